@@ -1,0 +1,60 @@
+//! What can be asked of a board, whatever its shape.
+
+use super::{Entry, Place, Problem, RoleName, State, TaskId};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Change {
+    Task(TaskId, TaskChange),
+    Add(NewTask),
+}
+
+/// The parts of a task to change. `None` leaves a part as it is.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct TaskChange {
+    pub state: Option<State>,
+    /// An earlier `Task::status_text` to put back with `state`, in place of the board's usual word.
+    pub spelling: Option<String>,
+    /// `Some(None)` leaves the task without an owner.
+    pub owner: Option<Option<RoleName>>,
+    pub depends_on: Option<Vec<TaskId>>,
+    pub files: Option<Vec<String>>,
+    pub branch: Option<String>,
+    /// Added after the task's other entries.
+    pub entry: Option<Entry>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NewTask {
+    /// From `Board::next_id`; `None` on a board without IDs.
+    pub id: Option<TaskId>,
+    pub title: String,
+    pub state: State,
+    pub owner: Option<RoleName>,
+    pub depends_on: Vec<TaskId>,
+    pub criteria: Vec<String>,
+    pub context: Vec<String>,
+    pub files: Vec<String>,
+    pub priority: Option<u8>,
+    pub exclusive: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum EditError {
+    NoSuchTask(TaskId),
+    /// The problem that makes it unclear which bytes to change.
+    Ambiguous(Box<Problem>),
+    /// The board says that a program writes it; `notice` is the line that says so.
+    Generated {
+        place: Place,
+        notice: String,
+    },
+    /// The board's own tool knows no status for this state.
+    NoSuchStatus {
+        state: State,
+        known: Vec<String>,
+    },
+    /// The edited text would not read back as intended, so nothing is written.
+    WouldMisread {
+        place: Place,
+    },
+}

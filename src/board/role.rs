@@ -1,0 +1,31 @@
+//! A role, as its card or its section of `profile.md` describes it.
+
+use super::{Place, RepoPath, RoleName, State};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Role {
+    pub name: RoleName,
+    /// What the role does, in the card's words.
+    pub duty: Option<String>,
+    /// Folders, files or globs, as written but without backticks.
+    pub owns: Vec<String>,
+    pub forbidden: Vec<String>,
+    /// The states that the card lets it write, where it lists any.
+    pub states: Option<Vec<State>>,
+    pub lead: Option<RoleName>,
+    /// Where the role is described. `None` for a role that only `helmroom.yaml` declares.
+    pub card: Option<Place>,
+    /// The Markdown of its card, or of its section of `profile.md`.
+    pub description: String,
+    /// The file that the role itself writes: its log, or else its own card.
+    pub log: Option<RepoPath>,
+}
+
+/// A stop flag that is set.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stop {
+    /// `None` stops everyone.
+    pub role: Option<RoleName>,
+    pub value: String,
+    pub place: Place,
+}

@@ -1,0 +1,28 @@
+//! Where a board's text comes from: a checkout, a commit, or a test's memory.
+
+use std::sync::Arc;
+
+use super::RepoPath;
+
+pub trait Tree {
+    /// What a folder holds, in any order. A missing folder holds nothing.
+    fn entries(&self, folder: &RepoPath) -> Vec<TreeEntry>;
+
+    /// A file's whole text, BOM and line ends included, or `None` where there is no such file.
+    fn read(&self, file: &RepoPath) -> Result<Option<Arc<str>>, ReadError>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TreeEntry {
+    pub name: String,
+    pub is_folder: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ReadError {
+    Missing { file: RepoPath },
+    NotUtf8 { file: RepoPath, line: usize },
+    TooLarge { file: RepoPath, limit: u64 },
+    OutsideRepository { file: RepoPath },
+    Io { file: RepoPath, cause: String },
+}
