@@ -36,6 +36,8 @@ pub struct NewTask {
     pub files: Vec<String>,
     pub priority: Option<u8>,
     pub exclusive: bool,
+    /// For boards whose own tool dates each task.
+    pub created: Option<jiff::Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

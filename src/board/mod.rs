@@ -1,19 +1,42 @@
 //! Markdown text to tasks with byte spans, and a change to edits. Nothing here touches a file.
 
+mod card;
 mod change;
+mod edit;
+mod explain;
+mod flag;
+mod id;
+mod join;
+mod layout;
+mod legend;
+mod markdown;
 mod names;
+mod page;
 mod patch;
 mod problem;
+mod reading;
 mod role;
+mod shape;
 mod state;
+mod status;
+mod stop;
 mod task;
 mod tree;
+mod vocabulary;
 
 pub use change::{Change, EditError, NewTask, TaskChange};
+pub use explain::{Explanation, PassReason, PassedOver, Shape, StatusUse};
+pub use layout::{Location, discover};
 pub use names::{Language, Place, RepoPath, RoleName, TaskId};
 pub use patch::{Edit, FilePatch, Patch};
 pub use problem::{Problem, ProblemKind};
+pub use reading::Board;
 pub use role::{Role, Stop};
 pub use state::State;
+pub use status::{StatusSource, Statuses, state_named};
+pub use stop::plan_stop_file;
 pub use task::{Criterion, Entry, EntryKind, Task};
 pub use tree::{ReadError, Tree, TreeEntry};
+
+#[cfg(test)]
+mod tests;

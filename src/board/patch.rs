@@ -62,6 +62,80 @@ impl FilePatch {
         Self { to: None, ..Self::edit(file, base, vec![whole]) }
     }
 
+    /// What turns `old` into `new`, line by line. `None` where they are the same.
+    pub fn between(file: &RepoPath, old: Option<Arc<str>>, new: Option<&str>) -> Option<Self> {
+        let (old, new) = match (old, new) {
+            (old, new) if old.as_deref() == new => return None,
+            (None, new) => return Some(Self::create(file, new?)),
+            (Some(old), None) => return Some(Self::delete(file, old)),
+            (Some(old), Some(new)) => (old, new),
+        };
+        let mut edits = Vec::new();
+        for (_, old_span, new_span) in
+            compare(&old, new, lines).into_iter().filter(|op| op.0 != DiffTag::Equal)
+        {
+            let (mut at, removed, added) = (old_span.start, lines(&old[old_span]), lines(&new[new_span]));
+            for index in 0..removed.len().max(added.len()) {
+                let [old, new] =
+                    [&removed, &added].map(|lines| lines.get(index).copied().unwrap_or_default());
+                edits.push(Edit { at, old: old.to_owned(), new: new.to_owned() });
+                at += old.len();
+            }
+        }
+        Some(Self::edit(file, old, edits))
+    }
+
+    /// Without each edit that `suffices` can do without.
+    pub fn minimised(mut self, suffices: impl Fn(&Self) -> bool) -> Self {
+        for index in (0..self.edits.len()).rev() {
+            let edit = self.edits.remove(index);
+            if !suffices(&self) {
+                self.edits.insert(index, edit);
+            }
+        }
+        self
+    }
+
+    /// With one more edit against the same base.
+    pub fn and(mut self, edit: Edit) -> Self {
+        self.edits.push(edit);
+        self.edits.sort_by_key(|edit| (edit.at, !edit.old.is_empty()));
+        self
+    }
+
+    /// Joins the patches that were made against the same file, and drops those that do nothing.
+    pub fn by_file(patch: Patch) -> Patch {
+        let mut joined = Patch::new();
+        for file in patch.into_iter().filter(|file| !file.changes_nothing()) {
+            match joined.iter_mut().find(|other| other.from.is_some() && other.from == file.from) {
+                Some(other) => *other = file.edits.into_iter().fold(other.clone(), Self::and),
+                None => joined.push(file),
+            }
+        }
+        joined
+    }
+
+    /// One patch that does what `first` and then `second` do.
+    pub fn in_sequence(mut first: Patch, second: Patch) -> Patch {
+        for later in second {
+            let Some(earlier) =
+                first.iter_mut().find(|earlier| earlier.to.is_some() && earlier.to == later.from)
+            else {
+                first.push(later);
+                continue;
+            };
+            let edits = match earlier.from {
+                None => vec![Edit::insert(0, later.result())],
+                Some(_) => {
+                    Self::between(&RepoPath::root(), Some(earlier.base.clone()), Some(&later.result()))
+                        .map_or(Vec::new(), |whole| whole.edits)
+                }
+            };
+            (earlier.to, earlier.edits) = (later.to, edits);
+        }
+        first
+    }
+
     pub fn moved_to(self, file: &RepoPath) -> Self {
         Self { to: Some(file.clone()), ..self }
     }
@@ -139,7 +213,7 @@ fn kept_runs(old: &str, new: &str) -> Vec<KeptRun> {
         }
         _ => runs.push(KeptRun { old, new_start }),
     };
-    for (tag, old_lines, new_lines) in compare(old, new, |text| text.split_inclusive('\n').collect()) {
+    for (tag, old_lines, new_lines) in compare(old, new, lines) {
         match tag {
             DiffTag::Equal => keep(old_lines, new_lines.start),
             DiffTag::Replace => {
@@ -155,6 +229,10 @@ fn kept_runs(old: &str, new: &str) -> Vec<KeptRun> {
         }
     }
     runs
+}
+
+fn lines(text: &str) -> Vec<&str> {
+    text.split_inclusive('\n').collect()
 }
 
 fn compare(old: &str, new: &str, split: fn(&str) -> Vec<&str>) -> Vec<(DiffTag, Range<usize>, Range<usize>)> {

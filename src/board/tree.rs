@@ -23,6 +23,7 @@ pub enum ReadError {
     Missing { file: RepoPath },
     NotUtf8 { file: RepoPath, line: usize },
     TooLarge { file: RepoPath, limit: u64 },
+    TooManyFiles { folder: RepoPath, limit: usize },
     OutsideRepository { file: RepoPath },
     Io { file: RepoPath, cause: String },
 }

@@ -1,0 +1,232 @@
+//! A task where it is written: what it says, and which bytes say it.
+
+use super::markdown::Span;
+use super::markdown::body::Body;
+use super::markdown::field::{Field, Form};
+use super::markdown::head::Head;
+use super::markdown::inline::{cell_lines, plain, unwrapped};
+use super::markdown::outline::Outline;
+use super::markdown::value::{self, Mention};
+use super::status::{Lexicon, Status, StatusSource};
+use super::vocabulary::{Group, Key, says_nothing};
+use super::{Place, RepoPath, State, Task, id};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum CardKind {
+    /// With the line of its table's header.
+    Row(usize),
+    Item,
+    Section,
+    File,
+}
+
+/// What gives a card its state, weakest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    Nothing,
+    EmptyBox,
+    Column,
+    MarkedBox,
+    Head,
+    Field,
+    Tick,
+}
+
+#[derive(Clone, Debug)]
+pub struct Card {
+    /// With an empty ID where the card has none, and its dependencies still in `mentions`.
+    pub task: Task,
+    pub mentions: Vec<Mention>,
+    pub kind: CardKind,
+    pub lines: Span,
+    /// The end of its lines before any task nested in it.
+    pub own_end: usize,
+    /// The bytes of its title, with the box, ID and marks around it.
+    pub head: Span,
+    pub fields: Vec<Field>,
+    /// An index into its page's columns.
+    pub column: Option<usize>,
+    pub origin: Origin,
+    /// The status without its remark.
+    pub word: String,
+    pub source: StatusSource,
+    /// A second status that disagrees with the first.
+    pub contradiction: Option<String>,
+}
+
+/// The state that a heading or a folder gives.
+#[derive(Clone, Debug)]
+pub struct Lane {
+    pub state: State,
+    pub source: StatusSource,
+    pub text: String,
+    /// `None` where tasks are not moved out of it: a file's title, or a folder.
+    pub column: Option<usize>,
+}
+
+/// What the headings above a card say about it.
+#[derive(Clone, Debug, Default)]
+pub struct Setting {
+    pub lane: Option<Lane>,
+    pub milestone: Option<String>,
+}
+
+/// A card's parts, as its shape found them.
+pub struct Parts<'t> {
+    pub kind: CardKind,
+    pub lines: Span,
+    pub own_end: usize,
+    pub head_text: &'t str,
+    pub head: Head<'t>,
+    pub body: Body,
+}
+
+#[derive(Clone, Copy)]
+pub struct Source<'a, 't> {
+    pub file: &'a RepoPath,
+    pub outline: &'a Outline<'t>,
+    pub lexicon: &'a Lexicon,
+}
+
+impl<'t> Source<'_, 't> {
+    pub fn head(&self, line: &'t str) -> Head<'t> {
+        Head::read(self.outline.text, line, self.lexicon)
+    }
+
+    pub fn place(&self, at: usize) -> Place {
+        Place { file: self.file.clone(), line: at + 1 }
+    }
+
+    pub fn card(&self, parts: Parts<'t>, setting: &Setting) -> Card {
+        let Parts { kind, lines, own_end, head_text, mut head, body } = parts;
+        let text = self.outline.text;
+        let mut fields = body.fields;
+        fields.append(&mut head.fields);
+        let mut card = Card {
+            task: Task {
+                id: head.id.unwrap_or_default().into(),
+                title: head.title(head_text),
+                history: body.history,
+                milestone: setting.milestone.clone(),
+                place: self.place(lines.start),
+                span: self.outline.bytes(lines.clone()),
+                ..Task::default()
+            },
+            mentions: Vec::new(),
+            kind,
+            lines,
+            own_end,
+            head: self.outline.span(head_text),
+            fields: Vec::new(),
+            column: setting.lane.as_ref().and_then(|lane| lane.column),
+            origin: Origin::Nothing,
+            word: String::new(),
+            source: StatusSource::Unmapped,
+            contradiction: None,
+        };
+        fields.iter().for_each(|field| card.take_field(field, text));
+        if card.task.criteria.is_empty() {
+            card.task.criteria = body.steps.into_iter().map(|step| value::criterion(&text[step])).collect();
+        }
+        card.fields = fields;
+        self.settle_state(&mut card, &head, setting.lane.as_ref());
+        card
+    }
+
+    fn settle_state(&self, card: &mut Card, head: &Head<'t>, lane: Option<&Lane>) {
+        let written = card.fields_for(Key::Status).map(|field| &self.outline.text[field.value.clone()]);
+        let is_given = |status: &Status| status.state != State::Unknown || !says_nothing(status.value);
+        let statuses: Vec<Status> = written.map(|value| self.lexicon.read(value)).filter(is_given).collect();
+        if let Some(lane) = lane {
+            card.offer(Origin::Column, (lane.state, lane.source), &lane.text);
+        }
+        let own = statuses.first().map(|first| (Origin::Field, first));
+        if let Some((origin, status)) = own.or(head.status.as_ref().map(|status| (Origin::Head, status))) {
+            card.offer(origin, (status.state, status.source), status.word);
+            card.task.status_text = status.value.to_owned();
+            card.task.remark = status.remark().map(str::to_owned);
+            let other = statuses.iter().find(|other| ![status.state, State::Unknown].contains(&other.state));
+            card.contradiction = other.map(|other| other.value.to_owned());
+        }
+        if let Some(mark) = head.checkbox {
+            let meaning = self.lexicon.of_box(mark);
+            let origin = match meaning.0 {
+                // Work that was dropped is often ticked off too.
+                State::Done if !(own.is_some() || head.status.is_some()) || !card.task.state.is_closed() => {
+                    Origin::Tick
+                }
+                _ if mark.trim().is_empty() => Origin::EmptyBox,
+                _ => Origin::MarkedBox,
+            };
+            card.offer(origin, meaning, &format!("[{mark}]"));
+        }
+    }
+}
+
+impl Card {
+    pub fn has_id(&self) -> bool {
+        !self.task.id.as_str().is_empty()
+    }
+
+    pub fn fields_for(&self, key: Key) -> impl Iterator<Item = &Field> {
+        self.fields.iter().filter(move |field| field.key == key)
+    }
+
+    pub fn field(&self, key: Key) -> Option<&Field> {
+        self.fields_for(key).next()
+    }
+
+    fn offer(&mut self, origin: Origin, (state, source): (State, StatusSource), word: &str) {
+        if origin > self.origin {
+            (self.origin, self.source, self.word) = (origin, source, word.to_owned());
+            (self.task.state, self.task.status_text, self.task.remark) = (state, word.to_owned(), None);
+        }
+    }
+
+    fn take_field(&mut self, field: &Field, text: &str) {
+        if matches!(field.key, Key::Status | Key::Notes | Key::Labels) {
+            return;
+        }
+        let mut values = field.values(text);
+        if matches!(field.form, Form::Cell { .. }) {
+            let lines = cell_lines(&text[field.value.clone()]).filter(|line| !line.trim().is_empty());
+            values = lines.map(|line| super::markdown::inline::from_cell(line.trim()).into_owned()).collect();
+        }
+        let (task, Some(first)) = (&mut self.task, values.first()) else { return };
+        let is_stated = matches!(field.form, Form::Yaml | Form::Cell { .. });
+        let paths = || {
+            let paths = values.iter().flat_map(|value| match field.form {
+                Form::Yaml if !field.items.is_empty() => vec![value.clone()],
+                _ => value::paths(value).0,
+            });
+            paths.filter(|path| !path.contains("://"))
+        };
+        match field.key {
+            Key::Id if task.id.as_str().is_empty() || is_stated => {
+                let name = plain(unwrapped(first));
+                let is_name = is_stated && !says_nothing(&name) && name.len() <= id::LONGEST;
+                if let Some(id) = id::whole(&name).or(is_name.then(|| unwrapped(&name))) {
+                    task.id = id.into();
+                }
+            }
+            Key::Title if field.form == Form::Yaml => task.title.clone_from(first),
+            Key::Title | Key::Summary if task.title.is_empty() => task.title = plain(first),
+            Key::Owner if task.owner.is_none() => task.owner = value::owner(first),
+            Key::Depends => self.mentions.extend(values.iter().flat_map(|value| value::mentions(value))),
+            Key::Criteria => {
+                let stated = values.iter().filter(|value| !says_nothing(value));
+                task.criteria.extend(stated.map(|value| value::criterion(value)));
+            }
+            Key::Context => task.context.extend(paths().filter(|path| value::looks_like_path(path))),
+            Key::Files => task.files.extend(paths()),
+            Key::Scope if values.iter().all(|value| value::paths(value).1) => {
+                task.files.extend(paths().filter(|path| path.contains('/')));
+            }
+            Key::Branch => task.branch = value::branch(first),
+            Key::Priority => task.priority = value::priority(first),
+            Key::Exclusive => task.exclusive = Group::Yes.has(first),
+            Key::Milestone if !says_nothing(first) => task.milestone = Some(plain(first)),
+            _ => {}
+        }
+    }
+}

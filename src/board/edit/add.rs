@@ -1,0 +1,288 @@
+//! A new task's first lines, in the shape of the tasks around it. Its fields are set afterwards.
+
+use super::lines::line_end;
+use super::{Sheet, Site, Value};
+use crate::board::card::{Card, CardKind, Origin};
+use crate::board::markdown::field::Form;
+use crate::board::markdown::front_matter;
+use crate::board::markdown::inline::{escaped, for_cell};
+use crate::board::markdown::outline::Kind;
+use crate::board::page::Page;
+use crate::board::shape::table::Table;
+use crate::board::vocabulary::{Key, is_letter};
+use crate::board::{Board, Edit, FilePatch, NewTask, Patch, RepoPath, State, id};
+
+const LONGEST_SLUG: usize = 60;
+
+/// Ways to start the task, the most natural first.
+pub fn skeletons(board: &Board, new: &NewTask) -> Vec<Patch> {
+    let titles = [new.title.clone(), escaped(&new.title)];
+    let main = board.page(&board.location.path).map(|page| Sheet::new(board, page));
+    let patch = |title: &String| {
+        let listed = main.iter().map(|sheet| sheet.patch(vec![on_page(sheet, new, title)]));
+        let has_file = board.sources.card_folder.as_ref().filter(|_| main.is_none() || new.id.is_some());
+        listed.chain(has_file.into_iter().flat_map(|folder| in_file(board, folder, new, title))).collect()
+    };
+    titles.iter().map(patch).collect()
+}
+
+fn on_page(sheet: &Sheet, new: &NewTask, title: &str) -> Edit {
+    let page = sheet.page;
+    let column = sheet.column_for(new.state).or_else(|| sheet.column_for(State::Ready));
+    let outermost = page.cards.iter().rev().max_by_key(|card| card.lines.end);
+    let is_open =
+        |card: &&Card| card.column.is_none() && card.task.id.as_str().is_empty() == new.id.is_none();
+    let like_it = page
+        .cards
+        .iter()
+        .filter(is_open)
+        .filter(|card| same_family(card, new))
+        .rev()
+        .max_by_key(|card| card.lines.end);
+    let is_column_led =
+        page.cards.iter().filter(|card| card.column.is_some()).count() * 2 >= page.cards.len();
+    let column = column.filter(|_| is_column_led);
+    let model = column
+        .and_then(|column| sheet.last_card_in(column))
+        .or(like_it.filter(|_| column.is_none()))
+        .or(outermost);
+    let in_column = |at: &&usize| column.is_none_or(|column| page.columns[column].lines.contains(at));
+    let header = match model.map(|model| model.kind) {
+        Some(CardKind::Row(header)) if in_column(&&header) => Some(header),
+        Some(CardKind::Row(header)) => page.tables.iter().rfind(in_column).copied().or(Some(header)),
+        Some(_) => None,
+        None => page.tables.iter().rfind(in_column).copied(),
+    };
+    if let Some(header) = header {
+        return row(sheet, header, column.filter(|_| !in_column(&&header)), model, new, title);
+    }
+    let kind =
+        model.map_or(if column.is_some() { CardKind::Item } else { CardKind::Section }, |model| model.kind);
+    let lines = match model {
+        Some(model) => like(sheet, model, new, title),
+        None => from_nothing(sheet, kind, new, title),
+    };
+    match (column, model) {
+        (Some(column), _) => sheet.append_to_column(column, kind, lines),
+        (None, Some(model)) => sheet.append_after(model, kind, lines),
+        (None, None) => {
+            let end = sheet.outline.trimmed_end(0..sheet.outline.lines.len());
+            let gap = (end > 0).then(String::new);
+            sheet.insert_lines(end, &gap.into_iter().chain(lines).collect::<Vec<_>>())
+        }
+    }
+}
+
+fn same_family(card: &Card, new: &NewTask) -> bool {
+    new.id.as_ref().is_none_or(|id| id::family(id.as_str()) == id::family(card.task.id.as_str()))
+}
+
+fn with_id(new: &NewTask, title: &str) -> String {
+    match &new.id {
+        Some(id) if id::is_numeric(id.as_str()) => format!("#{id} {title}"),
+        Some(id) => format!("{id} {title}"),
+        None => title.to_owned(),
+    }
+}
+
+/// `column` is one that has no table yet, and gets a copy of this one's header.
+fn row(
+    sheet: &Sheet,
+    header: usize,
+    column: Option<usize>,
+    model: Option<&Card>,
+    new: &NewTask,
+    title: &str,
+) -> Edit {
+    let table = Table::at(sheet.source(), header);
+    let has_id_column = table.column(Key::Id).is_some();
+    let row = table.row(&sheet.outline, |_, key| match key {
+        Some(Key::Id) => new.id.as_ref().map(ToString::to_string).unwrap_or_default(),
+        Some(Key::Title) if has_id_column => for_cell(title),
+        Some(Key::Title) => for_cell(&with_id(new, title)),
+        Some(Key::Status) => sheet.spell(new.state, model, Origin::Field),
+        _ => String::new(),
+    });
+    match column {
+        Some(column) => {
+            let lines = &sheet.outline.lines;
+            sheet.append_to_column(
+                column,
+                CardKind::Section,
+                vec![lines[header].raw.to_owned(), lines[header + 1].raw.to_owned(), row],
+            )
+        }
+        None => table.append(sheet, row),
+    }
+}
+
+/// The model's first line with another ID and title, and a status wherever the model has its own.
+fn like(sheet: &Sheet, model: &Card, new: &NewTask, title: &str) -> Vec<String> {
+    let (outline, text) = (&sheet.outline, sheet.outline.text);
+    let line = &outline.lines[model.lines.start];
+    let head = sheet.source().head(line.content);
+    let marker = line.level().map_or_else(|| sheet.bullet_after(model), |level| "#".repeat(level) + " ");
+    let quote = if line.content.starts_with('`') { "`" } else { "" };
+    let mut first = marker + &head.checkbox.map(|_| format!("{quote}[ ]{quote} ")).unwrap_or_default();
+    let name_start = head.frame.map_or(head.title, |(before, _)| before);
+    let status = head.status.filter(|_| head.checkbox.is_none());
+    let word = sheet.spell(new.state, Some(model), Origin::Head);
+    let prefix = status
+        .map(|status| outline.span(status.value))
+        .filter(|span| span.end <= outline.span(name_start).start);
+    if let Some(span) = &prefix {
+        first += &format!(
+            "{}{word}{}",
+            &text[model.head.start..span.start],
+            &text[span.end..outline.span(name_start).start]
+        );
+    }
+    first += &match (&new.id, head.frame, head.id) {
+        (Some(id), Some((before, after)), _) => {
+            format!("{before}{id}{}{title}", if after.is_empty() { " " } else { after })
+        }
+        (Some(id), None, Some(_)) => format!("{title} <!-- id: {id} -->"),
+        _ => with_id(new, title),
+    };
+    if first.matches("**").count() % 2 == 1 {
+        first += "**";
+    }
+    let value = Value::one(Key::Status, sheet.spell(new.state, Some(model), Origin::Field));
+    let site = Site { sheet, card: model };
+    let has_status_line = model.field(Key::Status).is_some_and(|field| field.form != Form::Inline);
+    let is_said = head.checkbox.is_some() || prefix.is_some() || model.column.is_some();
+    if !has_status_line && is_said {
+        return vec![first];
+    }
+    if !has_status_line && model.kind == CardKind::Item {
+        return vec![first + &site.head_marks(&value).remove(0).new];
+    }
+    let has_gap = model.kind == CardKind::Section
+        && outline.lines.get(model.lines.start + 1).is_some_and(|line| line.kind == Kind::Blank);
+    let bullet = (model.kind == CardKind::Item).then_some("  - ");
+    [first].into_iter().chain(has_gap.then(String::new)).chain(site.field_lines(&value, bullet)).collect()
+}
+
+fn from_nothing(sheet: &Sheet, kind: CardKind, new: &NewTask, title: &str) -> Vec<String> {
+    if kind == CardKind::Item {
+        return vec![format!("- [ ] {}", with_id(new, title))];
+    }
+    let level =
+        sheet.outline.lines.iter().rev().find_map(|line| line.level()).map_or(2, |level| (level + 1).min(6));
+    vec![
+        format!("{} {}", "#".repeat(level), with_id(new, title)),
+        status_line(sheet.board, sheet.spell(new.state, None, Origin::Field)),
+    ]
+}
+
+fn status_line(board: &Board, word: String) -> String {
+    format!("- {}{word}", board.language.pick("Status: ", "状态："))
+}
+
+fn in_file(board: &Board, folder: &RepoPath, new: &NewTask, title: &str) -> Patch {
+    let sources = &board.sources;
+    let model = board.cards().rfind(|(_, card)| card.kind == CardKind::File);
+    let sheet = model.map(|(page, _)| Sheet::new(board, page));
+    let lane = model
+        .filter(|(page, _)| page.file.parent() != *folder)
+        .and_then(|(_, card)| sources.folder_for(new.state, card.origin == Origin::Column));
+    let file =
+        lane.as_ref().map_or(folder.clone(), |lane| folder.join(lane)).join(&file_name(board, model, new));
+    let own_word = || {
+        sources
+            .lexicon()
+            .tool_status(new.state)
+            .map_or(new.state.word(board.language), |(_, word)| word)
+            .to_owned()
+    };
+    let word = sheet
+        .as_ref()
+        .map_or_else(own_word, |sheet| sheet.spell(new.state, model.map(|(_, card)| card), Origin::Field));
+    let has_front_matter =
+        sheet.as_ref().map_or(sources.tool.is_some(), |sheet| sheet.outline.front_matter > 0);
+    let says_status = model.is_none_or(|(_, card)| card.origin != Origin::Column);
+    let mut lines = Vec::new();
+    if has_front_matter {
+        let entry = |key: Key, name: &str, value: &str| {
+            let usual = model.and_then(|(page, card)| {
+                Some((page, card.field(key).filter(|field| field.form == Form::Yaml)?))
+            });
+            let [name, model] = usual.map_or([name, ""], |(page, field)| {
+                [&field.label, &field.value].map(|span| &page.text[span.clone()])
+            });
+            format!("{name}: {}", front_matter::written(value, model))
+        };
+        lines.push("---".to_owned());
+        lines.extend(new.id.iter().map(|id| entry(Key::Id, "id", id.as_str())));
+        lines.push(entry(Key::Title, "title", &new.title));
+        lines.extend(says_status.then(|| entry(Key::Status, "status", &word)));
+        lines.extend(sources.tool.iter().flat_map(|tool| tool.required_keys(new.created)));
+        lines.push("---".to_owned());
+    } else {
+        lines.push(format!("# {}", with_id(new, title)));
+        let status = match (&sheet, model) {
+            (Some(sheet), Some((_, card))) => {
+                Site { sheet, card }.field_lines(&Value::one(Key::Status, word), None)
+            }
+            _ => vec![status_line(board, word)],
+        };
+        lines.extend([String::new()].into_iter().chain(status).filter(|_| says_status));
+    }
+    let end = model.map_or("\n", |(page, _)| line_end(&page.text));
+    let counted = sources.tool.iter().filter_map(|tool| {
+        let (span, next) = (tool.counter.clone()?.0, new.id.as_ref()?.as_str().parse::<u64>().ok()? + 1);
+        Some(FilePatch::edit(
+            &tool.file,
+            tool.text.clone(),
+            vec![Edit::replace(&tool.text, span, next.to_string())],
+        ))
+    });
+    [FilePatch::create(&file, lines.join(end) + end)].into_iter().chain(counted).collect()
+}
+
+/// Named as the model is: `T007.md`, `task-7 - Some-title.md`, `007-some-title.md`.
+fn file_name(board: &Board, model: Option<(&Page, &Card)>, new: &NewTask) -> String {
+    let stem = model.and_then(|(page, _)| page.file.file_name().rsplit_once('.')).map(|(stem, _)| stem);
+    let usual = board
+        .sources
+        .tool
+        .as_ref()
+        .map(|tool| if tool.counter.is_some() { "001-title" } else { "task-1 - Title" });
+    let stem = stem.or(usual).unwrap_or("T1");
+    let old = id::of_file(stem).unwrap_or_default();
+    let rest = &stem[old.len()..];
+    let separator = &rest[..rest.find(is_letter).unwrap_or(0)];
+    let words = new
+        .title
+        .split(|letter| !is_letter(letter))
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join("-");
+    let slug: String = words.chars().take(LONGEST_SLUG).collect();
+    let slug = if rest.contains(char::is_uppercase) { slug } else { slug.to_lowercase() };
+    let id = new.id.as_ref().map_or("", |id| id.as_str());
+    let number = id.trim_start_matches(|letter: char| !letter.is_ascii_digit());
+    let name = match old {
+        _ if id.is_empty() => {
+            if slug.is_empty() {
+                "task-untitled".to_owned()
+            } else {
+                slug
+            }
+        }
+        "" => format!("{id}-{slug}"),
+        _ => {
+            let start = match (id::is_numeric(old), old.contains(char::is_lowercase)) {
+                (true, _) => {
+                    format!("{number:0>width$}", width = if old.starts_with('0') { old.len() } else { 1 })
+                }
+                (false, true) => id.to_lowercase(),
+                (false, false) => id.to_owned(),
+            };
+            if rest.is_empty() || slug.is_empty() { start } else { format!("{start}{separator}{slug}") }
+        }
+    };
+    let is_taken = |name: &String| board.files().any(|file| file.file_name().eq_ignore_ascii_case(name));
+    let names = (1..).map(|nth| if nth == 1 { format!("{name}.md") } else { format!("{name}-{nth}.md") });
+    names.into_iter().find(|name| !is_taken(name)).unwrap_or_default()
+}

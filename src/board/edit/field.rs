@@ -1,0 +1,131 @@
+//! Setting a field of a card, wherever and however it is written.
+
+use super::Site;
+use crate::board::markdown::field::{Field, Form};
+use crate::board::markdown::inline::for_cell;
+use crate::board::markdown::{front_matter, value};
+use crate::board::vocabulary::Key;
+use crate::board::{Edit, Language, shape};
+
+/// What a field is to say. No items leave it empty.
+#[derive(Clone, Debug)]
+pub struct Value {
+    pub key: Key,
+    pub items: Vec<String>,
+}
+
+impl Value {
+    pub fn one(key: Key, item: impl Into<String>) -> Self {
+        Self { key, items: vec![item.into()] }
+    }
+
+    fn is_list(&self) -> bool {
+        matches!(self.key, Key::Depends | Key::Files | Key::Context | Key::Labels | Key::Criteria)
+    }
+
+    pub fn in_line(&self, language: Language) -> String {
+        let are_quoted = matches!(self.key, Key::Files | Key::Context)
+            && self.items.iter().any(|path| value::needs_backticks(path));
+        let items: Vec<String> = self
+            .items
+            .iter()
+            .map(|item| if are_quoted { format!("`{item}`") } else { item.clone() })
+            .collect();
+        if items.is_empty() {
+            language.pick("-", "无").to_owned()
+        } else {
+            items.join(language.pick(", ", "、"))
+        }
+    }
+
+    pub fn in_cell(&self, language: Language) -> String {
+        match self.key {
+            Key::Criteria => self.items.iter().map(|item| for_cell(item)).collect::<Vec<_>>().join("<br>"),
+            _ => for_cell(&self.in_line(language)),
+        }
+    }
+
+    /// In the manner of `model`, another value of the same key.
+    pub fn in_yaml(&self, model: &str) -> String {
+        match &self.items[..] {
+            [only] if !self.is_list() && !model.starts_with('[') => front_matter::written(only, model),
+            [] if !self.is_list() && !model.starts_with('[') => "''".to_owned(),
+            items => {
+                let inner = model.trim_start_matches(['[', ' ']);
+                format!(
+                    "[{}]",
+                    items
+                        .iter()
+                        .map(|item| front_matter::written(item, inner))
+                        .collect::<Vec<_>>()
+                        .join(", ")
+                )
+            }
+        }
+    }
+}
+
+impl Site<'_> {
+    /// Ways to make the card say `value`, the most natural first.
+    pub fn set_field(&self, value: &Value) -> Vec<Vec<Edit>> {
+        let is_scope = |field: &&Field| {
+            value.key == Key::Files && field.key == Key::Scope && !self.card.task.files.is_empty()
+        };
+        let mut fields = self.card.fields_for(value.key).chain(self.card.fields.iter().filter(is_scope));
+        let Some(first) = fields.next() else {
+            let ways = if value.items.is_empty() {
+                return vec![Vec::new()];
+            } else {
+                shape::syntax_of(self.card).add_field(self, value)
+            };
+            return ways.into_iter().map(|edit| vec![edit]).collect();
+        };
+        let nothing = Value { key: value.key, items: Vec::new() };
+        let others: Vec<Edit> = fields.map(|field| self.rewrite(field, &nothing)).collect();
+        let anew = (first.form == Form::Inline).then(|| shape::syntax_of(self.card).add_field(self, value));
+        let anew = anew.into_iter().flatten().map(|edit| vec![self.rewrite(first, &nothing), edit]);
+        [vec![self.rewrite(first, value)]]
+            .into_iter()
+            .chain(anew)
+            .map(|edits| [edits, others.clone()].concat())
+            .collect()
+    }
+
+    fn rewrite(&self, field: &Field, value: &Value) -> Edit {
+        let (sheet, text) = (self.sheet, self.sheet.outline.text);
+        let language = sheet.board.language;
+        let span = field.value.start..field.items.last().map_or(0, |last| last.end).max(field.value.end);
+        let old = &text[field.value.clone()];
+        let mut value = value.clone();
+        let usual =
+            sheet.usual_field(Key::Owner).filter(|_| value.key == Key::Owner && field.form != Form::Inline);
+        let usual =
+            usual.map_or("", |(page, field)| &page.text[field.items.first().unwrap_or(&field.value).clone()]);
+        if [old, usual].iter().any(|owner| owner.trim_start_matches(['[', '\'', '"']).starts_with('@'))
+            && value.key == Key::Owner
+        {
+            value.items.iter_mut().for_each(|name| name.insert(0, '@'));
+        }
+        match field.form {
+            Form::Inline if value.items.is_empty() => Edit::replace(text, field.whole.clone(), ""),
+            Form::Yaml if old.is_empty() && !field.items.is_empty() && !value.items.is_empty() => {
+                let first = &field.items[0];
+                let line_start = sheet.outline.lines[sheet.line_of(first.start)].start;
+                let separator = format!("{}{}", super::lines::line_end(text), &text[line_start..first.start]);
+                let items: Vec<String> =
+                    value.items.iter().map(|item| front_matter::written(item, "")).collect();
+                Edit::replace(text, first.start..span.end, items.join(&separator))
+            }
+            Form::Yaml => sheet.replace_in_field(
+                field,
+                span,
+                &value.in_yaml(if field.items.is_empty() || !old.is_empty() { old } else { "[]" }),
+            ),
+            Form::Cell { .. } => sheet.replace_in_field(field, span, &value.in_cell(language)),
+            Form::Shared if matches!(self.card.kind, crate::board::card::CardKind::Row(_)) => {
+                sheet.replace_in_field(field, span, &value.in_cell(language))
+            }
+            _ => sheet.replace_in_field(field, span, &value.in_line(language)),
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! Edits of whole lines, which keep a file's line ends and its lack of a final one.
+
+use crate::board::Edit;
+use crate::board::markdown::Span;
+use crate::board::markdown::outline::Outline;
+
+pub fn line_end(text: &str) -> &'static str {
+    if text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')) { "\r\n" } else { "\n" }
+}
+
+fn is_open_ended(outline: &Outline, end: usize) -> bool {
+    end >= outline.lines.len() && !outline.lines.is_empty() && !outline.text.ends_with('\n')
+}
+
+/// Puts `lines` before the line at `at`.
+pub fn insert_lines(outline: &Outline, at: usize, lines: &[String]) -> Edit {
+    let end = line_end(outline.text);
+    let joined = lines.join(end);
+    let new = if is_open_ended(outline, at) { format!("{end}{joined}") } else { format!("{joined}{end}") };
+    Edit::insert(outline.bytes(at..at).start, new)
+}
+
+pub fn remove_lines(outline: &Outline, lines: Span) -> Edit {
+    let mut bytes = outline.bytes(lines.clone());
+    if is_open_ended(outline, lines.end) && lines.start > 0 {
+        bytes.start = outline.span(outline.lines[lines.start - 1].raw).end;
+    }
+    Edit::replace(outline.text, bytes, "")
+}

@@ -1,0 +1,300 @@
+//! From a change to the edits that make it.
+//!
+//! Each part of a change has a few ways to be written. The first after which the board reads as
+//! intended, with every other task as it was, is the one taken.
+
+pub mod lines;
+pub mod spelling;
+
+mod add;
+mod field;
+mod sheet;
+mod state;
+
+use std::borrow::Cow;
+
+pub use field::Value;
+pub use sheet::{Sheet, Site};
+
+use super::card::{Card, CardKind, Origin};
+use super::page::Page;
+use super::vocabulary::{Group, Key};
+use super::{
+    Board, Change, Criterion, EditError, Entry, FilePatch, Language, NewTask, Patch, Place, ProblemKind,
+    State, Task, TaskChange, TaskId, shape,
+};
+
+/// A change under way: the board as it would read by now, and the patch that leads there.
+struct Draft<'a> {
+    board: Cow<'a, Board>,
+    patch: Patch,
+    id: TaskId,
+}
+
+impl Board {
+    pub fn plan(&self, change: &Change) -> Result<Patch, EditError> {
+        if let Some((place, notice)) = self.page(&self.location.path).and_then(|page| page.notice.clone()) {
+            return Err(EditError::Generated { place, notice });
+        }
+        let draft = match change {
+            Change::Task(id, change) => {
+                let task = self.task(id.as_str()).ok_or_else(|| EditError::NoSuchTask(id.clone()))?;
+                self.check_unambiguous(task)?;
+                Draft { board: Cow::Borrowed(self), patch: Patch::new(), id: task.id.clone() }
+                    .change(change)?
+            }
+            Change::Add(new) => self.start(new)?.fill(new)?,
+        };
+        Ok(draft.patch)
+    }
+
+    fn check_unambiguous(&self, task: &Task) -> Result<(), EditError> {
+        let cards = self.cards_of(&task.id);
+        let is_torn = |(page, card): &(&Page, &Card)| {
+            page.conflicts
+                .iter()
+                .any(|conflict| conflict.start <= card.lines.end && card.lines.start < conflict.end)
+        };
+        let is_in = |place: &Place| cards.iter().any(|(page, _)| page.file == place.file);
+        let cause = self.problems.iter().find(|problem| {
+            let is_its = problem.task.as_ref().is_some_and(|id| id.is(task.id.as_str()));
+            match problem.kind {
+                ProblemKind::DuplicateId { .. } => is_its,
+                ProblemKind::TwoStatuses { .. } => {
+                    is_its && cards.iter().any(|(_, card)| card.contradiction.is_some())
+                }
+                ProblemKind::ConflictMarkers => is_in(&problem.place) && cards.iter().any(is_torn),
+                ProblemKind::BadFrontMatter { .. } => is_in(&problem.place),
+                _ => false,
+            }
+        });
+        cause.map_or(Ok(()), |problem| Err(EditError::Ambiguous(Box::new(problem.clone()))))
+    }
+
+    /// The one that gives the state first.
+    fn cards_of(&self, id: &TaskId) -> Vec<(&Page, &Card)> {
+        self.position(id.as_str())
+            .iter()
+            .flat_map(|at| &self.homes[*at])
+            .map(|home| self.card_at(*home))
+            .collect()
+    }
+
+    fn start(&self, new: &NewTask) -> Result<Draft<'_>, EditError> {
+        let draft = |patch: Patch| {
+            let board = self.patched(&patch);
+            let added = board.tasks.iter().find(|task| self.task(task.id.as_str()).is_none())?;
+            let is_right = added.title == new.title
+                && new.id.as_ref().map_or(added.id_is_generated, |id| *id == added.id)
+                && (added.owner.is_none() && added.depends_on.is_empty() && added.history.is_empty())
+                && board.tasks.len() == self.tasks.len() + 1
+                && self.keeps_others(&board, &added.id);
+            is_right.then(|| added.id.clone()).map(|id| Draft { board: Cow::Owned(board), patch, id })
+        };
+        let place = Place { file: self.location.path.clone(), line: 1 };
+        add::skeletons(self, new).into_iter().find_map(draft).ok_or(EditError::WouldMisread { place })
+    }
+
+    /// Whether `after` has the same stops, and every task but `id` as it is here.
+    fn keeps_others(&self, after: &Board, id: &TaskId) -> bool {
+        let is_kept = |(at, task): (usize, &Task)| {
+            let is_shadowed = self.position(task.id.as_str()) != Some(at);
+            // A new task may be the one that another was missing.
+            let is_same =
+                |now: &Task| reads_alike(task, now) || now.depends_on.contains(id) && now.state == task.state;
+            task.id == *id || is_shadowed || after.task(task.id.as_str()).is_some_and(is_same)
+        };
+        self.stops.len() == after.stops.len()
+            && after.generated.is_none()
+            && self.tasks.iter().enumerate().all(is_kept)
+    }
+}
+
+/// Apart from where they stand and how their status is spelled.
+fn reads_alike(one: &Task, other: &Task) -> bool {
+    (&one.title, one.state, &one.owner, &one.depends_on, &one.criteria)
+        == (&other.title, other.state, &other.owner, &other.depends_on, &other.criteria)
+        && (&one.context, &one.files, &one.branch, one.priority)
+            == (&other.context, &other.files, &other.branch, other.priority)
+        && (one.exclusive, &one.history) == (other.exclusive, &other.history)
+}
+
+impl Draft<'_> {
+    fn change(mut self, change: &TaskChange) -> Result<Self, EditError> {
+        if let Some(owner) = &change.owner {
+            self.set(Key::Owner, owner.iter().map(ToString::to_string), |task| task.owner.clone_from(owner))?;
+        }
+        if let Some(ids) = &change.depends_on {
+            self.set_dependencies(ids)?;
+        }
+        if let Some(files) = &change.files {
+            self.set(Key::Files, files.iter().cloned(), |task| task.files.clone_from(files))?;
+        }
+        if let Some(branch) = &change.branch {
+            self.set(Key::Branch, [branch.clone()], |task| task.branch = Some(branch.clone()))?;
+        }
+        if let Some(state) = change.state {
+            self.set_state(state, change.spelling.as_deref())?;
+        }
+        change.entry.iter().try_for_each(|entry| self.add_entry(entry))?;
+        Ok(self)
+    }
+
+    fn fill(mut self, new: &NewTask) -> Result<Self, EditError> {
+        self.set_state(new.state, None)?;
+        self.set(Key::Owner, new.owner.iter().map(ToString::to_string), |task| {
+            task.owner.clone_from(&new.owner)
+        })?;
+        self.set_dependencies(&new.depends_on)?;
+        self.set(Key::Context, new.context.iter().cloned(), |task| task.context.clone_from(&new.context))?;
+        self.set(Key::Files, new.files.iter().cloned(), |task| task.files.clone_from(&new.files))?;
+        let has_tool = self.board.sources.tool.is_some();
+        let worded = |rank: u8| {
+            Some(Group::Priority(rank).word(Language::English)).filter(|word| has_tool && !word.is_empty())
+        };
+        let priority = new.priority.map(|rank| worded(rank).map_or(format!("P{rank}"), str::to_owned));
+        self.set(Key::Priority, priority, |task| task.priority = new.priority)?;
+        let yes = Group::Yes.word(self.board.language).to_owned();
+        self.set(Key::Exclusive, new.exclusive.then_some(yes), |task| task.exclusive = new.exclusive)?;
+        let criteria: Vec<String> =
+            new.criteria.iter().map(|text| text.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+        let wanted = |ticked| criteria.iter().map(|text| Criterion { text: text.clone(), ticked }).collect();
+        self.set(Key::Criteria, criteria.clone(), |task| task.criteria = wanted(None)).or_else(|_| {
+            self.set(Key::Criteria, criteria.clone(), |task| task.criteria = wanted(Some(false)))
+        })?;
+        Ok(self)
+    }
+
+    /// A generated ID is never written: the title stands for it.
+    fn set_dependencies(&mut self, ids: &[TaskId]) -> Result<(), EditError> {
+        let name = |id: &TaskId| {
+            self.board
+                .task(id.as_str())
+                .filter(|task| task.id_is_generated)
+                .map_or(id.to_string(), |task| format!("“{}”", task.title))
+        };
+        let names: Vec<String> = ids.iter().map(name).collect();
+        self.set(Key::Depends, names, |task| task.depends_on = ids.to_vec())
+    }
+
+    fn set(
+        &mut self,
+        key: Key,
+        items: impl IntoIterator<Item = String>,
+        intend: impl Fn(&mut Task),
+    ) -> Result<(), EditError> {
+        let value = Value { key, items: items.into_iter().collect() };
+        let nothing = Value { key, items: Vec::new() };
+        self.step(intend, false, |sites| {
+            let home = sites
+                .iter()
+                .position(|site| site.card.field(key).is_some())
+                .unwrap_or_else(|| fullest(sites));
+            let patches = |at: usize| {
+                sites[at]
+                    .set_field(if at == home { &value } else { &nothing })
+                    .into_iter()
+                    .map(move |edits| sites[at].sheet.patch(edits))
+            };
+            let others = (0..sites.len()).filter(|at| *at != home).filter_map(|at| patches(at).next());
+            let others: Patch = others.collect();
+            patches(home).map(|own| [own].into_iter().chain(others.clone()).collect()).collect()
+        })
+    }
+
+    fn set_state(&mut self, state: State, spelling: Option<&str>) -> Result<(), EditError> {
+        let lexicon = self.board.sources.lexicon();
+        if lexicon.has_tool() && lexicon.tool_status(state).is_none() {
+            return Err(EditError::NoSuchStatus {
+                state,
+                known: lexicon.tool_statuses().map(str::to_owned).collect(),
+            });
+        }
+        let spelling =
+            spelling.filter(|word| !lexicon.has_tool() && super::markdown::inline::checkbox(word).is_none());
+        self.step(
+            |task| task.state = state,
+            spelling.is_some(),
+            |sites| {
+                // An overview's line is brought in step too, and where its box can say it all, that is enough.
+                let following = |site: &Site| site.set_state(state, None, false).into_iter().next();
+                let is_said = |site: &&Site| site.card.origin != Origin::Nothing;
+                let only_following: Patch = sites.iter().filter(is_said).filter_map(following).collect();
+                let leader = fullest(sites);
+                let others: Patch = sites
+                    .iter()
+                    .enumerate()
+                    .filter(|(at, site)| *at != leader && is_said(site))
+                    .filter_map(|(_, site)| following(site))
+                    .collect();
+                let led = sites[leader]
+                    .set_state(state, spelling, true)
+                    .into_iter()
+                    .map(|own| [own].into_iter().chain(others.clone()).collect());
+                (sites.len() > 1 && spelling.is_none())
+                    .then_some(only_following)
+                    .into_iter()
+                    .chain(led)
+                    .collect()
+            },
+        )
+    }
+
+    fn add_entry(&mut self, entry: &Entry) -> Result<(), EditError> {
+        self.step(
+            |task| task.history.push(entry.clone()),
+            false,
+            |sites| {
+                let site = &sites[fullest(sites)];
+                vec![vec![site.sheet.patch(vec![shape::syntax_of(site.card).add_entry(site, entry)])]]
+            },
+        )
+    }
+
+    /// Takes the first of the `ways` after which the task is as `intend` makes it.
+    fn step(
+        &mut self,
+        intend: impl Fn(&mut Task),
+        is_forced: bool,
+        ways: impl Fn(&[Site]) -> Vec<Patch>,
+    ) -> Result<(), EditError> {
+        let board = &*self.board;
+        let old = board.task(self.id.as_str()).ok_or_else(|| EditError::NoSuchTask(self.id.clone()))?;
+        let mut wanted = old.clone();
+        intend(&mut wanted);
+        if wanted == *old && !is_forced {
+            return Ok(());
+        }
+        let cards = board.cards_of(&self.id);
+        let sheets: Vec<Sheet> = cards.iter().map(|(page, _)| Sheet::new(board, page)).collect();
+        let sites: Vec<Site> =
+            sheets.iter().zip(&cards).map(|(sheet, (_, card))| Site { sheet, card }).collect();
+        let tried = |patch: Patch| {
+            let patch = FilePatch::by_file(patch);
+            let after = board.patched(&patch);
+            let is_right = after.tasks.len() == board.tasks.len()
+                && after.task(self.id.as_str()).is_some_and(|task| reads_as(task, &wanted))
+                && board.keeps_others(&after, &self.id);
+            is_right.then_some((after, patch))
+        };
+        let (after, patch) = ways(&sites)
+            .into_iter()
+            .find_map(tried)
+            .ok_or(EditError::WouldMisread { place: old.place.clone() })?;
+        self.patch = FilePatch::in_sequence(std::mem::take(&mut self.patch), patch);
+        self.board = Cow::Owned(after);
+        Ok(())
+    }
+}
+
+/// Entries on a task's several cards are ordered by time, so a new one need not come last.
+fn reads_as(task: &Task, wanted: &Task) -> bool {
+    let has_entries = task.history.len() == wanted.history.len()
+        && wanted.history.last().is_none_or(|last| task.history.contains(last));
+    has_entries && reads_alike(&Task { history: wanted.history.clone(), ..task.clone() }, wanted)
+}
+
+/// The card with the most room: a section or a file, rather than a line of an overview.
+fn fullest(sites: &[Site]) -> usize {
+    sites.iter().position(|site| matches!(site.card.kind, CardKind::Section | CardKind::File)).unwrap_or(0)
+}

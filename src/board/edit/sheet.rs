@@ -1,0 +1,217 @@
+//! A page that is about to be edited, and the habits of its authors.
+
+use unicode_width::UnicodeWidthStr;
+
+use super::{Value, lines, spelling};
+use crate::board::card::{Card, CardKind, Source};
+use crate::board::markdown::Span;
+use crate::board::markdown::field::{Field, Form};
+use crate::board::markdown::head::is_name;
+use crate::board::markdown::outline::{Kind, Outline};
+use crate::board::page::Page;
+use crate::board::vocabulary::{Group, Key};
+use crate::board::{Board, Edit, FilePatch};
+
+pub struct Sheet<'a> {
+    pub board: &'a Board,
+    pub page: &'a Page,
+    pub outline: Outline<'a>,
+}
+
+/// One card on a sheet.
+pub struct Site<'a> {
+    pub sheet: &'a Sheet<'a>,
+    pub card: &'a Card,
+}
+
+impl<'a> Sheet<'a> {
+    pub fn new(board: &'a Board, page: &'a Page) -> Self {
+        Self { board, page, outline: Outline::of(&page.text) }
+    }
+
+    pub fn source(&self) -> Source<'_, 'a> {
+        Source { file: &self.page.file, outline: &self.outline, lexicon: &self.page.lexicon }
+    }
+
+    pub fn patch(&self, edits: Vec<Edit>) -> FilePatch {
+        FilePatch::edit(&self.page.file, self.page.text.clone(), edits)
+    }
+
+    pub fn insert_lines(&self, at: usize, new: &[String]) -> Edit {
+        lines::insert_lines(&self.outline, at, new)
+    }
+
+    pub fn remove_lines(&self, span: Span) -> Edit {
+        lines::remove_lines(&self.outline, span)
+    }
+
+    pub fn line_of(&self, byte: usize) -> usize {
+        self.outline.lines.partition_point(|line| line.start <= byte).saturating_sub(1)
+    }
+
+    /// The cards on pages like this one, last first.
+    fn peers(&self) -> impl Iterator<Item = (&'a Page, &'a Card)> + use<'a> {
+        let kind = self.page.kind;
+        self.board.cards().rev().filter(move |(page, _)| page.kind == kind)
+    }
+
+    /// How another task on the board writes this field.
+    pub fn usual_field(&self, key: Key) -> Option<(&'a Page, &'a Field)> {
+        self.peers().find_map(|(page, card)| Some((page, card.field(key)?)))
+    }
+
+    /// The board's own word for a field, or else the vocabulary's in the board's letter case.
+    pub fn label(&self, key: Key) -> String {
+        let written = |(page, field): (&'a Page, &Field)| &page.text[field.label.clone()];
+        let usual = self.usual_field(key).filter(|(_, field)| field.form != Form::Yaml).map(written);
+        usual.filter(|label| Group::Field(key).has(label)).map(str::to_owned).unwrap_or_else(|| {
+            let other = self
+                .usual_field(Key::Status)
+                .or(self.usual_field(Key::Owner))
+                .map(written)
+                .filter(|label| !label.is_empty());
+            let language = other.map_or(self.board.language, spelling::language_of);
+            let word = Group::Field(key).word(language);
+            if other.is_some_and(|label| label.starts_with(char::is_lowercase)) {
+                word.to_owned()
+            } else {
+                spelling::capitalised(word)
+            }
+        })
+    }
+
+    /// Whether sub-headings are followed by a blank line, as they are where nothing shows otherwise.
+    pub fn has_gap_under_headings(&self) -> bool {
+        let pairs = self.outline.lines.windows(2).filter(|pair| pair[0].level().is_some());
+        let deepest = pairs.max_by_key(|pair| pair[0].level());
+        deepest.is_none_or(|pair| pair[1].kind == Kind::Blank)
+    }
+
+    /// Replaces part of a field's value. In a table whose pipes line up, the padding gives and takes.
+    pub fn replace_in_field(&self, field: &Field, part: Span, new: &str) -> Edit {
+        let text = self.outline.text;
+        let Form::Cell { is_aligned } = field.form else {
+            let needs_gap = part.is_empty() && !text[..part.start].ends_with([' ', '：']) && !new.is_empty();
+            return Edit::replace(text, part, if needs_gap { format!(" {new}") } else { new.to_owned() });
+        };
+        let padding = text[field.value.end..].len() - text[field.value.end..].trim_start_matches(' ').len();
+        let (kept, old) = (&text[part.end..field.value.end], &text[part.clone()]);
+        let is_last = !text[field.value.end + padding..].starts_with('|');
+        let least = usize::from(
+            !is_last && (padding > 0 || text[..field.value.start].ends_with(' ') || new.ends_with('\\')),
+        );
+        let new_padding =
+            if is_aligned { (old.width() + padding).saturating_sub(new.width()) } else { padding };
+        match new_padding.max(least) {
+            same if same == padding => Edit::replace(text, part, new),
+            other => Edit::replace(
+                text,
+                part.start..field.value.end + padding,
+                format!("{new}{kept}{}", " ".repeat(other)),
+            ),
+        }
+    }
+}
+
+impl Site<'_> {
+    /// A field on lines of its own, in the manner of the card's other fields or of other cards'.
+    pub fn field_lines(&self, value: &Value, bullet: Option<&str>) -> Vec<String> {
+        let (sheet, language) = (self.sheet, self.sheet.board.language);
+        let is_line = |field: &&Field| field.form == Form::Line && !field.label.is_empty();
+        let own = self
+            .card
+            .fields
+            .iter()
+            .rfind(|field| is_line(field) && !field.value.is_empty())
+            .map(|field| (sheet.page, field));
+        let alike = sheet.peers().filter(|(_, card)| card.kind == self.card.kind);
+        let others = || {
+            alike
+                .flat_map(|(page, card)| card.fields.iter().filter(is_line).map(move |field| (page, field)))
+                .find(|(_, field)| !field.value.is_empty())
+        };
+        let (before, between) =
+            own.or_else(others).map_or(("- ", language.pick(": ", "：")), |(page, field)| {
+                let line_start = page.text[..field.label.start]
+                    .rfind(['\n', '\u{feff}'])
+                    .map_or(0, |at| page.text.ceil_char_boundary(at + 1));
+                (&page.text[line_start..field.label.start], &page.text[field.label.end..field.value.start])
+            });
+        let emphasis = &before[before.trim_end_matches(['*', '_']).len()..];
+        // An emoji before a label belongs to that label.
+        let margin: String =
+            before[..before.len() - emphasis.len()].chars().take_while(char::is_ascii).collect();
+        let margin = bullet.filter(|_| own.is_none()).unwrap_or(&margin);
+        let between = if between.matches('*').count() == emphasis.matches('*').count() {
+            between.to_owned()
+        } else {
+            format!("{emphasis}: ")
+        };
+        let start = format!("{margin}{emphasis}{}{between}", sheet.label(value.key));
+        if value.key != Key::Criteria || value.items.len() == 1 {
+            return vec![start + &value.in_line(language)];
+        }
+        let indent = if margin.starts_with('>') { String::new() } else { " ".repeat(margin.len()) };
+        let items = value.items.iter().map(|item| format!("{indent}- [ ] {item}"));
+        [start.trim_end().to_owned()].into_iter().chain(items).collect()
+    }
+
+    /// Among the card's fields, where other cards have this one. `None` where it has no such lines.
+    pub fn line_for_field(&self, key: Key) -> Option<usize> {
+        let (sheet, first_part) = (self.sheet, self.first_part_end());
+        let is_in_block = |field: &&Field| {
+            matches!(field.form, Form::Line | Form::Shared)
+                && field.label.start > self.card.head.end
+                && field.label.start < first_part
+        };
+        let own: Vec<&Field> = self.card.fields.iter().filter(is_in_block).collect();
+        let model = sheet
+            .peers()
+            .map(|(_, card)| card)
+            .find(|card| card.kind == self.card.kind && card.field(key).is_some());
+        let later: Vec<Key> = model
+            .iter()
+            .flat_map(|card| card.fields.iter().map(|field| field.key).skip_while(|other| *other != key))
+            .collect();
+        match own.iter().find(|field| field.form == Form::Line && later.contains(&field.key)) {
+            Some(next) => Some(sheet.line_of(next.label.start)),
+            None => own.last().map(|last| sheet.line_of(last.whole.end - 1) + 1),
+        }
+    }
+
+    fn first_part_end(&self) -> usize {
+        let outline = &self.sheet.outline;
+        let heading = self.sheet.line_of(self.card.head.start);
+        let end =
+            if self.card.kind == CardKind::Item { self.card.own_end } else { outline.next_heading(heading) };
+        outline.bytes(end..end).start
+    }
+
+    /// A status or an owner after the title: `(status: rejected)`, `@claude`.
+    pub fn head_marks(&self, value: &Value) -> Vec<Edit> {
+        let (sheet, text) = (self.sheet, self.sheet.outline.text);
+        let language = sheet.board.language;
+        let (word, label) =
+            (value.items.first().map_or("", String::as_str), Group::Field(value.key).word(language));
+        let labelled = match language.pick(false, true) {
+            false => format!(" ({label}: {word})"),
+            true => format!("（{label}：{word}）"),
+        };
+        let usual = sheet.usual_field(Key::Owner).map(|(page, field)| &page.text[field.whole.clone()]);
+        let by_name = if usual.is_some_and(|usual| usual.starts_with(" @")) {
+            format!(" @{word}")
+        } else {
+            format!(" (@{word})")
+        };
+        let is_named = value.key == Key::Owner
+            && is_name(word)
+            && usual.is_none_or(|usual| !usual.contains([':', '：']));
+        let head = &text[self.card.head.clone()];
+        let before_comment = head
+            .strip_suffix("-->")
+            .and_then(|open| open.rfind("<!--"))
+            .map_or(head, |at| head[..at].trim_end());
+        let at = self.card.head.start + before_comment.len();
+        is_named.then_some(by_name).into_iter().chain([labelled]).map(|mark| Edit::insert(at, mark)).collect()
+    }
+}

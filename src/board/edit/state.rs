@@ -1,0 +1,138 @@
+//! Changing the state that a card shows: its status, its box, its column or its folder.
+
+use super::{Site, Value};
+use crate::board::card::{CardKind, Origin};
+use crate::board::markdown::field::{Field, Form};
+use crate::board::markdown::front_matter;
+use crate::board::shape::file::STATE_LABEL;
+use crate::board::shape::{self, columns};
+use crate::board::vocabulary::Key;
+use crate::board::{Edit, FilePatch, State};
+
+impl Site<'_> {
+    /// Ways to make the card say `state`, the most natural first. `spelling` is an earlier status to put back.
+    /// A card that is not `leading` only has to stop saying anything else.
+    pub fn set_state(&self, state: State, spelling: Option<&str>, is_leading: bool) -> Vec<FilePatch> {
+        let (sheet, card) = (self.sheet, self.card);
+        let (outline, text) = (&sheet.outline, sheet.outline.text);
+        let head = sheet.source().head(&text[card.head.clone()]);
+        let mark = sheet.box_mark(state);
+        let set_box = |mark: &str| head.checkbox.map(|old| Edit::replace(text, outline.span(old), mark));
+        let boxed: Vec<Edit> = set_box(mark.as_deref().unwrap_or(" ")).into_iter().collect();
+        let is_own_mark =
+            |field: &&Field| field.form == Form::Inline && (head.checkbox.is_some() || card.column.is_some());
+        let (own_marks, fields): (Vec<&Field>, Vec<&Field>) =
+            card.fields_for(Key::Status).partition(is_own_mark);
+        let unmarked = own_marks.iter().map(|field| Edit::replace(text, field.whole.clone(), ""));
+        let cleared: Vec<Edit> = boxed.iter().cloned().chain(unmarked).collect();
+        let column = sheet.column_for(state).filter(|_| card.column.is_some());
+        let is_in_its_column = card.column.is_some_and(|own| sheet.page.columns[own].state == state);
+        let mut ways: Vec<Vec<Edit>> = Vec::new();
+
+        // A task that says its own status changes that, and stays where it is.
+        let is_column_led = card.origin == Origin::Column && column.is_some();
+        if !fields.is_empty() && !is_column_led || head.status.is_some() {
+            for (spelling, keeps_remark) in
+                spelling.map(|word| (Some(word), false)).into_iter().chain([(None, true), (None, false)])
+            {
+                let word =
+                    |origin| spelling.map_or_else(|| sheet.spell(state, Some(card), origin), str::to_owned);
+                let in_fields =
+                    fields.iter().map(|field| self.respell(field, &word(Origin::Field), keeps_remark));
+                let in_head = head.status.map(|old| {
+                    Edit::replace(
+                        text,
+                        outline.span(if keeps_remark { old.word } else { old.value }),
+                        word(Origin::Head),
+                    )
+                });
+                ways.push(
+                    cleared
+                        .iter()
+                        .cloned()
+                        .chain(in_fields)
+                        .chain(in_head)
+                        .chain(self.relabel(state))
+                        .collect(),
+                );
+            }
+        }
+        let unsaid = head.status.map(|old| Edit::replace(text, outline.span(old.value), ""));
+        let cleared: Vec<Edit> = cleared.into_iter().chain(unsaid).collect();
+        let mut in_folder = None;
+        if fields.is_empty() || is_column_led {
+            ways.extend(
+                column
+                    .filter(|_| !is_in_its_column)
+                    .and_then(|column| columns::move_card(self, column, cleared.clone())),
+            );
+            if is_in_its_column || mark.is_some() && head.checkbox.is_some() || !is_leading {
+                ways.push(cleared.clone());
+            }
+            let value = Value::one(Key::Status, sheet.spell(state, Some(card), Origin::Field));
+            let added = shape::syntax_of(card).add_field(self, &value).into_iter();
+            ways.extend(added.map(|edit| cleared.iter().cloned().chain([edit]).collect()));
+        }
+        if card.kind == CardKind::File {
+            in_folder = self.folder_for(state).map(|folder| folder.join(sheet.page.file.file_name()));
+        }
+        let is_folder_led = card.origin == Origin::Column;
+        let moved = in_folder.iter().flat_map(|file| {
+            let edits = if is_folder_led { Some(Vec::new()) } else { ways.first().cloned() };
+            edits.map(|edits| sheet.patch(edits).moved_to(file))
+        });
+        moved
+            .collect::<Vec<_>>()
+            .into_iter()
+            .chain(ways.into_iter().map(|edits| sheet.patch(edits)))
+            .collect()
+    }
+
+    fn respell(&self, field: &Field, word: &str, keeps_remark: bool) -> Edit {
+        let (sheet, text) = (self.sheet, self.sheet.outline.text);
+        let written = &text[field.value.clone()];
+        let old = sheet.page.lexicon.read(written);
+        if field.form == Form::Yaml {
+            let remark = if keeps_remark && !sheet.page.lexicon.has_tool() {
+                &old.value[old.word.len()..]
+            } else {
+                ""
+            };
+            return sheet.replace_in_field(
+                field,
+                field.value.clone(),
+                &front_matter::written(&format!("{word}{remark}"), written),
+            );
+        }
+        let part = if written.is_empty() {
+            field.value.clone()
+        } else {
+            sheet.outline.span(if keeps_remark { old.word } else { old.value })
+        };
+        sheet.replace_in_field(field, part, word)
+    }
+
+    /// Where the board's own tool has no status for a state, a label says it.
+    fn relabel(&self, state: State) -> Vec<Edit> {
+        let Some((base, _)) = self.sheet.page.lexicon.tool_status(state) else { return Vec::new() };
+        let old = self
+            .card
+            .field(Key::Labels)
+            .map(|labels| labels.values(self.sheet.outline.text))
+            .unwrap_or_default();
+        let kept = old.iter().filter(|label| !label.starts_with(STATE_LABEL)).cloned();
+        let items: Vec<String> =
+            kept.chain((base != state).then(|| format!("{STATE_LABEL}{}", state.key()))).collect();
+        if items == old { Vec::new() } else { self.set_field(&Value { key: Key::Labels, items }).remove(0) }
+    }
+
+    /// On a board with a folder per state. A task that says its own status moves only to a folder that exists.
+    fn folder_for(&self, state: State) -> Option<crate::board::RepoPath> {
+        let (sources, file) = (&self.sheet.board.sources, &self.sheet.page.file);
+        let top = sources.card_folder.as_ref().filter(|top| **top != file.parent())?;
+        let own = self.sheet.page.lexicon.of_column(file.parent().file_name()).map(|status| status.state)?;
+        let folder =
+            sources.folder_for(state, self.card.origin == Origin::Column).filter(|_| own != state)?;
+        Some(top.join(&folder))
+    }
+}

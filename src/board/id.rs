@@ -1,0 +1,172 @@
+//! Task IDs: telling one from a word, making one up, and counting on.
+
+use std::collections::HashMap;
+
+use super::TaskId;
+use super::markdown::inline::{leading_group, link, unwrapped};
+use super::vocabulary::{Group, is_letter};
+
+pub const LONGEST: usize = 40;
+/// `T001~T400` is not spelled out.
+const LONGEST_RANGE: u64 = 100;
+
+fn is_id_letter(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || matches!(letter, '-' | '_' | '.')
+}
+
+/// Splits off the run of letters that an ID could be made of.
+fn token(text: &str) -> (&str, &str) {
+    let run = &text[..text.len() - text.trim_start_matches(is_id_letter).len()];
+    text.split_at(run.trim_end_matches(['-', '_', '.']).len())
+}
+
+/// `T102`, `BACK-355.06`, `P0-1`, `task-7`; but not `v2`, `OAuth2`, `E2E` or `main2.rs`.
+fn is_lettered(token: &str) -> bool {
+    let Some(digit) = token.find(|letter: char| letter.is_ascii_digit()) else { return false };
+    let (prefix, number) = token.split_at(digit);
+    let is_capitals = !prefix.contains(|letter: char| letter.is_ascii_lowercase());
+    let is_number = |part: &str| {
+        let digits = part.strip_suffix(|last: char| last.is_ascii_alphabetic()).unwrap_or(part);
+        digits.bytes().all(|byte| byte.is_ascii_digit())
+    };
+    let is_part = |part: &str| is_number(part) || !part.contains(|letter: char| letter.is_ascii_lowercase());
+    let is_word = if prefix.ends_with(['-', '_']) {
+        is_capitals || Group::IdWord.has(prefix) || number.len() > 2 || prefix.len() == 2
+    } else {
+        is_capitals && (prefix.len() <= 2 || number.len() > 1) && prefix != "V" || number.starts_with('0')
+    };
+    let mut parts = number.split(['-', '_', '.']);
+    token.len() <= LONGEST
+        && prefix.starts_with(|first: char| first.is_ascii_alphabetic())
+        && is_word
+        && parts.next().is_some_and(is_number)
+        && parts.all(is_part)
+}
+
+/// `7`, `012`, `1.2`, `2a`, `1-3`; but not a date.
+pub fn is_numeric(token: &str) -> bool {
+    let digits = token.strip_suffix(|last: char| last.is_ascii_alphabetic()).unwrap_or(token);
+    let is_number =
+        |part: &str| (1..=6).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_digit());
+    let is_date = digits.len() >= 7 && digits.find(['-', '.']) == Some(4);
+    digits.split(['.', '-']).all(is_number) && !is_date && token.len() <= LONGEST
+}
+
+/// What follows a word like "Task" or a `#`, either of which makes a plain number an ID.
+fn after_id_word(text: &str) -> Option<&str> {
+    let length = text.find(|letter: char| !is_letter(letter) || letter.is_ascii_digit())?;
+    let rest = text[length..].trim_start();
+    let is_announced = if length == 0 { text.starts_with('#') } else { Group::IdWord.has(&text[..length]) };
+    let is_joined = length > 0 && text.is_char_boundary(1) && !text[length..].starts_with([' ', '#']);
+    (is_announced && !is_joined).then(|| rest.trim_start_matches('#'))
+}
+
+/// The ID that a title starts with, and what follows it.
+pub fn leading(text: &str) -> Option<(&str, &str)> {
+    if let Some((inside, rest)) = leading_group(text)
+        && let Some(id) = whole(inside).filter(|id| !is_priority(id))
+    {
+        return Some((id, link(text).map_or(rest, |(_, length)| &text[length..])));
+    }
+    let announced = after_id_word(text);
+    let (id, rest) = token(announced.unwrap_or(text));
+    let is_id = if is_numeric(id) {
+        let is_numbering = rest.starts_with(['.', '、', ')', ':', '：']) && !rest[..].starts_with(":0");
+        announced.is_some() || is_numbering || id.contains('.') || id.starts_with('0') && id.len() > 1
+    } else {
+        is_lettered(id) && !is_priority(id) || announced.is_some() && id.len() == 1 && id != "a"
+    };
+    (is_id && !rest.starts_with(['/', '%', '\'', '+', '\\'])).then_some((id, rest))
+}
+
+pub fn is_priority(token: &str) -> bool {
+    matches!(token.as_bytes(), [b'P', b'0'..=b'4'])
+}
+
+/// The ID that is all of `text`.
+pub fn whole(text: &str) -> Option<&str> {
+    let text = unwrapped(text.trim_matches(['[', ']']));
+    let (id, rest) = token(after_id_word(text).unwrap_or(text));
+    (rest.trim_matches(['.', '。']).is_empty() && (is_numeric(id) || is_lettered(id))).then_some(id)
+}
+
+/// The IDs in a sentence. A plain number counts only among other numbers, or after `#` or "task".
+pub fn within(text: &str) -> impl Iterator<Item = &str> {
+    let words = || text.split(|letter| !is_id_letter(letter)).map(|word| token(word).0);
+    let counts_numbers = after_id_word(text).is_some()
+        || words().all(|word| word.is_empty() || word == "and" || is_numeric(word)) && text.is_ascii();
+    words()
+        .filter(move |word| is_lettered(word) || is_numeric(word) && (counts_numbers || word.contains('.')))
+}
+
+/// The IDs of `T001~T004` or `T001-T004`.
+pub fn range(text: &str) -> Option<Vec<String>> {
+    let text = Some(text).filter(|text| text.len() <= 2 * LONGEST)?;
+    text.match_indices(['~', '～', '–', '-', '.']).find_map(|(at, dash)| {
+        let first = Numbered::of(whole(&text[..at])?)?;
+        let last = Numbered::of(whole(text[at + dash.len()..].trim_start_matches('.'))?)?;
+        let is_range = first.prefix == last.prefix && !(first.prefix.is_empty() && matches!(dash, "-" | "."));
+        let length = last.number.checked_sub(first.number).filter(|length| *length <= LONGEST_RANGE)?;
+        is_range.then(|| (0..=length).map(|step| first.with(first.number + step)).collect())
+    })
+}
+
+/// The ID that a file's name starts with.
+pub fn of_file(stem: &str) -> Option<&str> {
+    let digit = stem.find(|letter: char| letter.is_ascii_digit())?;
+    let rest = stem[digit..].trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
+    let id = stem[..stem.len() - rest.len()].trim_end_matches('.');
+    let is_date = id.len() == 4 && !id.starts_with('0') && rest.get(1..3).is_some_and(is_numeric);
+    (!is_date && (is_numeric(id) || is_lettered(id))).then_some(id)
+}
+
+/// All of an ID before its first digit, which tasks of one board tend to share.
+pub fn family(id: &str) -> String {
+    id.chars().take_while(|letter| !letter.is_ascii_digit()).flat_map(char::to_lowercase).collect()
+}
+
+struct Numbered<'t> {
+    prefix: &'t str,
+    number: u64,
+    width: usize,
+}
+
+impl<'t> Numbered<'t> {
+    fn of(id: &'t str) -> Option<Self> {
+        let prefix = id.trim_end_matches(|letter: char| letter.is_ascii_digit());
+        let digits = &id[prefix.len()..];
+        let width = if digits.starts_with('0') { digits.len() } else { 1 };
+        Some(Self { prefix, number: digits.parse().ok()?, width })
+    }
+
+    fn with(&self, number: u64) -> String {
+        format!("{}{number:0width$}", self.prefix, width = self.width)
+    }
+}
+
+/// The ID after the highest of the commonest pattern. `BACK-7.2` counts as a part of `BACK-7`.
+pub fn next<'t>(ids: impl Iterator<Item = &'t str> + Clone) -> Option<TaskId> {
+    let has_parents = ids.clone().any(|id| !id.contains('.'));
+    let parent = |id: &'t str| if has_parents { id.split('.').next().unwrap_or(id) } else { id };
+    let mut patterns: HashMap<String, (usize, usize, Numbered)> = HashMap::new();
+    let bare = ids.map(|id| parent(id).trim_end_matches(|letter: char| letter.is_ascii_alphabetic()));
+    for (position, id) in bare.filter_map(Numbered::of).enumerate() {
+        let (count, last, highest) =
+            patterns.entry(id.prefix.to_lowercase()).or_insert((0, 0, Numbered { ..id }));
+        (*count, *last) = (*count + 1, position);
+        highest.number = highest.number.max(id.number);
+        highest.width = highest.width.max(id.width);
+    }
+    let (_, _, highest) = patterns.into_values().max_by_key(|(count, last, _)| (*count, *last))?;
+    Some(highest.with(highest.number.checked_add(1)?).into())
+}
+
+/// An ID for the `nth` task with this title. It is FNV-1a, so that no release or platform changes it.
+pub fn generated(title: &str, nth: usize) -> TaskId {
+    const LETTERS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
+    let bytes = title.bytes().chain((nth as u64).to_le_bytes());
+    let hash = bytes
+        .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+    let letters = (0..5).map(|place| char::from(LETTERS[(hash >> (32 + 5 * place)) as usize % 32]));
+    "t-".chars().chain(letters).collect::<String>().into()
+}

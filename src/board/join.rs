@@ -1,0 +1,253 @@
+//! From cards to tasks: a listed task joined with its details, generated IDs, and dependencies.
+
+use std::collections::{HashMap, HashSet};
+use std::mem::discriminant;
+use std::sync::Arc;
+
+use super::card::{Card, CardKind, Origin};
+use super::markdown::value::{Mention, MentionKind};
+use super::page::Page;
+use super::{Problem, ProblemKind, State, Task, TaskId, id};
+
+/// Indices of a page and of a card on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Home {
+    pub page: usize,
+    pub card: usize,
+}
+
+#[derive(Default)]
+pub struct Joined {
+    pub tasks: Vec<Task>,
+    pub homes: Vec<Vec<Home>>,
+    /// By ID in lower case.
+    pub by_id: HashMap<String, usize>,
+    pub problems: Vec<Problem>,
+}
+
+/// `retired` are the IDs of finished tasks that the board's own tool has put away.
+pub fn tasks(pages: &[Arc<Page>], retired: &[String]) -> Joined {
+    let card = |home: &Home| &pages[home.page].cards[home.card];
+    let mut joined = Joined::default();
+    for (page, cards) in pages.iter().map(|page| &page.cards).enumerate() {
+        for (at, new) in cards.iter().enumerate() {
+            let (home, key) = (Home { page, card: at }, new.task.id.as_str().to_ascii_lowercase());
+            match joined.by_id.get(&key).map(|known| &mut joined.homes[*known]) {
+                Some(homes) if homes.iter().all(|home| are_halves(card(home), new)) => homes.push(home),
+                known => {
+                    if known.is_none() && new.has_id() {
+                        joined.by_id.insert(key, joined.homes.len());
+                    }
+                    joined.homes.push(vec![home]);
+                }
+            }
+        }
+    }
+    let mut namesakes: HashMap<&str, usize> = HashMap::new();
+    for at in 0..joined.homes.len() {
+        let homes = &mut joined.homes[at];
+        let title = homes.iter().map(|home| &card(home).task.title).find(|title| !title.is_empty());
+        homes.sort_by_key(|home| std::cmp::Reverse((card(home).origin, holds_details(card(home)))));
+        let cards: Vec<&Card> = homes.iter().map(card).collect();
+        let mut task = merged(&cards);
+        title.into_iter().for_each(|title| task.title.clone_from(title));
+        if task.id.as_str().is_empty() {
+            let nth = namesakes.entry(&cards[0].task.title).or_default();
+            while task.id.as_str().is_empty() || joined.by_id.contains_key(task.id.as_str()) {
+                (task.id, task.id_is_generated) = (id::generated(&task.title, *nth), true);
+                *nth += 1;
+            }
+            joined.by_id.insert(task.id.to_string(), at);
+        }
+        joined.tasks.push(task);
+        joined.check_task(at, &cards);
+    }
+    let mut resolver = Resolver::of(&joined.tasks, retired);
+    let mut found = Vec::new();
+    for (at, homes) in joined.homes.iter().enumerate() {
+        let mentions = homes.iter().flat_map(|home| &card(home).mentions);
+        found.push(resolver.dependencies(&joined, at, mentions));
+    }
+    for (at, depends_on) in found.into_iter().enumerate() {
+        let missing =
+            depends_on.iter().filter(|id| !joined.by_id.contains_key(&id.as_str().to_ascii_lowercase()));
+        let missing: Vec<ProblemKind> =
+            missing.map(|id| ProblemKind::MissingDependency { missing: id.clone() }).collect();
+        missing.into_iter().for_each(|kind| joined.report(at, kind));
+        joined.tasks[at].depends_on = depends_on;
+    }
+    joined.find_cycles();
+    joined
+}
+
+fn holds_details(card: &Card) -> bool {
+    matches!(card.kind, CardKind::Section | CardKind::File)
+}
+
+/// A line of an overview, and the section or file with that task's details.
+fn are_halves(one: &Card, other: &Card) -> bool {
+    let is_related = |a: &str, b: &str| a.contains(b) || b.contains(a);
+    discriminant(&one.kind) != discriminant(&other.kind)
+        && (holds_details(one) || holds_details(other) || is_related(&one.task.title, &other.task.title))
+}
+
+fn merged(cards: &[&Card]) -> Task {
+    let mut task = cards[0].task.clone();
+    for other in &cards[1..] {
+        let theirs = other.task.clone();
+        if holds_details(other) && !holds_details(cards[0]) {
+            (task.place, task.span) = (theirs.place, theirs.span);
+        }
+        task.owner = task.owner.or(theirs.owner);
+        task.branch = task.branch.or(theirs.branch);
+        task.priority = task.priority.or(theirs.priority);
+        task.milestone = if holds_details(other) {
+            task.milestone.or(theirs.milestone)
+        } else {
+            theirs.milestone.or(task.milestone)
+        };
+        task.exclusive |= theirs.exclusive;
+        task.criteria.extend(theirs.criteria);
+        task.context.extend(theirs.context);
+        task.files.extend(theirs.files);
+        task.history.extend(theirs.history);
+    }
+    if cards.len() > 1 {
+        task.history.sort_by(|one, other| one.at.cmp(&other.at));
+    }
+    task
+}
+
+impl Joined {
+    fn report(&mut self, at: usize, kind: ProblemKind) {
+        let task = &self.tasks[at];
+        self.problems.push(Problem { kind, place: task.place.clone(), task: Some(task.id.clone()) });
+    }
+
+    fn check_task(&mut self, at: usize, cards: &[&Card]) {
+        let task = &self.tasks[at];
+        let first = self.by_id.get(&task.id.as_str().to_ascii_lowercase()).filter(|first| **first != at);
+        let duplicate =
+            first.map(|first| ProblemKind::DuplicateId { first: self.tasks[*first].place.clone() });
+        let unknown = (task.state == State::Unknown)
+            .then(|| ProblemKind::UnknownStatus { text: task.status_text.clone() });
+        let disagrees = |card: &&&Card| card.origin >= Origin::Head && card.task.state != task.state;
+        let second = cards.iter().find_map(|card| card.contradiction.clone());
+        let second = second.or(cards.iter().find(disagrees).map(|card| card.task.status_text.clone()));
+        let two = second.map(|second| ProblemKind::TwoStatuses { first: task.status_text.clone(), second });
+        [duplicate, unknown, two].into_iter().flatten().for_each(|kind| self.report(at, kind));
+    }
+
+    /// A depth-first search with a stack of its own, since a chain may be as long as the board.
+    fn find_cycles(&mut self) {
+        const MOST_CYCLES: usize = 20;
+        let mut is_finished = vec![false; self.tasks.len()];
+        let mut depth_of: Vec<Option<usize>> = vec![None; self.tasks.len()];
+        let mut cycles = Vec::new();
+        for start in 0..self.tasks.len() {
+            let mut path: Vec<(usize, usize)> =
+                if is_finished[start] { Vec::new() } else { vec![(start, 0)] };
+            while let Some(&(node, nth)) = path.last() {
+                let depth = path.len() - 1;
+                (depth_of[node], path[depth].1) = (Some(depth), nth + 1);
+                let Some(dependency) = self.tasks[node].depends_on.get(nth) else {
+                    (is_finished[node], depth_of[node]) = (true, None);
+                    path.pop();
+                    continue;
+                };
+                let next = self
+                    .by_id
+                    .get(&dependency.as_str().to_ascii_lowercase())
+                    .filter(|next| !is_finished[**next]);
+                match next.map(|next| (*next, depth_of[*next])) {
+                    Some((next, None)) => path.push((next, 0)),
+                    Some((next, Some(from))) if cycles.len() < MOST_CYCLES => {
+                        cycles.push((
+                            next,
+                            path[from..].iter().map(|(node, _)| self.tasks[*node].id.clone()).collect(),
+                        ));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        cycles.into_iter().for_each(|(at, through)| self.report(at, ProblemKind::Cycle { through }));
+    }
+}
+
+struct Resolver<'a> {
+    tasks: &'a [Task],
+    retired: HashSet<String>,
+    /// Built when a mention first needs them.
+    aliases: Option<Aliases>,
+}
+
+struct Aliases {
+    families: HashSet<String>,
+    /// Titles, and the numbers of IDs. `None` where two tasks share one.
+    tasks: HashMap<String, Option<usize>>,
+}
+
+fn number_of(id: &str) -> &str {
+    id.trim_start_matches(|letter: char| !letter.is_ascii_digit()).trim_start_matches('0')
+}
+
+impl<'a> Resolver<'a> {
+    fn of(tasks: &'a [Task], retired: &[String]) -> Self {
+        Self { tasks, retired: retired.iter().map(|id| number_of(id).to_owned()).collect(), aliases: None }
+    }
+
+    fn dependencies<'m>(
+        &mut self,
+        joined: &Joined,
+        own: usize,
+        mentions: impl Iterator<Item = &'m Mention>,
+    ) -> Vec<TaskId> {
+        let mut seen = HashSet::new();
+        let resolved = mentions.filter_map(|mention| self.resolve(joined, own, mention));
+        resolved.filter(|id| seen.insert(id.clone())).collect()
+    }
+
+    fn resolve(&mut self, joined: &Joined, own: usize, mention: &Mention) -> Option<TaskId> {
+        let (tasks, text) = (self.tasks, mention.text.as_str());
+        let id_of =
+            |at: usize| (at != own || mention.kind == MentionKind::Listed).then(|| tasks[at].id.clone());
+        if let Some(at) = joined.by_id.get(&text.to_ascii_lowercase()) {
+            return id_of(*at);
+        }
+        let aliases = self.aliases.get_or_insert_with(|| Aliases::of(tasks));
+        let family = id::family(text);
+        let is_own_family = aliases.families.contains(&family);
+        // `3` and `task-3` are short for the one task with that number.
+        let is_short = mention.kind != MentionKind::Words && ["", "task-"].contains(&family.as_str());
+        let alias = if is_short { number_of(text) } else { text };
+        match aliases.tasks.get(alias).copied().flatten() {
+            Some(at)
+                if is_short && (mention.kind == MentionKind::Listed || is_own_family)
+                    || mention.kind == MentionKind::Words =>
+            {
+                id_of(at)
+            }
+            _ if self.retired.contains(number_of(text)) && (is_short || is_own_family) => None,
+            _ => match mention.kind {
+                MentionKind::Listed => Some(text.into()),
+                MentionKind::InProse => (is_own_family && !family.is_empty()).then(|| text.into()),
+                MentionKind::Words => None,
+            },
+        }
+    }
+}
+
+impl Aliases {
+    fn of(tasks: &[Task]) -> Self {
+        let mut aliases = Self { families: HashSet::new(), tasks: HashMap::new() };
+        for (at, task) in tasks.iter().enumerate() {
+            let id = Some(task.id.as_str()).filter(|_| !task.id_is_generated);
+            aliases.families.extend(id.map(id::family));
+            for alias in id.map(number_of).into_iter().chain([task.title.as_str()]) {
+                aliases.tasks.entry(alias.to_owned()).and_modify(|shared| *shared = None).or_insert(Some(at));
+            }
+        }
+        aliases
+    }
+}

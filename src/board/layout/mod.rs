@@ -1,0 +1,243 @@
+//! Which files make up a board.
+
+mod discover;
+mod team;
+mod tool;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use discover::discover;
+pub use team::Team;
+pub use tool::Tool;
+
+use super::page::Page;
+use super::status::{Lexicon, Statuses, plainness};
+use super::vocabulary::Group;
+use super::{Place, Problem, ProblemKind, ReadError, RepoPath, State, Stop, Tree, TreeEntry, id, stop};
+
+const MOST_TASK_FILES: usize = 50_000;
+
+/// A board's file, or its folder of task files.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Location {
+    pub path: RepoPath,
+    pub(super) is_folder: bool,
+}
+
+impl Location {
+    /// A folder that holds one board, such as `team` or `backlog`, stands for it.
+    pub fn at(tree: &dyn Tree, path: &RepoPath) -> Result<Self, ReadError> {
+        let entry = tree.entries(&path.parent()).into_iter().find(|entry| entry.name == path.file_name());
+        match entry.map(|entry| entry.is_folder).or(path.is_root().then_some(true)) {
+            Some(true) => {
+                Ok(discover::within(tree, path).unwrap_or(Self { path: path.clone(), is_folder: true }))
+            }
+            Some(false) => Ok(Self { path: path.clone(), is_folder: false }),
+            None => tree.read(path).and(Err(ReadError::Missing { file: path.clone() })),
+        }
+    }
+
+    /// The folder that holds it.
+    pub(super) fn beside(&self) -> RepoPath {
+        self.path.parent()
+    }
+}
+
+/// All that was read for a board, besides the pages with its tasks.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    pub statuses: Statuses,
+    lexicon: Arc<Lexicon>,
+    /// Where task files lie, directly or in a folder per state.
+    pub card_folder: Option<RepoPath>,
+    /// The names of the folders in `card_folder`.
+    pub lanes: Vec<String>,
+    pub tool: Option<Tool>,
+    pub retired: Vec<String>,
+    pub team: Team,
+    /// From `STOP_NOW.md`.
+    pub stops: Vec<Stop>,
+    pub stop_files: Vec<RepoPath>,
+    pub texts: BTreeMap<RepoPath, Arc<str>>,
+    pub folders: Vec<RepoPath>,
+    pub problems: Vec<Problem>,
+}
+
+type Unchanged<'a> = &'a dyn Fn(&RepoPath) -> Option<Arc<Page>>;
+
+impl Sources {
+    pub fn read(
+        tree: &dyn Tree,
+        location: &Location,
+        statuses: &Statuses,
+        unchanged: Unchanged,
+    ) -> Result<(Self, Vec<Arc<Page>>), ReadError> {
+        let mut lexicon = Lexicon::new(statuses);
+        let mut sources =
+            Self { statuses: statuses.clone(), folders: vec![location.beside()], ..Self::default() };
+        if location.is_folder {
+            sources.tool = Tool::beside(tree, &location.path, &mut lexicon);
+            sources.texts.extend(sources.tool.iter().map(|tool| (tool.file.clone(), tool.text.clone())));
+            sources.retired = sources.tool.iter().flat_map(|tool| tool.retired_ids(tree)).collect();
+        }
+        sources.lexicon = lexicon.into();
+        let missing = || ReadError::Missing { file: location.path.clone() };
+        let mut pages = Vec::new();
+        if location.is_folder {
+            sources.card_folder = Some(location.path.clone());
+        } else {
+            let read = || {
+                Ok(Arc::new(sources.page(
+                    location,
+                    &location.path,
+                    tree.read(&location.path)?.ok_or_else(missing)?,
+                )))
+            };
+            pages.push(unchanged(&location.path).map_or_else(read, Ok)?);
+            sources.card_folder = card_folder_of(tree, &pages[0]);
+        }
+        for file in sources.task_files(tree, location)? {
+            match unchanged(&file).map_or_else(
+                || tree.read(&file).map(|text| text.map(|text| sources.page(location, &file, text).into())),
+                |page| Ok(Some(page)),
+            ) {
+                Ok(page) => pages.extend(page),
+                Err(error) => sources.note_unreadable(&file, error),
+            }
+        }
+        sources.team = Team::read(tree, location, &pages, &mut sources);
+        sources.stop_files = stop::files_for(Some(location));
+        for file in sources.stop_files.clone() {
+            // A stop file that cannot be read still stops.
+            if let Some(text) = tree.read(&file).unwrap_or(Some("".into())) {
+                sources.stops.extend(stop::in_file(&file, &text));
+                sources.texts.insert(file, text);
+            }
+        }
+        Ok((sources, pages))
+    }
+
+    pub fn page(&self, location: &Location, file: &RepoPath, text: Arc<str>) -> Page {
+        if *file == location.path {
+            return Page::of_many_tasks(file, text, &self.lexicon);
+        }
+        let folder = file.parent();
+        let lane = (Some(&folder) != self.card_folder.as_ref()).then(|| folder.file_name());
+        match is_task_name(file.file_name()) {
+            true => Page::of_one_task(file, text, &self.lexicon, lane),
+            false => Page::of_no_task(file, text, &self.lexicon),
+        }
+    }
+
+    pub fn lexicon(&self) -> &Lexicon {
+        &self.lexicon
+    }
+
+    /// The name of the folder for `state`. With `may_be_new`, one is made up where there is none.
+    pub fn folder_for(&self, state: State, may_be_new: bool) -> Option<String> {
+        let named = self
+            .lanes
+            .iter()
+            .filter(|name| self.lexicon.of_column(name).is_some_and(|status| status.state == state));
+        let made_up = || {
+            let joiner = if self.lanes.iter().any(|name| name.contains('_')) { "_" } else { "-" };
+            let language =
+                self.lanes.first().map(|name| super::edit::spelling::language_of(name)).unwrap_or_default();
+            // Git keeps no empty folder, so the usual name may have gone with its last task.
+            if state == State::Ready { language.pick("todo", "待办") } else { state.word(language) }
+                .replace(' ', joiner)
+        };
+        named.min_by_key(|name| plainness(state, name)).cloned().or_else(|| may_be_new.then(made_up))
+    }
+
+    pub fn would_hold(&self, path: &RepoPath) -> bool {
+        let folder = path.parent();
+        let is_card_folder =
+            |cards: &RepoPath| folder == *cards || folder.parent() == *cards && !folder.is_root();
+        let is_among_ours =
+            self.card_folder.as_ref().is_some_and(is_card_folder) || self.team.folders.contains(&folder);
+        self.stop_files.contains(path) || markdown_stem(path.file_name()).is_some() && is_among_ours
+    }
+
+    /// Reads a file that describes the board. One that cannot be read is a problem, not the end.
+    fn read_text(&mut self, tree: &dyn Tree, file: &RepoPath) -> Option<Arc<str>> {
+        tree.read(file).unwrap_or_else(|error| {
+            self.note_unreadable(file, error);
+            None
+        })
+    }
+
+    fn note_unreadable(&mut self, file: &RepoPath, error: ReadError) {
+        let line = if let ReadError::NotUtf8 { line, .. } = error { line } else { 1 };
+        let place = Place { file: file.clone(), line };
+        self.problems.push(Problem { kind: ProblemKind::Unreadable(error), place, task: None });
+    }
+
+    /// In natural order of their names, whatever folder each is in.
+    fn task_files(&mut self, tree: &dyn Tree, location: &Location) -> Result<Vec<RepoPath>, ReadError> {
+        let Some(top) = self.card_folder.clone() else { return Ok(Vec::new()) };
+        let (folders, mut files) = listing(tree, &top);
+        self.lanes = folders.iter().map(|folder| folder.file_name().to_owned()).collect();
+        self.lanes.retain(|name| !name.starts_with(['.', '_']) && !Group::Example.has(name));
+        for folder in self.lanes.iter().map(|name| top.join(name)) {
+            files.extend(listing(tree, &folder).1);
+            self.folders.push(folder);
+        }
+        if files.len() > MOST_TASK_FILES {
+            return Err(ReadError::TooManyFiles { folder: top, limit: MOST_TASK_FILES });
+        }
+        self.folders.push(top);
+        files.retain(|file| *file != location.path && file.file_name() != stop::FILE_NAME);
+        files.sort_by(|one, other| {
+            natord::compare_ignore_case(one.file_name(), other.file_name()).then(one.cmp(other))
+        });
+        Ok(files)
+    }
+}
+
+/// The folders, and the Markdown files, in order of name.
+fn listing(tree: &dyn Tree, folder: &RepoPath) -> (Vec<RepoPath>, Vec<RepoPath>) {
+    let mut entries = tree.entries(folder);
+    entries.retain(|entry| entry.is_folder || markdown_stem(&entry.name).is_some());
+    entries.sort_unstable_by(|one, other| one.name.cmp(&other.name));
+    let paths = |are_folders: bool| {
+        entries
+            .iter()
+            .filter(|entry| entry.is_folder == are_folders)
+            .map(|entry: &TreeEntry| folder.join(&entry.name))
+            .collect()
+    };
+    (paths(true), paths(false))
+}
+
+/// An editor's `.#name.md` is no document.
+pub fn markdown_stem(name: &str) -> Option<&str> {
+    let (stem, ending) = name.rsplit_once('.')?;
+    (["md", "markdown"].iter().any(|known| ending.eq_ignore_ascii_case(known)) && !name.starts_with('.'))
+        .then_some(stem)
+}
+
+fn is_task_name(name: &str) -> bool {
+    markdown_stem(name).is_some_and(|stem| !stem.starts_with('_') && !Group::NotATask.has(stem))
+}
+
+/// The task files that go with a board file: those of a roadmap, and those named after its tasks.
+fn card_folder_of(tree: &dyn Tree, page: &Page) -> Option<RepoPath> {
+    let beside = page.file.parent();
+    let is_roadmap = markdown_stem(page.file.file_name()).is_some_and(|stem| Group::PlanFile.has(stem));
+    let has_its_tasks = |folder: &RepoPath| {
+        let ids: std::collections::HashSet<String> =
+            page.cards.iter().map(|card| card.task.id.as_str().to_lowercase()).collect();
+        let names = listing(tree, folder).1;
+        names
+            .iter()
+            .filter_map(|file| id::of_file(markdown_stem(file.file_name())?))
+            .any(|id| ids.contains(&id.to_lowercase()))
+    };
+    let mut folders = listing(tree, &beside).0.into_iter().chain((!beside.is_root()).then(|| beside.clone()));
+    folders.find(|folder| {
+        Group::TaskFolder.has(folder.file_name())
+            && (is_roadmap && *folder != beside || has_its_tasks(folder))
+    })
+}

@@ -1,0 +1,237 @@
+//! Roles: a card each beside the board, or a section each in `profile.md`.
+
+use std::sync::Arc;
+
+use super::{Location, Sources, listing, markdown_stem};
+use crate::board::markdown::field::labelled;
+use crate::board::markdown::inline::{before_brackets, plain};
+use crate::board::markdown::outline::{Kind, Outline, after_bullet};
+use crate::board::markdown::{Span, value};
+use crate::board::page::Page;
+use crate::board::status::Lexicon;
+use crate::board::vocabulary::{Group, RoleKey, has_chinese, is_letter, normalise, says_nothing};
+use crate::board::{Place, RepoPath, Role, RoleName, Stop, Tree, flag, stop};
+
+const MOST_CARDS: usize = 200;
+
+#[derive(Clone, Debug, Default)]
+pub struct Team {
+    pub roles: Vec<Role>,
+    /// For each role, the lines of its card.
+    pub card_lines: Vec<Span>,
+    pub stops: Vec<Stop>,
+    /// Where every Markdown file is the board's own.
+    pub folders: Vec<RepoPath>,
+    pub pm_folders: Vec<RepoPath>,
+    pub overview: Vec<RepoPath>,
+}
+
+pub fn is_profile(file: &RepoPath) -> bool {
+    markdown_stem(file.file_name()).is_some_and(|stem| Group::ProfileFile.has(stem))
+}
+
+impl Team {
+    pub fn read(tree: &dyn Tree, location: &Location, pages: &[Arc<Page>], sources: &mut Sources) -> Self {
+        let mut team = Self::default();
+        let beside = location.beside();
+        let (folders, files) = listing(tree, &beside);
+        let readme = |files: &[RepoPath]| {
+            files.iter().find(|file| file.file_name().eq_ignore_ascii_case("readme.md")).cloned()
+        };
+        if let Some(profile) = files.iter().find(|file| is_profile(file)) {
+            let logs = folders.iter().find(|folder| Group::LogFolder.has(folder.file_name()));
+            team.read_profiles(tree, profile, logs.cloned().unwrap_or_else(|| beside.join("log")), sources);
+        }
+        let is_team_folder = Group::TeamFolder.has(beside.file_name());
+        if !beside.is_root() && !location.is_folder && sources.card_folder.as_ref() != Some(&beside) {
+            let is_other = |file: &RepoPath| {
+                let stem = markdown_stem(file.file_name()).unwrap_or_default();
+                *file == location.path
+                    || is_profile(file)
+                    || stem.starts_with('_')
+                    || file.file_name() == stop::FILE_NAME
+                    || Group::NotATask.has(stem) && !(is_team_folder && stem.eq_ignore_ascii_case("claude"))
+            };
+            for file in files.iter().filter(|file| !is_other(file)).take(MOST_CARDS) {
+                let text = if is_team_folder {
+                    sources.read_text(tree, file)
+                } else {
+                    tree.read(file).ok().flatten()
+                };
+                if let Some(text) =
+                    text.filter(|text| team.read_card(file, text, is_team_folder, pages, sources.lexicon()))
+                {
+                    sources.texts.insert(file.clone(), text);
+                }
+            }
+        }
+        if is_team_folder {
+            team.folders.push(beside.clone());
+            let progress = listing(tree, &beside.parent()).0.into_iter().chain(folders);
+            team.pm_folders =
+                progress.filter(|folder| Group::ProgressFolder.has(folder.file_name())).collect();
+        }
+        if !team.roles.is_empty() {
+            let reports = team.pm_folders.iter().filter_map(|folder| readme(&listing(tree, folder).1));
+            team.overview = reports.chain(readme(&files)).collect();
+            let said = readme(&files).and_then(|file| tree.read(&file).ok().flatten());
+            for text in said.iter().chain(pages.first().map(|page| &page.text)) {
+                team.pm_folders.extend(pm_folders_named_in(text));
+            }
+            team.pm_folders.sort();
+            team.pm_folders.dedup();
+        }
+        team
+    }
+
+    fn read_profiles(&mut self, tree: &dyn Tree, file: &RepoPath, logs: RepoPath, sources: &mut Sources) {
+        let Some(text) = sources.read_text(tree, file) else { return };
+        let outline = Outline::of(&text);
+        for (at, line) in
+            outline.lines.iter().enumerate().filter(|(_, line)| line.level().is_some()).take(MOST_CARDS)
+        {
+            let lines = at..outline.next_heading(at);
+            let heading = plain(before_brackets(line.content));
+            let name = heading
+                .split([':', '：', ' '])
+                .rfind(|word| word.contains(is_letter) && word.is_ascii())
+                .filter(|_| !heading.is_ascii());
+            let name =
+                RoleName::from(name.unwrap_or(heading.split([':', '—']).next().unwrap_or_default().trim()));
+            if let Some(role) = role_in(&outline, lines.clone(), sources.lexicon()) {
+                let log = Some(logs.join(&format!("{name}.md")));
+                self.add(&outline, file, lines, Role { name, log, ..role });
+            }
+        }
+        if !self.roles.is_empty() {
+            sources.texts.insert(file.clone(), text.clone());
+            sources.folders.push(logs.clone());
+            self.folders.push(logs);
+        }
+    }
+
+    /// Whether the file is a role's card. Outside a team's own folder, its stop flag makes it one.
+    fn read_card(
+        &mut self,
+        file: &RepoPath,
+        text: &str,
+        is_team_folder: bool,
+        pages: &[Arc<Page>],
+        lexicon: &Lexicon,
+    ) -> bool {
+        if !is_team_folder && !text.contains(flag::ROLE_LABEL) {
+            return false;
+        }
+        let outline = Outline::of(text);
+        let lines = 0..outline.lines.len();
+        let top = 0..outline
+            .next_heading(outline.lines.iter().position(|line| line.level().is_some()).unwrap_or(0));
+        let has_flag = !flag::find(&outline, flag::ROLE_LABEL, top, 0).is_empty();
+        let role = role_in(&outline, lines.clone(), lexicon);
+        if !has_flag && !(is_team_folder && role.is_some()) {
+            return false;
+        }
+        let title = outline.lines.iter().find(|line| line.level().is_some()).map_or("", |line| line.content);
+        let name = card_name(markdown_stem(file.file_name()).unwrap_or_default(), title, pages);
+        self.add(&outline, file, lines, Role { name, log: Some(file.clone()), ..role.unwrap_or_default() });
+        true
+    }
+
+    fn add(&mut self, outline: &Outline, file: &RepoPath, lines: Span, role: Role) {
+        let flags = flag::find(outline, flag::ROLE_LABEL, lines.clone(), usize::MAX);
+        self.stops
+            .extend(flags.iter().filter(|flag| flag.is_set()).map(|flag| flag.stop(file, Some(&role.name))));
+        let card = Some(Place { file: file.clone(), line: lines.start + 1 });
+        self.roles.push(Role {
+            card,
+            description: outline.text[outline.bytes(lines.clone())].to_owned(),
+            ..role
+        });
+        self.card_lines.push(lines);
+    }
+}
+
+/// `前端-Claude1.md` is the card of Claude1, and `code-reviewer.md` that of code-reviewer.
+fn card_name(stem: &str, title: &str, pages: &[Arc<Page>]) -> RoleName {
+    let owner = |name: &str| {
+        let mut owners =
+            pages.iter().flat_map(|page| &page.cards).filter_map(|card| card.task.owner.as_ref());
+        owners.find(|owner| owner.is(&name.into())).cloned()
+    };
+    let parts = stem.split_once(['-', '_', ' ']);
+    let last = parts.map_or(stem, |(_, last)| last);
+    let in_title = |name: &str| {
+        title
+            .split([' ', ':', '：', '(', ')', '（', '）'])
+            .find(|word| word.eq_ignore_ascii_case(name))
+            .map(RoleName::from)
+    };
+    let after_duty = parts.filter(|(duty, _)| has_chinese(duty)).map(|(_, name)| name.into());
+    owner(stem).or_else(|| owner(last)).or(after_duty).or_else(|| in_title(stem)).unwrap_or_else(|| {
+        match in_title(last) {
+            Some(name) if name.as_str().starts_with(|first: char| first.is_uppercase()) => name,
+            _ => stem.into(),
+        }
+    })
+}
+
+/// `None` where the lines have none of a role's fields. Only the first of each field counts.
+fn role_in(outline: &Outline, lines: Span, lexicon: &Lexicon) -> Option<Role> {
+    let (mut role, mut seen) = (Role::default(), Vec::new());
+    for at in lines.clone() {
+        let line = &outline.lines[at];
+        let content = after_bullet(line.content).unwrap_or(line.content);
+        let (key, value) = match (line.kind, labelled(content)) {
+            (Kind::Heading(_), None) if at > lines.start => {
+                (crate::board::vocabulary::Meanings::of(content).role_key(), "")
+            }
+            (Kind::Item | Kind::Text | Kind::Quote | Kind::FrontMatter, Some(label)) => {
+                (label.meanings.role_key(), label.value)
+            }
+            _ => continue,
+        };
+        let Some(key) = key.filter(|key| !seen.contains(key)) else { continue };
+        seen.push(key);
+        let end = if line.kind == Kind::Item { outline.item_end(at, lines.end) } else { lines.end };
+        let below = outline.lines[at + 1..end].iter().skip_while(|line| line.kind == Kind::Blank);
+        let is_listed = |below: &&crate::board::markdown::outline::Line| {
+            below.kind == Kind::Item || line.level().is_some() && below.is_prose()
+        };
+        let below = below
+            .take_while(is_listed)
+            .filter(|_| value.is_empty() || line.kind == Kind::Item)
+            .map(|line| line.content);
+        let values: Vec<&str> = [value].into_iter().chain(below).filter(|value| !value.is_empty()).collect();
+        let paths =
+            || values.iter().flat_map(|value| value::paths(value.trim_matches(['[', ']'])).0).collect();
+        match key {
+            RoleKey::Duty => role.duty = values.first().map(|duty| plain(duty)),
+            RoleKey::Owns => role.owns = paths(),
+            RoleKey::Forbidden => role.forbidden = paths(),
+            RoleKey::Lead => role.lead = values.first().and_then(|lead| value::owner(lead)),
+            RoleKey::States if values.iter().all(|value| says_nothing(value)) => {}
+            RoleKey::States => {
+                let words =
+                    values.iter().flat_map(|value| value.split([',', '，', '、', ';', '；', '/', '|', '→']));
+                role.states =
+                    Some(words.filter_map(|word| Some(lexicon.leading_word(word)?.state)).collect());
+            }
+        }
+    }
+    (!seen.is_empty()).then_some(role)
+}
+
+/// From sentences such as "Only the PM writes `progress/`."
+fn pm_folders_named_in(text: &str) -> Vec<RepoPath> {
+    let sentences = text
+        .lines()
+        .filter(|line| line.contains("/`"))
+        .flat_map(|line| line.split(['。', '；', ';']).flat_map(|part| part.split(". ")));
+    let about_the_pm = sentences.filter(|sentence| Group::PmOnly.occurs_in(&normalise(sentence)));
+    let quoted = about_the_pm.flat_map(|sentence| sentence.split('`').skip(1).step_by(2));
+    quoted
+        .filter_map(|path| path.trim_start_matches("./").strip_suffix('/'))
+        .filter(|path| !path.is_empty())
+        .map(RepoPath::from)
+        .collect()
+}

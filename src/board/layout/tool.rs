@@ -1,0 +1,103 @@
+//! The configuration of a board that another tool keeps too: Backlog.md or kanban-md.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::{listing, markdown_stem};
+use crate::board::markdown::{Span, span_of};
+use crate::board::status::{Lexicon, StatusSource};
+use crate::board::{RepoPath, State, TaskId, Tree, id};
+
+#[derive(Clone, Debug)]
+pub struct Tool {
+    pub file: RepoPath,
+    pub text: Arc<str>,
+    pub first_id: TaskId,
+    /// kanban-md's `next_id`, and where it stands in `text`.
+    pub counter: Option<(Span, u64)>,
+    home: RepoPath,
+}
+
+#[derive(Deserialize)]
+struct Config {
+    statuses: Vec<StatusName>,
+    default_status: Option<String>,
+    task_prefix: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum StatusName {
+    Plain(String),
+    Table { name: String },
+}
+
+impl Tool {
+    pub fn config_beside(tree: &dyn Tree, tasks: &RepoPath) -> Option<(RepoPath, Arc<str>)> {
+        let home = tasks.parent();
+        let files =
+            [home.join("config.yml"), home.join("config.yaml"), home.parent().join("backlog.config.yml")];
+        let read = |file: RepoPath| {
+            Some((tree.read(&file).ok()??, file)).filter(|(text, _)| text.contains("statuses"))
+        };
+        files.into_iter().find_map(read).map(|(text, file)| (file, text))
+    }
+
+    /// Also teaches `lexicon` the tool's statuses.
+    pub fn beside(tree: &dyn Tree, tasks: &RepoPath, lexicon: &mut Lexicon) -> Option<Self> {
+        let (file, text) = Self::config_beside(tree, tasks)?;
+        let config: Config = serde_saphyr::from_str(&text).ok()?;
+        let names: Vec<&str> = config
+            .statuses
+            .iter()
+            .map(|(StatusName::Plain(name) | StatusName::Table { name })| name.as_str())
+            .collect();
+        // Whatever they are called, new tasks get the default status and finished ones the last.
+        let ends = [
+            (config.default_status.as_deref().or(names.first().copied()), State::Ready),
+            (names.last().copied(), State::Done),
+        ];
+        for (name, state) in ends {
+            if let Some(name) = name.filter(|name| lexicon.lookup(name).is_none()) {
+                lexicon.define(name, state, StatusSource::Tool);
+            }
+        }
+        lexicon.limit_to(&names);
+        let digits = text
+            .lines()
+            .find_map(|line| line.strip_prefix("next_id:"))
+            .and_then(|rest| rest.split_whitespace().next());
+        let counter = digits.and_then(|digits| Some((span_of(&text, digits), digits.parse().ok()?)));
+        let prefix = config.task_prefix.unwrap_or_else(|| "task".to_owned()).to_uppercase();
+        let first_id = if counter.is_some() { "1".into() } else { format!("{prefix}-1").into() };
+        Some(Self { file, text, first_id, counter, home: tasks.parent() })
+    }
+
+    /// The lines of front matter that the tool's own new tasks have, besides ID, title and status.
+    pub fn required_keys(&self, created: Option<jiff::Timestamp>) -> Vec<String> {
+        let dated = |key: &str, format: &str| created.map(|time| format!("{key}: {}", time.strftime(format)));
+        let lines = match self.counter {
+            Some(_) => vec![dated("created", "%FT%TZ"), dated("updated", "%FT%TZ")],
+            None => {
+                let empty = |key: &str| Some(format!("{key}: []"));
+                vec![
+                    empty("assignee"),
+                    dated("created_date", "'%F %R'"),
+                    empty("labels"),
+                    empty("dependencies"),
+                ]
+            }
+        };
+        lines.into_iter().flatten().collect()
+    }
+
+    /// Tasks that are finished and put away. Others may still depend on them, and their IDs stay taken.
+    pub fn retired_ids(&self, tree: &dyn Tree) -> Vec<String> {
+        let files = listing(tree, &self.home.join("completed")).1;
+        files
+            .iter()
+            .filter_map(|file| Some(id::of_file(markdown_stem(file.file_name())?)?.to_uppercase()))
+            .collect()
+    }
+}

@@ -1,0 +1,130 @@
+//! `Label: value`, in all the ways that it is written.
+
+use super::inline::{before_brackets, from_cell};
+use super::{Span, front_matter, span_of};
+use crate::board::vocabulary::{Key, LONGEST_WORD, Meanings, is_letter};
+
+/// A line is searched for further fields only this far.
+const LONGEST_SHARED_LINE: usize = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// On a line of its own, or first on a line.
+    Line,
+    /// Later on a line, or in a line of a cell.
+    Shared,
+    /// In a title's line: `@claude`, `(after S1)`.
+    Inline,
+    /// The text under a sub-heading.
+    Heading,
+    /// `is_aligned` where the table's pipes stand under each other.
+    Cell {
+        is_aligned: bool,
+    },
+    Yaml,
+}
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    pub key: Key,
+    pub form: Form,
+    /// The bare word.
+    pub label: Span,
+    pub value: Span,
+    /// The entries of a list that stands under the label.
+    pub items: Vec<Span>,
+    /// What to delete to be rid of the field.
+    pub whole: Span,
+}
+
+impl Field {
+    pub fn new(text: &str, key: Key, form: Form, label: &str, value: &str) -> Self {
+        let (label, value) = (span_of(text, label), span_of(text, value));
+        Self { key, form, whole: label.start..value.end, label, value, items: Vec::new() }
+    }
+
+    pub fn is_in_head(&self) -> bool {
+        self.form == Form::Inline
+    }
+
+    /// The value and the items, with the escapes of their form undone.
+    pub fn values(&self, text: &str) -> Vec<String> {
+        let own = Some(&self.value).filter(|_| self.form != Form::Yaml || self.items.is_empty());
+        let written = own.into_iter().chain(&self.items).map(|span| &text[span.clone()]);
+        let read = |value: &str| match self.form {
+            Form::Yaml => front_matter::scalar(value),
+            Form::Cell { .. } | Form::Shared => from_cell(value).into_owned(),
+            _ => value.to_owned(),
+        };
+        written.map(read).filter(|value| !value.is_empty()).collect()
+    }
+}
+
+/// A label and what follows its colon.
+#[derive(Clone, Copy)]
+pub struct Labelled<'t> {
+    pub label: &'t str,
+    pub meanings: Meanings,
+    pub value: &'t str,
+    is_bold: bool,
+}
+
+pub fn labelled(text: &str) -> Option<Labelled<'_>> {
+    let (before, after) = text[..text.floor_char_boundary(LONGEST_WORD)].split_once([':', '：'])?;
+    let after = &text[span_of(text, after).start..];
+    let label = before.trim_matches(|letter| !is_letter(letter) && !matches!(letter, ')' | '）'));
+    let Span { start, end } = span_of(before, label);
+    if label.is_empty() || before[..start].contains(['[', '\\', '(', '"']) || before.ends_with('\\') {
+        return None;
+    }
+    let opened = before[..start].trim_start_matches(|mark| !matches!(mark, '*' | '_' | '`')).trim_end();
+    let value = if opened.is_empty() || before[end..].contains(opened) {
+        after.strip_prefix(':').unwrap_or(after)
+    } else {
+        after.strip_prefix(opened).or(after.trim_end().strip_suffix(opened)).unwrap_or(after)
+    };
+    let value = if value.trim().is_empty() { &value[value.len()..] } else { value.trim() };
+    Some(Labelled {
+        label,
+        meanings: Meanings::of(before_brackets(label)),
+        value,
+        is_bold: !opened.is_empty(),
+    })
+}
+
+/// The fields of a line that starts with a label.
+pub fn on_line<'t>(first: Labelled<'t>) -> Vec<Labelled<'t>> {
+    let mut fields = Vec::new();
+    let mut current = first;
+    loop {
+        let key = current.meanings.key();
+        let is_prose = matches!(key, Some(Key::Criteria | Key::Notes | Key::Summary));
+        let Some((value, next)) = next_field(current.value, key.is_some()).filter(|_| !is_prose) else {
+            fields.push(current);
+            return fields;
+        };
+        fields.push(Labelled { value, ..current });
+        current = next;
+    }
+}
+
+/// Splits `text` where another field starts. Within prose, a comma is not enough to start one.
+pub fn next_field(text: &str, commas_separate: bool) -> Option<(&str, Labelled<'_>)> {
+    if text.len() > LONGEST_SHARED_LINE || !text.contains([':', '：']) {
+        return None;
+    }
+    text.char_indices().find_map(|(at, letter)| {
+        let rest = &text[at + letter.len_utf8()..];
+        let is_strong = match letter {
+            '|' | '｜' | '·' | '•' | '\u{3000}' | '—' | '–' => true,
+            ' ' if rest.starts_with([' ']) || rest.starts_with("**") || rest.starts_with("- ") => true,
+            ',' | '，' | ';' | '；' if commas_separate => false,
+            _ => return None,
+        };
+        let next = labelled(rest).filter(|_| !text[..at].ends_with('\\'))?;
+        let is_word = || next.label.chars().all(|letter| is_letter(letter) || letter == ' ');
+        let is_field = next.meanings.key().is_some()
+            || is_strong && (next.is_bold || matches!(letter, '|' | '｜')) && is_word();
+        is_field.then(|| (text[..at].trim_end(), next))
+    })
+}

@@ -1,0 +1,123 @@
+//! Emphasis, brackets and escapes within one line.
+
+use std::borrow::Cow;
+
+use crate::board::vocabulary::is_emoji;
+
+pub const BRACKETS: [(char, char); 4] = [('(', ')'), ('（', '）'), ('[', ']'), ('【', '】')];
+
+/// `text` without the emphasis, backticks or quotes that enclose all of it.
+pub fn unwrapped(text: &str) -> &str {
+    let mut text = text.trim();
+    for mark in ["**", "__", "~~", "*", "_", "`", "\"", "'"] {
+        if let Some(inside) = text.strip_prefix(mark).and_then(|rest| rest.strip_suffix(mark))
+            && (!inside.contains(mark) || mark == "_")
+        {
+            text = inside.trim();
+        }
+    }
+    text
+}
+
+/// Splits off the emoji that `text` starts with.
+pub fn leading_emoji(text: &str) -> (&str, &str) {
+    text.split_at(text.len() - text.trim_start_matches(is_emoji).len())
+}
+
+/// What is inside the brackets that `text` starts with, and what follows them.
+pub fn leading_group(text: &str) -> Option<(&str, &str)> {
+    let (open, close) = BRACKETS.into_iter().find(|(open, _)| text.starts_with(*open))?;
+    text[open.len_utf8()..].split_once(close)
+}
+
+/// What precedes the brackets that `text` ends with, and what is inside them.
+pub fn trailing_group(text: &str) -> Option<(&str, &str)> {
+    let (open, close) = BRACKETS.into_iter().find(|(_, close)| text.ends_with(*close))?;
+    let (before, inside) = text[..text.len() - close.len_utf8()].rsplit_once(open)?;
+    let is_link = open == '(' && before.ends_with(']');
+    (!is_link && !before.ends_with('\\') && !inside.contains(close)).then_some((before, inside))
+}
+
+/// `text` up to its first bracket: a label or a name without its remark.
+pub fn before_brackets(text: &str) -> &str {
+    text.split(['(', '（']).next().unwrap_or(text).trim()
+}
+
+/// A checkbox at the start of `text`: its mark, and what follows it.
+pub fn checkbox(text: &str) -> Option<(&str, &str)> {
+    let quoted = text.strip_prefix('`');
+    let inside = quoted.unwrap_or(text).strip_prefix('[')?;
+    let (end, _) = inside.char_indices().take(3).find(|(_, letter)| *letter == ']')?;
+    let (mark, rest) = (&inside[..end], &inside[end + 1..]);
+    let rest = if quoted.is_some() { rest.strip_prefix('`')? } else { rest };
+    let is_mark = mark.trim_end_matches('\u{fe0f}').chars().count() <= 1
+        && !mark.starts_with(|mark: char| mark.is_numeric() || mark.is_alphabetic() && !mark.is_ascii());
+    (is_mark && !rest.starts_with('(')).then(|| (mark, rest.trim_start()))
+}
+
+/// A title as it is read: without bold, strike-through, link targets and backslash escapes.
+pub fn plain(text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    let mut rest = text;
+    while let Some(at) = rest.find(['\\', '*', '~', '`', '[']) {
+        plain.push_str(&rest[..at]);
+        rest = &rest[at..];
+        let (kept, length) = match rest.as_bytes() {
+            [b'\\', _, ..] => match rest[1..].chars().next().filter(|next| needs_escape(*next)) {
+                Some(next) => (&rest[1..=next.len_utf8()], 1 + next.len_utf8()),
+                None => (&rest[..1], 1),
+            },
+            [b'*', b'*', ..] | [b'~', b'~', ..] => (&rest[..0], 2),
+            [b'`', ..] => {
+                let length = rest[1..].find('`').map_or(1, |end| end + 2);
+                (&rest[..length], length)
+            }
+            _ => link(rest).unwrap_or((&rest[..1], 1)),
+        };
+        plain.push_str(kept);
+        rest = &rest[length..];
+    }
+    plain.push_str(rest);
+    plain.trim().to_owned()
+}
+
+/// The text of the link that `text` starts with, and the link's length.
+pub fn link(text: &str) -> Option<(&str, usize)> {
+    // Bounded, so that a line of nothing but brackets is not searched once for each.
+    let inside = text[..text.floor_char_boundary(512)].strip_prefix('[')?;
+    let (label, rest) = inside.split_once(']')?;
+    let target = rest.strip_prefix('(')?.split_once(')')?.0;
+    Some((label, label.len() + target.len() + 4))
+}
+
+fn needs_escape(letter: char) -> bool {
+    letter.is_ascii_punctuation() || is_emoji(letter) || "（）【】：｜—–·，；。、".contains(letter)
+}
+
+/// A title in which nothing can be taken for markup, a status or a field.
+pub fn escaped(title: &str) -> String {
+    title
+        .chars()
+        .flat_map(|letter| needs_escape(letter).then_some('\\').into_iter().chain([letter]))
+        .collect()
+}
+
+/// Text that stays within one line of one cell.
+pub fn for_cell(text: &str) -> String {
+    text.replace("&amp;", "&amp;amp;")
+        .replace("&lt;", "&amp;lt;")
+        .replace("<br", "&lt;br")
+        .replace('|', "\\|")
+}
+
+pub fn from_cell(text: &str) -> Cow<'_, str> {
+    if !text.contains(['&', '|']) {
+        return Cow::Borrowed(text);
+    }
+    Cow::Owned(text.replace("\\|", "|").replace("&lt;", "<").replace("&amp;", "&"))
+}
+
+/// The lines of a cell, which `<br>` separates.
+pub fn cell_lines(cell: &str) -> impl Iterator<Item = &str> {
+    cell.split("<br>").flat_map(|part| part.split("<br/>")).flat_map(|part| part.split("<br />"))
+}

@@ -1,0 +1,18 @@
+//! The pieces that boards of every shape are written in.
+
+pub mod body;
+pub mod field;
+pub mod front_matter;
+pub mod head;
+pub mod history;
+pub mod inline;
+pub mod outline;
+pub mod value;
+
+pub type Span = std::ops::Range<usize>;
+
+/// Where `part`, a slice of `text`, lies in it.
+pub fn span_of(text: &str, part: &str) -> Span {
+    let start = part.as_ptr().addr().saturating_sub(text.as_ptr().addr()).min(text.len());
+    start..(start + part.len()).min(text.len())
+}

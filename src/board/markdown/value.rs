@@ -1,0 +1,134 @@
+//! What the value of a field means: an owner, paths, a priority, other tasks.
+
+use super::inline::{before_brackets, checkbox, leading_emoji, link, plain, unwrapped};
+use crate::board::vocabulary::{Meanings, is_chinese, is_letter, says_nothing};
+use crate::board::{Criterion, RoleName, id};
+
+const SEPARATORS: [char; 6] = [',', '，', '、', ';', '；', '\n'];
+
+/// The first of the names, without `@` or a remark.
+pub fn owner(value: &str) -> Option<RoleName> {
+    let first = before_brackets(unwrapped(value)).split(SEPARATORS).next()?.split(" + ").next()?;
+    let name = unwrapped(leading_emoji(first).1).trim_start_matches('@');
+    (!says_nothing(name)).then(|| plain(name).into())
+}
+
+pub fn branch(value: &str) -> Option<String> {
+    let name = unwrapped(value.split_whitespace().next()?.split('（').next()?);
+    (!says_nothing(name)).then(|| name.to_owned())
+}
+
+pub fn priority(value: &str) -> Option<u8> {
+    value.split(|letter| !is_letter(letter)).take(4).find_map(|word| {
+        word.trim_start_matches(['P', 'p']).parse().ok().or_else(|| Meanings::of(word).priority())
+    })
+}
+
+pub fn criterion(text: &str) -> Criterion {
+    let (ticked, text) = checkbox(text).map_or((None, text), |(mark, rest)| (Some(is_tick(mark)), rest));
+    // Backlog.md numbers its criteria as `#1`.
+    let numbered = text.strip_prefix('#').and_then(|rest| rest.split_once(' '));
+    let unnumbered = numbered.filter(|(number, _)| ticked.is_some() && number.parse::<u32>().is_ok());
+    Criterion { text: unnumbered.map_or(text, |(_, rest)| rest).to_owned(), ticked }
+}
+
+pub fn is_tick(mark: &str) -> bool {
+    mark.starts_with(['x', 'X', '✓', '✔', '✅', '√'])
+}
+
+/// The paths that a value lists, and whether it holds nothing else.
+pub fn paths(value: &str) -> (Vec<String>, bool) {
+    if says_nothing(value) && !value.contains(['*', '.']) {
+        return (Vec::new(), true);
+    }
+    if value.contains('`') {
+        let quoted = value.split('`').skip(1).step_by(2).filter(|path| !path.is_empty());
+        let is_all = value.split('`').step_by(2).all(|between| !between.contains(is_letter));
+        return (quoted.map(str::to_owned).collect(), is_all);
+    }
+    let bare = without_remarks(value);
+    let pieces: Vec<&str> = bare.split(SEPARATORS).map(str::trim).filter(|piece| !piece.is_empty()).collect();
+    let mut paths = Vec::new();
+    let mut is_all = true;
+    for piece in pieces {
+        let file = piece.split('#').next().unwrap_or(piece);
+        if !file.contains(char::is_whitespace) && (looks_like_path(file) || !file.contains(is_chinese)) {
+            paths.push(piece.to_owned());
+        } else if piece.split_whitespace().all(looks_like_path) {
+            paths.extend(piece.split_whitespace().map(str::to_owned));
+        } else {
+            is_all = false;
+        }
+    }
+    (paths, is_all)
+}
+
+pub fn looks_like_path(word: &str) -> bool {
+    word.trim_end_matches('.').contains(['/', '.', '*'])
+}
+
+/// A path as it must be written to be read back whole.
+pub fn needs_backticks(path: &str) -> bool {
+    !looks_like_path(path) || path.contains(SEPARATORS) || path.contains([' ', '(', '（', '*', '[', ':', '<'])
+}
+
+/// `value` without what it says in round brackets, and with links reduced to their text.
+fn without_remarks(value: &str) -> String {
+    let mut depth = 0_usize;
+    let mut bare = String::with_capacity(value.len());
+    let mut rest = value;
+    while let Some(letter) = rest.chars().next() {
+        let (kept, length) = link(rest).unwrap_or((&rest[..letter.len_utf8()], letter.len_utf8()));
+        match letter {
+            '(' | '（' => depth += 1,
+            ')' | '）' => depth = depth.saturating_sub(1),
+            _ if depth == 0 => bare.push_str(kept),
+            _ => {}
+        }
+        rest = &rest[length..];
+    }
+    bare
+}
+
+/// Something in a list of dependencies that may name a task.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mention {
+    pub text: String,
+    pub kind: MentionKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MentionKind {
+    /// An ID in a list of nothing but IDs.
+    Listed,
+    /// An ID among other words, which may as well be a document's or a ticket's.
+    InProse,
+    /// Words that count only if they are a task's ID or title.
+    Words,
+}
+
+pub fn mentions(value: &str) -> Vec<Mention> {
+    let mention = |text: &str, kind| Mention { text: text.to_owned(), kind };
+    let mut mentions = Vec::new();
+    let mut unquoted = String::new();
+    for (nth, part) in value.split(['“', '”']).enumerate() {
+        if nth % 2 == 1 { mentions.push(mention(part, MentionKind::Words)) } else { unquoted.push_str(part) }
+    }
+    let bare = without_remarks(&unquoted);
+    let mut is_list = bare.len() == unquoted.len();
+    for piece in bare.split(SEPARATORS).map(unwrapped).filter(|piece| !says_nothing(piece)) {
+        if let Some(ids) = id::range(piece) {
+            mentions.extend(ids.iter().map(|id| mention(id, MentionKind::InProse)));
+        } else if let Some(id) = id::whole(piece) {
+            mentions.push(mention(id, MentionKind::Listed));
+        } else {
+            is_list = false;
+            mentions.push(mention(piece, MentionKind::Words));
+            mentions.extend(id::within(piece).map(|id| mention(id, MentionKind::InProse)));
+        }
+    }
+    for mention in mentions.iter_mut().filter(|mention| !is_list && mention.kind == MentionKind::Listed) {
+        mention.kind = MentionKind::InProse;
+    }
+    mentions
+}

@@ -1,0 +1,172 @@
+//! One file of a board, read.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use super::card::{Card, CardKind, Origin, Source};
+use super::flag::{self, Flag};
+use super::markdown::Span;
+use super::markdown::outline::{Kind, Outline};
+use super::shape::{self, Column, Found};
+use super::status::Lexicon;
+use super::vocabulary::{Group, normalise};
+use super::{PassReason, PassedOver, Place, Problem, ProblemKind, RepoPath, id, legend};
+
+/// A notice that a program writes the file stands within this many lines of its top.
+const NOTICE_LINES: usize = 30;
+const EXCERPT: usize = 80;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PageKind {
+    ManyTasks,
+    OneTask,
+}
+
+#[derive(Clone, Debug)]
+pub struct Page {
+    pub file: RepoPath,
+    pub text: Arc<str>,
+    pub kind: PageKind,
+    /// With the page's own legend.
+    pub lexicon: Arc<Lexicon>,
+    pub cards: Vec<Card>,
+    pub columns: Vec<Column>,
+    /// The header lines of its tables of tasks, empty ones included.
+    pub tables: Vec<usize>,
+    pub flags: Vec<Flag>,
+    /// The line that says that a program writes this file.
+    pub notice: Option<(Place, String)>,
+    pub conflicts: Vec<Span>,
+    pub problems: Vec<Problem>,
+    pub passed_over: Vec<PassedOver>,
+}
+
+impl Page {
+    pub fn of_many_tasks(file: &RepoPath, text: Arc<str>, lexicon: &Lexicon) -> Self {
+        let outline = Outline::of(&text);
+        let mut lexicon = lexicon.clone();
+        let is_legend = legend::read(&outline, &mut lexicon);
+        let lexicon = Arc::new(lexicon);
+        let source = Source { file, outline: &outline, lexicon: &lexicon };
+        let mut found = shape::walk(source, &is_legend);
+        drop_doubtful(&mut found);
+        drop_row_numbers(&mut found.cards);
+        let first = found.cards.first().map_or(outline.lines.len(), |card| card.lines.start);
+        let preamble_end = outline.bytes(first..first).start;
+        let mut flags = flag::find(&outline, flag::TEAM_LABEL, 0..outline.lines.len(), preamble_end);
+        flags.extend(flag::find(&outline, flag::ROLE_LABEL, 0..first, preamble_end));
+        flags.retain(|flag| flag.subject.is_empty());
+        let notice = notice(source, first);
+        Self { flags, notice, ..Self::of(source, &text, PageKind::ManyTasks, &lexicon, found) }
+    }
+
+    /// `folder` is the name of the folder between the board's own and the file, if there is one.
+    pub fn of_one_task(
+        file: &RepoPath,
+        text: Arc<str>,
+        lexicon: &Arc<Lexicon>,
+        folder: Option<&str>,
+    ) -> Self {
+        let outline = Outline::of(&text);
+        let source = Source { file, outline: &outline, lexicon };
+        Self::of(source, &text, PageKind::OneTask, lexicon, shape::file::read(source, folder))
+    }
+
+    /// A README or a template among task files.
+    pub fn of_no_task(file: &RepoPath, text: Arc<str>, lexicon: &Arc<Lexicon>) -> Self {
+        let outline = Outline::of(&text);
+        let found = Found { passed_over: vec![(0, PassReason::NotATaskFile)], ..Found::default() };
+        Self::of(Source { file, outline: &outline, lexicon }, &text, PageKind::OneTask, lexicon, found)
+    }
+
+    fn of(source: Source, text: &Arc<str>, kind: PageKind, lexicon: &Arc<Lexicon>, found: Found) -> Self {
+        let outline = source.outline;
+        let conflicts = outline.conflicts.iter().map(|lines| (ProblemKind::ConflictMarkers, lines.start));
+        let unclosed = outline.unclosed.filter(|_| kind == PageKind::ManyTasks);
+        let faults = conflicts.chain(unclosed.map(|at| (ProblemKind::UnclosedBlock, at))).chain(found.faults);
+        let mut passed = found.passed_over;
+        passed.sort_by_key(|(at, _)| *at);
+        let passed_over = passed.into_iter().map(|(at, reason)| {
+            let line = outline.lines.get(at).map_or("", |line| line.raw.trim());
+            PassedOver { place: source.place(at), text: line.chars().take(EXCERPT).collect(), reason }
+        });
+        Self {
+            file: source.file.clone(),
+            text: text.clone(),
+            kind,
+            lexicon: lexicon.clone(),
+            cards: found.cards,
+            columns: found.columns,
+            tables: found.tables,
+            flags: Vec::new(),
+            notice: None,
+            conflicts: outline.conflicts.clone(),
+            problems: faults
+                .map(|(kind, at)| Problem { kind, place: source.place(at), task: None })
+                .collect(),
+            passed_over: passed_over.collect(),
+        }
+    }
+}
+
+/// What has no status counts as a task only where it is like the tasks that have one. A section
+/// under a listed task's ID holds that task's details.
+fn drop_doubtful(found: &mut Found) {
+    let is_doubtful = |card: &Card| match card.origin {
+        Origin::Nothing => card.fields.is_empty() || card.kind != CardKind::Section,
+        Origin::Column => card.column.is_none() && card.fields.is_empty(),
+        _ => false,
+    };
+    let sure = || found.cards.iter().filter(|card| !is_doubtful(card));
+    let ids: HashSet<String> = sure().map(|card| card.task.id.as_str().to_lowercase()).collect();
+    let families: HashSet<String> = ids.iter().filter(|id| !id.is_empty()).map(|id| id::family(id)).collect();
+    let tables: HashSet<CardKind> =
+        sure().map(|card| card.kind).filter(|kind| matches!(kind, CardKind::Row(_))).collect();
+    let mut passed_over = Vec::new();
+    found.cards.retain(|card| {
+        let id = card.task.id.as_str().to_lowercase();
+        let is_kept = !is_doubtful(card)
+            || ids.is_empty()
+            || tables.contains(&card.kind)
+            || card.has_id()
+                && families.contains(&id::family(&id))
+                && (card.kind == CardKind::Section || !ids.contains(&id));
+        passed_over.extend((!is_kept).then_some((card.lines.start, PassReason::NoStatus)));
+        is_kept
+    });
+    found.passed_over.append(&mut passed_over);
+}
+
+/// Numbers that start again from one in each table or list count its rows, and name nothing.
+fn drop_row_numbers(cards: &mut [Card]) {
+    let kind = |card: &Card| std::mem::discriminant(&card.kind);
+    let mut firsts: HashMap<_, Vec<&Card>> = HashMap::new();
+    for card in cards.iter().filter(|card| card.task.id.as_str() == "1") {
+        firsts.entry(kind(card)).or_default().push(card);
+    }
+    let is_apart = |pair: &[&Card]| pair[0].lines.end < pair[1].lines.start;
+    let restarting: Vec<_> =
+        firsts.iter().filter(|(_, ones)| ones.windows(2).any(is_apart)).map(|(kind, _)| *kind).collect();
+    for card in cards.iter_mut().filter(|card| restarting.contains(&kind(card))) {
+        if card.task.id.as_str().bytes().all(|byte| byte.is_ascii_digit()) {
+            card.task.id = "".into();
+        }
+    }
+}
+
+fn notice(source: Source, first_card: usize) -> Option<(Place, String)> {
+    let lines = source.outline.lines.iter().enumerate().take(first_card.min(NOTICE_LINES));
+    let lines = lines.filter(|(_, line)| line.kind != Kind::Code && line.raw.len() <= 1024);
+    let lines: Vec<(usize, &str, String)> =
+        lines.map(|(at, line)| (at, line.raw, normalise(line.raw))).collect();
+    let says = |nth: usize, group: Group| lines.get(nth).is_some_and(|(.., words)| group.occurs_in(words));
+    let is_notice = |nth: &usize| {
+        let mut near = nth.saturating_sub(1)..=nth + 1;
+        says(*nth, Group::GeneratedFile)
+            || says(*nth, Group::Generated) && near.any(|near| says(near, Group::HandsOff))
+    };
+    let (at, raw, _) = lines[(0..lines.len()).find(is_notice)?];
+    let notice =
+        raw.trim().trim_start_matches("<!--").trim_end_matches("-->").trim_matches(['>', ' ', '*', '_']);
+    Some((source.place(at), notice.to_owned()))
+}

@@ -1,0 +1,168 @@
+//! A whole board, read from its files.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::card::Card;
+use super::join::{self, Home};
+use super::layout::{Location, Sources};
+use super::page::Page;
+use super::status::Statuses;
+use super::vocabulary::has_chinese;
+use super::{Language, Patch, Place, Problem, ReadError, RepoPath, Role, Stop, Task, TaskId, Tree, id};
+
+#[derive(Clone, Debug)]
+pub struct Board {
+    pub location: Location,
+    /// In board order.
+    pub tasks: Vec<Task>,
+    pub roles: Vec<Role>,
+    pub stops: Vec<Stop>,
+    pub problems: Vec<Problem>,
+    /// What is written to the board follows this.
+    pub language: Language,
+    /// Where the board says that a program writes it.
+    pub generated: Option<Place>,
+    /// Folders that only the PM writes.
+    pub pm_folders: Vec<RepoPath>,
+    /// Files that say where the project stands.
+    pub overview: Vec<RepoPath>,
+    pub(super) pages: Vec<Arc<Page>>,
+    pub(super) sources: Arc<Sources>,
+    /// For each task, the cards that it is written on. The first gives its state.
+    pub(super) homes: Vec<Vec<Home>>,
+    by_id: HashMap<String, usize>,
+    by_file: HashMap<RepoPath, usize>,
+}
+
+impl Board {
+    pub fn read(tree: &dyn Tree, location: &Location, statuses: &Statuses) -> Result<Self, ReadError> {
+        let (sources, pages) = Sources::read(tree, location, statuses, &|_| None)?;
+        Ok(Self::of(location, sources.into(), pages))
+    }
+
+    /// Reads again only what lies in one of `changed`.
+    pub fn refreshed(&self, tree: &dyn Tree, changed: &[RepoPath]) -> Result<Self, ReadError> {
+        let is_changed = |file: &RepoPath| changed.iter().any(|path| file.is_within(path));
+        let is_config_changed = self.sources.tool.as_ref().is_some_and(|tool| is_changed(&tool.file));
+        let unchanged =
+            |file: &RepoPath| self.page(file).filter(|_| !is_config_changed && !is_changed(file)).cloned();
+        let (sources, pages) = Sources::read(tree, &self.location, &self.sources.statuses, &unchanged)?;
+        Ok(Self::of(&self.location, sources.into(), pages))
+    }
+
+    /// The tasks as they would read after `patch`.
+    pub(super) fn patched(&self, patch: &Patch) -> Self {
+        let mut pages = self.pages.clone();
+        for file in patch {
+            let old = pages.iter().position(|page| Some(&page.file) == file.from.as_ref());
+            let Some(to) = file.to.as_ref().filter(|_| old.is_some() || file.from.is_none()) else {
+                continue;
+            };
+            let page = Arc::new(self.sources.page(&self.location, to, file.result().into()));
+            match old {
+                Some(at) => pages[at] = page,
+                None => pages.push(page),
+            }
+        }
+        Self::of(&self.location, self.sources.clone(), pages)
+    }
+
+    fn of(location: &Location, sources: Arc<Sources>, pages: Vec<Arc<Page>>) -> Self {
+        let joined = join::tasks(&pages, &sources.retired);
+        let main = pages.first().filter(|page| page.file == location.path);
+        let chinese = joined
+            .tasks
+            .iter()
+            .filter(|task| has_chinese(&task.title) || has_chinese(&task.status_text))
+            .count();
+        let is_chinese = match main {
+            Some(page) if joined.tasks.is_empty() => has_chinese(&page.text),
+            _ => chinese * 2 >= joined.tasks.len().max(1),
+        };
+        let team_stops = main.into_iter().flat_map(|page| {
+            page.flags.iter().filter(|flag| flag.is_set()).map(|flag| flag.stop(&page.file, None))
+        });
+        let problems = sources.problems.iter().chain(pages.iter().flat_map(|page| &page.problems)).cloned();
+        Self {
+            location: location.clone(),
+            roles: sources.team.roles.clone(),
+            stops: team_stops
+                .chain(sources.team.stops.iter().cloned())
+                .chain(sources.stops.iter().cloned())
+                .collect(),
+            problems: problems.chain(joined.problems).collect(),
+            language: if is_chinese { Language::Chinese } else { Language::English },
+            generated: main.and_then(|page| page.notice.as_ref()).map(|(place, _)| place.clone()),
+            pm_folders: sources.team.pm_folders.clone(),
+            overview: sources.team.overview.clone(),
+            by_file: pages.iter().enumerate().map(|(at, page)| (page.file.clone(), at)).collect(),
+            tasks: joined.tasks,
+            homes: joined.homes,
+            by_id: joined.by_id,
+            pages,
+            sources,
+        }
+    }
+
+    /// In any letter case. Of two tasks under one ID, the first.
+    pub fn task(&self, id: &str) -> Option<&Task> {
+        self.tasks.get(self.position(id)?)
+    }
+
+    pub(super) fn position(&self, id: &str) -> Option<usize> {
+        self.by_id.get(&id.to_ascii_lowercase()).copied()
+    }
+
+    pub fn markdown(&self, task: &Task) -> &str {
+        self.text(&task.place.file).and_then(|text| text.get(task.span.clone())).unwrap_or_default()
+    }
+
+    /// The text of one of [`Board::files`].
+    pub fn text(&self, file: &RepoPath) -> Option<&Arc<str>> {
+        self.page(file).map(|page| &page.text).or_else(|| self.sources.texts.get(file))
+    }
+
+    /// Every file that was read: tasks, role cards and stop flags, but not logs.
+    pub fn files(&self) -> impl Iterator<Item = &RepoPath> {
+        self.pages.iter().map(|page| &page.file).chain(self.sources.texts.keys())
+    }
+
+    /// Where a change may be a change of the board or of a log.
+    pub fn folders(&self) -> Vec<RepoPath> {
+        self.sources.folders.clone()
+    }
+
+    /// Whether a file is the board's own, or would be if it existed.
+    pub fn holds(&self, path: &RepoPath) -> bool {
+        self.text(path).is_some() || self.sources.would_hold(path)
+    }
+
+    /// `None` on a board whose tasks have no IDs.
+    pub fn next_id(&self) -> Option<TaskId> {
+        let own = self.tasks.iter().filter(|task| !task.id_is_generated).map(|task| task.id.as_str());
+        let reserved = self.sources.retired.iter().map(String::as_str).filter(|_| !self.tasks.is_empty());
+        let tool = self.sources.tool.as_ref();
+        let next = id::next(reserved.chain(own)).or_else(|| {
+            self.tasks.is_empty().then(|| tool.map_or("T001".into(), |tool| tool.first_id.clone()))
+        })?;
+        let counter = tool.and_then(|tool| tool.counter.as_ref()).map(|(_, number)| *number);
+        Some(
+            counter
+                .filter(|counter| next.as_str().parse().is_ok_and(|next: u64| next < *counter))
+                .map_or(next, |counter| counter.to_string().into()),
+        )
+    }
+
+    pub(super) fn page(&self, file: &RepoPath) -> Option<&Arc<Page>> {
+        self.pages.get(*self.by_file.get(file)?)
+    }
+
+    pub(super) fn cards(&self) -> impl DoubleEndedIterator<Item = (&Page, &Card)> + Clone {
+        self.pages.iter().flat_map(|page| page.cards.iter().map(move |card| (&**page, card)))
+    }
+
+    pub(super) fn card_at(&self, home: Home) -> (&Page, &Card) {
+        (&self.pages[home.page], &self.pages[home.page].cards[home.card])
+    }
+}

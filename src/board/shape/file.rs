@@ -1,0 +1,130 @@
+//! A file per task, with or without YAML front matter.
+
+use super::{Found, Syntax, section};
+use crate::board::card::{Card, CardKind, Lane, Origin, Parts, Setting, Source};
+use crate::board::edit::{Site, Value};
+use crate::board::markdown::body::Body;
+use crate::board::markdown::field::Form;
+use crate::board::markdown::front_matter;
+use crate::board::markdown::outline::Kind;
+use crate::board::vocabulary::{Key, Meanings};
+use crate::board::{Edit, Entry, PassReason, ProblemKind, State, id};
+
+/// Starts a label that names a state for which the board's own tool has no status.
+pub const STATE_LABEL: &str = "helmroom:";
+
+pub fn read(source: Source, folder: Option<&str>) -> Found {
+    let outline = source.outline;
+    let mut found = Found::default();
+    let (stated, fault) = front_matter::fields(outline);
+    found.faults.extend(
+        fault.map(|fault| (ProblemKind::BadFrontMatter { cause: fault.cause.to_owned() }, fault.line)),
+    );
+    let is_stated =
+        |key: Key| stated.iter().any(|field| field.key == key && !field.values(outline.text).is_empty());
+    let first = outline
+        .lines
+        .iter()
+        .position(|line| !matches!(line.kind, Kind::Blank | Kind::FrontMatter | Kind::Comment));
+    let heading = first.filter(|at| {
+        let line = &outline.lines[*at];
+        line.level() == Some(1)
+            || line.level().is_some() && !is_stated(Key::Title) && Meanings::of(line.content).key().is_none()
+    });
+    let head_text = heading.map_or(&outline.text[..0], |at| outline.lines[at].content);
+    let mut head = source.head(head_text);
+    let end = outline.lines.len();
+    let mut body = Body::read(outline, heading.map_or(outline.front_matter, |at| at + 1)..end);
+    for fields in [&mut body.fields, &mut head.fields] {
+        fields.retain(|field| field.key == Key::Criteria || !is_stated(field.key));
+    }
+    body.fields.splice(..0, stated);
+    let status = folder.and_then(|name| source.lexicon.of_column(name));
+    let lane = status.map(|status| Lane {
+        state: status.state,
+        source: status.source,
+        text: status.value.to_owned(),
+        column: None,
+    });
+    let setting = Setting { milestone: folder.filter(|_| lane.is_none()).map(str::to_owned), lane };
+    let own_end = (0..end).rfind(|at| outline.lines[*at].kind != Kind::Blank).map_or(0, |last| last + 1);
+    let mut card =
+        source.card(Parts { kind: CardKind::File, lines: 0..end, own_end, head_text, head, body }, &setting);
+    name_after_file(&mut card, source.file.file_name());
+    refine_by_label(&mut card, source);
+    if card.origin == Origin::Nothing && !card.has_id() && card.field(Key::Owner).is_none() {
+        found.passed_over.push((heading.unwrap_or_default(), PassReason::NoStatus));
+    } else {
+        found.cards.push(card);
+    }
+    found
+}
+
+fn name_after_file(card: &mut Card, name: &str) {
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    let id = id::of_file(stem);
+    if let Some(id) = id.filter(|_| !card.has_id()) {
+        card.task.id = id.into();
+    }
+    if card.task.title.is_empty() {
+        let words = stem[id.map_or(0, str::len)..].replace(['-', '_'], " ");
+        card.task.title = if words.trim().is_empty() { stem.to_owned() } else { words.trim().to_owned() };
+    }
+}
+
+/// The label holds only while the status is still the one that it was written with.
+fn refine_by_label(card: &mut Card, source: Source) {
+    let labels = card.field(Key::Labels).map(|labels| labels.values(source.outline.text)).unwrap_or_default();
+    let named = |label: &String| {
+        State::KNOWN.into_iter().find(|state| label.strip_prefix(STATE_LABEL) == Some(state.key()))
+    };
+    let fits =
+        |state: &State| source.lexicon.tool_status(*state).is_some_and(|(base, _)| base == card.task.state);
+    if let Some(state) = labels.iter().filter_map(named).find(fits) {
+        card.word = format!("{} + {STATE_LABEL}{}", card.word, state.key());
+        card.task.state = state;
+    }
+}
+
+pub struct Files;
+
+impl Syntax for Files {
+    fn add_field(&self, site: &Site, value: &Value) -> Vec<Edit> {
+        let sheet = site.sheet;
+        let Some(fence) = sheet.outline.front_matter.checked_sub(1) else {
+            return vec![section::field_under_heading(site, value)];
+        };
+        if value.key == Key::Criteria {
+            let heading = format!("## {}", sheet.board.language.pick("Acceptance Criteria", "验收标准"));
+            let is_numbered = sheet.page.lexicon.has_tool();
+            let item = |(nth, text): (usize, &String)| {
+                if is_numbered { format!("- [ ] #{} {text}", nth + 1) } else { format!("- [ ] {text}") }
+            };
+            let lines = [String::new(), heading, String::new()]
+                .into_iter()
+                .chain(value.items.iter().enumerate().map(item));
+            return vec![sheet.insert_lines(site.card.own_end, &lines.collect::<Vec<_>>())];
+        }
+        let usual = sheet.usual_field(value.key).filter(|(_, field)| field.form == Form::Yaml);
+        let label =
+            usual.map_or_else(|| yaml_key(value.key), |(page, field)| &page.text[field.label.clone()]);
+        let model = usual.map_or("", |(page, field)| &page.text[field.value.clone()]);
+        let is_listed = usual.is_some_and(|(_, field)| !field.items.is_empty());
+        vec![sheet.insert_lines(
+            fence,
+            &[format!("{label}: {}", value.in_yaml(if is_listed { "[]" } else { model }))],
+        )]
+    }
+
+    fn add_entry(&self, site: &Site, entry: &Entry) -> Edit {
+        section::entry_under(site, entry, 1)
+    }
+}
+
+fn yaml_key(key: Key) -> &'static str {
+    match key {
+        Key::Owner => "assignee",
+        Key::Depends => "depends_on",
+        other => crate::board::vocabulary::Group::Field(other).word(crate::board::Language::English),
+    }
+}

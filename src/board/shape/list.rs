@@ -1,0 +1,158 @@
+//! A list item per task: checklists, status words before the text, and the lists under columns.
+
+use super::walk::{Scope, Topic};
+use super::{Found, Syntax};
+use crate::board::card::{CardKind, Origin, Parts, Source};
+use crate::board::edit::{Site, Value};
+use crate::board::markdown::body::Body;
+use crate::board::markdown::field::{Form, labelled};
+use crate::board::markdown::history;
+use crate::board::markdown::inline::{checkbox, unwrapped};
+use crate::board::markdown::outline::Kind;
+use crate::board::vocabulary::{Key, says_nothing};
+use crate::board::{Edit, Entry, PassReason, flag, id};
+
+/// Tasks nested deeper than this are their parent's text.
+const DEEPEST: usize = 8;
+
+/// Reads the item at `at`, and returns the line to go on from.
+pub fn read(source: Source, at: usize, scope: &Scope, found: &mut Found) -> usize {
+    read_item(source, at, source.outline.lines.len(), scope, found, 0)
+}
+
+fn read_item(
+    source: Source,
+    at: usize,
+    limit: usize,
+    scope: &Scope,
+    found: &mut Found,
+    depth: usize,
+) -> usize {
+    let outline = source.outline;
+    let line = &outline.lines[at];
+    let end = outline.item_end(at, limit);
+    let is_subtask = |at: &usize| {
+        let line = &outline.lines[*at];
+        depth < DEEPEST
+            && line.kind == Kind::Item
+            && checkbox(line.content).is_some()
+            && has_task_id(source, *at)
+    };
+    let head = source.head(line.content);
+    let has_box = head.checkbox.is_some();
+    let first_subtask = (at + 1..end).find(is_subtask);
+    let own_end = outline.trimmed_end(at..first_subtask.unwrap_or(end));
+    let body = Body::read(outline, at + 1..own_end);
+    let has_boxes = !body.steps.is_empty() || first_subtask.is_some();
+    let parts = Parts { kind: CardKind::Item, lines: at..end, own_end, head_text: line.content, head, body };
+    let card = source.card(parts, &scope.setting);
+    let is_bare = !card.has_id() && card.fields.is_empty();
+    let is_field = || labelled(line.content).is_some_and(|label| label.meanings.key().is_some());
+    let is_filler =
+        says_nothing(&card.task.title) && !card.has_id() || flag::is_named_in(line.content) && !has_box;
+    let is_task = match card.origin {
+        Origin::Nothing => card.has_id() && !id::is_numeric(card.task.id.as_str()) && !has_boxes,
+        Origin::Column => has_box || !(is_bare && (has_boxes || is_field() || is_placeholder(line.content))),
+        Origin::Field => {
+            has_box || !is_field() || card.field(Key::Status).is_some_and(|field| field.form == Form::Inline)
+        }
+        Origin::Head => has_box || !(is_bare && (has_boxes || is_count(&card.task.title))),
+        _ => true,
+    };
+    let reason = match scope.topic {
+        _ if !is_task => None,
+        _ if is_filler => has_box.then_some(PassReason::NoTitle),
+        Topic::Example => Some(PassReason::Example),
+        Topic::Aside if !has_box => Some(PassReason::Aside),
+        _ => {
+            found.cards.push(card);
+            let mut next = first_subtask;
+            while let Some(subtask) = next {
+                next = (read_item(source, subtask, end, scope, found, depth + 1)..end).find(is_subtask);
+            }
+            return end;
+        }
+    };
+    found.passed_over.extend(reason.map(|reason| (at, reason)));
+    // An item that is no task may group some.
+    if is_task || line.indent > 4 * DEEPEST { end } else { at + 1 }
+}
+
+/// `AC1` numbers a criterion.
+pub fn has_task_id(source: Source, at: usize) -> bool {
+    source.head(source.outline.lines[at].content).id.is_some_and(|id| {
+        !id::family(id).starts_with("ac") && (!id::is_numeric(id) || id.contains('.') || id.starts_with('0'))
+    })
+}
+
+/// `_(move tasks here)_`.
+fn is_placeholder(item: &str) -> bool {
+    unwrapped(item).starts_with(['(', '（']) && unwrapped(item).ends_with([')', '）'])
+}
+
+/// `Done: 12` and `完成：3 个` sum a board up.
+fn is_count(title: &str) -> bool {
+    title.starts_with(|first: char| first.is_ascii_digit())
+        && title.chars().filter(|letter| letter.is_alphabetic()).count() <= 5
+}
+
+pub struct Items;
+
+impl Syntax for Items {
+    fn add_field(&self, site: &Site, value: &Value) -> Vec<Edit> {
+        let lines = site.field_lines(value, Some(&sub_bullet(site)));
+        let after_fields = site.line_for_field(value.key).unwrap_or_else(|| paragraph_end(site));
+        let mut ways = vec![site.sheet.insert_lines(after_fields, &lines)];
+        let is_usually_a_line =
+            site.sheet.usual_field(value.key).is_some_and(|(_, field)| field.form == Form::Line);
+        if matches!(value.key, Key::Status | Key::Owner) && !is_usually_a_line {
+            ways.splice(..0, site.head_marks(value));
+        }
+        ways
+    }
+
+    fn add_entry(&self, site: &Site, entry: &Entry) -> Edit {
+        site.sheet.insert_lines(site.card.own_end, &entry_lines(site, entry, &sub_bullet(site)))
+    }
+}
+
+pub fn entry_lines(site: &Site, entry: &Entry, bullet: &str) -> Vec<String> {
+    let (first, rest) = history::written_item(entry, site.sheet.board.language);
+    let margin = bullet.replace(['-', '*', '+'], " ");
+    [format!("{bullet}{first}")]
+        .into_iter()
+        .chain(rest.iter().map(|line| format!("{margin}{line}")))
+        .collect()
+}
+
+/// The indentation and bullet of the item's own sub-items, or of other items', or else the least that nests.
+fn sub_bullet(site: &Site) -> String {
+    let (outline, card) = (&site.sheet.outline, site.card);
+    let own = &outline.lines[card.lines.start];
+    let alike = site.sheet.page.cards.iter().filter(|other| {
+        other.kind == CardKind::Item
+            && other.head.start - outline.lines[other.lines.start].start == card.head.start - own.start
+    });
+    let mut below =
+        [card].into_iter().chain(alike).flat_map(|card| &outline.lines[card.lines.start + 1..card.lines.end]);
+    let model = below
+        .find(|line| line.kind == Kind::Item)
+        .map(|line| line.raw.split_at(line.raw.len() - line.raw.trim_start().len()));
+    match model {
+        Some((margin, rest)) => {
+            format!("{margin}{} ", rest.chars().next().filter(|mark| "*+".contains(*mark)).unwrap_or('-'))
+        }
+        None => {
+            let lead = &outline.text[outline.span(own.raw).start..card.head.start];
+            format!("{}- ", lead.replace(|mark| mark != '\t', " "))
+        }
+    }
+}
+
+/// After the lines that the item's first sentence wraps onto.
+fn paragraph_end(site: &Site) -> usize {
+    let lines = &site.sheet.outline.lines;
+    (site.card.lines.start + 1..site.card.own_end)
+        .find(|at| lines[*at].kind != Kind::Text)
+        .unwrap_or(site.card.own_end)
+}

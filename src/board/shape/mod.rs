@@ -1,0 +1,42 @@
+//! The shapes that a task is written in. Each reads its own cards, and says how to add to them.
+
+pub mod columns;
+pub mod file;
+pub mod list;
+pub mod section;
+pub mod table;
+
+mod walk;
+
+pub use columns::Column;
+pub use walk::walk;
+
+use super::card::{Card, CardKind};
+use super::edit::{Site, Value};
+use super::{Edit, Entry, PassReason, ProblemKind};
+
+/// What reading a file turns up. Numbers are indices of lines.
+#[derive(Default)]
+pub struct Found {
+    pub cards: Vec<Card>,
+    pub columns: Vec<Column>,
+    pub tables: Vec<usize>,
+    pub passed_over: Vec<(usize, PassReason)>,
+    pub faults: Vec<(ProblemKind, usize)>,
+}
+
+pub trait Syntax {
+    /// Ways to give a card a field that it lacks, the most natural first.
+    fn add_field(&self, site: &Site, value: &Value) -> Vec<Edit>;
+
+    fn add_entry(&self, site: &Site, entry: &Entry) -> Edit;
+}
+
+pub fn syntax_of(card: &Card) -> &'static dyn Syntax {
+    match card.kind {
+        CardKind::Row(_) => &table::Rows,
+        CardKind::Item => &list::Items,
+        CardKind::Section => &section::Sections,
+        CardKind::File => &file::Files,
+    }
+}

@@ -1,0 +1,161 @@
+//! A section per task.
+
+use super::walk::{Scope, Topic, is_milestone, topic_of};
+use super::{Found, Syntax, list, table};
+use crate::board::card::{CardKind, Origin, Parts, Source};
+use crate::board::edit::{Site, Value};
+use crate::board::markdown::body::Body;
+use crate::board::markdown::history;
+use crate::board::markdown::inline::checkbox;
+use crate::board::markdown::outline::Kind;
+use crate::board::vocabulary::{Group, Key};
+use crate::board::{Edit, Entry, PassReason, id};
+
+/// Reads the section at `at` if it is a task, and returns its end.
+pub fn read(source: Source, at: usize, scope: &Scope, found: &mut Found) -> Option<usize> {
+    let outline = source.outline;
+    let line = &outline.lines[at];
+    let head = source.head(line.content);
+    let topic = topic_of(line.content);
+    let is_other =
+        [Group::Example, Group::Aside, Group::Details].into_iter().any(|group| topic.include(group));
+    if head.id.is_none() && (is_other || source.lexicon.of_column(line.content).is_some()) {
+        return None;
+    }
+    let section_end = outline.section_end(at, line.level()?);
+    let subtask = (at + 1..section_end).find(|at| is_task_heading(source, *at));
+    let end = outline.trimmed_end(at..subtask.unwrap_or(section_end));
+    let body = Body::read(outline, at + 1..end);
+    let (has_box, has_steps) = (head.checkbox.is_some(), !body.steps.is_empty());
+    let parts =
+        Parts { kind: CardKind::Section, lines: at..end, own_end: end, head_text: line.content, head, body };
+    let card = source.card(parts, &scope.setting);
+
+    let block = &outline.lines[at + 1..outline.next_heading(at).min(end).max(at + 1)];
+    let lists_tasks = |at: usize| match outline.lines[at].kind {
+        Kind::Header => table::lists_tasks(source, at, scope.setting.lane.is_some()),
+        Kind::Item => outline.lines[at].indent == 0 && list::has_task_id(source, at),
+        _ => false,
+    };
+    let groups_tasks = subtask.is_some() || (at + 1..end).any(lists_tasks);
+    let has_boxes = has_steps
+        || outline.lines[at..end]
+            .iter()
+            .any(|line| line.kind == Kind::Item && checkbox(line.content).is_some());
+    let is_numbered = line.content.trim_start_matches('*').starts_with(|first: char| first.is_ascii_digit());
+    let is_named = card.has_id() && !is_numbered;
+    let has_fields = card
+        .fields
+        .iter()
+        .any(|field| matches!(field.key, Key::Owner | Key::Depends | Key::Priority | Key::Criteria));
+    let starts_with_list =
+        block.iter().find(|line| line.kind != Kind::Blank).is_some_and(|line| line.kind == Kind::Item);
+    let is_dated = is_numbered && !card.has_id();
+    let is_task = match card.origin {
+        _ if is_milestone(line.content) && !card.has_id() => {
+            card.origin == Origin::Field && !groups_tasks && !has_boxes
+        }
+        Origin::Field => is_named || !groups_tasks,
+        _ if groups_tasks => false,
+        Origin::Nothing => card.has_id() && (card.field(Key::Owner).is_some() || is_named && !has_boxes),
+        Origin::Column => {
+            is_named || has_fields || card.column.is_some() && !has_boxes && !starts_with_list && !is_dated
+        }
+        _ => has_box || is_named || has_fields || !has_boxes,
+    };
+    let is_group_id = card.origin != Origin::Field
+        && id::family(card.task.id.as_str()) == "m"
+        && starts_with_list
+        && !has_fields;
+    if !is_task || is_group_id || card.task.title.is_empty() && !card.has_id() {
+        return None;
+    }
+    match scope.topic {
+        Topic::Example => found.passed_over.push((at, PassReason::Example)),
+        Topic::Aside if !(is_named && card.origin == Origin::Field && has_fields) => {
+            found.passed_over.push((at, PassReason::Aside));
+        }
+        _ => found.cards.push(card),
+    }
+    Some(end)
+}
+
+/// Whether a sub-heading starts a task or a column of its own, rather than a part of the task above.
+fn is_task_heading(source: Source, at: usize) -> bool {
+    let outline = source.outline;
+    let line = &outline.lines[at];
+    if line.level().is_none() {
+        return false;
+    }
+    let (topic, end) = (topic_of(line.content), outline.next_heading(at));
+    let head = source.head(line.content);
+    if head.id.is_none()
+        && (history::caption(line.content).is_some()
+            || topic.key().is_some()
+            || topic.include(Group::Details))
+    {
+        return false;
+    }
+    let is_named = head.id.is_some_and(|id| !id::is_numeric(id) && !id::family(id).starts_with("ac"));
+    is_named
+        || head.id.is_some() && (head.status.is_some() || head.checkbox.is_some())
+        || Body::read(outline, at + 1..end).has(Key::Status)
+}
+
+pub struct Sections;
+
+impl Syntax for Sections {
+    fn add_field(&self, site: &Site, value: &Value) -> Vec<Edit> {
+        let mut ways = vec![field_under_heading(site, value)];
+        let is_usually_a_field =
+            site.sheet.usual_field(value.key).is_some_and(|(_, field)| !field.is_in_head());
+        if value.key == Key::Status && site.card.origin != Origin::Nothing && !is_usually_a_field {
+            ways.splice(..0, site.head_marks(value));
+        }
+        ways
+    }
+
+    fn add_entry(&self, site: &Site, entry: &Entry) -> Edit {
+        let level = site.sheet.outline.lines[site.card.lines.start].level().unwrap_or(1);
+        entry_under(site, entry, level)
+    }
+}
+
+pub fn field_under_heading(site: &Site, value: &Value) -> Edit {
+    let (sheet, card) = (site.sheet, site.card);
+    let mut lines = site.field_lines(value, None);
+    let at = site.line_for_field(value.key).unwrap_or_else(|| {
+        let heading = sheet.line_of(card.head.start);
+        let mut at = if card.head.is_empty() { card.lines.start } else { heading + 1 };
+        at += usize::from(sheet.outline.lines.get(at).is_some_and(|line| line.kind == Kind::Divider));
+        if sheet.has_gap_under_headings() && at > 0 {
+            lines.insert(0, String::new());
+        }
+        if sheet.outline.lines.get(at).is_some_and(|next| !matches!(next.kind, Kind::Blank | Kind::Item)) {
+            lines.push(String::new());
+        }
+        at
+    });
+    sheet.insert_lines(at, &lines)
+}
+
+/// An entry as a sub-heading, below a heading of `level`.
+pub fn entry_under(site: &Site, entry: &Entry, level: usize) -> Edit {
+    let sheet = site.sheet;
+    let mut lines = vec![String::new()];
+    if level < 6 {
+        lines.push(format!(
+            "{} {}",
+            "#".repeat(level + 1),
+            history::written_caption(entry, sheet.board.language)
+        ));
+        lines.extend(sheet.has_gap_under_headings().then(String::new));
+        lines.extend(history::written_block(&entry.text));
+    } else {
+        lines.extend(list::entry_lines(site, entry, "- "));
+    }
+    if sheet.outline.lines.get(site.card.own_end).is_some_and(|next| next.kind == Kind::Rule) {
+        lines.push(String::new());
+    }
+    sheet.insert_lines(site.card.own_end, &lines)
+}

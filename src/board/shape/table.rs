@@ -1,0 +1,338 @@
+//! A table row per task.
+
+use unicode_width::UnicodeWidthStr;
+
+use super::walk::{Scope, Topic};
+use super::{Found, Syntax};
+use crate::board::card::{CardKind, Parts, Source};
+use crate::board::edit::{Sheet, Site, Value};
+use crate::board::markdown::body::{Body, cell_value, is_aligned};
+use crate::board::markdown::field::{Field, Form, labelled};
+use crate::board::markdown::history;
+use crate::board::markdown::inline::{before_brackets, cell_lines, for_cell, from_cell};
+use crate::board::markdown::outline::{Kind, Outline, cells};
+use crate::board::vocabulary::{Group, Key, Meanings, normalise, says_nothing};
+use crate::board::{Edit, Entry, PassReason, State, id};
+
+/// What a column holds is judged from this many rows.
+const SAMPLE: usize = 20;
+const MOST_COLUMNS: usize = 64;
+
+pub struct Table<'t> {
+    header: usize,
+    end: usize,
+    labels: Vec<&'t str>,
+    keys: Vec<Option<Key>>,
+    is_about_tasks: bool,
+}
+
+impl<'t> Table<'t> {
+    pub fn at(source: Source<'_, 't>, header: usize) -> Self {
+        let outline = source.outline;
+        let labels: Vec<&str> = cells(outline.lines[header].content).into_iter().take(MOST_COLUMNS).collect();
+        let meanings: Vec<Meanings> =
+            labels.iter().map(|label| Meanings::of(before_brackets(label))).collect();
+        let end = end_of(outline, header);
+        let sample = outline.lines[header + 1..end].iter().filter(|line| line.kind == Kind::Row).take(SAMPLE);
+        let sample: Vec<Vec<&str>> = sample.map(|row| cells(row.content)).collect();
+        let mostly = |column: usize, test: &dyn Fn(&str) -> bool| {
+            let filled = sample
+                .iter()
+                .filter_map(|row| row.get(column))
+                .filter(|cell| !cell.trim().trim_matches(['-', '—']).is_empty());
+            filled.clone().filter(|cell| test(cell.trim())).count() * 3 > filled.count() * 2
+        };
+        let key = |(label, meanings): (&&str, &Meanings)| {
+            meanings.key().or((label.trim() == "#").then_some(Key::Id))
+        };
+        let mut keys: Vec<Option<Key>> = labels.iter().zip(&meanings).map(key).collect();
+        let first = |keys: &[Option<Key>], key: Option<Key>| keys.iter().position(|other| *other == key);
+        let is_id = |cell: &str| id::whole(cell).is_some();
+        // In `| # | ID |` the first only counts rows, and in `| Task | Summary |` the first may hold IDs.
+        if let Some(number) =
+            labels.iter().position(|label| label.trim() == "#" || normalise(label) == "序号")
+            && keys.iter().filter(|key| **key == Some(Key::Id)).count() > 1
+        {
+            keys[number] = None;
+        }
+        if let Some(title) = first(&keys, Some(Key::Title)).filter(|title| mostly(*title, &is_id)) {
+            keys.iter_mut().filter(|key| **key == Some(Key::Id)).for_each(|key| *key = None);
+            keys[title] = Some(Key::Id);
+        }
+        let is_titled = keys.contains(&Some(Key::Title));
+        if !keys.contains(&Some(Key::Status)) {
+            let is_status = |cell: &str| source.lexicon.read(cell).state != State::Unknown;
+            let found = (0..keys.len()).find(|at| {
+                keys[*at].is_none()
+                    && meanings[*at].state().is_none_or(|state| state == State::Done)
+                    && mostly(*at, &is_status)
+            });
+            found.into_iter().for_each(|at| keys[at] = Some(Key::Status));
+        }
+        if !keys.contains(&Some(Key::Id))
+            && keys.first() == Some(&None)
+            && mostly(0, &|cell| is_id(cell) && !id::is_numeric(cell))
+        {
+            keys[0] = Some(Key::Id);
+        }
+        let has_id = keys.contains(&Some(Key::Id));
+        let has_owner = keys.contains(&Some(Key::Owner));
+        let unnamed =
+            || first(&keys, None).filter(|_| has_id).or(first(&keys, Some(Key::Notes)).filter(|_| has_id));
+        if let Some(title) =
+            first(&keys, Some(Key::Title)).or(first(&keys, Some(Key::Summary))).or_else(unnamed)
+        {
+            keys[title] = Some(Key::Title);
+        }
+        for at in 0..keys.len() {
+            if keys[..at].contains(&keys[at]) {
+                keys[at] = None;
+            }
+        }
+        let is_mapped = |status: usize| {
+            sample
+                .iter()
+                .filter_map(|row| row.get(status))
+                .any(|cell| source.lexicon.read(cell).state != State::Unknown)
+        };
+        let is_other =
+            meanings.iter().any(|label| label.include(Group::AsideColumn)) && !(is_titled && has_id);
+        let is_plausible =
+            is_titled || has_id && has_owner || first(&keys, Some(Key::Status)).is_none_or(is_mapped);
+        let is_about_tasks = keys.contains(&Some(Key::Title)) && !is_other && is_plausible;
+        Self { header, end, labels, keys, is_about_tasks }
+    }
+
+    pub fn column(&self, key: Key) -> Option<usize> {
+        self.keys.iter().position(|other| *other == Some(key))
+    }
+
+    fn lists_tasks(&self, is_in_column: bool) -> bool {
+        self.is_about_tasks && (self.column(Key::Status).is_some() || is_in_column)
+    }
+
+    /// A row in the manner of the table's last line, with what `cell` gives for each column.
+    pub fn row(&self, outline: &Outline, cell: impl Fn(usize, Option<Key>) -> String) -> String {
+        let model = if self.end > self.header + 2 { self.end - 1 } else { self.header };
+        let (line, is_aligned) = (&outline.lines[model], is_aligned(outline, self.header, model));
+        let pad = if line.content.contains(" |") { " " } else { "" };
+        let written = self.labels.iter().zip(&self.keys).enumerate().map(|(at, (label, key))| {
+            let value = cell(at, *key);
+            let room =
+                if is_aligned { label.width().saturating_sub(value.width() + 2 * pad.len()) } else { 0 };
+            let after = if value.ends_with('\\') {
+                " "
+            } else if value.is_empty() && !is_aligned {
+                ""
+            } else {
+                pad
+            };
+            format!("{pad}{value}{after}{}", " ".repeat(room))
+        });
+        let cells: Vec<String> = written.collect();
+        let is_bare =
+            !line.content.starts_with('|') && cells.first().is_some_and(|first| !first.trim().is_empty());
+        let margin = &line.raw[..line.raw.len() - line.raw.trim_start().len()];
+        if is_bare {
+            format!("{margin}{}", cells.join("|").trim())
+        } else {
+            format!("{margin}|{}|", cells.join("|"))
+        }
+    }
+
+    pub fn append(&self, sheet: &Sheet, row: String) -> Edit {
+        sheet.insert_lines(self.end, &[row])
+    }
+}
+
+/// Rows go on after a blank line or a conflict's markers, until another table's header.
+fn end_of(outline: &Outline, header: usize) -> usize {
+    let rest = outline.lines[header + 1..].iter().enumerate();
+    let within = rest.take_while(|(_, line)| {
+        matches!(line.kind, Kind::Row | Kind::Divider | Kind::Blank | Kind::Conflict | Kind::Comment)
+    });
+    header + 2 + within.filter(|(_, line)| line.kind == Kind::Row).last().map_or(0, |(nth, _)| nth)
+}
+
+pub fn lists_tasks(source: Source, header: usize, is_in_column: bool) -> bool {
+    let table = Table::at(source, header);
+    // `| ID | Title | Status |` over a single row may be one task's own fields; `| Step | Status |` its steps.
+    table.lists_tasks(is_in_column)
+        && table.labels.iter().any(|label| Meanings::of(label).key() == Some(Key::Title))
+}
+
+pub fn read(source: Source, header: usize, scope: &Scope, found: &mut Found) -> usize {
+    let (outline, table) = (source.outline, Table::at(source, header));
+    let is_in_column = scope.setting.lane.as_ref().is_some_and(|lane| lane.column.is_some());
+    let has_ids = table.is_about_tasks && table.column(Key::Id).is_some();
+    let is_sure = has_ids && table.column(Key::Status).is_some() && lists_tasks(source, header, false);
+    let reason = match scope.topic {
+        Topic::Example => Some(PassReason::Example),
+        Topic::Aside if !is_sure => Some(PassReason::Aside),
+        _ if !table.is_about_tasks => Some(PassReason::Aside),
+        _ if !table.lists_tasks(is_in_column) && !has_ids => Some(PassReason::NoStatus),
+        _ => None,
+    };
+    if let Some(reason) = reason {
+        found.passed_over.push((header, reason));
+        return table.end;
+    }
+    found.tables.push(header);
+    for at in (header + 2..table.end).filter(|at| outline.lines[*at].kind == Kind::Row) {
+        let row = cells(outline.lines[at].content);
+        let filled = || {
+            row.iter()
+                .map(|cell| cell.trim())
+                .filter(|cell| !says_nothing(cell) || source.lexicon.lookup(cell).is_some())
+        };
+        let is_caption = filled().count() == 1
+            && row.len() > 1
+            && filled().all(|cell| cell.starts_with("**") && id::leading(cell.trim_matches('*')).is_none());
+        if filled().next().is_none() || is_caption {
+            continue;
+        }
+        let card = source.card(parts(source, &table, at, &row), &scope.setting);
+        if says_nothing(&card.task.title) && !card.has_id() {
+            found.passed_over.push((at, PassReason::NoTitle));
+        } else {
+            found.cards.push(card);
+        }
+    }
+    table.end
+}
+
+fn parts<'t>(source: Source<'_, 't>, table: &Table<'t>, at: usize, row: &[&'t str]) -> Parts<'t> {
+    let (outline, mut body) = (source.outline, Body::default());
+    let form = Form::Cell { is_aligned: is_aligned(outline, table.header, at) };
+    let content = outline.lines[at].content;
+    let mut head_text = &content[content.len()..];
+    for ((label, key), cell) in table.labels.iter().zip(&table.keys).zip(row) {
+        let (Some(key), value) = (*key, cell_value(cell)) else { continue };
+        let mut lines = cell_lines(value);
+        if key == Key::Title {
+            head_text = lines.next().unwrap_or(value).trim_end();
+        } else {
+            body.fields.push(Field::new(outline.text, key, form, label.trim(), value));
+        }
+        if matches!(key, Key::Title | Key::Notes) {
+            read_cell_lines(outline.text, lines, key == Key::Title, &mut body);
+        }
+    }
+    let mut head = source.head(head_text);
+    // Beside an ID of its own, what the title starts with is the title's.
+    if head.id.is_some()
+        && body
+            .fields
+            .iter()
+            .any(|field| field.key == Key::Id && !says_nothing(&outline.text[field.value.clone()]))
+    {
+        head.title = &head_text[..outline.span(head.title).end - outline.span(head_text).start];
+        head.id = None;
+    }
+    Parts { kind: CardKind::Row(table.header), lines: at..at + 1, own_end: at + 1, head_text, head, body }
+}
+
+/// Entries, and fields that have no column, stand on further lines of a cell.
+fn read_cell_lines<'t>(text: &str, lines: impl Iterator<Item = &'t str>, has_fields: bool, body: &mut Body) {
+    let mut lines = lines.peekable();
+    while let Some(line) = lines.next() {
+        if let Some(entry) = history::captioned(&from_cell(line)) {
+            let quoted: Vec<_> =
+                std::iter::from_fn(|| lines.next_if(|line| line.starts_with('>'))).map(from_cell).collect();
+            body.history.push(history::with_lines(entry, quoted.iter().map(AsRef::as_ref)));
+        } else if let Some(label) = labelled(line).filter(|_| has_fields) {
+            body.fields.extend(
+                label.meanings.key().map(|key| Field::new(text, key, Form::Shared, label.label, label.value)),
+            );
+        }
+    }
+}
+
+/// The edit that adds `row` to the table of `column`, if that has a place for each of its cells.
+pub fn moved_row(sheet: &Sheet, header: usize, row: &str, column: usize) -> Option<Edit> {
+    let (outline, lines) = (&sheet.outline, &sheet.page.columns[column].lines);
+    let Some(target) = sheet.page.tables.iter().rfind(|at| lines.contains(at)) else {
+        let table = [outline.lines[header].raw, outline.lines[header + 1].raw, row].map(str::to_owned);
+        return Some(sheet.append_to_column(column, CardKind::Section, table.to_vec()));
+    };
+    let (from, to) = (Table::at(sheet.source(), header), Table::at(sheet.source(), *target));
+    if from.labels == to.labels {
+        return Some(to.append(sheet, row.to_owned()));
+    }
+    let values: Vec<&str> = cells(row.trim()).into_iter().map(str::trim).collect();
+    let is_same = |old: usize, new: usize| {
+        from.keys[old]
+            .map_or(from.labels[old].trim() == to.labels[new].trim(), |key| to.keys[new] == Some(key))
+    };
+    let has_place = |old: usize| old < from.keys.len() && (0..to.keys.len()).any(|new| is_same(old, new));
+    let fits = values
+        .iter()
+        .enumerate()
+        .all(|(old, value)| value.trim_matches(['-', '—']).is_empty() || has_place(old));
+    let cell = |new: usize, _| {
+        (0..from.keys.len())
+            .find(|old| is_same(*old, new))
+            .and_then(|old| values.get(old))
+            .copied()
+            .unwrap_or_default()
+            .to_owned()
+    };
+    fits.then(|| to.append(sheet, to.row(outline, cell)))
+}
+
+pub struct Rows;
+
+impl Syntax for Rows {
+    fn add_field(&self, site: &Site, value: &Value) -> Vec<Edit> {
+        let written = value.in_cell(site.sheet.board.language);
+        if let Some(edit) = fill_missing_cell(site, value.key, &written) {
+            return vec![edit];
+        }
+        let label = site.sheet.label(value.key) + site.sheet.board.language.pick(": ", "：");
+        let lines: String = cell_lines(&written).map(|line| format!("<br>{label}{line}")).collect();
+        let marks = matches!(value.key, Key::Status | Key::Owner).then(|| site.head_marks(value));
+        marks.into_iter().flatten().chain([within_cell(site, site.card.head.end, lines)]).collect()
+    }
+
+    fn add_entry(&self, site: &Site, entry: &Entry) -> Edit {
+        let (first, rest) = history::written_item(entry, site.sheet.board.language);
+        let written: Vec<String> = [first].iter().chain(&rest).map(|line| for_cell(line)).collect();
+        let (written, text) = (written.join("<br>"), site.sheet.outline.text);
+        if let Some(edit) = fill_missing_cell(site, Key::Notes, &written) {
+            return edit;
+        }
+        match site.card.field(Key::Notes) {
+            Some(notes) if notes.value.is_empty() => {
+                site.sheet.replace_in_field(notes, notes.value.clone(), &written)
+            }
+            Some(notes) => within_cell(site, notes.value.end, format!("<br>{written}")),
+            None => {
+                let rest = &text[site.card.head.start
+                    ..site.sheet.outline.span(site.sheet.outline.lines[site.card.lines.start].content).end];
+                let cell = cells(rest).first().map_or(0, |cell| cell.trim_end().len());
+                within_cell(site, site.card.head.start + cell, format!("<br>{written}"))
+            }
+        }
+    }
+}
+
+/// A backslash straight before the pipe would escape it.
+fn within_cell(site: &Site, at: usize, text: String) -> Edit {
+    let needs_gap = text.ends_with('\\') && site.sheet.outline.text[at..].starts_with('|');
+    Edit::insert(at, if needs_gap { text + " " } else { text })
+}
+
+/// Lengthens a short row up to the column for `key`.
+fn fill_missing_cell(site: &Site, key: Key, written: &str) -> Option<Edit> {
+    let CardKind::Row(header) = site.card.kind else { return None };
+    let content = site.sheet.outline.lines[site.card.lines.start].content;
+    let missing = Table::at(site.sheet.source(), header).column(key)?.checked_sub(cells(content).len())?;
+    let is_closed = content.ends_with('|') && !content.ends_with("\\|");
+    let new = format!(
+        "{}{} {written}{}",
+        if is_closed { "" } else { " |" },
+        " |".repeat(missing),
+        if is_closed { " |" } else { "" }
+    );
+    Some(Edit::insert(site.sheet.outline.span(content).end, new))
+}

@@ -1,0 +1,316 @@
+//! The words of `assets/vocabulary.txt`, and how a board's text is compared with them.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use super::{EntryKind, Language, State};
+
+/// Longer text is no word of the vocabulary, and is not even normalised.
+pub const LONGEST_WORD: usize = 96;
+
+/// A field of a task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Key {
+    Id,
+    Title,
+    Summary,
+    Status,
+    Owner,
+    Depends,
+    Criteria,
+    Context,
+    Files,
+    Scope,
+    Branch,
+    Priority,
+    Exclusive,
+    Milestone,
+    Labels,
+    Notes,
+}
+
+/// A field of a role's card.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RoleKey {
+    Duty,
+    Owns,
+    Forbidden,
+    States,
+    Lead,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Group {
+    State(State),
+    Field(Key),
+    Role(RoleKey),
+    Entry(EntryKind),
+    Priority(u8),
+    Remark,
+    ColumnNoun,
+    Nothing,
+    Running,
+    Yes,
+    IdWord,
+    Milestone,
+    Details,
+    Legend,
+    LegendColumn,
+    Example,
+    Aside,
+    AsideColumn,
+    Generated,
+    HandsOff,
+    GeneratedFile,
+    PmOnly,
+    BoardFile,
+    PlanFile,
+    TaskFolder,
+    TeamFolder,
+    UsualFolder,
+    SpecFolder,
+    ProgressFolder,
+    ProfileFile,
+    LogFolder,
+    NotATask,
+    Traditional,
+}
+
+impl Group {
+    fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "field id" => Self::Field(Key::Id),
+            "field title" => Self::Field(Key::Title),
+            "field summary" => Self::Field(Key::Summary),
+            "field status" => Self::Field(Key::Status),
+            "field owner" => Self::Field(Key::Owner),
+            "field depends" => Self::Field(Key::Depends),
+            "field criteria" => Self::Field(Key::Criteria),
+            "field context" => Self::Field(Key::Context),
+            "field files" => Self::Field(Key::Files),
+            "field scope" => Self::Field(Key::Scope),
+            "field branch" => Self::Field(Key::Branch),
+            "field priority" => Self::Field(Key::Priority),
+            "field exclusive" => Self::Field(Key::Exclusive),
+            "field milestone" => Self::Field(Key::Milestone),
+            "field labels" => Self::Field(Key::Labels),
+            "field notes" => Self::Field(Key::Notes),
+            "role duty" => Self::Role(RoleKey::Duty),
+            "role owns" => Self::Role(RoleKey::Owns),
+            "role forbidden" => Self::Role(RoleKey::Forbidden),
+            "role states" => Self::Role(RoleKey::States),
+            "role lead" => Self::Role(RoleKey::Lead),
+            "entry submission" => Self::Entry(EntryKind::Submission),
+            "entry review" => Self::Entry(EntryKind::Review),
+            "entry note" => Self::Entry(EntryKind::Note),
+            "entry blocked" => Self::Entry(EntryKind::Blocked),
+            "entry question" => Self::Entry(EntryKind::Question),
+            "entry answer" => Self::Entry(EntryKind::Answer),
+            "remark" => Self::Remark,
+            "column_noun" => Self::ColumnNoun,
+            "nothing" => Self::Nothing,
+            "running" => Self::Running,
+            "yes" => Self::Yes,
+            "id_word" => Self::IdWord,
+            "milestone" => Self::Milestone,
+            "details" => Self::Details,
+            "legend" => Self::Legend,
+            "legend_column" => Self::LegendColumn,
+            "example" => Self::Example,
+            "aside" => Self::Aside,
+            "aside_column" => Self::AsideColumn,
+            "generated" => Self::Generated,
+            "hands_off" => Self::HandsOff,
+            "generated_file" => Self::GeneratedFile,
+            "pm_only" => Self::PmOnly,
+            "board_file" => Self::BoardFile,
+            "plan_file" => Self::PlanFile,
+            "task_folder" => Self::TaskFolder,
+            "team_folder" => Self::TeamFolder,
+            "usual_folder" => Self::UsualFolder,
+            "spec_folder" => Self::SpecFolder,
+            "progress_folder" => Self::ProgressFolder,
+            "profile_file" => Self::ProfileFile,
+            "log_folder" => Self::LogFolder,
+            "not_a_task" => Self::NotATask,
+            "traditional" => Self::Traditional,
+            _ => match name.split_once(' ')? {
+                ("state", key) => Self::State(State::KNOWN.into_iter().find(|state| state.key() == key)?),
+                ("priority", rank) => Self::Priority(rank.parse().ok()?),
+                _ => return None,
+            },
+        })
+    }
+
+    /// In the order of the file.
+    pub fn words(self) -> &'static [&'static str] {
+        VOCABULARY.groups.iter().find(|(group, _)| *group == self).map_or(&[], |(_, words)| words)
+    }
+
+    /// The word to write where a board has none of its own.
+    pub fn word(self, language: Language) -> &'static str {
+        let fits = |word: &&str| has_chinese(word) == (language == Language::Chinese);
+        self.words().iter().copied().find(fits).unwrap_or_default()
+    }
+
+    pub fn has(self, text: &str) -> bool {
+        Meanings::of(text).include(self)
+    }
+
+    /// Whether one of the group's phrases stands anywhere in `normalised` text.
+    pub fn occurs_in(self, normalised: &str) -> bool {
+        self.words().iter().any(|phrase| normalised.contains(phrase))
+    }
+}
+
+#[derive(Default)]
+struct Vocabulary {
+    groups: Vec<(Group, Vec<&'static str>)>,
+    meanings: HashMap<&'static str, Vec<Group>>,
+    simplified: Vec<(char, char)>,
+}
+
+const SOURCE: &str = include_str!("../../assets/vocabulary.txt");
+
+static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
+    let mut vocabulary = Vocabulary { meanings: HashMap::with_capacity(1500), ..Vocabulary::default() };
+    for line in SOURCE.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        if let Some(name) = line.strip_prefix('[') {
+            vocabulary.groups.extend(Group::named(name.trim_end_matches(']')).map(|group| (group, vec![])));
+        } else if let Some((group, words)) = vocabulary.groups.last_mut() {
+            for word in line.split('|').map(str::trim) {
+                if *group == Group::Traditional {
+                    vocabulary.simplified.extend(word.chars().zip(word.chars().skip(1)));
+                } else {
+                    words.push(word);
+                    vocabulary.meanings.entry(word).or_default().push(*group);
+                }
+            }
+        }
+    }
+    vocabulary.simplified.sort_unstable();
+    vocabulary
+});
+
+/// All the groups that one word is in.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Meanings(&'static [Group]);
+
+impl Meanings {
+    pub fn of(text: &str) -> Self {
+        if text.len() > LONGEST_WORD { Self::default() } else { Self::of_normalised(&normalise(text)) }
+    }
+
+    pub fn of_normalised(word: &str) -> Self {
+        Self(VOCABULARY.meanings.get(word).map_or(&[], Vec::as_slice))
+    }
+
+    pub fn include(self, group: Group) -> bool {
+        self.0.contains(&group)
+    }
+
+    pub fn state(self) -> Option<State> {
+        self.0.iter().find_map(|group| if let Group::State(state) = group { Some(*state) } else { None })
+    }
+
+    pub fn key(self) -> Option<Key> {
+        self.0.iter().find_map(|group| if let Group::Field(key) = group { Some(*key) } else { None })
+    }
+
+    pub fn role_key(self) -> Option<RoleKey> {
+        self.0.iter().find_map(|group| if let Group::Role(key) = group { Some(*key) } else { None })
+    }
+
+    pub fn entry(self) -> Option<EntryKind> {
+        self.0.iter().find_map(|group| if let Group::Entry(kind) = group { Some(*kind) } else { None })
+    }
+
+    pub fn priority(self) -> Option<u8> {
+        self.0.iter().find_map(|group| if let Group::Priority(rank) = group { Some(*rank) } else { None })
+    }
+}
+
+/// Letters and digits only, in lower case and simplified, with one space between words.
+pub fn normalise(text: &str) -> String {
+    let mut word = String::with_capacity(text.len());
+    let mut has_gap = false;
+    for letter in text.chars().filter(|letter| !matches!(letter, '\'' | '’')) {
+        if !is_letter(letter) {
+            has_gap = !word.is_empty();
+            continue;
+        }
+        if std::mem::take(&mut has_gap) {
+            word.push(' ');
+        }
+        if letter.is_ascii() {
+            word.push(letter.to_ascii_lowercase());
+        } else {
+            let pairs = &VOCABULARY.simplified;
+            match pairs.binary_search_by_key(&letter, |pair| pair.0) {
+                Ok(at) => word.push(pairs[at].1),
+                Err(_) => word.extend(letter.to_lowercase()),
+            }
+        }
+    }
+    word
+}
+
+/// `word` in traditional characters, if `model` has any.
+pub fn in_script_of(word: &str, model: &str) -> String {
+    let pairs = &VOCABULARY.simplified;
+    let is_traditional =
+        model.chars().any(|letter| pairs.binary_search_by_key(&letter, |pair| pair.0).is_ok());
+    let convert = |letter: char| {
+        pairs.iter().find(|pair| is_traditional && pair.1 == letter).map_or(letter, |pair| pair.0)
+    };
+    word.chars().map(convert).collect()
+}
+
+pub fn is_letter(letter: char) -> bool {
+    is_chinese(letter) || letter.is_alphanumeric() && !is_emoji(letter)
+}
+
+pub fn is_chinese(letter: char) -> bool {
+    matches!(letter, '\u{3400}'..='\u{9fff}')
+}
+
+pub fn has_chinese(text: &str) -> bool {
+    text.chars().any(is_chinese)
+}
+
+/// Pictographs and the invisible characters that join or style them.
+pub fn is_emoji(letter: char) -> bool {
+    matches!(letter, '√' | '↩' | 'ℹ' | '\u{200d}' | '\u{fe0f}' | '\u{2300}'..='\u{23ff}' | '\u{25a0}'..='\u{27bf}'
+        | '\u{2b00}'..='\u{2bff}' | '\u{1f000}'..='\u{1faff}')
+}
+
+/// Whether a value is empty, a dash, or a word for "none".
+pub fn says_nothing(value: &str) -> bool {
+    value.len() <= LONGEST_WORD && {
+        let word = normalise(value);
+        word.is_empty() || Meanings::of_normalised(&word).include(Group::Nothing)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_group_is_known_and_every_word_is_written_as_it_is_compared() {
+        assert_eq!(VOCABULARY.groups.len(), SOURCE.lines().filter(|line| line.starts_with('[')).count());
+        for (word, groups) in &VOCABULARY.meanings {
+            assert!(word.chars().all(is_emoji) || normalise(word) == *word, "{word}");
+            assert!(groups.iter().filter(|group| matches!(group, Group::State(_))).count() < 2, "{word}");
+        }
+    }
+
+    #[test]
+    fn the_protocols_own_words_name_their_states() {
+        for state in State::KNOWN {
+            for word in [state.key(), state.word(Language::English), state.word(Language::Chinese)] {
+                assert_eq!(Meanings::of(word).state(), Some(state));
+            }
+        }
+    }
+}
