@@ -1,0 +1,129 @@
+//! Which files changed, and between which versions.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::program::Git;
+use super::{ObjectId, Repository};
+use crate::board::RepoPath;
+use crate::error::Result;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileChange {
+    /// `None` where the file is new.
+    pub old: Option<Version>,
+    /// `None` where it was deleted.
+    pub new: Option<Version>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Version {
+    pub path: RepoPath,
+    pub mode: u32,
+    pub source: Source,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Source {
+    Blob(ObjectId),
+    Disk(PathBuf),
+    /// Worked out by merging, and stored nowhere.
+    Merged(Vec<u8>),
+}
+
+pub const PLAIN_FILE: u32 = 0o100644;
+pub const SUBMODULE: u32 = 0o160000;
+
+impl FileChange {
+    pub fn paths(&self) -> impl DoubleEndedIterator<Item = &RepoPath> {
+        let old = self.old.iter().filter(|old| self.new.as_ref().is_none_or(|new| new.path != old.path));
+        old.chain(&self.new).map(|version| &version.path)
+    }
+
+    /// When an uncommitted file was last written.
+    pub fn modified(&self) -> Option<jiff::Timestamp> {
+        let Source::Disk(path) = &self.new.as_ref()?.source else { return None };
+        path.metadata().ok()?.modified().ok()?.try_into().ok()
+    }
+
+    /// Where the file is now, or last was.
+    pub fn path(&self) -> RepoPath {
+        self.paths().next_back().cloned().unwrap_or_default()
+    }
+}
+
+const RAW: [&str; 5] = ["-r", "-z", "--raw", "--no-abbrev", "--find-renames"];
+
+impl Repository {
+    pub fn changes_between(&self, from: &ObjectId, to: &ObjectId) -> Result<Vec<FileChange>> {
+        let output = self.git().args(["diff-tree"]).args(RAW).args([from.as_str(), to.as_str()]).text()?;
+        Ok(parse_raw(&output).into_values().next().unwrap_or_default())
+    }
+
+    /// What each commit changed itself. A merge counts as changing nothing.
+    pub fn changes_of<'a>(
+        &self,
+        commits: impl IntoIterator<Item = &'a ObjectId>,
+    ) -> Result<HashMap<ObjectId, Vec<FileChange>>> {
+        let input: String = commits.into_iter().map(|id| format!("{id}\n")).collect();
+        if input.is_empty() {
+            return Ok(HashMap::new());
+        }
+        Ok(parse_raw(&self.git().args(["diff-tree", "--stdin", "--root"]).args(RAW).input(input).text()?))
+    }
+
+    /// The paths that a commit made from this index would change.
+    pub fn staged_paths(&self, index: Option<&Path>) -> Result<Vec<RepoPath>> {
+        let git = self.git().args(["diff", "--cached", "--name-only", "--no-renames", "-z"]);
+        let names = index.into_iter().fold(git, Git::index).text()?;
+        Ok(names.split_terminator('\0').map(RepoPath::from).collect())
+    }
+
+    /// How the files of `checkout`, new ones included, differ from its HEAD.
+    pub fn uncommitted_changes(&self, checkout: &Path) -> Result<Vec<FileChange>> {
+        // Status would run each clean filter, and looking runs nothing.
+        let filters = self.git().args(["config", "--name-only", "--get-regexp", r"^filter\."]).answer();
+        let filters = filters.unwrap_or_default();
+        let status = Git::new(checkout)
+            .args(filters.lines().flat_map(|key| ["-c".to_owned(), format!("{key}=")]))
+            .args(["status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames"])
+            .args(["--ignore-submodules=all"])
+            .text()?;
+        Ok(status.split('\0').filter_map(|entry| status_change(entry, checkout)).collect())
+    }
+}
+
+fn status_change(entry: &str, checkout: &Path) -> Option<FileChange> {
+    let fields = |count: usize| entry.splitn(count, ' ').collect::<Vec<_>>();
+    let (path, old, mode) = match (&fields(2)[..], &fields(9)[..], &fields(11)[..]) {
+        (&["?", path], ..) if !path.ends_with('/') => (path, None, "100644"),
+        (_, &["1", _, _, old_mode, _, mode, id, _, path], _) => (path, version(path, old_mode, id), mode),
+        (.., &["u", _, _, _, ours, _, mode, _, id, _, path]) => (path, version(path, ours, id), mode),
+        _ => return None,
+    };
+    let new = version(path, mode, "").map(|new| Version { source: Source::Disk(checkout.join(path)), ..new });
+    (old.is_some() || new.is_some()).then_some(FileChange { old, new })
+}
+
+fn version(path: &str, mode: &str, id: &str) -> Option<Version> {
+    let mode = u32::from_str_radix(mode, 8).ok().filter(|&mode| mode != 0)?;
+    Some(Version { path: path.into(), mode, source: Source::Blob(id.into()) })
+}
+
+fn parse_raw(output: &str) -> HashMap<ObjectId, Vec<FileChange>> {
+    let mut changes: HashMap<ObjectId, Vec<FileChange>> = HashMap::new();
+    let mut commit = "";
+    let mut fields = output.split_terminator('\0');
+    while let Some(field) = fields.next() {
+        let header: Vec<&str> = field.trim_start_matches(':').split(' ').collect();
+        let [old_mode, new_mode, old_id, new_id, status] = header[..] else {
+            commit = field;
+            continue;
+        };
+        let old_path = fields.next().unwrap_or_default();
+        let new_path = if status.starts_with('R') { fields.next().unwrap_or_default() } else { old_path };
+        let (old, new) = (version(old_path, old_mode, old_id), version(new_path, new_mode, new_id));
+        changes.entry(commit.into()).or_default().push(FileChange { old, new });
+    }
+    changes
+}

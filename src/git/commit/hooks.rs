@@ -1,0 +1,127 @@
+//! Runs commit hooks, and anything else that may hang, against a deadline.
+
+use std::ffi::OsStr;
+use std::io::{self, Read, Seek};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use crate::error::{AboutFile, Error, Result};
+use crate::git::Repository;
+use crate::git::program::command_in;
+use crate::phrase::phrase;
+
+const HOOKS: [&str; 5] =
+    ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "reference-transaction"];
+const OUTPUT_KEPT: i64 = 2000;
+
+#[derive(Clone)]
+pub struct Deadline {
+    at: Instant,
+    cancelled: Arc<AtomicBool>,
+}
+
+impl Deadline {
+    pub fn after(patience: Duration) -> Self {
+        Self { at: Instant::now() + patience, cancelled: Arc::default() }
+    }
+
+    /// Also passes as soon as `cancelled` is set.
+    pub fn or_when(self, cancelled: Arc<AtomicBool>) -> Self {
+        Self { cancelled, ..self }
+    }
+
+    pub fn has_passed(&self) -> bool {
+        Instant::now() >= self.at || self.cancelled.load(Ordering::Relaxed)
+    }
+
+    /// The end of the command's standard output.
+    pub(super) fn run(&self, name: &str, command: Command) -> Result<String> {
+        match self.wait_for(command).about(Path::new(name))? {
+            Some((true, output, _)) => Ok(output),
+            Some((false, output, errors)) => {
+                let said = format!("{output}{errors}");
+                let said = said.trim();
+                Err(Error::failed(phrase!("{name} failed: {said}", "{name} 失败：{said}")))
+            }
+            None => Err(Error::failed(phrase!("{name} did not finish in time", "{name} 未按时结束"))),
+        }
+    }
+
+    fn wait_for(&self, mut command: Command) -> io::Result<Option<(bool, String, String)>> {
+        // Files, not pipes: a child that the hook leaves behind would hold a pipe open.
+        let (output, errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        let mut child =
+            command.stdout(output.try_clone()?).stderr(errors.try_clone()?).process_group(0).spawn()?;
+        loop {
+            if let Some(status) = child.try_wait()? {
+                return Ok(Some((status.success(), end_of(output)?, end_of(errors)?)));
+            }
+            if self.has_passed() {
+                // Git removes its locks on the first signal.
+                for signal in [Signal::TERM, Signal::KILL] {
+                    kill_process_group(Pid::from_child(&child), signal)?;
+                    std::thread::sleep(Duration::from_millis(20));
+                }
+                return child.wait().map(|_| None);
+            }
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    }
+}
+
+fn end_of(mut file: std::fs::File) -> io::Result<String> {
+    file.seek(io::SeekFrom::End(-OUTPUT_KEPT)).or_else(|_| file.seek(io::SeekFrom::Start(0)))?;
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+pub struct Hooks<'a> {
+    repository: &'a Repository,
+    folder: PathBuf,
+    index: PathBuf,
+    deadline: &'a Deadline,
+}
+
+impl<'a> Hooks<'a> {
+    pub fn new(repository: &'a Repository, index: PathBuf, deadline: &'a Deadline) -> Result<Self> {
+        Ok(Self { repository, folder: repository.hooks_dir()?, index, deadline })
+    }
+
+    pub fn any_installed(&self) -> bool {
+        HOOKS.iter().any(|name| self.is_installed(name))
+    }
+
+    pub fn before_commit(&self, message_file: &Path) -> Result<()> {
+        self.run("pre-commit", &[])?;
+        self.run("prepare-commit-msg", &[message_file.as_os_str(), OsStr::new("message")])?;
+        self.run("commit-msg", &[message_file.as_os_str()])
+    }
+
+    /// As in git, its outcome does not matter.
+    pub fn after_commit(&self) {
+        let _ = self.run("post-commit", &[]);
+    }
+
+    fn is_installed(&self, name: &str) -> bool {
+        self.folder.join(name).metadata().is_ok_and(|hook| hook.permissions().mode() & 0o111 != 0)
+    }
+
+    fn run(&self, name: &str, arguments: &[&OsStr]) -> Result<()> {
+        if !self.is_installed(name) {
+            return Ok(());
+        }
+        // Through the shell, as git does for a hook without a `#!` line.
+        let mut command = command_in("sh", &self.repository.root);
+        command.args(["-c", r#""$0" "$@""#]).arg(self.folder.join(name)).args(arguments);
+        command.env("GIT_INDEX_FILE", &self.index).env("GIT_EDITOR", ":").env("HELMROOM_COMMITTING", "1");
+        self.deadline.run(&format!("{name} hook"), command).map(drop)
+    }
+}

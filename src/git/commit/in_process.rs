@@ -1,0 +1,135 @@
+//! Commits with git2, which is quick but runs no hook or filter and signs nothing.
+
+use std::io::Write;
+use std::path::Path;
+
+use git2::{AttrCheckFlags, FileMode, Oid};
+
+use super::{Blob, Entries, Identity, Store, unmerged};
+use crate::board::RepoPath;
+use crate::error::{AboutFile, Error, Result};
+use crate::git::program::complaint;
+use crate::git::{ObjectId, Repository};
+
+pub struct InProcess {
+    git: git2::Repository,
+    identity: Identity,
+}
+
+impl From<git2::Error> for Error {
+    fn from(error: git2::Error) -> Self {
+        complaint(error.message().as_bytes())
+    }
+}
+
+fn oid(id: &ObjectId) -> Result<Oid> {
+    Ok(id.as_str().parse()?)
+}
+
+impl InProcess {
+    /// `None` where git2 cannot read the repository or its index, or would skip a filter.
+    pub fn open(repository: &Repository, identity: Identity, files: &[RepoPath]) -> Option<Self> {
+        let git = git2::Repository::open(&repository.root).ok()?;
+        git.index().ok()?;
+        let is_filtered = |file: &RepoPath| {
+            ["filter", "working-tree-encoding"].iter().any(|name| {
+                !matches!(git.get_attr(Path::new(file.as_str()), name, AttrCheckFlags::default()), Ok(None))
+            })
+        };
+        (!files.iter().any(is_filtered)).then_some(Self { git, identity })
+    }
+}
+
+impl Store for InProcess {
+    fn head(&self) -> Option<ObjectId> {
+        self.git.refname_to_id("HEAD").ok().map(|id| id.to_string().into())
+    }
+
+    fn blob_at(&self, commit: &ObjectId, file: &RepoPath) -> Option<Blob> {
+        let tree = self.git.find_commit(oid(commit).ok()?).ok()?.tree().ok()?;
+        let entry = tree.get_path(Path::new(file.as_str())).ok()?;
+        Some(Blob { id: entry.id().to_string().into(), mode: entry.filemode().cast_unsigned() })
+    }
+
+    fn write_blob(&self, file: &RepoPath, text: &str) -> Result<ObjectId> {
+        let path = Path::new(file.as_str());
+        let mut writer = self.git.blob_writer(Some(path))?;
+        writer.write_all(text.as_bytes()).about(path)?;
+        Ok(writer.commit()?.to_string().into())
+    }
+
+    fn write_commit(&self, parent: Option<&ObjectId>, entries: &Entries, message: &str) -> Result<ObjectId> {
+        let base = match parent {
+            Some(parent) => self.git.find_commit(oid(parent)?)?.tree()?,
+            None => self.git.find_tree(self.git.treebuilder(None)?.write()?)?,
+        };
+        let mut update = git2::build::TreeUpdateBuilder::new();
+        for (file, blob) in entries {
+            match blob {
+                Some(blob) => {
+                    let mode = if blob.mode & 0o100 == 0 { FileMode::Blob } else { FileMode::BlobExecutable };
+                    update.upsert(file.as_str(), oid(&blob.id)?, mode);
+                }
+                None if base.get_path(Path::new(file.as_str())).is_ok() => {
+                    update.remove(file.as_str());
+                }
+                None => {}
+            }
+        }
+        let tree = update.create_updated(&self.git, &base)?;
+        let parent = parent.map(|parent| format!("parent {parent}\n")).unwrap_or_default();
+        let Identity { author, committer } = &self.identity;
+        let commit = format!("tree {tree}\n{parent}author {author}\ncommitter {committer}\n\n{message}");
+        Ok(self.git.odb()?.write(git2::ObjectType::Commit, commit.as_bytes())?.to_string().into())
+    }
+
+    fn stage(&self, index: &Path, entries: &Entries) -> Result<()> {
+        let mut index = git2::Index::open(index)?;
+        if index.has_conflicts() {
+            return Err(unmerged());
+        }
+        self.git.set_index(&mut index)?;
+        for (file, blob) in entries {
+            let path = Path::new(file.as_str());
+            let Some(blob) = blob else {
+                index.remove_path(path)?;
+                continue;
+            };
+            // Adding from disk records the file's times, which spares git a rehash; but the file
+            // may have moved on from the text that is being committed.
+            let id = oid(&blob.id)?;
+            if index.add_path(path).is_err() || index.get_path(path, 0).is_none_or(|entry| entry.id != id) {
+                index.add(&entry_without_times(file, id, blob.mode))?;
+            }
+        }
+        Ok(index.write()?)
+    }
+
+    fn move_head(&self, from: Option<&ObjectId>, to: &ObjectId, subject: &str) -> Result<()> {
+        let head = self.git.find_reference("HEAD")?;
+        let name = head.symbolic_target()?.unwrap_or("HEAD");
+        match from {
+            Some(from) => self.git.reference_matching(name, oid(to)?, true, oid(from)?, subject)?,
+            None => self.git.reference(name, oid(to)?, false, subject)?,
+        };
+        Ok(())
+    }
+}
+
+fn entry_without_times(file: &RepoPath, id: Oid, mode: u32) -> git2::IndexEntry {
+    let never = git2::IndexTime::new(0, 0);
+    git2::IndexEntry {
+        ctime: never,
+        mtime: never,
+        dev: 0,
+        ino: 0,
+        mode,
+        uid: 0,
+        gid: 0,
+        file_size: 0,
+        id,
+        flags: 0,
+        flags_extended: 0,
+        path: file.as_str().into(),
+    }
+}

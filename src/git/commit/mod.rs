@@ -1,0 +1,155 @@
+//! Commits given texts, and nothing else, in a checkout where others are working too.
+//!
+//! The texts come from memory, so an edit that lands in the file meanwhile is not swept in. Hooks
+//! and signing run before the index is locked, so one that hangs holds nobody else up.
+
+mod hooks;
+mod identity;
+mod in_process;
+mod index_lock;
+mod plumbing;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use hooks::Deadline;
+pub use identity::Identity;
+
+use self::in_process::InProcess;
+use self::index_lock::IndexLock;
+use self::plumbing::Plumbing;
+use super::changes::PLAIN_FILE;
+use super::{ObjectId, Repository};
+use crate::board::RepoPath;
+use crate::error::{Error, Result};
+use crate::phrase::phrase;
+
+/// What a file holds in the commit; `None` removes it.
+#[derive(Clone, Debug)]
+pub struct Content {
+    pub file: RepoPath,
+    pub text: Option<Arc<str>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Blob {
+    id: ObjectId,
+    mode: u32,
+}
+
+type Entries = [(RepoPath, Option<Blob>)];
+
+/// The steps of a commit, which git2 and the `git` program can each take.
+trait Store {
+    fn head(&self) -> Option<ObjectId>;
+    fn blob_at(&self, commit: &ObjectId, file: &RepoPath) -> Option<Blob>;
+    /// Applies the line-end conversion and filters that git has for `file`.
+    fn write_blob(&self, file: &RepoPath, text: &str) -> Result<ObjectId>;
+    fn write_commit(&self, parent: Option<&ObjectId>, entries: &Entries, message: &str) -> Result<ObjectId>;
+    /// Updates a private copy of the index.
+    fn stage(&self, index: &Path, entries: &Entries) -> Result<()>;
+    /// Fails unless HEAD is still at `from`.
+    fn move_head(&self, from: Option<&ObjectId>, to: &ObjectId, subject: &str) -> Result<()>;
+    fn after_commit(&self) {}
+}
+
+/// Only one may exist per repository at a time: it takes any lock of its own kind for a stale one.
+pub struct Committer<'a> {
+    repository: &'a Repository,
+    store: Box<dyn Store + 'a>,
+    scratch: &'a Path,
+    deadline: &'a Deadline,
+}
+
+const ATTEMPTS: u32 = 20;
+
+impl<'a> Committer<'a> {
+    /// `scratch` is a folder inside the git directory; `files` are all that will be committed.
+    pub fn new(
+        repository: &'a Repository,
+        files: &[RepoPath],
+        scratch: &'a Path,
+        deadline: &'a Deadline,
+    ) -> Result<Self> {
+        if let Some(operation) = repository.operation_in_progress() {
+            return Err(Error::failed(phrase!("a {operation} is in progress", "{operation} 尚未结束")));
+        }
+        let identity = Identity::of(repository)?;
+        let plumbing = Plumbing::new(repository, scratch, deadline)?;
+        let in_process = plumbing.is_optional().then(|| InProcess::open(repository, identity, files));
+        let store: Box<dyn Store> = match in_process.flatten() {
+            Some(in_process) => Box::new(in_process),
+            None => Box::new(plumbing),
+        };
+        Ok(Self { repository, store, scratch, deadline })
+    }
+
+    pub fn head(&self) -> Option<ObjectId> {
+        self.store.head()
+    }
+
+    /// Whether HEAD has the file exactly so.
+    pub fn is_committed(&self, content: &Content) -> Result<bool> {
+        let committed = self.head().and_then(|head| self.store.blob_at(&head, &content.file));
+        Ok(committed.map(|blob| blob.id) == self.write_blob(content)?)
+    }
+
+    pub fn is_tracked(&self, file: &RepoPath) -> bool {
+        self.head().is_some_and(|head| self.store.blob_at(&head, file).is_some())
+    }
+
+    /// Commits on top of `parent`. `None` means that HEAD has moved on, and nothing was committed.
+    pub fn commit(
+        &self,
+        parent: Option<&ObjectId>,
+        contents: &[Content],
+        message: &str,
+    ) -> Result<Option<ObjectId>> {
+        let mut entries = Vec::new();
+        for content in contents {
+            let old = parent.and_then(|parent| self.store.blob_at(parent, &content.file));
+            let mode = old.map_or(PLAIN_FILE, |old| old.mode);
+            entries.push((content.file.clone(), self.write_blob(content)?.map(|id| Blob { id, mode })));
+        }
+        let commit = self.store.write_commit(parent, &entries, message)?;
+        let subject = format!("commit: {}", message.lines().next().unwrap_or_default());
+        let mut attempt = 1;
+        loop {
+            match self.publish(parent, &commit, &entries, &subject)? {
+                Ok(()) => break,
+                Err(_) if self.head().as_ref() != parent => return Ok(None),
+                Err(error) if attempt == ATTEMPTS || self.deadline.has_passed() => return Err(error),
+                Err(_) => std::thread::sleep(Duration::from_millis(5) * attempt),
+            }
+            attempt += 1;
+        }
+        self.store.after_commit();
+        Ok(Some(commit))
+    }
+
+    /// The inner error is one that a rival's git command can cause, and is worth another try.
+    ///
+    /// The index goes first: with the branch first, a rival that read the old index would commit
+    /// it over our change.
+    fn publish(
+        &self,
+        parent: Option<&ObjectId>,
+        commit: &ObjectId,
+        entries: &Entries,
+        subject: &str,
+    ) -> Result<Result<()>> {
+        let lock = IndexLock::take(self.repository, self.scratch, commit, self.deadline)?;
+        let staged = lock.update(|index| self.store.stage(index, entries));
+        Ok(staged
+            .and_then(|()| self.store.move_head(parent, commit, subject).inspect_err(|_| lock.restore())))
+    }
+
+    fn write_blob(&self, content: &Content) -> Result<Option<ObjectId>> {
+        content.text.as_ref().map(|text| self.store.write_blob(&content.file, text)).transpose()
+    }
+}
+
+fn unmerged() -> Error {
+    Error::failed(phrase!("git has unmerged files", "git 中有未解决冲突的文件"))
+}

@@ -1,0 +1,108 @@
+//! Commits with the `git` program, with the repository's hooks, filters and signing.
+
+use std::path::{Path, PathBuf};
+
+use super::hooks::{Deadline, Hooks};
+use super::{Blob, Entries, Store, unmerged};
+use crate::board::RepoPath;
+use crate::error::{AboutFile, Result};
+use crate::git::program::Git;
+use crate::git::{ObjectId, Repository};
+
+pub struct Plumbing<'a> {
+    repository: &'a Repository,
+    hooks: Hooks<'a>,
+    signs: bool,
+    /// Holds HEAD and our change alone, which is what hooks should see.
+    index: PathBuf,
+    message_file: PathBuf,
+    deadline: &'a Deadline,
+}
+
+impl<'a> Plumbing<'a> {
+    pub fn new(repository: &'a Repository, scratch: &Path, deadline: &'a Deadline) -> Result<Self> {
+        let signing = repository.git().args(["config", "--type=bool", "commit.gpgSign"]).answer();
+        let index = scratch.join("commit-index");
+        Ok(Self {
+            repository,
+            hooks: Hooks::new(repository, index.clone(), deadline)?,
+            signs: signing.as_deref() == Some("true"),
+            index,
+            message_file: scratch.join("COMMIT_EDITMSG"),
+            deadline,
+        })
+    }
+
+    /// Whether a commit made without it would be the same.
+    pub fn is_optional(&self) -> bool {
+        !self.signs && !self.hooks.any_installed()
+    }
+
+    fn update_index(&self, index: &Path, entries: &Entries) -> Result<()> {
+        for (file, blob) in entries {
+            let git = self.repository.git().index(index).args(["update-index"]);
+            let git = match blob {
+                Some(Blob { id, mode }) => {
+                    git.args(["--add", "--cacheinfo", &format!("{mode:o},{id},{file}")])
+                }
+                None => git.args(["--force-remove", "--", file.as_str()]),
+            };
+            git.bytes()?;
+        }
+        Ok(())
+    }
+
+    fn git(&self) -> Git {
+        self.repository.git().index(&self.index)
+    }
+}
+
+impl Store for Plumbing<'_> {
+    fn head(&self) -> Option<ObjectId> {
+        self.repository.head()
+    }
+
+    fn blob_at(&self, commit: &ObjectId, file: &RepoPath) -> Option<Blob> {
+        let entry = self.git().args(["ls-tree", "-z", commit.as_str()]).paths([file]).answer()?;
+        let [mode, _, id, ..] = entry.split([' ', '\t']).collect::<Vec<_>>()[..] else { return None };
+        Some(Blob { id: id.into(), mode: u32::from_str_radix(mode, 8).ok()? })
+    }
+
+    fn write_blob(&self, file: &RepoPath, text: &str) -> Result<ObjectId> {
+        let hash = self.repository.git().args(["hash-object", "-w", "--stdin", "--path", file.as_str()]);
+        Ok(hash.input(text).text()?.into())
+    }
+
+    fn write_commit(&self, parent: Option<&ObjectId>, entries: &Entries, message: &str) -> Result<ObjectId> {
+        self.git().args(["read-tree", parent.map_or("--empty", ObjectId::as_str)]).bytes()?;
+        self.update_index(&self.index, entries)?;
+        // Written before the hooks run, so that what they stage stays out of the decision.
+        let tree = self.git().args(["write-tree"]).text()?;
+        std::fs::write(&self.message_file, message).about(&self.message_file)?;
+        self.hooks.before_commit(&self.message_file)?;
+        let commit = self
+            .git()
+            .args(["commit-tree", &tree, "-F"])
+            .args([&self.message_file])
+            .args(parent.into_iter().flat_map(|parent| ["-p", parent.as_str()]))
+            .args(self.signs.then_some("-S"));
+        Ok(self.deadline.run("git commit-tree", commit.into_command())?.trim().into())
+    }
+
+    fn stage(&self, index: &Path, entries: &Entries) -> Result<()> {
+        if !self.repository.git().index(index).args(["ls-files", "--unmerged"]).bytes()?.is_empty() {
+            return Err(unmerged());
+        }
+        self.update_index(index, entries)
+    }
+
+    fn move_head(&self, from: Option<&ObjectId>, to: &ObjectId, subject: &str) -> Result<()> {
+        let from = from.map_or("", ObjectId::as_str);
+        let update = self.git().args(["update-ref", "-m", subject, "HEAD", to.as_str(), from]);
+        self.deadline.run("git update-ref", update.into_command()).map(drop)
+    }
+
+    fn after_commit(&self) {
+        self.hooks.after_commit();
+    }
+}

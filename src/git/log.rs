@@ -1,0 +1,85 @@
+//! History.
+
+use jiff::Timestamp;
+
+use super::{ObjectId, Repository};
+use crate::board::RepoPath;
+use crate::error::Result;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Commit {
+    pub id: ObjectId,
+    pub parents: Vec<ObjectId>,
+    pub author: String,
+    pub time: Timestamp,
+    pub message: String,
+}
+
+impl Commit {
+    pub fn subject(&self) -> &str {
+        self.message.lines().next().unwrap_or_default()
+    }
+
+    pub fn trailer(&self, key: &str) -> Option<&str> {
+        let (_, last_paragraph) = self.message.trim_end().rsplit_once("\n\n")?;
+        last_paragraph.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(": "))
+    }
+
+    pub fn is_merge(&self) -> bool {
+        self.parents.len() > 1
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct LogQuery {
+    /// Commit IDs, `^ID` to exclude an ancestry, or `ID..ID`. With none: HEAD and every branch.
+    pub revisions: Vec<String>,
+    /// Only commits whose message holds one of these, in any letter case.
+    pub containing: Vec<String>,
+    /// Turns `containing` round.
+    pub invert: bool,
+    pub paths: Vec<RepoPath>,
+    pub limit: Option<usize>,
+}
+
+impl LogQuery {
+    pub fn between(from: &ObjectId, to: &ObjectId) -> Self {
+        Self { revisions: vec![format!("{from}..{to}")], ..Self::default() }
+    }
+
+    pub fn up_to(tip: &ObjectId) -> Self {
+        Self { revisions: vec![tip.to_string()], ..Self::default() }
+    }
+}
+
+impl Repository {
+    /// Newest first.
+    pub fn log(&self, query: &LogQuery) -> Result<Vec<Commit>> {
+        let everything = ["--ignore-missing", "HEAD", "--branches", "--remotes"].map(str::to_owned);
+        let output = self
+            .git()
+            .args(["log", "-z", "--format=%H%n%P%n%an%n%ct%n%B", "--fixed-strings", "--regexp-ignore-case"])
+            .args(query.containing.iter().map(|text| format!("--grep={text}")))
+            .args(query.invert.then_some("--invert-grep"))
+            .args(query.limit.map(|limit| format!("--max-count={limit}")))
+            // Ordering parents after children walks the whole history, which a page of it can do without.
+            .args(query.limit.is_none().then_some("--date-order"))
+            .args(if query.revisions.is_empty() { &everything[..] } else { &query.revisions })
+            .paths(query.paths.iter().filter(|path| !path.is_root()))
+            .text()?;
+        Ok(output.split('\0').filter_map(commit).collect())
+    }
+}
+
+fn commit(record: &str) -> Option<Commit> {
+    let [id, parents, author, time, message] = record.splitn(5, '\n').collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    Some(Commit {
+        id: id.into(),
+        parents: parents.split_whitespace().map(ObjectId::from).collect(),
+        author: author.to_owned(),
+        time: Timestamp::from_second(time.parse().ok()?).ok()?,
+        message: message.to_owned(),
+    })
+}

@@ -1,0 +1,19 @@
+//! Commits, diffs and history. Reading goes through the `git` program, which opens every kind of
+//! repository; committing goes through git2 where it can.
+
+mod branches;
+mod changes;
+mod commit;
+mod diff;
+mod log;
+mod objects;
+mod program;
+mod repository;
+
+pub use branches::Branch;
+pub use changes::{FileChange, Version};
+pub use commit::{Committer, Content, Deadline, Identity};
+pub use diff::{Body, DiffLine, FileDiff, Hunk, LineKind};
+pub use log::{Commit, LogQuery};
+pub use objects::{ObjectId, Objects};
+pub use repository::Repository;

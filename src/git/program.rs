@@ -1,0 +1,99 @@
+//! Runs the `git` program.
+
+use std::ffi::OsStr;
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+
+use crate::error::{Error, Result};
+use crate::phrase::phrase;
+
+/// Git sets these for its hooks, and they would point our own calls at the wrong checkout.
+const INHERITED_LOCATIONS: [&str; 5] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
+
+/// Settings under which a read runs no configured program and prints what we parse.
+const QUIET_SETTINGS: [&str; 4] =
+    ["core.fsmonitor=false", "log.showSignature=false", "log.follow=false", "i18n.logOutputEncoding=UTF-8"];
+
+pub struct Git {
+    command: Command,
+    input: Option<Vec<u8>>,
+}
+
+pub fn command_in(program: impl AsRef<OsStr>, folder: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.current_dir(folder).stdin(Stdio::null());
+    for name in INHERITED_LOCATIONS {
+        command.env_remove(name);
+    }
+    command
+}
+
+impl Git {
+    pub fn new(folder: &Path) -> Self {
+        let mut command = command_in("git", folder);
+        command.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C");
+        command.args(QUIET_SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+        Self { command, input: None }
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    /// Limits the command to these paths, taken literally. It must come after all other arguments.
+    pub fn paths(self, paths: impl IntoIterator<Item = impl std::fmt::Display>) -> Self {
+        self.args(["--"]).args(paths.into_iter().map(|path| format!(":(literal){path}")))
+    }
+
+    pub fn index(mut self, file: &Path) -> Self {
+        self.command.env("GIT_INDEX_FILE", file);
+        self
+    }
+
+    pub fn input(self, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { input: Some(bytes.into()), ..self }
+    }
+
+    pub fn into_command(self) -> Command {
+        self.command
+    }
+
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        let output = self.output()?;
+        if output.status.success() { Ok(output.stdout) } else { Err(complaint(&output.stderr)) }
+    }
+
+    pub fn text(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes()?).trim_end_matches('\n').to_owned())
+    }
+
+    /// For questions that git answers with its exit status: the output on yes, `None` on no.
+    pub fn answer(self) -> Option<String> {
+        self.text().ok()
+    }
+
+    pub fn output(mut self) -> Result<Output> {
+        self.command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        let Some(input) = self.input else { return self.command.output().map_err(not_started) };
+        let mut child = self.command.stdin(Stdio::piped()).spawn().map_err(not_started)?;
+        let stdin = child.stdin.take();
+        std::thread::scope(|scope| {
+            scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(&input)));
+            child.wait_with_output().map_err(not_started)
+        })
+    }
+}
+
+pub fn complaint(stderr: &[u8]) -> Error {
+    let said = String::from_utf8_lossy(stderr);
+    let said = said.trim().trim_start_matches("fatal: ");
+    Error::failed(phrase!("git failed: {said}", "git 出错：{said}"))
+}
+
+pub fn not_started(error: std::io::Error) -> Error {
+    Error::failed(phrase!("cannot run git: {error}", "无法运行 git：{error}"))
+        .hint(phrase!("Install git and put it on PATH.", "请安装 git 并加入 PATH。"))
+}

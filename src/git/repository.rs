@@ -1,0 +1,141 @@
+//! Finds a repository, and answers questions about its state.
+
+use std::path::{Path, PathBuf};
+
+use super::ObjectId;
+use super::program::{Git, complaint};
+use crate::board::RepoPath;
+use crate::error::{AboutFile, Error, Result};
+use crate::phrase::phrase;
+
+#[derive(Clone, Debug)]
+pub struct Repository {
+    /// The main checkout, or the git directory of a bare repository.
+    pub root: PathBuf,
+    /// The git directory of the checkout at `root`.
+    pub git_dir: PathBuf,
+    /// The git directory that all worktrees share.
+    pub common_dir: PathBuf,
+    pub is_bare: bool,
+}
+
+/// Files that git keeps while an operation is under way, and what to call the operation.
+const OPERATIONS: [(&str, &str); 5] = [
+    ("rebase-merge", "rebase"),
+    ("rebase-apply", "rebase"),
+    ("MERGE_HEAD", "merge"),
+    ("CHERRY_PICK_HEAD", "cherry-pick"),
+    ("REVERT_HEAD", "revert"),
+];
+
+impl Repository {
+    /// The repository around `folder`. From a linked worktree, that is its main checkout.
+    pub fn discover(folder: &Path) -> Result<Self> {
+        let here = Self::containing(folder)?;
+        if here.git_dir == here.common_dir {
+            return Ok(here);
+        }
+        let worktrees = here.git().args(["worktree", "list", "--porcelain"]).text()?;
+        let main = worktrees.lines().next().and_then(|line| line.strip_prefix("worktree "));
+        let main = main.map(|main| Self::containing(Path::new(main))).transpose()?;
+        Ok(main.filter(|main| !main.is_bare).unwrap_or(here))
+    }
+
+    /// The checkout that holds `folder`, even if it is a linked worktree.
+    pub fn containing(folder: &Path) -> Result<Self> {
+        std::fs::read_dir(folder).about(folder)?;
+        let questions = ["--is-bare-repository", "--git-dir", "--git-common-dir", "--show-toplevel"];
+        let output =
+            Git::new(folder).args(["rev-parse", "--path-format=absolute"]).args(questions).output()?;
+        let answers = String::from_utf8_lossy(&output.stdout);
+        let (root, git_dir, common_dir, is_bare) = match answers.lines().collect::<Vec<_>>()[..] {
+            ["true", git_dir, common_dir, ..] => (git_dir, git_dir, common_dir, true),
+            [_, git_dir, common_dir, root] => (root, git_dir, common_dir, false),
+            _ if output.stderr.starts_with(b"fatal: not a git repository") => return Err(outside(folder)),
+            _ => return Err(complaint(&output.stderr)),
+        };
+        Ok(Self { root: root.into(), git_dir: git_dir.into(), common_dir: common_dir.into(), is_bare })
+    }
+
+    pub fn create(folder: &Path) -> Result<Self> {
+        Git::new(folder).args(["init", "--quiet", "--initial-branch=main", "--template="]).bytes()?;
+        Self::containing(folder)
+    }
+
+    pub fn git(&self) -> Git {
+        Git::new(&self.root)
+    }
+
+    pub fn path(&self, file: &RepoPath) -> PathBuf {
+        self.root.join(file.as_str())
+    }
+
+    /// `None` for a path outside the checkout.
+    pub fn relative(&self, path: &Path) -> Option<RepoPath> {
+        path.strip_prefix(&self.root).ok()?.to_str().map(RepoPath::from)
+    }
+
+    pub fn resolve(&self, revision: &str) -> Option<ObjectId> {
+        let commit = format!("{revision}^{{commit}}");
+        let id = self.git().args(["rev-parse", "--quiet", "--verify", "--end-of-options", &commit]).answer();
+        id.map(ObjectId::from)
+    }
+
+    /// `None` before the first commit.
+    pub fn head(&self) -> Option<ObjectId> {
+        self.resolve("HEAD")
+    }
+
+    /// `None` on a detached HEAD.
+    pub fn current_branch(&self) -> Option<String> {
+        let name = self.git().args(["symbolic-ref", "--quiet", "HEAD"]).answer()?;
+        name.strip_prefix("refs/heads/").map(str::to_owned)
+    }
+
+    pub fn merge_base(&self, one: &ObjectId, other: &ObjectId) -> Option<ObjectId> {
+        self.git().args(["merge-base", one.as_str(), other.as_str()]).answer().map(ObjectId::from)
+    }
+
+    pub fn contains(&self, tip: &ObjectId, commit: &ObjectId) -> bool {
+        self.git().args(["merge-base", "--is-ancestor", commit.as_str(), tip.as_str()]).answer().is_some()
+    }
+
+    pub fn operation_in_progress(&self) -> Option<&'static str> {
+        OPERATIONS.iter().find(|(file, _)| self.git_dir.join(file).exists()).map(|(_, name)| *name)
+    }
+
+    /// Whether git would take this file: it is not ignored, and not inside a submodule.
+    pub fn would_track(&self, file: &RepoPath) -> bool {
+        let ignored = self.git().args(["check-ignore", "--quiet", "--", file.as_str()]).output();
+        ignored.is_ok_and(|output| output.status.code() == Some(1))
+    }
+
+    /// Those of `files` for which `.gitattributes` sets this attribute.
+    pub fn having_attribute(&self, attribute: &str, files: &[RepoPath]) -> Vec<RepoPath> {
+        let input: String = files.iter().map(|file| format!("{file}\0")).collect();
+        let answer = self.git().args(["check-attr", "--stdin", "-z", attribute]).input(input).answer();
+        let answer = answer.unwrap_or_default();
+        let fields: Vec<&str> = answer.split('\0').collect();
+        fields
+            .chunks_exact(3)
+            .filter(|row| matches!(row[2], "set" | "true"))
+            .map(|row| row[0].into())
+            .collect()
+    }
+
+    pub fn setting(&self, key: &str) -> Option<String> {
+        self.git().args(["config", key]).answer()
+    }
+
+    pub fn hooks_dir(&self) -> Result<PathBuf> {
+        Ok(self.root.join(self.git().args(["rev-parse", "--git-path", "hooks"]).text()?))
+    }
+}
+
+fn outside(folder: &Path) -> Error {
+    let folder = folder.display();
+    Error::failed(phrase!("{folder} is not in a git repository", "{folder} 不在 git 仓库中")).hint(phrase!(
+        "Go to your project or name it with -C. `git init` starts one; `helmroom demo` opens a sample.",
+        "请进入项目目录或用 -C 指定。`git init` 可新建仓库，`helmroom demo` 可打开示例。"
+    ))
+}

@@ -1,0 +1,57 @@
+//! Words for people, always in both languages, so that only a front end has to know which is wanted.
+
+use crate::board::Language;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Phrase {
+    pub english: String,
+    pub chinese: String,
+}
+
+impl Phrase {
+    /// Text that has no translation, such as what git said.
+    pub fn verbatim(text: impl Into<String>) -> Self {
+        let english = text.into();
+        Self { chinese: english.clone(), english }
+    }
+
+    pub fn get(&self, language: Language) -> &str {
+        language.pick(&self.english, &self.chinese)
+    }
+
+    /// Builds a phrase from parts that depend on the language themselves.
+    pub fn from_fn(word: impl Fn(Language) -> String) -> Self {
+        Self { english: word(Language::English), chinese: word(Language::Chinese) }
+    }
+}
+
+/// A [`Phrase`] from an English and a Chinese format string.
+macro_rules! phrase {
+    ($english:literal, $chinese:literal $(, $argument:expr)* $(,)?) => {
+        $crate::phrase::Phrase {
+            english: format!($english $(, $argument)*),
+            chinese: format!($chinese $(, $argument)*),
+        }
+    };
+}
+
+/// The one of two format strings that `language` calls for.
+macro_rules! say {
+    ($language:expr, $english:literal, $chinese:literal $(, $argument:expr)* $(,)?) => {
+        match $language {
+            $crate::board::Language::English => format!($english $(, $argument)*),
+            $crate::board::Language::Chinese => format!($chinese $(, $argument)*),
+        }
+    };
+}
+
+pub(crate) use {phrase, say};
+
+pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// The ending of an English noun that follows `count`.
+pub fn plural(count: usize) -> &'static str {
+    if count == 1 { "" } else { "s" }
+}

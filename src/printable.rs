@@ -1,0 +1,55 @@
+//! Makes other people's text safe to put on a terminal or in a commit message.
+
+use std::borrow::Cow;
+
+const TAB: &str = "    ";
+
+/// One line with each control character drawn as a symbol, so that nothing is hidden or obeyed.
+pub fn line(text: &str) -> Cow<'_, str> {
+    if !text.chars().any(is_unsafe) {
+        return Cow::Borrowed(text);
+    }
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '\t' => safe.push_str(TAB),
+            '\n' => safe.push(' '),
+            '\r' | '\u{feff}' => {}
+            '\0'..='\x1f' => safe.extend(char::from_u32(0x2400 + u32::from(character))),
+            _ if is_unsafe(character) => safe.push_str(&format!("<U+{:04X}>", u32::from(character))),
+            _ => safe.push(character),
+        }
+    }
+    Cow::Owned(safe)
+}
+
+/// Like [`line`], but keeping the line breaks.
+pub fn lines(text: &str) -> String {
+    text.split('\n').map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// A line of a program's output: colours are dropped, and a progress bar shows its last state.
+pub fn output_line(text: &str) -> String {
+    let last = text.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default();
+    line(&strip_ansi_escapes::strip_str(last.replace('\t', TAB))).into_owned()
+}
+
+fn is_unsafe(character: char) -> bool {
+    character.is_control()
+        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_and_direction_overrides_become_visible() {
+        assert_eq!(line("a\x1b]0;x\x07\u{9b}\u{202e}\t中"), "a␛]0;x␇<U+009B><U+202E>    中");
+    }
+
+    #[test]
+    fn program_output_loses_its_colours_and_overwritten_text() {
+        assert_eq!(output_line("10%\r\x1b[32m100%\x1b[0m\r"), "100%");
+    }
+}

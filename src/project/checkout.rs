@@ -1,0 +1,120 @@
+//! The files of the checkout, or of a commit, as a board is read from them.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::io::{self, ErrorKind};
+use std::path::{Component, Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use crate::board::{ReadError, RepoPath, Tree, TreeEntry};
+use crate::git::{ObjectId, Objects, Repository};
+
+const FILE_LIMIT: u64 = 32 << 20;
+
+pub struct Checkout {
+    root: PathBuf,
+    real_folders: RefCell<HashMap<RepoPath, PathBuf>>,
+}
+
+impl Checkout {
+    pub fn new(repository: &Repository) -> Self {
+        Self { root: repository.root.clone(), real_folders: RefCell::default() }
+    }
+
+    /// Where a file really is, or would be, once links are followed. Never outside the checkout,
+    /// and never in its git directory.
+    pub fn real_path(&self, file: &RepoPath) -> Result<PathBuf, ReadError> {
+        let path = self.real_folder(&file.parent()).join(file.file_name());
+        let path = if path.is_symlink() { path.canonicalize().unwrap_or(path) } else { path };
+        let is_plain = |part: Component| matches!(part, Component::Normal(name) if name != ".git");
+        let is_inside = path.strip_prefix(&self.root).is_ok_and(|inner| inner.components().all(is_plain));
+        if is_inside && !file.as_str().starts_with('/') {
+            Ok(path)
+        } else {
+            Err(ReadError::OutsideRepository { file: file.clone() })
+        }
+    }
+
+    /// The name under which git knows a file that may be reached through a link.
+    pub fn real_name(&self, file: &RepoPath) -> RepoPath {
+        let path = self.real_path(file).ok();
+        let inner =
+            path.as_deref().and_then(|path| path.strip_prefix(&self.root).ok()).and_then(Path::to_str);
+        inner.map_or_else(|| file.clone(), RepoPath::from)
+    }
+
+    fn real_folder(&self, folder: &RepoPath) -> PathBuf {
+        if folder.is_root() {
+            return self.root.clone();
+        }
+        if let Some(known) = self.real_folders.borrow().get(folder) {
+            return known.clone();
+        }
+        let real = self.root.join(folder.as_str()).canonicalize();
+        let real = real.unwrap_or_else(|_| self.real_folder(&folder.parent()).join(folder.file_name()));
+        self.real_folders.borrow_mut().insert(folder.clone(), real.clone());
+        real
+    }
+}
+
+impl Tree for Checkout {
+    fn entries(&self, folder: &RepoPath) -> Vec<TreeEntry> {
+        let entries = self.real_path(folder).ok().and_then(|path| path.read_dir().ok());
+        let entry = |entry: io::Result<std::fs::DirEntry>| {
+            let entry = entry.ok()?;
+            let kind = entry.file_type().ok()?;
+            let is_folder = kind.is_dir() || (kind.is_symlink() && entry.path().is_dir());
+            Some(TreeEntry { name: entry.file_name().into_string().ok()?, is_folder })
+        };
+        entries.into_iter().flatten().filter_map(entry).collect()
+    }
+
+    fn read(&self, file: &RepoPath) -> Result<Option<Arc<str>>, ReadError> {
+        let path = self.real_path(file)?;
+        // Opening a named pipe would wait for ever.
+        let bytes = match path.metadata() {
+            Ok(found) if !found.is_file() => return Ok(None),
+            Ok(found) if found.len() > FILE_LIMIT => return Err(too_large(file)),
+            found => found.and_then(|_| std::fs::read(&path)),
+        };
+        match bytes {
+            Ok(bytes) => text_of(file, &bytes).map(Some),
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+            Err(error) => Err(ReadError::Io { file: file.clone(), cause: error.to_string() }),
+        }
+    }
+}
+
+pub struct CommitTree {
+    objects: Rc<Objects>,
+    commit: ObjectId,
+}
+
+impl CommitTree {
+    pub fn new(objects: Rc<Objects>, commit: ObjectId) -> Self {
+        Self { objects, commit }
+    }
+}
+
+impl Tree for CommitTree {
+    fn entries(&self, folder: &RepoPath) -> Vec<TreeEntry> {
+        self.objects.entries(&self.commit, folder)
+    }
+
+    fn read(&self, file: &RepoPath) -> Result<Option<Arc<str>>, ReadError> {
+        let blob = self.objects.file(&self.commit, file, FILE_LIMIT);
+        blob.map(|blob| text_of(file, &blob.bytes.ok_or_else(|| too_large(file))?)).transpose()
+    }
+}
+
+fn too_large(file: &RepoPath) -> ReadError {
+    ReadError::TooLarge { file: file.clone(), limit: FILE_LIMIT }
+}
+
+fn text_of(file: &RepoPath, bytes: &[u8]) -> Result<Arc<str>, ReadError> {
+    str::from_utf8(bytes).map(Arc::from).map_err(|error| {
+        let line = 1 + bytes[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count();
+        ReadError::NotUtf8 { file: file.clone(), line }
+    })
+}

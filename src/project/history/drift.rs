@@ -1,0 +1,98 @@
+//! Context that changed after its task was claimed.
+
+use super::{PastBoards, Work};
+use crate::board::{RepoPath, State, Task, TaskId};
+use crate::error::Result;
+use crate::git::{FileChange, FileDiff, LogQuery, ObjectId};
+use crate::phrase::{Phrase, phrase};
+use crate::project::{Project, Snapshot, context};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Drift {
+    pub task: TaskId,
+    /// As the task names it.
+    pub reference: String,
+    pub diff: FileDiff,
+}
+
+impl Drift {
+    pub fn describe(&self) -> Phrase {
+        let Self { task, reference, .. } = self;
+        phrase!(
+            "{task}: {reference} changed after the task was claimed",
+            "{task}：{reference} 在任务领取之后有改动"
+        )
+    }
+}
+
+const CHANGES_SEARCHED: usize = 50;
+
+fn is_under_way(task: &Task) -> bool {
+    matches!(task.state, State::InProgress | State::Rejected) || task.state.is_handed_in()
+}
+
+impl Project {
+    pub(in crate::project) fn drifts_of(
+        &self,
+        snapshot: &Snapshot,
+        past: &mut PastBoards,
+        task: &Task,
+        work: &Work,
+    ) -> Result<Vec<Drift>> {
+        let tree = self.tree()?;
+        let recorded = snapshot.standing.tasks.get(&task.id).and_then(|known| known.basis.as_ref());
+        let mut drifts = Vec::new();
+        for reference in task.context.iter().filter(|_| is_under_way(task)) {
+            let now = context::excerpt(&*tree, task, reference);
+            // A file that the task may and does change itself is its product, not its contract.
+            let is_changed_here = work
+                .steps
+                .iter()
+                .flat_map(|step| &step.code)
+                .flat_map(FileChange::paths)
+                .any(|path| *path == now.file);
+            if is_changed_here
+                && work.unmerged(&self.repository).is_empty()
+                && self.is_last_changed_by(work, &now.file)?
+            {
+                continue;
+            }
+            let then = match recorded.and_then(|basis| basis.get(reference)) {
+                Some(text) => text.clone(),
+                None => match self.claimed_at(past, task, &now.file)? {
+                    Some(commit) => context::excerpt(&past.tree(&commit), task, reference).text,
+                    None => continue,
+                },
+            };
+            let [then, text] = [then, now.text].map(|text| text.unwrap_or_default().replace("\r\n", "\n"));
+            if then.trim_end() != text.trim_end() {
+                let diff = FileDiff::of_texts(&now.file, &then, &text);
+                drifts.push(Drift { task: task.id.clone(), reference: reference.clone(), diff });
+            }
+        }
+        Ok(drifts)
+    }
+
+    fn is_last_changed_by(&self, work: &Work, file: &RepoPath) -> Result<bool> {
+        let last = self.repository.log(&LogQuery {
+            paths: vec![file.clone()],
+            limit: Some(1),
+            ..LogQuery::default()
+        })?;
+        Ok(last.iter().all(|commit| work.ids().contains(&commit.id)))
+    }
+
+    /// For a claim made by hand: a commit at which `file` was as the claim found it. `None` where
+    /// the claim is not committed, and so cannot be placed.
+    fn claimed_at(&self, past: &mut PastBoards, task: &Task, file: &RepoPath) -> Result<Option<ObjectId>> {
+        let Some(head) = self.repository.head() else { return Ok(None) };
+        let query =
+            LogQuery { paths: vec![file.clone()], limit: Some(CHANGES_SEARCHED), ..LogQuery::up_to(&head) };
+        let before_changes =
+            self.repository.log(&query)?.into_iter().filter_map(|commit| commit.parents.into_iter().next());
+        let was_under_way = |commit: &ObjectId| {
+            past.at(commit).is_some_and(|board| board.task(task.id.as_str()).is_some_and(is_under_way))
+        };
+        Ok([head].into_iter().chain(before_changes).take_while(was_under_way).last())
+    }
+}

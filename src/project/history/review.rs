@@ -1,0 +1,189 @@
+//! All that the PM reads before a verdict.
+
+use std::collections::HashSet;
+
+use super::work::is_board_change;
+use super::{Origin, Trespass, Work};
+use crate::board::{RepoPath, Task};
+use crate::error::Result;
+use crate::git::{Body, Commit, FileChange, FileDiff, ObjectId, Objects};
+use crate::phrase::{Phrase, phrase};
+use crate::project::{Project, Snapshot};
+use crate::rules::standing::Round;
+use crate::rules::{CONFIG_FILE, PathSet};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Review {
+    pub work: Work,
+    pub files: Vec<ReviewFile>,
+    pub uncommitted: Vec<ReviewFile>,
+    /// `None` where the task has not been rejected on this machine.
+    pub since_rejection: Option<Vec<ReviewFile>>,
+    pub trespasses: Vec<Trespass>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ReviewFile {
+    pub diff: FileDiff,
+    pub is_generated: bool,
+}
+
+/// Over all the files of one diff. The files past it are named and counted.
+const LINE_BUDGET: usize = 300_000;
+
+const LOCK_FILES: [&str; 5] =
+    ["package-lock.json", "pnpm-lock.yaml", "npm-shrinkwrap.json", "go.sum", "bun.lockb"];
+const GENERATED_ENDINGS: [&str; 7] =
+    [".lock", ".min.js", ".min.css", ".js.map", ".css.map", ".pb.go", "_pb2.py"];
+
+impl Review {
+    pub fn has_changes(&self) -> bool {
+        !self.files.is_empty() || !self.uncommitted.is_empty()
+    }
+
+    pub fn why_empty(&self, task: &Task) -> Phrase {
+        let (id, target) = (&task.id, &self.work.target.name);
+        let has_board_commits = self.work.steps.iter().any(|step| !step.board_files.is_empty());
+        match &self.work.origin {
+            _ if self.work.commits().any(|step| !step.code.is_empty()) => {
+                phrase!("The commits of {id} cancel each other out.", "{id} 的各次提交相互抵消了。")
+            }
+            Origin::Branch { name, .. } => {
+                phrase!(
+                    "The branch {name} changes only the board's own files.",
+                    "分支 {name} 只改动了任务板自己的文件。"
+                )
+            }
+            Origin::Mentions { idle_branch: Some(name) } => phrase!(
+                "The branch {name} has no commit that {target} lacks, and no commit with code names {id}.",
+                "分支 {name} 没有 {target} 之外的提交，也没有改动代码的提交提到 {id}。"
+            ),
+            Origin::Mentions { .. } if task.branch.is_some() => phrase!(
+                "The branch {} does not exist here, and no commit with code names {id}.",
+                "本地没有分支 {}，也没有改动代码的提交提到 {id}。",
+                task.branch.as_deref().unwrap_or_default()
+            ),
+            Origin::Mentions { .. } if has_board_commits => phrase!(
+                "The commits that name {id} change only the board's own files.",
+                "提到 {id} 的提交只改动了任务板自己的文件。"
+            ),
+            Origin::Mentions { .. } => {
+                phrase!(
+                    "No branch and no commit with code names {id}.",
+                    "没有分支或改动代码的提交提到 {id}。"
+                )
+            }
+        }
+    }
+}
+
+impl Project {
+    pub fn review(&self, snapshot: &Snapshot, task: &Task) -> Result<Review> {
+        let objects = Objects::open(&self.repository)?;
+        let work = self.work(snapshot, task)?;
+        let changes = work.changes(self, snapshot, &objects)?;
+        let round = snapshot.standing.last_rejection(&task.id);
+        let since = round.map(|round| self.since(snapshot, &work, &changes, round, &objects)).transpose()?;
+        Ok(Review {
+            files: self.compare(&objects, &changes),
+            uncommitted: self.compare(&objects, &self.uncommitted(snapshot, task, &work)?),
+            since_rejection: since.map(|changes| self.compare(&objects, &changes)),
+            trespasses: self.trespasses_in(snapshot, task, &work, &objects)?,
+            work,
+        })
+    }
+
+    /// What one commit changed, the board included.
+    pub fn commit_diff(&self, commit: &Commit) -> Result<Vec<ReviewFile>> {
+        let changes = match commit.parents.first() {
+            Some(parent) => self.repository.changes_between(parent, &commit.id)?,
+            None => self.repository.changes_of([&commit.id])?.into_values().flatten().collect(),
+        };
+        Ok(self.compare(&Objects::open(&self.repository)?, &changes))
+    }
+
+    /// All that is uncommitted in the task's own worktree, and the owner's part of the shared checkout.
+    pub(in crate::project) fn uncommitted(
+        &self,
+        snapshot: &Snapshot,
+        task: &Task,
+        work: &Work,
+    ) -> Result<Vec<FileChange>> {
+        if self.repository.is_bare {
+            return Ok(Vec::new());
+        }
+        let mut changes = self.repository.uncommitted_changes(&self.repository.root)?;
+        let (owner, files) = (task.owner.clone().unwrap_or_default(), PathSet::new(&task.files));
+        let is_owners = |path: &RepoPath| {
+            files.contains(path)
+                || (path.as_str() != CONFIG_FILE
+                    && snapshot.team.breach(&snapshot.board, &owner, None, path).is_none())
+        };
+        changes.retain(|change| change.paths().any(is_owners));
+        if let Some(worktree) =
+            work.worktree.as_ref().filter(|path| **path != self.repository.root && path.exists())
+        {
+            changes.extend(self.repository.uncommitted_changes(worktree)?);
+        }
+        changes.retain(|change| !is_board_change(snapshot, change));
+        Ok(changes)
+    }
+
+    fn since(
+        &self,
+        snapshot: &Snapshot,
+        work: &Work,
+        all: &[FileChange],
+        round: &Round,
+        objects: &Objects,
+    ) -> Result<Vec<FileChange>> {
+        let seen: Vec<ObjectId> = round.commits.iter().map(ObjectId::from).collect();
+        let ids = work.ids();
+        let (Some(then), Some(now)) = (seen.last(), ids.last()) else { return Ok(all.to_vec()) };
+        let new = || work.commits().filter(|step| !seen.contains(&step.commit.id));
+        if seen.iter().all(|id| ids.contains(id)) {
+            return Ok(objects.combine(new().flat_map(|step| step.code.clone())));
+        }
+        // The commits were amended or rebased: compare the two ends, in the files that either touched.
+        let Some(then) = self.repository.resolve(then.as_str()) else { return Ok(all.to_vec()) };
+        let earlier = self.repository.changes_of(&seen)?;
+        let touched: HashSet<&RepoPath> =
+            earlier.values().flatten().chain(all).flat_map(FileChange::paths).collect();
+        let mut changes = self.repository.changes_between(&then, now)?;
+        changes.retain(|change| {
+            change.paths().any(|path| touched.contains(path)) && !is_board_change(snapshot, change)
+        });
+        Ok(changes)
+    }
+
+    fn compare(&self, objects: &Objects, changes: &[FileChange]) -> Vec<ReviewFile> {
+        let paths: Vec<RepoPath> = changes.iter().map(FileChange::path).collect();
+        let marked = if paths.is_empty() {
+            paths
+        } else {
+            self.repository.having_attribute("linguist-generated", &paths)
+        };
+        let mut budget = LINE_BUDGET;
+        let file = |change| {
+            let mut diff = objects.diff(change);
+            let (is_generated, count) =
+                (marked.contains(&diff.path) || looks_generated(&diff), diff.lines().count());
+            match (budget.checked_sub(count), &mut diff.body) {
+                (None, Body::Text { hunks, lines_left_out }) => {
+                    (*hunks, *lines_left_out) = (Vec::new(), *lines_left_out + count)
+                }
+                (rest, _) => budget = rest.unwrap_or(budget),
+            }
+            ReviewFile { diff, is_generated }
+        };
+        changes.iter().map(file).collect()
+    }
+}
+
+fn looks_generated(diff: &FileDiff) -> bool {
+    let name = diff.path.file_name();
+    let mut top = diff.lines().take(10).filter(|line| line.new_number.is_some_and(|number| number <= 5));
+    LOCK_FILES.contains(&name)
+        || GENERATED_ENDINGS.iter().any(|ending| name.ends_with(ending))
+        || top.any(|line| line.text.contains("@generated") || line.text.contains("DO NOT EDIT"))
+}

@@ -1,0 +1,167 @@
+//! Who did what and when, from git.
+
+use super::PastBoards;
+use super::past::task_paths;
+use crate::board::{RoleName, TaskId};
+use crate::error::Result;
+use crate::git::{Commit, FileChange, LogQuery};
+use crate::project::{Project, Snapshot};
+use crate::rules::events::{self, Event};
+use crate::rules::mention::Mentions;
+
+/// One commit, as far as the team is concerned.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Moment {
+    pub commit: Commit,
+    pub role: Option<RoleName>,
+    /// What helmroom was asked to do. `None` for a commit made by hand.
+    pub action: Option<String>,
+    pub tasks: Vec<TaskId>,
+    /// What it did to the board.
+    pub events: Vec<Event>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct TimelineFilter {
+    pub task: Option<TaskId>,
+    pub role: Option<RoleName>,
+}
+
+/// For which commits the board is read on both sides, to find their events.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    Commits,
+    /// The subjects of helmroom's own commits say what they did.
+    HandEdits,
+    Everything,
+}
+
+impl Depth {
+    fn reads(self, commit: &Commit) -> bool {
+        self == Self::Everything || (self == Self::HandEdits && commit.trailer("Helmroom-Role").is_none())
+    }
+}
+
+/// A hand edit shows only by reading the board on both sides of it, so a filter looks at this many.
+const HAND_EDITS_SEARCHED: usize = 400;
+const COMMITS_SEARCHED_FOR_A_ROLE: usize = 5000;
+
+impl Moment {
+    pub fn is_hand_edit(&self) -> bool {
+        !self.events.is_empty() && self.commit.trailer("Helmroom-Role").is_none()
+    }
+}
+
+impl Project {
+    /// The latest `limit` moments, newest first.
+    pub fn timeline(
+        &self,
+        snapshot: &Snapshot,
+        filter: &TimelineFilter,
+        limit: usize,
+        depth: Depth,
+    ) -> Result<Vec<Moment>> {
+        let commits = self.candidate_commits(snapshot, filter, limit)?;
+        let mentions = Mentions::of(&snapshot.board.tasks);
+        let mut past = PastBoards::new(self, snapshot)?;
+        let mut moments = Vec::new();
+        for page in commits.chunks(limit.max(1)) {
+            let changes = self.repository.changes_of(page.iter().map(|commit| &commit.id))?;
+            for commit in page {
+                let paths = || changes.get(&commit.id).into_iter().flatten().flat_map(FileChange::paths);
+                let is_read = depth.reads(commit)
+                    && paths().any(|path| snapshot.board.holds(path) || snapshot.board_links.contains(path));
+                let events = if is_read { events_of(&mut past, commit) } else { Vec::new() };
+                let named: Vec<TaskId> = match commit.trailer("Helmroom-Task") {
+                    Some(id) => vec![id.into()],
+                    None => mentions.in_text(&commit.message).iter().map(|task| task.id.clone()).collect(),
+                };
+                let log_writer = snapshot
+                    .team
+                    .roles
+                    .iter()
+                    .find(|role| paths().any(|path| role.log.as_ref() == Some(path)));
+                let is_by_hand = commit.trailer("Helmroom-Action").is_none();
+                let owner = || snapshot.board.task(named.first()?.as_str())?.owner.clone();
+                let author = || snapshot.known_name(&commit.author.as_str().into()).cloned();
+                let by_hand = || {
+                    author()
+                        .or_else(owner)
+                        .or(log_writer.map(|role| role.name.clone()))
+                        .filter(|_| is_by_hand)
+                };
+                let role = commit.trailer("Helmroom-Role").map(RoleName::from).or_else(by_hand);
+                let mut tasks = named;
+                for id in events.iter().filter_map(|event| event.task.as_ref()) {
+                    tasks.extend((!tasks.contains(id)).then(|| id.clone()));
+                }
+                let action = commit.trailer("Helmroom-Action").map(str::to_owned);
+                let moment = Moment { commit: commit.clone(), role, action, tasks, events };
+                moments.extend(filter.admits(&moment).then_some(moment));
+                if moments.len() == limit {
+                    return Ok(moments);
+                }
+            }
+        }
+        Ok(moments)
+    }
+
+    fn candidate_commits(
+        &self,
+        snapshot: &Snapshot,
+        filter: &TimelineFilter,
+        limit: usize,
+    ) -> Result<Vec<Commit>> {
+        let log = |query: LogQuery| self.repository.log(&query);
+        let Some(task) = &filter.task else {
+            let limit = if filter.role.is_some() { limit.max(COMMITS_SEARCHED_FOR_A_ROLE) } else { limit };
+            return log(LogQuery { limit: Some(limit), ..LogQuery::default() });
+        };
+        let mut commits = log(LogQuery { containing: vec![task.to_string()], ..LogQuery::default() })?;
+        let by_hand = log(LogQuery {
+            containing: vec!["Helmroom-Role: ".to_owned()],
+            invert: true,
+            paths: task_paths(snapshot),
+            limit: Some(HAND_EDITS_SEARCHED),
+            ..LogQuery::default()
+        })?;
+        // Times have only seconds, so a commit goes in before its parent where that is listed.
+        for commit in by_hand.into_iter().rev() {
+            if !commits.iter().any(|known| known.id == commit.id) {
+                let is_older = |known: &Commit| {
+                    known.time < commit.time
+                        || (known.time == commit.time && self.repository.contains(&commit.id, &known.id))
+                };
+                let at = commits.iter().position(is_older).unwrap_or(commits.len());
+                commits.insert(at, commit);
+            }
+        }
+        Ok(commits)
+    }
+}
+
+impl TimelineFilter {
+    fn admits(&self, moment: &Moment) -> bool {
+        let roles = || moment.role.iter().chain(moment.events.iter().filter_map(|event| event.role.as_ref()));
+        self.task.as_ref().is_none_or(|task| moment.tasks.iter().any(|id| id.is(task.as_str())))
+            && self.role.as_ref().is_none_or(|role| {
+                roles().take(if moment.role.is_some() { 1 } else { usize::MAX }).any(|by| by.is(role))
+            })
+    }
+}
+
+fn events_of(past: &mut PastBoards, commit: &Commit) -> Vec<Event> {
+    let Some(after) = past.at(&commit.id) else { return Vec::new() };
+    let Some(before) = commit.parents.first().and_then(|parent| past.at(parent)) else {
+        return after
+            .tasks
+            .iter()
+            .map(|task| Event { to: Some(task.state), ..Event::about(events::EventKind::Added, task) })
+            .collect();
+    };
+    let [stopped, now_stopped] =
+        [&before, &after].map(|board| board.stops.iter().map(|stop| stop.role.clone()).collect());
+    let mut events = events::stop_events(&stopped, &now_stopped);
+    events.extend(events::between_boards(&before, &after));
+    events
+}

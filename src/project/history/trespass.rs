@@ -1,0 +1,126 @@
+//! Commits that change what is not their role's to change.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use super::Work;
+use crate::board::{RepoPath, RoleName, State, Task, TaskId};
+use crate::error::Result;
+use crate::git::{FileChange, ObjectId, Objects, Repository};
+use crate::phrase::{Phrase, phrase};
+use crate::project::{Project, Snapshot};
+use crate::rules::Breach;
+use crate::rules::mention::Mentions;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Trespass {
+    pub task: Option<TaskId>,
+    pub role: RoleName,
+    /// `None` for a change that is only staged.
+    pub commit: Option<ObjectId>,
+    pub path: RepoPath,
+    pub breach: Breach,
+}
+
+impl Trespass {
+    pub fn describe(&self) -> Phrase {
+        let (role, path, Phrase { english, chinese }) = (&self.role, &self.path, self.breach.describe());
+        let task = self.task.as_ref().map(|task| format!("{task}: ")).unwrap_or_default();
+        match self.commit.as_ref().map(ObjectId::short) {
+            Some(commit) => phrase!(
+                "{task}{role} changed {path} in {commit}, but {english}",
+                "{task}{role} 在 {commit} 中修改了 {path}（{chinese}）"
+            ),
+            None => phrase!(
+                "{task}{role} may not change {path}: {english}",
+                "{task}{role} 不能修改 {path}（{chinese}）"
+            ),
+        }
+    }
+}
+
+impl Project {
+    pub(in crate::project) fn trespasses_in(
+        &self,
+        snapshot: &Snapshot,
+        task: &Task,
+        work: &Work,
+        objects: &Objects,
+    ) -> Result<Vec<Trespass>> {
+        let Some(role) = &task.owner else { return Ok(Vec::new()) };
+        let breach = |task: &Task, path: &RepoPath| {
+            snapshot.team.breach(
+                &snapshot.board,
+                task.owner.as_ref()?,
+                Some(&snapshot.as_granted(task)),
+                path,
+            )
+        };
+        let mut mentions = None;
+        let mut found = Vec::new();
+        for step in &work.steps {
+            for path in step.code.iter().flat_map(FileChange::paths).chain(&step.board_files) {
+                let Some(why) = breach(task, path) else { continue };
+                // "T201: the API that T102 needs" is T201's commit, which only speaks of T102.
+                let named = mentions
+                    .get_or_insert_with(|| Mentions::of(&snapshot.board.tasks))
+                    .in_text(&step.commit.message);
+                let is_anothers = matches!(work.origin, super::Origin::Mentions { .. })
+                    && named.first().is_some_and(|first| first.id != task.id);
+                if !is_anothers {
+                    let (task, commit) = (Some(task.id.clone()), Some(step.commit.id.clone()));
+                    found.push(Trespass {
+                        task,
+                        role: role.clone(),
+                        commit,
+                        path: path.clone(),
+                        breach: why,
+                    });
+                }
+            }
+        }
+        if !found.is_empty() {
+            // A later commit that takes the change back ends the trespass.
+            let changes = work.changes(self, snapshot, objects)?;
+            let changed: HashSet<&RepoPath> = changes.iter().flat_map(FileChange::paths).collect();
+            found.retain(|trespass| changed.contains(&trespass.path) || snapshot.board.holds(&trespass.path));
+        }
+        Ok(found)
+    }
+
+    /// For a commit about to be made in `folder`. Its role is the caller's, or that of the task
+    /// that the branch is for, or the one whose name git commits under; with none, it is the PM's.
+    pub fn staged_trespasses(
+        &self,
+        snapshot: &Snapshot,
+        folder: &Path,
+        name: Option<&RoleName>,
+        index: Option<&Path>,
+    ) -> Result<Vec<Trespass>> {
+        let here = Repository::containing(folder)?;
+        let branch = here.current_branch().unwrap_or_default();
+        let named = snapshot.board.tasks.iter().find(|task| task.branch.as_ref() == Some(&branch));
+        let task = named.or_else(|| Mentions::of(&snapshot.board.tasks).in_text(&branch).first().copied());
+        let author = here.setting("user.name").and_then(|name| snapshot.team.role(&name.into()));
+        let role = name.or(task.and_then(|task| task.owner.as_ref())).or(author.map(|role| &role.name));
+        // A merge brings in other people's files.
+        let Some(role) = role.filter(|_| here.operation_in_progress().is_none()) else {
+            return Ok(Vec::new());
+        };
+        let working = snapshot.board.tasks.iter().filter(|task| task.state == State::InProgress);
+        let tasks: Vec<&Task> = task.map_or_else(|| working.collect(), |task| vec![task]);
+        let tasks: Vec<Task> = tasks
+            .into_iter()
+            .filter(|task| task.is_owned_by(role))
+            .map(|task| snapshot.as_granted(task))
+            .collect();
+        let trespass = |path: RepoPath| {
+            let breach = |task| snapshot.team.breach(&snapshot.board, role, task, &path);
+            let why =
+                breach(tasks.first()).filter(|_| tasks.iter().all(|task| breach(Some(task)).is_some()))?;
+            let task = tasks.first().map(|task| task.id.clone());
+            Some(Trespass { task, role: role.clone(), commit: None, path, breach: why })
+        };
+        Ok(here.staged_paths(index)?.into_iter().filter_map(trespass).collect())
+    }
+}

@@ -1,0 +1,210 @@
+//! Which commits are a task's.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use crate::board::{RepoPath, Task, TaskId};
+use crate::error::{Error, Result};
+use crate::git::{Branch, Commit, FileChange, LogQuery, ObjectId, Objects, Repository};
+use crate::phrase::phrase;
+use crate::project::{Project, Snapshot};
+use crate::rules::mention::{self, Mentions};
+use crate::rules::{CONFIG_FILE, PathSet};
+
+/// Where work is merged.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub name: String,
+    /// `None` before the first commit.
+    pub tip: Option<ObjectId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Branch {
+        name: String,
+        base: ObjectId,
+        tip: ObjectId,
+    },
+    /// The commits that name the task. It may have a branch too, with nothing that the target lacks.
+    Mentions {
+        idle_branch: Option<String>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Work {
+    pub origin: Origin,
+    pub target: Target,
+    /// Where the task's branch is checked out.
+    pub worktree: Option<PathBuf>,
+    /// Oldest first, with those that change only the board's own files.
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Step {
+    pub commit: Commit,
+    pub code: Vec<FileChange>,
+    pub board_files: Vec<RepoPath>,
+}
+
+/// Past this many, reading every message is quicker than having git match each.
+const MOST_PATTERNS: usize = 40;
+
+impl Work {
+    /// The commits that change something other than the board.
+    pub fn commits(&self) -> impl DoubleEndedIterator<Item = &Step> {
+        self.steps.iter().filter(|step| !step.code.is_empty() || step.commit.is_merge())
+    }
+
+    pub fn ids(&self) -> Vec<ObjectId> {
+        self.commits().map(|step| step.commit.id.clone()).collect()
+    }
+
+    /// `seen` is all the commits, or the last of them.
+    pub fn is_as_seen(&self, seen: &[ObjectId]) -> bool {
+        let ids = self.ids();
+        let is_tip = |id: &ObjectId| matches!(&self.origin, Origin::Branch { tip, .. } if tip == id);
+        ids == seen || matches!(seen, [last] if ids.last() == Some(last) || is_tip(last))
+    }
+
+    /// The commits that the target lacks, newest first.
+    pub fn unmerged(&self, repository: &Repository) -> Vec<ObjectId> {
+        let ids = self.ids();
+        let Some(target) = self.target.tip.as_ref().filter(|_| !ids.is_empty()) else { return ids };
+        let revisions = ids.iter().map(ObjectId::to_string).chain([format!("^{target}")]).collect();
+        let ahead = repository.log(&LogQuery { revisions, ..LogQuery::default() }).unwrap_or_default();
+        ahead.into_iter().map(|commit| commit.id).filter(|id| ids.contains(id)).collect()
+    }
+
+    /// The net change to everything but the board.
+    pub fn changes(
+        &self,
+        project: &Project,
+        snapshot: &Snapshot,
+        objects: &Objects,
+    ) -> Result<Vec<FileChange>> {
+        match &self.origin {
+            Origin::Branch { base, tip, .. } => {
+                let mut changes = project.repository.changes_between(base, tip)?;
+                changes.retain(|change| !is_board_change(snapshot, change));
+                Ok(changes)
+            }
+            Origin::Mentions { .. } => {
+                Ok(objects.combine(self.steps.iter().flat_map(|step| step.code.clone())))
+            }
+        }
+    }
+}
+
+pub(super) fn is_board_change(snapshot: &Snapshot, change: &FileChange) -> bool {
+    change.paths().all(|path| snapshot.board.holds(path) || snapshot.board_links.contains(path))
+}
+
+impl Project {
+    pub fn target(&self, snapshot: &Snapshot) -> Result<Target> {
+        let Some(name) = snapshot.config.target.clone() else {
+            let name = self.repository.current_branch().unwrap_or_else(|| "HEAD".to_owned());
+            return Ok(Target { name, tip: self.repository.head() });
+        };
+        let tip =
+            self.repository.resolve(&name).or_else(|| self.repository.resolve(&format!("origin/{name}")));
+        if tip.is_none() && self.repository.head().is_some() {
+            return Err(Error::failed(phrase!(
+                "the target branch {name} does not exist",
+                "目标分支 {name} 不存在"
+            ))
+            .hint(phrase!("Correct `target:` in {CONFIG_FILE}.", "请修改 {CONFIG_FILE} 中的 `target:`。")));
+        }
+        Ok(Target { name, tip })
+    }
+
+    pub fn work(&self, snapshot: &Snapshot, task: &Task) -> Result<Work> {
+        let work = self.works(snapshot, &[task])?.remove(&task.id);
+        work.ok_or_else(|| crate::board::EditError::NoSuchTask(task.id.clone()).into())
+    }
+
+    /// Walks the history once, however many tasks there are.
+    pub fn works(&self, snapshot: &Snapshot, tasks: &[&Task]) -> Result<HashMap<TaskId, Work>> {
+        let target = self.target(snapshot)?;
+        let branches = self.repository.branches()?;
+        let mut works = HashMap::new();
+        let mut commits: HashMap<&TaskId, Vec<Commit>> = HashMap::new();
+        for task in tasks {
+            let (origin, worktree) = self.origin(task, &branches, &target);
+            if let Origin::Branch { base, tip, .. } = &origin {
+                commits.insert(&task.id, self.repository.log(&LogQuery::between(base, tip))?);
+            }
+            works.insert(
+                task.id.clone(),
+                Work { origin, target: target.clone(), worktree, steps: Vec::new() },
+            );
+        }
+        let branchless: Vec<&Task> =
+            tasks.iter().copied().filter(|task| !commits.contains_key(&task.id)).collect();
+        if !branchless.is_empty() && target.tip.is_some() {
+            let ids = branchless.iter().map(|task| task.id.to_string());
+            let containing = if branchless.len() <= MOST_PATTERNS { ids.collect() } else { Vec::new() };
+            let mentions = Mentions::of(branchless);
+            for commit in self.repository.log(&LogQuery { containing, ..LogQuery::default() })? {
+                for task in mentions.in_text(&commit.message).into_iter().filter(|_| !commit.is_merge()) {
+                    commits.entry(&task.id).or_default().push(commit.clone());
+                }
+            }
+        }
+        let ids: HashSet<&ObjectId> = commits.values().flatten().map(|commit| &commit.id).collect();
+        let changes = self.repository.changes_of(ids)?;
+        let frozen = PathSet::new(snapshot.config.frozen());
+        for (id, work) in &mut works {
+            let own = commits.remove(id).unwrap_or_default().into_iter().rev();
+            work.steps = own.map(|commit| step(snapshot, &frozen, changes.get(&commit.id), commit)).collect();
+        }
+        Ok(works)
+    }
+
+    fn origin(&self, task: &Task, branches: &[Branch], target: &Target) -> (Origin, Option<PathBuf>) {
+        let is_its = |branch: &&Branch| match &task.branch {
+            Some(name) => branch.name == *name || branch.own_name() == name,
+            None => mention::names(branch.own_name(), &task.id),
+        };
+        let its: Vec<&Branch> =
+            branches.iter().filter(is_its).filter(|b| b.own_name() != target.name).collect();
+        // A local branch stands for its remote copies, which may lag or keep rebased commits.
+        let is_copy =
+            |branch: &Branch| branch.is_remote && its.iter().any(|local| local.name == branch.own_name());
+        let ahead = its.iter().filter(|branch| !is_copy(branch)).find_map(|branch| {
+            let base = self
+                .repository
+                .merge_base(target.tip.as_ref()?, &branch.tip)
+                .filter(|base| *base != branch.tip)?;
+            Some((
+                Origin::Branch { name: branch.name.clone(), base, tip: branch.tip.clone() },
+                branch.worktree.clone(),
+            ))
+        });
+        ahead.unwrap_or_else(|| {
+            let idle = its.first();
+            (
+                Origin::Mentions { idle_branch: idle.map(|b| b.name.clone()) },
+                idle.and_then(|b| b.worktree.clone()),
+            )
+        })
+    }
+}
+
+fn step(snapshot: &Snapshot, frozen: &PathSet, changes: Option<&Vec<FileChange>>, commit: Commit) -> Step {
+    let changes = changes.into_iter().flatten().cloned();
+    let (board, mut code): (Vec<FileChange>, _) =
+        changes.partition(|change| is_board_change(snapshot, change));
+    let mut board_files: Vec<RepoPath> = board.iter().flat_map(FileChange::paths).cloned().collect();
+    // Our own commits name tasks without being their work. Anyone can type the trailer, so it
+    // excuses only the files that patrol guards.
+    if commit.trailer("Helmroom-Action").is_some() {
+        board_files.clear();
+        code.retain(|change| {
+            !change.paths().all(|path| path.as_str() == CONFIG_FILE || frozen.contains(path))
+        });
+    }
+    Step { commit, code, board_files }
+}

@@ -1,0 +1,163 @@
+//! Sets a repository up for a team, overwriting nothing.
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use super::Project;
+use crate::board::{Language, RepoPath, Tree};
+use crate::error::{AboutFile, Error, Result};
+use crate::phrase::{phrase, say};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Layout {
+    /// One board file, and a card for each role beside it
+    Team,
+    /// A roadmap, a file for each task, role profiles, logs and specifications
+    Factory,
+}
+
+#[derive(Debug, Default, serde::Serialize)]
+pub struct Setup {
+    pub created: Vec<String>,
+    /// Existing files that the protocol was added to.
+    pub extended: Vec<String>,
+    pub kept: Vec<String>,
+}
+
+const PROTOCOL_MARK: &str = "<!-- helmroom protocol -->";
+const HOOK: &str = include_str!("../../assets/init/pre-commit");
+
+pub fn protocol(language: Language) -> &'static str {
+    language.pick(
+        include_str!("../../assets/init/protocol.en.md"),
+        include_str!("../../assets/init/protocol.zh.md"),
+    )
+}
+
+/// The files of a text in which each starts with a line `==> PATH`.
+pub(super) fn unbundle(bundle: &str) -> impl Iterator<Item = (&str, &str)> {
+    bundle.split("==> ").skip(1).filter_map(|file| file.split_once('\n'))
+}
+
+impl Project {
+    /// A board that is there already is kept, and a second is written only if `layout` asks for
+    /// one and the first has no roles. Nothing is committed, so that the cards can be filled in first.
+    pub fn init(&self, layout: Option<Layout>, hooks: bool, language: Language) -> Result<Setup> {
+        let mut setup = Setup::default();
+        let checkout = self.checkout();
+        let config = super::Config::read(&checkout)?.0;
+        let locations = self.locations(&checkout, &config).unwrap_or_default();
+        let read = |location| crate::board::Board::read(&checkout, location, &config.statuses()).ok();
+        let board = locations.first().and_then(read);
+        let language = board.as_ref().map_or(language, |board| board.language);
+        if locations.is_empty() || (layout.is_some() && board.is_none_or(|board| board.roles.is_empty())) {
+            let bundle = match layout.unwrap_or(Layout::Team) {
+                Layout::Team => language.pick(
+                    include_str!("../../assets/init/team.en.txt"),
+                    include_str!("../../assets/init/team.zh.txt"),
+                ),
+                Layout::Factory => language.pick(
+                    include_str!("../../assets/init/factory.en.txt"),
+                    include_str!("../../assets/init/factory.zh.txt"),
+                ),
+            };
+            for (file, text) in unbundle(bundle) {
+                let is_new = create(&checkout.real_path(&file.into())?, text, 0o666)?;
+                if is_new { &mut setup.created } else { &mut setup.kept }.push(file.to_owned());
+            }
+        } else {
+            setup.kept.extend(locations.iter().map(|location| location.path.to_string()));
+        }
+        for file in ["AGENTS.md", "CLAUDE.md"] {
+            self.add_protocol(&file.into(), language, &mut setup)?;
+        }
+        if hooks {
+            self.install_hook(&mut setup)?;
+        }
+        Ok(setup)
+    }
+
+    fn add_protocol(&self, file: &RepoPath, language: Language, setup: &mut Setup) -> Result<()> {
+        let checkout = self.checkout();
+        let old = checkout.read(file)?;
+        let list = match &old {
+            Some(old) if old.contains(PROTOCOL_MARK) => {
+                setup.kept.push(file.to_string());
+                return Ok(());
+            }
+            Some(_) => &mut setup.extended,
+            None => &mut setup.created,
+        };
+        let old = old.unwrap_or_default();
+        let gap = if old.is_empty() {
+            ""
+        } else if old.ends_with('\n') {
+            "\n"
+        } else {
+            "\n\n"
+        };
+        let heading = say!(
+            language,
+            "## Working in the team\n\nROLE is the name of your role, and ID a task's.",
+            "## 团队协作\n\nROLE 是你的角色名，ID 是任务编号。"
+        );
+        let text = format!("{gap}{PROTOCOL_MARK}\n{heading}\n\n{}", protocol(language));
+        let text = if old.contains("\r\n") { text.replace('\n', "\r\n") } else { text };
+        let path = checkout.real_path(file)?;
+        File::options()
+            .append(true)
+            .create(true)
+            .open(&path)
+            .and_then(|mut file| file.write_all(text.as_bytes()))
+            .about(&path)?;
+        list.push(file.to_string());
+        Ok(())
+    }
+
+    /// A hook that is there moves aside unchanged, and ours calls it.
+    fn install_hook(&self, setup: &mut Setup) -> Result<()> {
+        let hook = self.repository.hooks_dir()?.join("pre-commit");
+        let name = self
+            .repository
+            .relative(&hook)
+            .map_or_else(|| hook.display().to_string(), |file| file.to_string());
+        if fs::read_to_string(&hook).is_ok_and(|text| text.contains("check --staged")) {
+            setup.kept.push(name);
+            return Ok(());
+        }
+        if hook.symlink_metadata().is_ok() {
+            let aside = hook.with_extension("before-helmroom");
+            if aside.symlink_metadata().is_ok() {
+                return Err(Error::failed(phrase!(
+                    "{name} and {name}.before-helmroom both exist",
+                    "{name} 和 {name}.before-helmroom 都已存在"
+                ))
+                .hint(phrase!(
+                    "Add `helmroom check --staged` to the hook yourself.",
+                    "请自行把 `helmroom check --staged` 加入该钩子。"
+                )));
+            }
+            fs::rename(&hook, &aside).about(&hook)?;
+            setup.kept.push(format!("{name}.before-helmroom"));
+        }
+        let program = std::env::current_exe().about(&hook)?.display().to_string();
+        create(
+            &hook,
+            &HOOK.replace("INSTALLED_AT", &format!("'{}'", program.replace('\'', r"'\''"))),
+            0o777,
+        )?;
+        setup.created.push(name);
+        Ok(())
+    }
+}
+
+/// Whether the file is new.
+fn create(path: &Path, text: &str, mode: u32) -> Result<bool> {
+    path.parent().map_or(Ok(()), fs::create_dir_all).about(path)?;
+    match File::options().write(true).create_new(true).mode(mode).open(path) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        file => file.and_then(|mut file| file.write_all(text.as_bytes())).map(|()| true).about(path),
+    }
+}

@@ -1,0 +1,127 @@
+//! One open repository: its board and configuration, the ledger, watching, and every operation.
+
+pub mod agents;
+pub mod brief;
+pub mod demo;
+pub mod history;
+pub mod init;
+pub mod survey;
+
+mod checkout;
+mod config;
+mod context;
+mod feed;
+mod sentry;
+mod snapshot;
+mod store;
+mod watch;
+mod wording;
+mod write;
+
+use std::path::{Path, PathBuf};
+
+pub use config::PatrolMode;
+pub use feed::{Feed, Update};
+pub use sentry::Sentry;
+pub use snapshot::Snapshot;
+pub use store::{Drafts, ReviewDraft};
+pub use watch::Waker;
+pub use wording::describe_problem;
+pub use write::{Action, EditorCopy, Operation, Outcome, Receipt, Request, Selection};
+
+use self::checkout::{Checkout, CommitTree};
+use self::config::Config;
+use self::store::Store;
+use crate::board::{self, Location, RepoPath, Tree};
+use crate::error::{Error, Result};
+use crate::git::{Objects, Repository};
+use crate::phrase::{listed, phrase};
+
+#[derive(Clone, Debug)]
+pub struct Project {
+    pub repository: Repository,
+    /// From `--board`, or from the PM's choice among several.
+    chosen_board: Option<RepoPath>,
+    store: Store,
+}
+
+impl Project {
+    /// `board` is relative to `folder`, or else to the repository's root.
+    pub fn open(folder: &Path, board: Option<&Path>) -> Result<Self> {
+        let repository = Repository::discover(folder)?;
+        let chosen_board = board.map(|board| locate(&repository, folder, board)).transpose()?;
+        Ok(Self { store: Store::of(&repository), repository, chosen_board })
+    }
+
+    pub fn with_board(self, board: RepoPath) -> Self {
+        Self { chosen_board: Some(board), ..self }
+    }
+
+    pub fn name(&self) -> String {
+        self.repository.root.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub fn drafts(&self) -> Drafts {
+        self.store.drafts()
+    }
+
+    /// The boards that could be meant: one, unless the PM has to choose.
+    pub fn candidates(&self) -> Result<Vec<RepoPath>> {
+        let tree = self.tree()?;
+        let (config, _) = Config::read(&*tree)?;
+        Ok(self.locations(&*tree, &config)?.into_iter().map(|location| location.path).collect())
+    }
+
+    fn locations(&self, tree: &dyn Tree, config: &Config) -> Result<Vec<Location>> {
+        match self.chosen_board.clone().or_else(|| config.board()) {
+            Some(path) => Ok(vec![Location::at(tree, &path)?]),
+            None => Ok(board::discover(tree)),
+        }
+    }
+
+    fn location(&self, tree: &dyn Tree, config: &Config) -> Result<Location> {
+        match <[Location; 1]>::try_from(self.locations(tree, config)?) {
+            Ok([location]) => Ok(location),
+            Err(none) if none.is_empty() => Err(no_board(&self.repository.root)),
+            Err(several) => {
+                let paths = listed(several.iter().map(|location| &location.path));
+                Err(Error::failed(phrase!("there are several boards: {paths}", "找到多个任务板：{paths}"))
+                    .hint(phrase!(
+                        "Choose one with --board PATH, or with `board:` in helmroom.yaml.",
+                        "请用 --board 路径 或 helmroom.yaml 中的 `board:` 选定一个。"
+                    )))
+            }
+        }
+    }
+
+    /// The files as they are now. A bare repository has only those of HEAD.
+    fn tree(&self) -> Result<Box<dyn Tree>> {
+        match self.repository.is_bare.then(|| self.repository.head()).flatten() {
+            Some(head) => Ok(Box::new(CommitTree::new(Objects::open(&self.repository)?.into(), head))),
+            None => Ok(Box::new(self.checkout())),
+        }
+    }
+
+    fn checkout(&self) -> Checkout {
+        Checkout::new(&self.repository)
+    }
+}
+
+fn locate(repository: &Repository, folder: &Path, board: &Path) -> Result<RepoPath> {
+    let here = Repository::containing(folder)?;
+    let path: PathBuf = folder.join(board).canonicalize().unwrap_or_else(|_| repository.root.join(board));
+    here.relative(&path)
+        .or_else(|| repository.relative(&path))
+        .map(|path| path.as_str().trim_end_matches('/').into())
+        .ok_or_else(|| {
+            board::ReadError::OutsideRepository { file: board.to_string_lossy().as_ref().into() }.into()
+        })
+}
+
+fn no_board(root: &Path) -> Error {
+    let root = root.display();
+    Error::failed(phrase!("found no task board in {root}", "在 {root} 中没有找到任务板")).hint(phrase!(
+        "`helmroom init` writes one, and --board PATH opens one with an unusual name.",
+        "`helmroom init` 可新建任务板；文件名不常见时请用 --board 路径 指定。"
+    ))
+}

@@ -1,0 +1,110 @@
+//! What helmroom does by itself while it watches: remembering, reverting and notifying.
+
+use std::collections::{BTreeSet, HashMap};
+use std::io::Write;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use super::store::{self, Lock, Record};
+use super::{Operation, PatrolMode, Project, Receipt, Selection, Snapshot};
+use crate::board::{Language, RoleName};
+use crate::error::{AboutFile, Result};
+use crate::printable;
+use crate::rules::attention::Need;
+use crate::rules::patrol::{Finding, FindingKind};
+use crate::rules::standing::Fact;
+
+/// Something that comes back this often is left for the PM: reverting it again would be a fight.
+const MOST_REVERTS: usize = 2;
+const FIGHT_WINDOW: Duration = Duration::from_mins(10);
+
+pub struct Sentry {
+    project: Project,
+    language: Language,
+    reverts: HashMap<String, Vec<Instant>>,
+}
+
+impl Sentry {
+    pub fn new(project: Project, language: Language) -> Self {
+        Self { project, language, reverts: HashMap::new() }
+    }
+
+    /// Notes new tasks and stops written by hand, so that patrol would miss them.
+    pub fn remember(&self, snapshot: &Snapshot) -> Result<()> {
+        let is_new_stop =
+            |now: &Snapshot| now.patrol != PatrolMode::Off && !now.stops().is_subset(&now.standing.stops);
+        if is_new_stop(snapshot) {
+            let _lock = self.project.store.lock(Lock::Write, Duration::from_secs(1))?;
+            let now = self.project.snapshot()?;
+            self.project
+                .store
+                .append(&Record::observation(&now.board.location.path, vec![Fact::Stops(now.stops())]))?;
+        }
+        self.project.remember_new_tasks(snapshot)
+    }
+
+    /// With `patrol: revert` and the PM's yes. What came with a pull is the PM's to judge.
+    pub fn revert(&mut self, snapshot: &Snapshot) -> Result<Option<Receipt>> {
+        if !snapshot.may_revert()
+            || snapshot.findings.iter().any(Finding::is_about_ledger)
+            || self.project.is_git_busy()
+        {
+            return Ok(None);
+        }
+        self.reverts.values_mut().for_each(|times| times.retain(|time| time.elapsed() < FIGHT_WINDOW));
+        // The configuration and new cards are more often the PM's own edits than an agent's.
+        let is_revertible = |finding: &&Finding| {
+            !matches!(finding.kind, FindingKind::ConfigChanged | FindingKind::RoleAdded { .. })
+        };
+        let mut identities: Vec<String> =
+            snapshot.findings.iter().filter(is_revertible).map(Finding::identity).collect();
+        identities
+            .retain(|identity| self.reverts.get(identity).is_none_or(|times| times.len() < MOST_REVERTS));
+        if identities.is_empty() || self.project.jump(snapshot).is_some() {
+            return Ok(None);
+        }
+        identities
+            .iter()
+            .for_each(|identity| self.reverts.entry(identity.clone()).or_default().push(Instant::now()));
+        self.project
+            .perform(Some(&RoleName::pm()), &Operation::AutoRevert(Selection::Only(identities)))
+            .map(Some)
+    }
+
+    /// Runs the `notify` command for each need that it has not heard of, in any process.
+    pub fn notify(&self, snapshot: &Snapshot, needs: &[Need]) -> Result<()> {
+        let is_allowed =
+            snapshot.notify_request().is_some_and(|request| snapshot.standing.consents.contains(&request));
+        let Some(command) = snapshot.config.notify.as_ref().filter(|_| is_allowed) else { return Ok(()) };
+        let _lock = self.project.store.lock(Lock::Notify, Duration::from_secs(5))?;
+        let file = self.project.store.subfolder("notify")?.join("heard.json");
+        let heard: BTreeSet<String> = store::load(&file).unwrap_or_default();
+        let now: BTreeSet<String> = needs.iter().map(Need::identity).collect();
+        if now != heard {
+            store::save(&file, &now)?;
+        }
+        needs
+            .iter()
+            .filter(|need| !heard.contains(&need.identity()))
+            .try_for_each(|need| self.tell(&command.argv(), need))
+    }
+
+    /// The text goes in variables and on standard input, never into the command line.
+    fn tell(&self, argv: &[&str], need: &Need) -> Result<()> {
+        let [program, arguments @ ..] = argv else { return Ok(()) };
+        let text = printable::line(need.describe().get(self.language)).chars().take(2000).collect::<String>();
+        let task = need.task().map_or("", |task| task.as_str());
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(&self.project.repository.root).process_group(0);
+        command.env("HELMROOM_KIND", need.key()).env("HELMROOM_TASK", task).env("HELMROOM_TEXT", &text);
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        let mut child = command.spawn().about(program.as_ref())?;
+        let line = serde_json::json!({"kind": need.key(), "task": need.task(), "text": text});
+        std::thread::spawn(move || {
+            let _ = child.stdin.take().map(|mut input| writeln!(input, "{line}"));
+            child.wait()
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,234 @@
+//! One consistent reading of the board, the configuration and the ledger.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::Project;
+use super::checkout::CommitTree;
+use super::config::{Config, PatrolMode, repo_path};
+use super::store::{Ledger, Record};
+use crate::board::{Board, Location, Place, RepoPath, Role, Tree};
+use crate::error::Result;
+use crate::git::Objects;
+use crate::rules::patrol::{self, Finding, FindingKind};
+use crate::rules::standing::{AcceptedRole, Fact, Standing, vouch_for};
+use crate::rules::{CONFIG_FILE, PathSet, Rights, Situation, Team};
+
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    situation: Situation,
+    pub(super) config: Config,
+    pub(super) config_text: Option<Arc<str>>,
+    pub(super) ledger: Arc<Ledger>,
+    /// The files behind a board that is reached through a link.
+    pub(super) board_links: Vec<RepoPath>,
+    pub patrol: PatrolMode,
+    /// Changes that are in the files and wait for their commit.
+    pub uncommitted: usize,
+}
+
+impl std::ops::Deref for Snapshot {
+    type Target = Situation;
+
+    fn deref(&self) -> &Situation {
+        &self.situation
+    }
+}
+
+impl Snapshot {
+    pub fn statuses(&self) -> crate::board::Statuses {
+        self.config.statuses()
+    }
+
+    /// What the configuration asks helmroom to do by itself, each of which needs the PM's yes.
+    pub fn requests(&self) -> Vec<String> {
+        let revert = (self.patrol == PatrolMode::Revert).then(|| AUTO_REVERT.to_owned());
+        revert.into_iter().chain(self.notify_request()).collect()
+    }
+
+    pub fn unanswered_requests(&self) -> Vec<String> {
+        self.requests().into_iter().filter(|request| !self.standing.consents.contains(request)).collect()
+    }
+
+    pub(super) fn notify_request(&self) -> Option<String> {
+        self.config.notify.as_ref().map(|command| format!("notify: {command}"))
+    }
+
+    pub(super) fn may_revert(&self) -> bool {
+        self.patrol == PatrolMode::Revert && self.standing.consents.contains(AUTO_REVERT)
+    }
+}
+
+const AUTO_REVERT: &str = "patrol: revert";
+
+impl Project {
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        let tree = self.tree()?;
+        let (config, _) = Config::read(&*tree)?;
+        let board = Board::read(&*tree, &self.location(&*tree, &config)?, &config.statuses())?;
+        self.judge(&*tree, board.into())
+    }
+
+    /// A fresh snapshot, given all the paths that have changed since `old`.
+    pub(super) fn refreshed(&self, old: &Snapshot, changed: &[RepoPath]) -> Result<Snapshot> {
+        let tree = self.tree()?;
+        let (config, config_text) = Config::read(&*tree)?;
+        let board = if config_text != old.config_text {
+            let location = match self.chosen_board.is_none() && config.board() != old.config.board() {
+                true => self.location(&*tree, &config)?,
+                false => old.board.location.clone(),
+            };
+            Board::read(&*tree, &location, &config.statuses())?.into()
+        } else if changed.is_empty() {
+            old.board.clone()
+        } else {
+            old.board.refreshed(&*tree, changed)?.into()
+        };
+        self.judge(&*tree, board)
+    }
+
+    /// Holds a board against the configuration and the ledger.
+    pub(super) fn judge(&self, tree: &dyn Tree, board: Arc<Board>) -> Result<Snapshot> {
+        let (config, text) = Config::read(tree)?;
+        let ledger = self.ledger(tree, &board)?;
+        let standing = Arc::new(ledger.standing(&board.location.path));
+        let is_accepted = Config::says_the_same(text.as_deref(), standing.config.as_deref());
+        let accepted = if is_accepted {
+            config.clone()
+        } else {
+            Config::parse(standing.config.as_deref()).unwrap_or_default()
+        };
+        let has_roles = !board.roles.is_empty() || !standing.roles.is_empty();
+        let mode = |config: &Config| {
+            config.patrol.unwrap_or(if has_roles || config.has_roles() {
+                PatrolMode::Flag
+            } else {
+                PatrolMode::Off
+            })
+        };
+        // Whoever edits the configuration can tighten the rules, but not loosen them.
+        let patrol =
+            if self.repository.is_bare { PatrolMode::Off } else { mode(&config).max(mode(&accepted)) };
+        let frozen = [config.frozen(), accepted.frozen()].concat();
+        let mut findings = Vec::new();
+        let team = if patrol == PatrolMode::Off {
+            Team::new(config.complete(board.roles.clone()), &frozen)
+        } else {
+            let team = Team::new(
+                config.complete(accepted.complete(patrol::roles_in_force(&board, &standing))),
+                &frozen,
+            );
+            findings.extend(ledger.damage().map(|kind| finding(kind, &board.location.path)));
+            findings.extend(patrol::inspect(&board, &team, &standing));
+            findings.extend((!is_accepted).then(|| finding(FindingKind::ConfigChanged, &CONFIG_FILE.into())));
+            findings.extend(frozen_findings(tree, &accepted, &standing));
+            team
+        };
+        let real = self.checkout().real_name(&board.location.path);
+        let behind_link =
+            |file: &RepoPath| Some(file.as_str().strip_prefix(board.location.path.as_str())?.to_owned());
+        let linked = board.files().filter(|_| real != board.location.path).filter_map(behind_link);
+        Ok(Snapshot {
+            board_links: linked.map(|rest| format!("{real}{rest}").into()).collect(),
+            situation: Situation::new(board, team, standing, findings),
+            config,
+            config_text: text,
+            ledger: ledger.into(),
+            patrol,
+            uncommitted: self.store.outbox().waiting().len(),
+        })
+    }
+
+    /// The ledger, with a baseline pinned if this board has none yet.
+    fn ledger(&self, tree: &dyn Tree, board: &Board) -> Result<Ledger> {
+        let mut ledger = self.store.read_ledger()?;
+        if !ledger.has_baseline(&board.location.path) && ledger.damage().is_none() {
+            let facts = self.baseline_at_head(&board.location).unwrap_or_else(|| picture(tree, board));
+            let baseline = Record::baseline(&board.location.path, facts);
+            // Where the git directory is read-only, the baseline lasts for this reading.
+            if self.repository.is_bare || self.store.append(&baseline).is_err() {
+                ledger.push(baseline);
+            } else {
+                ledger = self.store.read_ledger()?;
+            }
+        }
+        Ok(ledger)
+    }
+
+    /// `None` for a board that has never been committed, which is taken as it stands.
+    fn baseline_at_head(&self, location: &Location) -> Option<Vec<Fact>> {
+        let head = CommitTree::new(Rc::new(Objects::open(&self.repository).ok()?), self.repository.head()?);
+        let checkout = self.checkout();
+        let is_committed = matches!(head.read(&CONFIG_FILE.into()), Ok(Some(_)));
+        let config_tree: &dyn Tree = if is_committed { &head } else { &checkout };
+        let (config, text) = Config::read(config_tree).unwrap_or_default();
+        let board =
+            Board::read(&head, &Location::at(&head, &location.path).ok()?, &config.statuses()).ok()?;
+        Some(board_facts(&board).chain(config_facts(&head, &config, text)).collect())
+    }
+}
+
+fn finding(kind: FindingKind, file: &RepoPath) -> Finding {
+    Finding { kind, place: Place { file: file.clone(), line: 1 } }
+}
+
+/// The facts that make everything as it stands the PM's own.
+pub(super) fn picture(tree: &dyn Tree, board: &Board) -> Vec<Fact> {
+    let (config, text) = Config::read(tree).unwrap_or_default();
+    board_facts(board).chain(config_facts(tree, &config, text)).collect()
+}
+
+fn board_facts(board: &Board) -> impl Iterator<Item = Fact> {
+    let has_verdict = |task: &&crate::board::Task| !task.id_is_generated || task.state.is_pm_only();
+    let roles = board.roles.iter().map(|role| role_fact(board, role));
+    // In reverse, so that of two tasks under one ID the first is the one that stands.
+    board.tasks.iter().rev().filter(has_verdict).flat_map(vouch_for).chain(roles).chain([stops_fact(board)])
+}
+
+pub(super) fn stops_fact(board: &Board) -> Fact {
+    Fact::Stops(board.stops.iter().map(|stop| stop.role.clone()).collect())
+}
+
+pub(super) fn role_fact(board: &Board, role: &Role) -> Fact {
+    let card =
+        role.card.as_ref().and_then(|card| Some((card.file.clone(), board.text(&card.file)?.to_string())));
+    Fact::Role(role.name.clone(), Some(AcceptedRole { rights: Rights::of(role), card }))
+}
+
+pub(super) fn config_facts(tree: &dyn Tree, config: &Config, text: Option<Arc<str>>) -> [Fact; 2] {
+    [Fact::Config(text.as_deref().map(str::to_owned)), Fact::Frozen(frozen_texts(tree, config))]
+}
+
+/// The text files that `frozen` names, in folders and through globs too.
+pub(super) fn frozen_texts(tree: &dyn Tree, config: &Config) -> BTreeMap<RepoPath, String> {
+    const MOST_PATHS: usize = 10_000;
+    let frozen = PathSet::new(config.frozen());
+    let literal_start = |pattern: &String| match pattern.split_once(['*', '?', '{']) {
+        Some((start, _)) => RepoPath::from(start.trim_start_matches("./")).parent(),
+        None => repo_path(pattern),
+    };
+    let mut pending: Vec<RepoPath> = config.frozen().iter().map(literal_start).collect();
+    let mut texts = BTreeMap::new();
+    for _ in 0..MOST_PATHS {
+        let Some(path) = pending.pop() else { break };
+        match frozen.contains(&path).then(|| tree.read(&path)) {
+            Some(Ok(Some(text))) => _ = texts.insert(path, text.to_string()),
+            _ => pending.extend(tree.entries(&path).iter().map(|entry| path.join(&entry.name))),
+        }
+    }
+    texts
+}
+
+fn frozen_findings(tree: &dyn Tree, accepted: &Config, standing: &Standing) -> Vec<Finding> {
+    let now = frozen_texts(tree, accepted);
+    let differs = |file: &&RepoPath| match (now.get(file), standing.frozen.get(file)) {
+        (Some(now), Some(then)) => !now.lines().eq(then.lines()),
+        _ => true,
+    };
+    let files = standing.frozen.keys().chain(now.keys().filter(|file| !standing.frozen.contains_key(file)));
+    files
+        .filter(differs)
+        .map(|file| finding(FindingKind::FrozenChanged { file: file.clone() }, file))
+        .collect()
+}

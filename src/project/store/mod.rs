@@ -1,0 +1,106 @@
+//! Machine-local state, in `helmroom/` inside the git directory.
+
+mod drafts;
+mod ledger;
+mod outbox;
+
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+pub use drafts::{Drafts, ReviewDraft};
+pub use ledger::{Decision, Ledger, Record};
+pub use outbox::{Letter, Outbox, Ticket};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{AboutFile, Error, Result};
+use crate::git::Repository;
+use crate::phrase::phrase;
+
+/// Of every file here. A change to any of their formats raises it, and brings a migration.
+const FORMAT_VERSION: u32 = 1;
+
+#[derive(Clone, Debug)]
+pub struct Store {
+    folder: PathBuf,
+}
+
+#[derive(Clone, Copy)]
+pub enum Lock {
+    /// Held from reading the board to replacing it, which runs no other program of the user's.
+    Write,
+    /// Held while committing, which can take as long as a hook does.
+    Commit,
+    Notify,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u32,
+    data: T,
+}
+
+impl Store {
+    pub fn of(repository: &Repository) -> Self {
+        Self { folder: repository.common_dir.join("helmroom") }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// A folder in the store, made if need be.
+    pub fn subfolder(&self, name: &str) -> Result<PathBuf> {
+        let folder = self.folder.join(name);
+        fs::create_dir_all(&folder).about(&folder)?;
+        Ok(folder)
+    }
+
+    /// `None` if someone else still holds it after `patience`. The system frees it when its holder dies.
+    pub fn lock(&self, lock: Lock, patience: Duration) -> Result<Option<File>> {
+        let name = match lock {
+            Lock::Write => "write",
+            Lock::Commit => "commit",
+            Lock::Notify => "notify",
+        };
+        let path = self.subfolder("locks")?.join(name);
+        let file = File::options().append(true).create(true).open(&path).about(&path)?;
+        let started = Instant::now();
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(Some(file)),
+                Err(TryLockError::Error(error)) => return Err(error).about(&path),
+                Err(TryLockError::WouldBlock) if started.elapsed() >= patience => return Ok(None),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
+            }
+        }
+    }
+}
+
+/// Replaces the file whole or not at all.
+pub fn save<T: Serialize>(path: &Path, data: &T) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder).about(folder)?;
+    let json = serde_json::to_vec(&Versioned { version: FORMAT_VERSION, data }).about(path)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder).about(folder)?;
+    file.write_all(&json).about(path)?;
+    file.persist(path).map(drop).about(path)
+}
+
+pub fn load<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let json = fs::read(path).about(path)?;
+    let stored: Versioned<&serde_json::value::RawValue> = serde_json::from_slice(&json).about(path)?;
+    check_version(stored.version, path)?;
+    serde_json::from_str(stored.data.get()).about(path)
+}
+
+fn check_version(version: u32, path: &Path) -> Result<()> {
+    if version <= FORMAT_VERSION {
+        return Ok(());
+    }
+    let path = path.display();
+    Err(Error::failed(phrase!("{path} was written by a newer helmroom", "{path} 由更新版本的 helmroom 写入"))
+        .hint(phrase!("Upgrade helmroom.", "请升级 helmroom。")))
+}

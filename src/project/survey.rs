@@ -1,0 +1,188 @@
+//! What only git can tell about the team. It is slower than reading the board, and done apart.
+
+use std::collections::{HashMap, HashSet};
+
+use jiff::Timestamp;
+
+use super::history::{Drift, PastBoards, TimelineFilter, Trespass, Work};
+use super::{Project, Snapshot};
+use crate::board::{RoleName, State, Task, TaskId};
+use crate::error::Result;
+use crate::git::{Commit, FileChange, ObjectId, Objects};
+use crate::phrase::{Phrase, phrase};
+use crate::rules::attention::{self, Need};
+use crate::rules::schedule::{self, Overlap};
+
+/// The rules that history has to answer for.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Audit {
+    pub trespasses: Vec<Trespass>,
+    pub drifts: Vec<Drift>,
+    pub overlaps: Vec<Overlap>,
+    /// Approved tasks that have other commits than those the PM saw.
+    pub changed_since_approval: Vec<TaskId>,
+}
+
+impl Audit {
+    pub fn lines(&self) -> impl Iterator<Item = Phrase> {
+        let changed = |task: &TaskId| {
+            phrase!("{task} has new commits since its approval", "{task} 在通过之后又有新的提交")
+        };
+        let trespasses = self.trespasses.iter().map(Trespass::describe);
+        trespasses
+            .chain(self.drifts.iter().map(Drift::describe))
+            .chain(self.overlaps.iter().map(Overlap::describe))
+            .chain(self.changed_since_approval.iter().map(changed))
+    }
+
+    /// The part that is about one task.
+    pub fn of(&self, id: &TaskId) -> Self {
+        let mut part = self.clone();
+        part.trespasses.retain(|trespass| trespass.task.as_ref() == Some(id));
+        part.drifts.retain(|drift| drift.task == *id);
+        part.overlaps.retain(|overlap| overlap.tasks.contains(id));
+        part.changed_since_approval.retain(|task| task == id);
+        part
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Survey {
+    pub audit: Audit,
+    pub branch: Option<String>,
+    /// Lines added and removed, for work that has been handed in.
+    pub sizes: HashMap<TaskId, (usize, usize)>,
+    pub last_commits: HashMap<RoleName, Commit>,
+    /// Each agent's last sign of life: a commit, or a write to its log or its files.
+    pub last_active: HashMap<RoleName, Timestamp>,
+    /// The pull or switch of branch that patrol's findings came with.
+    pub jump: Option<Phrase>,
+}
+
+const SIZES_MEASURED: usize = 30;
+const COMMITS_SEARCHED: usize = 200;
+
+impl Survey {
+    /// When each agent with a task in progress will count as quiet.
+    pub fn quiet_from<'a>(
+        &'a self,
+        snapshot: &'a Snapshot,
+    ) -> impl Iterator<Item = (RoleName, TaskId, Timestamp)> + 'a {
+        snapshot.team.agents().filter(|role| !snapshot.is_stopped(&role.name)).filter_map(|role| {
+            let task = snapshot.current_task(&role.name).filter(|task| task.state == State::InProgress)?;
+            let from = self.last_active.get(&role.name)?.checked_add(snapshot.config.quiet_after()).ok()?;
+            Some((role.name.clone(), task.id.clone(), from))
+        })
+    }
+
+    pub fn needs(&self, snapshot: &Snapshot, now: Timestamp) -> Vec<Need> {
+        let quiet: Vec<_> = self
+            .quiet_from(snapshot)
+            .filter(|(.., from)| *from <= now)
+            .map(|(role, task, _)| (role, task))
+            .collect();
+        attention::queue(snapshot, self.jump.as_ref(), &quiet)
+    }
+}
+
+fn has_work(task: &&Task) -> bool {
+    !task.state.is_closed() && task.state != State::Draft
+}
+
+impl Project {
+    pub fn audit(&self, snapshot: &Snapshot) -> Result<Audit> {
+        let tasks: Vec<&Task> = snapshot.board.tasks.iter().filter(has_work).collect();
+        self.audit_works(snapshot, &tasks, &self.works(snapshot, &tasks)?)
+    }
+
+    pub fn drifts(&self, snapshot: &Snapshot, tasks: &[&Task]) -> Result<Vec<Drift>> {
+        let tasks: Vec<&Task> =
+            tasks.iter().copied().filter(has_work).filter(|task| !task.context.is_empty()).collect();
+        if tasks.is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(self.audit_works(snapshot, &tasks, &self.works(snapshot, &tasks)?)?.drifts)
+    }
+
+    fn audit_works(
+        &self,
+        snapshot: &Snapshot,
+        tasks: &[&Task],
+        works: &HashMap<TaskId, Work>,
+    ) -> Result<Audit> {
+        let (objects, mut past) = (Objects::open(&self.repository)?, PastBoards::new(self, snapshot)?);
+        let mut audit = Audit { overlaps: schedule::overlaps(snapshot), ..Audit::default() };
+        for (task, work) in tasks.iter().filter_map(|task| Some((task, works.get(&task.id)?))) {
+            audit.trespasses.extend(self.trespasses_in(snapshot, task, work, &objects)?);
+            audit.drifts.extend(self.drifts_of(snapshot, &mut past, task, work)?);
+            let approved =
+                snapshot.standing.tasks.get(&task.id).and_then(|known| known.approved_commits.as_ref());
+            let is_unseen =
+                |id: &ObjectId| approved.is_some_and(|seen| !seen.iter().any(|seen| seen == id.as_str()));
+            if task.state == State::Approved && work.ids().iter().any(is_unseen) {
+                audit.changed_since_approval.push(task.id.clone());
+            }
+        }
+        Ok(audit)
+    }
+
+    pub fn survey(&self, snapshot: &Snapshot) -> Result<Survey> {
+        let tasks: Vec<&Task> = snapshot.board.tasks.iter().filter(has_work).collect();
+        let works = self.works(snapshot, &tasks)?;
+        let mut survey = Survey {
+            audit: self.audit_works(snapshot, &tasks, &works)?,
+            branch: self.repository.current_branch(),
+            jump: self.jump(snapshot),
+            ..Survey::default()
+        };
+        let objects = Objects::open(&self.repository)?;
+        for task in tasks.iter().filter(|task| task.state.is_handed_in()).take(SIZES_MEASURED) {
+            let changes =
+                works.get(&task.id).map(|work| work.changes(self, snapshot, &objects)).transpose()?;
+            let diffs = changes.iter().flatten().map(|change| objects.diff(change));
+            let size =
+                diffs.fold((0, 0), |(added, removed), diff| (added + diff.added, removed + diff.removed));
+            survey.sizes.insert(task.id.clone(), size);
+        }
+        let agents = snapshot.agents();
+        let recent =
+            if agents.is_empty() { Vec::new() } else { self.recent_moments(snapshot, COMMITS_SEARCHED)? };
+        for name in agents {
+            let work = snapshot.current_task(&name).and_then(|task| Some((task, works.get(&task.id)?)));
+            let by_role =
+                recent.iter().find(|moment| moment.role.as_ref().is_some_and(|role| role.is(&name)));
+            let on_task = work.and_then(|(_, work)| work.commits().next_back()).map(|step| &step.commit);
+            let commit = on_task
+                .into_iter()
+                .chain(by_role.map(|moment| &moment.commit))
+                .max_by_key(|commit| commit.time);
+            let working = work
+                .filter(|(task, _)| task.state == State::InProgress && snapshot.team.role(&name).is_some());
+            let unsaved = working.map(|(task, work)| self.uncommitted(snapshot, task, work)).transpose()?;
+            let written = unsaved.iter().flatten().filter_map(FileChange::modified);
+            let times =
+                written.chain(commit.map(|commit| commit.time)).chain(self.log_written(snapshot, &name));
+            survey.last_active.extend(times.max().map(|time| (name.clone(), time)));
+            survey.last_commits.extend(commit.map(|commit| (name, commit.clone())));
+        }
+        Ok(survey)
+    }
+
+    fn recent_moments(&self, snapshot: &Snapshot, limit: usize) -> Result<Vec<super::history::Moment>> {
+        self.timeline(snapshot, &TimelineFilter::default(), limit, super::history::Depth::Commits)
+    }
+
+    /// A pull or a switch of branch, since the PM last accepted, that changed a file with a finding.
+    pub(super) fn jump(&self, snapshot: &Snapshot) -> Option<Phrase> {
+        let files: HashSet<_> = snapshot.findings.iter().map(|finding| &finding.place.file).collect();
+        let since = snapshot.ledger.last_accepted().filter(|_| !files.is_empty())?;
+        let jump = self.repository.jumps_since(since).into_iter().find(|jump| {
+            let changes = self.repository.changes_between(&jump.from, &jump.to).unwrap_or_default();
+            changes
+                .iter()
+                .flat_map(FileChange::paths)
+                .any(|path| files.iter().any(|file| path.is_within(file)))
+        })?;
+        Some(phrase!("they came with \"{}\"", "来自“{}”", jump.description))
+    }
+}

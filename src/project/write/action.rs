@@ -1,0 +1,73 @@
+//! The names of what can be done, as commits, the ledger and people know them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::phrase::{Phrase, phrase};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    Add,
+    Claim,
+    Submit,
+    Note,
+    Ask,
+    Answer,
+    Acknowledge,
+    Approve,
+    Reject,
+    Block,
+    #[default]
+    Set,
+    Assign,
+    Grant,
+    Edit,
+    Stop,
+    Resume,
+    Undo,
+    Accept,
+    Revert,
+    AutoRevert,
+    Trust,
+}
+
+impl Action {
+    /// The value of the `Helmroom-Action` trailer.
+    pub fn key(self) -> String {
+        self.verb().to_lowercase()
+    }
+
+    /// The first word of a commit's subject.
+    pub(super) fn verb(self) -> String {
+        match self {
+            Self::AutoRevert => "Auto-revert".to_owned(),
+            other => format!("{other:?}"),
+        }
+    }
+
+    pub(super) fn done(self, what: &str) -> Phrase {
+        let (english, chinese) = match self {
+            Self::Add => ("Added", "已添加"),
+            Self::Claim => ("Claimed", "已领取"),
+            Self::Submit => ("Submitted", "已提交"),
+            Self::Note => ("Noted on", "已备注"),
+            Self::Ask => ("Asked the PM about", "已向 PM 提问"),
+            Self::Answer => ("Answered", "已答复"),
+            Self::Acknowledge => ("Acknowledged the changed context of", "已确认上下文变更"),
+            Self::Approve => ("Approved", "已通过"),
+            Self::Reject => ("Rejected", "已打回"),
+            Self::Block => ("Blocked", "已阻塞"),
+            Self::Set => ("Set", "已设置"),
+            Self::Assign => ("Assigned", "已指派"),
+            Self::Grant => ("Set the files of", "已设置文件范围"),
+            Self::Edit => ("Edited", "已编辑"),
+            Self::Stop => ("Stopped", "已停止"),
+            Self::Resume => ("Resumed", "已恢复"),
+            Self::Undo => ("Undid", "已撤销"),
+            Self::Accept => ("Accepted", "已接受"),
+            Self::Revert | Self::AutoRevert => ("Reverted", "已还原"),
+            Self::Trust => ("Allowed", "已允许"),
+        };
+        phrase!("{english} {what}", "{chinese} {what}")
+    }
+}

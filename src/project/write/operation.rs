@@ -1,0 +1,114 @@
+//! Everything that a front end can ask to have written.
+
+use super::{Action, Plan};
+use crate::board::{EntryKind, FilePatch, NewTask, RoleName, State, TaskId};
+use crate::error::Result;
+use crate::git::ObjectId;
+use crate::project::{Project, Snapshot};
+use crate::rules::standing::LineComment;
+use crate::rules::{Caller, moves};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Operation {
+    Add(NewTask),
+    Task(TaskId, Request),
+    Edit(Option<TaskId>, FilePatch),
+    Resume(Option<RoleName>),
+    Undo,
+    Accept(Selection),
+    Revert(Selection),
+    /// A revert that the PM allowed in advance, with `patrol: revert`.
+    AutoRevert(Selection),
+    /// The PM's yes to these requests of the configuration's.
+    Trust(Vec<String>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Request {
+    Claim,
+    Submit {
+        message: Option<String>,
+    },
+    Note(String),
+    Ask(String),
+    Answer(String),
+    /// The changed context has been read, and work goes on from it.
+    Acknowledge,
+    /// `seen` holds the commits that were shown, oldest first, or the last of them.
+    Approve {
+        seen: Option<Vec<ObjectId>>,
+    },
+    Reject {
+        reason: String,
+        comments: Vec<LineComment>,
+        seen: Option<Vec<ObjectId>>,
+    },
+    Block(String),
+    Set {
+        state: State,
+        message: Option<String>,
+        force: bool,
+    },
+    Assign(Option<RoleName>),
+    Grant(Vec<String>),
+}
+
+/// Which of patrol's findings are meant.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Selection {
+    All,
+    /// By identity, so that a finding that appears meanwhile is not settled unseen.
+    Only(Vec<String>),
+}
+
+impl Project {
+    pub(super) fn plan(&self, snapshot: &Snapshot, caller: &Caller, operation: &Operation) -> Result<Plan> {
+        let as_pm = |command| moves::check_pm(caller, command);
+        match operation {
+            Operation::Add(new) => self.plan_add(snapshot, caller, new),
+            Operation::Task(id, request) => {
+                let desk = super::tasks::Desk { project: self, snapshot, caller, task: snapshot.task(id)? };
+                match request {
+                    Request::Claim => desk.claim(),
+                    Request::Submit { message } => {
+                        desk.move_to(Action::Submit, State::Submitted, message.as_deref())
+                    }
+                    Request::Note(text) => desk.say(Action::Note, EntryKind::Note, text),
+                    Request::Ask(text) => desk.say(Action::Ask, EntryKind::Question, text),
+                    Request::Answer(text) => {
+                        as_pm("answer").and_then(|()| desk.say(Action::Answer, EntryKind::Answer, text))
+                    }
+                    Request::Acknowledge => desk.acknowledge(),
+                    Request::Approve { seen } => {
+                        as_pm("approve").and_then(|()| desk.approve(seen.as_deref()))
+                    }
+                    Request::Reject { reason, comments, seen } => {
+                        as_pm("reject").and_then(|()| desk.reject(reason, comments, seen.as_deref()))
+                    }
+                    Request::Block(reason) => as_pm("block").and_then(|()| desk.block(reason)),
+                    Request::Set { state, message, force } => desk.set(*state, message.as_deref(), *force),
+                    Request::Assign(owner) => desk.assign(owner.as_ref()),
+                    Request::Grant(files) => as_pm("grant").and_then(|()| desk.grant(files)),
+                }
+            }
+            Operation::Edit(task, patch) => {
+                as_pm("edit").and_then(|()| self.plan_edit(snapshot, task.as_ref(), patch))
+            }
+            Operation::Resume(role) => {
+                as_pm("resume").and_then(|()| self.plan_resume(snapshot, role.as_ref()))
+            }
+            Operation::Undo => as_pm("undo").and_then(|()| self.plan_undo(snapshot)),
+            Operation::Accept(selection) => {
+                as_pm("accept").and_then(|()| self.plan_accept(snapshot, selection))
+            }
+            Operation::Revert(selection) => {
+                as_pm("revert").and_then(|()| self.plan_revert(snapshot, selection))
+            }
+            Operation::AutoRevert(selection) => {
+                as_pm("revert")?;
+                Ok(Plan { action: Action::AutoRevert, ..self.plan_revert(snapshot, selection)? })
+            }
+            Operation::Trust(requests) => as_pm("trust").and_then(|()| self.plan_trust(snapshot, requests)),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Stopping, which waits for nothing and needs nothing to be in order; and resuming.
+
+use std::time::Duration;
+
+use super::replace::{Manner, Replaced};
+use super::sketch::Sketch;
+use super::tasks::role_named;
+use super::{ATTEMPTS, Action, Plan, Receipt, trailer_name};
+use crate::board::{self, Board, Patch, RoleName};
+use crate::error::{Error, Result};
+use crate::phrase::{Phrase, listed, phrase};
+use crate::project::config::Config;
+use crate::project::snapshot::stops_fact;
+use crate::project::store::{Letter, Lock, Ticket};
+use crate::project::{Project, Snapshot};
+use crate::rules::standing::Fact;
+use crate::rules::{Caller, moves};
+
+/// Long enough for a live writer to finish, which spares both of us a second try.
+const COURTESY: Duration = Duration::from_millis(150);
+
+impl Project {
+    /// Sets the flags for one role or for everyone. Whoever calls may do it.
+    pub fn stop(&self, name: Option<&RoleName>, role: Option<&RoleName>) -> Result<Receipt> {
+        let _lock = self.store.lock(Lock::Write, COURTESY);
+        let snapshot = self.snapshot().ok();
+        let role = role
+            .map(|role| snapshot.as_ref().map_or(Ok(role.clone()), |now| role_named(now, role)))
+            .transpose()?;
+        let patch = self.write_flags(snapshot.as_ref(), role.as_ref())?;
+        let mut plan = Plan { patch, ..titled(Action::Stop, role.as_ref()) };
+        if plan.patch.is_empty() && snapshot.as_ref().is_none_or(|now| now.standing.stops.contains(&role)) {
+            return Ok(plan.receipt(None));
+        }
+        // The team is stopped by now. The record of it is worth trying for, and no reason to fail.
+        let caller = snapshot.as_ref().and_then(|snapshot| moves::identify(snapshot, name).ok());
+        let message = plan.message(&caller.as_ref().map_or("unnamed".to_owned(), trailer_name));
+        let mut letter = Letter {
+            ticket: Ticket::draw(),
+            message: message.clone(),
+            patch: plan.patch.clone(),
+            head: self.repository.head(),
+            by_pm: false,
+            record: None,
+        };
+        if let Ok(now) = self.snapshot() {
+            plan.facts.push(Fact::Stops(now.stops()));
+            letter = Letter { message, ..self.letter(&now, &caller.unwrap_or(Caller::Pm), &plan) };
+        }
+        let _ = letter.record.as_ref().map(|record| self.store.append(record));
+        let ticket = self.store.outbox().post(&letter).ok().map(|()| letter.ticket);
+        Ok(plan.receipt(ticket))
+    }
+
+    /// File by file, so that one that cannot be written does not keep the flag out of the others.
+    fn write_flags(&self, snapshot: Option<&Snapshot>, role: Option<&RoleName>) -> Result<Patch> {
+        let checkout = self.checkout();
+        let config = Config::read(&checkout).map(|(config, _)| config).unwrap_or_default();
+        let location =
+            snapshot.map(|now| now.board.location.clone()).or_else(|| self.location(&checkout, &config).ok());
+        let read = || Board::read(&checkout, location.as_ref()?, &config.statuses()).ok();
+        let on_board = || read().map(|board| board.plan_stop(role));
+        let beside_board = || Some(board::plan_stop_file(&checkout, location.as_ref(), role));
+        let at_root = || Some(board::plan_stop_file(&checkout, None, role));
+        let (mut written, mut failure) = (Patch::new(), None);
+        for plan in [&on_board as &dyn Fn() -> Option<Patch>, &beside_board, &at_root] {
+            for _ in 0..ATTEMPTS {
+                let Some(patch) = plan() else { break };
+                let (mut is_raced, mut has_failed) = (false, false);
+                for file in patch.into_iter().filter(|file| !file.changes_nothing()) {
+                    match self.replace(std::slice::from_ref(&file), Manner::Urgent) {
+                        Ok(Replaced::All) => written.push(file),
+                        Ok(Replaced::Nothing) => is_raced = true,
+                        Err(error) => (has_failed, failure) = (true, Some(error)),
+                    }
+                }
+                match (has_failed, is_raced) {
+                    (true, _) => break,
+                    (false, false) => return Ok(written),
+                    (false, true) => {}
+                }
+            }
+        }
+        Err(failure.unwrap_or_else(|| {
+            Error::failed(phrase!("the stop flag could not be written", "无法写入停止标记"))
+        }))
+    }
+
+    pub(super) fn plan_resume(&self, snapshot: &Snapshot, role: Option<&RoleName>) -> Result<Plan> {
+        let role = role.map(|role| role_named(snapshot, role)).transpose()?;
+        let mut stops = snapshot.stops();
+        if let Some(role) = role.as_ref().filter(|_| stops.contains(&None)) {
+            return Err(Error::refused(phrase!(
+                "the whole team is stopped, not only {role}",
+                "整个团队都已停止，不只是 {role}"
+            ))
+            .hint(phrase!("Resume the team first.", "请先恢复整个团队。")));
+        }
+        if !stops.remove(&role) {
+            let others = listed(stops.iter().flatten());
+            let why = match &role {
+                Some(role) => phrase!("{role} is not stopped", "{role} 没有被停止"),
+                None if others.is_empty() => phrase!("Nobody is stopped", "没有人被停止"),
+                None => phrase!(
+                    "The team is running; stopped alone: {others}",
+                    "团队正在运行；被单独停止的有：{others}"
+                ),
+            };
+            return Ok(Plan::idle(Action::Resume, why));
+        }
+        let checkout = self.checkout();
+        let mut sketch = Sketch::new(&checkout, &snapshot.board);
+        sketch.apply(snapshot.board.plan_resume(role.as_ref()))?;
+        let facts = vec![if role.is_some() { Fact::Stops(stops) } else { stops_fact(&sketch.board) }];
+        Ok(Plan { patch: sketch.into_patch(), facts, ..titled(Action::Resume, role.as_ref()) })
+    }
+}
+
+fn titled(action: Action, role: Option<&RoleName>) -> Plan {
+    let who = role.map_or(phrase!("the team", "整个团队"), |role| Phrase::verbatim(role.as_str()));
+    let summary = Phrase::from_fn(|language| action.done(who.get(language)).get(language).to_owned());
+    Plan { action, object: Some(who.english), summary: Some(summary), ..Plan::default() }
+}

@@ -1,0 +1,110 @@
+//! Everything that needs the PM, as one queue.
+
+use super::Situation;
+use super::patrol::Finding;
+use super::schedule::urgency;
+use crate::board::{RoleName, TaskId};
+use crate::phrase::{Phrase, phrase};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Need {
+    Finding(Finding),
+    /// Findings that came with a pull or a switch of branch, or that a lost ledger causes, to be
+    /// settled together.
+    Findings {
+        count: usize,
+        cause: Phrase,
+    },
+    Question {
+        task: TaskId,
+        by: Option<RoleName>,
+        text: String,
+    },
+    Verdict {
+        task: TaskId,
+        title: String,
+    },
+    Quiet {
+        role: RoleName,
+        task: TaskId,
+    },
+}
+
+impl Need {
+    pub fn task(&self) -> Option<&TaskId> {
+        match self {
+            Self::Finding(finding) => finding.task(),
+            Self::Findings { .. } => None,
+            Self::Question { task, .. } | Self::Verdict { task, .. } | Self::Quiet { task, .. } => Some(task),
+        }
+    }
+
+    pub fn key(&self) -> &'static str {
+        match self {
+            Self::Finding(_) | Self::Findings { .. } => "finding",
+            Self::Question { .. } => "question",
+            Self::Verdict { .. } => "verdict",
+            Self::Quiet { .. } => "quiet",
+        }
+    }
+
+    /// The same for as long as it is the same need.
+    pub fn identity(&self) -> String {
+        match self {
+            Self::Verdict { task, .. } => format!("verdict {task}"),
+            Self::Findings { cause, .. } => cause.english.clone(),
+            other => other.describe().english,
+        }
+    }
+
+    pub fn describe(&self) -> Phrase {
+        match self {
+            Self::Finding(finding) => finding.describe(),
+            Self::Findings { count, cause: Phrase { english, chinese } } => {
+                phrase!("{count} changes to accept: {english}", "{count} 处变更待确认：{chinese}")
+            }
+            Self::Question { task, by: Some(by), text } => {
+                phrase!("{by} asks about {task}: {text}", "{by} 就 {task} 提问：{text}")
+            }
+            Self::Question { task, by: None, text } => {
+                phrase!("a question about {task}: {text}", "关于 {task} 的提问：{text}")
+            }
+            Self::Verdict { task, title } => {
+                phrase!("{task} awaits a verdict: {title}", "{task} 等待审核：{title}")
+            }
+            Self::Quiet { role, task } => {
+                phrase!("{role} has gone quiet on {task}", "{role} 在 {task} 上很久没有动静")
+            }
+        }
+    }
+}
+
+/// Most urgent first: a board that cannot be trusted, agents that wait for an answer, verdicts, and
+/// agents that may be stuck. `common_cause` explains all the findings at once, where one thing does.
+pub fn queue(
+    situation: &Situation,
+    common_cause: Option<&Phrase>,
+    quiet: &[(RoleName, TaskId)],
+) -> Vec<Need> {
+    let findings = &situation.findings;
+    let ledger = findings.iter().find(|finding| finding.is_about_ledger()).map(Finding::describe);
+    let mut queue: Vec<Need> = match ledger.or(common_cause.cloned()) {
+        Some(cause) if findings.len() > 1 => vec![Need::Findings { count: findings.len(), cause }],
+        _ => findings.iter().cloned().map(Need::Finding).collect(),
+    };
+    for task in &situation.board.tasks {
+        queue.extend(situation.open_questions(task).map(|question| Need::Question {
+            task: task.id.clone(),
+            by: question.by.clone().or_else(|| task.owner.clone()),
+            text: question.text.clone(),
+        }));
+    }
+    let mut verdicts: Vec<_> =
+        situation.board.tasks.iter().filter(|task| situation.awaits_verdict(task)).collect();
+    verdicts.sort_by_key(|task| urgency(task));
+    queue.extend(
+        verdicts.iter().map(|task| Need::Verdict { task: task.id.clone(), title: task.title.clone() }),
+    );
+    queue.extend(quiet.iter().map(|(role, task)| Need::Quiet { role: role.clone(), task: task.clone() }));
+    queue
+}

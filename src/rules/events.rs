@@ -1,0 +1,163 @@
+//! What happened between two readings of a board, whoever did it and however.
+
+use serde::Serialize;
+
+use super::Situation;
+use super::schedule::{Schedule, Wait};
+use crate::board::{Board, EntryKind, RepoPath, RoleName, State, Task, TaskId};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Event {
+    #[serde(rename = "type")]
+    pub kind: EventKind,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<TaskId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub role: Option<RoleName>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<State>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub to: Option<State>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verified: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<RepoPath>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EventKind {
+    Added,
+    Removed,
+    Assigned,
+    Released,
+    Claimed,
+    Submitted,
+    PassedUp,
+    SentBack,
+    Approved,
+    Rejected,
+    Done,
+    Blocked,
+    Cancelled,
+    #[default]
+    Moved,
+    Unblocked,
+    Noted,
+    Asked,
+    Answered,
+    Stopped,
+    Resumed,
+    ContractChanged,
+    Finding,
+}
+
+impl Event {
+    pub fn about(kind: EventKind, task: &Task) -> Self {
+        Self { kind, task: Some(task.id.clone()), role: task.owner.clone(), ..Self::default() }
+    }
+}
+
+/// What the text alone shows.
+pub fn between_boards(before: &Board, after: &Board) -> Vec<Event> {
+    let mut events = Vec::new();
+    for task in &after.tasks {
+        match before.task(task.id.as_str()) {
+            Some(old) if after.task(task.id.as_str()) == Some(task) => events.extend(of_task(old, task)),
+            Some(_) => {}
+            None => events.push(Event { to: Some(task.state), ..Event::about(EventKind::Added, task) }),
+        }
+    }
+    let removed = before.tasks.iter().filter(|task| after.task(task.id.as_str()).is_none());
+    events.extend(removed.map(|task| Event::about(EventKind::Removed, task)));
+    events
+}
+
+/// Also what follows from the ledger and the dependencies.
+pub fn between(before: &Situation, after: &Situation) -> Vec<Event> {
+    let mut events = stop_events(&before.stops(), &after.stops());
+    for event in between_boards(&before.board, &after.board) {
+        let task = event.task.as_ref().and_then(|id| after.board.task(id.as_str()));
+        let verified = task.filter(|_| event.to.is_some()).map(|task| after.is_verified(task));
+        events.push(Event { verified, ..event });
+    }
+    let (earlier, now) = (Schedule::of(before), Schedule::of(after));
+    let is_held = |schedule: &Schedule, task: &Task| {
+        task.state == State::Blocked || matches!(schedule.wait(task), Some(Wait::Dependencies(_)))
+    };
+    for task in after.board.tasks.iter().filter(|task| matches!(task.state, State::Ready | State::Rejected)) {
+        if before.board.task(task.id.as_str()).is_some_and(|old| is_held(&earlier, old))
+            && !is_held(&now, task)
+        {
+            events.push(Event::about(EventKind::Unblocked, task));
+        }
+    }
+    let known: Vec<String> = before.findings.iter().map(|finding| finding.identity()).collect();
+    events.extend(after.findings.iter().filter(|finding| !known.contains(&finding.identity())).map(
+        |finding| Event {
+            kind: EventKind::Finding,
+            task: finding.task().cloned(),
+            file: Some(finding.place.file.clone()),
+            text: Some(finding.describe().english),
+            ..Event::default()
+        },
+    ));
+    events
+}
+
+type Stops = std::collections::BTreeSet<Option<RoleName>>;
+
+/// A stop of the team also sets each card's flag, and is still one event.
+pub fn stop_events(before: &Stops, after: &Stops) -> Vec<Event> {
+    let changes = [(EventKind::Stopped, after, before), (EventKind::Resumed, before, after)];
+    let events = changes.into_iter().flat_map(|(kind, with, without)| {
+        let count = if with.contains(&None) && !without.contains(&None) { 1 } else { usize::MAX };
+        with.difference(without).take(count).map(move |role| Event {
+            kind,
+            role: role.clone(),
+            ..Event::default()
+        })
+    });
+    events.collect()
+}
+
+fn of_task(old: &Task, new: &Task) -> Vec<Event> {
+    let mut events = Vec::new();
+    let mut said = new.history.iter().skip(old.history.len()).peekable();
+    if old.state != new.state {
+        let text =
+            said.next_if(|entry| !matches!(entry.kind, EntryKind::Question)).map(|entry| entry.text.clone());
+        let event = Event::about(move_kind(old.state, new.state), new);
+        events.push(Event { from: Some(old.state), to: Some(new.state), text, ..event });
+    } else if old.owner != new.owner {
+        events.push(Event::about(EventKind::Assigned, new));
+    }
+    events.extend(said.map(|entry| {
+        let kind = match entry.kind {
+            EntryKind::Question => EventKind::Asked,
+            EntryKind::Answer => EventKind::Answered,
+            _ => EventKind::Noted,
+        };
+        let role = entry.by.clone().or_else(|| new.owner.clone());
+        Event { role, text: Some(entry.text.clone()), ..Event::about(kind, new) }
+    }));
+    events
+}
+
+fn move_kind(from: State, to: State) -> EventKind {
+    match to {
+        State::Ready if from == State::Draft => EventKind::Released,
+        State::InProgress if from.is_handed_in() => EventKind::SentBack,
+        State::InProgress => EventKind::Claimed,
+        State::Submitted => EventKind::Submitted,
+        State::InReview => EventKind::PassedUp,
+        State::Approved => EventKind::Approved,
+        State::Rejected => EventKind::Rejected,
+        State::Done => EventKind::Done,
+        State::Blocked => EventKind::Blocked,
+        State::Cancelled => EventKind::Cancelled,
+        State::Draft | State::Ready | State::Unknown => EventKind::Moved,
+    }
+}

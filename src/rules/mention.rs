@@ -1,0 +1,83 @@
+//! Whether a commit message or a branch's name speaks of a task.
+
+use std::collections::HashMap;
+
+use crate::board::{Task, TaskId};
+
+/// Whether `text` has `id` as a whole word, in any letter case: T102 is in `task/t102-filter` and
+/// `完成T102`, but not in `T1020`, `T102.1` or `XT102`.
+pub fn names(text: &str, id: &TaskId) -> bool {
+    let (text, id) = (text.to_ascii_lowercase(), id.as_str().to_ascii_lowercase());
+    let is_bare_number = id.bytes().all(|byte| byte.is_ascii_digit());
+    !id.is_empty()
+        && text.match_indices(&id).any(|(at, _)| {
+            let (before, after) = (&text[..at], &text[at + id.len()..]);
+            !continues(before.chars().rev())
+                && !continues(after.chars())
+                && (!is_bare_number || is_cited(before))
+        })
+}
+
+fn continues(mut outwards: impl Iterator<Item = char>) -> bool {
+    match outwards.next() {
+        Some('.') => outwards.next().is_some_and(|next| next.is_ascii_digit()),
+        next => next.is_some_and(|next| next.is_ascii_alphanumeric()),
+    }
+}
+
+/// "Add 3 columns" is not about task 3.
+fn is_cited(before: &str) -> bool {
+    let before = before.trim_end_matches([' ', '-', '/']);
+    before.is_empty() || ["#", "[", "task", "任务", "任務"].iter().any(|mark| before.ends_with(mark))
+}
+
+/// Finds the tasks that a text names, without trying each task in turn.
+pub struct Mentions<'a>(HashMap<String, Vec<&'a Task>>);
+
+impl<'a> Mentions<'a> {
+    pub fn of(tasks: impl IntoIterator<Item = &'a Task>) -> Self {
+        let mut by_last_word: HashMap<String, Vec<&Task>> = HashMap::new();
+        for task in tasks {
+            by_last_word.entry(words(task.id.as_str()).last().unwrap_or_default()).or_default().push(task);
+        }
+        Self(by_last_word)
+    }
+
+    pub fn in_text(&self, text: &str) -> Vec<&'a Task> {
+        let mut found: Vec<&Task> = Vec::new();
+        for task in words(text).chain([String::new()]).filter_map(|word| self.0.get(&word)).flatten() {
+            if !found.iter().any(|other| other.id == task.id) && names(text, &task.id) {
+                found.push(task);
+            }
+        }
+        found
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = String> {
+    text.split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_ascii_lowercase)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_counts_only_as_a_whole_word() {
+        for text in ["T102: filter", "task/t102-filter", "完成T102的筛选", "(T102).", "wip_T102"] {
+            assert!(names(text, &"T102".into()), "{text}");
+        }
+        for text in ["T1020", "T102.1", "XT102", "T102a"] {
+            assert!(!names(text, &"T102".into()), "{text}");
+        }
+        assert!(!names("release 2.1.1", &"1.1".into()));
+    }
+
+    #[test]
+    fn a_bare_number_has_to_be_cited() {
+        assert!(names("Fix #3", &"3".into()) && names("task/3-search", &"3".into()));
+        assert!(!names("Add 3 columns", &"3".into()));
+    }
+}

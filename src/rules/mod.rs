@@ -1,0 +1,18 @@
+//! Pure decisions: who may do what, what waits for what, and what the PM has to look at.
+
+pub mod attention;
+pub mod events;
+pub mod graph;
+pub mod mention;
+pub mod moves;
+pub mod patrol;
+pub mod schedule;
+pub mod standing;
+
+mod paths;
+mod situation;
+mod team;
+
+pub use paths::PathSet;
+pub use situation::Situation;
+pub use team::{Breach, CONFIG_FILE, Caller, Rights, Team};

@@ -1,0 +1,178 @@
+//! Who may move a task, and where to.
+
+use super::schedule::Schedule;
+use super::{Caller, Situation};
+use crate::board::{Language, RoleName, State, Task};
+use crate::error::{Error, ErrorKind, Result};
+use crate::phrase::{Phrase, listed, phrase, say};
+
+/// Who a command acts as, given the name that it was called under.
+pub fn identify(situation: &Situation, name: Option<&RoleName>) -> Result<Caller> {
+    let roles = listed(situation.team.agents().map(|role| &role.name));
+    let name_yourself = || {
+        phrase!(
+            "Name your role with --as ROLE or HELMROOM_ROLE. The roles are {roles}.",
+            "请用 --as 角色 或 HELMROOM_ROLE 说明身份。现有角色：{roles}。"
+        )
+    };
+    match name {
+        Some(name) if name.is_pm() => Ok(Caller::Pm),
+        None if roles.is_empty() => Ok(Caller::Pm),
+        None => Err(Error::refused(phrase!(
+            "this project has roles, so a command that writes must name its caller",
+            "本项目设有角色，写入命令必须说明是谁在调用"
+        ))
+        .hint(name_yourself())),
+        Some(name) => match situation.known_name(name) {
+            Some(known) => Ok(Caller::Agent(known.clone())),
+            None if roles.is_empty() => Ok(Caller::Agent(name.clone())),
+            None => Err(Error::refused(phrase!("there is no role {name}", "没有 {name} 这个角色"))
+                .hint(name_yourself())),
+        },
+    }
+}
+
+/// A stop holds back every agent, and never the PM.
+pub fn check_running(situation: &Situation, caller: &Caller) -> Result<()> {
+    let Caller::Agent(name) = caller else { return Ok(()) };
+    if !situation.is_stopped(name) {
+        return Ok(());
+    }
+    let error =
+        Error::new(ErrorKind::Stopped, phrase!("STOP_NOW: {name} is stopped", "STOP_NOW：{name} 已被停止"))
+            .hint(phrase!("Stop work, and wait until the PM resumes.", "请立即停止工作，等待 PM 恢复。"));
+    let flag = situation.board.stops.iter().find(|stop| stop.role.as_ref().is_none_or(|role| role.is(name)));
+    Err(flag.iter().fold(error, |error, stop| error.at(&stop.place)))
+}
+
+pub fn check_pm(caller: &Caller, what: &str) -> Result<()> {
+    match caller {
+        Caller::Pm => Ok(()),
+        Caller::Agent(_) => Err(pm_only(phrase!("only the PM may {what}", "只有 PM 可以执行 {what}"))),
+    }
+}
+
+fn pm_only(cause: Phrase) -> Error {
+    Error::refused(cause).hint(phrase!(
+        "Hand in your work with `helmroom submit`, or put it to the PM with `helmroom ask`.",
+        "请用 `helmroom submit` 提交工作，或用 `helmroom ask` 请 PM 决定。"
+    ))
+}
+
+/// The PM, or a lead for the roles under it.
+pub fn check_hand_out(situation: &Situation, caller: &Caller, owner: Option<&RoleName>) -> Result<()> {
+    match caller {
+        Caller::Agent(name) if !owner.is_some_and(|owner| situation.team.leads(name, owner)) => {
+            Err(pm_only(phrase!(
+                "only the PM hands out tasks, or a lead to the roles under it",
+                "只有 PM 可以分派任务，上级只能分派给自己的下级"
+            )))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn check_state(task: &Task, allowed: &[State]) -> Result<()> {
+    if allowed.contains(&task.state) {
+        return Ok(());
+    }
+    let cause = Phrase::from_fn(|language| {
+        let words: Vec<&str> = allowed.iter().map(|state| state.word(language)).collect();
+        let (id, state, allowed) =
+            (&task.id, task.state.word(language), words.join(language.pick(" or ", "或")));
+        let owner = task.owner.as_ref().map(|owner| format!(" ({owner})")).unwrap_or_default();
+        say!(language, "{id} is {state}{owner}, not {allowed}", "{id} 的状态是{state}{owner}，不是{allowed}")
+    });
+    Err(Error::refused(cause).at(&task.place))
+}
+
+pub fn check_claim(situation: &Situation, caller: &Caller, task: &Task) -> Result<()> {
+    check_state(task, &[State::Ready, State::Rejected])?;
+    if let Caller::Agent(name) = caller {
+        check_undisputed(situation, task)?;
+        if task.owner.is_some() {
+            check_owner(name, task)?;
+        }
+        check_card(situation, name, State::InProgress)?;
+    }
+    let Some(wait) = Schedule::of(situation).wait(task) else { return Ok(()) };
+    let cause = Phrase::from_fn(|language| format!("{} {}", task.id, wait.describe().get(language)));
+    let hint =
+        phrase!("`helmroom next` names a task that can start.", "`helmroom next` 会给出可以开始的任务。");
+    Err(Error::refused(cause).at(&task.place).hint(hint))
+}
+
+/// The PM may set any state; an agent follows the protocol's table.
+pub fn check_move(situation: &Situation, caller: &Caller, task: &Task, to: State) -> Result<()> {
+    let Caller::Agent(name) = caller else { return Ok(()) };
+    let is_lead = task.owner.as_ref().is_some_and(|owner| situation.team.leads(name, owner));
+    match to {
+        State::Draft | State::Ready => {
+            check_hand_out(situation, caller, task.owner.as_ref())?;
+            check_state(task, &[State::Draft, State::Ready])?;
+        }
+        State::InProgress if is_lead => check_state(task, &[State::Submitted, State::InReview])?,
+        State::InProgress => check_claim(situation, caller, task)?,
+        State::Submitted => {
+            check_owner(name, task)?;
+            check_state(task, &[State::InProgress])?;
+            check_card(situation, name, to)?;
+        }
+        State::InReview if is_lead => check_state(task, &[State::Submitted])?,
+        State::InReview => {
+            check_owner(name, task)?;
+            if !card_states(situation, name).is_some_and(|states| states.contains(&to)) {
+                return Err(not_on_card(name, to));
+            }
+            check_state(task, &[State::InProgress, State::Submitted])?;
+        }
+        _ => {
+            let (english, chinese) = (to.word(Language::English), to.word(Language::Chinese));
+            return Err(pm_only(phrase!(
+                "only the PM may mark a task {english}",
+                "只有 PM 可以把任务标为{chinese}"
+            )));
+        }
+    }
+    check_undisputed(situation, task)
+}
+
+/// Moving on from a forged or wiped verdict would make it look settled.
+fn check_undisputed(situation: &Situation, task: &Task) -> Result<()> {
+    match situation.findings_on(task).find(|finding| finding.is_about_state()) {
+        None => Ok(()),
+        Some(finding) => Err(Error::refused(finding.describe()).at(&finding.place).hint(phrase!(
+            "The PM has to accept or revert that first; `helmroom ask` reaches the PM.",
+            "需要 PM 先接受或还原；可用 `helmroom ask` 联系 PM。"
+        ))),
+    }
+}
+
+pub fn check_owner(name: &RoleName, task: &Task) -> Result<()> {
+    let id = &task.id;
+    let cause = match &task.owner {
+        Some(owner) if owner.is(name) => return Ok(()),
+        Some(owner) => phrase!("{id} belongs to {owner}, not {name}", "{id} 由 {owner} 负责，不是 {name}"),
+        None => phrase!("{id} has no owner: claim it first", "{id} 还没有负责人，请先领取"),
+    };
+    Err(Error::refused(cause).at(&task.place))
+}
+
+fn card_states<'a>(situation: &'a Situation, name: &RoleName) -> Option<&'a Vec<State>> {
+    situation.team.role(name)?.states.as_ref()
+}
+
+fn check_card(situation: &Situation, name: &RoleName, to: State) -> Result<()> {
+    match card_states(situation, name) {
+        Some(states) if !states.contains(&to) => Err(not_on_card(name, to)),
+        _ => Ok(()),
+    }
+}
+
+fn not_on_card(name: &RoleName, state: State) -> Error {
+    let (english, chinese) = (state.word(Language::English), state.word(Language::Chinese));
+    pm_only(phrase!(
+        "the card of {name} does not list the state {english}",
+        "{name} 的角色卡不允许写“{chinese}”"
+    ))
+}

@@ -1,0 +1,110 @@
+//! Which tasks can start, and why the others wait.
+
+use super::{PathSet, Situation, graph};
+use crate::board::{RoleName, State, Task, TaskId};
+use crate::phrase::{Phrase, listed, phrase};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Wait {
+    Dependencies(Vec<TaskId>),
+    /// This task runs alone, and another is in progress.
+    ToRunAlone(TaskId),
+    /// Another runs alone.
+    Exclusive(TaskId),
+    SameFiles(TaskId),
+}
+
+impl Wait {
+    pub fn describe(&self) -> Phrase {
+        match self {
+            Self::Dependencies(tasks) => phrase!("waits on {}", "等待 {}", listed(tasks)),
+            Self::ToRunAlone(task) => phrase!("runs alone, after {task}", "需独占，等 {task} 结束"),
+            Self::Exclusive(task) => phrase!("waits while {task} runs alone", "{task} 正在独占运行"),
+            Self::SameFiles(task) => phrase!("shares files with {task}", "与 {task} 的文件重叠"),
+        }
+    }
+}
+
+/// The tasks in progress, against which each waiting one is checked.
+pub struct Schedule<'a> {
+    situation: &'a Situation,
+    running: Vec<(&'a Task, PathSet)>,
+}
+
+impl<'a> Schedule<'a> {
+    pub fn of(situation: &'a Situation) -> Self {
+        let running = situation.board.tasks.iter().filter(|task| task.state == State::InProgress);
+        Self { situation, running: running.map(|task| (task, PathSet::new(&task.files))).collect() }
+    }
+
+    pub fn wait(&self, task: &Task) -> Option<Wait> {
+        let is_done = |id: &TaskId| {
+            let dependency = self.situation.board.task(id.as_str());
+            dependency.is_some_and(|task| task.state == State::Done && self.situation.is_verified(task))
+        };
+        let open: Vec<TaskId> = task.depends_on.iter().filter(|id| !is_done(id)).cloned().collect();
+        if !open.is_empty() {
+            return Some(Wait::Dependencies(open));
+        }
+        let files = PathSet::new(&task.files);
+        self.running.iter().filter(|(other, _)| other.id != task.id).find_map(|(other, other_files)| {
+            let wait = if other.exclusive {
+                Wait::Exclusive
+            } else if task.exclusive {
+                Wait::ToRunAlone
+            } else {
+                files.overlap(other_files).map(|_| Wait::SameFiles)?
+            };
+            Some(wait(other.id.clone()))
+        })
+    }
+
+    /// Rejected work first, then by priority, the role's own before unowned, and board order.
+    pub fn next_for(&self, name: &RoleName) -> Option<&'a Task> {
+        let is_open_to = |task: &&Task| {
+            matches!(task.state, State::Ready | State::Rejected)
+                && (task.owner.is_none() || task.is_owned_by(name))
+                && !self.situation.findings_on(task).any(|finding| finding.is_about_state())
+                && self.wait(task).is_none()
+        };
+        let candidates = self.situation.board.tasks.iter().filter(is_open_to);
+        candidates.min_by_key(|task| (task.state != State::Rejected, urgency(task), task.owner.is_none()))
+    }
+}
+
+/// A task without a priority counts as a medium one.
+pub fn urgency(task: &Task) -> u8 {
+    task.priority.unwrap_or(2)
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Overlap {
+    pub tasks: [TaskId; 2],
+    pub path: String,
+}
+
+impl Overlap {
+    pub fn describe(&self) -> Phrase {
+        let Self { tasks: [one, other], path } = self;
+        phrase!("{one} and {other} may both change {path}", "{one} 和 {other} 都可能修改 {path}")
+    }
+}
+
+const MOST_OVERLAPS: usize = 200;
+
+/// Pairs of unfinished tasks that name the same files, and that no dependency or exclusive mark
+/// keeps apart.
+pub fn overlaps(situation: &Situation) -> Vec<Overlap> {
+    let is_open = |task: &&Task| !task.state.is_closed() && task.state != State::Approved && !task.exclusive;
+    let tasks = situation.board.tasks.iter().filter(is_open).filter(|task| !task.files.is_empty());
+    let tasks: Vec<(&Task, PathSet)> = tasks.map(|task| (task, PathSet::new(&task.files))).collect();
+    let pairs =
+        tasks.iter().enumerate().flat_map(|(at, one)| tasks[at + 1..].iter().map(move |two| (one, two)));
+    let overlap = |((one, files), (other, other_files)): (&(&Task, PathSet), &(&Task, PathSet))| {
+        let path = files.overlap(other_files)?.to_owned();
+        let is_ordered =
+            graph::needs(&situation.board, one, other) || graph::needs(&situation.board, other, one);
+        (!is_ordered).then(|| Overlap { tasks: [one.id.clone(), other.id.clone()], path })
+    };
+    pairs.filter_map(overlap).take(MOST_OVERLAPS).collect()
+}

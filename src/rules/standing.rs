@@ -1,0 +1,149 @@
+//! What the PM has decided and accepted so far: the ledger's facts, each overriding earlier ones.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+use super::Rights;
+use crate::board::{EntryKind, RepoPath, Role, RoleName, State, Task, TaskId};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fact {
+    /// The task exists.
+    Known(TaskId),
+    Forgotten(TaskId),
+    State(TaskId, Mark),
+    Files(TaskId, Vec<String>),
+    /// The commits that the PM saw when approving the task.
+    Approved(TaskId, Vec<String>),
+    Rejected(TaskId, Round),
+    /// The context that the task's work started from.
+    Basis(TaskId, BTreeMap<String, Option<String>>),
+    /// Who is stopped, with `None` for everyone.
+    Stops(BTreeSet<Option<RoleName>>),
+    Role(RoleName, Option<AcceptedRole>),
+    /// The text of `helmroom.yaml`.
+    Config(Option<String>),
+    Frozen(BTreeMap<RepoPath, String>),
+    /// The PM said yes to something that the configuration asks helmroom to run or do.
+    Consent(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mark {
+    pub state: State,
+    pub spelling: String,
+    /// The reason that came with a rejection or a block.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+impl Mark {
+    pub fn of(task: &Task) -> Self {
+        let reason = Self::reason_kind(task.state).and_then(|kind| task.latest(kind));
+        Self { state: task.state, spelling: task.status_text.clone(), reason: reason.map(|e| e.text.clone()) }
+    }
+
+    pub fn reason_kind(state: State) -> Option<EntryKind> {
+        match state {
+            State::Rejected => Some(EntryKind::Review),
+            State::Blocked => Some(EntryKind::Blocked),
+            _ => None,
+        }
+    }
+
+    /// Words added under the reason by hand leave it standing.
+    pub fn reason_stands_on(&self, task: &Task) -> bool {
+        self.reason.as_ref().is_none_or(|reason| task.history.iter().any(|entry| entry.text.contains(reason)))
+    }
+}
+
+/// What a rejection was about.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Round {
+    /// Oldest first.
+    pub commits: Vec<String>,
+    pub comments: Vec<LineComment>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LineComment {
+    pub file: RepoPath,
+    pub line: u32,
+    /// The line was removed, so `line` counts in the old version.
+    pub on_removed: bool,
+    /// The line's text, by which it is found again after the file has changed.
+    pub code: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AcceptedRole {
+    pub rights: Rights,
+    /// The card's file and its text.
+    pub card: Option<(RepoPath, String)>,
+}
+
+impl AcceptedRole {
+    pub fn as_role(&self, name: &RoleName) -> Role {
+        self.rights.clone().given_to(Role { name: name.clone(), ..Role::default() })
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct TaskStanding {
+    pub mark: Option<Mark>,
+    pub files: Vec<String>,
+    pub approved_commits: Option<Vec<String>>,
+    pub last_rejection: Option<Round>,
+    pub basis: Option<BTreeMap<String, Option<String>>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Standing {
+    pub tasks: HashMap<TaskId, TaskStanding>,
+    pub stops: BTreeSet<Option<RoleName>>,
+    pub roles: BTreeMap<RoleName, AcceptedRole>,
+    pub config: Option<String>,
+    pub frozen: BTreeMap<RepoPath, String>,
+    pub consents: BTreeSet<String>,
+}
+
+impl Standing {
+    pub fn learn(&mut self, fact: Fact) {
+        match fact {
+            Fact::Known(id) => _ = self.entry(id),
+            Fact::Forgotten(id) => _ = self.tasks.remove(&id),
+            Fact::State(id, mark) => self.entry(id).mark = Some(mark),
+            Fact::Files(id, files) => self.entry(id).files = files,
+            Fact::Approved(id, commits) => self.entry(id).approved_commits = Some(commits),
+            Fact::Rejected(id, round) => self.entry(id).last_rejection = Some(round),
+            Fact::Basis(id, basis) => self.entry(id).basis = Some(basis),
+            Fact::Stops(stops) => self.stops = stops,
+            Fact::Role(name, Some(role)) => _ = self.roles.insert(name, role),
+            Fact::Role(name, None) => _ = self.roles.remove(&name),
+            Fact::Config(text) => self.config = text,
+            Fact::Frozen(files) => self.frozen = files,
+            Fact::Consent(what) => _ = self.consents.insert(what),
+        }
+    }
+
+    fn entry(&mut self, id: TaskId) -> &mut TaskStanding {
+        self.tasks.entry(id).or_default()
+    }
+
+    pub fn mark(&self, id: &TaskId) -> Option<&Mark> {
+        self.tasks.get(id)?.mark.as_ref()
+    }
+
+    pub fn last_rejection(&self, id: &TaskId) -> Option<&Round> {
+        self.tasks.get(id)?.last_rejection.as_ref()
+    }
+}
+
+/// The facts that make a task's present state and files the PM's own.
+pub fn vouch_for(task: &Task) -> impl Iterator<Item = Fact> {
+    let files = (!task.files.is_empty()).then(|| Fact::Files(task.id.clone(), task.files.clone()));
+    [Fact::State(task.id.clone(), Mark::of(task))].into_iter().chain(files)
+}

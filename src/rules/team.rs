@@ -1,0 +1,226 @@
+//! Roles and what each may touch.
+
+use serde::{Deserialize, Serialize};
+
+use super::PathSet;
+use crate::board::{Board, RepoPath, Role, RoleName, State, Task};
+use crate::phrase::{Phrase, listed, phrase};
+
+pub const CONFIG_FILE: &str = "helmroom.yaml";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Caller {
+    Pm,
+    Agent(RoleName),
+}
+
+impl Caller {
+    pub fn name(&self) -> RoleName {
+        match self {
+            Self::Pm => RoleName::pm(),
+            Self::Agent(name) => name.clone(),
+        }
+    }
+}
+
+/// The part of a role's card that is a rule.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rights {
+    pub owns: Vec<String>,
+    pub forbidden: Vec<String>,
+    pub states: Option<Vec<State>>,
+    pub lead: Option<RoleName>,
+}
+
+impl Rights {
+    pub fn of(role: &Role) -> Self {
+        let Role { owns, forbidden, states, lead, .. } = role.clone();
+        Self { owns, forbidden, states, lead }
+    }
+
+    pub fn given_to(self, role: Role) -> Role {
+        let Self { owns, forbidden, states, lead } = self;
+        Role { owns, forbidden, states, lead, ..role }
+    }
+
+    /// What these rights allow that `accepted` did not.
+    pub fn beyond(&self, accepted: &Rights) -> Vec<Phrase> {
+        let (owned, forbidden) = (PathSet::new(&accepted.owns), PathSet::new(&self.forbidden));
+        let new_paths = self.owns.iter().filter(|path| !owned.covers(path));
+        let mut gains: Vec<Phrase> = new_paths.map(|path| phrase!("owns {path}", "可写 {path}")).collect();
+        if self.owns.is_empty() && !accepted.owns.is_empty() {
+            gains.push(phrase!("no limit on its folders", "可写目录不再受限"));
+        }
+        let freed = accepted.forbidden.iter().filter(|path| !forbidden.covers(path));
+        gains.extend(freed.map(|path| phrase!("{path} is no longer forbidden", "不再禁止修改 {path}")));
+        let is_new = |state: &&State| match &accepted.states {
+            Some(states) => !states.contains(state),
+            None => state.is_pm_only() || **state == State::InReview,
+        };
+        let new_states = listed(self.states.iter().flatten().filter(is_new).map(|state| state.key()));
+        if !new_states.is_empty() {
+            gains.push(phrase!("may write {new_states}", "可写状态 {new_states}"));
+        } else if self.states.is_none() && accepted.states.is_some() {
+            gains.push(phrase!("no limit on its states", "可写状态不再受限"));
+        }
+        if self.lead != accepted.lead {
+            gains.push(phrase!("its lead changed", "上级已改变"));
+        }
+        gains
+    }
+}
+
+/// Why a path is not a role's to change.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Breach {
+    Forbidden,
+    OwnedBy(RoleName),
+    NotOwned,
+    PmOnly,
+    Frozen,
+    OutsideTask,
+}
+
+impl Breach {
+    pub fn describe(&self) -> Phrase {
+        match self {
+            Self::Forbidden => phrase!("its card forbids it", "角色卡禁止修改"),
+            Self::OwnedBy(role) => phrase!("it belongs to {role}", "属于 {role}"),
+            Self::NotOwned => phrase!("it is outside the role's folders", "不在该角色的可写目录内"),
+            Self::PmOnly => phrase!("only the PM writes it", "只有 PM 可以写"),
+            Self::Frozen => phrase!("it is a frozen contract", "是已冻结的约定"),
+            Self::OutsideTask => phrase!("it is outside the task's files", "不在任务的文件范围内"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Team {
+    /// With the rights that are in force, which are not those of a card that was widened unaccepted.
+    pub roles: Vec<Role>,
+    territory: Vec<Territory>,
+    frozen: PathSet,
+}
+
+#[derive(Clone, Debug)]
+struct Territory {
+    owns: PathSet,
+    forbidden: PathSet,
+}
+
+impl Team {
+    pub fn new(roles: Vec<Role>, frozen: &[String]) -> Self {
+        let territory = |role: &Role| Territory {
+            owns: PathSet::new(&role.owns),
+            forbidden: PathSet::new(&role.forbidden),
+        };
+        Self { territory: roles.iter().map(territory).collect(), roles, frozen: PathSet::new(frozen) }
+    }
+
+    pub fn role(&self, name: &RoleName) -> Option<&Role> {
+        self.roles.iter().find(|role| role.name.is(name))
+    }
+
+    pub fn agents(&self) -> impl Iterator<Item = &Role> {
+        self.roles.iter().filter(|role| !role.name.is_pm())
+    }
+
+    /// The agent that checks this role's work before the PM does.
+    pub fn lead_of(&self, name: &RoleName) -> Option<&RoleName> {
+        let lead = self.role(self.role(name)?.lead.as_ref()?)?;
+        (!lead.name.is_pm() && !lead.name.is(name)).then_some(&lead.name)
+    }
+
+    /// Directly, or through other leads.
+    pub fn leads(&self, lead: &RoleName, name: &RoleName) -> bool {
+        let above = std::iter::successors(self.lead_of(name), |name| self.lead_of(name));
+        !lead.is(name) && above.take(self.roles.len()).any(|above| above.is(lead))
+    }
+
+    pub fn is_lead(&self, name: &RoleName) -> bool {
+        self.roles.iter().any(|role| self.leads(name, &role.name))
+    }
+
+    /// Why `name` may not change `path`, for `task` if there is one.
+    pub fn breach(
+        &self,
+        board: &Board,
+        name: &RoleName,
+        task: Option<&Task>,
+        path: &RepoPath,
+    ) -> Option<Breach> {
+        if name.is_pm() {
+            return None;
+        }
+        if self.frozen.contains(path) {
+            return Some(Breach::Frozen);
+        }
+        let task_files = PathSet::new(task.map_or(&[][..], |task| &task.files));
+        let protected = self.protection(board, name, path);
+        if board.holds(path) && protected.is_none() {
+            return None;
+        }
+        let breach = protected.or_else(|| self.territory_breach(name, path));
+        match task_files.closeness(path) {
+            Some(_) if breach.is_none() => None,
+            // A wide `src/` on a task does not open the forbidden `src/common/` inside it.
+            Some(closeness) => breach.filter(|_| closeness < self.guard_closeness(board, name, path)),
+            None => breach.or((!task_files.is_empty()).then_some(Breach::OutsideTask)),
+        }
+    }
+
+    /// The PM's files, and each role's own card and log.
+    fn protection(&self, board: &Board, name: &RoleName, path: &RepoPath) -> Option<Breach> {
+        let is_card = |role: &&Role| role.card.as_ref().is_some_and(|card| card.file == *path);
+        match self.roles.iter().find(|role| role.log.as_ref() == Some(path)) {
+            Some(writer) => (!writer.name.is(name)).then(|| Breach::OwnedBy(writer.name.clone())),
+            None => {
+                let is_pms = path.as_str() == CONFIG_FILE
+                    || self.roles.iter().any(|role| is_card(&role))
+                    || board.pm_folders.iter().any(|folder| path.is_within(folder));
+                is_pms.then_some(Breach::PmOnly)
+            }
+        }
+    }
+
+    fn territory_breach(&self, name: &RoleName, path: &RepoPath) -> Option<Breach> {
+        let own = self.territory_of(name);
+        let owned = own.and_then(|own| own.owns.closeness(path));
+        let forbidden = own.and_then(|own| own.forbidden.closeness(path));
+        if forbidden.is_some() && forbidden >= owned {
+            return Some(Breach::Forbidden);
+        }
+        match self.closest_owner(path) {
+            Some((closeness, owner)) if Some(closeness) > owned => Some(Breach::OwnedBy(owner.clone())),
+            None if own.is_some_and(|own| !own.owns.is_empty()) => Some(Breach::NotOwned),
+            _ => None,
+        }
+    }
+
+    fn guard_closeness(&self, board: &Board, name: &RoleName, path: &RepoPath) -> usize {
+        let pm_folder = board.pm_folders.iter().find(|folder| path.is_within(folder));
+        let guards = [
+            self.territory_of(name).and_then(|own| own.forbidden.closeness(path)),
+            self.closest_owner(path).map(|(closeness, _)| closeness),
+            self.protection(board, name, path).map(|_| pm_folder.unwrap_or(path).as_str().len()),
+        ];
+        guards.into_iter().flatten().max().unwrap_or_default()
+    }
+
+    fn territory_of(&self, name: &RoleName) -> Option<&Territory> {
+        self.territory.get(self.roles.iter().position(|role| role.name.is(name))?)
+    }
+
+    fn closest_owner(&self, path: &RepoPath) -> Option<(usize, &RoleName)> {
+        let owners = self.roles.iter().zip(&self.territory);
+        let claims =
+            owners.filter_map(|(role, territory)| Some((territory.owns.closeness(path)?, &role.name)));
+        claims.max_by_key(|(closeness, _)| *closeness)
+    }
+
+    /// Whether naming `pattern` on a task of this owner's would grant what the role lacks.
+    pub fn is_grant(&self, board: &Board, name: &RoleName, pattern: &str) -> bool {
+        let path = RepoPath::from(pattern.trim_start_matches("./").trim_matches('/'));
+        self.breach(board, name, None, &path).is_some()
+    }
+}
