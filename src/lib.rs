@@ -1,11 +1,15 @@
 //! A terminal control room for a team of coding agents in one git repository.
 
 mod board;
+mod cli;
 mod error;
 mod git;
+mod mcp;
 mod phrase;
 mod platform;
 mod printable;
 mod project;
 mod rules;
 mod tui;
+
+pub use cli::run;

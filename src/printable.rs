@@ -34,6 +34,20 @@ pub fn output_line(text: &str) -> String {
     line(&strip_ansi_escapes::strip_str(last.replace('\t', TAB))).into_owned()
 }
 
+/// JSON on one line. The characters that JSON lets through and a terminal would obey are escaped too.
+pub fn json(value: &serde_json::Value) -> String {
+    let text = value.to_string();
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        if is_unsafe(character) {
+            safe.push_str(&format!("\\u{:04x}", u32::from(character)));
+        } else {
+            safe.push(character);
+        }
+    }
+    safe
+}
+
 fn is_unsafe(character: char) -> bool {
     character.is_control()
         || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')

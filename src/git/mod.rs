@@ -7,6 +7,7 @@ mod commit;
 mod diff;
 mod log;
 mod objects;
+mod patch;
 mod program;
 mod repository;
 
@@ -16,4 +17,5 @@ pub use commit::{Committer, Content, Deadline, Identity};
 pub use diff::{Body, DiffLine, FileDiff, Hunk, LineKind};
 pub use log::{Commit, LogQuery};
 pub use objects::{ObjectId, Objects};
+pub use patch::PatchLine;
 pub use repository::Repository;

@@ -53,6 +53,15 @@ impl Git {
         self
     }
 
+    pub fn identity(mut self, name: &str, at: jiff::Timestamp) -> Self {
+        let email = format!("{}@example.invalid", name.to_lowercase());
+        for part in ["AUTHOR", "COMMITTER"] {
+            self.command.env(format!("GIT_{part}_NAME"), name).env(format!("GIT_{part}_EMAIL"), &email);
+            self.command.env(format!("GIT_{part}_DATE"), format!("@{} +0000", at.as_second()));
+        }
+        self
+    }
+
     pub fn input(self, bytes: impl Into<Vec<u8>>) -> Self {
         Self { input: Some(bytes.into()), ..self }
     }

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
+
 use super::ObjectId;
 use super::program::{Git, complaint};
 use crate::board::RepoPath;
@@ -17,6 +19,8 @@ pub struct Repository {
     /// The git directory that all worktrees share.
     pub common_dir: PathBuf,
     pub is_bare: bool,
+    /// Who commits and when, in place of git's own identity and the clock.
+    actor: Option<(String, Timestamp)>,
 }
 
 /// Files that git keeps while an operation is under way, and what to call the operation.
@@ -54,7 +58,13 @@ impl Repository {
             _ if output.stderr.starts_with(b"fatal: not a git repository") => return Err(outside(folder)),
             _ => return Err(complaint(&output.stderr)),
         };
-        Ok(Self { root: root.into(), git_dir: git_dir.into(), common_dir: common_dir.into(), is_bare })
+        Ok(Self {
+            root: root.into(),
+            git_dir: git_dir.into(),
+            common_dir: common_dir.into(),
+            is_bare,
+            actor: None,
+        })
     }
 
     pub fn create(folder: &Path) -> Result<Self> {
@@ -63,7 +73,17 @@ impl Repository {
     }
 
     pub fn git(&self) -> Git {
-        Git::new(&self.root)
+        let git = Git::new(&self.root);
+        self.actor.iter().fold(git, |git, (name, at)| git.identity(name, *at))
+    }
+
+    /// For making a history that lies in the past.
+    pub fn acting_as(&self, name: &str, at: Timestamp) -> Self {
+        Self { actor: Some((name.to_owned(), at)), ..self.clone() }
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.actor.as_ref().map_or_else(Timestamp::now, |(_, at)| *at)
     }
 
     pub fn path(&self, file: &RepoPath) -> PathBuf {
@@ -102,6 +122,12 @@ impl Repository {
 
     pub fn operation_in_progress(&self) -> Option<&'static str> {
         OPERATIONS.iter().find(|(file, _)| self.git_dir.join(file).exists()).map(|(_, name)| *name)
+    }
+
+    pub fn check_no_operation(&self) -> Result<()> {
+        self.operation_in_progress().map_or(Ok(()), |operation| {
+            Err(Error::failed(phrase!("a {operation} is in progress", "{operation} 尚未结束")))
+        })
     }
 
     /// Whether git would take this file: it is not ignored, and not inside a submodule.

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::history::{Depth, TimelineFilter};
 use super::{Project, Snapshot, context, describe_problem, init};
-use crate::board::{EntryKind, Language, RepoPath, Role, RoleName, State, Task, TaskId, Tree};
+use crate::board::{EntryKind, Language, RepoPath, Role, RoleName, State, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::git::FileChange;
 use crate::phrase::{listed, phrase, say};

@@ -76,6 +76,15 @@ impl Feed {
     /// Blocks, using no processor time, until something has changed.
     pub fn next(&mut self) -> Update {
         loop {
+            if let Some(update) = self.next_before(None) {
+                return update;
+            }
+        }
+    }
+
+    /// `None` if nothing has changed by `until`.
+    pub fn next_before(&mut self, until: Option<Instant>) -> Option<Update> {
+        loop {
             let folders = self.folders_to_watch();
             let added = self.watcher.follow(folders);
             self.note(Changes { paths: added, is_incomplete: false });
@@ -85,10 +94,20 @@ impl Feed {
                 self.unread = Unread::default();
                 let (snapshot, trouble, is_polling) =
                     (self.snapshot.clone(), self.trouble.clone(), self.watcher.is_polling);
-                return Update { snapshot, trouble, is_news, git_changed: git || everything, is_polling };
+                return Some(Update {
+                    snapshot,
+                    trouble,
+                    is_news,
+                    git_changed: git || everything,
+                    is_polling,
+                });
             }
-            let changes =
-                self.watcher.wait(self.doubted_since.map(|since| SETTLING.saturating_sub(since.elapsed())));
+            let now = Instant::now();
+            if until.is_some_and(|until| until <= now) {
+                return None;
+            }
+            let wake = self.doubted_since.map(|since| since + SETTLING).into_iter().chain(until).min();
+            let changes = self.watcher.wait(wake.map(|wake| wake.saturating_duration_since(now)));
             self.note(changes);
         }
     }

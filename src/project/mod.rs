@@ -5,12 +5,15 @@ pub mod brief;
 pub mod demo;
 pub mod history;
 pub mod init;
+pub mod report;
 pub mod survey;
 
 mod checkout;
 mod config;
 mod context;
 mod feed;
+mod follow;
+mod lookup;
 mod sentry;
 mod snapshot;
 mod store;
@@ -22,12 +25,13 @@ use std::path::{Path, PathBuf};
 
 pub use config::PatrolMode;
 pub use feed::{Feed, Update};
+pub use follow::{EventStream, Patience};
 pub use sentry::Sentry;
 pub use snapshot::Snapshot;
 pub use store::{Drafts, ReviewDraft};
 pub use watch::Waker;
 pub use wording::describe_problem;
-pub use write::{Action, EditorCopy, Operation, Outcome, Receipt, Request, Selection};
+pub use write::{Action, EditorCopy, Operation, Outcome, Proposal, Receipt, Request, Selection};
 
 use self::checkout::{Checkout, CommitTree};
 use self::config::Config;
@@ -100,6 +104,15 @@ impl Project {
             Some(head) => Ok(Box::new(CommitTree::new(Objects::open(&self.repository)?.into(), head))),
             None => Ok(Box::new(self.checkout())),
         }
+    }
+
+    /// As a board writes it.
+    fn local_time(&self) -> String {
+        self.repository
+            .now()
+            .to_zoned_datetime(jiff::tz::TimeZone::system())
+            .strftime("%Y-%m-%d %H:%M")
+            .to_string()
     }
 
     fn checkout(&self) -> Checkout {

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::Project;
 use super::checkout::CommitTree;
 use super::config::{Config, PatrolMode, repo_path};
-use super::store::{Ledger, Record};
+use super::store::{Ledger, Lock, Record};
 use crate::board::{Board, Location, Place, RepoPath, Role, Tree};
 use crate::error::Result;
 use crate::git::Objects;
@@ -60,6 +61,7 @@ impl Snapshot {
     }
 }
 
+const WRITER_PATIENCE: Duration = Duration::from_secs(2);
 const AUTO_REVERT: &str = "patrol: revert";
 
 impl Project {
@@ -68,6 +70,17 @@ impl Project {
         let (config, _) = Config::read(&*tree)?;
         let board = Board::read(&*tree, &self.location(&*tree, &config)?, &config.statuses())?;
         self.judge(&*tree, board.into())
+    }
+
+    /// A snapshot for a reader, which is not taken in the middle of another helmroom's write.
+    pub fn look(&self) -> Result<Snapshot> {
+        let snapshot = self.snapshot()?;
+        if snapshot.findings.is_empty() {
+            return Ok(snapshot);
+        }
+        // Between a writer's edit and its ledger entry, the edit would look forged.
+        let _lock = self.store.lock(Lock::Write, WRITER_PATIENCE);
+        self.snapshot()
     }
 
     /// A fresh snapshot, given all the paths that have changed since `old`.

@@ -41,8 +41,7 @@ impl IndexLock {
                 linked => break linked.about(&lock)?,
             }
             if started.elapsed() > PATIENCE || deadline.has_passed() {
-                let lock = lock.display();
-                return Err(Error::failed(phrase!("git is locked by {lock}", "git 被 {lock} 锁住")));
+                return Err(locked(&lock));
             }
             std::thread::sleep(Duration::from_millis(2));
         }
@@ -77,10 +76,27 @@ impl Drop for IndexLock {
     }
 }
 
+impl Repository {
+    /// Fails while another program holds the index.
+    pub fn check_unlocked(&self) -> Result<()> {
+        let lock = self.git_dir.join("index.lock");
+        if lock.exists() && marked_commit(&lock).is_none() { Err(locked(&lock)) } else { Ok(()) }
+    }
+}
+
+fn locked(lock: &Path) -> Error {
+    let lock = lock.display();
+    Error::failed(phrase!("git is locked by {lock}", "git 被 {lock} 锁住"))
+}
+
+/// The commit that a lock of ours was taken for.
+fn marked_commit(lock: &Path) -> Option<String> {
+    Some(fs::read_to_string(lock).ok()?.strip_prefix(MARK)?.to_owned())
+}
+
 /// Removes our own leftover lock, and the locks on the branch that were taken under it.
 fn clear_stale(repository: &Repository, lock: &Path) {
-    let mark = fs::read_to_string(lock).unwrap_or_default();
-    let Some(commit) = mark.strip_prefix(MARK) else { return };
+    let Some(commit) = marked_commit(lock) else { return };
     let branch = repository.current_branch().map(|name| format!("refs/heads/{name}.lock"));
     let ref_locks = branch.map(|branch| repository.common_dir.join(branch));
     for ref_lock in ref_locks.into_iter().chain([repository.git_dir.join("HEAD.lock")]) {

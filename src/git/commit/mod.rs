@@ -72,9 +72,7 @@ impl<'a> Committer<'a> {
         scratch: &'a Path,
         deadline: &'a Deadline,
     ) -> Result<Self> {
-        if let Some(operation) = repository.operation_in_progress() {
-            return Err(Error::failed(phrase!("a {operation} is in progress", "{operation} 尚未结束")));
-        }
+        repository.check_no_operation()?;
         let identity = Identity::of(repository)?;
         let plumbing = Plumbing::new(repository, scratch, deadline)?;
         let in_process = plumbing.is_optional().then(|| InProcess::open(repository, identity, files));

@@ -53,6 +53,8 @@ impl Store {
 
     /// A folder in the store, made if need be.
     pub fn subfolder(&self, name: &str) -> Result<PathBuf> {
+        // A watcher must not bring back a repository that was deleted under it.
+        self.folder.parent().map(fs::metadata).transpose().about(&self.folder)?;
         let folder = self.folder.join(name);
         fs::create_dir_all(&folder).about(&folder)?;
         Ok(folder)

@@ -1,6 +1,7 @@
 //! The one write path: lock, read afresh, check the rules, splice, replace the files, commit.
 
 mod action;
+mod deliver;
 mod editor;
 mod findings;
 mod operation;
@@ -15,7 +16,7 @@ use std::time::Duration;
 
 pub use action::Action;
 pub use editor::EditorCopy;
-pub use operation::{Operation, Request, Selection};
+pub use operation::{Operation, Proposal, Request, Selection};
 pub use send::Outcome;
 
 use self::replace::Replaced;
@@ -171,6 +172,14 @@ impl Project {
     fn confirm(&self, letter: &Letter) -> Result<()> {
         letter.record.iter().try_for_each(|record| self.store.append(record))?;
         self.store.outbox().confirm(&letter.ticket)
+    }
+
+    /// Completes what a killed writer left, unless a live one is at work and does so itself.
+    fn recover(&self) -> Result<()> {
+        match self.store.lock(Lock::Write, Duration::ZERO)? {
+            Some(_lock) => self.finish_interrupted_writes(),
+            None => Ok(()),
+        }
     }
 
     /// A write that was killed is completed if any of it reached the files, and else forgotten.

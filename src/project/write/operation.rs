@@ -31,6 +31,8 @@ pub enum Request {
     },
     Note(String),
     Ask(String),
+    /// A question that asks for a decision, with the reason.
+    Propose(Proposal, String),
     Answer(String),
     /// The changed context has been read, and work goes on from it.
     Acknowledge,
@@ -51,6 +53,13 @@ pub enum Request {
     },
     Assign(Option<RoleName>),
     Grant(Vec<String>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Proposal {
+    Block,
+    Split,
 }
 
 /// Which of patrol's findings are meant.
@@ -75,6 +84,7 @@ impl Project {
                     }
                     Request::Note(text) => desk.say(Action::Note, EntryKind::Note, text),
                     Request::Ask(text) => desk.say(Action::Ask, EntryKind::Question, text),
+                    Request::Propose(proposal, reason) => desk.propose(*proposal, reason),
                     Request::Answer(text) => {
                         as_pm("answer").and_then(|()| desk.say(Action::Answer, EntryKind::Answer, text))
                     }

@@ -1,7 +1,7 @@
 //! Plans the operations on one task.
 
 use super::sketch::Sketch;
-use super::{Action, Plan};
+use super::{Action, Plan, Proposal};
 use crate::board::{Change, Entry, EntryKind, NewTask, RoleName, State, Task, TaskChange};
 use crate::error::{Error, Result};
 use crate::git::ObjectId;
@@ -27,6 +27,15 @@ impl Desk<'_> {
     pub fn say(&self, action: Action, kind: EntryKind, text: &str) -> Result<Plan> {
         let entry = self.entry(kind, Some(required(text)?));
         self.plan(action, TaskChange { entry, ..TaskChange::default() })
+    }
+
+    pub fn propose(&self, proposal: Proposal, reason: &str) -> Result<Plan> {
+        let (language, reason) = (self.snapshot.board.language, required(reason)?);
+        let text = match proposal {
+            Proposal::Block => say!(language, "Please block this task: {reason}", "请求阻塞此任务：{reason}"),
+            Proposal::Split => say!(language, "Please split this task: {reason}", "请求拆分此任务：{reason}"),
+        };
+        self.say(Action::Ask, EntryKind::Question, &text)
     }
 
     pub fn acknowledge(&self) -> Result<Plan> {
@@ -171,7 +180,7 @@ impl Desk<'_> {
 
     fn entry(&self, kind: EntryKind, text: Option<&str>) -> Option<Entry> {
         let text = text.map(|text| text.replace("\r\n", "\n").replace('\r', "\n").trim().to_owned());
-        let at = Some(jiff::ZonedDateTime::now().strftime("%Y-%m-%d %H:%M").to_string());
+        let at = Some(self.project.local_time());
         text.filter(|text| !text.is_empty()).map(|text| Entry {
             kind,
             by: Some(self.caller.name()),

@@ -1,0 +1,145 @@
+//! What an agent does: find a task, read its brief, claim it, report on it and hand it in.
+
+use serde_json::json;
+
+use super::call::{Call, role_name};
+use super::list::row;
+use super::page::Tone;
+use crate::board::{RoleName, TaskId};
+use crate::error::Result;
+use crate::phrase::say;
+use crate::project::{Patience, Proposal, Request, report};
+use crate::rules::schedule::Schedule;
+
+/// Print all that a new or restarted agent needs to read; `brief pm` does it for the PM
+#[derive(clap::Args)]
+pub struct Brief {
+    #[arg(value_parser = role_name)]
+    role: RoleName,
+    /// The task [default: the one that the role is working on, or would take next]
+    id: Option<TaskId>,
+}
+
+impl Brief {
+    pub fn run(self, call: &Call) -> Result<()> {
+        let project = call.project()?;
+        let brief = project.brief(&project.look()?, &self.role, self.id.as_ref(), call.language)?;
+        let tokens = brief.tokens();
+        call.answer(
+            || json!({"role": self.role, "task": brief.task, "tokens": tokens, "text": brief.text}),
+            |page| {
+                page.lines("", &brief.text);
+                page.line(
+                    Tone::Faint,
+                    say!(call.language, "(about {tokens} tokens)", "（约 {tokens} tokens）"),
+                );
+            },
+        )
+    }
+}
+
+/// Name the caller's next task that can be claimed, rejected work first
+#[derive(clap::Args)]
+pub struct Next {
+    /// Wait until there is one. Exits 4 on a stop
+    #[arg(long)]
+    wait: bool,
+}
+
+impl Next {
+    pub fn run(self, call: &Call) -> Result<()> {
+        let patience = if self.wait { Patience::Endless } else { Patience::None };
+        let (snapshot, task) = call.project()?.next_task(call.caller()?.as_ref(), patience)?;
+        let nothing = call.language.pick(
+            "No task can start now. `helmroom next --wait` waits for one.",
+            "目前没有可以开始的任务。`helmroom next --wait` 会一直等到有为止。",
+        );
+        call.answer(
+            || report::next(&snapshot, task.as_ref()),
+            |page| match &task {
+                Some(task) => page.table("", [row(&snapshot, &Schedule::of(&snapshot), task, call.language)]),
+                None => page.line(Tone::Plain, nothing),
+            },
+        )
+    }
+}
+
+/// Take a task that is ready or rejected, and start on it
+#[derive(clap::Args)]
+pub struct Claim {
+    id: TaskId,
+}
+
+impl Claim {
+    pub fn run(self, call: &Call) -> Result<()> {
+        call.request(self.id, Request::Claim)
+    }
+}
+
+/// Hand a task in for review
+#[derive(clap::Args)]
+pub struct Submit {
+    id: TaskId,
+    /// What was done, and how it was checked
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    message: Option<String>,
+}
+
+impl Submit {
+    pub fn run(self, call: &Call) -> Result<()> {
+        call.request(self.id, Request::Submit { message: self.message })
+    }
+}
+
+/// Add a note to a task
+#[derive(clap::Args)]
+pub struct Note {
+    id: TaskId,
+    /// The note
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    message: String,
+}
+
+impl Note {
+    pub fn run(self, call: &Call) -> Result<()> {
+        call.request(self.id, Request::Note(self.message))
+    }
+}
+
+/// Put a question to the PM, or a request to block or split a task
+#[derive(clap::Args)]
+pub struct Ask {
+    id: TaskId,
+    /// The question, or the reason for the request
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    message: String,
+    /// Ask that the task be blocked
+    #[arg(long, conflicts_with = "split")]
+    block: bool,
+    /// Ask that the task be split
+    #[arg(long)]
+    split: bool,
+}
+
+impl Ask {
+    pub fn run(self, call: &Call) -> Result<()> {
+        let request = match (self.block, self.split) {
+            (true, _) => Request::Propose(Proposal::Block, self.message),
+            (_, true) => Request::Propose(Proposal::Split, self.message),
+            _ => Request::Ask(self.message),
+        };
+        call.request(self.id, request)
+    }
+}
+
+/// Say that you have read a task's changed context, and work on from it
+#[derive(clap::Args)]
+pub struct Ack {
+    id: TaskId,
+}
+
+impl Ack {
+    pub fn run(self, call: &Call) -> Result<()> {
+        call.request(self.id, Request::Acknowledge)
+    }
+}

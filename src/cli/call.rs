@@ -1,0 +1,174 @@
+//! One call of the program: where it is, who makes it, and how it wants to be answered.
+
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::page::{Page, Tone};
+use crate::board::{Language, RoleName, TaskId};
+use crate::error::{AboutFile, Error, Result};
+use crate::phrase::{phrase, say};
+use crate::printable;
+use crate::project::{Operation, Outcome, Project, Receipt, Request, report};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Options {
+    /// Run as if started in this folder
+    #[arg(short = 'C', value_name = "DIR", global = true, value_hint = clap::ValueHint::DirPath)]
+    folder: Option<PathBuf>,
+    /// The board's file or folder, where it has no usual name or there are several
+    #[arg(long, value_name = "PATH", global = true)]
+    board: Option<PathBuf>,
+    /// Who is calling [default: HELMROOM_ROLE]
+    #[arg(long = "as", value_name = "ROLE", global = true, value_parser = role_name)]
+    caller: Option<RoleName>,
+    /// The language of the output [default: from the locale]
+    #[arg(long, global = true, value_parser = ["en", "zh"])]
+    lang: Option<String>,
+    /// Print JSON. Errors still go to standard error
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+pub fn role_name(typed: &str) -> Result<RoleName, &'static str> {
+    Some(typed.trim()).filter(|name| !name.is_empty()).map(RoleName::from).ok_or("the name is empty")
+}
+
+pub struct Call {
+    options: Options,
+    /// The role that this process was started under.
+    pub inherited_role: Option<RoleName>,
+    pub language: Language,
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+impl Call {
+    pub fn new(options: Options) -> Self {
+        let locale =
+            options.lang.clone().or_else(|| ["LC_ALL", "LC_MESSAGES", "LANG"].into_iter().find_map(variable));
+        let is_chinese = locale.is_some_and(|locale| locale.to_ascii_lowercase().starts_with("zh"));
+        Self {
+            options,
+            inherited_role: variable("HELMROOM_ROLE").map(|name| name.trim().into()),
+            language: if is_chinese { Language::Chinese } else { Language::English },
+        }
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.options.folder.as_deref().unwrap_or(Path::new("."))
+    }
+
+    pub fn wants_json(&self) -> bool {
+        self.options.json
+    }
+
+    pub fn project(&self) -> Result<Project> {
+        Project::open(self.folder(), self.options.board.as_deref())
+    }
+
+    /// The name that the call is made under. An agent's process keeps the role it was started with.
+    pub fn caller(&self) -> Result<Option<RoleName>> {
+        match (&self.inherited_role, &self.options.caller) {
+            (Some(started), Some(given)) if !started.is_pm() && !started.is(given) => {
+                Err(Error::refused(phrase!(
+                    "this process was started as {started}, and cannot act as {given}",
+                    "此进程以 {started} 的身份启动，不能改用 {given} 的身份"
+                ))
+                .hint(phrase!(
+                    "Hand in your work with `helmroom submit`, or put it to the PM with `helmroom ask`.",
+                    "请用 `helmroom submit` 提交工作，或用 `helmroom ask` 请 PM 决定。"
+                )))
+            }
+            (started, given) => Ok(given.clone().or_else(|| started.clone())),
+        }
+    }
+
+    pub fn request(&self, id: TaskId, request: Request) -> Result<()> {
+        self.perform(&self.project()?, &Operation::Task(id, request))
+    }
+
+    pub fn perform(&self, project: &Project, operation: &Operation) -> Result<()> {
+        let receipt = project.perform(self.caller()?.as_ref(), operation)?;
+        self.confirm(&receipt, &project.deliver(&receipt))
+    }
+
+    pub fn confirm(&self, receipt: &Receipt, outcome: &Outcome) -> Result<()> {
+        if let Outcome::Waiting(why) = outcome {
+            let why = why.describe(self.language);
+            self.warn(&say!(
+                self.language,
+                "the change is in the files, but not committed yet: {why}\nIt is committed with the next change, or by `helmroom commit`.",
+                "改动已写入文件，但尚未提交：{why}\n它会随下一次改动提交，也可运行 `helmroom commit`。"
+            ));
+        }
+        self.answer(
+            || report::receipt(receipt, outcome, self.language),
+            |page| {
+                page.put(Tone::Plain, receipt.summary.get(self.language));
+                if let Outcome::Committed(commit) = outcome {
+                    page.put(Tone::Faint, format!(" · {}", commit.short()));
+                }
+                page.end_line();
+            },
+        )
+    }
+
+    /// Prints whichever of the two forms was asked for.
+    pub fn answer(&self, json: impl FnOnce() -> Value, text: impl FnOnce(&mut Page)) -> Result<()> {
+        if self.wants_json() {
+            return self.print_json(&json()).map(drop);
+        }
+        let mut page = self.page(&io::stdout());
+        text(&mut page);
+        self.print(&page.into_text()).map(drop)
+    }
+
+    pub fn print_json(&self, json: &Value) -> Result<Reader> {
+        self.print(&(printable::json(json) + "\n"))
+    }
+
+    /// `text` is printed as it is.
+    pub fn print(&self, text: &str) -> Result<Reader> {
+        let mut output = io::stdout().lock();
+        match output.write_all(text.as_bytes()).and_then(|()| output.flush()) {
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(Reader::Gone),
+            written => written.map(|()| Reader::Listening).about(Path::new("stdout")),
+        }
+    }
+
+    pub fn complain(&self, error: &Error) {
+        self.aside(Tone::Bad, self.language.pick("error: ", "错误："), &error.describe(self.language));
+    }
+
+    pub fn warn(&self, text: &str) {
+        self.aside(Tone::Attention, self.language.pick("warning: ", "警告："), text);
+    }
+
+    pub fn remark(&self, text: &str) {
+        self.aside(Tone::Plain, "", text);
+    }
+
+    fn aside(&self, tone: Tone, label: &str, text: &str) {
+        let mut page = self.page(&io::stderr());
+        page.put(tone, label);
+        page.lines("", text);
+        let _ = io::stderr().write_all(page.into_text().as_bytes());
+    }
+
+    fn page(&self, stream: &impl IsTerminal) -> Page {
+        let is_wanted = variable("NO_COLOR").is_none() && variable("TERM").is_none_or(|name| name != "dumb");
+        Page::new(self.language, is_wanted && stream.is_terminal())
+    }
+}
+
+#[derive(PartialEq, Eq)]
+pub enum Reader {
+    Listening,
+    /// The pipe was closed, as `head` does once it has enough.
+    Gone,
+}

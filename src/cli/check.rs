@@ -1,0 +1,207 @@
+//! `check`: how the board was read, and every rule that is broken.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use super::Ending;
+use super::call::Call;
+use super::list::write_troubles;
+use super::page::{Page, Tone};
+use crate::board::{Explanation, Language, PassReason, Shape, StatusSource};
+use crate::error::Result;
+use crate::phrase::{listed, plural, say};
+use crate::project::survey::Audit;
+use crate::project::{Project, Snapshot, report};
+
+/// Explain how the board is read, and report all that breaks the rules
+///
+/// Exits 1 on a problem in the board, a finding of patrol's, a trespass, a changed contract, or
+/// tasks that overlap. Works on a bare clone, for CI.
+#[derive(clap::Args)]
+pub struct Check {
+    /// Only check that the staged files are the committing role's to change, as the pre-commit hook does
+    #[arg(long)]
+    staged: bool,
+}
+
+impl Check {
+    pub fn run(self, call: &Call) -> Result<Ending> {
+        let project = call.project()?;
+        let count = if self.staged { check_staged(call, &project)? } else { check_all(call, &project)? };
+        Ok(if count == 0 { Ending::Done } else { Ending::FoundSomething })
+    }
+}
+
+fn check_all(call: &Call, project: &Project) -> Result<usize> {
+    let language = call.language;
+    let snapshot = project.look()?;
+    let (audit, explanation) = (project.audit(&snapshot)?, snapshot.board.explain());
+    let count = snapshot.board.problems.len() + snapshot.findings.len() + audit.lines().count();
+    call.answer(
+        || as_json(&snapshot, &explanation, &audit, count, language),
+        |page| {
+            write_reading(page, &snapshot, &explanation);
+            write_troubles(page, &snapshot);
+            let broken = audit.lines().map(|line| [(Tone::Bad, line.get(language).to_owned())]);
+            page.section("Ownership and contracts", "归属与约定", broken);
+            page.gap();
+            match count {
+                0 => page.line(Tone::Good, language.pick("Nothing is wrong.", "一切正常。")),
+                _ => page.line(
+                    Tone::Bad,
+                    say!(
+                        language,
+                        "{count} thing{} to put right.",
+                        "有 {count} 处需要处理{:.0}。",
+                        plural(count)
+                    ),
+                ),
+            }
+        },
+    )?;
+    Ok(count)
+}
+
+fn check_staged(call: &Call, project: &Project) -> Result<usize> {
+    let language = call.language;
+    // The hook is shared by every branch, and one without a board has no rules.
+    let trespasses = if project.candidates()?.is_empty() {
+        Vec::new()
+    } else {
+        // `git commit -a` and `git commit FILE` stage into an index of their own.
+        let index = std::env::var_os("GIT_INDEX_FILE")
+            .map(PathBuf::from)
+            .and_then(|file| std::path::absolute(file).ok());
+        project.staged_trespasses(
+            &project.look()?,
+            call.folder(),
+            call.caller()?.as_ref(),
+            index.as_deref(),
+        )?
+    };
+    let advice = language.pick(
+        "Take these out with `git restore --staged PATH`, or ask the PM for them with `helmroom ask`.",
+        "请用 `git restore --staged 路径` 取消暂存，或用 `helmroom ask` 请 PM 授权。",
+    );
+    let as_json =
+        || trespasses.iter().map(|trespass| report::trespass(trespass, language)).collect::<Vec<_>>();
+    call.answer(
+        || json!({"ok": trespasses.is_empty(), "trespasses": as_json()}),
+        |page| {
+            trespasses.iter().for_each(|trespass| page.line(Tone::Bad, trespass.describe().get(language)));
+            if !trespasses.is_empty() {
+                page.line(Tone::Plain, advice);
+            }
+        },
+    )?;
+    Ok(trespasses.len())
+}
+
+fn as_json(
+    snapshot: &Snapshot,
+    explanation: &Explanation,
+    audit: &Audit,
+    count: usize,
+    language: Language,
+) -> Value {
+    let reading = json!({
+        "ok": count == 0,
+        "board": snapshot.board.location.path,
+        "tasks": snapshot.board.tasks.len(),
+        "read_only": snapshot.board.generated.is_some(),
+    });
+    report::joined([
+        reading,
+        json!(explanation),
+        report::troubles(snapshot, language),
+        report::audit(audit, language),
+    ])
+}
+
+fn write_reading(page: &mut Page, snapshot: &Snapshot, explanation: &Explanation) {
+    let (language, board) = (page.language, &snapshot.board);
+    let (count, shapes) =
+        (board.tasks.len(), listed(explanation.shapes.iter().map(|shape| shape_name(shape, language))));
+    page.put(Tone::Strong, board.location.path.as_str());
+    page.put(Tone::Plain, say!(language, ": {count} task{}", "：{count} 个任务{:.0}", plural(count)));
+    page.line(
+        Tone::Plain,
+        if shapes.is_empty() { shapes } else { say!(language, ", read as {shapes}", "，按{shapes}读取") },
+    );
+    if let Some(place) = &board.generated {
+        page.line(
+            Tone::Attention,
+            say!(
+                language,
+                "Read-only, because {place} says that it is generated.",
+                "只读：{place} 说明它由程序生成。"
+            ),
+        );
+    }
+    let statuses = explanation.statuses.iter().map(|status| {
+        [
+            (
+                Tone::Plain,
+                if status.text.is_empty() {
+                    say!(language, "(none)", "（无）")
+                } else {
+                    status.text.clone()
+                },
+            ),
+            (Tone::of(status.state), format!("→ {}", status.state.key())),
+            (Tone::Plain, say!(language, "{} task{}", "{} 个任务{:.0}", status.tasks, plural(status.tasks))),
+            (Tone::Faint, source_name(&status.source, language).to_owned()),
+        ]
+    });
+    page.section("Statuses", "状态", statuses);
+    let roles = snapshot.team.agents().map(|role| {
+        let lead =
+            snapshot.team.lead_of(&role.name).map(|lead| say!(language, "led by {lead}", "上级 {lead}"));
+        [
+            (Tone::Plain, role.name.to_string()),
+            (Tone::Plain, listed(&role.owns)),
+            (Tone::Faint, lead.unwrap_or_default()),
+        ]
+    });
+    page.section("Roles", "角色", roles);
+    let passed = explanation.passed_over.iter().map(|passed| {
+        let reason = reason_name(&passed.reason, language).to_owned();
+        [(Tone::Faint, passed.place.to_string()), (Tone::Plain, passed.text.clone()), (Tone::Faint, reason)]
+    });
+    page.section("Passed over", "未算作任务", passed);
+}
+
+fn shape_name(shape: &Shape, language: Language) -> &'static str {
+    match shape {
+        Shape::Table => language.pick("a table", "表格"),
+        Shape::Columns => language.pick("columns", "分栏"),
+        Shape::Checklist => language.pick("a checklist", "清单"),
+        Shape::Sections => language.pick("sections", "小节"),
+        Shape::Files => language.pick("task files", "任务文件"),
+    }
+}
+
+fn source_name(source: &StatusSource, language: Language) -> &'static str {
+    match source {
+        StatusSource::Vocabulary => language.pick("a known word", "已知的词"),
+        StatusSource::Legend => language.pick("from the board's legend", "来自任务板的图例"),
+        StatusSource::Config => language.pick("from helmroom.yaml", "来自 helmroom.yaml"),
+        StatusSource::Tool => language.pick("from the board's own tool", "来自任务板所用工具的配置"),
+        StatusSource::Unmapped => language
+            .pick("map it under `statuses:` in helmroom.yaml", "请在 helmroom.yaml 的 `statuses:` 下指定"),
+    }
+}
+
+fn reason_name(reason: &PassReason, language: Language) -> &'static str {
+    match reason {
+        PassReason::Example => {
+            language.pick("in a code block, comment or template", "位于代码块、注释或模板中")
+        }
+        PassReason::Legend => language.pick("part of a legend", "属于图例"),
+        PassReason::Aside => language.pick("in a part that is about something else", "所在部分与任务无关"),
+        PassReason::NoStatus => language.pick("has no status", "没有状态"),
+        PassReason::NoTitle => language.pick("has no title", "没有标题"),
+        PassReason::NotATaskFile => language.pick("not a task's file", "不是任务文件"),
+    }
+}

@@ -1,0 +1,190 @@
+//! What the PM decides about a task, and a lead for the roles under it.
+
+use super::call::{Call, role_name};
+use crate::board::{NewTask, RoleName, TaskId};
+use crate::error::Result;
+use crate::project::{Operation, Request};
+
+/// Add a task to the board
+#[derive(clap::Args)]
+pub struct Add {
+    title: String,
+    /// The role that is to do it [default: whoever claims it]
+    #[arg(long, value_name = "ROLE", value_parser = role_name)]
+    owner: Option<RoleName>,
+    /// The state that it starts in
+    #[arg(long, default_value = "ready")]
+    state: String,
+    /// Tasks that must be done first
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    depends_on: Vec<TaskId>,
+    /// An acceptance criterion. Repeat for more
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    criteria: Vec<String>,
+    /// A file that the work is built against, or FILE#HEADING. Repeat for more
+    #[arg(long, value_name = "FILE")]
+    context: Vec<String>,
+    /// A path or glob that the task may touch. Repeat for more
+    #[arg(long, value_name = "PATH")]
+    files: Vec<String>,
+    /// 0 to 3, P0 to P3, or critical, high, medium or low
+    #[arg(long, value_parser = priority)]
+    priority: Option<u8>,
+    /// It runs alone, as a change to a schema or to shared code should
+    #[arg(long)]
+    exclusive: bool,
+}
+
+fn priority(typed: &str) -> Result<u8, &'static str> {
+    let typed = typed.to_ascii_lowercase();
+    let by_name = (0..).zip(["critical", "high", "medium", "low"]).find(|(_, name)| *name == typed);
+    let by_number = typed.strip_prefix('p').unwrap_or(&typed).parse().ok().filter(|level| *level <= 3);
+    by_name.map(|(level, _)| level).or(by_number).ok_or("use 0 to 3, or critical, high, medium or low")
+}
+
+impl Add {
+    pub fn run(self, call: &Call) -> Result<()> {
+        let Self { title, owner, state, depends_on, criteria, context, files, priority, exclusive } = self;
+        let project = call.project()?;
+        let state = project.state_named(&state)?;
+        let new = NewTask {
+            title,
+            state,
+            owner,
+            depends_on,
+            criteria,
+            context,
+            files,
+            priority,
+            exclusive,
+            ..NewTask::default()
+        };
+        call.perform(&project, &Operation::Add(new))
+    }
+}
+
+/// Hand a task to a role
+#[derive(clap::Args)]
+pub struct Assign {
+    id: TaskId,
+    /// The new owner
+    #[arg(value_parser = role_name, required_unless_present = "nobody")]
+    role: Option<RoleName>,
+    /// Leave the task without an owner
+    #[arg(long, conflicts_with = "role")]
+    nobody: bool,
+}
+
+impl Assign {
+    pub fn run(self, call: &Call) -> Result<()> {
+        call.request(self.id, Request::Assign(self.role))
+    }
+}
+
+/// Approve a task that was handed in, and record which commits were approved
+#[derive(clap::Args)]
+pub struct Approve {
+    id: TaskId,
+    /// The last commit that you read. If the task has another by now, nothing is approved
+    #[arg(long, value_name = "COMMIT")]
+    seen: Option<String>,
+}
+
+impl Approve {
+    pub fn run(self, call: &Call) -> Result<()> {
+        let project = call.project()?;
+        let seen = self.seen.map(|revision| project.commit_named(&revision)).transpose()?;
+        call.perform(
+            &project,
+            &Operation::Task(self.id, Request::Approve { seen: seen.map(|last| vec![last]) }),
+        )
+    }
+}
+
+/// Send a task back to its owner, with the reason
+#[derive(clap::Args)]
+pub struct Reject {
+    id: TaskId,
+    /// What has to change
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    message: String,
+}
+
+impl Reject {
+    pub fn run(self, call: &Call) -> Result<()> {
+        call.request(self.id, Request::Reject { reason: self.message, comments: Vec::new(), seen: None })
+    }
+}
+
+/// Block a task, with the reason
+#[derive(clap::Args)]
+pub struct Block {
+    id: TaskId,
+    /// What it waits for
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    message: String,
+}
+
+impl Block {
+    pub fn run(self, call: &Call) -> Result<()> {
+        call.request(self.id, Request::Block(self.message))
+    }
+}
+
+/// Answer the questions on a task
+#[derive(clap::Args)]
+pub struct Answer {
+    id: TaskId,
+    /// The answer
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    message: String,
+}
+
+impl Answer {
+    pub fn run(self, call: &Call) -> Result<()> {
+        call.request(self.id, Request::Answer(self.message))
+    }
+}
+
+/// Set the files that a task may touch, protected ones included
+#[derive(clap::Args)]
+pub struct Grant {
+    id: TaskId,
+    /// Every path or glob that it may touch. These replace the task's list
+    #[arg(value_name = "PATH", required = true)]
+    files: Vec<String>,
+}
+
+impl Grant {
+    pub fn run(self, call: &Call) -> Result<()> {
+        call.request(self.id, Request::Grant(self.files))
+    }
+}
+
+/// Move a task to a state
+///
+/// The PM may set any state. A lead passes work up with `in_review`, and sends it back with `in_progress`.
+#[derive(clap::Args)]
+pub struct Set {
+    id: TaskId,
+    /// A state's name, or the board's word for it
+    state: String,
+    /// Why
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    message: Option<String>,
+    /// Mark it done although it has commits that are not on the target branch
+    #[arg(long)]
+    force: bool,
+}
+
+impl Set {
+    pub fn run(self, call: &Call) -> Result<()> {
+        let project = call.project()?;
+        let request = Request::Set {
+            state: project.state_named(&self.state)?,
+            message: self.message,
+            force: self.force,
+        };
+        call.perform(&project, &Operation::Task(self.id, request))
+    }
+}

@@ -1,0 +1,135 @@
+//! `list` and `status`. Neither reads history, so both stay quick on a large board.
+
+use serde_json::json;
+
+use super::call::{Call, role_name};
+use super::page::{Cell, Page, Tone};
+use crate::board::{Language, RoleName, State, Task};
+use crate::error::Result;
+use crate::phrase::{listed, plural, say};
+use crate::project::{Snapshot, describe_problem, report};
+use crate::rules::attention;
+use crate::rules::schedule::Schedule;
+
+/// List the tasks, in board order
+#[derive(clap::Args)]
+pub struct List {
+    /// Only tasks in these states
+    #[arg(long, value_delimiter = ',')]
+    state: Vec<String>,
+    /// Only this role's tasks
+    #[arg(long, value_name = "ROLE", value_parser = role_name)]
+    owner: Option<RoleName>,
+}
+
+impl List {
+    pub fn run(self, call: &Call) -> Result<()> {
+        let snapshot = call.project()?.look()?;
+        let tasks = snapshot.select(&self.state, self.owner.as_ref())?;
+        call.answer(
+            || report::list(&snapshot, &tasks, call.language),
+            |page| write_list(page, &snapshot, &tasks),
+        )
+    }
+}
+
+fn write_list(page: &mut Page, snapshot: &Snapshot, tasks: &[&Task]) {
+    let language = page.language;
+    if let Some(stop) = stop_notice(snapshot, language) {
+        page.line(Tone::Bad, stop);
+        page.gap();
+    }
+    let schedule = Schedule::of(snapshot);
+    page.table("", tasks.iter().map(|task| row(snapshot, &schedule, task, language)));
+    if snapshot.board.tasks.is_empty() {
+        page.line(
+            Tone::Plain,
+            language.pick(
+                "The board has no tasks. `helmroom add TITLE` adds one.",
+                "任务板上还没有任务。可用 `helmroom add 标题` 添加。",
+            ),
+        );
+    } else if tasks.is_empty() {
+        page.line(Tone::Plain, language.pick("No task matches.", "没有符合条件的任务。"));
+    }
+    write_troubles(page, snapshot);
+}
+
+/// The board's problems and patrol's findings, each with its place.
+pub fn write_troubles(page: &mut Page, snapshot: &Snapshot) {
+    let language = page.language;
+    let problems = snapshot.board.problems.iter().map(|problem| (&problem.place, describe_problem(problem)));
+    let rows = problems
+        .map(|(place, what)| [(Tone::Faint, place.to_string()), (Tone::Bad, what.get(language).to_owned())]);
+    page.section("Problems", "问题", rows);
+    super::patrol::write_findings(page, snapshot);
+}
+
+pub fn row(snapshot: &Snapshot, schedule: &Schedule, task: &Task, language: Language) -> [Cell; 5] {
+    [
+        (Tone::Strong, task.id.to_string()),
+        (Tone::of(task.state), state_text(task, language)),
+        (Tone::Plain, task.owner.as_ref().map(RoleName::to_string).unwrap_or_default()),
+        (Tone::Plain, task.title.clone()),
+        standing(snapshot, schedule, task, language),
+    ]
+}
+
+pub fn state_text(task: &Task, language: Language) -> String {
+    match task.state {
+        State::Unknown => format!("? {}", task.status_text),
+        state => state.word(language).to_owned(),
+    }
+}
+
+/// The one thing most worth knowing about a task besides its state.
+pub fn standing(snapshot: &Snapshot, schedule: &Schedule, task: &Task, language: Language) -> Cell {
+    let is_waiting = matches!(task.state, State::Ready | State::Rejected);
+    if !snapshot.is_verified(task) {
+        (Tone::Bad, say!(language, "UNVERIFIED", "未经 PM 确认"))
+    } else if snapshot.open_questions(task).next().is_some() {
+        (Tone::Attention, say!(language, "asks the PM", "有提问"))
+    } else if snapshot.awaits_verdict(task) {
+        (Tone::Attention, say!(language, "awaits a verdict", "等待 PM 审核"))
+    } else if let Some(lead) = snapshot.checker(task) {
+        (Tone::Faint, say!(language, "{lead} checks it first", "先由 {lead} 检查"))
+    } else if let Some(wait) = is_waiting.then(|| schedule.wait(task)).flatten() {
+        (Tone::Faint, wait.describe().get(language).to_owned())
+    } else {
+        (Tone::Faint, task.remark.clone().unwrap_or_default())
+    }
+}
+
+fn stop_notice(snapshot: &Snapshot, language: Language) -> Option<String> {
+    let stops = snapshot.stops();
+    let who = if stops.contains(&None) {
+        say!(language, "the team", "整个团队")
+    } else {
+        listed(stops.iter().flatten())
+    };
+    (!stops.is_empty()).then(|| say!(language, "STOP_NOW: {who}", "STOP_NOW：{who}"))
+}
+
+pub fn status(call: &Call) -> Result<()> {
+    let (snapshot, language) = (call.project()?.look()?, call.language);
+    let count = |state| snapshot.board.tasks.iter().filter(|task| task.state == state).count();
+    let needs = attention::queue(&snapshot, None, &[]).len();
+    let (working, done, problems) =
+        (count(State::InProgress), count(State::Done), snapshot.board.problems.len());
+    let total = snapshot.board.tasks.len() - count(State::Cancelled);
+    let verb = if needs == 1 { "needs" } else { "need" };
+    let parts = [
+        stop_notice(&snapshot, language),
+        (needs > 0).then(|| say!(language, "{needs} {verb} you", "{needs} 项待处理")),
+        Some(say!(language, "{working} in progress", "{working} 项进行中")),
+        Some(say!(language, "{done}/{total} done", "已完成 {done}/{total}")),
+        (problems > 0)
+            .then(|| say!(language, "{problems} problem{}", "{problems} 个问题{:.0}", plural(problems))),
+    ];
+    let line = parts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
+    let stopped = snapshot.is_team_stopped();
+    call.answer(
+        || json!({"stopped": stopped, "needs": needs, "in_progress": working, "done": done, "tasks": total, "problems": problems}),
+        |page| page.line(Tone::Plain, line),
+    )
+}

@@ -1,0 +1,171 @@
+//! The command line: turns arguments into an operation, and its result into text or JSON.
+
+mod agent;
+mod call;
+mod check;
+mod decide;
+mod diff;
+mod list;
+mod log;
+mod page;
+mod patrol;
+mod show;
+mod start;
+mod stop;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::call::{Call, Options};
+use crate::error::{ErrorKind, Result};
+use crate::project::Operation;
+
+const EXIT_STATUSES: &str = "Exit status: 0 done; 1 failed, or `check` or `patrol` found something; 2 wrong usage;\n\
+                             3 refused by the rules, or a race lost; 4 stopped by a stop flag.";
+
+/// A control room for a team of coding agents in one git repository.
+///
+/// With no command, opens the control room. `helmroom demo` opens it on a sample project.
+#[derive(Parser)]
+#[command(name = "helmroom", version, after_help = EXIT_STATUSES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(start::Demo),
+    Init(start::Init),
+    Completions(start::Completions),
+
+    List(list::List),
+    Show(show::Show),
+    Diff(diff::Diff),
+    Log(log::Log),
+    Check(check::Check),
+    Brief(agent::Brief),
+    Events(log::Events),
+    /// Print one line for a status bar, such as tmux's
+    Status,
+
+    Next(agent::Next),
+    Claim(agent::Claim),
+    Submit(agent::Submit),
+    Note(agent::Note),
+    Ask(agent::Ask),
+    Ack(agent::Ack),
+    /// Serve the caller's commands as MCP tools, over standard input and output
+    Mcp,
+
+    Add(decide::Add),
+    Assign(decide::Assign),
+    Approve(decide::Approve),
+    Reject(decide::Reject),
+    Block(decide::Block),
+    Answer(decide::Answer),
+    Grant(decide::Grant),
+    Set(decide::Set),
+    Stop(stop::Stop),
+    Resume(stop::Resume),
+    /// Reverse the PM's latest decision by a new commit
+    Undo,
+    Patrol(patrol::Patrol),
+    /// Allow what helmroom.yaml asks helmroom to do by itself: `notify` and `patrol: revert`
+    Trust,
+    Commit(stop::Commit),
+}
+
+/// How a command that ran to its end came out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ending {
+    Done,
+    FoundSomething,
+}
+
+/// Runs helmroom with this process's arguments, environment and terminal.
+pub fn run() -> ExitCode {
+    let Arguments { command, options } = Arguments::parse();
+    let call = Call::new(options);
+    let ending = match command {
+        Some(command) => command.run(&call),
+        None => start::control_room(&call).map(|()| Ending::Done),
+    };
+    ExitCode::from(match ending {
+        Ok(Ending::Done) => 0,
+        Ok(Ending::FoundSomething) => 1,
+        Err(error) => {
+            call.complain(&error);
+            match error.kind {
+                ErrorKind::Failed => 1,
+                ErrorKind::Usage => 2,
+                ErrorKind::Refused => 3,
+                ErrorKind::Stopped => 4,
+            }
+        }
+    })
+}
+
+impl Command {
+    fn run(self, call: &Call) -> Result<Ending> {
+        match self {
+            Self::Check(command) => return command.run(call),
+            Self::Patrol(command) => return command.run(call),
+            Self::Demo(command) => command.run(call),
+            Self::Init(command) => command.run(call),
+            Self::Completions(command) => command.run(call),
+            Self::List(command) => command.run(call),
+            Self::Show(command) => command.run(call),
+            Self::Diff(command) => command.run(call),
+            Self::Log(command) => command.run(call),
+            Self::Brief(command) => command.run(call),
+            Self::Events(command) => command.run(call),
+            Self::Status => list::status(call),
+            Self::Next(command) => command.run(call),
+            Self::Claim(command) => command.run(call),
+            Self::Submit(command) => command.run(call),
+            Self::Note(command) => command.run(call),
+            Self::Ask(command) => command.run(call),
+            Self::Ack(command) => command.run(call),
+            Self::Mcp => crate::mcp::serve(call.project()?, call.caller()?, call.language),
+            Self::Add(command) => command.run(call),
+            Self::Assign(command) => command.run(call),
+            Self::Approve(command) => command.run(call),
+            Self::Reject(command) => command.run(call),
+            Self::Block(command) => command.run(call),
+            Self::Answer(command) => command.run(call),
+            Self::Grant(command) => command.run(call),
+            Self::Set(command) => command.run(call),
+            Self::Stop(command) => command.run(call),
+            Self::Resume(command) => command.run(call),
+            Self::Undo => call.perform(&call.project()?, &Operation::Undo),
+            Self::Trust => patrol::trust(call),
+            Self::Commit(command) => command.run(call),
+        }
+        .map(|()| Ending::Done)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::Arguments;
+
+    #[test]
+    fn every_command_and_option_is_in_the_manual() {
+        let manual =
+            std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/commands.md")).unwrap();
+        Arguments::command().debug_assert();
+        for command in Arguments::command().get_subcommands() {
+            let start = format!("| `{}", command.get_name());
+            let row = manual.lines().find(|line| line.starts_with(&start)).expect(&start);
+            for option in command.get_arguments().filter(|option| option.get_short().is_none()) {
+                assert!(option.get_long().is_none_or(|long| row.contains(long)), "{option} in {row}");
+            }
+        }
+    }
+}

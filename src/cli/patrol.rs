@@ -1,0 +1,131 @@
+//! `patrol` and `trust`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::Ending;
+use super::call::Call;
+use super::page::{Page, Tone};
+use crate::error::Result;
+use crate::phrase::{listed, say};
+use crate::project::{Feed, Operation, PatrolMode, Project, Selection, Sentry, Snapshot, report};
+use crate::rules::moves;
+
+/// List the changes that only the PM may make, and that the PM did not
+///
+/// Exits 1 while there are any.
+#[derive(clap::Args)]
+#[group(multiple = false)]
+pub struct Patrol {
+    /// Put back just those fields, in one commit
+    #[arg(long)]
+    revert: bool,
+    /// Record them as the PM's own
+    #[arg(long)]
+    accept: bool,
+    /// Keep running, and do what the control room does by itself: `notify` and `patrol: revert`
+    #[arg(long)]
+    watch: bool,
+}
+
+/// An agent that goes quiet causes no file event.
+const QUIET_CHECK: Duration = Duration::from_mins(1);
+
+impl Patrol {
+    pub fn run(self, call: &Call) -> Result<Ending> {
+        let project = call.project()?;
+        if self.watch {
+            return watch(call, &project);
+        }
+        if self.revert || self.accept {
+            let settle = if self.revert { Operation::Revert } else { Operation::Accept };
+            call.perform(&project, &settle(Selection::All))?;
+            let left = project.look()?.findings.clone();
+            for finding in &left {
+                let (what, place) = (finding.describe().get(call.language).to_owned(), &finding.place);
+                call.warn(&say!(
+                    call.language,
+                    "still open: {what} ({place})",
+                    "仍未处理：{what}（{place}）"
+                ));
+            }
+            return Ok(if left.is_empty() { Ending::Done } else { Ending::FoundSomething });
+        }
+        let snapshot = project.look()?;
+        // Listing works in a read-only repository too.
+        let _ = Sentry::new(project, call.language).remember(&snapshot);
+        call.answer(|| report::patrol(&snapshot, call.language), |page| write_patrol(page, &snapshot))?;
+        Ok(if snapshot.findings.is_empty() { Ending::Done } else { Ending::FoundSomething })
+    }
+}
+
+pub fn write_findings(page: &mut Page, snapshot: &Snapshot) {
+    let language = page.language;
+    let rows = snapshot.findings.iter().map(|finding| {
+        [(Tone::Faint, finding.place.to_string()), (Tone::Bad, finding.describe().get(language).to_owned())]
+    });
+    page.section("Patrol's findings", "巡查发现", rows);
+}
+
+fn write_patrol(page: &mut Page, snapshot: &Snapshot) {
+    write_findings(page, snapshot);
+    page.gap();
+    let (english, chinese) = match snapshot.patrol {
+        PatrolMode::Off => (
+            "Patrol is off. `patrol: flag` in helmroom.yaml turns it on.",
+            "巡查未开启。在 helmroom.yaml 中写 `patrol: flag` 即可开启。",
+        ),
+        _ if snapshot.findings.is_empty() => ("Patrol found nothing.", "巡查没有发现问题。"),
+        _ => (
+            "The PM settles these with `patrol --revert` or `patrol --accept`.",
+            "由 PM 用 `patrol --revert` 还原，或用 `patrol --accept` 接受。",
+        ),
+    };
+    page.line(Tone::Plain, page.language.pick(english, chinese));
+}
+
+fn watch(call: &Call, project: &Project) -> Result<Ending> {
+    let (snapshot, language) = (project.look()?, call.language);
+    moves::check_pm(&moves::identify(&snapshot, call.caller()?.as_ref())?, "patrol --watch")?;
+    let unanswered = listed(snapshot.unanswered_requests());
+    if !unanswered.is_empty() {
+        call.warn(&say!(
+            language,
+            "not allowed until `helmroom trust`: {unanswered}",
+            "运行 `helmroom trust` 之后才会启用：{unanswered}"
+        ));
+    }
+    call.remark(&say!(language, "Watching {}", "正在监视 {}", snapshot.board.location.path));
+    let mut feed = Feed::new(project.clone(), Arc::new(snapshot));
+    let mut sentry = Sentry::new(project.clone(), language);
+    let waker = feed.waker();
+    std::thread::spawn(move || {
+        loop {
+            std::thread::sleep(QUIET_CHECK);
+            waker.wake();
+        }
+    });
+    loop {
+        let update = feed.next();
+        let trouble = match update.trouble {
+            None if update.is_news => make_round(call, project, &mut sentry, &update.snapshot).err(),
+            trouble => trouble,
+        };
+        trouble.iter().for_each(|trouble| call.warn(&trouble.describe(language)));
+    }
+}
+
+fn make_round(call: &Call, project: &Project, sentry: &mut Sentry, snapshot: &Snapshot) -> Result<()> {
+    sentry.remember(snapshot)?;
+    match sentry.revert(snapshot)? {
+        Some(receipt) => call.confirm(&receipt, &project.deliver(&receipt)),
+        None => sentry.notify(snapshot, &project.survey(snapshot)?.needs(snapshot, Timestamp::now())),
+    }
+}
+
+pub fn trust(call: &Call) -> Result<()> {
+    let project = call.project()?;
+    call.perform(&project, &Operation::Trust(project.look()?.unanswered_requests()))
+}

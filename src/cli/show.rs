@@ -1,0 +1,72 @@
+//! `show`.
+
+use super::call::Call;
+use super::list::standing;
+use super::page::{Page, Tone};
+use crate::board::{Task, TaskId};
+use crate::error::Result;
+use crate::phrase::{listed, say};
+use crate::project::report::{self, Dossier};
+use crate::project::{Snapshot, history::Origin};
+use crate::rules::schedule::Schedule;
+
+/// Show a task: its text on the board, its commits, and whatever is wrong with it
+#[derive(clap::Args)]
+pub struct Show {
+    id: TaskId,
+}
+
+impl Show {
+    pub fn run(self, call: &Call) -> Result<()> {
+        let project = call.project()?;
+        let snapshot = project.look()?;
+        let task = snapshot.task(&self.id)?;
+        let dossier = project.dossier(&snapshot, task)?;
+        call.answer(
+            || report::detail(&snapshot, task, &dossier, call.language),
+            |page| write_task(page, &snapshot, task, &dossier),
+        )
+    }
+}
+
+fn write_task(page: &mut Page, snapshot: &Snapshot, task: &Task, dossier: &Dossier) {
+    let language = page.language;
+    page.line(Tone::Strong, format!("{} {}", task.id, task.title));
+    let (tone, remark) = standing(snapshot, &Schedule::of(snapshot), task, language);
+    page.put(Tone::of(task.state), super::list::state_text(task, language));
+    let owner = task.owner.as_ref().map(ToString::to_string).unwrap_or_default();
+    for (tone, part) in [(tone, remark), (Tone::Plain, owner), (Tone::Faint, task.place.to_string())] {
+        if !part.is_empty() {
+            page.put(Tone::Faint, " · ");
+            page.put(tone, part);
+        }
+    }
+    page.end_line();
+    page.gap();
+    page.lines("  ", snapshot.board.markdown(task).trim_end());
+
+    let dependency = |id: &TaskId| match snapshot.board.task(id.as_str()) {
+        Some(other) => format!("{id} ({})", other.state.word(language)),
+        None => say!(language, "{id} (missing)", "{id}（不存在）"),
+    };
+    let needed_by = snapshot.board.tasks.iter().filter(|other| other.depends_on.contains(&task.id));
+    let branch = match &dossier.work.origin {
+        Origin::Branch { name, .. } => name.clone(),
+        Origin::Mentions { .. } => String::new(),
+    };
+    let links = [
+        (language.pick("Depends on", "依赖"), listed(task.depends_on.iter().map(dependency))),
+        (language.pick("Needed by", "被依赖"), listed(needed_by.map(|other| &other.id))),
+        (language.pick("Branch", "分支"), branch),
+    ];
+    let links = links.into_iter().filter(|(_, value)| !value.is_empty());
+    page.gap();
+    page.table("", links.map(|(label, value)| [(Tone::Strong, label.to_owned()), (Tone::Plain, value)]));
+    let commits = dossier.work.commits().map(|step| &step.commit);
+    let rows = commits.map(|commit| {
+        [(Tone::Faint, commit.id.short().to_owned()), (Tone::Plain, commit.subject().to_owned())]
+    });
+    page.section("Commits", "提交", rows);
+    let warnings = dossier.warnings.iter().map(|warning| [(Tone::Bad, warning.get(language).to_owned())]);
+    page.section("Warnings", "警告", warnings);
+}

@@ -1,0 +1,122 @@
+//! Getting started: the control room, `demo`, `init` and `completions`.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use clap::CommandFactory;
+use serde_json::json;
+
+use super::Arguments;
+use super::call::Call;
+use super::page::Tone;
+use crate::error::{Error, Result};
+use crate::phrase::{phrase, say};
+use crate::project::demo;
+use crate::project::init::Layout;
+
+fn has_terminal() -> bool {
+    io::stdin().is_terminal() && io::stdout().is_terminal()
+}
+
+pub fn control_room(call: &Call) -> Result<()> {
+    let project = call.project()?;
+    if let Some(name) = call.caller()?.filter(|name| !name.is_pm()) {
+        return Err(Error::refused(phrase!(
+            "the control room is the PM's, and you are {name}",
+            "控制室只供 PM 使用，而你是 {name}"
+        ))
+        .hint(phrase!(
+            "`helmroom list` shows the board; `helmroom submit` and `helmroom ask` reach the PM.",
+            "`helmroom list` 可查看任务板；`helmroom submit` 和 `helmroom ask` 可联系 PM。"
+        )));
+    }
+    if has_terminal() && !call.wants_json() {
+        return crate::tui::run(project, call.language);
+    }
+    // A missing board is the more useful thing to hear of.
+    project.snapshot()?;
+    Err(Error::failed(phrase!("the control room needs a terminal", "控制室需要在终端中运行")).hint(phrase!(
+        "Run it in one, or read the board with `helmroom list` or `helmroom list --json`.",
+        "请在终端中运行，或用 `helmroom list`、`helmroom list --json` 查看任务板。"
+    )))
+}
+
+/// Make a sample repository with a team at work, and open it
+///
+/// Without a terminal, or with --json, prints the repository's path instead of opening it.
+#[derive(clap::Args)]
+pub struct Demo {
+    /// A new or empty folder [default: a new temporary one]
+    dir: Option<PathBuf>,
+}
+
+impl Demo {
+    pub fn run(self, call: &Call) -> Result<()> {
+        let project = demo::create(self.dir.map(|dir| call.folder().join(dir)).as_deref(), call.language)?;
+        let path = project.repository.root.display().to_string();
+        if !has_terminal() || call.wants_json() || call.caller()?.is_some_and(|name| !name.is_pm()) {
+            return call.answer(|| json!({"path": path}), |page| page.line(Tone::Plain, &path));
+        }
+        crate::tui::run(project, call.language)?;
+        call.remark(&say!(call.language, "The sample stays in {path}", "示例保留在 {path}"));
+        Ok(())
+    }
+}
+
+/// Write a board, role cards, and the protocol for agents. Overwrites nothing
+#[derive(clap::Args)]
+pub struct Init {
+    /// How the board is laid out [default: team]
+    #[arg(long)]
+    layout: Option<Layout>,
+    /// Also add a pre-commit hook that refuses a role's change to files that are not its own
+    #[arg(long)]
+    hooks: bool,
+}
+
+impl Init {
+    pub fn run(self, call: &Call) -> Result<()> {
+        let language = call.language;
+        let setup = call.project()?.init(self.layout, self.hooks, language)?;
+        let groups = [
+            (Tone::Good, language.pick("created", "新建"), &setup.created),
+            (Tone::Good, language.pick("extended", "追加"), &setup.extended),
+            (Tone::Faint, language.pick("kept", "保留"), &setup.kept),
+        ];
+        let rows = groups.into_iter().flat_map(|(tone, verb, files)| {
+            files.iter().map(move |file| [(tone, verb.to_owned()), (Tone::Plain, file.clone())])
+        });
+        let next = language.pick(
+            "Nothing is committed yet. Make the roles your own, commit, and run `helmroom`.",
+            "尚未提交任何内容。请按实际情况修改角色，提交，然后运行 `helmroom`。",
+        );
+        call.answer(
+            || json!(setup),
+            |page| {
+                page.table("", rows);
+                if !setup.created.is_empty() || !setup.extended.is_empty() {
+                    page.gap();
+                    page.line(Tone::Plain, next);
+                }
+            },
+        )
+    }
+}
+
+/// Print a completion script for a shell
+#[derive(clap::Args)]
+pub struct Completions {
+    shell: clap_complete::Shell,
+}
+
+impl Completions {
+    pub fn run(self, call: &Call) -> Result<()> {
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut Arguments::command(), "helmroom", &mut script);
+        let script = String::from_utf8_lossy(&script);
+        if call.wants_json() {
+            return call.print_json(&json!({"shell": self.shell.to_string(), "script": script})).map(drop);
+        }
+        call.print(&script).map(drop)
+    }
+}

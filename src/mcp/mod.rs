@@ -1,0 +1,133 @@
+//! The MCP server: the command line's operations as tools, over standard input and output.
+
+mod arguments;
+mod tools;
+
+use std::sync::Arc;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::{Value, json};
+
+use self::tools::Tool;
+use crate::board::{Language, RoleName};
+use crate::error::{Error, Result};
+use crate::phrase::phrase;
+use crate::project::Project;
+use crate::rules::moves;
+
+/// The project, and who the client is for as long as the server runs.
+struct Seat {
+    project: Project,
+    name: Option<RoleName>,
+    language: Language,
+}
+
+#[derive(Clone)]
+struct Server {
+    seat: Arc<Seat>,
+    tools: Arc<[Tool]>,
+}
+
+/// Returns when the client closes its end.
+pub fn serve(project: Project, name: Option<RoleName>, language: Language) -> Result<()> {
+    let snapshot = project.look()?;
+    if name.is_some() {
+        moves::identify(&snapshot, name.as_ref())?;
+    }
+    let server = Server { seat: Arc::new(Seat { project, name, language }), tools: tools::all().into() };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().map_err(broke_down)?;
+    let served = runtime.block_on(async {
+        match server.serve(rmcp::transport::stdio()).await {
+            Ok(running) => running.waiting().await.map(drop).map_err(broke_down),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(broke_down(error)),
+        }
+    });
+    // A `next` that still waits has nobody left to tell.
+    runtime.shutdown_background();
+    served
+}
+
+fn broke_down(error: impl std::fmt::Display) -> Error {
+    Error::failed(phrase!("the MCP connection failed: {error}", "MCP 连接出错：{error}"))
+}
+
+impl Server {
+    /// Operations wait for locks and for git, which the protocol's own thread must not.
+    async fn apart<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> T + Send + 'static,
+    ) -> Result<T, ErrorData> {
+        let server = self.clone();
+        let done = tokio::task::spawn_blocking(move || work(&server)).await;
+        done.map_err(|error| ErrorData::internal_error(error.to_string(), None))
+    }
+
+    /// By the cards as they are now. With a board that cannot be read, stopping still works.
+    fn offered(&self) -> Vec<rmcp::model::Tool> {
+        let snapshot = self.seat.project.look().ok();
+        let caller =
+            snapshot.as_ref().and_then(|snapshot| moves::identify(snapshot, self.seat.name.as_ref()).ok());
+        let known = snapshot.as_ref().zip(caller.as_ref());
+        self.tools
+            .iter()
+            .filter(|tool| tool.audience.includes(known))
+            .map(|tool| tool.listing.clone())
+            .collect()
+    }
+
+    /// A refusal is a result, not a protocol error, so that the model gets to read it. A tool that
+    /// was not offered is refused by the rules themselves.
+    fn call(&self, request: CallToolRequestParams) -> Result<CallToolResult, ErrorData> {
+        let tool = self.tools.iter().find(|tool| tool.listing.name == request.name);
+        let tool = tool
+            .ok_or_else(|| ErrorData::invalid_params(format!("there is no tool {}", request.name), None))?;
+        Ok(match (tool.run)(&self.seat, Value::Object(request.arguments.unwrap_or_default())) {
+            Ok(Value::String(text)) => CallToolResult::success(vec![ContentBlock::text(text)]),
+            Ok(value) => CallToolResult::structured(value),
+            Err(error) => {
+                let message = error.describe(self.seat.language);
+                CallToolResult::structured_error(json!({"error": error.kind, "message": message}))
+            }
+        })
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        let instructions = match &self.seat.name {
+            Some(name) if name.is_pm() => "You are the PM of a team of coding agents. Call `brief` first.".to_owned(),
+            Some(name) => format!(
+                "You are {name}, one of a team of coding agents. Call `brief` first. Then repeat: `next`, `claim`, \
+                 do the work and commit it, `submit`. Only the PM approves. If a tool answers `stopped`, stop at once."
+            ),
+            None => "This server was started without a role. Where the project has roles, it can only read and stop; \
+                     start it with `--as ROLE` to do more."
+                .to_owned(),
+        };
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("helmroom", env!("CARGO_PKG_VERSION")))
+            .with_instructions(instructions)
+    }
+
+    async fn list_tools(
+        &self,
+        _page: Option<PaginatedRequestParams>,
+        _context: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        self.apart(Self::offered).await.map(ListToolsResult::with_all_items)
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        _context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        self.apart(|server| server.call(request)).await?.map(Into::into)
+    }
+}

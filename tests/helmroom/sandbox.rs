@@ -1,0 +1,378 @@
+//! A scratch home with real repositories in it, and the real program run there.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io::{BufRead, BufReader, Read};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Output, Stdio};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const PROGRAM: &str = env!("CARGO_BIN_EXE_helmroom");
+/// The board of [`Sandbox::team`].
+pub const BOARD: &str = "team/board.md";
+
+/// Only a test that is failing waits this long.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+const GIT_CONFIG: &str = "[user]\nname = Tester\nemail = tester@example.invalid\nuseConfigOnly = true\n\
+                          [init]\ndefaultBranch = main\n[core]\nquotePath = false\n[maintenance]\nauto = false\n";
+
+pub struct Sandbox {
+    scratch: Arc<TempDir>,
+    pub home: PathBuf,
+    /// Where commands run, and where paths count from.
+    pub root: PathBuf,
+}
+
+impl Sandbox {
+    /// An empty folder that is no repository.
+    pub fn folder() -> Self {
+        let scratch = tempfile::tempdir().unwrap();
+        let [home, root] = ["home", "library"].map(|name| scratch.path().canonicalize().unwrap().join(name));
+        [&home, &root].into_iter().for_each(|folder| fs::create_dir(folder).unwrap());
+        fs::write(home.join(".gitconfig"), GIT_CONFIG).unwrap();
+        Self { scratch: scratch.into(), home, root }
+    }
+
+    /// A repository without commits.
+    pub fn repository() -> Self {
+        let sandbox = Self::folder();
+        sandbox.git(&["init", "--quiet"]);
+        sandbox
+    }
+
+    /// A repository with one commit, of a folder in `tests/fixtures/boards`.
+    pub fn with_board(name: &str) -> Self {
+        Self::repository().filled_from(&format!("boards/{name}"))
+    }
+
+    /// The English team of `tests/fixtures/team`: web, api, and lead, who leads api.
+    pub fn team() -> Self {
+        Self::repository().filled_from("team")
+    }
+
+    /// The sample that `helmroom demo` makes, in `en` or `zh`.
+    pub fn demo(language: &str) -> Self {
+        let sandbox = Self::folder();
+        sandbox.run(&["--lang", language, "demo", "."]).succeeds();
+        sandbox
+    }
+
+    /// Copies a folder of `tests/fixtures` in, and commits it.
+    pub fn filled_from(self, fixture: &str) -> Self {
+        self.copy(fixture);
+        self.commit_all("Start");
+        self
+    }
+
+    pub fn copy(&self, fixture: &str) {
+        copy_folder(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(fixture), &self.root);
+    }
+
+    /// The same home, seen from a folder beside this one: a clone, or a worktree.
+    pub fn beside(&self, name: &str) -> Self {
+        Self { scratch: self.scratch.clone(), home: self.home.clone(), root: self.root.with_file_name(name) }
+    }
+
+    /// The whole environment of a program in the sandbox.
+    pub fn environment(&self) -> Vec<(&'static str, OsString)> {
+        let inherited = std::env::var_os("PATH").unwrap_or_default();
+        let ours = Path::new(PROGRAM).parent().map(Path::to_owned);
+        vec![
+            (
+                "PATH",
+                std::env::join_paths(ours.into_iter().chain(std::env::split_paths(&inherited))).unwrap(),
+            ),
+            ("HOME", self.home.clone().into()),
+            ("TMPDIR", self.home.clone().into()),
+            ("GIT_CONFIG_NOSYSTEM", "1".into()),
+            ("GIT_CEILING_DIRECTORIES", self.home.parent().unwrap().into()),
+            ("LANG", "C.UTF-8".into()),
+            ("TZ", "UTC".into()),
+        ]
+    }
+
+    pub fn command(&self, program: &str, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(&self.root).env_clear().envs(self.environment());
+        command.stdin(Stdio::null());
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Ran {
+        self.run_with(&[], arguments)
+    }
+
+    pub fn run_with(&self, variables: &[(&str, &str)], arguments: &[&str]) -> Ran {
+        self.command(PROGRAM, arguments).envs(variables.iter().copied()).output().unwrap().into()
+    }
+
+    pub fn run_as(&self, role: &str, arguments: &[&str]) -> Ran {
+        self.run(&[&["--as", role], arguments].concat())
+    }
+
+    /// Runs a command of the PM's, which must succeed.
+    #[track_caller]
+    pub fn pm(&self, arguments: &[&str]) -> Ran {
+        self.run_as("pm", arguments).succeeds()
+    }
+
+    pub fn json(&self, arguments: &[&str]) -> Value {
+        self.run(&[&["--json"], arguments].concat()).json()
+    }
+
+    /// As `list --json` has it.
+    #[track_caller]
+    pub fn task(&self, id: &str) -> Value {
+        let list = self.json(&["list"]);
+        let task = list["tasks"].as_array().unwrap().iter().find(|task| task["id"] == id);
+        task.unwrap_or_else(|| panic!("no {id} in {list}")).clone()
+    }
+
+    /// The kind of each of patrol's findings.
+    pub fn findings(&self) -> Vec<String> {
+        column(&self.json(&["patrol"])["findings"], "kind")
+    }
+
+    /// Starts the program, which is killed when the result is dropped.
+    pub fn spawn(&self, arguments: &[&str]) -> Running {
+        Running::start(self.command(PROGRAM, arguments))
+    }
+
+    #[track_caller]
+    pub fn git(&self, arguments: &[&str]) -> String {
+        self.try_git(arguments).succeeds().stdout.trim_end().to_owned()
+    }
+
+    pub fn try_git(&self, arguments: &[&str]) -> Ran {
+        self.command("git", arguments).output().unwrap().into()
+    }
+
+    pub fn commit_all(&self, message: &str) -> String {
+        self.git(&["add", "--all"]);
+        self.git(&["commit", "--quiet", "-m", message]);
+        self.head()
+    }
+
+    /// Writes one file, and commits it alone.
+    pub fn commit_file(&self, file: &str, text: &str, message: &str) -> String {
+        self.write(file, text);
+        self.git(&["add", "--", file]);
+        self.git(&["commit", "--quiet", "-m", message, "--", file]);
+        self.head()
+    }
+
+    pub fn head(&self) -> String {
+        self.git(&["rev-parse", "HEAD"])
+    }
+
+    /// Newest first.
+    pub fn subjects(&self) -> Vec<String> {
+        self.git(&["log", "--format=%s"]).lines().map(str::to_owned).collect()
+    }
+
+    /// The lines that a commit removed and added, each with its sign.
+    pub fn changed_lines(&self, commit: &str) -> Vec<String> {
+        let patch = self.git(&["show", "--format=", "--unified=0", commit]);
+        let is_change = |line: &&str| {
+            line.starts_with(['+', '-']) && !line.starts_with("+++") && !line.starts_with("--- ")
+        };
+        patch.lines().filter(is_change).map(str::to_owned).collect()
+    }
+
+    pub fn status(&self) -> String {
+        self.git(&["status", "--porcelain"])
+    }
+
+    pub fn path(&self, file: &str) -> PathBuf {
+        self.root.join(file)
+    }
+
+    pub fn read(&self, file: &str) -> String {
+        fs::read_to_string(self.path(file)).unwrap()
+    }
+
+    pub fn write(&self, file: &str, text: &str) {
+        fs::create_dir_all(self.path(file).parent().unwrap()).unwrap();
+        fs::write(self.path(file), text).unwrap();
+    }
+
+    pub fn remove(&self, file: &str) {
+        fs::remove_file(self.path(file)).unwrap();
+    }
+
+    /// A hand edit: replaces the first `old` that follows `after`, and saves by rename.
+    #[track_caller]
+    pub fn edit_after(&self, file: &str, after: &str, old: &str, new: &str) {
+        let text = self.read(file);
+        let (head, rest) = text.split_at(text.find(after).unwrap());
+        assert!(rest.contains(old), "no {old:?} after {after:?} in\n{text}");
+        self.save(file, &format!("{head}{}", rest.replacen(old, new, 1)));
+    }
+
+    #[track_caller]
+    pub fn edit(&self, file: &str, old: &str, new: &str) {
+        self.edit_after(file, "", old, new);
+    }
+
+    /// Replaces a file by rename, as editors do.
+    pub fn save(&self, file: &str, text: &str) {
+        let new = self.home.join("saving");
+        fs::write(&new, text).unwrap();
+        fs::rename(new, self.path(file)).unwrap();
+    }
+
+    pub fn hook(&self, name: &str, script: &str) {
+        let file = format!(".git/hooks/{name}");
+        self.write(&file, &format!("#!/bin/sh\n{script}\n"));
+        fs::set_permissions(self.path(&file), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+}
+
+fn copy_folder(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for entry in from.read_dir().unwrap().map(Result::unwrap) {
+        let target = to.join(entry.file_name());
+        if entry.path().is_dir() {
+            copy_folder(&entry.path(), &target);
+        } else {
+            fs::copy(entry.path(), target).unwrap();
+        }
+    }
+}
+
+/// The text under one key of each object in an array.
+#[track_caller]
+pub fn column(objects: &Value, key: &str) -> Vec<String> {
+    objects.as_array().unwrap().iter().map(|object| object[key].as_str().unwrap_or("").to_owned()).collect()
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < PATIENCE, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into());
+        Self { code: output.status.code(), stdout, stderr }
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn succeeds(self) -> Self {
+        self.exits(0)
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn prints(self, text: &str) -> Self {
+        assert!(self.stdout.contains(text), "no {text:?} in\n{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// On standard error.
+    #[track_caller]
+    pub fn complains(self, text: &str) -> Self {
+        assert!(self.stderr.contains(text), "no {text:?} in\n{}", self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn omits(self, text: &str) -> Self {
+        assert!(
+            !self.stdout.contains(text) && !self.stderr.contains(text),
+            "{text:?} in\n{}{}",
+            self.stdout,
+            self.stderr
+        );
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in {self:?}"))
+    }
+}
+
+pub struct Running {
+    child: Child,
+    stdout: Receiver<String>,
+    stderr: Receiver<String>,
+}
+
+impl Running {
+    pub fn start(mut command: Command) -> Self {
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        Self {
+            stdout: lines_of(child.stdout.take().unwrap()),
+            stderr: lines_of(child.stderr.take().unwrap()),
+            child,
+        }
+    }
+
+    #[track_caller]
+    pub fn next_line(&self) -> String {
+        self.stdout.recv_timeout(PATIENCE).unwrap()
+    }
+
+    /// The next line on standard error.
+    #[track_caller]
+    pub fn next_remark(&self) -> String {
+        self.stderr.recv_timeout(PATIENCE).unwrap()
+    }
+
+    /// With the output that has not been taken yet.
+    #[track_caller]
+    pub fn finish(mut self) -> Ran {
+        wait_until("the program ends", || self.child.try_wait().unwrap().is_some());
+        let [stdout, stderr] =
+            [&self.stdout, &self.stderr].map(|lines| lines.iter().map(|line| line + "\n").collect());
+        Ran { code: self.child.wait().unwrap().code(), stdout, stderr }
+    }
+
+    /// Sends SIGKILL, unless the program has ended.
+    pub fn kill(mut self) -> Ran {
+        self.child.kill().unwrap();
+        self.finish()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+fn lines_of(stream: impl Read + Send + 'static) -> Receiver<String> {
+    let (sender, lines) = mpsc::channel();
+    std::thread::spawn(move || {
+        BufReader::new(stream).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+    });
+    lines
+}
