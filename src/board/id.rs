@@ -161,12 +161,15 @@ pub fn next<'t>(ids: impl Iterator<Item = &'t str> + Clone) -> Option<TaskId> {
     Some(highest.with(highest.number.checked_add(1)?).into())
 }
 
-/// An ID for the `nth` task with this title. It is FNV-1a, so that no release or platform changes it.
+/// FNV-1a, which no release or platform changes.
+pub fn stable_hash(bytes: impl Iterator<Item = u8>) -> u64 {
+    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
+/// An ID for the `nth` task with this title.
 pub fn generated(title: &str, nth: usize) -> TaskId {
     const LETTERS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
-    let bytes = title.bytes().chain((nth as u64).to_le_bytes());
-    let hash = bytes
-        .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+    let hash = stable_hash(title.bytes().chain((nth as u64).to_le_bytes()));
     let letters = (0..5).map(|place| char::from(LETTERS[(hash >> (32 + 5 * place)) as usize % 32]));
     "t-".chars().chain(letters).collect::<String>().into()
 }

@@ -26,6 +26,7 @@ mod vocabulary;
 
 pub use change::{Change, EditError, NewTask, TaskChange};
 pub use explain::{Explanation, PassReason, PassedOver, Shape, StatusUse};
+pub use id::stable_hash;
 pub use layout::{Location, discover};
 pub use names::{Language, Place, RepoPath, RoleName, TaskId};
 pub use patch::{Edit, FilePatch, Patch};
