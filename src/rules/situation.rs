@@ -69,6 +69,11 @@ impl Situation {
         task.state.is_handed_in() && self.checker(task).is_none()
     }
 
+    /// An approval that the PM did not decide can still be given.
+    pub fn can_be_approved(&self, task: &Task) -> bool {
+        task.state.is_handed_in() || (task.state == State::Approved && !self.is_verified(task))
+    }
+
     /// The questions asked since the PM last answered or blocked the task.
     pub fn open_questions<'a>(&self, task: &'a Task) -> impl Iterator<Item = &'a Entry> + use<'a> {
         let is_reply = |entry: &Entry| matches!(entry.kind, EntryKind::Answer | EntryKind::Blocked);
