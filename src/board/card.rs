@@ -90,7 +90,15 @@ pub struct Source<'a, 't> {
 
 impl<'t> Source<'_, 't> {
     pub fn head(&self, line: &'t str) -> Head<'t> {
-        Head::read(self.outline.text, line, self.lexicon)
+        self.head_beside(line, &[])
+    }
+
+    /// Beside a filled status cell, no word of the title is a status.
+    pub fn head_beside(&self, line: &'t str, fields: &[Field]) -> Head<'t> {
+        let is_status_cell = |field: &Field| {
+            field.key == Key::Status && matches!(field.form, Form::Cell { .. }) && !field.value.is_empty()
+        };
+        Head::read(self.outline.text, line, self.lexicon, fields.iter().any(is_status_cell))
     }
 
     pub fn place(&self, at: usize) -> Place {
@@ -204,7 +212,8 @@ impl Card {
         match field.key {
             Key::Id if task.id.as_str().is_empty() || is_stated => {
                 let name = plain(unwrapped(first));
-                let is_name = is_stated && !says_nothing(&name) && name.len() <= id::LONGEST;
+                let is_slug = text[field.label.clone()].eq_ignore_ascii_case("id") && !name.contains(' ');
+                let is_name = (is_stated || is_slug) && !says_nothing(&name) && name.len() <= id::LONGEST;
                 if let Some(id) = id::whole(&name).or(is_name.then(|| unwrapped(&name))) {
                     task.id = id.into();
                 }

@@ -33,7 +33,8 @@ fn is_lettered(token: &str) -> bool {
     let is_word = if prefix.ends_with(['-', '_']) {
         is_capitals || Group::IdWord.has(prefix) || number.len() > 2 || prefix.len() == 2
     } else {
-        is_capitals && (prefix.len() <= 2 || number.len() > 1) && prefix != "V" || number.starts_with('0')
+        is_capitals && (prefix.len() <= 2 || number.len() > 1) && (prefix != "V" || number.contains('-'))
+            || number.starts_with('0')
     };
     let mut parts = number.split(['-', '_', '.']);
     token.len() <= LONGEST
@@ -71,12 +72,21 @@ pub fn leading(text: &str) -> Option<(&str, &str)> {
     let announced = after_id_word(text);
     let (id, rest) = token(announced.unwrap_or(text));
     let is_id = if is_numeric(id) {
-        let is_numbering = rest.starts_with(['.', '、', ')', ':', '：']) && !rest[..].starts_with(":0");
-        announced.is_some() || is_numbering || id.contains('.') || id.starts_with('0') && id.len() > 1
+        let after_mark = rest.strip_prefix(['.', '、', ')', ':', '：']);
+        let is_time = rest.starts_with(':') && rest[1..].starts_with(|next: char| next.is_ascii_digit());
+        let is_padded = id.starts_with('0') && id.len() > 1;
+        announced.is_some() || !is_time && (after_mark.is_some() || id.contains('.') || is_padded)
     } else {
         is_lettered(id) && !is_priority(id) || announced.is_some() && id.len() == 1 && id != "a"
     };
     (is_id && !rest.starts_with(['/', '%', '\'', '+', '\\'])).then_some((id, rest))
+}
+
+/// Whether a title starts with a template's `TASK-XXX`.
+pub fn is_pattern(title: &str) -> bool {
+    let first = title.trim_start_matches(['*', '[', '`']).split([' ', ':', '：', ']', '*', '`']).next();
+    let number = first.and_then(|first| first.rsplit_once('-')).map_or("", |(_, number)| number);
+    number.len() > 1 && ['X', 'x', 'N', '#'].into_iter().any(|mark| number.trim_matches(mark).is_empty())
 }
 
 pub fn is_priority(token: &str) -> bool {
@@ -157,7 +167,9 @@ pub fn next<'t>(ids: impl Iterator<Item = &'t str> + Clone) -> Option<TaskId> {
         highest.number = highest.number.max(id.number);
         highest.width = highest.width.max(id.width);
     }
-    let (_, _, highest) = patterns.into_values().max_by_key(|(count, last, _)| (*count, *last))?;
+    // `1.9` and `2.1` are one pattern, whose last part is the one to go on with.
+    let rank = |(count, last, _): &(usize, usize, Numbered)| (if has_parents { *count } else { 0 }, *last);
+    let (_, _, highest) = patterns.into_values().max_by_key(rank)?;
     Some(highest.with(highest.number.checked_add(1)?).into())
 }
 

@@ -1,16 +1,15 @@
 //! One file of a board, read.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::card::{Card, CardKind, Origin, Source};
+use super::card::{Card, Source};
 use super::flag::{self, Flag};
 use super::markdown::Span;
 use super::markdown::outline::{Kind, Outline};
 use super::shape::{self, Column, Found};
 use super::status::Lexicon;
 use super::vocabulary::{Group, normalise};
-use super::{PassReason, PassedOver, Place, Problem, ProblemKind, RepoPath, id, legend};
+use super::{PassReason, PassedOver, Place, Problem, ProblemKind, RepoPath, legend};
 
 /// A notice that a program writes the file stands within this many lines of its top.
 const NOTICE_LINES: usize = 30;
@@ -48,9 +47,7 @@ impl Page {
         let is_legend = legend::read(&outline, &mut lexicon);
         let lexicon = Arc::new(lexicon);
         let source = Source { file, outline: &outline, lexicon: &lexicon };
-        let mut found = shape::walk(source, &is_legend);
-        drop_doubtful(&mut found);
-        drop_row_numbers(&mut found.cards);
+        let found = shape::walk(source, &is_legend);
         let first = found.cards.first().map_or(outline.lines.len(), |card| card.lines.start);
         let preamble_end = outline.bytes(first..first).start;
         let mut flags = flag::find(&outline, flag::TEAM_LABEL, 0..outline.lines.len(), preamble_end);
@@ -75,7 +72,8 @@ impl Page {
     /// A README or a template among task files.
     pub fn of_no_task(file: &RepoPath, text: Arc<str>, lexicon: &Arc<Lexicon>) -> Self {
         let outline = Outline::of(&text);
-        let found = Found { passed_over: vec![(0, PassReason::NotATaskFile)], ..Found::default() };
+        let mut found = Found::default();
+        found.passed_over.push((0, PassReason::NotATaskFile));
         Self::of(Source { file, outline: &outline, lexicon }, &text, PageKind::OneTask, lexicon, found)
     }
 
@@ -105,51 +103,6 @@ impl Page {
                 .map(|(kind, at)| Problem { kind, place: source.place(at), task: None })
                 .collect(),
             passed_over: passed_over.collect(),
-        }
-    }
-}
-
-/// What has no status counts as a task only where it is like the tasks that have one. A section
-/// under a listed task's ID holds that task's details.
-fn drop_doubtful(found: &mut Found) {
-    let is_doubtful = |card: &Card| match card.origin {
-        Origin::Nothing => card.fields.is_empty() || card.kind != CardKind::Section,
-        Origin::Column => card.column.is_none() && card.fields.is_empty(),
-        _ => false,
-    };
-    let sure = || found.cards.iter().filter(|card| !is_doubtful(card));
-    let ids: HashSet<String> = sure().map(|card| card.task.id.as_str().to_lowercase()).collect();
-    let families: HashSet<String> = ids.iter().filter(|id| !id.is_empty()).map(|id| id::family(id)).collect();
-    let tables: HashSet<CardKind> =
-        sure().map(|card| card.kind).filter(|kind| matches!(kind, CardKind::Row(_))).collect();
-    let mut passed_over = Vec::new();
-    found.cards.retain(|card| {
-        let id = card.task.id.as_str().to_lowercase();
-        let is_kept = !is_doubtful(card)
-            || ids.is_empty()
-            || tables.contains(&card.kind)
-            || card.has_id()
-                && families.contains(&id::family(&id))
-                && (card.kind == CardKind::Section || !ids.contains(&id));
-        passed_over.extend((!is_kept).then_some((card.lines.start, PassReason::NoStatus)));
-        is_kept
-    });
-    found.passed_over.append(&mut passed_over);
-}
-
-/// Numbers that start again from one in each table or list count its rows, and name nothing.
-fn drop_row_numbers(cards: &mut [Card]) {
-    let kind = |card: &Card| std::mem::discriminant(&card.kind);
-    let mut firsts: HashMap<_, Vec<&Card>> = HashMap::new();
-    for card in cards.iter().filter(|card| card.task.id.as_str() == "1") {
-        firsts.entry(kind(card)).or_default().push(card);
-    }
-    let is_apart = |pair: &[&Card]| pair[0].lines.end < pair[1].lines.start;
-    let restarting: Vec<_> =
-        firsts.iter().filter(|(_, ones)| ones.windows(2).any(is_apart)).map(|(kind, _)| *kind).collect();
-    for card in cards.iter_mut().filter(|card| restarting.contains(&kind(card))) {
-        if card.task.id.as_str().bytes().all(|byte| byte.is_ascii_digit()) {
-            card.task.id = "".into();
         }
     }
 }

@@ -201,15 +201,36 @@ impl Lexicon {
         worded().or(boxed).or_else(pictured).unwrap_or(unmapped)
     }
 
+    /// The status word left of a column's name once its numbers and qualifiers are taken off.
+    fn within_name(&self, mut name: &str) -> Option<(State, StatusSource)> {
+        let qualifiers = || Group::ColumnWord.words().iter().map(|word| (*word, word.is_ascii()));
+        let is_number = |letter: char| letter.is_ascii_digit() || letter == ' ';
+        loop {
+            name = name.trim_start_matches(is_number);
+            let without_first = qualifiers().find_map(|(word, needs_gap)| {
+                name.strip_prefix(word).filter(|rest| !needs_gap || rest.starts_with(' '))
+            });
+            let without_last = qualifiers().find_map(|(word, needs_gap)| {
+                name.strip_suffix(word).filter(|rest| !needs_gap || rest.ends_with(' '))
+            });
+            match self.lookup(name) {
+                None => name = without_first.or(without_last)?.trim_end(),
+                meaning => return meaning,
+            }
+        }
+    }
+
     /// The state that a heading or a folder gives to what it holds.
     pub fn of_column<'t>(&self, heading: &'t str) -> Option<Status<'t>> {
         let is_numbering = |letter: char| letter.is_ascii_digit() || "一二三四五六七八九十".contains(letter);
-        let unnumbered = heading.trim_start_matches(is_numbering).strip_prefix(['.', '、', '-', '_', ')']);
+        let rest = heading.trim_start_matches(is_numbering);
+        let unnumbered = rest.strip_prefix(['.', '、', '-', '_', ')']).filter(|_| rest.len() < heading.len());
         let heading = unwrapped(unnumbered.unwrap_or(heading));
         let names_task = |status: &Status| {
             status.rest().starts_with([':', '：', '-', '—'])
                 && status.remark().is_some_and(|rest| id::leading(rest).is_some())
-                || status.rest().starts_with([':', '：']) && status.remark().is_some()
+                || status.rest().starts_with([':', '：'])
+                    && status.remark().is_some_and(|rest| rest.contains(char::is_alphabetic))
                 || status.word.ends_with([']', '】']) && status.remark().is_some()
                 || status.rest().starts_with(is_letter)
                     && self.lookup(status.rest()).is_none()
@@ -217,9 +238,7 @@ impl Lexicon {
         };
         self.leading_word(heading).filter(|status| !names_task(status)).or_else(|| {
             let name = heading.split(['(', '（']).next().filter(|name| name.len() <= LONGEST_WORD)?;
-            let name = normalise(name);
-            let mut nouns = Group::ColumnNoun.words().iter();
-            let (state, source) = nouns.find_map(|noun| self.lookup(name.strip_suffix(noun)?.trim_end()))?;
+            let (state, source) = self.within_name(&normalise(name.split(" - ").next()?))?;
             Some(Status { state, source, value: heading, word: heading })
         })
     }

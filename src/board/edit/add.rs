@@ -3,9 +3,10 @@
 use super::lines::line_end;
 use super::{Sheet, Site, Value};
 use crate::board::card::{Card, CardKind, Origin};
+use crate::board::layout::is_task_stem;
 use crate::board::markdown::field::Form;
 use crate::board::markdown::front_matter;
-use crate::board::markdown::inline::{escaped, for_cell};
+use crate::board::markdown::inline::{disguised, escaped};
 use crate::board::markdown::outline::Kind;
 use crate::board::page::Page;
 use crate::board::shape::table::Table;
@@ -16,7 +17,7 @@ const LONGEST_SLUG: usize = 60;
 
 /// Ways to start the task, the most natural first.
 pub fn skeletons(board: &Board, new: &NewTask) -> Vec<Patch> {
-    let titles = [new.title.clone(), escaped(&new.title)];
+    let titles = [new.title.clone(), escaped(&new.title), disguised(&new.title)];
     let main = board.page(&board.location.path).map(|page| Sheet::new(board, page));
     let patch = |title: &String| {
         let listed = main.iter().map(|sheet| sheet.patch(vec![on_page(sheet, new, title)]));
@@ -96,10 +97,12 @@ fn row(
 ) -> Edit {
     let table = Table::at(sheet.source(), header);
     let has_id_column = table.column(Key::Id).is_some();
+    // An escaped title has escaped its pipes already.
+    let title = title.replace("\\|", "|").replace('|', "\\|");
     let row = table.row(&sheet.outline, |_, key| match key {
         Some(Key::Id) => new.id.as_ref().map(ToString::to_string).unwrap_or_default(),
-        Some(Key::Title) if has_id_column => for_cell(title),
-        Some(Key::Title) => for_cell(&with_id(new, title)),
+        Some(Key::Title) if has_id_column => title.clone(),
+        Some(Key::Title) => with_id(new, &title),
         Some(Key::Status) => sheet.spell(new.state, model, Origin::Field),
         _ => String::new(),
     });
@@ -264,11 +267,11 @@ fn file_name(board: &Board, model: Option<(&Page, &Card)>, new: &NewTask) -> Str
     let number = id.trim_start_matches(|letter: char| !letter.is_ascii_digit());
     let name = match old {
         _ if id.is_empty() => {
-            if slug.is_empty() {
-                "task-untitled".to_owned()
-            } else {
-                slug
-            }
+            // A name must not give the task an ID.
+            let slug =
+                slug.replace(|letter: char| letter.is_ascii_digit() && id::of_file(&slug).is_some(), "");
+            let slug = slug.trim_matches('-');
+            if is_task_stem(slug) { slug } else { "untitled" }.to_owned()
         }
         "" => format!("{id}-{slug}"),
         _ => {

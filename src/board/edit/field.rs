@@ -97,13 +97,10 @@ impl Site<'_> {
         let span = field.value.start..field.items.last().map_or(0, |last| last.end).max(field.value.end);
         let old = &text[field.value.clone()];
         let mut value = value.clone();
-        let usual =
-            sheet.usual_field(Key::Owner).filter(|_| value.key == Key::Owner && field.form != Form::Inline);
-        let usual =
-            usual.map_or("", |(page, field)| &page.text[field.items.first().unwrap_or(&field.value).clone()]);
-        if [old, usual].iter().any(|owner| owner.trim_start_matches(['[', '\'', '"']).starts_with('@'))
-            && value.key == Key::Owner
-        {
+        let has_at_sign = || {
+            old.trim_start_matches(['[', '\'', '"']).starts_with('@') || sheet.owners_have_at_sign(self.card)
+        };
+        if value.key == Key::Owner && !field.is_in_head() && has_at_sign() {
             value.items.iter_mut().for_each(|name| name.insert(0, '@'));
         }
         match field.form {

@@ -60,14 +60,27 @@ impl<'a> Sheet<'a> {
         self.peers().find_map(|(page, card)| Some((page, card.field(key)?)))
     }
 
+    /// Whether the owners of tasks like `card` are written with an `@`.
+    pub fn owners_have_at_sign(&self, card: &Card) -> bool {
+        let alike = self.peers().filter(|(_, other)| other.kind == card.kind && other.task.owner.is_some());
+        let mut owners = alike.filter_map(|(page, other)| Some((page, other.field(Key::Owner)?)));
+        owners.find(|(_, field)| !field.is_in_head()).is_some_and(|(page, field)| {
+            field.values(&page.text).first().is_some_and(|owner| owner.starts_with('@'))
+        })
+    }
+
     /// The board's own word for a field, or else the vocabulary's in the board's letter case.
     pub fn label(&self, key: Key) -> String {
         let written = |(page, field): (&'a Page, &Field)| &page.text[field.label.clone()];
-        let usual = self.usual_field(key).filter(|(_, field)| field.form != Form::Yaml).map(written);
+        let usual = self
+            .usual_field(key)
+            .filter(|(_, field)| !matches!(field.form, Form::Yaml | Form::Inline))
+            .map(written);
         usual.filter(|label| Group::Field(key).has(label)).map(str::to_owned).unwrap_or_else(|| {
             let other = self
                 .usual_field(Key::Status)
                 .or(self.usual_field(Key::Owner))
+                .filter(|(_, field)| !field.is_in_head())
                 .map(written)
                 .filter(|label| !label.is_empty());
             let language = other.map_or(self.board.language, spelling::language_of);

@@ -15,7 +15,7 @@ impl Site<'_> {
     pub fn set_state(&self, state: State, spelling: Option<&str>, is_leading: bool) -> Vec<FilePatch> {
         let (sheet, card) = (self.sheet, self.card);
         let (outline, text) = (&sheet.outline, sheet.outline.text);
-        let head = sheet.source().head(&text[card.head.clone()]);
+        let head = sheet.source().head_beside(&text[card.head.clone()], &card.fields);
         let mark = sheet.box_mark(state);
         let set_box = |mark: &str| head.checkbox.map(|old| Edit::replace(text, outline.span(old), mark));
         let boxed: Vec<Edit> = set_box(mark.as_deref().unwrap_or(" ")).into_iter().collect();

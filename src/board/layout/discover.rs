@@ -1,8 +1,9 @@
 //! Finds a board by its usual names, in the usual folders.
 
 use super::{Location, is_task_name, listing, markdown_stem, team};
+use crate::board::status::Lexicon;
 use crate::board::vocabulary::Group;
-use crate::board::{Board, RepoPath, State, Statuses, Tree};
+use crate::board::{Board, RepoPath, State, Statuses, Tree, id};
 
 /// How sure a name makes us, surest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,6 +38,13 @@ fn is_lane(location: &Location) -> bool {
     location.is_folder && Group::State(State::Ready).has(location.path.file_name())
 }
 
+/// `T001-survey/task.md`.
+fn is_folder_of_a_task(tree: &dyn Tree, folder: &RepoPath) -> bool {
+    let is_its_card =
+        |file: &RepoPath| markdown_stem(file.file_name()).is_some_and(|stem| Group::IdWord.has(stem));
+    id::of_file(folder.file_name()).is_some() && listing(tree, folder).1.iter().any(is_its_card)
+}
+
 fn search(tree: &dyn Tree, folder: &RepoPath, depth: usize, found: &mut Vec<(Rank, Location)>) {
     let (folders, files) = listing(tree, folder);
     let name = folder.file_name();
@@ -58,11 +66,10 @@ fn search(tree: &dyn Tree, folder: &RepoPath, depth: usize, found: &mut Vec<(Ran
         let is_card = |file: &RepoPath| {
             is_task_name(file.file_name()) && found.iter().all(|(_, board)| board.path != *file)
         };
-        let has_lanes = folders
-            .iter()
-            .filter(|lane| crate::board::state_named(lane.file_name(), &Statuses::new()).is_some())
-            .count()
-            > 1;
+        let lexicon = Lexicon::default();
+        let has_lanes = folders.iter().filter(|lane| lexicon.of_column(lane.file_name()).is_some()).count()
+            > 1
+            || folders.iter().any(|inner| is_folder_of_a_task(tree, inner));
         let holds_tasks_folder = folders.iter().any(|inner| inner.file_name().eq_ignore_ascii_case("tasks"));
         let is_tools = name == "tasks" && super::Tool::config_beside(tree, folder).is_some();
         if has_lanes || is_tools || !holds_tasks_folder && files.iter().any(is_card) {

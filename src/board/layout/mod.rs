@@ -219,7 +219,11 @@ pub fn markdown_stem(name: &str) -> Option<&str> {
 }
 
 fn is_task_name(name: &str) -> bool {
-    markdown_stem(name).is_some_and(|stem| !stem.starts_with('_') && !Group::NotATask.has(stem))
+    markdown_stem(name).is_some_and(is_task_stem)
+}
+
+pub fn is_task_stem(stem: &str) -> bool {
+    !stem.is_empty() && !stem.starts_with('_') && !Group::NotATask.has(stem)
 }
 
 /// The task files that go with a board file: those of a roadmap, and those named after its tasks.

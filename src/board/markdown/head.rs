@@ -3,12 +3,14 @@
 use super::field::{self, Field, Form, Labelled};
 use super::inline::{checkbox, leading_emoji, leading_group, plain, trailing_group, unwrapped};
 use super::{span_of, value};
-use crate::board::id;
 use crate::board::status::{Lexicon, Status};
 use crate::board::vocabulary::{Group, Key, is_emoji, is_letter};
+use crate::board::{State, id};
 
 /// At most this many tags and fields are taken from either end of a line.
 const MOST_TRIMMINGS: usize = 16;
+/// A longer title is not searched for an owner.
+const LONGEST_SEARCHED: usize = 512;
 const SEPARATORS: [char; 12] = [' ', '\t', '\u{3000}', ':', '：', '-', '–', '—', '·', '|', '｜', '、'];
 
 #[derive(Default)]
@@ -22,12 +24,15 @@ pub struct Head<'t> {
     pub frame: Option<(&'t str, &'t str)>,
     pub title: &'t str,
     pub fields: Vec<Field>,
+    /// An owner within the title, which is no part of it.
+    cut: Option<&'t str>,
+    has_status_elsewhere: bool,
 }
 
 impl<'t> Head<'t> {
     /// Reads `line`, a slice of `text`.
-    pub fn read(text: &'t str, line: &'t str, lexicon: &Lexicon) -> Self {
-        let mut head = Self { title: line.trim(), ..Self::default() };
+    pub fn read(text: &'t str, line: &'t str, lexicon: &Lexicon, has_status_elsewhere: bool) -> Self {
+        let mut head = Self { title: line.trim(), has_status_elsewhere, ..Self::default() };
         if let Some((mark, rest)) = checkbox(head.title) {
             // Kiro stars the box of an optional task.
             (head.checkbox, head.title) = (Some(mark), rest.strip_prefix("* ").unwrap_or(rest));
@@ -40,7 +45,45 @@ impl<'t> Head<'t> {
             let Some(rest) = head.take_trailing(text, lexicon) else { break };
             head.title = trim_separators(rest);
         }
+        head.take_inner_owner(text);
         head
+    }
+
+    fn wants_status(&self) -> bool {
+        self.status.is_none() && !self.has_status_elsewhere
+    }
+
+    /// `title (owner: ana) - more`, and `title @ana #tag 2026-03-20`.
+    fn take_inner_owner(&mut self, text: &'t str) {
+        let title = self.title;
+        if title.len() > LONGEST_SEARCHED || self.fields.iter().any(|field| field.key == Key::Owner) {
+            return;
+        }
+        let bracketed = title.match_indices(['(', '（']).find_map(|(at, _)| {
+            let (inside, rest) =
+                leading_group(&title[at..]).filter(|_| !title[..at].ends_with(['\\', ']']))?;
+            let label = field::labelled(inside).filter(|label| label.meanings.key() == Some(Key::Owner));
+            let named = label
+                .map(|label| (label.label, label.value))
+                .or(inside.strip_prefix('@').map(|name| (&name[..0], name)));
+            Some((named?, &title[title[..at].trim_end().len()..title.len() - rest.len()]))
+        });
+        let before_tags = || {
+            let (before, rest) = title.rsplit_once(" @")?;
+            let (name, tags) = rest.split_once(' ')?;
+            let is_tag =
+                |word: &str| word.starts_with(['#', '+', '~']) || !word.contains(char::is_alphabetic);
+            tags.split(' ')
+                .all(is_tag)
+                .then(|| ((&name[..0], name), &title[before.len()..span_of(title, name).end]))
+        };
+        if let Some(((label, name), whole)) =
+            bracketed.or_else(before_tags).filter(|((_, name), _)| is_name(name))
+        {
+            let field = Field::new(text, Key::Owner, Form::Inline, label, name);
+            self.fields.push(Field { whole: span_of(text, whole), ..field });
+            self.cut = Some(whole);
+        }
     }
 
     /// A bold lead-in that a description follows is the whole title.
@@ -56,7 +99,8 @@ impl<'t> Head<'t> {
                 && !lead_in.is_empty()
                 && rest.trim_start().starts_with([':', '：', '—', '–', '-'])
         });
-        plain(lead_in.map_or(self.title, |(lead_in, _)| lead_in))
+        let title = lead_in.map_or(self.title, |(lead_in, _)| lead_in);
+        self.cut.map_or_else(|| plain(title), |cut| plain(&title.replacen(cut, "", 1)))
     }
 
     fn take_leading(&mut self, text: &'t str, lexicon: &Lexicon) -> Option<&'t str> {
@@ -76,7 +120,7 @@ impl<'t> Head<'t> {
         let (emoji, rest) = leading_emoji(bare);
         if !emoji.is_empty() {
             let worded = self.take_status_prefix(line, lexicon);
-            if worded.is_none() && self.status.is_none() {
+            if worded.is_none() && self.wants_status() {
                 self.status = lexicon.lookup(emoji).map(|_| lexicon.read(emoji));
             }
             let is_taken = self.status.is_some_and(|status| status.word.as_ptr() == emoji.as_ptr());
@@ -125,7 +169,7 @@ impl<'t> Head<'t> {
         let stands_out = prefix.as_ptr() != line.as_ptr()
             || prefix.starts_with(is_emoji)
             || prefix.is_ascii() && prefix == prefix.to_uppercase();
-        if self.status.is_some()
+        if !self.wants_status()
             || rest.is_empty()
             || (self.checkbox.is_some() || self.id.is_some()) && !stands_out
         {
@@ -180,7 +224,7 @@ impl<'t> Head<'t> {
             (is_status && at > 0 && !line[..at].ends_with('\\')).then_some((at, status))
         })?;
         let is_plain_word = status.word.starts_with(is_letter) && status.word != status.word.to_uppercase();
-        if self.status.is_some()
+        if !self.wants_status()
             || self.checkbox.is_some() && is_plain_word && status.value.as_ptr() == line[at..].trim().as_ptr()
         {
             return None;
@@ -208,12 +252,19 @@ impl<'t> Head<'t> {
             self.take_fields(text, field::on_line(first), whole);
         } else if let Some((label, ids)) = dependencies(inside) {
             push(Key::Depends, label, ids);
-        } else if self.status.is_none() && !inside.is_empty() {
+        } else if let Some((priority, rest)) =
+            inside.split_once([',', '，']).filter(|(first, _)| id::is_priority(first))
+            && lexicon.lookup(rest).is_some()
+        {
+            push(Key::Priority, priority, priority);
+            self.take_group(text, rest, whole, lexicon);
+        } else if self.wants_status() && !inside.is_empty() {
             let status = lexicon.read(inside);
             let is_status = lexicon.lookup(status.word).is_some()
                 && !status.rest().starts_with(|first: char| first.is_alphabetic());
             // A ticked box says more than an aside such as "(later)".
-            self.status = Some(status).filter(|_| is_status && !self.checkbox.is_some_and(value::is_tick));
+            let is_outweighed = self.checkbox.is_some_and(value::is_tick) && status.state != State::Done;
+            self.status = Some(status).filter(|_| is_status && !is_outweighed);
             return self.status.is_some();
         } else {
             return false;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::board::vocabulary::is_emoji;
+use crate::board::vocabulary::{is_emoji, is_letter};
 
 pub const BRACKETS: [(char, char); 4] = [('(', ')'), ('（', '）'), ('[', ']'), ('【', '】')];
 
@@ -59,9 +59,14 @@ pub fn checkbox(text: &str) -> Option<(&str, &str)> {
 pub fn plain(text: &str) -> String {
     let mut plain = String::with_capacity(text.len());
     let mut rest = text;
-    while let Some(at) = rest.find(['\\', '*', '~', '`', '[']) {
+    while let Some(at) = rest.find(['\\', '*', '~', '`', '[', '&']) {
         plain.push_str(&rest[..at]);
         rest = &rest[at..];
+        if let Some((letter, after)) = leading_entity(rest) {
+            plain.push(letter);
+            rest = after;
+            continue;
+        }
         let (kept, length) = match rest.as_bytes() {
             [b'\\', _, ..] => match rest[1..].chars().next().filter(|next| needs_escape(*next)) {
                 Some(next) => (&rest[1..=next.len_utf8()], 1 + next.len_utf8()),
@@ -100,6 +105,21 @@ pub fn escaped(title: &str) -> String {
         .chars()
         .flat_map(|letter| needs_escape(letter).then_some('\\').into_iter().chain([letter]))
         .collect()
+}
+
+/// [`escaped`], for a title whose first word would pass for an ID or a status. No backslash escapes a letter.
+pub fn disguised(title: &str) -> String {
+    let (before, rest) = title.split_at(title.find(is_letter).unwrap_or(title.len()));
+    let mut letters = rest.chars();
+    let first = letters.next().map(|first| format!("&#{};", u32::from(first))).unwrap_or_default();
+    escaped(before) + &first + &escaped(letters.as_str())
+}
+
+/// The letter that `&#84;` stands for at the start of `text`, and what follows it.
+fn leading_entity(text: &str) -> Option<(char, &str)> {
+    let digits = text.strip_prefix("&#")?;
+    let (number, rest) = digits.split_at(digits.find(|letter: char| !letter.is_ascii_digit())?);
+    Some((char::from_u32(number.parse().ok()?).filter(|letter| is_letter(*letter))?, rest.strip_prefix(';')?))
 }
 
 /// Text that stays within one line of one cell.

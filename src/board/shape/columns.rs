@@ -12,6 +12,7 @@ use crate::board::{Edit, State};
 #[derive(Clone, Debug)]
 pub struct Column {
     pub state: State,
+    pub name: String,
     /// From its heading on.
     pub lines: Span,
 }
@@ -20,7 +21,7 @@ impl Sheet<'_> {
     /// Of several columns for one state, the one with the plainest name: "To do" before "Backlog".
     pub fn column_for(&self, state: State) -> Option<usize> {
         let rank = |column: &Column| {
-            let status = self.page.lexicon.of_column(self.outline.lines[column.lines.start].content);
+            let status = self.page.lexicon.of_column(&column.name);
             status.map(|status| plainness(state, status.word))
         };
         let columns = self.page.columns.iter().enumerate().filter(|(_, column)| column.state == state);

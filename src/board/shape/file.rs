@@ -7,8 +7,8 @@ use crate::board::markdown::body::Body;
 use crate::board::markdown::field::Form;
 use crate::board::markdown::front_matter;
 use crate::board::markdown::outline::Kind;
-use crate::board::vocabulary::{Key, Meanings};
-use crate::board::{Edit, Entry, PassReason, ProblemKind, State, id};
+use crate::board::vocabulary::{Group, Key, Meanings};
+use crate::board::{Edit, Entry, Language, PassReason, ProblemKind, State, id};
 
 /// Starts a label that names a state for which the board's own tool has no status.
 pub const STATE_LABEL: &str = "helmroom:";
@@ -50,7 +50,9 @@ pub fn read(source: Source, folder: Option<&str>) -> Found {
     let own_end = (0..end).rfind(|at| outline.lines[*at].kind != Kind::Blank).map_or(0, |last| last + 1);
     let mut card =
         source.card(Parts { kind: CardKind::File, lines: 0..end, own_end, head_text, head, body }, &setting);
-    name_after_file(&mut card, source.file.file_name());
+    let stem = source.file.file_name().rsplit_once('.').map_or("", |(stem, _)| stem);
+    // In `T001-survey/task.md` the folder has the name.
+    name_after(&mut card, folder.filter(|_| Group::IdWord.has(stem)).unwrap_or(stem));
     refine_by_label(&mut card, source);
     if card.origin == Origin::Nothing && !card.has_id() && card.field(Key::Owner).is_none() {
         found.passed_over.push((heading.unwrap_or_default(), PassReason::NoStatus));
@@ -60,8 +62,7 @@ pub fn read(source: Source, folder: Option<&str>) -> Found {
     found
 }
 
-fn name_after_file(card: &mut Card, name: &str) {
-    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+fn name_after(card: &mut Card, stem: &str) {
     let id = id::of_file(stem);
     if let Some(id) = id.filter(|_| !card.has_id()) {
         card.task.id = id.into();
@@ -125,6 +126,6 @@ fn yaml_key(key: Key) -> &'static str {
     match key {
         Key::Owner => "assignee",
         Key::Depends => "depends_on",
-        other => crate::board::vocabulary::Group::Field(other).word(crate::board::Language::English),
+        other => Group::Field(other).word(Language::English),
     }
 }

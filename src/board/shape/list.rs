@@ -7,7 +7,7 @@ use crate::board::edit::{Site, Value};
 use crate::board::markdown::body::Body;
 use crate::board::markdown::field::{Form, labelled};
 use crate::board::markdown::history;
-use crate::board::markdown::inline::{checkbox, unwrapped};
+use crate::board::markdown::inline::{checkbox, leading_group, unwrapped};
 use crate::board::markdown::outline::Kind;
 use crate::board::vocabulary::{Key, says_nothing};
 use crate::board::{Edit, Entry, PassReason, flag, id};
@@ -39,7 +39,7 @@ fn read_item(
             && has_task_id(source, *at)
     };
     let head = source.head(line.content);
-    let has_box = head.checkbox.is_some();
+    let (has_box, title) = (head.checkbox.is_some(), head.title);
     let first_subtask = (at + 1..end).find(is_subtask);
     let own_end = outline.trimmed_end(at..first_subtask.unwrap_or(end));
     let body = Body::read(outline, at + 1..own_end);
@@ -48,20 +48,21 @@ fn read_item(
     let card = source.card(parts, &scope.setting);
     let is_bare = !card.has_id() && card.fields.is_empty();
     let is_field = || labelled(line.content).is_some_and(|label| label.meanings.key().is_some());
-    let is_filler =
-        says_nothing(&card.task.title) && !card.has_id() || flag::is_named_in(line.content) && !has_box;
+    let is_filler = (says_nothing(&card.task.title) || is_placeholder(title)) && !card.has_id()
+        || flag::is_named_in(line.content) && !has_box;
     let is_task = match card.origin {
         Origin::Nothing => card.has_id() && !id::is_numeric(card.task.id.as_str()) && !has_boxes,
-        Origin::Column => has_box || !(is_bare && (has_boxes || is_field() || is_placeholder(line.content))),
+        Origin::Column => has_box || !(is_bare && (has_boxes || is_field() || scope.is_prose)),
         Origin::Field => {
             has_box || !is_field() || card.field(Key::Status).is_some_and(|field| field.form == Form::Inline)
         }
-        Origin::Head => has_box || !(is_bare && (has_boxes || is_count(&card.task.title))),
+        Origin::Head => has_box || !(is_bare && (has_boxes || is_count(title))),
         _ => true,
     };
     let reason = match scope.topic {
         _ if !is_task => None,
         _ if is_filler => has_box.then_some(PassReason::NoTitle),
+        _ if id::is_pattern(title) => Some(PassReason::Example),
         Topic::Example => Some(PassReason::Example),
         Topic::Aside if !has_box => Some(PassReason::Aside),
         _ => {
@@ -87,7 +88,8 @@ pub fn has_task_id(source: Source, at: usize) -> bool {
 
 /// `_(move tasks here)_`.
 fn is_placeholder(item: &str) -> bool {
-    unwrapped(item).starts_with(['(', '（']) && unwrapped(item).ends_with([')', '）'])
+    let item = unwrapped(item);
+    item.starts_with(['(', '（']) && leading_group(item).is_some_and(|(_, rest)| rest.is_empty())
 }
 
 /// `Done: 12` and `完成：3 个` sum a board up.

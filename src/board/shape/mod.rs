@@ -6,10 +6,15 @@ pub mod list;
 pub mod section;
 pub mod table;
 
+mod doubt;
+mod header;
+mod lanes;
 mod walk;
 
 pub use columns::Column;
 pub use walk::walk;
+
+use std::collections::HashSet;
 
 use super::card::{Card, CardKind};
 use super::edit::{Site, Value};
@@ -21,6 +26,10 @@ pub struct Found {
     pub cards: Vec<Card>,
     pub columns: Vec<Column>,
     pub tables: Vec<usize>,
+    /// The headers of tables that list phases.
+    overviews: HashSet<usize>,
+    /// The IDs of table rows, whose details may follow.
+    listed: HashSet<String>,
     pub passed_over: Vec<(usize, PassReason)>,
     pub faults: Vec<(ProblemKind, usize)>,
 }

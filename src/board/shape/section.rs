@@ -1,5 +1,6 @@
 //! A section per task.
 
+use super::lanes::Lanes;
 use super::walk::{Scope, Topic, is_milestone, topic_of};
 use super::{Found, Syntax, list, table};
 use crate::board::card::{CardKind, Origin, Parts, Source};
@@ -7,19 +8,19 @@ use crate::board::edit::{Site, Value};
 use crate::board::markdown::body::Body;
 use crate::board::markdown::history;
 use crate::board::markdown::inline::checkbox;
-use crate::board::markdown::outline::Kind;
+use crate::board::markdown::outline::{Kind, Line};
 use crate::board::vocabulary::{Group, Key};
 use crate::board::{Edit, Entry, PassReason, id};
 
 /// Reads the section at `at` if it is a task, and returns its end.
-pub fn read(source: Source, at: usize, scope: &Scope, found: &mut Found) -> Option<usize> {
+pub fn read(source: Source, at: usize, scope: &Scope, lanes: &Lanes, found: &mut Found) -> Option<usize> {
     let outline = source.outline;
     let line = &outline.lines[at];
     let head = source.head(line.content);
     let topic = topic_of(line.content);
     let is_other =
         [Group::Example, Group::Aside, Group::Details].into_iter().any(|group| topic.include(group));
-    if head.id.is_none() && (is_other || source.lexicon.of_column(line.content).is_some()) {
+    if head.id.is_none() && (is_other || lanes.contains_key(&at)) {
         return None;
     }
     let section_end = outline.section_end(at, line.level()?);
@@ -44,12 +45,13 @@ pub fn read(source: Source, at: usize, scope: &Scope, found: &mut Found) -> Opti
             .any(|line| line.kind == Kind::Item && checkbox(line.content).is_some());
     let is_numbered = line.content.trim_start_matches('*').starts_with(|first: char| first.is_ascii_digit());
     let is_named = card.has_id() && !is_numbered;
-    let has_fields = card
-        .fields
-        .iter()
-        .any(|field| matches!(field.key, Key::Owner | Key::Depends | Key::Priority | Key::Criteria));
-    let starts_with_list =
-        block.iter().find(|line| line.kind != Kind::Blank).is_some_and(|line| line.kind == Kind::Item);
+    let has_fields = card.fields.iter().any(|field| match field.key {
+        Key::Priority => !field.is_in_head(),
+        key => matches!(key, Key::Owner | Key::Depends | Key::Criteria),
+    });
+    let is_described = card.field(Key::Summary).is_some() || !starts_with_list(block);
+    let is_listed = found.listed.contains(card.task.id.as_str());
+
     let is_dated = is_numbered && !card.has_id();
     let is_task = match card.origin {
         _ if is_milestone(line.content) && !card.has_id() => {
@@ -57,20 +59,23 @@ pub fn read(source: Source, at: usize, scope: &Scope, found: &mut Found) -> Opti
         }
         Origin::Field => is_named || !groups_tasks,
         _ if groups_tasks => false,
-        Origin::Nothing => card.has_id() && (card.field(Key::Owner).is_some() || is_named && !has_boxes),
+        Origin::Nothing => {
+            card.has_id() && (card.field(Key::Owner).is_some() || is_named && (is_listed || !has_boxes))
+        }
         Origin::Column => {
-            is_named || has_fields || card.column.is_some() && !has_boxes && !starts_with_list && !is_dated
+            is_named || has_fields || card.column.is_some() && !has_boxes && is_described && !is_dated
         }
         _ => has_box || is_named || has_fields || !has_boxes,
     };
     let is_group_id = card.origin != Origin::Field
         && id::family(card.task.id.as_str()) == "m"
-        && starts_with_list
+        && starts_with_list(block)
         && !has_fields;
     if !is_task || is_group_id || card.task.title.is_empty() && !card.has_id() {
         return None;
     }
     match scope.topic {
+        _ if id::is_pattern(line.content) => found.passed_over.push((at, PassReason::Example)),
         Topic::Example => found.passed_over.push((at, PassReason::Example)),
         Topic::Aside if !(is_named && card.origin == Origin::Field && has_fields) => {
             found.passed_over.push((at, PassReason::Aside));
@@ -78,6 +83,10 @@ pub fn read(source: Source, at: usize, scope: &Scope, found: &mut Found) -> Opti
         _ => found.cards.push(card),
     }
     Some(end)
+}
+
+fn starts_with_list(block: &[Line]) -> bool {
+    block.iter().find(|line| line.kind != Kind::Blank).is_some_and(|line| line.kind == Kind::Item)
 }
 
 /// Whether a sub-heading starts a task or a column of its own, rather than a part of the task above.

@@ -2,6 +2,7 @@
 
 use unicode_width::UnicodeWidthStr;
 
+use super::header::Header;
 use super::walk::{Scope, Topic};
 use super::{Found, Syntax};
 use crate::board::card::{CardKind, Parts, Source};
@@ -9,9 +10,9 @@ use crate::board::edit::{Sheet, Site, Value};
 use crate::board::markdown::body::{Body, cell_value, is_aligned};
 use crate::board::markdown::field::{Field, Form, labelled};
 use crate::board::markdown::history;
-use crate::board::markdown::inline::{before_brackets, cell_lines, for_cell, from_cell};
+use crate::board::markdown::inline::{cell_lines, for_cell, from_cell};
 use crate::board::markdown::outline::{Kind, Outline, cells};
-use crate::board::vocabulary::{Group, Key, Meanings, normalise, says_nothing};
+use crate::board::vocabulary::{Group, Key, Meanings, says_nothing};
 use crate::board::{Edit, Entry, PassReason, State, id};
 
 /// What a column holds is judged from this many rows.
@@ -24,83 +25,18 @@ pub struct Table<'t> {
     labels: Vec<&'t str>,
     keys: Vec<Option<Key>>,
     is_about_tasks: bool,
+    lists_phases: bool,
 }
 
 impl<'t> Table<'t> {
     pub fn at(source: Source<'_, 't>, header: usize) -> Self {
         let outline = source.outline;
         let labels: Vec<&str> = cells(outline.lines[header].content).into_iter().take(MOST_COLUMNS).collect();
-        let meanings: Vec<Meanings> =
-            labels.iter().map(|label| Meanings::of(before_brackets(label))).collect();
         let end = end_of(outline, header);
         let sample = outline.lines[header + 1..end].iter().filter(|line| line.kind == Kind::Row).take(SAMPLE);
         let sample: Vec<Vec<&str>> = sample.map(|row| cells(row.content)).collect();
-        let mostly = |column: usize, test: &dyn Fn(&str) -> bool| {
-            let filled = sample
-                .iter()
-                .filter_map(|row| row.get(column))
-                .filter(|cell| !cell.trim().trim_matches(['-', '—']).is_empty());
-            filled.clone().filter(|cell| test(cell.trim())).count() * 3 > filled.count() * 2
-        };
-        let key = |(label, meanings): (&&str, &Meanings)| {
-            meanings.key().or((label.trim() == "#").then_some(Key::Id))
-        };
-        let mut keys: Vec<Option<Key>> = labels.iter().zip(&meanings).map(key).collect();
-        let first = |keys: &[Option<Key>], key: Option<Key>| keys.iter().position(|other| *other == key);
-        let is_id = |cell: &str| id::whole(cell).is_some();
-        // In `| # | ID |` the first only counts rows, and in `| Task | Summary |` the first may hold IDs.
-        if let Some(number) =
-            labels.iter().position(|label| label.trim() == "#" || normalise(label) == "序号")
-            && keys.iter().filter(|key| **key == Some(Key::Id)).count() > 1
-        {
-            keys[number] = None;
-        }
-        if let Some(title) = first(&keys, Some(Key::Title)).filter(|title| mostly(*title, &is_id)) {
-            keys.iter_mut().filter(|key| **key == Some(Key::Id)).for_each(|key| *key = None);
-            keys[title] = Some(Key::Id);
-        }
-        let is_titled = keys.contains(&Some(Key::Title));
-        if !keys.contains(&Some(Key::Status)) {
-            let is_status = |cell: &str| source.lexicon.read(cell).state != State::Unknown;
-            let found = (0..keys.len()).find(|at| {
-                keys[*at].is_none()
-                    && meanings[*at].state().is_none_or(|state| state == State::Done)
-                    && mostly(*at, &is_status)
-            });
-            found.into_iter().for_each(|at| keys[at] = Some(Key::Status));
-        }
-        if !keys.contains(&Some(Key::Id))
-            && keys.first() == Some(&None)
-            && mostly(0, &|cell| is_id(cell) && !id::is_numeric(cell))
-        {
-            keys[0] = Some(Key::Id);
-        }
-        let has_id = keys.contains(&Some(Key::Id));
-        let has_owner = keys.contains(&Some(Key::Owner));
-        let unnamed =
-            || first(&keys, None).filter(|_| has_id).or(first(&keys, Some(Key::Notes)).filter(|_| has_id));
-        if let Some(title) =
-            first(&keys, Some(Key::Title)).or(first(&keys, Some(Key::Summary))).or_else(unnamed)
-        {
-            keys[title] = Some(Key::Title);
-        }
-        for at in 0..keys.len() {
-            if keys[..at].contains(&keys[at]) {
-                keys[at] = None;
-            }
-        }
-        let is_mapped = |status: usize| {
-            sample
-                .iter()
-                .filter_map(|row| row.get(status))
-                .any(|cell| source.lexicon.read(cell).state != State::Unknown)
-        };
-        let is_other =
-            meanings.iter().any(|label| label.include(Group::AsideColumn)) && !(is_titled && has_id);
-        let is_plausible =
-            is_titled || has_id && has_owner || first(&keys, Some(Key::Status)).is_none_or(is_mapped);
-        let is_about_tasks = keys.contains(&Some(Key::Title)) && !is_other && is_plausible;
-        Self { header, end, labels, keys, is_about_tasks }
+        let Header { keys, is_about_tasks, lists_phases } = Header::read(&labels, &sample, source.lexicon);
+        Self { header, end, labels, keys, is_about_tasks, lists_phases }
     }
 
     pub fn column(&self, key: Key) -> Option<usize> {
@@ -178,6 +114,8 @@ pub fn read(source: Source, header: usize, scope: &Scope, found: &mut Found) -> 
         return table.end;
     }
     found.tables.push(header);
+    let is_overview = table.lists_phases || scope.topic == Topic::Phases && !is_sure;
+    found.overviews.extend(is_overview.then_some(header));
     for at in (header + 2..table.end).filter(|at| outline.lines[*at].kind == Kind::Row) {
         let row = cells(outline.lines[at].content);
         let filled = || {
@@ -194,7 +132,10 @@ pub fn read(source: Source, header: usize, scope: &Scope, found: &mut Found) -> 
         let card = source.card(parts(source, &table, at, &row), &scope.setting);
         if says_nothing(&card.task.title) && !card.has_id() {
             found.passed_over.push((at, PassReason::NoTitle));
+        } else if card.task.state == State::Unknown && Group::AsideColumn.has(&card.task.title) {
+            found.passed_over.push((at, PassReason::Aside));
         } else {
+            found.listed.extend((!is_overview).then(|| card.task.id.to_string()));
             found.cards.push(card);
         }
     }
@@ -218,7 +159,7 @@ fn parts<'t>(source: Source<'_, 't>, table: &Table<'t>, at: usize, row: &[&'t st
             read_cell_lines(outline.text, lines, key == Key::Title, &mut body);
         }
     }
-    let mut head = source.head(head_text);
+    let mut head = source.head_beside(head_text, &body.fields);
     // Beside an ID of its own, what the title starts with is the title's.
     if head.id.is_some()
         && body

@@ -1,17 +1,28 @@
 //! Goes down a file of many tasks, keeping track of the headings, and hands each part to its shape.
 
-use super::{Column, Found, list, section, table};
+use unicode_width::UnicodeWidthStr;
+
+use super::lanes::{self, Lanes};
+use super::{Column, Found, doubt, list, section, table};
 use crate::board::card::{Lane, Setting, Source};
+use crate::board::markdown::Span;
 use crate::board::markdown::inline::{before_brackets, checkbox, plain};
-use crate::board::markdown::outline::{Kind, after_bullet};
+use crate::board::markdown::outline::{Kind, Line, after_bullet};
 use crate::board::vocabulary::{Group, LONGEST_WORD, Meanings, is_letter};
 use crate::board::{PassReason, id};
+
+/// A label is one level below the deepest heading.
+const LABEL_LEVEL: usize = 7;
+/// A wider line that ends in a colon is a sentence.
+const LONGEST_LABEL: usize = 24;
 
 /// What the headings above say that the text is about.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Topic {
     #[default]
     Work,
+    /// Phases or milestones as such, rather than the tasks of one.
+    Phases,
     Aside,
     Example,
 }
@@ -20,20 +31,24 @@ pub enum Topic {
 pub struct Scope {
     level: usize,
     pub topic: Topic,
+    /// The lists here go on from a sentence.
+    pub is_prose: bool,
     pub setting: Setting,
 }
 
 pub fn walk(source: Source, is_legend: &[bool]) -> Found {
     let lines = &source.outline.lines;
-    let title = Some(lines.iter().position(|line| line.level().is_some())).flatten();
+    let title = lines.iter().position(|line| line.level().is_some());
     let top_level = title.and_then(|at| lines[at].level());
     let is_lone_title =
         top_level == Some(1) && lines.iter().filter(|line| line.level() == Some(1)).count() == 1;
+    let lanes = lanes::find(source);
     let mut found = Found::default();
     let mut scopes = vec![Scope::default()];
     let mut at = 0;
     while let Some(line) = lines.get(at) {
-        if let Some(level) = line.level() {
+        let label = lanes::label(line);
+        if let Some(level) = line.level().or(label.map(|_| LABEL_LEVEL)) {
             scopes.retain(|scope| scope.level < level);
         }
         let Some(scope) = scopes.last() else { break };
@@ -45,12 +60,18 @@ pub fn walk(source: Source, is_legend: &[bool]) -> Found {
             _ if is_legend[at] => at + 1,
             Kind::Heading(level) => {
                 let is_title = is_lone_title && title == Some(at);
-                let end = (!is_title).then(|| section::read(source, at, scope, &mut found)).flatten();
+                let end = (!is_title).then(|| section::read(source, at, scope, &lanes, &mut found)).flatten();
                 if end.is_none() {
-                    let inner = enter(source, at, Scope { level, ..scope.clone() }, is_title, &mut found);
+                    let inner =
+                        enter(source, at, Scope { level, ..scope.clone() }, is_title, &lanes, &mut found);
                     scopes.push(inner);
                 }
                 end.unwrap_or(at + 1)
+            }
+            Kind::Text if let Some(label) = label => {
+                let inner = Scope { level: LABEL_LEVEL, ..scope.clone() };
+                scopes.push(enter_label(source, at, label, inner, &lanes, &mut found));
+                at + 1
             }
             Kind::Item => list::read(source, at, scope, &mut found),
             Kind::Header => table::read(source, at, scope, &mut found),
@@ -62,24 +83,67 @@ pub fn walk(source: Source, is_legend: &[bool]) -> Found {
         };
     }
     found.cards.sort_by_key(|card| card.lines.start);
+    doubt::settle(source.outline, &mut found);
     found
 }
 
-fn enter(source: Source, at: usize, mut scope: Scope, is_title: bool, found: &mut Found) -> Scope {
+impl Scope {
+    /// Without `lines`, the lane is a file's title, which no task is moved out of.
+    fn open(&mut self, lane: &Lane, lines: Option<Span>, found: &mut Found) {
+        let column = lines.is_some().then_some(found.columns.len());
+        found.columns.extend(lines.map(|lines| Column { state: lane.state, name: lane.text.clone(), lines }));
+        (self.topic, self.setting.lane) = (Topic::Work, Some(Lane { column, ..lane.clone() }));
+    }
+}
+
+fn enter_label(
+    source: Source,
+    at: usize,
+    label: &str,
+    mut scope: Scope,
+    lanes: &Lanes,
+    found: &mut Found,
+) -> Scope {
+    let lines = &source.outline.lines;
+    let meanings = topic_of(label);
+    let is_sentence = !lines[at].content.starts_with(['*', '<']) && label.width() > LONGEST_LABEL;
+    match lanes.get(&at) {
+        _ if matches!(scope.topic, Topic::Aside | Topic::Example) => {}
+        Some(lane) => {
+            let closes = |line: &Line| line.level().is_some() || lanes::label(line).is_some();
+            let end = (at + 1..lines.len()).find(|next| closes(&lines[*next])).unwrap_or(lines.len());
+            scope.open(lane, Some(at..end), found);
+        }
+        None if meanings.include(Group::Example) => scope.topic = Topic::Example,
+        None if meanings.include(Group::Aside) => scope.topic = Topic::Aside,
+        None => scope.is_prose = is_sentence,
+    }
+    scope
+}
+
+fn enter(
+    source: Source,
+    at: usize,
+    mut scope: Scope,
+    is_title: bool,
+    lanes: &Lanes,
+    found: &mut Found,
+) -> Scope {
     let heading = source.outline.lines[at].content;
     let meanings = topic_of(heading);
-    if let Some(status) = source.lexicon.of_column(heading) {
-        let column = (!is_title).then_some(found.columns.len());
-        let lines = at..source.outline.section_end(at, scope.level);
-        found.columns.extend(column.map(|_| Column { state: status.state, lines }));
-        let lane = Lane { state: status.state, source: status.source, text: plain(heading), column };
-        (scope.topic, scope.setting.lane) = (Topic::Work, Some(lane));
+    if scope.topic == Topic::Phases {
+        scope.topic = Topic::Work;
+    }
+    if let Some(lane) = lanes.get(&at) {
+        scope.open(lane, (!is_title).then(|| at..source.outline.section_end(at, scope.level)), found);
     } else if is_title {
         // A file's title says nothing of what is under it.
     } else if meanings.include(Group::Example) {
         scope.topic = Topic::Example;
     } else if meanings.include(Group::Aside) {
         (scope.topic, scope.setting.lane) = (Topic::Aside, None);
+    } else if meanings.include(Group::Phases) {
+        scope.topic = Topic::Phases;
     } else if is_milestone(heading) || scope.setting.milestone.is_none() && scope.setting.lane.is_none() {
         scope.setting.milestone = Some(plain(heading));
     }

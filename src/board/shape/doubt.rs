@@ -1,0 +1,132 @@
+//! What can be told only from the whole page: cards that are no tasks, and IDs that are none.
+
+use std::collections::{HashMap, HashSet};
+use std::mem::discriminant;
+
+use super::Found;
+use crate::board::card::{Card, CardKind, Origin};
+use crate::board::markdown::inline::checkbox;
+use crate::board::markdown::outline::Outline;
+use crate::board::vocabulary::{Group, Key};
+use crate::board::{PassReason, id};
+
+pub fn settle(outline: &Outline, found: &mut Found) {
+    drop_overviews(found);
+    drop_statusless(found);
+    drop_reports(outline, found);
+    drop_project_status(found);
+    drop_row_numbers(&mut found.cards);
+    drop_product_names(outline.text, &mut found.cards);
+}
+
+impl Found {
+    fn pass_over(&mut self, reason: PassReason, is_no_task: impl Fn(&Card) -> bool) {
+        let dropped = self.cards.extract_if(.., |card| is_no_task(card));
+        self.passed_over.extend(dropped.map(|card| (card.lines.start, reason)));
+    }
+}
+
+/// A table of phases sums up the tasks, where there are others.
+fn drop_overviews(found: &mut Found) {
+    let overviews = std::mem::take(&mut found.overviews);
+    let is_phase = |card: &Card| matches!(card.kind, CardKind::Row(header) if overviews.contains(&header));
+    if found.cards.iter().any(|card| !is_phase(card) && card.origin != Origin::Nothing) {
+        found.pass_over(PassReason::Aside, is_phase);
+        found.tables.retain(|header| !overviews.contains(header));
+    }
+}
+
+/// What has no status counts as a task only where it is like the tasks that have one. A section
+/// under a listed task's ID holds that task's details.
+fn drop_statusless(found: &mut Found) {
+    let is_doubtful = |card: &Card| match card.origin {
+        Origin::Nothing => card.fields.is_empty() || card.kind != CardKind::Section,
+        Origin::Column => card.column.is_none() && card.fields.is_empty(),
+        _ => false,
+    };
+    let sure = || found.cards.iter().filter(|card| !is_doubtful(card));
+    let ids: HashSet<String> = sure().map(|card| card.task.id.as_str().to_lowercase()).collect();
+    let families: HashSet<String> = ids.iter().filter(|id| !id.is_empty()).map(|id| id::family(id)).collect();
+    let tables: HashSet<CardKind> =
+        sure().map(|card| card.kind).filter(|kind| matches!(kind, CardKind::Row(_))).collect();
+    found.pass_over(PassReason::NoStatus, |card| {
+        let id = card.task.id.as_str().to_lowercase();
+        let is_of_a_family = card.has_id()
+            && families.contains(&id::family(&id))
+            && (card.kind == CardKind::Section || !ids.contains(&id));
+        is_doubtful(card) && !ids.is_empty() && !tables.contains(&card.kind) && !is_of_a_family
+    });
+}
+
+/// A few bullets like `✅ Sign-up works`, apart from tasks of a firmer form, report on those.
+fn drop_reports(outline: &Outline, found: &mut Found) {
+    let is_firm = |card: &Card| {
+        card.kind != CardKind::Item || card.has_id() || checkbox(&outline.text[card.head.clone()]).is_some()
+    };
+    let under_heading: Vec<bool> =
+        found.columns.iter().map(|column| outline.lines[column.lines.start].level().is_some()).collect();
+    let headings: Vec<usize> =
+        (0..outline.lines.len()).filter(|at| outline.lines[*at].level().is_some()).collect();
+    let part = |card: &Card| headings.partition_point(|at| *at <= card.lines.start);
+    let firm_parts: HashSet<usize> = found.cards.iter().filter(|card| is_firm(card)).map(part).collect();
+    let is_report = |card: &Card| {
+        matches!(card.origin, Origin::Head | Origin::Column)
+            && !is_firm(card)
+            && !card.column.is_some_and(|column| under_heading[column])
+            && !firm_parts.contains(&part(card))
+    };
+    if !firm_parts.is_empty()
+        && found.cards.iter().filter(|card| is_report(card)).count() * 2 <= found.cards.len()
+    {
+        found.pass_over(PassReason::Aside, is_report);
+    }
+}
+
+/// A first section with a status, unlike all the tasks after it, is about the project.
+fn drop_project_status(found: &mut Found) {
+    let [first, rest @ ..] = &found.cards[..] else { return };
+    let is_unlike = |card: &Card| card.kind != CardKind::Section || card.has_id();
+    let is_bare = !first.has_id() && first.column.is_none() && first.field(Key::Owner).is_none();
+    if first.kind == CardKind::Section && is_bare && rest.len() > 1 && rest.iter().all(is_unlike) {
+        found.passed_over.push((found.cards.remove(0).lines.start, PassReason::Aside));
+    }
+}
+
+/// Numbers that start again from one in each table or list count its rows, and name nothing.
+fn drop_row_numbers(cards: &mut [Card]) {
+    let mut firsts: HashMap<_, Vec<&Card>> = HashMap::new();
+    for card in cards.iter().filter(|card| card.task.id.as_str() == "1") {
+        firsts.entry(discriminant(&card.kind)).or_default().push(card);
+    }
+    let is_apart = |pair: &[&Card]| pair[0].lines.end < pair[1].lines.start;
+    let restarting: Vec<_> =
+        firsts.iter().filter(|(_, ones)| ones.windows(2).any(is_apart)).map(|(kind, _)| *kind).collect();
+    for card in cards.iter_mut().filter(|card| restarting.contains(&discriminant(&card.kind))) {
+        if card.task.id.as_str().bytes().all(|byte| byte.is_ascii_digit()) {
+            card.task.id = "".into();
+        }
+    }
+}
+
+/// Among tasks without IDs, a lone `S3` or `2.5` is the first word of a title.
+fn drop_product_names(text: &str, cards: &mut [Card]) {
+    let mut families: HashMap<String, HashSet<String>> = HashMap::new();
+    for id in cards.iter().filter(|card| card.has_id()).map(|card| card.task.id.as_str()) {
+        families.entry(id::family(id)).or_default().insert(id.to_owned());
+    }
+    if cards.iter().filter(|card| card.has_id()).count() * 2 >= cards.len() {
+        return;
+    }
+    for card in cards.iter_mut().filter(|card| card.has_id() && card.field(Key::Id).is_none()) {
+        let (id, family) = (card.task.id.as_str(), id::family(card.task.id.as_str()));
+        let is_surely_one = family == "t" || Group::IdWord.has(&family) || families[&family].len() > 1;
+        let whole = format!("{id} {}", card.task.title);
+        let first_word = whole.split(' ').take(2).collect::<Vec<_>>().join(" ");
+        let head = &text[card.head.clone()];
+        let is_unframed =
+            checkbox(head).map_or(head, |(_, rest)| rest).replace("**", "").starts_with(&first_word);
+        if !is_surely_one && is_unframed {
+            (card.task.id, card.task.title) = ("".into(), whole);
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Which headings and labels of a page head a column.
+
+use std::collections::BTreeMap;
+
+use super::walk::topic_of;
+use crate::board::card::{Lane, Source};
+use crate::board::markdown::inline::{before_brackets, checkbox, plain, unwrapped};
+use crate::board::markdown::outline::{Kind, Line, Outline};
+use crate::board::status::Status;
+use crate::board::vocabulary::{Group, is_letter};
+use crate::board::{State, StatusSource, id};
+
+/// By the index of the line that heads each.
+pub type Lanes = BTreeMap<usize, Lane>;
+
+pub fn find(source: Source) -> Lanes {
+    let lines = &source.outline.lines;
+    let named = |(at, line): (usize, &Line<'_>)| {
+        let name = if line.level().is_some() { line.content } else { label(line)? };
+        let status = source.lexicon.of_column(name)?;
+        // `**Finished: 3 March**` is a field.
+        let is_column =
+            line.level().is_some() || status.rest().is_empty() || status.rest().starts_with(['(', '（']);
+        let lane = Lane { state: status.state, source: status.source, text: plain(name), column: None };
+        is_column.then_some((at, lane, is_subject(&status)))
+    };
+    let named: Vec<(usize, Lane, bool)> = lines.iter().enumerate().filter_map(named).collect();
+    let sure = || named.iter().filter(|(.., is_subject)| !is_subject).map(|(_, lane, _)| lane.state);
+    let is_kanban = sure().any(|state| state == State::InProgress)
+        || [State::Ready, State::Done].iter().all(|state| sure().any(|other| other == *state));
+    let kept = named.into_iter().filter(|(.., is_subject)| is_kanban || !is_subject);
+    let mut lanes: Lanes = kept.map(|(at, lane, _)| (at, lane)).collect();
+    lanes.append(&mut unmapped(source.outline, &lanes));
+    lanes
+}
+
+/// "Testing" heads the tests to write as often as the work under test.
+fn is_subject(status: &Status) -> bool {
+    status.source == StatusSource::Vocabulary && Group::Subject.has(before_brackets(status.word))
+}
+
+/// The words of a line that stands in for a heading: `**Done**`, `待办：`, `<summary>Done</summary>`.
+pub fn label<'t>(line: &Line<'t>) -> Option<&'t str> {
+    let text = Some(line.content).filter(|_| line.kind == Kind::Text && line.indent == 0)?;
+    let name = if let Some((_, rest)) = text.split_once("<summary>") {
+        rest.split('<').flat_map(|part| part.rsplit('>').next()).find(|part| part.contains(is_letter))?
+    } else if text.starts_with("**") && unwrapped(text) != text || text.ends_with([':', '：']) {
+        unwrapped(text.trim_end_matches([':', '：']))
+    } else {
+        (text == "</details>").then_some("")?
+    };
+    Some(name.trim_end_matches([':', '：']))
+}
+
+/// Where the columns are plain lists, a list between two of them or under a priority is one too.
+fn unmapped(outline: &Outline, lanes: &Lanes) -> Lanes {
+    let lines = &outline.lines;
+    let is_plain = |line: &Line| line.kind != Kind::Header && checkbox(line.content).is_none();
+    let (Some((&first, _)), Some((&last, _))) = (lanes.first_key_value(), lanes.last_key_value()) else {
+        return Lanes::new();
+    };
+    if lines[first].level().is_none() || !lines.iter().all(is_plain) {
+        return Lanes::new();
+    }
+    let is_lane = |at: &usize| {
+        let (heading, topic) = (lines[*at].content, topic_of(lines[*at].content));
+        let below = lines[at + 1..].iter().find(|line| line.kind != Kind::Blank);
+        ((first..last).contains(at) || heading.split(|letter| !is_letter(letter)).any(id::is_priority))
+            && ![Group::Aside, Group::Example, Group::Legend].into_iter().any(|group| topic.include(group))
+            && below.is_some_and(|line| line.kind == Kind::Item && !line.content.contains([':', '：']))
+    };
+    let peers = (0..lines.len()).filter(|at| lines[*at].kind == lines[first].kind && !lanes.contains_key(at));
+    let lane = |at: usize| {
+        let text = plain(lines[at].content);
+        (at, Lane { state: State::Unknown, source: StatusSource::Unmapped, text, column: None })
+    };
+    peers.filter(is_lane).map(lane).collect()
+}

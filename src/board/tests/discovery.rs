@@ -1,0 +1,71 @@
+//! Finding the board without being told where it is.
+
+use super::*;
+
+const LIST: &str = "- [ ] T1 Sow\n";
+const CARD: &str = "# Sow\n\nStatus: todo\n";
+
+fn found(files: &[(&str, &str)]) -> Vec<String> {
+    discover(&Memory::of(files)).iter().map(|location| location.path.to_string()).collect()
+}
+
+#[test]
+fn a_usual_name_is_found_in_any_letter_case_in_a_usual_folder() {
+    let paths = [
+        "todo.md",
+        "Task_Board.MD",
+        "docs/KANBAN.markdown",
+        ".claude/tasks.md",
+        "文档/任務看板.md",
+        "specs/001-search/tasks.md",
+        ".kiro/specs/search/tasks.md",
+    ];
+    for path in paths {
+        assert_eq!(found(&[(path, LIST), ("README.md", LIST)]), [path]);
+    }
+}
+
+#[test]
+fn other_peoples_folders_are_not_searched() {
+    assert_eq!(found(&[("node_modules/pad/TODO.md", LIST), ("vendor/TASKS.md", LIST)]), [""; 0]);
+}
+
+#[test]
+fn several_boards_are_all_named() {
+    assert_eq!(found(&[("TODO.md", LIST), ("docs/BOARD.md", LIST)]), ["TODO.md", "docs/BOARD.md"]);
+}
+
+#[test]
+fn a_file_without_tasks_gives_way_to_one_with_tasks() {
+    assert_eq!(found(&[("TODO.md", "See the board.\n"), ("docs/BOARD.md", LIST)]), ["docs/BOARD.md"]);
+}
+
+#[test]
+fn a_plan_is_the_board_only_where_it_has_tasks_and_nothing_better_is_found() {
+    assert_eq!(found(&[("PLAN.md", LIST)]), ["PLAN.md"]);
+    assert_eq!(found(&[("PLAN.md", "We shall see.\n")]), [""; 0]);
+    assert_eq!(found(&[("PLAN.md", LIST), ("TODO.md", LIST)]), ["TODO.md"]);
+}
+
+#[test]
+fn the_team_layout_wins_over_any_other_board() {
+    assert_eq!(found(&[("TODO.md", LIST), ("team/board.md", "# Board\n")]), ["team/board.md"]);
+}
+
+#[test]
+fn an_index_and_the_files_of_its_tasks_are_one_board() {
+    let files = [("TASKS.md", LIST), ("tasks/T1-sow.md", CARD)];
+    assert_eq!(found(&files), ["TASKS.md"]);
+    assert_eq!(Memory::of(&files).board().tasks.len(), 1);
+}
+
+#[test]
+fn a_named_folder_stands_for_the_one_board_in_it_or_else_holds_task_files() {
+    let files = Memory::of(&[("garden/TODO.md", LIST), ("chores/T1.md", CARD)]);
+    for (named, path) in [("garden", "garden/TODO.md"), ("chores", "chores")] {
+        let location = Location::at(&files, &named.into()).unwrap();
+        assert_eq!(location.path.as_str(), path);
+        assert_eq!(Board::read(&files, &location, &Statuses::new()).unwrap().tasks.len(), 1, "{named}");
+    }
+    assert_eq!(Location::at(&files, &"attic".into()), Err(ReadError::Missing { file: "attic".into() }));
+}

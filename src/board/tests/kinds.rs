@@ -1,0 +1,69 @@
+//! Small boards of the kinds that teams write, from the files in `kinds/`.
+//!
+//! `=== name` starts a board, `--- path` one of its files (else it is `TASKS.md`), and each `=> ` line
+//! is one task as it must be read.
+
+use super::*;
+
+const KINDS: [&str; 5] = [
+    include_str!("kinds/tables.txt"),
+    include_str!("kinds/columns.txt"),
+    include_str!("kinds/lists.txt"),
+    include_str!("kinds/sections.txt"),
+    include_str!("kinds/files.txt"),
+];
+
+pub struct Kind {
+    pub name: &'static str,
+    pub files: Memory,
+    tasks: Vec<&'static str>,
+}
+
+pub fn all() -> impl Iterator<Item = Kind> {
+    KINDS.into_iter().flat_map(|text| text["=== ".len()..].split("\n=== ")).map(|case| {
+        let mut lines = case.lines();
+        let name = lines.next().unwrap();
+        let (mut file, mut texts, mut tasks) = ("TASKS.md", BTreeMap::<_, String>::new(), Vec::new());
+        for line in lines {
+            match (line.strip_prefix("--- "), line.strip_prefix("=> ")) {
+                (Some(path), _) => file = path,
+                (_, Some(task)) => tasks.push(task),
+                _ => texts.entry(file).or_default().extend([line, "\n"]),
+            }
+        }
+        let files = Memory(texts.into_iter().map(|(file, text)| (file.into(), text.into())).collect());
+        Kind { name, files, tasks }
+    })
+}
+
+pub fn accepts_changes(files: &Memory) {
+    let board = files.board();
+    for task in &board.tasks {
+        for state in [State::Ready, State::InProgress, State::Done] {
+            files.changed(&to_state(task.id.clone(), state));
+        }
+        let owner = TaskChange { owner: Some(Some("kim".into())), ..TaskChange::default() };
+        files.changed(&Change::Task(task.id.clone(), owner));
+        let rejected = files.changed(&rejection(task.id.clone(), "No | not yet\n## Try again"));
+        rejected.changed(&to_state(task.id.clone(), State::InProgress));
+    }
+    files.changed(&Change::Add(new_task(&board, "One more")));
+}
+
+#[test]
+fn each_kind_of_board_is_read_exactly() {
+    let misread = all().filter_map(|kind| {
+        let boards =
+            discover(&kind.files).into_iter().flat_map(|at| Board::read(&kind.files, &at, &Statuses::new()));
+        let read: Vec<String> = boards.flat_map(|board| board.tasks).map(|task| summary(&task)).collect();
+        (read != kind.tasks).then(|| format!("=== {}\n=> {}\n", kind.name, read.join("\n=> ")))
+    });
+    let misread: String = misread.collect();
+    assert!(misread.is_empty(), "{misread}");
+}
+
+#[test]
+fn each_kind_of_board_accepts_changes_to_every_task() {
+    let fails = |kind: &Kind| std::panic::catch_unwind(|| accepts_changes(&kind.files)).is_err();
+    assert_eq!(all().filter(fails).map(|kind| kind.name).collect::<Vec<_>>(), [""; 0]);
+}

@@ -1,0 +1,135 @@
+//! The exact text that a change writes, which should look as if the board's author had written it.
+
+use super::*;
+
+#[track_caller]
+fn writes(before: &str, change: Change, after: &str) {
+    assert_eq!(Memory::page(before).changed(&change).text("TASKS.md"), after);
+}
+
+#[track_caller]
+fn adds(before: &str, added: &str) {
+    let new = new_task(&Memory::page(before).board(), "Mow");
+    writes(before, Change::Add(new), &format!("{before}{added}"));
+}
+
+fn owned_by(id: &str, name: &str) -> Change {
+    Change::Task(id.into(), TaskChange { owner: Some(Some(name.into())), ..TaskChange::default() })
+}
+
+#[test]
+fn a_state_is_spelled_in_the_manner_of_the_boards_other_states() {
+    let spellings = [
+        ("TODO", "IN REVIEW"),
+        ("not_started", "in_review"),
+        ("`in-progress`", "`in-review`"),
+        ("**To Do**", "**In Review**"),
+        ("🔄 In progress", "👀 In review"),
+        ("進行中", "待審核"),
+        ("todo (after the frost)", "in review (after the frost)"),
+    ];
+    let board = |word: &str| format!("## T1 Sow\n- Status: {word}\n");
+    for (old, new) in spellings {
+        writes(&board(old), to_state("T1", State::InReview), &board(new));
+    }
+}
+
+#[test]
+fn the_pipes_of_an_aligned_table_stay_under_each_other() {
+    let board = |cell: &str| {
+        format!("| ID | Status      | Task |\n|----|-------------|------|\n| T1 | {cell} | Sow  |\n")
+    };
+    writes(&board("todo       "), to_state("T1", State::InProgress), &board("in progress"));
+}
+
+#[test]
+fn a_box_says_what_it_can_and_a_mark_says_the_rest() {
+    writes("- [ ] T1 Sow\n", to_state("T1", State::Blocked), "- [ ] T1 Sow (status: blocked)\n");
+    writes("- [ ] T1 播种\n", to_state("T1", State::Blocked), "- [ ] T1 播种（状态：阻塞）\n");
+    writes("- [ ] T1 Sow (status: blocked)\n", to_state("T1", State::Done), "- [x] T1 Sow\n");
+    writes(
+        "- [ ] T1 Sow\n- [~] T2 Reap\n",
+        to_state("T1", State::InProgress),
+        "- [~] T1 Sow\n- [~] T2 Reap\n",
+    );
+}
+
+#[test]
+fn a_reason_stays_within_its_cell() {
+    writes(
+        "| ID | Task | Status | Notes |\n|-|-|-|-|\n| T1 | Sow | review |\n",
+        rejection("T1", "a | b\n# c"),
+        "| ID | Task | Status | Notes |\n|-|-|-|-|\n\
+         | T1 | Sow | rejected | Review (PM, 2026-03-02 10:00):<br>> a \\| b<br>> # c |\n",
+    );
+}
+
+#[test]
+fn a_card_moves_to_its_column_with_all_that_is_under_it() {
+    writes(
+        "## Todo\n- T1 Sow\n  - thinly\n- T2 Reap\n\n## Doing\n- T3 Water\n",
+        to_state("T1", State::InProgress),
+        "## Todo\n- T2 Reap\n\n## Doing\n- T3 Water\n- T1 Sow\n  - thinly\n",
+    );
+}
+
+#[test]
+fn a_task_that_states_its_status_stays_under_its_heading() {
+    let board = |word: &str| format!("## Todo\n### T1 Sow\n- Status: {word}\n\n## Done\n");
+    writes(&board("todo"), to_state("T1", State::Done), &board("done"));
+}
+
+#[test]
+fn a_word_that_only_reads_well_within_a_title_is_not_made_a_label() {
+    let change = TaskChange { depends_on: Some(vec!["T2".into()]), ..TaskChange::default() };
+    let board = "- [ ] T1 Sow\n- [ ] T2 Reap (after T1)\n- [ ] T3 Bake\n";
+    writes(board, Change::Task("T3".into(), change), &format!("{board}  - Depends on: T2\n"));
+}
+
+#[test]
+fn an_owner_gets_an_at_sign_only_where_its_own_table_uses_them() {
+    let table = |rows: &str| format!("| ID | Task | Status | Owner |\n|-|-|-|-|\n{rows}\n");
+    let board = |owner: &str| {
+        table(&format!("| T1 | Sow | todo | ana |\n| T2 | Reap | todo | {owner} |"))
+            + "\n"
+            + &table("| T3 | Bake | todo | @ben |")
+    };
+    writes(&board("-"), owned_by("T2", "kim"), &board("kim"));
+}
+
+#[test]
+fn a_new_task_is_written_like_the_last_one_with_the_next_id() {
+    adds("- [x] **T009**: Sow\n", "- [ ] **T010**: Mow\n");
+    adds("1. [x] Sow\n", "2. [ ] Mow\n");
+    adds("- [x] 1. Sow\n  - [x] 1.1 Thinly\n", "- [ ] 2. Mow\n");
+    adds("- [x] 1.9 Sow\n- [x] 1.10 Weed\n- [x] 2.1 Reap\n", "- [ ] 2.2 Mow\n");
+    adds("## K-1 — Sow\n\n**Status:** To Do\n", "\n## K-2 — Mow\n\n**Status:** To Do\n");
+    adds("|#|Task|State|\n|-|-|-|\n|7|Sow|OPEN|\n", "|8|Mow|OPEN|\n");
+}
+
+#[test]
+fn two_tasks_with_one_title_and_no_id_stay_distinct() {
+    let board = "- [ ] Water\n- [ ] Water\n";
+    let second = Memory::page(board).board().tasks[1].id.clone();
+    writes(board, to_state(second, State::Done), "- [ ] Water\n- [x] Water\n");
+}
+
+#[test]
+fn a_state_that_the_boards_own_tool_lacks_is_its_nearest_status_and_a_label() {
+    let card =
+        |status: &str, labels: &str| format!("---\nid: task-1\nstatus: {status}\nlabels: [{labels}]\n---\n");
+    let (config, file) =
+        (("backlog/config.yml", "statuses: [To Do, In Progress, Done]\n"), "backlog/tasks/task-1.md");
+    let submitted =
+        Memory::of(&[config, (file, &card("To Do", "ui"))]).changed(&to_state("task-1", State::Submitted));
+    assert_eq!(submitted.text(file), card("In Progress", "ui, 'helmroom:submitted'"));
+    assert_eq!(submitted.changed(&to_state("task-1", State::Done)).text(file), card("Done", "ui"));
+}
+
+#[test]
+fn a_file_moves_to_the_folder_of_its_state_which_is_made_where_missing() {
+    let card = "# Sow\n";
+    let files = Memory::of(&[("tasks/todo/T1.md", card), ("tasks/done/T2.md", card)]);
+    let moved = Memory::of(&[("tasks/in-review/T1.md", card), ("tasks/done/T2.md", card)]);
+    assert_eq!(files.changed(&to_state("T1", State::InReview)), moved);
+}
