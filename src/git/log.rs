@@ -25,6 +25,11 @@ impl Commit {
         last_paragraph.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(": "))
     }
 
+    /// The part of a merge's subject that says what was merged, and not into what.
+    pub fn merged_name(&self) -> Option<&str> {
+        self.subject().split(" into ").next().filter(|_| self.is_merge())
+    }
+
     pub fn is_merge(&self) -> bool {
         self.parents.len() > 1
     }

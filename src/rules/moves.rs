@@ -2,7 +2,7 @@
 
 use super::schedule::Schedule;
 use super::{Caller, Situation};
-use crate::board::{Language, RoleName, State, Task};
+use crate::board::{Language, NewTask, RoleName, State, Task};
 use crate::error::{Error, ErrorKind, Result};
 use crate::phrase::{Phrase, listed, phrase, say};
 
@@ -69,6 +69,30 @@ pub fn check_hand_out(situation: &Situation, caller: &Caller, owner: Option<&Rol
             )))
         }
         _ => Ok(()),
+    }
+}
+
+/// A lead's new task starts unclaimed, and grants nothing that its owner's card does not.
+pub fn check_add(
+    situation: &Situation,
+    caller: &Caller,
+    owner: Option<&RoleName>,
+    new: &NewTask,
+) -> Result<()> {
+    check_hand_out(situation, caller, owner)?;
+    let (Caller::Agent(_), Some(owner)) = (caller, owner) else { return Ok(()) };
+    if !matches!(new.state, State::Draft | State::Ready) {
+        return Err(pm_only(phrase!(
+            "a lead's new task starts as draft or ready",
+            "上级新建的任务只能是草稿或待领取"
+        )));
+    }
+    match new.files.iter().find(|path| situation.team.is_grant(&situation.board, owner, path)) {
+        Some(path) => Err(pm_only(phrase!(
+            "only the PM may grant {path} to {owner}",
+            "只有 PM 可以把 {path} 授权给 {owner}"
+        ))),
+        None => Ok(()),
     }
 }
 

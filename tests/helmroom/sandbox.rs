@@ -71,6 +71,12 @@ impl Sandbox {
         self
     }
 
+    /// After helmroom's first look, which pins the baseline of patrol.
+    pub fn opened(self) -> Self {
+        self.run(&["list"]).succeeds();
+        self
+    }
+
     pub fn copy(&self, fixture: &str) {
         copy_folder(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(fixture), &self.root);
     }

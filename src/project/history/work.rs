@@ -143,14 +143,10 @@ impl Project {
         }
         let branchless: Vec<&Task> =
             tasks.iter().copied().filter(|task| !commits.contains_key(&task.id)).collect();
-        if !branchless.is_empty() && target.tip.is_some() {
-            let ids = branchless.iter().map(|task| task.id.to_string());
-            let containing = if branchless.len() <= MOST_PATTERNS { ids.collect() } else { Vec::new() };
-            let mentions = Mentions::of(branchless);
-            for commit in self.repository.log(&LogQuery { containing, ..LogQuery::default() })? {
-                for task in mentions.in_text(&commit.message).into_iter().filter(|_| !commit.is_merge()) {
-                    commits.entry(&task.id).or_default().push(commit.clone());
-                }
+        if let Some(tip) = target.tip.as_ref().filter(|_| !branchless.is_empty()) {
+            commits.extend(self.commits_naming(&branchless)?);
+            for task in branchless {
+                self.add_approved(snapshot, task, tip, commits.entry(&task.id).or_default())?;
             }
         }
         let ids: HashSet<&ObjectId> = commits.values().flatten().map(|commit| &commit.id).collect();
@@ -161,6 +157,49 @@ impl Project {
             work.steps = own.map(|commit| step(snapshot, &frozen, changes.get(&commit.id), commit)).collect();
         }
         Ok(works)
+    }
+
+    /// Newest first. The merge of a task's branch stands for the commits that it brought in.
+    fn commits_naming<'a>(&self, tasks: &[&'a Task]) -> Result<HashMap<&'a TaskId, Vec<Commit>>> {
+        let ids = tasks.iter().map(|task| task.id.to_string());
+        let containing = if tasks.len() <= MOST_PATTERNS { ids.collect() } else { Vec::new() };
+        let mentions = Mentions::of(tasks.iter().copied());
+        let mut found: HashMap<&TaskId, Vec<Commit>> = HashMap::new();
+        let mut taken = HashSet::new();
+        for commit in self.repository.log(&LogQuery { containing, ..LogQuery::default() })? {
+            for task in mentions.in_text(commit.merged_name().unwrap_or(&commit.message)) {
+                let brought = match &commit.parents[..] {
+                    [onto, merged, ..] => self.repository.log(&LogQuery::between(onto, merged))?,
+                    _ => vec![commit.clone()],
+                };
+                let new = brought.into_iter().filter(|commit| taken.insert((&task.id, commit.id.clone())));
+                found.entry(&task.id).or_default().extend(new);
+            }
+        }
+        Ok(found)
+    }
+
+    /// A branch that was merged by fast-forward leaves no trace but the commits that the PM approved.
+    fn add_approved(
+        &self,
+        snapshot: &Snapshot,
+        task: &Task,
+        target: &ObjectId,
+        found: &mut Vec<Commit>,
+    ) -> Result<()> {
+        let approved =
+            snapshot.standing.tasks.get(&task.id).and_then(|known| known.approved_commits.as_ref());
+        let approved: Vec<ObjectId> = approved.into_iter().flatten().map(ObjectId::from).collect();
+        let (Some(first), Some(last)) = (approved.first(), approved.last()) else { return Ok(()) };
+        let is_found = |id: &ObjectId| found.iter().any(|commit| commit.id == *id);
+        if approved.iter().all(is_found) || !self.repository.contains(target, last) {
+            return Ok(());
+        }
+        let revisions = vec![last.to_string(), format!("^{first}^@")];
+        let stretch = self.repository.log(&LogQuery { revisions, ..LogQuery::default() })?;
+        found.retain(|commit| !approved.contains(&commit.id));
+        found.extend(stretch.into_iter().filter(|commit| approved.contains(&commit.id)));
+        Ok(())
     }
 
     fn origin(&self, task: &Task, branches: &[Branch], target: &Target) -> (Origin, Option<PathBuf>) {

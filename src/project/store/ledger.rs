@@ -104,6 +104,12 @@ impl Ledger {
         self.records.iter().any(|held| held.at == record.at)
     }
 
+    /// Whether there ever was such a task.
+    pub fn has_known(&self, task: &TaskId) -> bool {
+        let mut facts = self.records.iter().flat_map(|record| &record.facts);
+        facts.any(|fact| matches!(fact, Fact::Known(id) | Fact::State(id, _) if id == task))
+    }
+
     /// When the PM last took the board as it stood.
     pub fn last_accepted(&self) -> Option<Timestamp> {
         let accepts = |record: &&Record| match &record.kind {

@@ -2,7 +2,7 @@
 
 use super::sketch::Sketch;
 use super::{Action, Plan, Proposal};
-use crate::board::{Change, Entry, EntryKind, NewTask, RoleName, State, Task, TaskChange};
+use crate::board::{Change, Entry, EntryKind, NewTask, RoleName, State, Task, TaskChange, TaskId};
 use crate::error::{Error, Result};
 use crate::git::ObjectId;
 use crate::phrase::{Phrase, listed, phrase, say};
@@ -229,12 +229,12 @@ impl Desk<'_> {
 impl Project {
     pub(super) fn plan_add(&self, snapshot: &Snapshot, caller: &Caller, new: &NewTask) -> Result<Plan> {
         let owner = new.owner.as_ref().map(|owner| role_named(snapshot, owner)).transpose()?;
-        moves::check_hand_out(snapshot, caller, owner.as_ref())?;
+        moves::check_add(snapshot, caller, owner.as_ref(), new)?;
         let depends_on =
             new.depends_on.iter().map(|id| Ok(snapshot.task(id)?.id.clone())).collect::<Result<_>>()?;
         let title = required(&new.title)?.split_whitespace().collect::<Vec<_>>().join(" ");
         let new = NewTask {
-            id: snapshot.board.next_id(),
+            id: free_id(snapshot),
             title,
             owner,
             depends_on,
@@ -258,6 +258,17 @@ impl Project {
             ..Plan::default()
         })
     }
+}
+
+/// A task that has left the board keeps its ID: commits name it, and patrol may yet put it back.
+fn free_id(snapshot: &Snapshot) -> Option<TaskId> {
+    let following = |id: &TaskId| {
+        let prefix = id.as_str().trim_end_matches(|c: char| c.is_ascii_digit());
+        let digits = &id.as_str()[prefix.len()..];
+        let (number, width) = (digits.parse::<u64>().ok()?.checked_add(1)?, digits.len());
+        Some(format!("{prefix}{number:0width$}").into())
+    };
+    std::iter::successors(snapshot.board.next_id(), following).find(|id| !snapshot.ledger.has_known(id))
 }
 
 fn required(text: &str) -> Result<&str> {
