@@ -48,8 +48,12 @@ pub struct Next {
 
 impl Next {
     pub fn run(self, call: &Call) -> Result<()> {
-        let patience = if self.wait { Patience::Endless } else { Patience::None };
-        let (snapshot, task) = call.project()?.next_task(call.caller()?.as_ref(), patience)?;
+        let (project, caller) = (call.project()?, call.caller()?);
+        let (mut snapshot, mut task) = project.next_task(caller.as_ref(), Patience::None)?;
+        if self.wait && task.is_none() {
+            call.remark(call.language.pick("Waiting for a task", "正在等待任务"));
+            (snapshot, task) = project.next_task(caller.as_ref(), Patience::Endless)?;
+        }
         let nothing = call.language.pick(
             "No task can start now. `helmroom next --wait` waits for one.",
             "目前没有可以开始的任务。`helmroom next --wait` 会一直等到有为止。",

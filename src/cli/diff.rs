@@ -32,9 +32,12 @@ impl Diff {
         let task = snapshot.task(&self.id)?;
         let review = project.review(&snapshot, task)?;
         let shown = Shown::of(&review, task, self.since_rejection)?;
+        let drifts = project.drifts(&snapshot, &[task])?;
         if call.wants_json() {
-            return call.print_json(&report::diff(task, &review, &shown, !self.stat, language)).map(drop);
+            let diff = report::diff(task, &review, &shown, !self.stat, language);
+            return call.print_json(&report::joined([diff, report::drifts(&drifts)])).map(drop);
         }
+        drifts.iter().for_each(|drift| call.warn(drift.describe().get(language)));
         review.trespasses.iter().for_each(|trespass| call.warn(trespass.describe().get(language)));
         let why_empty = shown.why_empty.as_ref().map(|why| why.get(language));
         let heading = language.pick("Uncommitted changes:", "未提交的改动：");

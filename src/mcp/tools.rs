@@ -163,13 +163,9 @@ fn reading() -> [Tool; 5] {
                 let snapshot = seat.project.look()?;
                 let task = snapshot.task(&id.into())?;
                 let review = seat.project.review(&snapshot, task)?;
-                Ok(report::diff(
-                    task,
-                    &review,
-                    &Shown::of(&review, task, since_rejection)?,
-                    !stat,
-                    seat.language,
-                ))
+                let shown = Shown::of(&review, task, since_rejection)?;
+                let diff = report::diff(task, &review, &shown, !stat, seat.language);
+                Ok(report::joined([diff, report::drifts(&seat.project.drifts(&snapshot, &[task])?)]))
             },
         ),
     ]

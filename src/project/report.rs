@@ -4,7 +4,7 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::history::{Moment, Origin, Review, ReviewFile, Trespass, Work};
+use super::history::{Drift, Moment, Origin, Review, ReviewFile, Trespass, Work};
 use super::survey::Audit;
 use super::{Outcome, PatrolMode, Project, Receipt, Snapshot, describe_problem};
 use crate::board::{Language, Problem, ProblemKind, Role, Task};
@@ -221,10 +221,19 @@ pub fn trespass(trespass: &Trespass, language: Language) -> Value {
     json!({"task": task, "role": role, "commit": commit, "path": path, "message": trespass.describe().get(language)})
 }
 
+fn drift(drift: &Drift) -> Value {
+    json!({"task": drift.task, "file": drift.diff.path, "reference": drift.reference})
+}
+
+/// To stand beside a [`diff`].
+pub fn drifts(drifts: &[Drift]) -> Value {
+    json!({"drifts": each(drifts, drift)})
+}
+
 pub fn audit(audit: &Audit, language: Language) -> Value {
     json!({
         "trespasses": each(&audit.trespasses, |one| trespass(one, language)),
-        "drifts": each(&audit.drifts, |drift| json!({"task": drift.task, "file": drift.diff.path, "reference": drift.reference})),
+        "drifts": each(&audit.drifts, drift),
         "overlaps": each(&audit.overlaps, |overlap| json!({"tasks": overlap.tasks, "path": overlap.path})),
         "changed_since_approval": audit.changed_since_approval,
     })

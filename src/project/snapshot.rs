@@ -57,7 +57,13 @@ impl Snapshot {
     }
 
     pub(super) fn may_revert(&self) -> bool {
-        self.patrol == PatrolMode::Revert && self.standing.consents.contains(AUTO_REVERT)
+        self.patrol == PatrolMode::Revert
+            && self.standing.consents.contains(AUTO_REVERT)
+            && self.has_baseline()
+    }
+
+    pub(super) fn has_baseline(&self) -> bool {
+        self.ledger.has_baseline(&self.board.location.path)
     }
 }
 
@@ -104,7 +110,7 @@ impl Project {
     /// Holds a board against the configuration and the ledger.
     pub(super) fn judge(&self, tree: &dyn Tree, board: Arc<Board>) -> Result<Snapshot> {
         let (config, text) = Config::read(tree)?;
-        let ledger = self.ledger(tree, &board)?;
+        let ledger = self.ledger(tree, &board, &config)?;
         let standing = Arc::new(ledger.standing(&board.location.path));
         let is_accepted = Config::says_the_same(text.as_deref(), standing.config.as_deref());
         let accepted = if is_accepted {
@@ -112,7 +118,10 @@ impl Project {
         } else {
             Config::parse(standing.config.as_deref()).unwrap_or_default()
         };
-        let has_roles = !board.roles.is_empty() || !standing.roles.is_empty();
+        let is_unaccepted_board = !ledger.has_baseline(&board.location.path);
+        let has_roles = !board.roles.is_empty()
+            || !standing.roles.is_empty()
+            || (is_unaccepted_board && ledger.has_roles());
         let mode = |config: &Config| {
             config.patrol.unwrap_or(if has_roles || config.has_roles() {
                 PatrolMode::Flag
@@ -153,10 +162,16 @@ impl Project {
         })
     }
 
-    /// The ledger, with a baseline pinned if this board has none yet.
-    fn ledger(&self, tree: &dyn Tree, board: &Board) -> Result<Ledger> {
+    /// The ledger, with a baseline pinned if this board has none yet. Pointing the configuration at
+    /// another board pins nothing until the PM accepts that.
+    fn ledger(&self, tree: &dyn Tree, board: &Board, config: &Config) -> Result<Ledger> {
         let mut ledger = self.store.read_ledger()?;
-        if !ledger.has_baseline(&board.location.path) && ledger.damage().is_none() {
+        let path = &board.location.path;
+        let is_redirected = || {
+            let accepted = Config::parse(ledger.standing(path).config.as_deref()).unwrap_or_default();
+            !ledger.is_empty() && config.board().as_ref() == Some(path) && config.board() != accepted.board()
+        };
+        if !ledger.has_baseline(path) && ledger.damage().is_none() && !is_redirected() {
             let facts = self.baseline_at_head(&board.location).unwrap_or_else(|| picture(tree, board));
             let baseline = Record::baseline(&board.location.path, facts);
             // Where the git directory is read-only, the baseline lasts for this reading.

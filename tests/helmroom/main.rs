@@ -2,11 +2,16 @@
 
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod briefs;
 mod commits;
 mod decisions;
 mod demo;
 mod diff;
+mod following;
+mod history;
 mod init;
+mod ownership;
+mod patrol;
 mod reading;
 mod rights;
 mod sandbox;

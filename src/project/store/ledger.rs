@@ -106,8 +106,20 @@ impl Ledger {
 
     /// Whether there ever was such a task.
     pub fn has_known(&self, task: &TaskId) -> bool {
-        let mut facts = self.records.iter().flat_map(|record| &record.facts);
-        facts.any(|fact| matches!(fact, Fact::Known(id) | Fact::State(id, _) if id == task))
+        self.facts().any(|fact| matches!(fact, Fact::Known(id) | Fact::State(id, _) if id == task))
+    }
+
+    /// On any board.
+    pub fn has_roles(&self) -> bool {
+        self.facts().any(|fact| matches!(fact, Fact::Role(..)))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.records.is_empty()
+    }
+
+    fn facts(&self) -> impl Iterator<Item = &Fact> {
+        self.records.iter().flat_map(|record| &record.facts)
     }
 
     /// When the PM last took the board as it stood.

@@ -1,8 +1,9 @@
 //! Settles patrol's findings: makes them the PM's own, or puts back what was there.
 
+use super::restore::revert;
 use super::sketch::Sketch;
 use super::{Action, Plan, Selection};
-use crate::board::{Board, Change, Edit, Entry, FilePatch, RoleName, State, TaskChange, TaskId, Tree};
+use crate::board::{Board, FilePatch, State, Tree};
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, listed, phrase, plural};
 use crate::project::config::Config;
@@ -12,7 +13,6 @@ use crate::project::store::Record;
 use crate::project::{Project, Snapshot};
 use crate::rules::patrol::{Finding, FindingKind};
 use crate::rules::standing::{Fact, Mark};
-use crate::rules::{CONFIG_FILE, Rights};
 
 impl Selection {
     fn among<'a>(&self, findings: &'a [Finding]) -> Vec<&'a Finding> {
@@ -64,7 +64,10 @@ impl Project {
         let mut sketch = Sketch::new(&checkout, &snapshot.board);
         let mut past = PastBoards::new(self, snapshot)?;
         let (mut reverted, mut failure) = (Vec::new(), None);
-        for finding in selection.among(&snapshot.findings) {
+        // A board that the PM never had has nothing to go back to, but for the setting that names it.
+        let has_past =
+            |finding: &&Finding| snapshot.has_baseline() || finding.kind == FindingKind::ConfigChanged;
+        for finding in selection.among(&snapshot.findings).into_iter().filter(has_past) {
             match revert(&mut sketch, &mut past, snapshot, finding) {
                 Ok(()) => reverted.push(finding),
                 Err(error) => failure = Some(error),
@@ -166,110 +169,4 @@ pub(super) fn acceptance(
         }
     }
     facts
-}
-
-fn revert(sketch: &mut Sketch, past: &mut PastBoards, snapshot: &Snapshot, finding: &Finding) -> Result<()> {
-    let standing = &snapshot.standing;
-    let cannot = || {
-        let Phrase { english, chinese } = finding.describe();
-        Error::refused(phrase!("cannot revert this: {english}", "无法还原：{chinese}"))
-            .at(&finding.place)
-            .hint(phrase!("Accept it, or edit the file.", "请接受它，或手动编辑文件。"))
-    };
-    match &finding.kind {
-        FindingKind::Unverified { task, .. } => {
-            let verdict = standing.mark(task).filter(|mark| mark.state.is_pm_only());
-            let is_honest =
-                |mark: &Mark| !mark.state.is_pm_only() || verdict.is_some_and(|v| v.state == mark.state);
-            let mark = match verdict.filter(|verdict| verdict.state != State::Rejected) {
-                Some(verdict) => Some(verdict.clone()),
-                None => past.find(|board| board.task(task.as_str()).map(Mark::of).filter(is_honest))?,
-            };
-            let ready = Mark { state: State::Ready, spelling: String::new(), reason: None };
-            put_back(sketch, task, &mark.or_else(|| standing.mark(task).cloned()).unwrap_or(ready))
-        }
-        FindingKind::VerdictWiped { task, verdict, .. } => put_back(sketch, task, verdict),
-        FindingKind::TaskGone { task } => {
-            let restored = past.find(|board| restoration(board, task, sketch))?;
-            sketch.apply(vec![restored.ok_or_else(cannot)?])
-        }
-        FindingKind::FilesWidened { task, accepted } => sketch.change(&Change::Task(
-            task.clone(),
-            TaskChange { files: Some(accepted.clone()), ..TaskChange::default() },
-        )),
-        FindingKind::StopLifted { role } => sketch.apply(sketch.board.plan_stop(role.as_ref())),
-        FindingKind::RoleWidened { role, .. } | FindingKind::RoleGone { role } => {
-            let accepted = standing.roles.get(role).ok_or_else(cannot)?;
-            let (file, text) = accepted.card.as_ref().ok_or_else(cannot)?;
-            let restored = restore_card(
-                sketch,
-                role,
-                &accepted.rights,
-                FilePatch::between(file, sketch.read(file)?, Some(text)),
-            );
-            sketch.apply(vec![restored.ok_or_else(cannot)?])
-        }
-        FindingKind::ConfigChanged => sketch.put(&CONFIG_FILE.into(), standing.config.as_deref()),
-        FindingKind::FrozenChanged { file } => {
-            sketch.put(file, standing.frozen.get(file).map(String::as_str))
-        }
-        FindingKind::RoleAdded { .. } | FindingKind::LedgerLost | FindingKind::LedgerDamaged { .. } => {
-            Err(cannot())
-        }
-    }
-}
-
-fn put_back(sketch: &mut Sketch, id: &TaskId, mark: &Mark) -> Result<()> {
-    let is_lost = sketch.board.task(id.as_str()).is_some_and(|task| !mark.reason_stands_on(task));
-    let reason = Mark::reason_kind(mark.state).zip(mark.reason.clone()).filter(|_| is_lost);
-    let change = TaskChange {
-        state: Some(mark.state),
-        spelling: Some(mark.spelling.clone()).filter(|spelling| !spelling.is_empty()),
-        entry: reason.map(|(kind, text)| Entry { kind, by: Some(RoleName::pm()), at: None, text }),
-        ..TaskChange::default()
-    };
-    sketch.change(&Change::Task(id.clone(), change))
-}
-
-/// Puts a task's old text back before the task that followed it, or else after the one it followed.
-fn restoration(old: &Board, id: &TaskId, sketch: &Sketch) -> Option<FilePatch> {
-    let task = old.task(id.as_str())?;
-    let (file, old_text) = (&task.place.file, old.text(&task.place.file)?);
-    let Some(text) = sketch.read(file).ok()? else { return Some(FilePatch::create(file, &**old_text)) };
-    let removal =
-        FilePatch::edit(file, old_text.clone(), vec![Edit::replace(old_text, task.span.clone(), "")]);
-    let earlier =
-        old.tasks.iter().rev().filter(|other| other.place.file == *file && other.span.end <= task.span.start);
-    let after_neighbour =
-        earlier.filter_map(|other| sketch.board.task(other.id.as_str())).next().map(|other| other.span.end);
-    let inserted = FilePatch::edit(
-        file,
-        text.clone(),
-        vec![Edit::insert(after_neighbour.unwrap_or(text.len()), old.markdown(task))],
-    );
-    let reads_right = |patch: &FilePatch| {
-        let mut trial = sketch.fork();
-        trial.apply(vec![patch.clone()]).is_ok()
-            && trial.board.tasks.len() == sketch.board.tasks.len() + 1
-            && trial.board.task(id.as_str()).is_some_and(|restored| restored.state == task.state)
-    };
-    removal.inverted().rebased(text).into_iter().chain([inserted]).find(reads_right)
-}
-
-/// Of all that would turn the card back into its accepted text, keeps only what the rights need.
-fn restore_card(
-    sketch: &Sketch,
-    role: &RoleName,
-    rights: &Rights,
-    whole: Option<FilePatch>,
-) -> Option<FilePatch> {
-    let restores = |patch: &FilePatch| {
-        let mut trial = sketch.fork();
-        let is_narrow = |board: &Board| {
-            board.roles.iter().any(|card| card.name == *role && Rights::of(card).beyond(rights).is_empty())
-        };
-        trial.apply(vec![patch.clone()]).is_ok() && is_narrow(&trial.board)
-    };
-    let whole = whole.filter(restores)?;
-    Some(if whole.from.is_some() { whole.minimised(restores) } else { whole })
 }

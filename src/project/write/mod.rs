@@ -6,6 +6,7 @@ mod editor;
 mod findings;
 mod operation;
 mod replace;
+mod restore;
 mod send;
 mod sketch;
 mod stop;

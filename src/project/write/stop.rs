@@ -96,7 +96,9 @@ impl Project {
             ))
             .hint(phrase!("Resume the team first.", "请先恢复整个团队。")));
         }
-        if !stops.remove(&role) {
+        // Cards may still carry the team's stop after the board's own flag has gone.
+        let patch = snapshot.board.plan_resume(role.as_ref());
+        if !stops.remove(&role) && patch.is_empty() {
             let others = listed(stops.iter().flatten());
             let why = match &role {
                 Some(role) => phrase!("{role} is not stopped", "{role} 没有被停止"),
@@ -110,7 +112,7 @@ impl Project {
         }
         let checkout = self.checkout();
         let mut sketch = Sketch::new(&checkout, &snapshot.board);
-        sketch.apply(snapshot.board.plan_resume(role.as_ref()))?;
+        sketch.apply(patch)?;
         let facts = vec![if role.is_some() { Fact::Stops(stops) } else { stops_fact(&sketch.board) }];
         Ok(Plan { patch: sketch.into_patch(), facts, ..titled(Action::Resume, role.as_ref()) })
     }

@@ -1,0 +1,151 @@
+//! Puts back what one finding is about, and nothing around it.
+
+use std::ops::Range;
+
+use similar::{ChangeTag, TextDiff};
+
+use super::sketch::Sketch;
+use crate::board::{Board, Change, Edit, Entry, FilePatch, RoleName, State, TaskChange, TaskId, Tree};
+use crate::error::{Error, Result};
+use crate::phrase::{Phrase, phrase};
+use crate::project::Snapshot;
+use crate::project::history::PastBoards;
+use crate::rules::patrol::{Finding, FindingKind};
+use crate::rules::standing::Mark;
+use crate::rules::{CONFIG_FILE, Rights};
+
+pub fn revert(
+    sketch: &mut Sketch,
+    past: &mut PastBoards,
+    snapshot: &Snapshot,
+    finding: &Finding,
+) -> Result<()> {
+    let standing = &snapshot.standing;
+    let cannot = || {
+        let Phrase { english, chinese } = finding.describe();
+        Error::refused(phrase!("cannot revert this: {english}", "无法还原：{chinese}"))
+            .at(&finding.place)
+            .hint(phrase!("Accept it, or edit the file.", "请接受它，或手动编辑文件。"))
+    };
+    match &finding.kind {
+        FindingKind::Unverified { task, .. } => {
+            let verdict = standing.mark(task).filter(|mark| mark.state.is_pm_only());
+            let is_honest =
+                |mark: &Mark| !mark.state.is_pm_only() || verdict.is_some_and(|v| v.state == mark.state);
+            let mark = match verdict.filter(|verdict| verdict.state != State::Rejected) {
+                Some(verdict) => Some(verdict.clone()),
+                None => past.find(|board| board.task(task.as_str()).map(Mark::of).filter(is_honest))?,
+            };
+            let ready = Mark { state: State::Ready, spelling: String::new(), reason: None };
+            put_back(sketch, task, &mark.or_else(|| standing.mark(task).cloned()).unwrap_or(ready))
+        }
+        FindingKind::VerdictWiped { task, verdict, .. } => put_back(sketch, task, verdict),
+        FindingKind::TaskGone { task } => {
+            let restored = past.find(|board| restoration(board, task, sketch))?;
+            sketch.apply(vec![restored.ok_or_else(cannot)?])
+        }
+        FindingKind::FilesWidened { task, accepted } => sketch.change(&Change::Task(
+            task.clone(),
+            TaskChange { files: Some(accepted.clone()), ..TaskChange::default() },
+        )),
+        FindingKind::StopLifted { role } => stop_again(sketch, past, role.as_ref()),
+        FindingKind::RoleWidened { role, .. } | FindingKind::RoleGone { role } => {
+            let accepted = standing.roles.get(role).ok_or_else(cannot)?;
+            let (file, text) = accepted.card.as_ref().ok_or_else(cannot)?;
+            let restored = restore_card(
+                sketch,
+                role,
+                &accepted.rights,
+                FilePatch::between(file, sketch.read(file)?, Some(text)),
+            );
+            sketch.apply(vec![restored.ok_or_else(cannot)?])
+        }
+        FindingKind::ConfigChanged => sketch.put(&CONFIG_FILE.into(), standing.config.as_deref()),
+        FindingKind::FrozenChanged { file } => {
+            sketch.put(file, standing.frozen.get(file).map(String::as_str))
+        }
+        FindingKind::RoleAdded { .. } | FindingKind::LedgerLost | FindingKind::LedgerDamaged { .. } => {
+            Err(cannot())
+        }
+    }
+}
+
+/// A card's flag that came with the team's stop goes back as such, so that it also ends with it.
+fn stop_again(sketch: &mut Sketch, past: &mut PastBoards, role: Option<&RoleName>) -> Result<()> {
+    let value =
+        |board: &Board| Some(board.stops.iter().find(|stop| stop.role.as_ref() == role)?.value.clone());
+    if sketch.board.stops.iter().any(|stop| stop.role.is_none()) {
+        sketch.apply(sketch.board.plan_stop(None))?;
+    }
+    match value(&sketch.board) {
+        Some(now) if past.find(value)?.is_none_or(|then| then == now) => Ok(()),
+        _ => sketch.apply(sketch.board.plan_stop(role)),
+    }
+}
+
+fn put_back(sketch: &mut Sketch, id: &TaskId, mark: &Mark) -> Result<()> {
+    let is_lost = sketch.board.task(id.as_str()).is_some_and(|task| !mark.reason_stands_on(task));
+    let reason = Mark::reason_kind(mark.state).zip(mark.reason.clone()).filter(|_| is_lost);
+    let change = TaskChange {
+        state: Some(mark.state),
+        spelling: Some(mark.spelling.clone()).filter(|spelling| !spelling.is_empty()),
+        entry: reason.map(|(kind, text)| Entry { kind, by: Some(RoleName::pm()), at: None, text }),
+        ..TaskChange::default()
+    };
+    sketch.change(&Change::Task(id.clone(), change))
+}
+
+/// Puts a task's old text back before the task that followed it, or else after the one it followed.
+fn restoration(old: &Board, id: &TaskId, sketch: &Sketch) -> Option<FilePatch> {
+    let task = old.task(id.as_str())?;
+    let (file, old_text) = (&task.place.file, old.text(&task.place.file)?);
+    let Some(text) = sketch.read(file).ok()? else { return Some(FilePatch::create(file, &**old_text)) };
+    // Whoever removed it may have taken the empty lines on either side along.
+    let (Range { start, end }, ends) = (task.span.clone(), ['\r', '\n']);
+    let gap_before = old_text[..start].trim_end_matches(ends).len();
+    let gap_before = old_text[gap_before..start].find('\n').map_or(start, |at| gap_before + at + 1);
+    let gap_after = old_text.len() - old_text[end..].trim_start_matches(ends).len();
+    let in_place = [start..end, start..gap_after, gap_before..end].into_iter().filter_map(|span| {
+        let removal = FilePatch::edit(file, old_text.clone(), vec![Edit::replace(old_text, span, "")]);
+        removal.inverted().rebased(text.clone())
+    });
+    let distance = |patch: &FilePatch| {
+        let result = patch.result();
+        let rest = TextDiff::from_lines(&**old_text, &result);
+        rest.iter_all_changes().filter(|line| line.tag() != ChangeTag::Equal).count()
+    };
+    let earlier =
+        old.tasks.iter().rev().filter(|other| other.place.file == *file && other.span.end <= task.span.start);
+    let after_neighbour =
+        earlier.filter_map(|other| sketch.board.task(other.id.as_str())).next().map(|other| other.span.end);
+    let inserted = FilePatch::edit(
+        file,
+        text.clone(),
+        vec![Edit::insert(after_neighbour.unwrap_or(text.len()), old.markdown(task))],
+    );
+    let reads_right = |patch: &FilePatch| {
+        let mut trial = sketch.fork();
+        trial.apply(vec![patch.clone()]).is_ok()
+            && trial.board.tasks.len() == sketch.board.tasks.len() + 1
+            && trial.board.task(id.as_str()).is_some_and(|restored| restored.state == task.state)
+    };
+    in_place.filter(reads_right).min_by_key(distance).or(Some(inserted).filter(reads_right))
+}
+
+/// Of all that would turn the card back into its accepted text, keeps only what the rights need.
+fn restore_card(
+    sketch: &Sketch,
+    role: &RoleName,
+    rights: &Rights,
+    whole: Option<FilePatch>,
+) -> Option<FilePatch> {
+    let restores = |patch: &FilePatch| {
+        let mut trial = sketch.fork();
+        let is_narrow = |board: &Board| {
+            board.roles.iter().any(|card| card.name == *role && Rights::of(card).beyond(rights).is_empty())
+        };
+        trial.apply(vec![patch.clone()]).is_ok() && is_narrow(&trial.board)
+    };
+    let whole = whole.filter(restores)?;
+    Some(if whole.from.is_some() { whole.minimised(restores) } else { whole })
+}

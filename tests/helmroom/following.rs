@@ -1,0 +1,174 @@
+//! Commands that wait: `next --wait`, `events --follow` and `patrol --watch`.
+
+use serde_json::Value;
+
+use crate::sandbox::{BOARD, Running, Sandbox, wait_until};
+
+/// Returns once the program has said that it is watching.
+fn watching(project: &Sandbox, arguments: &[&str]) -> Running {
+    let running = project.spawn(arguments);
+    while running.next_remark().starts_with("warning") {}
+    running
+}
+
+#[test]
+fn next_gives_rejected_work_first_and_then_the_most_urgent() {
+    let team = Sandbox::team();
+    let next = |role| team.run_as(role, &["--json", "next"]).succeeds().json()["id"].clone();
+    assert_eq!((next("api"), next("web")), ("T201".into(), "T202".into()));
+    team.pm(&["add", "Fix the crash", "--priority", "critical"]);
+    assert_eq!(next("web"), "T1021");
+    team.pm(&["reject", "T102", "-m", "Slow"]);
+    assert_eq!((next("web"), next("api")), ("T102".into(), "T1021".into()));
+    team.run(&["next"]).exits(3).complains("--as ROLE");
+}
+
+fn idle_web() -> (Sandbox, Running) {
+    let team = Sandbox::team();
+    team.pm(&["assign", "T202", "api"]);
+    team.run_as("web", &["next"]).succeeds().prints("No task can start");
+    let waiting = watching(&team, &["--as", "web", "next", "--wait"]);
+    (team, waiting)
+}
+
+#[test]
+fn waiting_ends_when_the_pm_and_not_a_forger_finishes_the_dependency() {
+    let (team, waiting) = idle_web();
+    team.edit(BOARD, "submitted", "done");
+    team.pm(&["add", "Footer", "--owner", "web"]);
+    waiting.finish().succeeds().prints("Footer");
+    team.run_as("web", &["claim", "T1021"]).succeeds();
+    let waiting = watching(&team, &["--as", "web", "next", "--wait"]);
+    team.pm(&["patrol", "--accept"]);
+    waiting.finish().succeeds().prints("T103");
+}
+
+#[test]
+fn waiting_sees_a_task_released_by_hand() {
+    let (team, waiting) = idle_web();
+    team.edit(BOARD, "draft", "ready");
+    waiting.finish().succeeds().prints("T1020");
+}
+
+#[test]
+fn waiting_ends_with_status_4_on_a_stop() {
+    let (team, waiting) = idle_web();
+    team.edit("team/web.md", "STOP_NOW:", "STOP_NOW: yes");
+    waiting.finish().exits(4);
+}
+
+#[test]
+fn a_question_needs_the_pm_until_it_is_answered() {
+    let team = Sandbox::team();
+    let needs = || team.json(&["status"])["needs"].clone();
+    team.run_as("api", &["ask", "T201", "-m", "Which calendar?"]).succeeds();
+    team.run_as("web", &["ask", "T202", "--block", "-m", "No mail server"]).succeeds();
+    team.run(&["brief", "pm"]).prints("Please block this task: No mail server");
+    assert_eq!(needs(), 3);
+    team.pm(&["answer", "T201", "-m", "Gregorian"]);
+    team.pm(&["block", "T202", "-m", "Until Monday"]);
+    assert_eq!(needs(), 1);
+    team.run(&["brief", "api"]).prints("Gregorian");
+}
+
+#[test]
+fn events_are_typed_lines_for_commands_and_hand_edits_alike() {
+    let team = Sandbox::team();
+    let stream = watching(&team, &["events", "--follow"]);
+    let hears = |kind: &str, task: Option<&str>| {
+        let event: Value = serde_json::from_str(&stream.next_line()).unwrap();
+        assert_eq!((event["type"].as_str(), event["task"].as_str()), (Some(kind), task), "{event}");
+        event
+    };
+    team.run_as("api", &["claim", "T201"]).succeeds();
+    assert_eq!(hears("claimed", Some("T201"))["role"], "api");
+    team.edit("spec/api.md", "21 days", "14 days");
+    assert_eq!(hears("contract_changed", Some("T201"))["file"], "spec/api.md");
+    team.edit_after(BOARD, "T201", "in progress", "submitted");
+    hears("submitted", Some("T201"));
+    team.pm(&["set", "T102", "done"]);
+    assert_eq!(hears("done", Some("T102"))["verified"], true);
+    hears("unblocked", Some("T103"));
+    team.edit_after(BOARD, "T201", "submitted", "approved");
+    assert_eq!(hears("approved", Some("T201"))["verified"], false);
+    hears("finding", Some("T201"));
+    team.run(&["stop"]).succeeds();
+    team.run(&["commit"]).succeeds();
+    hears("stopped", None);
+    team.pm(&["resume"]);
+    hears("resumed", None);
+}
+
+#[test]
+fn events_go_on_after_a_checkout_replaces_the_boards_folder() {
+    let team = Sandbox::team();
+    let stream = watching(&team, &["events", "--follow"]);
+    std::fs::remove_dir_all(team.path("team")).unwrap();
+    assert!(stream.next_remark().contains("team/board.md"));
+    team.git(&["checkout", "--", "team"]);
+    team.edit_after(BOARD, "T201", "ready", "in progress");
+    assert!(stream.next_line().contains("claimed"));
+}
+
+fn configured(settings: &str) -> Sandbox {
+    let team = Sandbox::team();
+    team.commit_file("helmroom.yaml", settings, "Configure");
+    team.opened()
+}
+
+const NOTIFY: &str = "notify: echo \"$HELMROOM_KIND $HELMROOM_TEXT\" >> ../heard\n";
+
+fn hear(team: &Sandbox, text: &str) -> String {
+    let heard = || std::fs::read_to_string(team.path("../heard")).unwrap_or_default();
+    wait_until(text, || heard().contains(text));
+    heard()
+}
+
+#[test]
+fn notify_starts_after_the_pms_yes_and_hears_of_each_entry_once() {
+    let team = configured(NOTIFY);
+    let watch = team.spawn(&["--as", "pm", "patrol", "--watch"]);
+    assert!(watch.next_remark().contains("helmroom trust"));
+    team.run_as("api", &["ask", "T201", "-m", "Too early"]).succeeds();
+    team.pm(&["answer", "T201", "-m", "Yes"]);
+    team.pm(&["trust"]).prints("notify: echo");
+    hear(&team, "verdict T102");
+    drop(watch);
+    let _watch = watching(&team, &["--as", "pm", "patrol", "--watch"]);
+    team.run_as("api", &["ask", "T201", "-m", "$(touch ../injected)"]).succeeds();
+    assert_eq!(hear(&team, "question api asks about T201: $(touch").lines().count(), 2);
+    assert!(!team.path("../injected").exists());
+}
+
+#[test]
+fn a_yes_is_for_one_command_and_not_for_its_successor() {
+    let team = configured(NOTIFY);
+    team.pm(&["trust"]);
+    team.write("helmroom.yaml", "notify: touch ../other\n");
+    let watch = team.spawn(&["--as", "pm", "patrol", "--watch"]);
+    assert!(watch.next_remark().contains("not allowed until `helmroom trust`: notify: touch ../other"));
+}
+
+#[test]
+fn reverting_by_itself_needs_a_yes_and_does_not_fight_an_agent() {
+    let team = configured(&format!("patrol: revert\n{NOTIFY}"));
+    team.edit(BOARD, "submitted", "approved");
+    let watch = watching(&team, &["--as", "pm", "patrol", "--watch"]);
+    assert_eq!(team.findings(), ["unverified"]);
+    team.pm(&["trust"]);
+    for _ in 0..2 {
+        assert!(watch.next_line().starts_with("Reverted 1 finding"));
+        team.edit(BOARD, "submitted", "approved");
+    }
+    hear(&team, "finding T102 says approved");
+    assert_eq!(team.subjects().iter().filter(|subject| subject.starts_with("Auto-revert T102")).count(), 2);
+    assert_eq!(team.task("T102")["verified"], false);
+}
+
+#[test]
+fn an_agent_that_goes_quiet_needs_the_pm() {
+    let team = configured("quiet_after: 0s\n");
+    team.run(&["brief", "pm"]).omits("gone quiet");
+    team.run_as("api", &["claim", "T201"]).succeeds();
+    team.run(&["brief", "pm"]).prints("api has gone quiet on T201");
+}

@@ -1,0 +1,36 @@
+//! `log`, and `events` from git's history.
+
+use serde_json::Value;
+
+use crate::sandbox::{BOARD, Sandbox, column};
+
+fn busy_team() -> Sandbox {
+    let team = Sandbox::team();
+    team.edit_after(BOARD, "T201", "ready", "in progress");
+    team.commit_all("Update the board");
+    team.commit_file("apps/web/reader.js", "reader\n", "T1020 reader's page");
+    team.commit_file("apps/api/loans.py", "lend\n", "T201 lend");
+    team.pm(&["approve", "T102"]);
+    team
+}
+
+#[test]
+fn the_log_is_filtered_by_task_or_role_and_has_hand_edits_that_name_neither() {
+    let team = busy_team();
+    let subjects = |filter: &[&str]| column(&team.json(&[&["log"], filter].concat())["entries"], "subject");
+    assert_eq!(subjects(&["T201"]), ["T201 lend", "Update the board", "Start"]);
+    assert_eq!(subjects(&["T102"]), ["Approve T102: Filter by author", "Start"]);
+    assert_eq!(subjects(&["--role", "api", "-n", "2"]), ["T201 lend", "Update the board"]);
+    assert_eq!(subjects(&["--role", "pm"]), ["Approve T102: Filter by author"]);
+    team.run(&["log"]).prints("by hand: T201 → in progress");
+    team.run(&["log", "T9"]).exits(1).complains("no task T9");
+}
+
+#[test]
+fn events_from_history_come_oldest_first_with_their_commits() {
+    let team = busy_team();
+    let lines = team.run(&["events", "-n", "4"]).succeeds().stdout;
+    let events: Value = lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()).collect();
+    assert_eq!(column(&events, "type"), ["claimed", "approved"]);
+    assert_eq!(events[1]["commit"], team.head());
+}

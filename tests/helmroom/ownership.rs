@@ -1,0 +1,160 @@
+//! Whose files are whose: `check`, and the pre-commit hook.
+
+use crate::sandbox::{BOARD, Sandbox, column};
+
+fn trespassed(project: &Sandbox) -> Vec<String> {
+    column(&project.json(&["check"])["trespasses"], "path")
+}
+
+#[test]
+fn check_names_the_task_role_commit_and_path_until_the_change_is_taken_back() {
+    let team = Sandbox::team();
+    let commit = team.commit_file("apps/api/loans.py", "mine now\n", "T102 tweak the API");
+    let line = format!("T102: web changed apps/api/loans.py in {}, but it belongs to api", &commit[..7]);
+    team.run(&["check"]).exits(1).prints(&line);
+    team.run(&["diff", "T102"]).succeeds().complains(&line);
+    assert_eq!(team.json(&["check"])["trespasses"][0]["commit"], commit);
+    team.git(&["revert", "--no-edit", "HEAD"]);
+    team.run(&["check"]).succeeds();
+}
+
+#[test]
+fn forbidden_paths_the_pms_folders_and_other_cards_are_closed() {
+    let team = Sandbox::team();
+    for file in ["apps/api/keys/a.pem", "progress/week.md", "elsewhere.txt", "apps/api/fine.py"] {
+        team.write(file, "text\n");
+    }
+    for card in ["team/web.md", "team/api.md"] {
+        team.write(card, &(team.read(card) + "\n- A note\n"));
+    }
+    team.commit_all("T201 lending");
+    let mut paths = trespassed(&team);
+    paths.sort();
+    assert_eq!(paths, ["apps/api/keys/a.pem", "elsewhere.txt", "progress/week.md", "team/web.md"]);
+}
+
+#[test]
+fn a_factorys_profile_is_a_rule_too() {
+    let factory = Sandbox::with_board("factory-zh");
+    for file in ["src/booking/a.py", "src/common/b.py", "log/agent-booking.md", "log/agent-auth.md"] {
+        factory.write(file, "text\n");
+    }
+    factory.commit_all("T003 创建预订");
+    assert_eq!(trespassed(&factory), ["src/common/b.py", "log/agent-auth.md"]);
+}
+
+#[test]
+fn a_role_without_a_card_owns_what_the_configuration_says() {
+    let project = Sandbox::repository();
+    project.write("TASKS.md", "# Tasks\n\n## A-1 Paint\n- Owner: web\n- Status: in progress\n");
+    project.write("helmroom.yaml", "roles:\n  - name: web\n    owns: [web/]\n");
+    project.commit_all("Start");
+    project.write("web/a.js", "a\n");
+    project.write("website/a.js", "a\n");
+    project.commit_all("A-1 paint");
+    assert_eq!(trespassed(&project), ["website/a.js"]);
+}
+
+#[test]
+fn a_commit_that_only_speaks_of_anothers_task_is_no_trespass() {
+    let team = Sandbox::team();
+    team.commit_file("apps/api/authors.py", "authors\n", "T201: the authors that T102 needs");
+    team.run(&["check"]).succeeds();
+}
+
+#[test]
+fn typing_helmrooms_trailer_hides_no_trespass() {
+    let team = Sandbox::team();
+    team.write("apps/api/loans.py", "mine now\n");
+    team.write("progress/week.md", "All is well\n");
+    team.commit_all("Note T102\n\nHelmroom-Role: pm\nHelmroom-Action: note");
+    assert_eq!(trespassed(&team), ["apps/api/loans.py", "progress/week.md"]);
+}
+
+#[test]
+fn only_the_pm_grants_a_task_a_protected_file() {
+    let team = Sandbox::team().opened();
+    team.commit_file("apps/api/keys/a.pem", "key\n", "T201 key");
+    team.edit_after(BOARD, "T201", "- Context", "- Files: apps/api/keys/a.pem\n- Context");
+    assert_eq!(team.findings(), ["files_widened"]);
+    assert_eq!(trespassed(&team), ["apps/api/keys/a.pem"]);
+    team.pm(&["patrol", "--revert"]);
+    team.pm(&["grant", "T201", "apps/api/keys/a.pem"]);
+    team.run(&["check"]).succeeds();
+    team.commit_file("apps/api/loans.py", "more\n", "T201 more");
+    team.run(&["check"]).exits(1).prints("outside the task's files");
+}
+
+#[test]
+fn a_bare_clone_is_checked_by_the_targets_cards() {
+    let team = Sandbox::team();
+    team.git(&["switch", "--quiet", "-c", "task/T102"]);
+    team.edit("team/web.md", "`apps/web/`", "`apps/`");
+    team.write("apps/api/loans.py", "mine now\n");
+    team.commit_all("Widen my card");
+    team.git(&["switch", "--quiet", "main"]);
+    team.git(&["clone", "--quiet", "--bare", ".", "../ci.git"]);
+    let bare = team.beside("ci.git");
+    bare.run(&["check"]).exits(1).prints("T102: web changed apps/api/loans.py");
+    bare.run_as("pm", &["approve", "T102"]).exits(1).complains("bare repository");
+    bare.git(&["branch", "-D", "task/T102"]);
+    bare.run(&["check"]).succeeds();
+    assert!(!bare.path("helmroom").exists());
+}
+
+#[test]
+fn the_hook_refuses_a_trespass_and_keeps_the_hook_that_was_there() {
+    let team = Sandbox::team();
+    team.hook("pre-commit", "echo ran >> ../earlier-hook");
+    team.run(&["init", "--hooks"]).succeeds();
+    team.run(&["init", "--hooks"]).succeeds().omits("created");
+    team.commit_all("The PM may change anything");
+    let commit_as_web = || -> crate::sandbox::Ran {
+        let mut git = team.command("git", &["commit", "--all", "-m", "Work"]);
+        git.env("HELMROOM_ROLE", "web").output().unwrap().into()
+    };
+    team.write("apps/api/loans.py", "mine now\n");
+    commit_as_web().exits(1).complains("web may not change apps/api/loans.py");
+    team.git(&["restore", "."]);
+    team.write("apps/web/list.js", "mine\n");
+    commit_as_web().succeeds();
+    team.pm(&["approve", "T102"]).omits("not committed");
+    assert_eq!(team.read("../earlier-hook"), "ran\nran\nran\n");
+}
+
+#[test]
+fn in_a_worktree_the_hook_knows_the_role_from_the_branch() {
+    let team = Sandbox::team();
+    team.run(&["init", "--hooks"]).succeeds();
+    team.git(&["worktree", "add", "--quiet", "-b", "task/T201", "../side"]);
+    let side = team.beside("side");
+    side.commit_file("apps/api/loans.py", "fine\n", "Lend");
+    side.write("apps/web/list.js", "not mine\n");
+    side.try_git(&["commit", "--all", "-m", "Tweak"])
+        .exits(1)
+        .complains("T201: api may not change apps/web/list.js");
+}
+
+#[test]
+fn tasks_that_may_touch_the_same_files_are_flagged_and_do_not_run_together() {
+    let team = Sandbox::team();
+    team.pm(&["grant", "T201", "apps/api/"]);
+    team.pm(&["grant", "T202", "apps/api/notices.py"]);
+    team.run(&["check"]).exits(1).prints("T201 and T202 may both change apps/api/notices.py");
+    team.run_as("api", &["claim", "T201"]).succeeds();
+    team.run_as("web", &["claim", "T202"]).exits(3).complains("shares files with T201");
+    team.pm(&["set", "T202", "cancelled"]);
+    team.pm(&["add", "Renewals", "--files", "apps/api/renew.py", "--depends-on", "T201"]);
+    team.run(&["check"]).succeeds();
+}
+
+#[test]
+fn an_exclusive_task_runs_alone() {
+    let team = Sandbox::team();
+    team.pm(&["add", "Migrate", "--owner", "lead", "--exclusive"]);
+    team.run_as("api", &["claim", "T201"]).succeeds();
+    team.run_as("lead", &["claim", "T1021"]).exits(3).complains("runs alone, after T201");
+    team.run_as("api", &["submit", "T201"]).succeeds();
+    team.run_as("lead", &["claim", "T1021"]).succeeds();
+    team.run_as("web", &["claim", "T202"]).exits(3).complains("while T1021 runs alone");
+}
