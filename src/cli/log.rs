@@ -8,7 +8,7 @@ use super::call::{Call, Reader, role_name};
 use super::page::{Cell, Tone};
 use crate::board::{Language, RoleName, TaskId};
 use crate::error::Result;
-use crate::phrase::{listed, say};
+use crate::phrase::{Phrase, say};
 use crate::project::history::{Depth, Moment, TimelineFilter};
 use crate::project::{EventStream, report};
 
@@ -51,17 +51,9 @@ impl Log {
     }
 }
 
-const MOVES_NAMED: usize = 3;
-
 fn row(moment: &Moment, filter: &TimelineFilter, language: Language) -> [Cell; 5] {
     let commit = &moment.commit;
-    let events = moment.events.iter().filter(|event| filter.task.is_none() || event.task == filter.task);
-    let moves: Vec<String> = events
-        .filter_map(|event| Some(format!("{} → {}", event.task.as_ref()?, event.to?.word(language))))
-        .collect();
-    let more = if moves.len() > MOVES_NAMED { ", …" } else { "" };
-    let by_hand =
-        say!(language, "by hand: {}{more}", "手动修改：{}{more}", listed(moves.iter().take(MOVES_NAMED)));
+    let by_hand = |moves: Phrase| say!(language, "by hand: {}", "手动修改：{}", moves.get(language));
     [
         (
             Tone::Faint,
@@ -70,7 +62,7 @@ fn row(moment: &Moment, filter: &TimelineFilter, language: Language) -> [Cell; 5
         (Tone::Faint, commit.id.short().to_owned()),
         (Tone::Active, moment.role.as_ref().map_or_else(|| commit.author.clone(), RoleName::to_string)),
         (Tone::Plain, commit.subject().to_owned()),
-        (Tone::Attention, if moves.is_empty() { String::new() } else { by_hand }),
+        (Tone::Attention, moment.moves(filter).map(by_hand).unwrap_or_default()),
     ]
 }
 

@@ -1,9 +1,136 @@
-//! The control room.
+//! The control room. `App::update` turns messages into effects, workers carry those out, and views only read.
 
+mod actions;
+mod app;
+mod chooser;
+mod keymap;
+mod message;
+mod state;
+mod terminal;
+mod view;
+mod workers;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+
+use self::app::{App, Opening};
+use self::keymap::Keymap;
+use self::message::{Effect, Message};
+use self::terminal::{Input, Screen};
+use self::workers::Workers;
 use crate::board::Language;
-use crate::error::Result;
-use crate::project::Project;
+use crate::error::{Error, Result};
+use crate::phrase::phrase;
+use crate::project::{EditorCopy, Project, Snapshot};
 
-pub fn run(project: Project, _language: Language) -> Result<()> {
-    project.snapshot().map(drop)
+/// A flood of updates is drawn no more often than this. Keys are drawn at once.
+const FRAME: Duration = Duration::from_millis(16);
+
+pub fn run(project: Project, language: Language) -> Result<()> {
+    let keymap = Keymap::of_user()?;
+    let snapshot = project.snapshot();
+    let candidates = if snapshot.is_err() { project.candidates().unwrap_or_default() } else { Vec::new() };
+    let snapshot = if candidates.len() > 1 { None } else { Some(snapshot?) };
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(terminal::failure)?;
+    let outcome = runtime.block_on(async {
+        let mut screen = Screen::open()?;
+        let (project, snapshot) = match snapshot {
+            Some(snapshot) => (project, snapshot),
+            None => {
+                let Some(board) = chooser::choose(&mut screen, &project, &candidates, language).await? else {
+                    return Ok(());
+                };
+                let project = project.with_board(board);
+                let snapshot = project.snapshot()?;
+                (project, snapshot)
+            }
+        };
+        attend(&mut screen, project, snapshot.into(), keymap, language).await
+    });
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn attend(
+    screen: &mut Screen,
+    project: Project,
+    snapshot: Arc<Snapshot>,
+    keymap: Keymap,
+    language: Language,
+) -> Result<()> {
+    let mut app = App::new(Opening {
+        name: project.name(),
+        snapshot: snapshot.clone(),
+        drafts: project.drafts().load(),
+        keymap,
+        language,
+        now: Timestamp::now(),
+        zone: jiff::tz::TimeZone::system(),
+    });
+    app.drawn = screen.draw(|frame| view::draw(frame, &app))?;
+    let (workers, mut messages) = Workers::start(project, snapshot, language);
+    let (mut is_dirty, mut last_frame) = (false, Instant::now());
+    let outcome = 'room: loop {
+        let until_tick = app
+            .next_tick()
+            .map(|tick| Duration::try_from(tick.duration_since(Timestamp::now())).unwrap_or_default());
+        let message = tokio::select! {
+            biased;
+            input = screen.input() => match input {
+                Input::Event(event) => Message::Input(event),
+                Input::End => break Ok(()),
+            },
+            () = std::future::ready(()), if is_dirty && (messages.is_empty() || last_frame.elapsed() >= FRAME) => {
+                match screen.draw(|frame| view::draw(frame, &app)) {
+                    Ok(drawn) => (app.drawn, is_dirty, last_frame) = (drawn, false, Instant::now()),
+                    Err(error) => break Err(error),
+                }
+                Message::Drawn
+            }
+            Some(message) = messages.recv() => message,
+            () = tokio::time::sleep(until_tick.unwrap_or_default()), if until_tick.is_some() => Message::Tick,
+        };
+        is_dirty |= !matches!(message, Message::Drawn);
+        for effect in app.update(message, Timestamp::now()) {
+            match effect {
+                Effect::Quit => break 'room Ok(()),
+                Effect::Bell => screen.ring(),
+                Effect::Repaint => screen.repaint(),
+                Effect::RunEditor(copy) => match edit(screen, &copy).await {
+                    Some(outcome) => workers.finish_editing(copy, outcome),
+                    None => break 'room Ok(()),
+                },
+                Effect::Work(job) => workers.send(job),
+            }
+        }
+    };
+    workers.finish();
+    outcome
+}
+
+/// `None` if the control room was told to end meanwhile.
+async fn edit(screen: &mut Screen, copy: &EditorCopy) -> Option<Result<()>> {
+    let editor = ["VISUAL", "EDITOR"]
+        .into_iter()
+        .filter_map(|name| std::env::var(name).ok())
+        .find(|editor| !editor.is_empty());
+    let editor = editor.unwrap_or_else(|| "vi".to_owned());
+    let program =
+        editor.split_whitespace().next().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
+    let takes_line =
+        ["vi", "vim", "nvim", "nano", "emacs", "emacsclient", "hx", "kak", "micro"].contains(&program);
+    // As in git, the setting is a command line. The file's name stays an argument.
+    let mut command = std::process::Command::new("sh");
+    command.arg("-c").arg(format!("{editor} \"$@\"")).arg(program);
+    command.args(takes_line.then(|| format!("+{}", copy.line))).arg(&copy.path);
+    Some(match screen.lend(command).await? {
+        Ok(status) if status.success() => Ok(()),
+        Ok(status) => {
+            Err(Error::failed(phrase!("{editor} ended with {status}", "{editor} 异常结束：{status}")))
+        }
+        Err(error) => Err(terminal::failure(error)),
+    })
 }

@@ -5,6 +5,7 @@ use super::past::task_paths;
 use crate::board::{RoleName, TaskId};
 use crate::error::Result;
 use crate::git::{Commit, FileChange, LogQuery};
+use crate::phrase::{Phrase, listed};
 use crate::project::{Project, Snapshot};
 use crate::rules::events::{self, Event};
 use crate::rules::mention::Mentions;
@@ -46,7 +47,21 @@ impl Depth {
 const HAND_EDITS_SEARCHED: usize = 400;
 const COMMITS_SEARCHED_FOR_A_ROLE: usize = 5000;
 
+const MOVES_NAMED: usize = 3;
+
 impl Moment {
+    /// The changes of state that it made to the tasks that `filter` admits, if it made any.
+    pub fn moves(&self, filter: &TimelineFilter) -> Option<Phrase> {
+        let events = self.events.iter().filter(|event| filter.task.is_none() || event.task == filter.task);
+        let moves: Vec<_> = events.filter_map(|event| event.task.as_ref().zip(event.to)).collect();
+        let more = if moves.len() > MOVES_NAMED { ", …" } else { "" };
+        let named = |language| {
+            let moves = moves.iter().take(MOVES_NAMED);
+            listed(moves.map(|(task, to)| format!("{task} → {}", to.word(language)))) + more
+        };
+        (!moves.is_empty()).then(|| Phrase::from_fn(named))
+    }
+
     pub fn is_hand_edit(&self) -> bool {
         !self.events.is_empty() && self.commit.trailer("Helmroom-Role").is_none()
     }

@@ -1,0 +1,187 @@
+//! The one table of actions. Keys, the footer, help, the menu and the key reference all come from it.
+
+use crate::board::Language;
+
+/// What is on the screen, as far as keys are concerned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Context {
+    Board,
+    Review,
+    Agents,
+    Plan,
+    Timeline,
+    Detail,
+}
+
+/// A part of the help, which is also where its keys apply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Group {
+    Room,
+    Task,
+    Board,
+    Review,
+    Agents,
+    Timeline,
+    Team,
+    Moving,
+}
+
+impl Group {
+    pub const ALL: [Self; 8] = [
+        Self::Room,
+        Self::Task,
+        Self::Board,
+        Self::Review,
+        Self::Agents,
+        Self::Timeline,
+        Self::Team,
+        Self::Moving,
+    ];
+
+    pub fn applies_in(self, context: Context) -> bool {
+        match self {
+            Self::Room | Self::Team | Self::Moving => true,
+            Self::Task => context != Context::Timeline && context != Context::Agents,
+            Self::Board => context == Context::Board,
+            Self::Review => context == Context::Review,
+            Self::Agents => context == Context::Agents,
+            Self::Timeline => context == Context::Timeline,
+        }
+    }
+
+    pub fn title(self, language: Language) -> &'static str {
+        let (english, chinese) = match self {
+            Self::Room => ("Everywhere", "通用"),
+            Self::Task => ("The selected task", "选中的任务"),
+            Self::Board => ("Board", "看板"),
+            Self::Review => ("Review", "审核"),
+            Self::Agents => ("Agents", "成员"),
+            Self::Timeline => ("Timeline", "时间线"),
+            Self::Team => ("The team", "团队"),
+            Self::Moving => ("Moving about", "移动"),
+        };
+        language.pick(english, chinese)
+    }
+}
+
+pub struct Entry {
+    pub action: Action,
+    /// Its name in `keys.yaml`.
+    pub name: &'static str,
+    pub group: Group,
+    /// Separated by spaces.
+    pub keys: &'static str,
+    short: [&'static str; 2],
+    long: [&'static str; 2],
+}
+
+impl Entry {
+    /// For the footer.
+    pub fn short(&self, language: Language) -> &'static str {
+        language.pick(self.short[0], self.short[1])
+    }
+
+    pub fn long(&self, language: Language) -> &'static str {
+        language.pick(self.long[0], self.long[1])
+    }
+}
+
+macro_rules! actions {
+    ($($group:ident { $($action:ident $name:literal $keys:literal $short:expr, $long:expr;)* })*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Action { $($($action,)*)* }
+
+        pub const TABLE: &[Entry] = &[
+            $($(Entry { action: Action::$action, name: $name, group: Group::$group, keys: $keys, short: $short, long: $long },)*)*
+        ];
+    };
+}
+
+impl Action {
+    pub fn entry(self) -> &'static Entry {
+        &TABLE[self as usize]
+    }
+}
+
+actions! {
+    Room {
+        Stop "stop" "ctrl-x" ["STOP", "停止"], ["STOP_NOW: stop everyone, at once", "STOP_NOW：立即停止所有人"];
+        Open "open" "enter" ["open", "打开"], ["Open; in a review or a task, its menu", "打开；在审核或详情中弹出菜单"];
+        NextNeed "next" "n" ["next", "下一项"], ["Next thing that needs me", "下一件需要我处理的事"];
+        Undo "undo" "u" ["undo", "撤销"], ["Undo my latest decision", "撤销我最近的决定"];
+        Search "search" "/" ["search", "搜索"], ["Search", "搜索"];
+        NextMatch "next-match" "." ["next match", "下个匹配"], ["Next match", "下一个匹配"];
+        PreviousMatch "previous-match" "," ["previous match", "上个匹配"], ["Previous match", "上一个匹配"];
+        Back "back" "esc" ["back", "返回"], ["Back, or clear the search and filters", "返回，或清除搜索和筛选"];
+        Palette "menu" ": ctrl-p" ["menu", "菜单"], ["Menu of all that can be done now", "列出当前可用的全部操作"];
+        Help "help" "? f1" ["help", "帮助"], ["Help", "帮助"];
+        Quit "quit" "q ctrl-c" ["quit", "退出"], ["Quit", "退出"];
+    }
+    Task {
+        Approve "approve" "a" ["approve", "通过"], ["Approve", "通过"];
+        Reject "reject" "r" ["reject", "打回"], ["Reject, with a reason", "打回，并写明理由"];
+        Answer "answer" "w" ["answer", "答复"], ["Answer its question", "答复它的提问"];
+        Release "release" "p" ["release", "发布"], ["Release it: make it ready", "发布：改为待领取"];
+        Done "done" "d" ["done", "完成"], ["Mark it done", "标为完成"];
+        Assign "assign" "o" ["assign", "指派"], ["Assign an owner", "指派负责人"];
+        Block "block" "b" ["block", "阻塞"], ["Block it, with a reason", "阻塞，并写明原因"];
+        Move "move" "m" ["move", "改状态"], ["Move it to any state", "改为任意状态"];
+        Note "note" "t" ["note", "备注"], ["Add a note", "添加备注"];
+        Edit "edit" "e" ["edit", "编辑"], ["Open it in $EDITOR", "用 $EDITOR 打开"];
+        Diff "diff" "v" ["diff", "改动"], ["Read its diff", "查看改动"];
+        Detail "detail" "i" ["detail", "详情"], ["Read its text and history", "查看详情和历史"];
+    }
+    Board {
+        Add "add" "+" ["add", "新建"], ["Add a task", "新建任务"];
+        FilterOwner "filter-owner" "f" ["owner", "负责人"], ["Filter by owner", "按负责人筛选"];
+        FilterState "filter-state" "F" ["state", "状态"], ["Filter by state", "按状态筛选"];
+    }
+    Review {
+        Comment "comment" "c" ["comment", "批注"], ["Comment on this line", "批注这一行"];
+        Viewed "viewed" "space" ["viewed", "已看"], ["Mark this file as viewed", "把这个文件标为已看"];
+        NextHunk "next-hunk" "]" ["hunk", "下一处"], ["Next hunk", "下一处改动"];
+        PreviousHunk "previous-hunk" "[" ["previous hunk", "上一处"], ["Previous hunk", "上一处改动"];
+        NextFile "next-file" "} J" ["file", "下个文件"], ["Next file", "下一个文件"];
+        PreviousFile "previous-file" "{ K" ["previous file", "上个文件"], ["Previous file", "上一个文件"];
+        PickFile "files" "f" ["files", "文件"], ["Go to a file", "跳到某个文件"];
+        SideBySide "side-by-side" "s" ["split", "并排"], ["Side by side, or unified", "并排或合并显示"];
+        SinceRejection "since-rejection" "L" ["new only", "只看新的"], ["Only what is new since the rejection, or all", "只看打回之后的改动，或看全部"];
+        Zoom "zoom" "z" ["zoom", "放大"], ["Give the diff the whole screen", "改动全屏显示"];
+        Reload "reload" "ctrl-r" ["reload", "刷新"], ["Show the work as it is now", "显示最新的改动"];
+    }
+    Agents {
+        StopRole "stop-role" "s" ["stop role", "停止此人"], ["Stop this role alone", "只停止这个角色"];
+        EditCard "edit-card" "e" ["edit card", "编辑角色卡"], ["Open its card in $EDITOR", "用 $EDITOR 打开角色卡"];
+        RoleTask "role-task" "i" ["task", "任务"], ["Read its current task", "查看它当前的任务"];
+    }
+    Timeline {
+        FilterRole "timeline-role" "f" ["role", "角色"], ["Filter by role", "按角色筛选"];
+        FilterTask "timeline-task" "F" ["task", "任务"], ["Filter by task", "按任务筛选"];
+    }
+    Team {
+        Resume "resume" "R" ["resume", "恢复"], ["Resume after a stop", "解除停止"];
+        Accept "accept" "A" ["accept", "接受"], ["Accept the finding that is shown", "接受显示的巡查发现"];
+        Revert "revert" "U" ["revert", "还原"], ["Revert the finding that is shown", "还原显示的巡查发现"];
+        Problems "problems" "!" ["problems", "问题"], ["List the board's problems", "列出任务板的问题"];
+        Trust "trust" "T" ["allow", "允许"], ["Allow what helmroom.yaml asks to run", "允许 helmroom.yaml 要求的自动操作"];
+        Commit "commit" "C" ["commit", "提交"], ["Commit the decisions that wait", "提交尚未入库的决定"];
+    }
+    Moving {
+        Up "up" "up k" ["up", "上"], ["Up", "上"];
+        Down "down" "down j" ["down", "下"], ["Down", "下"];
+        Left "left" "left h" ["left", "左"], ["Left; in a diff, fold the file", "左；在改动中折叠文件"];
+        Right "right" "right l" ["right", "右"], ["Right; in a diff, unfold the file", "右；在改动中展开文件"];
+        PageUp "page-up" "pageup ctrl-u" ["page up", "上页"], ["A page up", "上一页"];
+        PageDown "page-down" "pagedown ctrl-d" ["page down", "下页"], ["A page down", "下一页"];
+        Top "top" "home g" ["top", "顶部"], ["To the top", "到顶部"];
+        Bottom "bottom" "end G" ["bottom", "底部"], ["To the bottom", "到底部"];
+        ShowBoard "board" "1" ["Board", "看板"], ["Show the board", "显示看板"];
+        ShowReview "review" "2" ["Review", "审核"], ["Show the review", "显示审核"];
+        ShowAgents "agents" "3" ["Agents", "成员"], ["Show the agents", "显示成员"];
+        ShowPlan "plan" "4" ["Plan", "计划"], ["Show the plan", "显示计划"];
+        ShowTimeline "timeline" "5" ["Timeline", "时间线"], ["Show the timeline", "显示时间线"];
+        NextView "next-view" "tab" ["next view", "下个视图"], ["Next view", "下一个视图"];
+        PreviousView "previous-view" "shift-tab" ["previous view", "上个视图"], ["Previous view", "上一个视图"];
+        Repaint "repaint" "ctrl-l" ["repaint", "重绘"], ["Draw the screen afresh", "重绘屏幕"];
+    }
+}

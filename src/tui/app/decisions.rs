@@ -1,0 +1,165 @@
+//! The PM's decisions: which apply now, asking for one, and hearing how it went.
+
+use super::{App, Tab};
+use crate::board::{Place, State, Task};
+use crate::error::{Error, Result};
+use crate::phrase::{Phrase, phrase};
+use crate::project::{self, Operation, Outcome, Receipt, Request};
+use crate::tui::actions::{Action, Context};
+use crate::tui::message::{Job, Write};
+use crate::tui::state::Query;
+use crate::tui::state::field::{DraftKey, Purpose};
+use crate::tui::state::reading::Reading;
+
+impl App {
+    /// Whether the footer and the menu should offer it. A key that is not offered still answers.
+    pub fn offers(&self, action: Action) -> bool {
+        let (snapshot, context) = (&self.snapshot, self.context());
+        let task = |test: &dyn Fn(&Task) -> bool| self.task().is_some_and(test);
+        let loaded = self.reading().and_then(|reading| reading.loaded.as_ref());
+        let role = self.panes.selected();
+        action.entry().group.applies_in(context)
+            && match action {
+                Action::Approve => task(&|task| snapshot.can_be_approved(task)),
+                Action::Reject => task(&|task| task.state.is_handed_in() || task.state == State::Approved),
+                Action::Answer => task(&|task| snapshot.open_questions(task).next().is_some()),
+                Action::Release => task(&|task| matches!(task.state, State::Draft | State::Blocked)),
+                Action::Done | Action::Assign => task(&|task| !task.state.is_closed()),
+                Action::Block => task(&|task| !task.state.is_closed() && task.state != State::Blocked),
+                Action::Move | Action::Note | Action::Edit | Action::RoleTask => task(&|_| true),
+                Action::Diff => context != Context::Review && task(&|_| true),
+                Action::Detail => context != Context::Detail && task(&|_| true),
+                Action::Comment => task(&|_| self.reading().and_then(Reading::comment_here).is_some()),
+                Action::Viewed => task(&|_| self.reading().and_then(Reading::row).is_some()),
+                Action::Reload => task(&|_| true),
+                Action::SinceRejection => loaded.is_some_and(|loaded| loaded.was_rejected()),
+                Action::NextHunk | Action::PreviousHunk | Action::SideBySide | Action::Zoom => {
+                    self.reading().is_some_and(|reading| !reading.files.is_empty())
+                }
+                Action::NextFile | Action::PreviousFile | Action::PickFile => {
+                    self.reading().is_some_and(|reading| reading.files.len() > 1)
+                }
+                Action::StopRole => role.is_some_and(|role| !snapshot.stops().contains(&Some(role.clone()))),
+                Action::EditCard => self.selected_card().is_some(),
+                Action::Resume => !snapshot.stops().is_empty(),
+                Action::Accept | Action::Revert => self.shown_finding().is_some(),
+                Action::Problems => !snapshot.board.problems.is_empty(),
+                Action::Trust => !snapshot.unanswered_requests().is_empty(),
+                Action::Commit => snapshot.uncommitted > 0,
+                Action::NextNeed => !self.queue.needs.is_empty(),
+                Action::Search => self.query().is_some(),
+                Action::NextMatch | Action::PreviousMatch => !self.query().is_none_or(Query::is_empty),
+                Action::Back => context != Context::Board || self.kanban.filter != Default::default(),
+                Action::Open => context != Context::Board || task(&|_| true),
+                _ => true,
+            }
+    }
+
+    pub(super) fn decide(&mut self, action: Action) {
+        match action {
+            Action::Undo => self.perform(Operation::Undo),
+            Action::Add => self.start_typing(Purpose::Add),
+            Action::Commit => self.work(Job::CommitWaiting),
+            Action::Accept | Action::Revert => match self.finding_selection() {
+                Some(selection) if action == Action::Accept => self.perform(Operation::Accept(selection)),
+                Some(selection) => self.perform(Operation::Revert(selection)),
+                None => self.tell(phrase!("Patrol has found nothing", "巡查没有发现问题")),
+            },
+            Action::StopRole => {
+                self.panes.selected().cloned().into_iter().for_each(|role| self.work(Job::Stop(Some(role))))
+            }
+            Action::EditCard => self.selected_card().into_iter().for_each(|card| self.edit(card)),
+            Action::Resume => self.tell(phrase!("Nobody is stopped", "没有人被停止")),
+            Action::Problems => self.tell(phrase!("The board has no problems", "任务板没有问题")),
+            Action::Trust => self.tell(phrase!("Nothing waits to be allowed", "没有等待允许的操作")),
+            _ => self.decide_on_task(action),
+        }
+    }
+
+    fn decide_on_task(&mut self, action: Action) {
+        let Some(task) = self.task() else {
+            return self.tell(phrase!("No task is selected", "没有选中任务"));
+        };
+        let (id, place) = (task.id.clone(), task.place.clone());
+        let set = |state| Operation::Task(id.clone(), Request::Set { state, message: None, force: false });
+        match action {
+            Action::Approve => {
+                self.work(Job::Write(Write::ApproveIfShown(id.clone(), self.shown.get(&id).cloned())))
+            }
+            Action::Reject => self.start_typing(Purpose::Reject(id)),
+            Action::Block => self.start_typing(Purpose::Block(id)),
+            Action::Note => self.start_typing(Purpose::Note(id)),
+            Action::Answer => self.start_typing(Purpose::Answer(id)),
+            Action::Release if self.offers(action) => self.perform(set(State::Ready)),
+            Action::Release => {
+                let key = self.keymap.label(Action::Move);
+                self.tell(phrase!(
+                    "{id} is no draft; {key} moves it to any state",
+                    "{id} 不是草稿；按 {key} 可改为任意状态"
+                ));
+            }
+            Action::Done => self.perform(set(State::Done)),
+            Action::Edit => self.work(Job::Write(Write::CopyForEditor(place, Some(id)))),
+            Action::Comment => match self.reading().and_then(Reading::comment_here) {
+                Some(comment) => self.start_typing(Purpose::Comment(id, comment)),
+                None => self.tell(phrase!("A comment goes on a line of code", "批注要写在代码行上")),
+            },
+            _ => {}
+        }
+    }
+
+    fn selected_card(&self) -> Option<Place> {
+        self.snapshot.team.role(self.panes.selected()?)?.card.clone()
+    }
+
+    pub(super) fn edit(&mut self, place: Place) {
+        self.work(Job::Write(Write::CopyForEditor(place, None)));
+    }
+
+    pub(super) fn perform(&mut self, operation: Operation) {
+        self.work(Job::Write(Write::Perform(operation, None)));
+    }
+
+    pub(super) fn take_written(&mut self, outcome: Result<Option<Receipt>>, draft: Option<DraftKey>) {
+        let receipt = match outcome {
+            Ok(Some(receipt)) => receipt,
+            Ok(None) => return,
+            Err(error) => return self.fail(error),
+        };
+        draft.into_iter().for_each(|key| self.forget_typed(&key));
+        let id = receipt.task.as_ref().map(|task| task.id.clone());
+        match receipt.action {
+            project::Action::Approve | project::Action::Reject => {
+                let was_read = self.review.take_if(|reading| reading.task() == id.as_ref()).is_some();
+                if was_read && self.tab == Tab::Review {
+                    (self.tab, self.detail) = (Tab::Board, None);
+                }
+            }
+            project::Action::Add | project::Action::Undo => {
+                self.awaited = id;
+                self.arrange();
+            }
+            _ => {}
+        }
+        self.tell(receipt.summary);
+    }
+
+    pub(super) fn take_committed(&mut self, receipt: Receipt, outcome: Outcome) {
+        match outcome {
+            Outcome::Committed(commit) => {
+                self.tell(Phrase::from_fn(|language| {
+                    format!("{} · {}", receipt.summary.get(language), commit.short())
+                }));
+            }
+            Outcome::NothingToCommit => self.tell(receipt.summary),
+            Outcome::Waiting(cause) => {
+                let hint = phrase!(
+                    "The change is in the file, and is committed later.",
+                    "改动已写入文件，稍后提交。"
+                );
+                self.fail(Error::failed(cause.cause.clone()).hint(hint));
+                self.commit_delay = Some(cause);
+            }
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! Lists to choose from, and the two questions that are ever asked.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+use super::{App, Dialog};
+use crate::board::{RoleName, State, Task};
+use crate::phrase::say;
+use crate::project::history::TimelineFilter;
+use crate::project::{Operation, Request, describe_problem};
+use crate::tui::actions::{Action, Context, Group, TABLE};
+use crate::tui::keymap::Key;
+use crate::tui::state::menu::{Choice, Menu, MenuItem};
+
+/// These head the menu, so that they are an arrow or two away.
+const FOREMOST: [Action; 4] = [Action::Comment, Action::Approve, Action::Reject, Action::Answer];
+
+impl App {
+    /// `None` for an action that needs no menu, or has nothing to list.
+    pub(super) fn menu_for(&self, action: Action) -> Option<Menu> {
+        let all = self.language.pick("All", "全部");
+        let items = match action {
+            Action::Palette => return Some(self.palette()),
+            Action::Resume => return self.resume_question(),
+            Action::Trust => return self.trust_question(),
+            Action::Move => self.state_items(self.task()?),
+            Action::Assign => self.owner_items(self.task()?),
+            Action::FilterOwner => self.name_items(all, Choice::Owner),
+            Action::FilterRole => self.name_items(all, Choice::TimelineRole),
+            Action::FilterState => {
+                let count = |state: State| {
+                    self.snapshot.board.tasks.iter().filter(|task| task.state == state).count()
+                };
+                let states =
+                    State::KNOWN.into_iter().chain([State::Unknown]).filter(|state| count(*state) > 0);
+                let item = |state: State| {
+                    MenuItem::new(state.word(self.language), Choice::State(Some(state)))
+                        .hint(count(state).to_string())
+                };
+                [MenuItem::new(all, Choice::State(None))].into_iter().chain(states.map(item)).collect()
+            }
+            Action::FilterTask => {
+                let item = |task: &Task| {
+                    MenuItem::new(
+                        format!("{} {}", task.id, task.title),
+                        Choice::TimelineTask(Some(task.id.clone())),
+                    )
+                };
+                [MenuItem::new(all, Choice::TimelineTask(None))]
+                    .into_iter()
+                    .chain(self.snapshot.board.tasks.iter().map(item))
+                    .collect()
+            }
+            Action::PickFile => {
+                let diffs = self.reading()?.files.iter().map(|file| file.diff()).enumerate();
+                diffs
+                    .map(|(at, diff)| {
+                        MenuItem::new(diff.path.as_str(), Choice::File(at))
+                            .hint(format!("+{} −{}", diff.added, diff.removed))
+                    })
+                    .collect()
+            }
+            Action::Problems => {
+                let problems = self.snapshot.board.problems.iter();
+                let item = |problem: &crate::board::Problem| {
+                    MenuItem::new(
+                        describe_problem(problem).get(self.language),
+                        Choice::Edit(problem.place.clone()),
+                    )
+                    .hint(problem.place.to_string())
+                };
+                problems.map(item).collect()
+            }
+            _ => Vec::new(),
+        };
+        let about =
+            self.task().filter(|_| action.entry().group == Group::Task).map(|task| format!("{} · ", task.id));
+        (!items.is_empty())
+            .then(|| Menu::list(about.unwrap_or_default() + action.entry().long(self.language), items))
+    }
+
+    fn palette(&self) -> Menu {
+        let is_listed = |action: &Action| {
+            self.offers(*action)
+                && action.entry().group != Group::Moving
+                && ![Action::Open, Action::Palette].contains(action)
+        };
+        let mut actions: Vec<Action> = TABLE.iter().map(|entry| entry.action).filter(is_listed).collect();
+        actions.sort_by_key(|action| {
+            let rank = FOREMOST.iter().position(|first| first == action).unwrap_or(FOREMOST.len());
+            (rank, action.entry().group == Group::Room, *action == Action::Stop)
+        });
+        let item = |action: Action| {
+            MenuItem::new(action.entry().long(self.language), Choice::Act(action))
+                .hint(self.keymap.label(action))
+        };
+        let title = self
+            .task()
+            .filter(|_| self.context() != Context::Agents)
+            .map(|task| format!("{} {}", task.id, task.title));
+        Menu::list(
+            title.unwrap_or_else(|| self.language.pick("Menu", "菜单").to_owned()),
+            actions.into_iter().map(item).collect(),
+        )
+    }
+
+    fn state_items(&self, task: &Task) -> Vec<MenuItem> {
+        let item = |state: State| {
+            let choice = match state {
+                State::Rejected => Choice::Act(Action::Reject),
+                State::Blocked => Choice::Act(Action::Block),
+                State::Approved if task.state.is_handed_in() => Choice::Act(Action::Approve),
+                _ => Choice::Perform(Operation::Task(
+                    task.id.clone(),
+                    Request::Set { state, message: None, force: false },
+                )),
+            };
+            MenuItem::new(state.word(self.language), choice).hint(self.language.pick("", state.key()))
+        };
+        State::KNOWN.into_iter().filter(|state| *state != task.state).map(item).collect()
+    }
+
+    fn owner_items(&self, task: &Task) -> Vec<MenuItem> {
+        let assign = |owner| Choice::Perform(Operation::Task(task.id.clone(), Request::Assign(owner)));
+        let mut items = self.name_items(self.language.pick("Nobody", "无人"), assign);
+        items.rotate_left(1);
+        let typed = MenuItem::new(
+            self.language.pick("The name that is typed", "输入的名字"),
+            Choice::AssignTyped(task.id.clone()),
+        );
+        items.extend(self.snapshot.team.agents().next().is_none().then_some(typed));
+        items
+    }
+
+    /// First `nobody`, then the roles, then other owners.
+    fn name_items(&self, nobody: &str, choice: impl Fn(Option<RoleName>) -> Choice) -> Vec<MenuItem> {
+        let mut names = self.snapshot.agents();
+        let owners = self.snapshot.board.tasks.iter().filter_map(|task| task.owner.clone());
+        for name in owners.chain((self.context() == Context::Timeline).then(RoleName::pm)) {
+            if !names.iter().any(|known| known.is(&name)) {
+                names.push(name);
+            }
+        }
+        let named = names.into_iter().map(|name| MenuItem::new(name.to_string(), choice(Some(name))));
+        [MenuItem::new(nobody, choice(None))].into_iter().chain(named).collect()
+    }
+
+    fn resume_question(&self) -> Option<Menu> {
+        let language = self.language;
+        let item = |role: Option<RoleName>| {
+            let label = role.as_ref().map_or_else(
+                || say!(language, "Resume the team", "恢复整个团队"),
+                |role| say!(language, "Resume {role}", "恢复 {role}"),
+            );
+            MenuItem::new(label, Choice::Perform(Operation::Resume(role)))
+        };
+        let body =
+            language.pick("Agents go on working once the stop is lifted.", "解除停止后，成员会继续工作。");
+        self.question(
+            language.pick("Resume?", "解除停止？"),
+            vec![body.to_owned()],
+            self.snapshot.stops().into_iter().map(item).collect(),
+        )
+    }
+
+    fn trust_question(&self) -> Option<Menu> {
+        let requests = Some(self.snapshot.unanswered_requests()).filter(|requests| !requests.is_empty())?;
+        let yes = MenuItem::new(
+            self.language.pick("Allow", "允许"),
+            Choice::Perform(Operation::Trust(requests.clone())),
+        );
+        self.question(
+            self.language.pick("Let helmroom do this by itself?", "允许 helmroom 自动执行？"),
+            requests,
+            vec![yes],
+        )
+    }
+
+    fn question(&self, title: &str, body: Vec<String>, mut answers: Vec<MenuItem>) -> Option<Menu> {
+        answers.first_mut()?.hint = "y".to_owned();
+        answers.push(MenuItem::new(self.language.pick("Not now", "暂不"), Choice::Close).hint("n"));
+        Some(Menu::question(title, body, answers))
+    }
+
+    pub(super) fn press_in_menu(&mut self, event: KeyEvent, action: Option<Action>) {
+        let steps = action.and_then(|action| self.steps_of(action));
+        let Some(Dialog::Menu(menu)) = &mut self.dialog else { return };
+        let (key, cursor) = (Key::of(event), menu.cursor);
+        match (event.code, key.modifiers) {
+            (KeyCode::Esc, _) | (KeyCode::Char('c'), KeyModifiers::CONTROL) => self.dialog = None,
+            (KeyCode::Enter, _) => self.choose(cursor),
+            (KeyCode::Backspace, _) => menu.retype(|typed| _ = typed.pop()),
+            (KeyCode::Char(typed), KeyModifiers::NONE) if menu.typed.is_some() => {
+                menu.retype(|text| text.push(typed))
+            }
+            _ => match (
+                menu.shown().iter().position(|item| menu.typed.is_none() && item.hint == key.to_string()),
+                steps,
+            ) {
+                (Some(answer), _) => self.choose(answer),
+                (None, Some(steps)) => menu.step(steps),
+                (None, None) if action == Some(Action::Quit) => self.dialog = None,
+                (None, None) => {}
+            },
+        }
+    }
+
+    pub(super) fn choose(&mut self, at: usize) {
+        let Some(Dialog::Menu(menu)) = &self.dialog else { return };
+        let Some(choice) = menu.shown().get(at).map(|item| item.choice.clone()) else { return };
+        let typed = menu.typed.clone().unwrap_or_default();
+        self.dialog = None;
+        match choice {
+            Choice::Act(action) => self.act(action),
+            Choice::Perform(operation) => self.perform(operation),
+            Choice::AssignTyped(task) => {
+                self.perform(Operation::Task(task, Request::Assign(Some(typed.trim().into()))))
+            }
+            Choice::Owner(owner) => self.kanban.filter.owner = owner,
+            Choice::State(state) => self.kanban.filter.state = state,
+            Choice::TimelineRole(role) => {
+                self.filter_timeline(TimelineFilter { role, ..self.timeline.filter.clone() })
+            }
+            Choice::TimelineTask(task) => {
+                self.filter_timeline(TimelineFilter { task, ..self.timeline.filter.clone() })
+            }
+            Choice::File(file) => {
+                self.reading_mut().into_iter().for_each(|reading| reading.jump_to_file(file))
+            }
+            Choice::Edit(place) => self.edit(place),
+            Choice::Close => {}
+        }
+        self.kanban.arrange(&self.snapshot.board);
+    }
+}

@@ -1,0 +1,270 @@
+//! The control room's state, and what each message does to it.
+
+mod decisions;
+mod input;
+mod menus;
+mod moving;
+mod needs;
+mod review;
+mod typing;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+pub use self::needs::Queue;
+use super::actions::Context;
+use super::keymap::Keymap;
+use super::message::{Effect, Job, Message};
+use super::state::field::Field;
+use super::state::kanban::Kanban;
+use super::state::menu::Menu;
+use super::state::panes::Panes;
+use super::state::plan::Plan;
+use super::state::reading::Reading;
+use super::state::timeline::{self, Timeline};
+use super::view::Drawn;
+use crate::board::{Language, Task, TaskId};
+use crate::error::{Error, Result};
+use crate::git::ObjectId;
+use crate::phrase::Phrase;
+use crate::project::survey::Survey;
+use crate::project::{ReviewDraft, Snapshot, Update};
+
+const COMMIT_GRACE: Duration = Duration::from_millis(700);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tab {
+    Board,
+    Review,
+    Agents,
+    Plan,
+    Timeline,
+}
+
+impl Tab {
+    pub const ALL: [Self; 5] = [Self::Board, Self::Review, Self::Agents, Self::Plan, Self::Timeline];
+}
+
+pub enum Dialog {
+    Menu(Menu),
+    Field(Box<Field>),
+    Help { scroll: usize },
+}
+
+/// Shown until the next key.
+pub enum Notice {
+    News(Phrase),
+    Failure(Error),
+}
+
+/// One task's text and history, over whichever tab opened it.
+pub struct Detail {
+    pub task: TaskId,
+    pub scroll: usize,
+}
+
+pub struct Opening {
+    pub name: String,
+    pub snapshot: Arc<Snapshot>,
+    pub drafts: Result<BTreeMap<TaskId, ReviewDraft>>,
+    pub keymap: Keymap,
+    pub language: Language,
+    pub now: Timestamp,
+    pub zone: TimeZone,
+}
+
+pub struct App {
+    pub name: String,
+    pub language: Language,
+    pub keymap: Keymap,
+    pub now: Timestamp,
+    pub zone: TimeZone,
+
+    pub snapshot: Arc<Snapshot>,
+    pub survey: Arc<Survey>,
+    pub queue: Queue,
+    /// Why the files cannot be read now.
+    pub trouble: Option<Error>,
+    pub is_polling: bool,
+    /// Why the last commit has to wait.
+    pub commit_delay: Option<Error>,
+
+    pub tab: Tab,
+    pub kanban: Kanban,
+    pub panes: Panes,
+    pub plan: Plan,
+    pub timeline: Timeline,
+    pub review: Option<Reading>,
+    /// The diff that was opened from the timeline.
+    pub commit: Option<Reading>,
+    pub is_split: bool,
+    pub is_zoomed: bool,
+    pub detail: Option<Detail>,
+    pub dialog: Option<Dialog>,
+    pub notice: Option<Notice>,
+    pub drawn: Drawn,
+
+    /// From when on the changes that wait for their commit are worth a word.
+    commit_due: Option<Timestamp>,
+    drafts: BTreeMap<TaskId, ReviewDraft>,
+    /// For each task, the commits that have been on the screen.
+    shown: HashMap<TaskId, Vec<ObjectId>>,
+    /// A task that was just added, to be selected once the board has it.
+    awaited: Option<TaskId>,
+    effects: Vec<Effect>,
+}
+
+impl App {
+    pub fn new(opening: Opening) -> Self {
+        let Opening { name, snapshot, drafts, keymap, language, now, zone } = opening;
+        let mut app = Self {
+            name,
+            language,
+            keymap,
+            now,
+            zone,
+            snapshot,
+            survey: Arc::default(),
+            queue: Queue::default(),
+            trouble: None,
+            is_polling: false,
+            commit_delay: None,
+            tab: Tab::Board,
+            kanban: Kanban::default(),
+            panes: Panes::default(),
+            plan: Plan::default(),
+            timeline: Timeline::default(),
+            review: None,
+            commit: None,
+            is_split: false,
+            is_zoomed: false,
+            detail: None,
+            dialog: None,
+            notice: drafts.as_ref().err().cloned().map(Notice::Failure),
+            drawn: Drawn::default(),
+            commit_due: Some(now),
+            drafts: drafts.unwrap_or_default(),
+            shown: HashMap::new(),
+            awaited: None,
+            effects: Vec::new(),
+        };
+        app.arrange();
+        app.select_first_verdict();
+        app.effects.clear();
+        app
+    }
+
+    pub fn update(&mut self, message: Message, now: Timestamp) -> Vec<Effect> {
+        self.now = now;
+        match message {
+            Message::Input(event) => self.take_input(event),
+            Message::Drawn => self.after_drawing(),
+            Message::Tick => self.survey_if_quiet(),
+            Message::Watched(update, tails) => {
+                self.panes.tails = tails;
+                self.take_update(update);
+            }
+            Message::Surveyed(survey) => self.take_survey(survey),
+            Message::Loaded(subject, loaded) => self.take_loaded(&subject, loaded),
+            Message::Coloured(chunk, colours) => self.take_colours(chunk, colours),
+            Message::Moments(filter, Ok(moments)) if filter == self.timeline.filter => {
+                self.timeline.take(moments)
+            }
+            Message::Moments(_, Ok(_)) => {}
+            Message::Unseen(task, loaded) => self.show_unseen(task, loaded),
+            Message::Written(outcome, draft) => self.take_written(outcome, draft),
+            Message::Committed(receipt, outcome) => self.take_committed(receipt, outcome),
+            Message::EditorReady(copy) => self.effects.push(Effect::RunEditor(copy)),
+            Message::Moments(_, Err(error)) | Message::Trouble(error) => self.fail(error),
+        }
+        std::mem::take(&mut self.effects)
+    }
+
+    pub fn context(&self) -> Context {
+        match self.tab {
+            _ if self.detail.is_some() => Context::Detail,
+            Tab::Board => Context::Board,
+            Tab::Review => Context::Review,
+            Tab::Agents => Context::Agents,
+            Tab::Plan => Context::Plan,
+            Tab::Timeline if self.commit.is_some() => Context::Review,
+            Tab::Timeline => Context::Timeline,
+        }
+    }
+
+    /// The task that a decision would be about.
+    pub fn task(&self) -> Option<&Task> {
+        let board = &self.snapshot.board;
+        match (&self.detail, self.tab) {
+            (Some(detail), _) => board.task(detail.task.as_str()),
+            (None, Tab::Board) => self.kanban.task(board),
+            (None, Tab::Review) => board.task(self.review.as_ref()?.task()?.as_str()),
+            (None, Tab::Plan) => board.task(self.plan.selected()?.as_str()),
+            (None, Tab::Agents) => self.snapshot.current_task(self.panes.selected()?),
+            (None, Tab::Timeline) => None,
+        }
+    }
+
+    pub fn is_commit_overdue(&self) -> bool {
+        self.commit_due.is_some_and(|due| due <= self.now)
+    }
+
+    fn task_id(&self) -> Option<TaskId> {
+        self.task().map(|task| task.id.clone())
+    }
+
+    fn take_update(&mut self, update: Update) {
+        (self.snapshot, self.trouble, self.is_polling) = (update.snapshot, update.trouble, update.is_polling);
+        if self.snapshot.uncommitted == 0 {
+            (self.commit_delay, self.commit_due) = (None, None);
+        } else if self.commit_due.is_none() {
+            self.commit_due = self.now.checked_add(COMMIT_GRACE).ok();
+        }
+        if !update.is_news {
+            return self.survey_if_quiet();
+        }
+        self.arrange();
+        match self.tab {
+            Tab::Review => self.reload_review(),
+            Tab::Timeline if update.git_changed => self.read_timeline(),
+            _ => {}
+        }
+    }
+
+    fn arrange(&mut self) {
+        let board = &self.snapshot.board;
+        self.kanban.arrange(board);
+        if let Some(added) = self.awaited.take_if(|id| board.task(id.as_str()).is_some()) {
+            self.kanban.select(board, &added);
+        }
+        self.panes.arrange(self.snapshot.agents());
+        if self.tab == Tab::Plan {
+            self.plan.arrange(&self.snapshot);
+        }
+        self.count_needs();
+    }
+
+    fn read_timeline(&mut self) {
+        self.timeline.limit = self.timeline.limit.max(timeline::PAGE);
+        self.work(Job::Moments(self.timeline.filter.clone(), self.timeline.limit, self.snapshot.clone()));
+    }
+
+    fn work(&mut self, job: Job) {
+        self.effects.push(Effect::Work(job));
+    }
+
+    /// News never covers a failure that has not been read.
+    fn tell(&mut self, news: Phrase) {
+        if !matches!(self.notice, Some(Notice::Failure(_))) {
+            self.notice = Some(Notice::News(news));
+        }
+    }
+
+    fn fail(&mut self, error: Error) {
+        self.notice = Some(Notice::Failure(error));
+    }
+}

@@ -1,0 +1,207 @@
+//! Moving about: within a view, between views, and to the next match.
+
+use super::{App, Detail, Dialog, Tab};
+use crate::phrase::phrase;
+use crate::tui::actions::{Action, Context};
+use crate::tui::state::kanban::Filter;
+use crate::tui::state::reading::Reading;
+use crate::tui::state::{Query, next_match, stepped, timeline};
+
+impl App {
+    pub(super) fn steps_of(&self, action: Action) -> Option<isize> {
+        let page = self.drawn.page.max(1).cast_signed();
+        Some(match action {
+            Action::Up => -1,
+            Action::Down => 1,
+            Action::PageUp => -page,
+            Action::PageDown => page,
+            Action::Top => isize::MIN,
+            Action::Bottom => isize::MAX,
+            _ => return None,
+        })
+    }
+
+    pub(super) fn step(&mut self, by: isize) {
+        let (context, scrolls) = (self.context(), self.drawn.most_scroll + 1);
+        match (&mut self.dialog, &mut self.detail, context) {
+            (Some(Dialog::Menu(menu)), ..) => menu.step(by),
+            (Some(Dialog::Help { scroll }), ..) | (_, Some(Detail { scroll, .. }), _) => {
+                *scroll = stepped(*scroll, by, scrolls)
+            }
+            (.., Context::Review) => self.reading_mut().into_iter().for_each(|reading| reading.step(by)),
+            (.., Context::Agents) if self.panes.is_zoomed => self.panes.scroll(by, self.drawn.most_scroll),
+            (.., Context::Agents) => {
+                let by = by.saturating_mul(self.drawn.panes_across.cast_signed());
+                self.panes.place(self.panes.cursor.saturating_add_signed(by));
+            }
+            (.., Context::Plan) => self.plan.cursor = stepped(self.plan.cursor, by, self.plan.rows.len()),
+            (.., Context::Timeline) => {
+                self.timeline.cursor = stepped(self.timeline.cursor, by, self.timeline.moments().len());
+                if self.timeline.wants_more() {
+                    self.timeline.limit += self.timeline.limit.max(timeline::PAGE);
+                    self.read_timeline();
+                }
+            }
+            (.., Context::Board | Context::Detail) => {
+                let (column, row) = self.kanban.cursor;
+                self.kanban.place(&self.snapshot.board, (column, row.saturating_add_signed(by)));
+            }
+        }
+    }
+
+    pub(super) fn step_aside(&mut self, action: Action) {
+        let by = if action == Action::Left { -1 } else { 1 };
+        match self.context() {
+            Context::Board => {
+                let (column, row) = self.kanban.cursor;
+                let next = stepped(column, by, self.kanban.columns.len());
+                // The card that is level with this one on the screen.
+                let top = |column: usize| {
+                    self.kanban.columns.get(column).map_or(0, |column| self.drawn.top_of_lane(column.lane))
+                };
+                let row = top(next) + row.saturating_sub(top(column));
+                self.kanban.place(&self.snapshot.board, (next, row));
+            }
+            Context::Review => self.act_on_diff(action),
+            Context::Agents => self.panes.place(self.panes.cursor.saturating_add_signed(by)),
+            Context::Plan | Context::Timeline | Context::Detail => {}
+        }
+    }
+
+    /// The cursor of a view that is a list of rows.
+    pub(super) fn row_cursor(&mut self) -> Option<&mut usize> {
+        match self.context() {
+            Context::Review => self.reading_mut().map(|reading| &mut reading.cursor),
+            Context::Plan => Some(&mut self.plan.cursor),
+            Context::Timeline => Some(&mut self.timeline.cursor),
+            Context::Board | Context::Agents | Context::Detail => None,
+        }
+    }
+
+    pub(super) fn show(&mut self, tab: Tab) {
+        let task = self.task().or_else(|| self.kanban.task(&self.snapshot.board)).map(|task| task.id.clone());
+        (self.tab, self.detail, self.commit) = (tab, None, None);
+        match (tab, task) {
+            (Tab::Review, Some(task)) => self.open_review(task),
+            (Tab::Review, None) => self.review = None,
+            (Tab::Plan, task) => {
+                self.plan.arrange(&self.snapshot);
+                let same = self.plan.rows.iter().position(|row| Some(&row.task) == task.as_ref());
+                self.plan.cursor = same.unwrap_or(self.plan.cursor);
+            }
+            (Tab::Timeline, _) => self.read_timeline(),
+            (Tab::Board | Tab::Agents, _) => {}
+        }
+    }
+
+    pub(super) fn open(&mut self) {
+        match self.context() {
+            Context::Board | Context::Plan => match self.task() {
+                Some(task) if task.state.is_handed_in() => self.open_review(task.id.clone()),
+                _ => self.open_detail(),
+            },
+            Context::Review | Context::Detail => self.act(Action::Palette),
+            Context::Agents => {
+                self.panes.is_zoomed = !self.panes.is_zoomed && self.panes.selected().is_some()
+            }
+            Context::Timeline => self.open_commit(),
+        }
+    }
+
+    pub(super) fn open_detail(&mut self) {
+        self.detail = self.task_id().map(|task| Detail { task, scroll: 0 });
+    }
+
+    pub(super) fn back(&mut self) {
+        if self.detail.take().is_some() {
+            return;
+        }
+        match self.tab {
+            _ if self.query().is_some_and(|query| !query.is_empty()) => self.search_for(Query::default()),
+            Tab::Board => {
+                self.kanban.filter = Filter::default();
+                self.kanban.arrange(&self.snapshot.board);
+            }
+            Tab::Agents if self.panes.is_zoomed => (self.panes.is_zoomed, self.panes.anchor) = (false, None),
+            Tab::Timeline if self.commit.is_some() => self.commit = None,
+            Tab::Timeline if self.timeline.filter != Default::default() => {
+                self.filter_timeline(Default::default())
+            }
+            _ => self.tab = Tab::Board,
+        }
+    }
+
+    pub(super) fn filter_timeline(&mut self, filter: crate::project::history::TimelineFilter) {
+        self.timeline = timeline::Timeline { filter, ..Default::default() };
+        self.read_timeline();
+    }
+
+    pub fn query(&self) -> Option<&Query> {
+        match self.context() {
+            Context::Board => Some(&self.kanban.filter.query),
+            Context::Review => self.reading().map(|reading| &reading.query),
+            Context::Agents => Some(&self.panes.query),
+            Context::Plan => Some(&self.plan.query),
+            Context::Timeline => Some(&self.timeline.query),
+            Context::Detail => None,
+        }
+    }
+
+    pub(super) fn search_for(&mut self, query: Query) {
+        match self.context() {
+            Context::Board => {
+                self.kanban.filter.query = query;
+                return self.kanban.arrange(&self.snapshot.board);
+            }
+            Context::Review => {
+                self.reading_mut().into_iter().for_each(|reading| reading.query = query.clone())
+            }
+            Context::Agents => {
+                (self.panes.query, self.panes.is_zoomed) = (query, self.panes.selected().is_some())
+            }
+            Context::Plan => self.plan.query = query,
+            Context::Timeline => self.timeline.query = query,
+            Context::Detail => {}
+        }
+        self.find(true, true);
+    }
+
+    pub(super) fn find(&mut self, is_forward: bool, from_here: bool) {
+        if self.query().is_none_or(Query::is_empty) {
+            return;
+        }
+        let is_found = match self.context() {
+            Context::Review => self.find_in_diff(is_forward, from_here),
+            Context::Agents => self.panes.find(is_forward, from_here),
+            Context::Timeline => self.timeline.find(is_forward, from_here),
+            Context::Plan => {
+                let (plan, board) = (&self.plan, &self.snapshot.board);
+                let task = |at: usize| board.task(plan.rows[at].task.as_str());
+                let admits = |at: usize| {
+                    task(at).is_some_and(|task| plan.query.admits(&format!("{} {}", task.id, task.title)))
+                };
+                let from = (plan.cursor + plan.rows.len()).saturating_sub(usize::from(from_here));
+                next_match(from, is_forward, plan.rows.len(), admits)
+                    .map(|at| self.plan.cursor = at)
+                    .is_some()
+            }
+            Context::Board | Context::Detail => return self.kanban.cycle(&self.snapshot.board, is_forward),
+        };
+        if !is_found {
+            self.tell(phrase!("No match", "没有匹配"));
+        }
+    }
+
+    /// A match in a folded file takes two steps: to the file, which opens, and on to the line.
+    fn find_in_diff(&mut self, is_forward: bool, from_here: bool) -> bool {
+        let draft = self.draft(self.reading().and_then(Reading::task));
+        let rows = |app: &Self| app.reading().map(|reading| reading.laid.rows.len());
+        let before = rows(self);
+        let is_found = self.reading_mut().is_some_and(|reading| reading.find(is_forward, from_here, &draft));
+        self.lay_out();
+        if rows(self) != before {
+            self.reading_mut().map(|reading| reading.find(true, true, &draft));
+        }
+        is_found
+    }
+}

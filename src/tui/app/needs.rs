@@ -1,0 +1,123 @@
+//! The queue of what needs the PM: the bell, the walk through it, and the clock that it depends on.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::{App, Tab};
+use crate::board::RoleName;
+use crate::phrase::phrase;
+use crate::project::Selection;
+use crate::project::survey::Survey;
+use crate::rules::attention::Need;
+use crate::tui::message::{Effect, Job};
+use crate::tui::state::age::Age;
+
+#[derive(Default)]
+pub struct Queue {
+    pub needs: Vec<Need>,
+    /// The identity of the need that the PM last walked to.
+    visited: Option<String>,
+    /// Quiet is judged as of this moment, since only a survey knows of later signs of life.
+    surveyed_at: Option<Timestamp>,
+}
+
+impl App {
+    pub(super) fn take_survey(&mut self, survey: Arc<Survey>) {
+        self.survey = survey;
+        if self.queue.surveyed_at.replace(self.now).is_none() {
+            // What was so when the control room opened is no news.
+            self.queue.needs = self.survey.needs(&self.snapshot, self.now);
+        }
+        self.count_needs();
+    }
+
+    pub(super) fn count_needs(&mut self) {
+        let needs = self.survey.needs(&self.snapshot, self.queue.surveyed_at.unwrap_or(Timestamp::MIN));
+        let known: HashSet<String> = self.queue.needs.iter().map(Need::identity).collect();
+        if needs.iter().any(|need| !known.contains(&need.identity())) {
+            self.effects.push(Effect::Bell);
+        }
+        self.queue.needs = needs;
+    }
+
+    pub(super) fn survey_if_quiet(&mut self) {
+        if self.survey.quiet_from(&self.snapshot).any(|(.., from)| from <= self.now) {
+            self.work(Job::Survey(self.snapshot.clone()));
+        }
+    }
+
+    /// When something on the screen will next change by itself.
+    pub fn next_tick(&self) -> Option<Timestamp> {
+        let quiet = self.survey.quiet_from(&self.snapshot).map(|(.., from)| from);
+        let names = self.panes.names.iter().filter(|_| matches!(self.tab, Tab::Board | Tab::Agents));
+        let ages = names.filter_map(|name| Age::between(self.last_active(name)?, self.now).next_change);
+        quiet.chain(ages).chain(self.commit_due).filter(|tick| *tick > self.now).min()
+    }
+
+    pub fn last_active(&self, name: &RoleName) -> Option<Timestamp> {
+        let written = self.panes.tail(name).and_then(|tail| tail.written);
+        written.max(self.survey.last_active.get(name).copied())
+    }
+
+    pub(super) fn select_first_verdict(&mut self) {
+        let board = &self.snapshot.board;
+        let awaiting = board.tasks.iter().find(|task| self.snapshot.awaits_verdict(task));
+        if let Some(task) = awaiting.or_else(|| board.tasks.iter().find(|task| task.state.is_handed_in())) {
+            self.kanban.select(board, &task.id);
+        }
+    }
+
+    pub(super) fn go_to_next_need(&mut self) {
+        let (needs, selected) = (&self.queue.needs, self.task_id());
+        let is_here =
+            |need: &Need| matches!(need, Need::Verdict { task, .. } if Some(task) == selected.as_ref());
+        let visited = needs.iter().position(|need| Some(need.identity()) == self.queue.visited);
+        let at = visited
+            .or_else(|| needs.first().is_some_and(is_here).then_some(0))
+            .map_or(0, |at| (at + 1) % needs.len());
+        let Some(need) = needs.get(at).cloned() else {
+            return self.tell(phrase!("Nothing needs you", "没有需要你处理的事"));
+        };
+        let (nth, count) = (at + 1, needs.len());
+        self.queue.visited = Some(need.identity());
+        self.detail = None;
+        if let Some(task) = need.task() {
+            self.kanban.select(&self.snapshot.board, task);
+        }
+        match &need {
+            Need::Verdict { task, .. } if self.tab == Tab::Review => self.open_review(task.clone()),
+            Need::Quiet { role, .. } => {
+                self.tab = Tab::Agents;
+                self.panes.select(role);
+            }
+            _ => self.tab = Tab::Board,
+        }
+        let what = need.describe();
+        let (english, chinese) = (what.english, what.chinese);
+        self.tell(phrase!("{nth}/{count} {english}", "{nth}/{count} {chinese}"));
+    }
+
+    /// The finding in the bar, which the accept and revert keys settle.
+    pub fn shown_finding(&self) -> Option<&Need> {
+        let findings = || {
+            self.queue.needs.iter().filter(|need| matches!(need, Need::Finding(_) | Need::Findings { .. }))
+        };
+        let selected = self.task().map(|task| &task.id);
+        let is_in_sight = |need: &&Need| {
+            need.task().is_none_or(|task| Some(task) == selected || self.snapshot.task(task).is_err())
+        };
+        let visited = findings().filter(is_in_sight).find(|need| Some(need.identity()) == self.queue.visited);
+        visited
+            .or_else(|| findings().find(|need| selected.is_some() && need.task() == selected))
+            .or_else(|| findings().next())
+    }
+
+    pub(super) fn finding_selection(&self) -> Option<Selection> {
+        Some(Selection::Only(match self.shown_finding()? {
+            Need::Finding(finding) => vec![finding.identity()],
+            _ => self.snapshot.findings.iter().map(|finding| finding.identity()).collect(),
+        }))
+    }
+}

@@ -1,0 +1,181 @@
+//! Opening a diff, keeping it current, and the keys that act on it.
+
+use std::sync::Arc;
+
+use super::{App, Tab};
+use crate::board::TaskId;
+use crate::error::{Error, Result};
+use crate::phrase::phrase;
+use crate::project::ReviewDraft;
+use crate::tui::actions::Action;
+use crate::tui::message::Job;
+use crate::tui::state::diff::{Chunk, Colours, Row};
+use crate::tui::state::reading::{Loaded, Reading, Subject, is_viewed};
+
+/// Rows past the screen's edge that are coloured ahead, so that scrolling shows no plain text.
+const LOOKAHEAD: usize = 60;
+
+impl App {
+    /// The diff of the tab that is shown.
+    pub fn reading(&self) -> Option<&Reading> {
+        match self.tab {
+            Tab::Review => self.review.as_ref(),
+            Tab::Timeline => self.commit.as_ref(),
+            _ => None,
+        }
+    }
+
+    pub(super) fn reading_mut(&mut self) -> Option<&mut Reading> {
+        match self.tab {
+            Tab::Review => self.review.as_mut(),
+            Tab::Timeline => self.commit.as_mut(),
+            _ => None,
+        }
+    }
+
+    pub fn draft(&self, task: Option<&TaskId>) -> ReviewDraft {
+        task.and_then(|task| self.drafts.get(task)).cloned().unwrap_or_default()
+    }
+
+    pub(super) fn change_draft(&mut self, task: &TaskId, change: impl FnOnce(&mut ReviewDraft)) {
+        let mut draft = self.draft(Some(task));
+        change(&mut draft);
+        if draft != self.draft(Some(task)) {
+            self.drafts.insert(task.clone(), draft.clone());
+            self.work(Job::SaveDraft(task.clone(), draft));
+        }
+    }
+
+    pub(super) fn open_review(&mut self, task: TaskId) {
+        self.show_review_of(task);
+        self.reload_review();
+    }
+
+    /// Its place is kept if it was read before, but what it held then is not trusted.
+    fn show_review_of(&mut self, task: TaskId) {
+        self.kanban.select(&self.snapshot.board, &task);
+        let subject = Subject::Task(task);
+        let kept = self.review.take().filter(|reading| reading.subject == subject);
+        let reading = self.review.insert(kept.unwrap_or_else(|| Reading::new(subject)));
+        (reading.loaded, reading.newer, reading.failure) = (None, None, None);
+        (self.tab, self.detail) = (Tab::Review, None);
+    }
+
+    pub(super) fn reload_review(&mut self) {
+        if let Some(reading) = &self.review {
+            self.work(Job::Load(reading.subject.clone(), self.snapshot.clone()));
+        }
+    }
+
+    pub(super) fn open_commit(&mut self) {
+        let Some(moment) = self.timeline.selected() else { return };
+        let subject = Subject::Commit(moment.commit.clone());
+        self.commit = Some(Reading::new(subject.clone()));
+        self.work(Job::Load(subject, self.snapshot.clone()));
+    }
+
+    /// Other commits never replace those that are being read: they wait as `newer`.
+    pub(super) fn take_loaded(&mut self, subject: &Subject, loaded: Result<Arc<Loaded>>) {
+        let Some(reading) = self.reading_mut().filter(|reading| reading.subject == *subject) else { return };
+        reading.failure = loaded.as_ref().err().cloned();
+        let Ok(loaded) = loaded else { return };
+        if reading.loaded.as_ref().is_some_and(|read| read.commits != loaded.commits) {
+            reading.newer = Some(loaded);
+        } else {
+            (reading.loaded, reading.newer) = (Some(loaded), None);
+            self.lay_out();
+        }
+    }
+
+    pub(super) fn take_colours(&mut self, chunk: Chunk, colours: Colours) {
+        for reading in self.review.iter_mut().chain(&mut self.commit) {
+            reading.colours.entry(chunk).and_modify(|asked| asked.clone_from(&colours));
+        }
+    }
+
+    pub(super) fn show_unseen(&mut self, task: TaskId, loaded: Arc<Loaded>) {
+        let key = self.keymap.label(Action::Approve);
+        if self.shown.contains_key(&task) {
+            let cause = phrase!(
+                "Not approved: {task} changed after you read it",
+                "未通过：{task} 在你审阅之后又有改动"
+            );
+            self.fail(Error::refused(cause).hint(phrase!(
+                "This is the work as it is now. {key} approves it.",
+                "这是最新的改动，按 {key} 通过。"
+            )));
+        } else {
+            self.tell(phrase!("Read the changes first; {key} then approves", "请先看改动，再按 {key} 通过"));
+        }
+        self.show_review_of(task.clone());
+        self.take_loaded(&Subject::Task(task), Ok(loaded));
+    }
+
+    pub(super) fn lay_out(&mut self) {
+        let task = self.reading().and_then(Reading::task).cloned();
+        let (draft, standing, is_split) =
+            (self.draft(task.as_ref()), self.snapshot.standing.clone(), self.is_split);
+        if let Some(reading) = self.reading_mut() {
+            reading.lay_out(&draft, task.and_then(|task| standing.last_rejection(&task)), is_split);
+        }
+    }
+
+    pub(super) fn after_drawing(&mut self) {
+        let Some(rows) = self.drawn.diff_rows.clone() else { return };
+        let Some(reading) = self.reading_mut() else { return };
+        let chunks = reading.uncoloured(rows.start..rows.end + LOOKAHEAD);
+        if let (Some(task), Some(loaded)) = (reading.task().cloned(), reading.loaded.clone()) {
+            self.shown.insert(task, loaded.commits.clone());
+        }
+        // The colourist takes the last job first.
+        chunks.into_iter().rev().for_each(|(chunk, file)| self.work(Job::Colour(chunk, file)));
+    }
+
+    pub(super) fn act_on_diff(&mut self, action: Action) {
+        let draft = self.draft(self.reading().and_then(Reading::task));
+        let Some(reading) = self.reading_mut() else { return };
+        let file = reading.file_index();
+        match action {
+            Action::NextHunk | Action::PreviousHunk => {
+                return reading.jump_to_hunk(action == Action::NextHunk);
+            }
+            Action::NextFile => return reading.jump_to_file(file + 1),
+            Action::PreviousFile => {
+                let is_at_top = matches!(reading.row(), Some((_, Row::File | Row::Part)));
+                return reading.jump_to_file(file.saturating_sub(usize::from(is_at_top)));
+            }
+            Action::Left | Action::Right => reading.set_folded(action == Action::Left, &draft),
+            Action::SinceRejection if reading.loaded.as_ref().is_some_and(|loaded| loaded.was_rejected()) => {
+                reading.is_since_rejection ^= true;
+            }
+            Action::SinceRejection => {
+                return self.tell(phrase!("It has not been rejected yet", "它还没有被打回过"));
+            }
+            Action::SideBySide => self.is_split ^= true,
+            Action::Zoom => self.is_zoomed ^= true,
+            Action::Viewed => return self.toggle_viewed(&draft),
+            Action::Reload => return self.task_id().into_iter().for_each(|task| self.open_review(task)),
+            _ => {}
+        }
+        self.lay_out();
+    }
+
+    /// Marking a file folds it and goes on to the next that has not been viewed.
+    fn toggle_viewed(&mut self, draft: &ReviewDraft) {
+        let Some((reading, task)) = self.reading().zip(self.task_id()) else { return };
+        let Some((file, _)) = reading.row() else { return };
+        let (path, fingerprint, was_viewed) =
+            (file.diff().path.clone(), file.fingerprint, is_viewed(file, draft));
+        let at = reading.file_index();
+        let next = (at + 1..reading.files.len())
+            .find(|next| !was_viewed && !is_viewed(&reading.files[*next], draft));
+        self.change_draft(&task, |draft| match was_viewed {
+            true => _ = draft.viewed.remove(&path),
+            false => _ = draft.viewed.insert(path, fingerprint),
+        });
+        let draft = self.draft(Some(&task));
+        self.reading_mut().into_iter().for_each(|reading| reading.set_folded(!was_viewed, &draft));
+        self.lay_out();
+        self.reading_mut().into_iter().for_each(|reading| reading.jump_to_file(next.unwrap_or(at)));
+    }
+}

@@ -1,0 +1,133 @@
+//! Text fields. Each change is kept as a draft at once, and a draft goes only when it has been written.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+use super::{App, Dialog};
+use crate::board::{NewTask, State, TaskId};
+use crate::phrase::phrase;
+use crate::project::{Operation, Request};
+use crate::rules::standing::LineComment;
+use crate::tui::message::{Job, Write};
+use crate::tui::state::Query;
+use crate::tui::state::field::{DraftKey, Field, Purpose, REJECTION};
+
+impl App {
+    pub(super) fn start_typing(&mut self, purpose: Purpose) {
+        let kept = |key: DraftKey| self.draft(Some(&key.task)).texts.remove(key.name);
+        let text = match &purpose {
+            Purpose::Comment(_, comment) => comment.text.clone(),
+            _ => purpose.draft_key().and_then(kept).unwrap_or_default(),
+        };
+        self.dialog = Some(Dialog::Field(Field::new(purpose, &text).into()));
+    }
+
+    pub(super) fn start_search(&mut self) {
+        self.detail = None;
+        self.start_typing(Purpose::Search);
+    }
+
+    pub(super) fn press_in_field(&mut self, key: KeyEvent) {
+        let Some(Dialog::Field(field)) = &mut self.dialog else { return };
+        let is_search = field.purpose == Purpose::Search;
+        match (key.code, key.modifiers) {
+            (KeyCode::Esc, _) | (KeyCode::Char('c'), KeyModifiers::CONTROL) => {
+                self.dialog = None;
+                return if is_search { self.search_for(Query::default()) } else { self.lay_out() };
+            }
+            (KeyCode::Enter, KeyModifiers::NONE) => return self.send_typed(),
+            (KeyCode::Enter, _) | (KeyCode::Char('j'), KeyModifiers::CONTROL) if is_search => {
+                return self.send_typed();
+            }
+            (KeyCode::Enter, _) | (KeyCode::Char('j'), KeyModifiers::CONTROL) => field.area.insert_newline(),
+            _ => field.press(key),
+        }
+        self.keep_typed();
+    }
+
+    pub(super) fn paste(&mut self, text: &str) {
+        match &mut self.dialog {
+            Some(Dialog::Field(field)) => field.paste(text),
+            Some(Dialog::Menu(menu)) => menu.retype(|typed| typed.push_str(&crate::printable::line(text))),
+            _ => {}
+        }
+        self.keep_typed();
+    }
+
+    fn keep_typed(&mut self) {
+        let Some(Dialog::Field(field)) = &self.dialog else { return };
+        let (purpose, text) = (field.purpose.clone(), field.text());
+        match (purpose.draft_key(), purpose) {
+            (Some(key), _) if text.is_empty() => {
+                self.change_draft(&key.task, |draft| drop(draft.texts.remove(key.name)))
+            }
+            (Some(key), _) => {
+                self.change_draft(&key.task, |draft| drop(draft.texts.insert(key.name.to_owned(), text)))
+            }
+            (None, Purpose::Comment(task, comment)) => self.change_draft(&task, |draft| {
+                let comment = LineComment { text: text.trim().to_owned(), ..comment };
+                draft
+                    .comments
+                    .retain(|other| LineComment { text: comment.text.clone(), ..other.clone() } != comment);
+                draft.comments.extend(Some(comment).filter(|comment| !comment.text.is_empty()));
+                draft.comments.sort_by_key(|comment| (comment.file.clone(), comment.line));
+            }),
+            (None, _) => self.search_for(Query::new(&text)),
+        }
+    }
+
+    fn send_typed(&mut self) {
+        let Some(Dialog::Field(field)) = &self.dialog else { return };
+        let (purpose, text) = (field.purpose.clone(), field.text().trim().to_owned());
+        let draft = purpose.draft_key();
+        let has_comments =
+            matches!(&purpose, Purpose::Reject(task) if !self.draft(Some(task)).comments.is_empty());
+        if draft.is_some() && text.is_empty() && !has_comments {
+            return self.tell(phrase!("Type something first, or Esc", "请先输入内容，或按 Esc"));
+        }
+        self.dialog = None;
+        let operation = match purpose {
+            Purpose::Reject(task) => self.rejection(task, text),
+            Purpose::Block(task) => Operation::Task(task, Request::Block(text)),
+            Purpose::Note(task) => Operation::Task(task, Request::Note(text)),
+            Purpose::Answer(task) => Operation::Task(task, Request::Answer(text)),
+            Purpose::Add => Operation::Add(new_task(&text)),
+            Purpose::Comment(..) | Purpose::Search => return self.lay_out(),
+        };
+        self.work(Job::Write(Write::Perform(operation, draft)));
+    }
+
+    /// Work that was never handed in can be sent back too, as a change of state.
+    fn rejection(&self, task: TaskId, reason: String) -> Operation {
+        let comments = self.draft(Some(&task)).comments;
+        let has_verdict_due = self
+            .snapshot
+            .task(&task)
+            .is_ok_and(|task| task.state.is_handed_in() || task.state == State::Approved);
+        let request = if has_verdict_due || !comments.is_empty() {
+            Request::Reject { reason, comments, seen: self.shown.get(&task).cloned() }
+        } else {
+            Request::Set { state: State::Rejected, message: Some(reason), force: false }
+        };
+        Operation::Task(task, request)
+    }
+
+    pub(super) fn forget_typed(&mut self, key: &DraftKey) {
+        self.change_draft(&key.task, |draft| {
+            draft.texts.remove(key.name);
+            draft.comments.retain(|_| key.name != REJECTION);
+        });
+        // The field may have been opened again meanwhile.
+        self.keep_typed();
+    }
+}
+
+/// The first line is the title, and each other line a criterion.
+fn new_task(text: &str) -> NewTask {
+    let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned);
+    NewTask {
+        title: lines.next().unwrap_or_default(),
+        criteria: lines.collect(),
+        state: State::Ready,
+        ..NewTask::default()
+    }
+}

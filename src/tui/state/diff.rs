@@ -1,0 +1,213 @@
+//! A diff as rows to scroll through.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::git::{Body, DiffLine, FileDiff, LineKind};
+use crate::project::history::ReviewFile;
+use crate::rules::standing::LineComment;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Token {
+    Comment,
+    Literal,
+    Constant,
+    Keyword,
+    Name,
+}
+
+pub type Tokens = Vec<(Range<usize>, Token)>;
+/// For each line of a chunk.
+pub type Colours = Vec<Tokens>;
+
+/// Lines are coloured this many at a time, so that the end of a long hunk need not wait for its start.
+const CHUNK_LINES: usize = 120;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Chunk {
+    fingerprint: u64,
+    hunk: usize,
+    nth: usize,
+}
+
+impl Chunk {
+    /// With the line's index in the chunk.
+    pub fn around(file: &File, hunk: usize, line: usize) -> (Self, usize) {
+        (Self { fingerprint: file.fingerprint, hunk, nth: line / CHUNK_LINES }, line % CHUNK_LINES)
+    }
+
+    pub fn lines_of(self, diff: &FileDiff) -> &[DiffLine] {
+        diff.hunks()
+            .get(self.hunk)
+            .and_then(|hunk| hunk.lines.chunks(CHUNK_LINES).nth(self.nth))
+            .unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Work,
+    Uncommitted,
+    /// Context that changed after the claim.
+    Drift,
+}
+
+#[derive(Clone, Debug)]
+pub struct File {
+    pub review: Arc<ReviewFile>,
+    pub part: Part,
+    /// Changes whenever its diff does, and is the same in every release, since viewed marks keep it.
+    pub fingerprint: u64,
+}
+
+impl File {
+    pub fn new(review: ReviewFile, part: Part) -> Self {
+        let diff = &review.diff;
+        let summary = match diff.body {
+            Body::Text { lines_left_out, .. } => {
+                [diff.added, diff.removed, lines_left_out].map(|count| count as u64)
+            }
+            Body::Binary { old_size, new_size } => [old_size, new_size, 0],
+            Body::TooLarge { size, .. } => [size, 0, 0],
+        };
+        let lines =
+            diff.lines().flat_map(|line| [line.kind.sign() as u8].into_iter().chain(line.text.bytes()));
+        let bytes =
+            diff.path.as_str().bytes().chain(summary.into_iter().flat_map(u64::to_le_bytes)).chain(lines);
+        let fingerprint = crate::board::stable_hash(bytes);
+        Self { review: review.into(), part, fingerprint }
+    }
+
+    pub fn diff(&self) -> &FileDiff {
+        &self.review.diff
+    }
+
+    pub fn line(&self, hunk: usize, line: usize) -> &DiffLine {
+        &self.diff().hunks()[hunk].lines[line]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Row {
+    /// Names the part that starts with this file.
+    Part,
+    File,
+    /// Says what is not shown, and why.
+    Omission,
+    Hunk(usize),
+    /// Side by side, `partner` is the removed line at the left of an added one.
+    Line {
+        hunk: usize,
+        line: usize,
+        partner: Option<usize>,
+    },
+    /// An index into the comments.
+    Comment(usize),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PlacedComment {
+    pub comment: LineComment,
+    /// From the last rejection, rather than typed for this one.
+    pub is_earlier: bool,
+    /// Its line is no longer in the diff.
+    pub is_outdated: bool,
+}
+
+/// Each row with the index of its file.
+#[derive(Default)]
+pub struct Rows {
+    pub rows: Vec<(usize, Row)>,
+    pub comments: Vec<PlacedComment>,
+}
+
+impl Rows {
+    /// `comments` each come with whether they are from the last rejection.
+    pub fn of(
+        files: &[File],
+        is_folded: impl Fn(&File) -> bool,
+        is_split: bool,
+        comments: Vec<(LineComment, bool)>,
+    ) -> Self {
+        let mut laid = Self::default();
+        let mut at_lines: HashMap<(usize, usize, usize), Vec<Row>> = HashMap::new();
+        let mut at_files: HashMap<usize, Vec<Row>> = HashMap::new();
+        for (nth, (comment, is_earlier)) in comments.into_iter().enumerate() {
+            let place = locate(files, &comment);
+            let file = files.iter().position(|file| file.diff().path == comment.file);
+            match (place, file) {
+                (Some(place), _) => at_lines.entry(place).or_default().push(Row::Comment(nth)),
+                (None, Some(file)) => at_files.entry(file).or_default().push(Row::Comment(nth)),
+                (None, None) => laid.rows.push((0, Row::Comment(nth))),
+            }
+            laid.comments.push(PlacedComment { comment, is_earlier, is_outdated: place.is_none() });
+        }
+        for (at, file) in files.iter().enumerate() {
+            let mut push = |row: Row| laid.rows.push((at, row));
+            if file.part != at.checked_sub(1).map_or(Part::Work, |previous| files[previous].part) {
+                push(Row::Part);
+            }
+            push(Row::File);
+            at_files.remove(&at).into_iter().flatten().for_each(&mut push);
+            if is_folded(file) {
+                continue;
+            }
+            for (hunk, lines) in file.diff().hunks().iter().map(|hunk| &hunk.lines).enumerate() {
+                push(Row::Hunk(hunk));
+                for (line, partner) in partners(lines).into_iter().enumerate() {
+                    if is_split && lines[line].kind == LineKind::Added && partner.is_some() {
+                        continue;
+                    }
+                    let (line, partner) =
+                        partner.filter(|_| is_split).map_or((line, partner), |added| (added, Some(line)));
+                    push(Row::Line { hunk, line, partner });
+                    for line in [Some(line), partner.filter(|_| is_split)].into_iter().flatten() {
+                        at_lines.remove(&(at, hunk, line)).into_iter().flatten().for_each(&mut push);
+                    }
+                }
+            }
+            if !matches!(&file.diff().body, Body::Text { hunks, lines_left_out: 0 } if !hunks.is_empty()) {
+                push(Row::Omission);
+            }
+        }
+        laid
+    }
+}
+
+/// The nth line of a run of removed ones is paired with the nth of the added ones after it.
+fn partners(lines: &[DiffLine]) -> Vec<Option<usize>> {
+    let mut partners = vec![None; lines.len()];
+    let (mut removed, mut start) = (0..0, 0);
+    for run in lines.chunk_by(|one, other| one.kind == other.kind) {
+        let span = start..start + run.len();
+        for (old, new) in removed.zip(span.clone()).filter(|_| run[0].kind == LineKind::Added) {
+            (partners[old], partners[new]) = (Some(new), Some(old));
+        }
+        start = span.end;
+        removed = if run[0].kind == LineKind::Removed { span } else { 0..0 };
+    }
+    partners
+}
+
+pub fn number_of(line: &DiffLine) -> u32 {
+    line.new_number.or(line.old_number).unwrap_or_default()
+}
+
+/// The file, hunk and line with the comment's code that is nearest to where it was.
+fn locate(files: &[File], comment: &LineComment) -> Option<(usize, usize, usize)> {
+    let is_its = |file: &File| {
+        file.diff().path == comment.file || file.diff().renamed_from.as_ref() == Some(&comment.file)
+    };
+    let files = files.iter().enumerate().filter(|(_, file)| is_its(file));
+    let hunks = files.flat_map(|(file, its)| {
+        its.diff().hunks().iter().enumerate().map(move |(hunk, its)| (file, hunk, its))
+    });
+    let lines = hunks.flat_map(|(file, hunk, its)| {
+        its.lines.iter().enumerate().map(move |(line, its)| ((file, hunk, line), its))
+    });
+    let same = lines.filter(|(_, line)| {
+        line.text == comment.code && (line.kind == LineKind::Removed) == comment.on_removed
+    });
+    same.min_by_key(|(_, line)| number_of(line).abs_diff(comment.line)).map(|(place, _)| place)
+}

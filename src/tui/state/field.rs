@@ -1,0 +1,82 @@
+//! A text that is being typed.
+
+use crossterm::event::KeyEvent;
+use ratatui::style::Style;
+use ratatui_textarea::{CursorMove, TextArea, WrapMode};
+
+use crate::board::TaskId;
+use crate::rules::standing::LineComment;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Reject(TaskId),
+    Block(TaskId),
+    Note(TaskId),
+    Answer(TaskId),
+    Add,
+    /// With the line that it is on.
+    Comment(TaskId, LineComment),
+    Search,
+}
+
+/// Where a text is kept until it has been written: under its task, and a name for its purpose.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DraftKey {
+    pub task: TaskId,
+    pub name: &'static str,
+}
+
+pub const REJECTION: &str = "reject";
+
+impl Purpose {
+    /// A comment is kept as a comment, and a search not at all.
+    pub fn draft_key(&self) -> Option<DraftKey> {
+        let (task, name) = match self {
+            Self::Reject(task) => (task.clone(), REJECTION),
+            Self::Block(task) => (task.clone(), "block"),
+            Self::Note(task) => (task.clone(), "note"),
+            Self::Answer(task) => (task.clone(), "answer"),
+            Self::Add => (TaskId::default(), "add"),
+            Self::Comment(..) | Self::Search => return None,
+        };
+        Some(DraftKey { task, name })
+    }
+}
+
+pub struct Field {
+    pub purpose: Purpose,
+    pub area: TextArea<'static>,
+}
+
+impl Field {
+    pub fn new(purpose: Purpose, text: &str) -> Self {
+        let mut area = TextArea::new(text.split('\n').map(str::to_owned).collect());
+        if purpose != Purpose::Search {
+            area.set_wrap_mode(WrapMode::WordOrGlyph);
+        }
+        area.set_cursor_line_style(Style::new());
+        area.move_cursor(CursorMove::Bottom);
+        area.move_cursor(CursorMove::End);
+        Self { purpose, area }
+    }
+
+    pub fn text(&self) -> String {
+        self.area.lines().join("\n")
+    }
+
+    pub fn press(&mut self, key: KeyEvent) {
+        use crossterm::event::{KeyCode, KeyModifiers};
+        match (key.code, key.modifiers) {
+            // As in a shell; the text area would undo instead.
+            (KeyCode::Char('u'), KeyModifiers::CONTROL) => self.area.delete_line_by_head(),
+            (KeyCode::Char('z'), KeyModifiers::CONTROL) => self.area.undo(),
+            _ => self.area.input(key),
+        };
+    }
+
+    /// tmux turns the line ends of a paste into CR.
+    pub fn paste(&mut self, text: &str) {
+        let text = crate::printable::lines(&text.replace("\r\n", "\n").replace('\r', "\n"));
+        self.area.insert_str(if self.purpose == Purpose::Search { text.replace('\n', " ") } else { text });
+    }
+}

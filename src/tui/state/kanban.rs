@@ -1,0 +1,153 @@
+//! Which tasks stand in which column, and which is selected.
+
+use super::{Query, stepped};
+use crate::board::{Board, Language, RoleName, State, Task, TaskId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Lane {
+    Draft,
+    Ready,
+    Working,
+    Review,
+    Approved,
+    Blocked,
+    Unknown,
+    Done,
+}
+
+impl Lane {
+    const ALL: [Self; 8] = [
+        Self::Draft,
+        Self::Ready,
+        Self::Working,
+        Self::Review,
+        Self::Approved,
+        Self::Blocked,
+        Self::Unknown,
+        Self::Done,
+    ];
+
+    fn of(state: State) -> Self {
+        match state {
+            State::Draft => Self::Draft,
+            State::Ready | State::Rejected => Self::Ready,
+            State::InProgress => Self::Working,
+            State::Submitted | State::InReview => Self::Review,
+            State::Approved => Self::Approved,
+            State::Blocked => Self::Blocked,
+            State::Unknown => Self::Unknown,
+            State::Done | State::Cancelled => Self::Done,
+        }
+    }
+
+    pub fn title(self, language: Language) -> &'static str {
+        let (english, chinese) = match self {
+            Self::Draft => ("Draft", "草稿"),
+            Self::Ready => ("Ready", "待领取"),
+            Self::Working => ("Working", "进行中"),
+            Self::Review => ("Review", "待审核"),
+            Self::Approved => ("Approved", "通过"),
+            Self::Blocked => ("Blocked", "阻塞"),
+            Self::Unknown => ("Unknown", "未知"),
+            Self::Done => ("Done", "完成"),
+        };
+        language.pick(english, chinese)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Filter {
+    pub query: Query,
+    pub owner: Option<RoleName>,
+    pub state: Option<State>,
+}
+
+impl Filter {
+    fn admits(&self, task: &Task) -> bool {
+        let owner = task.owner.as_ref().map_or("", RoleName::as_str);
+        self.owner.as_ref().is_none_or(|owner| task.is_owned_by(owner))
+            && self.state.is_none_or(|state| task.state == state)
+            && (self.query.is_empty()
+                || self.query.admits(&format!("{} {} {owner} {}", task.id, task.title, task.status_text)))
+    }
+}
+
+pub struct Column {
+    pub lane: Lane,
+    /// Indices into the board's tasks.
+    pub tasks: Vec<usize>,
+}
+
+#[derive(Default)]
+pub struct Kanban {
+    /// Only those with a task in them.
+    pub columns: Vec<Column>,
+    pub filter: Filter,
+    /// Indices of a column, and of a task in it.
+    pub cursor: (usize, usize),
+    /// With its title, which tells apart two tasks under one ID.
+    selected: Option<(TaskId, String)>,
+}
+
+impl Kanban {
+    /// The selection follows its task, wherever that has gone.
+    pub fn arrange(&mut self, board: &Board) {
+        let mut columns = Lane::ALL.map(|lane| Column { lane, tasks: Vec::new() });
+        for (at, task) in board.tasks.iter().enumerate().filter(|(_, task)| self.filter.admits(task)) {
+            columns[Lane::of(task.state) as usize].tasks.push(at);
+        }
+        self.columns = columns.into_iter().filter(|column| !column.tasks.is_empty()).collect();
+        let (id, title) = self.selected.clone().unwrap_or_default();
+        let same = self
+            .find(board, |task| task.id == id && task.title == title)
+            .or_else(|| self.find(board, |task| task.id == id));
+        self.place(board, same.unwrap_or(self.cursor));
+    }
+
+    pub fn task<'a>(&self, board: &'a Board) -> Option<&'a Task> {
+        board.tasks.get(*self.columns.get(self.cursor.0)?.tasks.get(self.cursor.1)?)
+    }
+
+    /// A filter that hides the task is dropped.
+    pub fn select(&mut self, board: &Board, id: &TaskId) {
+        let Some(task) = board.task(id.as_str()) else { return };
+        self.selected = Some((task.id.clone(), task.title.clone()));
+        if !self.filter.admits(task) {
+            self.filter = Filter::default();
+        }
+        self.arrange(board);
+    }
+
+    pub fn place(&mut self, board: &Board, (column, row): (usize, usize)) {
+        let column = stepped(column, 0, self.columns.len());
+        self.cursor =
+            (column, stepped(row, 0, self.columns.get(column).map_or(0, |column| column.tasks.len())));
+        if let Some(task) = self.task(board) {
+            self.selected = Some((task.id.clone(), task.title.clone()));
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.columns.iter().map(|column| column.tasks.len()).sum()
+    }
+
+    /// To the next task that is shown, across columns and round the ends.
+    pub fn cycle(&mut self, board: &Board, is_forward: bool) {
+        let places: Vec<(usize, usize)> = self.places().map(|(place, _)| place).collect();
+        let from = places.iter().position(|place| *place == self.cursor).unwrap_or_default();
+        if let Some(next) = super::next_match(from, is_forward, places.len(), |_| true) {
+            self.place(board, places[next]);
+        }
+    }
+
+    fn places(&self) -> impl Iterator<Item = ((usize, usize), usize)> {
+        let columns = self.columns.iter().enumerate();
+        columns.flat_map(|(at, column)| {
+            column.tasks.iter().enumerate().map(move |(row, task)| ((at, row), *task))
+        })
+    }
+
+    fn find(&self, board: &Board, test: impl Fn(&Task) -> bool) -> Option<(usize, usize)> {
+        self.places().find(|(_, task)| test(&board.tasks[*task])).map(|(place, _)| place)
+    }
+}

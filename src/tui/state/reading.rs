@@ -1,0 +1,272 @@
+//! A diff that is being read: a task's work, or one commit.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use super::diff::{Chunk, Colours, File, Part, Row, Rows, number_of};
+use super::{Query, stepped};
+use crate::board::{Task, TaskId};
+use crate::error::Error;
+use crate::git::{Commit, DiffLine, LineKind, ObjectId};
+use crate::phrase::{Phrase, phrase, plural};
+use crate::project::ReviewDraft;
+use crate::project::history::{Drift, Origin, Review, ReviewFile, Trespass};
+use crate::rules::standing::{LineComment, Round};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Subject {
+    Task(TaskId),
+    Commit(Commit),
+}
+
+#[derive(Debug, Default)]
+pub struct Loaded {
+    /// Oldest first. These are what an approval records.
+    pub commits: Vec<ObjectId>,
+    pub origin: Phrase,
+    pub why_empty: Phrase,
+    pub warnings: Vec<Phrase>,
+    work: Vec<File>,
+    since_rejection: Option<Vec<File>>,
+    /// Uncommitted changes, and changed context.
+    apart: Vec<File>,
+}
+
+fn files(reviews: Vec<ReviewFile>, part: Part) -> Vec<File> {
+    reviews.into_iter().map(|review| File::new(review, part)).collect()
+}
+
+impl Loaded {
+    pub fn of_commit(reviews: Vec<ReviewFile>) -> Self {
+        let why_empty = phrase!("This commit changes no file.", "这个提交没有改动任何文件。");
+        Self { work: files(reviews, Part::Work), why_empty, ..Self::default() }
+    }
+
+    pub fn of_task(task: &Task, review: Review, drifts: Vec<Drift>) -> Self {
+        let commits = review.work.ids();
+        let (count, ending, target) = (commits.len(), plural(commits.len()), &review.work.target.name);
+        let origin = match &review.work.origin {
+            Origin::Branch { name, .. } => {
+                phrase!("{name} → {target} · {count} commit{ending}", "{name} → {target} · {count} 个提交")
+            }
+            Origin::Mentions { .. } => phrase!("{count} commit{ending}", "{count} 个提交"),
+        };
+        let warnings = review
+            .trespasses
+            .iter()
+            .map(Trespass::describe)
+            .chain(drifts.iter().map(Drift::describe))
+            .collect();
+        let drifts =
+            drifts.into_iter().map(|drift| ReviewFile { diff: drift.diff, is_generated: false }).collect();
+        Self {
+            commits,
+            origin,
+            why_empty: review.why_empty(task),
+            warnings,
+            work: files(review.files, Part::Work),
+            since_rejection: review.since_rejection.map(|since| files(since, Part::Work)),
+            apart: [files(review.uncommitted, Part::Uncommitted), files(drifts, Part::Drift)].concat(),
+        }
+    }
+
+    pub fn has_changes(&self) -> bool {
+        !self.work.is_empty() || self.apart.iter().any(|file| file.part == Part::Uncommitted)
+    }
+
+    pub fn was_rejected(&self) -> bool {
+        self.since_rejection.is_some()
+    }
+}
+
+pub struct Reading {
+    pub subject: Subject,
+    pub loaded: Option<Arc<Loaded>>,
+    /// The work as it is now, where its commits are no longer those on the screen.
+    pub newer: Option<Arc<Loaded>>,
+    pub failure: Option<Error>,
+    pub files: Vec<File>,
+    pub laid: Rows,
+    pub cursor: usize,
+    pub is_since_rejection: bool,
+    pub query: Query,
+    /// An empty one has been asked for.
+    pub colours: HashMap<Chunk, Colours>,
+    /// Files that were folded or unfolded by hand.
+    flipped: HashSet<u64>,
+}
+
+impl Reading {
+    pub fn new(subject: Subject) -> Self {
+        Self {
+            subject,
+            loaded: None,
+            newer: None,
+            failure: None,
+            files: Vec::new(),
+            laid: Rows::default(),
+            cursor: 0,
+            is_since_rejection: false,
+            query: Query::default(),
+            colours: HashMap::new(),
+            flipped: HashSet::new(),
+        }
+    }
+
+    pub fn task(&self) -> Option<&TaskId> {
+        if let Subject::Task(id) = &self.subject { Some(id) } else { None }
+    }
+
+    pub fn is_folded(&self, file: &File, draft: &ReviewDraft) -> bool {
+        (is_viewed(file, draft) || file.review.is_generated) != self.flipped.contains(&file.fingerprint)
+    }
+
+    /// Builds the rows afresh. The cursor stays on its line, or else goes to its file or the first change.
+    pub fn lay_out(&mut self, draft: &ReviewDraft, rejection: Option<&Round>, is_split: bool) {
+        let Some(loaded) = &self.loaded else { return };
+        let before = self
+            .row()
+            .map(|(file, row)| (file.diff().path.clone(), file.part, row, self.line().map(number_of)));
+        let work =
+            loaded.since_rejection.as_ref().filter(|_| self.is_since_rejection).unwrap_or(&loaded.work);
+        self.files = work.iter().chain(&loaded.apart).cloned().collect();
+        let earlier =
+            rejection.iter().flat_map(|round| &round.comments).map(|comment| (comment.clone(), true));
+        let comments = earlier.chain(draft.comments.iter().map(|comment| (comment.clone(), false))).collect();
+        self.laid = Rows::of(&self.files, |file| self.is_folded(file, draft), is_split, comments);
+        let same = before.and_then(|(path, part, row, number)| {
+            let file = self.files.iter().position(|file| file.diff().path == path && file.part == part)?;
+            let rows = self.laid.rows.iter().enumerate().filter(|(_, (its, _))| *its == file);
+            let distance = |at: usize, its: Row| match (self.line_at(at).map(number_of), number) {
+                _ if its == row => 0,
+                (Some(its), Some(number)) => 1 + its.abs_diff(number),
+                _ => u32::MAX - u32::from(its == Row::File),
+            };
+            rows.min_by_key(|(at, (_, its))| distance(*at, *its)).map(|(at, _)| at)
+        });
+        self.cursor = same.unwrap_or_else(|| self.first_change(0));
+    }
+
+    /// At or after `from`, within one file.
+    pub fn first_change(&self, from: usize) -> usize {
+        let is_change = |at: &usize| self.line_at(*at).is_some_and(|line| line.kind != LineKind::Context);
+        let file = self.laid.rows.get(from).map(|(file, _)| *file);
+        (from..self.laid.rows.len())
+            .take_while(|at| Some(self.laid.rows[*at].0) == file)
+            .find(is_change)
+            .unwrap_or(from)
+    }
+
+    pub fn row(&self) -> Option<(&File, Row)> {
+        let (file, row) = self.laid.rows.get(self.cursor)?;
+        Some((self.files.get(*file)?, *row))
+    }
+
+    pub fn line(&self) -> Option<&DiffLine> {
+        self.line_at(self.cursor)
+    }
+
+    fn line_at(&self, at: usize) -> Option<&DiffLine> {
+        let &(file, Row::Line { hunk, line, .. }) = self.laid.rows.get(at)? else { return None };
+        Some(self.files[file].line(hunk, line))
+    }
+
+    /// The comment that was typed here, or a new one for this line.
+    pub fn comment_here(&self) -> Option<LineComment> {
+        let own = |at: usize| match self.laid.rows.get(at)? {
+            (_, Row::Comment(nth)) => Some(&self.laid.comments[*nth]),
+            _ => None,
+        };
+        let below = (self.cursor + 1..)
+            .map_while(own)
+            .find(|placed| !placed.is_earlier)
+            .filter(|_| self.line().is_some());
+        if let Some(placed) = own(self.cursor).filter(|placed| !placed.is_earlier).or(below) {
+            return Some(placed.comment.clone());
+        }
+        let (file, line) = (self.row()?.0, self.line()?);
+        let (path, on_removed) = (file.diff().path.clone(), line.kind == LineKind::Removed);
+        Some(LineComment {
+            file: path,
+            line: number_of(line),
+            on_removed,
+            code: line.text.clone(),
+            text: String::new(),
+        })
+    }
+
+    pub fn step(&mut self, by: isize) {
+        self.cursor = stepped(self.cursor, by, self.laid.rows.len());
+    }
+
+    pub fn jump_to_hunk(&mut self, is_forward: bool) {
+        let starts = self.laid.rows.iter().enumerate().filter(|(_, (_, row))| matches!(row, Row::Hunk(_)));
+        let mut changes = starts.map(|(at, _)| self.first_change(at));
+        let found = if is_forward {
+            changes.find(|at| *at > self.cursor)
+        } else {
+            changes.rfind(|at| *at < self.cursor)
+        };
+        self.cursor = found.unwrap_or(self.cursor);
+    }
+
+    pub fn jump_to_file(&mut self, file: usize) {
+        self.cursor = self.laid.rows.iter().position(|row| *row == (file, Row::File)).unwrap_or(self.cursor);
+    }
+
+    pub fn file_index(&self) -> usize {
+        self.laid.rows.get(self.cursor).map_or(0, |(file, _)| *file)
+    }
+
+    pub fn set_folded(&mut self, is_folded: bool, draft: &ReviewDraft) {
+        let Some((file, _)) = self.row() else { return };
+        let fingerprint = file.fingerprint;
+        if self.is_folded(file, draft) != is_folded && !self.flipped.remove(&fingerprint) {
+            self.flipped.insert(fingerprint);
+        }
+    }
+
+    /// Folded files are searched too, and one with a match opens. Whether there is a match.
+    pub fn find(&mut self, is_forward: bool, from_here: bool, draft: &ReviewDraft) -> bool {
+        let has = |text: &str| !self.query.places_in(text).is_empty();
+        let matches = |at: usize| match self.laid.rows[at] {
+            (file, Row::Line { hunk, line, .. }) => has(&self.files[file].line(hunk, line).text),
+            (file, Row::File) => {
+                let file = &self.files[file];
+                has(file.diff().path.as_str())
+                    || self.is_folded(file, draft) && file.diff().lines().any(|line| has(&line.text))
+            }
+            _ => false,
+        };
+        let count = self.laid.rows.len();
+        let found = super::next_match(
+            (self.cursor + count).saturating_sub(usize::from(from_here)),
+            is_forward,
+            count,
+            matches,
+        );
+        if let Some(found) = found {
+            self.cursor = found;
+            self.set_folded(false, draft);
+        }
+        found.is_some()
+    }
+
+    /// The chunks within `rows` whose colours have not been asked for yet, which they now have.
+    pub fn uncoloured(&mut self, rows: std::ops::Range<usize>) -> Vec<(Chunk, Arc<ReviewFile>)> {
+        let mut wanted = Vec::new();
+        for &(file, row) in self.laid.rows.iter().take(rows.end).skip(rows.start) {
+            let Row::Line { hunk, line, .. } = row else { continue };
+            let chunk = Chunk::around(&self.files[file], hunk, line).0;
+            self.colours.entry(chunk).or_insert_with(|| {
+                wanted.push((chunk, self.files[file].review.clone()));
+                Colours::new()
+            });
+        }
+        wanted
+    }
+}
+
+pub fn is_viewed(file: &File, draft: &ReviewDraft) -> bool {
+    draft.viewed.get(&file.diff().path) == Some(&file.fingerprint)
+}

@@ -1,0 +1,50 @@
+//! The part of history that has been read so far.
+
+use super::{Query, stepped};
+use crate::project::history::{Moment, TimelineFilter};
+
+pub const PAGE: usize = 100;
+
+#[derive(Default)]
+pub struct Timeline {
+    pub filter: TimelineFilter,
+    pub query: Query,
+    /// `None` until the first answer.
+    pub moments: Option<Vec<Moment>>,
+    /// How many were last asked for.
+    pub limit: usize,
+    pub cursor: usize,
+}
+
+impl Timeline {
+    pub fn moments(&self) -> &[Moment] {
+        self.moments.as_deref().unwrap_or_default()
+    }
+
+    pub fn selected(&self) -> Option<&Moment> {
+        self.moments().get(self.cursor)
+    }
+
+    pub fn take(&mut self, moments: Vec<Moment>) {
+        let same = self
+            .selected()
+            .and_then(|selected| moments.iter().position(|moment| moment.commit.id == selected.commit.id));
+        self.cursor = same.unwrap_or(stepped(self.cursor, 0, moments.len()));
+        self.moments = Some(moments);
+    }
+
+    /// Whether the cursor is near the end of what was read, and history goes on.
+    pub fn wants_more(&self) -> bool {
+        self.moments().len() >= self.limit && self.cursor + PAGE / 2 >= self.limit
+    }
+
+    pub fn find(&mut self, is_forward: bool, from_here: bool) -> bool {
+        let moments = self.moments();
+        let from = (self.cursor + moments.len()).saturating_sub(usize::from(from_here));
+        let found = super::next_match(from, is_forward, moments.len(), |at| {
+            self.query.admits(&moments[at].commit.message)
+        });
+        self.cursor = found.unwrap_or(self.cursor);
+        found.is_some()
+    }
+}

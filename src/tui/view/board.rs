@@ -1,0 +1,158 @@
+//! The kanban, with the agents' panes under it.
+
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::text::Line;
+
+use super::canvas::{Canvas, cursor_mark, inset, row, rows};
+use super::card::Cards;
+use super::text::{self, line, span};
+use super::{Region, Target, agents, theme};
+use crate::phrase::say;
+use crate::tui::actions::Action;
+use crate::tui::app::App;
+use crate::tui::state::kanban::{Column, Filter, Lane};
+
+const NARROWEST_COLUMN: u16 = 20;
+/// With less room than this the kanban takes it all.
+const ROOM_FOR_PANES: u16 = 16;
+
+pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
+    let has_panes = !app.panes.names.is_empty() && area.height >= ROOM_FOR_PANES;
+    let has_logs = !app.panes.tails.is_empty();
+    let pane_rows = if has_panes { (area.height / 4).clamp(5, if has_logs { 12 } else { 5 }) } else { 0 };
+    let filter_rows = u16::from(app.kanban.filter != Filter::default());
+    let [filter, kanban, panes] = Layout::vertical([
+        Constraint::Length(filter_rows),
+        Constraint::Fill(1),
+        Constraint::Length(pane_rows),
+    ])
+    .areas(area);
+    canvas.put(inset(filter), &filter_line(app));
+    if has_panes {
+        agents::strip(canvas, panes, app);
+    }
+    if app.kanban.columns.is_empty() {
+        return draw_empty(canvas, kanban, app);
+    }
+    let columns = &app.kanban.columns;
+    let across = usize::from(kanban.width / NARROWEST_COLUMN).clamp(1, columns.len());
+    let selected = app.kanban.cursor.0;
+    let first = canvas.scroll(Region::Columns, selected..=selected, columns.len(), across, |_| 1);
+    let places = Layout::horizontal(vec![Constraint::Fill(1); across]).split(kanban);
+    let cards = Cards::of(app);
+    for (at, place) in (first..columns.len()).zip(places.iter()) {
+        draw_column(canvas, *place, app, &cards, at);
+    }
+    name_hidden(canvas, kanban, app, first..first + across);
+}
+
+fn draw_empty(canvas: &mut Canvas, area: Rect, app: &App) {
+    let (language, board) = (app.language, &app.snapshot.board);
+    let inside = canvas.frame(area, line(board.location.path.as_str(), theme::STRONG), theme::MUTED);
+    let (add, back) = (app.keymap.label(Action::Add), app.keymap.label(Action::Back));
+    let advice = match board.tasks.is_empty() {
+        true => [
+            say!(language, "No tasks yet.", "还没有任务。"),
+            say!(
+                language,
+                "{add} adds one. If the file has some, `helmroom check` says how it was read.",
+                "按 {add} 新建。如果文件里已有任务，`helmroom check` 会说明它是怎样被读取的。"
+            ),
+        ],
+        false => [
+            say!(language, "No task matches.", "没有匹配的任务。"),
+            say!(language, "{back} shows them all again.", "按 {back} 显示全部任务。"),
+        ],
+    };
+    canvas.advise(inside, &[&advice[0], &advice[1]]);
+}
+
+fn filter_line(app: &App) -> Line<'static> {
+    let Filter { query, owner, state } = &app.kanban.filter;
+    let query = (!query.is_empty()).then(|| format!("/{}", query.as_str()));
+    let parts = [
+        query,
+        owner.as_ref().map(|owner| format!("@{owner}")),
+        state.map(|state| state.word(app.language).to_owned()),
+    ];
+    let (shown, all) = (app.kanban.count(), app.snapshot.board.tasks.len());
+    let count =
+        span(say!(app.language, "{shown} of {all} tasks", "{all} 个任务中的 {shown} 个"), theme::MUTED);
+    text::dotted(parts.into_iter().flatten().map(|part| span(part, theme::FOCUS)).chain([count]))
+}
+
+fn heading(app: &App, column: &Column) -> String {
+    format!("{} {}", column.lane.title(app.language), column.tasks.len())
+}
+
+fn draw_column(canvas: &mut Canvas, area: Rect, app: &App, cards: &Cards, at: usize) {
+    let column = &app.kanban.columns[at];
+    let cursor = Some(app.kanban.cursor).filter(|(selected, _)| *selected == at).map(|(_, nth)| nth);
+    let colour = match column.lane {
+        Lane::Review => theme::NEEDS_YOU,
+        Lane::Blocked | Lane::Unknown => theme::BAD,
+        _ => theme::PLAIN,
+    };
+    let inside = canvas.frame(
+        area,
+        line(heading(app, column), colour.patch(theme::STRONG)),
+        if cursor.is_some() { theme::FOCUS } else { theme::MUTED },
+    );
+    canvas.target(area, Target::Column(at));
+    let (room, count, gap) =
+        (usize::from(inside.height), column.tasks.len(), usize::from(inside.height >= 10));
+    let card = |nth: usize| {
+        let task = &app.snapshot.board.tasks[column.tasks[nth]];
+        cards.lines(task, usize::from(inside.width).saturating_sub(1), cursor == Some(nth))
+    };
+    let kept = cursor.unwrap_or(canvas.drawn.top_of_lane(column.lane).min(count - 1));
+    let top =
+        canvas.scroll(Region::Lane(column.lane), kept..=kept, count, room + gap, |nth| card(nth).len() + gap);
+    let (mut y, mut whole) = (0, top);
+    for nth in top..count {
+        if y >= room {
+            break;
+        }
+        let lines: Vec<Line> = card(nth)
+            .into_iter()
+            .map(|words| text::prefixed(cursor_mark(cursor == Some(nth)), words))
+            .collect();
+        let place = Rect { height: rows(lines.len()), ..row(inside, y) }.intersection(inside);
+        canvas.put_all(place, &lines);
+        canvas.target(place, Target::Card(at, nth));
+        whole += usize::from(y + lines.len() <= room);
+        y += lines.len() + gap;
+    }
+    canvas.scrollbar(area, top..whole, count);
+    if cursor.is_some() {
+        canvas.drawn.page = whole - top;
+    }
+}
+
+/// Columns that are off the screen are named on the bottom edge, on their side.
+fn name_hidden(canvas: &mut Canvas, area: Rect, app: &App, shown: std::ops::Range<usize>) {
+    let columns = &app.kanban.columns;
+    let names =
+        |hidden: &[Column]| hidden.iter().map(|column| heading(app, column)).collect::<Vec<_>>().join(" · ");
+    let (left, right) = (names(&columns[..shown.start]), names(&columns[shown.end..]));
+    let room = usize::from(area.width).saturating_sub(10);
+    let share = |own: &str, other: &str| {
+        text::width(&own.into()).min(room.saturating_sub(text::width(&other.into())).max(room / 2))
+    };
+    if !left.is_empty() {
+        let place = canvas.footnote(
+            area,
+            line(format!("‹ {}", text::clip_start(&left, share(&left, &right))), theme::PLAIN),
+            false,
+        );
+        canvas.target(place, Target::Column(shown.start - 1));
+    }
+    if !right.is_empty() {
+        let place = canvas.footnote(
+            area,
+            line(format!("{} ›", text::clip(&right.as_str().into(), share(&right, &left))), theme::PLAIN),
+            true,
+        );
+        canvas.target(place, Target::Column(shown.end));
+    }
+}

@@ -1,0 +1,199 @@
+//! The surface that views draw on, which also notes where things ended up.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Margin, Position, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, BorderType, Clear, Widget};
+use unicode_width::UnicodeWidthStr;
+
+use super::{Drawn, Region, Target, text, theme};
+
+pub struct Canvas<'a> {
+    pub buffer: &'a mut Buffer,
+    pub drawn: Drawn,
+    /// Where the terminal's own cursor goes.
+    pub cursor: Option<Position>,
+}
+
+pub fn rows(count: usize) -> u16 {
+    u16::try_from(count).unwrap_or(u16::MAX)
+}
+
+/// The nth row of `area`; empty past its end.
+pub fn row(area: Rect, nth: usize) -> Rect {
+    Rect { y: area.y.saturating_add(rows(nth)), height: 1, ..area }.intersection(area)
+}
+
+pub fn inset(area: Rect) -> Rect {
+    area.inner(Margin::new(1, 0))
+}
+
+/// The column that marks the selected row.
+pub fn cursor_mark(is_selected: bool) -> Span<'static> {
+    text::span(if is_selected { theme::CURSOR } else { " " }, theme::FOCUS)
+}
+
+impl<'a> Canvas<'a> {
+    pub fn new(buffer: &'a mut Buffer, drawn: Drawn) -> Self {
+        Self { buffer, drawn, cursor: None }
+    }
+
+    pub fn put(&mut self, area: Rect, line: &Line) {
+        if !area.is_empty() {
+            self.buffer.set_line(area.x, area.y, &text::clip(line, area.width.into()), area.width);
+        }
+    }
+
+    /// Returns the cells that it took.
+    pub fn put_right(&mut self, area: Rect, line: &Line) -> Rect {
+        let width = rows(text::width(line)).min(area.width);
+        let place = Rect { x: area.right() - width, width, ..area };
+        self.put(place, line);
+        place
+    }
+
+    pub fn put_all<'l>(&mut self, area: Rect, lines: impl IntoIterator<Item = &'l Line<'l>>) {
+        for (nth, line) in lines.into_iter().take(area.height.into()).enumerate() {
+            self.put(row(area, nth), line);
+        }
+    }
+
+    /// For an empty view.
+    pub fn advise(&mut self, area: Rect, paragraphs: &[&str]) {
+        let area = inset(area);
+        let styles = [theme::PLAIN].into_iter().chain(std::iter::repeat(theme::MUTED));
+        let lines = paragraphs
+            .iter()
+            .zip(styles)
+            .flat_map(|(words, style)| text::wrap(&text::line(*words, style), area.width.into()));
+        let lines: Vec<Line> = lines.collect();
+        let top = usize::from(area.height).saturating_sub(lines.len()) / 3;
+        for (nth, line) in lines.iter().enumerate() {
+            let margin = area.width.saturating_sub(rows(text::width(line))) / 2;
+            self.put(row(area, top + nth).inner(Margin::new(margin, 0)), line);
+        }
+    }
+
+    /// Returns its inside.
+    pub fn frame(&mut self, area: Rect, title: Line<'static>, border: Style) -> Rect {
+        let block = Block::bordered().border_type(BorderType::Rounded).border_style(border);
+        let inside = block.inner(area);
+        block.render(area, self.buffer);
+        self.label(inset(row(area, 0)), title, false);
+        inside
+    }
+
+    /// A frame that covers what is under it.
+    pub fn popup(&mut self, area: Rect, title: Line<'static>, border: Style) -> Rect {
+        // Half of a wide character cannot be covered.
+        for y in (area.top()..area.bottom()).filter(|_| area.x > 0) {
+            self.buffer
+                .cell_mut((area.x - 1, y))
+                .filter(|cell| cell.symbol().width() > 1)
+                .map(|cell| cell.set_symbol(" "));
+        }
+        Clear.render(area, self.buffer);
+        self.target(area, Target::Dialog);
+        self.frame(area, title, border)
+    }
+
+    /// Words on a frame's bottom edge. Returns the cells that they took.
+    pub fn footnote(&mut self, frame: Rect, words: Line<'static>, is_right: bool) -> Rect {
+        self.label(inset(row(frame, usize::from(frame.height).saturating_sub(1))), words, is_right)
+    }
+
+    fn label(&mut self, edge: Rect, words: Line<'static>, is_right: bool) -> Rect {
+        if text::width(&words) == 0 {
+            return Rect::ZERO;
+        }
+        let mut words =
+            text::prefixed(" ".into(), text::clip(&words, usize::from(edge.width).saturating_sub(2)));
+        words.push_span(" ");
+        let width = rows(text::width(&words)).min(edge.width);
+        let place = Rect { x: if is_right { edge.right() - width } else { edge.x }, width, ..edge };
+        Clear.render(place, self.buffer);
+        self.put(place, &words);
+        place
+    }
+
+    /// Thickens the part of a frame's right edge that stands for what is shown.
+    pub fn scrollbar(&mut self, frame: Rect, shown: std::ops::Range<usize>, count: usize) {
+        let height = usize::from(frame.height.saturating_sub(2));
+        if shown.len() >= count || height == 0 {
+            return;
+        }
+        let length = (height * shown.len() / count).max(1);
+        let start = if shown.end >= count {
+            height - length
+        } else {
+            (height * shown.start / count).min(height - length)
+        };
+        for y in start..start + length {
+            self.buffer
+                .cell_mut((frame.right().saturating_sub(1), frame.y + 1 + rows(y)))
+                .map(|cell| cell.set_symbol("┃"));
+        }
+    }
+
+    pub fn target(&mut self, area: Rect, target: Target) {
+        self.drawn.targets.push((area, target));
+    }
+
+    /// The first item to draw, as near to the last frame's as keeps all of `keep` within `room`.
+    pub(super) fn scroll(
+        &mut self,
+        region: Region,
+        keep: std::ops::RangeInclusive<usize>,
+        count: usize,
+        room: usize,
+        size: impl Fn(usize) -> usize,
+    ) -> usize {
+        let first_that_fits = |last: usize| {
+            let sizes = (0..count.min(last.saturating_add(1)))
+                .rev()
+                .scan(0, |sum, at| Some((at, *sum + size(at))).inspect(|(_, all)| *sum = *all));
+            sizes.take_while(|(_, all)| *all <= room).last().map_or(last, |(at, _)| at)
+        };
+        let before = self.drawn.tops.get(&region).copied().unwrap_or_default();
+        let top = before
+            .min(first_that_fits(count.saturating_sub(1)))
+            .max(first_that_fits(*keep.end()))
+            .min(*keep.start());
+        self.drawn.tops.insert(region, top);
+        top
+    }
+
+    /// Rows of one line each, with a cursor.
+    pub(super) fn list(
+        &mut self,
+        frame: Rect,
+        area: Rect,
+        region: Region,
+        (cursor, count): (usize, usize),
+        line: impl Fn(usize) -> Line<'static>,
+    ) {
+        let room = usize::from(area.height);
+        let top = self.scroll(region, cursor..=cursor, count, room, |_| 1);
+        let shown = top..count.min(top + room);
+        for at in shown.clone() {
+            self.put(row(area, at - top), &text::prefixed(cursor_mark(at == cursor), line(at)));
+            self.target(
+                row(area, at - top),
+                if region == Region::Files { Target::File(at) } else { Target::Row(at) },
+            );
+        }
+        self.scrollbar(frame, shown, count);
+        self.drawn.page = room.saturating_sub(1);
+    }
+
+    /// A text that scrolls within a frame.
+    pub fn page(&mut self, frame: Rect, area: Rect, lines: &[Line], scroll: usize) {
+        let room = usize::from(area.height);
+        (self.drawn.most_scroll, self.drawn.page) =
+            (lines.len().saturating_sub(room), room.saturating_sub(1));
+        let top = scroll.min(self.drawn.most_scroll);
+        self.put_all(area, &lines[top..]);
+        self.scrollbar(frame, top..lines.len().min(top + room), lines.len());
+    }
+}

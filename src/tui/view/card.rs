@@ -1,0 +1,154 @@
+//! A task in a few lines: its name, and what the PM should know of it at a glance.
+
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::text::{self, span};
+use super::theme;
+use crate::board::{State, Task};
+use crate::phrase::say;
+use crate::rules::schedule::Schedule;
+use crate::tui::app::App;
+use crate::tui::state::Query;
+
+const TITLE_ROWS: usize = 2;
+const MOST_ROWS: usize = 6;
+
+pub struct Cards<'a> {
+    app: &'a App,
+    schedule: Schedule<'a>,
+}
+
+/// The ID, unless the board has none, and the title.
+pub fn name(task: &Task, title: Style, query: &Query) -> Line<'static> {
+    let mut name = Line::default();
+    if !task.id_is_generated {
+        name.extend(text::searched(&format!("{} ", task.id), theme::STRONG.patch(title), query));
+    }
+    name.extend(text::searched(&task.title, title, query));
+    name
+}
+
+/// A status that maps to no state is shown as it is written.
+pub fn state(app: &App, task: &Task) -> Span<'static> {
+    let words = match task.state {
+        State::Unknown if task.status_text.is_empty() => app.language.pick("no status", "没有状态"),
+        State::Unknown => &task.status_text,
+        state => state.word(app.language),
+    };
+    span(words, theme::of_state(task.state))
+}
+
+impl<'a> Cards<'a> {
+    pub fn of(app: &'a App) -> Self {
+        Self { app, schedule: Schedule::of(&app.snapshot) }
+    }
+
+    /// The selected card shows more of itself.
+    pub fn lines(&self, task: &Task, width: usize, is_selected: bool) -> Vec<Line<'static>> {
+        let title = if is_selected { theme::FOCUS.patch(theme::STRONG) } else { theme::PLAIN };
+        let name = name(task, title, &self.app.kanban.filter.query);
+        let mut lines = text::wrap_to(&name, width, if is_selected { MOST_ROWS } else { TITLE_ROWS });
+        // The column's heading says the other states.
+        let state = matches!(task.state, State::Rejected | State::Cancelled | State::Unknown)
+            .then(|| state(self.app, task));
+        let warnings = self.warnings(task);
+        for marks in [warnings, owner(task).chain(state).chain(self.facts(task)).collect()] {
+            if !marks.is_empty() {
+                lines.extend(pack(marks, width, if is_selected { MOST_ROWS } else { TITLE_ROWS }));
+            }
+        }
+        lines
+    }
+
+    /// All of it on one line, after the state and the owner.
+    pub fn summary(&self, task: &Task) -> Line<'static> {
+        text::dotted(
+            [state(self.app, task)]
+                .into_iter()
+                .chain(owner(task))
+                .chain(self.warnings(task))
+                .chain(self.facts(task)),
+        )
+    }
+
+    fn warnings(&self, task: &Task) -> Vec<Span<'static>> {
+        let (snapshot, audit, id) = (&self.app.snapshot, &self.app.survey.audit, &task.id);
+        let is_verified = snapshot.is_verified(task);
+        let alarm = theme::BAD.patch(theme::MARKED);
+        let warnings = [
+            (!is_verified, "! unverified", "! 未经确认", alarm),
+            (
+                is_verified && snapshot.findings_on(task).next().is_some(),
+                "! changed by hand",
+                "! 被手动改动",
+                alarm,
+            ),
+            (snapshot.open_questions(task).next().is_some(), "? asks you", "? 有提问", theme::NEEDS_YOU),
+            (
+                audit.trespasses.iter().any(|trespass| trespass.task.as_ref() == Some(id)),
+                "! trespass",
+                "! 越界",
+                theme::BAD,
+            ),
+            (
+                audit.drifts.iter().any(|drift| drift.task == *id),
+                "! context changed",
+                "! 上下文已变",
+                theme::NEEDS_YOU,
+            ),
+            (audit.changed_since_approval.contains(id), "! new commits", "! 通过后有新提交", theme::BAD),
+            (
+                audit.overlaps.iter().any(|overlap| overlap.tasks.contains(id)),
+                "! shares files",
+                "! 文件重叠",
+                theme::NEEDS_YOU,
+            ),
+        ];
+        let applying = warnings.into_iter().filter(|(applies, ..)| *applies);
+        applying
+            .map(|(_, english, chinese, style)| span(self.app.language.pick(english, chinese), style))
+            .collect()
+    }
+
+    fn facts(&self, task: &Task) -> impl Iterator<Item = Span<'static>> {
+        let (app, language) = (self.app, self.app.language);
+        let wait =
+            matches!(task.state, State::Ready | State::Rejected).then(|| self.schedule.wait(task)).flatten();
+        let boxes: Vec<bool> = task.criteria.iter().filter_map(|criterion| criterion.ticked).collect();
+        let size =
+            app.survey.sizes.get(&task.id).filter(|size| task.state.is_handed_in() && **size != (0, 0));
+        let facts = [
+            app.snapshot.checker(task).map(|lead| say!(language, "with {lead}", "待 {lead} 检查")),
+            size.map(|(added, removed)| format!("+{added} −{removed}")),
+            wait.map(|wait| wait.describe().get(language).to_owned()),
+            task.priority.filter(|priority| *priority < 2).map(|priority| format!("P{priority}")),
+            task.exclusive.then(|| language.pick("exclusive", "独占").to_owned()),
+            (!boxes.is_empty())
+                .then(|| format!("{}/{}", boxes.iter().filter(|is_ticked| **is_ticked).count(), boxes.len())),
+        ];
+        let facts = facts.into_iter().flatten().filter(|_| !task.state.is_closed());
+        facts
+            .chain(task.remark.clone().filter(|_| task.state != State::Unknown))
+            .map(|fact| span(fact, theme::MUTED))
+    }
+}
+
+fn owner(task: &Task) -> impl Iterator<Item = Span<'static>> {
+    task.owner.iter().map(|owner| span(owner.as_str(), theme::MUTED))
+}
+
+/// As many marks to a row as fit whole.
+fn pack(marks: Vec<Span<'static>>, width: usize, most: usize) -> Vec<Line<'static>> {
+    let mut rows: Vec<Vec<Span>> = Vec::new();
+    for mark in marks {
+        match rows.last_mut() {
+            Some(row) if text::width(&text::dotted(row.iter().chain([&mark]).cloned())) <= width => {
+                row.push(mark)
+            }
+            _ => rows.push(vec![mark]),
+        }
+    }
+    let per_row = if most > TITLE_ROWS { most } else { 1 };
+    rows.into_iter().flat_map(|row| text::wrap_to(&text::dotted(row), width, per_row)).take(most).collect()
+}

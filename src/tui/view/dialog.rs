@@ -1,0 +1,159 @@
+//! What opens over a view: a menu, a text field, a failure.
+
+use ratatui::layout::{Constraint, Position, Rect};
+use ratatui::text::Line;
+use ratatui::widgets::{Clear, Widget};
+
+use super::canvas::{Canvas, cursor_mark, inset, row, rows};
+use super::text::{self, line, span};
+use super::{Region, Target, theme};
+use crate::board::{Language, TaskId};
+use crate::phrase::{plural, say};
+use crate::tui::app::{App, Notice};
+use crate::tui::state::field::{Field, Purpose};
+use crate::tui::state::menu::{Menu, MenuItem};
+
+const FIELD_ROWS: usize = 3;
+
+pub fn menu(canvas: &mut Canvas, body: Rect, menu: &Menu, language: Language) {
+    let width_of = |words: &str| text::width(&words.into());
+    let items = menu.all().iter().map(|item| width_of(&item.label) + width_of(&item.hint) + 3);
+    let widest = items
+        .chain(menu.body.iter().map(|words| width_of(words)))
+        .chain([width_of(&menu.title).min(60), 32])
+        .max();
+    let width = rows(widest.unwrap_or_default() + 4).min(body.width);
+    let inner = usize::from(width.saturating_sub(4));
+    let mut head: Vec<Line> =
+        menu.body.iter().flat_map(|words| text::wrap(&words.as_str().into(), inner)).collect();
+    head.push(match menu.typed.as_deref() {
+        Some("") => {
+            [span("› ", theme::FOCUS), span(language.pick("type to narrow", "输入以筛选"), theme::MUTED)]
+                .into_iter()
+                .collect()
+        }
+        Some(typed) => [span("› ", theme::FOCUS), span(typed, theme::PLAIN)].into_iter().collect(),
+        None => Line::default(),
+    });
+    let area =
+        body.centered(Constraint::Length(width), Constraint::Length(rows(head.len() + menu.all().len() + 2)));
+    let inside = canvas.popup(area, line(&menu.title, theme::STRONG), theme::FOCUS);
+    head.truncate(usize::from(inside.height).saturating_sub(menu.all().len().min(2)));
+    canvas.put_all(inset(inside), &head);
+    let typed_end = |typed: &String| {
+        Position::new((inside.x + 3).saturating_add(rows(width_of(typed))).min(inside.right()), inside.y)
+    };
+    canvas.cursor = menu.typed.as_ref().map(typed_end);
+
+    let (shown, room) = (menu.shown(), usize::from(inside.height).saturating_sub(head.len()));
+    let top = canvas.scroll(Region::Menu, menu.cursor..=menu.cursor, shown.len(), room, |_| 1);
+    for (at, MenuItem { label, hint, .. }) in shown.iter().enumerate().skip(top).take(room) {
+        let style = if at == menu.cursor { theme::FOCUS.patch(theme::STRONG) } else { theme::PLAIN };
+        let words =
+            text::spread(&line(label, style), line(text::clip_start(hint, inner / 2), theme::MUTED), inner);
+        let place = row(inside, head.len() + at - top);
+        canvas.put(place, &text::prefixed(cursor_mark(at == menu.cursor), words));
+        canvas.target(place, Target::MenuItem(at));
+    }
+    canvas.scrollbar(area, top..shown.len().min(top + room), shown.len());
+    canvas.drawn.page = room;
+}
+
+/// A field sits at the bottom, so that what it is about stays in sight.
+pub fn field(canvas: &mut Canvas, body: Rect, footer: Rect, field: &Field, app: &App) {
+    if field.purpose == Purpose::Search {
+        let room = Rect { width: footer.width * 2 / 3, ..footer };
+        canvas.put(inset(room), &line("/", theme::FOCUS));
+        return text_area(canvas, Rect { x: room.x + 2, width: room.width - 2, ..room }, field);
+    }
+    let (title, about) = describe(&field.purpose, app);
+    let width = usize::from(body.width - 4);
+    let about: Vec<Line> = about
+        .iter()
+        .flat_map(|words| text::wrap_to(&line(words, theme::MUTED), width, 3))
+        .take(usize::from(body.height / 3))
+        .collect();
+    let typed: usize =
+        field.area.lines().iter().map(|typed| text::wrap(&typed.as_str().into(), width).len()).sum();
+    let height = rows(about.len() + (typed + 1).max(FIELD_ROWS) + 2)
+        .min((body.height * 2 / 3).max(rows(about.len() + 3)))
+        .min(body.height);
+    let area = Rect { y: body.bottom() - height, height, ..body };
+    let inside = inset(canvas.popup(area, line(title, theme::STRONG), theme::FOCUS));
+    canvas.put_all(inside, &about);
+    text_area(
+        canvas,
+        Rect { height: inside.height.saturating_sub(rows(about.len())), ..row(inside, about.len()) },
+        field,
+    );
+}
+
+/// The terminal's cursor goes where the text area would draw its own, since an input method follows it.
+fn text_area(canvas: &mut Canvas, area: Rect, field: &Field) {
+    Clear.render(area, canvas.buffer);
+    field.area.render(area, canvas.buffer);
+    let mark = field.area.cursor_style().add_modifier;
+    canvas.cursor =
+        area.positions().find(|at| canvas.buffer[*at].modifier.contains(mark)).or(Some(area.as_position()));
+    area.positions().for_each(|at| canvas.buffer[at].modifier.remove(mark));
+}
+
+/// The title, and lines to remind the PM what the text is for.
+fn describe(purpose: &Purpose, app: &App) -> (String, Vec<String>) {
+    let language = app.language;
+    let named = |english: &str, chinese: &str, id: &TaskId| {
+        let title = app.snapshot.task(id).map(|task| task.title.as_str()).unwrap_or_default();
+        format!("{} {id} {title}", language.pick(english, chinese))
+    };
+    match purpose {
+        Purpose::Reject(task) => {
+            let about = match app.draft(Some(task)).comments.len() {
+                0 => say!(language, "Why? The owner reads this.", "请写明理由，负责人会看到。"),
+                count => say!(
+                    language,
+                    "Why? Your {count} line comment{} will be added.",
+                    "请写明理由，会附上你的 {count} 条行内批注。{:.0}",
+                    plural(count)
+                ),
+            };
+            (named("Reject", "打回", task), vec![about])
+        }
+        Purpose::Block(task) => {
+            (named("Block", "阻塞", task), vec![say!(language, "What does it wait for?", "它在等什么？")])
+        }
+        Purpose::Note(task) => (named("Note on", "备注", task), Vec::new()),
+        Purpose::Answer(task) => {
+            let questions =
+                app.snapshot.task(task).into_iter().flat_map(|task| app.snapshot.open_questions(task));
+            (
+                named("Answer", "答复", task),
+                questions.map(|question| format!("? {}", question.text)).collect(),
+            )
+        }
+        Purpose::Add => {
+            let about = say!(
+                language,
+                "Its title. Further lines become its criteria.",
+                "第一行是标题，其余各行是验收标准。"
+            );
+            (say!(language, "New task", "新建任务"), vec![about])
+        }
+        Purpose::Comment(_, comment) => (
+            say!(language, "Comment on {}:{}", "批注 {}:{}", comment.file, comment.line),
+            vec![comment.code.trim().to_owned()],
+        ),
+        Purpose::Search => Default::default(),
+    }
+}
+
+/// At the top while a field is open, so as not to cover what is being typed.
+pub fn failure(canvas: &mut Canvas, body: Rect, app: &App) {
+    let Some(Notice::Failure(error)) = &app.notice else { return };
+    let words = error.describe(app.language);
+    let lines: Vec<Line> =
+        words.lines().flat_map(|words| text::wrap(&words.into(), usize::from(body.width - 4))).collect();
+    let height = rows(lines.len() + 2).min(body.height);
+    let area = Rect { y: if app.dialog.is_some() { body.y } else { body.bottom() - height }, height, ..body };
+    let inside = canvas.popup(area, line("!", theme::BAD.patch(theme::STRONG)), theme::BAD);
+    canvas.put_all(inset(inside), &lines);
+}

@@ -1,0 +1,286 @@
+//! The rows of a diff. Only those on the screen are ever laid out.
+
+use std::ops::Range;
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::Line;
+use similar::{ChangeTag, TextDiff};
+
+use super::canvas::{Canvas, cursor_mark, row, rows};
+use super::text::{self, line, span};
+use super::{Region, Target, theme};
+use crate::board::Language;
+use crate::git::{Body, DiffLine, FileDiff, LineKind};
+use crate::phrase::say;
+use crate::project::ReviewDraft;
+use crate::tui::app::App;
+use crate::tui::state::diff::{Chunk, File, Part, PlacedComment, Row, number_of};
+use crate::tui::state::reading::{Reading, is_viewed};
+
+/// Rows kept in sight on either side of the cursor.
+const MARGIN: usize = 3;
+/// Longer lines are not compared word by word.
+const LONGEST_COMPARED: usize = 600;
+
+pub fn counts(added: usize, removed: usize) -> Line<'static> {
+    let parts =
+        [(added, '+', theme::GOOD), (removed, '−', theme::BAD)].into_iter().filter(|(count, ..)| *count > 0);
+    parts
+        .flat_map(|(count, sign, style)| [" ".into(), span(format!("{sign}{count}"), style)])
+        .skip(1)
+        .collect()
+}
+
+pub fn draw(canvas: &mut Canvas, frame: Rect, area: Rect, app: &App, reading: &Reading, draft: &ReviewDraft) {
+    let (room, count, cursor) = (usize::from(area.height), reading.laid.rows.len(), reading.cursor);
+    let painter = Painter { app, reading, draft, width: usize::from(area.width).saturating_sub(1), room };
+    let height = |at: usize| painter.lines(at).len();
+    let margin = MARGIN.min(room / 4);
+    let (start, end) = (cursor.saturating_sub(margin), (cursor + margin).min(count - 1));
+    let keep = if (start..=end).map(height).sum::<usize>() <= room { start..=end } else { cursor..=cursor };
+    let region = Region::Diff(reading.task().is_none());
+    let before = canvas.drawn.tops.get(&region).copied().unwrap_or_default();
+    // After a jump, what follows the cursor is what is wanted.
+    if cursor >= before + 2 * room || matches!(reading.row(), Some((_, Row::File))) && cursor >= before + room
+    {
+        canvas.drawn.tops.insert(region, start);
+    }
+    let top = canvas.scroll(region, keep, count, room, height);
+    let (mut y, mut at) = (0, top);
+    while y < room && at < count {
+        let lines: Vec<Line> = painter
+            .lines(at)
+            .into_iter()
+            .map(|words| text::prefixed(cursor_mark(at == cursor), words))
+            .collect();
+        let place = Rect { height: rows(lines.len()), ..row(area, y) }.intersection(area);
+        canvas.put_all(place, &lines);
+        canvas.target(place, Target::Row(at));
+        (y, at) = (y + lines.len(), at + 1);
+    }
+    canvas.scrollbar(frame, top..at, count);
+    (canvas.drawn.diff_rows, canvas.drawn.page) = (Some(top..at), (at - top).saturating_sub(1));
+}
+
+struct Painter<'a> {
+    app: &'a App,
+    reading: &'a Reading,
+    draft: &'a ReviewDraft,
+    width: usize,
+    room: usize,
+}
+
+impl Painter<'_> {
+    fn lines(&self, at: usize) -> Vec<Line<'static>> {
+        let (language, (file, row)) = (self.app.language, self.reading.laid.rows[at]);
+        let file = &self.reading.files[file];
+        match row {
+            Row::Part => {
+                let words = match file.part {
+                    Part::Drift => {
+                        language.pick("Context that changed after the claim", "领取之后发生变化的上下文")
+                    }
+                    _ => language
+                        .pick("Uncommitted, and no part of an approval", "未提交的改动，不在通过范围内"),
+                };
+                vec![Line::default(), line(format!("── {words} ──"), theme::NEEDS_YOU.patch(theme::STRONG))]
+            }
+            Row::File => self.heading(file),
+            Row::Omission => text::hanging(
+                "  ".into(),
+                &line(omission(file.diff(), language), theme::NEEDS_YOU),
+                self.width,
+            ),
+            Row::Hunk(hunk) => {
+                vec![line(&file.diff().hunks()[hunk].header, theme::FOCUS.patch(theme::MUTED))]
+            }
+            Row::Comment(nth) => self.comment(&self.reading.laid.comments[nth]),
+            Row::Line { hunk, line, partner } if self.app.is_split => self.split(file, hunk, line, partner),
+            Row::Line { hunk, line, partner } => {
+                self.code(file, hunk, line, partner, number_of(file.line(hunk, line)), self.width)
+            }
+        }
+    }
+
+    fn heading(&self, file: &File) -> Vec<Line<'static>> {
+        let (diff, language) = (file.diff(), self.app.language);
+        let kinds = [
+            (diff.old_mode.is_none() && file.part != Part::Drift)
+                .then(|| language.pick("new", "新增").to_owned()),
+            (diff.new_mode.is_none() && file.part != Part::Drift)
+                .then(|| language.pick("deleted", "已删除").to_owned()),
+            diff.renamed_from.as_ref().map(|old| say!(language, "was {old}", "原为 {old}")),
+            diff.old_mode
+                .zip(diff.new_mode)
+                .filter(|(old, new)| old != new)
+                .map(|(old, new)| format!("{old:o} → {new:o}")),
+            file.review.is_generated.then(|| language.pick("generated", "生成的文件").to_owned()),
+        ];
+        let mut words = text::searched(diff.path.as_str(), theme::STRONG, &self.reading.query);
+        words.push_span("  ");
+        words.extend(counts(diff.added, diff.removed));
+        words.extend(kinds.into_iter().flatten().map(|kind| span(format!(" · {kind}"), theme::MUTED)));
+        words.extend(
+            is_viewed(file, self.draft).then(|| span(language.pick(" ✓ viewed", " ✓ 已看"), theme::GOOD)),
+        );
+        let fold = span(if self.reading.is_folded(file, self.draft) { "▸ " } else { "▾ " }, theme::FOCUS);
+        let mut lines = text::hanging(fold, &words, self.width);
+        if let Some(last) = lines.last_mut() {
+            let rule = "─".repeat(self.width.saturating_sub(text::width(last) + 2));
+            last.extend((!rule.is_empty()).then(|| span(format!(" {rule}"), theme::MUTED)));
+        }
+        lines
+    }
+
+    fn comment(
+        &self,
+        PlacedComment { comment, is_earlier, is_outdated }: &PlacedComment,
+    ) -> Vec<Line<'static>> {
+        let (language, style) = (self.app.language, if *is_earlier { theme::CODE } else { theme::NEEDS_YOU });
+        let (file, number) = (&comment.file, comment.line);
+        let outdated = say!(
+            language,
+            "outdated, was on {file}:{number}: {}",
+            "已过时，原在 {file}:{number}：{}",
+            comment.code.trim()
+        );
+        let label = if *is_earlier { language.pick("last round: ", "上一轮：") } else { "" };
+        let words = format!("{label}{}", comment.text);
+        let lines = words
+            .lines()
+            .map(|words| line(words, style))
+            .chain(is_outdated.then(|| line(outdated, theme::MUTED)));
+        let lines = lines.flat_map(|words| text::wrap(&words, self.width.saturating_sub(7)));
+        lines.map(|words| text::prefixed(span("     ┃ ", style), words)).collect()
+    }
+
+    fn split(&self, file: &File, hunk: usize, at: usize, partner: Option<usize>) -> Vec<Line<'static>> {
+        let half = self.width.saturating_sub(1) / 2;
+        let its = file.line(hunk, at);
+        let (old, new) = (
+            partner.or((its.kind != LineKind::Added).then_some(at)),
+            (its.kind != LineKind::Removed).then_some(at),
+        );
+        let left = old.map(|old| {
+            self.code(
+                file,
+                hunk,
+                old,
+                partner.and(new),
+                file.line(hunk, old).old_number.unwrap_or_default(),
+                half,
+            )
+        });
+        let right = new.map(|new| self.code(file, hunk, new, partner, number_of(its), half));
+        let (left, right) = (left.unwrap_or_default(), right.unwrap_or_default());
+        let joined = |nth: usize| {
+            let mut whole = text::padded(left.get(nth).unwrap_or(&Line::default()), half);
+            whole.push_span(span("│", theme::MUTED));
+            whole.extend(right.get(nth).cloned().unwrap_or_default());
+            whole
+        };
+        (0..left.len().max(right.len())).map(joined).collect()
+    }
+
+    fn code(
+        &self,
+        file: &File,
+        hunk: usize,
+        at: usize,
+        partner: Option<usize>,
+        number: u32,
+        width: usize,
+    ) -> Vec<Line<'static>> {
+        let its = file.line(hunk, at);
+        let base = match its.kind {
+            LineKind::Added => theme::GOOD,
+            LineKind::Removed => theme::BAD,
+            LineKind::Context => theme::MUTED,
+        };
+        let last = file.diff().hunks().last().and_then(|hunk| hunk.lines.last()).map_or(0, number_of);
+        let digits = last.max(number).to_string().len().max(3);
+        let width = width.saturating_sub(digits + 3);
+        // One line never takes more than the window.
+        let shown = &its.text[..its.text.floor_char_boundary(width * self.room.saturating_sub(2).max(1))];
+
+        let (chunk, nth) = Chunk::around(file, hunk, at);
+        let tokens =
+            self.reading.colours.get(&chunk).and_then(|colours| colours.get(nth)).into_iter().flatten();
+        let mut layers: Vec<(Range<usize>, Style)> =
+            tokens.map(|(range, token)| (range.clone(), theme::of_token(*token))).collect();
+        let partner = partner.map(|partner| file.line(hunk, partner));
+        layers.extend(
+            partner
+                .into_iter()
+                .flat_map(|partner| changed_words(its, partner))
+                .map(|range| (range, base.patch(theme::MARKED))),
+        );
+        layers.extend(text::matches(shown, &self.reading.query));
+        let mut words = text::layered(shown, base, &layers);
+
+        let (language, left_out) = (self.app.language, its.text.len() - shown.len());
+        let has_return = |line: &DiffLine| line.text.ends_with('\r');
+        let remarks = [
+            (left_out > 0).then(|| say!(language, " … {left_out} more bytes", " … 还有 {left_out} 字节")),
+            (has_return(its) && partner.is_some_and(|partner| !has_return(partner))).then(|| " ␍".to_owned()),
+            its.lacks_newline.then(|| say!(language, " (no newline at end)", "（末尾无换行）")),
+        ];
+        words.extend(remarks.into_iter().flatten().map(|remark| span(remark, theme::MUTED)));
+        let sign = its.kind.sign();
+        let gutters = [format!("{number:>digits$} {sign} ")]
+            .into_iter()
+            .chain(std::iter::repeat(format!("{:>digits$} {sign} ", "↪")));
+        gutters
+            .zip(text::wrap_code(&words, width))
+            .map(|(gutter, words)| text::prefixed(span(gutter, base), words))
+            .collect()
+    }
+}
+
+/// The parts of `its` that its partner lacks; none where the two have little in common.
+fn changed_words(its: &DiffLine, partner: &DiffLine) -> Vec<Range<usize>> {
+    if its.text.len().max(partner.text.len()) > LONGEST_COMPARED {
+        return Vec::new();
+    }
+    let (old, new, own) = match its.kind {
+        LineKind::Removed => (its, partner, ChangeTag::Delete),
+        _ => (partner, its, ChangeTag::Insert),
+    };
+    let diff = TextDiff::from_unicode_words(old.text.trim_start(), new.text.trim_start());
+    let (mut changed, mut at, mut common) = (Vec::new(), its.text.len() - its.text.trim_start().len(), 0);
+    for change in diff.iter_all_changes().filter(|change| [own, ChangeTag::Equal].contains(&change.tag())) {
+        let range = at..at + change.value().len();
+        at = range.end;
+        if change.tag() == own { changed.push(range) } else { common += range.len() }
+    }
+    if 2 * common < old.text.trim_start().len().midpoint(new.text.trim_start().len()) {
+        Vec::new()
+    } else {
+        changed
+    }
+}
+
+fn omission(diff: &FileDiff, language: Language) -> String {
+    let megabytes = |bytes: u64| format!("{:.1} MB", bytes as f64 / f64::from(1 << 20));
+    match diff.body {
+        Body::Binary { old_size, new_size } => say!(
+            language,
+            "Binary file: {old_size} → {new_size} bytes",
+            "二进制文件：{old_size} → {new_size} 字节"
+        ),
+        Body::TooLarge { size, limit } => {
+            say!(
+                language,
+                "Left out: the file has {}, and the limit is {}",
+                "未显示：文件有 {}，上限是 {}",
+                megabytes(size),
+                megabytes(limit)
+            )
+        }
+        Body::Text { lines_left_out: 0, .. } => say!(language, "No line changed", "没有改动任何行"),
+        Body::Text { lines_left_out, .. } => {
+            say!(language, "Left out: {lines_left_out} more lines", "未显示：还有 {lines_left_out} 行")
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! The threads that do all that may take time, so that no key waits for git, the disk or highlighting.
+
+mod colours;
+mod watching;
+mod writing;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Sender};
+use std::thread::JoinHandle;
+
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+use self::writing::Writers;
+use super::message::{Job, Message, Write};
+use super::state::diff::Chunk;
+use super::state::reading::{Loaded, Subject};
+use crate::board::{Language, TaskId};
+use crate::error::Result;
+use crate::project::history::{Depth, ReviewFile, TimelineFilter};
+use crate::project::{EditorCopy, Project, ReviewDraft, Snapshot};
+
+#[derive(Clone)]
+struct Outlet(UnboundedSender<Message>);
+
+impl Outlet {
+    /// `false` once the control room has closed.
+    fn send(&self, message: Message) -> bool {
+        self.0.send(message).is_ok()
+    }
+}
+
+struct Worker<T> {
+    jobs: Sender<T>,
+    thread: JoinHandle<()>,
+}
+
+impl<T: Send + 'static> Worker<T> {
+    /// `work` gets all the jobs that are waiting, oldest first.
+    fn spawn(mut work: impl FnMut(Vec<T>) + Send + 'static) -> Self {
+        let (jobs, waiting) = mpsc::channel();
+        let thread = std::thread::spawn(move || {
+            while let Ok(first) = waiting.recv() {
+                work([first].into_iter().chain(waiting.try_iter()).collect());
+            }
+        });
+        Self { jobs, thread }
+    }
+
+    /// The newest job replaces those that still wait.
+    fn for_newest(mut work: impl FnMut(T) + Send + 'static) -> Self {
+        Self::spawn(move |jobs| jobs.into_iter().next_back().into_iter().for_each(&mut work))
+    }
+
+    fn send(&self, job: T) {
+        let _ = self.jobs.send(job);
+    }
+
+    /// Waits until all its jobs are done.
+    fn finish(self) {
+        drop(self.jobs);
+        let _ = self.thread.join();
+    }
+}
+
+pub struct Workers {
+    writers: Writers,
+    drafts: Worker<(TaskId, ReviewDraft)>,
+    loader: Worker<(Subject, Arc<Snapshot>)>,
+    historian: Worker<(TimelineFilter, usize, Arc<Snapshot>)>,
+    colourist: Worker<(Chunk, Arc<ReviewFile>)>,
+    surveyor: Worker<Arc<Snapshot>>,
+}
+
+impl Workers {
+    pub fn start(
+        project: Project,
+        snapshot: Arc<Snapshot>,
+        language: Language,
+    ) -> (Self, UnboundedReceiver<Message>) {
+        let (sender, messages) = unbounded_channel();
+        let shared = (project, Outlet(sender));
+        let writers = Writers::start(&shared.0, &shared.1);
+        let surveyor = watching::start(&shared.0, snapshot, language, &shared.1);
+        let (project, outlet) = shared.clone();
+        let drafts = Worker::spawn(move |drafts: Vec<(TaskId, ReviewDraft)>| {
+            for (task, draft) in drafts.into_iter().collect::<BTreeMap<_, _>>() {
+                let _ = project
+                    .drafts()
+                    .save(&task, &draft)
+                    .map_err(|error| outlet.send(Message::Trouble(error)));
+            }
+        });
+        let (project, outlet) = shared.clone();
+        let loader = Worker::for_newest(move |(subject, snapshot): (Subject, Arc<Snapshot>)| {
+            let loaded = load(&project, &snapshot, &subject);
+            outlet.send(Message::Loaded(subject, loaded));
+        });
+        let (project, outlet) = shared.clone();
+        let historian =
+            Worker::for_newest(move |(filter, limit, snapshot): (TimelineFilter, usize, Arc<Snapshot>)| {
+                // The commits alone come first, since reading the board on both sides of each takes longer.
+                for depth in [Depth::Commits, Depth::HandEdits] {
+                    outlet.send(Message::Moments(
+                        filter.clone(),
+                        project.timeline(&snapshot, &filter, limit, depth),
+                    ));
+                }
+            });
+        let colourist = colours::start(shared.1);
+        (Self { writers, drafts, loader, historian, colourist, surveyor }, messages)
+    }
+
+    pub fn send(&self, job: Job) {
+        match job {
+            Job::Stop(role) => self.writers.stopper.send(role),
+            Job::Write(write) => self.writers.writer.send(write),
+            Job::CommitWaiting => self.writers.committer.send(None),
+            Job::SaveDraft(task, draft) => self.drafts.send((task, draft)),
+            Job::Load(subject, snapshot) => self.loader.send((subject, snapshot)),
+            Job::Colour(chunk, file) => self.colourist.send((chunk, file)),
+            Job::Moments(filter, limit, snapshot) => self.historian.send((filter, limit, snapshot)),
+            Job::Survey(snapshot) => self.surveyor.send(snapshot),
+        }
+    }
+
+    pub fn finish_editing(&self, copy: EditorCopy, outcome: Result<()>) {
+        self.writers.writer.send(Write::Edited(copy, outcome));
+    }
+
+    /// Whatever was asked to be written is written.
+    pub fn finish(self) {
+        self.drafts.finish();
+        self.writers.finish();
+    }
+}
+
+fn load(project: &Project, snapshot: &Snapshot, subject: &Subject) -> Result<Arc<Loaded>> {
+    Ok(Arc::new(match subject {
+        Subject::Commit(commit) => Loaded::of_commit(project.commit_diff(commit)?),
+        Subject::Task(id) => {
+            let task = snapshot.task(id)?;
+            Loaded::of_task(task, project.review(snapshot, task)?, project.drifts(snapshot, &[task])?)
+        }
+    }))
+}

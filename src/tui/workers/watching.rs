@@ -1,0 +1,79 @@
+//! Follows the files, and asks git what only it can tell.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+
+use super::{Outlet, Worker};
+use crate::board::Language;
+use crate::error::{Error, Result};
+use crate::git::Deadline;
+use crate::project::{Feed, Project, Sentry, Snapshot};
+use crate::tui::message::Message;
+
+const COMMIT_PATIENCE: Duration = Duration::from_secs(30);
+/// After a survey the surveyor rests for this many times as long, so that a busy board costs little.
+const REST: u32 = 3;
+
+/// Returns the surveyor.
+pub fn start(
+    project: &Project,
+    snapshot: Arc<Snapshot>,
+    language: Language,
+    outlet: &Outlet,
+) -> Worker<Arc<Snapshot>> {
+    let mut surveyor = Surveyor {
+        project: project.clone(),
+        sentry: Sentry::new(project.clone(), language),
+        outlet: outlet.clone(),
+        reported: None,
+    };
+    let surveyor = Worker::for_newest(move |snapshot: Arc<Snapshot>| surveyor.look(&snapshot));
+    let (project, outlet, to_survey) = (project.clone(), outlet.clone(), surveyor.jobs.clone());
+    std::thread::spawn(move || {
+        let mut feed = Feed::new(project.clone(), snapshot);
+        loop {
+            let update = feed.next();
+            let news = update.is_news.then(|| update.snapshot.clone());
+            let tails = project.log_tails(&update.snapshot);
+            if !outlet.send(Message::Watched(update, tails)) {
+                return;
+            }
+            let _ = news.map(|snapshot| to_survey.send(snapshot));
+        }
+    });
+    surveyor
+}
+
+struct Surveyor {
+    project: Project,
+    sentry: Sentry,
+    outlet: Outlet,
+    /// A failure that lasts is told once.
+    reported: Option<Error>,
+}
+
+impl Surveyor {
+    fn look(&mut self, snapshot: &Snapshot) {
+        let started = Instant::now();
+        let failure = self.survey(snapshot).err();
+        if let Some(error) = failure.as_ref().filter(|_| failure != self.reported) {
+            self.outlet.send(Message::Trouble(error.clone()));
+        }
+        self.reported = failure;
+        std::thread::sleep((started.elapsed() * REST).min(Duration::from_secs(2)));
+    }
+
+    fn survey(&mut self, snapshot: &Snapshot) -> Result<()> {
+        self.sentry.remember(snapshot)?;
+        if let Some(receipt) = self.sentry.revert(snapshot)? {
+            let outcome = self.project.send(&receipt, &Deadline::after(COMMIT_PATIENCE));
+            self.outlet.send(Message::Committed(receipt, outcome));
+            return Ok(());
+        }
+        let survey = Arc::new(self.project.survey(snapshot)?);
+        self.outlet.send(Message::Surveyed(survey.clone()));
+        self.sentry.notify(snapshot, &survey.needs(snapshot, Timestamp::now()))
+    }
+}
