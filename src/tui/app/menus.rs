@@ -9,7 +9,9 @@ use crate::project::history::TimelineFilter;
 use crate::project::{Operation, Request, describe_problem};
 use crate::tui::actions::{Action, Context, Group, TABLE};
 use crate::tui::keymap::Key;
+use crate::tui::state::diff::File;
 use crate::tui::state::menu::{Choice, Menu, MenuItem};
+use crate::tui::state::reading::is_viewed;
 
 /// These head the menu, so that they are an arrow or two away.
 const FOREMOST: [Action; 4] = [Action::Comment, Action::Approve, Action::Reject, Action::Answer];
@@ -51,13 +53,13 @@ impl App {
                     .collect()
             }
             Action::PickFile => {
-                let diffs = self.reading()?.files.iter().map(|file| file.diff()).enumerate();
-                diffs
-                    .map(|(at, diff)| {
-                        MenuItem::new(diff.path.as_str(), Choice::File(at))
-                            .hint(format!("+{} −{}", diff.added, diff.removed))
-                    })
-                    .collect()
+                let (reading, draft) = (self.reading()?, self.draft(self.reading()?.task()));
+                let item = |(at, file): (usize, &File)| {
+                    let (diff, mark) = (file.diff(), if is_viewed(file, &draft) { '✓' } else { ' ' });
+                    MenuItem::new(format!("{mark} {}", diff.path), Choice::File(at))
+                        .hint(format!("+{} −{}", diff.added, diff.removed))
+                };
+                reading.files.iter().enumerate().map(item).collect()
             }
             Action::Problems => {
                 let problems = self.snapshot.board.problems.iter();

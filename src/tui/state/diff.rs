@@ -83,6 +83,10 @@ impl File {
         &self.review.diff
     }
 
+    pub fn has_two_sides(&self) -> bool {
+        self.diff().old_mode.is_some() && self.diff().new_mode.is_some()
+    }
+
     pub fn line(&self, hunk: usize, line: usize) -> &DiffLine {
         &self.diff().hunks()[hunk].lines[line]
     }

@@ -160,10 +160,22 @@ fn pane(canvas: &mut Canvas, area: Rect, app: &App, at: usize, size: Size) {
             zoomed_log(canvas, area, log, app);
         }
         Some(tail) => {
-            let written = tail.lines.iter().rev().filter(|written| !written.text.trim().is_empty());
-            let style = if size == Size::Strip { theme::MUTED } else { theme::PLAIN };
-            let mut lines: Vec<Line> =
-                written.take(log.height.into()).map(|written| line(&written.text, style)).collect();
+            // A card's log is its last section.
+            let card = app.snapshot.team.role(name).and_then(|role| role.card.as_ref());
+            let is_card = card.is_some_and(|card| card.file == tail.file) && size == Size::Strip;
+            let written = tail
+                .lines
+                .iter()
+                .rev()
+                .map(|written| written.text.as_str())
+                .filter(|words| !words.trim().is_empty());
+            let written =
+                written.take_while(|words| !(is_card && words.starts_with("## "))).take(log.height.into());
+            let shown = |words| {
+                if size == Size::Strip { line(gist(words), theme::MUTED) } else { line(words, theme::PLAIN) }
+            };
+            let mut lines: Vec<Line> = written.map(shown).collect();
+
             lines.reverse();
             canvas.put_all(log, &lines);
         }
@@ -179,6 +191,15 @@ fn pane(canvas: &mut Canvas, area: Rect, app: &App, at: usize, size: Size) {
             ],
         ),
     }
+}
+
+/// Without the bullet and the date, which would fill a narrow pane.
+fn gist(entry: &str) -> &str {
+    let entry = entry.trim_start_matches(['-', '*', '#', ' ']);
+    entry
+        .split_once(' ')
+        .filter(|(first, _)| first.parse::<jiff::civil::Date>().is_ok())
+        .map_or(entry, |(_, rest)| rest)
 }
 
 fn zoomed_log(canvas: &mut Canvas, frame: Rect, area: Rect, app: &App) {

@@ -77,6 +77,7 @@ impl<'a> Canvas<'a> {
 
     /// Returns its inside.
     pub fn frame(&mut self, area: Rect, title: Line<'static>, border: Style) -> Rect {
+        let border = if border == theme::MUTED { theme::RULE } else { border };
         let block = Block::bordered().border_type(BorderType::Rounded).border_style(border);
         let inside = block.inner(area);
         block.render(area, self.buffer);

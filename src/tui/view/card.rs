@@ -135,7 +135,7 @@ impl<'a> Cards<'a> {
 }
 
 fn owner(task: &Task) -> impl Iterator<Item = Span<'static>> {
-    task.owner.iter().map(|owner| span(owner.as_str(), theme::MUTED))
+    task.owner.iter().map(|owner| span(format!("@{owner}"), theme::MUTED))
 }
 
 /// As many marks to a row as fit whole.

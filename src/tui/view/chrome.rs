@@ -257,6 +257,7 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
             Comment,
             SinceRejection,
             NextMatch,
+            PickFile,
             Viewed,
             NextHunk,
             NextFile,

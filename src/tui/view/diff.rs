@@ -96,7 +96,9 @@ impl Painter<'_> {
                 vec![line(&file.diff().hunks()[hunk].header, theme::FOCUS.patch(theme::MUTED))]
             }
             Row::Comment(nth) => self.comment(&self.reading.laid.comments[nth]),
-            Row::Line { hunk, line, partner } if self.app.is_split => self.split(file, hunk, line, partner),
+            Row::Line { hunk, line, partner } if self.app.is_split && file.has_two_sides() => {
+                self.split(file, hunk, line, partner)
+            }
             Row::Line { hunk, line, partner } => {
                 self.code(file, hunk, line, partner, number_of(file.line(hunk, line)), self.width)
             }
@@ -128,7 +130,7 @@ impl Painter<'_> {
         let mut lines = text::hanging(fold, &words, self.width);
         if let Some(last) = lines.last_mut() {
             let rule = "─".repeat(self.width.saturating_sub(text::width(last) + 2));
-            last.extend((!rule.is_empty()).then(|| span(format!(" {rule}"), theme::MUTED)));
+            last.extend((!rule.is_empty()).then(|| span(format!(" {rule}"), theme::RULE)));
         }
         lines
     }
@@ -176,7 +178,7 @@ impl Painter<'_> {
         let (left, right) = (left.unwrap_or_default(), right.unwrap_or_default());
         let joined = |nth: usize| {
             let mut whole = text::padded(left.get(nth).unwrap_or(&Line::default()), half);
-            whole.push_span(span("│", theme::MUTED));
+            whole.push_span(span("│", theme::RULE));
             whole.extend(right.get(nth).cloned().unwrap_or_default());
             whole
         };

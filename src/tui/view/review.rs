@@ -36,8 +36,10 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
                 .areas(area);
         let file_rows =
             if reading.files.is_empty() { 0 } else { rows(reading.files.len() + 2).min(side.height / 2) };
+        let wanted = rows(about_lines(app, reading, usize::from(side.width - 4), true).1.len() + 2);
+        let about_rows = if file_rows == 0 { side.height } else { wanted.min(side.height - file_rows) };
         let [about, files] =
-            Layout::vertical([Constraint::Fill(1), Constraint::Length(file_rows)]).areas(side);
+            Layout::vertical([Constraint::Length(about_rows), Constraint::Fill(1)]).areas(side);
         draw_about(canvas, about, app, reading);
         draw_files(canvas, files, app, reading, &draft);
         changes

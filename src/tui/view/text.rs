@@ -169,7 +169,11 @@ pub fn wrap_code(line: &Line, width: usize) -> Vec<Line<'static>> {
 pub fn wrap_to(line: &Line, width: usize, rows: usize) -> Vec<Line<'static>> {
     let mut lines = wrap(&clip(line, width.saturating_mul(rows.saturating_add(1))), width);
     if let Some(last) = rows.checked_sub(1).filter(|_| lines.len() > rows) {
-        lines[last].push_span(span(" …", theme::MUTED));
+        let mut next = lines[last + 1].clone();
+        let has_gap = lines[last].to_string().ends_with(|end: char| end.is_ascii_graphic() && end != '/');
+        next.spans.splice(0..0, has_gap.then(|| " ".into()));
+        lines[last].extend(next);
+        lines[last].push_span("…");
         lines[last] = clip(&lines[last], width);
     }
     lines.truncate(rows);

@@ -8,6 +8,8 @@ use crate::tui::state::diff::Token;
 pub const PLAIN: Style = Style::new();
 pub const STRONG: Style = PLAIN.add_modifier(Modifier::BOLD);
 pub const MUTED: Style = PLAIN.add_modifier(Modifier::DIM);
+/// Frames. Never text: some palettes make this colour the background's.
+pub const RULE: Style = PLAIN.fg(Color::DarkGray);
 /// What has the keys, and the keys themselves.
 pub const FOCUS: Style = PLAIN.fg(Color::Cyan);
 /// What waits for the PM.
@@ -38,6 +40,6 @@ pub fn of_token(token: Token) -> Style {
         Token::Literal => PLAIN.fg(Color::Yellow),
         Token::Constant => PLAIN.fg(Color::Cyan),
         Token::Keyword => CODE,
-        Token::Name => PLAIN.fg(Color::Blue),
+        Token::Name => PLAIN.fg(Color::LightBlue),
     }
 }
