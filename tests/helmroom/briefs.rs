@@ -98,7 +98,11 @@ fn drift_is_seen_after_a_claim_by_hand_and_on_a_bare_clone() {
     team.commit_all("Shorter loans");
     team.run(&["check"]).exits(1).prints(DRIFT);
     team.git(&["clone", "--quiet", "--bare", ".", "../ci.git"]);
-    team.beside("ci.git").run(&["check"]).exits(1).prints(DRIFT);
+    let bare = team.beside("ci.git");
+    bare.run(&["check"]).exits(1).prints(DRIFT);
+    team.run_as("api", &["ack", "T201"]).succeeds();
+    team.git(&["push", "--quiet", "../ci.git", "main"]);
+    bare.run(&["check"]).succeeds();
 }
 
 #[test]

@@ -5,7 +5,7 @@ use crate::board::{RepoPath, State, Task, TaskId};
 use crate::error::Result;
 use crate::git::{FileChange, FileDiff, LogQuery, ObjectId};
 use crate::phrase::{Phrase, phrase};
-use crate::project::{Project, Snapshot, context};
+use crate::project::{Action, Project, Snapshot, context};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Drift {
@@ -93,6 +93,18 @@ impl Project {
         let was_under_way = |commit: &ObjectId| {
             past.at(commit).is_some_and(|board| board.task(task.id.as_str()).is_some_and(is_under_way))
         };
-        Ok([head].into_iter().chain(before_changes).take_while(was_under_way).last())
+        match [head.clone()].into_iter().chain(before_changes).take_while(was_under_way).last() {
+            Some(claim) if claim != head => Ok(self.acknowledged_at(task, &claim, &head)?.or(Some(claim))),
+            claim => Ok(claim),
+        }
+    }
+
+    /// A clone has no ledger, and learns of an `ack` from its commit.
+    fn acknowledged_at(&self, task: &Task, from: &ObjectId, to: &ObjectId) -> Result<Option<ObjectId>> {
+        let containing = vec![format!("Helmroom-Action: {}", Action::Acknowledge.key())];
+        let commits = self.repository.log(&LogQuery { containing, ..LogQuery::between(from, to) })?;
+        let own =
+            commits.into_iter().find(|commit| commit.trailer("Helmroom-Task") == Some(task.id.as_str()));
+        Ok(own.map(|commit| commit.id))
     }
 }
