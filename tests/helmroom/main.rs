@@ -10,6 +10,7 @@ mod diff;
 mod following;
 mod history;
 mod init;
+mod mcp;
 mod ownership;
 mod patrol;
 mod reading;
