@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::sandbox::{BOARD, Running, Sandbox, wait_until};
+use crate::sandbox::{BOARD, PROGRAM, Running, Sandbox, wait_until};
 
 /// Returns once the program has said that it is watching.
 fn watching(project: &Sandbox, arguments: &[&str]) -> Running {
@@ -55,6 +55,17 @@ fn waiting_ends_with_status_4_on_a_stop() {
     let (team, waiting) = idle_web();
     team.edit("team/web.md", "STOP_NOW:", "STOP_NOW: yes");
     waiting.finish().exits(4);
+}
+
+#[test]
+fn waiting_works_by_polling_too() {
+    let (team, _) = idle_web();
+    let mut command = team.command(PROGRAM, &["--as", "web", "next", "--wait"]);
+    command.env("HELMROOM_POLL", "1");
+    let waiting = Running::start(command);
+    waiting.next_remark();
+    team.edit(BOARD, "draft", "ready");
+    waiting.finish().succeeds().prints("T1020");
 }
 
 #[test]

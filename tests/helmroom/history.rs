@@ -22,6 +22,8 @@ fn the_log_is_filtered_by_task_or_role_and_has_hand_edits_that_name_neither() {
     assert_eq!(subjects(&["T102"]), ["Approve T102: Filter by author", "Start"]);
     assert_eq!(subjects(&["--role", "api", "-n", "2"]), ["T201 lend", "Update the board"]);
     assert_eq!(subjects(&["--role", "pm"]), ["Approve T102: Filter by author"]);
+    assert_eq!(subjects(&["--role", "lead"]), [""; 0]);
+    assert!(team.json(&["log"])["entries"][4]["role"].is_null());
     team.run(&["log"]).prints("by hand: T201 → in progress");
     team.run(&["log", "T9"]).exits(1).complains("no task T9");
 }

@@ -146,7 +146,8 @@ fn a_task_file_that_was_deleted_is_put_back() {
 
 #[test]
 fn a_ledger_that_is_lost_or_damaged_is_a_finding_that_only_acceptance_ends() {
-    let spoilers: [(&str, fn(&Sandbox)); 3] = [
+    type Spoil = fn(&Sandbox);
+    let spoilers: [(&str, Spoil); 3] = [
         ("ledger_lost", |team| team.remove(LEDGER)),
         ("ledger_lost", |team| std::fs::remove_dir_all(team.path(".git/helmroom")).unwrap()),
         ("ledger_damaged", |team| team.write(LEDGER, &(team.read(LEDGER) + "nonsense\n"))),

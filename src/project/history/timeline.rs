@@ -2,7 +2,7 @@
 
 use super::PastBoards;
 use super::past::task_paths;
-use crate::board::{RoleName, TaskId};
+use crate::board::{Role, RoleName, TaskId};
 use crate::error::Result;
 use crate::git::{Commit, FileChange, LogQuery};
 use crate::phrase::{Phrase, listed};
@@ -45,6 +45,7 @@ impl Depth {
 
 /// A hand edit shows only by reading the board on both sides of it, so a filter looks at this many.
 const HAND_EDITS_SEARCHED: usize = 400;
+const FILTERED_PAGE: usize = 500;
 const COMMITS_SEARCHED_FOR_A_ROLE: usize = 5000;
 
 const MOVES_NAMED: usize = 3;
@@ -80,7 +81,8 @@ impl Project {
         let mentions = Mentions::of(&snapshot.board.tasks);
         let mut past = PastBoards::new(self, snapshot)?;
         let mut moments = Vec::new();
-        for page in commits.chunks(limit.max(1)) {
+        // Each page costs a run of git, and a filter may pass over most of it.
+        for page in commits.chunks(limit.max(FILTERED_PAGE)) {
             let changes = self.repository.changes_of(page.iter().map(|commit| &commit.id))?;
             for commit in page {
                 let paths = || changes.get(&commit.id).into_iter().flatten().flat_map(FileChange::paths);
@@ -91,11 +93,10 @@ impl Project {
                     Some(id) => vec![id.into()],
                     None => mentions.in_text(&commit.message).iter().map(|task| task.id.clone()).collect(),
                 };
-                let log_writer = snapshot
-                    .team
-                    .roles
-                    .iter()
-                    .find(|role| paths().any(|path| role.log.as_ref() == Some(path)));
+                let wrote_log = |role: &&Role| paths().any(|path| role.log.as_ref() == Some(path));
+                let mut log_writers = snapshot.team.roles.iter().filter(wrote_log);
+                // A commit of several roles' logs is nobody's in particular.
+                let log_writer = log_writers.next().filter(|_| log_writers.next().is_none());
                 let is_by_hand = commit.trailer("Helmroom-Action").is_none();
                 let owner = || snapshot.board.task(named.first()?.as_str())?.owner.clone();
                 let author = || snapshot.known_name(&commit.author.as_str().into()).cloned();
