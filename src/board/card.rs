@@ -160,9 +160,13 @@ impl<'t> Source<'_, 't> {
             let meaning = self.lexicon.of_box(mark);
             let origin = match meaning.0 {
                 // Work that was dropped is often ticked off too.
-                State::Done if !(own.is_some() || head.status.is_some()) || !card.task.state.is_closed() => {
+                State::Done
+                    if card.task.state != State::Cancelled
+                        && (card.origin < Origin::Head || card.task.state != State::Done) =>
+                {
                     Origin::Tick
                 }
+                State::Done => Origin::EmptyBox,
                 _ if mark.trim().is_empty() => Origin::EmptyBox,
                 _ => Origin::MarkedBox,
             };

@@ -33,8 +33,8 @@ fn is_lettered(token: &str) -> bool {
     let is_word = if prefix.ends_with(['-', '_']) {
         is_capitals || Group::IdWord.has(prefix) || number.len() > 2 || prefix.len() == 2
     } else {
-        is_capitals && (prefix.len() <= 2 || number.len() > 1) && (prefix != "V" || number.contains('-'))
-            || number.starts_with('0')
+        let is_version = prefix.eq_ignore_ascii_case("v") && (number.len() == 1 || number.contains('.'));
+        !is_version && (is_capitals && (prefix.len() <= 2 || number.len() > 1) || number.starts_with('0'))
     };
     let mut parts = number.split(['-', '_', '.']);
     token.len() <= LONGEST

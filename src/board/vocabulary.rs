@@ -49,6 +49,7 @@ pub enum Group {
     Remark,
     ColumnWord,
     Subject,
+    Checks,
     Phases,
     OwnerColumn,
     Nothing,
@@ -111,6 +112,7 @@ impl Group {
             "entry answer" => Self::Entry(EntryKind::Answer),
             "remark" => Self::Remark,
             "column_word" => Self::ColumnWord,
+            "checks" => Self::Checks,
             "subject" => Self::Subject,
             "phases" => Self::Phases,
             "owner_column" => Self::OwnerColumn,
@@ -161,6 +163,14 @@ impl Group {
 
     pub fn has(self, text: &str) -> bool {
         Meanings::of(text).include(self)
+    }
+
+    /// Whether one of the group's words is the end of `normalised` text.
+    pub fn ends(self, normalised: &str) -> bool {
+        let is_whole = |rest: &str| !rest.ends_with(|last: char| last.is_ascii_alphanumeric());
+        self.words()
+            .iter()
+            .any(|word| normalised.strip_suffix(word).is_some_and(|rest| !word.is_ascii() || is_whole(rest)))
     }
 
     /// Whether one of the group's phrases stands anywhere in `normalised` text.

@@ -67,10 +67,15 @@ fn search(tree: &dyn Tree, folder: &RepoPath, depth: usize, found: &mut Vec<(Ran
             is_task_name(file.file_name()) && found.iter().all(|(_, board)| board.path != *file)
         };
         let lexicon = Lexicon::default();
-        let has_lanes = folders.iter().filter(|lane| lexicon.of_column(lane.file_name()).is_some()).count()
-            > 1
-            || folders.iter().any(|inner| is_folder_of_a_task(tree, inner));
         let holds_tasks_folder = folders.iter().any(|inner| inner.file_name().eq_ignore_ascii_case("tasks"));
+        let lanes = folders.iter().filter(|lane| lexicon.of_column(lane.file_name()).is_some()).count();
+        // Git keeps no empty folder, so one lane may be all that is left.
+        let has_lanes = !holds_tasks_folder
+            && (lanes > 1
+                || lanes == 1
+                    && folders.len() == 1
+                    && found.iter().all(|(_, board)| board.beside() != *folder)
+                || folders.iter().any(|inner| is_folder_of_a_task(tree, inner)));
         let is_tools = name == "tasks" && super::Tool::config_beside(tree, folder).is_some();
         if has_lanes || is_tools || !holds_tasks_folder && files.iter().any(is_card) {
             found.push((Rank::Board, Location { path: folder.clone(), is_folder: true }));

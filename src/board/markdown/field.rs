@@ -118,7 +118,7 @@ pub fn next_field(text: &str, commas_separate: bool) -> Option<(&str, Labelled<'
         let is_strong = match letter {
             '|' | '｜' | '·' | '•' | '\u{3000}' | '—' | '–' => true,
             ' ' if rest.starts_with([' ']) || rest.starts_with("**") || rest.starts_with("- ") => true,
-            ',' | '，' | ';' | '；' if commas_separate => false,
+            ',' | '，' | ';' | '；' | '。' if commas_separate => false,
             _ => return None,
         };
         let next = labelled(rest).filter(|_| !text[..at].ends_with('\\'))?;

@@ -2,7 +2,7 @@
 
 use super::field::{self, Field, Form, Labelled};
 use super::inline::{checkbox, leading_emoji, leading_group, plain, trailing_group, unwrapped};
-use super::{span_of, value};
+use super::{history, span_of, value};
 use crate::board::status::{Lexicon, Status};
 use crate::board::vocabulary::{Group, Key, is_emoji, is_letter};
 use crate::board::{State, id};
@@ -117,6 +117,20 @@ impl<'t> Head<'t> {
             self.id = Some(id);
             return Some(rest);
         }
+        if let Some((comment, rest)) = line.strip_prefix("<!--").and_then(|open| open.split_once("-->")) {
+            self.id =
+                self.id.or(id_in_comment(comment)).or(Some(comment.trim()).filter(|word| is_name(word)));
+            return Some(rest).filter(|rest| !rest.is_empty());
+        }
+        // A record of finished work dates each line.
+        let undated =
+            bare.trim_start_matches(|mark: char| mark.is_ascii_digit() || SEPARATORS.contains(&mark));
+        if self.id.is_none()
+            && history::starts_with_date(bare)
+            && id::leading(undated.trim_start_matches('*')).is_some()
+        {
+            return Some(undated);
+        }
         let (emoji, rest) = leading_emoji(bare);
         if !emoji.is_empty() {
             let worded = self.take_status_prefix(line, lexicon);
@@ -182,8 +196,7 @@ impl<'t> Head<'t> {
     fn take_trailing(&mut self, text: &'t str, lexicon: &Lexicon) -> Option<&'t str> {
         let line = self.title;
         if let Some((rest, comment)) = line.strip_suffix("-->").and_then(|open| open.rsplit_once("<!--")) {
-            let id = field::labelled(comment).filter(|label| label.meanings.key() == Some(Key::Id));
-            self.id = self.id.or(id.map(|label| label.value).filter(|id| !id.is_empty()));
+            self.id = self.id.or(id_in_comment(comment));
             return Some(rest);
         }
         let bare = line.trim_end_matches(['*', '`']);
@@ -286,6 +299,11 @@ impl<'t> Head<'t> {
             Some(Field { whole: span_of(text, whole), ..field })
         }));
     }
+}
+
+fn id_in_comment(comment: &str) -> Option<&str> {
+    let label = field::labelled(comment).filter(|label| label.meanings.key() == Some(Key::Id))?;
+    Some(label.value).filter(|id| !id.is_empty())
 }
 
 fn is_inline_key(key: Key) -> bool {

@@ -28,6 +28,10 @@ pub fn caption(text: &str) -> Option<Entry> {
     Some(Entry { kind, by: is_name.then(|| by.into()), at: at.map(str::to_owned), text: String::new() })
 }
 
+pub fn starts_with_date(text: &str) -> bool {
+    text.get(.."0000-00-00".len()).and_then(time_within).is_some()
+}
+
 fn time_within(text: &str) -> Option<&str> {
     let fits = |pattern: &str, at: usize| {
         let part = text.get(at..at + pattern.len())?;

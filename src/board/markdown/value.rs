@@ -8,7 +8,13 @@ const SEPARATORS: [char; 6] = [',', '，', '、', ';', '；', '\n'];
 
 /// The first of the names, without `@` or a remark.
 pub fn owner(value: &str) -> Option<RoleName> {
-    let first = before_brackets(unwrapped(value)).split(SEPARATORS).next()?.split(" + ").next()?;
+    let first = before_brackets(unwrapped(value))
+        .split(SEPARATORS)
+        .next()?
+        .split('。')
+        .next()?
+        .split(" + ")
+        .next()?;
     let name = unwrapped(leading_emoji(first).1).trim_start_matches('@');
     (!says_nothing(name)).then(|| plain(name).into())
 }

@@ -5,15 +5,16 @@ use std::mem::discriminant;
 
 use super::Found;
 use crate::board::card::{Card, CardKind, Origin};
-use crate::board::markdown::inline::checkbox;
+use crate::board::markdown::inline::{before_brackets, checkbox};
 use crate::board::markdown::outline::Outline;
-use crate::board::vocabulary::{Group, Key};
+use crate::board::vocabulary::{Group, Key, normalise};
 use crate::board::{PassReason, id};
 
 pub fn settle(outline: &Outline, found: &mut Found) {
     drop_overviews(found);
-    drop_statusless(found);
+    drop_statusless(outline, found);
     drop_reports(outline, found);
+    drop_checks(outline, found);
     drop_project_status(found);
     drop_row_numbers(&mut found.cards);
     drop_product_names(outline.text, &mut found.cards);
@@ -24,6 +25,14 @@ impl Found {
         let dropped = self.cards.extract_if(.., |card| is_no_task(card));
         self.passed_over.extend(dropped.map(|card| (card.lines.start, reason)));
     }
+}
+
+fn has_box(outline: &Outline, card: &Card) -> bool {
+    checkbox(&outline.text[card.head.clone()]).is_some()
+}
+
+fn headings(outline: &Outline) -> Vec<usize> {
+    (0..outline.lines.len()).filter(|at| outline.lines[*at].level().is_some()).collect()
 }
 
 /// A table of phases sums up the tasks, where there are others.
@@ -38,10 +47,10 @@ fn drop_overviews(found: &mut Found) {
 
 /// What has no status counts as a task only where it is like the tasks that have one. A section
 /// under a listed task's ID holds that task's details.
-fn drop_statusless(found: &mut Found) {
+fn drop_statusless(outline: &Outline, found: &mut Found) {
     let is_doubtful = |card: &Card| match card.origin {
         Origin::Nothing => card.fields.is_empty() || card.kind != CardKind::Section,
-        Origin::Column => card.column.is_none() && card.fields.is_empty(),
+        Origin::Column => card.column.is_none() && card.fields.is_empty() && !has_box(outline, card),
         _ => false,
     };
     let sure = || found.cards.iter().filter(|card| !is_doubtful(card));
@@ -53,20 +62,17 @@ fn drop_statusless(found: &mut Found) {
         let id = card.task.id.as_str().to_lowercase();
         let is_of_a_family = card.has_id()
             && families.contains(&id::family(&id))
-            && (card.kind == CardKind::Section || !ids.contains(&id));
+            && (card.kind == CardKind::Section || !ids.contains(&id) && !id::is_numeric(&id));
         is_doubtful(card) && !ids.is_empty() && !tables.contains(&card.kind) && !is_of_a_family
     });
 }
 
 /// A few bullets like `✅ Sign-up works`, apart from tasks of a firmer form, report on those.
 fn drop_reports(outline: &Outline, found: &mut Found) {
-    let is_firm = |card: &Card| {
-        card.kind != CardKind::Item || card.has_id() || checkbox(&outline.text[card.head.clone()]).is_some()
-    };
+    let is_firm = |card: &Card| card.kind != CardKind::Item || card.has_id() || has_box(outline, card);
     let under_heading: Vec<bool> =
         found.columns.iter().map(|column| outline.lines[column.lines.start].level().is_some()).collect();
-    let headings: Vec<usize> =
-        (0..outline.lines.len()).filter(|at| outline.lines[*at].level().is_some()).collect();
+    let headings = headings(outline);
     let part = |card: &Card| headings.partition_point(|at| *at <= card.lines.start);
     let firm_parts: HashSet<usize> = found.cards.iter().filter(|card| is_firm(card)).map(part).collect();
     let is_report = |card: &Card| {
@@ -80,6 +86,26 @@ fn drop_reports(outline: &Outline, found: &mut Found) {
     {
         found.pass_over(PassReason::Aside, is_report);
     }
+}
+
+/// Beside tasks with IDs, boxes without any under "Release checklist" or "Work log" are not more tasks.
+fn drop_checks(outline: &Outline, found: &mut Found) {
+    let headings = headings(outline);
+    let heading = |card: &Card| headings[..headings.partition_point(|at| *at <= card.lines.start)].last();
+    let named: Vec<_> = found.cards.iter().filter(|card| card.has_id()).map(heading).collect();
+    if named.len() < 2 {
+        return;
+    }
+    let is_of_checks = |at: &&usize| {
+        let name = normalise(before_brackets(outline.lines[**at].content));
+        Group::Checks.ends(&name) && named.binary_search(&Some(*at)).is_err()
+    };
+    let checks: HashSet<&usize> = headings.iter().filter(is_of_checks).collect();
+    found.pass_over(PassReason::Aside, |card| {
+        card.kind == CardKind::Item
+            && card.column.is_none()
+            && heading(card).is_some_and(|at| checks.contains(at))
+    });
 }
 
 /// A first section with a status, unlike all the tasks after it, is about the project.

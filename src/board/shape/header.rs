@@ -44,6 +44,7 @@ impl Header {
         let has_id = header.has(Key::Id);
         // `| Name | Role | Status |` lists people.
         let is_roster = !is_titled && !has_id && meanings.iter().any(|label| label.role_key().is_some());
+        let ends_in_owner = |label: &str| Group::Field(Key::Owner).ends(&normalise(before_brackets(label)));
         header.fill(Key::Owner, |at| meanings[at].include(Group::OwnerColumn) || ends_in_owner(labels[at]));
         let unnamed = header.keys.iter().position(Option::is_none).or(header.column(Key::Notes));
         if let Some(title) =
@@ -115,12 +116,4 @@ fn key_of_a_part(label: &str) -> Option<Key> {
     };
     let translated = in_script(is_chinese).filter(|_| in_script(|letter| letter.is_ascii()).is_some());
     translated.or_else(|| label.split(['/', '／', '&']).find_map(|part| Meanings::of(part).key()))
-}
-
-/// `Suggested owner`, `建议负责人`.
-fn ends_in_owner(label: &str) -> bool {
-    let label = normalise(before_brackets(label));
-    let ends_in =
-        |word: &&str| label.strip_suffix(word).is_some_and(|rest| !word.is_ascii() || rest.ends_with(' '));
-    Group::Field(Key::Owner).words().iter().any(ends_in)
 }

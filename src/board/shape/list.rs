@@ -1,14 +1,16 @@
 //! A list item per task: checklists, status words before the text, and the lists under columns.
 
+use std::collections::HashMap;
+
 use super::walk::{Scope, Topic};
 use super::{Found, Syntax};
 use crate::board::card::{CardKind, Origin, Parts, Source};
 use crate::board::edit::{Site, Value};
 use crate::board::markdown::body::Body;
 use crate::board::markdown::field::{Form, labelled};
-use crate::board::markdown::history;
 use crate::board::markdown::inline::{checkbox, leading_group, unwrapped};
-use crate::board::markdown::outline::Kind;
+use crate::board::markdown::outline::{Kind, Line};
+use crate::board::markdown::{Span, history};
 use crate::board::vocabulary::{Key, says_nothing};
 use crate::board::{Edit, Entry, PassReason, flag, id};
 
@@ -31,16 +33,10 @@ fn read_item(
     let outline = source.outline;
     let line = &outline.lines[at];
     let end = outline.item_end(at, limit);
-    let is_subtask = |at: &usize| {
-        let line = &outline.lines[*at];
-        depth < DEEPEST
-            && line.kind == Kind::Item
-            && checkbox(line.content).is_some()
-            && has_task_id(source, *at)
-    };
     let head = source.head(line.content);
+    let subtasks = if depth < DEEPEST { subtasks(source, at + 1..end, head.id) } else { Vec::new() };
     let (has_box, title) = (head.checkbox.is_some(), head.title);
-    let first_subtask = (at + 1..end).find(is_subtask);
+    let first_subtask = subtasks.first().copied();
     let own_end = outline.trimmed_end(at..first_subtask.unwrap_or(end));
     let body = Body::read(outline, at + 1..own_end);
     let has_boxes = !body.steps.is_empty() || first_subtask.is_some();
@@ -67,9 +63,11 @@ fn read_item(
         Topic::Aside if !has_box => Some(PassReason::Aside),
         _ => {
             found.cards.push(card);
-            let mut next = first_subtask;
-            while let Some(subtask) = next {
-                next = (read_item(source, subtask, end, scope, found, depth + 1)..end).find(is_subtask);
+            let mut next = at;
+            for subtask in subtasks {
+                if subtask >= next {
+                    next = read_item(source, subtask, end, scope, found, depth + 1);
+                }
             }
             return end;
         }
@@ -79,9 +77,22 @@ fn read_item(
     if is_task || line.indent > 4 * DEEPEST { end } else { at + 1 }
 }
 
-/// `AC1` numbers a criterion.
-pub fn has_task_id(source: Source, at: usize) -> bool {
-    source.head(source.outline.lines[at].content).id.is_some_and(|id| {
+/// The boxes among `lines` whose IDs are like their parent's or each other's. Other boxes are steps.
+fn subtasks(source: Source, lines: Span, parent: Option<&str>) -> Vec<usize> {
+    let is_box = |line: &Line| line.kind == Kind::Item && checkbox(line.content).is_some();
+    let boxes = lines.filter(|at| is_box(&source.outline.lines[*at]));
+    let named: Vec<(usize, String)> =
+        boxes.filter_map(|at| Some((at, id::family(task_id(source, at)?)))).collect();
+    let mut counts: HashMap<String, usize> = HashMap::new();
+    for family in named.iter().map(|(_, family)| family.clone()).chain(parent.map(id::family)) {
+        *counts.entry(family).or_default() += 1;
+    }
+    named.into_iter().filter(|(_, family)| counts[family] > 1).map(|(at, _)| at).collect()
+}
+
+/// `AC1` numbers a criterion, and `1.` a step.
+pub fn task_id<'t>(source: Source<'_, 't>, at: usize) -> Option<&'t str> {
+    source.head(source.outline.lines[at].content).id.filter(|id| {
         !id::family(id).starts_with("ac") && (!id::is_numeric(id) || id.contains('.') || id.starts_with('0'))
     })
 }

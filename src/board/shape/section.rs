@@ -6,6 +6,7 @@ use super::{Found, Syntax, list, table};
 use crate::board::card::{CardKind, Origin, Parts, Source};
 use crate::board::edit::{Site, Value};
 use crate::board::markdown::body::Body;
+use crate::board::markdown::field::Field;
 use crate::board::markdown::history;
 use crate::board::markdown::inline::checkbox;
 use crate::board::markdown::outline::{Kind, Line};
@@ -35,7 +36,7 @@ pub fn read(source: Source, at: usize, scope: &Scope, lanes: &Lanes, found: &mut
     let block = &outline.lines[at + 1..outline.next_heading(at).min(end).max(at + 1)];
     let lists_tasks = |at: usize| match outline.lines[at].kind {
         Kind::Header => table::lists_tasks(source, at, scope.setting.lane.is_some()),
-        Kind::Item => outline.lines[at].indent == 0 && list::has_task_id(source, at),
+        Kind::Item => outline.lines[at].indent == 0 && list::task_id(source, at).is_some(),
         _ => false,
     };
     let groups_tasks = subtask.is_some() || (at + 1..end).any(lists_tasks);
@@ -47,9 +48,9 @@ pub fn read(source: Source, at: usize, scope: &Scope, lanes: &Lanes, found: &mut
     let is_named = card.has_id() && !is_numbered;
     let has_fields = card.fields.iter().any(|field| match field.key {
         Key::Priority => !field.is_in_head(),
-        key => matches!(key, Key::Owner | Key::Depends | Key::Criteria),
+        key => matches!(key, Key::Owner | Key::Depends | Key::Criteria | Key::Files | Key::Branch),
     });
-    let is_described = card.field(Key::Summary).is_some() || !starts_with_list(block);
+    let is_described = !card.fields.iter().all(Field::is_in_head) || !starts_with_list(block);
     let is_listed = found.listed.contains(card.task.id.as_str());
 
     let is_dated = is_numbered && !card.has_id();

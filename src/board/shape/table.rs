@@ -167,7 +167,8 @@ fn parts<'t>(source: Source<'_, 't>, table: &Table<'t>, at: usize, row: &[&'t st
             .iter()
             .any(|field| field.key == Key::Id && !says_nothing(&outline.text[field.value.clone()]))
     {
-        head.title = &head_text[..outline.span(head.title).end - outline.span(head_text).start];
+        let start = head.frame.map_or(head.title, |(before, _)| before);
+        head.title = &outline.text[outline.span(start).start..outline.span(head.title).end];
         head.id = None;
     }
     Parts { kind: CardKind::Row(table.header), lines: at..at + 1, own_end: at + 1, head_text, head, body }

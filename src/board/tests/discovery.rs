@@ -60,6 +60,17 @@ fn an_index_and_the_files_of_its_tasks_are_one_board() {
 }
 
 #[test]
+fn a_folder_per_state_is_found_with_one_state_left() {
+    assert_eq!(found(&[("tasks/done/T1.md", CARD)]), ["tasks"]);
+}
+
+#[test]
+fn the_drafts_and_finished_work_of_another_tool_are_not_taken_for_lanes() {
+    let files = ["backlog/tasks/task-1.md", "backlog/drafts/draft-1.md", "backlog/completed/task-2.md"];
+    assert_eq!(found(&files.map(|file| (file, CARD))), ["backlog/tasks"]);
+}
+
+#[test]
 fn a_named_folder_stands_for_the_one_board_in_it_or_else_holds_task_files() {
     let files = Memory::of(&[("garden/TODO.md", LIST), ("chores/T1.md", CARD)]);
     for (named, path) in [("garden", "garden/TODO.md"), ("chores", "chores")] {
