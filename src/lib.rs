@@ -10,6 +10,7 @@ mod platform;
 mod printable;
 mod project;
 mod rules;
+mod runtime;
 mod tui;
 
 pub use cli::run;

@@ -2,6 +2,7 @@
 
 pub mod agents;
 pub mod brief;
+pub mod config;
 pub mod demo;
 pub mod history;
 pub mod init;
@@ -9,7 +10,7 @@ pub mod report;
 pub mod survey;
 
 mod checkout;
-mod config;
+
 mod context;
 mod feed;
 mod follow;

@@ -19,7 +19,7 @@ use crate::rules::{CONFIG_FILE, PathSet, Rights, Situation, Team};
 #[derive(Clone, Debug)]
 pub struct Snapshot {
     situation: Situation,
-    pub(super) config: Config,
+    pub config: Config,
     pub(super) config_text: Option<Arc<str>>,
     pub(super) ledger: Arc<Ledger>,
     /// The files behind a board that is reached through a link.

@@ -1,13 +1,23 @@
 //! `helmroom.yaml`.
 
+mod role;
+mod running;
+mod sandbox;
+mod values;
+
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::SignedDuration;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
+pub use self::role::{AgentProgram, Duty, McpServer, RoleConfig, Tool};
+pub use self::running::Recovery;
+use self::sandbox::SandboxSetting;
+pub use self::sandbox::{Engine, Network, Sandbox};
+pub use self::values::CommandLine;
+use self::values::Span;
 use crate::board::{self, Place, RepoPath, Role, RoleName, Statuses, Tree};
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, listed, phrase};
@@ -25,15 +35,18 @@ pub struct Config {
     quiet_after: Option<Span>,
     roles: Option<Vec<RoleConfig>>,
     context: Option<ContextConfig>,
-    max_parallel: RunSetting,
-    setup: RunSetting,
-    check: RunSetting,
-    sandbox: RunSetting,
-    recovery: RunSetting,
+    max_parallel: Option<NonZeroUsize>,
+    pub setup: Option<CommandLine>,
+    pub check: Option<CommandLine>,
+    sandbox: Option<SandboxSetting>,
+    check_sandbox: Option<SandboxSetting>,
+    /// The folder for worktrees, from the repository's root.
+    pub worktrees: Option<String>,
+    mcp_servers: Option<BTreeMap<String, McpServer>>,
+    recovery: Option<Recovery>,
+    /// How long after an approval it is merged by itself.
+    merge_after: Option<Span>,
 }
-
-/// A key that says how to run agents. It is accepted, and watching has no use for it.
-type RunSetting = IgnoredAny;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -44,65 +57,12 @@ pub enum PatrolMode {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct RoleConfig {
-    name: RoleName,
-    #[serde(default)]
-    owns: Vec<String>,
-    #[serde(default)]
-    agent: RunSetting,
-    #[serde(default)]
-    acp: RunSetting,
-    #[serde(default)]
-    command: RunSetting,
-    #[serde(default)]
-    model: RunSetting,
-    #[serde(default)]
-    duty: RunSetting,
-    #[serde(default)]
-    instances: RunSetting,
-    #[serde(default)]
-    check: RunSetting,
-    #[serde(default)]
-    tools: RunSetting,
-    #[serde(default)]
-    max_tokens_per_task: RunSetting,
-    #[serde(default)]
-    timeout: RunSetting,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct ContextConfig {
     project_level: Option<String>,
     task_level_dir: Option<String>,
-    session_ttl: RunSetting,
-}
-
-/// A line for the shell, or a program and its arguments.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(untagged, expecting = "a command line, or a list of a program and its arguments")]
-pub enum CommandLine {
-    Shell(String),
-    Argv(Vec<String>),
-}
-
-impl CommandLine {
-    pub fn argv(&self) -> Vec<&str> {
-        match self {
-            Self::Shell(line) => vec!["sh", "-c", line],
-            Self::Argv(argv) => argv.iter().map(String::as_str).collect(),
-        }
-    }
-}
-
-impl std::fmt::Display for CommandLine {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Shell(line) => f.write_str(line),
-            Self::Argv(argv) => write!(f, "{argv:?}"),
-        }
-    }
+    prompts: Option<String>,
+    session_ttl: Option<Span>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -119,21 +79,6 @@ impl TryFrom<String> for StateName {
     }
 }
 
-/// A length of time, written like `90s` or `1h 30m`, or as a number of seconds.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(try_from = "String")]
-struct Span(Duration);
-
-impl TryFrom<String> for Span {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let seconds = text.parse::<u32>().ok().map(|seconds| Duration::from_secs(seconds.into()));
-        let duration = seconds.or_else(|| text.parse::<SignedDuration>().ok()?.try_into().ok());
-        duration.map(Self).ok_or_else(|| format!("`{text}` is not a length of time such as 30m"))
-    }
-}
-
 impl Config {
     /// With the text that it was read from, where there is a file.
     pub fn read(tree: &dyn Tree) -> Result<(Self, Option<Arc<str>>)> {
@@ -143,7 +88,9 @@ impl Config {
 
     pub fn parse(text: Option<&str>) -> Result<Self> {
         let parsed = text.map(serde_saphyr::from_str::<Option<Self>>).transpose().map_err(explain)?;
-        Ok(parsed.flatten().unwrap_or_default())
+        let config = parsed.flatten().unwrap_or_default();
+        config.check_roles(text.unwrap_or_default())?;
+        Ok(config)
     }
 
     /// Whether two texts say the same, comments and layout aside.

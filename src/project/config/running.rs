@@ -1,0 +1,156 @@
+//! The keys that say how the team is run.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::values::{Count, Span};
+use super::{Config, McpServer, RoleConfig, Sandbox, Tool, repo_path};
+use crate::board::{Place, RepoPath, RoleName};
+use crate::error::{Error, Result};
+use crate::phrase::{Phrase, phrase};
+use crate::rules::CONFIG_FILE;
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Recovery {
+    /// After the first try.
+    pub max_retries: u32,
+    /// Whether a task that has run out of tries is blocked and put to the PM, or only left alone.
+    pub escalate_on_failure: bool,
+    /// How often a verifier may send one task back.
+    pub max_rounds: u32,
+    pub token_hard_limit: Option<Count>,
+    pub daily_tokens: Option<Count>,
+    /// In US dollars, as the programs report it.
+    pub daily_cost: Option<f64>,
+    /// The first wait after a rate limit, which doubles each time.
+    pub backoff: Span,
+}
+
+impl Default for Recovery {
+    fn default() -> Self {
+        Self {
+            max_retries: 3,
+            escalate_on_failure: true,
+            max_rounds: 3,
+            token_hard_limit: None,
+            daily_tokens: None,
+            daily_cost: None,
+            backoff: Span(Duration::from_secs(30)),
+        }
+    }
+}
+
+impl Config {
+    pub fn role(&self, name: &RoleName) -> Option<&RoleConfig> {
+        self.roles.iter().flatten().find(|role| role.name.is(name))
+    }
+
+    /// The roles that have a program to start.
+    pub fn runnable_roles(&self) -> impl Iterator<Item = &RoleConfig> {
+        self.roles.iter().flatten().filter(|role| role.program().is_some())
+    }
+
+    pub fn max_parallel(&self) -> usize {
+        self.max_parallel.map_or(3, NonZeroUsize::get)
+    }
+
+    pub fn recovery(&self) -> Recovery {
+        self.recovery.clone().unwrap_or_default()
+    }
+
+    pub fn merge_after(&self) -> Option<Duration> {
+        self.merge_after.map(|span| span.0)
+    }
+
+    pub fn session_ttl(&self) -> Duration {
+        self.context
+            .as_ref()
+            .and_then(|context| context.session_ttl)
+            .map_or(Duration::from_hours(1), |span| span.0)
+    }
+
+    /// Where a project keeps its own prompts, one file for each duty.
+    pub fn prompt_folder(&self) -> RepoPath {
+        repo_path(
+            self.context.as_ref().and_then(|context| context.prompts.as_deref()).unwrap_or("context/prompts"),
+        )
+    }
+
+    pub fn sandbox_of(&self, name: &RoleName) -> Sandbox {
+        let own = self.role(name).and_then(|role| role.sandbox.as_ref());
+        self.sandbox.iter().chain(own).fold(Sandbox::default(), |base, setting| setting.over(base))
+    }
+
+    /// For `setup` and `check`.
+    pub fn sandbox_of_checks(&self) -> Sandbox {
+        self.sandbox
+            .iter()
+            .chain(&self.check_sandbox)
+            .fold(Sandbox::default(), |base, setting| setting.over(base))
+    }
+
+    pub fn mcp_servers_of(&self, role: &RoleConfig) -> Vec<(String, McpServer)> {
+        let is_named =
+            |name: &String| role.tools.iter().flatten().any(|tool| *tool == Tool::Server(name.clone()));
+        let servers = self.mcp_servers.iter().flatten().filter(|(name, _)| is_named(name));
+        servers.map(|(name, server)| (name.clone(), server.clone())).collect()
+    }
+
+    /// What no single key can tell. `text` is searched for the line to name.
+    pub(super) fn check_roles(&self, text: &str) -> Result<()> {
+        let refuse = |cause: Phrase, word: &str| {
+            let line = text.lines().position(|line| line.contains(word)).unwrap_or_default() + 1;
+            Error::failed(cause).at(&Place { file: CONFIG_FILE.into(), line })
+        };
+        let servers = || self.mcp_servers.iter().flatten();
+        if let Some((name, _)) =
+            servers().find(|(_, server)| server.command.is_some() == server.url.is_some())
+        {
+            return Err(refuse(
+                phrase!(
+                    "the MCP server {name} needs either `command` or `url`",
+                    "MCP 服务器 {name} 需要 `command` 或 `url` 之一"
+                ),
+                &format!("{name}:"),
+            ));
+        }
+        let roles = self.roles.as_deref().unwrap_or_default();
+        for (at, role) in roles.iter().enumerate() {
+            let (name, commands) = (&role.name, || role.acp.iter().chain(&role.command));
+            let fault = if roles[..at].iter().any(|earlier| earlier.name.is(name)) {
+                Some(phrase!("the role {name} is declared twice", "角色 {name} 声明了两次"))
+            } else if role.agent.iter().count() + commands().count() > 1 {
+                Some(phrase!(
+                    "the role {name} has more than one of `agent`, `acp` and `command`",
+                    "角色 {name} 只能有 `agent`、`acp`、`command` 中的一个"
+                ))
+            } else if commands().any(|command| command.argv().is_empty()) {
+                Some(phrase!("the command of {name} is empty", "{name} 的命令是空的"))
+            } else {
+                (name.is_pm() && role.program().is_some())
+                    .then(|| phrase!("helmroom does not run the PM", "helmroom 不会运行 PM"))
+            };
+            if let Some(fault) = fault {
+                return Err(refuse(fault, &format!("name: {name}")));
+            }
+            let known = || Tool::NAMES.into_iter().chain(servers().map(|(name, _)| name.as_str()));
+            for tool in role.tools.iter().flatten() {
+                let Tool::Server(tool) = tool else { continue };
+                let nearest =
+                    known().min_by_key(|known| strsim::damerau_levenshtein(tool, known)).unwrap_or_default();
+                if nearest != tool {
+                    let cause = phrase!(
+                        "`{tool}` is no tool, and not in `mcp_servers`",
+                        "`{tool}` 不是工具，也不在 `mcp_servers` 中"
+                    );
+                    return Err(refuse(cause, tool)
+                        .hint(phrase!("The nearest known one is `{nearest}`.", "最接近的是 `{nearest}`。")));
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,1 @@
+//! Runs the team: the supervisor, agent programs, process trees, the sandbox and the merge queue.
