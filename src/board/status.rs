@@ -198,7 +198,13 @@ impl Lexicon {
             None => self.leading_word(value),
         };
         let unmapped = status((State::Unknown, StatusSource::Unmapped), value);
-        worded().or(boxed).or_else(pictured).unwrap_or(unmapped)
+        let read = worded().or(boxed).or_else(pictured).unwrap_or(unmapped);
+        // `已完成 (Done)` has no remark to outlive it, and `已完成，待验收` is not done yet.
+        let is_the_status = |(state, _): &(State, StatusSource)| {
+            *state == read.state || read.state == State::Done && state.is_handed_in()
+        };
+        let second = read.remark().and_then(|remark| self.lookup(remark));
+        second.filter(is_the_status).map_or(read, |meaning| status(meaning, value))
     }
 
     /// The status word left of a column's name once its numbers and qualifiers are taken off.

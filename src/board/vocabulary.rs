@@ -52,6 +52,7 @@ pub enum Group {
     Checks,
     Phases,
     OwnerColumn,
+    StatusColumn,
     Nothing,
     Running,
     Yes,
@@ -113,6 +114,7 @@ impl Group {
             "remark" => Self::Remark,
             "column_word" => Self::ColumnWord,
             "checks" => Self::Checks,
+            "status_column" => Self::StatusColumn,
             "subject" => Self::Subject,
             "phases" => Self::Phases,
             "owner_column" => Self::OwnerColumn,
@@ -215,6 +217,21 @@ pub struct Meanings(&'static [Group]);
 impl Meanings {
     pub fn of(text: &str) -> Self {
         if text.len() > LONGEST_WORD { Self::default() } else { Self::of_normalised(&normalise(text)) }
+    }
+
+    /// Also knows `Task / Feature`, and `状态 Status`, which says one thing in two languages.
+    pub fn of_label(label: &str) -> Self {
+        let whole = Self::of(label);
+        if !whole.0.is_empty() || label.len() > LONGEST_WORD || label.is_ascii() && !label.contains('/') {
+            return whole;
+        }
+        let in_script = |is_wanted: fn(char) -> bool| {
+            Self::of(&label.replace(|letter| is_letter(letter) && !is_wanted(letter), ""))
+        };
+        let translated =
+            Some(in_script(is_chinese)).filter(|_| in_script(|letter| letter.is_ascii()).key().is_some());
+        let mut readings = translated.into_iter().chain(label.split(['/', '／']).map(Self::of));
+        readings.find(|meanings| meanings.key().is_some()).unwrap_or_default()
     }
 
     pub fn of_normalised(word: &str) -> Self {

@@ -11,7 +11,7 @@ use crate::board::markdown::outline::Kind;
 use crate::board::page::Page;
 use crate::board::shape::table::Table;
 use crate::board::vocabulary::{Key, is_letter};
-use crate::board::{Board, Edit, FilePatch, NewTask, Patch, RepoPath, State, id};
+use crate::board::{Board, Edit, FilePatch, NewTask, Patch, RepoPath, State, TaskId, id};
 
 const LONGEST_SLUG: usize = 60;
 
@@ -86,6 +86,14 @@ fn with_id(new: &NewTask, title: &str) -> String {
     }
 }
 
+/// An ID between the marks that another has around it, but not within that one's link.
+fn framed(id: &TaskId, before: &str, after: &str) -> String {
+    let unlinked = after.split_once("](").and_then(|(_, target)| target.split_once(')'));
+    let (before, after) =
+        unlinked.map_or((before, after), |(_, after)| (before.trim_end_matches('['), after));
+    format!("{before}{id}{}", if after.is_empty() { " " } else { after })
+}
+
 /// `column` is one that has no table yet, and gets a copy of this one's header.
 fn row(
     sheet: &Sheet,
@@ -99,10 +107,26 @@ fn row(
     let has_id_column = table.column(Key::Id).is_some();
     // An escaped title has escaped its pipes already.
     let title = title.replace("\\|", "|").replace('|', "\\|");
+    let text = sheet.outline.text;
+    let id_cell = model.and_then(|model| {
+        text[model.field(Key::Id)?.value.clone()]
+            .split_once(model.task.id.as_str())
+            .filter(|_| model.has_id())
+    });
+    let like_model = |frame: Option<(&str, &str)>| Some(framed(new.id.as_ref()?, frame?.0, frame?.1));
     let row = table.row(&sheet.outline, |_, key| match key {
-        Some(Key::Id) => new.id.as_ref().map(ToString::to_string).unwrap_or_default(),
+        Some(Key::Id) => like_model(id_cell)
+            .map(|id| id.trim_end().to_owned())
+            .or(new.id.as_ref().map(ToString::to_string))
+            .unwrap_or_default(),
         Some(Key::Title) if has_id_column => title.clone(),
-        Some(Key::Title) => with_id(new, &title),
+        Some(Key::Title) => {
+            let frame = model.and_then(|model| sheet.source().head(&text[model.head.clone()]).frame);
+            like_model(
+                frame.filter(|(before, after)| before.matches('*').count() == after.matches('*').count()),
+            )
+            .map_or_else(|| with_id(new, &title), |id| id + &title)
+        }
         Some(Key::Status) => sheet.spell(new.state, model, Origin::Field),
         _ => String::new(),
     });
@@ -141,9 +165,7 @@ fn like(sheet: &Sheet, model: &Card, new: &NewTask, title: &str) -> Vec<String> 
         );
     }
     first += &match (&new.id, head.frame, head.id) {
-        (Some(id), Some((before, after)), _) => {
-            format!("{before}{id}{}{title}", if after.is_empty() { " " } else { after })
-        }
+        (Some(id), Some((before, after)), _) => framed(id, before, after) + title,
         (Some(id), None, Some(_)) => format!("{title} <!-- id: {id} -->"),
         _ => with_id(new, title),
     };
@@ -153,7 +175,10 @@ fn like(sheet: &Sheet, model: &Card, new: &NewTask, title: &str) -> Vec<String> 
     let value = Value::one(Key::Status, sheet.spell(new.state, Some(model), Origin::Field));
     let site = Site { sheet, card: model };
     let has_status_line = model.field(Key::Status).is_some_and(|field| field.form != Form::Inline);
-    let is_said = head.checkbox.is_some() || prefix.is_some() || model.column.is_some();
+    let is_said = head.checkbox.is_some()
+        || prefix.is_some()
+        || model.column.is_some()
+        || model.origin == Origin::Column;
     if !has_status_line && is_said {
         return vec![first];
     }

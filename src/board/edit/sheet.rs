@@ -155,7 +155,9 @@ impl Site<'_> {
         let margin: String =
             before[..before.len() - emphasis.len()].chars().take_while(char::is_ascii).collect();
         let margin = bullet.filter(|_| own.is_none()).unwrap_or(&margin);
-        let between = if between.matches('*').count() == emphasis.matches('*').count() {
+        let between = if between.contains([':', '：'])
+            && between.matches('*').count() == emphasis.matches('*').count()
+        {
             between.to_owned()
         } else {
             format!("{emphasis}: ")

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::Sheet;
 use crate::board::card::{Card, Origin};
-use crate::board::markdown::inline::checkbox;
+use crate::board::markdown::inline::{before_brackets, checkbox};
 use crate::board::vocabulary::{self, Group, has_chinese, is_emoji, is_letter};
 use crate::board::{Language, State};
 
@@ -39,10 +39,14 @@ impl Sheet<'_> {
                 .filter(|card| card.origin == origin && card.task.state != State::Unknown)
         };
         let is_near = |card: &&Card| near.is_none_or(|near| near.kind == card.kind);
-        let same_state = || written().filter(|card| card.task.state == state);
         let own = near.filter(|card| card.origin == origin && card.task.state != State::Unknown);
         let model = own.or(written().rfind(is_near)).or(written().next_back()).map(|card| card.word.as_str());
         let has_letters = |word: &str| word.contains(is_letter);
+        // In a title, an emoji stands where a word could not.
+        let fits = |card: &&Card| {
+            origin != Origin::Head || own.is_none_or(|own| has_letters(&own.word) == has_letters(&card.word))
+        };
+        let same_state = || written().filter(|card| card.task.state == state).filter(fits);
         let defined = self
             .page
             .lexicon
@@ -66,6 +70,7 @@ impl Sheet<'_> {
                     state,
                     word,
                     model,
+                    self.board.language,
                     &written().map(|card| card.word.as_str()).take(200).collect::<String>(),
                 ),
                 (_, None, None) => state.word(self.board.language).to_owned(),
@@ -99,7 +104,7 @@ impl Sheet<'_> {
 }
 
 /// The protocol's word, or `known`, with the letter case, emoji and brackets of `model`.
-fn styled(state: State, known: Option<&str>, model: &str, all_words: &str) -> String {
+fn styled(state: State, known: Option<&str>, model: &str, language: Language, all_words: &str) -> String {
     let emoji = Group::State(state)
         .words()
         .iter()
@@ -109,9 +114,11 @@ fn styled(state: State, known: Option<&str>, model: &str, all_words: &str) -> St
     if checkbox(model).is_some() && matches!(state, State::Ready | State::Done) {
         return if state == State::Done { "[x]" } else { "[ ]" }.to_owned();
     }
+    // Of `已完成 (Done)`, the first word is the model.
+    let model = Some(before_brackets(model)).filter(|word| word.contains(is_letter)).unwrap_or(model);
     let core = model.trim_matches(|letter| !is_letter(letter));
     if core.is_empty() || checkbox(model).is_some() {
-        return if model.contains(is_emoji) { emoji } else { state.word(Language::English) }.to_owned();
+        return if model.contains(is_emoji) { emoji } else { state.word(language) }.to_owned();
     }
     let (before, after) = model.split_once(core).unwrap_or_default();
     let is_shouted = core.is_ascii() && core == core.to_uppercase();

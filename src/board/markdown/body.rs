@@ -101,7 +101,10 @@ impl Body {
             let label = content.strip_prefix("**")?.strip_suffix("**")?;
             Some((label, Meanings::of(label).key()?, &content[content.len()..]))
         };
-        let labels = field::labelled(content).map(field::on_line).unwrap_or_default();
+        let labels = field::loosely_labelled(content)
+            .or_else(|| field::labelled(content))
+            .map(field::on_line)
+            .unwrap_or_default();
         let keyed = labels.iter().filter_map(|label| Some((label.label, label.meanings.key()?, label.value)));
         let keyed: Vec<_> =
             if labels.is_empty() { bold_label().into_iter().collect() } else { keyed.collect() };

@@ -86,10 +86,21 @@ pub fn labelled(text: &str) -> Option<Labelled<'_>> {
     let value = if value.trim().is_empty() { &value[value.len()..] } else { value.trim() };
     Some(Labelled {
         label,
-        meanings: Meanings::of(before_brackets(label)),
+        meanings: Meanings::of_label(before_brackets(label)),
         value,
         is_bold: !opened.is_empty(),
     })
+}
+
+/// `**Status** done` and `Status - done`, which have no colon.
+pub fn loosely_labelled(text: &str) -> Option<Labelled<'_>> {
+    let bold = text.strip_prefix("**").and_then(|rest| rest.split_once("** "));
+    let (label, value) =
+        bold.or_else(|| [" - ", " — ", " – "].iter().find_map(|dash| text.split_once(dash)))?;
+    let (meanings, value) = (Meanings::of(label), value.trim_start_matches([' ', '-', '—', '–']));
+    // Other words for these, such as "state" and "agent", start too many sentences.
+    let is_field = ["status", "owner", "状态", "负责人"].contains(&label.to_lowercase().as_str());
+    is_field.then_some(Labelled { label, meanings, value, is_bold: bold.is_some() })
 }
 
 /// The fields of a line that starts with a label.

@@ -265,6 +265,22 @@ pub fn after_bullet(content: &str) -> Option<&str> {
     (rest.is_empty() || rest.starts_with([' ', '\t'])).then(|| rest.trim_start())
 }
 
+/// The cells of a row under `columns` headers. A pipe in backticks is text where that makes the row fit.
+pub fn row_cells(content: &str, columns: usize) -> Vec<&str> {
+    let split = cells(content);
+    if split.len() <= columns {
+        return split;
+    }
+    let mut joined: Vec<&str> = Vec::new();
+    let mut is_in_code = false;
+    for cell in &split {
+        let before = if is_in_code { joined.pop() } else { None };
+        joined.push(&content[span_of(content, before.unwrap_or(cell)).start..span_of(content, cell).end]);
+        is_in_code ^= cell.matches('`').count() % 2 == 1;
+    }
+    if joined.len() == columns { joined } else { split }
+}
+
 /// The cells of a table's line, each with its padding.
 pub fn cells(content: &str) -> Vec<&str> {
     let row = content.strip_prefix('|').unwrap_or(content);

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::mem::discriminant;
 
 use super::Found;
+use super::lanes::is_priority;
 use crate::board::card::{Card, CardKind, Origin};
 use crate::board::markdown::inline::{before_brackets, checkbox};
 use crate::board::markdown::outline::Outline;
@@ -31,11 +32,20 @@ fn has_box(outline: &Outline, card: &Card) -> bool {
     checkbox(&outline.text[card.head.clone()]).is_some()
 }
 
+/// More than a plain bullet.
+fn is_firm(outline: &Outline, card: &Card) -> bool {
+    card.kind != CardKind::Item || card.has_id() || has_box(outline, card)
+}
+
+fn is_ranked(card: &Card) -> bool {
+    card.task.milestone.as_deref().is_some_and(is_priority)
+}
+
 fn headings(outline: &Outline) -> Vec<usize> {
     (0..outline.lines.len()).filter(|at| outline.lines[*at].level().is_some()).collect()
 }
 
-/// A table of phases sums up the tasks, where there are others.
+/// A table by phase, day or agent only sums up the tasks, where there are others.
 fn drop_overviews(found: &mut Found) {
     let overviews = std::mem::take(&mut found.overviews);
     let is_phase = |card: &Card| matches!(card.kind, CardKind::Row(header) if overviews.contains(&header));
@@ -48,9 +58,20 @@ fn drop_overviews(found: &mut Found) {
 /// What has no status counts as a task only where it is like the tasks that have one. A section
 /// under a listed task's ID holds that task's details.
 fn drop_statusless(outline: &Outline, found: &mut Found) {
+    // Under `# TODO`, plain bullets are the tasks unless something firmer is.
+    let has_firm = found
+        .cards
+        .iter()
+        .any(|card| card.column.is_some() || card.origin != Origin::Nothing && is_firm(outline, card));
     let is_doubtful = |card: &Card| match card.origin {
         Origin::Nothing => card.fields.is_empty() || card.kind != CardKind::Section,
-        Origin::Column => card.column.is_none() && card.fields.is_empty() && !has_box(outline, card),
+        Origin::Column => {
+            has_firm
+                && card.column.is_none()
+                && card.fields.is_empty()
+                && !has_box(outline, card)
+                && !is_ranked(card)
+        }
         _ => false,
     };
     let sure = || found.cards.iter().filter(|card| !is_doubtful(card));
@@ -69,7 +90,7 @@ fn drop_statusless(outline: &Outline, found: &mut Found) {
 
 /// A few bullets like `✅ Sign-up works`, apart from tasks of a firmer form, report on those.
 fn drop_reports(outline: &Outline, found: &mut Found) {
-    let is_firm = |card: &Card| card.kind != CardKind::Item || card.has_id() || has_box(outline, card);
+    let is_firm = |card: &Card| is_firm(outline, card);
     let under_heading: Vec<bool> =
         found.columns.iter().map(|column| outline.lines[column.lines.start].level().is_some()).collect();
     let headings = headings(outline);
@@ -78,6 +99,7 @@ fn drop_reports(outline: &Outline, found: &mut Found) {
     let is_report = |card: &Card| {
         matches!(card.origin, Origin::Head | Origin::Column)
             && !is_firm(card)
+            && !is_ranked(card)
             && !card.column.is_some_and(|column| under_heading[column])
             && !firm_parts.contains(&part(card))
     };

@@ -2,14 +2,17 @@
 
 use crate::board::markdown::inline::before_brackets;
 use crate::board::status::Lexicon;
-use crate::board::vocabulary::{Group, Key, Meanings, is_chinese, is_letter, normalise};
+use crate::board::vocabulary::{Group, Key, Meanings, normalise};
 use crate::board::{State, id};
+
+/// Cells this long are as likely titles as longer ones.
+const TITLE_BYTES: usize = 12;
 
 pub struct Header {
     pub keys: Vec<Option<Key>>,
     pub is_about_tasks: bool,
-    /// Its rows are the project's phases or milestones.
-    pub lists_phases: bool,
+    /// It sums up tasks by phase, by day or by agent.
+    pub is_overview: bool,
 }
 
 impl Header {
@@ -28,8 +31,9 @@ impl Header {
         let mut header = Self::named(labels, &meanings);
 
         // In `| Task | Summary |` the first may hold IDs, and in `| Phase | Tasks |` the second counts.
+        let holds_ids = header.column(Key::Title).is_some_and(|title| mostly(title, &is_id));
         if let Some(title) = header.column(Key::Title) {
-            if mostly(title, &is_id) {
+            if holds_ids {
                 header.keys.iter_mut().filter(|key| **key == Some(Key::Id)).for_each(|key| *key = None);
                 header.keys[title] = Some(Key::Id);
             } else if mostly(title, &|cell| !cell.contains(char::is_alphabetic)) {
@@ -40,13 +44,25 @@ impl Header {
         header.fill(Key::Status, |at| {
             meanings[at].state().is_none_or(|state| state == State::Done) && mostly(at, &is_status)
         });
+        header.fill(Key::Status, |at| meanings[at].include(Group::StatusColumn) && filled(at).any(is_status));
         header.fill(Key::Id, |at| at == 0 && mostly(0, &|cell| is_id(cell) && !id::is_numeric(cell)));
         let has_id = header.has(Key::Id);
         // `| Name | Role | Status |` lists people.
         let is_roster = !is_titled && !has_id && meanings.iter().any(|label| label.role_key().is_some());
         let ends_in_owner = |label: &str| Group::Field(Key::Owner).ends(&normalise(before_brackets(label)));
         header.fill(Key::Owner, |at| meanings[at].include(Group::OwnerColumn) || ends_in_owner(labels[at]));
-        let unnamed = header.keys.iter().position(Option::is_none).or(header.column(Key::Notes));
+        let is_described = header.has(Key::Title) || header.has(Key::Summary);
+        let free = (0..labels.len()).rev().filter(|at| header.keys[*at].is_none());
+        // Of the columns that no header explains, the first that is more than a date or a short name.
+        let length = |at: &usize| {
+            filled(*at)
+                .filter(|cell| cell.contains(char::is_alphabetic))
+                .map(str::len)
+                .sum::<usize>()
+                .min(TITLE_BYTES * sample.len())
+        };
+        let is_named_task = |at: &usize| Group::Field(Key::Title).ends(&normalise(labels[*at]));
+        let unnamed = free.max_by_key(|at| (is_named_task(at), length(at))).or(header.column(Key::Notes));
         if let Some(title) =
             header.column(Key::Title).or(header.column(Key::Summary)).or(unnamed.filter(|_| has_id))
         {
@@ -63,7 +79,8 @@ impl Header {
             || has_id && header.has(Key::Owner)
             || header.column(Key::Status).is_none_or(|status| filled(status).any(is_status));
         header.is_about_tasks = header.has(Key::Title) && !is_other && !is_roster && is_plausible;
-        header.lists_phases = !is_titled && header.column(Key::Milestone) == Some(0);
+        let refers = holds_ids && !is_described && header.column(Key::Id) > Some(0);
+        header.is_overview = refers || !is_titled && header.column(Key::Milestone) == Some(0);
         header
     }
 
@@ -73,9 +90,9 @@ impl Header {
         let key =
             |(label, meanings): (&&str, &Meanings)| meanings.key().or(is_hash(label).then_some(Key::Id));
         let keys = labels.iter().zip(meanings).map(key).collect();
-        let mut header = Self { keys, is_about_tasks: false, lists_phases: false };
+        let mut header = Self { keys, is_about_tasks: false, is_overview: false };
         for (at, label) in labels.iter().enumerate() {
-            let part = key_of_a_part(label).filter(|key| !header.has(*key));
+            let part = Meanings::of_label(before_brackets(label)).key().filter(|key| !header.has(*key));
             header.keys[at] = header.keys[at].or(part);
         }
         // In `| # | ID |` the first only counts rows.
@@ -103,17 +120,4 @@ impl Header {
             self.keys[at] = Some(key);
         }
     }
-}
-
-/// `Task / Feature`, and `状态 Status`, which says one thing in two languages.
-fn key_of_a_part(label: &str) -> Option<Key> {
-    let label = before_brackets(label);
-    let in_script = |is_wanted: fn(char) -> bool| {
-        Meanings::of(
-            &label.chars().filter(|letter| !is_letter(*letter) || is_wanted(*letter)).collect::<String>(),
-        )
-        .key()
-    };
-    let translated = in_script(is_chinese).filter(|_| in_script(|letter| letter.is_ascii()).is_some());
-    translated.or_else(|| label.split(['/', '／', '&']).find_map(|part| Meanings::of(part).key()))
 }

@@ -7,7 +7,7 @@ use crate::board::card::{Lane, Source};
 use crate::board::markdown::inline::{before_brackets, checkbox, plain, unwrapped};
 use crate::board::markdown::outline::{Kind, Line, Outline};
 use crate::board::status::Status;
-use crate::board::vocabulary::{Group, is_letter};
+use crate::board::vocabulary::{Group, Key, is_letter, normalise};
 use crate::board::{State, StatusSource, id};
 
 /// By the index of the line that heads each.
@@ -52,6 +52,12 @@ pub fn label<'t>(line: &Line<'t>) -> Option<&'t str> {
     Some(name.trim_end_matches([':', '：']))
 }
 
+/// Whether a heading ranks the work under it: `P0`, `High priority`.
+pub fn is_priority(heading: &str) -> bool {
+    heading.split(|letter| !is_letter(letter)).any(id::is_priority)
+        || Group::Field(Key::Priority).ends(&normalise(before_brackets(heading)))
+}
+
 /// Where the columns are plain lists, a list between two of them or under a priority is one too.
 fn unmapped(outline: &Outline, lanes: &Lanes) -> Lanes {
     let lines = &outline.lines;
@@ -65,7 +71,7 @@ fn unmapped(outline: &Outline, lanes: &Lanes) -> Lanes {
     let is_lane = |at: &usize| {
         let (heading, topic) = (lines[*at].content, topic_of(lines[*at].content));
         let below = lines[at + 1..].iter().find(|line| line.kind != Kind::Blank);
-        ((first..last).contains(at) || heading.split(|letter| !is_letter(letter)).any(id::is_priority))
+        ((first..last).contains(at) || is_priority(heading))
             && ![Group::Aside, Group::Example, Group::Legend].into_iter().any(|group| topic.include(group))
             && below.is_some_and(|line| line.kind == Kind::Item && !line.content.contains([':', '：']))
     };

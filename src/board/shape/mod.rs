@@ -26,7 +26,7 @@ pub struct Found {
     pub cards: Vec<Card>,
     pub columns: Vec<Column>,
     pub tables: Vec<usize>,
-    /// The headers of tables that list phases.
+    /// The headers of tables that may only sum the tasks up.
     overviews: HashSet<usize>,
     /// The IDs of table rows, whose details may follow.
     listed: HashSet<String>,

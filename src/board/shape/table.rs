@@ -11,7 +11,7 @@ use crate::board::markdown::body::{Body, cell_value, is_aligned};
 use crate::board::markdown::field::{Field, Form, labelled};
 use crate::board::markdown::history;
 use crate::board::markdown::inline::{cell_lines, for_cell, from_cell};
-use crate::board::markdown::outline::{Kind, Outline, cells};
+use crate::board::markdown::outline::{Kind, Outline, cells, row_cells};
 use crate::board::vocabulary::{Group, Key, Meanings, says_nothing};
 use crate::board::{Edit, Entry, PassReason, State, id};
 
@@ -25,7 +25,7 @@ pub struct Table<'t> {
     labels: Vec<&'t str>,
     keys: Vec<Option<Key>>,
     is_about_tasks: bool,
-    lists_phases: bool,
+    is_overview: bool,
 }
 
 impl<'t> Table<'t> {
@@ -35,8 +35,8 @@ impl<'t> Table<'t> {
         let end = end_of(outline, header);
         let sample = outline.lines[header + 1..end].iter().filter(|line| line.kind == Kind::Row).take(SAMPLE);
         let sample: Vec<Vec<&str>> = sample.map(|row| cells(row.content)).collect();
-        let Header { keys, is_about_tasks, lists_phases } = Header::read(&labels, &sample, source.lexicon);
-        Self { header, end, labels, keys, is_about_tasks, lists_phases }
+        let Header { keys, is_about_tasks, is_overview } = Header::read(&labels, &sample, source.lexicon);
+        Self { header, end, labels, keys, is_about_tasks, is_overview }
     }
 
     pub fn column(&self, key: Key) -> Option<usize> {
@@ -114,10 +114,10 @@ pub fn read(source: Source, header: usize, scope: &Scope, found: &mut Found) -> 
         return table.end;
     }
     found.tables.push(header);
-    let is_overview = table.lists_phases || scope.topic == Topic::Phases && !is_sure;
+    let is_overview = table.is_overview || scope.topic == Topic::Phases && !is_sure;
     found.overviews.extend(is_overview.then_some(header));
     for at in (header + 2..table.end).filter(|at| outline.lines[*at].kind == Kind::Row) {
-        let row = cells(outline.lines[at].content);
+        let row = row_cells(outline.lines[at].content, table.labels.len());
         let filled = || {
             row.iter()
                 .map(|cell| cell.trim())
@@ -249,10 +249,13 @@ impl Syntax for Rows {
             }
             Some(notes) => within_cell(site, notes.value.end, format!("<br>{written}")),
             None => {
-                let rest = &text[site.card.head.start
-                    ..site.sheet.outline.span(site.sheet.outline.lines[site.card.lines.start].content).end];
-                let cell = cells(rest).first().map_or(0, |cell| cell.trim_end().len());
-                within_cell(site, site.card.head.start + cell, format!("<br>{written}"))
+                let (head, outline) = (&site.card.head, &site.sheet.outline);
+                let rest = &text[head.end..outline.span(outline.lines[site.card.lines.start].content).end];
+                let more = cells(rest)
+                    .first()
+                    .filter(|_| !rest.starts_with('|'))
+                    .map_or(0, |cell| cell.trim_end().len());
+                within_cell(site, head.end + more, format!("<br>{written}"))
             }
         }
     }

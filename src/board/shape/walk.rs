@@ -144,7 +144,10 @@ fn enter(
         (scope.topic, scope.setting.lane) = (Topic::Aside, None);
     } else if meanings.include(Group::Phases) {
         scope.topic = Topic::Phases;
-    } else if is_milestone(heading) || scope.setting.milestone.is_none() && scope.setting.lane.is_none() {
+    } else if is_milestone(heading)
+        || scope.setting.milestone.is_none()
+            && scope.setting.lane.as_ref().is_none_or(|lane| lane.column.is_none())
+    {
         scope.setting.milestone = Some(plain(heading));
     }
     scope

@@ -25,6 +25,7 @@ fn a_state_is_spelled_in_the_manner_of_the_boards_other_states() {
         ("`in-progress`", "`in-review`"),
         ("**To Do**", "**In Review**"),
         ("🔄 In progress", "👀 In review"),
+        ("已完成 (Done)", "待审核"),
         ("進行中", "待審核"),
         ("todo (after the frost)", "in review (after the frost)"),
     ];
@@ -52,6 +53,12 @@ fn a_box_says_what_it_can_and_a_mark_says_the_rest() {
         to_state("T1", State::InProgress),
         "- [~] T1 Sow\n- [~] T2 Reap\n",
     );
+}
+
+#[test]
+fn an_emoji_before_a_title_gives_way_to_an_emoji() {
+    let board = |emoji: &str| format!("- {emoji} T1 Sow\n- T2 Reap (doing)\n");
+    writes(&board("⬜"), to_state("T1", State::InProgress), &board("🔄"));
 }
 
 #[test]
@@ -100,6 +107,10 @@ fn an_owner_gets_an_at_sign_only_where_its_own_table_uses_them() {
 #[test]
 fn a_new_task_is_written_like_the_last_one_with_the_next_id() {
     adds("- [x] **T009**: Sow\n", "- [ ] **T010**: Mow\n");
+    adds("## Todo\n- [T-1](t1.md) - Sow\n", "- T-2 - Mow\n");
+    adds("# TODO\n- Sow\n", "- Mow\n");
+    adds("|ID|Task|State|\n|-|-|-|\n|**#7**|Sow|open|\n", "|**#8**|Mow|open|\n");
+    adds("|Task|State|\n|-|-|\n|K-7: Sow|open|\n", "|K-8: Mow|open|\n");
     adds("1. [x] Sow\n", "2. [ ] Mow\n");
     adds("- [x] 1. Sow\n  - [x] 1.1 Thinly\n", "- [ ] 2. Mow\n");
     adds("- [x] 1.9 Sow\n- [x] 1.10 Weed\n- [x] 2.1 Reap\n", "- [ ] 2.2 Mow\n");
