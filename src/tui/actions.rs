@@ -185,3 +185,32 @@ actions! {
         Repaint "repaint" "ctrl-l" ["repaint", "重绘"], ["Draw the screen afresh", "重绘屏幕"];
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tui::keymap::Keymap;
+
+    const MARK: &str = "<!-- The rest is generated from the table of actions. -->\n";
+
+    /// With `UPDATE_DOCS=1` it rewrites the page.
+    #[test]
+    fn the_key_reference_is_the_table() {
+        let (keymap, language) = (Keymap::default(), Language::English);
+        let row = |entry: &Entry| {
+            let keys: Vec<String> = keymap.keys(entry.action).iter().map(|key| format!("`{key}`")).collect();
+            format!("| {} | {} | `{}` |\n", keys.join(" "), entry.long(language), entry.name)
+        };
+        let section = |group: Group| {
+            let rows: String = TABLE.iter().filter(|entry| entry.group == group).map(row).collect();
+            format!("\n### {}\n\n| Keys | Action | Name |\n|---|---|---|\n{rows}", group.title(language))
+        };
+        let file = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/keys.md");
+        let page = std::fs::read_to_string(file).unwrap();
+        let wanted = [page.split_once(MARK).unwrap().0, MARK, &Group::ALL.map(section).concat()].concat();
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            std::fs::write(file, &wanted).unwrap();
+        }
+        assert_eq!(std::fs::read_to_string(file).unwrap(), wanted);
+    }
+}

@@ -91,7 +91,17 @@ impl fmt::Display for Key {
 enum Written {
     One(String),
     Digit(u8),
-    Several(Vec<String>),
+    Several(Vec<Written>),
+}
+
+impl Written {
+    fn names(self) -> Vec<String> {
+        match self {
+            Self::One(name) => vec![name],
+            Self::Digit(digit) => vec![digit.to_string()],
+            Self::Several(keys) => keys.into_iter().flat_map(Self::names).collect(),
+        }
+    }
 }
 
 /// For each row of the table, its keys.
@@ -117,8 +127,11 @@ impl Keymap {
     }
 
     fn parse(text: &str) -> Result<Self, Phrase> {
-        let changes: Option<BTreeMap<String, Written>> = serde_saphyr::from_str(text)
-            .map_err(|error| Phrase::verbatim(error.without_snippet().to_string()))?;
+        // Or `y` and `n` would be yes and no.
+        let options = serde_saphyr::options! { strict_booleans: true };
+        let changes: Option<BTreeMap<String, Written>> =
+            serde_saphyr::from_str_with_options(text, options)
+                .map_err(|error| Phrase::verbatim(error.without_snippet().to_string()))?;
         let mut keymap = Self::default();
         for (name, written) in changes.into_iter().flatten() {
             let entry = TABLE
@@ -132,11 +145,7 @@ impl Keymap {
                     entry.name
                 ));
             }
-            let names = match written {
-                Written::One(name) => vec![name],
-                Written::Digit(digit) => vec![digit.to_string()],
-                Written::Several(names) => names,
-            };
+            let names = written.names();
             let parse = |name: &String| {
                 Key::parse(name).ok_or_else(|| {
                     phrase!(

@@ -16,4 +16,5 @@ mod patrol;
 mod reading;
 mod rights;
 mod sandbox;
+mod screen;
 mod stop;

@@ -18,7 +18,7 @@ use self::sandbox::SandboxSetting;
 pub use self::sandbox::{Engine, Network, Sandbox};
 pub use self::values::CommandLine;
 use self::values::Span;
-use crate::board::{self, Place, RepoPath, Role, RoleName, Statuses, Tree};
+use crate::board::{self, Place, RepoPath, Role, Statuses, Tree};
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, listed, phrase};
 use crate::rules::CONFIG_FILE;

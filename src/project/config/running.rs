@@ -154,3 +154,41 @@ impl Config {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::board::Language;
+    use crate::project::config::{AgentProgram, Duty, Engine, Network};
+
+    fn complaint(text: &str) -> String {
+        Config::parse(Some(text)).unwrap_err().describe(Language::English)
+    }
+
+    #[test]
+    fn values_are_read_as_people_type_them() {
+        let text = "check: true\nsandbox: {memory: 2GiB, network: off}\nroles:\n- name: Verifier-2\n  command: [sleep, 5, no]\n  \
+                    max_tokens_per_task: 1.5M\n  sandbox: bwrap\n";
+        let config = Config::parse(Some(text)).unwrap();
+        let role = config.role(&"verifier-2".into()).unwrap();
+        assert_eq!(config.check.as_ref().unwrap().argv(), ["sh", "-c", "true"]);
+        assert_eq!(
+            role.program(),
+            Some(AgentProgram::Command(["sleep", "5", "no"].map(String::from).into()))
+        );
+        assert_eq!((role.duty(), role.max_tokens_per_task()), (Duty::Verifier, Some(1_500_000)));
+        let sandbox = config.sandbox_of(&role.name);
+        assert_eq!(
+            (sandbox.engine, sandbox.memory, sandbox.network),
+            (Engine::Bwrap, Some(2 << 30), Network::Off)
+        );
+    }
+
+    #[test]
+    fn a_misspelled_key_or_tool_is_named_with_its_line_and_the_nearest() {
+        let key = complaint("sandbox:\n  memry: 1g\n");
+        assert!(key.contains("helmroom.yaml:2") && key.contains("`memory`"), "{key}");
+        let tool = complaint("roles:\n- name: web\n  tools: [shel]\n");
+        assert!(tool.contains("helmroom.yaml:3") && tool.contains("`shell`"), "{tool}");
+    }
+}

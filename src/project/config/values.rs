@@ -3,14 +3,43 @@
 use std::time::Duration;
 
 use jiff::SignedDuration;
-use serde::{Deserialize, Serialize};
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// A line for the shell, or a program and its arguments.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged, expecting = "a command line, or a list of a program and its arguments")]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
 pub enum CommandLine {
     Shell(String),
     Argv(Vec<String>),
+}
+
+// By hand, so that `true` and the 5 of `[sleep, 5]` stay words.
+impl<'de> Deserialize<'de> for CommandLine {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct LineOrWords;
+        impl<'de> Visitor<'de> for LineOrWords {
+            type Value = CommandLine;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.write_str("a command line, or a list of a program and its arguments")
+            }
+
+            fn visit_bool<E: serde::de::Error>(self, program: bool) -> Result<CommandLine, E> {
+                self.visit_str(&program.to_string())
+            }
+
+            fn visit_str<E: serde::de::Error>(self, line: &str) -> Result<CommandLine, E> {
+                Ok(CommandLine::Shell(line.to_owned()))
+            }
+
+            fn visit_seq<S: SeqAccess<'de>>(self, words: S) -> Result<CommandLine, S::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(words)).map(CommandLine::Argv)
+            }
+        }
+        deserializer.deserialize_any(LineOrWords)
+    }
 }
 
 impl CommandLine {

@@ -37,10 +37,6 @@ const GENERATED_ENDINGS: [&str; 7] =
     [".lock", ".min.js", ".min.css", ".js.map", ".css.map", ".pb.go", "_pb2.py"];
 
 impl Review {
-    pub fn has_changes(&self) -> bool {
-        !self.files.is_empty() || !self.uncommitted.is_empty()
-    }
-
     pub fn why_empty(&self, task: &Task) -> Phrase {
         let (id, target) = (&task.id, &self.work.target.name);
         let has_board_commits = self.work.steps.iter().any(|step| !step.board_files.is_empty());

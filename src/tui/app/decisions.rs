@@ -136,6 +136,7 @@ impl App {
                 }
             }
             project::Action::Add | project::Action::Undo => {
+                self.restore_spent_draft(id.as_ref());
                 self.awaited = id;
                 self.arrange();
             }

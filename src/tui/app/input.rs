@@ -40,6 +40,7 @@ impl App {
         }
         match self.dialog {
             _ if had_notice && key.code == KeyCode::Esc => {}
+            _ if action == Some(Action::Repaint) && !is_letter => self.act(Action::Repaint),
             Some(Dialog::Field(_)) => self.press_in_field(event),
             Some(Dialog::Menu(_)) => self.press_in_menu(event, action),
             Some(Dialog::Help { .. }) => self.press_in_help(action),

@@ -155,12 +155,14 @@ impl App {
             );
             MenuItem::new(label, Choice::Perform(Operation::Resume(role)))
         };
+        let mut stops = self.snapshot.stops();
+        stops.retain(|role| role.is_none() || !self.snapshot.is_team_stopped());
         let body =
             language.pick("Agents go on working once the stop is lifted.", "解除停止后，成员会继续工作。");
         self.question(
             language.pick("Resume?", "解除停止？"),
             vec![body.to_owned()],
-            self.snapshot.stops().into_iter().map(item).collect(),
+            stops.into_iter().map(item).collect(),
         )
     }
 

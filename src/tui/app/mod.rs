@@ -111,6 +111,8 @@ pub struct App {
     /// From when on the changes that wait for their commit are worth a word.
     commit_due: Option<Timestamp>,
     drafts: BTreeMap<TaskId, ReviewDraft>,
+    /// What the latest rejection used up, which its undo gives back.
+    spent_draft: Option<(TaskId, ReviewDraft)>,
     /// For each task, the commits that have been on the screen.
     shown: HashMap<TaskId, Vec<ObjectId>>,
     /// A task that was just added, to be selected once the board has it.
@@ -148,6 +150,7 @@ impl App {
             drawn: Drawn::default(),
             commit_due: Some(now),
             drafts: drafts.unwrap_or_default(),
+            spent_draft: None,
             shown: HashMap::new(),
             awaited: None,
             effects: Vec::new(),

@@ -111,7 +111,20 @@ impl App {
         Operation::Task(task, request)
     }
 
+    /// Unless something else has been typed since.
+    pub(super) fn restore_spent_draft(&mut self, undone: Option<&TaskId>) {
+        let Some((task, spent)) = self.spent_draft.take_if(|(task, _)| Some(&*task) == undone) else {
+            return;
+        };
+        self.change_draft(&task, |draft| {
+            if draft.texts.is_empty() && draft.comments.is_empty() {
+                (draft.texts, draft.comments) = (spent.texts, spent.comments);
+            }
+        });
+    }
+
     pub(super) fn forget_typed(&mut self, key: &DraftKey) {
+        self.spent_draft = (key.name == REJECTION).then(|| (key.task.clone(), self.draft(Some(&key.task))));
         self.change_draft(&key.task, |draft| {
             draft.texts.remove(key.name);
             draft.comments.retain(|_| key.name != REJECTION);

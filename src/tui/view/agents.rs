@@ -123,8 +123,12 @@ enum Size {
 fn pane(canvas: &mut Canvas, area: Rect, app: &App, at: usize, size: Size) {
     let (name, language) = (&app.panes.names[at], app.language);
     let activity = Activity::of(app, name);
-    let age =
-        app.last_active(name).map(|then| Age::between(then, app.now).label(language)).unwrap_or_default();
+    // A stop writes to the card, which is no sign of life.
+    let age = app
+        .last_active(name)
+        .filter(|_| activity != Activity::Stopped)
+        .map(|then| Age::between(then, app.now).label(language))
+        .unwrap_or_default();
     let word =
         if size == Size::Strip && activity == Activity::Working { "" } else { activity.word(language) };
     let title = text::dotted([

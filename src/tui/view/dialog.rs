@@ -9,7 +9,7 @@ use super::text::{self, line, span};
 use super::{Region, Target, theme};
 use crate::board::{Language, TaskId};
 use crate::phrase::{plural, say};
-use crate::tui::app::{App, Notice};
+use crate::tui::app::{App, Dialog, Notice};
 use crate::tui::state::field::{Field, Purpose};
 use crate::tui::state::menu::{Menu, MenuItem};
 
@@ -66,6 +66,29 @@ pub fn field(canvas: &mut Canvas, body: Rect, footer: Rect, field: &Field, app: 
         canvas.put(inset(room), &line("/", theme::FOCUS));
         return text_area(canvas, Rect { x: room.x + 2, width: room.width - 2, ..room }, field);
     }
+    let (title, about, height) = measure(body, field, app);
+    let area = Rect { y: body.bottom() - height, height, ..body };
+    let inside = inset(canvas.popup(area, line(title, theme::STRONG), theme::FOCUS));
+    canvas.put_all(inside, &about);
+    text_area(
+        canvas,
+        Rect { height: inside.height.saturating_sub(rows(about.len())), ..row(inside, about.len()) },
+        field,
+    );
+}
+
+/// The part of `body` that an open field leaves free.
+pub fn above_field(body: Rect, app: &App) -> Rect {
+    match &app.dialog {
+        Some(Dialog::Field(field)) if field.purpose != Purpose::Search => {
+            Rect { height: body.height - measure(body, field, app).2, ..body }
+        }
+        _ => body,
+    }
+}
+
+/// Its title, the lines above the text, and its height.
+fn measure(body: Rect, field: &Field, app: &App) -> (String, Vec<Line<'static>>, u16) {
     let (title, about) = describe(&field.purpose, app);
     let width = usize::from(body.width - 4);
     let about: Vec<Line> = about
@@ -78,14 +101,7 @@ pub fn field(canvas: &mut Canvas, body: Rect, footer: Rect, field: &Field, app: 
     let height = rows(about.len() + (typed + 1).max(FIELD_ROWS) + 2)
         .min((body.height * 2 / 3).max(rows(about.len() + 3)))
         .min(body.height);
-    let area = Rect { y: body.bottom() - height, height, ..body };
-    let inside = inset(canvas.popup(area, line(title, theme::STRONG), theme::FOCUS));
-    canvas.put_all(inside, &about);
-    text_area(
-        canvas,
-        Rect { height: inside.height.saturating_sub(rows(about.len())), ..row(inside, about.len()) },
-        field,
-    );
+    (title, about, height)
 }
 
 /// The terminal's cursor goes where the text area would draw its own, since an input method follows it.

@@ -103,7 +103,7 @@ pub fn draw(frame: &mut Frame, app: &App) -> Drawn {
     chrome::draw_bars(&mut canvas, bar_area, app, bars);
     match app.context() {
         Context::Board => board::draw(&mut canvas, body, app),
-        Context::Review => review::draw(&mut canvas, body, app),
+        Context::Review => review::draw(&mut canvas, dialog::above_field(body, app), app),
         Context::Agents => agents::draw(&mut canvas, body, app),
         Context::Plan => plan::draw(&mut canvas, body, app),
         Context::Timeline => timeline::draw(&mut canvas, body, app),

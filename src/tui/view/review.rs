@@ -11,12 +11,14 @@ use crate::board::{EntryKind, Task};
 use crate::phrase::say;
 use crate::project::ReviewDraft;
 use crate::tui::actions::Action;
-use crate::tui::app::App;
+use crate::tui::app::{App, Dialog};
 use crate::tui::state::Query;
 use crate::tui::state::diff::Part;
 use crate::tui::state::reading::{Reading, Subject, is_viewed};
 
 const ROOM_FOR_SIDE: u16 = 110;
+/// With fewer rows than this above a field, the diff gets them all.
+const ROOM_WHILE_TYPING: u16 = 20;
 
 pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
     let Some(reading) = app.reading() else {
@@ -28,7 +30,10 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
         );
     };
     let draft = app.draft(reading.task());
-    let changes = if app.is_zoomed {
+    let is_cramped = area.width < ROOM_FOR_SIDE
+        && area.height < ROOM_WHILE_TYPING
+        && matches!(app.dialog, Some(Dialog::Field(_)));
+    let changes = if app.is_zoomed || is_cramped {
         area
     } else if area.width >= ROOM_FOR_SIDE {
         let [side, changes] =

@@ -197,7 +197,8 @@ fn break_up(line: &Line, width: usize, at_words: bool) -> Vec<Line<'static>> {
             .filter(|_| at_words && edge < count)
             .find(|at| glyphs.may_break_before(*at));
         let end = word_end.unwrap_or(edge);
-        lines.push(glyphs.line(start..end));
+        let last_ink = (start..end).rfind(|at| !at_words || glyphs.symbol(*at) != " ");
+        lines.push(glyphs.line(start..last_ink.map_or(start, |at| at + 1)));
         start = (end..count).find(|at| !at_words || glyphs.symbol(*at) != " ").unwrap_or(count);
         if start == count {
             return lines;

@@ -1,0 +1,51 @@
+//! However the control room ends, the terminal is given back and nothing is left behind.
+
+use std::io::Read;
+
+use portable_pty::{CommandBuilder, PtySize, native_pty_system};
+use rustix::process::Signal;
+
+use super::Room;
+use crate::sandbox::{PROGRAM, Sandbox, wait_until};
+
+#[test]
+fn quitting_and_signals_restore_the_terminal() {
+    let team = Sandbox::team();
+    for signal in [None, Some(Signal::TERM), Some(Signal::INT), Some(Signal::HUP)] {
+        let mut room = Room::open(&team);
+        assert!(room.screen().alternate_screen() && room.screen().bracketed_paste());
+        match signal {
+            Some(signal) => room.signal(signal),
+            None => _ = room.press("q"),
+        }
+        assert_eq!(room.exit_code(), 0);
+        room.until("a plain terminal", |_| {
+            let screen = room.screen();
+            let has_mouse = screen.mouse_protocol_mode() != vt100::MouseProtocolMode::None;
+            !(screen.alternate_screen() || screen.bracketed_paste() || screen.hide_cursor() || has_mouse)
+        });
+    }
+    assert_eq!((team.status(), team.subjects().len()), (String::new(), 1));
+}
+
+#[test]
+fn a_decision_made_just_before_quitting_is_committed() {
+    let team = Sandbox::team();
+    assert_eq!(Room::open(&team).press("aq").exit_code(), 0);
+    super::committed(&team, "Approve T102");
+}
+
+#[test]
+fn it_exits_when_its_terminal_closes_even_without_a_signal() {
+    let team = Sandbox::team();
+    let pair = native_pty_system().openpty(PtySize::default()).unwrap();
+    let mut command = CommandBuilder::new(PROGRAM);
+    command.cwd(&team.root);
+    command.env_clear();
+    command.set_controlling_tty(false);
+    team.environment().into_iter().for_each(|(name, value)| command.env(name, value));
+    let mut child = pair.slave.spawn_command(command).unwrap();
+    pair.master.try_clone_reader().unwrap().read_exact(&mut [0; 200]).unwrap();
+    drop(pair);
+    wait_until("the control room ends", || child.try_wait().unwrap().is_some());
+}

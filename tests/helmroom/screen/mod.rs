@@ -1,0 +1,180 @@
+//! The control room, driven through a real terminal.
+
+mod deciding;
+mod ending;
+mod pictures;
+mod reviewing;
+mod watching;
+
+use std::io::{Read, Write};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+
+use crate::sandbox::{PROGRAM, Sandbox, wait_until};
+
+pub const ENTER: &str = "\r";
+pub const DOWN: &str = "\x1b[B";
+pub const STOP: &str = "\x18";
+
+/// Only a test that is failing waits this long.
+const PATIENCE: Duration = Duration::from_secs(15);
+
+pub struct Room {
+    child: Box<dyn Child + Send + Sync>,
+    terminal: Box<dyn MasterPty + Send>,
+    keyboard: Box<dyn Write + Send>,
+    output: Arc<Mutex<Output>>,
+}
+
+struct Output {
+    parser: vt100::Parser,
+    bytes: Vec<u8>,
+}
+
+fn size((cols, rows): (u16, u16)) -> PtySize {
+    PtySize { rows, cols, ..PtySize::default() }
+}
+
+impl Room {
+    pub fn open(sandbox: &Sandbox) -> Self {
+        Self::open_with(sandbox, (80, 24), &[])
+    }
+
+    /// Returns once the files are being watched.
+    pub fn open_with(sandbox: &Sandbox, cells: (u16, u16), variables: &[(&str, &str)]) -> Self {
+        let room = Self::start(sandbox, cells, variables);
+        room.sees("· main");
+        room
+    }
+
+    pub fn start(sandbox: &Sandbox, cells: (u16, u16), variables: &[(&str, &str)]) -> Self {
+        let pair = native_pty_system().openpty(size(cells)).unwrap();
+        let mut command = CommandBuilder::new(PROGRAM);
+        command.cwd(&sandbox.root);
+        command.env_clear();
+        sandbox.environment().into_iter().for_each(|(name, value)| command.env(name, value));
+        variables
+            .iter()
+            .chain(&[("TERM", "xterm-256color")])
+            .for_each(|(name, value)| command.env(name, value));
+        let child = pair.slave.spawn_command(command).unwrap();
+        let output = Arc::new(Mutex::new(Output {
+            parser: vt100::Parser::new(cells.1, cells.0, 0),
+            bytes: Vec::new(),
+        }));
+        let (mut reader, shared) = (pair.master.try_clone_reader().unwrap(), output.clone());
+        std::thread::spawn(move || {
+            let mut chunk = vec![0; 1 << 16];
+            while let Ok(count @ 1..) = reader.read(&mut chunk) {
+                let mut output = shared.lock().unwrap();
+                output.parser.process(&chunk[..count]);
+                output.bytes.extend(&chunk[..count]);
+            }
+        });
+        Self { child, keyboard: pair.master.take_writer().unwrap(), terminal: pair.master, output }
+    }
+
+    pub fn press(&mut self, keys: &str) -> &mut Self {
+        self.keyboard.write_all(keys.as_bytes()).unwrap();
+        self
+    }
+
+    /// Esc alone, waiting for `gone` to go, since a key right behind it would make it Alt.
+    #[track_caller]
+    pub fn escape(&mut self, gone: &str) -> &mut Self {
+        self.sees(gone);
+        self.press("\x1b").loses(gone);
+        self
+    }
+
+    pub fn paste(&mut self, text: &str) -> &mut Self {
+        self.press(&format!("\x1b[200~{text}\x1b[201~"))
+    }
+
+    #[track_caller]
+    pub fn click(&mut self, words: &str) -> &mut Self {
+        self.sees(words);
+        let text = self.text();
+        let (row, column) = text
+            .lines()
+            .enumerate()
+            .find_map(|(row, line)| Some((row, line[..line.find(words)?].chars().count())))
+            .unwrap();
+        self.press(&format!("\x1b[<0;{0};{1}M\x1b[<0;{0};{1}m", column + 1, row + 1))
+    }
+
+    /// Only the program is told, since the emulator cannot take the smallest sizes.
+    pub fn resize(&self, cells: (u16, u16)) {
+        self.terminal.resize(size(cells)).unwrap();
+    }
+
+    pub fn screen(&self) -> vt100::Screen {
+        self.output.lock().unwrap().parser.screen().clone()
+    }
+
+    pub fn text(&self) -> String {
+        let screen = self.screen();
+        screen.rows(0, screen.size().1).map(|row| row.trim_end().to_owned() + "\n").collect()
+    }
+
+    pub fn bytes(&self) -> String {
+        String::from_utf8_lossy(&self.output.lock().unwrap().bytes).into_owned()
+    }
+
+    #[track_caller]
+    pub fn sees(&self, words: &str) -> &Self {
+        self.until(words, |text| text.contains(words))
+    }
+
+    #[track_caller]
+    pub fn loses(&self, words: &str) -> &Self {
+        self.until(&format!("no {words}"), |text| !text.contains(words))
+    }
+
+    #[track_caller]
+    pub fn until(&self, what: &str, holds: impl Fn(&str) -> bool) -> &Self {
+        let started = Instant::now();
+        while !holds(&self.text()) {
+            assert!(started.elapsed() < PATIENCE, "gave up waiting for {what:?} in\n{}", self.text());
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        self
+    }
+
+    pub fn signal(&self, signal: rustix::process::Signal) {
+        let id = rustix::process::Pid::from_raw(self.child.process_id().unwrap().cast_signed()).unwrap();
+        rustix::process::kill_process(id, signal).unwrap();
+    }
+
+    pub fn exit_code(&mut self) -> u32 {
+        wait_until("the control room ends", || self.child.try_wait().unwrap().is_some());
+        self.child.wait().unwrap().exit_code()
+    }
+}
+
+impl Drop for Room {
+    fn drop(&mut self) {
+        if self.child.try_wait().is_ok_and(|status| status.is_none()) {
+            self.signal(rustix::process::Signal::KILL);
+            let _ = self.child.wait();
+        }
+    }
+}
+
+/// The team, with a commit for T102, which awaits its verdict.
+pub fn team_with_work() -> Sandbox {
+    let team = Sandbox::team();
+    team.commit_file(
+        "apps/web/list.js",
+        "export const PAGE_SIZE = 25;\nexport const FILTER = \"author\";\n",
+        "T102: filter",
+    );
+    team
+}
+
+#[track_caller]
+pub fn committed(sandbox: &Sandbox, subject: &str) {
+    wait_until(subject, || sandbox.subjects()[0].starts_with(subject) && sandbox.status().is_empty());
+}

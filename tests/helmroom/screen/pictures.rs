@@ -1,0 +1,76 @@
+//! Each view, at three sizes and in both languages. `INSTA_UPDATE=always` rewrites the snapshots.
+
+use std::time::{Duration, SystemTime};
+
+use super::Room;
+use crate::sandbox::Sandbox;
+
+/// The same commits on every machine, and logs that never age.
+fn frozen(fixture: &str) -> Sandbox {
+    let project = Sandbox::repository();
+    let commit = |subject: &str| {
+        project.git(&["add", "--all"]);
+        let dates = ["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"].map(|name| (name, "2020-03-02T14:10:00Z"));
+        assert!(
+            project
+                .command("git", &["commit", "--quiet", "-m", subject])
+                .envs(dates)
+                .status()
+                .unwrap()
+                .success()
+        );
+    };
+    project.copy(fixture);
+    project.write("apps/web/list.js", "export function page(books) {\n  return books.slice(0, 20);\n}\n");
+    commit("Start");
+    project.write("apps/web/list.js", "// 按作者筛选\nexport function page(books, author) {\n  return books.filter(by(author)).slice(0, 20);\n}\n");
+    commit("T102: filter");
+    for file in project.git(&["ls-files"]).lines() {
+        std::fs::File::open(project.path(file))
+            .unwrap()
+            .set_modified(SystemTime::now() + Duration::from_hours(1))
+            .unwrap();
+    }
+    project
+}
+
+/// Ctrl-L repaints, and the cursor is hidden or placed only once a frame is whole.
+fn whole_frame(room: &mut Room) -> String {
+    let start = room.bytes().len();
+    room.press("\x0c");
+    room.until("a whole frame", |_| {
+        room.bytes()[start..].split_once("\x1b[2J").is_some_and(|(_, frame)| frame.contains("\x1b[?25"))
+    });
+    room.text()
+}
+
+fn pictures(language: &str, fixture: &str, help: &str) {
+    let project = frozen(fixture);
+    for cells in [(50, 15), (80, 24), (140, 36)] {
+        let mut room = Room::open_with(&project, cells, &[("LANG", language)]);
+        let views = [
+            ("1", "+3 −2"),
+            ("2", "@@"),
+            ("i", ".md:"),
+            ("3", "╭"),
+            ("4", "█"),
+            ("5", "T102: filter"),
+            ("1?", help),
+        ];
+        let screens = views.map(|(keys, sign)| {
+            room.press(keys).sees(sign);
+            whole_frame(&mut room)
+        });
+        insta::assert_snapshot!(format!("{}_{}x{}", &language[..2], cells.0, cells.1), screens.join("\n"));
+    }
+}
+
+#[test]
+fn in_english() {
+    pictures("en_US.UTF-8", "team", "Everywhere");
+}
+
+#[test]
+fn in_chinese() {
+    pictures("zh_CN.UTF-8", "boards/team-zh", "通用");
+}
