@@ -1,8 +1,11 @@
 //! A board's own explanation of its marks and words.
 
+use std::collections::HashSet;
+
 use super::markdown::field::labelled;
 use super::markdown::inline::{before_brackets, checkbox, leading_emoji, unwrapped};
-use super::markdown::outline::{Kind, Outline, after_bullet, cells};
+use super::markdown::outline::{Kind, Line, Outline, after_bullet, cells};
+use super::shape::topic_of;
 use super::status::{Lexicon, StatusSource};
 use super::vocabulary::{Group, Key, Meanings, is_emoji, is_letter};
 
@@ -22,11 +25,15 @@ pub fn read(outline: &Outline, lexicon: &mut Lexicon) -> Vec<bool> {
         };
         let label = || labelled(line.content).filter(|label| label.meanings.include(Group::Legend));
         let end = match line.kind {
-            Kind::Heading(_) if Group::Legend.has(before_brackets(line.content)) => {
+            Kind::Heading(_) if topic_of(line.content).include(Group::Legend) => {
                 let start = run_of(at + 1, &[Kind::Blank, Kind::Text, Kind::Quote]);
                 run_of(start, &[Kind::Item, Kind::Header, Kind::Divider, Kind::Row])
             }
             Kind::Header if is_legend_header(line.content) => run_of(at + 1, &[Kind::Divider, Kind::Row]),
+            Kind::Item if at == 0 || lines[at - 1].kind != Kind::Item => {
+                let end = run_of(at, &[Kind::Item]);
+                if explains_marks(&lines[at..end], lexicon) { end } else { at }
+            }
             Kind::Text | Kind::Quote if in_preamble || line.kind == Kind::Text && line.indent == 0 => {
                 match label() {
                     Some(label) if label.value.is_empty() => {
@@ -51,6 +58,20 @@ pub fn read(outline: &Outline, lexicon: &mut Lexicon) -> Vec<bool> {
         at = end.max(at + 1);
     }
     is_legend
+}
+
+/// A list of marks that are all different, most with nothing but a status word, needs no heading to be a legend.
+fn explains_marks(items: &[Line], lexicon: &Lexicon) -> bool {
+    let mut marks = HashSet::new();
+    let mut words = 0;
+    for item in items {
+        let (mark, rest) = checkbox(item.content).unwrap_or_else(|| leading_emoji(item.content));
+        if mark.is_empty() || !marks.insert(mark) {
+            return false;
+        }
+        words += usize::from(lexicon.lookup(before_brackets(rest)).is_some());
+    }
+    words > 1 && words * 2 >= items.len()
 }
 
 fn is_legend_header(header: &str) -> bool {

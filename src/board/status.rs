@@ -244,7 +244,8 @@ impl Lexicon {
         };
         self.leading_word(heading).filter(|status| !names_task(status)).or_else(|| {
             let name = heading.split(['(', '（']).next().filter(|name| name.len() <= LONGEST_WORD)?;
-            let (state, source) = self.within_name(&normalise(name.split(" - ").next()?))?;
+            let (state, source) =
+                self.within_name(&normalise(name.split(" - ").next()?.split('的').next()?))?;
             Some(Status { state, source, value: heading, word: heading })
         })
     }

@@ -141,6 +141,7 @@ impl Body {
         };
         let lists_tasks = header.iter().any(|cell| Meanings::of(cell).key() == Some(Key::Title));
         if keys > 1
+            && keys * 2 >= header.len()
             && end == at + 3
             && !lists_tasks
             && (header.len() > 2 || Meanings::of(header[0]).key() != Some(Key::Summary))

@@ -6,6 +6,7 @@ use std::mem::discriminant;
 use super::Found;
 use super::lanes::is_priority;
 use crate::board::card::{Card, CardKind, Origin};
+use crate::board::markdown::field::Field;
 use crate::board::markdown::inline::{before_brackets, checkbox};
 use crate::board::markdown::outline::Outline;
 use crate::board::vocabulary::{Group, Key, normalise};
@@ -49,7 +50,9 @@ fn headings(outline: &Outline) -> Vec<usize> {
 fn drop_overviews(found: &mut Found) {
     let overviews = std::mem::take(&mut found.overviews);
     let is_phase = |card: &Card| matches!(card.kind, CardKind::Row(header) if overviews.contains(&header));
-    if found.cards.iter().any(|card| !is_phase(card) && card.origin != Origin::Nothing) {
+    if found.cards.iter().any(|card| {
+        !is_phase(card) && (card.origin != Origin::Nothing || matches!(card.kind, CardKind::Row(_)))
+    }) {
         found.pass_over(PassReason::Aside, is_phase);
         found.tables.retain(|header| !overviews.contains(header));
     }
@@ -71,6 +74,12 @@ fn drop_statusless(outline: &Outline, found: &mut Found) {
                 && card.fields.is_empty()
                 && !has_box(outline, card)
                 && !is_ranked(card)
+        }
+        // A mark that one row got says nothing of the other rows and tables.
+        Origin::Field => {
+            matches!(card.kind, CardKind::Row(_))
+                && card.column.is_none()
+                && card.fields_for(Key::Status).all(Field::is_in_head)
         }
         _ => false,
     };

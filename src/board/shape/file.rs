@@ -3,6 +3,7 @@
 use super::{Found, Syntax, section};
 use crate::board::card::{Card, CardKind, Lane, Origin, Parts, Setting, Source};
 use crate::board::edit::{Site, Value};
+use crate::board::layout::Tool;
 use crate::board::markdown::body::Body;
 use crate::board::markdown::field::Form;
 use crate::board::markdown::front_matter;
@@ -107,8 +108,10 @@ impl Syntax for Files {
             return vec![sheet.insert_lines(site.card.own_end, &lines.collect::<Vec<_>>())];
         }
         let usual = sheet.usual_field(value.key).filter(|(_, field)| field.form == Form::Yaml);
-        let label =
-            usual.map_or_else(|| yaml_key(value.key), |(page, field)| &page.text[field.label.clone()]);
+        let label = usual.map_or_else(
+            || yaml_key(value.key, sheet.board.sources.tool.as_ref()),
+            |(page, field)| &page.text[field.label.clone()],
+        );
         let model = usual.map_or("", |(page, field)| &page.text[field.value.clone()]);
         let is_listed = usual.is_some_and(|(_, field)| !field.items.is_empty());
         vec![sheet.insert_lines(
@@ -122,8 +125,11 @@ impl Syntax for Files {
     }
 }
 
-fn yaml_key(key: Key) -> &'static str {
+fn yaml_key(key: Key, tool: Option<&Tool>) -> &'static str {
+    let is_kanban_md = tool.map(|tool| tool.counter.is_some());
     match key {
+        Key::Labels if is_kanban_md == Some(true) => "tags",
+        Key::Depends if is_kanban_md == Some(false) => "dependencies",
         Key::Owner => "assignee",
         Key::Depends => "depends_on",
         other => Group::Field(other).word(Language::English),

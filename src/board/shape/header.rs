@@ -13,6 +13,8 @@ pub struct Header {
     pub is_about_tasks: bool,
     /// It sums up tasks by phase, by day or by agent.
     pub is_overview: bool,
+    /// A header names the column of titles.
+    pub is_described: bool,
 }
 
 impl Header {
@@ -51,7 +53,7 @@ impl Header {
         let is_roster = !is_titled && !has_id && meanings.iter().any(|label| label.role_key().is_some());
         let ends_in_owner = |label: &str| Group::Field(Key::Owner).ends(&normalise(before_brackets(label)));
         header.fill(Key::Owner, |at| meanings[at].include(Group::OwnerColumn) || ends_in_owner(labels[at]));
-        let is_described = header.has(Key::Title) || header.has(Key::Summary);
+        header.is_described = header.has(Key::Title) || header.has(Key::Summary);
         let free = (0..labels.len()).rev().filter(|at| header.keys[*at].is_none());
         // Of the columns that no header explains, the first that is more than a date or a short name.
         let length = |at: &usize| {
@@ -79,7 +81,7 @@ impl Header {
             || has_id && header.has(Key::Owner)
             || header.column(Key::Status).is_none_or(|status| filled(status).any(is_status));
         header.is_about_tasks = header.has(Key::Title) && !is_other && !is_roster && is_plausible;
-        let refers = holds_ids && !is_described && header.column(Key::Id) > Some(0);
+        let refers = holds_ids && !header.is_described && header.column(Key::Id) > Some(0);
         header.is_overview = refers || !is_titled && header.column(Key::Milestone) == Some(0);
         header
     }
@@ -90,7 +92,7 @@ impl Header {
         let key =
             |(label, meanings): (&&str, &Meanings)| meanings.key().or(is_hash(label).then_some(Key::Id));
         let keys = labels.iter().zip(meanings).map(key).collect();
-        let mut header = Self { keys, is_about_tasks: false, is_overview: false };
+        let mut header = Self { keys, is_about_tasks: false, is_overview: false, is_described: false };
         for (at, label) in labels.iter().enumerate() {
             let part = Meanings::of_label(before_brackets(label)).key().filter(|key| !header.has(*key));
             header.keys[at] = header.keys[at].or(part);

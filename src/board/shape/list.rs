@@ -62,6 +62,7 @@ fn read_item(
         Topic::Example => Some(PassReason::Example),
         Topic::Aside if !has_box => Some(PassReason::Aside),
         _ => {
+            found.listed.insert(card.task.id.to_string());
             found.cards.push(card);
             let mut next = at;
             for subtask in subtasks {

@@ -12,7 +12,7 @@ mod lanes;
 mod walk;
 
 pub use columns::Column;
-pub use walk::walk;
+pub use walk::{topic_of, walk};
 
 use std::collections::HashSet;
 
@@ -28,7 +28,7 @@ pub struct Found {
     pub tables: Vec<usize>,
     /// The headers of tables that may only sum the tasks up.
     overviews: HashSet<usize>,
-    /// The IDs of table rows, whose details may follow.
+    /// The IDs of rows and items, whose details may follow.
     listed: HashSet<String>,
     pub passed_over: Vec<(usize, PassReason)>,
     pub faults: Vec<(ProblemKind, usize)>,

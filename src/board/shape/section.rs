@@ -25,7 +25,7 @@ pub fn read(source: Source, at: usize, scope: &Scope, lanes: &Lanes, found: &mut
         return None;
     }
     let section_end = outline.section_end(at, line.level()?);
-    let subtask = (at + 1..section_end).find(|at| is_task_heading(source, *at));
+    let subtask = (at + 1..section_end).find(|at| is_task_heading(source, *at, head.id));
     let end = outline.trimmed_end(at..subtask.unwrap_or(section_end));
     let body = Body::read(outline, at + 1..end);
     let (has_box, has_steps) = (head.checkbox.is_some(), !body.steps.is_empty());
@@ -91,7 +91,7 @@ fn starts_with_list(block: &[Line]) -> bool {
 }
 
 /// Whether a sub-heading starts a task or a column of its own, rather than a part of the task above.
-fn is_task_heading(source: Source, at: usize) -> bool {
+fn is_task_heading(source: Source, at: usize, parent: Option<&str>) -> bool {
     let outline = source.outline;
     let line = &outline.lines[at];
     if line.level().is_none() {
@@ -104,6 +104,9 @@ fn is_task_heading(source: Source, at: usize) -> bool {
             || topic.key().is_some()
             || topic.include(Group::Details))
     {
+        return false;
+    }
+    if head.id.is_some() && head.id == parent {
         return false;
     }
     let is_named = head.id.is_some_and(|id| !id::is_numeric(id) && !id::family(id).starts_with("ac"));

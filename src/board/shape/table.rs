@@ -26,6 +26,7 @@ pub struct Table<'t> {
     keys: Vec<Option<Key>>,
     is_about_tasks: bool,
     is_overview: bool,
+    is_described: bool,
 }
 
 impl<'t> Table<'t> {
@@ -35,8 +36,9 @@ impl<'t> Table<'t> {
         let end = end_of(outline, header);
         let sample = outline.lines[header + 1..end].iter().filter(|line| line.kind == Kind::Row).take(SAMPLE);
         let sample: Vec<Vec<&str>> = sample.map(|row| cells(row.content)).collect();
-        let Header { keys, is_about_tasks, is_overview } = Header::read(&labels, &sample, source.lexicon);
-        Self { header, end, labels, keys, is_about_tasks, is_overview }
+        let Header { keys, is_about_tasks, is_overview, is_described } =
+            Header::read(&labels, &sample, source.lexicon);
+        Self { header, end, labels, keys, is_about_tasks, is_overview, is_described }
     }
 
     pub fn column(&self, key: Key) -> Option<usize> {
@@ -114,7 +116,9 @@ pub fn read(source: Source, header: usize, scope: &Scope, found: &mut Found) -> 
         return table.end;
     }
     found.tables.push(header);
-    let is_overview = table.is_overview || scope.topic == Topic::Phases && !is_sure;
+    let is_overview = table.is_overview
+        || !table.is_described && !table.lists_tasks(is_in_column)
+        || scope.topic == Topic::Phases && !is_sure;
     found.overviews.extend(is_overview.then_some(header));
     for at in (header + 2..table.end).filter(|at| outline.lines[*at].kind == Kind::Row) {
         let row = row_cells(outline.lines[at].content, table.labels.len());

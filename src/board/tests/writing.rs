@@ -138,6 +138,23 @@ fn a_state_that_the_boards_own_tool_lacks_is_its_nearest_status_and_a_label() {
 }
 
 #[test]
+fn kanban_md_gets_its_own_keys_and_its_counter_moves_on() {
+    let config = |next: u8| format!("statuses: [todo, done]\nnext_id: {next}\n");
+    let files = Memory::of(&[
+        ("kanban/config.yml", &config(4)),
+        ("kanban/tasks/001-sow.md", "---\nid: 1\nstatus: todo\n---\n"),
+    ]);
+    let new =
+        NewTask { state: State::Blocked, depends_on: vec!["1".into()], ..new_task(&files.board(), "Mow") };
+    let added = files.changed(&Change::Add(new));
+    assert_eq!(
+        added.text("kanban/tasks/004-mow.md"),
+        "---\nid: 4\ntitle: Mow\nstatus: todo\ntags: ['helmroom:blocked']\ndepends_on: [1]\n---\n"
+    );
+    assert_eq!(added.text("kanban/config.yml"), config(5));
+}
+
+#[test]
 fn a_file_moves_to_the_folder_of_its_state_which_is_made_where_missing() {
     let card = "# Sow\n";
     let files = Memory::of(&[("tasks/todo/T1.md", card), ("tasks/done/T2.md", card)]);
