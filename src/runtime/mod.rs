@@ -1,1 +1,3 @@
 //! Runs the team: the supervisor, agent programs, process trees, the sandbox and the merge queue.
+
+pub mod agent;

@@ -1,0 +1,151 @@
+//! What differs between agent programs, and the one adapter that does the rest.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::transcript::Transcript;
+use super::{Adapter, AgentEvent, Assignment, Fault, FaultKind, Invocation, Step};
+use crate::error::{AboutFile, Result};
+use crate::printable;
+
+pub(super) trait Dialect: Send + 'static {
+    fn invocation(&self, assignment: &Assignment) -> Result<Invocation>;
+
+    fn start(&mut self, assignment: &Assignment, out: &mut Transcript) {
+        out.send(assignment.brief.clone());
+        out.close_input();
+    }
+
+    /// Takes a JSON object from stdout.
+    fn hear(&mut self, event: &Value, out: &mut Transcript) -> Heard;
+
+    fn hear_error(&mut self, _line: &str, _out: &mut Transcript) {}
+
+    /// Whether it was passed on.
+    fn tell(&mut self, _text: &str, _out: &mut Transcript) -> bool {
+        false
+    }
+
+    fn poll(&mut self, _out: &mut Transcript) {}
+
+    /// Why it failed when no event said so. `complaint` is the most telling line of stderr.
+    fn exit_fault(&self, exit_code: Option<i32>, complaint: Fault) -> Option<Fault> {
+        (exit_code != Some(0)).then_some(complaint)
+    }
+}
+
+pub(super) enum Heard {
+    Known,
+    Unknown,
+    /// JSON that was not meant as an event.
+    Plain,
+}
+
+pub(super) struct Interpreter<D> {
+    dialect: D,
+    assignment: Assignment,
+    out: Transcript,
+    complaint: Fault,
+}
+
+impl<D: Dialect> Interpreter<D> {
+    pub fn boxed(dialect: D, assignment: Assignment) -> Box<dyn Adapter> {
+        let (out, complaint) = (Transcript::new(&assignment.worktree), Fault::new(FaultKind::Other, ""));
+        Box::new(Self { dialect, assignment, out, complaint })
+    }
+}
+
+impl<D: Dialect> Adapter for Interpreter<D> {
+    fn invocation(&self) -> Result<Invocation> {
+        self.dialect.invocation(&self.assignment)
+    }
+
+    fn start(&mut self) -> Vec<Step> {
+        self.dialect.start(&self.assignment, &mut self.out);
+        self.out.take()
+    }
+
+    fn hear(&mut self, line: &str) -> Vec<Step> {
+        let event = line.trim_start().starts_with('{').then(|| serde_json::from_str(line).ok()).flatten();
+        match event.map_or(Heard::Plain, |event| self.dialect.hear(&event, &mut self.out)) {
+            Heard::Known => {}
+            Heard::Unknown => self.out.event(AgentEvent::Unknown { raw: line.to_owned() }),
+            Heard::Plain => self.out.output(line),
+        }
+        // A program that answers again has got over what it complained of.
+        if self.complaint.kind != FaultKind::Other && self.out.has_tool_call() {
+            self.complaint = Fault::new(FaultKind::Other, "");
+        }
+        self.out.take()
+    }
+
+    fn hear_error(&mut self, line: &str) -> Vec<Step> {
+        self.out.output(line);
+        let line = printable::output_line(line);
+        self.dialect.hear_error(&line, &mut self.out);
+        let fault = Fault::classify(None, line.trim());
+        let is_telling = fault.kind != FaultKind::Other || self.complaint.kind == FaultKind::Other;
+        if is_telling && !fault.message.is_empty() {
+            self.complaint = fault;
+        }
+        self.out.take()
+    }
+
+    fn tell(&mut self, text: &str) -> Option<Vec<Step>> {
+        (!self.out.is_input_closed && self.dialect.tell(text, &mut self.out)).then(|| self.out.take())
+    }
+
+    fn poll(&mut self) -> Vec<Step> {
+        self.dialect.poll(&mut self.out);
+        self.out.take()
+    }
+
+    fn finish(&mut self, exit_code: Option<i32>) -> Option<Fault> {
+        let by_exit = self.dialect.exit_fault(exit_code, self.complaint.clone());
+        match (self.out.failure.clone(), by_exit) {
+            (Some(told), Some(by_exit)) if told.kind == FaultKind::Other => {
+                Some(Fault { kind: by_exit.kind, ..told })
+            }
+            (told, by_exit) => told.or(by_exit),
+        }
+    }
+}
+
+/// Reads JSON whose fields may be missing or of any type.
+pub(super) trait Lenient {
+    fn text(&self) -> &str;
+    fn count(&self) -> u64;
+    fn items(&self) -> &[Value];
+    /// A string, or the text of a list of content blocks.
+    fn prose(&self) -> String;
+}
+
+impl Lenient for Value {
+    fn text(&self) -> &str {
+        self.as_str().unwrap_or_default()
+    }
+
+    fn count(&self) -> u64 {
+        self.as_u64().unwrap_or_default()
+    }
+
+    fn items(&self) -> &[Value] {
+        self.as_array().map_or(&[], Vec::as_slice)
+    }
+
+    fn prose(&self) -> String {
+        let blocks = self.items().iter().filter_map(|block| block["text"].as_str());
+        self.as_str().into_iter().chain(blocks).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// Returns the path, as a word for a command line.
+pub(super) fn write_settings(path: &Path, text: &str) -> Result<String> {
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder).about(folder)?;
+    }
+    fs::write(path, text).about(path)?;
+    Ok(path.to_string_lossy().into_owned())
+}

@@ -1,0 +1,130 @@
+//! What every agent program's output is turned into. Run logs store these.
+
+use std::ops::AddAssign;
+
+use serde::{Deserialize, Serialize};
+
+use super::Fault;
+
+/// In bytes.
+pub(super) const TEXT_LIMIT: usize = 16 * 1024;
+pub(super) const DETAIL_LIMIT: usize = 2 * 1024;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum AgentEvent {
+    Session {
+        id: String,
+    },
+    Text {
+        text: String,
+    },
+    Tool {
+        name: String,
+        /// The command or the path.
+        #[serde(default)]
+        summary: String,
+    },
+    ToolResult {
+        #[serde(default)]
+        is_error: bool,
+        #[serde(default)]
+        text: String,
+    },
+    /// Relative to the worktree where it is inside.
+    FileChanged {
+        path: String,
+    },
+    /// What this run has used since the last such event.
+    Usage(Usage),
+    /// A rate limit, quota, login or full context that the program will not get past by itself.
+    Fault(Fault),
+    /// A line that is no event, or one from stderr.
+    Output {
+        text: String,
+    },
+    Unknown {
+        raw: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    /// Without cache reads, with cache writes.
+    pub input: u64,
+    pub output: u64,
+    pub cache_read: u64,
+    /// In US dollars. `None` where the program does not say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
+}
+
+impl Usage {
+    /// What counts toward a cap.
+    pub fn tokens(&self) -> u64 {
+        self.input.saturating_add(self.output)
+    }
+
+    /// For the programs whose input count includes what was read from the cache.
+    pub(super) fn with_cache_in_input(input: u64, output: u64, cache_read: u64) -> Self {
+        Self { input: input.saturating_sub(cache_read), output, cache_read, cost: None }
+    }
+
+    /// The part of each count that exceeds `other`'s.
+    pub(super) fn beyond(self, other: Self) -> Self {
+        Self {
+            input: self.input.saturating_sub(other.input),
+            output: self.output.saturating_sub(other.output),
+            cache_read: self.cache_read.saturating_sub(other.cache_read),
+            // The margin is for rounding, and a price of zero is a program that knows no prices.
+            cost: self.cost.map(|cost| cost - other.cost.unwrap_or(0.0)).filter(|cost| *cost > 1e-9),
+        }
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.input = self.input.saturating_add(other.input);
+        self.output = self.output.saturating_add(other.output);
+        self.cache_read = self.cache_read.saturating_add(other.cache_read);
+        if let Some(cost) = other.cost {
+            self.cost = Some((self.cost.unwrap_or(0.0) + cost).min(f64::MAX));
+        }
+    }
+}
+
+impl std::iter::Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        let mut total = Self::default();
+        parts.for_each(|part| total += part);
+        total
+    }
+}
+
+impl AgentEvent {
+    pub(super) fn clipped(self) -> Self {
+        let short = |text| clip(text, DETAIL_LIMIT);
+        match self {
+            Self::Session { .. } | Self::Usage(_) => self,
+            Self::Text { text } => Self::Text { text: clip(text, TEXT_LIMIT) },
+            Self::Tool { name, summary } => Self::Tool { name: short(name), summary: short(summary) },
+            Self::ToolResult { is_error, text } => Self::ToolResult { is_error, text: short(text) },
+            Self::FileChanged { path } => Self::FileChanged { path: short(path) },
+            Self::Fault(fault) => Self::Fault(Fault::new(fault.kind, fault.message)),
+            Self::Output { text } => Self::Output { text: short(text) },
+            Self::Unknown { raw } => Self::Unknown { raw: short(raw) },
+        }
+    }
+}
+
+/// Drops the middle, since a command's output tends to say how it went at the end.
+pub(super) fn clip(text: String, limit: usize) -> String {
+    const GAP: &str = " … ";
+    if text.len() <= limit {
+        return text;
+    }
+    let half = (limit - GAP.len()) / 2;
+    let (head, tail) = (text.floor_char_boundary(half), text.ceil_char_boundary(text.len() - half));
+    [&text[..head], GAP, &text[tail..]].concat()
+}

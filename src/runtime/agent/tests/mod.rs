@@ -1,0 +1,107 @@
+mod replay;
+
+use std::fs;
+
+use tempfile::TempDir;
+
+use super::*;
+use crate::project::config::CommandLine;
+
+/// An adapter, with folders of its own and all that it has said.
+struct Run {
+    adapter: Box<dyn Adapter>,
+    steps: Vec<Step>,
+}
+
+fn assignment(program: AgentProgram, folder: &TempDir) -> Assignment {
+    let own = CommandLine::Argv(vec!["/bin/helmroom".to_owned(), "mcp".to_owned()]);
+    Assignment {
+        program,
+        model: None,
+        args: Vec::new(),
+        tools: None,
+        may_write: true,
+        checks: vec!["npm run lint && npm test".to_owned()],
+        servers: vec![("helmroom".to_owned(), McpServer { command: Some(own), ..McpServer::default() })],
+        brief: "Add hello.txt.".to_owned(),
+        worktree: "/repo".into(),
+        scratch: folder.path().join("scratch"),
+        home: folder.path().join("home"),
+        environment: [("HELMROOM_ROLE".to_owned(), "api".to_owned())].into(),
+        resume: None,
+        sandboxed: true,
+    }
+}
+
+fn transcript(name: &str) -> String {
+    fs::read_to_string(format!("{}/tests/fixtures/transcripts/{name}.jsonl", env!("CARGO_MANIFEST_DIR")))
+        .unwrap()
+}
+
+/// Appends to a file in the home folder.
+fn write(folder: &TempDir, path: &str, text: &str) {
+    let path = folder.path().join("home").join(path);
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(&path, fs::read_to_string(&path).unwrap_or_default() + text).unwrap();
+}
+
+impl Run {
+    fn start(assignment: Assignment) -> Self {
+        let mut adapter = adapter(assignment);
+        Self { steps: adapter.start(), adapter }
+    }
+
+    fn of(program: AgentProgram) -> Self {
+        Self::start(assignment(program, &TempDir::new().unwrap()))
+    }
+
+    fn hear(&mut self, lines: &str) -> &mut Self {
+        self.steps.extend(lines.lines().flat_map(|line| self.adapter.hear(line)));
+        self
+    }
+
+    fn poll(&mut self) -> &mut Self {
+        self.steps.extend(self.adapter.poll());
+        self
+    }
+
+    fn events(&self) -> impl Iterator<Item = &AgentEvent> {
+        self.steps.iter().filter_map(|step| if let Step::Event(event) = step { Some(event) } else { None })
+    }
+
+    fn usage(&self) -> Usage {
+        self.events()
+            .filter_map(|event| if let AgentEvent::Usage(usage) = event { Some(*usage) } else { None })
+            .sum()
+    }
+
+    /// Input, output and cache reads.
+    fn tokens(&self) -> [u64; 3] {
+        let usage = self.usage();
+        [usage.input, usage.output, usage.cache_read]
+    }
+
+    /// A line for each event but usage.
+    fn story(&self) -> Vec<String> {
+        let line = |event: &AgentEvent| {
+            Some(match event {
+                AgentEvent::Session { id } => format!("session {id}"),
+                AgentEvent::Text { text } => format!("text {text}"),
+                AgentEvent::Tool { name, summary } => format!("{name}: {summary}"),
+                AgentEvent::ToolResult { is_error, .. } => {
+                    (if *is_error { "failed" } else { "ok" }).to_owned()
+                }
+                AgentEvent::FileChanged { path } => format!("changed {path}"),
+                AgentEvent::Fault(fault) => format!("fault {:?}", fault.kind),
+                AgentEvent::Output { text } => format!("output {text}"),
+                AgentEvent::Unknown { raw } => format!("unknown {raw}"),
+                AgentEvent::Usage(_) => return None,
+            })
+        };
+        self.events().filter_map(line).collect()
+    }
+
+    fn finish(&mut self, exit_code: i32) -> Option<FaultKind> {
+        self.adapter.finish(Some(exit_code)).map(|fault| fault.kind)
+    }
+}

@@ -1,0 +1,226 @@
+//! Collects one run's steps, and remembers what must be said only once.
+
+use std::collections::VecDeque;
+use std::mem;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::event::TEXT_LIMIT;
+use super::{AgentEvent, Fault, FaultKind, Step, Usage};
+
+/// How many tool calls or model calls can be under way at once and still be told apart.
+const RECENT_LIMIT: usize = 256;
+const ID_LIMIT: usize = 200;
+
+#[derive(Default)]
+pub(super) struct Transcript {
+    worktree: PathBuf,
+    steps: Vec<Step>,
+    /// Text that arrives in pieces, until a line of it is whole.
+    unfinished: String,
+    /// The file that each open tool call will change if it succeeds.
+    edits: Recent<String>,
+    reported: Usage,
+    alarm: Option<FaultKind>,
+    pub session: Option<String>,
+    pub failure: Option<Fault>,
+    pub is_input_closed: bool,
+}
+
+impl Transcript {
+    pub fn new(worktree: &Path) -> Self {
+        Self { worktree: worktree.to_owned(), ..Self::default() }
+    }
+
+    pub fn take(&mut self) -> Vec<Step> {
+        mem::take(&mut self.steps)
+    }
+
+    /// Among the steps not yet taken.
+    pub fn has_tool_call(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Event(AgentEvent::Tool { .. })))
+    }
+
+    pub fn event(&mut self, event: AgentEvent) {
+        self.steps.push(Step::Event(event.clipped()));
+    }
+
+    pub fn send(&mut self, text: String) {
+        if !self.is_input_closed {
+            self.steps.push(Step::Send(text));
+        }
+    }
+
+    pub fn send_json(&mut self, message: &Value) {
+        self.send(format!("{message}\n"));
+    }
+
+    pub fn close_input(&mut self) {
+        if !mem::replace(&mut self.is_input_closed, true) {
+            self.steps.push(Step::CloseInput);
+        }
+    }
+
+    /// The id ends up in file names and on a command line, so one that could pass for an option is dropped.
+    pub fn session(&mut self, id: &str) {
+        let is_plain = |c: char| c.is_alphanumeric() || "-_.:".contains(c);
+        let is_id = id.len() <= ID_LIMIT && id.starts_with(char::is_alphanumeric) && id.chars().all(is_plain);
+        if is_id && self.session.as_deref() != Some(id) {
+            self.session = Some(id.to_owned());
+            self.event(AgentEvent::Session { id: id.to_owned() });
+        }
+    }
+
+    pub fn text(&mut self, text: &str) {
+        if !text.trim().is_empty() {
+            self.event(AgentEvent::Text { text: text.trim_end().to_owned() });
+        }
+    }
+
+    pub fn piece_of_text(&mut self, piece: &str) {
+        self.unfinished.push_str(piece);
+        if self.unfinished.len() > TEXT_LIMIT {
+            self.end_text();
+        } else if let Some(end) = self.unfinished.rfind('\n') {
+            let rest = self.unfinished.split_off(end + 1);
+            self.end_text();
+            self.unfinished = rest;
+        }
+    }
+
+    pub fn end_text(&mut self) {
+        let text = mem::take(&mut self.unfinished);
+        self.text(&text);
+    }
+
+    pub fn output(&mut self, text: &str) {
+        self.event(AgentEvent::Output { text: text.to_owned() });
+    }
+
+    pub fn tool(&mut self, name: &str, summary: &str) {
+        self.end_text();
+        self.event(AgentEvent::Tool { name: name.to_owned(), summary: self.relative(summary) });
+    }
+
+    /// `editors` are the program's tools that change the file they name.
+    pub fn call(&mut self, id: &str, name: &str, input: &Value, editors: &[&str]) {
+        let summary = summary(input);
+        self.tool(name, &summary);
+        if editors.contains(&name) && summary.len() <= TEXT_LIMIT {
+            self.edits.insert(id, summary);
+        }
+    }
+
+    pub fn result(&mut self, id: &str, is_error: bool, text: &str) {
+        self.event(AgentEvent::ToolResult { is_error, text: text.trim_end().to_owned() });
+        if let Some(path) = self.edits.remove(id).filter(|_| !is_error) {
+            self.changed(&path);
+        }
+    }
+
+    pub fn changed(&mut self, path: &str) {
+        if !path.is_empty() {
+            self.event(AgentEvent::FileChanged { path: self.relative(path) });
+        }
+    }
+
+    /// Takes one source's total for this run. A program has up to three sources that each lag or
+    /// omit something, so only what goes beyond all earlier reports is passed on.
+    pub fn reach(&mut self, total: Usage) {
+        self.spend(total.beyond(self.reported));
+    }
+
+    /// For a program with one source, which names each model call once.
+    pub fn spend(&mut self, usage: Usage) {
+        let usage = usage.beyond(Usage::default());
+        if usage != Usage::default() {
+            self.reported += usage;
+            self.event(AgentEvent::Usage(usage));
+        }
+    }
+
+    /// The program is failing. A kind that the supervisor acts on is announced at once.
+    pub fn fail(&mut self, fault: Fault) {
+        self.end_text();
+        if fault.kind != FaultKind::Other && self.alarm.replace(fault.kind) != Some(fault.kind) {
+            self.event(AgentEvent::Fault(fault.clone()));
+        }
+        self.failure = Some(fault);
+    }
+
+    /// The program will try again. Its first tries are left to it: they renew an expired login and
+    /// ride out a short limit, and a new run would have to read everything again.
+    pub fn retry(&mut self, attempt: u64, fault: Fault) {
+        if attempt >= 3 && fault.kind != FaultKind::Other {
+            self.fail(fault);
+        }
+    }
+
+    /// The model has answered, so what failed before is past.
+    pub fn recover(&mut self) {
+        (self.failure, self.alarm) = (None, None);
+    }
+
+    fn relative(&self, path: &str) -> String {
+        let inside = Path::new(path).strip_prefix(&self.worktree).ok().and_then(Path::to_str);
+        inside.filter(|inside| !inside.is_empty()).unwrap_or(path).to_owned()
+    }
+}
+
+/// The argument that says most about a tool call.
+pub(super) fn summary(input: &Value) -> String {
+    const KEYS: &str =
+        "command file_path filePath notebook_path pattern path dir_path url query description prompt";
+    match KEYS.split(' ').find_map(|key| input[key].as_str()) {
+        Some(text) => text.to_owned(),
+        None if input.as_object().is_some_and(|fields| !fields.is_empty()) => input.to_string(),
+        None => String::new(),
+    }
+}
+
+/// A map that forgets its oldest entries.
+pub(super) struct Recent<T>(VecDeque<(String, T)>);
+
+impl<T> Default for Recent<T> {
+    fn default() -> Self {
+        Self(VecDeque::new())
+    }
+}
+
+impl<T> Recent<T> {
+    pub fn insert(&mut self, id: &str, value: T) {
+        if self.0.len() == RECENT_LIMIT {
+            self.0.pop_front();
+        }
+        self.0.push_back((Self::key(id).to_owned(), value));
+    }
+
+    pub fn remove(&mut self, id: &str) -> Option<T> {
+        let at = self.0.iter().rposition(|(known, _)| known == Self::key(id))?;
+        self.0.remove(at).map(|(_, value)| value)
+    }
+
+    fn key(id: &str) -> &str {
+        &id[..id.floor_char_boundary(ID_LIMIT)]
+    }
+}
+
+/// Sums model calls that are each reported several times, with counts that may still grow.
+#[derive(Default)]
+pub(super) struct Calls {
+    seen: Recent<Usage>,
+    total: Usage,
+}
+
+impl Calls {
+    /// Returns the new total.
+    pub fn count(&mut self, id: &str, usage: Usage) -> Usage {
+        let mut known = self.seen.remove(id).unwrap_or_default();
+        let more = usage.beyond(known);
+        known += more;
+        self.seen.insert(id, known);
+        self.total += more;
+        self.total
+    }
+}
