@@ -262,7 +262,9 @@ pub fn after_bullet(content: &str) -> Option<&str> {
         1..=9 => unnumbered.strip_prefix(['.', ')'])?,
         _ => return None,
     };
-    (rest.is_empty() || rest.starts_with([' ', '\t'])).then(|| rest.trim_start())
+    // No renderer takes `-[x]` for an item, but its author does.
+    (rest.is_empty() || rest.starts_with([' ', '\t']) || rest.starts_with("[ ]") || rest.starts_with("[x]"))
+        .then(|| rest.trim_start())
 }
 
 /// The cells of a row under `columns` headers. A pipe in backticks is text where that makes the row fit.
