@@ -2,7 +2,7 @@
 
 use crate::board::Language;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Phrase {
     pub english: String,
     pub chinese: String,

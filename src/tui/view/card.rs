@@ -11,7 +11,8 @@ use crate::rules::schedule::Schedule;
 use crate::tui::app::App;
 use crate::tui::state::Query;
 
-const TITLE_ROWS: usize = 2;
+const TITLE_ROWS: usize = 3;
+const MARK_ROWS: usize = 2;
 const MOST_ROWS: usize = 6;
 
 pub struct Cards<'a> {
@@ -55,7 +56,7 @@ impl<'a> Cards<'a> {
         let warnings = self.warnings(task);
         for marks in [warnings, owner(task).chain(state).chain(self.facts(task)).collect()] {
             if !marks.is_empty() {
-                lines.extend(pack(marks, width, if is_selected { MOST_ROWS } else { TITLE_ROWS }));
+                lines.extend(pack(marks, width, if is_selected { MOST_ROWS } else { MARK_ROWS }));
             }
         }
         lines
@@ -149,6 +150,6 @@ fn pack(marks: Vec<Span<'static>>, width: usize, most: usize) -> Vec<Line<'stati
             _ => rows.push(vec![mark]),
         }
     }
-    let per_row = if most > TITLE_ROWS { most } else { 1 };
+    let per_row = if most > MARK_ROWS { most } else { 1 };
     rows.into_iter().flat_map(|row| text::wrap_to(&text::dotted(row), width, per_row)).take(most).collect()
 }

@@ -102,7 +102,7 @@ impl Glyphs {
     fn may_break_before(&self, at: usize) -> bool {
         let is_wide = self.glyphs[at].width > 1 || self.glyphs[at - 1].width > 1;
         self.symbol(at) == " "
-            || [" ", "/"].contains(&self.symbol(at - 1))
+            || [" ", "/", "-"].contains(&self.symbol(at - 1))
             || (is_wide && !CLOSERS.contains(self.symbol(at)))
     }
 
@@ -170,7 +170,8 @@ pub fn wrap_to(line: &Line, width: usize, rows: usize) -> Vec<Line<'static>> {
     let mut lines = wrap(&clip(line, width.saturating_mul(rows.saturating_add(1))), width);
     if let Some(last) = rows.checked_sub(1).filter(|_| lines.len() > rows) {
         let mut next = lines[last + 1].clone();
-        let has_gap = lines[last].to_string().ends_with(|end: char| end.is_ascii_graphic() && end != '/');
+        let has_gap =
+            lines[last].to_string().ends_with(|end: char| end.is_ascii_graphic() && !"/-".contains(end));
         next.spans.splice(0..0, has_gap.then(|| " ".into()));
         lines[last].extend(next);
         lines[last].push_span("…");

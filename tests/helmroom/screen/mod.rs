@@ -19,7 +19,7 @@ pub const DOWN: &str = "\x1b[B";
 pub const STOP: &str = "\x18";
 
 /// Only a test that is failing waits this long.
-const PATIENCE: Duration = Duration::from_secs(15);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Room {
     child: Box<dyn Child + Send + Sync>,

@@ -119,11 +119,11 @@ fn every_view_survives_any_window_size() {
             "?",
             "2",
             "s",
-            "c中文\x03",
+            "c中文\x1b",
             "r中文",
-            "\x03",
+            "\x1b",
             ":",
-            "\x03",
+            "\x1b",
             "i",
             "3",
             "\r",
@@ -136,7 +136,7 @@ fn every_view_survives_any_window_size() {
         }
     }
     room.resize((80, 24));
-    room.press("1").sees("T103 Dark mode");
+    room.press("\x0c1").sees("T103 Dark mode");
 }
 
 #[test]
