@@ -65,7 +65,7 @@ fn next_in(snapshot: &Snapshot, name: Option<&RoleName>) -> Result<Option<Task>>
     }
     let caller = moves::identify(snapshot, name)?;
     moves::check_running(snapshot, &caller)?;
-    let task = Schedule::of(snapshot).next_for(&caller.name());
+    let task = Schedule::of(snapshot).next_step(&caller.name());
     Ok(task.filter(|task| moves::check_claim(snapshot, &caller, task).is_ok()).cloned())
 }
 

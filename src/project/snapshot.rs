@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::git::Objects;
 use crate::rules::patrol::{self, Finding, FindingKind};
 use crate::rules::standing::{AcceptedRole, Fact, Standing, vouch_for};
-use crate::rules::{CONFIG_FILE, PathSet, Rights, Situation, Team};
+use crate::rules::{CONFIG_FILE, Duty, PathSet, Rights, Situation, Team};
 
 #[derive(Clone, Debug)]
 pub struct Snapshot {
@@ -136,11 +136,18 @@ impl Project {
         let mut findings = Vec::new();
         let team = if patrol == PatrolMode::Off {
             Team::new(config.complete(board.roles.clone()), &frozen)
+                .with_duties(|name| config.duty_of(name))
+                .with_context(config.context_files())
         } else {
             let team = Team::new(
                 config.complete(accepted.complete(patrol::roles_in_force(&board, &standing))),
                 &frozen,
             );
+            // A duty gives rights, so a role has none by a card or a key that the PM has yet to accept.
+            let is_known = |name: &_| standing.roles.contains_key(name) || accepted.role(name).is_some();
+            let team = team
+                .with_duties(|name| if is_known(name) { accepted.duty_of(name) } else { Duty::default() })
+                .with_context(accepted.context_files());
             findings.extend(ledger.damage().map(|kind| finding(kind, &board.location.path)));
             findings.extend(patrol::inspect(&board, &team, &standing));
             findings.extend((!is_accepted).then(|| finding(FindingKind::ConfigChanged, &CONFIG_FILE.into())));

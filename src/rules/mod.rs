@@ -6,13 +6,17 @@ pub mod graph;
 pub mod mention;
 pub mod moves;
 pub mod patrol;
+pub mod planning;
 pub mod schedule;
 pub mod standing;
+pub mod verification;
 
+mod duty;
 mod paths;
 mod situation;
 mod team;
 
+pub use duty::{Advice, Duty, Pending};
 pub use paths::PathSet;
 pub use situation::Situation;
-pub use team::{Breach, CONFIG_FILE, Caller, Rights, Team};
+pub use team::{Breach, CONFIG_FILE, Caller, ContextFiles, Rights, Team};

@@ -129,20 +129,23 @@ pub fn check_claim(situation: &Situation, caller: &Caller, task: &Task) -> Resul
 /// The PM may set any state; an agent follows the protocol's table.
 pub fn check_move(situation: &Situation, caller: &Caller, task: &Task, to: State) -> Result<()> {
     let Caller::Agent(name) = caller else { return Ok(()) };
-    let is_lead = task.owner.as_ref().is_some_and(|owner| situation.team.leads(name, owner));
+    let is_checker = situation.team.may_check(name, task);
     match to {
         State::Draft | State::Ready => {
             check_hand_out(situation, caller, task.owner.as_ref())?;
             check_state(task, &[State::Draft, State::Ready])?;
         }
-        State::InProgress if is_lead => check_state(task, &[State::Submitted, State::InReview])?,
+        // A verifier may have work of its own to claim.
+        State::InProgress if is_checker && (task.owner.is_some() || task.state.is_handed_in()) => {
+            check_state(task, &[State::Submitted, State::InReview])?;
+        }
         State::InProgress => check_claim(situation, caller, task)?,
         State::Submitted => {
             check_owner(name, task)?;
             check_state(task, &[State::InProgress])?;
             check_card(situation, name, to)?;
         }
-        State::InReview if is_lead => check_state(task, &[State::Submitted])?,
+        State::InReview if is_checker => check_state(task, &[State::Submitted])?,
         State::InReview => {
             check_owner(name, task)?;
             if !card_states(situation, name).is_some_and(|states| states.contains(&to)) {

@@ -1,6 +1,6 @@
 //! Which tasks can start, and why the others wait.
 
-use super::{PathSet, Situation, graph};
+use super::{Duty, PathSet, Situation, graph};
 use crate::board::{RoleName, State, Task, TaskId};
 use crate::phrase::{Phrase, listed, phrase};
 
@@ -59,11 +59,25 @@ impl<'a> Schedule<'a> {
         })
     }
 
+    /// What the role should turn to: for a verifier, a submission to check. Only implementers take
+    /// tasks that nobody owns.
+    pub fn next_step(&self, name: &RoleName) -> Option<&'a Task> {
+        let (situation, duty) = (self.situation, self.situation.team.duty(name));
+        let is_to_check =
+            |task: &&Task| duty == Duty::Verifier && situation.checker(task).is_some_and(|by| by.is(name));
+        let to_check = situation.board.tasks.iter().filter(is_to_check).min_by_key(|task| urgency(task));
+        to_check.or_else(|| self.next_among(name, duty == Duty::Implementer))
+    }
+
     /// Rejected work first, then by priority, the role's own before unowned, and board order.
     pub fn next_for(&self, name: &RoleName) -> Option<&'a Task> {
+        self.next_among(name, true)
+    }
+
+    fn next_among(&self, name: &RoleName, takes_unowned: bool) -> Option<&'a Task> {
         let is_open_to = |task: &&Task| {
             matches!(task.state, State::Ready | State::Rejected)
-                && (task.owner.is_none() || task.is_owned_by(name))
+                && ((takes_unowned && task.owner.is_none()) || task.is_owned_by(name))
                 && !self.situation.findings_on(task).any(|finding| finding.is_about_state())
                 && self.wait(task).is_none()
         };

@@ -60,9 +60,9 @@ impl Situation {
         self.stops().iter().any(|role| role.as_ref().is_none_or(|role| role.is(name)))
     }
 
-    /// The lead who has yet to check this submission.
+    /// The lead or verifier who has yet to check this submission.
     pub fn checker(&self, task: &Task) -> Option<&RoleName> {
-        self.team.lead_of(task.owner.as_ref().filter(|_| task.state == State::Submitted)?)
+        self.team.checker_of(task.owner.as_ref()).filter(|_| task.state == State::Submitted)
     }
 
     pub fn awaits_verdict(&self, task: &Task) -> bool {
@@ -74,13 +74,17 @@ impl Situation {
         task.state.is_handed_in() || (task.state == State::Approved && !self.is_verified(task))
     }
 
-    /// The questions asked since the PM last answered or blocked the task.
+    /// The questions asked since the PM last answered or blocked the task. While something is
+    /// pending, only an answer settles them.
     pub fn open_questions<'a>(&self, task: &'a Task) -> impl Iterator<Item = &'a Entry> + use<'a> {
-        let is_reply = |entry: &Entry| matches!(entry.kind, EntryKind::Answer | EntryKind::Blocked);
+        let is_pending = self.pending(task).is_some();
+        let is_reply = |entry: &Entry| {
+            entry.kind == EntryKind::Answer || (entry.kind == EntryKind::Blocked && !is_pending)
+        };
         let since = task.history.iter().rposition(is_reply).map_or(0, |reply| reply + 1);
         task.history[since..]
             .iter()
-            .filter(|entry| entry.kind == EntryKind::Question && !task.state.is_closed())
+            .filter(move |entry| entry.kind == EntryKind::Question && (is_pending || !task.state.is_closed()))
     }
 
     /// The task as the rules take it: files that the PM did not grant are not its own.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use super::Rights;
+use super::{Advice, Pending, Rights};
 use crate::board::{EntryKind, RepoPath, Role, RoleName, State, Task, TaskId};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,6 +20,13 @@ pub enum Fact {
     Rejected(TaskId, Round),
     /// The context that the task's work started from.
     Basis(TaskId, BTreeMap<String, Option<String>>),
+    /// What a role has put to the PM about the task.
+    Proposed(TaskId, RoleName, Pending),
+    /// The PM accepted or declined it.
+    Settled(TaskId),
+    /// The PM accepted what this owner intends.
+    Intent(TaskId, RoleName),
+    Advised(TaskId, Advice),
     /// Who is stopped, with `None` for everyone.
     Stops(BTreeSet<Option<RoleName>>),
     Role(RoleName, Option<AcceptedRole>),
@@ -97,6 +104,9 @@ pub struct TaskStanding {
     pub files: Vec<String>,
     pub approved_commits: Option<Vec<String>>,
     pub last_rejection: Option<Round>,
+    pub pending: Option<(RoleName, Pending)>,
+    pub accepted_intent: Option<RoleName>,
+    pub advice: Vec<Advice>,
     pub basis: Option<BTreeMap<String, Option<String>>>,
 }
 
@@ -120,6 +130,10 @@ impl Standing {
             Fact::Approved(id, commits) => self.entry(id).approved_commits = Some(commits),
             Fact::Rejected(id, round) => self.entry(id).last_rejection = Some(round),
             Fact::Basis(id, basis) => self.entry(id).basis = Some(basis),
+            Fact::Proposed(id, by, pending) => self.entry(id).pending = Some((by, pending)),
+            Fact::Settled(id) => self.entry(id).pending = None,
+            Fact::Intent(id, owner) => self.entry(id).accepted_intent = Some(owner),
+            Fact::Advised(id, advice) => self.entry(id).advice.push(advice),
             Fact::Stops(stops) => self.stops = stops,
             Fact::Role(name, Some(role)) => _ = self.roles.insert(name, role),
             Fact::Role(name, None) => _ = self.roles.remove(&name),

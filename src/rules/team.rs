@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::PathSet;
-use crate::board::{Board, RepoPath, Role, RoleName, State, Task};
+use super::{Duty, PathSet};
+use crate::board::{Board, RepoPath, Role, RoleName, State, Task, TaskId};
 use crate::phrase::{Phrase, listed, phrase};
 
 pub const CONFIG_FILE: &str = "helmroom.yaml";
@@ -79,6 +79,7 @@ pub enum Breach {
     PmOnly,
     Frozen,
     OutsideTask,
+    ContextOf(TaskId),
 }
 
 impl Breach {
@@ -90,6 +91,7 @@ impl Breach {
             Self::PmOnly => phrase!("only the PM writes it", "只有 PM 可以写"),
             Self::Frozen => phrase!("it is a frozen contract", "是已冻结的约定"),
             Self::OutsideTask => phrase!("it is outside the task's files", "不在任务的文件范围内"),
+            Self::ContextOf(id) => phrase!("only the roles on {id} write it", "只有参与 {id} 的角色可以写"),
         }
     }
 }
@@ -100,6 +102,18 @@ pub struct Team {
     pub roles: Vec<Role>,
     territory: Vec<Territory>,
     frozen: PathSet,
+    /// One for each of `roles`.
+    duties: Vec<Duty>,
+    context: ContextFiles,
+}
+
+/// Where the project keeps what its agents are given to read.
+#[derive(Clone, Debug, Default)]
+pub struct ContextFiles {
+    /// The conventions and the prompts, which only the PM writes.
+    pub shared: Vec<RepoPath>,
+    /// Holds an `ID.md` for each task that has context of its own.
+    pub task_folder: Option<RepoPath>,
 }
 
 #[derive(Clone, Debug)]
@@ -114,7 +128,39 @@ impl Team {
             owns: PathSet::new(&role.owns),
             forbidden: PathSet::new(&role.forbidden),
         };
-        Self { territory: roles.iter().map(territory).collect(), roles, frozen: PathSet::new(frozen) }
+        Self {
+            territory: roles.iter().map(territory).collect(),
+            roles,
+            frozen: PathSet::new(frozen),
+            ..Self::default()
+        }
+    }
+
+    pub fn with_duties(self, duty_of: impl Fn(&RoleName) -> Duty) -> Self {
+        Self { duties: self.roles.iter().map(|role| duty_of(&role.name)).collect(), ..self }
+    }
+
+    pub fn with_context(self, context: ContextFiles) -> Self {
+        Self { context, ..self }
+    }
+
+    pub fn duty(&self, name: &RoleName) -> Duty {
+        let at = self.roles.iter().position(|role| role.name.is(name));
+        at.and_then(|at| self.duties.get(at)).copied().unwrap_or_default()
+    }
+
+    /// Who checks this owner's submissions: its lead, or else the first verifier other than itself.
+    pub fn checker_of(&self, owner: Option<&RoleName>) -> Option<&RoleName> {
+        let is_other_verifier =
+            |name: &&RoleName| self.duty(name) == Duty::Verifier && owner.is_none_or(|owner| !owner.is(name));
+        let lead = owner.and_then(|owner| self.lead_of(owner));
+        lead.or_else(|| self.agents().map(|role| &role.name).find(is_other_verifier))
+    }
+
+    /// Whether `name` may pass the task up or send it back.
+    pub fn may_check(&self, name: &RoleName, task: &Task) -> bool {
+        let is_lead = task.owner.as_ref().is_some_and(|owner| self.leads(name, owner));
+        is_lead || (self.duty(name) == Duty::Verifier && !task.is_owned_by(name))
     }
 
     pub fn role(&self, name: &RoleName) -> Option<&Role> {
@@ -160,6 +206,13 @@ impl Team {
         if board.holds(path) && protected.is_none() {
             return None;
         }
+        if let Some(about) = self.task_with_context_in(board, path).filter(|_| protected.is_none()) {
+            let is_on_it = about.is_owned_by(name)
+                || self.may_check(name, about)
+                || task.is_some_and(|task| task.id == about.id);
+            let is_granted = task_files.closeness(path) == Some(path.as_str().len());
+            return (!is_on_it && !is_granted).then(|| Breach::ContextOf(about.id.clone()));
+        }
         let breach = protected.or_else(|| self.territory_breach(name, path));
         match task_files.closeness(path) {
             Some(_) if breach.is_none() => None,
@@ -167,6 +220,16 @@ impl Team {
             Some(closeness) => breach.filter(|_| closeness < self.guard_closeness(board, name, path)),
             None => breach.or((!task_files.is_empty()).then_some(Breach::OutsideTask)),
         }
+    }
+
+    fn task_with_context_in<'a>(&self, board: &'a Board, path: &RepoPath) -> Option<&'a Task> {
+        self.context.task_folder.as_ref().filter(|folder| **folder == path.parent())?;
+        board.task(path.file_name().strip_suffix(".md")?)
+    }
+
+    /// The folders and files that only the PM writes, cards and the configuration aside.
+    pub fn pm_paths<'a>(&'a self, board: &'a Board) -> impl Iterator<Item = &'a RepoPath> {
+        board.pm_folders.iter().chain(self.context.shared.iter().filter(|path| !path.is_root()))
     }
 
     /// The PM's files, and each role's own card and log.
@@ -177,7 +240,7 @@ impl Team {
             None => {
                 let is_pms = path.as_str() == CONFIG_FILE
                     || self.roles.iter().any(|role| is_card(&role))
-                    || board.pm_folders.iter().any(|folder| path.is_within(folder));
+                    || self.pm_paths(board).any(|folder| path.is_within(folder));
                 is_pms.then_some(Breach::PmOnly)
             }
         }
@@ -198,7 +261,7 @@ impl Team {
     }
 
     fn guard_closeness(&self, board: &Board, name: &RoleName, path: &RepoPath) -> usize {
-        let pm_folder = board.pm_folders.iter().find(|folder| path.is_within(folder));
+        let pm_folder = self.pm_paths(board).find(|folder| path.is_within(folder));
         let guards = [
             self.territory_of(name).and_then(|own| own.forbidden.closeness(path)),
             self.closest_owner(path).map(|(closeness, _)| closeness),

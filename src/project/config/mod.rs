@@ -18,10 +18,10 @@ use self::sandbox::SandboxSetting;
 pub use self::sandbox::{Engine, Network, Sandbox};
 pub use self::values::CommandLine;
 use self::values::Span;
-use crate::board::{self, Place, RepoPath, Role, Statuses, Tree};
+use crate::board::{self, Place, RepoPath, Role, RoleName, Statuses, Tree};
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, listed, phrase};
-use crate::rules::CONFIG_FILE;
+use crate::rules::{CONFIG_FILE, ContextFiles};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -124,6 +124,18 @@ impl Config {
 
     pub fn task_context_folder(&self) -> RepoPath {
         repo_path(self.context.as_ref().and_then(|c| c.task_level_dir.as_deref()).unwrap_or("context/tasks"))
+    }
+
+    /// A role that only has a card gets its duty by its name.
+    pub fn duty_of(&self, name: &RoleName) -> Duty {
+        self.role(name).map_or_else(|| RoleConfig::named(name).duty(), RoleConfig::duty)
+    }
+
+    pub fn context_files(&self) -> ContextFiles {
+        ContextFiles {
+            shared: vec![self.conventions_file(), self.prompt_folder()],
+            task_folder: Some(self.task_context_folder()),
+        }
     }
 
     pub fn has_roles(&self) -> bool {

@@ -10,6 +10,7 @@ use super::CommandLine;
 use super::sandbox::SandboxSetting;
 use super::values::{Count, Span};
 use crate::board::RoleName;
+pub use crate::rules::Duty;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -65,18 +66,6 @@ pub enum AgentProgram {
     Command(Vec<String>),
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Duty {
-    #[serde(alias = "requirement-parser")]
-    Planner,
-    #[default]
-    Implementer,
-    Verifier,
-    Integrator,
-    Coordinator,
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Tool {
@@ -116,6 +105,10 @@ pub struct McpServer {
 }
 
 impl RoleConfig {
+    pub(super) fn named(name: &RoleName) -> Self {
+        Self { name: name.clone(), ..Self::default() }
+    }
+
     /// `None` for a role whose agent somebody else starts.
     pub fn program(&self) -> Option<AgentProgram> {
         let argv = |line: &CommandLine| line.argv().into_iter().map(str::to_owned).collect();

@@ -1,5 +1,7 @@
 //! All that a new or restarted agent needs to read, or a PM after a break.
 
+mod duty;
+
 use std::fmt::Write;
 
 use super::history::{Depth, TimelineFilter};
@@ -8,6 +10,7 @@ use crate::board::{EntryKind, Language, RepoPath, Role, RoleName, State, Task, T
 use crate::error::{Error, Result};
 use crate::git::FileChange;
 use crate::phrase::{listed, phrase, say};
+use crate::rules::Duty;
 use crate::rules::schedule::Schedule;
 
 pub struct Brief {
@@ -75,17 +78,23 @@ impl Project {
             }
             known => known.unwrap_or(name),
         };
+        let duty = snapshot.team.duty(name);
         let working = snapshot.current_task(name).filter(|task| !task.state.is_handed_in());
         let task = id.map(|id| snapshot.task(id)).transpose()?;
         let task = task
             .or(working)
-            .or_else(|| Schedule::of(snapshot).next_for(name))
+            .or_else(|| Schedule::of(snapshot).next_step(name))
             .or(snapshot.current_task(name));
+        let is_check =
+            task.is_some_and(|task| task.state.is_handed_in() && snapshot.team.may_check(name, task));
+        let duty = if is_check { Duty::Verifier } else { duty };
         self.write_warnings(&mut page, snapshot, name, task)?;
         self.write_role(&mut page, snapshot, name)?;
-        match task {
-            Some(task) => self.write_task(&mut page, snapshot, task)?,
-            None => page.section(
+        page.section("How to report", "如何汇报", init::protocol(language).replace("ROLE", name.as_str()));
+        self.write_prompt_for_hand(&mut page, snapshot, name, duty)?;
+        self.write_work(&mut page, snapshot, name, duty, task)?;
+        if task.is_none() && duty != Duty::Planner {
+            page.section(
                 "Your task",
                 "你的任务",
                 say!(
@@ -93,7 +102,7 @@ impl Project {
                     "None now. `helmroom --as {name} next --wait` waits for one.",
                     "目前没有。`helmroom --as {name} next --wait` 会等到有任务为止。"
                 ),
-            ),
+            );
         }
         Ok(Brief { task: task.map(|task| task.id.clone()), text: page.text })
     }
@@ -122,7 +131,7 @@ impl Project {
                 drift.diff.lines().map(|line| format!("{}{}\n", line.kind.sign(), line.text)).collect();
             changes.push_str(&quoted(drift.describe().get(language), "diff", &lines));
         }
-        if let Some(task) = task.filter(|_| !changes.is_empty()) {
+        if let Some(task) = task.filter(|task| !changes.is_empty() && task.is_owned_by(name)) {
             let id = &task.id;
             changes.push_str(&say!(
                 language,
@@ -146,7 +155,7 @@ impl Project {
             role.duty.as_ref().map(|duty| say!(language, "Your duty: {duty}", "职责：{duty}")),
             (!owns.is_empty()).then(|| say!(language, "You own: {owns}", "可写目录：{owns}")),
             role.log.as_ref().map(|log| say!(language, "Keep your notes in {log}.", "工作记录写在 {log}。")),
-            team.lead_of(name).map(|lead| say!(language, "{lead} checks your work before the PM does.", "{lead} 会先于 PM 检查你的工作。")),
+            team.checker_of(Some(name)).map(|lead| say!(language, "{lead} checks your work before the PM does.", "{lead} 会先于 PM 检查你的工作。")),
             (!under.is_empty()).then(|| say!(language, "You lead {under}: hand out tasks with `add` and `assign`; pass work up with `set ID in_review`, or send it back with `set ID in_progress -m WHY`.", "你是 {under} 的上级：用 `add` 和 `assign` 分派任务；用 `set ID in_review` 上交，或用 `set ID in_progress -m 原因` 退回。")),
         ];
         let card = role.card.as_ref().map(|card| quoted(card.file.as_str(), "markdown", &role.description));
@@ -166,6 +175,10 @@ impl Project {
             .cloned()
             .chain(others)
             .chain(pms)
+            .chain([
+                snapshot.config.conventions_file().to_string(),
+                format!("{}/", snapshot.config.prompt_folder()),
+            ])
             .chain(snapshot.config.frozen().iter().cloned())
         {
             closed.extend((!closed.contains(&path) && !role.owns.contains(&path)).then_some(path));
@@ -201,19 +214,18 @@ impl Project {
             "项目约定",
             self.quoted_file(&snapshot.config.conventions_file())?,
         );
-        page.section("How to report", "如何汇报", init::protocol(language).replace("ROLE", name.as_str()));
         Ok(())
     }
 
-    fn write_task(&self, page: &mut Page, snapshot: &Snapshot, task: &Task) -> Result<()> {
+    fn write_task(&self, page: &mut Page, snapshot: &Snapshot, task: &Task, is_own: bool) -> Result<()> {
         let (language, tree) = (page.language, self.tree()?);
         let heading = format!("{} {} ({}, {})", task.id, task.title, task.state.word(language), task.place);
         let wait = Schedule::of(snapshot)
             .wait(task)
             .map(|wait| format!("{} {}", task.id, wait.describe().get(language)));
         page.section(
-            "Your task",
-            "你的任务",
+            if is_own { "Your task" } else { "The task" },
+            if is_own { "你的任务" } else { "任务" },
             quoted(&heading, "markdown", snapshot.board.markdown(task)) + &wait.unwrap_or_default(),
         );
         let review = task.latest(EntryKind::Review).map(|entry| entry.text.as_str());
@@ -248,8 +260,8 @@ impl Project {
             say!(language, "Uncommitted: {}", "未提交：{}", listed(unsaved.iter().map(FileChange::path)))
         });
         page.section(
-            "What earlier tries left",
-            "之前的尝试留下的内容",
+            if is_own { "What earlier tries left" } else { "The work so far" },
+            if is_own { "之前的尝试留下的内容" } else { "已完成的工作" },
             bullets(branch.into_iter().chain(commits).chain(unsaved)),
         );
 

@@ -1,0 +1,77 @@
+//! What a role is for, and what it puts to the PM.
+
+use serde::{Deserialize, Serialize};
+
+use super::Situation;
+use super::planning::Breakdown;
+use crate::board::Task;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Duty {
+    #[serde(alias = "requirement-parser")]
+    Planner,
+    #[default]
+    Implementer,
+    Verifier,
+    Integrator,
+    Coordinator,
+}
+
+impl Duty {
+    /// As the configuration and the prompts' file names spell it.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Planner => "planner",
+            Self::Implementer => "implementer",
+            Self::Verifier => "verifier",
+            Self::Integrator => "integrator",
+            Self::Coordinator => "coordinator",
+        }
+    }
+}
+
+/// What waits on a task for the PM to accept or decline. A task has one at a time.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pending {
+    Intent,
+    Split(Breakdown),
+    /// A line for the project's conventions.
+    Convention(String),
+}
+
+/// What the coordinator chose for a task that keeps failing.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Advice {
+    Approach(String),
+    StrongerModel,
+    /// The parts are the task's [`Pending::Split`].
+    Split,
+    Pm(String),
+}
+
+impl Situation {
+    pub fn pending(&self, task: &Task) -> Option<&Pending> {
+        let (by, pending) = self.standing.tasks.get(&task.id)?.pending.as_ref()?;
+        let stands = match pending {
+            Pending::Intent => task.is_owned_by(by) && !task.state.is_closed(),
+            Pending::Split(_) => !task.state.is_closed(),
+            // It is about the project, and outlives the task that gave rise to it.
+            Pending::Convention(_) => true,
+        };
+        stands.then_some(pending)
+    }
+
+    /// A new owner has to say anew what it intends.
+    pub fn intent_is_accepted(&self, task: &Task) -> bool {
+        let writer = self.standing.tasks.get(&task.id).and_then(|known| known.accepted_intent.as_ref());
+        writer.is_some_and(|writer| task.is_owned_by(writer))
+    }
+
+    /// All that was ever given, oldest first.
+    pub fn advice(&self, task: &Task) -> &[Advice] {
+        self.standing.tasks.get(&task.id).map_or(&[], |known| &known.advice)
+    }
+}

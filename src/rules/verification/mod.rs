@@ -1,0 +1,109 @@
+//! Verdicts on submitted work, and the owner's answers to their findings. The task's history is
+//! their only record.
+
+mod text;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::board::{EntryKind, Language, RepoPath, RoleName, Task};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Verdict {
+    pub by: Option<RoleName>,
+    pub at: Option<String>,
+    pub passed: bool,
+    pub summary: String,
+    pub criteria: Vec<CriterionVerdict>,
+    pub findings: Vec<Remark>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct CriterionVerdict {
+    pub text: String,
+    #[serde(rename = "met")]
+    pub is_met: bool,
+    /// Empty where there is none.
+    pub remark: String,
+}
+
+/// A verifier's finding. Patrol's are another thing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Remark {
+    /// Counted from 1 over all the task's rounds, and written `F1`.
+    pub number: u32,
+    pub severity: Severity,
+    pub file: Option<RepoPath>,
+    pub line: Option<u32>,
+    pub problem: String,
+    pub suggestion: String,
+    pub answer: Option<Answer>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Answer {
+    #[serde(rename = "fixed")]
+    pub is_fixed: bool,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    Critical,
+    #[default]
+    Major,
+    Minor,
+}
+
+impl Severity {
+    pub fn word(self, language: Language) -> &'static str {
+        match self {
+            Self::Critical => language.pick("critical", "严重"),
+            Self::Major => language.pick("major", "重要"),
+            Self::Minor => language.pick("minor", "轻微"),
+        }
+    }
+}
+
+impl Remark {
+    /// `file:line`, or as much of it as is known.
+    pub fn place(&self) -> Option<String> {
+        let file = self.file.as_ref()?;
+        Some(self.line.map_or_else(|| file.to_string(), |line| format!("{file}:{line}")))
+    }
+
+    fn set_place(&mut self, place: &str) {
+        let with_line = place.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse().ok()?)));
+        let (file, line) = with_line.map_or((place, None), |(file, line)| (file, Some(line)));
+        (self.file, self.line) = (Some(file.into()), line);
+    }
+}
+
+/// Oldest first, each finding with its latest answer.
+pub fn verdicts(task: &Task) -> Vec<Verdict> {
+    let of_kind = |kind| task.history.iter().filter(move |entry| entry.kind == kind);
+    let mut verdicts: Vec<Verdict> = of_kind(EntryKind::Review)
+        .filter_map(|entry| {
+            Some(Verdict { by: entry.by.clone(), at: entry.at.clone(), ..text::read_verdict(&entry.text)? })
+        })
+        .collect();
+    for (number, answer) in
+        of_kind(EntryKind::Note).filter_map(|note| text::read_answers(&note.text)).flatten()
+    {
+        let mut findings = verdicts.iter_mut().flat_map(|verdict| &mut verdict.findings);
+        if let Some(finding) = findings.find(|finding| finding.number == number) {
+            finding.answer = Some(answer);
+        }
+    }
+    verdicts
+}
+
+/// The findings that still need the owner's answer. A pass settles all before it, and its own
+/// findings are advice.
+pub fn unanswered(task: &Task) -> Vec<u32> {
+    let verdicts = verdicts(task);
+    let since = verdicts.iter().rposition(|verdict| verdict.passed).map_or(0, |pass| pass + 1);
+    let findings = verdicts[since..].iter().flat_map(|verdict| &verdict.findings);
+    findings.filter(|finding| finding.answer.is_none()).map(|finding| finding.number).collect()
+}
