@@ -87,11 +87,14 @@ pub struct Submit {
     /// What was done, and how it was checked
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     message: Option<String>,
+    /// Something that is unfinished or doubtful. Repeat for more
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    problem: Vec<String>,
 }
 
 impl Submit {
     pub fn run(self, call: &Call) -> Result<()> {
-        call.request(self.id, Request::Submit { message: self.message })
+        call.request(self.id, Request::Submit { message: self.message, problems: self.problem })
     }
 }
 

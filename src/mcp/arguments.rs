@@ -35,6 +35,16 @@ arguments! {
         message: Option<String>,
     }
 
+    struct Submit {
+        /// The task's ID, such as T102.
+        id: String,
+        /// What was done, and how it was checked.
+        message: Option<String>,
+        /// Whatever is unfinished or doubtful.
+        #[serde(default)]
+        problems: Vec<String>,
+    }
+
     struct List {
         /// Only tasks in this state, such as ready, in_progress or submitted.
         state: Option<String>,

@@ -184,7 +184,9 @@ fn working() -> [Tool; 6] {
             Audience::Writers(State::Submitted),
             "Use when your task meets its criteria and your work is committed, with the task's ID in the branch's \
              name or in each commit message. Hands it in for review.",
-            |seat, with::OptionalMessage { id, message }| seat.request(id, Request::Submit { message }),
+            |seat, with::Submit { id, message, problems }| {
+                seat.request(id, Request::Submit { message, problems })
+            },
         ),
         Tool::new(
             "note",

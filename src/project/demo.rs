@@ -105,7 +105,7 @@ impl<'a> Step<'a> {
             "commit" => return self.commit_on_branch(&project.repository),
             "log" => return self.write_log(project),
             "claim" => Request::Claim,
-            "submit" => Request::Submit { message },
+            "submit" => Request::Submit { message, problems: Vec::new() },
             "ask" => Request::Ask(words),
             "pass" => Request::Set { state: State::InReview, message, force: false },
             "approve" => Request::Approve { seen: None },

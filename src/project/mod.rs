@@ -6,6 +6,7 @@ pub mod config;
 pub mod demo;
 pub mod history;
 pub mod init;
+pub mod journal;
 pub mod report;
 pub mod survey;
 
@@ -32,7 +33,7 @@ pub use snapshot::Snapshot;
 pub use store::{Drafts, ReviewDraft};
 pub use watch::Waker;
 pub use wording::describe_problem;
-pub use write::{Action, EditorCopy, Operation, Outcome, Proposal, Receipt, Request, Selection};
+pub use write::{Action, EditorCopy, Operation, Outcome, Proposal, Receipt, Request, Retry, Selection};
 
 use self::checkout::{Checkout, CommitTree};
 use self::config::Config;

@@ -135,6 +135,9 @@ impl Project {
         let frozen = [config.frozen(), accepted.frozen()].concat();
         let mut findings = Vec::new();
         let team = if patrol == PatrolMode::Off {
+            // What is run is guarded whatever the mode.
+            let is_guarded = !is_accepted && standing.running.is_allowed;
+            findings.extend(is_guarded.then(|| finding(FindingKind::ConfigChanged, &CONFIG_FILE.into())));
             Team::new(config.complete(board.roles.clone()), &frozen)
                 .with_duties(|name| config.duty_of(name))
                 .with_context(config.context_files())

@@ -7,6 +7,7 @@ pub mod mention;
 pub mod moves;
 pub mod patrol;
 pub mod planning;
+pub mod running;
 pub mod schedule;
 pub mod standing;
 pub mod verification;

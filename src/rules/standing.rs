@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
+use super::running::{RunFact, Running};
 use super::{Advice, Pending, Rights};
 use crate::board::{EntryKind, RepoPath, Role, RoleName, State, Task, TaskId};
 
@@ -35,6 +36,7 @@ pub enum Fact {
     Frozen(BTreeMap<RepoPath, String>),
     /// The PM said yes to something that the configuration asks helmroom to run or do.
     Consent(String),
+    Run(RunFact),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -118,6 +120,7 @@ pub struct Standing {
     pub config: Option<String>,
     pub frozen: BTreeMap<RepoPath, String>,
     pub consents: BTreeSet<String>,
+    pub running: Running,
 }
 
 impl Standing {
@@ -139,6 +142,7 @@ impl Standing {
             Fact::Role(name, None) => _ = self.roles.remove(&name),
             Fact::Config(text) => self.config = text,
             Fact::Frozen(files) => self.frozen = files,
+            Fact::Run(fact) => self.running.learn(fact),
             Fact::Consent(what) => _ = self.consents.insert(what),
         }
     }

@@ -39,6 +39,7 @@ pub struct Config {
     pub setup: Option<CommandLine>,
     pub check: Option<CommandLine>,
     sandbox: Option<SandboxSetting>,
+    check_timeout: Option<Span>,
     check_sandbox: Option<SandboxSetting>,
     /// The folder for worktrees, from the repository's root.
     pub worktrees: Option<String>,

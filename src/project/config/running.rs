@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use serde::Deserialize;
+use serde_json::json;
 
 use super::values::{Count, Span};
 use super::{Config, McpServer, RoleConfig, Sandbox, Tool, repo_path};
@@ -53,12 +54,48 @@ impl Config {
         self.roles.iter().flatten().filter(|role| role.program().is_some())
     }
 
+    /// All that it would have run on this machine, and how confined, in words that the PM can check.
+    pub fn commands(&self) -> Vec<String> {
+        let json = |value: serde_json::Value| crate::printable::json(&value);
+        let mut lines: Vec<String> = [("setup", &self.setup), ("check", &self.check)]
+            .into_iter()
+            .filter_map(|(name, command)| Some(format!("{name}: {}", command.as_ref()?)))
+            .collect();
+        let confined = |name: &str, sandbox: Sandbox| {
+            (sandbox != Sandbox::default()).then(|| format!("{name}: sandbox {}", json(json!(sandbox))))
+        };
+        lines.extend(confined("check", self.sandbox_of_checks()).filter(|_| !lines.is_empty()));
+        for role in self.runnable_roles() {
+            let name = role.name.as_str();
+            let vendor = role.agent.map(|vendor| format!("{vendor:?}").to_lowercase());
+            let program = role.acp.iter().chain(&role.command).map(ToString::to_string).chain(vendor);
+            let variables = role.env.iter().map(|(variable, value)| format!("{variable}={value}"));
+            lines.push(format!(
+                "{name}: {}",
+                variables.chain(program).chain(role.args.clone()).collect::<Vec<_>>().join(" ")
+            ));
+            lines.extend(role.check.iter().map(|check| format!("{name}: check {check}")));
+            lines.extend(
+                self.mcp_servers_of(role)
+                    .iter()
+                    .map(|(server, how)| format!("{name}: {server} {}", json(json!(how)))),
+            );
+            lines.extend(confined(name, self.sandbox_of(&role.name)));
+        }
+        lines
+    }
+
     pub fn max_parallel(&self) -> usize {
         self.max_parallel.map_or(3, NonZeroUsize::get)
     }
 
     pub fn recovery(&self) -> Recovery {
         self.recovery.clone().unwrap_or_default()
+    }
+
+    /// For `setup` too.
+    pub fn check_timeout(&self) -> Duration {
+        self.check_timeout.map_or(Duration::from_mins(30), |span| span.0)
     }
 
     pub fn merge_after(&self) -> Option<Duration> {

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 pub use drafts::{Drafts, ReviewDraft};
 pub use ledger::{Decision, Ledger, Record};
-pub use outbox::{Letter, Outbox, Ticket};
+pub use outbox::{Letter, Ticket};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +34,20 @@ pub enum Lock {
     /// Held while committing, which can take as long as a hook does.
     Commit,
     Notify,
+    Supervisor,
+    Merge,
+}
+
+impl Lock {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Write => "write",
+            Self::Commit => "commit",
+            Self::Notify => "notify",
+            Self::Supervisor => "supervisor",
+            Self::Merge => "merge",
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -60,14 +74,14 @@ impl Store {
         Ok(folder)
     }
 
+    pub fn is_locked(&self, lock: Lock) -> bool {
+        File::open(self.folder.join("locks").join(lock.name()))
+            .is_ok_and(|file| file.try_lock_shared().is_err())
+    }
+
     /// `None` if someone else still holds it after `patience`. The system frees it when its holder dies.
     pub fn lock(&self, lock: Lock, patience: Duration) -> Result<Option<File>> {
-        let name = match lock {
-            Lock::Write => "write",
-            Lock::Commit => "commit",
-            Lock::Notify => "notify",
-        };
-        let path = self.subfolder("locks")?.join(name);
+        let path = self.subfolder("locks")?.join(lock.name());
         let file = File::options().append(true).create(true).open(&path).about(&path)?;
         let started = Instant::now();
         loop {
@@ -96,6 +110,18 @@ pub fn load<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let stored: Versioned<&serde_json::value::RawValue> = serde_json::from_slice(&json).about(path)?;
     check_version(stored.version, path)?;
     serde_json::from_str(stored.data.get()).about(path)
+}
+
+/// For a file of JSON lines.
+pub fn to_line<T: Serialize>(data: &T) -> serde_json::Result<Vec<u8>> {
+    serde_json::to_vec(&Versioned { version: FORMAT_VERSION, data })
+}
+
+pub fn from_line<T: DeserializeOwned>(line: &[u8]) -> Option<T> {
+    serde_json::from_slice::<Versioned<T>>(line)
+        .ok()
+        .filter(|stored| stored.version <= FORMAT_VERSION)
+        .map(|stored| stored.data)
 }
 
 fn check_version(version: u32, path: &Path) -> Result<()> {

@@ -29,6 +29,10 @@ pub enum Action {
     Revert,
     AutoRevert,
     Trust,
+    Log,
+    Tell,
+    Escalate,
+    Retry,
 }
 
 impl Action {
@@ -66,6 +70,10 @@ impl Action {
             Self::Undo => ("Undid", "已撤销"),
             Self::Accept => ("Accepted", "已接受"),
             Self::Revert | Self::AutoRevert => ("Reverted", "已还原"),
+            Self::Log => ("Logged", "已记录"),
+            Self::Tell => ("Told", "已告知"),
+            Self::Escalate => ("Escalated", "已上报"),
+            Self::Retry => ("Sent for another try:", "已安排重试"),
             Self::Trust => ("Allowed", "已允许"),
         };
         phrase!("{english} {what}", "{chinese} {what}")

@@ -7,6 +7,7 @@ mod findings;
 mod operation;
 mod replace;
 mod restore;
+mod running;
 mod send;
 mod sketch;
 mod stop;
@@ -18,6 +19,7 @@ use std::time::Duration;
 pub use action::Action;
 pub use editor::EditorCopy;
 pub use operation::{Operation, Proposal, Request, Selection};
+pub use running::Retry;
 pub use send::Outcome;
 
 use self::replace::Replaced;
@@ -60,6 +62,8 @@ struct Plan {
     undoes: Option<Ticket>,
     patch: Patch,
     facts: Vec<Fact>,
+    /// Who makes the change for the PM, whose decision to undo it then is not.
+    stand_in: Option<&'static str>,
     /// There is nothing to do, and `summary` says why.
     is_idle: bool,
 }
@@ -152,7 +156,7 @@ impl Project {
     fn letter(&self, snapshot: &Snapshot, caller: &Caller, plan: &Plan) -> Letter {
         let (ticket, board, facts) = (Ticket::draw(), &snapshot.board.location.path, plan.facts.clone());
         let by_pm = *caller == Caller::Pm;
-        let record = if by_pm && plan.action != Action::AutoRevert {
+        let record = if by_pm && plan.stand_in.is_none() {
             let decision = Decision {
                 ticket: ticket.clone(),
                 action: plan.action,
@@ -165,7 +169,7 @@ impl Project {
         } else {
             (!facts.is_empty()).then(|| Record::observation(board, facts))
         };
-        let role = if plan.action == Action::AutoRevert { "patrol".to_owned() } else { trailer_name(caller) };
+        let role = plan.stand_in.map_or_else(|| trailer_name(caller), str::to_owned);
         let (patch, head) = (plan.patch.clone(), self.repository.head());
         Letter { ticket, message: plan.message(&role), patch, head, by_pm, record }
     }

@@ -1,6 +1,6 @@
 //! Everything that a front end can ask to have written.
 
-use super::{Action, Plan};
+use super::{Action, Plan, Retry};
 use crate::board::{EntryKind, FilePatch, NewTask, RoleName, State, TaskId};
 use crate::error::Result;
 use crate::git::ObjectId;
@@ -21,6 +21,11 @@ pub enum Operation {
     AutoRevert(Selection),
     /// The PM's yes to these requests of the configuration's.
     Trust(Vec<String>),
+    /// A line for the caller's own log.
+    Log(String),
+    Tell(RoleName, String),
+    /// The key of a notice.
+    Dismiss(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -28,7 +33,13 @@ pub enum Request {
     Claim,
     Submit {
         message: Option<String>,
+        problems: Vec<String>,
     },
+    /// The supervisor's submission, of work that it has checked.
+    Deliver(String),
+    /// The supervisor blocks the task, with its report.
+    Escalate(String),
+    Retry(Retry),
     Note(String),
     Ask(String),
     /// A question that asks for a decision, with the reason.
@@ -79,9 +90,10 @@ impl Project {
                 let desk = super::tasks::Desk { project: self, snapshot, caller, task: snapshot.task(id)? };
                 match request {
                     Request::Claim => desk.claim(),
-                    Request::Submit { message } => {
-                        desk.move_to(Action::Submit, State::Submitted, message.as_deref())
-                    }
+                    Request::Submit { message, problems } => desk.submit(message.as_deref(), problems),
+                    Request::Deliver(message) => desk.deliver(message),
+                    Request::Escalate(report) => as_pm("block").and_then(|()| desk.escalate(report)),
+                    Request::Retry(retry) => as_pm("retry").and_then(|()| desk.retry(retry)),
                     Request::Note(text) => desk.say(Action::Note, EntryKind::Note, text),
                     Request::Ask(text) => desk.say(Action::Ask, EntryKind::Question, text),
                     Request::Propose(proposal, reason) => desk.propose(*proposal, reason),
@@ -107,6 +119,9 @@ impl Project {
             Operation::Resume(role) => {
                 as_pm("resume").and_then(|()| self.plan_resume(snapshot, role.as_ref()))
             }
+            Operation::Log(text) => self.plan_log(snapshot, caller, text),
+            Operation::Tell(to, text) => self.plan_tell(snapshot, caller, to, text),
+            Operation::Dismiss(key) => as_pm("resume").and_then(|()| self.plan_dismiss(snapshot, key)),
             Operation::Undo => as_pm("undo").and_then(|()| self.plan_undo(snapshot)),
             Operation::Accept(selection) => {
                 as_pm("accept").and_then(|()| self.plan_accept(snapshot, selection))
@@ -116,7 +131,11 @@ impl Project {
             }
             Operation::AutoRevert(selection) => {
                 as_pm("revert")?;
-                Ok(Plan { action: Action::AutoRevert, ..self.plan_revert(snapshot, selection)? })
+                Ok(Plan {
+                    action: Action::AutoRevert,
+                    stand_in: Some("patrol"),
+                    ..self.plan_revert(snapshot, selection)?
+                })
             }
             Operation::Trust(requests) => as_pm("trust").and_then(|()| self.plan_trust(snapshot, requests)),
         }

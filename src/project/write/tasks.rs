@@ -169,7 +169,7 @@ impl Desk<'_> {
         Ok(plan)
     }
 
-    fn plan(&self, action: Action, change: TaskChange) -> Result<Plan> {
+    pub fn plan(&self, action: Action, change: TaskChange) -> Result<Plan> {
         let body = change.entry.as_ref().map(|entry| entry.text.clone());
         let checkout = self.project.checkout();
         let mut sketch = Sketch::new(&checkout, &self.snapshot.board);
@@ -178,7 +178,7 @@ impl Desk<'_> {
         Ok(Plan { action, task, body, patch: sketch.into_patch(), ..Plan::default() })
     }
 
-    fn entry(&self, kind: EntryKind, text: Option<&str>) -> Option<Entry> {
+    pub fn entry(&self, kind: EntryKind, text: Option<&str>) -> Option<Entry> {
         let text = text.map(|text| text.replace("\r\n", "\n").replace('\r', "\n").trim().to_owned());
         let at = Some(self.project.local_time());
         text.filter(|text| !text.is_empty()).map(|text| Entry {
@@ -271,7 +271,7 @@ fn free_id(snapshot: &Snapshot) -> Option<TaskId> {
     std::iter::successors(snapshot.board.next_id(), following).find(|id| !snapshot.ledger.has_known(id))
 }
 
-fn required(text: &str) -> Result<&str> {
+pub fn required(text: &str) -> Result<&str> {
     Some(text.trim())
         .filter(|text| !text.is_empty())
         .ok_or_else(|| Error::usage(phrase!("the text is empty", "内容为空")))

@@ -1,10 +1,9 @@
 //! What every agent program's output is turned into. Run logs store these.
 
-use std::ops::AddAssign;
-
 use serde::{Deserialize, Serialize};
 
 use super::Fault;
+pub use crate::project::journal::Usage;
 
 /// In bytes.
 pub(super) const TEXT_LIMIT: usize = 16 * 1024;
@@ -48,24 +47,7 @@ pub enum AgentEvent {
     },
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Usage {
-    /// Without cache reads, with cache writes.
-    pub input: u64,
-    pub output: u64,
-    pub cache_read: u64,
-    /// In US dollars. `None` where the program does not say.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cost: Option<f64>,
-}
-
 impl Usage {
-    /// What counts toward a cap.
-    pub fn tokens(&self) -> u64 {
-        self.input.saturating_add(self.output)
-    }
-
     /// For the programs whose input count includes what was read from the cache.
     pub(super) fn with_cache_in_input(input: u64, output: u64, cache_read: u64) -> Self {
         Self { input: input.saturating_sub(cache_read), output, cache_read, cost: None }
@@ -80,25 +62,6 @@ impl Usage {
             // The margin is for rounding, and a price of zero is a program that knows no prices.
             cost: self.cost.map(|cost| cost - other.cost.unwrap_or(0.0)).filter(|cost| *cost > 1e-9),
         }
-    }
-}
-
-impl AddAssign for Usage {
-    fn add_assign(&mut self, other: Self) {
-        self.input = self.input.saturating_add(other.input);
-        self.output = self.output.saturating_add(other.output);
-        self.cache_read = self.cache_read.saturating_add(other.cache_read);
-        if let Some(cost) = other.cost {
-            self.cost = Some((self.cost.unwrap_or(0.0) + cost).min(f64::MAX));
-        }
-    }
-}
-
-impl std::iter::Sum for Usage {
-    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        let mut total = Self::default();
-        parts.for_each(|part| total += part);
-        total
     }
 }
 

@@ -1,0 +1,206 @@
+//! The writes that running a team takes: the supervisor's errands, an agent's log, a retry, a message.
+
+use jiff::Timestamp;
+
+use super::sketch::Sketch;
+use super::tasks::{Desk, required, role_named};
+use super::{Action, Plan};
+use crate::board::{Entry, EntryKind, RoleName, State, TaskChange, Tree};
+use crate::error::{Error, Result};
+use crate::phrase::phrase;
+use crate::printable;
+use crate::project::config::{Config, Duty};
+use crate::project::journal::RunResult;
+use crate::project::store::Record;
+use crate::project::{Project, Snapshot};
+use crate::rules::running::{Message, RunFact, SUPERVISOR};
+use crate::rules::standing::{Fact, Mark};
+use crate::rules::{CONFIG_FILE, Caller, moves};
+
+const LONGEST_LOG_ENTRY: usize = 600;
+
+/// The PM's answer to an escalation.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Retry {
+    pub hint: Option<String>,
+    pub owner: Option<RoleName>,
+    pub more_tokens: Option<u64>,
+}
+
+impl Desk<'_> {
+    /// Under the supervisor, work is submitted only once its agent has ended and the check has passed.
+    pub fn submit(&self, message: Option<&str>, problems: &[String]) -> Result<Plan> {
+        let journal = self.project.journal();
+        let run = journal.live_run(&self.caller.name(), &self.task.id);
+        let result =
+            RunResult { summary: message.unwrap_or_default().trim().to_owned(), problems: problems.to_vec() };
+        let Some(run) = run else { return self.deliver(&result.text(self.snapshot.board.language)) };
+        if run.duty != Duty::Integrator {
+            self.deliver("")?;
+        }
+        journal.hand_in(&run.id, &result)?;
+        let id = &self.task.id;
+        let why = phrase!(
+            "{id} is handed in. End your turn now: it goes to review once its check has passed",
+            "{id} 已交出。请结束本轮：检查通过后即进入审核"
+        );
+        Ok(Plan { task: Some(self.task.clone()), ..Plan::idle(Action::Submit, why) })
+    }
+
+    pub fn deliver(&self, message: &str) -> Result<Plan> {
+        self.move_to(Action::Submit, State::Submitted, Some(message))
+    }
+
+    /// Moves the task for the PM, in the supervisor's name, unless it has left the states in `from`.
+    pub fn as_supervisor(
+        &self,
+        action: Action,
+        from: &[State],
+        to: State,
+        kind: EntryKind,
+        text: &str,
+    ) -> Result<Plan> {
+        moves::check_state(self.task, from)?;
+        let entry = self.entry(kind, Some(text)).map(|entry| Entry { by: Some(SUPERVISOR.into()), ..entry });
+        let plan = self.plan(action, TaskChange { state: Some(to), entry, ..TaskChange::default() })?;
+        let facts = plan.task.iter().map(|task| Fact::State(task.id.clone(), Mark::of(task))).collect();
+        Ok(Plan { facts, stand_in: Some(SUPERVISOR), ..plan })
+    }
+
+    pub fn escalate(&self, report: &str) -> Result<Plan> {
+        let open = [State::Ready, State::Rejected, State::InProgress, State::Submitted];
+        self.as_supervisor(Action::Escalate, &open, State::Blocked, EntryKind::Blocked, report)
+    }
+
+    pub fn retry(&self, retry: &Retry) -> Result<Plan> {
+        moves::check_state(self.task, &[State::Blocked, State::InProgress, State::Ready, State::Rejected])?;
+        let owner = retry.owner.as_ref().map(|owner| role_named(self.snapshot, owner)).transpose()?;
+        let change = TaskChange {
+            state: (self.task.state != State::Ready).then_some(State::Ready),
+            owner: owner.map(Some),
+            entry: self.entry(EntryKind::Answer, retry.hint.as_deref()),
+            ..TaskChange::default()
+        };
+        let plan = self.plan(Action::Retry, change)?;
+        let state = plan.task.iter().map(|task| Fact::State(task.id.clone(), Mark::of(task)));
+        let budget = retry.more_tokens.map(|more| Fact::Run(RunFact::Budget(self.task.id.clone(), more)));
+        Ok(Plan { facts: state.chain(budget).collect(), ..plan })
+    }
+}
+
+impl Project {
+    /// One line at the end of the caller's log or card. The commit names no task, being no task's work.
+    pub(super) fn plan_log(&self, snapshot: &Snapshot, caller: &Caller, text: &str) -> Result<Plan> {
+        let name = caller.name();
+        let Some(file) = snapshot.team.role(&name).and_then(|role| role.log.as_ref()) else {
+            return Ok(Plan::idle(Action::Log, phrase!("{name} has no log", "{name} 没有日志")));
+        };
+        let checkout = self.checkout();
+        let old = checkout.read(file)?.unwrap_or_default();
+        let end = if old.contains("\r\n") { "\r\n" } else { "\n" };
+        let words: String =
+            printable::line(text).replace('<', "\\<").chars().take(LONGEST_LOG_ENTRY).collect();
+        let mend = if old.is_empty() || old.ends_with('\n') { "" } else { end };
+        let mut sketch = Sketch::new(&checkout, &snapshot.board);
+        sketch.put(
+            file,
+            Some(&format!(
+                "{old}{mend}- {} {}{end}",
+                self.local_time(),
+                words.replace("STOP_NOW", "STOP\\_NOW")
+            )),
+        )?;
+        Ok(Plan {
+            action: Action::Log,
+            object: Some(format!("a run of {name}")),
+            patch: sketch.into_patch(),
+            ..Plan::default()
+        })
+    }
+
+    /// Messages are this machine's, and make no commit.
+    pub(super) fn plan_tell(
+        &self,
+        snapshot: &Snapshot,
+        caller: &Caller,
+        to: &RoleName,
+        text: &str,
+    ) -> Result<Plan> {
+        let (to, sent) = (role_named(snapshot, to)?, Timestamp::now());
+        if to.is_pm() {
+            return Err(Error::refused(phrase!("the PM takes no messages", "PM 不接收消息"))
+                .hint(phrase!("`helmroom ask` reaches the PM.", "请用 `helmroom ask` 联系 PM。")));
+        }
+        let expires = sent.checked_add(snapshot.config.session_ttl()).unwrap_or(Timestamp::MAX);
+        let done = phrase!("The message waits for {to}", "消息正在等待送达 {to}");
+        let message = Message {
+            sent,
+            expires,
+            from: caller.name(),
+            to,
+            text: required(text)?.to_owned(),
+            is_delivered: false,
+        };
+        self.observe(snapshot, RunFact::Message(message)).map(|()| Plan::idle(Action::Tell, done))
+    }
+
+    pub(super) fn plan_dismiss(&self, snapshot: &Snapshot, key: &str) -> Result<Plan> {
+        self.observe(snapshot, RunFact::Dismissed(key.to_owned()))?;
+        Ok(Plan::idle(Action::Accept, phrase!("Noted; what was paused goes on", "已知悉；暂停的角色将继续")))
+    }
+
+    pub fn observe(&self, snapshot: &Snapshot, fact: RunFact) -> Result<()> {
+        self.store.append(&Record::observation(&snapshot.board.location.path, vec![Fact::Run(fact)]))
+    }
+
+    /// For a command of the PM's that runs what is configured. The first time, that is the PM's yes.
+    /// Returns a snapshot with the configuration that is in force.
+    pub fn allow_running(&self, name: Option<&RoleName>, command: &str) -> Result<Snapshot> {
+        let mut snapshot = self.look()?;
+        moves::check_pm(&moves::identify(&snapshot, name)?, command)?;
+        if !snapshot.standing.running.is_allowed && !snapshot.config.commands().is_empty() {
+            let mut facts = crate::project::snapshot::config_facts(
+                &self.checkout(),
+                &snapshot.config,
+                snapshot.config_text.clone(),
+            )
+            .to_vec();
+            // Frozen files that changed stay findings, unless this is what first freezes any.
+            facts.retain(|fact| !matches!(fact, Fact::Frozen(_)) || snapshot.standing.frozen.is_empty());
+            facts.push(Fact::Run(RunFact::Allowed));
+            self.store.append(&Record::observation(&snapshot.board.location.path, facts))?;
+            snapshot = self.look()?;
+        }
+        let accepted = snapshot.in_force();
+        let (now, before) = (snapshot.config.commands(), accepted.config.commands());
+        let only_in = |one: &[String], other: &[String], sign: char| -> Vec<String> {
+            one.iter().filter(|line| !other.contains(line)).map(|line| format!("{sign} {line}")).collect()
+        };
+        let changes = [only_in(&before, &now, '-'), only_in(&now, &before, '+')].concat();
+        if changes.is_empty() {
+            return Ok(accepted);
+        }
+        let changes = changes.join("\n");
+        let cause = phrase!(
+            "the commands in {CONFIG_FILE} have changed since you accepted them:\n{changes}",
+            "{CONFIG_FILE} 中的命令在你确认之后又有改动：\n{changes}"
+        );
+        Err(Error::refused(cause).hint(phrase!(
+            "`helmroom --as pm patrol --accept` accepts the change, and `--revert` takes it back.",
+            "`helmroom --as pm patrol --accept` 接受改动，`--revert` 还原改动。"
+        )))
+    }
+}
+
+impl Snapshot {
+    /// With the configuration that the PM last accepted, by which alone anything is run.
+    pub fn in_force(&self) -> Self {
+        let mut snapshot = self.clone();
+        if !Config::says_the_same(self.config_text.as_deref(), self.standing.config.as_deref())
+            && self.standing.running.is_allowed
+        {
+            snapshot.config = Config::parse(self.standing.config.as_deref()).unwrap_or_default();
+        }
+        snapshot
+    }
+}

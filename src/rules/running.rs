@@ -1,0 +1,112 @@
+//! What the ledger knows of a running team: the PM's yes, budgets, notices and messages.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::board::{RoleName, TaskId};
+use crate::phrase::Phrase;
+
+/// The name under which helmroom itself writes to a board.
+pub const SUPERVISOR: &str = "supervisor";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunFact {
+    /// The PM let the configured commands run. From now on a change to them needs accepting.
+    Allowed,
+    /// This many more tokens, on top of each of the task's caps.
+    Budget(TaskId, u64),
+    Notice(Notice),
+    /// The notice with this key has been read, and what it paused may go on.
+    Dismissed(String),
+    Message(Message),
+    Delivered(Timestamp),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Notice {
+    /// There is one notice for each key at a time.
+    pub key: String,
+    pub text: Phrase,
+    pub pauses: Vec<RoleName>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Message {
+    /// Also what tells it from others.
+    pub sent: Timestamp,
+    pub expires: Timestamp,
+    pub from: RoleName,
+    pub to: RoleName,
+    pub text: String,
+    #[serde(default)]
+    pub is_delivered: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Delivery {
+    Waiting,
+    Delivered,
+    Expired,
+}
+
+impl Message {
+    pub fn delivery(&self, now: Timestamp) -> Delivery {
+        match (self.is_delivered, self.expires <= now) {
+            (true, _) => Delivery::Delivered,
+            (false, true) => Delivery::Expired,
+            (false, false) => Delivery::Waiting,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Running {
+    pub is_allowed: bool,
+    pub budgets: HashMap<TaskId, u64>,
+    pub notices: Vec<Notice>,
+    /// Oldest first.
+    pub messages: Vec<Message>,
+}
+
+impl Running {
+    pub fn learn(&mut self, fact: RunFact) {
+        match fact {
+            RunFact::Allowed => self.is_allowed = true,
+            RunFact::Budget(task, more) => {
+                let budget = self.budgets.entry(task).or_default();
+                *budget = budget.saturating_add(more);
+            }
+            RunFact::Notice(notice) => {
+                self.notices.retain(|known| known.key != notice.key);
+                self.notices.push(notice);
+            }
+            RunFact::Dismissed(key) => self.notices.retain(|notice| notice.key != key),
+            RunFact::Message(message) => self.messages.push(message),
+            RunFact::Delivered(sent) => {
+                self.messages
+                    .iter_mut()
+                    .rfind(|message| message.sent == sent)
+                    .into_iter()
+                    .for_each(|message| message.is_delivered = true);
+            }
+        }
+    }
+
+    pub fn pause_of(&self, role: &RoleName) -> Option<&Notice> {
+        self.notices.iter().find(|notice| notice.pauses.iter().any(|paused| paused.is(role)))
+    }
+
+    pub fn waiting_for<'a>(
+        &'a self,
+        role: &'a RoleName,
+        now: Timestamp,
+    ) -> impl Iterator<Item = &'a Message> {
+        self.messages
+            .iter()
+            .filter(move |message| message.to.is(role) && message.delivery(now) == Delivery::Waiting)
+    }
+}
