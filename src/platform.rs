@@ -2,6 +2,9 @@
 
 use std::path::Path;
 
+use rustix::process::{Pid, Signal};
+use serde::{Deserialize, Serialize};
+
 /// Whether changes to `folder` can come from another machine, which sends no file events.
 #[cfg(target_os = "linux")]
 pub fn is_remote(folder: &Path) -> bool {
@@ -13,4 +16,202 @@ pub fn is_remote(folder: &Path) -> bool {
 #[cfg(not(target_os = "linux"))]
 pub fn is_remote(_folder: &Path) -> bool {
     false
+}
+
+/// One process for good: its ID may be used again, but not with the same start.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ProcessId {
+    pub pid: i32,
+    pub start: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Process {
+    pub id: ProcessId,
+    pub parent: i32,
+    /// It has ended, and its parent has yet to hear of it.
+    pub is_zombie: bool,
+}
+
+impl ProcessId {
+    pub fn of(pid: u32) -> Option<Self> {
+        process(pid.try_into().ok()?).map(|process| process.id)
+    }
+
+    pub fn is_alive(&self) -> bool {
+        process(self.pid).is_some_and(|now| now.id == *self && !now.is_zombie)
+    }
+
+    /// Does nothing if the ID has passed to another process.
+    pub fn signal(&self, signal: Signal) {
+        let Some(pid) = Pid::from_raw(self.pid.max(0)) else { return };
+        let is_same = || process(self.pid).is_some_and(|now| now.id == *self);
+        // The handle is taken first, so that the ID cannot change hands after the check.
+        #[cfg(target_os = "linux")]
+        if let Ok(handle) = rustix::process::pidfd_open(pid, rustix::process::PidfdFlags::empty()) {
+            let _ = is_same().then(|| rustix::process::pidfd_send_signal(handle, signal));
+            return;
+        }
+        let _ = is_same().then(|| rustix::process::kill_process(pid, signal));
+    }
+}
+
+pub use system::*;
+
+#[cfg(target_os = "linux")]
+mod system {
+    use std::fs::{self, File};
+    use std::io;
+    use std::os::fd::AsRawFd;
+    use std::path::{Path, PathBuf};
+
+    use rustix::net::RecvFlags;
+    use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+
+    use super::{Process, ProcessId};
+
+    pub const CAN_ADOPT_ORPHANS: bool = true;
+    pub const CAN_PIN_CORES: bool = true;
+    /// Keeps the files that arrive over a socket from passing on to children.
+    pub const RECEIVE_PRIVATELY: RecvFlags = RecvFlags::CMSG_CLOEXEC;
+
+    /// Differs after each restart of the machine, and between containers that number processes apart.
+    pub fn boot_id() -> String {
+        let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+        format!("{} {}", boot.trim(), fs::read_link("/proc/self/ns/pid").unwrap_or_default().display())
+    }
+
+    pub fn processes() -> Vec<Process> {
+        let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+        let pids: Vec<i32> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+        // Newest first, since those are the ones that come and go.
+        pids.into_iter().rev().filter_map(process).collect()
+    }
+
+    pub fn process(pid: i32) -> Option<Process> {
+        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
+        // The program's name comes before, and may hold anything.
+        let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
+        Some(Process {
+            id: ProcessId { pid, start: (*fields.get(19)?).to_owned() },
+            parent: fields.get(1)?.parse().ok()?,
+            is_zombie: matches!(*fields.first()?, "Z" | "X") && matches!(*fields.get(17)?, "0" | "1"),
+        })
+    }
+
+    /// In bytes, without the mapped files that the system can drop.
+    pub fn memory_of(pid: i32) -> u64 {
+        let statm = fs::read_to_string(format!("/proc/{pid}/statm")).unwrap_or_default();
+        let pages = |at| statm.split(' ').nth(at).and_then(|count| count.parse::<u64>().ok()).unwrap_or(0);
+        pages(1).saturating_sub(pages(2)) * rustix::param::page_size() as u64
+    }
+
+    /// `variable` is `NAME=value`.
+    pub fn was_started_with(pid: i32, variable: &str) -> bool {
+        let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        environment.split(|&byte| byte == 0).any(|entry| entry == variable.as_bytes())
+    }
+
+    pub fn has_file_open_in(pid: i32, folder: &Path) -> bool {
+        let mut files = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+        files.any(|file| fs::read_link(file.path()).is_ok_and(|path| path.starts_with(folder)))
+    }
+
+    /// Makes this process the parent of each descendant that loses its own.
+    pub fn adopt_orphans() {
+        let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+    }
+
+    /// Holds this thread, and what it starts, to `count` cores. Processes spread over those there are.
+    pub fn pin_to_cores(count: usize) -> io::Result<()> {
+        let allowed = sched_getaffinity(None)?;
+        let cores: Vec<usize> = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)).collect();
+        let first = std::process::id() as usize % cores.len().max(1);
+        let mut chosen = CpuSet::new();
+        cores.iter().cycle().skip(first).take(count.min(cores.len())).for_each(|&core| chosen.set(core));
+        Ok(sched_setaffinity(None, &chosen)?)
+    }
+
+    /// Calls `open` with a name for the socket at `path` that fits the hundred bytes a socket's may have.
+    pub fn at_socket<T>(path: &Path, open: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
+        let folder = File::open(path.parent().unwrap_or(path))?;
+        let short = PathBuf::from(format!("/proc/self/fd/{}", folder.as_raw_fd()));
+        open(&short.join(path.file_name().unwrap_or_default()))
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod system {
+    use std::io;
+    use std::path::Path;
+    use std::process::Command;
+
+    use rustix::net::RecvFlags;
+
+    use super::{Process, ProcessId};
+
+    pub const CAN_ADOPT_ORPHANS: bool = false;
+    pub const CAN_PIN_CORES: bool = false;
+    pub const RECEIVE_PRIVATELY: RecvFlags = RecvFlags::empty();
+
+    /// A start is a date here, which no restart repeats.
+    pub fn boot_id() -> String {
+        String::new()
+    }
+
+    fn ps(arguments: &[&str]) -> String {
+        let output = Command::new("/bin/ps").args(arguments).env("LC_ALL", "C").env("TZ", "UTC").output();
+        output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default()
+    }
+
+    const COLUMNS: &str = "-opid=,ppid=,stat=,lstart=";
+
+    fn parse(line: &str) -> Option<Process> {
+        let [pid, parent, state, start @ ..] = &line.split_whitespace().collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let id = ProcessId { pid: pid.parse().ok()?, start: start.join(" ") };
+        Some(Process { id, parent: parent.parse().ok()?, is_zombie: state.starts_with('Z') })
+    }
+
+    pub fn processes() -> Vec<Process> {
+        // Without `ps` itself, which would be a new child of ours at each look.
+        let listed = ps(&["-A", COLUMNS]);
+        let is_there = |process: &Process| {
+            rustix::process::Pid::from_raw(process.id.pid)
+                .is_some_and(|pid| rustix::process::test_kill_process(pid).is_ok())
+        };
+        listed.lines().filter_map(parse).filter(is_there).collect()
+    }
+
+    pub fn process(pid: i32) -> Option<Process> {
+        parse(&ps(&["-p", &pid.to_string(), COLUMNS]))
+    }
+
+    pub fn memory_of(pid: i32) -> u64 {
+        ps(&["-p", &pid.to_string(), "-orss="]).trim().parse::<u64>().unwrap_or(0) << 10
+    }
+
+    pub fn was_started_with(pid: i32, variable: &str) -> bool {
+        let has = |flags| ps(&[flags, "-p", &pid.to_string(), "-ocommand="]).contains(variable);
+        has("-wwE") && !has("-ww")
+    }
+
+    pub fn has_file_open_in(_pid: i32, _folder: &Path) -> bool {
+        false
+    }
+
+    pub fn adopt_orphans() {}
+
+    pub fn pin_to_cores(_count: usize) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn at_socket<T>(path: &Path, open: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
+        let short = tempfile::tempdir_in("/tmp")?;
+        let link = short.path().join("at");
+        std::os::unix::fs::symlink(path.parent().unwrap_or(path), &link)?;
+        open(&link.join(path.file_name().unwrap_or_default()))
+    }
 }

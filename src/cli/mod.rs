@@ -5,6 +5,8 @@ mod call;
 mod check;
 mod decide;
 mod diff;
+mod exec;
+mod keep;
 mod list;
 mod log;
 mod page;
@@ -77,6 +79,9 @@ enum Command {
     /// Allow what helmroom.yaml asks helmroom to do by itself: `notify` and `patrol: revert`
     Trust,
     Commit(stop::Commit),
+
+    Exec(exec::Exec),
+    Keep(keep::Keep),
 }
 
 /// How a command that ran to its end came out.
@@ -84,19 +89,23 @@ enum Command {
 enum Ending {
     Done,
     FoundSomething,
+    /// With the exit status of another program.
+    As(u8),
 }
 
 /// Runs helmroom with this process's arguments, environment and terminal.
 pub fn run() -> ExitCode {
-    let Arguments { command, options } = Arguments::parse();
+    let (Arguments { command, options }, name) = keep::parse();
     let call = Call::new(options);
-    let ending = match command {
-        Some(command) => command.run(&call),
-        None => start::control_room(&call).map(|()| Ending::Done),
+    let ending = match (keep::at_hatch(&name), command) {
+        (Some(settled), _) => settled.map(Ending::As),
+        (None, Some(command)) => command.run(&call),
+        (None, None) => start::control_room(&call).map(|()| Ending::Done),
     };
     ExitCode::from(match ending {
         Ok(Ending::Done) => 0,
         Ok(Ending::FoundSomething) => 1,
+        Ok(Ending::As(status)) => status,
         Err(error) => {
             call.complain(&error);
             match error.kind {
@@ -114,6 +123,8 @@ impl Command {
         match self {
             Self::Check(command) => return command.run(call),
             Self::Patrol(command) => return command.run(call),
+            Self::Exec(command) => return command.run(call).map(Ending::As),
+            Self::Keep(command) => return command.run(call).map(Ending::As),
             Self::Demo(command) => command.run(call),
             Self::Init(command) => command.run(call),
             Self::Completions(command) => command.run(call),
@@ -160,7 +171,7 @@ mod tests {
         let manual =
             std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/commands.md")).unwrap();
         Arguments::command().debug_assert();
-        for command in Arguments::command().get_subcommands() {
+        for command in Arguments::command().get_subcommands().filter(|command| !command.is_hide_set()) {
             let start = format!("| `{}", command.get_name());
             let row = manual.lines().find(|line| line.starts_with(&start)).expect(&start);
             for option in command.get_arguments().filter(|option| option.get_short().is_none()) {

@@ -11,7 +11,7 @@ use crate::project::Operation;
 
 /// Stop the whole team, or one role, at once. Anyone may
 ///
-/// The flags are written first. If git is locked or a hook hangs, the commit follows when it can.
+/// Its processes are ended, and then the flags are written. If git is locked or a hook hangs, the commit follows when it can.
 #[derive(clap::Args)]
 pub struct Stop {
     /// The role to stop [default: everyone]
@@ -24,7 +24,7 @@ impl Stop {
         let project = call.project()?;
         // A wrong name is no reason not to stop.
         let caller = call.caller().unwrap_or_else(|_| call.inherited_role.clone());
-        let receipt = project.stop(caller.as_ref(), self.role.as_ref())?;
+        let receipt = crate::runtime::stop(&project, caller.as_ref(), self.role.as_ref())?;
         call.confirm(&receipt, &project.deliver(&receipt))
     }
 }

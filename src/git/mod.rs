@@ -18,4 +18,5 @@ pub use diff::{Body, DiffLine, FileDiff, Hunk, LineKind};
 pub use log::{Commit, LogQuery};
 pub use objects::{ObjectId, Objects};
 pub use patch::PatchLine;
+pub use program::Git;
 pub use repository::Repository;

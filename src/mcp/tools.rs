@@ -215,7 +215,11 @@ fn working() -> [Tool; 6] {
             Audience::Anyone,
             "Use only when going on would do damage. Stops the team, or one role, at once; only the PM can resume.",
             |seat, with::Role { role }| {
-                let receipt = seat.project.stop(seat.name.as_ref(), role.map(RoleName::from).as_ref())?;
+                let receipt = crate::runtime::stop(
+                    &seat.project,
+                    seat.name.as_ref(),
+                    role.map(RoleName::from).as_ref(),
+                )?;
                 Ok(report::receipt(&receipt, &seat.project.deliver(&receipt), seat.language))
             },
         ),

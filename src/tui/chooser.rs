@@ -41,7 +41,7 @@ pub async fn choose(
         };
         match key.code {
             _ if key.is_stop() => {
-                let receipt = project.stop(Some(&RoleName::pm()), None)?;
+                let receipt = crate::runtime::stop(project, Some(&RoleName::pm()), None)?;
                 if let Outcome::Waiting(_) =
                     project.send(&receipt, &Deadline::after(Duration::from_millis(300)))
                 {

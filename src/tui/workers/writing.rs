@@ -38,8 +38,10 @@ impl Writers {
         let stop_desk = desk.clone();
         let stopper = Worker::spawn(move |roles: Vec<Option<RoleName>>| {
             for role in roles {
-                stop_desk
-                    .report(stop_desk.project.stop(Some(&RoleName::pm()), role.as_ref()).map(Some), None);
+                stop_desk.report(
+                    crate::runtime::stop(&stop_desk.project, Some(&RoleName::pm()), role.as_ref()).map(Some),
+                    None,
+                );
             }
         });
         let writer =

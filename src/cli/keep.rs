@@ -1,0 +1,83 @@
+//! What helmroom runs for itself around an agent: its keeper, and both ends of its sandbox's hatch.
+
+use std::path::PathBuf;
+
+use clap::error::ErrorKind;
+use clap::{CommandFactory, FromArgMatches};
+
+use super::Arguments;
+use super::call::Call;
+use crate::error::{Error, Result};
+use crate::phrase::phrase;
+use crate::runtime::process::keeper;
+use crate::runtime::sandbox::{hatch, proxy};
+
+/// Keep one run's processes together. helmroom starts this itself
+#[derive(clap::Args)]
+#[command(hide = true)]
+pub struct Keep {
+    #[arg(required_unless_present = "bridge")]
+    run: Option<PathBuf>,
+    #[arg(required_unless_present = "bridge")]
+    launcher: Option<u32>,
+    #[arg(long)]
+    bridge: bool,
+    #[arg(long)]
+    forward: Vec<String>,
+    #[arg(last = true)]
+    command: Vec<String>,
+}
+
+impl Keep {
+    pub fn run(self, call: &Call) -> Result<u8> {
+        match self.run.zip(self.launcher) {
+            Some((run, launcher)) => keeper::keep(&run, launcher, call.language),
+            None => proxy::bridge(&self.forward, &self.command),
+        }
+    }
+}
+
+/// This process's arguments, and the name of its command. Whatever a call through the hatch says of
+/// a folder or a board, it gets the run's own.
+pub fn parse() -> (Arguments, String) {
+    let mut parser = Arguments::command();
+    if let Some(board) = std::env::var_os(hatch::BOARD) {
+        parser = parser.mut_arg("board", |option| option.default_value(&*board.clone().leak()));
+        if has_come_through() {
+            for (name, path) in [("folder", PathBuf::from(".")), ("board", board.into())] {
+                let fixed = move |_: &str| Ok::<_, std::convert::Infallible>(path.clone());
+                parser = parser.mut_arg(name, |option| option.value_parser(fixed));
+            }
+        }
+    }
+    let matches = parser.get_matches_mut();
+    let arguments = Arguments::from_arg_matches(&matches);
+    let arguments = arguments.unwrap_or_else(|error| parser.error(ErrorKind::InvalidValue, error).exit());
+    (arguments, matches.subcommand_name().unwrap_or_default().to_owned())
+}
+
+fn has_come_through() -> bool {
+    std::env::var_os(hatch::MARK).is_some()
+}
+
+/// `Some` where the hatch settles the call: inside a sandbox, and outside for a command that is not
+/// an agent's.
+pub fn at_hatch(command: &str) -> Option<Result<u8>> {
+    if has_come_through() {
+        let cause = match command {
+            "" => phrase!("the control room is the PM's", "控制室只供 PM 使用"),
+            _ => phrase!(
+                "only the PM may {command}, from outside the sandbox",
+                "只有 PM 可以在沙箱之外执行 {command}"
+            ),
+        };
+        let refusal = Error::refused(cause).hint(phrase!(
+            "Hand in your work with `helmroom submit`, or put it to the PM with `helmroom ask`.",
+            "请用 `helmroom submit` 提交工作，或用 `helmroom ask` 请 PM 决定。"
+        ));
+        return (!hatch::COMMANDS.contains(&command)).then_some(Err(refusal));
+    }
+    let arguments: Vec<String> =
+        std::env::args_os().skip(1).map(|word| word.to_string_lossy().into()).collect();
+    (command != "keep").then(|| hatch::relay(&arguments)).flatten()
+}

@@ -1,0 +1,89 @@
+//! A keeper's own look at the stop flags. It takes no lock, and needs no git and no configuration.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::board::{self, Board, Location, ReadError, RepoPath, RoleName, Statuses, Tree, TreeEntry};
+use crate::git::Repository;
+use crate::project::Snapshot;
+
+/// Polled, since file events are a scarce thing to spend on each run, and do not work everywhere.
+const INTERVAL: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Flags {
+    root: PathBuf,
+    board: RepoPath,
+    /// Where a flag for this role can be written.
+    files: Vec<RepoPath>,
+    role: Option<RoleName>,
+}
+
+impl Flags {
+    pub fn of(repository: &Repository, snapshot: &Snapshot, role: Option<RoleName>) -> Self {
+        let board = snapshot.board.location.path.clone();
+        let own = role.as_ref().and_then(|role| snapshot.team.role(role));
+        let card = own.into_iter().flat_map(|role| role.card.iter().map(|card| &card.file).chain(&role.log));
+        let stop_files = [RepoPath::root(), board.parent(), board.clone()].map(|at| at.join("STOP_NOW.md"));
+        let files = card.cloned().chain(stop_files).chain([board.clone()]).collect();
+        Self { root: repository.root.clone(), board, files, role }
+    }
+
+    pub fn root(&self) -> &std::path::Path {
+        &self.root
+    }
+
+    pub fn wait_until_set(&self) {
+        let mut seen = None;
+        loop {
+            let now = Some(self.stamps());
+            if now != seen && self.is_set() {
+                return;
+            }
+            seen = now;
+            std::thread::sleep(INTERVAL);
+        }
+    }
+
+    fn stamps(&self) -> Vec<Option<(u64, u64, i64, i64)>> {
+        let stamp = |found: fs::Metadata| (found.ino(), found.len(), found.ctime(), found.ctime_nsec());
+        self.files.iter().map(|file| self.root.join(file.as_str()).metadata().ok().map(stamp)).collect()
+    }
+
+    fn is_set(&self) -> bool {
+        let location = Location::at(self, &self.board).ok();
+        match location.as_ref().and_then(|location| Board::read(self, location, &Statuses::new()).ok()) {
+            Some(board) => board.stops.iter().any(|stop| {
+                stop.role
+                    .as_ref()
+                    .is_none_or(|stopped| self.role.as_ref().is_some_and(|role| role.is(stopped)))
+            }),
+            // With no board to read, a stop file still counts: nothing is left to write in it.
+            None => [location.as_ref(), None].into_iter().any(|location| {
+                let is_written = |role| board::plan_stop_file(self, location, role).is_empty();
+                is_written(None) || is_written(self.role.as_ref())
+            }),
+        }
+    }
+}
+
+impl Tree for Flags {
+    fn entries(&self, folder: &RepoPath) -> Vec<TreeEntry> {
+        let entries = fs::read_dir(self.root.join(folder.as_str())).into_iter().flatten().flatten();
+        let entry = |entry: fs::DirEntry| {
+            Some(TreeEntry { is_folder: entry.path().is_dir(), name: entry.file_name().into_string().ok()? })
+        };
+        entries.filter_map(entry).collect()
+    }
+
+    fn read(&self, file: &RepoPath) -> Result<Option<Arc<str>>, ReadError> {
+        let path = self.root.join(file.as_str());
+        let bytes = path.is_file().then(|| fs::read(&path).ok()).flatten();
+        Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into()))
+    }
+}

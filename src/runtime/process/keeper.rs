@@ -1,0 +1,232 @@
+//! The process between a launcher and its command. It adopts the command's orphans, serves its
+//! sandbox, and ends all of it when the command exits, the launcher dies or a stop flag is set.
+
+use std::io::{self, Write};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, WaitOptions};
+use serde::{Deserialize, Serialize};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
+use signal_hook::iterator::Signals;
+
+use super::flags::Flags;
+use super::registry::{Registration, Run, read_json, write_json};
+use super::sweep::{self, Census};
+use crate::board::Language;
+use crate::error::{AboutFile, Result};
+use crate::phrase::{Phrase, phrase};
+use crate::platform::{self, ProcessId};
+use crate::project::Project;
+use crate::runtime::sandbox::{Confinement, Shadow};
+
+const TICK: Duration = Duration::from_millis(100);
+/// How often the processes are noted down, where no memory limit has them counted at each tick.
+const ROLL_CALL: Duration = Duration::from_secs(2);
+/// As shells report a program that cannot be started, and one that was killed.
+const NOT_STARTED: u8 = 127;
+const KILLED: u8 = 128 + 9;
+
+/// In a file and not in arguments, which any user can read.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Orders {
+    pub confinement: Confinement,
+    pub folder: PathBuf,
+    pub flags: Flags,
+    pub is_attached: bool,
+}
+
+const ORDERS: &str = "orders.json";
+
+impl Orders {
+    pub fn send(&self, run: &Run) -> Result<()> {
+        write_json(&run.folder.join(ORDERS), self)
+    }
+}
+
+enum Event {
+    Signal(i32),
+    Flag,
+}
+
+enum End {
+    Exited(u8),
+    Stopped,
+    OutOfMemory(u64),
+}
+
+struct Keeper {
+    run: Run,
+    launcher: u32,
+    events: Receiver<Event>,
+    language: Language,
+}
+
+/// Returns the command's exit status.
+pub fn keep(folder: &Path, launcher: u32, language: Language) -> Result<u8> {
+    platform::adopt_orphans();
+    let (sender, events) = mpsc::channel();
+    let mut signals = Signals::new([SIGCHLD, SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGWINCH]).about(folder)?;
+    let relay = sender.clone();
+    std::thread::spawn(move || signals.forever().try_for_each(|signal| relay.send(Event::Signal(signal))));
+    let keeper = Keeper { run: Run { folder: folder.to_owned() }, launcher, events, language };
+    let code = match keeper.await_orders().zip(keeper.run.registration()) {
+        Some((orders, registration)) => keeper.carry_out(&orders, registration, sender),
+        None => KILLED,
+    };
+    if keeper.is_abandoned() {
+        keeper.run.remove();
+    }
+    Ok(code)
+}
+
+/// One line on the run's standard error.
+pub fn tell(language: Language, what: &Phrase) {
+    let _ = io::stderr().write_all(format!("helmroom: {}\n", what.get(language)).as_bytes());
+}
+
+impl Keeper {
+    fn is_abandoned(&self) -> bool {
+        std::os::unix::process::parent_id() != self.launcher
+    }
+
+    fn await_orders(&self) -> Option<Orders> {
+        let file = self.run.folder.join(ORDERS);
+        while !file.exists() {
+            let event = self.events.recv_timeout(Duration::from_millis(2));
+            if self.is_abandoned() || matches!(event, Ok(Event::Signal(SIGTERM | SIGHUP))) {
+                return None;
+            }
+        }
+        let orders = read_json(&file);
+        let _ = std::fs::remove_file(file);
+        orders.filter(|_| !self.run.was_stopped())
+    }
+
+    fn carry_out(&self, orders: &Orders, registration: Registration, sender: Sender<Event>) -> u8 {
+        let (confinement, root) = (&orders.confinement, orders.flags.root());
+        let shadow =
+            confinement.shadow.as_deref().and_then(|folder| Shadow::join(root, folder)).map(Arc::new);
+        let served = confinement.serve(&self.run.folder, shadow.clone(), self.language);
+        let mut child = match served.and_then(|()| spawn(orders)) {
+            Ok(child) => child,
+            Err(error) => {
+                tell(self.language, &error.cause);
+                return NOT_STARTED;
+            }
+        };
+        self.run.note_members(ProcessId::of(child.id()).as_slice());
+        let flags = orders.flags.clone();
+        std::thread::spawn(move || {
+            flags.wait_until_set();
+            sender.send(Event::Flag)
+        });
+        let end = self.watch(orders, &registration, &mut child);
+        if matches!(end, End::Stopped) {
+            self.run.mark_stopped();
+        }
+        let runs = [(self.run.clone(), registration)];
+        sweep::end_members(&runs);
+        // A process that forks and exits without pause can slip past any list, but not past its parent.
+        let swept = Instant::now();
+        while reap(None).is_ok() && swept.elapsed() < ROLL_CALL {
+            sweep::end_members(&runs);
+        }
+        let _ = shadow.map(|shadow| shadow.publish());
+        if matches!(end, End::Stopped) {
+            commit_what_waits(root);
+        }
+        match end {
+            End::Exited(code) => code,
+            End::Stopped => KILLED,
+            End::OutOfMemory(limit) => {
+                let limit = limit >> 20;
+                let why = phrase!(
+                    "ended at its memory limit of {limit} MiB",
+                    "已达到 {limit} MiB 的内存上限，运行被终止"
+                );
+                tell(self.language, &why);
+                KILLED
+            }
+        }
+    }
+
+    fn watch(&self, orders: &Orders, registration: &Registration, child: &mut Child) -> End {
+        let Confinement { memory, is_sandboxed, .. } = orders.confinement;
+        let members = || Census::take().members(&self.run, registration);
+        let (mut noted, mut counted) = (Vec::new(), Instant::now());
+        loop {
+            match self.events.recv_timeout(TICK) {
+                Ok(Event::Flag | Event::Signal(SIGTERM | SIGHUP)) => return End::Stopped,
+                // A sandbox has a session of its own, which the terminal does not signal.
+                Ok(Event::Signal(SIGWINCH)) if is_sandboxed => {
+                    members().iter().for_each(|member| member.signal(Signal::WINCH));
+                }
+                _ if self.is_abandoned() => return End::Stopped,
+                _ => {}
+            }
+            // A sandbox reaps its own orphans, and the threads that serve it wait for children of their own.
+            let status = match is_sandboxed {
+                true => child.try_wait().ok().flatten(),
+                false => reap(Some(Pid::from_child(child))).ok().flatten(),
+            };
+            if let Some(status) = status {
+                return End::Exited(shell_status(status));
+            }
+            if counted.elapsed() >= if memory.is_some() { TICK } else { ROLL_CALL } {
+                let now = members();
+                let used = || now.iter().map(|member| platform::memory_of(member.pid)).sum::<u64>();
+                if let Some(limit) = memory.filter(|&limit| used() > limit) {
+                    return End::OutOfMemory(limit);
+                }
+                if now != noted {
+                    self.run.note_members(&now);
+                }
+                (noted, counted) = (now, Instant::now());
+            }
+        }
+    }
+}
+
+/// A `helmroom` that the agent called may have been ended between its edit and its commit.
+fn commit_what_waits(root: &Path) {
+    let Ok(project) = Project::open(root, None) else { return };
+    if project.snapshot().is_ok_and(|snapshot| snapshot.uncommitted > 0) {
+        project.send_in_background();
+    }
+}
+
+fn spawn(orders: &Orders) -> Result<Child> {
+    let Confinement { argv, env, withheld, cores, .. } = &orders.confinement;
+    let program = Path::new(argv.first().map_or("", String::as_str));
+    let mut command = Command::new(program);
+    command.args(argv.iter().skip(1)).current_dir(&orders.folder);
+    withheld.iter().for_each(|name| _ = command.env_remove(name));
+    command.envs(env.iter().cloned());
+    if !orders.is_attached {
+        // Away from the launcher's terminal, and out of reach of the command's own `kill 0`.
+        let _ = rustix::process::setsid();
+        command.process_group(0);
+    }
+    cores.map(platform::pin_to_cores).transpose().and_then(|_| command.spawn()).about(program)
+}
+
+/// Collects the children that have ended, and gives the status of `wanted` if it was one. Fails
+/// when there is no child left.
+fn reap(wanted: Option<Pid>) -> rustix::io::Result<Option<ExitStatus>> {
+    while let Some((pid, status)) = rustix::process::wait(WaitOptions::NOHANG)? {
+        if Some(pid) == wanted {
+            return Ok(Some(ExitStatus::from_raw(status.as_raw())));
+        }
+    }
+    Ok(None)
+}
+
+pub fn shell_status(status: ExitStatus) -> u8 {
+    let code = status.code().or(status.signal().map(|signal| 128 + signal));
+    code.and_then(|code| code.try_into().ok()).unwrap_or(KILLED)
+}

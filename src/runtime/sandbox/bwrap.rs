@@ -1,0 +1,33 @@
+//! The command line for bubblewrap.
+
+use std::path::Path;
+
+use super::text;
+use super::view::{Kind, Mount};
+
+/// A new session keeps the sandbox from typing into the terminal that it was started on.
+const WALLS: &str = "--die-with-parent --new-session --unshare-pid --unshare-ipc --cap-drop ALL \
+                     --ro-bind / / --dev /dev --proc /proc";
+
+/// Up to the command, which follows.
+pub fn arguments(mounts: &[Mount], folder: &Path, has_network: bool) -> Vec<String> {
+    let mut argv: Vec<String> =
+        ["bwrap"].into_iter().chain(WALLS.split_whitespace()).map(str::to_owned).collect();
+    argv.extend((!has_network).then(|| "--unshare-net".to_owned()));
+    for Mount { at, kind } in mounts {
+        match kind {
+            Kind::Scratch | Kind::Sealed => argv.extend(["--tmpfs".to_owned(), text(at)]),
+            Kind::Read(source) => argv.extend(["--ro-bind".to_owned(), text(source), text(at)]),
+            Kind::Write(source) => argv.extend(["--bind".to_owned(), text(source), text(at)]),
+        }
+    }
+    let sealed = mounts.iter().filter(|mount| mount.kind == Kind::Sealed);
+    argv.extend(sealed.flat_map(|mount| ["--remount-ro".to_owned(), text(&mount.at)]));
+    argv.extend(["--chdir".to_owned(), text(folder), "--".to_owned()]);
+    argv
+}
+
+/// Arguments that succeed only where all the walls can be built.
+pub fn trial() -> Vec<String> {
+    arguments(&[], Path::new("/"), false).into_iter().skip(1).chain(["true".to_owned()]).collect()
+}

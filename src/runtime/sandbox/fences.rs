@@ -1,0 +1,79 @@
+//! The parts of a worktree that are not a role's to write. The rest stays open, since builds write
+//! where they like; a new file in the wrong place is caught at submission.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use crate::board::{RepoPath, RoleName, Task};
+use crate::error::Result;
+use crate::project::Snapshot;
+use crate::project::config::repo_path;
+use crate::rules::PathSet;
+use crate::runtime::worktree::Worktree;
+
+/// Each costs a mount, and each mount slows the next.
+const MOST_FENCES: usize = 200;
+/// Stands for a file that someone might add to a folder.
+const NEW_FILE: &str = "\u{1}";
+
+/// The largest folders, and then the files, in which the role may change nothing.
+pub fn closed_paths(
+    snapshot: &Snapshot,
+    role: &RoleName,
+    task: Option<&Task>,
+    worktree: &Worktree,
+) -> Result<Vec<PathBuf>> {
+    let task = task.map(|task| snapshot.as_granted(task));
+    let is_closed =
+        |path: &RepoPath| snapshot.team.breach(&snapshot.board, role, task.as_ref(), path).is_some();
+    let own = snapshot.team.role(role).into_iter().flat_map(|role| &role.owns);
+    let own: Vec<PathSet> =
+        own.chain(task.iter().flat_map(|task| &task.files)).map(|path| PathSet::new(&[path])).collect();
+    let is_reached = |folder: &RepoPath| {
+        let whole = PathSet::new(&[folder.as_str()]);
+        own.iter().any(|own| !own.contains(folder) && own.overlap(&whole).is_some())
+    };
+    let tracked = worktree.git().args(["ls-files", "-z"]).text()?;
+    let mut files: Vec<RepoPath> = tracked.split_terminator('\0').map(RepoPath::from).collect();
+    // Another role's folder is fenced before it has a file, too.
+    let named = snapshot.team.roles.iter().flat_map(|role| role.owns.iter().chain(&role.forbidden));
+    let named = named.filter(|path| path.ends_with('/') && !path.contains(['*', '?', '[', '{']));
+    let unborn: Vec<RepoPath> =
+        named.map(|folder| repo_path(folder).join(NEW_FILE)).filter(is_closed).collect();
+    unborn.iter().for_each(|file| make_folder(worktree, &file.parent()));
+    files.extend(unborn);
+
+    let mut closed: BTreeMap<RepoPath, bool> = BTreeMap::new();
+    for file in &files {
+        let is_file_closed = is_closed(file);
+        for folder in above(file) {
+            let is_empty_closed = || is_closed(&folder.join(NEW_FILE)) && !is_reached(&folder);
+            *closed.entry(folder.clone()).or_insert_with(is_empty_closed) &= is_file_closed;
+        }
+        closed.insert(file.clone(), is_file_closed);
+    }
+    let is_largest = |path: &RepoPath| closed[path] && !above(path).any(|folder| closed[&folder]);
+    let paths = closed.keys().filter(|path| is_largest(path)).map(|path| worktree.path.join(path.as_str()));
+    // A mount follows links, and those are the agent's to point anywhere.
+    let mut paths: Vec<PathBuf> =
+        paths.filter(|path| path.canonicalize().is_ok_and(|real| real == *path)).collect();
+    paths.sort_by_cached_key(|path| (!path.is_dir(), path.components().count()));
+    paths.truncate(MOST_FENCES);
+    Ok(paths)
+}
+
+fn above(path: &RepoPath) -> impl Iterator<Item = RepoPath> + use<> {
+    std::iter::successors(Some(path.parent()), |folder| Some(folder.parent()))
+        .take_while(|folder| !folder.is_root())
+}
+
+/// Step by step, and not through a link or out of the worktree.
+fn make_folder(worktree: &Worktree, folder: &RepoPath) {
+    let mut path = worktree.path.clone();
+    for name in folder.as_str().split('/').take_while(|name| !matches!(*name, "" | ".." | ".git")) {
+        path.push(name);
+        if std::fs::create_dir(&path).is_err() && path.is_symlink() {
+            return;
+        }
+    }
+}

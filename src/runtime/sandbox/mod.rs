@@ -1,0 +1,183 @@
+//! What a run may see, write and reach, and the command line that makes it so.
+
+mod bwrap;
+mod container;
+mod environment;
+mod fences;
+pub mod hatch;
+mod probe;
+pub mod proxy;
+mod shadow;
+mod view;
+
+use std::fs;
+use std::os::unix::net::UnixListener;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use self::hatch::Hatch;
+pub use self::probe::{Probe, probe};
+pub use self::shadow::Shadow;
+use super::process::{Access, Launch};
+use super::worktree::Worktree;
+use crate::board::Language;
+use crate::error::{AboutFile, Result};
+use crate::platform;
+use crate::project::config::{Engine, Network};
+use crate::project::{Project, Snapshot};
+
+/// The part of a run's own folder that its sandbox sees, and where it sees it.
+const SHARED: &str = "shared";
+const INSIDE: &str = "/run/helmroom";
+
+/// One run that is about to start.
+pub struct Cell<'a> {
+    pub project: &'a Project,
+    pub snapshot: &'a Snapshot,
+    pub launch: &'a Launch,
+    /// The launch's folder, with links followed.
+    pub folder: &'a Path,
+    pub worktree: Option<&'a Worktree>,
+    /// helmroom itself.
+    pub program: &'a Path,
+    pub name: &'a str,
+    /// A private folder that lasts as long as the run.
+    pub desk: &'a Path,
+    pub is_attached: bool,
+}
+
+/// The command that a keeper starts, and what it does for it meanwhile.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Confinement {
+    pub argv: Vec<String>,
+    pub env: Vec<(String, String)>,
+    /// The inherited variables that it does not get.
+    pub withheld: Vec<String>,
+    pub is_sandboxed: bool,
+    /// The limits that no engine enforces.
+    pub memory: Option<u64>,
+    pub cores: Option<usize>,
+    pub shadow: Option<PathBuf>,
+    hatch: Option<Hatch>,
+    hosts: Option<Vec<String>>,
+}
+
+impl Cell<'_> {
+    pub fn confine(&self, probe: &Probe) -> Result<(Confinement, Option<Shadow>)> {
+        let (launch, sandbox) = (self.launch, &self.launch.sandbox);
+        let bin = self.desk.join(SHARED).join("bin");
+        fs::create_dir_all(&bin).about(&bin)?;
+        std::os::unix::fs::symlink(self.program, bin.join("helmroom")).about(&bin)?;
+        let mut confinement = Confinement {
+            argv: launch.argv.clone(),
+            env: self.variables(),
+            withheld: environment::misleading(),
+            ..Confinement::default()
+        };
+        if probe.container().is_none() {
+            confinement.memory = sandbox.memory;
+            confinement.cores = sandbox.cpus.filter(|_| platform::CAN_PIN_CORES).map(probe::whole_cores);
+        }
+        if probe.engine == Engine::None {
+            confinement.env.push(self.path_with(&bin));
+            confinement.env.extend(self.worktree.and_then(Worktree::ignore_variable));
+            return Ok((confinement, None));
+        }
+        let may_commit = matches!(launch.access, Access::Role | Access::Integrate);
+        let repository = &self.project.repository;
+        let shadow =
+            |worktree| Shadow::create(repository, worktree, self.name, launch.role.as_ref(), may_commit);
+        let shadow = self.worktree.map(shadow).transpose()?;
+        confinement.is_sandboxed = true;
+        confinement.shadow = shadow.as_ref().map(|shadow| shadow.folder.clone());
+        confinement.hatch =
+            launch.role.clone().filter(|_| launch.access != Access::Check).map(|role| Hatch {
+                role,
+                task: launch.task.clone(),
+                folder: self.worktree.map_or(&repository.root, |worktree| &worktree.path).clone(),
+                board: repository.path(&self.snapshot.board.location.path),
+            });
+        let mut command = launch.argv.clone();
+        if let Network::Hosts(hosts) = &sandbox.network {
+            let hosts = [&hosts[..], &launch.hosts].concat();
+            command = proxy::bridged(&hosts, command);
+            confinement.hosts = Some(hosts);
+        }
+        let mounts = self.mounts(shadow.as_ref(), probe.engine == Engine::Bwrap)?;
+        let kept = [&launch.variables[..], &sandbox.env].concat();
+        confinement.argv = match probe.container() {
+            Some(engine) => {
+                let passed = confinement.env.iter().map(|(name, _)| name.clone());
+                let variables: Vec<String> = passed.chain(environment::matching(&kept)).collect();
+                container::arguments(engine, &self.container(), &mounts, &variables)
+            }
+            None => {
+                confinement.withheld.extend(environment::credentials(&kept));
+                confinement.env.push(self.path_with(&Path::new(INSIDE).join("bin")));
+                bwrap::arguments(&mounts, self.folder, sandbox.network == Network::On)
+            }
+        };
+        confinement.argv.extend(command);
+        Ok((confinement, shadow))
+    }
+
+    fn container(&self) -> container::Container<'_> {
+        container::Container {
+            name: self.name,
+            sandbox: &self.launch.sandbox,
+            folder: self.folder,
+            program: self.program,
+            home: std::env::home_dir(),
+            user: (rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw()),
+            has_terminal: self.is_attached && std::io::IsTerminal::is_terminal(&std::io::stdin()),
+        }
+    }
+}
+
+impl Confinement {
+    /// Opens the sandbox's ways out, on threads that last as long as this process.
+    pub fn serve(&self, desk: &Path, shadow: Option<Arc<Shadow>>, language: Language) -> Result<()> {
+        let listen = |name: &str| {
+            let path = desk.join(SHARED).join(name);
+            platform::at_socket(&path, |path| UnixListener::bind(path)).about(&path)
+        };
+        if let Some(hatch) = self.hatch.clone() {
+            let (listener, shadow) = (listen(hatch::SOCKET)?, shadow.clone());
+            serve_each(listener, move |stream| drop(hatch.answer(stream, shadow.as_deref(), language)));
+        }
+        if let Some(hosts) = self.hosts.clone() {
+            let proxy = proxy::Proxy::new(hosts, language);
+            serve_each(listen(proxy::SOCKET)?, move |stream| drop(proxy.answer(stream)));
+        }
+        if let Some(shadow) = shadow {
+            std::thread::spawn(move || shadow.follow());
+        }
+        Ok(())
+    }
+}
+
+/// A thread for each connection. Past a bound the next one waits, since the caller is not trusted.
+fn serve_each(
+    listener: UnixListener,
+    answer: impl Fn(std::os::unix::net::UnixStream) + Send + Sync + 'static,
+) {
+    const MOST_AT_ONCE: usize = 128;
+    let answer = Arc::new(answer);
+    std::thread::spawn(move || {
+        loop {
+            match (Arc::strong_count(&answer) <= MOST_AT_ONCE).then(|| listener.accept()) {
+                Some(Ok((stream, _))) => {
+                    let answer = answer.clone();
+                    std::thread::spawn(move || answer(stream));
+                }
+                _ => std::thread::sleep(std::time::Duration::from_millis(20)),
+            }
+        }
+    });
+}
+
+fn text(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}

@@ -1,0 +1,145 @@
+//! Which engine works here, and which limits it cannot hold.
+
+use std::process::{Command, Stdio};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use super::bwrap;
+use crate::error::{Error, Result};
+use crate::phrase::{Phrase, phrase, plural};
+use crate::platform;
+use crate::project::config::{Engine, Network, Sandbox};
+
+/// A container engine whose daemon hangs would never answer.
+const PATIENCE: Duration = Duration::from_secs(15);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Probe {
+    /// Never `Auto`, and `None` where there is no sandbox.
+    pub engine: Engine,
+    pub notes: Vec<Phrase>,
+}
+
+impl Probe {
+    /// The program, where the engine runs containers.
+    pub fn container(&self) -> Option<&'static str> {
+        matches!(self.engine, Engine::Docker | Engine::Podman).then(|| program(self.engine))
+    }
+}
+
+fn program(engine: Engine) -> &'static str {
+    match engine {
+        Engine::Docker => "docker",
+        Engine::Podman => "podman",
+        _ => "bwrap",
+    }
+}
+
+/// An engine that was asked for by name and cannot start is an error.
+pub fn probe(sandbox: &Sandbox) -> Result<Probe> {
+    let mut notes = Vec::new();
+    let engine = match sandbox.engine {
+        Engine::None => Engine::None,
+        Engine::Auto => {
+            let mut engines = [Engine::Bwrap, Engine::Docker, Engine::Podman].into_iter();
+            engines.find(|&engine| try_out(engine, sandbox).is_ok()).unwrap_or(Engine::None)
+        }
+        named => try_out(named, sandbox).map(|()| named)?,
+    };
+    if engine == Engine::None {
+        notes.push(match sandbox.engine {
+            Engine::None => phrase!(
+                "no sandbox: agents can do all that you can",
+                "未使用沙箱：智能体拥有与你相同的权限"
+            ),
+            _ => phrase!(
+                "no sandbox works here, so agents can do all that you can; install bubblewrap, or give Docker or Podman an `image`",
+                "本机没有可用的沙箱，智能体拥有与你相同的权限；请安装 bubblewrap，或为 Docker、Podman 指定 `image`"
+            ),
+        });
+        notes.extend((sandbox.network != Network::On).then(|| {
+            phrase!("the network limit is not enforced without a sandbox", "没有沙箱时，网络限制不会生效")
+        }));
+    }
+    if matches!(engine, Engine::None | Engine::Bwrap) {
+        notes.extend(sandbox.memory.map(|_| {
+            phrase!(
+                "the memory limit is checked ten times a second, and a shorter peak can pass it",
+                "内存上限每秒检查十次，更短暂的峰值可能不被发现"
+            )
+        }));
+        notes.extend(sandbox.cpus.map(cpu_note));
+    }
+    Ok(Probe { engine, notes })
+}
+
+pub fn whole_cores(cpus: f64) -> usize {
+    (cpus.ceil() as usize).max(1)
+}
+
+fn cpu_note(cpus: f64) -> Phrase {
+    let cores = whole_cores(cpus);
+    if !platform::CAN_PIN_CORES {
+        return phrase!("the CPU limit is not enforced on this system", "此系统上 CPU 限制不会生效");
+    }
+    phrase!(
+        "the CPU limit of {cpus} is not enforced as a quota: the run is pinned to {cores} core{}",
+        "CPU 上限 {cpus} 不按配额执行：运行被绑定到 {cores} 个核心{:.0}",
+        plural(cores)
+    )
+}
+
+fn try_out(engine: Engine, sandbox: &Sandbox) -> Result<()> {
+    static WORKING: Mutex<Vec<Engine>> = Mutex::new(Vec::new());
+    let name = program(engine);
+    if engine != Engine::Bwrap && sandbox.image.is_none() {
+        return Err(Error::failed(phrase!("the sandbox {name} needs an image", "沙箱 {name} 需要镜像"))
+            .hint(phrase!(
+                "Write `sandbox: {{engine: {name}, image: NAME}}`, with an image that has git and the agent.",
+                "请写成 `sandbox: {{engine: {name}, image: 镜像名}}`，镜像中须有 git 和智能体程序。"
+            )));
+    }
+    if WORKING.lock().is_ok_and(|working| working.contains(&engine)) {
+        return Ok(());
+    }
+    let arguments = if engine == Engine::Bwrap { bwrap::trial() } else { vec!["info".to_owned()] };
+    let Err(why) = run_briefly(name, &arguments) else {
+        let _ = WORKING.lock().map(|mut working| working.push(engine));
+        return Ok(());
+    };
+    let fix = match engine {
+        Engine::Bwrap => phrase!(
+            "Install the package bubblewrap and allow unprivileged user namespaces, or change `sandbox:` in helmroom.yaml.",
+            "请安装 bubblewrap 并允许非特权用户命名空间，或修改 helmroom.yaml 中的 `sandbox:`。"
+        ),
+        _ => phrase!(
+            "Install and start it so that `{name} info` works, or change `sandbox:` in helmroom.yaml.",
+            "请安装并启动它，使 `{name} info` 能够运行，或修改 helmroom.yaml 中的 `sandbox:`。"
+        ),
+    };
+    Err(Error::failed(phrase!("the sandbox {name} cannot start: {why}", "沙箱 {name} 无法启动：{why}"))
+        .hint(fix))
+}
+
+/// The error is what the program or the system said.
+fn run_briefly(program: &str, arguments: &[String]) -> std::io::Result<()> {
+    let mut command = Command::new(program);
+    command.args(arguments).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
+    let mut child = command.spawn()?;
+    wait_within(&mut child, PATIENCE);
+    let output = child.wait_with_output()?;
+    let said = String::from_utf8_lossy(&output.stderr);
+    let why = said.lines().next().map_or_else(|| output.status.to_string(), str::to_owned);
+    if output.status.success() { Ok(()) } else { Err(std::io::Error::other(why)) }
+}
+
+/// Kills the child if it outlasts `patience`.
+pub fn wait_within(child: &mut std::process::Child, patience: Duration) {
+    let started = Instant::now();
+    while matches!(child.try_wait(), Ok(None)) {
+        if started.elapsed() > patience {
+            let _ = child.kill();
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+}

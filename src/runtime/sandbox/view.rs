@@ -1,0 +1,169 @@
+//! The files that a sandbox shows, whichever engine makes it.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use super::{Cell, INSIDE, SHARED, Shadow, fences};
+use crate::error::Result;
+use crate::runtime::process::{Access, expand};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mount {
+    pub at: PathBuf,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// An empty folder that is gone after the run.
+    Scratch,
+    /// Holds only what is mounted in it, and cannot be written.
+    Sealed,
+    Read(PathBuf),
+    Write(PathBuf),
+}
+
+impl Mount {
+    pub fn read(path: impl AsRef<Path>) -> Self {
+        Self { at: path.as_ref().into(), kind: Kind::Read(path.as_ref().into()) }
+    }
+
+    pub fn write(path: impl AsRef<Path>) -> Self {
+        Self { at: path.as_ref().into(), kind: Kind::Write(path.as_ref().into()) }
+    }
+}
+
+/// Other programs' sockets and files are here, and a socket can be used without being writable.
+const SHARED_PLACES: [&str; 4] = ["/tmp", "/var/tmp", "/run", "/var/run"];
+/// What the system itself keeps there.
+const SYSTEM_FILES: [&str; 3] = ["/etc/resolv.conf", "/run/current-system", "/run/opengl-driver"];
+/// Installed programs that their launchers on `PATH` need, and that hold no login.
+const TOOLCHAINS: [&str; 14] = [
+    ".rustup",
+    ".nvm/versions",
+    ".volta",
+    ".pyenv",
+    ".rbenv",
+    ".asdf",
+    ".sdkman/candidates",
+    ".local/share/mise",
+    ".local/share/fnm",
+    ".local/share/pnpm",
+    ".local/share/pipx",
+    ".local/share/uv/python",
+    ".local/share/uv/tools",
+    ".local/share/claude",
+];
+
+impl Cell<'_> {
+    /// Each after those that it lies in. With `has_host`, they go over a read-only view of the host.
+    pub(super) fn mounts(&self, shadow: Option<&Shadow>, has_host: bool) -> Result<Vec<Mount>> {
+        let (repository, launch) = (&self.project.repository, self.launch);
+        let hidden =
+            if has_host { hidden_places() } else { homes().into_iter().chain(["/tmp".into()]).collect() };
+        let mut mounts: Vec<Mount> =
+            hidden.iter().map(|at| Mount { at: at.clone(), kind: Kind::Scratch }).collect();
+        let is_hidden = |path: &PathBuf| hidden.iter().any(|place| path.starts_with(place) && path != place);
+        let shown = |paths: Vec<PathBuf>| paths.into_iter().flat_map(|path| views_of(&path, &hidden));
+        if has_host {
+            let is_outside =
+                |path: &PathBuf| !path.starts_with(self.folder) && !path.starts_with(&repository.root);
+            let programs =
+                shown(self.programs()).filter(|mount| is_hidden(&mount.at) && is_outside(&mount.at));
+            mounts.extend(programs);
+        }
+        mounts.extend([&repository.root, self.program].map(Mount::read));
+        // The ledger, the supervisor's socket, other runs, and remotes with passwords in them.
+        mounts.push(Mount { at: repository.common_dir.clone(), kind: Kind::Sealed });
+        mounts.push(Mount { at: INSIDE.into(), kind: Kind::Read(self.desk.join(SHARED)) });
+        let configured = |paths: &[String]| paths.iter().map(|path| expand(path, &repository.root)).collect();
+        mounts.extend(shown(configured(&launch.sandbox.read)));
+        let writable = shown([launch.state.clone(), configured(&launch.sandbox.write)].concat());
+        mounts.extend(writable.map(|mount| match mount.kind {
+            Kind::Read(source) => Mount { kind: Kind::Write(source), ..mount },
+            _ => mount,
+        }));
+        let is_main = self.folder.starts_with(&repository.root)
+            && !self.folder.starts_with(repository.common_dir.join("helmroom"))
+            && self.worktree.is_none();
+        mounts.extend((!is_main).then(|| Mount::write(self.folder)));
+        mounts.extend(shadow.map(Shadow::mounts).unwrap_or_default());
+        if let (Access::Role, Some(role), Some(worktree)) = (launch.access, &launch.role, self.worktree) {
+            let task = launch.task.as_ref().map(|id| self.snapshot.task(id)).transpose()?;
+            mounts.extend(fences::closed_paths(self.snapshot, role, task, worktree)?.iter().map(Mount::read));
+        }
+        mounts.sort_by_key(|mount| mount.at.components().count());
+        mounts.dedup();
+        Ok(mounts)
+    }
+
+    /// What is on `PATH` and what the command names, wherever they are installed.
+    fn programs(&self) -> Vec<PathBuf> {
+        let folders: Vec<PathBuf> =
+            std::env::split_paths(&self.search_path()).filter(|at| at.is_absolute()).collect();
+        let prefixes = folders.iter().filter(|folder| folder.ends_with("bin")).filter_map(|bin| bin.parent());
+        let libraries =
+            prefixes.flat_map(|prefix| ["lib", "libexec", "pyvenv.cfg"].map(|name| prefix.join(name)));
+        let toolchains = homes().into_iter().flat_map(|home| TOOLCHAINS.map(|name| home.join(name)));
+        // `sh -c` has its program as the first word of a later argument.
+        let words = self
+            .launch
+            .argv
+            .iter()
+            .flat_map(|word| [word.as_str()].into_iter().chain(word.split(' ').next()));
+        let is_program = |path: &PathBuf| {
+            let is_script =
+                path.extension().is_some_and(|end| ["sh", "py", "js", "mjs"].iter().any(|one| end == *one));
+            path.metadata()
+                .is_ok_and(|found| found.is_file() && (is_script || found.permissions().mode() & 0o111 != 0))
+        };
+        let named = words.filter_map(|word| folders.iter().map(|folder| folder.join(word)).find(is_program));
+        let packages = named.flat_map(|path| {
+            let real = path.canonicalize().unwrap_or_default();
+            real.ancestors()
+                .filter(|above| above.ends_with("node_modules"))
+                .last()
+                .map(Path::to_owned)
+                .into_iter()
+                .chain([path])
+        });
+        let system = SYSTEM_FILES.iter().map(PathBuf::from);
+        folders.iter().cloned().chain(libraries).chain(toolchains).chain(packages).chain(system).collect()
+    }
+}
+
+/// Shows a path where it really is, and also under the name given if a link on the way is hidden.
+fn views_of(path: &Path, hidden: &[PathBuf]) -> Vec<Mount> {
+    let Ok(real) = path.canonicalize() else { return Vec::new() };
+    let mut mounts = vec![Mount::read(&real)];
+    let is_hidden = hidden.iter().any(|place| path.starts_with(place));
+    let is_plain = path.components().all(|part| part != std::path::Component::ParentDir);
+    if real != path && is_hidden && is_plain {
+        mounts.push(Mount { at: path.to_owned(), kind: Kind::Read(real) });
+    }
+    mounts
+}
+
+fn hidden_places() -> Vec<PathBuf> {
+    let named = ["TMPDIR", "XDG_RUNTIME_DIR"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
+    let places = SHARED_PLACES.iter().map(PathBuf::from).chain(named).chain(homes());
+    let mut places: Vec<PathBuf> = places.filter_map(|place| place.canonicalize().ok()).collect();
+    places.retain(|place| place.parent().is_some());
+    places.sort();
+    places.dedup();
+    places
+}
+
+/// `HOME`, and the account's own home where that is another, since ssh goes by the account.
+fn homes() -> Vec<PathBuf> {
+    let (accounts, user) = (fs::read_to_string("/etc/passwd").unwrap_or_default(), rustix::process::getuid());
+    let own = accounts.lines().find_map(|line| match line.split(':').collect::<Vec<_>>()[..] {
+        [_, _, id, _, _, home, ..] if id.parse() == Ok(user.as_raw()) => Some(PathBuf::from(home)),
+        _ => None,
+    });
+    let mut homes: Vec<PathBuf> = std::env::home_dir().into_iter().chain(own).collect();
+    homes.retain(|home| home.parent().is_some() && home.is_dir());
+    homes.dedup();
+    homes
+}

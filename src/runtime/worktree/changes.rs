@@ -1,0 +1,103 @@
+//! What an agent left uncommitted, and committing it. Plumbing only, which enters no nested repository.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use super::Worktree;
+use crate::board::{RepoPath, RoleName};
+use crate::error::{AboutFile, Result};
+use crate::git::{Git, ObjectId};
+
+pub(super) struct Change {
+    pub path: RepoPath,
+    /// Not in the last commit.
+    pub is_new: bool,
+    /// A new folder that git did not look into.
+    pub is_folder: bool,
+    /// As git gave it, which need not be text.
+    name: Vec<u8>,
+}
+
+impl Worktree {
+    /// Uncommitted, without what `setup` made.
+    pub fn changed_files(&self) -> Result<Vec<RepoPath>> {
+        Ok(self.own_changes()?.into_iter().map(|change| change.path).collect())
+    }
+
+    /// Commits [`Self::changed_files`], and so concludes a merge that is under way. `None` if there
+    /// was nothing to commit.
+    pub fn commit_all(&self, role: &RoleName, message: &str) -> Result<Option<ObjectId>> {
+        self.recover()?;
+        let Some(commit) = self.record(role, message)? else { return Ok(None) };
+        self.git().args(["update-ref", "-m", "commit", "HEAD", commit.as_str()]).bytes()?;
+        self.git().args(["reset", "--quiet", "--no-refresh"]).bytes()?;
+        Ok(Some(commit))
+    }
+
+    /// A commit of the changed files, which no branch has.
+    pub(super) fn record(&self, role: &RoleName, message: &str) -> Result<Option<ObjectId>> {
+        let (tip, changes) = (self.tip()?, self.own_changes()?);
+        let merged = fs::read_to_string(self.git_dir.join("MERGE_HEAD")).unwrap_or_default();
+        if changes.is_empty() && merged.is_empty() {
+            return Ok(None);
+        }
+        let scratch = tempfile::tempdir_in(&self.git_dir).about(&self.git_dir)?;
+        let tree = self.write_tree(&scratch.path().join("index"), &changes)?;
+        if merged.is_empty() && tree == self.git().args(["rev-parse", "HEAD^{tree}"]).text()? {
+            return Ok(None);
+        }
+        let parents = [tip.as_str()].into_iter().chain(merged.lines()).flat_map(|parent| ["-p", parent]);
+        let commit = self.git_as(role).args(["commit-tree", &tree]).args(parents);
+        commit.input(format!("{}\n", message.trim_end())).text().map(|id| Some(id.into()))
+    }
+
+    /// Under the user's address where git knows one, and always in the role's name.
+    fn git_as(&self, role: &RoleName) -> Git {
+        let git = self.git().args(["-c", &format!("author.name={role}")]);
+        match self.repository.git().args(["var", "GIT_COMMITTER_IDENT"]).answer() {
+            Some(_) => git,
+            None => git.identity(role.as_str(), self.repository.now()),
+        }
+    }
+
+    fn write_tree(&self, index: &Path, changes: &[Change]) -> Result<String> {
+        let git = || self.git().index(index);
+        git().args(["read-tree", "HEAD"]).bytes()?;
+        // In two steps, since a file may have become a folder, or a folder a link.
+        let (files, gone): (Vec<&Change>, _) = changes.iter().partition(|change| {
+            let path = self.path.join(OsStr::from_bytes(&change.name));
+            let is_direct = |folder: &Path| folder.canonicalize().is_ok_and(|real| real == folder);
+            path.parent().is_some_and(is_direct) && path.symlink_metadata().is_ok_and(|found| !found.is_dir())
+        });
+        for (how, changes) in [(&["--force-remove"][..], gone), (&["--add", "--replace"], files)] {
+            let names: Vec<u8> =
+                changes.iter().flat_map(|change| [&change.name[..], b"\0"].concat()).collect();
+            git().args(["update-index"]).args(how).args(["-z", "--stdin"]).input(names).bytes()?;
+        }
+        git().args(["write-tree"]).text()
+    }
+
+    fn own_changes(&self) -> Result<Vec<Change>> {
+        let (setup, mut changes) = (self.read_setup(), self.changes("all")?);
+        changes.retain(|change| !change.is_folder && !setup.accounts_for(self, change));
+        Ok(changes)
+    }
+
+    /// `untracked` is git's word for how far to look into new folders.
+    pub(super) fn changes(&self, untracked: &str) -> Result<Vec<Change>> {
+        let status = ["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all"];
+        let listing = self.git().args(status).args([format!("--untracked-files={untracked}")]).bytes()?;
+        let change = |entry: &[u8]| {
+            let (state, name) = entry.split_at_checked(3)?;
+            Some(Change {
+                path: String::from_utf8_lossy(name).trim_end_matches('/').into(),
+                is_new: matches!(state, [b'?' | b'A', ..] | [_, b'A', _]),
+                is_folder: name.ends_with(b"/"),
+                name: name.to_vec(),
+            })
+        };
+        Ok(listing.split(|&byte| byte == 0).filter_map(change).collect())
+    }
+}
