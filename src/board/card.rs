@@ -4,7 +4,7 @@ use super::markdown::Span;
 use super::markdown::body::Body;
 use super::markdown::field::{Field, Form};
 use super::markdown::head::Head;
-use super::markdown::inline::{cell_lines, plain, unwrapped};
+use super::markdown::inline::{cell_lines, from_cell, plain, unwrapped};
 use super::markdown::outline::Outline;
 use super::markdown::value::{self, Mention};
 use super::status::{Lexicon, Status, StatusSource};
@@ -202,7 +202,7 @@ impl Card {
         let mut values = field.values(text);
         if matches!(field.form, Form::Cell { .. }) {
             let lines = cell_lines(&text[field.value.clone()]).filter(|line| !line.trim().is_empty());
-            values = lines.map(|line| super::markdown::inline::from_cell(line.trim()).into_owned()).collect();
+            values = lines.map(|line| from_cell(line.trim()).into_owned()).collect();
         }
         let (task, Some(first)) = (&mut self.task, values.first()) else { return };
         let is_stated = matches!(field.form, Form::Yaml | Form::Cell { .. });

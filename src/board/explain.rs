@@ -1,5 +1,7 @@
 //! How a board was read.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 
 use super::card::{Card, CardKind, Origin};
@@ -57,7 +59,7 @@ impl Board {
         shapes.sort();
         shapes.dedup();
         let mut statuses: Vec<StatusUse> = Vec::new();
-        let mut positions = std::collections::HashMap::new();
+        let mut positions = HashMap::new();
         for homes in &self.homes {
             let Some((_, card)) = homes.first().map(|home| self.card_at(*home)) else { continue };
             let at = *positions.entry((&card.word, card.task.state)).or_insert_with(|| {

@@ -181,9 +181,7 @@ impl FilePatch {
         if current == self.base {
             return Some(self.clone());
         }
-        if self.to.is_none() {
-            return None;
-        }
+        self.to.as_ref()?;
         let kept = kept_runs(&self.base, &current);
         let edits = self.edits.iter().map(|edit| Some(Edit { at: carry(edit, &kept)?, ..edit.clone() }));
         let edits: Vec<Edit> = edits.collect::<Option<_>>()?;

@@ -1,6 +1,8 @@
 //! Setting a field of a card, wherever and however it is written.
 
 use super::Site;
+use super::lines::line_end;
+use crate::board::card::CardKind;
 use crate::board::markdown::field::{Field, Form};
 use crate::board::markdown::inline::for_cell;
 use crate::board::markdown::{front_matter, value};
@@ -108,7 +110,7 @@ impl Site<'_> {
             Form::Yaml if old.is_empty() && !field.items.is_empty() && !value.items.is_empty() => {
                 let first = &field.items[0];
                 let line_start = sheet.outline.lines[sheet.line_of(first.start)].start;
-                let separator = format!("{}{}", super::lines::line_end(text), &text[line_start..first.start]);
+                let separator = format!("{}{}", line_end(text), &text[line_start..first.start]);
                 let items: Vec<String> =
                     value.items.iter().map(|item| front_matter::written(item, "")).collect();
                 Edit::replace(text, first.start..span.end, items.join(&separator))
@@ -119,7 +121,7 @@ impl Site<'_> {
                 &value.in_yaml(if field.items.is_empty() || !old.is_empty() { old } else { "[]" }),
             ),
             Form::Cell { .. } => sheet.replace_in_field(field, span, &value.in_cell(language)),
-            Form::Shared if matches!(self.card.kind, crate::board::card::CardKind::Row(_)) => {
+            Form::Shared if matches!(self.card.kind, CardKind::Row(_)) => {
                 sheet.replace_in_field(field, span, &value.in_cell(language))
             }
             _ => sheet.replace_in_field(field, span, &value.in_line(language)),

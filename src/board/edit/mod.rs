@@ -17,6 +17,7 @@ pub use field::Value;
 pub use sheet::{Sheet, Site};
 
 use super::card::{Card, CardKind, Origin};
+use super::markdown::inline::checkbox;
 use super::page::Page;
 use super::vocabulary::{Group, Key};
 use super::{
@@ -210,8 +211,7 @@ impl Draft<'_> {
                 known: lexicon.tool_statuses().map(str::to_owned).collect(),
             });
         }
-        let spelling =
-            spelling.filter(|word| !lexicon.has_tool() && super::markdown::inline::checkbox(word).is_none());
+        let spelling = spelling.filter(|word| !lexicon.has_tool() && checkbox(word).is_none());
         self.step(
             |task| task.state = state,
             spelling.is_some(),

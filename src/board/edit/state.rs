@@ -7,7 +7,7 @@ use crate::board::markdown::front_matter;
 use crate::board::shape::file::STATE_LABEL;
 use crate::board::shape::{self, columns};
 use crate::board::vocabulary::Key;
-use crate::board::{Edit, FilePatch, State};
+use crate::board::{Edit, FilePatch, RepoPath, State};
 
 impl Site<'_> {
     /// Ways to make the card say `state`, the most natural first. `spelling` is an earlier status to put back.
@@ -127,7 +127,7 @@ impl Site<'_> {
     }
 
     /// On a board with a folder per state. A task that says its own status moves only to a folder that exists.
-    fn folder_for(&self, state: State) -> Option<crate::board::RepoPath> {
+    fn folder_for(&self, state: State) -> Option<RepoPath> {
         let (sources, file) = (&self.sheet.board.sources, &self.sheet.page.file);
         let top = sources.card_folder.as_ref().filter(|top| **top != file.parent())?;
         let own = self.sheet.page.lexicon.of_column(file.parent().file_name()).map(|status| status.state)?;

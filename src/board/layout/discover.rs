@@ -1,6 +1,6 @@
 //! Finds a board by its usual names, in the usual folders.
 
-use super::{Location, is_task_name, listing, markdown_stem, team};
+use super::{Location, Tool, is_task_name, listing, markdown_stem, team};
 use crate::board::status::Lexicon;
 use crate::board::vocabulary::Group;
 use crate::board::{Board, RepoPath, State, Statuses, Tree, id};
@@ -76,7 +76,7 @@ fn search(tree: &dyn Tree, folder: &RepoPath, depth: usize, found: &mut Vec<(Ran
                     && folders.len() == 1
                     && found.iter().all(|(_, board)| board.beside() != *folder)
                 || folders.iter().any(|inner| is_folder_of_a_task(tree, inner)));
-        let is_tools = name == "tasks" && super::Tool::config_beside(tree, folder).is_some();
+        let is_tools = name == "tasks" && Tool::config_beside(tree, folder).is_some();
         if has_lanes || is_tools || !holds_tasks_folder && files.iter().any(is_card) {
             found.push((Rank::Board, Location { path: folder.clone(), is_folder: true }));
         }

@@ -4,13 +4,14 @@ mod discover;
 mod team;
 mod tool;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 pub use discover::discover;
 pub use team::Team;
 pub use tool::Tool;
 
+use super::edit::spelling::language_of;
 use super::page::Page;
 use super::status::{Lexicon, Statuses, plainness};
 use super::vocabulary::Group;
@@ -142,8 +143,7 @@ impl Sources {
             .filter(|name| self.lexicon.of_column(name).is_some_and(|status| status.state == state));
         let made_up = || {
             let joiner = if self.lanes.iter().any(|name| name.contains('_')) { "_" } else { "-" };
-            let language =
-                self.lanes.first().map(|name| super::edit::spelling::language_of(name)).unwrap_or_default();
+            let language = self.lanes.first().map(|name| language_of(name)).unwrap_or_default();
             // Git keeps no empty folder, so the usual name may have gone with its last task.
             if state == State::Ready { language.pick("todo", "待办") } else { state.word(language) }
                 .replace(' ', joiner)
@@ -231,7 +231,7 @@ fn card_folder_of(tree: &dyn Tree, page: &Page) -> Option<RepoPath> {
     let beside = page.file.parent();
     let is_roadmap = markdown_stem(page.file.file_name()).is_some_and(|stem| Group::PlanFile.has(stem));
     let has_its_tasks = |folder: &RepoPath| {
-        let ids: std::collections::HashSet<String> =
+        let ids: HashSet<String> =
             page.cards.iter().map(|card| card.task.id.as_str().to_lowercase()).collect();
         let names = listing(tree, folder).1;
         names

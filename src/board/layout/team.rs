@@ -128,7 +128,7 @@ impl Team {
             .next_heading(outline.lines.iter().position(|line| line.level().is_some()).unwrap_or(0));
         let has_flag = !flag::find(&outline, flag::ROLE_LABEL, top, 0).is_empty();
         let role = role_in(&outline, lines.clone(), lexicon);
-        if !has_flag && !(is_team_folder && role.is_some()) {
+        if !(has_flag || is_team_folder && role.is_some()) {
             return false;
         }
         let title = outline.lines.iter().find(|line| line.level().is_some()).map_or("", |line| line.content);

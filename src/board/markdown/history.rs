@@ -6,6 +6,7 @@
 use super::field::labelled;
 use super::inline::leading_emoji;
 use super::outline::after_bullet;
+use crate::board::edit::spelling::capitalised;
 use crate::board::vocabulary::{Group, Meanings, is_letter};
 use crate::board::{Entry, Language, flag};
 
@@ -80,7 +81,7 @@ pub fn with_lines<'t>(mut entry: Entry, lines: impl Iterator<Item = &'t str>) ->
 }
 
 pub fn written_caption(entry: &Entry, language: Language) -> String {
-    let word = crate::board::edit::spelling::capitalised(Group::Entry(entry.kind).word(language));
+    let word = capitalised(Group::Entry(entry.kind).word(language));
     let details: Vec<&str> = entry.by.iter().map(|by| by.as_str()).chain(entry.at.as_deref()).collect();
     if details.is_empty() {
         return word;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::walk::topic_of;
 use crate::board::card::{Lane, Source};
+use crate::board::markdown::field::labelled;
 use crate::board::markdown::inline::{before_brackets, checkbox, plain, unwrapped};
 use crate::board::markdown::outline::{Kind, Line, Outline};
 use crate::board::status::Status;
@@ -17,7 +18,11 @@ pub fn find(source: Source) -> Lanes {
     let lines = &source.outline.lines;
     let named = |(at, line): (usize, &Line<'_>)| {
         let name = if line.level().is_some() { line.content } else { label(line)? };
-        let status = source.lexicon.of_column(name)?;
+        // An entity is there to keep a task's title from being taken for anything else.
+        let status = source
+            .lexicon
+            .of_column(name)
+            .filter(|_| !name.contains("&#") && !has_own_status(source.outline, at))?;
         // `**Finished: 3 March**` is a field.
         let is_column =
             line.level().is_some() || status.rest().is_empty() || status.rest().starts_with(['(', '（']);
@@ -32,6 +37,14 @@ pub fn find(source: Source) -> Lanes {
     let mut lanes: Lanes = kept.map(|(at, lane, _)| (at, lane)).collect();
     lanes.append(&mut unmapped(source.outline, &lanes));
     lanes
+}
+
+/// "Pending items" over `Status: done` is a task's title.
+fn has_own_status(outline: &Outline, at: usize) -> bool {
+    let below = outline.lines[at + 1..].iter().find(|line| line.kind != Kind::Blank);
+    let field = below.filter(|line| line.is_prose()).and_then(|line| labelled(line.content));
+    outline.lines[at].level() > Some(1)
+        && field.is_some_and(|field| field.meanings.key() == Some(Key::Status))
 }
 
 /// "Testing" heads the tests to write as often as the work under test.

@@ -119,6 +119,13 @@ fn a_new_task_is_written_like_the_last_one_with_the_next_id() {
 }
 
 #[test]
+fn a_title_that_would_pass_for_an_id_or_a_column_stays_a_title() {
+    let board = "## Todo\n\n### Sow\n";
+    let new = new_task(&Memory::page(board).board(), "T9 DONE:");
+    writes(board, Change::Add(new), &format!("{board}\n### &#84;9 DONE\\:\n"));
+}
+
+#[test]
 fn two_tasks_with_one_title_and_no_id_stay_distinct() {
     let board = "- [ ] Water\n- [ ] Water\n";
     let second = Memory::page(board).board().tasks[1].id.clone();
