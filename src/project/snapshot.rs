@@ -42,6 +42,11 @@ impl Snapshot {
         self.config.statuses()
     }
 
+    /// Whether the file is the board's, and so no part of any task's work.
+    pub fn is_board_file(&self, path: &RepoPath) -> bool {
+        self.board.holds(path) || self.board_links.contains(path)
+    }
+
     /// What the configuration asks helmroom to do by itself, each of which needs the PM's yes.
     pub fn requests(&self) -> Vec<String> {
         let revert = (self.patrol == PatrolMode::Revert).then(|| AUTO_REVERT.to_owned());

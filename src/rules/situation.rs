@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Team;
 use super::patrol::{Finding, FindingKind};
-use super::standing::Standing;
+use super::standing::{Standing, is_past_rework};
 use crate::board::{Board, Entry, EntryKind, RoleName, State, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::phrase::phrase;
@@ -72,6 +72,11 @@ impl Situation {
     /// An approval that the PM did not decide can still be given.
     pub fn can_be_approved(&self, task: &Task) -> bool {
         task.state.is_handed_in() || (task.state == State::Approved && !self.is_verified(task))
+    }
+
+    /// The conflict or failed check that sent the task back, until it is handed in again.
+    pub fn clash(&self, task: &Task) -> Option<&str> {
+        self.standing.tasks.get(&task.id)?.clash.as_deref().filter(|_| !is_past_rework(task.state))
     }
 
     /// The questions asked since the PM last answered or blocked the task. While something is

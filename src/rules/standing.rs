@@ -19,6 +19,8 @@ pub enum Fact {
     /// The commits that the PM saw when approving the task.
     Approved(TaskId, Vec<String>),
     Rejected(TaskId, Round),
+    /// The conflict or failed check with which the merge queue sent the task back.
+    Clash(TaskId, String),
     /// The context that the task's work started from.
     Basis(TaskId, BTreeMap<String, Option<String>>),
     /// What a role has put to the PM about the task.
@@ -106,6 +108,7 @@ pub struct TaskStanding {
     pub files: Vec<String>,
     pub approved_commits: Option<Vec<String>>,
     pub last_rejection: Option<Round>,
+    pub clash: Option<String>,
     pub pending: Option<(RoleName, Pending)>,
     pub accepted_intent: Option<RoleName>,
     pub advice: Vec<Advice>,
@@ -128,7 +131,12 @@ impl Standing {
         match fact {
             Fact::Known(id) => _ = self.entry(id),
             Fact::Forgotten(id) => _ = self.tasks.remove(&id),
-            Fact::State(id, mark) => self.entry(id).mark = Some(mark),
+            Fact::State(id, mark) => {
+                let task = self.entry(id);
+                task.clash.take_if(|_| is_past_rework(mark.state));
+                task.mark = Some(mark);
+            }
+            Fact::Clash(id, details) => self.entry(id).clash = Some(details),
             Fact::Files(id, files) => self.entry(id).files = files,
             Fact::Approved(id, commits) => self.entry(id).approved_commits = Some(commits),
             Fact::Rejected(id, round) => self.entry(id).last_rejection = Some(round),
@@ -158,6 +166,10 @@ impl Standing {
     pub fn last_rejection(&self, id: &TaskId) -> Option<&Round> {
         self.tasks.get(id)?.last_rejection.as_ref()
     }
+}
+
+pub(super) fn is_past_rework(state: State) -> bool {
+    state.is_handed_in() || state == State::Approved || state.is_closed()
 }
 
 /// The facts that make a task's present state and files the PM's own.

@@ -99,7 +99,7 @@ impl Work {
 }
 
 pub(super) fn is_board_change(snapshot: &Snapshot, change: &FileChange) -> bool {
-    change.paths().all(|path| snapshot.board.holds(path) || snapshot.board_links.contains(path))
+    change.paths().all(|path| snapshot.is_board_file(path))
 }
 
 impl Project {

@@ -1,0 +1,81 @@
+//! Merging in a worktree, with the board kept out of it.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use crate::board::RepoPath;
+use crate::error::{Error, Result};
+use crate::git::{Git, ObjectId};
+use crate::phrase::phrase;
+use crate::project::Snapshot;
+use crate::runtime::worktree::Worktree;
+
+/// What the PM has configured for merges by hand must not decide one that nobody watches.
+const SETTINGS: [&str; 4] = ["-c", "rerere.enabled=false", "-c", "merge.autoStash=false"];
+
+/// Merges `other` into the worktree and commits nothing. The board's files become those of
+/// `board`. Returns the files that conflict.
+pub fn begin(
+    worktree: &Worktree,
+    snapshot: &Snapshot,
+    other: &ObjectId,
+    board: &ObjectId,
+) -> Result<Vec<RepoPath>> {
+    let merge = ["merge", "--quiet", "--no-ff", "--no-commit", "--no-squash", "--no-verify-signatures"];
+    let output = worktree.git().args(SETTINGS).args(merge).args([other.as_str()]).output()?;
+    if !output.status.success() && !is_under_way(worktree) {
+        let said = String::from_utf8_lossy(&output.stderr);
+        let said = said.trim();
+        return Err(Error::failed(phrase!("git cannot merge: {said}", "git 无法合并：{said}")));
+    }
+    keep_board(worktree, snapshot, board)?;
+    conflicts(worktree)
+}
+
+pub fn is_under_way(worktree: &Worktree) -> bool {
+    worktree.git_dir.join("MERGE_HEAD").exists()
+}
+
+/// Puts the board's files back as `board` has them, in the index and on disk.
+pub fn keep_board(worktree: &Worktree, snapshot: &Snapshot, board: &ObjectId) -> Result<()> {
+    let differing = worktree.git().args(["diff-index", "--cached", "--name-only", "-z", board.as_str()]);
+    let mut files: BTreeSet<RepoPath> = names(differing)?.into_iter().chain(conflicts(worktree)?).collect();
+    files.retain(|file| snapshot.is_board_file(file));
+    if files.is_empty() {
+        return Ok(());
+    }
+    let listing = worktree.git().args(["ls-tree", "-r", "--name-only", "-z", board.as_str()]);
+    let there: BTreeSet<RepoPath> = names(listing)?.into_iter().collect();
+    let (kept, gone): (Vec<RepoPath>, _) = files.into_iter().partition(|file| there.contains(file));
+    let steps: [(&[&str], _); 2] = [
+        (&["rm", "--quiet", "--force", "--ignore-unmatch"], gone),
+        (&["checkout", "--quiet", board.as_str()], kept),
+    ];
+    for (command, files) in steps.into_iter().filter(|(_, files)| !files.is_empty()) {
+        let files: String = files.iter().map(|file| format!(":(literal){file}\0")).collect();
+        let from_input = ["--pathspec-from-file=-", "--pathspec-file-nul"];
+        worktree.git().args(command).args(from_input).input(files).bytes()?;
+    }
+    Ok(())
+}
+
+/// The files that git could not merge and that nobody has added since.
+pub fn conflicts(worktree: &Worktree) -> Result<Vec<RepoPath>> {
+    let stages = worktree.git().args(["ls-files", "--unmerged", "-z"]).text()?;
+    let mut files: Vec<RepoPath> =
+        stages.split('\0').filter_map(|entry| Some(entry.split_once('\t')?.1.into())).collect();
+    files.dedup();
+    Ok(files)
+}
+
+/// The text of a plain file. A link is not followed, since it may lead out of the worktree.
+pub fn text_of(worktree: &Worktree, file: &RepoPath) -> Option<String> {
+    let path = worktree.path.join(file.as_str());
+    let is_plain = path.is_file() && path.canonicalize().is_ok_and(|real| real == path);
+    Some(String::from_utf8_lossy(&fs::read(is_plain.then_some(path)?).ok()?).into_owned())
+}
+
+/// The paths in the output of a git command that was given `-z`.
+pub fn names(git: Git) -> Result<Vec<RepoPath>> {
+    Ok(git.text()?.split_terminator('\0').map(RepoPath::from).collect())
+}
