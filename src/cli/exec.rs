@@ -1,5 +1,6 @@
 //! `exec`: a command of the user's own, under a role's name, sandbox and stop.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rustix::termios::{self, OptionalActions};
@@ -10,8 +11,10 @@ use crate::board::{RoleName, State, Task, TaskId};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repository;
 use crate::phrase::{phrase, say};
+use crate::project::config::{AgentProgram, RoleConfig};
 use crate::project::{Project, Snapshot};
 use crate::rules::{Caller, moves};
+use crate::runtime::agent::{self, Needs};
 use crate::runtime::process::{self, Access, Launch};
 use crate::runtime::worktree::Worktree;
 
@@ -37,6 +40,7 @@ impl Exec {
         let role = self.checked_role(call, &snapshot)?;
         let (worktree, task) = self.workplace(call, &project, &snapshot, &role)?;
         let env = snapshot.config.role(&role).map(|own| own.env.clone()).unwrap_or_default();
+        let needs = self.needs(&snapshot, &role, &env);
         let launch = Launch {
             role: Some(role.clone()),
             task: task.map(|task| task.id.clone()),
@@ -45,9 +49,9 @@ impl Exec {
             env: env.into_iter().collect(),
             sandbox: snapshot.config.sandbox_of(&role),
             access: Access::Role,
-            state: Vec::new(),
-            variables: Vec::new(),
-            hosts: Vec::new(),
+            state: needs.state,
+            variables: needs.variables,
+            hosts: needs.hosts,
         };
         let modes = termios::tcgetattr(std::io::stdin()).ok();
         if modes.is_some() {
@@ -77,6 +81,18 @@ impl Exec {
             return Err(Error::new(ErrorKind::Stopped, cause));
         }
         Ok(exit.code.and_then(|code| code.try_into().ok()).unwrap_or(1))
+    }
+
+    /// The login of the agent program that the command names, or else of the role's own.
+    fn needs(&self, snapshot: &Snapshot, role: &RoleName, env: &BTreeMap<String, String>) -> Needs {
+        let inherited = std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        let (environment, home) =
+            (inherited.chain(env.clone()).collect(), std::env::home_dir().unwrap_or_default());
+        let own = snapshot.config.role(role).and_then(RoleConfig::program);
+        let programs = [AgentProgram::Command(self.command.clone())].into_iter().chain(own);
+        let mut needs = programs.map(|program| agent::needs(&program, &home, &environment));
+        needs.find(|needs| !needs.state.is_empty()).unwrap_or_default()
     }
 
     fn checked_role(&self, call: &Call, snapshot: &Snapshot) -> Result<RoleName> {

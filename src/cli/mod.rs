@@ -3,6 +3,7 @@
 mod agent;
 mod call;
 mod check;
+mod clean;
 mod decide;
 mod diff;
 mod exec;
@@ -81,6 +82,7 @@ enum Command {
     Commit(stop::Commit),
 
     Exec(exec::Exec),
+    Clean(clean::Clean),
     Keep(keep::Keep),
 }
 
@@ -125,6 +127,7 @@ impl Command {
             Self::Patrol(command) => return command.run(call),
             Self::Exec(command) => return command.run(call).map(Ending::As),
             Self::Keep(command) => return command.run(call).map(Ending::As),
+            Self::Clean(command) => command.run(call),
             Self::Demo(command) => command.run(call),
             Self::Init(command) => command.run(call),
             Self::Completions(command) => command.run(call),

@@ -4,6 +4,7 @@
 
 mod briefs;
 mod commits;
+mod confinement;
 mod decisions;
 mod demo;
 mod diff;
@@ -13,8 +14,10 @@ mod init;
 mod mcp;
 mod ownership;
 mod patrol;
+mod processes;
 mod reading;
 mod rights;
 mod sandbox;
 mod screen;
 mod stop;
+mod worktrees;

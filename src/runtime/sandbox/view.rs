@@ -1,7 +1,8 @@
 //! The files that a sandbox shows, whichever engine makes it.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use super::{Cell, INSIDE, SHARED, Shadow, fences};
@@ -79,6 +80,7 @@ impl Cell<'_> {
         mounts.push(Mount { at: INSIDE.into(), kind: Kind::Read(self.desk.join(SHARED)) });
         let configured = |paths: &[String]| paths.iter().map(|path| expand(path, &repository.root)).collect();
         mounts.extend(shown(configured(&launch.sandbox.read)));
+        launch.state.iter().for_each(|path| drop(make_state(path)));
         let writable = shown([launch.state.clone(), configured(&launch.sandbox.write)].concat());
         mounts.extend(writable.map(|mount| match mount.kind {
             Kind::Read(source) => Mount { kind: Kind::Write(source), ..mount },
@@ -131,6 +133,16 @@ impl Cell<'_> {
         let system = SYSTEM_FILES.iter().map(PathBuf::from);
         folders.iter().cloned().chain(libraries).chain(toolchains).chain(packages).chain(system).collect()
     }
+}
+
+/// What is missing cannot be mounted, and a login or a session written there would end with the run.
+fn make_state(path: &Path) -> std::io::Result<()> {
+    let make_folder = |folder| fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);
+    if path.extension().is_none_or(|end| end != "json") {
+        return make_folder(path);
+    }
+    make_folder(path.parent().unwrap_or(path))?;
+    fs::File::options().write(true).create_new(true).mode(0o600).open(path)?.write_all(b"{}\n")
 }
 
 /// Shows a path where it really is, and also under the name given if a link on the way is hidden.

@@ -1,11 +1,15 @@
 //! A branch and a worktree for each task, and scratch worktrees for checking.
 
 mod changes;
+mod clean;
 mod safety;
 mod setup;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use self::clean::{Cleaned, Fate, clean};
 
 use crate::board::{RoleName, Task};
 use crate::error::{AboutFile, Error, Result};
@@ -18,6 +22,8 @@ use crate::runtime::sandbox::Shadow;
 
 /// Where work goes that would otherwise be lost.
 pub const SAVED: &str = "refs/helmroom/saved";
+/// In the git directory of a worktree that helmroom made, and so may remove.
+const MADE_HERE: &str = "helmroom-made";
 
 #[derive(Clone, Debug)]
 pub struct Worktree {
@@ -32,6 +38,8 @@ pub struct Worktree {
     setup: Option<String>,
     /// The paths that roles and open tasks name as theirs.
     claims: Vec<String>,
+    /// Keeps `clean` away between one run and the next.
+    _hold: Option<Arc<File>>,
 }
 
 /// Where helmroom makes worktrees.
@@ -82,7 +90,7 @@ impl Worktree {
     /// Detached at `at`, with no files but that commit's, ignored ones, and those that `setup` made.
     pub fn scratch(project: &Project, snapshot: &Snapshot, name: &str, at: &ObjectId) -> Result<Self> {
         let _lock = lock(&project.repository)?;
-        let path = folder(project, snapshot).join(format!("{SCRATCH}{}", plain(name)));
+        let path = folder(project, snapshot).join(format!("scratch-{}", plain(name)));
         let worktree = match Self::at(project, snapshot, &path) {
             Some(worktree) => worktree,
             None => Self::add(project, snapshot, &path, &["--detach"], at.as_str())?,
@@ -93,7 +101,7 @@ impl Worktree {
         let keep = worktree.ignore_file().map(|file| format!("core.excludesFile={}", file.display()));
         let keep = keep.iter().flat_map(|setting| ["-c", setting]);
         worktree.git().args(keep).args(["clean", "--quiet", "-ffd"]).bytes()?;
-        Ok(Self { branch: String::new(), ..worktree })
+        Ok(worktree.held_on(""))
     }
 
     /// The linked worktree whose root is `path`.
@@ -115,6 +123,7 @@ impl Worktree {
             branch: String::new(),
             setup: None,
             claims: Vec::new(),
+            _hold: None,
             path,
             git_dir,
         };
@@ -157,7 +166,12 @@ impl Worktree {
         if worktree.branch != branch && !is_rebasing {
             worktree.return_to(branch)?;
         }
-        Ok(Self { branch: branch.to_owned(), ..worktree })
+        Ok(worktree.held_on(branch))
+    }
+
+    fn held_on(self, branch: &str) -> Self {
+        let hold = File::open(&self.git_dir).ok().filter(|hold| hold.lock_shared().is_ok());
+        Self { branch: branch.to_owned(), _hold: hold.map(Arc::new), ..self }
     }
 
     /// After an agent has left its branch. What it did elsewhere stays in the files.
@@ -176,7 +190,8 @@ impl Worktree {
         // Forced, since a worktree whose folder was deleted still holds its path and its branch.
         let add = ["-c", safety::NO_HOOKS, "worktree", "add", "--quiet", "--force", "--no-checkout"];
         project.repository.git().args(add).args(how).args([path]).args([at]).bytes()?;
-        Self::at(project, snapshot, path).ok_or(std::io::ErrorKind::NotFound).about(path)
+        let worktree = Self::at(project, snapshot, path).ok_or(std::io::ErrorKind::NotFound).about(path)?;
+        File::create(worktree.git_dir.join(MADE_HERE)).about(path).map(|_| worktree)
     }
 
     /// Finishes what a crash or a stop cut short.
@@ -228,8 +243,6 @@ impl Worktree {
         places.into_iter().fold(self.repository.git(), |git, (option, path)| git.args([option]).args([path]))
     }
 }
-
-const SCRATCH: &str = "scratch-";
 
 /// Each linked worktree's root, with its git directory.
 fn linked(repository: &Repository) -> Vec<(PathBuf, PathBuf)> {

@@ -1,0 +1,140 @@
+//! Removing the worktrees whose work is merged or saved.
+
+use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::{MADE_HERE, SAVED, Worktree, linked, lock};
+use crate::board::{RoleName, State, Task, TaskId};
+use crate::error::Result;
+use crate::git::ObjectId;
+use crate::phrase::{Phrase, phrase, plural};
+use crate::project::{Project, Snapshot};
+use crate::runtime::sandbox::Shadow;
+
+/// One of helmroom's worktrees, and what became of it.
+#[derive(Clone, Debug)]
+pub struct Cleaned {
+    pub path: PathBuf,
+    pub branch: String,
+    pub task: Option<TaskId>,
+    pub bytes: u64,
+    pub fate: Fate,
+}
+
+#[derive(Clone, Debug)]
+pub enum Fate {
+    Kept(Phrase),
+    /// With the ref that holds what was not merged.
+    Removed(Option<String>),
+}
+
+/// Leaves alone the worktrees that helmroom did not make. A dry run only says what would happen.
+pub fn clean(project: &Project, snapshot: &Snapshot, is_dry_run: bool) -> Result<Vec<Cleaned>> {
+    let repository = &project.repository;
+    let _lock = lock(repository)?;
+    Shadow::collect_leftovers(repository);
+    let target = project.target(snapshot)?.tip;
+    let mut ours = linked(repository);
+    ours.retain(|(_, git_dir)| git_dir.join(MADE_HERE).exists());
+    ours.sort();
+    let settle = |worktree: Worktree| {
+        let task = snapshot.board.tasks.iter().find(|task| worktree.is_for(snapshot, task));
+        let bytes = disk_use(&worktree.path);
+        let fate = worktree.settle(task, target.as_ref(), is_dry_run);
+        let fate = fate.unwrap_or_else(|error| Fate::Kept(error.cause.clone()));
+        Cleaned {
+            path: worktree.path,
+            branch: worktree.branch,
+            task: task.map(|task| task.id.clone()),
+            bytes,
+            fate,
+        }
+    };
+    Ok(ours.iter().filter_map(|(path, _)| Worktree::at(project, snapshot, path)).map(settle).collect())
+}
+
+impl Worktree {
+    fn settle(&self, task: Option<&Task>, target: Option<&ObjectId>, is_dry_run: bool) -> Result<Fate> {
+        let tip = self.tip()?;
+        let ahead = self.git().args(["rev-list", tip.as_str(), "--not"]);
+        let ahead = match (self.branch.is_empty(), target) {
+            (false, Some(target)) => ahead.args([target.as_str()]),
+            _ => ahead.args(["--branches"]),
+        };
+        let unmerged = ahead.text()?.lines().count();
+        if let Some(why) = self.reason_to_stay(task, unmerged)? {
+            return Ok(Fate::Kept(why));
+        }
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        let saved = |commit: &ObjectId| format!("{SAVED}/{name}-{}", commit.short());
+        if is_dry_run {
+            let has_work = unmerged > 0 || !self.changed_files()?.is_empty();
+            return Ok(Fate::Removed(has_work.then(|| format!("{SAVED}/"))));
+        }
+        let files =
+            self.record(&RoleName::from("helmroom"), &format!("Save what was left in the worktree {name}"))?;
+        let work = files.or_else(|| (unmerged > 0).then(|| tip.clone()));
+        if let Some(commit) = &work {
+            self.git().args(["update-ref", &saved(commit), commit.as_str()]).bytes()?;
+        }
+        self.repository.git().args(["worktree", "remove", "--force"]).args([&self.path]).bytes()?;
+        if !self.branch.is_empty() {
+            let branch = format!("refs/heads/{}", self.branch);
+            let _ = self.repository.git().args(["update-ref", "-d", &branch, tip.as_str()]).output();
+        }
+        let _ = self.path.parent().map(fs::remove_dir);
+        Ok(Fate::Removed(work.as_ref().map(saved)))
+    }
+
+    fn reason_to_stay(&self, task: Option<&Task>, unmerged: usize) -> Result<Option<Phrase>> {
+        let is_held = File::open(&self.git_dir).is_ok_and(|hold| hold.try_lock().is_err());
+        let is_here = std::env::current_dir().is_ok_and(|here| here.starts_with(&self.path));
+        let is_open = task.map_or(!self.branch.is_empty(), |task| !task.state.is_closed());
+        Ok(if is_held || is_here || self.is_in_use() {
+            Some(phrase!("it is in use", "正在使用"))
+        } else if self.git_dir.join("locked").exists() {
+            Some(phrase!("it is locked by `git worktree lock`", "已被 `git worktree lock` 锁定"))
+        } else if is_open && unmerged > 0 {
+            Some(phrase!(
+                "its branch has {unmerged} commit{} to merge",
+                "分支上有 {unmerged} 个提交等待合并{:.0}",
+                plural(unmerged)
+            ))
+        } else if task.is_some_and(|task| task.state == State::InProgress) {
+            Some(phrase!("its task is in progress", "任务正在进行中"))
+        } else {
+            self.nested_repository()?.map(|path| {
+                phrase!(
+                    "{path} is a repository of its own, which no ref can save",
+                    "{path} 是独立的仓库，无法保存到引用中"
+                )
+            })
+        })
+    }
+
+    fn nested_repository(&self) -> Result<Option<String>> {
+        let setup = self.read_setup();
+        let new =
+            self.changes("all")?.into_iter().filter(|new| new.is_folder && !setup.accounts_for(self, new));
+        let tracked = self.git().args(["ls-files", "--stage", "-z"]).text()?;
+        let submodules =
+            tracked.split('\0').filter_map(|entry| entry.strip_prefix("160000 ")?.split_once('\t'));
+        let mut nested =
+            new.map(|new| new.path.to_string()).chain(submodules.map(|(_, path)| path.to_owned()));
+        Ok(nested.find(|path| self.path.join(path).join(".git").exists()))
+    }
+}
+
+/// Follows no link.
+fn disk_use(path: &Path) -> u64 {
+    let (mut pending, mut bytes) = (vec![path.to_owned()], 0);
+    while let Some(folder) = pending.pop() {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let Ok(found) = entry.metadata() else { continue };
+            bytes += found.blocks() * 512;
+            pending.extend(found.is_dir().then(|| entry.path()));
+        }
+    }
+    bytes
+}

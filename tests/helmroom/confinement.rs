@@ -1,0 +1,277 @@
+//! What an agent can and cannot do in its sandbox. These need bubblewrap, git and curl.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use rustix::process::Signal;
+
+use crate::processes::{as_api, signal, start, team_with, worktree};
+use crate::sandbox::{Sandbox, wait_until};
+
+const COMMIT: &str = "echo lent > apps/api/lend.py && git add --all && git commit -qm 'Lend a book'";
+
+fn team() -> Sandbox {
+    team_with("sandbox: bwrap\n")
+}
+
+fn put(file: &Path, text: &str) {
+    fs::create_dir_all(file.parent().unwrap()).unwrap();
+    fs::write(file, text).unwrap();
+}
+
+/// A `PATH` that finds these scripts first.
+fn path_with(team: &Sandbox, programs: &[(&str, &str)]) -> String {
+    let bin = team.home.join("bin");
+    for (name, script) in programs {
+        put(&bin.join(name), &format!("#!/bin/sh\n{script}\n"));
+        fs::set_permissions(bin.join(name), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    format!("{}:/usr/bin:/bin", bin.display())
+}
+
+/// Answers each request with its name and the request's first line, and returns its port.
+fn serve(name: &'static str) -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    std::thread::spawn(move || {
+        for mut client in listener.incoming().map(Result::unwrap) {
+            let head: Vec<String> = BufReader::new(&client)
+                .lines()
+                .map_while(Result::ok)
+                .take_while(|line| !line.is_empty())
+                .collect();
+            let _ = write!(client, "HTTP/1.0 200 OK\r\n\r\n{name}: {}\n", head[0]);
+        }
+    });
+    port
+}
+
+#[test]
+fn an_agent_edits_commits_and_submits_with_packed_refs_and_a_hook() {
+    let team = team();
+    team.git(&["gc", "--quiet"]);
+    team.hook("commit-msg", "case $HELMROOM_COMMITTING in '') echo 'Hooked: yes' >> \"$1\";; esac");
+    let script =
+        format!("helmroom claim T201 && {COMMIT} && helmroom diff T201 && helmroom submit T201 -m Done");
+    let ran = as_api(&team, &script).succeeds().prints("+lent");
+    assert_eq!(ran.stderr, "");
+    assert_eq!(team.task("T201")["state"], "submitted");
+    assert_eq!(team.git(&["log", "-1", "--format=%an: %B", "task/T201"]), "Tester: Lend a book\nHooked: yes");
+    assert_eq!(worktree(&team, "T201").status(), "");
+    team.git(&["fsck", "--strict"]);
+}
+
+#[test]
+fn an_agent_can_amend_stash_and_rebase_its_own_branch() {
+    let team = team();
+    as_api(&team, COMMIT).succeeds();
+    team.commit_file("apps/api/loans.py", "newer\n", "Move on");
+    let script = "echo more >> apps/api/lend.py && git stash -q && git rebase -q main && git stash pop -q \
+                  && git commit -qa --amend -m 'Lend more'";
+    as_api(&team, script).succeeds();
+    assert_eq!(worktree(&team, "T201").subjects(), ["Lend more", "Move on", "Start"]);
+}
+
+#[test]
+fn an_agent_writes_only_what_is_its_own() {
+    let team = team();
+    let root = team.root.to_str().unwrap();
+    let closed = [
+        "apps/web/list.js",
+        "apps/web/new.js",
+        "apps/api/keys/new.pem",
+        "tools/new.sh",
+        "helmroom.yaml",
+        "team/web.md",
+        ".git",
+        "$0/apps/api/loans.py",
+        "$0/team/board.md",
+        "$0/.git/config",
+        "$0/.git/hooks/pre-commit",
+        "$0/.git/refs/heads/main",
+        "$0/.git/objects/new",
+        "$0/.git/helmroom/ledger.jsonl",
+    ];
+    let writes = closed.iter().chain(&["apps/api/new.py", "build.log", "/tmp/scratch"]);
+    let script: String =
+        writes.map(|file| format!("(echo x >> \"{file}\") && echo 'wrote {file}'\n")).collect();
+    let ran = team.run(&["exec", "api", "--", "sh", "-c", &script, root]);
+    assert_eq!(ran.stdout, "wrote apps/api/new.py\nwrote build.log\nwrote /tmp/scratch\n");
+    assert_eq!(team.status(), "");
+}
+
+#[test]
+fn no_other_branch_and_no_setting_changes() {
+    let team = team();
+    team.git(&["branch", "task/T102"]);
+    let (start, config) = (team.head(), team.read(".git/config"));
+    let script = format!(
+        "{COMMIT}; git update-ref refs/heads/main HEAD || echo no main; git config a.b c || echo no setting
+         git branch -f task/T102; git tag mine"
+    );
+    as_api(&team, &script).prints("no main\nno setting");
+    assert_eq!([team.head(), team.git(&["rev-parse", "task/T102"])], [start.clone(), start]);
+    assert_eq!([team.git(&["tag"]), team.read(".git/config")], [String::new(), config]);
+}
+
+#[test]
+fn a_commit_reaches_its_branch_at_once_and_survives_a_crash() {
+    let team = team();
+    let script = format!(
+        "{COMMIT}; echo ready; until [ -e go ]; do sleep 0.05; done
+                          git commit -q --allow-empty -m Last; echo done; sleep 300"
+    );
+    let running = start(&team, "api", &script);
+    let subject = || team.git(&["log", "-1", "--format=%s", "role/api"]);
+    wait_until("the commit is on the branch", || subject() == "Lend a book");
+    signal(&team, "keeper", Signal::STOP);
+    signal(&team, "launcher", Signal::STOP);
+    worktree(&team, "role-api").write("go", "");
+    assert_eq!(running.next_line(), "done");
+    signal(&team, "keeper", Signal::KILL);
+    running.kill();
+    assert_eq!(subject(), "Lend a book");
+    team.run(&["exec", "api", "--", "git", "log", "--format=%s"]).prints("Last\nLend a book");
+}
+
+#[test]
+fn a_branch_that_the_pm_moved_meanwhile_loses_neither_side() {
+    let team = team();
+    let running = start(&team, "api", &format!("echo ready; until [ -e go ]; do sleep 0.05; done; {COMMIT}"));
+    let own = worktree(&team, "role-api");
+    own.commit_file("apps/api/fix.py", "fixed\n", "Fix by hand");
+    own.write("go", "");
+    running.finish().exits(3).complains("refs/helmroom/saved/");
+    assert_eq!(own.subjects()[0], "Fix by hand");
+    assert!(team.git(&["log", "--all", "--format=%s"]).contains("Lend a book"));
+}
+
+#[test]
+fn no_flag_or_variable_makes_an_agent_the_pm() {
+    let team = team();
+    let other = Sandbox::team();
+    for call in [
+        "helmroom --as pm approve T102",
+        "helmroom set T102 approved --as pm",
+        "HELMROOM_ROLE=pm helmroom set T102 approved",
+        "env -i /run/helmroom/bin/helmroom set T102 approved",
+        "helmroom exec web -- true",
+        "helmroom demo made",
+        "helmroom",
+    ] {
+        as_api(&team, call).exits(3);
+    }
+    assert_eq!(team.task("T102")["state"], "submitted");
+    as_api(&team, &format!("helmroom -C {} claim T201 --board TODO.md", other.root.display())).succeeds();
+    assert_eq!([&team.task("T201")["state"], &other.task("T201")["state"]], ["in_progress", "ready"]);
+}
+
+#[test]
+fn the_mcp_server_answers_through_the_hatch() {
+    let hello = r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}}"#;
+    as_api(&team(), &format!("echo '{hello}' | helmroom mcp")).succeeds().prints("You are api");
+}
+
+#[test]
+fn only_the_agents_own_login_and_what_is_configured_are_in_sight() {
+    let team = team_with("sandbox: {engine: bwrap, read: [~/.npmrc], write: [~/cache], env: [NPM_TOKEN]}\n");
+    for file in [".ssh/id", ".codex/auth.json", ".claude/login", ".npmrc", "cache/old"] {
+        put(&team.home.join(file), &format!("seen {file}\n"));
+    }
+    let script = "cd; cat .ssh/id .codex/auth.json .claude/login .npmrc; echo $GITHUB_TOKEN $ANTHROPIC_API_KEY $NPM_TOKEN
+                  touch .claude/session cache/new stray";
+    let path = path_with(&team, &[("claude", script)]);
+    let variables =
+        [("PATH", &*path), ("GITHUB_TOKEN", "hub"), ("ANTHROPIC_API_KEY", "model"), ("NPM_TOKEN", "npm")];
+    let ran = team.run_with(&variables, &["exec", "api", "--", "claude"]).succeeds();
+    assert_eq!(ran.stdout, "seen .claude/login\nseen .npmrc\nmodel npm\n");
+    assert_eq!(
+        [".claude/session", "cache/new", "stray"].map(|file| team.home.join(file).exists()),
+        [true, true, false]
+    );
+}
+
+#[test]
+fn the_network_is_on_or_off() {
+    let fetch = format!("curl -s http://127.0.0.1:{}/", serve("near"));
+    as_api(&team(), &fetch).succeeds().prints("near");
+    as_api(&team_with("sandbox: {engine: bwrap, network: off}\n"), &fetch).exits(7);
+}
+
+#[test]
+fn a_list_of_hosts_lets_through_those_and_the_models_and_names_the_rest() {
+    let (listed, model, other) = (serve("listed"), serve("model"), serve("other"));
+    let team = team_with(&format!(
+        "sandbox: {{engine: bwrap, network: ['127.0.0.1:{listed}']}}\n\
+         roles: [{{name: api, agent: claude, env: {{ANTHROPIC_BASE_URL: 'http://127.0.0.1:{model}'}}}}]\n"
+    ));
+    let fetch = |port: u16, how: &str| as_api(&team, &format!("curl -sf {how} http://127.0.0.1:{port}/a?b"));
+    for how in ["", "--proxytunnel", "--noproxy '*'"] {
+        fetch(listed, how).succeeds().prints("listed: GET /a?b HTTP/1.1");
+    }
+    fetch(model, "").succeeds().prints("model: ");
+    for how in ["", "--proxytunnel"] {
+        fetch(other, how)
+            .omits("other: ")
+            .complains(&format!("helmroom: refused a connection to 127.0.0.1:{other}"));
+    }
+    fetch(other, "--noproxy '*'").exits(7);
+}
+
+#[test]
+fn a_run_is_held_to_its_memory_and_its_cores() {
+    let team = team_with("sandbox: {engine: bwrap, memory: 32m, cpus: 0.5}\n");
+    as_api(&team, "nproc").prints("1\n").complains("not enforced as a quota");
+    let hungry = "big=$(head -c 64000000 /dev/zero | tr '\\0' x); sleep 50; echo ${#big}";
+    as_api(&team, hungry).exits(137).complains("helmroom: ended at its memory limit of 32 MiB");
+}
+
+#[test]
+fn a_sandbox_that_cannot_start_is_an_error_by_name_and_a_warning_under_auto() {
+    let run = |config: &str| {
+        let team = team_with(config);
+        let path = path_with(&team, &[("bwrap", "echo no namespaces >&2; exit 1")]);
+        team.run_with(&[("PATH", &path)], &["exec", "api", "--", "echo", "started"])
+    };
+    run("sandbox: bwrap\n").exits(1).omits("started").complains("no namespaces").complains("Install");
+    run("sandbox: docker\n").exits(1).complains("needs an image");
+    run("sandbox: {network: off}\n")
+        .prints("started")
+        .complains("no sandbox")
+        .complains("network limit is not enforced");
+}
+
+#[test]
+fn docker_and_podman_get_the_same_walls_and_are_told_to_end_the_container() {
+    for (engine, user) in [("docker", "--user="), ("podman", "--userns=keep-id")] {
+        let limits = "image: agents:1, memory: 1g, cpus: 1.5, network: [example.invalid], env: [NPM_TOKEN]";
+        let team = team_with(&format!("sandbox: {{engine: {engine}, {limits}}}\n"));
+        let path = path_with(&team, &[(engine, r#"printf '%s\n' "$@" > "$HOME/$1""#)]);
+        let variables = [("PATH", &*path), ("NPM_TOKEN", "hidden-value"), ("GITHUB_TOKEN", "hub")];
+        team.run_with(&variables, &["exec", "api", "--", "agent", "--flag"]).succeeds();
+        let line = fs::read_to_string(team.home.join("run")).unwrap();
+        let bind = |path: &Path, how: &str| {
+            format!("type=bind,\"source={0}\",\"target={0}\"{how}\n", path.display())
+        };
+        let own = worktree(&team, "role-api");
+        for part in [
+            "--cap-drop=ALL\n",
+            "--network=none\n--memory=1073741824\n--memory-swap=1073741824\n--cpus=1.5\n",
+            "--env=HELMROOM_ROLE\n--env=NPM_TOKEN\n",
+            user,
+            &bind(&own.root, ""),
+            &bind(&own.path("apps/web"), ",readonly"),
+            &bind(&team.root, ",readonly"),
+            &format!("type=tmpfs,\"target={}\"", team.path(".git").display()),
+            "agents:1\n/run/helmroom/bin/helmroom\nkeep\n--bridge\n--\nagent\n--flag\n",
+        ] {
+            assert!(line.contains(part), "no {part:?} in\n{line}");
+        }
+        assert!(!line.contains("hidden-value") && !line.contains("GITHUB_TOKEN"));
+        let name = line.lines().find_map(|option| option.strip_prefix("--name=")).unwrap();
+        assert!(fs::read_to_string(team.home.join("rm")).unwrap().contains(name));
+    }
+}

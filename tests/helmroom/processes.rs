@@ -1,0 +1,220 @@
+//! A run's processes all end with it, and no other process does.
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::Stdio;
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+
+use crate::sandbox::{BOARD, PROGRAM, Ran, Running, Sandbox, wait_until};
+
+/// Every kind of process that a signal to the group misses. Each inherits a lock on `alive`, which
+/// is free only once the last of them is gone.
+const STUBBORN: &str = r#"
+    exec 9>alive; flock 9; trap '' TERM HUP INT
+    sleep 300 &
+    setsid sleep 300 &
+    (env -i setsid sleep 300 &)
+    echo kept > work.txt; echo ready
+"#;
+
+pub const ENGINES: [&str; 2] = ["none", "bwrap"];
+
+/// The team, under a path too long for a socket and awkward for a shell, with this `helmroom.yaml`.
+pub fn team_with(config: &str) -> Sandbox {
+    let team =
+        Sandbox::folder().beside(&format!("图书馆 项目/{}/it's 书库", "long name ".repeat(12).trim_end()));
+    fs::create_dir_all(&team.root).unwrap();
+    assert!(team.root.as_os_str().len() >= 150);
+    team.git(&["init", "--quiet"]);
+    team.write("helmroom.yaml", config);
+    team.filled_from("team").opened()
+}
+
+pub fn worktree(team: &Sandbox, name: &str) -> Sandbox {
+    let mut worktree = team.beside("");
+    worktree.root = PathBuf::from(format!("{}.worktrees/{name}", team.root.display()));
+    worktree
+}
+
+/// Runs a script as api, on T201.
+pub fn as_api(team: &Sandbox, script: &str) -> Ran {
+    team.run(&["exec", "api", "--task", "T201", "--", "sh", "-c", script])
+}
+
+/// Returns once the script has printed `ready`.
+pub fn start(team: &Sandbox, role: &str, script: &str) -> Running {
+    let running = team.spawn(&["exec", role, "--", "sh", "-c", script]);
+    assert_eq!(running.next_line(), "ready");
+    running
+}
+
+fn start_stubborn(team: &Sandbox, role: &str) -> Running {
+    let running = start(team, role, &format!("{STUBBORN} wait"));
+    assert!(has_processes(team, role));
+    running
+}
+
+fn has_processes(team: &Sandbox, role: &str) -> bool {
+    fs::File::open(worktree(team, &format!("role-{role}")).path("alive")).unwrap().try_lock().is_err()
+}
+
+fn registrations(team: &Sandbox) -> Vec<Value> {
+    let runs = team.path(".git/helmroom/live").read_dir().unwrap();
+    runs.map(|run| serde_json::from_slice(&fs::read(run.unwrap().path().join("run.json")).unwrap()).unwrap())
+        .collect()
+}
+
+/// To the `keeper` or the `launcher` of the only run.
+pub fn signal(team: &Sandbox, whom: &str, signal: Signal) {
+    let pid = registrations(team)[0][whom]["pid"].as_i64().unwrap();
+    kill_process(Pid::from_raw(pid.try_into().unwrap()).unwrap(), signal).unwrap();
+}
+
+fn for_each_engine(test: impl Fn(Sandbox)) {
+    ENGINES.iter().for_each(|engine| test(team_with(&format!("sandbox: {engine}\n"))));
+}
+
+#[test]
+fn exec_passes_on_the_role_the_input_and_the_exit_status() {
+    for_each_engine(|team| {
+        let script = "echo $HELMROOM_ROLE $HELMROOM_TASK; helmroom claim T201 >&2; cat; exit 7";
+        let mut command = team.command(PROGRAM, &["exec", "api", "--task", "T201", "--", "sh", "-c", script]);
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(b"the brief").unwrap();
+        Ran::from(child.wait_with_output().unwrap())
+            .exits(7)
+            .prints("api T201\nthe brief")
+            .complains("Claimed T201");
+        assert!(registrations(&team).is_empty());
+    });
+}
+
+#[test]
+fn exec_refuses_a_missing_program_another_role_and_the_pm() {
+    let team = team_with("sandbox: none\n");
+    team.run(&["exec", "api", "--", "./absent"]).exits(127).complains("./absent");
+    team.run(&["exec", "pm", "--", "true"]).exits(3);
+    team.run(&["exec", "nobody", "--", "true"]).exits(3);
+    as_api(&team, "helmroom exec web -- true").exits(3).complains("only the PM");
+}
+
+#[test]
+fn no_process_outlives_its_command() {
+    for_each_engine(|team| {
+        start(&team, "api", STUBBORN).finish().succeeds();
+        assert!(!has_processes(&team, "api"));
+    });
+}
+
+#[test]
+fn stop_ends_every_process_with_git_locked_and_keeps_the_work() {
+    for_each_engine(|team| {
+        let running = start_stubborn(&team, "api");
+        team.write(".git/index.lock", "");
+        team.run(&["stop"]).succeeds();
+        assert!(!has_processes(&team, "api"));
+        running.finish().exits(4);
+        team.remove(".git/index.lock");
+        team.run(&["exec", "api", "--", "echo", "started"]).exits(4).omits("started");
+        team.pm(&["resume"]);
+        team.run(&["exec", "api", "--", "cat", "work.txt"]).succeeds().prints("kept");
+    });
+}
+
+#[test]
+fn stop_needs_neither_the_keeper_nor_the_launcher_nor_the_configuration() {
+    for_each_engine(|team| {
+        let _running = start_stubborn(&team, "api");
+        signal(&team, "keeper", Signal::STOP);
+        signal(&team, "launcher", Signal::STOP);
+        team.write("helmroom.yaml", "not: [valid");
+        team.run(&["stop"]).succeeds();
+        assert!(!has_processes(&team, "api"));
+    });
+}
+
+#[test]
+fn stopping_one_role_leaves_the_others_running() {
+    let team = team_with("sandbox: none\n");
+    let (api, _web) = (start_stubborn(&team, "api"), start_stubborn(&team, "web"));
+    team.run(&["stop", "api"]).succeeds();
+    api.finish().exits(4);
+    assert!(!has_processes(&team, "api") && has_processes(&team, "web"));
+}
+
+#[test]
+fn a_flag_written_by_hand_ends_a_run_whose_launcher_hangs() {
+    let flags: [&dyn Fn(&Sandbox); 3] = [
+        &|team| team.edit(BOARD, "PROJECT_STATUS:", "PROJECT_STATUS: STOP_NOW"),
+        &|team| team.edit("team/api.md", "STOP_NOW:", "STOP_NOW: yes"),
+        &|team| {
+            team.remove(BOARD);
+            team.write("STOP_NOW.md", "");
+        },
+    ];
+    for (write_flag, engine) in flags.iter().zip(ENGINES.iter().cycle()) {
+        let team = team_with(&format!("sandbox: {engine}\n"));
+        let _running = start_stubborn(&team, "api");
+        signal(&team, "launcher", Signal::STOP);
+        write_flag(&team);
+        wait_until("the run is over", || !has_processes(&team, "api"));
+    }
+}
+
+#[test]
+fn an_agent_that_stops_the_team_ends_too_and_the_stop_is_committed() {
+    for_each_engine(|team| {
+        start(&team, "api", &format!("{STUBBORN} helmroom stop; wait")).finish().exits(4);
+        assert!(!has_processes(&team, "api"));
+        assert!(team.read("team/web.md").contains("STOP_NOW (team)"));
+        wait_until("the stop is committed", || team.subjects()[0].starts_with("Stop"));
+    });
+}
+
+#[test]
+fn a_run_ends_when_its_launcher_is_killed() {
+    for_each_engine(|team| {
+        start_stubborn(&team, "api").kill();
+        assert!(!has_processes(&team, "api"));
+        assert!(registrations(&team).is_empty());
+    });
+}
+
+#[test]
+fn stop_finds_the_processes_of_a_keeper_that_was_killed() {
+    let team = team_with("sandbox: none\n");
+    let _running =
+        start(&team, "api", "exec 9>alive; flock 9; (setsid sleep 300 &); echo ready; env -i sleep 300");
+    signal(&team, "launcher", Signal::STOP);
+    signal(&team, "keeper", Signal::KILL);
+    assert!(has_processes(&team, "api"));
+    team.run(&["stop"]).succeeds();
+    assert!(!has_processes(&team, "api"));
+}
+
+#[test]
+fn a_process_that_has_inherited_a_keepers_id_is_left_alone() {
+    let team = team_with("sandbox: none\n");
+    let running = start_stubborn(&team, "api");
+    let mut stale = registrations(&team).remove(0);
+    running.kill();
+    let mut bystander = team.command("cat", &[]).stdin(Stdio::piped()).spawn().unwrap();
+    let stat = fs::read_to_string(format!("/proc/{}/stat", bystander.id())).unwrap();
+    stale["keeper"]["pid"] = bystander.id().into();
+    team.write(".git/helmroom/live/earlier/run.json", &stale.to_string());
+    team.write(".git/helmroom/live/earlier/members.json", &format!("[{}]", stale["keeper"]));
+    // The very same ID and start, on another boot and from a later version.
+    stale["keeper"]["start"] = stat.split(' ').nth(21).unwrap().into();
+    stale["boot"] = "another".into();
+    stale["added_later"] = true.into();
+    team.write(".git/helmroom/live/rebooted/run.json", &stale.to_string());
+
+    team.run(&["stop"]).succeeds();
+    assert!(registrations(&team).is_empty());
+    drop(bystander.stdin.take());
+    assert!(bystander.wait().unwrap().success());
+}
