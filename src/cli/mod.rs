@@ -6,12 +6,14 @@ mod check;
 mod clean;
 mod decide;
 mod diff;
+mod duty;
 mod exec;
 mod keep;
 mod list;
 mod log;
 mod page;
 mod patrol;
+mod report;
 mod show;
 mod start;
 mod stop;
@@ -24,7 +26,7 @@ use self::call::{Call, Options};
 use crate::error::{ErrorKind, Result};
 use crate::project::Operation;
 
-const EXIT_STATUSES: &str = "Exit status: 0 done; 1 failed, or `check` or `patrol` found something; 2 wrong usage;\n\
+const EXIT_STATUSES: &str = "Exit status: 0 done; 1 failed, or `check`, `patrol` or `report` found something; 2 wrong usage;\n\
                              3 refused by the rules, or a race lost; 4 stopped by a stop flag.";
 
 /// A control room for a team of coding agents in one git repository.
@@ -52,6 +54,7 @@ enum Command {
     Check(check::Check),
     Brief(agent::Brief),
     Events(log::Events),
+    Report(report::Report),
     /// Print one line for a status bar, such as tmux's
     Status,
 
@@ -61,6 +64,13 @@ enum Command {
     Note(agent::Note),
     Ask(agent::Ask),
     Ack(agent::Ack),
+    Respond(duty::Respond),
+    Intend(duty::Intend),
+    Split(duty::Split),
+    Propose(duty::Propose),
+    Verdict(duty::Verdict),
+    Advise(duty::Advise),
+    Convention(duty::Convention),
     /// Serve the caller's commands as MCP tools, over standard input and output
     Mcp,
 
@@ -70,6 +80,8 @@ enum Command {
     Reject(decide::Reject),
     Block(decide::Block),
     Answer(decide::Answer),
+    Accept(duty::Accept),
+    Release(duty::Release),
     Grant(decide::Grant),
     Set(decide::Set),
     Stop(stop::Stop),
@@ -128,6 +140,7 @@ impl Command {
             Self::Exec(command) => return command.run(call).map(Ending::As),
             Self::Keep(command) => return command.run(call).map(Ending::As),
             Self::Clean(command) => command.run(call),
+            Self::Report(command) => return command.run(call),
             Self::Demo(command) => command.run(call),
             Self::Init(command) => command.run(call),
             Self::Completions(command) => command.run(call),
@@ -144,6 +157,15 @@ impl Command {
             Self::Note(command) => command.run(call),
             Self::Ask(command) => command.run(call),
             Self::Ack(command) => command.run(call),
+            Self::Respond(command) => command.run(call),
+            Self::Intend(command) => command.run(call),
+            Self::Split(command) => command.run(call),
+            Self::Propose(command) => command.run(call),
+            Self::Verdict(command) => command.run(call),
+            Self::Advise(command) => command.run(call),
+            Self::Convention(command) => command.run(call),
+            Self::Accept(command) => command.run(call),
+            Self::Release(command) => command.run(call),
             Self::Mcp => crate::mcp::serve(call.project()?, call.caller()?, call.language),
             Self::Add(command) => command.run(call),
             Self::Assign(command) => command.run(call),

@@ -129,6 +129,12 @@ arguments! {
         seen: Option<String>,
     }
 
+    struct Release {
+        /// The drafts' IDs. Without any, every draft.
+        #[serde(default)]
+        ids: Vec<String>,
+    }
+
     struct Grant {
         /// The task's ID, such as T102.
         id: String,

@@ -1,6 +1,7 @@
 //! The MCP server: the command line's operations as tools, over standard input and output.
 
 mod arguments;
+mod duties;
 mod tools;
 
 use std::sync::Arc;
@@ -18,7 +19,7 @@ use crate::board::{Language, RoleName};
 use crate::error::{Error, Result};
 use crate::phrase::phrase;
 use crate::project::Project;
-use crate::rules::moves;
+use crate::rules::{Duty, moves};
 
 /// The project, and who the client is for as long as the server runs.
 struct Seat {
@@ -30,6 +31,8 @@ struct Seat {
 #[derive(Clone)]
 struct Server {
     seat: Arc<Seat>,
+    /// When the server started.
+    duty: Duty,
     tools: Arc<[Tool]>,
 }
 
@@ -39,7 +42,9 @@ pub fn serve(project: Project, name: Option<RoleName>, language: Language) -> Re
     if name.is_some() {
         moves::identify(&snapshot, name.as_ref())?;
     }
-    let server = Server { seat: Arc::new(Seat { project, name, language }), tools: tools::all().into() };
+    let duty = name.as_ref().map(|name| snapshot.team.duty(name)).unwrap_or_default();
+    let server =
+        Server { duty, seat: Arc::new(Seat { project, name, language }), tools: tools::all().into() };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().map_err(broke_down)?;
     let served = runtime.block_on(async {
         match server.serve(rmcp::transport::stdio()).await {
@@ -102,6 +107,11 @@ impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         let instructions = match &self.seat.name {
             Some(name) if name.is_pm() => "You are the PM of a team of coding agents. Call `brief` first.".to_owned(),
+            Some(name) if self.duty != Duty::Implementer => format!(
+                "You are {name}, the {} in a team of coding agents. Unless you were given your brief, call `brief` \
+                 first. Report through these tools. If one answers `stopped`, stop at once.",
+                self.duty.key()
+            ),
             Some(name) => format!(
                 "You are {name}, one of a team of coding agents. Call `brief` first. Then repeat: `next`, `claim`, \
                  do the work and commit it, `submit`. Only the PM approves. If a tool answers `stopped`, stop at once."

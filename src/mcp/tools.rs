@@ -11,11 +11,10 @@ use serde_json::Value;
 use super::Seat;
 use super::arguments::{self as with, Settlement};
 use crate::board::{NewTask, RoleName, State, TaskId};
-use crate::error::{Error, Result};
-use crate::phrase::phrase;
+use crate::error::Result;
 use crate::project::report::{self, Shown};
 use crate::project::{Operation, Patience, Request, Selection, Snapshot};
-use crate::rules::Caller;
+use crate::rules::{Caller, Duty, faults};
 
 type Run = Box<dyn Fn(&Seat, Value) -> Result<Value> + Send + Sync>;
 
@@ -34,9 +33,15 @@ pub enum Audience {
     Agents,
     /// Agents whose cards let them write this state.
     Writers(State),
+    /// Leads and verifiers.
     Leads,
-    /// Leads, and agents whose cards let them pass their own work up.
+    /// Those, and agents whose cards let them pass their own work up.
     Checkers,
+    Duty(Duty),
+    DutyAndPm(Duty),
+    /// Implementers and coordinators.
+    Splitters,
+    PlansFirst,
     LeadsAndPm,
     Pm,
 }
@@ -46,46 +51,48 @@ impl Audience {
         let (snapshot, name) = match known {
             None => return matches!(self, Self::Anyone),
             Some((_, Caller::Pm)) => {
-                return matches!(self, Self::Anyone | Self::Named | Self::LeadsAndPm | Self::Pm);
+                return matches!(
+                    self,
+                    Self::Anyone | Self::Named | Self::DutyAndPm(_) | Self::LeadsAndPm | Self::Pm
+                );
             }
             Some((snapshot, Caller::Agent(name))) => (snapshot, name),
         };
         let card = snapshot.team.role(name).and_then(|role| role.states.as_ref());
+        let duty = snapshot.team.duty(name);
+        let checks_others = snapshot.team.is_lead(name) || duty == Duty::Verifier;
         match self {
             Self::Anyone | Self::Named | Self::Agents => true,
             Self::Writers(state) => card.is_none_or(|states| states.contains(&state)),
-            Self::Leads | Self::LeadsAndPm => snapshot.team.is_lead(name),
-            Self::Checkers => {
-                snapshot.team.is_lead(name) || card.is_some_and(|states| states.contains(&State::InReview))
-            }
+            Self::Leads => checks_others,
+            Self::LeadsAndPm => snapshot.team.is_lead(name),
+            Self::Duty(wanted) | Self::DutyAndPm(wanted) => duty == wanted,
+            Self::Splitters => matches!(duty, Duty::Implementer | Duty::Coordinator),
+            Self::PlansFirst => snapshot.config.role(name).is_some_and(|role| role.plan_first),
+            Self::Checkers => checks_others || card.is_some_and(|states| states.contains(&State::InReview)),
             Self::Pm => false,
         }
     }
 }
 
 impl Tool {
-    fn new<A: DeserializeOwned + JsonSchema + 'static>(
+    pub fn new<A: DeserializeOwned + JsonSchema + 'static>(
         name: &'static str,
         audience: Audience,
         description: &'static str,
         run: fn(&Seat, A) -> Result<Value>,
     ) -> Self {
-        let parse = move |arguments| {
-            serde_json::from_value(arguments).map_err(|error| {
-                Error::usage(phrase!("wrong arguments for {name}: {error}", "{name} 的参数有误：{error}"))
-            })
-        };
         let listing = rmcp::model::Tool::new(name, description, schema::<A>());
-        Self { listing, audience, run: Box::new(move |seat, arguments| run(seat, parse(arguments)?)) }
+        Self { listing, audience, run: Box::new(move |seat, arguments| run(seat, faults::parse(arguments)?)) }
     }
 
-    fn read_only(self) -> Self {
+    pub fn read_only(self) -> Self {
         Self { listing: self.listing.annotate(ToolAnnotations::new().read_only(true)), ..self }
     }
 }
 
 /// Without references, and with `properties` even where there are none, as some clients require.
-fn schema<A: JsonSchema>() -> JsonObject {
+pub fn schema<A: JsonSchema>() -> JsonObject {
     let settings = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
     let mut schema = settings.into_generator().into_root_schema_for::<A>();
     let schema = schema.ensure_object();
@@ -95,19 +102,19 @@ fn schema<A: JsonSchema>() -> JsonObject {
 }
 
 impl Seat {
-    fn perform(&self, operation: &Operation) -> Result<Value> {
+    pub fn perform(&self, operation: &Operation) -> Result<Value> {
         let receipt = self.project.perform(self.name.as_ref(), operation)?;
         Ok(report::receipt(&receipt, &self.project.deliver(&receipt), self.language))
     }
 
-    fn request(&self, id: String, request: Request) -> Result<Value> {
+    pub fn request(&self, id: String, request: Request) -> Result<Value> {
         self.perform(&Operation::Task(id.into(), request))
     }
 }
 
 pub fn all() -> Vec<Tool> {
     let reading = reading().into_iter().map(Tool::read_only);
-    reading.chain(working()).chain(leading()).chain(deciding()).collect()
+    reading.chain(working()).chain(leading()).chain(deciding()).chain(super::duties::all()).collect()
 }
 
 fn reading() -> [Tool; 5] {
@@ -126,7 +133,7 @@ fn reading() -> [Tool; 5] {
             "next",
             Audience::Writers(State::InProgress),
             "Use when you have nothing to do. Names the task that you should claim next, rejected work first, \
-             or null. With wait_seconds it waits for one, which costs less than asking again.",
+             or for a verifier the one to check; or null. With wait_seconds it waits for one, which costs less than asking again.",
             |seat, with::Next { wait_seconds }| {
                 let patience = Patience::For(Duration::from_secs(wait_seconds.into()));
                 let (snapshot, task) = seat.project.next_task(seat.name.as_ref(), patience)?;
@@ -256,7 +263,7 @@ fn leading() -> [Tool; 4] {
         Tool::new(
             "send_back",
             Audience::Leads,
-            "Use when work submitted by a role under you falls short. Returns it, with what has to change.",
+            "Use when work submitted by another role falls short. Returns it, with what has to change.",
             |seat, with::Message { id, message }| {
                 seat.request(id, Request::Set { state: State::InProgress, message: Some(message), force: false })
             },

@@ -19,6 +19,7 @@ mod lookup;
 mod sentry;
 mod snapshot;
 mod store;
+mod story;
 mod watch;
 mod wording;
 mod write;

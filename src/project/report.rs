@@ -174,6 +174,7 @@ pub fn receipt(receipt: &Receipt, outcome: &Outcome, language: Language) -> Valu
         "commit": commit,
         "waiting": waiting,
         "message": receipt.summary.get(language),
+        "tasks": each(&receipt.several, |(key, id)| json!({"key": key, "id": id})),
     })
 }
 

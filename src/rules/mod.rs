@@ -1,7 +1,9 @@
 //! Pure decisions: who may do what, what waits for what, and what the PM has to look at.
 
+pub mod advising;
 pub mod attention;
 pub mod events;
+pub mod faults;
 pub mod graph;
 pub mod mention;
 pub mod moves;

@@ -1,7 +1,7 @@
 //! Who may move a task, and where to.
 
 use super::schedule::Schedule;
-use super::{Caller, Situation};
+use super::{Caller, Duty, Situation};
 use crate::board::{Language, NewTask, RoleName, State, Task};
 use crate::error::{Error, ErrorKind, Result};
 use crate::phrase::{Phrase, listed, phrase, say};
@@ -49,6 +49,22 @@ pub fn check_pm(caller: &Caller, what: &str) -> Result<()> {
     match caller {
         Caller::Pm => Ok(()),
         Caller::Agent(_) => Err(pm_only(phrase!("only the PM may {what}", "只有 PM 可以执行 {what}"))),
+    }
+}
+
+/// The PM, or a role with this duty.
+pub fn check_duty(situation: &Situation, caller: &Caller, duty: Duty, what: &str) -> Result<()> {
+    match caller {
+        Caller::Agent(name) if situation.team.duty(name) != duty => Err(Error::refused(phrase!(
+            "`{what}` needs the duty {}, which {name} does not have",
+            "`{what}` 需要 {} 职责，而 {name} 没有",
+            duty.key()
+        ))
+        .hint(phrase!(
+            "A duty is set in helmroom.yaml, and counts once the PM has accepted that.",
+            "职责在 helmroom.yaml 中设置，经 PM 接受后生效。"
+        ))),
+        _ => Ok(()),
     }
 }
 

@@ -8,6 +8,7 @@ mod confinement;
 mod decisions;
 mod demo;
 mod diff;
+mod duties;
 mod following;
 mod history;
 mod init;

@@ -10,13 +10,13 @@ use tokio::process::{Child, Command};
 
 use crate::sandbox::{BOARD, PROGRAM, Sandbox};
 
-struct Client {
+pub struct Client {
     service: RunningService<RoleClient, ()>,
     server: Child,
 }
 
 impl Client {
-    async fn start(project: &Sandbox, caller: &[&str]) -> Self {
+    pub async fn start(project: &Sandbox, caller: &[&str]) -> Self {
         let mut command = Command::from(project.command(PROGRAM, &[caller, &["mcp"]].concat()));
         let mut server =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
@@ -24,7 +24,7 @@ impl Client {
         Self { service: ().serve(pipes).await.unwrap(), server }
     }
 
-    async fn tools(&self) -> String {
+    pub async fn tools(&self) -> String {
         let tools = self.service.list_all_tools().await.unwrap();
         for tool in &tools {
             assert!(
@@ -42,7 +42,7 @@ impl Client {
         self.service.call_tool(request).await.unwrap()
     }
 
-    async fn ask(&self, tool: &'static str, arguments: Value) -> Value {
+    pub async fn ask(&self, tool: &'static str, arguments: Value) -> Value {
         let result = self.call(tool, arguments).await;
         let answer = result.structured_content.unwrap();
         assert_eq!(result.is_error == Some(true), answer["error"].is_string(), "{answer}");
@@ -55,12 +55,12 @@ async fn a_role_is_offered_only_what_it_may_do() {
     let team = Sandbox::team();
     let worker = "brief next list show diff claim submit note ask ack stop";
     let cases = [
-        (&[][..], "list show diff stop".to_owned()),
-        (&["--as", "web"], worker.to_owned()),
-        (&["--as", "lead"], format!("{worker} add assign pass_up send_back")),
+        (&[][..], "list show diff stop report".to_owned()),
+        (&["--as", "web"], format!("{worker} report respond split")),
+        (&["--as", "lead"], format!("{worker} add assign pass_up send_back report verdict respond split")),
         (
             &["--as", "pm"],
-            "brief list show diff note stop add assign approve reject block answer grant set resume undo patrol".to_owned(),
+            "brief list show diff note stop add assign approve reject block answer grant set resume undo patrol report propose release accept".to_owned(),
         ),
     ];
     for (caller, tools) in cases {

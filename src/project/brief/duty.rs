@@ -159,7 +159,7 @@ fn write_obligations(page: &mut Page, snapshot: &Snapshot, name: &RoleName, task
             "先不要改动。读完之后用 `helmroom --as {name} intend {id} --files 路径 -m 内容` 说明打算怎么改，然后停下。须先经 PM 接受。"
         )),
     };
-    let open = listed(verification::unanswered(task).iter().map(|number| format!("F{number}")));
+    let open = verification::named(&verification::unanswered(task));
     let findings = (!open.is_empty()).then(|| {
         say!(
             language,

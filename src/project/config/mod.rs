@@ -132,6 +132,11 @@ impl Config {
         self.role(name).map_or_else(|| RoleConfig::named(name).duty(), RoleConfig::duty)
     }
 
+    /// Where a plan may put the interfaces that its tasks share.
+    pub fn document_folders(&self) -> [RepoPath; 2] {
+        ["spec".into(), self.task_context_folder()]
+    }
+
     pub fn context_files(&self) -> ContextFiles {
         ContextFiles {
             shared: vec![self.conventions_file(), self.prompt_folder()],

@@ -7,7 +7,7 @@ use crate::board::{RepoPath, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::git::{Branch, Commit, FileChange, LogQuery, ObjectId, Objects, Repository};
 use crate::phrase::phrase;
-use crate::project::{Project, Snapshot};
+use crate::project::{Action, Project, Snapshot};
 use crate::rules::mention::{self, Mentions};
 use crate::rules::{CONFIG_FILE, PathSet};
 
@@ -155,6 +155,9 @@ impl Project {
         for (id, work) in &mut works {
             let own = commits.remove(id).unwrap_or_default().into_iter().rev();
             work.steps = own.map(|commit| step(snapshot, &frozen, changes.get(&commit.id), commit)).collect();
+            if matches!(work.origin, Origin::Mentions { .. }) {
+                work.steps.iter_mut().for_each(|step| leave_out_documents(snapshot, step));
+            }
         }
         Ok(works)
     }
@@ -229,6 +232,17 @@ impl Project {
                 idle.and_then(|b| b.worktree.clone()),
             )
         })
+    }
+}
+
+/// A plan's documents and an accepted convention come in a commit that names tasks, and are not their work.
+fn leave_out_documents(snapshot: &Snapshot, step: &mut Step) {
+    let action = step.commit.trailer("Helmroom-Action");
+    if [Action::Propose, Action::Adopt].iter().any(|ours| action == Some(&ours.key())) {
+        let (folders, conventions) = (snapshot.config.document_folders(), snapshot.config.conventions_file());
+        let is_document =
+            |path: &RepoPath| *path == conventions || folders.iter().any(|folder| path.is_within(folder));
+        step.code.retain(|change| !change.paths().all(is_document));
     }
 }
 

@@ -2,9 +2,11 @@
 
 mod action;
 mod deliver;
+mod duties;
 mod editor;
 mod findings;
 mod operation;
+mod planning;
 mod replace;
 mod restore;
 mod running;
@@ -43,6 +45,8 @@ pub struct Receipt {
     pub action: Action,
     pub task: Option<Task>,
     pub summary: Phrase,
+    /// The tasks that were added, each with its key in the plan, or released.
+    pub several: Vec<(Option<String>, TaskId)>,
     /// `None` where there is nothing to commit.
     ticket: Option<Ticket>,
 }
@@ -56,6 +60,7 @@ struct Plan {
     /// What the commit's subject is about, where that is not the task.
     object: Option<String>,
     summary: Option<Phrase>,
+    several: Vec<(Option<String>, TaskId)>,
     body: Option<String>,
     commits: Vec<String>,
     unmerged_tip: Option<String>,
@@ -101,7 +106,7 @@ impl Plan {
     fn receipt(self, ticket: Option<Ticket>) -> Receipt {
         let id = self.task.as_ref().map(|task| task.id.to_string());
         let summary = self.summary.unwrap_or_else(|| self.action.done(&id.unwrap_or_default()));
-        Receipt { action: self.action, task: self.task, summary, ticket }
+        Receipt { action: self.action, task: self.task, summary, several: self.several, ticket }
     }
 }
 

@@ -5,12 +5,18 @@ use crate::board::{EntryKind, FilePatch, NewTask, RoleName, State, TaskId};
 use crate::error::Result;
 use crate::git::ObjectId;
 use crate::project::{Project, Snapshot};
+use crate::rules::advising::{AdviceReport, Intent};
+use crate::rules::planning::Breakdown;
 use crate::rules::standing::LineComment;
+use crate::rules::verification::{self, Response, VerdictReport};
 use crate::rules::{Caller, moves};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Operation {
     Add(NewTask),
+    Propose(Breakdown),
+    /// These drafts, or all where none is named.
+    Release(Vec<TaskId>),
     Task(TaskId, Request),
     Edit(Option<TaskId>, FilePatch),
     Resume(Option<RoleName>),
@@ -47,6 +53,14 @@ pub enum Request {
     Answer(String),
     /// The changed context has been read, and work goes on from it.
     Acknowledge,
+    Verdict(VerdictReport),
+    Respond(Response),
+    Advise(AdviceReport),
+    Split(Breakdown),
+    Intend(Intent),
+    Convention(String),
+    /// Whichever of those three is pending.
+    Accept,
     /// `seen` holds the commits that were shown, oldest first, or the last of them.
     Approve {
         seen: Option<Vec<ObjectId>>,
@@ -86,7 +100,15 @@ impl Project {
         let as_pm = |command| moves::check_pm(caller, command);
         match operation {
             Operation::Add(new) => self.plan_add(snapshot, caller, new),
+            Operation::Propose(plan) => self.plan_propose(snapshot, caller, plan),
+            Operation::Release(ids) => as_pm("release").and_then(|()| self.plan_release(snapshot, ids)),
             Operation::Task(id, request) => {
+                if let Request::Note(text)
+                | Request::Reject { reason: text, .. }
+                | Request::Set { message: Some(text), .. } = request
+                {
+                    verification::check_free_text(text)?;
+                }
                 let desk = super::tasks::Desk { project: self, snapshot, caller, task: snapshot.task(id)? };
                 match request {
                     Request::Claim => desk.claim(),
@@ -97,10 +119,15 @@ impl Project {
                     Request::Note(text) => desk.say(Action::Note, EntryKind::Note, text),
                     Request::Ask(text) => desk.say(Action::Ask, EntryKind::Question, text),
                     Request::Propose(proposal, reason) => desk.propose(*proposal, reason),
-                    Request::Answer(text) => {
-                        as_pm("answer").and_then(|()| desk.say(Action::Answer, EntryKind::Answer, text))
-                    }
+                    Request::Answer(text) => as_pm("answer").and_then(|()| desk.answer(text)),
                     Request::Acknowledge => desk.acknowledge(),
+                    Request::Verdict(report) => desk.verdict(report),
+                    Request::Respond(response) => desk.respond(response),
+                    Request::Advise(report) => desk.advise(report),
+                    Request::Split(parts) => desk.split(parts),
+                    Request::Intend(intent) => desk.intend(intent),
+                    Request::Convention(line) => desk.convention(line),
+                    Request::Accept => as_pm("accept").and_then(|()| desk.accept()),
                     Request::Approve { seen } => {
                         as_pm("approve").and_then(|()| desk.approve(seen.as_deref()))
                     }

@@ -2,7 +2,7 @@
 
 use super::sketch::Sketch;
 use super::{Action, Plan, Proposal};
-use crate::board::{Change, Entry, EntryKind, NewTask, RoleName, State, Task, TaskChange, TaskId};
+use crate::board::{Board, Change, Entry, EntryKind, NewTask, RoleName, State, Task, TaskChange, TaskId};
 use crate::error::{Error, Result};
 use crate::git::ObjectId;
 use crate::phrase::{Phrase, listed, phrase, say};
@@ -50,6 +50,12 @@ impl Desk<'_> {
     }
 
     pub fn approve(&self, seen: Option<&[ObjectId]>) -> Result<Plan> {
+        if seen.is_none()
+            && !self.snapshot.can_be_approved(self.task)
+            && self.snapshot.pending(self.task).is_some()
+        {
+            return self.accept();
+        }
         if self.task.state != State::Approved || self.snapshot.is_verified(self.task) {
             moves::check_state(self.task, &[State::Submitted, State::InReview])?;
         }
@@ -139,6 +145,9 @@ impl Desk<'_> {
 
     pub fn move_to(&self, action: Action, state: State, message: Option<&str>) -> Result<Plan> {
         moves::check_move(self.snapshot, self.caller, self.task, state)?;
+        if state.is_handed_in() && !self.task.state.is_handed_in() {
+            self.check_handing_in()?;
+        }
         let kind = match state {
             State::Submitted => EntryKind::Submission,
             State::Blocked => EntryKind::Blocked,
@@ -234,7 +243,7 @@ impl Project {
             new.depends_on.iter().map(|id| Ok(snapshot.task(id)?.id.clone())).collect::<Result<_>>()?;
         let title = required(&new.title)?.split_whitespace().collect::<Vec<_>>().join(" ");
         let new = NewTask {
-            id: free_id(snapshot),
+            id: free_id(snapshot, &snapshot.board),
             title,
             owner,
             depends_on,
@@ -261,14 +270,14 @@ impl Project {
 }
 
 /// A task that has left the board keeps its ID: commits name it, and patrol may yet put it back.
-fn free_id(snapshot: &Snapshot) -> Option<TaskId> {
+pub fn free_id(snapshot: &Snapshot, board: &Board) -> Option<TaskId> {
     let following = |id: &TaskId| {
         let prefix = id.as_str().trim_end_matches(|c: char| c.is_ascii_digit());
         let digits = &id.as_str()[prefix.len()..];
         let (number, width) = (digits.parse::<u64>().ok()?.checked_add(1)?, digits.len());
         Some(format!("{prefix}{number:0width$}").into())
     };
-    std::iter::successors(snapshot.board.next_id(), following).find(|id| !snapshot.ledger.has_known(id))
+    std::iter::successors(board.next_id(), following).find(|id| !snapshot.ledger.has_known(id))
 }
 
 pub fn required(text: &str) -> Result<&str> {

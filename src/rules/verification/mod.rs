@@ -1,12 +1,17 @@
 //! Verdicts on submitted work, and the owner's answers to their findings. The task's history is
 //! their only record.
 
+mod reports;
 mod text;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::reports::{AnswerReport, CriterionReport, Response, Ruling, VerdictReport};
+pub use self::text::{write_answers, write_verdict};
 use crate::board::{EntryKind, Language, RepoPath, RoleName, Task};
+use crate::error::{Error, Result};
+use crate::phrase::{listed, phrase};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Verdict {
@@ -106,4 +111,25 @@ pub fn unanswered(task: &Task) -> Vec<u32> {
     let since = verdicts.iter().rposition(|verdict| verdict.passed).map_or(0, |pass| pass + 1);
     let findings = verdicts[since..].iter().flat_map(|verdict| &verdict.findings);
     findings.filter(|finding| finding.answer.is_none()).map(|finding| finding.number).collect()
+}
+
+/// As `F1, F3`.
+pub fn named(numbers: &[u32]) -> String {
+    listed(numbers.iter().map(|number| format!("F{number}")))
+}
+
+/// Free text must not pass for a verdict or for answers, which have rules of their own.
+pub fn check_free_text(text: &str) -> Result<()> {
+    let text = super::faults::tidy(text);
+    if text::read_verdict(&text).is_none() && text::read_answers(&text).is_none() {
+        return Ok(());
+    }
+    Err(Error::usage(phrase!(
+        "the text would be read as a verdict, or as answers to one",
+        "这段文字会被当作结论或对结论的答复"
+    ))
+    .hint(phrase!(
+        "Use `helmroom verdict` or `helmroom respond`, or start it differently.",
+        "请使用 `helmroom verdict` 或 `helmroom respond`，或换一个开头。"
+    )))
 }

@@ -1,0 +1,22 @@
+//! A task's story, for a pull request.
+
+use super::Ending;
+use super::call::Call;
+use crate::board::TaskId;
+use crate::error::Result;
+
+/// Print a task's story as Markdown for a pull request. Exits 1 while findings are open
+#[derive(clap::Args)]
+pub struct Report {
+    id: TaskId,
+}
+
+impl Report {
+    pub(super) fn run(self, call: &Call) -> Result<Ending> {
+        let project = call.project()?;
+        let snapshot = project.look()?;
+        let story = project.story(&snapshot, snapshot.task(&self.id)?);
+        call.answer(|| story.json(call.language), |page| page.lines("", &story.markdown(call.language)))?;
+        Ok(if story.open.is_empty() { Ending::Done } else { Ending::FoundSomething })
+    }
+}
