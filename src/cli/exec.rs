@@ -1,6 +1,7 @@
 //! `exec`: a command of the user's own, under a role's name, sandbox and stop.
 
 use std::collections::BTreeMap;
+use std::io::IsTerminal;
 use std::sync::Arc;
 
 use rustix::termios::{self, OptionalActions};
@@ -53,24 +54,19 @@ impl Exec {
             variables: needs.variables,
             hosts: needs.hosts,
         };
-        let modes = termios::tcgetattr(std::io::stdin()).ok();
-        if modes.is_some() {
+        if std::io::stdin().is_terminal() {
             let (path, branch) = (worktree.path.display(), &worktree.branch);
             call.remark(&say!(
                 call.language,
                 "{role} works in {path}, on {branch}",
                 "{role} 在 {path} 工作，分支为 {branch}"
             ));
-            // The terminal sends these to the command too, which decides what they mean.
-            for signal in [SIGINT, SIGQUIT] {
-                let _ = signal_hook::flag::register(signal, Arc::default());
-            }
         }
-        let tree = process::launch_attached(&project, &snapshot, launch)?;
-        tree.notes.iter().for_each(|note| call.warn(note.get(call.language)));
-        let exit = tree.wait();
-        // A program that was killed has not put the terminal back.
-        let _ = modes.map(|modes| termios::tcsetattr(std::io::stdin(), OptionalActions::Now, &modes));
+        let exit = lending_terminal(|| {
+            let tree = process::launch_attached(&project, &snapshot, launch)?;
+            tree.notes.iter().for_each(|note| call.warn(note.get(call.language)));
+            Ok(tree.wait())
+        })?;
         exit.trouble.map_or(Ok(()), Err)?;
         if exit.was_stopped {
             let cause = phrase!(
@@ -125,4 +121,16 @@ impl Exec {
             None => Ok((Worktree::of_role(project, snapshot, role)?, None)),
         }
     }
+}
+
+pub fn lending_terminal<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
+    let modes = termios::tcgetattr(std::io::stdin()).ok();
+    // The terminal sends these to the command too, which decides what they mean.
+    for signal in [SIGINT, SIGQUIT].into_iter().filter(|_| modes.is_some()) {
+        let _ = signal_hook::flag::register(signal, Arc::default());
+    }
+    let outcome = run();
+    // A program that was killed has not put the terminal back.
+    let _ = modes.map(|modes| termios::tcsetattr(std::io::stdin(), OptionalActions::Now, &modes));
+    outcome
 }

@@ -4,8 +4,10 @@ mod agent;
 mod call;
 mod check;
 mod clean;
+mod cost;
 mod decide;
 mod diff;
+mod doctor;
 mod duty;
 mod exec;
 mod keep;
@@ -17,6 +19,7 @@ mod report;
 mod show;
 mod start;
 mod stop;
+mod team;
 
 use std::process::ExitCode;
 
@@ -45,6 +48,8 @@ struct Arguments {
 enum Command {
     Demo(start::Demo),
     Init(start::Init),
+    /// Check git, the board, the configuration, each agent program and the sandbox
+    Doctor,
     Completions(start::Completions),
 
     List(list::List),
@@ -55,6 +60,9 @@ enum Command {
     Brief(agent::Brief),
     Events(log::Events),
     Report(report::Report),
+    /// Show tokens and money by role and task, with a suggested cap for each role
+    Cost,
+    Runs(cost::Runs),
     /// Print one line for a status bar, such as tmux's
     Status,
 
@@ -92,6 +100,13 @@ enum Command {
     /// Allow what helmroom.yaml asks helmroom to do by itself: `notify` and `patrol: revert`
     Trust,
     Commit(stop::Commit),
+
+    Run(team::Run),
+    Plan(team::Plan),
+    Tell(team::Tell),
+    Retry(team::Retry),
+    Restart(team::Restart),
+    Takeover(team::Takeover),
 
     Exec(exec::Exec),
     Clean(clean::Clean),
@@ -141,6 +156,15 @@ impl Command {
             Self::Keep(command) => return command.run(call).map(Ending::As),
             Self::Clean(command) => command.run(call),
             Self::Report(command) => return command.run(call),
+            Self::Doctor => return doctor::run(call),
+            Self::Cost => cost::cost(call),
+            Self::Runs(command) => command.run(call),
+            Self::Run(command) => command.run(call),
+            Self::Plan(command) => command.run(call),
+            Self::Tell(command) => command.run(call),
+            Self::Retry(command) => command.run(call),
+            Self::Restart(command) => command.run(call),
+            Self::Takeover(command) => command.run(call),
             Self::Demo(command) => command.run(call),
             Self::Init(command) => command.run(call),
             Self::Completions(command) => command.run(call),
@@ -199,7 +223,9 @@ mod tests {
         for command in Arguments::command().get_subcommands().filter(|command| !command.is_hide_set()) {
             let start = format!("| `{}", command.get_name());
             let row = manual.lines().find(|line| line.starts_with(&start)).expect(&start);
-            for option in command.get_arguments().filter(|option| option.get_short().is_none()) {
+            for option in
+                command.get_arguments().filter(|option| option.get_short().is_none() && !option.is_hide_set())
+            {
                 assert!(option.get_long().is_none_or(|long| row.contains(long)), "{option} in {row}");
             }
         }

@@ -95,7 +95,7 @@ impl Project {
         self.audit_works(snapshot, &tasks, &self.works(snapshot, &tasks)?)
     }
 
-    pub(super) fn audit_task(&self, snapshot: &Snapshot, task: &Task, work: &Work) -> Result<Audit> {
+    pub fn audit_task(&self, snapshot: &Snapshot, task: &Task, work: &Work) -> Result<Audit> {
         let works = HashMap::from([(task.id.clone(), work.clone())]);
         Ok(self.audit_works(snapshot, Some(task).filter(has_work).as_slice(), &works)?.of(&task.id))
     }

@@ -2,6 +2,7 @@
 
 use super::Situation;
 use super::patrol::Finding;
+use super::running::Notice;
 use super::schedule::urgency;
 use crate::board::{RoleName, TaskId};
 use crate::phrase::{Phrase, phrase};
@@ -14,6 +15,12 @@ pub enum Need {
     Findings {
         count: usize,
         cause: Phrase,
+    },
+    Notice(Notice),
+    /// The supervisor gave up on the task, and says why in a line.
+    Escalation {
+        task: TaskId,
+        why: String,
     },
     Question {
         task: TaskId,
@@ -34,7 +41,8 @@ impl Need {
     pub fn task(&self) -> Option<&TaskId> {
         match self {
             Self::Finding(finding) => finding.task(),
-            Self::Findings { .. } => None,
+            Self::Findings { .. } | Self::Notice(_) => None,
+            Self::Escalation { task, .. } => Some(task),
             Self::Question { task, .. } | Self::Verdict { task, .. } | Self::Quiet { task, .. } => Some(task),
         }
     }
@@ -42,6 +50,8 @@ impl Need {
     pub fn key(&self) -> &'static str {
         match self {
             Self::Finding(_) | Self::Findings { .. } => "finding",
+            Self::Notice(_) => "notice",
+            Self::Escalation { .. } => "escalation",
             Self::Question { .. } => "question",
             Self::Verdict { .. } => "verdict",
             Self::Quiet { .. } => "quiet",
@@ -60,6 +70,8 @@ impl Need {
     pub fn describe(&self) -> Phrase {
         match self {
             Self::Finding(finding) => finding.describe(),
+            Self::Notice(notice) => notice.text.clone(),
+            Self::Escalation { task, why } => phrase!("{task} is escalated. {why}", "{task} 已上报。{why}"),
             Self::Findings { count, cause: Phrase { english, chinese } } => {
                 phrase!("{count} changes to accept: {english}", "{count} 处变更待确认：{chinese}")
             }
@@ -92,7 +104,10 @@ pub fn queue(
         Some(cause) if findings.len() > 1 => vec![Need::Findings { count: findings.len(), cause }],
         _ => findings.iter().cloned().map(Need::Finding).collect(),
     };
+    queue.extend(situation.standing.running.notices.iter().cloned().map(Need::Notice));
     for task in &situation.board.tasks {
+        let why = situation.escalation(task).and_then(|report| report.lines().next());
+        queue.extend(why.map(|why| Need::Escalation { task: task.id.clone(), why: why.to_owned() }));
         queue.extend(situation.open_questions(task).map(|question| Need::Question {
             task: task.id.clone(),
             by: question.by.clone().or_else(|| task.owner.clone()),

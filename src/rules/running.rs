@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::board::{RoleName, TaskId};
+use super::Situation;
+use crate::board::{Entry, EntryKind, RoleName, State, Task, TaskId};
 use crate::phrase::Phrase;
 
 /// The name under which helmroom itself writes to a board.
@@ -70,6 +71,15 @@ pub struct Running {
     pub notices: Vec<Notice>,
     /// Oldest first.
     pub messages: Vec<Message>,
+}
+
+impl Situation {
+    /// The supervisor's report, for a task that it has blocked and the PM has not yet answered on.
+    pub fn escalation<'a>(&self, task: &'a Task) -> Option<&'a str> {
+        let is_reply = |entry: &&Entry| matches!(entry.kind, EntryKind::Blocked | EntryKind::Answer);
+        let last = task.history.iter().rfind(is_reply).filter(|_| task.state == State::Blocked)?;
+        last.by.as_ref().is_some_and(|by| by.as_str() == SUPERVISOR).then_some(&last.text)
+    }
 }
 
 impl Running {

@@ -3,8 +3,13 @@
 pub mod agent;
 pub mod merge;
 
+pub mod doctor;
+pub mod planning;
 pub mod process;
+pub mod run;
 pub mod sandbox;
+pub mod supervisor;
+pub mod takeover;
 pub mod worktree;
 
 pub use process::stop;

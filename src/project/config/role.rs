@@ -139,6 +139,11 @@ impl RoleConfig {
         self.duty.or(by_name).unwrap_or_default()
     }
 
+    /// Or a quota, or a rate limit.
+    pub fn shares_login_with(&self, other: &Self) -> bool {
+        self.program() == other.program() && self.env == other.env
+    }
+
     pub fn instances(&self) -> usize {
         self.instances.map_or(1, NonZeroUsize::get)
     }

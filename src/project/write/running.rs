@@ -149,6 +149,22 @@ impl Project {
         Ok(Plan::idle(Action::Accept, phrase!("Noted; what was paused goes on", "已知悉；暂停的角色将继续")))
     }
 
+    /// Lets roles go on that a spent quota or a bad login had paused. Whether there were any.
+    pub fn lift_pauses(&self, snapshot: &Snapshot, role: Option<&RoleName>) -> Result<bool> {
+        let is_meant = |paused: &RoleName| role.is_none_or(|role| role.is(paused));
+        let pauses: Vec<_> = snapshot
+            .standing
+            .running
+            .notices
+            .iter()
+            .filter(|notice| notice.pauses.iter().any(is_meant))
+            .collect();
+        pauses
+            .iter()
+            .try_for_each(|notice| self.observe(snapshot, RunFact::Dismissed(notice.key.clone())))?;
+        Ok(!pauses.is_empty())
+    }
+
     pub fn observe(&self, snapshot: &Snapshot, fact: RunFact) -> Result<()> {
         self.store.append(&Record::observation(&snapshot.board.location.path, vec![Fact::Run(fact)]))
     }

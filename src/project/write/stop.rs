@@ -96,11 +96,13 @@ impl Project {
             ))
             .hint(phrase!("Resume the team first.", "请先恢复整个团队。")));
         }
+        let was_paused = self.lift_pauses(snapshot, role.as_ref())?;
         // Cards may still carry the team's stop after the board's own flag has gone.
         let patch = snapshot.board.plan_resume(role.as_ref());
         if !stops.remove(&role) && patch.is_empty() {
             let others = listed(stops.iter().flatten());
             let why = match &role {
+                _ if was_paused => phrase!("The paused roles go on", "暂停的角色将继续"),
                 Some(role) => phrase!("{role} is not stopped", "{role} 没有被停止"),
                 None if others.is_empty() => phrase!("Nobody is stopped", "没有人被停止"),
                 None => phrase!(

@@ -26,7 +26,7 @@ pub(super) const SOCKET: &str = "hatch";
 /// Set for a command that came through the hatch.
 pub const MARK: &str = "HELMROOM_HATCH";
 /// The rules decide further what the role may do with them. None takes a file to read or to run.
-pub const COMMANDS: [&str; 29] = [
+pub const COMMANDS: [&str; 30] = [
     "list",
     "show",
     "diff",
@@ -43,6 +43,7 @@ pub const COMMANDS: [&str; 29] = [
     "note",
     "ask",
     "ack",
+    "tell",
     "mcp",
     "propose",
     "verdict",

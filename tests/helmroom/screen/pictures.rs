@@ -48,15 +48,8 @@ fn pictures(language: &str, fixture: &str, help: &str) {
     let project = frozen(fixture);
     for cells in [(50, 15), (80, 24), (140, 36)] {
         let mut room = Room::open_with(&project, cells, &[("LANG", language)]);
-        let views = [
-            ("1", "+3 −2"),
-            ("2", "@@"),
-            ("i", ".md:"),
-            ("3", "╭"),
-            ("4", "█"),
-            ("5", "T102: filter"),
-            ("1?", help),
-        ];
+        let views =
+            [("1", "+3 −2"), ("2", "@@"), ("i", ".md:"), ("3", "╭"), ("4", "█"), ("5", "✎"), ("1?", help)];
         let screens = views.map(|(keys, sign)| {
             room.press(keys).sees(sign);
             whole_frame(&mut room)

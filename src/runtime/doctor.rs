@@ -1,0 +1,178 @@
+//! Checks what helmroom depends on, without running anything that the repository configures.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use super::{agent, sandbox};
+use crate::error::{Error, Result};
+use crate::git::Identity;
+use crate::phrase::{Phrase, phrase};
+use crate::project::config::{Engine, RoleConfig, Sandbox};
+use crate::project::{Project, Snapshot, describe_problem};
+use crate::rules::CONFIG_FILE;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Health {
+    Ok,
+    Warning,
+    Error,
+}
+
+pub struct Diagnosis {
+    pub subject: String,
+    pub health: Health,
+    pub finding: Phrase,
+    pub fix: Option<Phrase>,
+}
+
+impl Diagnosis {
+    fn new(subject: &str, health: Health, finding: Phrase) -> Self {
+        Self { subject: subject.to_owned(), health, finding, fix: None }
+    }
+
+    fn of(subject: &str, checked: Result<Phrase>) -> Self {
+        let place =
+            |error: &Error| error.place.as_ref().map(|place| format!(" ({place})")).unwrap_or_default();
+        match checked {
+            Ok(finding) => Self::new(subject, Health::Ok, finding),
+            Err(error) => {
+                let finding =
+                    Phrase::from_fn(|language| error.cause.get(language).to_owned() + &place(&error));
+                Self { fix: error.hint.clone(), ..Self::new(subject, Health::Error, finding) }
+            }
+        }
+    }
+}
+
+pub fn examine(project: Result<Project>) -> Vec<Diagnosis> {
+    let project = match project {
+        Ok(project) => project,
+        Err(error) => return vec![Diagnosis::of("git", Err(error))],
+    };
+    let version = project.repository.git().args(["--version"]).text();
+    let git =
+        version.and_then(|version| Identity::of(&project.repository).map(|_| Phrase::verbatim(version)));
+    let mut found = vec![Diagnosis::of("git", git)];
+    match project.look() {
+        Ok(snapshot) => {
+            found.extend(board(&snapshot));
+            found.extend(team(&project, &snapshot));
+        }
+        Err(error) => {
+            let is_config = error.place.as_ref().is_some_and(|place| place.file.as_str() == CONFIG_FILE);
+            found.push(Diagnosis::of(if is_config { CONFIG_FILE } else { "board" }, Err(error)));
+        }
+    }
+    found
+}
+
+fn board(snapshot: &Snapshot) -> Vec<Diagnosis> {
+    let (path, tasks, roles) =
+        (&snapshot.board.location.path, snapshot.board.tasks.len(), snapshot.team.agents().count());
+    let read = Diagnosis::new(
+        "board",
+        Health::Ok,
+        phrase!("{path}; tasks: {tasks}; roles: {roles}", "{path}；任务 {tasks} 个；角色 {roles} 个"),
+    );
+    let warning = |finding: Phrase, fix: Phrase| Diagnosis {
+        fix: Some(fix),
+        ..Diagnosis::new("board", Health::Warning, finding)
+    };
+    let problems = snapshot.board.problems.iter().map(|problem| {
+        warning(describe_problem(problem), phrase!("Correct {}.", "请修改 {}。", problem.place))
+    });
+    let settle = phrase!(
+        "`helmroom --as pm patrol` with --accept or --revert settles it.",
+        "用 `helmroom --as pm patrol` 加 --accept 或 --revert 处理。"
+    );
+    let findings = snapshot.findings.iter().map(|finding| warning(finding.describe(), settle.clone()));
+    [read].into_iter().chain(problems).chain(findings).collect()
+}
+
+fn team(project: &Project, snapshot: &Snapshot) -> Vec<Diagnosis> {
+    let config = &snapshot.config;
+    let (count, target) = (config.runnable_roles().count(), project.target(snapshot));
+    let summary = target.map(|target| match count {
+        0 => phrase!(
+            "no role has an agent to start, which watching does not need",
+            "没有可启动 agent 的角色；只看板不需要"
+        ),
+        _ => phrase!(
+            "roles with an agent: {count}; work is merged into {}",
+            "可启动 {count} 个角色；合并目标是 {}",
+            target.name
+        ),
+    });
+    let mut found = vec![Diagnosis::of(CONFIG_FILE, summary)];
+    if count > 0 && config.check.is_none() {
+        let finding = phrase!(
+            "there is no `check`, so work is reviewed and merged untested",
+            "没有配置 `check`，工作未经测试就会送审和合并"
+        );
+        found.push(Diagnosis {
+            fix: Some(phrase!("Add `check: npm test`, for example.", "例如加上 `check: npm test`。")),
+            ..Diagnosis::new(CONFIG_FILE, Health::Warning, finding)
+        });
+    }
+    let mut sandboxes = vec![config.sandbox_of_checks()];
+    for role in config.runnable_roles() {
+        found.push(Diagnosis::of(role.name.as_str(), program(role, &project.repository.root)));
+        found.extend(
+            agent::unenforced(role)
+                .into_iter()
+                .map(|limit| Diagnosis::new(role.name.as_str(), Health::Warning, limit)),
+        );
+        sandboxes.extend(Some(config.sandbox_of(&role.name)).filter(|own| !sandboxes.contains(own)));
+    }
+    for diagnosis in sandboxes.iter().flat_map(confinement) {
+        found.extend(
+            Some(diagnosis).filter(|new| {
+                !found.iter().any(|old| old.subject == new.subject && old.finding == new.finding)
+            }),
+        );
+    }
+    found
+}
+
+fn program(role: &RoleConfig, root: &Path) -> Result<Phrase> {
+    let Some(program) = role.program() else { return Ok(Phrase::default()) };
+    let name = agent::executable(&program);
+    let path = role.env.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH")).unwrap_or_default();
+    let places: Vec<PathBuf> =
+        if name.contains('/') { vec![root.to_owned()] } else { std::env::split_paths(&path).collect() };
+    let is_program = |file: &PathBuf| {
+        file.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+    };
+    let found = places
+        .into_iter()
+        .map(|folder| folder.join(name))
+        .find(is_program)
+        .map(|file| file.display().to_string());
+    found.or((name == "helmroom").then(|| name.to_owned())).map(Phrase::verbatim).ok_or_else(|| {
+        let fix = match agent::install_hint(&program) {
+            Some(command) => phrase!("Install it: {command}", "请安装：{command}"),
+            None => phrase!(
+                "Install it, or correct the role's command in {CONFIG_FILE}.",
+                "请安装它，或修改 {CONFIG_FILE} 中该角色的命令。"
+            ),
+        };
+        Error::failed(phrase!("the program {name} was not found", "找不到程序 {name}")).hint(fix)
+    })
+}
+
+fn confinement(settings: &Sandbox) -> Vec<Diagnosis> {
+    match sandbox::probe(settings) {
+        Err(error) => vec![Diagnosis::of("sandbox", Err(error))],
+        Ok(probe) => {
+            let engine = (probe.engine != Engine::None)
+                .then(|| Phrase::verbatim(format!("{:?}", probe.engine).to_lowercase()));
+            let notes = probe.notes.into_iter().map(|note| Diagnosis::new("sandbox", Health::Warning, note));
+            engine
+                .map(|engine| Diagnosis::new("sandbox", Health::Ok, engine))
+                .into_iter()
+                .chain(notes)
+                .collect()
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! A requirement goes to the planner, and comes back as draft tasks.
+
+use jiff::Timestamp;
+
+use super::run::budget::Budget;
+use super::run::{self, Job, Leash, check};
+use crate::board::{State, TaskId};
+use crate::error::{Error, Result};
+use crate::phrase::{Phrase, phrase};
+use crate::project::config::Duty;
+use crate::project::journal::Ending;
+use crate::project::{Project, Snapshot};
+use crate::rules::{CONFIG_FILE, Caller, moves};
+
+/// Returns the new drafts. A planner that fails is tried again like any other agent.
+pub fn plan(project: &Project, snapshot: &Snapshot, requirement: &str, leash: &Leash) -> Result<Vec<TaskId>> {
+    if requirement.trim().is_empty() {
+        return Err(Error::usage(phrase!("the requirement is empty", "需求是空的")));
+    }
+    let role =
+        snapshot.config.runnable_roles().find(|role| role.duty() == Duty::Planner).ok_or_else(|| {
+            Error::failed(phrase!("no role in {CONFIG_FILE} is a planner", "{CONFIG_FILE} 中没有规划者"))
+                .hint(phrase!(
+                    "Add `{{name: planner, agent: claude}}` to its roles, for example.",
+                    "例如在 roles 中加上 `{{name: planner, agent: claude}}`。"
+                ))
+        })?;
+    moves::check_running(snapshot, &Caller::Agent(role.name.clone()))?;
+    let (language, mut errors) = (snapshot.board.language, Vec::<String>::new());
+    loop {
+        let budget = Budget { snapshot, runs: &project.journal().runs() };
+        budget.daily_cap(Timestamp::now()).map_or(Ok(()), |cap| Err(Error::refused(cap)))?;
+        let notes = vec![
+            (phrase!("The requirement", "需求"), requirement.to_owned()),
+            (
+                phrase!("How earlier tries failed, oldest first", "之前各次尝试的失败原因（由早到晚）"),
+                errors.join("\n\n"),
+            ),
+        ];
+        let job = Job {
+            role: role.clone(),
+            duty: Duty::Planner,
+            task: None,
+            slot: 0,
+            is_fresh: errors.is_empty(),
+            wants_stronger_model: false,
+            notes,
+        };
+        match run::conduct(project, snapshot, &job, leash)?.ending.unwrap_or(Ending::Lost) {
+            Ending::Delivered => break,
+            Ending::Stopped => return Err(check::stopped()),
+            Ending::Failed(why) if errors.len() < snapshot.config.recovery().max_retries as usize => {
+                errors.push(why.get(language).to_owned())
+            }
+            other => {
+                let Phrase { english, chinese } = other.describe();
+                return Err(Error::failed(phrase!(
+                    "the planner made no plan: {english}",
+                    "规划者没有给出计划：{chinese}"
+                )));
+            }
+        }
+    }
+    let now = project.look()?;
+    let drafts =
+        now.board.tasks.iter().filter(|task| task.state == State::Draft && snapshot.task(&task.id).is_err());
+    Ok(drafts.map(|task| task.id.clone()).collect())
+}

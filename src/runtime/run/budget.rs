@@ -1,0 +1,87 @@
+//! The caps on tokens and money, and which of them has been reached.
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use crate::board::{RoleName, TaskId};
+use crate::phrase::{Phrase, phrase};
+use crate::project::Snapshot;
+use crate::project::config::Duty;
+use crate::project::journal::{Ending, Run, Usage};
+
+/// `runs` may hold other tasks' too.
+pub struct Budget<'a> {
+    pub snapshot: &'a Snapshot,
+    pub runs: &'a [Run],
+}
+
+pub fn start_of_day(now: Timestamp) -> Timestamp {
+    now.to_zoned_datetime(TimeZone::system()).start_of_day().map_or(now, |start| start.timestamp())
+}
+
+fn tokens<'a>(runs: impl IntoIterator<Item = &'a Run>) -> u64 {
+    Usage::of(runs).map_or(0, |usage| usage.tokens())
+}
+
+impl Budget<'_> {
+    pub fn reached(&self, role: &RoleName, task: Option<&TaskId>, now: Timestamp) -> Option<Phrase> {
+        task.and_then(|task| self.task_limit(task).or_else(|| self.role_cap(role, task)))
+            .or_else(|| self.daily_cap(now))
+    }
+
+    pub fn task_limit(&self, task: &TaskId) -> Option<Phrase> {
+        let limit = self.snapshot.config.recovery().token_hard_limit?.0.saturating_add(self.raise(task));
+        let used = tokens(self.of(task));
+        (used >= limit).then(|| {
+            phrase!(
+                "it has used {used} tokens, and token_hard_limit is {limit}",
+                "已用 {used} tokens，token_hard_limit 是 {limit}"
+            )
+        })
+    }
+
+    /// A coordinator's new approach comes with a new allowance, within the task's hard limit.
+    pub fn role_cap(&self, role: &RoleName, task: &TaskId) -> Option<Phrase> {
+        let cap = self.snapshot.config.role(role)?.max_tokens_per_task()?.saturating_add(self.raise(task));
+        let is_advice = |run: &&Run| {
+            run.duty == Duty::Coordinator && run.ending == Some(Ending::Delivered) && !run.role.is(role)
+        };
+        let used =
+            tokens(self.of(task).rev().take_while(|run| !is_advice(run)).filter(|run| run.role.is(role)));
+        (used >= cap).then(|| {
+            phrase!(
+                "{role} has used {used} tokens, and its max_tokens_per_task is {cap}",
+                "{role} 已用 {used} tokens，它的 max_tokens_per_task 是 {cap}"
+            )
+        })
+    }
+
+    /// A run counts toward the day on which it was last heard from.
+    pub fn daily_cap(&self, now: Timestamp) -> Option<Phrase> {
+        let (recovery, midnight) = (self.snapshot.config.recovery(), start_of_day(now));
+        let today = Usage::of(self.runs.iter().filter(|run| run.last_heard >= midnight))?;
+        let (used, cost) = (today.tokens(), today.cost.unwrap_or_default());
+        let tokens = recovery.daily_tokens.map(|cap| cap.0).filter(|cap| used >= *cap);
+        let tokens = tokens.map(|cap| {
+            phrase!(
+                "{used} tokens were used today, and daily_tokens is {cap}",
+                "今天已用 {used} tokens，daily_tokens 是 {cap}"
+            )
+        });
+        let money = recovery.daily_cost.filter(|cap| cost >= *cap);
+        tokens.or(money.map(|cap| {
+            phrase!(
+                "${cost:.2} was spent today, and daily_cost is ${cap:.2}",
+                "今天已花费 ${cost:.2}，daily_cost 是 ${cap:.2}"
+            )
+        }))
+    }
+
+    fn of<'a>(&'a self, task: &'a TaskId) -> impl DoubleEndedIterator<Item = &'a Run> {
+        self.runs.iter().filter(move |run| run.task.as_ref() == Some(task))
+    }
+
+    fn raise(&self, task: &TaskId) -> u64 {
+        self.snapshot.standing.running.budgets.get(task).copied().unwrap_or_default()
+    }
+}

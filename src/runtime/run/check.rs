@@ -1,0 +1,107 @@
+//! Runs `setup` and `check` in a worktree, sandboxed.
+
+use std::time::{Duration, Instant};
+
+use super::pump::{Ends, Heard, Leash, Pump};
+use crate::board::{RoleName, TaskId};
+use crate::error::{Error, ErrorKind, Result};
+use crate::phrase::phrase;
+use crate::project::config::CommandLine;
+use crate::project::journal::CheckResult;
+use crate::project::{Project, Snapshot};
+use crate::runtime::process::{self, Access, Launch};
+use crate::runtime::worktree::Worktree;
+
+pub struct Checker<'a> {
+    pub project: &'a Project,
+    pub snapshot: &'a Snapshot,
+    pub worktree: &'a Worktree,
+    /// Whose stop ends it, besides the team's.
+    pub role: Option<&'a RoleName>,
+    pub task: Option<&'a TaskId>,
+    pub leash: &'a Leash,
+}
+
+pub fn stopped() -> Error {
+    Error::new(ErrorKind::Stopped, phrase!("it was stopped", "已被停止"))
+}
+
+impl Checker<'_> {
+    /// Runs `setup` unless it has run here. Returns its result only if it failed.
+    /// `show` gets each line of output, and `None` five times a second.
+    pub fn set_up(&self, show: &mut dyn FnMut(Option<&str>)) -> Result<Option<CheckResult>> {
+        let Some(setup) = self.snapshot.config.setup.as_ref().filter(|_| self.worktree.needs_setup()) else {
+            return Ok(None);
+        };
+        let result = self.run(setup, show)?;
+        if result.passed { self.worktree.finish_setup().map(|()| None) } else { Ok(Some(result)) }
+    }
+
+    /// For a worktree with nothing uncommitted. What the check leaves is removed, so that it is
+    /// never taken for an agent's work.
+    pub fn check(&self, command: &CommandLine, show: &mut dyn FnMut(Option<&str>)) -> Result<CheckResult> {
+        let before = self.worktree.changed_files()?;
+        let result = self.run(command, show);
+        let mut left = self.worktree.changed_files()?;
+        left.retain(|file| !before.contains(file));
+        for files in left.chunks(200) {
+            self.worktree.git().args(["clean", "--quiet", "--force"]).paths(files).output()?;
+        }
+        for files in self
+            .worktree
+            .changed_files()?
+            .into_iter()
+            .filter(|file| left.contains(file))
+            .collect::<Vec<_>>()
+            .chunks(200)
+        {
+            self.worktree.git().args(["checkout", "--quiet", "HEAD"]).paths(files).output()?;
+        }
+        result
+    }
+
+    fn run(&self, command: &CommandLine, show: &mut dyn FnMut(Option<&str>)) -> Result<CheckResult> {
+        let config = &self.snapshot.config;
+        let launch = Launch {
+            role: self.role.cloned(),
+            task: self.task.cloned(),
+            argv: command.argv().into_iter().map(str::to_owned).collect(),
+            folder: self.worktree.path.clone(),
+            env: Vec::new(),
+            sandbox: config.sandbox_of_checks(),
+            access: Access::Check,
+            state: Vec::new(),
+            variables: Vec::new(),
+            hosts: Vec::new(),
+        };
+        let timeout: Duration = config.check_timeout();
+        let mut pump = Pump::start(process::launch(self.project, self.snapshot, launch)?, self.leash);
+        pump.close_input();
+        let (mut ends, started, mut is_late) = (Ends::default(), Instant::now(), false);
+        show(Some(&format!("$ {command}")));
+        let exit = loop {
+            match pump.next() {
+                Heard::Output(line) | Heard::Error(line) => {
+                    ends.push(&line);
+                    show(Some(&line));
+                }
+                Heard::Beat if !is_late && started.elapsed() > timeout => {
+                    is_late = true;
+                    pump.end();
+                }
+                Heard::Beat => show(None),
+                Heard::Gone(exit) => break exit,
+            }
+        };
+        if is_late {
+            ends.push(&format!("helmroom: ended after {}s (check_timeout)", timeout.as_secs()));
+        } else if exit.was_stopped {
+            return Err(stopped());
+        }
+        Ok(CheckResult {
+            command: command.to_string(),
+            passed: exit.code == Some(0) && !is_late,
+            output: ends.text(),
+        })
+    }
+}

@@ -1,0 +1,252 @@
+//! What each duty's run consists of, and what counts as its having been done.
+
+use super::Shift;
+use crate::board::{State, Task};
+use crate::error::{Error, Result};
+use crate::git::{FileChange, ObjectId, Objects};
+use crate::phrase::{Phrase, listed, phrase, say};
+use crate::printable;
+use crate::project::config::Duty;
+use crate::project::history::{Trespass, Work};
+use crate::project::journal::{CheckResult, Ending, Phase};
+use crate::project::{Operation, Request, Snapshot};
+use crate::runtime::merge;
+use crate::runtime::process::Access;
+use crate::runtime::worktree::Worktree;
+
+fn failed(why: Phrase) -> Result<Ending> {
+    Ok(Ending::Failed(why))
+}
+
+impl Shift<'_> {
+    pub(super) fn work(&mut self) -> Result<Ending> {
+        let Some(task) = &self.job.task else { return self.plan() };
+        match self.job.duty {
+            Duty::Implementer if self.role.plan_first && !self.snapshot.intent_is_accepted(task) => {
+                self.intend(task)
+            }
+            Duty::Implementer | Duty::Integrator => self.build(task),
+            Duty::Verifier => self.verify(task),
+            Duty::Coordinator => self.coordinate(task),
+            Duty::Planner => self.plan(),
+        }
+    }
+
+    fn build(&mut self, task: &Task) -> Result<Ending> {
+        let worktree = Worktree::of_task(self.project, self.snapshot, task)?;
+        if let Some(failure) = self.set_up(&worktree)? {
+            return Ok(failure);
+        }
+        let has_clashed = self.snapshot.clash(task).is_some();
+        let merging = has_clashed
+            .then(|| merge::bring_target_in(self.project, self.snapshot, &worktree))
+            .transpose()?;
+        let notes: Vec<_> = merging
+            .map(|said| {
+                (phrase!("The target branch", "目标分支"), said.get(self.snapshot.board.language).to_owned())
+            })
+            .into_iter()
+            .collect();
+        let is_open_to_all = has_clashed
+            && (self.job.duty == Duty::Integrator || worktree.git_dir.join("MERGE_HEAD").exists());
+        let ending = self.brief_and_converse(
+            &worktree,
+            if is_open_to_all { Access::Integrate } else { Access::Role },
+            &notes,
+        )?;
+
+        let (now, handed_in) = (self.project.look()?.in_force(), self.handed_in());
+        let current = now.task(&task.id)?;
+        let has_asked = handed_in.is_none() && self.has_asked(&now, current);
+        match (ending, &handed_in) {
+            (Ending::Delivered | Ending::Failed(_), None) if has_asked => return Ok(Ending::Asked),
+            (Ending::Delivered, _) | (Ending::Failed(_) | Ending::ContextFull, Some(_)) => {}
+            (other, _) => return Ok(other),
+        }
+        let has_spoken = handed_in.is_some() || current.history.len() > task.history.len();
+        self.log.run.result = handed_in.unwrap_or(self.log.run.result.clone());
+        match self.judge(&now, current, &worktree, has_spoken)? {
+            Some(why) => failed(why),
+            None => self.hand_over(current),
+        }
+    }
+
+    /// Commits what the agent left. Returns why that is not work to be reviewed, if it is not.
+    fn judge(
+        &mut self,
+        now: &Snapshot,
+        task: &Task,
+        worktree: &Worktree,
+        has_spoken: bool,
+    ) -> Result<Option<Phrase>> {
+        let unresolved = merge::unresolved(worktree)?;
+        if !unresolved.is_empty() {
+            return Ok(Some(phrase!(
+                "conflict markers are left in {}",
+                "这些文件仍有冲突标记：{}",
+                listed(&unresolved)
+            )));
+        }
+        worktree.commit_all(&self.log.run.role, &printable::line(&format!("{}: {}", task.id, task.title)))?;
+        let (tip, work) = (worktree.tip()?.to_string(), self.project.work(now, task)?);
+        let changes = work.changes(self.project, now, &Objects::open(&self.project.repository)?)?;
+        self.log.run.files = changes.iter().map(|change| FileChange::path(change).to_string()).collect();
+        let runs = self.project.journal().ended_runs();
+        let handed_in_before =
+            runs.iter().any(|run| run.task.as_ref() == Some(&task.id) && run.tip.as_ref() == Some(&tip));
+        if changes.is_empty() || (handed_in_before && !has_spoken) {
+            return Ok(Some(phrase!(
+                "the agent ended without changing anything",
+                "agent 结束时没有任何改动"
+            )));
+        }
+        if let Some(trespasses) = self.trespasses(now, task, &work)? {
+            return Ok(Some(trespasses));
+        }
+        let own = self.role.check.as_ref().filter(|_| self.job.duty == Duty::Implementer);
+        if let Some(command) = own.or(self.snapshot.config.check.as_ref()) {
+            self.log.run.phase = Phase::Check;
+            let result = self.checking(worktree, |checker, show| checker.check(command, show))?;
+            if let CheckResult { passed: false, command, output } = self.log.run.check.insert(result) {
+                return Ok(Some(phrase!(
+                    "the check failed: {command}\n{output}",
+                    "检查未通过：{command}\n{output}"
+                )));
+            }
+        }
+        self.log.run.tip = Some(tip);
+        Ok(None)
+    }
+
+    /// An integrator works across the roles' files, and the PM reviews that. The branch's copy of the
+    /// board is never merged, so changing it harms nobody.
+    fn trespasses(&self, now: &Snapshot, task: &Task, work: &Work) -> Result<Option<Phrase>> {
+        let mut found = self.project.audit_task(now, task, work)?.trespasses;
+        found.retain(|trespass| self.job.duty == Duty::Implementer && !now.board.holds(&trespass.path));
+        let lines = |language| {
+            found
+                .iter()
+                .take(10)
+                .map(|one| Trespass::describe(one).get(language).to_owned())
+                .collect::<Vec<_>>()
+                .join("\n")
+        };
+        Ok((!found.is_empty()).then(|| Phrase::from_fn(lines)))
+    }
+
+    fn hand_over(&mut self, task: &Task) -> Result<Ending> {
+        let (run, language) = (&self.log.run, self.snapshot.board.language);
+        let by = (run.duty == Duty::Integrator)
+            .then(|| say!(language, "Integrated by {}.", "由 {} 集成。", run.role));
+        let check =
+            run.check.as_ref().map(|check| say!(language, "Check passed: {}", "检查通过：{}", check.command));
+        let lines = by
+            .into_iter()
+            .chain([run.result.text(language)])
+            .chain(check)
+            .filter(|line| !line.trim().is_empty());
+        let submission =
+            Operation::Task(task.id.clone(), Request::Deliver(lines.collect::<Vec<_>>().join("\n")));
+        // The agent may have moved the task on by itself, or the PM may have taken it away.
+        if self.leash.is_pulled() {
+            return Ok(Ending::Stopped);
+        } else if !task.state.is_handed_in() {
+            let receipt = self.project.perform(
+                task.owner.as_ref().filter(|_| run.duty == Duty::Integrator).or(Some(&run.role)),
+                &submission,
+            )?;
+            self.project.deliver(&receipt);
+        }
+        self.write_to_log();
+        Ok(Ending::Delivered)
+    }
+
+    fn has_asked(&self, now: &Snapshot, task: &Task) -> bool {
+        now.open_questions(task).any(|question| question.by.as_ref().is_none_or(|by| by.is(&self.role.name)))
+    }
+
+    /// With `plan_first`, in a copy that is thrown away.
+    fn intend(&mut self, task: &Task) -> Result<Ending> {
+        let (worktree, language) = (self.copy_of(task)?, self.snapshot.board.language);
+        let first = language.pick(
+            "Change nothing yet. Read what you need, report the files and changes that you intend with `intend`, and end.",
+            "先不要做任何改动。阅读所需内容后，用 `intend` 汇报打算修改的文件和改法，然后结束。",
+        );
+        let ending = self.brief_and_converse(
+            &worktree,
+            Access::Scratch,
+            &[(phrase!("Plan first", "先提交计划"), first.to_owned())],
+        )?;
+        self.reported(ending, "intend", |now| {
+            now.task(&task.id).is_ok_and(|task| self.has_asked(now, task) || now.intent_is_accepted(task))
+        })
+        .map(|ending| if ending == Ending::Delivered { Ending::Asked } else { ending })
+    }
+
+    fn verify(&mut self, task: &Task) -> Result<Ending> {
+        let worktree = self.copy_of(task)?;
+        if let Some(failure) = self.set_up(&worktree)? {
+            return Ok(failure);
+        }
+        let ending = self.brief_and_converse(&worktree, Access::Scratch, &[])?;
+        let state = self.project.look()?.task(&task.id)?.state;
+        let language = self.snapshot.board.language;
+        self.log.run.result.summary =
+            say!(language, "checked; it is {} now", "已检查，现为{}", state.word(language));
+        self.reported(ending, "verdict", |_| state != State::Submitted)
+    }
+
+    fn coordinate(&mut self, task: &Task) -> Result<Ending> {
+        let (worktree, before) = (self.copy_of(task)?, self.snapshot.advice(task).len());
+        let ending = self.brief_and_converse(&worktree, Access::Scratch, &[])?;
+        self.reported(ending, "advise", |now| now.advice(task).len() > before)
+    }
+
+    fn plan(&mut self) -> Result<Ending> {
+        let worktree = self.copy_at(&self.target_tip()?)?;
+        let ending = self.brief_and_converse(&worktree, Access::Scratch, &[])?;
+        let is_new_draft = |task: &Task| task.state == State::Draft && self.snapshot.task(&task.id).is_err();
+        self.reported(ending, "propose", |now| now.board.tasks.iter().any(is_new_draft))
+    }
+
+    /// The report counts, not how the program ended.
+    fn reported(
+        &self,
+        ending: Ending,
+        command: &str,
+        is_there: impl FnOnce(&Snapshot) -> bool,
+    ) -> Result<Ending> {
+        match ending {
+            _ if is_there(&self.project.look()?) => Ok(Ending::Delivered),
+            Ending::Delivered => failed(phrase!(
+                "the agent ended without reporting through `{command}`",
+                "agent 结束时没有通过 `{command}` 汇报"
+            )),
+            other => Ok(other),
+        }
+    }
+
+    fn copy_of(&self, task: &Task) -> Result<Worktree> {
+        let work = self.project.work(self.snapshot, task)?;
+        let branch = if let crate::project::history::Origin::Branch { tip, .. } = work.origin {
+            Some(tip)
+        } else {
+            None
+        };
+        self.copy_at(&branch.map_or_else(|| self.target_tip(), Ok)?)
+    }
+
+    fn copy_at(&self, commit: &ObjectId) -> Result<Worktree> {
+        Worktree::scratch(
+            self.project,
+            self.snapshot,
+            &format!("{}-{}", self.role.name, self.job.slot + 1),
+            commit,
+        )
+    }
+
+    fn target_tip(&self) -> Result<ObjectId> {
+        let tip = self.project.target(self.snapshot)?.tip;
+        tip.ok_or_else(|| Error::failed(phrase!("the repository has no commit yet", "仓库还没有任何提交")))
+    }
+}

@@ -1,0 +1,181 @@
+//! One run: an agent is started on a task, and git and the check decide what came of it.
+
+pub mod budget;
+pub mod check;
+mod conversation;
+mod duties;
+mod pump;
+mod stray;
+pub mod transcript;
+
+use jiff::Timestamp;
+
+use self::check::Checker;
+pub use self::conversation::surroundings;
+pub use self::pump::Leash;
+use self::transcript::Note;
+use super::agent::{self, AgentEvent};
+use super::process::Access;
+use super::worktree::Worktree;
+use crate::board::{EntryKind, Task};
+use crate::error::{ErrorKind, Result};
+use crate::phrase::{Phrase, listed, phrase};
+use crate::project::config::{Duty, RoleConfig};
+use crate::project::journal::{CheckResult, Ending, Run, RunLog, RunResult};
+use crate::project::{Operation, Project, Snapshot};
+use crate::rules::running::{Notice, RunFact};
+
+/// What an agent is started for.
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub role: RoleConfig,
+    pub duty: Duty,
+    /// A planner has none.
+    pub task: Option<Task>,
+    /// Which of the role's instances it is.
+    pub slot: usize,
+    pub is_fresh: bool,
+    pub wants_stronger_model: bool,
+    /// Headings and texts for the end of its brief.
+    pub notes: Vec<(Phrase, String)>,
+}
+
+struct Shift<'a> {
+    project: &'a Project,
+    snapshot: &'a Snapshot,
+    job: &'a Job,
+    role: &'a RoleConfig,
+    leash: &'a Leash,
+    log: RunLog,
+    /// The run as other processes last saw it.
+    published: Run,
+}
+
+pub fn blocks_of(task: &Task) -> usize {
+    task.history.iter().filter(|entry| entry.kind == EntryKind::Blocked).count()
+}
+
+/// Returns when none of the run's processes is left. An error means that it could not even be recorded.
+pub fn conduct(project: &Project, snapshot: &Snapshot, job: &Job, leash: &Leash) -> Result<Run> {
+    let role = &job.role;
+    let log = project.journal().begin(Run {
+        role: snapshot.known_name(&role.name).unwrap_or(&role.name).clone(),
+        duty: job.duty,
+        task: job.task.as_ref().map(|task| task.id.clone()),
+        program: role.program().as_ref().map(agent::name).unwrap_or_default(),
+        model: role.stronger_model.clone().filter(|_| job.wants_stronger_model).or(role.model.clone()),
+        is_fresh: job.is_fresh,
+        blocks: job.task.as_ref().map_or(0, blocks_of),
+        ..Run::default()
+    })?;
+    let mut shift = Shift { project, snapshot, job, role, leash, published: log.run.clone(), log };
+    let ending = shift.work().unwrap_or_else(|error| match error.kind {
+        ErrorKind::Stopped => Ending::Stopped,
+        _ => Ending::Failed(Phrase::from_fn(|language| error.describe(language))),
+    });
+    if let Ending::ShutOut(said) = &ending {
+        shift.pause_roles(said)?;
+    }
+    if job.duty != Duty::Implementer && job.duty != Duty::Integrator && ending == Ending::Delivered {
+        shift.write_to_log();
+    }
+    shift.log.write(&Note::of(ending.describe()));
+    shift.log.end(ending)
+}
+
+impl Shift<'_> {
+    /// Gives the agent its brief, with the messages that wait for it.
+    fn brief_and_converse(
+        &mut self,
+        worktree: &Worktree,
+        access: Access,
+        more: &[(Phrase, String)],
+    ) -> Result<Ending> {
+        // Setting up can take minutes, in which the board moves on.
+        let now = self.project.look()?.in_force();
+        let waiting: Vec<_> = now.standing.running.waiting_for(&self.role.name, Timestamp::now()).collect();
+        let messages =
+            waiting.iter().map(|message| conversation::message_text(message)).collect::<Vec<_>>().join("\n");
+        let notes =
+            [&self.job.notes, more, &[(phrase!("Messages for you", "给你的消息"), messages)]].concat();
+        let task = self.job.task.as_ref().map(|task| now.task(&task.id)).transpose()?;
+        let brief = self.project.run_brief(&now, &self.log.run.role, self.job.duty, task, &notes)?;
+        self.log.run.worktree.clone_from(&worktree.path);
+        self.converse(worktree, access, brief.text, waiting.iter().map(|message| message.sent).collect())
+    }
+
+    /// Runs `setup` or a check, with its output going into the run's log.
+    fn checking<T>(
+        &mut self,
+        worktree: &Worktree,
+        run: impl FnOnce(&Checker, &mut dyn FnMut(Option<&str>)) -> T,
+    ) -> T {
+        let (project, snapshot, leash, job) = (self.project, self.snapshot, self.leash, self.job);
+        let checker = Checker {
+            project,
+            snapshot,
+            worktree,
+            role: Some(&job.role.name),
+            task: job.task.as_ref().map(|task| &task.id),
+            leash,
+        };
+        run(&checker, &mut |line| match line {
+            Some(text) => self
+                .log
+                .write(&AgentEvent::Output { text: text[..text.floor_char_boundary(2000)].to_owned() }),
+            None => self.publish(),
+        })
+    }
+
+    /// `Some` if it failed.
+    fn set_up(&mut self, worktree: &Worktree) -> Result<Option<Ending>> {
+        let failed = self.checking(worktree, |checker, show| checker.set_up(show))?;
+        Ok(failed.map(|CheckResult { command, output, .. }| {
+            Ending::Failed(phrase!("setup failed: {command}\n{output}", "setup 失败：{command}\n{output}"))
+        }))
+    }
+
+    fn handed_in(&self) -> Option<RunResult> {
+        self.project.journal().handed_in(&self.log.run.id)
+    }
+
+    fn publish(&mut self) {
+        if self.published != self.log.run && self.log.publish().is_ok() {
+            self.published = self.log.run.clone();
+        }
+    }
+
+    fn perform(&self, operation: &Operation) -> Result<()> {
+        let receipt = self.project.perform(Some(&self.log.run.role), operation)?;
+        self.project.deliver(&receipt);
+        Ok(())
+    }
+
+    /// The work stands whether or not its line can be written.
+    fn write_to_log(&self) {
+        let (run, language) = (&self.log.run, self.snapshot.board.language);
+        let summary = Some(run.result.text(language)).filter(|text| !text.trim().is_empty());
+        let summary = summary.unwrap_or_else(|| Ending::Delivered.describe().get(language).to_owned());
+        let task = run.task.as_ref().map(|task| format!("{task}: ")).unwrap_or_default();
+        let _ = self.perform(&Operation::Log(task + &summary));
+    }
+
+    /// Roles that start the same program in the same environment share its login.
+    fn pause_roles(&self, said: &str) -> Result<()> {
+        let sharing =
+            self.snapshot.config.runnable_roles().filter(|other| other.shares_login_with(self.role));
+        let pauses: Vec<_> = sharing.map(|role| role.name.clone()).collect();
+        let (roles, program) = (listed(&pauses), &self.log.run.program);
+        let text = phrase!(
+            "{roles} paused: {program} has a spent quota or a bad login: {said}",
+            "{roles} 已暂停：{program} 额度用尽或登录失效：{said}"
+        );
+        let now = self.project.look()?;
+        match now.standing.running.pause_of(&self.role.name) {
+            Some(_) => Ok(()),
+            None => self
+                .project
+                .observe(&now, RunFact::Notice(Notice { key: format!("login of {roles}"), text, pauses })),
+        }
+    }
+}

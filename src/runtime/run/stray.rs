@@ -1,0 +1,99 @@
+//! Without a sandbox nothing keeps an agent out of the main checkout, so the PM is told when its code changes.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+
+use crate::board::{RepoPath, RoleName};
+use crate::error::Result;
+use crate::git::ObjectId;
+use crate::phrase::{listed, phrase};
+use crate::project::{Project, Snapshot};
+use crate::rules::CONFIG_FILE;
+use crate::rules::running::{Notice, RunFact};
+
+const INTERVAL: Duration = Duration::from_secs(5);
+const FILES_NAMED: usize = 5;
+
+pub struct StrayWatch {
+    head: Option<ObjectId>,
+    unsaved: HashMap<RepoPath, Option<Timestamp>>,
+    looked: Instant,
+    has_told: bool,
+}
+
+fn unsaved(project: &Project) -> HashMap<RepoPath, Option<Timestamp>> {
+    let changes = project.repository.uncommitted_changes(&project.repository.root).unwrap_or_default();
+    changes.iter().map(|change| (change.path(), change.modified())).collect()
+}
+
+impl StrayWatch {
+    pub fn start(project: &Project) -> Self {
+        Self {
+            head: project.repository.head(),
+            unsaved: unsaved(project),
+            looked: Instant::now(),
+            has_told: false,
+        }
+    }
+
+    pub fn is_due(&self) -> bool {
+        self.looked.elapsed() > INTERVAL
+    }
+
+    pub fn look(&mut self, project: &Project, role: &RoleName) -> Result<()> {
+        self.looked = Instant::now();
+        // A merge moves files and HEAD in two steps.
+        if self.has_told || project.is_merging() {
+            return Ok(());
+        }
+        let written =
+            unsaved(project).into_iter().filter(|(file, time)| self.unsaved.get(file) != Some(time));
+        let mut files: Vec<RepoPath> = written.map(|(file, _)| file).chain(self.committed(project)).collect();
+        let Some(snapshot) = (!files.is_empty()).then(|| project.look()).transpose()? else { return Ok(()) };
+        files.retain(|file| is_code(&snapshot, file));
+        files.sort();
+        files.dedup();
+        if files.is_empty() {
+            return Ok(());
+        }
+        self.has_told = true;
+        let files = listed(files.iter().take(FILES_NAMED));
+        let text = phrase!(
+            "the main checkout changed while {role} ran without a sandbox: {files}",
+            "{role} 在无沙箱运行期间，主工作区被改动：{files}"
+        );
+        project.observe(
+            &snapshot,
+            RunFact::Notice(Notice { key: "main checkout".to_owned(), text, pauses: Vec::new() }),
+        )
+    }
+
+    /// By anything but helmroom.
+    fn committed(&self, project: &Project) -> Vec<RepoPath> {
+        let Some(head) = &self.head else { return Vec::new() };
+        let log = [
+            "log",
+            "--first-parent",
+            "--invert-grep",
+            "--grep=^Helmroom-Action: ",
+            "--name-only",
+            "--format=",
+            "-z",
+        ];
+        let names =
+            project.repository.git().args(log).args([format!("{head}..HEAD")]).answer().unwrap_or_default();
+        names.split('\0').filter(|name| !name.is_empty()).map(RepoPath::from).collect()
+    }
+}
+
+/// Patrol looks after the rest.
+fn is_code(snapshot: &Snapshot, file: &RepoPath) -> bool {
+    let is_log = snapshot.team.roles.iter().any(|role| role.log.as_ref() == Some(file));
+    let is_ours = file.file_name().starts_with(".helmroom") || file.as_str() == CONFIG_FILE;
+    !(snapshot.board.holds(file)
+        || is_log
+        || is_ours
+        || snapshot.board.pm_folders.iter().any(|folder| file.is_within(folder)))
+}

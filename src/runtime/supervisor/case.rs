@@ -1,0 +1,257 @@
+//! What a task's runs so far say should happen to it next. Nothing here acts.
+
+use crate::board::{State, Task};
+use crate::phrase::{Phrase, phrase, plural, say};
+use crate::project::Snapshot;
+use crate::project::config::{Duty, RoleConfig};
+use crate::project::journal::{Ending, Run};
+use crate::rules::Advice;
+use crate::runtime::run::blocks_of;
+use crate::runtime::run::budget::Budget;
+
+/// An agent that fills its context this often in a row is getting nowhere.
+const MOST_RELAYS: usize = 5;
+const MOST_CONSULTATIONS: usize = 2;
+const ERRORS_BRIEFED: usize = 4;
+
+pub enum Next<'a> {
+    /// It is not the supervisor's to move.
+    Nothing,
+    /// One of these roles is to be started.
+    Start(Duty, Vec<&'a RoleConfig>),
+    Wait(Phrase),
+    Escalate(Phrase),
+}
+
+pub struct Case<'a> {
+    snapshot: &'a Snapshot,
+    task: &'a Task,
+    /// All the task's runs.
+    runs: &'a [Run],
+    /// Those since it was last claimed or unblocked.
+    episode: &'a [Run],
+}
+
+fn has_delivered(run: &Run) -> bool {
+    run.ending == Some(Ending::Delivered)
+}
+
+impl<'a> Case<'a> {
+    pub fn of(snapshot: &'a Snapshot, task: &'a Task, runs: &'a [Run]) -> Self {
+        let claimed = runs.iter().rposition(|run| run.is_fresh).unwrap_or_default();
+        let unblocked = runs.iter().rposition(|run| run.blocks != blocks_of(task)).map_or(0, |at| at + 1);
+        let is_unclaimed = matches!(task.state, State::Ready | State::Rejected);
+        Self {
+            snapshot,
+            task,
+            runs,
+            episode: if is_unclaimed { &[] } else { &runs[claimed.max(unblocked)..] },
+        }
+    }
+
+    pub fn next(&self) -> Next<'a> {
+        let (duty, roles) = self.workers();
+        let Some(role) = roles.first() else { return Next::Nothing };
+        let (snapshot, task) = (self.snapshot, self.task);
+        if let Some(finding) = snapshot.findings_on(task).find(|finding| finding.is_about_state()) {
+            return Next::Wait(finding.describe());
+        }
+        let last = self.episode.last();
+        let is_parked =
+            last.is_some_and(|run| run.ending == Some(Ending::Asked) || run.duty == Duty::Coordinator);
+        if is_parked && snapshot.open_questions(task).next().is_some() {
+            return Next::Wait(phrase!("waits for the PM's answer", "等待 PM 答复"));
+        }
+        let budget = Budget { snapshot, runs: self.runs };
+        if let Some(limit) = budget.task_limit(&task.id) {
+            return Next::Escalate(limit);
+        }
+        if let Some(why) = self.beyond_advice() {
+            return Next::Escalate(why);
+        }
+        let Some(why) = self.exhaustion().or_else(|| budget.role_cap(&role.name, &task.id)) else {
+            return Next::Start(duty, roles);
+        };
+        let coordinators: Vec<&RoleConfig> = self.with_duty(Duty::Coordinator).collect();
+        let may_consult =
+            !self.episode.is_empty() && self.consultations() < MOST_CONSULTATIONS && !coordinators.is_empty();
+        if may_consult { Next::Start(Duty::Coordinator, coordinators) } else { Next::Escalate(why) }
+    }
+
+    fn workers(&self) -> (Duty, Vec<&'a RoleConfig>) {
+        let (snapshot, task) = (self.snapshot, self.task);
+        let runnable = |name| snapshot.config.role(name).filter(|role| role.program().is_some());
+        let integrators: Vec<&RoleConfig> =
+            self.with_duty(Duty::Integrator).filter(|_| snapshot.clash(task).is_some()).collect();
+        let may_touch = |role: &&RoleConfig| {
+            !task.files.iter().any(|path| snapshot.team.is_grant(&snapshot.board, &role.name, path))
+        };
+        match (task.state, &task.owner) {
+            (State::Submitted, _) => {
+                (Duty::Verifier, snapshot.checker(task).and_then(runnable).into_iter().collect())
+            }
+            (State::Rejected | State::InProgress, Some(_)) if !integrators.is_empty() => {
+                (Duty::Integrator, integrators)
+            }
+            (State::Ready | State::Rejected | State::InProgress, Some(owner)) => {
+                (Duty::Implementer, runnable(owner).into_iter().collect())
+            }
+            (State::Ready | State::Rejected, None) => {
+                let (fitting, others): (Vec<_>, _) = self.with_duty(Duty::Implementer).partition(may_touch);
+                (Duty::Implementer, if fitting.is_empty() { others } else { fitting })
+            }
+            _ => (Duty::Implementer, Vec::new()),
+        }
+    }
+
+    fn with_duty(&self, duty: Duty) -> impl Iterator<Item = &'a RoleConfig> + use<'a> {
+        self.snapshot.config.runnable_roles().filter(move |role| role.duty() == duty)
+    }
+
+    /// The runs since one last delivered, which are the tries at the step that the task is on.
+    fn tries(&self) -> &'a [Run] {
+        &self.episode[self.episode.iter().rposition(has_delivered).map_or(0, |at| at + 1)..]
+    }
+
+    fn exhaustion(&self) -> Option<Phrase> {
+        let endings = || {
+            self.tries()
+                .iter()
+                .filter(|run| run.duty != Duty::Coordinator)
+                .filter_map(|run| run.ending.as_ref())
+        };
+        let failures = endings().filter(|ending| matches!(ending, Ending::Failed(_))).count();
+        let relays = endings().filter(|ending| **ending == Ending::ContextFull).count();
+        let has_tries_left = self.snapshot.config.recovery().max_retries as usize >= failures;
+        match endings().next_back() {
+            Some(Ending::OverLimit(limit)) => Some(limit.clone()),
+            _ if !has_tries_left => {
+                Some(phrase!("it failed {failures} time{}", "已失败 {failures} 次{:.0}", plural(failures)))
+            }
+            _ => (relays > MOST_RELAYS)
+                .then(|| phrase!("its context filled up {relays} times", "上下文已写满 {relays} 次")),
+        }
+    }
+
+    /// What goes to the PM whatever a coordinator might say.
+    fn beyond_advice(&self) -> Option<Phrase> {
+        let rounds =
+            self.episode.iter().filter(|run| run.duty == Duty::Verifier && has_delivered(run)).count();
+        let last = self.episode.last()?;
+        match (last.duty, last.ending.as_ref()?) {
+            (Duty::Verifier, Ending::Delivered)
+                if self.task.state == State::InProgress
+                    && rounds >= self.snapshot.config.recovery().max_rounds as usize =>
+            {
+                Some(phrase!(
+                    "{} sent it back {rounds} time{}",
+                    "已被 {} 退回 {rounds} 次{:.0}",
+                    last.role,
+                    plural(rounds)
+                ))
+            }
+            (Duty::Coordinator, Ending::Delivered) => match self.snapshot.advice(self.task).last()? {
+                Advice::Pm(report) => Some(Phrase::verbatim(format!("{}: {report}", last.role))),
+                _ => None,
+            },
+            (Duty::Coordinator, Ending::Failed(_) | Ending::OverLimit(_) | Ending::ContextFull) => Some(
+                self.exhaustion().unwrap_or(phrase!("the coordinator gave no advice", "协调者没有给出建议")),
+            ),
+            _ => None,
+        }
+    }
+
+    fn consultations(&self) -> usize {
+        self.episode.iter().filter(|run| run.duty == Duty::Coordinator && has_delivered(run)).count()
+    }
+
+    fn advice(&self) -> impl Iterator<Item = &'a Advice> {
+        self.snapshot.advice(self.task).iter().rev().take(self.consultations())
+    }
+
+    pub fn wants_stronger_model(&self) -> bool {
+        self.advice().any(|advice| *advice == Advice::StrongerModel)
+    }
+
+    /// What the next agent should know of the runs before it, those before an escalation included.
+    pub fn notes(&self) -> Vec<(Phrase, String)> {
+        let language = self.snapshot.board.language;
+        let since = self
+            .runs
+            .iter()
+            .rposition(|run| has_delivered(run) && run.duty != Duty::Coordinator)
+            .map_or(0, |at| at + 1);
+        let earlier = &self.runs[since..];
+        let failed =
+            earlier.iter().filter(|run| matches!(run.ending, Some(Ending::Failed(_) | Ending::OverLimit(_))));
+        let errors: Vec<String> = failed
+            .filter_map(|run| {
+                Some(format!("{}: {}", run.role, run.ending.as_ref()?.describe().get(language)))
+            })
+            .collect();
+        let relay = earlier.last().filter(|run| {
+            matches!(
+                run.ending,
+                Some(Ending::ContextFull | Ending::Stopped | Ending::Lost | Ending::RateLimited(_))
+            )
+        });
+        let relay = relay.map(|run| {
+            let why = run.ending.as_ref().map(Ending::describe).unwrap_or_default();
+            let words = say!(
+                language,
+                "The agent before you was cut short ({}). Its work is in this folder: go on from it.",
+                "上一个 agent 中途结束（{}）。它的工作就在此目录中，请接着做。",
+                why.get(language)
+            );
+            format!("{words}\n{}", run.result.summary)
+        });
+        let approach = self
+            .advice()
+            .find_map(|advice| if let Advice::Approach(text) = advice { Some(text.clone()) } else { None });
+        vec![
+            (
+                phrase!("Why it could not be merged", "未能合并的原因"),
+                self.snapshot.clash(self.task).unwrap_or_default().to_owned(),
+            ),
+            (
+                phrase!("How earlier tries failed, oldest first", "之前各次尝试的失败原因（由早到晚）"),
+                errors[errors.len().saturating_sub(ERRORS_BRIEFED)..].join("\n\n"),
+            ),
+            (phrase!("What was done so far", "此前的进展"), relay.unwrap_or_default()),
+            (phrase!("The coordinator's advice", "协调者的建议"), approach.unwrap_or_default()),
+        ]
+    }
+
+    /// For the board: what failed, what was tried, and what to look at.
+    pub fn report(&self, why: &Phrase) -> String {
+        let (language, id) = (self.snapshot.board.language, &self.task.id);
+        let described = |run: &Run| {
+            run.ending.as_ref().map(|ending| ending.describe().get(language).to_owned()).unwrap_or_default()
+        };
+        let tried = self.episode.iter().rev().take(8).rev().map(|run| {
+            let model = run.model.as_ref().map(|model| format!(" ({model})")).unwrap_or_default();
+            format!("{}{model}: {}", run.role, described(run).lines().next().unwrap_or_default())
+        });
+        let tried = tried.collect::<Vec<_>>().join(language.pick("; ", "；"));
+        let last = self
+            .episode
+            .iter()
+            .rfind(|run| matches!(run.ending, Some(Ending::Failed(_))))
+            .map(described)
+            .unwrap_or_default();
+        let output: Vec<&str> = last.lines().skip(1).collect();
+        let output = output[output.len().saturating_sub(6)..].join("\n");
+        let lines = [
+            Some(say!(language, "What failed: {}", "失败原因：{}", why.get(language))),
+            (!tried.is_empty()).then(|| say!(language, "What was tried: {tried}", "尝试经过：{tried}")),
+            (!output.is_empty())
+                .then(|| say!(language, "The last error:\n{output}", "最后的错误：\n{output}")),
+            Some(say!(
+                language,
+                "Look at: helmroom diff {id}, helmroom runs {id}",
+                "请查看：helmroom diff {id}、helmroom runs {id}"
+            )),
+        ];
+        lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
+    }
+}

@@ -1,0 +1,48 @@
+//! Starts a supervisor that outlives whoever started it.
+
+use std::fs::{self, File};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use crate::board::{Language, RoleName};
+use crate::error::{AboutFile, Error, Result};
+use crate::phrase::Phrase;
+use crate::project::Project;
+use crate::runtime::process;
+
+/// Returns once it is running. What it prints goes to `supervisor.log` beside the ledger.
+pub fn start_detached(project: &Project, language: Language) -> Result<()> {
+    let snapshot = project.allow_running(Some(&RoleName::pm()), "run")?;
+    super::prepare(&snapshot)?;
+    let (journal, program) = (project.journal(), process::own_program()?);
+    if journal.supervision().is_some() {
+        return Ok(());
+    }
+    let file = journal.folder().with_file_name("supervisor.log");
+    let log = File::create(&file).about(&file)?;
+    let mut command = Command::new(&program);
+    command.args([
+        "--as",
+        "pm",
+        "--lang",
+        language.pick("en", "zh"),
+        "--board",
+        snapshot.board.location.path.as_str(),
+        "run",
+        "--own-session",
+    ]);
+    command
+        .current_dir(&project.repository.root)
+        .stdin(Stdio::null())
+        .stdout(log.try_clone().about(&file)?)
+        .stderr(log);
+    let mut child = command.spawn().about(&program)?;
+    while journal.supervision().is_none() {
+        if child.try_wait().about(&program)?.is_some() {
+            return Err(Error::failed(Phrase::verbatim(fs::read_to_string(&file).about(&file)?.trim())));
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    std::thread::spawn(move || child.wait());
+    Ok(())
+}

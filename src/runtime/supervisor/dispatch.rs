@@ -1,0 +1,287 @@
+//! One look at the board: ending the runs that it no longer wants, and starting those that it does.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::case::{Case, Next};
+use super::{Active, News, Supervisor, Wake};
+use crate::board::{RoleName, State, Task, TaskId};
+use crate::error::Result;
+use crate::phrase::{Phrase, phrase};
+use crate::project::config::{Duty, RoleConfig};
+use crate::project::journal::{Ending, Run};
+use crate::project::{Operation, Request, Snapshot};
+use crate::rules::PathSet;
+use crate::rules::schedule::{Schedule, Wait, urgency};
+use crate::runtime::run::budget::{Budget, start_of_day};
+use crate::runtime::run::{self, Job, Leash};
+
+const LONGEST_BACKOFF: Duration = Duration::from_mins(30);
+
+/// What one look leaves to be said, and to be waited for.
+#[derive(Default)]
+pub struct Outlook {
+    pub waits: BTreeMap<TaskId, Phrase>,
+    /// When something can move by itself.
+    pub due: Option<Timestamp>,
+    /// When to look again, for something that `--until-idle` does not wait for.
+    pub later: Option<Timestamp>,
+    /// The board was written to, so the snapshot is out of date.
+    pub is_stale: bool,
+}
+
+impl Outlook {
+    pub fn idle_until(&mut self, at: Timestamp) {
+        self.later = Some(self.later.map_or(at, |later| later.min(at)));
+    }
+
+    pub fn expect(&mut self, at: Timestamp) {
+        self.due = Some(self.due.map_or(at, |due| due.min(at)));
+    }
+}
+
+impl Active {
+    fn is_wanted(&self, snapshot: &Snapshot) -> bool {
+        // A task that is missing may be a file that is half written.
+        let Ok(task) = snapshot.task(&self.task) else { return !snapshot.is_stopped(&self.role) };
+        let is_at_work = matches!(task.state, State::InProgress | State::Submitted | State::InReview);
+        // Its own submission may be approved before its last words are written.
+        let is_over = task.state == State::Approved && self.duty != Duty::Verifier;
+        !snapshot.is_stopped(&self.role) && (is_at_work || is_over) && task.owner == self.owner
+    }
+}
+
+impl Supervisor<'_> {
+    pub(super) fn dispatch(&mut self, snapshot: &Arc<Snapshot>, now: Timestamp) -> Outlook {
+        for active in &self.active {
+            match active.is_wanted(snapshot) {
+                true => active
+                    .leash
+                    .offer(snapshot.standing.running.waiting_for(&active.role, now).cloned().collect()),
+                false => active.leash.pull(),
+            }
+        }
+        let runs = self.project.journal().runs();
+        let mut by_task: HashMap<&TaskId, Vec<Run>> = HashMap::new();
+        runs.iter()
+            .filter_map(|run| run.task.as_ref().zip(Some(run)))
+            .for_each(|(task, run)| by_task.entry(task).or_default().push(run.clone()));
+
+        // Work that is under way is finished before new work begins.
+        let order = [State::Submitted, State::InProgress, State::Rejected, State::Ready];
+        let rank = |task: &Task| order.iter().position(|state| *state == task.state);
+        let mut tasks: Vec<&Task> = snapshot.board.tasks.iter().filter(|task| rank(task).is_some()).collect();
+        tasks.retain(|task| !self.active.iter().any(|active| active.task == task.id));
+        tasks.sort_by_key(|task| (rank(task), urgency(task), task.owner.is_none()));
+
+        let (mut outlook, schedule) = (Outlook::default(), Schedule::of(snapshot));
+        let daily_cap = Budget { snapshot, runs: &runs }.daily_cap(now);
+        outlook.later = daily_cap.as_ref().and_then(|_| {
+            start_of_day(now).checked_add(SignedDuration::from_hours(36)).ok().map(start_of_day)
+        });
+        for task in tasks {
+            let case = Case::of(snapshot, task, by_task.get(&task.id).map_or(&[], Vec::as_slice));
+            let wait = match case.next() {
+                Next::Nothing => unstaffed(task),
+                Next::Wait(why) => Some(why),
+                Next::Escalate(why) => self.escalate(snapshot, task, &case, why, &mut outlook),
+                Next::Start(Duty::Coordinator, _) if let Some(cap) = daily_cap.clone() => {
+                    self.escalate(snapshot, task, &case, cap, &mut outlook)
+                }
+                Next::Start(duty, roles) => {
+                    let hold = self.hold_on_task(snapshot, &schedule, task, duty).or(daily_cap.clone());
+                    let held = |role: &&RoleConfig| {
+                        hold.clone().or_else(|| self.hold_on_role(snapshot, role, &runs, now, &mut outlook))
+                    };
+                    let holds: Vec<Option<Phrase>> = roles.iter().map(held).collect();
+                    match holds.iter().position(Option::is_none) {
+                        None => holds.into_iter().flatten().next(),
+                        Some(free) => self
+                            .start(snapshot, task, &case, roles[free], duty, &mut outlook)
+                            .err()
+                            .map(|error| error.cause.clone()),
+                    }
+                }
+            };
+            outlook.waits.extend(wait.map(|why| (task.id.clone(), why)));
+            if outlook.is_stale {
+                break;
+            }
+        }
+        outlook
+    }
+
+    fn hold_on_task(
+        &self,
+        snapshot: &Snapshot,
+        schedule: &Schedule,
+        task: &Task,
+        duty: Duty,
+    ) -> Option<Phrase> {
+        if self.taken_over.contains(&task.id) {
+            return Some(phrase!("the PM has taken it over", "已由 PM 接管"));
+        }
+        if matches!(duty, Duty::Verifier | Duty::Coordinator) {
+            return None;
+        }
+        let wait = match schedule.wait(task) {
+            Some(wait) if task.state != State::InProgress || matches!(wait, Wait::Dependencies(_)) => {
+                Some(wait)
+            }
+            // Of tasks that are all in progress, those that are running go first.
+            _ => self
+                .active
+                .iter()
+                .filter(|active| matches!(active.duty, Duty::Implementer | Duty::Integrator))
+                .find_map(|active| {
+                    let other = snapshot.task(&active.task).ok()?;
+                    let overlaps = PathSet::new(&task.files).overlap(&PathSet::new(&other.files)).is_some();
+                    let reasons: [(bool, fn(TaskId) -> Wait); 3] = [
+                        (other.exclusive, Wait::Exclusive),
+                        (task.exclusive, Wait::ToRunAlone),
+                        (overlaps, Wait::SameFiles),
+                    ];
+                    reasons.into_iter().find(|(holds, _)| *holds).map(|(_, wait)| wait(other.id.clone()))
+                }),
+        };
+        wait.as_ref().map(Wait::describe)
+    }
+
+    fn hold_on_role(
+        &self,
+        snapshot: &Snapshot,
+        role: &RoleConfig,
+        runs: &[Run],
+        now: Timestamp,
+        outlook: &mut Outlook,
+    ) -> Option<Phrase> {
+        let (name, most) = (&role.name, snapshot.config.max_parallel());
+        if snapshot.is_stopped(name) {
+            Some(phrase!("{name} is stopped", "{name} 已被停止"))
+        } else if snapshot.standing.running.pause_of(name).is_some() {
+            Some(phrase!("{name} is paused: quota or login", "{name} 已暂停：额度或登录问题"))
+        } else if let Some(until) = backoff(snapshot, role, runs).filter(|until| *until > now) {
+            outlook.expect(until);
+            let time = until.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%H:%M:%S").to_string();
+            Some(phrase!("rate limit, until {time}", "限流，等到 {time}"))
+        } else if self.slots_of(name).count() >= role.instances() {
+            Some(phrase!("{name} is busy", "{name} 正忙"))
+        } else {
+            (self.active.len() >= most)
+                .then(|| phrase!("max_parallel is {most}", "已达 max_parallel（{most}）"))
+        }
+    }
+
+    fn slots_of<'a>(&'a self, name: &'a RoleName) -> impl Iterator<Item = usize> + 'a {
+        self.active.iter().filter(move |active| active.role.is(name)).map(|active| active.slot)
+    }
+
+    fn escalate(
+        &mut self,
+        snapshot: &Snapshot,
+        task: &Task,
+        case: &Case,
+        why: Phrase,
+        outlook: &mut Outlook,
+    ) -> Option<Phrase> {
+        if !snapshot.config.recovery().escalate_on_failure {
+            return Some(why);
+        }
+        let blocking = Operation::Task(task.id.clone(), Request::Escalate(case.report(&why)));
+        if let Err(error) = self.write(&RoleName::pm(), &blocking) {
+            return Some(error.cause.clone());
+        }
+        outlook.is_stale = true;
+        (self.tell)(News::Escalated(&task.id, &why));
+        None
+    }
+
+    fn start(
+        &mut self,
+        snapshot: &Arc<Snapshot>,
+        task: &Task,
+        case: &Case,
+        role: &RoleConfig,
+        duty: Duty,
+        outlook: &mut Outlook,
+    ) -> Result<()> {
+        let is_fresh = matches!(task.state, State::Ready | State::Rejected);
+        let mut task = task.clone();
+        if is_fresh {
+            let claimant =
+                task.owner.clone().filter(|_| duty == Duty::Integrator).unwrap_or(role.name.clone());
+            task = self.write(&claimant, &Operation::Task(task.id.clone(), Request::Claim))?.unwrap_or(task);
+            outlook.is_stale = true;
+        }
+        let slot =
+            (0..).find(|slot| !self.slots_of(&role.name).any(|taken| taken == *slot)).unwrap_or_default();
+        let active = Active {
+            task: task.id.clone(),
+            owner: task.owner.clone(),
+            role: role.name.clone(),
+            duty,
+            slot,
+            leash: Leash::default(),
+        };
+        (self.tell)(News::Started(&active.task, &active.role, duty));
+        let wants_stronger_model = case.wants_stronger_model();
+        let job = Job {
+            role: role.clone(),
+            duty,
+            task: Some(task),
+            slot,
+            is_fresh,
+            wants_stronger_model,
+            notes: case.notes(),
+        };
+        let (project, snapshot, leash, id, wakes) = (
+            self.project.clone(),
+            snapshot.clone(),
+            active.leash.clone(),
+            active.task.clone(),
+            self.wakes.clone(),
+        );
+        std::thread::spawn(move || {
+            wakes.send(Wake::Ended(id, run::conduct(&project, &snapshot, &job, &leash).map(Box::new))).is_ok()
+        });
+        self.active.push(active);
+        Ok(())
+    }
+
+    /// The commit is made apart, so that a slow hook holds up no order and no stop.
+    fn write(&self, name: &RoleName, operation: &Operation) -> Result<Option<Task>> {
+        let receipt = self.project.perform(Some(name), operation)?;
+        let task = receipt.task.clone();
+        let _ = self.to_commit.send(receipt);
+        Ok(task)
+    }
+}
+
+/// Each rate limit in a row, among the roles that share a login, doubles the wait.
+fn backoff(snapshot: &Snapshot, role: &RoleConfig, runs: &[Run]) -> Option<Timestamp> {
+    let is_shared = |run: &&Run| {
+        run.ending.is_some() && snapshot.config.role(&run.role).is_some_and(|its| its.shares_login_with(role))
+    };
+    let limited: Vec<&Run> = runs
+        .iter()
+        .rev()
+        .filter(is_shared)
+        .take_while(|run| matches!(run.ending, Some(Ending::RateLimited(_))))
+        .take(16)
+        .collect();
+    let wait = snapshot.config.recovery().backoff.0.saturating_mul(1 << limited.len().checked_sub(1)?);
+    limited.first()?.last_heard.checked_add(wait.min(LONGEST_BACKOFF)).ok()
+}
+
+fn unstaffed(task: &Task) -> Option<Phrase> {
+    let why = match &task.owner {
+        Some(owner) => {
+            phrase!("helmroom.yaml gives {owner} no agent", "helmroom.yaml 没有为 {owner} 配置 agent")
+        }
+        None => phrase!("has no owner", "没有负责人"),
+    };
+    matches!(task.state, State::Ready | State::Rejected).then_some(why)
+}

@@ -1,0 +1,295 @@
+//! The supervisor: one process for each repository, which keeps the team working. It sleeps until
+//! something happens, and decides by rules alone.
+
+mod case;
+mod detached;
+mod dispatch;
+
+mod orders;
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+pub use self::detached::start_detached;
+use self::dispatch::Outlook;
+
+pub use self::orders::{Order, give};
+
+use super::run::Leash;
+use super::{process, sandbox};
+use crate::board::{Language, RoleName, TaskId};
+use crate::error::{AboutFile, Error, ErrorKind, Result};
+use crate::phrase::{Phrase, phrase};
+use crate::project::config::Duty;
+use crate::project::journal::{Run, Supervision};
+use crate::project::{Feed, Project, Receipt, Sentry, Snapshot};
+use crate::rules::CONFIG_FILE;
+
+pub enum News<'a> {
+    Caution(&'a Phrase),
+    Started(&'a TaskId, &'a RoleName, Duty),
+    Ended(&'a Run),
+    Escalated(&'a TaskId, &'a Phrase),
+
+    Trouble(&'a Error),
+}
+
+enum Wake {
+    Changed,
+    Ended(TaskId, Result<Box<Run>>),
+
+    /// It is answered with the number of runs that it ended.
+    Order(Order, Sender<usize>),
+    HandedBack(TaskId),
+    Signal,
+}
+
+struct Active {
+    task: TaskId,
+    owner: Option<RoleName>,
+    role: RoleName,
+    duty: Duty,
+    slot: usize,
+    leash: Leash,
+}
+
+struct Supervisor<'a> {
+    project: Project,
+    tell: &'a dyn Fn(News),
+    wakes: Sender<Wake>,
+    to_commit: Sender<Receipt>,
+    active: Vec<Active>,
+    taken_over: HashSet<TaskId>,
+
+    /// Orders that are answered when these tasks' runs have ended.
+    unanswered: Vec<(Vec<Leash>, Sender<usize>)>,
+    is_quitting: bool,
+    said: Supervision,
+    trouble: Option<Error>,
+}
+
+/// Checks all that can be checked before anything starts, and returns what the PM should know.
+pub fn prepare(snapshot: &Snapshot) -> Result<Vec<Phrase>> {
+    let config = &snapshot.config;
+    if config.runnable_roles().next().is_none() && config.merge_after().is_none() {
+        return Err(Error::failed(phrase!(
+            "no role in {CONFIG_FILE} has an agent to start",
+            "{CONFIG_FILE} 中没有可启动 agent 的角色"
+        ))
+        .hint(phrase!(
+            "Add `roles: [{{name: web, agent: claude}}]`, for example; `helmroom doctor` checks it.",
+            "例如加上 `roles: [{{name: web, agent: claude}}]`；`helmroom doctor` 可检查配置。"
+        )));
+    }
+    if snapshot.is_team_stopped() {
+        return Err(stopped());
+    }
+    let checks = config.setup.iter().chain(&config.check).take(1).map(|_| config.sandbox_of_checks());
+    let mut cautions = Vec::new();
+    for settings in config.runnable_roles().map(|role| config.sandbox_of(&role.name)).chain(checks) {
+        let notes = sandbox::probe(&settings)?.notes;
+        let new: Vec<Phrase> = notes.into_iter().filter(|note| !cautions.contains(note)).collect();
+        cautions.extend(new);
+    }
+    Ok(cautions)
+}
+
+fn stopped() -> Error {
+    Error::new(ErrorKind::Stopped, phrase!("STOP_NOW: the team is stopped", "STOP_NOW：整个团队已被停止"))
+        .hint(phrase!(
+            "All work is kept. `helmroom --as pm resume` lifts the stop.",
+            "所有工作都已保留。`helmroom --as pm resume` 可解除停止。"
+        ))
+}
+
+/// Returns why each task that is left is waiting.
+pub fn supervise(
+    project: &Project,
+    snapshot: Snapshot,
+    until_idle: bool,
+    language: Language,
+    tell: &dyn Fn(News),
+) -> Result<BTreeMap<TaskId, Phrase>> {
+    let (journal, cautions) = (project.journal(), prepare(&snapshot)?);
+    let _lock = journal.take_supervision()?.ok_or_else(|| {
+        Error::refused(phrase!("a supervisor is running already", "监管进程已在运行"))
+            .hint(phrase!("`helmroom --as pm run --end` ends it.", "`helmroom --as pm run --end` 可结束它。"))
+    })?;
+    let (wakes, woken) = mpsc::channel();
+    forward_signals(wakes.clone())?;
+    orders::listen(project, wakes.clone())?;
+    process::end_abandoned_runs(project);
+    journal.tidy()?;
+    project.lift_pauses(&snapshot, None)?;
+
+    cautions.iter().for_each(|caution| tell(News::Caution(caution)));
+    watch(project, snapshot, language, wakes.clone());
+    let (to_commit, receipts) = mpsc::channel::<Receipt>();
+    let committer = project.clone();
+    let committer =
+        std::thread::spawn(move || receipts.iter().for_each(|receipt| _ = committer.deliver(&receipt)));
+
+    let said = Supervision { cautions, ..Supervision::default() };
+    journal.publish(Some(&said))?;
+    let (active, taken_over, unanswered) = Default::default();
+    let supervisor = Supervisor {
+        project: project.clone(),
+        tell,
+        wakes,
+        to_commit,
+        active,
+        taken_over,
+
+        unanswered,
+        is_quitting: false,
+        said,
+        trouble: None,
+    };
+    let outcome = supervisor.attend(&woken, until_idle);
+    let _ = committer.join();
+    let _ = journal.publish(None);
+    // Whoever is away hears of what the last runs left.
+    let _ = project.look().and_then(|now| notify(project, &Sentry::new(project.clone(), language), &now));
+    outcome
+}
+
+fn forward_signals(wakes: Sender<Wake>) -> Result<()> {
+    let mut signals =
+        signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP]).about("signals".as_ref())?;
+    std::thread::spawn(move || signals.forever().all(|_| wakes.send(Wake::Signal).is_ok()));
+    Ok(())
+}
+
+/// The control room's watch is kept here too, for a PM who has closed it.
+fn watch(project: &Project, snapshot: Snapshot, language: Language, wakes: Sender<Wake>) {
+    let (project, (to_sentry, snapshots)) = (project.clone(), mpsc::channel::<Arc<Snapshot>>());
+    let mut feed = Feed::new(project.clone(), snapshot.into());
+    std::thread::spawn(move || {
+        let mut news = std::iter::repeat_with(|| feed.next()).filter(|update| update.is_news);
+        news.all(|update| wakes.send(Wake::Changed).is_ok() && to_sentry.send(update.snapshot).is_ok())
+    });
+    std::thread::spawn(move || {
+        let mut sentry = Sentry::new(project.clone(), language);
+        while let Ok(first) = snapshots.recv() {
+            let snapshot = snapshots.try_iter().last().unwrap_or(first);
+            let reverted = sentry.remember(&snapshot).and_then(|()| sentry.revert(&snapshot));
+            match reverted.ok().flatten() {
+                Some(receipt) => _ = project.deliver(&receipt),
+                None => _ = notify(&project, &sentry, &snapshot),
+            }
+        }
+    });
+}
+
+fn notify(project: &Project, sentry: &Sentry, snapshot: &Snapshot) -> Result<()> {
+    match snapshot.config.notify {
+        Some(_) => sentry.notify(snapshot, &project.survey(snapshot)?.needs(snapshot, Timestamp::now())),
+        None => Ok(()),
+    }
+}
+
+impl Supervisor<'_> {
+    fn attend(mut self, woken: &Receiver<Wake>, until_idle: bool) -> Result<BTreeMap<TaskId, Phrase>> {
+        loop {
+            let now = Timestamp::now();
+            let looked = if self.is_quitting { Ok((Outlook::default(), false)) } else { self.look(now) };
+            let is_idle = self.active.is_empty();
+            let outlook = match looked {
+                Ok((outlook, _)) if outlook.is_stale => {
+                    woken.try_iter().for_each(|wake| self.take(wake));
+                    continue;
+                }
+                Ok((_, true)) if until_idle && is_idle => return Err(stopped()),
+                Ok((outlook, _))
+                    if is_idle && (self.is_quitting || (until_idle && outlook.due.is_none())) =>
+                {
+                    return self.trouble.filter(|_| self.is_quitting).map_or(Ok(outlook.waits), Err);
+                }
+                Ok((outlook, _)) => outlook,
+                Err(error) if is_idle && (until_idle || !self.project.repository.common_dir.exists()) => {
+                    return Err(error);
+                }
+                Err(error) => {
+                    if self.trouble.replace(error.clone()).as_ref() != Some(&error) {
+                        (self.tell)(News::Trouble(&error));
+                    }
+                    Outlook::default()
+                }
+            };
+            let patience = outlook
+                .due
+                .into_iter()
+                .chain(outlook.later)
+                .min()
+                .map(|at| Duration::try_from(at.duration_since(Timestamp::now())).unwrap_or_default());
+            let first =
+                patience.map_or_else(|| woken.recv().ok(), |patience| woken.recv_timeout(patience).ok());
+            first.into_iter().chain(woken.try_iter()).for_each(|wake| self.take(wake));
+        }
+    }
+
+    /// With whether the team is stopped. The files are read afresh, since our own claim may be newer than any event.
+    fn look(&mut self, now: Timestamp) -> Result<(Outlook, bool)> {
+        let snapshot = Arc::new(self.project.look()?.in_force());
+        self.trouble = None;
+        let mut outlook = self.dispatch(&snapshot, now);
+
+        if !outlook.is_stale && outlook.waits != self.said.waits {
+            self.said.waits.clone_from(&outlook.waits);
+            self.project.journal().publish(Some(&self.said))?;
+        }
+        Ok((outlook, snapshot.is_team_stopped()))
+    }
+
+    fn take(&mut self, wake: Wake) {
+        match wake {
+            Wake::Changed => {}
+            Wake::Signal => _ = self.obey(&Order::Quit),
+            Wake::HandedBack(task) => _ = self.taken_over.remove(&task),
+            Wake::Order(order, answer) => {
+                let ending = self.obey(&order);
+                self.unanswered.push((ending, answer));
+            }
+            Wake::Ended(task, run) => {
+                self.active.retain(|active| active.task != task);
+                match run.and_then(|run| self.project.journal().tidy().map(|()| run)) {
+                    Ok(run) => (self.tell)(News::Ended(&run)),
+                    // Runs that cannot be recorded cannot be counted, and would be retried without end.
+                    Err(error) => {
+                        self.obey(&Order::Quit);
+                        self.trouble = Some(error);
+                    }
+                }
+            }
+        }
+        let is_going = |leash: &Leash| self.active.iter().any(|active| active.leash.is(leash));
+        self.unanswered.retain(|(ending, answer)| {
+            ending.iter().any(is_going) || answer.send(ending.len()).is_ok_and(|()| false)
+        });
+    }
+
+    /// Returns the runs that it ends.
+    fn obey(&mut self, order: &Order) -> Vec<Leash> {
+        let is_meant = |active: &&Active| match order {
+            Order::Quit => true,
+            Order::Restart(role) => active.role.is(role),
+            Order::TakeOver(task) => active.task == *task,
+        };
+        let ending: Vec<Leash> =
+            self.active.iter().filter(is_meant).map(|active| active.leash.clone()).collect();
+        match order {
+            Order::Quit => {
+                (self.is_quitting, self.trouble) = (true, None);
+            }
+            Order::TakeOver(task) => _ = self.taken_over.insert(task.clone()),
+            Order::Restart(_) => {}
+        }
+        ending.iter().for_each(Leash::pull);
+        ending
+    }
+}

@@ -1,0 +1,88 @@
+//! The supervisor's socket, which only this user can open. An order is one line of JSON, and so is its answer.
+
+use std::fs::{self, DirBuilder};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::PathBuf;
+use std::sync::mpsc::{self, Sender};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Wake;
+use crate::board::{RoleName, TaskId};
+use crate::error::{AboutFile, Error, Result};
+use crate::phrase::phrase;
+use crate::platform;
+use crate::project::Project;
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    /// End every run, keep its work, and exit.
+    Quit,
+    /// End the role's runs, which then start anew.
+    Restart(RoleName),
+    /// End the task's run, and start none on it for as long as the connection lasts.
+    TakeOver(TaskId),
+}
+
+fn socket(project: &Project) -> PathBuf {
+    project.journal().folder().with_file_name("orders").join("socket")
+}
+
+/// Only the holder of the supervisor's lock may call this.
+pub(super) fn listen(project: &Project, wakes: Sender<Wake>) -> Result<()> {
+    let path = socket(project);
+    let folder = path.parent().unwrap_or(&path);
+    let _ = fs::remove_dir_all(folder);
+    DirBuilder::new().mode(0o700).create(folder).about(folder)?;
+    let listener = platform::at_socket(&path, |path| UnixListener::bind(path)).about(&path)?;
+    std::thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            let wakes = wakes.clone();
+            std::thread::spawn(move || serve(&stream, &wakes));
+        }
+    });
+    Ok(())
+}
+
+fn serve(mut stream: &UnixStream, wakes: &Sender<Wake>) -> Option<()> {
+    let mut line = String::new();
+    BufReader::new(stream.take(4096)).read_line(&mut line).ok()?;
+    let order: Order = serde_json::from_str(&line).ok()?;
+    let (answer, answered) = mpsc::channel();
+    wakes.send(Wake::Order(order.clone(), answer)).ok()?;
+    let _ = writeln!(stream, "{}", answered.recv().unwrap_or_default());
+    let _ = stream.read(&mut [0]);
+    let Order::TakeOver(task) = order else { return None };
+    wakes.send(Wake::HandedBack(task)).ok()
+}
+
+/// An order that has been carried out. A takeover lasts until this is dropped.
+pub struct Obeyed {
+    pub runs_ended: usize,
+    _connection: UnixStream,
+}
+
+/// Returns once the runs that the order ends are gone.
+pub fn give(project: &Project, order: &Order) -> Result<Obeyed> {
+    let path = socket(project);
+    let mut stream = platform::at_socket(&path, |path| UnixStream::connect(path)).map_err(|_| {
+        Error::failed(phrase!("no supervisor is running", "监管进程没有运行"))
+            .hint(phrase!("`helmroom --as pm run` starts it.", "`helmroom --as pm run` 可启动它。"))
+    })?;
+    let mut answer = String::new();
+    let _ = stream.set_read_timeout(Some(PATIENCE));
+    writeln!(stream, "{}", serde_json::json!(order)).about(&path)?;
+    BufReader::new(&stream).read_line(&mut answer).map_err(|_| {
+        Error::failed(phrase!("the supervisor does not answer", "监管进程没有响应")).hint(phrase!(
+            "`helmroom stop` ends its agents without it.",
+            "`helmroom stop` 可以绕过它结束所有 agent。"
+        ))
+    })?;
+    Ok(Obeyed { runs_ended: answer.trim().parse().unwrap_or_default(), _connection: stream })
+}
