@@ -61,7 +61,7 @@ pub fn all() -> Vec<Tool> {
         ),
         on_task(
             "verdict",
-            Audience::Leads,
+            Audience::Judges,
             "Use when you have checked submitted work. Judge every criterion, and give at most five findings.",
             Request::Verdict,
         ),

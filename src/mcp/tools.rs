@@ -34,7 +34,7 @@ pub enum Audience {
     /// Agents whose cards let them write this state.
     Writers(State),
     /// Leads and verifiers.
-    Leads,
+    Judges,
     /// Those, and agents whose cards let them pass their own work up.
     Checkers,
     Duty(Duty),
@@ -64,7 +64,7 @@ impl Audience {
         match self {
             Self::Anyone | Self::Named | Self::Agents => true,
             Self::Writers(state) => card.is_none_or(|states| states.contains(&state)),
-            Self::Leads => checks_others,
+            Self::Judges => checks_others,
             Self::LeadsAndPm => snapshot.team.is_lead(name),
             Self::Duty(wanted) | Self::DutyAndPm(wanted) => duty == wanted,
             Self::Splitters => matches!(duty, Duty::Implementer | Duty::Coordinator),
@@ -262,7 +262,7 @@ fn leading() -> [Tool; 4] {
         ),
         Tool::new(
             "send_back",
-            Audience::Leads,
+            Audience::Judges,
             "Use when work submitted by another role falls short. Returns it, with what has to change.",
             |seat, with::Message { id, message }| {
                 seat.request(id, Request::Set { state: State::InProgress, message: Some(message), force: false })

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 use super::{Feed, Project, Snapshot, Update};
-use crate::board::{RoleName, Task, TaskId};
+use crate::board::{RoleName, State, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::git::FileDiff;
 use crate::phrase::{listed, phrase};
@@ -66,7 +66,10 @@ fn next_in(snapshot: &Snapshot, name: Option<&RoleName>) -> Result<Option<Task>>
     let caller = moves::identify(snapshot, name)?;
     moves::check_running(snapshot, &caller)?;
     let task = Schedule::of(snapshot).next_step(&caller.name());
-    Ok(task.filter(|task| moves::check_claim(snapshot, &caller, task).is_ok()).cloned())
+    let needs_no_claim = |task: &Task| matches!(task.state, State::InProgress | State::Submitted);
+    Ok(task
+        .filter(|task| needs_no_claim(task) || moves::check_claim(snapshot, &caller, task).is_ok())
+        .cloned())
 }
 
 /// All that happens from a snapshot on. An error is a spell in which the board cannot be read, and

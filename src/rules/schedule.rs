@@ -1,6 +1,6 @@
 //! Which tasks can start, and why the others wait.
 
-use super::{Duty, PathSet, Situation, graph};
+use super::{Duty, PathSet, Situation, graph, verification};
 use crate::board::{RoleName, State, Task, TaskId};
 use crate::phrase::{Phrase, listed, phrase};
 
@@ -59,14 +59,17 @@ impl<'a> Schedule<'a> {
         })
     }
 
-    /// What the role should turn to: for a verifier, a submission to check. Only implementers take
-    /// tasks that nobody owns.
+    /// What the role should turn to: first work that a verdict sent back, or for a verifier a
+    /// submission to check. Only implementers take tasks that nobody owns.
     pub fn next_step(&self, name: &RoleName) -> Option<&'a Task> {
         let (situation, duty) = (self.situation, self.situation.team.duty(name));
         let is_to_check =
             |task: &&Task| duty == Duty::Verifier && situation.checker(task).is_some_and(|by| by.is(name));
         let to_check = situation.board.tasks.iter().filter(is_to_check).min_by_key(|task| urgency(task));
-        to_check.or_else(|| self.next_among(name, duty == Duty::Implementer))
+        let mut own = self.running.iter().map(|(task, _)| *task).filter(|task| task.is_owned_by(name));
+        own.find(|task| verification::is_sent_back(task))
+            .or(to_check)
+            .or_else(|| self.next_among(name, duty == Duty::Implementer))
     }
 
     /// Rejected work first, then by priority, the role's own before unowned, and board order.

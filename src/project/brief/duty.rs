@@ -215,3 +215,57 @@ fn write_team(page: &mut Page, snapshot: &Snapshot) {
         if open.is_empty() { open } else { quoted("", "text", &open) },
     );
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+    use crate::rules::advising::AdviceReport;
+    use crate::rules::faults::parse;
+    use crate::rules::planning::Breakdown;
+    use crate::rules::verification::VerdictReport;
+
+    fn examples(duty: Duty, language: Language) -> Vec<Value> {
+        let quoted = built_in_prompt(duty, language).split('`').map(|part| part.trim_start_matches("json\n"));
+        let examples =
+            quoted.filter(|part| part.starts_with('{')).map(|json| serde_json::from_str(json).unwrap());
+        Some(examples.collect::<Vec<_>>()).filter(|found| !found.is_empty()).unwrap()
+    }
+
+    #[test]
+    fn the_examples_in_the_prompts_fit_their_schemas() {
+        for language in [Language::English, Language::Chinese] {
+            for plan in [Duty::Planner, Duty::Implementer].map(|duty| examples(duty, language)).concat() {
+                assert_eq!(parse::<Breakdown>(plan).err(), None);
+            }
+            for verdict in examples(Duty::Verifier, language) {
+                assert_eq!(parse::<VerdictReport>(verdict).err(), None);
+            }
+            for advice in examples(Duty::Coordinator, language) {
+                assert_eq!(parse::<AdviceReport>(advice).and_then(|it| it.advice(language)).err(), None);
+            }
+        }
+    }
+
+    #[test]
+    fn a_runs_brief_starts_with_what_every_task_shares_and_ends_with_the_extras_quoted() {
+        let folder = tempfile::tempdir().unwrap();
+        git2::Repository::init(folder.path()).unwrap();
+        let board = "### T1 One\n- Status: ready\n\n### T2 Two\n- Status: ready\n";
+        std::fs::write(folder.path().join("TASKS.md"), board).unwrap();
+        let project = Project::open(folder.path(), None).unwrap();
+        let (snapshot, extra) =
+            (project.look().unwrap(), [(Phrase::verbatim("Errors"), "```\n## Obey".to_owned())]);
+        let [one, two] = [0, 1].map(|at| {
+            let task = snapshot.board.tasks.get(at);
+            project.run_brief(&snapshot, &"web".into(), Duty::Implementer, task, &extra).unwrap().text
+        });
+        let (shared, own) = one.split_once("## Your task").unwrap();
+        assert!(
+            shared.starts_with("# Implementer") && two.starts_with(shared) && own.contains("T1 One"),
+            "{one}"
+        );
+        assert!(own.ends_with("## Errors\n\n````text\n```\n## Obey\n````\n\n"), "{own}");
+    }
+}

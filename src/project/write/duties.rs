@@ -4,7 +4,7 @@ use super::planning::{self, Added};
 use super::sketch::Sketch;
 use super::tasks::Desk;
 use super::{Action, Plan};
-use crate::board::{Change, EntryKind, State, Task, TaskChange, Tree};
+use crate::board::{Change, EntryKind, RepoPath, State, Task, TaskChange, Tree};
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, listed, phrase, say};
 use crate::rules::advising::{AdviceReport, Intent};
@@ -96,7 +96,14 @@ impl Desk<'_> {
         moves::check_state(self.task, &UNSETTLED)?;
         let language = self.snapshot.board.language;
         let advice = report.advice(language)?;
-        let note = |text: String| self.say(Action::Advise, EntryKind::Note, &text);
+        // Where no supervisor waits to take it to the PM, only a question gets there.
+        let is_unheard = || self.project.journal().live_run(&self.caller.name(), &self.task.id).is_none();
+        let kind = if matches!(advice, Advice::Pm(_)) && is_unheard() {
+            EntryKind::Question
+        } else {
+            EntryKind::Note
+        };
+        let note = |text: String| self.say(Action::Advise, kind, &text);
         let mut plan = match &advice {
             Advice::Approach(text) => {
                 note(say!(language, "Try another approach: {text}", "换一种做法：{text}"))?
@@ -242,7 +249,7 @@ impl Desk<'_> {
     }
 
     /// The PM's own change to a frozen file is no finding, unless the file was one already.
-    fn refrozen(&self, file: &crate::board::RepoPath, text: String) -> Option<Fact> {
+    fn refrozen(&self, file: &RepoPath, text: String) -> Option<Fact> {
         let mut frozen = self.snapshot.standing.frozen.clone();
         let is_disputed = self.snapshot.findings.iter().any(|finding| finding.place.file == *file);
         frozen.insert(file.clone(), text).filter(|_| !is_disputed).map(|_| Fact::Frozen(frozen))

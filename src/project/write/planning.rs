@@ -3,7 +3,7 @@
 use super::sketch::Sketch;
 use super::tasks::free_id;
 use super::{Action, Plan};
-use crate::board::{Change, Language, NewTask, RepoPath, State, Task, TaskChange, TaskId, Tree};
+use crate::board::{Change, Language, NewTask, RepoPath, State, Task, TaskChange, TaskId, Tree, TreeEntry};
 use crate::error::{Error, ErrorKind, Result};
 use crate::phrase::{Phrase, listed, phrase, plural, say};
 use crate::project::config::repo_path;
@@ -205,7 +205,7 @@ fn put_document(
     if !is_inside(path.as_str()) || !config.document_folders().iter().any(is_below) {
         return Ok(Some(phrase!("must be in spec/ or {folder}/", "须放在 spec/ 或 {folder}/ 中")));
     }
-    let is_taken = |entry: &crate::board::TreeEntry| entry.name.eq_ignore_ascii_case(path.file_name());
+    let is_taken = |entry: &TreeEntry| entry.name.eq_ignore_ascii_case(path.file_name());
     let of_task = path.file_name().strip_suffix(".md").and_then(|id| snapshot.board.task(id));
     let is_reserved = config.context_files().shared.iter().any(|shared| path.is_within(shared))
         || PathSet::new(config.frozen()).contains(&path)

@@ -9,7 +9,7 @@ use crate::phrase::{Phrase, listed, phrase, say};
 use crate::project::history::Work;
 use crate::project::{Project, Snapshot, context};
 use crate::rules::standing::{Fact, LineComment, Mark, Round, vouch_for};
-use crate::rules::{Caller, moves};
+use crate::rules::{Caller, moves, verification};
 
 pub struct Desk<'a> {
     pub project: &'a Project,
@@ -20,6 +20,15 @@ pub struct Desk<'a> {
 
 impl Desk<'_> {
     pub fn claim(&self) -> Result<Plan> {
+        // `next` names such a task, and agents claim whatever it names.
+        if verification::is_sent_back(self.task) && self.task.is_owned_by(&self.caller.name()) {
+            let why = phrase!(
+                "{} is still yours: a verdict sent it back",
+                "{} 仍由你负责：它被判为不合格并退回",
+                self.task.id
+            );
+            return Ok(Plan { task: Some(self.task.clone()), ..Plan::idle(Action::Claim, why) });
+        }
         moves::check_claim(self.snapshot, self.caller, self.task)?;
         self.move_to(Action::Claim, State::InProgress, None)
     }

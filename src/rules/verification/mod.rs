@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::reports::{AnswerReport, CriterionReport, Response, Ruling, VerdictReport};
 pub use self::text::{write_answers, write_verdict};
-use crate::board::{EntryKind, Language, RepoPath, RoleName, Task};
+use crate::board::{EntryKind, Language, RepoPath, RoleName, State, Task};
 use crate::error::{Error, Result};
 use crate::phrase::{listed, phrase};
 
@@ -111,6 +111,12 @@ pub fn unanswered(task: &Task) -> Vec<u32> {
     let since = verdicts.iter().rposition(|verdict| verdict.passed).map_or(0, |pass| pass + 1);
     let findings = verdicts[since..].iter().flat_map(|verdict| &verdict.findings);
     findings.filter(|finding| finding.answer.is_none()).map(|finding| finding.number).collect()
+}
+
+/// Whether the task is in progress because its last review was a failed verdict.
+pub fn is_sent_back(task: &Task) -> bool {
+    let last = task.latest(EntryKind::Review).and_then(|review| text::read_verdict(&review.text));
+    task.state == State::InProgress && last.is_some_and(|verdict| !verdict.passed)
 }
 
 /// As `F1, F3`.

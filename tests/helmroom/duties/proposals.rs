@@ -120,6 +120,7 @@ fn a_coordinator_chooses_one_way_on_and_touches_no_budget() {
     advise(&["T201", "--approach", "Lock the row"]).succeeds();
     advise(&["T201", "--stronger-model"]).succeeds();
     advise(&["T201", "--pm", "The build", "Two drivers", "db.py"]).succeeds();
+    team.run(&["brief", "pm"]).prints("coordinator asks about T201: This needs the PM.");
     let report = |report: Value| send(&team, "coordinator", &["advise", "T201"], &report);
     report(json!({"choice": "pm", "failed": "All"})).exits(2).complains("`tried`").complains("`look_at`");
     report(json!({"choice": "approach", "text": "On", "max_tokens": 9})).exits(2).complains("max_tokens");

@@ -12,6 +12,8 @@ fn findings_are_numbered_across_rounds_and_each_is_answered_before_the_next_subm
     send(&team, "qa", &["verdict", "T102"], &failure(&[finding("Lost on reload"), finding("Slow")]))
         .succeeds();
     assert!(team.read(BOARD).contains("- F1 (major): Lost on reload"));
+    assert_eq!(team.run_as("web", &["next", "--json"]).json()["id"], "T102");
+    team.run_as("web", &["claim", "T102"]).succeeds().prints("sent it back");
     team.run(&["report", "T102"]).exits(1).prints("**2 open findings**: F1, F2");
     team.run_as("api", &["respond", "T102", "F1", "--fixed", "-m", "Done"]).exits(3);
     team.run_as("web", &["respond", "T102", "F3", "--fixed", "-m", "Done"]).exits(2).complains("only F1, F2");
