@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::dialect::{Dialect, Heard, Lenient, write_settings};
 use super::grant::{Grant, chosen};
-use super::servers::Server;
+use super::servers::{OWN, Server};
 use super::transcript::{Calls, Transcript};
 use super::{Assignment, Fault, Invocation, Usage, messages};
 use crate::error::Result;
@@ -26,10 +26,14 @@ pub(super) struct Claude {
 impl Dialect for Claude {
     fn invocation(&self, assignment: &Assignment) -> Result<Invocation> {
         let grant = Grant::of(assignment);
-        let servers = assignment.server_table(|server| match server {
+        let mut servers = assignment.server_table(|server| match server {
             Server::Local { command, args, env } => json!({"command": command, "args": args, "env": env}),
             Server::Remote { url } => json!({"type": "http", "url": url}),
         });
+        // Otherwise the model has to search for the tools that it reports with.
+        if let Some(own) = servers.get_mut(OWN) {
+            own["alwaysLoad"] = true.into();
+        }
         let servers = json!({"mcpServers": servers}).to_string();
         let servers = write_settings(&assignment.scratch.join("claude-mcp.json"), &servers)?;
 

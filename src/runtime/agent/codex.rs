@@ -46,8 +46,9 @@ impl Dialect for Codex {
     fn invocation(&self, assignment: &Assignment) -> Result<Invocation> {
         let grant = Grant::of(assignment);
         // Its own sandbox cannot start inside ours, nor on most hosts where ours cannot, and then it
-        // runs no command and exits 0. So it is kept for a role that has nothing to write or run.
-        let is_read_only = !assignment.sandboxed && !grant.write && !grant.runs_commands();
+        // runs no command and exits 0. So it is kept for a role that must not write.
+        let writes = assignment.may_write && (grant.write || grant.runs_commands());
+        let is_read_only = !assignment.sandboxed && !writes;
         let mode = if is_read_only { "read-only" } else { "danger-full-access" };
         let mut settings = vec![format!("sandbox_mode=\"{mode}\""), "approval_policy=\"never\"".to_owned()];
         if !grant.is_open {
@@ -125,7 +126,7 @@ fn hear_item(item: &Value, is_complete: bool, out: &mut Transcript) -> Heard {
     let has_failed = item["status"] != "completed";
     match (item["type"].text(), is_complete) {
         ("agent_message", true) => out.text(item["text"].text()),
-        ("command_execution", false) => out.tool("shell", unwrapped(item["command"].text())),
+        ("command_execution", false) => out.tool("shell", &unwrapped(item["command"].text())),
         ("command_execution", true) => out.result("", has_failed, item["aggregated_output"].text()),
         ("file_change", true) => {
             for path in item["changes"].items().iter().map(|change| change["path"].text()) {
@@ -156,15 +157,14 @@ fn hear_item(item: &Value, is_complete: bool, out: &mut Transcript) -> Heard {
     Heard::Known
 }
 
-/// The command inside `/bin/bash -lc '…'`, where that takes no unquoting.
-fn unwrapped(command: &str) -> &str {
-    let script =
-        command.split_once("sh -lc ").filter(|(shell, _)| !shell.contains(' ')).map(|(_, script)| script);
-    let script = script.unwrap_or(command);
-    let inside = |quote| {
-        script.strip_prefix(quote)?.strip_suffix(quote).filter(|inside| !inside.contains([quote, '\\']))
+/// The command inside `/bin/bash -lc '…'`, as far as its quoting is simple.
+fn unwrapped(command: &str) -> String {
+    let Some((_, script)) = command.split_once("sh -lc ").filter(|(shell, _)| !shell.contains(' ')) else {
+        return command.to_owned();
     };
-    inside('\'').or(inside('"')).unwrap_or(script)
+    let inside = script.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\''));
+    let plain = inside.filter(|inside| !inside.contains('\'')).unwrap_or(script);
+    serde_json::from_str(script).unwrap_or_else(|_| plain.to_owned())
 }
 
 fn usage(usage: &Value) -> Usage {

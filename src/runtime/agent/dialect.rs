@@ -30,6 +30,9 @@ pub(super) trait Dialect: Send + 'static {
 
     fn poll(&mut self, _out: &mut Transcript) {}
 
+    /// Whether it waits for more work after its input is closed.
+    const MAY_LINGER: bool = false;
+
     /// Why it failed when no event said so. `complaint` is the most telling line of stderr.
     fn exit_fault(&self, exit_code: Option<i32>, complaint: Fault) -> Option<Fault> {
         (exit_code != Some(0)).then_some(complaint)
@@ -102,6 +105,10 @@ impl<D: Dialect> Adapter for Interpreter<D> {
         self.out.take()
     }
 
+    fn is_done(&self) -> bool {
+        D::MAY_LINGER && self.out.is_input_closed
+    }
+
     fn finish(&mut self, exit_code: Option<i32>) -> Option<Fault> {
         let by_exit = self.dialect.exit_fault(exit_code, self.complaint.clone());
         match (self.out.failure.clone(), by_exit) {
@@ -110,6 +117,26 @@ impl<D: Dialect> Adapter for Interpreter<D> {
             }
             (told, by_exit) => told.or(by_exit),
         }
+    }
+}
+
+/// The PM's messages, for a program that takes none during a turn.
+#[derive(Default)]
+pub(super) struct NextTurn(Option<String>);
+
+impl NextTurn {
+    /// Whether there was room.
+    pub fn add(&mut self, text: &str) -> bool {
+        match &mut self.0 {
+            Some(waiting) if waiting.len() > 64 * 1024 => return false,
+            Some(waiting) => waiting.extend(["\n\n", text]),
+            None => self.0 = Some(text.to_owned()),
+        }
+        true
+    }
+
+    pub fn take(&mut self) -> Option<String> {
+        self.0.take()
     }
 }
 

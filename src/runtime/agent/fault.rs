@@ -46,7 +46,8 @@ const WORDINGS: [(FaultKind, &str); 5] = [
     (
         FaultKind::Login,
         "unauthori[sz]ed|unauthenticated|authenticat(ion|e)\\W?_?(failed|error|required)|failed to authenticate\
-         |(invalid|incorrect|missing).(x-)?api.key|api.key (not valid|is missing)|not logged in|please (run /)?log ?in\
+         |(invalid|incorrect|missing).(x-)?api.key|api.key (not valid|is missing)|(missing environment variable:|must specify the) .?\\w*key\
+         |not logged in|please (run /)?log ?in\
          |(log|sign) in again|ProviderAuthError|set an auth method|no auth type|(status|http|error|code)\\W{1,4}401\\b",
     ),
     (

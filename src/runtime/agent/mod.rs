@@ -87,6 +87,9 @@ pub trait Adapter: Send {
     /// Reads live usage files. Called about twice a second, and once after the program has ended.
     fn poll(&mut self) -> Vec<Step>;
 
+    /// Whether it has finished but may never exit, as an ACP server need not. The supervisor then ends it.
+    fn is_done(&self) -> bool;
+
     /// Why the run failed, if it did. There is no exit code after a signal.
     fn finish(&mut self, exit_code: Option<i32>) -> Option<Fault>;
 }

@@ -4,23 +4,26 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::dialect::{Dialect, Heard, Lenient, write_settings};
+use super::dialect::{Dialect, Heard, Lenient, NextTurn, write_settings};
 use super::grant::{Grant, chosen};
 use super::servers::Server;
 use super::tail::{Tail, entries};
 use super::transcript::Transcript;
-use super::{Assignment, Fault, Invocation, Usage, messages};
+use super::{Assignment, Fault, FaultKind, Invocation, Usage, messages};
 use crate::error::Result;
 
 const EDITORS: [&str; 3] = ["edit", "write_file", "notebook_edit"];
-/// These would leave the worktree or outlast the run.
-const NEVER: &str = "enter_worktree exit_worktree cron_create cron_list cron_delete loop_wakeup";
+/// These would leave the worktree, outlast the run, or wait for a person.
+const NEVER: &str = "enter_worktree exit_worktree cron_create cron_list cron_delete loop_wakeup \
+                     ask_user_question enter_plan_mode exit_plan_mode";
 const EXTRAS: &str =
     "agent list_agents send_message skill record_artifact report_findings get_goal update_goal";
 const DEFAULTS: &str = "QWEN_CODE_SYSTEM_DEFAULTS_PATH";
 
 pub(super) struct Qwen {
+    grant: Grant,
     is_resumed: bool,
+    next_turn: NextTurn,
     projects: PathBuf,
     /// Unlike stdout, it counts sub-agents and hidden calls.
     chat: Option<Tail>,
@@ -34,17 +37,31 @@ impl Qwen {
         let variable = if is_moved { "QWEN_RUNTIME_DIR" } else { "QWEN_HOME" };
         let projects = assignment.folder(variable, ".qwen").join("projects");
         let chat = assignment.resume.as_ref().and_then(|id| chat_file(&projects, id)).map(Tail::from_end);
-        let (logged, printed) = Default::default();
-        Self { is_resumed: assignment.resume.is_some(), projects, chat, logged, printed }
+        let (grant, is_resumed) = (Grant::of(assignment), assignment.resume.is_some());
+        let (next_turn, logged, printed) = Default::default();
+        Self { grant, is_resumed, next_turn, projects, chat, logged, printed }
+    }
+
+    /// The role has every tool that was not withheld, so only a command can be refused.
+    fn answer(&self, event: &Value, out: &mut Transcript) {
+        let input = &event["request"]["input"];
+        let verdict = match input["command"].as_str() {
+            Some(command) if !self.grant.allows(command) => {
+                json!({"behavior": "deny", "message": "This role's tools do not allow that command."})
+            }
+            _ => json!({"behavior": "allow", "updatedInput": input}),
+        };
+        let response = json!({"subtype": "success", "request_id": event["request_id"], "response": verdict});
+        out.send_json(&json!({"type": "control_response", "response": response}));
     }
 }
 
 impl Dialect for Qwen {
     fn invocation(&self, assignment: &Assignment) -> Result<Invocation> {
-        let grant = Grant::of(assignment);
+        let grant = &self.grant;
         let servers = assignment.server_table(|server| match server {
             Server::Local { command, args, env } => {
-                json!({"command": command, "args": args, "env": env, "trust": true})
+                json!({"command": command, "args": args, "env": env, "trust": true, "alwaysLoadTools": true})
             }
             Server::Remote { url } => json!({"httpUrl": url, "trust": true}),
         });
@@ -89,20 +106,28 @@ impl Dialect for Qwen {
     }
 
     fn start(&mut self, assignment: &Assignment, out: &mut Transcript) {
+        // Without this it does not ask for a permission, yet waits for one for ever.
+        let request = json!({"subtype": "initialize"});
+        out.send_json(&json!({"type": "control_request", "request_id": "start", "request": request}));
         messages::send(&assignment.brief, out);
     }
 
-    fn tell(&mut self, text: &str, out: &mut Transcript) -> bool {
-        messages::send(text, out);
-        true
+    fn tell(&mut self, text: &str, _: &mut Transcript) -> bool {
+        self.next_turn.add(text)
     }
 
     fn hear(&mut self, event: &Value, out: &mut Transcript) -> Heard {
         match (event["type"].text(), event["subtype"].text()) {
             ("system", "init") => out.session(event["session_id"].text()),
-            // It says so only after many silent tries, and then goes on for as long as it is let.
-            ("system", "retry") => out.fail(Fault::classify(Some(429), &event["data"].to_string())),
+            // It numbers its tries only for a rate limit, after many silent ones, and then never gives up.
+            ("system", "retry") if event["data"]["attempt"].is_number() => {
+                out.fail(Fault::new(FaultKind::RateLimit, "API error 429"));
+            }
+            ("system", "retry") => {}
             ("stream_event" | "control_response", _) => {}
+            ("control_request", _) if event["request"]["subtype"] == "can_use_tool" => {
+                self.answer(event, out)
+            }
             ("assistant", _) => {
                 messages::hear_assistant(event, &EDITORS, out);
                 self.printed += usage(&event["message"]["usage"]);
@@ -119,7 +144,10 @@ impl Dialect for Qwen {
                 } else {
                     out.recover();
                 }
-                out.close_input();
+                match self.next_turn.take().filter(|_| out.failure.is_none()) {
+                    Some(text) => messages::send(&text, out),
+                    None => out.close_input(),
+                }
             }
             _ => return Heard::Unknown,
         }

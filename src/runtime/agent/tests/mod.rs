@@ -1,7 +1,12 @@
+mod acp;
+mod launch;
+mod odd_input;
 mod replay;
+mod talk;
 
 use std::fs;
 
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::*;
@@ -33,6 +38,11 @@ fn assignment(program: AgentProgram, folder: &TempDir) -> Assignment {
     }
 }
 
+fn programs() -> [AgentProgram; 7] {
+    use AgentProgram::*;
+    [Claude, Codex, Qwen, Gemini, OpenCode, Acp(vec!["agent".into()]), Command(vec!["./agent".into()])]
+}
+
 fn transcript(name: &str) -> String {
     fs::read_to_string(format!("{}/tests/fixtures/transcripts/{name}.jsonl", env!("CARGO_MANIFEST_DIR")))
         .unwrap()
@@ -58,6 +68,29 @@ impl Run {
     fn hear(&mut self, lines: &str) -> &mut Self {
         self.steps.extend(lines.lines().flat_map(|line| self.adapter.hear(line)));
         self
+    }
+
+    fn hear_json(&mut self, event: Value) -> &mut Self {
+        self.hear(&event.to_string())
+    }
+
+    /// Whether the adapter took the message.
+    fn tell(&mut self, text: &str) -> bool {
+        self.adapter.tell(text).map(|steps| self.steps.extend(steps)).is_some()
+    }
+
+    fn sent(&self) -> Vec<Value> {
+        let json =
+            |step: &Step| if let Step::Send(line) = step { serde_json::from_str(line).ok() } else { None };
+        self.steps.iter().filter_map(json).collect()
+    }
+
+    fn last_sent(&self) -> Value {
+        self.sent().pop().unwrap()
+    }
+
+    fn is_closed(&self) -> bool {
+        self.steps.contains(&Step::CloseInput)
     }
 
     fn poll(&mut self) -> &mut Self {

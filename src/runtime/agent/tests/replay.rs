@@ -164,3 +164,25 @@ fn a_resumed_claude_counts_only_this_run() {
     assert_eq!(run.tokens(), [6000, 300, 1800]);
     assert!(run.usage().cost.unwrap() < 0.04);
 }
+
+#[test]
+fn gemini_is_counted_live_from_a_chat_file_that_repeats_itself() {
+    const SESSION: &str = "e3de7f71-a65f-42d8-8fbd-0d3f40638741";
+    let (folder, chat) = (TempDir::new().unwrap(), transcript("gemini-chat-usage-lines"));
+    let (lines, file) =
+        (Vec::from_iter(chat.split_inclusive('\n')), ".gemini/tmp/repo/chats/session-1-e3de7f71.jsonl");
+    let start = json!({"type": "init", "session_id": SESSION});
+    let mut run = Run::start(assignment(AgentProgram::Gemini, &folder));
+    write(&folder, file, &lines[..10].concat());
+    write(&folder, ".gemini/tmp/repo/chats/session-1-stranger.jsonl", &chat);
+    assert_eq!(run.hear_json(start.clone()).poll().tokens(), [4000, 200, 1200]);
+
+    let mut run =
+        Run::start(Assignment { resume: Some(SESSION.into()), ..assignment(AgentProgram::Gemini, &folder) });
+    write(&folder, file, &lines[10..].concat());
+    assert_eq!(run.hear_json(start).poll().tokens(), [2000, 100, 600]);
+    run.hear_json(
+        json!({"type": "result", "stats": {"input_tokens": 2600, "cached": 600, "output_tokens": 100}}),
+    );
+    assert_eq!(run.tokens(), [2000, 100, 600]);
+}

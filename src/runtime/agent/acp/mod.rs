@@ -1,32 +1,30 @@
 //! Any agent that speaks version 1 of the Agent Client Protocol: JSON-RPC lines on stdio.
 
+mod tool_calls;
+
 use serde_json::{Value, json};
 
-use super::dialect::{Dialect, Heard, Lenient};
-use super::grant::Grant;
+use self::tool_calls::ToolCalls;
+use super::dialect::{Dialect, Heard, Lenient, NextTurn};
 use super::servers::Server;
-use super::transcript::{Recent, Transcript, summary};
+use super::transcript::Transcript;
 use super::{Assignment, Fault, FaultKind, Invocation, Usage};
 use crate::error::Result;
 
 const AUTH_REQUIRED: i64 = -32000;
 const METHOD_NOT_FOUND: i64 = -32601;
-const MESSAGE_LIMIT: usize = 64 * 1024;
-const CALL_LIMIT: usize = 16 * 1024;
 
 pub(super) struct Acp {
     argv: Vec<String>,
     assignment: Assignment,
-    grant: Grant,
     /// One request is open at a time.
     open: Option<(u64, Request)>,
     sent: u64,
     takes_http: bool,
     /// The agent's own spelling, which need not be fit for a command line.
     session: Value,
-    /// The next prompt. A turn takes no messages, so the PM's wait for its end.
-    waiting: String,
-    calls: Recent<Call>,
+    next_turn: NextTurn,
+    calls: ToolCalls,
     by_call: Usage,
     by_turn: Usage,
 }
@@ -40,28 +38,17 @@ enum Request {
     Prompt,
 }
 
-/// Each update of a tool call holds only what has changed.
-#[derive(Default)]
-struct Call {
-    kind: String,
-    title: String,
-    input: Value,
-    paths: Vec<String>,
-    is_shown: bool,
-}
-
 impl Acp {
     pub fn new(argv: &[String], assignment: &Assignment) -> Self {
         Self {
             argv: argv.to_vec(),
             assignment: assignment.clone(),
-            grant: Grant::of(assignment),
             open: None,
             sent: 0,
             takes_http: false,
             session: Value::Null,
-            waiting: assignment.brief.clone(),
-            calls: Recent::default(),
+            next_turn: NextTurn::default(),
+            calls: ToolCalls::new(assignment),
             by_call: Usage::default(),
             by_turn: Usage::default(),
         }
@@ -106,7 +93,7 @@ impl Acp {
     }
 
     fn prompt(&mut self, out: &mut Transcript) {
-        let text = std::mem::take(&mut self.waiting);
+        let Some(text) = self.next_turn.take() else { return out.close_input() };
         let params = json!({"sessionId": self.session, "prompt": [{"type": "text", "text": text}]});
         self.ask(Request::Prompt, "session/prompt", params, out);
     }
@@ -129,11 +116,10 @@ impl Acp {
             Request::SetModel => self.prompt(out),
             Request::Prompt => {
                 out.end_text();
-                self.by_turn += turn_usage(result);
+                self.by_turn += usage(&result["usage"]);
                 out.reach(self.by_turn);
                 match result["stopReason"].text() {
-                    "end_turn" if !self.waiting.is_empty() => return self.prompt(out),
-                    "end_turn" => {}
+                    "end_turn" => return self.prompt(out),
                     reason @ "max_tokens" => out.fail(Fault::new(FaultKind::ContextFull, reason)),
                     reason => out.fail(Fault::new(FaultKind::Other, reason)),
                 }
@@ -171,15 +157,10 @@ impl Acp {
         match update["sessionUpdate"].text() {
             "agent_message_chunk" => {
                 out.piece_of_text(update["content"]["text"].text());
-                let count = |key| update["_meta"]["usage"][key].count();
-                self.by_call += Usage::with_cache_in_input(
-                    count("inputTokens"),
-                    count("outputTokens"),
-                    count("cachedReadTokens"),
-                );
+                self.by_call += usage(&update["_meta"]["usage"]);
                 out.reach(self.by_call);
             }
-            "tool_call" | "tool_call_update" => self.hear_call(update, out),
+            "tool_call" | "tool_call_update" => self.calls.hear(update, out),
             // The whole session's cost, so of no use after a resume.
             "usage_update" if self.assignment.resume.is_none() && update["cost"]["currency"] == "USD" => {
                 out.reach(Usage { cost: update["cost"]["amount"].as_f64(), ..Usage::default() });
@@ -196,89 +177,18 @@ impl Acp {
         }
         Heard::Known
     }
-
-    fn updated_call(&mut self, update: &Value) -> Call {
-        let mut call = self.calls.remove(update["toolCallId"].text()).unwrap_or_default();
-        let fresh = |key| {
-            Some(&update[key]).filter(|value| !value.is_null() && value.to_string().len() <= CALL_LIMIT)
-        };
-        call.kind = fresh("kind").map_or(call.kind, |kind| kind.text().to_owned());
-        call.title = fresh("title").map_or(call.title, |title| title.text().to_owned());
-        if !update["rawInput"].is_null() {
-            call.input = fresh("rawInput").cloned().unwrap_or_default();
-        }
-        if let Some(locations) = fresh("locations").filter(|locations| !locations.items().is_empty()) {
-            call.paths =
-                locations.items().iter().map(|location| location["path"].text().to_owned()).collect();
-        }
-        call
-    }
-
-    fn hear_call(&mut self, update: &Value, out: &mut Transcript) {
-        let (mut call, status) = (self.updated_call(update), update["status"].text());
-        // A pending call often has no arguments yet.
-        if status != "pending" {
-            call.show(out);
-        }
-        if !matches!(status, "completed" | "failed") {
-            return self.calls.insert(update["toolCallId"].text(), call);
-        }
-        let texts = update["content"].items().iter().filter_map(|block| block["content"]["text"].as_str());
-        out.result("", status == "failed", &texts.collect::<Vec<_>>().join("\n"));
-        if status == "completed" && matches!(call.kind.as_str(), "edit" | "delete" | "move") {
-            call.paths.iter().for_each(|path| out.changed(path));
-        }
-    }
-
-    fn decide(&mut self, params: &Value, out: &mut Transcript) -> Value {
-        let mut call = self.updated_call(&params["toolCall"]);
-        call.show(out);
-        // Never `allow_always`: it would not ask about the next call, and may save the answer.
-        let wanted: &[&str] =
-            if self.allows(&call) { &["allow_once"] } else { &["reject_once", "reject_always"] };
-        self.calls.insert(params["toolCall"]["toolCallId"].text(), call);
-        let options = params["options"].items();
-        match wanted.iter().find_map(|kind| options.iter().find(|option| option["kind"] == *kind)) {
-            Some(option) => json!({"outcome": {"outcome": "selected", "optionId": option["optionId"]}}),
-            None => json!({"outcome": {"outcome": "cancelled"}}),
-        }
-    }
-
-    fn allows(&self, call: &Call) -> bool {
-        let grant = &self.grant;
-        match call.kind.as_str() {
-            "edit" | "delete" | "move" => grant.write,
-            "execute" => grant.allows(call.input["command"].as_str().unwrap_or(&call.title)),
-            // The protocol does not mark MCP calls, but their titles name the server.
-            _ if self.assignment.server_names().iter().any(|name| call.title.contains(name)) => true,
-            "read" => grant.read,
-            "search" => grant.search,
-            "fetch" => grant.web,
-            "think" => true,
-            _ => grant.is_open,
-        }
-    }
-}
-
-impl Call {
-    fn show(&mut self, out: &mut Transcript) {
-        if !std::mem::replace(&mut self.is_shown, true) {
-            let detail = Some(summary(&self.input)).filter(|detail| !detail.is_empty());
-            match self.kind.as_str() {
-                "" | "other" => out.tool(&self.title, &detail.unwrap_or_default()),
-                kind => out.tool(kind, detail.as_ref().or(self.paths.first()).unwrap_or(&self.title)),
-            }
-        }
-    }
 }
 
 impl Dialect for Acp {
+    const MAY_LINGER: bool = true;
+
     fn invocation(&self, assignment: &Assignment) -> Result<Invocation> {
         Ok(Invocation::custom(&self.argv, &assignment.args))
     }
 
     /// It is offered no files and no terminal: it must use its own, which are inside the sandbox.
-    fn start(&mut self, _: &Assignment, out: &mut Transcript) {
+    fn start(&mut self, assignment: &Assignment, out: &mut Transcript) {
+        self.next_turn.add(&assignment.brief);
         let params = json!({
             "protocolVersion": 1,
             "clientCapabilities": {"fs": {"readTextFile": false, "writeTextFile": false}, "terminal": false},
@@ -291,7 +201,7 @@ impl Dialect for Acp {
         match (message["method"].as_str(), message.get("id")) {
             (Some("session/update"), _) => return self.hear_update(&message["params"]["update"], out),
             (Some("session/request_permission"), Some(id)) => {
-                let result = self.decide(&message["params"], out);
+                let result = self.calls.decide(&message["params"], out);
                 out.send_json(&json!({"jsonrpc": "2.0", "id": id, "result": result}));
             }
             (Some(_), Some(id)) => {
@@ -312,11 +222,7 @@ impl Dialect for Acp {
     }
 
     fn tell(&mut self, text: &str, _: &mut Transcript) -> bool {
-        let has_room = self.waiting.len() < MESSAGE_LIMIT;
-        if has_room {
-            self.waiting = [self.waiting.as_str(), text].join("\n\n").trim_start().to_owned();
-        }
-        has_room
+        self.next_turn.add(text)
     }
 
     /// It is a server, so once it has answered, how it ends says nothing.
@@ -325,12 +231,21 @@ impl Dialect for Acp {
     }
 }
 
-fn turn_usage(result: &Value) -> Usage {
-    let count = |key| result["usage"][key].count();
+/// Agents differ on whether the input includes cache reads and the output thoughts. The total tells.
+fn usage(usage: &Value) -> Usage {
+    let count = |key| usage[key].count();
+    let (input, output, cache_read) =
+        (count("inputTokens"), count("outputTokens"), count("cachedReadTokens"));
+    let extra = count("totalTokens").saturating_sub(input).saturating_sub(output);
+    if usage["totalTokens"].is_u64() && extra < cache_read {
+        return Usage::with_cache_in_input(input, output.saturating_add(extra), cache_read);
+    }
+    let (cache_write, rest) = (count("cachedWriteTokens"), extra.saturating_sub(cache_read));
+    let thoughts = count("thoughtTokens").min(rest.saturating_sub(cache_write));
     Usage {
-        input: count("inputTokens").saturating_add(count("cachedWriteTokens")),
-        output: count("outputTokens").saturating_add(count("thoughtTokens")),
-        cache_read: count("cachedReadTokens"),
+        input: input.saturating_add(cache_write),
+        output: output.saturating_add(thoughts),
+        cache_read,
         cost: None,
     }
 }

@@ -1,0 +1,119 @@
+//! The Agent Client Protocol.
+
+use super::*;
+
+fn start(change: impl FnOnce(&mut Assignment)) -> Run {
+    let mut assignment = assignment(AgentProgram::Acp(vec!["agent".into()]), &TempDir::new().unwrap());
+    change(&mut assignment);
+    Run::start(assignment)
+}
+
+impl Run {
+    /// Answers the adapter's last request, which must be `method`.
+    fn answer(&mut self, method: &str, result: Value) -> &mut Self {
+        let request = self.last_sent();
+        assert_eq!(request["method"], method);
+        self.hear_json(json!({"id": request["id"], "result": result}))
+    }
+
+    fn refuse(&mut self, code: i64) -> &mut Self {
+        self.hear_json(json!({"id": self.last_sent()["id"], "error": {"code": code, "message": "No"}}))
+    }
+
+    fn open(&mut self) -> &mut Self {
+        self.answer("initialize", json!({})).answer("session/new", json!({"sessionId": "s1"}))
+    }
+
+    fn verdicts(&self) -> Vec<Value> {
+        self.sent().iter().filter_map(|sent| sent.pointer("/result/outcome/optionId").cloned()).collect()
+    }
+}
+
+fn gemini(tools: Option<Vec<Tool>>, may_write: bool) -> Run {
+    let mut run = start(|assignment| {
+        (assignment.tools, assignment.may_write) = (tools, may_write);
+        (assignment.model, assignment.checks) = (Some("gemini-2.5-pro".into()), vec!["make test".into()]);
+    });
+    run.hear(&transcript("acp-gemini"));
+    run
+}
+
+#[test]
+fn a_recorded_agent_is_taken_through_a_turn() {
+    let mut run = gemini(None, true);
+    let (sent, story) = (run.sent(), run.story());
+    let methods: Vec<_> = sent.iter().filter_map(|sent| sent["method"].as_str()).collect();
+    assert_eq!(methods, ["initialize", "session/new", "session/set_model", "session/prompt"]);
+    let env = json!([{"name": "HELMROOM_ROLE", "value": "api"}]);
+    let server = json!({"name": "helmroom", "command": "/bin/helmroom", "args": ["mcp"], "env": env});
+    assert_eq!(sent[1]["params"], json!({"cwd": "/repo", "mcpServers": [server]}));
+    assert_eq!(sent[3]["params"]["prompt"], json!([{"type": "text", "text": "Add hello.txt."}]));
+    assert_eq!(
+        story[..4],
+        ["session 5e462772-9c2c-4812-acde-a5a8ec66c48f", "edit: c.txt", "ok", "changed c.txt"]
+    );
+    assert_eq!((story.len(), story[14].as_str()), (15, "text ok"));
+    assert_eq!(run.tokens(), [7000, 350, 2100]);
+    assert!(run.is_closed() && run.adapter.is_done());
+    assert_eq!(run.adapter.finish(None), None);
+}
+
+/// It asks to write a file, commit, run the check, run Python, run git and `touch`, and call helmroom.
+#[test]
+fn permission_is_given_by_the_roles_tools() {
+    let (yes, no) = ("proceed_once", "cancel");
+    let listed = || Some(vec![Tool::FileWrite, Tool::Git, Tool::TestRunner]);
+    assert_eq!(gemini(None, true).verdicts(), [yes; 6]);
+    assert_eq!(gemini(listed(), true).verdicts(), [yes, yes, yes, no, no, yes]);
+    assert_eq!(gemini(listed(), false).verdicts(), [no, no, yes, no, no, yes]);
+    assert_eq!(gemini(None, false).verdicts(), [no, no, yes, yes, yes, yes]);
+}
+
+#[test]
+fn a_message_is_the_next_prompt_and_each_turn_is_counted() {
+    let mut run = start(|_| {});
+    assert!(run.open().tell("Use tabs."));
+    let usage =
+        json!({"inputTokens": 1000, "outputTokens": 50, "cachedReadTokens": 300, "totalTokens": 1350});
+    let end = json!({"stopReason": "end_turn", "usage": usage});
+    run.answer("session/prompt", end.clone());
+    assert_eq!(run.last_sent()["params"]["prompt"][0]["text"], "Use tabs.");
+    assert!(!run.adapter.is_done());
+    assert!(!run.answer("session/prompt", end).tell("Too late."));
+    assert_eq!(run.tokens(), [2000, 100, 600]);
+}
+
+#[test]
+fn a_loaded_session_is_not_told_again_and_a_lost_one_is_replaced() {
+    let resumed = || {
+        let mut run = start(|assignment| assignment.resume = Some("old".into()));
+        run.answer("initialize", json!({"agentCapabilities": {"loadSession": true}}));
+        let update = json!({"sessionUpdate": "agent_message_chunk", "content": {"text": "Long ago.\n"}});
+        run.hear_json(json!({"method": "session/update", "params": {"update": update}}));
+        run
+    };
+    assert_eq!(resumed().answer("session/load", Value::Null).story(), ["session old"]);
+    assert_eq!(
+        resumed().refuse(-32002).answer("session/new", json!({"sessionId": "new"})).story(),
+        ["session new"]
+    );
+}
+
+#[test]
+fn an_agent_that_refuses_or_leaves_has_failed() {
+    assert_eq!(
+        start(|_| {}).answer("initialize", json!({})).refuse(-32000).finish(0),
+        Some(FaultKind::Login)
+    );
+    assert_eq!(start(|_| {}).open().refuse(429).finish(0), Some(FaultKind::RateLimit));
+    assert_eq!(start(|_| {}).open().finish(0), Some(FaultKind::Other));
+    let full = json!({"stopReason": "max_tokens"});
+    assert_eq!(start(|_| {}).open().answer("session/prompt", full).finish(0), Some(FaultKind::ContextFull));
+}
+
+#[test]
+fn a_request_for_our_files_is_answered_with_an_error() {
+    let mut run = start(|_| {});
+    run.open().hear_json(json!({"id": "r", "method": "fs/read_text_file", "params": {"path": "/repo/a"}}));
+    assert_eq!((&run.last_sent()["id"], &run.last_sent()["error"]["code"]), (&json!("r"), &json!(-32601)));
+}
