@@ -7,6 +7,7 @@ use super::page::{Cell, Page, Tone};
 use crate::board::{Language, RoleName, State, Task};
 use crate::error::Result;
 use crate::phrase::{listed, plural, say};
+use crate::project::journal::Supervision;
 use crate::project::{Snapshot, describe_problem, report};
 use crate::rules::attention;
 use crate::rules::schedule::Schedule;
@@ -24,23 +25,29 @@ pub struct List {
 
 impl List {
     pub fn run(self, call: &Call) -> Result<()> {
-        let snapshot = call.project()?.look()?;
+        let project = call.project()?;
+        let (snapshot, supervision) = (project.look()?, project.journal().supervision().unwrap_or_default());
         let tasks = snapshot.select(&self.state, self.owner.as_ref())?;
         call.answer(
             || report::list(&snapshot, &tasks, call.language),
-            |page| write_list(page, &snapshot, &tasks),
+            |page| write_list(page, &snapshot, &tasks, &supervision),
         )
     }
 }
 
-fn write_list(page: &mut Page, snapshot: &Snapshot, tasks: &[&Task]) {
+fn write_list(page: &mut Page, snapshot: &Snapshot, tasks: &[&Task], supervision: &Supervision) {
     let language = page.language;
     if let Some(stop) = stop_notice(snapshot, language) {
         page.line(Tone::Bad, stop);
         page.gap();
     }
     let schedule = Schedule::of(snapshot);
-    page.table("", tasks.iter().map(|task| row(snapshot, &schedule, task, language)));
+    let row = |task: &&Task| {
+        let [id, state, owner, title, standing] = row(snapshot, &schedule, task, language);
+        let wait = supervision.waits.get(&task.id).filter(|_| standing.0 == Tone::Faint);
+        [id, state, owner, title, wait.map_or(standing, |why| (Tone::Faint, why.get(language).to_owned()))]
+    };
+    page.table("", tasks.iter().map(row));
     if snapshot.board.tasks.is_empty() {
         page.line(
             Tone::Plain,

@@ -14,7 +14,7 @@ mod repository;
 pub use branches::Branch;
 pub use changes::{FileChange, Version};
 pub use commit::{Committer, Content, Deadline, Identity};
-pub use diff::{Body, DiffLine, FileDiff, Hunk, LineKind};
+pub use diff::{Body, DiffLine, FileDiff, LineKind};
 pub use log::{Commit, LogQuery};
 pub use objects::{ObjectId, Objects};
 pub use patch::PatchLine;

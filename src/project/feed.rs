@@ -9,7 +9,7 @@ use notify::RecursiveMode::{NonRecursive, Recursive};
 
 use super::config::repo_path;
 use super::store::Lock;
-use super::watch::{Changes, Waker, Watcher};
+use super::watch::{Changes, Watcher};
 use super::{Project, Snapshot};
 use crate::board::RepoPath;
 use crate::error::{Error, Result};
@@ -67,10 +67,6 @@ impl Feed {
             doubted_since: None,
             trouble: None,
         }
-    }
-
-    pub fn waker(&self) -> Waker {
-        self.watcher.waker()
     }
 
     /// Blocks, using no processor time, until something has changed.
@@ -152,7 +148,9 @@ impl Feed {
         let repository = self.project.repository.clone();
         for path in changes.paths {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
-            if path.starts_with(self.project.store.folder()) {
+            if path.starts_with(self.project.journal().folder()) {
+                self.unread.logs = true;
+            } else if path.starts_with(self.project.store.folder()) {
                 let is_outbox =
                     path.starts_with(self.project.store.outbox().folder()) && name.ends_with(".waiting");
                 self.unread.ledger |=
@@ -210,6 +208,7 @@ impl Feed {
             repository.git_dir.clone(),
             repository.common_dir.clone(),
             store.folder().into(),
+            self.project.journal().folder(),
             store.outbox().folder().into(),
         ];
         let flat = with_parents

@@ -32,7 +32,6 @@ pub use follow::{EventStream, Patience};
 pub use sentry::Sentry;
 pub use snapshot::Snapshot;
 pub use store::{Drafts, ReviewDraft};
-pub use watch::Waker;
 pub use wording::describe_problem;
 pub use write::{Action, EditorCopy, Operation, Outcome, Proposal, Receipt, Request, Retry, Selection};
 

@@ -18,6 +18,7 @@ mod patrol;
 mod processes;
 mod reading;
 mod rights;
+mod running;
 mod sandbox;
 mod screen;
 mod stop;

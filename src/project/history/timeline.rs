@@ -62,10 +62,6 @@ impl Moment {
         };
         (!moves.is_empty()).then(|| Phrase::from_fn(named))
     }
-
-    pub fn is_hand_edit(&self) -> bool {
-        !self.events.is_empty() && self.commit.trailer("Helmroom-Role").is_none()
-    }
 }
 
 impl Project {

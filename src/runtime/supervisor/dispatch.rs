@@ -64,6 +64,9 @@ impl Supervisor<'_> {
                 false => active.leash.pull(),
             }
         }
+        if let Some(calm) = self.calm_from.filter(|calm| *calm > now) {
+            return Outlook { due: Some(calm), ..Outlook::default() };
+        }
         let runs = self.project.journal().runs();
         let mut by_task: HashMap<&TaskId, Vec<Run>> = HashMap::new();
         runs.iter()

@@ -26,9 +26,11 @@ use crate::board::{Language, RoleName, TaskId};
 use crate::error::{AboutFile, Error, ErrorKind, Result};
 use crate::phrase::{Phrase, phrase};
 use crate::project::config::Duty;
-use crate::project::journal::{Run, Supervision};
+use crate::project::journal::{Ending, Run, Supervision};
 use crate::project::{Feed, Project, Receipt, Sentry, Snapshot};
 use crate::rules::CONFIG_FILE;
+
+const STOP_PAUSE: Duration = Duration::from_secs(1);
 
 pub enum News<'a> {
     Caution(&'a Phrase),
@@ -68,6 +70,8 @@ struct Supervisor<'a> {
 
     /// Orders that are answered when these tasks' runs have ended.
     unanswered: Vec<(Vec<Leash>, Sender<usize>)>,
+    /// A stop ends the runs before it sets its flag. Nothing starts in between.
+    calm_from: Option<Timestamp>,
     is_quitting: bool,
     said: Supervision,
     trouble: Option<Error>,
@@ -146,6 +150,7 @@ pub fn supervise(
         taken_over,
 
         unanswered,
+        calm_from: None,
         is_quitting: false,
         said,
         trouble: None,
@@ -256,7 +261,13 @@ impl Supervisor<'_> {
                 self.unanswered.push((ending, answer));
             }
             Wake::Ended(task, run) => {
-                self.active.retain(|active| active.task != task);
+                let was_ours = self
+                    .active
+                    .extract_if(.., |active| active.task == task)
+                    .all(|active| active.leash.is_pulled());
+                if !was_ours && run.as_ref().is_ok_and(|run| run.ending == Some(Ending::Stopped)) {
+                    self.calm_from = Timestamp::now().checked_add(STOP_PAUSE).ok();
+                }
                 match run.and_then(|run| self.project.journal().tidy().map(|()| run)) {
                     Ok(run) => (self.tell)(News::Ended(&run)),
                     // Runs that cannot be recorded cannot be counted, and would be retried without end.

@@ -1,0 +1,122 @@
+//! The supervisor, with shell scripts as its agents.
+
+mod limits;
+mod orders;
+mod recovery;
+mod scheduling;
+
+use serde_json::Value;
+
+use crate::sandbox::{Ran, Running, Sandbox, column, wait_until};
+
+pub const BOARD: &str = "TASKS.md";
+/// Does a task: writes a file named after it, in its role's folder.
+pub const WORK: &str = "mkdir -p $HELMROOM_ROLE; echo done >> $HELMROOM_ROLE/$HELMROOM_TASK";
+
+/// A project whose agents can also write to `$DESK`, where the test watches and steers them.
+pub struct Team(Sandbox);
+
+impl std::ops::Deref for Team {
+    type Target = Sandbox;
+
+    fn deref(&self) -> &Sandbox {
+        &self.0
+    }
+}
+
+pub struct Role<'a> {
+    pub name: &'a str,
+    /// More keys for its entry in the configuration.
+    pub settings: &'a str,
+    pub script: &'a str,
+}
+
+pub fn role<'a>(name: &'a str, script: &'a str) -> Role<'a> {
+    Role { name, settings: "", script }
+}
+
+impl Team {
+    /// Each task is its ID, its owner, and more fields after `;`. The path is long, with spaces and Chinese in it.
+    pub fn of(tasks: &[&str], settings: &str, roles: &[Role]) -> Self {
+        let project = Sandbox::folder().beside(&format!("图书馆 项目 {}", "long name ".repeat(12).trim()));
+        let desk = project.beside("desk").root;
+        [&project.root, &desk].into_iter().for_each(|folder| std::fs::create_dir(folder).unwrap());
+        project.git(&["init", "--quiet"]);
+        let section = |task: &&str| {
+            let (head, fields) = task.split_once("; ").unwrap_or((task, ""));
+            let (id, owner) = head.split_once(' ').unwrap_or((head, ""));
+            let fields: String = fields
+                .split("; ")
+                .filter(|field| !field.is_empty())
+                .map(|field| format!("- {field}\n"))
+                .collect();
+            format!("\n### {id} Task\n- Owner: {owner}\n- Status: ready\n{fields}")
+        };
+        project.write(BOARD, &format!("# Tasks\n{}", tasks.iter().map(section).collect::<String>()));
+        let entry = |Role { name, settings, script }: &Role| {
+            project.write(
+                &format!("agents/{name}.sh"),
+                &format!("DESK='{}'\ncat > $DESK/brief-{name}\n{script}\n", desk.display()),
+            );
+            format!("- {{name: {name}, owns: [{name}/], command: [sh, agents/{name}.sh], {settings}}}\n")
+        };
+        let sandbox = if settings.contains("sandbox:") {
+            String::new()
+        } else {
+            format!("sandbox: {{write: ['{}']}}\n", desk.display())
+        };
+        project.write(
+            "helmroom.yaml",
+            &format!("{sandbox}{settings}\nroles:\n{}", roles.iter().map(entry).collect::<String>()),
+        );
+        project.commit_all("Start");
+        Self(project)
+    }
+
+    #[track_caller]
+    pub fn until_idle(&self) -> Ran {
+        self.spawn(&["--as", "pm", "run", "--until-idle"]).finish().succeeds()
+    }
+
+    pub fn supervised(&self) -> Running {
+        self.spawn(&["--as", "pm", "run"])
+    }
+
+    pub fn desk(&self) -> Sandbox {
+        self.beside("desk")
+    }
+
+    /// Waits for an agent to write the file.
+    #[track_caller]
+    pub fn hears(&self, file: &str) -> String {
+        wait_until(file, || {
+            std::fs::read_to_string(self.desk().path(file)).is_ok_and(|text| text.ends_with('\n'))
+        });
+        self.desk().read(file)
+    }
+
+    #[track_caller]
+    pub fn reaches(&self, task: &str, state: &str) {
+        wait_until(&format!("{task} is {state}"), || self.task(task)["state"] == state);
+    }
+
+    pub fn runs(&self) -> Value {
+        self.json(&["runs"])["runs"].clone()
+    }
+
+    pub fn outcomes(&self) -> Vec<String> {
+        column(&self.runs(), "outcome")
+    }
+
+    #[track_caller]
+    pub fn comes_to(&self, outcomes: &[&str]) {
+        wait_until(&format!("{outcomes:?}"), || self.outcomes() == outcomes);
+    }
+
+    pub fn states(&self) -> Vec<String> {
+        column(&self.json(&["list"])["tasks"], "state")
+    }
+}
+
+/// Says that it has started, and goes on once the test writes `go`.
+pub const PAUSE: &str = "echo >> $DESK/started-$HELMROOM_TASK; until [ -e $DESK/go ]; do sleep 0.05; done";
