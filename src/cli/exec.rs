@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use std::sync::Arc;
 
 use rustix::termios::{self, OptionalActions};
-use signal_hook::consts::{SIGINT, SIGQUIT};
+use signal_hook::consts::{SIGINT, SIGQUIT, SIGTSTP};
 
 use super::call::{Call, role_name};
 use crate::board::{RoleName, State, Task, TaskId};
@@ -65,6 +65,10 @@ impl Exec {
         let exit = lending_terminal(|| {
             let tree = process::launch_attached(&project, &snapshot, launch)?;
             tree.notes.iter().for_each(|note| call.warn(note.get(call.language)));
+            if tree.is_sandboxed {
+                // A sandbox is not suspended with us, and would go on reading the terminal.
+                let _ = signal_hook::flag::register(SIGTSTP, Arc::default());
+            }
             Ok(tree.wait())
         })?;
         exit.trouble.map_or(Ok(()), Err)?;

@@ -170,9 +170,14 @@ fn no_flag_or_variable_makes_an_agent_the_pm() {
 }
 
 #[test]
-fn the_mcp_server_answers_through_the_hatch() {
+fn the_mcp_server_answers_through_the_hatch_and_knows_the_latest_commit() {
     let hello = r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}}"#;
-    as_api(&team(), &format!("echo '{hello}' | helmroom mcp")).succeeds().prints("You are api");
+    let diff = r#"{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"diff","arguments":{"id":"T201"}}}"#;
+    let script = format!(
+        "mkfifo /tmp/in /tmp/out; helmroom mcp < /tmp/in > /tmp/out & exec 3> /tmp/in 4< /tmp/out
+         echo '{hello}' >&3; head -1 <&4; {COMMIT}; echo '{diff}' >&3; head -1 <&4"
+    );
+    as_api(&team(), &script).succeeds().prints("You are api").prints("+lent");
 }
 
 #[test]
@@ -192,6 +197,18 @@ fn only_the_agents_own_login_and_what_is_configured_are_in_sight() {
         [".claude/session", "cache/new", "stray"].map(|file| team.home.join(file).exists()),
         [true, true, false]
     );
+}
+
+#[test]
+fn a_program_installed_in_the_home_folder_runs_and_cannot_stand_in_for_the_engine() {
+    let team = team_with("sandbox: bwrap\nroles: [{name: api, env: {PATH: 'apps/api:/usr/bin:/bin'}}]\n");
+    let path = path_with(&team, &[("../npm/node_modules/agent/cli", "cat ~/npm/node_modules/agent/data")]);
+    put(&team.home.join("npm/node_modules/agent/data"), "installed");
+    std::os::unix::fs::symlink(team.home.join("npm/node_modules/agent/cli"), team.home.join("bin/agent"))
+        .unwrap();
+    team.run_with(&[("PATH", &path)], &["exec", "web", "--", "agent"]).succeeds().prints("installed");
+    as_api(&team, "cp /bin/false apps/api/bwrap").succeeds();
+    as_api(&team, "true").succeeds();
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! A run's processes all end with it, and no other process does.
 
 use std::fs;
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::Stdio;
 
@@ -217,4 +217,28 @@ fn a_process_that_has_inherited_a_keepers_id_is_left_alone() {
     assert!(registrations(&team).is_empty());
     drop(bystander.stdin.take());
     assert!(bystander.wait().unwrap().success());
+}
+
+#[test]
+fn an_interactive_command_has_the_terminal_and_its_interrupt() {
+    for_each_engine(|team| {
+        let terminal = portable_pty::native_pty_system().openpty(portable_pty::PtySize::default()).unwrap();
+        let script = "trap 'echo caught; exit 5' INT; test -t 0 && read word && echo \"heard $word\"
+                      while :; do sleep 0.05; done";
+        let mut command = portable_pty::CommandBuilder::new(PROGRAM);
+        command.args(["exec", "api", "--", "sh", "-c", script]);
+        command.cwd(&team.root);
+        command.env_clear();
+        team.environment().into_iter().for_each(|(name, value)| command.env(name, value));
+        let mut child = terminal.slave.spawn_command(command).unwrap();
+        drop(terminal.slave);
+        let mut keys = terminal.master.take_writer().unwrap();
+        let mut lines =
+            BufReader::new(terminal.master.try_clone_reader().unwrap()).lines().map_while(Result::ok);
+        for (typed, answer) in [("hello\n", "heard hello"), ("\x03", "caught")] {
+            keys.write_all(typed.as_bytes()).unwrap();
+            assert!(lines.any(|line| line.contains(answer)), "{answer}");
+        }
+        assert_eq!(child.wait().unwrap().exit_code(), 5);
+    });
 }

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, WaitOptions};
 use serde::{Deserialize, Serialize};
-use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
 use signal_hook::iterator::Signals;
 
 use super::flags::Flags;
@@ -56,6 +56,7 @@ enum Event {
 enum End {
     Exited(u8),
     Stopped,
+    Flagged,
     OutOfMemory(u64),
 }
 
@@ -70,7 +71,8 @@ struct Keeper {
 pub fn keep(folder: &Path, launcher: u32, language: Language) -> Result<u8> {
     platform::adopt_orphans();
     let (sender, events) = mpsc::channel();
-    let mut signals = Signals::new([SIGCHLD, SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGWINCH]).about(folder)?;
+    let mut signals =
+        Signals::new([SIGCHLD, SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGTSTP, SIGWINCH]).about(folder)?;
     let relay = sender.clone();
     std::thread::spawn(move || signals.forever().try_for_each(|signal| relay.send(Event::Signal(signal))));
     let keeper = Keeper { run: Run { folder: folder.to_owned() }, launcher, events, language };
@@ -126,7 +128,7 @@ impl Keeper {
             sender.send(Event::Flag)
         });
         let end = self.watch(orders, &registration, &mut child);
-        if matches!(end, End::Stopped) {
+        if matches!(end, End::Stopped | End::Flagged) {
             self.run.mark_stopped();
         }
         let runs = [(self.run.clone(), registration)];
@@ -137,12 +139,12 @@ impl Keeper {
             sweep::end_members(&runs);
         }
         let _ = shadow.map(|shadow| shadow.publish());
-        if matches!(end, End::Stopped) {
+        if matches!(end, End::Flagged) {
             commit_what_waits(root);
         }
         match end {
             End::Exited(code) => code,
-            End::Stopped => KILLED,
+            End::Stopped | End::Flagged => KILLED,
             End::OutOfMemory(limit) => {
                 let limit = limit >> 20;
                 let why = phrase!(
@@ -156,15 +158,18 @@ impl Keeper {
     }
 
     fn watch(&self, orders: &Orders, registration: &Registration, child: &mut Child) -> End {
-        let Confinement { memory, is_sandboxed, .. } = orders.confinement;
-        let members = || Census::take().members(&self.run, registration);
+        let Confinement { memory, is_sandboxed, has_own_session, .. } = orders.confinement;
+
         let (mut noted, mut counted) = (Vec::new(), Instant::now());
         loop {
             match self.events.recv_timeout(TICK) {
-                Ok(Event::Flag | Event::Signal(SIGTERM | SIGHUP)) => return End::Stopped,
-                // A sandbox has a session of its own, which the terminal does not signal.
-                Ok(Event::Signal(SIGWINCH)) if is_sandboxed => {
-                    members().iter().for_each(|member| member.signal(Signal::WINCH));
+                Ok(Event::Flag) => return End::Flagged,
+                Ok(Event::Signal(SIGTERM | SIGHUP)) => return End::Stopped,
+                // The terminal does not reach into another session.
+                Ok(Event::Signal(signal @ (SIGINT | SIGQUIT | SIGWINCH)))
+                    if has_own_session && orders.is_attached =>
+                {
+                    pass_on(signal, child);
                 }
                 _ if self.is_abandoned() => return End::Stopped,
                 _ => {}
@@ -178,7 +183,7 @@ impl Keeper {
                 return End::Exited(shell_status(status));
             }
             if counted.elapsed() >= if memory.is_some() { TICK } else { ROLL_CALL } {
-                let now = members();
+                let now = Census::take().members(&self.run, registration);
                 let used = || now.iter().map(|member| platform::memory_of(member.pid)).sum::<u64>();
                 if let Some(limit) = memory.filter(|&limit| used() > limit) {
                     return End::OutOfMemory(limit);
@@ -201,18 +206,28 @@ fn commit_what_waits(root: &Path) {
 }
 
 fn spawn(orders: &Orders) -> Result<Child> {
-    let Confinement { argv, env, withheld, cores, .. } = &orders.confinement;
+    let Confinement { argv, env, withheld, cores, has_own_session, .. } = &orders.confinement;
     let program = Path::new(argv.first().map_or("", String::as_str));
     let mut command = Command::new(program);
     command.args(argv.iter().skip(1)).current_dir(&orders.folder);
     withheld.iter().for_each(|name| _ = command.env_remove(name));
     command.envs(env.iter().cloned());
     if !orders.is_attached {
-        // Away from the launcher's terminal, and out of reach of the command's own `kill 0`.
         let _ = rustix::process::setsid();
+    }
+    if !orders.is_attached || *has_own_session {
+        // Away from the terminal's signals, and so that the command's own `kill 0` spares us.
         command.process_group(0);
     }
     cores.map(platform::pin_to_cores).transpose().and_then(|_| command.spawn()).about(program)
+}
+
+/// To all below the engine, which would die of it.
+fn pass_on(signal: i32, engine: &Child) {
+    let inside = Census::take().family(|process| u32::try_from(process.parent) == Ok(engine.id()));
+    if let Some(signal) = Signal::from_named_raw(signal) {
+        inside.iter().for_each(|process| process.signal(signal));
+    }
 }
 
 /// Collects the children that have ended, and gives the status of `wanted` if it was one. Fails

@@ -13,6 +13,7 @@ use self::flags::Flags;
 use self::keeper::Orders;
 use self::registry::{MARK, Run};
 pub use self::registry::{Registration, read_json, write_json};
+
 use super::sandbox::{self, Cell, Shadow};
 use super::worktree::Worktree;
 use crate::board::{RoleName, TaskId};
@@ -62,6 +63,7 @@ pub struct Tree {
     pub stderr: Option<ChildStderr>,
     /// That there is no sandbox, and the limits that this host cannot enforce.
     pub notes: Vec<Phrase>,
+    pub is_sandboxed: bool,
     keeper: Child,
     ender: Ender,
     shadow: Option<Shadow>,
@@ -123,6 +125,7 @@ fn start(project: &Project, snapshot: &Snapshot, launch: &Launch, is_attached: b
     let (mut confinement, shadow) = cell.confine(&probe)?;
     confinement.env.push((MARK.to_owned(), name));
     tree.shadow = shadow;
+    tree.is_sandboxed = confinement.is_sandboxed;
     tree.notes = probe.notes;
     let flags = Flags::of(repository, snapshot, launch.role.clone());
     Orders { confinement, folder, flags, is_attached }.send(&run)?;
@@ -174,6 +177,7 @@ impl Tree {
             stdout: keeper.stdout.take(),
             stderr: keeper.stderr.take(),
             notes: Vec::new(),
+            is_sandboxed: false,
             keeper,
             ender: Ender(run.clone(), registration),
             shadow: None,

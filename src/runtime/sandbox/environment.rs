@@ -1,6 +1,6 @@
 //! The variables that a run gets, and those that it does not.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Cell, text};
 
@@ -67,6 +67,19 @@ impl Cell<'_> {
         let bin = if text(bin).contains(':') { self.program.parent().unwrap_or(bin) } else { bin };
         ("PATH".to_owned(), format!("{}:{}", bin.display(), self.search_path()))
     }
+}
+
+/// The folders on this process's `PATH`, without relative ones, which would lie in an agent's worktree.
+pub fn trusted_path() -> Vec<PathBuf> {
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+        .filter(|folder| folder.is_absolute())
+        .collect()
+}
+
+/// An engine's whole path, so that the run's own `PATH` has no say in it.
+pub fn locate(program: &str) -> String {
+    let found = trusted_path().into_iter().map(|folder| folder.join(program)).find(|path| path.is_file());
+    text(&found.unwrap_or_else(|| Path::new("/usr/bin").join(program)))
 }
 
 /// Those of the launcher's own that would send a run to another checkout, role or task.

@@ -6,7 +6,8 @@ use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
 
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
@@ -15,6 +16,7 @@ use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
 
 pub use super::environment::BOARD;
+use super::environment::trusted_path;
 use super::{INSIDE, Shadow};
 use crate::board::{Language, RoleName, TaskId};
 use crate::error::{AboutFile, Result};
@@ -91,7 +93,7 @@ impl Hatch {
     pub fn answer(
         &self,
         mut stream: UnixStream,
-        shadow: Option<&Shadow>,
+        shadow: Option<&Arc<Shadow>>,
         language: Language,
     ) -> io::Result<()> {
         let [stdin, stdout, stderr] = receive_streams(&stream)?;
@@ -102,7 +104,7 @@ impl Hatch {
             &mut request,
         )?;
         let arguments: Vec<String> = serde_json::from_slice(&request)?;
-        let program = shadow.map_or(Ok(()), Shadow::publish).or_else(|error| {
+        let program = shadow.map_or(Ok(()), |shadow| shadow.publish()).or_else(|error| {
             // Reading, asking and stopping matter most when something is wrong.
             if arguments.iter().any(|word| word == "submit") { Err(error) } else { Ok(()) }
         });
@@ -112,6 +114,10 @@ impl Hatch {
                 writeln!(std::fs::File::from(stderr), "helmroom: {}", error.describe(language))?;
                 return stream.write_all(&[1]);
             }
+        };
+        let stdin = match shadow.filter(|_| arguments.iter().any(|word| word == "mcp")) {
+            Some(shadow) => publishing_first(stdin, shadow.clone())?,
+            None => stdin.into(),
         };
         let mut child =
             self.command(&program).args(arguments).stdin(stdin).stdout(stdout).stderr(stderr).spawn()?;
@@ -130,12 +136,23 @@ impl Hatch {
         command.current_dir(&self.folder).env(MARK, "1").env(BOARD, &self.board);
         command.env("HELMROOM_ROLE", self.role.as_str());
         command.env("HELMROOM_TASK", self.task.as_ref().map_or("", TaskId::as_str));
-        // A relative folder on PATH would find the agent's own `git`.
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        let path = std::env::join_paths(std::env::split_paths(&path).filter(|folder| folder.is_absolute()));
-        command.env("PATH", path.unwrap_or_default());
+        command.env("PATH", std::env::join_paths(trusted_path()).unwrap_or_default());
         command
     }
+}
+
+/// Each request to a server is a command of its own, and has to find the commits made before it.
+fn publishing_first(requests: OwnedFd, shadow: Arc<Shadow>) -> io::Result<Stdio> {
+    let (mut requests, (reader, mut writer)) = (std::fs::File::from(requests), io::pipe()?);
+    std::thread::spawn(move || {
+        let mut bytes = [0; 8192];
+        while let Ok(count @ 1..) = requests.read(&mut bytes) {
+            let _ = shadow.publish();
+            writer.write_all(&bytes[..count])?;
+        }
+        io::Result::Ok(())
+    });
+    Ok(reader.into())
 }
 
 fn receive_streams(stream: &UnixStream) -> io::Result<[OwnedFd; 3]> {

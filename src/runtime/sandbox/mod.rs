@@ -56,6 +56,7 @@ pub struct Confinement {
     /// The inherited variables that it does not get.
     pub withheld: Vec<String>,
     pub is_sandboxed: bool,
+    pub has_own_session: bool,
     /// The limits that no engine enforces.
     pub memory: Option<u64>,
     pub cores: Option<usize>,
@@ -114,11 +115,13 @@ impl Cell<'_> {
                 container::arguments(engine, &self.container(), &mounts, &variables)
             }
             None => {
+                confinement.has_own_session = true;
                 confinement.withheld.extend(environment::credentials(&kept));
                 confinement.env.push(self.path_with(&Path::new(INSIDE).join("bin")));
                 bwrap::arguments(&mounts, self.folder, sandbox.network == Network::On)
             }
         };
+        confinement.argv[0] = environment::locate(&confinement.argv[0]);
         confinement.argv.extend(command);
         Ok((confinement, shadow))
     }
@@ -145,7 +148,7 @@ impl Confinement {
         };
         if let Some(hatch) = self.hatch.clone() {
             let (listener, shadow) = (listen(hatch::SOCKET)?, shadow.clone());
-            serve_each(listener, move |stream| drop(hatch.answer(stream, shadow.as_deref(), language)));
+            serve_each(listener, move |stream| drop(hatch.answer(stream, shadow.as_ref(), language)));
         }
         if let Some(hosts) = self.hosts.clone() {
             let proxy = proxy::Proxy::new(hosts, language);

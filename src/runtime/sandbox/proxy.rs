@@ -156,6 +156,10 @@ pub fn bridge(forwards: &[String], argv: &[String]) -> Result<u8> {
         command.env(name, &address).env(name.to_lowercase(), &address);
     }
     command.env_remove("NO_PROXY").env_remove("no_proxy").env("NODE_USE_ENV_PROXY", "1");
+    // What an interrupt means is for the command to say.
+    for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGQUIT] {
+        let _ = signal_hook::flag::register(signal, std::sync::Arc::default());
+    }
     command.args(argv.iter().skip(1)).status().map(shell_status).about(program)
 }
 

@@ -97,7 +97,7 @@ impl Cell<'_> {
         }
         mounts.sort_by_key(|mount| mount.at.components().count());
         mounts.dedup();
-        Ok(mounts)
+        Ok(without_needless(mounts))
     }
 
     /// What is on `PATH` and what the command names, wherever they are installed.
@@ -133,6 +133,21 @@ impl Cell<'_> {
         let system = SYSTEM_FILES.iter().map(PathBuf::from);
         folders.iter().cloned().chain(libraries).chain(toolchains).chain(packages).chain(system).collect()
     }
+}
+
+/// Leaves out a mount on a link that an earlier mount shows as it is: no engine can mount there.
+fn without_needless(sorted: Vec<Mount>) -> Vec<Mount> {
+    let mut kept: Vec<Mount> = Vec::new();
+    for mount in sorted {
+        let around =
+            kept.iter().rev().find(|earlier| mount.at.starts_with(&earlier.at) && mount.at != earlier.at);
+        let is_shown = around.is_some_and(|around| matches!(around.kind, Kind::Read(_) | Kind::Write(_)));
+        let is_linked = mount.at.canonicalize().is_ok_and(|real| real != mount.at);
+        if !(is_shown && is_linked) {
+            kept.push(mount);
+        }
+    }
+    kept
 }
 
 /// What is missing cannot be mounted, and a login or a session written there would end with the run.

@@ -294,17 +294,4 @@ fn plain(name: &str) -> String {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn any_id_makes_a_branch_that_git_takes() {
-        for id in ["T102", "t-4k2mz", "#12", "1.2.3", "任务-7", "a b", "../x", "x.lock", "v1.", "a@{1}"] {
-            let branch = format!("refs/heads/{}", new_branch("task", id, &[]));
-            assert!(git2::Reference::is_valid_name(&branch), "{branch}");
-        }
-        for id in ["T102", "t-4k2mz", "#12", "12", "1.2.3", "任务-7"] {
-            assert!(mention::names(&new_branch("task", id, &[]), &id.into()), "{id}");
-        }
-    }
-}
+mod tests;
