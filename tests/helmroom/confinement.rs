@@ -76,6 +76,23 @@ fn an_agent_can_amend_stash_and_rebase_its_own_branch() {
 }
 
 #[test]
+fn a_merge_under_way_goes_into_the_sandbox_and_comes_out_of_it() {
+    let team = team();
+    as_api(&team, COMMIT).succeeds();
+    team.commit_file("apps/api/lend.py", "theirs\n", "Lend otherwise");
+    let own = worktree(&team, "T201");
+    let is_merging = || own.try_git(&["rev-parse", "--verify", "MERGE_HEAD"]).code == Some(0);
+    as_api(&team, "git merge main").exits(1);
+    assert!(is_merging());
+    as_api(&team, "git reset -q --hard").succeeds();
+    assert!(!is_merging());
+    own.try_git(&["merge", "main"]).exits(1);
+    as_api(&team, "echo both > apps/api/lend.py; git commit -qa --no-edit").succeeds();
+    assert_eq!([own.git(&["rev-parse", "HEAD^2"]), own.status()], [team.head(), String::new()]);
+    assert!(!is_merging());
+}
+
+#[test]
 fn an_agent_writes_only_what_is_its_own() {
     let team = team();
     let root = team.root.to_str().unwrap();
