@@ -66,6 +66,7 @@ mod system {
     use std::path::{Path, PathBuf};
 
     use rustix::net::RecvFlags;
+    use rustix::process::{Pid, PidfdFlags, pidfd_open};
     use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
     use super::{Process, ProcessId};
@@ -98,6 +99,16 @@ mod system {
             parent: fields.get(1)?.parse().ok()?,
             is_zombie: matches!(*fields.first()?, "Z" | "X") && matches!(*fields.get(17)?, "0" | "1"),
         })
+    }
+
+    /// The few processes that started last, which is far quicker to learn than all of them.
+    pub fn newest_processes() -> Vec<Process> {
+        let load = fs::read_to_string("/proc/loadavg").unwrap_or_default();
+        let last = load.split_whitespace().last().and_then(|pid| pid.parse::<i32>().ok()).unwrap_or(0);
+        // Threads have IDs too, and only a process can be opened.
+        let is_process =
+            |&pid: &i32| Pid::from_raw(pid).is_some_and(|pid| pidfd_open(pid, PidfdFlags::empty()).is_ok());
+        ((last - 16).max(1)..=last + 1).rev().filter(is_process).filter_map(process).collect()
     }
 
     /// In bytes, without the mapped files that the system can drop.
@@ -187,6 +198,10 @@ mod system {
 
     pub fn process(pid: i32) -> Option<Process> {
         parse(&ps(&["-p", &pid.to_string(), COLUMNS]))
+    }
+
+    pub fn newest_processes() -> Vec<Process> {
+        Vec::new()
     }
 
     pub fn memory_of(pid: i32) -> u64 {

@@ -138,6 +138,17 @@ fn stop_needs_neither_the_keeper_nor_the_launcher_nor_the_configuration() {
 }
 
 #[test]
+fn stop_catches_a_process_that_keeps_changing_its_id() {
+    let team = team_with("sandbox: none\n");
+    let script = "exec 9>alive; flock 9; trap '' TERM; echo 'test -e hop && exec setsid -f sh hop' > hop
+                  sh hop; echo ready; sleep 300";
+    let running = start(&team, "api", script);
+    team.run(&["stop"]).succeeds();
+    running.finish().exits(4);
+    assert!(!has_processes(&team, "api"));
+}
+
+#[test]
 fn stopping_one_role_leaves_the_others_running() {
     let team = team_with("sandbox: none\n");
     let (api, _web) = (start_stubborn(&team, "api"), start_stubborn(&team, "web"));

@@ -133,7 +133,7 @@ impl Keeper {
         }
         let runs = [(self.run.clone(), registration)];
         sweep::end_members(&runs);
-        // A process that forks and exits without pause can slip past any list, but not past its parent.
+        // Any list can miss a process, but a parent knows whether it has a child left.
         let swept = Instant::now();
         while reap(None).is_ok() && swept.elapsed() < ROLL_CALL {
             sweep::end_members(&runs);

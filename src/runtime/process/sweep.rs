@@ -85,6 +85,8 @@ pub fn end_members(runs: &[(Run, Registration)]) {
     let containers: Vec<_> = runs.iter().filter_map(|(run, known)| remove_container(run, known)).collect();
     let (started, mut seen) = (Instant::now(), HashSet::new());
     let mut warned = HashSet::new();
+    let keepers: Vec<ProcessId> =
+        runs.iter().filter(|(_, known)| known.is_kept()).map(|(_, known)| known.keeper.clone()).collect();
     while started.elapsed() < LONGEST_SWEEP {
         let census = Census::take();
         seen.extend(runs.iter().flat_map(|(run, known)| census.members(run, known)));
@@ -94,14 +96,16 @@ pub fn end_members(runs: &[(Run, Registration)]) {
         };
         let mut members = census.family(|process| seen.contains(&process.id));
         members.retain(|member| !is_ours(member));
-        if members.is_empty() {
-            break;
-        }
+        let is_empty = members.is_empty();
         if started.elapsed() < WRITER_GRACE {
             let writers = census.family(|process| {
                 members.contains(&process.id) && platform::has_file_open_in(process.id.pid, &locks)
             });
             members.retain(|member| !writers.contains(member));
+        }
+        let has_chased = (is_empty || started.elapsed() >= WRITER_GRACE) && chase(&keepers, is_ours);
+        if is_empty && !has_chased {
+            break;
         }
         for member in members {
             if started.elapsed() >= WARNING {
@@ -117,6 +121,22 @@ pub fn end_members(runs: &[(Run, Registration)]) {
             std::thread::sleep(PAUSE);
         }
     }
+}
+
+/// A process that forks and exits without pause has a new ID by the time a census is taken. This
+/// kills the keepers' newest orphans as fast as they come, and says whether there were any.
+fn chase(keepers: &[ProcessId], is_spared: impl Fn(&ProcessId) -> bool) -> bool {
+    const MOST_ROUNDS: usize = 200;
+    let is_orphan = |process: &Process| {
+        let above =
+            std::iter::successors(platform::process(process.parent), |one| platform::process(one.parent));
+        !process.is_zombie && !is_spared(&process.id) && above.take(4).any(|one| keepers.contains(&one.id))
+    };
+    let kill_newest = |_: &usize| {
+        let newest = platform::newest_processes().into_iter().filter(is_orphan);
+        newest.map(|orphan| orphan.id.signal(Signal::KILL)).count() > 0
+    };
+    (0..MOST_ROUNDS).take_while(kill_newest).count() > 0
 }
 
 /// A container's processes are its engine's children, and not ours.
