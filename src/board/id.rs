@@ -126,6 +126,14 @@ pub fn of_file(stem: &str) -> Option<&str> {
     let digit = stem.find(|letter: char| letter.is_ascii_digit())?;
     let rest = stem[digit..].trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
     let id = stem[..stem.len() - rest.len()].trim_end_matches('.');
+    // In `E1-013-title` the first number is a part of the prefix; in `task-1-404-page` it is all there is.
+    let second =
+        rest.strip_prefix('-').and_then(|rest| rest.split(['-', '_', ' ']).next()).unwrap_or_default();
+    let is_prefix =
+        id.len() == digit + 1 && !id[..digit].ends_with(['-', '_']) || second.len() + 1 == rest.len();
+    if is_lettered(id) && is_numeric(second) && (is_prefix || second.starts_with('0')) {
+        return Some(&stem[..stem.len() - rest.len() + 1 + second.len()]);
+    }
     let is_date = id.len() == 4 && !id.starts_with('0') && rest.get(1..3).is_some_and(is_numeric);
     (!is_date && (is_numeric(id) || is_lettered(id))).then_some(id)
 }

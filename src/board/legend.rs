@@ -6,7 +6,7 @@ use super::markdown::field::labelled;
 use super::markdown::inline::{before_brackets, checkbox, leading_emoji, unwrapped};
 use super::markdown::outline::{Kind, Line, Outline, after_bullet, cells};
 use super::shape::topic_of;
-use super::status::{Lexicon, StatusSource};
+use super::status::{Lexicon, Status, StatusSource};
 use super::vocabulary::{Group, Key, Meanings, is_emoji, is_letter};
 
 /// A longer line explains no marks.
@@ -100,6 +100,14 @@ fn symbols(line: &str) -> Vec<(&str, &str)> {
     found.iter().zip(ends).map(|((start, end), next)| (&line[*start..*end], &line[*end..next])).collect()
 }
 
+/// `Ana 已审核通过` says who, and then the status.
+fn after_name<'t>(meaning: &'t str, lexicon: &Lexicon) -> Option<Status<'t>> {
+    let (name, rest) = meaning.trim().split_once(' ')?;
+    lexicon
+        .leading_word(rest)
+        .filter(|status| name.is_ascii() && !rest.is_ascii() && status.rest().is_empty())
+}
+
 fn define(line: &str, lexicon: &mut Lexicon) {
     let symbols = symbols(line);
     for (symbol, meaning) in &symbols {
@@ -125,7 +133,7 @@ fn define(line: &str, lexicon: &mut Lexicon) {
         && !Group::Legend.has(word)
         && Meanings::of(word).key() != Some(Key::Status)
         && lexicon.lookup(word).is_none()
-        && let Some(status) = lexicon.leading_word(meaning)
+        && let Some(status) = lexicon.leading_word(meaning).or_else(|| after_name(meaning, lexicon))
     {
         lexicon.define(word, status.state, StatusSource::Legend);
         lexicon.spellings.push((status.state, word.to_owned()));

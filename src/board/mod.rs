@@ -25,7 +25,7 @@ mod tree;
 mod vocabulary;
 
 pub use change::{Change, EditError, NewTask, TaskChange};
-pub use explain::{Explanation, PassReason, PassedOver, Shape, StatusUse};
+pub use explain::{Explanation, PassReason, PassedOver, Shape};
 pub use id::stable_hash;
 pub use layout::{Location, discover};
 pub use names::{Language, Place, RepoPath, RoleName, TaskId};

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use similar::{DiffTag, TextDiff};
 
 use super::RepoPath;
+use super::markdown::line_end::whole_lines;
 
 /// Replaces `old`, which starts at byte `at`, with `new`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -230,7 +231,7 @@ fn kept_runs(old: &str, new: &str) -> Vec<KeptRun> {
 }
 
 fn lines(text: &str) -> Vec<&str> {
-    text.split_inclusive('\n').collect()
+    whole_lines(text).collect()
 }
 
 fn compare(old: &str, new: &str, split: fn(&str) -> Vec<&str>) -> Vec<(DiffTag, Range<usize>, Range<usize>)> {

@@ -1,12 +1,12 @@
 //! A new task's first lines, in the shape of the tasks around it. Its fields are set afterwards.
 
-use super::lines::line_end;
 use super::{Sheet, Site, Value};
 use crate::board::card::{Card, CardKind, Origin};
 use crate::board::layout::is_task_stem;
 use crate::board::markdown::field::Form;
 use crate::board::markdown::front_matter;
 use crate::board::markdown::inline::{disguised, escaped};
+use crate::board::markdown::line_end::line_end;
 use crate::board::markdown::outline::Kind;
 use crate::board::page::Page;
 use crate::board::shape::table::Table;

@@ -1,10 +1,10 @@
 //! Setting a field of a card, wherever and however it is written.
 
 use super::Site;
-use super::lines::line_end;
 use crate::board::card::CardKind;
 use crate::board::markdown::field::{Field, Form};
 use crate::board::markdown::inline::for_cell;
+use crate::board::markdown::line_end::line_end;
 use crate::board::markdown::{front_matter, value};
 use crate::board::vocabulary::Key;
 use crate::board::{Edit, Language, shape};

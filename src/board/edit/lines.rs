@@ -2,14 +2,12 @@
 
 use crate::board::Edit;
 use crate::board::markdown::Span;
+use crate::board::markdown::line_end::line_end;
 use crate::board::markdown::outline::Outline;
 
-pub fn line_end(text: &str) -> &'static str {
-    if text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')) { "\r\n" } else { "\n" }
-}
-
 fn is_open_ended(outline: &Outline, end: usize) -> bool {
-    end >= outline.lines.len() && !outline.lines.is_empty() && !outline.text.ends_with('\n')
+    end >= outline.lines.len()
+        && outline.lines.last().is_some_and(|last| outline.span(last.raw).end == last.next)
 }
 
 /// Puts `lines` before the line at `at`.

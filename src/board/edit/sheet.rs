@@ -146,7 +146,7 @@ impl Site<'_> {
         let (before, between) =
             own.or_else(others).map_or(("- ", language.pick(": ", "：")), |(page, field)| {
                 let line_start = page.text[..field.label.start]
-                    .rfind(['\n', '\u{feff}'])
+                    .rfind(['\n', '\r', '\u{feff}'])
                     .map_or(0, |at| page.text.ceil_char_boundary(at + 1));
                 (&page.text[line_start..field.label.start], &page.text[field.label.end..field.value.start])
             });

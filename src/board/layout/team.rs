@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Location, Sources, listing, markdown_stem};
 use crate::board::markdown::field::labelled;
 use crate::board::markdown::inline::{before_brackets, plain};
+use crate::board::markdown::line_end::bare_lines;
 use crate::board::markdown::outline::{Kind, Outline, after_bullet};
 use crate::board::markdown::{Span, value};
 use crate::board::page::Page;
@@ -223,8 +224,7 @@ fn role_in(outline: &Outline, lines: Span, lexicon: &Lexicon) -> Option<Role> {
 
 /// From sentences such as "Only the PM writes `progress/`."
 fn pm_folders_named_in(text: &str) -> Vec<RepoPath> {
-    let sentences = text
-        .lines()
+    let sentences = bare_lines(text)
         .filter(|line| line.contains("/`"))
         .flat_map(|line| line.split(['。', '；', ';']).flat_map(|part| part.split(". ")));
     let about_the_pm = sentences.filter(|sentence| Group::PmOnly.occurs_in(&normalise(sentence)));

@@ -2,7 +2,7 @@
 
 use super::field::{self, Field, Form};
 use super::inline::{before_brackets, checkbox};
-use super::outline::{Kind, Outline, after_bullet, cells};
+use super::outline::{Kind, Line, Outline, after_bullet, cells};
 use super::{Span, history};
 use crate::board::Entry;
 use crate::board::vocabulary::{Group, Key, Meanings, says_nothing};
@@ -41,10 +41,13 @@ impl Body {
             self.history.push(history::with_lines(entry, below.iter().map(|line| line.raw)));
         } else if meanings.include(Group::Details) {
             self.read_block(outline, at + 1..end);
-        } else if let Some(key) =
-            meanings.key().filter(|key| !matches!(key, Key::Title | Key::Summary | Key::Id))
-        {
-            let Some(first) = below.iter().find(|line| line.is_prose()) else { return };
+        } else if let Some(key) = meanings.key().filter(|key| !matches!(key, Key::Summary | Key::Id)) {
+            let Some(first) = below.iter().find(|line| line.is_prose()).or_else(|| lone_code(below)) else {
+                return;
+            };
+            if key == Key::Title && first.kind == Kind::Item {
+                return;
+            }
             if field::labelled(first.content).is_some_and(|label| label.meanings.key().is_some()) {
                 return self.read_block(outline, at + 1..end);
             }
@@ -140,9 +143,12 @@ impl Body {
                 .extend(key.map(|key| Field::new(outline.text, key, form, label.trim(), cell_value(cell))));
         };
         let lists_tasks = header.iter().any(|cell| Meanings::of(cell).key() == Some(Key::Title));
+        let is_report = header.iter().any(|cell| Group::AsideColumn.has(cell))
+            && header.iter().any(|cell| Meanings::of(cell).key() == Some(Key::Id));
         if keys > 1
             && keys * 2 >= header.len()
             && end == at + 3
+            && !is_report
             && !lists_tasks
             && (header.len() > 2 || Meanings::of(header[0]).key() != Some(Key::Summary))
         {
@@ -162,6 +168,13 @@ impl Body {
         }
         end.max(at + 1)
     }
+}
+
+/// The one line of a fenced block that is all there is.
+fn lone_code<'a, 't>(lines: &'a [Line<'t>]) -> Option<&'a Line<'t>> {
+    let filled: Vec<&Line> = lines.iter().filter(|line| line.kind != Kind::Blank).take(4).collect();
+    let [open, value, _] = filled[..] else { return None };
+    (open.kind == Kind::Code && open.content.starts_with("```") && value.kind == Kind::Code).then_some(value)
 }
 
 /// The end of the list that starts at `from`, up to an item that is a field itself.

@@ -126,6 +126,15 @@ pub fn next_field(text: &str, commas_separate: bool) -> Option<(&str, Labelled<'
     }
     text.char_indices().find_map(|(at, letter)| {
         let rest = &text[at + letter.len_utf8()..];
+        // A sentence that is nothing but a status or an owner.
+        if letter == '。' || letter == ' ' && text[..at].ends_with('.') && !text[..at].ends_with("\\.") {
+            let is_trailer = |next: &Labelled| matches!(next.meanings.key(), Some(Key::Status | Key::Owner));
+            if let Some(next) = labelled(rest)
+                .filter(|next| is_trailer(next) && !commas_separate && !text[..at].ends_with('\\'))
+            {
+                return Some((text[..at + letter.len_utf8()].trim_end(), next));
+            }
+        }
         let is_strong = match letter {
             '|' | '｜' | '·' | '•' | '\u{3000}' | '—' | '–' => true,
             ' ' if rest.starts_with([' ']) || rest.starts_with("**") || rest.starts_with("- ") => true,

@@ -4,6 +4,7 @@
 //! work is linear in the text.
 
 use super::field::{Field, Form};
+use super::line_end::bare_lines;
 use super::outline::{Kind, Outline};
 use crate::board::vocabulary::{Key, Meanings};
 
@@ -89,8 +90,8 @@ fn flow_items(list: &str) -> impl Iterator<Item = &str> {
 pub fn scalar(written: &str) -> String {
     let folded;
     let mut value = written.trim();
-    if value.contains('\n') {
-        let lines = value.lines().map(str::trim).skip(usize::from(value.starts_with(['>', '|'])));
+    if value.contains(['\n', '\r']) {
+        let lines = bare_lines(value).map(str::trim).skip(usize::from(value.starts_with(['>', '|'])));
         folded = lines.collect::<Vec<_>>().join(" ");
         value = &folded;
     }

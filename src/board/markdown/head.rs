@@ -173,8 +173,10 @@ impl<'t> Head<'t> {
         };
         let (prefix, rest) = [end, emphasised(), shouted()].into_iter().flatten().find_map(|end| {
             let prefix = line[..end].trim_matches(['*', '`', ' ']);
-            let is_status =
-                prefix.contains(is_letter) && !prefix.contains('\\') && lexicon.lookup(prefix).is_some();
+            let is_status = prefix.contains(is_letter)
+                && !prefix.contains('\\')
+                && !is_cut_code(&line[..end], &line[end..])
+                && lexicon.lookup(prefix).is_some();
             is_status.then(|| (prefix, &line[end..]))
         })?;
         let rest = rest.trim_start_matches(SEPARATORS);
@@ -299,6 +301,11 @@ impl<'t> Head<'t> {
             Some(Field { whole: span_of(text, whole), ..field })
         }));
     }
+}
+
+/// Whether a code span goes on past the cut with more than a mark: `` `review || {}` ``.
+fn is_cut_code(before: &str, after: &str) -> bool {
+    before.matches('`').count() % 2 == 1 && !after.trim_start_matches(SEPARATORS).starts_with('`')
 }
 
 fn id_in_comment(comment: &str) -> Option<&str> {

@@ -6,6 +6,7 @@ pub mod front_matter;
 pub mod head;
 pub mod history;
 pub mod inline;
+pub mod line_end;
 pub mod outline;
 pub mod value;
 

@@ -3,6 +3,7 @@
 //! Boards bend CommonMark (tables straight under list items, rows after a blank line, a rule under
 //! a field), and edits are made in whole lines, so this reads lines as their authors meant them.
 
+use super::line_end::whole_lines;
 use super::{Span, span_of};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,7 +61,7 @@ impl Line<'_> {
 
 impl<'t> Outline<'t> {
     pub fn of(text: &'t str) -> Self {
-        let lines = text.strip_prefix('\u{feff}').unwrap_or(text).split_inclusive('\n').map(|whole| {
+        let lines = whole_lines(text.strip_prefix('\u{feff}').unwrap_or(text)).map(|whole| {
             let raw = whole.trim_end_matches(['\n', '\r']);
             let blanks = raw.bytes().take_while(|byte| matches!(byte, b' ' | b'\t'));
             let indent = blanks.map(|byte| if byte == b'\t' { 4 } else { 1 }).sum();

@@ -5,6 +5,7 @@ use crate::board::card::{Card, CardKind};
 use crate::board::edit::{Sheet, Site};
 use crate::board::markdown::Span;
 use crate::board::markdown::inline::{checkbox, unwrapped};
+use crate::board::markdown::line_end::bare_lines;
 use crate::board::markdown::outline::Kind;
 use crate::board::status::plainness;
 use crate::board::{Edit, State};
@@ -101,7 +102,7 @@ pub fn move_card(site: &Site, column: usize, edits: Vec<Edit>) -> Option<Vec<Edi
         text.get(at..at + edit.old.len())?;
         text.replace_range(at..at + edit.old.len(), &edit.new);
     }
-    let mut lines: Vec<String> = text.lines().map(str::to_owned).collect();
+    let mut lines: Vec<String> = bare_lines(&text).map(str::to_owned).collect();
     let last = sheet.last_card_in(column);
     if let Some(last) = last.filter(|last| card.kind == CardKind::Item && last.kind == CardKind::Item) {
         let (old, new) = (card.head.start - bytes.start, sheet.bullet_after(last));

@@ -65,8 +65,16 @@ impl Header {
         };
         let is_named_task = |at: &usize| Group::Field(Key::Title).ends(&normalise(labels[*at]));
         let unnamed = free.max_by_key(|at| (is_named_task(at), length(at))).or(header.column(Key::Notes));
-        if let Some(title) =
-            header.column(Key::Title).or(header.column(Key::Summary)).or(unnamed.filter(|_| has_id))
+        // `| Screen | Status |` lists tasks where they have IDs or owners.
+        let is_assigned = header.has(Key::Owner) && !is_roster
+            || mostly(0, &|cell| id::leading(cell.trim_start_matches('*')).is_some());
+        let subject =
+            (header.keys.first() == Some(&None) && header.has(Key::Status) && is_assigned).then_some(0);
+        if let Some(title) = header
+            .column(Key::Title)
+            .or(header.column(Key::Summary))
+            .or(unnamed.filter(|_| has_id))
+            .or(subject)
         {
             header.keys[title] = Some(Key::Title);
         }

@@ -35,16 +35,43 @@ pub fn find(source: Source) -> Lanes {
         || [State::Ready, State::Done].iter().all(|state| sure().any(|other| other == *state));
     let kept = named.into_iter().filter(|(.., is_subject)| is_kanban || !is_subject);
     let mut lanes: Lanes = kept.map(|(at, lane, _)| (at, lane)).collect();
+    lanes.extend(recaps(source.outline));
     lanes.append(&mut unmapped(source.outline, &lanes));
     lanes
+}
+
+/// "Next steps" is a column only on a page of plain lists.
+fn recaps(outline: &Outline) -> Lanes {
+    let is_recap = |line: &Line| line.level().is_some() && topic_of(line.content).include(Group::Recap);
+    let is_firm = |line: &Line| match line.kind {
+        Kind::Header => true,
+        Kind::Heading(2..) => id::leading(line.content).is_some_and(|(id, _)| !id::is_numeric(id)),
+        _ => line.is_prose() && (checkbox(line.content).is_some() || is_status_field(line)),
+    };
+    let lane = |(at, line): (usize, &Line)| {
+        (
+            at,
+            Lane {
+                state: State::Ready,
+                source: StatusSource::Vocabulary,
+                text: plain(line.content),
+                column: None,
+            },
+        )
+    };
+    let recaps: Lanes =
+        outline.lines.iter().enumerate().filter(|(_, line)| is_recap(line)).map(lane).collect();
+    if recaps.is_empty() || outline.lines.iter().any(is_firm) { Lanes::new() } else { recaps }
+}
+
+fn is_status_field(line: &Line) -> bool {
+    line.is_prose() && labelled(line.content).is_some_and(|field| field.meanings.key() == Some(Key::Status))
 }
 
 /// "Pending items" over `Status: done` is a task's title.
 fn has_own_status(outline: &Outline, at: usize) -> bool {
     let below = outline.lines[at + 1..].iter().find(|line| line.kind != Kind::Blank);
-    let field = below.filter(|line| line.is_prose()).and_then(|line| labelled(line.content));
-    outline.lines[at].level() > Some(1)
-        && field.is_some_and(|field| field.meanings.key() == Some(Key::Status))
+    outline.lines[at].level() > Some(1) && below.is_some_and(is_status_field)
 }
 
 /// "Testing" heads the tests to write as often as the work under test.

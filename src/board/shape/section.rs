@@ -3,10 +3,10 @@
 use super::lanes::Lanes;
 use super::walk::{Scope, Topic, is_milestone, topic_of};
 use super::{Found, Syntax, list, table};
-use crate::board::card::{CardKind, Origin, Parts, Source};
+use crate::board::card::{Card, CardKind, Origin, Parts, Source};
 use crate::board::edit::{Site, Value};
 use crate::board::markdown::body::Body;
-use crate::board::markdown::field::Field;
+use crate::board::markdown::field::{Field, Form};
 use crate::board::markdown::history;
 use crate::board::markdown::inline::checkbox;
 use crate::board::markdown::outline::{Kind, Line};
@@ -28,14 +28,20 @@ pub fn read(source: Source, at: usize, scope: &Scope, lanes: &Lanes, found: &mut
     let subtask = (at + 1..section_end).find(|at| is_task_heading(source, *at, head.id));
     let end = outline.trimmed_end(at..subtask.unwrap_or(section_end));
     let body = Body::read(outline, at + 1..end);
-    let (has_box, has_steps) = (head.checkbox.is_some(), !body.steps.is_empty());
+    let (has_box, has_steps, is_headed_by_id) =
+        (head.checkbox.is_some(), !body.steps.is_empty(), head.id.is_some());
     let parts =
         Parts { kind: CardKind::Section, lines: at..end, own_end: end, head_text: line.content, head, body };
     let card = source.card(parts, &scope.setting);
 
+    let is_numbered = line.content.trim_start_matches('*').starts_with(|first: char| first.is_ascii_digit());
+    let is_named = card.has_id() && !is_numbered && (is_headed_by_id || !names_itself_in_table(&card));
     let block = &outline.lines[at + 1..outline.next_heading(at).min(end).max(at + 1)];
     let lists_tasks = |at: usize| match outline.lines[at].kind {
-        Kind::Header => table::lists_tasks(source, at, scope.setting.lane.is_some()),
+        Kind::Header => {
+            table::lists_tasks(source, at, scope.setting.lane.is_some())
+                || !is_named && table::names_tasks(source, at)
+        }
         Kind::Item => outline.lines[at].indent == 0 && list::task_id(source, at).is_some(),
         _ => false,
     };
@@ -44,8 +50,6 @@ pub fn read(source: Source, at: usize, scope: &Scope, lanes: &Lanes, found: &mut
         || outline.lines[at..end]
             .iter()
             .any(|line| line.kind == Kind::Item && checkbox(line.content).is_some());
-    let is_numbered = line.content.trim_start_matches('*').starts_with(|first: char| first.is_ascii_digit());
-    let is_named = card.has_id() && !is_numbered;
     let has_fields = card.fields.iter().any(|field| match field.key {
         Key::Priority => !field.is_in_head(),
         key => matches!(key, Key::Owner | Key::Depends | Key::Criteria | Key::Files | Key::Branch),
@@ -84,6 +88,14 @@ pub fn read(source: Source, at: usize, scope: &Scope, lanes: &Lanes, found: &mut
         _ => found.cards.push(card),
     }
     Some(end)
+}
+
+/// An ID beside a description in one row is that row's, not the heading's.
+fn names_itself_in_table(card: &Card) -> bool {
+    let cell = |key| card.field(key).filter(|field| matches!(field.form, Form::Cell { .. }));
+    cell(Key::Id).zip(cell(Key::Summary)).is_some_and(|(id, summary)| {
+        id.label.end.max(summary.label.end) < id.value.start.min(summary.value.start)
+    })
 }
 
 fn starts_with_list(block: &[Line]) -> bool {

@@ -35,7 +35,7 @@ impl<'t> Table<'t> {
         let labels: Vec<&str> = cells(outline.lines[header].content).into_iter().take(MOST_COLUMNS).collect();
         let end = end_of(outline, header);
         let sample = outline.lines[header + 1..end].iter().filter(|line| line.kind == Kind::Row).take(SAMPLE);
-        let sample: Vec<Vec<&str>> = sample.map(|row| cells(row.content)).collect();
+        let sample: Vec<Vec<&str>> = sample.map(|row| row_cells(row.content, labels.len())).collect();
         let Header { keys, is_about_tasks, is_overview, is_described } =
             Header::read(&labels, &sample, source.lexicon);
         Self { header, end, labels, keys, is_about_tasks, is_overview, is_described }
@@ -97,6 +97,12 @@ pub fn lists_tasks(source: Source, header: usize, is_in_column: bool) -> bool {
     // `| ID | Title | Status |` over a single row may be one task's own fields; `| Step | Status |` its steps.
     table.lists_tasks(is_in_column)
         && table.labels.iter().any(|label| Meanings::of(label).key() == Some(Key::Title))
+}
+
+/// Whether the table gives IDs and titles of its own, as a table of one task's fields does not.
+pub fn names_tasks(source: Source, header: usize) -> bool {
+    let table = Table::at(source, header);
+    table.is_about_tasks && table.is_described && table.column(Key::Id).is_some()
 }
 
 pub fn read(source: Source, header: usize, scope: &Scope, found: &mut Found) -> usize {

@@ -67,3 +67,27 @@ fn each_kind_of_board_accepts_changes_to_every_task() {
     let fails = |kind: &Kind| std::panic::catch_unwind(|| accepts_changes(&kind.files)).is_err();
     assert_eq!(all().filter(fails).map(|kind| kind.name).collect::<Vec<_>>(), [""; 0]);
 }
+
+#[test]
+fn a_board_with_cr_line_ends_is_read_and_edited_like_one_with_lf() {
+    let with_cr = |files: &Memory| {
+        let convert = |file: &RepoPath, text: &Arc<str>| match file.as_str().ends_with(".md") {
+            true => text.replace('\n', "\r").into(),
+            false => text.clone(),
+        };
+        Memory(files.0.iter().map(|(file, text)| (file.clone(), convert(file, text))).collect())
+    };
+    for kind in all() {
+        let (board, old) = (kind.files.board(), with_cr(&kind.files));
+        assert_eq!(old.board().tasks, board.tasks, "{}", kind.name);
+        let id = &board.tasks[0].id;
+        for change in [
+            to_state(id.clone(), State::Done),
+            rejection(id.clone(), "Too\nsoon"),
+            Change::Add(new_task(&board, "More")),
+        ] {
+            let edited = old.with(&old.board().plan(&change).unwrap());
+            assert_eq!(edited, with_cr(&kind.files.changed(&change)), "{}", kind.name);
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! Where lines end: at LF, at CRLF, and in a file that starts that way, at a lone CR.
+
+/// The file's first line end, which new lines copy.
+pub fn line_end(text: &str) -> &'static str {
+    let rest = text.find(['\n', '\r']).map_or("\n", |at| &text[at..]);
+    if rest.starts_with('\n') {
+        "\n"
+    } else if rest.strip_prefix("\r\r").unwrap_or(&rest[1..]).starts_with('\n') {
+        "\r\n"
+    } else {
+        "\r"
+    }
+}
+
+/// Each line with its end. Among other line ends, a stray CR is text.
+pub fn whole_lines(text: &str) -> impl Iterator<Item = &str> {
+    let ends_at_cr = line_end(text) == "\r";
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        let end = if ends_at_cr { rest.find(['\n', '\r']) } else { rest.find('\n') };
+        let length = end.map_or(rest.len(), |at| at + if rest[at..].starts_with("\r\n") { 2 } else { 1 });
+        let (line, after) = rest.split_at(length);
+        rest = after;
+        Some(line).filter(|line| !line.is_empty())
+    })
+}
+
+/// Each line without its end.
+pub fn bare_lines(text: &str) -> impl Iterator<Item = &str> {
+    whole_lines(text).map(|line| line.trim_end_matches(['\n', '\r']))
+}
