@@ -9,7 +9,7 @@ use notify::RecursiveMode::{NonRecursive, Recursive};
 
 use super::config::repo_path;
 use super::store::Lock;
-use super::watch::{Changes, Watcher};
+use super::watch::{Changes, Waker, Watcher};
 use super::{Project, Snapshot};
 use crate::board::RepoPath;
 use crate::error::{Error, Result};
@@ -67,6 +67,10 @@ impl Feed {
             doubted_since: None,
             trouble: None,
         }
+    }
+
+    pub fn waker(&self) -> Waker {
+        self.watcher.waker()
     }
 
     /// Blocks, using no processor time, until something has changed.

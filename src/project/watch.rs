@@ -29,6 +29,17 @@ pub struct Changes {
     pub is_incomplete: bool,
 }
 
+/// Makes the watcher look at everything again, from another thread.
+#[derive(Clone)]
+pub struct Waker(Sender<notify::Result<notify::Event>>);
+
+impl Waker {
+    pub fn wake(&self) {
+        let _ =
+            self.0.send(Ok(notify::Event::new(notify::EventKind::Any).set_flag(notify::event::Flag::Rescan)));
+    }
+}
+
 impl Watcher {
     pub fn new(root: &Path) -> Self {
         let (sender, events) = mpsc::channel();
@@ -43,6 +54,10 @@ impl Watcher {
             None => watcher.start_polling(),
         }
         watcher
+    }
+
+    pub fn waker(&self) -> Waker {
+        Waker(self.sender.clone())
     }
 
     /// Watches these folders and no others. Returns those that were not being watched, in which
