@@ -68,11 +68,22 @@ impl Survey {
         &'a self,
         snapshot: &'a Snapshot,
     ) -> impl Iterator<Item = (RoleName, TaskId, Timestamp)> + 'a {
-        snapshot.team.agents().filter(|role| !snapshot.is_stopped(&role.name)).filter_map(|role| {
-            let task = snapshot.current_task(&role.name).filter(|task| task.state == State::InProgress)?;
-            let from = self.last_active.get(&role.name)?.checked_add(snapshot.config.quiet_after()).ok()?;
-            Some((role.name.clone(), task.id.clone(), from))
-        })
+        // The supervisor watches its own agents for silence.
+        let is_run = |name| {
+            snapshot.standing.running.is_allowed
+                && snapshot.config.role(name).is_some_and(|role| role.program().is_some())
+        };
+        snapshot
+            .team
+            .agents()
+            .filter(move |role| !snapshot.is_stopped(&role.name) && !is_run(&role.name))
+            .filter_map(|role| {
+                let task =
+                    snapshot.current_task(&role.name).filter(|task| task.state == State::InProgress)?;
+                let from =
+                    self.last_active.get(&role.name)?.checked_add(snapshot.config.quiet_after()).ok()?;
+                Some((role.name.clone(), task.id.clone(), from))
+            })
     }
 
     pub fn needs(&self, snapshot: &Snapshot, now: Timestamp) -> Vec<Need> {
@@ -149,7 +160,7 @@ impl Project {
                 diffs.fold((0, 0), |(added, removed), diff| (added + diff.added, removed + diff.removed));
             survey.sizes.insert(task.id.clone(), size);
         }
-        let agents = snapshot.agents();
+        let (agents, runs) = (snapshot.agents(), self.journal().open_runs());
         let recent =
             if agents.is_empty() { Vec::new() } else { self.recent_moments(snapshot, COMMITS_SEARCHED)? };
         for name in agents {
@@ -165,8 +176,11 @@ impl Project {
                 .filter(|(task, _)| task.state == State::InProgress && snapshot.team.role(&name).is_some());
             let unsaved = working.map(|(task, work)| self.uncommitted(snapshot, task, work)).transpose()?;
             let written = unsaved.iter().flatten().filter_map(FileChange::modified);
-            let times =
-                written.chain(commit.map(|commit| commit.time)).chain(self.log_written(snapshot, &name));
+            let heard = runs.iter().filter(|run| run.role.is(&name)).map(|run| run.last_heard);
+            let times = written
+                .chain(commit.map(|commit| commit.time))
+                .chain(self.log_written(snapshot, &name))
+                .chain(heard);
             survey.last_active.extend(times.max().map(|time| (name.clone(), time)));
             survey.last_commits.extend(commit.map(|commit| (name, commit.clone())));
         }

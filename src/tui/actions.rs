@@ -120,9 +120,11 @@ actions! {
     Task {
         Approve "approve" "a" ["approve", "通过"], ["Approve", "通过"];
         Reject "reject" "r" ["reject", "打回"], ["Reject, with a reason", "打回，并写明理由"];
-        Answer "answer" "w" ["answer", "答复"], ["Answer its question", "答复它的提问"];
+        Answer "answer" "w" ["answer", "答复"], ["Answer its question or escalation", "答复它的提问或上报"];
         Release "release" "p" ["release", "发布"], ["Release it: make it ready", "发布：改为待领取"];
         Done "done" "d" ["done", "完成"], ["Mark it done", "标为完成"];
+        Merge "merge" "M" ["merge", "合并"], ["Merge it, if its check passes", "合并（检查通过后）"];
+        RollBack "rollback" "B" ["roll back", "回滚"], ["Roll it back, and reopen it", "回滚，并重新打开"];
         Assign "assign" "o" ["assign", "指派"], ["Assign an owner", "指派负责人"];
         Block "block" "b" ["block", "阻塞"], ["Block it, with a reason", "阻塞，并写明原因"];
         Move "move" "m" ["move", "改状态"], ["Move it to any state", "改为任意状态"];
@@ -150,6 +152,11 @@ actions! {
         Reload "reload" "ctrl-r" ["reload", "刷新"], ["Show the work as it is now", "显示最新的改动"];
     }
     Agents {
+        Tell "tell" "t" ["tell", "发消息"], ["Send it a message", "给它发消息"];
+        Restart "restart" "r" ["restart", "重启"], ["Restart its agent", "重启它的 agent"];
+        TakeOver "takeover" "o" ["take over", "接管"], ["Take over its conversation", "接管它的对话"];
+        Brief "brief" "b" ["brief", "简报"], ["Read the brief that it was given", "查看它收到的简报"];
+        SwitchLog "switch-log" "c" ["log", "日志"], ["Show logs and cards, or runs", "切换显示日志或运行过程"];
         StopRole "stop-role" "s" ["stop role", "停止此人"], ["Stop this role alone", "只停止这个角色"];
         EditCard "edit-card" "e" ["edit card", "编辑角色卡"], ["Open its card in $EDITOR", "用 $EDITOR 打开角色卡"];
         RoleTask "role-task" "i" ["task", "任务"], ["Read its current task", "查看它当前的任务"];
@@ -159,8 +166,11 @@ actions! {
         FilterTask "timeline-task" "F" ["task", "任务"], ["Filter by task", "按任务筛选"];
     }
     Team {
+        Run "run" "S" ["run the team", "启动团队"], ["Start the supervisor, or end it", "启动或结束监管进程"];
+        Plan "new-plan" "P" ["plan", "规划"], ["Give the planner a requirement", "把需求交给规划者"];
+        ReleaseAll "release-all" "*" ["release all", "全部发布"], ["Release every draft", "发布全部草稿"];
         Resume "resume" "R" ["resume", "恢复"], ["Resume after a stop", "解除停止"];
-        Accept "accept" "A" ["accept", "接受"], ["Accept the finding that is shown", "接受显示的巡查发现"];
+        Accept "accept" "A" ["accept", "接受"], ["Accept the finding, proposal or notice shown", "接受显示的巡查发现、提议或通知"];
         Revert "revert" "U" ["revert", "还原"], ["Revert the finding that is shown", "还原显示的巡查发现"];
         Problems "problems" "!" ["problems", "问题"], ["List the board's problems", "列出任务板的问题"];
         Trust "trust" "T" ["allow", "允许"], ["Allow what helmroom.yaml asks to run", "允许 helmroom.yaml 要求的自动操作"];

@@ -4,14 +4,16 @@ use std::sync::Arc;
 
 use crossterm::event::Event;
 
+use super::state::crew::Crew;
 use super::state::diff::{Chunk, Colours};
 use super::state::field::DraftKey;
 use super::state::reading::{Loaded, Subject};
 use crate::board::{Place, RoleName, TaskId};
 use crate::error::{Error, Result};
 use crate::git::ObjectId;
-use crate::project::agents::LogTail;
+use crate::phrase::{Phrase, phrase};
 use crate::project::history::{Moment, ReviewFile, TimelineFilter};
+use crate::project::journal::RunId;
 use crate::project::survey::Survey;
 use crate::project::{EditorCopy, Operation, Outcome, Receipt, ReviewDraft, Snapshot, Update};
 
@@ -21,7 +23,9 @@ pub enum Message {
     Drawn,
     /// A time that is shown has aged.
     Tick,
-    Watched(Update, Vec<LogTail>),
+    Watched(Update, Box<Crew>),
+    ErrandEnded(Errand, Result<String>),
+    Brief(Option<String>),
     Surveyed(Arc<Survey>),
     Loaded(Subject, Result<Arc<Loaded>>),
     Coloured(Chunk, Colours),
@@ -41,6 +45,8 @@ pub enum Effect {
     Bell,
     Repaint,
     RunEditor(EditorCopy),
+    /// Gives it the terminal until it ends.
+    Lend(Errand),
     Work(Job),
 }
 
@@ -48,6 +54,8 @@ pub enum Job {
     Stop(Option<RoleName>),
     Write(Write),
     CommitWaiting,
+    Errand(Errand),
+    Brief(RunId),
     SaveDraft(TaskId, ReviewDraft),
     Load(Subject, Arc<Snapshot>),
     Colour(Chunk, Arc<ReviewFile>),
@@ -63,4 +71,46 @@ pub enum Write {
     ApproveIfShown(TaskId, Option<Vec<ObjectId>>),
     CopyForEditor(Place, Option<TaskId>),
     Edited(EditorCopy, Result<()>),
+}
+
+/// A command of the PM's that may take long, and outlives the control room.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Errand {
+    Start,
+    End,
+    Plan(String),
+    Merge(TaskId),
+    RollBack(TaskId),
+    Restart(RoleName),
+    TakeOver(RoleName, Option<TaskId>),
+}
+
+impl Errand {
+    pub fn arguments(&self) -> Vec<String> {
+        let words = match self {
+            Self::Start => vec!["run", "--detach"],
+            Self::End => vec!["run", "--end"],
+            Self::Plan(text) => vec!["plan", "--", text],
+            Self::Merge(task) => vec!["merge", "--", task.as_str()],
+            Self::RollBack(task) => vec!["rollback", "--", task.as_str()],
+            Self::Restart(role) => vec!["restart", "--", role.as_str()],
+            Self::TakeOver(role, task) => ["takeover", "--", role.as_str()]
+                .into_iter()
+                .chain(task.as_ref().map(TaskId::as_str))
+                .collect(),
+        };
+        words.into_iter().map(str::to_owned).collect()
+    }
+
+    pub fn name(&self) -> Phrase {
+        match self {
+            Self::Start => phrase!("Start the supervisor", "启动监管进程"),
+            Self::End => phrase!("End the supervisor", "结束监管进程"),
+            Self::Plan(text) => phrase!("Plan: {text}", "规划：{text}"),
+            Self::Merge(task) => phrase!("Merge {task}", "合并 {task}"),
+            Self::RollBack(task) => phrase!("Roll back {task}", "回滚 {task}"),
+            Self::Restart(role) => phrase!("Restart {role}", "重启 {role}"),
+            Self::TakeOver(role, _) => phrase!("Take over from {role}", "接管 {role}"),
+        }
+    }
 }

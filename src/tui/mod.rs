@@ -17,7 +17,7 @@ use jiff::Timestamp;
 
 use self::app::{App, Opening};
 use self::keymap::Keymap;
-use self::message::{Effect, Message};
+use self::message::{Effect, Errand, Message};
 use self::terminal::{Input, Screen};
 use self::workers::Workers;
 use crate::board::Language;
@@ -69,6 +69,7 @@ async fn attend(
         language,
         now: Timestamp::now(),
         zone: jiff::tz::TimeZone::system(),
+        is_in_tmux: std::env::var_os("TMUX").is_some(),
     });
     app.drawn = screen.draw(|frame| view::draw(frame, &app))?;
     let (workers, mut messages) = Workers::start(project, snapshot, language);
@@ -103,6 +104,10 @@ async fn attend(
                     Some(outcome) => workers.finish_editing(copy, outcome),
                     None => break 'room Ok(()),
                 },
+                Effect::Lend(errand) => match take_over(screen, &workers, &errand).await {
+                    Some(outcome) => workers.report(errand, outcome),
+                    None => break 'room Ok(()),
+                },
                 Effect::Work(job) => workers.send(job),
             }
         }
@@ -133,4 +138,18 @@ async fn edit(screen: &mut Screen, copy: &EditorCopy) -> Option<Result<()>> {
         }
         Err(error) => Err(terminal::failure(error)),
     })
+}
+
+async fn take_over(screen: &mut Screen, workers: &Workers, errand: &Errand) -> Option<Result<String>> {
+    let status = match workers.runner.command(&errand.arguments()) {
+        Ok(command) => screen.lend(command).await?.map_err(terminal::failure),
+        Err(error) => Err(error),
+    };
+    let failed = || {
+        Error::failed(phrase!(
+            "the takeover failed; its message is on the screen behind this one",
+            "接管失败；退出控制室可看到原因"
+        ))
+    };
+    Some(status.and_then(|status| if status.success() { Ok(String::new()) } else { Err(failed()) }))
 }

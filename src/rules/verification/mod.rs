@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::reports::{AnswerReport, CriterionReport, Response, Ruling, VerdictReport};
 pub use self::text::{write_answers, write_verdict};
-use crate::board::{EntryKind, Language, RepoPath, RoleName, State, Task};
+use crate::board::{Entry, EntryKind, Language, RepoPath, RoleName, State, Task};
 use crate::error::{Error, Result};
 use crate::phrase::{listed, phrase};
 
@@ -83,6 +83,10 @@ impl Remark {
         let (file, line) = with_line.map_or((place, None), |(file, line)| (file, Some(line)));
         (self.file, self.line) = (Some(file.into()), line);
     }
+}
+
+pub fn is_verdict(entry: &Entry) -> bool {
+    entry.kind == EntryKind::Review && text::read_verdict(&entry.text).is_some()
 }
 
 /// Oldest first, each finding with its latest answer.

@@ -20,9 +20,14 @@ impl App {
         let role = self.panes.selected();
         action.entry().group.applies_in(context)
             && match action {
-                Action::Approve => task(&|task| snapshot.can_be_approved(task)),
+                _ if let Some(is_offered) = self.offers_for_team(action) => is_offered,
+                Action::Approve => {
+                    task(&|task| snapshot.can_be_approved(task) || snapshot.pending(task).is_some())
+                }
                 Action::Reject => task(&|task| task.state.is_handed_in() || task.state == State::Approved),
-                Action::Answer => task(&|task| snapshot.open_questions(task).next().is_some()),
+                Action::Answer => task(&|task| {
+                    snapshot.open_questions(task).next().is_some() || snapshot.escalation(task).is_some()
+                }),
                 Action::Release => task(&|task| matches!(task.state, State::Draft | State::Blocked)),
                 Action::Done | Action::Assign => task(&|task| !task.state.is_closed()),
                 Action::Block => task(&|task| !task.state.is_closed() && task.state != State::Blocked),
@@ -42,7 +47,8 @@ impl App {
                 Action::StopRole => role.is_some_and(|role| !snapshot.stops().contains(&Some(role.clone()))),
                 Action::EditCard => self.selected_card().is_some(),
                 Action::Resume => !snapshot.stops().is_empty(),
-                Action::Accept | Action::Revert => self.shown_finding().is_some(),
+                Action::Accept => self.acceptance().is_some(),
+                Action::Revert => self.shown_finding().is_some(),
                 Action::Problems => !snapshot.board.problems.is_empty(),
                 Action::Trust => !snapshot.unanswered_requests().is_empty(),
                 Action::Commit => snapshot.uncommitted > 0,
@@ -60,11 +66,17 @@ impl App {
             Action::Undo => self.perform(Operation::Undo),
             Action::Add => self.start_typing(Purpose::Add),
             Action::Commit => self.work(Job::CommitWaiting),
-            Action::Accept | Action::Revert => match self.finding_selection() {
-                Some(selection) if action == Action::Accept => self.perform(Operation::Accept(selection)),
-                Some(selection) => self.perform(Operation::Revert(selection)),
-                None => self.tell(phrase!("Patrol has found nothing", "巡查没有发现问题")),
-            },
+            Action::Accept | Action::Revert => {
+                let operation = if action == Action::Accept {
+                    self.acceptance()
+                } else {
+                    self.finding_selection().map(Operation::Revert)
+                };
+                match operation {
+                    Some(operation) => self.perform(operation),
+                    None => self.tell(phrase!("Patrol has found nothing", "巡查没有发现问题")),
+                }
+            }
             Action::StopRole => {
                 self.panes.selected().cloned().into_iter().for_each(|role| self.work(Job::Stop(Some(role))))
             }
@@ -106,6 +118,14 @@ impl App {
             },
             _ => {}
         }
+    }
+
+    /// A finding comes first, then what is proposed on the selected task, then a notice.
+    pub fn acceptance(&self) -> Option<Operation> {
+        let proposal = self.task().filter(|task| self.snapshot.pending(task).is_some());
+        let proposal = proposal.map(|task| Operation::Task(task.id.clone(), Request::Accept));
+        let notice = self.shown_notice().map(|notice| Operation::Dismiss(notice.key.clone()));
+        self.finding_selection().map(Operation::Accept).or(proposal).or(notice)
     }
 
     fn selected_card(&self) -> Option<Place> {

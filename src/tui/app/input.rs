@@ -43,7 +43,7 @@ impl App {
             _ if action == Some(Action::Repaint) && !is_letter => self.act(Action::Repaint),
             Some(Dialog::Field(_)) => self.press_in_field(event),
             Some(Dialog::Menu(_)) => self.press_in_menu(event, action),
-            Some(Dialog::Help { .. }) => self.press_in_help(action),
+            Some(Dialog::Help { .. } | Dialog::Brief { .. }) => self.press_in_help(action),
             None => action.into_iter().for_each(|action| self.act(action)),
         }
     }
@@ -82,6 +82,7 @@ impl App {
             }
             Action::Diff => self.task_id().into_iter().for_each(|task| self.open_review(task)),
             Action::Detail | Action::RoleTask => self.open_detail(),
+            _ if self.offers_for_team(action).is_some() => self.direct(action),
             _ => match self.menu_for(action) {
                 Some(menu) => self.dialog = Some(Dialog::Menu(menu)),
                 None if action.entry().group == Group::Review && action != Action::Comment => {

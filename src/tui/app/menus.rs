@@ -14,7 +14,8 @@ use crate::tui::state::menu::{Choice, Menu, MenuItem};
 use crate::tui::state::reading::is_viewed;
 
 /// These head the menu, so that they are an arrow or two away.
-const FOREMOST: [Action; 4] = [Action::Comment, Action::Approve, Action::Reject, Action::Answer];
+const FOREMOST: [Action; 5] =
+    [Action::Comment, Action::Approve, Action::Merge, Action::Reject, Action::Answer];
 
 impl App {
     /// `None` for an action that needs no menu, or has nothing to list.
@@ -23,6 +24,7 @@ impl App {
         let items = match action {
             Action::Palette => return Some(self.palette()),
             Action::Resume => return self.resume_question(),
+            Action::Answer => return self.escalation_menu(self.task()?),
             Action::Trust => return self.trust_question(),
             Action::Move => self.state_items(self.task()?),
             Action::Assign => self.owner_items(self.task()?),
@@ -179,7 +181,12 @@ impl App {
         )
     }
 
-    fn question(&self, title: &str, body: Vec<String>, mut answers: Vec<MenuItem>) -> Option<Menu> {
+    pub(super) fn question(
+        &self,
+        title: &str,
+        body: Vec<String>,
+        mut answers: Vec<MenuItem>,
+    ) -> Option<Menu> {
         answers.first_mut()?.hint = "y".to_owned();
         answers.push(MenuItem::new(self.language.pick("Not now", "暂不"), Choice::Close).hint("n"));
         Some(Menu::question(title, body, answers))
@@ -215,6 +222,8 @@ impl App {
         self.dialog = None;
         match choice {
             Choice::Act(action) => self.act(action),
+            Choice::Begin(errand) => self.begin(errand),
+            Choice::Type(purpose) => self.start_typing(purpose),
             Choice::Perform(operation) => self.perform(operation),
             Choice::AssignTyped(task) => {
                 self.perform(Operation::Task(task, Request::Assign(Some(typed.trim().into()))))

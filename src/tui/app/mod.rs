@@ -6,6 +6,7 @@ mod menus;
 mod moving;
 mod needs;
 mod review;
+mod team;
 mod typing;
 
 use std::collections::{BTreeMap, HashMap};
@@ -18,7 +19,7 @@ use jiff::tz::TimeZone;
 pub use self::needs::Queue;
 use super::actions::Context;
 use super::keymap::Keymap;
-use super::message::{Effect, Job, Message};
+use super::message::{Effect, Errand, Job, Message};
 use super::state::field::Field;
 use super::state::kanban::Kanban;
 use super::state::menu::Menu;
@@ -52,7 +53,14 @@ impl Tab {
 pub enum Dialog {
     Menu(Menu),
     Field(Box<Field>),
-    Help { scroll: usize },
+    Help {
+        scroll: usize,
+    },
+    /// What a run was given.
+    Brief {
+        text: String,
+        scroll: usize,
+    },
 }
 
 /// Shown until the next key.
@@ -75,6 +83,7 @@ pub struct Opening {
     pub language: Language,
     pub now: Timestamp,
     pub zone: TimeZone,
+    pub is_in_tmux: bool,
 }
 
 pub struct App {
@@ -107,6 +116,9 @@ pub struct App {
     pub dialog: Option<Dialog>,
     pub notice: Option<Notice>,
     pub drawn: Drawn,
+    /// Those that are under way.
+    pub errands: Vec<Errand>,
+    is_in_tmux: bool,
 
     /// From when on the changes that wait for their commit are worth a word.
     commit_due: Option<Timestamp>,
@@ -122,7 +134,7 @@ pub struct App {
 
 impl App {
     pub fn new(opening: Opening) -> Self {
-        let Opening { name, snapshot, drafts, keymap, language, now, zone } = opening;
+        let Opening { name, snapshot, drafts, keymap, language, now, zone, is_in_tmux } = opening;
         let mut app = Self {
             name,
             language,
@@ -148,6 +160,8 @@ impl App {
             dialog: None,
             notice: drafts.as_ref().err().cloned().map(Notice::Failure),
             drawn: Drawn::default(),
+            errands: Vec::new(),
+            is_in_tmux,
             commit_due: Some(now),
             drafts: drafts.unwrap_or_default(),
             spent_draft: None,
@@ -167,8 +181,11 @@ impl App {
             Message::Input(event) => self.take_input(event),
             Message::Drawn => self.after_drawing(),
             Message::Tick => self.survey_if_quiet(),
-            Message::Watched(update, tails) => {
-                self.panes.tails = tails;
+            Message::ErrandEnded(errand, outcome) => self.take_errand(&errand, outcome),
+            Message::Brief(brief) => self.show_brief(brief),
+            Message::Watched(update, crew) => {
+                self.panes.crew = *crew;
+                self.panes.arrange(update.snapshot.agents());
                 self.take_update(update);
             }
             Message::Surveyed(survey) => self.take_survey(survey),
@@ -207,7 +224,11 @@ impl App {
             (None, Tab::Board) => self.kanban.task(board),
             (None, Tab::Review) => board.task(self.review.as_ref()?.task()?.as_str()),
             (None, Tab::Plan) => board.task(self.plan.selected()?.as_str()),
-            (None, Tab::Agents) => self.snapshot.current_task(self.panes.selected()?),
+            (None, Tab::Agents) => match self.panes.run(self.panes.cursor).filter(|run| run.ending.is_none())
+            {
+                Some(run) => board.task(run.task.as_ref()?.as_str()),
+                None => self.snapshot.current_task(self.panes.selected()?),
+            },
             (None, Tab::Timeline) => None,
         }
     }

@@ -25,9 +25,8 @@ impl App {
         let (context, scrolls) = (self.context(), self.drawn.most_scroll + 1);
         match (&mut self.dialog, &mut self.detail, context) {
             (Some(Dialog::Menu(menu)), ..) => menu.step(by),
-            (Some(Dialog::Help { scroll }), ..) | (_, Some(Detail { scroll, .. }), _) => {
-                *scroll = stepped(*scroll, by, scrolls)
-            }
+            (Some(Dialog::Help { scroll } | Dialog::Brief { scroll, .. }), ..)
+            | (_, Some(Detail { scroll, .. }), _) => *scroll = stepped(*scroll, by, scrolls),
             (.., Context::Review) => self.reading_mut().into_iter().for_each(|reading| reading.step(by)),
             (.., Context::Agents) if self.panes.is_zoomed => self.panes.scroll(by, self.drawn.most_scroll),
             (.., Context::Agents) => {

@@ -53,11 +53,32 @@ impl App {
         let quiet = self.survey.quiet_from(&self.snapshot).map(|(.., from)| from);
         let names = self.panes.names.iter().filter(|_| matches!(self.tab, Tab::Board | Tab::Agents));
         let ages = names.filter_map(|name| Age::between(self.last_active(name)?, self.now).next_change);
-        quiet.chain(ages).chain(self.commit_due).filter(|tick| *tick > self.now).min()
+        let runs =
+            self.panes.crew.live.iter().filter_map(|run| Age::between(run.started, self.now).next_change);
+        let messages = self
+            .snapshot
+            .standing
+            .running
+            .messages
+            .iter()
+            .filter(|message| !message.is_delivered)
+            .map(|message| message.expires);
+        quiet
+            .chain(ages)
+            .chain(runs)
+            .chain(messages)
+            .chain(self.commit_due)
+            .filter(|tick| *tick > self.now)
+            .min()
     }
 
     pub fn last_active(&self, name: &RoleName) -> Option<Timestamp> {
-        let written = self.panes.tail(name).and_then(|tail| tail.written);
+        let written = self
+            .panes
+            .crew
+            .log_of(name)
+            .and_then(|log| log.written)
+            .max(self.panes.crew.run_of(name, 0).map(|run| run.last_heard));
         written.max(self.survey.last_active.get(name).copied())
     }
 

@@ -5,9 +5,9 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use super::{App, Dialog};
 use crate::board::{NewTask, State, TaskId};
 use crate::phrase::phrase;
-use crate::project::{Operation, Request};
+use crate::project::{Operation, Request, Retry};
 use crate::rules::standing::LineComment;
-use crate::tui::message::{Job, Write};
+use crate::tui::message::{Errand, Job, Write};
 use crate::tui::state::Query;
 use crate::tui::state::field::{DraftKey, Field, Purpose, REJECTION};
 
@@ -81,7 +81,7 @@ impl App {
         let draft = purpose.draft_key();
         let has_comments =
             matches!(&purpose, Purpose::Reject(task) if !self.draft(Some(task)).comments.is_empty());
-        if draft.is_some() && text.is_empty() && !has_comments {
+        if draft.is_some() && text.is_empty() && !has_comments && !matches!(purpose, Purpose::Retry(_)) {
             return self.tell(phrase!("Type something first, or Esc", "请先输入内容，或按 Esc"));
         }
         self.dialog = None;
@@ -90,6 +90,11 @@ impl App {
             Purpose::Block(task) => Operation::Task(task, Request::Block(text)),
             Purpose::Note(task) => Operation::Task(task, Request::Note(text)),
             Purpose::Answer(task) => Operation::Task(task, Request::Answer(text)),
+            Purpose::Retry(task) => {
+                Operation::Task(task, Request::Retry(Retry { hint: Some(text), ..Retry::default() }))
+            }
+            Purpose::Tell(role) => Operation::Tell(role, text),
+            Purpose::Plan => return self.send_on(Errand::Plan(text)),
             Purpose::Add => Operation::Add(new_task(&text)),
             Purpose::Comment(..) | Purpose::Search => return self.lay_out(),
         };

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use crate::git::{Body, DiffLine, FileDiff, LineKind};
 use crate::project::history::ReviewFile;
 use crate::rules::standing::LineComment;
+use crate::rules::verification::Remark;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Token {
@@ -108,6 +109,8 @@ pub enum Row {
     },
     /// An index into the comments.
     Comment(usize),
+    /// An index into a verifier's findings.
+    Finding(usize),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -124,6 +127,7 @@ pub struct PlacedComment {
 pub struct Rows {
     pub rows: Vec<(usize, Row)>,
     pub comments: Vec<PlacedComment>,
+    pub findings: Vec<Remark>,
 }
 
 impl Rows {
@@ -133,6 +137,7 @@ impl Rows {
         is_folded: impl Fn(&File) -> bool,
         is_split: bool,
         comments: Vec<(LineComment, bool)>,
+        findings: Vec<Remark>,
     ) -> Self {
         let mut laid = Self::default();
         let mut at_lines: HashMap<(usize, usize, usize), Vec<Row>> = HashMap::new();
@@ -147,6 +152,27 @@ impl Rows {
             }
             laid.comments.push(PlacedComment { comment, is_earlier, is_outdated: place.is_none() });
         }
+        for (nth, finding) in findings.iter().enumerate().filter(|(_, finding)| finding.file.is_some()) {
+            let Some(file) = files.iter().position(|file| Some(&file.diff().path) == finding.file.as_ref())
+            else {
+                laid.rows.push((0, Row::Finding(nth)));
+                continue;
+            };
+            let mut hunks = files[file].diff().hunks().iter().enumerate();
+            let place = hunks.find_map(|(hunk, its)| {
+                Some((
+                    file,
+                    hunk,
+                    its.lines
+                        .iter()
+                        .position(|line| line.new_number.is_some() && line.new_number == finding.line)?,
+                ))
+            });
+            place
+                .map_or_else(|| at_files.entry(file).or_default(), |place| at_lines.entry(place).or_default())
+                .push(Row::Finding(nth));
+        }
+        laid.findings = findings;
         for (at, file) in files.iter().enumerate() {
             let mut push = |row: Row| laid.rows.push((at, row));
             if file.part != at.checked_sub(1).map_or(Part::Work, |previous| files[previous].part) {

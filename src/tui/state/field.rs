@@ -4,7 +4,7 @@ use crossterm::event::KeyEvent;
 use ratatui::style::Style;
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 
-use crate::board::TaskId;
+use crate::board::{RoleName, TaskId};
 use crate::rules::standing::LineComment;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,7 +13,10 @@ pub enum Purpose {
     Block(TaskId),
     Note(TaskId),
     Answer(TaskId),
+    Retry(TaskId),
     Add,
+    Plan,
+    Tell(RoleName),
     /// With the line that it is on.
     Comment(TaskId, LineComment),
     Search,
@@ -36,6 +39,9 @@ impl Purpose {
             Self::Block(task) => (task.clone(), "block"),
             Self::Note(task) => (task.clone(), "note"),
             Self::Answer(task) => (task.clone(), "answer"),
+            Self::Retry(task) => (task.clone(), "retry"),
+            Self::Plan => (TaskId::default(), "plan"),
+            Self::Tell(role) => (format!("@{role}").into(), "tell"),
             Self::Add => (TaskId::default(), "add"),
             Self::Comment(..) | Self::Search => return None,
         };

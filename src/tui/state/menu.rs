@@ -1,14 +1,18 @@
 //! A list to choose from, or a question to answer.
 
+use super::field::Purpose;
 use super::{Query, stepped};
 use crate::board::{Place, RoleName, State, TaskId};
 use crate::project::Operation;
 use crate::tui::actions::Action;
+use crate::tui::message::Errand;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Choice {
     Act(Action),
     Perform(Operation),
+    Begin(Errand),
+    Type(Purpose),
     /// To whatever name has been typed.
     AssignTyped(TaskId),
     Owner(Option<RoleName>),

@@ -1,6 +1,7 @@
 //! What each view and dialog remembers. Nothing here draws, or does any I/O.
 
 pub mod age;
+pub mod crew;
 pub mod diff;
 pub mod field;
 pub mod kanban;

@@ -1,23 +1,33 @@
-//! The agents' panes.
+//! The agents' panes: one for each role, and one more for each further run of it.
 
+use super::crew::Crew;
 use super::{Query, stepped};
 use crate::board::RoleName;
-use crate::project::agents::{LogTail, TailLine};
+use crate::project::journal::Run;
+use crate::runtime::run::transcript::Said;
 
 #[derive(Default)]
 pub struct Panes {
     pub names: Vec<RoleName>,
-    pub tails: Vec<LogTail>,
+    pub crew: Crew,
     pub cursor: usize,
     pub is_zoomed: bool,
-    /// The offset in its file of the last line that the zoomed pane shows. `None` follows the end.
+    /// Logs and cards are shown even where there is a run to show.
+    pub prefers_logs: bool,
+    /// The position of the last line that the zoomed pane shows. `None` follows the end.
     pub anchor: Option<u64>,
     pub query: Query,
 }
 
 impl Panes {
-    pub fn arrange(&mut self, names: Vec<RoleName>) {
-        let same = self.selected().and_then(|selected| names.iter().position(|name| name == selected));
+    pub fn arrange(&mut self, roles: Vec<RoleName>) {
+        let panes = |role: RoleName| {
+            let count = self.crew.live_runs_of(&role).count();
+            std::iter::repeat_n(role, count.max(1))
+        };
+        let names: Vec<RoleName> = roles.into_iter().flat_map(panes).collect();
+        let of_role = (0..names.len()).filter(|at| Some(&names[*at]) == self.selected());
+        let same = of_role.take(self.nth(self.cursor) + 1).last();
         self.cursor = same.unwrap_or(stepped(self.cursor, 0, names.len()));
         self.is_zoomed &= same.is_some();
         self.names = names;
@@ -35,34 +45,49 @@ impl Panes {
         (self.cursor, self.anchor) = (stepped(at, 0, self.names.len()), None);
     }
 
-    pub fn tail(&self, name: &RoleName) -> Option<&LogTail> {
-        self.tails.iter().find(|tail| tail.role == *name)
+    /// Which of its role's panes this is.
+    fn nth(&self, at: usize) -> usize {
+        self.names.iter().take(at).filter(|name| Some(*name) == self.names.get(at)).count()
     }
 
-    pub fn lines(&self) -> &[TailLine] {
-        self.selected().and_then(|name| self.tail(name)).map_or(&[], |tail| &tail.lines)
+    pub fn run(&self, at: usize) -> Option<&Run> {
+        self.crew.run_of(self.names.get(at)?, self.nth(at))
+    }
+
+    pub fn transcript(&self, at: usize) -> Option<&[Said]> {
+        self.crew
+            .transcripts
+            .get(&self.run(at)?.id)
+            .filter(|_| !self.prefers_logs)
+            .map(|lines| lines.as_slice())
+    }
+
+    pub fn lines(&self) -> &[Said] {
+        let log = || Some(self.crew.log_of(self.selected()?)?.lines.as_slice());
+        self.transcript(self.cursor).or_else(log).unwrap_or_default()
     }
 
     /// How many of the selected pane's lines lie at or above the bottom of its window.
     pub fn end(&self) -> usize {
         let lines = self.lines();
-        self.anchor.map_or(lines.len(), |anchor| lines.partition_point(|line| line.offset <= anchor))
+        self.anchor.map_or(lines.len(), |anchor| lines.partition_point(|line| line.position <= anchor))
     }
 
     /// `least` is how many lines fill the window from the top.
     pub fn scroll(&mut self, by: isize, least: usize) {
         let end = self.end().max(least).saturating_add_signed(by).max(least).max(1);
-        self.anchor = self.lines().get(end - 1).filter(|_| end < self.lines().len()).map(|line| line.offset);
+        self.anchor =
+            self.lines().get(end - 1).filter(|_| end < self.lines().len()).map(|line| line.position);
     }
 
     /// Whether there is a match.
     pub fn find(&mut self, is_forward: bool, from_here: bool) -> bool {
         let lines = self.lines();
-        let from = self.end().saturating_sub(usize::from(!from_here));
+        let from = (self.end() + lines.len()).saturating_sub(1 + usize::from(from_here));
         let found = super::next_match(from, is_forward, lines.len(), |at| {
             !self.query.places_in(&lines[at].text).is_empty()
         });
-        self.anchor = found.map(|at| lines[at].offset).or(self.anchor);
+        self.anchor = found.map(|at| lines[at].position).or(self.anchor);
         found.is_some()
     }
 }

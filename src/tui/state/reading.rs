@@ -12,6 +12,7 @@ use crate::phrase::{Phrase, phrase, plural};
 use crate::project::ReviewDraft;
 use crate::project::history::{Drift, Origin, Review, ReviewFile, Trespass};
 use crate::rules::standing::{LineComment, Round};
+use crate::rules::verification::{self, Remark};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Subject {
@@ -26,6 +27,7 @@ pub struct Loaded {
     pub origin: Phrase,
     pub why_empty: Phrase,
     pub warnings: Vec<Phrase>,
+    findings: Vec<Remark>,
     work: Vec<File>,
     since_rejection: Option<Vec<File>>,
     /// Uncommitted changes, and changed context.
@@ -64,6 +66,7 @@ impl Loaded {
             origin,
             why_empty: review.why_empty(task),
             warnings,
+            findings: verification::verdicts(task).into_iter().flat_map(|verdict| verdict.findings).collect(),
             work: files(review.files, Part::Work),
             since_rejection: review.since_rejection.map(|since| files(since, Part::Work)),
             apart: [files(review.uncommitted, Part::Uncommitted), files(drifts, Part::Drift)].concat(),
@@ -133,7 +136,13 @@ impl Reading {
         let earlier =
             rejection.iter().flat_map(|round| &round.comments).map(|comment| (comment.clone(), true));
         let comments = earlier.chain(draft.comments.iter().map(|comment| (comment.clone(), false))).collect();
-        self.laid = Rows::of(&self.files, |file| self.is_folded(file, draft), is_split, comments);
+        self.laid = Rows::of(
+            &self.files,
+            |file| self.is_folded(file, draft),
+            is_split,
+            comments,
+            loaded.findings.clone(),
+        );
         let same = before.and_then(|(path, part, row, number)| {
             let file = self.files.iter().position(|file| file.diff().path == path && file.part == part)?;
             let rows = self.laid.rows.iter().enumerate().filter(|(_, (its, _))| *its == file);

@@ -7,6 +7,7 @@ use super::text::{self, span};
 use super::theme;
 use crate::board::{State, Task};
 use crate::phrase::say;
+use crate::project::journal::{Usage, short_count};
 use crate::rules::schedule::Schedule;
 use crate::tui::app::App;
 use crate::tui::state::Query;
@@ -85,6 +86,8 @@ impl<'a> Cards<'a> {
                 "! 被手动改动",
                 alarm,
             ),
+            (snapshot.escalation(task).is_some(), "! escalated", "! 已上报", theme::BAD),
+            (snapshot.clash(task).is_some(), "! did not merge", "! 合并失败", theme::NEEDS_YOU),
             (snapshot.open_questions(task).next().is_some(), "? asks you", "? 有提问", theme::NEEDS_YOU),
             (
                 audit.trespasses.iter().any(|trespass| trespass.task.as_ref() == Some(id)),
@@ -116,13 +119,16 @@ impl<'a> Cards<'a> {
         let (app, language) = (self.app, self.app.language);
         let wait =
             matches!(task.state, State::Ready | State::Rejected).then(|| self.schedule.wait(task)).flatten();
+        let crew = &app.panes.crew;
+        let held = crew.supervision.as_ref().and_then(|said| said.waits.get(&task.id));
         let boxes: Vec<bool> = task.criteria.iter().filter_map(|criterion| criterion.ticked).collect();
         let size =
             app.survey.sizes.get(&task.id).filter(|size| task.state.is_handed_in() && **size != (0, 0));
         let facts = [
             app.snapshot.checker(task).map(|lead| say!(language, "with {lead}", "待 {lead} 检查")),
             size.map(|(added, removed)| format!("+{added} −{removed}")),
-            wait.map(|wait| wait.describe().get(language).to_owned()),
+            wait.map(|wait| wait.describe()).or(held.cloned()).map(|why| why.get(language).to_owned()),
+            Usage::of(crew.runs_on(&task.id)).map(|usage| short_count(usage.tokens())),
             task.priority.filter(|priority| *priority < 2).map(|priority| format!("P{priority}")),
             task.exclusive.then(|| language.pick("exclusive", "独占").to_owned()),
             (!boxes.is_empty())

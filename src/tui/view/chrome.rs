@@ -4,12 +4,15 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::agents::Activity;
 use super::canvas::{Canvas, inset, row, rows};
+use super::pane::Activity;
 use super::text::{self, line, span};
 use super::{Target, theme};
 use crate::phrase::{listed, plural, say};
+use crate::project::Operation;
 use crate::project::describe_problem;
+use crate::project::journal::{Usage, short_count};
+use crate::runtime::run::budget::start_of_day;
 use crate::tui::actions::{Action, Context};
 use crate::tui::app::{App, Dialog, Notice, Tab};
 use crate::tui::state::field::Purpose;
@@ -37,7 +40,18 @@ pub fn header(canvas: &mut Canvas, area: Rect, app: &App) {
 
     let room = top.width.saturating_sub(stop.width + needs.width + 2);
     let branch = app.survey.branch.clone().unwrap_or_default();
-    let place = text::dotted([span(&app.name, theme::STRONG), span(branch, theme::PLAIN)]);
+    let (crew, midnight) = (&app.panes.crew, start_of_day(app.now));
+    let running =
+        span(if app.is_supervised() { language.pick("▶ running", "▶ 运行中") } else { "" }, theme::GOOD);
+    let today =
+        Usage::of(crew.runs().rev().take_while(|run| run.last_heard >= midnight || run.ending.is_none()));
+    let tokens = today.map(|usage| format!("{} tokens", short_count(usage.tokens()))).unwrap_or_default();
+    let place = text::dotted([
+        span(&app.name, theme::STRONG),
+        span(branch, theme::PLAIN),
+        running,
+        span(tokens, theme::MUTED),
+    ]);
     let named = text::prefixed(span("helmroom  ", theme::FOCUS.patch(theme::STRONG)), place.clone());
     canvas.put(Rect { width: room, ..top }, if text::width(&named) <= room.into() { &named } else { &place });
     tabs(canvas, row(area, 1), app);
@@ -125,6 +139,17 @@ pub fn bars(app: &App) -> Vec<Bar> {
     if let Some(need) = app.shown_finding() {
         bar(format!("! {}", need.describe().get(language)), theme::BAD, &[Action::Accept, Action::Revert]);
     }
+    if let Some(notice) = app.shown_notice() {
+        let is_next = matches!(app.acceptance(), Some(Operation::Dismiss(_)));
+        bar(
+            format!("! {}", notice.text.get(language)),
+            theme::NEEDS_YOU,
+            if is_next { &[Action::Accept] } else { &[] },
+        );
+    }
+    for errand in &app.errands {
+        bar(format!("… {}", errand.name().get(language)), theme::FOCUS, &[]);
+    }
     if let count @ 1.. = snapshot.uncommitted {
         let cause = app
             .commit_delay
@@ -156,6 +181,9 @@ pub fn bars(app: &App) -> Vec<Bar> {
             theme::NEEDS_YOU,
             &[Action::Trust],
         );
+    }
+    if let Some(caution) = app.panes.crew.supervision.as_ref().and_then(|said| said.cautions.first()) {
+        bar(format!("! {}", caution.get(language)), theme::MUTED, &[]);
     }
     if app.is_polling {
         bar(
@@ -212,7 +240,9 @@ pub fn footer(canvas: &mut Canvas, area: Rect, app: &App) {
             ("Enter", pick("do it", "确定")),
             ("Esc", pick("close", "关闭")),
         ],
-        Some(Dialog::Help { .. }) => vec![("↑↓", pick("scroll", "滚动")), ("Esc", pick("close", "关闭"))],
+        Some(Dialog::Help { .. } | Dialog::Brief { .. }) => {
+            vec![("↑↓", pick("scroll", "滚动")), ("Esc", pick("close", "关闭"))]
+        }
         None => Vec::new(),
     };
     let hints: Vec<(Line, Option<Action>)> = match app.dialog {
@@ -237,6 +267,10 @@ fn footer_hint(app: &App, action: Action) -> Line<'static> {
         (Action::Open, Context::Agents) => ("zoom", "缩放"),
         (Action::Open, Context::Timeline) => ("diff", "改动"),
         (Action::Open, _) if app.task().is_some_and(|task| task.state.is_handed_in()) => ("review", "审核"),
+        (Action::Run, _) if app.is_supervised() => ("end", "结束"),
+        (Action::Approve, _) if app.task().is_some_and(|task| !app.snapshot.can_be_approved(task)) => {
+            ("accept", "接受")
+        }
         (Action::Back, Context::Board) => ("clear", "清除"),
         _ => return hint(app, action, theme::FOCUS),
     };
@@ -248,8 +282,8 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
     use Action::*;
     let actions: &[Action] = match app.context() {
         Context::Board => &[
-            Approve, Reject, Answer, Release, Open, Back, NextNeed, Done, Undo, Search, Add, Move, Palette,
-            Quit,
+            Approve, Merge, Reject, Answer, Release, Open, Back, NextNeed, Run, Done, Undo, Search, Plan,
+            Add, Move, Palette, Quit,
         ],
         Context::Review => &[
             Approve,
@@ -266,10 +300,16 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
             Open,
             Search,
         ],
-        Context::Agents => &[Open, StopRole, RoleTask, EditCard, NextMatch, Search, Back],
-        Context::Plan => &[Approve, Reject, Release, Open, Assign, Move, NextMatch, Search, Back],
+        Context::Agents => &[
+            Open, Run, Tell, StopRole, Restart, TakeOver, Brief, NextMatch, RoleTask, SwitchLog, EditCard,
+            Search, Back,
+        ],
+        Context::Plan => &[
+            Approve, Merge, Reject, Release, ReleaseAll, Edit, Plan, Open, Assign, Move, NextMatch, Search,
+            Back,
+        ],
         Context::Timeline => &[Open, FilterRole, FilterTask, NextMatch, Search, Back],
-        Context::Detail => &[Approve, Reject, Answer, Release, Diff, Edit, Back, Open, Note],
+        Context::Detail => &[Approve, Merge, Reject, Answer, Release, Diff, Edit, Back, Open, Note],
     };
     let is_due = |action: &Action| {
         *action != Done || app.task().is_some_and(|task| task.state == crate::board::State::Approved)

@@ -146,6 +146,23 @@ fn describe(purpose: &Purpose, app: &App) -> (String, Vec<String>) {
                 questions.map(|question| format!("? {}", question.text)).collect(),
             )
         }
+        Purpose::Retry(task) => (
+            named("Retry", "重试", task),
+            vec![say!(
+                language,
+                "A hint for the next agent, if you have one.",
+                "给下一个 agent 的提示，可以不写。"
+            )],
+        ),
+        Purpose::Tell(role) => (say!(language, "Tell {role}", "给 {role} 发消息"), Vec::new()),
+        Purpose::Plan => (
+            say!(language, "Plan", "规划"),
+            vec![say!(
+                language,
+                "What is wanted? The planner turns it into drafts for you to release.",
+                "想要什么？规划者会把它拆成草稿，由你发布。"
+            )],
+        ),
         Purpose::Add => {
             let about = say!(
                 language,
@@ -172,4 +189,13 @@ pub fn failure(canvas: &mut Canvas, body: Rect, app: &App) {
     let area = Rect { y: if app.dialog.is_some() { body.y } else { body.bottom() - height }, height, ..body };
     let inside = canvas.popup(area, line("!", theme::BAD.patch(theme::STRONG)), theme::BAD);
     canvas.put_all(inset(inside), &lines);
+}
+
+/// Exactly as it was given, so not as Markdown.
+pub fn brief(canvas: &mut Canvas, body: Rect, brief: &str, scroll: usize, language: Language) {
+    let inside = inset(canvas.popup(body, line(language.pick("Brief", "简报"), theme::STRONG), theme::FOCUS));
+    let styled = |words: &str| line(words, if words.starts_with('#') { theme::STRONG } else { theme::PLAIN });
+    let lines: Vec<Line> =
+        brief.lines().flat_map(|words| text::wrap(&styled(words), inside.width.into())).collect();
+    canvas.page(body, inside, &lines, scroll);
 }

@@ -9,7 +9,7 @@ use similar::{ChangeTag, TextDiff};
 
 use super::canvas::{Canvas, cursor_mark, row, rows};
 use super::text::{self, line, span};
-use super::{Region, Target, theme};
+use super::{Region, Target, theme, verdict};
 use crate::board::Language;
 use crate::git::{Body, DiffLine, FileDiff, LineKind};
 use crate::phrase::say;
@@ -95,6 +95,14 @@ impl Painter<'_> {
             Row::Hunk(hunk) => {
                 vec![line(&file.diff().hunks()[hunk].header, theme::FOCUS.patch(theme::MUTED))]
             }
+            Row::Finding(nth) => {
+                let finding = &self.reading.laid.findings[nth];
+                let place = finding
+                    .place()
+                    .filter(|_| finding.file.as_ref() != Some(&file.diff().path))
+                    .map(|place| line(place, theme::MUTED));
+                self.aside(place.into_iter().chain(verdict::finding(finding, language)), theme::CODE)
+            }
             Row::Comment(nth) => self.comment(&self.reading.laid.comments[nth]),
             Row::Line { hunk, line, partner } if self.app.is_split && file.has_two_sides() => {
                 self.split(file, hunk, line, partner)
@@ -153,6 +161,10 @@ impl Painter<'_> {
             .lines()
             .map(|words| line(words, style))
             .chain(is_outdated.then(|| line(outdated, theme::MUTED)));
+        self.aside(lines, style)
+    }
+
+    fn aside(&self, lines: impl Iterator<Item = Line<'static>>, style: Style) -> Vec<Line<'static>> {
         let lines = lines.flat_map(|words| text::wrap(&words, self.width.saturating_sub(7)));
         lines.map(|words| text::prefixed(span("     ┃ ", style), words)).collect()
     }

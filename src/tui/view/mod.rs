@@ -10,11 +10,13 @@ mod dialog;
 mod diff;
 mod help;
 mod markdown;
+mod pane;
 mod plan;
 mod review;
 mod text;
 mod theme;
 mod timeline;
+mod verdict;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -113,6 +115,7 @@ pub fn draw(frame: &mut Frame, app: &App) -> Drawn {
     match &app.dialog {
         Some(Dialog::Menu(menu)) => dialog::menu(&mut canvas, body, menu, app.language),
         Some(Dialog::Field(field)) => dialog::field(&mut canvas, body, footer, field, app),
+        Some(Dialog::Brief { text, scroll }) => dialog::brief(&mut canvas, body, text, *scroll, app.language),
         Some(Dialog::Help { scroll }) => help::draw(&mut canvas, body, *scroll, app),
         None => {}
     }

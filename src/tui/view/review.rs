@@ -6,10 +6,11 @@ use ratatui::text::Line;
 use super::canvas::{Canvas, inset, rows};
 use super::card::{self, Cards};
 use super::text::{self, line, span};
-use super::{Region, detail, diff, theme};
+use super::{Region, detail, diff, theme, verdict};
 use crate::board::{EntryKind, Task};
 use crate::phrase::say;
 use crate::project::ReviewDraft;
+use crate::rules::verification::{self, is_verdict};
 use crate::tui::actions::Action;
 use crate::tui::app::{App, Dialog};
 use crate::tui::state::Query;
@@ -106,12 +107,26 @@ fn about_lines(
     }
 }
 
-fn task_sections(app: &App, task: &Task, width: usize) -> [Vec<Line<'static>>; 2] {
+fn task_sections(app: &App, task: &Task, width: usize) -> [Vec<Line<'static>>; 3] {
     let submitted = task.history.iter().rposition(|entry| entry.kind == EntryKind::Submission);
     let since = submitted.unwrap_or(task.history.len().saturating_sub(1));
-    let rejection = task.history[..since].iter().rev().find(|entry| entry.kind == EntryKind::Review);
-    let said = task.history[since..].iter().chain(rejection);
-    [detail::criteria(task, width), said.flat_map(|entry| detail::entry(app, entry, width, false)).collect()]
+    let rejection = task.history[..since]
+        .iter()
+        .rev()
+        .find(|entry| entry.kind == EntryKind::Review && !is_verdict(entry));
+    let said = task.history[since..].iter().filter(|entry| !is_verdict(entry)).chain(rejection);
+    let verdicts = verification::verdicts(task);
+    // A verdict on an earlier submission says nothing of this one.
+    let current = verdicts
+        .last()
+        .filter(|verdict| !verdict.criteria.is_empty() && task.history[since..].iter().any(is_verdict));
+    let criteria =
+        current.map_or_else(|| detail::criteria(task, width), |current| verdict::criteria(current, width));
+    [
+        verdict::outcome(app, task, &verdicts, width),
+        criteria,
+        said.flat_map(|entry| detail::entry(app, entry, width, false)).collect(),
+    ]
 }
 
 fn draw_files(canvas: &mut Canvas, area: Rect, app: &App, reading: &Reading, draft: &ReviewDraft) {

@@ -1,6 +1,8 @@
 //! The threads that do all that may take time, so that no key waits for git, the disk or highlighting.
 
 mod colours;
+mod errands;
+mod roll;
 mod watching;
 mod writing;
 
@@ -11,8 +13,9 @@ use std::thread::JoinHandle;
 
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
+use self::errands::Runner;
 use self::writing::Writers;
-use super::message::{Job, Message, Write};
+use super::message::{Errand, Job, Message, Write};
 use super::state::diff::Chunk;
 use super::state::reading::{Loaded, Subject};
 use crate::board::{Language, TaskId};
@@ -64,6 +67,7 @@ impl<T: Send + 'static> Worker<T> {
 }
 
 pub struct Workers {
+    pub runner: Runner,
     writers: Writers,
     drafts: Worker<(TaskId, ReviewDraft)>,
     loader: Worker<(Subject, Arc<Snapshot>)>,
@@ -81,6 +85,12 @@ impl Workers {
         let (sender, messages) = unbounded_channel();
         let shared = (project, Outlet(sender));
         let writers = Writers::start(&shared.0, &shared.1);
+        let runner = Runner {
+            project: shared.0.clone(),
+            board: snapshot.board.location.path.clone(),
+            language,
+            outlet: shared.1.clone(),
+        };
         let surveyor = watching::start(&shared.0, snapshot, language, &shared.1);
         let (project, outlet) = shared.clone();
         let drafts = Worker::spawn(move |drafts: Vec<(TaskId, ReviewDraft)>| {
@@ -108,13 +118,15 @@ impl Workers {
                 }
             });
         let colourist = colours::start(shared.1);
-        (Self { writers, drafts, loader, historian, colourist, surveyor }, messages)
+        (Self { runner, writers, drafts, loader, historian, colourist, surveyor }, messages)
     }
 
     pub fn send(&self, job: Job) {
         match job {
             Job::Stop(role) => self.writers.stopper.send(role),
             Job::Write(write) => self.writers.writer.send(write),
+            Job::Errand(errand) => self.runner.start(errand),
+            Job::Brief(run) => self.runner.fetch_brief(run),
             Job::CommitWaiting => self.writers.committer.send(None),
             Job::SaveDraft(task, draft) => self.drafts.send((task, draft)),
             Job::Load(subject, snapshot) => self.loader.send((subject, snapshot)),
@@ -122,6 +134,10 @@ impl Workers {
             Job::Moments(filter, limit, snapshot) => self.historian.send((filter, limit, snapshot)),
             Job::Survey(snapshot) => self.surveyor.send(snapshot),
         }
+    }
+
+    pub fn report(&self, errand: Errand, outcome: Result<String>) {
+        self.runner.outlet.send(Message::ErrandEnded(errand, outcome));
     }
 
     pub fn finish_editing(&self, copy: EditorCopy, outcome: Result<()>) {

@@ -5,16 +5,21 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
+use super::roll::Roll;
 use super::{Outlet, Worker};
 use crate::board::Language;
 use crate::error::{Error, Result};
 use crate::git::Deadline;
-use crate::project::{Feed, Project, Sentry, Snapshot};
+use crate::project::{Feed, Project, Sentry, Snapshot, Update};
 use crate::tui::message::Message;
 
 const COMMIT_PATIENCE: Duration = Duration::from_secs(30);
 /// After a survey the surveyor rests for this many times as long, so that a busy board costs little.
 const REST: u32 = 3;
+
+const BETWEEN_LOG_READS: Duration = Duration::from_millis(40);
+/// How often a supervisor that has gone silent is checked for being alive.
+const ROLL_CALL: Duration = Duration::from_secs(5);
 
 /// Returns the surveyor.
 pub fn start(
@@ -32,15 +37,27 @@ pub fn start(
     let surveyor = Worker::for_newest(move |snapshot: Arc<Snapshot>| surveyor.look(&snapshot));
     let (project, outlet, to_survey) = (project.clone(), outlet.clone(), surveyor.jobs.clone());
     std::thread::spawn(move || {
-        let mut feed = Feed::new(project.clone(), snapshot);
+        let (mut feed, mut roll) = (Feed::new(project.clone(), snapshot), Roll::new(&project, language));
+        let mut update = feed.next();
         loop {
-            let update = feed.next();
-            let news = update.is_news.then(|| update.snapshot.clone());
-            let tails = project.log_tails(&update.snapshot);
-            if !outlet.send(Message::Watched(update, tails)) {
+            roll.call(&update.snapshot);
+            let _ = update.is_news.then(|| to_survey.send(update.snapshot.clone()));
+            if !outlet.send(Message::Watched(update.clone(), roll.crew.clone().into())) {
                 return;
             }
-            let _ = news.map(|snapshot| to_survey.send(snapshot));
+            if !update.is_news && !roll.crew.live.is_empty() {
+                std::thread::sleep(BETWEEN_LOG_READS);
+            }
+            let is_anyone_there = roll.crew.supervision.is_some() || !roll.crew.live.is_empty();
+            update = loop {
+                match feed.next_before(is_anyone_there.then(|| Instant::now() + ROLL_CALL)) {
+                    Some(next) => break next,
+                    None if roll.has_lost_someone() => {
+                        break Update { is_news: false, git_changed: false, ..update };
+                    }
+                    None => {}
+                }
+            };
         }
     });
     surveyor

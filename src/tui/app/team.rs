@@ -1,0 +1,178 @@
+//! The keys that run the team: the supervisor, its agents, plans and merges.
+
+use super::{App, Dialog, Tab};
+use crate::board::{State, Task};
+use crate::error::Result;
+use crate::phrase::{Phrase, phrase, say};
+use crate::project::config::Duty;
+use crate::project::journal::{Run, Usage, short_count};
+use crate::project::{Operation, Request, Retry};
+use crate::rules::running::Notice;
+use crate::tui::actions::Action;
+use crate::tui::message::{Effect, Errand, Job};
+use crate::tui::state::field::Purpose;
+use crate::tui::state::menu::{Choice, Menu, MenuItem};
+
+/// The least by which a budget is raised; else it is what the task has used.
+const SMALLEST_RAISE: u64 = 50_000;
+
+impl App {
+    pub fn is_supervised(&self) -> bool {
+        self.panes.crew.supervision.is_some()
+    }
+
+    fn selected_run(&self) -> Option<&Run> {
+        self.panes.run(self.panes.cursor)
+    }
+
+    /// `None` for an action that is not about running the team.
+    pub(super) fn offers_for_team(&self, action: Action) -> Option<bool> {
+        let (config, state) = (&self.snapshot.config, self.task().map(|task| task.state));
+        Some(match action {
+            Action::Run => self.is_supervised() || config.runnable_roles().next().is_some(),
+            Action::Plan => config.runnable_roles().any(|role| role.duty() == Duty::Planner),
+            Action::Merge => state == Some(State::Approved),
+            Action::RollBack => state == Some(State::Done),
+            Action::ReleaseAll => self.snapshot.board.tasks.iter().any(|task| task.state == State::Draft),
+            Action::Tell => self.panes.selected().is_some_and(|role| config.role(role).is_some()),
+            Action::Restart => self.selected_run().is_some_and(|run| run.ending.is_none()),
+            Action::TakeOver => self.selected_run().is_some_and(|run| run.session.is_some()),
+            Action::Brief | Action::SwitchLog => self.selected_run().is_some(),
+            _ => return None,
+        })
+    }
+
+    pub(super) fn direct(&mut self, action: Action) {
+        let (role, task) = (self.panes.selected().cloned(), self.task_id());
+        match (action, role, task) {
+            (Action::Run, ..) if self.is_supervised() => self.confirm(
+                Errand::End,
+                phrase!("Its agents end too. Their work is kept.", "它的 agent 会一并结束，工作都会保留。"),
+            ),
+            (Action::Run, ..) => self.send_on(Errand::Start),
+            (Action::Plan, ..) => self.start_typing(Purpose::Plan),
+            (Action::ReleaseAll, ..) => self.perform(Operation::Release(Vec::new())),
+            (Action::Merge, _, Some(task)) => self.send_on(Errand::Merge(task)),
+            (Action::RollBack, _, Some(task)) => self.confirm(
+                Errand::RollBack(task),
+                phrase!(
+                    "A new commit reverts it, and it is reopened.",
+                    "会用一个新提交撤回它，并重新打开任务。"
+                ),
+            ),
+            (Action::Tell, Some(role), _) => self.start_typing(Purpose::Tell(role)),
+            (Action::Restart, Some(role), _) => self.send_on(Errand::Restart(role)),
+            (Action::TakeOver, Some(role), _) => {
+                let errand = Errand::TakeOver(role, self.selected_run().and_then(|run| run.task.clone()));
+                if self.is_in_tmux { self.begin(errand) } else { self.effects.push(Effect::Lend(errand)) }
+            }
+            (Action::SwitchLog, ..) => {
+                (self.panes.prefers_logs, self.panes.anchor) = (!self.panes.prefers_logs, None)
+            }
+            (Action::Brief, ..) => match self.selected_run().map(|run| run.id.clone()) {
+                Some(run) => self.work(Job::Brief(run)),
+                None => self.show_brief(None),
+            },
+            _ => {}
+        }
+    }
+
+    pub(super) fn show_brief(&mut self, brief: Option<String>) {
+        match brief {
+            Some(text) if self.dialog.is_none() => self.dialog = Some(Dialog::Brief { text, scroll: 0 }),
+            Some(_) => {}
+            None => self.tell(phrase!("It has not been given a brief", "它还没有收到过简报")),
+        }
+    }
+
+    /// What helmroom.yaml would run is shown before it first runs.
+    pub(super) fn send_on(&mut self, errand: Errand) {
+        let commands = self.snapshot.config.commands();
+        if self.snapshot.standing.running.is_allowed || commands.is_empty() {
+            return self.begin(errand);
+        }
+        let yes = MenuItem::new(self.language.pick("Run them", "运行"), Choice::Begin(errand));
+        let title = self
+            .language
+            .pick("Run what helmroom.yaml says on this machine?", "在本机运行 helmroom.yaml 中的命令？");
+        self.dialog = self.question(title, commands, vec![yes]).map(Dialog::Menu);
+    }
+
+    fn confirm(&mut self, errand: Errand, consequence: Phrase) {
+        let (what, body) =
+            (errand.name().get(self.language).to_owned(), vec![consequence.get(self.language).to_owned()]);
+        let title = what.clone() + self.language.pick("?", "？");
+        self.dialog =
+            self.question(&title, body, vec![MenuItem::new(what, Choice::Begin(errand))]).map(Dialog::Menu);
+    }
+
+    pub(super) fn begin(&mut self, errand: Errand) {
+        if !self.errands.contains(&errand) {
+            self.errands.push(errand.clone());
+            self.work(Job::Errand(errand));
+        }
+    }
+
+    pub(super) fn take_errand(&mut self, errand: &Errand, outcome: Result<String>) {
+        self.errands.retain(|going| going != errand);
+        match (errand, outcome) {
+            (_, Err(error)) => self.fail(error),
+            (Errand::Plan(_), Ok(_)) => {
+                Purpose::Plan.draft_key().into_iter().for_each(|key| self.forget_typed(&key));
+                // A view never changes under somebody who is reading or typing.
+                if self.dialog.is_none() && self.detail.is_none() && self.tab == Tab::Board {
+                    self.show(Tab::Plan);
+                }
+                let (one, all) = (self.keymap.label(Action::Release), self.keymap.label(Action::ReleaseAll));
+                self.effects.push(Effect::Bell);
+                self.tell(phrase!(
+                    "The drafts are in: {one} releases one, {all} all",
+                    "草稿已生成：{one} 发布一个，{all} 全部发布"
+                ));
+            }
+            (_, Ok(said)) => self.tell(Phrase::verbatim(said.lines().next_back().unwrap_or_default())),
+        }
+    }
+
+    pub fn shown_notice(&self) -> Option<&Notice> {
+        self.snapshot.standing.running.notices.first()
+    }
+
+    pub(super) fn escalation_menu(&self, task: &Task) -> Option<Menu> {
+        let (language, id) = (self.language, &task.id);
+        let report = self.snapshot.escalation(task)?.lines().map(str::to_owned).collect();
+        let retry = |retry: Retry| Choice::Perform(Operation::Task(id.clone(), Request::Retry(retry)));
+        let raise = Usage::of(self.panes.crew.runs_on(id)).map(|usage| usage.tokens().max(SMALLEST_RAISE));
+        let mut items = vec![
+            MenuItem::new(
+                say!(language, "Retry, with a hint", "重试，并给出提示"),
+                Choice::Type(Purpose::Retry(id.clone())),
+            )
+            .hint("r"),
+        ];
+        items.extend(raise.map(|more| {
+            let label =
+                say!(language, "Retry with {} more tokens", "增加 {} tokens 后重试", short_count(more));
+            MenuItem::new(label, retry(Retry { more_tokens: Some(more), ..Retry::default() })).hint("b")
+        }));
+        let others = self
+            .snapshot
+            .config
+            .runnable_roles()
+            .filter(|role| role.duty() == Duty::Implementer && !task.is_owned_by(&role.name));
+        items.extend(others.enumerate().map(|(nth, role)| {
+            let label = say!(language, "Reassign to {}", "改派给 {}", role.name);
+            MenuItem::new(label, retry(Retry { owner: Some(role.name.clone()), ..Retry::default() }))
+                .hint((nth + 1).to_string())
+        }));
+        let cancel = Request::Set { state: State::Cancelled, message: None, force: false };
+        items.push(
+            MenuItem::new(
+                say!(language, "Cancel the task", "取消任务"),
+                Choice::Perform(Operation::Task(id.clone(), cancel)),
+            )
+            .hint("c"),
+        );
+        Some(Menu::question(format!("{id} {}", task.title), report, items))
+    }
+}

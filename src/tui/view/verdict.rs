@@ -1,0 +1,81 @@
+//! What the check and a verifier made of a task.
+
+use ratatui::text::Line;
+
+use super::text::{self, line, span};
+use super::theme;
+use crate::board::{Language, Task};
+use crate::phrase::say;
+use crate::rules::verification::{Remark, Verdict};
+use crate::tui::app::App;
+
+pub fn criteria(verdict: &Verdict, width: usize) -> Vec<Line<'static>> {
+    let lines = verdict.criteria.iter().flat_map(|criterion| {
+        let mark = if criterion.is_met { span("✓ ", theme::GOOD) } else { span("✗ ", theme::BAD) };
+        text::hanging(
+            mark,
+            &text::dotted([span(&criterion.text, theme::PLAIN), span(&criterion.remark, theme::MUTED)]),
+            width,
+        )
+    });
+    lines.collect()
+}
+
+/// The latest check and verdict, in a line, and the findings that have no line of code to stand at.
+pub fn outcome(app: &App, task: &Task, verdicts: &[Verdict], width: usize) -> Vec<Line<'static>> {
+    let language = app.language;
+    let mark = |passed: bool, words: String| {
+        span(
+            format!("{} {words}", if passed { '✓' } else { '✗' }),
+            if passed { theme::GOOD } else { theme::BAD },
+        )
+    };
+    let check = app.panes.crew.runs_on(&task.id).rev().find_map(|run| run.check.as_ref());
+    let check = check.map(|check| mark(check.passed, say!(language, "check: {}", "检查：{}", check.command)));
+    let findings: Vec<&Remark> = verdicts.iter().flat_map(|verdict| &verdict.findings).collect();
+    let verdict = verdicts.last().map(|verdict| {
+        let (by, answered) = (
+            verdict.by.clone().unwrap_or_default(),
+            findings.iter().filter(|finding| finding.answer.is_some()).count(),
+        );
+        let count = say!(
+            language,
+            ", {answered}/{} findings answered",
+            "，{answered}/{} 个问题已答复",
+            findings.len()
+        );
+        mark(verdict.passed, by.to_string() + if findings.is_empty() { "" } else { &count })
+    });
+    let marks = text::dotted(check.into_iter().chain(verdict));
+    let placeless = findings
+        .into_iter()
+        .filter(|finding| finding.file.is_none())
+        .flat_map(|finding| self::finding(finding, language));
+    Some(marks)
+        .filter(|marks| !marks.spans.is_empty())
+        .into_iter()
+        .chain(placeless)
+        .flat_map(|words| text::wrap(&words, width))
+        .collect()
+}
+
+pub fn finding(finding: &Remark, language: Language) -> Vec<Line<'static>> {
+    let head = span(
+        format!("F{} {}: ", finding.number, finding.severity.word(language)),
+        theme::CODE.patch(theme::STRONG),
+    );
+    let suggestion =
+        (!finding.suggestion.is_empty()).then(|| line(format!("→ {}", finding.suggestion), theme::MUTED));
+    let answer = match &finding.answer {
+        Some(answer) if answer.is_fixed => {
+            line(say!(language, "fixed: {}", "已修复：{}", answer.text), theme::GOOD)
+        }
+        Some(answer) => line(say!(language, "not fixed: {}", "未修复：{}", answer.text), theme::NEEDS_YOU),
+        None => line(language.pick("no answer", "未答复"), theme::NEEDS_YOU),
+    };
+    [text::prefixed(head, line(&finding.problem, theme::PLAIN))]
+        .into_iter()
+        .chain(suggestion)
+        .chain([answer])
+        .collect()
+}
