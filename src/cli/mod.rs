@@ -13,6 +13,7 @@ mod exec;
 mod keep;
 mod list;
 mod log;
+mod merge;
 mod page;
 mod patrol;
 mod report;
@@ -110,6 +111,8 @@ enum Command {
 
     Exec(exec::Exec),
     Clean(clean::Clean),
+    Merge(merge::Merge),
+    Rollback(merge::Rollback),
     Keep(keep::Keep),
 }
 
@@ -165,6 +168,8 @@ impl Command {
             Self::Retry(command) => command.run(call),
             Self::Restart(command) => command.run(call),
             Self::Takeover(command) => command.run(call),
+            Self::Merge(command) => return command.run(call),
+            Self::Rollback(command) => command.run(call),
             Self::Demo(command) => command.run(call),
             Self::Init(command) => command.run(call),
             Self::Completions(command) => command.run(call),

@@ -13,8 +13,8 @@ mod repository;
 
 pub use branches::Branch;
 pub use changes::{FileChange, Version};
-pub use commit::{Committer, Content, Deadline, Identity};
 pub use diff::{Body, DiffLine, FileDiff, LineKind};
+pub use commit::{Advance, Committer, Content, Deadline, Identity, Transplant};
 pub use log::{Commit, LogQuery};
 pub use objects::{ObjectId, Objects};
 pub use patch::PatchLine;

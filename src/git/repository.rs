@@ -153,6 +153,10 @@ impl Repository {
         self.git().args(["config", key]).answer()
     }
 
+    pub fn signs_commits(&self) -> bool {
+        self.git().args(["config", "--type=bool", "commit.gpgSign"]).answer().as_deref() == Some("true")
+    }
+
     pub fn hooks_dir(&self) -> Result<PathBuf> {
         Ok(self.root.join(self.git().args(["rev-parse", "--git-path", "hooks"]).text()?))
     }

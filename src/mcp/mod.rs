@@ -2,6 +2,7 @@
 
 mod arguments;
 mod duties;
+mod merging;
 mod tools;
 
 use std::sync::Arc;

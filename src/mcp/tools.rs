@@ -114,7 +114,13 @@ impl Seat {
 
 pub fn all() -> Vec<Tool> {
     let reading = reading().into_iter().map(Tool::read_only);
-    reading.chain(working()).chain(leading()).chain(deciding()).chain(super::duties::all()).collect()
+    reading
+        .chain(working())
+        .chain(leading())
+        .chain(deciding())
+        .chain(super::duties::all())
+        .chain(super::merging::all())
+        .collect()
 }
 
 fn reading() -> [Tool; 5] {

@@ -34,6 +34,7 @@ pub use snapshot::Snapshot;
 pub use store::{Drafts, ReviewDraft};
 pub use wording::describe_problem;
 pub use write::{Action, EditorCopy, Operation, Outcome, Proposal, Receipt, Request, Retry, Selection};
+pub use write::{Arrival, Candidate, Published, Purpose, landing_message};
 
 use self::checkout::{Checkout, CommitTree};
 use self::config::Config;

@@ -131,11 +131,7 @@ impl Project {
         for (task, work) in tasks.iter().filter_map(|task| Some((task, works.get(&task.id)?))) {
             audit.trespasses.extend(self.trespasses_in(snapshot, task, work, &objects)?);
             audit.drifts.extend(self.drifts_of(snapshot, &mut past, task, work)?);
-            let approved =
-                snapshot.standing.tasks.get(&task.id).and_then(|known| known.approved_commits.as_ref());
-            let is_unseen =
-                |id: &ObjectId| approved.is_some_and(|seen| !seen.iter().any(|seen| seen == id.as_str()));
-            if task.state == State::Approved && work.ids().iter().any(is_unseen) {
+            if task.state == State::Approved && !work.is_as_approved(snapshot, task) {
                 audit.changed_since_approval.push(task.id.clone());
             }
         }

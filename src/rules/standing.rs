@@ -21,6 +21,8 @@ pub enum Fact {
     Rejected(TaskId, Round),
     /// The conflict or failed check with which the merge queue sent the task back.
     Clash(TaskId, String),
+    /// The commit that put the task's work back on its branch after a rollback.
+    Restored(TaskId, String),
     /// The context that the task's work started from.
     Basis(TaskId, BTreeMap<String, Option<String>>),
     /// What a role has put to the PM about the task.
@@ -109,6 +111,7 @@ pub struct TaskStanding {
     pub approved_commits: Option<Vec<String>>,
     pub last_rejection: Option<Round>,
     pub clash: Option<String>,
+    pub restored: Option<String>,
     pub pending: Option<(RoleName, Pending)>,
     pub accepted_intent: Option<RoleName>,
     pub advice: Vec<Advice>,
@@ -136,6 +139,7 @@ impl Standing {
                 task.clash.take_if(|_| is_past_rework(mark.state));
                 task.mark = Some(mark);
             }
+            Fact::Restored(id, commit) => self.entry(id).restored = Some(commit),
             Fact::Clash(id, details) => self.entry(id).clash = Some(details),
             Fact::Files(id, files) => self.entry(id).files = files,
             Fact::Approved(id, commits) => self.entry(id).approved_commits = Some(commits),

@@ -13,6 +13,7 @@ mod following;
 mod history;
 mod init;
 mod mcp;
+mod merging;
 mod ownership;
 mod patrol;
 mod processes;

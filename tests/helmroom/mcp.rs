@@ -60,7 +60,7 @@ async fn a_role_is_offered_only_what_it_may_do() {
         (&["--as", "lead"], format!("{worker} add assign pass_up send_back report verdict respond split")),
         (
             &["--as", "pm"],
-            "brief list show diff note stop add assign approve reject block answer grant set resume undo patrol report propose release accept".to_owned(),
+            "brief list show diff note stop add assign approve reject block answer grant set resume undo patrol report propose release accept merge rollback".to_owned(),
         ),
     ];
     for (caller, tools) in cases {

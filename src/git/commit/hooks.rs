@@ -105,6 +105,20 @@ impl<'a> Hooks<'a> {
         self.run("commit-msg", &[message_file.as_os_str()])
     }
 
+    /// Without `is_merge`, for a revert.
+    pub fn before_merge(&self, message_file: &Path, is_merge: bool) -> Result<()> {
+        if is_merge {
+            self.run("pre-merge-commit", &[])?;
+        }
+        let source = OsStr::new(if is_merge { "merge" } else { "message" });
+        self.run("prepare-commit-msg", &[message_file.as_os_str(), source])?;
+        self.run("commit-msg", &[message_file.as_os_str()])
+    }
+
+    pub fn after_merge(&self) {
+        let _ = self.run("post-merge", &[OsStr::new("0")]);
+    }
+
     /// As in git, its outcome does not matter.
     pub fn after_commit(&self) {
         let _ = self.run("post-commit", &[]);

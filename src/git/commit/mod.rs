@@ -3,18 +3,22 @@
 //! The texts come from memory, so an edit that lands in the file meanwhile is not swept in. Hooks
 //! and signing run before the index is locked, so one that hangs holds nobody else up.
 
+mod advance;
 mod hooks;
 mod identity;
 mod in_process;
 mod index_lock;
 mod plumbing;
+mod transplant;
 
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use advance::Advance;
 pub use hooks::Deadline;
 pub use identity::Identity;
+pub use transplant::Transplant;
 
 use self::in_process::InProcess;
 use self::index_lock::IndexLock;

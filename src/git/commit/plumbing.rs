@@ -21,12 +21,11 @@ pub struct Plumbing<'a> {
 
 impl<'a> Plumbing<'a> {
     pub fn new(repository: &'a Repository, scratch: &Path, deadline: &'a Deadline) -> Result<Self> {
-        let signing = repository.git().args(["config", "--type=bool", "commit.gpgSign"]).answer();
         let index = scratch.join("commit-index");
         Ok(Self {
             repository,
             hooks: Hooks::new(repository, index.clone(), deadline)?,
-            signs: signing.as_deref() == Some("true"),
+            signs: repository.signs_commits(),
             index,
             message_file: scratch.join("COMMIT_EDITMSG"),
             deadline,

@@ -69,6 +69,13 @@ impl Work {
         ids == seen || matches!(seen, [last] if ids.last() == Some(last) || is_tip(last))
     }
 
+    /// An approval from before the ledger began names no commits, and so holds for any.
+    pub fn is_as_approved(&self, snapshot: &Snapshot, task: &Task) -> bool {
+        let approved =
+            snapshot.standing.tasks.get(&task.id).and_then(|known| known.approved_commits.as_ref());
+        approved.is_none_or(|seen| self.ids().iter().all(|id| seen.contains(&id.to_string())))
+    }
+
     /// The commits that the target lacks, newest first.
     pub fn unmerged(&self, repository: &Repository) -> Vec<ObjectId> {
         let ids = self.ids();

@@ -13,10 +13,10 @@ const USUAL_PATIENCE: Duration = Duration::from_secs(20);
 const STOP_PATIENCE: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_hours(1);
 /// `commit` is asked for by name, so it gives a slow hook this many times as long.
-const ASKED_FOR: u32 = 5;
+pub(super) const ASKED_FOR: u32 = 5;
 
 /// How long hooks and signing may take.
-fn patience() -> Duration {
+pub(super) fn patience() -> Duration {
     let seconds = std::env::var("HELMROOM_COMMIT_TIMEOUT").ok().and_then(|text| text.parse::<u16>().ok());
     seconds
         .filter(|&seconds| seconds > 0)

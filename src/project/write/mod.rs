@@ -5,6 +5,7 @@ mod deliver;
 mod duties;
 mod editor;
 mod findings;
+mod merging;
 mod operation;
 mod planning;
 mod replace;
@@ -13,6 +14,7 @@ mod running;
 mod send;
 mod sketch;
 mod stop;
+mod target;
 mod tasks;
 mod undo;
 
@@ -23,6 +25,7 @@ pub use editor::EditorCopy;
 pub use operation::{Operation, Proposal, Request, Selection};
 pub use running::Retry;
 pub use send::Outcome;
+pub use target::{Arrival, Candidate, Published, Purpose, landing_message};
 
 use self::replace::Replaced;
 use super::store::{Decision, Letter, Lock, Record, Ticket};

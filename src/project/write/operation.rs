@@ -71,6 +71,19 @@ pub enum Request {
         seen: Option<Vec<ObjectId>>,
     },
     Block(String),
+    /// The merge queue has found the approved work on the target, in this commit.
+    Complete(ObjectId),
+    /// The merge queue sends approved work back, with the details of the conflict or failed check.
+    Return {
+        details: String,
+        commits: Vec<ObjectId>,
+    },
+    /// `by` has taken the work off the target, and `restored` holds it on the task's branch.
+    Reopen {
+        by: ObjectId,
+        restored: ObjectId,
+        reason: Option<String>,
+    },
     Set {
         state: State,
         message: Option<String>,
@@ -133,6 +146,13 @@ impl Project {
                     }
                     Request::Reject { reason, comments, seen } => {
                         as_pm("reject").and_then(|()| desk.reject(reason, comments, seen.as_deref()))
+                    }
+                    Request::Complete(commit) => as_pm("merge").and_then(|()| desk.complete(commit)),
+                    Request::Return { details, commits } => {
+                        as_pm("merge").and_then(|()| desk.return_with(details, commits))
+                    }
+                    Request::Reopen { by, restored, reason } => {
+                        as_pm("rollback").and_then(|()| desk.reopen(by, restored, reason.as_deref()))
                     }
                     Request::Block(reason) => as_pm("block").and_then(|()| desk.block(reason)),
                     Request::Set { state, message, force } => desk.set(*state, message.as_deref(), *force),

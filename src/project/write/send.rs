@@ -62,6 +62,7 @@ impl Project {
         while is_wanted() {
             let lock = self.store.lock(Lock::Commit, Duration::from_millis(10))?;
             if let (Some(_), Some(ticket)) = (&lock, outbox.waiting().first()) {
+                self.finish_advance(deadline)?;
                 // One that cannot be read is set aside; its edit goes into a later commit as an outside one.
                 let letter = outbox.letter(ticket).ok();
                 let commit =

@@ -65,10 +65,11 @@ impl Desk<'_> {
         {
             return self.accept();
         }
-        if self.task.state != State::Approved || self.snapshot.is_verified(self.task) {
+        let work = self.project.work(self.snapshot, self.task)?;
+        let stands = self.snapshot.is_verified(self.task) && work.is_as_approved(self.snapshot, self.task);
+        if self.task.state != State::Approved || stands {
             moves::check_state(self.task, &[State::Submitted, State::InReview])?;
         }
-        let work = self.project.work(self.snapshot, self.task)?;
         if seen.is_some_and(|seen| !work.is_as_seen(seen)) {
             let id = &self.task.id;
             return Err(Error::refused(phrase!(

@@ -25,6 +25,12 @@ impl Project {
         if decision.action == Action::Stop {
             return Err(keeps_stop());
         }
+        if decision.action == Action::Reopen {
+            return Err(refusal(phrase!(
+                "only a merge brings the work back",
+                "只有再次合并才能恢复这些改动"
+            )));
+        }
         if let Some(why) = self.moved_on(snapshot, decision) {
             return Err(refusal(why));
         }

@@ -5,7 +5,7 @@ use std::fs;
 
 use crate::board::RepoPath;
 use crate::error::{Error, Result};
-use crate::git::{Git, ObjectId};
+use crate::git::{Commit, Git, ObjectId};
 use crate::phrase::phrase;
 use crate::project::Snapshot;
 use crate::runtime::worktree::Worktree;
@@ -22,14 +22,40 @@ pub fn begin(
     board: &ObjectId,
 ) -> Result<Vec<RepoPath>> {
     let merge = ["merge", "--quiet", "--no-ff", "--no-commit", "--no-squash", "--no-verify-signatures"];
-    let output = worktree.git().args(SETTINGS).args(merge).args([other.as_str()]).output()?;
-    if !output.status.success() && !is_under_way(worktree) {
+    attempt(worktree, worktree.git().args(SETTINGS).args(merge).args([other.as_str()]))?;
+    keep_board(worktree, snapshot, board)?;
+    conflicts(worktree)
+}
+
+/// As [`begin`], taking `commit` back.
+pub fn revert(
+    worktree: &Worktree,
+    snapshot: &Snapshot,
+    commit: &Commit,
+    board: &ObjectId,
+) -> Result<Vec<RepoPath>> {
+    let revert = worktree.git().args(SETTINGS).args(["revert", "--no-commit"]);
+    attempt(worktree, revert.args(commit.is_merge().then_some("--mainline=1")).args([commit.id.as_str()]))?;
+    keep_board(worktree, snapshot, board)?;
+    conflicts(worktree)
+}
+
+/// Commits what is staged. Hooks and signing are for the commit that goes on the target.
+pub fn conclude(worktree: &Worktree, message: &str) -> Result<ObjectId> {
+    let commit = ["commit", "--quiet", "--allow-empty", "--no-verify", "--no-gpg-sign", "--file=-"];
+    worktree.git().args(SETTINGS).args(commit).input(message).bytes()?;
+    worktree.tip()
+}
+
+/// Conflicts are no error.
+fn attempt(worktree: &Worktree, git: Git) -> Result<()> {
+    let output = git.output()?;
+    if !output.status.success() && conflicts(worktree)?.is_empty() {
         let said = String::from_utf8_lossy(&output.stderr);
         let said = said.trim();
         return Err(Error::failed(phrase!("git cannot merge: {said}", "git 无法合并：{said}")));
     }
-    keep_board(worktree, snapshot, board)?;
-    conflicts(worktree)
+    Ok(())
 }
 
 pub fn is_under_way(worktree: &Worktree) -> bool {
@@ -37,7 +63,7 @@ pub fn is_under_way(worktree: &Worktree) -> bool {
 }
 
 /// Puts the board's files back as `board` has them, in the index and on disk.
-pub fn keep_board(worktree: &Worktree, snapshot: &Snapshot, board: &ObjectId) -> Result<()> {
+fn keep_board(worktree: &Worktree, snapshot: &Snapshot, board: &ObjectId) -> Result<()> {
     let differing = worktree.git().args(["diff-index", "--cached", "--name-only", "-z", board.as_str()]);
     let mut files: BTreeSet<RepoPath> = names(differing)?.into_iter().chain(conflicts(worktree)?).collect();
     files.retain(|file| snapshot.is_board_file(file));

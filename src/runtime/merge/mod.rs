@@ -1,6 +1,187 @@
 //! The merge queue: approved work reaches the target only after the check has passed on the result.
 
+mod admit;
 mod combine;
+mod restore;
 mod rework;
+mod rollback;
+mod trial;
 
-pub use rework::{bring_target_in, unresolved};
+use std::fs::File;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+pub use self::rework::{bring_target_in, unresolved};
+pub use self::rollback::{RolledBack, roll_back, roll_back_because};
+use self::trial::Trial;
+use super::run::Leash;
+use super::run::check::stopped;
+use crate::board::{Language, RoleName, State, Task, TaskId};
+use crate::error::{Error, ErrorKind, Result};
+use crate::git::ObjectId;
+use crate::phrase::{Phrase, phrase};
+use crate::project::history::Origin;
+use crate::project::{Operation, Outcome, Project, Purpose, Receipt, Request};
+use crate::rules::graph::OpenGraph;
+use crate::rules::running::SUPERVISOR;
+
+/// The name of the scratch worktree, which whoever has the merge turn may use.
+const SCRATCH: &str = "merge";
+
+pub enum Progress<'a> {
+    Merging(&'a TaskId),
+    Checking(&'a TaskId),
+    Output(&'a str),
+    Ended(&'a Landing),
+}
+
+#[derive(Clone, Debug)]
+pub struct Landing {
+    pub task: TaskId,
+    pub outcome: Landed,
+}
+
+#[derive(Clone, Debug)]
+pub enum Landed {
+    Merged(ObjectId),
+    SentBack(Phrase),
+    /// It stays approved, and can be tried again as it is.
+    Waits(Phrase),
+    Refused(Error),
+}
+
+impl Landing {
+    /// One line.
+    pub fn describe(&self) -> Phrase {
+        let task = &self.task;
+        let whole = match &self.outcome {
+            Landed::Merged(commit) => phrase!("Merged {task} · {}", "已合并 {task} · {}", commit.short()),
+            Landed::SentBack(Phrase { english, chinese }) => {
+                phrase!("Sent {task} back: {english}", "已退回 {task}：{chinese}")
+            }
+            Landed::Waits(Phrase { english, chinese }) => {
+                phrase!("{task} waits: {english}", "{task} 等待中：{chinese}")
+            }
+            Landed::Refused(error) => error.cause.clone(),
+        };
+        Phrase::from_fn(|language| whole.get(language).lines().next().unwrap_or_default().to_owned())
+    }
+
+    pub fn to_json(&self, language: Language) -> Value {
+        let (outcome, commit, details) = match &self.outcome {
+            Landed::Merged(commit) => ("merged", Some(commit), None),
+            Landed::SentBack(why) => ("sent_back", None, Some(why.get(language).to_owned())),
+            Landed::Waits(why) => ("waits", None, Some(why.get(language).to_owned())),
+            Landed::Refused(error) => ("refused", None, Some(error.describe(language))),
+        };
+        let message = self.describe();
+        json!({"id": self.task, "outcome": outcome, "commit": commit, "message": message.get(language), "details": details})
+    }
+}
+
+/// Lands these tasks, or with none, all that are approved, each after those it depends on.
+/// A stop ends it with an error; `progress` has by then been told of what landed before.
+pub fn land(
+    project: &Project,
+    ids: &[TaskId],
+    leash: &Leash,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Vec<Landing>> {
+    land_as("pm", project, ids, leash, progress)
+}
+
+/// As [`land`], where nobody asked for it but the configuration, which the commits then say.
+pub fn land_unasked(project: &Project, ids: &[TaskId], leash: &Leash) -> Result<Vec<Landing>> {
+    land_as(SUPERVISOR, project, ids, leash, &mut |_| {})
+}
+
+fn land_as(
+    role: &str,
+    project: &Project,
+    ids: &[TaskId],
+    leash: &Leash,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Vec<Landing>> {
+    let _turn = take_turn(project, leash)?;
+    let mut landings = settle(project)?;
+    landings.iter().for_each(|landing| progress(Progress::Ended(landing)));
+    let snapshot = project.look()?;
+    admit::check_going(&snapshot)?;
+    let mut queue: Vec<&Task> = match ids {
+        [] => snapshot.board.tasks.iter().filter(|task| task.state == State::Approved).collect(),
+        _ => ids.iter().map(|id| snapshot.task(id)).collect::<Result<_>>()?,
+    };
+    let order = OpenGraph::of(&snapshot.board).tasks;
+    queue.sort_by_cached_key(|task| order.iter().position(|other| other.id == task.id));
+    for task in queue {
+        if landings.iter().any(|landing| landing.task == task.id) {
+            continue;
+        }
+        let outcome = match (Trial { project, id: &task.id, role, leash }).run(progress) {
+            Ok(outcome) => outcome,
+            Err(error) if error.kind == ErrorKind::Stopped => return Err(error),
+            Err(error) if error.kind == ErrorKind::Refused => Landed::Refused(error),
+            Err(error) => Landed::Waits(Phrase::from_fn(|language| error.describe(language))),
+        };
+        let landing = Landing { task: task.id.clone(), outcome };
+        progress(Progress::Ended(&landing));
+        landings.push(landing);
+    }
+    Ok(landings)
+}
+
+/// Finishes what a kill cut short, and marks done the approved branches that are on the target.
+pub fn catch_up(project: &Project) -> Result<()> {
+    // Whoever has the turn has done this.
+    let Some(_turn) = project.take_merge_turn(Duration::from_millis(200))? else { return Ok(()) };
+    settle(project).map(drop)
+}
+
+fn settle(project: &Project) -> Result<Vec<Landing>> {
+    let arrival = project.unsettled_arrival()?;
+    // A write that was killed comes first. What git does not take now, it takes with the next.
+    let _ = project.deliver_all(false);
+    let snapshot = project.look()?.in_force();
+    let mut merged = None;
+    match arrival {
+        Some(arrival) if matches!(arrival.purpose, Purpose::Merge) => merged = Some(arrival),
+        Some(arrival) => _ = restore::finish(project, &arrival)?,
+        None => {}
+    }
+    let approved: Vec<&Task> =
+        snapshot.board.tasks.iter().filter(|task| task.state == State::Approved).collect();
+    let works = if approved.is_empty() { Default::default() } else { project.works(&snapshot, &approved)? };
+    let mut landings = Vec::new();
+    for (task, work) in approved.iter().filter_map(|task| Some((task, works.get(&task.id)?))) {
+        let by_us =
+            merged.as_ref().filter(|arrival| arrival.task == task.id).map(|arrival| arrival.commit.clone());
+        let by_hand =
+            work.ids().pop().filter(|_| matches!(work.origin, Origin::Mentions { idle_branch: Some(_) }));
+        let Some(commit) = by_us.or(by_hand) else { continue };
+        if admit::check_approval(project, &snapshot, task, work).is_ok()
+            && work.unmerged(&project.repository).is_empty()
+            && write(project, &task.id, Request::Complete(commit.clone())).is_ok()
+        {
+            landings.push(Landing { task: task.id.clone(), outcome: Landed::Merged(commit) });
+        }
+    }
+    project.forget_arrival();
+    Ok(landings)
+}
+
+/// Another process's turn lasts as long as its checks do.
+fn take_turn(project: &Project, leash: &Leash) -> Result<File> {
+    while !leash.is_pulled() {
+        if let Some(turn) = project.take_merge_turn(Duration::from_millis(200))? {
+            return Ok(turn);
+        }
+    }
+    Err(stopped())
+}
+
+fn write(project: &Project, id: &TaskId, request: Request) -> Result<(Receipt, Outcome)> {
+    let receipt = project.perform(Some(&RoleName::pm()), &Operation::Task(id.clone(), request))?;
+    let outcome = project.deliver(&receipt);
+    Ok((receipt, outcome))
+}

@@ -28,8 +28,7 @@ pub fn bring_target_in(project: &Project, snapshot: &Snapshot, worktree: &Worktr
             combine::begin(worktree, snapshot, &target, &target)
         })?;
         if conflicts.is_empty() {
-            let commit = ["commit", "--quiet", "--no-verify", "--no-gpg-sign", "--message"];
-            worktree.git().args(commit).args([format!("Merge {name} into {branch}")]).bytes()?;
+            combine::conclude(worktree, &format!("Merge {name} into {branch}"))?;
             return Ok(phrase!(
                 "{name} was merged into this branch without a conflict. Make the check pass on the result.",
                 "{name} 已无冲突地合并到本分支。请让检查在合并结果上通过。"

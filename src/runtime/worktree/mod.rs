@@ -52,26 +52,32 @@ pub fn folder(project: &Project, snapshot: &Snapshot) -> PathBuf {
     folder.canonicalize().unwrap_or(folder)
 }
 
+/// The name of the task's branch, with that branch or its remote copy if there is one yet.
+pub fn branch_of(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<(String, Option<Branch>)> {
+    let (target, branches) = (project.target(snapshot)?, project.repository.branches()?);
+    let usual = new_branch("task", task.id.as_str(), &branches);
+    let is_its = |branch: &&Branch| match &task.branch {
+        Some(name) => branch.name == *name || branch.own_name() == name,
+        None => branch.own_name() == usual || is_named_for(snapshot, task, branch.own_name()),
+    };
+    let mut its: Vec<&Branch> =
+        branches.iter().filter(is_its).filter(|branch| branch.own_name() != target.name).collect();
+    // As `Project::work` has it: the first with work that the target lacks.
+    let is_merged = |branch: &Branch| {
+        target.tip.as_ref().is_some_and(|tip| project.repository.contains(tip, &branch.tip))
+    };
+    its.sort_by_cached_key(|branch| (branch.is_remote, is_merged(branch)));
+    let named = task.branch.clone().filter(|name| *name != target.name);
+    let name = its.first().map(|branch| branch.own_name().to_owned()).or(named).unwrap_or(usual);
+    Ok((name, its.first().copied().cloned()))
+}
+
 impl Worktree {
     /// The task's branch and worktree, which are made from the current target if it has none.
     pub fn of_task(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Self> {
         let _lock = lock(&project.repository)?;
-        let (target, branches) = (project.target(snapshot)?, project.repository.branches()?);
-        let usual = new_branch("task", task.id.as_str(), &branches);
-        let is_its = |branch: &&Branch| match &task.branch {
-            Some(name) => branch.name == *name || branch.own_name() == name,
-            None => branch.own_name() == usual || is_named_for(snapshot, task, branch.own_name()),
-        };
-        let mut its: Vec<&Branch> =
-            branches.iter().filter(is_its).filter(|branch| branch.own_name() != target.name).collect();
-        // As `Project::work` has it: the first with work that the target lacks.
-        let is_merged = |branch: &Branch| {
-            target.tip.as_ref().is_some_and(|tip| project.repository.contains(tip, &branch.tip))
-        };
-        its.sort_by_cached_key(|branch| (branch.is_remote, is_merged(branch)));
-        let named = task.branch.clone().filter(|name| *name != target.name);
-        let name = its.first().map(|branch| branch.own_name().to_owned()).or(named).unwrap_or(usual);
-        let start = its.first().map(|branch| branch.tip.clone()).or(target.tip);
+        let (name, branch) = branch_of(project, snapshot, task)?;
+        let start = branch.map(|branch| branch.tip).or(project.target(snapshot)?.tip);
         Self::on_branch(project, snapshot, &plain(task.id.as_str()), &name, start)
     }
 

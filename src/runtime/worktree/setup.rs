@@ -43,6 +43,11 @@ impl Worktree {
         self.setup.is_some() && self.read_setup().command != self.setup
     }
 
+    /// For a worktree whose files have been replaced, dependencies' lists among them.
+    pub fn forget_setup(&self) -> Result<()> {
+        write_json(&self.setup_file(), &Setup { command: None, ..self.read_setup() })
+    }
+
     /// Before each run, so that what an agent did is not later taken for the work of `setup`.
     pub(in crate::runtime) fn note_start(&self, may_be_setup: bool) -> Result<()> {
         let mut setup = self.read_setup();

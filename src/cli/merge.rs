@@ -1,0 +1,106 @@
+//! `merge` and `rollback`.
+
+use serde_json::json;
+
+use super::Ending;
+use super::call::Call;
+use super::page::Tone;
+use crate::board::TaskId;
+use crate::error::Result;
+use crate::phrase::say;
+use crate::rules::moves;
+use crate::runtime::merge::{self, Landed, Landing, Progress};
+use crate::runtime::run::Leash;
+
+/// Land approved tasks on the target branch, each once `check` has passed on the merged result
+///
+/// A task that conflicts or fails the check is sent back, and holds up only those that depend on it.
+/// Exits 3 if a task that was named is not approved as it stands, and 1 if any other was not merged.
+#[derive(clap::Args)]
+pub struct Merge {
+    /// [default: all that are approved]
+    #[arg(value_name = "ID")]
+    ids: Vec<TaskId>,
+}
+
+impl Merge {
+    pub fn run(self, call: &Call) -> Result<Ending> {
+        let project = call.project()?;
+        project.allow_running(call.caller()?.as_ref(), "merge")?;
+        if project.is_merging() {
+            call.remark(call.language.pick("Waiting for another merge to end…", "正在等待另一次合并结束…"));
+        }
+        let mut ended = Vec::new();
+        let mut show = |progress: Progress| match progress {
+            Progress::Checking(task) if !call.wants_json() => {
+                call.remark(&say!(call.language, "Checking {task}…", "正在检查 {task}…"))
+            }
+            Progress::Ended(landing) => {
+                ended.push(landing.to_json(call.language));
+                tell(call, landing);
+            }
+            _ => {}
+        };
+        let landings = merge::land(&project, &self.ids, &Leash::default(), &mut show);
+        // What landed before a stop has landed.
+        if call.wants_json() && (landings.is_ok() || !ended.is_empty()) {
+            call.print_json(&json!({"landings": ended}))?;
+        }
+        let landings = landings?;
+        if landings.is_empty() && !call.wants_json() {
+            call.print(
+                call.language.pick("No approved task waits to be merged.\n", "没有等待合并的已通过任务。\n"),
+            )?;
+        }
+        let any = |is_so: fn(&Landed) -> bool| landings.iter().any(|landing| is_so(&landing.outcome));
+        Ok(if !self.ids.is_empty() && any(|outcome| matches!(outcome, Landed::Refused(_))) {
+            Ending::As(3)
+        } else if any(|outcome| !matches!(outcome, Landed::Merged(_))) {
+            Ending::FoundSomething
+        } else {
+            Ending::Done
+        })
+    }
+}
+
+fn tell(call: &Call, landing: &Landing) {
+    let line = landing.describe();
+    let line = line.get(call.language);
+    match &landing.outcome {
+        Landed::Refused(error) => call.complain(error),
+        Landed::SentBack(why) | Landed::Waits(why) => {
+            let details = why.get(call.language).lines().skip(1).map(|line| format!("\n  {line}"));
+            call.remark(&(line.to_owned() + &details.collect::<String>()));
+        }
+        Landed::Merged(_) if call.wants_json() => {}
+        Landed::Merged(_) => _ = call.print(&format!("{}\n", crate::printable::line(line))),
+    }
+}
+
+/// Take a merged task off the target branch by a new commit, and reopen it
+///
+/// Its work goes back on its branch, so that it can be reviewed and merged again whole.
+#[derive(clap::Args)]
+pub struct Rollback {
+    id: TaskId,
+    /// Why, for whoever takes the task up again
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    message: Option<String>,
+}
+
+impl Rollback {
+    pub fn run(self, call: &Call) -> Result<()> {
+        let project = call.project()?;
+        moves::check_pm(&moves::identify(&*project.look()?, call.caller()?.as_ref())?, "rollback")?;
+        let rolled_back = merge::roll_back_because(&project, &self.id, self.message.as_deref())?;
+        rolled_back.warnings.iter().for_each(|warning| call.warn(warning.get(call.language)));
+        call.answer(
+            || rolled_back.to_json(call.language),
+            |page| {
+                page.put(Tone::Plain, rolled_back.summary.get(call.language));
+                page.put(Tone::Faint, format!(" · {}", rolled_back.commit.short()));
+                page.end_line();
+            },
+        )
+    }
+}

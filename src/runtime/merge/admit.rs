@@ -1,0 +1,98 @@
+//! Whether a task may be merged, and what of it.
+
+use crate::board::{State, Task};
+use crate::error::{Error, ErrorKind, Result};
+use crate::git::{FileChange, LogQuery, ObjectId};
+use crate::phrase::{Phrase, listed, phrase};
+use crate::project::history::{Origin, Work};
+use crate::project::{Project, Snapshot};
+use crate::rules::moves;
+
+pub fn check_going(snapshot: &Snapshot) -> Result<()> {
+    if !snapshot.is_team_stopped() {
+        return Ok(());
+    }
+    Err(Error::new(ErrorKind::Stopped, phrase!("STOP_NOW: the team is stopped", "STOP_NOW：全员已停止"))
+        .hint(phrase!("Nothing is merged until the PM resumes.", "PM 恢复之前不会合并任何任务。")))
+}
+
+pub fn check_verdict(snapshot: &Snapshot, task: &Task) -> Result<()> {
+    moves::check_state(task, &[State::Approved])?;
+    if snapshot.is_verified(task) {
+        return Ok(());
+    }
+    let id = &task.id;
+    Err(Error::refused(phrase!(
+        "the approval of {id} is unverified: the PM did not decide it",
+        "{id} 的“通过”未经核实：PM 没有这样决定"
+    ))
+    .at(&task.place)
+    .hint(phrase!(
+        "`helmroom patrol` shows it, and accepts or reverts it.",
+        "可用 `helmroom patrol` 查看，并接受或还原。"
+    )))
+}
+
+/// The work must be what the PM saw.
+pub fn check_approval(project: &Project, snapshot: &Snapshot, task: &Task, work: &Work) -> Result<()> {
+    check_verdict(snapshot, task)?;
+    // A commit that poses as one of helmroom's own is not among the work's.
+    let hidden = match (&work.origin, work.ids().last()) {
+        (Origin::Branch { tip, .. }, Some(last)) => project.repository.changes_between(last, tip)?,
+        _ => Vec::new(),
+    };
+    if work.is_as_approved(snapshot, task)
+        && hidden.iter().flat_map(FileChange::paths).all(|path| snapshot.is_board_file(path))
+    {
+        return Ok(());
+    }
+    let id = &task.id;
+    Err(Error::refused(phrase!("{id} has changed since it was approved", "{id} 在通过之后又有改动"))
+        .at(&task.place)
+        .hint(phrase!(
+            "Read `helmroom diff {id}`, and approve it again or reject it.",
+            "请查看 `helmroom diff {id}`，再重新通过或打回。"
+        )))
+}
+
+pub fn open_dependencies(snapshot: &Snapshot, task: &Task) -> Option<Phrase> {
+    let is_done = |task: &Task| task.state == State::Done && snapshot.is_verified(task);
+    let open =
+        listed(task.depends_on.iter().filter(|id| !snapshot.board.task(id.as_str()).is_some_and(is_done)));
+    (!open.is_empty()).then(|| phrase!("it depends on {open}, not yet done", "它依赖的 {open} 尚未完成"))
+}
+
+/// The commit to merge. `None` where the target lacks none of the task's code.
+pub fn commit_to_merge(
+    project: &Project,
+    snapshot: &Snapshot,
+    task: &Task,
+    work: &Work,
+    target: &ObjectId,
+) -> Result<Option<ObjectId>> {
+    let unmerged = work.unmerged(&project.repository);
+    let Some(newest) = unmerged.first() else { return Ok(None) };
+    if let Origin::Branch { tip, .. } = &work.origin {
+        return Ok(Some(tip.clone()));
+    }
+    // The commits name the task on a branch that does not. Nothing unseen may come along.
+    let brought = project.repository.log(&LogQuery::between(target, newest))?;
+    let others = brought.iter().map(|commit| &commit.id).filter(|id| !unmerged.contains(id));
+    let changes = project.repository.changes_of(others.clone())?;
+    let brings_others =
+        changes.values().flatten().flat_map(FileChange::paths).any(|path| !snapshot.is_board_file(path))
+            || brought.iter().any(|commit| commit.is_merge() && !unmerged.contains(&commit.id));
+    if !brings_others && unmerged.iter().all(|id| brought.iter().any(|commit| commit.id == *id)) {
+        return Ok(Some(newest.clone()));
+    }
+    let id = &task.id;
+    Err(Error::refused(phrase!(
+        "the commits of {id} are on no branch of their own",
+        "{id} 的提交不在独立的分支上"
+    ))
+    .at(&task.place)
+    .hint(phrase!(
+        "Put them alone on a branch named task/{id}, and approve it again.",
+        "请把它们单独放到名为 task/{id} 的分支上，再重新通过。"
+    )))
+}

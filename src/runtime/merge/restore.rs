@@ -1,0 +1,102 @@
+//! After a rollback, puts the task's work back on its branch as a new commit.
+//!
+//! Git never merges a commit twice. With this one, a review shows the whole task again, and a merge
+//! brings all of it, whoever makes that merge.
+
+use super::{SCRATCH, combine, write};
+use crate::board::{State, Task};
+use crate::error::Result;
+use crate::git::{Branch, ObjectId};
+use crate::phrase::{Phrase, phrase};
+use crate::printable;
+use crate::project::{Arrival, Outcome, Project, Purpose, Request, Snapshot};
+use crate::runtime::worktree::{self, SAVED, Worktree};
+
+/// Restores the work and reopens the task. Safe to repeat after a kill. Returns the branch, and warnings.
+pub fn finish(project: &Project, arrival: &Arrival) -> Result<(String, Vec<Phrase>)> {
+    let (snapshot, by) = (project.look()?.in_force(), &arrival.commit);
+    let Some(task) = snapshot.board.task(arrival.task.as_str()) else { return Ok(Default::default()) };
+    let (name, existing) = worktree::branch_of(project, &snapshot, task)?;
+    let mut warnings = Vec::new();
+    let restored = match &existing {
+        Some(branch) if project.repository.contains(&branch.tip, by) => branch.tip.clone(),
+        _ => {
+            let message = printable::line(&format!("Restore {}: {}", task.id, task.title)).into_owned();
+            let commit = ["commit-tree", &format!("{by}^^{{tree}}"), "-p", by.as_str(), "-m", &message];
+            let restored = ObjectId::from(project.repository.git().args(commit).text()?);
+            let tip = match existing.as_ref().filter(|branch| !project.repository.contains(by, &branch.tip)) {
+                Some(branch) => with_newer_work(project, &snapshot, task, branch, &restored, &mut warnings)?,
+                None => restored.clone(),
+            };
+            warnings.extend(move_branch(project, &snapshot, &name, existing.as_ref(), &tip)?);
+            restored
+        }
+    };
+    if let (Purpose::Rollback(reason), State::Done) = (&arrival.purpose, task.state) {
+        let request = Request::Reopen { by: by.clone(), restored, reason: reason.clone() };
+        if let (_, Outcome::Waiting(why)) = write(project, &task.id, request)? {
+            let Phrase { english, chinese } = &why.cause;
+            warnings.push(phrase!("the board is not committed yet: {english}", "任务板尚未提交：{chinese}"));
+        }
+    }
+    project.forget_arrival();
+    Ok((name, warnings))
+}
+
+/// For a branch that has gone on since it was merged.
+fn with_newer_work(
+    project: &Project,
+    snapshot: &Snapshot,
+    task: &Task,
+    branch: &Branch,
+    restored: &ObjectId,
+    warnings: &mut Vec<Phrase>,
+) -> Result<ObjectId> {
+    let scratch = Worktree::scratch(project, snapshot, SCRATCH, &branch.tip)?;
+    if combine::begin(&scratch, snapshot, restored, restored)?.is_empty() {
+        return combine::conclude(&scratch, &format!("Merge the restored work into {}", branch.own_name()));
+    }
+    let (id, saved) = (&task.id, format!("{SAVED}/rollback-{}", branch.tip.short()));
+    project.repository.git().args(["update-ref", &saved, branch.tip.as_str()]).bytes()?;
+    warnings.push(phrase!(
+        "newer commits on the branch of {id} conflict with the target, and were moved to {saved}",
+        "{id} 分支上较新的提交与目标分支冲突，已移至 {saved}"
+    ));
+    Ok(restored.clone())
+}
+
+/// A checkout whose uncommitted files are in the way stays as it is, off the branch.
+fn move_branch(
+    project: &Project,
+    snapshot: &Snapshot,
+    name: &str,
+    existing: Option<&Branch>,
+    to: &ObjectId,
+) -> Result<Option<Phrase>> {
+    let repository = &project.repository;
+    let mut warning = None;
+    let checked_out = existing
+        .and_then(|branch| Some((branch.worktree.as_ref().filter(|path| path.exists())?, &branch.tip)));
+    if let Some((path, tip)) = checked_out {
+        let worktree = Worktree::at(project, snapshot, path);
+        let git = || worktree.as_ref().map_or_else(|| repository.git(), Worktree::git);
+        if git()
+            .args(["checkout", "--quiet", "--no-overwrite-ignore", "-B", name, to.as_str()])
+            .answer()
+            .is_some()
+        {
+            return Ok(None);
+        }
+        if worktree.is_some() || *path == repository.root {
+            git().args(["update-ref", "--no-deref", "HEAD", tip.as_str()]).bytes()?;
+            let path = path.display();
+            warning = Some(phrase!(
+                "{path} has uncommitted changes, so it was left as it is, detached from {name}",
+                "{path} 有未提交的改动，因此保持原样，已与 {name} 分离"
+            ));
+        }
+    }
+    let from = existing.filter(|branch| !branch.is_remote).map_or("", |branch| branch.tip.as_str());
+    let update = ["update-ref", "-m", "rollback", &format!("refs/heads/{name}"), to.as_str(), from];
+    repository.git().args(update).bytes().map(|_| warning)
+}

@@ -1,0 +1,212 @@
+//! Takes one task's work off the target, by a new commit.
+
+use serde_json::{Value, json};
+
+use super::{SCRATCH, combine, restore, settle, take_turn};
+use crate::board::{Language, RepoPath, State, Task, TaskId};
+use crate::error::{Error, Result};
+use crate::git::{Commit, FileChange, LogQuery, ObjectId, Transplant};
+use crate::phrase::{Phrase, listed, phrase};
+use crate::project::{Action, Candidate, Project, Published, Purpose, Snapshot, landing_message};
+use crate::rules::mention::Mentions;
+use crate::rules::{graph, moves};
+use crate::runtime::run::Leash;
+use crate::runtime::worktree::Worktree;
+
+const TRIES: usize = 5;
+
+#[derive(Clone, Debug)]
+pub struct RolledBack {
+    pub task: TaskId,
+    pub commit: ObjectId,
+    /// Where the work is now.
+    pub branch: String,
+    /// The tasks under way or done that depend on it, or whose merges changed its files since.
+    pub built_on_it: Vec<TaskId>,
+    pub summary: Phrase,
+    /// Of the tasks built on it, and of whatever else the PM should know.
+    pub warnings: Vec<Phrase>,
+}
+
+impl RolledBack {
+    pub fn to_json(&self, language: Language) -> Value {
+        let warnings: Vec<&str> = self.warnings.iter().map(|warning| warning.get(language)).collect();
+        json!({
+            "action": Action::Rollback.key(), "id": self.task, "state": State::Ready, "commit": self.commit,
+            "branch": self.branch, "built_on_it": self.built_on_it, "message": self.summary.get(language),
+            "warnings": warnings,
+        })
+    }
+}
+
+pub fn roll_back(project: &Project, id: &TaskId) -> Result<RolledBack> {
+    roll_back_because(project, id, None)
+}
+
+/// It runs no check and no agent, so a stop does not hold it up.
+pub fn roll_back_because(project: &Project, id: &TaskId, reason: Option<&str>) -> Result<RolledBack> {
+    let _turn = take_turn(project, &Leash::default())?;
+    settle(project)?;
+    for _ in 0..TRIES {
+        let snapshot = project.look()?.in_force();
+        let task = snapshot.task(id)?;
+        moves::check_state(task, &[State::Done])?;
+        let (target, base) = project.target_branch(&snapshot)?;
+        let landed = landed(project, &snapshot, task, &base)?;
+        let scratch = Worktree::scratch(project, &snapshot, SCRATCH, &base)?;
+        let purpose = Purpose::Rollback(reason.map(str::to_owned));
+        let ids: Vec<ObjectId> = landed.iter().map(|commit| commit.id.clone()).collect();
+        let message = landing_message(task, &purpose, "pm", &ids);
+        let mut result = base.clone();
+        for commit in &landed {
+            let conflicts = combine::revert(&scratch, &snapshot, commit, &base)?;
+            if !conflicts.is_empty() {
+                return Err(entangled(
+                    task,
+                    &conflicts,
+                    &later_merges(project, task, &commit.id, &base, &conflicts)?,
+                ));
+            }
+            result = combine::conclude(&scratch, &message)?;
+        }
+        let changes = project.repository.changes_between(&base, &result)?;
+        let Some(oldest) = ids.last().filter(|_| !changes.is_empty()) else {
+            return Err(nothing_there(task, &target));
+        };
+        let files: Vec<RepoPath> = changes.iter().flat_map(FileChange::paths).cloned().collect();
+        let built_on_it = built_on(&snapshot, task, &later_merges(project, task, oldest, &base, &files)?);
+        let change = Transplant { base, result, merged: None, message };
+        let candidate = Candidate { task, purpose, target: &target, change };
+        let arrival =
+            match project.publish(&candidate, &|now| moves::check_state(now.task(id)?, &[State::Done]))? {
+                Published::Outdated => continue,
+                Published::Held(why) => return Err(Error::failed(why)),
+                Published::At(arrival) => arrival,
+            };
+        let (branch, mut warnings) = restore::finish(project, &arrival)?;
+        let (id, names) = (&task.id, listed(&built_on_it));
+        warnings.extend((!names.is_empty()).then(|| {
+            phrase!(
+                "built on {id}, and may not work without it: {names}",
+                "以下任务建立在 {id} 之上，可能因此无法工作：{names}"
+            )
+        }));
+        let summary =
+            phrase!("Rolled back {id}; its work is on {branch}", "已回滚 {id}，其改动保留在 {branch}");
+        return Ok(RolledBack {
+            task: id.clone(),
+            commit: arrival.commit,
+            branch,
+            built_on_it,
+            summary,
+            warnings,
+        });
+    }
+    Err(Error::refused(phrase!("the code on the target keeps changing", "目标分支的代码不断变化")))
+}
+
+/// What put the task's work on the target since its last rollback, newest first: its merges, and
+/// the commits that came with none of them.
+fn landed(project: &Project, snapshot: &Snapshot, task: &Task, target: &ObjectId) -> Result<Vec<Commit>> {
+    let repository = &project.repository;
+    let mentions = Mentions::of(&snapshot.board.tasks);
+    let first_named = |commit: &Commit| match commit.trailer("Helmroom-Task") {
+        Some(id) => Some(TaskId::from(id)),
+        None => mentions
+            .in_text(commit.merged_name().unwrap_or(&commit.message))
+            .first()
+            .map(|task| task.id.clone()),
+    };
+    let own = project.work(snapshot, task)?.ids();
+    let mut line = repository.log(&first_parents(LogQuery::up_to(target)))?;
+    let is_its_rollback =
+        |commit: &Commit| is(commit, Action::Rollback) && first_named(commit).as_ref() == Some(&task.id);
+    let last_rollback =
+        line.iter().position(is_its_rollback).and_then(|at| line.split_off(at).into_iter().next());
+    line.retain(|commit| commit.is_merge() && first_named(commit).as_ref() == Some(&task.id));
+    let mut merged = Vec::new();
+    for merge in &line {
+        let brought = repository
+            .log(&LogQuery { revisions: vec![format!("{0}^..{0}", merge.id)], ..LogQuery::default() })?;
+        merged.extend(brought.into_iter().map(|commit| commit.id));
+    }
+    let since =
+        last_rollback.map_or_else(|| LogQuery::up_to(target), |last| LogQuery::between(&last.id, target));
+    let mut commits = repository.log(&since)?;
+    // "T201: the API that T102 needs" is T201's commit.
+    let is_loose = |commit: &Commit| {
+        own.contains(&commit.id)
+            && !commit.is_merge()
+            && !merged.contains(&commit.id)
+            && first_named(commit).is_none_or(|id| id == task.id)
+    };
+    commits.retain(|commit| line.contains(commit) || is_loose(commit));
+    Ok(commits)
+}
+
+/// The other tasks whose merges have changed any of `files` since `since`.
+fn later_merges(
+    project: &Project,
+    task: &Task,
+    since: &ObjectId,
+    target: &ObjectId,
+    files: &[RepoPath],
+) -> Result<Vec<TaskId>> {
+    let mut tasks = Vec::new();
+    for commit in project.repository.log(&first_parents(LogQuery::between(since, target)))?.iter().rev() {
+        let other = commit
+            .trailer("Helmroom-Task")
+            .map(TaskId::from)
+            .filter(|id| *id != task.id && !tasks.contains(id));
+        let Some((other, parent)) = other.zip(commit.parents.first()).filter(|_| is(commit, Action::Merge))
+        else {
+            continue;
+        };
+        let changes = project.repository.changes_between(parent, &commit.id)?;
+        tasks.extend(
+            changes.iter().flat_map(FileChange::paths).any(|path| files.contains(path)).then_some(other),
+        );
+    }
+    Ok(tasks)
+}
+
+fn built_on(snapshot: &Snapshot, task: &Task, on_its_files: &[TaskId]) -> Vec<TaskId> {
+    let has_begun = |other: &&Task| !matches!(other.state, State::Draft | State::Ready | State::Cancelled);
+    let builds =
+        |other: &&Task| on_its_files.contains(&other.id) || graph::needs(&snapshot.board, other, task);
+    snapshot.board.tasks.iter().filter(has_begun).filter(builds).map(|other| other.id.clone()).collect()
+}
+
+fn first_parents(mut query: LogQuery) -> LogQuery {
+    query.revisions.push("--first-parent".to_owned());
+    query
+}
+
+fn is(commit: &Commit, action: Action) -> bool {
+    commit.trailer("Helmroom-Action") == Some(&action.key())
+}
+
+fn entangled(task: &Task, files: &[RepoPath], later: &[TaskId]) -> Error {
+    let (id, files, later) = (&task.id, listed(files), listed(later));
+    let hint = match later.is_empty() {
+        true => phrase!("Add a task that takes the change back.", "请新建一个任务来撤回这些改动。"),
+        false => phrase!(
+            "Roll back {later} first, or add a task that takes the change back.",
+            "请先回滚 {later}，或新建一个任务来撤回这些改动。"
+        ),
+    };
+    Error::refused(phrase!(
+        "{id} cannot be rolled back alone: later work conflicts in {files}",
+        "无法单独回滚 {id}：之后的改动与之冲突：{files}"
+    ))
+    .hint(hint)
+}
+
+fn nothing_there(task: &Task, target: &str) -> Error {
+    let id = &task.id;
+    Error::refused(phrase!(
+        "{target} has no code of {id} to roll back",
+        "{target} 上没有可回滚的 {id} 的代码"
+    ))
+    .hint(phrase!("`helmroom set {id} ready` reopens it.", "可用 `helmroom set {id} ready` 重新打开。"))
+}

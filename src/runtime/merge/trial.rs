@@ -1,0 +1,171 @@
+//! One task's way to the target: merged in a scratch worktree, checked there, and only then published.
+
+use super::{Landed, Progress, SCRATCH, admit, combine, write};
+use crate::board::{RepoPath, Task, TaskId};
+use crate::error::{Error, Result};
+use crate::git::{LogQuery, ObjectId, Transplant};
+use crate::phrase::{Phrase, listed, phrase};
+use crate::project::history::Work;
+use crate::project::journal::CheckResult;
+use crate::project::{Candidate, Project, Published, Purpose, Request, Snapshot, landing_message};
+use crate::runtime::run::Leash;
+use crate::runtime::run::check::{Checker, stopped};
+use crate::runtime::worktree::Worktree;
+
+/// How often code may change on the target under a check before the task is left for later.
+const TRIES: usize = 5;
+
+pub struct Trial<'a> {
+    pub project: &'a Project,
+    pub id: &'a TaskId,
+    /// Who the merge commit says it is by.
+    pub role: &'a str,
+    pub leash: &'a Leash,
+}
+
+impl Trial<'_> {
+    pub fn run(&self, progress: &mut dyn FnMut(Progress)) -> Result<Landed> {
+        for _ in 0..TRIES {
+            if let Some(landed) = self.try_once(progress)? {
+                return Ok(landed);
+            }
+        }
+        Ok(Landed::Waits(phrase!(
+            "the code on the target keeps changing under the check",
+            "检查期间目标分支的代码不断变化"
+        )))
+    }
+
+    /// `None` where code changed on the target meanwhile.
+    fn try_once(&self, progress: &mut dyn FnMut(Progress)) -> Result<Option<Landed>> {
+        let project = self.project;
+        let snapshot = project.look()?.in_force();
+        let (task, work) = self.admitted(&snapshot)?;
+        if let Some(why) = admit::open_dependencies(&snapshot, task) {
+            return Ok(Some(Landed::Waits(why)));
+        }
+        let (target, base) = project.target_branch(&snapshot)?;
+        let Some(tip) = admit::commit_to_merge(project, &snapshot, task, &work, &base)? else {
+            let last = work.ids().pop().unwrap_or(base);
+            return write(project, self.id, Request::Complete(last.clone()))
+                .map(|_| Some(Landed::Merged(last)));
+        };
+        progress(Progress::Merging(self.id));
+        let scratch = Worktree::scratch(project, &snapshot, SCRATCH, &base)?;
+        let conflicts = combine::begin(&scratch, &snapshot, &tip, &base)?;
+        if !conflicts.is_empty() {
+            return self.send_back(&work, &base, self.conflict(&target, &base, &tip, &conflicts)?);
+        }
+        let message = landing_message(task, &Purpose::Merge, self.role, &work.ids());
+        let result = combine::conclude(&scratch, &message)?;
+        let change = Transplant { base: base.clone(), result, merged: Some(tip), message };
+        let candidate = Candidate { task, purpose: Purpose::Merge, target: &target, change };
+        // Asked first too, so that no check is run for nothing.
+        if let Some(why) = project.hindrance(&candidate)? {
+            return Ok(Some(Landed::Waits(why)));
+        }
+        if let Some(CheckResult { command, output, .. }) = self.failed_check(&snapshot, &scratch, progress)? {
+            let why = phrase!(
+                "the check failed once it was merged with {target}: {command}\n{output}",
+                "与 {target} 合并后检查未通过：{command}\n{output}"
+            );
+            return self.send_back(&work, &base, why);
+        }
+        match project.publish(&candidate, &|now| self.confirm(now, &work))? {
+            Published::Outdated => Ok(None),
+            Published::Held(why) => Ok(Some(Landed::Waits(why))),
+            Published::At(arrival) => self.complete(arrival.commit).map(Some),
+        }
+    }
+
+    fn admitted<'s>(&self, snapshot: &'s Snapshot) -> Result<(&'s Task, Work)> {
+        if self.leash.is_pulled() {
+            return Err(stopped());
+        }
+        admit::check_going(snapshot)?;
+        let task = snapshot.task(self.id)?;
+        let work = self.project.work(snapshot, task)?;
+        admit::check_approval(self.project, snapshot, task, &work).map(|()| (task, work))
+    }
+
+    /// The approval may have been undone during the check, or given anew for other commits.
+    fn confirm(&self, now: &Snapshot, tried: &Work) -> Result<()> {
+        let ((task, work), id) = (self.admitted(now)?, self.id);
+        if work.ids() != tried.ids() {
+            return Err(Error::refused(phrase!(
+                "{id} changed while it was being checked",
+                "{id} 在检查期间又有改动"
+            )));
+        }
+        admit::open_dependencies(now, task).map_or(Ok(()), |why| Err(Error::failed(why)))
+    }
+
+    fn failed_check(
+        &self,
+        snapshot: &Snapshot,
+        worktree: &Worktree,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<Option<CheckResult>> {
+        let Some(command) = &snapshot.config.check else { return Ok(None) };
+        progress(Progress::Checking(self.id));
+        let checker = Checker {
+            project: self.project,
+            snapshot,
+            worktree,
+            role: None,
+            task: Some(self.id),
+            leash: self.leash,
+        };
+        let mut show =
+            |line: Option<&str>| line.into_iter().for_each(|line| progress(Progress::Output(line)));
+        worktree.forget_setup()?;
+        // More often the network's fault than the task's, so the approval stands.
+        if let Some(CheckResult { command, output, .. }) = checker.set_up(&mut show)? {
+            return Err(Error::failed(phrase!(
+                "setup failed: {command}\n{output}",
+                "setup 失败：{command}\n{output}"
+            )));
+        }
+        Ok(Some(checker.check(command, &mut show)?).filter(|result| !result.passed))
+    }
+
+    fn conflict(&self, target: &str, base: &ObjectId, tip: &ObjectId, files: &[RepoPath]) -> Result<Phrase> {
+        const COMMITS_NAMED: usize = 5;
+        let query =
+            LogQuery { paths: files.to_vec(), limit: Some(COMMITS_NAMED), ..LogQuery::between(tip, base) };
+        let theirs = self.project.repository.log(&query)?;
+        let theirs: String =
+            theirs.iter().map(|commit| format!("\n{} {}", commit.id.short(), commit.subject())).collect();
+        let files = listed(files);
+        Ok(phrase!(
+            "it conflicts with {target} in {files}\nOn {target}, these commits changed the same files:{theirs}",
+            "与 {target} 冲突：{files}\n{target} 上改动过这些文件的提交：{theirs}"
+        ))
+    }
+
+    fn send_back(&self, work: &Work, base: &ObjectId, why: Phrase) -> Result<Option<Landed>> {
+        let now = self.project.look()?.in_force();
+        self.confirm(&now, work)?;
+        // The target may have been mended meanwhile.
+        if !self.project.is_same_code(&now, base, &self.project.target_branch(&now)?.1)? {
+            return Ok(None);
+        }
+        let details =
+            now.board.language.pick("Not merged: ", "未能合并：").to_owned() + why.get(now.board.language);
+        write(self.project, self.id, Request::Return { details, commits: work.ids() })?;
+        Ok(Some(Landed::SentBack(why)))
+    }
+
+    /// Where the board cannot be written, the arrival stays noted for the next turn.
+    fn complete(&self, commit: ObjectId) -> Result<Landed> {
+        if let Err(error) = write(self.project, self.id, Request::Complete(commit.clone())) {
+            let (commit, Phrase { english, chinese }) = (commit.short(), &error.cause);
+            return Ok(Landed::Waits(phrase!(
+                "it is merged as {commit}, but could not be marked done: {english}",
+                "已合并为 {commit}，但未能标记为完成：{chinese}"
+            )));
+        }
+        self.project.forget_arrival();
+        Ok(Landed::Merged(commit))
+    }
+}

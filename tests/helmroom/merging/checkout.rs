@@ -1,0 +1,135 @@
+//! The PM's checkout under a merge: unsaved edits, hooks, other branches, and kills.
+
+use super::{LOANS, approved, checks, has, states, team, team_with, work};
+use crate::sandbox::{BOARD, Sandbox, wait_until};
+
+#[test]
+fn unsaved_and_staged_edits_survive() {
+    let team = team();
+    approved(&team, "T1");
+    team.write("spec/api.md", "staged\n");
+    team.git(&["add", "spec"]);
+    team.write("spec/api.md", "unsaved\n");
+    team.write("notes.txt", "new\n");
+    team.edit(BOARD, "Renew", "Renew twice");
+    team.pm(&["merge"]);
+    assert_eq!(team.status(), "MM spec/api.md\n?? notes.txt");
+    assert_eq!(
+        (team.git(&["show", ":spec/api.md"]), team.read("spec/api.md")),
+        ("staged".into(), "unsaved\n".into())
+    );
+    assert!(team.read(BOARD).contains("Renew twice") && team.path("apps/api/T1.py").exists());
+}
+
+#[test]
+fn a_task_waits_while_an_edit_or_an_ignored_file_is_in_its_way() {
+    let team = team();
+    work(&team, "T1", LOANS, "limit = 2\n");
+    approved(&team, "T1");
+    team.write(LOANS, "limit = 9\n");
+    team.write(".git/info/exclude", "T1.py\n");
+    team.write("apps/api/T1.py", "mine\n");
+    team.run_as("pm", &["merge"]).exits(1).complains("apps/api/T1.py, apps/api/loans.py are in the way");
+    assert_eq!(
+        (team.read(LOANS), team.read("apps/api/T1.py"), checks(&team)),
+        ("limit = 9\n".into(), "mine\n".into(), 0)
+    );
+    team.git(&["stash", "--all"]);
+    team.pm(&["merge"]).prints("Merged T1");
+}
+
+#[test]
+fn a_task_waits_while_git_is_busy() {
+    let team = team();
+    approved(&team, "T1");
+    team.write(".git/index.lock", "");
+    team.run_as("pm", &["merge"]).exits(1).complains("T1 waits: git is locked");
+    assert!(!has(&team, "apps/api/T1.py"));
+    team.remove(".git/index.lock");
+    team.pm(&["merge"]);
+    assert_eq!(team.status(), "");
+}
+
+#[test]
+fn a_target_that_is_checked_out_nowhere_or_elsewhere_moves_without_the_pms_files() {
+    let team = team_with("target: main\n");
+    team.git(&["switch", "--quiet", "-c", "desk"]);
+    approved(&team, "T1");
+    approved(&team, "T3");
+    team.pm(&["merge", "T1"]);
+    let elsewhere = team.beside("release");
+    team.git(&["worktree", "add", "--quiet", "../release", "main"]);
+    team.pm(&["merge", "T3"]);
+    assert!(elsewhere.path("apps/api/T1.py").exists() && elsewhere.path("apps/api/T3.py").exists());
+    assert!(!team.path("apps/api/T1.py").exists());
+    assert_eq!(
+        (team.status() + &elsewhere.status(), states(&team)),
+        ("".into(), "done submitted done ready".into())
+    );
+}
+
+#[test]
+fn the_merge_commit_goes_through_the_hooks_and_is_signed() {
+    let team = team();
+    approved(&team, "T1");
+    team.hook("pre-merge-commit", "echo \"frozen: $(git diff --cached --name-only)\"; exit 1");
+    team.run_as("pm", &["merge"]).exits(1).complains("frozen: apps/api/T1.py");
+    team.remove(".git/hooks/pre-merge-commit");
+    team.hook("post-merge", "cp apps/api/T1.py ~/announced");
+    team.hook("commit-msg", "echo 'Ticket: 7' >> \"$1\"");
+    team.hook("signer", "cat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; echo sealed");
+    team.git(&["config", "gpg.program", team.path(".git/hooks/signer").to_str().unwrap()]);
+    team.git(&["config", "commit.gpgSign", "true"]);
+    team.pm(&["merge"]);
+    let merge = team.git(&["cat-file", "commit", "HEAD^"]);
+    assert!(merge.contains("gpgsig sealed") && merge.ends_with("Ticket: 7"), "{merge}");
+    assert!(team.home.join("announced").exists());
+}
+
+/// Kills the command in the `stage` of git's moving the target, and lets that git end with `status`.
+pub fn kill_at(team: &Sandbox, command: &[&str], stage: &str, status: u8) {
+    let script = format!(
+        "[ $1 = {stage} ] && grep -q refs/heads/main || exit 0\n\
+         touch ~/moving; while [ -e ~/moving ]; do sleep 0.02; done; touch ~/moved; exit {status}"
+    );
+    team.hook("reference-transaction", &script);
+    let running = team.spawn(&[&["--as", "pm"], command].concat());
+    wait_until("the target is being moved", || team.home.join("moving").exists());
+    running.kill();
+    team.remove(".git/hooks/reference-transaction");
+    std::fs::remove_file(team.home.join("moving")).unwrap();
+    wait_until("git ends", || {
+        team.home.join("moved").exists() && !team.path(".git/refs/heads/main.lock").exists()
+    });
+}
+
+#[test]
+fn after_a_kill_with_the_target_moved_the_checkout_and_the_board_catch_up() {
+    let team = team();
+    let tree = work(&team, "T1", LOANS, "limit = 2\n");
+    tree.git(&["rm", "--quiet", "-r", "apps/web"]);
+    tree.write("spec/api.md", "theirs\n");
+    tree.commit_all("Tidy");
+    approved(&team, "T1");
+    kill_at(&team, &["merge"], "committed", 0);
+    assert!(has(&team, "apps/api/T1.py") && !team.path("apps/api/T1.py").exists());
+    team.run_as("pm", &["undo"]).exits(3).complains("has been merged");
+    team.write("spec/api.md", "typed since\n");
+    team.pm(&["merge", "T1"]).prints("Merged T1");
+    assert_eq!(
+        (team.status(), team.read(LOANS), checks(&team)),
+        (" M spec/api.md".into(), "limit = 2\n".into(), 1)
+    );
+    assert!(!team.path("apps/web").exists() && states(&team).starts_with("done"));
+}
+
+#[test]
+fn after_a_kill_before_the_target_moved_the_next_write_finds_all_as_it_was() {
+    let team = team();
+    approved(&team, "T1");
+    kill_at(&team, &["merge"], "prepared", 1);
+    team.pm(&["note", "T3", "-m", "Still here"]);
+    assert_eq!((team.status(), states(&team)), ("".into(), "approved submitted submitted ready".into()));
+    assert!(!has(&team, "apps/api/T1.py"));
+    team.pm(&["merge"]).prints("Merged T1");
+}
