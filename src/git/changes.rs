@@ -60,6 +60,19 @@ impl Repository {
         Ok(parse_raw(&output).into_values().next().unwrap_or_default())
     }
 
+    /// The tree that git alone makes of merging the two, conflict markers and all. `None` where git
+    /// is older than 2.38, or cannot write here.
+    pub fn merge_by_git(&self, one: &ObjectId, other: &ObjectId) -> Option<ObjectId> {
+        // Looking runs no merge driver.
+        let drivers =
+            self.git().args(["config", "--name-only", "--get-regexp", r"^merge\..*\.driver$"]).answer();
+        let drivers = drivers.unwrap_or_default();
+        let git = self.git().args(drivers.lines().flat_map(|key| ["-c".to_owned(), format!("{key}=false")]));
+        let merge =
+            ["-c", "merge.renormalize=false", "merge-tree", "--write-tree", one.as_str(), other.as_str()];
+        String::from_utf8_lossy(&git.args(merge).output().ok()?.stdout).lines().next().map(ObjectId::from)
+    }
+
     /// What each commit changed itself. A merge counts as changing nothing.
     pub fn changes_of<'a>(
         &self,

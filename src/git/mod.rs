@@ -13,8 +13,8 @@ mod repository;
 
 pub use branches::Branch;
 pub use changes::{FileChange, Version};
-pub use diff::{Body, DiffLine, FileDiff, LineKind};
 pub use commit::{Advance, Committer, Content, Deadline, Identity, Transplant};
+pub use diff::{Body, DiffLine, FileDiff, LineKind};
 pub use log::{Commit, LogQuery};
 pub use objects::{ObjectId, Objects};
 pub use patch::PatchLine;

@@ -8,7 +8,7 @@ use super::history::{Drift, PastBoards, TimelineFilter, Trespass, Work};
 use super::{Project, Snapshot};
 use crate::board::{RoleName, State, Task, TaskId};
 use crate::error::Result;
-use crate::git::{Commit, FileChange, ObjectId, Objects};
+use crate::git::{Commit, FileChange, Objects};
 use crate::phrase::{Phrase, phrase};
 use crate::rules::attention::{self, Need};
 use crate::rules::schedule::{self, Overlap};

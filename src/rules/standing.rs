@@ -139,7 +139,10 @@ impl Standing {
                 task.clash.take_if(|_| is_past_rework(mark.state));
                 task.mark = Some(mark);
             }
-            Fact::Restored(id, commit) => self.entry(id).restored = Some(commit),
+            Fact::Restored(id, commit) => {
+                let task = self.entry(id);
+                (task.restored, task.last_rejection) = (Some(commit), None);
+            }
             Fact::Clash(id, details) => self.entry(id).clash = Some(details),
             Fact::Files(id, files) => self.entry(id).files = files,
             Fact::Approved(id, commits) => self.entry(id).approved_commits = Some(commits),

@@ -137,8 +137,17 @@ impl Project {
         let ids = work.ids();
         let (Some(then), Some(now)) = (seen.last(), ids.last()) else { return Ok(all.to_vec()) };
         let new = || work.commits().filter(|step| !seen.contains(&step.commit.id));
-        if seen.iter().all(|id| ids.contains(id)) {
+        let has_merged = new().any(|step| step.commit.is_merge());
+        if !has_merged && seen.iter().all(|id| ids.contains(id)) {
             return Ok(objects.combine(new().flat_map(|step| step.code.clone())));
+        }
+        // The target was merged in: what git would not have made of that by itself is new.
+        if let Some((base, tip)) = work.span(&self.repository).filter(|_| has_merged)
+            && let Some(by_git) = self.repository.merge_by_git(then, &base)
+        {
+            let mut changes = self.repository.changes_between(&by_git, &tip)?;
+            changes.retain(|change| !is_board_change(snapshot, change));
+            return Ok(changes);
         }
         // The commits were amended or rebased: compare the two ends, in the files that either touched.
         let Some(then) = self.repository.resolve(then.as_str()) else { return Ok(all.to_vec()) };

@@ -3,14 +3,16 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use jiff::Timestamp;
+
 use super::Work;
 use crate::board::{RepoPath, RoleName, State, Task, TaskId};
 use crate::error::Result;
-use crate::git::{FileChange, ObjectId, Objects, Repository};
+use crate::git::{Commit, FileChange, ObjectId, Objects, Repository};
 use crate::phrase::{Phrase, phrase};
 use crate::project::{Project, Snapshot};
-use crate::rules::Breach;
 use crate::rules::mention::Mentions;
+use crate::rules::{Breach, Duty};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Trespass {
@@ -80,12 +82,36 @@ impl Project {
             }
         }
         if !found.is_empty() {
+            let others = self.not_by_owner(snapshot, task, work);
+            found.retain(|trespass| trespass.commit.as_ref().is_none_or(|commit| !others.contains(commit)));
             // A later commit that takes the change back ends the trespass.
             let changes = work.changes(self, snapshot, objects)?;
             let changed: HashSet<&RepoPath> = changes.iter().flat_map(FileChange::paths).collect();
             found.retain(|trespass| changed.contains(&trespass.path) || snapshot.board.holds(&trespass.path));
         }
         Ok(found)
+    }
+
+    /// The commits of an integrator, which works across the roles' files, and the one that restored
+    /// approved work after a rollback.
+    fn not_by_owner(&self, snapshot: &Snapshot, task: &Task, work: &Work) -> HashSet<ObjectId> {
+        let restored = snapshot.standing.tasks.get(&task.id).and_then(|known| known.restored.as_ref());
+        let mut commits: HashSet<ObjectId> = restored.map(ObjectId::from).into_iter().collect();
+        for run in self.journal().runs() {
+            if run.duty != Duty::Integrator || run.task.as_ref() != Some(&task.id) {
+                continue;
+            }
+            // What it leaves is committed in its name; what it commits itself falls within its run.
+            let end = if run.ending.is_some() { run.last_heard } else { Timestamp::MAX };
+            let during = run.started.as_second()..=end.as_second();
+            let is_its = |commit: &&Commit| {
+                run.role.is(&commit.author.as_str().into()) || during.contains(&commit.time.as_second())
+            };
+            commits.extend(
+                work.steps.iter().map(|step| &step.commit).filter(is_its).map(|commit| commit.id.clone()),
+            );
+        }
+        commits
     }
 
     /// For a commit about to be made in `folder`. Its role is the caller's, or that of the task

@@ -92,16 +92,28 @@ impl Work {
         snapshot: &Snapshot,
         objects: &Objects,
     ) -> Result<Vec<FileChange>> {
-        match &self.origin {
-            Origin::Branch { base, tip, .. } => {
-                let mut changes = project.repository.changes_between(base, tip)?;
+        match self.span(&project.repository) {
+            Some((base, tip)) => {
+                let mut changes = project.repository.changes_between(&base, &tip)?;
                 changes.retain(|change| !is_board_change(snapshot, change));
                 Ok(changes)
             }
-            Origin::Mentions { .. } => {
-                Ok(objects.combine(self.steps.iter().flat_map(|step| step.code.clone())))
-            }
+            None => Ok(objects.combine(self.steps.iter().flat_map(|step| step.code.clone()))),
         }
+    }
+
+    /// Two commits whose difference is the whole work. Once a branch has landed, only these still
+    /// show how it settled its conflicts with the target.
+    pub(super) fn span(&self, repository: &Repository) -> Option<(ObjectId, ObjectId)> {
+        if let Origin::Branch { base, tip, .. } = &self.origin {
+            return Some((base.clone(), tip.clone()));
+        }
+        let base = self.steps.iter().rev().find_map(|step| step.commit.parents.get(1))?;
+        let tip = &self.commits().next_back()?.commit.id;
+        let between = repository.log(&LogQuery::between(base, tip)).ok()?;
+        let is_whole = self.commits().all(|step| between.contains(&step.commit))
+            && between.iter().all(|commit| self.steps.iter().any(|step| step.commit == *commit));
+        is_whole.then(|| (base.clone(), tip.clone()))
     }
 }
 

@@ -144,6 +144,7 @@ fn a_conflict_goes_back_and_the_pm_sees_its_resolution_before_it_lands() {
     team.pm(&["approve", "T3"]);
     team.pm(&["merge"]);
     assert_eq!(team.read(LOANS), "limit = 5\n");
+    team.run(&["diff", "T3"]).prints("-limit = 2").prints("+limit = 5").omits("T1.py");
 }
 
 #[test]
