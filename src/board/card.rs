@@ -9,12 +9,14 @@ use super::markdown::outline::Outline;
 use super::markdown::value::{self, Mention};
 use super::status::{Lexicon, Status, StatusSource};
 use super::vocabulary::{Group, Key, says_nothing};
-use super::{Place, RepoPath, State, Task, id};
+use super::{Place, RepoPath, State, Task, id, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum CardKind {
     /// With the line of its table's header.
     Row(usize),
+    /// In a table with a column per state, with the line of its header.
+    Cell(usize),
     Item,
     Section,
     File,
@@ -62,6 +64,12 @@ pub struct Lane {
     pub text: String,
     /// `None` where tasks are not moved out of it: a file's title, or a folder.
     pub column: Option<usize>,
+}
+
+impl Lane {
+    pub fn of(status: &Status, name: &str) -> Self {
+        Self { state: status.state, source: status.source, text: limits::caption(name), column: None }
+    }
 }
 
 /// What the headings above a card say about it.
@@ -217,7 +225,7 @@ impl Card {
             Key::Id if task.id.as_str().is_empty() || is_stated => {
                 let name = plain(unwrapped(first));
                 let is_slug = text[field.label.clone()].eq_ignore_ascii_case("id") && !name.contains(' ');
-                let is_name = (is_stated || is_slug) && !says_nothing(&name) && name.len() <= id::LONGEST;
+                let is_name = (is_stated || is_slug) && !says_nothing(&name) && id::is_safe(&name);
                 if let Some(id) = id::whole(&name).or(is_name.then(|| unwrapped(&name))) {
                     task.id = id.into();
                 }
@@ -225,7 +233,10 @@ impl Card {
             Key::Title if field.form == Form::Yaml => task.title.clone_from(first),
             Key::Title | Key::Summary if task.title.is_empty() => task.title = plain(first),
             Key::Owner if task.owner.is_none() => task.owner = value::owner(first),
-            Key::Depends => self.mentions.extend(values.iter().flat_map(|value| value::mentions(value))),
+            Key::Depends => {
+                let room = (limits::DEPENDENCIES_OF_A_TASK + 1).saturating_sub(self.mentions.len());
+                self.mentions.extend(values.iter().flat_map(|value| value::mentions(value)).take(room));
+            }
             Key::Criteria => {
                 let stated = values.iter().filter(|value| !says_nothing(value));
                 task.criteria.extend(stated.map(|value| value::criterion(value)));

@@ -81,7 +81,7 @@ impl Board {
 
 fn shapes_of(card: &Card) -> impl Iterator<Item = Shape> {
     let own = match card.kind {
-        CardKind::Row(_) => Some(Shape::Table),
+        CardKind::Row(_) | CardKind::Cell(_) => Some(Shape::Table),
         CardKind::Item => card.column.is_none().then_some(Shape::Checklist),
         CardKind::Section => Some(Shape::Sections),
         CardKind::File => Some(Shape::Files),

@@ -89,6 +89,11 @@ pub fn is_pattern(title: &str) -> bool {
     number.len() > 1 && ['X', 'x', 'N', '#'].into_iter().any(|mark| number.trim_matches(mark).is_empty())
 }
 
+/// IDs become the names of files and folders, so none may be a path.
+pub fn is_safe(id: &str) -> bool {
+    id.len() <= LONGEST && !id.contains(['/', '\\']) && !unwrapped(id).starts_with('.')
+}
+
 pub fn is_priority(token: &str) -> bool {
     matches!(token.as_bytes(), [b'P', b'0'..=b'4'])
 }

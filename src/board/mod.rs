@@ -9,6 +9,7 @@ mod id;
 mod join;
 mod layout;
 mod legend;
+mod limits;
 mod markdown;
 mod names;
 mod page;

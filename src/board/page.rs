@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::card::{Card, Source};
 use super::flag::{self, Flag};
+use super::limits::{self, Tally};
 use super::markdown::Span;
 use super::markdown::outline::{Kind, Outline};
 use super::shape::{self, Column, Found};
@@ -38,6 +39,7 @@ pub struct Page {
     pub conflicts: Vec<Span>,
     pub problems: Vec<Problem>,
     pub passed_over: Vec<PassedOver>,
+    pub tally: Tally,
 }
 
 impl Page {
@@ -102,7 +104,8 @@ impl Page {
             problems: faults
                 .map(|(kind, at)| Problem { kind, place: source.place(at), task: None })
                 .collect(),
-            passed_over: passed_over.collect(),
+            passed_over: passed_over.take(limits::PASSED_OVER).collect(),
+            tally: found.tally,
         }
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::card::Card;
 use super::join::{self, Home};
 use super::layout::{Location, Sources};
+use super::limits::{self, Tally};
 use super::page::Page;
 use super::status::Statuses;
 use super::vocabulary::has_chinese;
@@ -66,6 +67,15 @@ impl Board {
             }
         }
         Self::of(&self.location, self.sources.clone(), pages)
+    }
+
+    /// Whether it would be read at all.
+    pub(super) fn is_within_limits(&self) -> bool {
+        let mut tally = Tally::default();
+        self.pages.iter().for_each(|page| tally.add(page.tally, page.text.len()));
+        tally.check(&self.location.path).is_ok()
+            && self.pages.len() <= limits::TASK_FILES + usize::from(!self.location.is_folder)
+            && self.pages.iter().all(|page| limits::check_text(&page.file, &page.text).is_ok())
     }
 
     fn of(location: &Location, sources: Arc<Sources>, pages: Vec<Arc<Page>>) -> Self {

@@ -9,6 +9,7 @@ use crate::board::markdown::inline::{disguised, escaped};
 use crate::board::markdown::line_end::line_end;
 use crate::board::markdown::outline::Kind;
 use crate::board::page::Page;
+use crate::board::shape::grid::Grid;
 use crate::board::shape::table::Table;
 use crate::board::vocabulary::{Key, is_letter};
 use crate::board::{Board, Edit, FilePatch, NewTask, Patch, RepoPath, State, TaskId, id};
@@ -17,6 +18,9 @@ const LONGEST_SLUG: usize = 60;
 
 /// Ways to start the task, the most natural first.
 pub fn skeletons(board: &Board, new: &NewTask) -> Vec<Patch> {
+    if new.id.as_ref().is_some_and(|id| !id::is_safe(id.as_str())) {
+        return Vec::new();
+    }
     let titles = [new.title.clone(), escaped(&new.title), disguised(&new.title)];
     let main = board.page(&board.location.path).map(|page| Sheet::new(board, page));
     let patch = |title: &String| {
@@ -47,6 +51,11 @@ fn on_page(sheet: &Sheet, new: &NewTask, title: &str) -> Edit {
         .and_then(|column| sheet.last_card_in(column))
         .or(like_it.filter(|_| column.is_none()))
         .or(outermost);
+    if let Some(CardKind::Cell(header)) = model.map(|model| model.kind)
+        && let Some(grid) = Grid::at(sheet.source(), header)
+    {
+        return grid.add(sheet, new.state, &with_id(new, &with_escaped_pipes(title)));
+    }
     let in_column = |at: &&usize| column.is_none_or(|column| page.columns[column].lines.contains(at));
     let header = match model.map(|model| model.kind) {
         Some(CardKind::Row(header)) if in_column(&&header) => Some(header),
@@ -72,6 +81,11 @@ fn on_page(sheet: &Sheet, new: &NewTask, title: &str) -> Edit {
             sheet.insert_lines(end, &gap.into_iter().chain(lines).collect::<Vec<_>>())
         }
     }
+}
+
+/// An escaped title has escaped its pipes already.
+fn with_escaped_pipes(title: &str) -> String {
+    title.replace("\\|", "|").replace('|', "\\|")
 }
 
 fn same_family(card: &Card, new: &NewTask) -> bool {
@@ -105,8 +119,7 @@ fn row(
 ) -> Edit {
     let table = Table::at(sheet.source(), header);
     let has_id_column = table.column(Key::Id).is_some();
-    // An escaped title has escaped its pipes already.
-    let title = title.replace("\\|", "|").replace('|', "\\|");
+    let title = with_escaped_pipes(title);
     let text = sheet.outline.text;
     let id_cell = model.and_then(|model| {
         text[model.field(Key::Id)?.value.clone()]

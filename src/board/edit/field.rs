@@ -121,7 +121,7 @@ impl Site<'_> {
                 &value.in_yaml(if field.items.is_empty() || !old.is_empty() { old } else { "[]" }),
             ),
             Form::Cell { .. } => sheet.replace_in_field(field, span, &value.in_cell(language)),
-            Form::Shared if matches!(self.card.kind, CardKind::Row(_)) => {
+            Form::Shared if matches!(self.card.kind, CardKind::Row(_) | CardKind::Cell(_)) => {
                 sheet.replace_in_field(field, span, &value.in_cell(language))
             }
             _ => sheet.replace_in_field(field, span, &value.in_line(language)),

@@ -46,7 +46,8 @@ impl Board {
             }
             Change::Add(new) => self.start(new)?.fill(new)?,
         };
-        Ok(draft.patch)
+        let place = Place { file: self.location.path.clone(), line: 1 };
+        draft.board.is_within_limits().then_some(draft.patch).ok_or(EditError::WouldMisread { place })
     }
 
     fn check_unambiguous(&self, task: &Task) -> Result<(), EditError> {

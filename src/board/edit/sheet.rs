@@ -45,6 +45,18 @@ impl<'a> Sheet<'a> {
         lines::remove_lines(&self.outline, span)
     }
 
+    /// The text of `bytes` after `edits`, if they all lie within it.
+    pub fn edited(&self, bytes: Span, mut edits: Vec<Edit>) -> Option<String> {
+        let mut text = self.outline.text[bytes.clone()].to_owned();
+        edits.sort_by_key(|edit| std::cmp::Reverse(edit.at));
+        for edit in edits {
+            let at = edit.at.checked_sub(bytes.start)?;
+            text.get(at..at + edit.old.len())?;
+            text.replace_range(at..at + edit.old.len(), &edit.new);
+        }
+        Some(text)
+    }
+
     pub fn line_of(&self, byte: usize) -> usize {
         self.outline.lines.partition_point(|line| line.start <= byte).saturating_sub(1)
     }

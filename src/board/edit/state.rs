@@ -5,7 +5,7 @@ use crate::board::card::{CardKind, Origin};
 use crate::board::markdown::field::{Field, Form};
 use crate::board::markdown::front_matter;
 use crate::board::shape::file::STATE_LABEL;
-use crate::board::shape::{self, columns};
+use crate::board::shape::{self, columns, grid};
 use crate::board::vocabulary::Key;
 use crate::board::{Edit, FilePatch, RepoPath, State};
 
@@ -19,8 +19,12 @@ impl Site<'_> {
         let mark = sheet.box_mark(state);
         let set_box = |mark: &str| head.checkbox.map(|old| Edit::replace(text, outline.span(old), mark));
         let boxed: Vec<Edit> = set_box(mark.as_deref().unwrap_or(" ")).into_iter().collect();
-        let is_own_mark =
-            |field: &&Field| field.form == Form::Inline && (head.checkbox.is_some() || card.column.is_some());
+        let is_own_mark = |field: &&Field| {
+            field.form == Form::Inline
+                && (head.checkbox.is_some()
+                    || card.column.is_some()
+                    || matches!(card.kind, CardKind::Cell(_)))
+        };
         let (own_marks, fields): (Vec<&Field>, Vec<&Field>) =
             card.fields_for(Key::Status).partition(is_own_mark);
         let unmarked = own_marks.iter().map(|field| Edit::replace(text, field.whole.clone(), ""));
@@ -66,6 +70,7 @@ impl Site<'_> {
                     .filter(|_| !is_in_its_column)
                     .and_then(|column| columns::move_card(self, column, cleared.clone())),
             );
+            ways.extend(grid::move_card(self, state, cleared.clone()));
             if is_in_its_column || mark.is_some() && head.checkbox.is_some() || !is_leading {
                 ways.push(cleared.clone());
             }

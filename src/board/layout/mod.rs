@@ -12,12 +12,11 @@ pub use team::Team;
 pub use tool::Tool;
 
 use super::edit::spelling::language_of;
+use super::limits::{self, Checked, Tally};
 use super::page::Page;
 use super::status::{Lexicon, Statuses, plainness};
 use super::vocabulary::Group;
 use super::{Place, Problem, ProblemKind, ReadError, RepoPath, State, Stop, Tree, TreeEntry, id, stop};
-
-const MOST_TASK_FILES: usize = 50_000;
 
 /// A board's file, or its folder of task files.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,6 +73,7 @@ impl Sources {
         statuses: &Statuses,
         unchanged: Unchanged,
     ) -> Result<(Self, Vec<Arc<Page>>), ReadError> {
+        let tree: &dyn Tree = &Checked(tree);
         let mut lexicon = Lexicon::new(statuses);
         let mut sources =
             Self { statuses: statuses.clone(), folders: vec![location.beside()], ..Self::default() };
@@ -84,7 +84,11 @@ impl Sources {
         }
         sources.lexicon = lexicon.into();
         let missing = || ReadError::Missing { file: location.path.clone() };
-        let mut pages = Vec::new();
+        let (mut pages, mut tally) = (Vec::new(), Tally::default());
+        let mut counted = |page: Arc<Page>| {
+            tally.add(page.tally, page.text.len());
+            tally.check(&location.path).map(|()| page)
+        };
         if location.is_folder {
             sources.card_folder = Some(location.path.clone());
         } else {
@@ -95,7 +99,7 @@ impl Sources {
                     tree.read(&location.path)?.ok_or_else(missing)?,
                 )))
             };
-            pages.push(unchanged(&location.path).map_or_else(read, Ok)?);
+            pages.push(counted(unchanged(&location.path).map_or_else(read, Ok)?)?);
             sources.card_folder = card_folder_of(tree, &pages[0]);
         }
         for file in sources.task_files(tree, location)? {
@@ -103,7 +107,7 @@ impl Sources {
                 || tree.read(&file).map(|text| text.map(|text| sources.page(location, &file, text).into())),
                 |page| Ok(Some(page)),
             ) {
-                Ok(page) => pages.extend(page),
+                Ok(page) => pages.extend(page.map(&mut counted).transpose()?),
                 Err(error) => sources.note_unreadable(&file, error),
             }
         }
@@ -184,8 +188,8 @@ impl Sources {
             files.extend(listing(tree, &folder).1);
             self.folders.push(folder);
         }
-        if files.len() > MOST_TASK_FILES {
-            return Err(ReadError::TooManyFiles { folder: top, limit: MOST_TASK_FILES });
+        if files.len() > limits::TASK_FILES {
+            return Err(ReadError::TooManyFiles { folder: top, limit: limits::TASK_FILES });
         }
         self.folders.push(top);
         files.retain(|file| *file != location.path && file.file_name() != stop::FILE_NAME);

@@ -100,7 +100,7 @@ impl Team {
             let name =
                 RoleName::from(name.unwrap_or(heading.split([':', '—']).next().unwrap_or_default().trim()));
             if let Some(role) = role_in(&outline, lines.clone(), sources.lexicon()) {
-                let log = Some(logs.join(&format!("{name}.md")));
+                let log = Some(logs.join(&format!("{name}.md").replace(['/', '\\'], "-")));
                 self.add(&outline, file, lines, Role { name, log, ..role });
             }
         }
@@ -231,7 +231,7 @@ fn pm_folders_named_in(text: &str) -> Vec<RepoPath> {
     let quoted = about_the_pm.flat_map(|sentence| sentence.split('`').skip(1).step_by(2));
     quoted
         .filter_map(|path| path.trim_start_matches("./").strip_suffix('/'))
-        .filter(|path| !path.is_empty())
+        .filter(|path| path.split('/').all(|part| !["", ".."].contains(&part)))
         .map(RepoPath::from)
         .collect()
 }

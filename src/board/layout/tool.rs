@@ -69,7 +69,11 @@ impl Tool {
             .find_map(|line| line.strip_prefix("next_id:"))
             .and_then(|rest| rest.split_whitespace().next());
         let counter = digits.and_then(|digits| Some((span_of(&text, digits), digits.parse().ok()?)));
-        let prefix = config.task_prefix.unwrap_or_else(|| "task".to_owned()).to_uppercase();
+        let prefix = config
+            .task_prefix
+            .filter(|prefix| id::is_safe(prefix))
+            .unwrap_or_else(|| "task".to_owned())
+            .to_uppercase();
         let first_id = if counter.is_some() { "1".into() } else { format!("{prefix}-1").into() };
         Some(Self { file, text, first_id, counter, home: tasks.parent() })
     }

@@ -310,7 +310,7 @@ fn is_cut_code(before: &str, after: &str) -> bool {
 
 fn id_in_comment(comment: &str) -> Option<&str> {
     let label = field::labelled(comment).filter(|label| label.meanings.key() == Some(Key::Id))?;
-    Some(label.value).filter(|id| !id.is_empty())
+    Some(label.value).filter(|id| !id.is_empty() && id::is_safe(id))
 }
 
 fn is_inline_key(key: Key) -> bool {

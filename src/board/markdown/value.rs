@@ -2,7 +2,7 @@
 
 use super::inline::{before_brackets, checkbox, leading_emoji, link, plain, unwrapped};
 use crate::board::vocabulary::{Meanings, is_chinese, is_letter, says_nothing};
-use crate::board::{Criterion, RoleName, id};
+use crate::board::{Criterion, RoleName, id, limits};
 
 const SEPARATORS: [char; 6] = [',', '，', '、', ';', '；', '\n'];
 
@@ -123,7 +123,9 @@ pub fn mentions(value: &str) -> Vec<Mention> {
     let bare = without_remarks(&unquoted);
     let mut is_list = bare.len() == unquoted.len();
     for piece in bare.split(SEPARATORS).map(unwrapped).filter(|piece| !says_nothing(piece)) {
-        if let Some(ids) = id::range(piece) {
+        if mentions.len() > limits::DEPENDENCIES_OF_A_TASK {
+            break;
+        } else if let Some(ids) = id::range(piece) {
             mentions.extend(ids.iter().map(|id| mention(id, MentionKind::InProse)));
         } else if let Some(id) = id::whole(piece) {
             mentions.push(mention(id, MentionKind::Listed));

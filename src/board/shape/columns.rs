@@ -94,14 +94,7 @@ impl Sheet<'_> {
 pub fn move_card(site: &Site, column: usize, edits: Vec<Edit>) -> Option<Vec<Edit>> {
     let (sheet, card) = (site.sheet, site.card);
     let bytes = sheet.outline.bytes(card.lines.clone());
-    let mut text = sheet.outline.text[bytes.clone()].to_owned();
-    let mut edits = edits;
-    edits.sort_by_key(|edit| std::cmp::Reverse(edit.at));
-    for edit in edits {
-        let at = edit.at.checked_sub(bytes.start)?;
-        text.get(at..at + edit.old.len())?;
-        text.replace_range(at..at + edit.old.len(), &edit.new);
-    }
+    let text = sheet.edited(bytes.clone(), edits)?;
     let mut lines: Vec<String> = bare_lines(&text).map(str::to_owned).collect();
     let last = sheet.last_card_in(column);
     if let Some(last) = last.filter(|last| card.kind == CardKind::Item && last.kind == CardKind::Item) {

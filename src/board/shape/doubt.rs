@@ -10,11 +10,13 @@ use crate::board::markdown::field::Field;
 use crate::board::markdown::inline::{before_brackets, checkbox};
 use crate::board::markdown::outline::Outline;
 use crate::board::vocabulary::{Group, Key, normalise};
-use crate::board::{PassReason, id};
+use crate::board::{PassReason, State, id};
 
 pub fn settle(outline: &Outline, found: &mut Found) {
     drop_overviews(found);
     drop_statusless(outline, found);
+    drop_grids(found);
+    drop_tags(found);
     drop_reports(outline, found);
     drop_checks(outline, found);
     drop_project_status(found);
@@ -70,6 +72,7 @@ fn drop_statusless(outline: &Outline, found: &mut Found) {
         Origin::Nothing => card.fields.is_empty() || card.kind != CardKind::Section,
         Origin::Column => {
             has_firm
+                && !matches!(card.kind, CardKind::Cell(_))
                 && card.column.is_none()
                 && card.fields.is_empty()
                 && !has_box(outline, card)
@@ -95,6 +98,29 @@ fn drop_statusless(outline: &Outline, found: &mut Found) {
             && (card.kind == CardKind::Section || !ids.contains(&id) && !id::is_numeric(&id));
         is_doubtful(card) && !ids.is_empty() && !tables.contains(&card.kind) && !is_of_a_family
     });
+}
+
+/// Among tasks with IDs, `- [P] means parallel` explains a tag, and is no box.
+fn drop_tags(found: &mut Found) {
+    if found.cards.iter().filter(|card| card.has_id()).count() * 2 >= found.cards.len() {
+        found.pass_over(PassReason::Legend, |card| {
+            let is_lettered = card.word.contains(|mark: char| mark.is_ascii_uppercase());
+            card.origin == Origin::MarkedBox
+                && card.task.state == State::Unknown
+                && is_lettered
+                && !card.has_id()
+        });
+    }
+}
+
+/// A table with a column per state only pictures the tasks, where as many are written out.
+fn drop_grids(found: &mut Found) {
+    let is_cell = |card: &Card| matches!(card.kind, CardKind::Cell(_));
+    let written_out =
+        found.cards.iter().filter(|card| !is_cell(card) && card.origin != Origin::Nothing).count();
+    if written_out >= found.cards.iter().filter(|card| is_cell(card)).count() {
+        found.pass_over(PassReason::Aside, is_cell);
+    }
 }
 
 /// A few bullets like `✅ Sign-up works`, apart from tasks of a firmer form, report on those.

@@ -41,12 +41,7 @@ pub fn read(source: Source, folder: Option<&str>) -> Found {
     }
     body.fields.splice(..0, stated);
     let status = folder.and_then(|name| source.lexicon.of_column(name));
-    let lane = status.map(|status| Lane {
-        state: status.state,
-        source: status.source,
-        text: status.value.to_owned(),
-        column: None,
-    });
+    let lane = status.map(|status| Lane::of(&status, status.value));
     let setting = Setting { milestone: folder.filter(|_| lane.is_none()).map(str::to_owned), lane };
     let own_end = (0..end).rfind(|at| outline.lines[*at].kind != Kind::Blank).map_or(0, |last| last + 1);
     let mut card =
@@ -58,7 +53,7 @@ pub fn read(source: Source, folder: Option<&str>) -> Found {
     if card.origin == Origin::Nothing && !card.has_id() && card.field(Key::Owner).is_none() {
         found.passed_over.push((heading.unwrap_or_default(), PassReason::NoStatus));
     } else {
-        found.cards.push(card);
+        found.add(card);
     }
     found
 }

@@ -64,7 +64,10 @@ impl Header {
                 .min(TITLE_BYTES * sample.len())
         };
         let is_named_task = |at: &usize| Group::Field(Key::Title).ends(&normalise(labels[*at]));
-        let unnamed = free.max_by_key(|at| (is_named_task(at), length(at))).or(header.column(Key::Notes));
+        let unnamed = free
+            .max_by_key(|at| (is_named_task(at), length(at)))
+            .or(header.column(Key::Scope))
+            .or(header.column(Key::Notes));
         // `| Screen | Status |` lists tasks where they have IDs or owners.
         let is_assigned = header.has(Key::Owner) && !is_roster
             || mostly(0, &|cell| id::leading(cell.trim_start_matches('*')).is_some());

@@ -9,7 +9,7 @@ use crate::board::markdown::inline::{before_brackets, checkbox, plain, unwrapped
 use crate::board::markdown::outline::{Kind, Line, Outline};
 use crate::board::status::Status;
 use crate::board::vocabulary::{Group, Key, is_letter, normalise};
-use crate::board::{State, StatusSource, id};
+use crate::board::{State, StatusSource, id, limits};
 
 /// By the index of the line that heads each.
 pub type Lanes = BTreeMap<usize, Lane>;
@@ -19,14 +19,15 @@ pub fn find(source: Source) -> Lanes {
     let named = |(at, line): (usize, &Line<'_>)| {
         let name = if line.level().is_some() { line.content } else { label(line)? };
         // An entity is there to keep a task's title from being taken for anything else.
-        let status = source
-            .lexicon
-            .of_column(name)
-            .filter(|_| !name.contains("&#") && !has_own_status(source.outline, at))?;
+        let status = source.lexicon.of_column(name).filter(|_| {
+            !name.contains("&#")
+                && !topic_of(name).include(Group::Aside)
+                && !has_own_status(source.outline, at)
+        })?;
         // `**Finished: 3 March**` is a field.
         let is_column =
             line.level().is_some() || status.rest().is_empty() || status.rest().starts_with(['(', '（']);
-        let lane = Lane { state: status.state, source: status.source, text: plain(name), column: None };
+        let lane = Lane::of(&status, &plain(name));
         is_column.then_some((at, lane, is_subject(&status)))
     };
     let named: Vec<(usize, Lane, bool)> = lines.iter().enumerate().filter_map(named).collect();
@@ -54,7 +55,7 @@ fn recaps(outline: &Outline) -> Lanes {
             Lane {
                 state: State::Ready,
                 source: StatusSource::Vocabulary,
-                text: plain(line.content),
+                text: limits::caption(&plain(line.content)),
                 column: None,
             },
         )
@@ -117,7 +118,7 @@ fn unmapped(outline: &Outline, lanes: &Lanes) -> Lanes {
     };
     let peers = (0..lines.len()).filter(|at| lines[*at].kind == lines[first].kind && !lanes.contains_key(at));
     let lane = |at: usize| {
-        let text = plain(lines[at].content);
+        let text = limits::caption(&plain(lines[at].content));
         (at, Lane { state: State::Unknown, source: StatusSource::Unmapped, text, column: None })
     };
     peers.filter(is_lane).map(lane).collect()

@@ -63,10 +63,10 @@ fn read_item(
         Topic::Aside if !has_box => Some(PassReason::Aside),
         _ => {
             found.listed.insert(card.task.id.to_string());
-            found.cards.push(card);
+            found.add(card);
             let mut next = at;
             for subtask in subtasks {
-                if subtask >= next {
+                if subtask >= next && !found.tally.is_over() {
                     next = read_item(source, subtask, end, scope, found, depth + 1);
                 }
             }

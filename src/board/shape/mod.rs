@@ -2,6 +2,7 @@
 
 pub mod columns;
 pub mod file;
+pub mod grid;
 pub mod list;
 pub mod section;
 pub mod table;
@@ -18,6 +19,7 @@ use std::collections::HashSet;
 
 use super::card::{Card, CardKind};
 use super::edit::{Site, Value};
+use super::limits::Tally;
 use super::{Edit, Entry, PassReason, ProblemKind};
 
 /// What reading a file turns up. Numbers are indices of lines.
@@ -32,6 +34,17 @@ pub struct Found {
     listed: HashSet<String>,
     pub passed_over: Vec<(usize, PassReason)>,
     pub faults: Vec<(ProblemKind, usize)>,
+    pub tally: Tally,
+}
+
+impl Found {
+    /// Past a limit, cards are counted and not kept.
+    fn add(&mut self, card: Card) {
+        self.tally.count(&card);
+        if !self.tally.is_over() {
+            self.cards.push(card);
+        }
+    }
 }
 
 pub trait Syntax {
@@ -44,6 +57,7 @@ pub trait Syntax {
 pub fn syntax_of(card: &Card) -> &'static dyn Syntax {
     match card.kind {
         CardKind::Row(_) => &table::Rows,
+        CardKind::Cell(_) => &grid::Cells,
         CardKind::Item => &list::Items,
         CardKind::Section => &section::Sections,
         CardKind::File => &file::Files,

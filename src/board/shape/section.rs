@@ -1,5 +1,6 @@
 //! A section per task.
 
+use super::grid::Grid;
 use super::lanes::Lanes;
 use super::walk::{Scope, Topic, is_milestone, topic_of};
 use super::{Found, Syntax, list, table};
@@ -40,6 +41,7 @@ pub fn read(source: Source, at: usize, scope: &Scope, lanes: &Lanes, found: &mut
     let lists_tasks = |at: usize| match outline.lines[at].kind {
         Kind::Header => {
             table::lists_tasks(source, at, scope.setting.lane.is_some())
+                || Grid::at(source, at).is_some()
                 || !is_named && table::names_tasks(source, at)
         }
         Kind::Item => outline.lines[at].indent == 0 && list::task_id(source, at).is_some(),
@@ -85,7 +87,7 @@ pub fn read(source: Source, at: usize, scope: &Scope, lanes: &Lanes, found: &mut
         Topic::Aside if !(is_named && card.origin == Origin::Field && has_fields) => {
             found.passed_over.push((at, PassReason::Aside));
         }
-        _ => found.cards.push(card),
+        _ => found.add(card),
     }
     Some(end)
 }

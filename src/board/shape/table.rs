@@ -84,7 +84,7 @@ impl<'t> Table<'t> {
 }
 
 /// Rows go on after a blank line or a conflict's markers, until another table's header.
-fn end_of(outline: &Outline, header: usize) -> usize {
+pub fn end_of(outline: &Outline, header: usize) -> usize {
     let rest = outline.lines[header + 1..].iter().enumerate();
     let within = rest.take_while(|(_, line)| {
         matches!(line.kind, Kind::Row | Kind::Divider | Kind::Blank | Kind::Conflict | Kind::Comment)
@@ -127,6 +127,9 @@ pub fn read(source: Source, header: usize, scope: &Scope, found: &mut Found) -> 
         || scope.topic == Topic::Phases && !is_sure;
     found.overviews.extend(is_overview.then_some(header));
     for at in (header + 2..table.end).filter(|at| outline.lines[*at].kind == Kind::Row) {
+        if found.tally.is_over() {
+            break;
+        }
         let row = row_cells(outline.lines[at].content, table.labels.len());
         let filled = || {
             row.iter()
@@ -146,7 +149,7 @@ pub fn read(source: Source, header: usize, scope: &Scope, found: &mut Found) -> 
             found.passed_over.push((at, PassReason::Aside));
         } else {
             found.listed.extend((!is_overview).then(|| card.task.id.to_string()));
-            found.cards.push(card);
+            found.add(card);
         }
     }
     table.end
@@ -185,7 +188,12 @@ fn parts<'t>(source: Source<'_, 't>, table: &Table<'t>, at: usize, row: &[&'t st
 }
 
 /// Entries, and fields that have no column, stand on further lines of a cell.
-fn read_cell_lines<'t>(text: &str, lines: impl Iterator<Item = &'t str>, has_fields: bool, body: &mut Body) {
+pub fn read_cell_lines<'t>(
+    text: &str,
+    lines: impl Iterator<Item = &'t str>,
+    has_fields: bool,
+    body: &mut Body,
+) {
     let mut lines = lines.peekable();
     while let Some(line) = lines.next() {
         if let Some(entry) = history::captioned(&from_cell(line)) {
@@ -240,16 +248,11 @@ impl Syntax for Rows {
         if let Some(edit) = fill_missing_cell(site, value.key, &written) {
             return vec![edit];
         }
-        let label = site.sheet.label(value.key) + site.sheet.board.language.pick(": ", "：");
-        let lines: String = cell_lines(&written).map(|line| format!("<br>{label}{line}")).collect();
-        let marks = matches!(value.key, Key::Status | Key::Owner).then(|| site.head_marks(value));
-        marks.into_iter().flatten().chain([within_cell(site, site.card.head.end, lines)]).collect()
+        beside_title(site, value)
     }
 
     fn add_entry(&self, site: &Site, entry: &Entry) -> Edit {
-        let (first, rest) = history::written_item(entry, site.sheet.board.language);
-        let written: Vec<String> = [first].iter().chain(&rest).map(|line| for_cell(line)).collect();
-        let (written, text) = (written.join("<br>"), site.sheet.outline.text);
+        let (written, text) = (entry_in_cell(site, entry), site.sheet.outline.text);
         if let Some(edit) = fill_missing_cell(site, Key::Notes, &written) {
             return edit;
         }
@@ -271,8 +274,24 @@ impl Syntax for Rows {
     }
 }
 
+/// Ways to write a field that has no column in the title's cell.
+pub fn beside_title(site: &Site, value: &Value) -> Vec<Edit> {
+    let language = site.sheet.board.language;
+    let label = site.sheet.label(value.key) + language.pick(": ", "：");
+    let lines: String =
+        cell_lines(&value.in_cell(language)).map(|line| format!("<br>{label}{line}")).collect();
+    let marks = matches!(value.key, Key::Status | Key::Owner).then(|| site.head_marks(value));
+    marks.into_iter().flatten().chain([within_cell(site, site.card.head.end, lines)]).collect()
+}
+
+pub fn entry_in_cell(site: &Site, entry: &Entry) -> String {
+    let (first, rest) = history::written_item(entry, site.sheet.board.language);
+    let lines: Vec<String> = [first].iter().chain(&rest).map(|line| for_cell(line)).collect();
+    lines.join("<br>")
+}
+
 /// A backslash straight before the pipe would escape it.
-fn within_cell(site: &Site, at: usize, text: String) -> Edit {
+pub fn within_cell(site: &Site, at: usize, text: String) -> Edit {
     let needs_gap = text.ends_with('\\') && site.sheet.outline.text[at..].starts_with('|');
     Edit::insert(at, if needs_gap { text + " " } else { text })
 }

@@ -2,6 +2,7 @@
 
 use unicode_width::UnicodeWidthStr;
 
+use super::grid::Grid;
 use super::lanes::{self, Lanes};
 use super::{Column, Found, doubt, list, section, table};
 use crate::board::card::{Lane, Setting, Source};
@@ -9,7 +10,7 @@ use crate::board::markdown::Span;
 use crate::board::markdown::inline::{before_brackets, checkbox, plain};
 use crate::board::markdown::outline::{Kind, Line, after_bullet};
 use crate::board::vocabulary::{Group, LONGEST_WORD, Meanings, is_letter};
-use crate::board::{PassReason, id};
+use crate::board::{PassReason, id, limits};
 
 /// A label is one level below the deepest heading.
 const LABEL_LEVEL: usize = 7;
@@ -46,7 +47,7 @@ pub fn walk(source: Source, is_legend: &[bool]) -> Found {
     let mut found = Found::default();
     let mut scopes = vec![Scope::default()];
     let mut at = 0;
-    while let Some(line) = lines.get(at) {
+    while let Some(line) = lines.get(at).filter(|_| !found.tally.is_over()) {
         let label = lanes::label(line);
         if let Some(level) = line.level().or(label.map(|_| LABEL_LEVEL)) {
             scopes.retain(|scope| scope.level < level);
@@ -74,6 +75,7 @@ pub fn walk(source: Source, is_legend: &[bool]) -> Found {
                 at + 1
             }
             Kind::Item => list::read(source, at, scope, &mut found),
+            Kind::Header if let Some(grid) = Grid::at(source, at) => grid.read(source, scope, &mut found),
             Kind::Header => table::read(source, at, scope, &mut found),
             Kind::Code | Kind::Comment if looks_like_task(line.content) => {
                 found.passed_over.push((at, PassReason::Example));
@@ -148,7 +150,7 @@ fn enter(
         || scope.setting.milestone.is_none()
             && scope.setting.lane.as_ref().is_none_or(|lane| lane.column.is_none())
     {
-        scope.setting.milestone = Some(plain(heading));
+        scope.setting.milestone = Some(limits::caption(&plain(heading)));
     }
     scope
 }

@@ -3,6 +3,7 @@
 mod changes;
 mod discovery;
 mod kinds;
+mod limits;
 mod odd_input;
 mod problems;
 mod samples;
@@ -141,11 +142,17 @@ fn reads_back(task: &Task, change: &Change) -> bool {
 /// Whether the BOM, the kind of line end, and every line outside the task are still there, in order.
 fn keeps_other_lines(board: &Board, id: &TaskId, patch: &FilePatch) -> bool {
     let Some(page) = patch.from.as_ref().and_then(|file| board.page(file)) else { return true };
+    // In a grid, tasks share their rows.
+    let has_grid = page.cards.iter().any(|card| matches!(card.kind, card::CardKind::Cell(_)));
     let homes = board.position(id.as_str()).into_iter().flat_map(|at| &board.homes[at]);
     let cards = homes.map(|home| board.card_at(*home)).filter(|(other, _)| other.file == page.file);
     let own: Vec<_> = cards.map(|(_, card)| card.lines.clone()).collect();
     let (old, new) = (&*patch.base, patch.result());
-    let lines = old.trim_start_matches('\u{feff}').lines().enumerate();
+    let lines = old
+        .trim_start_matches('\u{feff}')
+        .lines()
+        .enumerate()
+        .filter(|(_, line)| !(has_grid && line.starts_with('|')));
     let mut others = lines.filter(|(at, line)| {
         !own.iter().any(|lines| lines.contains(at)) && !["", "---"].contains(&line.trim())
     });

@@ -168,3 +168,13 @@ fn a_file_moves_to_the_folder_of_its_state_which_is_made_where_missing() {
     let moved = Memory::of(&[("tasks/in-review/T1.md", card), ("tasks/done/T2.md", card)]);
     assert_eq!(files.changed(&to_state("T1", State::InReview)), moved);
 }
+
+#[test]
+fn a_task_in_a_grid_moves_to_the_first_free_cell_of_its_state() {
+    let grid = |rows: &str| format!("| Todo   | Done   |\n|--------|--------|\n{rows}");
+    let (before, after) =
+        ("| T1 Sow | T2 Dig |\n| T3 Hoe |        |\n", "|        | T2 Dig |\n| T3 Hoe | T1 Sow |\n");
+    writes(&grid(before), to_state("T1", State::Done), &grid(after));
+    let longer = "| T1 Sow |        |\n| T3 Hoe |        |\n| T2 Dig |        |\n";
+    writes(&grid(before), to_state("T2", State::Ready), &grid(longer));
+}

@@ -1,0 +1,98 @@
+//! How large a board may be. Past a limit it is refused, before its size can be felt.
+
+use std::sync::Arc;
+
+use super::card::Card;
+use super::markdown::line_end::whole_lines;
+use super::{ReadError, RepoPath, Tree, TreeEntry};
+
+pub const TASK_FILES: usize = 50_000;
+pub const TASKS: usize = 100_000;
+pub const LINES: usize = 1_000_000;
+pub const LINE_BYTES: usize = 1 << 20;
+pub const BOARD_BYTES: usize = 256 << 20;
+pub const DEPENDENCIES: usize = 1_000_000;
+pub const DEPENDENCIES_OF_A_TASK: usize = 10_000;
+/// What is passed over is listed only this far.
+pub const PASSED_OVER: usize = 10_000;
+const CAPTION_CHARACTERS: usize = 200;
+
+/// A heading as each task under it keeps a copy.
+pub fn caption(heading: &str) -> String {
+    heading.chars().take(CAPTION_CHARACTERS).collect()
+}
+
+fn refusal(file: &RepoPath, cause: String) -> ReadError {
+    ReadError::Io { file: file.clone(), cause }
+}
+
+pub fn check_text(file: &RepoPath, text: &str) -> Result<(), ReadError> {
+    if text.len() <= LINES.min(LINE_BYTES) {
+        return Ok(());
+    }
+    match whole_lines(text).enumerate().find(|(at, line)| *at >= LINES || line.len() > LINE_BYTES) {
+        None => Ok(()),
+        Some((LINES, _)) => Err(refusal(file, format!("it is over the limit of {LINES} lines"))),
+        Some((at, _)) => {
+            Err(refusal(file, format!("line {} is over the limit of {} MB", at + 1, LINE_BYTES >> 20)))
+        }
+    }
+}
+
+/// A tree that refuses files with too many lines, or too long a line.
+pub struct Checked<'a>(pub &'a dyn Tree);
+
+impl Tree for Checked<'_> {
+    fn entries(&self, folder: &RepoPath) -> Vec<TreeEntry> {
+        self.0.entries(folder)
+    }
+
+    fn read(&self, file: &RepoPath) -> Result<Option<Arc<str>>, ReadError> {
+        self.0.read(file)?.map(|text| check_text(file, &text).map(|()| text)).transpose()
+    }
+}
+
+/// How much has been read so far.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tally {
+    bytes: usize,
+    tasks: usize,
+    dependencies: usize,
+    most_dependencies: usize,
+}
+
+impl Tally {
+    pub fn count(&mut self, card: &Card) {
+        let dependencies = card.mentions.len();
+        self.add(Self { bytes: 0, tasks: 1, dependencies, most_dependencies: dependencies }, 0);
+    }
+
+    /// Takes in the tally of a file of `bytes`.
+    pub fn add(&mut self, other: Self, bytes: usize) {
+        self.bytes += bytes;
+        self.tasks += other.tasks;
+        self.dependencies += other.dependencies;
+        self.most_dependencies = self.most_dependencies.max(other.most_dependencies);
+    }
+
+    fn excess(&self) -> Option<(usize, &'static str)> {
+        let counts = [
+            (self.tasks, TASKS, "tasks"),
+            (self.most_dependencies, DEPENDENCIES_OF_A_TASK, "dependencies of one task"),
+            (self.dependencies, DEPENDENCIES, "dependencies"),
+        ];
+        counts.into_iter().find(|(count, limit, _)| count > limit).map(|(_, limit, what)| (limit, what))
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.excess().is_some()
+    }
+
+    pub fn check(&self, board: &RepoPath) -> Result<(), ReadError> {
+        if self.bytes > BOARD_BYTES {
+            return Err(ReadError::TooLarge { file: board.clone(), limit: BOARD_BYTES as u64 });
+        }
+        let refuse = |(limit, what)| Err(refusal(board, format!("it is over the limit of {limit} {what}")));
+        self.excess().map_or(Ok(()), refuse)
+    }
+}
