@@ -9,9 +9,9 @@ use super::Project;
 use super::checkout::CommitTree;
 use super::config::{Config, PatrolMode, repo_path};
 use super::store::{Ledger, Lock, Record};
-use crate::board::{Board, Location, Place, RepoPath, Role, Tree};
+use crate::board::{Board, Location, Place, RepoPath, Role, State, Task, Tree};
 use crate::error::Result;
-use crate::git::Objects;
+use crate::git::{LogQuery, Objects};
 use crate::rules::patrol::{self, Finding, FindingKind};
 use crate::rules::standing::{AcceptedRole, Fact, Standing, vouch_for};
 use crate::rules::{CONFIG_FILE, Duty, PathSet, Rights, Situation, Team};
@@ -208,7 +208,20 @@ impl Project {
         let (config, text) = Config::read(config_tree).unwrap_or_default();
         let board =
             Board::read(&head, &Location::at(&head, &location.path).ok()?, &config.statuses()).ok()?;
-        Some(board_facts(&board).chain(config_facts(&head, &config, text)).collect())
+        let approved = board.tasks.iter().filter(|task| task.state == State::Approved);
+        let approvals = approved.filter_map(|task| self.approval_in_history(task));
+        Some(board_facts(&board).chain(approvals).chain(config_facts(&head, &config, text)).collect())
+    }
+
+    /// An approval from another clone holds for the commits that were seen there, and no others.
+    fn approval_in_history(&self, task: &Task) -> Option<Fact> {
+        let containing = vec![format!("Helmroom-Task: {}", task.id)];
+        let commits =
+            self.repository.log(&LogQuery { containing, ..LogQuery::up_to(&"HEAD".into()) }).ok()?;
+        let mut own =
+            commits.iter().filter(|commit| commit.trailer("Helmroom-Task") == Some(task.id.as_str()));
+        let seen = own.find_map(|commit| commit.trailer("Helmroom-Commits"))?;
+        Some(Fact::Approved(task.id.clone(), seen.split(' ').map(str::to_owned).collect()))
     }
 }
 

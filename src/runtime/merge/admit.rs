@@ -2,7 +2,7 @@
 
 use crate::board::{State, Task};
 use crate::error::{Error, ErrorKind, Result};
-use crate::git::{FileChange, LogQuery, ObjectId};
+use crate::git::{FileChange, LogQuery, ObjectId, Objects};
 use crate::phrase::{Phrase, listed, phrase};
 use crate::project::history::{Origin, Work};
 use crate::project::{Project, Snapshot};
@@ -16,7 +16,7 @@ pub fn check_going(snapshot: &Snapshot) -> Result<()> {
         .hint(phrase!("Nothing is merged until the PM resumes.", "PM 恢复之前不会合并任何任务。")))
 }
 
-pub fn check_verdict(snapshot: &Snapshot, task: &Task) -> Result<()> {
+fn check_verdict(snapshot: &Snapshot, task: &Task) -> Result<()> {
     moves::check_state(task, &[State::Approved])?;
     if snapshot.is_verified(task) {
         return Ok(());
@@ -36,6 +36,7 @@ pub fn check_verdict(snapshot: &Snapshot, task: &Task) -> Result<()> {
 /// The work must be what the PM saw.
 pub fn check_approval(project: &Project, snapshot: &Snapshot, task: &Task, work: &Work) -> Result<()> {
     check_verdict(snapshot, task)?;
+    check_whole(project, snapshot, task, work)?;
     // A commit that poses as one of helmroom's own is not among the work's.
     let hidden = match (&work.origin, work.ids().last()) {
         (Origin::Branch { tip, .. }, Some(last)) => project.repository.changes_between(last, tip)?,
@@ -53,6 +54,31 @@ pub fn check_approval(project: &Project, snapshot: &Snapshot, task: &Task, work:
             "Read `helmroom diff {id}`, and approve it again or reject it.",
             "请查看 `helmroom diff {id}`，再重新通过或打回。"
         )))
+}
+
+/// After a rollback, work that goes on from the old commits would land without them.
+fn check_whole(project: &Project, snapshot: &Snapshot, task: &Task, work: &Work) -> Result<()> {
+    let repository = &project.repository;
+    let restored = snapshot.standing.tasks.get(&task.id).and_then(|known| known.restored.as_ref());
+    let Some(restored) = restored.map(ObjectId::from) else { return Ok(()) };
+    let Some(rollback) = repository.resolve(&format!("{restored}^")) else { return Ok(()) };
+    let is_whole = match &work.origin {
+        Origin::Branch { tip, .. } => repository.contains(tip, &rollback),
+        Origin::Mentions { .. } => !work.changes(project, snapshot, &Objects::open(repository)?)?.is_empty(),
+    };
+    if is_whole {
+        return Ok(());
+    }
+    let (id, restored) = (&task.id, restored.short());
+    Err(Error::refused(phrase!(
+        "{id} was rolled back, and its branch lacks that work",
+        "{id} 曾被回滚，其分支缺少被回滚的改动"
+    ))
+    .at(&task.place)
+    .hint(phrase!(
+        "Run `git merge {restored}` on its branch, and approve it again.",
+        "请在其分支上运行 `git merge {restored}`，再重新通过。"
+    )))
 }
 
 pub fn open_dependencies(snapshot: &Snapshot, task: &Task) -> Option<Phrase> {

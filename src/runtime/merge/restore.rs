@@ -6,8 +6,8 @@
 use super::{SCRATCH, combine, write};
 use crate::board::{State, Task};
 use crate::error::Result;
-use crate::git::{Branch, ObjectId};
-use crate::phrase::{Phrase, phrase};
+use crate::git::{Branch, LogQuery, ObjectId};
+use crate::phrase::{Phrase, phrase, say};
 use crate::printable;
 use crate::project::{Arrival, Outcome, Project, Purpose, Request, Snapshot};
 use crate::runtime::worktree::{self, SAVED, Worktree};
@@ -18,20 +18,34 @@ pub fn finish(project: &Project, arrival: &Arrival) -> Result<(String, Vec<Phras
     let Some(task) = snapshot.board.task(arrival.task.as_str()) else { return Ok(Default::default()) };
     let (name, existing) = worktree::branch_of(project, &snapshot, task)?;
     let mut warnings = Vec::new();
-    let restored = match &existing {
-        Some(branch) if project.repository.contains(&branch.tip, by) => branch.tip.clone(),
-        _ => {
-            let message = printable::line(&format!("Restore {}: {}", task.id, task.title)).into_owned();
-            let commit = ["commit-tree", &format!("{by}^^{{tree}}"), "-p", by.as_str(), "-m", &message];
-            let restored = ObjectId::from(project.repository.git().args(commit).text()?);
-            let tip = match existing.as_ref().filter(|branch| !project.repository.contains(by, &branch.tip)) {
-                Some(branch) => with_newer_work(project, &snapshot, task, branch, &restored, &mut warnings)?,
-                None => restored.clone(),
-            };
-            warnings.extend(move_branch(project, &snapshot, &name, existing.as_ref(), &tip)?);
-            restored
+    let message = printable::line(&format!("Restore {}: {}", task.id, task.title)).into_owned();
+    let commit = ["commit-tree", &format!("{by}^^{{tree}}"), "-p", by.as_str(), "-m", &message];
+    let mut restored = ObjectId::from(project.repository.git().args(commit).text()?);
+    match existing {
+        Some(branch) if project.repository.contains(&branch.tip, by) => {
+            let since = project.repository.log(&LogQuery::between(by, &branch.tip))?;
+            let earlier = since.into_iter().find(|commit| commit.parents == [by.clone()]);
+            restored = earlier.map_or(restored, |commit| commit.id);
         }
-    };
+        branch => {
+            let tip = match branch.as_ref().filter(|branch| !project.repository.contains(by, &branch.tip)) {
+                Some(branch) => with_newer_work(project, &snapshot, task, branch, &restored, &mut warnings),
+                None => Ok(restored.clone()),
+            };
+            // The code is off the target by now, so the task is reopened whatever its branch does.
+            match tip.and_then(|tip| move_branch(project, &snapshot, &name, branch.as_ref(), &tip)) {
+                Ok(warning) => warnings.extend(warning),
+                Err(error) => warnings.push(Phrase::from_fn(|language| {
+                    let (why, restored) = (error.cause.get(language), restored.short());
+                    say!(
+                        language,
+                        "{name} lacks the work until you merge {restored} into it: {why}",
+                        "请把 {restored} 合并到 {name}，否则该分支缺少这些改动：{why}"
+                    )
+                })),
+            }
+        }
+    }
     if let (Purpose::Rollback(reason), State::Done) = (&arrival.purpose, task.state) {
         let request = Request::Reopen { by: by.clone(), restored, reason: reason.clone() };
         if let (_, Outcome::Waiting(why)) = write(project, &task.id, request)? {

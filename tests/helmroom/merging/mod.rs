@@ -1,6 +1,7 @@
 //! The merge queue: what lands, in what order, and what is sent back.
 
 mod checkout;
+mod clashes;
 mod rollback;
 
 use crate::sandbox::{BOARD, Running, Sandbox, column, wait_until};
@@ -237,4 +238,15 @@ fn setup_runs_on_each_merged_result_and_its_failure_rejects_nothing() {
     approved(&team, "T3");
     team.run_as("pm", &["merge"]).exits(1).complains("T3 waits: setup failed");
     assert_eq!(states(&team), "done submitted approved ready");
+}
+
+#[test]
+fn in_a_clone_an_approval_holds_for_the_commits_that_were_seen() {
+    let team = team();
+    approved(&team, "T1");
+    approved(&team, "T3");
+    work(&team, "T3", "apps/api/unseen.py", "");
+    team.git(&["clone", "--quiet", ".", "../clone"]);
+    let clone = team.beside("clone");
+    clone.run_as("pm", &["merge", "T1", "T3"]).exits(3).prints("Merged T1").complains("T3 has changed since");
 }

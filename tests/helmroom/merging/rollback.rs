@@ -1,7 +1,10 @@
 //! Taking a merged task off the target, and merging it again.
 
+use serde_json::json;
+
 use super::checkout::kill_at;
 use super::{LOANS, approved, has, states, team, work};
+use crate::mcp::Client;
 use crate::sandbox::Sandbox;
 
 fn hand_in_again(team: &Sandbox, id: &str) {
@@ -94,4 +97,35 @@ fn a_rollback_that_is_killed_is_finished_by_the_next_merge() {
     team.pm(&["merge"]);
     assert_eq!((states(&team), team.status()), ("ready submitted submitted ready".into(), "".into()));
     team.run(&["diff", "T1"]).prints("+T1 = True");
+}
+
+#[test]
+fn a_branch_that_lost_the_restored_work_is_not_merged_in_part() {
+    let team = team();
+    let tree = approved(&team, "T1");
+    let old = tree.head();
+    team.pm(&["merge"]);
+    team.pm(&["rollback", "T1"]);
+    tree.git(&["reset", "--hard", &old]);
+    hand_in_again(&team, "T1");
+    team.pm(&["approve", "T1"]);
+    team.run_as("pm", &["merge", "T1"]).exits(3).complains("lacks that work");
+    work(&team, "T1", "apps/api/fix.py", "");
+    team.pm(&["approve", "T1"]);
+    let refusal = team.run_as("pm", &["merge", "T1"]).exits(3).stderr;
+    let advice: Vec<&str> = refusal.split('`').nth(1).unwrap().split(' ').skip(1).collect();
+    tree.git(&advice);
+    team.pm(&["approve", "T1"]);
+    team.pm(&["merge"]);
+    assert!(has(&team, "apps/api/T1.py") && has(&team, "apps/api/fix.py"));
+}
+
+#[tokio::test]
+async fn the_pm_merges_and_rolls_back_through_mcp() {
+    let team = team();
+    approved(&team, "T1");
+    let pm = Client::start(&team, &["--as", "pm"]).await;
+    assert_eq!(pm.ask("merge", json!({})).await["landings"][0]["commit"], team.git(&["rev-parse", "HEAD^"]));
+    assert_eq!(pm.ask("rollback", json!({"id": "T1"})).await["branch"], "task/T1");
+    assert!(!has(&team, "apps/api/T1.py"));
 }

@@ -1,0 +1,43 @@
+//! A task that was sent back, in the hands of the supervisor's agents.
+
+use crate::running::{Role, Team, role};
+
+/// Both tasks write the same line, each its own way.
+const WRITE: &str = "mkdir -p api; echo $HELMROOM_TASK > api/limit";
+
+fn clashed(roles: &[Role]) -> Team {
+    let team = Team::of(&["T1 api", "T2 api"], "", roles);
+    team.until_idle();
+    team.pm(&["approve", "T1"]);
+    team.pm(&["approve", "T2"]);
+    team.run_as("pm", &["merge"]).exits(1).complains("Sent T2 back");
+    team.until_idle();
+    assert_eq!(team.states(), ["done", "submitted"]);
+    team
+}
+
+#[test]
+fn an_integrator_settles_a_conflict_across_roles_files_without_blame_for_the_owner() {
+    let settle = "grep -q '^<<<<<<<' api/limit || exit 1\necho both > api/limit; git commit -qam Settle\n\
+                  mkdir -p integrator; echo glue > integrator/glue";
+    let team = clashed(&[role("api", WRITE), role("integrator", settle)]);
+    assert!(team.desk().read("brief-integrator").contains("conflicts in api/limit"));
+    team.run(&["diff", "T2", "--since-rejection"]).prints("-T1").prints("+both").prints("+glue");
+    team.run(&["check"]).succeeds();
+    team.pm(&["approve", "T2"]);
+    team.pm(&["merge"]);
+    assert_eq!(team.read("api/limit"), "both\n");
+}
+
+#[test]
+fn an_owner_who_leaves_conflict_markers_goes_on_in_the_same_merge() {
+    let script = format!(
+        "grep -qs '^<<<<<<<' api/limit || {{ {WRITE}; exit; }}\n\
+         if [ -e $DESK/tried ]; then echo both > api/limit; else touch $DESK/tried; git add api; fi"
+    );
+    let team = clashed(&[role("api", &script)]);
+    assert_eq!(team.outcomes()[2..], ["failed", "delivered"]);
+    team.pm(&["approve", "T2"]);
+    team.pm(&["merge"]);
+    assert_eq!(team.read("api/limit"), "both\n");
+}
