@@ -79,7 +79,10 @@ pub fn leading(text: &str) -> Option<(&str, &str)> {
     } else {
         is_lettered(id) && !is_priority(id) || announced.is_some() && id.len() == 1 && id != "a"
     };
-    (is_id && !rest.starts_with(['/', '%', '\'', '+', '\\'])).then_some((id, rest))
+    // `A1、A2 are late` is about other things.
+    let is_listed = !is_numeric(id)
+        && rest.strip_prefix(['、', ',']).is_some_and(|rest| is_lettered(token(rest.trim_start()).0));
+    (is_id && !is_listed && !rest.starts_with(['/', '%', '\'', '+', '\\'])).then_some((id, rest))
 }
 
 /// Whether a title starts with a template's `TASK-XXX`.

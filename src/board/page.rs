@@ -119,10 +119,20 @@ fn notice(source: Source, first_card: usize) -> Option<(Place, String)> {
     let is_notice = |nth: &usize| {
         let mut near = nth.saturating_sub(1)..=nth + 1;
         says(*nth, Group::GeneratedFile)
+            || is_from_data(lines[*nth].1)
             || says(*nth, Group::Generated) && near.any(|near| says(near, Group::HandsOff))
     };
     let (at, raw, _) = lines[(0..lines.len()).find(is_notice)?];
     let notice =
         raw.trim().trim_start_matches("<!--").trim_end_matches("-->").trim_matches(['>', ' ', '*', '_']);
     Some((source.place(at), notice.to_owned()))
+}
+
+/// "Generated from state.json". A board generated from a spec was written once, and is kept by hand.
+fn is_from_data(line: &str) -> bool {
+    let line = line.to_ascii_lowercase();
+    let source = line.split_once("generated from ").and_then(|(_, rest)| rest.split(' ').next());
+    let ending = source
+        .and_then(|source| source.trim_end_matches(|mark: char| !mark.is_alphanumeric()).rsplit_once('.'));
+    ending.is_some_and(|(_, ending)| ["json", "jsonl", "db", "sqlite", "toml"].contains(&ending))
 }

@@ -202,7 +202,9 @@ fn drop_product_names(text: &str, cards: &mut [Card]) {
     }
     for card in cards.iter_mut().filter(|card| card.has_id() && card.field(Key::Id).is_none()) {
         let (id, family) = (card.task.id.as_str(), id::family(card.task.id.as_str()));
-        let is_surely_one = family == "t" || Group::IdWord.has(&family) || families[&family].len() > 1;
+        let is_version = family.is_empty() && id.matches('.').count() == 2;
+        let is_surely_one =
+            family == "t" || Group::IdWord.has(&family) || families[&family].len() > 1 && !is_version;
         let whole = format!("{id} {}", card.task.title);
         let first_word = whole.split(' ').take(2).collect::<Vec<_>>().join(" ");
         let head = &text[card.head.clone()];

@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 
+use unicode_width::UnicodeWidthStr;
+
 use super::walk::{Scope, Topic};
 use super::{Found, Syntax};
 use crate::board::card::{CardKind, Origin, Parts, Source};
 use crate::board::edit::{Site, Value};
 use crate::board::markdown::body::Body;
 use crate::board::markdown::field::{Form, labelled};
-use crate::board::markdown::inline::{checkbox, leading_group, unwrapped};
+use crate::board::markdown::inline::{checkbox, leading_group, plain, unwrapped};
 use crate::board::markdown::outline::{Kind, Line};
 use crate::board::markdown::{Span, history};
 use crate::board::vocabulary::{Key, says_nothing};
@@ -16,6 +18,9 @@ use crate::board::{Edit, Entry, PassReason, flag, id};
 
 /// Tasks nested deeper than this are their parent's text.
 const DEEPEST: usize = 8;
+/// A shorter line was ended on purpose.
+const NARROWEST_WRAP: usize = 50;
+const MOST_WRAPS: usize = 4;
 
 /// Reads the item at `at`, and returns the line to go on from.
 pub fn read(source: Source, at: usize, scope: &Scope, found: &mut Found) -> usize {
@@ -41,7 +46,10 @@ fn read_item(
     let body = Body::read(outline, at + 1..own_end);
     let has_boxes = !body.steps.is_empty() || first_subtask.is_some();
     let parts = Parts { kind: CardKind::Item, lines: at..end, own_end, head_text: line.content, head, body };
-    let card = source.card(parts, &scope.setting);
+    let mut card = source.card(parts, &scope.setting);
+    if card.task.title == plain(title) {
+        take_wrapped(&mut card.task.title, &outline.lines[at + 1..own_end]);
+    }
     let is_bare = !card.has_id() && card.fields.is_empty();
     let is_field = || labelled(line.content).is_some_and(|label| label.meanings.key().is_some());
     let is_filler = (says_nothing(&card.task.title) || is_placeholder(title)) && !card.has_id()
@@ -76,6 +84,22 @@ fn read_item(
     found.passed_over.extend(reason.map(|reason| (at, reason)));
     // An item that is no task may group some.
     if is_task || line.indent > 4 * DEEPEST { end } else { at + 1 }
+}
+
+/// Adds the rest of a sentence that is wrapped onto the lines `below`.
+fn take_wrapped(title: &mut String, below: &[Line]) {
+    for line in below.iter().take(MOST_WRAPS).take_while(|line| line.kind == Kind::Text) {
+        let runs_on = title.ends_with([',', '，', '、'])
+            || line.content.starts_with(|first: char| first.is_ascii_lowercase() || first == '`');
+        let is_field = labelled(line.content)
+            .is_some_and(|label| label.meanings.key().is_some() || !label.label.contains(' '));
+        if title.width() < NARROWEST_WRAP || title.ends_with(['.', '。', ':', '：']) || !runs_on || is_field
+        {
+            return;
+        }
+        title.extend(title.ends_with(|last: char| last.is_ascii()).then_some(' '));
+        title.push_str(&plain(line.content.split_inclusive(". ").next().unwrap_or_default()));
+    }
 }
 
 /// The boxes among `lines` whose IDs are like their parent's or each other's. Other boxes are steps.
@@ -119,7 +143,11 @@ impl Syntax for Items {
         let mut ways = vec![site.sheet.insert_lines(after_fields, &lines)];
         let is_usually_a_line =
             site.sheet.usual_field(value.key).is_some_and(|(_, field)| field.form == Form::Line);
-        if matches!(value.key, Key::Status | Key::Owner) && !is_usually_a_line {
+        // A mark would stand in the middle of a wrapped title.
+        let head = &site.sheet.outline.text[site.card.head.clone()];
+        let is_wrapped = site.card.task.title.len() > site.sheet.source().head(head).title(head).len()
+            && paragraph_end(site) > site.card.lines.start + 1;
+        if matches!(value.key, Key::Status | Key::Owner) && !is_usually_a_line && !is_wrapped {
             ways.splice(..0, site.head_marks(value));
         }
         ways

@@ -102,3 +102,12 @@ fn what_looks_like_a_task_and_is_none_is_listed_with_the_reason() {
     assert_eq!(passed, [(2, Legend), (6, NoTitle), (9, Example), (13, Aside)]);
     assert_eq!(explanation.shapes, [Shape::Checklist]);
 }
+
+#[test]
+fn a_board_generated_from_data_is_read_only_and_one_generated_from_a_spec_is_not() {
+    let is_read_only = |source: &str| {
+        Memory::page(&format!("# Tasks (Generated from {source})\n- [ ] Sow\n")).board().generated.is_some()
+    };
+    assert!(is_read_only("`state.json`"));
+    assert!(!is_read_only("spec.md"));
+}
