@@ -51,6 +51,8 @@ impl Dialect for Codex {
         let is_read_only = !assignment.sandboxed && !writes;
         let mode = if is_read_only { "read-only" } else { "danger-full-access" };
         let mut settings = vec![format!("sandbox_mode=\"{mode}\""), "approval_policy=\"never\"".to_owned()];
+        // A login shell may reset PATH, and lose `helmroom`.
+        settings.push("allow_login_shell=false".to_owned());
         if !grant.is_open {
             settings.push("agents.enabled=false".to_owned());
         }
@@ -157,9 +159,12 @@ fn hear_item(item: &Value, is_complete: bool, out: &mut Transcript) -> Heard {
     Heard::Known
 }
 
-/// The command inside `/bin/bash -lc '…'`, as far as its quoting is simple.
+/// The command inside `/bin/bash -c '…'`, as far as its quoting is simple.
 fn unwrapped(command: &str) -> String {
-    let Some((_, script)) = command.split_once("sh -lc ").filter(|(shell, _)| !shell.contains(' ')) else {
+    let (shell, rest) = command.split_once(' ').unwrap_or_default();
+    let Some(script) =
+        rest.strip_prefix("-c ").or(rest.strip_prefix("-lc ")).filter(|_| shell.ends_with("sh"))
+    else {
         return command.to_owned();
     };
     let inside = script.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\''));

@@ -23,6 +23,8 @@ use crate::runtime::worktree::Worktree;
 const FILES_LISTED: usize = 200;
 /// An agent that has handed in its work and then says nothing for this long has nothing more to say.
 const LINGERING: Duration = Duration::from_secs(30);
+/// How long a program that has finished gets to save its session and exit.
+const FAREWELL: Duration = Duration::from_secs(2);
 
 pub struct Conversation<'a, 'b> {
     shift: &'a mut Shift<'b>,
@@ -214,7 +216,11 @@ impl Conversation<'_, '_> {
         let span =
             |limit: Duration| format!("{:#}", SignedDuration::try_from(limit).unwrap_or(SignedDuration::MAX));
         let (timeout, silence) = (span(role.timeout()), span(role.silence()));
-        if self.last_line.elapsed() > LINGERING.min(role.silence()) && self.shift.handed_in().is_some() {
+        if self.adapter.is_done() && self.last_line.elapsed() > FAREWELL {
+            let fault = self.adapter.finish(None);
+            self.cut_short(fault.map_or(Ending::Delivered, ending_of));
+        } else if self.last_line.elapsed() > LINGERING.min(role.silence()) && self.shift.handed_in().is_some()
+        {
             self.cut_short(Ending::Delivered);
         } else if self.started.elapsed() > role.timeout() {
             self.cut_short(Ending::OverLimit(phrase!(
