@@ -12,5 +12,6 @@ mod project;
 mod rules;
 mod runtime;
 mod tui;
+mod yaml;
 
 pub use cli::run;

@@ -161,9 +161,14 @@ impl Call {
     }
 
     fn page(&self, stream: &impl IsTerminal) -> Page {
-        let is_wanted = variable("NO_COLOR").is_none() && variable("TERM").is_none_or(|name| name != "dumb");
-        Page::new(self.language, is_wanted && stream.is_terminal())
+        Page::new(self.language, has_colour(stream))
     }
+}
+
+pub fn has_colour(stream: &impl IsTerminal) -> bool {
+    variable("NO_COLOR").is_none()
+        && variable("TERM").is_none_or(|name| name != "dumb")
+        && stream.is_terminal()
 }
 
 #[derive(PartialEq, Eq)]

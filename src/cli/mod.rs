@@ -13,6 +13,7 @@ mod exec;
 mod keep;
 mod list;
 mod log;
+mod man;
 mod merge;
 mod page;
 mod patrol;
@@ -25,6 +26,7 @@ mod team;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use color_eyre::config::{HookBuilder, Theme};
 
 use self::call::{Call, Options};
 use crate::error::{ErrorKind, Result};
@@ -52,6 +54,8 @@ enum Command {
     /// Check git, the board, the configuration, each agent program and the sandbox
     Doctor,
     Completions(start::Completions),
+    /// Print the manual page. Read it with `helmroom man | man -l -`
+    Man,
 
     List(list::List),
     Show(show::Show),
@@ -127,6 +131,7 @@ enum Ending {
 
 /// Runs helmroom with this process's arguments, environment and terminal.
 pub fn run() -> ExitCode {
+    report_panics();
     let (Arguments { command, options }, name) = keep::parse();
     let call = Call::new(options);
     let ending = match (keep::at_hatch(&name), command) {
@@ -148,6 +153,13 @@ pub fn run() -> ExitCode {
             }
         }
     })
+}
+
+/// Before the control room's own hook, which gives the terminal back and then calls this one.
+fn report_panics() {
+    let theme = if call::has_colour(&std::io::stderr()) { Theme::dark() } else { Theme::new() };
+    let note = "This is a bug in helmroom. What it had confirmed is saved.\n这是 helmroom 的缺陷。已确认的改动都已保存。";
+    let _ = HookBuilder::new().theme(theme).panic_section(note).install();
 }
 
 impl Command {
@@ -173,6 +185,7 @@ impl Command {
             Self::Demo(command) => command.run(call),
             Self::Init(command) => command.run(call),
             Self::Completions(command) => command.run(call),
+            Self::Man => man::print(call),
             Self::List(command) => command.run(call),
             Self::Show(command) => command.run(call),
             Self::Diff(command) => command.run(call),
@@ -231,7 +244,8 @@ mod tests {
             for option in
                 command.get_arguments().filter(|option| option.get_short().is_none() && !option.is_hide_set())
             {
-                assert!(option.get_long().is_none_or(|long| row.contains(long)), "{option} in {row}");
+                let long = option.get_long().unwrap_or_default();
+                assert!(row.contains(long), "--{long} in {row}");
             }
         }
     }

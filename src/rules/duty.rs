@@ -7,6 +7,7 @@ use super::planning::Breakdown;
 use crate::board::Task;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Duty {
     #[serde(alias = "requirement-parser")]

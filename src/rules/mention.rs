@@ -18,6 +18,15 @@ pub fn names(text: &str, id: &TaskId) -> bool {
         })
 }
 
+/// As [`names`], but `task/T1-2` does not name T1 where T1-2 is one of `tasks`.
+pub fn names_among<'a>(text: &str, id: &TaskId, tasks: impl IntoIterator<Item = &'a Task>) -> bool {
+    let is_longer = |other: &&TaskId| other.as_str().len() > id.as_str().len();
+    let longer = tasks.into_iter().map(|task| &task.id).filter(is_longer);
+    let around = longer.filter(|other| names(other.as_str(), id) && names(text, other));
+    let without = |rest: String, other: &TaskId| rest.replace(&other.as_str().to_ascii_lowercase(), "*");
+    names(text, id) && names(&around.fold(text.to_ascii_lowercase(), without), id)
+}
+
 fn continues(mut outwards: impl Iterator<Item = char>) -> bool {
     match outwards.next() {
         Some('.') => outwards.next().is_some_and(|next| next.is_ascii_digit()),
@@ -50,7 +59,7 @@ impl<'a> Mentions<'a> {
                 found.push(task);
             }
         }
-        found
+        found.iter().copied().filter(|task| names_among(text, &task.id, found.iter().copied())).collect()
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::io::Read;
 use std::path::PathBuf;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
@@ -10,6 +11,7 @@ use serde::Deserialize;
 use super::actions::{Action, Context, TABLE};
 use crate::error::{AboutFile, Error, Result};
 use crate::phrase::{Phrase, phrase};
+use crate::yaml;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Key {
@@ -119,8 +121,11 @@ impl Keymap {
         let file = folder("XDG_CONFIG_HOME")
             .or_else(|| Some(folder("HOME")?.join(".config")))
             .map(|config| config.join("helmroom/keys.yaml"));
-        let Some(file) = file.filter(|file| file.exists()) else { return Ok(Self::default()) };
-        Self::parse(&std::fs::read_to_string(&file).about(&file)?).map_err(|why| {
+        let Some(file) = file.filter(|file| file.is_file()) else { return Ok(Self::default()) };
+        let mut start = std::fs::File::open(&file).about(&file)?.take(yaml::MOST_BYTES as u64 + 1);
+        let mut bytes = Vec::new();
+        start.read_to_end(&mut bytes).about(&file)?;
+        Self::parse(&String::from_utf8_lossy(&bytes)).map_err(|why| {
             let (file, Phrase { english, chinese }) = (file.display(), why);
             Error::failed(phrase!("{file}: {english}", "{file}：{chinese}"))
         })
@@ -130,8 +135,7 @@ impl Keymap {
         // Or `y` and `n` would be yes and no.
         let options = serde_saphyr::options! { strict_booleans: true };
         let changes: Option<BTreeMap<String, Written>> =
-            serde_saphyr::from_str_with_options(text, options)
-                .map_err(|error| Phrase::verbatim(error.without_snippet().to_string()))?;
+            yaml::parse(text, options).map_err(|fault| fault.cause())?;
         let mut keymap = Self::default();
         for (name, written) in changes.into_iter().flatten() {
             let entry = TABLE

@@ -180,3 +180,17 @@ fn an_empty_diff_says_why() {
     team.git(&["revert", "--no-edit", "HEAD"]);
     says("cancel each other out");
 }
+
+#[test]
+fn the_branch_and_commits_of_t1_2_are_not_those_of_t1() {
+    let project = Sandbox::repository();
+    let board = "# Tasks\n\n## T1 Paint\n- Status: submitted\n\n## T1-2 Trim\n- Status: submitted\n";
+    project.commit_file("TASKS.md", board, "Start");
+    project.commit_file("wall", "white\n", "T1: paint");
+    project.commit_file("tape", "on\n", "T1-2: tape the edges");
+    project.git(&["switch", "--quiet", "-c", "task/T1-2"]);
+    project.commit_file("skirting", "grey\n", "Trim");
+    project.git(&["switch", "--quiet", "main"]);
+    project.run(&["diff", "T1"]).succeeds().prints("wall").omits("skirting").omits("tape");
+    project.run(&["diff", "T1-2"]).succeeds().prints("skirting");
+}

@@ -153,3 +153,9 @@ fn completions_need_no_repository() {
         Sandbox::folder().run(&["completions", shell]).succeeds().prints("since-rejection");
     }
 }
+
+#[test]
+fn the_manual_page_has_each_command_with_its_options() {
+    let page = Sandbox::folder().run(&["man"]).succeeds().prints(".TH helmroom 1").omits(".SS keep");
+    page.prints(".SS approve").prints(r"since\-rejection").prints("4 stopped by a stop flag");
+}

@@ -3,6 +3,8 @@
 mod role;
 mod running;
 mod sandbox;
+#[cfg(test)]
+mod schema;
 mod values;
 
 use std::collections::BTreeMap;
@@ -20,23 +22,35 @@ use self::values::Span;
 pub use self::values::{CommandLine, Count};
 use crate::board::{self, Place, RepoPath, Role, RoleName, Statuses, Tree};
 use crate::error::{Error, Result};
-use crate::phrase::{Phrase, listed, phrase};
+use crate::phrase::{listed, phrase};
 use crate::rules::{CONFIG_FILE, ContextFiles};
+use crate::yaml::{self, Fault};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    /// The board's file or folder, where it has no usual name.
     board: Option<String>,
+    /// The branch that work is merged into.
     pub target: Option<String>,
+    /// The board's own words, each with its state.
     statuses: Option<BTreeMap<String, StateName>>,
+    /// What happens to a hand edit that only the PM may make.
     pub patrol: Option<PatrolMode>,
+    /// Files, folders or globs that change only with the PM's acceptance.
     frozen: Option<Vec<String>>,
+    /// Runs once for each new thing that needs the PM.
     pub notify: Option<CommandLine>,
+    /// How long an agent at work may be silent before it needs the PM.
     quiet_after: Option<Span>,
     roles: Option<Vec<RoleConfig>>,
     context: Option<ContextConfig>,
+    /// How many agents run at once.
     max_parallel: Option<NonZeroUsize>,
+    /// Runs once in each new worktree.
     pub setup: Option<CommandLine>,
+    /// Runs before review, and again on the merged result.
     pub check: Option<CommandLine>,
     sandbox: Option<SandboxSetting>,
     check_timeout: Option<Span>,
@@ -50,6 +64,7 @@ pub struct Config {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum PatrolMode {
     Off,
@@ -58,6 +73,7 @@ pub enum PatrolMode {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 struct ContextConfig {
     project_level: Option<String>,
@@ -88,7 +104,7 @@ impl Config {
     }
 
     pub fn parse(text: Option<&str>) -> Result<Self> {
-        let parsed = text.map(serde_saphyr::from_str::<Option<Self>>).transpose().map_err(explain)?;
+        let parsed = text.map(read_yaml::<Option<Self>>).transpose().map_err(explain)?;
         let config = parsed.flatten().unwrap_or_default();
         config.check_roles(text.unwrap_or_default())?;
         Ok(config)
@@ -96,8 +112,7 @@ impl Config {
 
     /// Whether two texts say the same, comments and layout aside.
     pub fn says_the_same(one: Option<&str>, other: Option<&str>) -> bool {
-        let value =
-            |text: Option<&str>| serde_saphyr::from_str::<serde_json::Value>(text.unwrap_or_default()).ok();
+        let value = |text: Option<&str>| read_yaml::<serde_json::Value>(text.unwrap_or_default()).ok();
         one == other || value(one).is_some_and(|one| Some(one) == value(other))
     }
 
@@ -166,17 +181,20 @@ pub fn repo_path(written: &str) -> RepoPath {
     written.trim().replace('\\', "/").trim_start_matches("./").trim_end_matches('/').into()
 }
 
-fn explain(error: serde_saphyr::Error) -> Error {
-    let line = error.location().map_or(1, |location| location.line() as usize);
-    let place = Place { file: CONFIG_FILE.into(), line };
-    match error.without_snippet() {
-        serde_saphyr::Error::SerdeUnknownField { field, expected, .. } => {
-            let nearest = expected.iter().min_by_key(|known| strsim::damerau_levenshtein(field, known));
-            let nearest = nearest.copied().unwrap_or_default();
-            Error::failed(phrase!("unknown key `{field}`", "未知的配置项 `{field}`"))
-                .at(&place)
-                .hint(phrase!("The nearest known key is `{nearest}`.", "最接近的配置项是 `{nearest}`。"))
-        }
-        other => Error::failed(Phrase::verbatim(other.to_string())).at(&place),
+fn read_yaml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, Fault> {
+    yaml::parse(text, serde_saphyr::Options::default())
+}
+
+fn explain(fault: Fault) -> Error {
+    let place = Place { file: CONFIG_FILE.into(), line: fault.line() };
+    if let Fault::Unreadable(error) = &fault
+        && let serde_saphyr::Error::SerdeUnknownField { field, expected, .. } = error.without_snippet()
+    {
+        let nearest = expected.iter().min_by_key(|known| strsim::damerau_levenshtein(field, known));
+        let nearest = nearest.copied().unwrap_or_default();
+        return Error::failed(phrase!("unknown key `{field}`", "未知的配置项 `{field}`"))
+            .at(&place)
+            .hint(phrase!("The nearest known key is `{nearest}`.", "最接近的配置项是 `{nearest}`。"));
     }
+    Error::failed(fault.cause()).at(&place)
 }

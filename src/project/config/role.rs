@@ -13,8 +13,10 @@ use crate::board::RoleName;
 pub use crate::rules::Duty;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct RoleConfig {
+    #[cfg_attr(test, schemars(with = "String"))]
     pub name: RoleName,
     #[serde(default)]
     pub(super) owns: Vec<String>,
@@ -32,7 +34,7 @@ pub struct RoleConfig {
     duty: Option<Duty>,
     instances: Option<NonZeroUsize>,
     pub check: Option<CommandLine>,
-    /// `None` is all that its duty allows.
+    /// Left out, it is all that its duty allows.
     pub tools: Option<Vec<Tool>>,
     #[serde(default)]
     pub plan_first: bool,
@@ -43,6 +45,7 @@ pub struct RoleConfig {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Vendor {
     #[serde(alias = "claude-code")]
@@ -97,6 +100,7 @@ impl Tool {
 
 /// Has either `command` or `url`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct McpServer {
     pub command: Option<CommandLine>,

@@ -14,6 +14,7 @@ use crate::phrase::{Phrase, phrase};
 use crate::rules::CONFIG_FILE;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Recovery {
     /// After the first try.

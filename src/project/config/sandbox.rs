@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::values::Size;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Engine {
     #[default]
@@ -48,8 +49,9 @@ pub struct Sandbox {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
-struct Table {
+pub(super) struct Table {
     #[serde(alias = "kind", alias = "type")]
     engine: Option<Engine>,
     memory: Option<Size>,

@@ -151,7 +151,7 @@ impl Project {
         let mut works = HashMap::new();
         let mut commits: HashMap<&TaskId, Vec<Commit>> = HashMap::new();
         for task in tasks {
-            let (origin, worktree) = self.origin(task, &branches, &target);
+            let (origin, worktree) = self.origin(snapshot, task, &branches, &target);
             if let Origin::Branch { base, tip, .. } = &origin {
                 commits.insert(&task.id, self.repository.log(&LogQuery::between(base, tip))?);
             }
@@ -163,7 +163,7 @@ impl Project {
         let branchless: Vec<&Task> =
             tasks.iter().copied().filter(|task| !commits.contains_key(&task.id)).collect();
         if let Some(tip) = target.tip.as_ref().filter(|_| !branchless.is_empty()) {
-            commits.extend(self.commits_naming(&branchless)?);
+            commits.extend(self.commits_naming(snapshot, &branchless)?);
             for task in branchless {
                 self.add_approved(snapshot, task, tip, commits.entry(&task.id).or_default())?;
             }
@@ -182,14 +182,20 @@ impl Project {
     }
 
     /// Newest first. The merge of a task's branch stands for the commits that it brought in.
-    fn commits_naming<'a>(&self, tasks: &[&'a Task]) -> Result<HashMap<&'a TaskId, Vec<Commit>>> {
+    fn commits_naming<'a>(
+        &self,
+        snapshot: &'a Snapshot,
+        tasks: &[&'a Task],
+    ) -> Result<HashMap<&'a TaskId, Vec<Commit>>> {
         let ids = tasks.iter().map(|task| task.id.to_string());
         let containing = if tasks.len() <= MOST_PATTERNS { ids.collect() } else { Vec::new() };
-        let mentions = Mentions::of(tasks.iter().copied());
+        let mentions = Mentions::of(&snapshot.board.tasks);
+        let wanted: HashSet<&TaskId> = tasks.iter().map(|task| &task.id).collect();
         let mut found: HashMap<&TaskId, Vec<Commit>> = HashMap::new();
         let mut taken = HashSet::new();
         for commit in self.repository.log(&LogQuery { containing, ..LogQuery::default() })? {
-            for task in mentions.in_text(commit.merged_name().unwrap_or(&commit.message)) {
+            let named = mentions.in_text(commit.merged_name().unwrap_or(&commit.message));
+            for task in named.into_iter().filter(|task| wanted.contains(&task.id)) {
                 let brought = match &commit.parents[..] {
                     [onto, merged, ..] => self.repository.log(&LogQuery::between(onto, merged))?,
                     _ => vec![commit.clone()],
@@ -224,10 +230,16 @@ impl Project {
         Ok(())
     }
 
-    fn origin(&self, task: &Task, branches: &[Branch], target: &Target) -> (Origin, Option<PathBuf>) {
+    fn origin(
+        &self,
+        snapshot: &Snapshot,
+        task: &Task,
+        branches: &[Branch],
+        target: &Target,
+    ) -> (Origin, Option<PathBuf>) {
         let is_its = |branch: &&Branch| match &task.branch {
             Some(name) => branch.name == *name || branch.own_name() == name,
-            None => mention::names(branch.own_name(), &task.id),
+            None => mention::names_among(branch.own_name(), &task.id, &snapshot.board.tasks),
         };
         let its: Vec<&Branch> =
             branches.iter().filter(is_its).filter(|b| b.own_name() != target.name).collect();

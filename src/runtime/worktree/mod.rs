@@ -58,7 +58,10 @@ pub fn branch_of(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<
     let usual = new_branch("task", task.id.as_str(), &branches);
     let is_its = |branch: &&Branch| match &task.branch {
         Some(name) => branch.name == *name || branch.own_name() == name,
-        None => branch.own_name() == usual || is_named_for(snapshot, task, branch.own_name()),
+        None => {
+            branch.own_name() == usual
+                || mention::names_among(branch.own_name(), &task.id, &snapshot.board.tasks)
+        }
     };
     let mut its: Vec<&Branch> =
         branches.iter().filter(is_its).filter(|branch| branch.own_name() != target.name).collect();
@@ -224,9 +227,10 @@ impl Worktree {
     }
 
     pub fn is_for(&self, snapshot: &Snapshot, task: &Task) -> bool {
-        task.branch
-            .as_ref()
-            .map_or_else(|| is_named_for(snapshot, task, &self.branch), |own| *own == self.branch)
+        task.branch.as_ref().map_or_else(
+            || mention::names_among(&self.branch, &task.id, &snapshot.board.tasks),
+            |own| *own == self.branch,
+        )
     }
 
     pub fn is_in_use(&self) -> bool {
@@ -266,16 +270,6 @@ fn lock(repository: &Repository) -> Result<File> {
     let path = store.join("worktrees.lock");
     let file = fs::create_dir_all(&store).and_then(|()| File::create(&path)).about(&path)?;
     file.lock().about(&path).map(|()| file)
-}
-
-/// `task/T1-2` names T1 too, and belongs to T1-2 where there is one.
-fn is_named_for(snapshot: &Snapshot, task: &Task, branch: &str) -> bool {
-    let is_closer = |other: &Task| {
-        other.id != task.id
-            && mention::names(other.id.as_str(), &task.id)
-            && mention::names(branch, &other.id)
-    };
-    mention::names(branch, &task.id) && !snapshot.board.tasks.iter().any(is_closer)
 }
 
 fn new_branch(kind: &str, name: &str, branches: &[Branch]) -> String {
