@@ -17,6 +17,7 @@ use crate::project::{Project, Snapshot};
 use crate::rules::{Caller, moves};
 use crate::runtime::agent::{self, Needs};
 use crate::runtime::process::{self, Access, Launch};
+use crate::runtime::run::stray::StrayWatch;
 use crate::runtime::worktree::Worktree;
 
 /// Run an interactive agent, or any command, under a role's name, sandbox and stop
@@ -63,13 +64,16 @@ impl Exec {
             ));
         }
         let exit = lending_terminal(|| {
-            let tree = process::launch_attached(&project, &snapshot, launch)?;
+            let before = StrayWatch::start(&project);
+let tree = process::launch_attached(&project, &snapshot, launch)?;
             tree.notes.iter().for_each(|note| call.warn(note.get(call.language)));
             if tree.is_sandboxed {
                 // A sandbox is not suspended with us, and would go on reading the terminal.
                 let _ = signal_hook::flag::register(SIGTSTP, Arc::default());
             }
-            Ok(tree.wait())
+            let stray = (!tree.is_sandboxed).then_some(before);
+ let exit = tree.wait();
+ stray.into_iter().try_for_each(|mut stray| stray.look(&project, &role)).map(|()| exit)
         })?;
         exit.trouble.map_or(Ok(()), Err)?;
         if exit.was_stopped {

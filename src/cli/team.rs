@@ -92,7 +92,8 @@ fn print_news(call: &Call, news: &News) -> Result<()> {
             say!(language, "blocked: {}", "已阻塞：{}", why.get(language)),
         ),
 
-        News::Ended(run) => {
+        News::Landed(landing) => ("merge", None, Tone::Plain, landing.describe().get(language).to_owned()),
+News::Ended(run) => {
             let ending = run.ending.as_ref().map(Ending::describe).unwrap_or_default();
             let tokens = run
                 .usage

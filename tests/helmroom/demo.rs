@@ -7,7 +7,7 @@ fn the_sample_is_a_team_at_work_that_breaks_no_rule() {
     for (language, title) in [("en", "Filter by author"), ("zh", "按作者筛选")] {
         let demo = Sandbox::demo(language);
         let list = demo.json(&["list"]);
-        assert_eq!(column(&list["roles"], "name").len(), 3);
+        assert_eq!(column(&list["roles"], "name").len(), 7);
         assert_eq!(column(&list["tasks"], "id").len(), 12);
         let task = demo.task("T102");
         assert_eq!((&task["title"], &task["awaits_verdict"]), (&title.into(), &true.into()));

@@ -164,7 +164,8 @@ impl std::iter::Sum for Usage {
 /// As `950`, `41k` or `1.2M`.
 pub fn short_count(tokens: u64) -> String {
     match tokens {
-        0..10_000 => tokens.to_string(),
+        0..1000 => tokens.to_string(),
+1000..10_000 => format!("{:.1}k", tokens as f64 / 1e3),
         10_000..1_000_000 => format!("{}k", tokens / 1000),
         _ => format!("{:.1}M", tokens as f64 / 1e6),
     }

@@ -77,7 +77,7 @@ pub struct Ender(Run, Registration);
 pub struct Exit {
     /// As a shell gives it: 128 plus the number of a signal. `None` for a run that was stopped.
     pub code: Option<i32>,
-    /// By a stop flag, [`end_runs`] or an [`Ender`].
+    /// By a stop flag, [`stop`] or an [`Ender`].
     pub was_stopped: bool,
     /// Why the commits made in its sandbox are not on its branch.
     pub trouble: Option<Error>,
@@ -230,13 +230,7 @@ pub fn live_runs(repository: &Repository) -> Vec<Registration> {
     Run::all(repository).into_iter().map(|(_, known)| known).filter(Registration::is_kept).collect()
 }
 
-/// Ends the runs of one role or of everyone, and says how many were going. It needs no lock, git or
-/// board, and clears away what a crash or a restart left.
-pub fn end_runs(project: &Project, role: Option<&RoleName>) -> usize {
-    end_chosen(project, |_, known| is_of(known, role))
-}
-
-/// As [`end_runs`], for those that nobody waits for any more. It leaves a running `exec` alone.
+/// Ends the runs that nobody waits for any more, and clears away what a crash or a restart left.
 pub fn end_abandoned_runs(project: &Project) -> usize {
     end_chosen(project, |_, known| !known.is_awaited())
 }

@@ -10,6 +10,7 @@ use crate::project::config::Duty;
 use crate::project::history::{Trespass, Work};
 use crate::project::journal::{CheckResult, Ending, Phase};
 use crate::project::{Operation, Request, Snapshot};
+use crate::rules::Pending;
 use crate::runtime::merge;
 use crate::runtime::process::Access;
 use crate::runtime::worktree::Worktree;
@@ -162,7 +163,9 @@ impl Shift<'_> {
     }
 
     fn has_asked(&self, now: &Snapshot, task: &Task) -> bool {
-        now.open_questions(task).any(|question| question.by.as_ref().is_none_or(|by| by.is(&self.role.name)))
+        let own = now.open_questions(task).filter(|question| question.by.as_ref().is_none_or(|by| by.is(&self.role.name)));
+// A proposed convention holds up no work.
+own.count() > usize::from(matches!(now.pending(task), Some(Pending::Convention(_))))
     }
 
     /// With `plan_first`, in a copy that is thrown away.

@@ -5,7 +5,7 @@ pub mod check;
 mod conversation;
 mod duties;
 mod pump;
-mod stray;
+pub mod stray;
 pub mod transcript;
 
 use jiff::Timestamp;

@@ -5,6 +5,7 @@ mod case;
 mod detached;
 mod dispatch;
 
+mod landing;
 mod orders;
 
 use std::collections::{BTreeMap, HashSet};
@@ -20,6 +21,8 @@ use self::dispatch::Outlook;
 
 pub use self::orders::{Order, give};
 
+use self::landing::Landings;
+use super::merge::{self, Landing};
 use super::run::Leash;
 use super::{process, sandbox};
 use crate::board::{Language, RoleName, TaskId};
@@ -38,7 +41,8 @@ pub enum News<'a> {
     Ended(&'a Run),
     Escalated(&'a TaskId, &'a Phrase),
 
-    Trouble(&'a Error),
+    Landed(&'a Landing),
+Trouble(&'a Error),
 }
 
 enum Wake {
@@ -48,6 +52,7 @@ enum Wake {
     /// It is answered with the number of runs that it ended.
     Order(Order, Sender<usize>),
     HandedBack(TaskId),
+Landed(Result<Vec<Landing>>),
     Signal,
 }
 
@@ -67,6 +72,7 @@ struct Supervisor<'a> {
     to_commit: Sender<Receipt>,
     active: Vec<Active>,
     taken_over: HashSet<TaskId>,
+landings: Landings,
 
     /// Orders that are answered when these tasks' runs have ended.
     unanswered: Vec<(Vec<Leash>, Sender<usize>)>,
@@ -129,6 +135,7 @@ pub fn supervise(
     orders::listen(project, wakes.clone())?;
     process::end_abandoned_runs(project);
     journal.tidy()?;
+merge::catch_up(project).unwrap_or_else(|error| tell(News::Trouble(&error)));
     project.lift_pauses(&snapshot, None)?;
 
     cautions.iter().for_each(|caution| tell(News::Caution(caution)));
@@ -140,14 +147,12 @@ pub fn supervise(
 
     let said = Supervision { cautions, ..Supervision::default() };
     journal.publish(Some(&said))?;
-    let (active, taken_over, unanswered) = Default::default();
+    let (active, landings, taken_over, unanswered) = Default::default();
     let supervisor = Supervisor {
         project: project.clone(),
         tell,
         wakes,
-        to_commit,
-        active,
-        taken_over,
+        to_commit, active, landings, taken_over,
 
         unanswered,
         calm_from: None,
@@ -203,7 +208,7 @@ impl Supervisor<'_> {
         loop {
             let now = Timestamp::now();
             let looked = if self.is_quitting { Ok((Outlook::default(), false)) } else { self.look(now) };
-            let is_idle = self.active.is_empty();
+            let is_idle = self.active.is_empty() && self.landings.under_way.is_none();
             let outlook = match looked {
                 Ok((outlook, _)) if outlook.is_stale => {
                     woken.try_iter().for_each(|wake| self.take(wake));
@@ -244,7 +249,10 @@ impl Supervisor<'_> {
         self.trouble = None;
         let mut outlook = self.dispatch(&snapshot, now);
 
-        if !outlook.is_stale && outlook.waits != self.said.waits {
+        if !outlook.is_stale {
+self.land_approved(&snapshot, now, &mut outlook);
+}
+if !outlook.is_stale && outlook.waits != self.said.waits {
             self.said.waits.clone_from(&outlook.waits);
             self.project.journal().publish(Some(&self.said))?;
         }
@@ -254,6 +262,12 @@ impl Supervisor<'_> {
     fn take(&mut self, wake: Wake) {
         match wake {
             Wake::Changed => {}
+Wake::Landed(landings) => {
+ landings.iter().flatten().for_each(|landing| (self.tell)(News::Landed(landing)));
+ landings.as_ref().err().into_iter().for_each(|error| (self.tell)(News::Trouble(error)));
+ let failure = landings.as_ref().err().map(|error| &error.cause);
+ self.landings.note(landings.as_deref().unwrap_or_default(), failure, Timestamp::now());
+}
             Wake::Signal => _ = self.obey(&Order::Quit),
             Wake::HandedBack(task) => _ = self.taken_over.remove(&task),
             Wake::Order(order, answer) => {
@@ -296,6 +310,7 @@ impl Supervisor<'_> {
         match order {
             Order::Quit => {
                 (self.is_quitting, self.trouble) = (true, None);
+self.landings.under_way.iter().for_each(Leash::pull);
             }
             Order::TakeOver(task) => _ = self.taken_over.insert(task.clone()),
             Order::Restart(_) => {}

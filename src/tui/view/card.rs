@@ -128,7 +128,7 @@ impl<'a> Cards<'a> {
             app.snapshot.checker(task).map(|lead| say!(language, "with {lead}", "待 {lead} 检查")),
             size.map(|(added, removed)| format!("+{added} −{removed}")),
             wait.map(|wait| wait.describe()).or(held.cloned()).map(|why| why.get(language).to_owned()),
-            Usage::of(crew.runs_on(&task.id)).map(|usage| short_count(usage.tokens())),
+            Usage::of(crew.runs_on(&task.id)).map(|usage| format!("{} tok", short_count(usage.tokens()))),
             task.priority.filter(|priority| *priority < 2).map(|priority| format!("P{priority}")),
             task.exclusive.then(|| language.pick("exclusive", "独占").to_owned()),
             (!boxes.is_empty())

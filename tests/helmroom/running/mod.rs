@@ -2,6 +2,7 @@
 
 mod limits;
 mod orders;
+mod pipeline;
 mod recovery;
 mod scheduling;
 

@@ -1,6 +1,7 @@
 //! The control room, driven through a real terminal.
 
 mod deciding;
+mod directing;
 mod ending;
 mod pictures;
 mod reviewing;

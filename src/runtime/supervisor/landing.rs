@@ -1,0 +1,84 @@
+//! With `merge_after`, an approval is followed by its merge, after a pause in which it can be undone.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::dispatch::Outlook;
+use super::{Supervisor, Wake};
+use crate::board::{State, TaskId};
+use crate::phrase::{Phrase, phrase};
+use crate::project::Snapshot;
+use crate::runtime::merge::{self, Landed, Landing};
+use crate::runtime::run::Leash;
+
+/// Unsaved edits that are in the way send no event when they go.
+const RETRY: Duration = Duration::from_secs(30);
+
+#[derive(Default)]
+pub struct Landings {
+    /// When each approved task is next tried, and what held it up last time.
+    due: HashMap<TaskId, (Timestamp, Option<Phrase>)>,
+    pub under_way: Option<Leash>,
+}
+
+impl Landings {
+    pub fn note(&mut self, landings: &[Landing], failure: Option<&Phrase>, now: Timestamp) {
+        self.under_way = None;
+        let has_moved = landings.iter().any(|landing| matches!(landing.outcome, Landed::Merged(_)));
+        for (task, (at, why)) in self.due.iter_mut().filter(|(_, (at, _))| *at <= now) {
+            let held = landings
+                .iter()
+                .find(|landing| landing.task == *task)
+                .map(Landing::describe)
+                .or(failure.cloned());
+            if held.is_some() {
+                (*at, *why) = (now.checked_add(RETRY).unwrap_or(now), held);
+            }
+        }
+        // What waited for another task may go now.
+        self.due.values_mut().filter(|(_, why)| has_moved && why.is_some()).for_each(|(at, _)| *at = now);
+    }
+}
+
+impl Supervisor<'_> {
+    pub(super) fn land_approved(&mut self, snapshot: &Snapshot, now: Timestamp, outlook: &mut Outlook) {
+        let Some(pause) = snapshot.config.merge_after().filter(|_| !snapshot.is_team_stopped()) else {
+            return;
+        };
+        let approved = snapshot
+            .board
+            .tasks
+            .iter()
+            .filter(|task| task.state == State::Approved && snapshot.is_verified(task));
+        let first_try = (now.checked_add(pause).unwrap_or(Timestamp::MAX), None);
+        let known = &mut self.landings.due;
+        *known = approved
+            .map(|task| (task.id.clone(), known.remove(&task.id).unwrap_or(first_try.clone())))
+            .collect();
+        for (task, (at, why)) in known.iter().filter(|(_, (at, _))| *at > now) {
+            outlook
+                .waits
+                .insert(task.clone(), why.clone().unwrap_or(phrase!("is merged shortly", "即将合并")));
+            match why {
+                None => outlook.expect(*at),
+                Some(_) => outlook.idle_until(*at),
+            }
+        }
+        let due: Vec<TaskId> =
+            known.iter().filter(|(_, (at, _))| *at <= now).map(|(task, _)| task.clone()).collect();
+        outlook.waits.extend(due.iter().map(|task| (task.clone(), phrase!("is being merged", "正在合并"))));
+        if due.is_empty() || self.landings.under_way.is_some() {
+            return;
+        }
+        let (project, wakes, leash) = (
+            self.project.clone(),
+            self.wakes.clone(),
+            self.landings.under_way.insert(Leash::default()).clone(),
+        );
+        std::thread::spawn(move || {
+            wakes.send(Wake::Landed(merge::land(&project, &due, &leash, &mut |_| {}))).is_ok()
+        });
+    }
+}

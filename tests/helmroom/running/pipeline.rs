@@ -1,0 +1,118 @@
+//! From one sentence to merged code, and each duty's part in it.
+
+use super::{Role, Team, WORK, role};
+use crate::sandbox::{Sandbox, column};
+
+const QUICK: [(&str, &str); 1] = [("SCRIPTED_PACE", "0")];
+
+#[test]
+fn a_sentence_becomes_four_merged_tasks_through_every_kind_of_setback() {
+    let demo = Sandbox::demo("en");
+    let pm = |arguments: &[&str]| demo.run_with(&QUICK, &[&["--as", "pm"], arguments].concat());
+    let work = || pm(&["run", "--until-idle"]).succeeds();
+    let state = |id: &str| demo.task(id)["state"].as_str().unwrap().to_owned();
+    for other in ["T202", "T203", "T205", "T207"] {
+        pm(&["set", other, "cancelled"]).succeeds();
+    }
+
+    let ids = column(&pm(&["--json", "plan", "Let readers reserve a book"]).succeeds().json()["tasks"], "id");
+    let [hold, button, notice, list] = [0, 1, 2, 3].map(|nth| ids[nth].as_str());
+    assert!(demo.run(&["runs", "planner", "--brief"]).stdout.contains("Let readers reserve a book"));
+    pm(&["release", hold, button, notice, list]).succeeds();
+    let story = work().stdout;
+    let started = |id: &str| story.find(&format!("{id} ")).unwrap();
+    assert!(started(hold).max(started(button)) < story.find("delivered").unwrap(), "{story}");
+    assert_eq!([hold, button, notice, "T104"].map(state), ["in_review", "in_review", "ready", "in_review"]);
+    demo.run(&["report", button]).succeeds().prints("A double click places two holds").prints("The button is disabled first");
+
+    pm(&["reject", hold, "-m", "Say more"]).succeeds();
+    work();
+    for id in [hold, "T104", button] {
+        pm(&["approve", id]).succeeds();
+    }
+    pm(&["merge", hold, "T104"]).succeeds();
+    pm(&["merge", button]).exits(1);
+    work().prints("integrator starts").prints(&format!("{notice} blocked"));
+    demo.run(&["show", notice]).prints("Which channel notices should use");
+
+    pm(&["merge", button]).exits(3);
+    pm(&["accept", button]).succeeds();
+    pm(&["approve", button]).succeeds();
+    pm(&["merge", button]).succeeds();
+    assert!(demo.read("apps/web/features.js").contains("import \"./T104.js\";\nimport \"./hold.js\";"));
+    assert!(demo.read("context/project.md").contains("features.js sorted"));
+
+    pm(&["retry", notice, "-m", "Show it on the reader's page"]).succeeds();
+    work();
+    for id in [notice, list] {
+        pm(&["approve", id]).succeeds();
+        pm(&["merge", id]).succeeds();
+    }
+    assert_eq!([hold, button, notice, list].map(state), ["done"; 4]);
+
+    pm(&["rollback", hold]).succeeds().prints(notice);
+    assert!(!demo.path("apps/api/holds.py").exists() && demo.path("apps/api/notices.py").exists());
+    assert_eq!((demo.status(), demo.findings()), (String::new(), vec![]));
+    demo.git(&["fsck", "--no-dangling"]);
+}
+
+#[test]
+fn what_a_verifier_writes_is_thrown_away_and_its_rounds_are_capped() {
+    let verifier = "mkdir -p web; echo mine > web/T1; git commit -qam Mine; helmroom verdict T1 --fail -m 'Not yet'";
+    let team = Team::of(&["T1 web"], "recovery: {max_rounds: 2}", &[role("web", WORK), role("verifier", verifier)]);
+    team.until_idle().prints("verifier sent it back 2 times");
+    team.run(&["diff", "T1"]).prints("+done\n+done").omits("mine");
+    assert!(team.hears("brief-web").contains("Not yet"));
+}
+
+#[test]
+fn a_verifier_that_only_talks_has_not_reported() {
+    let team = Team::of(&["T1 web"], "recovery: {max_retries: 0}", &[role("web", WORK), role("verifier", "echo PASS")]);
+    team.until_idle();
+    team.run(&["show", "T1"]).prints("without reporting through `verdict`");
+}
+
+#[test]
+fn the_coordinator_reads_the_failures_and_its_advice_reaches_the_next_try() {
+    let advise = "[ -e $DESK/once ] && exec helmroom advise T1 --stronger-model; touch $DESK/once; helmroom advise T1 --approach 'Use a list'";
+    let script = format!("[ $HELMROOM_MODEL = large ] || {{ echo 'too hard' >&2; exit 1; }}; {WORK}");
+    let roles = [Role { settings: "model: small, stronger_model: large", ..role("web", &script) }, role("coordinator", advise)];
+    let team = Team::of(&["T1 web"], "recovery: {max_retries: 0}", &roles);
+    team.until_idle();
+    assert_eq!(column(&team.runs(), "role"), ["web", "coordinator", "web", "coordinator", "web"]);
+    assert!(team.hears("brief-coordinator").contains("too hard") && team.hears("brief-web").contains("Use a list"));
+    assert_eq!(team.states(), ["submitted"]);
+}
+
+#[test]
+fn with_plan_first_nothing_is_written_before_the_pms_key() {
+    let script = format!("{WORK}; grep -q 'Plan first' $DESK/brief-web && helmroom intend T1 --files web/T1 -m 'One line'; true");
+    let team = Team::of(&["T1 web"], "", &[Role { settings: "plan_first: true", ..role("web", &script) }]);
+    team.until_idle().prints("waits for the PM's answer");
+    team.run(&["diff", "T1"]).omits("+done");
+    team.pm(&["approve", "T1"]);
+    team.until_idle();
+    team.run(&["diff", "T1"]).prints("+done").omits("+done\n+done");
+}
+
+#[test]
+fn with_merge_after_an_approval_lands_and_its_dependant_starts_from_it() {
+    let team = Team::of(&["T1 web", "T2 api; Depends on: T1"], "merge_after: 100ms", &[role("web", WORK), role("api", &format!("cp web/T1 $DESK/; {WORK}"))]);
+    let _supervisor = team.supervised();
+    team.reaches("T1", "submitted");
+    team.pm(&["approve", "T1"]);
+    team.reaches("T2", "submitted");
+    assert_eq!((team.task("T1")["state"].clone(), team.hears("T1"), team.read("web/T1")), ("done".into(), "done\n".into(), "done\n".into()));
+}
+
+#[test]
+fn an_approval_that_is_undone_in_the_pause_is_not_merged() {
+    let team = Team::of(&["T1 web"], "merge_after: 1h", &[role("web", WORK)]);
+    let _supervisor = team.supervised();
+    team.reaches("T1", "submitted");
+    team.pm(&["approve", "T1"]);
+    crate::sandbox::wait_until("the merge is due", || team.run(&["list"]).stdout.contains("is merged shortly"));
+    team.pm(&["undo"]);
+    crate::sandbox::wait_until("it is not", || !team.run(&["list"]).stdout.contains("is merged shortly"));
+    assert!(team.task("T1")["state"] == "submitted" && !team.path("web").exists());
+}
