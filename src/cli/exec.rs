@@ -65,15 +65,15 @@ impl Exec {
         }
         let exit = lending_terminal(|| {
             let before = StrayWatch::start(&project);
-let tree = process::launch_attached(&project, &snapshot, launch)?;
+            let tree = process::launch_attached(&project, &snapshot, launch)?;
             tree.notes.iter().for_each(|note| call.warn(note.get(call.language)));
             if tree.is_sandboxed {
                 // A sandbox is not suspended with us, and would go on reading the terminal.
                 let _ = signal_hook::flag::register(SIGTSTP, Arc::default());
             }
             let stray = (!tree.is_sandboxed).then_some(before);
- let exit = tree.wait();
- stray.into_iter().try_for_each(|mut stray| stray.look(&project, &role)).map(|()| exit)
+            let exit = tree.wait();
+            stray.into_iter().try_for_each(|mut stray| stray.look(&project, &role)).map(|()| exit)
         })?;
         exit.trouble.map_or(Ok(()), Err)?;
         if exit.was_stopped {

@@ -1,5 +1,7 @@
 //! `merge` and `rollback`.
 
+use std::io::IsTerminal;
+
 use serde_json::json;
 
 use super::Ending;
@@ -35,6 +37,7 @@ impl Merge {
             Progress::Checking(task) if !call.wants_json() => {
                 call.remark(&say!(call.language, "Checking {task}…", "正在检查 {task}…"))
             }
+            Progress::Output(line) if std::io::stderr().is_terminal() => call.remark(&format!("  {line}")),
             Progress::Ended(landing) => {
                 ended.push(landing.to_json(call.language));
                 tell(call, landing);
@@ -92,7 +95,7 @@ impl Rollback {
     pub fn run(self, call: &Call) -> Result<()> {
         let project = call.project()?;
         moves::check_pm(&moves::identify(&*project.look()?, call.caller()?.as_ref())?, "rollback")?;
-        let rolled_back = merge::roll_back_because(&project, &self.id, self.message.as_deref())?;
+        let rolled_back = merge::roll_back(&project, &self.id, self.message.as_deref())?;
         rolled_back.warnings.iter().for_each(|warning| call.warn(warning.get(call.language)));
         call.answer(
             || rolled_back.to_json(call.language),

@@ -239,13 +239,24 @@ mod tests {
             std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/commands.md")).unwrap();
         Arguments::command().debug_assert();
         for command in Arguments::command().get_subcommands().filter(|command| !command.is_hide_set()) {
-            let start = format!("| `{}", command.get_name());
-            let row = manual.lines().find(|line| line.starts_with(&start)).expect(&start);
+            let name = command.get_name();
+            let is_its_row = |line: &&str| {
+                line.strip_prefix("| `").and_then(|rest| rest.split([' ', '`']).next()) == Some(name)
+            };
+            let row = manual.lines().find(is_its_row).expect(name);
             for option in
                 command.get_arguments().filter(|option| option.get_short().is_none() && !option.is_hide_set())
             {
+<<<<<<< HEAD
                 let long = option.get_long().unwrap_or_default();
                 assert!(row.contains(long), "--{long} in {row}");
+=======
+                assert!(
+                    option.get_long().is_none_or(|long| row.contains(long)),
+                    "{} in {row}",
+                    option.get_id()
+                );
+>>>>>>> a194941 (Document running a team, and say who merged by configuration)
             }
         }
     }

@@ -77,8 +77,14 @@ impl Run {
 fn print_news(call: &Call, news: &News) -> Result<()> {
     let language = call.language;
     let (kind, task, tone, text) = match *news {
-        News::Caution(caution) => return Ok(call.warn(caution.get(language))),
-        News::Trouble(error) => return Ok(call.complain(error)),
+        News::Caution(caution) => {
+            call.warn(caution.get(language));
+            return Ok(());
+        }
+        News::Trouble(error) => {
+            call.complain(error);
+            return Ok(());
+        }
         News::Started(task, role, duty) => (
             "started",
             Some(task),
@@ -93,7 +99,7 @@ fn print_news(call: &Call, news: &News) -> Result<()> {
         ),
 
         News::Landed(landing) => ("merge", None, Tone::Plain, landing.describe().get(language).to_owned()),
-News::Ended(run) => {
+        News::Ended(run) => {
             let ending = run.ending.as_ref().map(Ending::describe).unwrap_or_default();
             let tokens = run
                 .usage

@@ -50,8 +50,7 @@ pub fn all() -> [Tool; 2] {
              reopens it, and names the tasks built on it.",
             |seat, Rollback { id, message }| {
                 moves::check_pm(&moves::identify(&*seat.project.look()?, seat.name.as_ref())?, "rollback")?;
-                Ok(merge::roll_back_because(&seat.project, &id.into(), message.as_deref())?
-                    .to_json(seat.language))
+                Ok(merge::roll_back(&seat.project, &id.into(), message.as_deref())?.to_json(seat.language))
             },
         ),
     ]

@@ -100,9 +100,13 @@ impl<'a> Step<'a> {
             "start" => {
                 let english = include_str!("../../assets/demo/start.en.txt");
                 let files = language.pick(english, include_str!("../../assets/demo/start.zh.txt"));
-                let team = include_str!("../../assets/demo/team.txt").replace("LANGUAGE", language.pick("en", "zh"));
-let script = include_str!("../../assets/demo/scripted.sh");
-return self.commit_files(&project.repository, &format!("{files}{team}==> agents/scripted.sh\n{script}"));
+                let team =
+                    include_str!("../../assets/demo/team.txt").replace("LANGUAGE", language.pick("en", "zh"));
+                let script = include_str!("../../assets/demo/scripted.sh");
+                return self.commit_files(
+                    &project.repository,
+                    &format!("{files}{team}==> agents/scripted.sh\n{script}"),
+                );
             }
             "commit" => return self.commit_on_branch(&project.repository),
             "log" => return self.write_log(project),

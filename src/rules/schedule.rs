@@ -15,6 +15,18 @@ pub enum Wait {
 }
 
 impl Wait {
+    /// Why a task cannot run at the same time as another. Each comes with its files.
+    pub fn beside((task, files): (&Task, &PathSet), (other, other_files): (&Task, &PathSet)) -> Option<Self> {
+        let wait = if other.exclusive {
+            Self::Exclusive
+        } else if task.exclusive {
+            Self::ToRunAlone
+        } else {
+            files.overlap(other_files).map(|_| Self::SameFiles)?
+        };
+        Some(wait(other.id.clone()))
+    }
+
     pub fn describe(&self) -> Phrase {
         match self {
             Self::Dependencies(tasks) => phrase!("waits on {}", "等待 {}", listed(tasks)),
@@ -47,16 +59,10 @@ impl<'a> Schedule<'a> {
             return Some(Wait::Dependencies(open));
         }
         let files = PathSet::new(&task.files);
-        self.running.iter().filter(|(other, _)| other.id != task.id).find_map(|(other, other_files)| {
-            let wait = if other.exclusive {
-                Wait::Exclusive
-            } else if task.exclusive {
-                Wait::ToRunAlone
-            } else {
-                files.overlap(other_files).map(|_| Wait::SameFiles)?
-            };
-            Some(wait(other.id.clone()))
-        })
+        self.running
+            .iter()
+            .filter(|(other, _)| other.id != task.id)
+            .find_map(|(other, other_files)| Wait::beside((task, &files), (other, other_files)))
     }
 
     /// What the role should turn to: first work that a verdict sent back, or for a verifier a
@@ -73,10 +79,6 @@ impl<'a> Schedule<'a> {
     }
 
     /// Rejected work first, then by priority, the role's own before unowned, and board order.
-    pub fn next_for(&self, name: &RoleName) -> Option<&'a Task> {
-        self.next_among(name, true)
-    }
-
     fn next_among(&self, name: &RoleName, takes_unowned: bool) -> Option<&'a Task> {
         let is_open_to = |task: &&Task| {
             matches!(task.state, State::Ready | State::Rejected)

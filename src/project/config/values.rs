@@ -56,10 +56,15 @@ impl std::fmt::Display for CommandLine {
         match self {
             Self::Shell(line) => f.write_str(line),
             Self::Argv(argv) => {
- let is_plain = |word: &String| !word.is_empty() && word.chars().all(|letter| letter.is_alphanumeric() || "-_./=:,@+".contains(letter));
- let quoted = |word: &String| if is_plain(word) { word.clone() } else { format!("'{}'", word.replace('\'', r"'\''")) };
- f.write_str(&argv.iter().map(quoted).collect::<Vec<_>>().join(" "))
-}
+                let is_plain = |word: &String| {
+                    !word.is_empty()
+                        && word.chars().all(|letter| letter.is_alphanumeric() || "-_./=:,@+".contains(letter))
+                };
+                let quoted = |word: &String| {
+                    if is_plain(word) { word.clone() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+                };
+                f.write_str(&argv.iter().map(quoted).collect::<Vec<_>>().join(" "))
+            }
         }
     }
 }

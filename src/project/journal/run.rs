@@ -165,7 +165,7 @@ impl std::iter::Sum for Usage {
 pub fn short_count(tokens: u64) -> String {
     match tokens {
         0..1000 => tokens.to_string(),
-1000..10_000 => format!("{:.1}k", tokens as f64 / 1e3),
+        1000..10_000 => format!("{:.1}k", tokens as f64 / 1e3),
         10_000..1_000_000 => format!("{}k", tokens / 1000),
         _ => format!("{:.1}M", tokens as f64 / 1e6),
     }

@@ -13,7 +13,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 pub use self::rework::{bring_target_in, unresolved};
-pub use self::rollback::{RolledBack, roll_back, roll_back_because};
+pub use self::rollback::roll_back;
 use self::trial::Trial;
 use super::run::Leash;
 use super::run::check::stopped;
@@ -30,7 +30,6 @@ use crate::rules::running::SUPERVISOR;
 const SCRATCH: &str = "merge";
 
 pub enum Progress<'a> {
-    Merging(&'a TaskId),
     Checking(&'a TaskId),
     Output(&'a str),
     Ended(&'a Landing),

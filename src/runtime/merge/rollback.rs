@@ -39,12 +39,8 @@ impl RolledBack {
     }
 }
 
-pub fn roll_back(project: &Project, id: &TaskId) -> Result<RolledBack> {
-    roll_back_because(project, id, None)
-}
-
 /// It runs no check and no agent, so a stop does not hold it up.
-pub fn roll_back_because(project: &Project, id: &TaskId, reason: Option<&str>) -> Result<RolledBack> {
+pub fn roll_back(project: &Project, id: &TaskId, reason: Option<&str>) -> Result<RolledBack> {
     let _turn = take_turn(project, &Leash::default())?;
     settle(project)?;
     for _ in 0..TRIES {

@@ -50,7 +50,6 @@ impl Trial<'_> {
             return write(project, self.id, Request::Complete(last.clone()))
                 .map(|_| Some(Landed::Merged(last)));
         };
-        progress(Progress::Merging(self.id));
         let scratch = Worktree::scratch(project, &snapshot, SCRATCH, &base)?;
         let conflicts = combine::begin(&scratch, &snapshot, &tip, &base)?;
         if !conflicts.is_empty() {

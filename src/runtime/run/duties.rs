@@ -163,9 +163,11 @@ impl Shift<'_> {
     }
 
     fn has_asked(&self, now: &Snapshot, task: &Task) -> bool {
-        let own = now.open_questions(task).filter(|question| question.by.as_ref().is_none_or(|by| by.is(&self.role.name)));
-// A proposed convention holds up no work.
-own.count() > usize::from(matches!(now.pending(task), Some(Pending::Convention(_))))
+        let own = now
+            .open_questions(task)
+            .filter(|question| question.by.as_ref().is_none_or(|by| by.is(&self.role.name)));
+        // A proposed convention holds up no work.
+        own.count() > usize::from(matches!(now.pending(task), Some(Pending::Convention(_))))
     }
 
     /// With `plan_first`, in a copy that is thrown away.

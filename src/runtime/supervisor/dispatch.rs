@@ -141,13 +141,7 @@ impl Supervisor<'_> {
                 .filter(|active| matches!(active.duty, Duty::Implementer | Duty::Integrator))
                 .find_map(|active| {
                     let other = snapshot.task(&active.task).ok()?;
-                    let overlaps = PathSet::new(&task.files).overlap(&PathSet::new(&other.files)).is_some();
-                    let reasons: [(bool, fn(TaskId) -> Wait); 3] = [
-                        (other.exclusive, Wait::Exclusive),
-                        (task.exclusive, Wait::ToRunAlone),
-                        (overlaps, Wait::SameFiles),
-                    ];
-                    reasons.into_iter().find(|(holds, _)| *holds).map(|(_, wait)| wait(other.id.clone()))
+                    Wait::beside((task, &PathSet::new(&task.files)), (other, &PathSet::new(&other.files)))
                 }),
         };
         wait.as_ref().map(Wait::describe)

@@ -78,7 +78,7 @@ impl Supervisor<'_> {
             self.landings.under_way.insert(Leash::default()).clone(),
         );
         std::thread::spawn(move || {
-            wakes.send(Wake::Landed(merge::land(&project, &due, &leash, &mut |_| {}))).is_ok()
+            wakes.send(Wake::Landed(merge::land_unasked(&project, &due, &leash))).is_ok()
         });
     }
 }

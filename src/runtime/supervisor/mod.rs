@@ -42,7 +42,7 @@ pub enum News<'a> {
     Escalated(&'a TaskId, &'a Phrase),
 
     Landed(&'a Landing),
-Trouble(&'a Error),
+    Trouble(&'a Error),
 }
 
 enum Wake {
@@ -52,7 +52,7 @@ enum Wake {
     /// It is answered with the number of runs that it ended.
     Order(Order, Sender<usize>),
     HandedBack(TaskId),
-Landed(Result<Vec<Landing>>),
+    Landed(Result<Vec<Landing>>),
     Signal,
 }
 
@@ -72,7 +72,7 @@ struct Supervisor<'a> {
     to_commit: Sender<Receipt>,
     active: Vec<Active>,
     taken_over: HashSet<TaskId>,
-landings: Landings,
+    landings: Landings,
 
     /// Orders that are answered when these tasks' runs have ended.
     unanswered: Vec<(Vec<Leash>, Sender<usize>)>,
@@ -135,7 +135,7 @@ pub fn supervise(
     orders::listen(project, wakes.clone())?;
     process::end_abandoned_runs(project);
     journal.tidy()?;
-merge::catch_up(project).unwrap_or_else(|error| tell(News::Trouble(&error)));
+    merge::catch_up(project).unwrap_or_else(|error| tell(News::Trouble(&error)));
     project.lift_pauses(&snapshot, None)?;
 
     cautions.iter().for_each(|caution| tell(News::Caution(caution)));
@@ -152,7 +152,10 @@ merge::catch_up(project).unwrap_or_else(|error| tell(News::Trouble(&error)));
         project: project.clone(),
         tell,
         wakes,
-        to_commit, active, landings, taken_over,
+        to_commit,
+        active,
+        landings,
+        taken_over,
 
         unanswered,
         calm_from: None,
@@ -250,9 +253,9 @@ impl Supervisor<'_> {
         let mut outlook = self.dispatch(&snapshot, now);
 
         if !outlook.is_stale {
-self.land_approved(&snapshot, now, &mut outlook);
-}
-if !outlook.is_stale && outlook.waits != self.said.waits {
+            self.land_approved(&snapshot, now, &mut outlook);
+        }
+        if !outlook.is_stale && outlook.waits != self.said.waits {
             self.said.waits.clone_from(&outlook.waits);
             self.project.journal().publish(Some(&self.said))?;
         }
@@ -262,12 +265,12 @@ if !outlook.is_stale && outlook.waits != self.said.waits {
     fn take(&mut self, wake: Wake) {
         match wake {
             Wake::Changed => {}
-Wake::Landed(landings) => {
- landings.iter().flatten().for_each(|landing| (self.tell)(News::Landed(landing)));
- landings.as_ref().err().into_iter().for_each(|error| (self.tell)(News::Trouble(error)));
- let failure = landings.as_ref().err().map(|error| &error.cause);
- self.landings.note(landings.as_deref().unwrap_or_default(), failure, Timestamp::now());
-}
+            Wake::Landed(landings) => {
+                landings.iter().flatten().for_each(|landing| (self.tell)(News::Landed(landing)));
+                landings.as_ref().err().into_iter().for_each(|error| (self.tell)(News::Trouble(error)));
+                let failure = landings.as_ref().err().map(|error| &error.cause);
+                self.landings.note(landings.as_deref().unwrap_or_default(), failure, Timestamp::now());
+            }
             Wake::Signal => _ = self.obey(&Order::Quit),
             Wake::HandedBack(task) => _ = self.taken_over.remove(&task),
             Wake::Order(order, answer) => {
@@ -310,7 +313,7 @@ Wake::Landed(landings) => {
         match order {
             Order::Quit => {
                 (self.is_quitting, self.trouble) = (true, None);
-self.landings.under_way.iter().for_each(Leash::pull);
+                self.landings.under_way.iter().for_each(Leash::pull);
             }
             Order::TakeOver(task) => _ = self.taken_over.insert(task.clone()),
             Order::Restart(_) => {}

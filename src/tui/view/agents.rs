@@ -17,10 +17,14 @@ const SMALLEST_IN_GRID: (u16, u16) = (38, 6);
 pub fn strip(canvas: &mut Canvas, area: Rect, app: &App) {
     let names = &app.panes.names;
     // A role with no task, log or run has nothing to show, unless all are like that.
-let has_news = |at: &usize| app.panes.run(*at).is_some() || app.panes.crew.log_of(&names[*at]).is_some() || app.snapshot.current_task(&names[*at]).is_some();
-let (lively, blank): (Vec<usize>, _) = (0..names.len()).partition(has_news);
-let mut shown = if lively.is_empty() { blank } else { lively };
-let across = usize::from(area.width / NARROWEST_IN_STRIP).clamp(1, shown.len());
+    let has_news = |at: &usize| {
+        app.panes.run(*at).is_some()
+            || app.panes.crew.log_of(&names[*at]).is_some()
+            || app.snapshot.current_task(&names[*at]).is_some()
+    };
+    let (lively, blank): (Vec<usize>, _) = (0..names.len()).partition(has_news);
+    let mut shown = if lively.is_empty() { blank } else { lively };
+    let across = usize::from(area.width / NARROWEST_IN_STRIP).clamp(1, shown.len());
     shown.sort_by_cached_key(|at| {
         let is_busy = matches!(Activity::of(app, &names[*at]), Activity::Working | Activity::Quiet);
         (

@@ -15,6 +15,8 @@ fn a_sentence_becomes_four_merged_tasks_through_every_kind_of_setback() {
         pm(&["set", other, "cancelled"]).succeeds();
     }
 
+    work();
+
     let ids = column(&pm(&["--json", "plan", "Let readers reserve a book"]).succeeds().json()["tasks"], "id");
     let [hold, button, notice, list] = [0, 1, 2, 3].map(|nth| ids[nth].as_str());
     assert!(demo.run(&["runs", "planner", "--brief"]).stdout.contains("Let readers reserve a book"));
@@ -23,7 +25,10 @@ fn a_sentence_becomes_four_merged_tasks_through_every_kind_of_setback() {
     let started = |id: &str| story.find(&format!("{id} ")).unwrap();
     assert!(started(hold).max(started(button)) < story.find("delivered").unwrap(), "{story}");
     assert_eq!([hold, button, notice, "T104"].map(state), ["in_review", "in_review", "ready", "in_review"]);
-    demo.run(&["report", button]).succeeds().prints("A double click places two holds").prints("The button is disabled first");
+    demo.run(&["report", button])
+        .succeeds()
+        .prints("A double click places two holds")
+        .prints("The button is disabled first");
 
     pm(&["reject", hold, "-m", "Say more"]).succeeds();
     work();
@@ -50,7 +55,7 @@ fn a_sentence_becomes_four_merged_tasks_through_every_kind_of_setback() {
     }
     assert_eq!([hold, button, notice, list].map(state), ["done"; 4]);
 
-    pm(&["rollback", hold]).succeeds().prints(notice);
+    assert!(pm(&["rollback", hold]).succeeds().stderr.contains(notice));
     assert!(!demo.path("apps/api/holds.py").exists() && demo.path("apps/api/notices.py").exists());
     assert_eq!((demo.status(), demo.findings()), (String::new(), vec![]));
     demo.git(&["fsck", "--no-dangling"]);
@@ -58,8 +63,10 @@ fn a_sentence_becomes_four_merged_tasks_through_every_kind_of_setback() {
 
 #[test]
 fn what_a_verifier_writes_is_thrown_away_and_its_rounds_are_capped() {
-    let verifier = "mkdir -p web; echo mine > web/T1; git commit -qam Mine; helmroom verdict T1 --fail -m 'Not yet'";
-    let team = Team::of(&["T1 web"], "recovery: {max_rounds: 2}", &[role("web", WORK), role("verifier", verifier)]);
+    let verifier =
+        "mkdir -p web; echo mine > web/T1; git commit -qam Mine; helmroom verdict T1 --fail -m 'Not yet'";
+    let team =
+        Team::of(&["T1 web"], "recovery: {max_rounds: 2}", &[role("web", WORK), role("verifier", verifier)]);
     team.until_idle().prints("verifier sent it back 2 times");
     team.run(&["diff", "T1"]).prints("+done\n+done").omits("mine");
     assert!(team.hears("brief-web").contains("Not yet"));
@@ -67,7 +74,11 @@ fn what_a_verifier_writes_is_thrown_away_and_its_rounds_are_capped() {
 
 #[test]
 fn a_verifier_that_only_talks_has_not_reported() {
-    let team = Team::of(&["T1 web"], "recovery: {max_retries: 0}", &[role("web", WORK), role("verifier", "echo PASS")]);
+    let team = Team::of(
+        &["T1 web"],
+        "recovery: {max_retries: 0}",
+        &[role("web", WORK), role("verifier", "echo PASS")],
+    );
     team.until_idle();
     team.run(&["show", "T1"]).prints("without reporting through `verdict`");
 }
@@ -76,17 +87,25 @@ fn a_verifier_that_only_talks_has_not_reported() {
 fn the_coordinator_reads_the_failures_and_its_advice_reaches_the_next_try() {
     let advise = "[ -e $DESK/once ] && exec helmroom advise T1 --stronger-model; touch $DESK/once; helmroom advise T1 --approach 'Use a list'";
     let script = format!("[ $HELMROOM_MODEL = large ] || {{ echo 'too hard' >&2; exit 1; }}; {WORK}");
-    let roles = [Role { settings: "model: small, stronger_model: large", ..role("web", &script) }, role("coordinator", advise)];
+    let roles = [
+        Role { settings: "model: small, stronger_model: large", ..role("web", &script) },
+        role("coordinator", advise),
+    ];
     let team = Team::of(&["T1 web"], "recovery: {max_retries: 0}", &roles);
     team.until_idle();
     assert_eq!(column(&team.runs(), "role"), ["web", "coordinator", "web", "coordinator", "web"]);
-    assert!(team.hears("brief-coordinator").contains("too hard") && team.hears("brief-web").contains("Use a list"));
+    assert!(
+        team.hears("brief-coordinator").contains("too hard")
+            && team.hears("brief-web").contains("Use a list")
+    );
     assert_eq!(team.states(), ["submitted"]);
 }
 
 #[test]
 fn with_plan_first_nothing_is_written_before_the_pms_key() {
-    let script = format!("{WORK}; grep -q 'Plan first' $DESK/brief-web && helmroom intend T1 --files web/T1 -m 'One line'; true");
+    let script = format!(
+        "{WORK}; grep -q 'Plan first' $DESK/brief-web && helmroom intend T1 --files web/T1 -m 'One line'; true"
+    );
     let team = Team::of(&["T1 web"], "", &[Role { settings: "plan_first: true", ..role("web", &script) }]);
     team.until_idle().prints("waits for the PM's answer");
     team.run(&["diff", "T1"]).omits("+done");
@@ -97,12 +116,20 @@ fn with_plan_first_nothing_is_written_before_the_pms_key() {
 
 #[test]
 fn with_merge_after_an_approval_lands_and_its_dependant_starts_from_it() {
-    let team = Team::of(&["T1 web", "T2 api; Depends on: T1"], "merge_after: 100ms", &[role("web", WORK), role("api", &format!("cp web/T1 $DESK/; {WORK}"))]);
+    let team = Team::of(
+        &["T1 web", "T2 api; Depends on: T1"],
+        "merge_after: 100ms",
+        &[role("web", WORK), role("api", &format!("cp web/T1 $DESK/; {WORK}"))],
+    );
     let _supervisor = team.supervised();
     team.reaches("T1", "submitted");
     team.pm(&["approve", "T1"]);
     team.reaches("T2", "submitted");
-    assert_eq!((team.task("T1")["state"].clone(), team.hears("T1"), team.read("web/T1")), ("done".into(), "done\n".into(), "done\n".into()));
+    assert_eq!(
+        (team.task("T1")["state"].clone(), team.hears("T1"), team.read("web/T1")),
+        ("done".into(), "done\n".into(), "done\n".into())
+    );
+    assert!(team.git(&["log", "-1", "--merges"]).contains("Helmroom-Role: supervisor"));
 }
 
 #[test]
@@ -111,7 +138,9 @@ fn an_approval_that_is_undone_in_the_pause_is_not_merged() {
     let _supervisor = team.supervised();
     team.reaches("T1", "submitted");
     team.pm(&["approve", "T1"]);
-    crate::sandbox::wait_until("the merge is due", || team.run(&["list"]).stdout.contains("is merged shortly"));
+    crate::sandbox::wait_until("the merge is due", || {
+        team.run(&["list"]).stdout.contains("is merged shortly")
+    });
     team.pm(&["undo"]);
     crate::sandbox::wait_until("it is not", || !team.run(&["list"]).stdout.contains("is merged shortly"));
     assert!(team.task("T1")["state"] == "submitted" && !team.path("web").exists());

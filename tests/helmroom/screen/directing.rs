@@ -29,7 +29,7 @@ fn a_key_starts_the_team_after_a_yes_and_it_outlives_the_control_room() {
     room.press("3tHurry\r").sees("→ waiting: Hurry");
     room.press("r").sees("→ delivered: Hurry");
     room.press("b").sees("Brief");
-    room.press("G").sees("pm: Hurry");
+    room.press("G").sees("PM: Hurry");
     room.press("q").press(STOP).sees("» stopped");
     room.press("S").sees("End the supervisor?");
     room.press("y").loses("▶ running");
@@ -37,7 +37,11 @@ fn a_key_starts_the_team_after_a_yes_and_it_outlives_the_control_room() {
 
 #[test]
 fn an_escalation_is_answered_by_keystroke() {
-    let team = Team::of(&["T1 web"], "recovery: {max_retries: 0}", &[role("web", "echo no such table >&2; exit 1"), role("api", WORK)]);
+    let team = Team::of(
+        &["T1 web"],
+        "recovery: {max_retries: 0}",
+        &[role("web", "echo no such table >&2; exit 1"), role("api", WORK)],
+    );
     team.until_idle();
     let mut room = Room::open_with(&team, (200, 30), &[]);
     room.sees("! escalated");
@@ -54,7 +58,11 @@ fn a_plan_is_asked_for_and_released_and_its_review_shows_the_findings() {
     room.press("*").loses("· draft");
     demo.run_with(&[("SCRIPTED_PACE", "0")], &["--as", "pm", "run", "--until-idle"]).succeeds();
     room.press("1/Hold button\r").sees("Enter review");
-    room.press(ENTER).sees("✓ check: sh agents/check.sh").sees("✓ Given a lent book").sees("F1 major: A double click").sees("fixed: The button");
+    room.press(ENTER)
+        .sees("✓ check: sh agents/check.sh")
+        .sees("✓ Given a lent book")
+        .sees("F1 major: A double click")
+        .sees("fixed: The button");
     room.press("a").sees("M merge");
     room.press("M").sees("Done 1");
     assert!(demo.read("apps/web/hold.js").contains("disabled"));

@@ -15,13 +15,13 @@ fn an_outside_edit_appears_and_the_selection_and_typed_text_stay() {
 #[test]
 fn a_folder_that_git_replaces_is_still_watched() {
     let team = Sandbox::team();
-    let room = Room::open(&team);
+    let mut room = Room::open(&team);
     std::fs::remove_dir_all(team.path("team")).unwrap();
     team.git(&["checkout", "--", "team"]);
     team.edit(BOARD, "Dark mode", "Night mode");
     room.sees("Night mode");
     team.write("team/qa.md", "# qa\n\nSTOP_NOW:\n\n- Owns: `qa/`\n\n## Log\n- first words\n");
-    room.sees("first words");
+    room.press("3").sees("first words");
 }
 
 #[test]
