@@ -247,16 +247,8 @@ mod tests {
             for option in
                 command.get_arguments().filter(|option| option.get_short().is_none() && !option.is_hide_set())
             {
-<<<<<<< HEAD
                 let long = option.get_long().unwrap_or_default();
                 assert!(row.contains(long), "--{long} in {row}");
-=======
-                assert!(
-                    option.get_long().is_none_or(|long| row.contains(long)),
-                    "{} in {row}",
-                    option.get_id()
-                );
->>>>>>> a194941 (Document running a team, and say who merged by configuration)
             }
         }
     }
