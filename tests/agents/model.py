@@ -190,7 +190,7 @@ class Model(ThreadingHTTPServer):
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.script: Iterator[Turn] = iter([])
+        self.script_for: Callable[[Json], Iterator[Turn]] = lambda _: iter([])
         self.refusal: Refuse | None = None
         # The requests that were answered from the script.
         self.requests: list[Json] = []
@@ -199,7 +199,7 @@ class Model(ThreadingHTTPServer):
     def next_turn(self, request: Json) -> Turn:
         if self.refusal or not tools_of(request):
             return self.refusal or Say("Noted.")
-        turn = next(self.script, Say("The script is over."))
+        turn = next(self.script_for(request), Say("The script is over."))
         if isinstance(turn, Refuse):
             self.refusal = turn
         else:

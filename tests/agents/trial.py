@@ -20,11 +20,12 @@ from typing import Any
 
 sys.dont_write_bytecode = True
 
-from model import CACHED, INPUT, OUTPUT, Mcp, Model, Refuse, Say, Shell, Turn, Write
+from model import CACHED, INPUT, OUTPUT, Mcp, Refuse, Say, Shell, Turn, Write
+from pipeline import pipeline
 from programs import PROGRAMS, install
+from team import PATIENCE, Team, expect
 
 REPOSITORY = Path(__file__).resolve().parents[2]
-PATIENCE = 180
 BOARD = """# Task board
 
 PROJECT_STATUS:
@@ -36,65 +37,25 @@ PROJECT_STATUS:
 """
 
 
-class Team:
-    """A repository with one task, and one role that a real program plays."""
-
-    def __init__(self, folder: Path, program: str, options: argparse.Namespace) -> None:
-        self.program, self.model, self.root = program, Model(), folder / "shop 书店"
-        setup, home = PROGRAMS[program](self.model.url), folder / "home"
-        self.binary, self.role = options.helmroom, {"name": "dev", **setup.role}
-        self.sandbox = options.sandbox
-        self.env = {"PATH": f"{options.programs}/bin:/usr/bin:/bin", "HOME": str(home), "LANG": "C.UTF-8"}
-        self.env |= setup.variables
-        identity = "[user]\nname = Trial\nemail = trial@example.invalid\n"
-        files = {home / path: text for path, text in (setup.files | {".gitconfig": identity}).items()}
-        for path, text in (files | {self.root / "team/board.md": BOARD}).items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text)
-
-    def call(self, *argv: str | Path) -> str:
-        done = subprocess.run(argv, cwd=self.root, env=self.env, capture_output=True, text=True, timeout=PATIENCE)
-        expect(done.returncode == 0, f"{argv} ended with {done.returncode}: {done.stderr}")
-        return done.stdout
-
-    def ask(self, *arguments: str) -> Any:
-        return json.loads(self.call(self.binary, "--json", *arguments))
-
-    def start(self, script: Iterator[Turn], **role: object) -> "subprocess.Popen[bytes]":
-        self.model.script = script
-        config = {
-            "sandbox": self.sandbox,
-            "check": "test -s hello.txt",
-            "recovery": {"max_retries": 0},
-            "roles": [self.role | role],
-        }
-        (self.root / "helmroom.yaml").write_text(json.dumps(config, indent=2))
-        self.call("sh", "-c", "git init -qb main && git add . && git commit -qm Start")
-        argv = [self.binary, "--as", "pm", "run", "--until-idle"]
-        with open(self.root.parent / "supervisor.log", "wb") as log:
-            return subprocess.Popen(argv, cwd=self.root, env=self.env, stdout=log, stderr=log)
-
-    def finish(self, supervisor: "subprocess.Popen[bytes]") -> Any:
-        """Returns the record of the one run."""
-        try:
-            supervisor.wait(PATIENCE)
-        finally:
-            supervisor.terminate()
-        runs = self.ask("runs")["runs"]
-        expect(len(runs) == 1, f"there were {len(runs)} runs")
-        return runs[0]
-
-    def worktree(self) -> Path:
-        lines = self.call("git", "worktree", "list", "--porcelain", "-z").split("\0")
-        return Path([line for line in lines if line.startswith("worktree ")][-1].removeprefix("worktree "))
-
-    def state(self) -> str:
-        return str(self.ask("list")["tasks"][0]["state"])
+def start(team: Team, script: Iterator[Turn], **role: object) -> "subprocess.Popen[bytes]":
+    """One task, and one role."""
+    team.model.script_for = lambda _: script
+    roles = [{"name": "dev", **team.setups[0].role, **role}]
+    team.found({"check": "test -s hello.txt", "recovery": {"max_retries": 0}, "roles": roles}, {"team/board.md": BOARD})
+    argv = [team.binary, "--as", "pm", "run", "--until-idle"]
+    with open(team.root.parent / "supervisor.log", "wb") as log:
+        return subprocess.Popen(argv, cwd=team.root, env=team.env, stdout=log, stderr=log)
 
 
-def expect(holds: bool, otherwise: str) -> None:
-    if not holds:
-        raise AssertionError(otherwise)
+def finish(team: Team, supervisor: "subprocess.Popen[bytes]") -> Any:
+    """Returns the record of the one run."""
+    try:
+        supervisor.wait(PATIENCE)
+    finally:
+        supervisor.terminate()
+    runs = team.ask("runs")["runs"]
+    expect(len(runs) == 1, f"there were {len(runs)} runs")
+    return runs[0]
 
 
 def processes_in(folder: Path) -> list[str]:
@@ -113,18 +74,19 @@ def work(team: Team) -> str:
     states = []
 
     def script() -> Iterator[Turn]:
-        states.append(team.state())
+        states.extend(team.states())
         yield Mcp("show", {"id": "T1"})
-        yield Write(str(team.worktree() / "hello.txt"), "hello")
+        yield Write(str(team.worktree("T1") / "hello.txt"), "hello")
         yield Shell("git add hello.txt && git commit -m 'Greet the reader'")
         yield Shell("helmroom note T1 -m 'Noted from the shell'")
         yield Mcp("submit", {"id": "T1", "message": "It greets."})
         yield Say("Done.")
 
-    run = team.finish(team.start(script(), tools=["file-read", "file-write", "git"]))
+    run = finish(team, start(team, script(), tools=["file-read", "file-write", "git"]))
     expect(run["outcome"] == "delivered", f"the run ended as {run['outcome']}: {run['why']}")
-    expect(states + [team.state()] == ["in_progress", "submitted"], f"the task was {states}, then {team.state()}")
-    branch = team.call("git", "-C", team.worktree(), "branch", "--show-current").strip()
+    states += team.states()
+    expect(states == ["in_progress", "submitted"], f"the task was {states}")
+    branch = team.call("git", "-C", team.worktree("T1"), "branch", "--show-current").strip()
     subjects = team.call("git", "log", "--format=%s", branch, "--", "hello.txt")
     expect(subjects == "Greet the reader\n", f"hello.txt was committed as {subjects!r}")
     expect(run["files"] == ["hello.txt"], f"the changed files were {run['files']}")
@@ -133,7 +95,7 @@ def work(team: Team) -> str:
     expect("awaits_verdict" in json.dumps(team.model.requests[1]), "the MCP tool's answer did not reach the model")
 
     # OpenCode's ACP server reports only the last call of a turn.
-    calls = 1 if team.program == "acp" else len(team.model.requests)
+    calls = 1 if team.programs == ["acp"] else len(team.model.requests)
     counted = [run["input"], run["output"], run["cache_read"]]
     expect(counted == [INPUT * calls, OUTPUT * calls, CACHED * calls], f"{calls} calls were counted as {counted}")
     return f"submitted, {calls} of {len(team.model.requests)} calls counted"
@@ -142,15 +104,15 @@ def work(team: Team) -> str:
 def stop(team: Team) -> str:
     """A stop in the middle of a command that ignores signals and has left a child in a new session."""
     command = "echo half > half.txt; trap '' TERM INT HUP; setsid sleep 601 & sleep 602"
-    supervisor = team.start(iter([Shell(command)]))
+    supervisor = start(team, iter([Shell(command)]))
     deadline, is_running = time.monotonic() + PATIENCE, False
     while not is_running and supervisor.poll() is None and time.monotonic() < deadline:
         time.sleep(0.1)
-        is_running = {"sleep 601", "sleep 602"} <= set(processes_in(team.worktree()))
-    worktree, started = team.worktree(), time.monotonic()
+        is_running = {"sleep 601", "sleep 602"} <= set(processes_in(team.worktree("T1")))
+    worktree, started = team.worktree("T1"), time.monotonic()
     team.call(team.binary, "stop")
     left, seconds = processes_in(worktree), time.monotonic() - started
-    run = team.finish(supervisor)
+    run = finish(team, supervisor)
     expect(is_running, f"the command never ran: {run['why']}")
     expect(not left, f"these outlived the stop: {left}")
     expect(run["outcome"] == "stopped", f"the run ended as {run['outcome']}: {run['why']}")
@@ -161,25 +123,27 @@ def stop(team: Team) -> str:
 def login(team: Team) -> str:
     """A key that the model's server turns down is no failure of the task."""
     started = time.monotonic()
-    run = team.finish(team.start(iter([Refuse(401, "Incorrect API key provided")])))
+    run = finish(team, start(team, iter([Refuse(401, "Incorrect API key provided")])))
     expect(run["outcome"] == "shut_out", f"the run ended as {run['outcome']}: {run['why']}")
-    expect(team.state() != "blocked", "the task was blocked")
+    expect(team.states() != ["blocked"], "the task was blocked")
     return f"paused after {time.monotonic() - started:.0f} s"
 
 
-TRIALS = {trial.__name__: trial for trial in [work, stop, login]}
+TRIALS = {trial.__name__: trial for trial in [work, stop, login, pipeline]}
 
 
 def run_trials(options: argparse.Namespace) -> int:
     folder, failures = Path(tempfile.mkdtemp(prefix="helmroom-trial-")), 0
-    for program in options.program or PROGRAMS:
-        for trial in options.trial or TRIALS:
+    for trial in options.trial or TRIALS:
+        alone = [[program] for program in options.program or PROGRAMS]
+        for programs in [options.program or ["claude", "codex"]] if trial == "pipeline" else alone:
+            names = "+".join(programs)
             try:
-                verdict = "ok    " + TRIALS[trial](Team(folder / f"{program}-{trial}", program, options))
+                verdict = "ok    " + TRIALS[trial](Team(folder / f"{names}-{trial}", programs, options))
             except (AssertionError, OSError, subprocess.SubprocessError) as error:
                 failures += 1
                 verdict = f"FAIL  {error}"
-            print(f"{program:9} {trial:6} {verdict}", flush=True)
+            print(f"{trial:8} {names:12} {verdict}", flush=True)
     if failures:
         print(f"The repositories are kept in {folder}; `helmroom runs` in one shows what its agent did.")
     else:
@@ -205,7 +169,7 @@ def main() -> int:
         return json.loads(text) if text.startswith("{") else text
 
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--program", action="append", choices=PROGRAMS, help="default: all")
+    parser.add_argument("--program", action="append", choices=PROGRAMS, help="default: all, or two for the pipeline")
     parser.add_argument("--trial", action="append", choices=TRIALS, help="default: all")
     parser.add_argument("--sandbox", type=sandbox, default="bwrap", help="as in helmroom.yaml, a table as JSON")
     parser.add_argument("--helmroom", type=path, default=REPOSITORY / "target/debug/helmroom", help="the binary")
