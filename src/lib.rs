@@ -11,6 +11,7 @@ mod printable;
 mod project;
 mod rules;
 mod runtime;
+mod temporary;
 mod tui;
 mod yaml;
 

@@ -22,8 +22,18 @@ pub fn caption(heading: &str) -> String {
     heading.chars().take(CAPTION_CHARACTERS).collect()
 }
 
-fn refusal(file: &RepoPath, cause: String) -> ReadError {
-    ReadError::Io { file: file.clone(), cause }
+/// What there is too much of, with the most that there may be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Limit {
+    Lines(usize),
+    LineBytes { line: usize, most: usize },
+    Tasks(usize),
+    DependenciesOfATask(usize),
+    Dependencies(usize),
+}
+
+fn refusal(file: &RepoPath, limit: Limit) -> ReadError {
+    ReadError::PastLimit { file: file.clone(), limit }
 }
 
 pub fn check_text(file: &RepoPath, text: &str) -> Result<(), ReadError> {
@@ -32,10 +42,8 @@ pub fn check_text(file: &RepoPath, text: &str) -> Result<(), ReadError> {
     }
     match whole_lines(text).enumerate().find(|(at, line)| *at >= LINES || line.len() > LINE_BYTES) {
         None => Ok(()),
-        Some((LINES, _)) => Err(refusal(file, format!("it is over the limit of {LINES} lines"))),
-        Some((at, _)) => {
-            Err(refusal(file, format!("line {} is over the limit of {} MB", at + 1, LINE_BYTES >> 20)))
-        }
+        Some((LINES, _)) => Err(refusal(file, Limit::Lines(LINES))),
+        Some((at, _)) => Err(refusal(file, Limit::LineBytes { line: at + 1, most: LINE_BYTES })),
     }
 }
 
@@ -75,13 +83,11 @@ impl Tally {
         self.most_dependencies = self.most_dependencies.max(other.most_dependencies);
     }
 
-    fn excess(&self) -> Option<(usize, &'static str)> {
-        let counts = [
-            (self.tasks, TASKS, "tasks"),
-            (self.most_dependencies, DEPENDENCIES_OF_A_TASK, "dependencies of one task"),
-            (self.dependencies, DEPENDENCIES, "dependencies"),
-        ];
-        counts.into_iter().find(|(count, limit, _)| count > limit).map(|(_, limit, what)| (limit, what))
+    fn excess(&self) -> Option<Limit> {
+        let over = |count, most, limit: fn(usize) -> Limit| (count > most).then(|| limit(most));
+        over(self.tasks, TASKS, Limit::Tasks)
+            .or(over(self.most_dependencies, DEPENDENCIES_OF_A_TASK, Limit::DependenciesOfATask))
+            .or(over(self.dependencies, DEPENDENCIES, Limit::Dependencies))
     }
 
     pub fn is_over(&self) -> bool {
@@ -92,7 +98,6 @@ impl Tally {
         if self.bytes > BOARD_BYTES {
             return Err(ReadError::TooLarge { file: board.clone(), limit: BOARD_BYTES as u64 });
         }
-        let refuse = |(limit, what)| Err(refusal(board, format!("it is over the limit of {limit} {what}")));
-        self.excess().map_or(Ok(()), refuse)
+        self.excess().map_or(Ok(()), |limit| Err(refusal(board, limit)))
     }
 }

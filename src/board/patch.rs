@@ -177,6 +177,17 @@ impl FilePatch {
         }
     }
 
+    /// Whether `current` has these edits, whatever else has changed in it.
+    pub fn is_in(&self, current: &Arc<str>) -> bool {
+        // An insertion can always be made again, and a deletion always be undone.
+        let only_inserts = self.edits.iter().all(|edit| edit.old.is_empty());
+        let undoing = Self { to: self.to.clone(), ..self.inverted() };
+        *current == undoing.base
+            || (*current != self.base
+                && undoing.rebased(current.clone()).is_some()
+                && (only_inserts || self.rebased(current.clone()).is_none()))
+    }
+
     /// The same edits against `current`, or `None` where the bytes that they replace have changed.
     pub fn rebased(&self, current: Arc<str>) -> Option<Self> {
         if current == self.base {

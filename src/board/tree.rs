@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::RepoPath;
+use super::{Limit, RepoPath};
 
 pub trait Tree {
     /// What a folder holds, in any order. A missing folder holds nothing.
@@ -24,6 +24,7 @@ pub enum ReadError {
     NotUtf8 { file: RepoPath, line: usize },
     TooLarge { file: RepoPath, limit: u64 },
     TooManyFiles { folder: RepoPath, limit: usize },
+    PastLimit { file: RepoPath, limit: Limit },
     OutsideRepository { file: RepoPath },
     Io { file: RepoPath, cause: String },
 }

@@ -49,7 +49,7 @@ impl Project {
     }
 
     pub(super) fn log_written(&self, snapshot: &Snapshot, name: &RoleName) -> Option<Timestamp> {
-        let log = self.repository.path(snapshot.team.role(name)?.log.as_ref()?);
+        let log = self.checkout().real_path(snapshot.team.role(name)?.log.as_ref()?).ok()?;
         log.metadata().ok()?.modified().ok()?.try_into().ok()
     }
 }

@@ -19,15 +19,20 @@ pub struct Checkout {
 
 impl Checkout {
     pub fn new(repository: &Repository) -> Self {
-        Self { root: repository.root.clone(), real_folders: RefCell::default() }
+        Self::at(repository.root.clone())
+    }
+
+    pub fn at(root: PathBuf) -> Self {
+        Self { root, real_folders: RefCell::default() }
     }
 
     /// Where a file really is, or would be, once links are followed. Never outside the checkout,
     /// and never in its git directory.
     pub fn real_path(&self, file: &RepoPath) -> Result<PathBuf, ReadError> {
         let path = self.real_folder(&file.parent()).join(file.file_name());
-        let path = if path.is_symlink() { path.canonicalize().unwrap_or(path) } else { path };
-        let is_plain = |part: Component| matches!(part, Component::Normal(name) if name != ".git");
+        let path = if path.is_symlink() { follow(path) } else { path };
+        let is_plain =
+            |part: Component| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
         let is_inside = path.strip_prefix(&self.root).is_ok_and(|inner| inner.components().all(is_plain));
         if is_inside && !file.as_str().starts_with('/') {
             Ok(path)
@@ -56,6 +61,18 @@ impl Checkout {
         self.real_folders.borrow_mut().insert(folder.clone(), real.clone());
         real
     }
+}
+
+/// Also where the link dangles, since a write would create its target.
+fn follow(link: PathBuf) -> PathBuf {
+    const MOST_LINKS: usize = 40;
+    let step = |link: &PathBuf| {
+        let target = link.parent()?.join(link.read_link().ok()?);
+        let folder = target.parent().and_then(|folder| folder.canonicalize().ok());
+        Some(folder.zip(target.file_name()).map_or(target.clone(), |(folder, name)| folder.join(name)))
+    };
+    let dangling = || std::iter::successors(Some(link.clone()), step).take(MOST_LINKS).last();
+    link.canonicalize().ok().or_else(dangling).unwrap_or(link)
 }
 
 impl Tree for Checkout {

@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 use notify::RecursiveMode::{NonRecursive, Recursive};
 
 use super::config::repo_path;
-use super::store::Lock;
 use super::watch::{Changes, Waker, Watcher};
 use super::{Project, Snapshot};
 use crate::board::RepoPath;
@@ -133,8 +132,7 @@ impl Feed {
     }
 
     fn read(&self) -> Result<Snapshot> {
-        // Between a writer's edit and its ledger entry, the edit would look forged.
-        let _lock = self.project.store.lock(Lock::Write, WRITER_PATIENCE);
+        let _lock = self.project.await_writer(WRITER_PATIENCE);
         let everything = self.unread.everything || self.trouble.is_some();
         let changed = if everything { &[RepoPath::root()][..] } else { &self.unread.paths };
         let snapshot = self.project.refreshed(&self.snapshot, changed)?;

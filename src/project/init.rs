@@ -1,14 +1,12 @@
 //! Sets a repository up for a team, overwriting nothing.
 
-use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::fs;
 
 use super::Project;
-use crate::board::{Language, RepoPath, Tree};
+use crate::board::{Edit, FilePatch, Language, RepoPath, Tree};
 use crate::error::{AboutFile, Error, Result};
 use crate::phrase::{phrase, say};
+use crate::temporary;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Layout {
@@ -52,19 +50,20 @@ impl Project {
         let read = |location| crate::board::Board::read(&checkout, location, &config.statuses()).ok();
         let board = locations.first().and_then(read);
         let language = board.as_ref().map_or(language, |board| board.language);
-        if locations.is_empty() || (layout.is_some() && board.is_none_or(|board| board.roles.is_empty())) {
-            let bundle = match layout.unwrap_or(Layout::Team) {
-                Layout::Team => language.pick(
-                    include_str!("../../assets/init/team.en.txt"),
-                    include_str!("../../assets/init/team.zh.txt"),
-                ),
-                Layout::Factory => language.pick(
-                    include_str!("../../assets/init/factory.en.txt"),
-                    include_str!("../../assets/init/factory.zh.txt"),
-                ),
-            };
+        let bundle = match layout.unwrap_or(Layout::Team) {
+            Layout::Team => language.pick(
+                include_str!("../../assets/init/team.en.txt"),
+                include_str!("../../assets/init/team.zh.txt"),
+            ),
+            Layout::Factory => language.pick(
+                include_str!("../../assets/init/factory.en.txt"),
+                include_str!("../../assets/init/factory.zh.txt"),
+            ),
+        };
+        let is_wanted = layout.is_some() && board.is_none_or(|board| board.roles.is_empty());
+        if locations.is_empty() || is_wanted || was_cut_short(&checkout, bundle) {
             for (file, text) in unbundle(bundle) {
-                let is_new = create(&checkout.real_path(&file.into())?, text, 0o666)?;
+                let is_new = self.put(FilePatch::create(&file.into(), text))?;
                 if is_new { &mut setup.created } else { &mut setup.kept }.push(file.to_owned());
             }
         } else {
@@ -90,7 +89,7 @@ impl Project {
             Some(_) => &mut setup.extended,
             None => &mut setup.created,
         };
-        let old = old.unwrap_or_default();
+        let (is_new, old) = (old.is_none(), old.unwrap_or_default());
         let gap = if old.is_empty() {
             ""
         } else if old.ends_with('\n') {
@@ -105,13 +104,13 @@ impl Project {
         );
         let text = format!("{gap}{PROTOCOL_MARK}\n{heading}\n\n{}", protocol(language));
         let text = if old.contains("\r\n") { text.replace('\n', "\r\n") } else { text };
-        let path = checkout.real_path(file)?;
-        File::options()
-            .append(true)
-            .create(true)
-            .open(&path)
-            .and_then(|mut file| file.write_all(text.as_bytes()))
-            .about(&path)?;
+        let patch = match is_new {
+            true => FilePatch::create(file, text),
+            false => FilePatch::edit(file, old.clone(), vec![Edit::insert(old.len(), text)]),
+        };
+        if !self.put(patch)? {
+            return Err(Error::refused(phrase!("{file} changed meanwhile", "{file} 同时被改动了")));
+        }
         list.push(file.to_string());
         Ok(())
     }
@@ -127,6 +126,12 @@ impl Project {
             setup.kept.push(name);
             return Ok(());
         }
+        let program = std::env::current_exe().about(&hook)?.display().to_string();
+        let script = HOOK.replace("INSTALLED_AT", &format!("'{}'", program.replace('\'', r"'\''")));
+        let folder = hook.parent().unwrap_or(&hook);
+        let new =
+            fs::create_dir_all(folder).and_then(|()| temporary::write(folder, script.as_bytes(), 0o777));
+        let new = new.about(&hook)?;
         if hook.symlink_metadata().is_ok() {
             let aside = hook.with_extension("before-helmroom");
             if aside.symlink_metadata().is_ok() {
@@ -142,22 +147,16 @@ impl Project {
             fs::rename(&hook, &aside).about(&hook)?;
             setup.kept.push(format!("{name}.before-helmroom"));
         }
-        let program = std::env::current_exe().about(&hook)?.display().to_string();
-        create(
-            &hook,
-            &HOOK.replace("INSTALLED_AT", &format!("'{}'", program.replace('\'', r"'\''"))),
-            0o777,
-        )?;
+        new.persist(&hook).about(&hook)?;
         setup.created.push(name);
         Ok(())
     }
 }
 
-/// Whether the file is new.
-fn create(path: &Path, text: &str, mode: u32) -> Result<bool> {
-    path.parent().map_or(Ok(()), fs::create_dir_all).about(path)?;
-    match File::options().write(true).create_new(true).mode(mode).open(path) {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
-        file => file.and_then(|mut file| file.write_all(text.as_bytes())).map(|()| true).about(path),
-    }
+/// The first files of the bundle are there just as it has them, and none of the rest is.
+fn was_cut_short(checkout: &dyn Tree, bundle: &str) -> bool {
+    let read = |file: &str| checkout.read(&file.into()).ok().flatten();
+    let files: Vec<(&str, &str)> = unbundle(bundle).collect();
+    let written = files.iter().take_while(|(file, text)| read(file).as_deref() == Some(text)).count();
+    (1..files.len()).contains(&written) && files[written..].iter().all(|(file, _)| read(file).is_none())
 }

@@ -26,6 +26,7 @@ mod write;
 
 use std::path::{Path, PathBuf};
 
+pub use checkout::Checkout;
 pub use config::PatrolMode;
 pub use feed::{Feed, Update};
 pub use follow::{EventStream, Patience};
@@ -36,7 +37,7 @@ pub use wording::describe_problem;
 pub use write::{Action, EditorCopy, Operation, Outcome, Proposal, Receipt, Request, Retry, Selection};
 pub use write::{Arrival, Candidate, Published, Purpose, landing_message};
 
-use self::checkout::{Checkout, CommitTree};
+use self::checkout::CommitTree;
 use self::config::Config;
 use self::store::Store;
 use crate::board::{self, Location, RepoPath, Tree};

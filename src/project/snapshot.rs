@@ -1,6 +1,7 @@
 //! One consistent reading of the board, the configuration and the ledger.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -85,13 +86,20 @@ impl Project {
 
     /// A snapshot for a reader, which is not taken in the middle of another helmroom's write.
     pub fn look(&self) -> Result<Snapshot> {
+        let _ = self.recover();
         let snapshot = self.snapshot()?;
         if snapshot.findings.is_empty() {
             return Ok(snapshot);
         }
-        // Between a writer's edit and its ledger entry, the edit would look forged.
-        let _lock = self.store.lock(Lock::Write, WRITER_PATIENCE);
+        let _lock = self.await_writer(WRITER_PATIENCE);
         self.snapshot()
+    }
+
+    /// Between a writer's edit and its ledger entry, the edit would look forged.
+    pub(super) fn await_writer(&self, patience: Duration) -> Option<File> {
+        let lock = self.store.lock(Lock::Write, patience).ok()??;
+        let _ = self.finish_interrupted_writes();
+        Some(lock)
     }
 
     /// A fresh snapshot, given all the paths that have changed since `old`.

@@ -1,6 +1,6 @@
 //! Words for what the board layer reports.
 
-use crate::board::{EditError, Place, Problem, ProblemKind, ReadError};
+use crate::board::{EditError, Limit, Place, Problem, ProblemKind, ReadError};
 use crate::error::Error;
 use crate::phrase::{Phrase, listed, phrase};
 
@@ -61,6 +61,27 @@ impl From<ReadError> for Error {
                 "{folder} is over the limit of {limit} task files",
                 "{folder} 超过了 {limit} 个任务文件的上限"
             )),
+            ReadError::PastLimit { file, limit } => Self::failed(match limit {
+                Limit::Lines(most) => {
+                    phrase!("{file} is over the limit of {most} lines", "{file} 超过了 {most} 行的上限")
+                }
+                Limit::LineBytes { line, most } => phrase!(
+                    "line {line} of {file} is over the limit of {} MB",
+                    "{file} 的第 {line} 行超过了 {} MB 的上限",
+                    most >> 20
+                ),
+                Limit::Tasks(most) => {
+                    phrase!("{file} is over the limit of {most} tasks", "{file} 超过了 {most} 个任务的上限")
+                }
+                Limit::DependenciesOfATask(most) => phrase!(
+                    "a task in {file} is over the limit of {most} dependencies",
+                    "{file} 中有任务超过了 {most} 个依赖的上限"
+                ),
+                Limit::Dependencies(most) => phrase!(
+                    "{file} is over the limit of {most} dependencies",
+                    "{file} 超过了 {most} 个依赖的上限"
+                ),
+            }),
             ReadError::OutsideRepository { file } => {
                 Self::failed(phrase!("{file} leads outside the repository", "{file} 指向仓库之外"))
             }

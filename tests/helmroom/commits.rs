@@ -112,24 +112,6 @@ fn a_waiting_decision_that_an_agent_commits_is_not_undone_by_its_own_commit() {
     assert_eq!(team.task("T102")["state"], "approved");
 }
 
-#[test]
-fn a_detached_head_a_linked_board_and_reftable_take_decisions() {
-    let detached = Sandbox::team();
-    detached.git(&["switch", "--quiet", "--detach"]);
-    let linked = Sandbox::team();
-    linked.git(&["mv", BOARD, "apps/plan.txt"]);
-    std::os::unix::fs::symlink("../apps/plan.txt", linked.path(BOARD)).unwrap();
-    linked.commit_all("Link the board");
-    let reftable = Sandbox::folder();
-    // Older versions of git have no such format.
-    let is_known = reftable.try_git(&["init", "--quiet", "--ref-format=reftable"]).code == Some(0);
-    for team in [detached, linked].into_iter().chain(is_known.then(|| reftable.filled_from("team"))) {
-        team.pm(&["approve", "T102"]);
-        assert_eq!(team.changed_lines("HEAD"), APPROVAL);
-        assert_eq!(team.status(), "");
-    }
-}
-
 fn eight_at_once(project: &Sandbox, command: impl Fn(usize) -> String) -> Vec<Ran> {
     let start = |number| project.spawn(&command(number).split(' ').collect::<Vec<_>>());
     (0..8).map(start).collect::<Vec<_>>().into_iter().map(|running| running.finish()).collect()

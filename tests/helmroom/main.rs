@@ -9,6 +9,7 @@ mod decisions;
 mod demo;
 mod diff;
 mod duties;
+mod faults;
 mod following;
 mod history;
 mod init;

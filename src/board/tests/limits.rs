@@ -2,14 +2,14 @@
 
 use super::*;
 use crate::board::limits::{
-    BOARD_BYTES, DEPENDENCIES, DEPENDENCIES_OF_A_TASK, LINE_BYTES, LINES, TASK_FILES, TASKS,
+    BOARD_BYTES, DEPENDENCIES, DEPENDENCIES_OF_A_TASK, LINE_BYTES, LINES, Limit, TASK_FILES, TASKS,
 };
 
-fn cause_of_refusal(text: &str) -> String {
+fn cause_of_refusal(text: &str) -> Option<Limit> {
     let files = Memory::page(text);
     match Board::read(&files, &discover(&files)[0], &Statuses::new()) {
-        Err(ReadError::Io { cause, .. }) => cause,
-        other => format!("{:?}", other.map(|board| board.tasks.len())),
+        Err(ReadError::PastLimit { limit, .. }) => Some(limit),
+        _ => None,
     }
 }
 
@@ -39,9 +39,9 @@ impl Copies {
 
 #[test]
 fn too_many_lines_and_too_long_a_line_are_refused() {
-    assert_eq!(cause_of_refusal(&"\n".repeat(LINES + 1)), "it is over the limit of 1000000 lines");
+    assert_eq!(cause_of_refusal(&"\n".repeat(LINES + 1)), Some(Limit::Lines(LINES)));
     let long = format!("# Board\n{}\n", "a".repeat(LINE_BYTES));
-    assert_eq!(cause_of_refusal(&long), "line 2 is over the limit of 1 MB");
+    assert_eq!(cause_of_refusal(&long), Some(Limit::LineBytes { line: 2, most: LINE_BYTES }));
 }
 
 #[test]
@@ -59,9 +59,9 @@ fn too_many_tasks_are_refused_without_reading_the_rest() {
 fn ranges_do_not_multiply_into_endless_dependencies() {
     let task = |ranges: usize| format!("- [ ] Sow\n  - After: {}\n", "T1~T100, ".repeat(ranges));
     let most = DEPENDENCIES_OF_A_TASK / 100;
-    assert_eq!(cause_of_refusal(&task(most + 1)), "it is over the limit of 10000 dependencies of one task");
+    assert_eq!(cause_of_refusal(&task(most + 1)), Some(Limit::DependenciesOfATask(DEPENDENCIES_OF_A_TASK)));
     let many = task(most).repeat(DEPENDENCIES / DEPENDENCIES_OF_A_TASK + 1);
-    assert_eq!(cause_of_refusal(&many), "it is over the limit of 1000000 dependencies");
+    assert_eq!(cause_of_refusal(&many), Some(Limit::Dependencies(DEPENDENCIES)));
 }
 
 #[test]

@@ -107,7 +107,7 @@ impl Advance {
             fs::hard_link(index, &before).about(&before)?;
             read_tree(index, &["-i"])
         })?;
-        self.move_branch(checkout, why, deadline)?;
+        lock.moving_branch(|| self.move_branch(checkout, why, deadline))?;
         lock.update(|index| fs::rename(&before, index).about(index).and_then(|()| read_tree(index, &["-u"])))
     }
 
@@ -167,9 +167,8 @@ impl Advance {
 
     fn lock_index(&self, checkout: &Repository, scratch: &Path, deadline: &Deadline) -> Result<IndexLock> {
         let lock = IndexLock::take(checkout, scratch, &self.to, deadline)?;
-        for left_by_a_kill in ["index-draft.lock", "index-probe.lock"] {
-            let _ = fs::remove_file(scratch.join(left_by_a_kill));
-        }
+        // Left by a git that was killed.
+        let _ = fs::remove_file(scratch.join("index-probe.lock"));
         Ok(lock)
     }
 

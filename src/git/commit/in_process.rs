@@ -52,6 +52,10 @@ impl Store for InProcess {
     }
 
     fn write_blob(&self, file: &RepoPath, text: &str) -> Result<ObjectId> {
+        // With nothing to convert, this spares a temporary file that git would never clear after a kill.
+        if !text.contains('\r') && !text.contains("$Id") {
+            return Ok(self.git.blob(text.as_bytes())?.to_string().into());
+        }
         let path = Path::new(file.as_str());
         let mut writer = self.git.blob_writer(Some(path))?;
         writer.write_all(text.as_bytes()).about(path)?;

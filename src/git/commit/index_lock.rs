@@ -1,7 +1,7 @@
 //! Holds git's `index.lock`, marked as ours so that one left by a kill can be told from anyone else's.
 
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -11,6 +11,10 @@ use crate::git::{ObjectId, Repository};
 use crate::phrase::phrase;
 
 const MARK: &str = "helmroom ";
+/// Added to the mark just before git takes its locks on the branch.
+const MOVING: &str = " moving";
+/// How soon after that it has them, and how long a live git keeps them.
+const MOMENT: Duration = Duration::from_secs(1);
 /// A git command holds the lock for moments; one that holds it longer is waiting for a person.
 const PATIENCE: Duration = Duration::from_secs(3);
 
@@ -29,7 +33,7 @@ impl IndexLock {
         deadline: &Deadline,
     ) -> Result<Self> {
         let lock = repository.git_dir.join("index.lock");
-        clear_stale(repository, &lock);
+        repository.clear_abandoned_locks();
         // Linking creates the lock with its mark already in it.
         let mark = scratch.join("index-mark");
         let _ = fs::remove_file(&mark);
@@ -55,6 +59,8 @@ impl IndexLock {
 
     /// Lets `change` rewrite a copy of the index, and then puts that copy in its place.
     pub fn update(&self, change: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+        // Left by a kill.
+        let _ = fs::remove_file(self.draft.with_extension("lock"));
         for copy in [&self.original, &self.draft] {
             let _ = fs::remove_file(copy);
             if self.index.exists() {
@@ -63,6 +69,12 @@ impl IndexLock {
         }
         change(&self.draft)?;
         if self.draft.exists() { fs::rename(&self.draft, &self.index).about(&self.index) } else { Ok(()) }
+    }
+
+    pub fn moving_branch(&self, move_it: impl FnOnce() -> Result<()>) -> Result<()> {
+        let mark = fs::File::options().append(true).open(&self.lock);
+        mark.and_then(|mut mark| mark.write_all(MOVING.as_bytes())).about(&self.lock)?;
+        move_it()
     }
 
     pub fn restore(&self) {
@@ -80,7 +92,30 @@ impl Repository {
     /// Fails while another program holds the index.
     pub fn check_unlocked(&self) -> Result<()> {
         let lock = self.git_dir.join("index.lock");
-        if lock.exists() && marked_commit(&lock).is_none() { Err(locked(&lock)) } else { Ok(()) }
+        if lock.exists() && read_mark(&lock).is_none() { Err(locked(&lock)) } else { Ok(()) }
+    }
+
+    pub fn is_locked_by_helmroom(&self) -> bool {
+        read_mark(&self.git_dir.join("index.lock")).is_some()
+    }
+
+    /// Removes the index lock of a killed helmroom, and the locks on the branch that were taken under
+    /// it. No other commit of ours may be under way.
+    pub fn clear_abandoned_locks(&self) {
+        let lock = self.git_dir.join("index.lock");
+        let Some(mark) = read_mark(&lock) else { return };
+        if let Some(commit) = mark.strip_suffix(MOVING) {
+            let branch = self.current_branch().map(|name| format!("refs/heads/{name}.lock"));
+            let places = [&self.git_dir, &self.common_dir];
+            let tables = places.map(|folder| folder.join("reftable/tables.list.lock"));
+            let refs = branch.map(|branch| self.common_dir.join(branch));
+            for other in refs.into_iter().chain([self.git_dir.join("HEAD.lock")]).chain(tables) {
+                if was_taken_under(&other, &lock, commit) {
+                    let _ = fs::remove_file(other);
+                }
+            }
+        }
+        let _ = fs::remove_file(lock);
     }
 }
 
@@ -89,20 +124,21 @@ fn locked(lock: &Path) -> Error {
     Error::failed(phrase!("git is locked by {lock}", "git 被 {lock} 锁住"))
 }
 
-/// The commit that a lock of ours was taken for.
-fn marked_commit(lock: &Path) -> Option<String> {
+/// For a lock of ours, the commit that it was taken for, and what has been added to that.
+fn read_mark(lock: &Path) -> Option<String> {
     Some(fs::read_to_string(lock).ok()?.strip_prefix(MARK)?.to_owned())
 }
 
-/// Removes our own leftover lock, and the locks on the branch that were taken under it.
-fn clear_stale(repository: &Repository, lock: &Path) {
-    let Some(commit) = marked_commit(lock) else { return };
-    let branch = repository.current_branch().map(|name| format!("refs/heads/{name}.lock"));
-    let ref_locks = branch.map(|branch| repository.common_dir.join(branch));
-    for ref_lock in ref_locks.into_iter().chain([repository.git_dir.join("HEAD.lock")]) {
-        if fs::read_to_string(&ref_lock).is_ok_and(|held| commit.starts_with(held.trim())) {
-            let _ = fs::remove_file(ref_lock);
-        }
+/// A lock that names no commit is ours if it was taken in the moment that ours was due, and then stays.
+fn was_taken_under(other: &Path, ours: &Path, commit: &str) -> bool {
+    let Ok(held) = fs::read_to_string(other) else { return false };
+    if !held.is_empty() && !other.ends_with("tables.list.lock") {
+        return held.trim() == commit;
     }
-    let _ = fs::remove_file(lock);
+    let written = |lock: &Path| lock.metadata().ok()?.modified().ok();
+    let Some((taken, due)) = written(other).zip(written(ours)) else { return false };
+    taken.duration_since(due).is_ok_and(|delay| delay < MOMENT * 3) && {
+        std::thread::sleep(MOMENT.saturating_sub(taken.elapsed().unwrap_or_default()));
+        written(other) == Some(taken)
+    }
 }

@@ -107,6 +107,7 @@ impl<'a> Committer<'a> {
         parent: Option<&ObjectId>,
         contents: &[Content],
         message: &str,
+        before_publishing: impl FnOnce(&ObjectId) -> Result<()>,
     ) -> Result<Option<ObjectId>> {
         let mut entries = Vec::new();
         for content in contents {
@@ -115,6 +116,7 @@ impl<'a> Committer<'a> {
             entries.push((content.file.clone(), self.write_blob(content)?.map(|id| Blob { id, mode })));
         }
         let commit = self.store.write_commit(parent, &entries, message)?;
+        before_publishing(&commit)?;
         let subject = format!("commit: {}", message.lines().next().unwrap_or_default());
         let mut attempt = 1;
         loop {
@@ -142,9 +144,12 @@ impl<'a> Committer<'a> {
         subject: &str,
     ) -> Result<Result<()>> {
         let lock = IndexLock::take(self.repository, self.scratch, commit, self.deadline)?;
+        if self.head().as_ref() != parent {
+            return Ok(Err(Error::failed(phrase!("HEAD has moved", "HEAD 已移动"))));
+        }
         let staged = lock.update(|index| self.store.stage(index, entries));
-        Ok(staged
-            .and_then(|()| self.store.move_head(parent, commit, subject).inspect_err(|_| lock.restore())))
+        let move_head = || lock.moving_branch(|| self.store.move_head(parent, commit, subject));
+        Ok(staged.and_then(|()| move_head().inspect_err(|_| lock.restore())))
     }
 
     fn write_blob(&self, content: &Content) -> Result<Option<ObjectId>> {

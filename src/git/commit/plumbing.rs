@@ -73,6 +73,8 @@ impl Store for Plumbing<'_> {
     }
 
     fn write_commit(&self, parent: Option<&ObjectId>, entries: &Entries, message: &str) -> Result<ObjectId> {
+        // Left by a git that was killed.
+        let _ = std::fs::remove_file(self.index.with_extension("lock"));
         self.git().args(["read-tree", parent.map_or("--empty", ObjectId::as_str)]).bytes()?;
         self.update_index(&self.index, entries)?;
         // Written before the hooks run, so that what they stage stays out of the decision.

@@ -193,7 +193,8 @@ impl Store {
         };
         let mut ledger = Ledger::default();
         for (index, line) in bytes.split_inclusive(|&byte| byte == b'\n').enumerate() {
-            match serde_json::from_slice::<Record>(line) {
+            // One that lacked only its line end has been counted, and must go on counting.
+            match serde_json::from_slice::<Record>(line.strip_suffix(AFTER_TORN.as_bytes()).unwrap_or(line)) {
                 Ok(record) if record.version <= FORMAT_VERSION => ledger.push(record),
                 _ if line.starts_with(b"{")
                     && (!line.ends_with(b"\n") || line.ends_with(AFTER_TORN.as_bytes())) => {}
@@ -213,10 +214,18 @@ impl Store {
         Ok(ledger)
     }
 
-    pub fn append(&self, record: &Record) -> Result<()> {
+    pub fn check_ledger_is_writable(&self) -> Result<()> {
+        self.open_ledger().map(drop)
+    }
+
+    fn open_ledger(&self) -> Result<File> {
         let path = self.ledger_file();
         fs::create_dir_all(&self.folder).about(&self.folder)?;
-        let mut file = File::options().read(true).append(true).create(true).open(&path).about(&path)?;
+        File::options().read(true).append(true).create(true).open(&path).about(&path)
+    }
+
+    pub fn append(&self, record: &Record) -> Result<()> {
+        let (path, mut file) = (self.ledger_file(), self.open_ledger()?);
         file.lock().about(&path)?;
         let mut last = [b'\n'];
         if let Some(end) = file.metadata().about(&path)?.len().checked_sub(1) {

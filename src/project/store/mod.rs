@@ -5,7 +5,6 @@ mod ledger;
 mod outbox;
 
 use std::fs::{self, File, TryLockError};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -100,9 +99,7 @@ pub fn save<T: Serialize>(path: &Path, data: &T) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder).about(folder)?;
     let json = serde_json::to_vec(&Versioned { version: FORMAT_VERSION, data }).about(path)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder).about(folder)?;
-    file.write_all(&json).about(path)?;
-    file.persist(path).map(drop).about(path)
+    crate::temporary::replace(path, &json).about(path)
 }
 
 pub fn load<T: DeserializeOwned>(path: &Path) -> Result<T> {

@@ -13,6 +13,7 @@ use super::{Record, Store, load, save};
 use crate::board::Patch;
 use crate::error::{AboutFile, Result};
 use crate::git::ObjectId;
+use crate::project::Action;
 
 /// Names one change. Tickets sort in the order that they were drawn.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -32,8 +33,17 @@ pub struct Letter {
     pub patch: Patch,
     /// HEAD when the change was written.
     pub head: Option<ObjectId>,
+    /// A merge or a rebase was in progress then.
+    #[serde(default)]
+    pub is_amid_operation: bool,
     pub by_pm: bool,
     pub record: Option<Record>,
+}
+
+impl Letter {
+    pub fn is_for(&self, action: Action) -> bool {
+        self.message.lines().any(|line| line.strip_prefix("Helmroom-Action: ") == Some(&action.key()))
+    }
 }
 
 pub struct Outbox {
@@ -41,6 +51,7 @@ pub struct Outbox {
     sent: PathBuf,
 }
 
+const ATTEMPT: &str = "attempt";
 const KEPT: usize = 50;
 const NO_COMMIT: &str = "none";
 
@@ -72,6 +83,10 @@ impl Outbox {
         save(&self.file(&letter.ticket, "waiting"), letter)
     }
 
+    pub fn has_intents(&self) -> bool {
+        !named(&self.outbox, ".intent").is_empty()
+    }
+
     /// What a killed writer left half done.
     pub fn intents(&self) -> Vec<Letter> {
         named(&self.outbox, ".intent").iter().filter_map(|name| load(&self.outbox.join(name)).ok()).collect()
@@ -86,6 +101,17 @@ impl Outbox {
     pub fn letter(&self, ticket: &Ticket) -> Result<Letter> {
         load(&self.file(ticket, "waiting"))
             .or_else(|error| load(&self.sent.join(self.sent_name(ticket).ok_or(error)?)))
+    }
+
+    /// Before the branch moves to `commit`, so that whoever comes after a kill can see whether it did.
+    pub fn note_attempt(&self, ticket: &Ticket, commit: &ObjectId) -> Result<()> {
+        let file = self.outbox.with_file_name(ATTEMPT);
+        fs::write(&file, format!("{} {commit}", ticket.0)).about(&file)
+    }
+
+    pub fn attempt(&self, ticket: &Ticket) -> Option<ObjectId> {
+        let note = fs::read_to_string(self.outbox.with_file_name(ATTEMPT)).ok()?;
+        note.split_once(' ').filter(|(noted, _)| *noted == ticket.0).map(|(_, commit)| commit.into())
     }
 
     /// `commit` is `None` for a change to files that git does not track.
@@ -104,8 +130,10 @@ impl Outbox {
         self.sent_name(ticket)?.split('.').nth(1).filter(|&commit| commit != NO_COMMIT).map(ObjectId::from)
     }
 
-    pub fn has_sent(&self, commit: &ObjectId) -> bool {
-        named(&self.sent, "").iter().any(|name| name.contains(commit.as_str()))
+    /// Those of the latest changes that were made before this one.
+    pub fn commits_before(&self, ticket: &Ticket) -> Vec<ObjectId> {
+        let names = named(&self.sent, "").into_iter().take_while(|name| *name < ticket.0);
+        names.filter_map(|name| name.split('.').nth(1).map(ObjectId::from)).collect()
     }
 
     fn sent_name(&self, ticket: &Ticket) -> Option<String> {

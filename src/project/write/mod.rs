@@ -8,6 +8,7 @@ mod findings;
 mod merging;
 mod operation;
 mod planning;
+mod recovery;
 mod replace;
 mod restore;
 mod running;
@@ -120,6 +121,24 @@ fn trailer_name(caller: &Caller) -> String {
     }
 }
 
+fn keeps_changing() -> Error {
+    Error::refused(phrase!("the board keeps changing under this write", "写入期间任务板不断被修改"))
+}
+
+fn unwritten(error: Error) -> Error {
+    match error.hint {
+        Some(_) => error,
+        None => error.hint(phrase!("Nothing was written.", "未写入任何内容。")),
+    }
+}
+
+fn unfinished(error: Error) -> Error {
+    error.hint(phrase!(
+        "The change has reached the files. Once that is put right, the next command finishes it.",
+        "改动已写入文件。问题解决后，下一条命令会把它完成。"
+    ))
+}
+
 impl Project {
     /// Writes the change into the files. `name` is the role that the caller gave, if any.
     pub fn perform(&self, name: Option<&RoleName>, operation: &Operation) -> Result<Receipt> {
@@ -130,6 +149,8 @@ impl Project {
             )));
         }
         Identity::of(&self.repository)?;
+        // Whatever still stands in the way of a commit is reported with the commit.
+        let _ = self.recover();
         let _lock = self.store.lock(Lock::Write, LOCK_PATIENCE)?.ok_or_else(|| {
             Error::failed(phrase!(
                 "another helmroom has held the write lock for a minute",
@@ -137,6 +158,7 @@ impl Project {
             ))
         })?;
         self.finish_interrupted_writes()?;
+        self.redo_discarded_writes()?;
         for _ in 0..ATTEMPTS {
             let snapshot = self.snapshot()?;
             let caller = moves::identify(&snapshot, name)?;
@@ -145,20 +167,27 @@ impl Project {
             if plan.is_idle {
                 return Ok(plan.receipt(None));
             }
-            self.remember_new_tasks(&snapshot)?;
+            self.remember_new_tasks(&snapshot).map_err(unwritten)?;
             let letter = self.letter(&snapshot, &caller, &plan);
-            self.store.outbox().intend(&letter)?;
-            match self.replace(&letter.patch, replace::Manner::Careful) {
-                Ok(Replaced::All) => {
-                    return self.confirm(&letter).map(|()| plan.receipt(Some(letter.ticket)));
-                }
-                outcome => {
-                    self.store.outbox().abandon(&letter.ticket);
-                    outcome?;
-                }
+            if self.write(&letter)? == Replaced::All {
+                return Ok(plan.receipt(Some(letter.ticket)));
             }
         }
-        Err(Error::refused(phrase!("the board keeps changing under this write", "写入期间任务板不断被修改")))
+        Err(keeps_changing())
+    }
+
+    fn write(&self, letter: &Letter) -> Result<Replaced> {
+        let outbox = self.store.outbox();
+        letter.record.iter().try_for_each(|_| self.store.check_ledger_is_writable()).map_err(unwritten)?;
+        outbox.intend(letter).map_err(unwritten)?;
+        match self.replace(&letter.patch, replace::Manner::Careful) {
+            Ok(Replaced::All) => self.confirm(letter).map(|()| Replaced::All).map_err(unfinished),
+            Err(error) if self.has_begun_replacing(&letter.patch) => Err(unfinished(error)),
+            outcome => {
+                outbox.abandon(&letter.ticket);
+                outcome.map_err(unwritten)
+            }
+        }
     }
 
     fn letter(&self, snapshot: &Snapshot, caller: &Caller, plan: &Plan) -> Letter {
@@ -179,35 +208,13 @@ impl Project {
         };
         let role = plan.stand_in.map_or_else(|| trailer_name(caller), str::to_owned);
         let (patch, head) = (plan.patch.clone(), self.repository.head());
-        Letter { ticket, message: plan.message(&role), patch, head, by_pm, record }
+        let is_amid_operation = self.repository.operation_in_progress().is_some();
+        Letter { ticket, message: plan.message(&role), patch, head, is_amid_operation, by_pm, record }
     }
 
     fn confirm(&self, letter: &Letter) -> Result<()> {
         letter.record.iter().try_for_each(|record| self.store.append(record))?;
         self.store.outbox().confirm(&letter.ticket)
-    }
-
-    /// Completes what a killed writer left, unless a live one is at work and does so itself.
-    fn recover(&self) -> Result<()> {
-        match self.store.lock(Lock::Write, Duration::ZERO)? {
-            Some(_lock) => self.finish_interrupted_writes(),
-            None => Ok(()),
-        }
-    }
-
-    /// A write that was killed is completed if any of it reached the files, and else forgotten.
-    fn finish_interrupted_writes(&self) -> Result<()> {
-        self.clear_scratch_files();
-        for mut letter in self.store.outbox().intents() {
-            if self.finish_replacing(&letter.patch)? {
-                let ledger = self.store.read_ledger()?;
-                letter.record.take_if(|record| ledger.holds(record));
-                self.confirm(&letter)?;
-            } else {
-                self.store.outbox().abandon(&letter.ticket);
-            }
-        }
-        Ok(())
     }
 
     /// Notes the tasks that were added by hand, so that patrol would miss them.

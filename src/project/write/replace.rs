@@ -1,10 +1,12 @@
 //! Puts a patch into the checkout, each file whole or not at all.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Seek, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::io::{self, ErrorKind, Seek};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use rustix::fs::Access;
 use tempfile::NamedTempFile;
 
 use crate::board::{FilePatch, RepoPath, Tree};
@@ -12,6 +14,7 @@ use crate::error::{AboutFile, Error, Result};
 use crate::phrase::phrase;
 use crate::project::Project;
 use crate::project::checkout::Checkout;
+use crate::temporary;
 
 #[derive(PartialEq)]
 pub enum Replaced {
@@ -36,6 +39,11 @@ struct Staged<'a> {
 }
 
 impl Project {
+    /// For a change that is no decision and gets no commit. `false` if the file is not as the patch expects.
+    pub(in crate::project) fn put(&self, file: FilePatch) -> Result<bool> {
+        Ok(self.replace(&[file], Manner::Careful)? == Replaced::All)
+    }
+
     pub(super) fn replace(&self, patch: &[FilePatch], manner: Manner) -> Result<Replaced> {
         let checkout = self.checkout();
         let changing = patch.iter().filter(|file| !file.changes_nothing());
@@ -48,32 +56,32 @@ impl Project {
         Ok(Replaced::All)
     }
 
-    /// Whether any of the patch had been applied; if so, the rest now is.
-    pub(super) fn finish_replacing(&self, patch: &[FilePatch]) -> Result<bool> {
+    pub(super) fn has_begun_replacing(&self, patch: &[FilePatch]) -> bool {
         let checkout = self.checkout();
-        let text =
-            |file: &Option<RepoPath>| file.as_ref().and_then(|file| checkout.read(file).ok().flatten());
-        let is_half_moved =
-            |file: &FilePatch| text(&file.from).is_none() && text(&file.to).as_ref() == Some(&file.base);
-        let is_applied =
-            |file: &FilePatch| text(&file.to).map_or(text(&file.from).is_none(), |now| *now == file.result());
-        if !patch.iter().any(|file| is_applied(file) || is_half_moved(file)) {
-            return Ok(false);
-        }
-        for file in patch {
-            let mut rest = file.clone();
-            if is_half_moved(file) {
-                rest.from = rest.to.clone();
-            }
-            self.replace(&[rest], Manner::Careful)?;
-        }
-        Ok(true)
+        let mut changing = patch.iter().filter(|file| !file.changes_nothing());
+        changing.any(|file| is_applied(&checkout, file) || is_half_moved(&checkout, file))
     }
 
-    pub(super) fn clear_scratch_files(&self) {
-        for entry in self.store.folder().join(SCRATCH).read_dir().into_iter().flatten().flatten() {
-            let _ = fs::remove_file(entry.path());
+    /// Applies the rest of a patch, also to files that have been edited by hand since.
+    pub(super) fn finish_replacing(&self, patch: &[FilePatch]) -> Result<()> {
+        let checkout = self.checkout();
+        for file in patch.iter().filter(|file| !is_applied(&checkout, file)) {
+            let mut rest = file.clone();
+            if is_half_moved(&checkout, file) {
+                rest.from = rest.to.clone();
+            }
+            let rebased = text(&checkout, &rest.from).and_then(|now| rest.rebased(now));
+            self.replace(&[rebased.unwrap_or(rest)], Manner::Careful)?;
         }
+        Ok(())
+    }
+
+    /// Those that a killed writer had prepared for this patch.
+    pub(super) fn clear_new_texts(&self, patch: &[FilePatch]) {
+        let checkout = self.checkout();
+        let files = patch.iter().filter_map(|file| checkout.real_path(file.to.as_ref()?).ok());
+        files.for_each(|file| file.parent().into_iter().for_each(temporary::clear_abandoned));
+        temporary::clear_abandoned(&self.store.folder().join(SCRATCH));
     }
 
     fn stage<'a>(&self, checkout: &Checkout, patch: &'a FilePatch, manner: Manner) -> Result<Staged<'a>> {
@@ -87,30 +95,50 @@ impl Project {
                 "未写入任何内容。可用 `chmod u+w` 使其可写。"
             )));
         }
+        // Found out now, while no file of the patch has changed.
+        let check_folder = |file: &Path| {
+            let folder = file.parent().unwrap_or(file);
+            fs::create_dir_all(folder)
+                .and_then(|()| Ok(rustix::fs::access(folder, Access::WRITE_OK)?))
+                .about(folder)
+        };
+        from.as_deref().map_or(Ok(()), check_folder)?;
         let Some(to) = &patch.to else { return Ok(Staged { patch, from, to: None }) };
         let to = checkout.real_path(to)?;
         let folder = to.parent().unwrap_or(&to);
-        fs::create_dir_all(folder).about(folder)?;
+        check_folder(&to)?;
         // Out of the checkout where a rename can still reach it, so that a kill leaves nothing there.
         let device = |path: &Path| path.metadata().ok().map(|found| found.dev());
-        let scratch = self.store.subfolder(SCRATCH).ok().filter(|_| manner == Manner::Careful);
-        let scratch = scratch.filter(|scratch| device(scratch) == device(folder));
-        let new =
-            write_new(scratch.as_deref().unwrap_or(folder), &patch.result(), old.as_ref()).about(&to)?;
+        let scratch = self.store.subfolder(SCRATCH).ok().filter(|scratch| device(scratch) == device(folder));
+        let text = patch.result();
+        let new = scratch.and_then(|scratch| write_new(&scratch, &text, old.as_ref()).ok());
+        let new = new.map_or_else(|| write_new(folder, &text, old.as_ref()), Ok).about(&to)?;
         Ok(Staged { patch, from, to: Some((to, new)) })
     }
 }
 
 fn write_new(folder: &Path, text: &str, old: Option<&fs::Metadata>) -> io::Result<NamedTempFile> {
-    let usual = fs::Permissions::from_mode(0o666);
-    let mut new = tempfile::Builder::new().prefix(".helmroom-").permissions(usual).tempfile_in(folder)?;
-    new.write_all(text.as_bytes())?;
+    let new = temporary::write(folder, text.as_bytes(), 0o666)?;
     if let Some(old) = old {
         new.as_file().set_permissions(old.permissions())?;
         let _ = std::os::unix::fs::fchown(new.as_file(), Some(old.uid()), Some(old.gid()));
     }
     new.as_file().sync_data()?;
     Ok(new)
+}
+
+fn text(checkout: &Checkout, file: &Option<RepoPath>) -> Option<Arc<str>> {
+    checkout.read(file.as_ref()?).ok().flatten()
+}
+
+fn is_applied(checkout: &Checkout, patch: &FilePatch) -> bool {
+    let is_old_gone = patch.from == patch.to || text(checkout, &patch.from).is_none();
+    is_old_gone && (patch.to.is_none() || text(checkout, &patch.to).is_some_and(|now| patch.is_in(&now)))
+}
+
+fn is_half_moved(checkout: &Checkout, patch: &FilePatch) -> bool {
+    let has_left = patch.from.is_some() && text(checkout, &patch.from).is_none();
+    has_left && text(checkout, &patch.to).is_some()
 }
 
 fn is_unapplied(checkout: &Checkout, patch: &FilePatch) -> bool {

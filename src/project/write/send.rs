@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::Receipt;
 use crate::board::{FilePatch, RepoPath};
 use crate::error::{Error, Result};
-use crate::git::{Committer, Content, Deadline, LogQuery, ObjectId, Objects};
+use crate::git::{Commit, Committer, Content, Deadline, LogQuery, ObjectId, Objects};
 use crate::phrase::{listed, phrase};
 use crate::project::Project;
 use crate::project::store::{Letter, Lock};
@@ -53,8 +53,7 @@ impl Project {
 
     /// Whether a commit would have to wait for another git command, or for a merge or rebase to end.
     pub fn is_git_busy(&self) -> bool {
-        self.repository.git_dir.join("index.lock").exists()
-            || self.repository.operation_in_progress().is_some()
+        self.repository.check_unlocked().is_err() || self.repository.operation_in_progress().is_some()
     }
 
     fn send_while(&self, deadline: &Deadline, is_wanted: impl Fn() -> bool) -> Result<()> {
@@ -65,6 +64,11 @@ impl Project {
                 self.finish_advance(deadline)?;
                 // One that cannot be read is set aside; its edit goes into a later commit as an outside one.
                 let letter = outbox.letter(ticket).ok();
+                if letter.as_ref().is_some_and(|letter| letter.is_amid_operation) {
+                    self.repository.check_no_operation()?;
+                    let _lock = self.wait_for(Lock::Write)?;
+                    self.redo_discarded_writes()?;
+                }
                 let commit =
                     letter.as_ref().map(|letter| self.commit(letter, deadline)).transpose()?.flatten();
                 outbox.mark_sent(ticket, letter.is_some_and(|letter| letter.by_pm), commit.as_ref())?;
@@ -79,6 +83,10 @@ impl Project {
     }
 
     fn commit(&self, letter: &Letter, deadline: &Deadline) -> Result<Option<ObjectId>> {
+        if let Some(done) = self.already_committed(letter) {
+            self.repository.clear_abandoned_locks();
+            return Ok(Some(done));
+        }
         let checkout = self.checkout();
         let real = |file: &Option<RepoPath>| file.as_ref().map(|file| checkout.real_name(file));
         let mut patch = letter.patch.clone();
@@ -112,12 +120,10 @@ impl Project {
                     _ => outside.extend(before),
                 }
             }
-            if let Some(done) = self.already_committed(letter, head.as_ref()) {
-                return Ok(Some(done));
-            }
+            let note = |commit: &ObjectId| self.store.outbox().note_attempt(&letter.ticket, commit);
             if !outside.is_empty() {
-                committer.commit(head.as_ref(), &outside, &outside_message(&outside))?;
-            } else if let Some(commit) = committer.commit(head.as_ref(), &ours, &letter.message)? {
+                committer.commit(head.as_ref(), &outside, &outside_message(&outside), |_| Ok(()))?;
+            } else if let Some(commit) = committer.commit(head.as_ref(), &ours, &letter.message, note)? {
                 return Ok(Some(commit));
             }
         }
@@ -134,7 +140,12 @@ impl Project {
             None => LogQuery::up_to(head),
         };
         let commits = self.repository.log(&LogQuery { paths: file.paths().cloned().collect(), ..range })?;
-        Ok(commits.iter().any(|commit| commit.trailer("Helmroom-Action").is_none()))
+        // A decision that a pull or a rebase brought has our trailers too.
+        let earlier = self.store.outbox().commits_before(&letter.ticket);
+        let is_ours = |commit: &Commit| {
+            earlier.contains(&commit.id) || commit.trailer("Helmroom-Action") == Some(OUTSIDE_EDITS)
+        };
+        Ok(!commits.iter().all(is_ours))
     }
 
     /// `None` where their commit took our change along, or replaced it.
@@ -143,8 +154,7 @@ impl Project {
         let text = |path: &Option<RepoPath>| -> Option<Arc<str>> {
             Some(str::from_utf8(&objects.file(head, path.as_ref()?, u64::MAX)?.bytes?).ok()?.into())
         };
-        let is_in =
-            text(&file.to).is_some_and(|now| file.from.is_none() || file.inverted().rebased(now).is_some());
+        let is_in = text(&file.to).is_some_and(|now| file.from.is_none() || file.is_in(&now));
         let rebased = if file.from.is_none() {
             Some(file.clone())
         } else {
@@ -154,11 +164,9 @@ impl Project {
     }
 
     /// A kill can fall between the commit and the note that it was made.
-    fn already_committed(&self, letter: &Letter, head: Option<&ObjectId>) -> Option<ObjectId> {
-        let head = head.filter(|&head| Some(head) != letter.head.as_ref())?;
-        let last = self.repository.log(&LogQuery { limit: Some(1), ..LogQuery::up_to(head) }).ok()?.pop()?;
-        (last.message.trim() == letter.message.trim() && !self.store.outbox().has_sent(head))
-            .then_some(last.id)
+    fn already_committed(&self, letter: &Letter) -> Option<ObjectId> {
+        let commit = self.store.outbox().attempt(&letter.ticket)?;
+        self.repository.contains(&self.repository.head()?, &commit).then_some(commit)
     }
 }
 

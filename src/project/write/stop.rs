@@ -1,14 +1,16 @@
 //! Stopping, which waits for nothing and needs nothing to be in order; and resuming.
 
+use std::fs::File;
+use std::io::Write;
 use std::time::Duration;
 
 use super::replace::{Manner, Replaced};
 use super::sketch::Sketch;
 use super::tasks::role_named;
 use super::{ATTEMPTS, Action, Plan, Receipt, trailer_name};
-use crate::board::{self, Board, Patch, RoleName};
+use crate::board::{self, Board, FilePatch, Patch, RoleName, Tree};
 use crate::error::{Error, Result};
-use crate::phrase::{Phrase, listed, phrase};
+use crate::phrase::{Phrase, listed, phrase, say};
 use crate::project::config::Config;
 use crate::project::snapshot::stops_fact;
 use crate::project::store::{Letter, Lock, Ticket};
@@ -27,8 +29,16 @@ impl Project {
         let role = role
             .map(|role| snapshot.as_ref().map_or(Ok(role.clone()), |now| role_named(now, role)))
             .transpose()?;
+        let head = self.repository.head();
         let patch = self.write_flags(snapshot.as_ref(), role.as_ref())?;
-        let mut plan = Plan { patch, ..titled(Action::Stop, role.as_ref()) };
+        let is_wordless = patch.iter().any(|file| file.result().is_empty());
+        let mut plan = Plan { patch, ..titled(Action::Stop, role.as_ref().filter(|_| !is_wordless)) };
+        if let Some(role) = role.as_ref().filter(|_| is_wordless) {
+            plan.summary = Some(phrase!(
+                "Stopped the whole team, since the disk has no room for a flag that names {role}",
+                "磁盘已无空间写入只针对 {role} 的标记，因此停止了整个团队"
+            ));
+        }
         if plan.patch.is_empty() && snapshot.as_ref().is_none_or(|now| now.standing.stops.contains(&role)) {
             return Ok(plan.receipt(None));
         }
@@ -39,17 +49,24 @@ impl Project {
             ticket: Ticket::draw(),
             message: message.clone(),
             patch: plan.patch.clone(),
-            head: self.repository.head(),
+            head: head.clone(),
+            is_amid_operation: self.repository.operation_in_progress().is_some(),
             by_pm: false,
             record: None,
         };
         if let Ok(now) = self.snapshot() {
             plan.facts.push(Fact::Stops(now.stops()));
-            letter = Letter { message, ..self.letter(&now, &caller.unwrap_or(Caller::Pm), &plan) };
+            letter = Letter { message, head, ..self.letter(&now, &caller.unwrap_or(Caller::Pm), &plan) };
         }
         let _ = letter.record.as_ref().map(|record| self.store.append(record));
-        let ticket = self.store.outbox().post(&letter).ok().map(|()| letter.ticket);
-        Ok(plan.receipt(ticket))
+        let posted = self.store.outbox().post(&letter);
+        if let (Err(error), Some(done)) = (&posted, &mut plan.summary) {
+            *done = Phrase::from_fn(|language| {
+                let (done, why) = (done.get(language), error.cause.get(language));
+                say!(language, "{done}. It has no commit: {why}", "{done}。未能提交：{why}")
+            });
+        }
+        Ok(plan.receipt(posted.ok().map(|()| letter.ticket)))
     }
 
     /// File by file, so that one that cannot be written does not keep the flag out of the others.
@@ -81,9 +98,25 @@ impl Project {
                 }
             }
         }
+        let mut stop_files = [beside_board(), at_root()].into_iter().flatten().flatten();
+        if let Some(appended) = stop_files.find_map(|file| self.append_in_place(&file)) {
+            written.push(appended);
+            return Ok(written);
+        }
         Err(failure.unwrap_or_else(|| {
             Error::failed(phrase!("the stop flag could not be written", "无法写入停止标记"))
         }))
+    }
+
+    /// For a full disk: a stop file counts even while it is empty, and one more line seldom needs a block.
+    fn append_in_place(&self, stop_file: &FilePatch) -> Option<FilePatch> {
+        let (checkout, name, text) = (self.checkout(), stop_file.to.as_ref()?, stop_file.result());
+        let path = checkout.real_path(name).ok().filter(|path| path.is_file() || !path.exists())?;
+        let mut file = File::options().append(true).create(true).open(path).ok()?;
+        match file.write_all(text.strip_prefix(&*stop_file.base)?.as_bytes()) {
+            Ok(()) => Some(stop_file.clone()),
+            Err(_) => checkout.read(name).ok()??.is_empty().then(|| FilePatch::create(name, "")),
+        }
     }
 
     pub(super) fn plan_resume(&self, snapshot: &Snapshot, role: Option<&RoleName>) -> Result<Plan> {

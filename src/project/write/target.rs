@@ -186,7 +186,7 @@ impl Project {
         }))
     }
 
-    fn wait_for(&self, lock: Lock) -> Result<File> {
+    pub(super) fn wait_for(&self, lock: Lock) -> Result<File> {
         self.store.lock(lock, LOCK_PATIENCE)?.ok_or_else(|| {
             Error::failed(phrase!(
                 "another helmroom has been writing for a minute",

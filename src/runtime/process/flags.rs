@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::board::{self, Board, Location, ReadError, RepoPath, RoleName, Statuses, Tree, TreeEntry};
 use crate::git::Repository;
-use crate::project::Snapshot;
+use crate::project::{Checkout, Snapshot};
 
 /// Polled, since file events are a scarce thing to spend on each run, and do not work everywhere.
 const INTERVAL: Duration = Duration::from_millis(100);
@@ -74,16 +74,17 @@ impl Flags {
 
 impl Tree for Flags {
     fn entries(&self, folder: &RepoPath) -> Vec<TreeEntry> {
-        let entries = fs::read_dir(self.root.join(folder.as_str())).into_iter().flatten().flatten();
-        let entry = |entry: fs::DirEntry| {
-            Some(TreeEntry { is_folder: entry.path().is_dir(), name: entry.file_name().into_string().ok()? })
-        };
-        entries.filter_map(entry).collect()
+        Checkout::at(self.root.clone()).entries(folder)
     }
 
+    /// A flag counts even in a file that is not UTF-8.
     fn read(&self, file: &RepoPath) -> Result<Option<Arc<str>>, ReadError> {
-        let path = self.root.join(file.as_str());
-        let bytes = path.is_file().then(|| fs::read(&path).ok()).flatten();
-        Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into()))
+        let checkout = Checkout::at(self.root.clone());
+        Ok(match checkout.read(file) {
+            Err(ReadError::NotUtf8 { .. }) => {
+                fs::read(checkout.real_path(file)?).ok().map(|bytes| String::from_utf8_lossy(&bytes).into())
+            }
+            read => read.ok().flatten(),
+        })
     }
 }

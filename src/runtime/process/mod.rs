@@ -255,7 +255,13 @@ pub fn stop(project: &Project, caller: Option<&RoleName>, role: Option<&RoleName
     end_chosen(project, is_chosen);
     let receipt = project.stop(caller, role);
     end_chosen(project, is_chosen);
-    receipt
+    receipt.map_err(|error| match error.kind {
+        ErrorKind::Failed if error.hint.is_none() => error.hint(phrase!(
+            "The agents that helmroom started have been ended, but no flag holds back any other.",
+            "helmroom 启动的代理已被结束，但没有停止标记来拦住其他代理。"
+        )),
+        _ => error,
+    })
 }
 
 /// This program, or what has replaced it since it started.

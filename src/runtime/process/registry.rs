@@ -1,7 +1,6 @@
 //! The runs that may have processes: a folder for each, in `helmroom/live/` in the git directory.
 
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -109,9 +108,7 @@ impl Run {
 
 /// Whole or not at all, and for this user's eyes only.
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path)).about(path)?;
-    file.write_all(&serde_json::to_vec(value).about(path)?).about(path)?;
-    file.persist(path).map(drop).about(path)
+    crate::temporary::replace(path, &serde_json::to_vec(value).about(path)?).about(path)
 }
 
 pub fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T> {

@@ -1,0 +1,39 @@
+//! Files that are written whole and then renamed into place. Each is named after its writer, so that
+//! one left by a kill can be told from one in use, and from anyone else's.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use tempfile::NamedTempFile;
+
+use crate::platform::ProcessId;
+
+const PREFIX: &str = ".helmroom-";
+pub const PRIVATE: u32 = 0o600;
+
+/// Also removes those that dead writers left in `folder`.
+pub fn write(folder: &Path, bytes: &[u8], mode: u32) -> io::Result<NamedTempFile> {
+    clear_abandoned(folder);
+    let create = |path: &Path| File::options().write(true).create_new(true).mode(mode).open(path);
+    let prefix = format!("{PREFIX}{}-", std::process::id());
+    let new = tempfile::Builder::new().prefix(&prefix).make_in(folder, create)?;
+    new.as_file().write_all(bytes)?;
+    Ok(new)
+}
+
+/// Replaces a file whole or not at all, for this user's eyes only.
+pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    Ok(write(path.parent().unwrap_or(path), bytes, PRIVATE)?.persist(path).map(drop)?)
+}
+
+pub fn clear_abandoned(folder: &Path) {
+    let writer = |name: &str| name.strip_prefix(PREFIX)?.split_once('-')?.0.parse::<u32>().ok();
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let writer = entry.file_name().to_str().and_then(writer);
+        if writer.is_some_and(|pid| !ProcessId::of(pid).is_some_and(|process| process.is_alive())) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! A seeded mix of helmroom writers, agents that edit and commit by hand, kills and stops, all at
+//! once in one checkout. The seed fixes what each does; the system decides how they interleave.
+
+use std::fs;
+use std::io::Write;
+
+use proptest::prelude::Rng;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+
+use super::{assert_sound, is_thorough, team};
+use crate::sandbox::{BOARD, PROGRAM, Ran, Sandbox, column};
+
+const STEPS: u32 = 10;
+/// The PM decides the first `STEPS` tasks. An agent forges verdicts on these, which follow.
+const FORGED: [u32; 2] = [20, 21];
+
+struct Actor<'a> {
+    team: &'a Sandbox,
+    dice: TestRng,
+}
+
+impl Actor<'_> {
+    fn roll(&mut self, sides: u32) -> u32 {
+        self.dice.next_u32() % sides
+    }
+
+    /// Kills one command in three as it changes a file. Says whether it succeeded.
+    fn run(&mut self, command: &[&str]) -> bool {
+        let call = ["/^rename", "/^unlink", "/^link", "fdatasync"][self.roll(4) as usize];
+        let kill = format!("inject={call}:signal=KILL:when={}", 1 + self.roll(4));
+        let ran: Ran = match self.roll(3) {
+            0 => {
+                let traced = [&["-o", "/dev/null", "-e", &kill, PROGRAM], command].concat();
+                self.team.command("strace", &traced).output().expect("strace is installed").into()
+            }
+            _ => self.team.run(command),
+        };
+        println!("{command:?}: {ran:?}");
+        assert!(matches!(ran.code, None | Some(0 | 4)));
+        ran.code == Some(0)
+    }
+
+    /// The tasks whose approval was acknowledged.
+    fn decide(mut self) -> Vec<String> {
+        let tasks = (0..STEPS).map(|step| format!("T{}", 500 + step));
+        tasks.filter(|task| self.run(&["--as", "pm", "approve", task])).collect()
+    }
+
+    /// The notes that were acknowledged.
+    fn take_notes(mut self) -> Vec<String> {
+        let notes = (0..STEPS).map(|step| format!("noted-{step}."));
+        notes.filter(|note| self.run(&["--as", "api", "note", "T201", "-m", note])).collect()
+    }
+
+    fn stop_and_resume(mut self) {
+        for _ in 0..STEPS / 4 {
+            self.run(&["stop"]);
+            self.run(&["--as", "pm", "resume"]);
+            self.run(&["status"]);
+        }
+    }
+
+    /// The lines that it added. Its commits may fail, as they do when another git is at work.
+    fn work_by_hand(mut self, file: &str) -> Vec<String> {
+        let mut lines = Vec::new();
+        for step in 0..STEPS {
+            let line = format!("By hand in {file}, step {step}.");
+            let open = || fs::File::options().append(true).open(self.team.path(file)).unwrap();
+            // A write to a file that was replaced after it was opened is lost, with any editor.
+            while !self.team.read(file).contains(&line) {
+                open().write_all(format!("\n{line}\n").as_bytes()).unwrap();
+            }
+            lines.push(line);
+            match self.roll(3) {
+                0 => self.team.try_git(&["commit", "--quiet", "-am", "All my work"]),
+                1 => self.team.try_git(&["commit", "--quiet", "-m", "My file", "--", file]),
+                _ => self.team.try_git(&["add", "--", file]),
+            };
+            self.team.run(&["list"]).succeeds().prints("T1020");
+        }
+        lines
+    }
+}
+
+fn crowded_team(has_hook: bool) -> Sandbox {
+    let team = team();
+    let task = |number| format!("\n### T{} Page\n- Owner: web\n- Status: submitted\n", 500 + number);
+    let tasks: String = (0..STEPS).chain(FORGED).map(task).collect();
+    team.commit_file(BOARD, &format!("{}{tasks}\n## Notes\n", team.read(BOARD)), "More tasks");
+    team.pm(&["patrol", "--accept"]);
+    if has_hook {
+        team.hook("pre-commit", "true");
+    }
+    team
+}
+
+fn play(seed: u8) {
+    println!("seed {seed}");
+    let team = &crowded_team(seed % 2 == 1);
+    let forged = FORGED.map(|number| format!("T{}", 500 + number));
+    team.edit_after(BOARD, &forged[0], "submitted", "approved");
+    team.commit_all(&format!("Page\n\nHelmroom-Task: {}\nHelmroom-Role: pm", forged[0]));
+    team.edit_after(BOARD, &forged[1], "submitted", "approved");
+    let actor = |nth: u8| {
+        let seed: Vec<u8> = [seed, nth].repeat(16);
+        Actor { team, dice: TestRng::from_seed(RngAlgorithm::ChaCha, &seed) }
+    };
+    let (approved, notes, lines, code) = std::thread::scope(|scope| {
+        let approved = scope.spawn(|| actor(0).decide());
+        let notes = scope.spawn(|| actor(1).take_notes());
+        let lines = scope.spawn(|| actor(2).work_by_hand(BOARD));
+        let code = scope.spawn(|| actor(3).work_by_hand("apps/api/loans.py"));
+        actor(4).stop_and_resume();
+        (approved.join().unwrap(), notes.join().unwrap(), lines.join().unwrap(), code.join().unwrap())
+    });
+    team.pm(&["resume"]);
+    team.pm(&["set", "T1020", "ready"]).omits("not committed");
+
+    let (board, subjects) = (team.git(&["show", &format!("HEAD:{BOARD}")]), team.subjects());
+    notes.iter().for_each(|note| assert_eq!(board.matches(note).count(), 1, "{note} in {board}"));
+    lines.iter().for_each(|line| assert!(board.contains(line), "{line} in {board}"));
+    assert!(code.iter().all(|line| team.read("apps/api/loans.py").contains(line)));
+    assert!(!approved.is_empty());
+    for task in team.json(&["list"])["tasks"].as_array().unwrap() {
+        let id = task["id"].as_str().unwrap().to_owned();
+        let is_decided = task["state"] == "approved" && task["verified"] == true;
+        assert!(is_decided || !approved.contains(&id), "{task}");
+        let commits = subjects.iter().filter(|subject| subject.starts_with(&format!("Approve {id}:")));
+        assert_eq!(commits.count(), usize::from(is_decided), "{task} {subjects:#?}");
+    }
+    assert_eq!(column(&team.json(&["patrol"])["findings"], "task"), forged);
+    for commit in team.git(&["log", "--format=%H", "--grep=^Helmroom-Action: approve"]).lines() {
+        // Empty where a commit by hand had taken the change along.
+        let lines = team.changed_lines(commit);
+        assert!(lines.is_empty() || lines == super::APPROVAL, "{lines:?}");
+    }
+    assert_eq!(team.git(&["status", "--porcelain", "--", ":!apps"]), "");
+    assert_sound(team);
+}
+
+#[test]
+fn no_decision_is_lost_or_forged_and_git_stays_sound() {
+    (0..if is_thorough() { 30 } else { 2 }).for_each(play);
+}
