@@ -160,8 +160,8 @@ impl Project {
         ];
         let card = role.card.as_ref().map(|card| quoted(card.file.as_str(), "markdown", &role.description));
         page.section(
-            "Who you are",
-            "你是谁",
+            "Your role",
+            "你的角色",
             format!("{}\n{}", bullets(facts.into_iter().flatten()), card.unwrap_or_default()),
         );
 

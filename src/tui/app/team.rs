@@ -117,11 +117,12 @@ impl App {
         self.errands.retain(|going| going != errand);
         match (errand, outcome) {
             (_, Err(error)) => self.fail(error),
-            (Errand::Plan(_), Ok(_)) => {
+            (Errand::Plan(_), Ok(drafts)) => {
                 Purpose::Plan.draft_key().into_iter().for_each(|key| self.forget_typed(&key));
                 // A view never changes under somebody who is reading or typing.
                 if self.dialog.is_none() && self.detail.is_none() && self.tab == Tab::Board {
                     self.show(Tab::Plan);
+                    self.plan.select(drafts.split_whitespace().next().unwrap_or_default());
                 }
                 let (one, all) = (self.keymap.label(Action::Release), self.keymap.label(Action::ReleaseAll));
                 self.effects.push(Effect::Bell);

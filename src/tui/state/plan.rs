@@ -57,6 +57,10 @@ impl Plan {
         self.cursor = same.unwrap_or(stepped(self.cursor, 0, self.rows.len()));
     }
 
+    pub fn select(&mut self, id: &str) {
+        self.cursor = self.rows.iter().position(|row| row.task.as_str() == id).unwrap_or(self.cursor);
+    }
+
     pub fn selected(&self) -> Option<&TaskId> {
         self.rows.get(self.cursor).map(|row| &row.task)
     }
@@ -84,9 +88,11 @@ fn threads(dependants: &[Vec<usize>]) -> Vec<String> {
             thread.is_some_and(|source| dependants[source].iter().max() == Some(&node))
         };
         let last_parent = open.iter().rposition(feeds);
-        let free =
-            || (last_parent.unwrap_or(0)..open.len()).find(|at| open[*at].is_none()).unwrap_or(open.len());
-        let own = open.iter().position(ends).unwrap_or_else(free).min(MOST_THREADS);
+        let start = if open.iter().any(ends) { 0 } else { last_parent.unwrap_or(0) };
+        let free = || (start..open.len()).find(|at| open[*at].is_none()).unwrap_or(open.len());
+        // Straight under the row above, there would be no line to tell that it depends on it.
+        let leads_here = |thread: &Option<usize>| ends(thread) && *thread != node.checked_sub(1);
+        let own = open.iter().position(leads_here).unwrap_or_else(free).min(MOST_THREADS);
         open.resize(open.len().max(own + 1), None);
         let (left, right) =
             (open.iter().position(feeds).unwrap_or(own).min(own), last_parent.unwrap_or(own).max(own));
@@ -115,6 +121,11 @@ mod tests {
     #[test]
     fn a_diamond_forks_and_joins() {
         let diamond = [vec![1, 2], vec![3], vec![3], vec![], vec![]];
-        assert_eq!(super::threads(&diamond), ["●", "├─●", "● │", "●─╯", "●"]);
+        assert_eq!(super::threads(&diamond), ["●", "├─●", "● │", "╰─●", "●"]);
+    }
+
+    #[test]
+    fn a_chain_looks_different_from_unrelated_tasks() {
+        assert_eq!(super::threads(&[vec![1], vec![2], vec![], vec![]]), ["●", "╰─●", "●─╯", "●"]);
     }
 }

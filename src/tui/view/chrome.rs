@@ -41,19 +41,22 @@ pub fn header(canvas: &mut Canvas, area: Rect, app: &App) {
     let room = top.width.saturating_sub(stop.width + needs.width + 2);
     let branch = app.survey.branch.clone().unwrap_or_default();
     let (crew, midnight) = (&app.panes.crew, start_of_day(app.now));
-    let running =
-        span(if app.is_supervised() { language.pick("▶ running", "▶ 运行中") } else { "" }, theme::GOOD);
+    let running = match (app.is_supervised(), app.snapshot.is_team_stopped()) {
+        (false, _) => span("", theme::PLAIN),
+        (true, false) => span(language.pick("▶ running", "▶ 运行中"), theme::GOOD),
+        (true, true) => span(language.pick("■ on hold", "■ 待命"), theme::BAD),
+    };
     let today =
         Usage::of(crew.runs().rev().take_while(|run| run.last_heard >= midnight || run.ending.is_none()));
     let tokens = today.map(|usage| format!("{} tokens", short_count(usage.tokens()))).unwrap_or_default();
-    let place = text::dotted([
-        span(&app.name, theme::STRONG),
-        span(branch, theme::PLAIN),
-        running,
-        span(tokens, theme::MUTED),
-    ]);
-    let named = text::prefixed(span("helmroom  ", theme::FOCUS.patch(theme::STRONG)), place.clone());
-    canvas.put(Rect { width: room, ..top }, if text::width(&named) <= room.into() { &named } else { &place });
+    let parts =
+        [span(&app.name, theme::STRONG), span(branch, theme::PLAIN), running, span(tokens, theme::MUTED)];
+    let of = |kept: &[usize]| text::dotted(kept.iter().map(|at| parts[*at].clone()));
+    let named = text::prefixed(span("helmroom  ", theme::FOCUS.patch(theme::STRONG)), of(&[0, 1, 2, 3]));
+    let fitting = [named, of(&[0, 1, 2, 3]), of(&[0, 2, 3])]
+        .into_iter()
+        .find(|words| text::width(words) <= room.into());
+    canvas.put(Rect { width: room, ..top }, &fitting.unwrap_or_else(|| of(&[0, 2])));
     tabs(canvas, row(area, 1), app);
 }
 

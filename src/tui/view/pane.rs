@@ -17,6 +17,9 @@ use crate::tui::app::App;
 use crate::tui::state::Query;
 use crate::tui::state::age::Age;
 
+/// The width from which a pane's title has room for all its words.
+const FULL_TITLE: u16 = 60;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Size {
     Strip,
@@ -76,7 +79,8 @@ impl Activity {
 pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, at: usize, size: Size) {
     let (name, run) = (&app.panes.names[at], app.panes.run(at));
     let border = if size != Size::Strip && at == app.panes.cursor { theme::FOCUS } else { theme::MUTED };
-    let inside = inset(canvas.frame(area, title(app, name, run, size), border));
+    let title = title(app, name, run, if area.width < FULL_TITLE { Size::Strip } else { size });
+    let inside = inset(canvas.frame(area, title, border));
     canvas.target(area, Target::Pane(at));
     let (transcript, log) = (app.panes.transcript(at), app.panes.crew.log_of(name));
     let head = head(app, name, run, size, transcript.is_some() || (log.is_some() && size == Size::Strip));
@@ -157,7 +161,8 @@ fn title(app: &App, name: &RoleName, run: Option<&Run>, size: Size) -> Line<'sta
 
 fn head(app: &App, name: &RoleName, run: Option<&Run>, size: Size, is_crowded: bool) -> Vec<Line<'static>> {
     let (language, live) = (app.language, run.filter(|run| run.ending.is_none()));
-    let task = match live {
+    // The lines below it are those of the last run, also when that has ended.
+    let task = match live.or(run.filter(|_| !app.panes.prefers_logs)) {
         Some(run) => run.task.as_ref().and_then(|id| app.snapshot.task(id).ok()),
         None => app.snapshot.current_task(name),
     };

@@ -32,7 +32,8 @@ fn a_key_starts_the_team_after_a_yes_and_it_outlives_the_control_room() {
     room.press("G").sees("PM: Hurry");
     room.press("q").press(STOP).sees("» stopped");
     room.press("S").sees("End the supervisor?");
-    room.press("y").loses("▶ running");
+    room.sees("■ on hold");
+    room.press("y").loses("■ on hold");
 }
 
 #[test]

@@ -1,0 +1,52 @@
+# Records the README's picture. With helmroom on PATH, from the repository's root: vhs assets/pictures/demo.tape
+Output assets/pictures/demo.gif
+Set Shell bash
+Set FontFamily "DejaVu Sans Mono"
+Set FontSize 15
+Set Width 1060
+Set Height 560
+Set Padding 12
+Set LetterSpacing 0
+Set Framerate 10
+Set TypingSpeed 45ms
+Set Theme "OneHalfDark"
+
+Hide
+Type `cd "$(mktemp -d)" && helmroom demo library; helmroom -C library --as pm run --end; echo "status $?"`
+Enter
+Wait+Screen /need you/
+Sleep 1s
+Show
+Sleep 3s
+
+# Read a diff, and approve it.
+Enter
+Sleep 2s
+Type@700ms "}}"
+Sleep 1.5s
+Type "a"
+Sleep 2s
+
+# Reject the next.
+Type "1l"
+Type "h"
+Enter
+Sleep 1.5s
+Type "rCount overdue loans too"
+Sleep 1s
+Enter
+Sleep 1.5s
+
+# Run the team, and stop it.
+Type "1S"
+Sleep 1.5s
+Type "y"
+Sleep 4s
+Type "3"
+Sleep 6s
+Ctrl+X
+Sleep 3s
+
+Hide
+Type "q"
+Wait+Screen /status 0/
