@@ -46,11 +46,16 @@ fn scraps_of_markdown_are_read_and_edited_without_harm() {
 
 #[test]
 fn a_board_with_pieces_cut_out_or_put_in_is_read_and_edited_without_harm() {
-    let boards: Vec<Memory> = kinds::all().map(|kind| kind.files).collect();
+    let mut samples: Vec<Memory> = sample_names().iter().map(|name| Memory::sample(name)).collect();
+    samples.iter_mut().for_each(|files| files.0.retain(|file, _| file.file_name() != "expected.json"));
+    // Twice, since only the samples have role cards and profiles.
+    let kinds = kinds::all().map(|kind| kind.files);
+    let boards: Vec<Memory> = kinds.chain(samples.clone()).chain(samples).collect();
     let damage = prop::collection::vec((any::<Index>(), 0..12_usize, select(&SCRAPS[..])), 1..6);
-    seeded(300, (any::<[Index; 2]>(), damage), |([board, which], damage)| {
+    seeded(300, (any::<[Index; 3]>(), damage), |([board, file, which], damage)| {
         let mut files = board.get(&boards).clone();
-        let text = files.0.values_mut().next_back().unwrap();
+        let nth = file.index(files.0.len());
+        let text = files.0.values_mut().nth(nth).unwrap();
         for (at, length, scrap) in damage {
             let start = text.floor_char_boundary(at.index(text.len() + 1));
             *text =

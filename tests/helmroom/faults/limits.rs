@@ -2,16 +2,22 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
+use std::process::Command;
 
 use super::{APPROVE, assert_stop_works, files_under, team};
-use crate::sandbox::{BOARD, PROGRAM, Ran, Sandbox};
+use crate::running::{Team, role};
+use crate::sandbox::{BOARD, PROGRAM, Ran, Running, Sandbox};
 
 const SECRET: &str = "# Private\n\nSTOP_NOW:\n\n### X1 The secret\n- Status: ready\n";
 
 /// With 256 MB of memory to write to.
-fn in_bounded_memory(project: &Sandbox, arguments: &[&str]) -> Ran {
+fn bounded(project: &Sandbox, arguments: &[&str]) -> Command {
     let shell = ["-c", r#"ulimit -d 262144 && exec "$0" "$@""#, PROGRAM];
-    project.command("sh", &[&shell, arguments].concat()).output().unwrap().into()
+    project.command("sh", &[&shell, arguments].concat())
+}
+
+fn in_bounded_memory(project: &Sandbox, arguments: &[&str]) -> Ran {
+    bounded(project, arguments).output().unwrap().into()
 }
 
 /// To 8 GB, which take no room on the disk.
@@ -67,6 +73,17 @@ fn a_configuration_past_a_limit_is_refused_and_holds_up_no_stop() {
         in_bounded_memory(&team, &["stop"]).succeeds();
         assert!(team.read(BOARD).contains("PROJECT_STATUS: STOP_NOW"));
     }
+}
+
+#[test]
+fn an_agent_that_prints_without_end_costs_bounded_memory_and_is_stopped() {
+    let flood = "head -c 400000000 /dev/zero; yes >&2 & yes | head -n 20000; echo > $DESK/flooding; yes";
+    let team = Team::of(&["T1 web"], "sandbox: none", &[role("web", flood)]);
+    let supervisor = Running::start(bounded(&team, &["--as", "pm", "run", "--until-idle"]));
+    team.hears("flooding");
+    team.run(&["stop"]).succeeds();
+    supervisor.finish().exits(4);
+    assert_eq!(team.outcomes(), ["stopped"]);
 }
 
 #[test]

@@ -17,6 +17,18 @@ fn an_unknown_event_is_kept_and_is_no_failure() {
 }
 
 #[test]
+fn an_event_cut_off_anywhere_or_nested_without_end_is_only_output() {
+    let event = r#"{"type":"result","usage":{"output_tokens":7},"result":"完成\u0021"}"#;
+    let cut = event.char_indices().skip(1).map(|(at, _)| event[..at].to_owned());
+    for line in cut.chain(["[".repeat(100_000), r#"{"type":"#.repeat(100_000)]) {
+        for program in programs() {
+            let story = Run::of(program).hear(&line).story();
+            assert!(story.len() == 1 && story[0].starts_with("output "), "{story:?}");
+        }
+    }
+}
+
+#[test]
 fn long_output_keeps_its_start_and_its_end() {
     let story = Run::of(AgentProgram::Claude).hear(&format!("start{}end", "中".repeat(100_000))).story();
     assert!(story[0].starts_with("output start中") && story[0].ends_with("中end") && story[0].len() < 2100);
@@ -55,18 +67,20 @@ fn spoil(value: &mut Value, picks: &[Index], odd: &Value) {
 #[test]
 fn spoiled_transcripts_give_only_small_events_that_can_be_stored() {
     let folder = TempDir::new().unwrap();
-    let names = [
-        "claude-subagent",
-        "codex-success",
-        "qwen-subagent",
-        "gemini-success",
-        "opencode-success",
-        "acp-gemini",
-    ];
+    let recorded = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/transcripts")).unwrap();
+    let mut names: Vec<String> =
+        recorded.map(|file| file.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    let speaker = |name: &str| {
+        let prefixes = ["claude", "codex", "qwen", "gemini", "opencode", "acp"];
+        programs()[prefixes.iter().position(|prefix| name.starts_with(prefix)).unwrap()].clone()
+    };
     let own = r#"{"type":"usage","input":1,"cost":1}
         {"type":"fault","kind":"login","message":"m"}
         {"type":"tool","name":"n","summary":"s"}"#;
-    let texts: Vec<_> = names.map(transcript).into_iter().chain([own.to_owned()]).collect();
+    let texts: Vec<_> =
+        names.iter().map(|name| (speaker(name), transcript(name.trim_end_matches(".jsonl")))).collect();
+    let texts = [texts, vec![(programs()[6].clone(), own.to_owned())]].concat();
     let odd =
         json!([null, true, -1, u64::MAX, 1e308, "", "\u{0}é", "界".repeat(20_000), [], [[1]], {"text": 1}]);
     let damage = (
@@ -75,13 +89,15 @@ fn spoiled_transcripts_give_only_small_events_that_can_be_stored() {
         select(odd.as_array().unwrap().clone()),
     );
     let cases = (0..texts.len(), prop::collection::vec(damage, 1..40));
+    let count = std::env::var("PROPTEST_CASES").map_or(200, |count| count.parse().unwrap());
     let config =
-        Config { cases: 150, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() };
+        Config { cases: count, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() };
     let outcome = TestRunner::new(config).run(&cases, |(which, damages)| {
-        let twice = texts[which].lines().chain(texts[which].lines());
+        let (program, text) = &texts[which];
+        let twice = text.lines().chain(text.lines());
         let mut events: Vec<Value> = twice.map(|line| serde_json::from_str(line).unwrap()).collect();
         damages.iter().for_each(|(line, picks, odd)| spoil(line.get_mut(&mut events), picks, odd));
-        let mut run = Run::start(assignment(programs()[which].clone(), &folder));
+        let mut run = Run::start(assignment(program.clone(), &folder));
         for line in events.iter().map(Value::to_string) {
             run.hear(&line).tell("Go on.");
         }
