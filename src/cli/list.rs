@@ -70,6 +70,16 @@ pub fn write_troubles(page: &mut Page, snapshot: &Snapshot) {
         .map(|(place, what)| [(Tone::Faint, place.to_string()), (Tone::Bad, what.get(language).to_owned())]);
     page.section("Problems", "问题", rows);
     super::patrol::write_findings(page, snapshot);
+    write_notices(page, snapshot);
+}
+
+pub fn write_notices(page: &mut Page, snapshot: &Snapshot) {
+    let (language, notices) = (page.language, snapshot.standing.running.notices.iter());
+    page.section(
+        "Notices",
+        "通知",
+        notices.map(|notice| [(Tone::Attention, notice.text.get(language).to_owned())]),
+    );
 }
 
 pub fn row(snapshot: &Snapshot, schedule: &Schedule, task: &Task, language: Language) -> [Cell; 5] {

@@ -69,6 +69,7 @@ impl Run {
                 let idle = language.pick("Nothing more can move without you", "没有你的决定，已无法继续推进");
                 page.line(Tone::Plain, if self.until_idle { idle } else { language.pick("Ended; all work is kept", "已结束，所有工作都已保留") });
                 page.table("  ", reasons().map(|(task, why)| [(Tone::Strong, task.to_string()), (Tone::Faint, why.to_owned())]));
+                project.look().iter().for_each(|now| super::list::write_notices(page, now));
             },
         )
     }

@@ -60,17 +60,27 @@ impl Repository {
         Ok(parse_raw(&output).into_values().next().unwrap_or_default())
     }
 
-    /// The tree that git alone makes of merging the two, conflict markers and all. `None` where git
-    /// is older than 2.38, or cannot write here.
-    pub fn merge_by_git(&self, one: &ObjectId, other: &ObjectId) -> Option<ObjectId> {
+    /// The tree that git alone makes of merging the two, conflict markers and all, with the files that conflict.
+    /// `None` where git is older than 2.38, or cannot write here.
+    pub fn merge_by_git(&self, one: &ObjectId, other: &ObjectId) -> Option<(ObjectId, Vec<RepoPath>)> {
         // Looking runs no merge driver.
         let drivers =
             self.git().args(["config", "--name-only", "--get-regexp", r"^merge\..*\.driver$"]).answer();
         let drivers = drivers.unwrap_or_default();
         let git = self.git().args(drivers.lines().flat_map(|key| ["-c".to_owned(), format!("{key}=false")]));
-        let merge =
-            ["-c", "merge.renormalize=false", "merge-tree", "--write-tree", one.as_str(), other.as_str()];
-        String::from_utf8_lossy(&git.args(merge).output().ok()?.stdout).lines().next().map(ObjectId::from)
+        let merge = [
+            "-c",
+            "merge.renormalize=false",
+            "merge-tree",
+            "--write-tree",
+            "--name-only",
+            "--no-messages",
+            "-z",
+        ];
+        let output = git.args(merge).args([one.as_str(), other.as_str()]).output().ok()?.stdout;
+        let output = String::from_utf8_lossy(&output);
+        let mut names = output.split_terminator('\0');
+        Some((names.next()?.into(), names.map(RepoPath::from).collect()))
     }
 
     /// What each commit changed itself. A merge counts as changing nothing.

@@ -23,6 +23,10 @@ pub enum Fact {
     Clash(TaskId, String),
     /// The commit that put the task's work back on its branch after a rollback.
     Restored(TaskId, String),
+    /// These commits were made while this role, not the present owner, had the task.
+    MadeBy(TaskId, RoleName, Vec<String>),
+    /// The role proposed the task in a plan.
+    Drafted(TaskId, RoleName),
     /// The context that the task's work started from.
     Basis(TaskId, BTreeMap<String, Option<String>>),
     /// What a role has put to the PM about the task.
@@ -41,6 +45,12 @@ pub enum Fact {
     /// The PM said yes to something that the configuration asks helmroom to run or do.
     Consent(String),
     Run(RunFact),
+}
+
+impl From<RunFact> for Fact {
+    fn from(fact: RunFact) -> Self {
+        Self::Run(fact)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -112,6 +122,9 @@ pub struct TaskStanding {
     pub last_rejection: Option<Round>,
     pub clash: Option<String>,
     pub restored: Option<String>,
+    /// By commit.
+    pub former_owners: HashMap<String, RoleName>,
+    pub drafted_by: Option<RoleName>,
     pub pending: Option<(RoleName, Pending)>,
     pub accepted_intent: Option<RoleName>,
     pub advice: Vec<Advice>,
@@ -143,6 +156,11 @@ impl Standing {
                 let task = self.entry(id);
                 (task.restored, task.last_rejection) = (Some(commit), None);
             }
+            Fact::MadeBy(id, role, commits) => {
+                let owners = &mut self.entry(id).former_owners;
+                commits.into_iter().for_each(|commit| _ = owners.entry(commit).or_insert(role.clone()));
+            }
+            Fact::Drafted(id, role) => self.entry(id).drafted_by = Some(role),
             Fact::Clash(id, details) => self.entry(id).clash = Some(details),
             Fact::Files(id, files) => self.entry(id).files = files,
             Fact::Approved(id, commits) => self.entry(id).approved_commits = Some(commits),

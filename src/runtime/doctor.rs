@@ -7,7 +7,7 @@ use super::{agent, sandbox};
 use crate::error::{Error, Result};
 use crate::git::Identity;
 use crate::phrase::{Phrase, phrase};
-use crate::project::config::{Engine, RoleConfig, Sandbox};
+use crate::project::config::{AgentProgram, Engine, RoleConfig, Sandbox, repo_path};
 use crate::project::{Project, Snapshot, describe_problem};
 use crate::rules::CONFIG_FILE;
 
@@ -118,6 +118,7 @@ fn team(project: &Project, snapshot: &Snapshot) -> Vec<Diagnosis> {
     let mut sandboxes = vec![config.sandbox_of_checks()];
     for role in config.runnable_roles() {
         found.push(Diagnosis::of(role.name.as_str(), program(role, &project.repository.root)));
+        found.extend(uncommitted_scripts(project, role));
         found.extend(
             agent::unenforced(role)
                 .into_iter()
@@ -133,6 +134,32 @@ fn team(project: &Project, snapshot: &Snapshot) -> Vec<Diagnosis> {
         );
     }
     found
+}
+
+/// `None` also for one that `setup` may yet make, or that is in a container's image.
+pub fn missing_program(snapshot: &Snapshot, role: &RoleConfig) -> Option<Error> {
+    let is_relative = |name: &str| name.contains('/') && !name.starts_with('/');
+    let is_the_hosts = !is_relative(agent::executable(&role.program()?))
+        && snapshot.config.sandbox_of(&role.name).image.is_none();
+    program(role, Path::new("/")).err().filter(|_| is_the_hosts)
+}
+
+/// A worktree has only what is committed.
+fn uncommitted_scripts(project: &Project, role: &RoleConfig) -> Option<Diagnosis> {
+    let (AgentProgram::Acp(argv) | AgentProgram::Command(argv)) = role.program()? else { return None };
+    let words = argv.iter().flat_map(|word| word.split_whitespace()).map(repo_path);
+    let files: Vec<_> = words
+        .filter(|word| {
+            !word.as_str().starts_with(['/', '.']) && project.repository.root.join(word.as_str()).is_file()
+        })
+        .collect();
+    let file = files.iter().find(|file| {
+        project.repository.git().args(["cat-file", "-e", &format!("HEAD:{file}")]).answer().is_none()
+    })?;
+    let finding =
+        phrase!("{file} is not committed, so it is not in the worktrees", "{file} 尚未提交，工作树中没有它");
+    let fix = phrase!("Commit it, unless `setup` makes it.", "除非它由 `setup` 生成，否则请提交它。");
+    Some(Diagnosis { fix: Some(fix), ..Diagnosis::new(role.name.as_str(), Health::Warning, finding) })
 }
 
 fn program(role: &RoleConfig, root: &Path) -> Result<Phrase> {

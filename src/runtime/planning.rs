@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::run::budget::Budget;
 use super::run::{self, Job, Leash, check};
-use crate::board::{State, TaskId};
+use crate::board::{RoleName, TaskId};
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, phrase};
 use crate::project::config::Duty;
@@ -61,8 +61,20 @@ pub fn plan(project: &Project, snapshot: &Snapshot, requirement: &str, leash: &L
             }
         }
     }
-    let now = project.look()?;
-    let drafts =
-        now.board.tasks.iter().filter(|task| task.state == State::Draft && snapshot.task(&task.id).is_err());
-    Ok(drafts.map(|task| task.id.clone()).collect())
+    Ok(new_drafts(snapshot, &project.look()?, &role.name))
+}
+
+/// What the role has proposed between two readings.
+pub(super) fn new_drafts(before: &Snapshot, now: &Snapshot, role: &RoleName) -> Vec<TaskId> {
+    let is_its = |id: &&TaskId| {
+        now.standing.tasks.get(id).and_then(|known| known.drafted_by.as_ref()).is_some_and(|by| by.is(role))
+    };
+    now.board
+        .tasks
+        .iter()
+        .map(|task| &task.id)
+        .filter(is_its)
+        .filter(|id| before.task(id).is_err())
+        .cloned()
+        .collect()
 }

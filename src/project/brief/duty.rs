@@ -47,10 +47,10 @@ impl Project {
             "本次运行",
             language.pick(
                 "helmroom started you in the folder to work in, and HELMROOM_ROLE names you. Claim nothing, and \
-                 do not edit the board. Report through helmroom's MCP tools, or the commands of the same names: \
+                 do not edit the board or your log, which gets your summary. Report through helmroom's MCP tools, or the commands of the same names: \
                  prose alone is no report. Then end. A refusal says what is wrong: correct that, and do not work \
                  round it. Exit status 4, or `stopped`, means stop at once.",
-                "helmroom 已在你的工作目录中启动你，HELMROOM_ROLE 就是你的身份。不要领取任务，也不要编辑任务板。\
+                "helmroom 已在你的工作目录中启动你，HELMROOM_ROLE 就是你的身份。不要领取任务，也不要编辑任务板或日志，你的总结会写入日志。\
                  请用 helmroom 的 MCP 工具或同名命令汇报，只写文字不算汇报；汇报之后即结束。被拒绝时会说明原因：\
                  照着改正，不要绕过。退出码 4 或 `stopped` 表示立即停止。",
             ),

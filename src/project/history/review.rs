@@ -119,7 +119,8 @@ impl Project {
         if let Some(worktree) =
             work.worktree.as_ref().filter(|path| **path != self.repository.root && path.exists())
         {
-            changes.extend(self.repository.uncommitted_changes(worktree)?);
+            // A worktree that has lost its link to the repository must not hide the commits.
+            changes.extend(self.repository.uncommitted_changes(worktree).unwrap_or_default());
         }
         changes.retain(|change| !is_board_change(snapshot, change));
         Ok(changes)
@@ -143,9 +144,16 @@ impl Project {
         }
         // The target was merged in: what git would not have made of that by itself is new.
         if let Some((base, tip)) = work.span(&self.repository).filter(|_| has_merged)
-            && let Some(by_git) = self.repository.merge_by_git(then, &base)
+            && let Some((by_git, conflicts)) = self.repository.merge_by_git(then, &base)
         {
             let mut changes = self.repository.changes_between(&by_git, &tip)?;
+            // A conflict without markers that was left as git left it shows as what it does to the target.
+            let is_unseen = |path: &RepoPath| {
+                conflicts.contains(path) && !changes.iter().any(|change| change.path() == *path)
+            };
+            let unseen: Vec<FileChange> =
+                all.iter().filter(|change| change.paths().any(is_unseen)).cloned().collect();
+            changes.extend(unseen);
             changes.retain(|change| !is_board_change(snapshot, change));
             return Ok(changes);
         }

@@ -49,20 +49,16 @@ impl Project {
         work: &Work,
         objects: &Objects,
     ) -> Result<Vec<Trespass>> {
-        let Some(role) = &task.owner else { return Ok(Vec::new()) };
-        let breach = |task: &Task, path: &RepoPath| {
-            snapshot.team.breach(
-                &snapshot.board,
-                task.owner.as_ref()?,
-                Some(&snapshot.as_granted(task)),
-                path,
-            )
-        };
+        let (known, granted) = (snapshot.standing.tasks.get(&task.id), snapshot.as_granted(task));
         let mut mentions = None;
         let mut found = Vec::new();
         for step in &work.steps {
+            let former = known.and_then(|known| known.former_owners.get(step.commit.id.as_str()));
+            let Some(role) = former.or(task.owner.as_ref()) else { continue };
             for path in step.code.iter().flat_map(FileChange::paths).chain(&step.board_files) {
-                let Some(why) = breach(task, path) else { continue };
+                let Some(why) = snapshot.team.breach(&snapshot.board, role, Some(&granted), path) else {
+                    continue;
+                };
                 // "T201: the API that T102 needs" is T201's commit, which only speaks of T102.
                 let named = mentions
                     .get_or_insert_with(|| Mentions::of(&snapshot.board.tasks))

@@ -3,12 +3,13 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use crate::board::{RepoPath, Task, TaskId};
+use crate::board::{RepoPath, RoleName, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::git::{Branch, Commit, FileChange, LogQuery, ObjectId, Objects, Repository};
 use crate::phrase::phrase;
 use crate::project::{Action, Project, Snapshot};
 use crate::rules::mention::{self, Mentions};
+use crate::rules::standing::Fact;
 use crate::rules::{CONFIG_FILE, PathSet};
 
 /// Where work is merged.
@@ -60,6 +61,15 @@ impl Work {
 
     pub fn ids(&self) -> Vec<ObjectId> {
         self.commits().map(|step| step.commit.id.clone()).collect()
+    }
+
+    /// For a task that passes from this role to another.
+    pub fn made_by(&self, task: &TaskId, role: &RoleName) -> Fact {
+        Fact::MadeBy(
+            task.clone(),
+            role.clone(),
+            self.steps.iter().map(|step| step.commit.id.to_string()).collect(),
+        )
     }
 
     /// `seen` is all the commits, or the last of them.

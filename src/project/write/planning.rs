@@ -34,6 +34,10 @@ impl Project {
         let (count, ending) = (added.len(), plural(added.len()));
         let names = listed(added.iter().map(|Added { part, task }| format!("{} ({})", task.id, part.key)));
         let rows: String = added.iter().map(|added| format!("{}\n", label(&added.task))).collect();
+        let (proposal, drafted) = (
+            Plan::of_added(&added),
+            added.iter().map(|added| Fact::Drafted(added.task.id.clone(), caller.name())),
+        );
         Ok(Plan {
             action: Action::Propose,
             object: Some(format!(
@@ -46,7 +50,8 @@ impl Project {
             )),
             body: Some(tidy(&format!("{}\n\n{rows}", plan.summary))),
             patch: sketch.into_patch(),
-            ..Plan::of_added(&added)
+            facts: proposal.facts.iter().cloned().chain(drafted).collect(),
+            ..proposal
         })
     }
 

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::phrase::phrase;
 use crate::printable;
 use crate::project::config::{Config, Duty};
-use crate::project::journal::RunResult;
+use crate::project::journal::{Ending, RunResult};
 use crate::project::store::Record;
 use crate::project::{Project, Snapshot};
 use crate::rules::running::{Message, RunFact, SUPERVISOR};
@@ -75,8 +75,17 @@ impl Desk<'_> {
     pub fn retry(&self, retry: &Retry) -> Result<Plan> {
         moves::check_state(self.task, &[State::Blocked, State::InProgress, State::Ready, State::Rejected])?;
         let owner = retry.owner.as_ref().map(|owner| role_named(self.snapshot, owner)).transpose()?;
+        // Work that only its verifier failed on is not done again.
+        let runs = self.project.journal().ended_runs();
+        let last = runs
+            .iter()
+            .rfind(|run| run.task.as_ref() == Some(&self.task.id) && run.duty != Duty::Coordinator);
+        let is_unchecked = last
+            .is_some_and(|run| run.duty == Duty::Verifier && run.ending != Some(Ending::Delivered))
+            && self.snapshot.escalation(self.task).is_some();
+        let state = if is_unchecked && owner.is_none() { State::Submitted } else { State::Ready };
         let change = TaskChange {
-            state: (self.task.state != State::Ready).then_some(State::Ready),
+            state: (self.task.state != state).then_some(state),
             owner: owner.map(Some),
             entry: self.entry(EntryKind::Answer, retry.hint.as_deref()),
             ..TaskChange::default()
@@ -84,7 +93,10 @@ impl Desk<'_> {
         let plan = self.plan(Action::Retry, change)?;
         let state = plan.task.iter().map(|task| Fact::State(task.id.clone(), Mark::of(task)));
         let budget = retry.more_tokens.map(|more| Fact::Run(RunFact::Budget(self.task.id.clone(), more)));
-        Ok(Plan { facts: state.chain(budget).collect(), ..plan })
+        Ok(Plan {
+            facts: state.chain(budget).chain(retry.owner.as_ref().and_then(|_| self.work_so_far())).collect(),
+            ..plan
+        })
     }
 }
 
@@ -165,8 +177,8 @@ impl Project {
         Ok(!pauses.is_empty())
     }
 
-    pub fn observe(&self, snapshot: &Snapshot, fact: RunFact) -> Result<()> {
-        self.store.append(&Record::observation(&snapshot.board.location.path, vec![Fact::Run(fact)]))
+    pub fn observe(&self, snapshot: &Snapshot, fact: impl Into<Fact>) -> Result<()> {
+        self.store.append(&Record::observation(&snapshot.board.location.path, vec![fact.into()]))
     }
 
     /// For a command of the PM's that runs what is configured. The first time, that is the PM's yes.

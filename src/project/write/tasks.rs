@@ -142,8 +142,15 @@ impl Desk<'_> {
         Ok(Plan {
             object: Some(format!("{id} to {name}: {}", self.task.title)),
             summary: Some(summary),
+            facts: plan.facts.iter().cloned().chain(self.work_so_far()).collect(),
             ..plan
         })
+    }
+
+    /// What the owner has committed stays its doing when the task passes to another.
+    pub fn work_so_far(&self) -> Option<Fact> {
+        let owner = self.task.owner.as_ref()?;
+        Some(self.project.work(self.snapshot, self.task).ok()?.made_by(&self.task.id, owner))
     }
 
     pub fn grant(&self, files: &[String]) -> Result<Plan> {

@@ -37,6 +37,11 @@ pub fn name(program: &AgentProgram) -> String {
         AgentProgram::Gemini => "Gemini CLI".to_owned(),
         AgentProgram::OpenCode => "OpenCode".to_owned(),
         AgentProgram::Acp(_) => format!("{} (ACP)", own()),
+        AgentProgram::Command(argv)
+            if argv.last().is_some_and(|line| line.trim().contains([';', '&', '|', '\n'])) =>
+        {
+            "sh".to_owned()
+        }
         AgentProgram::Command(_) => own().to_owned(),
     }
 }

@@ -88,6 +88,41 @@ pub fn open_dependencies(snapshot: &Snapshot, task: &Task) -> Option<Phrase> {
     (!open.is_empty()).then(|| phrase!("it depends on {open}, not yet done", "它依赖的 {open} 尚未完成"))
 }
 
+/// A branch that was made from another task's would bring that work along, whatever its verdict.
+pub fn unapproved_base(
+    project: &Project,
+    snapshot: &Snapshot,
+    task: &Task,
+    work: &Work,
+) -> Result<Option<Phrase>> {
+    let is_unapproved = |other: &&Task| {
+        other.id != task.id
+            && !matches!(other.state, State::Approved | State::Done | State::Draft | State::Cancelled)
+    };
+    let others: Vec<&Task> = snapshot.board.tasks.iter().filter(is_unapproved).collect();
+    let (brought, works) = (work.unmerged(&project.repository), project.works(snapshot, &others)?);
+    let comes_along = |other: &&&Task| {
+        let branch = works
+            .get(&other.id)
+            .filter(|its| matches!(its.origin, Origin::Branch { .. }) && its.origin != work.origin);
+        let rejected = snapshot.standing.last_rejection(&other.id).and_then(|round| round.commits.last());
+        branch.is_some_and(|its| {
+            its.ids()
+                .pop()
+                .into_iter()
+                .chain(rejected.map(ObjectId::from))
+                .any(|last| brought.contains(&last))
+        })
+    };
+    let bases = listed(others.iter().filter(comes_along).map(|other| &other.id));
+    Ok((!bases.is_empty()).then(|| {
+        phrase!(
+            "its branch holds the work of {bases}, which is not approved",
+            "它的分支包含 {bases} 的改动，而后者尚未通过"
+        )
+    }))
+}
+
 /// The commit to merge. `None` where the target lacks none of the task's code.
 pub fn commit_to_merge(
     project: &Project,

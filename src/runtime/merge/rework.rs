@@ -44,13 +44,14 @@ pub fn bring_target_in(project: &Project, snapshot: &Snapshot, worktree: &Worktr
             "{name} 正在合并到本分支，冲突已全部解决。请让检查通过。"
         ),
         files => phrase!(
-            "A merge of {name} into this branch is under way, and conflicts in {files}. Keep what both sides meant, remove the markers, and make the check pass.",
-            "{name} 正在合并到本分支，以下文件有冲突：{files}。请保留双方的意图，删除冲突标记，并让检查通过。"
+            "A merge of {name} into this branch is under way, and conflicts in {files}. Keep what both sides meant, remove the markers, and make the check pass. To keep a binary or deleted file as it is now, `git add` it and commit the merge.",
+            "{name} 正在合并到本分支，以下文件有冲突：{files}。请保留双方的意图，删除冲突标记，并让检查通过。若要让二进制文件或被删除的文件保持现状，请 `git add` 它并提交本次合并。"
         ),
     })
 }
 
-/// The files of a merge under way that still hold conflict markers, added or not.
+/// The files of a merge under way that still hold conflict markers, added or not, and those that can
+/// hold none and that nobody has touched.
 pub fn unresolved(worktree: &Worktree) -> Result<Vec<RepoPath>> {
     if !combine::is_under_way(worktree) {
         return Ok(Vec::new());
@@ -67,6 +68,16 @@ pub fn unresolved(worktree: &Worktree) -> Result<Vec<RepoPath>> {
         let has = count_markers(&combine::text_of(worktree, file).unwrap_or_default());
         has > 0 && has > had(&ours).max(had(&theirs))
     });
+    for file in combine::conflicts(worktree)? {
+        let blob =
+            |stage: u8| worktree.git().args(["cat-file", "blob", &format!(":{stage}:{file}")]).bytes().ok();
+        let sides: Vec<Vec<u8>> = [2, 3].into_iter().filter_map(blob).collect();
+        let has_no_markers = sides.len() < 2 || sides.iter().any(|side| side.contains(&0));
+        let left_by_git = sides.first().map(|side| String::from_utf8_lossy(side).into_owned());
+        if has_no_markers && left_by_git.is_some() && combine::text_of(worktree, &file) == left_by_git {
+            files.push(file);
+        }
+    }
     Ok(files)
 }
 

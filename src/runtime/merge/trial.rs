@@ -41,7 +41,9 @@ impl Trial<'_> {
         let project = self.project;
         let snapshot = project.look()?.in_force();
         let (task, work) = self.admitted(&snapshot)?;
-        if let Some(why) = admit::open_dependencies(&snapshot, task) {
+        if let Some(why) = admit::open_dependencies(&snapshot, task)
+            .or(admit::unapproved_base(project, &snapshot, task, &work)?)
+        {
             return Ok(Some(Landed::Waits(why)));
         }
         let (target, base) = project.target_branch(&snapshot)?;
@@ -117,7 +119,6 @@ impl Trial<'_> {
         };
         let mut show =
             |line: Option<&str>| line.into_iter().for_each(|line| progress(Progress::Output(line)));
-        worktree.forget_setup()?;
         // More often the network's fault than the task's, so the approval stands.
         if let Some(CheckResult { command, output, .. }) = checker.set_up(&mut show)? {
             return Err(Error::failed(phrase!(

@@ -24,9 +24,13 @@ fn tokens<'a>(runs: impl IntoIterator<Item = &'a Run>) -> u64 {
 }
 
 impl Budget<'_> {
-    pub fn reached(&self, role: &RoleName, task: Option<&TaskId>, now: Timestamp) -> Option<Phrase> {
-        task.and_then(|task| self.task_limit(task).or_else(|| self.role_cap(role, task)))
-            .or_else(|| self.daily_cap(now))
+    /// A planner has no task, so its cap is for the one run.
+    pub fn reached(&self, run: &Run, now: Timestamp) -> Option<Phrase> {
+        let own = match &run.task {
+            Some(task) => self.task_limit(task).or_else(|| self.role_cap(&run.role, task)),
+            None => self.over_role_cap(&run.role, tokens([run]), 0),
+        };
+        own.or_else(|| self.daily_cap(now))
     }
 
     pub fn task_limit(&self, task: &TaskId) -> Option<Phrase> {
@@ -42,12 +46,16 @@ impl Budget<'_> {
 
     /// A coordinator's new approach comes with a new allowance, within the task's hard limit.
     pub fn role_cap(&self, role: &RoleName, task: &TaskId) -> Option<Phrase> {
-        let cap = self.snapshot.config.role(role)?.max_tokens_per_task()?.saturating_add(self.raise(task));
         let is_advice = |run: &&Run| {
             run.duty == Duty::Coordinator && run.ending == Some(Ending::Delivered) && !run.role.is(role)
         };
         let used =
             tokens(self.of(task).rev().take_while(|run| !is_advice(run)).filter(|run| run.role.is(role)));
+        self.over_role_cap(role, used, self.raise(task))
+    }
+
+    fn over_role_cap(&self, role: &RoleName, used: u64, raise: u64) -> Option<Phrase> {
+        let cap = self.snapshot.config.role(role)?.max_tokens_per_task()?.saturating_add(raise);
         (used >= cap).then(|| {
             phrase!(
                 "{role} has used {used} tokens, and its max_tokens_per_task is {cap}",

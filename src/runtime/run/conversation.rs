@@ -290,8 +290,7 @@ impl Conversation<'_, '_> {
         }
         self.runs.retain(|other| other.id != run.id);
         self.runs.push(run.clone());
-        let reached =
-            Budget { snapshot, runs: &self.runs }.reached(&run.role, run.task.as_ref(), Timestamp::now());
+        let reached = Budget { snapshot, runs: &self.runs }.reached(run, Timestamp::now());
         reached.into_iter().for_each(|cap| self.cut_short(Ending::OverLimit(cap)));
     }
 

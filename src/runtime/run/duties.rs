@@ -1,7 +1,7 @@
 //! What each duty's run consists of, and what counts as its having been done.
 
 use super::Shift;
-use crate::board::{State, Task};
+use crate::board::{Entry, EntryKind, State, Task};
 use crate::error::{Error, Result};
 use crate::git::{FileChange, ObjectId, Objects};
 use crate::phrase::{Phrase, listed, phrase, say};
@@ -12,11 +12,16 @@ use crate::project::journal::{CheckResult, Ending, Phase};
 use crate::project::{Operation, Request, Snapshot};
 use crate::rules::Pending;
 use crate::runtime::merge;
+use crate::runtime::planning::new_drafts;
 use crate::runtime::process::Access;
 use crate::runtime::worktree::Worktree;
 
 fn failed(why: Phrase) -> Result<Ending> {
     Ok(Ending::Failed(why))
+}
+
+fn subject(task: &Task) -> String {
+    printable::line(&format!("{}: {}", task.id, task.title)).to_string()
 }
 
 impl Shift<'_> {
@@ -35,6 +40,7 @@ impl Shift<'_> {
 
     fn build(&mut self, task: &Task) -> Result<Ending> {
         let worktree = Worktree::of_task(self.project, self.snapshot, task)?;
+        self.inherit(task, &worktree)?;
         if let Some(failure) = self.set_up(&worktree)? {
             return Ok(failure);
         }
@@ -58,18 +64,48 @@ impl Shift<'_> {
 
         let (now, handed_in) = (self.project.look()?.in_force(), self.handed_in());
         let current = now.task(&task.id)?;
-        let has_asked = handed_in.is_none() && self.has_asked(&now, current);
+        // A question that was answered before the agent ended is one whose answer it may not have seen.
+        let is_question =
+            |entry: &Entry| entry.kind == EntryKind::Question && self.job.duty == Duty::Implementer;
+        let has_asked = handed_in.is_none()
+            && (self.has_asked(&now, current)
+                || current.history.iter().skip(task.history.len()).any(is_question));
+        self.log.run.result = handed_in.clone().unwrap_or(self.log.run.result.clone());
         match (ending, &handed_in) {
             (Ending::Delivered | Ending::Failed(_), None) if has_asked => return Ok(Ending::Asked),
             (Ending::Delivered, _) | (Ending::Failed(_) | Ending::ContextFull, Some(_)) => {}
             (other, _) => return Ok(other),
         }
         let has_spoken = handed_in.is_some() || current.history.len() > task.history.len();
-        self.log.run.result = handed_in.unwrap_or(self.log.run.result.clone());
+        // The agent may have left its branch.
+        let worktree = Worktree::of_task(self.project, self.snapshot, task)?;
+        let left_out = |folder| {
+            say!(
+                now.board.language,
+                "{folder} is a repository of its own, and no part of this work",
+                "{folder} 是独立的仓库，不在本次提交中"
+            )
+        };
+        self.log.run.result.problems.extend(worktree.new_repositories()?.into_iter().map(left_out));
         match self.judge(&now, current, &worktree, has_spoken)? {
             Some(why) => failed(why),
             None => self.hand_over(current),
         }
+    }
+
+    /// What an earlier owner left is that role's doing.
+    fn inherit(&self, task: &Task, worktree: &Worktree) -> Result<()> {
+        let runs = self.project.journal().ended_runs();
+        let last =
+            runs.iter().rfind(|run| run.task.as_ref() == Some(&task.id) && run.duty == Duty::Implementer);
+        let Some(former) = last
+            .map(|run| &run.role)
+            .filter(|role| !task.is_owned_by(role) && !worktree.git_dir.join("MERGE_HEAD").exists())
+        else {
+            return Ok(());
+        };
+        worktree.commit_all(former, &subject(task))?;
+        self.project.observe(self.snapshot, self.project.work(self.snapshot, task)?.made_by(&task.id, former))
     }
 
     /// Commits what the agent left. Returns why that is not work to be reviewed, if it is not.
@@ -83,12 +119,12 @@ impl Shift<'_> {
         let unresolved = merge::unresolved(worktree)?;
         if !unresolved.is_empty() {
             return Ok(Some(phrase!(
-                "conflict markers are left in {}",
-                "这些文件仍有冲突标记：{}",
+                "conflicts are left in {}",
+                "这些文件的冲突尚未解决：{}",
                 listed(&unresolved)
             )));
         }
-        worktree.commit_all(&self.log.run.role, &printable::line(&format!("{}: {}", task.id, task.title)))?;
+        worktree.commit_all(&self.log.run.role, &subject(task))?;
         let (tip, work) = (worktree.tip()?.to_string(), self.project.work(now, task)?);
         let changes = work.changes(self.project, now, &Objects::open(&self.project.repository)?)?;
         self.log.run.files = changes.iter().map(|change| FileChange::path(change).to_string()).collect();
@@ -210,8 +246,7 @@ impl Shift<'_> {
     fn plan(&mut self) -> Result<Ending> {
         let worktree = self.copy_at(&self.target_tip()?)?;
         let ending = self.brief_and_converse(&worktree, Access::Scratch, &[])?;
-        let is_new_draft = |task: &Task| task.state == State::Draft && self.snapshot.task(&task.id).is_err();
-        self.reported(ending, "propose", |now| now.board.tasks.iter().any(is_new_draft))
+        self.reported(ending, "propose", |now| !new_drafts(self.snapshot, now, &self.role.name).is_empty())
     }
 
     /// The report counts, not how the program ended.

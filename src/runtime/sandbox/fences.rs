@@ -1,11 +1,12 @@
 //! The parts of a worktree that are not a role's to write. The rest stays open, since builds write
 //! where they like; a new file in the wrong place is caught at submission.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use crate::board::{RepoPath, RoleName, Task};
 use crate::error::Result;
+use crate::git::ObjectId;
 use crate::project::Snapshot;
 use crate::project::config::repo_path;
 use crate::rules::PathSet;
@@ -22,10 +23,21 @@ pub fn closed_paths(
     role: &RoleName,
     task: Option<&Task>,
     worktree: &Worktree,
+    target: Option<&ObjectId>,
 ) -> Result<Vec<PathBuf>> {
+    // What the branch has changed already stays open, so that a trespass can be taken back.
+    let since_target = |target: &ObjectId| {
+        worktree
+            .git()
+            .args(["diff-tree", "-r", "--name-only", "-z", "--merge-base", target.as_str(), "HEAD"])
+            .answer()
+    };
+    let changed = target.and_then(since_target).unwrap_or_default();
+    let changed: BTreeSet<RepoPath> = changed.split_terminator('\0').map(RepoPath::from).collect();
     let task = task.map(|task| snapshot.as_granted(task));
-    let is_closed =
-        |path: &RepoPath| snapshot.team.breach(&snapshot.board, role, task.as_ref(), path).is_some();
+    let is_closed = |path: &RepoPath| {
+        !changed.contains(path) && snapshot.team.breach(&snapshot.board, role, task.as_ref(), path).is_some()
+    };
     let own = snapshot.team.role(role).into_iter().flat_map(|role| &role.owns);
     let own: Vec<PathSet> =
         own.chain(task.iter().flat_map(|task| &task.files)).map(|path| PathSet::new(&[path])).collect();
@@ -41,7 +53,7 @@ pub fn closed_paths(
     let unborn: Vec<RepoPath> =
         named.map(|folder| repo_path(folder).join(NEW_FILE)).filter(is_closed).collect();
     unborn.iter().for_each(|file| make_folder(worktree, &file.parent()));
-    files.extend(unborn);
+    files.extend(unborn.into_iter().chain(changed.iter().cloned()));
 
     let mut closed: BTreeMap<RepoPath, bool> = BTreeMap::new();
     for file in &files {

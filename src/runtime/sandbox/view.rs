@@ -93,7 +93,9 @@ impl Cell<'_> {
         mounts.extend(shadow.map(Shadow::mounts).unwrap_or_default());
         if let (Access::Role, Some(role), Some(worktree)) = (launch.access, &launch.role, self.worktree) {
             let task = launch.task.as_ref().map(|id| self.snapshot.task(id)).transpose()?;
-            mounts.extend(fences::closed_paths(self.snapshot, role, task, worktree)?.iter().map(Mount::read));
+            let target = self.project.target(self.snapshot)?.tip;
+            let closed = fences::closed_paths(self.snapshot, role, task, worktree, target.as_ref())?;
+            mounts.extend(closed.iter().map(Mount::read));
         }
         mounts.sort_by_key(|mount| mount.at.components().count());
         mounts.dedup();

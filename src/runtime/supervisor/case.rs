@@ -126,6 +126,13 @@ impl<'a> Case<'a> {
         match endings().next_back() {
             Some(Ending::OverLimit(limit)) => Some(limit.clone()),
             _ if !has_tries_left => {
+                let failures = self
+                    .episode
+                    .iter()
+                    .filter(|run| {
+                        run.duty != Duty::Coordinator && matches!(run.ending, Some(Ending::Failed(_)))
+                    })
+                    .count();
                 Some(phrase!("it failed {failures} time{}", "已失败 {failures} 次{:.0}", plural(failures)))
             }
             _ => (relays > MOST_RELAYS)
@@ -203,7 +210,7 @@ impl<'a> Case<'a> {
                 "上一个 agent 中途结束（{}）。它的工作就在此目录中，请接着做。",
                 why.get(language)
             );
-            format!("{words}\n{}", run.result.summary)
+            format!("{words}\n{}", run.result.text(language))
         });
         let approach = self
             .advice()

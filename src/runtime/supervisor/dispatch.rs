@@ -16,9 +16,11 @@ use crate::project::journal::{Ending, Run};
 use crate::project::{Operation, Request, Snapshot};
 use crate::rules::PathSet;
 use crate::rules::schedule::{Schedule, Wait, urgency};
+use crate::runtime::doctor;
 use crate::runtime::run::budget::{Budget, start_of_day};
 use crate::runtime::run::{self, Job, Leash};
 
+const LOOK_FOR_PROGRAM: Duration = Duration::from_secs(30);
 const LONGEST_BACKOFF: Duration = Duration::from_mins(30);
 
 /// What one look leaves to be said, and to be waited for.
@@ -158,6 +160,10 @@ impl Supervisor<'_> {
         let (name, most) = (&role.name, snapshot.config.max_parallel());
         if snapshot.is_stopped(name) {
             Some(phrase!("{name} is stopped", "{name} 已被停止"))
+        } else if let Some(missing) = doctor::missing_program(snapshot, role) {
+            // Installing it sends no event.
+            now.checked_add(LOOK_FOR_PROGRAM).into_iter().for_each(|soon| outlook.idle_until(soon));
+            Some(missing.cause.clone())
         } else if snapshot.standing.running.pause_of(name).is_some() {
             Some(phrase!("{name} is paused: quota or login", "{name} 已暂停：额度或登录问题"))
         } else if let Some(until) = backoff(snapshot, role, runs).filter(|until| *until > now) {

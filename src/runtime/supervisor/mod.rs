@@ -24,7 +24,7 @@ pub use self::orders::{Order, give};
 use self::landing::Landings;
 use super::merge::{self, Landing};
 use super::run::Leash;
-use super::{process, sandbox};
+use super::{process, sandbox, worktree};
 use crate::board::{Language, RoleName, TaskId};
 use crate::error::{AboutFile, Error, ErrorKind, Result};
 use crate::phrase::{Phrase, phrase};
@@ -130,6 +130,8 @@ pub fn supervise(
         Error::refused(phrase!("a supervisor is running already", "监管进程已在运行"))
             .hint(phrase!("`helmroom --as pm run --end` ends it.", "`helmroom --as pm run --end` 可结束它。"))
     })?;
+    project.target(&snapshot)?;
+    worktree::mend_links(project, &snapshot)?;
     let (wakes, woken) = mpsc::channel();
     forward_signals(wakes.clone())?;
     orders::listen(project, wakes.clone())?;

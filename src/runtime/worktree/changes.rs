@@ -30,21 +30,26 @@ impl Worktree {
     /// was nothing to commit.
     pub fn commit_all(&self, role: &RoleName, message: &str) -> Result<Option<ObjectId>> {
         self.recover()?;
-        let Some(commit) = self.record(role, message)? else { return Ok(None) };
+        let Some(commit) = self.record(role, message, &self.own_changes()?)? else { return Ok(None) };
         self.git().args(["update-ref", "-m", "commit", "HEAD", commit.as_str()]).bytes()?;
         self.git().args(["reset", "--quiet", "--no-refresh"]).bytes()?;
         Ok(Some(commit))
     }
 
-    /// A commit of the changed files, which no branch has.
-    pub(super) fn record(&self, role: &RoleName, message: &str) -> Result<Option<ObjectId>> {
-        let (tip, changes) = (self.tip()?, self.own_changes()?);
+    /// A commit of these files, which no branch has.
+    pub(super) fn record(
+        &self,
+        role: &RoleName,
+        message: &str,
+        changes: &[Change],
+    ) -> Result<Option<ObjectId>> {
+        let tip = self.tip()?;
         let merged = fs::read_to_string(self.git_dir.join("MERGE_HEAD")).unwrap_or_default();
         if changes.is_empty() && merged.is_empty() {
             return Ok(None);
         }
         let scratch = tempfile::tempdir_in(&self.git_dir).about(&self.git_dir)?;
-        let tree = self.write_tree(&scratch.path().join("index"), &changes)?;
+        let tree = self.write_tree(&scratch.path().join("index"), changes)?;
         if merged.is_empty() && tree == self.git().args(["rev-parse", "HEAD^{tree}"]).text()? {
             return Ok(None);
         }
@@ -83,6 +88,22 @@ impl Worktree {
         let (setup, mut changes) = (self.read_setup(), self.changes("all")?);
         changes.retain(|change| !change.is_folder && !setup.accounts_for(self, change));
         Ok(changes)
+    }
+
+    /// All that would be lost with the worktree, and that `setup` would not make again.
+    pub(super) fn unsaved_changes(&self) -> Result<Vec<Change>> {
+        let (setup, mut changes) = (self.read_setup(), self.changes("all")?);
+        changes.retain(|change| {
+            !change.is_folder && (!setup.accounts_for(self, change) || self.is_newer_than_setup(change))
+        });
+        Ok(changes)
+    }
+
+    /// New folders with a `.git` of their own, whose files no commit can hold.
+    pub fn new_repositories(&self) -> Result<Vec<RepoPath>> {
+        let (setup, mut changes) = (self.read_setup(), self.changes("all")?);
+        changes.retain(|change| change.is_folder && !setup.accounts_for(self, change));
+        Ok(changes.into_iter().map(|change| change.path).collect())
     }
 
     /// `untracked` is git's word for how far to look into new folders.

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::{MADE_HERE, SAVED, Worktree, linked, lock};
+use super::{MADE_HERE, SAVED, SCRATCH, Worktree, linked, lock};
 use crate::board::{RoleName, State, Task, TaskId};
 use crate::error::Result;
 use crate::git::ObjectId;
@@ -68,12 +68,21 @@ impl Worktree {
         }
         let name = self.path.file_name().unwrap_or_default().to_string_lossy();
         let saved = |commit: &ObjectId| format!("{SAVED}/{name}-{}", commit.short());
+        // What is in a scratch worktree would be thrown away at its next use too.
+        let (unsaved, unmerged) = if self.branch.is_empty() && name.starts_with(SCRATCH) {
+            (Vec::new(), 0)
+        } else {
+            (self.unsaved_changes()?, unmerged)
+        };
         if is_dry_run {
-            let has_work = unmerged > 0 || !self.changed_files()?.is_empty();
+            let has_work = unmerged > 0 || !unsaved.is_empty();
             return Ok(Fate::Removed(has_work.then(|| format!("{SAVED}/"))));
         }
-        let files =
-            self.record(&RoleName::from("helmroom"), &format!("Save what was left in the worktree {name}"))?;
+        let files = self.record(
+            &RoleName::from("helmroom"),
+            &format!("Save what was left in the worktree {name}"),
+            &unsaved,
+        )?;
         let work = files.or_else(|| (unmerged > 0).then(|| tip.clone()));
         if let Some(commit) = &work {
             self.git().args(["update-ref", &saved(commit), commit.as_str()]).bytes()?;
@@ -114,14 +123,12 @@ impl Worktree {
     }
 
     fn nested_repository(&self) -> Result<Option<String>> {
-        let setup = self.read_setup();
-        let new =
-            self.changes("all")?.into_iter().filter(|new| new.is_folder && !setup.accounts_for(self, new));
+        let new = self.new_repositories()?;
         let tracked = self.git().args(["ls-files", "--stage", "-z"]).text()?;
         let submodules =
             tracked.split('\0').filter_map(|entry| entry.strip_prefix("160000 ")?.split_once('\t'));
         let mut nested =
-            new.map(|new| new.path.to_string()).chain(submodules.map(|(_, path)| path.to_owned()));
+            new.iter().map(ToString::to_string).chain(submodules.map(|(_, path)| path.to_owned()));
         Ok(nested.find(|path| self.path.join(path).join(".git").exists()))
     }
 }

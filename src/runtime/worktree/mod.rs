@@ -24,6 +24,7 @@ use crate::runtime::sandbox::Shadow;
 pub const SAVED: &str = "refs/helmroom/saved";
 /// In the git directory of a worktree that helmroom made, and so may remove.
 const MADE_HERE: &str = "helmroom-made";
+const SCRATCH: &str = "scratch-";
 
 #[derive(Clone, Debug)]
 pub struct Worktree {
@@ -50,6 +51,17 @@ pub fn folder(project: &Project, snapshot: &Snapshot) -> PathBuf {
         None => root.with_file_name(format!("{}.worktrees", project.name())),
     };
     folder.canonicalize().unwrap_or(folder)
+}
+
+/// After the repository or its worktrees were moved, the links between them lead nowhere.
+pub fn mend_links(project: &Project, snapshot: &Snapshot) -> Result<()> {
+    let _lock = lock(&project.repository)?;
+    let known = linked(&project.repository);
+    let present =
+        fs::read_dir(folder(project, snapshot)).into_iter().flatten().flatten().map(|entry| entry.path());
+    let strays =
+        present.filter(|path| path.join(".git").is_file() && !known.iter().any(|(root, _)| root == path));
+    project.repository.git().args(["worktree", "repair"]).args(strays).output().map(drop)
 }
 
 /// The name of the task's branch, with that branch or its remote copy if there is one yet.
@@ -96,10 +108,10 @@ impl Worktree {
         Ok(worktree)
     }
 
-    /// Detached at `at`, with no files but that commit's, ignored ones, and those that `setup` made.
+    /// Detached at `at`, with no files but that commit's: output of an earlier build could let a check pass.
     pub fn scratch(project: &Project, snapshot: &Snapshot, name: &str, at: &ObjectId) -> Result<Self> {
         let _lock = lock(&project.repository)?;
-        let path = folder(project, snapshot).join(format!("scratch-{}", plain(name)));
+        let path = folder(project, snapshot).join(format!("{SCRATCH}{}", plain(name)));
         let worktree = match Self::at(project, snapshot, &path) {
             Some(worktree) => worktree,
             None => Self::add(project, snapshot, &path, &["--detach"], at.as_str())?,
@@ -107,9 +119,8 @@ impl Worktree {
         worktree.recover()?;
         worktree.git().args(["update-ref", "--no-deref", "HEAD", at.as_str()]).bytes()?;
         worktree.git().args(["reset", "--quiet", "--hard"]).bytes()?;
-        let keep = worktree.ignore_file().map(|file| format!("core.excludesFile={}", file.display()));
-        let keep = keep.iter().flat_map(|setting| ["-c", setting]);
-        worktree.git().args(keep).args(["clean", "--quiet", "-ffd"]).bytes()?;
+        worktree.git().args(["clean", "--quiet", "-ffdx"]).bytes()?;
+        worktree.forget_setup()?;
         Ok(worktree.held_on(""))
     }
 
@@ -196,7 +207,9 @@ impl Worktree {
     }
 
     fn add(project: &Project, snapshot: &Snapshot, path: &Path, how: &[&str], at: &str) -> Result<Self> {
-        // Forced, since a worktree whose folder was deleted still holds its path and its branch.
+        // Forced, since a worktree whose folder was deleted still holds its path and its branch. Git
+        // sees that it is the same path only if the folder above it exists.
+        path.parent().map_or(Ok(()), fs::create_dir_all).about(path)?;
         let add = ["-c", safety::NO_HOOKS, "worktree", "add", "--quiet", "--force", "--no-checkout"];
         project.repository.git().args(add).args(how).args([path]).args([at]).bytes()?;
         let worktree = Self::at(project, snapshot, path).ok_or(std::io::ErrorKind::NotFound).about(path)?;

@@ -30,9 +30,7 @@ pub(super) struct Setup {
 impl Setup {
     /// A tracked file that the agent has changed further is the agent's.
     pub(super) fn accounts_for(&self, worktree: &Worktree, change: &Change) -> bool {
-        let mut upwards =
-            std::iter::successors(Some(change.path.clone()), |path| (!path.is_root()).then(|| path.parent()));
-        (change.is_new && upwards.any(|path| self.made.contains(&path)))
+        (change.is_new && upwards(&change.path).any(|path| self.made.contains(&path)))
             || self.changed.get(&change.path).is_some_and(|hash| *hash == worktree.hash_of(&change.path))
     }
 }
@@ -43,9 +41,16 @@ impl Worktree {
         self.setup.is_some() && self.read_setup().command != self.setup
     }
 
-    /// For a worktree whose files have been replaced, dependencies' lists among them.
-    pub fn forget_setup(&self) -> Result<()> {
-        write_json(&self.setup_file(), &Setup { command: None, ..self.read_setup() })
+    /// For a worktree from which all that it made has been removed.
+    pub(super) fn forget_setup(&self) -> Result<()> {
+        let _ = fs::remove_file(self.git_dir.join(IGNORE_FILE));
+        write_json(&self.setup_file(), &Setup::default())
+    }
+
+    /// What was written after `setup` among its files is not committed, but may be somebody's work.
+    pub(super) fn is_newer_than_setup(&self, change: &Change) -> bool {
+        let written = |path: PathBuf| path.symlink_metadata().and_then(|found| found.modified()).ok();
+        written(self.path.join(change.path.as_str())) > written(self.git_dir.join(IGNORE_FILE))
     }
 
     /// Before each run, so that what an agent did is not later taken for the work of `setup`.
@@ -63,14 +68,15 @@ impl Worktree {
     pub fn finish_setup(&self) -> Result<()> {
         let mut setup = self.read_setup();
         let earlier = setup.earlier.take().unwrap_or_default();
-        // A new folder goes with all that is later put in it, unless someone is meant to work there.
+        let changes = self.changes("all")?;
         let claimed: Vec<RepoPath> = self.claims.iter().map(|claim| repo_path(claim)).collect();
         let is_workplace =
             |folder: &RepoPath| claimed.iter().chain(&earlier).any(|path| path.is_within(folder));
-        let whole =
-            self.changes("normal")?.into_iter().filter(|new| new.is_folder && !is_workplace(&new.path));
-        setup.made.extend(whole.map(|folder| folder.path));
-        for change in self.changes("all")? {
+        let mut new_folders = self.changes("normal")?;
+        new_folders.retain(|new| new.is_folder);
+        let is_new = |folder: &RepoPath| new_folders.iter().any(|new| folder.is_within(&new.path));
+        setup.made.extend(stores(&changes).into_iter().filter(|store| is_new(store) && !is_workplace(store)));
+        for change in changes {
             if earlier.contains(&change.path) || setup.accounts_for(self, &change) {
                 continue;
             }
@@ -120,6 +126,32 @@ impl Worktree {
 }
 
 const IGNORE_FILE: &str = "helmroom-ignore";
+const FILES_OF_A_STORE: usize = 200;
+
+/// Folders such as `node_modules`, which go with all that is later put in them. A folder that only
+/// leads to one, or that has few files, may be where an agent is going to work.
+fn stores(changes: &[Change]) -> Vec<RepoPath> {
+    let mut sizes: BTreeMap<RepoPath, usize> = BTreeMap::new();
+    for folder in changes.iter().flat_map(|change| upwards(&change.path).skip(1)) {
+        *sizes.entry(folder).or_default() += 1;
+    }
+    sizes.retain(|folder, size| *size > FILES_OF_A_STORE && !folder.is_root());
+
+    let is_mostly_elsewhere = |folder: &RepoPath, size: usize| {
+        let below: usize =
+            sizes.iter().filter(|(inner, _)| inner.parent() == *folder).map(|(_, size)| size).sum();
+        size - below <= FILES_OF_A_STORE
+    };
+    sizes
+        .iter()
+        .filter(|(folder, size)| !is_mostly_elsewhere(folder, **size))
+        .map(|(folder, _)| folder.clone())
+        .collect()
+}
+
+fn upwards(path: &RepoPath) -> impl Iterator<Item = RepoPath> + use<> {
+    std::iter::successors(Some(path.clone()), |path| (!path.is_root()).then(|| path.parent()))
+}
 
 fn ignore_line(path: &RepoPath) -> String {
     let escaped = |letter: char| match letter {

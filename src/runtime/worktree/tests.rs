@@ -52,13 +52,19 @@ fn what_setup_made_is_never_committed_and_what_the_agent_made_is() {
     shell(&worktree.path, "echo early > draft");
     assert!(worktree.needs_setup());
     worktree.note_start(true).unwrap();
-    shell(&worktree.path, "mkdir deps new; touch deps/one new/made '[x].env'; echo 2 > lock; echo 2 > list");
+    shell(
+        &worktree.path,
+        "mkdir -p app/deps new; touch app/.env $(seq -f app/deps/%g 300) new/made '[x].env'; echo 2 > lock; echo 2 > list",
+    );
     worktree.finish_setup().unwrap();
     assert!(!of_task(&project, &snapshot).needs_setup());
 
-    shell(&worktree.path, "touch deps/cache new/own; echo 3 > list; git add deps");
+    shell(&worktree.path, "touch app/deps/cache app/main new/own; echo 3 > list; git add app/deps");
     assert!(worktree.commit_all(&"web".into(), "Work").unwrap().is_some());
-    assert_eq!(shell(&worktree.path, LAST_COMMIT), "web:Work\n\nA\tdraft\nM\tlist\nA\tnew/own\n");
+    assert_eq!(
+        shell(&worktree.path, LAST_COMMIT),
+        "web:Work\n\nA\tapp/main\nA\tdraft\nM\tlist\nA\tnew/own\n"
+    );
     assert_eq!(worktree.commit_all(&"web".into(), "Nothing").unwrap(), None);
     let (name, value) = worktree.ignore_variable().unwrap();
     let seen = shell(&worktree.path, &format!("{name}={} git status --short", safety::quoted(&value)));
@@ -66,7 +72,7 @@ fn what_setup_made_is_never_committed_and_what_the_agent_made_is() {
 }
 
 #[test]
-fn a_scratch_worktree_forgets_all_but_its_setup() {
+fn a_scratch_worktree_forgets_everything() {
     let Some((project, snapshot)) = project() else { return };
     let task = of_task(&project, &snapshot);
     let start = task.tip().unwrap();
@@ -75,10 +81,14 @@ fn a_scratch_worktree_forgets_all_but_its_setup() {
     let scratch = Worktree::scratch(&project, &snapshot, "merge", &start).unwrap();
     shell(&scratch.path, "mkdir deps; touch deps/one");
     scratch.finish_setup().unwrap();
-    shell(&scratch.path, "git switch -qc stray; touch litter; git init -q nested; echo 9 > src/a");
+    shell(
+        &scratch.path,
+        "git switch -qc stray; touch litter out; echo out > .gitignore; git init -q nested; echo 9 > src/a",
+    );
 
     let scratch = Worktree::scratch(&project, &snapshot, "merge", &work).unwrap();
-    assert_eq!(shell(&scratch.path, "git status -sb; cat src/a"), "## HEAD (no branch)\n?? deps/\n2\n");
+    assert_eq!(shell(&scratch.path, "git status -sb --ignored; cat src/a"), "## HEAD (no branch)\n2\n");
+    assert!(scratch.needs_setup());
     assert_eq!(project.repository.resolve("stray"), Some(start));
     assert!(matches!(clean(&project, &snapshot, false).unwrap()[1].fate, Fate::Kept(_)));
 }

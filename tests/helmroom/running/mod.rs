@@ -5,6 +5,7 @@ mod orders;
 mod pipeline;
 mod recovery;
 mod scheduling;
+mod sloppiness;
 
 use serde_json::Value;
 
