@@ -80,7 +80,8 @@ mod tests {
             let level = |at: usize| format!("- &a{} [{}]\n", at + 1, format!("*a{at},").repeat(10));
             format!("- &a0 x\n{}", (0..times).map(level).collect::<String>())
         };
-        let cases: [(&dyn Fn(usize) -> String, usize, &str); 5] = [
+        type Text<'a> = &'a dyn Fn(usize) -> String;
+        let cases: [(Text, usize, &str); 5] = [
             (&size, MOST_BYTES, "larger than"),
             (&nesting, MOST_LEVELS, "past a limit"),
             (&aliases, MOST_ALIASES, "past a limit"),
