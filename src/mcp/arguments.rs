@@ -28,6 +28,12 @@ arguments! {
         message: String,
     }
 
+    struct Tell {
+        /// The role's name.
+        role: String,
+        message: String,
+    }
+
     struct OptionalMessage {
         /// The task's ID, such as T102.
         id: String,

@@ -208,6 +208,13 @@ fn working() -> [Tool; 6] {
             |seat, with::Message { id, message }| seat.request(id, Request::Note(message)),
         ),
         Tool::new(
+            "tell",
+            Audience::Named,
+            "Use to pass another role something that it needs soon, such as a renamed field. It expires unread; \
+             use `note` for what must last.",
+            |seat, with::Tell { role, message }| seat.perform(&Operation::Tell(role.into(), message)),
+        ),
+        Tool::new(
             "ask",
             Audience::Agents,
             "Use when you need the PM: for a question, a file that is not yours, or to have a task blocked or \

@@ -53,14 +53,14 @@ impl Client {
 #[tokio::test]
 async fn a_role_is_offered_only_what_it_may_do() {
     let team = Sandbox::team();
-    let worker = "brief next list show diff claim submit note ask ack stop";
+    let worker = "brief next list show diff claim submit note tell ask ack stop";
     let cases = [
         (&[][..], "list show diff stop report".to_owned()),
         (&["--as", "web"], format!("{worker} report respond split")),
         (&["--as", "lead"], format!("{worker} add assign pass_up send_back report verdict respond split")),
         (
             &["--as", "pm"],
-            "brief list show diff note stop add assign approve reject block answer grant set resume undo patrol report propose release accept merge rollback".to_owned(),
+            "brief list show diff note tell stop add assign approve reject block answer grant set resume undo patrol report propose release accept merge rollback".to_owned(),
         ),
     ];
     for (caller, tools) in cases {
