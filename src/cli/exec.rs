@@ -73,7 +73,9 @@ impl Exec {
             }
             let stray = (!tree.is_sandboxed).then_some(before);
             let exit = tree.wait();
-            stray.into_iter().try_for_each(|mut stray| stray.look(&project, &role)).map(|()| exit)
+            let looked = stray.into_iter().try_for_each(|mut stray| stray.look(&project, &role));
+            // A board that cannot be read must not hide that the run was stopped.
+            if exit.was_stopped { Ok(exit) } else { looked.map(|()| exit) }
         })?;
         exit.trouble.map_or(Ok(()), Err)?;
         if exit.was_stopped {
