@@ -184,7 +184,7 @@ fn reading() -> [Tool; 5] {
     ]
 }
 
-fn working() -> [Tool; 6] {
+fn working() -> [Tool; 7] {
     [
         Tool::new(
             "claim",
