@@ -1,0 +1,64 @@
+//! Samples, what the kernel says of a process, and the tables that they are printed in.
+
+use std::fs;
+use std::time::Duration;
+
+pub struct Samples(Vec<Duration>);
+
+impl FromIterator<Duration> for Samples {
+    fn from_iter<I: IntoIterator<Item = Duration>>(samples: I) -> Self {
+        let mut samples = Vec::from_iter(samples);
+        samples.sort();
+        Self(samples)
+    }
+}
+
+impl Samples {
+    pub fn take(count: usize, sample: impl FnMut(usize) -> Duration) -> Self {
+        (0..count).map(sample).collect()
+    }
+
+    pub fn median(&self) -> Duration {
+        self.0[self.0.len() / 2]
+    }
+
+    pub fn cells(&self) -> String {
+        format!("{} | {}", time(self.median()), time(self.0[self.0.len() - 1]))
+    }
+
+    /// Prints a row of a table that [`timings`] began.
+    pub fn print(&self, what: &str) {
+        println!("| {what} | {} |", self.cells());
+    }
+}
+
+pub fn heading(columns: &[&str]) {
+    println!("| | {} |\n|---|{}", columns.join(" | "), "--:|".repeat(columns.len()));
+}
+
+pub fn timings() {
+    heading(&["Median", "Slowest"]);
+}
+
+pub fn time(time: Duration) -> String {
+    let milliseconds = time.as_secs_f64() * 1e3;
+    format!("{milliseconds:.*} ms", usize::from(milliseconds < 100.0))
+}
+
+pub fn size(bytes: u64) -> String {
+    format!("{:.1} MB", bytes as f64 / 1e6)
+}
+
+/// The resident set, with the program's own code in it.
+pub fn memory(process: u32) -> u64 {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
+    line.trim().trim_end_matches(" kB").parse::<u64>().unwrap() * 1024
+}
+
+/// Of the threads that are alive, to the nanosecond.
+pub fn processor_time(process: u32) -> Duration {
+    let threads = fs::read_dir(format!("/proc/{process}/task")).unwrap().flatten();
+    let counts = threads.filter_map(|thread| fs::read_to_string(thread.path().join("schedstat")).ok());
+    counts.map(|line| Duration::from_nanos(line.split(' ').next().unwrap().parse().unwrap())).sum()
+}

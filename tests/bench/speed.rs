@@ -1,0 +1,47 @@
+//! The figures of `docs/speed.md`. `cargo bench -- NAME` takes only the measurements so named.
+
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod beside;
+mod boards;
+mod figures;
+mod large;
+mod room;
+mod scratch;
+mod team;
+mod views;
+
+use self::scratch::Scratch;
+
+type Measurement = (&'static str, fn(&Scratch));
+
+const MEASUREMENTS: [Measurement; 9] = [
+    ("peer", beside::backlog),
+    ("tasks", beside::itself),
+    ("keys", views::keys),
+    ("diff", views::diff),
+    ("history", large::history),
+    ("log", large::log),
+    ("handover", team::handover),
+    ("stop", team::stop),
+    ("flood", team::flood),
+];
+
+fn main() {
+    let (options, names): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|word| word.starts_with('-'));
+    // `cargo test --all-targets` runs this too, unoptimised.
+    if !options.iter().any(|option| option == "--bench") {
+        return;
+    }
+    let known = MEASUREMENTS.map(|(name, _)| name);
+    if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {
+        eprintln!("{name} is none of {}", known.join(", "));
+        std::process::exit(2);
+    }
+    for (name, measure) in MEASUREMENTS {
+        if names.is_empty() || names.iter().any(|wanted| wanted == name) {
+            println!("\n## {name}\n");
+            measure(&Scratch::new(name));
+        }
+    }
+}
