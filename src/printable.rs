@@ -6,7 +6,7 @@ const TAB: &str = "    ";
 
 /// One line with each control character drawn as a symbol, so that nothing is hidden or obeyed.
 pub fn line(text: &str) -> Cow<'_, str> {
-    if !text.chars().any(is_unsafe) {
+    if is_plain_ascii(text) || !text.chars().any(is_unsafe) {
         return Cow::Borrowed(text);
     }
     let mut safe = String::with_capacity(text.len());
@@ -30,6 +30,9 @@ pub fn lines(text: &str) -> String {
 
 /// A line of a program's output: colours are dropped, and a progress bar shows its last state.
 pub fn output_line(text: &str) -> String {
+    if !text.contains(char::is_control) {
+        return line(text).into_owned();
+    }
     let last = text.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default();
     line(&strip_ansi_escapes::strip_str(last.replace('\t', TAB))).into_owned()
 }
@@ -46,6 +49,10 @@ pub fn json(value: &serde_json::Value) -> String {
         }
     }
     safe
+}
+
+fn is_plain_ascii(text: &str) -> bool {
+    text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
 }
 
 fn is_unsafe(character: char) -> bool {

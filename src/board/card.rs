@@ -144,6 +144,7 @@ impl<'t> Source<'_, 't> {
         if card.task.criteria.is_empty() {
             card.task.criteria = body.steps.into_iter().map(|step| value::criterion(&text[step])).collect();
         }
+        fields.shrink_to_fit();
         card.fields = fields;
         self.settle_state(&mut card, &head, setting.lane.as_ref());
         card

@@ -16,7 +16,6 @@ pub struct Home {
     pub card: usize,
 }
 
-#[derive(Default)]
 pub struct Joined {
     pub tasks: Vec<Task>,
     pub homes: Vec<Vec<Home>>,
@@ -28,18 +27,17 @@ pub struct Joined {
 /// `retired` are the IDs of finished tasks that the board's own tool has put away.
 pub fn tasks(pages: &[Arc<Page>], retired: &[String]) -> Joined {
     let card = |home: &Home| &pages[home.page].cards[home.card];
-    let mut joined = Joined::default();
+    let count = pages.iter().map(|page| page.cards.len()).sum();
+    let (tasks, homes, by_id) =
+        (Vec::with_capacity(count), Vec::with_capacity(count), HashMap::with_capacity(count));
+    let mut joined = Joined { tasks, homes, by_id, problems: Vec::new() };
     for (page, cards) in pages.iter().map(|page| &page.cards).enumerate() {
         for (at, new) in cards.iter().enumerate() {
             let (home, key) = (Home { page, card: at }, new.task.id.as_str().to_ascii_lowercase());
-            match joined.by_id.get(&key).map(|known| &mut joined.homes[*known]) {
+            let first = new.has_id().then(|| *joined.by_id.entry(key).or_insert(joined.homes.len()));
+            match first.and_then(|first| joined.homes.get_mut(first)) {
                 Some(homes) if homes.iter().all(|home| are_halves(card(home), new)) => homes.push(home),
-                known => {
-                    if known.is_none() && new.has_id() {
-                        joined.by_id.insert(key, joined.homes.len());
-                    }
-                    joined.homes.push(vec![home]);
-                }
+                _ => joined.homes.push(vec![home]),
             }
         }
     }

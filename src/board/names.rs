@@ -1,6 +1,7 @@
 //! The names that the rest of the product passes around.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +10,7 @@ macro_rules! text_type {
         $(#[$doc])*
         #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         #[serde(transparent)]
-        pub struct $name(String);
+        pub struct $name(Arc<str>);
 
         impl $name {
             pub fn as_str(&self) -> &str {
@@ -19,13 +20,13 @@ macro_rules! text_type {
 
         impl From<&str> for $name {
             fn from(text: &str) -> Self {
-                Self(text.to_owned())
+                Self(text.into())
             }
         }
 
         impl From<String> for $name {
             fn from(text: String) -> Self {
-                Self(text)
+                Self(text.into())
             }
         }
 
@@ -84,7 +85,7 @@ impl RepoPath {
     }
 
     pub fn join(&self, name: &str) -> Self {
-        if self.is_root() { Self::from(name) } else { Self(format!("{}/{name}", self.0)) }
+        if self.is_root() { Self::from(name) } else { Self::from([&self.0, "/", name].concat()) }
     }
 
     pub fn parent(&self) -> Self {
@@ -98,7 +99,7 @@ impl RepoPath {
     /// Whether this is `folder` itself or lies anywhere below it.
     pub fn is_within(&self, folder: &RepoPath) -> bool {
         folder.is_root()
-            || self.0.strip_prefix(&folder.0).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+            || self.0.strip_prefix(&*folder.0).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 }
 

@@ -1,11 +1,11 @@
 //! A whole board, read from its files.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::card::Card;
 use super::join::{self, Home};
-use super::layout::{Location, Sources};
+use super::layout::{Location, Sources, Tool};
 use super::limits::{self, Tally};
 use super::page::Page;
 use super::status::Statuses;
@@ -42,13 +42,21 @@ impl Board {
         Ok(Self::of(location, sources.into(), pages))
     }
 
-    /// Reads again only what lies in one of `changed`.
+    /// Reads again only what lies in one of `changed`, and parses again only the texts that differ.
     pub fn refreshed(&self, tree: &dyn Tree, changed: &[RepoPath]) -> Result<Self, ReadError> {
-        let is_changed = |file: &RepoPath| changed.iter().any(|path| file.is_within(path));
-        let is_config_changed = self.sources.tool.as_ref().is_some_and(|tool| is_changed(&tool.file));
-        let unchanged =
-            |file: &RepoPath| self.page(file).filter(|_| !is_config_changed && !is_changed(file)).cloned();
-        let (sources, pages) = Sources::read(tree, &self.location, &self.sources.statuses, &unchanged)?;
+        let changed: BTreeSet<&str> = changed.iter().map(RepoPath::as_str).collect();
+        let is_changed = |file: &RepoPath| {
+            let (file, ends) = (file.as_str(), [0, file.as_str().len()]);
+            let folder_ends = file.bytes().enumerate().filter(|(_, byte)| *byte == b'/').map(|(at, _)| at);
+            folder_ends.chain(ends).any(|end| changed.contains(&file[..end]))
+        };
+        // The tool's configuration says what the statuses on every page mean.
+        let config =
+            self.location.is_folder.then(|| Tool::config_beside(tree, &self.location.path)).flatten();
+        let is_config_kept =
+            config.map(|(_, text)| text) == self.sources.tool.as_ref().map(|tool| tool.text.clone());
+        let earlier = |file: &RepoPath| Some((self.page(file).filter(|_| is_config_kept)?, is_changed(file)));
+        let (sources, pages) = Sources::read(tree, &self.location, &self.sources.statuses, &earlier)?;
         Ok(Self::of(&self.location, sources.into(), pages))
     }
 

@@ -186,14 +186,15 @@ impl Group {
 #[derive(Default)]
 struct Vocabulary {
     groups: Vec<(Group, Vec<&'static str>)>,
-    meanings: HashMap<&'static str, Vec<Group>>,
+    meanings: HashMap<&'static str, Vec<Group>, foldhash::fast::FixedState>,
     simplified: Vec<(char, char)>,
 }
 
 const SOURCE: &str = include_str!("../../assets/vocabulary.txt");
 
 static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
-    let mut vocabulary = Vocabulary { meanings: HashMap::with_capacity(1500), ..Vocabulary::default() };
+    let mut vocabulary = Vocabulary::default();
+    vocabulary.meanings.reserve(1500);
     for line in SOURCE.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         if let Some(name) = line.strip_prefix('[') {
             vocabulary.groups.extend(Group::named(name.trim_end_matches(']')).map(|group| (group, vec![])));
@@ -218,7 +219,13 @@ pub struct Meanings(&'static [Group]);
 
 impl Meanings {
     pub fn of(text: &str) -> Self {
-        if text.len() > LONGEST_WORD { Self::default() } else { Self::of_normalised(&normalise(text)) }
+        match text.len() {
+            0..=LONGEST_WORD if text.bytes().all(|byte| byte.is_ascii_lowercase()) => {
+                Self::of_normalised(text)
+            }
+            0..=LONGEST_WORD => Self::of_normalised(&normalise(text)),
+            _ => Self::default(),
+        }
     }
 
     /// Also knows `Task / Feature`, and `状态 Status`, which says one thing in two languages.
@@ -267,6 +274,18 @@ impl Meanings {
 
 /// Letters and digits only, in lower case and simplified, with one space between words.
 pub fn normalise(text: &str) -> String {
+    if text.is_ascii() && !text.contains('\'') {
+        let mut word = String::with_capacity(text.len());
+        for part in
+            text.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()).filter(|part| !part.is_empty())
+        {
+            let start = part.as_ptr().addr() - text.as_ptr().addr();
+            word.push_str(if word.is_empty() { "" } else { " " });
+            word.push_str(&text[start..start + part.len()]);
+        }
+        word.make_ascii_lowercase();
+        return word;
+    }
     let mut word = String::with_capacity(text.len());
     let mut has_gap = false;
     for letter in text.chars().filter(|letter| !matches!(letter, '\'' | '’')) {
@@ -302,7 +321,10 @@ pub fn in_script_of(word: &str, model: &str) -> String {
 }
 
 pub fn is_letter(letter: char) -> bool {
-    is_chinese(letter) || letter.is_alphanumeric() && !is_emoji(letter)
+    match letter.is_ascii() {
+        true => letter.is_ascii_alphanumeric(),
+        false => is_chinese(letter) || letter.is_alphanumeric() && !is_emoji(letter),
+    }
 }
 
 pub fn is_chinese(letter: char) -> bool {
@@ -310,7 +332,7 @@ pub fn is_chinese(letter: char) -> bool {
 }
 
 pub fn has_chinese(text: &str) -> bool {
-    text.chars().any(is_chinese)
+    !text.is_ascii() && text.chars().any(is_chinese)
 }
 
 /// Pictographs and the invisible characters that join or style them.

@@ -31,7 +31,10 @@ impl List {
         call.answer(
             || report::list(&snapshot, &tasks, call.language),
             |page| write_list(page, &snapshot, &tasks, &supervision),
-        )
+        )?;
+        // The process ends sooner than each task could be freed.
+        std::mem::forget(snapshot);
+        Ok(())
     }
 }
 

@@ -121,7 +121,7 @@ impl Page {
             self.text.push_str(indent);
             for ((tone, width, text), room) in row.into_iter().zip(widths).filter(|(_, room)| *room > 0) {
                 self.put(tone, text);
-                self.text.push_str(&" ".repeat(room.saturating_sub(width) + 2));
+                self.text.extend(std::iter::repeat_n(' ', room.saturating_sub(width) + 2));
             }
             self.end_line();
         }

@@ -41,12 +41,15 @@ impl Wait {
 pub struct Schedule<'a> {
     situation: &'a Situation,
     running: Vec<(&'a Task, PathSet)>,
+    /// The first of them that runs alone.
+    first_exclusive: Option<usize>,
 }
 
 impl<'a> Schedule<'a> {
     pub fn of(situation: &'a Situation) -> Self {
         let running = situation.board.tasks.iter().filter(|task| task.state == State::InProgress);
-        Self { situation, running: running.map(|task| (task, PathSet::new(&task.files))).collect() }
+        let running: Vec<_> = running.map(|task| (task, PathSet::new(&task.files))).collect();
+        Self { situation, first_exclusive: running.iter().position(|(task, _)| task.exclusive), running }
     }
 
     pub fn wait(&self, task: &Task) -> Option<Wait> {
@@ -59,7 +62,9 @@ impl<'a> Schedule<'a> {
             return Some(Wait::Dependencies(open));
         }
         let files = PathSet::new(&task.files);
-        self.running
+        let is_unhindered = files.is_empty() && !task.exclusive;
+        let from = if is_unhindered { self.first_exclusive? } else { 0 };
+        self.running[from..]
             .iter()
             .filter(|(other, _)| other.id != task.id)
             .find_map(|(other, other_files)| Wait::beside((task, &files), (other, other_files)))

@@ -133,7 +133,7 @@ pub struct TaskStanding {
 
 #[derive(Clone, Debug, Default)]
 pub struct Standing {
-    pub tasks: HashMap<TaskId, TaskStanding>,
+    pub tasks: HashMap<TaskId, Box<TaskStanding>>,
     pub stops: BTreeSet<Option<RoleName>>,
     pub roles: BTreeMap<RoleName, AcceptedRole>,
     pub config: Option<String>,

@@ -34,6 +34,11 @@ struct Draft<'a> {
 
 impl Board {
     pub fn plan(&self, change: &Change) -> Result<Patch, EditError> {
+        self.plan_with_task(change).map(|(patch, _)| patch)
+    }
+
+    /// With the task as it reads after the patch.
+    pub fn plan_with_task(&self, change: &Change) -> Result<(Patch, Option<Task>), EditError> {
         if let Some((place, notice)) = self.page(&self.location.path).and_then(|page| page.notice.clone()) {
             return Err(EditError::Generated { place, notice });
         }
@@ -47,7 +52,8 @@ impl Board {
             Change::Add(new) => self.start(new)?.fill(new)?,
         };
         let place = Place { file: self.location.path.clone(), line: 1 };
-        draft.board.is_within_limits().then_some(draft.patch).ok_or(EditError::WouldMisread { place })
+        let task = draft.board.task(draft.id.as_str()).cloned();
+        draft.board.is_within_limits().then_some((draft.patch, task)).ok_or(EditError::WouldMisread { place })
     }
 
     fn check_unambiguous(&self, task: &Task) -> Result<(), EditError> {

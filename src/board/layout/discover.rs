@@ -1,8 +1,10 @@
 //! Finds a board by its usual names, in the usual folders.
 
+use std::cell::LazyCell;
+
 use super::{Location, Tool, is_task_name, listing, markdown_stem, team};
 use crate::board::status::Lexicon;
-use crate::board::vocabulary::Group;
+use crate::board::vocabulary::{Group, Meanings};
 use crate::board::{Board, RepoPath, State, Statuses, Tree, id};
 
 /// How sure a name makes us, surest first.
@@ -48,12 +50,13 @@ fn is_folder_of_a_task(tree: &dyn Tree, folder: &RepoPath) -> bool {
 fn search(tree: &dyn Tree, folder: &RepoPath, depth: usize, found: &mut Vec<(Rank, Location)>) {
     let (folders, files) = listing(tree, folder);
     let name = folder.file_name();
-    let has_profiles = files.iter().any(team::is_profile);
+    let has_profiles = LazyCell::new(|| files.iter().any(team::is_profile));
     for file in &files {
         let stem = markdown_stem(file.file_name()).unwrap_or_default();
-        let rank = match (Group::BoardFile.has(stem), Group::PlanFile.has(stem)) {
+        let meanings = Meanings::of(stem);
+        let rank = match (meanings.include(Group::BoardFile), meanings.include(Group::PlanFile)) {
             (true, _) if Group::TeamFolder.has(name) => Rank::Layout,
-            (_, true) if has_profiles && (stem.eq_ignore_ascii_case("roadmap") || !stem.is_ascii()) => {
+            (_, true) if *has_profiles && (stem.eq_ignore_ascii_case("roadmap") || !stem.is_ascii()) => {
                 Rank::Layout
             }
             (true, _) => Rank::Board,

@@ -4,6 +4,7 @@ mod discover;
 mod team;
 mod tool;
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
@@ -64,14 +65,15 @@ pub struct Sources {
     pub problems: Vec<Problem>,
 }
 
-type Unchanged<'a> = &'a dyn Fn(&RepoPath) -> Option<Arc<Page>>;
+/// A file's page from an earlier reading, and whether the file may have changed since.
+type Earlier<'a> = &'a dyn Fn(&RepoPath) -> Option<(&'a Arc<Page>, bool)>;
 
 impl Sources {
     pub fn read(
         tree: &dyn Tree,
         location: &Location,
         statuses: &Statuses,
-        unchanged: Unchanged,
+        earlier: Earlier,
     ) -> Result<(Self, Vec<Arc<Page>>), ReadError> {
         let tree: &dyn Tree = &Checked(tree);
         let mut lexicon = Lexicon::new(statuses);
@@ -92,21 +94,13 @@ impl Sources {
         if location.is_folder {
             sources.card_folder = Some(location.path.clone());
         } else {
-            let read = || {
-                Ok(Arc::new(sources.page(
-                    location,
-                    &location.path,
-                    tree.read(&location.path)?.ok_or_else(missing)?,
-                )))
-            };
-            pages.push(counted(unchanged(&location.path).map_or_else(read, Ok)?)?);
+            pages.push(counted(
+                sources.read_page(tree, location, &location.path, earlier)?.ok_or_else(missing)?,
+            )?);
             sources.card_folder = card_folder_of(tree, &pages[0]);
         }
         for file in sources.task_files(tree, location)? {
-            match unchanged(&file).map_or_else(
-                || tree.read(&file).map(|text| text.map(|text| sources.page(location, &file, text).into())),
-                |page| Ok(Some(page)),
-            ) {
+            match sources.read_page(tree, location, &file, earlier) {
                 Ok(page) => pages.extend(page.map(&mut counted).transpose()?),
                 Err(error) => sources.note_unreadable(&file, error),
             }
@@ -121,6 +115,23 @@ impl Sources {
             }
         }
         Ok((sources, pages))
+    }
+
+    fn read_page(
+        &self,
+        tree: &dyn Tree,
+        location: &Location,
+        file: &RepoPath,
+        earlier: Earlier,
+    ) -> Result<Option<Arc<Page>>, ReadError> {
+        let earlier = earlier(file);
+        if let Some((page, false)) = earlier {
+            return Ok(Some(page.clone()));
+        }
+        Ok(tree.read(file)?.map(|text| match earlier {
+            Some((page, _)) if page.text == text => page.clone(),
+            _ => self.page(location, file, text).into(),
+        }))
     }
 
     pub fn page(&self, location: &Location, file: &RepoPath, text: Arc<str>) -> Page {
@@ -193,11 +204,23 @@ impl Sources {
         }
         self.folders.push(top);
         files.retain(|file| *file != location.path && file.file_name() != stop::FILE_NAME);
-        files.sort_by(|one, other| {
-            natord::compare_ignore_case(one.file_name(), other.file_name()).then(one.cmp(other))
-        });
-        Ok(files)
+        let mut named: Vec<(&str, &RepoPath)> = files.iter().map(|file| (file.file_name(), file)).collect();
+        named.sort_by(|one, other| natural_order(one.0, other.0).then_with(|| one.1.cmp(other.1)));
+        Ok(named.into_iter().map(|(_, file)| file.clone()).collect())
     }
+}
+
+/// Comparing by letter is slow, so it starts at the word or number in which the names differ.
+fn natural_order(one: &str, other: &str) -> Ordering {
+    let shared = one.bytes().zip(other.bytes()).take_while(|(one, other)| one == other).count();
+    let start = one[..one.floor_char_boundary(shared)].trim_end_matches(|c: char| c.is_ascii_digit()).len();
+    let [one, other] = [&one[start..], &other[start..]];
+    let number = |name: &str| {
+        let digits = &name[..name.bytes().take_while(u8::is_ascii_digit).count()];
+        digits.parse::<u64>().ok().filter(|_| !digits.starts_with('0'))
+    };
+    let by_number = number(one).zip(number(other)).map_or(Ordering::Equal, |(one, other)| one.cmp(&other));
+    by_number.then_with(|| natord::compare_ignore_case(one, other))
 }
 
 /// The folders, and the Markdown files, in order of name.
@@ -248,4 +271,17 @@ fn card_folder_of(tree: &dyn Tree, page: &Page) -> Option<RepoPath> {
         Group::TaskFolder.has(folder.file_name())
             && (is_roadmap && *folder != beside || has_its_tasks(folder))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    proptest::proptest! {
+        #[test]
+        fn the_short_cut_orders_names_as_a_whole_comparison_does(
+            start in "[aB0-2 é-]{0,4}", one in "[aAb0-2 éè.]{0,5}", other in "[aAb0-2 éè.]{0,5}"
+        ) {
+            let (one, other) = (format!("{start}{one}"), format!("{start}{other}"));
+            assert_eq!(super::natural_order(&one, &other), natord::compare_ignore_case(&one, &other));
+        }
+    }
 }

@@ -53,6 +53,7 @@ pub fn read(source: Source, folder: Option<&str>) -> Found {
     if card.origin == Origin::Nothing && !card.has_id() && card.field(Key::Owner).is_none() {
         found.passed_over.push((heading.unwrap_or_default(), PassReason::NoStatus));
     } else {
+        found.cards.reserve_exact(1);
         found.add(card);
     }
     found

@@ -197,11 +197,9 @@ impl Desk<'_> {
 
     pub fn plan(&self, action: Action, change: TaskChange) -> Result<Plan> {
         let body = change.entry.as_ref().map(|entry| entry.text.clone());
-        let checkout = self.project.checkout();
-        let mut sketch = Sketch::new(&checkout, &self.snapshot.board);
-        sketch.change(&Change::Task(self.task.id.clone(), change))?;
-        let task = sketch.board.task(self.task.id.as_str()).cloned();
-        Ok(Plan { action, task, body, patch: sketch.into_patch(), ..Plan::default() })
+        let (patch, task) =
+            self.snapshot.board.plan_with_task(&Change::Task(self.task.id.clone(), change))?;
+        Ok(Plan { action, task, body, patch, ..Plan::default() })
     }
 
     pub fn entry(&self, kind: EntryKind, text: Option<&str>) -> Option<Entry> {

@@ -68,7 +68,7 @@ impl Filter {
         self.owner.as_ref().is_none_or(|owner| task.is_owned_by(owner))
             && self.state.is_none_or(|state| task.state == state)
             && (self.query.is_empty()
-                || self.query.admits(&format!("{} {} {owner} {}", task.id, task.title, task.status_text)))
+                || self.query.admits(&[task.id.as_str(), &task.title, owner, &task.status_text].join(" ")))
     }
 }
 

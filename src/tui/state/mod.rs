@@ -11,6 +11,8 @@ pub mod plan;
 pub mod reading;
 pub mod timeline;
 
+use std::borrow::Cow;
+
 /// Moves `at` by `by`, within `0..count`.
 pub fn stepped(at: usize, by: isize, count: usize) -> usize {
     at.saturating_add_signed(by).min(count.saturating_sub(1))
@@ -48,7 +50,8 @@ impl Query {
     /// Whether each word is somewhere in `text`.
     pub fn admits(&self, text: &str) -> bool {
         let text = text.to_lowercase();
-        self.0.to_lowercase().split_whitespace().all(|word| text.contains(word))
+        let words = if self.0.is_ascii() { Cow::Borrowed(&*self.0) } else { self.0.to_lowercase().into() };
+        words.split_whitespace().all(|word| text.contains(word))
     }
 
     /// Where the whole of it stands in `text`.

@@ -1,5 +1,7 @@
 //! The rows of a diff. Only those on the screen are ever laid out.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ops::Range;
 
 use ratatui::layout::Rect;
@@ -35,7 +37,9 @@ pub fn counts(added: usize, removed: usize) -> Line<'static> {
 pub fn draw(canvas: &mut Canvas, frame: Rect, area: Rect, app: &App, reading: &Reading, draft: &ReviewDraft) {
     let (room, count, cursor) = (usize::from(area.height), reading.laid.rows.len(), reading.cursor);
     let painter = Painter { app, reading, draft, width: usize::from(area.width).saturating_sub(1), room };
-    let height = |at: usize| painter.lines(at).len();
+    // Rows are laid out to be measured, and then not again to be drawn.
+    let measured = RefCell::new(HashMap::new());
+    let height = |at: usize| measured.borrow_mut().entry(at).or_insert_with(|| painter.lines(at)).len();
     let margin = MARGIN.min(room / 4);
     let (start, end) = (cursor.saturating_sub(margin), (cursor + margin).min(count - 1));
     let keep = if (start..=end).map(height).sum::<usize>() <= room { start..=end } else { cursor..=cursor };
@@ -49,8 +53,10 @@ pub fn draw(canvas: &mut Canvas, frame: Rect, area: Rect, app: &App, reading: &R
     let top = canvas.scroll(region, keep, count, room, height);
     let (mut y, mut at) = (0, top);
     while y < room && at < count {
-        let lines: Vec<Line> = painter
-            .lines(at)
+        let lines: Vec<Line> = measured
+            .borrow_mut()
+            .remove(&at)
+            .unwrap_or_else(|| painter.lines(at))
             .into_iter()
             .map(|words| text::prefixed(cursor_mark(at == cursor), words))
             .collect();
