@@ -5,6 +5,7 @@ mod cli;
 mod error;
 mod git;
 mod mcp;
+mod parallel;
 mod phrase;
 mod platform;
 mod printable;

@@ -1,5 +1,5 @@
-//! Commits, diffs and history. Reading goes through the `git` program, which opens every kind of
-//! repository; committing goes through git2 where it can.
+//! Commits, diffs and history. History comes from the `git` program, which opens every kind of
+//! repository; objects are read and commits made with git2 where it can.
 
 mod branches;
 mod changes;

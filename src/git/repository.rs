@@ -103,7 +103,9 @@ impl Repository {
 
     /// `None` before the first commit.
     pub fn head(&self) -> Option<ObjectId> {
-        self.resolve("HEAD")
+        let git = git2::Repository::open_bare(&self.git_dir).ok();
+        let id = git.and_then(|git| Some(git.head().ok()?.peel_to_commit().ok()?.id()));
+        id.map(|id| id.to_string().into()).or_else(|| self.resolve("HEAD"))
     }
 
     /// `None` on a detached HEAD.

@@ -2,10 +2,13 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::io::{self, ErrorKind};
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
+
+use rustix::fs::{Mode, OFlags};
 
 use crate::board::{ReadError, RepoPath, Tree, TreeEntry};
 use crate::git::{ObjectId, Objects, Repository};
@@ -31,6 +34,10 @@ impl Checkout {
     pub fn real_path(&self, file: &RepoPath) -> Result<PathBuf, ReadError> {
         let path = self.real_folder(&file.parent()).join(file.file_name());
         let path = if path.is_symlink() { follow(path) } else { path };
+        self.confined(file, path)
+    }
+
+    fn confined(&self, file: &RepoPath, path: PathBuf) -> Result<PathBuf, ReadError> {
         let is_plain =
             |part: Component| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
         let is_inside = path.strip_prefix(&self.root).is_ok_and(|inner| inner.components().all(is_plain));
@@ -47,6 +54,20 @@ impl Checkout {
         let inner =
             path.as_deref().and_then(|path| path.strip_prefix(&self.root).ok()).and_then(Path::to_str);
         inner.map_or_else(|| file.clone(), RepoPath::from)
+    }
+
+    /// Reads a file that is no link, with the fewest system calls. `None` for any other, or on any error.
+    fn read_plain(&self, file: &RepoPath) -> Option<Vec<u8>> {
+        let path = self.confined(file, self.real_folder(&file.parent()).join(file.file_name())).ok()?;
+        let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let mut opened = File::from(rustix::fs::open(path, flags, Mode::empty()).ok()?);
+        let length =
+            opened.metadata().ok().filter(|found| found.is_file() && found.len() <= FILE_LIMIT)?.len();
+        // The spare byte shows a file that has grown.
+        let mut bytes = vec![0; length as usize + 1];
+        let count = opened.read(&mut bytes).ok().filter(|count| *count as u64 == length)?;
+        bytes.truncate(count);
+        Some(bytes)
     }
 
     fn real_folder(&self, folder: &RepoPath) -> PathBuf {
@@ -88,6 +109,9 @@ impl Tree for Checkout {
     }
 
     fn read(&self, file: &RepoPath) -> Result<Option<Arc<str>>, ReadError> {
+        if let Some(bytes) = self.read_plain(file) {
+            return text_of(file, &bytes).map(Some);
+        }
         let path = self.real_path(file)?;
         // Opening a named pipe would wait for ever.
         let bytes = match path.metadata() {
@@ -106,21 +130,30 @@ impl Tree for Checkout {
 pub struct CommitTree {
     objects: Rc<Objects>,
     commit: ObjectId,
+    /// The files of the folders that were listed. Asked for a path, git reads its whole folder again.
+    blobs: RefCell<HashMap<RepoPath, ObjectId>>,
 }
 
 impl CommitTree {
     pub fn new(objects: Rc<Objects>, commit: ObjectId) -> Self {
-        Self { objects, commit }
+        Self { objects, commit, blobs: RefCell::default() }
     }
 }
 
 impl Tree for CommitTree {
     fn entries(&self, folder: &RepoPath) -> Vec<TreeEntry> {
-        self.objects.entries(&self.commit, folder)
+        let note = |(entry, blob): (TreeEntry, Option<ObjectId>)| {
+            self.blobs.borrow_mut().extend(blob.map(|blob| (folder.join(&entry.name), blob)));
+            entry
+        };
+        self.objects.entries(&self.commit, folder).into_iter().map(note).collect()
     }
 
     fn read(&self, file: &RepoPath) -> Result<Option<Arc<str>>, ReadError> {
-        let blob = self.objects.file(&self.commit, file, FILE_LIMIT);
+        let blob = match self.blobs.borrow().get(file) {
+            Some(blob) => self.objects.blob(blob, FILE_LIMIT),
+            None => self.objects.file(&self.commit, file, FILE_LIMIT),
+        };
         blob.map(|blob| text_of(file, &blob.bytes.ok_or_else(|| too_large(file))?)).transpose()
     }
 }

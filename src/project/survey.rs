@@ -1,5 +1,6 @@
 //! What only git can tell about the team. It is slower than reading the board, and done apart.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
@@ -159,6 +160,7 @@ impl Project {
         let (agents, runs) = (snapshot.agents(), self.journal().open_runs());
         let recent =
             if agents.is_empty() { Vec::new() } else { self.recent_moments(snapshot, COMMITS_SEARCHED)? };
+        let shared = OnceCell::new();
         for name in agents {
             let work = snapshot.current_task(&name).and_then(|task| Some((task, works.get(&task.id)?)));
             let by_role =
@@ -170,7 +172,11 @@ impl Project {
                 .max_by_key(|commit| commit.time);
             let working = work
                 .filter(|(task, _)| task.state == State::InProgress && snapshot.team.role(&name).is_some());
-            let unsaved = working.map(|(task, work)| self.uncommitted(snapshot, task, work)).transpose()?;
+            let unsaved = working.map(|(task, work)| {
+                let shared = shared.get_or_init(|| self.uncommitted_in_checkout()).clone()?;
+                self.uncommitted(snapshot, task, work, shared)
+            });
+            let unsaved = unsaved.transpose()?;
             let written = unsaved.iter().flatten().filter_map(FileChange::modified);
             let heard = runs.iter().filter(|run| run.role.is(&name)).map(|run| run.last_heard);
             let times = written

@@ -12,8 +12,8 @@ use crate::git::program::complaint;
 use crate::git::{ObjectId, Repository};
 
 pub struct InProcess {
-    git: git2::Repository,
-    identity: Identity,
+    pub git: git2::Repository,
+    pub identity: Identity,
 }
 
 impl From<git2::Error> for Error {
@@ -28,7 +28,7 @@ fn oid(id: &ObjectId) -> Result<Oid> {
 
 impl InProcess {
     /// `None` where git2 cannot read the repository or its index, or would skip a filter.
-    pub fn open(repository: &Repository, identity: Identity, files: &[RepoPath]) -> Option<Self> {
+    pub fn open(repository: &Repository, files: &[RepoPath]) -> Option<git2::Repository> {
         let git = git2::Repository::open(&repository.root).ok()?;
         git.index().ok()?;
         let is_filtered = |file: &RepoPath| {
@@ -36,7 +36,7 @@ impl InProcess {
                 !matches!(git.get_attr(Path::new(file.as_str()), name, AttrCheckFlags::default()), Ok(None))
             })
         };
-        (!files.iter().any(is_filtered)).then_some(Self { git, identity })
+        (!files.iter().any(is_filtered)).then_some(git)
     }
 }
 

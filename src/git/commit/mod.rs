@@ -27,6 +27,7 @@ use super::changes::PLAIN_FILE;
 use super::{ObjectId, Repository};
 use crate::board::RepoPath;
 use crate::error::{Error, Result};
+use crate::parallel::both;
 use crate::phrase::phrase;
 
 /// What a file holds in the commit; `None` removes it.
@@ -77,11 +78,13 @@ impl<'a> Committer<'a> {
         deadline: &'a Deadline,
     ) -> Result<Self> {
         repository.check_no_operation()?;
-        let identity = Identity::of(repository)?;
-        let plumbing = Plumbing::new(repository, scratch, deadline)?;
-        let in_process = plumbing.is_optional().then(|| InProcess::open(repository, identity, files));
-        let store: Box<dyn Store> = match in_process.flatten() {
-            Some(in_process) => Box::new(in_process),
+        let (plumbing, (identity, git)) = both(
+            || Plumbing::new(repository, scratch, deadline),
+            || both(|| Identity::of(repository), || InProcess::open(repository, files)),
+        );
+        let (identity, plumbing) = (identity?, plumbing?);
+        let store: Box<dyn Store> = match git.filter(|_| plumbing.is_optional()) {
+            Some(git) => Box::new(InProcess { git, identity }),
             None => Box::new(plumbing),
         };
         Ok(Self { repository, store, scratch, deadline })

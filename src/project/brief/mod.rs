@@ -255,7 +255,7 @@ impl Project {
                 listed(step.code.iter().map(FileChange::path))
             )
         });
-        let unsaved = self.uncommitted(snapshot, task, &work)?;
+        let unsaved = self.uncommitted(snapshot, task, &work, self.uncommitted_in_checkout()?)?;
         let unsaved = (!unsaved.is_empty()).then(|| {
             say!(language, "Uncommitted: {}", "未提交：{}", listed(unsaved.iter().map(FileChange::path)))
         });

@@ -71,7 +71,12 @@ impl<'a> PastBoards<'a> {
             return board.refreshed(&tree, &changed).ok();
         }
         let location = Location::at(&tree, &self.snapshot.board.location.path).ok()?;
-        Board::read(&tree, &location, &self.snapshot.statuses()).ok()
+        match self.recent.front() {
+            Some((_, Some(near))) if near.location == location => {
+                near.refreshed(&tree, &[RepoPath::root()]).ok()
+            }
+            _ => Board::read(&tree, &location, &self.snapshot.statuses()).ok(),
+        }
     }
 }
 

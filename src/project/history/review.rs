@@ -7,6 +7,7 @@ use super::{Origin, Trespass, Work};
 use crate::board::{RepoPath, Task};
 use crate::error::Result;
 use crate::git::{Body, Commit, FileChange, FileDiff, ObjectId, Objects};
+use crate::parallel::both;
 use crate::phrase::{Phrase, phrase};
 use crate::project::{Project, Snapshot};
 use crate::rules::standing::Round;
@@ -76,13 +77,21 @@ impl Review {
 impl Project {
     pub fn review(&self, snapshot: &Snapshot, task: &Task) -> Result<Review> {
         let objects = Objects::open(&self.repository)?;
-        let work = self.work(snapshot, task)?;
-        let changes = work.changes(self, snapshot, &objects)?;
+        let (shared, work) = both(|| self.uncommitted_in_checkout(), || self.work(snapshot, task));
+        let (shared, work) = (shared?, work?);
+        let (uncommitted, compared) = both(
+            || self.uncommitted(snapshot, task, &work, shared),
+            || {
+                work.changes(self, snapshot, &objects)
+                    .map(|changes| (self.compare(&objects, &changes), changes))
+            },
+        );
+        let (files, changes) = compared?;
         let round = snapshot.standing.last_rejection(&task.id);
         let since = round.map(|round| self.since(snapshot, &work, &changes, round, &objects)).transpose()?;
         Ok(Review {
-            files: self.compare(&objects, &changes),
-            uncommitted: self.compare(&objects, &self.uncommitted(snapshot, task, &work)?),
+            files,
+            uncommitted: self.compare(&objects, &uncommitted?),
             since_rejection: since.map(|changes| self.compare(&objects, &changes)),
             trespasses: self.trespasses_in(snapshot, task, &work, &objects)?,
             work,
@@ -98,17 +107,24 @@ impl Project {
         Ok(self.compare(&Objects::open(&self.repository)?, &changes))
     }
 
-    /// All that is uncommitted in the task's own worktree, and the owner's part of the shared checkout.
+    pub(in crate::project) fn uncommitted_in_checkout(&self) -> Result<Vec<FileChange>> {
+        match self.repository.is_bare {
+            true => Ok(Vec::new()),
+            false => self.repository.uncommitted_changes(&self.repository.root),
+        }
+    }
+
+    /// All that is uncommitted in the task's own worktree, and the owner's part of the shared checkout's `changes`.
     pub(in crate::project) fn uncommitted(
         &self,
         snapshot: &Snapshot,
         task: &Task,
         work: &Work,
+        mut changes: Vec<FileChange>,
     ) -> Result<Vec<FileChange>> {
         if self.repository.is_bare {
             return Ok(Vec::new());
         }
-        let mut changes = self.repository.uncommitted_changes(&self.repository.root)?;
         let (owner, files) = (task.owner.clone().unwrap_or_default(), PathSet::new(&task.files));
         let is_owners = |path: &RepoPath| {
             files.contains(path)
@@ -171,11 +187,10 @@ impl Project {
 
     fn compare(&self, objects: &Objects, changes: &[FileChange]) -> Vec<ReviewFile> {
         let paths: Vec<RepoPath> = changes.iter().map(FileChange::path).collect();
-        let marked = if paths.is_empty() {
-            paths
-        } else {
-            self.repository.having_attribute("linguist-generated", &paths)
-        };
+        if paths.is_empty() {
+            return Vec::new();
+        }
+        let marked = self.repository.having_attribute("linguist-generated", &paths);
         let mut budget = LINE_BUDGET;
         let file = |change| {
             let mut diff = objects.diff(change);

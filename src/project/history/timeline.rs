@@ -5,6 +5,7 @@ use super::past::task_paths;
 use crate::board::{Role, RoleName, TaskId};
 use crate::error::Result;
 use crate::git::{Commit, FileChange, LogQuery};
+use crate::parallel::both;
 use crate::phrase::{Phrase, listed};
 use crate::project::{Project, Snapshot};
 use crate::rules::events::{self, Event};
@@ -129,14 +130,16 @@ impl Project {
             let limit = if filter.role.is_some() { limit.max(COMMITS_SEARCHED_FOR_A_ROLE) } else { limit };
             return log(LogQuery { limit: Some(limit), ..LogQuery::default() });
         };
-        let mut commits = log(LogQuery { containing: vec![task.to_string()], ..LogQuery::default() })?;
-        let by_hand = log(LogQuery {
+        let naming = LogQuery { containing: vec![task.to_string()], ..LogQuery::default() };
+        let by_hand = LogQuery {
             containing: vec!["Helmroom-Role: ".to_owned()],
             invert: true,
             paths: task_paths(snapshot),
             limit: Some(HAND_EDITS_SEARCHED),
             ..LogQuery::default()
-        })?;
+        };
+        let (commits, by_hand) = both(|| log(naming), || log(by_hand));
+        let (mut commits, by_hand) = (commits?, by_hand?);
         // Times have only seconds, so a commit goes in before its parent where that is listed.
         for commit in by_hand.into_iter().rev() {
             if !commits.iter().any(|known| known.id == commit.id) {

@@ -1,11 +1,12 @@
 //! Which commits are a task's.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
 use crate::board::{RepoPath, RoleName, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::git::{Branch, Commit, FileChange, LogQuery, ObjectId, Objects, Repository};
+use crate::parallel::both;
 use crate::phrase::phrase;
 use crate::project::{Action, Project, Snapshot};
 use crate::rules::mention::{self, Mentions};
@@ -156,8 +157,8 @@ impl Project {
 
     /// Walks the history once, however many tasks there are.
     pub fn works(&self, snapshot: &Snapshot, tasks: &[&Task]) -> Result<HashMap<TaskId, Work>> {
-        let target = self.target(snapshot)?;
-        let branches = self.repository.branches()?;
+        let (target, branches) = both(|| self.target(snapshot), || self.repository.branches());
+        let (target, branches) = (target?, branches?);
         let mut works = HashMap::new();
         let mut commits: HashMap<&TaskId, Vec<Commit>> = HashMap::new();
         for task in tasks {
@@ -197,8 +198,7 @@ impl Project {
         snapshot: &'a Snapshot,
         tasks: &[&'a Task],
     ) -> Result<HashMap<&'a TaskId, Vec<Commit>>> {
-        let ids = tasks.iter().map(|task| task.id.to_string());
-        let containing = if tasks.len() <= MOST_PATTERNS { ids.collect() } else { Vec::new() };
+        let containing = patterns(tasks);
         let mentions = Mentions::of(&snapshot.board.tasks);
         let wanted: HashSet<&TaskId> = tasks.iter().map(|task| &task.id).collect();
         let mut found: HashMap<&TaskId, Vec<Commit>> = HashMap::new();
@@ -274,6 +274,17 @@ impl Project {
             )
         })
     }
+}
+
+/// Texts of which a message that names one of the tasks holds one. With none, any message may.
+fn patterns(tasks: &[&Task]) -> Vec<String> {
+    let pattern = |id: &str| match tasks.len() <= MOST_PATTERNS {
+        true => id.to_owned(),
+        // Through the first digit, which leaves few patterns and still rules out most words.
+        false => id.split_inclusive(|letter: char| letter.is_ascii_digit()).take(1).collect(),
+    };
+    let patterns: BTreeSet<String> = tasks.iter().map(|task| pattern(task.id.as_str())).collect();
+    if patterns.len() <= MOST_PATTERNS { patterns.into_iter().collect() } else { Vec::new() }
 }
 
 /// A plan's documents and an accepted convention come in a commit that names tasks, and are not their work.

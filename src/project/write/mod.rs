@@ -34,6 +34,7 @@ use super::{PatrolMode, Project, Snapshot};
 use crate::board::{Patch, RoleName, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::git::Identity;
+use crate::parallel::both;
 use crate::phrase::{Phrase, phrase};
 use crate::printable;
 use crate::rules::standing::Fact;
@@ -148,7 +149,6 @@ impl Project {
                 "裸仓库没有可修改的文件"
             )));
         }
-        Identity::of(&self.repository)?;
         // Whatever still stands in the way of a commit is reported with the commit.
         let _ = self.recover();
         let _lock = self.store.lock(Lock::Write, LOCK_PATIENCE)?.ok_or_else(|| {
@@ -160,7 +160,8 @@ impl Project {
         self.finish_interrupted_writes()?;
         self.redo_discarded_writes()?;
         for _ in 0..ATTEMPTS {
-            let snapshot = self.snapshot()?;
+            let (identity, snapshot) = both(|| Identity::of(&self.repository), || self.snapshot());
+            let snapshot = identity.and(snapshot)?;
             let caller = moves::identify(&snapshot, name)?;
             moves::check_running(&snapshot, &caller)?;
             let plan = self.plan(&snapshot, &caller, operation)?;
