@@ -92,6 +92,12 @@ impl RepoPath {
         Self::from(self.0.rsplit_once('/').map_or("", |(parent, _)| parent))
     }
 
+    /// The folders above it, nearest first, without the root.
+    pub fn folders(&self) -> impl Iterator<Item = Self> + use<> {
+        std::iter::successors(Some(self.parent()), |folder| Some(folder.parent()))
+            .take_while(|folder| !folder.is_root())
+    }
+
     pub fn file_name(&self) -> &str {
         self.0.rsplit_once('/').map_or(&self.0, |(_, name)| name)
     }

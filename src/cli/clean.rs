@@ -25,7 +25,7 @@ impl Clean {
         let (project, language) = (call.project()?, call.language);
         let snapshot = project.look()?;
         if !self.dry_run {
-            moves::check_pm(&moves::identify(&snapshot, call.caller()?.as_ref())?, "clean")?;
+            moves::require_pm(&snapshot, call.caller()?.as_ref(), "clean")?;
         }
         let all = worktree::clean(&project, &snapshot, self.dry_run)?;
         let is_removed = |one: &&Cleaned| matches!(one.fate, Fate::Removed(_));

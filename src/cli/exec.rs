@@ -106,7 +106,7 @@ impl Exec {
             return Err(Error::refused(phrase!("helmroom does not run the PM", "helmroom 不会运行 PM")));
         };
         if let Some(caller) = call.caller()?.filter(|caller| !caller.is(&self.role)) {
-            moves::check_pm(&moves::identify(snapshot, Some(&caller))?, &format!("exec {}", self.role))?;
+            moves::require_pm(snapshot, Some(&caller), &format!("exec {}", self.role))?;
         }
         moves::check_running(snapshot, &agent).map(|()| agent.name())
     }

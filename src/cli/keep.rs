@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::error::ErrorKind;
-use clap::{CommandFactory, FromArgMatches};
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
 
 use super::Arguments;
 use super::call::Call;
@@ -37,9 +37,9 @@ impl Keep {
     }
 }
 
-/// This process's arguments, and the name of its command. Whatever a call through the hatch says of
+/// This process's arguments, also as they were matched. Whatever a call through the hatch says of
 /// a folder or a board, it gets the run's own.
-pub fn parse() -> (Arguments, String) {
+pub fn parse() -> (Arguments, ArgMatches) {
     let mut parser = Arguments::command();
     if let Some(board) = std::env::var_os(hatch::BOARD) {
         parser = parser.mut_arg("board", |option| option.default_value(&*board.clone().leak()));
@@ -53,16 +53,17 @@ pub fn parse() -> (Arguments, String) {
     let matches = parser.get_matches_mut();
     let arguments = Arguments::from_arg_matches(&matches);
     let arguments = arguments.unwrap_or_else(|error| parser.error(ErrorKind::InvalidValue, error).exit());
-    (arguments, matches.subcommand_name().unwrap_or_default().to_owned())
+    (arguments, matches)
 }
 
-fn has_come_through() -> bool {
+pub fn has_come_through() -> bool {
     std::env::var_os(hatch::MARK).is_some()
 }
 
 /// `Some` where the hatch settles the call: inside a sandbox, and outside for a command that is not
 /// an agent's.
-pub fn at_hatch(command: &str) -> Option<Result<u8>> {
+pub fn at_hatch(matches: &ArgMatches) -> Option<Result<u8>> {
+    let command = matches.subcommand_name().unwrap_or_default();
     if has_come_through() {
         let cause = match command {
             "" => phrase!("the control room is the PM's", "控制室只供 PM 使用"),
@@ -79,5 +80,7 @@ pub fn at_hatch(command: &str) -> Option<Result<u8>> {
     }
     let arguments: Vec<String> =
         std::env::args_os().skip(1).map(|word| word.to_string_lossy().into()).collect();
-    (command != "keep").then(|| hatch::relay(&arguments)).flatten()
+    let file = matches.subcommand().and_then(|(_, own)| own.try_get_one::<PathBuf>("file").ok()?);
+    let file = file.map(PathBuf::as_path).filter(|file| file.as_os_str() != "-");
+    (command != "keep").then(|| hatch::relay(&arguments, file)).flatten()
 }

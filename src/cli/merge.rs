@@ -94,7 +94,7 @@ pub struct Rollback {
 impl Rollback {
     pub fn run(self, call: &Call) -> Result<()> {
         let project = call.project()?;
-        moves::check_pm(&moves::identify(&*project.look()?, call.caller()?.as_ref())?, "rollback")?;
+        moves::require_pm(&*project.look()?, call.caller()?.as_ref(), "rollback")?;
         let rolled_back = merge::roll_back(&project, &self.id, self.message.as_deref())?;
         rolled_back.warnings.iter().for_each(|warning| call.warn(warning.get(call.language)));
         call.answer(

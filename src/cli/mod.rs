@@ -132,9 +132,9 @@ enum Ending {
 /// Runs helmroom with this process's arguments, environment and terminal.
 pub fn run() -> ExitCode {
     report_panics();
-    let (Arguments { command, options }, name) = keep::parse();
+    let (Arguments { command, options }, matches) = keep::parse();
     let call = Call::new(options);
-    let ending = match (keep::at_hatch(&name), command) {
+    let ending = match (keep::at_hatch(&matches), command) {
         (Some(settled), _) => settled.map(Ending::As),
         (None, Some(command)) => command.run(&call),
         (None, None) => start::control_room(&call).map(|()| Ending::Done),

@@ -3,8 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::Timestamp;
-
 use super::Ending;
 use super::call::Call;
 use super::page::{Page, Tone};
@@ -88,7 +86,7 @@ fn write_patrol(page: &mut Page, snapshot: &Snapshot) {
 
 fn watch(call: &Call, project: &Project) -> Result<Ending> {
     let (snapshot, language) = (project.look()?, call.language);
-    moves::check_pm(&moves::identify(&snapshot, call.caller()?.as_ref())?, "patrol --watch")?;
+    moves::require_pm(&snapshot, call.caller()?.as_ref(), "patrol --watch")?;
     let unanswered = listed(snapshot.unanswered_requests());
     if !unanswered.is_empty() {
         call.warn(&say!(
@@ -118,11 +116,7 @@ fn watch(call: &Call, project: &Project) -> Result<Ending> {
 }
 
 fn make_round(call: &Call, project: &Project, sentry: &mut Sentry, snapshot: &Snapshot) -> Result<()> {
-    sentry.remember(snapshot)?;
-    match sentry.revert(snapshot)? {
-        Some(receipt) => call.confirm(&receipt, &project.deliver(&receipt)),
-        None => sentry.notify(snapshot, &project.survey(snapshot)?.needs(snapshot, Timestamp::now())),
-    }
+    sentry.make_round(snapshot)?.map_or(Ok(()), |receipt| call.confirm(&receipt, &project.deliver(&receipt)))
 }
 
 pub fn trust(call: &Call) -> Result<()> {

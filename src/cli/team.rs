@@ -53,11 +53,12 @@ impl Run {
             ));
         }
         if self.detach {
-            supervisor::start_detached(&project, language)?;
-            return call.answer(
-                || json!({"running": true}),
-                |page| page.line(Tone::Plain, language.pick("The supervisor is running", "监管进程已在运行")),
-            );
+            for caution in supervisor::start_detached(&project, language)? {
+                call.warn(caution.get(language));
+            }
+            let done = language.pick("The supervisor is running", "监管进程已在运行");
+            return call
+                .answer(|| json!({"running": true, "message": done}), |page| page.line(Tone::Plain, done));
         }
         let waits = supervisor::supervise(&project, snapshot, self.until_idle, language, &|news| {
             _ = print_news(call, &news)
@@ -128,10 +129,13 @@ fn print_news(call: &Call, news: &News) -> Result<()> {
 }
 
 fn give(call: &Call, project: &Project, order: &Order, done: Phrase) -> Result<()> {
-    let snapshot = project.look()?;
-    moves::check_pm(&moves::identify(&snapshot, call.caller()?.as_ref())?, "run")?;
+    let what = if *order == Order::Quit { "run --end" } else { "restart" };
+    moves::require_pm(&*project.look()?, call.caller()?.as_ref(), what)?;
     let ended = supervisor::give(project, order)?.runs_ended;
-    call.answer(|| json!({"runs_ended": ended}), |page| page.line(Tone::Plain, done.get(call.language)))
+    call.answer(
+        || json!({"runs_ended": ended, "message": done.get(call.language)}),
+        |page| page.line(Tone::Plain, done.get(call.language)),
+    )
 }
 
 /// End a role's agents, which the supervisor then starts anew on their work so far

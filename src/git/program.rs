@@ -75,6 +75,11 @@ impl Git {
         if output.status.success() { Ok(output.stdout) } else { Err(complaint(&output.stderr)) }
     }
 
+    /// The paths that a command prints with `-z`.
+    pub fn names(self) -> Result<Vec<crate::board::RepoPath>> {
+        Ok(self.text()?.split_terminator('\0').map(Into::into).collect())
+    }
+
     pub fn text(self) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.bytes()?).trim_end_matches('\n').to_owned())
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::tools::{Audience, Tool};
 use crate::board::TaskId;
 use crate::rules::moves;
-use crate::runtime::merge;
+use crate::runtime::merge::{self, Progress};
 use crate::runtime::run::Leash;
 
 #[derive(Deserialize, JsonSchema)]
@@ -37,10 +37,20 @@ pub fn all() -> [Tool; 2] {
             |seat, Merge { ids }| {
                 seat.project.allow_running(seat.name.as_ref(), "merge")?;
                 let ids: Vec<TaskId> = ids.into_iter().map(TaskId::from).collect();
-                let landings = merge::land(&seat.project, &ids, &Leash::default(), &mut |_| {})?;
-                let landings: Vec<Value> =
-                    landings.iter().map(|landing| landing.to_json(seat.language)).collect();
-                Ok(json!({"landings": landings}))
+                let mut landings: Vec<Value> = Vec::new();
+                let landed = merge::land(&seat.project, &ids, &Leash::default(), &mut |progress| {
+                    if let Progress::Ended(landing) = progress {
+                        landings.push(landing.to_json(seat.language));
+                    }
+                });
+                match landed {
+                    Err(error) if landings.is_empty() => Err(error),
+                    // What landed before a stop has landed.
+                    Err(error) => {
+                        Ok(json!({"landings": landings, "interrupted": error.describe(seat.language)}))
+                    }
+                    Ok(_) => Ok(json!({"landings": landings})),
+                }
             },
         ),
         Tool::new(
@@ -49,7 +59,7 @@ pub fn all() -> [Tool; 2] {
             "Use when merged work does harm. Takes that task alone off the target branch by a new commit, \
              reopens it, and names the tasks built on it.",
             |seat, Rollback { id, message }| {
-                moves::check_pm(&moves::identify(&*seat.project.look()?, seat.name.as_ref())?, "rollback")?;
+                moves::require_pm(&*seat.project.look()?, seat.name.as_ref(), "rollback")?;
                 Ok(merge::roll_back(&seat.project, &id.into(), message.as_deref())?.to_json(seat.language))
             },
         ),

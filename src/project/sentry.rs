@@ -30,6 +30,22 @@ impl Sentry {
         Self { project, language, reverts: HashMap::new() }
     }
 
+    /// All its duties, for a caller with no use for a survey. Returns a revert that is yet to be committed.
+    pub fn make_round(&mut self, snapshot: &Snapshot) -> Result<Option<Receipt>> {
+        self.remember(snapshot)?;
+        match self.revert(snapshot)? {
+            None => self.notify_of(snapshot).map(|()| None),
+            reverted => Ok(reverted),
+        }
+    }
+
+    pub fn notify_of(&self, snapshot: &Snapshot) -> Result<()> {
+        if snapshot.config.notify.is_none() {
+            return Ok(());
+        }
+        self.notify(snapshot, &self.project.survey(snapshot)?.needs(snapshot, jiff::Timestamp::now()))
+    }
+
     /// Notes new tasks and stops written by hand, so that patrol would miss them.
     pub fn remember(&self, snapshot: &Snapshot) -> Result<()> {
         let is_new_stop =

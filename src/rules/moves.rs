@@ -45,6 +45,25 @@ pub fn check_running(situation: &Situation, caller: &Caller) -> Result<()> {
     Err(flag.iter().fold(error, |error, stop| error.at(&stop.place)))
 }
 
+/// For what is run for no role, such as the supervisor or a merge.
+pub fn check_team_running(situation: &Situation) -> Result<()> {
+    if !situation.is_team_stopped() {
+        return Ok(());
+    }
+    Err(Error::new(
+        ErrorKind::Stopped,
+        phrase!("STOP_NOW: the team is stopped", "STOP_NOW：整个团队已被停止"),
+    )
+    .hint(phrase!(
+        "All work is kept. `helmroom --as pm resume` lifts the stop.",
+        "所有工作都已保留。`helmroom --as pm resume` 可解除停止。"
+    )))
+}
+
+pub fn require_pm(situation: &Situation, name: Option<&RoleName>, what: &str) -> Result<()> {
+    check_pm(&identify(situation, name)?, what)
+}
+
 pub fn check_pm(caller: &Caller, what: &str) -> Result<()> {
     match caller {
         Caller::Pm => Ok(()),

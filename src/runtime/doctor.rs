@@ -1,7 +1,6 @@
 //! Checks what helmroom depends on, without running anything that the repository configures.
 
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::{agent, sandbox};
 use crate::error::{Error, Result};
@@ -166,16 +165,7 @@ fn program(role: &RoleConfig, root: &Path) -> Result<Phrase> {
     let Some(program) = role.program() else { return Ok(Phrase::default()) };
     let name = agent::executable(&program);
     let path = role.env.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH")).unwrap_or_default();
-    let places: Vec<PathBuf> =
-        if name.contains('/') { vec![root.to_owned()] } else { std::env::split_paths(&path).collect() };
-    let is_program = |file: &PathBuf| {
-        file.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
-    };
-    let found = places
-        .into_iter()
-        .map(|folder| folder.join(name))
-        .find(is_program)
-        .map(|file| file.display().to_string());
+    let found = which::which_in(name, Some(path), root).ok().map(|file| file.display().to_string());
     found.or((name == "helmroom").then(|| name.to_owned())).map(Phrase::verbatim).ok_or_else(|| {
         let fix = match agent::install_hint(&program) {
             Some(command) => phrase!("Install it: {command}", "请安装：{command}"),

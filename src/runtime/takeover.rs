@@ -18,7 +18,9 @@ pub fn take_over(
 ) -> Result<Exit> {
     let runs = project.journal().runs();
     let latest = runs.iter().rfind(|run| {
-        run.role.is(name) && run.session.is_some() && (task.is_none() || run.task.as_ref() == task)
+        run.role.is(name)
+            && run.session.is_some()
+            && task.is_none_or(|task| run.task.as_ref().is_some_and(|its| its.is(task.as_str())))
     });
     let role = snapshot.config.role(name).and_then(|role| role.program().zip(Some(role)));
     let resumable = latest.zip(role).and_then(|(run, (program, role))| {

@@ -1,7 +1,5 @@
 //! Asks which board is meant, where a repository has several.
 
-use std::time::Duration;
-
 use crossterm::event::{Event, KeyCode, KeyModifiers, MouseEventKind};
 
 use super::keymap::Key;
@@ -10,8 +8,7 @@ use super::terminal::{Input, Screen};
 use super::view::{self, Drawn, Target};
 use crate::board::{Language, RepoPath, RoleName};
 use crate::error::Result;
-use crate::git::Deadline;
-use crate::project::{Outcome, Project};
+use crate::project::Project;
 
 pub async fn choose(
     screen: &mut Screen,
@@ -42,11 +39,7 @@ pub async fn choose(
         match key.code {
             _ if key.is_stop() => {
                 let receipt = crate::runtime::stop(project, Some(&RoleName::pm()), None)?;
-                if let Outcome::Waiting(_) =
-                    project.send(&receipt, &Deadline::after(Duration::from_millis(300)))
-                {
-                    project.send_in_background();
-                }
+                project.deliver(&receipt);
                 menu.body = vec![format!("STOP_NOW: {}", receipt.summary.get(language))];
             }
             KeyCode::Up | KeyCode::Char('k') => menu.step(-1),

@@ -24,7 +24,7 @@ pub enum Message {
     /// A time that is shown has aged.
     Tick,
     Watched(Update, Box<Crew>),
-    ErrandEnded(Errand, Result<String>),
+    ErrandEnded(Errand, Result<Answer>),
     Brief(Option<String>),
     Surveyed(Arc<Survey>),
     Loaded(Subject, Result<Arc<Loaded>>),
@@ -83,6 +83,17 @@ pub enum Errand {
     RollBack(TaskId),
     Restart(RoleName),
     TakeOver(RoleName, Option<TaskId>),
+}
+
+/// What an errand's command printed with `--json`.
+#[derive(Default, serde::Deserialize)]
+#[serde(default)]
+pub struct Answer {
+    pub id: Option<TaskId>,
+    pub message: String,
+    pub warnings: Vec<String>,
+    pub tasks: Vec<Answer>,
+    pub landings: Vec<Answer>,
 }
 
 impl Errand {

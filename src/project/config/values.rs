@@ -55,16 +55,10 @@ impl std::fmt::Display for CommandLine {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Shell(line) => f.write_str(line),
-            Self::Argv(argv) => {
-                let is_plain = |word: &String| {
-                    !word.is_empty()
-                        && word.chars().all(|letter| letter.is_alphanumeric() || "-_./=:,@+".contains(letter))
-                };
-                let quoted = |word: &String| {
-                    if is_plain(word) { word.clone() } else { format!("'{}'", word.replace('\'', r"'\''")) }
-                };
-                f.write_str(&argv.iter().map(quoted).collect::<Vec<_>>().join(" "))
-            }
+            Self::Argv(argv) => match shlex::try_join(argv.iter().map(String::as_str)) {
+                Ok(line) => f.write_str(&line),
+                Err(_) => write!(f, "{argv:?}"),
+            },
         }
     }
 }

@@ -57,7 +57,7 @@ struct Versioned<T> {
 
 impl Store {
     pub fn of(repository: &Repository) -> Self {
-        Self { folder: repository.common_dir.join("helmroom") }
+        Self { folder: repository.state_folder() }
     }
 
     pub fn folder(&self) -> &Path {

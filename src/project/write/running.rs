@@ -185,7 +185,7 @@ impl Project {
     /// Returns a snapshot with the configuration that is in force.
     pub fn allow_running(&self, name: Option<&RoleName>, command: &str) -> Result<Snapshot> {
         let mut snapshot = self.look()?;
-        moves::check_pm(&moves::identify(&snapshot, name)?, command)?;
+        moves::require_pm(&snapshot, name, command)?;
         if !snapshot.standing.running.is_allowed && !snapshot.config.commands().is_empty() {
             let mut facts = crate::project::snapshot::config_facts(
                 &self.checkout(),

@@ -254,6 +254,9 @@ impl Project {
     pub(super) fn plan_add(&self, snapshot: &Snapshot, caller: &Caller, new: &NewTask) -> Result<Plan> {
         let owner = new.owner.as_ref().map(|owner| role_named(snapshot, owner)).transpose()?;
         moves::check_add(snapshot, caller, owner.as_ref(), new)?;
+        if new.priority.is_some_and(|rank| rank > 3) {
+            return Err(Error::usage(phrase!("a priority is 0 to 3", "优先级是 0 到 3")));
+        }
         let depends_on =
             new.depends_on.iter().map(|id| Ok(snapshot.task(id)?.id.clone())).collect::<Result<_>>()?;
         let title = required(&new.title)?.split_whitespace().collect::<Vec<_>>().join(" ");

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::dialect::{Dialect, Heard, Lenient, write_settings};
 use super::grant::{Grant, chosen};
 use super::servers::{OWN, Server};
-use super::transcript::{Calls, Transcript};
+use super::steps::{Calls, Steps};
 use super::{Assignment, Fault, Invocation, Usage, messages};
 use crate::error::Result;
 
@@ -15,7 +15,6 @@ const NEVER: &str = "EnterWorktree ExitWorktree CronCreate ScheduleWakeup AskUse
 
 #[derive(Default)]
 pub(super) struct Claude {
-    is_resumed: bool,
     /// Live, but without the output of sub-agents and without a price.
     calls: Calls,
     streaming: String,
@@ -65,23 +64,21 @@ impl Dialect for Claude {
         // Skipping permissions altogether is refused to root.
         invocation.add(["--permission-mode", if grant.write { "acceptEdits" } else { "dontAsk" }]);
         invocation.each("--model", &assignment.model);
-        invocation.each("--resume", &assignment.resume);
         invocation.add(&assignment.args);
         invocation.set("DISABLE_AUTOUPDATER", "1");
         Ok(invocation)
     }
 
-    fn start(&mut self, assignment: &Assignment, out: &mut Transcript) {
-        self.is_resumed = assignment.resume.is_some();
+    fn start(&mut self, assignment: &Assignment, out: &mut Steps) {
         messages::send(&assignment.brief, out);
     }
 
-    fn tell(&mut self, text: &str, out: &mut Transcript) -> bool {
+    fn tell(&mut self, text: &str, out: &mut Steps) -> bool {
         messages::send(text, out);
         true
     }
 
-    fn hear(&mut self, event: &Value, out: &mut Transcript) -> Heard {
+    fn hear(&mut self, event: &Value, out: &mut Steps) -> Heard {
         match (event["type"].text(), event["subtype"].text()) {
             ("system", "init") => out.session(event["session_id"].text()),
             ("system", "api_retry") => {
@@ -111,7 +108,7 @@ impl Dialect for Claude {
 }
 
 impl Claude {
-    fn count(&mut self, call: &str, usage: &Value, out: &mut Transcript) {
+    fn count(&mut self, call: &str, usage: &Value, out: &mut Steps) {
         out.reach(
             self.calls.count(
                 call,
@@ -127,7 +124,7 @@ impl Claude {
         );
     }
 
-    fn hear_partial(&mut self, partial: &Value, out: &mut Transcript) {
+    fn hear_partial(&mut self, partial: &Value, out: &mut Steps) {
         match partial["type"].text() {
             "message_start" => partial["message"]["id"].text().clone_into(&mut self.streaming),
             "message_delta" => self.count(&self.streaming.clone(), &partial["usage"], out),
@@ -135,11 +132,11 @@ impl Claude {
         }
     }
 
-    fn hear_result(&mut self, result: &Value, out: &mut Transcript) {
-        // `usage` omits sub-agents, and `modelUsage` includes the runs before a resume.
+    fn hear_result(&mut self, result: &Value, out: &mut Steps) {
+        // `usage` omits sub-agents.
         if let Some(models) = result["model_usage_since_last_result"].as_object() {
             self.turns += models.values().map(model_usage).sum();
-        } else if let Some(models) = result["modelUsage"].as_object().filter(|_| !self.is_resumed) {
+        } else if let Some(models) = result["modelUsage"].as_object() {
             self.turns = models.values().map(model_usage).sum();
         }
         out.reach(self.turns);

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::dialect::{Dialect, Heard, Lenient};
 use super::grant::Grant;
 use super::servers::{OWN, Server};
-use super::tail::{Tail, entries, name_ends_with, read_settings};
-use super::transcript::{Transcript, summary};
+use super::steps::{Steps, summary};
+use super::tail::{Tail, entries, read_settings};
 use super::{Assignment, Fault, Invocation, Usage};
 use crate::error::Result;
 
@@ -18,7 +18,6 @@ const ROLLOUT_LIMIT: usize = 128;
 /// Its stdout counts tokens only after a turn that succeeds, and without sub-agents. Each thread's
 /// rollout file has every call at once.
 pub(super) struct Codex {
-    is_resumed: bool,
     sessions: PathBuf,
     seen: BTreeSet<PathBuf>,
     rollouts: Vec<Tail>,
@@ -28,17 +27,7 @@ pub(super) struct Codex {
 impl Codex {
     pub fn new(assignment: &Assignment) -> Self {
         let sessions = assignment.folder("CODEX_HOME", ".codex").join("sessions");
-        let resumed = assignment.resume.as_ref().and_then(|id| {
-            let mut files = days(&sessions).flat_map(|day| entries(&day));
-            files.find(|path| name_ends_with(path, &format!("{id}.jsonl")))
-        });
-        Self {
-            is_resumed: assignment.resume.is_some(),
-            seen: recent_rollouts(&sessions),
-            rollouts: resumed.into_iter().map(Tail::from_end).collect(),
-            sessions,
-            logged: Usage::default(),
-        }
+        Self { seen: recent_rollouts(&sessions), rollouts: Vec::new(), sessions, logged: Usage::default() }
     }
 }
 
@@ -63,18 +52,17 @@ impl Dialect for Codex {
         if !(grant.read || grant.search || grant.runs_commands()) {
             settings.push("features.shell_tool=false".to_owned());
         }
-        settings.push(format!("mcp_servers={}", toml(&servers(assignment))));
+        settings.push(format!("mcp_servers={}", inline_toml(&servers(assignment))));
 
         let mut invocation = Invocation::of(["codex", "exec", "--json"]);
         invocation.each("-c", settings);
         invocation.each("--model", &assignment.model);
         invocation.add(&assignment.args);
-        invocation.each("resume", &assignment.resume);
         invocation.add(["-"]);
         Ok(invocation)
     }
 
-    fn hear(&mut self, event: &Value, out: &mut Transcript) -> Heard {
+    fn hear(&mut self, event: &Value, out: &mut Steps) -> Heard {
         match event["type"].text() {
             "thread.started" => out.session(event["thread_id"].text()),
             "turn.started" | "item.updated" => {}
@@ -82,10 +70,7 @@ impl Dialect for Codex {
             "item.completed" => return hear_item(&event["item"], true, out),
             "turn.completed" => {
                 out.recover();
-                // After a resume it includes the earlier runs.
-                if !self.is_resumed {
-                    out.reach(usage(&event["usage"]));
-                }
+                out.reach(usage(&event["usage"]));
             }
             "turn.failed" => out.fail(Fault::classify(None, event["error"]["message"].text())),
             // Never final: a notice of a retry, or a copy of what `turn.failed` is about to say.
@@ -102,7 +87,7 @@ impl Dialect for Codex {
         Heard::Known
     }
 
-    fn poll(&mut self, out: &mut Transcript) {
+    fn poll(&mut self, out: &mut Steps) {
         let Some(session) = out.session.clone() else { return };
         let recent = recent_rollouts(&self.sessions);
         let room = ROLLOUT_LIMIT.saturating_sub(self.rollouts.len());
@@ -124,7 +109,7 @@ impl Dialect for Codex {
     }
 }
 
-fn hear_item(item: &Value, is_complete: bool, out: &mut Transcript) -> Heard {
+fn hear_item(item: &Value, is_complete: bool, out: &mut Steps) -> Heard {
     let has_failed = item["status"] != "completed";
     match (item["type"].text(), is_complete) {
         ("agent_message", true) => out.text(item["text"].text()),
@@ -201,13 +186,12 @@ fn servers(assignment: &Assignment) -> Value {
         table[name]["required"] = (name == OWN).into();
     }
     // This table is merged into the user's, whose other servers must each be turned off.
-    for line in read_settings(&assignment.folder("CODEX_HOME", ".codex").join("config.toml")).lines() {
-        let Some(rest) = line.trim().strip_prefix("[mcp_servers.") else { continue };
-        let name = match rest.strip_prefix(['"', '\'']) {
-            Some(quoted) => quoted.split(['"', '\'']).next(),
-            None => rest.split(['.', ']']).next(),
-        };
-        if let Some(name) = name.filter(|name| table[name].is_null()) {
+    let settings = read_settings(&assignment.folder("CODEX_HOME", ".codex").join("config.toml"));
+    let settings: toml::Table = settings.parse().unwrap_or_default();
+    for name in
+        settings.get("mcp_servers").and_then(toml::Value::as_table).into_iter().flat_map(toml::Table::keys)
+    {
+        if table[name].is_null() {
             table[name] = json!({"enabled": false});
         }
     }
@@ -215,8 +199,8 @@ fn servers(assignment: &Assignment) -> Value {
 }
 
 /// Apart from its tables, JSON without `null` is TOML.
-fn toml(value: &Value) -> String {
+fn inline_toml(value: &Value) -> String {
     let Some(fields) = value.as_object() else { return value.to_string() };
-    let fields = fields.iter().map(|(key, value)| format!("{}={}", json!(key), toml(value)));
+    let fields = fields.iter().map(|(key, value)| format!("{}={}", json!(key), inline_toml(value)));
     format!("{{{}}}", fields.collect::<Vec<_>>().join(","))
 }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::dialect::{Dialect, Heard};
-use super::transcript::Transcript;
+use super::steps::Steps;
 use super::{AgentEvent, Assignment, Fault, FaultKind, Invocation};
 use crate::error::Result;
 
@@ -13,15 +13,13 @@ pub(super) struct Command(pub Vec<String>);
 impl Dialect for Command {
     fn invocation(&self, assignment: &Assignment) -> Result<Invocation> {
         let mut invocation = Invocation::custom(&self.0, &assignment.args);
-        for (variable, value) in
-            [("HELMROOM_MODEL", &assignment.model), ("HELMROOM_SESSION", &assignment.resume)]
-        {
-            value.iter().for_each(|value| invocation.set(variable, value));
+        if let Some(model) = &assignment.model {
+            invocation.set("HELMROOM_MODEL", model);
         }
         Ok(invocation)
     }
 
-    fn hear(&mut self, event: &Value, out: &mut Transcript) -> Heard {
+    fn hear(&mut self, event: &Value, out: &mut Steps) -> Heard {
         match AgentEvent::deserialize(event) {
             Ok(AgentEvent::Session { id }) => out.session(&id),
             Ok(AgentEvent::Usage(usage)) => out.spend(usage),

@@ -5,33 +5,35 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::transcript::Transcript;
-use super::{Adapter, AgentEvent, Assignment, Fault, FaultKind, Invocation, Step};
+use super::steps::Steps;
+use super::{AgentEvent, Assignment, Fault, FaultKind, Invocation, Step};
 use crate::error::{AboutFile, Result};
 use crate::printable;
 
 pub(super) trait Dialect: Send + 'static {
     fn invocation(&self, assignment: &Assignment) -> Result<Invocation>;
 
-    fn start(&mut self, assignment: &Assignment, out: &mut Transcript) {
+    fn start(&mut self, assignment: &Assignment, out: &mut Steps) {
         out.send(assignment.brief.clone());
         out.close_input();
     }
 
     /// Takes a JSON object from stdout.
-    fn hear(&mut self, event: &Value, out: &mut Transcript) -> Heard;
+    fn hear(&mut self, event: &Value, out: &mut Steps) -> Heard;
 
-    fn hear_error(&mut self, _line: &str, _out: &mut Transcript) {}
+    fn hear_error(&mut self, _line: &str, _out: &mut Steps) {}
 
     /// Whether it was passed on.
-    fn tell(&mut self, _text: &str, _out: &mut Transcript) -> bool {
+    fn tell(&mut self, _text: &str, _out: &mut Steps) -> bool {
         false
     }
 
-    fn poll(&mut self, _out: &mut Transcript) {}
+    fn poll(&mut self, _out: &mut Steps) {}
 
     /// Whether it waits for more work after its input is closed.
-    const MAY_LINGER: bool = false;
+    fn may_linger(&self) -> bool {
+        false
+    }
 
     /// Why it failed when no event said so. `complaint` is the most telling line of stderr.
     fn exit_fault(&self, exit_code: Option<i32>, complaint: Fault) -> Option<Fault> {
@@ -46,31 +48,30 @@ pub(super) enum Heard {
     Plain,
 }
 
-pub(super) struct Interpreter<D> {
-    dialect: D,
+pub struct Adapter {
+    dialect: Box<dyn Dialect>,
     assignment: Assignment,
-    out: Transcript,
+    out: Steps,
     complaint: Fault,
 }
 
-impl<D: Dialect> Interpreter<D> {
-    pub fn boxed(dialect: D, assignment: Assignment) -> Box<dyn Adapter> {
-        let (out, complaint) = (Transcript::new(&assignment.worktree), Fault::new(FaultKind::Other, ""));
-        Box::new(Self { dialect, assignment, out, complaint })
+impl Adapter {
+    pub(super) fn new(dialect: Box<dyn Dialect>, assignment: Assignment) -> Self {
+        let (out, complaint) = (Steps::new(&assignment.worktree), Fault::new(FaultKind::Other, ""));
+        Self { dialect, assignment, out, complaint }
     }
-}
 
-impl<D: Dialect> Adapter for Interpreter<D> {
-    fn invocation(&self) -> Result<Invocation> {
+    /// May write settings files into the scratch folder.
+    pub fn invocation(&self) -> Result<Invocation> {
         self.dialect.invocation(&self.assignment)
     }
 
-    fn start(&mut self) -> Vec<Step> {
+    pub fn start(&mut self) -> Vec<Step> {
         self.dialect.start(&self.assignment, &mut self.out);
         self.out.take()
     }
 
-    fn hear(&mut self, line: &str) -> Vec<Step> {
+    pub fn hear(&mut self, line: &str) -> Vec<Step> {
         let event = line.trim_start().starts_with('{').then(|| serde_json::from_str(line).ok()).flatten();
         match event.map_or(Heard::Plain, |event| self.dialect.hear(&event, &mut self.out)) {
             Heard::Known => {}
@@ -84,7 +85,7 @@ impl<D: Dialect> Adapter for Interpreter<D> {
         self.out.take()
     }
 
-    fn hear_error(&mut self, line: &str) -> Vec<Step> {
+    pub fn hear_error(&mut self, line: &str) -> Vec<Step> {
         self.out.output(line);
         let line = printable::output_line(line);
         self.dialect.hear_error(&line, &mut self.out);
@@ -96,20 +97,24 @@ impl<D: Dialect> Adapter for Interpreter<D> {
         self.out.take()
     }
 
-    fn tell(&mut self, text: &str) -> Option<Vec<Step>> {
+    /// `None` when the message cannot be delivered in this run.
+    pub fn tell(&mut self, text: &str) -> Option<Vec<Step>> {
         (!self.out.is_input_closed && self.dialect.tell(text, &mut self.out)).then(|| self.out.take())
     }
 
-    fn poll(&mut self) -> Vec<Step> {
+    /// Reads live usage files. Called several times a second, and once after the program has ended.
+    pub fn poll(&mut self) -> Vec<Step> {
         self.dialect.poll(&mut self.out);
         self.out.take()
     }
 
-    fn is_done(&self) -> bool {
-        D::MAY_LINGER && self.out.is_input_closed
+    /// Whether it has finished but may never exit, as an ACP server need not.
+    pub fn is_done(&self) -> bool {
+        self.dialect.may_linger() && self.out.is_input_closed
     }
 
-    fn finish(&mut self, exit_code: Option<i32>) -> Option<Fault> {
+    /// Why the run failed, if it did. There is no exit code after a signal.
+    pub fn finish(&mut self, exit_code: Option<i32>) -> Option<Fault> {
         let by_exit = self.dialect.exit_fault(exit_code, self.complaint.clone());
         match (self.out.failure.clone(), by_exit) {
             (Some(told), Some(by_exit)) if told.kind == FaultKind::Other => {

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use super::dialect::{Dialect, Heard, Lenient, write_settings};
 use super::grant::{Grant, chosen};
 use super::servers::Server;
+use super::steps::{Calls, Steps};
 use super::tail::{Tail, entries, name_ends_with, parse_settings, read_settings};
-use super::transcript::{Calls, Transcript};
 use super::{Assignment, Fault, Invocation, Usage};
 use crate::error::{AboutFile, Result};
 
@@ -30,15 +30,11 @@ pub(super) struct Gemini {
 impl Gemini {
     pub fn new(assignment: &Assignment) -> Self {
         let state = assignment.folder("GEMINI_CLI_HOME", "").join(".gemini");
-        let mut gemini = Self { state, folder: None, chats: Vec::new(), calls: Calls::default() };
-        if let Some(session) = &assignment.resume {
-            gemini.find_chats(session, Tail::from_end);
-        }
-        gemini
+        Self { state, folder: None, chats: Vec::new(), calls: Calls::default() }
     }
 
     /// A session's file ends in the start of its id, and its sub-agents' are in a folder of that name.
-    fn find_chats(&mut self, session: &str, follow: fn(PathBuf) -> Tail) {
+    fn find_chats(&mut self, session: &str) {
         let end = format!("-{}.jsonl", &session[..session.floor_char_boundary(8)]);
         let own = |folder: &Path| entries(folder).into_iter().filter(|path| name_ends_with(path, &end));
         if self.folder.is_none() {
@@ -49,7 +45,7 @@ impl Gemini {
         let Some(folder) = &self.folder else { return };
         for path in own(folder).chain(entries(&folder.join(session))) {
             if self.chats.len() < CHAT_LIMIT && self.chats.iter().all(|chat| chat.path != path) {
-                self.chats.push(follow(path));
+                self.chats.push(Tail::from_start(path));
             }
         }
     }
@@ -87,7 +83,6 @@ impl Dialect for Gemini {
         invocation.each("--allowed-mcp-server-names", assignment.server_names());
         invocation.add(["--approval-mode", "default", "--output-format", "stream-json"]);
         invocation.each("--model", &assignment.model);
-        invocation.each("--resume", &assignment.resume);
         invocation.add(&assignment.args);
         invocation.set("GEMINI_CLI_HOME", self.make_home(assignment)?.to_string_lossy());
         // `--skip-trust` comes too late for the MCP servers, which an untrusted folder does not start.
@@ -95,7 +90,7 @@ impl Dialect for Gemini {
         Ok(invocation)
     }
 
-    fn hear(&mut self, event: &Value, out: &mut Transcript) -> Heard {
+    fn hear(&mut self, event: &Value, out: &mut Steps) -> Heard {
         let (id, error) = (event["tool_id"].text(), event["error"]["message"].as_str());
         match event["type"].text() {
             "init" => out.session(event["session_id"].text()),
@@ -129,16 +124,16 @@ impl Dialect for Gemini {
     }
 
     /// Only stderr tells of its retries, which go on for minutes.
-    fn hear_error(&mut self, line: &str, out: &mut Transcript) {
+    fn hear_error(&mut self, line: &str, out: &mut Steps) {
         let attempt = line.strip_prefix("Attempt ").and_then(|rest| rest.split_once(" failed"));
         if let Some(attempt) = attempt.and_then(|(attempt, _)| attempt.parse().ok()) {
             out.retry(attempt, Fault::classify(None, line));
         }
     }
 
-    fn poll(&mut self, out: &mut Transcript) {
+    fn poll(&mut self, out: &mut Steps) {
         let Some(session) = out.session.clone() else { return };
-        self.find_chats(&session, Tail::from_start);
+        self.find_chats(&session);
         for chat in &mut self.chats {
             chat.read("\"tokens\"", |record| {
                 let count = |key| record["tokens"][key].count();

@@ -3,16 +3,16 @@
 use serde_json::{Value, json};
 
 use super::dialect::Lenient;
-use super::transcript::Transcript;
+use super::steps::Steps;
 
 /// Input stays open until a turn ends, so that the PM's messages can follow the brief.
 pub(super) const STREAMING: [&str; 4] = ["--input-format", "stream-json", "--output-format", "stream-json"];
 
-pub(super) fn send(text: &str, out: &mut Transcript) {
+pub(super) fn send(text: &str, out: &mut Steps) {
     out.send_json(&json!({"type": "user", "message": {"role": "user", "content": text}}));
 }
 
-pub(super) fn hear_assistant(event: &Value, editors: &[&str], out: &mut Transcript) {
+pub(super) fn hear_assistant(event: &Value, editors: &[&str], out: &mut Steps) {
     let content = &event["message"]["content"];
     out.text(content.text());
     for block in content.items() {
@@ -24,7 +24,7 @@ pub(super) fn hear_assistant(event: &Value, editors: &[&str], out: &mut Transcri
     }
 }
 
-pub(super) fn hear_user(event: &Value, out: &mut Transcript) {
+pub(super) fn hear_user(event: &Value, out: &mut Steps) {
     for block in event["message"]["content"].items().iter().filter(|block| block["type"] == "tool_result") {
         out.result(block["tool_use_id"].text(), block["is_error"] == true, &block["content"].prose());
     }

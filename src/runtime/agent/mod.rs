@@ -15,19 +15,19 @@ mod messages;
 mod opencode;
 mod qwen;
 mod servers;
+mod steps;
 mod tail;
 #[cfg(test)]
 mod tests;
-mod transcript;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use self::dialect::Interpreter;
+pub use self::dialect::Adapter;
+use self::dialect::Dialect;
 pub use self::event::{AgentEvent, Usage};
 pub use self::facts::{Needs, executable, install_hint, name, needs, takeover, unenforced};
 pub use self::fault::{Fault, FaultKind};
-use crate::error::Result;
 use crate::project::config::{AgentProgram, McpServer, Tool};
 
 /// All that one run of an agent is given.
@@ -51,8 +51,6 @@ pub struct Assignment {
     pub home: PathBuf,
     /// What the process will get, before [`Invocation::env`] is added.
     pub environment: BTreeMap<String, String>,
-    /// The session to go on with.
-    pub resume: Option<String>,
     /// Whether it runs in helmroom's sandbox, inside which a program's own cannot start.
     pub sandboxed: bool,
 }
@@ -71,40 +69,18 @@ pub enum Step {
     CloseInput,
 }
 
-pub trait Adapter: Send {
-    /// May write settings files into the scratch folder.
-    fn invocation(&self) -> Result<Invocation>;
-
-    fn start(&mut self) -> Vec<Step>;
-
-    fn hear(&mut self, stdout_line: &str) -> Vec<Step>;
-
-    fn hear_error(&mut self, stderr_line: &str) -> Vec<Step>;
-
-    /// `None` when the message cannot be delivered in this run.
-    fn tell(&mut self, text: &str) -> Option<Vec<Step>>;
-
-    /// Reads live usage files. Called about twice a second, and once after the program has ended.
-    fn poll(&mut self) -> Vec<Step>;
-
-    /// Whether it has finished but may never exit, as an ACP server need not. The supervisor then ends it.
-    fn is_done(&self) -> bool;
-
-    /// Why the run failed, if it did. There is no exit code after a signal.
-    fn finish(&mut self, exit_code: Option<i32>) -> Option<Fault>;
-}
-
 /// Call it before the program starts: what its session files hold by then belongs to earlier runs.
-pub fn adapter(assignment: Assignment) -> Box<dyn Adapter> {
-    match &assignment.program {
-        AgentProgram::Claude => Interpreter::boxed(claude::Claude::default(), assignment),
-        AgentProgram::Codex => Interpreter::boxed(codex::Codex::new(&assignment), assignment),
-        AgentProgram::Qwen => Interpreter::boxed(qwen::Qwen::new(&assignment), assignment),
-        AgentProgram::Gemini => Interpreter::boxed(gemini::Gemini::new(&assignment), assignment),
-        AgentProgram::OpenCode => Interpreter::boxed(opencode::OpenCode, assignment),
-        AgentProgram::Acp(argv) => Interpreter::boxed(acp::Acp::new(argv, &assignment), assignment),
-        AgentProgram::Command(argv) => Interpreter::boxed(command::Command(argv.clone()), assignment),
-    }
+pub fn adapter(assignment: Assignment) -> Adapter {
+    let dialect: Box<dyn Dialect> = match &assignment.program {
+        AgentProgram::Claude => Box::new(claude::Claude::default()),
+        AgentProgram::Codex => Box::new(codex::Codex::new(&assignment)),
+        AgentProgram::Qwen => Box::new(qwen::Qwen::new(&assignment)),
+        AgentProgram::Gemini => Box::new(gemini::Gemini::new(&assignment)),
+        AgentProgram::OpenCode => Box::new(opencode::OpenCode),
+        AgentProgram::Acp(argv) => Box::new(acp::Acp::new(argv, &assignment)),
+        AgentProgram::Command(argv) => Box::new(command::Command(argv.clone())),
+    };
+    Adapter::new(dialect, assignment)
 }
 
 impl Assignment {

@@ -5,8 +5,8 @@ use serde_json::{Map, Value, json};
 use super::dialect::{Dialect, Heard, Lenient};
 use super::grant::Grant;
 use super::servers::Server;
+use super::steps::Steps;
 use super::tail::{parse_settings, read_settings};
-use super::transcript::Transcript;
 use super::{Assignment, Fault, Invocation, Usage};
 use crate::error::Result;
 
@@ -38,7 +38,6 @@ impl Dialect for OpenCode {
 
         let mut invocation = Invocation::of(["opencode", "run", "--format", "json", "--auto"]);
         invocation.each("--model", &assignment.model);
-        invocation.each("--session", &assignment.resume);
         invocation.add(&assignment.args);
         invocation.set(CONFIG, Value::Object(config).to_string());
         // It believes this variable over its working directory.
@@ -46,7 +45,7 @@ impl Dialect for OpenCode {
         Ok(invocation)
     }
 
-    fn hear(&mut self, event: &Value, out: &mut Transcript) -> Heard {
+    fn hear(&mut self, event: &Value, out: &mut Steps) -> Heard {
         if out.session.is_none() {
             out.session(event["sessionID"].text());
         }
@@ -77,7 +76,7 @@ impl Dialect for OpenCode {
 }
 
 /// It reports a call only when the call has ended.
-fn hear_tool(part: &Value, out: &mut Transcript) {
+fn hear_tool(part: &Value, out: &mut Steps) {
     let (id, state) = (part["callID"].text(), &part["state"]);
     let is_error =
         state["status"] == "error" || state["metadata"]["exit"].as_i64().is_some_and(|code| code != 0);

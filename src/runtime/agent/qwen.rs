@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::dialect::{Dialect, Heard, Lenient, NextTurn, write_settings};
 use super::grant::{Grant, chosen};
 use super::servers::Server;
+use super::steps::Steps;
 use super::tail::{Tail, entries};
-use super::transcript::Transcript;
 use super::{Assignment, Fault, FaultKind, Invocation, Usage, messages};
 use crate::error::Result;
 
@@ -22,7 +22,6 @@ const DEFAULTS: &str = "QWEN_CODE_SYSTEM_DEFAULTS_PATH";
 
 pub(super) struct Qwen {
     grant: Grant,
-    is_resumed: bool,
     next_turn: NextTurn,
     projects: PathBuf,
     /// Unlike stdout, it counts sub-agents and hidden calls.
@@ -36,14 +35,18 @@ impl Qwen {
         let is_moved = assignment.environment.get("QWEN_RUNTIME_DIR").is_some_and(|path| !path.is_empty());
         let variable = if is_moved { "QWEN_RUNTIME_DIR" } else { "QWEN_HOME" };
         let projects = assignment.folder(variable, ".qwen").join("projects");
-        let chat = assignment.resume.as_ref().and_then(|id| chat_file(&projects, id)).map(Tail::from_end);
-        let (grant, is_resumed) = (Grant::of(assignment), assignment.resume.is_some());
-        let (next_turn, logged, printed) = Default::default();
-        Self { grant, is_resumed, next_turn, projects, chat, logged, printed }
+        Self {
+            grant: Grant::of(assignment),
+            next_turn: NextTurn::default(),
+            projects,
+            chat: None,
+            logged: Usage::default(),
+            printed: Usage::default(),
+        }
     }
 
     /// The role has every tool that was not withheld, so only a command can be refused.
-    fn answer(&self, event: &Value, out: &mut Transcript) {
+    fn answer(&self, event: &Value, out: &mut Steps) {
         let input = &event["request"]["input"];
         let verdict = match input["command"].as_str() {
             Some(command) if !self.grant.allows(command) => {
@@ -88,7 +91,6 @@ impl Dialect for Qwen {
         invocation.add(["--approval-mode", if grant.write { "auto-edit" } else { "default" }]);
         invocation.add(messages::STREAMING);
         invocation.each("--model", &assignment.model);
-        invocation.each("--resume", &assignment.resume);
         invocation.add(&assignment.args);
 
         // Its memory features call the model again after the answer. The user's own settings rank higher.
@@ -105,18 +107,18 @@ impl Dialect for Qwen {
         Ok(invocation)
     }
 
-    fn start(&mut self, assignment: &Assignment, out: &mut Transcript) {
+    fn start(&mut self, assignment: &Assignment, out: &mut Steps) {
         // Without this it does not ask for a permission, yet waits for one for ever.
         let request = json!({"subtype": "initialize"});
         out.send_json(&json!({"type": "control_request", "request_id": "start", "request": request}));
         messages::send(&assignment.brief, out);
     }
 
-    fn tell(&mut self, text: &str, _: &mut Transcript) -> bool {
+    fn tell(&mut self, text: &str, _: &mut Steps) -> bool {
         self.next_turn.add(text)
     }
 
-    fn hear(&mut self, event: &Value, out: &mut Transcript) -> Heard {
+    fn hear(&mut self, event: &Value, out: &mut Steps) -> Heard {
         match (event["type"].text(), event["subtype"].text()) {
             ("system", "init") => out.session(event["session_id"].text()),
             // It numbers its tries only for a rate limit, after many silent ones, and then never gives up.
@@ -135,10 +137,7 @@ impl Dialect for Qwen {
             }
             ("user", _) => messages::hear_user(event, out),
             ("result", _) => {
-                // After a resume it includes the earlier runs.
-                if !self.is_resumed {
-                    out.reach(usage(&event["usage"]));
-                }
+                out.reach(usage(&event["usage"]));
                 if event["is_error"] == true {
                     out.fail(Fault::classify(None, event["error"]["message"].text()));
                 } else {
@@ -154,7 +153,7 @@ impl Dialect for Qwen {
         Heard::Known
     }
 
-    fn poll(&mut self, out: &mut Transcript) {
+    fn poll(&mut self, out: &mut Steps) {
         if self.chat.is_none() {
             self.chat =
                 out.session.as_ref().and_then(|id| chat_file(&self.projects, id)).map(Tail::from_start);

@@ -4,7 +4,6 @@ use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use regex::Regex;
 use rustix::fs::{Mode, OFlags};
 use serde_json::{Map, Value};
 
@@ -20,10 +19,6 @@ pub(super) struct Tail {
 impl Tail {
     pub fn from_start(path: PathBuf) -> Self {
         Self { path, offset: 0 }
-    }
-
-    pub fn from_end(path: PathBuf) -> Self {
-        Self { offset: fs::metadata(&path).map_or(0, |file| file.len()), path }
     }
 
     /// Hands over each whole line that is new and holds `marker`.
@@ -71,10 +66,5 @@ pub(super) fn name_ends_with(path: &Path, end: &str) -> bool {
 
 /// A JSON object that may have comments and trailing commas. Anything else is empty.
 pub(super) fn parse_settings(text: &str) -> Map<String, Value> {
-    let without = |pattern: &str, text: &str| {
-        let string_or_pattern = Regex::new(&format!(r#"(?s)("(?:[^"\\]|\\.)*")|{pattern}"#)).ok()?;
-        Some(string_or_pattern.replace_all(text, "${1}${2}").into_owned())
-    };
-    let plain = without(r"//[^\n]*|/\*.*?\*/", text).and_then(|text| without(r",(\s*[}\]])", &text));
-    plain.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
+    jsonc_parser::parse_to_serde_value(text, &jsonc_parser::ParseOptions::default()).unwrap_or_default()
 }

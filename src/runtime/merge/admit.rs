@@ -1,20 +1,12 @@
 //! Whether a task may be merged, and what of it.
 
 use crate::board::{State, Task};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::git::{FileChange, LogQuery, ObjectId, Objects};
 use crate::phrase::{Phrase, listed, phrase};
 use crate::project::history::{Origin, Work};
 use crate::project::{Project, Snapshot};
 use crate::rules::moves;
-
-pub fn check_going(snapshot: &Snapshot) -> Result<()> {
-    if !snapshot.is_team_stopped() {
-        return Ok(());
-    }
-    Err(Error::new(ErrorKind::Stopped, phrase!("STOP_NOW: the team is stopped", "STOP_NOW：全员已停止"))
-        .hint(phrase!("Nothing is merged until the PM resumes.", "PM 恢复之前不会合并任何任务。")))
-}
 
 fn check_verdict(snapshot: &Snapshot, task: &Task) -> Result<()> {
     moves::check_state(task, &[State::Approved])?;

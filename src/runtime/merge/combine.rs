@@ -58,20 +58,16 @@ fn attempt(worktree: &Worktree, git: Git) -> Result<()> {
     Ok(())
 }
 
-pub fn is_under_way(worktree: &Worktree) -> bool {
-    worktree.git_dir.join("MERGE_HEAD").exists()
-}
-
 /// Puts the board's files back as `board` has them, in the index and on disk.
 fn keep_board(worktree: &Worktree, snapshot: &Snapshot, board: &ObjectId) -> Result<()> {
     let differing = worktree.git().args(["diff-index", "--cached", "--name-only", "-z", board.as_str()]);
-    let mut files: BTreeSet<RepoPath> = names(differing)?.into_iter().chain(conflicts(worktree)?).collect();
+    let mut files: BTreeSet<RepoPath> = differing.names()?.into_iter().chain(conflicts(worktree)?).collect();
     files.retain(|file| snapshot.is_board_file(file));
     if files.is_empty() {
         return Ok(());
     }
     let listing = worktree.git().args(["ls-tree", "-r", "--name-only", "-z", board.as_str()]);
-    let there: BTreeSet<RepoPath> = names(listing)?.into_iter().collect();
+    let there: BTreeSet<RepoPath> = listing.names()?.into_iter().collect();
     let (kept, gone): (Vec<RepoPath>, _) = files.into_iter().partition(|file| there.contains(file));
     let steps: [(&[&str], _); 2] = [
         (&["rm", "--quiet", "--force", "--ignore-unmatch"], gone),
@@ -99,9 +95,4 @@ pub fn text_of(worktree: &Worktree, file: &RepoPath) -> Option<String> {
     let path = worktree.path.join(file.as_str());
     let is_plain = path.is_file() && path.canonicalize().is_ok_and(|real| real == path);
     Some(String::from_utf8_lossy(&fs::read(is_plain.then_some(path)?).ok()?).into_owned())
-}
-
-/// The paths in the output of a git command that was given `-z`.
-pub fn names(git: Git) -> Result<Vec<RepoPath>> {
-    Ok(git.text()?.split_terminator('\0').map(RepoPath::from).collect())
 }

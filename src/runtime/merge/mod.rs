@@ -106,7 +106,7 @@ fn land_as(
     let mut landings = settle(project)?;
     landings.iter().for_each(|landing| progress(Progress::Ended(landing)));
     let snapshot = project.look()?;
-    admit::check_going(&snapshot)?;
+    crate::rules::moves::check_team_running(&snapshot)?;
     let mut queue: Vec<&Task> = match ids {
         [] => snapshot.board.tasks.iter().filter(|task| task.state == State::Approved).collect(),
         _ => ids.iter().map(|id| snapshot.task(id)).collect::<Result<_>>()?,

@@ -13,7 +13,7 @@ use crate::runtime::worktree::Worktree;
 pub fn bring_target_in(project: &Project, snapshot: &Snapshot, worktree: &Worktree) -> Result<Phrase> {
     let target = project.target(snapshot)?;
     let (name, branch) = (&target.name, &worktree.branch);
-    if !combine::is_under_way(worktree) {
+    if !worktree.is_merging() {
         let tip = worktree.tip()?;
         let Some(target) = target.tip.filter(|target| !project.repository.contains(&tip, target)) else {
             return Ok(phrase!(
@@ -53,12 +53,12 @@ pub fn bring_target_in(project: &Project, snapshot: &Snapshot, worktree: &Worktr
 /// The files of a merge under way that still hold conflict markers, added or not, and those that can
 /// hold none and that nobody has touched.
 pub fn unresolved(worktree: &Worktree) -> Result<Vec<RepoPath>> {
-    if !combine::is_under_way(worktree) {
+    if !worktree.is_merging() {
         return Ok(Vec::new());
     }
     let (ours, theirs) = (ObjectId::from("HEAD"), ObjectId::from("MERGE_HEAD"));
     let differing = ["diff-tree", "-r", "--name-only", "-z", ours.as_str(), theirs.as_str()];
-    let mut files = combine::names(worktree.git().args(differing))?;
+    let mut files = worktree.git().args(differing).names()?;
     files.retain(|file| {
         // A file may show such markers as an example.
         let had = |side: &ObjectId| {

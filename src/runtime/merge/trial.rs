@@ -83,7 +83,7 @@ impl Trial<'_> {
         if self.leash.is_pulled() {
             return Err(stopped());
         }
-        admit::check_going(snapshot)?;
+        crate::rules::moves::check_team_running(snapshot)?;
         let task = snapshot.task(self.id)?;
         let work = self.project.work(snapshot, task)?;
         admit::check_approval(self.project, snapshot, task, &work).map(|()| (task, work))

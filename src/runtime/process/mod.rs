@@ -16,7 +16,7 @@ pub use self::registry::{Registration, read_json, write_json};
 
 use super::sandbox::{self, Cell, Shadow};
 use super::worktree::Worktree;
-use crate::board::{RoleName, TaskId};
+use crate::board::{Language, RepoPath, RoleName, TaskId};
 use crate::error::{AboutFile, Error, ErrorKind, Result};
 use crate::git::Repository;
 use crate::phrase::{Phrase, phrase};
@@ -135,11 +135,7 @@ fn start(project: &Project, snapshot: &Snapshot, launch: &Launch, is_attached: b
 fn check_running(snapshot: &Snapshot, role: Option<&RoleName>) -> Result<()> {
     match role {
         Some(role) => moves::check_running(snapshot, &Caller::Agent(role.clone())),
-        None if snapshot.is_team_stopped() => Err(Error::new(
-            ErrorKind::Stopped,
-            phrase!("STOP_NOW: the team is stopped", "STOP_NOW：整个团队已被停止"),
-        )),
-        None => Ok(()),
+        None => moves::check_team_running(snapshot),
     }
 }
 
@@ -231,34 +227,32 @@ pub fn live_runs(repository: &Repository) -> Vec<Registration> {
 }
 
 /// Ends the runs that nobody waits for any more, and clears away what a crash or a restart left.
-pub fn end_abandoned_runs(project: &Project) -> usize {
-    end_chosen(project, |_, known| !known.is_awaited())
+pub fn end_abandoned_runs(project: &Project) {
+    end_chosen(project, |known| !known.is_awaited());
 }
 
 fn is_of(known: &Registration, role: Option<&RoleName>) -> bool {
     role.is_none_or(|role| known.role.as_ref().is_some_and(|its| its.is(role)))
 }
 
-fn end_chosen(project: &Project, is_chosen: impl Fn(&Run, &Registration) -> bool) -> usize {
+fn end_chosen(project: &Project, is_chosen: impl Fn(&Registration) -> bool) {
     let mut runs = Run::all(&project.repository);
-    runs.retain(|(run, known)| is_chosen(run, known));
-    let count = runs.iter().filter(|(_, known)| known.is_kept()).count();
+    runs.retain(|(_, known)| is_chosen(known));
     sweep::end(&runs);
     runs.iter().filter(|(_, known)| !known.is_awaited()).for_each(|(run, _)| run.remove());
-    count
 }
 
 /// Ends the runs, sets the flags, and ends whatever started in between.
 pub fn stop(project: &Project, caller: Option<&RoleName>, role: Option<&RoleName>) -> Result<Receipt> {
     // An agent's own run would take this process with it. Its keeper ends it on seeing the flag.
-    let is_chosen = |_: &Run, known: &Registration| is_of(known, role) && !sweep::is_above_us(&known.keeper);
+    let is_chosen = |known: &Registration| is_of(known, role) && !sweep::is_above_us(&known.keeper);
     end_chosen(project, is_chosen);
     let receipt = project.stop(caller, role);
     end_chosen(project, is_chosen);
     receipt.map_err(|error| match error.kind {
         ErrorKind::Failed if error.hint.is_none() => error.hint(phrase!(
             "The agents that helmroom started have been ended, but no flag holds back any other.",
-            "helmroom 启动的代理已被结束，但没有停止标记来拦住其他代理。"
+            "helmroom 启动的 agent 已被结束，但没有停止标记来拦住其他 agent。"
         )),
         _ => error,
     })
@@ -269,6 +263,14 @@ pub fn own_program() -> Result<PathBuf> {
     let path = std::env::current_exe().about(Path::new("helmroom"))?;
     let replaced = path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map(PathBuf::from);
     replaced.into_iter().chain([path]).find(|path| path.exists()).ok_or(NotFound).about(Path::new("helmroom"))
+}
+
+/// Another helmroom, for the PM, on the same board.
+pub fn as_pm(project: &Project, board: &RepoPath, language: Language) -> Result<Command> {
+    let mut command = Command::new(own_program()?);
+    command.arg("-C").arg(&project.repository.root);
+    command.args(["--as", "pm", "--lang", language.pick("en", "zh"), "--board", board.as_str()]);
+    Ok(command)
 }
 
 /// A path as the configuration writes it: from the home folder with `~`, else from `base`.

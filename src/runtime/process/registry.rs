@@ -48,7 +48,7 @@ pub struct Run {
 }
 
 fn live_folder(repository: &Repository) -> PathBuf {
-    repository.common_dir.join("helmroom/live")
+    repository.state_folder().join("live")
 }
 
 impl Run {

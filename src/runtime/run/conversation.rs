@@ -28,7 +28,7 @@ const FAREWELL: Duration = Duration::from_secs(2);
 
 pub struct Conversation<'a, 'b> {
     shift: &'a mut Shift<'b>,
-    adapter: Box<dyn Adapter>,
+    adapter: Adapter,
     pump: Pump,
     /// All other runs, and then this one.
     runs: Vec<Run>,
@@ -89,7 +89,6 @@ impl Shift<'_> {
             scratch: scratch.clone(),
             home,
             environment,
-            resume: None,
             sandboxed: is_sandboxed,
         });
         let invocation = adapter.invocation()?;

@@ -54,8 +54,7 @@ impl Shift<'_> {
             })
             .into_iter()
             .collect();
-        let is_open_to_all = has_clashed
-            && (self.job.duty == Duty::Integrator || worktree.git_dir.join("MERGE_HEAD").exists());
+        let is_open_to_all = has_clashed && (self.job.duty == Duty::Integrator || worktree.is_merging());
         let ending = self.brief_and_converse(
             &worktree,
             if is_open_to_all { Access::Integrate } else { Access::Role },
@@ -98,9 +97,8 @@ impl Shift<'_> {
         let runs = self.project.journal().ended_runs();
         let last =
             runs.iter().rfind(|run| run.task.as_ref() == Some(&task.id) && run.duty == Duty::Implementer);
-        let Some(former) = last
-            .map(|run| &run.role)
-            .filter(|role| !task.is_owned_by(role) && !worktree.git_dir.join("MERGE_HEAD").exists())
+        let Some(former) =
+            last.map(|run| &run.role).filter(|role| !task.is_owned_by(role) && !worktree.is_merging())
         else {
             return Ok(());
         };

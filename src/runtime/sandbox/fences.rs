@@ -30,10 +30,10 @@ pub fn closed_paths(
         worktree
             .git()
             .args(["diff-tree", "-r", "--name-only", "-z", "--merge-base", target.as_str(), "HEAD"])
-            .answer()
+            .names()
+            .ok()
     };
-    let changed = target.and_then(since_target).unwrap_or_default();
-    let changed: BTreeSet<RepoPath> = changed.split_terminator('\0').map(RepoPath::from).collect();
+    let changed: BTreeSet<RepoPath> = target.and_then(since_target).into_iter().flatten().collect();
     let task = task.map(|task| snapshot.as_granted(task));
     let is_closed = |path: &RepoPath| {
         !changed.contains(path) && snapshot.team.breach(&snapshot.board, role, task.as_ref(), path).is_some()
@@ -45,8 +45,7 @@ pub fn closed_paths(
         let whole = PathSet::new(&[folder.as_str()]);
         own.iter().any(|own| !own.contains(folder) && own.overlap(&whole).is_some())
     };
-    let tracked = worktree.git().args(["ls-files", "-z"]).text()?;
-    let mut files: Vec<RepoPath> = tracked.split_terminator('\0').map(RepoPath::from).collect();
+    let mut files = worktree.git().args(["ls-files", "-z"]).names()?;
     // Another role's folder is fenced before it has a file, too.
     let named = snapshot.team.roles.iter().flat_map(|role| role.owns.iter().chain(&role.forbidden));
     let named = named.filter(|path| path.ends_with('/') && !path.contains(['*', '?', '[', '{']));
@@ -58,13 +57,13 @@ pub fn closed_paths(
     let mut closed: BTreeMap<RepoPath, bool> = BTreeMap::new();
     for file in &files {
         let is_file_closed = is_closed(file);
-        for folder in above(file) {
+        for folder in file.folders() {
             let is_empty_closed = || is_closed(&folder.join(NEW_FILE)) && !is_reached(&folder);
             *closed.entry(folder.clone()).or_insert_with(is_empty_closed) &= is_file_closed;
         }
         closed.insert(file.clone(), is_file_closed);
     }
-    let is_largest = |path: &RepoPath| closed[path] && !above(path).any(|folder| closed[&folder]);
+    let is_largest = |path: &RepoPath| closed[path] && !path.folders().any(|folder| closed[&folder]);
     let paths = closed.keys().filter(|path| is_largest(path)).map(|path| worktree.path.join(path.as_str()));
     // A mount follows links, and those are the agent's to point anywhere.
     let mut paths: Vec<PathBuf> =
@@ -72,11 +71,6 @@ pub fn closed_paths(
     paths.sort_by_cached_key(|path| (!path.is_dir(), path.components().count()));
     paths.truncate(MOST_FENCES);
     Ok(paths)
-}
-
-fn above(path: &RepoPath) -> impl Iterator<Item = RepoPath> + use<> {
-    std::iter::successors(Some(path.parent()), |folder| Some(folder.parent()))
-        .take_while(|folder| !folder.is_root())
 }
 
 /// Step by step, and not through a link or out of the worktree.

@@ -27,7 +27,8 @@ use crate::runtime::process::own_program;
 pub(super) const SOCKET: &str = "hatch";
 /// Set for a command that came through the hatch.
 pub const MARK: &str = "HELMROOM_HATCH";
-/// The rules decide further what the role may do with them. None takes a file to read or to run.
+/// The rules decide further what the role may do with them. None opens or runs a file that the caller
+/// names: that of `--file` is opened inside, and comes as standard input.
 pub const COMMANDS: [&str; 30] = [
     "list",
     "show",
@@ -71,15 +72,18 @@ pub(super) struct Hatch {
 }
 
 /// Inside a sandbox, has the command run outside and returns its exit status. Else `None`.
-pub fn relay(arguments: &[String]) -> Option<Result<u8>> {
+pub fn relay(arguments: &[String], input: Option<&Path>) -> Option<Result<u8>> {
     let socket = Path::new(INSIDE).join(SOCKET);
-    socket.exists().then(|| call(&socket, arguments).about(&socket))
+    socket.exists().then(|| {
+        let input = input.map(|file| std::fs::File::open(file).about(file)).transpose()?;
+        call(&socket, arguments, input.as_ref()).about(&socket)
+    })
 }
 
-fn call(socket: &Path, arguments: &[String]) -> io::Result<u8> {
+fn call(socket: &Path, arguments: &[String], input: Option<&std::fs::File>) -> io::Result<u8> {
     let mut stream = UnixStream::connect(socket)?;
     let (stdin, stdout, stderr) = (io::stdin(), io::stdout(), io::stderr());
-    let streams = [stdin.as_fd(), stdout.as_fd(), stderr.as_fd()];
+    let streams = [input.map_or(stdin.as_fd(), AsFd::as_fd), stdout.as_fd(), stderr.as_fd()];
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
     let mut enclosed = SendAncillaryBuffer::new(&mut space);
     enclosed.push(SendAncillaryMessage::ScmRights(&streams));

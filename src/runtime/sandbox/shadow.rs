@@ -57,10 +57,13 @@ struct Note {
     branch: Option<String>,
     /// The shadow's tip when it was last carried over.
     published: ObjectId,
+    /// The tips tried since. The end of the run ends that git too, before or after it moves the branch.
+    #[serde(default)]
+    attempted: Vec<ObjectId>,
 }
 
 fn shadows(repository: &Repository) -> PathBuf {
-    repository.common_dir.join("helmroom/shadows")
+    repository.state_folder().join("shadows")
 }
 
 impl Shadow {
@@ -77,7 +80,7 @@ impl Shadow {
         let shadow = Self::held(repository, worktree.clone(), folder, hold);
         let branch = Some(worktree.branch.clone()).filter(|branch| may_commit && !branch.is_empty());
         shadow.furnish(&tip, role)?;
-        write_json(&shadow.note_file(), &Note { worktree: worktree.path.clone(), branch, published: tip })?;
+        write_json(&shadow.note_file(), &Note { worktree: worktree.path.clone(), branch, published: tip, attempted: Vec::new() })?;
         Ok(shadow)
     }
 
@@ -219,26 +222,29 @@ impl Shadow {
     /// Moves the real branch to where the shadow's is.
     pub fn publish(&self) -> Result<()> {
         let _turn = self.publishing.lock();
-        let Some(note) = self.note() else { return Ok(()) };
+        let Some(mut note) = self.note() else { return Ok(()) };
         let Some(branch) = note.branch.as_ref().map(|branch| format!("refs/heads/{branch}")) else {
             return Ok(());
         };
-        let Some(tip) = self.commit_in(&branch).filter(|tip| *tip != note.published) else { return Ok(()) };
+        let Some(tip) = self.commit_in(&branch).filter(|tip| *tip != note.published || !note.attempted.is_empty()) else { return Ok(()) };
         self.copy_objects(&tip)?;
         let now = self.repository.resolve(&branch);
         let git = || self.worktree.git();
-        if now.as_ref().is_some_and(|now| *now != note.published && !self.repository.contains(&tip, now)) {
+        let is_ours = |now: &ObjectId| *now == note.published || note.attempted.contains(now);
+if now.as_ref().is_some_and(|now| !is_ours(now) && !self.repository.contains(&tip, now)) {
             let saved = format!("{SAVED}/{}", text(Path::new(self.folder.file_name().unwrap_or_default())));
             git().args(["update-ref", &saved, tip.as_str()]).bytes()?;
             return Err(Error::refused(phrase!(
                 "{branch} was moved while the agent worked on it; the agent's commits are in {saved}",
-                "智能体工作期间 {branch} 被改动过；它的提交保存在 {saved}"
+                "agent 工作期间 {branch} 被改动过；它的提交保存在 {saved}"
             )));
         }
+note.attempted.push(tip.clone());
+write_json(&self.note_file(), &note)?;
         let old = now.as_ref().map_or("", ObjectId::as_str);
         git().args(["update-ref", "-m", "commit in a sandbox", &branch, tip.as_str(), old]).bytes()?;
         git().args(["reset", "--quiet"]).bytes()?;
-        write_json(&self.note_file(), &Note { published: tip, ..note })
+        write_json(&self.note_file(), &Note { published: tip, attempted: Vec::new(), ..note })
     }
 
     fn copy_objects(&self, tip: &ObjectId) -> Result<()> {

@@ -87,7 +87,7 @@ impl Cell<'_> {
             _ => mount,
         }));
         let is_main = self.folder.starts_with(&repository.root)
-            && !self.folder.starts_with(repository.common_dir.join("helmroom"))
+            && !self.folder.starts_with(repository.state_folder())
             && self.worktree.is_none();
         mounts.extend((!is_main).then(|| Mount::write(self.folder)));
         mounts.extend(shadow.map(Shadow::mounts).unwrap_or_default());
@@ -186,11 +186,7 @@ fn hidden_places() -> Vec<PathBuf> {
 
 /// `HOME`, and the account's own home where that is another, since ssh goes by the account.
 fn homes() -> Vec<PathBuf> {
-    let (accounts, user) = (fs::read_to_string("/etc/passwd").unwrap_or_default(), rustix::process::getuid());
-    let own = accounts.lines().find_map(|line| match line.split(':').collect::<Vec<_>>()[..] {
-        [_, _, id, _, _, home, ..] if id.parse() == Ok(user.as_raw()) => Some(PathBuf::from(home)),
-        _ => None,
-    });
+    let own = nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten().map(|user| user.dir);
     let mut homes: Vec<PathBuf> = std::env::home_dir().into_iter().chain(own).collect();
     homes.retain(|home| home.parent().is_some() && home.is_dir());
     homes.dedup();

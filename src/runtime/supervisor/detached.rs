@@ -1,7 +1,7 @@
 //! Starts a supervisor that outlives whoever started it.
 
 use std::fs::{self, File};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 
 use crate::board::{Language, RoleName};
@@ -10,28 +10,19 @@ use crate::phrase::Phrase;
 use crate::project::Project;
 use crate::runtime::process;
 
-/// Returns once it is running. What it prints goes to `supervisor.log` beside the ledger.
-pub fn start_detached(project: &Project, language: Language) -> Result<()> {
+/// Returns once it is running, with what the PM should know. It prints to `supervisor.log` beside the ledger.
+pub fn start_detached(project: &Project, language: Language) -> Result<Vec<Phrase>> {
     let snapshot = project.allow_running(Some(&RoleName::pm()), "run")?;
-    super::prepare(&snapshot)?;
+    let cautions = super::prepare(&snapshot)?;
     let (journal, program) = (project.journal(), process::own_program()?);
     if journal.supervision().is_some() {
-        return Ok(());
+        return Ok(cautions);
     }
     let file = journal.folder().with_file_name("supervisor.log");
     let log = File::create(&file).about(&file)?;
-    let mut command = Command::new(&program);
-    command.args([
-        "--as",
-        "pm",
-        "--lang",
-        language.pick("en", "zh"),
-        "--board",
-        snapshot.board.location.path.as_str(),
-        "run",
-        "--own-session",
-    ]);
+    let mut command = process::as_pm(project, &snapshot.board.location.path, language)?;
     command
+        .args(["run", "--own-session"])
         .current_dir(&project.repository.root)
         .stdin(Stdio::null())
         .stdout(log.try_clone().about(&file)?)
@@ -44,5 +35,5 @@ pub fn start_detached(project: &Project, language: Language) -> Result<()> {
         std::thread::sleep(Duration::from_millis(10));
     }
     std::thread::spawn(move || child.wait());
-    Ok(())
+    Ok(cautions)
 }

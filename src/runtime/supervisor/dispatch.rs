@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::case::{Case, Next};
 use super::{Active, News, Supervisor, Wake};
 use crate::board::{RoleName, State, Task, TaskId};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::phrase::{Phrase, phrase};
 use crate::project::config::{Duty, RoleConfig};
 use crate::project::journal::{Ending, Run};
@@ -33,6 +33,8 @@ pub struct Outlook {
     pub later: Option<Timestamp>,
     /// The board was written to, so the snapshot is out of date.
     pub is_stale: bool,
+    /// `Some` while the team is stopped.
+    pub stop: Option<Error>,
 }
 
 impl Outlook {
@@ -248,7 +250,12 @@ impl Supervisor<'_> {
             self.wakes.clone(),
         );
         std::thread::spawn(move || {
-            wakes.send(Wake::Ended(id, run::conduct(&project, &snapshot, &job, &leash).map(Box::new))).is_ok()
+            // A run that panics has to be heard of, or the supervisor would wait for it for ever.
+            let run = std::thread::spawn(move || run::conduct(&project, &snapshot, &job, &leash)).join();
+            let run = run.unwrap_or_else(|_| {
+                Err(Error::failed(phrase!("the run of {id} crashed", "{id} 的运行崩溃了")))
+            });
+            wakes.send(Wake::Ended(id, run.map(Box::new))).is_ok()
         });
         self.active.push(active);
         Ok(())

@@ -26,12 +26,12 @@ use super::merge::{self, Landing};
 use super::run::Leash;
 use super::{process, sandbox, worktree};
 use crate::board::{Language, RoleName, TaskId};
-use crate::error::{AboutFile, Error, ErrorKind, Result};
+use crate::error::{AboutFile, Error, Result};
 use crate::phrase::{Phrase, phrase};
 use crate::project::config::Duty;
 use crate::project::journal::{Ending, Run, Supervision};
 use crate::project::{Feed, Project, Receipt, Sentry, Snapshot};
-use crate::rules::CONFIG_FILE;
+use crate::rules::{CONFIG_FILE, moves};
 
 const STOP_PAUSE: Duration = Duration::from_secs(1);
 
@@ -80,7 +80,10 @@ struct Supervisor<'a> {
     calm_from: Option<Timestamp>,
     is_quitting: bool,
     said: Supervision,
-    trouble: Option<Error>,
+    /// A failure that lasts is told once.
+    reported: Option<Error>,
+    /// Why it is quitting, if nobody told it to.
+    fatal: Option<Error>,
 }
 
 /// Checks all that can be checked before anything starts, and returns what the PM should know.
@@ -96,9 +99,7 @@ pub fn prepare(snapshot: &Snapshot) -> Result<Vec<Phrase>> {
             "例如加上 `roles: [{{name: web, agent: claude}}]`；`helmroom doctor` 可检查配置。"
         )));
     }
-    if snapshot.is_team_stopped() {
-        return Err(stopped());
-    }
+    moves::check_team_running(snapshot)?;
     let checks = config.setup.iter().chain(&config.check).take(1).map(|_| config.sandbox_of_checks());
     let mut cautions = Vec::new();
     for settings in config.runnable_roles().map(|role| config.sandbox_of(&role.name)).chain(checks) {
@@ -107,14 +108,6 @@ pub fn prepare(snapshot: &Snapshot) -> Result<Vec<Phrase>> {
         cautions.extend(new);
     }
     Ok(cautions)
-}
-
-fn stopped() -> Error {
-    Error::new(ErrorKind::Stopped, phrase!("STOP_NOW: the team is stopped", "STOP_NOW：整个团队已被停止"))
-        .hint(phrase!(
-            "All work is kept. `helmroom --as pm resume` lifts the stop.",
-            "所有工作都已保留。`helmroom --as pm resume` 可解除停止。"
-        ))
 }
 
 /// Returns why each task that is left is waiting.
@@ -149,27 +142,26 @@ pub fn supervise(
 
     let said = Supervision { cautions, ..Supervision::default() };
     journal.publish(Some(&said))?;
-    let (active, landings, taken_over, unanswered) = Default::default();
     let supervisor = Supervisor {
         project: project.clone(),
         tell,
         wakes,
         to_commit,
-        active,
-        landings,
-        taken_over,
-
-        unanswered,
+        active: Vec::new(),
+        landings: Landings::default(),
+        taken_over: HashSet::new(),
+        unanswered: Vec::new(),
         calm_from: None,
         is_quitting: false,
         said,
-        trouble: None,
+        reported: None,
+        fatal: None,
     };
     let outcome = supervisor.attend(&woken, until_idle);
     let _ = committer.join();
     let _ = journal.publish(None);
     // Whoever is away hears of what the last runs left.
-    let _ = project.look().and_then(|now| notify(project, &Sentry::new(project.clone(), language), &now));
+    let _ = project.look().and_then(|now| Sentry::new(project.clone(), language).notify_of(&now));
     outcome
 }
 
@@ -192,50 +184,40 @@ fn watch(project: &Project, snapshot: Snapshot, language: Language, wakes: Sende
         let mut sentry = Sentry::new(project.clone(), language);
         while let Ok(first) = snapshots.recv() {
             let snapshot = snapshots.try_iter().last().unwrap_or(first);
-            let reverted = sentry.remember(&snapshot).and_then(|()| sentry.revert(&snapshot));
-            match reverted.ok().flatten() {
-                Some(receipt) => _ = project.deliver(&receipt),
-                None => _ = notify(&project, &sentry, &snapshot),
+            if let Ok(Some(receipt)) = sentry.make_round(&snapshot) {
+                project.deliver(&receipt);
             }
         }
     });
 }
 
-fn notify(project: &Project, sentry: &Sentry, snapshot: &Snapshot) -> Result<()> {
-    match snapshot.config.notify {
-        Some(_) => sentry.notify(snapshot, &project.survey(snapshot)?.needs(snapshot, Timestamp::now())),
-        None => Ok(()),
-    }
-}
-
 impl Supervisor<'_> {
     fn attend(mut self, woken: &Receiver<Wake>, until_idle: bool) -> Result<BTreeMap<TaskId, Phrase>> {
         loop {
-            let now = Timestamp::now();
-            let looked = if self.is_quitting { Ok((Outlook::default(), false)) } else { self.look(now) };
-            let is_idle = self.active.is_empty() && self.landings.under_way.is_none();
+            let is_idle = self.is_idle();
+            if self.is_quitting && is_idle {
+                return self.fatal.map_or(Ok(BTreeMap::new()), Err);
+            }
+            let looked = if self.is_quitting { Ok(Outlook::default()) } else { self.look(Timestamp::now()) };
             let outlook = match looked {
-                Ok((outlook, _)) if outlook.is_stale => {
-                    woken.try_iter().for_each(|wake| self.take(wake));
-                    continue;
-                }
-                Ok((_, true)) if until_idle && is_idle => return Err(stopped()),
-                Ok((outlook, _))
-                    if is_idle && (self.is_quitting || (until_idle && outlook.due.is_none())) =>
-                {
-                    return self.trouble.filter(|_| self.is_quitting).map_or(Ok(outlook.waits), Err);
-                }
-                Ok((outlook, _)) => outlook,
+                Ok(outlook) => outlook,
                 Err(error) if is_idle && (until_idle || !self.project.repository.common_dir.exists()) => {
                     return Err(error);
                 }
                 Err(error) => {
-                    if self.trouble.replace(error.clone()).as_ref() != Some(&error) {
+                    if self.reported.replace(error.clone()).as_ref() != Some(&error) {
                         (self.tell)(News::Trouble(&error));
                     }
                     Outlook::default()
                 }
             };
+            if outlook.is_stale {
+                woken.try_iter().for_each(|wake| self.take(wake));
+                continue;
+            }
+            if until_idle && self.is_idle() && (outlook.due.is_none() || outlook.stop.is_some()) {
+                return outlook.stop.map_or(Ok(outlook.waits), Err);
+            }
             let patience = outlook
                 .due
                 .into_iter()
@@ -248,10 +230,14 @@ impl Supervisor<'_> {
         }
     }
 
-    /// With whether the team is stopped. The files are read afresh, since our own claim may be newer than any event.
-    fn look(&mut self, now: Timestamp) -> Result<(Outlook, bool)> {
+    fn is_idle(&self) -> bool {
+        self.active.is_empty() && self.landings.under_way.is_none()
+    }
+
+    /// The files are read afresh, since our own claim may be newer than any event.
+    fn look(&mut self, now: Timestamp) -> Result<Outlook> {
         let snapshot = Arc::new(self.project.look()?.in_force());
-        self.trouble = None;
+        self.reported = None;
         let mut outlook = self.dispatch(&snapshot, now);
 
         if !outlook.is_stale {
@@ -261,7 +247,7 @@ impl Supervisor<'_> {
             self.said.waits.clone_from(&outlook.waits);
             self.project.journal().publish(Some(&self.said))?;
         }
-        Ok((outlook, snapshot.is_team_stopped()))
+        Ok(Outlook { stop: moves::check_team_running(&snapshot).err(), ..outlook })
     }
 
     fn take(&mut self, wake: Wake) {
@@ -292,15 +278,15 @@ impl Supervisor<'_> {
                     // Runs that cannot be recorded cannot be counted, and would be retried without end.
                     Err(error) => {
                         self.obey(&Order::Quit);
-                        self.trouble = Some(error);
+                        self.fatal = Some(error);
                     }
                 }
             }
         }
         let is_going = |leash: &Leash| self.active.iter().any(|active| active.leash.is(leash));
-        self.unanswered.retain(|(ending, answer)| {
-            ending.iter().any(is_going) || answer.send(ending.len()).is_ok_and(|()| false)
-        });
+        for (ended, answer) in self.unanswered.extract_if(.., |(ending, _)| !ending.iter().any(is_going)) {
+            let _ = answer.send(ended.len());
+        }
     }
 
     /// Returns the runs that it ends.
@@ -314,7 +300,7 @@ impl Supervisor<'_> {
             self.active.iter().filter(is_meant).map(|active| active.leash.clone()).collect();
         match order {
             Order::Quit => {
-                (self.is_quitting, self.trouble) = (true, None);
+                self.is_quitting = true;
                 self.landings.under_way.iter().for_each(Leash::pull);
             }
             Order::TakeOver(task) => _ = self.taken_over.insert(task.clone()),

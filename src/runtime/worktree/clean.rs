@@ -135,13 +135,10 @@ impl Worktree {
 
 /// Follows no link.
 fn disk_use(path: &Path) -> u64 {
-    let (mut pending, mut bytes) = (vec![path.to_owned()], 0);
-    while let Some(folder) = pending.pop() {
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            let Ok(found) = entry.metadata() else { continue };
-            bytes += found.blocks() * 512;
-            pending.extend(found.is_dir().then(|| entry.path()));
-        }
-    }
-    bytes
+    walkdir::WalkDir::new(path)
+        .into_iter()
+        .flatten()
+        .filter_map(|entry| entry.path().symlink_metadata().ok())
+        .map(|found| found.blocks() * 512)
+        .sum()
 }

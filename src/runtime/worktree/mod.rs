@@ -246,6 +246,10 @@ impl Worktree {
         )
     }
 
+    pub fn is_merging(&self) -> bool {
+        self.git_dir.join("MERGE_HEAD").exists()
+    }
+
     pub fn is_in_use(&self) -> bool {
         process::live_runs(&self.repository).iter().any(|run| run.folder.starts_with(&self.path))
     }
@@ -279,7 +283,7 @@ fn linked(repository: &Repository) -> Vec<(PathBuf, PathBuf)> {
 
 /// Git does not guard the list of worktrees against two writers.
 fn lock(repository: &Repository) -> Result<File> {
-    let store = repository.common_dir.join("helmroom");
+    let store = repository.state_folder();
     let path = store.join("worktrees.lock");
     let file = fs::create_dir_all(&store).and_then(|()| File::create(&path)).about(&path)?;
     file.lock().about(&path).map(|()| file)

@@ -30,7 +30,8 @@ pub(super) struct Setup {
 impl Setup {
     /// A tracked file that the agent has changed further is the agent's.
     pub(super) fn accounts_for(&self, worktree: &Worktree, change: &Change) -> bool {
-        (change.is_new && upwards(&change.path).any(|path| self.made.contains(&path)))
+        (change.is_new
+            && change.path.folders().chain([change.path.clone()]).any(|path| self.made.contains(&path)))
             || self.changed.get(&change.path).is_some_and(|hash| *hash == worktree.hash_of(&change.path))
     }
 }
@@ -132,10 +133,10 @@ const FILES_OF_A_STORE: usize = 200;
 /// leads to one, or that has few files, may be where an agent is going to work.
 fn stores(changes: &[Change]) -> Vec<RepoPath> {
     let mut sizes: BTreeMap<RepoPath, usize> = BTreeMap::new();
-    for folder in changes.iter().flat_map(|change| upwards(&change.path).skip(1)) {
+    for folder in changes.iter().flat_map(|change| change.path.folders()) {
         *sizes.entry(folder).or_default() += 1;
     }
-    sizes.retain(|folder, size| *size > FILES_OF_A_STORE && !folder.is_root());
+    sizes.retain(|_, size| *size > FILES_OF_A_STORE);
 
     let is_mostly_elsewhere = |folder: &RepoPath, size: usize| {
         let below: usize =
@@ -147,10 +148,6 @@ fn stores(changes: &[Change]) -> Vec<RepoPath> {
         .filter(|(folder, size)| !is_mostly_elsewhere(folder, **size))
         .map(|(folder, _)| folder.clone())
         .collect()
-}
-
-fn upwards(path: &RepoPath) -> impl Iterator<Item = RepoPath> + use<> {
-    std::iter::successors(Some(path.clone()), |path| (!path.is_root()).then(|| path.parent()))
 }
 
 fn ignore_line(path: &RepoPath) -> String {

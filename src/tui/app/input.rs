@@ -8,6 +8,7 @@ use super::{App, Dialog, Tab};
 use crate::tui::actions::{Action, Context, Group};
 use crate::tui::keymap::Key;
 use crate::tui::message::{Effect, Job};
+use crate::tui::state::Seek;
 use crate::tui::view::Target;
 
 const WHEEL_ROWS: isize = 3;
@@ -69,7 +70,8 @@ impl App {
             Action::Back => self.back(),
             Action::NextNeed => self.go_to_next_need(),
             Action::Search => self.start_search(),
-            Action::NextMatch | Action::PreviousMatch => self.find(action == Action::NextMatch, false),
+            Action::NextMatch => self.find(Seek::Next),
+            Action::PreviousMatch => self.find(Seek::Previous),
             Action::Left | Action::Right => self.step_aside(action),
             Action::ShowBoard => self.show(Tab::Board),
             Action::ShowReview => self.show(Tab::Review),

@@ -5,7 +5,7 @@ use crate::phrase::phrase;
 use crate::tui::actions::{Action, Context};
 use crate::tui::state::kanban::Filter;
 use crate::tui::state::reading::Reading;
-use crate::tui::state::{Query, next_match, stepped, timeline};
+use crate::tui::state::{Query, Seek, stepped, timeline};
 
 impl App {
     pub(super) fn steps_of(&self, action: Action) -> Option<isize> {
@@ -162,29 +162,30 @@ impl App {
             Context::Timeline => self.timeline.query = query,
             Context::Detail => {}
         }
-        self.find(true, true);
+        self.find(Seek::FromHere);
     }
 
-    pub(super) fn find(&mut self, is_forward: bool, from_here: bool) {
+    pub(super) fn find(&mut self, seek: Seek) {
         if self.query().is_none_or(Query::is_empty) {
             return;
         }
         let is_found = match self.context() {
-            Context::Review => self.find_in_diff(is_forward, from_here),
-            Context::Agents => self.panes.find(is_forward, from_here),
-            Context::Timeline => self.timeline.find(is_forward, from_here),
+            Context::Review => self.find_in_diff(seek),
+            Context::Agents => self.panes.find(seek),
+            Context::Timeline => self.timeline.find(seek),
             Context::Plan => {
                 let (plan, board) = (&self.plan, &self.snapshot.board);
                 let task = |at: usize| board.task(plan.rows[at].task.as_str());
                 let admits = |at: usize| {
                     task(at).is_some_and(|task| plan.query.admits(&format!("{} {}", task.id, task.title)))
                 };
-                let from = (plan.cursor + plan.rows.len()).saturating_sub(usize::from(from_here));
-                next_match(from, is_forward, plan.rows.len(), admits)
-                    .map(|at| self.plan.cursor = at)
-                    .is_some()
+                let found = seek.find(plan.cursor, plan.rows.len(), admits);
+                self.plan.cursor = found.unwrap_or(self.plan.cursor);
+                found.is_some()
             }
-            Context::Board | Context::Detail => return self.kanban.cycle(&self.snapshot.board, is_forward),
+            Context::Board | Context::Detail => {
+                return self.kanban.cycle(&self.snapshot.board, seek);
+            }
         };
         if !is_found {
             self.tell(phrase!("No match", "没有匹配"));
@@ -192,14 +193,14 @@ impl App {
     }
 
     /// A match in a folded file takes two steps: to the file, which opens, and on to the line.
-    fn find_in_diff(&mut self, is_forward: bool, from_here: bool) -> bool {
+    fn find_in_diff(&mut self, seek: Seek) -> bool {
         let draft = self.draft(self.reading().and_then(Reading::task));
         let rows = |app: &Self| app.reading().map(|reading| reading.laid.rows.len());
         let before = rows(self);
-        let is_found = self.reading_mut().is_some_and(|reading| reading.find(is_forward, from_here, &draft));
+        let is_found = self.reading_mut().is_some_and(|reading| reading.find(seek, &draft));
         self.lay_out();
         if rows(self) != before {
-            self.reading_mut().map(|reading| reading.find(true, true, &draft));
+            self.reading_mut().map(|reading| reading.find(Seek::FromHere, &draft));
         }
         is_found
     }

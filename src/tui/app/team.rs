@@ -2,14 +2,14 @@
 
 use super::{App, Dialog, Tab};
 use crate::board::{State, Task};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::phrase::{Phrase, phrase, say};
 use crate::project::config::Duty;
 use crate::project::journal::{Run, Usage, short_count};
 use crate::project::{Operation, Request, Retry};
 use crate::rules::running::Notice;
 use crate::tui::actions::Action;
-use crate::tui::message::{Effect, Errand, Job};
+use crate::tui::message::{Answer, Effect, Errand, Job};
 use crate::tui::state::field::Purpose;
 use crate::tui::state::menu::{Choice, Menu, MenuItem};
 
@@ -113,16 +113,16 @@ impl App {
         }
     }
 
-    pub(super) fn take_errand(&mut self, errand: &Errand, outcome: Result<String>) {
+    pub(super) fn take_errand(&mut self, errand: &Errand, outcome: Result<Answer>) {
         self.errands.retain(|going| going != errand);
         match (errand, outcome) {
             (_, Err(error)) => self.fail(error),
-            (Errand::Plan(_), Ok(drafts)) => {
+            (Errand::Plan(_), Ok(plan)) => {
                 Purpose::Plan.draft_key().into_iter().for_each(|key| self.forget_typed(&key));
                 // A view never changes under somebody who is reading or typing.
                 if self.dialog.is_none() && self.detail.is_none() && self.tab == Tab::Board {
                     self.show(Tab::Plan);
-                    self.plan.select(drafts.split_whitespace().next().unwrap_or_default());
+                    self.plan.select(plan.tasks.first().and_then(|first| first.id.as_ref()));
                 }
                 let (one, all) = (self.keymap.label(Action::Release), self.keymap.label(Action::ReleaseAll));
                 self.effects.push(Effect::Bell);
@@ -131,7 +131,13 @@ impl App {
                     "草稿已生成：{one} 发布一个，{all} 全部发布"
                 ));
             }
-            (_, Ok(said)) => self.tell(Phrase::verbatim(said.lines().next_back().unwrap_or_default())),
+            (_, Ok(answer)) if answer.warnings.is_empty() => self.tell(Phrase::verbatim(answer.message)),
+            // The footer has no room for them.
+            (_, Ok(answer)) => self.fail(Error::failed(Phrase::verbatim(format!(
+                "{}\n{}",
+                answer.message,
+                answer.warnings.join("\n")
+            )))),
         }
     }
 

@@ -132,10 +132,10 @@ impl Kanban {
     }
 
     /// To the next task that is shown, across columns and round the ends.
-    pub fn cycle(&mut self, board: &Board, is_forward: bool) {
+    pub fn cycle(&mut self, board: &Board, seek: super::Seek) {
         let places: Vec<(usize, usize)> = self.places().map(|(place, _)| place).collect();
         let from = places.iter().position(|place| *place == self.cursor).unwrap_or_default();
-        if let Some(next) = super::next_match(from, is_forward, places.len(), |_| true) {
+        if let Some(next) = seek.find(from, places.len(), |_| true) {
             self.place(board, places[next]);
         }
     }

@@ -18,16 +18,24 @@ pub fn stepped(at: usize, by: isize, count: usize) -> usize {
     at.saturating_add_signed(by).min(count.saturating_sub(1))
 }
 
-/// The next position after `from`, or before it, that passes `test`, going round the ends.
-pub fn next_match(
-    from: usize,
-    is_forward: bool,
-    count: usize,
-    test: impl Fn(usize) -> bool,
-) -> Option<usize> {
-    (1..=count)
-        .map(|step| if is_forward { from + step } else { from + count - step } % count)
-        .find(|at| test(*at))
+/// Where a search goes from the cursor.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Seek {
+    FromHere,
+    Next,
+    Previous,
+}
+
+impl Seek {
+    /// The first of `0..count` on its way that passes `test`, going round the ends.
+    pub fn find(self, cursor: usize, count: usize, test: impl Fn(usize) -> bool) -> Option<usize> {
+        let place = |step: usize| match self {
+            Self::FromHere => cursor + step,
+            Self::Next => cursor + step + 1,
+            Self::Previous => cursor + count - step - 1,
+        };
+        (0..count).map(|step| place(step) % count).find(|at| test(*at))
+    }
 }
 
 /// Words to look for, in any letter case.

@@ -81,10 +81,9 @@ impl Panes {
     }
 
     /// Whether there is a match.
-    pub fn find(&mut self, is_forward: bool, from_here: bool) -> bool {
+    pub fn find(&mut self, seek: super::Seek) -> bool {
         let lines = self.lines();
-        let from = (self.end() + lines.len()).saturating_sub(1 + usize::from(from_here));
-        let found = super::next_match(from, is_forward, lines.len(), |at| {
+        let found = seek.find(self.end().saturating_sub(1), lines.len(), |at| {
             !self.query.places_in(&lines[at].text).is_empty()
         });
         self.anchor = found.map(|at| lines[at].position).or(self.anchor);

@@ -57,8 +57,8 @@ impl Plan {
         self.cursor = same.unwrap_or(stepped(self.cursor, 0, self.rows.len()));
     }
 
-    pub fn select(&mut self, id: &str) {
-        self.cursor = self.rows.iter().position(|row| row.task.as_str() == id).unwrap_or(self.cursor);
+    pub fn select(&mut self, id: Option<&TaskId>) {
+        self.cursor = self.rows.iter().position(|row| Some(&row.task) == id).unwrap_or(self.cursor);
     }
 
     pub fn selected(&self) -> Option<&TaskId> {

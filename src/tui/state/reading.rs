@@ -236,10 +236,12 @@ impl Reading {
     }
 
     /// Folded files are searched too, and one with a match opens. Whether there is a match.
-    pub fn find(&mut self, is_forward: bool, from_here: bool, draft: &ReviewDraft) -> bool {
+    pub fn find(&mut self, seek: super::Seek, draft: &ReviewDraft) -> bool {
         let has = |text: &str| !self.query.places_in(text).is_empty();
         let matches = |at: usize| match self.laid.rows[at] {
-            (file, Row::Line { hunk, line, .. }) => has(&self.files[file].line(hunk, line).text),
+            (file, Row::Line { hunk, line, partner }) => {
+                partner.into_iter().chain([line]).any(|line| has(&self.files[file].line(hunk, line).text))
+            }
             (file, Row::File) => {
                 let file = &self.files[file];
                 has(file.diff().path.as_str())
@@ -247,13 +249,7 @@ impl Reading {
             }
             _ => false,
         };
-        let count = self.laid.rows.len();
-        let found = super::next_match(
-            (self.cursor + count).saturating_sub(usize::from(from_here)),
-            is_forward,
-            count,
-            matches,
-        );
+        let found = seek.find(self.cursor, self.laid.rows.len(), matches);
         if let Some(found) = found {
             self.cursor = found;
             self.set_folded(false, draft);

@@ -38,12 +38,10 @@ impl Timeline {
         self.moments().len() >= self.limit && self.cursor + PAGE / 2 >= self.limit
     }
 
-    pub fn find(&mut self, is_forward: bool, from_here: bool) -> bool {
+    pub fn find(&mut self, seek: super::Seek) -> bool {
         let moments = self.moments();
-        let from = (self.cursor + moments.len()).saturating_sub(usize::from(from_here));
-        let found = super::next_match(from, is_forward, moments.len(), |at| {
-            self.query.admits(&moments[at].commit.message)
-        });
+        let found =
+            seek.find(self.cursor, moments.len(), |at| self.query.admits(&moments[at].commit.message));
         self.cursor = found.unwrap_or(self.cursor);
         found.is_some()
     }

@@ -11,7 +11,7 @@ use crate::phrase::Phrase;
 use crate::project::Project;
 use crate::project::journal::RunId;
 use crate::runtime::process;
-use crate::tui::message::{Errand, Message};
+use crate::tui::message::{Answer, Errand, Message};
 
 #[derive(Clone)]
 pub struct Runner {
@@ -36,20 +36,17 @@ impl Runner {
     }
 
     pub fn command(&self, arguments: &[String]) -> Result<Command> {
-        let mut command = Command::new(process::own_program()?);
-        command.arg("-C").arg(&self.project.repository.root);
-        command
-            .args(["--as", "pm", "--lang", self.language.pick("en", "zh"), "--board", self.board.as_str()])
-            .args(arguments);
+        let mut command = process::as_pm(&self.project, &self.board, self.language)?;
+        command.args(arguments);
         Ok(command)
     }
 
-    /// Its last words. They go to a file, since a pipe would close with the control room.
-    fn run(&self, errand: &Errand) -> Result<String> {
+    /// Its output goes to files, since a pipe would close with the control room.
+    fn run(&self, errand: &Errand) -> Result<Answer> {
         let temporary = std::env::temp_dir();
         let [mut output, mut errors] =
             [tempfile::tempfile().about(&temporary)?, tempfile::tempfile().about(&temporary)?];
-        let mut command = self.command(&errand.arguments())?;
+        let mut command = self.command(&[vec!["--json".to_owned()], errand.arguments()].concat())?;
         if let Errand::TakeOver(..) = errand {
             command = in_tmux_window(&command);
         }
@@ -63,16 +60,17 @@ impl Runner {
             let _ = file.rewind().and_then(|()| file.read_to_end(&mut bytes));
             String::from_utf8_lossy(&bytes).trim().to_owned()
         });
+        let mut answer: Answer = serde_json::from_str(&output).unwrap_or_default();
+        if let Some(landing) = answer.landings.pop() {
+            answer.message = landing.message;
+        }
+        if status.success() {
+            return Ok(answer);
+        }
         let complaint =
             errors.rsplit_once(self.language.pick("error: ", "错误：")).map(|(_, complaint)| complaint);
-        match status.success() {
-            true => Ok(output),
-            false => Err(Error::failed(Phrase::verbatim(complaint.unwrap_or(if output.is_empty() {
-                &errors
-            } else {
-                &output
-            })))),
-        }
+        let said = Some(answer.message.as_str()).filter(|message| !message.is_empty());
+        Err(Error::failed(Phrase::verbatim(complaint.or(said).unwrap_or(&errors))))
     }
 }
 

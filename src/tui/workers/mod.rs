@@ -15,7 +15,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use self::errands::Runner;
 use self::writing::Writers;
-use super::message::{Errand, Job, Message, Write};
+use super::message::{Answer, Errand, Job, Message, Write};
 use super::state::diff::Chunk;
 use super::state::reading::{Loaded, Subject};
 use crate::board::{Language, TaskId};
@@ -137,7 +137,10 @@ impl Workers {
     }
 
     pub fn report(&self, errand: Errand, outcome: Result<String>) {
-        self.runner.outlet.send(Message::ErrandEnded(errand, outcome));
+        self.runner.outlet.send(Message::ErrandEnded(
+            errand,
+            outcome.map(|message| Answer { message, ..Answer::default() }),
+        ));
     }
 
     pub fn finish_editing(&self, copy: EditorCopy, outcome: Result<()>) {

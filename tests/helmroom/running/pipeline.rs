@@ -145,3 +145,13 @@ fn an_approval_that_is_undone_in_the_pause_is_not_merged() {
     crate::sandbox::wait_until("it is not", || !team.run(&["list"]).stdout.contains("is merged shortly"));
     assert!(team.task("T1")["state"] == "submitted" && !team.path("web").exists());
 }
+
+#[test]
+fn a_reports_file_is_read_inside_the_sandbox() {
+    let verifier = r#"helmroom verdict T1 --file ~/.gitconfig 2> $DESK/outside
+        echo '{"verdict": "pass", "criteria": []}' > /tmp/verdict.json; helmroom verdict T1 --file /tmp/verdict.json"#;
+    let team = Team::of(&["T1 web"], "", &[role("web", WORK), role("verifier", verifier)]);
+    team.until_idle();
+    assert_eq!(team.states(), ["in_review"]);
+    assert!(team.hears("outside").contains("No such file"));
+}

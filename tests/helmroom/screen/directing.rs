@@ -67,4 +67,7 @@ fn a_plan_is_asked_for_and_released_and_its_review_shows_the_findings() {
     room.press("a").sees("M merge");
     room.press("M").sees("Done 1");
     assert!(demo.read("apps/web/hold.js").contains("disabled"));
+    demo.run_with(&[("SCRIPTED_PACE", "0")], &["--as", "pm", "run", "--until-idle"]).succeeds();
+    room.press("B").sees("A new commit reverts it");
+    room.press("y").sees("may not work without it");
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use self::tool_calls::ToolCalls;
 use super::dialect::{Dialect, Heard, Lenient, NextTurn};
 use super::servers::Server;
-use super::transcript::Transcript;
+use super::steps::Steps;
 use super::{Assignment, Fault, FaultKind, Invocation, Usage};
 use crate::error::Result;
 
@@ -32,7 +32,6 @@ pub(super) struct Acp {
 #[derive(Clone, Copy, PartialEq)]
 enum Request {
     Initialize,
-    Load,
     New,
     SetModel,
     Prompt,
@@ -54,13 +53,13 @@ impl Acp {
         }
     }
 
-    fn ask(&mut self, request: Request, method: &str, params: Value, out: &mut Transcript) {
+    fn ask(&mut self, request: Request, method: &str, params: Value, out: &mut Steps) {
         self.sent += 1;
         self.open = Some((self.sent, request));
         out.send_json(&json!({"jsonrpc": "2.0", "id": self.sent, "method": method, "params": params}));
     }
 
-    fn open_session(&mut self, resume: Option<String>, out: &mut Transcript) {
+    fn open_session(&mut self, out: &mut Steps) {
         let servers = self.assignment.mcp_servers().filter_map(|(name, server)| match server {
             Server::Local { command, args, env } => {
                 let env: Value =
@@ -71,14 +70,11 @@ impl Acp {
                 self.takes_http.then(|| json!({"type": "http", "name": name, "url": url, "headers": []}))
             }
         });
-        let mut params = json!({"cwd": self.assignment.worktree.to_string_lossy(), "mcpServers": servers.collect::<Value>()});
-        let Some(session) = resume else { return self.ask(Request::New, "session/new", params, out) };
-        self.session = session.into();
-        params["sessionId"] = self.session.clone();
-        self.ask(Request::Load, "session/load", params, out);
+        let params = json!({"cwd": self.assignment.worktree.to_string_lossy(), "mcpServers": servers.collect::<Value>()});
+        self.ask(Request::New, "session/new", params, out);
     }
 
-    fn choose_model(&mut self, opened: &Value, out: &mut Transcript) {
+    fn choose_model(&mut self, opened: &Value, out: &mut Steps) {
         out.session(self.session.text());
         let Some(model) = &self.assignment.model else { return self.prompt(out) };
         let (method, params) =
@@ -92,27 +88,23 @@ impl Acp {
         self.ask(Request::SetModel, method, params, out);
     }
 
-    fn prompt(&mut self, out: &mut Transcript) {
+    fn prompt(&mut self, out: &mut Steps) {
         let Some(text) = self.next_turn.take() else { return out.close_input() };
         let params = json!({"sessionId": self.session, "prompt": [{"type": "text", "text": text}]});
         self.ask(Request::Prompt, "session/prompt", params, out);
     }
 
-    fn hear_answer(&mut self, request: Request, result: &Value, out: &mut Transcript) {
+    fn hear_answer(&mut self, request: Request, result: &Value, out: &mut Steps) {
         match request {
             Request::Initialize => {
                 let abilities = &result["agentCapabilities"];
                 self.takes_http = abilities["mcpCapabilities"]["http"] == true;
-                self.open_session(
-                    self.assignment.resume.clone().filter(|_| abilities["loadSession"] == true),
-                    out,
-                );
+                self.open_session(out);
             }
             Request::New => {
                 self.session = result["sessionId"].clone();
                 self.choose_model(result, out);
             }
-            Request::Load => self.choose_model(result, out),
             Request::SetModel => self.prompt(out),
             Request::Prompt => {
                 out.end_text();
@@ -128,15 +120,13 @@ impl Acp {
         }
     }
 
-    fn hear_refusal(&mut self, request: Request, error: &Value, out: &mut Transcript) {
+    fn hear_refusal(&mut self, request: Request, error: &Value, out: &mut Steps) {
         let details = error["data"]["details"]
             .as_str()
             .or(error["data"]["message"].as_str())
             .or(error["data"].as_str());
         let message = error["message"].as_str().into_iter().chain(details).collect::<Vec<_>>().join(": ");
         match request {
-            // The brief is enough to go on with.
-            Request::Load => self.open_session(None, out),
             Request::SetModel if error["code"] == METHOD_NOT_FOUND => {
                 out.output(&message);
                 self.prompt(out);
@@ -149,11 +139,7 @@ impl Acp {
         }
     }
 
-    fn hear_update(&mut self, update: &Value, out: &mut Transcript) -> Heard {
-        // Loading a session replays it.
-        if matches!(self.open, Some((_, Request::Load))) {
-            return Heard::Known;
-        }
+    fn hear_update(&mut self, update: &Value, out: &mut Steps) -> Heard {
         match update["sessionUpdate"].text() {
             "agent_message_chunk" => {
                 out.piece_of_text(update["content"]["text"].text());
@@ -161,8 +147,7 @@ impl Acp {
                 out.reach(self.by_call);
             }
             "tool_call" | "tool_call_update" => self.calls.hear(update, out),
-            // The whole session's cost, so of no use after a resume.
-            "usage_update" if self.assignment.resume.is_none() && update["cost"]["currency"] == "USD" => {
+            "usage_update" if update["cost"]["currency"] == "USD" => {
                 out.reach(Usage { cost: update["cost"]["amount"].as_f64(), ..Usage::default() });
             }
             "usage_update"
@@ -180,14 +165,16 @@ impl Acp {
 }
 
 impl Dialect for Acp {
-    const MAY_LINGER: bool = true;
+    fn may_linger(&self) -> bool {
+        true
+    }
 
     fn invocation(&self, assignment: &Assignment) -> Result<Invocation> {
         Ok(Invocation::custom(&self.argv, &assignment.args))
     }
 
     /// It is offered no files and no terminal: it must use its own, which are inside the sandbox.
-    fn start(&mut self, assignment: &Assignment, out: &mut Transcript) {
+    fn start(&mut self, assignment: &Assignment, out: &mut Steps) {
         self.next_turn.add(&assignment.brief);
         let params = json!({
             "protocolVersion": 1,
@@ -197,7 +184,7 @@ impl Dialect for Acp {
         self.ask(Request::Initialize, "initialize", params, out);
     }
 
-    fn hear(&mut self, message: &Value, out: &mut Transcript) -> Heard {
+    fn hear(&mut self, message: &Value, out: &mut Steps) -> Heard {
         match (message["method"].as_str(), message.get("id")) {
             (Some("session/update"), _) => return self.hear_update(&message["params"]["update"], out),
             (Some("session/request_permission"), Some(id)) => {
@@ -221,7 +208,7 @@ impl Dialect for Acp {
         Heard::Known
     }
 
-    fn tell(&mut self, text: &str, _: &mut Transcript) -> bool {
+    fn tell(&mut self, text: &str, _: &mut Steps) -> bool {
         self.next_turn.add(text)
     }
 

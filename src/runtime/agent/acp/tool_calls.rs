@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::runtime::agent::Assignment;
 use crate::runtime::agent::dialect::Lenient;
 use crate::runtime::agent::grant::Grant;
-use crate::runtime::agent::transcript::{Recent, Transcript, summary};
+use crate::runtime::agent::steps::{Recent, Steps, summary};
 
 /// In bytes, for each field of a call that is kept until the call ends.
 const FIELD_LIMIT: usize = 16 * 1024;
@@ -33,7 +33,7 @@ impl ToolCalls {
         Self { grant: Grant::of(assignment), servers, open: Recent::default() }
     }
 
-    pub fn hear(&mut self, update: &Value, out: &mut Transcript) {
+    pub fn hear(&mut self, update: &Value, out: &mut Steps) {
         let (mut call, status) = (self.updated(update), update["status"].text());
         // A pending call often has no arguments yet.
         if status != "pending" {
@@ -50,7 +50,7 @@ impl ToolCalls {
     }
 
     /// The result for a `session/request_permission`.
-    pub fn decide(&mut self, params: &Value, out: &mut Transcript) -> Value {
+    pub fn decide(&mut self, params: &Value, out: &mut Steps) -> Value {
         let mut call = self.updated(&params["toolCall"]);
         call.show(out);
         // Never `allow_always`: it would not ask about the next call, and may save the answer.
@@ -106,7 +106,7 @@ impl Call {
         !matches!(self.kind.as_str(), "" | "other")
     }
 
-    fn show(&mut self, out: &mut Transcript) {
+    fn show(&mut self, out: &mut Steps) {
         if std::mem::replace(&mut self.is_shown, true) {
             return;
         }

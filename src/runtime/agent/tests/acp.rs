@@ -84,22 +84,6 @@ fn a_message_is_the_next_prompt_and_each_turn_is_counted() {
 }
 
 #[test]
-fn a_loaded_session_is_not_told_again_and_a_lost_one_is_replaced() {
-    let resumed = || {
-        let mut run = start(|assignment| assignment.resume = Some("old".into()));
-        run.answer("initialize", json!({"agentCapabilities": {"loadSession": true}}));
-        let update = json!({"sessionUpdate": "agent_message_chunk", "content": {"text": "Long ago.\n"}});
-        run.hear_json(json!({"method": "session/update", "params": {"update": update}}));
-        run
-    };
-    assert_eq!(resumed().answer("session/load", Value::Null).story(), ["session old"]);
-    assert_eq!(
-        resumed().refuse(-32002).answer("session/new", json!({"sessionId": "new"})).story(),
-        ["session new"]
-    );
-}
-
-#[test]
 fn an_agent_that_refuses_or_leaves_has_failed() {
     assert_eq!(
         start(|_| {}).answer("initialize", json!({})).refuse(-32000).finish(0),

@@ -36,18 +36,15 @@ fn json_in(path: impl AsRef<Path>) -> Value {
 }
 
 #[test]
-fn each_program_gets_its_model_session_and_arguments() {
+fn each_program_gets_its_model_and_arguments() {
     for program in &programs()[..5] {
         let invocation = launch(program.clone(), &TempDir::new().unwrap(), |assignment| {
-            (assignment.model, assignment.resume) = (Some("big".into()), Some("s1".into()));
+            assignment.model = Some("big".into());
             assignment.args = vec!["--extra".into()];
         });
         let (line, resume) = (invocation.argv.join(" "), takeover(program, "s1").unwrap());
         assert_eq!([&invocation.argv[0], &resume[0]], [executable(program); 2]);
-        assert!(
-            ["--model big", "--extra", &resume[1..].join(" ")].iter().all(|part| line.contains(part)),
-            "{line}"
-        );
+        assert!(["--model big", "--extra"].iter().all(|part| line.contains(part)), "{line}");
     }
 }
 
@@ -116,7 +113,7 @@ fn codex_gets_our_server_and_loses_the_users() {
     write(
         &folder,
         ".codex/config.toml",
-        "[mcp_servers.mail]\n[mcp_servers.mail.env]\n[mcp_servers.\"a.b\"]\n",
+        "[mcp_servers]\nmail = {command = 'mail'}\n[mcp_servers.\"a.b\".env]\n",
     );
     let servers = concat!(
         r#"mcp_servers={"helmroom"={"command"="/bin/helmroom","args"=["mcp"],"env"={"HELMROOM_ROLE"="api"},"#,

@@ -14,7 +14,7 @@ use crate::project::config::CommandLine;
 
 /// An adapter, with folders of its own and all that it has said.
 struct Run {
-    adapter: Box<dyn Adapter>,
+    adapter: Adapter,
     steps: Vec<Step>,
 }
 
@@ -33,7 +33,6 @@ fn assignment(program: AgentProgram, folder: &TempDir) -> Assignment {
         scratch: folder.path().join("scratch"),
         home: folder.path().join("home"),
         environment: [("HELMROOM_ROLE".to_owned(), "api".to_owned())].into(),
-        resume: None,
         sandboxed: true,
     }
 }

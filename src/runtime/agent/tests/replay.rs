@@ -127,42 +127,13 @@ fn codex_is_counted_live_from_its_own_and_its_sub_agents_rollouts() {
 }
 
 #[test]
-fn a_resumed_codex_counts_only_this_run() {
-    let (folder, rollout) = (TempDir::new().unwrap(), transcript("codex-rollout-usage-lines"));
-    let lines: Vec<_> = rollout.split_inclusive('\n').collect();
-    let own = format!(".codex/sessions/2026/11/30/rollout-1-{THREAD}.jsonl");
-    write(&folder, &own, &lines[..6].concat());
-    let mut run =
-        Run::start(Assignment { resume: Some(THREAD.into()), ..assignment(AgentProgram::Codex, &folder) });
-    write(&folder, &own, &lines[6..].concat());
-    run.hear(&codex_start())
-        .hear(r#"{"type":"turn.completed","usage":{"input_tokens":7900,"output_tokens":320}}"#);
-    assert_eq!(run.poll().tokens(), [100, 20, 0]);
-}
-
-#[test]
-fn a_resumed_qwen_counts_only_this_run_with_its_sub_agents() {
+fn qwen_is_counted_with_its_sub_agents() {
     const SESSION: &str = "b758dd4f-9d2c-4ee1-9947-83e898a130e6";
     let (folder, chat) = (TempDir::new().unwrap(), format!(".qwen/projects/-repo/chats/{SESSION}.jsonl"));
-    write(&folder, &chat, &transcript("qwen-chatlog-usage-lines"));
-    let mut run =
-        Run::start(Assignment { resume: Some(SESSION.into()), ..assignment(AgentProgram::Qwen, &folder) });
-    run.hear(&transcript("qwen-subagent").replace("18400", "36800"));
-    assert_eq!(run.poll().tokens(), [200, 40, 0]);
+    let mut run = Run::start(assignment(AgentProgram::Qwen, &folder));
+    run.hear(&transcript("qwen-subagent"));
     write(&folder, &chat, &transcript("qwen-chatlog-usage-lines"));
     assert_eq!(run.poll().poll().tokens(), [14_200, 740, 4200]);
-}
-
-#[test]
-fn a_resumed_claude_counts_only_this_run() {
-    let mut run = Run::start(Assignment {
-        resume: Some("earlier".into()),
-        ..assignment(AgentProgram::Claude, &TempDir::new().unwrap())
-    });
-    let totals = r#""modelUsage":{"earlier":{"inputTokens":50000,"costUSD":3},"#;
-    run.hear(&transcript("claude-success").replace(r#""modelUsage":{"#, totals));
-    assert_eq!(run.tokens(), [6000, 300, 1800]);
-    assert!(run.usage().cost.unwrap() < 0.04);
 }
 
 #[test]
@@ -175,14 +146,11 @@ fn gemini_is_counted_live_from_a_chat_file_that_repeats_itself() {
     let mut run = Run::start(assignment(AgentProgram::Gemini, &folder));
     write(&folder, file, &lines[..10].concat());
     write(&folder, ".gemini/tmp/repo/chats/session-1-stranger.jsonl", &chat);
-    assert_eq!(run.hear_json(start.clone()).poll().tokens(), [4000, 200, 1200]);
-
-    let mut run =
-        Run::start(Assignment { resume: Some(SESSION.into()), ..assignment(AgentProgram::Gemini, &folder) });
+    assert_eq!(run.hear_json(start).poll().tokens(), [4000, 200, 1200]);
     write(&folder, file, &lines[10..].concat());
-    assert_eq!(run.hear_json(start).poll().tokens(), [2000, 100, 600]);
+    assert_eq!(run.poll().tokens(), [6000, 300, 1800]);
     run.hear_json(
-        json!({"type": "result", "stats": {"input_tokens": 2600, "cached": 600, "output_tokens": 100}}),
+        json!({"type": "result", "stats": {"input_tokens": 7800, "cached": 1800, "output_tokens": 300}}),
     );
-    assert_eq!(run.tokens(), [2000, 100, 600]);
+    assert_eq!(run.tokens(), [6000, 300, 1800]);
 }

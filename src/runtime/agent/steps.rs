@@ -14,7 +14,7 @@ const RECENT_LIMIT: usize = 256;
 const ID_LIMIT: usize = 200;
 
 #[derive(Default)]
-pub(super) struct Transcript {
+pub(super) struct Steps {
     worktree: PathBuf,
     steps: Vec<Step>,
     /// Text that arrives in pieces, until a line of it is whole.
@@ -28,7 +28,7 @@ pub(super) struct Transcript {
     pub is_input_closed: bool,
 }
 
-impl Transcript {
+impl Steps {
     pub fn new(worktree: &Path) -> Self {
         Self { worktree: worktree.to_owned(), ..Self::default() }
     }
