@@ -18,6 +18,24 @@ pub fn is_remote(_folder: &Path) -> bool {
     false
 }
 
+/// Whether a process that this user can see has `file` open for writing.
+#[cfg(target_os = "linux")]
+pub fn is_open_for_writing(file: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    let entries = |folder: &Path| folder.read_dir().into_iter().flatten().flatten();
+    let mut descriptors = entries(Path::new("/proc")).flat_map(|process| entries(&process.path().join("fd")));
+    // The mode of a descriptor's link says how it was opened.
+    descriptors.any(|link| {
+        link.path().read_link().is_ok_and(|open| open == file)
+            && link.metadata().is_ok_and(|link| link.mode() & 0o200 != 0)
+    })
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn is_open_for_writing(_file: &Path) -> bool {
+    false
+}
+
 /// One process for good: its ID may be used again, but not with the same start.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ProcessId {

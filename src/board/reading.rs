@@ -136,6 +136,12 @@ impl Board {
         self.text(&task.place.file).and_then(|text| text.get(task.span.clone())).unwrap_or_default()
     }
 
+    /// The file of its own that a task has beside a board file.
+    pub fn task_file(&self, task: &Task) -> Option<&RepoPath> {
+        let homes = &self.homes[self.position(task.id.as_str()).filter(|_| !self.location.is_folder)?];
+        homes.iter().map(|home| &self.pages[home.page].file).find(|file| **file != self.location.path)
+    }
+
     /// The text of one of [`Board::files`].
     pub fn text(&self, file: &RepoPath) -> Option<&Arc<str>> {
         self.page(file).map(|page| &page.text).or_else(|| self.sources.texts.get(file))

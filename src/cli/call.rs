@@ -134,8 +134,12 @@ impl Call {
 
     /// `text` is printed as it is.
     pub fn print(&self, text: &str) -> Result<Reader> {
+        self.print_bytes(text.as_bytes())
+    }
+
+    pub fn print_bytes(&self, bytes: &[u8]) -> Result<Reader> {
         let mut output = io::stdout().lock();
-        match output.write_all(text.as_bytes()).and_then(|()| output.flush()) {
+        match output.write_all(bytes).and_then(|()| output.flush()) {
             Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(Reader::Gone),
             written => written.map(|()| Reader::Listening).about(Path::new("stdout")),
         }

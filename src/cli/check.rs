@@ -35,7 +35,7 @@ impl Check {
 
 fn check_all(call: &Call, project: &Project) -> Result<usize> {
     let language = call.language;
-    let snapshot = project.look()?;
+    let snapshot = project.or_lost_board(project.look())?;
     let (audit, explanation) = (project.audit(&snapshot)?, snapshot.board.explain());
     let count = snapshot.board.problems.len() + snapshot.findings.len() + audit.lines().count();
     call.answer(
@@ -66,7 +66,7 @@ fn check_all(call: &Call, project: &Project) -> Result<usize> {
 fn check_staged(call: &Call, project: &Project) -> Result<usize> {
     let language = call.language;
     // The hook is shared by every branch, and one without a board has no rules.
-    let trespasses = if project.candidates()?.is_empty() {
+    let trespasses = if project.candidates()?.is_empty() || project.loss().is_some() {
         Vec::new()
     } else {
         // `git commit -a` and `git commit FILE` stage into an index of their own.

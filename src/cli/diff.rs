@@ -43,13 +43,18 @@ impl Diff {
         let heading = language.pick("Uncommitted changes:", "未提交的改动：");
         // A pipe gets the bytes as they are, so that a pager or `git apply` can take them.
         if !self.stat && !io::stdout().is_terminal() {
-            let patch = |files: &[ReviewFile]| files.iter().map(|file| file.diff.patch()).collect::<String>();
-            let mut text = why_empty
-                .map_or_else(|| patch(shown.files), |why| crate::printable::line(why).into_owned() + "\n");
-            if !review.uncommitted.is_empty() {
-                text.push_str(&format!("\n{heading}\n{}", patch(&review.uncommitted)));
+            for file in shown.files.iter().filter(|file| matches!(file.diff.body, Body::TooLarge { .. })) {
+                let path = &file.diff.path;
+                call.warn(&say!(language, "{path} is too large, and is left out", "{path} 太大，未包含在内"));
             }
-            return call.print(&text).map(drop);
+            let mut patch = match why_empty {
+                Some(why) => format!("{}\n", crate::printable::line(why)).into_bytes(),
+                None => project.patch(shown.files)?,
+            };
+            if !review.uncommitted.is_empty() {
+                patch.extend(format!("\n{heading}\n").bytes().chain(project.patch(&review.uncommitted)?));
+            }
+            return call.print_bytes(&patch).map(drop);
         }
         let write = if self.stat { write_counts } else { write_patch };
         call.answer(serde_json::Value::default, |page| {

@@ -40,7 +40,9 @@ impl Patrol {
         if self.revert || self.accept {
             let settle = if self.revert { Operation::Revert } else { Operation::Accept };
             call.perform(&project, &settle(Selection::All))?;
-            let left = project.look()?.findings.clone();
+            // Once the loss of the board is accepted, there is none to look at.
+            let has_board = !project.candidates().unwrap_or_default().is_empty();
+            let left = if has_board { project.look()?.findings.clone() } else { Vec::new() };
             for finding in &left {
                 let (what, place) = (finding.describe().get(call.language).to_owned(), &finding.place);
                 call.warn(&say!(
@@ -51,7 +53,7 @@ impl Patrol {
             }
             return Ok(if left.is_empty() { Ending::Done } else { Ending::FoundSomething });
         }
-        let snapshot = project.look()?;
+        let snapshot = project.or_lost_board(project.look())?;
         // Listing works in a read-only repository too.
         let _ = Sentry::new(project, call.language).remember(&snapshot);
         call.answer(|| report::patrol(&snapshot, call.language), |page| write_patrol(page, &snapshot))?;

@@ -1,10 +1,10 @@
 //! Which files changed, and between which versions.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::program::Git;
-use super::{ObjectId, Repository};
+use super::{Commit, ObjectId, Repository};
 use crate::board::RepoPath;
 use crate::error::Result;
 
@@ -95,11 +95,46 @@ impl Repository {
         Ok(parse_raw(&self.git().args(["diff-tree", "--stdin", "--root"]).args(RAW).input(input).text()?))
     }
 
-    /// The paths that a commit made from this index would change.
+    /// The paths that whoever made a merge changed, beyond what git brought in. Other commits have none.
+    pub fn settled_in(&self, commit: &Commit) -> Result<Vec<RepoPath>> {
+        self.beyond_merge(&commit.parents, |tree| {
+            Ok(self.changes_between(tree, &commit.id)?.iter().flat_map(FileChange::paths).cloned().collect())
+        })
+    }
+
+    /// The paths that a commit made from this index would change, less what a merge brings in.
     pub fn staged_paths(&self, index: Option<&Path>) -> Result<Vec<RepoPath>> {
-        let git = self.git().args(["diff", "--cached", "--name-only", "--no-renames", "-z"]);
-        let names = index.into_iter().fold(git, Git::index).text()?;
-        Ok(names.split_terminator('\0').map(RepoPath::from).collect())
+        let against = |tree: Option<&ObjectId>| {
+            let git = self.git().args(["diff", "--cached", "--name-only", "--no-renames", "-z"]);
+            let git = git.args(tree.map(ObjectId::as_str)).args(["--"]);
+            let names = index.into_iter().fold(git, Git::index).text()?;
+            Ok(names.split_terminator('\0').map(RepoPath::from).collect())
+        };
+        let Ok(merged) = std::fs::read_to_string(self.git_dir.join("MERGE_HEAD")) else {
+            return against(None);
+        };
+        let parents: Vec<ObjectId> =
+            self.head().into_iter().chain(merged.lines().map(ObjectId::from)).collect();
+        self.beyond_merge(&parents, |tree| against(Some(tree)))
+    }
+
+    /// `differing` gives the paths in which the result differs from a tree.
+    fn beyond_merge(
+        &self,
+        parents: &[ObjectId],
+        differing: impl Fn(&ObjectId) -> Result<Vec<RepoPath>>,
+    ) -> Result<Vec<RepoPath>> {
+        let [first, second, more @ ..] = parents else { return Ok(Vec::new()) };
+        if let Some((by_git, _)) = more.is_empty().then(|| self.merge_by_git(first, second)).flatten() {
+            return differing(&by_git);
+        }
+        // The next best: what is like none of the parents.
+        let mut paths = differing(first)?;
+        for parent in &parents[1..] {
+            let also: HashSet<RepoPath> = differing(parent)?.into_iter().collect();
+            paths.retain(|path| also.contains(path));
+        }
+        Ok(paths)
     }
 
     /// How the files of `checkout`, new ones included, differ from its HEAD.

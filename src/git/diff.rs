@@ -134,7 +134,7 @@ impl Objects {
         Some(FileChange { old: Some(Version { source, ..first.old.clone()? }), new: second.new.clone() })
     }
 
-    fn load(&self, version: Option<&Version>) -> Loaded {
+    pub(super) fn load(&self, version: Option<&Version>) -> Loaded {
         let Some(version) = version else { return Ok(Vec::new()) };
         match &version.source {
             Source::Blob(id) if version.mode == SUBMODULE => Ok(format!("Subproject commit {id}\n").into()),

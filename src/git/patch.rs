@@ -1,6 +1,7 @@
 //! A file's diff in git's own text format.
 
-use super::{Body, FileDiff, LineKind};
+use super::changes::Source;
+use super::{Body, FileChange, FileDiff, LineKind, Objects, Version};
 use crate::board::RepoPath;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,11 +20,18 @@ impl FileDiff {
         self.patch_lines().into_iter().map(|(_, text)| text + "\n").collect()
     }
 
-    pub fn patch_lines(&self) -> Vec<(PatchLine, String)> {
-        let old_path = self.renamed_from.as_ref().unwrap_or(&self.path);
+    fn old_path(&self) -> &RepoPath {
+        self.renamed_from.as_ref().unwrap_or(&self.path)
+    }
+
+    fn sides(&self) -> (String, String) {
         let side =
             |prefix, path, mode: Option<u32>| mode.map_or("/dev/null".to_owned(), |_| quoted(prefix, path));
-        let (old, new) = (side("a/", old_path, self.old_mode), side("b/", &self.path, self.new_mode));
+        (side("a/", self.old_path(), self.old_mode), side("b/", &self.path, self.new_mode))
+    }
+
+    fn header(&self) -> Vec<String> {
+        let old_path = self.old_path();
         let mut header = vec![format!("diff --git {} {}", quoted("a/", old_path), quoted("b/", &self.path))];
         match (self.old_mode, self.new_mode) {
             (None, Some(mode)) => header.push(format!("new file mode {mode:o}")),
@@ -39,6 +47,11 @@ impl FileDiff {
                 format!("rename to {}", quoted("", &self.path)),
             ]);
         }
+        header
+    }
+
+    pub fn patch_lines(&self) -> Vec<(PatchLine, String)> {
+        let (mut header, (old, new)) = (self.header(), self.sides());
         if !self.hunks().is_empty() {
             header.extend([format!("--- {old}"), format!("+++ {new}")]);
         }
@@ -68,6 +81,43 @@ impl FileDiff {
         };
         lines.extend(left_out.map(|text| (PatchLine::Remark, text)));
         lines
+    }
+}
+
+impl Objects {
+    /// The patch of `change` byte for byte. `None` where `diff` has it all, or the file is too large.
+    pub fn exact_patch(&self, change: &FileChange, diff: &FileDiff) -> Option<Vec<u8>> {
+        let is_binary = matches!(diff.body, Body::Binary { .. });
+        let is_whole = matches!(diff.body, Body::Text { lines_left_out: 0, .. })
+            && !diff.lines().any(|line| line.text.contains(char::REPLACEMENT_CHARACTER));
+        if is_whole {
+            return None;
+        }
+        let (old, new) = (self.load(change.old.as_ref()).ok()?, self.load(change.new.as_ref()).ok()?);
+        let mut options = git2::DiffOptions::new();
+        options.force_binary(is_binary).force_text(!is_binary).show_binary(true).indent_heuristic(true);
+        let text =
+            git2::Patch::from_buffers(&old, None, &new, None, Some(&mut options)).ok()?.to_buf().ok()?;
+        let start: &[u8] = if is_binary { b"\nGIT binary patch" } else { b"\n@@ " };
+        let body = &text[text.windows(start.len()).position(|window| window == start)?..];
+        let mut header = diff.header();
+        header.push(if is_binary {
+            // Git applies a binary patch only between the very objects that it names.
+            let (old, new) = (object_name(change.old.as_ref(), &old), object_name(change.new.as_ref(), &new));
+            let nothing = "0".repeat(old.as_ref().or(new.as_ref())?.len());
+            format!("index {}..{}", old.as_ref().unwrap_or(&nothing), new.as_ref().unwrap_or(&nothing))
+        } else {
+            let (old, new) = diff.sides();
+            format!("--- {old}\n+++ {new}")
+        });
+        Some([header.join("\n").as_bytes(), body].concat())
+    }
+}
+
+fn object_name(version: Option<&Version>, bytes: &[u8]) -> Option<String> {
+    match &version?.source {
+        Source::Blob(id) => Some(id.to_string()),
+        _ => git2::Oid::hash_object(git2::ObjectType::Blob, bytes).ok().map(|id| id.to_string()),
     }
 }
 

@@ -139,7 +139,8 @@ fn reading() -> [Tool; 5] {
             "next",
             Audience::Writers(State::InProgress),
             "Use when you have nothing to do. Names the task that you should claim next, rejected work first, \
-             or for a verifier the one to check; or null. With wait_seconds it waits for one, which costs less than asking again.",
+             or for a lead or verifier the one to check; or null. \
+             With wait_seconds it waits for one, which costs less than asking again.",
             |seat, with::Next { wait_seconds }| {
                 let patience = Patience::For(Duration::from_secs(wait_seconds.into()));
                 let (snapshot, task) = seat.project.next_task(seat.name.as_ref(), patience)?;

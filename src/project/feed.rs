@@ -128,6 +128,9 @@ impl Feed {
         }
         self.doubted_since = None;
         self.trouble = reading.map(|snapshot| self.snapshot = Arc::new(snapshot)).err();
+        if self.trouble.is_some() {
+            self.snapshot = Arc::new(self.snapshot.with_loss(self.project.loss()));
+        }
         true
     }
 

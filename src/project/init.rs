@@ -1,12 +1,9 @@
 //! Sets a repository up for a team, overwriting nothing.
 
-use std::fs;
-
 use super::Project;
 use crate::board::{Edit, FilePatch, Language, RepoPath, Tree};
-use crate::error::{AboutFile, Error, Result};
+use crate::error::{Error, Result};
 use crate::phrase::{phrase, say};
-use crate::temporary;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Layout {
@@ -19,13 +16,12 @@ pub enum Layout {
 #[derive(Debug, Default, serde::Serialize)]
 pub struct Setup {
     pub created: Vec<String>,
-    /// Existing files that the protocol was added to.
+    /// Existing files that the protocol, or the check of ownership, was added to.
     pub extended: Vec<String>,
     pub kept: Vec<String>,
 }
 
 const PROTOCOL_MARK: &str = "<!-- helmroom protocol -->";
-const HOOK: &str = include_str!("../../assets/init/pre-commit");
 
 pub fn protocol(language: Language) -> &'static str {
     language.pick(
@@ -112,43 +108,6 @@ impl Project {
             return Err(Error::refused(phrase!("{file} changed meanwhile", "{file} 同时被改动了")));
         }
         list.push(file.to_string());
-        Ok(())
-    }
-
-    /// A hook that is there moves aside unchanged, and ours calls it.
-    fn install_hook(&self, setup: &mut Setup) -> Result<()> {
-        let hook = self.repository.hooks_dir()?.join("pre-commit");
-        let name = self
-            .repository
-            .relative(&hook)
-            .map_or_else(|| hook.display().to_string(), |file| file.to_string());
-        if fs::read_to_string(&hook).is_ok_and(|text| text.contains("check --staged")) {
-            setup.kept.push(name);
-            return Ok(());
-        }
-        let program = std::env::current_exe().about(&hook)?.display().to_string();
-        let script = HOOK.replace("INSTALLED_AT", &format!("'{}'", program.replace('\'', r"'\''")));
-        let folder = hook.parent().unwrap_or(&hook);
-        let new =
-            fs::create_dir_all(folder).and_then(|()| temporary::write(folder, script.as_bytes(), 0o777));
-        let new = new.about(&hook)?;
-        if hook.symlink_metadata().is_ok() {
-            let aside = hook.with_extension("before-helmroom");
-            if aside.symlink_metadata().is_ok() {
-                return Err(Error::failed(phrase!(
-                    "{name} and {name}.before-helmroom both exist",
-                    "{name} 和 {name}.before-helmroom 都已存在"
-                ))
-                .hint(phrase!(
-                    "Add `helmroom check --staged` to the hook yourself.",
-                    "请自行把 `helmroom check --staged` 加入该钩子。"
-                )));
-            }
-            fs::rename(&hook, &aside).about(&hook)?;
-            setup.kept.push(format!("{name}.before-helmroom"));
-        }
-        new.persist(&hook).about(&hook)?;
-        setup.created.push(name);
         Ok(())
     }
 }

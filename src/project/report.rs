@@ -136,7 +136,7 @@ fn branch(work: &Work) -> Option<&str> {
 }
 
 pub fn diff(task: &Task, review: &Review, shown: &Shown, with_patches: bool, language: Language) -> Value {
-    let file = |ReviewFile { diff, is_generated }: &ReviewFile| {
+    let file = |ReviewFile { diff, is_generated, .. }: &ReviewFile| {
         json!({
             "path": diff.path,
             "renamed_from": diff.renamed_from,

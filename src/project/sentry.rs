@@ -8,12 +8,13 @@ use std::time::{Duration, Instant};
 
 use super::store::{self, Lock, Record};
 use super::{Operation, PatrolMode, Project, Receipt, Selection, Snapshot};
-use crate::board::{Language, RoleName};
+use crate::board::{Language, RepoPath, RoleName, Tree};
 use crate::error::{AboutFile, Result};
-use crate::printable;
+use crate::git::Objects;
 use crate::rules::attention::Need;
 use crate::rules::patrol::{Finding, FindingKind};
 use crate::rules::standing::Fact;
+use crate::{platform, printable};
 
 /// Something that comes back this often is left for the PM: reverting it again would be a fight.
 const MOST_REVERTS: usize = 2;
@@ -69,9 +70,24 @@ impl Sentry {
             return Ok(None);
         }
         self.reverts.values_mut().for_each(|times| times.retain(|time| time.elapsed() < FIGHT_WINDOW));
+        // Tasks vanish while a board is saved slowly, and the writer's text would go to a replaced file.
+        let is_loss = |finding: &&Finding| {
+            matches!(
+                finding.kind,
+                FindingKind::TaskGone { .. }
+                    | FindingKind::TaskFileGone { .. }
+                    | FindingKind::BoardGone { .. }
+            )
+        };
+        let mut unsafe_files: BTreeSet<&RepoPath> =
+            snapshot.findings.iter().filter(is_loss).map(|finding| &finding.place.file).collect();
+        let files: BTreeSet<&RepoPath> =
+            snapshot.findings.iter().map(|finding| &finding.place.file).collect();
+        unsafe_files.extend(files.into_iter().filter(|file| self.may_be_half_written(file)));
         // The configuration and new cards are more often the PM's own edits than an agent's.
         let is_revertible = |finding: &&Finding| {
             !matches!(finding.kind, FindingKind::ConfigChanged | FindingKind::RoleAdded { .. })
+                && !unsafe_files.contains(&finding.place.file)
         };
         let mut identities: Vec<String> =
             snapshot.findings.iter().filter(is_revertible).map(Finding::identity).collect();
@@ -86,6 +102,19 @@ impl Sentry {
         self.project
             .perform(Some(&RoleName::pm()), &Operation::AutoRevert(Selection::Only(identities)))
             .map(Some)
+    }
+
+    /// It is open for writing, or is only the start of its committed text.
+    fn may_be_half_written(&self, file: &RepoPath) -> bool {
+        let (checkout, repository) = (self.project.checkout(), &self.project.repository);
+        let is_cut_short = || {
+            let now = checkout.read(file).ok()??;
+            let head =
+                Objects::open(repository).ok()?.file(&"HEAD".into(), &checkout.real_name(file), u64::MAX)?;
+            Some(head.size > now.len() as u64 && head.bytes?.starts_with(now.as_bytes()))
+        };
+        checkout.real_path(file).is_ok_and(|path| platform::is_open_for_writing(&path))
+            || is_cut_short() == Some(true)
     }
 
     /// Runs the `notify` command for each need that it has not heard of, in any process.

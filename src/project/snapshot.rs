@@ -14,7 +14,7 @@ use crate::board::{Board, Location, Place, RepoPath, Role, State, Task, Tree};
 use crate::error::Result;
 use crate::git::{LogQuery, Objects};
 use crate::rules::patrol::{self, Finding, FindingKind};
-use crate::rules::standing::{AcceptedRole, Fact, Standing, vouch_for};
+use crate::rules::standing::{AcceptedRole, Fact, Standing, new_task_files, vouch_for};
 use crate::rules::{CONFIG_FILE, Duty, PathSet, Rights, Situation, Team};
 
 #[derive(Clone, Debug)]
@@ -68,6 +68,20 @@ impl Snapshot {
             && self.has_baseline()
     }
 
+    /// The last reading of a board that cannot be read now, with the finding if it was deleted.
+    pub(super) fn with_loss(&self, loss: Option<Finding>) -> Self {
+        let mut snapshot = self.clone();
+        let findings = &mut snapshot.situation.findings;
+        findings.retain(|finding| !matches!(finding.kind, FindingKind::BoardGone { .. }));
+        findings.splice(..0, loss);
+        snapshot
+    }
+
+    pub(super) fn with_only(mut self, finding: Finding) -> Self {
+        self.situation.findings = vec![finding];
+        self
+    }
+
     pub(super) fn has_baseline(&self) -> bool {
         self.ledger.has_baseline(&self.board.location.path)
     }
@@ -80,7 +94,8 @@ impl Project {
     pub fn snapshot(&self) -> Result<Snapshot> {
         let tree = self.tree()?;
         let (config, _) = Config::read(&*tree)?;
-        let board = Board::read(&*tree, &self.location(&*tree, &config)?, &config.statuses())?;
+        let location = self.location(&*tree, &config).map_err(|error| self.loss_or(error))?;
+        let board = Board::read(&*tree, &location, &config.statuses())?;
         self.judge(&*tree, board.into())
     }
 
@@ -195,6 +210,8 @@ impl Project {
             !ledger.is_empty() && config.board().as_ref() == Some(path) && config.board() != accepted.board()
         };
         if !ledger.has_baseline(path) && ledger.damage().is_none() && !is_redirected() {
+            // Another file that passes for a board does not take the place of a deleted one unasked.
+            self.check_board_is_there(&ledger)?;
             let facts = self.baseline_at_head(&board.location).unwrap_or_else(|| picture(tree, board));
             let baseline = Record::baseline(&board.location.path, facts);
             // Where the git directory is read-only, the baseline lasts for this reading.
@@ -247,7 +264,8 @@ fn board_facts(board: &Board) -> impl Iterator<Item = Fact> {
     let has_verdict = |task: &&crate::board::Task| !task.id_is_generated || task.state.is_pm_only();
     let roles = board.roles.iter().map(|role| role_fact(board, role));
     // In reverse, so that of two tasks under one ID the first is the one that stands.
-    board.tasks.iter().rev().filter(has_verdict).flat_map(vouch_for).chain(roles).chain([stops_fact(board)])
+    let tasks = board.tasks.iter().rev().filter(has_verdict).flat_map(vouch_for);
+    tasks.chain(new_task_files(board, &Standing::default())).chain(roles).chain([stops_fact(board)])
 }
 
 pub(super) fn stops_fact(board: &Board) -> Fact {

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::Situation;
+use super::patrol::{Finding, FindingKind};
 use super::schedule::{Schedule, Wait};
 use crate::board::{Board, EntryKind, RepoPath, RoleName, State, Task, TaskId};
 
@@ -52,6 +53,7 @@ pub enum EventKind {
     Resumed,
     ContractChanged,
     Finding,
+    Reverted,
 }
 
 impl Event {
@@ -81,7 +83,9 @@ pub fn between(before: &Situation, after: &Situation) -> Vec<Event> {
     for event in between_boards(&before.board, &after.board) {
         let task = event.task.as_ref().and_then(|id| after.board.task(id.as_str()));
         let verified = task.filter(|_| event.to.is_some()).map(|task| after.is_verified(task));
-        events.push(Event { verified, ..event });
+        let event = Event { verified, ..event };
+        let is_revert = event.to.is_some() && task.is_some_and(|task| is_put_back(before, after, task));
+        events.push(if is_revert { Event { kind: EventKind::Reverted, role: None, ..event } } else { event });
     }
     let (earlier, now) = (Schedule::of(before), Schedule::of(after));
     let is_held = |schedule: &Schedule, task: &Task| {
@@ -105,6 +109,15 @@ pub fn between(before: &Situation, after: &Situation) -> Vec<Event> {
         },
     ));
     events
+}
+
+/// A finding on the task has ended with no decision or move in the ledger.
+fn is_put_back(before: &Situation, after: &Situation, task: &Task) -> bool {
+    let is_wrong =
+        |finding: &Finding| finding.is_about_state() || matches!(finding.kind, FindingKind::TaskGone { .. });
+    before.findings_on(task).any(is_wrong)
+        && !after.findings_on(task).any(is_wrong)
+        && before.standing.mark(&task.id) == after.standing.mark(&task.id)
 }
 
 type Stops = std::collections::BTreeSet<Option<RoleName>>;

@@ -35,6 +35,11 @@ impl Pattern {
                 .any(|part| part == self.text || self.glob.as_ref().is_some_and(|g| g.is_match(part)))
     }
 
+    /// Whether `inner` names a part of what this names, or all of it.
+    fn holds(&self, inner: &Self) -> bool {
+        self.matches(&inner.text)
+    }
+
     fn literal_start(&self) -> &str {
         self.text.split(WILDCARDS).next().unwrap_or_default()
     }
@@ -79,9 +84,25 @@ impl PathSet {
         self.closeness(path).is_some()
     }
 
-    /// How closely the set names `path`, so that `src/auth/` can win over `src/`.
+    /// The length of the longest pattern that matches `path`.
     pub fn closeness(&self, path: &RepoPath) -> Option<usize> {
-        self.0.iter().filter(|pattern| pattern.matches(path.as_str())).map(|pattern| pattern.text.len()).max()
+        self.matching(path).map(|pattern| pattern.text.len()).max()
+    }
+
+    fn matching(&self, path: &RepoPath) -> impl Iterator<Item = &Pattern> {
+        self.0.iter().filter(|pattern| pattern.matches(path.as_str()))
+    }
+
+    /// Whether the set has `path`, and `other` makes no exception for it. Only a pattern inside
+    /// another is one: `src/auth/` to `src/`, but not `apps/web/` to `*.lock`.
+    pub fn keeps(&self, path: &RepoPath, other: &Self) -> bool {
+        self.matching(path)
+            .any(|own| !other.matching(path).any(|inner| own.holds(inner) && !inner.holds(own)))
+    }
+
+    /// Whether the set names `path` at least as narrowly as every pattern of `guard` does.
+    pub fn opens(&self, path: &RepoPath, guard: &Self) -> bool {
+        guard.matching(path).all(|outer| self.matching(path).any(|own| outer.holds(own)))
     }
 
     /// Whether everything that `pattern` can match is in the set. Errs towards no.
@@ -116,6 +137,18 @@ mod tests {
             assert!(set.contains(&path.into()), "{path}");
         }
         assert!(!set.contains(&"apps/website/a.ts".into()));
+    }
+
+    #[test]
+    fn only_a_pattern_inside_another_is_an_exception_to_it() {
+        let keeps = |one: &str, other: &str, path: &str| {
+            PathSet::new(&[one]).keeps(&path.into(), &PathSet::new(&[other]))
+        };
+        assert!(keeps("*.lock", "apps/web/", "apps/web/yarn.lock"));
+        assert!(keeps("db/", "*.generated.sql", "db/a.generated.sql"));
+        assert!(keeps("src/", "src/**", "src/a.rs"));
+        assert!(!keeps("*.lock", "apps/web/*.lock", "apps/web/yarn.lock"));
+        assert!(!keeps("apps/*", "apps/a", "apps/a/b.rs"));
     }
 
     #[test]

@@ -28,6 +28,14 @@ pub enum FindingKind {
     TaskGone {
         task: TaskId,
     },
+    /// The task is still listed, but the file with its details is not there.
+    TaskFileGone {
+        task: TaskId,
+        file: RepoPath,
+    },
+    BoardGone {
+        board: RepoPath,
+    },
     FilesWidened {
         task: TaskId,
         accepted: Vec<String>,
@@ -57,11 +65,12 @@ pub enum FindingKind {
 
 impl Finding {
     pub fn task(&self) -> Option<&TaskId> {
-        use FindingKind::{FilesWidened, TaskGone, Unverified, VerdictWiped};
+        use FindingKind::{FilesWidened, TaskFileGone, TaskGone, Unverified, VerdictWiped};
         match &self.kind {
             Unverified { task, .. }
             | VerdictWiped { task, .. }
             | TaskGone { task }
+            | TaskFileGone { task, .. }
             | FilesWidened { task, .. } => Some(task),
             _ => None,
         }
@@ -81,6 +90,8 @@ impl Finding {
             FindingKind::Unverified { .. } => "unverified",
             FindingKind::VerdictWiped { .. } => "verdict_wiped",
             FindingKind::TaskGone { .. } => "task_gone",
+            FindingKind::TaskFileGone { .. } => "task_file_gone",
+            FindingKind::BoardGone { .. } => "board_gone",
             FindingKind::FilesWidened { .. } => "files_widened",
             FindingKind::StopLifted { .. } => "stop_lifted",
             FindingKind::RoleWidened { .. } => "role_widened",
@@ -120,6 +131,12 @@ impl Finding {
                 }
                 FindingKind::TaskGone { task } => {
                     phrase!("{task} disappeared from the board", "{task} 从任务板上消失了")
+                }
+                FindingKind::TaskFileGone { task, file } => {
+                    phrase!("{file}, the file of {task}, disappeared", "{task} 的任务文件 {file} 不见了")
+                }
+                FindingKind::BoardGone { board } => {
+                    phrase!("the board {board} disappeared", "任务板 {board} 不见了")
                 }
                 FindingKind::FilesWidened { task, .. } => {
                     phrase!(
@@ -174,6 +191,11 @@ pub fn inspect(board: &Board, team: &Team, standing: &Standing) -> Vec<Finding> 
         let mut gone: Vec<&TaskId> = standing.tasks.keys().filter(|id| !present.contains(id)).collect();
         gone.sort();
         gone.into_iter().for_each(|task| found(FindingKind::TaskGone { task: task.clone() }, &top));
+        for (id, file) in &standing.task_files {
+            if let Some(task) = board.task(id.as_str()).filter(|task| board.task_file(task).is_none()) {
+                found(FindingKind::TaskFileGone { task: id.clone(), file: file.clone() }, &task.place);
+            }
+        }
     }
     let card = |name: &RoleName| team.role(name).and_then(|role| role.card.as_ref());
     for role in &standing.stops {

@@ -70,12 +70,11 @@ impl<'a> Schedule<'a> {
             .find_map(|(other, other_files)| Wait::beside((task, &files), (other, other_files)))
     }
 
-    /// What the role should turn to: first work that a verdict sent back, or for a verifier a
-    /// submission to check. Only implementers take tasks that nobody owns.
+    /// What the role should turn to: first work that a verdict sent back, or for a lead or
+    /// a verifier a submission to check. Only implementers take tasks that nobody owns.
     pub fn next_step(&self, name: &RoleName) -> Option<&'a Task> {
         let (situation, duty) = (self.situation, self.situation.team.duty(name));
-        let is_to_check =
-            |task: &&Task| duty == Duty::Verifier && situation.checker(task).is_some_and(|by| by.is(name));
+        let is_to_check = |task: &&Task| situation.checker(task).is_some_and(|by| by.is(name));
         let to_check = situation.board.tasks.iter().filter(is_to_check).min_by_key(|task| urgency(task));
         let mut own = self.running.iter().map(|(task, _)| *task).filter(|task| task.is_owned_by(name));
         own.find(|task| verification::is_sent_back(task))
@@ -104,20 +103,29 @@ pub fn urgency(task: &Task) -> u8 {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Overlap {
     pub tasks: [TaskId; 2],
-    pub path: String,
+    /// `None` where the first runs alone, and both are in progress.
+    pub path: Option<String>,
 }
 
 impl Overlap {
     pub fn describe(&self) -> Phrase {
         let Self { tasks: [one, other], path } = self;
-        phrase!("{one} and {other} may both change {path}", "{one} 和 {other} 都可能修改 {path}")
+        match path {
+            Some(path) => {
+                phrase!("{one} and {other} may both change {path}", "{one} 和 {other} 都可能修改 {path}")
+            }
+            None => phrase!(
+                "{one} must run alone, but {other} is in progress too",
+                "{one} 需独占，但 {other} 也在进行中"
+            ),
+        }
     }
 }
 
 const MOST_OVERLAPS: usize = 200;
 
 /// Pairs of unfinished tasks that name the same files, and that no dependency or exclusive mark
-/// keeps apart.
+/// keeps apart. Before those, each exclusive task with the others that are in progress beside it.
 pub fn overlaps(situation: &Situation) -> Vec<Overlap> {
     let is_open = |task: &&Task| !task.state.is_closed() && task.state != State::Approved && !task.exclusive;
     let tasks = situation.board.tasks.iter().filter(is_open).filter(|task| !task.files.is_empty());
@@ -125,10 +133,15 @@ pub fn overlaps(situation: &Situation) -> Vec<Overlap> {
     let pairs =
         tasks.iter().enumerate().flat_map(|(at, one)| tasks[at + 1..].iter().map(move |two| (one, two)));
     let overlap = |((one, files), (other, other_files)): (&(&Task, PathSet), &(&Task, PathSet))| {
-        let path = files.overlap(other_files)?.to_owned();
+        let path = Some(files.overlap(other_files)?.to_owned());
         let is_ordered =
             graph::needs(&situation.board, one, other) || graph::needs(&situation.board, other, one);
         (!is_ordered).then(|| Overlap { tasks: [one.id.clone(), other.id.clone()], path })
     };
-    pairs.filter_map(overlap).take(MOST_OVERLAPS).collect()
+    let running = || situation.board.tasks.iter().filter(|task| task.state == State::InProgress);
+    let crowded = running().filter(|task| task.exclusive).flat_map(|alone| {
+        let beside = running().filter(|other| !other.exclusive || other.id > alone.id);
+        beside.map(|other| Overlap { tasks: [alone.id.clone(), other.id.clone()], path: None })
+    });
+    crowded.chain(pairs.filter_map(overlap)).take(MOST_OVERLAPS).collect()
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::running::{RunFact, Running};
 use super::{Advice, Pending, Rights};
-use crate::board::{EntryKind, RepoPath, Role, RoleName, State, Task, TaskId};
+use crate::board::{Board, EntryKind, RepoPath, Role, RoleName, State, Task, TaskId};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -14,6 +14,8 @@ pub enum Fact {
     /// The task exists.
     Known(TaskId),
     Forgotten(TaskId),
+    /// The file with its details, beside the board that lists it.
+    TaskFile(TaskId, Option<RepoPath>),
     State(TaskId, Mark),
     Files(TaskId, Vec<String>),
     /// The commits that the PM saw when approving the task.
@@ -134,6 +136,7 @@ pub struct TaskStanding {
 #[derive(Clone, Debug, Default)]
 pub struct Standing {
     pub tasks: HashMap<TaskId, Box<TaskStanding>>,
+    pub task_files: BTreeMap<TaskId, RepoPath>,
     pub stops: BTreeSet<Option<RoleName>>,
     pub roles: BTreeMap<RoleName, AcceptedRole>,
     pub config: Option<String>,
@@ -146,7 +149,12 @@ impl Standing {
     pub fn learn(&mut self, fact: Fact) {
         match fact {
             Fact::Known(id) => _ = self.entry(id),
-            Fact::Forgotten(id) => _ = self.tasks.remove(&id),
+            Fact::Forgotten(id) => {
+                self.tasks.remove(&id);
+                self.task_files.remove(&id);
+            }
+            Fact::TaskFile(id, Some(file)) => _ = self.task_files.insert(id, file),
+            Fact::TaskFile(id, None) => _ = self.task_files.remove(&id),
             Fact::State(id, mark) => {
                 let task = self.entry(id);
                 task.clash.take_if(|_| is_past_rework(mark.state));
@@ -201,4 +209,13 @@ pub(super) fn is_past_rework(state: State) -> bool {
 pub fn vouch_for(task: &Task) -> impl Iterator<Item = Fact> {
     let files = (!task.files.is_empty()).then(|| Fact::Files(task.id.clone(), task.files.clone()));
     [Fact::State(task.id.clone(), Mark::of(task))].into_iter().chain(files)
+}
+
+/// The task files that `standing` does not know where they are.
+pub fn new_task_files(board: &Board, standing: &Standing) -> Vec<Fact> {
+    let fact = |task: &Task| {
+        let file = board.task_file(task).filter(|file| standing.task_files.get(&task.id) != Some(file))?;
+        Some(Fact::TaskFile(task.id.clone(), Some(file.clone())))
+    };
+    board.tasks.iter().filter(|task| !task.id_is_generated).filter_map(fact).collect()
 }

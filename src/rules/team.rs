@@ -46,7 +46,10 @@ impl Rights {
     /// What these rights allow that `accepted` did not.
     pub fn beyond(&self, accepted: &Rights) -> Vec<Phrase> {
         let (owned, forbidden) = (PathSet::new(&accepted.owns), PathSet::new(&self.forbidden));
-        let new_paths = self.owns.iter().filter(|path| !owned.covers(path));
+        let was_forbidden = PathSet::new(&accepted.forbidden);
+        let is_exception =
+            |path: &String| !accepted.owns.contains(path) && was_forbidden.keeps(&bare(path), &owned);
+        let new_paths = self.owns.iter().filter(|path| !owned.covers(path) || is_exception(path));
         let mut gains: Vec<Phrase> = new_paths.map(|path| phrase!("owns {path}", "可写 {path}")).collect();
         if self.owns.is_empty() && !accepted.owns.is_empty() {
             gains.push(phrase!("no limit on its folders", "可写目录不再受限"));
@@ -68,6 +71,10 @@ impl Rights {
         }
         gains
     }
+}
+
+fn bare(pattern: &str) -> RepoPath {
+    pattern.trim_start_matches("./").trim_matches('/').into()
 }
 
 /// Why a path is not a role's to change.
@@ -214,11 +221,10 @@ impl Team {
             return (!is_on_it && !is_granted).then(|| Breach::ContextOf(about.id.clone()));
         }
         let breach = protected.or_else(|| self.territory_breach(name, path));
-        match task_files.closeness(path) {
-            Some(_) if breach.is_none() => None,
-            // A wide `src/` on a task does not open the forbidden `src/common/` inside it.
-            Some(closeness) => breach.filter(|_| closeness < self.guard_closeness(board, name, path)),
-            None => breach.or((!task_files.is_empty()).then_some(Breach::OutsideTask)),
+        if task_files.contains(path) {
+            breach.filter(|_| !self.is_opened(board, name, &task_files, path))
+        } else {
+            breach.or((!task_files.is_empty()).then_some(Breach::OutsideTask))
         }
     }
 
@@ -248,42 +254,42 @@ impl Team {
 
     fn territory_breach(&self, name: &RoleName, path: &RepoPath) -> Option<Breach> {
         let own = self.territory_of(name);
-        let owned = own.and_then(|own| own.owns.closeness(path));
-        let forbidden = own.and_then(|own| own.forbidden.closeness(path));
-        if forbidden.is_some() && forbidden >= owned {
+        if own.is_some_and(|own| own.forbidden.keeps(path, &own.owns)) {
             return Some(Breach::Forbidden);
         }
-        match self.closest_owner(path) {
-            Some((closeness, owner)) if Some(closeness) > owned => Some(Breach::OwnedBy(owner.clone())),
-            None if own.is_some_and(|own| !own.owns.is_empty()) => Some(Breach::NotOwned),
-            _ => None,
+        let takes_it = |theirs: &PathSet| own.is_none_or(|own| !own.owns.keeps(path, theirs));
+        let rivals = self.others(name).filter(|(_, owns)| takes_it(owns));
+        let claims = rivals.filter_map(|(rival, owns)| Some((owns.closeness(path)?, rival)));
+        match claims.max_by_key(|(closeness, _)| *closeness) {
+            Some((_, owner)) => Some(Breach::OwnedBy(owner.clone())),
+            None => {
+                own.filter(|own| !own.owns.is_empty() && !own.owns.contains(path)).map(|_| Breach::NotOwned)
+            }
         }
     }
 
-    fn guard_closeness(&self, board: &Board, name: &RoleName, path: &RepoPath) -> usize {
+    /// A wide `src/` on a task opens neither the forbidden `src/common/` nor `*.lock` inside it.
+    fn is_opened(&self, board: &Board, name: &RoleName, files: &PathSet, path: &RepoPath) -> bool {
         let pm_folder = self.pm_paths(board).find(|folder| path.is_within(folder));
-        let guards = [
-            self.territory_of(name).and_then(|own| own.forbidden.closeness(path)),
-            self.closest_owner(path).map(|(closeness, _)| closeness),
-            self.protection(board, name, path).map(|_| pm_folder.unwrap_or(path).as_str().len()),
-        ];
-        guards.into_iter().flatten().max().unwrap_or_default()
+        let protected = self.protection(board, name, path).map(|_| pm_folder.unwrap_or(path).as_str().len());
+        let forbidden = self.territory_of(name).map(|own| &own.forbidden);
+        let mut guards = self.others(name).map(|(_, owns)| owns).chain(forbidden);
+        files.closeness(path) >= protected && guards.all(|guard| files.opens(path, guard))
     }
 
     fn territory_of(&self, name: &RoleName) -> Option<&Territory> {
         self.territory.get(self.roles.iter().position(|role| role.name.is(name))?)
     }
 
-    fn closest_owner(&self, path: &RepoPath) -> Option<(usize, &RoleName)> {
-        let owners = self.roles.iter().zip(&self.territory);
-        let claims =
-            owners.filter_map(|(role, territory)| Some((territory.owns.closeness(path)?, &role.name)));
-        claims.max_by_key(|(closeness, _)| *closeness)
+    /// The other roles, each with what it owns.
+    fn others(&self, name: &RoleName) -> impl Iterator<Item = (&RoleName, &PathSet)> {
+        let all =
+            self.roles.iter().zip(&self.territory).map(|(role, territory)| (&role.name, &territory.owns));
+        all.filter(|(other, _)| !other.is(name))
     }
 
     /// Whether naming `pattern` on a task of this owner's would grant what the role lacks.
     pub fn is_grant(&self, board: &Board, name: &RoleName, pattern: &str) -> bool {
-        let path = RepoPath::from(pattern.trim_start_matches("./").trim_matches('/'));
-        self.breach(board, name, None, &path).is_some()
+        self.breach(board, name, None, &bare(pattern)).is_some()
     }
 }

@@ -194,3 +194,39 @@ fn the_branch_and_commits_of_t1_2_are_not_those_of_t1() {
     project.run(&["diff", "T1"]).succeeds().prints("wall").omits("skirting").omits("tape");
     project.run(&["diff", "T1-2"]).succeeds().prints("skirting");
 }
+
+#[test]
+fn a_tasks_branch_is_not_the_target_while_the_checkout_is_on_it() {
+    for trunk in ["main", "stable"] {
+        let team = Sandbox::team();
+        team.git(&["branch", "--move", trunk]);
+        team.git(&["switch", "--quiet", "-c", "T102-filter"]);
+        team.commit_file("apps/web/filter.js", "filter\n", "Filter");
+        assert_eq!(files(&team, &["T102"]), ["apps/web/filter.js"]);
+        team.run_as("pm", &["set", "T102", "done"]).exits(3).complains(trunk);
+        team.pm(&["approve", "T102"]);
+        team.pm(&["merge"]);
+        assert_eq!(team.git(&["show", &format!("{trunk}:apps/web/filter.js")]), "filter");
+    }
+}
+
+#[test]
+fn a_piped_diff_applies_whatever_bytes_the_files_hold() {
+    let team = Sandbox::team();
+    let write = |name: &str, bytes: &[u8]| fs::write(team.path(&format!("apps/web/{name}")), bytes).unwrap();
+    write("changed.png", b"\0one");
+    write("gone.png", b"\0two, which goes");
+    write("gbk.txt", b"\xc4\xe3\n\xba\xc3\n");
+    let start = team.commit_all("Files");
+    write("changed.png", b"\0\xffthree");
+    write("new.png", b"\x89PNG\0\0");
+    write("gbk.txt", b"\xc4\xe3\n\xca\xc0\xbd\xe7");
+    write("plain.txt", b"plain\n");
+    team.remove("apps/web/gone.png");
+    let end = team.commit_all("T102 files");
+    let patch = team.command(crate::sandbox::PROGRAM, &["diff", "T102"]).output().unwrap().stdout;
+    fs::write(team.path("../patch"), patch).unwrap();
+    team.git(&["checkout", "--quiet", &start]);
+    team.git(&["apply", "--index", "../patch"]);
+    assert_eq!(team.git(&["diff", "--cached", "--stat", &end]), "");
+}

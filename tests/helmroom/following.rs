@@ -1,5 +1,7 @@
 //! Commands that wait: `next --wait`, `events --follow` and `patrol --watch`.
 
+use std::io::Write;
+
 use serde_json::Value;
 
 use crate::sandbox::{BOARD, PROGRAM, Running, Sandbox, wait_until};
@@ -21,6 +23,19 @@ fn next_gives_rejected_work_first_and_then_the_most_urgent() {
     team.pm(&["reject", "T102", "-m", "Slow"]);
     assert_eq!((next("web"), next("api")), ("T102".into(), "T1021".into()));
     team.run(&["next"]).exits(3).complains("--as ROLE");
+}
+
+#[test]
+fn a_lead_is_told_of_what_is_submitted_to_it() {
+    let team = Sandbox::team();
+    team.run_as("lead", &["claim", "T202"]).succeeds();
+    team.run_as("api", &["claim", "T201"]).succeeds();
+    let waiting = watching(&team, &["--as", "lead", "next", "--wait"]);
+    team.run_as("api", &["submit", "T201"]).succeeds();
+    waiting.finish().succeeds().prints("T201");
+    team.run(&["brief", "lead"]).prints("## Waiting for your check\n\n- T201 Lending API");
+    team.run_as("lead", &["set", "T201", "in_review"]).succeeds();
+    team.run_as("lead", &["next"]).succeeds().omits("T201");
 }
 
 fn idle_web() -> (Sandbox, Running) {
@@ -103,6 +118,8 @@ fn events_are_typed_lines_for_commands_and_hand_edits_alike() {
     team.edit_after(BOARD, "T201", "submitted", "approved");
     assert_eq!(hears("approved", Some("T201"))["verified"], false);
     hears("finding", Some("T201"));
+    team.pm(&["patrol", "--revert"]);
+    assert_eq!(hears("reverted", Some("T201"))["role"], Value::Null);
     team.run(&["stop"]).succeeds();
     team.run(&["commit"]).succeeds();
     hears("stopped", None);
@@ -174,6 +191,24 @@ fn reverting_by_itself_needs_a_yes_and_does_not_fight_an_agent() {
     hear(&team, "finding T102 says approved");
     assert_eq!(team.subjects().iter().filter(|subject| subject.starts_with("Auto-revert T102")).count(), 2);
     assert_eq!(team.task("T102")["verified"], false);
+}
+
+#[test]
+fn reverting_by_itself_loses_nothing_of_a_slow_save() {
+    // Cut between tasks, and within the last one, after a forgery.
+    for (cut, heard) in [("### T103", "T103 disappeared"), ("- Status: draft", "T102 says approved")] {
+        let team = configured(&format!("patrol: revert\n{NOTIFY}"));
+        team.pm(&["trust"]);
+        let _watch = watching(&team, &["--as", "pm", "patrol", "--watch"]);
+        let text = team.read(BOARD).replace("submitted", "approved") + "\nThe last words\n";
+        let (first, second) = text.split_at(text.find(cut).unwrap());
+        let mut file = std::fs::File::create(team.path(BOARD)).unwrap();
+        file.write_all(first.as_bytes()).unwrap();
+        hear(&team, heard);
+        file.write_all(second.as_bytes()).unwrap();
+        drop(file);
+        assert!(team.read(BOARD).ends_with(second));
+    }
 }
 
 #[test]

@@ -123,6 +123,83 @@ fn the_hook_refuses_a_trespass_and_keeps_the_hook_that_was_there() {
 }
 
 #[test]
+fn a_hook_that_goes_by_its_own_name_and_folder_goes_on_running() {
+    let team = Sandbox::team();
+    team.git(&["config", "core.hooksPath", ".husky/_"]);
+    team.hook("stub", r#"exec sh "$(dirname "$0")/../$(basename "$0")""#);
+    team.write(".husky/_/.gitignore", "*\n");
+    std::fs::copy(team.path(".git/hooks/stub"), team.path(".husky/_/pre-commit")).unwrap();
+    team.write(".husky/pre-commit", "echo lint failed >&2; exit 1\n");
+    team.run(&["init", "--hooks"]).succeeds();
+    team.write("apps/api/loans.py", "mine now\n");
+    team.try_git(&["commit", "--all", "-m", "Work"]).exits(1).complains("lint failed");
+    team.git(&["switch", "--quiet", "-c", "T102-filter"]);
+    team.try_git(&["commit", "--all", "-m", "Work"]).exits(1).complains("web may not change");
+
+    team.remove(".husky/_/pre-commit");
+    std::os::unix::fs::symlink(team.path(".git/hooks/stub"), team.path(".husky/_/pre-commit")).unwrap();
+    team.run(&["init", "--hooks"]).exits(1).complains("left as it is");
+    assert!(team.path(".husky/_/pre-commit").is_symlink());
+}
+
+#[test]
+fn a_linked_hook_is_called_after_the_check() {
+    let team = Sandbox::team();
+    team.hook("lint", "echo lint failed >&2; exit 1");
+    std::os::unix::fs::symlink("lint", team.path(".git/hooks/pre-commit")).unwrap();
+    team.run(&["init", "--hooks"]).succeeds().prints("pre-commit.before-helmroom");
+    team.try_git(&["commit", "--allow-empty", "-m", "Work"]).exits(1).complains("lint failed");
+}
+
+#[test]
+fn a_forbidden_glob_holds_inside_an_owned_or_granted_folder() {
+    let team = Sandbox::team();
+    team.edit("team/web.md", "`apps/web/`", "`apps/web/`\n- Forbidden: `*.lock`");
+    team.commit_all("Forbid lock files");
+    team.commit_file("apps/web/yarn.lock", "lock\n", "T102 lock");
+    assert_eq!(trespassed(&team), ["apps/web/yarn.lock"]);
+    team.pm(&["grant", "T102", "apps/web/"]);
+    assert_eq!(trespassed(&team), ["apps/web/yarn.lock"]);
+    team.edit("team/web.md", "`apps/web/`", "`apps/web/`, `apps/web/yarn.lock`");
+    assert_eq!(team.findings(), ["role_widened"]);
+    team.pm(&["patrol", "--revert"]);
+    team.pm(&["grant", "T102", "apps/web/yarn.lock"]);
+    team.run(&["check"]).succeeds();
+}
+
+#[test]
+fn what_is_slipped_into_a_merge_is_a_trespass_and_what_it_brings_is_not() {
+    let team = Sandbox::team();
+    team.commit_file("helmroom.yaml", "roles:\n  - name: integrator\n", "Configure");
+    team.run(&["init", "--hooks"]).succeeds();
+    team.commit_all("Add the protocol");
+    team.git(&["branch", "T102-filter"]);
+    team.commit_file("apps/web/list.js", "theirs\n", "List");
+    team.commit_file("apps/api/new.py", "theirs\n", "API");
+    team.git(&["switch", "--quiet", "T102-filter"]);
+    team.commit_file("apps/web/list.js", "ours\n", "Filter");
+    team.try_git(&["merge", "main"]).exits(1);
+    team.write("apps/web/list.js", "both\n");
+    team.git(&["add", "--all"]);
+    team.run(&["check", "--staged"]).succeeds();
+    team.write("apps/api/loans.py", "mine now\n");
+    team.git(&["add", "--all"]);
+    team.try_git(&["commit", "--no-edit"]).exits(1).complains("apps/api/loans.py").omits("new.py");
+    team.run_as("integrator", &["check", "--staged"]).succeeds();
+    team.git(&["commit", "--no-edit", "--no-verify"]);
+    assert_eq!(trespassed(&team), ["apps/api/loans.py"]);
+    team.git(&[
+        "commit",
+        "--amend",
+        "--no-edit",
+        "--no-verify",
+        "--author",
+        "integrator <i@example.invalid>",
+    ]);
+    assert_eq!(trespassed(&team), [""; 0]);
+}
+
+#[test]
 fn in_a_worktree_the_hook_knows_the_role_from_the_branch() {
     let team = Sandbox::team();
     team.run(&["init", "--hooks"]).succeeds();
@@ -157,4 +234,13 @@ fn an_exclusive_task_runs_alone() {
     team.run_as("api", &["submit", "T201"]).succeeds();
     team.run_as("lead", &["claim", "T1021"]).succeeds();
     team.run_as("web", &["claim", "T202"]).exits(3).complains("while T1021 runs alone");
+}
+
+#[test]
+fn a_claim_by_hand_beside_an_exclusive_task_fails_the_check() {
+    let team = Sandbox::team();
+    team.pm(&["add", "Migrate", "--owner", "lead", "--exclusive"]);
+    team.run_as("api", &["claim", "T201"]).succeeds();
+    team.edit_after(BOARD, "Migrate", "ready", "in progress");
+    team.run(&["check"]).exits(1).prints("T1021 must run alone, but T201 is in progress too");
 }

@@ -117,7 +117,7 @@ fn a_verdict_that_a_stale_save_wiped_out_is_put_back_with_its_reason() {
         team.pm(&["patrol", "--revert"]);
         let restored = team.json(&["show", "T102"]);
         assert_eq!(restored["state"], decided["state"]);
-        assert_eq!(restored["history"][0]["text"], decided["history"][0]["text"]);
+        assert_eq!(restored["history"][0], decided["history"][0]);
         assert_eq!(team.task("T103")["title"], "Night mode");
     }
 }
@@ -142,6 +142,75 @@ fn a_task_file_that_was_deleted_is_put_back() {
     assert_eq!(factory.findings(), ["task_gone"]);
     factory.pm(&["patrol", "--revert"]);
     assert_eq!(factory.git(&["diff", &start, "--", "task"]), "");
+}
+
+#[test]
+fn a_task_that_is_put_back_stands_apart_from_its_neighbours() {
+    let team = Sandbox::with_board("team-zh").opened();
+    let (board, whole) = ("协作/任务板.md", team.read("协作/任务板.md"));
+    let at = |heading: &str| whole.find(heading).unwrap();
+    for (from, to) in [
+        ("### T102", "### T201"),
+        ("### T201", "### T203"),
+        ("### T203", "## Sprint 2"),
+        ("### T103", "### T205"),
+    ] {
+        team.save(board, &[&whole[..at(from)], &whole[at(to)..]].concat());
+        team.pm(&["patrol", "--revert"]);
+        assert_eq!(team.read(board), whole, "{from}");
+    }
+}
+
+#[test]
+fn the_deleted_file_of_a_task_that_is_still_listed_is_a_finding() {
+    let factory = Sandbox::with_board("factory-zh").opened();
+    let text = factory.read("task/T005.md");
+    factory.git(&["mv", "task/T005.md", "task/T005-report.md"]);
+    factory.commit_all("Rename");
+    assert_eq!(factory.findings(), NOTHING);
+    factory.remove("task/T005-report.md");
+    factory.commit_all("Tidy");
+    factory.run(&["check"]).exits(1).prints("the file of T005, disappeared");
+    factory.pm(&["patrol", "--revert"]);
+    assert_eq!(factory.read("task/T005-report.md"), text);
+    factory.remove("task/T005-report.md");
+    factory.pm(&["patrol", "--accept"]);
+    assert_eq!(factory.findings(), NOTHING);
+}
+
+#[test]
+fn a_deleted_board_is_put_back_or_let_go() {
+    for (sample, deleted) in
+        [("team-zh", "协作/任务板.md"), ("team-zh", "协作"), ("factory-zh", "roadmap.md")]
+    {
+        let project = Sandbox::with_board(sample).opened();
+        let start = project.head();
+        project.git(&["rm", "-r", deleted]);
+        project.commit_all("Tidy");
+        assert_eq!(project.findings(), ["board_gone"]);
+        project.run(&["list"]).exits(1).complains("disappeared").complains("patrol --revert");
+        project.run(&["check"]).exits(1).prints("disappeared");
+        project.pm(&["patrol", "--revert"]);
+        assert_eq!((project.findings(), project.status()), (vec![], String::new()));
+        assert_eq!(project.git(&["diff", "--stat", &start, "--", ":!*/README.md"]), "");
+        project.git(&["rm", "-r", deleted]);
+        project.pm(&["patrol", "--accept"]);
+        project.run(&["list"]).omits("disappeared");
+    }
+}
+
+#[test]
+fn resuming_after_flags_were_cleared_by_hand_commits_their_removal() {
+    for cleared in [&[BOARD][..], &[BOARD, "team/web.md", "team/api.md", "team/lead.md"]] {
+        let team = Sandbox::team();
+        team.pm(&["stop"]);
+        team.run(&["commit"]).succeeds();
+        team.git(&[&["restore", "--source", "HEAD~"], cleared].concat());
+        team.pm(&["resume"]);
+        assert_eq!((team.status(), team.subjects().len()), (String::new(), 3));
+        assert!(team.changed_lines("HEAD").contains(&"-PROJECT_STATUS: STOP_NOW".to_owned()));
+        team.run_as("api", &["next"]).succeeds();
+    }
 }
 
 #[test]

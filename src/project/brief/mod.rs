@@ -93,6 +93,16 @@ impl Project {
         page.section("How to report", "如何汇报", init::protocol(language).replace("ROLE", name.as_str()));
         self.write_prompt_for_hand(&mut page, snapshot, name, duty)?;
         self.write_work(&mut page, snapshot, name, duty, task)?;
+        let is_waiting = |other: &&Task| {
+            snapshot.checker(other).is_some_and(|by| by.is(name))
+                && task.is_none_or(|task| task.id != other.id)
+        };
+        let waiting = snapshot.board.tasks.iter().filter(is_waiting);
+        page.section(
+            "Waiting for your check",
+            "等你检查",
+            bullets(waiting.map(|other| format!("{} {}", other.id, other.title))),
+        );
         if task.is_none() && duty != Duty::Planner {
             page.section(
                 "Your task",

@@ -27,6 +27,8 @@ pub struct Review {
 pub struct ReviewFile {
     pub diff: FileDiff,
     pub is_generated: bool,
+    /// The versions that were compared, where they are git's.
+    pub change: Option<FileChange>,
 }
 
 /// Over all the files of one diff. The files past it are named and counted.
@@ -96,6 +98,16 @@ impl Project {
             trespasses: self.trespasses_in(snapshot, task, &work, &objects)?,
             work,
         })
+    }
+
+    /// The files as a patch for `git apply`.
+    pub fn patch(&self, files: &[ReviewFile]) -> Result<Vec<u8>> {
+        let objects = Objects::open(&self.repository)?;
+        let patch = |file: &ReviewFile| {
+            let exact = file.change.as_ref().and_then(|change| objects.exact_patch(change, &file.diff));
+            exact.unwrap_or_else(|| file.diff.patch().into_bytes())
+        };
+        Ok(files.iter().flat_map(patch).collect())
     }
 
     /// What one commit changed, the board included.
@@ -192,7 +204,7 @@ impl Project {
         }
         let marked = self.repository.having_attribute("linguist-generated", &paths);
         let mut budget = LINE_BUDGET;
-        let file = |change| {
+        let file = |change: &FileChange| {
             let mut diff = objects.diff(change);
             let (is_generated, count) =
                 (marked.contains(&diff.path) || looks_generated(&diff), diff.lines().count());
@@ -202,7 +214,7 @@ impl Project {
                 }
                 (rest, _) => budget = rest.unwrap_or(budget),
             }
-            ReviewFile { diff, is_generated }
+            ReviewFile { diff, is_generated, change: Some(change.clone()) }
         };
         changes.iter().map(file).collect()
     }

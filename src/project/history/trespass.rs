@@ -55,7 +55,11 @@ impl Project {
         for step in &work.steps {
             let former = known.and_then(|known| known.former_owners.get(step.commit.id.as_str()));
             let Some(role) = former.or(task.owner.as_ref()) else { continue };
-            for path in step.code.iter().flat_map(FileChange::paths).chain(&step.board_files) {
+            let is_integrators = snapshot.team.duty(&step.commit.author.as_str().into()) == Duty::Integrator;
+            let settled =
+                if is_integrators { Vec::new() } else { self.repository.settled_in(&step.commit)? };
+            for path in step.code.iter().flat_map(FileChange::paths).chain(&step.board_files).chain(&settled)
+            {
                 let Some(why) = snapshot.team.breach(&snapshot.board, role, Some(&granted), path) else {
                     continue;
                 };
@@ -125,8 +129,12 @@ impl Project {
         let task = named.or_else(|| Mentions::of(&snapshot.board.tasks).in_text(&branch).first().copied());
         let author = here.setting("user.name").and_then(|name| snapshot.team.role(&name.into()));
         let role = name.or(task.and_then(|task| task.owner.as_ref())).or(author.map(|role| &role.name));
-        // A merge brings in other people's files.
-        let Some(role) = role.filter(|_| here.operation_in_progress().is_none()) else {
+        // A rebase or a pick brings in other people's files, and an integrator settles a merge in anyone's.
+        let is_checked = |role: &&RoleName| match here.operation_in_progress() {
+            Some("merge") => snapshot.team.duty(role) != Duty::Integrator,
+            other => other.is_none(),
+        };
+        let Some(role) = role.filter(is_checked) else {
             return Ok(Vec::new());
         };
         let working = snapshot.board.tasks.iter().filter(|task| task.state == State::InProgress);

@@ -114,6 +114,11 @@ impl Ledger {
         self.facts().any(|fact| matches!(fact, Fact::Role(..)))
     }
 
+    /// The board of the latest record.
+    pub fn last_board(&self) -> Option<&RepoPath> {
+        self.records.last().map(|record| &record.board)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.records.is_empty()
     }

@@ -133,6 +133,10 @@ pub(super) fn acceptance(
                 facts.extend(task.map(|task| Fact::Files(task.id.clone(), task.files.clone())))
             }
             FindingKind::TaskGone { task } => facts.push(Fact::Forgotten(task.clone())),
+            FindingKind::TaskFileGone { task, .. } => facts.push(Fact::TaskFile(task.clone(), None)),
+            FindingKind::BoardGone { .. } => {
+                facts.extend(snapshot.standing.tasks.keys().cloned().map(Fact::Forgotten))
+            }
             FindingKind::StopLifted { role } => {
                 stops.remove(role);
                 facts.push(Fact::Stops(stops.clone()));

@@ -37,7 +37,7 @@ use crate::git::Identity;
 use crate::parallel::both;
 use crate::phrase::{Phrase, phrase};
 use crate::printable;
-use crate::rules::standing::Fact;
+use crate::rules::standing::{Fact, new_task_files};
 use crate::rules::{Caller, moves};
 
 const LOCK_PATIENCE: Duration = Duration::from_secs(60);
@@ -161,7 +161,11 @@ impl Project {
         self.redo_discarded_writes()?;
         for _ in 0..ATTEMPTS {
             let (identity, snapshot) = both(|| Identity::of(&self.repository), || self.snapshot());
-            let snapshot = identity.and(snapshot)?;
+            identity?;
+            let snapshot = match operation {
+                Operation::Accept(_) | Operation::Revert(_) => self.or_lost_board(snapshot)?,
+                _ => snapshot?,
+            };
             let caller = moves::identify(&snapshot, name)?;
             moves::check_running(&snapshot, &caller)?;
             let plan = self.plan(&snapshot, &caller, operation)?;
@@ -221,12 +225,11 @@ impl Project {
     /// Notes the tasks that were added by hand, so that patrol would miss them.
     pub(super) fn remember_new_tasks(&self, snapshot: &Snapshot) -> Result<()> {
         let is_new = |task: &&Task| !task.id_is_generated && !snapshot.standing.tasks.contains_key(&task.id);
-        let new: Vec<TaskId> =
-            snapshot.board.tasks.iter().filter(is_new).map(|task| task.id.clone()).collect();
-        if new.is_empty() || snapshot.patrol == PatrolMode::Off {
+        let new = snapshot.board.tasks.iter().filter(is_new).map(|task| Fact::Known(task.id.clone()));
+        let facts: Vec<Fact> = new.chain(new_task_files(&snapshot.board, &snapshot.standing)).collect();
+        if facts.is_empty() || snapshot.patrol == PatrolMode::Off {
             return Ok(());
         }
-        let facts = new.into_iter().map(Fact::Known).collect();
         self.store.append(&Record::observation(&snapshot.board.location.path, facts))
     }
 }

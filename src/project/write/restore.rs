@@ -37,12 +37,21 @@ pub fn revert(
                 None => past.find(|board| board.task(task.as_str()).map(Mark::of).filter(is_honest))?,
             };
             let ready = Mark { state: State::Ready, spelling: String::new(), reason: None };
-            put_back(sketch, task, &mark.or_else(|| standing.mark(task).cloned()).unwrap_or(ready))
+            put_back(sketch, past, task, &mark.or_else(|| standing.mark(task).cloned()).unwrap_or(ready))
         }
-        FindingKind::VerdictWiped { task, verdict, .. } => put_back(sketch, task, verdict),
+        FindingKind::VerdictWiped { task, verdict, .. } => put_back(sketch, past, task, verdict),
         FindingKind::TaskGone { task } => {
             let restored = past.find(|board| restoration(board, task, sketch))?;
             sketch.apply(vec![restored.ok_or_else(cannot)?])
+        }
+        FindingKind::TaskFileGone { file, .. } => {
+            let text = past.find(|board| board.text(file).cloned())?;
+            sketch.put(file, Some(&text.ok_or_else(cannot)?))
+        }
+        FindingKind::BoardGone { .. } => {
+            let last = &snapshot.board;
+            let gone = last.files().filter(|file| sketch.read(file) == Ok(None));
+            sketch.apply(gone.filter_map(|file| Some(FilePatch::create(file, &**last.text(file)?))).collect())
         }
         FindingKind::FilesWidened { task, accepted } => sketch.change(&Change::Task(
             task.clone(),
@@ -83,13 +92,18 @@ fn stop_again(sketch: &mut Sketch, past: &mut PastBoards, role: Option<&RoleName
     }
 }
 
-fn put_back(sketch: &mut Sketch, id: &TaskId, mark: &Mark) -> Result<()> {
+fn put_back(sketch: &mut Sketch, past: &mut PastBoards, id: &TaskId, mark: &Mark) -> Result<()> {
     let is_lost = sketch.board.task(id.as_str()).is_some_and(|task| !mark.reason_stands_on(task));
     let reason = Mark::reason_kind(mark.state).zip(mark.reason.clone()).filter(|_| is_lost);
+    let as_written = |(kind, text)| -> Result<Entry> {
+        let is_it = |entry: &&Entry| entry.kind == kind && entry.text == text;
+        let written = past.find(|board| board.task(id.as_str())?.history.iter().rfind(is_it).cloned())?;
+        Ok(written.unwrap_or(Entry { kind, by: Some(RoleName::pm()), at: None, text }))
+    };
     let change = TaskChange {
         state: Some(mark.state),
         spelling: Some(mark.spelling.clone()).filter(|spelling| !spelling.is_empty()),
-        entry: reason.map(|(kind, text)| Entry { kind, by: Some(RoleName::pm()), at: None, text }),
+        entry: reason.map(as_written).transpose()?,
         ..TaskChange::default()
     };
     sketch.change(&Change::Task(id.clone(), change))
@@ -129,7 +143,26 @@ fn restoration(old: &Board, id: &TaskId, sketch: &Sketch) -> Option<FilePatch> {
             && trial.board.tasks.len() == sketch.board.tasks.len() + 1
             && trial.board.task(id.as_str()).is_some_and(|restored| restored.state == task.state)
     };
-    in_place.filter(reads_right).min_by_key(distance).or(Some(inserted).filter(reads_right))
+    let patch = in_place.filter(reads_right).min_by_key(distance).or(Some(inserted).filter(reads_right))?;
+    let spaced = with_gaps(&patch.result(), old_text, task.span.clone());
+    spaced
+        .and_then(|spaced| FilePatch::between(file, Some(text.clone()), Some(&spaced)))
+        .filter(reads_right)
+        .or(Some(patch))
+}
+
+/// `text` with an empty line on each side of a restored task where `old`, which had it at `span`, had one.
+fn with_gaps(text: &str, old: &str, span: Range<usize>) -> Option<String> {
+    let (own, line_end) = (old[span.clone()].trim_end(), if old.contains("\r\n") { "\r\n" } else { "\n" });
+    let (before, after) = text.split_once(own)?;
+    let gap = line_end.repeat(2);
+    let lacks_before = old[..span.start].ends_with(&gap) && !before.is_empty() && !before.ends_with(&gap);
+    // The last task of a file had no gap after it, but needs one once something follows.
+    let old_after = &old[span.start + own.len()..];
+    let had_gap = old_after.starts_with(&gap) || old_after.trim().is_empty() && own.starts_with('#');
+    let lacks_after = had_gap && !after.trim().is_empty() && !after.starts_with(&gap);
+    let filler = |is_lacking| if is_lacking { line_end } else { "" };
+    Some([before, filler(lacks_before), own, filler(lacks_after), after].concat())
 }
 
 /// Of all that would turn the card back into its accepted text, keeps only what the rights need.

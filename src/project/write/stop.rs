@@ -7,14 +7,16 @@ use std::time::Duration;
 use super::replace::{Manner, Replaced};
 use super::sketch::Sketch;
 use super::tasks::role_named;
-use super::{ATTEMPTS, Action, Plan, Receipt, trailer_name};
+use super::{ATTEMPTS, Action, Plan, Receipt, restore, trailer_name};
 use crate::board::{self, Board, FilePatch, Patch, RoleName, Tree};
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, listed, phrase, say};
 use crate::project::config::Config;
+use crate::project::history::PastBoards;
 use crate::project::snapshot::stops_fact;
 use crate::project::store::{Letter, Lock, Ticket};
 use crate::project::{Project, Snapshot};
+use crate::rules::patrol::FindingKind;
 use crate::rules::standing::Fact;
 use crate::rules::{Caller, moves};
 
@@ -130,6 +132,12 @@ impl Project {
             .hint(phrase!("Resume the team first.", "请先恢复整个团队。")));
         }
         let was_paused = self.lift_pauses(snapshot, role.as_ref())?;
+        let mended = stops
+            .contains(&role)
+            .then(|| self.put_back_flags(snapshot, role.as_ref()))
+            .transpose()?
+            .flatten();
+        let snapshot = mended.as_ref().unwrap_or(snapshot);
         // Cards may still carry the team's stop after the board's own flag has gone.
         let patch = snapshot.board.plan_resume(role.as_ref());
         if !stops.remove(&role) && patch.is_empty() {
@@ -150,6 +158,33 @@ impl Project {
         sketch.apply(patch)?;
         let facts = vec![if role.is_some() { Fact::Stops(stops) } else { stops_fact(&sketch.board) }];
         Ok(Plan { patch: sketch.into_patch(), facts, ..titled(Action::Resume, role.as_ref()) })
+    }
+
+    /// Flags that were cleared by hand, and that git still has, go back first: it is the resume's
+    /// commit that takes them out. Gives the reading after that.
+    fn put_back_flags(&self, snapshot: &Snapshot, role: Option<&RoleName>) -> Result<Option<Snapshot>> {
+        let checkout = self.checkout();
+        let (mut sketch, mut past) =
+            (Sketch::new(&checkout, &snapshot.board), PastBoards::new(self, snapshot)?);
+        let committed = self.repository.head().and_then(|head| past.at(&head));
+        let is_in_git = |stopped: &Option<RoleName>| {
+            snapshot.uncommitted > 0
+                || committed.iter().flat_map(|board| &board.stops).any(|stop| stop.role == *stopped)
+        };
+        for finding in &snapshot.findings {
+            if let FindingKind::StopLifted { role: stopped } = &finding.kind
+                && role.is_none_or(|role| stopped.as_ref() == Some(role))
+                && is_in_git(stopped)
+            {
+                restore::revert(&mut sketch, &mut past, snapshot, finding)?;
+            }
+        }
+        let patch = sketch.into_patch();
+        if patch.is_empty() {
+            return Ok(None);
+        }
+        self.replace(&patch, Manner::Careful)?;
+        self.snapshot().map(Some)
     }
 }
 

@@ -87,21 +87,26 @@ pub struct Kanban {
     pub cursor: (usize, usize),
     /// With its title, which tells apart two tasks under one ID.
     selected: Option<(TaskId, String)>,
+    /// What was selected when it left the board, as tasks do during a slow save.
+    awaited: Option<(TaskId, String)>,
 }
 
 impl Kanban {
-    /// The selection follows its task, wherever that has gone.
+    /// The selection follows its task, wherever that has gone, and returns to one that comes back.
     pub fn arrange(&mut self, board: &Board) {
         let mut columns = Lane::ALL.map(|lane| Column { lane, tasks: Vec::new() });
         for (at, task) in board.tasks.iter().enumerate().filter(|(_, task)| self.filter.admits(task)) {
             columns[Lane::of(task.state) as usize].tasks.push(at);
         }
         self.columns = columns.into_iter().filter(|column| !column.tasks.is_empty()).collect();
-        let (id, title) = self.selected.clone().unwrap_or_default();
+        let wanted = self.awaited.take().or_else(|| self.selected.clone());
+        let is_gone = wanted.as_ref().is_some_and(|(id, _)| board.task(id.as_str()).is_none());
+        let (id, title) = if is_gone { &self.selected } else { &wanted }.clone().unwrap_or_default();
         let same = self
             .find(board, |task| task.id == id && task.title == title)
             .or_else(|| self.find(board, |task| task.id == id));
         self.place(board, same.unwrap_or(self.cursor));
+        self.awaited = wanted.filter(|_| is_gone);
     }
 
     pub fn task<'a>(&self, board: &'a Board) -> Option<&'a Task> {
@@ -111,7 +116,7 @@ impl Kanban {
     /// A filter that hides the task is dropped.
     pub fn select(&mut self, board: &Board, id: &TaskId) {
         let Some(task) = board.task(id.as_str()) else { return };
-        self.selected = Some((task.id.clone(), task.title.clone()));
+        (self.selected, self.awaited) = (Some((task.id.clone(), task.title.clone())), None);
         if !self.filter.admits(task) {
             self.filter = Filter::default();
         }
@@ -119,6 +124,7 @@ impl Kanban {
     }
 
     pub fn place(&mut self, board: &Board, (column, row): (usize, usize)) {
+        self.awaited = None;
         let column = stepped(column, 0, self.columns.len());
         self.cursor =
             (column, stepped(row, 0, self.columns.get(column).map_or(0, |column| column.tasks.len())));

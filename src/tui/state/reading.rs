@@ -59,8 +59,10 @@ impl Loaded {
             .map(Trespass::describe)
             .chain(drifts.iter().map(Drift::describe))
             .collect();
-        let drifts =
-            drifts.into_iter().map(|drift| ReviewFile { diff: drift.diff, is_generated: false }).collect();
+        let drifts = drifts
+            .into_iter()
+            .map(|drift| ReviewFile { diff: drift.diff, is_generated: false, change: None })
+            .collect();
         Self {
             commits,
             origin,

@@ -103,7 +103,13 @@ impl<'a> Cards<'a> {
             ),
             (audit.changed_since_approval.contains(id), "! new commits", "! 通过后有新提交", theme::BAD),
             (
-                audit.overlaps.iter().any(|overlap| overlap.tasks.contains(id)),
+                audit.overlaps.iter().any(|overlap| overlap.tasks.contains(id) && overlap.path.is_none()),
+                "! exclusive clash",
+                "! 独占冲突",
+                theme::NEEDS_YOU,
+            ),
+            (
+                audit.overlaps.iter().any(|overlap| overlap.tasks.contains(id) && overlap.path.is_some()),
                 "! shares files",
                 "! 文件重叠",
                 theme::NEEDS_YOU,

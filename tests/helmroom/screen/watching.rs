@@ -35,6 +35,27 @@ fn a_board_that_cannot_be_read_leaves_the_last_one_on_the_screen() {
 }
 
 #[test]
+fn the_selection_comes_back_with_its_task_after_a_slow_save() {
+    let team = Sandbox::team();
+    let (text, room) = (team.read(BOARD), Room::open(&team));
+    team.save(BOARD, &text[..text.find("### T102").unwrap()]);
+    room.sees("▌T101");
+    team.save(BOARD, &text);
+    room.sees("▌T102 Filter");
+}
+
+#[test]
+fn a_deleted_board_is_put_back_by_a_key() {
+    let team = Sandbox::team();
+    let (text, mut room) = (team.read(BOARD), Room::open(&team));
+    team.remove(BOARD);
+    team.commit_all("Tidy");
+    room.sees("Out of date");
+    room.press("U").loses("Out of date");
+    assert_eq!(team.read(BOARD), text);
+}
+
+#[test]
 fn a_problem_is_shown_with_its_line_while_the_rest_works() {
     let team = Sandbox::team();
     team.edit_after(BOARD, "T202", "ready", "pondering");

@@ -1,0 +1,72 @@
+//! A board that was deleted, which patrol still has to report and to put back.
+
+use std::rc::Rc;
+
+use super::checkout::CommitTree;
+use super::config::{Config, PatrolMode};
+use super::store::Ledger;
+use super::{Project, Snapshot};
+use crate::board::{Board, Location, Place, ReadError};
+use crate::error::{Error, Result};
+use crate::git::{LogQuery, Objects};
+use crate::phrase::phrase;
+use crate::rules::patrol::{Finding, FindingKind};
+
+impl Project {
+    /// Where the board cannot be read because it was deleted, a reading of its last committed
+    /// text whose one finding says so.
+    pub fn or_lost_board(&self, reading: Result<Snapshot>) -> Result<Snapshot> {
+        reading.or_else(|error| self.lost_board().ok_or(error))
+    }
+
+    pub fn loss(&self) -> Option<Finding> {
+        self.lost_board()?.findings.first().cloned()
+    }
+
+    /// The loss explains better than `error` why there is no board.
+    pub(super) fn loss_or(&self, error: Error) -> Error {
+        self.store
+            .read_ledger()
+            .ok()
+            .and_then(|ledger| self.check_board_is_there(&ledger).err())
+            .unwrap_or(error)
+    }
+
+    pub(super) fn check_board_is_there(&self, ledger: &Ledger) -> Result<()> {
+        let Some(loss) = self.lost_board_of(ledger).and_then(|lost| lost.findings.first().cloned()) else {
+            return Ok(());
+        };
+        Err(Error::failed(loss.describe()).hint(phrase!(
+            "The PM puts it back with `patrol --revert`, or lets it go with `patrol --accept`.",
+            "由 PM 用 `patrol --revert` 还原，或用 `patrol --accept` 接受。"
+        )))
+    }
+
+    fn lost_board(&self) -> Option<Snapshot> {
+        self.lost_board_of(&self.store.read_ledger().ok()?)
+    }
+
+    fn lost_board_of(&self, ledger: &Ledger) -> Option<Snapshot> {
+        let path = ledger.last_board().filter(|path| ledger.has_baseline(path))?;
+        let checkout = self.checkout();
+        let (config, _) = Config::read(&checkout).ok()?;
+        let is_meant =
+            self.chosen_board.clone().or_else(|| config.board()).is_none_or(|named| named == *path);
+        let is_missing = matches!(Location::at(&checkout, path), Err(ReadError::Missing { .. }));
+        if !is_meant || !is_missing || ledger.standing(path).tasks.is_empty() {
+            return None;
+        }
+        let head = self.repository.head()?;
+        let query = LogQuery { paths: vec![path.clone()], limit: Some(1), ..LogQuery::up_to(&head) };
+        let before_deletion = self.repository.log(&query).ok()?.into_iter().flat_map(|commit| commit.parents);
+        let objects = Rc::new(Objects::open(&self.repository).ok()?);
+        let board = [head].into_iter().chain(before_deletion).find_map(|commit| {
+            let tree = CommitTree::new(objects.clone(), commit);
+            let location = Location::at(&tree, path).ok().filter(|location| location.path == *path)?;
+            Board::read(&tree, &location, &config.statuses()).ok()
+        })?;
+        let last = self.judge(&checkout, board.into()).ok().filter(|last| last.patrol != PatrolMode::Off)?;
+        let kind = FindingKind::BoardGone { board: path.clone() };
+        Some(last.with_only(Finding { kind, place: Place { file: path.clone(), line: 1 } }))
+    }
+}
