@@ -4,8 +4,9 @@ use super::markdown::Span;
 use super::markdown::body::Body;
 use super::markdown::field::{Field, Form};
 use super::markdown::head::Head;
-use super::markdown::inline::{cell_lines, from_cell, plain, unwrapped};
+use super::markdown::inline::{cell_lines, from_cell, plain, unstruck, unwrapped};
 use super::markdown::outline::Outline;
+use super::markdown::paths::{self, Named, Paths, Sense};
 use super::markdown::value::{self, Mention};
 use super::status::{Lexicon, Status, StatusSource};
 use super::vocabulary::{Group, Key, says_nothing};
@@ -153,7 +154,17 @@ impl<'t> Source<'_, 't> {
     fn settle_state(&self, card: &mut Card, head: &Head<'t>, lane: Option<&Lane>) {
         let written = card.fields_for(Key::Status).map(|field| &self.outline.text[field.value.clone()]);
         let is_given = |status: &Status| status.state != State::Unknown || !says_nothing(status.value);
-        let statuses: Vec<Status> = written.map(|value| self.lexicon.read(value)).filter(is_given).collect();
+        // Where the title is struck out too, that closes the task and does not take its status back.
+        let is_closed = || self.outline.text[card.head.clone()].trim_matches('*').starts_with("~~");
+        let read = |value: &'t str| match self.lexicon.read(value) {
+            struck if struck.state == State::Unknown && is_closed() => {
+                Some(self.lexicon.read(unwrapped(value)))
+                    .filter(|status| status.state.is_closed())
+                    .unwrap_or(struck)
+            }
+            status => status,
+        };
+        let statuses: Vec<Status> = written.map(read).filter(is_given).collect();
         if let Some(lane) = lane {
             card.offer(Origin::Column, (lane.state, lane.source), &lane.text);
         }
@@ -213,15 +224,33 @@ impl Card {
             let lines = cell_lines(&text[field.value.clone()]).filter(|line| !line.trim().is_empty());
             values = lines.map(|line| from_cell(line.trim()).into_owned()).collect();
         }
+        if matches!(
+            field.key,
+            Key::Owner | Key::Depends | Key::Branch | Key::Priority | Key::Exclusive | Key::Milestone
+        ) {
+            values
+                .iter_mut()
+                .filter(|value| value.contains("~~"))
+                .for_each(|value| *value = unstruck(value).into_owned());
+            values.retain(|value| !value.is_empty());
+        }
         let (task, Some(first)) = (&mut self.task, values.first()) else { return };
         let is_stated = matches!(field.form, Form::Yaml | Form::Cell { .. });
-        let paths = || {
-            let paths = values.iter().flat_map(|value| match field.form {
-                Form::Yaml if !field.items.is_empty() => vec![value.clone()],
-                _ => value::paths(value).0,
+        let named = || {
+            let named = values.iter().flat_map(|value| match field.form {
+                Form::Yaml if !field.items.is_empty() => {
+                    vec![Named { path: value.clone(), sense: Sense::Listed, is_marked: true, target: None }]
+                }
+                _ => Paths::of([value.as_str()]).named,
             });
-            paths.filter(|path| !path.contains("://"))
+            named.filter(|named| {
+                !named.path.contains("://") && !matches!(named.sense, Sense::Negated | Sense::Excepted)
+            })
         };
+        let files = || {
+            named().filter(|named| named.is_marked || named.sense == Sense::Listed).map(|named| named.path)
+        };
+        let has_prose = || values.iter().any(|value| Paths::of([value.as_str()]).has_prose);
         match field.key {
             Key::Id if task.id.as_str().is_empty() || is_stated => {
                 let name = plain(unwrapped(first));
@@ -242,11 +271,15 @@ impl Card {
                 let stated = values.iter().filter(|value| !says_nothing(value));
                 task.criteria.extend(stated.map(|value| value::criterion(value)));
             }
-            Key::Context => task.context.extend(paths().filter(|path| value::looks_like_path(path))),
-            Key::Files => task.files.extend(paths()),
-            Key::Scope if values.iter().all(|value| value::paths(value).1) => {
-                task.files.extend(paths().filter(|path| path.contains('/')));
+            Key::Context => {
+                let is_list = !has_prose();
+                let is_meant =
+                    |named: &Named| is_list || named.is_marked || paths::is_surely_path(&named.path);
+                let references = named().filter(is_meant).map(|named| reference(named, &task.place.file));
+                task.context.extend(references.filter(|path| paths::looks_like_path(path)));
             }
+            Key::Files => task.files.extend(files()),
+            Key::Scope if !has_prose() => task.files.extend(files().filter(|path| path.contains('/'))),
             Key::Branch => task.branch = value::branch(first),
             Key::Priority => task.priority = value::priority(first),
             Key::Exclusive => task.exclusive = Group::Yes.has(first),
@@ -254,4 +287,26 @@ impl Card {
             _ => {}
         }
     }
+}
+
+/// A link stands for where it leads, which counts from the folder of `file` when it starts with `../`.
+fn reference(named: Named, file: &RepoPath) -> String {
+    let Some(target) = named.target else { return named.path };
+    let target = percent_decoded(&target).unwrap_or(target);
+    let (mut folder, mut rest) = (file.parent(), target.as_str());
+    while let Some(above) = rest.strip_prefix("../").filter(|_| !folder.is_root()) {
+        (folder, rest) = (folder.parent(), above);
+    }
+    if rest.len() < target.len() { folder.join(rest).to_string() } else { target }
+}
+
+fn percent_decoded(text: &str) -> Option<String> {
+    let mut parts = text.split('%');
+    let mut bytes = parts.next()?.as_bytes().to_vec();
+    for part in parts {
+        let (code, rest) = part.split_at_checked(2)?;
+        bytes.push(u8::from_str_radix(code, 16).ok()?);
+        bytes.extend(rest.bytes());
+    }
+    String::from_utf8(bytes).ok()
 }

@@ -30,6 +30,7 @@ pub use explain::{Explanation, PassReason, PassedOver, Shape};
 pub use id::stable_hash;
 pub use layout::{Location, discover};
 pub use limits::Limit;
+pub use markdown::paths::is_surely_path;
 pub use names::{Language, Place, RepoPath, RoleName, TaskId};
 pub use patch::{Edit, FilePatch, Patch};
 pub use problem::{Problem, ProblemKind};

@@ -1,6 +1,6 @@
 //! What is wrong with a board, while the rest of it goes on working.
 
-use super::{Place, ReadError, TaskId};
+use super::{Place, ReadError, RoleName, TaskId};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
@@ -34,6 +34,11 @@ pub enum ProblemKind {
     UnclosedBlock,
     BadFrontMatter {
         cause: String,
+    },
+    /// A field of a role's card says more than could be made into a rule.
+    UnclearRights {
+        role: RoleName,
+        label: String,
     },
     Unreadable(ReadError),
 }

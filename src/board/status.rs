@@ -4,11 +4,15 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 
-use super::markdown::inline::{checkbox, leading_emoji, leading_group, unwrapped};
-use super::markdown::span_of;
-use super::markdown::value::is_tick;
+use super::markdown::inline::{
+    after_arrow, after_struck, checkbox, leading_emoji, leading_group, unstruck, unwrapped,
+};
+use super::markdown::value::{is_tick, without_remarks};
+use super::markdown::{prose, span_of};
 use super::vocabulary::{Group, LONGEST_WORD, Meanings, is_emoji, is_letter, normalise};
 use super::{State, id};
+
+const MOST_ARROWS: usize = 16;
 
 /// The `statuses` table of `helmroom.yaml`.
 pub type Statuses = BTreeMap<String, State>;
@@ -69,6 +73,15 @@ pub struct Lexicon {
 pub fn plainness(state: State, word: &str) -> usize {
     let word = normalise(word);
     Group::State(state).words().iter().position(|known| *known == word).unwrap_or(usize::MAX)
+}
+
+/// `完成 80%` and `done (partial)` are not done.
+fn is_partial(status: &Status) -> bool {
+    let Some(remark) = (status.state == State::Done).then(|| status.remark()).flatten() else { return false };
+    let first = remark.split([',', '，', ';', '；', '(', '（']).next().unwrap_or(remark).trim();
+    let share = first.strip_suffix(['%', '％']).map(|share| share.trim_start_matches(['约', '~', '≈', ' ']));
+    share.and_then(|share| share.trim().parse::<f32>().ok()).is_some_and(|share| share < 100.0)
+        || Group::Partly.has(first)
 }
 
 /// Words compare normalised; boxes and emoji, which have no letters to compare, as they are.
@@ -134,6 +147,36 @@ impl Lexicon {
         self.added.get(&word).copied().or_else(built_in)
     }
 
+    /// The states that a list names, in whatever words it joins them, and whether all of it was understood.
+    pub fn listed_states(&self, text: &str) -> (Vec<State>, bool) {
+        let meaning = |phrase: &str| {
+            self.lookup(phrase).map(|(state, _)| Ok(state)).or_else(|| prose::group_of(phrase).map(Err))
+        };
+        let (mut states, mut is_understood) = (Vec::new(), true);
+        for sentence in without_remarks(&unstruck(text)).split([';', '；', '。', '.']) {
+            for piece in sentence.split([',', '，', '、', '/', '|', '→']) {
+                let phrases: Vec<_> = prose::phrases(&normalise(piece), meaning).collect();
+                let is_ruling =
+                    |phrase: &&Option<_>| matches!(phrase, Some(Err(Group::Negation | Group::Exception)));
+                let allowed: Vec<_> = phrases.iter().take_while(|phrase| !is_ruling(phrase)).collect();
+                let named: Vec<State> =
+                    allowed.iter().filter_map(|phrase| phrase.and_then(Result::ok)).collect();
+                // A state with a remark after it is one state.
+                let is_known =
+                    allowed.iter().all(|phrase| matches!(phrase, Some(Ok(_) | Err(Group::Filler))));
+                if is_known || named.len() == 1 && self.leading_word(piece).is_some() {
+                    states.extend(named);
+                } else {
+                    is_understood = false;
+                }
+                if allowed.len() < phrases.len() {
+                    break;
+                }
+            }
+        }
+        (states, is_understood)
+    }
+
     /// The state of a checkbox with this mark.
     pub fn of_box(&self, mark: &str) -> (State, StatusSource) {
         let added = (!self.added.is_empty()).then(|| self.lookup(&format!("[{mark}]"))).flatten();
@@ -163,7 +206,7 @@ impl Lexicon {
         let run = near.split(|letter| !is_in_word(letter)).next()?.split(" -").next()?;
         let run = run.trim_end_matches([' ', '-', '_']);
         let with_closers = |word: &str| {
-            let rest = value[span_of(value, word).end..].trim_start_matches(['*', '`', ']', '】', '~']);
+            let rest = value[span_of(value, word).end..].trim_start_matches(['*', '`', ']', '】']);
             &value[..value.len() - rest.len()]
         };
         let before_remark = run.rmatch_indices(' ').filter_map(|(at, _)| {
@@ -177,8 +220,31 @@ impl Lexicon {
         words.find_map(|word| status(with_closers(word)))
     }
 
-    /// The value of a status field or cell.
+    /// The value of a status field or cell. What is struck out, or has an arrow to a later status, is past.
     pub fn read<'t>(&self, text: &'t str) -> Status<'t> {
+        let unknown =
+            |value| Status { state: State::Unknown, source: StatusSource::Unmapped, value, word: value };
+        let mut live = text.trim();
+        while let Some(rest) = after_struck(live.trim_start_matches('*')) {
+            live = rest
+                .trim_start_matches('*')
+                .strip_prefix(' ')
+                .unwrap_or(rest)
+                .trim_start_matches([' ', ',', '，', '、', '/']);
+        }
+        if live.is_empty() && !text.trim().is_empty() {
+            return unknown(text.trim());
+        }
+        let later = |status: &Status<'t>| {
+            let rest = leading_group(status.rest()).map_or(status.rest(), |(_, after)| after);
+            Some(self.read_one(after_arrow(rest)?)).filter(|next| next.state != State::Unknown)
+        };
+        let first = self.read_one(live);
+        let last = std::iter::successors(later(&first), later).take(MOST_ARROWS).last().unwrap_or(first);
+        if is_partial(&last) { unknown(last.value) } else { last }
+    }
+
+    fn read_one<'t>(&self, text: &'t str) -> Status<'t> {
         let value = unwrapped(text);
         let status = |(state, source), word| Status { state, source, value, word };
         let boxed = checkbox(value)

@@ -16,7 +16,7 @@ use crate::project::{Project, Snapshot, report};
 
 /// Explain how the board is read, and report all that breaks the rules
 ///
-/// Exits 1 on a problem in the board, a finding of patrol's, a trespass, a changed contract, or
+/// Exits 1 on a problem in the board, a finding of patrol's, a trespass, a changed or missing contract, or
 /// tasks that overlap. Works on a bare clone, for CI.
 #[derive(clap::Args)]
 pub struct Check {

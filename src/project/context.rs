@@ -3,7 +3,7 @@
 use pulldown_cmark::{Event, HeadingLevel, Parser, Tag, TagEnd};
 
 use super::config::repo_path;
-use crate::board::{RepoPath, Task, Tree};
+use crate::board::{ReadError, RepoPath, Task, Tree, is_surely_path};
 
 pub struct Excerpt {
     pub file: RepoPath,
@@ -11,16 +11,32 @@ pub struct Excerpt {
     pub text: Option<String>,
 }
 
+/// Why a reference has no text.
+pub enum Absence {
+    /// With the names in it.
+    Folder(Vec<String>),
+    NotText,
+    NotFound,
+}
+
 /// A path counts from the repository's root, or else from the task's own folder, as a link does.
-pub fn excerpt(tree: &dyn Tree, task: &Task, reference: &str) -> Excerpt {
-    let (path, heading) =
-        reference.split_once('#').map_or((reference, None), |(path, heading)| (path, Some(heading)));
-    let from_root = repo_path(path);
+fn candidates(task: &Task, path: &str) -> [RepoPath; 2] {
+    // `src/a.rs:12` points into a file.
+    let is_lines = |lines: &str| lines.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
+    let from_root =
+        repo_path(path.rsplit_once(':').filter(|(_, lines)| is_lines(lines)).map_or(path, |(file, _)| file));
     let beside_task =
         from_root.as_str().split('/').fold(task.place.file.parent(), |folder, part| match part {
             ".." if !folder.is_root() => folder.parent(),
             name => folder.join(name),
         });
+    [from_root, beside_task]
+}
+
+pub fn excerpt(tree: &dyn Tree, task: &Task, reference: &str) -> Excerpt {
+    let (path, heading) =
+        reference.split_once('#').map_or((reference, None), |(path, heading)| (path, Some(heading)));
+    let [from_root, beside_task] = candidates(task, path);
     let found =
         [&from_root, &beside_task].into_iter().find_map(|file| Some((file.clone(), tree.read(file).ok()??)));
     let Some((file, whole)) = found else { return Excerpt { file: from_root, text: None } };
@@ -29,6 +45,36 @@ pub fn excerpt(tree: &dyn Tree, task: &Task, reference: &str) -> Excerpt {
         file,
         text: heading.map_or(Some(whole), |heading| section(whole, heading.trim())).map(str::to_owned),
     }
+}
+
+/// For a reference whose excerpt has no text.
+pub fn absence(tree: &dyn Tree, task: &Task, reference: &str) -> Absence {
+    let look = |path: &RepoPath| {
+        let entry = tree.entries(&path.parent()).into_iter().find(|entry| entry.name == path.file_name())?;
+        if !entry.is_folder {
+            return matches!(tree.read(path), Err(ReadError::NotUtf8 { .. } | ReadError::TooLarge { .. }))
+                .then_some(Absence::NotText);
+        }
+        let mut names: Vec<String> = tree.entries(path).into_iter().map(|entry| entry.name).collect();
+        names.sort();
+        Some(Absence::Folder(names))
+    };
+    candidates(task, reference).iter().find_map(look).unwrap_or(Absence::NotFound)
+}
+
+/// The task's references to a file or a heading that is not there, and that it is not to write itself.
+pub fn missing<'a>(tree: &dyn Tree, task: &'a Task) -> impl Iterator<Item = &'a String> {
+    task.context.iter().filter(move |reference| {
+        let path = reference.split('#').next().unwrap_or(reference);
+        // Backticks hold code and routes too.
+        let is_a_files = !path.starts_with('/')
+            && !path.contains(['*', '(', ' '])
+            && (path.contains('/') || is_surely_path(path));
+        is_a_files
+            && !task.files.iter().any(|own| own == path)
+            && excerpt(tree, task, reference).text.is_none()
+            && matches!(absence(tree, task, reference), Absence::NotFound)
+    })
 }
 
 /// From the heading with exactly this text, or this link anchor, to the next of its level or above.

@@ -204,6 +204,7 @@ fn problem(problem: &Problem, language: Language) -> Value {
         ProblemKind::Cycle { .. } => "cycle",
         ProblemKind::UnclosedBlock => "unclosed_block",
         ProblemKind::BadFrontMatter { .. } => "bad_front_matter",
+        ProblemKind::UnclearRights { .. } => "unclear_rights",
         ProblemKind::Unreadable(_) => "unreadable",
     };
     let about =
@@ -235,6 +236,7 @@ pub fn audit(audit: &Audit, language: Language) -> Value {
     json!({
         "trespasses": each(&audit.trespasses, |one| trespass(one, language)),
         "drifts": each(&audit.drifts, drift),
+        "missing_context": each(&audit.missing_context, |(task, reference)| json!({"task": task, "reference": reference})),
         "overlaps": each(&audit.overlaps, |overlap| json!({"tasks": overlap.tasks, "path": overlap.path})),
         "changed_since_approval": audit.changed_since_approval,
     })

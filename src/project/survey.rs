@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use super::history::{Drift, PastBoards, TimelineFilter, Trespass, Work};
-use super::{Project, Snapshot};
+use super::{Project, Snapshot, context};
 use crate::board::{RoleName, State, Task, TaskId};
 use crate::error::Result;
 use crate::git::{Commit, FileChange, Objects};
@@ -19,6 +19,8 @@ use crate::rules::schedule::{self, Overlap};
 pub struct Audit {
     pub trespasses: Vec<Trespass>,
     pub drifts: Vec<Drift>,
+    /// Each with a reference to context that is not there.
+    pub missing_context: Vec<(TaskId, String)>,
     pub overlaps: Vec<Overlap>,
     /// Approved tasks that have other commits than those the PM saw.
     pub changed_since_approval: Vec<TaskId>,
@@ -29,9 +31,16 @@ impl Audit {
         let changed = |task: &TaskId| {
             phrase!("{task} has new commits since its approval", "{task} 在通过之后又有新的提交")
         };
+        let missing = |(task, reference): &(TaskId, String)| {
+            phrase!(
+                "{task}: its context {reference} is not in the repository",
+                "{task}：仓库中找不到其上下文 {reference}"
+            )
+        };
         let trespasses = self.trespasses.iter().map(Trespass::describe);
         trespasses
             .chain(self.drifts.iter().map(Drift::describe))
+            .chain(self.missing_context.iter().map(missing))
             .chain(self.overlaps.iter().map(Overlap::describe))
             .chain(self.changed_since_approval.iter().map(changed))
     }
@@ -41,6 +50,7 @@ impl Audit {
         let mut part = self.clone();
         part.trespasses.retain(|trespass| trespass.task.as_ref() == Some(id));
         part.drifts.retain(|drift| drift.task == *id);
+        part.missing_context.retain(|(task, _)| task == id);
         part.overlaps.retain(|overlap| overlap.tasks.contains(id));
         part.changed_since_approval.retain(|task| task == id);
         part
@@ -129,9 +139,13 @@ impl Project {
     ) -> Result<Audit> {
         let (objects, mut past) = (Objects::open(&self.repository)?, PastBoards::new(self, snapshot)?);
         let mut audit = Audit { overlaps: schedule::overlaps(snapshot), ..Audit::default() };
+        let tree = self.tree()?;
         for (task, work) in tasks.iter().filter_map(|task| Some((task, works.get(&task.id)?))) {
             audit.trespasses.extend(self.trespasses_in(snapshot, task, work, &objects)?);
             audit.drifts.extend(self.drifts_of(snapshot, &mut past, task, work)?);
+            let missing =
+                context::missing(&*tree, task).map(|reference| (task.id.clone(), reference.clone()));
+            audit.missing_context.extend(missing);
             if task.state == State::Approved && !work.is_as_approved(snapshot, task) {
                 audit.changed_since_approval.push(task.id.clone());
             }

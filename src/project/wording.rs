@@ -39,6 +39,10 @@ pub fn describe_problem(problem: &Problem) -> Phrase {
         ProblemKind::BadFrontMatter { cause } => {
             phrase!("bad front matter: {cause}", "front matter 有误：{cause}")
         }
+        ProblemKind::UnclearRights { role, label } => phrase!(
+            "\"{label}\" on the card of {role} is not wholly understood: write it as a plain list",
+            "{role} 角色卡的“{label}”未能完全识别，请写成简单的列表"
+        ),
         ProblemKind::Unreadable(error) => Error::from(error.clone()).cause.clone(),
     }
 }

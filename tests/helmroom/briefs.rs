@@ -134,3 +134,14 @@ fn a_frozen_contract_changes_only_with_the_pms_acceptance() {
     team.git(&["switch", "--quiet", "main"]);
     team.run(&["check"]).exits(1).prints("it is a frozen contract");
 }
+
+#[test]
+fn context_that_is_not_there_fails_the_check_and_a_folder_does_not() {
+    let team = Sandbox::team();
+    team.edit("team/board.md", "spec/api.md#POST /loans", "spec/");
+    team.run(&["check"]).succeeds();
+    team.run(&["brief", "api"]).prints("spec/ is a folder, with api.md").omits("not found");
+    team.edit("team/board.md", "spec/", "spec/apii.md, spec/api.md#Nowhere");
+    team.run(&["check"]).exits(1).prints("T201: its context spec/apii.md is not").prints("api.md#Nowhere");
+    team.run(&["show", "T201"]).prints("its context spec/apii.md is not");
+}

@@ -120,6 +120,7 @@ fn events_are_typed_lines_for_commands_and_hand_edits_alike() {
     hears("finding", Some("T201"));
     team.pm(&["patrol", "--revert"]);
     assert_eq!(hears("reverted", Some("T201"))["role"], Value::Null);
+    hears("contract_changed", Some("T201"));
     team.run(&["stop"]).succeeds();
     team.run(&["commit"]).succeeds();
     hears("stopped", None);

@@ -159,6 +159,9 @@ fn a_task_that_is_put_back_stands_apart_from_its_neighbours() {
         team.pm(&["patrol", "--revert"]);
         assert_eq!(team.read(board), whole, "{from}");
     }
+    team.save(board, &whole[..at("\n### T103")]);
+    team.pm(&["patrol", "--revert"]);
+    assert_eq!(team.read(board).matches("\n\n### ").count(), whole.matches("\n### ").count());
 }
 
 #[test]

@@ -5,7 +5,7 @@ use crate::board::card::CardKind;
 use crate::board::markdown::field::{Field, Form};
 use crate::board::markdown::inline::for_cell;
 use crate::board::markdown::line_end::line_end;
-use crate::board::markdown::{front_matter, value};
+use crate::board::markdown::{front_matter, paths};
 use crate::board::vocabulary::Key;
 use crate::board::{Edit, Language, shape};
 
@@ -27,7 +27,7 @@ impl Value {
 
     pub fn in_line(&self, language: Language) -> String {
         let are_quoted = matches!(self.key, Key::Files | Key::Context)
-            && self.items.iter().any(|path| value::needs_backticks(path));
+            && self.items.iter().any(|path| paths::needs_backticks(path));
         let items: Vec<String> = self
             .items
             .iter()

@@ -1,6 +1,7 @@
 //! Which files make up a board.
 
 mod discover;
+mod rights;
 mod team;
 mod tool;
 
@@ -106,6 +107,7 @@ impl Sources {
             }
         }
         sources.team = Team::read(tree, location, &pages, &mut sources);
+        sources.problems.append(&mut sources.team.problems);
         sources.stop_files = stop::files_for(Some(location));
         for file in sources.stop_files.clone() {
             // A stop file that cannot be read still stops.

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
+use super::rights::Described;
 use super::{Location, Sources, listing, markdown_stem};
-use crate::board::markdown::field::labelled;
+use crate::board::markdown::Span;
 use crate::board::markdown::inline::{before_brackets, plain};
 use crate::board::markdown::line_end::bare_lines;
-use crate::board::markdown::outline::{Kind, Outline, after_bullet};
-use crate::board::markdown::{Span, value};
+use crate::board::markdown::outline::Outline;
 use crate::board::page::Page;
 use crate::board::status::Lexicon;
-use crate::board::vocabulary::{Group, RoleKey, has_chinese, is_letter, normalise, says_nothing};
-use crate::board::{Place, RepoPath, Role, RoleName, Stop, Tree, flag, stop};
+use crate::board::vocabulary::{Group, has_chinese, is_letter, normalise};
+use crate::board::{Place, Problem, ProblemKind, RepoPath, Role, RoleName, Stop, Tree, flag, stop};
 
 const MOST_CARDS: usize = 200;
 
@@ -25,6 +25,7 @@ pub struct Team {
     pub folders: Vec<RepoPath>,
     pub pm_folders: Vec<RepoPath>,
     pub overview: Vec<RepoPath>,
+    pub problems: Vec<Problem>,
 }
 
 pub fn is_profile(file: &RepoPath) -> bool {
@@ -99,9 +100,9 @@ impl Team {
                 .filter(|_| !heading.is_ascii());
             let name =
                 RoleName::from(name.unwrap_or(heading.split([':', '—']).next().unwrap_or_default().trim()));
-            if let Some(role) = role_in(&outline, lines.clone(), sources.lexicon()) {
+            if let Some(described) = Described::in_lines(&outline, lines.clone(), sources.lexicon()) {
                 let log = Some(logs.join(&format!("{name}.md").replace(['/', '\\'], "-")));
-                self.add(&outline, file, lines, Role { name, log, ..role });
+                self.add(&outline, file, lines, described, (name, log));
             }
         }
         if !self.roles.is_empty() {
@@ -128,17 +129,30 @@ impl Team {
         let top = 0..outline
             .next_heading(outline.lines.iter().position(|line| line.level().is_some()).unwrap_or(0));
         let has_flag = !flag::find(&outline, flag::ROLE_LABEL, top, 0).is_empty();
-        let role = role_in(&outline, lines.clone(), lexicon);
+        let role = Described::in_lines(&outline, lines.clone(), lexicon);
         if !(has_flag || is_team_folder && role.is_some()) {
             return false;
         }
         let title = outline.lines.iter().find(|line| line.level().is_some()).map_or("", |line| line.content);
         let name = card_name(markdown_stem(file.file_name()).unwrap_or_default(), title, pages);
-        self.add(&outline, file, lines, Role { name, log: Some(file.clone()), ..role.unwrap_or_default() });
+        self.add(&outline, file, lines, role.unwrap_or_default(), (name, Some(file.clone())));
         true
     }
 
-    fn add(&mut self, outline: &Outline, file: &RepoPath, lines: Span, role: Role) {
+    fn add(
+        &mut self,
+        outline: &Outline,
+        file: &RepoPath,
+        lines: Span,
+        described: Described,
+        (name, log): (RoleName, Option<RepoPath>),
+    ) {
+        let role = Role { name, log, ..described.role };
+        self.problems.extend(described.unclear.into_iter().map(|(at, label)| Problem {
+            kind: ProblemKind::UnclearRights { role: role.name.clone(), label },
+            place: Place { file: file.clone(), line: at + 1 },
+            task: None,
+        }));
         let flags = flag::find(outline, flag::ROLE_LABEL, lines.clone(), usize::MAX);
         self.stops
             .extend(flags.iter().filter(|flag| flag.is_set()).map(|flag| flag.stop(file, Some(&role.name))));
@@ -174,52 +188,6 @@ fn card_name(stem: &str, title: &str, pages: &[Arc<Page>]) -> RoleName {
             _ => stem.into(),
         }
     })
-}
-
-/// `None` where the lines have none of a role's fields. Only the first of each field counts.
-fn role_in(outline: &Outline, lines: Span, lexicon: &Lexicon) -> Option<Role> {
-    let (mut role, mut seen) = (Role::default(), Vec::new());
-    for at in lines.clone() {
-        let line = &outline.lines[at];
-        let content = after_bullet(line.content).unwrap_or(line.content);
-        let (key, value) = match (line.kind, labelled(content)) {
-            (Kind::Heading(_), None) if at > lines.start => {
-                (crate::board::vocabulary::Meanings::of(content).role_key(), "")
-            }
-            (Kind::Item | Kind::Text | Kind::Quote | Kind::FrontMatter, Some(label)) => {
-                (label.meanings.role_key(), label.value)
-            }
-            _ => continue,
-        };
-        let Some(key) = key.filter(|key| !seen.contains(key)) else { continue };
-        seen.push(key);
-        let end = if line.kind == Kind::Item { outline.item_end(at, lines.end) } else { lines.end };
-        let below = outline.lines[at + 1..end].iter().skip_while(|line| line.kind == Kind::Blank);
-        let is_listed = |below: &&crate::board::markdown::outline::Line| {
-            below.kind == Kind::Item || line.level().is_some() && below.is_prose()
-        };
-        let below = below
-            .take_while(is_listed)
-            .filter(|_| value.is_empty() || line.kind == Kind::Item)
-            .map(|line| line.content);
-        let values: Vec<&str> = [value].into_iter().chain(below).filter(|value| !value.is_empty()).collect();
-        let paths =
-            || values.iter().flat_map(|value| value::paths(value.trim_matches(['[', ']'])).0).collect();
-        match key {
-            RoleKey::Duty => role.duty = values.first().map(|duty| plain(duty)),
-            RoleKey::Owns => role.owns = paths(),
-            RoleKey::Forbidden => role.forbidden = paths(),
-            RoleKey::Lead => role.lead = values.first().and_then(|lead| value::owner(lead)),
-            RoleKey::States if values.iter().all(|value| says_nothing(value)) => {}
-            RoleKey::States => {
-                let words =
-                    values.iter().flat_map(|value| value.split([',', '，', '、', ';', '；', '/', '|', '→']));
-                role.states =
-                    Some(words.filter_map(|word| Some(lexicon.leading_word(word)?.state)).collect());
-            }
-        }
-    }
-    (!seen.is_empty()).then_some(role)
 }
 
 /// From sentences such as "Only the PM writes `progress/`."

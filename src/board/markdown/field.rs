@@ -77,6 +77,10 @@ pub fn labelled(text: &str) -> Option<Labelled<'_>> {
     if label.is_empty() || before[..start].contains(['[', '\\', '(', '"']) || before.ends_with('\\') {
         return None;
     }
+    let meanings = Meanings::of_label(before_brackets(label));
+    if before[..start].contains("~~") && (meanings.key().is_some() || meanings.role_key().is_some()) {
+        return None;
+    }
     let opened = before[..start].trim_start_matches(|mark| !matches!(mark, '*' | '_' | '`')).trim_end();
     let value = if opened.is_empty() || before[end..].contains(opened) {
         after.strip_prefix(':').unwrap_or(after)
@@ -84,12 +88,7 @@ pub fn labelled(text: &str) -> Option<Labelled<'_>> {
         after.strip_prefix(opened).or(after.trim_end().strip_suffix(opened)).unwrap_or(after)
     };
     let value = if value.trim().is_empty() { &value[value.len()..] } else { value.trim() };
-    Some(Labelled {
-        label,
-        meanings: Meanings::of_label(before_brackets(label)),
-        value,
-        is_bold: !opened.is_empty(),
-    })
+    Some(Labelled { label, meanings, value, is_bold: !opened.is_empty() })
 }
 
 /// `**Status** done` and `Status - done`, which have no colon.

@@ -1,7 +1,9 @@
 //! A task's first line: its box, status, ID, title, and the fields that trail it.
 
 use super::field::{self, Field, Form, Labelled};
-use super::inline::{checkbox, leading_emoji, leading_group, plain, trailing_group, unwrapped};
+use super::inline::{
+    after_struck, checkbox, leading_emoji, leading_group, plain, trailing_group, unstruck, unwrapped,
+};
 use super::{history, span_of, value};
 use crate::board::status::{Lexicon, Status};
 use crate::board::vocabulary::{Group, Key, is_emoji, is_letter};
@@ -131,6 +133,14 @@ impl<'t> Head<'t> {
         {
             return Some(undated);
         }
+        // A status that is struck out gives way to whatever follows it.
+        let is_old_status = |rest: &&str| {
+            !rest.trim().is_empty()
+                && lexicon.lookup(line[..line.len() - rest.len()].trim_matches('~')).is_some()
+        };
+        if let Some(rest) = after_struck(line).filter(is_old_status) {
+            return Some(rest.trim_start_matches(SEPARATORS));
+        }
         let (emoji, rest) = leading_emoji(bare);
         if !emoji.is_empty() {
             let worded = self.take_status_prefix(line, lexicon);
@@ -250,6 +260,9 @@ impl<'t> Head<'t> {
 
     /// Reads what brackets hold. `whole` is what to delete along with a field that is alone in them.
     fn take_group(&mut self, text: &'t str, inside: &'t str, whole: &'t str, lexicon: &Lexicon) -> bool {
+        if unstruck(inside).is_empty() {
+            return false;
+        }
         let inside = unwrapped(inside);
         let mut push = |key, label: &str, value: &str| {
             let field = Field::new(text, key, Form::Inline, label, value);

@@ -6,6 +6,8 @@ use crate::board::vocabulary::{is_emoji, is_letter};
 
 pub const BRACKETS: [(char, char); 4] = [('(', ')'), ('（', '）'), ('[', ']'), ('【', '】')];
 
+pub const ARROWS: [&str; 6] = ["→", "-->", "->", "=>", "⇒", "⟶"];
+
 /// `text` without the emphasis, backticks or quotes that enclose all of it.
 pub fn unwrapped(text: &str) -> &str {
     let mut text = text.trim();
@@ -17,6 +19,35 @@ pub fn unwrapped(text: &str) -> &str {
         }
     }
     text
+}
+
+/// `text` without what is struck out, and without an arrow that leads on from there.
+pub fn unstruck(text: &str) -> Cow<'_, str> {
+    if !text.contains("~~") {
+        return Cow::Borrowed(text);
+    }
+    let (mut live, mut rest) = (String::new(), text);
+    while let Some(at) = rest.find(['~', '`']) {
+        live.push_str(&rest[..at]);
+        rest = &rest[at..];
+        rest = after_struck(rest).unwrap_or_else(|| {
+            let code = rest.strip_prefix('`').and_then(|open| open.find('`'));
+            let (kept, after) = rest.split_at(code.map_or(1, |end| end + 2));
+            live.push_str(kept);
+            after
+        });
+    }
+    Cow::Owned((live + rest).trim().to_owned())
+}
+
+/// What follows the struck-out words that `text` starts with.
+pub fn after_struck(text: &str) -> Option<&str> {
+    let (_, rest) = text.strip_prefix("~~")?.split_once("~~")?;
+    Some(after_arrow(rest).unwrap_or(rest))
+}
+
+pub fn after_arrow(text: &str) -> Option<&str> {
+    ARROWS.iter().find_map(|arrow| text.trim_start().strip_prefix(arrow))
 }
 
 /// Splits off the emoji that `text` starts with.

@@ -8,6 +8,8 @@ pub mod history;
 pub mod inline;
 pub mod line_end;
 pub mod outline;
+pub mod paths;
+pub mod prose;
 pub mod value;
 
 pub type Span = std::ops::Range<usize>;

@@ -1,14 +1,20 @@
-//! What the value of a field means: an owner, paths, a priority, other tasks.
+//! What the value of a field means: an owner, a priority, other tasks.
 
-use super::inline::{before_brackets, checkbox, leading_emoji, link, plain, unwrapped};
-use crate::board::vocabulary::{Meanings, is_chinese, is_letter, says_nothing};
+use super::inline::{ARROWS, before_brackets, checkbox, leading_emoji, link, plain, unstruck, unwrapped};
+use crate::board::vocabulary::{Meanings, is_letter, says_nothing};
 use crate::board::{Criterion, RoleName, id, limits};
 
 const SEPARATORS: [char; 6] = [',', '，', '、', ';', '；', '\n'];
 
 /// The first of the names, without `@` or a remark.
 pub fn owner(value: &str) -> Option<RoleName> {
-    let first = before_brackets(unwrapped(value))
+    let live = unstruck(value);
+    // `ana → ben` is a handover.
+    let last = ARROWS
+        .iter()
+        .fold(before_brackets(unwrapped(&live)), |rest, arrow| rest.rsplit(arrow).next().unwrap_or(rest));
+    let first = last
+        .trim_start_matches(|mark: char| mark == ' ' || SEPARATORS.contains(&mark))
         .split(SEPARATORS)
         .next()?
         .split('。')
@@ -42,44 +48,8 @@ pub fn is_tick(mark: &str) -> bool {
     mark.starts_with(['x', 'X', '✓', '✔', '✅', '√'])
 }
 
-/// The paths that a value lists, and whether it holds nothing else.
-pub fn paths(value: &str) -> (Vec<String>, bool) {
-    if says_nothing(value) && !value.contains(['*', '.']) {
-        return (Vec::new(), true);
-    }
-    if value.contains('`') {
-        let quoted = value.split('`').skip(1).step_by(2).filter(|path| !path.is_empty());
-        let is_all = value.split('`').step_by(2).all(|between| !between.contains(is_letter));
-        return (quoted.map(str::to_owned).collect(), is_all);
-    }
-    let bare = without_remarks(value);
-    let pieces: Vec<&str> = bare.split(SEPARATORS).map(str::trim).filter(|piece| !piece.is_empty()).collect();
-    let mut paths = Vec::new();
-    let mut is_all = true;
-    for piece in pieces {
-        let file = piece.split('#').next().unwrap_or(piece);
-        if !file.contains(char::is_whitespace) && (looks_like_path(file) || !file.contains(is_chinese)) {
-            paths.push(piece.to_owned());
-        } else if piece.split_whitespace().all(looks_like_path) {
-            paths.extend(piece.split_whitespace().map(str::to_owned));
-        } else {
-            is_all = false;
-        }
-    }
-    (paths, is_all)
-}
-
-pub fn looks_like_path(word: &str) -> bool {
-    word.trim_end_matches('.').contains(['/', '.', '*'])
-}
-
-/// A path as it must be written to be read back whole.
-pub fn needs_backticks(path: &str) -> bool {
-    !looks_like_path(path) || path.contains(SEPARATORS) || path.contains([' ', '(', '（', '*', '[', ':', '<'])
-}
-
 /// `value` without what it says in round brackets, and with links reduced to their text.
-fn without_remarks(value: &str) -> String {
+pub fn without_remarks(value: &str) -> String {
     let mut depth = 0_usize;
     let mut bare = String::with_capacity(value.len());
     let mut rest = value;

@@ -8,6 +8,7 @@ mod odd_input;
 mod problems;
 mod samples;
 mod stops;
+mod wording;
 mod writing;
 
 use std::collections::BTreeMap;

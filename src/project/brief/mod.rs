@@ -4,6 +4,7 @@ mod duty;
 
 use std::fmt::Write;
 
+use super::context::Absence;
 use super::history::{Depth, TimelineFilter};
 use super::{Project, Snapshot, context, describe_problem, init};
 use crate::board::{EntryKind, Language, RepoPath, Role, RoleName, State, Task, TaskId};
@@ -54,6 +55,7 @@ fn quoted(name: &str, kind: &str, text: &str) -> String {
     )
 }
 
+const NAMES_LISTED: usize = 50;
 const CARD_LINES: usize = 12;
 const RECENT_COMMITS: usize = 15;
 
@@ -280,11 +282,28 @@ impl Project {
         for reference in &task.context {
             excerpts.push_str(&match context::excerpt(&*tree, task, reference).text {
                 Some(text) => quoted(reference, "", &text),
-                None => say!(
-                    language,
-                    "{reference} was not found in the repository. Ask the PM.\n\n",
-                    "仓库中找不到 {reference}，请询问 PM。\n\n"
-                ),
+                None => match context::absence(&*tree, task, reference) {
+                    Absence::Folder(names) => {
+                        let names = listed(names.iter().take(NAMES_LISTED));
+                        say!(
+                            language,
+                            "{reference} is a folder, with {names}.\n\n",
+                            "{reference} 是目录，其中有 {names}。\n\n"
+                        )
+                    }
+                    Absence::NotText => {
+                        say!(
+                            language,
+                            "{reference} cannot be quoted. Open it yourself.\n\n",
+                            "{reference} 无法引用，请自行打开。\n\n"
+                        )
+                    }
+                    Absence::NotFound => say!(
+                        language,
+                        "{reference} was not found in the repository. Ask the PM.\n\n",
+                        "仓库中找不到 {reference}，请询问 PM。\n\n"
+                    ),
+                },
             });
         }
         page.section("Context", "上下文", excerpts);
