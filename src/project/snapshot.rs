@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::Project;
 use super::checkout::CommitTree;
-use super::config::{Config, PatrolMode, repo_path};
+use super::config::{Config, PatrolMode};
 use super::store::{Ledger, Lock, Record};
 use crate::board::{Board, Location, Place, RepoPath, Role, State, Task, Tree};
 use crate::error::Result;
@@ -286,11 +286,7 @@ pub(super) fn config_facts(tree: &dyn Tree, config: &Config, text: Option<Arc<st
 pub(super) fn frozen_texts(tree: &dyn Tree, config: &Config) -> BTreeMap<RepoPath, String> {
     const MOST_PATHS: usize = 10_000;
     let frozen = PathSet::new(config.frozen());
-    let literal_start = |pattern: &String| match pattern.split_once(['*', '?', '{']) {
-        Some((start, _)) => RepoPath::from(start.trim_start_matches("./")).parent(),
-        None => repo_path(pattern),
-    };
-    let mut pending: Vec<RepoPath> = config.frozen().iter().map(literal_start).collect();
+    let mut pending: Vec<RepoPath> = frozen.roots().collect();
     let mut texts = BTreeMap::new();
     for _ in 0..MOST_PATHS {
         let Some(path) = pending.pop() else { break };

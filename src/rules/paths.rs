@@ -13,7 +13,7 @@ struct Pattern {
     glob: Option<GlobMatcher>,
 }
 
-const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
+pub(super) const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
 impl Pattern {
     fn new(written: &str) -> Self {
@@ -78,6 +78,14 @@ impl PathSet {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// The files and folders outside which nothing matches.
+    pub fn roots(&self) -> impl Iterator<Item = RepoPath> {
+        self.0.iter().map(|pattern| match pattern.glob {
+            Some(_) => pattern.literal_start().rsplit_once('/').map_or("", |(folder, _)| folder).into(),
+            None => pattern.text.as_str().into(),
+        })
     }
 
     pub fn contains(&self, path: &RepoPath) -> bool {

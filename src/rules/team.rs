@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::paths::WILDCARDS;
 use super::{Duty, PathSet};
 use crate::board::{Board, RepoPath, Role, RoleName, State, Task, TaskId};
 use crate::phrase::{Phrase, listed, phrase};
@@ -290,6 +291,22 @@ impl Team {
 
     /// Whether naming `pattern` on a task of this owner's would grant what the role lacks.
     pub fn is_grant(&self, board: &Board, name: &RoleName, pattern: &str) -> bool {
+        let task = Task { files: vec![pattern.to_owned()], ..Task::default() };
+        let opens = |path: &RepoPath| {
+            self.breach(board, name, None, path).is_some()
+                && self.breach(board, name, Some(&task), path).is_none()
+        };
+        // A glob can reach into a guarded place without naming it, so each such place is tried.
+        let territories = self.roles.iter().flat_map(|role| role.owns.iter().chain(&role.forbidden));
+        let cards =
+            self.roles.iter().flat_map(|role| role.card.iter().map(|card| &card.file).chain(&role.log));
+        let mut guarded = territories
+            .map(|path| bare(path.trim_end_matches(['/', '*'])))
+            .chain(cards.chain(self.pm_paths(board)).cloned())
+            .chain([CONFIG_FILE.into()]);
+        let sample = RepoPath::from(pattern).file_name().replace(['*', '?'], "x");
         self.breach(board, name, None, &bare(pattern)).is_some()
+            || (pattern.contains(WILDCARDS)
+                && guarded.any(|place| opens(&place) || opens(&place.join(&sample))))
     }
 }

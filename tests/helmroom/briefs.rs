@@ -136,6 +136,17 @@ fn a_frozen_contract_changes_only_with_the_pms_acceptance() {
 }
 
 #[test]
+fn a_contract_is_frozen_however_its_path_is_written() {
+    for pattern in ["/spec/api.md", "./spec/**", "spec/[ab]pi.md", "s*/api.md", "api.*", r"spec\api.md"] {
+        let team = Sandbox::team();
+        team.commit_file("helmroom.yaml", &format!("frozen: ['{pattern}']\n"), "Freeze the API");
+        let team = team.opened();
+        team.edit(SPEC, "21 days", "14 days");
+        team.run(&["patrol"]).exits(1).prints("spec/api.md is frozen");
+    }
+}
+
+#[test]
 fn context_that_is_not_there_fails_the_check_and_a_folder_does_not() {
     let team = Sandbox::team();
     team.edit("team/board.md", "spec/api.md#POST /loans", "spec/");

@@ -94,7 +94,9 @@ fn a_lead_hands_tasks_only_to_the_roles_under_it() {
 #[test]
 fn a_new_task_is_no_way_round_the_pm() {
     let team = Sandbox::team();
-    for option in [["--state", "approved"], ["--state", "in_review"], ["--files", "apps/api/keys/"]] {
+    let files = ["apps/api/keys/", "apps/api/keys/*.pem", "**/helmroom.yaml"];
+    let states = [["--state", "approved"], ["--state", "in_review"]];
+    for option in states.into_iter().chain(files.map(|pattern| ["--files", pattern])) {
         team.run_as("lead", &[&["add", "Renewals", "--owner", "api"], &option[..]].concat()).exits(3);
     }
     assert_eq!(team.subjects(), ["Start"]);

@@ -47,7 +47,7 @@ impl Tool {
     /// Also teaches `lexicon` the tool's statuses.
     pub fn beside(tree: &dyn Tree, tasks: &RepoPath, lexicon: &mut Lexicon) -> Option<Self> {
         let (file, text) = Self::config_beside(tree, tasks)?;
-        let config: Config = serde_saphyr::from_str(&text).ok()?;
+        let config: Config = crate::yaml::parse(&text, Default::default()).ok()?;
         let names: Vec<&str> = config
             .statuses
             .iter()

@@ -139,10 +139,13 @@ impl Config {
 
     /// What no single key can tell. `text` is searched for the line to name.
     pub(super) fn check_roles(&self, text: &str) -> Result<()> {
-        let refuse = |cause: Phrase, word: &str| {
-            let line = text.lines().position(|line| line.contains(word)).unwrap_or_default() + 1;
-            Error::failed(cause).at(&Place { file: CONFIG_FILE.into(), line })
+        let lines_with = |word: &str| -> Vec<usize> {
+            (1..).zip(text.lines()).filter(|(_, line)| line.contains(word)).map(|(at, _)| at).collect()
         };
+        let refuse_at = |cause: Phrase, line: Option<&usize>| {
+            Error::failed(cause).at(&Place { file: CONFIG_FILE.into(), line: line.copied().unwrap_or(1) })
+        };
+        let refuse = |cause: Phrase, word: &str| refuse_at(cause, lines_with(word).first());
         let servers = || self.mcp_servers.iter().flatten();
         if let Some((name, _)) =
             servers().find(|(_, server)| server.command.is_some() == server.url.is_some())
@@ -158,9 +161,11 @@ impl Config {
         let roles = self.roles.as_deref().unwrap_or_default();
         for (at, role) in roles.iter().enumerate() {
             let (name, commands) = (&role.name, || role.acp.iter().chain(&role.command));
-            let fault = if roles[..at].iter().any(|earlier| earlier.name.is(name)) {
-                Some(phrase!("the role {name} is declared twice", "角色 {name} 声明了两次"))
-            } else if role.agent.iter().count() + commands().count() > 1 {
+            if roles[..at].iter().any(|earlier| earlier.name.is(name)) {
+                let cause = phrase!("the role {name} is declared twice", "角色 {name} 声明了两次");
+                return Err(refuse_at(cause, lines_with(&format!("name: {name}")).last()));
+            }
+            let fault = if role.agent.iter().count() + commands().count() > 1 {
                 Some(phrase!(
                     "the role {name} has more than one of `agent`, `acp` and `command`",
                     "角色 {name} 只能有 `agent`、`acp`、`command` 中的一个"
@@ -220,6 +225,12 @@ mod tests {
             (sandbox.engine, sandbox.memory, sandbox.network),
             (Engine::Bwrap, Some(2 << 30), Network::Off)
         );
+    }
+
+    #[test]
+    fn a_role_declared_twice_is_named_at_the_repetition() {
+        let twice = complaint("roles:\n- name: web\n- name: api\n- name: web\n");
+        assert!(twice.contains("helmroom.yaml:4") && twice.contains("twice"), "{twice}");
     }
 
     #[test]

@@ -88,12 +88,12 @@ impl Work {
         approved.is_none_or(|seen| self.ids().iter().all(|id| seen.contains(&id.to_string())))
     }
 
-    /// The commits that the target lacks, newest first.
+    /// The commits that the target lacks, newest first. Where git cannot tell, that is all of them.
     pub fn unmerged(&self, repository: &Repository) -> Vec<ObjectId> {
         let ids = self.ids();
         let Some(target) = self.target.tip.as_ref().filter(|_| !ids.is_empty()) else { return ids };
         let revisions = ids.iter().map(ObjectId::to_string).chain([format!("^{target}")]).collect();
-        let ahead = repository.log(&LogQuery { revisions, ..LogQuery::default() }).unwrap_or_default();
+        let Ok(ahead) = repository.log(&LogQuery { revisions, ..LogQuery::default() }) else { return ids };
         ahead.into_iter().map(|commit| commit.id).filter(|id| ids.contains(id)).collect()
     }
 

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use super::{Breakdown, PlannedTask};
-use crate::board::{NewTask, RepoPath, RoleName, State, Task};
+use crate::board::{NewTask, RoleName, State, Task};
 use crate::phrase::{listed, phrase};
 use crate::rules::faults::{Faults, is_inside, one_line};
-use crate::rules::{CONFIG_FILE, PathSet, Situation, graph};
+use crate::rules::{PathSet, Situation, graph};
 
 const MOST_TASKS: usize = 100;
 
@@ -168,24 +168,8 @@ impl Setting<'_> {
         }
     }
 
-    /// A glob can reach into a guarded place without naming it, so each such place is tried.
     fn grants(&self, owner: &RoleName, pattern: &str) -> bool {
-        let (team, board) = (&self.situation.team, &self.situation.board);
-        let task = Task { files: vec![pattern.to_owned()], ..Task::default() };
-        let opens = |path: &RepoPath| {
-            team.breach(board, owner, None, path).is_some()
-                && team.breach(board, owner, Some(&task), path).is_none()
-        };
-        let territories = team.roles.iter().flat_map(|role| role.owns.iter().chain(&role.forbidden));
-        let cards =
-            team.roles.iter().flat_map(|role| role.card.iter().map(|card| &card.file).chain(&role.log));
-        let mut guarded = territories
-            .map(|path| RepoPath::from(path.trim_start_matches("./").trim_end_matches(['/', '*'])))
-            .chain(cards.chain(team.pm_paths(board)).cloned())
-            .chain([CONFIG_FILE.into()]);
-        let sample = RepoPath::from(pattern).file_name().replace(['*', '?'], "x");
-        team.is_grant(board, owner, pattern)
-            || guarded.any(|place| opens(&place) || opens(&place.join(&sample)))
+        self.situation.team.is_grant(&self.situation.board, owner, pattern)
     }
 
     /// The parts of a split take their task's place, so only a new plan is held against the board.

@@ -80,7 +80,10 @@ impl Shadow {
         let shadow = Self::held(repository, worktree.clone(), folder, hold);
         let branch = Some(worktree.branch.clone()).filter(|branch| may_commit && !branch.is_empty());
         shadow.furnish(&tip, role)?;
-        write_json(&shadow.note_file(), &Note { worktree: worktree.path.clone(), branch, published: tip, attempted: Vec::new() })?;
+        write_json(
+            &shadow.note_file(),
+            &Note { worktree: worktree.path.clone(), branch, published: tip, attempted: Vec::new() },
+        )?;
         Ok(shadow)
     }
 
@@ -226,12 +229,16 @@ impl Shadow {
         let Some(branch) = note.branch.as_ref().map(|branch| format!("refs/heads/{branch}")) else {
             return Ok(());
         };
-        let Some(tip) = self.commit_in(&branch).filter(|tip| *tip != note.published || !note.attempted.is_empty()) else { return Ok(()) };
+        let Some(tip) =
+            self.commit_in(&branch).filter(|tip| *tip != note.published || !note.attempted.is_empty())
+        else {
+            return Ok(());
+        };
         self.copy_objects(&tip)?;
         let now = self.repository.resolve(&branch);
         let git = || self.worktree.git();
         let is_ours = |now: &ObjectId| *now == note.published || note.attempted.contains(now);
-if now.as_ref().is_some_and(|now| !is_ours(now) && !self.repository.contains(&tip, now)) {
+        if now.as_ref().is_some_and(|now| !is_ours(now) && !self.repository.contains(&tip, now)) {
             let saved = format!("{SAVED}/{}", text(Path::new(self.folder.file_name().unwrap_or_default())));
             git().args(["update-ref", &saved, tip.as_str()]).bytes()?;
             return Err(Error::refused(phrase!(
@@ -239,8 +246,8 @@ if now.as_ref().is_some_and(|now| !is_ours(now) && !self.repository.contains(&ti
                 "agent 工作期间 {branch} 被改动过；它的提交保存在 {saved}"
             )));
         }
-note.attempted.push(tip.clone());
-write_json(&self.note_file(), &note)?;
+        note.attempted.push(tip.clone());
+        write_json(&self.note_file(), &note)?;
         let old = now.as_ref().map_or("", ObjectId::as_str);
         git().args(["update-ref", "-m", "commit in a sandbox", &branch, tip.as_str(), old]).bytes()?;
         git().args(["reset", "--quiet"]).bytes()?;
