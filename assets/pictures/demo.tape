@@ -1,4 +1,5 @@
 # Records the README's picture. With helmroom on PATH, from the repository's root: vhs assets/pictures/demo.tape
+# Then shrink it: gifsicle -O3 --colors 64 -b assets/pictures/demo.gif
 Output assets/pictures/demo.gif
 Set Shell bash
 Set FontFamily "DejaVu Sans Mono"
@@ -9,7 +10,7 @@ Set Padding 12
 Set LetterSpacing 0
 Set Framerate 10
 Set TypingSpeed 45ms
-Set Theme "OneHalfDark"
+Set Theme "Catppuccin Mocha"
 
 Hide
 Type `cd "$(mktemp -d)" && helmroom demo library; helmroom -C library --as pm run --end; echo "status $?"`
@@ -28,8 +29,8 @@ Type "a"
 Sleep 2s
 
 # Reject the next.
-Type "1l"
-Type "h"
+Type "1h"
+Sleep 1s
 Enter
 Sleep 1.5s
 Type "rCount overdue loans too"
