@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::card::Card;
 use super::markdown::line_end::whole_lines;
+use super::page::Page;
 use super::{ReadError, RepoPath, Tree, TreeEntry};
 
 pub const TASK_FILES: usize = 50_000;
@@ -70,6 +71,12 @@ pub struct Tally {
 }
 
 impl Tally {
+    pub fn of(pages: &[Arc<Page>]) -> Self {
+        let mut tally = Self::default();
+        pages.iter().for_each(|page| tally.add(page.tally, page.text.len()));
+        tally
+    }
+
     pub fn count(&mut self, card: &Card) {
         let dependencies = card.mentions.len();
         self.add(Self { bytes: 0, tasks: 1, dependencies, most_dependencies: dependencies }, 0);

@@ -79,9 +79,7 @@ impl Board {
 
     /// Whether it would be read at all.
     pub(super) fn is_within_limits(&self) -> bool {
-        let mut tally = Tally::default();
-        self.pages.iter().for_each(|page| tally.add(page.tally, page.text.len()));
-        tally.check(&self.location.path).is_ok()
+        Tally::of(&self.pages).check(&self.location.path).is_ok()
             && self.pages.len() <= limits::TASK_FILES + usize::from(!self.location.is_folder)
             && self.pages.iter().all(|page| limits::check_text(&page.file, &page.text).is_ok())
     }

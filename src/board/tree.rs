@@ -10,6 +10,11 @@ pub trait Tree {
 
     /// A file's whole text, BOM and line ends included, or `None` where there is no such file.
     fn read(&self, file: &RepoPath) -> Result<Option<Arc<str>>, ReadError>;
+
+    /// Itself, if several threads may read it at once.
+    fn shared(&self) -> Option<&(dyn Tree + Sync)> {
+        None
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, RwLock};
 
 use rustix::fs::{Mode, OFlags};
 
@@ -17,7 +17,7 @@ const FILE_LIMIT: u64 = 32 << 20;
 
 pub struct Checkout {
     root: PathBuf,
-    real_folders: RefCell<HashMap<RepoPath, PathBuf>>,
+    real_folders: RwLock<HashMap<RepoPath, PathBuf>>,
 }
 
 impl Checkout {
@@ -26,7 +26,7 @@ impl Checkout {
     }
 
     pub fn at(root: PathBuf) -> Self {
-        Self { root, real_folders: RefCell::default() }
+        Self { root, real_folders: RwLock::default() }
     }
 
     /// Where a file really is, or would be, once links are followed. Never outside the checkout,
@@ -74,12 +74,14 @@ impl Checkout {
         if folder.is_root() {
             return self.root.clone();
         }
-        if let Some(known) = self.real_folders.borrow().get(folder) {
-            return known.clone();
+        if let Some(known) = self.real_folders.read().ok().and_then(|known| known.get(folder).cloned()) {
+            return known;
         }
         let real = self.root.join(folder.as_str()).canonicalize();
         let real = real.unwrap_or_else(|_| self.real_folder(&folder.parent()).join(folder.file_name()));
-        self.real_folders.borrow_mut().insert(folder.clone(), real.clone());
+        if let Ok(mut known) = self.real_folders.write() {
+            known.insert(folder.clone(), real.clone());
+        }
         real
     }
 }
@@ -124,6 +126,10 @@ impl Tree for Checkout {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
             Err(error) => Err(ReadError::Io { file: file.clone(), cause: error.to_string() }),
         }
+    }
+
+    fn shared(&self) -> Option<&(dyn Tree + Sync)> {
+        Some(self)
     }
 }
 

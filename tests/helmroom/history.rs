@@ -36,3 +36,18 @@ fn events_from_history_come_oldest_first_with_their_commits() {
     assert_eq!(column(&events, "type"), ["claimed", "approved"]);
     assert_eq!(events[1]["commit"], team.head());
 }
+
+#[test]
+fn a_tasks_log_finds_its_own_among_many_hand_edits() {
+    let project = Sandbox::repository();
+    let board = |own: usize, other: usize| {
+        let state = |turns: usize| ["ready", "in progress"][turns % 2];
+        format!("### T1 Sow\n- Status: {}\n\n### T2 Reap\n- Status: {}\n", state(own), state(other))
+    };
+    for number in 0..60 {
+        project.commit_file("TASKS.md", &board(number / 20, number), &format!("Edit {number}."));
+    }
+    let log = project.run(&["log", "T1"]).succeeds().stdout;
+    let shown: Vec<usize> = (0..60).filter(|number| log.contains(&format!("Edit {number}."))).collect();
+    assert_eq!(shown, [0, 20, 40], "{log}");
+}

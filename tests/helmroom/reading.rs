@@ -159,3 +159,17 @@ fn the_manual_page_has_each_command_with_its_options() {
     let page = Sandbox::folder().run(&["man"]).succeeds().prints(".TH helmroom 1").omits(".SS keep");
     page.prints(".SS approve").prints(r"since\-rejection").prints("4 stopped by a stop flag");
 }
+
+#[test]
+fn many_task_files_are_listed_in_order_around_one_that_cannot_be_read() {
+    let project = Sandbox::repository();
+    for number in 1..=450 {
+        project
+            .write(&format!("tasks/T{number}.md"), &format!("# T{number} Sow row {number}\nStatus: ready\n"));
+    }
+    std::fs::write(project.path("tasks/T300.md"), b"# T300 \xff\n").unwrap();
+    let wanted: Vec<String> =
+        (1..=450).filter(|number| *number != 300).map(|number| format!("T{number}")).collect();
+    assert_eq!(column(&project.json(&["list"])["tasks"], "id"), wanted);
+    project.run(&["list"]).prints("tasks/T300.md:1");
+}

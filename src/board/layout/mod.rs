@@ -7,7 +7,7 @@ mod tool;
 
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 pub use discover::discover;
 pub use team::Team;
@@ -19,6 +19,9 @@ use super::page::Page;
 use super::status::{Lexicon, Statuses, plainness};
 use super::vocabulary::Group;
 use super::{Place, Problem, ProblemKind, ReadError, RepoPath, State, Stop, Tree, TreeEntry, id, stop};
+use crate::parallel::in_shares;
+
+const FILES_FOR_A_THREAD: usize = 100;
 
 /// A board's file, or its folder of task files.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -67,7 +70,7 @@ pub struct Sources {
 }
 
 /// A file's page from an earlier reading, and whether the file may have changed since.
-type Earlier<'a> = &'a dyn Fn(&RepoPath) -> Option<(&'a Arc<Page>, bool)>;
+type Earlier<'a> = &'a (dyn Fn(&RepoPath) -> Option<(&'a Arc<Page>, bool)> + Sync);
 
 impl Sources {
     pub fn read(
@@ -76,7 +79,7 @@ impl Sources {
         statuses: &Statuses,
         earlier: Earlier,
     ) -> Result<(Self, Vec<Arc<Page>>), ReadError> {
-        let tree: &dyn Tree = &Checked(tree);
+        let (unchecked, tree): (_, &dyn Tree) = (tree, &Checked(tree));
         let mut lexicon = Lexicon::new(statuses);
         let mut sources =
             Self { statuses: statuses.clone(), folders: vec![location.beside()], ..Self::default() };
@@ -87,25 +90,15 @@ impl Sources {
         }
         sources.lexicon = lexicon.into();
         let missing = || ReadError::Missing { file: location.path.clone() };
-        let (mut pages, mut tally) = (Vec::new(), Tally::default());
-        let mut counted = |page: Arc<Page>| {
-            tally.add(page.tally, page.text.len());
-            tally.check(&location.path).map(|()| page)
-        };
+        let mut pages = Vec::new();
         if location.is_folder {
             sources.card_folder = Some(location.path.clone());
         } else {
-            pages.push(counted(
-                sources.read_page(tree, location, &location.path, earlier)?.ok_or_else(missing)?,
-            )?);
+            pages.push(sources.read_page(tree, location, &location.path, earlier)?.ok_or_else(missing)?);
+            Tally::of(&pages).check(&location.path)?;
             sources.card_folder = card_folder_of(tree, &pages[0]);
         }
-        for file in sources.task_files(tree, location)? {
-            match sources.read_page(tree, location, &file, earlier) {
-                Ok(page) => pages.extend(page.map(&mut counted).transpose()?),
-                Err(error) => sources.note_unreadable(&file, error),
-            }
-        }
+        sources.read_task_files(unchecked, location, earlier, &mut pages)?;
         sources.team = Team::read(tree, location, &pages, &mut sources);
         sources.problems.append(&mut sources.team.problems);
         sources.stop_files = stop::files_for(Some(location));
@@ -117,6 +110,40 @@ impl Sources {
             }
         }
         Ok((sources, pages))
+    }
+
+    fn read_task_files(
+        &mut self,
+        tree: &dyn Tree,
+        location: &Location,
+        earlier: Earlier,
+        pages: &mut Vec<Arc<Page>>,
+    ) -> Result<(), ReadError> {
+        let files = self.task_files(tree, location)?;
+        let tally = Mutex::new(Tally::of(pages));
+        let tally = || tally.lock().unwrap_or_else(PoisonError::into_inner);
+        let read = |tree: &dyn Tree, file: &RepoPath| {
+            // Past a limit, the rest is left unread.
+            tally().check(&location.path)?;
+            let page = self.read_page(&Checked(tree), location, file, earlier)?;
+            Ok(page.inspect(|page| tally().add(page.tally, page.text.len())))
+        };
+        let is_mostly_known = files.first().and_then(earlier).is_some_and(|(_, is_changed)| !is_changed);
+        let read_all = |tree: &dyn Tree, files: &[RepoPath]| -> Vec<Result<_, ReadError>> {
+            files.iter().map(|file| read(tree, file)).collect()
+        };
+        let readings = match tree.shared().filter(|_| !is_mostly_known) {
+            Some(tree) => in_shares(&files, FILES_FOR_A_THREAD, |share| read_all(tree, share)),
+            None => read_all(tree, &files),
+        };
+        tally().check(&location.path)?;
+        for (file, reading) in files.iter().zip(readings) {
+            match reading {
+                Ok(page) => pages.extend(page),
+                Err(error) => self.note_unreadable(file, error),
+            }
+        }
+        Ok(())
     }
 
     fn read_page(

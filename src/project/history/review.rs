@@ -202,12 +202,10 @@ impl Project {
         if paths.is_empty() {
             return Vec::new();
         }
-        let marked = self.repository.having_attribute("linguist-generated", &paths);
         let mut budget = LINE_BUDGET;
         let file = |change: &FileChange| {
             let mut diff = objects.diff(change);
-            let (is_generated, count) =
-                (marked.contains(&diff.path) || looks_generated(&diff), diff.lines().count());
+            let (is_generated, count) = (looks_generated(&diff), diff.lines().count());
             match (budget.checked_sub(count), &mut diff.body) {
                 (None, Body::Text { hunks, lines_left_out }) => {
                     (*hunks, *lines_left_out) = (Vec::new(), *lines_left_out + count)
@@ -216,7 +214,12 @@ impl Project {
             }
             ReviewFile { diff, is_generated, change: Some(change.clone()) }
         };
-        changes.iter().map(file).collect()
+        let (marked, mut files) = both(
+            || self.repository.having_attribute("linguist-generated", &paths),
+            || changes.iter().map(file).collect::<Vec<_>>(),
+        );
+        files.iter_mut().for_each(|file| file.is_generated |= marked.contains(&file.diff.path));
+        files
     }
 }
 

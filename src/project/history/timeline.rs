@@ -1,11 +1,13 @@
 //! Who did what and when, from git.
 
+use std::collections::HashMap;
+
 use super::PastBoards;
 use super::past::task_paths;
 use crate::board::{Role, RoleName, TaskId};
 use crate::error::Result;
-use crate::git::{Commit, FileChange, LogQuery};
-use crate::parallel::both;
+use crate::git::{Commit, FileChange, LogQuery, ObjectId};
+use crate::parallel::{both, in_shares};
 use crate::phrase::{Phrase, listed};
 use crate::project::{Project, Snapshot};
 use crate::rules::events::{self, Event};
@@ -47,6 +49,7 @@ impl Depth {
 /// A hand edit shows only by reading the board on both sides of it, so a filter looks at this many.
 const HAND_EDITS_SEARCHED: usize = 400;
 const FILTERED_PAGE: usize = 500;
+const COMMITS_FOR_A_THREAD: usize = 20;
 const COMMITS_SEARCHED_FOR_A_ROLE: usize = 5000;
 
 const MOVES_NAMED: usize = 3;
@@ -81,11 +84,20 @@ impl Project {
         // Each page costs a run of git, and a filter may pass over most of it.
         for page in commits.chunks(limit.max(FILTERED_PAGE)) {
             let changes = self.repository.changes_of(page.iter().map(|commit| &commit.id))?;
+            let paths_of =
+                |commit: &Commit| changes.get(&commit.id).into_iter().flatten().flat_map(FileChange::paths);
+            let is_read = |commit: &&Commit| {
+                depth.reads(commit) && paths_of(commit).any(|path| snapshot.is_board_file(path))
+            };
+            // A task's own moments seldom fill the limit, so all of the page will be wanted.
+            let ahead: Vec<&Commit> = page.iter().filter(|_| filter.task.is_some()).filter(is_read).collect();
+            let mut known = self.events_of_all(snapshot, &ahead);
             for commit in page {
-                let paths = || changes.get(&commit.id).into_iter().flatten().flat_map(FileChange::paths);
-                let is_read = depth.reads(commit)
-                    && paths().any(|path| snapshot.board.holds(path) || snapshot.board_links.contains(path));
-                let events = if is_read { events_of(&mut past, commit) } else { Vec::new() };
+                let paths = || paths_of(commit);
+                let events = known
+                    .remove(&commit.id)
+                    .or_else(|| is_read(&commit).then(|| events_of(&mut past, commit)));
+                let events = events.unwrap_or_default();
                 let named: Vec<TaskId> = match commit.trailer("Helmroom-Task") {
                     Some(id) => vec![id.into()],
                     None => mentions.in_text(&commit.message).iter().map(|task| task.id.clone()).collect(),
@@ -117,6 +129,16 @@ impl Project {
             }
         }
         Ok(moments)
+    }
+
+    fn events_of_all(&self, snapshot: &Snapshot, commits: &[&Commit]) -> HashMap<ObjectId, Vec<Event>> {
+        let read = |share: &[&Commit]| {
+            let Some(Ok(mut past)) = share.first().map(|_| PastBoards::new(self, snapshot)) else {
+                return Vec::new();
+            };
+            share.iter().map(|commit| (commit.id.clone(), events_of(&mut past, commit))).collect()
+        };
+        in_shares(commits, COMMITS_FOR_A_THREAD, read).into_iter().collect()
     }
 
     fn candidate_commits(
