@@ -48,7 +48,9 @@ pub fn tasks(pages: &[Arc<Page>], retired: &[String]) -> Joined {
         homes.sort_by_key(|home| std::cmp::Reverse((card(home).origin, holds_details(card(home)))));
         let cards: Vec<&Card> = homes.iter().map(card).collect();
         let mut task = merged(&cards);
-        title.into_iter().for_each(|title| task.title.clone_from(title));
+        if let Some(title) = title {
+            task.title.clone_from(title);
+        }
         if task.id.as_str().is_empty() {
             let nth = namesakes.entry(&cards[0].task.title).or_default();
             while task.id.as_str().is_empty() || joined.by_id.contains_key(task.id.as_str()) {

@@ -18,6 +18,7 @@ mod merge;
 mod page;
 mod patrol;
 mod report;
+mod runs;
 mod show;
 mod start;
 mod stop;
@@ -67,7 +68,7 @@ enum Command {
     Report(report::Report),
     /// Show tokens and money by role and task, with a suggested cap for each role
     Cost,
-    Runs(cost::Runs),
+    Runs(runs::Runs),
     /// Print one line for a status bar, such as tmux's
     Status,
 

@@ -119,7 +119,7 @@ fn print_news(call: &Call, news: &News) -> Result<()> {
     let now = jiff::Timestamp::now();
     let run = if let News::Ended(run) = news { Some(run) } else { None };
     call.answer(
-        || json!({"type": kind, "at": now, "task": task, "message": text, "run": run.map(|run| super::cost::run_json(run, language))}),
+        || json!({"type": kind, "at": now, "task": task, "message": text, "run": run.map(|run| super::runs::run_json(run, language))}),
         |page| {
             page.put(Tone::Faint, now.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%H:%M:%S ").to_string());
             page.put(Tone::Strong, format!("{} ", task.map_or("", TaskId::as_str)));

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{ObjectId, Repository};
+use super::{ObjectId, Repository, Trailer};
 use crate::board::RepoPath;
 use crate::error::Result;
 
@@ -20,9 +20,9 @@ impl Commit {
         self.message.lines().next().unwrap_or_default()
     }
 
-    pub fn trailer(&self, key: &str) -> Option<&str> {
+    pub fn trailer(&self, trailer: Trailer) -> Option<&str> {
         let (_, last_paragraph) = self.message.trim_end().rsplit_once("\n\n")?;
-        last_paragraph.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(": "))
+        last_paragraph.lines().find_map(|line| trailer.value_in(line))
     }
 
     /// The part of a merge's subject that says what was merged, and not into what.

@@ -10,6 +10,7 @@ mod objects;
 mod patch;
 mod program;
 mod repository;
+mod trailer;
 
 pub use branches::Branch;
 pub use changes::{FileChange, Version};
@@ -20,3 +21,4 @@ pub use objects::{ObjectId, Objects};
 pub use patch::PatchLine;
 pub use program::Git;
 pub use repository::Repository;
+pub use trailer::Trailer;

@@ -12,12 +12,14 @@ pub mod survey;
 
 mod checkout;
 
+mod baseline;
 mod context;
 mod feed;
 mod follow;
 mod hook;
 mod lookup;
 mod loss;
+mod permission;
 mod sentry;
 mod snapshot;
 mod store;

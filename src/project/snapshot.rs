@@ -1,21 +1,18 @@
 //! One consistent reading of the board, the configuration and the ledger.
 
-use std::collections::BTreeMap;
 use std::fs::File;
-use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::Project;
-use super::checkout::CommitTree;
+use super::baseline::frozen_texts;
 use super::config::{Config, PatrolMode};
-use super::store::{Ledger, Lock, Record};
-use crate::board::{Board, Location, Place, RepoPath, Role, State, Task, Tree};
+use super::store::{Ledger, Lock};
+use crate::board::{Board, Place, RepoPath, Tree};
 use crate::error::Result;
-use crate::git::{LogQuery, Objects};
 use crate::rules::patrol::{self, Finding, FindingKind};
-use crate::rules::standing::{AcceptedRole, Fact, Standing, new_task_files, vouch_for};
-use crate::rules::{CONFIG_FILE, Duty, PathSet, Rights, Situation, Team};
+use crate::rules::standing::Standing;
+use crate::rules::{CONFIG_FILE, Duty, Situation, Team};
 
 #[derive(Clone, Debug)]
 pub struct Snapshot {
@@ -199,103 +196,10 @@ impl Project {
             uncommitted: self.store.outbox().waiting().len(),
         })
     }
-
-    /// The ledger, with a baseline pinned if this board has none yet. Pointing the configuration at
-    /// another board pins nothing until the PM accepts that.
-    fn ledger(&self, tree: &dyn Tree, board: &Board, config: &Config) -> Result<Ledger> {
-        let mut ledger = self.store.read_ledger()?;
-        let path = &board.location.path;
-        let is_redirected = || {
-            let accepted = Config::parse(ledger.standing(path).config.as_deref()).unwrap_or_default();
-            !ledger.is_empty() && config.board().as_ref() == Some(path) && config.board() != accepted.board()
-        };
-        if !ledger.has_baseline(path) && ledger.damage().is_none() && !is_redirected() {
-            // Another file that passes for a board does not take the place of a deleted one unasked.
-            self.check_board_is_there(&ledger)?;
-            let facts = self.baseline_at_head(&board.location).unwrap_or_else(|| picture(tree, board));
-            let baseline = Record::baseline(&board.location.path, facts);
-            // Where the git directory is read-only, the baseline lasts for this reading.
-            if self.repository.is_bare || self.store.append(&baseline).is_err() {
-                ledger.push(baseline);
-            } else {
-                ledger = self.store.read_ledger()?;
-            }
-        }
-        Ok(ledger)
-    }
-
-    /// `None` for a board that has never been committed, which is taken as it stands.
-    fn baseline_at_head(&self, location: &Location) -> Option<Vec<Fact>> {
-        let head = CommitTree::new(Rc::new(Objects::open(&self.repository).ok()?), self.repository.head()?);
-        let checkout = self.checkout();
-        let is_committed = matches!(head.read(&CONFIG_FILE.into()), Ok(Some(_)));
-        let config_tree: &dyn Tree = if is_committed { &head } else { &checkout };
-        let (config, text) = Config::read(config_tree).unwrap_or_default();
-        let board =
-            Board::read(&head, &Location::at(&head, &location.path).ok()?, &config.statuses()).ok()?;
-        let approved = board.tasks.iter().filter(|task| task.state == State::Approved);
-        let approvals = approved.filter_map(|task| self.approval_in_history(task));
-        Some(board_facts(&board).chain(approvals).chain(config_facts(&head, &config, text)).collect())
-    }
-
-    /// An approval from another clone holds for the commits that were seen there, and no others.
-    fn approval_in_history(&self, task: &Task) -> Option<Fact> {
-        let containing = vec![format!("Helmroom-Task: {}", task.id)];
-        let commits =
-            self.repository.log(&LogQuery { containing, ..LogQuery::up_to(&"HEAD".into()) }).ok()?;
-        let mut own =
-            commits.iter().filter(|commit| commit.trailer("Helmroom-Task") == Some(task.id.as_str()));
-        let seen = own.find_map(|commit| commit.trailer("Helmroom-Commits"))?;
-        Some(Fact::Approved(task.id.clone(), seen.split(' ').map(str::to_owned).collect()))
-    }
 }
 
 fn finding(kind: FindingKind, file: &RepoPath) -> Finding {
     Finding { kind, place: Place { file: file.clone(), line: 1 } }
-}
-
-/// The facts that make everything as it stands the PM's own.
-pub(super) fn picture(tree: &dyn Tree, board: &Board) -> Vec<Fact> {
-    let (config, text) = Config::read(tree).unwrap_or_default();
-    board_facts(board).chain(config_facts(tree, &config, text)).collect()
-}
-
-fn board_facts(board: &Board) -> impl Iterator<Item = Fact> {
-    let has_verdict = |task: &&crate::board::Task| !task.id_is_generated || task.state.is_pm_only();
-    let roles = board.roles.iter().map(|role| role_fact(board, role));
-    // In reverse, so that of two tasks under one ID the first is the one that stands.
-    let tasks = board.tasks.iter().rev().filter(has_verdict).flat_map(vouch_for);
-    tasks.chain(new_task_files(board, &Standing::default())).chain(roles).chain([stops_fact(board)])
-}
-
-pub(super) fn stops_fact(board: &Board) -> Fact {
-    Fact::Stops(board.stops.iter().map(|stop| stop.role.clone()).collect())
-}
-
-pub(super) fn role_fact(board: &Board, role: &Role) -> Fact {
-    let card =
-        role.card.as_ref().and_then(|card| Some((card.file.clone(), board.text(&card.file)?.to_string())));
-    Fact::Role(role.name.clone(), Some(AcceptedRole { rights: Rights::of(role), card }))
-}
-
-pub(super) fn config_facts(tree: &dyn Tree, config: &Config, text: Option<Arc<str>>) -> [Fact; 2] {
-    [Fact::Config(text.as_deref().map(str::to_owned)), Fact::Frozen(frozen_texts(tree, config))]
-}
-
-/// The text files that `frozen` names, in folders and through globs too.
-pub(super) fn frozen_texts(tree: &dyn Tree, config: &Config) -> BTreeMap<RepoPath, String> {
-    const MOST_PATHS: usize = 10_000;
-    let frozen = PathSet::new(config.frozen());
-    let mut pending: Vec<RepoPath> = frozen.roots().collect();
-    let mut texts = BTreeMap::new();
-    for _ in 0..MOST_PATHS {
-        let Some(path) = pending.pop() else { break };
-        match frozen.contains(&path).then(|| tree.read(&path)) {
-            Some(Ok(Some(text))) => _ = texts.insert(path, text.to_string()),
-            _ => pending.extend(tree.entries(&path).iter().map(|entry| path.join(&entry.name))),
-        }
-    }
-    texts
 }
 
 fn frozen_findings(tree: &dyn Tree, accepted: &Config, standing: &Standing) -> Vec<Finding> {

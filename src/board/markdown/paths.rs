@@ -125,7 +125,9 @@ impl Reader {
             } else if first == '§' && self.piece < self.paths.named.len() {
                 let (heading, after) = heading(after);
                 self.words.clear();
-                self.paths.named.last_mut().into_iter().for_each(|last| last.path.extend(["#", heading]));
+                if let Some(last) = self.paths.named.last_mut() {
+                    last.path.extend(["#", heading]);
+                }
                 after
             } else if self.mark(first) {
                 after

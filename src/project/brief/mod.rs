@@ -1,12 +1,12 @@
 //! All that a new or restarted agent needs to read, or a PM after a break.
 
 mod duty;
+mod pm;
 
 use std::fmt::Write;
 
 use super::context::Absence;
-use super::history::{Depth, TimelineFilter};
-use super::{Project, Snapshot, context, describe_problem, init};
+use super::{Project, Snapshot, context, init};
 use crate::board::{EntryKind, Language, RepoPath, Role, RoleName, State, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::git::FileChange;
@@ -56,8 +56,6 @@ fn quoted(name: &str, kind: &str, text: &str) -> String {
 }
 
 const NAMES_LISTED: usize = 50;
-const CARD_LINES: usize = 12;
-const RECENT_COMMITS: usize = 15;
 
 impl Project {
     /// Without `id`, for the task that the role is working on or would take next.
@@ -307,64 +305,6 @@ impl Project {
             });
         }
         page.section("Context", "上下文", excerpts);
-        Ok(())
-    }
-
-    fn write_pm_brief(&self, page: &mut Page, snapshot: &Snapshot) -> Result<()> {
-        let (language, board, survey) = (page.language, &snapshot.board, self.survey(snapshot)?);
-        let count = |state: State| board.tasks.iter().filter(|task| task.state == state).count();
-        let counts = State::KNOWN
-            .into_iter()
-            .filter(|&state| count(state) > 0)
-            .map(|state| format!("{} {}", count(state), state.word(language)));
-        let stops = listed(
-            snapshot
-                .stops()
-                .iter()
-                .map(|role| role.as_ref().map_or(language.pick("the team", "整个团队"), RoleName::as_str)),
-        );
-        let stopped = (!stops.is_empty()).then(|| format!("STOP_NOW: {stops}"));
-        page.section("Progress", "进度", bullets(stopped.into_iter().chain([listed(counts)])));
-        page.section(
-            "Overview",
-            "总览",
-            board.overview.iter().map(|file| self.quoted_file(file)).collect::<Result<String>>()?,
-        );
-        let row = |task: &Task| {
-            let owner = task.owner.as_ref().map(|owner| format!(", {owner}")).unwrap_or_default();
-            format!("{} {} ({}{owner})", task.id, task.title, task.state.word(language))
-        };
-        page.section("Board", "任务板", bullets(board.tasks.iter().map(row)));
-        let top = |role: &Role| {
-            quoted(
-                role.name.as_str(),
-                "markdown",
-                &role.description.lines().take(CARD_LINES).collect::<Vec<_>>().join("\n"),
-            )
-        };
-        page.section("Roles", "角色", snapshot.team.agents().map(top).collect::<String>());
-        let recent = self.timeline(snapshot, &TimelineFilter::default(), RECENT_COMMITS, Depth::Commits)?;
-        page.section(
-            "Recent commits",
-            "最近的提交",
-            bullets(
-                recent
-                    .iter()
-                    .map(|moment| format!("{} {}", moment.commit.id.short(), moment.commit.subject())),
-            ),
-        );
-        let needs = survey.needs(snapshot, jiff::Timestamp::now());
-        let waiting = needs
-            .iter()
-            .map(|need| need.describe())
-            .chain(survey.audit.lines())
-            .chain(board.problems.iter().map(describe_problem));
-        let waiting = bullets(waiting.map(|phrase| phrase.get(language).replace('\n', " ")));
-        page.section(
-            "Waiting for you",
-            "等你决定",
-            if waiting.is_empty() { language.pick("Nothing.", "没有。") } else { &waiting },
-        );
         Ok(())
     }
 

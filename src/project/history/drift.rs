@@ -3,7 +3,7 @@
 use super::{PastBoards, Work};
 use crate::board::{RepoPath, State, Task, TaskId};
 use crate::error::Result;
-use crate::git::{FileChange, FileDiff, LogQuery, ObjectId};
+use crate::git::{FileChange, FileDiff, LogQuery, ObjectId, Trailer};
 use crate::phrase::{Phrase, phrase};
 use crate::project::{Action, Project, Snapshot, context};
 
@@ -101,10 +101,9 @@ impl Project {
 
     /// A clone has no ledger, and learns of an `ack` from its commit.
     fn acknowledged_at(&self, task: &Task, from: &ObjectId, to: &ObjectId) -> Result<Option<ObjectId>> {
-        let containing = vec![format!("Helmroom-Action: {}", Action::Acknowledge.key())];
+        let containing = vec![Trailer::Action.line(Action::Acknowledge.key())];
         let commits = self.repository.log(&LogQuery { containing, ..LogQuery::between(from, to) })?;
-        let own =
-            commits.into_iter().find(|commit| commit.trailer("Helmroom-Task") == Some(task.id.as_str()));
+        let own = commits.into_iter().find(|commit| commit.trailer(Trailer::Task) == Some(task.id.as_str()));
         Ok(own.map(|commit| commit.id))
     }
 }

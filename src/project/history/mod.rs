@@ -3,6 +3,7 @@
 mod drift;
 mod past;
 mod review;
+mod target;
 mod timeline;
 mod trespass;
 mod work;

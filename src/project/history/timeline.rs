@@ -6,7 +6,7 @@ use super::PastBoards;
 use super::past::task_paths;
 use crate::board::{Role, RoleName, TaskId};
 use crate::error::Result;
-use crate::git::{Commit, FileChange, LogQuery, ObjectId};
+use crate::git::{Commit, FileChange, LogQuery, ObjectId, Trailer};
 use crate::parallel::{both, in_shares};
 use crate::phrase::{Phrase, listed};
 use crate::project::{Project, Snapshot};
@@ -42,7 +42,7 @@ pub enum Depth {
 
 impl Depth {
     fn reads(self, commit: &Commit) -> bool {
-        self == Self::Everything || (self == Self::HandEdits && commit.trailer("Helmroom-Role").is_none())
+        self == Self::Everything || (self == Self::HandEdits && commit.trailer(Trailer::Role).is_none())
     }
 }
 
@@ -98,7 +98,7 @@ impl Project {
                     .remove(&commit.id)
                     .or_else(|| is_read(&commit).then(|| events_of(&mut past, commit)));
                 let events = events.unwrap_or_default();
-                let named: Vec<TaskId> = match commit.trailer("Helmroom-Task") {
+                let named: Vec<TaskId> = match commit.trailer(Trailer::Task) {
                     Some(id) => vec![id.into()],
                     None => mentions.in_text(&commit.message).iter().map(|task| task.id.clone()).collect(),
                 };
@@ -106,7 +106,7 @@ impl Project {
                 let mut log_writers = snapshot.team.roles.iter().filter(wrote_log);
                 // A commit of several roles' logs is nobody's in particular.
                 let log_writer = log_writers.next().filter(|_| log_writers.next().is_none());
-                let is_by_hand = commit.trailer("Helmroom-Action").is_none();
+                let is_by_hand = commit.trailer(Trailer::Action).is_none();
                 let owner = || snapshot.board.task(named.first()?.as_str())?.owner.clone();
                 let author = || snapshot.known_name(&commit.author.as_str().into()).cloned();
                 let by_hand = || {
@@ -115,12 +115,12 @@ impl Project {
                         .or(log_writer.map(|role| role.name.clone()))
                         .filter(|_| is_by_hand)
                 };
-                let role = commit.trailer("Helmroom-Role").map(RoleName::from).or_else(by_hand);
+                let role = commit.trailer(Trailer::Role).map(RoleName::from).or_else(by_hand);
                 let mut tasks = named;
                 for id in events.iter().filter_map(|event| event.task.as_ref()) {
                     tasks.extend((!tasks.contains(id)).then(|| id.clone()));
                 }
-                let action = commit.trailer("Helmroom-Action").map(str::to_owned);
+                let action = commit.trailer(Trailer::Action).map(str::to_owned);
                 let moment = Moment { commit: commit.clone(), role, action, tasks, events };
                 moments.extend(filter.admits(&moment).then_some(moment));
                 if moments.len() == limit {
@@ -154,7 +154,7 @@ impl Project {
         };
         let naming = LogQuery { containing: vec![task.to_string()], ..LogQuery::default() };
         let by_hand = LogQuery {
-            containing: vec!["Helmroom-Role: ".to_owned()],
+            containing: vec![Trailer::Role.prefix().to_owned()],
             invert: true,
             paths: task_paths(snapshot),
             limit: Some(HAND_EDITS_SEARCHED),

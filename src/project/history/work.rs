@@ -3,23 +3,15 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
+use super::target::Target;
 use crate::board::{RepoPath, RoleName, Task, TaskId};
-use crate::error::{Error, Result};
-use crate::git::{Branch, Commit, FileChange, LogQuery, ObjectId, Objects, Repository};
+use crate::error::Result;
+use crate::git::{Branch, Commit, FileChange, LogQuery, ObjectId, Objects, Repository, Trailer};
 use crate::parallel::both;
-use crate::phrase::phrase;
 use crate::project::{Action, Project, Snapshot};
 use crate::rules::mention::{self, Mentions};
 use crate::rules::standing::Fact;
 use crate::rules::{CONFIG_FILE, PathSet};
-
-/// Where work is merged.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Target {
-    pub name: String,
-    /// `None` before the first commit.
-    pub tip: Option<ObjectId>,
-}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -53,7 +45,6 @@ pub struct Step {
 
 /// Past this many, reading every message is quicker than having git match each.
 const MOST_PATTERNS: usize = 40;
-const USUAL_TRUNKS: [&str; 4] = ["main", "master", "trunk", "develop"];
 
 impl Work {
     /// The commits that change something other than the board.
@@ -134,71 +125,6 @@ pub(super) fn is_board_change(snapshot: &Snapshot, change: &FileChange) -> bool 
 }
 
 impl Project {
-    pub fn target(&self, snapshot: &Snapshot) -> Result<Target> {
-        let name = match snapshot.config.target.clone() {
-            Some(name) => name,
-            None => {
-                let name = self.repository.current_branch().unwrap_or_else(|| "HEAD".to_owned());
-                let Some(trunk) = self.trunk_in_place_of(snapshot, &name)? else {
-                    return Ok(Target { name, tip: self.repository.head() });
-                };
-                trunk
-            }
-        };
-        let tip =
-            self.repository.resolve(&name).or_else(|| self.repository.resolve(&format!("origin/{name}")));
-        if tip.is_none() && self.repository.head().is_some() {
-            return Err(Error::failed(phrase!(
-                "the target branch {name} does not exist",
-                "目标分支 {name} 不存在"
-            ))
-            .hint(phrase!("Correct `target:` in {CONFIG_FILE}.", "请修改 {CONFIG_FILE} 中的 `target:`。")));
-        }
-        Ok(Target { name, tip })
-    }
-
-    /// A task's own branch is not where work is merged, even while the checkout is on it.
-    fn trunk_in_place_of(&self, snapshot: &Snapshot, current: &str) -> Result<Option<String>> {
-        let tasks = &snapshot.board.tasks;
-        let is_a_tasks = |name: &str| {
-            tasks.iter().any(|task| match &task.branch {
-                Some(branch) => branch == name,
-                None => mention::names(name, &task.id),
-            })
-        };
-        if USUAL_TRUNKS.contains(&current) || !is_a_tasks(current) {
-            return Ok(None);
-        }
-        let branches = self.repository.branches()?;
-        let remote =
-            self.repository.git().args(["symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"]).answer();
-        let remote = remote.as_ref().and_then(|name| name.strip_prefix("refs/remotes/origin/"));
-        let configured = self.repository.setting("init.defaultBranch");
-        // A clone's `origin/HEAD` is whatever was checked out at its source.
-        let mut usual = remote
-            .filter(|name| !is_a_tasks(name))
-            .into_iter()
-            .chain(configured.as_deref())
-            .chain(USUAL_TRUNKS);
-        let exists =
-            |name: &&str| branches.iter().any(|branch| branch.name.trim_start_matches("origin/") == *name);
-        if let Some(name) = usual.find(exists) {
-            return Ok(Some(name.to_owned()));
-        }
-        let mut others = branches.iter().filter(|branch| !branch.is_remote && !is_a_tasks(&branch.name));
-        match (others.next(), others.next()) {
-            (only, None) => Ok(only.map(|branch| branch.name.clone())),
-            _ => Err(Error::failed(phrase!(
-                "the checkout is on {current}, a task's branch, so the target branch is not known",
-                "当前检出的 {current} 是任务分支，无法确定目标分支"
-            ))
-            .hint(phrase!(
-                "Name it as `target:` in {CONFIG_FILE}.",
-                "请在 {CONFIG_FILE} 的 `target:` 中指定。"
-            ))),
-        }
-    }
-
     pub fn work(&self, snapshot: &Snapshot, task: &Task) -> Result<Work> {
         let work = self.works(snapshot, &[task])?.remove(&task.id);
         work.ok_or_else(|| crate::board::EditError::NoSuchTask(task.id.clone()).into())
@@ -338,7 +264,7 @@ fn patterns(tasks: &[&Task]) -> Vec<String> {
 
 /// A plan's documents and an accepted convention come in a commit that names tasks, and are not their work.
 fn leave_out_documents(snapshot: &Snapshot, step: &mut Step) {
-    let action = step.commit.trailer("Helmroom-Action");
+    let action = step.commit.trailer(Trailer::Action);
     if [Action::Propose, Action::Adopt].iter().any(|ours| action == Some(&ours.key())) {
         let (folders, conventions) = (snapshot.config.document_folders(), snapshot.config.conventions_file());
         let is_document =
@@ -354,7 +280,7 @@ fn step(snapshot: &Snapshot, frozen: &PathSet, changes: Option<&Vec<FileChange>>
     let mut board_files: Vec<RepoPath> = board.iter().flat_map(FileChange::paths).cloned().collect();
     // Our own commits name tasks without being their work. Anyone can type the trailer, so it
     // excuses only the files that patrol guards.
-    if commit.trailer("Helmroom-Action").is_some() {
+    if commit.trailer(Trailer::Action).is_some() {
         board_files.clear();
         code.retain(|change| {
             !change.paths().all(|path| path.as_str() == CONFIG_FILE || frozen.contains(path))

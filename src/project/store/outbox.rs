@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{Record, Store, load, save};
 use crate::board::Patch;
 use crate::error::{AboutFile, Result};
-use crate::git::ObjectId;
+use crate::git::{ObjectId, Trailer};
 use crate::project::Action;
 
 /// Names one change. Tickets sort in the order that they were drawn.
@@ -42,7 +42,7 @@ pub struct Letter {
 
 impl Letter {
     pub fn is_for(&self, action: Action) -> bool {
-        self.message.lines().any(|line| line.strip_prefix("Helmroom-Action: ") == Some(&action.key()))
+        self.message.lines().any(|line| Trailer::Action.value_in(line) == Some(&action.key()))
     }
 }
 

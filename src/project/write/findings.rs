@@ -6,9 +6,9 @@ use super::{Action, Plan, Selection};
 use crate::board::{Board, FilePatch, State, Tree};
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, listed, phrase, plural};
+use crate::project::baseline::{config_facts, picture, role_fact};
 use crate::project::config::Config;
 use crate::project::history::PastBoards;
-use crate::project::snapshot::{config_facts, picture, role_fact};
 use crate::project::store::Record;
 use crate::project::{Project, Snapshot};
 use crate::rules::patrol::{Finding, FindingKind};
@@ -152,7 +152,9 @@ pub(super) fn acceptance(
                 let [config, Fact::Frozen(mut now)] = config_facts(tree, &config, text) else { continue };
                 // A file that stays frozen keeps its accepted text.
                 now.iter_mut().for_each(|(file, text)| {
-                    frozen.get(file).into_iter().for_each(|kept| text.clone_from(kept))
+                    if let Some(kept) = frozen.get(file) {
+                        text.clone_from(kept);
+                    }
                 });
                 frozen = now;
                 facts.extend([config, Fact::Frozen(frozen.clone())]);

@@ -33,7 +33,7 @@ use super::store::{Decision, Letter, Lock, Record, Ticket};
 use super::{PatrolMode, Project, Snapshot};
 use crate::board::{Patch, RoleName, Task, TaskId};
 use crate::error::{Error, Result};
-use crate::git::Identity;
+use crate::git::{Identity, Trailer};
 use crate::parallel::both;
 use crate::phrase::{Phrase, phrase};
 use crate::printable;
@@ -98,12 +98,12 @@ impl Plan {
         let quoted: String =
             body.lines().map(|line| format!("> {line}").trim_end().to_owned() + "\n").collect();
         let trailers = [
-            self.task.as_ref().map(|task| ("Task", task.id.to_string())),
-            Some(("Role", role.to_owned())),
-            Some(("Action", self.action.key())),
-            (!self.commits.is_empty()).then(|| ("Commits", self.commits.join(" "))),
+            self.task.as_ref().map(|task| (Trailer::Task, task.id.to_string())),
+            Some((Trailer::Role, role.to_owned())),
+            Some((Trailer::Action, self.action.key())),
+            (!self.commits.is_empty()).then(|| (Trailer::Commits, self.commits.join(" "))),
         ];
-        let trailer = |(key, value): (&str, String)| format!("Helmroom-{key}: {}\n", printable::line(&value));
+        let trailer = |(key, value): (Trailer, String)| key.line(printable::line(&value)) + "\n";
         let trailers: String = trailers.into_iter().flatten().map(trailer).collect();
         format!("{}\n\n{quoted}{}{trailers}", self.subject(), if quoted.is_empty() { "" } else { "\n" })
     }

@@ -9,13 +9,13 @@ use crate::board::{Entry, EntryKind, RoleName, State, TaskChange, Tree};
 use crate::error::{Error, Result};
 use crate::phrase::phrase;
 use crate::printable;
-use crate::project::config::{Config, Duty};
+use crate::project::config::Duty;
 use crate::project::journal::{Ending, RunResult};
 use crate::project::store::Record;
 use crate::project::{Project, Snapshot};
 use crate::rules::running::{Message, RunFact, SUPERVISOR};
 use crate::rules::standing::{Fact, Mark};
-use crate::rules::{CONFIG_FILE, Caller, moves};
+use crate::rules::{Caller, moves};
 
 const LONGEST_LOG_ENTRY: usize = 600;
 
@@ -179,56 +179,5 @@ impl Project {
 
     pub fn observe(&self, snapshot: &Snapshot, fact: impl Into<Fact>) -> Result<()> {
         self.store.append(&Record::observation(&snapshot.board.location.path, vec![fact.into()]))
-    }
-
-    /// For a command of the PM's that runs what is configured. The first time, that is the PM's yes.
-    /// Returns a snapshot with the configuration that is in force.
-    pub fn allow_running(&self, name: Option<&RoleName>, command: &str) -> Result<Snapshot> {
-        let mut snapshot = self.look()?;
-        moves::require_pm(&snapshot, name, command)?;
-        if !snapshot.standing.running.is_allowed && !snapshot.config.commands().is_empty() {
-            let mut facts = crate::project::snapshot::config_facts(
-                &self.checkout(),
-                &snapshot.config,
-                snapshot.config_text.clone(),
-            )
-            .to_vec();
-            // Frozen files that changed stay findings, unless this is what first freezes any.
-            facts.retain(|fact| !matches!(fact, Fact::Frozen(_)) || snapshot.standing.frozen.is_empty());
-            facts.push(Fact::Run(RunFact::Allowed));
-            self.store.append(&Record::observation(&snapshot.board.location.path, facts))?;
-            snapshot = self.look()?;
-        }
-        let accepted = snapshot.in_force();
-        let (now, before) = (snapshot.config.commands(), accepted.config.commands());
-        let only_in = |one: &[String], other: &[String], sign: char| -> Vec<String> {
-            one.iter().filter(|line| !other.contains(line)).map(|line| format!("{sign} {line}")).collect()
-        };
-        let changes = [only_in(&before, &now, '-'), only_in(&now, &before, '+')].concat();
-        if changes.is_empty() {
-            return Ok(accepted);
-        }
-        let changes = changes.join("\n");
-        let cause = phrase!(
-            "the commands in {CONFIG_FILE} have changed since you accepted them:\n{changes}",
-            "{CONFIG_FILE} 中的命令在你确认之后又有改动：\n{changes}"
-        );
-        Err(Error::refused(cause).hint(phrase!(
-            "`helmroom --as pm patrol --accept` accepts the change, and `--revert` takes it back.",
-            "`helmroom --as pm patrol --accept` 接受改动，`--revert` 还原改动。"
-        )))
-    }
-}
-
-impl Snapshot {
-    /// With the configuration that the PM last accepted, by which alone anything is run.
-    pub fn in_force(&self) -> Self {
-        let mut snapshot = self.clone();
-        if !Config::says_the_same(self.config_text.as_deref(), self.standing.config.as_deref())
-            && self.standing.running.is_allowed
-        {
-            snapshot.config = Config::parse(self.standing.config.as_deref()).unwrap_or_default();
-        }
-        snapshot
     }
 }

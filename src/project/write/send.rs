@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::Receipt;
 use crate::board::{FilePatch, RepoPath};
 use crate::error::{Error, Result};
-use crate::git::{Commit, Committer, Content, Deadline, LogQuery, ObjectId, Objects};
+use crate::git::{Commit, Committer, Content, Deadline, LogQuery, ObjectId, Objects, Trailer};
 use crate::phrase::{listed, phrase};
 use crate::project::Project;
 use crate::project::store::{Letter, Lock};
@@ -143,7 +143,7 @@ impl Project {
         // A decision that a pull or a rebase brought has our trailers too.
         let earlier = self.store.outbox().commits_before(&letter.ticket);
         let is_ours = |commit: &Commit| {
-            earlier.contains(&commit.id) || commit.trailer("Helmroom-Action") == Some(OUTSIDE_EDITS)
+            earlier.contains(&commit.id) || commit.trailer(Trailer::Action) == Some(OUTSIDE_EDITS)
         };
         Ok(!commits.iter().all(is_ours))
     }
@@ -181,6 +181,7 @@ fn outside_message(contents: &[Content]) -> String {
     format!(
         "Record outside edits to {files}\n\n\
          Someone changed this by hand and had not committed it.\n\n\
-         Helmroom-Action: {OUTSIDE_EDITS}\n"
+         {}\n",
+        Trailer::Action.line(OUTSIDE_EDITS)
     )
 }

@@ -5,7 +5,7 @@ use super::{Action, Plan};
 use crate::board::{FilePatch, Tree};
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, phrase};
-use crate::project::snapshot::stops_fact;
+use crate::project::baseline::stops_fact;
 use crate::project::store::Decision;
 use crate::project::{Project, Snapshot};
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{SCRATCH, combine, restore, settle, take_turn};
 use crate::board::{Language, RepoPath, State, Task, TaskId};
 use crate::error::{Error, Result};
-use crate::git::{Commit, FileChange, LogQuery, ObjectId, Transplant};
+use crate::git::{Commit, FileChange, LogQuery, ObjectId, Trailer, Transplant};
 use crate::phrase::{Phrase, listed, phrase};
 use crate::project::{Action, Candidate, Project, Published, Purpose, Snapshot, landing_message};
 use crate::rules::mention::Mentions;
@@ -106,7 +106,7 @@ pub fn roll_back(project: &Project, id: &TaskId, reason: Option<&str>) -> Result
 fn landed(project: &Project, snapshot: &Snapshot, task: &Task, target: &ObjectId) -> Result<Vec<Commit>> {
     let repository = &project.repository;
     let mentions = Mentions::of(&snapshot.board.tasks);
-    let first_named = |commit: &Commit| match commit.trailer("Helmroom-Task") {
+    let first_named = |commit: &Commit| match commit.trailer(Trailer::Task) {
         Some(id) => Some(TaskId::from(id)),
         None => mentions
             .in_text(commit.merged_name().unwrap_or(&commit.message))
@@ -151,7 +151,7 @@ fn later_merges(
     let mut tasks = Vec::new();
     for commit in project.repository.log(&first_parents(LogQuery::between(since, target)))?.iter().rev() {
         let other = commit
-            .trailer("Helmroom-Task")
+            .trailer(Trailer::Task)
             .map(TaskId::from)
             .filter(|id| *id != task.id && !tasks.contains(id));
         let Some((other, parent)) = other.zip(commit.parents.first()).filter(|_| is(commit, Action::Merge))
@@ -179,7 +179,7 @@ fn first_parents(mut query: LogQuery) -> LogQuery {
 }
 
 fn is(commit: &Commit, action: Action) -> bool {
-    commit.trailer("Helmroom-Action") == Some(&action.key())
+    commit.trailer(Trailer::Action) == Some(&action.key())
 }
 
 fn entangled(task: &Task, files: &[RepoPath], later: &[TaskId]) -> Error {

@@ -290,7 +290,9 @@ impl Conversation<'_, '_> {
         self.runs.retain(|other| other.id != run.id);
         self.runs.push(run.clone());
         let reached = Budget { snapshot, runs: &self.runs }.reached(run, Timestamp::now());
-        reached.into_iter().for_each(|cap| self.cut_short(Ending::OverLimit(cap)));
+        if let Some(cap) = reached {
+            self.cut_short(Ending::OverLimit(cap));
+        }
     }
 
     fn cut_short(&mut self, why: Ending) {

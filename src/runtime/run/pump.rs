@@ -30,7 +30,9 @@ impl Leash {
     pub fn pull(&self) {
         let mut held = self.held();
         held.is_pulled = true;
-        held.tree.take().into_iter().for_each(|tree| _ = std::thread::spawn(move || tree.end()));
+        if let Some(tree) = held.tree.take() {
+            std::thread::spawn(move || tree.end());
+        }
     }
 
     pub fn is(&self, other: &Self) -> bool {

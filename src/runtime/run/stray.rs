@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use crate::board::{RepoPath, RoleName};
 use crate::error::Result;
-use crate::git::ObjectId;
+use crate::git::{ObjectId, Trailer};
 use crate::phrase::{listed, phrase};
 use crate::project::{Project, Snapshot};
 use crate::rules::CONFIG_FILE;
@@ -77,7 +77,7 @@ impl StrayWatch {
             "log",
             "--first-parent",
             "--invert-grep",
-            "--grep=^Helmroom-Action: ",
+            &format!("--grep=^{}", Trailer::Action.prefix()),
             "--name-only",
             "--format=",
             "-z",

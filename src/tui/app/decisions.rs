@@ -78,7 +78,9 @@ impl App {
                 }
             }
             Action::StopRole => {
-                self.panes.selected().cloned().into_iter().for_each(|role| self.work(Job::Stop(Some(role))))
+                if let Some(role) = self.panes.selected().cloned() {
+                    self.work(Job::Stop(Some(role)));
+                }
             }
             Action::EditCard => self.selected_card().into_iter().for_each(|card| self.edit(card)),
             Action::Resume => self.tell(phrase!("Nobody is stopped", "没有人被停止")),
@@ -146,7 +148,9 @@ impl App {
             Ok(None) => return,
             Err(error) => return self.fail(error),
         };
-        draft.into_iter().for_each(|key| self.forget_typed(&key));
+        if let Some(key) = draft {
+            self.forget_typed(&key);
+        }
         let id = receipt.task.as_ref().map(|task| task.id.clone());
         match receipt.action {
             project::Action::Approve | project::Action::Reject => {

@@ -140,7 +140,9 @@ impl App {
                 was_selected
             }
             Target::File(file) => {
-                self.reading_mut().into_iter().for_each(|reading| reading.jump_to_file(file));
+                if let Some(reading) = self.reading_mut() {
+                    reading.jump_to_file(file);
+                }
                 false
             }
             Target::Row(at) => self.row_cursor().is_some_and(|cursor| std::mem::replace(cursor, at) == at),

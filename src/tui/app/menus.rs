@@ -237,7 +237,9 @@ impl App {
                 self.filter_timeline(TimelineFilter { task, ..self.timeline.filter.clone() })
             }
             Choice::File(file) => {
-                self.reading_mut().into_iter().for_each(|reading| reading.jump_to_file(file))
+                if let Some(reading) = self.reading_mut() {
+                    reading.jump_to_file(file);
+                }
             }
             Choice::Edit(place) => self.edit(place),
             Choice::Close => {}

@@ -153,7 +153,9 @@ impl App {
                 return self.kanban.arrange(&self.snapshot.board);
             }
             Context::Review => {
-                self.reading_mut().into_iter().for_each(|reading| reading.query = query.clone())
+                if let Some(reading) = self.reading_mut() {
+                    reading.query = query.clone();
+                }
             }
             Context::Agents => {
                 (self.panes.query, self.panes.is_zoomed) = (query, self.panes.selected().is_some())

@@ -174,8 +174,12 @@ impl App {
             false => _ = draft.viewed.insert(path, fingerprint),
         });
         let draft = self.draft(Some(&task));
-        self.reading_mut().into_iter().for_each(|reading| reading.set_folded(!was_viewed, &draft));
+        if let Some(reading) = self.reading_mut() {
+            reading.set_folded(!was_viewed, &draft);
+        }
         self.lay_out();
-        self.reading_mut().into_iter().for_each(|reading| reading.jump_to_file(next.unwrap_or(at)));
+        if let Some(reading) = self.reading_mut() {
+            reading.jump_to_file(next.unwrap_or(at));
+        }
     }
 }

@@ -118,7 +118,9 @@ impl App {
         match (errand, outcome) {
             (_, Err(error)) => self.fail(error),
             (Errand::Plan(_), Ok(plan)) => {
-                Purpose::Plan.draft_key().into_iter().for_each(|key| self.forget_typed(&key));
+                if let Some(key) = Purpose::Plan.draft_key() {
+                    self.forget_typed(&key);
+                }
                 // A view never changes under somebody who is reading or typing.
                 if self.dialog.is_none() && self.detail.is_none() && self.tab == Tab::Board {
                     self.show(Tab::Plan);

@@ -54,7 +54,9 @@ impl Page {
             Event::SoftBreak | Event::HardBreak => self.end_line(),
             Event::Rule => self.lines.push(text::line("─".repeat(self.width), theme::MUTED)),
             Event::TaskListMarker(is_ticked) => {
-                self.prefixes.last_mut().into_iter().for_each(|bullet| *bullet = checkbox(is_ticked))
+                if let Some(bullet) = self.prefixes.last_mut() {
+                    *bullet = checkbox(is_ticked);
+                }
             }
         }
     }

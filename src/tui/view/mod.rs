@@ -1,14 +1,17 @@
 //! Draws the control room. Views only read; what they learn about sizes goes back as [`Drawn`].
 
 mod agents;
+mod bars;
 mod board;
 mod canvas;
 mod card;
-mod chrome;
 mod detail;
 mod dialog;
 mod diff;
+mod footer;
+mod header;
 mod help;
+mod hints;
 mod markdown;
 mod pane;
 mod plan;
@@ -93,16 +96,16 @@ pub fn draw(frame: &mut Frame, app: &App) -> Drawn {
     let mut canvas =
         Canvas::new(frame.buffer_mut(), Drawn { tops: app.drawn.tops.clone(), ..Drawn::default() });
     if screen.width < SMALLEST.0 || screen.height < SMALLEST.1 {
-        chrome::too_small(&mut canvas, screen, app);
+        header::too_small(&mut canvas, screen, app);
         return canvas.drawn;
     }
-    let bars = chrome::bars(app);
+    let bars = bars::bars(app);
     let bar_rows = canvas::rows(bars.len()).min(screen.height / 5);
     let heights =
         [Constraint::Length(2), Constraint::Length(bar_rows), Constraint::Fill(1), Constraint::Length(1)];
     let [header, bar_area, body, footer] = Layout::vertical(heights).areas(screen);
-    chrome::header(&mut canvas, header, app);
-    chrome::draw_bars(&mut canvas, bar_area, app, bars);
+    header::header(&mut canvas, header, app);
+    bars::draw_bars(&mut canvas, bar_area, app, bars);
     match app.context() {
         Context::Board => board::draw(&mut canvas, body, app),
         Context::Review => review::draw(&mut canvas, dialog::above_field(body, app), app),
@@ -111,7 +114,7 @@ pub fn draw(frame: &mut Frame, app: &App) -> Drawn {
         Context::Timeline => timeline::draw(&mut canvas, body, app),
         Context::Detail => detail::draw(&mut canvas, body, app),
     }
-    chrome::footer(&mut canvas, footer, app);
+    footer::footer(&mut canvas, footer, app);
     match &app.dialog {
         Some(Dialog::Menu(menu)) => dialog::menu(&mut canvas, body, menu, app.language),
         Some(Dialog::Field(field)) => dialog::field(&mut canvas, body, footer, field, app),
@@ -121,7 +124,9 @@ pub fn draw(frame: &mut Frame, app: &App) -> Drawn {
     }
     dialog::failure(&mut canvas, body, app);
     let Canvas { drawn, cursor, .. } = canvas;
-    cursor.into_iter().for_each(|cursor| frame.set_cursor_position(cursor));
+    if let Some(cursor) = cursor {
+        frame.set_cursor_position(cursor);
+    }
     drawn
 }
 

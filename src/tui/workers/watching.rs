@@ -16,6 +16,8 @@ use crate::tui::message::Message;
 const COMMIT_PATIENCE: Duration = Duration::from_secs(30);
 /// After a survey the surveyor rests for this many times as long, so that a busy board costs little.
 const REST: u32 = 3;
+/// The screen shows a change before git competes with it for the cores.
+const HEAD_START: Duration = Duration::from_millis(10);
 
 const BETWEEN_LOG_READS: Duration = Duration::from_millis(40);
 /// How often a supervisor that has gone silent is checked for being alive.
@@ -73,6 +75,7 @@ struct Surveyor {
 
 impl Surveyor {
     fn look(&mut self, snapshot: &Snapshot) {
+        std::thread::sleep(HEAD_START);
         let started = Instant::now();
         let failure = self.survey(snapshot).err();
         if let Some(error) = failure.as_ref().filter(|_| failure != self.reported) {

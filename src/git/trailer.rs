@@ -1,0 +1,32 @@
+//! The lines that end each of helmroom's commit messages.
+
+use std::fmt::Display;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Trailer {
+    Task,
+    Role,
+    Action,
+    /// The commits that a verdict was given on.
+    Commits,
+}
+
+impl Trailer {
+    /// How its line starts.
+    pub fn prefix(self) -> &'static str {
+        match self {
+            Self::Task => "Helmroom-Task: ",
+            Self::Role => "Helmroom-Role: ",
+            Self::Action => "Helmroom-Action: ",
+            Self::Commits => "Helmroom-Commits: ",
+        }
+    }
+
+    pub fn line(self, value: impl Display) -> String {
+        format!("{}{value}", self.prefix())
+    }
+
+    pub fn value_in(self, line: &str) -> Option<&str> {
+        line.strip_prefix(self.prefix())
+    }
+}

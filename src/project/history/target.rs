@@ -1,0 +1,85 @@
+//! Which branch work is merged into.
+
+use crate::error::{Error, Result};
+use crate::git::ObjectId;
+use crate::phrase::phrase;
+use crate::project::{Project, Snapshot};
+use crate::rules::CONFIG_FILE;
+use crate::rules::mention::{self};
+
+/// Where work is merged.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub name: String,
+    /// `None` before the first commit.
+    pub tip: Option<ObjectId>,
+}
+
+const USUAL_TRUNKS: [&str; 4] = ["main", "master", "trunk", "develop"];
+
+impl Project {
+    pub fn target(&self, snapshot: &Snapshot) -> Result<Target> {
+        let name = match snapshot.config.target.clone() {
+            Some(name) => name,
+            None => {
+                let name = self.repository.current_branch().unwrap_or_else(|| "HEAD".to_owned());
+                let Some(trunk) = self.trunk_in_place_of(snapshot, &name)? else {
+                    return Ok(Target { name, tip: self.repository.head() });
+                };
+                trunk
+            }
+        };
+        let tip =
+            self.repository.resolve(&name).or_else(|| self.repository.resolve(&format!("origin/{name}")));
+        if tip.is_none() && self.repository.head().is_some() {
+            return Err(Error::failed(phrase!(
+                "the target branch {name} does not exist",
+                "目标分支 {name} 不存在"
+            ))
+            .hint(phrase!("Correct `target:` in {CONFIG_FILE}.", "请修改 {CONFIG_FILE} 中的 `target:`。")));
+        }
+        Ok(Target { name, tip })
+    }
+
+    /// A task's own branch is not where work is merged, even while the checkout is on it.
+    fn trunk_in_place_of(&self, snapshot: &Snapshot, current: &str) -> Result<Option<String>> {
+        let tasks = &snapshot.board.tasks;
+        let is_a_tasks = |name: &str| {
+            tasks.iter().any(|task| match &task.branch {
+                Some(branch) => branch == name,
+                None => mention::names(name, &task.id),
+            })
+        };
+        if USUAL_TRUNKS.contains(&current) || !is_a_tasks(current) {
+            return Ok(None);
+        }
+        let branches = self.repository.branches()?;
+        let remote =
+            self.repository.git().args(["symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"]).answer();
+        let remote = remote.as_ref().and_then(|name| name.strip_prefix("refs/remotes/origin/"));
+        let configured = self.repository.setting("init.defaultBranch");
+        // A clone's `origin/HEAD` is whatever was checked out at its source.
+        let mut usual = remote
+            .filter(|name| !is_a_tasks(name))
+            .into_iter()
+            .chain(configured.as_deref())
+            .chain(USUAL_TRUNKS);
+        let exists =
+            |name: &&str| branches.iter().any(|branch| branch.name.trim_start_matches("origin/") == *name);
+        if let Some(name) = usual.find(exists) {
+            return Ok(Some(name.to_owned()));
+        }
+        let mut others = branches.iter().filter(|branch| !branch.is_remote && !is_a_tasks(&branch.name));
+        match (others.next(), others.next()) {
+            (only, None) => Ok(only.map(|branch| branch.name.clone())),
+            _ => Err(Error::failed(phrase!(
+                "the checkout is on {current}, a task's branch, so the target branch is not known",
+                "当前检出的 {current} 是任务分支，无法确定目标分支"
+            ))
+            .hint(phrase!(
+                "Name it as `target:` in {CONFIG_FILE}.",
+                "请在 {CONFIG_FILE} 的 `target:` 中指定。"
+            ))),
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! The lines under the header that say what is wrong.
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+
+use super::canvas::{Canvas, inset, row};
+use super::hints::hint;
+use super::text::line;
+use super::{Target, theme};
+use crate::phrase::{listed, plural, say};
+use crate::project::Operation;
+use crate::project::describe_problem;
+use crate::tui::actions::Action;
+use crate::tui::app::App;
+
+/// One line that stays for as long as its cause does.
+pub struct Bar {
+    words: String,
+    style: Style,
+    actions: &'static [Action],
+}
+
+/// The gravest first.
+pub fn bars(app: &App) -> Vec<Bar> {
+    let (language, snapshot) = (app.language, &app.snapshot);
+    let mut bars = Vec::new();
+    let mut bar =
+        |words: String, style: Style, actions: &'static [Action]| bars.push(Bar { words, style, actions });
+    let stops = snapshot.stops();
+    if stops.contains(&None) {
+        bar(
+            say!(language, "■ STOP_NOW: everyone is stopped", "■ STOP_NOW：全员已停止"),
+            theme::BAD.patch(theme::MARKED).patch(theme::STRONG),
+            &[Action::Resume],
+        );
+    } else if !stops.is_empty() {
+        bar(
+            say!(language, "■ STOP_NOW: {}", "■ STOP_NOW：{}", listed(stops.iter().flatten())),
+            theme::BAD.patch(theme::STRONG),
+            &[Action::Resume],
+        );
+    }
+    if let Some(trouble) = &app.trouble {
+        bar(
+            say!(language, "! Out of date: {}", "! 内容未更新：{}", trouble.describe(language)),
+            theme::BAD,
+            &[],
+        );
+    }
+    if let Some(need) = app.shown_finding() {
+        bar(format!("! {}", need.describe().get(language)), theme::BAD, &[Action::Accept, Action::Revert]);
+    }
+    if let Some(notice) = app.shown_notice() {
+        let is_next = matches!(app.acceptance(), Some(Operation::Dismiss(_)));
+        bar(
+            format!("! {}", notice.text.get(language)),
+            theme::NEEDS_YOU,
+            if is_next { &[Action::Accept] } else { &[] },
+        );
+    }
+    for errand in &app.errands {
+        bar(format!("… {}", errand.name().get(language)), theme::FOCUS, &[]);
+    }
+    if let count @ 1.. = snapshot.uncommitted {
+        let cause = app
+            .commit_delay
+            .as_ref()
+            .map(|error| format!(" · {}", error.cause.get(language)))
+            .unwrap_or_default();
+        // A commit that is simply under way is not worth a line that comes and goes.
+        if app.commit_delay.is_some() || app.is_commit_overdue() {
+            let words = say!(
+                language,
+                "! {count} change{} uncommitted{cause}",
+                "! {count} 项改动尚未提交{:.0}{cause}",
+                plural(count)
+            );
+            bar(words, theme::NEEDS_YOU, &[Action::Commit]);
+        }
+    }
+    if let [first, others @ ..] = &snapshot.board.problems[..] {
+        let count = if others.is_empty() { String::new() } else { format!("1/{} ", others.len() + 1) };
+        bar(
+            format!("! {count}{} {}", first.place, describe_problem(first).get(language)),
+            theme::NEEDS_YOU,
+            &[Action::Problems],
+        );
+    }
+    if let requests @ [_, ..] = &snapshot.unanswered_requests()[..] {
+        bar(
+            say!(language, "? helmroom.yaml asks for {}", "? helmroom.yaml 请求 {}", listed(requests)),
+            theme::NEEDS_YOU,
+            &[Action::Trust],
+        );
+    }
+    if let Some(caution) = app.panes.crew.supervision.as_ref().and_then(|said| said.cautions.first()) {
+        bar(format!("! {}", caution.get(language)), theme::MUTED, &[]);
+    }
+    if app.is_polling {
+        bar(
+            say!(
+                language,
+                "File events do not work here, so the files are polled",
+                "此处无法接收文件事件，改为轮询"
+            ),
+            theme::MUTED,
+            &[],
+        );
+    }
+    bars
+}
+
+pub fn draw_bars(canvas: &mut Canvas, area: Rect, app: &App, bars: Vec<Bar>) {
+    for (nth, Bar { words, style, actions }) in bars.into_iter().enumerate() {
+        let is_filled = style.add_modifier.contains(theme::MARKED.add_modifier);
+        let mut rest = inset(row(area, nth));
+        if is_filled {
+            canvas.buffer.set_style(row(area, nth), style);
+        }
+        for action in actions.iter().rev() {
+            let place =
+                canvas.put_right(rest, &hint(app, *action, if is_filled { style } else { theme::FOCUS }));
+            canvas.target(place, Target::Action(*action));
+            rest.width = rest.width.saturating_sub(place.width + 2);
+        }
+        canvas.put(rest, &line(words, style));
+    }
+}

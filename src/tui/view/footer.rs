@@ -1,0 +1,118 @@
+//! The last line: the keys that apply, and what just happened.
+
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+
+use super::canvas::{Canvas, inset};
+use super::hints::{hint, key_hint, take};
+use super::text::{self, line};
+use super::{Target, theme};
+use crate::tui::actions::{Action, Context};
+use crate::tui::app::{App, Dialog, Notice};
+use crate::tui::state::field::Purpose;
+
+pub fn footer(canvas: &mut Canvas, area: Rect, app: &App) {
+    let mut rest = inset(area);
+    if let Some(Notice::News(news)) = &app.notice {
+        let place = canvas.put_right(rest, &line(news.get(app.language), theme::STRONG));
+        rest.width = rest.width.saturating_sub(place.width + 1);
+    }
+    let pick = |english, chinese| app.language.pick(english, chinese);
+    let fixed: Vec<(&str, &str)> = match &app.dialog {
+        Some(Dialog::Field(field)) => match field.purpose {
+            Purpose::Search => return,
+            Purpose::Comment(..) => {
+                vec![("Enter", pick("keep", "保存")), ("Ctrl-J", pick("new line", "换行"))]
+            }
+            _ => vec![
+                ("Enter", pick("send", "确定")),
+                ("Esc", pick("keep as a draft", "存为草稿")),
+                ("Ctrl-J", pick("new line", "换行")),
+            ],
+        },
+        Some(Dialog::Menu(_)) => vec![
+            ("↑↓", pick("choose", "选择")),
+            ("Enter", pick("do it", "确定")),
+            ("Esc", pick("close", "关闭")),
+        ],
+        Some(Dialog::Help { .. } | Dialog::Brief { .. }) => {
+            vec![("↑↓", pick("scroll", "滚动")), ("Esc", pick("close", "关闭"))]
+        }
+        None => Vec::new(),
+    };
+    let hints: Vec<(Line, Option<Action>)> = match app.dialog {
+        Some(_) => fixed.into_iter().map(|(key, words)| (key_hint(key, words, theme::FOCUS), None)).collect(),
+        None => footer_actions(app).map(|action| (footer_hint(app, action), Some(action))).collect(),
+    };
+    // The last hint, which is help, always has its place.
+    let mut kept = hints.last().map_or(0, |(words, _)| text::width(words) + 2);
+    for (nth, (words, action)) in hints.iter().enumerate() {
+        kept *= usize::from(nth + 1 < hints.len());
+        if text::width(words) + kept <= rest.width.into() {
+            let place = take(&mut rest, text::width(words) + 2);
+            canvas.put(place, words);
+            action.iter().for_each(|action| canvas.target(place, Target::Action(*action)));
+        }
+    }
+}
+
+fn footer_hint(app: &App, action: Action) -> Line<'static> {
+    let (english, chinese) = match (action, app.context()) {
+        (Action::Open, Context::Review | Context::Detail) => ("menu", "菜单"),
+        (Action::Open, Context::Agents) => ("zoom", "缩放"),
+        (Action::Open, Context::Timeline) => ("diff", "改动"),
+        (Action::Open, _) if app.task().is_some_and(|task| task.state.is_handed_in()) => ("review", "审核"),
+        (Action::Run, _) if app.is_supervised() => ("end", "结束"),
+        (Action::Approve, _) if app.task().is_some_and(|task| !app.snapshot.can_be_approved(task)) => {
+            ("accept", "接受")
+        }
+        (Action::Back, Context::Board) => ("clear", "清除"),
+        _ => return hint(app, action, theme::FOCUS),
+    };
+    key_hint(&app.keymap.label(action), app.language.pick(english, chinese), theme::FOCUS)
+}
+
+/// The most useful first.
+fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
+    use Action::*;
+    let actions: &[Action] = match app.context() {
+        Context::Board => &[
+            Approve, Merge, Reject, Answer, Release, Open, Back, NextNeed, Run, Done, Undo, Search, Plan,
+            Add, Move, Palette, Quit,
+        ],
+        Context::Review => &[
+            Approve,
+            Reject,
+            Comment,
+            SinceRejection,
+            NextMatch,
+            PickFile,
+            Viewed,
+            NextHunk,
+            NextFile,
+            SideBySide,
+            Back,
+            Open,
+            Search,
+        ],
+        Context::Agents => &[
+            Open, Run, Tell, StopRole, Restart, TakeOver, Brief, NextMatch, RoleTask, SwitchLog, EditCard,
+            Search, Back,
+        ],
+        Context::Plan => &[
+            Approve, Merge, Reject, Release, ReleaseAll, Edit, Plan, Open, Assign, Move, NextMatch, Search,
+            Back,
+        ],
+        Context::Timeline => &[Open, FilterRole, FilterTask, NextMatch, Search, Back],
+        Context::Detail => &[Approve, Merge, Reject, Answer, Release, Diff, Edit, Back, Open, Note],
+    };
+    let is_due = |action: &Action| {
+        *action != Done || app.task().is_some_and(|task| task.state == crate::board::State::Approved)
+    };
+    actions
+        .iter()
+        .copied()
+        .chain([Help])
+        .filter(is_due)
+        .filter(|action| app.offers(*action) && !app.keymap.keys(*action).is_empty())
+}
