@@ -168,7 +168,11 @@ impl<'t> Source<'_, 't> {
         if let Some(lane) = lane {
             card.offer(Origin::Column, (lane.state, lane.source), &lane.text);
         }
-        let own = statuses.first().map(|first| (Origin::Field, first));
+        let own = statuses
+            .iter()
+            .find(|status| !status.is_prose())
+            .or(statuses.first())
+            .map(|first| (Origin::Field, first));
         if let Some((origin, status)) = own.or(head.status.as_ref().map(|status| (Origin::Head, status))) {
             card.offer(origin, (status.state, status.source), status.word);
             card.task.status_text = status.value.to_owned();
@@ -200,7 +204,7 @@ impl Card {
         !self.task.id.as_str().is_empty()
     }
 
-    pub fn fields_for(&self, key: Key) -> impl Iterator<Item = &Field> {
+    pub fn fields_for(&self, key: Key) -> impl Iterator<Item = &Field> + Clone {
         self.fields.iter().filter(move |field| field.key == key)
     }
 

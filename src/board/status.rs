@@ -9,7 +9,7 @@ use super::markdown::inline::{
 };
 use super::markdown::value::{is_tick, without_remarks};
 use super::markdown::{prose, span_of};
-use super::vocabulary::{Group, LONGEST_WORD, Meanings, is_emoji, is_letter, normalise};
+use super::vocabulary::{Group, LONGEST_WORD, Meanings, is_chinese, is_emoji, is_letter, normalise};
 use super::{State, id};
 
 const MOST_ARROWS: usize = 16;
@@ -49,6 +49,13 @@ impl<'t> Status<'t> {
     /// What follows the word, with its punctuation.
     pub fn rest(&self) -> &'t str {
         self.value[self.word.len()..].trim()
+    }
+
+    /// A sentence, which says more than any status would.
+    pub fn is_prose(&self) -> bool {
+        self.state == State::Unknown
+            && (self.value.split_whitespace().filter(|word| word.contains(is_letter)).count() >= 4
+                || self.value.chars().filter(|letter| is_chinese(*letter)).count() >= 8)
     }
 
     pub fn remark(&self) -> Option<&'t str> {

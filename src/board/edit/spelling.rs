@@ -103,14 +103,14 @@ impl Sheet<'_> {
     }
 }
 
+/// Empty for a state that has none.
+pub fn emoji_for(state: State) -> &'static str {
+    Group::State(state).words().iter().copied().find(|word| word.starts_with(is_emoji)).unwrap_or_default()
+}
+
 /// The protocol's word, or `known`, with the letter case, emoji and brackets of `model`.
 fn styled(state: State, known: Option<&str>, model: &str, language: Language, all_words: &str) -> String {
-    let emoji = Group::State(state)
-        .words()
-        .iter()
-        .copied()
-        .find(|word| word.starts_with(is_emoji))
-        .unwrap_or_default();
+    let emoji = emoji_for(state);
     if checkbox(model).is_some() && matches!(state, State::Ready | State::Done) {
         return if state == State::Done { "[x]" } else { "[ ]" }.to_owned();
     }

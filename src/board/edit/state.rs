@@ -1,12 +1,13 @@
 //! Changing the state that a card shows: its status, its box, its column or its folder.
 
+use super::spelling::{emoji_for, language_of};
 use super::{Site, Value};
 use crate::board::card::{CardKind, Origin};
 use crate::board::markdown::field::{Field, Form};
 use crate::board::markdown::front_matter;
 use crate::board::shape::file::STATE_LABEL;
 use crate::board::shape::{self, columns, grid};
-use crate::board::vocabulary::Key;
+use crate::board::vocabulary::{Key, is_letter};
 use crate::board::{Edit, FilePatch, RepoPath, State};
 
 impl Site<'_> {
@@ -26,7 +27,7 @@ impl Site<'_> {
                     || matches!(card.kind, CardKind::Cell(_)))
         };
         let (own_marks, fields): (Vec<&Field>, Vec<&Field>) =
-            card.fields_for(Key::Status).partition(is_own_mark);
+            self.status_fields().into_iter().partition(is_own_mark);
         let unmarked = own_marks.iter().map(|field| Edit::replace(text, field.whole.clone(), ""));
         let cleared: Vec<Edit> = boxed.iter().cloned().chain(unmarked).collect();
         let column = sheet.column_for(state).filter(|_| card.column.is_some());
@@ -44,10 +45,11 @@ impl Site<'_> {
                 let in_fields =
                     fields.iter().map(|field| self.respell(field, &word(Origin::Field), keeps_remark));
                 let in_head = head.status.map(|old| {
+                    let is_echo = card.origin == Origin::Field && !old.word.contains(is_letter);
                     Edit::replace(
                         text,
                         outline.span(if keeps_remark { old.word } else { old.value }),
-                        word(Origin::Head),
+                        if is_echo { emoji_for(state).to_owned() } else { word(Origin::Head) },
                     )
                 });
                 ways.push(
@@ -93,10 +95,30 @@ impl Site<'_> {
             .collect()
     }
 
+    /// Beside a status that is known, what another such field says in other words is not ours to change.
+    fn status_fields(&self) -> Vec<&Field> {
+        let is_known = |field: &&Field| {
+            self.sheet.page.lexicon.read(&self.sheet.outline.text[field.value.clone()]).state
+                != State::Unknown
+        };
+        let all = || self.card.fields_for(Key::Status);
+        let (known, first) =
+            (all().filter(is_known), all().find(|field| !field.value.is_empty()).or(all().next()));
+        let unknown = first.filter(|first| !is_known(first));
+        let unknown =
+            unknown.filter(|_| self.card.task.state == State::Unknown || known.clone().next().is_none());
+        unknown.into_iter().chain(known).collect()
+    }
+
     fn respell(&self, field: &Field, word: &str, keeps_remark: bool) -> Edit {
         let (sheet, text) = (self.sheet, self.sheet.outline.text);
         let written = &text[field.value.clone()];
         let old = sheet.page.lexicon.read(written);
+        let with_prose = (keeps_remark && old.is_prose() && !sheet.page.lexicon.has_tool()).then(|| {
+            let language = language_of(word);
+            format!("{word}{}{}{}", language.pick(" (", "（"), old.value, language.pick(")", "）"))
+        });
+        let word = with_prose.as_deref().unwrap_or(word);
         if field.form == Form::Yaml {
             let remark = if keeps_remark && !sheet.page.lexicon.has_tool() {
                 &old.value[old.word.len()..]

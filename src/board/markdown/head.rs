@@ -101,7 +101,14 @@ impl<'t> Head<'t> {
                 && !lead_in.is_empty()
                 && rest.trim_start().starts_with([':', '：', '—', '–', '-'])
         });
-        let title = lead_in.map_or(self.title, |(lead_in, _)| lead_in);
+        let title = match lead_in {
+            // `**T1 (ana)**: the title`.
+            Some((lead_in, rest)) if leading_group(lead_in).is_some_and(|(_, after)| after.is_empty()) => {
+                rest.trim_start_matches(SEPARATORS)
+            }
+            Some((lead_in, _)) => lead_in,
+            None => self.title,
+        };
         self.cut.map_or_else(|| plain(title), |cut| plain(&title.replacen(cut, "", 1)))
     }
 

@@ -36,6 +36,36 @@ fn a_state_is_spelled_in_the_manner_of_the_boards_other_states() {
 }
 
 #[test]
+fn a_change_of_state_erases_no_sentence() {
+    for (old, new) in [
+        (
+            "- 状态：已完成\n- 完成情况：南边三垄都已播完并浇过水",
+            "- 状态：阻塞\n- 完成情况：南边三垄都已播完并浇过水",
+        ),
+        (
+            "- 完成情况：南边三垄都已播完并浇过水\n- 状态：已完成",
+            "- 完成情况：南边三垄都已播完并浇过水\n- 状态：阻塞",
+        ),
+        ("- 状态：进行中\n- 完成情况：3/5", "- 状态：阻塞\n- 完成情况：3/5"),
+        ("- 状态：南边三垄都已播完并浇过水", "- 状态：阻塞（南边三垄都已播完并浇过水）"),
+        ("- Status: the seeds came too late", "- Status: blocked (the seeds came too late)"),
+        ("- Status: sprouting", "- Status: blocked"),
+    ] {
+        let board = |fields: &str| format!("## T1 Sow\n{fields}\n");
+        writes(&board(old), to_state("T1", State::Blocked), &board(new));
+    }
+}
+
+#[test]
+fn an_emoji_that_repeats_the_status_in_a_heading_follows_it() {
+    let board = |emoji: &str, word: &str| format!("### T1: Sow {emoji}\n- **Status**: {word}\n");
+    writes(&board("✅", "DONE"), to_state("T1", State::InProgress), &board("🔄", "IN PROGRESS"));
+    for state in State::KNOWN {
+        Memory::page(&board("✅", "DONE")).changed(&to_state("T1", state));
+    }
+}
+
+#[test]
 fn the_pipes_of_an_aligned_table_stay_under_each_other() {
     let board = |cell: &str| {
         format!("| ID | Status      | Task |\n|----|-------------|------|\n| T1 | {cell} | Sow  |\n")
