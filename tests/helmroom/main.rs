@@ -19,6 +19,7 @@ mod ownership;
 mod patrol;
 mod processes;
 mod reading;
+mod released;
 mod rights;
 mod running;
 mod sandbox;

@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use rmcp::model::{CallToolRequestParams, CallToolResult};
+use rmcp::model::{CallToolRequestParams, CallToolResult, Tool};
 use rmcp::service::RunningService;
 use rmcp::{RoleClient, ServiceExt};
 use serde_json::{Value, json};
@@ -24,8 +24,12 @@ impl Client {
         Self { service: ().serve(pipes).await.unwrap(), server }
     }
 
+    pub async fn listing(&self) -> Vec<Tool> {
+        self.service.list_all_tools().await.unwrap()
+    }
+
     pub async fn tools(&self) -> String {
-        let tools = self.service.list_all_tools().await.unwrap();
+        let tools = self.listing().await;
         for tool in &tools {
             assert!(
                 tool.description
@@ -37,8 +41,9 @@ impl Client {
         tools.iter().map(|tool| tool.name.as_ref()).collect::<Vec<_>>().join(" ")
     }
 
-    async fn call(&self, tool: &'static str, arguments: Value) -> CallToolResult {
-        let request = CallToolRequestParams::new(tool).with_arguments(arguments.as_object().unwrap().clone());
+    pub async fn call(&self, tool: &str, arguments: Value) -> CallToolResult {
+        let request = CallToolRequestParams::new(tool.to_owned())
+            .with_arguments(arguments.as_object().unwrap().clone());
         self.service.call_tool(request).await.unwrap()
     }
 
