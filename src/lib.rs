@@ -1,10 +1,16 @@
 //! A terminal control room for a team of coding agents in one git repository.
 
+mod api;
 mod board;
 mod cli;
+mod config;
 mod error;
 mod git;
+mod history;
+mod language;
+mod logging;
 mod mcp;
+mod ops;
 mod parallel;
 mod phrase;
 mod platform;
@@ -12,8 +18,12 @@ mod printable;
 mod project;
 mod rules;
 mod runtime;
+mod secrets;
+mod store;
 mod temporary;
 mod tui;
+mod watch;
+mod write;
 mod yaml;
 
 pub use cli::run;

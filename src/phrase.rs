@@ -1,6 +1,6 @@
 //! Words for people, always in both languages, so that only a front end has to know which is wanted.
 
-use crate::board::Language;
+use crate::language::Language;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Phrase {
@@ -39,8 +39,8 @@ macro_rules! phrase {
 macro_rules! say {
     ($language:expr, $english:literal, $chinese:literal $(, $argument:expr)* $(,)?) => {
         match $language {
-            $crate::board::Language::English => format!($english $(, $argument)*),
-            $crate::board::Language::Chinese => format!($chinese $(, $argument)*),
+            $crate::language::Language::English => format!($english $(, $argument)*),
+            $crate::language::Language::Chinese => format!($chinese $(, $argument)*),
         }
     };
 }

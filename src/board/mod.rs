@@ -31,7 +31,7 @@ pub use id::stable_hash;
 pub use layout::{Location, discover};
 pub use limits::Limit;
 pub use markdown::paths::is_surely_path;
-pub use names::{Language, Place, RepoPath, RoleName, TaskId};
+pub use names::{Place, RepoPath, RoleName, TaskId};
 pub use patch::{Edit, FilePatch, Patch};
 pub use problem::{Problem, ProblemKind};
 pub use reading::Board;

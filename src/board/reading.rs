@@ -10,7 +10,8 @@ use super::limits::{self, Tally};
 use super::page::Page;
 use super::status::Statuses;
 use super::vocabulary::has_chinese;
-use super::{Language, Patch, Place, Problem, ReadError, RepoPath, Role, Stop, Task, TaskId, Tree, id};
+use super::{Patch, Place, Problem, ReadError, RepoPath, Role, Stop, Task, TaskId, Tree, id};
+use crate::language::Language;
 
 #[derive(Clone, Debug)]
 pub struct Board {

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use super::{EntryKind, Language, State};
+use super::{EntryKind, State};
+use crate::language::Language;
 
 /// Longer text is no word of the vocabulary, and is not even normalised.
 pub const LONGEST_WORD: usize = 96;

@@ -5,11 +5,14 @@ use serde_json::json;
 use super::call::{Call, role_name};
 use super::list::row;
 use super::page::Tone;
+use crate::api;
 use crate::board::{RoleName, TaskId};
 use crate::error::Result;
 use crate::phrase::say;
-use crate::project::{Patience, Proposal, Request, report};
 use crate::rules::schedule::Schedule;
+use crate::runtime::brief;
+use crate::watch::{self, WaitLimit};
+use crate::write::{self, Proposal, Request};
 
 /// Print all that a new or restarted agent needs to read; `brief pm` does it for the PM
 #[derive(clap::Args)]
@@ -23,7 +26,13 @@ pub struct Brief {
 impl Brief {
     pub fn run(self, call: &Call) -> Result<()> {
         let project = call.project()?;
-        let brief = project.brief(&project.look()?, &self.role, self.id.as_ref(), call.language)?;
+        let brief = brief::manual_brief(
+            &project,
+            &write::read_consistent(&project)?,
+            &self.role,
+            self.id.as_ref(),
+            call.language,
+        )?;
         let tokens = brief.tokens();
         call.answer(
             || json!({"role": self.role, "task": brief.task, "tokens": tokens, "text": brief.text}),
@@ -49,17 +58,17 @@ pub struct Next {
 impl Next {
     pub fn run(self, call: &Call) -> Result<()> {
         let (project, caller) = (call.project()?, call.caller()?);
-        let (mut snapshot, mut task) = project.next_task(caller.as_ref(), Patience::None)?;
+        let (mut snapshot, mut task) = watch::next_task(&project, caller.as_ref(), WaitLimit::None)?;
         if self.wait && task.is_none() {
             call.remark(call.language.pick("Waiting for a task", "正在等待任务"));
-            (snapshot, task) = project.next_task(caller.as_ref(), Patience::Endless)?;
+            (snapshot, task) = watch::next_task(&project, caller.as_ref(), WaitLimit::Endless)?;
         }
         let nothing = call.language.pick(
             "No task can start now. `helmroom next --wait` waits for one.",
             "目前没有可以开始的任务。`helmroom next --wait` 会一直等到有为止。",
         );
         call.answer(
-            || report::next(&snapshot, task.as_ref()),
+            || api::next(&snapshot, task.as_ref()),
             |page| match &task {
                 Some(task) => page.table("", [row(&snapshot, &Schedule::of(&snapshot), task, call.language)]),
                 None => page.line(Tone::Plain, nothing),

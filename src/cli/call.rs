@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::page::{Page, Tone};
-use crate::board::{Language, RoleName, TaskId};
+use crate::board::{RoleName, TaskId};
 use crate::error::{AboutFile, Error, Result};
+use crate::language::Language;
 use crate::phrase::{phrase, say};
-use crate::printable;
-use crate::project::{Operation, Outcome, Project, Receipt, Request, report};
+use crate::project::Project;
+use crate::write::{self, CommitOutcome, Operation, Receipt, Request};
+use crate::{api, printable};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -93,12 +95,12 @@ impl Call {
     }
 
     pub fn perform(&self, project: &Project, operation: &Operation) -> Result<()> {
-        let receipt = project.perform(self.caller()?.as_ref(), operation)?;
-        self.confirm(&receipt, &project.deliver(&receipt))
+        let receipt = write::perform(project, self.caller()?.as_ref(), operation)?;
+        self.confirm(&receipt, &write::commit(project, &receipt))
     }
 
-    pub fn confirm(&self, receipt: &Receipt, outcome: &Outcome) -> Result<()> {
-        if let Outcome::Waiting(why) = outcome {
+    pub fn confirm(&self, receipt: &Receipt, outcome: &CommitOutcome) -> Result<()> {
+        if let CommitOutcome::Waiting(why) = outcome {
             let why = why.describe(self.language);
             self.warn(&say!(
                 self.language,
@@ -107,10 +109,10 @@ impl Call {
             ));
         }
         self.answer(
-            || report::receipt(receipt, outcome, self.language),
+            || api::receipt(receipt, outcome, self.language),
             |page| {
                 page.put(Tone::Plain, receipt.summary.get(self.language));
-                if let Outcome::Committed(commit) = outcome {
+                if let CommitOutcome::Committed(commit) = outcome {
                     page.put(Tone::Faint, format!(" · {}", commit.short()));
                 }
                 page.end_line();

@@ -4,19 +4,21 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::Ending;
+use super::Status;
 use super::call::Call;
 use super::list::write_troubles;
 use super::page::{Page, Tone};
-use crate::board::{Explanation, Language, PassReason, Shape, StatusSource};
+use crate::board::{Explanation, PassReason, Shape, StatusSource};
 use crate::error::Result;
+use crate::history::{self, Audit};
+use crate::language::Language;
 use crate::phrase::{listed, plural, say};
-use crate::project::survey::Audit;
-use crate::project::{Project, Snapshot, report};
+use crate::project::{Project, Snapshot};
+use crate::{api, write};
 
 /// Explain how the board is read, and report all that breaks the rules
 ///
-/// Exits 1 on a problem in the board, a finding of patrol's, a trespass, a changed or missing contract, or
+/// Exits 1 on a problem in the board, an alert of patrol's, a trespass, a changed or missing contract, or
 /// tasks that overlap. Works on a bare clone, for CI.
 #[derive(clap::Args)]
 pub struct Check {
@@ -26,18 +28,18 @@ pub struct Check {
 }
 
 impl Check {
-    pub fn run(self, call: &Call) -> Result<Ending> {
+    pub fn run(self, call: &Call) -> Result<Status> {
         let project = call.project()?;
         let count = if self.staged { check_staged(call, &project)? } else { check_all(call, &project)? };
-        Ok(if count == 0 { Ending::Done } else { Ending::FoundSomething })
+        Ok(if count == 0 { Status::Done } else { Status::FoundSomething })
     }
 }
 
 fn check_all(call: &Call, project: &Project) -> Result<usize> {
     let language = call.language;
-    let snapshot = project.or_lost_board(project.look())?;
-    let (audit, explanation) = (project.audit(&snapshot)?, snapshot.board.explain());
-    let count = snapshot.board.problems.len() + snapshot.findings.len() + audit.lines().count();
+    let snapshot = project.or_lost_board(write::read_consistent(project))?;
+    let (audit, explanation) = (history::audit_board(project, &snapshot)?, snapshot.board.explain());
+    let count = snapshot.board.problems.len() + snapshot.alerts.len() + audit.lines().count();
     call.answer(
         || as_json(&snapshot, &explanation, &audit, count, language),
         |page| {
@@ -73,8 +75,9 @@ fn check_staged(call: &Call, project: &Project) -> Result<usize> {
         let index = std::env::var_os("GIT_INDEX_FILE")
             .map(PathBuf::from)
             .and_then(|file| std::path::absolute(file).ok());
-        project.staged_trespasses(
-            &project.look()?,
+        history::staged_trespasses(
+            project,
+            &write::read_consistent(project)?,
             call.folder(),
             call.caller()?.as_ref(),
             index.as_deref(),
@@ -84,8 +87,7 @@ fn check_staged(call: &Call, project: &Project) -> Result<usize> {
         "Take these out with `git restore --staged PATH`, or ask the PM for them with `helmroom ask`.",
         "请用 `git restore --staged 路径` 取消暂存，或用 `helmroom ask` 请 PM 授权。",
     );
-    let as_json =
-        || trespasses.iter().map(|trespass| report::trespass(trespass, language)).collect::<Vec<_>>();
+    let as_json = || trespasses.iter().map(|trespass| api::trespass(trespass, language)).collect::<Vec<_>>();
     call.answer(
         || json!({"ok": trespasses.is_empty(), "trespasses": as_json()}),
         |page| {
@@ -111,12 +113,7 @@ fn as_json(
         "tasks": snapshot.board.tasks.len(),
         "read_only": snapshot.board.generated.is_some(),
     });
-    report::joined([
-        reading,
-        json!(explanation),
-        report::troubles(snapshot, language),
-        report::audit(audit, language),
-    ])
+    api::joined([reading, json!(explanation), api::troubles(snapshot, language), api::audit(audit, language)])
 }
 
 fn write_reading(page: &mut Page, snapshot: &Snapshot, explanation: &Explanation) {

@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::phrase::say;
 use crate::rules::moves;
 use crate::runtime::worktree::{self, Cleaned, Fate};
+use crate::write;
 
 /// Show the disk use of the agents' worktrees, and remove those whose work is merged or saved
 ///
@@ -23,7 +24,7 @@ pub struct Clean {
 impl Clean {
     pub fn run(self, call: &Call) -> Result<()> {
         let (project, language) = (call.project()?, call.language);
-        let snapshot = project.look()?;
+        let snapshot = write::read_consistent(&project)?;
         if !self.dry_run {
             moves::require_pm(&snapshot, call.caller()?.as_ref(), "clean")?;
         }

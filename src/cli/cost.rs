@@ -8,11 +8,13 @@ use serde_json::{Value, json};
 use super::call::Call;
 use super::page::{Cell, Tone};
 use super::runs::{no_runs, usage_json};
-use crate::board::{Language, RoleName};
+use crate::api::joined;
+use crate::board::RoleName;
 use crate::error::Result;
-use crate::project::journal::{Run, Usage};
-use crate::project::report::joined;
+use crate::language::Language;
+use crate::runtime::agent::Usage;
 use crate::runtime::run::budget::start_of_day;
+use crate::store::journal::Run;
 
 /// A role's cap is suggested at this many times its mean for a task.
 const HEADROOM: f64 = 1.5;

@@ -3,7 +3,7 @@
 use super::call::{Call, role_name};
 use crate::board::{NewTask, RoleName, TaskId};
 use crate::error::Result;
-use crate::project::{Operation, Request};
+use crate::write::{Operation, Request};
 
 /// Add a task to the board
 #[derive(clap::Args)]

@@ -4,12 +4,14 @@ use std::io::{self, IsTerminal};
 
 use super::call::Call;
 use super::page::{Page, Tone};
-use crate::board::{Language, TaskId};
+use crate::api::{self, Shown};
+use crate::board::TaskId;
 use crate::error::Result;
 use crate::git::{Body, PatchLine};
+use crate::history::{self, ReviewFile};
+use crate::language::Language;
 use crate::phrase::{plural, say};
-use crate::project::history::ReviewFile;
-use crate::project::report::{self, Shown};
+use crate::write;
 
 /// Show a task's changes: its branch against the target, or else the commits that name it
 ///
@@ -28,14 +30,14 @@ pub struct Diff {
 impl Diff {
     pub fn run(self, call: &Call) -> Result<()> {
         let (project, language) = (call.project()?, call.language);
-        let snapshot = project.look()?;
+        let snapshot = write::read_consistent(&project)?;
         let task = snapshot.task(&self.id)?;
-        let review = project.review(&snapshot, task)?;
+        let review = history::review_of(&project, &snapshot, task)?;
         let shown = Shown::of(&review, task, self.since_rejection)?;
-        let drifts = project.drifts(&snapshot, &[task])?;
+        let drifts = history::drifts_of(&project, &snapshot, &[task])?;
         if call.wants_json() {
-            let diff = report::diff(task, &review, &shown, !self.stat, language);
-            return call.print_json(&report::joined([diff, report::drifts(&drifts)])).map(drop);
+            let diff = api::diff(task, &review, &shown, !self.stat, language);
+            return call.print_json(&api::joined([diff, api::drifts(&drifts)])).map(drop);
         }
         drifts.iter().for_each(|drift| call.warn(drift.describe().get(language)));
         review.trespasses.iter().for_each(|trespass| call.warn(trespass.describe().get(language)));
@@ -49,10 +51,14 @@ impl Diff {
             }
             let mut patch = match why_empty {
                 Some(why) => format!("{}\n", crate::printable::line(why)).into_bytes(),
-                None => project.patch(shown.files)?,
+                None => history::exact_patch(&project, shown.files)?,
             };
             if !review.uncommitted.is_empty() {
-                patch.extend(format!("\n{heading}\n").bytes().chain(project.patch(&review.uncommitted)?));
+                patch.extend(
+                    format!("\n{heading}\n")
+                        .bytes()
+                        .chain(history::exact_patch(&project, &review.uncommitted)?),
+                );
             }
             return call.print_bytes(&patch).map(drop);
         }

@@ -9,10 +9,10 @@ use super::call::Call;
 use crate::board::TaskId;
 use crate::error::{AboutFile, Error, Result};
 use crate::phrase::phrase;
-use crate::project::{Operation, Request};
 use crate::rules::advising::{AdviceReport, Choice, Intent};
 use crate::rules::faults;
 use crate::rules::verification::{AnswerReport, CriterionReport, Response, Ruling, VerdictReport};
+use crate::write::{self, Operation, Request};
 
 #[derive(clap::Args)]
 struct Source {
@@ -179,7 +179,7 @@ impl Verdict {
             return call.request(self.id, Request::Verdict(self.source.read(call)?));
         }
         let project = call.project()?;
-        let count = project.look()?.task(&self.id)?.criteria.len();
+        let count = write::read_consistent(&project)?.task(&self.id)?.criteria.len();
         let met = (1..=count).filter(|number| !self.unmet.contains(number)).map(|number| (number, true));
         let judged = met.chain(self.unmet.iter().map(|&number| (number, false)));
         let report = VerdictReport {

@@ -9,16 +9,17 @@ use signal_hook::consts::{SIGINT, SIGQUIT, SIGTSTP};
 
 use super::call::{Call, role_name};
 use crate::board::{RoleName, State, Task, TaskId};
+use crate::config::{AgentProgram, RoleConfig};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repository;
 use crate::phrase::{phrase, say};
-use crate::project::config::{AgentProgram, RoleConfig};
 use crate::project::{Project, Snapshot};
 use crate::rules::{Caller, moves};
 use crate::runtime::agent::{self, Needs};
 use crate::runtime::process::{self, Access, Launch};
 use crate::runtime::run::stray::StrayWatch;
 use crate::runtime::worktree::Worktree;
+use crate::write;
 
 /// Run an interactive agent, or any command, under a role's name, sandbox and stop
 ///
@@ -38,7 +39,7 @@ pub struct Exec {
 impl Exec {
     pub fn run(self, call: &Call) -> Result<u8> {
         let project = call.project()?;
-        let snapshot = project.look()?;
+        let snapshot = write::read_consistent(&project)?;
         let role = self.checked_role(call, &snapshot)?;
         let (worktree, task) = self.workplace(call, &project, &snapshot, &role)?;
         let env = snapshot.config.role(&role).map(|own| own.env.clone()).unwrap_or_default();

@@ -4,13 +4,15 @@ use serde_json::json;
 
 use super::call::{Call, role_name};
 use super::page::{Cell, Page, Tone};
-use crate::board::{Language, RoleName, State, Task};
-use crate::error::Result;
+use crate::board::{RoleName, State, Task};
+use crate::error::{Result, describe_problem};
+use crate::language::Language;
 use crate::phrase::{listed, plural, say};
-use crate::project::journal::Supervision;
-use crate::project::{Snapshot, describe_problem, report};
+use crate::project::Snapshot;
 use crate::rules::attention;
 use crate::rules::schedule::Schedule;
+use crate::store::journal::Supervision;
+use crate::{api, write};
 
 /// List the tasks, in board order
 #[derive(clap::Args)]
@@ -26,10 +28,11 @@ pub struct List {
 impl List {
     pub fn run(self, call: &Call) -> Result<()> {
         let project = call.project()?;
-        let (snapshot, supervision) = (project.look()?, project.journal().supervision().unwrap_or_default());
+        let (snapshot, supervision) =
+            (write::read_consistent(&project)?, project.journal().supervision().unwrap_or_default());
         let tasks = snapshot.select(&self.state, self.owner.as_ref())?;
         call.answer(
-            || report::list(&snapshot, &tasks, call.language),
+            || api::list(&snapshot, &tasks, call.language),
             |page| write_list(page, &snapshot, &tasks, &supervision),
         )?;
         // The process ends sooner than each task could be freed.
@@ -72,12 +75,12 @@ pub fn write_troubles(page: &mut Page, snapshot: &Snapshot) {
     let rows = problems
         .map(|(place, what)| [(Tone::Faint, place.to_string()), (Tone::Bad, what.get(language).to_owned())]);
     page.section("Problems", "问题", rows);
-    super::patrol::write_findings(page, snapshot);
+    super::patrol::write_alerts(page, snapshot);
     write_notices(page, snapshot);
 }
 
 pub fn write_notices(page: &mut Page, snapshot: &Snapshot) {
-    let (language, notices) = (page.language, snapshot.standing.running.notices.iter());
+    let (language, notices) = (page.language, snapshot.ledger_state.running.notices.iter());
     page.section(
         "Notices",
         "通知",
@@ -109,8 +112,8 @@ pub fn standing(snapshot: &Snapshot, schedule: &Schedule, task: &Task, language:
         (Tone::Bad, say!(language, "UNVERIFIED", "未经 PM 确认"))
     } else if snapshot.open_questions(task).next().is_some() {
         (Tone::Attention, say!(language, "asks the PM", "有提问"))
-    } else if snapshot.awaits_verdict(task) {
-        (Tone::Attention, say!(language, "awaits a verdict", "等待 PM 审核"))
+    } else if snapshot.awaits_decision(task) {
+        (Tone::Attention, say!(language, "awaits a decision", "等待 PM 审核"))
     } else if let Some(lead) = snapshot.checker(task) {
         (Tone::Faint, say!(language, "{lead} checks it first", "先由 {lead} 检查"))
     } else if let Some(wait) = is_waiting.then(|| schedule.wait(task)).flatten() {
@@ -131,7 +134,7 @@ fn stop_notice(snapshot: &Snapshot, language: Language) -> Option<String> {
 }
 
 pub fn status(call: &Call) -> Result<()> {
-    let (snapshot, language) = (call.project()?.look()?, call.language);
+    let (snapshot, language) = (write::read_consistent(&call.project()?)?, call.language);
     let count = |state| snapshot.board.tasks.iter().filter(|task| task.state == state).count();
     let needs = attention::queue(&snapshot, None, &[]).len();
     let (working, done, problems) =

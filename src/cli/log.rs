@@ -6,11 +6,13 @@ use serde_json::json;
 
 use super::call::{Call, Reader, role_name};
 use super::page::{Cell, Tone};
-use crate::board::{Language, RoleName, TaskId};
+use crate::board::{RoleName, TaskId};
 use crate::error::Result;
+use crate::history::{self, Depth, TimelineEntry, TimelineFilter};
+use crate::language::Language;
 use crate::phrase::{Phrase, say};
-use crate::project::history::{Depth, Moment, TimelineFilter};
-use crate::project::{EventStream, report};
+use crate::watch::EventStream;
+use crate::{api, write};
 
 /// Show who did what and when, newest first, hand edits included
 #[derive(clap::Args)]
@@ -28,19 +30,19 @@ pub struct Log {
 impl Log {
     pub fn run(self, call: &Call) -> Result<()> {
         let (project, language) = (call.project()?, call.language);
-        let snapshot = project.look()?;
+        let snapshot = write::read_consistent(&project)?;
         // A task that has left the board still has a history.
         let task = self.id.map(|id| (snapshot.task(&id).map(|task| task.id.clone()), id));
         let filter = TimelineFilter {
             task: task.as_ref().map(|(known, id)| known.as_ref().unwrap_or(id).clone()),
             role: self.role,
         };
-        let moments = project.timeline(&snapshot, &filter, self.limit as usize, Depth::HandEdits)?;
+        let moments = history::timeline(&project, &snapshot, &filter, self.limit as usize, Depth::HandEdits)?;
         if let Some((Err(unknown), _)) = task.filter(|_| moments.is_empty()) {
             return Err(unknown);
         }
         call.answer(
-            || json!({"entries": moments.iter().map(report::moment).collect::<Vec<_>>()}),
+            || json!({"entries": moments.iter().map(api::moment).collect::<Vec<_>>()}),
             |page| {
                 page.table("", moments.iter().map(|moment| row(moment, &filter, language)));
                 if moments.is_empty() {
@@ -51,7 +53,7 @@ impl Log {
     }
 }
 
-fn row(moment: &Moment, filter: &TimelineFilter, language: Language) -> [Cell; 5] {
+fn row(moment: &TimelineEntry, filter: &TimelineFilter, language: Language) -> [Cell; 5] {
     let commit = &moment.commit;
     let by_hand = |moves: Phrase| say!(language, "by hand: {}", "手动修改：{}", moves.get(language));
     [
@@ -80,17 +82,18 @@ pub struct Events {
 impl Events {
     pub fn run(self, call: &Call) -> Result<()> {
         let project = call.project()?;
-        let snapshot = project.look()?;
+        let snapshot = write::read_consistent(&project)?;
         if !self.follow {
-            let moments = project.timeline(
+            let moments = history::timeline(
+                &project,
                 &snapshot,
                 &TimelineFilter::default(),
                 self.limit as usize,
                 Depth::Everything,
             )?;
-            for Moment { commit, events, .. } in moments.iter().rev() {
+            for TimelineEntry { commit, events, .. } in moments.iter().rev() {
                 for event in events {
-                    call.print_json(&report::event(event, commit.time, Some(&commit.id)))?;
+                    call.print_json(&api::event(event, commit.time, Some(&commit.id)))?;
                 }
             }
             return Ok(());
@@ -101,7 +104,7 @@ impl Events {
         for news in stream {
             match news {
                 Ok(event)
-                    if call.print_json(&report::event(&event, Timestamp::now(), None))? == Reader::Gone =>
+                    if call.print_json(&api::event(&event, Timestamp::now(), None))? == Reader::Gone =>
                 {
                     break;
                 }

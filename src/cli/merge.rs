@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 
 use serde_json::json;
 
-use super::Ending;
+use super::Status;
 use super::call::Call;
 use super::page::Tone;
 use crate::board::TaskId;
@@ -12,7 +12,8 @@ use crate::error::Result;
 use crate::phrase::say;
 use crate::rules::moves;
 use crate::runtime::merge::{self, Landed, Landing, Progress};
-use crate::runtime::run::Leash;
+use crate::runtime::run::RunHandle;
+use crate::write;
 
 /// Land approved tasks on the target branch, each once `check` has passed on the merged result
 ///
@@ -26,7 +27,7 @@ pub struct Merge {
 }
 
 impl Merge {
-    pub fn run(self, call: &Call) -> Result<Ending> {
+    pub fn run(self, call: &Call) -> Result<Status> {
         let project = call.project()?;
         project.allow_running(call.caller()?.as_ref(), "merge")?;
         if project.is_merging() {
@@ -44,7 +45,7 @@ impl Merge {
             }
             _ => {}
         };
-        let landings = merge::land(&project, &self.ids, &Leash::default(), &mut show);
+        let landings = merge::land(&project, &self.ids, &RunHandle::default(), &mut show);
         // What landed before a stop has landed.
         if call.wants_json() && (landings.is_ok() || !ended.is_empty()) {
             call.print_json(&json!({"landings": ended}))?;
@@ -57,11 +58,11 @@ impl Merge {
         }
         let any = |is_so: fn(&Landed) -> bool| landings.iter().any(|landing| is_so(&landing.outcome));
         Ok(if !self.ids.is_empty() && any(|outcome| matches!(outcome, Landed::Refused(_))) {
-            Ending::As(3)
+            Status::As(3)
         } else if any(|outcome| !matches!(outcome, Landed::Merged(_))) {
-            Ending::FoundSomething
+            Status::FoundSomething
         } else {
-            Ending::Done
+            Status::Done
         })
     }
 }
@@ -94,7 +95,7 @@ pub struct Rollback {
 impl Rollback {
     pub fn run(self, call: &Call) -> Result<()> {
         let project = call.project()?;
-        moves::require_pm(&*project.look()?, call.caller()?.as_ref(), "rollback")?;
+        moves::require_pm(&*write::read_consistent(&project)?, call.caller()?.as_ref(), "rollback")?;
         let rolled_back = merge::roll_back(&project, &self.id, self.message.as_deref())?;
         rolled_back.warnings.iter().for_each(|warning| call.warn(warning.get(call.language)));
         call.answer(

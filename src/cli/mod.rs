@@ -31,7 +31,9 @@ use color_eyre::config::{HookBuilder, Theme};
 
 use self::call::{Call, Options};
 use crate::error::{ErrorKind, Result};
-use crate::project::Operation;
+use crate::logging::{self, LEVEL_VARIABLE};
+use crate::phrase::say;
+use crate::write::Operation;
 
 const EXIT_STATUSES: &str = "Exit status: 0 done; 1 failed, or `check`, `patrol` or `report` found something; 2 wrong usage;\n\
                              3 refused by the rules, or a race lost; 4 stopped by a stop flag.";
@@ -123,7 +125,7 @@ enum Command {
 
 /// How a command that ran to its end came out.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Ending {
+enum Status {
     Done,
     FoundSomething,
     /// With the exit status of another program.
@@ -135,16 +137,24 @@ pub fn run() -> ExitCode {
     report_panics();
     let (Arguments { command, options }, matches) = keep::parse();
     let call = Call::new(options);
+    if let Some(unknown) = logging::start() {
+        call.warn(&say!(
+            call.language,
+            "{LEVEL_VARIABLE} is `{unknown}`; the levels are off, error, warn, info, debug and trace",
+            "{LEVEL_VARIABLE} 的值 `{unknown}` 无效；可用级别：off、error、warn、info、debug、trace"
+        ));
+    }
     let ending = match (keep::at_hatch(&matches), command) {
-        (Some(settled), _) => settled.map(Ending::As),
+        (Some(settled), _) => settled.map(Status::As),
         (None, Some(command)) => command.run(&call),
-        (None, None) => start::control_room(&call).map(|()| Ending::Done),
+        (None, None) => start::control_room(&call).map(|()| Status::Done),
     };
     ExitCode::from(match ending {
-        Ok(Ending::Done) => 0,
-        Ok(Ending::FoundSomething) => 1,
-        Ok(Ending::As(status)) => status,
+        Ok(Status::Done) => 0,
+        Ok(Status::FoundSomething) => 1,
+        Ok(Status::As(status)) => status,
         Err(error) => {
+            error.log(matches.subcommand_name().unwrap_or("control room"));
             call.complain(&error);
             match error.kind {
                 ErrorKind::Failed => 1,
@@ -164,12 +174,12 @@ fn report_panics() {
 }
 
 impl Command {
-    fn run(self, call: &Call) -> Result<Ending> {
+    fn run(self, call: &Call) -> Result<Status> {
         match self {
             Self::Check(command) => return command.run(call),
             Self::Patrol(command) => return command.run(call),
-            Self::Exec(command) => return command.run(call).map(Ending::As),
-            Self::Keep(command) => return command.run(call).map(Ending::As),
+            Self::Exec(command) => return command.run(call).map(Status::As),
+            Self::Keep(command) => return command.run(call).map(Status::As),
             Self::Clean(command) => command.run(call),
             Self::Report(command) => return command.run(call),
             Self::Doctor => return doctor::run(call),
@@ -224,7 +234,7 @@ impl Command {
             Self::Trust => patrol::trust(call),
             Self::Commit(command) => command.run(call),
         }
-        .map(|()| Ending::Done)
+        .map(|()| Status::Done)
     }
 }
 

@@ -2,7 +2,8 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::board::{Language, State};
+use crate::board::State;
+use crate::language::Language;
 use crate::printable;
 
 /// The terminal's own colours, each with one meaning.

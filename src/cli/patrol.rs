@@ -3,13 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Ending;
+use super::Status;
 use super::call::Call;
 use super::page::{Page, Tone};
+use crate::api;
+use crate::config::PatrolMode;
 use crate::error::Result;
 use crate::phrase::{listed, say};
-use crate::project::{Feed, Operation, PatrolMode, Project, Selection, Sentry, Snapshot, report};
+use crate::project::{Project, Snapshot};
 use crate::rules::moves;
+use crate::watch::{AutoPatrol, SnapshotFeed};
+use crate::write::{self, Operation, Selection};
 
 /// List the changes that only the PM may make, and that the PM did not
 ///
@@ -32,7 +36,7 @@ pub struct Patrol {
 const QUIET_CHECK: Duration = Duration::from_mins(1);
 
 impl Patrol {
-    pub fn run(self, call: &Call) -> Result<Ending> {
+    pub fn run(self, call: &Call) -> Result<Status> {
         let project = call.project()?;
         if self.watch {
             return watch(call, &project);
@@ -42,42 +46,42 @@ impl Patrol {
             call.perform(&project, &settle(Selection::All))?;
             // Once the loss of the board is accepted, there is none to look at.
             let has_board = !project.candidates().unwrap_or_default().is_empty();
-            let left = if has_board { project.look()?.findings.clone() } else { Vec::new() };
-            for finding in &left {
-                let (what, place) = (finding.describe().get(call.language).to_owned(), &finding.place);
+            let left = if has_board { write::read_consistent(&project)?.alerts.clone() } else { Vec::new() };
+            for alert in &left {
+                let (what, place) = (alert.describe().get(call.language).to_owned(), &alert.place);
                 call.warn(&say!(
                     call.language,
                     "still open: {what} ({place})",
                     "仍未处理：{what}（{place}）"
                 ));
             }
-            return Ok(if left.is_empty() { Ending::Done } else { Ending::FoundSomething });
+            return Ok(if left.is_empty() { Status::Done } else { Status::FoundSomething });
         }
-        let snapshot = project.or_lost_board(project.look())?;
+        let snapshot = project.or_lost_board(write::read_consistent(&project))?;
         // Listing works in a read-only repository too.
-        let _ = Sentry::new(project, call.language).remember(&snapshot);
-        call.answer(|| report::patrol(&snapshot, call.language), |page| write_patrol(page, &snapshot))?;
-        Ok(if snapshot.findings.is_empty() { Ending::Done } else { Ending::FoundSomething })
+        let _ = AutoPatrol::new(project, call.language).remember(&snapshot);
+        call.answer(|| api::patrol(&snapshot, call.language), |page| write_patrol(page, &snapshot))?;
+        Ok(if snapshot.alerts.is_empty() { Status::Done } else { Status::FoundSomething })
     }
 }
 
-pub fn write_findings(page: &mut Page, snapshot: &Snapshot) {
+pub fn write_alerts(page: &mut Page, snapshot: &Snapshot) {
     let language = page.language;
-    let rows = snapshot.findings.iter().map(|finding| {
-        [(Tone::Faint, finding.place.to_string()), (Tone::Bad, finding.describe().get(language).to_owned())]
+    let rows = snapshot.alerts.iter().map(|alert| {
+        [(Tone::Faint, alert.place.to_string()), (Tone::Bad, alert.describe().get(language).to_owned())]
     });
-    page.section("Patrol's findings", "巡查发现", rows);
+    page.section("Patrol's alerts", "巡查发现", rows);
 }
 
 fn write_patrol(page: &mut Page, snapshot: &Snapshot) {
-    write_findings(page, snapshot);
+    write_alerts(page, snapshot);
     page.gap();
     let (english, chinese) = match snapshot.patrol {
         PatrolMode::Off => (
             "Patrol is off. `patrol: flag` in helmroom.yaml turns it on.",
             "巡查未开启。在 helmroom.yaml 中写 `patrol: flag` 即可开启。",
         ),
-        _ if snapshot.findings.is_empty() => ("Patrol found nothing.", "巡查没有发现问题。"),
+        _ if snapshot.alerts.is_empty() => ("Patrol found nothing.", "巡查没有发现问题。"),
         _ => (
             "The PM settles these with `patrol --revert` or `patrol --accept`.",
             "由 PM 用 `patrol --revert` 还原，或用 `patrol --accept` 接受。",
@@ -86,8 +90,8 @@ fn write_patrol(page: &mut Page, snapshot: &Snapshot) {
     page.line(Tone::Plain, page.language.pick(english, chinese));
 }
 
-fn watch(call: &Call, project: &Project) -> Result<Ending> {
-    let (snapshot, language) = (project.look()?, call.language);
+fn watch(call: &Call, project: &Project) -> Result<Status> {
+    let (snapshot, language) = (write::read_consistent(project)?, call.language);
     moves::require_pm(&snapshot, call.caller()?.as_ref(), "patrol --watch")?;
     let unanswered = listed(snapshot.unanswered_requests());
     if !unanswered.is_empty() {
@@ -98,8 +102,8 @@ fn watch(call: &Call, project: &Project) -> Result<Ending> {
         ));
     }
     call.remark(&say!(language, "Watching {}", "正在监视 {}", snapshot.board.location.path));
-    let mut feed = Feed::new(project.clone(), Arc::new(snapshot));
-    let mut sentry = Sentry::new(project.clone(), language);
+    let mut feed = SnapshotFeed::new(project.clone(), Arc::new(snapshot));
+    let mut patrol = AutoPatrol::new(project.clone(), language);
     let waker = feed.waker();
     std::thread::spawn(move || {
         loop {
@@ -110,18 +114,20 @@ fn watch(call: &Call, project: &Project) -> Result<Ending> {
     loop {
         let update = feed.next();
         let trouble = match update.trouble {
-            None if update.is_news => make_round(call, project, &mut sentry, &update.snapshot).err(),
+            None if update.is_news => run_once(call, project, &mut patrol, &update.snapshot).err(),
             trouble => trouble,
         };
         trouble.iter().for_each(|trouble| call.warn(&trouble.describe(language)));
     }
 }
 
-fn make_round(call: &Call, project: &Project, sentry: &mut Sentry, snapshot: &Snapshot) -> Result<()> {
-    sentry.make_round(snapshot)?.map_or(Ok(()), |receipt| call.confirm(&receipt, &project.deliver(&receipt)))
+fn run_once(call: &Call, project: &Project, patrol: &mut AutoPatrol, snapshot: &Snapshot) -> Result<()> {
+    patrol
+        .run_once(snapshot)?
+        .map_or(Ok(()), |receipt| call.confirm(&receipt, &write::commit(project, &receipt)))
 }
 
 pub fn trust(call: &Call) -> Result<()> {
     let project = call.project()?;
-    call.perform(&project, &Operation::Trust(project.look()?.unanswered_requests()))
+    call.perform(&project, &Operation::Trust(write::read_consistent(&project)?.unanswered_requests()))
 }

@@ -1,9 +1,10 @@
 //! A task's story, for a pull request.
 
-use super::Ending;
+use super::Status;
 use super::call::Call;
 use crate::board::TaskId;
 use crate::error::Result;
+use crate::{api, write};
 
 /// Print a task's story as Markdown for a pull request. Exits 1 while findings are open
 #[derive(clap::Args)]
@@ -12,11 +13,11 @@ pub struct Report {
 }
 
 impl Report {
-    pub(super) fn run(self, call: &Call) -> Result<Ending> {
+    pub(super) fn run(self, call: &Call) -> Result<Status> {
         let project = call.project()?;
-        let snapshot = project.look()?;
-        let story = project.story(&snapshot, snapshot.task(&self.id)?);
+        let snapshot = write::read_consistent(&project)?;
+        let story = api::story_of(&project, &snapshot, snapshot.task(&self.id)?);
         call.answer(|| story.json(call.language), |page| page.lines("", &story.markdown(call.language)))?;
-        Ok(if story.open.is_empty() { Ending::Done } else { Ending::FoundSomething })
+        Ok(if story.open.is_empty() { Status::Done } else { Status::FoundSomething })
     }
 }

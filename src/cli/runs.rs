@@ -4,12 +4,14 @@ use serde_json::{Value, json};
 
 use super::call::Call;
 use super::page::{Cell, Page, Tone};
-use crate::board::{Language, TaskId};
+use crate::api::joined;
+use crate::board::TaskId;
 use crate::error::{Error, Result};
+use crate::language::Language;
 use crate::phrase::{phrase, say};
-use crate::project::journal::{Ending, Run, Usage};
-use crate::project::report::joined;
+use crate::runtime::agent::Usage;
 use crate::runtime::run::transcript;
+use crate::store::journal::{Run, RunOutcome};
 
 /// List the agents' runs, or print what one was given or what it did
 #[derive(clap::Args)]
@@ -77,7 +79,7 @@ pub fn run_json(run: &Run, language: Language) -> Value {
 }
 
 fn row(run: &Run, language: Language) -> [Cell; 5] {
-    let ending = run.ending.as_ref().map_or(phrase!("running", "运行中"), Ending::describe);
+    let ending = run.ending.as_ref().map_or(phrase!("running", "运行中"), RunOutcome::describe);
     let tokens = run
         .usage
         .map_or_else(|| say!(language, "unknown", "未知"), |usage| format!("{} tokens", usage.tokens()));

@@ -3,12 +3,14 @@
 use super::call::Call;
 use super::list::standing;
 use super::page::{Page, Tone};
+use crate::api::{self, TaskDetail};
 use crate::board::{Task, TaskId};
 use crate::error::Result;
+use crate::history::Origin;
 use crate::phrase::{listed, say};
-use crate::project::report::{self, Dossier};
-use crate::project::{Snapshot, history::Origin};
+use crate::project::Snapshot;
 use crate::rules::schedule::Schedule;
+use crate::write;
 
 /// Show a task: its text on the board, its commits, and whatever is wrong with it
 #[derive(clap::Args)]
@@ -19,17 +21,17 @@ pub struct Show {
 impl Show {
     pub fn run(self, call: &Call) -> Result<()> {
         let project = call.project()?;
-        let snapshot = project.look()?;
+        let snapshot = write::read_consistent(&project)?;
         let task = snapshot.task(&self.id)?;
-        let dossier = project.dossier(&snapshot, task)?;
+        let detail = api::detail_of(&project, &snapshot, task)?;
         call.answer(
-            || report::detail(&snapshot, task, &dossier, call.language),
-            |page| write_task(page, &snapshot, task, &dossier),
+            || api::detail(&snapshot, task, &detail, call.language),
+            |page| write_task(page, &snapshot, task, &detail),
         )
     }
 }
 
-fn write_task(page: &mut Page, snapshot: &Snapshot, task: &Task, dossier: &Dossier) {
+fn write_task(page: &mut Page, snapshot: &Snapshot, task: &Task, detail: &TaskDetail) {
     let language = page.language;
     page.line(Tone::Strong, format!("{} {}", task.id, task.title));
     let (tone, remark) = standing(snapshot, &Schedule::of(snapshot), task, language);
@@ -50,7 +52,7 @@ fn write_task(page: &mut Page, snapshot: &Snapshot, task: &Task, dossier: &Dossi
         None => say!(language, "{id} (missing)", "{id}（不存在）"),
     };
     let needed_by = snapshot.board.tasks.iter().filter(|other| other.depends_on.contains(&task.id));
-    let branch = match &dossier.work.origin {
+    let branch = match &detail.work.origin {
         Origin::Branch { name, .. } => name.clone(),
         Origin::Mentions { .. } => String::new(),
     };
@@ -62,11 +64,11 @@ fn write_task(page: &mut Page, snapshot: &Snapshot, task: &Task, dossier: &Dossi
     let links = links.into_iter().filter(|(_, value)| !value.is_empty());
     page.gap();
     page.table("", links.map(|(label, value)| [(Tone::Strong, label.to_owned()), (Tone::Plain, value)]));
-    let commits = dossier.work.commits().map(|step| &step.commit);
+    let commits = detail.work.commits().map(|step| &step.commit);
     let rows = commits.map(|commit| {
         [(Tone::Faint, commit.id.short().to_owned()), (Tone::Plain, commit.subject().to_owned())]
     });
     page.section("Commits", "提交", rows);
-    let warnings = dossier.warnings.iter().map(|warning| [(Tone::Bad, warning.get(language).to_owned())]);
+    let warnings = detail.warnings.iter().map(|warning| [(Tone::Bad, warning.get(language).to_owned())]);
     page.section("Warnings", "警告", warnings);
 }

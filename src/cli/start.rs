@@ -10,9 +10,9 @@ use super::Arguments;
 use super::call::Call;
 use super::page::Tone;
 use crate::error::{Error, Result};
+use crate::ops::init::Layout;
+use crate::ops::{self, demo};
 use crate::phrase::{phrase, say};
-use crate::project::demo;
-use crate::project::init::Layout;
 
 fn has_terminal() -> bool {
     io::stdin().is_terminal() && io::stdout().is_terminal()
@@ -34,7 +34,7 @@ pub fn control_room(call: &Call) -> Result<()> {
         return crate::tui::run(project, call.language);
     }
     // A missing board is the more useful thing to hear of.
-    project.snapshot()?;
+    project.read_unlocked()?;
     Err(Error::failed(phrase!("the control room needs a terminal", "控制室需要在终端中运行")).hint(phrase!(
         "Run it in one, or read the board with `helmroom list` or `helmroom list --json`.",
         "请在终端中运行，或用 `helmroom list`、`helmroom list --json` 查看任务板。"
@@ -77,7 +77,7 @@ pub struct Init {
 impl Init {
     pub fn run(self, call: &Call) -> Result<()> {
         let language = call.language;
-        let setup = call.project()?.init(self.layout, self.hooks, language)?;
+        let setup = ops::init(&call.project()?, self.layout, self.hooks, language)?;
         let groups = [
             (Tone::Good, language.pick("created", "新建"), &setup.created),
             (Tone::Good, language.pick("extended", "追加"), &setup.extended),

@@ -7,7 +7,7 @@ use super::page::Tone;
 use crate::board::RoleName;
 use crate::error::Result;
 use crate::phrase::{plural, say};
-use crate::project::Operation;
+use crate::write::{self, Operation};
 
 /// Stop the whole team, or one role, at once. Anyone may
 ///
@@ -25,7 +25,7 @@ impl Stop {
         // A wrong name is no reason not to stop.
         let caller = call.caller().unwrap_or_else(|_| call.inherited_role.clone());
         let receipt = crate::runtime::stop(&project, caller.as_ref(), self.role.as_ref())?;
-        call.confirm(&receipt, &project.deliver(&receipt))
+        call.confirm(&receipt, &write::commit(&project, &receipt))
     }
 }
 
@@ -55,7 +55,7 @@ pub struct Commit {
 
 impl Commit {
     pub fn run(self, call: &Call) -> Result<()> {
-        let count = call.project()?.deliver_all(self.wait)?;
+        let count = write::commit_all(&call.project()?, self.wait)?;
         let text = match count {
             0 => say!(call.language, "Nothing waits for a commit", "没有等待提交的改动"),
             _ => {

@@ -5,17 +5,19 @@ use serde_json::json;
 use super::call::{Call, role_name};
 use super::list::row;
 use super::page::Tone;
+use crate::api;
 use crate::board::{RoleName, TaskId};
+use crate::config::Count;
 use crate::error::{AboutFile, Result};
 use crate::phrase::{Phrase, phrase, say};
-use crate::project::config::Count;
-use crate::project::journal::{Ending, short_count};
-use crate::project::{Operation, Project, Request, report};
+use crate::project::Project;
 use crate::rules::moves;
 use crate::rules::schedule::Schedule;
-use crate::runtime::run::Leash;
+use crate::runtime::run::RunHandle;
 use crate::runtime::supervisor::{self, News, Order};
 use crate::runtime::{planning, takeover};
+use crate::store::journal::{RunOutcome, short_count};
+use crate::write::{self, Operation, Request};
 
 /// Keep the team working: start each role's agent on its next task, and check what it hands in
 ///
@@ -46,7 +48,7 @@ impl Run {
             rustix::process::setsid().about("setsid".as_ref())?;
         }
         let snapshot = project.allow_running(call.caller()?.as_ref(), "run")?;
-        if project.look()?.config != snapshot.config {
+        if write::read_consistent(&project)?.config != snapshot.config {
             call.warn(language.pick(
                 "helmroom.yaml has changed; the settings that you last accepted stay in force until `helmroom --as pm patrol --accept`",
                 "helmroom.yaml 有改动；在 `helmroom --as pm patrol --accept` 之前仍沿用上次确认的设置",
@@ -70,7 +72,7 @@ impl Run {
                 let idle = language.pick("Nothing more can move without you", "没有你的决定，已无法继续推进");
                 page.line(Tone::Plain, if self.until_idle { idle } else { language.pick("Ended; all work is kept", "已结束，所有工作都已保留") });
                 page.table("  ", reasons().map(|(task, why)| [(Tone::Strong, task.to_string()), (Tone::Faint, why.to_owned())]));
-                project.look().iter().for_each(|now| super::list::write_notices(page, now));
+                write::read_consistent(&project).iter().for_each(|now| super::list::write_notices(page, now));
             },
         )
     }
@@ -102,12 +104,12 @@ fn print_news(call: &Call, news: &News) -> Result<()> {
 
         News::Landed(landing) => ("merge", None, Tone::Plain, landing.describe().get(language).to_owned()),
         News::Ended(run) => {
-            let ending = run.ending.as_ref().map(Ending::describe).unwrap_or_default();
+            let ending = run.ending.as_ref().map(RunOutcome::describe).unwrap_or_default();
             let tokens = run
                 .usage
                 .map(|usage| format!(" · {} tokens", short_count(usage.tokens())))
                 .unwrap_or_default();
-            let tone = if run.ending == Some(Ending::Delivered) { Tone::Good } else { Tone::Attention };
+            let tone = if run.ending == Some(RunOutcome::Delivered) { Tone::Good } else { Tone::Attention };
             (
                 "ended",
                 run.task.as_ref(),
@@ -130,7 +132,7 @@ fn print_news(call: &Call, news: &News) -> Result<()> {
 
 fn give(call: &Call, project: &Project, order: &Order, done: Phrase) -> Result<()> {
     let what = if *order == Order::Quit { "run --end" } else { "restart" };
-    moves::require_pm(&*project.look()?, call.caller()?.as_ref(), what)?;
+    moves::require_pm(&*write::read_consistent(project)?, call.caller()?.as_ref(), what)?;
     let ended = supervisor::give(project, order)?.runs_ended;
     call.answer(
         || json!({"runs_ended": ended, "message": done.get(call.language)}),
@@ -148,7 +150,7 @@ pub struct Restart {
 impl Restart {
     pub fn run(self, call: &Call) -> Result<()> {
         let project = call.project()?;
-        let snapshot = project.look()?;
+        let snapshot = write::read_consistent(&project)?;
         let role = moves::identify(&snapshot, Some(&self.role))?.name();
         give(call, &project, &Order::Restart(role.clone()), phrase!("Restarted {role}", "已重启 {role}"))
     }
@@ -206,7 +208,7 @@ pub struct Retry {
 
 impl Retry {
     pub fn run(self, call: &Call) -> Result<()> {
-        let retry = crate::project::Retry {
+        let retry = crate::write::Retry {
             hint: self.message,
             owner: self.owner,
             more_tokens: self.budget.map(|count| count.0),
@@ -227,11 +229,11 @@ impl Plan {
         let (project, language) = (call.project()?, call.language);
         let snapshot = project.allow_running(call.caller()?.as_ref(), "plan")?;
         call.remark(language.pick("The planner is at work", "规划者正在工作"));
-        let ids = planning::plan(&project, &snapshot, &self.text, &Leash::default())?;
-        let now = project.look()?;
+        let ids = planning::plan(&project, &snapshot, &self.text, &RunHandle::default())?;
+        let now = write::read_consistent(&project)?;
         let drafts: Vec<_> = ids.iter().filter_map(|id| now.task(id).ok()).collect();
         call.answer(
-            || json!({"tasks": drafts.iter().map(|task| report::task(&now, task)).collect::<Vec<_>>()}),
+            || json!({"tasks": drafts.iter().map(|task| api::task(&now, task)).collect::<Vec<_>>()}),
             |page| {
                 let after = |task: &crate::board::Task| {
                     (!task.depends_on.is_empty()).then(|| {

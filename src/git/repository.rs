@@ -72,11 +72,6 @@ impl Repository {
         Self::containing(folder)
     }
 
-    /// Where helmroom keeps what is local to this clone.
-    pub fn state_folder(&self) -> PathBuf {
-        self.common_dir.join("helmroom")
-    }
-
     pub fn git(&self) -> Git {
         let git = Git::new(&self.root);
         self.actor.iter().fold(git, |git, (name, at)| git.identity(name, *at))

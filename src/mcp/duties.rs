@@ -4,14 +4,14 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::Seat;
-use super::arguments as with;
 use super::tools::{Audience, Tool, schema};
+use super::{Seat, arguments as with};
+use crate::api;
 use crate::board::{State, TaskId};
 use crate::error::Error;
 use crate::phrase::phrase;
-use crate::project::{Operation, Request};
 use crate::rules::{Duty, faults};
+use crate::write::{self, Operation, Request};
 
 /// A tool that takes a task's ID beside the fields of a report.
 fn on_task<R: DeserializeOwned + JsonSchema + 'static>(
@@ -48,8 +48,8 @@ pub fn all() -> Vec<Tool> {
             Audience::Anyone,
             "Use to learn how a task has gone: its criteria, tries, checks, verdicts, findings with answers, and cost.",
             |seat, with::OneTask { id }| {
-                let snapshot = seat.project.look()?;
-                Ok(seat.project.story(&snapshot, snapshot.task(&id.into())?).json(seat.language))
+                let snapshot = write::read_consistent(&seat.project, )?;
+                Ok(api::story_of(&seat.project, &snapshot, snapshot.task(&id.into())?).json(seat.language))
             },
         )
         .read_only(),

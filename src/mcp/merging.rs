@@ -8,7 +8,8 @@ use super::tools::{Audience, Tool};
 use crate::board::TaskId;
 use crate::rules::moves;
 use crate::runtime::merge::{self, Progress};
-use crate::runtime::run::Leash;
+use crate::runtime::run::RunHandle;
+use crate::write;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -38,7 +39,7 @@ pub fn all() -> [Tool; 2] {
                 seat.project.allow_running(seat.name.as_ref(), "merge")?;
                 let ids: Vec<TaskId> = ids.into_iter().map(TaskId::from).collect();
                 let mut landings: Vec<Value> = Vec::new();
-                let landed = merge::land(&seat.project, &ids, &Leash::default(), &mut |progress| {
+                let landed = merge::land(&seat.project, &ids, &RunHandle::default(), &mut |progress| {
                     if let Progress::Ended(landing) = progress {
                         landings.push(landing.to_json(seat.language));
                     }
@@ -59,7 +60,7 @@ pub fn all() -> [Tool; 2] {
             "Use when merged work does harm. Takes that task alone off the target branch by a new commit, \
              reopens it, and names the tasks built on it.",
             |seat, Rollback { id, message }| {
-                moves::require_pm(&*seat.project.look()?, seat.name.as_ref(), "rollback")?;
+                moves::require_pm(&*write::read_consistent(&seat.project)?, seat.name.as_ref(), "rollback")?;
                 Ok(merge::roll_back(&seat.project, &id.into(), message.as_deref())?.to_json(seat.language))
             },
         ),

@@ -16,11 +16,13 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 
 use self::tools::Tool;
-use crate::board::{Language, RoleName};
+use crate::board::RoleName;
 use crate::error::{Error, Result};
+use crate::language::Language;
 use crate::phrase::phrase;
 use crate::project::Project;
 use crate::rules::{Duty, moves};
+use crate::write;
 
 /// The project, and who the client is for as long as the server runs.
 struct Seat {
@@ -39,7 +41,7 @@ struct Server {
 
 /// Returns when the client closes its end.
 pub fn serve(project: Project, name: Option<RoleName>, language: Language) -> Result<()> {
-    let snapshot = project.look()?;
+    let snapshot = write::read_consistent(&project)?;
     if name.is_some() {
         moves::identify(&snapshot, name.as_ref())?;
     }
@@ -76,7 +78,7 @@ impl Server {
 
     /// By the cards as they are now. With a board that cannot be read, stopping still works.
     fn offered(&self) -> Vec<rmcp::model::Tool> {
-        let snapshot = self.seat.project.look().ok();
+        let snapshot = write::read_consistent(&self.seat.project).ok();
         let caller =
             snapshot.as_ref().and_then(|snapshot| moves::identify(snapshot, self.seat.name.as_ref()).ok());
         let known = snapshot.as_ref().zip(caller.as_ref());

@@ -8,13 +8,17 @@ use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::Seat;
-use super::arguments::{self as with, Settlement};
+use super::arguments::Settlement;
+use super::{Seat, arguments as with};
+use crate::api::{self, Shown};
 use crate::board::{NewTask, RoleName, State, TaskId};
 use crate::error::Result;
-use crate::project::report::{self, Shown};
-use crate::project::{Operation, Patience, Request, Selection, Snapshot};
+use crate::history;
+use crate::project::Snapshot;
 use crate::rules::{Caller, Duty, faults};
+use crate::runtime::brief;
+use crate::watch::{self, WaitLimit};
+use crate::write::{self, Operation, Request, Selection};
 
 type Run = Box<dyn Fn(&Seat, Value) -> Result<Value> + Send + Sync>;
 
@@ -103,8 +107,8 @@ pub fn schema<A: JsonSchema>() -> JsonObject {
 
 impl Seat {
     pub fn perform(&self, operation: &Operation) -> Result<Value> {
-        let receipt = self.project.perform(self.name.as_ref(), operation)?;
-        Ok(report::receipt(&receipt, &self.project.deliver(&receipt), self.language))
+        let receipt = write::perform(&self.project, self.name.as_ref(), operation)?;
+        Ok(api::receipt(&receipt, &write::commit(&self.project, &receipt), self.language))
     }
 
     pub fn request(&self, id: String, request: Request) -> Result<Value> {
@@ -132,7 +136,15 @@ fn reading() -> [Tool; 5] {
              the project's conventions, and your task with its criteria, last review and context.",
             |seat, with::Brief { id }| {
                 let (name, id) = (seat.name.clone().unwrap_or_else(RoleName::pm), id.map(TaskId::from));
-                Ok(seat.project.brief(&seat.project.look()?, &name, id.as_ref(), seat.language)?.text.into())
+                Ok(brief::manual_brief(
+                    &seat.project,
+                    &write::read_consistent(&seat.project)?,
+                    &name,
+                    id.as_ref(),
+                    seat.language,
+                )?
+                .text
+                .into())
             },
         ),
         Tool::new(
@@ -142,9 +154,9 @@ fn reading() -> [Tool; 5] {
              or for a lead or verifier the one to check; or null. \
              With wait_seconds it waits for one, which costs less than asking again.",
             |seat, with::Next { wait_seconds }| {
-                let patience = Patience::For(Duration::from_secs(wait_seconds.into()));
-                let (snapshot, task) = seat.project.next_task(seat.name.as_ref(), patience)?;
-                Ok(report::next(&snapshot, task.as_ref()))
+                let timeout = WaitLimit::For(Duration::from_secs(wait_seconds.into()));
+                let (snapshot, task) = watch::next_task(&seat.project, seat.name.as_ref(), timeout)?;
+                Ok(api::next(&snapshot, task.as_ref()))
             },
         ),
         Tool::new(
@@ -153,9 +165,9 @@ fn reading() -> [Tool; 5] {
             "Use to see the whole board, or who is working on what. Lists tasks in board order, and says \
              whether the team is stopped.",
             |seat, with::List { state, owner }| {
-                let snapshot = seat.project.look()?;
+                let snapshot = write::read_consistent(&seat.project)?;
                 let tasks = snapshot.select(state.as_slice(), owner.map(RoleName::from).as_ref())?;
-                Ok(report::list(&snapshot, &tasks, seat.language))
+                Ok(api::list(&snapshot, &tasks, seat.language))
             },
         ),
         Tool::new(
@@ -163,9 +175,14 @@ fn reading() -> [Tool; 5] {
             Audience::Anyone,
             "Use to read one task in full: its criteria, its commits, and its history, which holds the PM's answers.",
             |seat, with::OneTask { id }| {
-                let snapshot = seat.project.look()?;
+                let snapshot = write::read_consistent(&seat.project)?;
                 let task = snapshot.task(&id.into())?;
-                Ok(report::detail(&snapshot, task, &seat.project.dossier(&snapshot, task)?, seat.language))
+                Ok(api::detail(
+                    &snapshot,
+                    task,
+                    &api::detail_of(&seat.project, &snapshot, task)?,
+                    seat.language,
+                ))
             },
         ),
         Tool::new(
@@ -174,12 +191,12 @@ fn reading() -> [Tool; 5] {
             "Use before you submit or judge a task, to see its changes as the PM will, with any that are not \
              its owner's to make.",
             |seat, with::Diff { id, since_rejection, stat }| {
-                let snapshot = seat.project.look()?;
+                let snapshot = write::read_consistent(&seat.project)?;
                 let task = snapshot.task(&id.into())?;
-                let review = seat.project.review(&snapshot, task)?;
+                let review = history::review_of(&seat.project, &snapshot, task)?;
                 let shown = Shown::of(&review, task, since_rejection)?;
-                let diff = report::diff(task, &review, &shown, !stat, seat.language);
-                Ok(report::joined([diff, report::drifts(&seat.project.drifts(&snapshot, &[task])?)]))
+                let diff = api::diff(task, &review, &shown, !stat, seat.language);
+                Ok(api::joined([diff, api::drifts(&history::drifts_of(&seat.project, &snapshot, &[task])?)]))
             },
         ),
     ]
@@ -241,7 +258,7 @@ fn working() -> [Tool; 7] {
                     seat.name.as_ref(),
                     role.map(RoleName::from).as_ref(),
                 )?;
-                Ok(report::receipt(&receipt, &seat.project.deliver(&receipt), seat.language))
+                Ok(api::receipt(&receipt, &write::commit(&seat.project, &receipt), seat.language))
             },
         ),
     ]
@@ -349,7 +366,7 @@ fn deciding() -> [Tool; 9] {
             |seat, with::Patrol { settle }| match settle {
                 Some(Settlement::Revert) => seat.perform(&Operation::Revert(Selection::All)),
                 Some(Settlement::Accept) => seat.perform(&Operation::Accept(Selection::All)),
-                None => Ok(report::patrol(&seat.project.look()?, seat.language)),
+                None => Ok(api::patrol(&write::read_consistent(&seat.project)?, seat.language)),
             },
         ),
     ]

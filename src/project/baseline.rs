@@ -6,22 +6,22 @@ use std::sync::Arc;
 
 use super::Project;
 use super::checkout::CommitTree;
-use super::config::Config;
-use super::store::{Ledger, Record};
 use crate::board::{Board, Location, RepoPath, Role, State, Task, Tree};
+use crate::config::Config;
 use crate::error::Result;
 use crate::git::{LogQuery, Objects, Trailer};
-use crate::rules::standing::{AcceptedRole, Fact, Standing, new_task_files, vouch_for};
+use crate::rules::ledger_state::{AcceptedRole, Fact, LedgerState, new_task_files, vouch_for};
 use crate::rules::{CONFIG_FILE, PathSet, Rights};
+use crate::store::{Ledger, Record};
 
 impl Project {
     /// The ledger, with a baseline pinned if this board has none yet. Pointing the configuration at
     /// another board pins nothing until the PM accepts that.
-    pub(super) fn ledger(&self, tree: &dyn Tree, board: &Board, config: &Config) -> Result<Ledger> {
+    pub fn ledger(&self, tree: &dyn Tree, board: &Board, config: &Config) -> Result<Ledger> {
         let mut ledger = self.store.read_ledger()?;
         let path = &board.location.path;
         let is_redirected = || {
-            let accepted = Config::parse(ledger.standing(path).config.as_deref()).unwrap_or_default();
+            let accepted = Config::parse(ledger.ledger_state(path).config.as_deref()).unwrap_or_default();
             !ledger.is_empty() && config.board().as_ref() == Some(path) && config.board() != accepted.board()
         };
         if !ledger.has_baseline(path) && ledger.damage().is_none() && !is_redirected() {
@@ -65,35 +65,35 @@ impl Project {
 }
 
 /// The facts that make everything as it stands the PM's own.
-pub(super) fn picture(tree: &dyn Tree, board: &Board) -> Vec<Fact> {
+pub fn picture(tree: &dyn Tree, board: &Board) -> Vec<Fact> {
     let (config, text) = Config::read(tree).unwrap_or_default();
     board_facts(board).chain(config_facts(tree, &config, text)).collect()
 }
 
 fn board_facts(board: &Board) -> impl Iterator<Item = Fact> {
-    let has_verdict = |task: &&crate::board::Task| !task.id_is_generated || task.state.is_pm_only();
+    let is_recorded = |task: &&crate::board::Task| !task.id_is_generated || task.state.is_pm_only();
     let roles = board.roles.iter().map(|role| role_fact(board, role));
     // In reverse, so that of two tasks under one ID the first is the one that stands.
-    let tasks = board.tasks.iter().rev().filter(has_verdict).flat_map(vouch_for);
-    tasks.chain(new_task_files(board, &Standing::default())).chain(roles).chain([stops_fact(board)])
+    let tasks = board.tasks.iter().rev().filter(is_recorded).flat_map(vouch_for);
+    tasks.chain(new_task_files(board, &LedgerState::default())).chain(roles).chain([stops_fact(board)])
 }
 
-pub(super) fn stops_fact(board: &Board) -> Fact {
+pub fn stops_fact(board: &Board) -> Fact {
     Fact::Stops(board.stops.iter().map(|stop| stop.role.clone()).collect())
 }
 
-pub(super) fn role_fact(board: &Board, role: &Role) -> Fact {
+pub fn role_fact(board: &Board, role: &Role) -> Fact {
     let card =
         role.card.as_ref().and_then(|card| Some((card.file.clone(), board.text(&card.file)?.to_string())));
     Fact::Role(role.name.clone(), Some(AcceptedRole { rights: Rights::of(role), card }))
 }
 
-pub(super) fn config_facts(tree: &dyn Tree, config: &Config, text: Option<Arc<str>>) -> [Fact; 2] {
+pub fn config_facts(tree: &dyn Tree, config: &Config, text: Option<Arc<str>>) -> [Fact; 2] {
     [Fact::Config(text.as_deref().map(str::to_owned)), Fact::Frozen(frozen_texts(tree, config))]
 }
 
 /// The text files that `frozen` names, in folders and through globs too.
-pub(super) fn frozen_texts(tree: &dyn Tree, config: &Config) -> BTreeMap<RepoPath, String> {
+pub fn frozen_texts(tree: &dyn Tree, config: &Config) -> BTreeMap<RepoPath, String> {
     const MOST_PATHS: usize = 10_000;
     let frozen = PathSet::new(config.frozen());
     let mut pending: Vec<RepoPath> = frozen.roots().collect();

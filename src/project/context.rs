@@ -2,8 +2,8 @@
 
 use pulldown_cmark::{Event, HeadingLevel, Parser, Tag, TagEnd};
 
-use super::config::repo_path;
 use crate::board::{ReadError, RepoPath, Task, Tree, is_surely_path};
+use crate::config::repo_path;
 
 pub struct Excerpt {
     pub file: RepoPath,

@@ -1,7 +1,8 @@
 //! From the words that a caller types to the things that they name.
 
-use super::{Config, Project, Snapshot};
+use super::{Project, Snapshot};
 use crate::board::{self, RoleName, State, Statuses, Task};
+use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::git::ObjectId;
 use crate::phrase::{listed, phrase};

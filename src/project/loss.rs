@@ -3,14 +3,14 @@
 use std::rc::Rc;
 
 use super::checkout::CommitTree;
-use super::config::{Config, PatrolMode};
-use super::store::Ledger;
 use super::{Project, Snapshot};
 use crate::board::{Board, Location, Place, ReadError};
+use crate::config::{Config, PatrolMode};
 use crate::error::{Error, Result};
 use crate::git::{LogQuery, Objects};
 use crate::phrase::phrase;
-use crate::rules::patrol::{Finding, FindingKind};
+use crate::rules::patrol::{Alert, AlertKind};
+use crate::store::Ledger;
 
 impl Project {
     /// Where the board cannot be read because it was deleted, a reading of its last committed
@@ -19,12 +19,12 @@ impl Project {
         reading.or_else(|error| self.lost_board().ok_or(error))
     }
 
-    pub fn loss(&self) -> Option<Finding> {
-        self.lost_board()?.findings.first().cloned()
+    pub fn loss(&self) -> Option<Alert> {
+        self.lost_board()?.alerts.first().cloned()
     }
 
     /// The loss explains better than `error` why there is no board.
-    pub(super) fn loss_or(&self, error: Error) -> Error {
+    pub fn loss_or(&self, error: Error) -> Error {
         self.store
             .read_ledger()
             .ok()
@@ -32,8 +32,8 @@ impl Project {
             .unwrap_or(error)
     }
 
-    pub(super) fn check_board_is_there(&self, ledger: &Ledger) -> Result<()> {
-        let Some(loss) = self.lost_board_of(ledger).and_then(|lost| lost.findings.first().cloned()) else {
+    pub fn check_board_is_there(&self, ledger: &Ledger) -> Result<()> {
+        let Some(loss) = self.lost_board_of(ledger).and_then(|lost| lost.alerts.first().cloned()) else {
             return Ok(());
         };
         Err(Error::failed(loss.describe()).hint(phrase!(
@@ -53,7 +53,7 @@ impl Project {
         let is_meant =
             self.chosen_board.clone().or_else(|| config.board()).is_none_or(|named| named == *path);
         let is_missing = matches!(Location::at(&checkout, path), Err(ReadError::Missing { .. }));
-        if !is_meant || !is_missing || ledger.standing(path).tasks.is_empty() {
+        if !is_meant || !is_missing || ledger.ledger_state(path).tasks.is_empty() {
             return None;
         }
         let head = self.repository.head()?;
@@ -66,7 +66,7 @@ impl Project {
             Board::read(&tree, &location, &config.statuses()).ok()
         })?;
         let last = self.judge(&checkout, board.into()).ok().filter(|last| last.patrol != PatrolMode::Off)?;
-        let kind = FindingKind::BoardGone { board: path.clone() };
-        Some(last.with_only(Finding { kind, place: Place { file: path.clone(), line: 1 } }))
+        let kind = AlertKind::BoardGone { board: path.clone() };
+        Some(last.with_only(Alert { kind, place: Place { file: path.clone(), line: 1 } }))
     }
 }

@@ -1,68 +1,44 @@
-//! One open repository: its board and configuration, the ledger, watching, and every operation.
+//! One open repository, and a reading of its board, configuration and ledger.
 
-pub mod agents;
-pub mod brief;
-pub mod config;
-pub mod demo;
-pub mod history;
-pub mod init;
-pub mod journal;
-pub mod report;
-pub mod survey;
-
+pub mod baseline;
 mod checkout;
-
-mod baseline;
-mod context;
-mod feed;
-mod follow;
-mod hook;
+pub mod context;
+mod log_tail;
 mod lookup;
 mod loss;
 mod permission;
-mod sentry;
 mod snapshot;
-mod store;
-mod story;
-mod watch;
-mod wording;
-mod write;
 
 use std::path::{Path, PathBuf};
 
-pub use checkout::Checkout;
-pub use config::PatrolMode;
-pub use feed::{Feed, Update};
-pub use follow::{EventStream, Patience};
-pub use sentry::Sentry;
-pub use snapshot::Snapshot;
-pub use store::{Drafts, ReviewDraft};
-pub use wording::describe_problem;
-pub use write::{Action, EditorCopy, Operation, Outcome, Proposal, Receipt, Request, Retry, Selection};
-pub use write::{Arrival, Candidate, Published, Purpose, landing_message};
-
-use self::checkout::CommitTree;
-use self::config::Config;
-use self::store::Store;
+pub use self::checkout::{Checkout, CommitTree};
+pub use self::log_tail::LogTail;
+pub use self::snapshot::Snapshot;
 use crate::board::{self, Location, RepoPath, Tree};
+use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::git::{Objects, Repository};
+use crate::logging;
 use crate::phrase::{listed, phrase};
+use crate::store::journal::Journal;
+use crate::store::{Drafts, Lock, Store, StoreFile};
 
 #[derive(Clone, Debug)]
 pub struct Project {
     pub repository: Repository,
     /// From `--board`, or from the PM's choice among several.
     chosen_board: Option<RepoPath>,
-    store: Store,
+    pub store: Store,
 }
 
 impl Project {
     /// `board` is relative to `folder`, or else to the repository's root.
     pub fn open(folder: &Path, board: Option<&Path>) -> Result<Self> {
         let repository = Repository::discover(folder)?;
+        let store = Store::of(&repository);
+        logging::write_to(store.file(StoreFile::Log));
         let chosen_board = board.map(|board| locate(&repository, folder, board)).transpose()?;
-        Ok(Self { store: Store::of(&repository), repository, chosen_board })
+        Ok(Self { store, repository, chosen_board })
     }
 
     pub fn with_board(self, board: RepoPath) -> Self {
@@ -71,6 +47,14 @@ impl Project {
 
     pub fn name(&self) -> String {
         self.repository.root.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub fn journal(&self) -> Journal {
+        self.store.journal()
+    }
+
+    pub fn is_merging(&self) -> bool {
+        self.store.is_locked(Lock::Merge)
     }
 
     pub fn drafts(&self) -> Drafts {
@@ -84,14 +68,14 @@ impl Project {
         Ok(self.locations(&*tree, &config)?.into_iter().map(|location| location.path).collect())
     }
 
-    fn locations(&self, tree: &dyn Tree, config: &Config) -> Result<Vec<Location>> {
+    pub fn locations(&self, tree: &dyn Tree, config: &Config) -> Result<Vec<Location>> {
         match self.chosen_board.clone().or_else(|| config.board()) {
             Some(path) => Ok(vec![Location::at(tree, &path)?]),
             None => Ok(board::discover(tree)),
         }
     }
 
-    fn location(&self, tree: &dyn Tree, config: &Config) -> Result<Location> {
+    pub fn location(&self, tree: &dyn Tree, config: &Config) -> Result<Location> {
         match <[Location; 1]>::try_from(self.locations(tree, config)?) {
             Ok([location]) => Ok(location),
             Err(none) if none.is_empty() => Err(no_board(&self.repository.root)),
@@ -107,7 +91,7 @@ impl Project {
     }
 
     /// The files as they are now. A bare repository has only those of HEAD.
-    fn tree(&self) -> Result<Box<dyn Tree>> {
+    pub fn tree(&self) -> Result<Box<dyn Tree>> {
         match self.repository.is_bare.then(|| self.repository.head()).flatten() {
             Some(head) => Ok(Box::new(CommitTree::new(Objects::open(&self.repository)?.into(), head))),
             None => Ok(Box::new(self.checkout())),
@@ -115,7 +99,7 @@ impl Project {
     }
 
     /// As a board writes it.
-    fn local_time(&self) -> String {
+    pub fn local_time(&self) -> String {
         self.repository
             .now()
             .to_zoned_datetime(jiff::tz::TimeZone::system())
@@ -123,7 +107,7 @@ impl Project {
             .to_string()
     }
 
-    fn checkout(&self) -> Checkout {
+    pub fn checkout(&self) -> Checkout {
         Checkout::new(&self.repository)
     }
 }

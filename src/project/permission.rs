@@ -1,32 +1,32 @@
 //! The PM's yes to the commands that the configuration runs.
 
 use super::baseline::config_facts;
-use super::config::Config;
-use super::store::Record;
 use super::{Project, Snapshot};
 use crate::board::RoleName;
+use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::phrase::phrase;
+use crate::rules::ledger_state::Fact;
 use crate::rules::running::RunFact;
-use crate::rules::standing::Fact;
 use crate::rules::{CONFIG_FILE, moves};
+use crate::store::Record;
 
 impl Project {
     /// For a command of the PM's that runs what is configured. The first time, that is the PM's yes.
     /// Returns a snapshot with the configuration that is in force.
     pub fn allow_running(&self, name: Option<&RoleName>, command: &str) -> Result<Snapshot> {
-        let mut snapshot = self.look()?;
+        let mut snapshot = crate::write::read_consistent(self)?;
         moves::require_pm(&snapshot, name, command)?;
-        if !snapshot.standing.running.is_allowed && !snapshot.config.commands().is_empty() {
+        if !snapshot.ledger_state.running.is_allowed && !snapshot.config.commands().is_empty() {
             let mut facts =
                 config_facts(&self.checkout(), &snapshot.config, snapshot.config_text.clone()).to_vec();
             // Frozen files that changed stay findings, unless this is what first freezes any.
-            facts.retain(|fact| !matches!(fact, Fact::Frozen(_)) || snapshot.standing.frozen.is_empty());
+            facts.retain(|fact| !matches!(fact, Fact::Frozen(_)) || snapshot.ledger_state.frozen.is_empty());
             facts.push(Fact::Run(RunFact::Allowed));
             self.store.append(&Record::observation(&snapshot.board.location.path, facts))?;
-            snapshot = self.look()?;
+            snapshot = crate::write::read_consistent(self)?;
         }
-        let accepted = snapshot.in_force();
+        let accepted = snapshot.with_accepted_config();
         let (now, before) = (snapshot.config.commands(), accepted.config.commands());
         let only_in = |one: &[String], other: &[String], sign: char| -> Vec<String> {
             one.iter().filter(|line| !other.contains(line)).map(|line| format!("{sign} {line}")).collect()
@@ -49,12 +49,12 @@ impl Project {
 
 impl Snapshot {
     /// With the configuration that the PM last accepted, by which alone anything is run.
-    pub fn in_force(&self) -> Self {
+    pub fn with_accepted_config(&self) -> Self {
         let mut snapshot = self.clone();
-        if !Config::says_the_same(self.config_text.as_deref(), self.standing.config.as_deref())
-            && self.standing.running.is_allowed
+        if !Config::says_the_same(self.config_text.as_deref(), self.ledger_state.config.as_deref())
+            && self.ledger_state.running.is_allowed
         {
-            snapshot.config = Config::parse(self.standing.config.as_deref()).unwrap_or_default();
+            snapshot.config = Config::parse(self.ledger_state.config.as_deref()).unwrap_or_default();
         }
         snapshot
     }

@@ -7,8 +7,8 @@ use serde::Deserialize;
 use super::Advice;
 use super::faults::{Faults, is_inside, one_line, tidy};
 use super::planning::{Breakdown, Document, PlannedTask};
-use crate::board::Language;
 use crate::error::{ErrorKind, Result};
+use crate::language::Language;
 use crate::phrase::{listed, phrase, say};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]

@@ -1,7 +1,7 @@
 //! Everything that needs the PM, as one queue.
 
-use super::Situation;
-use super::patrol::Finding;
+use super::CheckedBoard;
+use super::patrol::Alert;
 use super::running::Notice;
 use super::schedule::urgency;
 use crate::board::{RoleName, TaskId};
@@ -9,10 +9,10 @@ use crate::phrase::{Phrase, phrase};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Need {
-    Finding(Finding),
+    Alert(Alert),
     /// Findings that came with a pull or a switch of branch, or that a lost ledger causes, to be
     /// settled together.
-    Findings {
+    Alerts {
         count: usize,
         cause: Phrase,
     },
@@ -27,7 +27,7 @@ pub enum Need {
         by: Option<RoleName>,
         text: String,
     },
-    Verdict {
+    Decision {
         task: TaskId,
         title: String,
     },
@@ -40,20 +40,22 @@ pub enum Need {
 impl Need {
     pub fn task(&self) -> Option<&TaskId> {
         match self {
-            Self::Finding(finding) => finding.task(),
-            Self::Findings { .. } | Self::Notice(_) => None,
+            Self::Alert(alert) => alert.task(),
+            Self::Alerts { .. } | Self::Notice(_) => None,
             Self::Escalation { task, .. } => Some(task),
-            Self::Question { task, .. } | Self::Verdict { task, .. } | Self::Quiet { task, .. } => Some(task),
+            Self::Question { task, .. } | Self::Decision { task, .. } | Self::Quiet { task, .. } => {
+                Some(task)
+            }
         }
     }
 
     pub fn key(&self) -> &'static str {
         match self {
-            Self::Finding(_) | Self::Findings { .. } => "finding",
+            Self::Alert(_) | Self::Alerts { .. } => "finding",
             Self::Notice(_) => "notice",
             Self::Escalation { .. } => "escalation",
             Self::Question { .. } => "question",
-            Self::Verdict { .. } => "verdict",
+            Self::Decision { .. } => "verdict",
             Self::Quiet { .. } => "quiet",
         }
     }
@@ -61,18 +63,18 @@ impl Need {
     /// The same for as long as it is the same need.
     pub fn identity(&self) -> String {
         match self {
-            Self::Verdict { task, .. } => format!("verdict {task}"),
-            Self::Findings { cause, .. } => cause.english.clone(),
+            Self::Decision { task, .. } => format!("verdict {task}"),
+            Self::Alerts { cause, .. } => cause.english.clone(),
             other => other.describe().english,
         }
     }
 
     pub fn describe(&self) -> Phrase {
         match self {
-            Self::Finding(finding) => finding.describe(),
+            Self::Alert(alert) => alert.describe(),
             Self::Notice(notice) => notice.text.clone(),
             Self::Escalation { task, why } => phrase!("{task} is escalated. {why}", "{task} 已上报。{why}"),
-            Self::Findings { count, cause: Phrase { english, chinese } } => {
+            Self::Alerts { count, cause: Phrase { english, chinese } } => {
                 phrase!("{count} changes to accept: {english}", "{count} 处变更待确认：{chinese}")
             }
             Self::Question { task, by: Some(by), text } => {
@@ -81,8 +83,8 @@ impl Need {
             Self::Question { task, by: None, text } => {
                 phrase!("a question about {task}: {text}", "关于 {task} 的提问：{text}")
             }
-            Self::Verdict { task, title } => {
-                phrase!("{task} awaits a verdict: {title}", "{task} 等待审核：{title}")
+            Self::Decision { task, title } => {
+                phrase!("{task} awaits your decision: {title}", "{task} 等待审核：{title}")
             }
             Self::Quiet { role, task } => {
                 phrase!("{role} has gone quiet on {task}", "{role} 在 {task} 上很久没有动静")
@@ -94,31 +96,31 @@ impl Need {
 /// Most urgent first: a board that cannot be trusted, agents that wait for an answer, verdicts, and
 /// agents that may be stuck. `common_cause` explains all the findings at once, where one thing does.
 pub fn queue(
-    situation: &Situation,
+    checked: &CheckedBoard,
     common_cause: Option<&Phrase>,
     quiet: &[(RoleName, TaskId)],
 ) -> Vec<Need> {
-    let findings = &situation.findings;
-    let ledger = findings.iter().find(|finding| finding.is_about_ledger()).map(Finding::describe);
+    let alerts = &checked.alerts;
+    let ledger = alerts.iter().find(|alert| alert.is_about_ledger()).map(Alert::describe);
     let mut queue: Vec<Need> = match ledger.or(common_cause.cloned()) {
-        Some(cause) if findings.len() > 1 => vec![Need::Findings { count: findings.len(), cause }],
-        _ => findings.iter().cloned().map(Need::Finding).collect(),
+        Some(cause) if alerts.len() > 1 => vec![Need::Alerts { count: alerts.len(), cause }],
+        _ => alerts.iter().cloned().map(Need::Alert).collect(),
     };
-    queue.extend(situation.standing.running.notices.iter().cloned().map(Need::Notice));
-    for task in &situation.board.tasks {
-        let why = situation.escalation(task).and_then(|report| report.lines().next());
+    queue.extend(checked.ledger_state.running.notices.iter().cloned().map(Need::Notice));
+    for task in &checked.board.tasks {
+        let why = checked.escalation(task).and_then(|report| report.lines().next());
         queue.extend(why.map(|why| Need::Escalation { task: task.id.clone(), why: why.to_owned() }));
-        queue.extend(situation.open_questions(task).map(|question| Need::Question {
+        queue.extend(checked.open_questions(task).map(|question| Need::Question {
             task: task.id.clone(),
             by: question.by.clone().or_else(|| task.owner.clone()),
             text: question.text.clone(),
         }));
     }
     let mut verdicts: Vec<_> =
-        situation.board.tasks.iter().filter(|task| situation.awaits_verdict(task)).collect();
+        checked.board.tasks.iter().filter(|task| checked.awaits_decision(task)).collect();
     verdicts.sort_by_key(|task| urgency(task));
     queue.extend(
-        verdicts.iter().map(|task| Need::Verdict { task: task.id.clone(), title: task.title.clone() }),
+        verdicts.iter().map(|task| Need::Decision { task: task.id.clone(), title: task.title.clone() }),
     );
     queue.extend(quiet.iter().map(|(role, task)| Need::Quiet { role: role.clone(), task: task.clone() }));
     queue

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Situation;
+use super::CheckedBoard;
 use super::planning::Breakdown;
 use crate::board::Task;
 
@@ -53,9 +53,9 @@ pub enum Advice {
     Pm(String),
 }
 
-impl Situation {
+impl CheckedBoard {
     pub fn pending(&self, task: &Task) -> Option<&Pending> {
-        let (by, pending) = self.standing.tasks.get(&task.id)?.pending.as_ref()?;
+        let (by, pending) = self.ledger_state.tasks.get(&task.id)?.pending.as_ref()?;
         let stands = match pending {
             Pending::Intent => task.is_owned_by(by) && !task.state.is_closed(),
             Pending::Split(_) => !task.state.is_closed(),
@@ -67,12 +67,12 @@ impl Situation {
 
     /// A new owner has to say anew what it intends.
     pub fn intent_is_accepted(&self, task: &Task) -> bool {
-        let writer = self.standing.tasks.get(&task.id).and_then(|known| known.accepted_intent.as_ref());
+        let writer = self.ledger_state.tasks.get(&task.id).and_then(|known| known.accepted_intent.as_ref());
         writer.is_some_and(|writer| task.is_owned_by(writer))
     }
 
     /// All that was ever given, oldest first.
     pub fn advice(&self, task: &Task) -> &[Advice] {
-        self.standing.tasks.get(&task.id).map_or(&[], |known| &known.advice)
+        self.ledger_state.tasks.get(&task.id).map_or(&[], |known| &known.advice)
     }
 }

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::Situation;
-use super::patrol::{Finding, FindingKind};
+use super::CheckedBoard;
+use super::patrol::{Alert, AlertKind};
 use super::schedule::{Schedule, Wait};
 use crate::board::{Board, EntryKind, RepoPath, RoleName, State, Task, TaskId};
 
@@ -52,7 +52,8 @@ pub enum EventKind {
     Stopped,
     Resumed,
     ContractChanged,
-    Finding,
+    #[serde(rename = "finding")]
+    Alert,
     Reverted,
 }
 
@@ -78,7 +79,7 @@ pub fn between_boards(before: &Board, after: &Board) -> Vec<Event> {
 }
 
 /// Also what follows from the ledger and the dependencies.
-pub fn between(before: &Situation, after: &Situation) -> Vec<Event> {
+pub fn between(before: &CheckedBoard, after: &CheckedBoard) -> Vec<Event> {
     let mut events = stop_events(&before.stops(), &after.stops());
     for event in between_boards(&before.board, &after.board) {
         let task = event.task.as_ref().and_then(|id| after.board.task(id.as_str()));
@@ -98,26 +99,25 @@ pub fn between(before: &Situation, after: &Situation) -> Vec<Event> {
             events.push(Event::about(EventKind::Unblocked, task));
         }
     }
-    let known: Vec<String> = before.findings.iter().map(|finding| finding.identity()).collect();
-    events.extend(after.findings.iter().filter(|finding| !known.contains(&finding.identity())).map(
-        |finding| Event {
-            kind: EventKind::Finding,
-            task: finding.task().cloned(),
-            file: Some(finding.place.file.clone()),
-            text: Some(finding.describe().english),
+    let known: Vec<String> = before.alerts.iter().map(|alert| alert.identity()).collect();
+    events.extend(after.alerts.iter().filter(|alert| !known.contains(&alert.identity())).map(|alert| {
+        Event {
+            kind: EventKind::Alert,
+            task: alert.task().cloned(),
+            file: Some(alert.place.file.clone()),
+            text: Some(alert.describe().english),
             ..Event::default()
-        },
-    ));
+        }
+    }));
     events
 }
 
 /// A finding on the task has ended with no decision or move in the ledger.
-fn is_put_back(before: &Situation, after: &Situation, task: &Task) -> bool {
-    let is_wrong =
-        |finding: &Finding| finding.is_about_state() || matches!(finding.kind, FindingKind::TaskGone { .. });
-    before.findings_on(task).any(is_wrong)
-        && !after.findings_on(task).any(is_wrong)
-        && before.standing.mark(&task.id) == after.standing.mark(&task.id)
+fn is_put_back(before: &CheckedBoard, after: &CheckedBoard, task: &Task) -> bool {
+    let is_wrong = |alert: &Alert| alert.is_about_state() || matches!(alert.kind, AlertKind::TaskGone { .. });
+    before.alerts_on(task).any(is_wrong)
+        && !after.alerts_on(task).any(is_wrong)
+        && before.ledger_state.mark(&task.id) == after.ledger_state.mark(&task.id)
 }
 
 type Stops = std::collections::BTreeSet<Option<RoleName>>;

@@ -5,21 +5,23 @@ pub mod attention;
 pub mod events;
 pub mod faults;
 pub mod graph;
+pub mod ledger_state;
 pub mod mention;
 pub mod moves;
 pub mod patrol;
 pub mod planning;
 pub mod running;
 pub mod schedule;
-pub mod standing;
 pub mod verification;
 
+mod action;
+mod checked_board;
 mod duty;
 mod paths;
-mod situation;
 mod team;
 
+pub use action::Action;
+pub use checked_board::CheckedBoard;
 pub use duty::{Advice, Duty, Pending};
 pub use paths::PathSet;
-pub use situation::Situation;
 pub use team::{Breach, CONFIG_FILE, Caller, ContextFiles, Rights, Team};

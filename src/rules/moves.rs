@@ -1,14 +1,15 @@
 //! Who may move a task, and where to.
 
 use super::schedule::Schedule;
-use super::{Caller, Duty, Situation};
-use crate::board::{Language, NewTask, RoleName, State, Task};
+use super::{Caller, CheckedBoard, Duty};
+use crate::board::{NewTask, RoleName, State, Task};
 use crate::error::{Error, ErrorKind, Result};
+use crate::language::Language;
 use crate::phrase::{Phrase, listed, phrase, say};
 
 /// Who a command acts as, given the name that it was called under.
-pub fn identify(situation: &Situation, name: Option<&RoleName>) -> Result<Caller> {
-    let roles = listed(situation.team.agents().map(|role| &role.name));
+pub fn identify(checked: &CheckedBoard, name: Option<&RoleName>) -> Result<Caller> {
+    let roles = listed(checked.team.agents().map(|role| &role.name));
     let name_yourself = || {
         phrase!(
             "Name your role with --as ROLE or HELMROOM_ROLE. The roles are {roles}.",
@@ -23,7 +24,7 @@ pub fn identify(situation: &Situation, name: Option<&RoleName>) -> Result<Caller
             "本项目设有角色，写入命令必须说明是谁在调用"
         ))
         .hint(name_yourself())),
-        Some(name) => match situation.known_name(name) {
+        Some(name) => match checked.known_name(name) {
             Some(known) => Ok(Caller::Agent(known.clone())),
             None if roles.is_empty() => Ok(Caller::Agent(name.clone())),
             None => Err(Error::refused(phrase!("there is no role {name}", "没有 {name} 这个角色"))
@@ -33,21 +34,21 @@ pub fn identify(situation: &Situation, name: Option<&RoleName>) -> Result<Caller
 }
 
 /// A stop holds back every agent, and never the PM.
-pub fn check_running(situation: &Situation, caller: &Caller) -> Result<()> {
+pub fn check_running(checked: &CheckedBoard, caller: &Caller) -> Result<()> {
     let Caller::Agent(name) = caller else { return Ok(()) };
-    if !situation.is_stopped(name) {
+    if !checked.is_stopped(name) {
         return Ok(());
     }
     let error =
         Error::new(ErrorKind::Stopped, phrase!("STOP_NOW: {name} is stopped", "STOP_NOW：{name} 已被停止"))
             .hint(phrase!("Stop work, and wait until the PM resumes.", "请立即停止工作，等待 PM 恢复。"));
-    let flag = situation.board.stops.iter().find(|stop| stop.role.as_ref().is_none_or(|role| role.is(name)));
+    let flag = checked.board.stops.iter().find(|stop| stop.role.as_ref().is_none_or(|role| role.is(name)));
     Err(flag.iter().fold(error, |error, stop| error.at(&stop.place)))
 }
 
 /// For what is run for no role, such as the supervisor or a merge.
-pub fn check_team_running(situation: &Situation) -> Result<()> {
-    if !situation.is_team_stopped() {
+pub fn check_team_running(checked: &CheckedBoard) -> Result<()> {
+    if !checked.is_team_stopped() {
         return Ok(());
     }
     Err(Error::new(
@@ -60,8 +61,8 @@ pub fn check_team_running(situation: &Situation) -> Result<()> {
     )))
 }
 
-pub fn require_pm(situation: &Situation, name: Option<&RoleName>, what: &str) -> Result<()> {
-    check_pm(&identify(situation, name)?, what)
+pub fn require_pm(checked: &CheckedBoard, name: Option<&RoleName>, what: &str) -> Result<()> {
+    check_pm(&identify(checked, name)?, what)
 }
 
 pub fn check_pm(caller: &Caller, what: &str) -> Result<()> {
@@ -72,9 +73,9 @@ pub fn check_pm(caller: &Caller, what: &str) -> Result<()> {
 }
 
 /// The PM, or a role with this duty.
-pub fn check_duty(situation: &Situation, caller: &Caller, duty: Duty, what: &str) -> Result<()> {
+pub fn check_duty(checked: &CheckedBoard, caller: &Caller, duty: Duty, what: &str) -> Result<()> {
     match caller {
-        Caller::Agent(name) if situation.team.duty(name) != duty => Err(Error::refused(phrase!(
+        Caller::Agent(name) if checked.team.duty(name) != duty => Err(Error::refused(phrase!(
             "`{what}` needs the duty {}, which {name} does not have",
             "`{what}` 需要 {} 职责，而 {name} 没有",
             duty.key()
@@ -95,9 +96,9 @@ fn pm_only(cause: Phrase) -> Error {
 }
 
 /// The PM, or a lead for the roles under it.
-pub fn check_hand_out(situation: &Situation, caller: &Caller, owner: Option<&RoleName>) -> Result<()> {
+pub fn check_hand_out(checked: &CheckedBoard, caller: &Caller, owner: Option<&RoleName>) -> Result<()> {
     match caller {
-        Caller::Agent(name) if !owner.is_some_and(|owner| situation.team.leads(name, owner)) => {
+        Caller::Agent(name) if !owner.is_some_and(|owner| checked.team.leads(name, owner)) => {
             Err(pm_only(phrase!(
                 "only the PM hands out tasks, or a lead to the roles under it",
                 "只有 PM 可以分派任务，上级只能分派给自己的下级"
@@ -109,12 +110,12 @@ pub fn check_hand_out(situation: &Situation, caller: &Caller, owner: Option<&Rol
 
 /// A lead's new task starts unclaimed, and grants nothing that its owner's card does not.
 pub fn check_add(
-    situation: &Situation,
+    checked: &CheckedBoard,
     caller: &Caller,
     owner: Option<&RoleName>,
     new: &NewTask,
 ) -> Result<()> {
-    check_hand_out(situation, caller, owner)?;
+    check_hand_out(checked, caller, owner)?;
     let (Caller::Agent(_), Some(owner)) = (caller, owner) else { return Ok(()) };
     if !matches!(new.state, State::Draft | State::Ready) {
         return Err(pm_only(phrase!(
@@ -122,7 +123,7 @@ pub fn check_add(
             "上级新建的任务只能是草稿或待领取"
         )));
     }
-    match new.files.iter().find(|path| situation.team.is_grant(&situation.board, owner, path)) {
+    match new.files.iter().find(|path| checked.team.is_grant(&checked.board, owner, path)) {
         Some(path) => Err(pm_only(phrase!(
             "only the PM may grant {path} to {owner}",
             "只有 PM 可以把 {path} 授权给 {owner}"
@@ -145,16 +146,16 @@ pub fn check_state(task: &Task, allowed: &[State]) -> Result<()> {
     Err(Error::refused(cause).at(&task.place))
 }
 
-pub fn check_claim(situation: &Situation, caller: &Caller, task: &Task) -> Result<()> {
+pub fn check_claim(checked: &CheckedBoard, caller: &Caller, task: &Task) -> Result<()> {
     check_state(task, &[State::Ready, State::Rejected])?;
     if let Caller::Agent(name) = caller {
-        check_undisputed(situation, task)?;
+        check_undisputed(checked, task)?;
         if task.owner.is_some() {
             check_owner(name, task)?;
         }
-        check_card(situation, name, State::InProgress)?;
+        check_card(checked, name, State::InProgress)?;
     }
-    let Some(wait) = Schedule::of(situation).wait(task) else { return Ok(()) };
+    let Some(wait) = Schedule::of(checked).wait(task) else { return Ok(()) };
     let cause = Phrase::from_fn(|language| format!("{} {}", task.id, wait.describe().get(language)));
     let hint =
         phrase!("`helmroom next` names a task that can start.", "`helmroom next` 会给出可以开始的任务。");
@@ -162,28 +163,28 @@ pub fn check_claim(situation: &Situation, caller: &Caller, task: &Task) -> Resul
 }
 
 /// The PM may set any state; an agent follows the protocol's table.
-pub fn check_move(situation: &Situation, caller: &Caller, task: &Task, to: State) -> Result<()> {
+pub fn check_move(checked: &CheckedBoard, caller: &Caller, task: &Task, to: State) -> Result<()> {
     let Caller::Agent(name) = caller else { return Ok(()) };
-    let is_checker = situation.team.may_check(name, task);
+    let is_checker = checked.team.may_check(name, task);
     match to {
         State::Draft | State::Ready => {
-            check_hand_out(situation, caller, task.owner.as_ref())?;
+            check_hand_out(checked, caller, task.owner.as_ref())?;
             check_state(task, &[State::Draft, State::Ready])?;
         }
         // A verifier may have work of its own to claim.
         State::InProgress if is_checker && (task.owner.is_some() || task.state.is_handed_in()) => {
             check_state(task, &[State::Submitted, State::InReview])?;
         }
-        State::InProgress => check_claim(situation, caller, task)?,
+        State::InProgress => check_claim(checked, caller, task)?,
         State::Submitted => {
             check_owner(name, task)?;
             check_state(task, &[State::InProgress])?;
-            check_card(situation, name, to)?;
+            check_card(checked, name, to)?;
         }
         State::InReview if is_checker => check_state(task, &[State::Submitted])?,
         State::InReview => {
             check_owner(name, task)?;
-            if !card_states(situation, name).is_some_and(|states| states.contains(&to)) {
+            if !card_states(checked, name).is_some_and(|states| states.contains(&to)) {
                 return Err(not_on_card(name, to));
             }
             check_state(task, &[State::InProgress, State::Submitted])?;
@@ -196,14 +197,14 @@ pub fn check_move(situation: &Situation, caller: &Caller, task: &Task, to: State
             )));
         }
     }
-    check_undisputed(situation, task)
+    check_undisputed(checked, task)
 }
 
 /// Moving on from a forged or wiped verdict would make it look settled.
-fn check_undisputed(situation: &Situation, task: &Task) -> Result<()> {
-    match situation.findings_on(task).find(|finding| finding.is_about_state()) {
+fn check_undisputed(checked: &CheckedBoard, task: &Task) -> Result<()> {
+    match checked.alerts_on(task).find(|alert| alert.is_about_state()) {
         None => Ok(()),
-        Some(finding) => Err(Error::refused(finding.describe()).at(&finding.place).hint(phrase!(
+        Some(alert) => Err(Error::refused(alert.describe()).at(&alert.place).hint(phrase!(
             "The PM has to accept or revert that first; `helmroom ask` reaches the PM.",
             "需要 PM 先接受或还原；可用 `helmroom ask` 联系 PM。"
         ))),
@@ -220,12 +221,12 @@ pub fn check_owner(name: &RoleName, task: &Task) -> Result<()> {
     Err(Error::refused(cause).at(&task.place))
 }
 
-fn card_states<'a>(situation: &'a Situation, name: &RoleName) -> Option<&'a Vec<State>> {
-    situation.team.role(name)?.states.as_ref()
+fn card_states<'a>(checked: &'a CheckedBoard, name: &RoleName) -> Option<&'a Vec<State>> {
+    checked.team.role(name)?.states.as_ref()
 }
 
-fn check_card(situation: &Situation, name: &RoleName, to: State) -> Result<()> {
-    match card_states(situation, name) {
+fn check_card(checked: &CheckedBoard, name: &RoleName, to: State) -> Result<()> {
+    match card_states(checked, name) {
         Some(states) if !states.contains(&to) => Err(not_on_card(name, to)),
         _ => Ok(()),
     }

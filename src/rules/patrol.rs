@@ -2,25 +2,25 @@
 
 use std::collections::HashSet;
 
-use super::standing::{Mark, Standing};
+use super::ledger_state::{LedgerState, Mark};
 use super::{CONFIG_FILE, PathSet, Rights, Team};
 use crate::board::{Board, Place, ProblemKind, RepoPath, Role, RoleName, State, Task, TaskId};
 use crate::phrase::{Phrase, listed, phrase};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Finding {
-    pub kind: FindingKind,
+pub struct Alert {
+    pub kind: AlertKind,
     pub place: Place,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum FindingKind {
+pub enum AlertKind {
     /// A PM-only state that the PM did not decide.
     Unverified {
         task: TaskId,
         state: State,
     },
-    VerdictWiped {
+    DecisionWiped {
         task: TaskId,
         verdict: Mark,
         now: State,
@@ -63,12 +63,12 @@ pub enum FindingKind {
     },
 }
 
-impl Finding {
+impl Alert {
     pub fn task(&self) -> Option<&TaskId> {
-        use FindingKind::{FilesWidened, TaskFileGone, TaskGone, Unverified, VerdictWiped};
+        use AlertKind::{DecisionWiped, FilesWidened, TaskFileGone, TaskGone, Unverified};
         match &self.kind {
             Unverified { task, .. }
-            | VerdictWiped { task, .. }
+            | DecisionWiped { task, .. }
             | TaskGone { task }
             | TaskFileGone { task, .. }
             | FilesWidened { task, .. } => Some(task),
@@ -77,30 +77,30 @@ impl Finding {
     }
 
     pub fn is_about_state(&self) -> bool {
-        matches!(self.kind, FindingKind::Unverified { .. } | FindingKind::VerdictWiped { .. })
+        matches!(self.kind, AlertKind::Unverified { .. } | AlertKind::DecisionWiped { .. })
     }
 
     /// Without a whole ledger there is nothing to compare with, or to revert to.
     pub fn is_about_ledger(&self) -> bool {
-        matches!(self.kind, FindingKind::LedgerLost | FindingKind::LedgerDamaged { .. })
+        matches!(self.kind, AlertKind::LedgerLost | AlertKind::LedgerDamaged { .. })
     }
 
     pub fn key(&self) -> &'static str {
         match self.kind {
-            FindingKind::Unverified { .. } => "unverified",
-            FindingKind::VerdictWiped { .. } => "verdict_wiped",
-            FindingKind::TaskGone { .. } => "task_gone",
-            FindingKind::TaskFileGone { .. } => "task_file_gone",
-            FindingKind::BoardGone { .. } => "board_gone",
-            FindingKind::FilesWidened { .. } => "files_widened",
-            FindingKind::StopLifted { .. } => "stop_lifted",
-            FindingKind::RoleWidened { .. } => "role_widened",
-            FindingKind::RoleAdded { .. } => "role_added",
-            FindingKind::RoleGone { .. } => "role_gone",
-            FindingKind::ConfigChanged => "config_changed",
-            FindingKind::FrozenChanged { .. } => "frozen_changed",
-            FindingKind::LedgerLost => "ledger_lost",
-            FindingKind::LedgerDamaged { .. } => "ledger_damaged",
+            AlertKind::Unverified { .. } => "unverified",
+            AlertKind::DecisionWiped { .. } => "verdict_wiped",
+            AlertKind::TaskGone { .. } => "task_gone",
+            AlertKind::TaskFileGone { .. } => "task_file_gone",
+            AlertKind::BoardGone { .. } => "board_gone",
+            AlertKind::FilesWidened { .. } => "files_widened",
+            AlertKind::StopLifted { .. } => "stop_lifted",
+            AlertKind::RoleWidened { .. } => "role_widened",
+            AlertKind::RoleAdded { .. } => "role_added",
+            AlertKind::RoleGone { .. } => "role_gone",
+            AlertKind::ConfigChanged => "config_changed",
+            AlertKind::FrozenChanged { .. } => "frozen_changed",
+            AlertKind::LedgerLost => "ledger_lost",
+            AlertKind::LedgerDamaged { .. } => "ledger_damaged",
         }
     }
 
@@ -112,60 +112,60 @@ impl Finding {
     pub fn describe(&self) -> Phrase {
         Phrase::from_fn(|language| {
             let phrase = match &self.kind {
-                FindingKind::Unverified { task, state } => {
+                AlertKind::Unverified { task, state } => {
                     let state = state.word(language);
                     phrase!(
                         "{task} says {state}, which the PM did not decide",
                         "{task} 写着“{state}”，但 PM 没有这样决定"
                     )
                 }
-                FindingKind::VerdictWiped { task, verdict, now } if verdict.state == *now => {
+                AlertKind::DecisionWiped { task, verdict, now } if verdict.state == *now => {
                     phrase!("{task} lost the PM's reason", "{task} 上 PM 写的理由不见了")
                 }
-                FindingKind::VerdictWiped { task, verdict, now } => {
+                AlertKind::DecisionWiped { task, verdict, now } => {
                     let (verdict, now) = (verdict.state.word(language), now.word(language));
                     phrase!(
-                        "{task} lost the PM's verdict: it was {verdict} and says {now}",
+                        "{task} lost the PM's decision: it was {verdict} and says {now}",
                         "{task} 的决定被覆盖：原为“{verdict}”，现为“{now}”"
                     )
                 }
-                FindingKind::TaskGone { task } => {
+                AlertKind::TaskGone { task } => {
                     phrase!("{task} disappeared from the board", "{task} 从任务板上消失了")
                 }
-                FindingKind::TaskFileGone { task, file } => {
+                AlertKind::TaskFileGone { task, file } => {
                     phrase!("{file}, the file of {task}, disappeared", "{task} 的任务文件 {file} 不见了")
                 }
-                FindingKind::BoardGone { board } => {
+                AlertKind::BoardGone { board } => {
                     phrase!("the board {board} disappeared", "任务板 {board} 不见了")
                 }
-                FindingKind::FilesWidened { task, .. } => {
+                AlertKind::FilesWidened { task, .. } => {
                     phrase!(
                         "{task} may touch files that the PM did not grant",
                         "{task} 的文件范围未经 PM 同意就扩大了"
                     )
                 }
-                FindingKind::StopLifted { role: None } => {
+                AlertKind::StopLifted { role: None } => {
                     phrase!("the team's stop was lifted by hand", "全员停止被手动解除")
                 }
-                FindingKind::StopLifted { role: Some(role) } => {
+                AlertKind::StopLifted { role: Some(role) } => {
                     phrase!("the stop on {role} was lifted by hand", "{role} 的停止被手动解除")
                 }
-                FindingKind::RoleWidened { role, gains } => {
+                AlertKind::RoleWidened { role, gains } => {
                     let gains = listed(gains.iter().map(|gain| gain.get(language)));
                     phrase!("the card of {role} was widened: {gains}", "{role} 的角色卡被放宽：{gains}")
                 }
-                FindingKind::RoleAdded { role } => phrase!("{role} is a new role", "{role} 是新增的角色"),
-                FindingKind::RoleGone { role } => {
+                AlertKind::RoleAdded { role } => phrase!("{role} is a new role", "{role} 是新增的角色"),
+                AlertKind::RoleGone { role } => {
                     phrase!("the card of {role} disappeared", "{role} 的角色卡不见了")
                 }
-                FindingKind::ConfigChanged => phrase!("{CONFIG_FILE} changed", "{CONFIG_FILE} 被修改"),
-                FindingKind::FrozenChanged { file } => {
+                AlertKind::ConfigChanged => phrase!("{CONFIG_FILE} changed", "{CONFIG_FILE} 被修改"),
+                AlertKind::FrozenChanged { file } => {
                     phrase!("{file} is frozen, and changed", "已冻结的 {file} 被修改")
                 }
-                FindingKind::LedgerLost => {
+                AlertKind::LedgerLost => {
                     phrase!("the ledger of the PM's decisions disappeared", "记录 PM 决定的账本不见了")
                 }
-                FindingKind::LedgerDamaged { line } => {
+                AlertKind::LedgerDamaged { line } => {
                     phrase!("the ledger is damaged at line {line}", "账本第 {line} 行已损坏")
                 }
             };
@@ -175,57 +175,54 @@ impl Finding {
 }
 
 /// Findings about tasks, stops and role cards, in that order.
-pub fn inspect(board: &Board, team: &Team, standing: &Standing) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    let mut found = |kind, place: &Place| findings.push(Finding { kind, place: place.clone() });
+pub fn inspect(board: &Board, team: &Team, ledger_state: &LedgerState) -> Vec<Alert> {
+    let mut alerts = Vec::new();
+    let mut found = |kind, place: &Place| alerts.push(Alert { kind, place: place.clone() });
     let top = Place { file: board.location.path.clone(), line: 1 };
     let mut present = HashSet::new();
     for task in &board.tasks {
         let is_first = present.insert(&task.id);
-        let kinds = [state_finding(task, standing), files_finding(board, team, task, standing)];
+        let kinds = [state_finding(task, ledger_state), files_finding(board, team, task, ledger_state)];
         // A second task under one ID is a problem of the board, and nobody's verdict on it is lost.
-        let applies = |kind: &FindingKind| is_first || matches!(kind, FindingKind::Unverified { .. });
+        let applies = |kind: &AlertKind| is_first || matches!(kind, AlertKind::Unverified { .. });
         kinds.into_iter().flatten().filter(applies).for_each(|kind| found(kind, &task.place));
     }
     if !board.problems.iter().any(|problem| matches!(problem.kind, ProblemKind::Unreadable(_))) {
-        let mut gone: Vec<&TaskId> = standing.tasks.keys().filter(|id| !present.contains(id)).collect();
+        let mut gone: Vec<&TaskId> = ledger_state.tasks.keys().filter(|id| !present.contains(id)).collect();
         gone.sort();
-        gone.into_iter().for_each(|task| found(FindingKind::TaskGone { task: task.clone() }, &top));
-        for (id, file) in &standing.task_files {
+        gone.into_iter().for_each(|task| found(AlertKind::TaskGone { task: task.clone() }, &top));
+        for (id, file) in &ledger_state.task_files {
             if let Some(task) = board.task(id.as_str()).filter(|task| board.task_file(task).is_none()) {
-                found(FindingKind::TaskFileGone { task: id.clone(), file: file.clone() }, &task.place);
+                found(AlertKind::TaskFileGone { task: id.clone(), file: file.clone() }, &task.place);
             }
         }
     }
     let card = |name: &RoleName| team.role(name).and_then(|role| role.card.as_ref());
-    for role in &standing.stops {
+    for role in &ledger_state.stops {
         let is_set = |role: Option<&RoleName>| board.stops.iter().any(|stop| stop.role.as_ref() == role);
         if !is_set(role.as_ref()) {
-            found(
-                FindingKind::StopLifted { role: role.clone() },
-                role.as_ref().and_then(card).unwrap_or(&top),
-            );
+            found(AlertKind::StopLifted { role: role.clone() }, role.as_ref().and_then(card).unwrap_or(&top));
         }
     }
     for role in &board.roles {
-        role_finding(role, standing)
+        role_finding(role, ledger_state)
             .into_iter()
             .for_each(|kind| found(kind, role.card.as_ref().unwrap_or(&top)));
     }
-    for (name, accepted) in &standing.roles {
+    for (name, accepted) in &ledger_state.roles {
         if let Some((file, _)) = &accepted.card
             && !board.roles.iter().any(|role| role.name == *name)
         {
-            found(FindingKind::RoleGone { role: name.clone() }, &Place { file: file.clone(), line: 1 });
+            found(AlertKind::RoleGone { role: name.clone() }, &Place { file: file.clone(), line: 1 });
         }
     }
-    findings
+    alerts
 }
 
-fn state_finding(task: &Task, standing: &Standing) -> Option<FindingKind> {
-    let verdict = standing.mark(&task.id).filter(|mark| mark.state.is_pm_only());
+fn state_finding(task: &Task, ledger_state: &LedgerState) -> Option<AlertKind> {
+    let verdict = ledger_state.mark(&task.id).filter(|mark| mark.state.is_pm_only());
     if task.state.is_pm_only() && verdict.is_none_or(|verdict| verdict.state != task.state) {
-        return Some(FindingKind::Unverified { task: task.id.clone(), state: task.state });
+        return Some(AlertKind::Unverified { task: task.id.clone(), state: task.state });
     }
     let verdict = verdict?;
     // The owner moves a rejected task on by itself, but only a stale copy lacks the reason.
@@ -235,15 +232,15 @@ fn state_finding(task: &Task, standing: &Standing) -> Option<FindingKind> {
         State::Rejected => is_reworked && verdict.reason_stands_on(task),
         state => state == task.state,
     };
-    (!stands).then(|| FindingKind::VerdictWiped {
+    (!stands).then(|| AlertKind::DecisionWiped {
         task: task.id.clone(),
         verdict: verdict.clone(),
         now: task.state,
     })
 }
 
-fn files_finding(board: &Board, team: &Team, task: &Task, standing: &Standing) -> Option<FindingKind> {
-    let accepted = standing.tasks.get(&task.id).map_or(&[][..], |known| &known.files);
+fn files_finding(board: &Board, team: &Team, task: &Task, ledger_state: &LedgerState) -> Option<AlertKind> {
+    let accepted = ledger_state.tasks.get(&task.id).map_or(&[][..], |known| &known.files);
     if task.files == accepted || task.state.is_closed() {
         return None;
     }
@@ -252,26 +249,26 @@ fn files_finding(board: &Board, team: &Team, task: &Task, standing: &Standing) -
         |pattern: &str| task.owner.as_ref().is_some_and(|owner| team.is_grant(board, owner, pattern));
     let widens = |pattern: &String| if limit.is_empty() { is_grant(pattern) } else { !limit.covers(pattern) };
     (task.files.is_empty() || task.files.iter().any(widens))
-        .then(|| FindingKind::FilesWidened { task: task.id.clone(), accepted: accepted.to_vec() })
+        .then(|| AlertKind::FilesWidened { task: task.id.clone(), accepted: accepted.to_vec() })
 }
 
-fn role_finding(role: &Role, standing: &Standing) -> Option<FindingKind> {
-    let Some(accepted) = standing.roles.get(&role.name) else {
-        return Some(FindingKind::RoleAdded { role: role.name.clone() });
+fn role_finding(role: &Role, ledger_state: &LedgerState) -> Option<AlertKind> {
+    let Some(accepted) = ledger_state.roles.get(&role.name) else {
+        return Some(AlertKind::RoleAdded { role: role.name.clone() });
     };
     let gains = Rights::of(role).beyond(&accepted.rights);
-    (!gains.is_empty()).then(|| FindingKind::RoleWidened { role: role.name.clone(), gains })
+    (!gains.is_empty()).then(|| AlertKind::RoleWidened { role: role.name.clone(), gains })
 }
 
 /// The roles of the cards, less any widening that the PM has not accepted.
-pub fn roles_in_force(board: &Board, standing: &Standing) -> Vec<Role> {
-    let in_force = |role: &Role| match standing.roles.get(&role.name) {
+pub fn roles_in_force(board: &Board, ledger_state: &LedgerState) -> Vec<Role> {
+    let in_force = |role: &Role| match ledger_state.roles.get(&role.name) {
         Some(accepted) if !Rights::of(role).beyond(&accepted.rights).is_empty() => {
             accepted.rights.clone().given_to(role.clone())
         }
         _ => role.clone(),
     };
     let is_gone = |name: &RoleName| !board.roles.iter().any(|role| role.name == *name);
-    let gone = standing.roles.iter().filter(|(name, _)| is_gone(name));
+    let gone = ledger_state.roles.iter().filter(|(name, _)| is_gone(name));
     board.roles.iter().map(in_force).chain(gone.map(|(name, accepted)| accepted.as_role(name))).collect()
 }

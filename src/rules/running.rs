@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Situation;
+use super::CheckedBoard;
 use crate::board::{Entry, EntryKind, RoleName, State, Task, TaskId};
 use crate::phrase::Phrase;
 
@@ -73,7 +73,7 @@ pub struct Running {
     pub messages: Vec<Message>,
 }
 
-impl Situation {
+impl CheckedBoard {
     /// The supervisor's report, for a task that it has blocked and the PM has not yet answered on.
     pub fn escalation<'a>(&self, task: &'a Task) -> Option<&'a str> {
         let is_reply = |entry: &&Entry| matches!(entry.kind, EntryKind::Blocked | EntryKind::Answer);

@@ -1,6 +1,6 @@
 //! Which tasks can start, and why the others wait.
 
-use super::{Duty, PathSet, Situation, graph, verification};
+use super::{CheckedBoard, Duty, PathSet, graph, verification};
 use crate::board::{RoleName, State, Task, TaskId};
 use crate::phrase::{Phrase, listed, phrase};
 
@@ -39,23 +39,23 @@ impl Wait {
 
 /// The tasks in progress, against which each waiting one is checked.
 pub struct Schedule<'a> {
-    situation: &'a Situation,
+    checked: &'a CheckedBoard,
     running: Vec<(&'a Task, PathSet)>,
     /// The first of them that runs alone.
     first_exclusive: Option<usize>,
 }
 
 impl<'a> Schedule<'a> {
-    pub fn of(situation: &'a Situation) -> Self {
-        let running = situation.board.tasks.iter().filter(|task| task.state == State::InProgress);
+    pub fn of(checked: &'a CheckedBoard) -> Self {
+        let running = checked.board.tasks.iter().filter(|task| task.state == State::InProgress);
         let running: Vec<_> = running.map(|task| (task, PathSet::new(&task.files))).collect();
-        Self { situation, first_exclusive: running.iter().position(|(task, _)| task.exclusive), running }
+        Self { checked, first_exclusive: running.iter().position(|(task, _)| task.exclusive), running }
     }
 
     pub fn wait(&self, task: &Task) -> Option<Wait> {
         let is_done = |id: &TaskId| {
-            let dependency = self.situation.board.task(id.as_str());
-            dependency.is_some_and(|task| task.state == State::Done && self.situation.is_verified(task))
+            let dependency = self.checked.board.task(id.as_str());
+            dependency.is_some_and(|task| task.state == State::Done && self.checked.is_verified(task))
         };
         let open: Vec<TaskId> = task.depends_on.iter().filter(|id| !is_done(id)).cloned().collect();
         if !open.is_empty() {
@@ -73,9 +73,9 @@ impl<'a> Schedule<'a> {
     /// What the role should turn to: first work that a verdict sent back, or for a lead or
     /// a verifier a submission to check. Only implementers take tasks that nobody owns.
     pub fn next_step(&self, name: &RoleName) -> Option<&'a Task> {
-        let (situation, duty) = (self.situation, self.situation.team.duty(name));
-        let is_to_check = |task: &&Task| situation.checker(task).is_some_and(|by| by.is(name));
-        let to_check = situation.board.tasks.iter().filter(is_to_check).min_by_key(|task| urgency(task));
+        let (checked, duty) = (self.checked, self.checked.team.duty(name));
+        let is_to_check = |task: &&Task| checked.checker(task).is_some_and(|by| by.is(name));
+        let to_check = checked.board.tasks.iter().filter(is_to_check).min_by_key(|task| urgency(task));
         let mut own = self.running.iter().map(|(task, _)| *task).filter(|task| task.is_owned_by(name));
         own.find(|task| verification::is_sent_back(task))
             .or(to_check)
@@ -87,10 +87,10 @@ impl<'a> Schedule<'a> {
         let is_open_to = |task: &&Task| {
             matches!(task.state, State::Ready | State::Rejected)
                 && ((takes_unowned && task.owner.is_none()) || task.is_owned_by(name))
-                && !self.situation.findings_on(task).any(|finding| finding.is_about_state())
+                && !self.checked.alerts_on(task).any(|alert| alert.is_about_state())
                 && self.wait(task).is_none()
         };
-        let candidates = self.situation.board.tasks.iter().filter(is_open_to);
+        let candidates = self.checked.board.tasks.iter().filter(is_open_to);
         candidates.min_by_key(|task| (task.state != State::Rejected, urgency(task), task.owner.is_none()))
     }
 }
@@ -126,19 +126,18 @@ const MOST_OVERLAPS: usize = 200;
 
 /// Pairs of unfinished tasks that name the same files, and that no dependency or exclusive mark
 /// keeps apart. Before those, each exclusive task with the others that are in progress beside it.
-pub fn overlaps(situation: &Situation) -> Vec<Overlap> {
+pub fn overlaps(checked: &CheckedBoard) -> Vec<Overlap> {
     let is_open = |task: &&Task| !task.state.is_closed() && task.state != State::Approved && !task.exclusive;
-    let tasks = situation.board.tasks.iter().filter(is_open).filter(|task| !task.files.is_empty());
+    let tasks = checked.board.tasks.iter().filter(is_open).filter(|task| !task.files.is_empty());
     let tasks: Vec<(&Task, PathSet)> = tasks.map(|task| (task, PathSet::new(&task.files))).collect();
     let pairs =
         tasks.iter().enumerate().flat_map(|(at, one)| tasks[at + 1..].iter().map(move |two| (one, two)));
     let overlap = |((one, files), (other, other_files)): (&(&Task, PathSet), &(&Task, PathSet))| {
         let path = Some(files.overlap(other_files)?.to_owned());
-        let is_ordered =
-            graph::needs(&situation.board, one, other) || graph::needs(&situation.board, other, one);
+        let is_ordered = graph::needs(&checked.board, one, other) || graph::needs(&checked.board, other, one);
         (!is_ordered).then(|| Overlap { tasks: [one.id.clone(), other.id.clone()], path })
     };
-    let running = || situation.board.tasks.iter().filter(|task| task.state == State::InProgress);
+    let running = || checked.board.tasks.iter().filter(|task| task.state == State::InProgress);
     let crowded = running().filter(|task| task.exclusive).flat_map(|alone| {
         let beside = running().filter(|other| !other.exclusive || other.id > alone.id);
         beside.map(|other| Overlap { tasks: [alone.id.clone(), other.id.clone()], path: None })

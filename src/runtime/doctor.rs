@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use super::{agent, sandbox};
-use crate::error::{Error, Result};
+use crate::config::{AgentProgram, Engine, RoleConfig, Sandbox, repo_path};
+use crate::error::{Error, Result, describe_problem};
 use crate::git::Identity;
 use crate::phrase::{Phrase, phrase};
-use crate::project::config::{AgentProgram, Engine, RoleConfig, Sandbox, repo_path};
-use crate::project::{Project, Snapshot, describe_problem};
+use crate::project::{Project, Snapshot};
 use crate::rules::CONFIG_FILE;
+use crate::{history, write};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -21,24 +22,24 @@ pub enum Health {
 pub struct Diagnosis {
     pub subject: String,
     pub health: Health,
-    pub finding: Phrase,
+    pub message: Phrase,
     pub fix: Option<Phrase>,
 }
 
 impl Diagnosis {
-    fn new(subject: &str, health: Health, finding: Phrase) -> Self {
-        Self { subject: subject.to_owned(), health, finding, fix: None }
+    fn new(subject: &str, health: Health, message: Phrase) -> Self {
+        Self { subject: subject.to_owned(), health, message, fix: None }
     }
 
     fn of(subject: &str, checked: Result<Phrase>) -> Self {
         let place =
             |error: &Error| error.place.as_ref().map(|place| format!(" ({place})")).unwrap_or_default();
         match checked {
-            Ok(finding) => Self::new(subject, Health::Ok, finding),
+            Ok(message) => Self::new(subject, Health::Ok, message),
             Err(error) => {
-                let finding =
+                let message =
                     Phrase::from_fn(|language| error.cause.get(language).to_owned() + &place(&error));
-                Self { fix: error.hint.clone(), ..Self::new(subject, Health::Error, finding) }
+                Self { fix: error.hint.clone(), ..Self::new(subject, Health::Error, message) }
             }
         }
     }
@@ -53,7 +54,7 @@ pub fn examine(project: Result<Project>) -> Vec<Diagnosis> {
     let git =
         version.and_then(|version| Identity::of(&project.repository).map(|_| Phrase::verbatim(version)));
     let mut found = vec![Diagnosis::of("git", git)];
-    match project.look() {
+    match write::read_consistent(&project) {
         Ok(snapshot) => {
             found.extend(board(&snapshot));
             found.extend(team(&project, &snapshot));
@@ -74,9 +75,9 @@ fn board(snapshot: &Snapshot) -> Vec<Diagnosis> {
         Health::Ok,
         phrase!("{path}; tasks: {tasks}; roles: {roles}", "{path}；任务 {tasks} 个；角色 {roles} 个"),
     );
-    let warning = |finding: Phrase, fix: Phrase| Diagnosis {
+    let warning = |message: Phrase, fix: Phrase| Diagnosis {
         fix: Some(fix),
-        ..Diagnosis::new("board", Health::Warning, finding)
+        ..Diagnosis::new("board", Health::Warning, message)
     };
     let problems = snapshot.board.problems.iter().map(|problem| {
         warning(describe_problem(problem), phrase!("Correct {}.", "请修改 {}。", problem.place))
@@ -85,13 +86,13 @@ fn board(snapshot: &Snapshot) -> Vec<Diagnosis> {
         "`helmroom --as pm patrol` with --accept or --revert settles it.",
         "用 `helmroom --as pm patrol` 加 --accept 或 --revert 处理。"
     );
-    let findings = snapshot.findings.iter().map(|finding| warning(finding.describe(), settle.clone()));
-    [read].into_iter().chain(problems).chain(findings).collect()
+    let alerts = snapshot.alerts.iter().map(|alert| warning(alert.describe(), settle.clone()));
+    [read].into_iter().chain(problems).chain(alerts).collect()
 }
 
 fn team(project: &Project, snapshot: &Snapshot) -> Vec<Diagnosis> {
     let config = &snapshot.config;
-    let (count, target) = (config.runnable_roles().count(), project.target(snapshot));
+    let (count, target) = (config.runnable_roles().count(), history::target_of(project, snapshot));
     let summary = target.map(|target| match count {
         0 => phrase!(
             "no role has an agent to start, which watching does not need",
@@ -105,13 +106,13 @@ fn team(project: &Project, snapshot: &Snapshot) -> Vec<Diagnosis> {
     });
     let mut found = vec![Diagnosis::of(CONFIG_FILE, summary)];
     if count > 0 && config.check.is_none() {
-        let finding = phrase!(
+        let message = phrase!(
             "there is no `check`, so work is reviewed and merged untested",
             "没有配置 `check`，工作未经测试就会送审和合并"
         );
         found.push(Diagnosis {
             fix: Some(phrase!("Add `check: npm test`, for example.", "例如加上 `check: npm test`。")),
-            ..Diagnosis::new(CONFIG_FILE, Health::Warning, finding)
+            ..Diagnosis::new(CONFIG_FILE, Health::Warning, message)
         });
     }
     let mut sandboxes = vec![config.sandbox_of_checks()];
@@ -128,7 +129,7 @@ fn team(project: &Project, snapshot: &Snapshot) -> Vec<Diagnosis> {
     for diagnosis in sandboxes.iter().flat_map(confinement) {
         found.extend(
             Some(diagnosis).filter(|new| {
-                !found.iter().any(|old| old.subject == new.subject && old.finding == new.finding)
+                !found.iter().any(|old| old.subject == new.subject && old.message == new.message)
             }),
         );
     }
@@ -155,10 +156,10 @@ fn uncommitted_scripts(project: &Project, role: &RoleConfig) -> Option<Diagnosis
     let file = files.iter().find(|file| {
         project.repository.git().args(["cat-file", "-e", &format!("HEAD:{file}")]).answer().is_none()
     })?;
-    let finding =
+    let message =
         phrase!("{file} is not committed, so it is not in the worktrees", "{file} 尚未提交，工作树中没有它");
     let fix = phrase!("Commit it, unless `setup` makes it.", "除非它由 `setup` 生成，否则请提交它。");
-    Some(Diagnosis { fix: Some(fix), ..Diagnosis::new(role.name.as_str(), Health::Warning, finding) })
+    Some(Diagnosis { fix: Some(fix), ..Diagnosis::new(role.name.as_str(), Health::Warning, message) })
 }
 
 fn program(role: &RoleConfig, root: &Path) -> Result<Phrase> {

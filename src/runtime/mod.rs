@@ -1,9 +1,9 @@
 //! Runs the team: the supervisor, agent programs, process trees, the sandbox and the merge queue.
 
 pub mod agent;
-pub mod merge;
-
+pub mod brief;
 pub mod doctor;
+pub mod merge;
 pub mod planning;
 pub mod process;
 pub mod run;

@@ -3,17 +3,22 @@
 use jiff::Timestamp;
 
 use super::run::budget::Budget;
-use super::run::{self, Job, Leash, check};
+use super::run::{self, Job, RunHandle, check};
 use crate::board::{RoleName, TaskId};
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, phrase};
-use crate::project::config::Duty;
-use crate::project::journal::Ending;
 use crate::project::{Project, Snapshot};
-use crate::rules::{CONFIG_FILE, Caller, moves};
+use crate::rules::{CONFIG_FILE, Caller, Duty, moves};
+use crate::store::journal::RunOutcome;
+use crate::write;
 
 /// Returns the new drafts. A planner that fails is tried again like any other agent.
-pub fn plan(project: &Project, snapshot: &Snapshot, requirement: &str, leash: &Leash) -> Result<Vec<TaskId>> {
+pub fn plan(
+    project: &Project,
+    snapshot: &Snapshot,
+    requirement: &str,
+    handle: &RunHandle,
+) -> Result<Vec<TaskId>> {
     if requirement.trim().is_empty() {
         return Err(Error::usage(phrase!("the requirement is empty", "需求是空的")));
     }
@@ -46,10 +51,10 @@ pub fn plan(project: &Project, snapshot: &Snapshot, requirement: &str, leash: &L
             wants_stronger_model: false,
             notes,
         };
-        match run::conduct(project, snapshot, &job, leash)?.ending.unwrap_or(Ending::Lost) {
-            Ending::Delivered => break,
-            Ending::Stopped => return Err(check::stopped()),
-            Ending::Failed(why) if errors.len() < snapshot.config.recovery().max_retries as usize => {
+        match run::execute(project, snapshot, &job, handle)?.ending.unwrap_or(RunOutcome::Lost) {
+            RunOutcome::Delivered => break,
+            RunOutcome::Stopped => return Err(check::stopped()),
+            RunOutcome::Failed(why) if errors.len() < snapshot.config.recovery().max_retries as usize => {
                 errors.push(why.get(language).to_owned())
             }
             other => {
@@ -61,13 +66,17 @@ pub fn plan(project: &Project, snapshot: &Snapshot, requirement: &str, leash: &L
             }
         }
     }
-    Ok(new_drafts(snapshot, &project.look()?, &role.name))
+    Ok(new_drafts(snapshot, &write::read_consistent(project)?, &role.name))
 }
 
 /// What the role has proposed between two readings.
 pub(super) fn new_drafts(before: &Snapshot, now: &Snapshot, role: &RoleName) -> Vec<TaskId> {
     let is_its = |id: &&TaskId| {
-        now.standing.tasks.get(id).and_then(|known| known.drafted_by.as_ref()).is_some_and(|by| by.is(role))
+        now.ledger_state
+            .tasks
+            .get(id)
+            .and_then(|known| known.drafted_by.as_ref())
+            .is_some_and(|by| by.is(role))
     };
     now.board
         .tasks

@@ -6,8 +6,8 @@ use super::{agent, run};
 use crate::board::{RoleName, TaskId};
 use crate::error::{Error, Result};
 use crate::phrase::phrase;
-use crate::project::config::Duty;
 use crate::project::{Project, Snapshot};
+use crate::rules::Duty;
 
 /// On this terminal. The supervisor leaves the task alone until it returns.
 pub fn take_over(

@@ -6,9 +6,11 @@ use super::keymap::Key;
 use super::state::menu::{Choice, Menu, MenuItem};
 use super::terminal::{Input, Screen};
 use super::view::{self, Drawn, Target};
-use crate::board::{Language, RepoPath, RoleName};
+use crate::board::{RepoPath, RoleName};
 use crate::error::Result;
+use crate::language::Language;
 use crate::project::Project;
+use crate::write;
 
 pub async fn choose(
     screen: &mut Screen,
@@ -39,7 +41,7 @@ pub async fn choose(
         match key.code {
             _ if key.is_stop() => {
                 let receipt = crate::runtime::stop(project, Some(&RoleName::pm()), None)?;
-                project.deliver(&receipt);
+                write::commit(project, &receipt);
                 menu.body = vec![format!("STOP_NOW: {}", receipt.summary.get(language))];
             }
             KeyCode::Up | KeyCode::Char('k') => menu.step(-1),

@@ -11,11 +11,13 @@ use super::state::reading::{Loaded, Subject};
 use crate::board::{Place, RoleName, TaskId};
 use crate::error::{Error, Result};
 use crate::git::ObjectId;
+use crate::history::{HistorySummary, ReviewFile, TimelineEntry, TimelineFilter};
 use crate::phrase::{Phrase, phrase};
-use crate::project::history::{Moment, ReviewFile, TimelineFilter};
-use crate::project::journal::RunId;
-use crate::project::survey::Survey;
-use crate::project::{EditorCopy, Operation, Outcome, Receipt, ReviewDraft, Snapshot, Update};
+use crate::project::Snapshot;
+use crate::store::ReviewDraft;
+use crate::store::journal::RunId;
+use crate::watch::Update;
+use crate::write::{CommitOutcome, EditorCopy, Operation, Receipt};
 
 pub enum Message {
     Input(Event),
@@ -24,17 +26,17 @@ pub enum Message {
     /// A time that is shown has aged.
     Tick,
     Watched(Update, Box<Crew>),
-    ErrandEnded(Errand, Result<Answer>),
+    ErrandEnded(BackgroundCommand, Result<Answer>),
     Brief(Option<String>),
-    Surveyed(Arc<Survey>),
+    Surveyed(Arc<HistorySummary>),
     Loaded(Subject, Result<Arc<Loaded>>),
     Coloured(Chunk, Colours),
-    Moments(TimelineFilter, Result<Vec<Moment>>),
+    Moments(TimelineFilter, Result<Vec<TimelineEntry>>),
     /// An approval was held back, since the task has changes that were not shown.
     Unseen(TaskId, Arc<Loaded>),
     /// A write that was asked for has ended, and the typed text that it used can go if it worked.
     Written(Result<Option<Receipt>>, Option<DraftKey>),
-    Committed(Receipt, Outcome),
+    Committed(Receipt, CommitOutcome),
     EditorReady(EditorCopy),
     /// Something failed that nobody was waiting for.
     Trouble(Error),
@@ -46,7 +48,7 @@ pub enum Effect {
     Repaint,
     RunEditor(EditorCopy),
     /// Gives it the terminal until it ends.
-    Lend(Errand),
+    Lend(BackgroundCommand),
     Work(Job),
 }
 
@@ -54,14 +56,14 @@ pub enum Job {
     Stop(Option<RoleName>),
     Write(Write),
     CommitWaiting,
-    Errand(Errand),
+    BackgroundCommand(BackgroundCommand),
     Brief(RunId),
     SaveDraft(TaskId, ReviewDraft),
     Load(Subject, Arc<Snapshot>),
     Colour(Chunk, Arc<ReviewFile>),
     Moments(TimelineFilter, usize, Arc<Snapshot>),
     /// Agents may have gone quiet.
-    Survey(Arc<Snapshot>),
+    Summarize(Arc<Snapshot>),
 }
 
 /// These are done one after another, so that `u` always undoes the key before it.
@@ -75,7 +77,7 @@ pub enum Write {
 
 /// A command of the PM's that may take long, and outlives the control room.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Errand {
+pub enum BackgroundCommand {
     Start,
     End,
     Plan(String),
@@ -96,7 +98,7 @@ pub struct Answer {
     pub landings: Vec<Answer>,
 }
 
-impl Errand {
+impl BackgroundCommand {
     pub fn arguments(&self) -> Vec<String> {
         let words = match self {
             Self::Start => vec!["run", "--detach"],

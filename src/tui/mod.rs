@@ -17,20 +17,21 @@ use jiff::Timestamp;
 
 use self::app::{App, Opening};
 use self::keymap::Keymap;
-use self::message::{Effect, Errand, Message};
+use self::message::{BackgroundCommand, Effect, Message};
 use self::terminal::{Input, Screen};
 use self::workers::Workers;
-use crate::board::Language;
 use crate::error::{Error, Result};
+use crate::language::Language;
 use crate::phrase::phrase;
-use crate::project::{EditorCopy, Project, Snapshot};
+use crate::project::{Project, Snapshot};
+use crate::write::EditorCopy;
 
 /// A flood of updates is drawn no more often than this. Keys are drawn at once.
 const FRAME: Duration = Duration::from_millis(16);
 
 pub fn run(project: Project, language: Language) -> Result<()> {
     let keymap = Keymap::of_user()?;
-    let snapshot = project.snapshot();
+    let snapshot = project.read_unlocked();
     let candidates = if snapshot.is_err() { project.candidates().unwrap_or_default() } else { Vec::new() };
     let snapshot = if candidates.len() > 1 { None } else { Some(snapshot?) };
     let runtime =
@@ -44,7 +45,7 @@ pub fn run(project: Project, language: Language) -> Result<()> {
                     return Ok(());
                 };
                 let project = project.with_board(board);
-                let snapshot = project.snapshot()?;
+                let snapshot = project.read_unlocked()?;
                 (project, snapshot)
             }
         };
@@ -140,7 +141,11 @@ async fn edit(screen: &mut Screen, copy: &EditorCopy) -> Option<Result<()>> {
     })
 }
 
-async fn take_over(screen: &mut Screen, workers: &Workers, errand: &Errand) -> Option<Result<String>> {
+async fn take_over(
+    screen: &mut Screen,
+    workers: &Workers,
+    errand: &BackgroundCommand,
+) -> Option<Result<String>> {
     let status = match workers.runner.command(&errand.arguments()) {
         Ok(command) => screen.lend(command).await?.map_err(terminal::failure),
         Err(error) => Err(error),

@@ -66,7 +66,7 @@ fn the_pms_brief_restores_the_whole_picture() {
         .prints("T103 Dark mode (ready, web)")
         .prints("build the pages")
         .prints("Ask T201")
-        .prints("- api asks about T201: Which calendar?\n- T102 awaits a verdict");
+        .prints("- api asks about T201: Which calendar?\n- T102 awaits your decision");
 }
 
 #[test]

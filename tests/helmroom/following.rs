@@ -186,7 +186,7 @@ fn reverting_by_itself_needs_a_yes_and_does_not_fight_an_agent() {
     assert_eq!(team.findings(), ["unverified"]);
     team.pm(&["trust"]);
     for _ in 0..2 {
-        assert!(watch.next_line().starts_with("Reverted 1 finding"));
+        assert!(watch.next_line().starts_with("Reverted 1 alert"));
         team.edit(BOARD, "submitted", "approved");
     }
     hear(&team, "finding T102 says approved");

@@ -7,7 +7,8 @@ use crate::board::markdown::inline::for_cell;
 use crate::board::markdown::line_end::line_end;
 use crate::board::markdown::{front_matter, paths};
 use crate::board::vocabulary::Key;
-use crate::board::{Edit, Language, shape};
+use crate::board::{Edit, shape};
+use crate::language::Language;
 
 /// What a field is to say. No items leave it empty.
 #[derive(Clone, Debug)]

@@ -21,9 +21,10 @@ use super::markdown::inline::checkbox;
 use super::page::Page;
 use super::vocabulary::{Group, Key};
 use super::{
-    Board, Change, Criterion, EditError, Entry, FilePatch, Language, NewTask, Patch, Place, ProblemKind,
-    State, Task, TaskChange, TaskId, shape,
+    Board, Change, Criterion, EditError, Entry, FilePatch, NewTask, Patch, Place, ProblemKind, State, Task,
+    TaskChange, TaskId, shape,
 };
+use crate::language::Language;
 
 /// A change under way: the board as it would read by now, and the patch that leads there.
 struct Draft<'a> {

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use super::Sheet;
+use crate::board::State;
 use crate::board::card::{Card, Origin};
 use crate::board::markdown::inline::{before_brackets, checkbox};
 use crate::board::vocabulary::{self, Group, has_chinese, is_emoji, is_letter};
-use crate::board::{Language, State};
+use crate::language::Language;
 
 pub fn capitalised(word: &str) -> String {
     let mut letters = word.chars();

@@ -8,7 +8,8 @@ use super::inline::leading_emoji;
 use super::outline::after_bullet;
 use crate::board::edit::spelling::capitalised;
 use crate::board::vocabulary::{Group, Meanings, is_letter};
-use crate::board::{Entry, Language, flag};
+use crate::board::{Entry, flag};
+use crate::language::Language;
 
 const LONGEST_CAPTION: usize = 160;
 

@@ -9,7 +9,8 @@ use crate::board::markdown::field::Form;
 use crate::board::markdown::front_matter;
 use crate::board::markdown::outline::Kind;
 use crate::board::vocabulary::{Group, Key, Meanings};
-use crate::board::{Edit, Entry, Language, PassReason, ProblemKind, State, id};
+use crate::board::{Edit, Entry, PassReason, ProblemKind, State, id};
+use crate::language::Language;
 
 /// Starts a label that names a state for which the board's own tool has no status.
 pub const STATE_LABEL: &str = "helmroom:";

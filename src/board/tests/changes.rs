@@ -5,6 +5,7 @@ use proptest::sample::select;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
 use super::*;
+use crate::language::Language;
 
 /// Pieces of titles and entries that mean something to a board.
 const HOSTILE: [&str; 34] = [

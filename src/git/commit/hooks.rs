@@ -28,8 +28,8 @@ pub struct Deadline {
 }
 
 impl Deadline {
-    pub fn after(patience: Duration) -> Self {
-        Self { at: Instant::now() + patience, cancelled: Arc::default() }
+    pub fn after(timeout: Duration) -> Self {
+        Self { at: Instant::now() + timeout, cancelled: Arc::default() }
     }
 
     /// Also passes as soon as `cancelled` is set.

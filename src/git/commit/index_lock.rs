@@ -16,7 +16,7 @@ const MOVING: &str = " moving";
 /// How soon after that it has them, and how long a live git keeps them.
 const MOMENT: Duration = Duration::from_secs(1);
 /// A git command holds the lock for moments; one that holds it longer is waiting for a person.
-const PATIENCE: Duration = Duration::from_secs(3);
+const TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct IndexLock {
     lock: PathBuf,
@@ -44,7 +44,7 @@ impl IndexLock {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
                 linked => break linked.about(&lock)?,
             }
-            if started.elapsed() > PATIENCE || deadline.has_passed() {
+            if started.elapsed() > TIMEOUT || deadline.has_passed() {
                 return Err(locked(&lock));
             }
             std::thread::sleep(Duration::from_millis(2));

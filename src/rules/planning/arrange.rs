@@ -6,7 +6,7 @@ use super::{Breakdown, PlannedTask};
 use crate::board::{NewTask, RoleName, State, Task};
 use crate::phrase::{listed, phrase};
 use crate::rules::faults::{Faults, is_inside, one_line};
-use crate::rules::{PathSet, Situation, graph};
+use crate::rules::{CheckedBoard, PathSet, graph};
 
 const MOST_TASKS: usize = 100;
 
@@ -20,7 +20,7 @@ pub struct Part {
 
 /// The circumstances of a breakdown.
 pub struct Setting<'a> {
-    pub situation: &'a Situation,
+    pub checked: &'a CheckedBoard,
     /// The task that is split, with the files that the PM granted it.
     pub whole: Option<&'a Task>,
     pub may_grant: bool,
@@ -42,7 +42,7 @@ impl Setting<'_> {
             faults.required(&format!("tasks[{at}].key"), key);
             if keys[..at].contains(key) {
                 faults.add(phrase!("the key `{key}` is used twice", "key `{key}` 重复"));
-            } else if self.situation.board.task(key).is_some() {
+            } else if self.checked.board.task(key).is_some() {
                 faults.add(phrase!(
                     "the key `{key}` is the ID of a task on the board",
                     "key `{key}` 是任务板上已有的 ID"
@@ -81,7 +81,7 @@ impl Setting<'_> {
             faults.add(phrase!("the priority of `{key}` is not 0 to 3", "`{key}` 的优先级须为 0 到 3"));
         }
         for name in &outside {
-            let board = &self.situation.board;
+            let board = &self.checked.board;
             let leads_back = |other: &Task| {
                 self.whole.is_some_and(|whole| whole.id == other.id || graph::needs(board, other, whole))
             };
@@ -112,7 +112,7 @@ impl Setting<'_> {
     }
 
     fn owner(&self, key: &str, planned: &PlannedTask, faults: &mut Faults) -> Option<RoleName> {
-        let roles = listed(self.situation.team.agents().map(|role| &role.name));
+        let roles = listed(self.checked.team.agents().map(|role| &role.name));
         let named =
             planned.owner.as_deref().map(one_line).filter(|name| !name.is_empty()).map(RoleName::from);
         let Some(name) = named else {
@@ -124,7 +124,7 @@ impl Setting<'_> {
             }
             return self.whole.and_then(|whole| whole.owner.clone());
         };
-        let known = self.situation.known_name(&name).cloned();
+        let known = self.checked.known_name(&name).cloned();
         let owner =
             known.or_else(|| name.is_pm().then(RoleName::pm)).or(roles.is_empty().then(|| name.clone()));
         if owner.is_none() {
@@ -153,7 +153,7 @@ impl Setting<'_> {
                 continue;
             };
             let is_granted = self.whole.is_some_and(|whole| {
-                let (team, board) = (&self.situation.team, &self.situation.board);
+                let (team, board) = (&self.checked.team, &self.checked.board);
                 let is_open =
                     || team.breach(board, owner, Some(whole), &path.trim_matches('/').into()).is_none();
                 whole.is_owned_by(owner)
@@ -169,12 +169,12 @@ impl Setting<'_> {
     }
 
     fn grants(&self, owner: &RoleName, pattern: &str) -> bool {
-        self.situation.team.is_grant(&self.situation.board, owner, pattern)
+        self.checked.team.is_grant(&self.checked.board, owner, pattern)
     }
 
     /// The parts of a split take their task's place, so only a new plan is held against the board.
     fn check_overlaps(&self, parts: &[Part], faults: &mut Faults) {
-        let board = &self.situation.board;
+        let board = &self.checked.board;
         let is_open =
             |task: &&Task| !task.state.is_closed() && task.state != State::Approved && !task.exclusive;
         let open: Vec<&Task> = board.tasks.iter().filter(is_open).filter(|_| self.whole.is_none()).collect();

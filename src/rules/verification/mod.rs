@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 
 pub use self::reports::{AnswerReport, CriterionReport, Response, Ruling, VerdictReport};
 pub use self::text::{write_answers, write_verdict};
-use crate::board::{Entry, EntryKind, Language, RepoPath, RoleName, State, Task};
+use crate::board::{Entry, EntryKind, RepoPath, RoleName, State, Task};
 use crate::error::{Error, Result};
+use crate::language::Language;
 use crate::phrase::{listed, phrase};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -20,7 +21,7 @@ pub struct Verdict {
     pub passed: bool,
     pub summary: String,
     pub criteria: Vec<CriterionVerdict>,
-    pub findings: Vec<Remark>,
+    pub findings: Vec<Finding>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -34,7 +35,7 @@ pub struct CriterionVerdict {
 
 /// A verifier's finding. Patrol's are another thing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Remark {
+pub struct Finding {
     /// Counted from 1 over all the task's rounds, and written `F1`.
     pub number: u32,
     pub severity: Severity,
@@ -71,7 +72,7 @@ impl Severity {
     }
 }
 
-impl Remark {
+impl Finding {
     /// `file:line`, or as much of it as is known.
     pub fn place(&self) -> Option<String> {
         let file = self.file.as_ref()?;

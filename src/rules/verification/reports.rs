@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Answer, CriterionVerdict, Remark, Severity, Verdict, named, verdicts};
+use super::{Answer, CriterionVerdict, Finding, Severity, Verdict, named, verdicts};
 use crate::board::Task;
 use crate::error::{ErrorKind, Result};
 use crate::phrase::phrase;
@@ -142,13 +142,13 @@ impl VerdictReport {
 }
 
 impl FindingReport {
-    fn remark(&self, at: usize, number: u32, faults: &mut Faults) -> Remark {
-        let mut remark = Remark {
+    fn remark(&self, at: usize, number: u32, faults: &mut Faults) -> Finding {
+        let mut remark = Finding {
             number,
             severity: self.severity,
             problem: faults.required(&format!("findings[{at}].problem"), &self.problem),
             suggestion: faults.required(&format!("findings[{at}].suggestion"), &self.suggestion),
-            ..Remark::default()
+            ..Finding::default()
         };
         let Some(place) = self.place.as_deref().map(one_line).filter(|place| !place.is_empty()) else {
             return remark;

@@ -3,8 +3,8 @@
 //! What an agent wrote follows a label, and its further lines are indented past every label, so
 //! none of it can pass for another item.
 
-use super::{Answer, CriterionVerdict, Remark, Severity, Verdict};
-use crate::board::Language;
+use super::{Answer, CriterionVerdict, Finding, Severity, Verdict};
+use crate::language::Language;
 
 /// In English, and in Chinese.
 #[derive(Clone, Copy)]
@@ -105,7 +105,7 @@ pub fn read_verdict(text: &str) -> Option<Verdict> {
             let is_named = |severity: &Severity| LANGUAGES.iter().any(|&in_| severity.word(in_) == word);
             let severity =
                 [Severity::Critical, Severity::Minor].into_iter().find(is_named).unwrap_or_default();
-            verdict.findings.push(Remark { number, severity, problem, ..Remark::default() });
+            verdict.findings.push(Finding { number, severity, problem, ..Finding::default() });
         } else if let Some((place, finding)) = PLACE.text_of(item).zip(verdict.findings.last_mut()) {
             finding.set_place(&place);
         } else if let Some((suggestion, finding)) = SUGGESTION.text_of(item).zip(verdict.findings.last_mut())

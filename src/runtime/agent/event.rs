@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Fault;
-pub use crate::project::journal::Usage;
+pub use crate::store::journal::Usage;
 
 /// In bytes.
 pub(super) const TEXT_LIMIT: usize = 16 * 1024;

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 use super::tail::read_settings;
+use crate::config::{AgentProgram, RoleConfig, Tool};
 use crate::phrase::{Phrase, phrase};
-use crate::project::config::{AgentProgram, RoleConfig, Tool};
 
 /// What a program cannot work without, and a sandbox must therefore let through.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -3,7 +3,7 @@
 use std::mem;
 
 use super::Assignment;
-use crate::project::config::Tool;
+use crate::config::Tool;
 
 const GIT_READING: [&str; 9] =
     ["status", "diff", "log", "show", "blame", "grep", "ls-files", "rev-parse", "merge-base"];

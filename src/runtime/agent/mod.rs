@@ -28,7 +28,7 @@ use self::dialect::Dialect;
 pub use self::event::{AgentEvent, Usage};
 pub use self::facts::{Needs, executable, install_hint, name, needs, takeover, unenforced};
 pub use self::fault::{Fault, FaultKind};
-use crate::project::config::{AgentProgram, McpServer, Tool};
+use crate::config::{AgentProgram, McpServer, Tool};
 
 /// All that one run of an agent is given.
 #[derive(Clone, Debug)]

@@ -3,12 +3,12 @@
 use crate::board::{State, Task};
 use crate::error::{Error, Result};
 use crate::git::{FileChange, LogQuery, ObjectId, Objects};
+use crate::history::{self, Origin, Work};
 use crate::phrase::{Phrase, listed, phrase};
-use crate::project::history::{Origin, Work};
 use crate::project::{Project, Snapshot};
 use crate::rules::moves;
 
-fn check_verdict(snapshot: &Snapshot, task: &Task) -> Result<()> {
+fn check_decision(snapshot: &Snapshot, task: &Task) -> Result<()> {
     moves::check_state(task, &[State::Approved])?;
     if snapshot.is_verified(task) {
         return Ok(());
@@ -27,7 +27,7 @@ fn check_verdict(snapshot: &Snapshot, task: &Task) -> Result<()> {
 
 /// The work must be what the PM saw.
 pub fn check_approval(project: &Project, snapshot: &Snapshot, task: &Task, work: &Work) -> Result<()> {
-    check_verdict(snapshot, task)?;
+    check_decision(snapshot, task)?;
     check_whole(project, snapshot, task, work)?;
     // A commit that poses as one of helmroom's own is not among the work's.
     let hidden = match (&work.origin, work.ids().last()) {
@@ -51,7 +51,7 @@ pub fn check_approval(project: &Project, snapshot: &Snapshot, task: &Task, work:
 /// After a rollback, work that goes on from the old commits would land without them.
 fn check_whole(project: &Project, snapshot: &Snapshot, task: &Task, work: &Work) -> Result<()> {
     let repository = &project.repository;
-    let restored = snapshot.standing.tasks.get(&task.id).and_then(|known| known.restored.as_ref());
+    let restored = snapshot.ledger_state.tasks.get(&task.id).and_then(|known| known.restored.as_ref());
     let Some(restored) = restored.map(ObjectId::from) else { return Ok(()) };
     let Some(rollback) = repository.resolve(&format!("{restored}^")) else { return Ok(()) };
     let is_whole = match &work.origin {
@@ -92,12 +92,13 @@ pub fn unapproved_base(
             && !matches!(other.state, State::Approved | State::Done | State::Draft | State::Cancelled)
     };
     let others: Vec<&Task> = snapshot.board.tasks.iter().filter(is_unapproved).collect();
-    let (brought, works) = (work.unmerged(&project.repository), project.works(snapshot, &others)?);
+    let (brought, works) =
+        (work.unmerged(&project.repository), history::works_of(project, snapshot, &others)?);
     let comes_along = |other: &&&Task| {
         let branch = works
             .get(&other.id)
             .filter(|its| matches!(its.origin, Origin::Branch { .. }) && its.origin != work.origin);
-        let rejected = snapshot.standing.last_rejection(&other.id).and_then(|round| round.commits.last());
+        let rejected = snapshot.ledger_state.last_rejection(&other.id).and_then(|round| round.commits.last());
         branch.is_some_and(|its| {
             its.ids()
                 .pop()

@@ -15,16 +15,19 @@ use serde_json::{Value, json};
 pub use self::rework::{bring_target_in, unresolved};
 pub use self::rollback::roll_back;
 use self::trial::Trial;
-use super::run::Leash;
+use super::run::RunHandle;
 use super::run::check::stopped;
-use crate::board::{Language, RoleName, State, Task, TaskId};
+use crate::board::{RoleName, State, Task, TaskId};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::ObjectId;
+use crate::history::{self, Origin};
+use crate::language::Language;
 use crate::phrase::{Phrase, phrase};
-use crate::project::history::Origin;
-use crate::project::{Operation, Outcome, Project, Purpose, Receipt, Request};
+use crate::project::Project;
 use crate::rules::graph::OpenGraph;
 use crate::rules::running::SUPERVISOR;
+use crate::store::{Lock, Purpose};
+use crate::write::{self, CommitOutcome, Operation, Receipt, Request};
 
 /// The name of the scratch worktree, which whoever has the merge turn may use.
 const SCRATCH: &str = "merge";
@@ -84,28 +87,28 @@ impl Landing {
 pub fn land(
     project: &Project,
     ids: &[TaskId],
-    leash: &Leash,
+    handle: &RunHandle,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Vec<Landing>> {
-    land_as("pm", project, ids, leash, progress)
+    land_as("pm", project, ids, handle, progress)
 }
 
 /// As [`land`], where nobody asked for it but the configuration, which the commits then say.
-pub fn land_unasked(project: &Project, ids: &[TaskId], leash: &Leash) -> Result<Vec<Landing>> {
-    land_as(SUPERVISOR, project, ids, leash, &mut |_| {})
+pub fn land_unasked(project: &Project, ids: &[TaskId], handle: &RunHandle) -> Result<Vec<Landing>> {
+    land_as(SUPERVISOR, project, ids, handle, &mut |_| {})
 }
 
 fn land_as(
     role: &str,
     project: &Project,
     ids: &[TaskId],
-    leash: &Leash,
+    handle: &RunHandle,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Vec<Landing>> {
-    let _turn = take_turn(project, leash)?;
+    let _turn = take_turn(project, handle)?;
     let mut landings = settle(project)?;
     landings.iter().for_each(|landing| progress(Progress::Ended(landing)));
-    let snapshot = project.look()?;
+    let snapshot = write::read_consistent(project)?;
     crate::rules::moves::check_team_running(&snapshot)?;
     let mut queue: Vec<&Task> = match ids {
         [] => snapshot.board.tasks.iter().filter(|task| task.state == State::Approved).collect(),
@@ -117,7 +120,7 @@ fn land_as(
         if landings.iter().any(|landing| landing.task == task.id) {
             continue;
         }
-        let outcome = match (Trial { project, id: &task.id, role, leash }).run(progress) {
+        let outcome = match (Trial { project, id: &task.id, role, handle }).run(progress) {
             Ok(outcome) => outcome,
             Err(error) if error.kind == ErrorKind::Stopped => return Err(error),
             Err(error) if error.kind == ErrorKind::Refused => Landed::Refused(error),
@@ -133,28 +136,36 @@ fn land_as(
 /// Finishes what a kill cut short, and marks done the approved branches that are on the target.
 pub fn catch_up(project: &Project) -> Result<()> {
     // Whoever has the turn has done this.
-    let Some(_turn) = project.take_merge_turn(Duration::from_millis(200))? else { return Ok(()) };
+    let Some(_turn) = project.store.lock(Lock::Merge, Duration::from_millis(200))? else { return Ok(()) };
     settle(project).map(drop)
 }
 
 fn settle(project: &Project) -> Result<Vec<Landing>> {
-    let arrival = project.unsettled_arrival()?;
+    let target_commit = write::unrecorded_target_commit(project)?;
     // A write that was killed comes first. What git does not take now, it takes with the next.
-    let _ = project.deliver_all(false);
-    let snapshot = project.look()?.in_force();
+    let _ = write::commit_all(project, false);
+    let snapshot = write::read_consistent(project)?.with_accepted_config();
     let mut merged = None;
-    match arrival {
-        Some(arrival) if matches!(arrival.purpose, Purpose::Merge) => merged = Some(arrival),
-        Some(arrival) => _ = restore::finish(project, &arrival)?,
+    match target_commit {
+        Some(target_commit) if matches!(target_commit.purpose, Purpose::Merge) => {
+            merged = Some(target_commit)
+        }
+        Some(target_commit) => _ = restore::finish(project, &target_commit)?,
         None => {}
     }
     let approved: Vec<&Task> =
         snapshot.board.tasks.iter().filter(|task| task.state == State::Approved).collect();
-    let works = if approved.is_empty() { Default::default() } else { project.works(&snapshot, &approved)? };
+    let works = if approved.is_empty() {
+        Default::default()
+    } else {
+        history::works_of(project, &snapshot, &approved)?
+    };
     let mut landings = Vec::new();
     for (task, work) in approved.iter().filter_map(|task| Some((task, works.get(&task.id)?))) {
-        let by_us =
-            merged.as_ref().filter(|arrival| arrival.task == task.id).map(|arrival| arrival.commit.clone());
+        let by_us = merged
+            .as_ref()
+            .filter(|target_commit| target_commit.task == task.id)
+            .map(|target_commit| target_commit.commit.clone());
         let by_hand =
             work.ids().pop().filter(|_| matches!(work.origin, Origin::Mentions { idle_branch: Some(_) }));
         let Some(commit) = by_us.or(by_hand) else { continue };
@@ -165,22 +176,22 @@ fn settle(project: &Project) -> Result<Vec<Landing>> {
             landings.push(Landing { task: task.id.clone(), outcome: Landed::Merged(commit) });
         }
     }
-    project.forget_arrival();
+    write::forget_target_commit(project);
     Ok(landings)
 }
 
 /// Another process's turn lasts as long as its checks do.
-fn take_turn(project: &Project, leash: &Leash) -> Result<File> {
-    while !leash.is_pulled() {
-        if let Some(turn) = project.take_merge_turn(Duration::from_millis(200))? {
+fn take_turn(project: &Project, handle: &RunHandle) -> Result<File> {
+    while !handle.is_cancelled() {
+        if let Some(turn) = project.store.lock(Lock::Merge, Duration::from_millis(200))? {
             return Ok(turn);
         }
     }
     Err(stopped())
 }
 
-fn write(project: &Project, id: &TaskId, request: Request) -> Result<(Receipt, Outcome)> {
-    let receipt = project.perform(Some(&RoleName::pm()), &Operation::Task(id.clone(), request))?;
-    let outcome = project.deliver(&receipt);
+fn write(project: &Project, id: &TaskId, request: Request) -> Result<(Receipt, CommitOutcome)> {
+    let receipt = write::perform(project, Some(&RoleName::pm()), &Operation::Task(id.clone(), request))?;
+    let outcome = write::commit(project, &receipt);
     Ok((receipt, outcome))
 }

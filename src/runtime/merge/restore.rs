@@ -9,13 +9,15 @@ use crate::error::Result;
 use crate::git::{Branch, LogQuery, ObjectId};
 use crate::phrase::{Phrase, phrase, say};
 use crate::printable;
-use crate::project::{Arrival, Outcome, Project, Purpose, Request, Snapshot};
+use crate::project::{Project, Snapshot};
 use crate::runtime::worktree::{self, SAVED, Worktree};
+use crate::store::{Purpose, TargetCommit};
+use crate::write::{CommitOutcome, Request};
 
 /// Restores the work and reopens the task. Safe to repeat after a kill. Returns the branch, and warnings.
-pub fn finish(project: &Project, arrival: &Arrival) -> Result<(String, Vec<Phrase>)> {
-    let (snapshot, by) = (project.look()?.in_force(), &arrival.commit);
-    let Some(task) = snapshot.board.task(arrival.task.as_str()) else { return Ok(Default::default()) };
+pub fn finish(project: &Project, target_commit: &TargetCommit) -> Result<(String, Vec<Phrase>)> {
+    let (snapshot, by) = (write::read_consistent(project)?.with_accepted_config(), &target_commit.commit);
+    let Some(task) = snapshot.board.task(target_commit.task.as_str()) else { return Ok(Default::default()) };
     let (name, existing) = worktree::branch_of(project, &snapshot, task)?;
     let mut warnings = Vec::new();
     let message = printable::line(&format!("Restore {}: {}", task.id, task.title)).into_owned();
@@ -46,14 +48,14 @@ pub fn finish(project: &Project, arrival: &Arrival) -> Result<(String, Vec<Phras
             }
         }
     }
-    if let (Purpose::Rollback(reason), State::Done) = (&arrival.purpose, task.state) {
+    if let (Purpose::Rollback(reason), State::Done) = (&target_commit.purpose, task.state) {
         let request = Request::Reopen { by: by.clone(), restored, reason: reason.clone() };
-        if let (_, Outcome::Waiting(why)) = write(project, &task.id, request)? {
+        if let (_, CommitOutcome::Waiting(why)) = write(project, &task.id, request)? {
             let Phrase { english, chinese } = &why.cause;
             warnings.push(phrase!("the board is not committed yet: {english}", "任务板尚未提交：{chinese}"));
         }
     }
-    project.forget_arrival();
+    write::forget_target_commit(project);
     Ok((name, warnings))
 }
 

@@ -4,6 +4,7 @@ use super::combine;
 use crate::board::{RepoPath, RoleName};
 use crate::error::Result;
 use crate::git::ObjectId;
+use crate::history;
 use crate::phrase::{Phrase, listed, phrase};
 use crate::project::{Project, Snapshot};
 use crate::rules::running::SUPERVISOR;
@@ -11,7 +12,7 @@ use crate::runtime::worktree::Worktree;
 
 /// Begins merging the target into the worktree's branch, and says what the agent now faces.
 pub fn bring_target_in(project: &Project, snapshot: &Snapshot, worktree: &Worktree) -> Result<Phrase> {
-    let target = project.target(snapshot)?;
+    let target = history::target_of(project, snapshot)?;
     let (name, branch) = (&target.name, &worktree.branch);
     if !worktree.is_merging() {
         let tip = worktree.tip()?;

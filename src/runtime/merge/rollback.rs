@@ -2,16 +2,20 @@
 
 use serde_json::{Value, json};
 
-use super::{SCRATCH, combine, restore, settle, take_turn};
-use crate::board::{Language, RepoPath, State, Task, TaskId};
+use super::{SCRATCH, combine, restore, settle, take_turn, write};
+use crate::board::{RepoPath, State, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::git::{Commit, FileChange, LogQuery, ObjectId, Trailer, Transplant};
+use crate::history;
+use crate::language::Language;
 use crate::phrase::{Phrase, listed, phrase};
-use crate::project::{Action, Candidate, Project, Published, Purpose, Snapshot, landing_message};
+use crate::project::{Project, Snapshot};
 use crate::rules::mention::Mentions;
-use crate::rules::{graph, moves};
-use crate::runtime::run::Leash;
+use crate::rules::{Action, graph, moves};
+use crate::runtime::run::RunHandle;
 use crate::runtime::worktree::Worktree;
+use crate::store::Purpose;
+use crate::write::{Candidate, Published, landing_message};
 
 const TRIES: usize = 5;
 
@@ -41,13 +45,13 @@ impl RolledBack {
 
 /// It runs no check and no agent, so a stop does not hold it up.
 pub fn roll_back(project: &Project, id: &TaskId, reason: Option<&str>) -> Result<RolledBack> {
-    let _turn = take_turn(project, &Leash::default())?;
+    let _turn = take_turn(project, &RunHandle::default())?;
     settle(project)?;
     for _ in 0..TRIES {
-        let snapshot = project.look()?.in_force();
+        let snapshot = write::read_consistent(project)?.with_accepted_config();
         let task = snapshot.task(id)?;
         moves::check_state(task, &[State::Done])?;
-        let (target, base) = project.target_branch(&snapshot)?;
+        let (target, base) = history::target_branch(project, &snapshot)?;
         let landed = landed(project, &snapshot, task, &base)?;
         let scratch = Worktree::scratch(project, &snapshot, SCRATCH, &base)?;
         let purpose = Purpose::Rollback(reason.map(str::to_owned));
@@ -73,13 +77,14 @@ pub fn roll_back(project: &Project, id: &TaskId, reason: Option<&str>) -> Result
         let built_on_it = built_on(&snapshot, task, &later_merges(project, task, oldest, &base, &files)?);
         let change = Transplant { base, result, merged: None, message };
         let candidate = Candidate { task, purpose, target: &target, change };
-        let arrival =
-            match project.publish(&candidate, &|now| moves::check_state(now.task(id)?, &[State::Done]))? {
-                Published::Outdated => continue,
-                Published::Held(why) => return Err(Error::failed(why)),
-                Published::At(arrival) => arrival,
-            };
-        let (branch, mut warnings) = restore::finish(project, &arrival)?;
+        let target_commit = match write::publish(project, &candidate, &|now| {
+            moves::check_state(now.task(id)?, &[State::Done])
+        })? {
+            Published::Outdated => continue,
+            Published::Held(why) => return Err(Error::failed(why)),
+            Published::At(target_commit) => target_commit,
+        };
+        let (branch, mut warnings) = restore::finish(project, &target_commit)?;
         let (id, names) = (&task.id, listed(&built_on_it));
         warnings.extend((!names.is_empty()).then(|| {
             phrase!(
@@ -91,7 +96,7 @@ pub fn roll_back(project: &Project, id: &TaskId, reason: Option<&str>) -> Result
             phrase!("Rolled back {id}; its work is on {branch}", "已回滚 {id}，其改动保留在 {branch}");
         return Ok(RolledBack {
             task: id.clone(),
-            commit: arrival.commit,
+            commit: target_commit.commit,
             branch,
             built_on_it,
             summary,
@@ -113,7 +118,7 @@ fn landed(project: &Project, snapshot: &Snapshot, task: &Task, target: &ObjectId
             .first()
             .map(|task| task.id.clone()),
     };
-    let own = project.work(snapshot, task)?.ids();
+    let own = history::work_of(project, snapshot, task)?.ids();
     let mut line = repository.log(&first_parents(LogQuery::up_to(target)))?;
     let is_its_rollback =
         |commit: &Commit| is(commit, Action::Rollback) && first_named(commit).as_ref() == Some(&task.id);

@@ -4,13 +4,15 @@ use super::{Landed, Progress, SCRATCH, admit, combine, write};
 use crate::board::{RepoPath, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::git::{LogQuery, ObjectId, Transplant};
+use crate::history::{self, Work};
 use crate::phrase::{Phrase, listed, phrase};
-use crate::project::history::Work;
-use crate::project::journal::CheckResult;
-use crate::project::{Candidate, Project, Published, Purpose, Request, Snapshot, landing_message};
-use crate::runtime::run::Leash;
+use crate::project::{Project, Snapshot};
+use crate::runtime::run::RunHandle;
 use crate::runtime::run::check::{Checker, stopped};
 use crate::runtime::worktree::Worktree;
+use crate::store::Purpose;
+use crate::store::journal::CheckResult;
+use crate::write::{Candidate, Published, Request, landing_message};
 
 /// How often code may change on the target under a check before the task is left for later.
 const TRIES: usize = 5;
@@ -20,7 +22,7 @@ pub struct Trial<'a> {
     pub id: &'a TaskId,
     /// Who the merge commit says it is by.
     pub role: &'a str,
-    pub leash: &'a Leash,
+    pub handle: &'a RunHandle,
 }
 
 impl Trial<'_> {
@@ -39,14 +41,14 @@ impl Trial<'_> {
     /// `None` where code changed on the target meanwhile.
     fn try_once(&self, progress: &mut dyn FnMut(Progress)) -> Result<Option<Landed>> {
         let project = self.project;
-        let snapshot = project.look()?.in_force();
+        let snapshot = write::read_consistent(project)?.with_accepted_config();
         let (task, work) = self.admitted(&snapshot)?;
         if let Some(why) = admit::open_dependencies(&snapshot, task)
             .or(admit::unapproved_base(project, &snapshot, task, &work)?)
         {
             return Ok(Some(Landed::Waits(why)));
         }
-        let (target, base) = project.target_branch(&snapshot)?;
+        let (target, base) = history::target_branch(project, &snapshot)?;
         let Some(tip) = admit::commit_to_merge(project, &snapshot, task, &work, &base)? else {
             let last = work.ids().pop().unwrap_or(base);
             return write(project, self.id, Request::Complete(last.clone()))
@@ -62,7 +64,7 @@ impl Trial<'_> {
         let change = Transplant { base: base.clone(), result, merged: Some(tip), message };
         let candidate = Candidate { task, purpose: Purpose::Merge, target: &target, change };
         // Asked first too, so that no check is run for nothing.
-        if let Some(why) = project.hindrance(&candidate)? {
+        if let Some(why) = write::obstacle_to(project, &candidate)? {
             return Ok(Some(Landed::Waits(why)));
         }
         if let Some(CheckResult { command, output, .. }) = self.failed_check(&snapshot, &scratch, progress)? {
@@ -72,20 +74,20 @@ impl Trial<'_> {
             );
             return self.send_back(&work, &base, why);
         }
-        match project.publish(&candidate, &|now| self.confirm(now, &work))? {
+        match write::publish(project, &candidate, &|now| self.confirm(now, &work))? {
             Published::Outdated => Ok(None),
             Published::Held(why) => Ok(Some(Landed::Waits(why))),
-            Published::At(arrival) => self.complete(arrival.commit).map(Some),
+            Published::At(target_commit) => self.complete(target_commit.commit).map(Some),
         }
     }
 
     fn admitted<'s>(&self, snapshot: &'s Snapshot) -> Result<(&'s Task, Work)> {
-        if self.leash.is_pulled() {
+        if self.handle.is_cancelled() {
             return Err(stopped());
         }
         crate::rules::moves::check_team_running(snapshot)?;
         let task = snapshot.task(self.id)?;
-        let work = self.project.work(snapshot, task)?;
+        let work = history::work_of(self.project, snapshot, task)?;
         admit::check_approval(self.project, snapshot, task, &work).map(|()| (task, work))
     }
 
@@ -115,7 +117,7 @@ impl Trial<'_> {
             worktree,
             role: None,
             task: Some(self.id),
-            leash: self.leash,
+            handle: self.handle,
         };
         let mut show =
             |line: Option<&str>| line.into_iter().for_each(|line| progress(Progress::Output(line)));
@@ -144,10 +146,10 @@ impl Trial<'_> {
     }
 
     fn send_back(&self, work: &Work, base: &ObjectId, why: Phrase) -> Result<Option<Landed>> {
-        let now = self.project.look()?.in_force();
+        let now = write::read_consistent(self.project)?.with_accepted_config();
         self.confirm(&now, work)?;
         // The target may have been mended meanwhile.
-        if !self.project.is_same_code(&now, base, &self.project.target_branch(&now)?.1)? {
+        if !history::is_same_code(self.project, &now, base, &history::target_branch(self.project, &now)?.1)? {
             return Ok(None);
         }
         let details =
@@ -165,7 +167,7 @@ impl Trial<'_> {
                 "已合并为 {commit}，但未能标记为完成：{chinese}"
             )));
         }
-        self.project.forget_arrival();
+        write::forget_target_commit(self.project);
         Ok(Landed::Merged(commit))
     }
 }

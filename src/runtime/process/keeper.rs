@@ -17,12 +17,13 @@ use signal_hook::iterator::Signals;
 use super::flags::Flags;
 use super::registry::{Registration, Run, read_json, write_json};
 use super::sweep::{self, Census};
-use crate::board::Language;
 use crate::error::{AboutFile, Result};
+use crate::language::Language;
 use crate::phrase::{Phrase, phrase};
 use crate::platform::{self, ProcessId};
 use crate::project::Project;
 use crate::runtime::sandbox::{Confinement, Shadow};
+use crate::write;
 
 const TICK: Duration = Duration::from_millis(100);
 /// How often the processes are noted down, where no memory limit has them counted at each tick.
@@ -200,8 +201,8 @@ impl Keeper {
 /// A `helmroom` that the agent called may have been ended between its edit and its commit.
 fn commit_what_waits(root: &Path) {
     let Ok(project) = Project::open(root, None) else { return };
-    if project.snapshot().is_ok_and(|snapshot| snapshot.uncommitted > 0) {
-        project.send_in_background();
+    if project.read_unlocked().is_ok_and(|snapshot| snapshot.uncommitted > 0) {
+        write::commit_in_background(&project);
     }
 }
 

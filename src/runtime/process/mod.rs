@@ -13,16 +13,18 @@ use self::flags::Flags;
 use self::keeper::Orders;
 use self::registry::{MARK, Run};
 pub use self::registry::{Registration, read_json, write_json};
-
 use super::sandbox::{self, Cell, Shadow};
 use super::worktree::Worktree;
-use crate::board::{Language, RepoPath, RoleName, TaskId};
+use crate::board::{RepoPath, RoleName, TaskId};
+use crate::config;
 use crate::error::{AboutFile, Error, ErrorKind, Result};
 use crate::git::Repository;
+use crate::language::Language;
 use crate::phrase::{Phrase, phrase};
 use crate::platform::{self, ProcessId};
-use crate::project::{Project, Receipt, Snapshot, config};
+use crate::project::{Project, Snapshot};
 use crate::rules::{Caller, moves};
+use crate::write::{self, Receipt};
 
 #[derive(Clone, Debug)]
 pub struct Launch {
@@ -104,7 +106,7 @@ fn start(project: &Project, snapshot: &Snapshot, launch: &Launch, is_attached: b
     let mut tree = Tree::keep(&program, &run, launch, &folder, probe.container(), is_attached)
         .inspect_err(|_| run.remove())?;
     // `stop` sets its flag and then ends what is registered; this registers and then reads the flag.
-    check_running(&project.snapshot()?, launch.role.as_ref())?;
+    check_running(&project.read_unlocked()?, launch.role.as_ref())?;
     Shadow::collect_leftovers(repository);
     let worktree = Worktree::at(project, snapshot, &folder);
     if let Some(worktree) = &worktree {
@@ -247,7 +249,7 @@ pub fn stop(project: &Project, caller: Option<&RoleName>, role: Option<&RoleName
     // An agent's own run would take this process with it. Its keeper ends it on seeing the flag.
     let is_chosen = |known: &Registration| is_of(known, role) && !sweep::is_above_us(&known.keeper);
     end_chosen(project, is_chosen);
-    let receipt = project.stop(caller, role);
+    let receipt = write::set_stop_flags(project, caller, role);
     end_chosen(project, is_chosen);
     receipt.map_err(|error| match error.kind {
         ErrorKind::Failed if error.hint.is_none() => error.hint(phrase!(

@@ -9,6 +9,7 @@ use crate::board::{RoleName, TaskId};
 use crate::error::{AboutFile, Result};
 use crate::git::Repository;
 use crate::platform::{self, ProcessId};
+use crate::store::{Store, StoreFolder};
 
 /// In the environment of every process of a run that has not cleared it.
 pub const MARK: &str = "HELMROOM_RUN";
@@ -48,7 +49,7 @@ pub struct Run {
 }
 
 fn live_folder(repository: &Repository) -> PathBuf {
-    repository.state_folder().join("live")
+    Store::of(repository).subfolder(StoreFolder::Live)
 }
 
 impl Run {
@@ -73,7 +74,7 @@ impl Run {
 
     /// The folder of the locks that a helmroom holds while it writes.
     pub fn locks(&self) -> PathBuf {
-        self.folder.parent().unwrap_or(&self.folder).with_file_name("locks")
+        Store::above(&self.folder).subfolder(StoreFolder::Locks)
     }
 
     pub fn register(&self, registration: &Registration) -> Result<()> {

@@ -6,8 +6,9 @@ use jiff::tz::TimeZone;
 use crate::board::{RoleName, TaskId};
 use crate::phrase::{Phrase, phrase};
 use crate::project::Snapshot;
-use crate::project::config::Duty;
-use crate::project::journal::{Ending, Run, Usage};
+use crate::rules::Duty;
+use crate::runtime::agent::Usage;
+use crate::store::journal::{Run, RunOutcome};
 
 /// `runs` may hold other tasks' too.
 pub struct Budget<'a> {
@@ -47,7 +48,7 @@ impl Budget<'_> {
     /// A coordinator's new approach comes with a new allowance, within the task's hard limit.
     pub fn role_cap(&self, role: &RoleName, task: &TaskId) -> Option<Phrase> {
         let is_advice = |run: &&Run| {
-            run.duty == Duty::Coordinator && run.ending == Some(Ending::Delivered) && !run.role.is(role)
+            run.duty == Duty::Coordinator && run.ending == Some(RunOutcome::Delivered) && !run.role.is(role)
         };
         let used =
             tokens(self.of(task).rev().take_while(|run| !is_advice(run)).filter(|run| run.role.is(role)));
@@ -90,6 +91,6 @@ impl Budget<'_> {
     }
 
     fn raise(&self, task: &TaskId) -> u64 {
-        self.snapshot.standing.running.budgets.get(task).copied().unwrap_or_default()
+        self.snapshot.ledger_state.running.budgets.get(task).copied().unwrap_or_default()
     }
 }

@@ -2,15 +2,15 @@
 
 use std::time::{Duration, Instant};
 
-use super::pump::{Ends, Heard, Leash, Pump};
+use super::pump::{Ends, Heard, Pump, RunHandle};
 use crate::board::{RoleName, TaskId};
+use crate::config::CommandLine;
 use crate::error::{Error, ErrorKind, Result};
 use crate::phrase::phrase;
-use crate::project::config::CommandLine;
-use crate::project::journal::CheckResult;
 use crate::project::{Project, Snapshot};
 use crate::runtime::process::{self, Access, Launch};
 use crate::runtime::worktree::Worktree;
+use crate::store::journal::CheckResult;
 
 pub struct Checker<'a> {
     pub project: &'a Project,
@@ -19,7 +19,7 @@ pub struct Checker<'a> {
     /// Whose stop ends it, besides the team's.
     pub role: Option<&'a RoleName>,
     pub task: Option<&'a TaskId>,
-    pub leash: &'a Leash,
+    pub handle: &'a RunHandle,
 }
 
 pub fn stopped() -> Error {
@@ -75,7 +75,7 @@ impl Checker<'_> {
             hosts: Vec::new(),
         };
         let timeout: Duration = config.check_timeout();
-        let mut pump = Pump::start(process::launch(self.project, self.snapshot, launch)?, self.leash);
+        let mut pump = Pump::start(process::launch(self.project, self.snapshot, launch)?, self.handle);
         pump.close_input();
         let (mut ends, started, mut is_late) = (Ends::default(), Instant::now(), false);
         show(Some(&format!("$ {command}")));

@@ -6,19 +6,21 @@ use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::RunContext;
 use super::budget::Budget;
 use super::pump::{Ends, Heard, Pump};
 use super::stray::StrayWatch;
-use super::{Note, Shift};
+use super::transcript::Note;
+use crate::config::{AgentProgram, CommandLine, Engine, McpServer, RoleConfig};
 use crate::error::{AboutFile, Error, Result};
 use crate::phrase::{Phrase, phrase, say};
-use crate::project::config::{AgentProgram, CommandLine, Engine, McpServer, RoleConfig};
-use crate::project::journal::{Ending, Phase, Run};
 use crate::rules::running::{Message, RunFact};
 use crate::runtime::agent::{self, Adapter, AgentEvent, Assignment, Fault, FaultKind, Step};
 use crate::runtime::process::{self, Access, Launch};
 use crate::runtime::sandbox;
 use crate::runtime::worktree::Worktree;
+use crate::store::journal::{Phase, Run, RunOutcome};
+use crate::write;
 
 const FILES_LISTED: usize = 200;
 /// An agent that has handed in its work and then says nothing for this long has nothing more to say.
@@ -27,7 +29,7 @@ const LINGERING: Duration = Duration::from_secs(30);
 const FAREWELL: Duration = Duration::from_secs(2);
 
 pub struct Conversation<'a, 'b> {
-    shift: &'a mut Shift<'b>,
+    context: &'a mut RunContext<'b>,
     adapter: Adapter,
     pump: Pump,
     /// All other runs, and then this one.
@@ -35,7 +37,7 @@ pub struct Conversation<'a, 'b> {
     started: Instant,
     last_line: Instant,
     /// Why it was cut short, where helmroom did that.
-    cut: Option<Ending>,
+    cut: Option<RunOutcome>,
     told: Vec<Timestamp>,
     last_words: String,
     output: Ends,
@@ -56,7 +58,7 @@ pub fn message_text(message: &Message) -> String {
     format!("{}: {}", message.from, message.text)
 }
 
-impl Shift<'_> {
+impl RunContext<'_> {
     /// `Delivered` here means only that the program ended well.
     pub(super) fn converse(
         &mut self,
@@ -64,7 +66,7 @@ impl Shift<'_> {
         access: Access,
         brief: String,
         told: Vec<Timestamp>,
-    ) -> Result<Ending> {
+    ) -> Result<RunOutcome> {
         let (project, snapshot, role) = (self.project, self.snapshot, self.role);
         let program = role.program().ok_or_else(|| {
             Error::failed(phrase!("{} has no agent program", "{} 没有配置 agent 程序", role.name))
@@ -107,16 +109,16 @@ impl Shift<'_> {
         };
         let mut stray = (!is_sandboxed).then(|| StrayWatch::start(project));
         let tree = process::launch(project, snapshot, launch)?;
-        told.iter().try_for_each(|sent| project.observe(snapshot, RunFact::Delivered(*sent)))?;
+        told.iter().try_for_each(|sent| write::observe(project, snapshot, RunFact::Delivered(*sent)))?;
         tree.notes.iter().for_each(|note| self.log.write(&Note::of(note.clone())));
         self.log.run.phase = Phase::Agent;
 
         let mut runs = project.journal().runs();
         runs.retain(|run| run.id != self.log.run.id);
-        let (pump, started) = (Pump::start(tree, self.leash), Instant::now());
+        let (pump, started) = (Pump::start(tree, self.handle), Instant::now());
         let (last_words, output, errors) = Default::default();
         let conversation = Conversation {
-            shift: self,
+            context: self,
             adapter,
             pump,
             runs,
@@ -146,7 +148,7 @@ impl Shift<'_> {
 }
 
 impl Conversation<'_, '_> {
-    fn follow(mut self, program: &AgentProgram, stray: &mut Option<StrayWatch>) -> Ending {
+    fn follow(mut self, program: &AgentProgram, stray: &mut Option<StrayWatch>) -> RunOutcome {
         let steps = self.adapter.start();
         self.take(steps);
         let exit = loop {
@@ -164,7 +166,7 @@ impl Conversation<'_, '_> {
                     self.adapter.hear_error(&line)
                 }
                 Heard::Beat => {
-                    let Shift { project, role, .. } = &self.shift;
+                    let RunContext { project, role, .. } = &self.context;
                     let _ = stray
                         .as_mut()
                         .filter(|stray| stray.is_due())
@@ -181,20 +183,20 @@ impl Conversation<'_, '_> {
         let fault = self.adapter.finish(exit.code);
         let last_words =
             Some(self.last_words.as_str()).filter(|words| !words.is_empty()).or(self.output.last());
-        self.shift.log.run.result.summary = last_words.unwrap_or_default().trim().to_owned();
+        self.context.log.run.result.summary = last_words.unwrap_or_default().trim().to_owned();
         match (was_cut, fault) {
             (Some(ending), _) => ending,
-            _ if exit.was_stopped => Ending::Stopped,
+            _ if exit.was_stopped => RunOutcome::Stopped,
             _ if let Some(error) = &exit.trouble => {
-                Ending::Failed(Phrase::from_fn(|language| error.describe(language)))
+                RunOutcome::Failed(Phrase::from_fn(|language| error.describe(language)))
             }
             (None, Some(fault)) if fault.kind == FaultKind::Other => self.failure(program, exit.code, &fault),
             (None, Some(fault)) => ending_of(fault),
-            (None, None) => Ending::Delivered,
+            (None, None) => RunOutcome::Delivered,
         }
     }
 
-    fn failure(&self, program: &AgentProgram, code: Option<i32>, fault: &Fault) -> Ending {
+    fn failure(&self, program: &AgentProgram, code: Option<i32>, fault: &Fault) -> RunOutcome {
         let printed = Some(self.errors.text())
             .filter(|errors| !errors.is_empty())
             .unwrap_or_else(|| self.output.text());
@@ -202,7 +204,7 @@ impl Conversation<'_, '_> {
             matches!(program, AgentProgram::Command(_)) || printed.contains(fault.message.trim());
         let said = if is_repeated { printed } else { format!("{}\n{printed}", fault.message) };
         let (name, said) = (agent::name(program), said.trim());
-        Ending::Failed(match code {
+        RunOutcome::Failed(match code {
             Some(code) => {
                 phrase!("{name} ended with status {code}\n{said}", "{name} 以退出码 {code} 结束\n{said}")
             }
@@ -211,29 +213,30 @@ impl Conversation<'_, '_> {
     }
 
     fn beat(&mut self) -> Vec<Step> {
-        let (role, mut steps) = (self.shift.role, self.adapter.poll());
+        let (role, mut steps) = (self.context.role, self.adapter.poll());
         let span =
             |limit: Duration| format!("{:#}", SignedDuration::try_from(limit).unwrap_or(SignedDuration::MAX));
         let (timeout, silence) = (span(role.timeout()), span(role.silence()));
         if self.adapter.is_done() && self.last_line.elapsed() > FAREWELL {
             let fault = self.adapter.finish(None);
-            self.cut_short(fault.map_or(Ending::Delivered, ending_of));
-        } else if self.last_line.elapsed() > LINGERING.min(role.silence()) && self.shift.handed_in().is_some()
+            self.cut_short(fault.map_or(RunOutcome::Delivered, ending_of));
+        } else if self.last_line.elapsed() > LINGERING.min(role.silence())
+            && self.context.handed_in().is_some()
         {
-            self.cut_short(Ending::Delivered);
+            self.cut_short(RunOutcome::Delivered);
         } else if self.started.elapsed() > role.timeout() {
-            self.cut_short(Ending::OverLimit(phrase!(
+            self.cut_short(RunOutcome::OverLimit(phrase!(
                 "it ran past its timeout of {timeout}",
                 "运行超过了 timeout（{timeout}）"
             )));
         } else if self.last_line.elapsed() > role.silence() {
-            self.cut_short(Ending::OverLimit(phrase!(
+            self.cut_short(RunOutcome::OverLimit(phrase!(
                 "it was silent for {silence}",
                 "已有 {silence} 没有任何输出"
             )));
         }
-        for message in self.shift.leash.take_messages() {
-            let language = self.shift.snapshot.board.language;
+        for message in self.context.handle.take_messages() {
+            let language = self.context.snapshot.board.language;
             let text = say!(language, "A message from {}", "来自 {}", message_text(&message));
             let Some(sending) =
                 (!self.told.contains(&message.sent)).then(|| self.adapter.tell(&text)).flatten()
@@ -241,11 +244,12 @@ impl Conversation<'_, '_> {
                 continue;
             };
             self.told.push(message.sent);
-            self.shift.log.write(&Note::of(Phrase::verbatim(message_text(&message))));
-            let _ = self.shift.project.observe(self.shift.snapshot, RunFact::Delivered(message.sent));
+            self.context.log.write(&Note::of(Phrase::verbatim(message_text(&message))));
+            let _ =
+                write::observe(self.context.project, self.context.snapshot, RunFact::Delivered(message.sent));
             steps.extend(sending);
         }
-        self.shift.publish();
+        self.context.publish();
         steps
     }
 
@@ -260,8 +264,8 @@ impl Conversation<'_, '_> {
     }
 
     fn record(&mut self, event: AgentEvent) {
-        self.shift.log.write(&event);
-        let run = &mut self.shift.log.run;
+        self.context.log.write(&event);
+        let run = &mut self.context.log.run;
         match event {
             AgentEvent::Session { id } => run.session = Some(id),
             AgentEvent::Text { text } => self.last_words = text,
@@ -282,20 +286,20 @@ impl Conversation<'_, '_> {
     }
 
     fn hold_to_budget(&mut self) {
-        let (snapshot, run) = (self.shift.snapshot, &self.shift.log.run);
+        let (snapshot, run) = (self.context.snapshot, &self.context.log.run);
         let recovery = snapshot.config.recovery();
         if recovery.daily_tokens.is_some() || recovery.daily_cost.is_some() {
-            self.runs = self.shift.project.journal().runs();
+            self.runs = self.context.project.journal().runs();
         }
         self.runs.retain(|other| other.id != run.id);
         self.runs.push(run.clone());
         let reached = Budget { snapshot, runs: &self.runs }.reached(run, Timestamp::now());
         if let Some(cap) = reached {
-            self.cut_short(Ending::OverLimit(cap));
+            self.cut_short(RunOutcome::OverLimit(cap));
         }
     }
 
-    fn cut_short(&mut self, why: Ending) {
+    fn cut_short(&mut self, why: RunOutcome) {
         if self.cut.is_none() {
             self.cut = Some(why);
             self.pump.end();
@@ -303,11 +307,11 @@ impl Conversation<'_, '_> {
     }
 }
 
-fn ending_of(fault: Fault) -> Ending {
+fn ending_of(fault: Fault) -> RunOutcome {
     match fault.kind {
-        FaultKind::RateLimit => Ending::RateLimited(fault.message),
-        FaultKind::Quota | FaultKind::Login => Ending::ShutOut(fault.message),
-        FaultKind::ContextFull => Ending::ContextFull,
-        FaultKind::Other => Ending::Failed(Phrase::verbatim(fault.message)),
+        FaultKind::RateLimit => RunOutcome::RateLimited(fault.message),
+        FaultKind::Quota | FaultKind::Login => RunOutcome::ShutOut(fault.message),
+        FaultKind::ContextFull => RunOutcome::ContextFull,
+        FaultKind::Other => RunOutcome::Failed(Phrase::verbatim(fault.message)),
     }
 }

@@ -1,31 +1,31 @@
 //! What each duty's run consists of, and what counts as its having been done.
 
-use super::Shift;
+use super::RunContext;
 use crate::board::{Entry, EntryKind, State, Task};
 use crate::error::{Error, Result};
 use crate::git::{FileChange, ObjectId, Objects};
+use crate::history::{self, Trespass, Work};
 use crate::phrase::{Phrase, listed, phrase, say};
 use crate::printable;
-use crate::project::config::Duty;
-use crate::project::history::{Trespass, Work};
-use crate::project::journal::{CheckResult, Ending, Phase};
-use crate::project::{Operation, Request, Snapshot};
-use crate::rules::Pending;
+use crate::project::Snapshot;
+use crate::rules::{Duty, Pending};
 use crate::runtime::merge;
 use crate::runtime::planning::new_drafts;
 use crate::runtime::process::Access;
 use crate::runtime::worktree::Worktree;
+use crate::store::journal::{CheckResult, Phase, RunOutcome};
+use crate::write::{self, Operation, Request};
 
-fn failed(why: Phrase) -> Result<Ending> {
-    Ok(Ending::Failed(why))
+fn failed(why: Phrase) -> Result<RunOutcome> {
+    Ok(RunOutcome::Failed(why))
 }
 
 fn subject(task: &Task) -> String {
     printable::line(&format!("{}: {}", task.id, task.title)).to_string()
 }
 
-impl Shift<'_> {
-    pub(super) fn work(&mut self) -> Result<Ending> {
+impl RunContext<'_> {
+    pub(super) fn work(&mut self) -> Result<RunOutcome> {
         let Some(task) = &self.job.task else { return self.plan() };
         match self.job.duty {
             Duty::Implementer if self.role.plan_first && !self.snapshot.intent_is_accepted(task) => {
@@ -38,7 +38,7 @@ impl Shift<'_> {
         }
     }
 
-    fn build(&mut self, task: &Task) -> Result<Ending> {
+    fn build(&mut self, task: &Task) -> Result<RunOutcome> {
         let worktree = Worktree::of_task(self.project, self.snapshot, task)?;
         self.inherit(task, &worktree)?;
         if let Some(failure) = self.set_up(&worktree)? {
@@ -61,7 +61,8 @@ impl Shift<'_> {
             &notes,
         )?;
 
-        let (now, handed_in) = (self.project.look()?.in_force(), self.handed_in());
+        let (now, handed_in) =
+            (write::read_consistent(self.project)?.with_accepted_config(), self.handed_in());
         let current = now.task(&task.id)?;
         // A question that was answered before the agent ended is one whose answer it may not have seen.
         let is_question =
@@ -71,8 +72,10 @@ impl Shift<'_> {
                 || current.history.iter().skip(task.history.len()).any(is_question));
         self.log.run.result = handed_in.clone().unwrap_or(self.log.run.result.clone());
         match (ending, &handed_in) {
-            (Ending::Delivered | Ending::Failed(_), None) if has_asked => return Ok(Ending::Asked),
-            (Ending::Delivered, _) | (Ending::Failed(_) | Ending::ContextFull, Some(_)) => {}
+            (RunOutcome::Delivered | RunOutcome::Failed(_), None) if has_asked => {
+                return Ok(RunOutcome::Asked);
+            }
+            (RunOutcome::Delivered, _) | (RunOutcome::Failed(_) | RunOutcome::ContextFull, Some(_)) => {}
             (other, _) => return Ok(other),
         }
         let has_spoken = handed_in.is_some() || current.history.len() > task.history.len();
@@ -103,7 +106,11 @@ impl Shift<'_> {
             return Ok(());
         };
         worktree.commit_all(former, &subject(task))?;
-        self.project.observe(self.snapshot, self.project.work(self.snapshot, task)?.made_by(&task.id, former))
+        write::observe(
+            self.project,
+            self.snapshot,
+            history::work_of(self.project, self.snapshot, task)?.made_by(&task.id, former),
+        )
     }
 
     /// Commits what the agent left. Returns why that is not work to be reviewed, if it is not.
@@ -123,7 +130,7 @@ impl Shift<'_> {
             )));
         }
         worktree.commit_all(&self.log.run.role, &subject(task))?;
-        let (tip, work) = (worktree.tip()?.to_string(), self.project.work(now, task)?);
+        let (tip, work) = (worktree.tip()?.to_string(), history::work_of(self.project, now, task)?);
         let changes = work.changes(self.project, now, &Objects::open(&self.project.repository)?)?;
         self.log.run.files = changes.iter().map(|change| FileChange::path(change).to_string()).collect();
         let runs = self.project.journal().ended_runs();
@@ -156,7 +163,7 @@ impl Shift<'_> {
     /// An integrator works across the roles' files, and the PM reviews that. The branch's copy of the
     /// board is never merged, so changing it harms nobody.
     fn trespasses(&self, now: &Snapshot, task: &Task, work: &Work) -> Result<Option<Phrase>> {
-        let mut found = self.project.audit_task(now, task, work)?.trespasses;
+        let mut found = history::audit_task(self.project, now, task, work)?.trespasses;
         found.retain(|trespass| self.job.duty == Duty::Implementer && !now.board.holds(&trespass.path));
         let lines = |language| {
             found
@@ -169,7 +176,7 @@ impl Shift<'_> {
         Ok((!found.is_empty()).then(|| Phrase::from_fn(lines)))
     }
 
-    fn hand_over(&mut self, task: &Task) -> Result<Ending> {
+    fn hand_over(&mut self, task: &Task) -> Result<RunOutcome> {
         let (run, language) = (&self.log.run, self.snapshot.board.language);
         let by = (run.duty == Duty::Integrator)
             .then(|| say!(language, "Integrated by {}.", "由 {} 集成。", run.role));
@@ -183,17 +190,18 @@ impl Shift<'_> {
         let submission =
             Operation::Task(task.id.clone(), Request::Deliver(lines.collect::<Vec<_>>().join("\n")));
         // The agent may have moved the task on by itself, or the PM may have taken it away.
-        if self.leash.is_pulled() {
-            return Ok(Ending::Stopped);
+        if self.handle.is_cancelled() {
+            return Ok(RunOutcome::Stopped);
         } else if !task.state.is_handed_in() {
-            let receipt = self.project.perform(
+            let receipt = write::perform(
+                self.project,
                 task.owner.as_ref().filter(|_| run.duty == Duty::Integrator).or(Some(&run.role)),
                 &submission,
             )?;
-            self.project.deliver(&receipt);
+            write::commit(self.project, &receipt);
         }
         self.write_to_log();
-        Ok(Ending::Delivered)
+        Ok(RunOutcome::Delivered)
     }
 
     fn has_asked(&self, now: &Snapshot, task: &Task) -> bool {
@@ -205,7 +213,7 @@ impl Shift<'_> {
     }
 
     /// With `plan_first`, in a copy that is thrown away.
-    fn intend(&mut self, task: &Task) -> Result<Ending> {
+    fn intend(&mut self, task: &Task) -> Result<RunOutcome> {
         let (worktree, language) = (self.copy_of(task)?, self.snapshot.board.language);
         let first = language.pick(
             "Change nothing yet. Read what you need, report the files and changes that you intend with `intend`, and end.",
@@ -219,29 +227,29 @@ impl Shift<'_> {
         self.reported(ending, "intend", |now| {
             now.task(&task.id).is_ok_and(|task| self.has_asked(now, task) || now.intent_is_accepted(task))
         })
-        .map(|ending| if ending == Ending::Delivered { Ending::Asked } else { ending })
+        .map(|ending| if ending == RunOutcome::Delivered { RunOutcome::Asked } else { ending })
     }
 
-    fn verify(&mut self, task: &Task) -> Result<Ending> {
+    fn verify(&mut self, task: &Task) -> Result<RunOutcome> {
         let worktree = self.copy_of(task)?;
         if let Some(failure) = self.set_up(&worktree)? {
             return Ok(failure);
         }
         let ending = self.brief_and_converse(&worktree, Access::Scratch, &[])?;
-        let state = self.project.look()?.task(&task.id)?.state;
+        let state = write::read_consistent(self.project)?.task(&task.id)?.state;
         let language = self.snapshot.board.language;
         self.log.run.result.summary =
             say!(language, "checked; it is {} now", "已检查，现为{}", state.word(language));
         self.reported(ending, "verdict", |_| state != State::Submitted)
     }
 
-    fn coordinate(&mut self, task: &Task) -> Result<Ending> {
+    fn coordinate(&mut self, task: &Task) -> Result<RunOutcome> {
         let (worktree, before) = (self.copy_of(task)?, self.snapshot.advice(task).len());
         let ending = self.brief_and_converse(&worktree, Access::Scratch, &[])?;
         self.reported(ending, "advise", |now| now.advice(task).len() > before)
     }
 
-    fn plan(&mut self) -> Result<Ending> {
+    fn plan(&mut self) -> Result<RunOutcome> {
         let worktree = self.copy_at(&self.target_tip()?)?;
         let ending = self.brief_and_converse(&worktree, Access::Scratch, &[])?;
         self.reported(ending, "propose", |now| !new_drafts(self.snapshot, now, &self.role.name).is_empty())
@@ -250,13 +258,13 @@ impl Shift<'_> {
     /// The report counts, not how the program ended.
     fn reported(
         &self,
-        ending: Ending,
+        ending: RunOutcome,
         command: &str,
         is_there: impl FnOnce(&Snapshot) -> bool,
-    ) -> Result<Ending> {
+    ) -> Result<RunOutcome> {
         match ending {
-            _ if is_there(&self.project.look()?) => Ok(Ending::Delivered),
-            Ending::Delivered => failed(phrase!(
+            _ if is_there(&write::read_consistent(self.project)?) => Ok(RunOutcome::Delivered),
+            RunOutcome::Delivered => failed(phrase!(
                 "the agent ended without reporting through `{command}`",
                 "agent 结束时没有通过 `{command}` 汇报"
             )),
@@ -265,12 +273,9 @@ impl Shift<'_> {
     }
 
     fn copy_of(&self, task: &Task) -> Result<Worktree> {
-        let work = self.project.work(self.snapshot, task)?;
-        let branch = if let crate::project::history::Origin::Branch { tip, .. } = work.origin {
-            Some(tip)
-        } else {
-            None
-        };
+        let work = history::work_of(self.project, self.snapshot, task)?;
+        let branch =
+            if let crate::history::Origin::Branch { tip, .. } = work.origin { Some(tip) } else { None };
         self.copy_at(&branch.map_or_else(|| self.target_tip(), Ok)?)
     }
 
@@ -284,7 +289,7 @@ impl Shift<'_> {
     }
 
     fn target_tip(&self) -> Result<ObjectId> {
-        let tip = self.project.target(self.snapshot)?.tip;
+        let tip = history::target_of(self.project, self.snapshot)?.tip;
         tip.ok_or_else(|| Error::failed(phrase!("the repository has no commit yet", "仓库还没有任何提交")))
     }
 }

@@ -12,18 +12,21 @@ use jiff::Timestamp;
 
 use self::check::Checker;
 pub use self::conversation::surroundings;
-pub use self::pump::Leash;
+pub use self::pump::RunHandle;
 use self::transcript::Note;
 use super::agent::{self, AgentEvent};
+use super::brief;
 use super::process::Access;
 use super::worktree::Worktree;
 use crate::board::{EntryKind, Task};
+use crate::config::RoleConfig;
 use crate::error::{ErrorKind, Result};
 use crate::phrase::{Phrase, listed, phrase};
-use crate::project::config::{Duty, RoleConfig};
-use crate::project::journal::{CheckResult, Ending, Run, RunLog, RunResult};
-use crate::project::{Operation, Project, Snapshot};
+use crate::project::{Project, Snapshot};
+use crate::rules::Duty;
 use crate::rules::running::{Notice, RunFact};
+use crate::store::journal::{CheckResult, Run, RunLog, RunOutcome, RunResult};
+use crate::write::{self, Operation};
 
 /// What an agent is started for.
 #[derive(Clone, Debug)]
@@ -40,12 +43,12 @@ pub struct Job {
     pub notes: Vec<(Phrase, String)>,
 }
 
-struct Shift<'a> {
+struct RunContext<'a> {
     project: &'a Project,
     snapshot: &'a Snapshot,
     job: &'a Job,
     role: &'a RoleConfig,
-    leash: &'a Leash,
+    handle: &'a RunHandle,
     log: RunLog,
     /// The run as other processes last saw it.
     published: Run,
@@ -56,7 +59,7 @@ pub fn blocks_of(task: &Task) -> usize {
 }
 
 /// Returns when none of the run's processes is left. An error means that it could not even be recorded.
-pub fn conduct(project: &Project, snapshot: &Snapshot, job: &Job, leash: &Leash) -> Result<Run> {
+pub fn execute(project: &Project, snapshot: &Snapshot, job: &Job, handle: &RunHandle) -> Result<Run> {
     let role = &job.role;
     let log = project.journal().begin(Run {
         role: snapshot.known_name(&role.name).unwrap_or(&role.name).clone(),
@@ -68,38 +71,39 @@ pub fn conduct(project: &Project, snapshot: &Snapshot, job: &Job, leash: &Leash)
         blocks: job.task.as_ref().map_or(0, blocks_of),
         ..Run::default()
     })?;
-    let mut shift = Shift { project, snapshot, job, role, leash, published: log.run.clone(), log };
-    let ending = shift.work().unwrap_or_else(|error| match error.kind {
-        ErrorKind::Stopped => Ending::Stopped,
-        _ => Ending::Failed(Phrase::from_fn(|language| error.describe(language))),
+    let mut context = RunContext { project, snapshot, job, role, handle, published: log.run.clone(), log };
+    let ending = context.work().unwrap_or_else(|error| match error.kind {
+        ErrorKind::Stopped => RunOutcome::Stopped,
+        _ => RunOutcome::Failed(Phrase::from_fn(|language| error.describe(language))),
     });
-    if let Ending::ShutOut(said) = &ending {
-        shift.pause_roles(said)?;
+    if let RunOutcome::ShutOut(said) = &ending {
+        context.pause_roles(said)?;
     }
-    if job.duty != Duty::Implementer && job.duty != Duty::Integrator && ending == Ending::Delivered {
-        shift.write_to_log();
+    if job.duty != Duty::Implementer && job.duty != Duty::Integrator && ending == RunOutcome::Delivered {
+        context.write_to_log();
     }
-    shift.log.write(&Note::of(ending.describe()));
-    shift.log.end(ending)
+    context.log.write(&Note::of(ending.describe()));
+    context.log.end(ending)
 }
 
-impl Shift<'_> {
+impl RunContext<'_> {
     /// Gives the agent its brief, with the messages that wait for it.
     fn brief_and_converse(
         &mut self,
         worktree: &Worktree,
         access: Access,
         more: &[(Phrase, String)],
-    ) -> Result<Ending> {
+    ) -> Result<RunOutcome> {
         // Setting up can take minutes, in which the board moves on.
-        let now = self.project.look()?.in_force();
-        let waiting: Vec<_> = now.standing.running.waiting_for(&self.role.name, Timestamp::now()).collect();
+        let now = write::read_consistent(self.project)?.with_accepted_config();
+        let waiting: Vec<_> =
+            now.ledger_state.running.waiting_for(&self.role.name, Timestamp::now()).collect();
         let messages =
             waiting.iter().map(|message| conversation::message_text(message)).collect::<Vec<_>>().join("\n");
         let notes =
             [&self.job.notes, more, &[(phrase!("Messages for you", "给你的消息"), messages)]].concat();
         let task = self.job.task.as_ref().map(|task| now.task(&task.id)).transpose()?;
-        let brief = self.project.run_brief(&now, &self.log.run.role, self.job.duty, task, &notes)?;
+        let brief = brief::run_brief(self.project, &now, &self.log.run.role, self.job.duty, task, &notes)?;
         self.log.run.worktree.clone_from(&worktree.path);
         self.converse(worktree, access, brief.text, waiting.iter().map(|message| message.sent).collect())
     }
@@ -110,14 +114,14 @@ impl Shift<'_> {
         worktree: &Worktree,
         run: impl FnOnce(&Checker, &mut dyn FnMut(Option<&str>)) -> T,
     ) -> T {
-        let (project, snapshot, leash, job) = (self.project, self.snapshot, self.leash, self.job);
+        let (project, snapshot, handle, job) = (self.project, self.snapshot, self.handle, self.job);
         let checker = Checker {
             project,
             snapshot,
             worktree,
             role: Some(&job.role.name),
             task: job.task.as_ref().map(|task| &task.id),
-            leash,
+            handle,
         };
         run(&checker, &mut |line| match line {
             Some(text) => self
@@ -128,10 +132,13 @@ impl Shift<'_> {
     }
 
     /// `Some` if it failed.
-    fn set_up(&mut self, worktree: &Worktree) -> Result<Option<Ending>> {
+    fn set_up(&mut self, worktree: &Worktree) -> Result<Option<RunOutcome>> {
         let failed = self.checking(worktree, |checker, show| checker.set_up(show))?;
         Ok(failed.map(|CheckResult { command, output, .. }| {
-            Ending::Failed(phrase!("setup failed: {command}\n{output}", "setup 失败：{command}\n{output}"))
+            RunOutcome::Failed(phrase!(
+                "setup failed: {command}\n{output}",
+                "setup 失败：{command}\n{output}"
+            ))
         }))
     }
 
@@ -146,8 +153,8 @@ impl Shift<'_> {
     }
 
     fn perform(&self, operation: &Operation) -> Result<()> {
-        let receipt = self.project.perform(Some(&self.log.run.role), operation)?;
-        self.project.deliver(&receipt);
+        let receipt = write::perform(self.project, Some(&self.log.run.role), operation)?;
+        write::commit(self.project, &receipt);
         Ok(())
     }
 
@@ -155,7 +162,7 @@ impl Shift<'_> {
     fn write_to_log(&self) {
         let (run, language) = (&self.log.run, self.snapshot.board.language);
         let summary = Some(run.result.text(language)).filter(|text| !text.trim().is_empty());
-        let summary = summary.unwrap_or_else(|| Ending::Delivered.describe().get(language).to_owned());
+        let summary = summary.unwrap_or_else(|| RunOutcome::Delivered.describe().get(language).to_owned());
         let task = run.task.as_ref().map(|task| format!("{task}: ")).unwrap_or_default();
         let _ = self.perform(&Operation::Log(task + &summary));
     }
@@ -170,12 +177,14 @@ impl Shift<'_> {
             "{roles} paused: {program} has a spent quota or a bad login: {said}",
             "{roles} 已暂停：{program} 额度用尽或登录失效：{said}"
         );
-        let now = self.project.look()?;
-        match now.standing.running.pause_of(&self.role.name) {
+        let now = write::read_consistent(self.project)?;
+        match now.ledger_state.running.pause_of(&self.role.name) {
             Some(_) => Ok(()),
-            None => self
-                .project
-                .observe(&now, RunFact::Notice(Notice { key: format!("login of {roles}"), text, pauses })),
+            None => write::observe(
+                self.project,
+                &now,
+                RunFact::Notice(Notice { key: format!("login of {roles}"), text, pauses }),
+            ),
         }
     }
 }

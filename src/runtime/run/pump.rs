@@ -16,20 +16,20 @@ const BEAT: Duration = Duration::from_millis(200);
 
 /// A hold on a piece of work from another thread, across all the processes that it starts.
 #[derive(Clone, Default)]
-pub struct Leash(Arc<Mutex<Held>>);
+pub struct RunHandle(Arc<Mutex<Held>>);
 
 #[derive(Default)]
 struct Held {
-    is_pulled: bool,
+    is_cancelled: bool,
     tree: Option<Ender>,
     messages: Vec<Message>,
 }
 
-impl Leash {
+impl RunHandle {
     /// Ends its processes, and any that it would start.
-    pub fn pull(&self) {
+    pub fn cancel(&self) {
         let mut held = self.held();
-        held.is_pulled = true;
+        held.is_cancelled = true;
         if let Some(tree) = held.tree.take() {
             std::thread::spawn(move || tree.end());
         }
@@ -39,8 +39,8 @@ impl Leash {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
-    pub fn is_pulled(&self) -> bool {
-        self.held().is_pulled
+    pub fn is_cancelled(&self) -> bool {
+        self.held().is_cancelled
     }
 
     pub fn offer(&self, messages: Vec<Message>) {
@@ -73,7 +73,7 @@ pub struct Pump {
 }
 
 impl Pump {
-    pub fn start(mut tree: Tree, leash: &Leash) -> Self {
+    pub fn start(mut tree: Tree, handle: &RunHandle) -> Self {
         let (sender, heard) = mpsc::sync_channel(LINES_BUFFERED);
         let (input, to_write) = mpsc::channel::<String>();
         let (stdin, ender) = (tree.stdin.take(), tree.ender());
@@ -89,16 +89,16 @@ impl Pump {
             readers.into_iter().flatten().for_each(|reader| _ = reader.join());
             sender.send(Heard::Gone(exit))
         });
-        leash.held().tree = Some(ender.clone());
-        if leash.is_pulled() {
-            leash.pull();
+        handle.held().tree = Some(ender.clone());
+        if handle.is_cancelled() {
+            handle.cancel();
         }
         Self { heard, input: Some(input), ender, next_beat: Instant::now() + BEAT }
     }
 
     pub fn next(&mut self) -> Heard {
-        let patience = self.next_beat.checked_duration_since(Instant::now());
-        match patience.map_or(Err(RecvTimeoutError::Timeout), |patience| self.heard.recv_timeout(patience)) {
+        let timeout = self.next_beat.checked_duration_since(Instant::now());
+        match timeout.map_or(Err(RecvTimeoutError::Timeout), |timeout| self.heard.recv_timeout(timeout)) {
             Ok(heard) => heard,
             Err(RecvTimeoutError::Disconnected) => {
                 Heard::Gone(Exit { code: None, was_stopped: true, trouble: None })

@@ -12,6 +12,7 @@ use crate::phrase::{listed, phrase};
 use crate::project::{Project, Snapshot};
 use crate::rules::CONFIG_FILE;
 use crate::rules::running::{Notice, RunFact};
+use crate::write;
 
 const INTERVAL: Duration = Duration::from_secs(5);
 const FILES_NAMED: usize = 5;
@@ -51,7 +52,9 @@ impl StrayWatch {
         let written =
             unsaved(project).into_iter().filter(|(file, time)| self.unsaved.get(file) != Some(time));
         let mut files: Vec<RepoPath> = written.map(|(file, _)| file).chain(self.committed(project)).collect();
-        let Some(snapshot) = (!files.is_empty()).then(|| project.look()).transpose()? else { return Ok(()) };
+        let Some(snapshot) = (!files.is_empty()).then(|| write::read_consistent(project)).transpose()? else {
+            return Ok(());
+        };
         files.retain(|file| is_code(&snapshot, file));
         files.sort();
         files.dedup();
@@ -64,7 +67,8 @@ impl StrayWatch {
             "the main checkout changed while {role} ran without a sandbox: {files}",
             "{role} 在无沙箱运行期间，主工作区被改动：{files}"
         );
-        project.observe(
+        write::observe(
+            project,
             &snapshot,
             RunFact::Notice(Notice { key: "main checkout".to_owned(), text, pauses: Vec::new() }),
         )

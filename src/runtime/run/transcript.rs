@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::board::Language;
+use crate::language::Language;
 use crate::phrase::Phrase;
 use crate::printable;
-use crate::project::journal::{Journal, RunId};
 use crate::runtime::agent::AgentEvent;
+use crate::store::journal::{Journal, RunId};
 
 const RESULT_LINES: usize = 3;
 

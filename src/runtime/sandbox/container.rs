@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::text;
 use super::view::{Kind, Mount};
-use crate::project::config::{Network, Sandbox};
+use crate::config::{Network, Sandbox};
 
 pub struct Container<'a> {
     pub name: &'a str,

@@ -3,31 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::{Cell, text};
+use crate::secrets::is_credential;
 
 /// Names the board for an agent's own calls, where helmroom would not find it unaided.
 pub const BOARD: &str = "HELMROOM_BOARD";
 
-/// A name with one of these as a word in it holds a credential, or leads to one.
-const SECRET_WORDS: [&str; 16] = [
-    "KEY",
-    "KEYS",
-    "APIKEY",
-    "PASS",
-    "PASSPHRASE",
-    "PAT",
-    "AUTH",
-    "COOKIE",
-    "DSN",
-    "JWT",
-    "SSH",
-    "GPG",
-    "DBUS",
-    "TMUX",
-    "DOCKER",
-    "AWS",
-];
-const SECRET_PARTS: [&str; 8] =
-    ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIAL", "ASKPASS", "WEBHOOK", "KUBECONFIG"];
 /// They point at what a sandbox hides, or add to git's configuration.
 const HOST_ONLY: [&str; 8] = [
     "TMPDIR",
@@ -109,30 +89,4 @@ pub fn credentials(kept: &[String]) -> Vec<String> {
     let withheld =
         inherited().filter(|(name, value)| is_credential(name, value) || HOST_ONLY.contains(&&**name));
     withheld.map(|(name, _)| name).filter(|name| !is_among(name, kept)).collect()
-}
-
-fn is_credential(name: &str, value: &str) -> bool {
-    let name = name.to_ascii_uppercase();
-    let authority = value.split_once("://").and_then(|(_, rest)| rest.split('/').next());
-    name.split('_').any(|word| SECRET_WORDS.contains(&word))
-        || SECRET_PARTS.iter().any(|part| name.contains(part))
-        || name.ends_with("_PWD")
-        || authority.is_some_and(|authority| authority.contains('@'))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_credential_is_known_by_its_name_or_by_a_password_in_its_address() {
-        for name in ["GITHUB_TOKEN", "OPENAI_API_KEY", "SSH_AUTH_SOCK", "PGPASSWORD", "npm_config__authToken"]
-        {
-            assert!(is_credential(name, "x"), "{name}");
-        }
-        assert!(is_credential("DATABASE_URL", "postgres://me:word@db/app"));
-        for name in ["PATH", "GIT_AUTHOR_NAME", "KEYBOARD", "PWD", "DATABASE_URL"] {
-            assert!(!is_credential(name, "postgres://db/app@2"), "{name}");
-        }
-    }
 }

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use crate::board::{RepoPath, RoleName, Task};
+use crate::config::repo_path;
 use crate::error::Result;
 use crate::git::ObjectId;
 use crate::project::Snapshot;
-use crate::project::config::repo_path;
 use crate::rules::PathSet;
 use crate::runtime::worktree::Worktree;
 

@@ -22,10 +22,10 @@ pub use self::probe::{Probe, probe};
 pub use self::shadow::Shadow;
 use super::process::{Access, Launch};
 use super::worktree::Worktree;
-use crate::board::Language;
+use crate::config::{Engine, Network};
 use crate::error::{AboutFile, Result};
+use crate::language::Language;
 use crate::platform;
-use crate::project::config::{Engine, Network};
 use crate::project::{Project, Snapshot};
 
 /// The part of a run's own folder that its sandbox sees, and where it sees it.

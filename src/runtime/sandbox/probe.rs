@@ -5,13 +5,13 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use super::bwrap;
+use crate::config::{Engine, Network, Sandbox};
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, phrase, plural};
 use crate::platform;
-use crate::project::config::{Engine, Network, Sandbox};
 
 /// A container engine whose daemon hangs would never answer.
-const PATIENCE: Duration = Duration::from_secs(15);
+const TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Probe {
@@ -126,7 +126,7 @@ fn run_briefly(program: &str, arguments: &[String]) -> std::io::Result<()> {
     let mut command = Command::new(program);
     command.args(arguments).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
     let mut child = command.spawn()?;
-    wait_within(&mut child, PATIENCE);
+    wait_within(&mut child, TIMEOUT);
     let output = child.wait_with_output()?;
     let said = String::from_utf8_lossy(&output.stderr);
     let why = said.lines().next().map_or_else(|| output.status.to_string(), str::to_owned);
@@ -134,10 +134,10 @@ fn run_briefly(program: &str, arguments: &[String]) -> std::io::Result<()> {
 }
 
 /// Kills the child if it outlasts `patience`.
-pub fn wait_within(child: &mut std::process::Child, patience: Duration) {
+pub fn wait_within(child: &mut std::process::Child, timeout: Duration) {
     let started = Instant::now();
     while matches!(child.try_wait(), Ok(None)) {
-        if started.elapsed() > patience {
+        if started.elapsed() > timeout {
             let _ = child.kill();
         }
         std::thread::sleep(Duration::from_millis(2));

@@ -11,8 +11,8 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use super::INSIDE;
-use crate::board::Language;
 use crate::error::{AboutFile, Result};
+use crate::language::Language;
 use crate::phrase::phrase;
 use crate::runtime::process::keeper::{shell_status, tell};
 

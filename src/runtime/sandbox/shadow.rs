@@ -24,6 +24,7 @@ use crate::git::{ObjectId, Repository};
 use crate::phrase::phrase;
 use crate::runtime::process::{read_json, write_json};
 use crate::runtime::worktree::{SAVED, Worktree};
+use crate::store::{Store, StoreFolder};
 
 /// The settings that decide what a commit holds. Remotes and credentials stay outside.
 const SETTINGS: &str = r"^(user\.(name|email)|(filter|merge)\..*|core\.(autocrlf|eol|safecrlf|filemode|symlinks|ignorecase|precomposeunicode|quotepath|hookspath|sparsecheckout.*))$";
@@ -63,7 +64,7 @@ struct Note {
 }
 
 fn shadows(repository: &Repository) -> PathBuf {
-    repository.state_folder().join("shadows")
+    Store::of(repository).subfolder(StoreFolder::Shadows)
 }
 
 impl Shadow {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Cell, INSIDE, SHARED, Shadow, fences};
 use crate::error::Result;
+use crate::history;
 use crate::runtime::process::{Access, expand};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -87,13 +88,13 @@ impl Cell<'_> {
             _ => mount,
         }));
         let is_main = self.folder.starts_with(&repository.root)
-            && !self.folder.starts_with(repository.state_folder())
+            && !self.folder.starts_with(self.project.store.folder())
             && self.worktree.is_none();
         mounts.extend((!is_main).then(|| Mount::write(self.folder)));
         mounts.extend(shadow.map(Shadow::mounts).unwrap_or_default());
         if let (Access::Role, Some(role), Some(worktree)) = (launch.access, &launch.role, self.worktree) {
             let task = launch.task.as_ref().map(|id| self.snapshot.task(id)).transpose()?;
-            let target = self.project.target(self.snapshot)?.tip;
+            let target = history::target_of(self.project, self.snapshot)?.tip;
             let closed = fences::closed_paths(self.snapshot, role, task, worktree, target.as_ref())?;
             mounts.extend(closed.iter().map(Mount::read));
         }

@@ -1,13 +1,13 @@
 //! What a task's runs so far say should happen to it next. Nothing here acts.
 
 use crate::board::{State, Task};
+use crate::config::RoleConfig;
 use crate::phrase::{Phrase, phrase, plural, say};
 use crate::project::Snapshot;
-use crate::project::config::{Duty, RoleConfig};
-use crate::project::journal::{Ending, Run};
-use crate::rules::Advice;
+use crate::rules::{Advice, Duty};
 use crate::runtime::run::blocks_of;
 use crate::runtime::run::budget::Budget;
+use crate::store::journal::{Run, RunOutcome};
 
 /// An agent that fills its context this often in a row is getting nowhere.
 const MOST_RELAYS: usize = 5;
@@ -33,7 +33,7 @@ pub struct Case<'a> {
 }
 
 fn has_delivered(run: &Run) -> bool {
-    run.ending == Some(Ending::Delivered)
+    run.ending == Some(RunOutcome::Delivered)
 }
 
 impl<'a> Case<'a> {
@@ -53,12 +53,12 @@ impl<'a> Case<'a> {
         let (duty, roles) = self.workers();
         let Some(role) = roles.first() else { return Next::Nothing };
         let (snapshot, task) = (self.snapshot, self.task);
-        if let Some(finding) = snapshot.findings_on(task).find(|finding| finding.is_about_state()) {
-            return Next::Wait(finding.describe());
+        if let Some(alert) = snapshot.alerts_on(task).find(|alert| alert.is_about_state()) {
+            return Next::Wait(alert.describe());
         }
         let last = self.episode.last();
         let is_parked =
-            last.is_some_and(|run| run.ending == Some(Ending::Asked) || run.duty == Duty::Coordinator);
+            last.is_some_and(|run| run.ending == Some(RunOutcome::Asked) || run.duty == Duty::Coordinator);
         if is_parked && snapshot.open_questions(task).next().is_some() {
             return Next::Wait(phrase!("waits for the PM's answer", "等待 PM 答复"));
         }
@@ -120,17 +120,17 @@ impl<'a> Case<'a> {
                 .filter(|run| run.duty != Duty::Coordinator)
                 .filter_map(|run| run.ending.as_ref())
         };
-        let failures = endings().filter(|ending| matches!(ending, Ending::Failed(_))).count();
-        let relays = endings().filter(|ending| **ending == Ending::ContextFull).count();
+        let failures = endings().filter(|ending| matches!(ending, RunOutcome::Failed(_))).count();
+        let relays = endings().filter(|ending| **ending == RunOutcome::ContextFull).count();
         let has_tries_left = self.snapshot.config.recovery().max_retries as usize >= failures;
         match endings().next_back() {
-            Some(Ending::OverLimit(limit)) => Some(limit.clone()),
+            Some(RunOutcome::OverLimit(limit)) => Some(limit.clone()),
             _ if !has_tries_left => {
                 let failures = self
                     .episode
                     .iter()
                     .filter(|run| {
-                        run.duty != Duty::Coordinator && matches!(run.ending, Some(Ending::Failed(_)))
+                        run.duty != Duty::Coordinator && matches!(run.ending, Some(RunOutcome::Failed(_)))
                     })
                     .count();
                 Some(phrase!("it failed {failures} time{}", "已失败 {failures} 次{:.0}", plural(failures)))
@@ -146,7 +146,7 @@ impl<'a> Case<'a> {
             self.episode.iter().filter(|run| run.duty == Duty::Verifier && has_delivered(run)).count();
         let last = self.episode.last()?;
         match (last.duty, last.ending.as_ref()?) {
-            (Duty::Verifier, Ending::Delivered)
+            (Duty::Verifier, RunOutcome::Delivered)
                 if self.task.state == State::InProgress
                     && rounds >= self.snapshot.config.recovery().max_rounds as usize =>
             {
@@ -157,11 +157,14 @@ impl<'a> Case<'a> {
                     plural(rounds)
                 ))
             }
-            (Duty::Coordinator, Ending::Delivered) => match self.snapshot.advice(self.task).last()? {
+            (Duty::Coordinator, RunOutcome::Delivered) => match self.snapshot.advice(self.task).last()? {
                 Advice::Pm(report) => Some(Phrase::verbatim(format!("{}: {report}", last.role))),
                 _ => None,
             },
-            (Duty::Coordinator, Ending::Failed(_) | Ending::OverLimit(_) | Ending::ContextFull) => Some(
+            (
+                Duty::Coordinator,
+                RunOutcome::Failed(_) | RunOutcome::OverLimit(_) | RunOutcome::ContextFull,
+            ) => Some(
                 self.exhaustion().unwrap_or(phrase!("the coordinator gave no advice", "协调者没有给出建议")),
             ),
             _ => None,
@@ -189,8 +192,9 @@ impl<'a> Case<'a> {
             .rposition(|run| has_delivered(run) && run.duty != Duty::Coordinator)
             .map_or(0, |at| at + 1);
         let earlier = &self.runs[since..];
-        let failed =
-            earlier.iter().filter(|run| matches!(run.ending, Some(Ending::Failed(_) | Ending::OverLimit(_))));
+        let failed = earlier
+            .iter()
+            .filter(|run| matches!(run.ending, Some(RunOutcome::Failed(_) | RunOutcome::OverLimit(_))));
         let errors: Vec<String> = failed
             .filter_map(|run| {
                 Some(format!("{}: {}", run.role, run.ending.as_ref()?.describe().get(language)))
@@ -199,11 +203,16 @@ impl<'a> Case<'a> {
         let relay = earlier.last().filter(|run| {
             matches!(
                 run.ending,
-                Some(Ending::ContextFull | Ending::Stopped | Ending::Lost | Ending::RateLimited(_))
+                Some(
+                    RunOutcome::ContextFull
+                        | RunOutcome::Stopped
+                        | RunOutcome::Lost
+                        | RunOutcome::RateLimited(_)
+                )
             )
         });
         let relay = relay.map(|run| {
-            let why = run.ending.as_ref().map(Ending::describe).unwrap_or_default();
+            let why = run.ending.as_ref().map(RunOutcome::describe).unwrap_or_default();
             let words = say!(
                 language,
                 "The agent before you was cut short ({}). Its work is in this folder: go on from it.",
@@ -243,7 +252,7 @@ impl<'a> Case<'a> {
         let last = self
             .episode
             .iter()
-            .rfind(|run| matches!(run.ending, Some(Ending::Failed(_))))
+            .rfind(|run| matches!(run.ending, Some(RunOutcome::Failed(_))))
             .map(described)
             .unwrap_or_default();
         let output: Vec<&str> = last.lines().skip(1).collect();

@@ -4,11 +4,13 @@ use std::fs::{self, File};
 use std::process::Stdio;
 use std::time::Duration;
 
-use crate::board::{Language, RoleName};
+use crate::board::RoleName;
 use crate::error::{AboutFile, Error, Result};
+use crate::language::Language;
 use crate::phrase::Phrase;
 use crate::project::Project;
 use crate::runtime::process;
+use crate::store::StoreFile;
 
 /// Returns once it is running, with what the PM should know. It prints to `supervisor.log` beside the ledger.
 pub fn start_detached(project: &Project, language: Language) -> Result<Vec<Phrase>> {
@@ -18,7 +20,7 @@ pub fn start_detached(project: &Project, language: Language) -> Result<Vec<Phras
     if journal.supervision().is_some() {
         return Ok(cautions);
     }
-    let file = journal.folder().with_file_name("supervisor.log");
+    let file = project.store.file(StoreFile::SupervisorOutput);
     let log = File::create(&file).about(&file)?;
     let mut command = process::as_pm(project, &snapshot.board.location.path, language)?;
     command

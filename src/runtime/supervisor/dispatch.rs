@@ -9,16 +9,17 @@ use jiff::{SignedDuration, Timestamp};
 use super::case::{Case, Next};
 use super::{Active, News, Supervisor, Wake};
 use crate::board::{RoleName, State, Task, TaskId};
+use crate::config::RoleConfig;
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, phrase};
-use crate::project::config::{Duty, RoleConfig};
-use crate::project::journal::{Ending, Run};
-use crate::project::{Operation, Request, Snapshot};
-use crate::rules::PathSet;
+use crate::project::Snapshot;
 use crate::rules::schedule::{Schedule, Wait, urgency};
+use crate::rules::{Duty, PathSet};
 use crate::runtime::doctor;
 use crate::runtime::run::budget::{Budget, start_of_day};
-use crate::runtime::run::{self, Job, Leash};
+use crate::runtime::run::{self, Job, RunHandle};
+use crate::store::journal::{Run, RunOutcome};
+use crate::write::{self, Operation, Request};
 
 const LOOK_FOR_PROGRAM: Duration = Duration::from_secs(30);
 const LONGEST_BACKOFF: Duration = Duration::from_mins(30);
@@ -63,9 +64,9 @@ impl Supervisor<'_> {
         for active in &self.active {
             match active.is_wanted(snapshot) {
                 true => active
-                    .leash
-                    .offer(snapshot.standing.running.waiting_for(&active.role, now).cloned().collect()),
-                false => active.leash.pull(),
+                    .handle
+                    .offer(snapshot.ledger_state.running.waiting_for(&active.role, now).cloned().collect()),
+                false => active.handle.cancel(),
             }
         }
         if let Some(calm) = self.calm_from.filter(|calm| *calm > now) {
@@ -166,7 +167,7 @@ impl Supervisor<'_> {
             // Installing it sends no event.
             now.checked_add(LOOK_FOR_PROGRAM).into_iter().for_each(|soon| outlook.idle_until(soon));
             Some(missing.cause.clone())
-        } else if snapshot.standing.running.pause_of(name).is_some() {
+        } else if snapshot.ledger_state.running.pause_of(name).is_some() {
             Some(phrase!("{name} is paused: quota or login", "{name} 已暂停：额度或登录问题"))
         } else if let Some(until) = backoff(snapshot, role, runs).filter(|until| *until > now) {
             outlook.expect(until);
@@ -229,7 +230,7 @@ impl Supervisor<'_> {
             role: role.name.clone(),
             duty,
             slot,
-            leash: Leash::default(),
+            handle: RunHandle::default(),
         };
         (self.tell)(News::Started(&active.task, &active.role, duty));
         let wants_stronger_model = case.wants_stronger_model();
@@ -242,16 +243,16 @@ impl Supervisor<'_> {
             wants_stronger_model,
             notes: case.notes(),
         };
-        let (project, snapshot, leash, id, wakes) = (
+        let (project, snapshot, handle, id, wakes) = (
             self.project.clone(),
             snapshot.clone(),
-            active.leash.clone(),
+            active.handle.clone(),
             active.task.clone(),
             self.wakes.clone(),
         );
         std::thread::spawn(move || {
             // A run that panics has to be heard of, or the supervisor would wait for it for ever.
-            let run = std::thread::spawn(move || run::conduct(&project, &snapshot, &job, &leash)).join();
+            let run = std::thread::spawn(move || run::execute(&project, &snapshot, &job, &handle)).join();
             let run = run.unwrap_or_else(|_| {
                 Err(Error::failed(phrase!("the run of {id} crashed", "{id} 的运行崩溃了")))
             });
@@ -263,7 +264,7 @@ impl Supervisor<'_> {
 
     /// The commit is made apart, so that a slow hook holds up no order and no stop.
     fn write(&self, name: &RoleName, operation: &Operation) -> Result<Option<Task>> {
-        let receipt = self.project.perform(Some(name), operation)?;
+        let receipt = write::perform(&self.project, Some(name), operation)?;
         let task = receipt.task.clone();
         let _ = self.to_commit.send(receipt);
         Ok(task)
@@ -279,7 +280,7 @@ fn backoff(snapshot: &Snapshot, role: &RoleConfig, runs: &[Run]) -> Option<Times
         .iter()
         .rev()
         .filter(is_shared)
-        .take_while(|run| matches!(run.ending, Some(Ending::RateLimited(_))))
+        .take_while(|run| matches!(run.ending, Some(RunOutcome::RateLimited(_))))
         .take(16)
         .collect();
     let wait = snapshot.config.recovery().backoff.0.saturating_mul(1 << limited.len().checked_sub(1)?);

@@ -11,7 +11,7 @@ use crate::board::{State, TaskId};
 use crate::phrase::{Phrase, phrase};
 use crate::project::Snapshot;
 use crate::runtime::merge::{self, Landed, Landing};
-use crate::runtime::run::Leash;
+use crate::runtime::run::RunHandle;
 
 /// Unsaved edits that are in the way send no event when they go.
 const RETRY: Duration = Duration::from_secs(30);
@@ -20,7 +20,7 @@ const RETRY: Duration = Duration::from_secs(30);
 pub struct Landings {
     /// When each approved task is next tried, and what held it up last time.
     due: HashMap<TaskId, (Timestamp, Option<Phrase>)>,
-    pub under_way: Option<Leash>,
+    pub under_way: Option<RunHandle>,
 }
 
 impl Landings {
@@ -72,13 +72,13 @@ impl Supervisor<'_> {
         if due.is_empty() || self.landings.under_way.is_some() {
             return;
         }
-        let (project, wakes, leash) = (
+        let (project, wakes, handle) = (
             self.project.clone(),
             self.wakes.clone(),
-            self.landings.under_way.insert(Leash::default()).clone(),
+            self.landings.under_way.insert(RunHandle::default()).clone(),
         );
         std::thread::spawn(move || {
-            wakes.send(Wake::Landed(merge::land_unasked(&project, &due, &leash))).is_ok()
+            wakes.send(Wake::Landed(merge::land_unasked(&project, &due, &handle))).is_ok()
         });
     }
 }

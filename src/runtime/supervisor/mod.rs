@@ -18,20 +18,22 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 pub use self::detached::start_detached;
 use self::dispatch::Outlook;
-
-pub use self::orders::{Order, give};
-
 use self::landing::Landings;
 use super::merge::{self, Landing};
-use super::run::Leash;
+use super::run::RunHandle;
 use super::{process, sandbox, worktree};
-use crate::board::{Language, RoleName, TaskId};
+use crate::board::{RoleName, TaskId};
 use crate::error::{AboutFile, Error, Result};
+use crate::history;
+use crate::language::Language;
 use crate::phrase::{Phrase, phrase};
-use crate::project::config::Duty;
-use crate::project::journal::{Ending, Run, Supervision};
-use crate::project::{Feed, Project, Receipt, Sentry, Snapshot};
-use crate::rules::{CONFIG_FILE, moves};
+use crate::project::{Project, Snapshot};
+use crate::rules::{CONFIG_FILE, Duty, moves};
+use crate::store::journal::{Run, RunOutcome, Supervision};
+use crate::watch::{AutoPatrol, SnapshotFeed};
+use crate::write::{self, Receipt};
+
+pub use self::orders::{Order, give};
 
 const STOP_PAUSE: Duration = Duration::from_secs(1);
 
@@ -62,7 +64,7 @@ struct Active {
     role: RoleName,
     duty: Duty,
     slot: usize,
-    leash: Leash,
+    handle: RunHandle,
 }
 
 struct Supervisor<'a> {
@@ -75,7 +77,7 @@ struct Supervisor<'a> {
     landings: Landings,
 
     /// Orders that are answered when these tasks' runs have ended.
-    unanswered: Vec<(Vec<Leash>, Sender<usize>)>,
+    unanswered: Vec<(Vec<RunHandle>, Sender<usize>)>,
     /// A stop ends the runs before it sets its flag. Nothing starts in between.
     calm_from: Option<Timestamp>,
     is_quitting: bool,
@@ -123,7 +125,7 @@ pub fn supervise(
         Error::refused(phrase!("a supervisor is running already", "监管进程已在运行"))
             .hint(phrase!("`helmroom --as pm run --end` ends it.", "`helmroom --as pm run --end` 可结束它。"))
     })?;
-    project.target(&snapshot)?;
+    history::target_of(project, &snapshot)?;
     worktree::mend_links(project, &snapshot)?;
     let (wakes, woken) = mpsc::channel();
     forward_signals(wakes.clone())?;
@@ -131,14 +133,15 @@ pub fn supervise(
     process::end_abandoned_runs(project);
     journal.tidy()?;
     merge::catch_up(project).unwrap_or_else(|error| tell(News::Trouble(&error)));
-    project.lift_pauses(&snapshot, None)?;
+    write::lift_pauses(project, &snapshot, None)?;
 
     cautions.iter().for_each(|caution| tell(News::Caution(caution)));
     watch(project, snapshot, language, wakes.clone());
     let (to_commit, receipts) = mpsc::channel::<Receipt>();
     let committer = project.clone();
-    let committer =
-        std::thread::spawn(move || receipts.iter().for_each(|receipt| _ = committer.deliver(&receipt)));
+    let committer = std::thread::spawn(move || {
+        receipts.iter().for_each(|receipt| _ = write::commit(&committer, &receipt))
+    });
 
     let said = Supervision { cautions, ..Supervision::default() };
     journal.publish(Some(&said))?;
@@ -161,7 +164,8 @@ pub fn supervise(
     let _ = committer.join();
     let _ = journal.publish(None);
     // Whoever is away hears of what the last runs left.
-    let _ = project.look().and_then(|now| Sentry::new(project.clone(), language).notify_of(&now));
+    let _ = write::read_consistent(project)
+        .and_then(|now| AutoPatrol::new(project.clone(), language).notify_of(&now));
     outcome
 }
 
@@ -174,18 +178,18 @@ fn forward_signals(wakes: Sender<Wake>) -> Result<()> {
 
 /// The control room's watch is kept here too, for a PM who has closed it.
 fn watch(project: &Project, snapshot: Snapshot, language: Language, wakes: Sender<Wake>) {
-    let (project, (to_sentry, snapshots)) = (project.clone(), mpsc::channel::<Arc<Snapshot>>());
-    let mut feed = Feed::new(project.clone(), snapshot.into());
+    let (project, (to_patrol, snapshots)) = (project.clone(), mpsc::channel::<Arc<Snapshot>>());
+    let mut feed = SnapshotFeed::new(project.clone(), snapshot.into());
     std::thread::spawn(move || {
         let mut news = std::iter::repeat_with(|| feed.next()).filter(|update| update.is_news);
-        news.all(|update| wakes.send(Wake::Changed).is_ok() && to_sentry.send(update.snapshot).is_ok())
+        news.all(|update| wakes.send(Wake::Changed).is_ok() && to_patrol.send(update.snapshot).is_ok())
     });
     std::thread::spawn(move || {
-        let mut sentry = Sentry::new(project.clone(), language);
+        let mut patrol = AutoPatrol::new(project.clone(), language);
         while let Ok(first) = snapshots.recv() {
             let snapshot = snapshots.try_iter().last().unwrap_or(first);
-            if let Ok(Some(receipt)) = sentry.make_round(&snapshot) {
-                project.deliver(&receipt);
+            if let Ok(Some(receipt)) = patrol.run_once(&snapshot) {
+                write::commit(&project, &receipt);
             }
         }
     });
@@ -218,14 +222,13 @@ impl Supervisor<'_> {
             if until_idle && self.is_idle() && (outlook.due.is_none() || outlook.stop.is_some()) {
                 return outlook.stop.map_or(Ok(outlook.waits), Err);
             }
-            let patience = outlook
+            let timeout = outlook
                 .due
                 .into_iter()
                 .chain(outlook.later)
                 .min()
                 .map(|at| Duration::try_from(at.duration_since(Timestamp::now())).unwrap_or_default());
-            let first =
-                patience.map_or_else(|| woken.recv().ok(), |patience| woken.recv_timeout(patience).ok());
+            let first = timeout.map_or_else(|| woken.recv().ok(), |timeout| woken.recv_timeout(timeout).ok());
             first.into_iter().chain(woken.try_iter()).for_each(|wake| self.take(wake));
         }
     }
@@ -236,7 +239,7 @@ impl Supervisor<'_> {
 
     /// The files are read afresh, since our own claim may be newer than any event.
     fn look(&mut self, now: Timestamp) -> Result<Outlook> {
-        let snapshot = Arc::new(self.project.look()?.in_force());
+        let snapshot = Arc::new(write::read_consistent(&self.project)?.with_accepted_config());
         self.reported = None;
         let mut outlook = self.dispatch(&snapshot, now);
 
@@ -269,8 +272,8 @@ impl Supervisor<'_> {
                 let was_ours = self
                     .active
                     .extract_if(.., |active| active.task == task)
-                    .all(|active| active.leash.is_pulled());
-                if !was_ours && run.as_ref().is_ok_and(|run| run.ending == Some(Ending::Stopped)) {
+                    .all(|active| active.handle.is_cancelled());
+                if !was_ours && run.as_ref().is_ok_and(|run| run.ending == Some(RunOutcome::Stopped)) {
                     self.calm_from = Timestamp::now().checked_add(STOP_PAUSE).ok();
                 }
                 match run.and_then(|run| self.project.journal().tidy().map(|()| run)) {
@@ -283,30 +286,30 @@ impl Supervisor<'_> {
                 }
             }
         }
-        let is_going = |leash: &Leash| self.active.iter().any(|active| active.leash.is(leash));
+        let is_going = |handle: &RunHandle| self.active.iter().any(|active| active.handle.is(handle));
         for (ended, answer) in self.unanswered.extract_if(.., |(ending, _)| !ending.iter().any(is_going)) {
             let _ = answer.send(ended.len());
         }
     }
 
     /// Returns the runs that it ends.
-    fn obey(&mut self, order: &Order) -> Vec<Leash> {
+    fn obey(&mut self, order: &Order) -> Vec<RunHandle> {
         let is_meant = |active: &&Active| match order {
             Order::Quit => true,
             Order::Restart(role) => active.role.is(role),
             Order::TakeOver(task) => active.task == *task,
         };
-        let ending: Vec<Leash> =
-            self.active.iter().filter(is_meant).map(|active| active.leash.clone()).collect();
+        let ending: Vec<RunHandle> =
+            self.active.iter().filter(is_meant).map(|active| active.handle.clone()).collect();
         match order {
             Order::Quit => {
                 self.is_quitting = true;
-                self.landings.under_way.iter().for_each(Leash::pull);
+                self.landings.under_way.iter().for_each(RunHandle::cancel);
             }
             Order::TakeOver(task) => _ = self.taken_over.insert(task.clone()),
             Order::Restart(_) => {}
         }
-        ending.iter().for_each(Leash::pull);
+        ending.iter().for_each(RunHandle::cancel);
         ending
     }
 }

@@ -4,7 +4,6 @@ use std::fs::{self, DirBuilder};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::PathBuf;
 use std::sync::mpsc::{self, Sender};
 use std::time::Duration;
 
@@ -16,8 +15,9 @@ use crate::error::{AboutFile, Error, Result};
 use crate::phrase::phrase;
 use crate::platform;
 use crate::project::Project;
+use crate::store::StoreFile;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -30,13 +30,9 @@ pub enum Order {
     TakeOver(TaskId),
 }
 
-fn socket(project: &Project) -> PathBuf {
-    project.journal().folder().with_file_name("orders").join("socket")
-}
-
 /// Only the holder of the supervisor's lock may call this.
 pub(super) fn listen(project: &Project, wakes: Sender<Wake>) -> Result<()> {
-    let path = socket(project);
+    let path = project.store.file(StoreFile::OrdersSocket);
     let folder = path.parent().unwrap_or(&path);
     let _ = fs::remove_dir_all(folder);
     DirBuilder::new().mode(0o700).create(folder).about(folder)?;
@@ -70,13 +66,13 @@ pub struct Obeyed {
 
 /// Returns once the runs that the order ends are gone.
 pub fn give(project: &Project, order: &Order) -> Result<Obeyed> {
-    let path = socket(project);
+    let path = project.store.file(StoreFile::OrdersSocket);
     let mut stream = platform::at_socket(&path, |path| UnixStream::connect(path)).map_err(|_| {
         Error::failed(phrase!("no supervisor is running", "监管进程没有运行"))
             .hint(phrase!("`helmroom --as pm run` starts it.", "`helmroom --as pm run` 可启动它。"))
     })?;
     let mut answer = String::new();
-    let _ = stream.set_read_timeout(Some(PATIENCE));
+    let _ = stream.set_read_timeout(Some(TIMEOUT));
     writeln!(stream, "{}", serde_json::json!(order)).about(&path)?;
     BufReader::new(&stream).read_line(&mut answer).map_err(|_| {
         Error::failed(phrase!("the supervisor does not answer", "监管进程没有响应")).hint(phrase!(

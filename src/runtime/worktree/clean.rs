@@ -8,6 +8,7 @@ use super::{MADE_HERE, SAVED, SCRATCH, Worktree, linked, lock};
 use crate::board::{RoleName, State, Task, TaskId};
 use crate::error::Result;
 use crate::git::ObjectId;
+use crate::history;
 use crate::phrase::{Phrase, phrase, plural};
 use crate::project::{Project, Snapshot};
 use crate::runtime::sandbox::Shadow;
@@ -34,7 +35,7 @@ pub fn clean(project: &Project, snapshot: &Snapshot, is_dry_run: bool) -> Result
     let repository = &project.repository;
     let _lock = lock(repository)?;
     Shadow::collect_leftovers(repository);
-    let target = project.target(snapshot)?.tip;
+    let target = history::target_of(project, snapshot)?.tip;
     let mut ours = linked(repository);
     ours.retain(|(_, git_dir)| git_dir.join(MADE_HERE).exists());
     ours.sort();

@@ -11,14 +11,16 @@ use std::sync::Arc;
 
 pub use self::clean::{Cleaned, Fate, clean};
 
+use super::process;
+use super::sandbox::Shadow;
 use crate::board::{RoleName, Task};
 use crate::error::{AboutFile, Error, Result};
 use crate::git::{Branch, Git, ObjectId, Repository};
+use crate::history;
 use crate::phrase::phrase;
 use crate::project::{Project, Snapshot};
 use crate::rules::mention;
-use crate::runtime::process;
-use crate::runtime::sandbox::Shadow;
+use crate::store::{Store, StoreFile};
 
 /// Where work goes that would otherwise be lost.
 pub const SAVED: &str = "refs/helmroom/saved";
@@ -66,7 +68,7 @@ pub fn mend_links(project: &Project, snapshot: &Snapshot) -> Result<()> {
 
 /// The name of the task's branch, with that branch or its remote copy if there is one yet.
 pub fn branch_of(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<(String, Option<Branch>)> {
-    let (target, branches) = (project.target(snapshot)?, project.repository.branches()?);
+    let (target, branches) = (history::target_of(project, snapshot)?, project.repository.branches()?);
     let usual = new_branch("task", task.id.as_str(), &branches);
     let is_its = |branch: &&Branch| match &task.branch {
         Some(name) => branch.name == *name || branch.own_name() == name,
@@ -92,7 +94,7 @@ impl Worktree {
     pub fn of_task(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Self> {
         let _lock = lock(&project.repository)?;
         let (name, branch) = branch_of(project, snapshot, task)?;
-        let start = branch.map(|branch| branch.tip).or(project.target(snapshot)?.tip);
+        let start = branch.map(|branch| branch.tip).or(history::target_of(project, snapshot)?.tip);
         Self::on_branch(project, snapshot, &plain(task.id.as_str()), &name, start)
     }
 
@@ -100,7 +102,8 @@ impl Worktree {
     pub fn of_role(project: &Project, snapshot: &Snapshot, role: &RoleName) -> Result<Self> {
         let _lock = lock(&project.repository)?;
         let branch = new_branch("role", role.as_str(), &project.repository.branches()?);
-        let (name, target) = (format!("role-{}", plain(role.as_str())), project.target(snapshot)?.tip);
+        let (name, target) =
+            (format!("role-{}", plain(role.as_str())), history::target_of(project, snapshot)?.tip);
         let worktree = Self::on_branch(project, snapshot, &name, &branch, target.clone())?;
         if let Some(target) = target.filter(|_| !worktree.is_in_use()) {
             let _ = worktree.git().args(["merge", "--quiet", "--ff-only", target.as_str()]).output();
@@ -283,9 +286,9 @@ fn linked(repository: &Repository) -> Vec<(PathBuf, PathBuf)> {
 
 /// Git does not guard the list of worktrees against two writers.
 fn lock(repository: &Repository) -> Result<File> {
-    let store = repository.state_folder();
-    let path = store.join("worktrees.lock");
-    let file = fs::create_dir_all(&store).and_then(|()| File::create(&path)).about(&path)?;
+    let store = Store::of(repository);
+    let path = store.file(StoreFile::WorktreesLock);
+    let file = fs::create_dir_all(store.folder()).and_then(|()| File::create(&path)).about(&path)?;
     file.lock().about(&path).map(|()| file)
 }
 

@@ -9,7 +9,7 @@ use crate::git::Repository;
 pub const NO_HOOKS: &str = "core.hooksPath=/dev/null";
 
 /// A git that still works would have let go of its lock by then.
-const LOCK_PATIENCE: Duration = Duration::from_millis(500);
+const LOCK_TIMEOUT: Duration = Duration::from_millis(500);
 
 pub fn precautions(repository: &Repository) -> Vec<String> {
     // A nested repository has its own configuration, which is the agent's.
@@ -40,7 +40,7 @@ pub fn quoted(text: &str) -> String {
 pub fn remove_if_abandoned(lock: &Path) {
     let written = || lock.metadata().and_then(|lock| lock.modified()).ok();
     let Some(then) = written() else { return };
-    std::thread::sleep(LOCK_PATIENCE.saturating_sub(then.elapsed().unwrap_or_default()));
+    std::thread::sleep(LOCK_TIMEOUT.saturating_sub(then.elapsed().unwrap_or_default()));
     if written() == Some(then) {
         let _ = std::fs::remove_file(lock);
     }

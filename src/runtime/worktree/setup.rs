@@ -10,8 +10,8 @@ use super::Worktree;
 use super::changes::Change;
 use super::safety::quoted;
 use crate::board::RepoPath;
+use crate::config::repo_path;
 use crate::error::{AboutFile, Result};
-use crate::project::config::repo_path;
 use crate::runtime::process::{expand, read_json, write_json};
 
 #[derive(Default, Serialize, Deserialize)]

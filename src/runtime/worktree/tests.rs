@@ -29,7 +29,7 @@ fn project() -> Option<(Project, Snapshot)> {
          git add .; git commit -qm Start",
     );
     let project = Project::open(&home.join("shop"), None).unwrap();
-    let snapshot = project.snapshot().unwrap();
+    let snapshot = project.read_unlocked().unwrap();
     Some((project, snapshot))
 }
 

@@ -4,12 +4,13 @@ use super::{App, Tab};
 use crate::board::{Place, State, Task};
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, phrase};
-use crate::project::{self, Operation, Outcome, Receipt, Request};
+use crate::rules;
 use crate::tui::actions::{Action, Context};
 use crate::tui::message::{Job, Write};
 use crate::tui::state::Query;
 use crate::tui::state::field::{DraftKey, Purpose};
 use crate::tui::state::reading::Reading;
+use crate::write::{CommitOutcome, Operation, Receipt, Request};
 
 impl App {
     /// Whether the footer and the menu should offer it. A key that is not offered still answers.
@@ -48,7 +49,7 @@ impl App {
                 Action::EditCard => self.selected_card().is_some(),
                 Action::Resume => !snapshot.stops().is_empty(),
                 Action::Accept => self.acceptance().is_some(),
-                Action::Revert => self.shown_finding().is_some(),
+                Action::Revert => self.shown_alert().is_some(),
                 Action::Problems => !snapshot.board.problems.is_empty(),
                 Action::Trust => !snapshot.unanswered_requests().is_empty(),
                 Action::Commit => snapshot.uncommitted > 0,
@@ -70,7 +71,7 @@ impl App {
                 let operation = if action == Action::Accept {
                     self.acceptance()
                 } else {
-                    self.finding_selection().map(Operation::Revert)
+                    self.alert_selection().map(Operation::Revert)
                 };
                 match operation {
                     Some(operation) => self.perform(operation),
@@ -127,7 +128,7 @@ impl App {
         let proposal = self.task().filter(|task| self.snapshot.pending(task).is_some());
         let proposal = proposal.map(|task| Operation::Task(task.id.clone(), Request::Accept));
         let notice = self.shown_notice().map(|notice| Operation::Dismiss(notice.key.clone()));
-        self.finding_selection().map(Operation::Accept).or(proposal).or(notice)
+        self.alert_selection().map(Operation::Accept).or(proposal).or(notice)
     }
 
     fn selected_card(&self) -> Option<Place> {
@@ -153,13 +154,13 @@ impl App {
         }
         let id = receipt.task.as_ref().map(|task| task.id.clone());
         match receipt.action {
-            project::Action::Approve | project::Action::Reject => {
+            rules::Action::Approve | rules::Action::Reject => {
                 let was_read = self.review.take_if(|reading| reading.task() == id.as_ref()).is_some();
                 if was_read && self.tab == Tab::Review {
                     (self.tab, self.detail) = (Tab::Board, None);
                 }
             }
-            project::Action::Add | project::Action::Undo => {
+            rules::Action::Add | rules::Action::Undo => {
                 self.restore_spent_draft(id.as_ref());
                 self.awaited = id;
                 self.arrange();
@@ -169,15 +170,15 @@ impl App {
         self.tell(receipt.summary);
     }
 
-    pub(super) fn take_committed(&mut self, receipt: Receipt, outcome: Outcome) {
+    pub(super) fn take_committed(&mut self, receipt: Receipt, outcome: CommitOutcome) {
         match outcome {
-            Outcome::Committed(commit) => {
+            CommitOutcome::Committed(commit) => {
                 self.tell(Phrase::from_fn(|language| {
                     format!("{} · {}", receipt.summary.get(language), commit.short())
                 }));
             }
-            Outcome::NothingToCommit => self.tell(receipt.summary),
-            Outcome::Waiting(cause) => {
+            CommitOutcome::NothingToCommit => self.tell(receipt.summary),
+            CommitOutcome::Waiting(cause) => {
                 let hint = phrase!(
                     "The change is in the file, and is committed later.",
                     "改动已写入文件，稍后提交。"

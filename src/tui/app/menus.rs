@@ -4,14 +4,15 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::{App, Dialog};
 use crate::board::{RoleName, State, Task};
+use crate::error::describe_problem;
+use crate::history::TimelineFilter;
 use crate::phrase::say;
-use crate::project::history::TimelineFilter;
-use crate::project::{Operation, Request, describe_problem};
 use crate::tui::actions::{Action, Context, Group, TABLE};
 use crate::tui::keymap::Key;
 use crate::tui::state::diff::File;
 use crate::tui::state::menu::{Choice, Menu, MenuItem};
 use crate::tui::state::reading::is_viewed;
+use crate::write::{Operation, Request};
 
 /// These head the menu, so that they are an arrow or two away.
 const FOREMOST: [Action; 5] =
@@ -222,7 +223,7 @@ impl App {
         self.dialog = None;
         match choice {
             Choice::Act(action) => self.act(action),
-            Choice::Begin(errand) => self.begin(errand),
+            Choice::Begin(command) => self.begin(command),
             Choice::Type(purpose) => self.start_typing(purpose),
             Choice::Perform(operation) => self.perform(operation),
             Choice::AssignTyped(task) => {

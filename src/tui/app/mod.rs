@@ -19,7 +19,7 @@ use jiff::tz::TimeZone;
 pub use self::needs::Queue;
 use super::actions::Context;
 use super::keymap::Keymap;
-use super::message::{Effect, Errand, Job, Message};
+use super::message::{BackgroundCommand, Effect, Job, Message};
 use super::state::field::Field;
 use super::state::kanban::Kanban;
 use super::state::menu::Menu;
@@ -28,12 +28,15 @@ use super::state::plan::Plan;
 use super::state::reading::Reading;
 use super::state::timeline::{self, Timeline};
 use super::view::Drawn;
-use crate::board::{Language, Task, TaskId};
+use crate::board::{Task, TaskId};
 use crate::error::{Error, Result};
 use crate::git::ObjectId;
+use crate::history::HistorySummary;
+use crate::language::Language;
 use crate::phrase::Phrase;
-use crate::project::survey::Survey;
-use crate::project::{ReviewDraft, Snapshot, Update};
+use crate::project::Snapshot;
+use crate::store::ReviewDraft;
+use crate::watch::Update;
 
 const COMMIT_GRACE: Duration = Duration::from_millis(700);
 
@@ -94,7 +97,7 @@ pub struct App {
     pub zone: TimeZone,
 
     pub snapshot: Arc<Snapshot>,
-    pub survey: Arc<Survey>,
+    pub survey: Arc<HistorySummary>,
     pub queue: Queue,
     /// Why the files cannot be read now.
     pub trouble: Option<Error>,
@@ -117,7 +120,7 @@ pub struct App {
     pub notice: Option<Notice>,
     pub drawn: Drawn,
     /// Those that are under way.
-    pub errands: Vec<Errand>,
+    pub commands: Vec<BackgroundCommand>,
     is_in_tmux: bool,
 
     /// From when on the changes that wait for their commit are worth a word.
@@ -160,7 +163,7 @@ impl App {
             dialog: None,
             notice: drafts.as_ref().err().cloned().map(Notice::Failure),
             drawn: Drawn::default(),
-            errands: Vec::new(),
+            commands: Vec::new(),
             is_in_tmux,
             commit_due: Some(now),
             drafts: drafts.unwrap_or_default(),
@@ -181,7 +184,7 @@ impl App {
             Message::Input(event) => self.take_input(event),
             Message::Drawn => self.after_drawing(),
             Message::Tick => self.survey_if_quiet(),
-            Message::ErrandEnded(errand, outcome) => self.take_errand(&errand, outcome),
+            Message::ErrandEnded(command, outcome) => self.take_errand(&command, outcome),
             Message::Brief(brief) => self.show_brief(brief),
             Message::Watched(update, crew) => {
                 self.panes.crew = *crew;

@@ -130,7 +130,7 @@ impl App {
         }
     }
 
-    pub(super) fn filter_timeline(&mut self, filter: crate::project::history::TimelineFilter) {
+    pub(super) fn filter_timeline(&mut self, filter: crate::history::TimelineFilter) {
         self.timeline = timeline::Timeline { filter, ..Default::default() };
         self.read_timeline();
     }

@@ -7,12 +7,12 @@ use jiff::Timestamp;
 
 use super::{App, Tab};
 use crate::board::RoleName;
+use crate::history::HistorySummary;
 use crate::phrase::phrase;
-use crate::project::Selection;
-use crate::project::survey::Survey;
 use crate::rules::attention::Need;
 use crate::tui::message::{Effect, Job};
 use crate::tui::state::age::Age;
+use crate::write::Selection;
 
 #[derive(Default)]
 pub struct Queue {
@@ -24,7 +24,7 @@ pub struct Queue {
 }
 
 impl App {
-    pub(super) fn take_survey(&mut self, survey: Arc<Survey>) {
+    pub(super) fn take_survey(&mut self, survey: Arc<HistorySummary>) {
         self.survey = survey;
         if self.queue.surveyed_at.replace(self.now).is_none() {
             // What was so when the control room opened is no news.
@@ -44,7 +44,7 @@ impl App {
 
     pub(super) fn survey_if_quiet(&mut self) {
         if self.survey.quiet_from(&self.snapshot).any(|(.., from)| from <= self.now) {
-            self.work(Job::Survey(self.snapshot.clone()));
+            self.work(Job::Summarize(self.snapshot.clone()));
         }
     }
 
@@ -57,7 +57,7 @@ impl App {
             self.panes.crew.live.iter().filter_map(|run| Age::between(run.started, self.now).next_change);
         let messages = self
             .snapshot
-            .standing
+            .ledger_state
             .running
             .messages
             .iter()
@@ -84,7 +84,7 @@ impl App {
 
     pub(super) fn select_first_verdict(&mut self) {
         let board = &self.snapshot.board;
-        let awaiting = board.tasks.iter().find(|task| self.snapshot.awaits_verdict(task));
+        let awaiting = board.tasks.iter().find(|task| self.snapshot.awaits_decision(task));
         if let Some(task) = awaiting.or_else(|| board.tasks.iter().find(|task| task.state.is_handed_in())) {
             self.kanban.select(board, &task.id);
         }
@@ -93,7 +93,7 @@ impl App {
     pub(super) fn go_to_next_need(&mut self) {
         let (needs, selected) = (&self.queue.needs, self.task_id());
         let is_here =
-            |need: &Need| matches!(need, Need::Verdict { task, .. } if Some(task) == selected.as_ref());
+            |need: &Need| matches!(need, Need::Decision { task, .. } if Some(task) == selected.as_ref());
         let visited = needs.iter().position(|need| Some(need.identity()) == self.queue.visited);
         let at = visited
             .or_else(|| needs.first().is_some_and(is_here).then_some(0))
@@ -108,7 +108,7 @@ impl App {
             self.kanban.select(&self.snapshot.board, task);
         }
         match &need {
-            Need::Verdict { task, .. } if self.tab == Tab::Review => self.open_review(task.clone()),
+            Need::Decision { task, .. } if self.tab == Tab::Review => self.open_review(task.clone()),
             Need::Quiet { role, .. } => {
                 self.tab = Tab::Agents;
                 self.panes.select(role);
@@ -121,24 +121,23 @@ impl App {
     }
 
     /// The finding in the bar, which the accept and revert keys settle.
-    pub fn shown_finding(&self) -> Option<&Need> {
-        let findings = || {
-            self.queue.needs.iter().filter(|need| matches!(need, Need::Finding(_) | Need::Findings { .. }))
-        };
+    pub fn shown_alert(&self) -> Option<&Need> {
+        let alerts =
+            || self.queue.needs.iter().filter(|need| matches!(need, Need::Alert(_) | Need::Alerts { .. }));
         let selected = self.task().map(|task| &task.id);
         let is_in_sight = |need: &&Need| {
             need.task().is_none_or(|task| Some(task) == selected || self.snapshot.task(task).is_err())
         };
-        let visited = findings().filter(is_in_sight).find(|need| Some(need.identity()) == self.queue.visited);
+        let visited = alerts().filter(is_in_sight).find(|need| Some(need.identity()) == self.queue.visited);
         visited
-            .or_else(|| findings().find(|need| selected.is_some() && need.task() == selected))
-            .or_else(|| findings().next())
+            .or_else(|| alerts().find(|need| selected.is_some() && need.task() == selected))
+            .or_else(|| alerts().next())
     }
 
-    pub(super) fn finding_selection(&self) -> Option<Selection> {
-        Some(Selection::Only(match self.shown_finding()? {
-            Need::Finding(finding) => vec![finding.identity()],
-            _ => self.snapshot.findings.iter().map(|finding| finding.identity()).collect(),
+    pub(super) fn alert_selection(&self) -> Option<Selection> {
+        Some(Selection::Only(match self.shown_alert()? {
+            Need::Alert(alert) => vec![alert.identity()],
+            _ => self.snapshot.alerts.iter().map(|alert| alert.identity()).collect(),
         }))
     }
 }

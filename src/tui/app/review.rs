@@ -6,7 +6,7 @@ use super::{App, Tab};
 use crate::board::TaskId;
 use crate::error::{Error, Result};
 use crate::phrase::phrase;
-use crate::project::ReviewDraft;
+use crate::store::ReviewDraft;
 use crate::tui::actions::Action;
 use crate::tui::message::Job;
 use crate::tui::state::diff::{Chunk, Colours, Row};
@@ -113,10 +113,10 @@ impl App {
 
     pub(super) fn lay_out(&mut self) {
         let task = self.reading().and_then(Reading::task).cloned();
-        let (draft, standing, is_split) =
-            (self.draft(task.as_ref()), self.snapshot.standing.clone(), self.is_split);
+        let (draft, ledger_state, is_split) =
+            (self.draft(task.as_ref()), self.snapshot.ledger_state.clone(), self.is_split);
         if let Some(reading) = self.reading_mut() {
-            reading.lay_out(&draft, task.and_then(|task| standing.last_rejection(&task)), is_split);
+            reading.lay_out(&draft, task.and_then(|task| ledger_state.last_rejection(&task)), is_split);
         }
     }
 

@@ -4,14 +4,15 @@ use super::{App, Dialog, Tab};
 use crate::board::{State, Task};
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, phrase, say};
-use crate::project::config::Duty;
-use crate::project::journal::{Run, Usage, short_count};
-use crate::project::{Operation, Request, Retry};
+use crate::rules::Duty;
 use crate::rules::running::Notice;
+use crate::runtime::agent::Usage;
+use crate::store::journal::{Run, short_count};
 use crate::tui::actions::Action;
-use crate::tui::message::{Answer, Effect, Errand, Job};
+use crate::tui::message::{Answer, BackgroundCommand, Effect, Job};
 use crate::tui::state::field::Purpose;
 use crate::tui::state::menu::{Choice, Menu, MenuItem};
+use crate::write::{Operation, Request, Retry};
 
 /// The least by which a budget is raised; else it is what the task has used.
 const SMALLEST_RAISE: u64 = 50_000;
@@ -46,25 +47,26 @@ impl App {
         let (role, task) = (self.panes.selected().cloned(), self.task_id());
         match (action, role, task) {
             (Action::Run, ..) if self.is_supervised() => self.confirm(
-                Errand::End,
+                BackgroundCommand::End,
                 phrase!("Its agents end too. Their work is kept.", "它的 agent 会一并结束，工作都会保留。"),
             ),
-            (Action::Run, ..) => self.send_on(Errand::Start),
+            (Action::Run, ..) => self.send_on(BackgroundCommand::Start),
             (Action::Plan, ..) => self.start_typing(Purpose::Plan),
             (Action::ReleaseAll, ..) => self.perform(Operation::Release(Vec::new())),
-            (Action::Merge, _, Some(task)) => self.send_on(Errand::Merge(task)),
+            (Action::Merge, _, Some(task)) => self.send_on(BackgroundCommand::Merge(task)),
             (Action::RollBack, _, Some(task)) => self.confirm(
-                Errand::RollBack(task),
+                BackgroundCommand::RollBack(task),
                 phrase!(
                     "A new commit reverts it, and it is reopened.",
                     "会用一个新提交撤回它，并重新打开任务。"
                 ),
             ),
             (Action::Tell, Some(role), _) => self.start_typing(Purpose::Tell(role)),
-            (Action::Restart, Some(role), _) => self.send_on(Errand::Restart(role)),
+            (Action::Restart, Some(role), _) => self.send_on(BackgroundCommand::Restart(role)),
             (Action::TakeOver, Some(role), _) => {
-                let errand = Errand::TakeOver(role, self.selected_run().and_then(|run| run.task.clone()));
-                if self.is_in_tmux { self.begin(errand) } else { self.effects.push(Effect::Lend(errand)) }
+                let command =
+                    BackgroundCommand::TakeOver(role, self.selected_run().and_then(|run| run.task.clone()));
+                if self.is_in_tmux { self.begin(command) } else { self.effects.push(Effect::Lend(command)) }
             }
             (Action::SwitchLog, ..) => {
                 (self.panes.prefers_logs, self.panes.anchor) = (!self.panes.prefers_logs, None)
@@ -86,38 +88,38 @@ impl App {
     }
 
     /// What helmroom.yaml would run is shown before it first runs.
-    pub(super) fn send_on(&mut self, errand: Errand) {
+    pub(super) fn send_on(&mut self, command: BackgroundCommand) {
         let commands = self.snapshot.config.commands();
-        if self.snapshot.standing.running.is_allowed || commands.is_empty() {
-            return self.begin(errand);
+        if self.snapshot.ledger_state.running.is_allowed || commands.is_empty() {
+            return self.begin(command);
         }
-        let yes = MenuItem::new(self.language.pick("Run them", "运行"), Choice::Begin(errand));
+        let yes = MenuItem::new(self.language.pick("Run them", "运行"), Choice::Begin(command));
         let title = self
             .language
             .pick("Run what helmroom.yaml says on this machine?", "在本机运行 helmroom.yaml 中的命令？");
         self.dialog = self.question(title, commands, vec![yes]).map(Dialog::Menu);
     }
 
-    fn confirm(&mut self, errand: Errand, consequence: Phrase) {
+    fn confirm(&mut self, command: BackgroundCommand, consequence: Phrase) {
         let (what, body) =
-            (errand.name().get(self.language).to_owned(), vec![consequence.get(self.language).to_owned()]);
+            (command.name().get(self.language).to_owned(), vec![consequence.get(self.language).to_owned()]);
         let title = what.clone() + self.language.pick("?", "？");
         self.dialog =
-            self.question(&title, body, vec![MenuItem::new(what, Choice::Begin(errand))]).map(Dialog::Menu);
+            self.question(&title, body, vec![MenuItem::new(what, Choice::Begin(command))]).map(Dialog::Menu);
     }
 
-    pub(super) fn begin(&mut self, errand: Errand) {
-        if !self.errands.contains(&errand) {
-            self.errands.push(errand.clone());
-            self.work(Job::Errand(errand));
+    pub(super) fn begin(&mut self, command: BackgroundCommand) {
+        if !self.commands.contains(&command) {
+            self.commands.push(command.clone());
+            self.work(Job::BackgroundCommand(command));
         }
     }
 
-    pub(super) fn take_errand(&mut self, errand: &Errand, outcome: Result<Answer>) {
-        self.errands.retain(|going| going != errand);
-        match (errand, outcome) {
+    pub(super) fn take_errand(&mut self, command: &BackgroundCommand, outcome: Result<Answer>) {
+        self.commands.retain(|going| going != command);
+        match (command, outcome) {
             (_, Err(error)) => self.fail(error),
-            (Errand::Plan(_), Ok(plan)) => {
+            (BackgroundCommand::Plan(_), Ok(plan)) => {
                 if let Some(key) = Purpose::Plan.draft_key() {
                     self.forget_typed(&key);
                 }
@@ -144,7 +146,7 @@ impl App {
     }
 
     pub fn shown_notice(&self) -> Option<&Notice> {
-        self.snapshot.standing.running.notices.first()
+        self.snapshot.ledger_state.running.notices.first()
     }
 
     pub(super) fn escalation_menu(&self, task: &Task) -> Option<Menu> {

@@ -5,11 +5,11 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use super::{App, Dialog};
 use crate::board::{NewTask, State, TaskId};
 use crate::phrase::phrase;
-use crate::project::{Operation, Request, Retry};
-use crate::rules::standing::LineComment;
-use crate::tui::message::{Errand, Job, Write};
+use crate::rules::ledger_state::LineComment;
+use crate::tui::message::{BackgroundCommand, Job, Write};
 use crate::tui::state::Query;
 use crate::tui::state::field::{DraftKey, Field, Purpose, REJECTION};
+use crate::write::{Operation, Request, Retry};
 
 impl App {
     pub(super) fn start_typing(&mut self, purpose: Purpose) {
@@ -94,7 +94,7 @@ impl App {
                 Operation::Task(task, Request::Retry(Retry { hint: Some(text), ..Retry::default() }))
             }
             Purpose::Tell(role) => Operation::Tell(role, text),
-            Purpose::Plan => return self.send_on(Errand::Plan(text)),
+            Purpose::Plan => return self.send_on(BackgroundCommand::Plan(text)),
             Purpose::Add => Operation::Add(new_task(&text)),
             Purpose::Comment(..) | Purpose::Search => return self.lay_out(),
         };
@@ -104,11 +104,11 @@ impl App {
     /// Work that was never handed in can be sent back too, as a change of state.
     fn rejection(&self, task: TaskId, reason: String) -> Operation {
         let comments = self.draft(Some(&task)).comments;
-        let has_verdict_due = self
+        let has_decision_due = self
             .snapshot
             .task(&task)
             .is_ok_and(|task| task.state.is_handed_in() || task.state == State::Approved);
-        let request = if has_verdict_due || !comments.is_empty() {
+        let request = if has_decision_due || !comments.is_empty() {
             Request::Reject { reason, comments, seen: self.shown.get(&task).cloned() }
         } else {
             Request::Set { state: State::Rejected, message: Some(reason), force: false }

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::board::Language;
+use crate::language::Language;
 
 /// Seconds, with the English and the Chinese name.
 const UNITS: [(i64, &str, &str); 3] = [(86_400, "d", "天"), (3600, "h", "小时"), (60, "m", "分钟")];

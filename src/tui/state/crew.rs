@@ -6,8 +6,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::board::{RepoPath, RoleName, TaskId};
-use crate::project::journal::{Run, RunId, Supervision};
 use crate::runtime::run::transcript::Said;
+use crate::store::journal::{Run, RunId, Supervision};
 
 pub type Lines = Arc<Vec<Said>>;
 

@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::git::{Body, DiffLine, FileDiff, LineKind};
-use crate::project::history::ReviewFile;
-use crate::rules::standing::LineComment;
-use crate::rules::verification::Remark;
+use crate::history::ReviewFile;
+use crate::rules::ledger_state::LineComment;
+use crate::rules::verification::Finding;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Token {
@@ -127,7 +127,7 @@ pub struct PlacedComment {
 pub struct Rows {
     pub rows: Vec<(usize, Row)>,
     pub comments: Vec<PlacedComment>,
-    pub findings: Vec<Remark>,
+    pub findings: Vec<Finding>,
 }
 
 impl Rows {
@@ -137,7 +137,7 @@ impl Rows {
         is_folded: impl Fn(&File) -> bool,
         is_split: bool,
         comments: Vec<(LineComment, bool)>,
-        findings: Vec<Remark>,
+        findings: Vec<Finding>,
     ) -> Self {
         let mut laid = Self::default();
         let mut at_lines: HashMap<(usize, usize, usize), Vec<Row>> = HashMap::new();

@@ -5,7 +5,7 @@ use ratatui::style::Style;
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 
 use crate::board::{RoleName, TaskId};
-use crate::rules::standing::LineComment;
+use crate::rules::ledger_state::LineComment;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Purpose {

@@ -1,7 +1,8 @@
 //! Which tasks stand in which column, and which is selected.
 
 use super::{Query, stepped};
-use crate::board::{Board, Language, RoleName, State, Task, TaskId};
+use crate::board::{Board, RoleName, State, Task, TaskId};
+use crate::language::Language;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Lane {

@@ -3,15 +3,15 @@
 use super::field::Purpose;
 use super::{Query, stepped};
 use crate::board::{Place, RoleName, State, TaskId};
-use crate::project::Operation;
 use crate::tui::actions::Action;
-use crate::tui::message::Errand;
+use crate::tui::message::BackgroundCommand;
+use crate::write::Operation;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Choice {
     Act(Action),
     Perform(Operation),
-    Begin(Errand),
+    Begin(BackgroundCommand),
     Type(Purpose),
     /// To whatever name has been typed.
     AssignTyped(TaskId),

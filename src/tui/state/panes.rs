@@ -3,8 +3,8 @@
 use super::crew::Crew;
 use super::{Query, stepped};
 use crate::board::RoleName;
-use crate::project::journal::Run;
 use crate::runtime::run::transcript::Said;
+use crate::store::journal::Run;
 
 #[derive(Default)]
 pub struct Panes {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{Query, stepped};
 use crate::board::{State, TaskId};
-use crate::rules::Situation;
+use crate::rules::CheckedBoard;
 use crate::rules::graph::OpenGraph;
 
 /// Threads to the right of this many are not drawn.
@@ -35,9 +35,9 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn arrange(&mut self, situation: &Situation) {
+    pub fn arrange(&mut self, checked: &CheckedBoard) {
         let selected = self.selected().cloned();
-        let graph = OpenGraph::of(&situation.board);
+        let graph = OpenGraph::of(&checked.board);
         let critical = graph.critical_path();
         let mut is_critical = vec![false; graph.tasks.len()];
         critical.iter().for_each(|node| is_critical[*node] = true);
@@ -52,7 +52,7 @@ impl Plan {
         };
         self.rows = threads(&graph.dependants).into_iter().enumerate().map(row).collect();
         self.critical_path = critical.iter().map(|node| graph.tasks[*node].id.clone()).collect();
-        self.milestones = milestones(situation);
+        self.milestones = milestones(checked);
         let same = self.rows.iter().position(|row| Some(&row.task) == selected.as_ref());
         self.cursor = same.unwrap_or(stepped(self.cursor, 0, self.rows.len()));
     }
@@ -66,15 +66,15 @@ impl Plan {
     }
 }
 
-fn milestones(situation: &Situation) -> Vec<Milestone> {
+fn milestones(checked: &CheckedBoard) -> Vec<Milestone> {
     let (mut milestones, mut positions) = (Vec::new(), HashMap::new());
-    for task in situation.board.tasks.iter().filter(|task| task.state != State::Cancelled) {
+    for task in checked.board.tasks.iter().filter(|task| task.state != State::Cancelled) {
         let at = *positions.entry(&task.milestone).or_insert_with(|| {
             milestones.push(Milestone { name: task.milestone.clone(), done: 0, total: 0 });
             milestones.len() - 1
         });
         milestones[at].total += 1;
-        milestones[at].done += usize::from(task.state == State::Done && situation.is_verified(task));
+        milestones[at].done += usize::from(task.state == State::Done && checked.is_verified(task));
     }
     milestones
 }

@@ -8,11 +8,11 @@ use super::{Query, stepped};
 use crate::board::{Task, TaskId};
 use crate::error::Error;
 use crate::git::{Commit, DiffLine, LineKind, ObjectId};
+use crate::history::{Drift, Origin, Review, ReviewFile, Trespass};
 use crate::phrase::{Phrase, phrase, plural};
-use crate::project::ReviewDraft;
-use crate::project::history::{Drift, Origin, Review, ReviewFile, Trespass};
-use crate::rules::standing::{LineComment, Round};
-use crate::rules::verification::{self, Remark};
+use crate::rules::ledger_state::{LineComment, Round};
+use crate::rules::verification::{self, Finding};
+use crate::store::ReviewDraft;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Subject {
@@ -27,7 +27,7 @@ pub struct Loaded {
     pub origin: Phrase,
     pub why_empty: Phrase,
     pub warnings: Vec<Phrase>,
-    findings: Vec<Remark>,
+    findings: Vec<Finding>,
     work: Vec<File>,
     since_rejection: Option<Vec<File>>,
     /// Uncommitted changes, and changed context.

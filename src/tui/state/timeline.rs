@@ -1,7 +1,7 @@
 //! The part of history that has been read so far.
 
 use super::{Query, stepped};
-use crate::project::history::{Moment, TimelineFilter};
+use crate::history::{TimelineEntry, TimelineFilter};
 
 pub const PAGE: usize = 100;
 
@@ -10,22 +10,22 @@ pub struct Timeline {
     pub filter: TimelineFilter,
     pub query: Query,
     /// `None` until the first answer.
-    pub moments: Option<Vec<Moment>>,
+    pub moments: Option<Vec<TimelineEntry>>,
     /// How many were last asked for.
     pub limit: usize,
     pub cursor: usize,
 }
 
 impl Timeline {
-    pub fn moments(&self) -> &[Moment] {
+    pub fn moments(&self) -> &[TimelineEntry] {
         self.moments.as_deref().unwrap_or_default()
     }
 
-    pub fn selected(&self) -> Option<&Moment> {
+    pub fn selected(&self) -> Option<&TimelineEntry> {
         self.moments().get(self.cursor)
     }
 
-    pub fn take(&mut self, moments: Vec<Moment>) {
+    pub fn take(&mut self, moments: Vec<TimelineEntry>) {
         let same = self
             .selected()
             .and_then(|selected| moments.iter().position(|moment| moment.commit.id == selected.commit.id));

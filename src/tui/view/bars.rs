@@ -7,11 +7,11 @@ use super::canvas::{Canvas, inset, row};
 use super::hints::hint;
 use super::text::line;
 use super::{Target, theme};
+use crate::error::describe_problem;
 use crate::phrase::{listed, plural, say};
-use crate::project::Operation;
-use crate::project::describe_problem;
 use crate::tui::actions::Action;
 use crate::tui::app::App;
+use crate::write::Operation;
 
 /// One line that stays for as long as its cause does.
 pub struct Bar {
@@ -47,7 +47,7 @@ pub fn bars(app: &App) -> Vec<Bar> {
             &[],
         );
     }
-    if let Some(need) = app.shown_finding() {
+    if let Some(need) = app.shown_alert() {
         bar(format!("! {}", need.describe().get(language)), theme::BAD, &[Action::Accept, Action::Revert]);
     }
     if let Some(notice) = app.shown_notice() {
@@ -58,8 +58,8 @@ pub fn bars(app: &App) -> Vec<Bar> {
             if is_next { &[Action::Accept] } else { &[] },
         );
     }
-    for errand in &app.errands {
-        bar(format!("… {}", errand.name().get(language)), theme::FOCUS, &[]);
+    for command in &app.commands {
+        bar(format!("… {}", command.name().get(language)), theme::FOCUS, &[]);
     }
     if let count @ 1.. = snapshot.uncommitted {
         let cause = app

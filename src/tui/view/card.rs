@@ -7,8 +7,9 @@ use super::text::{self, span};
 use super::theme;
 use crate::board::{State, Task};
 use crate::phrase::say;
-use crate::project::journal::{Usage, short_count};
 use crate::rules::schedule::Schedule;
+use crate::runtime::agent::Usage;
+use crate::store::journal::short_count;
 use crate::tui::app::App;
 use crate::tui::state::Query;
 
@@ -81,7 +82,7 @@ impl<'a> Cards<'a> {
         let warnings = [
             (!is_verified, "! unverified", "! 未经确认", alarm),
             (
-                is_verified && snapshot.findings_on(task).next().is_some(),
+                is_verified && snapshot.alerts_on(task).next().is_some(),
                 "! changed by hand",
                 "! 被手动改动",
                 alarm,

@@ -27,7 +27,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
         .map(|words| text::wrap(&words, width))
         .concat();
     let audit = app.survey.audit.of(&task.id);
-    for warning in app.snapshot.findings_on(task).map(|finding| finding.describe()).chain(audit.lines()) {
+    for warning in app.snapshot.alerts_on(task).map(|alert| alert.describe()).chain(audit.lines()) {
         lines.extend(text::hanging(span("! ", theme::BAD), &line(warning.get(language), theme::BAD), width));
     }
     let dependants =

@@ -9,8 +9,9 @@ use super::pane::Activity;
 use super::text::{self, line, span};
 use super::{Target, theme};
 use crate::phrase::say;
-use crate::project::journal::{Usage, short_count};
+use crate::runtime::agent::Usage;
 use crate::runtime::run::budget::start_of_day;
+use crate::store::journal::short_count;
 use crate::tui::actions::Action;
 use crate::tui::app::{App, Tab};
 

@@ -32,7 +32,7 @@ use super::actions::{Action, Context};
 use super::app::{App, Dialog};
 use super::state::kanban::Lane;
 use super::state::menu::Menu;
-use crate::board::Language;
+use crate::language::Language;
 
 /// What a click can land on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

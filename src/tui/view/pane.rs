@@ -7,12 +7,13 @@ use ratatui::text::{Line, Span};
 use super::canvas::{Canvas, inset, row, rows};
 use super::text::{self, line, span};
 use super::{Target, card, theme};
-use crate::board::{Language, RoleName, State};
+use crate::board::{RoleName, State};
+use crate::language::Language;
 use crate::phrase::{listed, say};
-use crate::project::journal::{Phase, Run, short_count};
 use crate::rules::attention::Need;
 use crate::rules::running::Delivery;
 use crate::runtime::run::transcript::{Said, Voice};
+use crate::store::journal::{Phase, Run, short_count};
 use crate::tui::app::App;
 use crate::tui::state::Query;
 use crate::tui::state::age::Age;
@@ -48,7 +49,7 @@ impl Activity {
         };
         if snapshot.is_stopped(name) {
             Self::Stopped
-        } else if snapshot.standing.running.pause_of(name).is_some() {
+        } else if snapshot.ledger_state.running.pause_of(name).is_some() {
             Self::Paused
         } else if app.queue.needs.iter().any(|need| matches!(need, Need::Quiet { role, .. } if role == name))
         {
@@ -190,7 +191,7 @@ fn head(app: &App, name: &RoleName, run: Option<&Run>, size: Size, is_crowded: b
 
 /// The latest, for an hour after it was sent, or for as long as it waits.
 fn message(app: &App, name: &RoleName, size: Size) -> Option<Span<'static>> {
-    let message = app.snapshot.standing.running.messages.iter().rfind(|message| message.to.is(name))?;
+    let message = app.snapshot.ledger_state.running.messages.iter().rfind(|message| message.to.is(name))?;
     let is_recent = size != Size::Strip && app.now.duration_since(message.expires).as_hours() < 1;
     let (english, chinese, style) = match message.delivery(app.now) {
         Delivery::Waiting => ("waiting", "等待送达", theme::NEEDS_YOU),

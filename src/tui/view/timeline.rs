@@ -7,8 +7,8 @@ use super::canvas::Canvas;
 use super::text::{self, line, span};
 use super::{Region, theme};
 use crate::board::RoleName;
+use crate::history::{TimelineEntry, TimelineFilter};
 use crate::phrase::say;
-use crate::project::history::{Moment, TimelineFilter};
 use crate::tui::actions::Action;
 use crate::tui::app::App;
 
@@ -63,12 +63,12 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
     canvas.footnote(area, line(selected, theme::MUTED), true);
 }
 
-fn who(moment: &Moment) -> &str {
+fn who(moment: &TimelineEntry) -> &str {
     moment.role.as_ref().map_or(&moment.commit.author, RoleName::as_str)
 }
 
 /// What a hand edit did comes before its subject, which may say anything.
-fn what(app: &App, moment: &Moment, is_selected: bool) -> Line<'static> {
+fn what(app: &App, moment: &TimelineEntry, is_selected: bool) -> Line<'static> {
     let moves = moment
         .moves(&app.timeline.filter)
         .map(|moves| span(format!("✎ {} · ", moves.get(app.language)), theme::NEEDS_YOU));

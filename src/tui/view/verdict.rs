@@ -4,9 +4,10 @@ use ratatui::text::Line;
 
 use super::text::{self, line, span};
 use super::theme;
-use crate::board::{Language, Task};
+use crate::board::Task;
+use crate::language::Language;
 use crate::phrase::say;
-use crate::rules::verification::{Remark, Verdict};
+use crate::rules::verification::{Finding, Verdict};
 use crate::tui::app::App;
 
 pub fn criteria(verdict: &Verdict, width: usize) -> Vec<Line<'static>> {
@@ -32,7 +33,7 @@ pub fn outcome(app: &App, task: &Task, verdicts: &[Verdict], width: usize) -> Ve
     };
     let check = app.panes.crew.runs_on(&task.id).rev().find_map(|run| run.check.as_ref());
     let check = check.map(|check| mark(check.passed, say!(language, "check: {}", "检查：{}", check.command)));
-    let findings: Vec<&Remark> = verdicts.iter().flat_map(|verdict| &verdict.findings).collect();
+    let findings: Vec<&Finding> = verdicts.iter().flat_map(|verdict| &verdict.findings).collect();
     let verdict = verdicts.last().map(|verdict| {
         let (by, answered) = (
             verdict.by.clone().unwrap_or_default(),
@@ -59,7 +60,7 @@ pub fn outcome(app: &App, task: &Task, verdicts: &[Verdict], width: usize) -> Ve
         .collect()
 }
 
-pub fn finding(finding: &Remark, language: Language) -> Vec<Line<'static>> {
+pub fn finding(finding: &Finding, language: Language) -> Vec<Line<'static>> {
     let head = span(
         format!("F{} {}: ", finding.number, finding.severity.word(language)),
         theme::CODE.patch(theme::STRONG),

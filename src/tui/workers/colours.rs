@@ -7,7 +7,7 @@ use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
 use super::{Outlet, Worker};
 use crate::git::{DiffLine, LineKind};
-use crate::project::history::ReviewFile;
+use crate::history::ReviewFile;
 use crate::tui::message::Message;
 use crate::tui::state::diff::{Chunk, Colours, Token, Tokens};
 

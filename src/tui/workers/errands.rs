@@ -5,13 +5,14 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 use super::Outlet;
-use crate::board::{Language, RepoPath};
+use crate::board::RepoPath;
 use crate::error::{AboutFile, Error, Result};
+use crate::language::Language;
 use crate::phrase::Phrase;
 use crate::project::Project;
-use crate::project::journal::RunId;
 use crate::runtime::process;
-use crate::tui::message::{Answer, Errand, Message};
+use crate::store::journal::RunId;
+use crate::tui::message::{Answer, BackgroundCommand, Message};
 
 #[derive(Clone)]
 pub struct Runner {
@@ -22,7 +23,7 @@ pub struct Runner {
 }
 
 impl Runner {
-    pub fn start(&self, errand: Errand) {
+    pub fn start(&self, errand: BackgroundCommand) {
         let runner = self.clone();
         std::thread::spawn(move || {
             let outcome = runner.run(&errand);
@@ -42,12 +43,12 @@ impl Runner {
     }
 
     /// Its output goes to files, since a pipe would close with the control room.
-    fn run(&self, errand: &Errand) -> Result<Answer> {
+    fn run(&self, errand: &BackgroundCommand) -> Result<Answer> {
         let temporary = std::env::temp_dir();
         let [mut output, mut errors] =
             [tempfile::tempfile().about(&temporary)?, tempfile::tempfile().about(&temporary)?];
         let mut command = self.command(&[vec!["--json".to_owned()], errand.arguments()].concat())?;
-        if let Errand::TakeOver(..) = errand {
+        if let BackgroundCommand::TakeOver(..) = errand {
             command = in_tmux_window(&command);
         }
         command

@@ -15,13 +15,16 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use self::errands::Runner;
 use self::writing::Writers;
-use super::message::{Answer, Errand, Job, Message, Write};
+use super::message::{Answer, BackgroundCommand, Job, Message, Write};
 use super::state::diff::Chunk;
 use super::state::reading::{Loaded, Subject};
-use crate::board::{Language, TaskId};
+use crate::board::TaskId;
 use crate::error::Result;
-use crate::project::history::{Depth, ReviewFile, TimelineFilter};
-use crate::project::{EditorCopy, Project, ReviewDraft, Snapshot};
+use crate::history::{self, Depth, ReviewFile, TimelineFilter};
+use crate::language::Language;
+use crate::project::{Project, Snapshot};
+use crate::store::ReviewDraft;
+use crate::write::EditorCopy;
 
 #[derive(Clone)]
 struct Outlet(UnboundedSender<Message>);
@@ -113,7 +116,7 @@ impl Workers {
                 for depth in [Depth::Commits, Depth::HandEdits] {
                     outlet.send(Message::Moments(
                         filter.clone(),
-                        project.timeline(&snapshot, &filter, limit, depth),
+                        history::timeline(&project, &snapshot, &filter, limit, depth),
                     ));
                 }
             });
@@ -125,18 +128,18 @@ impl Workers {
         match job {
             Job::Stop(role) => self.writers.stopper.send(role),
             Job::Write(write) => self.writers.writer.send(write),
-            Job::Errand(errand) => self.runner.start(errand),
+            Job::BackgroundCommand(errand) => self.runner.start(errand),
             Job::Brief(run) => self.runner.fetch_brief(run),
             Job::CommitWaiting => self.writers.committer.send(None),
             Job::SaveDraft(task, draft) => self.drafts.send((task, draft)),
             Job::Load(subject, snapshot) => self.loader.send((subject, snapshot)),
             Job::Colour(chunk, file) => self.colourist.send((chunk, file)),
             Job::Moments(filter, limit, snapshot) => self.historian.send((filter, limit, snapshot)),
-            Job::Survey(snapshot) => self.surveyor.send(snapshot),
+            Job::Summarize(snapshot) => self.surveyor.send(snapshot),
         }
     }
 
-    pub fn report(&self, errand: Errand, outcome: Result<String>) {
+    pub fn report(&self, errand: BackgroundCommand, outcome: Result<String>) {
         self.runner.outlet.send(Message::ErrandEnded(
             errand,
             outcome.map(|message| Answer { message, ..Answer::default() }),
@@ -156,10 +159,14 @@ impl Workers {
 
 fn load(project: &Project, snapshot: &Snapshot, subject: &Subject) -> Result<Arc<Loaded>> {
     Ok(Arc::new(match subject {
-        Subject::Commit(commit) => Loaded::of_commit(project.commit_diff(commit)?),
+        Subject::Commit(commit) => Loaded::of_commit(history::commit_diff(project, commit)?),
         Subject::Task(id) => {
             let task = snapshot.task(id)?;
-            Loaded::of_task(task, project.review(snapshot, task)?, project.drifts(snapshot, &[task])?)
+            Loaded::of_task(
+                task,
+                history::review_of(project, snapshot, task)?,
+                history::drifts_of(project, snapshot, &[task])?,
+            )
         }
     }))
 }

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::board::Language;
-use crate::project::agents::LogTail;
-use crate::project::journal::{Journal, Run};
-use crate::project::{Project, Snapshot};
+use crate::language::Language;
+use crate::project::{LogTail, Project, Snapshot};
 use crate::runtime::run::transcript::{self, Said, Voice};
+use crate::store::journal::{Journal, Run};
 use crate::tui::state::crew::{Crew, Lines, Log};
 
 const SCROLLBACK_BYTES: u64 = 256 << 10;

@@ -7,13 +7,15 @@ use jiff::Timestamp;
 
 use super::roll::Roll;
 use super::{Outlet, Worker};
-use crate::board::Language;
 use crate::error::{Error, Result};
 use crate::git::Deadline;
-use crate::project::{Feed, Project, Sentry, Snapshot, Update};
+use crate::language::Language;
+use crate::project::{Project, Snapshot};
 use crate::tui::message::Message;
+use crate::watch::{AutoPatrol, SnapshotFeed, Update};
+use crate::{history, write};
 
-const COMMIT_PATIENCE: Duration = Duration::from_secs(30);
+const COMMIT_TIMEOUT: Duration = Duration::from_secs(30);
 /// After a survey the surveyor rests for this many times as long, so that a busy board costs little.
 const REST: u32 = 3;
 /// The screen shows a change before git competes with it for the cores.
@@ -32,14 +34,15 @@ pub fn start(
 ) -> Worker<Arc<Snapshot>> {
     let mut surveyor = Surveyor {
         project: project.clone(),
-        sentry: Sentry::new(project.clone(), language),
+        patrol: AutoPatrol::new(project.clone(), language),
         outlet: outlet.clone(),
         reported: None,
     };
     let surveyor = Worker::for_newest(move |snapshot: Arc<Snapshot>| surveyor.look(&snapshot));
     let (project, outlet, to_survey) = (project.clone(), outlet.clone(), surveyor.jobs.clone());
     std::thread::spawn(move || {
-        let (mut feed, mut roll) = (Feed::new(project.clone(), snapshot), Roll::new(&project, language));
+        let (mut feed, mut roll) =
+            (SnapshotFeed::new(project.clone(), snapshot), Roll::new(&project, language));
         let mut update = feed.next();
         loop {
             roll.call(&update.snapshot);
@@ -67,7 +70,7 @@ pub fn start(
 
 struct Surveyor {
     project: Project,
-    sentry: Sentry,
+    patrol: AutoPatrol,
     outlet: Outlet,
     /// A failure that lasts is told once.
     reported: Option<Error>,
@@ -86,14 +89,14 @@ impl Surveyor {
     }
 
     fn survey(&mut self, snapshot: &Snapshot) -> Result<()> {
-        self.sentry.remember(snapshot)?;
-        if let Some(receipt) = self.sentry.revert(snapshot)? {
-            let outcome = self.project.send(&receipt, &Deadline::after(COMMIT_PATIENCE));
+        self.patrol.remember(snapshot)?;
+        if let Some(receipt) = self.patrol.revert(snapshot)? {
+            let outcome = write::commit_by(&self.project, &receipt, &Deadline::after(COMMIT_TIMEOUT));
             self.outlet.send(Message::Committed(receipt, outcome));
             return Ok(());
         }
-        let survey = Arc::new(self.project.survey(snapshot)?);
+        let survey = Arc::new(history::summarize(&self.project, snapshot)?);
         self.outlet.send(Message::Surveyed(survey.clone()));
-        self.sentry.notify(snapshot, &survey.needs(snapshot, Timestamp::now()))
+        self.patrol.notify(snapshot, &survey.needs(snapshot, Timestamp::now()))
     }
 }

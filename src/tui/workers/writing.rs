@@ -10,13 +10,14 @@ use crate::board::{RoleName, TaskId};
 use crate::error::{Error, Result};
 use crate::git::{Deadline, ObjectId};
 use crate::phrase::phrase;
-use crate::project::{EditorCopy, Operation, Outcome, Project, Receipt, Request};
+use crate::project::Project;
 use crate::tui::message::{Message, Write};
 use crate::tui::state::reading::Subject;
+use crate::write::{self, CommitOutcome, EditorCopy, Operation, Receipt, Request};
 
-const COMMIT_PATIENCE: Duration = Duration::from_secs(120);
+const COMMIT_TIMEOUT: Duration = Duration::from_secs(120);
 /// On quitting, a commit that takes longer is left to a process of its own.
-const PARTING_PATIENCE: Duration = Duration::from_millis(1500);
+const QUIT_TIMEOUT: Duration = Duration::from_millis(1500);
 const WHILE_GIT_IS_BUSY: Duration = Duration::from_millis(200);
 
 pub struct Writers {
@@ -55,7 +56,7 @@ impl Writers {
         let Worker { jobs, thread } = self.committer;
         drop(jobs);
         let started = Instant::now();
-        while !thread.is_finished() && started.elapsed() < PARTING_PATIENCE {
+        while !thread.is_finished() && started.elapsed() < QUIT_TIMEOUT {
             std::thread::sleep(Duration::from_millis(2));
         }
         self.is_closing.store(true, Ordering::Relaxed);
@@ -75,7 +76,7 @@ impl Desk {
         match write {
             Write::Perform(operation, draft) => self.report(self.perform(&operation), draft),
             Write::ApproveIfShown(task, shown) => self.report(self.approve(task, shown), None),
-            Write::CopyForEditor(place, task) => match self.project.editor_copy(&place, task) {
+            Write::CopyForEditor(place, task) => match write::editor_copy(&self.project, &place, task) {
                 Ok(copy) => _ = self.outlet.send(Message::EditorReady(copy)),
                 Err(error) => self.report(Err(error), None),
             },
@@ -84,11 +85,11 @@ impl Desk {
     }
 
     fn perform(&self, operation: &Operation) -> Result<Option<Receipt>> {
-        self.project.perform(Some(&RoleName::pm()), operation).map(Some)
+        write::perform(&self.project, Some(&RoleName::pm()), operation).map(Some)
     }
 
     fn approve(&self, task: TaskId, shown: Option<Vec<ObjectId>>) -> Result<Option<Receipt>> {
-        let snapshot = self.project.snapshot()?;
+        let snapshot = self.project.read_unlocked()?;
         let loaded = load(&self.project, &snapshot, &Subject::Task(task.clone()))?;
         if snapshot.can_be_approved(snapshot.task(&task)?)
             && loaded.has_changes()
@@ -130,19 +131,20 @@ impl Committer {
     fn commit_all(&self, receipts: Vec<Option<Receipt>>) {
         let is_closing = || self.is_closing.load(Ordering::Relaxed);
         for receipt in receipts {
-            while self.project.is_git_busy() && !is_closing() {
+            while write::is_git_busy(&self.project) && !is_closing() {
                 std::thread::sleep(WHILE_GIT_IS_BUSY);
             }
-            let deadline = Deadline::after(COMMIT_PATIENCE).or_when(self.is_closing.clone());
+            let deadline = Deadline::after(COMMIT_TIMEOUT).or_when(self.is_closing.clone());
             let message = match receipt {
                 _ if is_closing() => None,
-                Some(receipt) => {
-                    Some(Message::Committed(receipt.clone(), self.project.send(&receipt, &deadline)))
-                }
-                None => self.project.send_all(&deadline).err().map(Message::Trouble),
+                Some(receipt) => Some(Message::Committed(
+                    receipt.clone(),
+                    write::commit_by(&self.project, &receipt, &deadline),
+                )),
+                None => write::commit_all_by(&self.project, &deadline).err().map(Message::Trouble),
             };
-            if is_closing() && !matches!(message, Some(Message::Committed(_, Outcome::Committed(_)))) {
-                return self.project.send_in_background();
+            if is_closing() && !matches!(message, Some(Message::Committed(_, CommitOutcome::Committed(_)))) {
+                return write::commit_in_background(&self.project);
             }
             message.into_iter().for_each(|message| _ = self.outlet.send(message));
         }

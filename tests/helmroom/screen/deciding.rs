@@ -175,7 +175,7 @@ fn the_queue_puts_a_question_before_a_verdict_and_it_is_answered_by_key() {
     room.press("409\r");
     committed(&team, "Answer T201");
     room.sees("1 needs you");
-    room.press("n").sees("1/1 T102 awaits a verdict");
+    room.press("n").sees("1/1 T102 awaits your decision");
 }
 
 #[test]

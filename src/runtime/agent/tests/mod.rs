@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::*;
-use crate::project::config::CommandLine;
+use crate::config::CommandLine;
 
 /// An adapter, with folders of its own and all that it has said.
 struct Run {

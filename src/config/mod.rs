@@ -1,0 +1,210 @@
+//! `helmroom.yaml`.
+
+mod role;
+mod running;
+mod sandbox;
+#[cfg(test)]
+mod schema;
+mod values;
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+pub use self::role::{AgentProgram, McpServer, RoleConfig, Tool};
+pub use self::running::Recovery;
+use self::sandbox::SandboxSetting;
+pub use self::sandbox::{Engine, Network, Sandbox};
+use self::values::Span;
+pub use self::values::{CommandLine, Count};
+use crate::board::{self, Place, RepoPath, Role, RoleName, Statuses, Tree};
+use crate::error::{Error, Result};
+use crate::phrase::{listed, phrase};
+use crate::rules::{CONFIG_FILE, ContextFiles, Duty};
+use crate::secrets;
+use crate::yaml::{self, Fault};
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// The board's file or folder, where it has no usual name.
+    board: Option<String>,
+    /// The branch that work is merged into.
+    pub target: Option<String>,
+    /// The board's own words, each with its state.
+    statuses: Option<BTreeMap<String, StateName>>,
+    /// What happens to a hand edit that only the PM may make.
+    pub patrol: Option<PatrolMode>,
+    /// Files, folders or globs that change only with the PM's acceptance.
+    frozen: Option<Vec<String>>,
+    /// Runs once for each new thing that needs the PM.
+    pub notify: Option<CommandLine>,
+    /// How long an agent at work may be silent before it needs the PM.
+    quiet_after: Option<Span>,
+    roles: Option<Vec<RoleConfig>>,
+    context: Option<ContextConfig>,
+    /// How many agents run at once.
+    max_parallel: Option<NonZeroUsize>,
+    /// Runs once in each new worktree.
+    pub setup: Option<CommandLine>,
+    /// Runs before review, and again on the merged result.
+    pub check: Option<CommandLine>,
+    sandbox: Option<SandboxSetting>,
+    check_timeout: Option<Span>,
+    check_sandbox: Option<SandboxSetting>,
+    /// The folder for worktrees, from the repository's root.
+    pub worktrees: Option<String>,
+    mcp_servers: Option<BTreeMap<String, McpServer>>,
+    recovery: Option<Recovery>,
+    /// How long after an approval it is merged by itself.
+    merge_after: Option<Span>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum PatrolMode {
+    Off,
+    Flag,
+    Revert,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+struct ContextConfig {
+    project_level: Option<String>,
+    task_level_dir: Option<String>,
+    prompts: Option<String>,
+    session_ttl: Option<Span>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+struct StateName(board::State);
+
+impl TryFrom<String> for StateName {
+    type Error = String;
+
+    fn try_from(word: String) -> Result<Self, String> {
+        let known = || listed(board::State::KNOWN.map(board::State::key));
+        let state = board::state_named(&word, &Statuses::new());
+        state.map(Self).ok_or_else(|| format!("`{word}` is not a state; the states are {}", known()))
+    }
+}
+
+impl Config {
+    /// With the text that it was read from, where there is a file.
+    pub fn read(tree: &dyn Tree) -> Result<(Self, Option<Arc<str>>)> {
+        let text = tree.read(&CONFIG_FILE.into())?;
+        Ok((Self::parse(text.as_deref())?, text))
+    }
+
+    pub fn parse(text: Option<&str>) -> Result<Self> {
+        let parsed = text.map(read_yaml::<Option<Self>>).transpose().map_err(explain)?;
+        let config = parsed.flatten().unwrap_or_default();
+        let of_roles = config.roles.iter().flatten().flat_map(|role| &role.env);
+        let of_servers = config.mcp_servers.iter().flatten().flat_map(|(_, server)| &server.env);
+        for (name, value) in of_roles.chain(of_servers) {
+            secrets::remember(name, value);
+        }
+        config.check_roles(text.unwrap_or_default())?;
+        Ok(config)
+    }
+
+    /// Whether two texts say the same, comments and layout aside.
+    pub fn says_the_same(one: Option<&str>, other: Option<&str>) -> bool {
+        let value = |text: Option<&str>| read_yaml::<serde_json::Value>(text.unwrap_or_default()).ok();
+        one == other || value(one).is_some_and(|one| Some(one) == value(other))
+    }
+
+    pub fn board(&self) -> Option<RepoPath> {
+        self.board.as_deref().map(repo_path)
+    }
+
+    pub fn statuses(&self) -> Statuses {
+        self.statuses.iter().flatten().map(|(word, state)| (word.clone(), state.0)).collect()
+    }
+
+    pub fn frozen(&self) -> &[String] {
+        self.frozen.as_deref().unwrap_or_default()
+    }
+
+    pub fn quiet_after(&self) -> Duration {
+        self.quiet_after.map_or(Duration::from_mins(30), |span| span.0)
+    }
+
+    pub fn conventions_file(&self) -> RepoPath {
+        repo_path(
+            self.context.as_ref().and_then(|c| c.project_level.as_deref()).unwrap_or("context/project.md"),
+        )
+    }
+
+    pub fn task_context_folder(&self) -> RepoPath {
+        repo_path(self.context.as_ref().and_then(|c| c.task_level_dir.as_deref()).unwrap_or("context/tasks"))
+    }
+
+    /// A role that only has a card gets its duty by its name.
+    pub fn duty_of(&self, name: &RoleName) -> Duty {
+        self.role(name).map_or_else(|| RoleConfig::named(name).duty(), RoleConfig::duty)
+    }
+
+    /// Where a plan may put the interfaces that its tasks share.
+    pub fn document_folders(&self) -> [RepoPath; 2] {
+        ["spec".into(), self.task_context_folder()]
+    }
+
+    pub fn context_files(&self) -> ContextFiles {
+        ContextFiles {
+            shared: vec![self.conventions_file(), self.prompt_folder()],
+            task_folder: Some(self.task_context_folder()),
+        }
+    }
+
+    pub fn has_roles(&self) -> bool {
+        self.roles.iter().flatten().next().is_some()
+    }
+
+    /// Adds the roles that have no card, and `owns` to the cards that do not say.
+    pub fn complete(&self, mut roles: Vec<Role>) -> Vec<Role> {
+        for declared in self.roles.iter().flatten() {
+            let (name, owns) = (declared.name.clone(), declared.owns.clone());
+            match roles.iter_mut().find(|role| role.name.is(&name)) {
+                Some(role) if role.owns.is_empty() => role.owns = owns,
+                Some(_) => {}
+                None => roles.push(Role { name, owns, ..Role::default() }),
+            }
+        }
+        roles
+    }
+}
+
+pub fn repo_path(written: &str) -> RepoPath {
+    written.trim().replace('\\', "/").trim_start_matches("./").trim_end_matches('/').into()
+}
+
+fn read_yaml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, Fault> {
+    yaml::parse(text, serde_saphyr::Options::default())
+}
+
+fn explain(fault: Fault) -> Error {
+    let place = Place { file: CONFIG_FILE.into(), line: fault.line() };
+    if let Fault::Unreadable(error) = &fault
+        && let serde_saphyr::Error::SerdeUnknownField { field, expected, .. } = error.without_snippet()
+    {
+        let nearest = expected.iter().min_by_key(|known| strsim::damerau_levenshtein(field, known));
+        let nearest = nearest.copied().unwrap_or_default();
+        return Error::failed(phrase!("unknown key `{field}`", "未知的配置项 `{field}`"))
+            .at(&place)
+            .hint(phrase!("The nearest known key is `{nearest}`.", "最接近的配置项是 `{nearest}`。"));
+    }
+    let error = Error::failed(fault.cause()).at(&place);
+    match fault {
+        Fault::TooLarge => error,
+        Fault::Unreadable(source) => error.caused_by(source),
+    }
+}

@@ -1,0 +1,243 @@
+//! The keys that say how the team is run.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::board::{Place, RepoPath, RoleName};
+use crate::config::values::{Count, Span};
+use crate::config::{Config, McpServer, RoleConfig, Sandbox, Tool, repo_path};
+use crate::error::{Error, Result};
+use crate::phrase::{Phrase, phrase};
+use crate::rules::CONFIG_FILE;
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct Recovery {
+    /// After the first try.
+    pub max_retries: u32,
+    /// Whether a task that has run out of tries is blocked and put to the PM, or only left alone.
+    pub escalate_on_failure: bool,
+    /// How often a verifier may send one task back.
+    pub max_rounds: u32,
+    pub token_hard_limit: Option<Count>,
+    pub daily_tokens: Option<Count>,
+    /// In US dollars, as the programs report it.
+    pub daily_cost: Option<f64>,
+    /// The first wait after a rate limit, which doubles each time.
+    pub backoff: Span,
+}
+
+impl Default for Recovery {
+    fn default() -> Self {
+        Self {
+            max_retries: 3,
+            escalate_on_failure: true,
+            max_rounds: 3,
+            token_hard_limit: None,
+            daily_tokens: None,
+            daily_cost: None,
+            backoff: Span(Duration::from_secs(30)),
+        }
+    }
+}
+
+impl Config {
+    pub fn role(&self, name: &RoleName) -> Option<&RoleConfig> {
+        self.roles.iter().flatten().find(|role| role.name.is(name))
+    }
+
+    /// The roles that have a program to start.
+    pub fn runnable_roles(&self) -> impl Iterator<Item = &RoleConfig> {
+        self.roles.iter().flatten().filter(|role| role.program().is_some())
+    }
+
+    /// All that it would have run on this machine, and how confined, in words that the PM can check.
+    pub fn commands(&self) -> Vec<String> {
+        let json = |value: serde_json::Value| crate::printable::json(&value);
+        let mut lines: Vec<String> = [("setup", &self.setup), ("check", &self.check)]
+            .into_iter()
+            .filter_map(|(name, command)| Some(format!("{name}: {}", command.as_ref()?)))
+            .collect();
+        let confined = |name: &str, sandbox: Sandbox| {
+            (sandbox != Sandbox::default()).then(|| format!("{name}: sandbox {}", json(json!(sandbox))))
+        };
+        lines.extend(confined("check", self.sandbox_of_checks()).filter(|_| !lines.is_empty()));
+        for role in self.runnable_roles() {
+            let name = role.name.as_str();
+            let vendor = role.agent.map(|vendor| format!("{vendor:?}").to_lowercase());
+            let program = role.acp.iter().chain(&role.command).map(ToString::to_string).chain(vendor);
+            let variables = role.env.iter().map(|(variable, value)| format!("{variable}={value}"));
+            lines.push(format!(
+                "{name}: {}",
+                variables.chain(program).chain(role.args.clone()).collect::<Vec<_>>().join(" ")
+            ));
+            lines.extend(role.check.iter().map(|check| format!("{name}: check {check}")));
+            lines.extend(
+                self.mcp_servers_of(role)
+                    .iter()
+                    .map(|(server, how)| format!("{name}: {server} {}", json(json!(how)))),
+            );
+            lines.extend(confined(name, self.sandbox_of(&role.name)));
+        }
+        lines
+    }
+
+    pub fn max_parallel(&self) -> usize {
+        self.max_parallel.map_or(3, NonZeroUsize::get)
+    }
+
+    pub fn recovery(&self) -> Recovery {
+        self.recovery.clone().unwrap_or_default()
+    }
+
+    /// For `setup` too.
+    pub fn check_timeout(&self) -> Duration {
+        self.check_timeout.map_or(Duration::from_mins(30), |span| span.0)
+    }
+
+    pub fn merge_after(&self) -> Option<Duration> {
+        self.merge_after.map(|span| span.0)
+    }
+
+    pub fn session_ttl(&self) -> Duration {
+        self.context
+            .as_ref()
+            .and_then(|context| context.session_ttl)
+            .map_or(Duration::from_hours(1), |span| span.0)
+    }
+
+    /// Where a project keeps its own prompts, one file for each duty.
+    pub fn prompt_folder(&self) -> RepoPath {
+        repo_path(
+            self.context.as_ref().and_then(|context| context.prompts.as_deref()).unwrap_or("context/prompts"),
+        )
+    }
+
+    pub fn sandbox_of(&self, name: &RoleName) -> Sandbox {
+        let own = self.role(name).and_then(|role| role.sandbox.as_ref());
+        self.sandbox.iter().chain(own).fold(Sandbox::default(), |base, setting| setting.over(base))
+    }
+
+    /// For `setup` and `check`.
+    pub fn sandbox_of_checks(&self) -> Sandbox {
+        self.sandbox
+            .iter()
+            .chain(&self.check_sandbox)
+            .fold(Sandbox::default(), |base, setting| setting.over(base))
+    }
+
+    pub fn mcp_servers_of(&self, role: &RoleConfig) -> Vec<(String, McpServer)> {
+        let is_named =
+            |name: &String| role.tools.iter().flatten().any(|tool| *tool == Tool::Server(name.clone()));
+        let servers = self.mcp_servers.iter().flatten().filter(|(name, _)| is_named(name));
+        servers.map(|(name, server)| (name.clone(), server.clone())).collect()
+    }
+
+    /// What no single key can tell. `text` is searched for the line to name.
+    pub(super) fn check_roles(&self, text: &str) -> Result<()> {
+        let lines_with = |word: &str| -> Vec<usize> {
+            (1..).zip(text.lines()).filter(|(_, line)| line.contains(word)).map(|(at, _)| at).collect()
+        };
+        let refuse_at = |cause: Phrase, line: Option<&usize>| {
+            Error::failed(cause).at(&Place { file: CONFIG_FILE.into(), line: line.copied().unwrap_or(1) })
+        };
+        let refuse = |cause: Phrase, word: &str| refuse_at(cause, lines_with(word).first());
+        let servers = || self.mcp_servers.iter().flatten();
+        if let Some((name, _)) =
+            servers().find(|(_, server)| server.command.is_some() == server.url.is_some())
+        {
+            return Err(refuse(
+                phrase!(
+                    "the MCP server {name} needs either `command` or `url`",
+                    "MCP 服务器 {name} 需要 `command` 或 `url` 之一"
+                ),
+                &format!("{name}:"),
+            ));
+        }
+        let roles = self.roles.as_deref().unwrap_or_default();
+        for (at, role) in roles.iter().enumerate() {
+            let (name, commands) = (&role.name, || role.acp.iter().chain(&role.command));
+            if roles[..at].iter().any(|earlier| earlier.name.is(name)) {
+                let cause = phrase!("the role {name} is declared twice", "角色 {name} 声明了两次");
+                return Err(refuse_at(cause, lines_with(&format!("name: {name}")).last()));
+            }
+            let fault = if role.agent.iter().count() + commands().count() > 1 {
+                Some(phrase!(
+                    "the role {name} has more than one of `agent`, `acp` and `command`",
+                    "角色 {name} 只能有 `agent`、`acp`、`command` 中的一个"
+                ))
+            } else if commands().any(|command| command.argv().is_empty()) {
+                Some(phrase!("the command of {name} is empty", "{name} 的命令是空的"))
+            } else {
+                (name.is_pm() && role.program().is_some())
+                    .then(|| phrase!("helmroom does not run the PM", "helmroom 不会运行 PM"))
+            };
+            if let Some(fault) = fault {
+                return Err(refuse(fault, &format!("name: {name}")));
+            }
+            let known = || Tool::NAMES.into_iter().chain(servers().map(|(name, _)| name.as_str()));
+            for tool in role.tools.iter().flatten() {
+                let Tool::Server(tool) = tool else { continue };
+                let nearest =
+                    known().min_by_key(|known| strsim::damerau_levenshtein(tool, known)).unwrap_or_default();
+                if nearest != tool {
+                    let cause = phrase!(
+                        "`{tool}` is no tool, and not in `mcp_servers`",
+                        "`{tool}` 不是工具，也不在 `mcp_servers` 中"
+                    );
+                    return Err(refuse(cause, tool)
+                        .hint(phrase!("The nearest known one is `{nearest}`.", "最接近的是 `{nearest}`。")));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::{AgentProgram, Duty, Engine, Network};
+    use crate::language::Language;
+
+    fn complaint(text: &str) -> String {
+        Config::parse(Some(text)).unwrap_err().describe(Language::English)
+    }
+
+    #[test]
+    fn values_are_read_as_people_type_them() {
+        let text = "check: true\nsandbox: {memory: 2GiB, network: off}\nroles:\n- name: Verifier-2\n  command: [sleep, 5, no]\n  \
+                    max_tokens_per_task: 1.5M\n  sandbox: bwrap\n";
+        let config = Config::parse(Some(text)).unwrap();
+        let role = config.role(&"verifier-2".into()).unwrap();
+        assert_eq!(config.check.as_ref().unwrap().argv(), ["sh", "-c", "true"]);
+        assert_eq!(
+            role.program(),
+            Some(AgentProgram::Command(["sleep", "5", "no"].map(String::from).into()))
+        );
+        assert_eq!((role.duty(), role.max_tokens_per_task()), (Duty::Verifier, Some(1_500_000)));
+        let sandbox = config.sandbox_of(&role.name);
+        assert_eq!(
+            (sandbox.engine, sandbox.memory, sandbox.network),
+            (Engine::Bwrap, Some(2 << 30), Network::Off)
+        );
+    }
+
+    #[test]
+    fn a_role_declared_twice_is_named_at_the_repetition() {
+        let twice = complaint("roles:\n- name: web\n- name: api\n- name: web\n");
+        assert!(twice.contains("helmroom.yaml:4") && twice.contains("twice"), "{twice}");
+    }
+
+    #[test]
+    fn a_misspelled_key_or_tool_is_named_with_its_line_and_the_nearest() {
+        let key = complaint("sandbox:\n  memry: 1g\n");
+        assert!(key.contains("helmroom.yaml:2") && key.contains("`memory`"), "{key}");
+        let tool = complaint("roles:\n- name: web\n  tools: [shel]\n");
+        assert!(tool.contains("helmroom.yaml:3") && tool.contains("`shell`"), "{tool}");
+    }
+}

@@ -1,0 +1,91 @@
+//! Makes `assets/helmroom.schema.json` from the configuration's types.
+
+use std::borrow::Cow;
+
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde_json::json;
+
+use super::role::Vendor;
+use super::sandbox::{SandboxSetting, Table};
+use super::values::{Count, Size, Span};
+use super::{CommandLine, Config, Engine, Network, StateName, Tool};
+use crate::board::State;
+use crate::rules::Duty;
+
+/// For a type that reads more spellings than its shape tells.
+macro_rules! written_as {
+    ($type:ident, |$generator:pat_param| $schema:tt) => {
+        impl JsonSchema for $type {
+            fn schema_name() -> Cow<'static, str> {
+                stringify!($type).into()
+            }
+
+            fn json_schema($generator: &mut SchemaGenerator) -> Schema {
+                json_schema!($schema)
+            }
+        }
+    };
+}
+
+written_as!(CommandLine, |_| {
+    "description": "A line for the shell, or a list of a program and its arguments.",
+    "type": ["string", "boolean", "array"],
+    "items": {"type": ["string", "number", "boolean"]}
+});
+written_as!(Span, |_| {
+    "description": "A length of time such as 90s or 1h 30m, or a number of seconds.",
+    "type": ["string", "integer"],
+    "minimum": 0
+});
+written_as!(Count, |_| {
+    "description": "A count of tokens such as 200000, 200k or 1.5M.",
+    "type": ["string", "number"],
+    "minimum": 1
+});
+written_as!(Size, |_| {
+    "description": "A size such as 512m or 2g, or a number of bytes.",
+    "type": ["string", "number"],
+    "minimum": 1 << 20
+});
+written_as!(StateName, |_| {"type": "string", "examples": State::KNOWN.map(State::key)});
+written_as!(Tool, |_| {
+    "description": "A built-in tool, or one of `mcp_servers`.",
+    "type": "string",
+    "examples": Tool::NAMES
+});
+written_as!(Network, |_| {
+    "anyOf": [{"enum": ["on", "off", "none", true, false]}, {"type": "array", "items": {"type": "string"}}]
+});
+written_as!(SandboxSetting, |generator| {
+    "anyOf": [generator.subschema_for::<Engine>(), generator.subschema_for::<Table>()]
+});
+
+/// Adds serde's aliases, which schemars leaves out.
+fn schema() -> serde_json::Value {
+    let mut schema = SchemaSettings::draft07().into_generator().into_root_schema_for::<Config>().to_value();
+    let definitions = &mut schema["definitions"];
+    for (name, alias) in [
+        (Vendor::schema_name(), "claude-code"),
+        (Vendor::schema_name(), "qwen-code"),
+        (Duty::schema_name(), "requirement-parser"),
+    ] {
+        definitions[&*name]["enum"].as_array_mut().unwrap().push(json!(alias));
+    }
+    let keys = &mut definitions[&*Table::schema_name()]["properties"];
+    for (key, alias) in [("engine", "kind"), ("engine", "type"), ("cpus", "cpu")] {
+        keys[alias] = keys[key].clone();
+    }
+    schema
+}
+
+/// With `UPDATE_DOCS=1` it rewrites the file.
+#[test]
+fn the_published_schema_is_that_of_the_types() {
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/assets/helmroom.schema.json");
+    let wanted = format!("{:#}\n", schema());
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(file, &wanted).unwrap();
+    }
+    assert!(std::fs::read_to_string(file).unwrap() == wanted, "`UPDATE_DOCS=1 cargo test` rewrites {file}");
+}

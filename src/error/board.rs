@@ -1,0 +1,134 @@
+//! Words for what the board layer reports.
+
+use super::Error;
+use crate::board::{EditError, Limit, Place, Problem, ProblemKind, ReadError};
+use crate::phrase::{Phrase, listed, phrase};
+
+pub fn describe_problem(problem: &Problem) -> Phrase {
+    let task = problem.task.clone().unwrap_or_default();
+    match &problem.kind {
+        ProblemKind::DuplicateId { first } => {
+            phrase!("duplicate ID {task}, also at {first}", "编号 {task} 重复，另一处在 {first}")
+        }
+        ProblemKind::ConflictMarkers => phrase!("merge conflict markers", "有合并冲突标记"),
+        ProblemKind::UnknownStatus { text } if text.is_empty() => {
+            phrase!("{task} has no status", "{task} 没有状态")
+        }
+        ProblemKind::UnknownStatus { text } => {
+            phrase!("{task} has the unknown status \"{text}\"", "{task} 的状态“{text}”无法识别")
+        }
+        ProblemKind::TwoStatuses { first, second } => {
+            phrase!(
+                "{task} has two statuses, \"{first}\" and \"{second}\"",
+                "{task} 有两个状态：“{first}”和“{second}”"
+            )
+        }
+        ProblemKind::MissingDependency { missing } => {
+            phrase!(
+                "{task} depends on {missing}, which is missing from the board",
+                "{task} 依赖的 {missing} 不在任务板上"
+            )
+        }
+        ProblemKind::Cycle { through } => phrase!("dependency cycle: {}", "循环依赖：{}", listed(through)),
+        ProblemKind::UnclosedBlock => {
+            phrase!(
+                "a code block or comment is never closed, and hides what follows",
+                "代码块或注释没有结束，其后的内容被隐藏"
+            )
+        }
+        ProblemKind::BadFrontMatter { cause } => {
+            phrase!("bad front matter: {cause}", "front matter 有误：{cause}")
+        }
+        ProblemKind::UnclearRights { role, label } => phrase!(
+            "\"{label}\" on the card of {role} is not wholly understood: write it as a plain list",
+            "{role} 角色卡的“{label}”未能完全识别，请写成简单的列表"
+        ),
+        ProblemKind::Unreadable(error) => Error::from(error.clone()).cause.clone(),
+    }
+}
+
+impl From<ReadError> for Error {
+    fn from(error: ReadError) -> Self {
+        match error {
+            ReadError::Missing { file } => Self::failed(phrase!("{file} does not exist", "{file} 不存在")),
+            ReadError::NotUtf8 { file, line } => {
+                Self::failed(phrase!("{file} is not UTF-8 text", "{file} 不是 UTF-8 文本"))
+                    .at(&Place { file, line })
+                    .hint(phrase!("Save it again as UTF-8.", "请另存为 UTF-8 编码。"))
+            }
+            ReadError::TooLarge { file, limit } => Self::failed(phrase!(
+                "{file} is over the limit of {} MB",
+                "{file} 超过了 {} MB 的上限",
+                limit >> 20
+            )),
+            ReadError::TooManyFiles { folder, limit } => Self::failed(phrase!(
+                "{folder} is over the limit of {limit} task files",
+                "{folder} 超过了 {limit} 个任务文件的上限"
+            )),
+            ReadError::PastLimit { file, limit } => Self::failed(match limit {
+                Limit::Lines(most) => {
+                    phrase!("{file} is over the limit of {most} lines", "{file} 超过了 {most} 行的上限")
+                }
+                Limit::LineBytes { line, most } => phrase!(
+                    "line {line} of {file} is over the limit of {} MB",
+                    "{file} 的第 {line} 行超过了 {} MB 的上限",
+                    most >> 20
+                ),
+                Limit::Tasks(most) => {
+                    phrase!("{file} is over the limit of {most} tasks", "{file} 超过了 {most} 个任务的上限")
+                }
+                Limit::DependenciesOfATask(most) => phrase!(
+                    "a task in {file} is over the limit of {most} dependencies",
+                    "{file} 中有任务超过了 {most} 个依赖的上限"
+                ),
+                Limit::Dependencies(most) => phrase!(
+                    "{file} is over the limit of {most} dependencies",
+                    "{file} 超过了 {most} 个依赖的上限"
+                ),
+            }),
+            ReadError::OutsideRepository { file } => {
+                Self::failed(phrase!("{file} leads outside the repository", "{file} 指向仓库之外"))
+            }
+            ReadError::Io { file, cause } => {
+                Self::failed(phrase!("cannot read {file}: {cause}", "无法读取 {file}：{cause}"))
+            }
+        }
+    }
+}
+
+impl From<EditError> for Error {
+    fn from(error: EditError) -> Self {
+        let by_hand =
+            phrase!("Nothing was written. Edit the file by hand.", "未写入任何内容，请手动编辑该文件。");
+        match error {
+            EditError::NoSuchTask(id) => {
+                Self::failed(phrase!("there is no task {id} on the board", "任务板上没有任务 {id}"))
+            }
+            EditError::Ambiguous(problem) => {
+                Self::refused(describe_problem(&problem)).at(&problem.place).hint(phrase!(
+                    "It is unclear what to change. Fix that in the file first.",
+                    "无法确定该改哪里，请先在文件中修正。"
+                ))
+            }
+            EditError::Generated { place, notice } => Self::refused(phrase!(
+                "the board is generated, and so read-only: {notice}",
+                "任务板由程序生成，只读：{notice}"
+            ))
+            .at(&place)
+            .hint(phrase!("Change what it is generated from.", "请修改生成它的源文件。")),
+            EditError::NoSuchStatus { state, known } => {
+                let (state, known) = (state.key(), listed(known));
+                Self::refused(phrase!(
+                    "this board has no status for {state}",
+                    "此任务板没有对应 {state} 的状态"
+                ))
+                .hint(phrase!("Its statuses are {known}.", "现有状态：{known}。"))
+            }
+            EditError::WouldMisread { place } => {
+                Self::failed(phrase!("the change would not read back as intended", "修改后将无法按原意读回"))
+                    .at(&place)
+                    .hint(by_hand)
+            }
+        }
+    }
+}

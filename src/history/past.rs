@@ -1,0 +1,99 @@
+//! The board as it read at earlier commits.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use crate::board::{Board, Location, RepoPath};
+use crate::error::Result;
+use crate::git::{FileChange, LogQuery, ObjectId, Objects};
+use crate::project::{CommitTree, Project, Snapshot};
+
+pub struct PastBoards<'a> {
+    project: &'a Project,
+    snapshot: &'a Snapshot,
+    objects: Rc<Objects>,
+    /// The latest readings, newest first.
+    recent: VecDeque<(ObjectId, Option<Arc<Board>>)>,
+    versions: Option<Vec<ObjectId>>,
+}
+
+const READINGS_KEPT: usize = 16;
+const VERSIONS_SEARCHED: usize = 300;
+/// With more files than this, asking git which of them differ beats reading them all.
+const MANY_FILES: usize = 40;
+
+impl<'a> PastBoards<'a> {
+    pub fn new(project: &'a Project, snapshot: &'a Snapshot) -> Result<Self> {
+        let objects = Rc::new(Objects::open(&project.repository)?);
+        Ok(Self { project, snapshot, objects, recent: VecDeque::new(), versions: None })
+    }
+
+    pub fn tree(&self, commit: &ObjectId) -> CommitTree {
+        CommitTree::new(self.objects.clone(), commit.clone())
+    }
+
+    /// `None` where that commit has no such board.
+    pub fn at(&mut self, commit: &ObjectId) -> Option<Arc<Board>> {
+        if let Some((_, board)) = self.recent.iter().find(|(known, _)| known == commit) {
+            return board.clone();
+        }
+        let board = self.read(commit).map(Arc::new);
+        self.recent.push_front((commit.clone(), board.clone()));
+        self.recent.truncate(READINGS_KEPT);
+        board
+    }
+
+    /// The first answer that `look` gives, going back from HEAD through the board's versions.
+    pub fn find<T>(&mut self, look: impl Fn(&Board) -> Option<T>) -> Result<Option<T>> {
+        if self.versions.is_none()
+            && let Some(head) = self.project.repository.head()
+        {
+            let query = LogQuery {
+                paths: task_paths(self.snapshot),
+                limit: Some(VERSIONS_SEARCHED),
+                ..LogQuery::up_to(&head)
+            };
+            self.versions =
+                Some(self.project.repository.log(&query)?.into_iter().map(|commit| commit.id).collect());
+        }
+        Ok(self.versions.clone().iter().flatten().find_map(|commit| look(&*self.at(commit)?)))
+    }
+
+    fn read(&self, commit: &ObjectId) -> Option<Board> {
+        let tree = self.tree(commit);
+        if let Some((near, Some(board))) = self.recent.front()
+            && board.files().count() > MANY_FILES
+        {
+            let changes = self.project.repository.changes_between(near, commit).ok()?;
+            let changed: Vec<RepoPath> = changes.iter().flat_map(FileChange::paths).cloned().collect();
+            return board.refreshed(&tree, &changed).ok();
+        }
+        let location = Location::at(&tree, &self.snapshot.board.location.path).ok()?;
+        match self.recent.front() {
+            Some((_, Some(near))) if near.location == location => {
+                near.refreshed(&tree, &[RepoPath::root()]).ok()
+            }
+            _ => Board::read(&tree, &location, &self.snapshot.statuses()).ok(),
+        }
+    }
+}
+
+/// The board's file or folder, and the folders of task cards that lie elsewhere.
+pub fn task_paths(snapshot: &Snapshot) -> Vec<RepoPath> {
+    let board = &snapshot.board;
+    let elsewhere = board.files().filter(|file| !file.is_within(&board.location.path));
+    let folder_or_file = |file: &RepoPath| {
+        if board.holds(&file.parent().join("any.md")) && !file.parent().is_root() {
+            file.parent()
+        } else {
+            file.clone()
+        }
+    };
+    let mut paths: Vec<RepoPath> =
+        elsewhere.map(folder_or_file).chain([board.location.path.clone()]).collect();
+    paths.extend(snapshot.board_links.iter().take(MANY_FILES).cloned());
+    paths.sort();
+    paths.dedup();
+    paths
+}

@@ -1,0 +1,222 @@
+//! What only git can tell about the team. It is slower than reading the board, and done apart.
+
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
+
+use jiff::Timestamp;
+
+use super::drift::drifts_in;
+use super::trespass::trespasses_in;
+use super::{
+    Drift, PastBoards, TimelineFilter, Trespass, Work, timeline, uncommitted_in_checkout, uncommitted_work,
+    works_of,
+};
+use crate::board::{RoleName, State, Task, TaskId};
+use crate::error::Result;
+use crate::git::{Commit, FileChange, Objects};
+use crate::phrase::{Phrase, phrase};
+use crate::project::{Project, Snapshot, context};
+use crate::rules::attention::{self, Need};
+use crate::rules::schedule::{self, Overlap};
+
+/// The rules that history has to answer for.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Audit {
+    pub trespasses: Vec<Trespass>,
+    pub drifts: Vec<Drift>,
+    /// Each with a reference to context that is not there.
+    pub missing_context: Vec<(TaskId, String)>,
+    pub overlaps: Vec<Overlap>,
+    /// Approved tasks that have other commits than those the PM saw.
+    pub changed_since_approval: Vec<TaskId>,
+}
+
+impl Audit {
+    pub fn lines(&self) -> impl Iterator<Item = Phrase> {
+        let changed = |task: &TaskId| {
+            phrase!("{task} has new commits since its approval", "{task} 在通过之后又有新的提交")
+        };
+        let missing = |(task, reference): &(TaskId, String)| {
+            phrase!(
+                "{task}: its context {reference} is not in the repository",
+                "{task}：仓库中找不到其上下文 {reference}"
+            )
+        };
+        let trespasses = self.trespasses.iter().map(Trespass::describe);
+        trespasses
+            .chain(self.drifts.iter().map(Drift::describe))
+            .chain(self.missing_context.iter().map(missing))
+            .chain(self.overlaps.iter().map(Overlap::describe))
+            .chain(self.changed_since_approval.iter().map(changed))
+    }
+
+    /// The part that is about one task.
+    pub fn of(&self, id: &TaskId) -> Self {
+        let mut part = self.clone();
+        part.trespasses.retain(|trespass| trespass.task.as_ref() == Some(id));
+        part.drifts.retain(|drift| drift.task == *id);
+        part.missing_context.retain(|(task, _)| task == id);
+        part.overlaps.retain(|overlap| overlap.tasks.contains(id));
+        part.changed_since_approval.retain(|task| task == id);
+        part
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct HistorySummary {
+    pub audit: Audit,
+    pub branch: Option<String>,
+    /// Lines added and removed, for work that has been handed in.
+    pub sizes: HashMap<TaskId, (usize, usize)>,
+    pub last_commits: HashMap<RoleName, Commit>,
+    /// Each agent's last sign of life: a commit, or a write to its log or its files.
+    pub last_active: HashMap<RoleName, Timestamp>,
+    /// The pull or switch of branch that patrol's findings came with.
+    pub jump: Option<Phrase>,
+}
+
+const SIZES_MEASURED: usize = 30;
+const COMMITS_SEARCHED: usize = 200;
+
+impl HistorySummary {
+    /// When each agent with a task in progress will count as quiet.
+    pub fn quiet_from<'a>(
+        &'a self,
+        snapshot: &'a Snapshot,
+    ) -> impl Iterator<Item = (RoleName, TaskId, Timestamp)> + 'a {
+        // The supervisor watches its own agents for silence.
+        let is_run = |name| {
+            snapshot.ledger_state.running.is_allowed
+                && snapshot.config.role(name).is_some_and(|role| role.program().is_some())
+        };
+        snapshot
+            .team
+            .agents()
+            .filter(move |role| !snapshot.is_stopped(&role.name) && !is_run(&role.name))
+            .filter_map(|role| {
+                let task =
+                    snapshot.current_task(&role.name).filter(|task| task.state == State::InProgress)?;
+                let from =
+                    self.last_active.get(&role.name)?.checked_add(snapshot.config.quiet_after()).ok()?;
+                Some((role.name.clone(), task.id.clone(), from))
+            })
+    }
+
+    pub fn needs(&self, snapshot: &Snapshot, now: Timestamp) -> Vec<Need> {
+        let quiet: Vec<_> = self
+            .quiet_from(snapshot)
+            .filter(|(.., from)| *from <= now)
+            .map(|(role, task, _)| (role, task))
+            .collect();
+        attention::queue(snapshot, self.jump.as_ref(), &quiet)
+    }
+}
+
+fn has_work(task: &&Task) -> bool {
+    !task.state.is_closed() && task.state != State::Draft
+}
+
+pub fn audit_board(project: &Project, snapshot: &Snapshot) -> Result<Audit> {
+    let tasks: Vec<&Task> = snapshot.board.tasks.iter().filter(has_work).collect();
+    audit_works(project, snapshot, &tasks, &works_of(project, snapshot, &tasks)?)
+}
+
+pub fn audit_task(project: &Project, snapshot: &Snapshot, task: &Task, work: &Work) -> Result<Audit> {
+    let works = HashMap::from([(task.id.clone(), work.clone())]);
+    Ok(audit_works(project, snapshot, Some(task).filter(has_work).as_slice(), &works)?.of(&task.id))
+}
+
+pub fn drifts_of(project: &Project, snapshot: &Snapshot, tasks: &[&Task]) -> Result<Vec<Drift>> {
+    let tasks: Vec<&Task> =
+        tasks.iter().copied().filter(has_work).filter(|task| !task.context.is_empty()).collect();
+    if tasks.is_empty() {
+        return Ok(Vec::new());
+    }
+    Ok(audit_works(project, snapshot, &tasks, &works_of(project, snapshot, &tasks)?)?.drifts)
+}
+
+fn audit_works(
+    project: &Project,
+    snapshot: &Snapshot,
+    tasks: &[&Task],
+    works: &HashMap<TaskId, Work>,
+) -> Result<Audit> {
+    let (objects, mut past) = (Objects::open(&project.repository)?, PastBoards::new(project, snapshot)?);
+    let mut audit = Audit { overlaps: schedule::overlaps(snapshot), ..Audit::default() };
+    let tree = project.tree()?;
+    for (task, work) in tasks.iter().filter_map(|task| Some((task, works.get(&task.id)?))) {
+        audit.trespasses.extend(trespasses_in(project, snapshot, task, work, &objects)?);
+        audit.drifts.extend(drifts_in(project, snapshot, &mut past, task, work)?);
+        let missing = context::missing(&*tree, task).map(|reference| (task.id.clone(), reference.clone()));
+        audit.missing_context.extend(missing);
+        if task.state == State::Approved && !work.is_as_approved(snapshot, task) {
+            audit.changed_since_approval.push(task.id.clone());
+        }
+    }
+    Ok(audit)
+}
+
+pub fn summarize(project: &Project, snapshot: &Snapshot) -> Result<HistorySummary> {
+    let tasks: Vec<&Task> = snapshot.board.tasks.iter().filter(has_work).collect();
+    let works = works_of(project, snapshot, &tasks)?;
+    let mut survey = HistorySummary {
+        audit: audit_works(project, snapshot, &tasks, &works)?,
+        branch: project.repository.current_branch(),
+        jump: pull_behind_alerts(project, snapshot),
+        ..HistorySummary::default()
+    };
+    let objects = Objects::open(&project.repository)?;
+    for task in tasks.iter().filter(|task| task.state.is_handed_in()).take(SIZES_MEASURED) {
+        let changes =
+            works.get(&task.id).map(|work| work.changes(project, snapshot, &objects)).transpose()?;
+        let diffs = changes.iter().flatten().map(|change| objects.diff(change));
+        let size = diffs.fold((0, 0), |(added, removed), diff| (added + diff.added, removed + diff.removed));
+        survey.sizes.insert(task.id.clone(), size);
+    }
+    let (agents, runs) = (snapshot.agents(), project.journal().open_runs());
+    let recent =
+        if agents.is_empty() { Vec::new() } else { recent_moments(project, snapshot, COMMITS_SEARCHED)? };
+    let shared = OnceCell::new();
+    for name in agents {
+        let work = snapshot.current_task(&name).and_then(|task| Some((task, works.get(&task.id)?)));
+        let by_role = recent.iter().find(|moment| moment.role.as_ref().is_some_and(|role| role.is(&name)));
+        let on_task = work.and_then(|(_, work)| work.commits().next_back()).map(|step| &step.commit);
+        let commit =
+            on_task.into_iter().chain(by_role.map(|moment| &moment.commit)).max_by_key(|commit| commit.time);
+        let working =
+            work.filter(|(task, _)| task.state == State::InProgress && snapshot.team.role(&name).is_some());
+        let unsaved = working.map(|(task, work)| {
+            let shared = shared.get_or_init(|| uncommitted_in_checkout(project)).clone()?;
+            uncommitted_work(project, snapshot, task, work, shared)
+        });
+        let unsaved = unsaved.transpose()?;
+        let written = unsaved.iter().flatten().filter_map(FileChange::modified);
+        let heard = runs.iter().filter(|run| run.role.is(&name)).map(|run| run.last_heard);
+        let times = written
+            .chain(commit.map(|commit| commit.time))
+            .chain(project.log_written(snapshot, &name))
+            .chain(heard);
+        survey.last_active.extend(times.max().map(|time| (name.clone(), time)));
+        survey.last_commits.extend(commit.map(|commit| (name, commit.clone())));
+    }
+    Ok(survey)
+}
+
+fn recent_moments(
+    project: &Project,
+    snapshot: &Snapshot,
+    limit: usize,
+) -> Result<Vec<crate::history::TimelineEntry>> {
+    timeline(project, snapshot, &TimelineFilter::default(), limit, crate::history::Depth::Commits)
+}
+
+/// A pull or a switch of branch, since the PM last accepted, that changed a file with a finding.
+pub fn pull_behind_alerts(project: &Project, snapshot: &Snapshot) -> Option<Phrase> {
+    let files: HashSet<_> = snapshot.alerts.iter().map(|alert| &alert.place.file).collect();
+    let since = snapshot.ledger.last_accepted().filter(|_| !files.is_empty())?;
+    let jump = project.repository.jumps_since(since).into_iter().find(|jump| {
+        let changes = project.repository.changes_between(&jump.from, &jump.to).unwrap_or_default();
+        changes.iter().flat_map(FileChange::paths).any(|path| files.iter().any(|file| path.is_within(file)))
+    })?;
+    Some(phrase!("they came with \"{}\"", "来自“{}”", jump.description))
+}

@@ -1,0 +1,100 @@
+//! Which branch work is merged into.
+
+use crate::error::{Error, Result};
+use crate::git::{FileChange, ObjectId};
+use crate::phrase::phrase;
+use crate::project::{Project, Snapshot};
+use crate::rules::{CONFIG_FILE, mention};
+
+/// Where work is merged.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub name: String,
+    /// `None` before the first commit.
+    pub tip: Option<ObjectId>,
+}
+
+const USUAL_TRUNKS: [&str; 4] = ["main", "master", "trunk", "develop"];
+
+pub fn target_of(project: &Project, snapshot: &Snapshot) -> Result<Target> {
+    let name = match snapshot.config.target.clone() {
+        Some(name) => name,
+        None => {
+            let name = project.repository.current_branch().unwrap_or_else(|| "HEAD".to_owned());
+            let Some(trunk) = trunk_in_place_of(project, snapshot, &name)? else {
+                return Ok(Target { name, tip: project.repository.head() });
+            };
+            trunk
+        }
+    };
+    let tip =
+        project.repository.resolve(&name).or_else(|| project.repository.resolve(&format!("origin/{name}")));
+    if tip.is_none() && project.repository.head().is_some() {
+        return Err(Error::failed(phrase!(
+            "the target branch {name} does not exist",
+            "目标分支 {name} 不存在"
+        ))
+        .hint(phrase!("Correct `target:` in {CONFIG_FILE}.", "请修改 {CONFIG_FILE} 中的 `target:`。")));
+    }
+    Ok(Target { name, tip })
+}
+
+/// A task's own branch is not where work is merged, even while the checkout is on it.
+fn trunk_in_place_of(project: &Project, snapshot: &Snapshot, current: &str) -> Result<Option<String>> {
+    let tasks = &snapshot.board.tasks;
+    let is_a_tasks = |name: &str| {
+        tasks.iter().any(|task| match &task.branch {
+            Some(branch) => branch == name,
+            None => mention::names(name, &task.id),
+        })
+    };
+    if USUAL_TRUNKS.contains(&current) || !is_a_tasks(current) {
+        return Ok(None);
+    }
+    let branches = project.repository.branches()?;
+    let remote =
+        project.repository.git().args(["symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"]).answer();
+    let remote = remote.as_ref().and_then(|name| name.strip_prefix("refs/remotes/origin/"));
+    let configured = project.repository.setting("init.defaultBranch");
+    // A clone's `origin/HEAD` is whatever was checked out at its source.
+    let mut usual =
+        remote.filter(|name| !is_a_tasks(name)).into_iter().chain(configured.as_deref()).chain(USUAL_TRUNKS);
+    let exists =
+        |name: &&str| branches.iter().any(|branch| branch.name.trim_start_matches("origin/") == *name);
+    if let Some(name) = usual.find(exists) {
+        return Ok(Some(name.to_owned()));
+    }
+    let mut others = branches.iter().filter(|branch| !branch.is_remote && !is_a_tasks(&branch.name));
+    match (others.next(), others.next()) {
+        (only, None) => Ok(only.map(|branch| branch.name.clone())),
+        _ => Err(Error::failed(phrase!(
+            "the checkout is on {current}, a task's branch, so the target branch is not known",
+            "当前检出的 {current} 是任务分支，无法确定目标分支"
+        ))
+        .hint(phrase!("Name it as `target:` in {CONFIG_FILE}.", "请在 {CONFIG_FILE} 的 `target:` 中指定。"))),
+    }
+}
+
+/// The target's name and tip, where it is a branch that can be moved.
+pub fn target_branch(project: &Project, snapshot: &Snapshot) -> Result<(String, ObjectId)> {
+    let name = target_of(project, snapshot)?.name;
+    let places = ["heads", "remotes/origin"].iter().filter(|_| name != "HEAD");
+    match places.into_iter().find_map(|place| project.repository.resolve(&format!("refs/{place}/{name}"))) {
+        Some(tip) => Ok((name, tip)),
+        None => Err(project.repository.check_no_operation().err().unwrap_or_else(|| {
+            Error::failed(phrase!("{name} is no branch to merge into", "{name} 不是可供合并的分支")).hint(
+                phrase!(
+                    "Switch to a branch, or name one as `target:` in {CONFIG_FILE}.",
+                    "请切换到某个分支，或在 {CONFIG_FILE} 的 `target:` 中指定。"
+                ),
+            )
+        })),
+    }
+}
+
+/// Whether `now` is `then` with nothing more than changes to the board.
+pub fn is_same_code(project: &Project, snapshot: &Snapshot, then: &ObjectId, now: &ObjectId) -> Result<bool> {
+    let changes = project.repository.changes_between(then, now)?;
+    Ok(project.repository.contains(now, then)
+        && changes.iter().flat_map(FileChange::paths).all(|path| snapshot.is_board_file(path)))
+}

@@ -1,0 +1,202 @@
+//! Who did what and when, from git.
+
+use std::collections::HashMap;
+
+use crate::board::{Role, RoleName, TaskId};
+use crate::error::Result;
+use crate::git::{Commit, FileChange, LogQuery, ObjectId, Trailer};
+use crate::history::PastBoards;
+use crate::history::past::task_paths;
+use crate::parallel::{both, in_shares};
+use crate::phrase::{Phrase, listed};
+use crate::project::{Project, Snapshot};
+use crate::rules::events::{self, Event};
+use crate::rules::mention::Mentions;
+
+/// One commit, as far as the team is concerned.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TimelineEntry {
+    pub commit: Commit,
+    pub role: Option<RoleName>,
+    /// What helmroom was asked to do. `None` for a commit made by hand.
+    pub action: Option<String>,
+    pub tasks: Vec<TaskId>,
+    /// What it did to the board.
+    pub events: Vec<Event>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct TimelineFilter {
+    pub task: Option<TaskId>,
+    pub role: Option<RoleName>,
+}
+
+/// For which commits the board is read on both sides, to find their events.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    Commits,
+    /// The subjects of helmroom's own commits say what they did.
+    HandEdits,
+    Everything,
+}
+
+impl Depth {
+    fn reads(self, commit: &Commit) -> bool {
+        self == Self::Everything || (self == Self::HandEdits && commit.trailer(Trailer::Role).is_none())
+    }
+}
+
+/// A hand edit shows only by reading the board on both sides of it, so a filter looks at this many.
+const HAND_EDITS_SEARCHED: usize = 400;
+const FILTERED_PAGE: usize = 500;
+const COMMITS_FOR_A_THREAD: usize = 20;
+const COMMITS_SEARCHED_FOR_A_ROLE: usize = 5000;
+
+const MOVES_NAMED: usize = 3;
+
+impl TimelineEntry {
+    /// The changes of state that it made to the tasks that `filter` admits, if it made any.
+    pub fn moves(&self, filter: &TimelineFilter) -> Option<Phrase> {
+        let events = self.events.iter().filter(|event| filter.task.is_none() || event.task == filter.task);
+        let moves: Vec<_> = events.filter_map(|event| event.task.as_ref().zip(event.to)).collect();
+        let more = if moves.len() > MOVES_NAMED { ", …" } else { "" };
+        let named = |language| {
+            let moves = moves.iter().take(MOVES_NAMED);
+            listed(moves.map(|(task, to)| format!("{task} → {}", to.word(language)))) + more
+        };
+        (!moves.is_empty()).then(|| Phrase::from_fn(named))
+    }
+}
+
+/// The latest `limit` moments, newest first.
+pub fn timeline(
+    project: &Project,
+    snapshot: &Snapshot,
+    filter: &TimelineFilter,
+    limit: usize,
+    depth: Depth,
+) -> Result<Vec<TimelineEntry>> {
+    let commits = candidate_commits(project, snapshot, filter, limit)?;
+    let mentions = Mentions::of(&snapshot.board.tasks);
+    let mut past = PastBoards::new(project, snapshot)?;
+    let mut moments = Vec::new();
+    // Each page costs a run of git, and a filter may pass over most of it.
+    for page in commits.chunks(limit.max(FILTERED_PAGE)) {
+        let changes = project.repository.changes_of(page.iter().map(|commit| &commit.id))?;
+        let paths_of =
+            |commit: &Commit| changes.get(&commit.id).into_iter().flatten().flat_map(FileChange::paths);
+        let is_read = |commit: &&Commit| {
+            depth.reads(commit) && paths_of(commit).any(|path| snapshot.is_board_file(path))
+        };
+        // A task's own moments seldom fill the limit, so all of the page will be wanted.
+        let ahead: Vec<&Commit> = page.iter().filter(|_| filter.task.is_some()).filter(is_read).collect();
+        let mut known = events_of_all(project, snapshot, &ahead);
+        for commit in page {
+            let paths = || paths_of(commit);
+            let events =
+                known.remove(&commit.id).or_else(|| is_read(&commit).then(|| events_of(&mut past, commit)));
+            let events = events.unwrap_or_default();
+            let named: Vec<TaskId> = match commit.trailer(Trailer::Task) {
+                Some(id) => vec![id.into()],
+                None => mentions.in_text(&commit.message).iter().map(|task| task.id.clone()).collect(),
+            };
+            let wrote_log = |role: &&Role| paths().any(|path| role.log.as_ref() == Some(path));
+            let mut log_writers = snapshot.team.roles.iter().filter(wrote_log);
+            // A commit of several roles' logs is nobody's in particular.
+            let log_writer = log_writers.next().filter(|_| log_writers.next().is_none());
+            let is_by_hand = commit.trailer(Trailer::Action).is_none();
+            let owner = || snapshot.board.task(named.first()?.as_str())?.owner.clone();
+            let author = || snapshot.known_name(&commit.author.as_str().into()).cloned();
+            let by_hand = || {
+                author().or_else(owner).or(log_writer.map(|role| role.name.clone())).filter(|_| is_by_hand)
+            };
+            let role = commit.trailer(Trailer::Role).map(RoleName::from).or_else(by_hand);
+            let mut tasks = named;
+            for id in events.iter().filter_map(|event| event.task.as_ref()) {
+                tasks.extend((!tasks.contains(id)).then(|| id.clone()));
+            }
+            let action = commit.trailer(Trailer::Action).map(str::to_owned);
+            let moment = TimelineEntry { commit: commit.clone(), role, action, tasks, events };
+            moments.extend(filter.admits(&moment).then_some(moment));
+            if moments.len() == limit {
+                return Ok(moments);
+            }
+        }
+    }
+    Ok(moments)
+}
+
+fn events_of_all(
+    project: &Project,
+    snapshot: &Snapshot,
+    commits: &[&Commit],
+) -> HashMap<ObjectId, Vec<Event>> {
+    let read = |share: &[&Commit]| {
+        let Some(Ok(mut past)) = share.first().map(|_| PastBoards::new(project, snapshot)) else {
+            return Vec::new();
+        };
+        share.iter().map(|commit| (commit.id.clone(), events_of(&mut past, commit))).collect()
+    };
+    in_shares(commits, COMMITS_FOR_A_THREAD, read).into_iter().collect()
+}
+
+fn candidate_commits(
+    project: &Project,
+    snapshot: &Snapshot,
+    filter: &TimelineFilter,
+    limit: usize,
+) -> Result<Vec<Commit>> {
+    let log = |query: LogQuery| project.repository.log(&query);
+    let Some(task) = &filter.task else {
+        let limit = if filter.role.is_some() { limit.max(COMMITS_SEARCHED_FOR_A_ROLE) } else { limit };
+        return log(LogQuery { limit: Some(limit), ..LogQuery::default() });
+    };
+    let naming = LogQuery { containing: vec![task.to_string()], ..LogQuery::default() };
+    let by_hand = LogQuery {
+        containing: vec![Trailer::Role.prefix().to_owned()],
+        invert: true,
+        paths: task_paths(snapshot),
+        limit: Some(HAND_EDITS_SEARCHED),
+        ..LogQuery::default()
+    };
+    let (commits, by_hand) = both(|| log(naming), || log(by_hand));
+    let (mut commits, by_hand) = (commits?, by_hand?);
+    // Times have only seconds, so a commit goes in before its parent where that is listed.
+    for commit in by_hand.into_iter().rev() {
+        if !commits.iter().any(|known| known.id == commit.id) {
+            let is_older = |known: &Commit| {
+                known.time < commit.time
+                    || (known.time == commit.time && project.repository.contains(&commit.id, &known.id))
+            };
+            let at = commits.iter().position(is_older).unwrap_or(commits.len());
+            commits.insert(at, commit);
+        }
+    }
+    Ok(commits)
+}
+
+impl TimelineFilter {
+    fn admits(&self, moment: &TimelineEntry) -> bool {
+        let roles = || moment.role.iter().chain(moment.events.iter().filter_map(|event| event.role.as_ref()));
+        self.task.as_ref().is_none_or(|task| moment.tasks.iter().any(|id| id.is(task.as_str())))
+            && self.role.as_ref().is_none_or(|role| {
+                roles().take(if moment.role.is_some() { 1 } else { usize::MAX }).any(|by| by.is(role))
+            })
+    }
+}
+
+fn events_of(past: &mut PastBoards, commit: &Commit) -> Vec<Event> {
+    let Some(after) = past.at(&commit.id) else { return Vec::new() };
+    let Some(before) = commit.parents.first().and_then(|parent| past.at(parent)) else {
+        return after
+            .tasks
+            .iter()
+            .map(|task| Event { to: Some(task.state), ..Event::about(events::EventKind::Added, task) })
+            .collect();
+    };
+    let [stopped, now_stopped] =
+        [&before, &after].map(|board| board.stops.iter().map(|stop| stop.role.clone()).collect());
+    let mut events = events::stop_events(&stopped, &now_stopped);
+    events.extend(events::between_boards(&before, &after));
+    events
+}

@@ -1,0 +1,171 @@
+//! The sample project. Its history is played through the real operations, with the clock set back.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::init::unbundle;
+use crate::board::{RoleName, State};
+use crate::error::{AboutFile, Error, Result};
+use crate::git::{Deadline, Repository};
+use crate::language::Language;
+use crate::phrase::phrase;
+use crate::project::Project;
+use crate::write::{self, Operation, Request};
+
+const HISTORY: &str = include_str!("../../assets/demo/history.txt");
+const MAIN: &str = "main";
+
+/// `folder` must be new or empty. Without one, the sample goes into a new temporary folder.
+pub fn create(folder: Option<&Path>, language: Language) -> Result<Project> {
+    let folder = empty_folder(folder)?;
+    let repository = Repository::create(&folder)?;
+    // The sample has to work without a git identity, and to run none of the user's hooks or keys.
+    let hooks = repository.git_dir.join("hooks").display().to_string();
+    let settings = [
+        ("user.name", "PM"),
+        ("user.email", "pm@example.invalid"),
+        ("commit.gpgSign", "false"),
+        ("core.autocrlf", "false"),
+        ("core.excludesFile", ""),
+        ("core.hooksPath", &hooks),
+    ];
+    for (key, value) in settings {
+        repository.git().args(["config", key, value]).bytes()?;
+    }
+    let (project, now) = (Project::open(&folder, None)?, Timestamp::now());
+    for text in HISTORY.split("\n@ ").skip(1) {
+        let step = Step::read(text, language, now).ok_or_else(|| unplayable(text))?;
+        let mut acting = project.clone();
+        acting.repository = repository.acting_as(step.role.as_str(), step.at);
+        step.play(&acting, language)?;
+    }
+    Ok(project)
+}
+
+fn empty_folder(folder: Option<&Path>) -> Result<PathBuf> {
+    let folder = match folder {
+        Some(folder) => folder.to_owned(),
+        None => {
+            let parent = tempfile::Builder::new().prefix("helmroom-demo-").tempdir();
+            parent.about(&std::env::temp_dir())?.keep().join("library")
+        }
+    };
+    fs::create_dir_all(&folder).about(&folder)?;
+    if folder.read_dir().about(&folder)?.next().is_none() {
+        return Ok(folder);
+    }
+    let folder = folder.display();
+    Err(Error::failed(phrase!("{folder} is not empty", "{folder} 不是空目录")).hint(phrase!(
+        "Name a new folder, or open a sample that is there with `helmroom -C {folder}`.",
+        "请指定一个新目录；若其中已有示例，可用 `helmroom -C {folder}` 打开。"
+    )))
+}
+
+fn unplayable(step: &str) -> Error {
+    let step = step.lines().next().unwrap_or_default();
+    Error::failed(phrase!("the sample has an unknown step: {step}", "示例中有无法识别的步骤：{step}"))
+}
+
+struct Step<'a> {
+    at: Timestamp,
+    role: RoleName,
+    verb: &'a str,
+    /// A task, or a branch.
+    object: &'a str,
+    words: &'a str,
+    files: String,
+}
+
+impl<'a> Step<'a> {
+    fn read(text: &'a str, language: Language, now: Timestamp) -> Option<Self> {
+        let (line, files) = text.split_once('\n').unwrap_or((text, ""));
+        let mut parts = line.split(" | ");
+        let mut head = parts.next()?.split(' ');
+        let age: SignedDuration = head.next()?.parse().ok()?;
+        Some(Self {
+            at: now.checked_sub(age).ok()?,
+            role: head.next()?.into(),
+            verb: head.next()?,
+            object: head.next().unwrap_or(MAIN),
+            words: language.pick(parts.next().unwrap_or_default(), parts.next().unwrap_or_default()),
+            files: format!("{files}\n"),
+        })
+    }
+
+    fn play(&self, project: &Project, language: Language) -> Result<()> {
+        let words = self.words.to_owned();
+        let message = Some(words.clone());
+        let request = match self.verb {
+            "start" => {
+                let english = include_str!("../../assets/demo/start.en.txt");
+                let files = language.pick(english, include_str!("../../assets/demo/start.zh.txt"));
+                let team =
+                    include_str!("../../assets/demo/team.txt").replace("LANGUAGE", language.pick("en", "zh"));
+                let script = include_str!("../../assets/demo/scripted.sh");
+                return self.commit_files(
+                    &project.repository,
+                    &format!("{files}{team}==> agents/scripted.sh\n{script}"),
+                );
+            }
+            "commit" => return self.commit_on_branch(&project.repository),
+            "log" => return self.write_log(project),
+            "claim" => Request::Claim,
+            "submit" => Request::Submit { message, problems: Vec::new() },
+            "ask" => Request::Ask(words),
+            "pass" => Request::Set { state: State::InReview, message, force: false },
+            "approve" => Request::Approve { seen: None },
+            "reject" => Request::Reject { reason: words, comments: Vec::new(), seen: None },
+            "block" => Request::Block(words),
+            "finish" => Request::Set { state: State::Done, message, force: false },
+            unknown => return Err(unplayable(unknown)),
+        };
+        write::perform(project, Some(&self.role), &Operation::Task(self.object.into(), request))?;
+        write::commit_all_by(project, &Deadline::after(Duration::from_mins(1)))
+    }
+
+    fn commit_on_branch(&self, repository: &Repository) -> Result<()> {
+        if self.object == MAIN {
+            return self.commit_files(repository, &self.files);
+        }
+        let create = repository.resolve(self.object).is_none().then_some("--create");
+        repository.git().args(["switch", "--quiet"]).args(create).args([self.object]).bytes()?;
+        self.commit_files(repository, &self.files)?;
+        repository.git().args(["switch", "--quiet", MAIN]).bytes().map(drop)
+    }
+
+    fn commit_files(&self, repository: &Repository, bundle: &str) -> Result<()> {
+        for (file, text) in unbundle(bundle) {
+            let path = repository.path(&file.into());
+            path.parent().map_or(Ok(()), fs::create_dir_all).about(&path)?;
+            match text.trim_end() {
+                "" => fs::remove_file(&path),
+                text => fs::write(&path, format!("{text}\n")),
+            }
+            .about(&path)?;
+        }
+        commit_all(repository, self.words)
+    }
+
+    fn write_log(&self, project: &Project) -> Result<()> {
+        let log = project.read_unlocked()?.team.role(&self.role).and_then(|role| role.log.clone());
+        let path = project.repository.path(&log.ok_or_else(|| unplayable(self.verb))?);
+        let mut file = File::options().append(true).open(&path).about(&path)?;
+        writeln!(file, "- {} {}", project.local_time(), self.words).about(&path)?;
+        // How long a role has been quiet is read from this.
+        self.at.try_into().map_or(Ok(()), |at| file.set_modified(at)).about(&path)?;
+        commit_all(&project.repository, &format!("{}: {}", self.role, self.words))
+    }
+}
+
+fn commit_all(repository: &Repository, subject: &str) -> Result<()> {
+    repository.git().args(["add", "--all"]).bytes()?;
+    repository
+        .git()
+        .args(["-c", "maintenance.auto=false", "commit", "--quiet", "-m", subject])
+        .bytes()
+        .map(drop)
+}

@@ -1,0 +1,7 @@
+//! x
+
+pub mod demo;
+mod hook;
+pub mod init;
+
+pub use init::init;

@@ -1,0 +1,130 @@
+//! A board together with what the ledger says of it: all that the rules decide from.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use super::Team;
+use super::ledger_state::{LedgerState, is_past_rework};
+use super::patrol::{Alert, AlertKind};
+use crate::board::{Board, Entry, EntryKind, RoleName, State, Task, TaskId};
+use crate::error::{Error, Result};
+use crate::phrase::phrase;
+
+#[derive(Clone, Debug)]
+pub struct CheckedBoard {
+    pub board: Arc<Board>,
+    pub team: Team,
+    pub ledger_state: Arc<LedgerState>,
+    /// Empty where patrol is off.
+    pub alerts: Vec<Alert>,
+    unverified: HashSet<TaskId>,
+}
+
+impl CheckedBoard {
+    pub fn new(board: Arc<Board>, team: Team, ledger_state: Arc<LedgerState>, alerts: Vec<Alert>) -> Self {
+        let unverified = alerts.iter().filter(|alert| matches!(alert.kind, AlertKind::Unverified { .. }));
+        let unverified = unverified.filter_map(Alert::task).cloned().collect();
+        Self { board, team, ledger_state, alerts, unverified }
+    }
+
+    pub fn task(&self, id: &TaskId) -> Result<&Task> {
+        self.board.task(id.as_str()).ok_or_else(|| {
+            Error::failed(phrase!("there is no task {id} on the board", "任务板上没有任务 {id}"))
+                .hint(phrase!("`helmroom list` shows the tasks.", "`helmroom list` 可列出所有任务。"))
+        })
+    }
+
+    pub fn is_verified(&self, task: &Task) -> bool {
+        !task.state.is_pm_only() || !self.unverified.contains(&task.id)
+    }
+
+    pub fn alerts_on<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = &'a Alert> {
+        self.alerts.iter().filter(|alert| alert.task() == Some(&task.id))
+    }
+
+    /// Who is stopped, with `None` for everyone. A stop that was lifted by hand still holds.
+    pub fn stops(&self) -> BTreeSet<Option<RoleName>> {
+        let lifted = self.alerts.iter().filter_map(|alert| match &alert.kind {
+            AlertKind::StopLifted { role } => Some(role.clone()),
+            _ => None,
+        });
+        self.board.stops.iter().map(|stop| stop.role.clone()).chain(lifted).collect()
+    }
+
+    pub fn is_team_stopped(&self) -> bool {
+        self.stops().contains(&None)
+    }
+
+    pub fn is_stopped(&self, name: &RoleName) -> bool {
+        self.stops().iter().any(|role| role.as_ref().is_none_or(|role| role.is(name)))
+    }
+
+    /// The lead or verifier who has yet to check this submission.
+    pub fn checker(&self, task: &Task) -> Option<&RoleName> {
+        self.team.checker_of(task.owner.as_ref()).filter(|_| task.state == State::Submitted)
+    }
+
+    pub fn awaits_decision(&self, task: &Task) -> bool {
+        task.state.is_handed_in() && self.checker(task).is_none()
+    }
+
+    /// An approval that the PM did not decide can still be given.
+    pub fn can_be_approved(&self, task: &Task) -> bool {
+        task.state.is_handed_in() || (task.state == State::Approved && !self.is_verified(task))
+    }
+
+    /// The conflict or failed check that sent the task back, until it is handed in again.
+    pub fn clash(&self, task: &Task) -> Option<&str> {
+        self.ledger_state.tasks.get(&task.id)?.clash.as_deref().filter(|_| !is_past_rework(task.state))
+    }
+
+    /// The questions asked since the PM last answered or blocked the task. While something is
+    /// pending, only an answer settles them.
+    pub fn open_questions<'a>(&self, task: &'a Task) -> impl Iterator<Item = &'a Entry> + use<'a> {
+        let is_pending = self.pending(task).is_some();
+        let is_reply = |entry: &Entry| {
+            entry.kind == EntryKind::Answer || (entry.kind == EntryKind::Blocked && !is_pending)
+        };
+        let since = task.history.iter().rposition(is_reply).map_or(0, |reply| reply + 1);
+        task.history[since..]
+            .iter()
+            .filter(move |entry| entry.kind == EntryKind::Question && (is_pending || !task.state.is_closed()))
+    }
+
+    /// The task as the rules take it: files that the PM did not grant are not its own.
+    pub fn as_granted(&self, task: &Task) -> Task {
+        let accepted = self.alerts_on(task).find_map(|alert| match &alert.kind {
+            AlertKind::FilesWidened { accepted, .. } => Some(accepted.clone()),
+            _ => None,
+        });
+        Task { files: accepted.unwrap_or_else(|| task.files.clone()), ..task.clone() }
+    }
+
+    /// The roles, or else whoever owns an open task.
+    pub fn agents(&self) -> Vec<RoleName> {
+        let mut names: Vec<RoleName> = self.team.agents().map(|role| role.name.clone()).collect();
+        if names.is_empty() {
+            let open = self.board.tasks.iter().filter(|task| !task.state.is_closed());
+            for owner in open.filter_map(|task| task.owner.as_ref()) {
+                if !owner.is_pm() && !names.iter().any(|name| name.is(owner)) {
+                    names.push(owner.clone());
+                }
+            }
+        }
+        names
+    }
+
+    /// A role's or an owner's name as the project spells it.
+    pub fn known_name(&self, name: &RoleName) -> Option<&RoleName> {
+        let owners = self.board.tasks.iter().filter_map(|task| task.owner.as_ref());
+        self.team.roles.iter().map(|role| &role.name).chain(owners).find(|known| known.is(name))
+    }
+
+    /// What the agent is working on, or else has most lately handed in.
+    pub fn current_task(&self, name: &RoleName) -> Option<&Task> {
+        let urgency = [State::InProgress, State::Rejected, State::Submitted, State::InReview];
+        urgency
+            .iter()
+            .find_map(|state| self.board.tasks.iter().find(|t| t.state == *state && t.is_owned_by(name)))
+    }
+}

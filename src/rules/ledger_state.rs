@@ -1,0 +1,222 @@
+//! What the PM has decided and accepted so far: the ledger's facts, each overriding earlier ones.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+use super::running::{RunFact, Running};
+use super::{Advice, Pending, Rights};
+use crate::board::{Board, EntryKind, RepoPath, Role, RoleName, State, Task, TaskId};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fact {
+    /// The task exists.
+    Known(TaskId),
+    Forgotten(TaskId),
+    /// The file with its details, beside the board that lists it.
+    TaskFile(TaskId, Option<RepoPath>),
+    State(TaskId, Mark),
+    Files(TaskId, Vec<String>),
+    /// The commits that the PM saw when approving the task.
+    Approved(TaskId, Vec<String>),
+    Rejected(TaskId, Round),
+    /// The conflict or failed check with which the merge queue sent the task back.
+    Clash(TaskId, String),
+    /// The commit that put the task's work back on its branch after a rollback.
+    Restored(TaskId, String),
+    /// These commits were made while this role, not the present owner, had the task.
+    MadeBy(TaskId, RoleName, Vec<String>),
+    /// The role proposed the task in a plan.
+    Drafted(TaskId, RoleName),
+    /// The context that the task's work started from.
+    Basis(TaskId, BTreeMap<String, Option<String>>),
+    /// What a role has put to the PM about the task.
+    Proposed(TaskId, RoleName, Pending),
+    /// The PM accepted or declined it.
+    Settled(TaskId),
+    /// The PM accepted what this owner intends.
+    Intent(TaskId, RoleName),
+    Advised(TaskId, Advice),
+    /// Who is stopped, with `None` for everyone.
+    Stops(BTreeSet<Option<RoleName>>),
+    Role(RoleName, Option<AcceptedRole>),
+    /// The text of `helmroom.yaml`.
+    Config(Option<String>),
+    Frozen(BTreeMap<RepoPath, String>),
+    /// The PM said yes to something that the configuration asks helmroom to run or do.
+    Consent(String),
+    Run(RunFact),
+}
+
+impl From<RunFact> for Fact {
+    fn from(fact: RunFact) -> Self {
+        Self::Run(fact)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mark {
+    pub state: State,
+    pub spelling: String,
+    /// The reason that came with a rejection or a block.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+impl Mark {
+    pub fn of(task: &Task) -> Self {
+        let reason = Self::reason_kind(task.state).and_then(|kind| task.latest(kind));
+        Self { state: task.state, spelling: task.status_text.clone(), reason: reason.map(|e| e.text.clone()) }
+    }
+
+    pub fn reason_kind(state: State) -> Option<EntryKind> {
+        match state {
+            State::Rejected => Some(EntryKind::Review),
+            State::Blocked => Some(EntryKind::Blocked),
+            _ => None,
+        }
+    }
+
+    /// Words added under the reason by hand leave it standing.
+    pub fn reason_stands_on(&self, task: &Task) -> bool {
+        self.reason.as_ref().is_none_or(|reason| task.history.iter().any(|entry| entry.text.contains(reason)))
+    }
+}
+
+/// What a rejection was about.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Round {
+    /// Oldest first.
+    pub commits: Vec<String>,
+    pub comments: Vec<LineComment>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LineComment {
+    pub file: RepoPath,
+    pub line: u32,
+    /// The line was removed, so `line` counts in the old version.
+    pub on_removed: bool,
+    /// The line's text, by which it is found again after the file has changed.
+    pub code: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AcceptedRole {
+    pub rights: Rights,
+    /// The card's file and its text.
+    pub card: Option<(RepoPath, String)>,
+}
+
+impl AcceptedRole {
+    pub fn as_role(&self, name: &RoleName) -> Role {
+        self.rights.clone().given_to(Role { name: name.clone(), ..Role::default() })
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct LedgerTask {
+    pub mark: Option<Mark>,
+    pub files: Vec<String>,
+    pub approved_commits: Option<Vec<String>>,
+    pub last_rejection: Option<Round>,
+    pub clash: Option<String>,
+    pub restored: Option<String>,
+    /// By commit.
+    pub former_owners: HashMap<String, RoleName>,
+    pub drafted_by: Option<RoleName>,
+    pub pending: Option<(RoleName, Pending)>,
+    pub accepted_intent: Option<RoleName>,
+    pub advice: Vec<Advice>,
+    pub basis: Option<BTreeMap<String, Option<String>>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct LedgerState {
+    pub tasks: HashMap<TaskId, Box<LedgerTask>>,
+    pub task_files: BTreeMap<TaskId, RepoPath>,
+    pub stops: BTreeSet<Option<RoleName>>,
+    pub roles: BTreeMap<RoleName, AcceptedRole>,
+    pub config: Option<String>,
+    pub frozen: BTreeMap<RepoPath, String>,
+    pub consents: BTreeSet<String>,
+    pub running: Running,
+}
+
+impl LedgerState {
+    pub fn learn(&mut self, fact: Fact) {
+        match fact {
+            Fact::Known(id) => _ = self.entry(id),
+            Fact::Forgotten(id) => {
+                self.tasks.remove(&id);
+                self.task_files.remove(&id);
+            }
+            Fact::TaskFile(id, Some(file)) => _ = self.task_files.insert(id, file),
+            Fact::TaskFile(id, None) => _ = self.task_files.remove(&id),
+            Fact::State(id, mark) => {
+                let task = self.entry(id);
+                task.clash.take_if(|_| is_past_rework(mark.state));
+                task.mark = Some(mark);
+            }
+            Fact::Restored(id, commit) => {
+                let task = self.entry(id);
+                (task.restored, task.last_rejection) = (Some(commit), None);
+            }
+            Fact::MadeBy(id, role, commits) => {
+                let owners = &mut self.entry(id).former_owners;
+                commits.into_iter().for_each(|commit| _ = owners.entry(commit).or_insert(role.clone()));
+            }
+            Fact::Drafted(id, role) => self.entry(id).drafted_by = Some(role),
+            Fact::Clash(id, details) => self.entry(id).clash = Some(details),
+            Fact::Files(id, files) => self.entry(id).files = files,
+            Fact::Approved(id, commits) => self.entry(id).approved_commits = Some(commits),
+            Fact::Rejected(id, round) => self.entry(id).last_rejection = Some(round),
+            Fact::Basis(id, basis) => self.entry(id).basis = Some(basis),
+            Fact::Proposed(id, by, pending) => self.entry(id).pending = Some((by, pending)),
+            Fact::Settled(id) => self.entry(id).pending = None,
+            Fact::Intent(id, owner) => self.entry(id).accepted_intent = Some(owner),
+            Fact::Advised(id, advice) => self.entry(id).advice.push(advice),
+            Fact::Stops(stops) => self.stops = stops,
+            Fact::Role(name, Some(role)) => _ = self.roles.insert(name, role),
+            Fact::Role(name, None) => _ = self.roles.remove(&name),
+            Fact::Config(text) => self.config = text,
+            Fact::Frozen(files) => self.frozen = files,
+            Fact::Run(fact) => self.running.learn(fact),
+            Fact::Consent(what) => _ = self.consents.insert(what),
+        }
+    }
+
+    fn entry(&mut self, id: TaskId) -> &mut LedgerTask {
+        self.tasks.entry(id).or_default()
+    }
+
+    pub fn mark(&self, id: &TaskId) -> Option<&Mark> {
+        self.tasks.get(id)?.mark.as_ref()
+    }
+
+    pub fn last_rejection(&self, id: &TaskId) -> Option<&Round> {
+        self.tasks.get(id)?.last_rejection.as_ref()
+    }
+}
+
+pub(super) fn is_past_rework(state: State) -> bool {
+    state.is_handed_in() || state == State::Approved || state.is_closed()
+}
+
+/// The facts that make a task's present state and files the PM's own.
+pub fn vouch_for(task: &Task) -> impl Iterator<Item = Fact> {
+    let files = (!task.files.is_empty()).then(|| Fact::Files(task.id.clone(), task.files.clone()));
+    [Fact::State(task.id.clone(), Mark::of(task))].into_iter().chain(files)
+}
+
+/// The task files that `standing` does not know where they are.
+pub fn new_task_files(board: &Board, ledger_state: &LedgerState) -> Vec<Fact> {
+    let fact = |task: &Task| {
+        let file =
+            board.task_file(task).filter(|file| ledger_state.task_files.get(&task.id) != Some(file))?;
+        Some(Fact::TaskFile(task.id.clone(), Some(file.clone())))
+    };
+    board.tasks.iter().filter(|task| !task.id_is_generated).filter_map(fact).collect()
+}

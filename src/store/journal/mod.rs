@@ -1,0 +1,175 @@
+//! The record of runs. Any process may write its own, and the control room watches them like any file.
+//!
+//! `journal/ID.running` is a run under way, `journal/runs.jsonl` has those that have ended, and
+//! `runs/ID/` holds one run's brief and events.
+
+mod log;
+mod run;
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub use self::log::RunLog;
+pub use self::run::{CheckResult, Phase, Run, RunId, RunOutcome, RunResult, Usage, short_count};
+use super::{Lock, Store, StoreFolder};
+use crate::board::{RoleName, TaskId};
+use crate::error::{AboutFile, Result};
+use crate::phrase::Phrase;
+use crate::store;
+
+const RUNNING: &str = "running";
+/// The briefs and events of older runs are removed; their lines in `runs.jsonl` stay.
+const LOGS_KEPT: usize = 200;
+
+/// What the supervisor has to say, as of its last look.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Supervision {
+    /// Why each task that could be worked on is not.
+    pub waits: BTreeMap<TaskId, Phrase>,
+    /// That there is no sandbox, or a limit that cannot be enforced.
+    pub cautions: Vec<Phrase>,
+}
+
+#[derive(Clone)]
+pub struct Journal {
+    store: Store,
+}
+
+impl Store {
+    pub fn journal(&self) -> Journal {
+        Journal { store: self.clone() }
+    }
+}
+
+impl Journal {
+    pub fn folder(&self) -> PathBuf {
+        self.store.subfolder(StoreFolder::Journal)
+    }
+
+    pub fn folder_of(&self, run: &RunId) -> PathBuf {
+        self.store.subfolder(StoreFolder::Runs).join(run.as_str())
+    }
+
+    /// Oldest first, with those under way last.
+    pub fn runs(&self) -> Vec<Run> {
+        let (open, mut runs) = (self.open_runs(), self.ended_runs());
+        let open: Vec<Run> =
+            open.into_iter().filter(|run| !runs.iter().rev().any(|ended| ended.id == run.id)).collect();
+        runs.extend(open);
+        runs
+    }
+
+    pub fn ended_runs(&self) -> Vec<Run> {
+        let lines = fs::read(self.index()).unwrap_or_default();
+        lines.split(|byte| *byte == b'\n').filter_map(store::from_line).collect()
+    }
+
+    /// Changes whenever a run ends.
+    pub fn ended_size(&self) -> u64 {
+        self.index().metadata().map_or(0, |found| found.len())
+    }
+
+    /// Those under way, and as lost, those whose process died before it could say so.
+    pub fn open_runs(&self) -> Vec<Run> {
+        let files = fs::read_dir(self.folder()).into_iter().flatten().flatten().map(|entry| entry.path());
+        let files = files.filter(|file| file.extension().is_some_and(|ending| ending == RUNNING));
+        let mut runs: Vec<Run> = files.filter_map(|file| store::load(&file).ok()).collect();
+        for run in &mut runs {
+            let is_held =
+                File::open(self.folder_of(&run.id)).is_ok_and(|folder| folder.try_lock_shared().is_err());
+            run.ending = (!is_held).then_some(RunOutcome::Lost);
+        }
+        runs.sort_by(|one, other| one.id.cmp(&other.id));
+        runs
+    }
+
+    pub fn live_run(&self, role: &RoleName, task: &TaskId) -> Option<Run> {
+        let is_it = |run: &Run| run.ending.is_none() && run.role.is(role) && run.task.as_ref() == Some(task);
+        self.open_runs().into_iter().find(is_it)
+    }
+
+    /// Closes the records of lost runs, and removes old logs.
+    pub fn tidy(&self) -> Result<()> {
+        let ended = self.ended_runs();
+        for lost in self.open_runs().iter().filter(|run| run.ending.is_some()) {
+            // It may have ended properly since it was listed.
+            if self.running_file(&lost.id).exists() && !ended.iter().any(|run| run.id == lost.id) {
+                self.append(lost)?;
+            }
+            let _ = fs::remove_file(self.running_file(&lost.id));
+        }
+        let old = ended.iter().rev().skip(LOGS_KEPT).map(|run| self.folder_of(&run.id));
+        old.for_each(|folder| _ = fs::remove_dir_all(folder));
+        Ok(())
+    }
+
+    pub fn brief(&self, run: &RunId) -> Option<String> {
+        fs::read_to_string(self.folder_of(run).join("brief.md")).ok()
+    }
+
+    /// Kept until the agent has ended and its work has been checked.
+    pub fn hand_in(&self, run: &RunId, result: &RunResult) -> Result<()> {
+        store::save(&self.folder_of(run).join("result.json"), result)
+    }
+
+    pub fn handed_in(&self, run: &RunId) -> Option<RunResult> {
+        store::load(&self.folder_of(run).join("result.json")).ok()
+    }
+
+    /// `None` if another process is the supervisor.
+    pub fn take_supervision(&self) -> Result<Option<File>> {
+        self.store.create(StoreFolder::Journal)?;
+        // Whoever asks whether there is one holds the lock for a moment.
+        self.store.lock(Lock::Supervisor, Duration::from_millis(200))
+    }
+
+    /// `None` where no supervisor is running.
+    pub fn supervision(&self) -> Option<Supervision> {
+        let said = store::load(&self.supervision_file()).ok()?;
+        self.store.is_locked(Lock::Supervisor).then_some(said)
+    }
+
+    pub fn publish(&self, supervision: Option<&Supervision>) -> Result<()> {
+        let file = self.supervision_file();
+        supervision.map_or_else(|| fs::remove_file(&file).about(&file), |said| store::save(&file, said))
+    }
+
+    fn supervision_file(&self) -> PathBuf {
+        self.folder().join("supervisor.json")
+    }
+
+    fn running_file(&self, run: &RunId) -> PathBuf {
+        self.folder().join(format!("{}.{RUNNING}", run.as_str()))
+    }
+
+    fn index(&self) -> PathBuf {
+        self.folder().join("runs.jsonl")
+    }
+
+    /// Each line starts with a line break, so that one cut short by a crash spoils no other.
+    fn append(&self, run: &Run) -> Result<()> {
+        let path = self.index();
+        let line = [b"\n".to_vec(), store::to_line(run).about(&path)?].concat();
+        File::options()
+            .append(true)
+            .create(true)
+            .open(&path)
+            .and_then(|mut file| file.write_all(&line))
+            .about(&path)
+    }
+
+    fn draw_id(&self, at: Timestamp) -> Result<RunId> {
+        let runs = self.store.create(StoreFolder::Runs)?;
+        let prefix = at.strftime("%Y%m%d-%H%M%S%.3f-").to_string();
+        let folder =
+            tempfile::Builder::new().prefix(&prefix).rand_bytes(4).tempdir_in(&runs).about(&runs)?.keep();
+        Ok(RunId(folder.file_name().unwrap_or_default().to_string_lossy().into_owned()))
+    }
+}

@@ -1,0 +1,173 @@
+//! One start of one agent, and how it came out.
+
+use std::ops::AddAssign;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::board::{RoleName, TaskId};
+use crate::language::Language;
+use crate::phrase::{Phrase, phrase, say};
+use crate::rules::Duty;
+
+/// Sorts by the time at which it was drawn.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct RunId(pub(super) String);
+
+impl RunId {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Run {
+    pub id: RunId,
+    pub role: RoleName,
+    pub duty: Duty,
+    pub task: Option<TaskId>,
+    pub program: String,
+    pub model: Option<String>,
+    pub worktree: PathBuf,
+    /// It began with a claim, so the failures before it no longer count.
+    pub is_fresh: bool,
+    /// How often the task had been blocked before. Unblocking it starts afresh too.
+    pub blocks: usize,
+    /// The commit that it handed in.
+    pub tip: Option<String>,
+    pub phase: Phase,
+    pub started: Timestamp,
+    /// When it last printed something; in the end, when it ended.
+    pub last_heard: Timestamp,
+    /// `None` where the program has reported none.
+    pub usage: Option<Usage>,
+    pub session: Option<String>,
+    pub files: Vec<String>,
+    #[serde(flatten)]
+    pub result: RunResult,
+    pub check: Option<CheckResult>,
+    /// `None` while it runs.
+    pub ending: Option<RunOutcome>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    #[default]
+    Setup,
+    Agent,
+    Check,
+}
+
+/// What the agent says of its own work.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunResult {
+    pub summary: String,
+    pub problems: Vec<String>,
+}
+
+impl RunResult {
+    pub fn text(&self, language: Language) -> String {
+        let problems =
+            self.problems.iter().map(|problem| say!(language, "Problem: {problem}", "问题：{problem}"));
+        [self.summary.clone()].into_iter().chain(problems).collect::<Vec<_>>().join("\n")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckResult {
+    pub command: String,
+    pub passed: bool,
+    /// Its end.
+    pub output: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "outcome", content = "why", rename_all = "snake_case")]
+pub enum RunOutcome {
+    /// It handed in its work, or the report that its duty calls for.
+    Delivered,
+    /// It put something to the PM, and cannot go on without the answer.
+    Asked,
+    /// The one ending that uses up a try.
+    Failed(Phrase),
+    ContextFull,
+    RateLimited(String),
+    /// A spent quota or a bad login.
+    ShutOut(String),
+    OverLimit(Phrase),
+    Stopped,
+    /// Whatever ran it died.
+    Lost,
+}
+
+impl RunOutcome {
+    pub fn describe(&self) -> Phrase {
+        match self {
+            Self::Delivered => phrase!("delivered", "已交付"),
+            Self::Asked => phrase!("waits for the PM", "等待 PM"),
+            Self::Failed(why) | Self::OverLimit(why) => why.clone(),
+            Self::ContextFull => phrase!("its context was full", "上下文已满"),
+            Self::RateLimited(said) => phrase!("rate limit: {said}", "触发限流：{said}"),
+            Self::ShutOut(said) => phrase!("quota or login: {said}", "额度或登录问题：{said}"),
+            Self::Stopped => phrase!("stopped", "已停止"),
+            Self::Lost => phrase!("its supervisor died", "监管进程意外退出"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    /// Without cache reads, with cache writes.
+    pub input: u64,
+    pub output: u64,
+    pub cache_read: u64,
+    /// In US dollars. `None` where the program does not say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
+}
+
+impl Usage {
+    /// What counts toward a cap.
+    pub fn tokens(&self) -> u64 {
+        self.input.saturating_add(self.output)
+    }
+
+    /// `None` if none of the runs reported any.
+    pub fn of<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Option<Self> {
+        runs.into_iter().filter_map(|run| run.usage).reduce(|one, other| [one, other].into_iter().sum())
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.input = self.input.saturating_add(other.input);
+        self.output = self.output.saturating_add(other.output);
+        self.cache_read = self.cache_read.saturating_add(other.cache_read);
+        if let Some(cost) = other.cost {
+            self.cost = Some((self.cost.unwrap_or(0.0) + cost).min(f64::MAX));
+        }
+    }
+}
+
+impl std::iter::Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        let mut total = Self::default();
+        parts.for_each(|part| total += part);
+        total
+    }
+}
+
+/// As `950`, `41k` or `1.2M`.
+pub fn short_count(tokens: u64) -> String {
+    match tokens {
+        0..1000 => tokens.to_string(),
+        1000..10_000 => format!("{:.1}k", tokens as f64 / 1e3),
+        10_000..1_000_000 => format!("{}k", tokens / 1000),
+        _ => format!("{:.1}M", tokens as f64 / 1e6),
+    }
+}

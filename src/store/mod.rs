@@ -1,0 +1,149 @@
+//! Machine-local state, in `helmroom/` inside the git directory.
+
+mod drafts;
+pub mod journal;
+mod ledger;
+mod outbox;
+mod paths;
+mod target_commit;
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+pub use drafts::{Drafts, ReviewDraft};
+pub use ledger::{Decision, Ledger, Record};
+pub use outbox::{ChangeId, PendingCommit};
+pub use paths::{StoreFile, StoreFolder};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+pub use target_commit::{Purpose, TargetCommit};
+
+use crate::error::{AboutFile, Error, Result};
+use crate::git::Repository;
+use crate::phrase::phrase;
+
+/// Of every file here. A change to any of their formats raises it, and brings a migration.
+const FORMAT_VERSION: u32 = 1;
+
+#[derive(Clone, Debug)]
+pub struct Store {
+    folder: PathBuf,
+}
+
+#[derive(Clone, Copy)]
+pub enum Lock {
+    /// Held from reading the board to replacing it, which runs no other program of the user's.
+    Write,
+    /// Held while committing, which can take as long as a hook does.
+    Commit,
+    Notify,
+    Supervisor,
+    Merge,
+}
+
+impl Lock {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Write => "write",
+            Self::Commit => "commit",
+            Self::Notify => "notify",
+            Self::Supervisor => "supervisor",
+            Self::Merge => "merge",
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u32,
+    data: T,
+}
+
+impl Store {
+    pub fn of(repository: &Repository) -> Self {
+        Self { folder: repository.common_dir.join("helmroom") }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Finds the store from an entry in one of its folders, for a process that has opened no repository.
+    pub fn above(child: &Path) -> Self {
+        Self { folder: child.ancestors().nth(2).unwrap_or(child).to_owned() }
+    }
+
+    pub fn file(&self, file: StoreFile) -> PathBuf {
+        self.folder.join(file.name())
+    }
+
+    pub fn subfolder(&self, folder: StoreFolder) -> PathBuf {
+        self.folder.join(folder.name())
+    }
+
+    /// Returns the folder's path, after creating it if it is missing.
+    pub fn create(&self, folder: StoreFolder) -> Result<PathBuf> {
+        // A watcher must not bring back a repository that was deleted under it.
+        self.folder.parent().map(fs::metadata).transpose().about(&self.folder)?;
+        let folder = self.subfolder(folder);
+        fs::create_dir_all(&folder).about(&folder)?;
+        Ok(folder)
+    }
+
+    pub fn is_locked(&self, lock: Lock) -> bool {
+        File::open(self.subfolder(StoreFolder::Locks).join(lock.name()))
+            .is_ok_and(|file| file.try_lock_shared().is_err())
+    }
+
+    /// `None` if someone else still holds it after `patience`. The system frees it when its holder dies.
+    pub fn lock(&self, lock: Lock, timeout: Duration) -> Result<Option<File>> {
+        let path = self.create(StoreFolder::Locks)?.join(lock.name());
+        let file = File::options().append(true).create(true).open(&path).about(&path)?;
+        let started = Instant::now();
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(Some(file)),
+                Err(TryLockError::Error(error)) => return Err(error).about(&path),
+                Err(TryLockError::WouldBlock) if started.elapsed() >= timeout => return Ok(None),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
+            }
+        }
+    }
+}
+
+/// Replaces the file whole or not at all.
+pub fn save<T: Serialize>(path: &Path, data: &T) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder).about(folder)?;
+    let json = serde_json::to_vec(&Versioned { version: FORMAT_VERSION, data }).about(path)?;
+    crate::temporary::replace(path, &json).about(path)
+}
+
+pub fn load<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let json = fs::read(path).about(path)?;
+    let stored: Versioned<&serde_json::value::RawValue> = serde_json::from_slice(&json).about(path)?;
+    check_version(stored.version, path)?;
+    serde_json::from_str(stored.data.get()).about(path)
+}
+
+/// For a file of JSON lines.
+pub fn to_line<T: Serialize>(data: &T) -> serde_json::Result<Vec<u8>> {
+    serde_json::to_vec(&Versioned { version: FORMAT_VERSION, data })
+}
+
+pub fn from_line<T: DeserializeOwned>(line: &[u8]) -> Option<T> {
+    serde_json::from_slice::<Versioned<T>>(line)
+        .ok()
+        .filter(|stored| stored.version <= FORMAT_VERSION)
+        .map(|stored| stored.data)
+}
+
+fn check_version(version: u32, path: &Path) -> Result<()> {
+    if version <= FORMAT_VERSION {
+        return Ok(());
+    }
+    let path = path.display();
+    Err(Error::failed(phrase!("{path} was written by a newer helmroom", "{path} 由更新版本的 helmroom 写入"))
+        .hint(phrase!("Upgrade helmroom.", "请升级 helmroom。")))
+}

@@ -1,0 +1,79 @@
+//! The name of every folder and file in the store.
+
+#[derive(Clone, Copy)]
+pub enum StoreFolder {
+    Locks,
+    /// Holds the changes that wait for their commits.
+    Outbox,
+    /// Holds the latest committed changes, for `undo`.
+    Sent,
+    /// Holds the copies that the PM edits in an editor.
+    Editing,
+    /// Holds new texts until they are renamed into the checkout.
+    NewTexts,
+    /// Holds the temporary files of a commit to the board.
+    Commit,
+    /// Holds the temporary files of a commit to the target.
+    Merge,
+    Journal,
+    /// Holds each run's brief and events.
+    Runs,
+    /// Holds a folder for each process tree that is running.
+    Live,
+    /// Holds the git directories that sandboxed runs commit to.
+    Shadows,
+}
+
+impl StoreFolder {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Locks => "locks",
+            Self::Outbox => "outbox",
+            Self::Sent => "sent",
+            Self::Editing => "editing",
+            Self::NewTexts => "new-texts",
+            Self::Commit => "commit",
+            Self::Merge => "merge",
+            Self::Journal => "journal",
+            Self::Runs => "runs",
+            Self::Live => "live",
+            Self::Shadows => "shadows",
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum StoreFile {
+    Ledger,
+    Log,
+    Drafts,
+    /// Names the commit that was last about to be put on a branch.
+    CommitAttempt,
+    /// Names the merge or rollback that the board has yet to record.
+    TargetCommit,
+    /// Lists what the `notify` command has been run for.
+    Notified,
+    OrdersSocket,
+    /// Holds what a detached supervisor prints.
+    SupervisorOutput,
+    /// Holds the error with which a detached supervisor ended.
+    SupervisorFailure,
+    WorktreesLock,
+}
+
+impl StoreFile {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Ledger => "ledger.jsonl",
+            Self::Log => "helmroom.log",
+            Self::Drafts => "drafts/drafts.json",
+            Self::CommitAttempt => "attempt",
+            Self::TargetCommit => "merge/arrival.json",
+            Self::Notified => "notify/heard.json",
+            Self::OrdersSocket => "orders/socket",
+            Self::SupervisorOutput => "supervisor.log",
+            Self::SupervisorFailure => "supervisor-failure.json",
+            Self::WorktreesLock => "worktrees.lock",
+        }
+    }
+}

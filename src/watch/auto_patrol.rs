@@ -1,0 +1,162 @@
+//! What helmroom does by itself while it watches: remembering, reverting and notifying.
+
+use std::collections::{BTreeSet, HashMap};
+use std::io::Write;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use crate::board::{RepoPath, RoleName, Tree};
+use crate::config::PatrolMode;
+use crate::error::{AboutFile, Result};
+use crate::git::Objects;
+use crate::language::Language;
+use crate::project::{Project, Snapshot};
+use crate::rules::attention::Need;
+use crate::rules::ledger_state::Fact;
+use crate::rules::patrol::{Alert, AlertKind};
+use crate::store::{self, Lock, Record, StoreFile};
+use crate::write::{self, Operation, Receipt, Selection};
+use crate::{history, platform, printable};
+
+/// Something that comes back this often is left for the PM: reverting it again would be a fight.
+const MOST_REVERTS: usize = 2;
+const FIGHT_WINDOW: Duration = Duration::from_mins(10);
+
+pub struct AutoPatrol {
+    project: Project,
+    language: Language,
+    reverts: HashMap<String, Vec<Instant>>,
+}
+
+impl AutoPatrol {
+    pub fn new(project: Project, language: Language) -> Self {
+        Self { project, language, reverts: HashMap::new() }
+    }
+
+    /// All its duties, for a caller with no use for a survey. Returns a revert that is yet to be committed.
+    pub fn run_once(&mut self, snapshot: &Snapshot) -> Result<Option<Receipt>> {
+        self.remember(snapshot)?;
+        match self.revert(snapshot)? {
+            None => self.notify_of(snapshot).map(|()| None),
+            reverted => Ok(reverted),
+        }
+    }
+
+    pub fn notify_of(&self, snapshot: &Snapshot) -> Result<()> {
+        if snapshot.config.notify.is_none() {
+            return Ok(());
+        }
+        self.notify(
+            snapshot,
+            &history::summarize(&self.project, snapshot)?.needs(snapshot, jiff::Timestamp::now()),
+        )
+    }
+
+    /// Notes new tasks and stops written by hand, so that patrol would miss them.
+    pub fn remember(&self, snapshot: &Snapshot) -> Result<()> {
+        let is_new_stop =
+            |now: &Snapshot| now.patrol != PatrolMode::Off && !now.stops().is_subset(&now.ledger_state.stops);
+        if is_new_stop(snapshot) {
+            let _lock = self.project.store.lock(Lock::Write, Duration::from_secs(1))?;
+            let now = self.project.read_unlocked()?;
+            self.project
+                .store
+                .append(&Record::observation(&now.board.location.path, vec![Fact::Stops(now.stops())]))?;
+        }
+        write::remember_new_tasks(&self.project, snapshot)
+    }
+
+    /// With `patrol: revert` and the PM's yes. What came with a pull is the PM's to judge.
+    pub fn revert(&mut self, snapshot: &Snapshot) -> Result<Option<Receipt>> {
+        if !snapshot.may_revert()
+            || snapshot.alerts.iter().any(Alert::is_about_ledger)
+            || write::is_git_busy(&self.project)
+        {
+            return Ok(None);
+        }
+        self.reverts.values_mut().for_each(|times| times.retain(|time| time.elapsed() < FIGHT_WINDOW));
+        // Tasks vanish while a board is saved slowly, and the writer's text would go to a replaced file.
+        let is_loss = |alert: &&Alert| {
+            matches!(
+                alert.kind,
+                AlertKind::TaskGone { .. } | AlertKind::TaskFileGone { .. } | AlertKind::BoardGone { .. }
+            )
+        };
+        let mut unsafe_files: BTreeSet<&RepoPath> =
+            snapshot.alerts.iter().filter(is_loss).map(|alert| &alert.place.file).collect();
+        let files: BTreeSet<&RepoPath> = snapshot.alerts.iter().map(|alert| &alert.place.file).collect();
+        unsafe_files.extend(files.into_iter().filter(|file| self.may_be_half_written(file)));
+        // The configuration and new cards are more often the PM's own edits than an agent's.
+        let is_revertible = |alert: &&Alert| {
+            !matches!(alert.kind, AlertKind::ConfigChanged | AlertKind::RoleAdded { .. })
+                && !unsafe_files.contains(&alert.place.file)
+        };
+        let mut identities: Vec<String> =
+            snapshot.alerts.iter().filter(is_revertible).map(Alert::identity).collect();
+        identities
+            .retain(|identity| self.reverts.get(identity).is_none_or(|times| times.len() < MOST_REVERTS));
+        if identities.is_empty() || history::pull_behind_alerts(&self.project, snapshot).is_some() {
+            return Ok(None);
+        }
+        identities
+            .iter()
+            .for_each(|identity| self.reverts.entry(identity.clone()).or_default().push(Instant::now()));
+        write::perform(
+            &self.project,
+            Some(&RoleName::pm()),
+            &Operation::AutoRevert(Selection::Only(identities)),
+        )
+        .map(Some)
+    }
+
+    /// It is open for writing, or is only the start of its committed text.
+    fn may_be_half_written(&self, file: &RepoPath) -> bool {
+        let (checkout, repository) = (self.project.checkout(), &self.project.repository);
+        let is_cut_short = || {
+            let now = checkout.read(file).ok()??;
+            let head =
+                Objects::open(repository).ok()?.file(&"HEAD".into(), &checkout.real_name(file), u64::MAX)?;
+            Some(head.size > now.len() as u64 && head.bytes?.starts_with(now.as_bytes()))
+        };
+        checkout.real_path(file).is_ok_and(|path| platform::is_open_for_writing(&path))
+            || is_cut_short() == Some(true)
+    }
+
+    /// Runs the `notify` command for each need that it has not heard of, in any process.
+    pub fn notify(&self, snapshot: &Snapshot, needs: &[Need]) -> Result<()> {
+        let is_allowed = snapshot
+            .notify_request()
+            .is_some_and(|request| snapshot.ledger_state.consents.contains(&request));
+        let Some(command) = snapshot.config.notify.as_ref().filter(|_| is_allowed) else { return Ok(()) };
+        let _lock = self.project.store.lock(Lock::Notify, Duration::from_secs(5))?;
+        let file = self.project.store.file(StoreFile::Notified);
+        let heard: BTreeSet<String> = store::load(&file).unwrap_or_default();
+        let now: BTreeSet<String> = needs.iter().map(Need::identity).collect();
+        if now != heard {
+            store::save(&file, &now)?;
+        }
+        needs
+            .iter()
+            .filter(|need| !heard.contains(&need.identity()))
+            .try_for_each(|need| self.tell(&command.argv(), need))
+    }
+
+    /// The text goes in variables and on standard input, never into the command line.
+    fn tell(&self, argv: &[&str], need: &Need) -> Result<()> {
+        let [program, arguments @ ..] = argv else { return Ok(()) };
+        let text = printable::line(need.describe().get(self.language)).chars().take(2000).collect::<String>();
+        let task = need.task().map_or("", |task| task.as_str());
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(&self.project.repository.root).process_group(0);
+        command.env("HELMROOM_KIND", need.key()).env("HELMROOM_TASK", task).env("HELMROOM_TEXT", &text);
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        let mut child = command.spawn().about(program.as_ref())?;
+        let line = serde_json::json!({"kind": need.key(), "task": need.task(), "text": text});
+        std::thread::spawn(move || {
+            let _ = child.stdin.take().map(|mut input| writeln!(input, "{line}"));
+            child.wait()
+        });
+        Ok(())
+    }
+}

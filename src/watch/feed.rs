@@ -1,0 +1,233 @@
+//! A snapshot that is kept up to date.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use notify::RecursiveMode::{NonRecursive, Recursive};
+
+use super::files::{Changes, Waker, Watcher};
+use crate::board::RepoPath;
+use crate::config::repo_path;
+use crate::error::{Error, Result};
+use crate::phrase::phrase;
+use crate::project::{Project, Snapshot};
+use crate::rules::CONFIG_FILE;
+use crate::store::{StoreFile, StoreFolder};
+use crate::write;
+
+/// How long a board that has lost tasks must stay so before it is believed. A program that saves
+/// in place empties the file first.
+const SETTLING: Duration = Duration::from_millis(400);
+const WRITER_TIMEOUT: Duration = Duration::from_millis(200);
+
+pub struct SnapshotFeed {
+    project: Project,
+    watcher: Watcher,
+    snapshot: Arc<Snapshot>,
+    /// Files that tasks are built against, or that are frozen.
+    contracts: BTreeSet<RepoPath>,
+    unread: Unread,
+    doubted_since: Option<Instant>,
+    trouble: Option<Error>,
+}
+
+#[derive(Default)]
+struct Unread {
+    paths: Vec<RepoPath>,
+    everything: bool,
+    ledger: bool,
+    git: bool,
+    logs: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Update {
+    pub snapshot: Arc<Snapshot>,
+    /// Why the files cannot be read now; `snapshot` is then the last that could be.
+    pub trouble: Option<Error>,
+    /// More than logs changed.
+    pub is_news: bool,
+    pub git_changed: bool,
+    pub is_polling: bool,
+}
+
+impl SnapshotFeed {
+    /// `snapshot` may be out of date: the first update comes at once.
+    pub fn new(project: Project, snapshot: Arc<Snapshot>) -> Self {
+        let watcher = Watcher::new(&project.repository.root);
+        let _ = project.store.create(StoreFolder::Outbox);
+        let unread = Unread { everything: true, git: true, ..Unread::default() };
+        Self {
+            project,
+            watcher,
+            snapshot,
+            contracts: BTreeSet::new(),
+            unread,
+            doubted_since: None,
+            trouble: None,
+        }
+    }
+
+    pub fn waker(&self) -> Waker {
+        self.watcher.waker()
+    }
+
+    /// Blocks, using no processor time, until something has changed.
+    pub fn next(&mut self) -> Update {
+        loop {
+            if let Some(update) = self.next_before(None) {
+                return update;
+            }
+        }
+    }
+
+    /// `None` if nothing has changed by `until`.
+    pub fn next_before(&mut self, until: Option<Instant>) -> Option<Update> {
+        loop {
+            let folders = self.folders_to_watch();
+            let added = self.watcher.follow(folders);
+            self.note(Changes { paths: added, is_incomplete: false });
+            let Unread { everything, ledger, git, logs, .. } = self.unread;
+            let is_news = everything || ledger || git || !self.unread.paths.is_empty();
+            if (is_news && self.reread()) || (logs && !is_news) {
+                self.unread = Unread::default();
+                let (snapshot, trouble, is_polling) =
+                    (self.snapshot.clone(), self.trouble.clone(), self.watcher.is_polling);
+                return Some(Update {
+                    snapshot,
+                    trouble,
+                    is_news,
+                    git_changed: git || everything,
+                    is_polling,
+                });
+            }
+            let now = Instant::now();
+            if until.is_some_and(|until| until <= now) {
+                return None;
+            }
+            let wake = self.doubted_since.map(|since| since + SETTLING).into_iter().chain(until).min();
+            let changes = self.watcher.wait(wake.map(|wake| wake.saturating_duration_since(now)));
+            self.note(changes);
+        }
+    }
+
+    /// `false` while the reading is in doubt.
+    fn reread(&mut self) -> bool {
+        let reading = self.read();
+        let count = |snapshot: &Snapshot| (snapshot.board.tasks.len(), snapshot.board.roles.len());
+        let (tasks, roles) = count(&self.snapshot);
+        let is_stop = |new: &Snapshot| new.board.stops.len() > self.snapshot.board.stops.len();
+        let is_whole = reading
+            .as_ref()
+            .is_ok_and(|new| is_stop(new) || (count(new).0 >= tasks && count(new).1 >= roles));
+        if !is_whole
+            && self.trouble.is_none()
+            && self.doubted_since.get_or_insert_with(Instant::now).elapsed() < SETTLING
+        {
+            return false;
+        }
+        self.doubted_since = None;
+        self.trouble = reading.map(|snapshot| self.snapshot = Arc::new(snapshot)).err();
+        if self.trouble.is_some() {
+            self.snapshot = Arc::new(self.snapshot.with_loss(self.project.loss()));
+        }
+        true
+    }
+
+    fn read(&self) -> Result<Snapshot> {
+        let _lock = write::await_writer(&self.project, WRITER_TIMEOUT);
+        let everything = self.unread.everything || self.trouble.is_some();
+        let changed = if everything { &[RepoPath::root()][..] } else { &self.unread.paths };
+        let snapshot = self.project.refreshed(&self.snapshot, changed)?;
+        let file = &snapshot.board.location.path;
+        if snapshot.board.text(file).is_some_and(|text| text.trim().is_empty())
+            && !self.snapshot.board.tasks.is_empty()
+        {
+            return Err(Error::failed(phrase!("{file} is empty", "{file} 是空的")));
+        }
+        Ok(snapshot)
+    }
+
+    fn note(&mut self, changes: Changes) {
+        self.unread.everything |= changes.is_incomplete;
+        let repository = self.project.repository.clone();
+        for path in changes.paths {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            if path.starts_with(self.project.journal().folder()) {
+                self.unread.logs = true;
+            } else if path.starts_with(self.project.store.folder()) {
+                let is_outbox =
+                    path.starts_with(self.project.store.outbox().folder()) && name.ends_with(".waiting");
+                self.unread.ledger |= is_outbox
+                    || path == self.project.store.file(StoreFile::Ledger)
+                    || path == self.project.store.folder();
+            } else if path.starts_with(&repository.common_dir) || path.starts_with(&repository.git_dir) {
+                // With a commit waiting, the end of a lock or a merge is what it waits for.
+                let is_ref = path.starts_with(repository.common_dir.join("refs"))
+                    || path.starts_with(repository.common_dir.join("reftable"));
+                let is_history =
+                    (is_ref && !name.ends_with(".lock")) || name == "HEAD" || name == "packed-refs";
+                self.unread.git |= is_history || self.snapshot.uncommitted > 0;
+            } else if let Some(file) = repository.relative(&path) {
+                self.note_file(file, &path);
+            }
+        }
+    }
+
+    fn note_file(&mut self, file: RepoPath, path: &Path) {
+        let board = &self.snapshot.board;
+        let is_log = self.snapshot.team.roles.iter().any(|role| role.log.as_ref() == Some(&file));
+        let folders = board.folders();
+        let is_board = board.holds(&file)
+            || folders.iter().any(|folder| folder.is_within(&file))
+            || (folders.contains(&file.parent()) && (path.is_dir() || is_text(&file) || !path.exists()));
+        let is_contract =
+            self.contracts.iter().any(|contract| contract.is_within(&file) || file.is_within(contract));
+        if self.snapshot.board_links.contains(&file) {
+            self.unread.everything = true;
+        } else if is_log && board.text(&file).is_none() && path.exists() {
+            self.unread.logs = true;
+        } else if is_board || is_contract || file.as_str() == CONFIG_FILE {
+            self.unread.paths.push(file);
+        }
+    }
+
+    /// Each with the folders above it, which are what sees it replaced.
+    fn folders_to_watch(&mut self) -> BTreeMap<PathBuf, notify::RecursiveMode> {
+        let (repository, snapshot) = (&self.project.repository, &self.snapshot);
+        let open = snapshot.board.tasks.iter().filter(|task| !task.state.is_closed());
+        let context = open.flat_map(|task| &task.context).filter_map(|reference| reference.split('#').next());
+        self.contracts = context
+            .map(repo_path)
+            .chain(snapshot.ledger_state.frozen.keys().cloned())
+            .filter(|path| !path.is_root())
+            .collect();
+        let files = self.contracts.iter().chain(&snapshot.board_links).map(RepoPath::parent);
+        let folders: BTreeSet<RepoPath> =
+            snapshot.board.folders().into_iter().chain(files).chain([RepoPath::root()]).collect();
+        let checkout = self.project.checkout();
+        let inside = folders.into_iter().filter(|folder| checkout.real_path(folder).is_ok());
+        let with_parents = inside
+            .flat_map(|folder| std::iter::successors(Some(folder), |f| (!f.is_root()).then(|| f.parent())));
+        let store = &self.project.store;
+        let machinery = [
+            repository.git_dir.clone(),
+            repository.common_dir.clone(),
+            store.folder().into(),
+            self.project.journal().folder(),
+            store.outbox().folder().into(),
+        ];
+        let flat = with_parents
+            .map(|folder| repository.path(&folder))
+            .chain(machinery)
+            .map(|folder| (folder, NonRecursive));
+        flat.chain(["refs", "reftable"].map(|name| (repository.common_dir.join(name), Recursive))).collect()
+    }
+}
+
+fn is_text(file: &RepoPath) -> bool {
+    let name = file.file_name().to_ascii_lowercase();
+    [".md", ".markdown", ".yml", ".yaml"].iter().any(|ending| name.ends_with(ending))
+}

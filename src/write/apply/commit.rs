@@ -1,0 +1,187 @@
+//! Commits the changes that are in the files, one commit each and in the order they were made.
+
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::recovery::redo_discarded_writes;
+use super::target::{finish_advance, take_lock};
+use crate::board::{FilePatch, RepoPath};
+use crate::error::{Error, Result};
+use crate::git::{Commit, Committer, Content, Deadline, LogQuery, ObjectId, Objects, Trailer};
+use crate::phrase::{listed, phrase};
+use crate::project::Project;
+use crate::store::{Lock, PendingCommit, StoreFolder};
+use crate::write::Receipt;
+
+#[derive(Clone, Debug)]
+pub enum CommitOutcome {
+    Committed(ObjectId),
+    /// Nothing changed that git tracks.
+    NothingToCommit,
+    /// The change is in the files, and is committed with the next one if not sooner.
+    Waiting(Error),
+}
+
+const OUTSIDE_EDITS: &str = "outside-edits";
+
+/// Commits all that is waiting, up to and including this receipt's change.
+pub fn commit_by(project: &Project, receipt: &Receipt, deadline: &Deadline) -> CommitOutcome {
+    let Some(id) = &receipt.id else { return CommitOutcome::NothingToCommit };
+    let outbox = project.store.outbox();
+    match commit_while(project, deadline, || outbox.waiting().contains(id)) {
+        Err(error) if outbox.waiting().contains(id) => CommitOutcome::Waiting(error),
+        _ => outbox.commit_of(id).map_or(CommitOutcome::NothingToCommit, CommitOutcome::Committed),
+    }
+}
+
+pub fn commit_all_by(project: &Project, deadline: &Deadline) -> Result<()> {
+    commit_while(project, deadline, || !project.store.outbox().waiting().is_empty())
+}
+
+/// Leaves a process behind that commits what is waiting once git allows it.
+pub fn commit_in_background(project: &Project) {
+    let Ok(program) = std::env::current_exe() else { return };
+    let mut command = Command::new(program);
+    command.args(["commit", "--wait"]).current_dir(&project.repository.root).process_group(0);
+    if let Ok(mut child) = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn() {
+        std::thread::spawn(move || child.wait());
+    }
+}
+
+/// Whether a commit would have to wait for another git command, or for a merge or rebase to end.
+pub fn is_git_busy(project: &Project) -> bool {
+    project.repository.check_unlocked().is_err() || project.repository.operation_in_progress().is_some()
+}
+
+fn commit_while(project: &Project, deadline: &Deadline, is_wanted: impl Fn() -> bool) -> Result<()> {
+    let outbox = project.store.outbox();
+    while is_wanted() {
+        let lock = project.store.lock(Lock::Commit, Duration::from_millis(10))?;
+        if let (Some(_), Some(id)) = (&lock, outbox.waiting().first()) {
+            finish_advance(project, deadline)?;
+            // One that cannot be read is set aside; its edit goes into a later commit as an outside one.
+            let pending = outbox.pending(id).ok();
+            if pending.as_ref().is_some_and(|pending| pending.is_amid_operation) {
+                project.repository.check_no_operation()?;
+                let _lock = take_lock(project, Lock::Write)?;
+                redo_discarded_writes(project)?;
+            }
+            let commit =
+                pending.as_ref().map(|pending| commit_one(project, pending, deadline)).transpose()?.flatten();
+            outbox.mark_sent(id, pending.is_some_and(|pending| pending.by_pm), commit.as_ref())?;
+        } else if deadline.has_passed() {
+            return Err(Error::failed(phrase!("an earlier commit is still running", "上一个提交尚未结束")));
+        }
+    }
+    Ok(())
+}
+
+fn commit_one(project: &Project, pending: &PendingCommit, deadline: &Deadline) -> Result<Option<ObjectId>> {
+    if let Some(done) = already_committed(project, pending) {
+        project.repository.clear_abandoned_locks();
+        return Ok(Some(done));
+    }
+    let checkout = project.checkout();
+    let real = |file: &Option<RepoPath>| file.as_ref().map(|file| checkout.real_name(file));
+    let mut patch = pending.patch.clone();
+    for file in &mut patch {
+        (file.from, file.to) = (real(&file.from), real(&file.to));
+    }
+    let files: Vec<RepoPath> = patch.iter().flat_map(FilePatch::paths).cloned().collect();
+    let scratch = project.store.create(StoreFolder::Commit)?;
+    let committer = Committer::new(&project.repository, &files, &scratch, deadline)?;
+    patch.retain(|file| {
+        file.paths().all(|path| committer.is_tracked(path) || project.repository.would_track(path))
+    });
+    if patch.is_empty() && !files.is_empty() {
+        return Ok(None);
+    }
+    while !deadline.has_passed() {
+        let head = committer.head();
+        let mut outside = Vec::new();
+        let mut ours = Vec::new();
+        for file in &patch {
+            let before = contents(&file.inverted());
+            let mut is_based_on_head = true;
+            for content in &before {
+                is_based_on_head &= committer.is_committed(content)?;
+            }
+            match &head {
+                _ if is_based_on_head => ours.extend(contents(file)),
+                Some(head) if others_committed(project, file, pending, head)? => {
+                    ours.extend(rebased_onto(project, file, head)?.iter().flat_map(contents));
+                }
+                _ => outside.extend(before),
+            }
+        }
+        let note = |commit: &ObjectId| project.store.outbox().note_attempt(&pending.id, commit);
+        if !outside.is_empty() {
+            committer.commit(head.as_ref(), &outside, &outside_message(&outside), |_| Ok(()))?;
+        } else if let Some(commit) = committer.commit(head.as_ref(), &ours, &pending.message, note)? {
+            return Ok(Some(commit));
+        }
+    }
+    Err(Error::failed(phrase!("git did not take the commit in time", "git 未能及时完成提交")))
+}
+
+/// Whether anyone else has committed the file since the change was written. The text that the
+/// change started from is then out of date, and committing it would undo their work.
+fn others_committed(
+    project: &Project,
+    file: &FilePatch,
+    pending: &PendingCommit,
+    head: &ObjectId,
+) -> Result<bool> {
+    let range = match &pending.head {
+        Some(then) if then == head => return Ok(false),
+        Some(then) if !project.repository.contains(head, then) => return Ok(true),
+        Some(then) => LogQuery::between(then, head),
+        None => LogQuery::up_to(head),
+    };
+    let commits = project.repository.log(&LogQuery { paths: file.paths().cloned().collect(), ..range })?;
+    // A decision that a pull or a rebase brought has our trailers too.
+    let earlier = project.store.outbox().commits_before(&pending.id);
+    let is_ours = |commit: &Commit| {
+        earlier.contains(&commit.id) || commit.trailer(Trailer::Action) == Some(OUTSIDE_EDITS)
+    };
+    Ok(!commits.iter().all(is_ours))
+}
+
+/// `None` where their commit took our change along, or replaced it.
+fn rebased_onto(project: &Project, file: &FilePatch, head: &ObjectId) -> Result<Option<FilePatch>> {
+    let objects = Objects::open(&project.repository)?;
+    let text = |path: &Option<RepoPath>| -> Option<Arc<str>> {
+        Some(str::from_utf8(&objects.file(head, path.as_ref()?, u64::MAX)?.bytes?).ok()?.into())
+    };
+    let is_in = text(&file.to).is_some_and(|now| file.from.is_none() || file.is_in(&now));
+    let rebased = if file.from.is_none() {
+        Some(file.clone())
+    } else {
+        text(&file.from).and_then(|now| file.rebased(now))
+    };
+    Ok(rebased.filter(|_| !is_in))
+}
+
+/// A kill can fall between the commit and the note that it was made.
+fn already_committed(project: &Project, pending: &PendingCommit) -> Option<ObjectId> {
+    let commit = project.store.outbox().attempt(&pending.id)?;
+    project.repository.contains(&project.repository.head()?, &commit).then_some(commit)
+}
+
+/// What the files hold once the patch is applied.
+fn contents(patch: &FilePatch) -> Vec<Content> {
+    let text = |file: &RepoPath| (patch.to.as_ref() == Some(file)).then(|| patch.result().into());
+    patch.paths().map(|file| Content { file: file.clone(), text: text(file) }).collect()
+}
+
+fn outside_message(contents: &[Content]) -> String {
+    let files = crate::printable::line(&listed(contents.iter().map(|content| &content.file))).into_owned();
+    format!(
+        "Record outside edits to {files}\n\n\
+         Someone changed this by hand and had not committed it.\n\n\
+         {}\n",
+        Trailer::Action.line(OUTSIDE_EDITS)
+    )
+}

@@ -1,0 +1,180 @@
+//! The one write path: lock, read afresh, check the rules, splice, replace the files, commit.
+
+pub mod commit;
+pub mod recovery;
+pub mod replace;
+pub mod stop;
+pub mod target;
+pub mod waiting;
+
+use std::time::Duration;
+
+use self::recovery::{finish_interrupted_writes, recover, redo_discarded_writes};
+use self::replace::{Replaced, has_begun_replacing, replace_files};
+use super::Operation;
+use super::plan::Plan;
+use super::plan::operation::plan_operation;
+use crate::board::{RoleName, Task, TaskId};
+use crate::config::PatrolMode;
+use crate::error::{Error, Result};
+use crate::git::Identity;
+use crate::parallel::both;
+use crate::phrase::{Phrase, phrase};
+use crate::project::{Project, Snapshot};
+use crate::rules::ledger_state::{Fact, new_task_files};
+use crate::rules::running::RunFact;
+use crate::rules::{Action, Caller, moves};
+use crate::store::{ChangeId, Decision, Lock, PendingCommit, Record};
+
+const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
+/// How often a write starts over because a hand edit landed in the middle of it.
+const ATTEMPTS: usize = 50;
+
+/// A change that is in the files. Its commit is a second step: see [`Project::send`].
+#[derive(Clone, Debug)]
+pub struct Receipt {
+    pub action: Action,
+    pub task: Option<Task>,
+    pub summary: Phrase,
+    /// The tasks that were added, each with its key in the plan, or released.
+    pub several: Vec<(Option<String>, TaskId)>,
+    /// `None` where there is nothing to commit.
+    pub id: Option<ChangeId>,
+}
+
+fn trailer_name(caller: &Caller) -> String {
+    match caller {
+        Caller::Pm => "pm".to_owned(),
+        Caller::Agent(name) => name.to_string(),
+    }
+}
+
+fn keeps_changing() -> Error {
+    Error::refused(phrase!("the board keeps changing under this write", "写入期间任务板不断被修改"))
+}
+
+fn unwritten(error: Error) -> Error {
+    match error.hint {
+        Some(_) => error,
+        None => error.hint(phrase!("Nothing was written.", "未写入任何内容。")),
+    }
+}
+
+fn unfinished(error: Error) -> Error {
+    error.hint(phrase!(
+        "The change has reached the files. Once that is put right, the next command finishes it.",
+        "改动已写入文件。问题解决后，下一条命令会把它完成。"
+    ))
+}
+
+/// Writes the change into the files. `name` is the role that the caller gave, if any.
+pub fn perform(project: &Project, name: Option<&RoleName>, operation: &Operation) -> Result<Receipt> {
+    if project.repository.is_bare {
+        return Err(Error::failed(phrase!(
+            "a bare repository has no files to change",
+            "裸仓库没有可修改的文件"
+        )));
+    }
+    // Whatever still stands in the way of a commit is reported with the commit.
+    let _ = recover(project);
+    let _lock = project.store.lock(Lock::Write, LOCK_TIMEOUT)?.ok_or_else(|| {
+        Error::failed(phrase!(
+            "another helmroom has held the write lock for a minute",
+            "另一个 helmroom 占用写锁已有一分钟"
+        ))
+    })?;
+    finish_interrupted_writes(project)?;
+    redo_discarded_writes(project)?;
+    for _ in 0..ATTEMPTS {
+        let (identity, snapshot) = both(|| Identity::of(&project.repository), || project.read_unlocked());
+        identity?;
+        let snapshot = match operation {
+            Operation::Accept(_) | Operation::Revert(_) => project.or_lost_board(snapshot)?,
+            _ => snapshot?,
+        };
+        let caller = moves::identify(&snapshot, name)?;
+        moves::check_running(&snapshot, &caller)?;
+        let plan = plan_operation(project, &snapshot, &caller, operation)?;
+        if plan.is_idle {
+            return Ok(plan.receipt(None));
+        }
+        remember_new_tasks(project, &snapshot).map_err(unwritten)?;
+        let pending = pending_commit(project, &snapshot, &caller, &plan);
+        if write_pending(project, &pending)? == Replaced::All {
+            return Ok(plan.receipt(Some(pending.id)));
+        }
+    }
+    Err(keeps_changing())
+}
+
+fn write_pending(project: &Project, pending: &PendingCommit) -> Result<Replaced> {
+    let outbox = project.store.outbox();
+    pending.record.iter().try_for_each(|_| project.store.check_ledger_is_writable()).map_err(unwritten)?;
+    outbox.intend(pending).map_err(unwritten)?;
+    match replace_files(project, &pending.patch, replace::Manner::Careful) {
+        Ok(Replaced::All) => confirm(project, pending).map(|()| Replaced::All).map_err(unfinished),
+        Err(error) if has_begun_replacing(project, &pending.patch) => Err(unfinished(error)),
+        outcome => {
+            outbox.abandon(&pending.id);
+            outcome.map_err(unwritten)
+        }
+    }
+}
+
+fn pending_commit(project: &Project, snapshot: &Snapshot, caller: &Caller, plan: &Plan) -> PendingCommit {
+    let (id, board, facts) = (ChangeId::new(), &snapshot.board.location.path, plan.facts.clone());
+    let by_pm = *caller == Caller::Pm;
+    let record = if by_pm && plan.stand_in.is_none() {
+        let decision = Decision {
+            id: id.clone(),
+            action: plan.action,
+            subject: plan.subject(),
+            task: plan.task.as_ref().map(|task| (task.id.clone(), task.state, task.owner.clone())),
+            unmerged_tip: plan.unmerged_tip.clone(),
+            undoes: plan.undoes.clone(),
+        };
+        Some(Record::decision(board, decision, facts))
+    } else {
+        (!facts.is_empty()).then(|| Record::observation(board, facts))
+    };
+    let role = plan.stand_in.map_or_else(|| trailer_name(caller), str::to_owned);
+    let (patch, head) = (plan.patch.clone(), project.repository.head());
+    let is_amid_operation = project.repository.operation_in_progress().is_some();
+    PendingCommit { id, message: plan.message(&role), patch, head, is_amid_operation, by_pm, record }
+}
+
+fn confirm(project: &Project, pending: &PendingCommit) -> Result<()> {
+    pending.record.iter().try_for_each(|record| project.store.append(record))?;
+    project.store.outbox().confirm(&pending.id)
+}
+
+/// Notes the tasks that were added by hand, so that patrol would miss them.
+pub fn remember_new_tasks(project: &Project, snapshot: &Snapshot) -> Result<()> {
+    let is_new = |task: &&Task| !task.id_is_generated && !snapshot.ledger_state.tasks.contains_key(&task.id);
+    let new = snapshot.board.tasks.iter().filter(is_new).map(|task| Fact::Known(task.id.clone()));
+    let facts: Vec<Fact> = new.chain(new_task_files(&snapshot.board, &snapshot.ledger_state)).collect();
+    if facts.is_empty() || snapshot.patrol == PatrolMode::Off {
+        return Ok(());
+    }
+    project.store.append(&Record::observation(&snapshot.board.location.path, facts))
+}
+
+/// Lets roles go on that a spent quota or a bad login had paused. Whether there were any.
+pub fn lift_pauses(project: &Project, snapshot: &Snapshot, role: Option<&RoleName>) -> Result<bool> {
+    let is_meant = |paused: &RoleName| role.is_none_or(|role| role.is(paused));
+    let pauses: Vec<_> = snapshot
+        .ledger_state
+        .running
+        .notices
+        .iter()
+        .filter(|notice| notice.pauses.iter().any(is_meant))
+        .collect();
+    pauses
+        .iter()
+        .try_for_each(|notice| observe(project, snapshot, RunFact::Dismissed(notice.key.clone())))?;
+    Ok(!pauses.is_empty())
+}
+
+pub fn observe(project: &Project, snapshot: &Snapshot, fact: impl Into<Fact>) -> Result<()> {
+    project.store.append(&Record::observation(&snapshot.board.location.path, vec![fact.into()]))
+}

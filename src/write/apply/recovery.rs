@@ -1,0 +1,109 @@
+//! Puts right what a killed helmroom left half done, and what git discarded before its commit.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::replace::{
+    Manner, Replaced, clear_new_texts, finish_replacing, has_begun_replacing, replace_files,
+};
+use super::target::finish_advance;
+use super::waiting::commit_timeout;
+use super::{ATTEMPTS, confirm, keeps_changing};
+use crate::board::{FilePatch, Patch, RepoPath, Tree};
+use crate::error::Result;
+use crate::git::Deadline;
+use crate::project::{Project, Snapshot};
+use crate::rules::Action;
+use crate::store::{Lock, PendingCommit};
+
+/// Waits for nothing: a live helmroom that holds a lock does this itself.
+pub fn recover(project: &Project) -> Result<()> {
+    if project.repository.is_locked_by_helmroom()
+        && let Some(_lock) = project.store.lock(Lock::Commit, Duration::ZERO)?
+    {
+        finish_advance(project, &Deadline::after(commit_timeout()))?;
+        project.repository.clear_abandoned_locks();
+    }
+    if project.store.outbox().has_intents()
+        && let Some(_lock) = project.store.lock(Lock::Write, Duration::ZERO)?
+    {
+        finish_interrupted_writes(project)?;
+    }
+    Ok(())
+}
+
+/// Under the write lock. A write is completed if any of it reached the files, and else forgotten.
+pub fn finish_interrupted_writes(project: &Project) -> Result<()> {
+    for mut pending in project.store.outbox().intents() {
+        clear_new_texts(project, &pending.patch);
+        if has_begun_replacing(project, &pending.patch) {
+            finish_replacing(project, &pending.patch)?;
+            let ledger = project.store.read_ledger()?;
+            pending.record.take_if(|record| ledger.holds(record));
+            confirm(project, &pending)?;
+        } else {
+            project.store.outbox().abandon(&pending.id);
+        }
+    }
+    Ok(())
+}
+
+/// Under the write lock. `git rebase --abort` resets the files, with the changes that were made
+/// in them meanwhile. This makes those again.
+pub fn redo_discarded_writes(project: &Project) -> Result<()> {
+    let outbox = project.store.outbox();
+    let waiting = outbox.waiting().into_iter().filter_map(|id| outbox.pending(&id).ok());
+    let mut waiting: Vec<PendingCommit> = waiting.skip_while(|pending| !pending.is_amid_operation).collect();
+    if waiting.is_empty() || project.repository.operation_in_progress().is_some() {
+        return Ok(());
+    }
+    // To resume again could lift a stop that was written by hand since.
+    if let Some(last) = waiting.iter().rposition(|pending| pending.is_for(Action::Resume)) {
+        let later = waiting.split_off(last + 1);
+        waiting.retain(|pending| !pending.is_for(Action::Resume) && !pending.is_for(Action::Stop));
+        waiting.extend(later);
+    }
+    for _ in 0..ATTEMPTS {
+        if replace_files(project, &missing_edits(project, &waiting), Manner::Careful)? == Replaced::All {
+            return Ok(());
+        }
+    }
+    Err(keeps_changing())
+}
+
+fn missing_edits(project: &Project, waiting: &[PendingCommit]) -> Patch {
+    let checkout = project.checkout();
+    let mut texts: BTreeMap<&RepoPath, (Arc<str>, Arc<str>)> = BTreeMap::new();
+    for edit in waiting.iter().flat_map(|pending| &pending.patch).filter(|edit| edit.from == edit.to) {
+        let Some(file) = &edit.from else { continue };
+        let Ok(Some(now)) = checkout.read(file) else { continue };
+        let (_, text) = texts.entry(file).or_insert((now.clone(), now));
+        if let Some(again) = edit.rebased(text.clone()).filter(|_| !edit.is_in(text)) {
+            *text = again.result().into();
+        }
+    }
+    let patches = texts.into_iter().map(|(file, (now, due))| FilePatch::between(file, Some(now), Some(&due)));
+    patches.flatten().collect()
+}
+
+/// A snapshot for a reader, which is not taken in the middle of another helmroom's write.
+pub fn read_consistent(project: &Project) -> Result<Snapshot> {
+    let _ = recover(project);
+    let snapshot = project.read_unlocked()?;
+    if snapshot.alerts.is_empty() {
+        return Ok(snapshot);
+    }
+    let _lock = await_writer(project, WRITER_TIMEOUT);
+    project.read_unlocked()
+}
+
+/// Between a writer's edit and its ledger entry, the edit would look forged.
+pub fn await_writer(project: &Project, timeout: Duration) -> Option<File> {
+    let lock = project.store.lock(Lock::Write, timeout).ok()??;
+    let _ = finish_interrupted_writes(project);
+    Some(lock)
+}
+
+const WRITER_TIMEOUT: Duration = Duration::from_secs(2);

@@ -1,0 +1,161 @@
+//! Moves the target branch, in turn with the commits to the board.
+
+use std::fs::{self, File};
+
+use super::LOCK_TIMEOUT;
+use super::waiting::{SLOW_HOOK_FACTOR, commit_timeout};
+use crate::board::Task;
+use crate::error::{Error, Result};
+use crate::git::{Advance, Deadline, ObjectId, Repository, Transplant};
+use crate::history;
+use crate::phrase::{Phrase, listed, phrase};
+use crate::project::{Project, Snapshot};
+use crate::rules::Action;
+use crate::store::{self, Lock, Purpose, StoreFile, StoreFolder, TargetCommit};
+use crate::write::plan::Plan;
+use crate::write::{commit_all_by, read_consistent};
+
+/// How often a commit by hand may slip in before the move is given up.
+const RACES: usize = 20;
+const FILES_NAMED: usize = 8;
+
+pub enum Published {
+    At(TargetCommit),
+    /// Code has changed on the target since the change was made.
+    Outdated,
+    Held(Phrase),
+}
+
+/// A change that is ready for the target.
+pub struct Candidate<'a> {
+    pub task: &'a Task,
+    pub purpose: Purpose,
+    pub target: &'a str,
+    pub change: Transplant,
+}
+
+/// The message of the commit that merges a task or rolls it back.
+pub fn landing_message(task: &Task, purpose: &Purpose, role: &str, commits: &[ObjectId]) -> String {
+    let (action, body) = match purpose {
+        Purpose::Merge => (Action::Merge, None),
+        Purpose::Rollback(reason) => (Action::Rollback, reason.clone()),
+    };
+    let commits = commits.iter().map(ObjectId::to_string).collect();
+    Plan { action, task: Some(task.clone()), body, commits, ..Plan::default() }.message(role)
+}
+
+/// Why the candidate could not be put on the target now.
+pub fn obstacle_to(project: &Project, candidate: &Candidate) -> Result<Option<Phrase>> {
+    let Transplant { base, result, .. } = &candidate.change;
+    obstacle_to_advance(project, &advance_of(project, candidate.target, base, result)?)
+}
+
+/// Commits the change on top of the target as it is now. `confirm` has the last word, while no
+/// decision can be written. The caller holds the merge turn.
+pub fn publish(
+    project: &Project,
+    candidate: &Candidate,
+    confirm: &dyn Fn(&Snapshot) -> Result<()>,
+) -> Result<Published> {
+    let (change, scratch) = (&candidate.change, project.store.create(StoreFolder::Merge)?);
+    // An approval goes into the history before its merge.
+    let _ = commit_all_by(project, &Deadline::after(commit_timeout()));
+    let committing = take_lock(project, Lock::Commit)?;
+    finish_advance(project, &Deadline::after(commit_timeout()))?;
+    for _ in 0..RACES {
+        let snapshot = project.read_unlocked()?.with_accepted_config();
+        let (name, tip) = history::target_branch(project, &snapshot)?;
+        if name != candidate.target || !history::is_same_code(project, &snapshot, &change.base, &tip)? {
+            return Ok(Published::Outdated);
+        }
+        let commit = change.commit(
+            &project.repository,
+            &tip,
+            &scratch,
+            &Deadline::after(commit_timeout() * SLOW_HOOK_FACTOR),
+        )?;
+        let writing = take_lock(project, Lock::Write)?;
+        confirm(&project.read_unlocked()?.with_accepted_config())?;
+        let advance = advance_of(project, &name, &tip, &commit)?;
+        if let Some(why) = obstacle_to_advance(project, &advance)? {
+            return Ok(Published::Held(why));
+        }
+        let target_commit =
+            TargetCommit { task: candidate.task.id.clone(), commit, purpose: candidate.purpose.clone() };
+        store::save(&project.store.file(StoreFile::TargetCommit), &target_commit)?;
+        let subject = change.message.lines().next().unwrap_or_default();
+        match advance.make(&project.repository, &scratch, subject, &Deadline::after(commit_timeout())) {
+            Ok(()) => {
+                drop((writing, committing));
+                if let Some(Ok(checkout)) = advance.checkout.as_deref().map(Repository::containing) {
+                    change.announce(&checkout, &Deadline::after(commit_timeout() * SLOW_HOOK_FACTOR));
+                }
+                return Ok(Published::At(target_commit));
+            }
+            Err(_) if history::target_branch(project, &snapshot)?.1 != tip => {}
+            Err(error) => return Ok(Published::Held(error.cause.clone())),
+        }
+    }
+    Ok(Published::Held(phrase!("{} keeps moving", "{} 不断有新的提交", candidate.target)))
+}
+
+/// Puts the checkout right after a kill, and returns what reached the target without the board
+/// having been told. The caller holds the merge turn.
+pub fn unrecorded_target_commit(project: &Project) -> Result<Option<TargetCommit>> {
+    if !project.store.file(StoreFile::TargetCommit).exists() {
+        return Ok(None);
+    }
+    let committing = take_lock(project, Lock::Commit)?;
+    finish_advance(project, &Deadline::after(commit_timeout()))?;
+    drop(committing);
+    let tip = history::target_of(project, &read_consistent(project)?.with_accepted_config())?.tip;
+    let target_commit = store::load::<TargetCommit>(&project.store.file(StoreFile::TargetCommit)).ok();
+    Ok(target_commit.filter(|target_commit| {
+        tip.is_some_and(|tip| project.repository.contains(&tip, &target_commit.commit))
+    }))
+}
+
+pub fn forget_target_commit(project: &Project) {
+    let _ = fs::remove_file(project.store.file(StoreFile::TargetCommit));
+}
+
+/// Under the commit lock. Until this has run, `git commit -a` could take a merge back unnoticed.
+pub fn finish_advance(project: &Project, deadline: &Deadline) -> Result<()> {
+    Advance::finish_interrupted(&project.repository, &project.store.subfolder(StoreFolder::Merge), deadline)
+}
+
+fn advance_of(project: &Project, branch: &str, from: &ObjectId, to: &ObjectId) -> Result<Advance> {
+    let is_here =
+        project.repository.current_branch().as_deref() == Some(branch) && !project.repository.is_bare;
+    let elsewhere = project.repository.branches()?.into_iter().find(|known| known.name == branch);
+    let elsewhere = elsewhere.and_then(|known| known.worktree).filter(|path| path.join(".git").exists());
+    let checkout = is_here.then(|| project.repository.root.clone()).or(elsewhere);
+    Ok(Advance { branch: branch.to_owned(), from: from.clone(), to: to.clone(), checkout })
+}
+
+fn obstacle_to_advance(project: &Project, advance: &Advance) -> Result<Option<Phrase>> {
+    let checkout = advance.checkout.as_deref().map(Repository::containing).transpose()?;
+    // During a rebase, the branch counts as checked out nowhere.
+    let mut involved = checkout.iter().chain([&project.repository]);
+    if let Some(busy) = involved.find_map(|checkout| checkout.check_no_operation().err()) {
+        return Ok(Some(busy.cause.clone()));
+    }
+    let files = advance.obstacles()?;
+    let more = if files.len() > FILES_NAMED { ", …" } else { "" };
+    let named = listed(files.iter().take(FILES_NAMED)) + more;
+    Ok((!files.is_empty()).then(|| {
+        phrase!(
+            "uncommitted changes to {named} are in the way; commit, stash or move them",
+            "{named} 有未提交的改动，会被覆盖；请先提交、暂存（stash）或移走"
+        )
+    }))
+}
+
+pub fn take_lock(project: &Project, lock: Lock) -> Result<File> {
+    project.store.lock(lock, LOCK_TIMEOUT)?.ok_or_else(|| {
+        Error::failed(phrase!(
+            "another helmroom has been writing for a minute",
+            "另一个 helmroom 已持续写入一分钟"
+        ))
+    })
+}

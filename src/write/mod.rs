@@ -1,0 +1,18 @@
+//! The one write path. `plan` works out a change without side effects, and `apply` writes and commits it.
+
+mod apply;
+pub mod plan;
+
+pub use apply::commit::{CommitOutcome, commit_all_by, commit_by, commit_in_background, is_git_busy};
+pub use apply::recovery::{await_writer, read_consistent};
+pub use apply::replace::put_file;
+pub use apply::stop::set_stop_flags;
+pub use apply::target::{
+    Candidate, Published, forget_target_commit, landing_message, obstacle_to, publish,
+    unrecorded_target_commit,
+};
+pub use apply::waiting::{commit, commit_all};
+pub use apply::{Receipt, lift_pauses, observe, perform, remember_new_tasks};
+pub use plan::editor::{EditorCopy, editor_copy};
+pub use plan::operation::{Operation, Proposal, Request, Selection};
+pub use plan::running::Retry;

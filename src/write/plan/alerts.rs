@@ -1,0 +1,167 @@
+//! Settles patrol's findings: makes them the PM's own, or puts back what was there.
+
+use super::Plan;
+use super::overlay::Overlay;
+use super::restore::revert;
+use crate::board::{Board, FilePatch, State, Tree};
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::history::{self, PastBoards};
+use crate::phrase::{Phrase, listed, phrase, plural};
+use crate::project::baseline::{config_facts, picture, role_fact};
+use crate::project::{Project, Snapshot};
+use crate::rules::Action;
+use crate::rules::ledger_state::{Fact, Mark};
+use crate::rules::patrol::{Alert, AlertKind};
+use crate::store::Record;
+use crate::write::Selection;
+
+impl Selection {
+    fn among<'a>(&self, alerts: &'a [Alert]) -> Vec<&'a Alert> {
+        let is_meant = |alert: &&Alert| match self {
+            Self::All => true,
+            Self::Only(identities) => identities.contains(&alert.identity()),
+        };
+        alerts.iter().filter(is_meant).collect()
+    }
+}
+
+pub fn plan_accept(project: &Project, snapshot: &Snapshot, selection: &Selection) -> Result<Plan> {
+    let alerts = selection.among(&snapshot.alerts);
+    let checkout = project.checkout();
+    if alerts.iter().any(|alert| alert.is_about_ledger()) {
+        project
+            .store
+            .append(&Record::repair(&snapshot.board.location.path, picture(&checkout, &snapshot.board)))?;
+    }
+    let mut facts = acceptance(&checkout, snapshot, &snapshot.board, &alerts);
+    // An accepted approval is of the work as it stands now.
+    for alert in &alerts {
+        if let AlertKind::Unverified { task, state: State::Approved } = &alert.kind {
+            let commits = history::work_of(project, snapshot, snapshot.task(task)?)?.ids();
+            facts.push(Fact::Approved(task.clone(), commits.iter().map(ToString::to_string).collect()));
+        }
+    }
+    // What is accepted goes into history as the outside edit that it was.
+    let files = alerts.iter().map(|alert| &alert.place.file).collect::<std::collections::BTreeSet<_>>();
+    let as_it_is = |file| Some(FilePatch::edit(file, checkout.read(file).ok()??, Vec::new()));
+    Ok(Plan {
+        facts,
+        patch: files.into_iter().filter_map(as_it_is).collect(),
+        ..settling(Action::Accept, &snapshot.board, &alerts)
+    })
+}
+
+pub fn plan_revert(project: &Project, snapshot: &Snapshot, selection: &Selection) -> Result<Plan> {
+    if let Some(alert) = snapshot.alerts.iter().find(|alert| alert.is_about_ledger()) {
+        return Err(Error::refused(alert.describe()).hint(phrase!(
+            "Without it there is nothing to revert to. Check the board, and then accept it.",
+            "没有账本就无从还原。请核对任务板后再接受。"
+        )));
+    }
+    let checkout = project.checkout();
+    let mut overlay = Overlay::new(&checkout, &snapshot.board);
+    let mut past = PastBoards::new(project, snapshot)?;
+    let (mut reverted, mut failure) = (Vec::new(), None);
+    // A board that the PM never had has nothing to go back to, but for the setting that names it.
+    let has_past = |alert: &&Alert| snapshot.has_baseline() || alert.kind == AlertKind::ConfigChanged;
+    for alert in selection.among(&snapshot.alerts).into_iter().filter(has_past) {
+        match revert(&mut overlay, &mut past, snapshot, alert) {
+            Ok(()) => reverted.push(alert),
+            Err(error) => failure = Some(error),
+        }
+    }
+    if let Some(error) = failure.filter(|_| reverted.is_empty()) {
+        return Err(error);
+    }
+    let plan = settling(Action::Revert, &overlay.board, &reverted);
+    Ok(Plan { patch: overlay.into_patch(), ..plan })
+}
+
+pub fn plan_trust(project: &Project, snapshot: &Snapshot, requests: &[String]) -> Result<Plan> {
+    if requests.is_empty() {
+        return Ok(Plan::idle(Action::Trust, phrase!("Nothing waits for your yes", "没有等待确认的设置")));
+    }
+    // It is about this machine alone, so there is no commit.
+    let facts = requests.iter().cloned().map(Fact::Consent).collect();
+    project.store.append(&Record::observation(&snapshot.board.location.path, facts))?;
+    Ok(Plan::idle(Action::Trust, Action::Trust.done(&listed(requests))))
+}
+
+fn settling(action: Action, board: &Board, alerts: &[&Alert]) -> Plan {
+    let count = alerts.len();
+    if count == 0 {
+        return Plan::idle(action, phrase!("Patrol found nothing", "巡查没有发现问题"));
+    }
+    let what = phrase!("{count} alert{}", "{count} 项巡查发现{:.0}", plural(count));
+    let body: Vec<String> = alerts.iter().map(|alert| alert.describe().english).collect();
+    let only_task = alerts[0].task().filter(|_| count == 1);
+    Plan {
+        action,
+        task: only_task.and_then(|id| board.task(id.as_str())).cloned(),
+        object: only_task.map_or(Some(what.english.clone()), |id| {
+            board.task(id.as_str()).is_none().then(|| id.to_string())
+        }),
+        summary: Some(Phrase::from_fn(|language| action.done(what.get(language)).get(language).to_owned())),
+        body: Some(body.join("\n")),
+        ..Plan::default()
+    }
+}
+
+/// The facts under which `findings` are findings no more.
+pub fn acceptance(tree: &dyn Tree, snapshot: &Snapshot, board: &Board, alerts: &[&Alert]) -> Vec<Fact> {
+    let (mut stops, mut frozen) = (snapshot.ledger_state.stops.clone(), snapshot.ledger_state.frozen.clone());
+    let mut facts = Vec::new();
+    for alert in alerts {
+        let task = alert.task().and_then(|id| board.task(id.as_str()));
+        match &alert.kind {
+            AlertKind::Unverified { .. } | AlertKind::DecisionWiped { .. } => {
+                facts.extend(task.map(|task| Fact::State(task.id.clone(), Mark::of(task))));
+            }
+            AlertKind::FilesWidened { .. } => {
+                facts.extend(task.map(|task| Fact::Files(task.id.clone(), task.files.clone())))
+            }
+            AlertKind::TaskGone { task } => facts.push(Fact::Forgotten(task.clone())),
+            AlertKind::TaskFileGone { task, .. } => facts.push(Fact::TaskFile(task.clone(), None)),
+            AlertKind::BoardGone { .. } => {
+                facts.extend(snapshot.ledger_state.tasks.keys().cloned().map(Fact::Forgotten))
+            }
+            AlertKind::StopLifted { role } => {
+                stops.remove(role);
+                facts.push(Fact::Stops(stops.clone()));
+            }
+            AlertKind::RoleWidened { role, .. }
+            | AlertKind::RoleAdded { role }
+            | AlertKind::RoleGone { role } => {
+                let card = board.roles.iter().find(|card| card.name == *role);
+                facts.push(card.map_or(Fact::Role(role.clone(), None), |card| role_fact(board, card)));
+            }
+            AlertKind::ConfigChanged => {
+                let (config, text) = Config::read(tree).unwrap_or_default();
+                let [config, Fact::Frozen(mut now)] = config_facts(tree, &config, text) else { continue };
+                // A file that stays frozen keeps its accepted text.
+                now.iter_mut().for_each(|(file, text)| {
+                    if let Some(kept) = frozen.get(file) {
+                        text.clone_from(kept);
+                    }
+                });
+                frozen = now;
+                facts.extend([config, Fact::Frozen(frozen.clone())]);
+            }
+            AlertKind::FrozenChanged { file } => {
+                let is_still_frozen =
+                    frozen.remove(file).is_some() || !snapshot.ledger_state.frozen.contains_key(file);
+                frozen.extend(
+                    tree.read(file)
+                        .ok()
+                        .flatten()
+                        .filter(|_| is_still_frozen)
+                        .map(|text| (file.clone(), text.to_string())),
+                );
+                facts.push(Fact::Frozen(frozen.clone()));
+            }
+            AlertKind::LedgerLost | AlertKind::LedgerDamaged { .. } => {}
+        }
+    }
+    facts
+}

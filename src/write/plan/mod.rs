@@ -1,0 +1,82 @@
+//! Works out what a change would write, and writes nothing.
+
+pub mod alerts;
+pub mod duties;
+pub mod editor;
+pub mod merging;
+pub mod operation;
+pub mod overlay;
+pub mod planning;
+pub mod restore;
+pub mod running;
+pub mod stop;
+pub mod tasks;
+pub mod undo;
+
+use super::Receipt;
+use crate::board::{Patch, Task, TaskId};
+use crate::git::Trailer;
+use crate::phrase::Phrase;
+use crate::printable;
+use crate::rules::Action;
+use crate::rules::ledger_state::Fact;
+use crate::store::ChangeId;
+
+/// What an operation has worked out, before anything is written.
+#[derive(Default)]
+pub struct Plan {
+    pub action: Action,
+    /// The task as the change leaves it.
+    pub task: Option<Task>,
+    /// What the commit's subject is about, where that is not the task.
+    pub object: Option<String>,
+    pub summary: Option<Phrase>,
+    pub several: Vec<(Option<String>, TaskId)>,
+    pub body: Option<String>,
+    pub commits: Vec<String>,
+    pub unmerged_tip: Option<String>,
+    pub undoes: Option<ChangeId>,
+    pub patch: Patch,
+    pub facts: Vec<Fact>,
+    /// Who makes the change for the PM, whose decision to undo it then is not.
+    pub stand_in: Option<&'static str>,
+    /// There is nothing to do, and `summary` says why.
+    pub is_idle: bool,
+}
+
+impl Plan {
+    pub fn idle(action: Action, why: Phrase) -> Self {
+        Self { action, summary: Some(why), is_idle: true, ..Self::default() }
+    }
+
+    pub fn subject(&self) -> String {
+        let task = self.task.as_ref().map(|task| match task.id_is_generated {
+            true => task.title.clone(),
+            false => format!("{}: {}", task.id, task.title),
+        });
+        let subject = format!("{} {}", self.action.verb(), self.object.clone().or(task).unwrap_or_default());
+        printable::line(subject.trim_end()).chars().take(200).collect()
+    }
+
+    /// The body is quoted, so that nothing in it can pass for a trailer.
+    pub fn message(&self, role: &str) -> String {
+        let body = self.body.as_deref().map(printable::lines).unwrap_or_default();
+        let quoted: String =
+            body.lines().map(|line| format!("> {line}").trim_end().to_owned() + "\n").collect();
+        let trailers = [
+            self.task.as_ref().map(|task| (Trailer::Task, task.id.to_string())),
+            Some((Trailer::Role, role.to_owned())),
+            Some((Trailer::Action, self.action.key())),
+            (!self.commits.is_empty()).then(|| (Trailer::Commits, self.commits.join(" "))),
+        ];
+        let trailer = |(key, value): (Trailer, String)| key.line(printable::line(&value)) + "\n";
+        let trailers: String = trailers.into_iter().flatten().map(trailer).collect();
+        format!("{}\n\n{quoted}{}{trailers}", self.subject(), if quoted.is_empty() { "" } else { "\n" })
+    }
+
+    pub fn receipt(self, id: Option<ChangeId>) -> Receipt {
+        let task = self.task.as_ref().map(|task| task.id.to_string());
+        let summary = self.summary.unwrap_or_else(|| self.action.done(&task.unwrap_or_default()));
+        Receipt { action: self.action, task: self.task, summary, several: self.several, id }
+    }
+}

@@ -1,0 +1,159 @@
+//! The writes that running a team takes: the supervisor's errands, an agent's log, a retry, a message.
+
+use jiff::Timestamp;
+
+use super::Plan;
+use super::overlay::Overlay;
+use super::tasks::{TaskPlanner, required, role_named};
+use crate::board::{Entry, EntryKind, RoleName, State, TaskChange, Tree};
+use crate::error::{Error, Result};
+use crate::phrase::phrase;
+use crate::printable;
+use crate::project::{Project, Snapshot};
+use crate::rules::ledger_state::{Fact, Mark};
+use crate::rules::running::{Message, RunFact, SUPERVISOR};
+use crate::rules::{Action, Caller, Duty, moves};
+use crate::store::journal::{RunOutcome, RunResult};
+use crate::write::observe;
+
+const LONGEST_LOG_ENTRY: usize = 600;
+
+/// The PM's answer to an escalation.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Retry {
+    pub hint: Option<String>,
+    pub owner: Option<RoleName>,
+    pub more_tokens: Option<u64>,
+}
+
+impl TaskPlanner<'_> {
+    /// Under the supervisor, work is submitted only once its agent has ended and the check has passed.
+    pub fn submit(&self, message: Option<&str>, problems: &[String]) -> Result<Plan> {
+        let journal = self.project.journal();
+        let run = journal.live_run(&self.caller.name(), &self.task.id);
+        let result =
+            RunResult { summary: message.unwrap_or_default().trim().to_owned(), problems: problems.to_vec() };
+        let Some(run) = run else { return self.deliver(&result.text(self.snapshot.board.language)) };
+        if run.duty != Duty::Integrator {
+            self.deliver("")?;
+        }
+        journal.hand_in(&run.id, &result)?;
+        let id = &self.task.id;
+        let why = phrase!(
+            "{id} is handed in. End your turn now: it goes to review once its check has passed",
+            "{id} 已交出。请结束本轮：检查通过后即进入审核"
+        );
+        Ok(Plan { task: Some(self.task.clone()), ..Plan::idle(Action::Submit, why) })
+    }
+
+    pub fn deliver(&self, message: &str) -> Result<Plan> {
+        self.move_to(Action::Submit, State::Submitted, Some(message))
+    }
+
+    /// Moves the task for the PM, in the supervisor's name, unless it has left the states in `from`.
+    pub fn as_supervisor(
+        &self,
+        action: Action,
+        from: &[State],
+        to: State,
+        kind: EntryKind,
+        text: &str,
+    ) -> Result<Plan> {
+        moves::check_state(self.task, from)?;
+        let entry = self.entry(kind, Some(text)).map(|entry| Entry { by: Some(SUPERVISOR.into()), ..entry });
+        let plan = self.plan(action, TaskChange { state: Some(to), entry, ..TaskChange::default() })?;
+        let facts = plan.task.iter().map(|task| Fact::State(task.id.clone(), Mark::of(task))).collect();
+        Ok(Plan { facts, stand_in: Some(SUPERVISOR), ..plan })
+    }
+
+    pub fn escalate(&self, report: &str) -> Result<Plan> {
+        let open = [State::Ready, State::Rejected, State::InProgress, State::Submitted];
+        self.as_supervisor(Action::Escalate, &open, State::Blocked, EntryKind::Blocked, report)
+    }
+
+    pub fn retry(&self, retry: &Retry) -> Result<Plan> {
+        moves::check_state(self.task, &[State::Blocked, State::InProgress, State::Ready, State::Rejected])?;
+        let owner = retry.owner.as_ref().map(|owner| role_named(self.snapshot, owner)).transpose()?;
+        // Work that only its verifier failed on is not done again.
+        let runs = self.project.journal().ended_runs();
+        let last = runs
+            .iter()
+            .rfind(|run| run.task.as_ref() == Some(&self.task.id) && run.duty != Duty::Coordinator);
+        let is_unchecked = last
+            .is_some_and(|run| run.duty == Duty::Verifier && run.ending != Some(RunOutcome::Delivered))
+            && self.snapshot.escalation(self.task).is_some();
+        let state = if is_unchecked && owner.is_none() { State::Submitted } else { State::Ready };
+        let change = TaskChange {
+            state: (self.task.state != state).then_some(state),
+            owner: owner.map(Some),
+            entry: self.entry(EntryKind::Answer, retry.hint.as_deref()),
+            ..TaskChange::default()
+        };
+        let plan = self.plan(Action::Retry, change)?;
+        let state = plan.task.iter().map(|task| Fact::State(task.id.clone(), Mark::of(task)));
+        let budget = retry.more_tokens.map(|more| Fact::Run(RunFact::Budget(self.task.id.clone(), more)));
+        Ok(Plan {
+            facts: state.chain(budget).chain(retry.owner.as_ref().and_then(|_| self.work_so_far())).collect(),
+            ..plan
+        })
+    }
+}
+
+/// One line at the end of the caller's log or card. The commit names no task, being no task's work.
+pub fn plan_log(project: &Project, snapshot: &Snapshot, caller: &Caller, text: &str) -> Result<Plan> {
+    let name = caller.name();
+    let Some(file) = snapshot.team.role(&name).and_then(|role| role.log.as_ref()) else {
+        return Ok(Plan::idle(Action::Log, phrase!("{name} has no log", "{name} 没有日志")));
+    };
+    let checkout = project.checkout();
+    let old = checkout.read(file)?.unwrap_or_default();
+    let end = if old.contains("\r\n") { "\r\n" } else { "\n" };
+    let words: String = printable::line(text).replace('<', "\\<").chars().take(LONGEST_LOG_ENTRY).collect();
+    let mend = if old.is_empty() || old.ends_with('\n') { "" } else { end };
+    let mut overlay = Overlay::new(&checkout, &snapshot.board);
+    overlay.put(
+        file,
+        Some(&format!(
+            "{old}{mend}- {} {}{end}",
+            project.local_time(),
+            words.replace("STOP_NOW", "STOP\\_NOW")
+        )),
+    )?;
+    Ok(Plan {
+        action: Action::Log,
+        object: Some(format!("a run of {name}")),
+        patch: overlay.into_patch(),
+        ..Plan::default()
+    })
+}
+
+/// Messages are this machine's, and make no commit.
+pub fn plan_tell(
+    project: &Project,
+    snapshot: &Snapshot,
+    caller: &Caller,
+    to: &RoleName,
+    text: &str,
+) -> Result<Plan> {
+    let (to, sent) = (role_named(snapshot, to)?, Timestamp::now());
+    if to.is_pm() {
+        return Err(Error::refused(phrase!("the PM takes no messages", "PM 不接收消息"))
+            .hint(phrase!("`helmroom ask` reaches the PM.", "请用 `helmroom ask` 联系 PM。")));
+    }
+    let expires = sent.checked_add(snapshot.config.session_ttl()).unwrap_or(Timestamp::MAX);
+    let done = phrase!("The message waits for {to}", "消息正在等待送达 {to}");
+    let message = Message {
+        sent,
+        expires,
+        from: caller.name(),
+        to,
+        text: required(text)?.to_owned(),
+        is_delivered: false,
+    };
+    observe(project, snapshot, RunFact::Message(message)).map(|()| Plan::idle(Action::Tell, done))
+}
+
+pub fn plan_dismiss(project: &Project, snapshot: &Snapshot, key: &str) -> Result<Plan> {
+    observe(project, snapshot, RunFact::Dismissed(key.to_owned()))?;
+    Ok(Plan::idle(Action::Accept, phrase!("Noted; what was paused goes on", "已知悉；暂停的角色将继续")))
+}

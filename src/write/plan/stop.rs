@@ -1,0 +1,92 @@
+//! Plans the lifting of a stop.
+
+use super::overlay::Overlay;
+use super::tasks::role_named;
+use super::{Plan, restore};
+use crate::board::RoleName;
+use crate::error::{Error, Result};
+use crate::history::PastBoards;
+use crate::phrase::{Phrase, listed, phrase};
+use crate::project::baseline::stops_fact;
+use crate::project::{Project, Snapshot};
+use crate::rules::Action;
+use crate::rules::ledger_state::Fact;
+use crate::rules::patrol::AlertKind;
+use crate::write::apply::replace::{Manner, replace_files};
+use crate::write::lift_pauses;
+
+pub fn plan_resume(project: &Project, snapshot: &Snapshot, role: Option<&RoleName>) -> Result<Plan> {
+    let role = role.map(|role| role_named(snapshot, role)).transpose()?;
+    let mut stops = snapshot.stops();
+    if let Some(role) = role.as_ref().filter(|_| stops.contains(&None)) {
+        return Err(Error::refused(phrase!(
+            "the whole team is stopped, not only {role}",
+            "整个团队都已停止，不只是 {role}"
+        ))
+        .hint(phrase!("Resume the team first.", "请先恢复整个团队。")));
+    }
+    let was_paused = lift_pauses(project, snapshot, role.as_ref())?;
+    let mended = stops
+        .contains(&role)
+        .then(|| put_back_flags(project, snapshot, role.as_ref()))
+        .transpose()?
+        .flatten();
+    let snapshot = mended.as_ref().unwrap_or(snapshot);
+    // Cards may still carry the team's stop after the board's own flag has gone.
+    let patch = snapshot.board.plan_resume(role.as_ref());
+    if !stops.remove(&role) && patch.is_empty() {
+        let others = listed(stops.iter().flatten());
+        let why = match &role {
+            _ if was_paused => phrase!("The paused roles go on", "暂停的角色将继续"),
+            Some(role) => phrase!("{role} is not stopped", "{role} 没有被停止"),
+            None if others.is_empty() => phrase!("Nobody is stopped", "没有人被停止"),
+            None => phrase!(
+                "The team is running; stopped alone: {others}",
+                "团队正在运行；被单独停止的有：{others}"
+            ),
+        };
+        return Ok(Plan::idle(Action::Resume, why));
+    }
+    let checkout = project.checkout();
+    let mut overlay = Overlay::new(&checkout, &snapshot.board);
+    overlay.apply(patch)?;
+    let facts = vec![if role.is_some() { Fact::Stops(stops) } else { stops_fact(&overlay.board) }];
+    Ok(Plan { patch: overlay.into_patch(), facts, ..titled(Action::Resume, role.as_ref()) })
+}
+
+/// Flags that were cleared by hand, and that git still has, go back first: it is the resume's
+/// commit that takes them out. Gives the reading after that.
+fn put_back_flags(
+    project: &Project,
+    snapshot: &Snapshot,
+    role: Option<&RoleName>,
+) -> Result<Option<Snapshot>> {
+    let checkout = project.checkout();
+    let (mut overlay, mut past) =
+        (Overlay::new(&checkout, &snapshot.board), PastBoards::new(project, snapshot)?);
+    let committed = project.repository.head().and_then(|head| past.at(&head));
+    let is_in_git = |stopped: &Option<RoleName>| {
+        snapshot.uncommitted > 0
+            || committed.iter().flat_map(|board| &board.stops).any(|stop| stop.role == *stopped)
+    };
+    for alert in &snapshot.alerts {
+        if let AlertKind::StopLifted { role: stopped } = &alert.kind
+            && role.is_none_or(|role| stopped.as_ref() == Some(role))
+            && is_in_git(stopped)
+        {
+            restore::revert(&mut overlay, &mut past, snapshot, alert)?;
+        }
+    }
+    let patch = overlay.into_patch();
+    if patch.is_empty() {
+        return Ok(None);
+    }
+    replace_files(project, &patch, Manner::Careful)?;
+    project.read_unlocked().map(Some)
+}
+
+pub fn titled(action: Action, role: Option<&RoleName>) -> Plan {
+    let who = role.map_or(phrase!("the team", "整个团队"), |role| Phrase::verbatim(role.as_str()));
+    let summary = Phrase::from_fn(|language| action.done(who.get(language)).get(language).to_owned());
+    Plan { action, object: Some(who.english), summary: Some(summary), ..Plan::default() }
+}

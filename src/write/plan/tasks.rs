@@ -1,0 +1,318 @@
+//! Plans the operations on one task.
+
+use super::Plan;
+use super::overlay::Overlay;
+use crate::board::{Board, Change, Entry, EntryKind, NewTask, RoleName, State, Task, TaskChange, TaskId};
+use crate::error::{Error, Result};
+use crate::git::ObjectId;
+use crate::history::{self, Work};
+use crate::phrase::{Phrase, listed, phrase, say};
+use crate::project::{Project, Snapshot, context};
+use crate::rules::ledger_state::{Fact, LineComment, Mark, Round, vouch_for};
+use crate::rules::{Action, Caller, moves, verification};
+use crate::write::Proposal;
+
+pub struct TaskPlanner<'a> {
+    pub project: &'a Project,
+    pub snapshot: &'a Snapshot,
+    pub caller: &'a Caller,
+    pub task: &'a Task,
+}
+
+impl TaskPlanner<'_> {
+    pub fn claim(&self) -> Result<Plan> {
+        // `next` names such a task, and agents claim whatever it names.
+        if verification::is_sent_back(self.task) && self.task.is_owned_by(&self.caller.name()) {
+            let why = phrase!(
+                "{} is still yours: a verdict sent it back",
+                "{} 仍由你负责：它被判为不合格并退回",
+                self.task.id
+            );
+            return Ok(Plan { task: Some(self.task.clone()), ..Plan::idle(Action::Claim, why) });
+        }
+        moves::check_claim(self.snapshot, self.caller, self.task)?;
+        self.move_to(Action::Claim, State::InProgress, None)
+    }
+
+    pub fn say(&self, action: Action, kind: EntryKind, text: &str) -> Result<Plan> {
+        let entry = self.entry(kind, Some(required(text)?));
+        self.plan(action, TaskChange { entry, ..TaskChange::default() })
+    }
+
+    pub fn propose(&self, proposal: Proposal, reason: &str) -> Result<Plan> {
+        let (language, reason) = (self.snapshot.board.language, required(reason)?);
+        let text = match proposal {
+            Proposal::Block => say!(language, "Please block this task: {reason}", "请求阻塞此任务：{reason}"),
+            Proposal::Split => say!(language, "Please split this task: {reason}", "请求拆分此任务：{reason}"),
+        };
+        self.say(Action::Ask, EntryKind::Question, &text)
+    }
+
+    pub fn acknowledge(&self) -> Result<Plan> {
+        if let Caller::Agent(name) = self.caller {
+            moves::check_owner(name, self.task)?;
+        }
+        let files = listed(&self.task.context);
+        let note =
+            say!(self.snapshot.board.language, "Read the current text of {files}.", "已阅读最新的 {files}。");
+        let plan = self.say(Action::Acknowledge, EntryKind::Note, &note)?;
+        Ok(Plan { facts: vec![self.basis()], ..plan })
+    }
+
+    pub fn approve(&self, seen: Option<&[ObjectId]>) -> Result<Plan> {
+        if seen.is_none()
+            && !self.snapshot.can_be_approved(self.task)
+            && self.snapshot.pending(self.task).is_some()
+        {
+            return self.accept();
+        }
+        let work = history::work_of(self.project, self.snapshot, self.task)?;
+        let stands = self.snapshot.is_verified(self.task) && work.is_as_approved(self.snapshot, self.task);
+        if self.task.state != State::Approved || stands {
+            moves::check_state(self.task, &[State::Submitted, State::InReview])?;
+        }
+        if seen.is_some_and(|seen| !work.is_as_seen(seen)) {
+            let id = &self.task.id;
+            return Err(Error::refused(phrase!(
+                "{id} changed while it was being read",
+                "{id} 在你审阅期间又有改动"
+            ))
+            .hint(phrase!("Read what is new, and then approve.", "请先看完新的改动再通过。")));
+        }
+        Ok(self.with_approval(self.move_to(Action::Approve, State::Approved, None)?, &work))
+    }
+
+    pub fn reject(&self, reason: &str, comments: &[LineComment], seen: Option<&[ObjectId]>) -> Result<Plan> {
+        moves::check_state(self.task, &[State::Submitted, State::InReview, State::Approved])?;
+        let on_lines =
+            comments.iter().map(|comment| format!("{}:{}: {}", comment.file, comment.line, comment.text));
+        let reason: Vec<String> = [reason.trim().to_owned()].into_iter().chain(on_lines).collect();
+        let mut plan = self.move_to(Action::Reject, State::Rejected, Some(required(&reason.join("\n"))?))?;
+        let commits = match seen {
+            Some(seen) => seen.to_vec(),
+            None => history::work_of(self.project, self.snapshot, self.task)?.ids(),
+        };
+        let commits = commits.iter().map(ObjectId::to_string).collect();
+        plan.facts.push(Fact::Rejected(self.task.id.clone(), Round { commits, comments: comments.to_vec() }));
+        Ok(plan)
+    }
+
+    pub fn block(&self, reason: &str) -> Result<Plan> {
+        self.move_to(Action::Block, State::Blocked, Some(required(reason)?))
+    }
+
+    pub fn set(&self, state: State, message: Option<&str>, force: bool) -> Result<Plan> {
+        let id = &self.task.id;
+        let says = |english: &str, chinese: &str| {
+            Phrase::from_fn(|language| {
+                format!("{id} {} {}", language.pick(english, chinese), state.word(language))
+            })
+        };
+        let is_disputed = self.snapshot.alerts_on(self.task).any(|alert| alert.is_about_state());
+        if *self.caller == Caller::Pm && self.task.state == state && message.is_none() && !is_disputed {
+            return Ok(Plan {
+                task: Some(self.task.clone()),
+                ..Plan::idle(Action::Set, says("is already", "已经是"))
+            });
+        }
+        let mut plan = self.move_to(Action::Set, state, message)?;
+        plan.object = Some(format!("{id} to {}: {}", state.key(), self.task.title));
+        plan.summary = Some(says("is now", "已改为"));
+        match state {
+            State::Approved => {
+                Ok(self.with_approval(plan, &history::work_of(self.project, self.snapshot, self.task)?))
+            }
+            State::Done if !force => self.check_merged().map(|()| plan),
+            _ => Ok(plan),
+        }
+    }
+
+    pub fn assign(&self, owner: Option<&RoleName>) -> Result<Plan> {
+        let owner = owner.map(|owner| role_named(self.snapshot, owner)).transpose()?;
+        moves::check_hand_out(self.snapshot, self.caller, owner.as_ref())?;
+        if let Caller::Agent(lead) = self.caller {
+            if self.task.owner.is_some() && !self.task.is_owned_by(lead) {
+                moves::check_hand_out(self.snapshot, self.caller, self.task.owner.as_ref())?;
+            }
+            moves::check_state(self.task, &[State::Draft, State::Ready, State::InProgress, State::Rejected])?;
+        }
+        let (id, name) = (&self.task.id, owner.as_ref().map_or("nobody", RoleName::as_str).to_owned());
+        let summary = match &owner {
+            Some(owner) => phrase!("Assigned {id} to {owner}", "已把 {id} 指派给 {owner}"),
+            None => phrase!("{id} has no owner now", "{id} 已无负责人"),
+        };
+        let plan = self.plan(Action::Assign, TaskChange { owner: Some(owner), ..TaskChange::default() })?;
+        Ok(Plan {
+            object: Some(format!("{id} to {name}: {}", self.task.title)),
+            summary: Some(summary),
+            facts: plan.facts.iter().cloned().chain(self.work_so_far()).collect(),
+            ..plan
+        })
+    }
+
+    /// What the owner has committed stays its doing when the task passes to another.
+    pub fn work_so_far(&self) -> Option<Fact> {
+        let owner = self.task.owner.as_ref()?;
+        Some(history::work_of(self.project, self.snapshot, self.task).ok()?.made_by(&self.task.id, owner))
+    }
+
+    pub fn grant(&self, files: &[String]) -> Result<Plan> {
+        let plan =
+            self.plan(Action::Grant, TaskChange { files: Some(files.to_vec()), ..TaskChange::default() })?;
+        let granted = plan.task.iter().map(|task| Fact::Files(task.id.clone(), task.files.clone())).collect();
+        Ok(Plan { facts: granted, body: Some(files.join("\n")), ..plan })
+    }
+
+    pub fn move_to(&self, action: Action, state: State, message: Option<&str>) -> Result<Plan> {
+        moves::check_move(self.snapshot, self.caller, self.task, state)?;
+        if state.is_handed_in() && !self.task.state.is_handed_in() {
+            self.check_handing_in()?;
+        }
+        let kind = match state {
+            State::Submitted => EntryKind::Submission,
+            State::Blocked => EntryKind::Blocked,
+            State::Rejected | State::Approved => EntryKind::Review,
+            State::InProgress | State::InReview if self.task.state.is_handed_in() => EntryKind::Review,
+            _ => EntryKind::Note,
+        };
+        let is_claim = state == State::InProgress && (action == Action::Claim || *self.caller != Caller::Pm);
+        let change = TaskChange {
+            state: (state != self.task.state).then_some(state),
+            owner: (is_claim && self.task.owner.is_none()).then(|| Some(self.caller.name())),
+            entry: self.entry(kind, message),
+            ..TaskChange::default()
+        };
+        let mut plan = self.plan(action, change)?;
+        let is_tracked = |task: &&Task| {
+            !task.id_is_generated || state.is_pm_only() || self.snapshot.ledger_state.mark(&task.id).is_some()
+        };
+        plan.facts.extend(
+            plan.task.iter().filter(is_tracked).map(|task| Fact::State(task.id.clone(), Mark::of(task))),
+        );
+        // Rework after a rejection goes on from the context of the first claim.
+        if matches!(self.task.state, State::Draft | State::Ready) && state == State::InProgress {
+            plan.facts.push(self.basis());
+        } else if matches!(state, State::Draft | State::Ready) && !self.task.context.is_empty() {
+            plan.facts.push(Fact::Basis(self.task.id.clone(), Default::default()));
+        }
+        Ok(plan)
+    }
+
+    pub fn plan(&self, action: Action, change: TaskChange) -> Result<Plan> {
+        let body = change.entry.as_ref().map(|entry| entry.text.clone());
+        let (patch, task) =
+            self.snapshot.board.plan_with_task(&Change::Task(self.task.id.clone(), change))?;
+        Ok(Plan { action, task, body, patch, ..Plan::default() })
+    }
+
+    pub fn entry(&self, kind: EntryKind, text: Option<&str>) -> Option<Entry> {
+        let text = text.map(|text| text.replace("\r\n", "\n").replace('\r', "\n").trim().to_owned());
+        let at = Some(self.project.local_time());
+        text.filter(|text| !text.is_empty()).map(|text| Entry {
+            kind,
+            by: Some(self.caller.name()),
+            at,
+            text,
+        })
+    }
+
+    fn basis(&self) -> Fact {
+        let tree = self.project.checkout();
+        let texts = self
+            .task
+            .context
+            .iter()
+            .map(|name| (name.clone(), context::excerpt(&tree, self.task, name).text));
+        Fact::Basis(self.task.id.clone(), texts.collect())
+    }
+
+    fn with_approval(&self, mut plan: Plan, work: &Work) -> Plan {
+        plan.commits = work.ids().iter().map(ObjectId::to_string).collect();
+        plan.unmerged_tip = work.unmerged(&self.project.repository).first().map(ObjectId::to_string);
+        plan.facts.push(Fact::Approved(self.task.id.clone(), plan.commits.clone()));
+        plan
+    }
+
+    fn check_merged(&self) -> Result<()> {
+        let work = history::work_of(self.project, self.snapshot, self.task)?;
+        let (id, target, count) =
+            (&self.task.id, &work.target.name, work.unmerged(&self.project.repository).len());
+        if count == 0 {
+            return Ok(());
+        }
+        let commits = if count == 1 { "commit that is" } else { "commits that are" };
+        Err(Error::refused(phrase!(
+            "{id} has {count} {commits} not on {target}",
+            "{id} 还有 {count} 个提交不在 {target} 上"
+        ))
+        .at(&self.task.place)
+        .hint(phrase!(
+            "Merge it first, or use `set {id} done --force`.",
+            "请先合并，或使用 `set {id} done --force`。"
+        )))
+    }
+}
+
+pub fn plan_add(project: &Project, snapshot: &Snapshot, caller: &Caller, new: &NewTask) -> Result<Plan> {
+    let owner = new.owner.as_ref().map(|owner| role_named(snapshot, owner)).transpose()?;
+    moves::check_add(snapshot, caller, owner.as_ref(), new)?;
+    if new.priority.is_some_and(|rank| rank > 3) {
+        return Err(Error::usage(phrase!("a priority is 0 to 3", "优先级是 0 到 3")));
+    }
+    let depends_on =
+        new.depends_on.iter().map(|id| Ok(snapshot.task(id)?.id.clone())).collect::<Result<_>>()?;
+    let title = required(&new.title)?.split_whitespace().collect::<Vec<_>>().join(" ");
+    let new = NewTask {
+        id: free_id(snapshot, &snapshot.board),
+        title,
+        owner,
+        depends_on,
+        created: Some(jiff::Timestamp::now()),
+        ..new.clone()
+    };
+    let checkout = project.checkout();
+    let mut overlay = Overlay::new(&checkout, &snapshot.board);
+    overlay.change(&Change::Add(new))?;
+    let task =
+        overlay.board.tasks.iter().find(|task| snapshot.board.task(task.id.as_str()).is_none()).cloned();
+    let facts = task.iter().filter(|task| !task.id_is_generated).flat_map(|task| match caller {
+        Caller::Pm => vouch_for(task).collect(),
+        Caller::Agent(_) => vec![Fact::Known(task.id.clone())],
+    });
+    Ok(Plan {
+        action: Action::Add,
+        facts: facts.collect(),
+        task,
+        patch: overlay.into_patch(),
+        ..Plan::default()
+    })
+}
+
+/// A task that has left the board keeps its ID: commits name it, and patrol may yet put it back.
+pub fn free_id(snapshot: &Snapshot, board: &Board) -> Option<TaskId> {
+    let following = |id: &TaskId| {
+        let prefix = id.as_str().trim_end_matches(|c: char| c.is_ascii_digit());
+        let digits = &id.as_str()[prefix.len()..];
+        let (number, width) = (digits.parse::<u64>().ok()?.checked_add(1)?, digits.len());
+        Some(format!("{prefix}{number:0width$}").into())
+    };
+    std::iter::successors(board.next_id(), following).find(|id| !snapshot.ledger.has_known(id))
+}
+
+pub fn required(text: &str) -> Result<&str> {
+    Some(text.trim())
+        .filter(|text| !text.is_empty())
+        .ok_or_else(|| Error::usage(phrase!("the text is empty", "内容为空")))
+}
+
+/// Where the project has no roles, any name will do.
+pub fn role_named(snapshot: &Snapshot, name: &RoleName) -> Result<RoleName> {
+    let roles = listed(snapshot.team.agents().map(|role| &role.name));
+    match snapshot.known_name(name) {
+        Some(known) => Ok(known.clone()),
+        None if name.is_pm() => Ok(RoleName::pm()),
+        None if roles.is_empty() => Ok(required(name.as_str())?.into()),
+        None => Err(Error::failed(phrase!("there is no role {name}", "没有 {name} 这个角色"))
+            .hint(phrase!("The roles are {roles}.", "现有角色：{roles}。"))),
+    }
+}

@@ -1,0 +1,80 @@
+//! Reverses the PM's latest decision by its inverse edit.
+
+use super::Plan;
+use super::overlay::Overlay;
+use crate::board::{FilePatch, Tree};
+use crate::error::{Error, Result};
+use crate::history;
+use crate::phrase::{Phrase, phrase};
+use crate::project::baseline::stops_fact;
+use crate::project::{Project, Snapshot};
+use crate::rules::Action;
+use crate::store::Decision;
+
+pub fn plan_undo(project: &Project, snapshot: &Snapshot) -> Result<Plan> {
+    let nothing = || Error::refused(phrase!("there is no decision to undo", "没有可撤销的决定"));
+    let decision = snapshot.ledger.latest_decision(&snapshot.board.location.path).ok_or_else(nothing)?;
+    let subject = &decision.subject;
+    let refusal = |why: Phrase| {
+        let Phrase { english, chinese } = why;
+        Error::refused(phrase!("cannot undo \"{subject}\": {english}", "无法撤销“{subject}”：{chinese}"))
+    };
+    let keeps_stop = || {
+        refusal(phrase!("undo never lifts a stop", "撤销不会解除停止"))
+            .hint(phrase!("Resuming does.", "请使用恢复（resume）。"))
+    };
+    if decision.action == Action::Stop {
+        return Err(keeps_stop());
+    }
+    if decision.action == Action::Reopen {
+        return Err(refusal(phrase!("only a merge brings the work back", "只有再次合并才能恢复这些改动")));
+    }
+    if let Some(why) = moved_on(project, snapshot, decision) {
+        return Err(refusal(why));
+    }
+    let pending = project
+        .store
+        .outbox()
+        .pending(&decision.id)
+        .map_err(|_| refusal(phrase!("it is too long ago", "时间太久")))?;
+    let checkout = project.checkout();
+    let inverse = |file: &FilePatch| {
+        let inverse = file.inverted();
+        match &inverse.from {
+            Some(from) => inverse.rebased(checkout.read(from).ok()??),
+            None => checkout.read(inverse.to.as_ref()?).ok()?.is_none().then_some(inverse),
+        }
+    };
+    let patch = pending.patch.iter().map(inverse).collect::<Option<_>>();
+    let patch =
+        patch.ok_or_else(|| refusal(phrase!("its text has been edited since", "其内容之后又被修改过")))?;
+    let mut overlay = Overlay::new(&checkout, &snapshot.board);
+    overlay.apply(patch)?;
+    if snapshot.board.stops.iter().any(|stop| !overlay.board.stops.iter().any(|kept| kept.role == stop.role))
+    {
+        return Err(keeps_stop());
+    }
+    let id = decision.task.as_ref().map(|(id, ..)| id.as_str());
+    Ok(Plan {
+        action: Action::Undo,
+        task: id.and_then(|id| overlay.board.task(id).or(snapshot.board.task(id))).cloned(),
+        object: Some(subject.clone()),
+        summary: Some(Action::Undo.done(&format!("\"{subject}\""))),
+        undoes: Some(decision.id.clone()),
+        facts: (decision.action == Action::Resume).then(|| stops_fact(&overlay.board)).into_iter().collect(),
+        patch: overlay.into_patch(),
+        ..Plan::default()
+    })
+}
+
+fn moved_on(project: &Project, snapshot: &Snapshot, decision: &Decision) -> Option<Phrase> {
+    let (id, state, owner) = decision.task.as_ref()?;
+    if snapshot.board.task(id.as_str()).is_none_or(|task| task.state != *state || task.owner != *owner) {
+        return Some(phrase!("{id} has moved on", "{id} 已有新的进展"));
+    }
+    let (tip, target) = (decision.unmerged_tip.as_ref()?, history::target_of(project, snapshot).ok()?.tip?);
+    project
+        .repository
+        .contains(&target, &tip.into())
+        .then(|| phrase!("{id} has been merged", "{id} 已经合并"))
+}
