@@ -36,7 +36,10 @@ impl Project {
     pub fn open(folder: &Path, board: Option<&Path>) -> Result<Self> {
         let repository = Repository::discover(folder)?;
         let store = Store::of(&repository);
-        logging::write_to(store.file(StoreFile::Log));
+        // A bare repository is only read, and nothing is left behind in it.
+        if !repository.is_bare {
+            logging::write_to(store.file(StoreFile::Log));
+        }
         let chosen_board = board.map(|board| locate(&repository, folder, board)).transpose()?;
         Ok(Self { store, repository, chosen_board })
     }

@@ -83,7 +83,7 @@ fn revert_puts_back_just_those_fields_in_one_commit() {
     team.edit_after(board, "T202", "待领取", "完成");
     team.edit(board, "深色模式", "夜间模式");
     team.commit_all("Edit the board");
-    team.pm(&["patrol", "--revert"]).prints("2 findings");
+    team.pm(&["patrol", "--revert"]).prints("2 alerts");
     assert_eq!(
         team.changed_lines("HEAD"),
         ["-- 状态: 通过", "+- 状态: 提交", "-- 状态：完成", "+- 状态：待领取"]

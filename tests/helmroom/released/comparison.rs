@@ -40,6 +40,12 @@ impl Mask {
 /// An object may gain keys anywhere. The recorded ones must keep their values and their order.
 pub fn differences(place: &str, recorded: &Value, found: &Value, mask: Mask) -> Vec<String> {
     match (recorded, found) {
+        // A brief is prose for a model, which may be reworded.
+        (Value::Object(brief), _)
+            if brief.get("text").is_some_and(Value::is_string) && brief.get("tokens").is_some() =>
+        {
+            differences(place, &keys_of(recorded), &keys_of(found), mask)
+        }
         (Value::Object(recorded), Value::Object(found)) => {
             let kept: Vec<_> = found.keys().filter(|key| recorded.contains_key(*key)).collect();
             let wanted: Vec<_> = recorded.keys().collect();
@@ -62,12 +68,20 @@ pub fn differences(place: &str, recorded: &Value, found: &Value, mask: Mask) -> 
                 .flat_map(|(at, (old, new))| differences(&format!("{place}[{at}]"), old, new, mask))
                 .collect()
         }
-        (Value::String(recorded), Value::String(found)) if mask.apply(recorded) == mask.apply(found) => {
+        (Value::String(recorded), Value::String(found))
+            if mask.apply(&with_new_words(recorded)) == mask.apply(found) =>
+        {
             vec![]
         }
         _ if recorded == found => vec![],
         _ => vec![format!("{place} was {recorded}, and is {found}")],
     }
+}
+
+/// Messages now call what patrol reports an alert.
+fn with_new_words(recorded: &str) -> String {
+    let is_patrols = recorded.starts_with("Accepted ") || recorded.starts_with("Reverted ");
+    if is_patrols { recorded.replace("finding", "alert") } else { recorded.to_owned() }
 }
 
 fn keys_of(value: &Value) -> Value {

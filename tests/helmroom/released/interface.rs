@@ -107,5 +107,5 @@ fn help_rows(project: &Sandbox, view_key: &str, help_key: &str) -> Vec<(Vec<Stri
         let (keys, description) = line.trim_matches(['│', ' ']).split_once("  ")?;
         Some((keys.split(' ').map(str::to_owned).collect(), description.trim().to_owned()))
     };
-    room.text().lines().filter_map(row).collect()
+    room.text().lines().filter(|line| line.contains('│')).filter_map(row).collect()
 }
