@@ -16,7 +16,7 @@ pub fn both<A: Send, B>(one: impl FnOnce() -> A + Send, other: impl FnOnce() -> 
 }
 
 /// Shares `items` among the cores, and keeps their order. A thread pays for itself with `least` items.
-pub fn in_shares<T: Sync, R: Send>(
+pub fn map_chunks<T: Sync, R: Send>(
     items: &[T],
     least: usize,
     work: impl Fn(&[T]) -> Vec<R> + Sync,
@@ -41,7 +41,7 @@ mod tests {
     fn shared_work_comes_back_whole_and_in_order() {
         for count in [0, 1, 199, 200, 201, 1001] {
             let items: Vec<usize> = (0..count).collect();
-            assert_eq!(super::in_shares(&items, 100, <[usize]>::to_vec), items);
+            assert_eq!(super::map_chunks(&items, 100, <[usize]>::to_vec), items);
         }
     }
 }

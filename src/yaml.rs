@@ -13,9 +13,9 @@ const MOST_VALUES: usize = 50_000;
 const MOST_TEXT: usize = 4 << 20;
 
 /// `options` say how values are read; the limits are added to them.
-pub fn parse<T: DeserializeOwned>(text: &str, mut options: Options) -> Result<T, Fault> {
+pub fn parse<T: DeserializeOwned>(text: &str, mut options: Options) -> Result<T, YamlError> {
     if text.len() > MOST_BYTES {
-        return Err(Fault::TooLarge);
+        return Err(YamlError::TooLarge);
     }
     options.budget = serde_saphyr::budget! {
         max_depth: MOST_LEVELS,
@@ -24,16 +24,16 @@ pub fn parse<T: DeserializeOwned>(text: &str, mut options: Options) -> Result<T,
         max_total_scalar_bytes: MOST_TEXT,
         enforce_alias_anchor_ratio: false,
     };
-    serde_saphyr::from_str_with_options(text, options).map_err(|error| Fault::Unreadable(error.into()))
+    serde_saphyr::from_str_with_options(text, options).map_err(|error| YamlError::Unreadable(error.into()))
 }
 
 #[derive(Debug)]
-pub enum Fault {
+pub enum YamlError {
     TooLarge,
     Unreadable(Box<Error>),
 }
 
-impl Fault {
+impl YamlError {
     pub fn line(&self) -> usize {
         match self {
             Self::TooLarge => 1,

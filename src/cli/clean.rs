@@ -7,7 +7,7 @@ use super::page::Tone;
 use crate::error::Result;
 use crate::phrase::say;
 use crate::rules::moves;
-use crate::runtime::worktree::{self, Cleaned, Fate};
+use crate::runtime::worktree::{self, CleanOutcome, Cleaned};
 use crate::write;
 
 /// Show the disk use of the agents' worktrees, and remove those whose work is merged or saved
@@ -29,13 +29,13 @@ impl Clean {
             moves::require_pm(&snapshot, call.caller()?.as_ref(), "clean")?;
         }
         let all = worktree::clean(&project, &snapshot, self.dry_run)?;
-        let is_removed = |one: &&Cleaned| matches!(one.fate, Fate::Removed(_));
+        let is_removed = |one: &&Cleaned| matches!(one.outcome, CleanOutcome::Removed(_));
         let freed: u64 = all.iter().filter(is_removed).map(|one| one.bytes).sum();
         let kept = all.iter().map(|one| one.bytes).sum::<u64>() - freed;
         let as_json = |one: &Cleaned| {
-            let (reason, saved) = match &one.fate {
-                Fate::Kept(why) => (Some(why.get(language)), None),
-                Fate::Removed(saved) => (None, saved.as_ref()),
+            let (reason, saved) = match &one.outcome {
+                CleanOutcome::Kept(why) => (Some(why.get(language)), None),
+                CleanOutcome::Removed(saved) => (None, saved.as_ref()),
             };
             let branch = Some(&one.branch).filter(|branch| !branch.is_empty());
             json!({"path": one.path.to_string_lossy(), "branch": branch, "task": one.task, "bytes": one.bytes,
@@ -58,22 +58,24 @@ impl Clean {
 
     fn row(&self, call: &Call, one: &Cleaned) -> [(Tone, String); 3] {
         let language = call.language;
-        let fate = match (&one.fate, self.dry_run) {
-            (Fate::Kept(why), _) => {
+        let outcome = match (&one.outcome, self.dry_run) {
+            (CleanOutcome::Kept(why), _) => {
                 (Tone::Attention, say!(language, "kept: {}", "保留：{}", why.get(language)))
             }
-            (Fate::Removed(None), true) => (Tone::Plain, say!(language, "would be removed", "将被删除")),
-            (Fate::Removed(None), false) => (Tone::Plain, say!(language, "removed", "已删除")),
-            (Fate::Removed(Some(saved)), true) => (
+            (CleanOutcome::Removed(None), true) => {
+                (Tone::Plain, say!(language, "would be removed", "将被删除"))
+            }
+            (CleanOutcome::Removed(None), false) => (Tone::Plain, say!(language, "removed", "已删除")),
+            (CleanOutcome::Removed(Some(saved)), true) => (
                 Tone::Plain,
                 say!(language, "would be saved under {saved} and removed", "将保存到 {saved} 后删除"),
             ),
-            (Fate::Removed(Some(saved)), false) => {
+            (CleanOutcome::Removed(Some(saved)), false) => {
                 (Tone::Plain, say!(language, "saved to {saved} and removed", "已保存到 {saved} 并删除"))
             }
         };
         let name = one.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        [(Tone::Strong, name), (Tone::Faint, size(one.bytes)), fate]
+        [(Tone::Strong, name), (Tone::Faint, size(one.bytes)), outcome]
     }
 }
 

@@ -24,7 +24,7 @@ struct Source {
 impl Source {
     fn read<R: DeserializeOwned>(&self, call: &Call) -> Result<R> {
         let mut text = String::new();
-        match self.file.as_ref().filter(|file| file.as_os_str() != "-" && !super::keep::has_come_through()) {
+        match self.file.as_ref().filter(|file| file.as_os_str() != "-" && !super::keep::is_relayed()) {
             Some(file) => text = std::fs::read_to_string(call.folder().join(file)).about(file)?,
             None if io::stdin().is_terminal() => {}
             None => _ = io::stdin().read_to_string(&mut text).about(Path::new("stdin"))?,

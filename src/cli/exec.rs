@@ -16,8 +16,9 @@ use crate::phrase::{phrase, say};
 use crate::project::{Project, Snapshot};
 use crate::rules::{Caller, moves};
 use crate::runtime::agent::{self, Needs};
-use crate::runtime::process::{self, Access, Launch};
-use crate::runtime::run::stray::StrayWatch;
+use crate::runtime::launch::{Access, Launch};
+use crate::runtime::process;
+use crate::runtime::run::checkout_monitor::CheckoutMonitor;
 use crate::runtime::worktree::Worktree;
 use crate::write;
 
@@ -65,7 +66,7 @@ impl Exec {
             ));
         }
         let exit = lending_terminal(|| {
-            let before = StrayWatch::start(&project);
+            let before = CheckoutMonitor::start(&project);
             let tree = process::launch_attached(&project, &snapshot, launch)?;
             tree.notes.iter().for_each(|note| call.warn(note.get(call.language)));
             if tree.is_sandboxed {
@@ -74,11 +75,11 @@ impl Exec {
             }
             let stray = (!tree.is_sandboxed).then_some(before);
             let exit = tree.wait();
-            let looked = stray.into_iter().try_for_each(|mut stray| stray.look(&project, &role));
+            let looked = stray.into_iter().try_for_each(|mut stray| stray.check(&project, &role));
             // A board that cannot be read must not hide that the run was stopped.
             if exit.was_stopped { Ok(exit) } else { looked.map(|()| exit) }
         })?;
-        exit.trouble.map_or(Ok(()), Err)?;
+        exit.publish_error.map_or(Ok(()), Err)?;
         if exit.was_stopped {
             let cause = phrase!(
                 "{role} was stopped; its work is in {}",

@@ -1,4 +1,4 @@
-//! What helmroom runs for itself around an agent: its keeper, and both ends of its sandbox's hatch.
+//! What helmroom runs for itself around an agent: its keeper, and both ends of its sandbox's relay.
 
 use std::path::PathBuf;
 
@@ -10,7 +10,7 @@ use super::call::Call;
 use crate::error::{Error, Result};
 use crate::phrase::phrase;
 use crate::runtime::process::keeper;
-use crate::runtime::sandbox::{hatch, proxy};
+use crate::runtime::sandbox::{proxy, relay};
 
 /// Keep one run's processes together. helmroom starts this itself
 #[derive(clap::Args)]
@@ -37,13 +37,13 @@ impl Keep {
     }
 }
 
-/// This process's arguments, also as they were matched. Whatever a call through the hatch says of
+/// This process's arguments, also as they were matched. Whatever a call through the relay says of
 /// a folder or a board, it gets the run's own.
 pub fn parse() -> (Arguments, ArgMatches) {
     let mut parser = Arguments::command();
-    if let Some(board) = std::env::var_os(hatch::BOARD) {
+    if let Some(board) = std::env::var_os(relay::BOARD) {
         parser = parser.mut_arg("board", |option| option.default_value(&*board.clone().leak()));
-        if has_come_through() {
+        if is_relayed() {
             for (name, path) in [("folder", PathBuf::from(".")), ("board", board.into())] {
                 let fixed = move |_: &str| Ok::<_, std::convert::Infallible>(path.clone());
                 parser = parser.mut_arg(name, |option| option.value_parser(fixed));
@@ -56,15 +56,15 @@ pub fn parse() -> (Arguments, ArgMatches) {
     (arguments, matches)
 }
 
-pub fn has_come_through() -> bool {
-    std::env::var_os(hatch::MARK).is_some()
+pub fn is_relayed() -> bool {
+    std::env::var_os(relay::MARK).is_some()
 }
 
-/// `Some` where the hatch settles the call: inside a sandbox, and outside for a command that is not
+/// `Some` where the relay settles the call: inside a sandbox, and outside for a command that is not
 /// an agent's.
-pub fn at_hatch(matches: &ArgMatches) -> Option<Result<u8>> {
+pub fn try_relay(matches: &ArgMatches) -> Option<Result<u8>> {
     let command = matches.subcommand_name().unwrap_or_default();
-    if has_come_through() {
+    if is_relayed() {
         let cause = match command {
             "" => phrase!("the control room is the PM's", "控制室只供 PM 使用"),
             _ => phrase!(
@@ -76,11 +76,11 @@ pub fn at_hatch(matches: &ArgMatches) -> Option<Result<u8>> {
             "Hand in your work with `helmroom submit`, or put it to the PM with `helmroom ask`.",
             "请用 `helmroom submit` 提交工作，或用 `helmroom ask` 请 PM 决定。"
         ));
-        return (!hatch::COMMANDS.contains(&command)).then_some(Err(refusal));
+        return (!relay::COMMANDS.contains(&command)).then_some(Err(refusal));
     }
     let arguments: Vec<String> =
         std::env::args_os().skip(1).map(|word| word.to_string_lossy().into()).collect();
     let file = matches.subcommand().and_then(|(_, own)| own.try_get_one::<PathBuf>("file").ok()?);
     let file = file.map(PathBuf::as_path).filter(|file| file.as_os_str() != "-");
-    (command != "keep").then(|| hatch::relay(&arguments, file)).flatten()
+    (command != "keep").then(|| relay::run_outside(&arguments, file)).flatten()
 }

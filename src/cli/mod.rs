@@ -144,7 +144,7 @@ pub fn run() -> ExitCode {
             "{LEVEL_VARIABLE} 的值 `{unknown}` 无效；可用级别：off、error、warn、info、debug、trace"
         ));
     }
-    let ending = match (keep::at_hatch(&matches), command) {
+    let ending = match (keep::try_relay(&matches), command) {
         (Some(settled), _) => settled.map(Status::As),
         (None, Some(command)) => command.run(&call),
         (None, None) => start::control_room(&call).map(|()| Status::Done),

@@ -172,7 +172,7 @@ impl Takeover {
         let exit = super::exec::lending_terminal(|| {
             takeover::take_over(&project, &snapshot, &self.role, self.id.as_ref())
         })?;
-        exit.trouble.or(exit.was_stopped.then(crate::runtime::run::check::stopped)).map_or(Ok(()), Err)
+        exit.publish_error.or(exit.was_stopped.then(crate::runtime::run::check::stopped)).map_or(Ok(()), Err)
     }
 }
 

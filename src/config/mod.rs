@@ -1,5 +1,6 @@
 //! `helmroom.yaml`.
 
+mod host_path;
 mod role;
 mod running;
 mod sandbox;
@@ -14,6 +15,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
+pub use self::host_path::expand_path;
 pub use self::role::{AgentProgram, McpServer, RoleConfig, Tool};
 pub use self::running::Recovery;
 use self::sandbox::SandboxSetting;
@@ -25,7 +27,7 @@ use crate::error::{Error, Result};
 use crate::phrase::{listed, phrase};
 use crate::rules::{CONFIG_FILE, ContextFiles, Duty};
 use crate::secrets;
-use crate::yaml::{self, Fault};
+use crate::yaml::{self, YamlError};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -187,13 +189,13 @@ pub fn repo_path(written: &str) -> RepoPath {
     written.trim().replace('\\', "/").trim_start_matches("./").trim_end_matches('/').into()
 }
 
-fn read_yaml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, Fault> {
+fn read_yaml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, YamlError> {
     yaml::parse(text, serde_saphyr::Options::default())
 }
 
-fn explain(fault: Fault) -> Error {
+fn explain(fault: YamlError) -> Error {
     let place = Place { file: CONFIG_FILE.into(), line: fault.line() };
-    if let Fault::Unreadable(error) = &fault
+    if let YamlError::Unreadable(error) = &fault
         && let serde_saphyr::Error::SerdeUnknownField { field, expected, .. } = error.without_snippet()
     {
         let nearest = expected.iter().min_by_key(|known| strsim::damerau_levenshtein(field, known));
@@ -204,7 +206,7 @@ fn explain(fault: Fault) -> Error {
     }
     let error = Error::failed(fault.cause()).at(&place);
     match fault {
-        Fault::TooLarge => error,
-        Fault::Unreadable(source) => error.caused_by(source),
+        YamlError::TooLarge => error,
+        YamlError::Unreadable(source) => error.caused_by(source),
     }
 }

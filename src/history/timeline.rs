@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::git::{Commit, FileChange, LogQuery, ObjectId, Trailer};
 use crate::history::PastBoards;
 use crate::history::past::task_paths;
-use crate::parallel::{both, in_shares};
+use crate::parallel::{both, map_chunks};
 use crate::phrase::{Phrase, listed};
 use crate::project::{Project, Snapshot};
 use crate::rules::events::{self, Event};
@@ -137,7 +137,7 @@ fn events_of_all(
         };
         share.iter().map(|commit| (commit.id.clone(), events_of(&mut past, commit))).collect()
     };
-    in_shares(commits, COMMITS_FOR_A_THREAD, read).into_iter().collect()
+    map_chunks(commits, COMMITS_FOR_A_THREAD, read).into_iter().collect()
 }
 
 fn candidate_commits(

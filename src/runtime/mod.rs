@@ -3,11 +3,13 @@
 pub mod agent;
 pub mod brief;
 pub mod doctor;
+pub mod launch;
 pub mod merge;
 pub mod planning;
 pub mod process;
 pub mod run;
 pub mod sandbox;
+pub mod subprocess;
 pub mod supervisor;
 pub mod takeover;
 pub mod worktree;

@@ -1,6 +1,7 @@
 //! The PM goes on with an agent's conversation by hand, in its worktree and under its role.
 
-use super::process::{self, Access, Exit, Launch};
+use super::launch::{Access, Launch};
+use super::process::{self, Exit};
 use super::supervisor::{self, Order};
 use super::{agent, run};
 use crate::board::{RoleName, TaskId};
@@ -40,7 +41,7 @@ pub fn take_over(
         .filter(|_| is_supervised)
         .map(|task| supervisor::give(project, &Order::TakeOver(task)))
         .transpose()?;
-    let (home, environment) = run::surroundings(role);
+    let (home, environment) = run::role_environment(role);
     let needs = agent::needs(&program, &home, &environment);
     let launch = Launch {
         role: Some(run.role.clone()),

@@ -3,9 +3,11 @@
 mod drafts;
 pub mod journal;
 mod ledger;
+pub mod live;
 mod outbox;
 mod paths;
 mod target_commit;
+pub mod unversioned;
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};

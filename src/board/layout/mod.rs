@@ -19,7 +19,7 @@ use super::page::Page;
 use super::status::{Lexicon, Statuses, plainness};
 use super::vocabulary::Group;
 use super::{Place, Problem, ProblemKind, ReadError, RepoPath, State, Stop, Tree, TreeEntry, id, stop};
-use crate::parallel::in_shares;
+use crate::parallel::map_chunks;
 
 const FILES_FOR_A_THREAD: usize = 100;
 
@@ -133,7 +133,7 @@ impl Sources {
             files.iter().map(|file| read(tree, file)).collect()
         };
         let readings = match tree.shared().filter(|_| !is_mostly_known) {
-            Some(tree) => in_shares(&files, FILES_FOR_A_THREAD, |share| read_all(tree, share)),
+            Some(tree) => map_chunks(&files, FILES_FOR_A_THREAD, |share| read_all(tree, share)),
             None => read_all(tree, &files),
         };
         tally().check(&location.path)?;

@@ -1,7 +1,6 @@
 //! The process between a launcher and its command. It adopts the command's orphans, serves its
 //! sandbox, and ends all of it when the command exits, the launcher dies or a stop flag is set.
 
-use std::io::{self, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
@@ -14,37 +13,40 @@ use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
 use signal_hook::iterator::Signals;
 
-use super::flags::Flags;
-use super::registry::{Registration, Run, read_json, write_json};
-use super::sweep::{self, Census};
+use super::kill::{self, ProcessTable};
+use super::stop_flags::StopFlags;
 use crate::error::{AboutFile, Result};
 use crate::language::Language;
-use crate::phrase::{Phrase, phrase};
+use crate::phrase::phrase;
 use crate::platform::{self, ProcessId};
 use crate::project::Project;
-use crate::runtime::sandbox::{Confinement, Shadow};
+use crate::runtime::sandbox::PreparedCommand;
+use crate::runtime::subprocess::{KILLED, print_warning, shell_status};
+use crate::runtime::worktree::PrivateGitDir;
+use crate::store::live::{Registration, RunDir};
+use crate::store::unversioned::{read_json, write_json};
 use crate::write;
 
 const TICK: Duration = Duration::from_millis(100);
 /// How often the processes are noted down, where no memory limit has them counted at each tick.
 const ROLL_CALL: Duration = Duration::from_secs(2);
-/// As shells report a program that cannot be started, and one that was killed.
+/// Shells report this status for a program that cannot be started.
 const NOT_STARTED: u8 = 127;
-const KILLED: u8 = 128 + 9;
 
 /// In a file and not in arguments, which any user can read.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Orders {
-    pub confinement: Confinement,
+pub(super) struct KeeperSpec {
+    #[serde(rename = "confinement")]
+    pub prepared: PreparedCommand,
     pub folder: PathBuf,
-    pub flags: Flags,
+    pub flags: StopFlags,
     pub is_attached: bool,
 }
 
 const ORDERS: &str = "orders.json";
 
-impl Orders {
-    pub fn send(&self, run: &Run) -> Result<()> {
+impl KeeperSpec {
+    pub fn send(&self, run: &RunDir) -> Result<()> {
         write_json(&run.folder.join(ORDERS), self)
     }
 }
@@ -54,7 +56,7 @@ enum Event {
     Flag,
 }
 
-enum End {
+enum ExitReason {
     Exited(u8),
     Stopped,
     Flagged,
@@ -62,7 +64,7 @@ enum End {
 }
 
 struct Keeper {
-    run: Run,
+    run: RunDir,
     launcher: u32,
     events: Receiver<Event>,
     language: Language,
@@ -76,9 +78,9 @@ pub fn keep(folder: &Path, launcher: u32, language: Language) -> Result<u8> {
         Signals::new([SIGCHLD, SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGTSTP, SIGWINCH]).about(folder)?;
     let relay = sender.clone();
     std::thread::spawn(move || signals.forever().try_for_each(|signal| relay.send(Event::Signal(signal))));
-    let keeper = Keeper { run: Run { folder: folder.to_owned() }, launcher, events, language };
+    let keeper = Keeper { run: RunDir { folder: folder.to_owned() }, launcher, events, language };
     let code = match keeper.await_orders().zip(keeper.run.registration()) {
-        Some((orders, registration)) => keeper.carry_out(&orders, registration, sender),
+        Some((spec, registration)) => keeper.carry_out(&spec, registration, sender),
         None => KILLED,
     };
     if keeper.is_abandoned() {
@@ -87,17 +89,12 @@ pub fn keep(folder: &Path, launcher: u32, language: Language) -> Result<u8> {
     Ok(code)
 }
 
-/// One line on the run's standard error.
-pub fn tell(language: Language, what: &Phrase) {
-    let _ = io::stderr().write_all(format!("helmroom: {}\n", what.get(language)).as_bytes());
-}
-
 impl Keeper {
     fn is_abandoned(&self) -> bool {
         std::os::unix::process::parent_id() != self.launcher
     }
 
-    fn await_orders(&self) -> Option<Orders> {
+    fn await_orders(&self) -> Option<KeeperSpec> {
         let file = self.run.folder.join(ORDERS);
         while !file.exists() {
             let event = self.events.recv_timeout(Duration::from_millis(2));
@@ -105,74 +102,77 @@ impl Keeper {
                 return None;
             }
         }
-        let orders = read_json(&file);
+        let spec = read_json(&file);
         let _ = std::fs::remove_file(file);
-        orders.filter(|_| !self.run.was_stopped())
+        spec.filter(|_| !self.run.was_stopped())
     }
 
-    fn carry_out(&self, orders: &Orders, registration: Registration, sender: Sender<Event>) -> u8 {
-        let (confinement, root) = (&orders.confinement, orders.flags.root());
-        let shadow =
-            confinement.shadow.as_deref().and_then(|folder| Shadow::join(root, folder)).map(Arc::new);
-        let served = confinement.serve(&self.run.folder, shadow.clone(), self.language);
-        let mut child = match served.and_then(|()| spawn(orders)) {
+    fn carry_out(&self, spec: &KeeperSpec, registration: Registration, sender: Sender<Event>) -> u8 {
+        let (prepared, root) = (&spec.prepared, spec.flags.root());
+        let private_git = prepared
+            .private_git
+            .as_deref()
+            .and_then(|folder| PrivateGitDir::join(root, folder))
+            .map(Arc::new);
+        let served = prepared.serve(&self.run.folder, private_git.clone(), self.language);
+        let mut child = match served.and_then(|()| spawn(spec)) {
             Ok(child) => child,
             Err(error) => {
-                tell(self.language, &error.cause);
+                print_warning(self.language, &error.cause);
                 return NOT_STARTED;
             }
         };
         self.run.note_members(ProcessId::of(child.id()).as_slice());
-        let flags = orders.flags.clone();
+        let flags = spec.flags.clone();
         std::thread::spawn(move || {
             flags.wait_until_set();
             sender.send(Event::Flag)
         });
-        let end = self.watch(orders, &registration, &mut child);
-        if matches!(end, End::Stopped | End::Flagged) {
+        let end = self.watch(spec, &registration, &mut child);
+        if matches!(end, ExitReason::Stopped | ExitReason::Flagged) {
             self.run.mark_stopped();
         }
         let runs = [(self.run.clone(), registration)];
-        sweep::end_members(&runs);
+        kill::end_members(&runs);
         // Any list can miss a process, but a parent knows whether it has a child left.
         let swept = Instant::now();
         while reap(None).is_ok() && swept.elapsed() < ROLL_CALL {
-            sweep::end_members(&runs);
+            kill::end_members(&runs);
         }
-        let _ = shadow.map(|shadow| shadow.publish());
-        if matches!(end, End::Flagged) {
+        let _ = private_git.map(|private_git| private_git.publish());
+        if matches!(end, ExitReason::Flagged) {
             commit_what_waits(root);
         }
         match end {
-            End::Exited(code) => code,
-            End::Stopped | End::Flagged => KILLED,
-            End::OutOfMemory(limit) => {
+            ExitReason::Exited(code) => code,
+            ExitReason::Stopped | ExitReason::Flagged => KILLED,
+            ExitReason::OutOfMemory(limit) => {
                 let limit = limit >> 20;
                 let why = phrase!(
                     "ended at its memory limit of {limit} MiB",
                     "已达到 {limit} MiB 的内存上限，运行被终止"
                 );
-                tell(self.language, &why);
+                print_warning(self.language, &why);
                 KILLED
             }
         }
     }
 
-    fn watch(&self, orders: &Orders, registration: &Registration, child: &mut Child) -> End {
-        let Confinement { memory, is_sandboxed, has_own_session, .. } = orders.confinement;
+    fn watch(&self, spec: &KeeperSpec, registration: &Registration, child: &mut Child) -> ExitReason {
+        let PreparedCommand { memory, is_sandboxed, has_own_session, .. } = spec.prepared;
 
         let (mut noted, mut counted) = (Vec::new(), Instant::now());
         loop {
             match self.events.recv_timeout(TICK) {
-                Ok(Event::Flag) => return End::Flagged,
-                Ok(Event::Signal(SIGTERM | SIGHUP)) => return End::Stopped,
+                Ok(Event::Flag) => return ExitReason::Flagged,
+                Ok(Event::Signal(SIGTERM | SIGHUP)) => return ExitReason::Stopped,
                 // The terminal does not reach into another session.
                 Ok(Event::Signal(signal @ (SIGINT | SIGQUIT | SIGWINCH)))
-                    if has_own_session && orders.is_attached =>
+                    if has_own_session && spec.is_attached =>
                 {
                     pass_on(signal, child);
                 }
-                _ if self.is_abandoned() => return End::Stopped,
+                _ if self.is_abandoned() => return ExitReason::Stopped,
                 _ => {}
             }
             // A sandbox reaps its own orphans, and the threads that serve it wait for children of their own.
@@ -181,13 +181,13 @@ impl Keeper {
                 false => reap(Some(Pid::from_child(child))).ok().flatten(),
             };
             if let Some(status) = status {
-                return End::Exited(shell_status(status));
+                return ExitReason::Exited(shell_status(status));
             }
             if counted.elapsed() >= if memory.is_some() { TICK } else { ROLL_CALL } {
-                let now = Census::take().members(&self.run, registration);
+                let now = ProcessTable::take().members(&self.run, registration);
                 let used = || now.iter().map(|member| platform::memory_of(member.pid)).sum::<u64>();
                 if let Some(limit) = memory.filter(|&limit| used() > limit) {
-                    return End::OutOfMemory(limit);
+                    return ExitReason::OutOfMemory(limit);
                 }
                 if now != noted {
                     self.run.note_members(&now);
@@ -206,17 +206,17 @@ fn commit_what_waits(root: &Path) {
     }
 }
 
-fn spawn(orders: &Orders) -> Result<Child> {
-    let Confinement { argv, env, withheld, cores, has_own_session, .. } = &orders.confinement;
+fn spawn(spec: &KeeperSpec) -> Result<Child> {
+    let PreparedCommand { argv, env, withheld, cores, has_own_session, .. } = &spec.prepared;
     let program = Path::new(argv.first().map_or("", String::as_str));
     let mut command = Command::new(program);
-    command.args(argv.iter().skip(1)).current_dir(&orders.folder);
+    command.args(argv.iter().skip(1)).current_dir(&spec.folder);
     withheld.iter().for_each(|name| _ = command.env_remove(name));
     command.envs(env.iter().cloned());
-    if !orders.is_attached {
+    if !spec.is_attached {
         let _ = rustix::process::setsid();
     }
-    if !orders.is_attached || *has_own_session {
+    if !spec.is_attached || *has_own_session {
         // Away from the terminal's signals, and so that the command's own `kill 0` spares us.
         command.process_group(0);
     }
@@ -225,7 +225,7 @@ fn spawn(orders: &Orders) -> Result<Child> {
 
 /// To all below the engine, which would die of it.
 fn pass_on(signal: i32, engine: &Child) {
-    let inside = Census::take().family(|process| u32::try_from(process.parent) == Ok(engine.id()));
+    let inside = ProcessTable::take().family(|process| u32::try_from(process.parent) == Ok(engine.id()));
     if let Some(signal) = Signal::from_named_raw(signal) {
         inside.iter().for_each(|process| process.signal(signal));
     }
@@ -240,9 +240,4 @@ fn reap(wanted: Option<Pid>) -> rustix::io::Result<Option<ExitStatus>> {
         }
     }
     Ok(None)
-}
-
-pub fn shell_status(status: ExitStatus) -> u8 {
-    let code = status.code().or(status.signal().map(|signal| 128 + signal));
-    code.and_then(|code| code.try_into().ok()).unwrap_or(KILLED)
 }

@@ -1,65 +1,30 @@
 //! Starting a command so that all of its processes can be found and ended, whatever they do.
 
-mod flags;
 pub mod keeper;
-mod registry;
-mod sweep;
+mod kill;
+mod stop_flags;
 
-use std::io::ErrorKind::NotFound;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, Stdio};
 
-use self::flags::Flags;
-use self::keeper::Orders;
-use self::registry::{MARK, Run};
-pub use self::registry::{Registration, read_json, write_json};
-use super::sandbox::{self, Cell, Shadow};
-use super::worktree::Worktree;
-use crate::board::{RepoPath, RoleName, TaskId};
-use crate::config;
+use self::keeper::KeeperSpec;
+use self::stop_flags::StopFlags;
+use super::launch::{Access, Launch};
+use super::sandbox::{self, SandboxBuilder};
+use super::subprocess::own_program;
+use super::worktree::{PrivateGitDir, Worktree};
+use crate::board::{RepoPath, RoleName};
 use crate::error::{AboutFile, Error, ErrorKind, Result};
-use crate::git::Repository;
 use crate::language::Language;
 use crate::phrase::{Phrase, phrase};
 use crate::platform::{self, ProcessId};
 use crate::project::{Project, Snapshot};
 use crate::rules::{Caller, moves};
+use crate::store::live::{MARK, Registration, RunDir};
 use crate::write::{self, Receipt};
 
-#[derive(Clone, Debug)]
-pub struct Launch {
-    /// `None` for the merge queue's check.
-    pub role: Option<RoleName>,
-    pub task: Option<TaskId>,
-    pub argv: Vec<String>,
-    pub folder: PathBuf,
-    /// Added to this process's own.
-    pub env: Vec<(String, String)>,
-    pub sandbox: config::Sandbox,
-    pub access: Access,
-    /// The agent's login folders and the run's scratch folder, which it may write.
-    pub state: Vec<PathBuf>,
-    /// The credentials to keep.
-    pub variables: Vec<String>,
-    /// Its model's.
-    pub hosts: Vec<String>,
-}
-
-/// What a sandbox lets a command do in its folder.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    /// Write the role's own files, commit to the folder's branch, and call helmroom.
-    Role,
-    /// Write all of the folder and call helmroom, but move no branch.
-    Scratch,
-    /// Write all of the folder, commit to its branch, and call helmroom.
-    Integrate,
-    /// Write all of the folder, and nothing more.
-    Check,
-}
-
 /// A command and all that it starts. Dropping it ends them.
-pub struct Tree {
+pub struct ProcessTree {
     pub stdin: Option<ChildStdin>,
     pub stdout: Option<ChildStdout>,
     pub stderr: Option<ChildStderr>,
@@ -67,53 +32,53 @@ pub struct Tree {
     pub notes: Vec<Phrase>,
     pub is_sandboxed: bool,
     keeper: Child,
-    ender: Ender,
-    shadow: Option<Shadow>,
+    kill_handle: KillHandle,
+    private_git: Option<PrivateGitDir>,
     exit: Option<Exit>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Ender(Run, Registration);
+pub struct KillHandle(RunDir, Registration);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Exit {
     /// As a shell gives it: 128 plus the number of a signal. `None` for a run that was stopped.
     pub code: Option<i32>,
-    /// By a stop flag, [`stop`] or an [`Ender`].
+    /// By a stop flag, [`stop`] or an [`KillHandle`].
     pub was_stopped: bool,
     /// Why the commits made in its sandbox are not on its branch.
-    pub trouble: Option<Error>,
+    pub publish_error: Option<Error>,
 }
 
 /// With pipes for its input and output. Refused while a stop flag is set.
-pub fn launch(project: &Project, snapshot: &Snapshot, launch: Launch) -> Result<Tree> {
+pub fn launch(project: &Project, snapshot: &Snapshot, launch: Launch) -> Result<ProcessTree> {
     start(project, snapshot, &launch, false)
 }
 
 /// As [`launch`], on this process's own terminal.
-pub fn launch_attached(project: &Project, snapshot: &Snapshot, launch: Launch) -> Result<Tree> {
+pub fn launch_attached(project: &Project, snapshot: &Snapshot, launch: Launch) -> Result<ProcessTree> {
     start(project, snapshot, &launch, true)
 }
 
-fn start(project: &Project, snapshot: &Snapshot, launch: &Launch, is_attached: bool) -> Result<Tree> {
+fn start(project: &Project, snapshot: &Snapshot, launch: &Launch, is_attached: bool) -> Result<ProcessTree> {
     let repository = &project.repository;
     let folder = launch.folder.canonicalize().about(&launch.folder)?;
     if launch.argv.is_empty() {
         return Err(Error::usage(phrase!("the command is empty", "命令是空的")));
     }
     let probe = sandbox::probe(&launch.sandbox)?;
-    let (program, run) = (own_program()?, Run::create(repository)?);
-    let mut tree = Tree::keep(&program, &run, launch, &folder, probe.container(), is_attached)
+    let (program, run) = (own_program()?, RunDir::create(repository)?);
+    let mut tree = ProcessTree::keep(&program, &run, launch, &folder, probe.container(), is_attached)
         .inspect_err(|_| run.remove())?;
     // `stop` sets its flag and then ends what is registered; this registers and then reads the flag.
     check_running(&project.read_unlocked()?, launch.role.as_ref())?;
-    Shadow::collect_leftovers(repository);
+    PrivateGitDir::collect_leftovers(repository);
     let worktree = Worktree::at(project, snapshot, &folder);
     if let Some(worktree) = &worktree {
         worktree.note_start(launch.access == Access::Check)?;
     }
     let name = run.name();
-    let cell = Cell {
+    let builder = SandboxBuilder {
         project,
         snapshot,
         launch,
@@ -121,16 +86,16 @@ fn start(project: &Project, snapshot: &Snapshot, launch: &Launch, is_attached: b
         worktree: worktree.as_ref(),
         program: &program,
         name: &name,
-        desk: &run.folder,
+        run_dir: &run.folder,
         is_attached,
     };
-    let (mut confinement, shadow) = cell.confine(&probe)?;
-    confinement.env.push((MARK.to_owned(), name));
-    tree.shadow = shadow;
-    tree.is_sandboxed = confinement.is_sandboxed;
+    let (mut prepared, private_git) = builder.build(&probe)?;
+    prepared.env.push((MARK.to_owned(), name));
+    tree.private_git = private_git;
+    tree.is_sandboxed = prepared.is_sandboxed;
     tree.notes = probe.notes;
-    let flags = Flags::of(repository, snapshot, launch.role.clone());
-    Orders { confinement, folder, flags, is_attached }.send(&run)?;
+    let flags = StopFlags::of(repository, snapshot, launch.role.clone());
+    KeeperSpec { prepared, folder, flags, is_attached }.send(&run)?;
     Ok(tree)
 }
 
@@ -141,11 +106,11 @@ fn check_running(snapshot: &Snapshot, role: Option<&RoleName>) -> Result<()> {
     }
 }
 
-impl Tree {
-    /// Starts and registers a keeper, which waits for its orders.
+impl ProcessTree {
+    /// Starts and registers a keeper, which waits for its spec.
     fn keep(
         program: &Path,
-        run: &Run,
+        run: &RunDir,
         launch: &Launch,
         folder: &Path,
         container: Option<&str>,
@@ -177,15 +142,15 @@ impl Tree {
             notes: Vec::new(),
             is_sandboxed: false,
             keeper,
-            ender: Ender(run.clone(), registration),
-            shadow: None,
+            kill_handle: KillHandle(run.clone(), registration),
+            private_git: None,
             exit: None,
         };
-        run.register(&tree.ender.1).map(|()| tree)
+        run.register(&tree.kill_handle.1).map(|()| tree)
     }
 
-    pub fn ender(&self) -> Ender {
-        self.ender.clone()
+    pub fn kill_handle(&self) -> KillHandle {
+        self.kill_handle.clone()
     }
 
     /// Returns once no process of it is left, and its commits are on its branch.
@@ -196,36 +161,31 @@ impl Tree {
     fn finish(&mut self) -> Exit {
         self.stdin = None;
         let code = self.keeper.wait().ok().and_then(|status| status.code());
-        let Ender(run, registration) = self.ender();
+        let KillHandle(run, registration) = self.kill_handle();
         if code.is_none() {
-            sweep::end_members(&[(run.clone(), registration)]);
+            kill::end_members(&[(run.clone(), registration)]);
         }
         let was_stopped = run.was_stopped();
-        let trouble = self.shadow.take().and_then(|shadow| shadow.close().err());
+        let publish_error = self.private_git.take().and_then(|private_git| private_git.close().err());
         run.remove();
-        self.exit.insert(Exit { code: code.filter(|_| !was_stopped), was_stopped, trouble }).clone()
+        self.exit.insert(Exit { code: code.filter(|_| !was_stopped), was_stopped, publish_error }).clone()
     }
 }
 
-impl Drop for Tree {
+impl Drop for ProcessTree {
     fn drop(&mut self) {
         if self.exit.is_none() {
-            self.ender.end();
+            self.kill_handle.end();
             self.finish();
         }
     }
 }
 
-impl Ender {
+impl KillHandle {
     /// Ends every process of the run within a second. Does nothing to a run that is over.
     pub fn end(&self) {
-        sweep::end(&[(self.0.clone(), self.1.clone())]);
+        kill::end(&[(self.0.clone(), self.1.clone())]);
     }
-}
-
-/// The runs whose keepers are alive, whoever started them.
-pub fn live_runs(repository: &Repository) -> Vec<Registration> {
-    Run::all(repository).into_iter().map(|(_, known)| known).filter(Registration::is_kept).collect()
 }
 
 /// Ends the runs that nobody waits for any more, and clears away what a crash or a restart left.
@@ -238,16 +198,16 @@ fn is_of(known: &Registration, role: Option<&RoleName>) -> bool {
 }
 
 fn end_chosen(project: &Project, is_chosen: impl Fn(&Registration) -> bool) {
-    let mut runs = Run::all(&project.repository);
+    let mut runs = RunDir::all(&project.repository);
     runs.retain(|(_, known)| is_chosen(known));
-    sweep::end(&runs);
+    kill::end(&runs);
     runs.iter().filter(|(_, known)| !known.is_awaited()).for_each(|(run, _)| run.remove());
 }
 
 /// Ends the runs, sets the flags, and ends whatever started in between.
 pub fn stop(project: &Project, caller: Option<&RoleName>, role: Option<&RoleName>) -> Result<Receipt> {
     // An agent's own run would take this process with it. Its keeper ends it on seeing the flag.
-    let is_chosen = |known: &Registration| is_of(known, role) && !sweep::is_above_us(&known.keeper);
+    let is_chosen = |known: &Registration| is_of(known, role) && !kill::is_above_us(&known.keeper);
     end_chosen(project, is_chosen);
     let receipt = write::set_stop_flags(project, caller, role);
     end_chosen(project, is_chosen);
@@ -260,23 +220,10 @@ pub fn stop(project: &Project, caller: Option<&RoleName>, role: Option<&RoleName
     })
 }
 
-/// This program, or what has replaced it since it started.
-pub fn own_program() -> Result<PathBuf> {
-    let path = std::env::current_exe().about(Path::new("helmroom"))?;
-    let replaced = path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map(PathBuf::from);
-    replaced.into_iter().chain([path]).find(|path| path.exists()).ok_or(NotFound).about(Path::new("helmroom"))
-}
-
 /// Another helmroom, for the PM, on the same board.
 pub fn as_pm(project: &Project, board: &RepoPath, language: Language) -> Result<Command> {
     let mut command = Command::new(own_program()?);
     command.arg("-C").arg(&project.repository.root);
     command.args(["--as", "pm", "--lang", language.pick("en", "zh"), "--board", board.as_str()]);
     Ok(command)
-}
-
-/// A path as the configuration writes it: from the home folder with `~`, else from `base`.
-pub fn expand(written: &str, base: &Path) -> PathBuf {
-    let in_home = Path::new(written).strip_prefix("~").ok().zip(std::env::home_dir());
-    in_home.map_or_else(|| base.join(written), |(rest, home)| home.join(rest)).components().collect()
 }

@@ -2,13 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use super::pump::{Ends, Heard, Pump, RunHandle};
+use super::streams::{OutputTail, ProcessStreams, RunHandle, StreamEvent};
 use crate::board::{RoleName, TaskId};
 use crate::config::CommandLine;
 use crate::error::{Error, ErrorKind, Result};
 use crate::phrase::phrase;
 use crate::project::{Project, Snapshot};
-use crate::runtime::process::{self, Access, Launch};
+use crate::runtime::launch::{Access, Launch};
+use crate::runtime::process;
 use crate::runtime::worktree::Worktree;
 use crate::store::journal::CheckResult;
 
@@ -75,22 +76,23 @@ impl Checker<'_> {
             hosts: Vec::new(),
         };
         let timeout: Duration = config.check_timeout();
-        let mut pump = Pump::start(process::launch(self.project, self.snapshot, launch)?, self.handle);
-        pump.close_input();
-        let (mut ends, started, mut is_late) = (Ends::default(), Instant::now(), false);
+        let mut streams =
+            ProcessStreams::start(process::launch(self.project, self.snapshot, launch)?, self.handle);
+        streams.close_input();
+        let (mut ends, started, mut is_late) = (OutputTail::default(), Instant::now(), false);
         show(Some(&format!("$ {command}")));
         let exit = loop {
-            match pump.next() {
-                Heard::Output(line) | Heard::Error(line) => {
+            match streams.next() {
+                StreamEvent::Stdout(line) | StreamEvent::Stderr(line) => {
                     ends.push(&line);
                     show(Some(&line));
                 }
-                Heard::Beat if !is_late && started.elapsed() > timeout => {
+                StreamEvent::Tick if !is_late && started.elapsed() > timeout => {
                     is_late = true;
-                    pump.end();
+                    streams.end();
                 }
-                Heard::Beat => show(None),
-                Heard::Gone(exit) => break exit,
+                StreamEvent::Tick => show(None),
+                StreamEvent::Exited(exit) => break exit,
             }
         };
         if is_late {

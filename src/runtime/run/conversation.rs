@@ -8,17 +8,18 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::RunContext;
 use super::budget::Budget;
-use super::pump::{Ends, Heard, Pump};
-use super::stray::StrayWatch;
+use super::checkout_monitor::CheckoutMonitor;
+use super::streams::{OutputTail, ProcessStreams, StreamEvent};
 use super::transcript::Note;
 use crate::config::{AgentProgram, CommandLine, Engine, McpServer, RoleConfig};
 use crate::error::{AboutFile, Error, Result};
 use crate::phrase::{Phrase, phrase, say};
 use crate::rules::running::{Message, RunFact};
 use crate::runtime::agent::{self, Adapter, AgentEvent, Assignment, Fault, FaultKind, Step};
-use crate::runtime::process::{self, Access, Launch};
-use crate::runtime::sandbox;
+use crate::runtime::launch::{Access, Launch};
+use crate::runtime::process;
 use crate::runtime::worktree::Worktree;
+use crate::runtime::{sandbox, subprocess};
 use crate::store::journal::{Phase, Run, RunOutcome};
 use crate::write;
 
@@ -26,12 +27,12 @@ const FILES_LISTED: usize = 200;
 /// An agent that has handed in its work and then says nothing for this long has nothing more to say.
 const LINGERING: Duration = Duration::from_secs(30);
 /// How long a program that has finished gets to save its session and exit.
-const FAREWELL: Duration = Duration::from_secs(2);
+const EXIT_GRACE: Duration = Duration::from_secs(2);
 
 pub struct Conversation<'a, 'b> {
     context: &'a mut RunContext<'b>,
     adapter: Adapter,
-    pump: Pump,
+    streams: ProcessStreams,
     /// All other runs, and then this one.
     runs: Vec<Run>,
     started: Instant,
@@ -40,12 +41,12 @@ pub struct Conversation<'a, 'b> {
     cut: Option<RunOutcome>,
     told: Vec<Timestamp>,
     last_words: String,
-    output: Ends,
-    errors: Ends,
+    output: OutputTail,
+    errors: OutputTail,
 }
 
 /// The home folder and the variables that a role's program gets.
-pub fn surroundings(role: &RoleConfig) -> (PathBuf, BTreeMap<String, String>) {
+pub fn role_environment(role: &RoleConfig) -> (PathBuf, BTreeMap<String, String>) {
     let mut environment: BTreeMap<String, String> = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
         .collect();
@@ -76,7 +77,7 @@ impl RunContext<'_> {
         std::fs::create_dir_all(&scratch).about(&scratch)?;
         self.log.keep_brief(&brief)?;
 
-        let (home, environment) = surroundings(role);
+        let (home, environment) = role_environment(role);
         let needs = agent::needs(&program, &home, &environment);
         let adapter = agent::adapter(Assignment {
             program: program.clone(),
@@ -107,7 +108,7 @@ impl RunContext<'_> {
             variables: needs.variables,
             hosts: needs.hosts,
         };
-        let mut stray = (!is_sandboxed).then(|| StrayWatch::start(project));
+        let mut stray = (!is_sandboxed).then(|| CheckoutMonitor::start(project));
         let tree = process::launch(project, snapshot, launch)?;
         told.iter().try_for_each(|sent| write::observe(project, snapshot, RunFact::Delivered(*sent)))?;
         tree.notes.iter().for_each(|note| self.log.write(&Note::of(note.clone())));
@@ -115,12 +116,12 @@ impl RunContext<'_> {
 
         let mut runs = project.journal().runs();
         runs.retain(|run| run.id != self.log.run.id);
-        let (pump, started) = (Pump::start(tree, self.handle), Instant::now());
+        let (streams, started) = (ProcessStreams::start(tree, self.handle), Instant::now());
         let (last_words, output, errors) = Default::default();
         let conversation = Conversation {
             context: self,
             adapter,
-            pump,
+            streams,
             runs,
             started,
             last_line: started,
@@ -131,14 +132,15 @@ impl RunContext<'_> {
             errors,
         };
         let ending = conversation.follow(&program, &mut stray);
-        stray.iter_mut().try_for_each(|stray| stray.look(project, &role.name))?;
+        stray.iter_mut().try_for_each(|stray| stray.check(project, &role.name))?;
         Ok(ending)
     }
 
     /// Some programs start a server with an empty environment, and in another folder.
     fn own_server(&self) -> (String, McpServer) {
         let root = self.project.repository.root.display().to_string();
-        let program = process::own_program().map_or("helmroom".to_owned(), |path| path.display().to_string());
+        let program =
+            subprocess::own_program().map_or("helmroom".to_owned(), |path| path.display().to_string());
         let argv = [&program, "-C", &root, "--as", self.role.name.as_str(), "mcp"].map(str::to_owned);
         (
             "helmroom".to_owned(),
@@ -148,32 +150,32 @@ impl RunContext<'_> {
 }
 
 impl Conversation<'_, '_> {
-    fn follow(mut self, program: &AgentProgram, stray: &mut Option<StrayWatch>) -> RunOutcome {
+    fn follow(mut self, program: &AgentProgram, stray: &mut Option<CheckoutMonitor>) -> RunOutcome {
         let steps = self.adapter.start();
         self.take(steps);
         let exit = loop {
-            let steps = match self.pump.next() {
-                Heard::Output(line) => {
+            let steps = match self.streams.next() {
+                StreamEvent::Stdout(line) => {
                     self.last_line = Instant::now();
                     let steps = self.adapter.hear(&line);
                     let is_plain = matches!(steps[..], [Step::Event(AgentEvent::Output { .. })]);
                     is_plain.then(|| self.output.push(&line));
                     steps
                 }
-                Heard::Error(line) => {
+                StreamEvent::Stderr(line) => {
                     self.last_line = Instant::now();
                     self.errors.push(&line);
                     self.adapter.hear_error(&line)
                 }
-                Heard::Beat => {
+                StreamEvent::Tick => {
                     let RunContext { project, role, .. } = &self.context;
                     let _ = stray
                         .as_mut()
                         .filter(|stray| stray.is_due())
-                        .map(|stray| stray.look(project, &role.name));
+                        .map(|stray| stray.check(project, &role.name));
                     self.beat()
                 }
-                Heard::Gone(exit) => break exit,
+                StreamEvent::Exited(exit) => break exit,
             };
             self.take(steps);
         };
@@ -187,7 +189,7 @@ impl Conversation<'_, '_> {
         match (was_cut, fault) {
             (Some(ending), _) => ending,
             _ if exit.was_stopped => RunOutcome::Stopped,
-            _ if let Some(error) = &exit.trouble => {
+            _ if let Some(error) = &exit.publish_error => {
                 RunOutcome::Failed(Phrase::from_fn(|language| error.describe(language)))
             }
             (None, Some(fault)) if fault.kind == FaultKind::Other => self.failure(program, exit.code, &fault),
@@ -217,7 +219,7 @@ impl Conversation<'_, '_> {
         let span =
             |limit: Duration| format!("{:#}", SignedDuration::try_from(limit).unwrap_or(SignedDuration::MAX));
         let (timeout, silence) = (span(role.timeout()), span(role.silence()));
-        if self.adapter.is_done() && self.last_line.elapsed() > FAREWELL {
+        if self.adapter.is_done() && self.last_line.elapsed() > EXIT_GRACE {
             let fault = self.adapter.finish(None);
             self.cut_short(fault.map_or(RunOutcome::Delivered, ending_of));
         } else if self.last_line.elapsed() > LINGERING.min(role.silence())
@@ -256,8 +258,8 @@ impl Conversation<'_, '_> {
     fn take(&mut self, steps: Vec<Step>) {
         for step in steps {
             match step {
-                Step::Send(text) => self.pump.send(text),
-                Step::CloseInput => self.pump.close_input(),
+                Step::Send(text) => self.streams.send(text),
+                Step::CloseInput => self.streams.close_input(),
                 Step::Event(event) => self.record(event),
             }
         }
@@ -302,7 +304,7 @@ impl Conversation<'_, '_> {
     fn cut_short(&mut self, why: RunOutcome) {
         if self.cut.is_none() {
             self.cut = Some(why);
-            self.pump.end();
+            self.streams.end();
         }
     }
 }

@@ -2,21 +2,21 @@
 
 pub mod budget;
 pub mod check;
+pub mod checkout_monitor;
 mod conversation;
 mod duties;
-mod pump;
-pub mod stray;
+mod streams;
 pub mod transcript;
 
 use jiff::Timestamp;
 
 use self::check::Checker;
-pub use self::conversation::surroundings;
-pub use self::pump::RunHandle;
+pub use self::conversation::role_environment;
+pub use self::streams::RunHandle;
 use self::transcript::Note;
 use super::agent::{self, AgentEvent};
 use super::brief;
-use super::process::Access;
+use super::launch::Access;
 use super::worktree::Worktree;
 use crate::board::{EntryKind, Task};
 use crate::config::RoleConfig;

@@ -31,35 +31,41 @@ enum Logged {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Voice {
+pub enum LineKind {
     #[default]
-    Words,
+    Text,
     Tool,
     Change,
     Output,
-    Trouble,
+    Error,
     Helmroom,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Said {
+pub struct TranscriptLine {
     /// Grows along the log, and never changes.
     pub position: u64,
-    pub voice: Voice,
+    pub kind: LineKind,
     /// Safe to print.
     pub text: String,
 }
 
 /// Those at or after `from`, in about the last `bytes` of the log.
-pub fn lines(journal: &Journal, run: &RunId, from: u64, bytes: u64, language: Language) -> Vec<Said> {
+pub fn lines(
+    journal: &Journal,
+    run: &RunId,
+    from: u64,
+    bytes: u64,
+    language: Language,
+) -> Vec<TranscriptLine> {
     let mut said = Vec::new();
     for (position, logged) in journal.events::<Logged>(run, from, bytes) {
-        let Some((voice, mark, text)) = words(logged, language) else { continue };
+        let Some((kind, mark, text)) = words(logged, language) else { continue };
         for (nth, line) in (0..).zip(text.lines()) {
             let mark = if nth == 0 || mark.is_empty() { mark } else { "  " };
-            said.push(Said {
+            said.push(TranscriptLine {
                 position: position + nth,
-                voice,
+                kind,
                 text: format!("{mark}{}", printable::output_line(line)),
             });
         }
@@ -67,26 +73,28 @@ pub fn lines(journal: &Journal, run: &RunId, from: u64, bytes: u64, language: La
     said
 }
 
-fn words(logged: Logged, language: Language) -> Option<(Voice, &'static str, String)> {
+fn words(logged: Logged, language: Language) -> Option<(LineKind, &'static str, String)> {
     let event = match logged {
-        Logged::Note(Note { note }) => return Some((Voice::Helmroom, "» ", note.get(language).to_owned())),
+        Logged::Note(Note { note }) => {
+            return Some((LineKind::Helmroom, "» ", note.get(language).to_owned()));
+        }
         Logged::Event(event) => event,
     };
     Some(match event {
-        AgentEvent::Text { text } => (Voice::Words, "", text),
-        AgentEvent::Tool { name, summary } => (Voice::Tool, "▸ ", format!("{name} {summary}")),
+        AgentEvent::Text { text } => (LineKind::Text, "", text),
+        AgentEvent::Tool { name, summary } => (LineKind::Tool, "▸ ", format!("{name} {summary}")),
         AgentEvent::ToolResult { is_error, text } => {
             let lines: Vec<&str> = text.trim().lines().collect();
             (
-                if is_error { Voice::Trouble } else { Voice::Output },
+                if is_error { LineKind::Error } else { LineKind::Output },
                 "  ",
                 lines[lines.len().saturating_sub(RESULT_LINES)..].join("\n"),
             )
         }
-        AgentEvent::FileChanged { path } => (Voice::Change, "✎ ", path),
-        AgentEvent::Fault(fault) => (Voice::Trouble, "! ", fault.message),
-        AgentEvent::Output { text } if text.starts_with("helmroom: ") => (Voice::Trouble, "! ", text),
-        AgentEvent::Output { text } => (Voice::Output, "", text),
+        AgentEvent::FileChanged { path } => (LineKind::Change, "✎ ", path),
+        AgentEvent::Fault(fault) => (LineKind::Error, "! ", fault.message),
+        AgentEvent::Output { text } if text.starts_with("helmroom: ") => (LineKind::Error, "! ", text),
+        AgentEvent::Output { text } => (LineKind::Output, "", text),
         AgentEvent::Session { .. } | AgentEvent::Usage(_) | AgentEvent::Unknown { .. } => return None,
     })
 }

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use super::mounts::{Kind, Mount};
 use super::text;
-use super::view::{Kind, Mount};
 
 /// A new session keeps the sandbox from typing into the terminal that it was started on.
 const WALLS: &str = "--die-with-parent --new-session --unshare-pid --unshare-ipc --cap-drop ALL \

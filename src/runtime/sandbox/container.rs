@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use super::mounts::{Kind, Mount};
 use super::text;
-use super::view::{Kind, Mount};
 use crate::config::{Network, Sandbox};
 
 pub struct Container<'a> {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Cell, text};
+use super::{SandboxBuilder, text};
 use crate::secrets::is_credential;
 
 /// Names the board for an agent's own calls, where helmroom would not find it unaided.
@@ -20,7 +20,7 @@ const HOST_ONLY: [&str; 8] = [
     "GIT_CONFIG_PARAMETERS",
 ];
 
-impl Cell<'_> {
+impl SandboxBuilder<'_> {
     pub(super) fn variables(&self) -> Vec<(String, String)> {
         let board = &self.snapshot.board.location.path;
         let root = &self.project.repository.root;

@@ -3,12 +3,11 @@
 mod bwrap;
 mod container;
 mod environment;
-mod fences;
-pub mod hatch;
+mod mounts;
 mod probe;
 pub mod proxy;
-mod shadow;
-mod view;
+mod read_only;
+pub mod relay;
 
 use std::fs;
 use std::os::unix::net::UnixListener;
@@ -17,11 +16,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use self::hatch::Hatch;
 pub use self::probe::{Probe, probe};
-pub use self::shadow::Shadow;
-use super::process::{Access, Launch};
-use super::worktree::Worktree;
+use self::relay::CommandRelay;
+use super::launch::{Access, Launch};
+use super::worktree::{PrivateGitDir, Worktree};
 use crate::config::{Engine, Network};
 use crate::error::{AboutFile, Result};
 use crate::language::Language;
@@ -33,7 +31,7 @@ const SHARED: &str = "shared";
 const INSIDE: &str = "/run/helmroom";
 
 /// One run that is about to start.
-pub struct Cell<'a> {
+pub struct SandboxBuilder<'a> {
     pub project: &'a Project,
     pub snapshot: &'a Snapshot,
     pub launch: &'a Launch,
@@ -44,13 +42,13 @@ pub struct Cell<'a> {
     pub program: &'a Path,
     pub name: &'a str,
     /// A private folder that lasts as long as the run.
-    pub desk: &'a Path,
+    pub run_dir: &'a Path,
     pub is_attached: bool,
 }
 
 /// The command that a keeper starts, and what it does for it meanwhile.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Confinement {
+pub struct PreparedCommand {
     pub argv: Vec<String>,
     pub env: Vec<(String, String)>,
     /// The inherited variables that it does not get.
@@ -60,41 +58,44 @@ pub struct Confinement {
     /// The limits that no engine enforces.
     pub memory: Option<u64>,
     pub cores: Option<usize>,
-    pub shadow: Option<PathBuf>,
-    hatch: Option<Hatch>,
+    #[serde(rename = "shadow")]
+    pub private_git: Option<PathBuf>,
+    #[serde(rename = "hatch")]
+    relay: Option<CommandRelay>,
     hosts: Option<Vec<String>>,
 }
 
-impl Cell<'_> {
-    pub fn confine(&self, probe: &Probe) -> Result<(Confinement, Option<Shadow>)> {
+impl SandboxBuilder<'_> {
+    pub fn build(&self, probe: &Probe) -> Result<(PreparedCommand, Option<PrivateGitDir>)> {
         let (launch, sandbox) = (self.launch, &self.launch.sandbox);
-        let bin = self.desk.join(SHARED).join("bin");
+        let bin = self.run_dir.join(SHARED).join("bin");
         fs::create_dir_all(&bin).about(&bin)?;
         std::os::unix::fs::symlink(self.program, bin.join("helmroom")).about(&bin)?;
-        let mut confinement = Confinement {
+        let mut prepared = PreparedCommand {
             argv: launch.argv.clone(),
             env: self.variables(),
             withheld: environment::misleading(),
-            ..Confinement::default()
+            ..PreparedCommand::default()
         };
         if probe.container().is_none() {
-            confinement.memory = sandbox.memory;
-            confinement.cores = sandbox.cpus.filter(|_| platform::CAN_PIN_CORES).map(probe::whole_cores);
+            prepared.memory = sandbox.memory;
+            prepared.cores = sandbox.cpus.filter(|_| platform::CAN_PIN_CORES).map(probe::whole_cores);
         }
         if probe.engine == Engine::None {
-            confinement.env.push(self.path_with(&bin));
-            confinement.env.extend(self.worktree.and_then(Worktree::ignore_variable));
-            return Ok((confinement, None));
+            prepared.env.push(self.path_with(&bin));
+            prepared.env.extend(self.worktree.and_then(Worktree::ignore_variable));
+            return Ok((prepared, None));
         }
         let may_commit = matches!(launch.access, Access::Role | Access::Integrate);
         let repository = &self.project.repository;
-        let shadow =
-            |worktree| Shadow::create(repository, worktree, self.name, launch.role.as_ref(), may_commit);
-        let shadow = self.worktree.map(shadow).transpose()?;
-        confinement.is_sandboxed = true;
-        confinement.shadow = shadow.as_ref().map(|shadow| shadow.folder.clone());
-        confinement.hatch =
-            launch.role.clone().filter(|_| launch.access != Access::Check).map(|role| Hatch {
+        let private_git = |worktree| {
+            PrivateGitDir::create(repository, worktree, self.name, launch.role.as_ref(), may_commit)
+        };
+        let private_git = self.worktree.map(private_git).transpose()?;
+        prepared.is_sandboxed = true;
+        prepared.private_git = private_git.as_ref().map(|private_git| private_git.folder.clone());
+        prepared.relay =
+            launch.role.clone().filter(|_| launch.access != Access::Check).map(|role| CommandRelay {
                 role,
                 task: launch.task.clone(),
                 folder: self.worktree.map_or(&repository.root, |worktree| &worktree.path).clone(),
@@ -104,26 +105,26 @@ impl Cell<'_> {
         if let Network::Hosts(hosts) = &sandbox.network {
             let hosts = [&hosts[..], &launch.hosts].concat();
             command = proxy::bridged(&hosts, command);
-            confinement.hosts = Some(hosts);
+            prepared.hosts = Some(hosts);
         }
-        let mounts = self.mounts(shadow.as_ref(), probe.engine == Engine::Bwrap)?;
+        let mounts = self.mounts(private_git.as_ref(), probe.engine == Engine::Bwrap)?;
         let kept = [&launch.variables[..], &sandbox.env].concat();
-        confinement.argv = match probe.container() {
+        prepared.argv = match probe.container() {
             Some(engine) => {
-                let passed = confinement.env.iter().map(|(name, _)| name.clone());
+                let passed = prepared.env.iter().map(|(name, _)| name.clone());
                 let variables: Vec<String> = passed.chain(environment::matching(&kept)).collect();
                 container::arguments(engine, &self.container(), &mounts, &variables)
             }
             None => {
-                confinement.has_own_session = true;
-                confinement.withheld.extend(environment::credentials(&kept));
-                confinement.env.push(self.path_with(&Path::new(INSIDE).join("bin")));
+                prepared.has_own_session = true;
+                prepared.withheld.extend(environment::credentials(&kept));
+                prepared.env.push(self.path_with(&Path::new(INSIDE).join("bin")));
                 bwrap::arguments(&mounts, self.folder, sandbox.network == Network::On)
             }
         };
-        confinement.argv[0] = environment::locate(&confinement.argv[0]);
-        confinement.argv.extend(command);
-        Ok((confinement, shadow))
+        prepared.argv[0] = environment::locate(&prepared.argv[0]);
+        prepared.argv.extend(command);
+        Ok((prepared, private_git))
     }
 
     fn container(&self) -> container::Container<'_> {
@@ -139,23 +140,28 @@ impl Cell<'_> {
     }
 }
 
-impl Confinement {
+impl PreparedCommand {
     /// Opens the sandbox's ways out, on threads that last as long as this process.
-    pub fn serve(&self, desk: &Path, shadow: Option<Arc<Shadow>>, language: Language) -> Result<()> {
+    pub fn serve(
+        &self,
+        run_dir: &Path,
+        private_git: Option<Arc<PrivateGitDir>>,
+        language: Language,
+    ) -> Result<()> {
         let listen = |name: &str| {
-            let path = desk.join(SHARED).join(name);
+            let path = run_dir.join(SHARED).join(name);
             platform::at_socket(&path, |path| UnixListener::bind(path)).about(&path)
         };
-        if let Some(hatch) = self.hatch.clone() {
-            let (listener, shadow) = (listen(hatch::SOCKET)?, shadow.clone());
-            serve_each(listener, move |stream| drop(hatch.answer(stream, shadow.as_ref(), language)));
+        if let Some(relay) = self.relay.clone() {
+            let (listener, private_git) = (listen(relay::SOCKET)?, private_git.clone());
+            serve_each(listener, move |stream| drop(relay.answer(stream, private_git.as_ref(), language)));
         }
         if let Some(hosts) = self.hosts.clone() {
             let proxy = proxy::Proxy::new(hosts, language);
             serve_each(listen(proxy::SOCKET)?, move |stream| drop(proxy.answer(stream)));
         }
-        if let Some(shadow) = shadow {
-            std::thread::spawn(move || shadow.follow());
+        if let Some(private_git) = private_git {
+            std::thread::spawn(move || private_git.follow());
         }
         Ok(())
     }

@@ -2,13 +2,14 @@
 
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::bwrap;
 use crate::config::{Engine, Network, Sandbox};
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, phrase, plural};
 use crate::platform;
+use crate::runtime::subprocess::wait_within;
 
 /// A container engine whose daemon hangs would never answer.
 const TIMEOUT: Duration = Duration::from_secs(15);
@@ -131,15 +132,4 @@ fn run_briefly(program: &str, arguments: &[String]) -> std::io::Result<()> {
     let said = String::from_utf8_lossy(&output.stderr);
     let why = said.lines().next().map_or_else(|| output.status.to_string(), str::to_owned);
     if output.status.success() { Ok(()) } else { Err(std::io::Error::other(why)) }
-}
-
-/// Kills the child if it outlasts `patience`.
-pub fn wait_within(child: &mut std::process::Child, timeout: Duration) {
-    let started = Instant::now();
-    while matches!(child.try_wait(), Ok(None)) {
-        if started.elapsed() > timeout {
-            let _ = child.kill();
-        }
-        std::thread::sleep(Duration::from_millis(2));
-    }
 }

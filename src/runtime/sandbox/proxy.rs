@@ -14,7 +14,7 @@ use super::INSIDE;
 use crate::error::{AboutFile, Result};
 use crate::language::Language;
 use crate::phrase::phrase;
-use crate::runtime::process::keeper::{shell_status, tell};
+use crate::runtime::subprocess::{print_warning, shell_status};
 
 pub(super) const SOCKET: &str = "proxy";
 const LONGEST_HEAD: u64 = 64 << 10;
@@ -101,7 +101,7 @@ impl Proxy {
                 "refused a connection to {host}, which is not among the sandbox's hosts",
                 "已拒绝连接 {host}：它不在沙箱允许的主机列表中"
             );
-            tell(self.language, &why);
+            print_warning(self.language, &why);
         }
     }
 }

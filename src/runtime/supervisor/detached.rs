@@ -9,14 +9,14 @@ use crate::error::{AboutFile, Error, Result};
 use crate::language::Language;
 use crate::phrase::Phrase;
 use crate::project::Project;
-use crate::runtime::process;
+use crate::runtime::{process, subprocess};
 use crate::store::StoreFile;
 
 /// Returns once it is running, with what the PM should know. It prints to `supervisor.log` beside the ledger.
 pub fn start_detached(project: &Project, language: Language) -> Result<Vec<Phrase>> {
     let snapshot = project.allow_running(Some(&RoleName::pm()), "run")?;
     let cautions = super::prepare(&snapshot)?;
-    let (journal, program) = (project.journal(), process::own_program()?);
+    let (journal, program) = (project.journal(), subprocess::own_program()?);
     if journal.supervision().is_some() {
         return Ok(cautions);
     }

@@ -126,7 +126,7 @@ pub fn supervise(
             .hint(phrase!("`helmroom --as pm run --end` ends it.", "`helmroom --as pm run --end` 可结束它。"))
     })?;
     history::target_of(project, &snapshot)?;
-    worktree::mend_links(project, &snapshot)?;
+    worktree::repair_links(project, &snapshot)?;
     let (wakes, woken) = mpsc::channel();
     forward_signals(wakes.clone())?;
     orders::listen(project, wakes.clone())?;

@@ -4,14 +4,13 @@ use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::{MADE_HERE, SAVED, SCRATCH, Worktree, linked, lock};
+use super::{MADE_HERE, PrivateGitDir, SAVED, SCRATCH, Worktree, linked, lock};
 use crate::board::{RoleName, State, Task, TaskId};
 use crate::error::Result;
 use crate::git::ObjectId;
 use crate::history;
 use crate::phrase::{Phrase, phrase, plural};
 use crate::project::{Project, Snapshot};
-use crate::runtime::sandbox::Shadow;
 
 /// One of helmroom's worktrees, and what became of it.
 #[derive(Clone, Debug)]
@@ -20,11 +19,11 @@ pub struct Cleaned {
     pub branch: String,
     pub task: Option<TaskId>,
     pub bytes: u64,
-    pub fate: Fate,
+    pub outcome: CleanOutcome,
 }
 
 #[derive(Clone, Debug)]
-pub enum Fate {
+pub enum CleanOutcome {
     Kept(Phrase),
     /// With the ref that holds what was not merged.
     Removed(Option<String>),
@@ -34,7 +33,7 @@ pub enum Fate {
 pub fn clean(project: &Project, snapshot: &Snapshot, is_dry_run: bool) -> Result<Vec<Cleaned>> {
     let repository = &project.repository;
     let _lock = lock(repository)?;
-    Shadow::collect_leftovers(repository);
+    PrivateGitDir::collect_leftovers(repository);
     let target = history::target_of(project, snapshot)?.tip;
     let mut ours = linked(repository);
     ours.retain(|(_, git_dir)| git_dir.join(MADE_HERE).exists());
@@ -42,21 +41,26 @@ pub fn clean(project: &Project, snapshot: &Snapshot, is_dry_run: bool) -> Result
     let settle = |worktree: Worktree| {
         let task = snapshot.board.tasks.iter().find(|task| worktree.is_for(snapshot, task));
         let bytes = disk_use(&worktree.path);
-        let fate = worktree.settle(task, target.as_ref(), is_dry_run);
-        let fate = fate.unwrap_or_else(|error| Fate::Kept(error.cause.clone()));
+        let outcome = worktree.settle(task, target.as_ref(), is_dry_run);
+        let outcome = outcome.unwrap_or_else(|error| CleanOutcome::Kept(error.cause.clone()));
         Cleaned {
             path: worktree.path,
             branch: worktree.branch,
             task: task.map(|task| task.id.clone()),
             bytes,
-            fate,
+            outcome,
         }
     };
     Ok(ours.iter().filter_map(|(path, _)| Worktree::at(project, snapshot, path)).map(settle).collect())
 }
 
 impl Worktree {
-    fn settle(&self, task: Option<&Task>, target: Option<&ObjectId>, is_dry_run: bool) -> Result<Fate> {
+    fn settle(
+        &self,
+        task: Option<&Task>,
+        target: Option<&ObjectId>,
+        is_dry_run: bool,
+    ) -> Result<CleanOutcome> {
         let tip = self.tip()?;
         let ahead = self.git().args(["rev-list", tip.as_str(), "--not"]);
         let ahead = match (self.branch.is_empty(), target) {
@@ -65,7 +69,7 @@ impl Worktree {
         };
         let unmerged = ahead.text()?.lines().count();
         if let Some(why) = self.reason_to_stay(task, unmerged)? {
-            return Ok(Fate::Kept(why));
+            return Ok(CleanOutcome::Kept(why));
         }
         let name = self.path.file_name().unwrap_or_default().to_string_lossy();
         let saved = |commit: &ObjectId| format!("{SAVED}/{name}-{}", commit.short());
@@ -77,7 +81,7 @@ impl Worktree {
         };
         if is_dry_run {
             let has_work = unmerged > 0 || !unsaved.is_empty();
-            return Ok(Fate::Removed(has_work.then(|| format!("{SAVED}/"))));
+            return Ok(CleanOutcome::Removed(has_work.then(|| format!("{SAVED}/"))));
         }
         let files = self.record(
             &RoleName::from("helmroom"),
@@ -94,7 +98,7 @@ impl Worktree {
             let _ = self.repository.git().args(["update-ref", "-d", &branch, tip.as_str()]).output();
         }
         let _ = self.path.parent().map(fs::remove_dir);
-        Ok(Fate::Removed(work.as_ref().map(saved)))
+        Ok(CleanOutcome::Removed(work.as_ref().map(saved)))
     }
 
     fn reason_to_stay(&self, task: Option<&Task>, unmerged: usize) -> Result<Option<Phrase>> {

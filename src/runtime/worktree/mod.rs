@@ -2,6 +2,7 @@
 
 mod changes;
 mod clean;
+mod private_git;
 mod safety;
 mod setup;
 
@@ -9,17 +10,17 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use self::clean::{Cleaned, Fate, clean};
-
-use super::process;
-use super::sandbox::Shadow;
+pub use self::clean::{CleanOutcome, Cleaned, clean};
+pub use self::private_git::PrivateGitDir;
 use crate::board::{RoleName, Task};
+use crate::config::expand_path;
 use crate::error::{AboutFile, Error, Result};
 use crate::git::{Branch, Git, ObjectId, Repository};
 use crate::history;
 use crate::phrase::phrase;
 use crate::project::{Project, Snapshot};
 use crate::rules::mention;
+use crate::store::live::live_runs;
 use crate::store::{Store, StoreFile};
 
 /// Where work goes that would otherwise be lost.
@@ -49,14 +50,14 @@ pub struct Worktree {
 pub fn folder(project: &Project, snapshot: &Snapshot) -> PathBuf {
     let root = &project.repository.root;
     let folder = match &snapshot.config.worktrees {
-        Some(written) => process::expand(written, root),
+        Some(written) => expand_path(written, root),
         None => root.with_file_name(format!("{}.worktrees", project.name())),
     };
     folder.canonicalize().unwrap_or(folder)
 }
 
 /// After the repository or its worktrees were moved, the links between them lead nowhere.
-pub fn mend_links(project: &Project, snapshot: &Snapshot) -> Result<()> {
+pub fn repair_links(project: &Project, snapshot: &Snapshot) -> Result<()> {
     let _lock = lock(&project.repository)?;
     let known = linked(&project.repository);
     let present =
@@ -225,7 +226,7 @@ impl Worktree {
             return Ok(());
         }
         self.remove_abandoned_locks();
-        Shadow::collect_leftovers(&self.repository);
+        PrivateGitDir::collect_leftovers(&self.repository);
         if !self.git_dir.join("index").exists() {
             let is_empty = fs::read_dir(&self.path).about(&self.path)?.count() <= 1;
             self.git().args(["reset", "--quiet", if is_empty { "--hard" } else { "--mixed" }]).bytes()?;
@@ -254,7 +255,7 @@ impl Worktree {
     }
 
     pub fn is_in_use(&self) -> bool {
-        process::live_runs(&self.repository).iter().any(|run| run.folder.starts_with(&self.path))
+        live_runs(&self.repository).iter().any(|run| run.folder.starts_with(&self.path))
     }
 
     pub fn tip(&self) -> Result<ObjectId> {

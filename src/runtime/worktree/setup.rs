@@ -10,9 +10,9 @@ use super::Worktree;
 use super::changes::Change;
 use super::safety::quoted;
 use crate::board::RepoPath;
-use crate::config::repo_path;
+use crate::config::{expand_path, repo_path};
 use crate::error::{AboutFile, Result};
-use crate::runtime::process::{expand, read_json, write_json};
+use crate::store::unversioned::{read_json, write_json};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -106,7 +106,7 @@ impl Worktree {
     pub(in crate::runtime) fn users_ignores(&self) -> String {
         let home = std::env::var("XDG_CONFIG_HOME").unwrap_or_else(|_| "~/.config".to_owned());
         let file = self.repository.setting("core.excludesFile").unwrap_or(format!("{home}/git/ignore"));
-        fs::read_to_string(expand(&file, &self.repository.root)).unwrap_or_default()
+        fs::read_to_string(expand_path(&file, &self.repository.root)).unwrap_or_default()
     }
 
     pub(super) fn read_setup(&self) -> Setup {

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::board::{RepoPath, RoleName, TaskId};
-use crate::runtime::run::transcript::Said;
+use crate::runtime::run::transcript::TranscriptLine;
 use crate::store::journal::{Run, RunId, Supervision};
 
-pub type Lines = Arc<Vec<Said>>;
+pub type Lines = Arc<Vec<TranscriptLine>>;
 
 /// The end of a role's log or card.
 #[derive(Clone, PartialEq)]

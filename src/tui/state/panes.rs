@@ -3,7 +3,7 @@
 use super::crew::Crew;
 use super::{Query, stepped};
 use crate::board::RoleName;
-use crate::runtime::run::transcript::Said;
+use crate::runtime::run::transcript::TranscriptLine;
 use crate::store::journal::Run;
 
 #[derive(Default)]
@@ -54,7 +54,7 @@ impl Panes {
         self.crew.run_of(self.names.get(at)?, self.nth(at))
     }
 
-    pub fn transcript(&self, at: usize) -> Option<&[Said]> {
+    pub fn transcript(&self, at: usize) -> Option<&[TranscriptLine]> {
         self.crew
             .transcripts
             .get(&self.run(at)?.id)
@@ -62,7 +62,7 @@ impl Panes {
             .map(|lines| lines.as_slice())
     }
 
-    pub fn lines(&self) -> &[Said] {
+    pub fn lines(&self) -> &[TranscriptLine] {
         let log = || Some(self.crew.log_of(self.selected()?)?.lines.as_slice());
         self.transcript(self.cursor).or_else(log).unwrap_or_default()
     }

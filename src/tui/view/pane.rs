@@ -12,7 +12,7 @@ use crate::language::Language;
 use crate::phrase::{listed, say};
 use crate::rules::attention::Need;
 use crate::rules::running::Delivery;
-use crate::runtime::run::transcript::{Said, Voice};
+use crate::runtime::run::transcript::{LineKind, TranscriptLine};
 use crate::store::journal::{Phase, Run, short_count};
 use crate::tui::app::App;
 use crate::tui::state::Query;
@@ -110,7 +110,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, at: usize, size: Size) {
             draw_scrolling(canvas, area, body, app);
         }
         (Some(lines), _) => {
-            draw_end(canvas, body, lines.iter().rev().map(|said| line(&said.text, style_of(said.voice))))
+            draw_end(canvas, body, lines.iter().rev().map(|said| line(&said.text, style_of(said.kind))))
         }
         (None, Some(log)) if size == Size::Grid => {
             draw_end(canvas, body, log.lines.iter().rev().map(|said| line(&said.text, theme::PLAIN)))
@@ -202,14 +202,14 @@ fn message(app: &App, name: &RoleName, size: Size) -> Option<Span<'static>> {
     Some(span(format!("→ {}: {}", app.language.pick(english, chinese), message.text), style))
 }
 
-fn style_of(voice: Voice) -> Style {
-    match voice {
-        Voice::Words => theme::PLAIN,
-        Voice::Tool => theme::CODE,
-        Voice::Change => theme::GOOD,
-        Voice::Output => theme::MUTED,
-        Voice::Trouble => theme::BAD,
-        Voice::Helmroom => theme::FOCUS,
+fn style_of(kind: LineKind) -> Style {
+    match kind {
+        LineKind::Text => theme::PLAIN,
+        LineKind::Tool => theme::CODE,
+        LineKind::Change => theme::GOOD,
+        LineKind::Output => theme::MUTED,
+        LineKind::Error => theme::BAD,
+        LineKind::Helmroom => theme::FOCUS,
     }
 }
 
@@ -230,8 +230,8 @@ fn draw_end(canvas: &mut Canvas, area: Rect, newest_first: impl Iterator<Item = 
 
 fn draw_scrolling(canvas: &mut Canvas, frame: Rect, area: Rect, app: &App) {
     let (all, room) = (app.panes.lines(), usize::from(area.height));
-    let wrapped = |said: &Said| {
-        text::wrap(&text::searched(&said.text, style_of(said.voice), &app.panes.query), area.width.into())
+    let wrapped = |said: &TranscriptLine| {
+        text::wrap(&text::searched(&said.text, style_of(said.kind), &app.panes.query), area.width.into())
     };
     let heights = all.iter().scan(0, |sum, said| Some(*sum + wrapped(said).len()).inspect(|all| *sum = *all));
     let filling = heights.take_while(|rows| *rows <= room).count();

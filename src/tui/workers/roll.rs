@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::language::Language;
 use crate::project::{LogTail, Project, Snapshot};
-use crate::runtime::run::transcript::{self, Said, Voice};
+use crate::runtime::run::transcript::{self, LineKind, TranscriptLine};
 use crate::store::journal::{Journal, Run};
 use crate::tui::state::crew::{Crew, Lines, Log};
 
@@ -77,7 +77,10 @@ impl Roll {
 }
 
 fn log(LogTail { role, file, lines, written }: LogTail) -> Log {
-    let lines =
-        lines.into_iter().map(|line| Said { position: line.offset, voice: Voice::Words, text: line.text });
+    let lines = lines.into_iter().map(|line| TranscriptLine {
+        position: line.offset,
+        kind: LineKind::Text,
+        text: line.text,
+    });
     Log { role, file, lines: Arc::new(lines.collect()), written }
 }

@@ -16,7 +16,7 @@ use crate::project::{Checkout, Snapshot};
 const INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Flags {
+pub struct StopFlags {
     root: PathBuf,
     board: RepoPath,
     /// Where a flag for this role can be written.
@@ -24,7 +24,7 @@ pub struct Flags {
     role: Option<RoleName>,
 }
 
-impl Flags {
+impl StopFlags {
     pub fn of(repository: &Repository, snapshot: &Snapshot, role: Option<RoleName>) -> Self {
         let board = snapshot.board.location.path.clone();
         let own = role.as_ref().and_then(|role| snapshot.team.role(role));
@@ -72,7 +72,7 @@ impl Flags {
     }
 }
 
-impl Tree for Flags {
+impl Tree for StopFlags {
     fn entries(&self, folder: &RepoPath) -> Vec<TreeEntry> {
         Checkout::at(self.root.clone()).entries(folder)
     }

@@ -5,10 +5,12 @@ use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use super::{Cell, INSIDE, SHARED, Shadow, fences};
+use super::{INSIDE, SHARED, SandboxBuilder, read_only};
+use crate::config::expand_path;
 use crate::error::Result;
 use crate::history;
-use crate::runtime::process::{Access, expand};
+use crate::runtime::launch::Access;
+use crate::runtime::worktree::PrivateGitDir;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mount {
@@ -58,9 +60,9 @@ const TOOLCHAINS: [&str; 14] = [
     ".local/share/claude",
 ];
 
-impl Cell<'_> {
+impl SandboxBuilder<'_> {
     /// Each after those that it lies in. With `has_host`, they go over a read-only view of the host.
-    pub(super) fn mounts(&self, shadow: Option<&Shadow>, has_host: bool) -> Result<Vec<Mount>> {
+    pub(super) fn mounts(&self, private_git: Option<&PrivateGitDir>, has_host: bool) -> Result<Vec<Mount>> {
         let (repository, launch) = (&self.project.repository, self.launch);
         let hidden =
             if has_host { hidden_places() } else { homes().into_iter().chain(["/tmp".into()]).collect() };
@@ -78,8 +80,9 @@ impl Cell<'_> {
         mounts.extend([&repository.root, self.program].map(Mount::read));
         // The ledger, the supervisor's socket, other runs, and remotes with passwords in them.
         mounts.push(Mount { at: repository.common_dir.clone(), kind: Kind::Sealed });
-        mounts.push(Mount { at: INSIDE.into(), kind: Kind::Read(self.desk.join(SHARED)) });
-        let configured = |paths: &[String]| paths.iter().map(|path| expand(path, &repository.root)).collect();
+        mounts.push(Mount { at: INSIDE.into(), kind: Kind::Read(self.run_dir.join(SHARED)) });
+        let configured =
+            |paths: &[String]| paths.iter().map(|path| expand_path(path, &repository.root)).collect();
         mounts.extend(shown(configured(&launch.sandbox.read)));
         launch.state.iter().for_each(|path| drop(make_state(path)));
         let writable = shown([launch.state.clone(), configured(&launch.sandbox.write)].concat());
@@ -91,11 +94,11 @@ impl Cell<'_> {
             && !self.folder.starts_with(self.project.store.folder())
             && self.worktree.is_none();
         mounts.extend((!is_main).then(|| Mount::write(self.folder)));
-        mounts.extend(shadow.map(Shadow::mounts).unwrap_or_default());
+        mounts.extend(private_git.map(git_mounts).unwrap_or_default());
         if let (Access::Role, Some(role), Some(worktree)) = (launch.access, &launch.role, self.worktree) {
             let task = launch.task.as_ref().map(|id| self.snapshot.task(id)).transpose()?;
             let target = history::target_of(self.project, self.snapshot)?.tip;
-            let closed = fences::closed_paths(self.snapshot, role, task, worktree, target.as_ref())?;
+            let closed = read_only::closed_paths(self.snapshot, role, task, worktree, target.as_ref())?;
             mounts.extend(closed.iter().map(Mount::read));
         }
         mounts.sort_by_key(|mount| mount.at.components().count());
@@ -136,6 +139,21 @@ impl Cell<'_> {
         let system = SYSTEM_FILES.iter().map(PathBuf::from);
         folders.iter().cloned().chain(libraries).chain(toolchains).chain(packages).chain(system).collect()
     }
+}
+
+/// Makes a write that could not be published fail at once, where a mount can do that.
+fn git_mounts(private_git: &PrivateGitDir) -> Vec<Mount> {
+    let git_dir = private_git.git_dir();
+    let link =
+        Mount { at: private_git.worktree.path.join(".git"), kind: Kind::Read(private_git.link_file()) };
+    let mut mounts = vec![link, Mount::write(&git_dir), Mount::write(git_dir.join("objects"))];
+    let fixed =
+        ["config", "hooks", "packed-refs", "objects/info", "refs/heads"].map(|name| git_dir.join(name));
+    let real = ["objects", "hooks"].map(|name| private_git.repository.common_dir.join(name));
+    mounts.extend(fixed.iter().chain(&real).filter(|path| path.exists()).map(Mount::read));
+    let own = private_git.branch().map(|branch| git_dir.join("refs/heads").join(branch));
+    mounts.extend(own.as_deref().and_then(Path::parent).map(Mount::write));
+    mounts
 }
 
 /// Leaves out a mount on a link that an earlier mount shows as it is: no engine can mount there.

@@ -17,7 +17,7 @@ use crate::write;
 const INTERVAL: Duration = Duration::from_secs(5);
 const FILES_NAMED: usize = 5;
 
-pub struct StrayWatch {
+pub struct CheckoutMonitor {
     head: Option<ObjectId>,
     unsaved: HashMap<RepoPath, Option<Timestamp>>,
     looked: Instant,
@@ -29,7 +29,7 @@ fn unsaved(project: &Project) -> HashMap<RepoPath, Option<Timestamp>> {
     changes.iter().map(|change| (change.path(), change.modified())).collect()
 }
 
-impl StrayWatch {
+impl CheckoutMonitor {
     pub fn start(project: &Project) -> Self {
         Self {
             head: project.repository.head(),
@@ -43,7 +43,7 @@ impl StrayWatch {
         self.looked.elapsed() > INTERVAL
     }
 
-    pub fn look(&mut self, project: &Project, role: &RoleName) -> Result<()> {
+    pub fn check(&mut self, project: &Project, role: &RoleName) -> Result<()> {
         self.looked = Instant::now();
         // A merge moves files and HEAD in two steps.
         if self.has_told || project.is_merging() {

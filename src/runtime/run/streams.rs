@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::rules::running::Message;
-use crate::runtime::process::{Ender, Exit, Tree};
+use crate::runtime::process::{Exit, KillHandle, ProcessTree};
 
 /// An event of an agent program can hold a whole file. The rest of a longer line is dropped.
 const LONGEST_LINE: u64 = 4 << 20;
@@ -21,7 +21,7 @@ pub struct RunHandle(Arc<Mutex<Held>>);
 #[derive(Default)]
 struct Held {
     is_cancelled: bool,
-    tree: Option<Ender>,
+    tree: Option<KillHandle>,
     messages: Vec<Message>,
 }
 
@@ -56,56 +56,56 @@ impl RunHandle {
     }
 }
 
-pub enum Heard {
-    Output(String),
-    Error(String),
+pub enum StreamEvent {
+    Stdout(String),
+    Stderr(String),
     /// Comes five times a second, however much or little is printed.
-    Beat,
+    Tick,
     /// The last: all its output has been heard, and none of its processes is left.
-    Gone(Exit),
+    Exited(Exit),
 }
 
-pub struct Pump {
-    heard: Receiver<Heard>,
+pub struct ProcessStreams {
+    heard: Receiver<StreamEvent>,
     input: Option<Sender<String>>,
-    ender: Ender,
+    kill_handle: KillHandle,
     next_beat: Instant,
 }
 
-impl Pump {
-    pub fn start(mut tree: Tree, handle: &RunHandle) -> Self {
+impl ProcessStreams {
+    pub fn start(mut tree: ProcessTree, handle: &RunHandle) -> Self {
         let (sender, heard) = mpsc::sync_channel(LINES_BUFFERED);
         let (input, to_write) = mpsc::channel::<String>();
-        let (stdin, ender) = (tree.stdin.take(), tree.ender());
+        let (stdin, kill_handle) = (tree.stdin.take(), tree.kill_handle());
         std::thread::spawn(move || {
             stdin.map(|mut stdin| to_write.iter().try_for_each(|text| stdin.write_all(text.as_bytes())))
         });
         let readers = [
-            tree.stdout.take().map(|stream| read_lines(stream, Heard::Output, sender.clone())),
-            tree.stderr.take().map(|stream| read_lines(stream, Heard::Error, sender.clone())),
+            tree.stdout.take().map(|stream| read_lines(stream, StreamEvent::Stdout, sender.clone())),
+            tree.stderr.take().map(|stream| read_lines(stream, StreamEvent::Stderr, sender.clone())),
         ];
         std::thread::spawn(move || {
             let exit = tree.wait();
             readers.into_iter().flatten().for_each(|reader| _ = reader.join());
-            sender.send(Heard::Gone(exit))
+            sender.send(StreamEvent::Exited(exit))
         });
-        handle.held().tree = Some(ender.clone());
+        handle.held().tree = Some(kill_handle.clone());
         if handle.is_cancelled() {
             handle.cancel();
         }
-        Self { heard, input: Some(input), ender, next_beat: Instant::now() + BEAT }
+        Self { heard, input: Some(input), kill_handle, next_beat: Instant::now() + BEAT }
     }
 
-    pub fn next(&mut self) -> Heard {
+    pub fn next(&mut self) -> StreamEvent {
         let timeout = self.next_beat.checked_duration_since(Instant::now());
         match timeout.map_or(Err(RecvTimeoutError::Timeout), |timeout| self.heard.recv_timeout(timeout)) {
             Ok(heard) => heard,
             Err(RecvTimeoutError::Disconnected) => {
-                Heard::Gone(Exit { code: None, was_stopped: true, trouble: None })
+                StreamEvent::Exited(Exit { code: None, was_stopped: true, publish_error: None })
             }
             Err(RecvTimeoutError::Timeout) => {
                 self.next_beat = Instant::now() + BEAT;
-                Heard::Beat
+                StreamEvent::Tick
             }
         }
     }
@@ -119,14 +119,14 @@ impl Pump {
     }
 
     pub fn end(&self) {
-        self.ender.end();
+        self.kill_handle.end();
     }
 }
 
 fn read_lines(
     stream: impl Read + Send + 'static,
-    as_heard: fn(String) -> Heard,
-    sender: SyncSender<Heard>,
+    as_heard: fn(String) -> StreamEvent,
+    sender: SyncSender<StreamEvent>,
 ) -> std::thread::JoinHandle<()> {
     std::thread::spawn(move || {
         let (mut reader, mut line) = (BufReader::new(stream), Vec::new());
@@ -143,9 +143,9 @@ fn read_lines(
 
 /// The last lines of some output.
 #[derive(Default)]
-pub struct Ends(std::collections::VecDeque<String>);
+pub struct OutputTail(std::collections::VecDeque<String>);
 
-impl Ends {
+impl OutputTail {
     const LINES: usize = 30;
     const LINE_LENGTH: usize = 300;
 

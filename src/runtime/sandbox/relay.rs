@@ -15,18 +15,18 @@ use rustix::net::{
 use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
 
+use super::INSIDE;
 pub use super::environment::BOARD;
 use super::environment::trusted_path;
-use super::{INSIDE, Shadow};
 use crate::board::{RoleName, TaskId};
 use crate::error::{AboutFile, Result};
 use crate::language::Language;
 use crate::platform::{self, ProcessId};
-use crate::runtime::process::keeper::shell_status;
-use crate::runtime::process::own_program;
+use crate::runtime::subprocess::{own_program, shell_status};
+use crate::runtime::worktree::PrivateGitDir;
 
 pub(super) const SOCKET: &str = "hatch";
-/// Set for a command that came through the hatch.
+/// Set for a command that came through the relay.
 pub const MARK: &str = "HELMROOM_HATCH";
 /// The rules decide further what the role may do with them. None opens or runs a file that the caller
 /// names: that of `--file` is opened inside, and comes as standard input.
@@ -65,7 +65,7 @@ pub const COMMANDS: [&str; 30] = [
 const LONGEST_REQUEST: u64 = 1 << 20;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Hatch {
+pub(super) struct CommandRelay {
     pub role: RoleName,
     pub task: Option<TaskId>,
     pub folder: PathBuf,
@@ -73,7 +73,7 @@ pub(super) struct Hatch {
 }
 
 /// Inside a sandbox, has the command run outside and returns its exit status. Else `None`.
-pub fn relay(arguments: &[String], input: Option<&Path>) -> Option<Result<u8>> {
+pub fn run_outside(arguments: &[String], input: Option<&Path>) -> Option<Result<u8>> {
     let socket = Path::new(INSIDE).join(SOCKET);
     socket.exists().then(|| {
         let input = input.map(|file| std::fs::File::open(file).about(file)).transpose()?;
@@ -94,11 +94,11 @@ fn call(socket: &Path, arguments: &[String], input: Option<&std::fs::File>) -> i
     stream.read_exact(&mut status).map(|()| status[0])
 }
 
-impl Hatch {
+impl CommandRelay {
     pub fn answer(
         &self,
         mut stream: UnixStream,
-        shadow: Option<&Arc<Shadow>>,
+        private_git: Option<&Arc<PrivateGitDir>>,
         language: Language,
     ) -> io::Result<()> {
         let [stdin, stdout, stderr] = receive_streams(&stream)?;
@@ -109,7 +109,7 @@ impl Hatch {
             &mut request,
         )?;
         let arguments: Vec<String> = serde_json::from_slice(&request)?;
-        let program = shadow.map_or(Ok(()), |shadow| shadow.publish()).or_else(|error| {
+        let program = private_git.map_or(Ok(()), |private_git| private_git.publish()).or_else(|error| {
             // Reading, asking and stopping matter most when something is wrong.
             if arguments.iter().any(|word| word == "submit") { Err(error) } else { Ok(()) }
         });
@@ -120,8 +120,8 @@ impl Hatch {
                 return stream.write_all(&[1]);
             }
         };
-        let stdin = match shadow.filter(|_| arguments.iter().any(|word| word == "mcp")) {
-            Some(shadow) => publishing_first(stdin, shadow.clone())?,
+        let stdin = match private_git.filter(|_| arguments.iter().any(|word| word == "mcp")) {
+            Some(private_git) => publishing_first(stdin, private_git.clone())?,
             None => stdin.into(),
         };
         let mut child =
@@ -147,12 +147,12 @@ impl Hatch {
 }
 
 /// Each request to a server is a command of its own, and has to find the commits made before it.
-fn publishing_first(requests: OwnedFd, shadow: Arc<Shadow>) -> io::Result<Stdio> {
+fn publishing_first(requests: OwnedFd, private_git: Arc<PrivateGitDir>) -> io::Result<Stdio> {
     let (mut requests, (reader, mut writer)) = (std::fs::File::from(requests), io::pipe()?);
     std::thread::spawn(move || {
         let mut bytes = [0; 8192];
         while let Ok(count @ 1..) = requests.read(&mut bytes) {
-            let _ = shadow.publish();
+            let _ = private_git.publish();
             writer.write_all(&bytes[..count])?;
         }
         io::Result::Ok(())

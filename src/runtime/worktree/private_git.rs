@@ -1,7 +1,7 @@
 //! The git directory that a sandbox has in place of the real one.
 //!
 //! Git cannot commit without writing next to every other branch and object, so no set of mounts
-//! would do. A shadow borrows the real objects and has a copy of the refs. Only its own branch is
+//! would do. A private_git borrows the real objects and has a copy of the refs. Only its own branch is
 //! carried over, by a git that reads nothing of it but objects, and checks those.
 
 use std::fs::{self, File};
@@ -15,15 +15,13 @@ use std::time::Duration;
 use rustix::fs::OFlags;
 use serde::{Deserialize, Serialize};
 
-use super::probe::wait_within;
-use super::text;
-use super::view::{Kind, Mount};
+use super::{SAVED, Worktree};
 use crate::board::RoleName;
 use crate::error::{AboutFile, Error, Result};
 use crate::git::{ObjectId, Repository};
 use crate::phrase::phrase;
-use crate::runtime::process::{read_json, write_json};
-use crate::runtime::worktree::{SAVED, Worktree};
+use crate::runtime::subprocess::wait_within;
+use crate::store::unversioned::{read_json, write_json};
 use crate::store::{Store, StoreFolder};
 
 /// The settings that decide what a commit holds. Remotes and credentials stay outside.
@@ -42,11 +40,11 @@ const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
 /// A named pipe in place of an object would keep git waiting for ever.
 const PACK_PATIENCE: Duration = Duration::from_mins(2);
 
-pub struct Shadow {
+pub struct PrivateGitDir {
     pub folder: PathBuf,
-    repository: Repository,
-    worktree: Worktree,
-    /// Shared by the launcher and the keeper. A shadow that nobody holds is left over from a crash.
+    pub repository: Repository,
+    pub worktree: Worktree,
+    /// Shared by the launcher and the keeper. A private_git that nobody holds is left over from a crash.
     _hold: File,
     publishing: Mutex<()>,
 }
@@ -56,7 +54,7 @@ struct Note {
     worktree: PathBuf,
     /// `None` where no branch may move.
     branch: Option<String>,
-    /// The shadow's tip when it was last carried over.
+    /// The private_git's tip when it was last carried over.
     published: ObjectId,
     /// The tips tried since. The end of the run ends that git too, before or after it moves the branch.
     #[serde(default)]
@@ -67,7 +65,7 @@ fn shadows(repository: &Repository) -> PathBuf {
     Store::of(repository).subfolder(StoreFolder::Shadows)
 }
 
-impl Shadow {
+impl PrivateGitDir {
     pub fn create(
         repository: &Repository,
         worktree: &Worktree,
@@ -78,14 +76,14 @@ impl Shadow {
         let (folder, tip) = (shadows(repository).join(name), worktree.tip()?);
         let hold = fs::create_dir_all(&folder).and_then(|()| File::open(&folder)).about(&folder)?;
         hold.lock_shared().about(&folder)?;
-        let shadow = Self::held(repository, worktree.clone(), folder, hold);
+        let private_git = Self::held(repository, worktree.clone(), folder, hold);
         let branch = Some(worktree.branch.clone()).filter(|branch| may_commit && !branch.is_empty());
-        shadow.furnish(&tip, role)?;
+        private_git.furnish(&tip, role)?;
         write_json(
-            &shadow.note_file(),
+            &private_git.note_file(),
             &Note { worktree: worktree.path.clone(), branch, published: tip, attempted: Vec::new() },
         )?;
-        Ok(shadow)
+        Ok(private_git)
     }
 
     /// For the keeper, whose launcher made it.
@@ -115,7 +113,16 @@ impl Shadow {
         Self { folder, repository: repository.clone(), worktree, _hold: hold, publishing: Mutex::default() }
     }
 
-    fn git_dir(&self) -> PathBuf {
+    /// Returns the branch that the run may move, if there is one.
+    pub fn branch(&self) -> Option<String> {
+        self.note()?.branch
+    }
+
+    pub fn link_file(&self) -> PathBuf {
+        self.folder.join("link")
+    }
+
+    pub fn git_dir(&self) -> PathBuf {
         self.folder.join("git")
     }
 
@@ -186,23 +193,8 @@ impl Shadow {
         settings.iter().filter_map(|setting| config_entry(setting)).collect()
     }
 
-    /// A write that could not be carried over fails at once, where mounts can see to that.
-    pub(super) fn mounts(&self) -> Vec<Mount> {
-        let (git_dir, common) = (self.git_dir(), &self.repository.common_dir);
-        let link = Mount { at: self.worktree.path.join(".git"), kind: Kind::Read(self.folder.join("link")) };
-        let mut mounts = vec![link, Mount::write(&git_dir), Mount::write(git_dir.join("objects"))];
-        let fixed =
-            ["config", "hooks", "packed-refs", "objects/info", "refs/heads"].map(|name| git_dir.join(name));
-        let real = ["objects", "hooks"].map(|name| common.join(name));
-        mounts.extend(fixed.iter().chain(&real).filter(|path| path.exists()).map(Mount::read));
-        let own =
-            self.note().and_then(|note| note.branch).map(|branch| git_dir.join("refs/heads").join(branch));
-        mounts.extend(own.as_deref().and_then(Path::parent).map(Mount::write));
-        mounts
-    }
-
     /// Publishes each commit as it is made, for as long as this process lives.
-    pub(super) fn follow(&self) {
+    pub fn follow(&self) {
         let mut tried = None;
         loop {
             let tip = self.note().and_then(|note| self.commit_in(&format!("refs/heads/{}", note.branch?)));
@@ -223,7 +215,7 @@ impl Shadow {
         (matches!(id.len(), 40 | 64) && id.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| id.into())
     }
 
-    /// Moves the real branch to where the shadow's is.
+    /// Moves the real branch to where the private_git's is.
     pub fn publish(&self) -> Result<()> {
         let _turn = self.publishing.lock();
         let Some(mut note) = self.note() else { return Ok(()) };
@@ -240,7 +232,7 @@ impl Shadow {
         let git = || self.worktree.git();
         let is_ours = |now: &ObjectId| *now == note.published || note.attempted.contains(now);
         if now.as_ref().is_some_and(|now| !is_ours(now) && !self.repository.contains(&tip, now)) {
-            let saved = format!("{SAVED}/{}", text(Path::new(self.folder.file_name().unwrap_or_default())));
+            let saved = format!("{SAVED}/{}", self.folder.file_name().unwrap_or_default().display());
             git().args(["update-ref", &saved, tip.as_str()]).bytes()?;
             return Err(Error::refused(phrase!(
                 "{branch} was moved while the agent worked on it; the agent's commits are in {saved}",
@@ -261,7 +253,8 @@ impl Shadow {
         let known = self.repository.git().args(["rev-parse", "--not", "--branches"]).text()?;
         io::Write::write_all(&mut wanted, format!("{tip}\n{known}").as_bytes()).about(&self.folder)?;
         wanted.rewind().about(&self.folder)?;
-        let borrowed = text(&self.git_dir().join("objects")).replace('\\', r"\\").replace('"', "\\\"");
+        let borrowed =
+            self.git_dir().join("objects").to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
         let mut packer =
             self.repository.git().args(["pack-objects", "--quiet", "--revs", "--stdout"]).into_command();
         packer.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{borrowed}\"")).stderr(Stdio::null());

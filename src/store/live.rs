@@ -1,10 +1,11 @@
 //! The runs that may have processes: a folder for each, in `helmroom/live/` in the git directory.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::unversioned::{read_json, write_json};
 use crate::board::{RoleName, TaskId};
 use crate::error::{AboutFile, Result};
 use crate::git::Repository;
@@ -44,7 +45,7 @@ impl Registration {
 }
 
 #[derive(Clone, Debug)]
-pub struct Run {
+pub struct RunDir {
     pub folder: PathBuf,
 }
 
@@ -52,7 +53,7 @@ fn live_folder(repository: &Repository) -> PathBuf {
     Store::of(repository).subfolder(StoreFolder::Live)
 }
 
-impl Run {
+impl RunDir {
     pub fn create(repository: &Repository) -> Result<Self> {
         let live = live_folder(repository);
         fs::create_dir_all(&live).about(&live)?;
@@ -107,11 +108,7 @@ impl Run {
     }
 }
 
-/// Whole or not at all, and for this user's eyes only.
-pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    crate::temporary::replace(path, &serde_json::to_vec(value).about(path)?).about(path)
-}
-
-pub fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T> {
-    serde_json::from_slice(&fs::read(path).ok()?).ok()
+/// The runs whose keepers are alive, whoever started them.
+pub fn live_runs(repository: &Repository) -> Vec<Registration> {
+    RunDir::all(repository).into_iter().map(|(_, known)| known).filter(Registration::is_kept).collect()
 }

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 
-use super::registry::{MARK, Registration, Run};
 use crate::platform::{self, Process, ProcessId};
+use crate::store::live::{MARK, Registration, RunDir};
 
 /// From SIGTERM to SIGKILL: enough for git to remove its locks.
 const WARNING: Duration = Duration::from_millis(100);
@@ -20,12 +20,12 @@ const LONGEST_SWEEP: Duration = Duration::from_secs(3);
 const PAUSE: Duration = Duration::from_millis(4);
 
 /// The processes of the machine at one moment.
-pub struct Census {
+pub struct ProcessTable {
     all: Vec<Process>,
     children: HashMap<i32, Vec<usize>>,
 }
 
-impl Census {
+impl ProcessTable {
     pub fn take() -> Self {
         let all = platform::processes();
         let mut children: HashMap<i32, Vec<usize>> = HashMap::new();
@@ -49,7 +49,7 @@ impl Census {
 
     /// The keeper adopts orphans, so while it lives they are all below it. Where it has died or
     /// cannot adopt, they are known by its last note and by the mark in their environment.
-    pub fn members(&self, run: &Run, registration: &Registration) -> Vec<ProcessId> {
+    pub fn members(&self, run: &RunDir, registration: &Registration) -> Vec<ProcessId> {
         if !registration.is_of_this_boot() {
             return Vec::new();
         }
@@ -80,7 +80,7 @@ fn is_this_process(process: &ProcessId) -> bool {
 }
 
 /// Ends all but the keepers and this process.
-pub fn end_members(runs: &[(Run, Registration)]) {
+pub fn end_members(runs: &[(RunDir, Registration)]) {
     let Some(locks) = runs.first().map(|(run, _)| run.locks()) else { return };
     let containers: Vec<_> = runs.iter().filter_map(|(run, known)| remove_container(run, known)).collect();
     let (started, mut seen) = (Instant::now(), HashSet::new());
@@ -88,17 +88,17 @@ pub fn end_members(runs: &[(Run, Registration)]) {
     let keepers: Vec<ProcessId> =
         runs.iter().filter(|(_, known)| known.is_kept()).map(|(_, known)| known.keeper.clone()).collect();
     while started.elapsed() < LONGEST_SWEEP {
-        let census = Census::take();
-        seen.extend(runs.iter().flat_map(|(run, known)| census.members(run, known)));
+        let table = ProcessTable::take();
+        seen.extend(runs.iter().flat_map(|(run, known)| table.members(run, known)));
         let is_ours = |member: &ProcessId| {
             is_this_process(member)
                 || containers.iter().any(|engine| Ok(engine.id()) == member.pid.try_into())
         };
-        let mut members = census.family(|process| seen.contains(&process.id));
+        let mut members = table.family(|process| seen.contains(&process.id));
         members.retain(|member| !is_ours(member));
         let is_empty = members.is_empty();
         if started.elapsed() < WRITER_GRACE {
-            let writers = census.family(|process| {
+            let writers = table.family(|process| {
                 members.contains(&process.id) && platform::has_file_open_in(process.id.pid, &locks)
             });
             members.retain(|member| !writers.contains(member));
@@ -123,7 +123,7 @@ pub fn end_members(runs: &[(Run, Registration)]) {
     }
 }
 
-/// A process that forks and exits without pause has a new ID by the time a census is taken. This
+/// A process that forks and exits without pause has a new ID by the time a table is taken. This
 /// kills the keepers' newest orphans as fast as they come, and says whether there were any.
 fn chase(keepers: &[ProcessId], is_spared: impl Fn(&ProcessId) -> bool) -> bool {
     const MOST_ROUNDS: usize = 200;
@@ -140,7 +140,7 @@ fn chase(keepers: &[ProcessId], is_spared: impl Fn(&ProcessId) -> bool) -> bool 
 }
 
 /// A container's processes are its engine's children, and not ours.
-fn remove_container(run: &Run, registration: &Registration) -> Option<std::process::Child> {
+fn remove_container(run: &RunDir, registration: &Registration) -> Option<std::process::Child> {
     let engine = registration.container.as_deref().filter(|name| ["docker", "podman"].contains(name))?;
     let mut command = Command::new(engine);
     command.args(["rm", "--force"]).args((engine == "podman").then_some("--time=0")).arg(run.name());
@@ -148,7 +148,7 @@ fn remove_container(run: &Run, registration: &Registration) -> Option<std::proce
 }
 
 /// Ends the runs and their keepers.
-pub fn end(runs: &[(Run, Registration)]) {
+pub fn end(runs: &[(RunDir, Registration)]) {
     runs.iter().for_each(|(run, _)| run.mark_stopped());
     let keepers = || runs.iter().filter(|(_, known)| known.is_kept()).map(|(_, known)| &known.keeper);
     end_members(runs);
