@@ -5,6 +5,7 @@ mod board;
 mod cli;
 mod config;
 mod error;
+mod files;
 mod git;
 mod history;
 mod language;

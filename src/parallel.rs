@@ -1,21 +1,21 @@
-//! Doing several things at once.
+//! Runs work on several threads.
 
 use std::thread::ScopedJoinHandle;
 
 const MOST_THREADS: usize = 8;
 
-fn outcome<T>(thread: ScopedJoinHandle<T>) -> T {
+fn join<T>(thread: ScopedJoinHandle<T>) -> T {
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 pub fn both<A: Send, B>(one: impl FnOnce() -> A + Send, other: impl FnOnce() -> B) -> (A, B) {
     std::thread::scope(|scope| {
         let (one, other) = (scope.spawn(one), other());
-        (outcome(one), other)
+        (join(one), other)
     })
 }
 
-/// Shares `items` among the cores, and keeps their order. A thread pays for itself with `least` items.
+/// Splits `items` among the cores, and keeps their order. A thread is worth starting for `least` items.
 pub fn map_chunks<T: Sync, R: Send>(
     items: &[T],
     least: usize,
@@ -28,9 +28,9 @@ pub fn map_chunks<T: Sync, R: Send>(
     let size = items.len().div_ceil(cores).max(least);
     let (own, rest) = items.split_at(size);
     std::thread::scope(|scope| {
-        let threads: Vec<_> = rest.chunks(size).map(|share| scope.spawn(|| work(share))).collect();
+        let threads: Vec<_> = rest.chunks(size).map(|chunk| scope.spawn(|| work(chunk))).collect();
         let mut results = work(own);
-        results.extend(threads.into_iter().flat_map(outcome));
+        results.extend(threads.into_iter().flat_map(join));
         results
     })
 }

@@ -1,4 +1,4 @@
-//! Words for people, always in both languages, so that only a front end has to know which is wanted.
+//! Holds words for people in both languages, so that only a front end has to know which is wanted.
 
 use crate::language::Language;
 
@@ -9,7 +9,7 @@ pub struct Phrase {
 }
 
 impl Phrase {
-    /// Text that has no translation, such as what git said.
+    /// Wraps text that has no translation, such as what git said.
     pub fn verbatim(text: impl Into<String>) -> Self {
         let english = text.into();
         Self { chinese: english.clone(), english }
@@ -25,7 +25,7 @@ impl Phrase {
     }
 }
 
-/// A [`Phrase`] from an English and a Chinese format string.
+/// Builds a [`Phrase`] from an English and a Chinese format string.
 macro_rules! phrase {
     ($english:literal, $chinese:literal $(, $argument:expr)* $(,)?) => {
         $crate::phrase::Phrase {
@@ -35,7 +35,7 @@ macro_rules! phrase {
     };
 }
 
-/// The one of two format strings that `language` calls for.
+/// Formats the one of two format strings that `language` calls for.
 macro_rules! say {
     ($language:expr, $english:literal, $chinese:literal $(, $argument:expr)* $(,)?) => {
         match $language {
@@ -51,7 +51,7 @@ pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
-/// The ending of an English noun that follows `count`.
+/// Returns the ending of an English noun that follows `count`.
 pub fn plural(count: usize) -> &'static str {
     if count == 1 { "" } else { "s" }
 }

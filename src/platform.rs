@@ -1,14 +1,17 @@
-//! Everything that differs between Linux and other Unix systems.
+//! Holds everything that differs between Linux and other Unix systems.
+//!
+//! A process can end at any moment, and another user's cannot be read. The functions that read about
+//! processes therefore take an error to mean that there is nothing to report.
 
 use std::path::Path;
 
 use rustix::process::{Pid, Signal};
 use serde::{Deserialize, Serialize};
 
-/// Whether changes to `folder` can come from another machine, which sends no file events.
+/// Returns whether changes to `folder` can come from another machine, which sends no file events.
 #[cfg(target_os = "linux")]
 pub fn is_remote(folder: &Path) -> bool {
-    // NFS, SMB, CIFS, SMB2, 9P (a Windows drive under WSL) and VirtualBox's shared folders.
+    // These are NFS, SMB, CIFS, SMB2, 9P (a Windows drive under WSL) and VirtualBox's shared folders.
     const REMOTE: [u32; 6] = [0x6969, 0x517b, 0xff53_4d42, 0xfe53_4d42, 0x0102_1997, 0x786f_4256];
     rustix::fs::statfs(folder).is_ok_and(|found| REMOTE.contains(&(found.f_type as u32)))
 }
@@ -18,7 +21,7 @@ pub fn is_remote(_folder: &Path) -> bool {
     false
 }
 
-/// Whether a process that this user can see has `file` open for writing.
+/// Returns whether a process that this user can see has `file` open for writing.
 #[cfg(target_os = "linux")]
 pub fn is_open_for_writing(file: &Path) -> bool {
     use std::os::unix::fs::MetadataExt;
@@ -36,7 +39,7 @@ pub fn is_open_for_writing(_file: &Path) -> bool {
     false
 }
 
-/// One process for good: its ID may be used again, but not with the same start.
+/// Identifies one process for good. Its number may be used again, but not with the same start.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ProcessId {
     pub pid: i32,
@@ -47,7 +50,7 @@ pub struct ProcessId {
 pub struct Process {
     pub id: ProcessId,
     pub parent: i32,
-    /// It has ended, and its parent has yet to hear of it.
+    /// Set if the process has ended, and its parent has yet to collect its status.
     pub is_zombie: bool,
 }
 
@@ -60,17 +63,28 @@ impl ProcessId {
         process(self.pid).is_some_and(|now| now.id == *self && !now.is_zombie)
     }
 
-    /// Does nothing if the ID has passed to another process.
+    /// Sends a signal, unless the number has passed to another process.
     pub fn signal(&self, signal: Signal) {
         let Some(pid) = Pid::from_raw(self.pid.max(0)) else { return };
         let is_same = || process(self.pid).is_some_and(|now| now.id == *self);
         // The handle is taken first, so that the ID cannot change hands after the check.
         #[cfg(target_os = "linux")]
         if let Ok(handle) = rustix::process::pidfd_open(pid, rustix::process::PidfdFlags::empty()) {
-            let _ = is_same().then(|| rustix::process::pidfd_send_signal(handle, signal));
+            if is_same() {
+                self.log_failure(rustix::process::pidfd_send_signal(handle, signal));
+            }
             return;
         }
-        let _ = is_same().then(|| rustix::process::kill_process(pid, signal));
+        if is_same() {
+            self.log_failure(rustix::process::kill_process(pid, signal));
+        }
+    }
+
+    /// Logs at debug level, since a kill is retried every few milliseconds and logs once if it gives up.
+    fn log_failure(&self, sent: rustix::io::Result<()>) {
+        if let Err(error) = sent {
+            tracing::debug!("could not signal process {}: {error}", self.pid);
+        }
     }
 }
 
@@ -91,10 +105,11 @@ mod system {
 
     pub const CAN_ADOPT_ORPHANS: bool = true;
     pub const CAN_PIN_CORES: bool = true;
-    /// Keeps the files that arrive over a socket from passing on to children.
+    /// This flag keeps the files that arrive over a socket from passing on to children.
     pub const RECEIVE_PRIVATELY: RecvFlags = RecvFlags::CMSG_CLOEXEC;
 
-    /// Differs after each restart of the machine, and between containers that number processes apart.
+    /// Returns an ID that differs after each restart of the machine, and between containers that number
+    /// processes apart.
     pub fn boot_id() -> String {
         let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
         format!("{} {}", boot.trim(), fs::read_link("/proc/self/ns/pid").unwrap_or_default().display())
@@ -103,7 +118,7 @@ mod system {
     pub fn processes() -> Vec<Process> {
         let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
         let pids: Vec<i32> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
-        // Newest first, since those are the ones that come and go.
+        // The newest are read first, since those are the ones that come and go.
         pids.into_iter().rev().filter_map(process).collect()
     }
 
@@ -119,7 +134,7 @@ mod system {
         })
     }
 
-    /// The few processes that started last, which is far quicker to learn than all of them.
+    /// Returns the few processes that started last, which is far quicker than listing all.
     pub fn newest_processes() -> Vec<Process> {
         let load = fs::read_to_string("/proc/loadavg").unwrap_or_default();
         let last = load.split_whitespace().last().and_then(|pid| pid.parse::<i32>().ok()).unwrap_or(0);
@@ -129,14 +144,14 @@ mod system {
         ((last - 16).max(1)..=last + 1).rev().filter(is_process).filter_map(process).collect()
     }
 
-    /// In bytes, without the mapped files that the system can drop.
+    /// Returns the process's memory in bytes, without the mapped files that the system can drop.
     pub fn memory_of(pid: i32) -> u64 {
         let statm = fs::read_to_string(format!("/proc/{pid}/statm")).unwrap_or_default();
         let pages = |at| statm.split(' ').nth(at).and_then(|count| count.parse::<u64>().ok()).unwrap_or(0);
         pages(1).saturating_sub(pages(2)) * rustix::param::page_size() as u64
     }
 
-    /// `variable` is `NAME=value`.
+    /// Returns whether the process started with `variable`, which is written `NAME=value`.
     pub fn was_started_with(pid: i32, variable: &str) -> bool {
         let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
         environment.split(|&byte| byte == 0).any(|entry| entry == variable.as_bytes())
@@ -148,17 +163,20 @@ mod system {
     }
 
     /// Makes this process the parent of each descendant that loses its own.
-    pub fn adopt_orphans() {
-        let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+    pub fn adopt_orphans() -> io::Result<()> {
+        Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
     }
 
-    /// Holds this thread, and what it starts, to `count` cores. Processes spread over those there are.
+    /// Pins this thread, and what it starts, to `count` cores. Different processes get different cores where
+    /// they can.
     pub fn pin_to_cores(count: usize) -> io::Result<()> {
         let allowed = sched_getaffinity(None)?;
         let cores: Vec<usize> = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)).collect();
         let first = std::process::id() as usize % cores.len().max(1);
         let mut chosen = CpuSet::new();
-        cores.iter().cycle().skip(first).take(count.min(cores.len())).for_each(|&core| chosen.set(core));
+        for &core in cores.iter().cycle().skip(first).take(count.min(cores.len())) {
+            chosen.set(core);
+        }
         Ok(sched_setaffinity(None, &chosen)?)
     }
 
@@ -184,7 +202,7 @@ mod system {
     pub const CAN_PIN_CORES: bool = false;
     pub const RECEIVE_PRIVATELY: RecvFlags = RecvFlags::empty();
 
-    /// A start is a date here, which no restart repeats.
+    /// Returns no ID, since a process's start is a date here, which no restart repeats.
     pub fn boot_id() -> String {
         String::new()
     }
@@ -205,7 +223,7 @@ mod system {
     }
 
     pub fn processes() -> Vec<Process> {
-        // Without `ps` itself, which would be a new child of ours at each look.
+        // The list leaves out `ps` itself, which would be a new child of this process each time.
         let listed = ps(&["-A", COLUMNS]);
         let is_there = |process: &Process| {
             rustix::process::Pid::from_raw(process.id.pid)
@@ -235,7 +253,9 @@ mod system {
         false
     }
 
-    pub fn adopt_orphans() {}
+    pub fn adopt_orphans() -> io::Result<()> {
+        Ok(())
+    }
 
     pub fn pin_to_cores(_count: usize) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 const TAB: &str = "    ";
 
-/// One line with each control character drawn as a symbol, so that nothing is hidden or obeyed.
+/// Returns one line with each control character drawn as a symbol, so that nothing is hidden or obeyed.
 pub fn line(text: &str) -> Cow<'_, str> {
     if is_plain_ascii(text) || !text.chars().any(is_unsafe) {
         return Cow::Borrowed(text);
@@ -23,12 +23,12 @@ pub fn line(text: &str) -> Cow<'_, str> {
     Cow::Owned(safe)
 }
 
-/// Like [`line`], but keeping the line breaks.
+/// Does the same as [`line`], but keeps the line breaks.
 pub fn lines(text: &str) -> String {
     text.split('\n').map(line).collect::<Vec<_>>().join("\n")
 }
 
-/// A line of a program's output: colours are dropped, and a progress bar shows its last state.
+/// Returns a line of a program's output without its colours. A progress bar shows its last state.
 pub fn output_line(text: &str) -> String {
     if !text.contains(char::is_control) {
         return line(text).into_owned();
@@ -37,7 +37,7 @@ pub fn output_line(text: &str) -> String {
     line(&strip_ansi_escapes::strip_str(last.replace('\t', TAB))).into_owned()
 }
 
-/// JSON on one line. The characters that JSON lets through and a terminal would obey are escaped too.
+/// Returns JSON on one line. The characters that JSON lets through and a terminal would obey are escaped too.
 pub fn json(value: &serde_json::Value) -> String {
     let text = value.to_string();
     let mut safe = String::with_capacity(text.len());

@@ -1,5 +1,5 @@
-//! Files that are written whole and then renamed into place. Each is named after its writer, so that
-//! one left by a kill can be told from one in use, and from anyone else's.
+//! Writes files whole and then renames them into place. Each is named after its writer's process, so that one
+//! left by a kill can be told from one in use, and from anyone else's.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -8,12 +8,14 @@ use std::path::Path;
 
 use tempfile::NamedTempFile;
 
+use crate::files;
+use crate::logging::LogFailure;
 use crate::platform::ProcessId;
 
 const PREFIX: &str = ".helmroom-";
 pub const PRIVATE: u32 = 0o600;
 
-/// Also removes those that dead writers left in `folder`.
+/// Writes a temporary file in `folder`, and removes those that dead writers left there.
 pub fn write(folder: &Path, bytes: &[u8], mode: u32) -> io::Result<NamedTempFile> {
     clear_abandoned(folder);
     let create = |path: &Path| File::options().write(true).create_new(true).mode(mode).open(path);
@@ -23,17 +25,18 @@ pub fn write(folder: &Path, bytes: &[u8], mode: u32) -> io::Result<NamedTempFile
     Ok(new)
 }
 
-/// Replaces a file whole or not at all, for this user's eyes only.
+/// Replaces a file whole or not at all. Only this user can read it.
 pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     Ok(write(path.parent().unwrap_or(path), bytes, PRIVATE)?.persist(path).map(drop)?)
 }
 
+/// Removes the temporary files whose writers have died.
 pub fn clear_abandoned(folder: &Path) {
     let writer = |name: &str| name.strip_prefix(PREFIX)?.split_once('-')?.0.parse::<u32>().ok();
-    for entry in folder.read_dir().into_iter().flatten().flatten() {
-        let writer = entry.file_name().to_str().and_then(writer);
+    for path in files::entries(folder) {
+        let writer = path.file_name().and_then(|name| name.to_str()).and_then(writer);
         if writer.is_some_and(|pid| !ProcessId::of(pid).is_some_and(|process| process.is_alive())) {
-            let _ = fs::remove_file(entry.path());
+            files::unless_missing(fs::remove_file(path)).or_log("remove an abandoned temporary file");
         }
     }
 }

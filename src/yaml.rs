@@ -8,11 +8,11 @@ use crate::phrase::{Phrase, phrase};
 pub const MOST_BYTES: usize = 256 << 10;
 const MOST_LEVELS: usize = 32;
 const MOST_ALIASES: usize = 1000;
-/// These two count an alias as all that it stands for.
+/// The limits on values and text count an alias as all that it stands for.
 const MOST_VALUES: usize = 50_000;
 const MOST_TEXT: usize = 4 << 20;
 
-/// `options` say how values are read; the limits are added to them.
+/// Parses the text. `options` say how values are read, and the limits are added to them.
 pub fn parse<T: DeserializeOwned>(text: &str, mut options: Options) -> Result<T, YamlError> {
     if text.len() > MOST_BYTES {
         return Err(YamlError::TooLarge);

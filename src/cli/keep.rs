@@ -1,4 +1,5 @@
-//! What helmroom runs for itself around an agent: its keeper, and both ends of its sandbox's relay.
+//! The commands that helmroom runs for itself around an agent: the keeper, the proxy's bridge, and both ends
+//! of the command relay.
 
 use std::path::PathBuf;
 
@@ -32,13 +33,12 @@ impl Keep {
     pub fn run(self, call: &Call) -> Result<u8> {
         match self.run.zip(self.launcher) {
             Some((run, launcher)) => keeper::keep(&run, launcher, call.language),
-            None => proxy::bridge(&self.forward, &self.command),
+            None => proxy::bridge::run(&self.forward, &self.command, call.language),
         }
     }
 }
 
-/// This process's arguments, also as they were matched. Whatever a call through the relay says of
-/// a folder or a board, it gets the run's own.
+/// Parses this process's arguments. A relayed command gets the run's own folder and board, whatever it names.
 pub fn parse() -> (Arguments, ArgMatches) {
     let mut parser = Arguments::command();
     if let Some(board) = std::env::var_os(relay::BOARD) {
@@ -60,8 +60,8 @@ pub fn is_relayed() -> bool {
     std::env::var_os(relay::MARK).is_some()
 }
 
-/// `Some` where the relay settles the call: inside a sandbox, and outside for a command that is not
-/// an agent's.
+/// Relays the command from inside a sandbox, or refuses a relayed one that is not an agent's. Returns `None`
+/// if this process is to run the command itself.
 pub fn try_relay(matches: &ArgMatches) -> Option<Result<u8>> {
     let command = matches.subcommand_name().unwrap_or_default();
     if is_relayed() {
@@ -80,7 +80,8 @@ pub fn try_relay(matches: &ArgMatches) -> Option<Result<u8>> {
     }
     let arguments: Vec<String> =
         std::env::args_os().skip(1).map(|word| word.to_string_lossy().into()).collect();
+    // The lookup fails for the commands that have no `--file`.
     let file = matches.subcommand().and_then(|(_, own)| own.try_get_one::<PathBuf>("file").ok()?);
     let file = file.map(PathBuf::as_path).filter(|file| file.as_os_str() != "-");
-    (command != "keep").then(|| relay::run_outside(&arguments, file)).flatten()
+    if command == "keep" { None } else { relay::run_outside(&arguments, file) }
 }

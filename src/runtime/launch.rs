@@ -7,32 +7,32 @@ use crate::config;
 
 #[derive(Clone, Debug)]
 pub struct Launch {
-    /// `None` for the merge queue's check.
+    /// The merge queue's check has no role.
     pub role: Option<RoleName>,
     pub task: Option<TaskId>,
     pub argv: Vec<String>,
     pub folder: PathBuf,
-    /// Added to this process's own.
+    /// These variables are added to the launcher's own.
     pub env: Vec<(String, String)>,
     pub sandbox: config::Sandbox,
     pub access: Access,
-    /// The agent's login folders and the run's scratch folder, which it may write.
+    /// The command may write these: the agent's login folders and the run's scratch folder.
     pub state: Vec<PathBuf>,
-    /// The credentials to keep.
+    /// Names the credentials that the command keeps in a sandbox.
     pub variables: Vec<String>,
-    /// Its model's.
+    /// Names the hosts of the agent's model, which a sandbox's list of hosts always allows.
     pub hosts: Vec<String>,
 }
 
-/// What a sandbox lets a command do in its folder.
+/// Says what a sandbox lets a command do in its folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
-    /// Write the role's own files, commit to the folder's branch, and call helmroom.
+    /// The command may write the role's own files, commit to the folder's branch, and call helmroom.
     Role,
-    /// Write all of the folder and call helmroom, but move no branch.
+    /// The command may write all of the folder and call helmroom, but may move no branch.
     Scratch,
-    /// Write all of the folder, commit to its branch, and call helmroom.
+    /// The command may write all of the folder, commit to its branch, and call helmroom.
     Integrate,
-    /// Write all of the folder, and nothing more.
+    /// The command may write all of the folder, and do nothing more.
     Check,
 }

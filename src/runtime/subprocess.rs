@@ -14,28 +14,32 @@ use crate::phrase::Phrase;
 /// Shells report this status for a program that was killed.
 pub const KILLED: u8 = 128 + 9;
 
-/// This program, or what has replaced it since it started.
+/// Returns the path of this program, or of what has replaced it since it started.
 pub fn own_program() -> Result<PathBuf> {
     let path = std::env::current_exe().about(Path::new("helmroom"))?;
     let replaced = path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map(PathBuf::from);
     replaced.into_iter().chain([path]).find(|path| path.exists()).ok_or(NotFound).about(Path::new("helmroom"))
 }
 
+/// Returns the status as a shell reports it, with 128 added to the number of a signal.
 pub fn shell_status(status: ExitStatus) -> u8 {
     let code = status.code().or(status.signal().map(|signal| 128 + signal));
     code.and_then(|code| code.try_into().ok()).unwrap_or(KILLED)
 }
 
-/// One line on the run's standard error.
+/// Prints one line on the run's standard error, and logs it.
 pub fn print_warning(language: Language, what: &Phrase) {
+    tracing::warn!("{}", what.english);
+    // Standard error is closed if the launcher has died, and the log has the line.
     let _ = io::stderr().write_all(format!("helmroom: {}\n", what.get(language)).as_bytes());
 }
 
-/// Kills the child if it outlasts `patience`.
+/// Waits for the child, and kills it if it outlasts `timeout`.
 pub fn wait_within(child: &mut Child, timeout: Duration) {
     let started = Instant::now();
     while matches!(child.try_wait(), Ok(None)) {
         if started.elapsed() > timeout {
+            // This fails only if the child has just ended, which the next round sees.
             let _ = child.kill();
         }
         std::thread::sleep(Duration::from_millis(2));

@@ -8,15 +8,21 @@ use serde::{Deserialize, Serialize};
 use super::unversioned::{read_json, write_json};
 use crate::board::{RoleName, TaskId};
 use crate::error::{AboutFile, Result};
+use crate::files::{entries, unless_missing};
 use crate::git::Repository;
+use crate::logging::LogFailure;
 use crate::platform::{self, ProcessId};
 use crate::store::{Store, StoreFolder};
 
-/// In the environment of every process of a run that has not cleared it.
+/// Every process of a run has this variable, unless it has cleared its environment.
 pub const MARK: &str = "HELMROOM_RUN";
+/// These three are entries of a run's shared folder. Sandboxed programs find them by these names.
+pub const BIN_FOLDER: &str = "bin";
+pub const RELAY_SOCKET: &str = "hatch";
+pub const PROXY_SOCKET: &str = "proxy";
 
-/// Every version of helmroom has to stop the runs of every other. So this file has no version:
-/// fields may be added to it, and none may change.
+/// Every version of helmroom has to stop the runs of every other, so this record has no format version.
+/// Fields may be added to it, and none may change.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Registration {
     pub boot: String,
@@ -26,7 +32,7 @@ pub struct Registration {
     pub task: Option<TaskId>,
     #[serde(default)]
     pub folder: PathBuf,
-    /// The engine of the container that bears the run's name.
+    /// Names the engine that runs the run's container, if it has one.
     pub container: Option<String>,
 }
 
@@ -35,15 +41,16 @@ impl Registration {
         self.boot == platform::boot_id()
     }
 
-    pub fn is_kept(&self) -> bool {
+    pub fn has_live_keeper(&self) -> bool {
         self.is_of_this_boot() && self.keeper.is_alive()
     }
 
-    pub fn is_awaited(&self) -> bool {
+    pub fn has_live_launcher(&self) -> bool {
         self.is_of_this_boot() && self.launcher.as_ref().is_some_and(ProcessId::is_alive)
     }
 }
 
+/// A private folder that lasts as long as one run.
 #[derive(Clone, Debug)]
 pub struct RunDir {
     pub folder: PathBuf,
@@ -64,8 +71,7 @@ impl RunDir {
     }
 
     pub fn all(repository: &Repository) -> Vec<(Self, Registration)> {
-        let entries = fs::read_dir(live_folder(repository)).into_iter().flatten().flatten();
-        let runs = entries.map(|entry| Self { folder: entry.path() });
+        let runs = entries(&live_folder(repository)).into_iter().map(|folder| Self { folder });
         runs.filter_map(|run| run.registration().map(|registration| (run, registration))).collect()
     }
 
@@ -73,9 +79,19 @@ impl RunDir {
         self.folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    /// The folder of the locks that a helmroom holds while it writes.
+    /// Returns the folder of the locks that helmroom holds while it writes.
     pub fn locks(&self) -> PathBuf {
         Store::above(&self.folder).subfolder(StoreFolder::Locks)
+    }
+
+    /// Returns the folder that the run's sandbox can see.
+    pub fn shared_folder(&self) -> PathBuf {
+        self.folder.join("shared")
+    }
+
+    /// Returns the file in which the launcher tells the keeper what to start.
+    pub fn spec_file(&self) -> PathBuf {
+        self.folder.join("orders.json")
     }
 
     pub fn register(&self, registration: &Registration) -> Result<()> {
@@ -86,9 +102,13 @@ impl RunDir {
         read_json(&self.folder.join("run.json"))
     }
 
-    /// For whoever has to end the run after its keeper has died.
-    pub fn note_members(&self, members: &[ProcessId]) {
-        let _ = write_json(&self.folder.join("members.json"), &members);
+    /// Records the run's processes for whoever has to kill them after the keeper has died.
+    pub fn record_members(&self, members: &[ProcessId]) {
+        let written = write_json(&self.folder.join("members.json"), &members);
+        // The folder is gone if the run has been stopped and cleared away meanwhile.
+        if self.folder.exists() {
+            written.or_log("record a run's processes");
+        }
     }
 
     pub fn members(&self) -> Vec<ProcessId> {
@@ -96,7 +116,7 @@ impl RunDir {
     }
 
     pub fn mark_stopped(&self) {
-        let _ = fs::File::create(self.folder.join("stopped"));
+        unless_missing(fs::File::create(self.folder.join("stopped"))).or_log("mark a run as stopped");
     }
 
     pub fn was_stopped(&self) -> bool {
@@ -104,11 +124,15 @@ impl RunDir {
     }
 
     pub fn remove(&self) {
-        let _ = fs::remove_dir_all(&self.folder);
+        unless_missing(fs::remove_dir_all(&self.folder)).or_log("remove a run's folder");
     }
 }
 
-/// The runs whose keepers are alive, whoever started them.
+/// Returns the runs whose keepers are alive, whoever started them.
 pub fn live_runs(repository: &Repository) -> Vec<Registration> {
-    RunDir::all(repository).into_iter().map(|(_, known)| known).filter(Registration::is_kept).collect()
+    RunDir::all(repository)
+        .into_iter()
+        .map(|(_, known)| known)
+        .filter(Registration::has_live_keeper)
+        .collect()
 }

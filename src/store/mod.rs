@@ -6,6 +6,7 @@ mod ledger;
 pub mod live;
 mod outbox;
 mod paths;
+pub mod private_git;
 mod target_commit;
 pub mod unversioned;
 

@@ -187,7 +187,7 @@ fn no_flag_or_variable_makes_an_agent_the_pm() {
 }
 
 #[test]
-fn the_mcp_server_answers_through_the_hatch_and_knows_the_latest_commit() {
+fn the_mcp_server_answers_through_the_relay_and_knows_the_latest_commit() {
     let hello = r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}}"#;
     let diff = r#"{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"diff","arguments":{"id":"T201"}}}"#;
     let script = format!(

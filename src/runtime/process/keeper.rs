@@ -1,5 +1,5 @@
-//! The process between a launcher and its command. It adopts the command's orphans, serves its
-//! sandbox, and ends all of it when the command exits, the launcher dies or a stop flag is set.
+//! The keeper is the process between a launcher and its command. It adopts the command's orphans, serves its
+//! sandbox, and kills all of it when the command exits, the launcher dies or a stop flag is set.
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
@@ -16,24 +16,30 @@ use signal_hook::iterator::Signals;
 use super::kill::{self, ProcessTable};
 use super::stop_flags::StopFlags;
 use crate::error::{AboutFile, Result};
+use crate::files::unless_missing;
 use crate::language::Language;
+use crate::logging::{self, LogFailure};
 use crate::phrase::phrase;
 use crate::platform::{self, ProcessId};
 use crate::project::Project;
 use crate::runtime::sandbox::PreparedCommand;
 use crate::runtime::subprocess::{KILLED, print_warning, shell_status};
 use crate::runtime::worktree::PrivateGitDir;
+use crate::secrets;
 use crate::store::live::{Registration, RunDir};
 use crate::store::unversioned::{read_json, write_json};
+use crate::store::{Store, StoreFile};
 use crate::write;
 
 const TICK: Duration = Duration::from_millis(100);
-/// How often the processes are noted down, where no memory limit has them counted at each tick.
-const ROLL_CALL: Duration = Duration::from_secs(2);
+/// The keeper lists the run's processes this often, or at each tick if there is a memory limit.
+const LISTING_INTERVAL: Duration = Duration::from_secs(2);
+/// The keeper tries this long to be rid of its last children.
+const REAP_TIMEOUT: Duration = Duration::from_secs(2);
 /// Shells report this status for a program that cannot be started.
 const NOT_STARTED: u8 = 127;
 
-/// In a file and not in arguments, which any user can read.
+/// Tells a keeper what to start. It goes in a file, since any user can read a process's arguments.
 #[derive(Serialize, Deserialize)]
 pub(super) struct KeeperSpec {
     #[serde(rename = "confinement")]
@@ -43,11 +49,9 @@ pub(super) struct KeeperSpec {
     pub is_attached: bool,
 }
 
-const ORDERS: &str = "orders.json";
-
 impl KeeperSpec {
     pub fn send(&self, run: &RunDir) -> Result<()> {
-        write_json(&run.folder.join(ORDERS), self)
+        write_json(&run.spec_file(), self)
     }
 }
 
@@ -70,20 +74,25 @@ struct Keeper {
     language: Language,
 }
 
-/// Returns the command's exit status.
+/// Runs as the keeper of the run in `folder`, and returns the command's exit status.
 pub fn keep(folder: &Path, launcher: u32, language: Language) -> Result<u8> {
-    platform::adopt_orphans();
+    logging::write_to(Store::above(folder).file(StoreFile::Log));
+    platform::adopt_orphans().or_log("adopt a run's orphans");
     let (sender, events) = mpsc::channel();
     let mut signals =
         Signals::new([SIGCHLD, SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGTSTP, SIGWINCH]).about(folder)?;
-    let relay = sender.clone();
-    std::thread::spawn(move || signals.forever().try_for_each(|signal| relay.send(Event::Signal(signal))));
+    let signal_sender = sender.clone();
+    // Sending fails only once the keeper is exiting.
+    std::thread::spawn(move || {
+        signals.forever().try_for_each(|signal| signal_sender.send(Event::Signal(signal)))
+    });
     let keeper = Keeper { run: RunDir { folder: folder.to_owned() }, launcher, events, language };
-    let code = match keeper.await_orders().zip(keeper.run.registration()) {
-        Some((spec, registration)) => keeper.carry_out(&spec, registration, sender),
+    let code = match keeper.await_spec().zip(keeper.run.registration()) {
+        Some((spec, registration)) => keeper.run_command(&spec, registration, sender),
         None => KILLED,
     };
     if keeper.is_abandoned() {
+        tracing::warn!("command ended: id={} outcome=launcher_died", keeper.run.name());
         keeper.run.remove();
     }
     Ok(code)
@@ -94,8 +103,8 @@ impl Keeper {
         std::os::unix::process::parent_id() != self.launcher
     }
 
-    fn await_orders(&self) -> Option<KeeperSpec> {
-        let file = self.run.folder.join(ORDERS);
+    fn await_spec(&self) -> Option<KeeperSpec> {
+        let file = self.run.spec_file();
         while !file.exists() {
             let event = self.events.recv_timeout(Duration::from_millis(2));
             if self.is_abandoned() || matches!(event, Ok(Event::Signal(SIGTERM | SIGHUP))) {
@@ -103,18 +112,24 @@ impl Keeper {
             }
         }
         let spec = read_json(&file);
-        let _ = std::fs::remove_file(file);
+        // The file can hold secrets, so it does not stay for the length of the run.
+        unless_missing(std::fs::remove_file(file)).or_log("remove a keeper's instructions");
         spec.filter(|_| !self.run.was_stopped())
     }
 
-    fn carry_out(&self, spec: &KeeperSpec, registration: Registration, sender: Sender<Event>) -> u8 {
+    fn run_command(&self, spec: &KeeperSpec, registration: Registration, sender: Sender<Event>) -> u8 {
         let (prepared, root) = (&spec.prepared, spec.flags.root());
+        for (name, value) in &prepared.env {
+            secrets::remember(name, value);
+        }
         let private_git = prepared
             .private_git
-            .as_deref()
-            .and_then(|folder| PrivateGitDir::join(root, folder))
+            .clone()
+            .and_then(|folder| {
+                PrivateGitDir::join(root, folder).or_log("open a sandbox's git directory").flatten()
+            })
             .map(Arc::new);
-        let served = prepared.serve(&self.run.folder, private_git.clone(), self.language);
+        let served = prepared.serve(&self.run, private_git.clone(), self.language);
         let mut child = match served.and_then(|()| spawn(spec)) {
             Ok(child) => child,
             Err(error) => {
@@ -122,28 +137,31 @@ impl Keeper {
                 return NOT_STARTED;
             }
         };
-        self.run.note_members(ProcessId::of(child.id()).as_slice());
+        self.run.record_members(ProcessId::of(child.id()).as_slice());
         let flags = spec.flags.clone();
         std::thread::spawn(move || {
             flags.wait_until_set();
+            // Sending fails only once the keeper is exiting.
             sender.send(Event::Flag)
         });
-        let end = self.watch(spec, &registration, &mut child);
-        if matches!(end, ExitReason::Stopped | ExitReason::Flagged) {
+        let reason = self.watch(spec, &registration, &mut child);
+        if matches!(reason, ExitReason::Stopped | ExitReason::Flagged) {
             self.run.mark_stopped();
         }
         let runs = [(self.run.clone(), registration)];
-        kill::end_members(&runs);
+        kill::kill_members(&runs);
         // Any list can miss a process, but a parent knows whether it has a child left.
-        let swept = Instant::now();
-        while reap(None).is_ok() && swept.elapsed() < ROLL_CALL {
-            kill::end_members(&runs);
+        let killed_at = Instant::now();
+        while reap(None).is_ok() && killed_at.elapsed() < REAP_TIMEOUT {
+            kill::kill_members(&runs);
         }
-        let _ = private_git.map(|private_git| private_git.publish());
-        if matches!(end, ExitReason::Flagged) {
-            commit_what_waits(root);
+        if let Some(private_git) = private_git {
+            private_git.publish().or_log("publish a sandbox's commits");
         }
-        match end {
+        if matches!(reason, ExitReason::Flagged) {
+            commit_pending(root).or_log("commit the changes that a stopped run left");
+        }
+        match reason {
             ExitReason::Exited(code) => code,
             ExitReason::Stopped | ExitReason::Flagged => KILLED,
             ExitReason::OutOfMemory(limit) => {
@@ -161,7 +179,7 @@ impl Keeper {
     fn watch(&self, spec: &KeeperSpec, registration: &Registration, child: &mut Child) -> ExitReason {
         let PreparedCommand { memory, is_sandboxed, has_own_session, .. } = spec.prepared;
 
-        let (mut noted, mut counted) = (Vec::new(), Instant::now());
+        let (mut recorded, mut listed_at) = (Vec::new(), Instant::now());
         loop {
             match self.events.recv_timeout(TICK) {
                 Ok(Event::Flag) => return ExitReason::Flagged,
@@ -170,40 +188,44 @@ impl Keeper {
                 Ok(Event::Signal(signal @ (SIGINT | SIGQUIT | SIGWINCH)))
                     if has_own_session && spec.is_attached =>
                 {
-                    pass_on(signal, child);
+                    forward_signal(signal, child);
                 }
                 _ if self.is_abandoned() => return ExitReason::Stopped,
                 _ => {}
             }
             // A sandbox reaps its own orphans, and the threads that serve it wait for children of their own.
-            let status = match is_sandboxed {
-                true => child.try_wait().ok().flatten(),
-                false => reap(Some(Pid::from_child(child))).ok().flatten(),
+            // Waiting fails only if no child is left, and the command is a child until its status is taken here.
+            let status = if is_sandboxed {
+                child.try_wait().ok().flatten()
+            } else {
+                reap(Some(Pid::from_child(child))).ok().flatten()
             };
             if let Some(status) = status {
                 return ExitReason::Exited(shell_status(status));
             }
-            if counted.elapsed() >= if memory.is_some() { TICK } else { ROLL_CALL } {
-                let now = ProcessTable::take().members(&self.run, registration);
+            if listed_at.elapsed() >= if memory.is_some() { TICK } else { LISTING_INTERVAL } {
+                let now = ProcessTable::read().members(&self.run, registration);
                 let used = || now.iter().map(|member| platform::memory_of(member.pid)).sum::<u64>();
                 if let Some(limit) = memory.filter(|&limit| used() > limit) {
                     return ExitReason::OutOfMemory(limit);
                 }
-                if now != noted {
-                    self.run.note_members(&now);
+                if now != recorded {
+                    self.run.record_members(&now);
                 }
-                (noted, counted) = (now, Instant::now());
+                (recorded, listed_at) = (now, Instant::now());
             }
         }
     }
 }
 
-/// A `helmroom` that the agent called may have been ended between its edit and its commit.
-fn commit_what_waits(root: &Path) {
-    let Ok(project) = Project::open(root, None) else { return };
-    if project.read_unlocked().is_ok_and(|snapshot| snapshot.uncommitted > 0) {
+/// Commits the board's pending changes, since a `helmroom` that the agent called may have been killed between
+/// its edit and its commit.
+fn commit_pending(root: &Path) -> Result<()> {
+    let project = Project::open(root, None)?;
+    if project.read_unlocked()?.uncommitted > 0 {
         write::commit_in_background(&project);
     }
+    Ok(())
 }
 
 fn spawn(spec: &KeeperSpec) -> Result<Child> {
@@ -211,23 +233,32 @@ fn spawn(spec: &KeeperSpec) -> Result<Child> {
     let program = Path::new(argv.first().map_or("", String::as_str));
     let mut command = Command::new(program);
     command.args(argv.iter().skip(1)).current_dir(&spec.folder);
-    withheld.iter().for_each(|name| _ = command.env_remove(name));
+    for name in withheld {
+        command.env_remove(name);
+    }
     command.envs(env.iter().cloned());
     if !spec.is_attached {
-        let _ = rustix::process::setsid();
+        rustix::process::setsid().or_log("leave the launcher's session");
     }
     if !spec.is_attached || *has_own_session {
-        // Away from the terminal's signals, and so that the command's own `kill 0` spares us.
+        // Its own group keeps the terminal's signals from the command, and the command's `kill 0` from the
+        // keeper.
         command.process_group(0);
     }
-    cores.map(platform::pin_to_cores).transpose().and_then(|_| command.spawn()).about(program)
+    if let Some(count) = *cores {
+        platform::pin_to_cores(count).about(program)?;
+    }
+    command.spawn().about(program)
 }
 
-/// To all below the engine, which would die of it.
-fn pass_on(signal: i32, engine: &Child) {
-    let inside = ProcessTable::take().family(|process| u32::try_from(process.parent) == Ok(engine.id()));
+/// Sends the signal to the engine's descendants. The engine itself would die of it.
+fn forward_signal(signal: i32, engine: &Child) {
+    let inside =
+        ProcessTable::read().with_descendants(|process| u32::try_from(process.parent) == Ok(engine.id()));
     if let Some(signal) = Signal::from_named_raw(signal) {
-        inside.iter().for_each(|process| process.signal(signal));
+        for process in inside {
+            process.signal(signal);
+        }
     }
 }
 

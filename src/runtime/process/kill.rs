@@ -1,4 +1,4 @@
-//! Finds and ends the processes of runs. It needs no help from their keepers.
+//! Finds and kills the processes of runs, without help from their keepers.
 
 use std::collections::{HashMap, HashSet};
 use std::process::{Command, Stdio};
@@ -6,69 +6,74 @@ use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 
+use crate::logging::LogFailure;
 use crate::platform::{self, Process, ProcessId};
 use crate::store::live::{MARK, Registration, RunDir};
 
-/// From SIGTERM to SIGKILL: enough for git to remove its locks.
-const WARNING: Duration = Duration::from_millis(100);
+/// SIGKILL follows SIGTERM after this long, which is enough for git to remove its locks.
+const TERM_GRACE: Duration = Duration::from_millis(100);
 /// A helmroom that an agent called gets this long to finish writing the board.
 const WRITER_GRACE: Duration = Duration::from_millis(400);
-/// For a keeper to leave by itself once its run is gone.
+/// A keeper gets this long to exit by itself once its run is gone.
 const KEEPER_GRACE: Duration = Duration::from_millis(200);
 /// A process that waits for a dead disk cannot be killed, and is no reason to hang.
-const LONGEST_SWEEP: Duration = Duration::from_secs(3);
+const KILL_TIMEOUT: Duration = Duration::from_secs(3);
 const PAUSE: Duration = Duration::from_millis(4);
 
-/// The processes of the machine at one moment.
+/// Lists the machine's processes at one moment.
 pub struct ProcessTable {
     all: Vec<Process>,
     children: HashMap<i32, Vec<usize>>,
 }
 
 impl ProcessTable {
-    pub fn take() -> Self {
+    pub fn read() -> Self {
         let all = platform::processes();
         let mut children: HashMap<i32, Vec<usize>> = HashMap::new();
-        all.iter().enumerate().for_each(|(at, process)| children.entry(process.parent).or_default().push(at));
+        for (at, process) in all.iter().enumerate() {
+            children.entry(process.parent).or_default().push(at);
+        }
         Self { all, children }
     }
 
-    /// The living among the processes that `is_root` picks and all below them.
-    pub fn family(&self, is_root: impl Fn(&Process) -> bool) -> Vec<ProcessId> {
+    /// Returns the live processes that `is_root` picks, and their live descendants.
+    pub fn with_descendants(&self, is_root: impl Fn(&Process) -> bool) -> Vec<ProcessId> {
         let mut pending: Vec<usize> = (0..self.all.len()).filter(|&at| is_root(&self.all[at])).collect();
         let (mut seen, mut found) = (HashSet::new(), Vec::new());
         while let Some(at) = pending.pop() {
             if seen.insert(at) {
                 let process = &self.all[at];
                 pending.extend(self.children.get(&process.id.pid).into_iter().flatten());
-                found.extend((!process.is_zombie).then(|| process.id.clone()));
+                if !process.is_zombie {
+                    found.push(process.id.clone());
+                }
             }
         }
         found
     }
 
-    /// The keeper adopts orphans, so while it lives they are all below it. Where it has died or
-    /// cannot adopt, they are known by its last note and by the mark in their environment.
+    /// Returns a run's processes. They all descend from a live keeper that adopts orphans. Otherwise they are
+    /// known by the keeper's last record and by the mark in their environment.
     pub fn members(&self, run: &RunDir, registration: &Registration) -> Vec<ProcessId> {
         if !registration.is_of_this_boot() {
             return Vec::new();
         }
         let keeper = &registration.keeper;
-        let is_kept = self.all.iter().any(|process| process.id == *keeper && !process.is_zombie);
-        let (noted, mark) = (run.members(), format!("{MARK}={}", run.name()));
-        let may_stray = !is_kept || !platform::CAN_ADOPT_ORPHANS;
-        let mut members = self.family(|process| {
+        let has_live_keeper = self.all.iter().any(|process| process.id == *keeper && !process.is_zombie);
+        let (recorded, mark) = (run.members(), format!("{MARK}={}", run.name()));
+        let may_have_lost_orphans = !has_live_keeper || !platform::CAN_ADOPT_ORPHANS;
+        let mut members = self.with_descendants(|process| {
             process.id == *keeper
-                || noted.contains(&process.id)
-                || (may_stray && platform::was_started_with(process.id.pid, &mark))
+                || recorded.contains(&process.id)
+                || (may_have_lost_orphans && platform::was_started_with(process.id.pid, &mark))
         });
         members.retain(|member| member != keeper);
         members
     }
 }
 
-/// Whether this process descends from that one.
-pub fn is_above_us(ancestor: &ProcessId) -> bool {
+/// Returns whether this process descends from `ancestor`.
+pub fn is_own_ancestor(ancestor: &ProcessId) -> bool {
     let own = i32::try_from(std::process::id()).ok().and_then(platform::process);
     let upwards =
         |process: &Process| platform::process(process.parent).filter(|above| above.id != process.id);
@@ -79,88 +84,118 @@ fn is_this_process(process: &ProcessId) -> bool {
     u32::try_from(process.pid) == Ok(std::process::id())
 }
 
-/// Ends all but the keepers and this process.
-pub fn end_members(runs: &[(RunDir, Registration)]) {
+/// Kills the processes of the runs, except their keepers and this process.
+pub fn kill_members(runs: &[(RunDir, Registration)]) {
     let Some(locks) = runs.first().map(|(run, _)| run.locks()) else { return };
     let containers: Vec<_> = runs.iter().filter_map(|(run, known)| remove_container(run, known)).collect();
     let (started, mut seen) = (Instant::now(), HashSet::new());
-    let mut warned = HashSet::new();
-    let keepers: Vec<ProcessId> =
-        runs.iter().filter(|(_, known)| known.is_kept()).map(|(_, known)| known.keeper.clone()).collect();
-    while started.elapsed() < LONGEST_SWEEP {
-        let table = ProcessTable::take();
+    let mut terminated = HashSet::new();
+    let keepers: Vec<ProcessId> = runs
+        .iter()
+        .filter(|(_, known)| known.has_live_keeper())
+        .map(|(_, known)| known.keeper.clone())
+        .collect();
+    loop {
+        if started.elapsed() >= KILL_TIMEOUT {
+            tracing::warn!("gave up killing a run's processes after {KILL_TIMEOUT:?}");
+            break;
+        }
+        let table = ProcessTable::read();
         seen.extend(runs.iter().flat_map(|(run, known)| table.members(run, known)));
         let is_ours = |member: &ProcessId| {
             is_this_process(member)
                 || containers.iter().any(|engine| Ok(engine.id()) == member.pid.try_into())
         };
-        let mut members = table.family(|process| seen.contains(&process.id));
+        let mut members = table.with_descendants(|process| seen.contains(&process.id));
         members.retain(|member| !is_ours(member));
         let is_empty = members.is_empty();
         if started.elapsed() < WRITER_GRACE {
-            let writers = table.family(|process| {
+            let writers = table.with_descendants(|process| {
                 members.contains(&process.id) && platform::has_file_open_in(process.id.pid, &locks)
             });
             members.retain(|member| !writers.contains(member));
         }
-        let has_chased = (is_empty || started.elapsed() >= WRITER_GRACE) && chase(&keepers, is_ours);
-        if is_empty && !has_chased {
+        let had_orphans =
+            (is_empty || started.elapsed() >= WRITER_GRACE) && kill_newest_orphans(&keepers, is_ours);
+        if is_empty && !had_orphans {
             break;
         }
         for member in members {
-            if started.elapsed() >= WARNING {
+            if started.elapsed() >= TERM_GRACE {
                 member.signal(Signal::KILL);
-            } else if warned.insert(member.clone()) {
+            } else if terminated.insert(member.clone()) {
                 member.signal(Signal::TERM);
             }
         }
         std::thread::sleep(PAUSE);
     }
     for mut engine in containers {
-        while matches!(engine.try_wait(), Ok(None)) && started.elapsed() < LONGEST_SWEEP {
+        while matches!(engine.try_wait(), Ok(None)) && started.elapsed() < KILL_TIMEOUT {
             std::thread::sleep(PAUSE);
+        }
+        // A failed removal is ordinary, since the engine removes a container that ends by itself.
+        if matches!(engine.try_wait(), Ok(None)) {
+            tracing::warn!("the engine has not removed a run's container after {KILL_TIMEOUT:?}");
         }
     }
 }
 
-/// A process that forks and exits without pause has a new ID by the time a table is taken. This
-/// kills the keepers' newest orphans as fast as they come, and says whether there were any.
-fn chase(keepers: &[ProcessId], is_spared: impl Fn(&ProcessId) -> bool) -> bool {
+/// Kills the keepers' newest orphans as fast as they come, and returns whether there were any. A process that
+/// forks and exits without pause has a new ID by the time the whole table is read.
+fn kill_newest_orphans(keepers: &[ProcessId], is_spared: impl Fn(&ProcessId) -> bool) -> bool {
     const MOST_ROUNDS: usize = 200;
     let is_orphan = |process: &Process| {
         let above =
             std::iter::successors(platform::process(process.parent), |one| platform::process(one.parent));
         !process.is_zombie && !is_spared(&process.id) && above.take(4).any(|one| keepers.contains(&one.id))
     };
-    let kill_newest = |_: &usize| {
-        let newest = platform::newest_processes().into_iter().filter(is_orphan);
-        newest.map(|orphan| orphan.id.signal(Signal::KILL)).count() > 0
-    };
-    (0..MOST_ROUNDS).take_while(kill_newest).count() > 0
+    for round in 0..MOST_ROUNDS {
+        let mut is_quiet = true;
+        for orphan in platform::newest_processes().into_iter().filter(is_orphan) {
+            orphan.id.signal(Signal::KILL);
+            is_quiet = false;
+        }
+        if is_quiet {
+            return round > 0;
+        }
+    }
+    true
 }
 
-/// A container's processes are its engine's children, and not ours.
+/// Has the engine remove the run's container, whose processes do not descend from the keeper.
 fn remove_container(run: &RunDir, registration: &Registration) -> Option<std::process::Child> {
     let engine = registration.container.as_deref().filter(|name| ["docker", "podman"].contains(name))?;
     let mut command = Command::new(engine);
     command.args(["rm", "--force"]).args((engine == "podman").then_some("--time=0")).arg(run.name());
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .or_log("start the engine to remove a run's container")
 }
 
-/// Ends the runs and their keepers.
-pub fn end(runs: &[(RunDir, Registration)]) {
-    runs.iter().for_each(|(run, _)| run.mark_stopped());
-    let keepers = || runs.iter().filter(|(_, known)| known.is_kept()).map(|(_, known)| &known.keeper);
-    end_members(runs);
-    keepers().for_each(|keeper| keeper.signal(Signal::TERM));
-    let told = Instant::now();
-    while keepers().next().is_some() && told.elapsed() < KEEPER_GRACE {
+/// Kills the runs and their keepers.
+pub fn kill_runs(runs: &[(RunDir, Registration)]) {
+    for (run, _) in runs {
+        run.mark_stopped();
+    }
+    let keepers = || runs.iter().filter(|(_, known)| known.has_live_keeper()).map(|(_, known)| &known.keeper);
+    let signal_keepers = |signal| {
+        for keeper in keepers() {
+            keeper.signal(signal);
+        }
+    };
+    kill_members(runs);
+    signal_keepers(Signal::TERM);
+    let signalled = Instant::now();
+    while keepers().next().is_some() && signalled.elapsed() < KEEPER_GRACE {
         std::thread::sleep(PAUSE);
     }
     if keepers().next().is_some() {
-        // Held still first, so that it starts nothing between the last look and its end.
-        keepers().for_each(|keeper| keeper.signal(Signal::STOP));
-        end_members(runs);
-        keepers().for_each(|keeper| keeper.signal(Signal::KILL));
+        // The keeper is suspended first, so that it starts nothing between the last listing and its own end.
+        signal_keepers(Signal::STOP);
+        kill_members(runs);
+        signal_keepers(Signal::KILL);
     }
 }

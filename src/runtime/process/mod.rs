@@ -1,4 +1,4 @@
-//! Starting a command so that all of its processes can be found and ended, whatever they do.
+//! Starts a command so that all of its processes can be found and killed, whatever they do.
 
 pub mod keeper;
 mod kill;
@@ -13,9 +13,10 @@ use super::launch::{Access, Launch};
 use super::sandbox::{self, SandboxBuilder};
 use super::subprocess::own_program;
 use super::worktree::{PrivateGitDir, Worktree};
-use crate::board::{RepoPath, RoleName};
+use crate::board::{RepoPath, RoleName, TaskId};
 use crate::error::{AboutFile, Error, ErrorKind, Result};
 use crate::language::Language;
+use crate::logging::LogFailure;
 use crate::phrase::{Phrase, phrase};
 use crate::platform::{self, ProcessId};
 use crate::project::{Project, Snapshot};
@@ -23,39 +24,46 @@ use crate::rules::{Caller, moves};
 use crate::store::live::{MARK, Registration, RunDir};
 use crate::write::{self, Receipt};
 
-/// A command and all that it starts. Dropping it ends them.
+/// Holds a command and all that it starts. Dropping the tree kills them.
 pub struct ProcessTree {
     pub stdin: Option<ChildStdin>,
     pub stdout: Option<ChildStdout>,
     pub stderr: Option<ChildStderr>,
-    /// That there is no sandbox, and the limits that this host cannot enforce.
+    /// The notes say that there is no sandbox, or name the limits that this host cannot enforce.
     pub notes: Vec<Phrase>,
     pub is_sandboxed: bool,
     keeper: Child,
     kill_handle: KillHandle,
     private_git: Option<PrivateGitDir>,
     exit: Option<Exit>,
+    /// Names the command in the log. It is set once the command has been sent to the keeper.
+    log_label: Option<String>,
 }
 
+/// Kills a process tree from any thread.
+
 #[derive(Clone, Debug)]
-pub struct KillHandle(RunDir, Registration);
+pub struct KillHandle {
+    run_dir: RunDir,
+    registration: Registration,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Exit {
-    /// As a shell gives it: 128 plus the number of a signal. `None` for a run that was stopped.
+    /// The code is a shell's, with 128 added to the number of a signal. A run that was stopped has none.
     pub code: Option<i32>,
-    /// By a stop flag, [`stop`] or an [`KillHandle`].
+    /// Set if a stop flag, [`stop`] or a [`KillHandle`] ended the run.
     pub was_stopped: bool,
-    /// Why the commits made in its sandbox are not on its branch.
+    /// Says why the commits made in the sandbox are not on the run's branch.
     pub publish_error: Option<Error>,
 }
 
-/// With pipes for its input and output. Refused while a stop flag is set.
+/// Starts a command with pipes for its input and output. A stop flag refuses the start.
 pub fn launch(project: &Project, snapshot: &Snapshot, launch: Launch) -> Result<ProcessTree> {
     start(project, snapshot, &launch, false)
 }
 
-/// As [`launch`], on this process's own terminal.
+/// Starts a command as [`launch`] does, but on this process's own terminal.
 pub fn launch_attached(project: &Project, snapshot: &Snapshot, launch: Launch) -> Result<ProcessTree> {
     start(project, snapshot, &launch, true)
 }
@@ -68,16 +76,17 @@ fn start(project: &Project, snapshot: &Snapshot, launch: &Launch, is_attached: b
     }
     let probe = sandbox::probe(&launch.sandbox)?;
     let (program, run) = (own_program()?, RunDir::create(repository)?);
-    let mut tree = ProcessTree::keep(&program, &run, launch, &folder, probe.container(), is_attached)
+    let mut tree = ProcessTree::start_keeper(&program, &run, launch, &folder, probe.container(), is_attached)
         .inspect_err(|_| run.remove())?;
-    // `stop` sets its flag and then ends what is registered; this registers and then reads the flag.
+    // `stop` sets its flag and then kills what is registered, so a launch registers and then reads the flag.
     check_running(&project.read_unlocked()?, launch.role.as_ref())?;
-    PrivateGitDir::collect_leftovers(repository);
+    PrivateGitDir::publish_leftovers(repository);
     let worktree = Worktree::at(project, snapshot, &folder);
     if let Some(worktree) = &worktree {
-        worktree.note_start(launch.access == Access::Check)?;
+        worktree.record_start(launch.access == Access::Check)?;
     }
     let name = run.name();
+    let label = log_label(&name, launch);
     let builder = SandboxBuilder {
         project,
         snapshot,
@@ -86,7 +95,7 @@ fn start(project: &Project, snapshot: &Snapshot, launch: &Launch, is_attached: b
         worktree: worktree.as_ref(),
         program: &program,
         name: &name,
-        run_dir: &run.folder,
+        run_dir: &run,
         is_attached,
     };
     let (mut prepared, private_git) = builder.build(&probe)?;
@@ -96,7 +105,18 @@ fn start(project: &Project, snapshot: &Snapshot, launch: &Launch, is_attached: b
     tree.notes = probe.notes;
     let flags = StopFlags::of(repository, snapshot, launch.role.clone());
     KeeperSpec { prepared, folder, flags, is_attached }.send(&run)?;
+    tracing::info!("command started: {label} sandboxed={}", tree.is_sandboxed);
+    tree.log_label = Some(label);
     Ok(tree)
+}
+
+/// Leaves out the arguments, which can hold a prompt or a secret.
+fn log_label(name: &str, launch: &Launch) -> String {
+    let role = launch.role.as_ref().map_or("-", RoleName::as_str);
+    let task = launch.task.as_ref().map_or("-", TaskId::as_str);
+    let program = launch.argv.first().and_then(|program| program.split_whitespace().next()).unwrap_or("-");
+    let access = format!("{:?}", launch.access).to_lowercase();
+    format!("id={name} role={role} task={task} access={access} program={program}")
 }
 
 fn check_running(snapshot: &Snapshot, role: Option<&RoleName>) -> Result<()> {
@@ -107,8 +127,8 @@ fn check_running(snapshot: &Snapshot, role: Option<&RoleName>) -> Result<()> {
 }
 
 impl ProcessTree {
-    /// Starts and registers a keeper, which waits for its spec.
-    fn keep(
+    /// Starts and registers a keeper, which then waits for its [`KeeperSpec`].
+    fn start_keeper(
         program: &Path,
         run: &RunDir,
         launch: &Launch,
@@ -123,7 +143,7 @@ impl ProcessTree {
         }
         let mut keeper = command.env_remove(MARK).spawn().about(program)?;
         let Some(id) = ProcessId::of(keeper.id()) else {
-            let _ = keeper.kill().and_then(|()| keeper.wait());
+            keeper.kill().and_then(|()| keeper.wait()).or_log("kill an unregistered keeper");
             return Err(Error::failed(phrase!("cannot list this machine's processes", "无法列出本机的进程")));
         };
         let registration = Registration {
@@ -142,75 +162,98 @@ impl ProcessTree {
             notes: Vec::new(),
             is_sandboxed: false,
             keeper,
-            kill_handle: KillHandle(run.clone(), registration),
+            kill_handle: KillHandle { run_dir: run.clone(), registration },
+            log_label: None,
             private_git: None,
             exit: None,
         };
-        run.register(&tree.kill_handle.1).map(|()| tree)
+        run.register(&tree.kill_handle.registration).map(|()| tree)
     }
 
     pub fn kill_handle(&self) -> KillHandle {
         self.kill_handle.clone()
     }
 
-    /// Returns once no process of it is left, and its commits are on its branch.
+    /// Returns once none of the processes is left, and the run's commits are on its branch.
     pub fn wait(mut self) -> Exit {
         self.finish()
     }
 
     fn finish(&mut self) -> Exit {
         self.stdin = None;
-        let code = self.keeper.wait().ok().and_then(|status| status.code());
-        let KillHandle(run, registration) = self.kill_handle();
+        let code = self.keeper.wait().or_log("wait for a keeper").and_then(|status| status.code());
+        let KillHandle { run_dir: run, registration } = self.kill_handle();
         if code.is_none() {
-            kill::end_members(&[(run.clone(), registration)]);
+            kill::kill_members(&[(run.clone(), registration)]);
         }
         let was_stopped = run.was_stopped();
         let publish_error = self.private_git.take().and_then(|private_git| private_git.close().err());
         run.remove();
-        self.exit.insert(Exit { code: code.filter(|_| !was_stopped), was_stopped, publish_error }).clone()
+        let exit = Exit { code: code.filter(|_| !was_stopped), was_stopped, publish_error };
+        if let Some(label) = &self.log_label {
+            exit.log(label);
+        }
+        self.exit.insert(exit).clone()
+    }
+}
+
+impl Exit {
+    fn log(&self, label: &str) {
+        match self.code {
+            Some(code) => tracing::info!("command ended: {label} outcome=exited status={code}"),
+            None if self.was_stopped => tracing::info!("command ended: {label} outcome=stopped"),
+            None => tracing::warn!("command ended: {label} outcome=keeper_killed"),
+        }
+        if let Some(error) = &self.publish_error {
+            tracing::warn!("could not publish the commits of {label}: {error}");
+        }
     }
 }
 
 impl Drop for ProcessTree {
     fn drop(&mut self) {
         if self.exit.is_none() {
-            self.kill_handle.end();
+            self.kill_handle.kill();
             self.finish();
         }
     }
 }
 
 impl KillHandle {
-    /// Ends every process of the run within a second. Does nothing to a run that is over.
-    pub fn end(&self) {
-        kill::end(&[(self.0.clone(), self.1.clone())]);
+    /// Kills every process of the run within a second. A run that is over is left alone.
+    pub fn kill(&self) {
+        kill::kill_runs(&[(self.run_dir.clone(), self.registration.clone())]);
     }
 }
 
 /// Ends the runs that nobody waits for any more, and clears away what a crash or a restart left.
 pub fn end_abandoned_runs(project: &Project) {
-    end_chosen(project, |known| !known.is_awaited());
+    kill_chosen(project, |known| !known.has_live_launcher());
 }
 
 fn is_of(known: &Registration, role: Option<&RoleName>) -> bool {
     role.is_none_or(|role| known.role.as_ref().is_some_and(|its| its.is(role)))
 }
 
-fn end_chosen(project: &Project, is_chosen: impl Fn(&Registration) -> bool) {
+fn kill_chosen(project: &Project, is_chosen: impl Fn(&Registration) -> bool) {
     let mut runs = RunDir::all(&project.repository);
     runs.retain(|(_, known)| is_chosen(known));
-    kill::end(&runs);
-    runs.iter().filter(|(_, known)| !known.is_awaited()).for_each(|(run, _)| run.remove());
+    kill::kill_runs(&runs);
+    // A launcher that is alive logs the end and removes the folder itself.
+    for (run, known) in runs.iter().filter(|(_, known)| !known.has_live_launcher()) {
+        let role = known.role.as_ref().map_or("-", RoleName::as_str);
+        tracing::warn!("cleared away a command whose launcher has died: id={} role={role}", run.name());
+        run.remove();
+    }
 }
 
 /// Ends the runs, sets the flags, and ends whatever started in between.
 pub fn stop(project: &Project, caller: Option<&RoleName>, role: Option<&RoleName>) -> Result<Receipt> {
     // An agent's own run would take this process with it. Its keeper ends it on seeing the flag.
-    let is_chosen = |known: &Registration| is_of(known, role) && !kill::is_above_us(&known.keeper);
-    end_chosen(project, is_chosen);
+    let is_chosen = |known: &Registration| is_of(known, role) && !kill::is_own_ancestor(&known.keeper);
+    kill_chosen(project, is_chosen);
     let receipt = write::set_stop_flags(project, caller, role);
-    end_chosen(project, is_chosen);
+    kill_chosen(project, is_chosen);
     receipt.map_err(|error| match error.kind {
         ErrorKind::Failed if error.hint.is_none() => error.hint(phrase!(
             "The agents that helmroom started have been ended, but no flag holds back any other.",
@@ -220,7 +263,7 @@ pub fn stop(project: &Project, caller: Option<&RoleName>, role: Option<&RoleName
     })
 }
 
-/// Another helmroom, for the PM, on the same board.
+/// Returns a command that runs another helmroom as the PM, on the same board.
 pub fn as_pm(project: &Project, board: &RepoPath, language: Language) -> Result<Command> {
     let mut command = Command::new(own_program()?);
     command.arg("-C").arg(&project.repository.root);

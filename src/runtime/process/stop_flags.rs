@@ -1,4 +1,4 @@
-//! A keeper's own look at the stop flags. It takes no lock, and needs no git and no configuration.
+//! Reads the stop flags for a keeper. This takes no lock, and needs no git and no configuration.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -12,14 +12,14 @@ use crate::board::{self, Board, Location, ReadError, RepoPath, RoleName, Statuse
 use crate::git::Repository;
 use crate::project::{Checkout, Snapshot};
 
-/// Polled, since file events are a scarce thing to spend on each run, and do not work everywhere.
+/// The flags are polled, since file watches are too scarce to spend on each run, and do not work everywhere.
 const INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StopFlags {
     root: PathBuf,
     board: RepoPath,
-    /// Where a flag for this role can be written.
+    /// Lists the files in which a flag for this role can be written.
     files: Vec<RepoPath>,
     role: Option<RoleName>,
 }
@@ -50,12 +50,14 @@ impl StopFlags {
         }
     }
 
+    /// Returns what changes whenever one of the files does. A missing file has no stamp.
     fn stamps(&self) -> Vec<Option<(u64, u64, i64, i64)>> {
         let stamp = |found: fs::Metadata| (found.ino(), found.len(), found.ctime(), found.ctime_nsec());
         self.files.iter().map(|file| self.root.join(file.as_str()).metadata().ok().map(stamp)).collect()
     }
 
     fn is_set(&self) -> bool {
+        // A board in the middle of an edit is often unreadable, and the commands that read it report that.
         let location = Location::at(self, &self.board).ok();
         match location.as_ref().and_then(|location| Board::read(self, location, &Statuses::new()).ok()) {
             Some(board) => board.stops.iter().any(|stop| {
@@ -63,7 +65,8 @@ impl StopFlags {
                     .as_ref()
                     .is_none_or(|stopped| self.role.as_ref().is_some_and(|role| role.is(stopped)))
             }),
-            // With no board to read, a stop file still counts: nothing is left to write in it.
+            // A stop file counts even if the board cannot be read. It is set if a stop would have nothing to
+            // add to it.
             None => [location.as_ref(), None].into_iter().any(|location| {
                 let is_written = |role| board::plan_stop_file(self, location, role).is_empty();
                 is_written(None) || is_written(self.role.as_ref())
@@ -84,6 +87,7 @@ impl Tree for StopFlags {
             Err(ReadError::NotUtf8 { .. }) => {
                 fs::read(checkout.real_path(file)?).ok().map(|bytes| String::from_utf8_lossy(&bytes).into())
             }
+            // An unreadable file counts as missing, so that the flags in the other files are still seen.
             read => read.ok().flatten(),
         })
     }

@@ -1,4 +1,4 @@
-//! The caps on tokens and money, and which of them has been reached.
+//! Finds which of the caps on tokens and money has been reached.
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -10,7 +10,7 @@ use crate::rules::Duty;
 use crate::runtime::agent::Usage;
 use crate::store::journal::{Run, RunOutcome};
 
-/// `runs` may hold other tasks' too.
+/// Measures runs against the caps. `runs` may hold the runs of any task.
 pub struct Budget<'a> {
     pub snapshot: &'a Snapshot,
     pub runs: &'a [Run],
@@ -25,7 +25,8 @@ fn tokens<'a>(runs: impl IntoIterator<Item = &'a Run>) -> u64 {
 }
 
 impl Budget<'_> {
-    /// A planner has no task, so its cap is for the one run.
+    /// Returns the cap that the run has reached, if any. A planner has no task, so its cap is for the one
+    /// run.
     pub fn reached(&self, run: &Run, now: Timestamp) -> Option<Phrase> {
         let own = match &run.task {
             Some(task) => self.task_limit(task).or_else(|| self.role_cap(&run.role, task)),
@@ -65,7 +66,7 @@ impl Budget<'_> {
         })
     }
 
-    /// A run counts toward the day on which it was last heard from.
+    /// A run counts toward the day on which it last printed something.
     pub fn daily_cap(&self, now: Timestamp) -> Option<Phrase> {
         let (recovery, midnight) = (self.snapshot.config.recovery(), start_of_day(now));
         let today = Usage::of(self.runs.iter().filter(|run| run.last_heard >= midnight))?;

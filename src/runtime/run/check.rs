@@ -6,6 +6,7 @@ use super::streams::{OutputTail, ProcessStreams, RunHandle, StreamEvent};
 use crate::board::{RoleName, TaskId};
 use crate::config::CommandLine;
 use crate::error::{Error, ErrorKind, Result};
+use crate::logging::LogFailure;
 use crate::phrase::phrase;
 use crate::project::{Project, Snapshot};
 use crate::runtime::launch::{Access, Launch};
@@ -17,7 +18,7 @@ pub struct Checker<'a> {
     pub project: &'a Project,
     pub snapshot: &'a Snapshot,
     pub worktree: &'a Worktree,
-    /// Whose stop ends it, besides the team's.
+    /// A stop of this role ends the command, as the team's stop does.
     pub role: Option<&'a RoleName>,
     pub task: Option<&'a TaskId>,
     pub handle: &'a RunHandle,
@@ -38,7 +39,7 @@ impl Checker<'_> {
         if result.passed { self.worktree.finish_setup().map(|()| None) } else { Ok(Some(result)) }
     }
 
-    /// For a worktree with nothing uncommitted. What the check leaves is removed, so that it is
+    /// Runs a check in a worktree with nothing uncommitted. What the check leaves is removed, so that it is
     /// never taken for an agent's work.
     pub fn check(&self, command: &CommandLine, show: &mut dyn FnMut(Option<&str>)) -> Result<CheckResult> {
         let before = self.worktree.changed_files()?;
@@ -46,17 +47,14 @@ impl Checker<'_> {
         let mut left = self.worktree.changed_files()?;
         left.retain(|file| !before.contains(file));
         for files in left.chunks(200) {
-            self.worktree.git().args(["clean", "--quiet", "--force"]).paths(files).output()?;
+            let clean = self.worktree.git().args(["clean", "--quiet", "--force"]).paths(files);
+            clean.bytes().or_log("remove the files that a check left");
         }
-        for files in self
-            .worktree
-            .changed_files()?
-            .into_iter()
-            .filter(|file| left.contains(file))
-            .collect::<Vec<_>>()
-            .chunks(200)
-        {
-            self.worktree.git().args(["checkout", "--quiet", "HEAD"]).paths(files).output()?;
+        let mut modified = self.worktree.changed_files()?;
+        modified.retain(|file| left.contains(file));
+        for files in modified.chunks(200) {
+            let restore = self.worktree.git().args(["checkout", "--quiet", "HEAD"]).paths(files);
+            restore.bytes().or_log("restore the files that a check changed");
         }
         result
     }
@@ -79,31 +77,31 @@ impl Checker<'_> {
         let mut streams =
             ProcessStreams::start(process::launch(self.project, self.snapshot, launch)?, self.handle);
         streams.close_input();
-        let (mut ends, started, mut is_late) = (OutputTail::default(), Instant::now(), false);
+        let (mut tail, started, mut has_timed_out) = (OutputTail::default(), Instant::now(), false);
         show(Some(&format!("$ {command}")));
         let exit = loop {
             match streams.next() {
                 StreamEvent::Stdout(line) | StreamEvent::Stderr(line) => {
-                    ends.push(&line);
+                    tail.push(&line);
                     show(Some(&line));
                 }
-                StreamEvent::Tick if !is_late && started.elapsed() > timeout => {
-                    is_late = true;
-                    streams.end();
+                StreamEvent::Tick if !has_timed_out && started.elapsed() > timeout => {
+                    has_timed_out = true;
+                    streams.kill();
                 }
                 StreamEvent::Tick => show(None),
                 StreamEvent::Exited(exit) => break exit,
             }
         };
-        if is_late {
-            ends.push(&format!("helmroom: ended after {}s (check_timeout)", timeout.as_secs()));
+        if has_timed_out {
+            tail.push(&format!("helmroom: ended after {}s (check_timeout)", timeout.as_secs()));
         } else if exit.was_stopped {
             return Err(stopped());
         }
         Ok(CheckResult {
             command: command.to_string(),
-            passed: exit.code == Some(0) && !is_late,
-            output: ends.text(),
+            passed: exit.code == Some(0) && !has_timed_out,
+            output: tail.text(),
         })
     }
 }

@@ -1,4 +1,5 @@
-//! Without a sandbox nothing keeps an agent out of the main checkout, so the PM is told when its code changes.
+//! Tells the PM when code in the main checkout changes during a run without a sandbox, where nothing keeps
+//! the agent out of it.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -8,6 +9,7 @@ use jiff::Timestamp;
 use crate::board::{RepoPath, RoleName};
 use crate::error::Result;
 use crate::git::{ObjectId, Trailer};
+use crate::logging::LogFailure;
 use crate::phrase::{listed, phrase};
 use crate::project::{Project, Snapshot};
 use crate::rules::CONFIG_FILE;
@@ -20,12 +22,16 @@ const FILES_NAMED: usize = 5;
 pub struct CheckoutMonitor {
     head: Option<ObjectId>,
     unsaved: HashMap<RepoPath, Option<Timestamp>>,
-    looked: Instant,
-    has_told: bool,
+    checked_at: Instant,
+    has_reported: bool,
 }
 
 fn unsaved(project: &Project) -> HashMap<RepoPath, Option<Timestamp>> {
-    let changes = project.repository.uncommitted_changes(&project.repository.root).unwrap_or_default();
+    let changes = project
+        .repository
+        .uncommitted_changes(&project.repository.root)
+        .or_log("list the main checkout's changes")
+        .unwrap_or_default();
     changes.iter().map(|change| (change.path(), change.modified())).collect()
 }
 
@@ -34,34 +40,35 @@ impl CheckoutMonitor {
         Self {
             head: project.repository.head(),
             unsaved: unsaved(project),
-            looked: Instant::now(),
-            has_told: false,
+            checked_at: Instant::now(),
+            has_reported: false,
         }
     }
 
     pub fn is_due(&self) -> bool {
-        self.looked.elapsed() > INTERVAL
+        self.checked_at.elapsed() > INTERVAL
     }
 
     pub fn check(&mut self, project: &Project, role: &RoleName) -> Result<()> {
-        self.looked = Instant::now();
+        self.checked_at = Instant::now();
         // A merge moves files and HEAD in two steps.
-        if self.has_told || project.is_merging() {
+        if self.has_reported || project.is_merging() {
             return Ok(());
         }
         let written =
             unsaved(project).into_iter().filter(|(file, time)| self.unsaved.get(file) != Some(time));
         let mut files: Vec<RepoPath> = written.map(|(file, _)| file).chain(self.committed(project)).collect();
-        let Some(snapshot) = (!files.is_empty()).then(|| write::read_consistent(project)).transpose()? else {
+        if files.is_empty() {
             return Ok(());
-        };
+        }
+        let snapshot = write::read_consistent(project)?;
         files.retain(|file| is_code(&snapshot, file));
         files.sort();
         files.dedup();
         if files.is_empty() {
             return Ok(());
         }
-        self.has_told = true;
+        self.has_reported = true;
         let files = listed(files.iter().take(FILES_NAMED));
         let text = phrase!(
             "the main checkout changed while {role} ran without a sandbox: {files}",
@@ -74,7 +81,7 @@ impl CheckoutMonitor {
         )
     }
 
-    /// By anything but helmroom.
+    /// Returns the files that anything but helmroom has committed since the start.
     fn committed(&self, project: &Project) -> Vec<RepoPath> {
         let Some(head) = &self.head else { return Vec::new() };
         let log = [
@@ -86,13 +93,19 @@ impl CheckoutMonitor {
             "--format=",
             "-z",
         ];
-        let names =
-            project.repository.git().args(log).args([format!("{head}..HEAD")]).answer().unwrap_or_default();
+        let names = project
+            .repository
+            .git()
+            .args(log)
+            .args([format!("{head}..HEAD")])
+            .text()
+            .or_log("list the main checkout's new commits")
+            .unwrap_or_default();
         names.split('\0').filter(|name| !name.is_empty()).map(RepoPath::from).collect()
     }
 }
 
-/// Patrol looks after the rest.
+/// Returns whether the file is code. Patrol watches the other files.
 fn is_code(snapshot: &Snapshot, file: &RepoPath) -> bool {
     let is_log = snapshot.team.roles.iter().any(|role| role.log.as_ref() == Some(file));
     let is_ours = file.file_name().starts_with(".helmroom") || file.as_str() == CONFIG_FILE;

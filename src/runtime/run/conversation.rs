@@ -1,4 +1,5 @@
-//! One start of an agent program: its events into the log, messages to it, and the limits that end it.
+//! Follows one start of an agent program: it records the program's events, passes messages to it, and ends it
+//! at a limit.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use super::streams::{OutputTail, ProcessStreams, StreamEvent};
 use super::transcript::Note;
 use crate::config::{AgentProgram, CommandLine, Engine, McpServer, RoleConfig};
 use crate::error::{AboutFile, Error, Result};
+use crate::logging::LogFailure;
 use crate::phrase::{Phrase, phrase, say};
 use crate::rules::running::{Message, RunFact};
 use crate::runtime::agent::{self, Adapter, AgentEvent, Assignment, Fault, FaultKind, Step};
@@ -25,27 +27,27 @@ use crate::write;
 
 const FILES_LISTED: usize = 200;
 /// An agent that has handed in its work and then says nothing for this long has nothing more to say.
-const LINGERING: Duration = Duration::from_secs(30);
-/// How long a program that has finished gets to save its session and exit.
+const IDLE_AFTER_HAND_IN: Duration = Duration::from_secs(30);
+/// A program that has finished gets this long to save its session and exit.
 const EXIT_GRACE: Duration = Duration::from_secs(2);
 
 pub struct Conversation<'a, 'b> {
     context: &'a mut RunContext<'b>,
     adapter: Adapter,
     streams: ProcessStreams,
-    /// All other runs, and then this one.
+    /// Holds all other runs, and then this one.
     runs: Vec<Run>,
     started: Instant,
     last_line: Instant,
-    /// Why it was cut short, where helmroom did that.
-    cut: Option<RunOutcome>,
-    told: Vec<Timestamp>,
-    last_words: String,
+    /// Set if helmroom ended the program early.
+    early_outcome: Option<RunOutcome>,
+    delivered: Vec<Timestamp>,
+    last_text: String,
     output: OutputTail,
     errors: OutputTail,
 }
 
-/// The home folder and the variables that a role's program gets.
+/// Returns the home folder and the variables that a role's program gets.
 pub fn role_environment(role: &RoleConfig) -> (PathBuf, BTreeMap<String, String>) {
     let mut environment: BTreeMap<String, String> = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
@@ -60,19 +62,19 @@ pub fn message_text(message: &Message) -> String {
 }
 
 impl RunContext<'_> {
-    /// `Delivered` here means only that the program ended well.
+    /// Runs the agent program to its end. `Delivered` here means only that the program ended well.
     pub(super) fn converse(
         &mut self,
         worktree: &Worktree,
         access: Access,
         brief: String,
-        told: Vec<Timestamp>,
+        delivered: Vec<Timestamp>,
     ) -> Result<RunOutcome> {
         let (project, snapshot, role) = (self.project, self.snapshot, self.role);
         let program = role.program().ok_or_else(|| {
             Error::failed(phrase!("{} has no agent program", "{} 没有配置 agent 程序", role.name))
         })?;
-        let (settings, scratch) = (snapshot.config.sandbox_of(&role.name), self.log.folder().join("scratch"));
+        let (settings, scratch) = (snapshot.config.sandbox_of(&role.name), self.log.scratch_folder());
         let is_sandboxed = sandbox::probe(&settings)?.engine != Engine::None;
         std::fs::create_dir_all(&scratch).about(&scratch)?;
         self.log.keep_brief(&brief)?;
@@ -86,7 +88,7 @@ impl RunContext<'_> {
             tools: role.tools.clone(),
             may_write: !matches!(access, Access::Scratch),
             checks: role.check.iter().chain(&snapshot.config.check).map(ToString::to_string).collect(),
-            servers: [vec![self.own_server()], snapshot.config.mcp_servers_of(role)].concat(),
+            servers: [vec![self.own_mcp_server()], snapshot.config.mcp_servers_of(role)].concat(),
             brief,
             worktree: worktree.path.clone(),
             scratch: scratch.clone(),
@@ -108,16 +110,20 @@ impl RunContext<'_> {
             variables: needs.variables,
             hosts: needs.hosts,
         };
-        let mut stray = (!is_sandboxed).then(|| CheckoutMonitor::start(project));
+        let mut monitor = (!is_sandboxed).then(|| CheckoutMonitor::start(project));
         let tree = process::launch(project, snapshot, launch)?;
-        told.iter().try_for_each(|sent| write::observe(project, snapshot, RunFact::Delivered(*sent)))?;
-        tree.notes.iter().for_each(|note| self.log.write(&Note::of(note.clone())));
+        for sent in &delivered {
+            write::observe(project, snapshot, RunFact::Delivered(*sent))?;
+        }
+        for note in &tree.notes {
+            self.log.write(&Note::of(note.clone()));
+        }
         self.log.run.phase = Phase::Agent;
 
         let mut runs = project.journal().runs();
         runs.retain(|run| run.id != self.log.run.id);
         let (streams, started) = (ProcessStreams::start(tree, self.handle), Instant::now());
-        let (last_words, output, errors) = Default::default();
+        let (last_text, output, errors) = Default::default();
         let conversation = Conversation {
             context: self,
             adapter,
@@ -125,22 +131,26 @@ impl RunContext<'_> {
             runs,
             started,
             last_line: started,
-            cut: None,
-            told,
-            last_words,
+            early_outcome: None,
+            delivered,
+            last_text,
             output,
             errors,
         };
-        let ending = conversation.follow(&program, &mut stray);
-        stray.iter_mut().try_for_each(|stray| stray.check(project, &role.name))?;
-        Ok(ending)
+        let outcome = conversation.follow(&program, &mut monitor);
+        if let Some(monitor) = &mut monitor {
+            monitor.check(project, &role.name)?;
+        }
+        Ok(outcome)
     }
 
-    /// Some programs start a server with an empty environment, and in another folder.
-    fn own_server(&self) -> (String, McpServer) {
+    /// Describes helmroom's MCP server in full, since some programs start a server with an empty environment,
+    /// and in another folder.
+    fn own_mcp_server(&self) -> (String, McpServer) {
         let root = self.project.repository.root.display().to_string();
-        let program =
-            subprocess::own_program().map_or("helmroom".to_owned(), |path| path.display().to_string());
+        let program = subprocess::own_program()
+            .or_log("find helmroom's own path")
+            .map_or("helmroom".to_owned(), |path| path.display().to_string());
         let argv = [&program, "-C", &root, "--as", self.role.name.as_str(), "mcp"].map(str::to_owned);
         (
             "helmroom".to_owned(),
@@ -150,16 +160,18 @@ impl RunContext<'_> {
 }
 
 impl Conversation<'_, '_> {
-    fn follow(mut self, program: &AgentProgram, stray: &mut Option<CheckoutMonitor>) -> RunOutcome {
+    fn follow(mut self, program: &AgentProgram, monitor: &mut Option<CheckoutMonitor>) -> RunOutcome {
         let steps = self.adapter.start();
-        self.take(steps);
+        self.apply(steps);
         let exit = loop {
             let steps = match self.streams.next() {
                 StreamEvent::Stdout(line) => {
                     self.last_line = Instant::now();
                     let steps = self.adapter.hear(&line);
                     let is_plain = matches!(steps[..], [Step::Event(AgentEvent::Output { .. })]);
-                    is_plain.then(|| self.output.push(&line));
+                    if is_plain {
+                        self.output.push(&line);
+                    }
                     steps
                 }
                 StreamEvent::Stderr(line) => {
@@ -169,31 +181,32 @@ impl Conversation<'_, '_> {
                 }
                 StreamEvent::Tick => {
                     let RunContext { project, role, .. } = &self.context;
-                    let _ = stray
-                        .as_mut()
-                        .filter(|stray| stray.is_due())
-                        .map(|stray| stray.check(project, &role.name));
-                    self.beat()
+                    if let Some(monitor) = monitor
+                        && monitor.is_due()
+                    {
+                        monitor.check(project, &role.name).or_log("check the main checkout for changes");
+                    }
+                    self.on_tick()
                 }
                 StreamEvent::Exited(exit) => break exit,
             };
-            self.take(steps);
+            self.apply(steps);
         };
-        let was_cut = self.cut.take();
+        let early_outcome = self.early_outcome.take();
         let steps = self.adapter.poll();
-        self.take(steps);
+        self.apply(steps);
         let fault = self.adapter.finish(exit.code);
-        let last_words =
-            Some(self.last_words.as_str()).filter(|words| !words.is_empty()).or(self.output.last());
-        self.context.log.run.result.summary = last_words.unwrap_or_default().trim().to_owned();
-        match (was_cut, fault) {
-            (Some(ending), _) => ending,
+        let last_text =
+            Some(self.last_text.as_str()).filter(|words| !words.is_empty()).or(self.output.last());
+        self.context.log.run.result.summary = last_text.unwrap_or_default().trim().to_owned();
+        match (early_outcome, fault) {
+            (Some(outcome), _) => outcome,
             _ if exit.was_stopped => RunOutcome::Stopped,
             _ if let Some(error) = &exit.publish_error => {
                 RunOutcome::Failed(Phrase::from_fn(|language| error.describe(language)))
             }
             (None, Some(fault)) if fault.kind == FaultKind::Other => self.failure(program, exit.code, &fault),
-            (None, Some(fault)) => ending_of(fault),
+            (None, Some(fault)) => outcome_of(fault),
             (None, None) => RunOutcome::Delivered,
         }
     }
@@ -214,25 +227,25 @@ impl Conversation<'_, '_> {
         })
     }
 
-    fn beat(&mut self) -> Vec<Step> {
+    fn on_tick(&mut self) -> Vec<Step> {
         let (role, mut steps) = (self.context.role, self.adapter.poll());
         let span =
             |limit: Duration| format!("{:#}", SignedDuration::try_from(limit).unwrap_or(SignedDuration::MAX));
         let (timeout, silence) = (span(role.timeout()), span(role.silence()));
         if self.adapter.is_done() && self.last_line.elapsed() > EXIT_GRACE {
             let fault = self.adapter.finish(None);
-            self.cut_short(fault.map_or(RunOutcome::Delivered, ending_of));
-        } else if self.last_line.elapsed() > LINGERING.min(role.silence())
+            self.end_early(fault.map_or(RunOutcome::Delivered, outcome_of));
+        } else if self.last_line.elapsed() > IDLE_AFTER_HAND_IN.min(role.silence())
             && self.context.handed_in().is_some()
         {
-            self.cut_short(RunOutcome::Delivered);
+            self.end_early(RunOutcome::Delivered);
         } else if self.started.elapsed() > role.timeout() {
-            self.cut_short(RunOutcome::OverLimit(phrase!(
+            self.end_early(RunOutcome::OverLimit(phrase!(
                 "it ran past its timeout of {timeout}",
                 "运行超过了 timeout（{timeout}）"
             )));
         } else if self.last_line.elapsed() > role.silence() {
-            self.cut_short(RunOutcome::OverLimit(phrase!(
+            self.end_early(RunOutcome::OverLimit(phrase!(
                 "it was silent for {silence}",
                 "已有 {silence} 没有任何输出"
             )));
@@ -240,22 +253,21 @@ impl Conversation<'_, '_> {
         for message in self.context.handle.take_messages() {
             let language = self.context.snapshot.board.language;
             let text = say!(language, "A message from {}", "来自 {}", message_text(&message));
-            let Some(sending) =
-                (!self.told.contains(&message.sent)).then(|| self.adapter.tell(&text)).flatten()
-            else {
+            if self.delivered.contains(&message.sent) {
                 continue;
-            };
-            self.told.push(message.sent);
+            }
+            let Some(sending) = self.adapter.tell(&text) else { continue };
+            self.delivered.push(message.sent);
             self.context.log.write(&Note::of(Phrase::verbatim(message_text(&message))));
-            let _ =
-                write::observe(self.context.project, self.context.snapshot, RunFact::Delivered(message.sent));
+            write::observe(self.context.project, self.context.snapshot, RunFact::Delivered(message.sent))
+                .or_log("record that a message was delivered");
             steps.extend(sending);
         }
         self.context.publish();
         steps
     }
 
-    fn take(&mut self, steps: Vec<Step>) {
+    fn apply(&mut self, steps: Vec<Step>) {
         for step in steps {
             match step {
                 Step::Send(text) => self.streams.send(text),
@@ -270,24 +282,24 @@ impl Conversation<'_, '_> {
         let run = &mut self.context.log.run;
         match event {
             AgentEvent::Session { id } => run.session = Some(id),
-            AgentEvent::Text { text } => self.last_words = text,
+            AgentEvent::Text { text } => self.last_text = text,
             AgentEvent::FileChanged { path }
                 if !run.files.contains(&path) && run.files.len() < FILES_LISTED =>
             {
                 run.files.push(path)
             }
-            AgentEvent::Fault(fault) if fault.kind != FaultKind::Other => self.cut_short(ending_of(fault)),
+            AgentEvent::Fault(fault) if fault.kind != FaultKind::Other => self.end_early(outcome_of(fault)),
             AgentEvent::Usage(usage) => {
                 *run.usage.get_or_insert_default() += usage;
                 // A call to a model is a sign of life, even where the program prints nothing of it.
                 self.last_line = Instant::now();
-                self.hold_to_budget();
+                self.enforce_budget();
             }
             _ => {}
         }
     }
 
-    fn hold_to_budget(&mut self) {
+    fn enforce_budget(&mut self) {
         let (snapshot, run) = (self.context.snapshot, &self.context.log.run);
         let recovery = snapshot.config.recovery();
         if recovery.daily_tokens.is_some() || recovery.daily_cost.is_some() {
@@ -297,19 +309,19 @@ impl Conversation<'_, '_> {
         self.runs.push(run.clone());
         let reached = Budget { snapshot, runs: &self.runs }.reached(run, Timestamp::now());
         if let Some(cap) = reached {
-            self.cut_short(RunOutcome::OverLimit(cap));
+            self.end_early(RunOutcome::OverLimit(cap));
         }
     }
 
-    fn cut_short(&mut self, why: RunOutcome) {
-        if self.cut.is_none() {
-            self.cut = Some(why);
-            self.streams.end();
+    fn end_early(&mut self, why: RunOutcome) {
+        if self.early_outcome.is_none() {
+            self.early_outcome = Some(why);
+            self.streams.kill();
         }
     }
 }
 
-fn ending_of(fault: Fault) -> RunOutcome {
+fn outcome_of(fault: Fault) -> RunOutcome {
     match fault.kind {
         FaultKind::RateLimit => RunOutcome::RateLimited(fault.message),
         FaultKind::Quota | FaultKind::Login => RunOutcome::ShutOut(fault.message),

@@ -1,4 +1,4 @@
-//! What each duty's run consists of, and what counts as its having been done.
+//! Says what each duty's run consists of, and what counts as its having been done.
 
 use super::RunContext;
 use crate::board::{Entry, EntryKind, State, Task};
@@ -40,22 +40,21 @@ impl RunContext<'_> {
 
     fn build(&mut self, task: &Task) -> Result<RunOutcome> {
         let worktree = Worktree::of_task(self.project, self.snapshot, task)?;
-        self.inherit(task, &worktree)?;
+        self.commit_former_owners_work(task, &worktree)?;
         if let Some(failure) = self.set_up(&worktree)? {
             return Ok(failure);
         }
         let has_clashed = self.snapshot.clash(task).is_some();
-        let merging = has_clashed
-            .then(|| merge::bring_target_in(self.project, self.snapshot, &worktree))
-            .transpose()?;
-        let notes: Vec<_> = merging
-            .map(|said| {
-                (phrase!("The target branch", "目标分支"), said.get(self.snapshot.board.language).to_owned())
-            })
-            .into_iter()
-            .collect();
+        let mut notes = Vec::new();
+        if has_clashed {
+            let situation = merge::bring_target_in(self.project, self.snapshot, &worktree)?;
+            notes.push((
+                phrase!("The target branch", "目标分支"),
+                situation.get(self.snapshot.board.language).to_owned(),
+            ));
+        }
         let is_open_to_all = has_clashed && (self.job.duty == Duty::Integrator || worktree.is_merging());
-        let ending = self.brief_and_converse(
+        let outcome = self.brief_and_converse(
             &worktree,
             if is_open_to_all { Access::Integrate } else { Access::Role },
             &notes,
@@ -71,14 +70,14 @@ impl RunContext<'_> {
             && (self.has_asked(&now, current)
                 || current.history.iter().skip(task.history.len()).any(is_question));
         self.log.run.result = handed_in.clone().unwrap_or(self.log.run.result.clone());
-        match (ending, &handed_in) {
+        match (outcome, &handed_in) {
             (RunOutcome::Delivered | RunOutcome::Failed(_), None) if has_asked => {
                 return Ok(RunOutcome::Asked);
             }
             (RunOutcome::Delivered, _) | (RunOutcome::Failed(_) | RunOutcome::ContextFull, Some(_)) => {}
             (other, _) => return Ok(other),
         }
-        let has_spoken = handed_in.is_some() || current.history.len() > task.history.len();
+        let has_reported = handed_in.is_some() || current.history.len() > task.history.len();
         // The agent may have left its branch.
         let worktree = Worktree::of_task(self.project, self.snapshot, task)?;
         let left_out = |folder| {
@@ -89,14 +88,14 @@ impl RunContext<'_> {
             )
         };
         self.log.run.result.problems.extend(worktree.new_repositories()?.into_iter().map(left_out));
-        match self.judge(&now, current, &worktree, has_spoken)? {
+        match self.commit_and_check(&now, current, &worktree, has_reported)? {
             Some(why) => failed(why),
-            None => self.hand_over(current),
+            None => self.submit(current),
         }
     }
 
-    /// What an earlier owner left is that role's doing.
-    fn inherit(&self, task: &Task, worktree: &Worktree) -> Result<()> {
+    /// Commits what an earlier owner of the task left, in that role's name.
+    fn commit_former_owners_work(&self, task: &Task, worktree: &Worktree) -> Result<()> {
         let runs = self.project.journal().ended_runs();
         let last =
             runs.iter().rfind(|run| run.task.as_ref() == Some(&task.id) && run.duty == Duty::Implementer);
@@ -114,12 +113,12 @@ impl RunContext<'_> {
     }
 
     /// Commits what the agent left. Returns why that is not work to be reviewed, if it is not.
-    fn judge(
+    fn commit_and_check(
         &mut self,
         now: &Snapshot,
         task: &Task,
         worktree: &Worktree,
-        has_spoken: bool,
+        has_reported: bool,
     ) -> Result<Option<Phrase>> {
         let unresolved = merge::unresolved(worktree)?;
         if !unresolved.is_empty() {
@@ -136,7 +135,7 @@ impl RunContext<'_> {
         let runs = self.project.journal().ended_runs();
         let handed_in_before =
             runs.iter().any(|run| run.task.as_ref() == Some(&task.id) && run.tip.as_ref() == Some(&tip));
-        if changes.is_empty() || (handed_in_before && !has_spoken) {
+        if changes.is_empty() || (handed_in_before && !has_reported) {
             return Ok(Some(phrase!(
                 "the agent ended without changing anything",
                 "agent 结束时没有任何改动"
@@ -160,8 +159,8 @@ impl RunContext<'_> {
         Ok(None)
     }
 
-    /// An integrator works across the roles' files, and the PM reviews that. The branch's copy of the
-    /// board is never merged, so changing it harms nobody.
+    /// Describes the changes outside the role's files. An integrator has none, since it works across roles
+    /// and the PM reviews that. The branch's copy of the board is never merged, so changing it harms nobody.
     fn trespasses(&self, now: &Snapshot, task: &Task, work: &Work) -> Result<Option<Phrase>> {
         let mut found = history::audit_task(self.project, now, task, work)?.trespasses;
         found.retain(|trespass| self.job.duty == Duty::Implementer && !now.board.holds(&trespass.path));
@@ -176,7 +175,7 @@ impl RunContext<'_> {
         Ok((!found.is_empty()).then(|| Phrase::from_fn(lines)))
     }
 
-    fn hand_over(&mut self, task: &Task) -> Result<RunOutcome> {
+    fn submit(&mut self, task: &Task) -> Result<RunOutcome> {
         let (run, language) = (&self.log.run, self.snapshot.board.language);
         let by = (run.duty == Duty::Integrator)
             .then(|| say!(language, "Integrated by {}.", "由 {} 集成。", run.role));
@@ -200,7 +199,7 @@ impl RunContext<'_> {
             )?;
             write::commit(self.project, &receipt);
         }
-        self.write_to_log();
+        self.write_role_log();
         Ok(RunOutcome::Delivered)
     }
 
@@ -212,57 +211,57 @@ impl RunContext<'_> {
         own.count() > usize::from(matches!(now.pending(task), Some(Pending::Convention(_))))
     }
 
-    /// With `plan_first`, in a copy that is thrown away.
+    /// Has a `plan_first` role report its intent, from a worktree that is thrown away.
     fn intend(&mut self, task: &Task) -> Result<RunOutcome> {
-        let (worktree, language) = (self.copy_of(task)?, self.snapshot.board.language);
+        let (worktree, language) = (self.scratch_of(task)?, self.snapshot.board.language);
         let first = language.pick(
             "Change nothing yet. Read what you need, report the files and changes that you intend with `intend`, and end.",
             "先不要做任何改动。阅读所需内容后，用 `intend` 汇报打算修改的文件和改法，然后结束。",
         );
-        let ending = self.brief_and_converse(
+        let outcome = self.brief_and_converse(
             &worktree,
             Access::Scratch,
             &[(phrase!("Plan first", "先提交计划"), first.to_owned())],
         )?;
-        self.reported(ending, "intend", |now| {
+        self.reported(outcome, "intend", |now| {
             now.task(&task.id).is_ok_and(|task| self.has_asked(now, task) || now.intent_is_accepted(task))
         })
-        .map(|ending| if ending == RunOutcome::Delivered { RunOutcome::Asked } else { ending })
+        .map(|outcome| if outcome == RunOutcome::Delivered { RunOutcome::Asked } else { outcome })
     }
 
     fn verify(&mut self, task: &Task) -> Result<RunOutcome> {
-        let worktree = self.copy_of(task)?;
+        let worktree = self.scratch_of(task)?;
         if let Some(failure) = self.set_up(&worktree)? {
             return Ok(failure);
         }
-        let ending = self.brief_and_converse(&worktree, Access::Scratch, &[])?;
+        let outcome = self.brief_and_converse(&worktree, Access::Scratch, &[])?;
         let state = write::read_consistent(self.project)?.task(&task.id)?.state;
         let language = self.snapshot.board.language;
         self.log.run.result.summary =
             say!(language, "checked; it is {} now", "已检查，现为{}", state.word(language));
-        self.reported(ending, "verdict", |_| state != State::Submitted)
+        self.reported(outcome, "verdict", |_| state != State::Submitted)
     }
 
     fn coordinate(&mut self, task: &Task) -> Result<RunOutcome> {
-        let (worktree, before) = (self.copy_of(task)?, self.snapshot.advice(task).len());
-        let ending = self.brief_and_converse(&worktree, Access::Scratch, &[])?;
-        self.reported(ending, "advise", |now| now.advice(task).len() > before)
+        let (worktree, before) = (self.scratch_of(task)?, self.snapshot.advice(task).len());
+        let outcome = self.brief_and_converse(&worktree, Access::Scratch, &[])?;
+        self.reported(outcome, "advise", |now| now.advice(task).len() > before)
     }
 
     fn plan(&mut self) -> Result<RunOutcome> {
-        let worktree = self.copy_at(&self.target_tip()?)?;
-        let ending = self.brief_and_converse(&worktree, Access::Scratch, &[])?;
-        self.reported(ending, "propose", |now| !new_drafts(self.snapshot, now, &self.role.name).is_empty())
+        let worktree = self.scratch_at(&self.target_tip()?)?;
+        let outcome = self.brief_and_converse(&worktree, Access::Scratch, &[])?;
+        self.reported(outcome, "propose", |now| !new_drafts(self.snapshot, now, &self.role.name).is_empty())
     }
 
-    /// The report counts, not how the program ended.
+    /// Judges the run by whether the report is there, and not by how the program ended.
     fn reported(
         &self,
-        ending: RunOutcome,
+        outcome: RunOutcome,
         command: &str,
         is_there: impl FnOnce(&Snapshot) -> bool,
     ) -> Result<RunOutcome> {
-        match ending {
+        match outcome {
             _ if is_there(&write::read_consistent(self.project)?) => Ok(RunOutcome::Delivered),
             RunOutcome::Delivered => failed(phrase!(
                 "the agent ended without reporting through `{command}`",
@@ -272,14 +271,14 @@ impl RunContext<'_> {
         }
     }
 
-    fn copy_of(&self, task: &Task) -> Result<Worktree> {
+    fn scratch_of(&self, task: &Task) -> Result<Worktree> {
         let work = history::work_of(self.project, self.snapshot, task)?;
         let branch =
             if let crate::history::Origin::Branch { tip, .. } = work.origin { Some(tip) } else { None };
-        self.copy_at(&branch.map_or_else(|| self.target_tip(), Ok)?)
+        self.scratch_at(&branch.map_or_else(|| self.target_tip(), Ok)?)
     }
 
-    fn copy_at(&self, commit: &ObjectId) -> Result<Worktree> {
+    fn scratch_at(&self, commit: &ObjectId) -> Result<Worktree> {
         Worktree::scratch(
             self.project,
             self.snapshot,

@@ -1,4 +1,4 @@
-//! One run: an agent is started on a task, and git and the check decide what came of it.
+//! Carries out one run: an agent is started on a task, and git and the check decide what came of it.
 
 pub mod budget;
 pub mod check;
@@ -18,7 +18,7 @@ use super::agent::{self, AgentEvent};
 use super::brief;
 use super::launch::Access;
 use super::worktree::Worktree;
-use crate::board::{EntryKind, Task};
+use crate::board::{EntryKind, Task, TaskId};
 use crate::config::RoleConfig;
 use crate::error::{ErrorKind, Result};
 use crate::phrase::{Phrase, listed, phrase};
@@ -28,18 +28,18 @@ use crate::rules::running::{Notice, RunFact};
 use crate::store::journal::{CheckResult, Run, RunLog, RunOutcome, RunResult};
 use crate::write::{self, Operation};
 
-/// What an agent is started for.
+/// Describes what an agent is started for.
 #[derive(Clone, Debug)]
 pub struct Job {
     pub role: RoleConfig,
     pub duty: Duty,
-    /// A planner has none.
+    /// A planner has no task.
     pub task: Option<Task>,
-    /// Which of the role's instances it is.
+    /// Says which of the role's instances runs the job.
     pub slot: usize,
     pub is_fresh: bool,
     pub wants_stronger_model: bool,
-    /// Headings and texts for the end of its brief.
+    /// These headings and texts go at the end of the agent's brief.
     pub notes: Vec<(Phrase, String)>,
 }
 
@@ -50,15 +50,17 @@ struct RunContext<'a> {
     role: &'a RoleConfig,
     handle: &'a RunHandle,
     log: RunLog,
-    /// The run as other processes last saw it.
+    /// This is the run as other processes last saw it.
     published: Run,
+    /// Set while publishing fails, so that the failure is logged once and not at each tick.
+    publish_has_failed: bool,
 }
 
 pub fn blocks_of(task: &Task) -> usize {
     task.history.iter().filter(|entry| entry.kind == EntryKind::Blocked).count()
 }
 
-/// Returns when none of the run's processes is left. An error means that it could not even be recorded.
+/// Returns when none of the run's processes is left. An error means that the run could not even be recorded.
 pub fn execute(project: &Project, snapshot: &Snapshot, job: &Job, handle: &RunHandle) -> Result<Run> {
     let role = &job.role;
     let log = project.journal().begin(Run {
@@ -71,19 +73,52 @@ pub fn execute(project: &Project, snapshot: &Snapshot, job: &Job, handle: &RunHa
         blocks: job.task.as_ref().map_or(0, blocks_of),
         ..Run::default()
     })?;
-    let mut context = RunContext { project, snapshot, job, role, handle, published: log.run.clone(), log };
-    let ending = context.work().unwrap_or_else(|error| match error.kind {
+    let label = log_label(&log.run);
+    tracing::info!("run started: {label}");
+    let mut context = RunContext {
+        project,
+        snapshot,
+        job,
+        role,
+        handle,
+        published: log.run.clone(),
+        publish_has_failed: false,
+        log,
+    };
+    let outcome = context.work().unwrap_or_else(|error| match error.kind {
         ErrorKind::Stopped => RunOutcome::Stopped,
         _ => RunOutcome::Failed(Phrase::from_fn(|language| error.describe(language))),
     });
-    if let RunOutcome::ShutOut(said) = &ending {
+    log_end(&label, &outcome);
+    if let RunOutcome::ShutOut(said) = &outcome {
         context.pause_roles(said)?;
     }
-    if job.duty != Duty::Implementer && job.duty != Duty::Integrator && ending == RunOutcome::Delivered {
-        context.write_to_log();
+    if job.duty != Duty::Implementer && job.duty != Duty::Integrator && outcome == RunOutcome::Delivered {
+        context.write_role_log();
     }
-    context.log.write(&Note::of(ending.describe()));
-    context.log.end(ending)
+    context.log.write(&Note::of(outcome.describe()));
+    context.log.end(outcome)
+}
+
+fn log_label(run: &Run) -> String {
+    let task = run.task.as_ref().map_or("-", TaskId::as_str);
+    let Run { id, role, duty, program, .. } = run;
+    format!("id={} role={role} task={task} duty={} program={program}", id.as_str(), duty.key())
+}
+
+/// The log keeps only the first line of a reason, and so leaves out the output that follows it.
+fn log_end(label: &str, outcome: &RunOutcome) {
+    let stored = serde_json::json!(outcome);
+    let name = stored["outcome"].as_str().unwrap_or_default();
+    match outcome {
+        RunOutcome::Delivered | RunOutcome::Asked | RunOutcome::Stopped => {
+            tracing::info!("run ended: {label} outcome={name}")
+        }
+        RunOutcome::Failed(why) | RunOutcome::OverLimit(why) => {
+            tracing::warn!("run ended: {label} outcome={name}: {}", why.english)
+        }
+        _ => tracing::warn!("run ended: {label} outcome={name}"),
+    }
 }
 
 impl RunContext<'_> {
@@ -131,7 +166,7 @@ impl RunContext<'_> {
         })
     }
 
-    /// `Some` if it failed.
+    /// Runs `setup`, and returns an outcome only if it failed.
     fn set_up(&mut self, worktree: &Worktree) -> Result<Option<RunOutcome>> {
         let failed = self.checking(worktree, |checker, show| checker.set_up(show))?;
         Ok(failed.map(|CheckResult { command, output, .. }| {
@@ -147,8 +182,16 @@ impl RunContext<'_> {
     }
 
     fn publish(&mut self) {
-        if self.published != self.log.run && self.log.publish().is_ok() {
-            self.published = self.log.run.clone();
+        if self.published == self.log.run {
+            return;
+        }
+        match self.log.publish() {
+            Ok(()) => (self.published, self.publish_has_failed) = (self.log.run.clone(), false),
+            Err(error) if !self.publish_has_failed => {
+                error.log("publishing a run's state");
+                self.publish_has_failed = true;
+            }
+            Err(_) => {}
         }
     }
 
@@ -158,16 +201,19 @@ impl RunContext<'_> {
         Ok(())
     }
 
-    /// The work stands whether or not its line can be written.
-    fn write_to_log(&self) {
+    /// Adds a line to the role's own log. The work stands whether or not the line can be written.
+    fn write_role_log(&self) {
         let (run, language) = (&self.log.run, self.snapshot.board.language);
         let summary = Some(run.result.text(language)).filter(|text| !text.trim().is_empty());
         let summary = summary.unwrap_or_else(|| RunOutcome::Delivered.describe().get(language).to_owned());
         let task = run.task.as_ref().map(|task| format!("{task}: ")).unwrap_or_default();
-        let _ = self.perform(&Operation::Log(task + &summary));
+        if let Err(error) = self.perform(&Operation::Log(task + &summary)) {
+            error.log("writing to the role's log");
+        }
     }
 
-    /// Roles that start the same program in the same environment share its login.
+    /// Pauses the roles that share this role's login, which are those that start the same program in the same
+    /// environment.
     fn pause_roles(&self, said: &str) -> Result<()> {
         let sharing =
             self.snapshot.config.runnable_roles().filter(|other| other.shares_login_with(self.role));

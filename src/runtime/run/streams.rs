@@ -5,6 +5,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use crate::logging::LogFailure;
 use crate::rules::running::Message;
 use crate::runtime::process::{Exit, KillHandle, ProcessTree};
 
@@ -12,26 +13,27 @@ use crate::runtime::process::{Exit, KillHandle, ProcessTree};
 const LONGEST_LINE: u64 = 4 << 20;
 /// A program that prints faster than its lines are taken has to wait.
 const LINES_BUFFERED: usize = 8;
-const BEAT: Duration = Duration::from_millis(200);
+const TICK: Duration = Duration::from_millis(200);
 
-/// A hold on a piece of work from another thread, across all the processes that it starts.
+/// Lets another thread cancel a piece of work or pass it messages, across all the processes that the work
+/// starts.
 #[derive(Clone, Default)]
-pub struct RunHandle(Arc<Mutex<Held>>);
+pub struct RunHandle(Arc<Mutex<HandleState>>);
 
 #[derive(Default)]
-struct Held {
+struct HandleState {
     is_cancelled: bool,
     tree: Option<KillHandle>,
     messages: Vec<Message>,
 }
 
 impl RunHandle {
-    /// Ends its processes, and any that it would start.
+    /// Kills the work's processes, and any that it starts later.
     pub fn cancel(&self) {
-        let mut held = self.held();
-        held.is_cancelled = true;
-        if let Some(tree) = held.tree.take() {
-            std::thread::spawn(move || tree.end());
+        let mut state = self.state();
+        state.is_cancelled = true;
+        if let Some(tree) = state.tree.take() {
+            std::thread::spawn(move || tree.kill());
         }
     }
 
@@ -40,18 +42,18 @@ impl RunHandle {
     }
 
     pub fn is_cancelled(&self) -> bool {
-        self.held().is_cancelled
+        self.state().is_cancelled
     }
 
     pub fn offer(&self, messages: Vec<Message>) {
-        self.held().messages = messages;
+        self.state().messages = messages;
     }
 
     pub(super) fn take_messages(&self) -> Vec<Message> {
-        std::mem::take(&mut self.held().messages)
+        std::mem::take(&mut self.state().messages)
     }
 
-    fn held(&self) -> MutexGuard<'_, Held> {
+    fn state(&self) -> MutexGuard<'_, HandleState> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -59,89 +61,108 @@ impl RunHandle {
 pub enum StreamEvent {
     Stdout(String),
     Stderr(String),
-    /// Comes five times a second, however much or little is printed.
+    /// A tick comes five times a second, however much or little is printed.
     Tick,
-    /// The last: all its output has been heard, and none of its processes is left.
+    /// This event is the last. All output has been delivered, and none of the processes is left.
     Exited(Exit),
 }
 
 pub struct ProcessStreams {
-    heard: Receiver<StreamEvent>,
+    events: Receiver<StreamEvent>,
     input: Option<Sender<String>>,
     kill_handle: KillHandle,
-    next_beat: Instant,
+    next_tick: Instant,
 }
 
 impl ProcessStreams {
     pub fn start(mut tree: ProcessTree, handle: &RunHandle) -> Self {
-        let (sender, heard) = mpsc::sync_channel(LINES_BUFFERED);
+        let (sender, events) = mpsc::sync_channel(LINES_BUFFERED);
         let (input, to_write) = mpsc::channel::<String>();
         let (stdin, kill_handle) = (tree.stdin.take(), tree.kill_handle());
-        std::thread::spawn(move || {
-            stdin.map(|mut stdin| to_write.iter().try_for_each(|text| stdin.write_all(text.as_bytes())))
-        });
+        if let Some(mut stdin) = stdin {
+            std::thread::spawn(move || {
+                for text in to_write {
+                    // A program may exit without reading its input, and its exit status then tells the rest.
+                    if let Err(error) = stdin.write_all(text.as_bytes()) {
+                        tracing::debug!("a program took no more input: {error}");
+                        break;
+                    }
+                }
+            });
+        }
         let readers = [
             tree.stdout.take().map(|stream| read_lines(stream, StreamEvent::Stdout, sender.clone())),
             tree.stderr.take().map(|stream| read_lines(stream, StreamEvent::Stderr, sender.clone())),
         ];
         std::thread::spawn(move || {
             let exit = tree.wait();
-            readers.into_iter().flatten().for_each(|reader| _ = reader.join());
+            for reader in readers.into_iter().flatten() {
+                if reader.join().is_err() {
+                    tracing::error!("the thread that reads a program's output panicked");
+                }
+            }
+            // Sending fails only if nobody waits for the exit any more.
             sender.send(StreamEvent::Exited(exit))
         });
-        handle.held().tree = Some(kill_handle.clone());
+        handle.state().tree = Some(kill_handle.clone());
         if handle.is_cancelled() {
             handle.cancel();
         }
-        Self { heard, input: Some(input), kill_handle, next_beat: Instant::now() + BEAT }
+        Self { events, input: Some(input), kill_handle, next_tick: Instant::now() + TICK }
     }
 
     pub fn next(&mut self) -> StreamEvent {
-        let timeout = self.next_beat.checked_duration_since(Instant::now());
-        match timeout.map_or(Err(RecvTimeoutError::Timeout), |timeout| self.heard.recv_timeout(timeout)) {
-            Ok(heard) => heard,
+        let timeout = self.next_tick.checked_duration_since(Instant::now());
+        match timeout.map_or(Err(RecvTimeoutError::Timeout), |timeout| self.events.recv_timeout(timeout)) {
+            Ok(event) => event,
             Err(RecvTimeoutError::Disconnected) => {
+                tracing::error!("the thread that waits for a program ended without its exit status");
                 StreamEvent::Exited(Exit { code: None, was_stopped: true, publish_error: None })
             }
             Err(RecvTimeoutError::Timeout) => {
-                self.next_beat = Instant::now() + BEAT;
+                self.next_tick = Instant::now() + TICK;
                 StreamEvent::Tick
             }
         }
     }
 
     pub fn send(&self, text: String) {
-        let _ = self.input.as_ref().map(|input| input.send(text));
+        if let Some(input) = &self.input {
+            // Sending fails only once the program takes no more input.
+            let _ = input.send(text);
+        }
     }
 
     pub fn close_input(&mut self) {
         self.input = None;
     }
 
-    pub fn end(&self) {
-        self.kill_handle.end();
+    pub fn kill(&self) {
+        self.kill_handle.kill();
     }
 }
 
 fn read_lines(
     stream: impl Read + Send + 'static,
-    as_heard: fn(String) -> StreamEvent,
+    as_event: fn(String) -> StreamEvent,
     sender: SyncSender<StreamEvent>,
 ) -> std::thread::JoinHandle<()> {
     std::thread::spawn(move || {
         let (mut reader, mut line) = (BufReader::new(stream), Vec::new());
-        while reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).is_ok_and(|count| count > 0) {
+        let doing = "read a program's output";
+        while let Some(1..) = reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).or_log(doing) {
             if line.last() != Some(&b'\n') {
-                let _ = reader.skip_until(b'\n');
+                reader.skip_until(b'\n').or_log(doing);
             }
             let text =
                 String::from_utf8_lossy(&std::mem::take(&mut line)).trim_end_matches(['\n', '\r']).to_owned();
-            let _ = sender.send(as_heard(text));
+            // Reading goes on without a receiver, so that the program never blocks on a full pipe.
+            let _ = sender.send(as_event(text));
         }
     })
 }
 
-/// The last lines of some output.
+/// Keeps the last lines of some output.
 #[derive(Default)]
 pub struct OutputTail(std::collections::VecDeque<String>);
 
@@ -151,7 +172,9 @@ impl OutputTail {
 
     pub fn push(&mut self, line: &str) {
         let line = crate::printable::output_line(&line[..line.floor_char_boundary(4 * Self::LINE_LENGTH)]);
-        self.0.extend((!line.trim().is_empty()).then(|| line.chars().take(Self::LINE_LENGTH).collect()));
+        if !line.trim().is_empty() {
+            self.0.push_back(line.chars().take(Self::LINE_LENGTH).collect());
+        }
         self.0.drain(..self.0.len().saturating_sub(Self::LINES));
     }
 

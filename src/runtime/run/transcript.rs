@@ -1,4 +1,4 @@
-//! A run's log as lines for people.
+//! Turns a run's log into lines for people.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,7 @@ use crate::store::journal::{Journal, RunId};
 
 const RESULT_LINES: usize = 3;
 
-/// Something that helmroom itself says in a run's log.
+/// A note is something that helmroom itself says in a run's log.
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename = "note")]
 pub struct Note {
@@ -25,7 +25,7 @@ impl Note {
 
 #[derive(Deserialize)]
 #[serde(untagged)]
-enum Logged {
+enum LogEntry {
     Event(AgentEvent),
     Note(Note),
 }
@@ -43,14 +43,14 @@ pub enum LineKind {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TranscriptLine {
-    /// Grows along the log, and never changes.
+    /// A line's position grows along the log, and never changes.
     pub position: u64,
     pub kind: LineKind,
-    /// Safe to print.
+    /// The text is safe to print.
     pub text: String,
 }
 
-/// Those at or after `from`, in about the last `bytes` of the log.
+/// Returns the lines at or after `from`, in about the last `bytes` of the log.
 pub fn lines(
     journal: &Journal,
     run: &RunId,
@@ -58,27 +58,27 @@ pub fn lines(
     bytes: u64,
     language: Language,
 ) -> Vec<TranscriptLine> {
-    let mut said = Vec::new();
-    for (position, logged) in journal.events::<Logged>(run, from, bytes) {
-        let Some((kind, mark, text)) = words(logged, language) else { continue };
+    let mut lines = Vec::new();
+    for (position, entry) in journal.events::<LogEntry>(run, from, bytes) {
+        let Some((kind, mark, text)) = describe(entry, language) else { continue };
         for (nth, line) in (0..).zip(text.lines()) {
             let mark = if nth == 0 || mark.is_empty() { mark } else { "  " };
-            said.push(TranscriptLine {
+            lines.push(TranscriptLine {
                 position: position + nth,
                 kind,
                 text: format!("{mark}{}", printable::output_line(line)),
             });
         }
     }
-    said
+    lines
 }
 
-fn words(logged: Logged, language: Language) -> Option<(LineKind, &'static str, String)> {
-    let event = match logged {
-        Logged::Note(Note { note }) => {
+fn describe(entry: LogEntry, language: Language) -> Option<(LineKind, &'static str, String)> {
+    let event = match entry {
+        LogEntry::Note(Note { note }) => {
             return Some((LineKind::Helmroom, "» ", note.get(language).to_owned()));
         }
-        Logged::Event(event) => event,
+        LogEntry::Event(event) => event,
     };
     Some(match event {
         AgentEvent::Text { text } => (LineKind::Text, "", text),

@@ -1,4 +1,4 @@
-//! The command line for bubblewrap.
+//! Builds the command line for bubblewrap.
 
 use std::path::Path;
 
@@ -6,14 +6,16 @@ use super::mounts::{Kind, Mount};
 use super::text;
 
 /// A new session keeps the sandbox from typing into the terminal that it was started on.
-const WALLS: &str = "--die-with-parent --new-session --unshare-pid --unshare-ipc --cap-drop ALL \
-                     --ro-bind / / --dev /dev --proc /proc";
+const ISOLATION: &str = "--die-with-parent --new-session --unshare-pid --unshare-ipc --cap-drop ALL \
+                         --ro-bind / / --dev /dev --proc /proc";
 
-/// Up to the command, which follows.
+/// Returns the arguments that go before the command.
 pub fn arguments(mounts: &[Mount], folder: &Path, has_network: bool) -> Vec<String> {
     let mut argv: Vec<String> =
-        ["bwrap"].into_iter().chain(WALLS.split_whitespace()).map(str::to_owned).collect();
-    argv.extend((!has_network).then(|| "--unshare-net".to_owned()));
+        ["bwrap"].into_iter().chain(ISOLATION.split_whitespace()).map(str::to_owned).collect();
+    if !has_network {
+        argv.push("--unshare-net".to_owned());
+    }
     for Mount { at, kind } in mounts {
         match kind {
             Kind::Scratch | Kind::Sealed => argv.extend(["--tmpfs".to_owned(), text(at)]),
@@ -27,7 +29,7 @@ pub fn arguments(mounts: &[Mount], folder: &Path, has_network: bool) -> Vec<Stri
     argv
 }
 
-/// Arguments that succeed only where all the walls can be built.
+/// Returns arguments with which bubblewrap succeeds only if every kind of isolation works here.
 pub fn trial() -> Vec<String> {
     arguments(&[], Path::new("/"), false).into_iter().skip(1).chain(["true".to_owned()]).collect()
 }

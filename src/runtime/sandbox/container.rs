@@ -1,4 +1,4 @@
-//! The command line for Docker and Podman.
+//! Builds the command line for Docker and Podman.
 
 use std::path::{Path, PathBuf};
 
@@ -10,16 +10,16 @@ pub struct Container<'a> {
     pub name: &'a str,
     pub sandbox: &'a Sandbox,
     pub folder: &'a Path,
-    /// helmroom itself.
+    /// This is the path of helmroom itself.
     pub program: &'a Path,
     pub home: Option<PathBuf>,
-    /// With its group.
+    /// These are the IDs of the user and of the group.
     pub user: (u32, u32),
     pub has_terminal: bool,
 }
 
-/// Up to the command, which follows. `variables` are named and not given, since any user can read
-/// a command line.
+/// Returns the arguments that go before the command. They name `variables` without their values, since any
+/// user can read a command line.
 pub fn arguments(engine: &str, container: &Container, mounts: &[Mount], variables: &[String]) -> Vec<String> {
     let Container { name, sandbox, folder, program, home, user: (user, group), has_terminal } = container;
     let fixed = "run --rm --interactive --init --cap-drop=ALL --security-opt=no-new-privileges --entrypoint=";
@@ -30,11 +30,15 @@ pub fn arguments(engine: &str, container: &Container, mounts: &[Mount], variable
     } else {
         format!("--user={user}:{group}")
     });
-    argv.extend(has_terminal.then(|| "--tty".to_owned()));
-    argv.extend((sandbox.network != Network::On).then(|| "--network=none".to_owned()));
-    argv.extend(
-        sandbox.memory.iter().flat_map(|size| [format!("--memory={size}"), format!("--memory-swap={size}")]),
-    );
+    if *has_terminal {
+        argv.push("--tty".to_owned());
+    }
+    if sandbox.network != Network::On {
+        argv.push("--network=none".to_owned());
+    }
+    if let Some(size) = sandbox.memory {
+        argv.extend([format!("--memory={size}"), format!("--memory-swap={size}")]);
+    }
     argv.extend(sandbox.cpus.map(|cpus| format!("--cpus={cpus}")));
     argv.extend(home.iter().map(|home| format!("--env=HOME={}", home.display())));
     argv.extend(variables.iter().map(|name| format!("--env={name}")));

@@ -1,4 +1,4 @@
-//! The variables that a run gets, and those that it does not.
+//! Chooses the variables that a run gets, and those that it does not.
 
 use std::path::{Path, PathBuf};
 
@@ -8,7 +8,7 @@ use crate::secrets::is_credential;
 /// Names the board for an agent's own calls, where helmroom would not find it unaided.
 pub const BOARD: &str = "HELMROOM_BOARD";
 
-/// They point at what a sandbox hides, or add to git's configuration.
+/// These variables point at what a sandbox hides, or add to git's configuration.
 const HOST_ONLY: [&str; 8] = [
     "TMPDIR",
     "XDG_RUNTIME_DIR",
@@ -35,7 +35,7 @@ impl SandboxBuilder<'_> {
         self.launch.env.iter().cloned().chain(own).collect()
     }
 
-    /// The run's search path, before helmroom is added to it.
+    /// Returns the run's search path, before helmroom is added to it.
     pub(super) fn search_path(&self) -> String {
         let given =
             self.launch.env.iter().rev().find(|(name, _)| name == "PATH").map(|(_, path)| path.clone());
@@ -49,21 +49,22 @@ impl SandboxBuilder<'_> {
     }
 }
 
-/// The folders on this process's `PATH`, without relative ones, which would lie in an agent's worktree.
+/// Returns the folders on this process's `PATH`, without relative ones, which would lie in an agent's
+/// worktree.
 pub fn trusted_path() -> Vec<PathBuf> {
     std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
         .filter(|folder| folder.is_absolute())
         .collect()
 }
 
-/// An engine's whole path, so that the run's own `PATH` has no say in it.
+/// Returns an engine's whole path, so that the run's own `PATH` cannot choose the program.
 pub fn locate(program: &str) -> String {
     let found = trusted_path().into_iter().map(|folder| folder.join(program)).find(|path| path.is_file());
     text(&found.unwrap_or_else(|| Path::new("/usr/bin").join(program)))
 }
 
-/// Those of the launcher's own that would send a run to another checkout, role or task.
-pub fn misleading() -> Vec<String> {
+/// Returns the names of the launcher's variables that would send a run to another checkout, role or task.
+pub fn launcher_specific() -> Vec<String> {
     let git = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
     git.into_iter().chain(["HELMROOM_ROLE", "HELMROOM_TASK", BOARD]).map(str::to_owned).collect()
 }
@@ -84,7 +85,7 @@ pub fn matching(patterns: &[String]) -> Vec<String> {
     inherited().map(|(name, _)| name).filter(|name| is_among(name, patterns)).collect()
 }
 
-/// The inherited variables that stay outside a sandbox.
+/// Returns the names of the inherited variables that stay outside a sandbox.
 pub fn credentials(kept: &[String]) -> Vec<String> {
     let withheld =
         inherited().filter(|(name, value)| is_credential(name, value) || HOST_ONLY.contains(&&**name));

@@ -1,4 +1,4 @@
-//! What a run may see, write and reach, and the command line that makes it so.
+//! Decides what a run may see, write and reach, and builds the command line that enforces it.
 
 mod bwrap;
 mod container;
@@ -9,10 +9,12 @@ pub mod proxy;
 mod read_only;
 pub mod relay;
 
-use std::fs;
-use std::os::unix::net::UnixListener;
-use std::path::{Path, PathBuf};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
@@ -25,41 +27,41 @@ use crate::error::{AboutFile, Result};
 use crate::language::Language;
 use crate::platform;
 use crate::project::{Project, Snapshot};
+use crate::store::live::{BIN_FOLDER, PROXY_SOCKET, RELAY_SOCKET, RunDir};
+use crate::store::private_git::PrivateGitFolder;
 
-/// The part of a run's own folder that its sandbox sees, and where it sees it.
-const SHARED: &str = "shared";
-const INSIDE: &str = "/run/helmroom";
+/// A sandbox sees its run's shared folder at this path.
+const SHARED_MOUNT: &str = "/run/helmroom";
 
-/// One run that is about to start.
+/// Builds the sandbox for one run that is about to start.
 pub struct SandboxBuilder<'a> {
     pub project: &'a Project,
     pub snapshot: &'a Snapshot,
     pub launch: &'a Launch,
-    /// The launch's folder, with links followed.
+    /// This is the launch's folder, with links followed.
     pub folder: &'a Path,
     pub worktree: Option<&'a Worktree>,
-    /// helmroom itself.
+    /// This is the path of helmroom itself.
     pub program: &'a Path,
     pub name: &'a str,
-    /// A private folder that lasts as long as the run.
-    pub run_dir: &'a Path,
+    pub run_dir: &'a RunDir,
     pub is_attached: bool,
 }
 
-/// The command that a keeper starts, and what it does for it meanwhile.
+/// Describes the command that a keeper starts, and the services that the keeper gives it.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct PreparedCommand {
     pub argv: Vec<String>,
     pub env: Vec<(String, String)>,
-    /// The inherited variables that it does not get.
+    /// Names the inherited variables that the command does not get.
     pub withheld: Vec<String>,
     pub is_sandboxed: bool,
     pub has_own_session: bool,
-    /// The limits that no engine enforces.
+    /// The keeper enforces `memory` and `cores` where no engine does.
     pub memory: Option<u64>,
     pub cores: Option<usize>,
     #[serde(rename = "shadow")]
-    pub private_git: Option<PathBuf>,
+    pub private_git: Option<PrivateGitFolder>,
     #[serde(rename = "hatch")]
     relay: Option<CommandRelay>,
     hosts: Option<Vec<String>>,
@@ -68,13 +70,13 @@ pub struct PreparedCommand {
 impl SandboxBuilder<'_> {
     pub fn build(&self, probe: &Probe) -> Result<(PreparedCommand, Option<PrivateGitDir>)> {
         let (launch, sandbox) = (self.launch, &self.launch.sandbox);
-        let bin = self.run_dir.join(SHARED).join("bin");
+        let bin = self.run_dir.shared_folder().join(BIN_FOLDER);
         fs::create_dir_all(&bin).about(&bin)?;
         std::os::unix::fs::symlink(self.program, bin.join("helmroom")).about(&bin)?;
         let mut prepared = PreparedCommand {
             argv: launch.argv.clone(),
             env: self.variables(),
-            withheld: environment::misleading(),
+            withheld: environment::launcher_specific(),
             ..PreparedCommand::default()
         };
         if probe.container().is_none() {
@@ -104,7 +106,7 @@ impl SandboxBuilder<'_> {
         let mut command = launch.argv.clone();
         if let Network::Hosts(hosts) = &sandbox.network {
             let hosts = [&hosts[..], &launch.hosts].concat();
-            command = proxy::bridged(&hosts, command);
+            command = proxy::bridge::wrap(&hosts, command);
             prepared.hosts = Some(hosts);
         }
         let mounts = self.mounts(private_git.as_ref(), probe.engine == Engine::Bwrap)?;
@@ -118,7 +120,7 @@ impl SandboxBuilder<'_> {
             None => {
                 prepared.has_own_session = true;
                 prepared.withheld.extend(environment::credentials(&kept));
-                prepared.env.push(self.path_with(&Path::new(INSIDE).join("bin")));
+                prepared.env.push(self.path_with(&Path::new(SHARED_MOUNT).join(BIN_FOLDER)));
                 bwrap::arguments(&mounts, self.folder, sandbox.network == Network::On)
             }
         };
@@ -141,47 +143,68 @@ impl SandboxBuilder<'_> {
 }
 
 impl PreparedCommand {
-    /// Opens the sandbox's ways out, on threads that last as long as this process.
+    /// Starts the relay, the proxy and the publishing of commits, on threads that last as long as this
+    /// process.
     pub fn serve(
         &self,
-        run_dir: &Path,
+        run_dir: &RunDir,
         private_git: Option<Arc<PrivateGitDir>>,
         language: Language,
     ) -> Result<()> {
         let listen = |name: &str| {
-            let path = run_dir.join(SHARED).join(name);
+            let path = run_dir.shared_folder().join(name);
             platform::at_socket(&path, |path| UnixListener::bind(path)).about(&path)
         };
         if let Some(relay) = self.relay.clone() {
-            let (listener, private_git) = (listen(relay::SOCKET)?, private_git.clone());
-            serve_each(listener, move |stream| drop(relay.answer(stream, private_git.as_ref(), language)));
+            let (listener, private_git) = (listen(RELAY_SOCKET)?, private_git.clone());
+            serve_each("relay", listener, move |stream| relay.answer(stream, private_git.as_ref(), language));
         }
         if let Some(hosts) = self.hosts.clone() {
             let proxy = proxy::Proxy::new(hosts, language);
-            serve_each(listen(proxy::SOCKET)?, move |stream| drop(proxy.answer(stream)));
+            serve_each("proxy", listen(PROXY_SOCKET)?, move |stream| proxy.answer(&stream));
         }
         if let Some(private_git) = private_git {
-            std::thread::spawn(move || private_git.follow());
+            std::thread::spawn(move || private_git.keep_publishing());
         }
         Ok(())
     }
 }
 
-/// A thread for each connection. Past a bound the next one waits, since the caller is not trusted.
+/// Answers each connection on a thread of its own, and logs the failures under the name `service`.
 fn serve_each(
+    service: &'static str,
     listener: UnixListener,
-    answer: impl Fn(std::os::unix::net::UnixStream) + Send + Sync + 'static,
+    answer: impl Fn(UnixStream) -> io::Result<()> + Send + Sync + 'static,
 ) {
+    // The caller is not trusted, so it may neither use up threads nor push other lines out of the log.
     const MOST_AT_ONCE: usize = 128;
-    let answer = Arc::new(answer);
+    const MOST_WARNINGS: usize = 50;
+    const PAUSE: Duration = Duration::from_millis(20);
+    let failures = AtomicUsize::new(0);
+    let serve = Arc::new(move |accepted: io::Result<UnixStream>| {
+        let Err(error) = accepted.and_then(&answer) else { return };
+        match failures.fetch_add(1, Ordering::Relaxed) {
+            ..MOST_WARNINGS => tracing::warn!("the sandbox's {service} failed a request: {error}"),
+            MOST_WARNINGS => {
+                tracing::warn!("the sandbox's {service} keeps failing, and logs the rest at debug level")
+            }
+            _ => tracing::debug!("the sandbox's {service} failed a request: {error}"),
+        }
+    });
     std::thread::spawn(move || {
         loop {
-            match (Arc::strong_count(&answer) <= MOST_AT_ONCE).then(|| listener.accept()) {
-                Some(Ok((stream, _))) => {
-                    let answer = answer.clone();
-                    std::thread::spawn(move || answer(stream));
+            while Arc::strong_count(&serve) > MOST_AT_ONCE {
+                std::thread::sleep(PAUSE);
+            }
+            match listener.accept() {
+                Ok((stream, _)) => {
+                    let serve = serve.clone();
+                    std::thread::spawn(move || serve(Ok(stream)));
                 }
-                _ => std::thread::sleep(std::time::Duration::from_millis(20)),
+                Err(error) => {
+                    serve(Err(error));
+                    std::thread::sleep(PAUSE);
+                }
             }
         }
     });

@@ -1,14 +1,15 @@
-//! The files that a sandbox shows, whichever engine makes it.
+//! Lists the files that a sandbox shows, whichever engine makes it.
 
 use std::fs;
 use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use super::{INSIDE, SHARED, SandboxBuilder, read_only};
+use super::{SHARED_MOUNT, SandboxBuilder, read_only};
 use crate::config::expand_path;
 use crate::error::Result;
 use crate::history;
+use crate::logging::LogFailure;
 use crate::runtime::launch::Access;
 use crate::runtime::worktree::PrivateGitDir;
 
@@ -20,9 +21,9 @@ pub struct Mount {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// An empty folder that is gone after the run.
+    /// The mount is an empty folder that is gone after the run.
     Scratch,
-    /// Holds only what is mounted in it, and cannot be written.
+    /// The mount holds only what is mounted in it, and cannot be written.
     Sealed,
     Read(PathBuf),
     Write(PathBuf),
@@ -38,11 +39,11 @@ impl Mount {
     }
 }
 
-/// Other programs' sockets and files are here, and a socket can be used without being writable.
+/// A sandbox hides these places, since other programs' sockets are there and work even when read-only.
 const SHARED_PLACES: [&str; 4] = ["/tmp", "/var/tmp", "/run", "/var/run"];
-/// What the system itself keeps there.
+/// The system needs these files, which lie in or link to the hidden places.
 const SYSTEM_FILES: [&str; 3] = ["/etc/resolv.conf", "/run/current-system", "/run/opengl-driver"];
-/// Installed programs that their launchers on `PATH` need, and that hold no login.
+/// These folders hold the installed programs behind launchers on `PATH`, and hold no login.
 const TOOLCHAINS: [&str; 14] = [
     ".rustup",
     ".nvm/versions",
@@ -61,7 +62,8 @@ const TOOLCHAINS: [&str; 14] = [
 ];
 
 impl SandboxBuilder<'_> {
-    /// Each after those that it lies in. With `has_host`, they go over a read-only view of the host.
+    /// Returns the mounts, each after those that it lies in. With `has_host`, they go over a read-only view
+    /// of the host.
     pub(super) fn mounts(&self, private_git: Option<&PrivateGitDir>, has_host: bool) -> Result<Vec<Mount>> {
         let (repository, launch) = (&self.project.repository, self.launch);
         let hidden =
@@ -78,13 +80,16 @@ impl SandboxBuilder<'_> {
             mounts.extend(programs);
         }
         mounts.extend([&repository.root, self.program].map(Mount::read));
-        // The ledger, the supervisor's socket, other runs, and remotes with passwords in them.
+        // The git directory holds the ledger, the supervisor's socket, other runs, and remotes with
+        // passwords.
         mounts.push(Mount { at: repository.common_dir.clone(), kind: Kind::Sealed });
-        mounts.push(Mount { at: INSIDE.into(), kind: Kind::Read(self.run_dir.join(SHARED)) });
+        mounts.push(Mount { at: SHARED_MOUNT.into(), kind: Kind::Read(self.run_dir.shared_folder()) });
         let configured =
             |paths: &[String]| paths.iter().map(|path| expand_path(path, &repository.root)).collect();
         mounts.extend(shown(configured(&launch.sandbox.read)));
-        launch.state.iter().for_each(|path| drop(make_state(path)));
+        for path in launch.state.iter().filter(|path| !path.exists()) {
+            create_state(path).or_log(&format!("create {}", path.display()));
+        }
         let writable = shown([launch.state.clone(), configured(&launch.sandbox.write)].concat());
         mounts.extend(writable.map(|mount| match mount.kind {
             Kind::Read(source) => Mount { kind: Kind::Write(source), ..mount },
@@ -93,7 +98,9 @@ impl SandboxBuilder<'_> {
         let is_main = self.folder.starts_with(&repository.root)
             && !self.folder.starts_with(self.project.store.folder())
             && self.worktree.is_none();
-        mounts.extend((!is_main).then(|| Mount::write(self.folder)));
+        if !is_main {
+            mounts.push(Mount::write(self.folder));
+        }
         mounts.extend(private_git.map(git_mounts).unwrap_or_default());
         if let (Access::Role, Some(role), Some(worktree)) = (launch.access, &launch.role, self.worktree) {
             let task = launch.task.as_ref().map(|id| self.snapshot.task(id)).transpose()?;
@@ -106,7 +113,7 @@ impl SandboxBuilder<'_> {
         Ok(without_needless(mounts))
     }
 
-    /// What is on `PATH` and what the command names, wherever they are installed.
+    /// Returns the paths of what is on `PATH` and of what the command names, wherever they are installed.
     fn programs(&self) -> Vec<PathBuf> {
         let folders: Vec<PathBuf> =
             std::env::split_paths(&self.search_path()).filter(|at| at.is_absolute()).collect();
@@ -128,6 +135,7 @@ impl SandboxBuilder<'_> {
         };
         let named = words.filter_map(|word| folders.iter().map(|folder| folder.join(word)).find(is_program));
         let packages = named.flat_map(|path| {
+            // A program that has just vanished has no package to show.
             let real = path.canonicalize().unwrap_or_default();
             real.ancestors()
                 .filter(|above| above.ends_with("node_modules"))
@@ -143,9 +151,11 @@ impl SandboxBuilder<'_> {
 
 /// Makes a write that could not be published fail at once, where a mount can do that.
 fn git_mounts(private_git: &PrivateGitDir) -> Vec<Mount> {
-    let git_dir = private_git.git_dir();
-    let link =
-        Mount { at: private_git.worktree.path.join(".git"), kind: Kind::Read(private_git.link_file()) };
+    let git_dir = private_git.folder.git_dir();
+    let link = Mount {
+        at: private_git.worktree.path.join(".git"),
+        kind: Kind::Read(private_git.folder.link_file()),
+    };
     let mut mounts = vec![link, Mount::write(&git_dir), Mount::write(git_dir.join("objects"))];
     let fixed =
         ["config", "hooks", "packed-refs", "objects/info", "refs/heads"].map(|name| git_dir.join(name));
@@ -171,8 +181,9 @@ fn without_needless(sorted: Vec<Mount>) -> Vec<Mount> {
     kept
 }
 
-/// What is missing cannot be mounted, and a login or a session written there would end with the run.
-fn make_state(path: &Path) -> std::io::Result<()> {
+/// Creates a missing login file or folder. Otherwise it could not be mounted, and what the agent wrote there
+/// would end with the run.
+fn create_state(path: &Path) -> std::io::Result<()> {
     let make_folder = |folder| fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);
     if path.extension().is_none_or(|end| end != "json") {
         return make_folder(path);
@@ -196,6 +207,7 @@ fn views_of(path: &Path, hidden: &[PathBuf]) -> Vec<Mount> {
 fn hidden_places() -> Vec<PathBuf> {
     let named = ["TMPDIR", "XDG_RUNTIME_DIR"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
     let places = SHARED_PLACES.iter().map(PathBuf::from).chain(named).chain(homes());
+    // A place that does not exist needs no hiding.
     let mut places: Vec<PathBuf> = places.filter_map(|place| place.canonicalize().ok()).collect();
     places.retain(|place| place.parent().is_some());
     places.sort();
@@ -203,9 +215,12 @@ fn hidden_places() -> Vec<PathBuf> {
     places
 }
 
-/// `HOME`, and the account's own home where that is another, since ssh goes by the account.
+/// Returns `HOME`, and the account's own home where that is another, since ssh goes by the account.
 fn homes() -> Vec<PathBuf> {
-    let own = nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten().map(|user| user.dir);
+    let own = nix::unistd::User::from_uid(nix::unistd::getuid())
+        .or_log("look up this user's account")
+        .flatten()
+        .map(|user| user.dir);
     let mut homes: Vec<PathBuf> = std::env::home_dir().into_iter().chain(own).collect();
     homes.retain(|home| home.parent().is_some() && home.is_dir());
     homes.dedup();

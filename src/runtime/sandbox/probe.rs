@@ -1,7 +1,7 @@
-//! Which engine works here, and which limits it cannot hold.
+//! Finds the engine that works here, and the limits that it cannot enforce.
 
 use std::process::{Command, Stdio};
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use super::bwrap;
@@ -16,13 +16,13 @@ const TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Probe {
-    /// Never `Auto`, and `None` where there is no sandbox.
+    /// The engine is never `Auto`, and is `None` where there is no sandbox.
     pub engine: Engine,
     pub notes: Vec<Phrase>,
 }
 
 impl Probe {
-    /// The program, where the engine runs containers.
+    /// Returns the engine's program, if the engine runs containers.
     pub fn container(&self) -> Option<&'static str> {
         matches!(self.engine, Engine::Docker | Engine::Podman).then(|| program(self.engine))
     }
@@ -43,9 +43,13 @@ pub fn probe(sandbox: &Sandbox) -> Result<Probe> {
         Engine::None => Engine::None,
         Engine::Auto => {
             let mut engines = [Engine::Bwrap, Engine::Docker, Engine::Podman].into_iter();
-            engines.find(|&engine| try_out(engine, sandbox).is_ok()).unwrap_or(Engine::None)
+            // `auto` expects some engines to be missing, and a note says so if all are.
+            let works = |&engine: &Engine| {
+                check_engine(engine, sandbox).inspect_err(|error| tracing::debug!("{error}")).is_ok()
+            };
+            engines.find(works).unwrap_or(Engine::None)
         }
-        named => try_out(named, sandbox).map(|()| named)?,
+        named => check_engine(named, sandbox).map(|()| named)?,
     };
     if engine == Engine::None {
         notes.push(match sandbox.engine {
@@ -58,17 +62,20 @@ pub fn probe(sandbox: &Sandbox) -> Result<Probe> {
                 "本机没有可用的沙箱，智能体拥有与你相同的权限；请安装 bubblewrap，或为 Docker、Podman 指定 `image`"
             ),
         });
-        notes.extend((sandbox.network != Network::On).then(|| {
-            phrase!("the network limit is not enforced without a sandbox", "没有沙箱时，网络限制不会生效")
-        }));
+        if sandbox.network != Network::On {
+            notes.push(phrase!(
+                "the network limit is not enforced without a sandbox",
+                "没有沙箱时，网络限制不会生效"
+            ));
+        }
     }
     if matches!(engine, Engine::None | Engine::Bwrap) {
-        notes.extend(sandbox.memory.map(|_| {
-            phrase!(
+        if sandbox.memory.is_some() {
+            notes.push(phrase!(
                 "the memory limit is checked ten times a second, and a shorter peak can pass it",
                 "内存上限每秒检查十次，更短暂的峰值可能不被发现"
-            )
-        }));
+            ));
+        }
         notes.extend(sandbox.cpus.map(cpu_note));
     }
     Ok(Probe { engine, notes })
@@ -90,7 +97,7 @@ fn cpu_note(cpus: f64) -> Phrase {
     )
 }
 
-fn try_out(engine: Engine, sandbox: &Sandbox) -> Result<()> {
+fn check_engine(engine: Engine, sandbox: &Sandbox) -> Result<()> {
     static WORKING: Mutex<Vec<Engine>> = Mutex::new(Vec::new());
     let name = program(engine);
     if engine != Engine::Bwrap && sandbox.image.is_none() {
@@ -100,12 +107,13 @@ fn try_out(engine: Engine, sandbox: &Sandbox) -> Result<()> {
                 "请写成 `sandbox: {{engine: {name}, image: 镜像名}}`，镜像中须有 git 和智能体程序。"
             )));
     }
-    if WORKING.lock().is_ok_and(|working| working.contains(&engine)) {
+    let working = || WORKING.lock().unwrap_or_else(PoisonError::into_inner);
+    if working().contains(&engine) {
         return Ok(());
     }
     let arguments = if engine == Engine::Bwrap { bwrap::trial() } else { vec!["info".to_owned()] };
     let Err(why) = run_briefly(name, &arguments) else {
-        let _ = WORKING.lock().map(|mut working| working.push(engine));
+        working().push(engine);
         return Ok(());
     };
     let fix = match engine {
@@ -119,10 +127,11 @@ fn try_out(engine: Engine, sandbox: &Sandbox) -> Result<()> {
         ),
     };
     Err(Error::failed(phrase!("the sandbox {name} cannot start: {why}", "沙箱 {name} 无法启动：{why}"))
-        .hint(fix))
+        .hint(fix)
+        .caused_by(why))
 }
 
-/// The error is what the program or the system said.
+/// Runs a program within the timeout. An error holds what the program or the system said.
 fn run_briefly(program: &str, arguments: &[String]) -> std::io::Result<()> {
     let mut command = Command::new(program);
     command.args(arguments).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());

@@ -1,5 +1,7 @@
-//! The parts of a worktree that are not a role's to write. The rest stays open, since builds write
-//! where they like; a new file in the wrong place is caught at submission.
+//! Finds the parts of a worktree that a role may not write.
+//!
+//! The rest stays writable, since builds write where they like. A new file in the wrong place is caught at
+//! submission.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -8,16 +10,17 @@ use crate::board::{RepoPath, RoleName, Task};
 use crate::config::repo_path;
 use crate::error::Result;
 use crate::git::ObjectId;
+use crate::logging::LogFailure;
 use crate::project::Snapshot;
 use crate::rules::PathSet;
 use crate::runtime::worktree::Worktree;
 
-/// Each costs a mount, and each mount slows the next.
-const MOST_FENCES: usize = 200;
-/// Stands for a file that someone might add to a folder.
+/// Each read-only path costs a mount, and each mount slows the next.
+const MOST_MOUNTS: usize = 200;
+/// This name stands for a file that someone might add to a folder.
 const NEW_FILE: &str = "\u{1}";
 
-/// The largest folders, and then the files, in which the role may change nothing.
+/// Returns the largest folders, and then the files, in which the role may change nothing.
 pub fn closed_paths(
     snapshot: &Snapshot,
     role: &RoleName,
@@ -31,7 +34,7 @@ pub fn closed_paths(
             .git()
             .args(["diff-tree", "-r", "--name-only", "-z", "--merge-base", target.as_str(), "HEAD"])
             .names()
-            .ok()
+            .or_log("list the files that a branch has changed")
     };
     let changed: BTreeSet<RepoPath> = target.and_then(since_target).into_iter().flatten().collect();
     let task = task.map(|task| snapshot.as_granted(task));
@@ -46,13 +49,15 @@ pub fn closed_paths(
         own.iter().any(|own| !own.contains(folder) && own.overlap(&whole).is_some())
     };
     let mut files = worktree.git().args(["ls-files", "-z"]).names()?;
-    // Another role's folder is fenced before it has a file, too.
+    // Another role's folder is read-only even before it has a file.
     let named = snapshot.team.roles.iter().flat_map(|role| role.owns.iter().chain(&role.forbidden));
     let named = named.filter(|path| path.ends_with('/') && !path.contains(['*', '?', '[', '{']));
-    let unborn: Vec<RepoPath> =
+    let placeholders: Vec<RepoPath> =
         named.map(|folder| repo_path(folder).join(NEW_FILE)).filter(is_closed).collect();
-    unborn.iter().for_each(|file| make_folder(worktree, &file.parent()));
-    files.extend(unborn.into_iter().chain(changed.iter().cloned()));
+    for file in &placeholders {
+        make_folder(worktree, &file.parent());
+    }
+    files.extend(placeholders.into_iter().chain(changed.iter().cloned()));
 
     let mut closed: BTreeMap<RepoPath, bool> = BTreeMap::new();
     for file in &files {
@@ -65,20 +70,22 @@ pub fn closed_paths(
     }
     let is_largest = |path: &RepoPath| closed[path] && !path.folders().any(|folder| closed[&folder]);
     let paths = closed.keys().filter(|path| is_largest(path)).map(|path| worktree.path.join(path.as_str()));
-    // A mount follows links, and those are the agent's to point anywhere.
+    // A mount follows links, and the agent can point those anywhere.
     let mut paths: Vec<PathBuf> =
         paths.filter(|path| path.canonicalize().is_ok_and(|real| real == *path)).collect();
     paths.sort_by_cached_key(|path| (!path.is_dir(), path.components().count()));
-    paths.truncate(MOST_FENCES);
+    paths.truncate(MOST_MOUNTS);
     Ok(paths)
 }
 
-/// Step by step, and not through a link or out of the worktree.
+/// Creates the folder level by level, never through a link or outside the worktree.
 fn make_folder(worktree: &Worktree, folder: &RepoPath) {
     let mut path = worktree.path.clone();
     for name in folder.as_str().split('/').take_while(|name| !matches!(*name, "" | ".." | ".git")) {
         path.push(name);
-        if std::fs::create_dir(&path).is_err() && path.is_symlink() {
+        let is_made =
+            |path: &PathBuf| std::fs::create_dir(path).or_log("create a read-only folder").is_some();
+        if path.is_symlink() || path.is_file() || !(path.is_dir() || is_made(&path)) {
             return;
         }
     }

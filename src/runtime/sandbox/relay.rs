@@ -1,7 +1,9 @@
-//! How `helmroom` works inside a sandbox: it hands its arguments and its standard streams to the
-//! keeper, which runs the command outside, as the run's role and on the run's board.
+//! Runs the `helmroom` commands that are called inside a sandbox.
+//!
+//! The caller hands its arguments and standard streams to the keeper, which runs the command outside, as the
+//! run's role and on the run's board.
 
-use std::io::{self, IoSlice, IoSliceMut, Read, Write};
+use std::io::{self, BufRead, BufReader, IoSlice, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -15,21 +17,23 @@ use rustix::net::{
 use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
 
-use super::INSIDE;
+use super::SHARED_MOUNT;
 pub use super::environment::BOARD;
 use super::environment::trusted_path;
 use crate::board::{RoleName, TaskId};
 use crate::error::{AboutFile, Result};
 use crate::language::Language;
+use crate::logging::LogFailure;
 use crate::platform::{self, ProcessId};
 use crate::runtime::subprocess::{own_program, shell_status};
 use crate::runtime::worktree::PrivateGitDir;
+use crate::store::live::RELAY_SOCKET;
 
-pub(super) const SOCKET: &str = "hatch";
-/// Set for a command that came through the relay.
+/// The keeper sets this variable for each command that it relays.
 pub const MARK: &str = "HELMROOM_HATCH";
-/// The rules decide further what the role may do with them. None opens or runs a file that the caller
-/// names: that of `--file` is opened inside, and comes as standard input.
+/// Lists the commands that the relay lets through; the rules then decide what the role may do with them. None
+/// opens or runs a file that the caller names: the file of `--file` is opened inside, and comes as standard
+/// input.
 pub const COMMANDS: [&str; 30] = [
     "list",
     "show",
@@ -63,6 +67,8 @@ pub const COMMANDS: [&str; 30] = [
     "commit",
 ];
 const LONGEST_REQUEST: u64 = 1 << 20;
+/// A command whose caller has gone gets this long to finish by itself.
+const ABANDONED_GRACE: std::time::Duration = std::time::Duration::from_secs(2);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct CommandRelay {
@@ -72,9 +78,9 @@ pub(super) struct CommandRelay {
     pub board: PathBuf,
 }
 
-/// Inside a sandbox, has the command run outside and returns its exit status. Else `None`.
+/// Has the keeper run the command, and returns its exit status. Returns `None` outside a sandbox.
 pub fn run_outside(arguments: &[String], input: Option<&Path>) -> Option<Result<u8>> {
-    let socket = Path::new(INSIDE).join(SOCKET);
+    let socket = Path::new(SHARED_MOUNT).join(RELAY_SOCKET);
     socket.exists().then(|| {
         let input = input.map(|file| std::fs::File::open(file).about(file)).transpose()?;
         call(&socket, arguments, input.as_ref()).about(&socket)
@@ -103,19 +109,22 @@ impl CommandRelay {
     ) -> io::Result<()> {
         let [stdin, stdout, stderr] = receive_streams(&stream)?;
         let mut request = Vec::new();
-        io::BufRead::read_until(
-            &mut io::BufReader::new((&stream).take(LONGEST_REQUEST)),
-            b'\n',
-            &mut request,
-        )?;
-        let arguments: Vec<String> = serde_json::from_slice(&request)?;
-        let program = private_git.map_or(Ok(()), |private_git| private_git.publish()).or_else(|error| {
-            // Reading, asking and stopping matter most when something is wrong.
-            if arguments.iter().any(|word| word == "submit") { Err(error) } else { Ok(()) }
-        });
-        let program = match program.and_then(|()| own_program()) {
+        BufReader::new((&stream).take(LONGEST_REQUEST)).read_until(b'\n', &mut request)?;
+        // The parser's own message is left out, since it can quote the arguments.
+        let arguments: Vec<String> = serde_json::from_slice(&request)
+            .map_err(|_| io::Error::other("its arguments are not a JSON list"))?;
+        let mut published = private_git.map_or(Ok(()), |private_git| private_git.publish());
+        // Only `submit` needs the commits. Reading, asking and stopping matter most when something is wrong.
+        if let Err(error) = &published
+            && !arguments.iter().any(|word| word == "submit")
+        {
+            tracing::warn!("could not publish a sandbox's commits: {error}");
+            published = Ok(());
+        }
+        let program = match published.and_then(|()| own_program()) {
             Ok(program) => program,
             Err(error) => {
+                tracing::warn!("could not relay a command: {error}");
                 writeln!(std::fs::File::from(stderr), "helmroom: {}", error.describe(language))?;
                 return stream.write_all(&[1]);
             }
@@ -129,9 +138,12 @@ impl CommandRelay {
         let (mut caller, id) = (stream.try_clone()?, ProcessId::of(child.id()));
         // Nobody is left to hear what `next --wait` finds once its caller has gone.
         std::thread::spawn(move || {
+            // The copy ends when the caller has gone, whether cleanly or with an error.
             let _ = io::copy(&mut caller, &mut io::sink());
-            std::thread::sleep(std::time::Duration::from_secs(2));
-            id.inspect(|id| id.signal(Signal::TERM));
+            std::thread::sleep(ABANDONED_GRACE);
+            if let Some(id) = id {
+                id.signal(Signal::TERM);
+            }
         });
         stream.write_all(&[shell_status(child.wait()?)])
     }
@@ -141,21 +153,25 @@ impl CommandRelay {
         command.current_dir(&self.folder).env(MARK, "1").env(BOARD, &self.board);
         command.env("HELMROOM_ROLE", self.role.as_str());
         command.env("HELMROOM_TASK", self.task.as_ref().map_or("", TaskId::as_str));
+        // Joining cannot fail, since the folders were split from a `PATH`.
         command.env("PATH", std::env::join_paths(trusted_path()).unwrap_or_default());
         command
     }
 }
 
-/// Each request to a server is a command of its own, and has to find the commits made before it.
+/// Publishes before each MCP request, since each is a command of its own and has to find the commits made
+/// before it.
 fn publishing_first(requests: OwnedFd, private_git: Arc<PrivateGitDir>) -> io::Result<Stdio> {
     let (mut requests, (reader, mut writer)) = (std::fs::File::from(requests), io::pipe()?);
     std::thread::spawn(move || {
         let mut bytes = [0; 8192];
         while let Ok(count @ 1..) = requests.read(&mut bytes) {
-            let _ = private_git.publish();
-            writer.write_all(&bytes[..count])?;
+            private_git.publish().or_log("publish a sandbox's commits");
+            // The write fails once the server has exited, and the relay reports its status.
+            if writer.write_all(&bytes[..count]).is_err() {
+                break;
+            }
         }
-        io::Result::Ok(())
     });
     Ok(reader.into())
 }
@@ -175,5 +191,5 @@ fn receive_streams(stream: &UnixStream) -> io::Result<[OwnedFd; 3]> {
             streams.extend(files);
         }
     }
-    streams.try_into().map_err(|_| io::ErrorKind::InvalidData.into())
+    streams.try_into().map_err(|_| io::Error::other("it came without its three standard streams"))
 }

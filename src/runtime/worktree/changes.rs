@@ -1,4 +1,5 @@
-//! What an agent left uncommitted, and committing it. Plumbing only, which enters no nested repository.
+//! Finds and commits what an agent left uncommitted. It uses only git commands that enter no nested
+//! repository.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -8,43 +9,45 @@ use std::path::Path;
 use super::Worktree;
 use crate::board::{RepoPath, RoleName};
 use crate::error::{AboutFile, Result};
+use crate::files::unless_missing;
 use crate::git::{Git, ObjectId};
 
 pub(super) struct Change {
     pub path: RepoPath,
-    /// Not in the last commit.
+    /// Set if the path is not in the last commit.
     pub is_new: bool,
-    /// A new folder that git did not look into.
+    /// Set for a new folder that git did not look into.
     pub is_folder: bool,
-    /// As git gave it, which need not be text.
+    /// These are the name's bytes as git gave them, which need not be text.
     name: Vec<u8>,
 }
 
 impl Worktree {
-    /// Uncommitted, without what `setup` made.
+    /// Returns the uncommitted files, without what `setup` made.
     pub fn changed_files(&self) -> Result<Vec<RepoPath>> {
         Ok(self.own_changes()?.into_iter().map(|change| change.path).collect())
     }
 
-    /// Commits [`Self::changed_files`], and so concludes a merge that is under way. `None` if there
+    /// Commits [`Self::changed_files`], and so concludes a merge that is under way. Returns `None` if there
     /// was nothing to commit.
     pub fn commit_all(&self, role: &RoleName, message: &str) -> Result<Option<ObjectId>> {
         self.recover()?;
-        let Some(commit) = self.record(role, message, &self.own_changes()?)? else { return Ok(None) };
+        let Some(commit) = self.create_commit(role, message, &self.own_changes()?)? else { return Ok(None) };
         self.git().args(["update-ref", "-m", "commit", "HEAD", commit.as_str()]).bytes()?;
         self.git().args(["reset", "--quiet", "--no-refresh"]).bytes()?;
         Ok(Some(commit))
     }
 
-    /// A commit of these files, which no branch has.
-    pub(super) fn record(
+    /// Creates a commit of these changes, and moves no branch.
+    pub(super) fn create_commit(
         &self,
         role: &RoleName,
         message: &str,
         changes: &[Change],
     ) -> Result<Option<ObjectId>> {
         let tip = self.tip()?;
-        let merged = fs::read_to_string(self.git_dir.join("MERGE_HEAD")).unwrap_or_default();
+        let merge_head = self.git_dir.join("MERGE_HEAD");
+        let merged = unless_missing(fs::read_to_string(&merge_head)).about(&merge_head)?.unwrap_or_default();
         if changes.is_empty() && merged.is_empty() {
             return Ok(None);
         }
@@ -58,7 +61,7 @@ impl Worktree {
         commit.input(format!("{}\n", message.trim_end())).text().map(|id| Some(id.into()))
     }
 
-    /// Under the user's address where git knows one, and always in the role's name.
+    /// Returns a git that commits in the role's name, and under the user's address if git knows one.
     fn git_as(&self, role: &RoleName) -> Git {
         let git = self.git().args(["-c", &format!("author.name={role}")]);
         match self.repository.git().args(["var", "GIT_COMMITTER_IDENT"]).answer() {
@@ -70,7 +73,7 @@ impl Worktree {
     fn write_tree(&self, index: &Path, changes: &[Change]) -> Result<String> {
         let git = || self.git().index(index);
         git().args(["read-tree", "HEAD"]).bytes()?;
-        // In two steps, since a file may have become a folder, or a folder a link.
+        // Removals go first, since a file may have become a folder, or a folder a link.
         let (files, gone): (Vec<&Change>, _) = changes.iter().partition(|change| {
             let path = self.path.join(OsStr::from_bytes(&change.name));
             let is_direct = |folder: &Path| folder.canonicalize().is_ok_and(|real| real == folder);
@@ -90,7 +93,7 @@ impl Worktree {
         Ok(changes)
     }
 
-    /// All that would be lost with the worktree, and that `setup` would not make again.
+    /// Returns all that would be lost with the worktree, and that `setup` would not make again.
     pub(super) fn unsaved_changes(&self) -> Result<Vec<Change>> {
         let (setup, mut changes) = (self.read_setup(), self.changes("all")?);
         changes.retain(|change| {
@@ -99,7 +102,7 @@ impl Worktree {
         Ok(changes)
     }
 
-    /// New folders with a `.git` of their own, whose files no commit can hold.
+    /// Returns the new folders with a `.git` of their own, whose files no commit can hold.
     pub fn new_repositories(&self) -> Result<Vec<RepoPath>> {
         let (setup, mut changes) = (self.read_setup(), self.changes("all")?);
         changes.retain(|change| change.is_folder && !setup.accounts_for(self, change));

@@ -1,18 +1,19 @@
-//! Removing the worktrees whose work is merged or saved.
+//! Removes the worktrees whose work is merged or saved.
 
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::{MADE_HERE, PrivateGitDir, SAVED, SCRATCH, Worktree, linked, lock};
+use super::{MADE_BY_HELMROOM, PrivateGitDir, SAVED, SCRATCH, Worktree, linked, lock};
 use crate::board::{RoleName, State, Task, TaskId};
 use crate::error::Result;
 use crate::git::ObjectId;
 use crate::history;
+use crate::logging::LogFailure;
 use crate::phrase::{Phrase, phrase, plural};
 use crate::project::{Project, Snapshot};
 
-/// One of helmroom's worktrees, and what became of it.
+/// Says what became of one of helmroom's worktrees.
 #[derive(Clone, Debug)]
 pub struct Cleaned {
     pub path: PathBuf,
@@ -25,24 +26,27 @@ pub struct Cleaned {
 #[derive(Clone, Debug)]
 pub enum CleanOutcome {
     Kept(Phrase),
-    /// With the ref that holds what was not merged.
+    /// The value names the ref that holds what was not merged.
     Removed(Option<String>),
 }
 
-/// Leaves alone the worktrees that helmroom did not make. A dry run only says what would happen.
+/// Removes the finished worktrees that helmroom made. A dry run only says what would happen.
 pub fn clean(project: &Project, snapshot: &Snapshot, is_dry_run: bool) -> Result<Vec<Cleaned>> {
     let repository = &project.repository;
     let _lock = lock(repository)?;
-    PrivateGitDir::collect_leftovers(repository);
+    PrivateGitDir::publish_leftovers(repository);
     let target = history::target_of(project, snapshot)?.tip;
     let mut ours = linked(repository);
-    ours.retain(|(_, git_dir)| git_dir.join(MADE_HERE).exists());
+    ours.retain(|(_, git_dir)| git_dir.join(MADE_BY_HELMROOM).exists());
     ours.sort();
-    let settle = |worktree: Worktree| {
+    let clean_one = |worktree: Worktree| {
         let task = snapshot.board.tasks.iter().find(|task| worktree.is_for(snapshot, task));
         let bytes = disk_use(&worktree.path);
-        let outcome = worktree.settle(task, target.as_ref(), is_dry_run);
-        let outcome = outcome.unwrap_or_else(|error| CleanOutcome::Kept(error.cause.clone()));
+        let outcome = worktree.clean_one(task, target.as_ref(), is_dry_run);
+        let outcome = outcome.unwrap_or_else(|error| {
+            error.log(&format!("cleaning {}", worktree.path.display()));
+            CleanOutcome::Kept(error.cause.clone())
+        });
         Cleaned {
             path: worktree.path,
             branch: worktree.branch,
@@ -51,11 +55,11 @@ pub fn clean(project: &Project, snapshot: &Snapshot, is_dry_run: bool) -> Result
             outcome,
         }
     };
-    Ok(ours.iter().filter_map(|(path, _)| Worktree::at(project, snapshot, path)).map(settle).collect())
+    Ok(ours.iter().filter_map(|(path, _)| Worktree::at(project, snapshot, path)).map(clean_one).collect())
 }
 
 impl Worktree {
-    fn settle(
+    fn clean_one(
         &self,
         task: Option<&Task>,
         target: Option<&ObjectId>,
@@ -83,7 +87,7 @@ impl Worktree {
             let has_work = unmerged > 0 || !unsaved.is_empty();
             return Ok(CleanOutcome::Removed(has_work.then(|| format!("{SAVED}/"))));
         }
-        let files = self.record(
+        let files = self.create_commit(
             &RoleName::from("helmroom"),
             &format!("Save what was left in the worktree {name}"),
             &unsaved,
@@ -95,9 +99,16 @@ impl Worktree {
         self.repository.git().args(["worktree", "remove", "--force"]).args([&self.path]).bytes()?;
         if !self.branch.is_empty() {
             let branch = format!("refs/heads/{}", self.branch);
-            let _ = self.repository.git().args(["update-ref", "-d", &branch, tip.as_str()]).output();
+            self.repository
+                .git()
+                .args(["update-ref", "-d", &branch, tip.as_str()])
+                .bytes()
+                .or_log("delete a removed worktree's branch");
         }
-        let _ = self.path.parent().map(fs::remove_dir);
+        if let Some(folder) = self.path.parent() {
+            // This fails while the folder holds anything else, and the folder then stays.
+            let _ = fs::remove_dir(folder);
+        }
         Ok(CleanOutcome::Removed(work.as_ref().map(saved)))
     }
 
@@ -138,7 +149,7 @@ impl Worktree {
     }
 }
 
-/// Follows no link.
+/// Returns the bytes used under `path`, following no link. What cannot be read is not counted.
 fn disk_use(path: &Path) -> u64 {
     walkdir::WalkDir::new(path)
         .into_iter()

@@ -1,4 +1,4 @@
-//! A branch and a worktree for each task, and scratch worktrees for checking.
+//! Makes a branch and a worktree for each task, and scratch worktrees for checking.
 
 mod changes;
 mod clean;
@@ -15,38 +15,40 @@ pub use self::private_git::PrivateGitDir;
 use crate::board::{RoleName, Task};
 use crate::config::expand_path;
 use crate::error::{AboutFile, Error, Result};
+use crate::files;
 use crate::git::{Branch, Git, ObjectId, Repository};
 use crate::history;
+use crate::logging::LogFailure;
 use crate::phrase::phrase;
 use crate::project::{Project, Snapshot};
 use crate::rules::mention;
 use crate::store::live::live_runs;
 use crate::store::{Store, StoreFile};
 
-/// Where work goes that would otherwise be lost.
+/// Work that would otherwise be lost is saved under this prefix.
 pub const SAVED: &str = "refs/helmroom/saved";
-/// In the git directory of a worktree that helmroom made, and so may remove.
-const MADE_HERE: &str = "helmroom-made";
+/// This file, in a worktree's git directory, says that helmroom made the worktree and so may remove it.
+const MADE_BY_HELMROOM: &str = "helmroom-made";
 const SCRATCH: &str = "scratch-";
 
 #[derive(Clone, Debug)]
 pub struct Worktree {
     pub path: PathBuf,
-    /// Empty where it is detached.
+    /// The branch is empty if the worktree is detached.
     pub branch: String,
-    /// As the repository records it. The `.git` file in the worktree is the agent's to rewrite.
+    /// This path is the repository's record, since the agent can rewrite the `.git` file in the worktree.
     pub git_dir: PathBuf,
     repository: Repository,
-    /// Arguments for git that keep it from running anything in the worktree.
-    precautions: Vec<String>,
+    /// These arguments keep git from running anything in the worktree.
+    safety_arguments: Vec<String>,
     setup: Option<String>,
-    /// The paths that roles and open tasks name as theirs.
-    claims: Vec<String>,
-    /// Keeps `clean` away between one run and the next.
-    _hold: Option<Arc<File>>,
+    /// Lists the paths that roles and open tasks name as theirs.
+    owned_paths: Vec<String>,
+    /// This lock keeps `clean` away between one run and the next.
+    _shared_lock: Option<Arc<File>>,
 }
 
-/// Where helmroom makes worktrees.
+/// Returns the folder in which helmroom makes worktrees.
 pub fn folder(project: &Project, snapshot: &Snapshot) -> PathBuf {
     let root = &project.repository.root;
     let folder = match &snapshot.config.worktrees {
@@ -56,18 +58,21 @@ pub fn folder(project: &Project, snapshot: &Snapshot) -> PathBuf {
     folder.canonicalize().unwrap_or(folder)
 }
 
-/// After the repository or its worktrees were moved, the links between them lead nowhere.
+/// Repairs the links between the repository and its worktrees, which break when either is moved.
 pub fn repair_links(project: &Project, snapshot: &Snapshot) -> Result<()> {
     let _lock = lock(&project.repository)?;
     let known = linked(&project.repository);
-    let present =
-        fs::read_dir(folder(project, snapshot)).into_iter().flatten().flatten().map(|entry| entry.path());
-    let strays =
-        present.filter(|path| path.join(".git").is_file() && !known.iter().any(|(root, _)| root == path));
-    project.repository.git().args(["worktree", "repair"]).args(strays).output().map(drop)
+    let mut moved = files::entries(&folder(project, snapshot));
+    moved.retain(|path| path.join(".git").is_file() && !known.iter().any(|(root, _)| root == path));
+    let repaired = project.repository.git().args(["worktree", "repair"]).args(moved).output()?;
+    // A worktree that cannot be repaired fails only the runs that need it.
+    if !repaired.status.success() {
+        tracing::warn!("could not repair every worktree: {}", String::from_utf8_lossy(&repaired.stderr));
+    }
+    Ok(())
 }
 
-/// The name of the task's branch, with that branch or its remote copy if there is one yet.
+/// Returns the name of the task's branch, and that branch or its remote copy if there is one yet.
 pub fn branch_of(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<(String, Option<Branch>)> {
     let (target, branches) = (history::target_of(project, snapshot)?, project.repository.branches()?);
     let usual = new_branch("task", task.id.as_str(), &branches);
@@ -80,7 +85,7 @@ pub fn branch_of(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<
     };
     let mut its: Vec<&Branch> =
         branches.iter().filter(is_its).filter(|branch| branch.own_name() != target.name).collect();
-    // As `Project::work` has it: the first with work that the target lacks.
+    // The first branch with work that the target lacks is chosen, as in `history::work_of`.
     let is_merged = |branch: &Branch| {
         target.tip.as_ref().is_some_and(|tip| project.repository.contains(tip, &branch.tip))
     };
@@ -91,31 +96,34 @@ pub fn branch_of(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<
 }
 
 impl Worktree {
-    /// The task's branch and worktree, which are made from the current target if it has none.
+    /// Returns the task's worktree. A missing branch or worktree is made from the current target.
     pub fn of_task(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Self> {
         let _lock = lock(&project.repository)?;
         let (name, branch) = branch_of(project, snapshot, task)?;
         let start = branch.map(|branch| branch.tip).or(history::target_of(project, snapshot)?.tip);
-        Self::on_branch(project, snapshot, &plain(task.id.as_str()), &name, start)
+        Self::on_branch(project, snapshot, &escaped(task.id.as_str()), &name, start)
     }
 
-    /// For a role's work outside any task. While it holds none, it follows the target.
+    /// Returns the worktree for a role's work outside any task. It follows the target while it has no commits
+    /// of its own.
     pub fn of_role(project: &Project, snapshot: &Snapshot, role: &RoleName) -> Result<Self> {
         let _lock = lock(&project.repository)?;
         let branch = new_branch("role", role.as_str(), &project.repository.branches()?);
         let (name, target) =
-            (format!("role-{}", plain(role.as_str())), history::target_of(project, snapshot)?.tip);
+            (format!("role-{}", escaped(role.as_str())), history::target_of(project, snapshot)?.tip);
         let worktree = Self::on_branch(project, snapshot, &name, &branch, target.clone())?;
         if let Some(target) = target.filter(|_| !worktree.is_in_use()) {
-            let _ = worktree.git().args(["merge", "--quiet", "--ff-only", target.as_str()]).output();
+            // Git declines if the role has commits or changes of its own, and the worktree then stays as it is.
+            worktree.git().args(["merge", "--quiet", "--ff-only", target.as_str()]).output()?;
         }
         Ok(worktree)
     }
 
-    /// Detached at `at`, with no files but that commit's: output of an earlier build could let a check pass.
+    /// Returns a worktree detached at `at`, with only that commit's files, since the output of an earlier
+    /// build could let a check pass.
     pub fn scratch(project: &Project, snapshot: &Snapshot, name: &str, at: &ObjectId) -> Result<Self> {
         let _lock = lock(&project.repository)?;
-        let path = folder(project, snapshot).join(format!("{SCRATCH}{}", plain(name)));
+        let path = folder(project, snapshot).join(format!("{SCRATCH}{}", escaped(name)));
         let worktree = match Self::at(project, snapshot, &path) {
             Some(worktree) => worktree,
             None => Self::add(project, snapshot, &path, &["--detach"], at.as_str())?,
@@ -125,32 +133,33 @@ impl Worktree {
         worktree.git().args(["reset", "--quiet", "--hard"]).bytes()?;
         worktree.git().args(["clean", "--quiet", "-ffdx"]).bytes()?;
         worktree.forget_setup()?;
-        Ok(worktree.held_on(""))
+        Ok(worktree.locked_on(""))
     }
 
-    /// The linked worktree whose root is `path`.
+    /// Returns the linked worktree whose root is `path`.
     pub fn at(project: &Project, snapshot: &Snapshot, path: &Path) -> Option<Self> {
         let worktree = Self::find(&project.repository, path)?;
         let open = snapshot.board.tasks.iter().filter(|task| !task.state.is_closed());
         let owned = snapshot.team.roles.iter().flat_map(|role| &role.owns);
-        let claims = owned.chain(open.flat_map(|task| &task.files)).cloned().collect();
-        Some(Self { setup: snapshot.config.setup.as_ref().map(ToString::to_string), claims, ..worktree })
+        let owned_paths = owned.chain(open.flat_map(|task| &task.files)).cloned().collect();
+        Some(Self { setup: snapshot.config.setup.as_ref().map(ToString::to_string), owned_paths, ..worktree })
     }
 
-    /// As [`Self::at`], for git's part alone.
+    /// Finds a worktree as [`Self::at`] does, but knows nothing of `setup` or of owned paths.
     pub(super) fn find(repository: &Repository, path: &Path) -> Option<Self> {
         let path = path.canonicalize().ok()?;
         let (_, git_dir) = linked(repository).into_iter().find(|(known, _)| *known == path)?;
         let mut worktree = Self {
-            precautions: safety::precautions(repository),
+            safety_arguments: safety::safety_arguments(repository),
             repository: repository.clone(),
             branch: String::new(),
             setup: None,
-            claims: Vec::new(),
-            _hold: None,
+            owned_paths: Vec::new(),
+            _shared_lock: None,
             path,
             git_dir,
         };
+        // Git gives no answer for a detached worktree.
         let head = worktree.git().args(["symbolic-ref", "--quiet", "HEAD"]).answer().unwrap_or_default();
         head.strip_prefix("refs/heads/").unwrap_or_default().clone_into(&mut worktree.branch);
         Some(worktree)
@@ -190,17 +199,19 @@ impl Worktree {
         if worktree.branch != branch && !is_rebasing {
             worktree.return_to(branch)?;
         }
-        Ok(worktree.held_on(branch))
+        Ok(worktree.locked_on(branch))
     }
 
-    fn held_on(self, branch: &str) -> Self {
-        let hold = File::open(&self.git_dir).ok().filter(|hold| hold.lock_shared().is_ok());
-        Self { branch: branch.to_owned(), _hold: hold.map(Arc::new), ..self }
+    fn locked_on(self, branch: &str) -> Self {
+        let lock = File::open(&self.git_dir).and_then(|lock| lock.lock_shared().map(|()| lock));
+        let lock = lock.or_log("lock a worktree against `clean`");
+        Self { branch: branch.to_owned(), _shared_lock: lock.map(Arc::new), ..self }
     }
 
-    /// After an agent has left its branch. What it did elsewhere stays in the files.
+    /// Returns to a branch that the agent has left. What the agent did elsewhere stays in the files.
     fn return_to(&self, branch: &str) -> Result<()> {
         let full = format!("refs/heads/{branch}");
+        // A new orphan branch has no tip.
         match self.repository.resolve(&full).zip(self.tip().ok()) {
             Some((own, now)) if self.repository.contains(&now, &own) => {
                 self.git().args(["update-ref", &full, now.as_str(), own.as_str()]).bytes()?;
@@ -211,13 +222,13 @@ impl Worktree {
     }
 
     fn add(project: &Project, snapshot: &Snapshot, path: &Path, how: &[&str], at: &str) -> Result<Self> {
-        // Forced, since a worktree whose folder was deleted still holds its path and its branch. Git
-        // sees that it is the same path only if the folder above it exists.
+        // The add is forced, since a worktree whose folder was deleted still holds its path and its branch.
+        // Git sees that it is the same path only if the folder above it exists.
         path.parent().map_or(Ok(()), fs::create_dir_all).about(path)?;
         let add = ["-c", safety::NO_HOOKS, "worktree", "add", "--quiet", "--force", "--no-checkout"];
         project.repository.git().args(add).args(how).args([path]).args([at]).bytes()?;
         let worktree = Self::at(project, snapshot, path).ok_or(std::io::ErrorKind::NotFound).about(path)?;
-        File::create(worktree.git_dir.join(MADE_HERE)).about(path).map(|_| worktree)
+        File::create(worktree.git_dir.join(MADE_BY_HELMROOM)).about(path).map(|_| worktree)
     }
 
     /// Finishes what a crash or a stop cut short.
@@ -226,7 +237,7 @@ impl Worktree {
             return Ok(());
         }
         self.remove_abandoned_locks();
-        PrivateGitDir::collect_leftovers(&self.repository);
+        PrivateGitDir::publish_leftovers(&self.repository);
         if !self.git_dir.join("index").exists() {
             let is_empty = fs::read_dir(&self.path).about(&self.path)?.count() <= 1;
             self.git().args(["reset", "--quiet", if is_empty { "--hard" } else { "--mixed" }]).bytes()?;
@@ -237,10 +248,9 @@ impl Worktree {
     pub(super) fn remove_abandoned_locks(&self) {
         let own_ref = self.repository.common_dir.join(format!("refs/heads/{}.lock", self.branch));
         let locks = [self.git_dir.join("index.lock"), self.git_dir.join("HEAD.lock"), own_ref];
-        locks
-            .iter()
-            .filter(|lock| lock.exists() && !self.is_in_use())
-            .for_each(|lock| safety::remove_if_abandoned(lock));
+        for lock in locks.iter().filter(|lock| lock.exists() && !self.is_in_use()) {
+            safety::remove_if_abandoned(lock);
+        }
     }
 
     pub fn is_for(&self, snapshot: &Snapshot, task: &Task) -> bool {
@@ -262,30 +272,29 @@ impl Worktree {
         self.git().args(["rev-parse", "--verify", "HEAD"]).text().map(ObjectId::from)
     }
 
-    /// Runs no hook, and no program from the worktree. `status`, `add` and `commit` enter nested
-    /// repositories all the same, so use [`Self::changed_files`] and [`Self::commit_all`] for those.
+    /// Returns a git that runs no hook and no program from the worktree. `status`, `add` and `commit` enter
+    /// nested repositories all the same, so use [`Self::changed_files`] and [`Self::commit_all`] for those.
     pub fn git(&self) -> Git {
-        self.plain_git().args(&self.precautions)
+        self.unguarded_git().args(&self.safety_arguments)
     }
 
-    /// With the configuration as it is, for reading that.
-    pub(super) fn plain_git(&self) -> Git {
+    /// Returns a git with the configuration unchanged, for reading that configuration.
+    pub(super) fn unguarded_git(&self) -> Git {
         let places = [("-C", &self.path), ("--git-dir", &self.git_dir), ("--work-tree", &self.path)];
         places.into_iter().fold(self.repository.git(), |git, (option, path)| git.args([option]).args([path]))
     }
 }
 
-/// Each linked worktree's root, with its git directory.
+/// Returns each linked worktree's root and git directory. A worktree whose folder is gone is left out.
 fn linked(repository: &Repository) -> Vec<(PathBuf, PathBuf)> {
-    let entries = fs::read_dir(repository.common_dir.join("worktrees")).into_iter().flatten().flatten();
     let root_of = |git_dir: PathBuf| {
-        let link = git_dir.join(fs::read_to_string(git_dir.join("gitdir")).ok()?.trim_end_matches('\n'));
+        let link = git_dir.join(files::text_if_present(&git_dir.join("gitdir"))?.trim_end_matches('\n'));
         Some((link.parent()?.canonicalize().ok()?, git_dir))
     };
-    entries.filter_map(|entry| root_of(entry.path())).collect()
+    files::entries(&repository.common_dir.join("worktrees")).into_iter().filter_map(root_of).collect()
 }
 
-/// Git does not guard the list of worktrees against two writers.
+/// Locks the list of worktrees, which git does not guard against two writers.
 fn lock(repository: &Repository) -> Result<File> {
     let store = Store::of(repository);
     let path = store.file(StoreFile::WorktreesLock);
@@ -295,23 +304,23 @@ fn lock(repository: &Repository) -> Result<File> {
 
 fn new_branch(kind: &str, name: &str, branches: &[Branch]) -> String {
     // A branch called `task` leaves no room for a folder of that name.
-    let joint = if branches.iter().any(|branch| branch.name == kind) { '-' } else { '/' };
-    format!("{kind}{joint}{}", plain(name))
+    let separator = if branches.iter().any(|branch| branch.name == kind) { '-' } else { '/' };
+    format!("{kind}{separator}{}", escaped(name))
 }
 
-/// A name that can be part of a branch's and a folder's, and that no other name becomes.
-fn plain(name: &str) -> String {
-    let mut plain = String::new();
+/// Escapes a name for use in a branch's and a folder's name. No two names give the same result.
+fn escaped(name: &str) -> String {
+    let mut escaped = String::new();
     for (at, letter) in name.char_indices() {
         let is_bad_dot =
-            letter == '.' && (at == 0 || matches!(&name[at + 1..], "" | "lock") || plain.ends_with('.'));
+            letter == '.' && (at == 0 || matches!(&name[at + 1..], "" | "lock") || escaped.ends_with('.'));
         if is_bad_dot || letter.is_ascii_control() || " ~^:?*[\\/%{".contains(letter) {
-            plain.push_str(&format!("%{:02X}", letter as u32));
+            escaped.push_str(&format!("%{:02X}", letter as u32));
         } else {
-            plain.push(letter);
+            escaped.push(letter);
         }
     }
-    plain
+    escaped
 }
 
 #[cfg(test)]

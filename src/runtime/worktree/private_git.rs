@@ -1,33 +1,34 @@
 //! The git directory that a sandbox has in place of the real one.
 //!
-//! Git cannot commit without writing next to every other branch and object, so no set of mounts
-//! would do. A private_git borrows the real objects and has a copy of the refs. Only its own branch is
-//! carried over, by a git that reads nothing of it but objects, and checks those.
+//! Git cannot commit without writing next to every other branch and object, so no set of mounts would do. A
+//! private git directory borrows the real objects and has a copy of the refs. Only the run's own branch is
+//! published, by a git that reads nothing from it but objects, and checks those.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Stdio;
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use rustix::fs::OFlags;
-use serde::{Deserialize, Serialize};
 
 use super::{SAVED, Worktree};
 use crate::board::RoleName;
 use crate::error::{AboutFile, Error, Result};
+use crate::files;
 use crate::git::{ObjectId, Repository};
+use crate::logging::LogFailure;
 use crate::phrase::phrase;
 use crate::runtime::subprocess::wait_within;
-use crate::store::unversioned::{read_json, write_json};
-use crate::store::{Store, StoreFolder};
+use crate::store::Store;
+use crate::store::private_git::{PrivateGitFolder, PublishState};
 
-/// The settings that decide what a commit holds. Remotes and credentials stay outside.
+/// Matches the settings that decide what a commit holds. Remotes and credentials stay outside.
 const SETTINGS: &str = r"^(user\.(name|email)|(filter|merge)\..*|core\.(autocrlf|eol|safecrlf|filemode|symlinks|ignorecase|precomposeunicode|quotepath|hookspath|sparsecheckout.*))$";
-/// From the worktree's own git directory.
-const STATE: [&str; 7] = [
+/// These files are copied from the worktree's own git directory.
+const COPIED_FILES: [&str; 7] = [
     "index",
     "MERGE_HEAD",
     "MERGE_MSG",
@@ -36,33 +37,17 @@ const STATE: [&str; 7] = [
     "REVERT_HEAD",
     "info/sparse-checkout",
 ];
-const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
+const PUBLISH_INTERVAL: Duration = Duration::from_millis(200);
 /// A named pipe in place of an object would keep git waiting for ever.
-const PACK_PATIENCE: Duration = Duration::from_mins(2);
+const PACK_TIMEOUT: Duration = Duration::from_mins(2);
 
 pub struct PrivateGitDir {
-    pub folder: PathBuf,
+    pub folder: PrivateGitFolder,
     pub repository: Repository,
     pub worktree: Worktree,
-    /// Shared by the launcher and the keeper. A private_git that nobody holds is left over from a crash.
-    _hold: File,
+    /// The launcher and the keeper share this lock, so a folder without one is left over from a crash.
+    _shared_lock: File,
     publishing: Mutex<()>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Note {
-    worktree: PathBuf,
-    /// `None` where no branch may move.
-    branch: Option<String>,
-    /// The private_git's tip when it was last carried over.
-    published: ObjectId,
-    /// The tips tried since. The end of the run ends that git too, before or after it moves the branch.
-    #[serde(default)]
-    attempted: Vec<ObjectId>,
-}
-
-fn shadows(repository: &Repository) -> PathBuf {
-    Store::of(repository).subfolder(StoreFolder::Shadows)
 }
 
 impl PrivateGitDir {
@@ -73,69 +58,60 @@ impl PrivateGitDir {
         role: Option<&RoleName>,
         may_commit: bool,
     ) -> Result<Self> {
-        let (folder, tip) = (shadows(repository).join(name), worktree.tip()?);
-        let hold = fs::create_dir_all(&folder).and_then(|()| File::open(&folder)).about(&folder)?;
-        hold.lock_shared().about(&folder)?;
-        let private_git = Self::held(repository, worktree.clone(), folder, hold);
+        let (folder, tip) = (PrivateGitFolder::of_run(&Store::of(repository), name), worktree.tip()?);
+        fs::create_dir_all(&folder.0).about(&folder.0)?;
+        let lock = lock_shared(&folder)?;
+        let private_git = Self::new(repository, worktree.clone(), folder, lock);
         let branch = Some(worktree.branch.clone()).filter(|branch| may_commit && !branch.is_empty());
-        private_git.furnish(&tip, role)?;
-        write_json(
-            &private_git.note_file(),
-            &Note { worktree: worktree.path.clone(), branch, published: tip, attempted: Vec::new() },
-        )?;
+        private_git.populate(&tip, role)?;
+        let state =
+            PublishState { worktree: worktree.path.clone(), branch, published: tip, attempted: Vec::new() };
+        private_git.folder.save_state(&state)?;
         Ok(private_git)
     }
 
-    /// For the keeper, whose launcher made it.
-    pub fn join(root: &Path, folder: &Path) -> Option<Self> {
-        let hold = File::open(folder).ok().filter(|hold| hold.lock_shared().is_ok())?;
-        Self::reopen(&Repository::discover(root).ok()?, folder, hold)
+    /// Opens, for the keeper, the directory that its launcher made. Returns `None` if the worktree is gone.
+    pub fn join(root: &Path, folder: PrivateGitFolder) -> Result<Option<Self>> {
+        let lock = lock_shared(&folder)?;
+        Ok(Self::reopen(&Repository::discover(root)?, folder, lock))
     }
 
-    /// Carries over what runs committed just before a crash.
-    pub fn collect_leftovers(repository: &Repository) {
-        for folder in
-            fs::read_dir(shadows(repository)).into_iter().flatten().flatten().map(|entry| entry.path())
-        {
-            // Without a note it is still being made.
-            let hold = File::open(&folder).ok().filter(|_| folder.join("note.json").exists());
-            let hold = hold.filter(|hold| hold.try_lock().is_ok());
-            let _ = hold.and_then(|hold| Self::reopen(repository, &folder, hold)).map(Self::close);
+    /// Publishes what runs committed just before a crash.
+    pub fn publish_leftovers(repository: &Repository) {
+        for folder in PrivateGitFolder::all(&Store::of(repository)) {
+            // A folder that is locked, or has just been removed, belongs to a run that did not crash.
+            let Some(lock) = File::open(&folder.0).ok().filter(|lock| lock.try_lock().is_ok()) else {
+                continue;
+            };
+            if let Some(leftover) = Self::reopen(repository, folder, lock) {
+                leftover.close().or_log("publish the commits of a crashed run");
+            }
         }
     }
 
-    fn reopen(repository: &Repository, folder: &Path, hold: File) -> Option<Self> {
-        let note: Note = read_json(&folder.join("note.json"))?;
-        Some(Self::held(repository, Worktree::find(repository, &note.worktree)?, folder.to_owned(), hold))
+    fn reopen(repository: &Repository, folder: PrivateGitFolder, lock: File) -> Option<Self> {
+        let worktree = Worktree::find(repository, &folder.state()?.worktree)?;
+        Some(Self::new(repository, worktree, folder, lock))
     }
 
-    fn held(repository: &Repository, worktree: Worktree, folder: PathBuf, hold: File) -> Self {
-        Self { folder, repository: repository.clone(), worktree, _hold: hold, publishing: Mutex::default() }
+    fn new(repository: &Repository, worktree: Worktree, folder: PrivateGitFolder, lock: File) -> Self {
+        Self {
+            folder,
+            repository: repository.clone(),
+            worktree,
+            _shared_lock: lock,
+            publishing: Mutex::default(),
+        }
     }
 
     /// Returns the branch that the run may move, if there is one.
     pub fn branch(&self) -> Option<String> {
-        self.note()?.branch
+        self.folder.state()?.branch
     }
 
-    pub fn link_file(&self) -> PathBuf {
-        self.folder.join("link")
-    }
-
-    pub fn git_dir(&self) -> PathBuf {
-        self.folder.join("git")
-    }
-
-    fn note_file(&self) -> PathBuf {
-        self.folder.join("note.json")
-    }
-
-    fn note(&self) -> Option<Note> {
-        read_json(&self.note_file())
-    }
-
-    fn furnish(&self, tip: &ObjectId, role: Option<&RoleName>) -> Result<()> {
-        let (worktree, common, git_dir) = (&self.worktree, &self.repository.common_dir, self.git_dir());
+    fn populate(&self, tip: &ObjectId, role: Option<&RoleName>) -> Result<()> {
+        let (worktree, common, git_dir) =
+            (&self.worktree, &self.repository.common_dir, self.folder.git_dir());
         let put = |name: &str, text: String| {
             let file = git_dir.join(name);
             fs::create_dir_all(file.parent().unwrap_or(&file))
@@ -156,14 +132,17 @@ impl PrivateGitDir {
         }
         put("objects/info/alternates", format!("{}\n", common.join("objects").display()))?;
         put("config", self.settings(tip, role))?;
-        put("../link", format!("gitdir: {}\n", git_dir.display()))?;
-        let read = |file: &Path| fs::read_to_string(file).unwrap_or_default();
-        let ignored = worktree.ignore_file().map_or_else(|| worktree.users_ignores(), |file| read(&file));
+        let link = self.folder.link_file();
+        fs::write(&link, format!("gitdir: {}\n", git_dir.display())).about(&link)?;
+        let read = |file: &Path| files::text_if_present(file).unwrap_or_default();
+        let ignored = worktree.ignore_file().map_or_else(|| worktree.global_ignores(), |file| read(&file));
         put("info/exclude", format!("{ignored}\n{}", read(&common.join("info/exclude"))))?;
-        let names = fs::read_dir(&worktree.git_dir).into_iter().flatten().flatten();
-        let split = names.filter_map(|entry| entry.file_name().into_string().ok());
-        let own =
-            STATE.map(str::to_owned).into_iter().chain(split.filter(|name| name.starts_with("sharedindex.")));
+        let entries = files::entries(&worktree.git_dir);
+        let split = entries.iter().filter_map(|entry| Some(entry.file_name()?.to_str()?.to_owned()));
+        let own = COPIED_FILES
+            .map(str::to_owned)
+            .into_iter()
+            .chain(split.filter(|name| name.starts_with("sharedindex.")));
         let shared = ["shallow", "info/attributes"].map(|name| (common, name.to_owned()));
         for (from, name) in own.map(|name| (&worktree.git_dir, name)).chain(shared) {
             copy_if_there(&from.join(&name), &git_dir.join(&name)).about(&from.join(&name))?;
@@ -188,108 +167,113 @@ impl PrivateGitDir {
         } else {
             settings.push("core.repositoryformatversion\n0".to_owned());
         }
-        let real = self.worktree.plain_git().args(["config", "-z", "--get-regexp", SETTINGS]).answer();
+        // Git gives no answer if none of the settings is set.
+        let real = self.worktree.unguarded_git().args(["config", "-z", "--get-regexp", SETTINGS]).answer();
         settings.extend(real.unwrap_or_default().split_terminator('\0').map(str::to_owned));
         settings.iter().filter_map(|setting| config_entry(setting)).collect()
     }
 
     /// Publishes each commit as it is made, for as long as this process lives.
-    pub fn follow(&self) {
+    pub fn keep_publishing(&self) {
         let mut tried = None;
         loop {
-            let tip = self.note().and_then(|note| self.commit_in(&format!("refs/heads/{}", note.branch?)));
+            let tip = self.branch().and_then(|branch| self.commit_in(&format!("refs/heads/{branch}")));
             if tip != tried {
-                let _ = self.publish();
+                self.publish().or_log("publish a sandbox's commits");
                 tried = tip;
             }
-            std::thread::sleep(FOLLOW_INTERVAL);
+            std::thread::sleep(PUBLISH_INTERVAL);
         }
     }
 
-    /// The file is the agent's, and may be a link, a pipe or huge.
+    /// Returns the commit that a file names, if any. The file is the agent's, and may be a link, a pipe or
+    /// huge.
     fn commit_in(&self, file: &str) -> Option<ObjectId> {
         let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
-        let file = File::options().read(true).custom_flags(flags).open(self.git_dir().join(file)).ok()?;
+        let file =
+            File::options().read(true).custom_flags(flags).open(self.folder.git_dir().join(file)).ok()?;
         let text = io::read_to_string(file.take(100)).ok()?;
         let id = text.trim_end();
         (matches!(id.len(), 40 | 64) && id.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| id.into())
     }
 
-    /// Moves the real branch to where the private_git's is.
+    /// Moves the real branch to the private branch's tip.
     pub fn publish(&self) -> Result<()> {
-        let _turn = self.publishing.lock();
-        let Some(mut note) = self.note() else { return Ok(()) };
-        let Some(branch) = note.branch.as_ref().map(|branch| format!("refs/heads/{branch}")) else {
+        let _publishing = self.publishing.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some(mut state) = self.folder.state() else { return Ok(()) };
+        let Some(branch) = state.branch.as_ref().map(|branch| format!("refs/heads/{branch}")) else {
             return Ok(());
         };
         let Some(tip) =
-            self.commit_in(&branch).filter(|tip| *tip != note.published || !note.attempted.is_empty())
+            self.commit_in(&branch).filter(|tip| *tip != state.published || !state.attempted.is_empty())
         else {
             return Ok(());
         };
         self.copy_objects(&tip)?;
         let now = self.repository.resolve(&branch);
         let git = || self.worktree.git();
-        let is_ours = |now: &ObjectId| *now == note.published || note.attempted.contains(now);
+        let is_ours = |now: &ObjectId| *now == state.published || state.attempted.contains(now);
         if now.as_ref().is_some_and(|now| !is_ours(now) && !self.repository.contains(&tip, now)) {
-            let saved = format!("{SAVED}/{}", self.folder.file_name().unwrap_or_default().display());
+            let saved = format!("{SAVED}/{}", self.folder.0.file_name().unwrap_or_default().display());
             git().args(["update-ref", &saved, tip.as_str()]).bytes()?;
             return Err(Error::refused(phrase!(
                 "{branch} was moved while the agent worked on it; the agent's commits are in {saved}",
                 "agent 工作期间 {branch} 被改动过；它的提交保存在 {saved}"
             )));
         }
-        note.attempted.push(tip.clone());
-        write_json(&self.note_file(), &note)?;
+        state.attempted.push(tip.clone());
+        self.folder.save_state(&state)?;
         let old = now.as_ref().map_or("", ObjectId::as_str);
         git().args(["update-ref", "-m", "commit in a sandbox", &branch, tip.as_str(), old]).bytes()?;
         git().args(["reset", "--quiet"]).bytes()?;
-        write_json(&self.note_file(), &Note { published: tip, attempted: Vec::new(), ..note })
+        self.folder.save_state(&PublishState { published: tip, attempted: Vec::new(), ..state })
     }
 
     fn copy_objects(&self, tip: &ObjectId) -> Result<()> {
-        let file = || tempfile::tempfile_in(&self.folder).about(&self.folder);
+        let file = || tempfile::tempfile_in(&self.folder.0).about(&self.folder.0);
         let (mut wanted, mut pack) = (file()?, file()?);
         let known = self.repository.git().args(["rev-parse", "--not", "--branches"]).text()?;
-        io::Write::write_all(&mut wanted, format!("{tip}\n{known}").as_bytes()).about(&self.folder)?;
-        wanted.rewind().about(&self.folder)?;
+        io::Write::write_all(&mut wanted, format!("{tip}\n{known}").as_bytes()).about(&self.folder.0)?;
+        wanted.rewind().about(&self.folder.0)?;
         let borrowed =
-            self.git_dir().join("objects").to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
+            self.folder.git_dir().join("objects").to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
         let mut packer =
             self.repository.git().args(["pack-objects", "--quiet", "--revs", "--stdout"]).into_command();
         packer.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{borrowed}\"")).stderr(Stdio::null());
-        let packer = packer.stdin(wanted).stdout(pack.try_clone().about(&self.folder)?).spawn();
-        wait_within(&mut packer.about(Path::new("git"))?, PACK_PATIENCE);
-        pack.rewind().about(&self.folder)?;
+        let packer = packer.stdin(wanted).stdout(pack.try_clone().about(&self.folder.0)?).spawn();
+        wait_within(&mut packer.about(Path::new("git"))?, PACK_TIMEOUT);
+        pack.rewind().about(&self.folder.0)?;
         // Each object gets the name that its content gives it, and none that is there is replaced.
         let mut unpacker = self.repository.git().args(["unpack-objects", "-q", "--strict"]).into_command();
-        let said = unpacker.stdin(pack).output().about(Path::new("git"))?.stderr;
+        let stderr = unpacker.stdin(pack).output().about(Path::new("git"))?.stderr;
         let whole = ["rev-list", "--quiet", "--objects", &format!("{tip}^{{commit}}"), "--not", "--branches"];
-        self.repository.git().args(whole).bytes().map(drop).map_err(|_| {
-            let (tip, said) = (tip.short(), String::from_utf8_lossy(&said));
-            let said = said.trim();
+        self.repository.git().args(whole).bytes().map(drop).map_err(|source| {
+            let (tip, stderr) = (tip.short(), String::from_utf8_lossy(&stderr));
+            let stderr = stderr.trim();
             Error::refused(phrase!(
-                "the commit {tip} cannot be taken out of the sandbox: {said}",
-                "无法从沙箱中取出提交 {tip}：{said}"
+                "the commit {tip} cannot be taken out of the sandbox: {stderr}",
+                "无法从沙箱中取出提交 {tip}：{stderr}"
             ))
+            .caused_by(source)
         })
     }
 
-    /// Once the run is over. What cannot be published is still in the worktree's files.
+    /// Publishes a last time and removes the directory. What cannot be published is still in the worktree's
+    /// files.
     pub fn close(self) -> Result<()> {
-        if self.note().is_some_and(|note| note.branch.is_some()) {
+        if self.branch().is_some() {
             self.worktree.remove_abandoned_locks();
         }
-        let published = self.publish().and_then(|()| self.carry_merge());
+        let published = self.publish().and_then(|()| self.publish_merge_state());
         if published.as_ref().err().is_none_or(|error| error.kind == crate::error::ErrorKind::Refused) {
-            let _ = fs::remove_file(self.note_file()).and_then(|()| fs::remove_dir_all(&self.folder));
+            self.folder.remove().or_log("remove a sandbox's git directory");
         }
         published
     }
 
-    /// A merge that the agent began or gave up is so outside, too.
-    fn carry_merge(&self) -> Result<()> {
-        if self.note().is_none_or(|note| note.branch.is_none()) {
+    /// Begins or abandons a merge in the real worktree, if the agent did so in the sandbox.
+    fn publish_merge_state(&self) -> Result<()> {
+        if self.branch().is_none() {
             return Ok(());
         }
         let real = self.worktree.git_dir.join("MERGE_HEAD");
@@ -301,14 +285,19 @@ impl PrivateGitDir {
     }
 }
 
-/// With its time, by which git tells whether a file changed just after the index did.
+fn lock_shared(folder: &PrivateGitFolder) -> Result<File> {
+    File::open(&folder.0).and_then(|lock| lock.lock_shared().map(|()| lock)).about(&folder.0)
+}
+
+/// Keeps the file's time, by which git tells whether a file changed just after the index did.
 fn copy_if_there(from: &Path, to: &Path) -> io::Result<()> {
-    let Ok(found) = from.metadata() else { return Ok(()) };
+    let Some(found) = files::unless_missing(from.metadata())? else { return Ok(()) };
     fs::copy(from, to)?;
     File::options().append(true).open(to)?.set_modified(found.modified()?)
 }
 
-/// From `section.subsection.key`, a line end and the value, as `git config -z` has them.
+/// Turns an entry of `git config -z` (`section.subsection.key`, a line end and the value) into the form of a
+/// configuration file.
 fn config_entry(setting: &str) -> Option<String> {
     let (key, value) = setting.split_once('\n').unwrap_or((setting, "true"));
     let (section, name) = key.rsplit_once('.')?;

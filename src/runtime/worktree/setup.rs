@@ -1,4 +1,4 @@
-//! What `setup` left in a worktree, which is no part of an agent's work.
+//! Records what `setup` left in a worktree, which is no part of an agent's work.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -12,23 +12,26 @@ use super::safety::quoted;
 use crate::board::RepoPath;
 use crate::config::{expand_path, repo_path};
 use crate::error::{AboutFile, Result};
+use crate::files;
+use crate::logging::LogFailure;
 use crate::store::unversioned::{read_json, write_json};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Setup {
-    /// The command that last ran to its end.
+    /// This is the `setup` command that last ran to its end.
     command: Option<String>,
-    /// While it runs: what an agent had changed before.
+    /// While `setup` runs, this lists what an agent had changed before.
     earlier: Option<BTreeSet<RepoPath>>,
-    /// New files and folders.
+    /// Lists the new files and folders that `setup` made.
     made: BTreeSet<RepoPath>,
-    /// Tracked files, each with the hash of what it left there.
+    /// Lists the tracked files that `setup` changed, each with the hash of what it left there.
     changed: BTreeMap<RepoPath, String>,
 }
 
 impl Setup {
-    /// A tracked file that the agent has changed further is the agent's.
+    /// Returns whether the change is the work of `setup`. A tracked file that the agent has changed further
+    /// is the agent's.
     pub(super) fn accounts_for(&self, worktree: &Worktree, change: &Change) -> bool {
         (change.is_new
             && change.path.folders().chain([change.path.clone()]).any(|path| self.made.contains(&path)))
@@ -37,25 +40,28 @@ impl Setup {
 }
 
 impl Worktree {
-    /// Whether there is a `setup` command that has not yet run to its end here.
+    /// Returns whether there is a `setup` command that has not yet run to its end here.
     pub fn needs_setup(&self) -> bool {
         self.setup.is_some() && self.read_setup().command != self.setup
     }
 
-    /// For a worktree from which all that it made has been removed.
+    /// Clears the record, once all that `setup` made has been removed.
     pub(super) fn forget_setup(&self) -> Result<()> {
-        let _ = fs::remove_file(self.git_dir.join(IGNORE_FILE));
+        let file = self.git_dir.join(IGNORE_FILE);
+        files::unless_missing(fs::remove_file(&file)).about(&file)?;
         write_json(&self.setup_file(), &Setup::default())
     }
 
-    /// What was written after `setup` among its files is not committed, but may be somebody's work.
+    /// Returns whether the file was written after `setup`. Among the files of `setup` it is not committed,
+    /// but may be somebody's work.
     pub(super) fn is_newer_than_setup(&self, change: &Change) -> bool {
         let written = |path: PathBuf| path.symlink_metadata().and_then(|found| found.modified()).ok();
         written(self.path.join(change.path.as_str())) > written(self.git_dir.join(IGNORE_FILE))
     }
 
-    /// Before each run, so that what an agent did is not later taken for the work of `setup`.
-    pub(in crate::runtime) fn note_start(&self, may_be_setup: bool) -> Result<()> {
+    /// Records the state before each run, so that what an agent did is not later taken for the work of
+    /// `setup`.
+    pub(in crate::runtime) fn record_start(&self, may_be_setup: bool) -> Result<()> {
         let mut setup = self.read_setup();
         match (may_be_setup && self.needs_setup(), &setup.earlier) {
             (true, None) => setup.earlier = Some(self.changed_files()?.into_iter().collect()),
@@ -70,43 +76,47 @@ impl Worktree {
         let mut setup = self.read_setup();
         let earlier = setup.earlier.take().unwrap_or_default();
         let changes = self.changes("all")?;
-        let claimed: Vec<RepoPath> = self.claims.iter().map(|claim| repo_path(claim)).collect();
-        let is_workplace =
+        let claimed: Vec<RepoPath> = self.owned_paths.iter().map(|claim| repo_path(claim)).collect();
+        let is_worked_in =
             |folder: &RepoPath| claimed.iter().chain(&earlier).any(|path| path.is_within(folder));
         let mut new_folders = self.changes("normal")?;
         new_folders.retain(|new| new.is_folder);
         let is_new = |folder: &RepoPath| new_folders.iter().any(|new| folder.is_within(&new.path));
-        setup.made.extend(stores(&changes).into_iter().filter(|store| is_new(store) && !is_workplace(store)));
+        setup.made.extend(
+            bulk_folders(&changes).into_iter().filter(|folder| is_new(folder) && !is_worked_in(folder)),
+        );
         for change in changes {
             if earlier.contains(&change.path) || setup.accounts_for(self, &change) {
                 continue;
             }
-            match change.is_new {
-                true => _ = setup.made.insert(change.path),
-                false => _ = setup.changed.insert(change.path.clone(), self.hash_of(&change.path)),
+            if change.is_new {
+                setup.made.insert(change.path);
+            } else {
+                setup.changed.insert(change.path.clone(), self.hash_of(&change.path));
             }
         }
         setup.command.clone_from(&self.setup);
         let (file, made) = (self.git_dir.join(IGNORE_FILE), setup.made.iter().map(ignore_line));
-        fs::write(&file, format!("{}\n{}", self.users_ignores(), made.collect::<String>())).about(&file)?;
+        fs::write(&file, format!("{}\n{}", self.global_ignores(), made.collect::<String>())).about(&file)?;
         write_json(&self.setup_file(), &setup)
     }
 
-    /// What `setup` made and what the user ignores everywhere, for `core.excludesFile`.
+    /// Returns the file, for `core.excludesFile`, that lists what `setup` made and what the user ignores
+    /// everywhere.
     pub(in crate::runtime) fn ignore_file(&self) -> Option<PathBuf> {
         Some(self.git_dir.join(IGNORE_FILE)).filter(|file| file.exists())
     }
 
-    /// The variable under which an agent's own `git add --all` leaves out what `setup` made.
+    /// Returns the variable under which an agent's own `git add --all` leaves out what `setup` made.
     pub(in crate::runtime) fn ignore_variable(&self) -> Option<(String, String)> {
         let setting = quoted(&format!("core.excludesFile={}", self.ignore_file()?.display()));
         Some(("GIT_CONFIG_PARAMETERS".to_owned(), setting))
     }
 
-    pub(in crate::runtime) fn users_ignores(&self) -> String {
+    pub(in crate::runtime) fn global_ignores(&self) -> String {
         let home = std::env::var("XDG_CONFIG_HOME").unwrap_or_else(|_| "~/.config".to_owned());
         let file = self.repository.setting("core.excludesFile").unwrap_or(format!("{home}/git/ignore"));
-        fs::read_to_string(expand_path(&file, &self.repository.root)).unwrap_or_default()
+        files::text_if_present(&expand_path(&file, &self.repository.root)).unwrap_or_default()
     }
 
     pub(super) fn read_setup(&self) -> Setup {
@@ -117,31 +127,35 @@ impl Worktree {
         self.git_dir.join("helmroom-setup.json")
     }
 
-    /// Empty for what is no plain file.
+    /// Returns an empty hash for anything but a readable plain file.
     fn hash_of(&self, file: &RepoPath) -> String {
         let path = self.path.join(file.as_str());
         let is_plain = path.symlink_metadata().is_ok_and(|found| found.is_file());
-        let hash = is_plain.then(|| git2::Oid::hash_file(git2::ObjectType::Blob, &path).ok());
-        hash.flatten().map(|hash| hash.to_string()).unwrap_or_default()
+        if !is_plain {
+            return String::new();
+        }
+        let hash =
+            git2::Oid::hash_file(git2::ObjectType::Blob, &path).or_log("hash a file that setup changed");
+        hash.map(|hash| hash.to_string()).unwrap_or_default()
     }
 }
 
 const IGNORE_FILE: &str = "helmroom-ignore";
-const FILES_OF_A_STORE: usize = 200;
+const FILES_OF_A_BULK_FOLDER: usize = 200;
 
-/// Folders such as `node_modules`, which go with all that is later put in them. A folder that only
-/// leads to one, or that has few files, may be where an agent is going to work.
-fn stores(changes: &[Change]) -> Vec<RepoPath> {
+/// Returns folders such as `node_modules`, which are skipped with all that is later put in them. A folder
+/// that only leads to one, or that has few files, may be where an agent is going to work.
+fn bulk_folders(changes: &[Change]) -> Vec<RepoPath> {
     let mut sizes: BTreeMap<RepoPath, usize> = BTreeMap::new();
     for folder in changes.iter().flat_map(|change| change.path.folders()) {
         *sizes.entry(folder).or_default() += 1;
     }
-    sizes.retain(|_, size| *size > FILES_OF_A_STORE);
+    sizes.retain(|_, size| *size > FILES_OF_A_BULK_FOLDER);
 
     let is_mostly_elsewhere = |folder: &RepoPath, size: usize| {
         let below: usize =
             sizes.iter().filter(|(inner, _)| inner.parent() == *folder).map(|(_, size)| size).sum();
-        size - below <= FILES_OF_A_STORE
+        size - below <= FILES_OF_A_BULK_FOLDER
     };
     sizes
         .iter()

@@ -1,4 +1,4 @@
-//! What only the supervisor asks of a worktree.
+//! Tests the worktree operations that only the supervisor uses.
 
 use std::process::Command;
 
@@ -51,7 +51,7 @@ fn what_setup_made_is_never_committed_and_what_the_agent_made_is() {
     let worktree = of_task(&project, &snapshot);
     shell(&worktree.path, "echo early > draft");
     assert!(worktree.needs_setup());
-    worktree.note_start(true).unwrap();
+    worktree.record_start(true).unwrap();
     shell(
         &worktree.path,
         "mkdir -p app/deps new; touch app/.env $(seq -f app/deps/%g 300) new/made '[x].env'; echo 2 > lock; echo 2 > list",

@@ -78,6 +78,11 @@ impl RunLog {
         self.journal.folder_of(&self.run.id)
     }
 
+    /// Returns the folder that the agent program may write, which is removed when the run ends.
+    pub fn scratch_folder(&self) -> PathBuf {
+        self.folder().join("scratch")
+    }
+
     pub fn keep_brief(&self, brief: &str) -> Result<()> {
         fs::write(self.folder().join("brief.md"), brief).about(&self.folder())
     }
@@ -108,7 +113,7 @@ impl RunLog {
     pub fn end(mut self, ending: RunOutcome) -> Result<Run> {
         (self.run.ending, self.run.last_heard) = (Some(ending), Timestamp::now());
         let _ = self.events.flush();
-        let _ = fs::remove_dir_all(self.folder().join("scratch"));
+        let _ = fs::remove_dir_all(self.scratch_folder());
         self.journal.append(&self.run)?;
         let file = self.journal.running_file(&self.run.id);
         fs::remove_file(&file).about(&file).map(|()| self.run)

@@ -1,6 +1,7 @@
 //! The supervisor, with shell scripts as its agents.
 
 mod limits;
+mod logging;
 mod orders;
 mod pipeline;
 mod recovery;

@@ -1,0 +1,143 @@
+//! The HTTP proxy through which a sandbox with a list of hosts reaches them. It runs in the keeper.
+
+pub mod bridge;
+mod request;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashSet;
+use std::io::{self, Write};
+use std::net::{Shutdown, TcpStream, ToSocketAddrs};
+use std::os::unix::net::UnixStream;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use self::request::{DeadlineReader, Refusal, Request};
+use crate::language::Language;
+use crate::phrase::phrase;
+use crate::runtime::subprocess::print_warning;
+
+/// A client has this long for the whole head of its request, however it spreads the bytes.
+const HEAD_TIMEOUT: Duration = Duration::from_secs(30);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+/// A refused client has this long to finish sending, so that it reads the answer and not a reset.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
+/// The proxy reports each refused host once, up to this many hosts.
+const MOST_REPORTED_HOSTS: usize = 100;
+
+pub(super) struct Proxy {
+    hosts: Vec<String>,
+    language: Language,
+    head_timeout: Duration,
+    reported: Mutex<HashSet<String>>,
+}
+
+/// Splits `host`, `host:port` or `[::1]:port`, written alone or in a URL.
+fn split_port(written: &str) -> (String, Option<u16>) {
+    let rest = written.split_once("://").map_or(written, |(_, rest)| rest);
+    let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
+    let ported = authority.rsplit_once(':').filter(|(host, _)| !host.contains(':') || host.ends_with(']'));
+    let ported = ported.and_then(|(host, port)| Some((host, Some(port.parse().ok()?))));
+    let (host, port) = ported.unwrap_or((authority, None));
+    (host.trim_matches(['[', ']']).trim_end_matches('.').to_ascii_lowercase(), port)
+}
+
+fn is_listed(hosts: &[String], host: &str, port: u16) -> bool {
+    let is_name = host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_:".contains(&byte));
+    is_name
+        && hosts.iter().map(|entry| split_port(entry)).any(|(listed, only)| {
+            let below = listed.strip_prefix('*').filter(|rest| rest.starts_with('.'));
+            below.map_or(host == listed, |domain| host.ends_with(domain))
+                && only.is_none_or(|only| only == port)
+        })
+}
+
+impl Proxy {
+    pub fn new(hosts: Vec<String>, language: Language) -> Self {
+        Self { hosts, language, head_timeout: HEAD_TIMEOUT, reported: Mutex::default() }
+    }
+
+    /// Serves one connection. An error holds no path or header of the request, so it is safe to log.
+    pub fn answer(&self, mut client: &UnixStream) -> io::Result<()> {
+        let request = match Request::read(DeadlineReader::new(client, self.head_timeout)) {
+            Ok(Some(request)) => request,
+            Ok(None) => return Ok(()),
+            Err(refusal) => {
+                refuse(client, refusal);
+                return Err(io::Error::other(refusal.status()));
+            }
+        };
+        let (host, port) = (request.host.as_str(), request.port);
+        if !is_listed(&self.hosts, host, port) {
+            self.report_refused(host, port);
+            refuse(client, Refusal::NotListed);
+            return Ok(());
+        }
+        let mut server = connect(host, port).map_err(|error| {
+            refuse(client, Refusal::Unreachable);
+            io::Error::other(format!("cannot connect to {host}:{port}: {error}"))
+        })?;
+        client.set_read_timeout(None)?;
+        if request.is_tunnel {
+            client.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
+        }
+        server.write_all(&request.for_server)?;
+        copy_both_ways(client, &server);
+        Ok(())
+    }
+
+    fn report_refused(&self, host: &str, port: u16) {
+        // A target can have a login before its host.
+        let host: String = host.rsplit('@').next().unwrap_or(host).chars().take(100).collect();
+        let host = format!("{}:{port}", host.escape_default());
+        let mut reported = self.reported.lock().unwrap_or_else(PoisonError::into_inner);
+        if reported.len() < MOST_REPORTED_HOSTS && reported.insert(host.clone()) {
+            drop(reported);
+            let why = phrase!(
+                "refused a connection to {host}, which is not among the sandbox's hosts",
+                "已拒绝连接 {host}：它不在沙箱允许的主机列表中"
+            );
+            print_warning(self.language, &why);
+        }
+    }
+}
+
+/// Tries each of the host's addresses, and returns the last error if none answers.
+fn connect(host: &str, port: u16) -> io::Result<TcpStream> {
+    let mut last_error = io::ErrorKind::AddrNotAvailable.into();
+    for address in (host, port).to_socket_addrs()? {
+        match TcpStream::connect_timeout(&address, CONNECT_TIMEOUT) {
+            Ok(server) => return Ok(server),
+            Err(error) => last_error = error,
+        }
+    }
+    Err(last_error)
+}
+
+fn refuse(mut client: &UnixStream, refusal: Refusal) {
+    let answer = format!("HTTP/1.1 {}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n", refusal.status());
+    let sent = client.write_all(answer.as_bytes()).and_then(|()| client.shutdown(Shutdown::Write));
+    // A client that has gone, or that goes on sending, needs nothing more.
+    let _ = sent.and_then(|()| io::copy(&mut DeadlineReader::new(client, DRAIN_TIMEOUT), &mut io::sink()));
+}
+
+/// Returns when both directions have ended. An error in one ends both, which is how the peers learn of it.
+fn copy_both_ways(mut unix: &UnixStream, mut tcp: &TcpStream) {
+    let what_to_close = |copied: io::Result<u64>| match copied {
+        Ok(_) => Shutdown::Write,
+        Err(error) => {
+            tracing::debug!("a proxied connection broke off: {error}");
+            Shutdown::Both
+        }
+    };
+    // Setting an option and shutting down fail only on a connection that has already ended.
+    let _ = tcp.set_nodelay(true);
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            let how = what_to_close(io::copy(&mut unix, &mut tcp));
+            let _ = tcp.shutdown(how);
+        });
+        let how = what_to_close(io::copy(&mut tcp, &mut unix));
+        let _ = unix.shutdown(how);
+    });
+}

@@ -1,0 +1,128 @@
+//! Reads the head of a request to the proxy, within limits on its size and time.
+
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
+
+use httparse::Status;
+
+use super::split_port;
+
+/// The request line and the headers may take this many bytes together.
+pub const MOST_HEAD_BYTES: usize = 64 << 10;
+pub const MOST_HEADERS: usize = 256;
+
+pub struct Request {
+    pub host: String,
+    pub port: u16,
+    pub is_tunnel: bool,
+    /// The server gets these bytes first: the rewritten head, if any, and what was read past the head.
+    pub for_server: Vec<u8>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Refusal {
+    Malformed,
+    NotListed,
+    TimedOut,
+    TooLarge,
+    Unreachable,
+}
+
+impl Refusal {
+    pub fn status(self) -> &'static str {
+        match self {
+            Self::Malformed => "400 Bad Request",
+            Self::NotListed => "403 Forbidden",
+            Self::TimedOut => "408 Request Timeout",
+            Self::TooLarge => "431 Request Header Fields Too Large",
+            Self::Unreachable => "502 Bad Gateway",
+        }
+    }
+}
+
+impl Request {
+    /// Returns `None` if the client closes the connection without sending anything.
+    pub fn read(client: impl Read) -> Result<Option<Self>, Refusal> {
+        let mut client = client.take(MOST_HEAD_BYTES as u64);
+        let (mut received, mut chunk) = (Vec::new(), [0; 4096]);
+        loop {
+            match client.read(&mut chunk) {
+                Ok(0) if received.is_empty() => return Ok(None),
+                Ok(0) if client.limit() == 0 => return Err(Refusal::TooLarge),
+                Ok(0) => return Err(Refusal::Malformed),
+                Ok(count) => received.extend(&chunk[..count]),
+                Err(error) => match error.kind() {
+                    ErrorKind::Interrupted => continue,
+                    ErrorKind::WouldBlock | ErrorKind::TimedOut => return Err(Refusal::TimedOut),
+                    _ => return Err(Refusal::Malformed),
+                },
+            }
+            if let Some(request) = Self::parse(&received)? {
+                return Ok(Some(request));
+            }
+        }
+    }
+
+    /// Returns `None` if the head is not complete yet.
+    fn parse(received: &[u8]) -> Result<Option<Self>, Refusal> {
+        let mut headers = [httparse::EMPTY_HEADER; MOST_HEADERS];
+        let mut head = httparse::Request::new(&mut headers);
+        let length = match head.parse(received) {
+            Ok(Status::Complete(length)) => length,
+            Ok(Status::Partial) => return Ok(None),
+            Err(httparse::Error::TooManyHeaders) => return Err(Refusal::TooLarge),
+            Err(_) => return Err(Refusal::Malformed),
+        };
+        let (Some(method), Some(target), Some(version)) = (head.method, head.path, head.version) else {
+            return Err(Refusal::Malformed);
+        };
+        let (is_tunnel, (host, port)) = (method == "CONNECT", split_port(target));
+        let mut for_server = Vec::new();
+        if !is_tunnel {
+            for_server.extend(format!("{method} /{} HTTP/1.{version}\r\n", path_of(target)).bytes());
+            for header in head.headers.iter().filter(|header| !is_for_the_proxy(header.name)) {
+                for_server.extend([header.name.as_bytes(), b": ", header.value, b"\r\n"].concat());
+            }
+            // A connection carries one request, since the next might be meant for another host.
+            for_server.extend(b"Connection: close\r\n\r\n");
+        }
+        for_server.extend(&received[length..]);
+        Ok(Some(Self { host, port: port.unwrap_or(if is_tunnel { 443 } else { 80 }), is_tunnel, for_server }))
+    }
+}
+
+/// Returns a URL's path and query, without the first slash.
+fn path_of(target: &str) -> &str {
+    let rest = target.split_once("://").map_or(target, |(_, rest)| rest);
+    let path = rest.find(['/', '?']).map_or("", |at| &rest[at..]);
+    path.strip_prefix('/').unwrap_or(path)
+}
+
+fn is_for_the_proxy(header: &str) -> bool {
+    let header = header.to_ascii_lowercase();
+    header == "connection" || header.starts_with("proxy-")
+}
+
+/// Fails once its time is up. A socket's own timeout would start again with every byte.
+pub struct DeadlineReader<'a> {
+    stream: &'a UnixStream,
+    deadline: Instant,
+}
+
+impl<'a> DeadlineReader<'a> {
+    pub fn new(stream: &'a UnixStream, timeout: Duration) -> Self {
+        Self { stream, deadline: Instant::now() + timeout }
+    }
+}
+
+impl Read for DeadlineReader<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let left = self.deadline.saturating_duration_since(Instant::now());
+        if left.is_zero() {
+            return Err(ErrorKind::TimedOut.into());
+        }
+        self.stream.set_read_timeout(Some(left))?;
+        self.stream.read(buffer)
+    }
+}
