@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 
 use super::run::budget::Budget;
-use super::run::{self, Job, RunHandle, check};
-use crate::board::{RoleName, TaskId};
+use super::run::{self, Job, RunHandle, check, new_drafts};
+use crate::board::TaskId;
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, phrase};
 use crate::project::{Project, Snapshot};
@@ -67,23 +67,4 @@ pub fn plan(
         }
     }
     Ok(new_drafts(snapshot, &write::read_consistent(project)?, &role.name))
-}
-
-/// What the role has proposed between two readings.
-pub(super) fn new_drafts(before: &Snapshot, now: &Snapshot, role: &RoleName) -> Vec<TaskId> {
-    let is_its = |id: &&TaskId| {
-        now.ledger_state
-            .tasks
-            .get(id)
-            .and_then(|known| known.drafted_by.as_ref())
-            .is_some_and(|by| by.is(role))
-    };
-    now.board
-        .tasks
-        .iter()
-        .map(|task| &task.id)
-        .filter(is_its)
-        .filter(|id| before.task(id).is_err())
-        .cloned()
-        .collect()
 }

@@ -1,7 +1,7 @@
 //! Says what each duty's run consists of, and what counts as its having been done.
 
 use super::RunContext;
-use crate::board::{Entry, EntryKind, State, Task};
+use crate::board::{Entry, EntryKind, RoleName, State, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::git::{FileChange, ObjectId, Objects};
 use crate::history::{self, Trespass, Work};
@@ -11,7 +11,6 @@ use crate::project::Snapshot;
 use crate::rules::{Duty, Pending};
 use crate::runtime::launch::Access;
 use crate::runtime::merge;
-use crate::runtime::planning::new_drafts;
 use crate::runtime::worktree::Worktree;
 use crate::store::journal::{CheckResult, Phase, RunOutcome};
 use crate::write::{self, Operation, Request};
@@ -291,4 +290,23 @@ impl RunContext<'_> {
         let tip = history::target_of(self.project, self.snapshot)?.tip;
         tip.ok_or_else(|| Error::failed(phrase!("the repository has no commit yet", "仓库还没有任何提交")))
     }
+}
+
+/// Returns the drafts that the role has proposed between two readings.
+pub fn new_drafts(before: &Snapshot, now: &Snapshot, role: &RoleName) -> Vec<TaskId> {
+    let is_its = |id: &&TaskId| {
+        now.ledger_state
+            .tasks
+            .get(id)
+            .and_then(|known| known.drafted_by.as_ref())
+            .is_some_and(|by| by.is(role))
+    };
+    now.board
+        .tasks
+        .iter()
+        .map(|task| &task.id)
+        .filter(is_its)
+        .filter(|id| before.task(id).is_err())
+        .cloned()
+        .collect()
 }

@@ -12,6 +12,7 @@ use jiff::Timestamp;
 
 use self::check::Checker;
 pub use self::conversation::role_environment;
+pub use self::duties::new_drafts;
 pub use self::streams::RunHandle;
 use self::transcript::Note;
 use super::agent::{self, AgentEvent};
