@@ -2,7 +2,7 @@
 
 use crate::language::Language;
 
-/// What is on the screen, as far as keys are concerned.
+/// The view on the screen, which decides the keys that apply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Context {
     Board,
@@ -13,34 +13,34 @@ pub enum Context {
     Detail,
 }
 
-/// A part of the help, which is also where its keys apply.
+/// A section of the help. It also decides in which contexts its keys apply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Group {
-    Room,
+    Global,
     Task,
     Board,
     Review,
     Agents,
     Timeline,
     Team,
-    Moving,
+    Navigation,
 }
 
 impl Group {
     pub const ALL: [Self; 8] = [
-        Self::Room,
+        Self::Global,
         Self::Task,
         Self::Board,
         Self::Review,
         Self::Agents,
         Self::Timeline,
         Self::Team,
-        Self::Moving,
+        Self::Navigation,
     ];
 
     pub fn applies_in(self, context: Context) -> bool {
         match self {
-            Self::Room | Self::Team | Self::Moving => true,
+            Self::Global | Self::Team | Self::Navigation => true,
             Self::Task => context != Context::Timeline && context != Context::Agents,
             Self::Board => context == Context::Board,
             Self::Review => context == Context::Review,
@@ -51,14 +51,14 @@ impl Group {
 
     pub fn title(self, language: Language) -> &'static str {
         let (english, chinese) = match self {
-            Self::Room => ("Everywhere", "通用"),
+            Self::Global => ("Everywhere", "通用"),
             Self::Task => ("The selected task", "选中的任务"),
             Self::Board => ("Board", "看板"),
             Self::Review => ("Review", "审核"),
             Self::Agents => ("Agents", "成员"),
             Self::Timeline => ("Timeline", "时间线"),
             Self::Team => ("The team", "团队"),
-            Self::Moving => ("Moving about", "移动"),
+            Self::Navigation => ("Moving about", "移动"),
         };
         language.pick(english, chinese)
     }
@@ -66,17 +66,17 @@ impl Group {
 
 pub struct Entry {
     pub action: Action,
-    /// Its name in `keys.yaml`.
+    /// The action's name in `keys.yaml`.
     pub name: &'static str,
     pub group: Group,
-    /// Separated by spaces.
+    /// The default keys, separated by spaces.
     pub keys: &'static str,
     short: [&'static str; 2],
     long: [&'static str; 2],
 }
 
 impl Entry {
-    /// For the footer.
+    /// Returns the label for the footer.
     pub fn short(&self, language: Language) -> &'static str {
         language.pick(self.short[0], self.short[1])
     }
@@ -104,7 +104,7 @@ impl Action {
 }
 
 actions! {
-    Room {
+    Global {
         Stop "stop" "ctrl-x" ["STOP", "停止"], ["STOP_NOW: stop everyone, at once", "STOP_NOW：立即停止所有人"];
         Open "open" "enter" ["open", "打开"], ["Open; in a review or a task, its menu", "打开；在审核或详情中弹出菜单"];
         NextNeed "next" "n" ["next", "下一项"], ["Next thing that needs me", "下一件需要我处理的事"];
@@ -176,7 +176,7 @@ actions! {
         Trust "trust" "T" ["allow", "允许"], ["Allow what helmroom.yaml asks to run", "允许 helmroom.yaml 要求的自动操作"];
         Commit "commit" "C" ["commit", "提交"], ["Commit the decisions that wait", "提交尚未入库的决定"];
     }
-    Moving {
+    Navigation {
         Up "up" "up k" ["up", "上"], ["Up", "上"];
         Down "down" "down j" ["down", "下"], ["Down", "下"];
         Left "left" "left h" ["left", "左"], ["Left; in a diff, fold the file", "左；在改动中折叠文件"];
@@ -201,9 +201,9 @@ mod tests {
     use super::*;
     use crate::tui::keymap::Keymap;
 
-    const MARK: &str = "<!-- The rest is generated from the table of actions. -->\n";
+    const GENERATED_MARKER: &str = "<!-- The rest is generated from the table of actions. -->\n";
 
-    /// With `UPDATE_DOCS=1` it rewrites the page.
+    /// With `UPDATE_DOCS=1`, this test rewrites the page.
     #[test]
     fn the_key_reference_is_the_table() {
         let (keymap, language) = (Keymap::default(), Language::English);
@@ -217,7 +217,12 @@ mod tests {
         };
         let file = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/keys.md");
         let page = std::fs::read_to_string(file).unwrap();
-        let wanted = [page.split_once(MARK).unwrap().0, MARK, &Group::ALL.map(section).concat()].concat();
+        let wanted = [
+            page.split_once(GENERATED_MARKER).unwrap().0,
+            GENERATED_MARKER,
+            &Group::ALL.map(section).concat(),
+        ]
+        .concat();
         if std::env::var_os("UPDATE_DOCS").is_some() {
             std::fs::write(file, &wanted).unwrap();
         }

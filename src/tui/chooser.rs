@@ -3,9 +3,10 @@
 use crossterm::event::{Event, KeyCode, KeyModifiers, MouseEventKind};
 
 use super::keymap::Key;
+use super::state::layout::{ClickTarget, FrameLayout};
 use super::state::menu::{Choice, Menu, MenuItem};
 use super::terminal::{Input, Screen};
-use super::view::{self, Drawn, Target};
+use super::view;
 use crate::board::{RepoPath, RoleName};
 use crate::error::Result;
 use crate::language::Language;
@@ -26,13 +27,13 @@ pub async fn choose(
     let mut menu =
         Menu::question(language.pick("Which board?", "打开哪个任务板？"), vec![advice.to_owned()], items);
     loop {
-        let drawn: Drawn = screen.draw(|frame| view::draw_menu_alone(frame, &menu, language))?;
+        let layout: FrameLayout = screen.draw(|frame| view::draw_menu_alone(frame, &menu, language))?;
         let key = match screen.input().await {
             Input::End => return Ok(None),
             Input::Event(Event::Key(event)) => Key::of(event),
             Input::Event(Event::Mouse(mouse)) if matches!(mouse.kind, MouseEventKind::Down(_)) => {
-                match drawn.target_at(mouse.column, mouse.row) {
-                    Some(Target::MenuItem(at)) => return Ok(boards.get(at).cloned()),
+                match layout.target_at(mouse.column, mouse.row) {
+                    Some(ClickTarget::MenuItem(at)) => return Ok(boards.get(at).cloned()),
                     _ => continue,
                 }
             }

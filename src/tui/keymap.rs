@@ -19,8 +19,8 @@ pub struct Key {
     pub modifiers: KeyModifiers,
 }
 
-/// Each with its name in `keys.yaml` and on the screen.
-const NAMED: [(KeyCode, &str, &str); 15] = [
+/// Each special key, with its name in `keys.yaml` and its name on the screen.
+const SPECIAL_KEYS: [(KeyCode, &str, &str); 15] = [
     (KeyCode::Enter, "enter", "Enter"),
     (KeyCode::Esc, "esc", "Esc"),
     (KeyCode::Char(' '), "space", "Space"),
@@ -39,7 +39,7 @@ const NAMED: [(KeyCode, &str, &str); 15] = [
 ];
 
 impl Key {
-    /// What an input method makes of a key counts as that key.
+    /// A full-width character from an input method counts as the key that produced it.
     pub fn of(event: KeyEvent) -> Self {
         let plain = |typed: char| match typed {
             '！'..='～' => char::from_u32(u32::from(typed) - 0xfee0).unwrap_or(typed),
@@ -57,7 +57,7 @@ impl Key {
         Self { code, modifiers: event.modifiers & KeyModifiers::CONTROL }
     }
 
-    /// Whatever the keymap says.
+    /// Ctrl-X stops the team, whatever the keymap says.
     pub fn is_stop(self) -> bool {
         self.modifiers == KeyModifiers::CONTROL && matches!(self.code, KeyCode::Char('x' | 'X'))
     }
@@ -67,8 +67,10 @@ impl Key {
         let (name, modifiers) = lower
             .strip_prefix("ctrl-")
             .map_or((written, KeyModifiers::NONE), |name| (name, KeyModifiers::CONTROL));
-        let named =
-            NAMED.iter().find(|(_, known, _)| known.eq_ignore_ascii_case(name)).map(|(code, ..)| *code);
+        let named = SPECIAL_KEYS
+            .iter()
+            .find(|(_, known, _)| known.eq_ignore_ascii_case(name))
+            .map(|(code, ..)| *code);
         let function = || {
             name.strip_prefix(['f', 'F'])?
                 .parse()
@@ -82,7 +84,7 @@ impl Key {
 
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let named = NAMED.iter().find(|(code, ..)| *code == self.code);
+        let named = SPECIAL_KEYS.iter().find(|(code, ..)| *code == self.code);
         let name = named.map_or_else(|| self.code.to_string(), |(.., shown)| (*shown).to_owned());
         if self.modifiers.is_empty() { f.write_str(&name) } else { write!(f, "Ctrl-{}", name.to_uppercase()) }
     }
@@ -90,13 +92,13 @@ impl fmt::Display for Key {
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "a key, or a list of keys")]
-enum Written {
+enum KeySetting {
     One(String),
     Digit(u8),
-    Several(Vec<Written>),
+    Several(Vec<KeySetting>),
 }
 
-impl Written {
+impl KeySetting {
     fn names(self) -> Vec<String> {
         match self {
             Self::One(name) => vec![name],
@@ -106,7 +108,7 @@ impl Written {
     }
 }
 
-/// For each row of the table, its keys.
+/// The keys of each action, in the order of the table of actions.
 pub struct Keymap(Vec<Vec<Key>>);
 
 impl Default for Keymap {
@@ -122,9 +124,9 @@ impl Keymap {
             .or_else(|| Some(folder("HOME")?.join(".config")))
             .map(|config| config.join("helmroom/keys.yaml"));
         let Some(file) = file.filter(|file| file.is_file()) else { return Ok(Self::default()) };
-        let mut start = std::fs::File::open(&file).about(&file)?.take(yaml::MOST_BYTES as u64 + 1);
+        let mut limited = std::fs::File::open(&file).about(&file)?.take(yaml::MOST_BYTES as u64 + 1);
         let mut bytes = Vec::new();
-        start.read_to_end(&mut bytes).about(&file)?;
+        limited.read_to_end(&mut bytes).about(&file)?;
         Self::parse(&String::from_utf8_lossy(&bytes)).map_err(|why| {
             let (file, Phrase { english, chinese }) = (file.display(), why);
             Error::failed(phrase!("{file}: {english}", "{file}：{chinese}"))
@@ -132,9 +134,9 @@ impl Keymap {
     }
 
     fn parse(text: &str) -> Result<Self, Phrase> {
-        // Or `y` and `n` would be yes and no.
+        // Without strict booleans, YAML would read `y` and `n` as true and false.
         let options = serde_saphyr::options! { strict_booleans: true };
-        let changes: Option<BTreeMap<String, Written>> =
+        let changes: Option<BTreeMap<String, KeySetting>> =
             yaml::parse(text, options).map_err(|fault| fault.cause())?;
         let mut keymap = Self::default();
         for (name, written) in changes.into_iter().flatten() {
@@ -162,18 +164,18 @@ impl Keymap {
             keys.retain(|key| key.is_stop());
             keys.extend(names.iter().map(parse).collect::<Result<Vec<_>, _>>()?);
         }
-        keymap.clash().map_or(Ok(keymap), Err)
+        keymap.first_conflict().map_or(Ok(keymap), Err)
     }
 
-    fn clash(&self) -> Option<Phrase> {
+    fn first_conflict(&self) -> Option<Phrase> {
         use Context::{Agents, Board, Detail, Plan, Review, Timeline};
         let rows = || TABLE.iter().zip(&self.0).enumerate();
         let mut pairs = rows().flat_map(|(at, one)| rows().skip(at + 1).map(move |(_, other)| (one, other)));
         pairs.find_map(|((one, keys), (other, other_keys))| {
-            let meet = [Board, Review, Agents, Plan, Timeline, Detail]
+            let share_a_context = [Board, Review, Agents, Plan, Timeline, Detail]
                 .into_iter()
                 .any(|context| one.group.applies_in(context) && other.group.applies_in(context));
-            let key = keys.iter().find(|key| meet && other_keys.contains(key))?;
+            let key = keys.iter().find(|key| share_a_context && other_keys.contains(key))?;
             Some(phrase!(
                 "{key} is the key of both `{}` and `{}`",
                 "{key} 同时绑定了 `{}` 和 `{}`",
@@ -195,7 +197,7 @@ impl Keymap {
         &self.0[action as usize]
     }
 
-    /// Its first key; empty where it has none.
+    /// Returns the action's first key, or an empty string if it has none.
     pub fn label(&self, action: Action) -> String {
         self.keys(action).first().map(Key::to_string).unwrap_or_default()
     }
@@ -215,7 +217,7 @@ mod tests {
         for entry in TABLE {
             assert_eq!(keymap.keys(entry.action).len(), entry.keys.split(' ').count(), "{}", entry.name);
         }
-        assert_eq!(keymap.clash(), None);
+        assert_eq!(keymap.first_conflict(), None);
     }
 
     #[test]
@@ -239,8 +241,8 @@ mod tests {
 
     #[test]
     fn a_clash_and_a_misspelled_action_are_named() {
-        let complaint = |text| Keymap::parse(text).err().unwrap().english;
-        assert_eq!(complaint("approve: r"), "r is the key of both `approve` and `reject`");
-        assert_eq!(complaint("aprove: y"), "there is no action `aprove`; the nearest is `approve`");
+        let error_of = |text| Keymap::parse(text).err().unwrap().english;
+        assert_eq!(error_of("approve: r"), "r is the key of both `approve` and `reject`");
+        assert_eq!(error_of("aprove: y"), "there is no action `aprove`; the nearest is `approve`");
     }
 }

@@ -6,8 +6,8 @@ use crossterm::event::Event;
 
 use super::state::crew::Crew;
 use super::state::diff::{Chunk, Colours};
+use super::state::diff_view::{DiffSubject, LoadedDiff};
 use super::state::field::DraftKey;
-use super::state::reading::{Loaded, Subject};
 use crate::board::{Place, RoleName, TaskId};
 use crate::error::{Error, Result};
 use crate::git::ObjectId;
@@ -29,11 +29,11 @@ pub enum Message {
     ErrandEnded(BackgroundCommand, Result<Answer>),
     Brief(Option<String>),
     Surveyed(Arc<HistorySummary>),
-    Loaded(Subject, Result<Arc<Loaded>>),
+    Loaded(DiffSubject, Result<Arc<LoadedDiff>>),
     Coloured(Chunk, Colours),
     Moments(TimelineFilter, Result<Vec<TimelineEntry>>),
     /// An approval was held back, since the task has changes that were not shown.
-    Unseen(TaskId, Arc<Loaded>),
+    Unseen(TaskId, Arc<LoadedDiff>),
     /// A write that was asked for has ended, and the typed text that it used can go if it worked.
     Written(Result<Option<Receipt>>, Option<DraftKey>),
     Committed(Receipt, CommitOutcome),
@@ -59,7 +59,7 @@ pub enum Job {
     BackgroundCommand(BackgroundCommand),
     Brief(RunId),
     SaveDraft(TaskId, ReviewDraft),
-    Load(Subject, Arc<Snapshot>),
+    Load(DiffSubject, Arc<Snapshot>),
     Colour(Chunk, Arc<ReviewFile>),
     Moments(TimelineFilter, usize, Arc<Snapshot>),
     /// Agents may have gone quiet.

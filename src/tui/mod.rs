@@ -72,7 +72,7 @@ async fn attend(
         zone: jiff::tz::TimeZone::system(),
         is_in_tmux: std::env::var_os("TMUX").is_some(),
     });
-    app.drawn = screen.draw(|frame| view::draw(frame, &app))?;
+    app.layout = screen.draw(|frame| view::draw(frame, &app))?;
     let (workers, mut messages) = Workers::start(project, snapshot, language);
     let (mut is_dirty, mut last_frame) = (false, Instant::now());
     let outcome = 'room: loop {
@@ -87,7 +87,7 @@ async fn attend(
             },
             () = std::future::ready(()), if is_dirty && (messages.is_empty() || last_frame.elapsed() >= FRAME) => {
                 match screen.draw(|frame| view::draw(frame, &app)) {
-                    Ok(drawn) => (app.drawn, is_dirty, last_frame) = (drawn, false, Instant::now()),
+                    Ok(layout) => (app.layout, is_dirty, last_frame) = (layout, false, Instant::now()),
                     Err(error) => break Err(error),
                 }
                 Message::Drawn
@@ -99,7 +99,7 @@ async fn attend(
         for effect in app.update(message, Timestamp::now()) {
             match effect {
                 Effect::Quit => break 'room Ok(()),
-                Effect::Bell => screen.ring(),
+                Effect::Bell => screen.ring_bell(),
                 Effect::Repaint => screen.repaint(),
                 Effect::RunEditor(copy) => match edit(screen, &copy).await {
                     Some(outcome) => workers.finish_editing(copy, outcome),
@@ -132,7 +132,7 @@ async fn edit(screen: &mut Screen, copy: &EditorCopy) -> Option<Result<()>> {
     let mut command = std::process::Command::new("sh");
     command.arg("-c").arg(format!("{editor} \"$@\"")).arg(program);
     command.args(takes_line.then(|| format!("+{}", copy.line))).arg(&copy.path);
-    Some(match screen.lend(command).await? {
+    Some(match screen.run_program(command).await? {
         Ok(status) if status.success() => Ok(()),
         Ok(status) => {
             Err(Error::failed(phrase!("{editor} ended with {status}", "{editor} 异常结束：{status}")))
@@ -147,7 +147,7 @@ async fn take_over(
     errand: &BackgroundCommand,
 ) -> Option<Result<String>> {
     let status = match workers.runner.command(&errand.arguments()) {
-        Ok(command) => screen.lend(command).await?.map_err(terminal::failure),
+        Ok(command) => screen.run_program(command).await?.map_err(terminal::failure),
         Err(error) => Err(error),
     };
     let failed = || {

@@ -1,4 +1,4 @@
-//! The terminal: taking it over, reading from it, and always giving it back.
+//! Sets up the terminal, reads input from it, and always restores it.
 
 use std::io::{self, BufWriter, Stdout, Write};
 use std::mem::ManuallyDrop;
@@ -19,13 +19,14 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 
 use crate::error::{Error, Result};
+use crate::logging::LogFailure;
 use crate::phrase::phrase;
 
-/// Clicks and the wheel, but not every movement, each of which would wake us.
+/// These modes report clicks and the wheel, but not movements, each of which would wake the program.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
 
-static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+static IS_SET_UP: AtomicBool = AtomicBool::new(false);
 
 pub enum Input {
     Event(Event),
@@ -34,20 +35,20 @@ pub enum Input {
 }
 
 pub struct Screen {
-    /// Never dropped: that writes to the terminal, and panics if it has closed.
+    /// The terminal is never dropped, since its `Drop` writes to it and panics if it has closed.
     terminal: ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
     events: Option<EventStream>,
-    endings: Endings,
+    exit_signals: ExitSignals,
     interrupts: [Signal; 2],
     has_colour: bool,
 }
 
-struct Endings {
+struct ExitSignals {
     signals: [Signal; 2],
     hang_up: UnboundedReceiver<()>,
 }
 
-impl Endings {
+impl ExitSignals {
     async fn next(&mut self) {
         let [terminate, hang_up] = &mut self.signals;
         tokio::select! {
@@ -74,11 +75,11 @@ impl Screen {
         let mut screen = Self {
             terminal,
             events: None,
-            endings: Endings { signals, hang_up: watch_for_hang_up() },
+            exit_signals: ExitSignals { signals, hang_up: watch_for_hang_up() },
             interrupts,
             has_colour,
         };
-        screen.take().map_err(failure)?;
+        screen.set_up().map_err(failure)?;
         Ok(screen)
     }
 
@@ -88,52 +89,52 @@ impl Screen {
         };
         tokio::select! {
             biased;
-            () = self.endings.next() => Input::End,
+            () = self.exit_signals.next() => Input::End,
             _ = interrupt.recv() => Input::End,
             _ = quit.recv() => Input::End,
-            event = events.next() => event.and_then(io::Result::ok).map_or(Input::End, Input::Event),
+            event = events.next() => event.and_then(|event| event.or_log("read the terminal")).map_or(Input::End, Input::Event),
         }
     }
 
     pub fn draw<T: Default>(&mut self, view: impl FnOnce(&mut Frame) -> T) -> Result<T> {
-        let (mut drawn, has_colour) = (T::default(), self.has_colour);
+        let (mut output, has_colour) = (T::default(), self.has_colour);
         let frame = self.terminal.draw(|frame| {
-            drawn = view(frame);
+            output = view(frame);
             for cell in frame.buffer_mut().content.iter_mut().filter(|_| !has_colour) {
                 (cell.fg, cell.bg) = (Color::Reset, Color::Reset);
             }
         });
         frame.map_err(failure)?;
-        Ok(drawn)
+        Ok(output)
     }
 
-    pub fn ring(&mut self) {
-        let _ = io::stdout().write_all(b"\x07").and_then(|()| io::stdout().flush());
+    pub fn ring_bell(&mut self) {
+        io::stdout().write_all(b"\x07").and_then(|()| io::stdout().flush()).or_log("ring the bell");
     }
 
     /// Makes the next frame draw every cell.
     pub fn repaint(&mut self) {
-        let _ = execute!(io::stdout(), Clear(ClearType::All));
+        execute!(io::stdout(), Clear(ClearType::All)).or_log("clear the screen");
         self.terminal.swap_buffers();
     }
 
-    /// Runs a program on the terminal. `None` if we were told to end meanwhile.
-    pub async fn lend(&mut self, mut command: Command) -> Option<io::Result<ExitStatus>> {
+    /// Runs a program on the terminal. Returns `None` if helmroom was told to end meanwhile.
+    pub async fn run_program(&mut self, mut command: Command) -> Option<io::Result<ExitStatus>> {
         self.events = None;
-        give_back();
+        restore();
         let status = tokio::select! {
             status = tokio::task::spawn_blocking(move || command.status()) => status.map_err(io::Error::other),
-            () = self.endings.next() => return None,
+            () = self.exit_signals.next() => return None,
         };
-        // A Ctrl-C in the editor reached us too.
+        // A Ctrl-C in that program reached helmroom too, and is discarded here.
         for interrupt in &mut self.interrupts {
             let _ = futures_util::FutureExt::now_or_never(interrupt.recv());
         }
-        Some(self.take().and(status).flatten())
+        Some(self.set_up().and(status).flatten())
     }
 
-    fn take(&mut self) -> io::Result<()> {
-        IS_TAKEN.store(true, Ordering::SeqCst);
+    fn set_up(&mut self) -> io::Result<()> {
+        IS_SET_UP.store(true, Ordering::SeqCst);
         enable_raw_mode()?;
         execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, Print(MOUSE_ON))?;
         self.repaint();
@@ -144,12 +145,13 @@ impl Screen {
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        give_back();
+        restore();
     }
 }
 
-fn give_back() {
-    if IS_TAKEN.swap(false, Ordering::SeqCst) {
+fn restore() {
+    if IS_SET_UP.swap(false, Ordering::SeqCst) {
+        // Both steps fail if the terminal has closed, and then there is nothing left to restore.
         let _ = execute!(
             io::stdout(),
             Print(MOUSE_OFF),
@@ -165,13 +167,13 @@ fn give_back() {
 fn end_on_panic() {
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        give_back();
+        restore();
         report(panic);
         std::process::exit(101);
     }));
 }
 
-/// SIGHUP goes to the shell, which need not pass it on.
+/// Polls for the terminal closing, since SIGHUP goes to the shell, which need not pass it on.
 fn watch_for_hang_up() -> UnboundedReceiver<()> {
     let (sender, receiver) = mpsc::unbounded_channel();
     std::thread::spawn(move || {
@@ -179,6 +181,7 @@ fn watch_for_hang_up() -> UnboundedReceiver<()> {
         let mut watched = [PollFd::new(&input, PollFlags::empty())];
         while poll(&mut watched, None) == Err(rustix::io::Errno::INTR) {}
         if watched[0].revents().contains(PollFlags::HUP) {
+            // The receiver is gone only if the control room has ended already.
             let _ = sender.send(());
         }
     });

@@ -8,8 +8,8 @@ use crate::rules;
 use crate::tui::actions::{Action, Context};
 use crate::tui::message::{Job, Write};
 use crate::tui::state::Query;
+use crate::tui::state::diff_view::DiffView;
 use crate::tui::state::field::{DraftKey, Purpose};
-use crate::tui::state::reading::Reading;
 use crate::write::{CommitOutcome, Operation, Receipt, Request};
 
 impl App {
@@ -17,7 +17,7 @@ impl App {
     pub fn offers(&self, action: Action) -> bool {
         let (snapshot, context) = (&self.snapshot, self.context());
         let task = |test: &dyn Fn(&Task) -> bool| self.task().is_some_and(test);
-        let loaded = self.reading().and_then(|reading| reading.loaded.as_ref());
+        let loaded = self.diff_view().and_then(|diff_view| diff_view.loaded.as_ref());
         let role = self.panes.selected();
         action.entry().group.applies_in(context)
             && match action {
@@ -35,15 +35,15 @@ impl App {
                 Action::Move | Action::Note | Action::Edit | Action::RoleTask => task(&|_| true),
                 Action::Diff => context != Context::Review && task(&|_| true),
                 Action::Detail => context != Context::Detail && task(&|_| true),
-                Action::Comment => task(&|_| self.reading().and_then(Reading::comment_here).is_some()),
-                Action::Viewed => task(&|_| self.reading().and_then(Reading::row).is_some()),
+                Action::Comment => task(&|_| self.diff_view().and_then(DiffView::comment_here).is_some()),
+                Action::Viewed => task(&|_| self.diff_view().and_then(DiffView::row).is_some()),
                 Action::Reload => task(&|_| true),
                 Action::SinceRejection => loaded.is_some_and(|loaded| loaded.was_rejected()),
                 Action::NextHunk | Action::PreviousHunk | Action::SideBySide | Action::Zoom => {
-                    self.reading().is_some_and(|reading| !reading.files.is_empty())
+                    self.diff_view().is_some_and(|diff_view| !diff_view.files.is_empty())
                 }
                 Action::NextFile | Action::PreviousFile | Action::PickFile => {
-                    self.reading().is_some_and(|reading| reading.files.len() > 1)
+                    self.diff_view().is_some_and(|diff_view| diff_view.files.len() > 1)
                 }
                 Action::StopRole => role.is_some_and(|role| !snapshot.stops().contains(&Some(role.clone()))),
                 Action::EditCard => self.selected_card().is_some(),
@@ -115,7 +115,7 @@ impl App {
             }
             Action::Done => self.perform(set(State::Done)),
             Action::Edit => self.work(Job::Write(Write::CopyForEditor(place, Some(id)))),
-            Action::Comment => match self.reading().and_then(Reading::comment_here) {
+            Action::Comment => match self.diff_view().and_then(DiffView::comment_here) {
                 Some(comment) => self.start_typing(Purpose::Comment(id, comment)),
                 None => self.tell(phrase!("A comment goes on a line of code", "批注要写在代码行上")),
             },
@@ -150,18 +150,18 @@ impl App {
             Err(error) => return self.fail(error),
         };
         if let Some(key) = draft {
-            self.forget_typed(&key);
+            self.clear_draft_text(&key);
         }
         let id = receipt.task.as_ref().map(|task| task.id.clone());
         match receipt.action {
             rules::Action::Approve | rules::Action::Reject => {
-                let was_read = self.review.take_if(|reading| reading.task() == id.as_ref()).is_some();
+                let was_read = self.review.take_if(|diff_view| diff_view.task() == id.as_ref()).is_some();
                 if was_read && self.tab == Tab::Review {
                     (self.tab, self.detail) = (Tab::Board, None);
                 }
             }
             rules::Action::Add | rules::Action::Undo => {
-                self.restore_spent_draft(id.as_ref());
+                self.restore_rejection_draft(id.as_ref());
                 self.awaited = id;
                 self.arrange();
             }

@@ -1,4 +1,4 @@
-//! Lists to choose from, and the two questions that are ever asked.
+//! The menus: lists to choose from, and yes-or-no questions.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
@@ -10,16 +10,16 @@ use crate::phrase::say;
 use crate::tui::actions::{Action, Context, Group, TABLE};
 use crate::tui::keymap::Key;
 use crate::tui::state::diff::File;
+use crate::tui::state::diff_view::is_viewed;
 use crate::tui::state::menu::{Choice, Menu, MenuItem};
-use crate::tui::state::reading::is_viewed;
 use crate::write::{Operation, Request};
 
-/// These head the menu, so that they are an arrow or two away.
-const FOREMOST: [Action; 5] =
+/// These actions head the palette, so that they are only an arrow key or two away.
+const FIRST_IN_PALETTE: [Action; 5] =
     [Action::Comment, Action::Approve, Action::Merge, Action::Reject, Action::Answer];
 
 impl App {
-    /// `None` for an action that needs no menu, or has nothing to list.
+    /// Returns `None` for an action that needs no menu, or has nothing to list.
     pub(super) fn menu_for(&self, action: Action) -> Option<Menu> {
         let all = self.language.pick("All", "全部");
         let items = match action {
@@ -56,13 +56,13 @@ impl App {
                     .collect()
             }
             Action::PickFile => {
-                let (reading, draft) = (self.reading()?, self.draft(self.reading()?.task()));
+                let (diff_view, draft) = (self.diff_view()?, self.draft(self.diff_view()?.task()));
                 let item = |(at, file): (usize, &File)| {
                     let (diff, mark) = (file.diff(), if is_viewed(file, &draft) { '✓' } else { ' ' });
                     MenuItem::new(format!("{mark} {}", diff.path), Choice::File(at))
                         .hint(format!("+{} −{}", diff.added, diff.removed))
                 };
-                reading.files.iter().enumerate().map(item).collect()
+                diff_view.files.iter().enumerate().map(item).collect()
             }
             Action::Problems => {
                 let problems = self.snapshot.board.problems.iter();
@@ -86,13 +86,14 @@ impl App {
     fn palette(&self) -> Menu {
         let is_listed = |action: &Action| {
             self.offers(*action)
-                && action.entry().group != Group::Moving
+                && action.entry().group != Group::Navigation
                 && ![Action::Open, Action::Palette].contains(action)
         };
         let mut actions: Vec<Action> = TABLE.iter().map(|entry| entry.action).filter(is_listed).collect();
         actions.sort_by_key(|action| {
-            let rank = FOREMOST.iter().position(|first| first == action).unwrap_or(FOREMOST.len());
-            (rank, action.entry().group == Group::Room, *action == Action::Stop)
+            let rank =
+                FIRST_IN_PALETTE.iter().position(|first| first == action).unwrap_or(FIRST_IN_PALETTE.len());
+            (rank, action.entry().group == Group::Global, *action == Action::Stop)
         });
         let item = |action: Action| {
             MenuItem::new(action.entry().long(self.language), Choice::Act(action))
@@ -136,7 +137,7 @@ impl App {
         items
     }
 
-    /// First `nobody`, then the roles, then other owners.
+    /// Returns an item labelled `nobody`, then one for each role, then one for each other owner.
     fn name_items(&self, nobody: &str, choice: impl Fn(Option<RoleName>) -> Choice) -> Vec<MenuItem> {
         let mut names = self.snapshot.agents();
         let owners = self.snapshot.board.tasks.iter().filter_map(|task| task.owner.clone());
@@ -193,8 +194,8 @@ impl App {
         Some(Menu::question(title, body, answers))
     }
 
-    pub(super) fn press_in_menu(&mut self, event: KeyEvent, action: Option<Action>) {
-        let steps = action.and_then(|action| self.steps_of(action));
+    pub(super) fn handle_menu_key(&mut self, event: KeyEvent, action: Option<Action>) {
+        let steps = action.and_then(|action| self.vertical_steps(action));
         let Some(Dialog::Menu(menu)) = &mut self.dialog else { return };
         let (key, cursor) = (Key::of(event), menu.cursor);
         match (event.code, key.modifiers) {
@@ -238,8 +239,8 @@ impl App {
                 self.filter_timeline(TimelineFilter { task, ..self.timeline.filter.clone() })
             }
             Choice::File(file) => {
-                if let Some(reading) = self.reading_mut() {
-                    reading.jump_to_file(file);
+                if let Some(diff_view) = self.diff_view_mut() {
+                    diff_view.jump_to_file(file);
                 }
             }
             Choice::Edit(place) => self.edit(place),

@@ -3,7 +3,7 @@
 mod decisions;
 mod input;
 mod menus;
-mod moving;
+mod navigation;
 mod needs;
 mod review;
 mod team;
@@ -16,18 +16,18 @@ use std::time::Duration;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-pub use self::needs::Queue;
+pub use self::needs::NeedQueue;
 use super::actions::Context;
 use super::keymap::Keymap;
 use super::message::{BackgroundCommand, Effect, Job, Message};
+use super::state::diff_view::DiffView;
 use super::state::field::Field;
 use super::state::kanban::Kanban;
+use super::state::layout::FrameLayout;
 use super::state::menu::Menu;
 use super::state::panes::Panes;
 use super::state::plan::Plan;
-use super::state::reading::Reading;
 use super::state::timeline::{self, Timeline};
-use super::view::Drawn;
 use crate::board::{Task, TaskId};
 use crate::error::{Error, Result};
 use crate::git::ObjectId;
@@ -98,7 +98,7 @@ pub struct App {
 
     pub snapshot: Arc<Snapshot>,
     pub survey: Arc<HistorySummary>,
-    pub queue: Queue,
+    pub queue: NeedQueue,
     /// Why the files cannot be read now.
     pub trouble: Option<Error>,
     pub is_polling: bool,
@@ -110,15 +110,15 @@ pub struct App {
     pub panes: Panes,
     pub plan: Plan,
     pub timeline: Timeline,
-    pub review: Option<Reading>,
+    pub review: Option<DiffView>,
     /// The diff that was opened from the timeline.
-    pub commit: Option<Reading>,
+    pub commit: Option<DiffView>,
     pub is_split: bool,
     pub is_zoomed: bool,
     pub detail: Option<Detail>,
     pub dialog: Option<Dialog>,
     pub notice: Option<Notice>,
-    pub drawn: Drawn,
+    pub layout: FrameLayout,
     /// Those that are under way.
     pub commands: Vec<BackgroundCommand>,
     is_in_tmux: bool,
@@ -146,7 +146,7 @@ impl App {
             zone,
             snapshot,
             survey: Arc::default(),
-            queue: Queue::default(),
+            queue: NeedQueue::default(),
             trouble: None,
             is_polling: false,
             commit_delay: None,
@@ -162,7 +162,7 @@ impl App {
             detail: None,
             dialog: None,
             notice: drafts.as_ref().err().cloned().map(Notice::Failure),
-            drawn: Drawn::default(),
+            layout: FrameLayout::default(),
             commands: Vec::new(),
             is_in_tmux,
             commit_due: Some(now),
@@ -173,7 +173,7 @@ impl App {
             effects: Vec::new(),
         };
         app.arrange();
-        app.select_first_verdict();
+        app.select_first_decision();
         app.effects.clear();
         app
     }
@@ -181,7 +181,7 @@ impl App {
     pub fn update(&mut self, message: Message, now: Timestamp) -> Vec<Effect> {
         self.now = now;
         match message {
-            Message::Input(event) => self.take_input(event),
+            Message::Input(event) => self.handle_input(event),
             Message::Drawn => self.after_drawing(),
             Message::Tick => self.survey_if_quiet(),
             Message::ErrandEnded(command, outcome) => self.take_errand(&command, outcome),
@@ -272,7 +272,7 @@ impl App {
         if self.tab == Tab::Plan {
             self.plan.arrange(&self.snapshot);
         }
-        self.count_needs();
+        self.refresh_needs();
     }
 
     fn read_timeline(&mut self) {

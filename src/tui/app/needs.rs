@@ -1,4 +1,4 @@
-//! The queue of what needs the PM: the bell, the walk through it, and the clock that it depends on.
+//! The queue of what needs the PM: ringing the bell, stepping through it, and when it next changes.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -15,26 +15,26 @@ use crate::tui::state::age::Age;
 use crate::write::Selection;
 
 #[derive(Default)]
-pub struct Queue {
+pub struct NeedQueue {
     pub needs: Vec<Need>,
-    /// The identity of the need that the PM last walked to.
+    /// The identity of the need that the PM last jumped to.
     visited: Option<String>,
-    /// Quiet is judged as of this moment, since only a survey knows of later signs of life.
-    surveyed_at: Option<Timestamp>,
+    /// When history was last summarized. Agents count as quiet as of then, since later activity is not yet known.
+    summarized_at: Option<Timestamp>,
 }
 
 impl App {
     pub(super) fn take_survey(&mut self, survey: Arc<HistorySummary>) {
         self.survey = survey;
-        if self.queue.surveyed_at.replace(self.now).is_none() {
-            // What was so when the control room opened is no news.
+        if self.queue.summarized_at.replace(self.now).is_none() {
+            // Needs that existed when the control room opened ring no bell.
             self.queue.needs = self.survey.needs(&self.snapshot, self.now);
         }
-        self.count_needs();
+        self.refresh_needs();
     }
 
-    pub(super) fn count_needs(&mut self) {
-        let needs = self.survey.needs(&self.snapshot, self.queue.surveyed_at.unwrap_or(Timestamp::MIN));
+    pub(super) fn refresh_needs(&mut self) {
+        let needs = self.survey.needs(&self.snapshot, self.queue.summarized_at.unwrap_or(Timestamp::MIN));
         let known: HashSet<String> = self.queue.needs.iter().map(Need::identity).collect();
         if needs.iter().any(|need| !known.contains(&need.identity())) {
             self.effects.push(Effect::Bell);
@@ -48,7 +48,7 @@ impl App {
         }
     }
 
-    /// When something on the screen will next change by itself.
+    /// Returns when something on the screen will next change by itself.
     pub fn next_tick(&self) -> Option<Timestamp> {
         let quiet = self.survey.quiet_from(&self.snapshot).map(|(.., from)| from);
         let names = self.panes.names.iter().filter(|_| matches!(self.tab, Tab::Board | Tab::Agents));
@@ -82,7 +82,7 @@ impl App {
         written.max(self.survey.last_active.get(name).copied())
     }
 
-    pub(super) fn select_first_verdict(&mut self) {
+    pub(super) fn select_first_decision(&mut self) {
         let board = &self.snapshot.board;
         let awaiting = board.tasks.iter().find(|task| self.snapshot.awaits_decision(task));
         if let Some(task) = awaiting.or_else(|| board.tasks.iter().find(|task| task.state.is_handed_in())) {
@@ -92,11 +92,11 @@ impl App {
 
     pub(super) fn go_to_next_need(&mut self) {
         let (needs, selected) = (&self.queue.needs, self.task_id());
-        let is_here =
+        let is_selected =
             |need: &Need| matches!(need, Need::Decision { task, .. } if Some(task) == selected.as_ref());
         let visited = needs.iter().position(|need| Some(need.identity()) == self.queue.visited);
         let at = visited
-            .or_else(|| needs.first().is_some_and(is_here).then_some(0))
+            .or_else(|| needs.first().is_some_and(is_selected).then_some(0))
             .map_or(0, |at| (at + 1) % needs.len());
         let Some(need) = needs.get(at).cloned() else {
             return self.tell(phrase!("Nothing needs you", "没有需要你处理的事"));
@@ -120,7 +120,7 @@ impl App {
         self.tell(phrase!("{nth}/{count} {english}", "{nth}/{count} {chinese}"));
     }
 
-    /// The finding in the bar, which the accept and revert keys settle.
+    /// Returns the alert in the bar, which the accept and revert keys act on.
     pub fn shown_alert(&self) -> Option<&Need> {
         let alerts =
             || self.queue.needs.iter().filter(|need| matches!(need, Need::Alert(_) | Need::Alerts { .. }));

@@ -10,14 +10,14 @@ use crate::store::ReviewDraft;
 use crate::tui::actions::Action;
 use crate::tui::message::Job;
 use crate::tui::state::diff::{Chunk, Colours, Row};
-use crate::tui::state::reading::{Loaded, Reading, Subject, is_viewed};
+use crate::tui::state::diff_view::{DiffSubject, DiffView, LoadedDiff, is_viewed};
 
 /// Rows past the screen's edge that are coloured ahead, so that scrolling shows no plain text.
 const LOOKAHEAD: usize = 60;
 
 impl App {
     /// The diff of the tab that is shown.
-    pub fn reading(&self) -> Option<&Reading> {
+    pub fn diff_view(&self) -> Option<&DiffView> {
         match self.tab {
             Tab::Review => self.review.as_ref(),
             Tab::Timeline => self.commit.as_ref(),
@@ -25,7 +25,7 @@ impl App {
         }
     }
 
-    pub(super) fn reading_mut(&mut self) -> Option<&mut Reading> {
+    pub(super) fn diff_view_mut(&mut self) -> Option<&mut DiffView> {
         match self.tab {
             Tab::Review => self.review.as_mut(),
             Tab::Timeline => self.commit.as_mut(),
@@ -54,46 +54,48 @@ impl App {
     /// Its place is kept if it was read before, but what it held then is not trusted.
     fn show_review_of(&mut self, task: TaskId) {
         self.kanban.select(&self.snapshot.board, &task);
-        let subject = Subject::Task(task);
-        let kept = self.review.take().filter(|reading| reading.subject == subject);
-        let reading = self.review.insert(kept.unwrap_or_else(|| Reading::new(subject)));
-        (reading.loaded, reading.newer, reading.failure) = (None, None, None);
+        let subject = DiffSubject::Task(task);
+        let kept = self.review.take().filter(|diff_view| diff_view.subject == subject);
+        let diff_view = self.review.insert(kept.unwrap_or_else(|| DiffView::new(subject)));
+        (diff_view.loaded, diff_view.newer, diff_view.failure) = (None, None, None);
         (self.tab, self.detail) = (Tab::Review, None);
     }
 
     pub(super) fn reload_review(&mut self) {
-        if let Some(reading) = &self.review {
-            self.work(Job::Load(reading.subject.clone(), self.snapshot.clone()));
+        if let Some(diff_view) = &self.review {
+            self.work(Job::Load(diff_view.subject.clone(), self.snapshot.clone()));
         }
     }
 
     pub(super) fn open_commit(&mut self) {
         let Some(moment) = self.timeline.selected() else { return };
-        let subject = Subject::Commit(moment.commit.clone());
-        self.commit = Some(Reading::new(subject.clone()));
+        let subject = DiffSubject::Commit(moment.commit.clone());
+        self.commit = Some(DiffView::new(subject.clone()));
         self.work(Job::Load(subject, self.snapshot.clone()));
     }
 
     /// Other commits never replace those that are being read: they wait as `newer`.
-    pub(super) fn take_loaded(&mut self, subject: &Subject, loaded: Result<Arc<Loaded>>) {
-        let Some(reading) = self.reading_mut().filter(|reading| reading.subject == *subject) else { return };
-        reading.failure = loaded.as_ref().err().cloned();
+    pub(super) fn take_loaded(&mut self, subject: &DiffSubject, loaded: Result<Arc<LoadedDiff>>) {
+        let Some(diff_view) = self.diff_view_mut().filter(|diff_view| diff_view.subject == *subject) else {
+            return;
+        };
+        diff_view.failure = loaded.as_ref().err().cloned();
         let Ok(loaded) = loaded else { return };
-        if reading.loaded.as_ref().is_some_and(|read| read.commits != loaded.commits) {
-            reading.newer = Some(loaded);
+        if diff_view.loaded.as_ref().is_some_and(|read| read.commits != loaded.commits) {
+            diff_view.newer = Some(loaded);
         } else {
-            (reading.loaded, reading.newer) = (Some(loaded), None);
+            (diff_view.loaded, diff_view.newer) = (Some(loaded), None);
             self.lay_out();
         }
     }
 
     pub(super) fn take_colours(&mut self, chunk: Chunk, colours: Colours) {
-        for reading in self.review.iter_mut().chain(&mut self.commit) {
-            reading.colours.entry(chunk).and_modify(|asked| asked.clone_from(&colours));
+        for diff_view in self.review.iter_mut().chain(&mut self.commit) {
+            diff_view.colours.entry(chunk).and_modify(|asked| asked.clone_from(&colours));
         }
     }
 
-    pub(super) fn show_unseen(&mut self, task: TaskId, loaded: Arc<Loaded>) {
+    pub(super) fn show_unseen(&mut self, task: TaskId, loaded: Arc<LoadedDiff>) {
         let key = self.keymap.label(Action::Approve);
         if self.shown.contains_key(&task) {
             let cause = phrase!(
@@ -108,23 +110,23 @@ impl App {
             self.tell(phrase!("Read the changes first; {key} then approves", "请先看改动，再按 {key} 通过"));
         }
         self.show_review_of(task.clone());
-        self.take_loaded(&Subject::Task(task), Ok(loaded));
+        self.take_loaded(&DiffSubject::Task(task), Ok(loaded));
     }
 
     pub(super) fn lay_out(&mut self) {
-        let task = self.reading().and_then(Reading::task).cloned();
+        let task = self.diff_view().and_then(DiffView::task).cloned();
         let (draft, ledger_state, is_split) =
             (self.draft(task.as_ref()), self.snapshot.ledger_state.clone(), self.is_split);
-        if let Some(reading) = self.reading_mut() {
-            reading.lay_out(&draft, task.and_then(|task| ledger_state.last_rejection(&task)), is_split);
+        if let Some(diff_view) = self.diff_view_mut() {
+            diff_view.lay_out(&draft, task.and_then(|task| ledger_state.last_rejection(&task)), is_split);
         }
     }
 
     pub(super) fn after_drawing(&mut self) {
-        let Some(rows) = self.drawn.diff_rows.clone() else { return };
-        let Some(reading) = self.reading_mut() else { return };
-        let chunks = reading.uncoloured(rows.start..rows.end + LOOKAHEAD);
-        if let (Some(task), Some(loaded)) = (reading.task().cloned(), reading.loaded.clone()) {
+        let Some(rows) = self.layout.diff_rows.clone() else { return };
+        let Some(diff_view) = self.diff_view_mut() else { return };
+        let chunks = diff_view.request_colours(rows.start..rows.end + LOOKAHEAD);
+        if let (Some(task), Some(loaded)) = (diff_view.task().cloned(), diff_view.loaded.clone()) {
             self.shown.insert(task, loaded.commits.clone());
         }
         // The colourist takes the last job first.
@@ -132,21 +134,23 @@ impl App {
     }
 
     pub(super) fn act_on_diff(&mut self, action: Action) {
-        let draft = self.draft(self.reading().and_then(Reading::task));
-        let Some(reading) = self.reading_mut() else { return };
-        let file = reading.file_index();
+        let draft = self.draft(self.diff_view().and_then(DiffView::task));
+        let Some(diff_view) = self.diff_view_mut() else { return };
+        let file = diff_view.file_index();
         match action {
             Action::NextHunk | Action::PreviousHunk => {
-                return reading.jump_to_hunk(action == Action::NextHunk);
+                return diff_view.jump_to_hunk(action == Action::NextHunk);
             }
-            Action::NextFile => return reading.jump_to_file(file + 1),
+            Action::NextFile => return diff_view.jump_to_file(file + 1),
             Action::PreviousFile => {
-                let is_at_top = matches!(reading.row(), Some((_, Row::File | Row::Part)));
-                return reading.jump_to_file(file.saturating_sub(usize::from(is_at_top)));
+                let is_at_top = matches!(diff_view.row(), Some((_, Row::File | Row::Section)));
+                return diff_view.jump_to_file(file.saturating_sub(usize::from(is_at_top)));
             }
-            Action::Left | Action::Right => reading.set_folded(action == Action::Left, &draft),
-            Action::SinceRejection if reading.loaded.as_ref().is_some_and(|loaded| loaded.was_rejected()) => {
-                reading.is_since_rejection ^= true;
+            Action::Left | Action::Right => diff_view.set_folded(action == Action::Left, &draft),
+            Action::SinceRejection
+                if diff_view.loaded.as_ref().is_some_and(|loaded| loaded.was_rejected()) =>
+            {
+                diff_view.is_since_rejection ^= true;
             }
             Action::SinceRejection => {
                 return self.tell(phrase!("It has not been rejected yet", "它还没有被打回过"));
@@ -162,24 +166,24 @@ impl App {
 
     /// Marking a file folds it and goes on to the next that has not been viewed.
     fn toggle_viewed(&mut self, draft: &ReviewDraft) {
-        let Some((reading, task)) = self.reading().zip(self.task_id()) else { return };
-        let Some((file, _)) = reading.row() else { return };
+        let Some((diff_view, task)) = self.diff_view().zip(self.task_id()) else { return };
+        let Some((file, _)) = diff_view.row() else { return };
         let (path, fingerprint, was_viewed) =
             (file.diff().path.clone(), file.fingerprint, is_viewed(file, draft));
-        let at = reading.file_index();
-        let next = (at + 1..reading.files.len())
-            .find(|next| !was_viewed && !is_viewed(&reading.files[*next], draft));
+        let at = diff_view.file_index();
+        let next = (at + 1..diff_view.files.len())
+            .find(|next| !was_viewed && !is_viewed(&diff_view.files[*next], draft));
         self.change_draft(&task, |draft| match was_viewed {
             true => _ = draft.viewed.remove(&path),
             false => _ = draft.viewed.insert(path, fingerprint),
         });
         let draft = self.draft(Some(&task));
-        if let Some(reading) = self.reading_mut() {
-            reading.set_folded(!was_viewed, &draft);
+        if let Some(diff_view) = self.diff_view_mut() {
+            diff_view.set_folded(!was_viewed, &draft);
         }
         self.lay_out();
-        if let Some(reading) = self.reading_mut() {
-            reading.jump_to_file(next.unwrap_or(at));
+        if let Some(diff_view) = self.diff_view_mut() {
+            diff_view.jump_to_file(next.unwrap_or(at));
         }
     }
 }

@@ -121,7 +121,7 @@ impl App {
             (_, Err(error)) => self.fail(error),
             (BackgroundCommand::Plan(_), Ok(plan)) => {
                 if let Some(key) = Purpose::Plan.draft_key() {
-                    self.forget_typed(&key);
+                    self.clear_draft_text(&key);
                 }
                 // A view never changes under somebody who is reading or typing.
                 if self.dialog.is_none() && self.detail.is_none() && self.tab == Tab::Board {

@@ -1,4 +1,4 @@
-//! Text fields. Each change is kept as a draft at once, and a draft goes only when it has been written.
+//! Text fields. Each change is saved as a draft at once, and a draft is deleted only after its text is written.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
@@ -13,10 +13,10 @@ use crate::write::{Operation, Request, Retry};
 
 impl App {
     pub(super) fn start_typing(&mut self, purpose: Purpose) {
-        let kept = |key: DraftKey| self.draft(Some(&key.task)).texts.remove(key.name);
+        let saved = |key: DraftKey| self.draft(Some(&key.task)).texts.remove(key.name);
         let text = match &purpose {
             Purpose::Comment(_, comment) => comment.text.clone(),
-            _ => purpose.draft_key().and_then(kept).unwrap_or_default(),
+            _ => purpose.draft_key().and_then(saved).unwrap_or_default(),
         };
         self.dialog = Some(Dialog::Field(Field::new(purpose, &text).into()));
     }
@@ -26,7 +26,7 @@ impl App {
         self.start_typing(Purpose::Search);
     }
 
-    pub(super) fn press_in_field(&mut self, key: KeyEvent) {
+    pub(super) fn handle_field_key(&mut self, key: KeyEvent) {
         let Some(Dialog::Field(field)) = &mut self.dialog else { return };
         let is_search = field.purpose == Purpose::Search;
         match (key.code, key.modifiers) {
@@ -34,14 +34,14 @@ impl App {
                 self.dialog = None;
                 return if is_search { self.search_for(Query::default()) } else { self.lay_out() };
             }
-            (KeyCode::Enter, KeyModifiers::NONE) => return self.send_typed(),
+            (KeyCode::Enter, KeyModifiers::NONE) => return self.submit_field(),
             (KeyCode::Enter, _) | (KeyCode::Char('j'), KeyModifiers::CONTROL) if is_search => {
-                return self.send_typed();
+                return self.submit_field();
             }
             (KeyCode::Enter, _) | (KeyCode::Char('j'), KeyModifiers::CONTROL) => field.area.insert_newline(),
             _ => field.press(key),
         }
-        self.keep_typed();
+        self.save_field();
     }
 
     pub(super) fn paste(&mut self, text: &str) {
@@ -50,10 +50,10 @@ impl App {
             Some(Dialog::Menu(menu)) => menu.retype(|typed| typed.push_str(&crate::printable::line(text))),
             _ => {}
         }
-        self.keep_typed();
+        self.save_field();
     }
 
-    fn keep_typed(&mut self) {
+    fn save_field(&mut self) {
         let Some(Dialog::Field(field)) = &self.dialog else { return };
         let (purpose, text) = (field.purpose.clone(), field.text());
         match (purpose.draft_key(), purpose) {
@@ -68,14 +68,16 @@ impl App {
                 draft
                     .comments
                     .retain(|other| LineComment { text: comment.text.clone(), ..other.clone() } != comment);
-                draft.comments.extend(Some(comment).filter(|comment| !comment.text.is_empty()));
+                if !comment.text.is_empty() {
+                    draft.comments.push(comment);
+                }
                 draft.comments.sort_by_key(|comment| (comment.file.clone(), comment.line));
             }),
             (None, _) => self.search_for(Query::new(&text)),
         }
     }
 
-    fn send_typed(&mut self) {
+    fn submit_field(&mut self) {
         let Some(Dialog::Field(field)) = &self.dialog else { return };
         let (purpose, text) = (field.purpose.clone(), field.text().trim().to_owned());
         let draft = purpose.draft_key();
@@ -104,11 +106,11 @@ impl App {
     /// Work that was never handed in can be sent back too, as a change of state.
     fn rejection(&self, task: TaskId, reason: String) -> Operation {
         let comments = self.draft(Some(&task)).comments;
-        let has_decision_due = self
+        let can_be_rejected = self
             .snapshot
             .task(&task)
             .is_ok_and(|task| task.state.is_handed_in() || task.state == State::Approved);
-        let request = if has_decision_due || !comments.is_empty() {
+        let request = if can_be_rejected || !comments.is_empty() {
             Request::Reject { reason, comments, seen: self.shown.get(&task).cloned() }
         } else {
             Request::Set { state: State::Rejected, message: Some(reason), force: false }
@@ -116,8 +118,8 @@ impl App {
         Operation::Task(task, request)
     }
 
-    /// Unless something else has been typed since.
-    pub(super) fn restore_spent_draft(&mut self, undone: Option<&TaskId>) {
+    /// Gives back the draft of a rejection that was undone, unless something else has been typed since.
+    pub(super) fn restore_rejection_draft(&mut self, undone: Option<&TaskId>) {
         let Some((task, spent)) = self.spent_draft.take_if(|(task, _)| Some(&*task) == undone) else {
             return;
         };
@@ -128,14 +130,16 @@ impl App {
         });
     }
 
-    pub(super) fn forget_typed(&mut self, key: &DraftKey) {
+    pub(super) fn clear_draft_text(&mut self, key: &DraftKey) {
         self.spent_draft = (key.name == REJECTION).then(|| (key.task.clone(), self.draft(Some(&key.task))));
         self.change_draft(&key.task, |draft| {
             draft.texts.remove(key.name);
-            draft.comments.retain(|_| key.name != REJECTION);
+            if key.name == REJECTION {
+                draft.comments.clear();
+            }
         });
         // The field may have been opened again meanwhile.
-        self.keep_typed();
+        self.save_field();
     }
 }
 

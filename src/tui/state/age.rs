@@ -1,16 +1,16 @@
-//! How long ago something was, in the one unit that matters.
+//! How long ago something happened, in the largest unit that fits.
 
 use jiff::{SignedDuration, Timestamp};
 
 use crate::language::Language;
 
-/// Seconds, with the English and the Chinese name.
+/// Each unit's length in seconds, with its English and its Chinese name.
 const UNITS: [(i64, &str, &str); 3] = [(86_400, "d", "天"), (3600, "h", "小时"), (60, "m", "分钟")];
 
 pub struct Age {
     count: i64,
-    names: (&'static str, &'static str),
-    /// When the label will read differently.
+    unit_names: (&'static str, &'static str),
+    /// When the label next changes. It is `None` if that time is out of range.
     pub next_change: Option<Timestamp>,
 }
 
@@ -21,13 +21,13 @@ impl Age {
             UNITS.into_iter().find(|(unit, ..)| seconds >= *unit).unwrap_or(UNITS[2]);
         let count = seconds / unit;
         let next_change = then.checked_add(SignedDuration::from_secs((count + 1) * unit)).ok();
-        Self { count, names: (english, chinese), next_change }
+        Self { count, unit_names: (english, chinese), next_change }
     }
 
     pub fn label(&self, language: Language) -> String {
         match self.count {
             0 => language.pick("now", "刚刚").to_owned(),
-            count => format!("{count}{}", language.pick(self.names.0, self.names.1)),
+            count => format!("{count}{}", language.pick(self.unit_names.0, self.unit_names.1)),
         }
     }
 }

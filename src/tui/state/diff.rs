@@ -19,7 +19,7 @@ pub enum Token {
 }
 
 pub type Tokens = Vec<(Range<usize>, Token)>;
-/// For each line of a chunk.
+/// The tokens of each line of a chunk.
 pub type Colours = Vec<Tokens>;
 
 /// Lines are coloured this many at a time, so that the end of a long hunk need not wait for its start.
@@ -33,7 +33,7 @@ pub struct Chunk {
 }
 
 impl Chunk {
-    /// With the line's index in the chunk.
+    /// Returns the chunk that holds a line, and the line's index in that chunk.
     pub fn around(file: &File, hunk: usize, line: usize) -> (Self, usize) {
         (Self { fingerprint: file.fingerprint, hunk, nth: line / CHUNK_LINES }, line % CHUNK_LINES)
     }
@@ -47,23 +47,23 @@ impl Chunk {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
+pub enum Section {
     Work,
     Uncommitted,
-    /// Context that changed after the claim.
+    /// Context files that changed after the task was claimed.
     Drift,
 }
 
 #[derive(Clone, Debug)]
 pub struct File {
     pub review: Arc<ReviewFile>,
-    pub part: Part,
-    /// Changes whenever its diff does, and is the same in every release, since viewed marks keep it.
+    pub section: Section,
+    /// A hash of the diff. Viewed marks store it, so it must be computed alike in every release.
     pub fingerprint: u64,
 }
 
 impl File {
-    pub fn new(review: ReviewFile, part: Part) -> Self {
+    pub fn new(review: ReviewFile, section: Section) -> Self {
         let diff = &review.diff;
         let summary = match diff.body {
             Body::Text { lines_left_out, .. } => {
@@ -77,7 +77,7 @@ impl File {
         let bytes =
             diff.path.as_str().bytes().chain(summary.into_iter().flat_map(u64::to_le_bytes)).chain(lines);
         let fingerprint = crate::board::stable_hash(bytes);
-        Self { review: review.into(), part, fingerprint }
+        Self { review: review.into(), section, fingerprint }
     }
 
     pub fn diff(&self) -> &FileDiff {
@@ -95,13 +95,13 @@ impl File {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Row {
-    /// Names the part that starts with this file.
-    Part,
+    /// The heading of the section that starts with this file.
+    Section,
     File,
-    /// Says what is not shown, and why.
+    /// A note that says what is not shown, and why.
     Omission,
     Hunk(usize),
-    /// Side by side, `partner` is the removed line at the left of an added one.
+    /// In the side-by-side view, `partner` is the removed line to the left of an added one.
     Line {
         hunk: usize,
         line: usize,
@@ -116,22 +116,22 @@ pub enum Row {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PlacedComment {
     pub comment: LineComment,
-    /// From the last rejection, rather than typed for this one.
+    /// Set when the comment belongs to the last rejection, and was not typed for this one.
     pub is_earlier: bool,
-    /// Its line is no longer in the diff.
+    /// Set when the comment's line is no longer in the diff.
     pub is_outdated: bool,
 }
 
-/// Each row with the index of its file.
 #[derive(Default)]
-pub struct Rows {
+pub struct DiffRows {
+    /// Each row comes with the index of its file.
     pub rows: Vec<(usize, Row)>,
     pub comments: Vec<PlacedComment>,
     pub findings: Vec<Finding>,
 }
 
-impl Rows {
-    /// `comments` each come with whether they are from the last rejection.
+impl DiffRows {
+    /// Each of `comments` comes with a flag that says whether it belongs to the last rejection.
     pub fn of(
         files: &[File],
         is_folded: impl Fn(&File) -> bool,
@@ -139,7 +139,7 @@ impl Rows {
         comments: Vec<(LineComment, bool)>,
         findings: Vec<Finding>,
     ) -> Self {
-        let mut laid = Self::default();
+        let mut content = Self::default();
         let mut at_lines: HashMap<(usize, usize, usize), Vec<Row>> = HashMap::new();
         let mut at_files: HashMap<usize, Vec<Row>> = HashMap::new();
         for (nth, (comment, is_earlier)) in comments.into_iter().enumerate() {
@@ -148,38 +148,35 @@ impl Rows {
             match (place, file) {
                 (Some(place), _) => at_lines.entry(place).or_default().push(Row::Comment(nth)),
                 (None, Some(file)) => at_files.entry(file).or_default().push(Row::Comment(nth)),
-                (None, None) => laid.rows.push((0, Row::Comment(nth))),
+                (None, None) => content.rows.push((0, Row::Comment(nth))),
             }
-            laid.comments.push(PlacedComment { comment, is_earlier, is_outdated: place.is_none() });
+            content.comments.push(PlacedComment { comment, is_earlier, is_outdated: place.is_none() });
         }
         for (nth, finding) in findings.iter().enumerate().filter(|(_, finding)| finding.file.is_some()) {
             let Some(file) = files.iter().position(|file| Some(&file.diff().path) == finding.file.as_ref())
             else {
-                laid.rows.push((0, Row::Finding(nth)));
+                content.rows.push((0, Row::Finding(nth)));
                 continue;
             };
             let mut hunks = files[file].diff().hunks().iter().enumerate();
-            let place = hunks.find_map(|(hunk, its)| {
-                Some((
-                    file,
-                    hunk,
-                    its.lines
-                        .iter()
-                        .position(|line| line.new_number.is_some() && line.new_number == finding.line)?,
-                ))
+            let place = hunks.find_map(|(hunk_at, hunk)| {
+                let is_named = |line: &DiffLine| line.new_number.is_some() && line.new_number == finding.line;
+                Some((file, hunk_at, hunk.lines.iter().position(is_named)?))
             });
             place
                 .map_or_else(|| at_files.entry(file).or_default(), |place| at_lines.entry(place).or_default())
                 .push(Row::Finding(nth));
         }
-        laid.findings = findings;
+        content.findings = findings;
         for (at, file) in files.iter().enumerate() {
-            let mut push = |row: Row| laid.rows.push((at, row));
-            if file.part != at.checked_sub(1).map_or(Part::Work, |previous| files[previous].part) {
-                push(Row::Part);
+            let mut push = |row: Row| content.rows.push((at, row));
+            if file.section != at.checked_sub(1).map_or(Section::Work, |previous| files[previous].section) {
+                push(Row::Section);
             }
             push(Row::File);
-            at_files.remove(&at).into_iter().flatten().for_each(&mut push);
+            for row in at_files.remove(&at).unwrap_or_default() {
+                push(row);
+            }
             if is_folded(file) {
                 continue;
             }
@@ -193,7 +190,9 @@ impl Rows {
                         partner.filter(|_| is_split).map_or((line, partner), |added| (added, Some(line)));
                     push(Row::Line { hunk, line, partner });
                     for line in [Some(line), partner.filter(|_| is_split)].into_iter().flatten() {
-                        at_lines.remove(&(at, hunk, line)).into_iter().flatten().for_each(&mut push);
+                        for row in at_lines.remove(&(at, hunk, line)).unwrap_or_default() {
+                            push(row);
+                        }
                     }
                 }
             }
@@ -201,21 +200,21 @@ impl Rows {
                 push(Row::Omission);
             }
         }
-        laid
+        content
     }
 }
 
-/// The nth line of a run of removed ones is paired with the nth of the added ones after it.
+/// Pairs the nth of several removed lines with the nth of the added lines that follow them.
 fn partners(lines: &[DiffLine]) -> Vec<Option<usize>> {
     let mut partners = vec![None; lines.len()];
     let (mut removed, mut start) = (0..0, 0);
-    for run in lines.chunk_by(|one, other| one.kind == other.kind) {
-        let span = start..start + run.len();
-        for (old, new) in removed.zip(span.clone()).filter(|_| run[0].kind == LineKind::Added) {
+    for group in lines.chunk_by(|one, other| one.kind == other.kind) {
+        let span = start..start + group.len();
+        for (old, new) in removed.zip(span.clone()).filter(|_| group[0].kind == LineKind::Added) {
             (partners[old], partners[new]) = (Some(new), Some(old));
         }
         start = span.end;
-        removed = if run[0].kind == LineKind::Removed { span } else { 0..0 };
+        removed = if group[0].kind == LineKind::Removed { span } else { 0..0 };
     }
     partners
 }
@@ -224,17 +223,17 @@ pub fn number_of(line: &DiffLine) -> u32 {
     line.new_number.or(line.old_number).unwrap_or_default()
 }
 
-/// The file, hunk and line with the comment's code that is nearest to where it was.
+/// Returns the file, hunk and line that hold the comment's code, nearest to the comment's line number.
 fn locate(files: &[File], comment: &LineComment) -> Option<(usize, usize, usize)> {
-    let is_its = |file: &File| {
+    let is_commented_file = |file: &File| {
         file.diff().path == comment.file || file.diff().renamed_from.as_ref() == Some(&comment.file)
     };
-    let files = files.iter().enumerate().filter(|(_, file)| is_its(file));
-    let hunks = files.flat_map(|(file, its)| {
-        its.diff().hunks().iter().enumerate().map(move |(hunk, its)| (file, hunk, its))
+    let files = files.iter().enumerate().filter(|(_, file)| is_commented_file(file));
+    let hunks = files.flat_map(|(file_at, file)| {
+        file.diff().hunks().iter().enumerate().map(move |(hunk_at, hunk)| (file_at, hunk_at, hunk))
     });
-    let lines = hunks.flat_map(|(file, hunk, its)| {
-        its.lines.iter().enumerate().map(move |(line, its)| ((file, hunk, line), its))
+    let lines = hunks.flat_map(|(file_at, hunk_at, hunk)| {
+        hunk.lines.iter().enumerate().map(move |(line_at, line)| ((file_at, hunk_at, line_at), line))
     });
     let same = lines.filter(|(_, line)| {
         line.text == comment.code && (line.kind == LineKind::Removed) == comment.on_removed

@@ -17,12 +17,12 @@ pub enum Purpose {
     Add,
     Plan,
     Tell(RoleName),
-    /// With the line that it is on.
+    /// The comment says which line it is on.
     Comment(TaskId, LineComment),
     Search,
 }
 
-/// Where a text is kept until it has been written: under its task, and a name for its purpose.
+/// Names the draft that keeps a text until it is written: its task, and a name for its purpose.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DraftKey {
     pub task: TaskId,
@@ -32,7 +32,7 @@ pub struct DraftKey {
 pub const REJECTION: &str = "reject";
 
 impl Purpose {
-    /// A comment is kept as a comment, and a search not at all.
+    /// Returns `None` for a line comment, which the draft keeps among its comments, and for a search, which is not kept.
     pub fn draft_key(&self) -> Option<DraftKey> {
         let (task, name) = match self {
             Self::Reject(task) => (task.clone(), REJECTION),
@@ -73,7 +73,7 @@ impl Field {
     pub fn press(&mut self, key: KeyEvent) {
         use crossterm::event::{KeyCode, KeyModifiers};
         match (key.code, key.modifiers) {
-            // As in a shell; the text area would undo instead.
+            // Ctrl-U deletes to the start of the line, as in a shell. The text area would undo instead.
             (KeyCode::Char('u'), KeyModifiers::CONTROL) => self.area.delete_line_by_head(),
             (KeyCode::Char('z'), KeyModifiers::CONTROL) => self.area.undo(),
             _ => self.area.input(key),

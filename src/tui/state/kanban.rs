@@ -1,6 +1,6 @@
-//! Which tasks stand in which column, and which is selected.
+//! Which tasks are in which column, and which task is selected.
 
-use super::{Query, stepped};
+use super::{Query, step_within};
 use crate::board::{Board, RoleName, State, Task, TaskId};
 use crate::language::Language;
 
@@ -64,12 +64,12 @@ pub struct Filter {
 }
 
 impl Filter {
-    fn admits(&self, task: &Task) -> bool {
+    fn matches(&self, task: &Task) -> bool {
         let owner = task.owner.as_ref().map_or("", RoleName::as_str);
         self.owner.as_ref().is_none_or(|owner| task.is_owned_by(owner))
             && self.state.is_none_or(|state| task.state == state)
             && (self.query.is_empty()
-                || self.query.admits(&[task.id.as_str(), &task.title, owner, &task.status_text].join(" ")))
+                || self.query.matches(&[task.id.as_str(), &task.title, owner, &task.status_text].join(" ")))
     }
 }
 
@@ -81,54 +81,54 @@ pub struct Column {
 
 #[derive(Default)]
 pub struct Kanban {
-    /// Only those with a task in them.
+    /// Only columns that hold a task are listed.
     pub columns: Vec<Column>,
     pub filter: Filter,
-    /// Indices of a column, and of a task in it.
+    /// The index of a column, and of a task in that column.
     pub cursor: (usize, usize),
-    /// With its title, which tells apart two tasks under one ID.
+    /// The selected task's ID and title. The title tells apart two tasks that share an ID.
     selected: Option<(TaskId, String)>,
-    /// What was selected when it left the board, as tasks do during a slow save.
-    awaited: Option<(TaskId, String)>,
+    /// The task that was selected when it left the board, as tasks do during a slow save.
+    missing_selection: Option<(TaskId, String)>,
 }
 
 impl Kanban {
-    /// The selection follows its task, wherever that has gone, and returns to one that comes back.
+    /// Rebuilds the columns. The selection follows its task, and returns to a task that comes back.
     pub fn arrange(&mut self, board: &Board) {
         let mut columns = Lane::ALL.map(|lane| Column { lane, tasks: Vec::new() });
-        for (at, task) in board.tasks.iter().enumerate().filter(|(_, task)| self.filter.admits(task)) {
+        for (at, task) in board.tasks.iter().enumerate().filter(|(_, task)| self.filter.matches(task)) {
             columns[Lane::of(task.state) as usize].tasks.push(at);
         }
         self.columns = columns.into_iter().filter(|column| !column.tasks.is_empty()).collect();
-        let wanted = self.awaited.take().or_else(|| self.selected.clone());
+        let wanted = self.missing_selection.take().or_else(|| self.selected.clone());
         let is_gone = wanted.as_ref().is_some_and(|(id, _)| board.task(id.as_str()).is_none());
         let (id, title) = if is_gone { &self.selected } else { &wanted }.clone().unwrap_or_default();
         let same = self
             .find(board, |task| task.id == id && task.title == title)
             .or_else(|| self.find(board, |task| task.id == id));
         self.place(board, same.unwrap_or(self.cursor));
-        self.awaited = wanted.filter(|_| is_gone);
+        self.missing_selection = wanted.filter(|_| is_gone);
     }
 
     pub fn task<'a>(&self, board: &'a Board) -> Option<&'a Task> {
         board.tasks.get(*self.columns.get(self.cursor.0)?.tasks.get(self.cursor.1)?)
     }
 
-    /// A filter that hides the task is dropped.
+    /// Selects a task, and clears the filter if that hides it.
     pub fn select(&mut self, board: &Board, id: &TaskId) {
         let Some(task) = board.task(id.as_str()) else { return };
-        (self.selected, self.awaited) = (Some((task.id.clone(), task.title.clone())), None);
-        if !self.filter.admits(task) {
+        (self.selected, self.missing_selection) = (Some((task.id.clone(), task.title.clone())), None);
+        if !self.filter.matches(task) {
             self.filter = Filter::default();
         }
         self.arrange(board);
     }
 
     pub fn place(&mut self, board: &Board, (column, row): (usize, usize)) {
-        self.awaited = None;
-        let column = stepped(column, 0, self.columns.len());
+        self.missing_selection = None;
+        let column = step_within(column, 0, self.columns.len());
         self.cursor =
-            (column, stepped(row, 0, self.columns.get(column).map_or(0, |column| column.tasks.len())));
+            (column, step_within(row, 0, self.columns.get(column).map_or(0, |column| column.tasks.len())));
         if let Some(task) = self.task(board) {
             self.selected = Some((task.id.clone(), task.title.clone()));
         }
@@ -138,16 +138,16 @@ impl Kanban {
         self.columns.iter().map(|column| column.tasks.len()).sum()
     }
 
-    /// To the next task that is shown, across columns and round the ends.
-    pub fn cycle(&mut self, board: &Board, seek: super::Seek) {
-        let places: Vec<(usize, usize)> = self.places().map(|(place, _)| place).collect();
-        let from = places.iter().position(|place| *place == self.cursor).unwrap_or_default();
-        if let Some(next) = seek.find(from, places.len(), |_| true) {
-            self.place(board, places[next]);
+    /// Selects the next or previous task that is shown, across columns and wrapping at the ends.
+    pub fn cycle(&mut self, board: &Board, direction: super::SearchDirection) {
+        let positions: Vec<(usize, usize)> = self.positions().map(|(place, _)| place).collect();
+        let from = positions.iter().position(|place| *place == self.cursor).unwrap_or_default();
+        if let Some(next) = direction.find(from, positions.len(), |_| true) {
+            self.place(board, positions[next]);
         }
     }
 
-    fn places(&self) -> impl Iterator<Item = ((usize, usize), usize)> {
+    fn positions(&self) -> impl Iterator<Item = ((usize, usize), usize)> {
         let columns = self.columns.iter().enumerate();
         columns.flat_map(|(at, column)| {
             column.tasks.iter().enumerate().map(move |(row, task)| ((at, row), *task))
@@ -155,6 +155,6 @@ impl Kanban {
     }
 
     fn find(&self, board: &Board, test: impl Fn(&Task) -> bool) -> Option<(usize, usize)> {
-        self.places().find(|(_, task)| test(&board.tasks[*task])).map(|(place, _)| place)
+        self.positions().find(|(_, task)| test(&board.tasks[*task])).map(|(place, _)| place)
     }
 }

@@ -1,7 +1,7 @@
 //! A list to choose from, or a question to answer.
 
 use super::field::Purpose;
-use super::{Query, stepped};
+use super::{Query, step_within};
 use crate::board::{Place, RoleName, State, TaskId};
 use crate::tui::actions::Action;
 use crate::tui::message::BackgroundCommand;
@@ -13,7 +13,7 @@ pub enum Choice {
     Perform(Operation),
     Begin(BackgroundCommand),
     Type(Purpose),
-    /// To whatever name has been typed.
+    /// Assigns the task to whatever name has been typed.
     AssignTyped(TaskId),
     Owner(Option<RoleName>),
     State(Option<State>),
@@ -27,7 +27,7 @@ pub enum Choice {
 #[derive(Clone, Debug)]
 pub struct MenuItem {
     pub label: String,
-    /// Shown at the right: its key, or a count.
+    /// The text at the item's right: its key, or a count.
     pub hint: String,
     pub choice: Choice,
 }
@@ -46,9 +46,9 @@ pub struct Menu {
     pub title: String,
     pub body: Vec<String>,
     items: Vec<MenuItem>,
-    /// What has been typed to narrow it. A question has none, and is answered by its items' keys.
+    /// The text typed to narrow a list. A question has none, and is answered by its items' keys.
     pub typed: Option<String>,
-    /// Among the items that are shown.
+    /// An index into the items that are shown.
     pub cursor: usize,
 }
 
@@ -69,18 +69,20 @@ impl Menu {
         let query = Query::new(self.typed.as_deref().unwrap_or_default());
         let is_shown = |item: &&MenuItem| match item.choice {
             Choice::AssignTyped(_) => !query.is_empty(),
-            Choice::Act(action) => query.admits(&format!("{} {}", item.label, action.entry().name)),
-            _ => query.admits(&format!("{} {}", item.label, item.hint)),
+            Choice::Act(action) => query.matches(&format!("{} {}", item.label, action.entry().name)),
+            _ => query.matches(&format!("{} {}", item.label, item.hint)),
         };
         self.items.iter().filter(is_shown).collect()
     }
 
     pub fn step(&mut self, by: isize) {
-        self.cursor = stepped(self.cursor, by, self.shown().len());
+        self.cursor = step_within(self.cursor, by, self.shown().len());
     }
 
     pub fn retype(&mut self, change: impl FnOnce(&mut String)) {
-        self.typed.iter_mut().next().map(change);
+        if let Some(typed) = &mut self.typed {
+            change(typed);
+        }
         self.cursor = 0;
     }
 }

@@ -3,31 +3,32 @@
 pub mod age;
 pub mod crew;
 pub mod diff;
+pub mod diff_view;
 pub mod field;
 pub mod kanban;
+pub mod layout;
 pub mod menu;
 pub mod panes;
 pub mod plan;
-pub mod reading;
 pub mod timeline;
 
 use std::borrow::Cow;
 
-/// Moves `at` by `by`, within `0..count`.
-pub fn stepped(at: usize, by: isize, count: usize) -> usize {
+/// Returns `at` moved by `by`, kept within `0..count`.
+pub fn step_within(at: usize, by: isize, count: usize) -> usize {
     at.saturating_add_signed(by).min(count.saturating_sub(1))
 }
 
 /// Where a search goes from the cursor.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Seek {
+pub enum SearchDirection {
     FromHere,
     Next,
     Previous,
 }
 
-impl Seek {
-    /// The first of `0..count` on its way that passes `test`, going round the ends.
+impl SearchDirection {
+    /// Returns the first index of `0..count` in this direction that passes `test`, wrapping at the ends.
     pub fn find(self, cursor: usize, count: usize, test: impl Fn(usize) -> bool) -> Option<usize> {
         let place = |step: usize| match self {
             Self::FromHere => cursor + step,
@@ -55,15 +56,15 @@ impl Query {
         self.0.is_empty()
     }
 
-    /// Whether each word is somewhere in `text`.
-    pub fn admits(&self, text: &str) -> bool {
+    /// Returns whether each word is somewhere in `text`.
+    pub fn matches(&self, text: &str) -> bool {
         let text = text.to_lowercase();
         let words = if self.0.is_ascii() { Cow::Borrowed(&*self.0) } else { self.0.to_lowercase().into() };
         words.split_whitespace().all(|word| text.contains(word))
     }
 
-    /// Where the whole of it stands in `text`.
-    pub fn places_in(&self, text: &str) -> Vec<std::ops::Range<usize>> {
+    /// Returns the byte ranges at which the whole query occurs in `text`.
+    pub fn match_ranges(&self, text: &str) -> Vec<std::ops::Range<usize>> {
         let lower = if self.is_empty() { return Vec::new() } else { text.to_ascii_lowercase() };
         lower.match_indices(&self.0).map(|(at, found)| at..at + found.len()).collect()
     }

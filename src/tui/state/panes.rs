@@ -1,7 +1,7 @@
-//! The agents' panes: one for each role, and one more for each further run of it.
+//! The agents' panes: one for each role, and one more for each further live run of that role.
 
 use super::crew::Crew;
-use super::{Query, stepped};
+use super::{Query, step_within};
 use crate::board::RoleName;
 use crate::runtime::run::transcript::TranscriptLine;
 use crate::store::journal::Run;
@@ -12,7 +12,7 @@ pub struct Panes {
     pub crew: Crew,
     pub cursor: usize,
     pub is_zoomed: bool,
-    /// Logs and cards are shown even where there is a run to show.
+    /// Set when logs and cards are shown even though there is a run to show.
     pub prefers_logs: bool,
     /// The position of the last line that the zoomed pane shows. `None` follows the end.
     pub anchor: Option<u64>,
@@ -27,8 +27,8 @@ impl Panes {
         };
         let names: Vec<RoleName> = roles.into_iter().flat_map(panes).collect();
         let of_role = (0..names.len()).filter(|at| Some(&names[*at]) == self.selected());
-        let same = of_role.take(self.nth(self.cursor) + 1).last();
-        self.cursor = same.unwrap_or(stepped(self.cursor, 0, names.len()));
+        let same = of_role.take(self.index_within_role(self.cursor) + 1).last();
+        self.cursor = same.unwrap_or(step_within(self.cursor, 0, names.len()));
         self.is_zoomed &= same.is_some();
         self.names = names;
     }
@@ -42,16 +42,16 @@ impl Panes {
     }
 
     pub fn place(&mut self, at: usize) {
-        (self.cursor, self.anchor) = (stepped(at, 0, self.names.len()), None);
+        (self.cursor, self.anchor) = (step_within(at, 0, self.names.len()), None);
     }
 
-    /// Which of its role's panes this is.
-    fn nth(&self, at: usize) -> usize {
+    /// Returns the pane's index among the panes of its role.
+    fn index_within_role(&self, at: usize) -> usize {
         self.names.iter().take(at).filter(|name| Some(*name) == self.names.get(at)).count()
     }
 
     pub fn run(&self, at: usize) -> Option<&Run> {
-        self.crew.run_of(self.names.get(at)?, self.nth(at))
+        self.crew.run_of(self.names.get(at)?, self.index_within_role(at))
     }
 
     pub fn transcript(&self, at: usize) -> Option<&[TranscriptLine]> {
@@ -67,24 +67,24 @@ impl Panes {
         self.transcript(self.cursor).or_else(log).unwrap_or_default()
     }
 
-    /// How many of the selected pane's lines lie at or above the bottom of its window.
+    /// Returns how many of the selected pane's lines lie at or above the bottom of its window.
     pub fn end(&self) -> usize {
         let lines = self.lines();
         self.anchor.map_or(lines.len(), |anchor| lines.partition_point(|line| line.position <= anchor))
     }
 
-    /// `least` is how many lines fill the window from the top.
-    pub fn scroll(&mut self, by: isize, least: usize) {
-        let end = self.end().max(least).saturating_add_signed(by).max(least).max(1);
+    /// `filling` is the number of lines that fill the window from the top.
+    pub fn scroll(&mut self, by: isize, filling: usize) {
+        let end = self.end().max(filling).saturating_add_signed(by).max(filling).max(1);
         self.anchor =
             self.lines().get(end - 1).filter(|_| end < self.lines().len()).map(|line| line.position);
     }
 
-    /// Whether there is a match.
-    pub fn find(&mut self, seek: super::Seek) -> bool {
+    /// Scrolls to a match, and returns whether there is one.
+    pub fn find(&mut self, direction: super::SearchDirection) -> bool {
         let lines = self.lines();
-        let found = seek.find(self.end().saturating_sub(1), lines.len(), |at| {
-            !self.query.places_in(&lines[at].text).is_empty()
+        let found = direction.find(self.end().saturating_sub(1), lines.len(), |at| {
+            !self.query.match_ranges(&lines[at].text).is_empty()
         });
         self.anchor = found.map(|at| lines[at].position).or(self.anchor);
         found.is_some()

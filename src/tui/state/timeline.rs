@@ -1,6 +1,6 @@
 //! The part of history that has been read so far.
 
-use super::{Query, stepped};
+use super::{Query, step_within};
 use crate::history::{TimelineEntry, TimelineFilter};
 
 pub const PAGE: usize = 100;
@@ -9,39 +9,39 @@ pub const PAGE: usize = 100;
 pub struct Timeline {
     pub filter: TimelineFilter,
     pub query: Query,
-    /// `None` until the first answer.
-    pub moments: Option<Vec<TimelineEntry>>,
-    /// How many were last asked for.
+    /// The entries are `None` until the first page has been read.
+    pub entries: Option<Vec<TimelineEntry>>,
+    /// How many entries were last requested.
     pub limit: usize,
     pub cursor: usize,
 }
 
 impl Timeline {
-    pub fn moments(&self) -> &[TimelineEntry] {
-        self.moments.as_deref().unwrap_or_default()
+    pub fn entries(&self) -> &[TimelineEntry] {
+        self.entries.as_deref().unwrap_or_default()
     }
 
     pub fn selected(&self) -> Option<&TimelineEntry> {
-        self.moments().get(self.cursor)
+        self.entries().get(self.cursor)
     }
 
-    pub fn take(&mut self, moments: Vec<TimelineEntry>) {
+    pub fn take(&mut self, entries: Vec<TimelineEntry>) {
         let same = self
             .selected()
-            .and_then(|selected| moments.iter().position(|moment| moment.commit.id == selected.commit.id));
-        self.cursor = same.unwrap_or(stepped(self.cursor, 0, moments.len()));
-        self.moments = Some(moments);
+            .and_then(|selected| entries.iter().position(|entry| entry.commit.id == selected.commit.id));
+        self.cursor = same.unwrap_or(step_within(self.cursor, 0, entries.len()));
+        self.entries = Some(entries);
     }
 
-    /// Whether the cursor is near the end of what was read, and history goes on.
+    /// Returns whether the cursor is near the end of what was read, and history may go on.
     pub fn wants_more(&self) -> bool {
-        self.moments().len() >= self.limit && self.cursor + PAGE / 2 >= self.limit
+        self.entries().len() >= self.limit && self.cursor + PAGE / 2 >= self.limit
     }
 
-    pub fn find(&mut self, seek: super::Seek) -> bool {
-        let moments = self.moments();
+    pub fn find(&mut self, direction: super::SearchDirection) -> bool {
+        let entries = self.entries();
         let found =
-            seek.find(self.cursor, moments.len(), |at| self.query.admits(&moments[at].commit.message));
+            direction.find(self.cursor, entries.len(), |at| self.query.matches(&entries[at].commit.message));
         self.cursor = found.unwrap_or(self.cursor);
         found.is_some()
     }

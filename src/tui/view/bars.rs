@@ -6,11 +6,12 @@ use ratatui::style::Style;
 use super::canvas::{Canvas, inset, row};
 use super::hints::hint;
 use super::text::line;
-use super::{Target, theme};
+use super::theme;
 use crate::error::describe_problem;
 use crate::phrase::{listed, plural, say};
 use crate::tui::actions::Action;
 use crate::tui::app::App;
+use crate::tui::state::layout::ClickTarget;
 use crate::write::Operation;
 
 /// One line that stays for as long as its cause does.
@@ -20,7 +21,7 @@ pub struct Bar {
     actions: &'static [Action],
 }
 
-/// The gravest first.
+/// Returns the bars to show, the most serious first.
 pub fn bars(app: &App) -> Vec<Bar> {
     let (language, snapshot) = (app.language, &app.snapshot);
     let mut bars = Vec::new();
@@ -67,7 +68,7 @@ pub fn bars(app: &App) -> Vec<Bar> {
             .as_ref()
             .map(|error| format!(" · {}", error.cause.get(language)))
             .unwrap_or_default();
-        // A commit that is simply under way is not worth a line that comes and goes.
+        // A commit that is merely under way gets no bar, which would only flicker.
         if app.commit_delay.is_some() || app.is_commit_overdue() {
             let words = say!(
                 language,
@@ -93,7 +94,9 @@ pub fn bars(app: &App) -> Vec<Bar> {
             &[Action::Trust],
         );
     }
-    if let Some(caution) = app.panes.crew.supervision.as_ref().and_then(|said| said.cautions.first()) {
+    if let Some(caution) =
+        app.panes.crew.supervision.as_ref().and_then(|supervision| supervision.cautions.first())
+    {
         bar(format!("! {}", caution.get(language)), theme::MUTED, &[]);
     }
     if app.is_polling {
@@ -120,7 +123,7 @@ pub fn draw_bars(canvas: &mut Canvas, area: Rect, app: &App, bars: Vec<Bar>) {
         for action in actions.iter().rev() {
             let place =
                 canvas.put_right(rest, &hint(app, *action, if is_filled { style } else { theme::FOCUS }));
-            canvas.target(place, Target::Action(*action));
+            canvas.add_target(place, ClickTarget::Action(*action));
             rest.width = rest.width.saturating_sub(place.width + 2);
         }
         canvas.put(rest, &line(words, style));

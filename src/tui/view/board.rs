@@ -3,21 +3,22 @@
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Line;
 
-use super::canvas::{Canvas, cursor_mark, inset, row, rows};
+use super::canvas::{Canvas, cursor_mark, inset, row, to_u16};
 use super::card::Cards;
 use super::text::{self, line, span};
-use super::{Region, Target, agents, theme};
+use super::{agents, theme};
 use crate::phrase::say;
 use crate::tui::actions::Action;
 use crate::tui::app::App;
 use crate::tui::state::kanban::{Column, Filter, Lane};
+use crate::tui::state::layout::{ClickTarget, ScrollRegion};
 
-const NARROWEST_COLUMN: u16 = 20;
-/// With less room than this the kanban takes it all.
-const ROOM_FOR_PANES: u16 = 16;
+const MIN_COLUMN_WIDTH: u16 = 20;
+/// With fewer rows than this, the kanban takes them all and no panes are shown.
+const MIN_HEIGHT_FOR_PANES: u16 = 16;
 
 pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
-    let has_panes = !app.panes.names.is_empty() && area.height >= ROOM_FOR_PANES;
+    let has_panes = !app.panes.names.is_empty() && area.height >= MIN_HEIGHT_FOR_PANES;
     let has_logs = !app.panes.crew.logs.is_empty() || !app.panes.crew.transcripts.is_empty();
     let pane_rows = u16::from(has_panes) * if has_logs { (area.height / 4).clamp(5, 12) } else { 4 };
     let filter_rows = u16::from(app.kanban.filter != Filter::default());
@@ -29,42 +30,43 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
     .areas(area);
     canvas.put(inset(filter), &filter_line(app));
     if has_panes {
-        agents::strip(canvas, panes, app);
+        agents::draw_strip(canvas, panes, app);
     }
     if app.kanban.columns.is_empty() {
         return draw_empty(canvas, kanban, app);
     }
     let columns = &app.kanban.columns;
-    let across = usize::from(kanban.width / NARROWEST_COLUMN).clamp(1, columns.len());
+    let across = usize::from(kanban.width / MIN_COLUMN_WIDTH).clamp(1, columns.len());
     let selected = app.kanban.cursor.0;
-    let first = canvas.scroll(Region::Columns, selected..=selected, columns.len(), across, |_| 1);
+    let first = canvas.scroll(ScrollRegion::Columns, selected..=selected, columns.len(), across, |_| 1);
     let places = Layout::horizontal(vec![Constraint::Fill(1); across]).split(kanban);
     let cards = Cards::of(app);
     for (at, place) in (first..columns.len()).zip(places.iter()) {
         draw_column(canvas, *place, app, &cards, at);
     }
-    name_hidden(canvas, kanban, app, first..first + across);
+    label_hidden_columns(canvas, kanban, app, first..first + across);
 }
 
 fn draw_empty(canvas: &mut Canvas, area: Rect, app: &App) {
     let (language, board) = (app.language, &app.snapshot.board);
     let inside = canvas.frame(area, line(board.location.path.as_str(), theme::STRONG), theme::MUTED);
     let (add, back) = (app.keymap.label(Action::Add), app.keymap.label(Action::Back));
-    let advice = match board.tasks.is_empty() {
-        true => [
+    let advice = if board.tasks.is_empty() {
+        [
             say!(language, "No tasks yet.", "还没有任务。"),
             say!(
                 language,
                 "{add} adds one. If the file has some, `helmroom check` says how it was read.",
                 "按 {add} 新建。如果文件里已有任务，`helmroom check` 会说明它是怎样被读取的。"
             ),
-        ],
-        false => [
+        ]
+    } else {
+        [
             say!(language, "No task matches.", "没有匹配的任务。"),
             say!(language, "{back} shows them all again.", "按 {back} 显示全部任务。"),
-        ],
+        ]
     };
-    canvas.advise(inside, &[&advice[0], &advice[1]]);
+    canvas.placeholder(inside, &[&advice[0], &advice[1]]);
 }
 
 fn filter_line(app: &App) -> Line<'static> {
@@ -78,7 +80,7 @@ fn filter_line(app: &App) -> Line<'static> {
     let (shown, all) = (app.kanban.count(), app.snapshot.board.tasks.len());
     let count =
         span(say!(app.language, "{shown} of {all} tasks", "{all} 个任务中的 {shown} 个"), theme::MUTED);
-    text::dotted(parts.into_iter().flatten().map(|part| span(part, theme::FOCUS)).chain([count]))
+    text::join_with_dots(parts.into_iter().flatten().map(|part| span(part, theme::FOCUS)).chain([count]))
 }
 
 fn heading(app: &App, column: &Column) -> String {
@@ -98,17 +100,17 @@ fn draw_column(canvas: &mut Canvas, area: Rect, app: &App, cards: &Cards, at: us
         line(heading(app, column), colour.patch(theme::STRONG)),
         if cursor.is_some() { theme::FOCUS } else { theme::MUTED },
     );
-    canvas.target(area, Target::Column(at));
+    canvas.add_target(area, ClickTarget::Column(at));
     let (room, count, gap) =
         (usize::from(inside.height), column.tasks.len(), usize::from(inside.height >= 10));
     let card = |nth: usize| {
         let task = &app.snapshot.board.tasks[column.tasks[nth]];
         cards.lines(task, usize::from(inside.width).saturating_sub(1), cursor == Some(nth))
     };
-    let kept = cursor.unwrap_or(canvas.drawn.top_of_lane(column.lane).min(count - 1));
-    let top =
-        canvas.scroll(Region::Lane(column.lane), kept..=kept, count, room + gap, |nth| card(nth).len() + gap);
-    let (mut y, mut whole) = (0, top);
+    let kept = cursor.unwrap_or(canvas.layout.scroll_offset(ScrollRegion::Lane(column.lane)).min(count - 1));
+    let top = canvas
+        .scroll(ScrollRegion::Lane(column.lane), kept..=kept, count, room + gap, |nth| card(nth).len() + gap);
+    let (mut y, mut visible_end) = (0, top);
     for nth in top..count {
         if y >= room {
             break;
@@ -117,20 +119,20 @@ fn draw_column(canvas: &mut Canvas, area: Rect, app: &App, cards: &Cards, at: us
             .into_iter()
             .map(|words| text::prefixed(cursor_mark(cursor == Some(nth)), words))
             .collect();
-        let place = Rect { height: rows(lines.len()), ..row(inside, y) }.intersection(inside);
+        let place = Rect { height: to_u16(lines.len()), ..row(inside, y) }.intersection(inside);
         canvas.put_all(place, &lines);
-        canvas.target(place, Target::Card(at, nth));
-        whole += usize::from(y + lines.len() <= room);
+        canvas.add_target(place, ClickTarget::Card(at, nth));
+        visible_end += usize::from(y + lines.len() <= room);
         y += lines.len() + gap;
     }
-    canvas.scrollbar(area, top..whole, count);
+    canvas.scrollbar(area, top..visible_end, count);
     if cursor.is_some() {
-        canvas.drawn.page = whole - top;
+        canvas.layout.page_size = visible_end - top;
     }
 }
 
 /// Columns that are off the screen are named on the bottom edge, on their side.
-fn name_hidden(canvas: &mut Canvas, area: Rect, app: &App, shown: std::ops::Range<usize>) {
+fn label_hidden_columns(canvas: &mut Canvas, area: Rect, app: &App, shown: std::ops::Range<usize>) {
     let columns = &app.kanban.columns;
     let names =
         |hidden: &[Column]| hidden.iter().map(|column| heading(app, column)).collect::<Vec<_>>().join(" · ");
@@ -140,19 +142,19 @@ fn name_hidden(canvas: &mut Canvas, area: Rect, app: &App, shown: std::ops::Rang
         text::width(&own.into()).min(room.saturating_sub(text::width(&other.into())).max(room / 2))
     };
     if !left.is_empty() {
-        let place = canvas.footnote(
+        let place = canvas.bottom_label(
             area,
             line(format!("‹ {}", text::clip_start(&left, share(&left, &right))), theme::PLAIN),
             false,
         );
-        canvas.target(place, Target::Column(shown.start - 1));
+        canvas.add_target(place, ClickTarget::Column(shown.start - 1));
     }
     if !right.is_empty() {
-        let place = canvas.footnote(
+        let place = canvas.bottom_label(
             area,
             line(format!("{} ›", text::clip(&right.as_str().into(), share(&right, &left))), theme::PLAIN),
             true,
         );
-        canvas.target(place, Target::Column(shown.end));
+        canvas.add_target(place, ClickTarget::Column(shown.end));
     }
 }

@@ -1,4 +1,4 @@
-//! The surface that views draw on, which also notes where things ended up.
+//! The surface that views draw on. It records the frame's layout as they do.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Position, Rect};
@@ -7,36 +7,37 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 use unicode_width::UnicodeWidthStr;
 
-use super::{Drawn, Region, Target, text, theme};
+use super::{text, theme};
+use crate::tui::state::layout::{ClickTarget, FrameLayout, ScrollRegion};
 
 pub struct Canvas<'a> {
     pub buffer: &'a mut Buffer,
-    pub drawn: Drawn,
+    pub layout: FrameLayout,
     /// Where the terminal's own cursor goes.
     pub cursor: Option<Position>,
 }
 
-pub fn rows(count: usize) -> u16 {
+pub fn to_u16(count: usize) -> u16 {
     u16::try_from(count).unwrap_or(u16::MAX)
 }
 
-/// The nth row of `area`; empty past its end.
+/// Returns the nth row of `area`, which is empty past the area's end.
 pub fn row(area: Rect, nth: usize) -> Rect {
-    Rect { y: area.y.saturating_add(rows(nth)), height: 1, ..area }.intersection(area)
+    Rect { y: area.y.saturating_add(to_u16(nth)), height: 1, ..area }.intersection(area)
 }
 
 pub fn inset(area: Rect) -> Rect {
     area.inner(Margin::new(1, 0))
 }
 
-/// The column that marks the selected row.
+/// Returns the one-cell gutter that marks the selected row.
 pub fn cursor_mark(is_selected: bool) -> Span<'static> {
     text::span(if is_selected { theme::CURSOR } else { " " }, theme::FOCUS)
 }
 
 impl<'a> Canvas<'a> {
-    pub fn new(buffer: &'a mut Buffer, drawn: Drawn) -> Self {
-        Self { buffer, drawn, cursor: None }
+    pub fn new(buffer: &'a mut Buffer, layout: FrameLayout) -> Self {
+        Self { buffer, layout, cursor: None }
     }
 
     pub fn put(&mut self, area: Rect, line: &Line) {
@@ -45,9 +46,9 @@ impl<'a> Canvas<'a> {
         }
     }
 
-    /// Returns the cells that it took.
+    /// Draws a line at the right edge, and returns the cells that it took.
     pub fn put_right(&mut self, area: Rect, line: &Line) -> Rect {
-        let width = rows(text::width(line)).min(area.width);
+        let width = to_u16(text::width(line)).min(area.width);
         let place = Rect { x: area.right() - width, width, ..area };
         self.put(place, line);
         place
@@ -59,8 +60,8 @@ impl<'a> Canvas<'a> {
         }
     }
 
-    /// For an empty view.
-    pub fn advise(&mut self, area: Rect, paragraphs: &[&str]) {
+    /// Draws centred paragraphs in a view that has nothing else to show.
+    pub fn placeholder(&mut self, area: Rect, paragraphs: &[&str]) {
         let area = inset(area);
         let styles = [theme::PLAIN].into_iter().chain(std::iter::repeat(theme::MUTED));
         let lines = paragraphs
@@ -70,12 +71,12 @@ impl<'a> Canvas<'a> {
         let lines: Vec<Line> = lines.collect();
         let top = usize::from(area.height).saturating_sub(lines.len()) / 3;
         for (nth, line) in lines.iter().enumerate() {
-            let margin = area.width.saturating_sub(rows(text::width(line))) / 2;
+            let margin = area.width.saturating_sub(to_u16(text::width(line))) / 2;
             self.put(row(area, top + nth).inner(Margin::new(margin, 0)), line);
         }
     }
 
-    /// Returns its inside.
+    /// Draws a border with a title, and returns the area inside it.
     pub fn frame(&mut self, area: Rect, title: Line<'static>, border: Style) -> Rect {
         let border = if border == theme::MUTED { theme::RULE } else { border };
         let block = Block::bordered().border_type(BorderType::Rounded).border_style(border);
@@ -85,22 +86,23 @@ impl<'a> Canvas<'a> {
         inside
     }
 
-    /// A frame that covers what is under it.
+    /// Draws a frame that covers what is under it, and returns the area inside it.
     pub fn popup(&mut self, area: Rect, title: Line<'static>, border: Style) -> Rect {
-        // Half of a wide character cannot be covered.
+        // A wide character cannot be half covered, so one at the left edge is blanked.
         for y in (area.top()..area.bottom()).filter(|_| area.x > 0) {
-            self.buffer
-                .cell_mut((area.x - 1, y))
-                .filter(|cell| cell.symbol().width() > 1)
-                .map(|cell| cell.set_symbol(" "));
+            if let Some(cell) = self.buffer.cell_mut((area.x - 1, y))
+                && cell.symbol().width() > 1
+            {
+                cell.set_symbol(" ");
+            }
         }
         Clear.render(area, self.buffer);
-        self.target(area, Target::Dialog);
+        self.add_target(area, ClickTarget::Dialog);
         self.frame(area, title, border)
     }
 
-    /// Words on a frame's bottom edge. Returns the cells that they took.
-    pub fn footnote(&mut self, frame: Rect, words: Line<'static>, is_right: bool) -> Rect {
+    /// Draws text on a frame's bottom edge, and returns the cells that it took.
+    pub fn bottom_label(&mut self, frame: Rect, words: Line<'static>, is_right: bool) -> Rect {
         self.label(inset(row(frame, usize::from(frame.height).saturating_sub(1))), words, is_right)
     }
 
@@ -111,7 +113,7 @@ impl<'a> Canvas<'a> {
         let mut words =
             text::prefixed(" ".into(), text::clip(&words, usize::from(edge.width).saturating_sub(2)));
         words.push_span(" ");
-        let width = rows(text::width(&words)).min(edge.width);
+        let width = to_u16(text::width(&words)).min(edge.width);
         let place = Rect { x: if is_right { edge.right() - width } else { edge.x }, width, ..edge };
         Clear.render(place, self.buffer);
         self.put(place, &words);
@@ -131,20 +133,22 @@ impl<'a> Canvas<'a> {
             (height * shown.start / count).min(height - length)
         };
         for y in start..start + length {
-            self.buffer
-                .cell_mut((frame.right().saturating_sub(1), frame.y + 1 + rows(y)))
-                .map(|cell| cell.set_symbol("┃"));
+            if let Some(cell) =
+                self.buffer.cell_mut((frame.right().saturating_sub(1), frame.y + 1 + to_u16(y)))
+            {
+                cell.set_symbol("┃");
+            }
         }
     }
 
-    pub fn target(&mut self, area: Rect, target: Target) {
-        self.drawn.targets.push((area, target));
+    pub fn add_target(&mut self, area: Rect, target: ClickTarget) {
+        self.layout.targets.push((area, target));
     }
 
-    /// The first item to draw, as near to the last frame's as keeps all of `keep` within `room`.
+    /// Returns the first item to draw: the nearest to the last frame's that keeps all of `keep` within `room`.
     pub(super) fn scroll(
         &mut self,
-        region: Region,
+        region: ScrollRegion,
         keep: std::ops::RangeInclusive<usize>,
         count: usize,
         room: usize,
@@ -156,21 +160,21 @@ impl<'a> Canvas<'a> {
                 .scan(0, |sum, at| Some((at, *sum + size(at))).inspect(|(_, all)| *sum = *all));
             sizes.take_while(|(_, all)| *all <= room).last().map_or(last, |(at, _)| at)
         };
-        let before = self.drawn.tops.get(&region).copied().unwrap_or_default();
+        let before = self.layout.scroll_offset(region);
         let top = before
             .min(first_that_fits(count.saturating_sub(1)))
             .max(first_that_fits(*keep.end()))
             .min(*keep.start());
-        self.drawn.tops.insert(region, top);
+        self.layout.scroll_offsets.insert(region, top);
         top
     }
 
-    /// Rows of one line each, with a cursor.
+    /// Draws a scrolling list of one-line rows, with a cursor.
     pub(super) fn list(
         &mut self,
         frame: Rect,
         area: Rect,
-        region: Region,
+        region: ScrollRegion,
         (cursor, count): (usize, usize),
         line: impl Fn(usize) -> Line<'static>,
     ) {
@@ -179,21 +183,21 @@ impl<'a> Canvas<'a> {
         let shown = top..count.min(top + room);
         for at in shown.clone() {
             self.put(row(area, at - top), &text::prefixed(cursor_mark(at == cursor), line(at)));
-            self.target(
+            self.add_target(
                 row(area, at - top),
-                if region == Region::Files { Target::File(at) } else { Target::Row(at) },
+                if region == ScrollRegion::Files { ClickTarget::File(at) } else { ClickTarget::Row(at) },
             );
         }
         self.scrollbar(frame, shown, count);
-        self.drawn.page = room.saturating_sub(1);
+        self.layout.page_size = room.saturating_sub(1);
     }
 
-    /// A text that scrolls within a frame.
-    pub fn page(&mut self, frame: Rect, area: Rect, lines: &[Line], scroll: usize) {
+    /// Draws a text that scrolls within a frame.
+    pub fn scrolling_text(&mut self, frame: Rect, area: Rect, lines: &[Line], scroll: usize) {
         let room = usize::from(area.height);
-        (self.drawn.most_scroll, self.drawn.page) =
+        (self.layout.max_scroll, self.layout.page_size) =
             (lines.len().saturating_sub(room), room.saturating_sub(1));
-        let top = scroll.min(self.drawn.most_scroll);
+        let top = scroll.min(self.layout.max_scroll);
         self.put_all(area, &lines[top..]);
         self.scrollbar(frame, top..lines.len().min(top + room), lines.len());
     }

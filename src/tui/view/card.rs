@@ -15,20 +15,20 @@ use crate::tui::state::Query;
 
 const TITLE_ROWS: usize = 3;
 const MARK_ROWS: usize = 2;
-const MOST_ROWS: usize = 6;
+const SELECTED_ROWS: usize = 6;
 
 pub struct Cards<'a> {
     app: &'a App,
     schedule: Schedule<'a>,
 }
 
-/// The ID, unless the board has none, and the title.
+/// Returns the task's ID and title. An ID that is not written on the board is left out.
 pub fn name(task: &Task, title: Style, query: &Query) -> Line<'static> {
     let mut name = Line::default();
     if !task.id_is_generated {
-        name.extend(text::searched(&format!("{} ", task.id), theme::STRONG.patch(title), query));
+        name.extend(text::highlighted(&format!("{} ", task.id), theme::STRONG.patch(title), query));
     }
-    name.extend(text::searched(&task.title, title, query));
+    name.extend(text::highlighted(&task.title, title, query));
     name
 }
 
@@ -47,26 +47,26 @@ impl<'a> Cards<'a> {
         Self { app, schedule: Schedule::of(&app.snapshot) }
     }
 
-    /// The selected card shows more of itself.
+    /// Returns a card's lines. The selected card may take more rows.
     pub fn lines(&self, task: &Task, width: usize, is_selected: bool) -> Vec<Line<'static>> {
         let title = if is_selected { theme::FOCUS.patch(theme::STRONG) } else { theme::PLAIN };
         let name = name(task, title, &self.app.kanban.filter.query);
-        let mut lines = text::wrap_to(&name, width, if is_selected { MOST_ROWS } else { TITLE_ROWS });
-        // The column's heading says the other states.
+        let mut lines = text::wrap_to(&name, width, if is_selected { SELECTED_ROWS } else { TITLE_ROWS });
+        // Only these states are shown, since the column's heading names the others.
         let state = matches!(task.state, State::Rejected | State::Cancelled | State::Unknown)
             .then(|| state(self.app, task));
         let warnings = self.warnings(task);
         for marks in [warnings, owner(task).chain(state).chain(self.facts(task)).collect()] {
             if !marks.is_empty() {
-                lines.extend(pack(marks, width, if is_selected { MOST_ROWS } else { MARK_ROWS }));
+                lines.extend(pack(marks, width, if is_selected { SELECTED_ROWS } else { MARK_ROWS }));
             }
         }
         lines
     }
 
-    /// All of it on one line, after the state and the owner.
+    /// Returns the state, owner, warnings and facts on one line.
     pub fn summary(&self, task: &Task) -> Line<'static> {
-        text::dotted(
+        text::join_with_dots(
             [state(self.app, task)]
                 .into_iter()
                 .chain(owner(task))
@@ -78,14 +78,14 @@ impl<'a> Cards<'a> {
     fn warnings(&self, task: &Task) -> Vec<Span<'static>> {
         let (snapshot, audit, id) = (&self.app.snapshot, &self.app.survey.audit, &task.id);
         let is_verified = snapshot.is_verified(task);
-        let alarm = theme::BAD.patch(theme::MARKED);
+        let alert_style = theme::BAD.patch(theme::MARKED);
         let warnings = [
-            (!is_verified, "! unverified", "! 未经确认", alarm),
+            (!is_verified, "! unverified", "! 未经确认", alert_style),
             (
                 is_verified && snapshot.alerts_on(task).next().is_some(),
                 "! changed by hand",
                 "! 被手动改动",
-                alarm,
+                alert_style,
             ),
             (snapshot.escalation(task).is_some(), "! escalated", "! 已上报", theme::BAD),
             (snapshot.clash(task).is_some(), "! did not merge", "! 合并失败", theme::NEEDS_YOU),
@@ -127,14 +127,17 @@ impl<'a> Cards<'a> {
         let wait =
             matches!(task.state, State::Ready | State::Rejected).then(|| self.schedule.wait(task)).flatten();
         let crew = &app.panes.crew;
-        let held = crew.supervision.as_ref().and_then(|said| said.waits.get(&task.id));
+        let supervisor_wait =
+            crew.supervision.as_ref().and_then(|supervision| supervision.waits.get(&task.id));
         let boxes: Vec<bool> = task.criteria.iter().filter_map(|criterion| criterion.ticked).collect();
         let size =
             app.survey.sizes.get(&task.id).filter(|size| task.state.is_handed_in() && **size != (0, 0));
         let facts = [
             app.snapshot.checker(task).map(|lead| say!(language, "with {lead}", "待 {lead} 检查")),
             size.map(|(added, removed)| format!("+{added} −{removed}")),
-            wait.map(|wait| wait.describe()).or(held.cloned()).map(|why| why.get(language).to_owned()),
+            wait.map(|wait| wait.describe())
+                .or(supervisor_wait.cloned())
+                .map(|why| why.get(language).to_owned()),
             Usage::of(crew.runs_on(&task.id)).map(|usage| format!("{} tok", short_count(usage.tokens()))),
             task.priority.filter(|priority| *priority < 2).map(|priority| format!("P{priority}")),
             task.exclusive.then(|| language.pick("exclusive", "独占").to_owned()),
@@ -152,17 +155,20 @@ fn owner(task: &Task) -> impl Iterator<Item = Span<'static>> {
     task.owner.iter().map(|owner| span(format!("@{owner}"), theme::MUTED))
 }
 
-/// As many marks to a row as fit whole.
-fn pack(marks: Vec<Span<'static>>, width: usize, most: usize) -> Vec<Line<'static>> {
+/// Puts as many whole marks on each row as fit, on at most `max_rows` rows.
+fn pack(marks: Vec<Span<'static>>, width: usize, max_rows: usize) -> Vec<Line<'static>> {
     let mut rows: Vec<Vec<Span>> = Vec::new();
     for mark in marks {
         match rows.last_mut() {
-            Some(row) if text::width(&text::dotted(row.iter().chain([&mark]).cloned())) <= width => {
+            Some(row) if text::width(&text::join_with_dots(row.iter().chain([&mark]).cloned())) <= width => {
                 row.push(mark)
             }
             _ => rows.push(vec![mark]),
         }
     }
-    let per_row = if most > MARK_ROWS { most } else { 1 };
-    rows.into_iter().flat_map(|row| text::wrap_to(&text::dotted(row), width, per_row)).take(most).collect()
+    let per_row = if max_rows > MARK_ROWS { max_rows } else { 1 };
+    rows.into_iter()
+        .flat_map(|row| text::wrap_to(&text::join_with_dots(row), width, per_row))
+        .take(max_rows)
+        .collect()
 }

@@ -1,4 +1,4 @@
-//! All of one task: its state, dependencies, criteria, history and text.
+//! The detail view of one task: its state, dependencies, criteria, history and text.
 
 use ratatui::layout::Rect;
 use ratatui::text::Line;
@@ -16,12 +16,12 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
     let language = app.language;
     let inside = inset(canvas.frame(area, line(detail.task.as_str(), theme::STRONG), theme::FOCUS));
     let Some(task) = app.task() else {
-        return canvas.advise(
+        return canvas.placeholder(
             inside,
             &[language.pick("This task is no longer on the board.", "这个任务已不在任务板上。")],
         );
     };
-    canvas.footnote(area, line(task.place.to_string(), theme::MUTED), true);
+    canvas.bottom_label(area, line(task.place.to_string(), theme::MUTED), true);
     let (width, board) = (usize::from(inside.width), &app.snapshot.board);
     let mut lines = [line(&task.title, theme::STRONG), Cards::of(app).summary(task)]
         .map(|words| text::wrap(&words, width))
@@ -36,7 +36,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
         ("Criteria", "验收标准", criteria(task, width)),
         ("Depends on", "依赖", task.depends_on.iter().map(|id| related(app, id)).collect()),
         ("Needed by", "被依赖", dependants.map(|id| related(app, id)).collect()),
-        ("History", "历史", task.history.iter().flat_map(|said| entry(app, said, width, true)).collect()),
+        ("History", "历史", task.history.iter().flat_map(|item| entry(app, item, width, true)).collect()),
         ("On the board", "任务板原文", markdown::render(board.markdown(task), width)),
     ];
     for (english, chinese, section) in sections.into_iter().filter(|(.., section)| !section.is_empty()) {
@@ -46,7 +46,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
         ]);
         lines.extend(section);
     }
-    canvas.page(area, inside, &lines, detail.scroll);
+    canvas.scrolling_text(area, inside, &lines, detail.scroll);
 }
 
 fn related(app: &App, id: &TaskId) -> Line<'static> {
@@ -82,9 +82,9 @@ pub fn entry(app: &App, entry: &Entry, width: usize, has_time: bool) -> Vec<Line
         format!("{by}{}", app.language.pick(format!("{english}: "), format!("{chinese}："))),
         style,
     ));
-    let mut said = entry.text.lines();
-    head.push_span(said.next().unwrap_or_default().to_owned());
-    let lines = [head].into_iter().chain(said.map(|words| line(words, theme::PLAIN)));
+    let mut text_lines = entry.text.lines();
+    head.push_span(text_lines.next().unwrap_or_default().to_owned());
+    let lines = [head].into_iter().chain(text_lines.map(|words| line(words, theme::PLAIN)));
     lines
         .flat_map(|words| text::wrap(&words, width.saturating_sub(2)))
         .map(|words| text::prefixed(span("│ ", style), words))

@@ -4,14 +4,15 @@ use ratatui::layout::{Constraint, Position, Rect};
 use ratatui::text::Line;
 use ratatui::widgets::{Clear, Widget};
 
-use super::canvas::{Canvas, cursor_mark, inset, row, rows};
+use super::canvas::{Canvas, cursor_mark, inset, row, to_u16};
 use super::text::{self, line, span};
-use super::{Region, Target, theme};
+use super::theme;
 use crate::board::TaskId;
 use crate::language::Language;
 use crate::phrase::{plural, say};
 use crate::tui::app::{App, Dialog, Notice};
 use crate::tui::state::field::{Field, Purpose};
+use crate::tui::state::layout::{ClickTarget, ScrollRegion};
 use crate::tui::state::menu::{Menu, MenuItem};
 
 const FIELD_ROWS: usize = 3;
@@ -23,7 +24,7 @@ pub fn menu(canvas: &mut Canvas, body: Rect, menu: &Menu, language: Language) {
         .chain(menu.body.iter().map(|words| width_of(words)))
         .chain([width_of(&menu.title).min(60), 32])
         .max();
-    let width = rows(widest.unwrap_or_default() + 4).min(body.width);
+    let width = to_u16(widest.unwrap_or_default() + 4).min(body.width);
     let inner = usize::from(width.saturating_sub(4));
     let mut head: Vec<Line> =
         menu.body.iter().flat_map(|words| text::wrap(&words.as_str().into(), inner)).collect();
@@ -36,31 +37,31 @@ pub fn menu(canvas: &mut Canvas, body: Rect, menu: &Menu, language: Language) {
         Some(typed) => [span("› ", theme::FOCUS), span(typed, theme::PLAIN)].into_iter().collect(),
         None => Line::default(),
     });
-    let area =
-        body.centered(Constraint::Length(width), Constraint::Length(rows(head.len() + menu.all().len() + 2)));
+    let area = body
+        .centered(Constraint::Length(width), Constraint::Length(to_u16(head.len() + menu.all().len() + 2)));
     let inside = canvas.popup(area, line(&menu.title, theme::STRONG), theme::FOCUS);
     head.truncate(usize::from(inside.height).saturating_sub(menu.all().len().min(2)));
     canvas.put_all(inset(inside), &head);
     let typed_end = |typed: &String| {
-        Position::new((inside.x + 3).saturating_add(rows(width_of(typed))).min(inside.right()), inside.y)
+        Position::new((inside.x + 3).saturating_add(to_u16(width_of(typed))).min(inside.right()), inside.y)
     };
     canvas.cursor = menu.typed.as_ref().map(typed_end);
 
     let (shown, room) = (menu.shown(), usize::from(inside.height).saturating_sub(head.len()));
-    let top = canvas.scroll(Region::Menu, menu.cursor..=menu.cursor, shown.len(), room, |_| 1);
+    let top = canvas.scroll(ScrollRegion::Menu, menu.cursor..=menu.cursor, shown.len(), room, |_| 1);
     for (at, MenuItem { label, hint, .. }) in shown.iter().enumerate().skip(top).take(room) {
         let style = if at == menu.cursor { theme::FOCUS.patch(theme::STRONG) } else { theme::PLAIN };
         let words =
             text::spread(&line(label, style), line(text::clip_start(hint, inner / 2), theme::MUTED), inner);
         let place = row(inside, head.len() + at - top);
         canvas.put(place, &text::prefixed(cursor_mark(at == menu.cursor), words));
-        canvas.target(place, Target::MenuItem(at));
+        canvas.add_target(place, ClickTarget::MenuItem(at));
     }
     canvas.scrollbar(area, top..shown.len().min(top + room), shown.len());
-    canvas.drawn.page = room;
+    canvas.layout.page_size = room;
 }
 
-/// A field sits at the bottom, so that what it is about stays in sight.
+/// Draws a text field at the bottom, so that what it is about stays in sight.
 pub fn field(canvas: &mut Canvas, body: Rect, footer: Rect, field: &Field, app: &App) {
     if field.purpose == Purpose::Search {
         let room = Rect { width: footer.width * 2 / 3, ..footer };
@@ -73,12 +74,12 @@ pub fn field(canvas: &mut Canvas, body: Rect, footer: Rect, field: &Field, app: 
     canvas.put_all(inside, &about);
     text_area(
         canvas,
-        Rect { height: inside.height.saturating_sub(rows(about.len())), ..row(inside, about.len()) },
+        Rect { height: inside.height.saturating_sub(to_u16(about.len())), ..row(inside, about.len()) },
         field,
     );
 }
 
-/// The part of `body` that an open field leaves free.
+/// Returns the part of `body` that an open field leaves free.
 pub fn above_field(body: Rect, app: &App) -> Rect {
     match &app.dialog {
         Some(Dialog::Field(field)) if field.purpose != Purpose::Search => {
@@ -88,7 +89,7 @@ pub fn above_field(body: Rect, app: &App) -> Rect {
     }
 }
 
-/// Its title, the lines above the text, and its height.
+/// Returns a field's title, the lines above its text, and its height.
 fn measure(body: Rect, field: &Field, app: &App) -> (String, Vec<Line<'static>>, u16) {
     let (title, about) = describe(&field.purpose, app);
     let width = usize::from(body.width - 4);
@@ -99,8 +100,8 @@ fn measure(body: Rect, field: &Field, app: &App) -> (String, Vec<Line<'static>>,
         .collect();
     let typed: usize =
         field.area.lines().iter().map(|typed| text::wrap(&typed.as_str().into(), width).len()).sum();
-    let height = rows(about.len() + (typed + 1).max(FIELD_ROWS) + 2)
-        .min((body.height * 2 / 3).max(rows(about.len() + 3)))
+    let height = to_u16(about.len() + (typed + 1).max(FIELD_ROWS) + 2)
+        .min((body.height * 2 / 3).max(to_u16(about.len() + 3)))
         .min(body.height);
     (title, about, height)
 }
@@ -112,13 +113,16 @@ fn text_area(canvas: &mut Canvas, area: Rect, field: &Field) {
     let mark = field.area.cursor_style().add_modifier;
     canvas.cursor =
         area.positions().find(|at| canvas.buffer[*at].modifier.contains(mark)).or(Some(area.as_position()));
-    area.positions().for_each(|at| canvas.buffer[at].modifier.remove(mark));
+    for at in area.positions() {
+        canvas.buffer[at].modifier.remove(mark);
+    }
 }
 
-/// The title, and lines to remind the PM what the text is for.
+/// Returns a field's title, and lines that remind the PM what the text is for.
 fn describe(purpose: &Purpose, app: &App) -> (String, Vec<String>) {
     let language = app.language;
     let named = |english: &str, chinese: &str, id: &TaskId| {
+        // A task that has left the board is named by its ID alone.
         let title = app.snapshot.task(id).map(|task| task.title.as_str()).unwrap_or_default();
         format!("{} {id} {title}", language.pick(english, chinese))
     };
@@ -180,23 +184,23 @@ fn describe(purpose: &Purpose, app: &App) -> (String, Vec<String>) {
     }
 }
 
-/// At the top while a field is open, so as not to cover what is being typed.
+/// Draws the last failure. While a dialog is open it goes at the top, so as not to cover what is typed.
 pub fn failure(canvas: &mut Canvas, body: Rect, app: &App) {
     let Some(Notice::Failure(error)) = &app.notice else { return };
     let words = error.describe(app.language);
     let lines: Vec<Line> =
         words.lines().flat_map(|words| text::wrap(&words.into(), usize::from(body.width - 4))).collect();
-    let height = rows(lines.len() + 2).min(body.height);
+    let height = to_u16(lines.len() + 2).min(body.height);
     let area = Rect { y: if app.dialog.is_some() { body.y } else { body.bottom() - height }, height, ..body };
     let inside = canvas.popup(area, line("!", theme::BAD.patch(theme::STRONG)), theme::BAD);
     canvas.put_all(inset(inside), &lines);
 }
 
-/// Exactly as it was given, so not as Markdown.
+/// Draws a brief exactly as the agent got it, without rendering its Markdown.
 pub fn brief(canvas: &mut Canvas, body: Rect, brief: &str, scroll: usize, language: Language) {
     let inside = inset(canvas.popup(body, line(language.pick("Brief", "简报"), theme::STRONG), theme::FOCUS));
     let styled = |words: &str| line(words, if words.starts_with('#') { theme::STRONG } else { theme::PLAIN });
     let lines: Vec<Line> =
         brief.lines().flat_map(|words| text::wrap(&styled(words), inside.width.into())).collect();
-    canvas.page(body, inside, &lines, scroll);
+    canvas.scrolling_text(body, inside, &lines, scroll);
 }

@@ -9,21 +9,22 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 use similar::{ChangeTag, TextDiff};
 
-use super::canvas::{Canvas, cursor_mark, row, rows};
+use super::canvas::{Canvas, cursor_mark, row, to_u16};
 use super::text::{self, line, span};
-use super::{Region, Target, theme, verdict};
+use super::{theme, verification};
 use crate::git::{Body, DiffLine, FileDiff, LineKind};
 use crate::language::Language;
 use crate::phrase::say;
 use crate::store::ReviewDraft;
 use crate::tui::app::App;
-use crate::tui::state::diff::{Chunk, File, Part, PlacedComment, Row, number_of};
-use crate::tui::state::reading::{Reading, is_viewed};
+use crate::tui::state::diff::{Chunk, File, PlacedComment, Row, Section, number_of};
+use crate::tui::state::diff_view::{DiffView, is_viewed};
+use crate::tui::state::layout::{ClickTarget, ScrollRegion};
 
-/// Rows kept in sight on either side of the cursor.
+/// This many rows are kept in sight on either side of the cursor.
 const MARGIN: usize = 3;
 /// Longer lines are not compared word by word.
-const LONGEST_COMPARED: usize = 600;
+const MAX_COMPARED_BYTES: usize = 600;
 
 pub fn counts(added: usize, removed: usize) -> Line<'static> {
     let parts =
@@ -34,21 +35,30 @@ pub fn counts(added: usize, removed: usize) -> Line<'static> {
         .collect()
 }
 
-pub fn draw(canvas: &mut Canvas, frame: Rect, area: Rect, app: &App, reading: &Reading, draft: &ReviewDraft) {
-    let (room, count, cursor) = (usize::from(area.height), reading.laid.rows.len(), reading.cursor);
-    let painter = Painter { app, reading, draft, width: usize::from(area.width).saturating_sub(1), room };
-    // Rows are laid out to be measured, and then not again to be drawn.
+pub fn draw(
+    canvas: &mut Canvas,
+    frame: Rect,
+    area: Rect,
+    app: &App,
+    diff_view: &DiffView,
+    draft: &ReviewDraft,
+) {
+    let (room, count, cursor) = (usize::from(area.height), diff_view.content.rows.len(), diff_view.cursor);
+    let renderer =
+        RowRenderer { app, diff_view, draft, width: usize::from(area.width).saturating_sub(1), room };
+    // Rows that were laid out to be measured are cached, so that drawing does not repeat the work.
     let measured = RefCell::new(HashMap::new());
-    let height = |at: usize| measured.borrow_mut().entry(at).or_insert_with(|| painter.lines(at)).len();
+    let height = |at: usize| measured.borrow_mut().entry(at).or_insert_with(|| renderer.lines(at)).len();
     let margin = MARGIN.min(room / 4);
     let (start, end) = (cursor.saturating_sub(margin), (cursor + margin).min(count - 1));
     let keep = if (start..=end).map(height).sum::<usize>() <= room { start..=end } else { cursor..=cursor };
-    let region = Region::Diff(reading.task().is_none());
-    let before = canvas.drawn.tops.get(&region).copied().unwrap_or_default();
-    // After a jump, what follows the cursor is what is wanted.
-    if cursor >= before + 2 * room || matches!(reading.row(), Some((_, Row::File))) && cursor >= before + room
+    let region = if diff_view.task().is_some() { ScrollRegion::TaskDiff } else { ScrollRegion::CommitDiff };
+    let before = canvas.layout.scroll_offset(region);
+    // After a jump the cursor goes near the top, since the reader wants what follows it.
+    if cursor >= before + 2 * room
+        || matches!(diff_view.row(), Some((_, Row::File))) && cursor >= before + room
     {
-        canvas.drawn.tops.insert(region, start);
+        canvas.layout.scroll_offsets.insert(region, start);
     }
     let top = canvas.scroll(region, keep, count, room, height);
     let (mut y, mut at) = (0, top);
@@ -56,35 +66,35 @@ pub fn draw(canvas: &mut Canvas, frame: Rect, area: Rect, app: &App, reading: &R
         let lines: Vec<Line> = measured
             .borrow_mut()
             .remove(&at)
-            .unwrap_or_else(|| painter.lines(at))
+            .unwrap_or_else(|| renderer.lines(at))
             .into_iter()
             .map(|words| text::prefixed(cursor_mark(at == cursor), words))
             .collect();
-        let place = Rect { height: rows(lines.len()), ..row(area, y) }.intersection(area);
+        let place = Rect { height: to_u16(lines.len()), ..row(area, y) }.intersection(area);
         canvas.put_all(place, &lines);
-        canvas.target(place, Target::Row(at));
+        canvas.add_target(place, ClickTarget::Row(at));
         (y, at) = (y + lines.len(), at + 1);
     }
     canvas.scrollbar(frame, top..at, count);
-    (canvas.drawn.diff_rows, canvas.drawn.page) = (Some(top..at), (at - top).saturating_sub(1));
+    (canvas.layout.diff_rows, canvas.layout.page_size) = (Some(top..at), (at - top).saturating_sub(1));
 }
 
-struct Painter<'a> {
+struct RowRenderer<'a> {
     app: &'a App,
-    reading: &'a Reading,
+    diff_view: &'a DiffView,
     draft: &'a ReviewDraft,
     width: usize,
     room: usize,
 }
 
-impl Painter<'_> {
+impl RowRenderer<'_> {
     fn lines(&self, at: usize) -> Vec<Line<'static>> {
-        let (language, (file, row)) = (self.app.language, self.reading.laid.rows[at]);
-        let file = &self.reading.files[file];
+        let (language, (file, row)) = (self.app.language, self.diff_view.content.rows[at]);
+        let file = &self.diff_view.files[file];
         match row {
-            Row::Part => {
-                let words = match file.part {
-                    Part::Drift => {
+            Row::Section => {
+                let words = match file.section {
+                    Section::Drift => {
                         language.pick("Context that changed after the claim", "领取之后发生变化的上下文")
                     }
                     _ => language
@@ -102,14 +112,17 @@ impl Painter<'_> {
                 vec![line(&file.diff().hunks()[hunk].header, theme::FOCUS.patch(theme::MUTED))]
             }
             Row::Finding(nth) => {
-                let finding = &self.reading.laid.findings[nth];
+                let finding = &self.diff_view.content.findings[nth];
                 let place = finding
                     .place()
                     .filter(|_| finding.file.as_ref() != Some(&file.diff().path))
                     .map(|place| line(place, theme::MUTED));
-                self.aside(place.into_iter().chain(verdict::finding(finding, language)), theme::CODE)
+                self.annotation(
+                    place.into_iter().chain(verification::finding(finding, language)),
+                    theme::CODE,
+                )
             }
-            Row::Comment(nth) => self.comment(&self.reading.laid.comments[nth]),
+            Row::Comment(nth) => self.comment(&self.diff_view.content.comments[nth]),
             Row::Line { hunk, line, partner } if self.app.is_split && file.has_two_sides() => {
                 self.split(file, hunk, line, partner)
             }
@@ -122,9 +135,9 @@ impl Painter<'_> {
     fn heading(&self, file: &File) -> Vec<Line<'static>> {
         let (diff, language) = (file.diff(), self.app.language);
         let kinds = [
-            (diff.old_mode.is_none() && file.part != Part::Drift)
+            (diff.old_mode.is_none() && file.section != Section::Drift)
                 .then(|| language.pick("new", "新增").to_owned()),
-            (diff.new_mode.is_none() && file.part != Part::Drift)
+            (diff.new_mode.is_none() && file.section != Section::Drift)
                 .then(|| language.pick("deleted", "已删除").to_owned()),
             diff.renamed_from.as_ref().map(|old| say!(language, "was {old}", "原为 {old}")),
             diff.old_mode
@@ -133,14 +146,14 @@ impl Painter<'_> {
                 .map(|(old, new)| format!("{old:o} → {new:o}")),
             file.review.is_generated.then(|| language.pick("generated", "生成的文件").to_owned()),
         ];
-        let mut words = text::searched(diff.path.as_str(), theme::STRONG, &self.reading.query);
+        let mut words = text::highlighted(diff.path.as_str(), theme::STRONG, &self.diff_view.query);
         words.push_span("  ");
         words.extend(counts(diff.added, diff.removed));
         words.extend(kinds.into_iter().flatten().map(|kind| span(format!(" · {kind}"), theme::MUTED)));
         words.extend(
             is_viewed(file, self.draft).then(|| span(language.pick(" ✓ viewed", " ✓ 已看"), theme::GOOD)),
         );
-        let fold = span(if self.reading.is_folded(file, self.draft) { "▸ " } else { "▾ " }, theme::FOCUS);
+        let fold = span(if self.diff_view.is_folded(file, self.draft) { "▸ " } else { "▾ " }, theme::FOCUS);
         let mut lines = text::hanging(fold, &words, self.width);
         if let Some(last) = lines.last_mut() {
             let rule = "─".repeat(self.width.saturating_sub(text::width(last) + 2));
@@ -167,20 +180,20 @@ impl Painter<'_> {
             .lines()
             .map(|words| line(words, style))
             .chain(is_outdated.then(|| line(outdated, theme::MUTED)));
-        self.aside(lines, style)
+        self.annotation(lines, style)
     }
 
-    fn aside(&self, lines: impl Iterator<Item = Line<'static>>, style: Style) -> Vec<Line<'static>> {
+    fn annotation(&self, lines: impl Iterator<Item = Line<'static>>, style: Style) -> Vec<Line<'static>> {
         let lines = lines.flat_map(|words| text::wrap(&words, self.width.saturating_sub(7)));
         lines.map(|words| text::prefixed(span("     ┃ ", style), words)).collect()
     }
 
     fn split(&self, file: &File, hunk: usize, at: usize, partner: Option<usize>) -> Vec<Line<'static>> {
         let half = self.width.saturating_sub(1) / 2;
-        let its = file.line(hunk, at);
+        let diff_line = file.line(hunk, at);
         let (old, new) = (
-            partner.or((its.kind != LineKind::Added).then_some(at)),
-            (its.kind != LineKind::Removed).then_some(at),
+            partner.or((diff_line.kind != LineKind::Added).then_some(at)),
+            (diff_line.kind != LineKind::Removed).then_some(at),
         );
         let left = old.map(|old| {
             self.code(
@@ -192,7 +205,7 @@ impl Painter<'_> {
                 half,
             )
         });
-        let right = new.map(|new| self.code(file, hunk, new, partner, number_of(its), half));
+        let right = new.map(|new| self.code(file, hunk, new, partner, number_of(diff_line), half));
         let (left, right) = (left.unwrap_or_default(), right.unwrap_or_default());
         let joined = |nth: usize| {
             let mut whole = text::padded(left.get(nth).unwrap_or(&Line::default()), half);
@@ -212,8 +225,8 @@ impl Painter<'_> {
         number: u32,
         width: usize,
     ) -> Vec<Line<'static>> {
-        let its = file.line(hunk, at);
-        let base = match its.kind {
+        let diff_line = file.line(hunk, at);
+        let base = match diff_line.kind {
             LineKind::Added => theme::GOOD,
             LineKind::Removed => theme::BAD,
             LineKind::Context => theme::MUTED,
@@ -222,32 +235,34 @@ impl Painter<'_> {
         let digits = last.max(number).to_string().len().max(3);
         let width = width.saturating_sub(digits + 3);
         // One line never takes more than the window.
-        let shown = &its.text[..its.text.floor_char_boundary(width * self.room.saturating_sub(2).max(1))];
+        let shown =
+            &diff_line.text[..diff_line.text.floor_char_boundary(width * self.room.saturating_sub(2).max(1))];
 
         let (chunk, nth) = Chunk::around(file, hunk, at);
         let tokens =
-            self.reading.colours.get(&chunk).and_then(|colours| colours.get(nth)).into_iter().flatten();
+            self.diff_view.colours.get(&chunk).and_then(|colours| colours.get(nth)).into_iter().flatten();
         let mut layers: Vec<(Range<usize>, Style)> =
             tokens.map(|(range, token)| (range.clone(), theme::of_token(*token))).collect();
         let partner = partner.map(|partner| file.line(hunk, partner));
         layers.extend(
             partner
                 .into_iter()
-                .flat_map(|partner| changed_words(its, partner))
+                .flat_map(|partner| changed_words(diff_line, partner))
                 .map(|range| (range, base.patch(theme::MARKED))),
         );
-        layers.extend(text::matches(shown, &self.reading.query));
+        layers.extend(text::matches(shown, &self.diff_view.query));
         let mut words = text::layered(shown, base, &layers);
 
-        let (language, left_out) = (self.app.language, its.text.len() - shown.len());
+        let (language, left_out) = (self.app.language, diff_line.text.len() - shown.len());
         let has_return = |line: &DiffLine| line.text.ends_with('\r');
         let remarks = [
             (left_out > 0).then(|| say!(language, " … {left_out} more bytes", " … 还有 {left_out} 字节")),
-            (has_return(its) && partner.is_some_and(|partner| !has_return(partner))).then(|| " ␍".to_owned()),
-            its.lacks_newline.then(|| say!(language, " (no newline at end)", "（末尾无换行）")),
+            (has_return(diff_line) && partner.is_some_and(|partner| !has_return(partner)))
+                .then(|| " ␍".to_owned()),
+            diff_line.lacks_newline.then(|| say!(language, " (no newline at end)", "（末尾无换行）")),
         ];
         words.extend(remarks.into_iter().flatten().map(|remark| span(remark, theme::MUTED)));
-        let sign = its.kind.sign();
+        let sign = diff_line.kind.sign();
         let gutters = [format!("{number:>digits$} {sign} ")]
             .into_iter()
             .chain(std::iter::repeat(format!("{:>digits$} {sign} ", "↪")));
@@ -258,17 +273,18 @@ impl Painter<'_> {
     }
 }
 
-/// The parts of `its` that its partner lacks; none where the two have little in common.
-fn changed_words(its: &DiffLine, partner: &DiffLine) -> Vec<Range<usize>> {
-    if its.text.len().max(partner.text.len()) > LONGEST_COMPARED {
+/// Returns the ranges of `diff_line` that its partner lacks, or none if the two have little in common.
+fn changed_words(diff_line: &DiffLine, partner: &DiffLine) -> Vec<Range<usize>> {
+    if diff_line.text.len().max(partner.text.len()) > MAX_COMPARED_BYTES {
         return Vec::new();
     }
-    let (old, new, own) = match its.kind {
-        LineKind::Removed => (its, partner, ChangeTag::Delete),
-        _ => (partner, its, ChangeTag::Insert),
+    let (old, new, own) = match diff_line.kind {
+        LineKind::Removed => (diff_line, partner, ChangeTag::Delete),
+        _ => (partner, diff_line, ChangeTag::Insert),
     };
     let diff = TextDiff::from_unicode_words(old.text.trim_start(), new.text.trim_start());
-    let (mut changed, mut at, mut common) = (Vec::new(), its.text.len() - its.text.trim_start().len(), 0);
+    let (mut changed, mut at, mut common) =
+        (Vec::new(), diff_line.text.len() - diff_line.text.trim_start().len(), 0);
     for change in diff.iter_all_changes().filter(|change| [own, ChangeTag::Equal].contains(&change.tag())) {
         let range = at..at + change.value().len();
         at = range.end;

@@ -4,12 +4,13 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::canvas::{Canvas, inset};
-use super::hints::{hint, key_hint, take};
+use super::hints::{hint, key_hint, split_off_left};
 use super::text::{self, line};
-use super::{Target, theme};
+use super::theme;
 use crate::tui::actions::{Action, Context};
 use crate::tui::app::{App, Dialog, Notice};
 use crate::tui::state::field::Purpose;
+use crate::tui::state::layout::ClickTarget;
 
 pub fn footer(canvas: &mut Canvas, area: Rect, app: &App) {
     let mut rest = inset(area);
@@ -44,14 +45,16 @@ pub fn footer(canvas: &mut Canvas, area: Rect, app: &App) {
         Some(_) => fixed.into_iter().map(|(key, words)| (key_hint(key, words, theme::FOCUS), None)).collect(),
         None => footer_actions(app).map(|action| (footer_hint(app, action), Some(action))).collect(),
     };
-    // The last hint, which is help, always has its place.
-    let mut kept = hints.last().map_or(0, |(words, _)| text::width(words) + 2);
+    // Room is always reserved for the last hint, which is help.
+    let mut reserved = hints.last().map_or(0, |(words, _)| text::width(words) + 2);
     for (nth, (words, action)) in hints.iter().enumerate() {
-        kept *= usize::from(nth + 1 < hints.len());
-        if text::width(words) + kept <= rest.width.into() {
-            let place = take(&mut rest, text::width(words) + 2);
+        reserved *= usize::from(nth + 1 < hints.len());
+        if text::width(words) + reserved <= rest.width.into() {
+            let place = split_off_left(&mut rest, text::width(words) + 2);
             canvas.put(place, words);
-            action.iter().for_each(|action| canvas.target(place, Target::Action(*action)));
+            if let Some(action) = action {
+                canvas.add_target(place, ClickTarget::Action(*action));
+            }
         }
     }
 }
@@ -72,7 +75,7 @@ fn footer_hint(app: &App, action: Action) -> Line<'static> {
     key_hint(&app.keymap.label(action), app.language.pick(english, chinese), theme::FOCUS)
 }
 
-/// The most useful first.
+/// Returns the actions that the footer offers, the most useful first.
 fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
     use Action::*;
     let actions: &[Action] = match app.context() {
@@ -106,13 +109,13 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
         Context::Timeline => &[Open, FilterRole, FilterTask, NextMatch, Search, Back],
         Context::Detail => &[Approve, Merge, Reject, Answer, Release, Diff, Edit, Back, Open, Note],
     };
-    let is_due = |action: &Action| {
+    let is_relevant = |action: &Action| {
         *action != Done || app.task().is_some_and(|task| task.state == crate::board::State::Approved)
     };
     actions
         .iter()
         .copied()
         .chain([Help])
-        .filter(is_due)
+        .filter(is_relevant)
         .filter(|action| app.offers(*action) && !app.keymap.keys(*action).is_empty())
 }

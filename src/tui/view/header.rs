@@ -4,29 +4,30 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::canvas::{Canvas, inset, row};
-use super::hints::{hint, take};
+use super::hints::{hint, split_off_left};
 use super::pane::Activity;
 use super::text::{self, line, span};
-use super::{Target, theme};
+use super::theme;
 use crate::phrase::say;
 use crate::runtime::agent::Usage;
 use crate::runtime::run::budget::start_of_day;
 use crate::store::journal::short_count;
 use crate::tui::actions::Action;
 use crate::tui::app::{App, Tab};
+use crate::tui::state::layout::ClickTarget;
 
 const TABS: [Action; 5] =
     [Action::ShowBoard, Action::ShowReview, Action::ShowAgents, Action::ShowPlan, Action::ShowTimeline];
 
 pub fn too_small(canvas: &mut Canvas, screen: Rect, app: &App) {
     let state = if app.snapshot.is_team_stopped() { "STOP_NOW" } else { "Ctrl-X STOP" };
-    canvas.advise(screen, &[app.language.pick("The window is too small.", "窗口太小。"), state]);
+    canvas.placeholder(screen, &[app.language.pick("The window is too small.", "窗口太小。"), state]);
 }
 
 pub fn header(canvas: &mut Canvas, area: Rect, app: &App) {
     let (language, top) = (app.language, inset(row(area, 0)));
     let stop = canvas.put_right(top, &hint(app, Action::Stop, theme::BAD));
-    canvas.target(stop, Target::Action(Action::Stop));
+    canvas.add_target(stop, ClickTarget::Action(Action::Stop));
 
     let count = app.queue.needs.len();
     let needs =
@@ -34,7 +35,7 @@ pub fn header(canvas: &mut Canvas, area: Rect, app: &App) {
     let needs =
         line(if count == 0 { String::new() } else { needs + "   " }, theme::NEEDS_YOU.patch(theme::STRONG));
     let needs = canvas.put_right(Rect { width: top.width.saturating_sub(stop.width), ..top }, &needs);
-    canvas.target(needs, Target::Action(Action::NextNeed));
+    canvas.add_target(needs, ClickTarget::Action(Action::NextNeed));
 
     let room = top.width.saturating_sub(stop.width + needs.width + 2);
     let branch = app.survey.branch.clone().unwrap_or_default();
@@ -49,34 +50,34 @@ pub fn header(canvas: &mut Canvas, area: Rect, app: &App) {
     let tokens = today.map(|usage| format!("{} tokens", short_count(usage.tokens()))).unwrap_or_default();
     let parts =
         [span(&app.name, theme::STRONG), span(branch, theme::PLAIN), running, span(tokens, theme::MUTED)];
-    let of = |kept: &[usize]| text::dotted(kept.iter().map(|at| parts[*at].clone()));
-    let named = text::prefixed(span("helmroom  ", theme::FOCUS.patch(theme::STRONG)), of(&[0, 1, 2, 3]));
-    let fitting = [named, of(&[0, 1, 2, 3]), of(&[0, 2, 3])]
+    let joined = |kept: &[usize]| text::join_with_dots(kept.iter().map(|at| parts[*at].clone()));
+    let named = text::prefixed(span("helmroom  ", theme::FOCUS.patch(theme::STRONG)), joined(&[0, 1, 2, 3]));
+    let fitting = [named, joined(&[0, 1, 2, 3]), joined(&[0, 2, 3])]
         .into_iter()
         .find(|words| text::width(words) <= room.into());
-    canvas.put(Rect { width: room, ..top }, &fitting.unwrap_or_else(|| of(&[0, 2])));
+    canvas.put(Rect { width: room, ..top }, &fitting.unwrap_or_else(|| joined(&[0, 2])));
     tabs(canvas, row(area, 1), app);
 }
 
 fn tabs(canvas: &mut Canvas, area: Rect, app: &App) {
     let label =
         |action: Action| format!(" {} {} ", app.keymap.label(action), action.entry().short(app.language));
-    let is_roomy =
+    let labels_fit =
         TABS.iter().map(|action| text::width(&label(*action).into())).sum::<usize>() <= area.width.into();
     let mut rest = area;
     for (tab, action) in Tab::ALL.into_iter().zip(TABS) {
-        let words = match (tab == app.tab, is_roomy) {
+        let words = match (tab == app.tab, labels_fit) {
             (true, _) => line(label(action), theme::FOCUS.patch(theme::MARKED)),
             (false, true) => line(label(action), theme::MUTED),
             (false, false) => line(format!(" {} ", app.keymap.label(action)), theme::MUTED),
         };
-        let place = take(&mut rest, text::width(&words));
+        let place = split_off_left(&mut rest, text::width(&words));
         canvas.put(place, &words);
-        canvas.target(place, Target::Action(action));
+        canvas.add_target(place, ClickTarget::Action(action));
     }
     let activities: Vec<Activity> = app.panes.names.iter().map(|name| Activity::of(app, name)).collect();
     let tally = |activity: Activity| {
-        let count = activities.iter().filter(|its| **its == activity).count();
+        let count = activities.iter().filter(|other| **other == activity).count();
         (count > 0).then(|| {
             span(format!("  {} {count} {}", activity.sign(), activity.word(app.language)), activity.style())
         })

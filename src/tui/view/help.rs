@@ -1,4 +1,4 @@
-//! The keys that apply where the PM is, those of this view first.
+//! The help: the keys that apply in the current view, with the view's own keys first.
 
 use ratatui::layout::{Constraint, Rect};
 use ratatui::text::Line;
@@ -10,11 +10,11 @@ use crate::tui::actions::{Entry, Group, TABLE};
 use crate::tui::app::App;
 use crate::tui::keymap::Key;
 
-const KEY_COLUMN: usize = 13;
-const WIDEST: u16 = 72;
+const KEY_COLUMN_WIDTH: usize = 13;
+const MAX_WIDTH: u16 = 72;
 
 pub fn draw(canvas: &mut Canvas, body: Rect, scroll: usize, app: &App) {
-    let area = body.centered_horizontally(Constraint::Max(WIDEST));
+    let area = body.centered_horizontally(Constraint::Max(MAX_WIDTH));
     let title = line(app.language.pick("Keys", "按键"), theme::STRONG);
     let inside = inset(canvas.popup(area, title, theme::FOCUS));
     let mut groups: Vec<Group> =
@@ -22,7 +22,7 @@ pub fn draw(canvas: &mut Canvas, body: Rect, scroll: usize, app: &App) {
     groups.sort_by_key(|group| !matches!(group, Group::Review | Group::Agents | Group::Timeline));
     let entry = |entry: &Entry| {
         let keys: Vec<String> = app.keymap.keys(entry.action).iter().map(Key::to_string).collect();
-        let keys = span(format!("{:KEY_COLUMN$}", keys.join(" ") + " "), theme::FOCUS);
+        let keys = span(format!("{:KEY_COLUMN_WIDTH$}", keys.join(" ") + " "), theme::FOCUS);
         text::hanging(keys, &entry.long(app.language).into(), inside.width.into())
     };
     let group = |group: Group| {
@@ -30,5 +30,5 @@ pub fn draw(canvas: &mut Canvas, body: Rect, scroll: usize, app: &App) {
         [Line::default(), line(group.title(app.language), theme::STRONG)].into_iter().chain(entries)
     };
     let lines: Vec<Line> = groups.into_iter().flat_map(group).skip(1).collect();
-    canvas.page(area, inside, &lines, scroll);
+    canvas.scrolling_text(area, inside, &lines, scroll);
 }

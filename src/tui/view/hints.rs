@@ -1,17 +1,17 @@
-//! A key with its meaning, and the room for it on a line.
+//! Key hints, each a key with its meaning, for the header, the bars and the footer.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::canvas::rows;
+use super::canvas::to_u16;
 use super::text::span;
 use super::theme;
 use crate::tui::actions::Action;
 use crate::tui::app::App;
 
-pub(super) fn take(area: &mut Rect, width: usize) -> Rect {
-    let taken = Rect { width: rows(width).min(area.width), ..*area };
+pub(super) fn split_off_left(area: &mut Rect, width: usize) -> Rect {
+    let taken = Rect { width: to_u16(width).min(area.width), ..*area };
     (area.x, area.width) = (taken.right(), area.width - taken.width);
     taken
 }

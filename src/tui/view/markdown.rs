@@ -18,38 +18,39 @@ pub fn render(markdown: &str, width: usize) -> Vec<Line<'static>> {
         | Options::ENABLE_TASKLISTS
         | Options::ENABLE_STRIKETHROUGH
         | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
-    let mut page = Page { width, ..Page::default() };
-    // A nested item on its own would read as a block of code.
-    Parser::new_ext(markdown.trim_start_matches(['\u{feff}', ' ', '\t']), options)
-        .for_each(|event| page.take(event));
-    page.end_line();
-    page.lines
+    let mut renderer = Renderer { width, ..Renderer::default() };
+    // Leading space is trimmed, since a nested item on its own would parse as a block of code.
+    for event in Parser::new_ext(markdown.trim_start_matches(['\u{feff}', ' ', '\t']), options) {
+        renderer.handle(event);
+    }
+    renderer.end_line();
+    renderer.lines
 }
 
 #[derive(Default)]
-struct Page {
+struct Renderer {
     width: usize,
     lines: Vec<Line<'static>>,
-    words: Line<'static>,
+    content: Line<'static>,
     styles: Vec<Style>,
-    /// What stands before the next line, for each block that it is in.
+    /// The prefix that each enclosing block puts before the next line.
     prefixes: Vec<Span<'static>>,
     /// The next number of each open list.
     lists: Vec<Option<u64>>,
 }
 
-impl Page {
-    fn take(&mut self, event: Event) {
+impl Renderer {
+    fn handle(&mut self, event: Event) {
         match event {
             Event::Start(tag) => self.open(&tag),
             Event::End(tag) => self.close(tag),
             Event::InlineHtml(html) if html.starts_with("<br") => self.end_line(),
             Event::Html(html) | Event::InlineHtml(html) => self.write(&html, theme::MUTED),
             Event::Code(code) => self.write(&code, theme::CODE),
-            Event::Text(words)
-            | Event::InlineMath(words)
-            | Event::DisplayMath(words)
-            | Event::FootnoteReference(words) => self.write(&words, theme::PLAIN),
+            Event::Text(content)
+            | Event::InlineMath(content)
+            | Event::DisplayMath(content)
+            | Event::FootnoteReference(content) => self.write(&content, theme::PLAIN),
             // Boards put one field on each line, so a line break is meant.
             Event::SoftBreak | Event::HardBreak => self.end_line(),
             Event::Rule => self.lines.push(text::line("─".repeat(self.width), theme::MUTED)),
@@ -86,7 +87,9 @@ impl Page {
                 ));
             }
             Tag::BlockQuote(_) | Tag::CodeBlock(_) => self.prefixes.push(span("│ ", theme::MUTED)),
-            Tag::TableCell if !self.words.spans.is_empty() => self.words.push_span(span(" │ ", theme::MUTED)),
+            Tag::TableCell if !self.content.spans.is_empty() => {
+                self.content.push_span(span(" │ ", theme::MUTED))
+            }
             _ => {}
         }
         self.styles.push(match tag {
@@ -120,10 +123,10 @@ impl Page {
         }
     }
 
-    fn write(&mut self, words: &str, own: Style) {
+    fn write(&mut self, content: &str, own: Style) {
         let style = self.styles.iter().fold(theme::PLAIN, |all, style| all.patch(*style)).patch(own);
-        for part in words.split_inclusive('\n') {
-            self.words.push_span(span(part.trim_end_matches('\n'), style));
+        for part in content.split_inclusive('\n') {
+            self.content.push_span(span(part.trim_end_matches('\n'), style));
             if part.ends_with('\n') {
                 self.end_line();
             }
@@ -131,11 +134,11 @@ impl Page {
     }
 
     fn end_line(&mut self) {
-        let words = std::mem::take(&mut self.words);
+        let content = std::mem::take(&mut self.content);
         let indent: usize = self.prefixes.iter().map(Span::width).sum();
-        for row in text::wrap(&words, self.width.saturating_sub(indent).max(8))
+        for row in text::wrap(&content, self.width.saturating_sub(indent).max(8))
             .into_iter()
-            .filter(|_| !words.spans.is_empty())
+            .filter(|_| !content.spans.is_empty())
         {
             self.lines.push(self.prefixes.iter().cloned().chain(row).collect());
             for marker in self.prefixes.iter_mut().filter(|prefix| prefix.style != theme::MUTED) {

@@ -1,4 +1,4 @@
-//! Draws the control room. Views only read; what they learn about sizes goes back as [`Drawn`].
+//! Draws the control room. Views change no state; the sizes that they find are returned as a [`FrameLayout`].
 
 mod agents;
 mod bars;
@@ -19,88 +19,29 @@ mod review;
 mod text;
 mod theme;
 mod timeline;
-mod verdict;
-
-use std::collections::HashMap;
-use std::ops::Range;
+mod verification;
 
 use ratatui::Frame;
-use ratatui::layout::{Constraint, Layout, Position, Rect};
+use ratatui::layout::{Constraint, Layout};
 
 use self::canvas::Canvas;
-use super::actions::{Action, Context};
+use super::actions::Context;
 use super::app::{App, Dialog};
-use super::state::kanban::Lane;
+use super::state::layout::FrameLayout;
 use super::state::menu::Menu;
 use crate::language::Language;
 
-/// What a click can land on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Target {
-    Action(Action),
-    Column(usize),
-    /// A column, and a task's place in it.
-    Card(usize, usize),
-    Pane(usize),
-    File(usize),
-    Row(usize),
-    Dialog,
-    MenuItem(usize),
-}
+const MIN_SCREEN_SIZE: (u16, u16) = (24, 8);
 
-/// A part of the screen that scrolls.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Region {
-    Columns,
-    Lane(Lane),
-    Panes,
-    Files,
-    /// Whether it is a commit's.
-    Diff(bool),
-    Plan,
-    Timeline,
-    Menu,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Drawn {
-    targets: Vec<(Rect, Target)>,
-    tops: HashMap<Region, usize>,
-    /// How many steps make a page of what has the keys.
-    pub page: usize,
-    /// For a text, its last scroll position; for a zoomed pane, the lines that fill it from the top.
-    pub most_scroll: usize,
-    pub panes_across: usize,
-    /// The rows of a diff that are on the screen.
-    pub diff_rows: Option<Range<usize>>,
-}
-
-impl Drawn {
-    pub fn target_at(&self, column: u16, row: u16) -> Option<Target> {
-        self.targets
-            .iter()
-            .rev()
-            .find(|(area, _)| area.contains(Position::new(column, row)))
-            .map(|(_, target)| *target)
-    }
-
-    pub fn top_of_lane(&self, lane: Lane) -> usize {
-        self.tops.get(&Region::Lane(lane)).copied().unwrap_or_default()
-    }
-}
-
-const SMALLEST: (u16, u16) = (24, 8);
-
-pub fn draw(frame: &mut Frame, app: &App) -> Drawn {
+pub fn draw(frame: &mut Frame, app: &App) -> FrameLayout {
     let screen = frame.area();
-    let mut canvas =
-        Canvas::new(frame.buffer_mut(), Drawn { tops: app.drawn.tops.clone(), ..Drawn::default() });
-    if screen.width < SMALLEST.0 || screen.height < SMALLEST.1 {
+    let mut canvas = Canvas::new(frame.buffer_mut(), app.layout.for_next_frame());
+    if screen.width < MIN_SCREEN_SIZE.0 || screen.height < MIN_SCREEN_SIZE.1 {
         header::too_small(&mut canvas, screen, app);
-        return canvas.drawn;
+        return canvas.layout;
     }
     let bars = bars::bars(app);
-    let bar_rows = canvas::rows(bars.len()).min(screen.height / 5);
+    let bar_rows = canvas::to_u16(bars.len()).min(screen.height / 5);
     let heights =
         [Constraint::Length(2), Constraint::Length(bar_rows), Constraint::Fill(1), Constraint::Length(1)];
     let [header, bar_area, body, footer] = Layout::vertical(heights).areas(screen);
@@ -123,16 +64,16 @@ pub fn draw(frame: &mut Frame, app: &App) -> Drawn {
         None => {}
     }
     dialog::failure(&mut canvas, body, app);
-    let Canvas { drawn, cursor, .. } = canvas;
+    let Canvas { layout, cursor, .. } = canvas;
     if let Some(cursor) = cursor {
         frame.set_cursor_position(cursor);
     }
-    drawn
+    layout
 }
 
-pub fn draw_menu_alone(frame: &mut Frame, menu: &Menu, language: Language) -> Drawn {
+pub fn draw_menu_alone(frame: &mut Frame, menu: &Menu, language: Language) -> FrameLayout {
     let screen = frame.area();
-    let mut canvas = Canvas::new(frame.buffer_mut(), Drawn::default());
+    let mut canvas = Canvas::new(frame.buffer_mut(), FrameLayout::default());
     dialog::menu(&mut canvas, screen, menu, language);
-    canvas.drawn
+    canvas.layout
 }

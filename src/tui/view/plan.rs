@@ -3,13 +3,14 @@
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Line;
 
-use super::canvas::{Canvas, inset, rows};
+use super::canvas::{Canvas, inset, to_u16};
 use super::text::{self, line, span};
-use super::{Region, card, theme};
+use super::{card, theme};
 use crate::board::TaskId;
 use crate::phrase::{listed, say};
 use crate::tui::actions::Action;
 use crate::tui::app::App;
+use crate::tui::state::layout::ScrollRegion;
 use crate::tui::state::plan::{Milestone, PlanRow};
 
 pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
@@ -17,7 +18,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
     let height = if plan.milestones.is_empty() {
         0
     } else {
-        rows(plan.milestones.len() + 2).min((area.height / 3).max(3))
+        to_u16(plan.milestones.len() + 2).min((area.height / 3).max(3))
     };
     let [milestones, graph] = Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]).areas(area);
     draw_milestones(canvas, milestones, app);
@@ -35,16 +36,17 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
             "On the board, {add} adds one; a `Depends on:` line joins it to others.",
             "在看板上按 {add} 新建；写上“依赖：”即可连成图。"
         );
-        return canvas.advise(inside, &[language.pick("No task is open.", "没有未完成的任务。"), &advice]);
+        return canvas
+            .placeholder(inside, &[language.pick("No task is open.", "没有未完成的任务。"), &advice]);
     }
-    let threads = plan.rows.iter().map(|row| row.threads.chars().count()).max().unwrap_or_default();
+    let graph_width = plan.rows.iter().map(|row| row.graph_cells.chars().count()).max().unwrap_or_default();
     let width = usize::from(inside.width).saturating_sub(2);
-    canvas.list(graph, inside, Region::Plan, (plan.cursor, count), |at| {
-        task_row(app, &plan.rows[at], at == plan.cursor, threads, width)
+    canvas.list(graph, inside, ScrollRegion::Plan, (plan.cursor, count), |at| {
+        task_row(app, &plan.rows[at], at == plan.cursor, graph_width, width)
     });
     if plan.critical_path.len() > 1 {
         let path = plan.critical_path.iter().map(TaskId::as_str).collect::<Vec<_>>().join(" → ");
-        canvas.footnote(
+        canvas.bottom_label(
             graph,
             line(say!(language, "◆ critical path: {path}", "◆ 关键路径：{path}"), theme::CODE),
             false,
@@ -52,7 +54,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
     }
 }
 
-/// Where not all fit, finished ones give way.
+/// If not all milestones fit, the finished ones at the top are left out.
 fn draw_milestones(canvas: &mut Canvas, area: Rect, app: &App) {
     let all = &app.plan.milestones;
     let inside = inset(canvas.frame(
@@ -84,17 +86,22 @@ fn draw_milestones(canvas: &mut Canvas, area: Rect, app: &App) {
     };
     canvas.put_all(inside, &all[first..].iter().take(room).map(progress).collect::<Vec<_>>());
     if let more @ 1.. = all.len().saturating_sub(room) {
-        canvas.footnote(area, line(say!(app.language, "{more} more", "还有 {more} 个"), theme::MUTED), true);
+        canvas.bottom_label(
+            area,
+            line(say!(app.language, "{more} more", "还有 {more} 个"), theme::MUTED),
+            true,
+        );
     }
 }
 
-fn task_row(app: &App, row: &PlanRow, is_selected: bool, threads: usize, width: usize) -> Line<'static> {
+fn task_row(app: &App, row: &PlanRow, is_selected: bool, graph_width: usize, width: usize) -> Line<'static> {
     let Ok(task) = app.snapshot.task(&row.task) else { return Line::default() };
-    let node = match row.is_critical && app.plan.critical_path.len() > 1 {
-        true => span("◆", theme::CODE),
-        false => span("●", theme::of_state(task.state)),
+    let node = if row.is_critical && app.plan.critical_path.len() > 1 {
+        span("◆", theme::CODE)
+    } else {
+        span("●", theme::of_state(task.state))
     };
-    let cells = format!("{:threads$} ", row.threads);
+    let cells = format!("{:graph_width$} ", row.graph_cells);
     let (before, after) = cells.split_once('●').unwrap_or((&cells, ""));
     let mut words: Line = [span(before, theme::MUTED), node, span(after, theme::MUTED)].into_iter().collect();
     words.extend(card::name(
@@ -109,5 +116,9 @@ fn task_row(app: &App, row: &PlanRow, is_selected: bool, threads: usize, width: 
         ));
     }
     let owner = task.owner.iter().filter(|_| width >= 60).map(|owner| span(owner.as_str(), theme::MUTED));
-    text::spread(&words, text::clip(&text::dotted(owner.chain([card::state(app, task)])), width / 3), width)
+    text::spread(
+        &words,
+        text::clip(&text::join_with_dots(owner.chain([card::state(app, task)])), width / 3),
+        width,
+    )
 }

@@ -11,8 +11,8 @@ use super::theme;
 use crate::printable;
 use crate::tui::state::Query;
 
-/// A line of these at its start looks broken.
-const CLOSERS: &str = "，。、；：？！）》」』】”’,.;:?!)";
+/// Closing punctuation looks broken at the start of a line.
+const CLOSING_PUNCTUATION: &str = "，。、；：？！）》」』】”’,.;:?!)";
 
 pub fn span(text: impl Into<String>, style: Style) -> Span<'static> {
     Span::styled(text.into(), style)
@@ -22,7 +22,7 @@ pub fn line(text: impl Into<String>, style: Style) -> Line<'static> {
     span(text, style).into()
 }
 
-pub fn dotted(parts: impl IntoIterator<Item = Span<'static>>) -> Line<'static> {
+pub fn join_with_dots(parts: impl IntoIterator<Item = Span<'static>>) -> Line<'static> {
     let parts = parts.into_iter().filter(|part| !part.content.is_empty());
     parts.flat_map(|part| [span(" · ", theme::MUTED), part]).skip(1).collect()
 }
@@ -32,7 +32,7 @@ pub fn prefixed(prefix: Span<'static>, mut line: Line<'static>) -> Line<'static>
     line
 }
 
-/// `text` in `base`, with each layer's style laid over its range.
+/// Returns `text` in the style `base`, with each layer's style laid over its range.
 pub fn layered(text: &str, base: Style, layers: &[(Range<usize>, Style)]) -> Line<'static> {
     let ends = layers.iter().flat_map(|(range, _)| [range.start, range.end]);
     let mut cuts: Vec<usize> = ends.filter(|at| text.is_char_boundary(*at)).chain([0, text.len()]).collect();
@@ -48,10 +48,10 @@ pub fn layered(text: &str, base: Style, layers: &[(Range<usize>, Style)]) -> Lin
 }
 
 pub fn matches(text: &str, query: &Query) -> impl Iterator<Item = (Range<usize>, Style)> + use<> {
-    query.places_in(text).into_iter().map(|place| (place, theme::MARKED.patch(theme::NEEDS_YOU)))
+    query.match_ranges(text).into_iter().map(|place| (place, theme::MARKED.patch(theme::NEEDS_YOU)))
 }
 
-pub fn searched(text: &str, base: Style, query: &Query) -> Line<'static> {
+pub fn highlighted(text: &str, base: Style, query: &Query) -> Line<'static> {
     layered(text, base, &matches(text, query).collect::<Vec<_>>())
 }
 
@@ -68,14 +68,14 @@ struct Glyph {
 }
 
 impl Glyphs {
-    /// Stops a little past `most` cells.
-    fn of(line: &Line, most: usize) -> Self {
+    /// Reading stops a little past `max_cells`.
+    fn of(line: &Line, max_cells: usize) -> Self {
         let (mut text, mut glyphs, mut cells) = (String::new(), Vec::new(), 0);
         for part in &line.spans {
             for grapheme in
                 printable::line(&part.content).graphemes(true).filter(|grapheme| grapheme.width() > 0)
             {
-                if cells > most {
+                if cells > max_cells {
                     break;
                 }
                 let bytes = text.len()..text.len() + grapheme.len();
@@ -91,7 +91,7 @@ impl Glyphs {
         &self.text[self.glyphs[at].bytes.clone()]
     }
 
-    /// Where the glyphs from `start` stop fitting.
+    /// Returns the index at which the glyphs from `start` no longer fit in `width`.
     fn end_of_fit(&self, start: usize, width: usize) -> usize {
         let cells = self.glyphs[start..]
             .iter()
@@ -103,7 +103,7 @@ impl Glyphs {
         let is_wide = self.glyphs[at].width > 1 || self.glyphs[at - 1].width > 1;
         self.symbol(at) == " "
             || [" ", "/", "-"].contains(&self.symbol(at - 1))
-            || (is_wide && !CLOSERS.contains(self.symbol(at)))
+            || (is_wide && !CLOSING_PUNCTUATION.contains(self.symbol(at)))
     }
 
     fn line(&self, range: Range<usize>) -> Line<'static> {
@@ -117,7 +117,7 @@ pub fn width(line: &Line) -> usize {
     line.spans.iter().map(|part| printable::line(&part.content).width()).sum()
 }
 
-/// With `…` where it was cut.
+/// Cuts a line to `width`, and ends it with `…` if it was cut.
 pub fn clip(line: &Line, width: usize) -> Line<'static> {
     let glyphs = Glyphs::of(line, width);
     if glyphs.end_of_fit(0, width) == glyphs.glyphs.len() || width == 0 {
@@ -129,7 +129,7 @@ pub fn clip(line: &Line, width: usize) -> Line<'static> {
     clipped
 }
 
-/// Keeps the end, which is where a path has its name.
+/// Cuts the start off a text. The end is kept, since that is where a path has its file name.
 pub fn clip_start(text: &str, width: usize) -> String {
     let text = printable::line(text);
     let start = text.grapheme_indices(true).map(|(at, _)| at).find(|at| text[*at..].width() < width);
@@ -140,16 +140,16 @@ pub fn clip_start(text: &str, width: usize) -> String {
     }
 }
 
-pub fn padded(line: &Line, to: usize) -> Line<'static> {
-    let mut clipped = clip(line, to);
-    clipped.push_span(" ".repeat(to.saturating_sub(width(&clipped))));
+pub fn padded(line: &Line, total_width: usize) -> Line<'static> {
+    let mut clipped = clip(line, total_width);
+    clipped.push_span(" ".repeat(total_width.saturating_sub(width(&clipped))));
     clipped
 }
 
-/// `right` at the right edge, with `left` giving way to it.
-pub fn spread(left: &Line, right: Line<'static>, to: usize) -> Line<'static> {
+/// Puts `right` at the right edge, and cuts or pads `left` to fill the rest.
+pub fn spread(left: &Line, right: Line<'static>, total_width: usize) -> Line<'static> {
     let gap = usize::from(!right.spans.is_empty());
-    let mut whole = padded(left, to.saturating_sub(width(&right) + gap));
+    let mut whole = padded(left, total_width.saturating_sub(width(&right) + gap));
     whole.push_span(" ".repeat(gap));
     whole.extend(right);
     whole
@@ -157,12 +157,12 @@ pub fn spread(left: &Line, right: Line<'static>, to: usize) -> Line<'static> {
 
 /// Breaks between words, and between Chinese characters.
 pub fn wrap(line: &Line, width: usize) -> Vec<Line<'static>> {
-    break_up(line, width, true)
+    break_lines(line, width, true)
 }
 
 /// Breaks at the edge, and keeps every space.
 pub fn wrap_code(line: &Line, width: usize) -> Vec<Line<'static>> {
-    break_up(line, width, false)
+    break_lines(line, width, false)
 }
 
 /// Wraps to at most `rows`, the last of which ends in `…` if there was more.
@@ -181,14 +181,17 @@ pub fn wrap_to(line: &Line, width: usize, rows: usize) -> Vec<Line<'static>> {
     lines
 }
 
-/// With `prefix` before the first row, and as much space before the others.
-pub fn hanging(prefix: Span<'static>, line: &Line, to: usize) -> Vec<Line<'static>> {
+/// Wraps a line with `prefix` before the first row, and as much space before the others.
+pub fn hanging(prefix: Span<'static>, line: &Line, total_width: usize) -> Vec<Line<'static>> {
     let indent = prefix.width();
     let prefixes = [prefix].into_iter().chain(std::iter::repeat(Span::raw(" ".repeat(indent))));
-    prefixes.zip(wrap(line, to.saturating_sub(indent))).map(|(prefix, row)| prefixed(prefix, row)).collect()
+    prefixes
+        .zip(wrap(line, total_width.saturating_sub(indent)))
+        .map(|(prefix, row)| prefixed(prefix, row))
+        .collect()
 }
 
-fn break_up(line: &Line, width: usize, at_words: bool) -> Vec<Line<'static>> {
+fn break_lines(line: &Line, width: usize, at_words: bool) -> Vec<Line<'static>> {
     let glyphs = Glyphs::of(line, usize::MAX);
     let (count, mut start, mut lines) = (glyphs.glyphs.len(), 0, Vec::new());
     loop {
@@ -198,8 +201,8 @@ fn break_up(line: &Line, width: usize, at_words: bool) -> Vec<Line<'static>> {
             .filter(|_| at_words && edge < count)
             .find(|at| glyphs.may_break_before(*at));
         let end = word_end.unwrap_or(edge);
-        let last_ink = (start..end).rfind(|at| !at_words || glyphs.symbol(*at) != " ");
-        lines.push(glyphs.line(start..last_ink.map_or(start, |at| at + 1)));
+        let last_visible = (start..end).rfind(|at| !at_words || glyphs.symbol(*at) != " ");
+        lines.push(glyphs.line(start..last_visible.map_or(start, |at| at + 1)));
         start = (end..count).find(|at| !at_words || glyphs.symbol(*at) != " ").unwrap_or(count);
         if start == count {
             return lines;

@@ -1,4 +1,4 @@
-//! The terminal's own colours, each with one meaning. A sign or a word always says the same.
+//! The terminal's own colours, each with one meaning. A sign or a word always repeats what a colour says.
 
 use ratatui::style::{Color, Modifier, Style};
 
@@ -8,18 +8,18 @@ use crate::tui::state::diff::Token;
 pub const PLAIN: Style = Style::new();
 pub const STRONG: Style = PLAIN.add_modifier(Modifier::BOLD);
 pub const MUTED: Style = PLAIN.add_modifier(Modifier::DIM);
-/// Frames. Never text: some palettes make this colour the background's.
+/// This style is for frames and never for text, since some palettes give it the background's colour.
 pub const RULE: Style = PLAIN.fg(Color::DarkGray);
-/// What has the keys, and the keys themselves.
+/// Marks the part that has the focus, and the names of keys.
 pub const FOCUS: Style = PLAIN.fg(Color::Cyan);
-/// What waits for the PM.
+/// Marks what waits for the PM.
 pub const NEEDS_YOU: Style = PLAIN.fg(Color::Yellow);
-/// Stopped, refused, removed.
+/// Marks what was stopped, refused or removed.
 pub const BAD: Style = PLAIN.fg(Color::Red);
-/// Working, approved, added.
+/// Marks what is working, approved or added.
 pub const GOOD: Style = PLAIN.fg(Color::Green);
 pub const CODE: Style = PLAIN.fg(Color::Magenta);
-/// A match, a changed word, the chosen item of a menu.
+/// Marks a match, a changed word, or the chosen item of a menu.
 pub const MARKED: Style = PLAIN.add_modifier(Modifier::REVERSED);
 
 pub const CURSOR: &str = "▌";

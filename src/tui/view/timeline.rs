@@ -5,12 +5,13 @@ use ratatui::text::Line;
 
 use super::canvas::Canvas;
 use super::text::{self, line, span};
-use super::{Region, theme};
+use super::theme;
 use crate::board::RoleName;
 use crate::history::{TimelineEntry, TimelineFilter};
 use crate::phrase::say;
 use crate::tui::actions::Action;
 use crate::tui::app::App;
+use crate::tui::state::layout::ScrollRegion;
 
 const WIDEST_NAME: usize = 12;
 
@@ -21,57 +22,60 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
     let title = [span(language.pick("Timeline", "时间线"), theme::STRONG)].into_iter();
     let inside = canvas.frame(
         area,
-        text::dotted(title.chain(filters.into_iter().flatten().map(|filter| span(filter, theme::FOCUS)))),
+        text::join_with_dots(
+            title.chain(filters.into_iter().flatten().map(|filter| span(filter, theme::FOCUS))),
+        ),
         theme::FOCUS,
     );
-    let moments = match &timeline.moments {
-        None => return canvas.advise(inside, &["", language.pick("Reading the history…", "正在读取历史…")]),
-        Some(moments) if moments.is_empty() => {
-            let back = app.keymap.label(Action::Back);
-            let advice = match timeline.filter == TimelineFilter::default() {
-                true => {
-                    say!(language, "Each commit and decision shows here.", "每次提交和决定都会显示在这里。")
-                }
-                false => say!(language, "{back} clears the filter.", "按 {back} 清除筛选。"),
-            };
-            return canvas.advise(inside, &[language.pick("No commits.", "没有提交。"), &advice]);
+    let entries = match &timeline.entries {
+        None => {
+            return canvas.placeholder(inside, &["", language.pick("Reading the history…", "正在读取历史…")]);
         }
-        Some(moments) => moments,
+        Some(entries) if entries.is_empty() => {
+            let back = app.keymap.label(Action::Back);
+            let advice = if timeline.filter == TimelineFilter::default() {
+                say!(language, "Each commit and decision shows here.", "每次提交和决定都会显示在这里。")
+            } else {
+                say!(language, "{back} clears the filter.", "按 {back} 清除筛选。")
+            };
+            return canvas.placeholder(inside, &[language.pick("No commits.", "没有提交。"), &advice]);
+        }
+        Some(entries) => entries,
     };
-    let names = moments
+    let names = entries
         .iter()
-        .map(|moment| text::width(&who(moment).into()))
+        .map(|entry| text::width(&actor(entry).into()))
         .max()
         .unwrap_or_default()
         .min(WIDEST_NAME);
-    canvas.list(area, inside, Region::Timeline, (timeline.cursor, moments.len()), |at| {
-        let moment = &moments[at];
-        let time = moment.commit.time.to_zoned_datetime(app.zone.clone());
+    canvas.list(area, inside, ScrollRegion::Timeline, (timeline.cursor, entries.len()), |at| {
+        let entry = &entries[at];
+        let time = entry.commit.time.to_zoned_datetime(app.zone.clone());
         let format = if time.year() == app.now.to_zoned_datetime(app.zone.clone()).year() {
             "%m-%d %H:%M "
         } else {
             "%Y-%m-%d  "
         };
         let mut words = line(time.strftime(format).to_string(), theme::MUTED);
-        let is_pm = moment.role.as_ref().is_some_and(RoleName::is_pm);
-        words.extend(text::padded(&line(who(moment), if is_pm { theme::CODE } else { theme::GOOD }), names));
+        let is_pm = entry.role.as_ref().is_some_and(RoleName::is_pm);
+        words.extend(text::padded(&line(actor(entry), if is_pm { theme::CODE } else { theme::GOOD }), names));
         words.push_span(" ");
-        words.extend(what(app, moment, at == timeline.cursor));
+        words.extend(description(app, entry, at == timeline.cursor));
         words
     });
-    let selected = timeline.selected().map(|moment| moment.commit.id.short()).unwrap_or_default();
-    canvas.footnote(area, line(selected, theme::MUTED), true);
+    let selected = timeline.selected().map(|entry| entry.commit.id.short()).unwrap_or_default();
+    canvas.bottom_label(area, line(selected, theme::MUTED), true);
 }
 
-fn who(moment: &TimelineEntry) -> &str {
-    moment.role.as_ref().map_or(&moment.commit.author, RoleName::as_str)
+fn actor(entry: &TimelineEntry) -> &str {
+    entry.role.as_ref().map_or(&entry.commit.author, RoleName::as_str)
 }
 
-/// What a hand edit did comes before its subject, which may say anything.
-fn what(app: &App, moment: &TimelineEntry, is_selected: bool) -> Line<'static> {
-    let moves = moment
+/// The changes of a hand edit come before the commit's subject, which may say anything.
+fn description(app: &App, entry: &TimelineEntry, is_selected: bool) -> Line<'static> {
+    let moves = entry
         .moves(&app.timeline.filter)
         .map(|moves| span(format!("✎ {} · ", moves.get(app.language)), theme::NEEDS_YOU));
     let style = if is_selected { theme::FOCUS.patch(theme::STRONG) } else { theme::PLAIN };
-    moves.into_iter().chain(text::searched(moment.commit.subject(), style, &app.timeline.query)).collect()
+    moves.into_iter().chain(text::highlighted(entry.commit.subject(), style, &app.timeline.query)).collect()
 }

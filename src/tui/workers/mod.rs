@@ -17,7 +17,7 @@ use self::errands::Runner;
 use self::writing::Writers;
 use super::message::{Answer, BackgroundCommand, Job, Message, Write};
 use super::state::diff::Chunk;
-use super::state::reading::{Loaded, Subject};
+use super::state::diff_view::{DiffSubject, LoadedDiff};
 use crate::board::TaskId;
 use crate::error::Result;
 use crate::history::{self, Depth, ReviewFile, TimelineFilter};
@@ -73,7 +73,7 @@ pub struct Workers {
     pub runner: Runner,
     writers: Writers,
     drafts: Worker<(TaskId, ReviewDraft)>,
-    loader: Worker<(Subject, Arc<Snapshot>)>,
+    loader: Worker<(DiffSubject, Arc<Snapshot>)>,
     historian: Worker<(TimelineFilter, usize, Arc<Snapshot>)>,
     colourist: Worker<(Chunk, Arc<ReviewFile>)>,
     surveyor: Worker<Arc<Snapshot>>,
@@ -105,7 +105,7 @@ impl Workers {
             }
         });
         let (project, outlet) = shared.clone();
-        let loader = Worker::for_newest(move |(subject, snapshot): (Subject, Arc<Snapshot>)| {
+        let loader = Worker::for_newest(move |(subject, snapshot): (DiffSubject, Arc<Snapshot>)| {
             let loaded = load(&project, &snapshot, &subject);
             outlet.send(Message::Loaded(subject, loaded));
         });
@@ -157,12 +157,12 @@ impl Workers {
     }
 }
 
-fn load(project: &Project, snapshot: &Snapshot, subject: &Subject) -> Result<Arc<Loaded>> {
+fn load(project: &Project, snapshot: &Snapshot, subject: &DiffSubject) -> Result<Arc<LoadedDiff>> {
     Ok(Arc::new(match subject {
-        Subject::Commit(commit) => Loaded::of_commit(history::commit_diff(project, commit)?),
-        Subject::Task(id) => {
+        DiffSubject::Commit(commit) => LoadedDiff::of_commit(history::commit_diff(project, commit)?),
+        DiffSubject::Task(id) => {
             let task = snapshot.task(id)?;
-            Loaded::of_task(
+            LoadedDiff::of_task(
                 task,
                 history::review_of(project, snapshot, task)?,
                 history::drifts_of(project, snapshot, &[task])?,

@@ -12,7 +12,7 @@ use crate::git::{Deadline, ObjectId};
 use crate::phrase::phrase;
 use crate::project::Project;
 use crate::tui::message::{Message, Write};
-use crate::tui::state::reading::Subject;
+use crate::tui::state::diff_view::DiffSubject;
 use crate::write::{self, CommitOutcome, EditorCopy, Operation, Receipt, Request};
 
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(120);
@@ -90,7 +90,7 @@ impl Desk {
 
     fn approve(&self, task: TaskId, shown: Option<Vec<ObjectId>>) -> Result<Option<Receipt>> {
         let snapshot = self.project.read_unlocked()?;
-        let loaded = load(&self.project, &snapshot, &Subject::Task(task.clone()))?;
+        let loaded = load(&self.project, &snapshot, &DiffSubject::Task(task.clone()))?;
         if snapshot.can_be_approved(snapshot.task(&task)?)
             && loaded.has_changes()
             && shown.as_ref() != Some(&loaded.commits)

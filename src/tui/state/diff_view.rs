@@ -1,10 +1,10 @@
-//! A diff that is being read: a task's work, or one commit.
+//! The state of an open diff, which shows a task's work or one commit.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::diff::{Chunk, Colours, File, Part, Row, Rows, number_of};
-use super::{Query, stepped};
+use super::diff::{Chunk, Colours, DiffRows, File, Row, Section, number_of};
+use super::{Query, step_within};
 use crate::board::{Task, TaskId};
 use crate::error::Error;
 use crate::git::{Commit, DiffLine, LineKind, ObjectId};
@@ -15,14 +15,14 @@ use crate::rules::verification::{self, Finding};
 use crate::store::ReviewDraft;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Subject {
+pub enum DiffSubject {
     Task(TaskId),
     Commit(Commit),
 }
 
 #[derive(Debug, Default)]
-pub struct Loaded {
-    /// Oldest first. These are what an approval records.
+pub struct LoadedDiff {
+    /// The commits that an approval records, oldest first.
     pub commits: Vec<ObjectId>,
     pub origin: Phrase,
     pub why_empty: Phrase,
@@ -30,18 +30,18 @@ pub struct Loaded {
     findings: Vec<Finding>,
     work: Vec<File>,
     since_rejection: Option<Vec<File>>,
-    /// Uncommitted changes, and changed context.
-    apart: Vec<File>,
+    /// Files that no approval covers: uncommitted changes, and changed context.
+    outside_approval: Vec<File>,
 }
 
-fn files(reviews: Vec<ReviewFile>, part: Part) -> Vec<File> {
-    reviews.into_iter().map(|review| File::new(review, part)).collect()
+fn files(reviews: Vec<ReviewFile>, section: Section) -> Vec<File> {
+    reviews.into_iter().map(|review| File::new(review, section)).collect()
 }
 
-impl Loaded {
+impl LoadedDiff {
     pub fn of_commit(reviews: Vec<ReviewFile>) -> Self {
         let why_empty = phrase!("This commit changes no file.", "这个提交没有改动任何文件。");
-        Self { work: files(reviews, Part::Work), why_empty, ..Self::default() }
+        Self { work: files(reviews, Section::Work), why_empty, ..Self::default() }
     }
 
     pub fn of_task(task: &Task, review: Review, drifts: Vec<Drift>) -> Self {
@@ -69,14 +69,18 @@ impl Loaded {
             why_empty: review.why_empty(task),
             warnings,
             findings: verification::verdicts(task).into_iter().flat_map(|verdict| verdict.findings).collect(),
-            work: files(review.files, Part::Work),
-            since_rejection: review.since_rejection.map(|since| files(since, Part::Work)),
-            apart: [files(review.uncommitted, Part::Uncommitted), files(drifts, Part::Drift)].concat(),
+            work: files(review.files, Section::Work),
+            since_rejection: review.since_rejection.map(|since| files(since, Section::Work)),
+            outside_approval: [
+                files(review.uncommitted, Section::Uncommitted),
+                files(drifts, Section::Drift),
+            ]
+            .concat(),
         }
     }
 
     pub fn has_changes(&self) -> bool {
-        !self.work.is_empty() || self.apart.iter().any(|file| file.part == Part::Uncommitted)
+        !self.work.is_empty() || self.outside_approval.iter().any(|file| file.section == Section::Uncommitted)
     }
 
     pub fn was_rejected(&self) -> bool {
@@ -84,46 +88,46 @@ impl Loaded {
     }
 }
 
-pub struct Reading {
-    pub subject: Subject,
-    pub loaded: Option<Arc<Loaded>>,
-    /// The work as it is now, where its commits are no longer those on the screen.
-    pub newer: Option<Arc<Loaded>>,
+pub struct DiffView {
+    pub subject: DiffSubject,
+    pub loaded: Option<Arc<LoadedDiff>>,
+    /// The work as it is now, if its commits are no longer those on the screen.
+    pub newer: Option<Arc<LoadedDiff>>,
     pub failure: Option<Error>,
     pub files: Vec<File>,
-    pub laid: Rows,
+    pub content: DiffRows,
     pub cursor: usize,
     pub is_since_rejection: bool,
     pub query: Query,
-    /// An empty one has been asked for.
+    /// An empty entry marks a chunk whose colours have been requested.
     pub colours: HashMap<Chunk, Colours>,
-    /// Files that were folded or unfolded by hand.
-    flipped: HashSet<u64>,
+    /// The fingerprints of the files that were folded or unfolded by hand.
+    toggled: HashSet<u64>,
 }
 
-impl Reading {
-    pub fn new(subject: Subject) -> Self {
+impl DiffView {
+    pub fn new(subject: DiffSubject) -> Self {
         Self {
             subject,
             loaded: None,
             newer: None,
             failure: None,
             files: Vec::new(),
-            laid: Rows::default(),
+            content: DiffRows::default(),
             cursor: 0,
             is_since_rejection: false,
             query: Query::default(),
             colours: HashMap::new(),
-            flipped: HashSet::new(),
+            toggled: HashSet::new(),
         }
     }
 
     pub fn task(&self) -> Option<&TaskId> {
-        if let Subject::Task(id) = &self.subject { Some(id) } else { None }
+        if let DiffSubject::Task(id) = &self.subject { Some(id) } else { None }
     }
 
     pub fn is_folded(&self, file: &File, draft: &ReviewDraft) -> bool {
-        (is_viewed(file, draft) || file.review.is_generated) != self.flipped.contains(&file.fingerprint)
+        (is_viewed(file, draft) || file.review.is_generated) != self.toggled.contains(&file.fingerprint)
     }
 
     /// Builds the rows afresh. The cursor stays on its line, or else goes to its file or the first change.
@@ -131,45 +135,46 @@ impl Reading {
         let Some(loaded) = &self.loaded else { return };
         let before = self
             .row()
-            .map(|(file, row)| (file.diff().path.clone(), file.part, row, self.line().map(number_of)));
+            .map(|(file, row)| (file.diff().path.clone(), file.section, row, self.line().map(number_of)));
         let work =
             loaded.since_rejection.as_ref().filter(|_| self.is_since_rejection).unwrap_or(&loaded.work);
-        self.files = work.iter().chain(&loaded.apart).cloned().collect();
+        self.files = work.iter().chain(&loaded.outside_approval).cloned().collect();
         let earlier =
             rejection.iter().flat_map(|round| &round.comments).map(|comment| (comment.clone(), true));
         let comments = earlier.chain(draft.comments.iter().map(|comment| (comment.clone(), false))).collect();
-        self.laid = Rows::of(
+        self.content = DiffRows::of(
             &self.files,
             |file| self.is_folded(file, draft),
             is_split,
             comments,
             loaded.findings.clone(),
         );
-        let same = before.and_then(|(path, part, row, number)| {
-            let file = self.files.iter().position(|file| file.diff().path == path && file.part == part)?;
-            let rows = self.laid.rows.iter().enumerate().filter(|(_, (its, _))| *its == file);
-            let distance = |at: usize, its: Row| match (self.line_at(at).map(number_of), number) {
-                _ if its == row => 0,
-                (Some(its), Some(number)) => 1 + its.abs_diff(number),
-                _ => u32::MAX - u32::from(its == Row::File),
+        let same = before.and_then(|(path, section, row, number)| {
+            let file =
+                self.files.iter().position(|file| file.diff().path == path && file.section == section)?;
+            let rows = self.content.rows.iter().enumerate().filter(|(_, (row_file, _))| *row_file == file);
+            let distance = |at: usize, candidate: Row| match (self.line_at(at).map(number_of), number) {
+                _ if candidate == row => 0,
+                (Some(other), Some(number)) => 1 + other.abs_diff(number),
+                _ => u32::MAX - u32::from(candidate == Row::File),
             };
-            rows.min_by_key(|(at, (_, its))| distance(*at, *its)).map(|(at, _)| at)
+            rows.min_by_key(|(at, (_, candidate))| distance(*at, *candidate)).map(|(at, _)| at)
         });
         self.cursor = same.unwrap_or_else(|| self.first_change(0));
     }
 
-    /// At or after `from`, within one file.
+    /// Returns the first changed row at or after `from` in the same file, or else `from`.
     pub fn first_change(&self, from: usize) -> usize {
         let is_change = |at: &usize| self.line_at(*at).is_some_and(|line| line.kind != LineKind::Context);
-        let file = self.laid.rows.get(from).map(|(file, _)| *file);
-        (from..self.laid.rows.len())
-            .take_while(|at| Some(self.laid.rows[*at].0) == file)
+        let file = self.content.rows.get(from).map(|(file, _)| *file);
+        (from..self.content.rows.len())
+            .take_while(|at| Some(self.content.rows[*at].0) == file)
             .find(is_change)
             .unwrap_or(from)
     }
 
     pub fn row(&self) -> Option<(&File, Row)> {
-        let (file, row) = self.laid.rows.get(self.cursor)?;
+        let (file, row) = self.content.rows.get(self.cursor)?;
         Some((self.files.get(*file)?, *row))
     }
 
@@ -178,21 +183,21 @@ impl Reading {
     }
 
     fn line_at(&self, at: usize) -> Option<&DiffLine> {
-        let &(file, Row::Line { hunk, line, .. }) = self.laid.rows.get(at)? else { return None };
+        let &(file, Row::Line { hunk, line, .. }) = self.content.rows.get(at)? else { return None };
         Some(self.files[file].line(hunk, line))
     }
 
-    /// The comment that was typed here, or a new one for this line.
+    /// Returns the comment that was typed at the cursor, or a new one for the cursor's line.
     pub fn comment_here(&self) -> Option<LineComment> {
-        let own = |at: usize| match self.laid.rows.get(at)? {
-            (_, Row::Comment(nth)) => Some(&self.laid.comments[*nth]),
+        let comment_at = |at: usize| match self.content.rows.get(at)? {
+            (_, Row::Comment(nth)) => Some(&self.content.comments[*nth]),
             _ => None,
         };
         let below = (self.cursor + 1..)
-            .map_while(own)
+            .map_while(comment_at)
             .find(|placed| !placed.is_earlier)
             .filter(|_| self.line().is_some());
-        if let Some(placed) = own(self.cursor).filter(|placed| !placed.is_earlier).or(below) {
+        if let Some(placed) = comment_at(self.cursor).filter(|placed| !placed.is_earlier).or(below) {
             return Some(placed.comment.clone());
         }
         let (file, line) = (self.row()?.0, self.line()?);
@@ -207,11 +212,11 @@ impl Reading {
     }
 
     pub fn step(&mut self, by: isize) {
-        self.cursor = stepped(self.cursor, by, self.laid.rows.len());
+        self.cursor = step_within(self.cursor, by, self.content.rows.len());
     }
 
     pub fn jump_to_hunk(&mut self, is_forward: bool) {
-        let starts = self.laid.rows.iter().enumerate().filter(|(_, (_, row))| matches!(row, Row::Hunk(_)));
+        let starts = self.content.rows.iter().enumerate().filter(|(_, (_, row))| matches!(row, Row::Hunk(_)));
         let mut changes = starts.map(|(at, _)| self.first_change(at));
         let found = if is_forward {
             changes.find(|at| *at > self.cursor)
@@ -222,25 +227,26 @@ impl Reading {
     }
 
     pub fn jump_to_file(&mut self, file: usize) {
-        self.cursor = self.laid.rows.iter().position(|row| *row == (file, Row::File)).unwrap_or(self.cursor);
+        self.cursor =
+            self.content.rows.iter().position(|row| *row == (file, Row::File)).unwrap_or(self.cursor);
     }
 
     pub fn file_index(&self) -> usize {
-        self.laid.rows.get(self.cursor).map_or(0, |(file, _)| *file)
+        self.content.rows.get(self.cursor).map_or(0, |(file, _)| *file)
     }
 
     pub fn set_folded(&mut self, is_folded: bool, draft: &ReviewDraft) {
         let Some((file, _)) = self.row() else { return };
         let fingerprint = file.fingerprint;
-        if self.is_folded(file, draft) != is_folded && !self.flipped.remove(&fingerprint) {
-            self.flipped.insert(fingerprint);
+        if self.is_folded(file, draft) != is_folded && !self.toggled.remove(&fingerprint) {
+            self.toggled.insert(fingerprint);
         }
     }
 
-    /// Folded files are searched too, and one with a match opens. Whether there is a match.
-    pub fn find(&mut self, seek: super::Seek, draft: &ReviewDraft) -> bool {
-        let has = |text: &str| !self.query.places_in(text).is_empty();
-        let matches = |at: usize| match self.laid.rows[at] {
+    /// Moves to a match and returns whether there is one. A folded file that matches is unfolded.
+    pub fn find(&mut self, direction: super::SearchDirection, draft: &ReviewDraft) -> bool {
+        let has = |text: &str| !self.query.match_ranges(text).is_empty();
+        let matches = |at: usize| match self.content.rows[at] {
             (file, Row::Line { hunk, line, partner }) => {
                 partner.into_iter().chain([line]).any(|line| has(&self.files[file].line(hunk, line).text))
             }
@@ -251,7 +257,7 @@ impl Reading {
             }
             _ => false,
         };
-        let found = seek.find(self.cursor, self.laid.rows.len(), matches);
+        let found = direction.find(self.cursor, self.content.rows.len(), matches);
         if let Some(found) = found {
             self.cursor = found;
             self.set_folded(false, draft);
@@ -259,10 +265,10 @@ impl Reading {
         found.is_some()
     }
 
-    /// The chunks within `rows` whose colours have not been asked for yet, which they now have.
-    pub fn uncoloured(&mut self, rows: std::ops::Range<usize>) -> Vec<(Chunk, Arc<ReviewFile>)> {
+    /// Returns the chunks within `rows` whose colours have not been requested, and marks them as requested.
+    pub fn request_colours(&mut self, rows: std::ops::Range<usize>) -> Vec<(Chunk, Arc<ReviewFile>)> {
         let mut wanted = Vec::new();
-        for &(file, row) in self.laid.rows.iter().take(rows.end).skip(rows.start) {
+        for &(file, row) in self.content.rows.iter().take(rows.end).skip(rows.start) {
             let Row::Line { hunk, line, .. } = row else { continue };
             let chunk = Chunk::around(&self.files[file], hunk, line).0;
             self.colours.entry(chunk).or_insert_with(|| {

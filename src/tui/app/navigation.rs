@@ -1,15 +1,16 @@
-//! Moving about: within a view, between views, and to the next match.
+//! Navigation within a view, between views, and to the next match.
 
 use super::{App, Detail, Dialog, Tab};
 use crate::phrase::phrase;
 use crate::tui::actions::{Action, Context};
+use crate::tui::state::diff_view::DiffView;
 use crate::tui::state::kanban::Filter;
-use crate::tui::state::reading::Reading;
-use crate::tui::state::{Query, Seek, stepped, timeline};
+use crate::tui::state::layout::ScrollRegion;
+use crate::tui::state::{Query, SearchDirection, step_within, timeline};
 
 impl App {
-    pub(super) fn steps_of(&self, action: Action) -> Option<isize> {
-        let page = self.drawn.page.max(1).cast_signed();
+    pub(super) fn vertical_steps(&self, action: Action) -> Option<isize> {
+        let page = self.layout.page_size.max(1).cast_signed();
         Some(match action {
             Action::Up => -1,
             Action::Down => 1,
@@ -22,20 +23,24 @@ impl App {
     }
 
     pub(super) fn step(&mut self, by: isize) {
-        let (context, scrolls) = (self.context(), self.drawn.most_scroll + 1);
+        let (context, scrolls) = (self.context(), self.layout.max_scroll + 1);
         match (&mut self.dialog, &mut self.detail, context) {
             (Some(Dialog::Menu(menu)), ..) => menu.step(by),
             (Some(Dialog::Help { scroll } | Dialog::Brief { scroll, .. }), ..)
-            | (_, Some(Detail { scroll, .. }), _) => *scroll = stepped(*scroll, by, scrolls),
-            (.., Context::Review) => self.reading_mut().into_iter().for_each(|reading| reading.step(by)),
-            (.., Context::Agents) if self.panes.is_zoomed => self.panes.scroll(by, self.drawn.most_scroll),
+            | (_, Some(Detail { scroll, .. }), _) => *scroll = step_within(*scroll, by, scrolls),
+            (.., Context::Review) => {
+                if let Some(diff_view) = self.diff_view_mut() {
+                    diff_view.step(by);
+                }
+            }
+            (.., Context::Agents) if self.panes.is_zoomed => self.panes.scroll(by, self.layout.max_scroll),
             (.., Context::Agents) => {
-                let by = by.saturating_mul(self.drawn.panes_across.cast_signed());
+                let by = by.saturating_mul(self.layout.panes_across.cast_signed());
                 self.panes.place(self.panes.cursor.saturating_add_signed(by));
             }
-            (.., Context::Plan) => self.plan.cursor = stepped(self.plan.cursor, by, self.plan.rows.len()),
+            (.., Context::Plan) => self.plan.cursor = step_within(self.plan.cursor, by, self.plan.rows.len()),
             (.., Context::Timeline) => {
-                self.timeline.cursor = stepped(self.timeline.cursor, by, self.timeline.moments().len());
+                self.timeline.cursor = step_within(self.timeline.cursor, by, self.timeline.entries().len());
                 if self.timeline.wants_more() {
                     self.timeline.limit += self.timeline.limit.max(timeline::PAGE);
                     self.read_timeline();
@@ -48,15 +53,18 @@ impl App {
         }
     }
 
-    pub(super) fn step_aside(&mut self, action: Action) {
+    pub(super) fn step_sideways(&mut self, action: Action) {
         let by = if action == Action::Left { -1 } else { 1 };
         match self.context() {
             Context::Board => {
                 let (column, row) = self.kanban.cursor;
-                let next = stepped(column, by, self.kanban.columns.len());
-                // The card that is level with this one on the screen.
+                let next = step_within(column, by, self.kanban.columns.len());
+                // The cursor goes to the card that is level with this one on the screen.
                 let top = |column: usize| {
-                    self.kanban.columns.get(column).map_or(0, |column| self.drawn.top_of_lane(column.lane))
+                    self.kanban
+                        .columns
+                        .get(column)
+                        .map_or(0, |column| self.layout.scroll_offset(ScrollRegion::Lane(column.lane)))
                 };
                 let row = top(next) + row.saturating_sub(top(column));
                 self.kanban.place(&self.snapshot.board, (next, row));
@@ -67,10 +75,10 @@ impl App {
         }
     }
 
-    /// The cursor of a view that is a list of rows.
+    /// Returns the cursor of the current view, if that view is a list of rows.
     pub(super) fn row_cursor(&mut self) -> Option<&mut usize> {
         match self.context() {
-            Context::Review => self.reading_mut().map(|reading| &mut reading.cursor),
+            Context::Review => self.diff_view_mut().map(|diff_view| &mut diff_view.cursor),
             Context::Plan => Some(&mut self.plan.cursor),
             Context::Timeline => Some(&mut self.timeline.cursor),
             Context::Board | Context::Agents | Context::Detail => None,
@@ -138,7 +146,7 @@ impl App {
     pub fn query(&self) -> Option<&Query> {
         match self.context() {
             Context::Board => Some(&self.kanban.filter.query),
-            Context::Review => self.reading().map(|reading| &reading.query),
+            Context::Review => self.diff_view().map(|diff_view| &diff_view.query),
             Context::Agents => Some(&self.panes.query),
             Context::Plan => Some(&self.plan.query),
             Context::Timeline => Some(&self.timeline.query),
@@ -153,8 +161,8 @@ impl App {
                 return self.kanban.arrange(&self.snapshot.board);
             }
             Context::Review => {
-                if let Some(reading) = self.reading_mut() {
-                    reading.query = query.clone();
+                if let Some(diff_view) = self.diff_view_mut() {
+                    diff_view.query = query.clone();
                 }
             }
             Context::Agents => {
@@ -164,29 +172,29 @@ impl App {
             Context::Timeline => self.timeline.query = query,
             Context::Detail => {}
         }
-        self.find(Seek::FromHere);
+        self.find(SearchDirection::FromHere);
     }
 
-    pub(super) fn find(&mut self, seek: Seek) {
+    pub(super) fn find(&mut self, direction: SearchDirection) {
         if self.query().is_none_or(Query::is_empty) {
             return;
         }
         let is_found = match self.context() {
-            Context::Review => self.find_in_diff(seek),
-            Context::Agents => self.panes.find(seek),
-            Context::Timeline => self.timeline.find(seek),
+            Context::Review => self.find_in_diff(direction),
+            Context::Agents => self.panes.find(direction),
+            Context::Timeline => self.timeline.find(direction),
             Context::Plan => {
                 let (plan, board) = (&self.plan, &self.snapshot.board);
                 let task = |at: usize| board.task(plan.rows[at].task.as_str());
-                let admits = |at: usize| {
-                    task(at).is_some_and(|task| plan.query.admits(&format!("{} {}", task.id, task.title)))
+                let matches = |at: usize| {
+                    task(at).is_some_and(|task| plan.query.matches(&format!("{} {}", task.id, task.title)))
                 };
-                let found = seek.find(plan.cursor, plan.rows.len(), admits);
+                let found = direction.find(plan.cursor, plan.rows.len(), matches);
                 self.plan.cursor = found.unwrap_or(self.plan.cursor);
                 found.is_some()
             }
             Context::Board | Context::Detail => {
-                return self.kanban.cycle(&self.snapshot.board, seek);
+                return self.kanban.cycle(&self.snapshot.board, direction);
             }
         };
         if !is_found {
@@ -195,14 +203,16 @@ impl App {
     }
 
     /// A match in a folded file takes two steps: to the file, which opens, and on to the line.
-    fn find_in_diff(&mut self, seek: Seek) -> bool {
-        let draft = self.draft(self.reading().and_then(Reading::task));
-        let rows = |app: &Self| app.reading().map(|reading| reading.laid.rows.len());
+    fn find_in_diff(&mut self, direction: SearchDirection) -> bool {
+        let draft = self.draft(self.diff_view().and_then(DiffView::task));
+        let rows = |app: &Self| app.diff_view().map(|diff_view| diff_view.content.rows.len());
         let before = rows(self);
-        let is_found = self.reading_mut().is_some_and(|reading| reading.find(seek, &draft));
+        let is_found = self.diff_view_mut().is_some_and(|diff_view| diff_view.find(direction, &draft));
         self.lay_out();
-        if rows(self) != before {
-            self.reading_mut().map(|reading| reading.find(Seek::FromHere, &draft));
+        if rows(self) != before
+            && let Some(diff_view) = self.diff_view_mut()
+        {
+            diff_view.find(SearchDirection::FromHere, &draft);
         }
         is_found
     }

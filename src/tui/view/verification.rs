@@ -1,4 +1,4 @@
-//! What the check and a verifier made of a task.
+//! The results of a task's check and of its verifier, as the review shows them.
 
 use ratatui::text::Line;
 
@@ -15,14 +15,17 @@ pub fn criteria(verdict: &Verdict, width: usize) -> Vec<Line<'static>> {
         let mark = if criterion.is_met { span("✓ ", theme::GOOD) } else { span("✗ ", theme::BAD) };
         text::hanging(
             mark,
-            &text::dotted([span(&criterion.text, theme::PLAIN), span(&criterion.remark, theme::MUTED)]),
+            &text::join_with_dots([
+                span(&criterion.text, theme::PLAIN),
+                span(&criterion.remark, theme::MUTED),
+            ]),
             width,
         )
     });
     lines.collect()
 }
 
-/// The latest check and verdict, in a line, and the findings that have no line of code to stand at.
+/// Returns one line for the latest check and verdict, followed by the findings that name no file.
 pub fn outcome(app: &App, task: &Task, verdicts: &[Verdict], width: usize) -> Vec<Line<'static>> {
     let language = app.language;
     let mark = |passed: bool, words: String| {
@@ -47,15 +50,15 @@ pub fn outcome(app: &App, task: &Task, verdicts: &[Verdict], width: usize) -> Ve
         );
         mark(verdict.passed, by.to_string() + if findings.is_empty() { "" } else { &count })
     });
-    let marks = text::dotted(check.into_iter().chain(verdict));
-    let placeless = findings
+    let marks = text::join_with_dots(check.into_iter().chain(verdict));
+    let without_file = findings
         .into_iter()
         .filter(|finding| finding.file.is_none())
         .flat_map(|finding| self::finding(finding, language));
-    Some(marks)
-        .filter(|marks| !marks.spans.is_empty())
+    (!marks.spans.is_empty())
+        .then_some(marks)
         .into_iter()
-        .chain(placeless)
+        .chain(without_file)
         .flat_map(|words| text::wrap(&words, width))
         .collect()
 }

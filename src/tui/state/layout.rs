@@ -1,0 +1,71 @@
+//! Where things were drawn in the last frame. Views fill this in, and input handling reads it.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use ratatui::layout::{Position, Rect};
+
+use super::kanban::Lane;
+use crate::tui::actions::Action;
+
+/// What a click can land on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ClickTarget {
+    Action(Action),
+    Column(usize),
+    /// The index of a column, and of a task in that column.
+    Card(usize, usize),
+    Pane(usize),
+    File(usize),
+    Row(usize),
+    Dialog,
+    MenuItem(usize),
+}
+
+/// A part of the screen that scrolls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ScrollRegion {
+    Columns,
+    Lane(Lane),
+    Panes,
+    Files,
+    TaskDiff,
+    CommitDiff,
+    Plan,
+    Timeline,
+    Menu,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct FrameLayout {
+    /// A later target covers an earlier one.
+    pub targets: Vec<(Rect, ClickTarget)>,
+    /// The index of the first visible item in each region.
+    pub scroll_offsets: HashMap<ScrollRegion, usize>,
+    /// How many steps a page key moves in the part that has the focus.
+    pub page_size: usize,
+    /// The last scroll position of a text, or the number of lines that fill a zoomed pane from the top.
+    pub max_scroll: usize,
+    pub panes_across: usize,
+    /// The rows of a diff that are on the screen.
+    pub diff_rows: Option<Range<usize>>,
+}
+
+impl FrameLayout {
+    /// Returns an empty layout that keeps only the scroll offsets.
+    pub fn for_next_frame(&self) -> Self {
+        Self { scroll_offsets: self.scroll_offsets.clone(), ..Self::default() }
+    }
+
+    pub fn target_at(&self, column: u16, row: u16) -> Option<ClickTarget> {
+        self.targets
+            .iter()
+            .rev()
+            .find(|(area, _)| area.contains(Position::new(column, row)))
+            .map(|(_, target)| *target)
+    }
+
+    pub fn scroll_offset(&self, region: ScrollRegion) -> usize {
+        self.scroll_offsets.get(&region).copied().unwrap_or_default()
+    }
+}
