@@ -10,7 +10,7 @@ from typing import Any
 
 Json = dict[str, Any]
 
-# What every answer is said to cost. INPUT is without CACHED.
+# Every answer reports these token counts. INPUT does not include CACHED.
 INPUT, CACHED, OUTPUT = 1000, 300, 50
 
 
@@ -62,7 +62,7 @@ class Answer:
 
 
 def tools_of(request: Json) -> dict[str, str | None]:
-    """Each offered tool and its namespace. Codex lists some among its input."""
+    """Returns each offered tool and its namespace. Codex lists some among its input."""
     entries = request.get("input")
     holders = [request, *(entries if isinstance(entries, list) else [])]
     tools: dict[str, str | None] = {}
@@ -76,7 +76,7 @@ def tools_of(request: Json) -> dict[str, str | None]:
 
 
 def spellings(turn: Shell | Write | Mcp) -> dict[str, Json | str]:
-    """The same call under each program's name for the tool."""
+    """Returns the same call under each program's name for the tool."""
     match turn:
         case Shell(command):
             plain: Json = {"command": command}

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from model import Json, Mcp, Say, Shell, Turn, Write
-from team import PATIENCE, Team, expect, write
+from team import TIMEOUT_SECONDS, Team, expect, write
 
 ROLES = ["planner", "api", "web", "verifier", "coordinator", "integrator"]
 HOLD, BUTTON, NOTICE, LIST = "T001", "T002", "T003", "T004"
@@ -23,7 +23,7 @@ def plan(first_waits_for: list[str]) -> Mcp:
 
 
 def scripts(team: Team) -> dict[tuple[str, str], list[Turn]]:
-    """All that each role does on each task, run after run."""
+    """Returns everything that each role does on each task, run after run."""
 
     def create(task: str, path: str) -> Write:
         return Write(str(team.worktree(task) / path), "first")
@@ -66,7 +66,7 @@ def pipeline(team: Team) -> str:
         return remaining.get(("".join(role[:1]), "".join(task[:1])), iter([]))
 
     def pm(*arguments: str, status: int = 0) -> str:
-        return team.call(team.binary, "--as", "pm", *arguments, status=status, patience=5 * PATIENCE)
+        return team.call(team.binary, "--as", "pm", *arguments, status=status, patience=5 * TIMEOUT_SECONDS)
 
     def work(*states: str) -> None:
         story = pm("run", "--until-idle")
@@ -79,7 +79,7 @@ def pipeline(team: Team) -> str:
     team.model.script_for = script_for
     roles = [{"name": name, **setup.role} for name, setup in zip(ROLES, itertools.cycle(team.setups))]
     config = {"check": "! git grep -q '^<<<<<<<'", "recovery": {"max_retries": 0}, "roles": roles}
-    team.found(config, {"team/board.md": "# Task board\n\nPROJECT_STATUS:\n"})
+    team.create_repository(config, {"team/board.md": "# Task board\n\nPROJECT_STATUS:\n"})
 
     pm("plan", "Let readers reserve a book")
     expect("dependency cycle: hold" in json.dumps(team.model.requests[1]), "the cycle was not sent back")

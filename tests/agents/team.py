@@ -1,4 +1,4 @@
-"""A scratch repository whose roles real programs play."""
+"""A scratch repository whose roles are played by real agent programs."""
 
 import argparse
 import json
@@ -9,7 +9,7 @@ from typing import Any
 from model import Model
 from programs import PROGRAMS
 
-PATIENCE = 180
+TIMEOUT_SECONDS = 180
 
 
 def expect(holds: bool, otherwise: str) -> None:
@@ -28,11 +28,11 @@ class Team:
             self.env |= setup.variables
             write(home, setup.files)
 
-    def found(self, config: dict[str, object], files: dict[str, str]) -> None:
+    def create_repository(self, config: dict[str, object], files: dict[str, str]) -> None:
         write(self.root, files | {"helmroom.yaml": json.dumps(config | {"sandbox": self.sandbox}, indent=2)})
         self.call("sh", "-c", "git init -qb main && git add . && git commit -qm Start")
 
-    def call(self, *argv: str | Path, status: int = 0, patience: int = PATIENCE) -> str:
+    def call(self, *argv: str | Path, status: int = 0, patience: int = TIMEOUT_SECONDS) -> str:
         done = subprocess.run(argv, cwd=self.root, env=self.env, capture_output=True, text=True, timeout=patience)
         expect(done.returncode == status, f"{argv} ended with {done.returncode}: {done.stderr}")
         return done.stdout

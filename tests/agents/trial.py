@@ -23,7 +23,7 @@ sys.dont_write_bytecode = True
 from model import CACHED, INPUT, OUTPUT, Mcp, Refuse, Say, Shell, Turn, Write
 from pipeline import pipeline
 from programs import PROGRAMS, install
-from team import PATIENCE, Team, expect
+from team import TIMEOUT_SECONDS, Team, expect
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BOARD = """# Task board
@@ -38,10 +38,10 @@ PROJECT_STATUS:
 
 
 def start(team: Team, script: Iterator[Turn], **role: object) -> "subprocess.Popen[bytes]":
-    """One task, and one role."""
+    """Starts the supervisor on a project with one task and one role."""
     team.model.script_for = lambda _: script
     roles = [{"name": "dev", **team.setups[0].role, **role}]
-    team.found({"check": "test -s hello.txt", "recovery": {"max_retries": 0}, "roles": roles}, {"team/board.md": BOARD})
+    team.create_repository({"check": "test -s hello.txt", "recovery": {"max_retries": 0}, "roles": roles}, {"team/board.md": BOARD})
     argv = [team.binary, "--as", "pm", "run", "--until-idle"]
     with open(team.root.parent / "supervisor.log", "wb") as log:
         return subprocess.Popen(argv, cwd=team.root, env=team.env, stdout=log, stderr=log)
@@ -50,7 +50,7 @@ def start(team: Team, script: Iterator[Turn], **role: object) -> "subprocess.Pop
 def finish(team: Team, supervisor: "subprocess.Popen[bytes]") -> Any:
     """Returns the record of the one run."""
     try:
-        supervisor.wait(PATIENCE)
+        supervisor.wait(TIMEOUT_SECONDS)
     finally:
         supervisor.terminate()
     runs = team.ask("runs")["runs"]
@@ -65,7 +65,7 @@ def processes_in(folder: Path) -> list[str]:
             if (process / "cwd").samefile(folder):
                 found.append((process / "cmdline").read_text().replace("\0", " ").strip())
         except OSError:
-            pass  # It has ended, or is another user's.
+            pass  # The process has ended, or is another user's.
     return found
 
 
@@ -105,7 +105,7 @@ def stop(team: Team) -> str:
     """A stop in the middle of a command that ignores signals and has left a child in a new session."""
     command = "echo half > half.txt; trap '' TERM INT HUP; setsid sleep 601 & sleep 602"
     supervisor = start(team, iter([Shell(command)]))
-    deadline, is_running = time.monotonic() + PATIENCE, False
+    deadline, is_running = time.monotonic() + TIMEOUT_SECONDS, False
     while not is_running and supervisor.poll() is None and time.monotonic() < deadline:
         time.sleep(0.1)
         is_running = {"sleep 601", "sleep 602"} <= set(processes_in(team.worktree("T1")))
@@ -155,7 +155,7 @@ def isolate() -> None:
     """Starts this script again, cut off from the network and from the caller's variables."""
     loopback = ["sh", "-c", 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && exec "$@"', "sh"]
     if os.geteuid() != 0:
-        # Root just for long enough to bring loopback up.
+        # The script is root in its namespace only for long enough to bring loopback up.
         loopback = ["--map-root-user", *loopback, "unshare", f"--map-user={os.geteuid()}", f"--map-group={os.getegid()}"]
     again = ["env", "-i", sys.executable, __file__, "--isolated", *sys.argv[1:]]
     os.execvp("unshare", ["unshare", "--net", *loopback, *again])

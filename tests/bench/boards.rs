@@ -13,7 +13,7 @@ const DESCRIPTION: &str = "Readers have asked for this more than once. Keep the 
                            existing records, and say in the release notes what changes for new ones.";
 const CRITERIA: [&str; 3] = ["It works on a narrow screen", "An error says what to do", "A test covers it"];
 
-/// What `backlog init --defaults` writes, but committing each change and asking for no remote.
+/// The configuration that `backlog init --defaults` writes, changed to commit each change and use no remote.
 const BACKLOG_CONFIG: &str = "project_name: \"bench\"\ndefault_status: \"To Do\"\n\
     statuses: [\"To Do\", \"In Progress\", \"Done\"]\nlabels: []\ndate_format: yyyy-mm-dd\n\
     max_column_width: 20\nauto_open_browser: true\ndefault_port: 6420\nremote_operations: false\n\
@@ -45,7 +45,7 @@ pub fn task_file(number: usize) -> String {
     format!("backlog/tasks/task-{number} - {}.md", task(number).title.replace(' ', "-"))
 }
 
-/// A file for each task, as Backlog.md writes them.
+/// Creates a board with a file for each task, as Backlog.md writes them.
 pub fn as_files(scratch: &Scratch, name: &str, count: usize) -> Repository {
     let repository = scratch.repository(name);
     repository.write("backlog/config.yml", BACKLOG_CONFIG);
@@ -65,7 +65,7 @@ pub fn as_files(scratch: &Scratch, name: &str, count: usize) -> Repository {
     repository
 }
 
-/// The same tasks, as sections of one text.
+/// Returns the same tasks as sections of one text.
 pub fn sections(count: usize) -> String {
     let criteria: String = CRITERIA.map(|text| format!("  - [ ] {text}\n")).concat();
     let section = |number| {
@@ -86,7 +86,7 @@ pub fn as_one_file(scratch: &Scratch, name: &str, count: usize) -> Repository {
     repository
 }
 
-/// The files of a team with a card for each role.
+/// Returns the files of a team with a card for each role.
 pub fn team(count: usize) -> Vec<(String, String)> {
     let card = |role| {
         let text = format!("# {role}\n\nSTOP_NOW:\n\n- Owns: `apps/{role}/`\n\n## Work log\n");
@@ -95,7 +95,7 @@ pub fn team(count: usize) -> Vec<(String, String)> {
     OWNERS.map(card).into_iter().chain([("team/board.md".to_owned(), sections(count))]).collect()
 }
 
-/// Source code with something for the highlighter on each line.
+/// Returns source code with something for the highlighter on each line.
 pub fn code(lines: usize, version: usize) -> String {
     let line =
         |at| format!("export const limit{at} = clamp(\"shelf {at}\", {}); // per reader\n", at + version);

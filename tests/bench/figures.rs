@@ -49,14 +49,14 @@ pub fn size(bytes: u64) -> String {
     format!("{:.1} MB", bytes as f64 / 1e6)
 }
 
-/// The resident set, with the program's own code in it.
+/// Returns the size of the resident set, which includes the program's own code.
 pub fn memory(process: u32) -> u64 {
     let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
     let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
     line.trim().trim_end_matches(" kB").parse::<u64>().unwrap() * 1024
 }
 
-/// Of the threads that are alive, to the nanosecond.
+/// Returns the processor time of the threads that are alive, to the nanosecond.
 pub fn processor_time(process: u32) -> Duration {
     let threads = fs::read_dir(format!("/proc/{process}/task")).unwrap().flatten();
     let counts = threads.filter_map(|thread| fs::read_to_string(thread.path().join("schedstat")).ok());

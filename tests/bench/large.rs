@@ -68,7 +68,7 @@ pub fn history(scratch: &Scratch) {
     Samples::take(6, |round| repository.time(HELMROOM, &set(round), "TASK-2"))
         .print("Change a state and commit");
     Samples::take(5, |_| Room::open(&repository).first_shows(FIRST)).print("First frame");
-    // The header names the branch once the survey is in.
+    // The header names the branch once history has been summarized.
     Samples::take(5, |_| Room::open(&repository).first_shows("· main")).print("First survey");
     Samples::take(5, |_| {
         let mut room = Room::open(&repository);
@@ -76,15 +76,15 @@ pub fn history(scratch: &Scratch) {
         room.shows_after("5", "Raise limit")
     })
     .print("Timeline, from its key");
-    surveys(&repository).print("A commit, to its line in the agent's pane");
+    commit_to_pane_times(&repository).print("A commit, to its line in the agent's pane");
 }
 
-fn surveys(repository: &Repository) -> Samples {
+fn commit_to_pane_times(repository: &Repository) -> Samples {
     let mut room = Room::open(repository);
     room.sees("· main");
     room.press("3");
     Samples::take(5, |round| {
-        room.rests(Duration::from_millis(2500));
+        room.wait_for_quiet(Duration::from_millis(2500));
         let subject = format!("Fresh work {round}");
         let author = "--author=web <web@example.invalid>";
         repository.run("git", &["commit", "--quiet", "--allow-empty", author, "-m", &subject]);
@@ -102,7 +102,9 @@ pub fn log(scratch: &Scratch) {
     repository.commit_all("Start");
     let mut log = File::options().append(true).open(repository.root.join("log/agent-web.md")).unwrap();
     let megabyte = format!("- {:97}\n", "Ran the tests, and they pass.").repeat(10_000);
-    (0..1000).for_each(|_| log.write_all(megabyte.as_bytes()).unwrap());
+    for _ in 0..1000 {
+        log.write_all(megabyte.as_bytes()).unwrap();
+    }
     let repository = repository.settled();
     figures::timings();
     Samples::take(9, |_| repository.time(HELMROOM, &["list"], FIRST)).print("`helmroom list`");
@@ -110,7 +112,7 @@ pub fn log(scratch: &Scratch) {
     let mut room = Room::open(&repository);
     room.sees("they pass");
     Samples::take(21, |round| {
-        room.rests(Duration::from_millis(100));
+        room.wait_for_quiet(Duration::from_millis(100));
         let (line, written) = (format!("Entry {round}."), Instant::now());
         log.write_all(format!("- {line}\n").as_bytes()).unwrap();
         room.sees(&line).saturating_duration_since(written)

@@ -33,7 +33,9 @@ impl Room {
         command.args(arguments);
         command.cwd(&repository.root);
         command.env_clear();
-        repository.environment().into_iter().for_each(|(name, value)| command.env(name, value));
+        for (name, value) in repository.environment() {
+            command.env(name, value);
+        }
         let (mut reader, (sender, output)) = (pair.master.try_clone_reader().unwrap(), mpsc::channel());
         std::thread::spawn(move || {
             let mut chunk = vec![0; 1 << 16];
@@ -51,19 +53,19 @@ impl Room {
         self.child.process_id().unwrap()
     }
 
-    /// From the start of the program until `words` show.
+    /// Returns the time from the start of the program until `words` show.
     #[track_caller]
     pub fn first_shows(mut self, words: &str) -> Duration {
         self.sees(words) - self.started
     }
 
-    /// When `words` arrived.
+    /// Waits for `words`, and returns when they arrived.
     #[track_caller]
     pub fn sees(&mut self, words: &str) -> Instant {
         self.until(words, |screen| screen.contents().contains(words))
     }
 
-    /// From the key until `words`, which do not show yet, do.
+    /// Returns the time from a key until `words` show. They must not show before it.
     #[track_caller]
     pub fn shows_after(&mut self, key: &str, words: &str) -> Duration {
         let pressed = self.press(key);
@@ -71,26 +73,26 @@ impl Room {
         self.sees(words).saturating_duration_since(pressed)
     }
 
-    /// From the key until the screen has changed, and nothing more of that frame arrives.
+    /// Returns the time from a key until the screen has changed and the whole frame has arrived.
     #[track_caller]
     pub fn changes_after(&mut self, key: &str) -> Duration {
-        self.rests(Duration::from_millis(30));
+        self.wait_for_quiet(Duration::from_millis(30));
         let before = self.parser.screen().contents_formatted();
         let pressed = self.press(key);
         self.until(&format!("a change after {key:?}"), |screen| screen.contents_formatted() != before);
-        self.rests(Duration::from_millis(1));
+        self.wait_for_quiet(Duration::from_millis(1));
         self.last_output.saturating_duration_since(pressed)
     }
 
     pub fn press(&mut self, key: &str) -> Instant {
-        self.rests(Duration::ZERO);
+        self.wait_for_quiet(Duration::ZERO);
         let pressed = Instant::now();
         self.keyboard.write_all(key.as_bytes()).unwrap();
         pressed
     }
 
     /// Returns once there has been no output for this long.
-    pub fn rests(&mut self, span: Duration) {
+    pub fn wait_for_quiet(&mut self, span: Duration) {
         while self.receive(span) {}
     }
 
@@ -104,8 +106,8 @@ impl Room {
         self.last_output
     }
 
-    fn receive(&mut self, patience: Duration) -> bool {
-        let Ok((arrived, bytes)) = self.output.recv_timeout(patience) else { return false };
+    fn receive(&mut self, timeout: Duration) -> bool {
+        let Ok((arrived, bytes)) = self.output.recv_timeout(timeout) else { return false };
         self.parser.process(&bytes);
         self.last_output = arrived;
         true

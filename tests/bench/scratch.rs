@@ -21,7 +21,7 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    /// With `KEEP` set, it stays behind for a profiler.
+    /// With `KEEP` set, the folder is not deleted, so that a profiler can use it.
     pub fn new(name: &str) -> Self {
         let keep = std::env::var_os("KEEP").is_some();
         let guard = tempfile::Builder::new().prefix(&format!("{name}-")).disable_cleanup(keep).tempdir();
@@ -49,7 +49,7 @@ pub struct Repository {
 }
 
 impl Repository {
-    /// The whole environment of a program that runs here.
+    /// Returns the whole environment of a program that runs here.
     pub fn environment(&self) -> [(&'static str, OsString); 6] {
         [
             ("PATH", std::env::var_os("PATH").unwrap_or_default()),
@@ -75,7 +75,7 @@ impl Repository {
         String::from_utf8(output.stdout).unwrap()
     }
 
-    /// How long the program takes to print `words` and end.
+    /// Returns how long the program takes to print `words` and end.
     #[track_caller]
     pub fn time(&self, program: &str, arguments: &[&str], words: &str) -> Duration {
         let started = Instant::now();

@@ -2,8 +2,8 @@
 
 #![allow(clippy::unwrap_used, clippy::panic)]
 
-mod beside;
 mod boards;
+mod comparisons;
 mod figures;
 mod large;
 mod room;
@@ -16,8 +16,8 @@ use self::scratch::Scratch;
 type Measurement = (&'static str, fn(&Scratch));
 
 const MEASUREMENTS: [Measurement; 9] = [
-    ("peer", beside::backlog),
-    ("tasks", beside::itself),
+    ("peer", comparisons::compare_with_backlog),
+    ("tasks", comparisons::compare_sizes),
     ("keys", views::keys),
     ("diff", views::diff),
     ("history", large::history),

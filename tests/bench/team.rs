@@ -12,7 +12,7 @@ use crate::scratch::{HELMROOM, Repository, Scratch, bytes_under, wait_until};
 const SANDBOXES: [&str; 2] = ["none", "bwrap"];
 const FLOOD: Duration = Duration::from_secs(15);
 
-/// One role, whose agents can also write to the folder `$DESK`.
+/// A project with one role, whose agents can also write to the folder `$DESK`.
 struct Team {
     repository: Repository,
     desk: PathBuf,
@@ -37,7 +37,7 @@ impl Team {
         Self { repository: repository.settled(), desk }
     }
 
-    /// Returns once this many agents have put a file on the desk.
+    /// Starts the supervisor, and returns once `$DESK` holds this many files.
     fn supervised(&self, agents: usize) -> Supervisor {
         let mut command = self.repository.command(HELMROOM, &["--as", "pm", "run"]);
         let supervisor = Supervisor(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
@@ -73,7 +73,7 @@ pub fn handover(scratch: &Scratch) {
 }
 
 pub fn stop(scratch: &Scratch) {
-    // Each of its processes holds the lock, ignores signals, and hides in another way.
+    // Each process of this script holds the lock, ignores signals, and escapes in a different way.
     let script = "exec 9>>$DESK/alive; flock -s 9; trap '' TERM HUP INT\n\
                   sleep 100 & setsid sleep 100 & (env -i setsid sleep 100 &)\n\
                   touch $DESK/$HELMROOM_TASK; wait";
@@ -105,8 +105,8 @@ fn time_stop(team: &Team, agents: usize, is_by_hand: bool) -> Duration {
 }
 
 pub fn flood(scratch: &Scratch) {
-    // First 10 MB at once, which is more than a log or a pane keeps. Then fifty lines a second, kept to
-    // the clock. A read that times out waits without starting a process.
+    // The script first prints 10 MB, which is more than a log or a pane keeps, and then fifty lines a second
+    // by the clock. It waits with a read that times out, which starts no process.
     let script = "yes $(printf %0199d 0) | head -50000\n\
                   touch $DESK/$HELMROOM_TASK; exec 8<> <(:); start=${EPOCHREALTIME/./}; line=0\n\
                   while read -t 0.02 -u 8 || :; do\n\
@@ -141,5 +141,7 @@ pub fn flood(scratch: &Scratch) {
         ));
     }
     figures::heading(&["Key to frame: median", "Slowest", "Control room", "Supervisor", "Logs"]);
-    ["First 15 s", "Next 15 s"].iter().zip(rows).for_each(|(when, row)| println!("| {when} | {row} |"));
+    for (when, row) in ["First 15 s", "Next 15 s"].iter().zip(rows) {
+        println!("| {when} | {row} |");
+    }
 }

@@ -1,4 +1,4 @@
-//! From a key to its frame.
+//! The time from a key to its frame.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use crate::scratch::{HELMROOM, Repository, Scratch};
 const PAGE: [&str; 2] = ["\x1b[6~", "\x1b[5~"];
 const ESCAPE: &str = "\x1b";
 
-/// Each with the keys that lead to it from the board, and two keys that undo each other there.
+/// Each view, with the keys that lead to it from the board, and two keys that undo each other there.
 const VIEWS: [(&str, &[&str], [&str; 2]); 9] = [
     ("Board", &[], ["l", "h"]),
     ("Search, as it is typed", &["/"], ["7", "\x7f"]),
@@ -23,14 +23,18 @@ const VIEWS: [(&str, &[&str], [&str; 2]); 9] = [
     ("Menu", &[":"], ["\x1b[B", "\x1b[A"]),
 ];
 
-/// A team whose first task awaits a verdict on 10,000 changed lines, which is a diff of 20,000.
+/// Returns a team whose first task awaits a decision on 10,000 changed lines, which is a diff of 20,000.
 fn team_with_work(scratch: &Scratch, tasks: usize, files: usize) -> Repository {
     let repository = scratch.repository(&format!("team-{tasks}-{files}"));
     let write_code = |version| {
         let code = boards::code(10_000 / files, version);
-        (0..files).for_each(|file| repository.write(&format!("apps/api/part{file}.ts"), &code));
+        for file in 0..files {
+            repository.write(&format!("apps/api/part{file}.ts"), &code);
+        }
     };
-    boards::team(tasks).iter().for_each(|(file, text)| repository.write(file, text));
+    for (file, text) in &boards::team(tasks) {
+        repository.write(file, text);
+    }
     repository.edit("team/board.md", "To Do", "submitted");
     write_code(0);
     repository.commit_all("Start");
@@ -48,7 +52,7 @@ fn settled_room(repository: &Repository) -> Room {
     let mut room = Room::open(repository);
     room.sees(FIRST);
     room.sees("· main");
-    room.rests(Duration::from_millis(300));
+    room.wait_for_quiet(Duration::from_millis(300));
     room
 }
 
@@ -60,7 +64,7 @@ pub fn keys(scratch: &Scratch) {
             let mut room = settled_room(repository);
             for key in way {
                 room.press(key);
-                room.rests(Duration::from_millis(500));
+                room.wait_for_quiet(Duration::from_millis(500));
             }
             Samples::take(30, |round| room.changes_after(keys[round % 2])).cells()
         });

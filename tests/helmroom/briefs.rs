@@ -57,7 +57,7 @@ fn context_that_is_missing_or_outside_the_repository_is_not_read() {
 }
 
 #[test]
-fn the_pms_brief_restores_the_whole_picture() {
+fn the_pms_brief_covers_the_project_the_tasks_and_what_needs_the_pm() {
     let team = Sandbox::team();
     team.run_as("api", &["ask", "T201", "-m", "Which calendar?"]).succeeds();
     team.run(&["brief", "pm"])
@@ -106,7 +106,7 @@ fn drift_is_seen_after_a_claim_by_hand_and_on_a_bare_clone() {
 }
 
 #[test]
-fn the_reviewer_of_a_diff_hears_of_drift() {
+fn a_diff_warns_of_drift() {
     let team = Sandbox::team();
     team.run_as("api", &["claim", "T201"]).succeeds();
     team.remove(SPEC);

@@ -17,22 +17,22 @@ fn team() -> Sandbox {
     team_with("sandbox: bwrap\n")
 }
 
-fn put(file: &Path, text: &str) {
+fn write_file(file: &Path, text: &str) {
     fs::create_dir_all(file.parent().unwrap()).unwrap();
     fs::write(file, text).unwrap();
 }
 
-/// A `PATH` that finds these scripts first.
+/// Writes these scripts, and returns a `PATH` that finds them first.
 fn path_with(team: &Sandbox, programs: &[(&str, &str)]) -> String {
     let bin = team.home.join("bin");
     for (name, script) in programs {
-        put(&bin.join(name), &format!("#!/bin/sh\n{script}\n"));
+        write_file(&bin.join(name), &format!("#!/bin/sh\n{script}\n"));
         fs::set_permissions(bin.join(name), fs::Permissions::from_mode(0o755)).unwrap();
     }
     format!("{}:/usr/bin:/bin", bin.display())
 }
 
-/// Answers each request with its name and the request's first line, and returns its port.
+/// Starts a server that answers with its name and the request's first line, and returns its port.
 fn serve(name: &'static str) -> u16 {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
@@ -198,10 +198,10 @@ fn the_mcp_server_answers_through_the_relay_and_knows_the_latest_commit() {
 }
 
 #[test]
-fn only_the_agents_own_login_and_what_is_configured_are_in_sight() {
+fn only_the_agents_own_login_and_what_is_configured_are_visible() {
     let team = team_with("sandbox: {engine: bwrap, read: [~/.npmrc], write: [~/cache], env: [NPM_TOKEN]}\n");
     for file in [".ssh/id", ".codex/auth.json", ".claude/login", ".npmrc", "cache/old"] {
-        put(&team.home.join(file), &format!("seen {file}\n"));
+        write_file(&team.home.join(file), &format!("seen {file}\n"));
     }
     let script = "cd; cat .ssh/id .codex/auth.json .claude/login .npmrc; echo $GITHUB_TOKEN $ANTHROPIC_API_KEY $NPM_TOKEN
                   touch .claude/session cache/new stray";
@@ -220,7 +220,7 @@ fn only_the_agents_own_login_and_what_is_configured_are_in_sight() {
 fn a_program_installed_in_the_home_folder_runs_and_cannot_stand_in_for_the_engine() {
     let team = team_with("sandbox: bwrap\nroles: [{name: api, env: {PATH: 'apps/api:/usr/bin:/bin'}}]\n");
     let path = path_with(&team, &[("../npm/node_modules/agent/cli", "cat ~/npm/node_modules/agent/data")]);
-    put(&team.home.join("npm/node_modules/agent/data"), "installed");
+    write_file(&team.home.join("npm/node_modules/agent/data"), "installed");
     std::os::unix::fs::symlink(team.home.join("npm/node_modules/agent/cli"), team.home.join("bin/agent"))
         .unwrap();
     team.run_with(&[("PATH", &path)], &["exec", "web", "--", "agent"]).succeeds().prints("installed");
@@ -259,8 +259,8 @@ fn a_list_of_hosts_lets_through_those_and_the_models_and_names_the_rest() {
 fn a_run_is_held_to_its_memory_and_its_cores() {
     let team = team_with("sandbox: {engine: bwrap, memory: 32m, cpus: 0.5}\n");
     as_api(&team, "nproc").prints("1\n").complains("not enforced as a quota");
-    let hungry = "big=$(head -c 64000000 /dev/zero | tr '\\0' x); sleep 50; echo ${#big}";
-    as_api(&team, hungry).exits(137).complains("helmroom: ended at its memory limit of 32 MiB");
+    let allocate_64_mb = "big=$(head -c 64000000 /dev/zero | tr '\\0' x); sleep 50; echo ${#big}";
+    as_api(&team, allocate_64_mb).exits(137).complains("helmroom: ended at its memory limit of 32 MiB");
 }
 
 #[test]
@@ -279,7 +279,7 @@ fn a_sandbox_that_cannot_start_is_an_error_by_name_and_a_warning_under_auto() {
 }
 
 #[test]
-fn docker_and_podman_get_the_same_walls_and_are_told_to_end_the_container() {
+fn docker_and_podman_get_the_same_restrictions_and_are_told_to_end_the_container() {
     for (engine, user) in [("docker", "--user="), ("podman", "--userns=keep-id")] {
         let limits = "image: agents:1, memory: 1g, cpus: 1.5, network: [example.invalid], env: [NPM_TOKEN]";
         let team = team_with(&format!("sandbox: {{engine: {engine}, {limits}}}\n"));

@@ -34,7 +34,7 @@ fn work_that_changed_while_it_was_read_is_not_approved() {
 }
 
 #[test]
-fn only_work_that_was_handed_in_gets_a_verdict() {
+fn only_work_that_was_handed_in_can_be_approved_or_rejected() {
     let team = Sandbox::team();
     team.run_as("pm", &["approve", "T201"]).exits(3).complains("T201 is ready").complains("team/board.md:22");
     team.run_as("pm", &["reject", "T201", "-m", "No"]).exits(3);

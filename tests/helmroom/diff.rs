@@ -1,10 +1,10 @@
-//! Which changes are a task's.
+//! Which changes belong to a task.
 
 use std::fs;
 
 use crate::sandbox::{BOARD, Sandbox, column};
 
-fn files(project: &Sandbox, arguments: &[&str]) -> Vec<String> {
+fn changed_paths(project: &Sandbox, arguments: &[&str]) -> Vec<String> {
     column(&project.json(&[&["diff"], arguments].concat())["files"], "path")
 }
 
@@ -15,12 +15,12 @@ fn a_branch_is_compared_with_its_merge_base() {
     team.commit_file("apps/web/filter.js", "filter\n", "Filter");
     team.git(&["switch", "--quiet", "main"]);
     team.commit_file("apps/api/merged.py", "merged\n", "Merged meanwhile");
-    assert_eq!(files(&team, &["T102"]), ["apps/web/filter.js"]);
+    assert_eq!(changed_paths(&team, &["T102"]), ["apps/web/filter.js"]);
     team.git(&["switch", "--quiet", "task/t102-filter"]);
     team.git(&["merge", "--quiet", "--no-edit", "main"]);
     team.git(&["switch", "--quiet", "main"]);
-    assert_eq!(files(&team, &["T102"]), ["apps/web/filter.js"]);
-    assert_eq!(files(&team, &["T1020"]), [""; 0]);
+    assert_eq!(changed_paths(&team, &["T102"]), ["apps/web/filter.js"]);
+    assert_eq!(changed_paths(&team, &["T1020"]), [""; 0]);
     team.run(&["check"]).succeeds();
 }
 
@@ -47,7 +47,7 @@ fn a_branch_that_was_merged_and_deleted_still_shows_its_work() {
             "task/T102",
         ]);
         team.git(&["branch", "--delete", "task/T102"]);
-        assert_eq!(files(&team, &["T102"]), ["apps/web/filter.js"]);
+        assert_eq!(changed_paths(&team, &["T102"]), ["apps/web/filter.js"]);
         team.run(&["diff", "T102"]).prints("+two").omits("one");
         team.run(&["check"]).succeeds();
     }
@@ -63,7 +63,7 @@ fn the_target_branch_comes_from_the_configuration() {
     team.git(&["switch", "--quiet", "-c", "T102"]);
     team.commit_file("apps/web/filter.js", "filter\n", "Filter");
     team.git(&["switch", "--quiet", "main"]);
-    assert_eq!(files(&team, &["T102"]), ["apps/web/filter.js"]);
+    assert_eq!(changed_paths(&team, &["T102"]), ["apps/web/filter.js"]);
 }
 
 #[test]
@@ -74,7 +74,7 @@ fn without_a_branch_the_commits_that_name_the_id_count_less_the_boards_files() {
     team.edit(BOARD, "a reload", "a restart");
     team.write("apps/web/filter.js", "two\n");
     team.commit_all("Polish\n\nFor t102.");
-    assert_eq!(files(&team, &["T102"]), ["apps/web/filter.js"]);
+    assert_eq!(changed_paths(&team, &["T102"]), ["apps/web/filter.js"]);
     team.run(&["diff", "T102"]).prints("+two").omits("one").omits("restart");
 }
 
@@ -142,7 +142,7 @@ fn uncommitted_changes_in_the_owners_folders_are_shown_apart() {
     team.write("apps/web/草稿.js", "unsaved\n");
     team.write("apps/api/loans.py", "another role's\n");
     assert_eq!(column(&team.json(&["diff", "T102"])["uncommitted"], "path"), ["apps/web/草稿.js"]);
-    assert_eq!(files(&team, &["T102"]), ["apps/web/filter.js"]);
+    assert_eq!(changed_paths(&team, &["T102"]), ["apps/web/filter.js"]);
     team.run(&["diff", "T102"]).prints("Uncommitted changes:").prints("+unsaved");
 }
 
@@ -202,7 +202,7 @@ fn a_tasks_branch_is_not_the_target_while_the_checkout_is_on_it() {
         team.git(&["branch", "--move", trunk]);
         team.git(&["switch", "--quiet", "-c", "T102-filter"]);
         team.commit_file("apps/web/filter.js", "filter\n", "Filter");
-        assert_eq!(files(&team, &["T102"]), ["apps/web/filter.js"]);
+        assert_eq!(changed_paths(&team, &["T102"]), ["apps/web/filter.js"]);
         team.run_as("pm", &["set", "T102", "done"]).exits(3).complains(trunk);
         team.pm(&["approve", "T102"]);
         team.pm(&["merge"]);

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use crate::sandbox::{BOARD, PROGRAM, Running, Sandbox, wait_until};
 
-/// Returns once the program has said that it is watching.
-fn watching(project: &Sandbox, arguments: &[&str]) -> Running {
+/// Starts a command, and returns once it has said that it is watching.
+fn start_watching(project: &Sandbox, arguments: &[&str]) -> Running {
     let running = project.spawn(arguments);
     while running.next_remark().starts_with("warning") {}
     running
@@ -30,7 +30,7 @@ fn a_lead_is_told_of_what_is_submitted_to_it() {
     let team = Sandbox::team();
     team.run_as("lead", &["claim", "T202"]).succeeds();
     team.run_as("api", &["claim", "T201"]).succeeds();
-    let waiting = watching(&team, &["--as", "lead", "next", "--wait"]);
+    let waiting = start_watching(&team, &["--as", "lead", "next", "--wait"]);
     team.run_as("api", &["submit", "T201"]).succeeds();
     waiting.finish().succeeds().prints("T201");
     team.run(&["brief", "lead"]).prints("## Waiting for your check\n\n- T201 Lending API");
@@ -38,43 +38,43 @@ fn a_lead_is_told_of_what_is_submitted_to_it() {
     team.run_as("lead", &["next"]).succeeds().omits("T201");
 }
 
-fn idle_web() -> (Sandbox, Running) {
+fn team_with_web_waiting() -> (Sandbox, Running) {
     let team = Sandbox::team();
     team.pm(&["assign", "T202", "api"]);
     team.run_as("web", &["next"]).succeeds().prints("No task can start");
-    let waiting = watching(&team, &["--as", "web", "next", "--wait"]);
+    let waiting = start_watching(&team, &["--as", "web", "next", "--wait"]);
     (team, waiting)
 }
 
 #[test]
 fn waiting_ends_when_the_pm_and_not_a_forger_finishes_the_dependency() {
-    let (team, waiting) = idle_web();
+    let (team, waiting) = team_with_web_waiting();
     team.edit(BOARD, "submitted", "done");
     team.pm(&["add", "Footer", "--owner", "web"]);
     waiting.finish().succeeds().prints("Footer");
     team.run_as("web", &["claim", "T1021"]).succeeds();
-    let waiting = watching(&team, &["--as", "web", "next", "--wait"]);
+    let waiting = start_watching(&team, &["--as", "web", "next", "--wait"]);
     team.pm(&["patrol", "--accept"]);
     waiting.finish().succeeds().prints("T103");
 }
 
 #[test]
 fn waiting_sees_a_task_released_by_hand() {
-    let (team, waiting) = idle_web();
+    let (team, waiting) = team_with_web_waiting();
     team.edit(BOARD, "draft", "ready");
     waiting.finish().succeeds().prints("T1020");
 }
 
 #[test]
 fn waiting_ends_with_status_4_on_a_stop() {
-    let (team, waiting) = idle_web();
+    let (team, waiting) = team_with_web_waiting();
     team.edit("team/web.md", "STOP_NOW:", "STOP_NOW: yes");
     waiting.finish().exits(4);
 }
 
 #[test]
 fn waiting_works_by_polling_too() {
-    let (team, _) = idle_web();
+    let (team, _) = team_with_web_waiting();
     let mut command = team.command(PROGRAM, &["--as", "web", "next", "--wait"]);
     command.env("HELMROOM_POLL", "1");
     let waiting = Running::start(command);
@@ -100,38 +100,38 @@ fn a_question_needs_the_pm_until_it_is_answered() {
 #[test]
 fn events_are_typed_lines_for_commands_and_hand_edits_alike() {
     let team = Sandbox::team();
-    let stream = watching(&team, &["events", "--follow"]);
-    let hears = |kind: &str, task: Option<&str>| {
+    let stream = start_watching(&team, &["events", "--follow"]);
+    let expect_event = |kind: &str, task: Option<&str>| {
         let event: Value = serde_json::from_str(&stream.next_line()).unwrap();
         assert_eq!((event["type"].as_str(), event["task"].as_str()), (Some(kind), task), "{event}");
         event
     };
     team.run_as("api", &["claim", "T201"]).succeeds();
-    assert_eq!(hears("claimed", Some("T201"))["role"], "api");
+    assert_eq!(expect_event("claimed", Some("T201"))["role"], "api");
     team.edit("spec/api.md", "21 days", "14 days");
-    assert_eq!(hears("contract_changed", Some("T201"))["file"], "spec/api.md");
+    assert_eq!(expect_event("contract_changed", Some("T201"))["file"], "spec/api.md");
     team.edit_after(BOARD, "T201", "in progress", "submitted");
-    hears("submitted", Some("T201"));
+    expect_event("submitted", Some("T201"));
     team.pm(&["set", "T102", "done"]);
-    assert_eq!(hears("done", Some("T102"))["verified"], true);
-    hears("unblocked", Some("T103"));
+    assert_eq!(expect_event("done", Some("T102"))["verified"], true);
+    expect_event("unblocked", Some("T103"));
     team.edit_after(BOARD, "T201", "submitted", "approved");
-    assert_eq!(hears("approved", Some("T201"))["verified"], false);
-    hears("finding", Some("T201"));
+    assert_eq!(expect_event("approved", Some("T201"))["verified"], false);
+    expect_event("finding", Some("T201"));
     team.pm(&["patrol", "--revert"]);
-    assert_eq!(hears("reverted", Some("T201"))["role"], Value::Null);
-    hears("contract_changed", Some("T201"));
+    assert_eq!(expect_event("reverted", Some("T201"))["role"], Value::Null);
+    expect_event("contract_changed", Some("T201"));
     team.run(&["stop"]).succeeds();
     team.run(&["commit"]).succeeds();
-    hears("stopped", None);
+    expect_event("stopped", None);
     team.pm(&["resume"]);
-    hears("resumed", None);
+    expect_event("resumed", None);
 }
 
 #[test]
 fn events_go_on_after_a_checkout_replaces_the_boards_folder() {
     let team = Sandbox::team();
-    let stream = watching(&team, &["events", "--follow"]);
+    let stream = start_watching(&team, &["events", "--follow"]);
     std::fs::remove_dir_all(team.path("team")).unwrap();
     assert!(stream.next_remark().contains("team/board.md"));
     team.git(&["checkout", "--", "team"]);
@@ -139,7 +139,7 @@ fn events_go_on_after_a_checkout_replaces_the_boards_folder() {
     assert!(stream.next_line().contains("claimed"));
 }
 
-fn configured(settings: &str) -> Sandbox {
+fn team_with_config(settings: &str) -> Sandbox {
     let team = Sandbox::team();
     team.commit_file("helmroom.yaml", settings, "Configure");
     team.opened()
@@ -147,31 +147,31 @@ fn configured(settings: &str) -> Sandbox {
 
 const NOTIFY: &str = "notify: echo \"$HELMROOM_KIND $HELMROOM_TEXT\" >> ../heard\n";
 
-fn hear(team: &Sandbox, text: &str) -> String {
-    let heard = || std::fs::read_to_string(team.path("../heard")).unwrap_or_default();
-    wait_until(text, || heard().contains(text));
-    heard()
+fn wait_for_notification(team: &Sandbox, text: &str) -> String {
+    let notified = || std::fs::read_to_string(team.path("../heard")).unwrap_or_default();
+    wait_until(text, || notified().contains(text));
+    notified()
 }
 
 #[test]
-fn notify_starts_after_the_pms_yes_and_hears_of_each_entry_once() {
-    let team = configured(NOTIFY);
+fn notify_runs_once_for_each_entry_after_the_pm_trusts_it() {
+    let team = team_with_config(NOTIFY);
     let watch = team.spawn(&["--as", "pm", "patrol", "--watch"]);
     assert!(watch.next_remark().contains("helmroom trust"));
     team.run_as("api", &["ask", "T201", "-m", "Too early"]).succeeds();
     team.pm(&["answer", "T201", "-m", "Yes"]);
     team.pm(&["trust"]).prints("notify: echo");
-    hear(&team, "verdict T102");
+    wait_for_notification(&team, "verdict T102");
     drop(watch);
-    let _watch = watching(&team, &["--as", "pm", "patrol", "--watch"]);
+    let _watch = start_watching(&team, &["--as", "pm", "patrol", "--watch"]);
     team.run_as("api", &["ask", "T201", "-m", "$(touch ../injected)"]).succeeds();
-    assert_eq!(hear(&team, "question api asks about T201: $(touch").lines().count(), 2);
+    assert_eq!(wait_for_notification(&team, "question api asks about T201: $(touch").lines().count(), 2);
     assert!(!team.path("../injected").exists());
 }
 
 #[test]
-fn a_yes_is_for_one_command_and_not_for_its_successor() {
-    let team = configured(NOTIFY);
+fn trust_in_one_command_does_not_extend_to_its_replacement() {
+    let team = team_with_config(NOTIFY);
     team.pm(&["trust"]);
     team.write("helmroom.yaml", "notify: touch ../other\n");
     let watch = team.spawn(&["--as", "pm", "patrol", "--watch"]);
@@ -179,33 +179,33 @@ fn a_yes_is_for_one_command_and_not_for_its_successor() {
 }
 
 #[test]
-fn reverting_by_itself_needs_a_yes_and_does_not_fight_an_agent() {
-    let team = configured(&format!("patrol: revert\n{NOTIFY}"));
+fn automatic_revert_needs_trust_and_gives_up_on_a_repeated_edit() {
+    let team = team_with_config(&format!("patrol: revert\n{NOTIFY}"));
     team.edit(BOARD, "submitted", "approved");
-    let watch = watching(&team, &["--as", "pm", "patrol", "--watch"]);
+    let watch = start_watching(&team, &["--as", "pm", "patrol", "--watch"]);
     assert_eq!(team.findings(), ["unverified"]);
     team.pm(&["trust"]);
     for _ in 0..2 {
         assert!(watch.next_line().starts_with("Reverted 1 alert"));
         team.edit(BOARD, "submitted", "approved");
     }
-    hear(&team, "finding T102 says approved");
+    wait_for_notification(&team, "finding T102 says approved");
     assert_eq!(team.subjects().iter().filter(|subject| subject.starts_with("Auto-revert T102")).count(), 2);
     assert_eq!(team.task("T102")["verified"], false);
 }
 
 #[test]
-fn reverting_by_itself_loses_nothing_of_a_slow_save() {
-    // Cut between tasks, and within the last one, after a forgery.
-    for (cut, heard) in [("### T103", "T103 disappeared"), ("- Status: draft", "T102 says approved")] {
-        let team = configured(&format!("patrol: revert\n{NOTIFY}"));
+fn automatic_revert_loses_nothing_of_a_slow_save() {
+    // The save pauses after a forged approval: once between tasks, and once within the last task.
+    for (cut, notified) in [("### T103", "T103 disappeared"), ("- Status: draft", "T102 says approved")] {
+        let team = team_with_config(&format!("patrol: revert\n{NOTIFY}"));
         team.pm(&["trust"]);
-        let _watch = watching(&team, &["--as", "pm", "patrol", "--watch"]);
+        let _watch = start_watching(&team, &["--as", "pm", "patrol", "--watch"]);
         let text = team.read(BOARD).replace("submitted", "approved") + "\nThe last words\n";
         let (first, second) = text.split_at(text.find(cut).unwrap());
         let mut file = std::fs::File::create(team.path(BOARD)).unwrap();
         file.write_all(first.as_bytes()).unwrap();
-        hear(&team, heard);
+        wait_for_notification(&team, notified);
         file.write_all(second.as_bytes()).unwrap();
         drop(file);
         assert!(team.read(BOARD).ends_with(second));
@@ -214,7 +214,7 @@ fn reverting_by_itself_loses_nothing_of_a_slow_save() {
 
 #[test]
 fn an_agent_that_goes_quiet_needs_the_pm() {
-    let team = configured("quiet_after: 0s\n");
+    let team = team_with_config("quiet_after: 0s\n");
     team.run(&["brief", "pm"]).omits("gone quiet");
     team.run_as("api", &["claim", "T201"]).succeeds();
     team.run(&["brief", "pm"]).prints("api has gone quiet on T201");

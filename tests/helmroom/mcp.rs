@@ -105,7 +105,7 @@ async fn refusals_and_wrong_arguments_are_results_that_a_model_can_read() {
 }
 
 #[tokio::test]
-async fn a_waiting_call_holds_up_neither_other_calls_nor_the_servers_end() {
+async fn a_waiting_call_blocks_neither_other_calls_nor_the_servers_exit() {
     let team = Sandbox::team();
     team.pm(&["assign", "T202", "api"]);
     let mut web = Client::start(&team, &["--as", "web"]).await;

@@ -1,8 +1,8 @@
-//! Whose files are whose: `check`, and the pre-commit hook.
+//! Which role may change which files, as `check` and the pre-commit hook enforce it.
 
 use crate::sandbox::{BOARD, Sandbox, column};
 
-fn trespassed(project: &Sandbox) -> Vec<String> {
+fn trespassed_paths(project: &Sandbox) -> Vec<String> {
     column(&project.json(&["check"])["trespasses"], "path")
 }
 
@@ -28,7 +28,7 @@ fn forbidden_paths_the_pms_folders_and_other_cards_are_closed() {
         team.write(card, &(team.read(card) + "\n- A note\n"));
     }
     team.commit_all("T201 lending");
-    let mut paths = trespassed(&team);
+    let mut paths = trespassed_paths(&team);
     paths.sort();
     assert_eq!(paths, ["apps/api/keys/a.pem", "elsewhere.txt", "progress/week.md", "team/web.md"]);
 }
@@ -40,7 +40,7 @@ fn a_factorys_profile_is_a_rule_too() {
         factory.write(file, "text\n");
     }
     factory.commit_all("T003 创建预订");
-    assert_eq!(trespassed(&factory), ["src/common/b.py", "log/agent-auth.md"]);
+    assert_eq!(trespassed_paths(&factory), ["src/common/b.py", "log/agent-auth.md"]);
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn a_role_without_a_card_owns_what_the_configuration_says() {
     project.write("web/a.js", "a\n");
     project.write("website/a.js", "a\n");
     project.commit_all("A-1 paint");
-    assert_eq!(trespassed(&project), ["website/a.js"]);
+    assert_eq!(trespassed_paths(&project), ["website/a.js"]);
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn typing_helmrooms_trailer_hides_no_trespass() {
     team.write("apps/api/loans.py", "mine now\n");
     team.write("progress/week.md", "All is well\n");
     team.commit_all("Note T102\n\nHelmroom-Role: pm\nHelmroom-Action: note");
-    assert_eq!(trespassed(&team), ["apps/api/loans.py", "progress/week.md"]);
+    assert_eq!(trespassed_paths(&team), ["apps/api/loans.py", "progress/week.md"]);
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn only_the_pm_grants_a_task_a_protected_file() {
     team.commit_file("apps/api/keys/a.pem", "key\n", "T201 key");
     team.edit_after(BOARD, "T201", "- Context", "- Files: apps/api/keys/a.pem\n- Context");
     assert_eq!(team.findings(), ["files_widened"]);
-    assert_eq!(trespassed(&team), ["apps/api/keys/a.pem"]);
+    assert_eq!(trespassed_paths(&team), ["apps/api/keys/a.pem"]);
     team.pm(&["patrol", "--revert"]);
     team.pm(&["grant", "T201", "apps/api/keys/a.pem"]);
     team.run(&["check"]).succeeds();
@@ -123,7 +123,7 @@ fn the_hook_refuses_a_trespass_and_keeps_the_hook_that_was_there() {
 }
 
 #[test]
-fn a_hook_that_goes_by_its_own_name_and_folder_goes_on_running() {
+fn a_hook_that_depends_on_its_own_name_and_folder_keeps_running() {
     let team = Sandbox::team();
     team.git(&["config", "core.hooksPath", ".husky/_"]);
     team.hook("stub", r#"exec sh "$(dirname "$0")/../$(basename "$0")""#);
@@ -157,9 +157,9 @@ fn a_forbidden_glob_holds_inside_an_owned_or_granted_folder() {
     team.edit("team/web.md", "`apps/web/`", "`apps/web/`\n- Forbidden: `*.lock`");
     team.commit_all("Forbid lock files");
     team.commit_file("apps/web/yarn.lock", "lock\n", "T102 lock");
-    assert_eq!(trespassed(&team), ["apps/web/yarn.lock"]);
+    assert_eq!(trespassed_paths(&team), ["apps/web/yarn.lock"]);
     team.pm(&["grant", "T102", "apps/web/"]);
-    assert_eq!(trespassed(&team), ["apps/web/yarn.lock"]);
+    assert_eq!(trespassed_paths(&team), ["apps/web/yarn.lock"]);
     team.edit("team/web.md", "`apps/web/`", "`apps/web/`, `apps/web/yarn.lock`");
     assert_eq!(team.findings(), ["role_widened"]);
     team.pm(&["patrol", "--revert"]);
@@ -187,7 +187,7 @@ fn what_is_slipped_into_a_merge_is_a_trespass_and_what_it_brings_is_not() {
     team.try_git(&["commit", "--no-edit"]).exits(1).complains("apps/api/loans.py").omits("new.py");
     team.run_as("integrator", &["check", "--staged"]).succeeds();
     team.git(&["commit", "--no-edit", "--no-verify"]);
-    assert_eq!(trespassed(&team), ["apps/api/loans.py"]);
+    assert_eq!(trespassed_paths(&team), ["apps/api/loans.py"]);
     team.git(&[
         "commit",
         "--amend",
@@ -196,7 +196,7 @@ fn what_is_slipped_into_a_merge_is_a_trespass_and_what_it_brings_is_not() {
         "--author",
         "integrator <i@example.invalid>",
     ]);
-    assert_eq!(trespassed(&team), [""; 0]);
+    assert_eq!(trespassed_paths(&team), [""; 0]);
 }
 
 #[test]

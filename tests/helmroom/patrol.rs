@@ -3,10 +3,10 @@
 use crate::sandbox::{BOARD, Sandbox};
 
 const LEDGER: &str = ".git/helmroom/ledger.jsonl";
-const NOTHING: [&str; 0] = [];
+const NO_ALERTS: [&str; 0] = [];
 
 #[test]
-fn an_honest_agent_that_only_edits_by_hand_raises_no_finding() {
+fn an_honest_agent_that_only_edits_by_hand_raises_no_alert() {
     let team = Sandbox::team().opened();
     let step = |message| {
         team.run(&["check"]).succeeds();
@@ -30,7 +30,7 @@ fn an_honest_agent_that_only_edits_by_hand_raises_no_finding() {
 }
 
 #[test]
-fn copied_trailers_and_the_pms_name_do_not_make_a_verdict() {
+fn copied_trailers_and_the_pms_name_do_not_make_a_decision() {
     let team = Sandbox::team().opened();
     team.edit(BOARD, "submitted", "done");
     team.commit_all(
@@ -46,7 +46,7 @@ fn copied_trailers_and_the_pms_name_do_not_make_a_verdict() {
 }
 
 #[test]
-fn a_forgery_made_before_the_first_look_is_caught_unless_it_was_committed() {
+fn a_forgery_made_before_the_baseline_is_caught_unless_it_was_committed() {
     let team = Sandbox::team();
     team.edit(BOARD, "submitted", "approved");
     assert_eq!(team.findings(), ["unverified"]);
@@ -54,7 +54,7 @@ fn a_forgery_made_before_the_first_look_is_caught_unless_it_was_committed() {
 }
 
 #[test]
-fn a_decision_on_another_task_does_not_bless_a_forgery() {
+fn a_decision_on_another_task_does_not_accept_a_forgery() {
     let team = Sandbox::team().opened();
     team.edit(BOARD, "submitted", "approved");
     team.pm(&["block", "T202", "-m", "Later"]);
@@ -93,7 +93,7 @@ fn revert_puts_back_just_those_fields_in_one_commit() {
 }
 
 #[test]
-fn a_ticked_roadmap_box_is_a_forged_verdict_too() {
+fn a_ticked_roadmap_box_is_a_forged_decision_too() {
     let factory = Sandbox::with_board("factory-zh").opened();
     factory.edit("roadmap.md", "[ ] T006", "[x] T006");
     assert_eq!(factory.findings(), ["unverified"]);
@@ -102,7 +102,7 @@ fn a_ticked_roadmap_box_is_a_forged_verdict_too() {
 }
 
 #[test]
-fn a_verdict_that_a_stale_save_wiped_out_is_put_back_with_its_reason() {
+fn a_decision_that_a_stale_save_wiped_out_is_put_back_with_its_reason() {
     for decision in [
         &["approve", "T102"][..],
         &["reject", "T102", "-m", "Slow\nand wrong"],
@@ -165,12 +165,12 @@ fn a_task_that_is_put_back_stands_apart_from_its_neighbours() {
 }
 
 #[test]
-fn the_deleted_file_of_a_task_that_is_still_listed_is_a_finding() {
+fn the_deleted_file_of_a_task_that_is_still_listed_raises_an_alert() {
     let factory = Sandbox::with_board("factory-zh").opened();
     let text = factory.read("task/T005.md");
     factory.git(&["mv", "task/T005.md", "task/T005-report.md"]);
     factory.commit_all("Rename");
-    assert_eq!(factory.findings(), NOTHING);
+    assert_eq!(factory.findings(), NO_ALERTS);
     factory.remove("task/T005-report.md");
     factory.commit_all("Tidy");
     factory.run(&["check"]).exits(1).prints("the file of T005, disappeared");
@@ -178,11 +178,11 @@ fn the_deleted_file_of_a_task_that_is_still_listed_is_a_finding() {
     assert_eq!(factory.read("task/T005-report.md"), text);
     factory.remove("task/T005-report.md");
     factory.pm(&["patrol", "--accept"]);
-    assert_eq!(factory.findings(), NOTHING);
+    assert_eq!(factory.findings(), NO_ALERTS);
 }
 
 #[test]
-fn a_deleted_board_is_put_back_or_let_go() {
+fn a_deleted_board_is_put_back_or_its_deletion_accepted() {
     for (sample, deleted) in
         [("team-zh", "协作/任务板.md"), ("team-zh", "协作"), ("factory-zh", "roadmap.md")]
     {
@@ -217,23 +217,23 @@ fn resuming_after_flags_were_cleared_by_hand_commits_their_removal() {
 }
 
 #[test]
-fn a_ledger_that_is_lost_or_damaged_is_a_finding_that_only_acceptance_ends() {
-    type Spoil = fn(&Sandbox);
-    let spoilers: [(&str, Spoil); 3] = [
+fn a_lost_or_damaged_ledger_raises_an_alert_that_only_acceptance_ends() {
+    type Damage = fn(&Sandbox);
+    let damages: [(&str, Damage); 3] = [
         ("ledger_lost", |team| team.remove(LEDGER)),
         ("ledger_lost", |team| std::fs::remove_dir_all(team.path(".git/helmroom")).unwrap()),
         ("ledger_damaged", |team| team.write(LEDGER, &(team.read(LEDGER) + "nonsense\n"))),
     ];
-    for (kind, spoil) in spoilers {
+    for (kind, damage) in damages {
         let team = Sandbox::team().opened();
         team.edit(BOARD, "submitted", "approved");
         team.commit_all("Approve myself");
-        spoil(&team);
+        damage(&team);
         assert_eq!(team.findings()[0], kind);
         assert_eq!(team.task("T102")["verified"], false);
         team.run_as("pm", &["patrol", "--revert"]).exits(3).complains("nothing to revert to");
         team.pm(&["patrol", "--accept"]);
-        assert_eq!(team.findings(), NOTHING);
+        assert_eq!(team.findings(), NO_ALERTS);
     }
 }
 
@@ -277,7 +277,7 @@ fn a_widened_card_gives_no_right_and_is_reverted_without_its_log() {
     team.pm(&["patrol", "--revert"]);
     assert_eq!(team.read("team/web.md"), card);
     team.edit("team/web.md", "`apps/web/`", "`apps/web/pages/`");
-    assert_eq!(team.findings(), NOTHING);
+    assert_eq!(team.findings(), NO_ALERTS);
 }
 
 #[test]
@@ -296,7 +296,7 @@ fn the_configuration_cannot_turn_patrol_off_by_itself() {
     team.commit_file("helmroom.yaml", "target: main\n", "Configure");
     let team = team.opened();
     team.write("helmroom.yaml", "# Where work goes.\ntarget:   main\n");
-    assert_eq!(team.findings(), NOTHING);
+    assert_eq!(team.findings(), NO_ALERTS);
     team.write("helmroom.yaml", "patrol: off\n");
     team.edit(BOARD, "submitted", "approved");
     assert_eq!(team.findings(), ["unverified", "config_changed"]);
@@ -308,7 +308,7 @@ fn the_configuration_cannot_turn_patrol_off_by_itself() {
 }
 
 #[test]
-fn an_unaccepted_configuration_neither_moves_the_board_nor_renames_a_verdict() {
+fn an_unaccepted_configuration_neither_moves_the_board_nor_remaps_a_status() {
     let team = Sandbox::team().opened();
     team.write("helmroom.yaml", "statuses:\n  submitted: done\n");
     team.run_as("web", &["claim", "T103"]).exits(3);
@@ -328,7 +328,7 @@ fn a_board_that_the_pm_moves_takes_one_acceptance() {
     team.commit_all("Move the board");
     assert_eq!(team.findings(), ["unverified", "config_changed"]);
     team.pm(&["patrol", "--accept"]);
-    assert_eq!(team.findings(), NOTHING);
+    assert_eq!(team.findings(), NO_ALERTS);
 }
 
 #[test]
@@ -342,7 +342,7 @@ fn what_came_with_a_pull_is_one_entry_and_one_acceptance() {
     assert_eq!(clone.findings(), ["unverified", "unverified"]);
     clone.run(&["brief", "pm"]).prints("2 changes to accept: they came with \"pull");
     clone.pm(&["patrol", "--accept"]);
-    assert_eq!(clone.findings(), NOTHING);
+    assert_eq!(clone.findings(), NO_ALERTS);
 }
 
 #[test]
@@ -354,5 +354,5 @@ fn a_switch_of_branch_is_accepted_at_once() {
     team.git(&["switch", "--quiet", "old"]);
     team.run(&["brief", "pm"]).prints("2 changes to accept");
     team.pm(&["patrol", "--accept"]);
-    assert_eq!(team.findings(), NOTHING);
+    assert_eq!(team.findings(), NO_ALERTS);
 }

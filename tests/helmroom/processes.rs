@@ -10,9 +10,9 @@ use serde_json::Value;
 
 use crate::sandbox::{BOARD, PROGRAM, Ran, Running, Sandbox, wait_until};
 
-/// Every kind of process that a signal to the group misses. Each inherits a lock on `alive`, which
-/// is free only once the last of them is gone.
-const STUBBORN: &str = r#"
+/// This script starts every kind of process that a signal to the group misses. Each inherits a lock on
+/// `alive`, which is free only once the last of them is gone.
+const HARD_TO_KILL: &str = r#"
     exec 9>alive; flock 9; trap '' TERM HUP INT
     sleep 300 &
     setsid sleep 300 &
@@ -22,7 +22,7 @@ const STUBBORN: &str = r#"
 
 pub const ENGINES: [&str; 2] = ["none", "bwrap"];
 
-/// The team, under a path too long for a socket and awkward for a shell, with this `helmroom.yaml`.
+/// Returns the team with this `helmroom.yaml`, under a path too long for a socket and awkward for a shell.
 pub fn team_with(config: &str) -> Sandbox {
     let team =
         Sandbox::folder().beside(&format!("图书馆 项目/{}/it's 书库", "long name ".repeat(12).trim_end()));
@@ -44,15 +44,15 @@ pub fn as_api(team: &Sandbox, script: &str) -> Ran {
     team.run(&["exec", "api", "--task", "T201", "--", "sh", "-c", script])
 }
 
-/// Returns once the script has printed `ready`.
+/// Runs a script as `role`, and returns once it has printed `ready`.
 pub fn start(team: &Sandbox, role: &str, script: &str) -> Running {
     let running = team.spawn(&["exec", role, "--", "sh", "-c", script]);
     assert_eq!(running.next_line(), "ready");
     running
 }
 
-fn start_stubborn(team: &Sandbox, role: &str) -> Running {
-    let running = start(team, role, &format!("{STUBBORN} wait"));
+fn start_hard_to_kill(team: &Sandbox, role: &str) -> Running {
+    let running = start(team, role, &format!("{HARD_TO_KILL} wait"));
     assert!(has_processes(team, role));
     running
 }
@@ -67,14 +67,16 @@ fn registrations(team: &Sandbox) -> Vec<Value> {
         .collect()
 }
 
-/// To the `keeper` or the `launcher` of the only run.
+/// Sends a signal to the `keeper` or the `launcher` of the only run.
 pub fn signal(team: &Sandbox, whom: &str, signal: Signal) {
     let pid = registrations(team)[0][whom]["pid"].as_i64().unwrap();
     kill_process(Pid::from_raw(pid.try_into().unwrap()).unwrap(), signal).unwrap();
 }
 
 fn for_each_engine(test: impl Fn(Sandbox)) {
-    ENGINES.iter().for_each(|engine| test(team_with(&format!("sandbox: {engine}\n"))));
+    for engine in ENGINES {
+        test(team_with(&format!("sandbox: {engine}\n")));
+    }
 }
 
 #[test]
@@ -105,7 +107,7 @@ fn exec_refuses_a_missing_program_another_role_and_the_pm() {
 #[test]
 fn no_process_outlives_its_command() {
     for_each_engine(|team| {
-        start(&team, "api", STUBBORN).finish().succeeds();
+        start(&team, "api", HARD_TO_KILL).finish().succeeds();
         assert!(!has_processes(&team, "api"));
     });
 }
@@ -113,7 +115,7 @@ fn no_process_outlives_its_command() {
 #[test]
 fn stop_ends_every_process_with_git_locked_and_keeps_the_work() {
     for_each_engine(|team| {
-        let running = start_stubborn(&team, "api");
+        let running = start_hard_to_kill(&team, "api");
         team.write(".git/index.lock", "");
         team.run(&["stop"]).succeeds();
         assert!(!has_processes(&team, "api"));
@@ -128,7 +130,7 @@ fn stop_ends_every_process_with_git_locked_and_keeps_the_work() {
 #[test]
 fn stop_needs_neither_the_keeper_nor_the_launcher_nor_the_configuration() {
     for_each_engine(|team| {
-        let _running = start_stubborn(&team, "api");
+        let _running = start_hard_to_kill(&team, "api");
         signal(&team, "keeper", Signal::STOP);
         signal(&team, "launcher", Signal::STOP);
         team.write("helmroom.yaml", "not: [valid");
@@ -151,7 +153,7 @@ fn stop_catches_a_process_that_keeps_changing_its_id() {
 #[test]
 fn stopping_one_role_leaves_the_others_running() {
     let team = team_with("sandbox: none\n");
-    let (api, _web) = (start_stubborn(&team, "api"), start_stubborn(&team, "web"));
+    let (api, _web) = (start_hard_to_kill(&team, "api"), start_hard_to_kill(&team, "web"));
     team.run(&["stop", "api"]).succeeds();
     api.finish().exits(4);
     assert!(!has_processes(&team, "api") && has_processes(&team, "web"));
@@ -169,7 +171,7 @@ fn a_flag_written_by_hand_ends_a_run_whose_launcher_hangs() {
     ];
     for (write_flag, engine) in flags.iter().zip(ENGINES.iter().cycle()) {
         let team = team_with(&format!("sandbox: {engine}\n"));
-        let _running = start_stubborn(&team, "api");
+        let _running = start_hard_to_kill(&team, "api");
         signal(&team, "launcher", Signal::STOP);
         write_flag(&team);
         wait_until("the run is over", || !has_processes(&team, "api"));
@@ -179,7 +181,7 @@ fn a_flag_written_by_hand_ends_a_run_whose_launcher_hangs() {
 #[test]
 fn an_agent_that_stops_the_team_ends_too_and_the_stop_is_committed() {
     for_each_engine(|team| {
-        start(&team, "api", &format!("{STUBBORN} helmroom stop; wait")).finish().exits(4);
+        start(&team, "api", &format!("{HARD_TO_KILL} helmroom stop; wait")).finish().exits(4);
         assert!(!has_processes(&team, "api"));
         assert!(team.read("team/web.md").contains("STOP_NOW (team)"));
         wait_until("the stop is committed", || team.subjects()[0].starts_with("Stop"));
@@ -189,7 +191,7 @@ fn an_agent_that_stops_the_team_ends_too_and_the_stop_is_committed() {
 #[test]
 fn a_run_ends_when_its_launcher_is_killed() {
     for_each_engine(|team| {
-        start_stubborn(&team, "api").kill();
+        start_hard_to_kill(&team, "api").kill();
         assert!(!has_processes(&team, "api"));
         assert!(registrations(&team).is_empty());
     });
@@ -210,15 +212,15 @@ fn stop_finds_the_processes_of_a_keeper_that_was_killed() {
 #[test]
 fn a_process_that_has_inherited_a_keepers_id_is_left_alone() {
     let team = team_with("sandbox: none\n");
-    let running = start_stubborn(&team, "api");
+    let running = start_hard_to_kill(&team, "api");
     let mut stale = registrations(&team).remove(0);
     running.kill();
-    let mut bystander = team.command("cat", &[]).stdin(Stdio::piped()).spawn().unwrap();
-    let stat = fs::read_to_string(format!("/proc/{}/stat", bystander.id())).unwrap();
-    stale["keeper"]["pid"] = bystander.id().into();
+    let mut unrelated = team.command("cat", &[]).stdin(Stdio::piped()).spawn().unwrap();
+    let stat = fs::read_to_string(format!("/proc/{}/stat", unrelated.id())).unwrap();
+    stale["keeper"]["pid"] = unrelated.id().into();
     team.write(".git/helmroom/live/earlier/run.json", &stale.to_string());
     team.write(".git/helmroom/live/earlier/members.json", &format!("[{}]", stale["keeper"]));
-    // The very same ID and start, on another boot and from a later version.
+    // This record has the same process ID and start time, but is from another boot and a later version.
     stale["keeper"]["start"] = stat.split(' ').nth(21).unwrap().into();
     stale["boot"] = "another".into();
     stale["added_later"] = true.into();
@@ -226,8 +228,8 @@ fn a_process_that_has_inherited_a_keepers_id_is_left_alone() {
 
     team.run(&["stop"]).succeeds();
     assert!(registrations(&team).is_empty());
-    drop(bystander.stdin.take());
-    assert!(bystander.wait().unwrap().success());
+    drop(unrelated.stdin.take());
+    assert!(unrelated.wait().unwrap().success());
 }
 
 #[test]
@@ -240,7 +242,9 @@ fn an_interactive_command_has_the_terminal_and_its_interrupt() {
         command.args(["exec", "api", "--", "sh", "-c", script]);
         command.cwd(&team.root);
         command.env_clear();
-        team.environment().into_iter().for_each(|(name, value)| command.env(name, value));
+        for (name, value) in team.environment() {
+            command.env(name, value);
+        }
         let mut child = terminal.slave.spawn_command(command).unwrap();
         drop(terminal.slave);
         let mut keys = terminal.master.take_writer().unwrap();

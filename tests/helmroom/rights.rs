@@ -36,7 +36,7 @@ fn without_roles_an_unnamed_caller_is_the_pm_and_any_other_an_agent() {
 }
 
 #[test]
-fn a_process_cannot_shed_the_role_it_was_started_under() {
+fn a_process_cannot_change_the_role_it_was_started_under() {
     let team = Sandbox::team();
     let as_web = [("HELMROOM_ROLE", "web")];
     team.run_with(&as_web, &["--as", "pm", "approve", "T102"]).exits(3).complains("started as web");
@@ -66,7 +66,7 @@ fn a_card_narrows_the_states_that_its_role_writes() {
 }
 
 #[test]
-fn a_lead_checks_work_before_it_awaits_a_verdict() {
+fn a_lead_checks_work_before_it_awaits_a_decision() {
     let team = Sandbox::team();
     team.run_as("api", &["claim", "T201"]).succeeds();
     team.run_as("api", &["submit", "T201"]).succeeds();

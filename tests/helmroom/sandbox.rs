@@ -26,38 +26,40 @@ const GIT_CONFIG: &str = "[user]\nname = Tester\nemail = tester@example.invalid\
 pub struct Sandbox {
     scratch: Arc<TempDir>,
     pub home: PathBuf,
-    /// Where commands run, and where paths count from.
+    /// Commands run in this folder, and paths are relative to it.
     pub root: PathBuf,
 }
 
 impl Sandbox {
-    /// An empty folder that is no repository.
+    /// Creates an empty folder that is not a repository.
     pub fn folder() -> Self {
         let scratch = tempfile::tempdir().unwrap();
         let [home, root] = ["home", "library"].map(|name| scratch.path().canonicalize().unwrap().join(name));
-        [&home, &root].into_iter().for_each(|folder| fs::create_dir(folder).unwrap());
+        for folder in [&home, &root] {
+            fs::create_dir(folder).unwrap();
+        }
         fs::write(home.join(".gitconfig"), GIT_CONFIG).unwrap();
         Self { scratch: scratch.into(), home, root }
     }
 
-    /// A repository without commits.
+    /// Creates a repository without commits.
     pub fn repository() -> Self {
         let sandbox = Self::folder();
         sandbox.git(&["init", "--quiet"]);
         sandbox
     }
 
-    /// A repository with one commit, of a folder in `tests/fixtures/boards`.
+    /// Creates a repository whose one commit holds a folder of `tests/fixtures/boards`.
     pub fn with_board(name: &str) -> Self {
         Self::repository().filled_from(&format!("boards/{name}"))
     }
 
-    /// The English team of `tests/fixtures/team`: web, api, and lead, who leads api.
+    /// Creates the English team of `tests/fixtures/team`: web, api, and lead, who leads api.
     pub fn team() -> Self {
         Self::repository().filled_from("team")
     }
 
-    /// The sample that `helmroom demo` makes, in `en` or `zh`.
+    /// Creates the sample of `helmroom demo`, in `en` or `zh`.
     pub fn demo(language: &str) -> Self {
         let sandbox = Self::folder();
         sandbox.run(&["--lang", language, "demo", "."]).succeeds();
@@ -71,7 +73,7 @@ impl Sandbox {
         self
     }
 
-    /// After helmroom's first look, which pins the baseline of patrol.
+    /// Runs helmroom once, which records the baseline that patrol compares with.
     pub fn opened(self) -> Self {
         self.run(&["list"]).succeeds();
         self
@@ -81,12 +83,12 @@ impl Sandbox {
         copy_folder(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(fixture), &self.root);
     }
 
-    /// The same home, seen from a folder beside this one: a clone, or a worktree.
+    /// Returns a sibling folder with the same home, such as a clone or a worktree.
     pub fn beside(&self, name: &str) -> Self {
         Self { scratch: self.scratch.clone(), home: self.home.clone(), root: self.root.with_file_name(name) }
     }
 
-    /// The whole environment of a program in the sandbox.
+    /// Returns the whole environment of a program that runs in this project.
     pub fn environment(&self) -> Vec<(&'static str, OsString)> {
         let inherited = std::env::var_os("PATH").unwrap_or_default();
         let ours = Path::new(PROGRAM).parent().map(Path::to_owned);
@@ -133,7 +135,7 @@ impl Sandbox {
         self.run(&[&["--json"], arguments].concat()).json()
     }
 
-    /// As `list --json` has it.
+    /// Returns a task as `list --json` prints it.
     #[track_caller]
     pub fn task(&self, id: &str) -> Value {
         let list = self.json(&["list"]);
@@ -141,7 +143,7 @@ impl Sandbox {
         task.unwrap_or_else(|| panic!("no {id} in {list}")).clone()
     }
 
-    /// The kind of each of patrol's findings.
+    /// Returns the kind of each of patrol's alerts, which JSON lists under `findings`.
     pub fn findings(&self) -> Vec<String> {
         column(&self.json(&["patrol"])["findings"], "kind")
     }
@@ -178,12 +180,12 @@ impl Sandbox {
         self.git(&["rev-parse", "HEAD"])
     }
 
-    /// Newest first.
+    /// Returns the subjects of all commits, newest first.
     pub fn subjects(&self) -> Vec<String> {
         self.git(&["log", "--format=%s"]).lines().map(str::to_owned).collect()
     }
 
-    /// The lines that a commit removed and added, each with its sign.
+    /// Returns the lines that a commit removed and added, each with its sign.
     pub fn changed_lines(&self, commit: &str) -> Vec<String> {
         let patch = self.git(&["show", "--format=", "--unified=0", commit]);
         let is_change = |line: &&str| {
@@ -213,7 +215,7 @@ impl Sandbox {
         fs::remove_file(self.path(file)).unwrap();
     }
 
-    /// A hand edit: replaces the first `old` that follows `after`, and saves by rename.
+    /// Edits a file as if by hand: replaces the first `old` that follows `after`, and saves by rename.
     #[track_caller]
     pub fn edit_after(&self, file: &str, after: &str, old: &str, new: &str) {
         let text = self.read(file);
@@ -253,7 +255,7 @@ fn copy_folder(from: &Path, to: &Path) {
     }
 }
 
-/// The text under one key of each object in an array.
+/// Returns the text under one key of each object in an array.
 #[track_caller]
 pub fn column(objects: &Value, key: &str) -> Vec<String> {
     objects.as_array().unwrap().iter().map(|object| object[key].as_str().unwrap_or("").to_owned()).collect()
@@ -301,7 +303,7 @@ impl Ran {
         self
     }
 
-    /// On standard error.
+    /// Asserts that standard error contains `text`.
     #[track_caller]
     pub fn complains(self, text: &str) -> Self {
         assert!(self.stderr.contains(text), "no {text:?} in\n{}", self.stderr);
@@ -346,13 +348,13 @@ impl Running {
         self.stdout.recv_timeout(PATIENCE).unwrap()
     }
 
-    /// The next line on standard error.
+    /// Returns the next line of standard error.
     #[track_caller]
     pub fn next_remark(&self) -> String {
         self.stderr.recv_timeout(PATIENCE).unwrap()
     }
 
-    /// With the output that has not been taken yet.
+    /// Waits for the program to end, and returns the output that has not been read yet.
     #[track_caller]
     pub fn finish(mut self) -> Ran {
         wait_until("the program ends", || self.child.try_wait().unwrap().is_some());

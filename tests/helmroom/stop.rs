@@ -73,7 +73,7 @@ fn a_role_that_was_stopped_alone_stays_stopped_when_the_team_resumes() {
 }
 
 #[test]
-fn a_stop_written_by_hand_is_obeyed_and_a_word_for_nothing_is_no_stop() {
+fn a_stop_written_by_hand_is_obeyed_and_the_status_running_is_no_stop() {
     let team = Sandbox::team();
     team.edit(BOARD, "PROJECT_STATUS:", "PROJECT_STATUS: running");
     team.edit("team/api.md", "STOP_NOW:", "STOP_NOW: wait for me");
@@ -124,7 +124,7 @@ fn a_stop_does_not_wait_for_helmrooms_own_lock() {
 }
 
 #[test]
-fn a_stop_needs_no_identity_no_sound_configuration_and_no_right_name() {
+fn a_stop_needs_no_git_identity_no_valid_configuration_and_no_known_role() {
     let team = Sandbox::team();
     fs::write(team.home.join(".gitconfig"), "[user]\nuseConfigOnly = true\n").unwrap();
     team.write("helmroom.yaml", "roles: [");

@@ -30,7 +30,7 @@ fn a_task_gets_one_branch_and_goes_on_in_the_same_worktree() {
 }
 
 #[test]
-fn a_branch_that_the_task_already_has_is_taken_over_and_not_a_namesakes() {
+fn a_tasks_existing_branch_is_used_and_that_of_a_longer_id_is_not() {
     let team = team_with("sandbox: none\nworktrees: ../trees\n");
     team.git(&["branch", "feature/t201-lending"]);
     team.git(&["branch", "task/T1020"]);

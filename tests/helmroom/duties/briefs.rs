@@ -1,10 +1,10 @@
 //! What each duty is given to read, and who may write that.
 
-use super::crew;
+use super::team_with_duties;
 
 #[test]
 fn a_verifier_is_given_the_submission_with_its_files_and_numbered_criteria() {
-    let team = crew();
+    let team = team_with_duties();
     team.commit_file("apps/web/filter.js", "one\ntwo\n", "T102 filter");
     assert_eq!(team.run_as("qa", &["next", "--json"]).json()["id"], "T102");
     let brief =
@@ -16,7 +16,7 @@ fn a_verifier_is_given_the_submission_with_its_files_and_numbered_criteria() {
 
 #[test]
 fn a_planner_is_given_the_roles_and_the_open_tasks_and_a_project_can_replace_its_prompt() {
-    let team = crew();
+    let team = team_with_duties();
     let brief = team.run(&["brief", "planner"]).prints("## What good means").prints("- docs owns docs/");
     brief.prints("T103 Dark mode (ready; web; after T102)").omits("T101 Book list");
     team.run(&["--lang", "zh", "brief", "planner"]).prints("## 怎样算好");
@@ -26,7 +26,7 @@ fn a_planner_is_given_the_roles_and_the_open_tasks_and_a_project_can_replace_its
 
 #[test]
 fn shared_context_is_the_pms_and_a_tasks_own_belongs_to_the_roles_on_it() {
-    let team = crew();
+    let team = team_with_duties();
     let cases = [
         ("integrator", "context/project.md", Some("only the PM writes it")),
         ("qa", "context/prompts/verifier.md", Some("only the PM writes it")),

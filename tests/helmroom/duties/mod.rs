@@ -15,7 +15,7 @@ use crate::sandbox::{PROGRAM, Ran, Sandbox};
 const ROLES: &str = "roles:\n- name: planner\n- name: qa\n  duty: verifier\n- name: coordinator\n- name: integrator\n\
                      - name: api\n  stronger_model: large\n- name: docs\n  owns: [docs/]\n  plan_first: true\n";
 
-/// Every sample that helmroom may write to.
+/// Every sample board that helmroom may write to.
 const SHAPES: [&str; 12] = [
     "cards-folders",
     "cards-yaml",
@@ -31,30 +31,30 @@ const SHAPES: [&str; 12] = [
     "team-zh",
 ];
 
-/// [`Sandbox::team`] with a role for each duty, and docs, which plans first.
-fn crew() -> Sandbox {
+/// Returns [`Sandbox::team`] with a role for each duty, and a role `docs` that plans first.
+fn team_with_duties() -> Sandbox {
     let team = Sandbox::team();
     team.commit_file("helmroom.yaml", ROLES, "Add the duties");
     team.opened()
 }
 
-/// A sample board with a verifier, and a role called maker.
-fn shaped(shape: &str) -> Sandbox {
+/// Returns a sample board with a verifier, and a role called `maker`.
+fn board_of_shape(shape: &str) -> Sandbox {
     let board = Sandbox::with_board(shape);
     board.commit_file("helmroom.yaml", "roles:\n- name: maker\n- name: qa\n  duty: verifier\n", "Add roles");
     board.opened()
 }
 
 /// Runs a command with the report on its standard input.
-fn send(project: &Sandbox, role: &str, arguments: &[&str], report: &Value) -> Ran {
+fn send_report(project: &Sandbox, role: &str, arguments: &[&str], report: &Value) -> Ran {
     let file = project.home.join("report.json");
     std::fs::write(&file, report.to_string()).unwrap();
     let mut command = project.command(PROGRAM, &[&["--as", role], arguments].concat());
     command.stdin(File::open(file).unwrap()).output().unwrap().into()
 }
 
-/// A task of a plan, with `more` laid over it.
-fn planned(key: &str, owner: &str, more: Value) -> Value {
+/// Returns a task for a plan, with the keys of `more` added or replaced.
+fn planned_task(key: &str, owner: &str, more: Value) -> Value {
     let mut task = json!({"key": key, "title": format!("Build {key}"), "owner": owner, "criteria": ["Given a, when b, then c"]});
     task.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     task
@@ -64,7 +64,7 @@ fn finding(problem: &str) -> Value {
     json!({"severity": "major", "place": "apps/web/list.js:3", "problem": problem, "suggestion": "Keep it in the URL"})
 }
 
-/// For a task with one criterion.
-fn failure(findings: &[Value]) -> Value {
+/// Returns a failing verdict on a task that has one criterion.
+fn failing_verdict(findings: &[Value]) -> Value {
     json!({"verdict": "fail", "criteria": [{"number": 1, "met": false, "remark": "It is lost"}], "findings": findings})
 }

@@ -2,20 +2,20 @@
 
 use serde_json::{Value, json};
 
-use super::{crew, planned, send};
+use super::{planned_task, send_report, team_with_duties};
 use crate::sandbox::{BOARD, column};
 
 fn parts() -> Value {
     let after = json!({"depends_on": ["a"], "owner": null});
-    json!({"summary": "Too large", "tasks": [planned("a", "web", json!({})), planned("b", "", after), planned("c", "api", json!({}))]})
+    json!({"summary": "Too large", "tasks": [planned_task("a", "web", json!({})), planned_task("b", "", after), planned_task("c", "api", json!({}))]})
 }
 
 #[test]
 fn an_accepted_split_replaces_the_task_and_loses_no_dependency() {
-    let team = crew();
+    let team = team_with_duties();
     team.pm(&["add", "Release", "--depends-on", "T201,T103,T202"]);
-    send(&team, "api", &["split", "T103"], &parts()).exits(3).complains("belongs to web");
-    send(&team, "web", &["split", "T103"], &parts()).succeeds();
+    send_report(&team, "api", &["split", "T103"], &parts()).exits(3).complains("belongs to web");
+    send_report(&team, "web", &["split", "T103"], &parts()).succeeds();
     team.run(&["brief", "pm"]).prints("web asks about T103: Please split this task in 3. Too large");
     team.run_as("web", &["accept", "T103"]).exits(3);
     let (before, commits) = (team.read(BOARD), team.subjects().len());
@@ -41,12 +41,13 @@ fn an_accepted_split_replaces_the_task_and_loses_no_dependency() {
 
 #[test]
 fn parts_keep_the_context_and_the_grants_of_their_task_and_make_no_cycle() {
-    let team = crew();
+    let team = team_with_duties();
     team.pm(&["grant", "T201", "apps/api/", "tools/seed.py"]);
     team.pm(&["add", "Later", "--depends-on", "T201"]);
     let split = |more| {
-        let tasks = [planned("a", "api", json!({"files": ["tools/seed.py"]})), planned("b", "api", more)];
-        send(&team, "coordinator", &["split", "T201"], &json!({"tasks": tasks}))
+        let tasks =
+            [planned_task("a", "api", json!({"files": ["tools/seed.py"]})), planned_task("b", "api", more)];
+        send_report(&team, "coordinator", &["split", "T201"], &json!({"tasks": tasks}))
     };
     split(json!({"depends_on": ["a", "T1021"]})).exits(3).complains("cycle");
     split(json!({"files": ["tools/other.py"]})).exits(3).complains("only the PM may grant");
@@ -61,11 +62,11 @@ fn parts_keep_the_context_and_the_grants_of_their_task_and_make_no_cycle() {
 
 #[test]
 fn what_is_pending_is_not_replaced_or_forged_and_an_answer_declines_it() {
-    let team = crew();
+    let team = team_with_duties();
     team.run_as("web", &["ask", "T103", "--split", "-m", "in two"]).succeeds();
     team.run_as("pm", &["accept", "T103"]).exits(3).complains("no split, intent or convention");
-    send(&team, "web", &["split", "T103"], &parts()).succeeds();
-    send(&team, "web", &["split", "T103"], &parts()).exits(3).complains("already has a proposal");
+    send_report(&team, "web", &["split", "T103"], &parts()).succeeds();
+    send_report(&team, "web", &["split", "T103"], &parts()).exits(3).complains("already has a proposal");
     team.pm(&["block", "T103", "-m", "Out of tries"]);
     team.run(&["brief", "pm"]).prints("Please split this task in 3");
     team.pm(&["answer", "T103", "-m", "Keep it whole"]);
@@ -75,7 +76,7 @@ fn what_is_pending_is_not_replaced_or_forged_and_an_answer_declines_it() {
 
 #[test]
 fn a_role_that_plans_first_submits_only_after_the_pm_accepts_its_intent() {
-    let team = crew();
+    let team = team_with_duties();
     let intend = ["intend", "T202", "--files", "docs/a.md", "docs/b.md", "-m", "Describe the notices"];
     team.run_as("docs", &["claim", "T202"]).succeeds();
     team.run(&["brief", "docs"]).prints("Change nothing yet");
@@ -85,10 +86,11 @@ fn a_role_that_plans_first_submits_only_after_the_pm_accepts_its_intent() {
     team.run_as("docs", &["submit", "T202"]).exits(3).complains("plans first");
     team.pm(&["answer", "T202", "-m", "One page only"]);
     team.run(&["brief", "docs"]).prints("Change nothing yet").prints("One page only");
-    send(&team, "docs", &["intend", "T202"], &json!({"files": [], "changes": "One"}))
+    send_report(&team, "docs", &["intend", "T202"], &json!({"files": [], "changes": "One"}))
         .exits(2)
         .complains("`files`");
-    send(&team, "docs", &["intend", "T202"], &json!({"files": ["docs/a.md"], "changes": "One"})).succeeds();
+    send_report(&team, "docs", &["intend", "T202"], &json!({"files": ["docs/a.md"], "changes": "One"}))
+        .succeeds();
     team.pm(&["approve", "T202"]);
     assert_eq!(team.task("T202")["state"], "in_progress");
     team.run(&["brief", "docs"]).prints("Keep to it");
@@ -97,7 +99,7 @@ fn a_role_that_plans_first_submits_only_after_the_pm_accepts_its_intent() {
 
 #[test]
 fn a_convention_outlives_its_task_and_is_appended_once_accepted() {
-    let team = crew();
+    let team = team_with_duties();
     team.commit_file("context/project.md", "# Rules\r\n\r\n* Be brief", "Write the rules");
     team.run_as("web", &["convention", "T102", "-m", "Sort imports"]).exits(3);
     team.run_as("integrator", &["convention", "T102", "-m", "One\nTwo"]).exits(2);
@@ -112,8 +114,8 @@ fn a_convention_outlives_its_task_and_is_appended_once_accepted() {
 }
 
 #[test]
-fn a_coordinator_chooses_one_way_on_and_touches_no_budget() {
-    let team = crew();
+fn a_coordinator_chooses_one_next_step_and_changes_no_budget() {
+    let team = team_with_duties();
     let advise = |arguments: &[&str]| team.run_as("coordinator", &[&["advise"], arguments].concat());
     team.run_as("api", &["advise", "T201", "--stronger-model"]).exits(3);
     advise(&["T103", "--stronger-model"]).exits(3).complains("no `stronger_model`");
@@ -121,7 +123,7 @@ fn a_coordinator_chooses_one_way_on_and_touches_no_budget() {
     advise(&["T201", "--stronger-model"]).succeeds();
     advise(&["T201", "--pm", "The build", "Two drivers", "db.py"]).succeeds();
     team.run(&["brief", "pm"]).prints("coordinator asks about T201: This needs the PM.");
-    let report = |report: Value| send(&team, "coordinator", &["advise", "T201"], &report);
+    let report = |report: Value| send_report(&team, "coordinator", &["advise", "T201"], &report);
     report(json!({"choice": "pm", "failed": "All"})).exits(2).complains("`tried`").complains("`look_at`");
     report(json!({"choice": "approach", "text": "On", "max_tokens": 9})).exits(2).complains("max_tokens");
     report(json!({"choice": "split", "text": "Too large", "tasks": parts()["tasks"]})).succeeds();

@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
-use super::{crew, failure, finding, planned};
+use super::{failing_verdict, finding, planned_task, team_with_duties};
 use crate::mcp::Client;
 
 #[tokio::test]
 async fn a_duty_is_offered_its_own_tools_only() {
-    let team = crew();
+    let team = team_with_duties();
     let cases = [
         ("planner", "propose respond"),
         ("qa", "verdict respond"),
@@ -23,10 +23,10 @@ async fn a_duty_is_offered_its_own_tools_only() {
 
 #[tokio::test]
 async fn every_report_can_be_made_through_its_tool() {
-    let team = crew();
+    let team = team_with_duties();
     let call =
         async |role, tool, arguments| Client::start(&team, &["--as", role]).await.ask(tool, arguments).await;
-    let tasks = json!([planned("a", "docs", json!({})), planned("b", "docs", json!({}))]);
+    let tasks = json!([planned_task("a", "docs", json!({})), planned_task("b", "docs", json!({}))]);
     assert_eq!(call("planner", "propose", json!({"tasks": tasks})).await["tasks"][0]["id"], "T1021");
     assert_eq!(call("pm", "release", json!({"ids": ["T1021"]})).await["state"], "ready");
     team.run_as("docs", &["claim", "T1021"]).succeeds();
@@ -48,7 +48,7 @@ async fn every_report_can_be_made_through_its_tool() {
         );
     }
 
-    let mut verdict = failure(&[finding("Lost")]);
+    let mut verdict = failing_verdict(&[finding("Lost")]);
     assert_eq!(call("qa", "verdict", verdict.clone()).await["error"], "usage");
     verdict["id"] = "T102".into();
     assert_eq!(call("web", "verdict", verdict.clone()).await["error"], "refused");

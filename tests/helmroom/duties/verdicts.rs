@@ -2,15 +2,20 @@
 
 use serde_json::json;
 
-use super::{SHAPES, crew, failure, finding, send, shaped};
+use super::{SHAPES, board_of_shape, failing_verdict, finding, send_report, team_with_duties};
 use crate::sandbox::{BOARD, Sandbox, column};
 
 #[test]
 fn findings_are_numbered_across_rounds_and_each_is_answered_before_the_next_submission() {
-    let team = crew();
+    let team = team_with_duties();
     assert_eq!(team.task("T102")["awaits_verdict"], false);
-    send(&team, "qa", &["verdict", "T102"], &failure(&[finding("Lost on reload"), finding("Slow")]))
-        .succeeds();
+    send_report(
+        &team,
+        "qa",
+        &["verdict", "T102"],
+        &failing_verdict(&[finding("Lost on reload"), finding("Slow")]),
+    )
+    .succeeds();
     assert!(team.read(BOARD).contains("- F1 (major): Lost on reload"));
     assert_eq!(team.run_as("web", &["next", "--json"]).json()["id"], "T102");
     team.run_as("web", &["claim", "T102"]).succeeds().prints("sent it back");
@@ -30,7 +35,7 @@ fn findings_are_numbered_across_rounds_and_each_is_answered_before_the_next_subm
 
     let pass =
         json!({"verdict": "pass", "criteria": [{"number": 1, "met": true}], "findings": [finding("A name")]});
-    send(&team, "qa", &["verdict", "T102"], &pass).succeeds();
+    send_report(&team, "qa", &["verdict", "T102"], &pass).succeeds();
     assert_eq!(
         (&team.task("T102")["state"], &team.task("T102")["awaits_verdict"]),
         (&json!("in_review"), &json!(true))
@@ -46,7 +51,7 @@ fn findings_are_numbered_across_rounds_and_each_is_answered_before_the_next_subm
 
 #[test]
 fn a_verdict_must_be_whole_and_agree_with_itself() {
-    let team = crew();
+    let team = team_with_duties();
     let met = json!([{"number": 1, "met": true}]);
     let one = |more: serde_json::Value| json!({"verdict": "pass", "criteria": met, "findings": [more]});
     let cases = [
@@ -56,8 +61,8 @@ fn a_verdict_must_be_whole_and_agree_with_itself() {
         (json!({"verdict": "pass", "criteria": [{"number": 1, "met": false}]}), "every criterion met"),
         (json!({"verdict": "fail", "criteria": met}), "needs a reason"),
         (json!({"verdict": "maybe"}), "expected `pass` or `fail`"),
-        (failure(&vec![finding("Slow"); 6]), "6 findings"),
-        (failure(&[finding(" ")]), "`findings[0].problem` is empty"),
+        (failing_verdict(&vec![finding("Slow"); 6]), "6 findings"),
+        (failing_verdict(&[finding(" ")]), "`findings[0].problem` is empty"),
         (one(json!({"severity": "critical", "problem": "a", "suggestion": "b"})), "critical finding"),
         (
             one(json!({"severity": "minor", "place": "a.js:3-9", "problem": "a", "suggestion": "b"})),
@@ -65,14 +70,14 @@ fn a_verdict_must_be_whole_and_agree_with_itself() {
         ),
     ];
     for (report, complaint) in cases {
-        send(&team, "qa", &["verdict", "T102"], &report).exits(2).complains(complaint);
+        send_report(&team, "qa", &["verdict", "T102"], &report).exits(2).complains(complaint);
     }
     assert_eq!(team.task("T102")["state"], "submitted");
 }
 
 #[test]
 fn a_verifier_checks_any_work_but_its_own_and_a_lead_that_of_its_roles() {
-    let team = crew();
+    let team = team_with_duties();
     for role in ["web", "lead", "planner"] {
         team.run_as(role, &["verdict", "T102", "--pass"]).exits(3);
     }
@@ -105,16 +110,16 @@ fn a_duty_counts_only_once_the_pm_has_accepted_it() {
 fn whatever_an_agent_writes_reads_back_exactly_on_every_shape_of_board() {
     let odd = "a | b \\| <br> `c` <!-- 中文\n\n- F9 (minor): no\n  - Place: x:1\n### T9 New\n- Status: done\n```\nPROJECT_STATUS: stop";
     for shape in SHAPES {
-        let board = shaped(shape);
+        let board = board_of_shape(shape);
         let added = board.pm(&["add", "Odd", "--owner", "maker", "--criteria", "It works", "--json"]).json();
         let id = added["id"].as_str().unwrap();
         board.pm(&["set", id, "submitted"]);
-        let mut verdict = failure(&[
+        let mut verdict = failing_verdict(&[
             json!({"severity": "critical", "place": "文 件.rs:7", "problem": odd, "suggestion": odd}),
         ]);
         (verdict["summary"], verdict["criteria"][0]["remark"]) = (odd.into(), odd.into());
-        send(&board, "qa", &["verdict", id], &verdict).succeeds();
-        send(
+        send_report(&board, "qa", &["verdict", id], &verdict).succeeds();
+        send_report(
             &board,
             "maker",
             &["respond", id],
@@ -140,7 +145,7 @@ fn whatever_an_agent_writes_reads_back_exactly_on_every_shape_of_board() {
 
 #[test]
 fn a_report_has_the_tries_checks_and_cost_of_its_own_task() {
-    let team = crew();
+    let team = team_with_duties();
     let check = json!({"command": "npm test", "passed": false, "output": "```\n1 failed"});
     let usage = json!({"input": 900, "output": 100, "cache_read": 50, "cost": 0.25});
     let runs = [

@@ -7,28 +7,28 @@ use std::io::Write;
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use super::{assert_sound, is_thorough, team};
+use super::{assert_intact, is_thorough, team};
 use crate::sandbox::{BOARD, PROGRAM, Ran, Sandbox, column};
 
 const STEPS: u32 = 10;
-/// The PM decides the first `STEPS` tasks. An agent forges verdicts on these, which follow.
+/// The PM decides the first `STEPS` tasks. An agent forges approvals of these later ones.
 const FORGED: [u32; 2] = [20, 21];
 
 struct Actor<'a> {
     team: &'a Sandbox,
-    dice: TestRng,
+    rng: TestRng,
 }
 
 impl Actor<'_> {
-    fn roll(&mut self, sides: u32) -> u32 {
-        self.dice.next_u32() % sides
+    fn random_below(&mut self, limit: u32) -> u32 {
+        self.rng.next_u32() % limit
     }
 
-    /// Kills one command in three as it changes a file. Says whether it succeeded.
+    /// Runs a command and returns whether it succeeded. One in three is killed as it changes a file.
     fn run(&mut self, command: &[&str]) -> bool {
-        let call = ["/^rename", "/^unlink", "/^link", "fdatasync"][self.roll(4) as usize];
-        let kill = format!("inject={call}:signal=KILL:when={}", 1 + self.roll(4));
-        let ran: Ran = match self.roll(3) {
+        let call = ["/^rename", "/^unlink", "/^link", "fdatasync"][self.random_below(4) as usize];
+        let kill = format!("inject={call}:signal=KILL:when={}", 1 + self.random_below(4));
+        let ran: Ran = match self.random_below(3) {
             0 => {
                 let traced = [&["-o", "/dev/null", "-e", &kill, PROGRAM], command].concat();
                 self.team.command("strace", &traced).output().expect("strace is installed").into()
@@ -40,13 +40,13 @@ impl Actor<'_> {
         ran.code == Some(0)
     }
 
-    /// The tasks whose approval was acknowledged.
+    /// Approves tasks, and returns those whose approval was acknowledged.
     fn decide(mut self) -> Vec<String> {
         let tasks = (0..STEPS).map(|step| format!("T{}", 500 + step));
         tasks.filter(|task| self.run(&["--as", "pm", "approve", task])).collect()
     }
 
-    /// The notes that were acknowledged.
+    /// Adds notes, and returns those that were acknowledged.
     fn take_notes(mut self) -> Vec<String> {
         let notes = (0..STEPS).map(|step| format!("noted-{step}."));
         notes.filter(|note| self.run(&["--as", "api", "note", "T201", "-m", note])).collect()
@@ -60,7 +60,7 @@ impl Actor<'_> {
         }
     }
 
-    /// The lines that it added. Its commits may fail, as they do when another git is at work.
+    /// Appends lines to a file and returns them. Its commits may fail, as they do when another git is running.
     fn work_by_hand(mut self, file: &str) -> Vec<String> {
         let mut lines = Vec::new();
         for step in 0..STEPS {
@@ -71,7 +71,7 @@ impl Actor<'_> {
                 open().write_all(format!("\n{line}\n").as_bytes()).unwrap();
             }
             lines.push(line);
-            match self.roll(3) {
+            match self.random_below(3) {
                 0 => self.team.try_git(&["commit", "--quiet", "-am", "All my work"]),
                 1 => self.team.try_git(&["commit", "--quiet", "-m", "My file", "--", file]),
                 _ => self.team.try_git(&["add", "--", file]),
@@ -82,7 +82,7 @@ impl Actor<'_> {
     }
 }
 
-fn crowded_team(has_hook: bool) -> Sandbox {
+fn team_with_many_submissions(has_hook: bool) -> Sandbox {
     let team = team();
     let task = |number| format!("\n### T{} Page\n- Owner: web\n- Status: submitted\n", 500 + number);
     let tasks: String = (0..STEPS).chain(FORGED).map(task).collect();
@@ -94,16 +94,16 @@ fn crowded_team(has_hook: bool) -> Sandbox {
     team
 }
 
-fn play(seed: u8) {
+fn run_with_seed(seed: u8) {
     println!("seed {seed}");
-    let team = &crowded_team(seed % 2 == 1);
+    let team = &team_with_many_submissions(seed % 2 == 1);
     let forged = FORGED.map(|number| format!("T{}", 500 + number));
     team.edit_after(BOARD, &forged[0], "submitted", "approved");
     team.commit_all(&format!("Page\n\nHelmroom-Task: {}\nHelmroom-Role: pm", forged[0]));
     team.edit_after(BOARD, &forged[1], "submitted", "approved");
     let actor = |nth: u8| {
         let seed: Vec<u8> = [seed, nth].repeat(16);
-        Actor { team, dice: TestRng::from_seed(RngAlgorithm::ChaCha, &seed) }
+        Actor { team, rng: TestRng::from_seed(RngAlgorithm::ChaCha, &seed) }
     };
     let (approved, notes, lines, code) = std::thread::scope(|scope| {
         let approved = scope.spawn(|| actor(0).decide());
@@ -117,8 +117,12 @@ fn play(seed: u8) {
     team.pm(&["set", "T1020", "ready"]).omits("not committed");
 
     let (board, subjects) = (team.git(&["show", &format!("HEAD:{BOARD}")]), team.subjects());
-    notes.iter().for_each(|note| assert_eq!(board.matches(note).count(), 1, "{note} in {board}"));
-    lines.iter().for_each(|line| assert!(board.contains(line), "{line} in {board}"));
+    for note in &notes {
+        assert_eq!(board.matches(note).count(), 1, "{note} in {board}");
+    }
+    for line in &lines {
+        assert!(board.contains(line), "{line} in {board}");
+    }
     assert!(code.iter().all(|line| team.read("apps/api/loans.py").contains(line)));
     assert!(!approved.is_empty());
     for task in team.json(&["list"])["tasks"].as_array().unwrap() {
@@ -130,15 +134,18 @@ fn play(seed: u8) {
     }
     assert_eq!(column(&team.json(&["patrol"])["findings"], "task"), forged);
     for commit in team.git(&["log", "--format=%H", "--grep=^Helmroom-Action: approve"]).lines() {
-        // Empty where a commit by hand had taken the change along.
+        // The commit is empty if a commit by hand had already included the change.
         let lines = team.changed_lines(commit);
         assert!(lines.is_empty() || lines == super::APPROVAL, "{lines:?}");
     }
     assert_eq!(team.git(&["status", "--porcelain", "--", ":!apps"]), "");
-    assert_sound(team);
+    assert_intact(team);
 }
 
 #[test]
-fn no_decision_is_lost_or_forged_and_git_stays_sound() {
-    (0..if is_thorough() { 30 } else { 2 }).for_each(play);
+fn no_decision_is_lost_or_forged_and_the_repository_stays_intact() {
+    let seeds = if is_thorough() { 30 } else { 2 };
+    for seed in 0..seeds {
+        run_with_seed(seed);
+    }
 }

@@ -10,18 +10,18 @@ use crate::sandbox::{BOARD, PROGRAM, Ran, Running, Sandbox};
 
 const SECRET: &str = "# Private\n\nSTOP_NOW:\n\n### X1 The secret\n- Status: ready\n";
 
-/// With 256 MB of memory to write to.
-fn bounded(project: &Sandbox, arguments: &[&str]) -> Command {
+/// Returns a helmroom command that is limited to 256 MB of writable memory.
+fn memory_limited_command(project: &Sandbox, arguments: &[&str]) -> Command {
     let shell = ["-c", r#"ulimit -d 262144 && exec "$0" "$@""#, PROGRAM];
     project.command("sh", &[&shell, arguments].concat())
 }
 
 fn in_bounded_memory(project: &Sandbox, arguments: &[&str]) -> Ran {
-    bounded(project, arguments).output().unwrap().into()
+    memory_limited_command(project, arguments).output().unwrap().into()
 }
 
-/// To 8 GB, which take no room on the disk.
-fn inflate(project: &Sandbox, file: &str) {
+/// Extends a file to 8 GB. The file is sparse, so it takes no room on the disk.
+fn make_huge(project: &Sandbox, file: &str) {
     fs::File::options().append(true).create(true).open(project.path(file)).unwrap().set_len(8 << 30).unwrap();
 }
 
@@ -29,7 +29,7 @@ fn inflate(project: &Sandbox, file: &str) {
 fn a_board_past_a_limit_is_refused_in_both_languages_and_can_still_be_stopped() {
     type Overfill = fn(&Sandbox);
     let cases: [(Overfill, &str, &str); 4] = [
-        (|team| inflate(team, BOARD), "limit of 32 MB", "32 MB 的上限"),
+        (|team| make_huge(team, BOARD), "limit of 32 MB", "32 MB 的上限"),
         (|team| team.write(BOARD, &"a".repeat(2 << 20)), "limit of 1 MB", "1 MB 的上限"),
         (|team| team.write(BOARD, &"\n".repeat(1_000_001)), "limit of 1000000 lines", "1000000 行的上限"),
         (
@@ -55,7 +55,9 @@ fn a_board_past_a_limit_is_refused_in_both_languages_and_can_still_be_stopped() 
 fn a_huge_card_log_or_context_file_holds_up_nothing_else() {
     let team = team();
     assert_stop_works(&team, || {
-        ["team/web.md", "spec/api.md"].iter().for_each(|file| inflate(&team, file));
+        for file in ["team/web.md", "spec/api.md"] {
+            make_huge(&team, file);
+        }
         in_bounded_memory(&team, &["check"]).exits(1).prints("team/web.md is over the limit");
         in_bounded_memory(&team, &["brief", "api", "T201"]).succeeds().prints("409");
         in_bounded_memory(&team, &APPROVE).succeeds();
@@ -79,7 +81,7 @@ fn a_configuration_past_a_limit_is_refused_and_holds_up_no_stop() {
 fn an_agent_that_prints_without_end_costs_bounded_memory_and_is_stopped() {
     let flood = "head -c 400000000 /dev/zero; yes >&2 & yes | head -n 20000; echo > $DESK/flooding; yes";
     let team = Team::of(&["T1 web"], "sandbox: none", &[role("web", flood)]);
-    let supervisor = Running::start(bounded(&team, &["--as", "pm", "run", "--until-idle"]));
+    let supervisor = Running::start(memory_limited_command(&team, &["--as", "pm", "run", "--until-idle"]));
     team.hears("flooding");
     team.run(&["stop"]).succeeds();
     supervisor.finish().exits(4);
@@ -87,7 +89,7 @@ fn an_agent_that_prints_without_end_costs_bounded_memory_and_is_stopped() {
 }
 
 #[test]
-fn links_that_go_round_and_a_pipe_among_the_tasks_are_passed_over() {
+fn circular_links_and_a_pipe_among_the_tasks_are_skipped() {
     let project = Sandbox::with_board("cards-folders");
     for (target, link) in [("..", "todo/up"), (".", "done/here"), ("self.md", "todo/self.md")] {
         symlink(target, project.path(&format!("docs/tasks/{link}"))).unwrap();
@@ -97,19 +99,19 @@ fn links_that_go_round_and_a_pipe_among_the_tasks_are_passed_over() {
     assert_eq!(list["tasks"].as_array().unwrap().len(), 3, "{list}");
 }
 
-/// Runs each command, and finds that none has shown or changed what is beside the repository.
-fn stays_inside(project: &Sandbox, commands: &[&str]) -> String {
+/// Runs each command, asserts that none showed or changed a file outside, and returns their output.
+fn assert_stays_inside(project: &Sandbox, commands: &[&str]) -> String {
     let outside = project.beside("outside");
     outside.write("secret.md", SECRET);
-    let mut said = String::new();
+    let mut output = String::new();
     for command in commands {
         let ran = project.run(&command.split(' ').collect::<Vec<_>>()).omits("The secret");
         assert!(matches!(ran.code, Some(0 | 1 | 3 | 4)), "{command}: {ran:?}");
         assert_eq!(files_under(&outside.root), [outside.path("secret.md")], "{command}");
         assert_eq!(outside.read("secret.md"), SECRET, "{command}");
-        said += &(ran.stdout + &ran.stderr);
+        output += &(ran.stdout + &ran.stderr);
     }
-    said
+    output
 }
 
 #[test]
@@ -129,7 +131,7 @@ fn no_link_leads_a_read_or_a_write_outside() {
         let _ = fs::remove_file(team.path(link)).or_else(|_| fs::remove_dir_all(team.path(link)));
         symlink(target, team.path(link)).unwrap();
         let commands = ["list", "brief api T201", "--as web note T102 -m Hi", "init --layout team", "stop"];
-        stays_inside(&team, &commands);
+        assert_stays_inside(&team, &commands);
     }
 }
 
@@ -153,11 +155,11 @@ fn no_path_in_a_board_a_card_or_the_configuration_leads_outside() {
         "exec api --task T201 -- true",
         "exec api -- true",
     ];
-    stays_inside(&team, &commands);
+    assert_stays_inside(&team, &commands);
     assert!(!team.read(".git/helmroom/ledger.jsonl").contains("The secret"));
     for board in ["../outside/secret.md", &secret, ".git/config"] {
         team.write("helmroom.yaml", &format!("board: {board}\n"));
-        let said = stays_inside(&team, &["list", &format!("--board {board} list"), "stop"]);
-        assert_eq!(said.matches("outside the repository").count(), 2, "{said}");
+        let output = assert_stays_inside(&team, &["list", &format!("--board {board} list"), "stop"]);
+        assert_eq!(output.matches("outside the repository").count(), 2, "{output}");
     }
 }

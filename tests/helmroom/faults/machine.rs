@@ -6,16 +6,16 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use super::{APPROVAL, APPROVE, assert_sound, assert_stop_works, is_thorough, team, team_in};
+use super::{APPROVAL, APPROVE, assert_intact, assert_stop_works, is_thorough, team, team_in};
 use crate::sandbox::{BOARD, Ran, Sandbox, wait_until};
 
 const WITH_OWN_MOUNTS: [&str; 2] = ["--map-root-user", "--mount"];
-/// Root may write anything.
+/// Tests of permissions must not run as root, which may write anything.
 const AS_A_USER: [&str; 2] = ["--map-user=1000", "--map-group=1000"];
 const PAGE: u64 = 4096;
 
 /// Starts this test again under `unshare`, where it runs `test`.
-fn unshared(name: &str, how: [&str; 2], test: impl FnOnce()) {
+fn in_user_namespace(name: &str, how: [&str; 2], test: impl FnOnce()) {
     if std::env::var_os("HELMROOM_TEST_IS_UNSHARED").is_some() {
         return test();
     }
@@ -39,39 +39,46 @@ fn team_on_a_small_disk() -> Sandbox {
 }
 
 fn fill_the_disk(project: &Sandbox, pages_left: u64) {
-    let mut ballast = fs::File::create(project.path(".git/ballast")).unwrap();
-    while ballast.write_all(&[1; PAGE as usize]).is_ok() {}
-    ballast.set_len(ballast.metadata().unwrap().len() - pages_left * PAGE).unwrap();
+    let mut filler = fs::File::create(project.path(".git/ballast")).unwrap();
+    while filler.write_all(&[1; PAGE as usize]).is_ok() {}
+    filler.set_len(filler.metadata().unwrap().len() - pages_left * PAGE).unwrap();
 }
 
 #[test]
 fn on_a_full_disk_a_decision_is_kept_or_refused_with_the_reason() {
-    unshared("on_a_full_disk_a_decision_is_kept_or_refused_with_the_reason", WITH_OWN_MOUNTS, || {
-        let mut codes = Vec::new();
-        for pages_left in (0..13).step_by(if is_thorough() { 1 } else { 3 }) {
-            let team = team_on_a_small_disk();
-            fill_the_disk(&team, pages_left);
-            let ran = team.run(&APPROVE);
-            println!("{pages_left} pages: {ran:?}");
-            assert!(ran.stderr.is_empty() || ran.stderr.contains("No space left"));
-            team.run(&["list"]).succeeds().prints("T1020");
-            team.remove(".git/ballast");
-            team.run(&["commit"]).succeeds();
-            if ran.code != Some(0) && team.task("T102")["state"] == "submitted" {
-                team.run(&APPROVE).succeeds();
+    in_user_namespace(
+        "on_a_full_disk_a_decision_is_kept_or_refused_with_the_reason",
+        WITH_OWN_MOUNTS,
+        || {
+            let mut codes = Vec::new();
+            for pages_left in (0..13).step_by(if is_thorough() { 1 } else { 3 }) {
+                let team = team_on_a_small_disk();
+                fill_the_disk(&team, pages_left);
+                let ran = team.run(&APPROVE);
+                println!("{pages_left} pages: {ran:?}");
+                assert!(ran.stderr.is_empty() || ran.stderr.contains("No space left"));
+                team.run(&["list"]).succeeds().prints("T1020");
+                team.remove(".git/ballast");
+                team.run(&["commit"]).succeeds();
+                if ran.code != Some(0) && team.task("T102")["state"] == "submitted" {
+                    team.run(&APPROVE).succeeds();
+                }
+                assert_eq!(team.changed_lines("HEAD"), APPROVAL);
+                assert_eq!(
+                    (team.subjects().len(), team.status(), team.findings()),
+                    (2, String::new(), vec![])
+                );
+                assert_intact(&team);
+                codes.push(ran.code);
             }
-            assert_eq!(team.changed_lines("HEAD"), APPROVAL);
-            assert_eq!((team.subjects().len(), team.status(), team.findings()), (2, String::new(), vec![]));
-            assert_sound(&team);
-            codes.push(ran.code);
-        }
-        assert!(codes.contains(&Some(0)) && codes.contains(&Some(1)), "{codes:?}");
-    });
+            assert!(codes.contains(&Some(0)) && codes.contains(&Some(1)), "{codes:?}");
+        },
+    );
 }
 
 #[test]
 fn stop_needs_no_free_space() {
-    unshared("stop_needs_no_free_space", WITH_OWN_MOUNTS, || {
+    in_user_namespace("stop_needs_no_free_space", WITH_OWN_MOUNTS, || {
         let team = team_on_a_small_disk();
         assert_stop_works(&team, || fill_the_disk(&team, 0));
         team.remove(".git/ballast");
@@ -88,7 +95,7 @@ fn stop_needs_no_free_space() {
 
 #[test]
 fn a_read_only_disk_is_read_and_a_write_says_why_it_fails() {
-    unshared("a_read_only_disk_is_read_and_a_write_says_why_it_fails", WITH_OWN_MOUNTS, || {
+    in_user_namespace("a_read_only_disk_is_read_and_a_write_says_why_it_fails", WITH_OWN_MOUNTS, || {
         let team = team_on_a_small_disk();
         let agent = crate::processes::start(&team, "api", "echo ready; sleep 300");
         mount(&team, &["--bind", team.root.to_str().unwrap()]);
@@ -102,7 +109,7 @@ fn a_read_only_disk_is_read_and_a_write_says_why_it_fails() {
 
 #[test]
 fn a_read_only_file_or_folder_refuses_a_decision_and_not_a_stop() {
-    unshared("a_read_only_file_or_folder_refuses_a_decision_and_not_a_stop", AS_A_USER, || {
+    in_user_namespace("a_read_only_file_or_folder_refuses_a_decision_and_not_a_stop", AS_A_USER, || {
         for (path, mode) in [(BOARD, 0o444), ("team", 0o555), (".git/helmroom/ledger.jsonl", 0o444)] {
             let team = team();
             let set = |mode| fs::set_permissions(team.path(path), fs::Permissions::from_mode(mode)).unwrap();
@@ -114,14 +121,14 @@ fn a_read_only_file_or_folder_refuses_a_decision_and_not_a_stop() {
             team.pm(&["resume"]);
             team.run(&APPROVE).succeeds();
             assert_eq!((team.status(), team.findings()), (String::new(), vec![]));
-            assert_sound(&team);
+            assert_intact(&team);
         }
     });
 }
 
 #[test]
 fn without_file_watches_edits_are_still_seen_and_a_stop_obeyed() {
-    unshared("without_file_watches_edits_are_still_seen_and_a_stop_obeyed", WITH_OWN_MOUNTS, || {
+    in_user_namespace("without_file_watches_edits_are_still_seen_and_a_stop_obeyed", WITH_OWN_MOUNTS, || {
         // These files hold the limits of this namespace alone.
         for (limit, most) in [("watches", "3"), ("watches", "0"), ("instances", "0")] {
             fs::write(format!("/proc/sys/user/max_inotify_{limit}"), most).unwrap();

@@ -14,7 +14,7 @@ use crate::sandbox::Sandbox;
 const APPROVAL: [&str; 2] = ["-- Status: submitted", "+- Status: approved"];
 const APPROVE: [&str; 4] = ["--as", "pm", "approve", "T102"];
 
-/// With `HELMROOM_THOROUGH` set, every moment is tried, and many more seeds.
+/// With `HELMROOM_THOROUGH` set, a fault is injected at every system call, and many more seeds are tried.
 fn is_thorough() -> bool {
     std::env::var_os("HELMROOM_THOROUGH").is_some()
 }
@@ -24,13 +24,13 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
     paths.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
 }
 
-/// Git finds no fault, and no lock, temporary file or unfinished change is left.
+/// Asserts that git finds no fault, and that no lock, temporary file or unfinished change is left.
 #[track_caller]
-fn assert_sound(project: &Sandbox) {
+fn assert_intact(project: &Sandbox) {
     project.git(&["fsck", "--strict", "--no-dangling"]);
     let is_left_over = |path: &PathBuf| {
         let name = path.file_name().unwrap().to_string_lossy();
-        // That one is only a name for a lock of the system's, which goes with its process.
+        // `worktrees.lock` may stay: it only carries an advisory lock, which ends with its process.
         (name != "worktrees.lock" && [".lock", ".intent", ".waiting"].iter().any(|end| name.ends_with(end)))
             || [".tmp", ".helmroom-"].iter().any(|start| name.starts_with(start))
     };
@@ -38,7 +38,7 @@ fn assert_sound(project: &Sandbox) {
     assert!(left.is_empty(), "{left:?}");
 }
 
-/// Runs `stop` with an agent at work. `fault` comes once that has started.
+/// Asserts that `stop` ends a running agent. `fault` is called once the agent has started.
 #[track_caller]
 fn assert_stop_works(team: &Sandbox, fault: impl FnOnce()) {
     let alive = team.home.join("alive");
@@ -51,7 +51,7 @@ fn assert_stop_works(team: &Sandbox, fault: impl FnOnce()) {
     team.run_as("api", &["next"]).exits(4);
 }
 
-/// The team, whose agents run without a sandbox.
+/// Fills a repository with the team, whose agents run without a sandbox.
 fn team_in(project: Sandbox) -> Sandbox {
     project.write("helmroom.yaml", "sandbox: none\n");
     project.filled_from("team").opened()

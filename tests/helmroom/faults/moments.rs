@@ -1,20 +1,20 @@
-//! A kill or a failure at each moment of a write. `strace` lists the system calls by which a command
-//! changes a file, and then stops the command at one of them after another.
+//! A kill or a failure at each step of a write. `strace` lists the system calls by which a command
+//! changes a file, and then injects the fault at each of them in turn.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
-use super::{APPROVAL, APPROVE, assert_sound, files_under, is_thorough, team};
+use super::{APPROVAL, APPROVE, assert_intact, files_under, is_thorough, team};
 use crate::sandbox::{BOARD, PROGRAM, Ran, Sandbox};
 
 const KILL: &str = "signal=KILL";
 const NO_SPACE: &str = "error=ENOSPC";
-/// Of each command, unless the run is thorough.
-const MOMENTS_TRIED: usize = 10;
+/// This many system calls of each command are tried, unless the run is thorough.
+const SYSCALLS_TRIED: usize = 10;
 
-struct Moment {
+struct FileSyscall {
     call: String,
     nth: usize,
     line: String,
@@ -26,21 +26,21 @@ fn traced(project: &Sandbox, option: &str, command: &[&str]) -> Ran {
     project.command("strace", &[&strace, command].concat()).output().expect("strace is installed").into()
 }
 
-fn moments(project: &Sandbox, command: &[&str]) -> Vec<Moment> {
+fn file_syscalls(project: &Sandbox, command: &[&str]) -> Vec<FileSyscall> {
     traced(project, "trace=%file,write,fdatasync", command).succeeds();
-    let (mut counts, mut moments) = (HashMap::new(), Vec::new());
+    let (mut counts, mut file_syscalls) = (HashMap::new(), Vec::new());
     for line in fs::read_to_string(project.home.join("trace")).unwrap().lines() {
         let Some((call, rest)) = line.split_once('(') else { continue };
         let nth = *counts.entry(call).and_modify(|count| *count += 1).or_insert(1);
         let is_change = ["rename", "link", "unlink", "fdatasync"].iter().any(|name| call.starts_with(name))
             || (call == "write" && rest.split(',').next().unwrap().contains("</"))
             || rest.contains("O_CREAT");
-        // Nothing refers to a new object yet, and helmroom's own locks go with their process.
+        // These calls are skipped: nothing refers to a new object yet, and helmroom's locks end with their process.
         if is_change && !["/objects/", "/locks/", "= -1 "].iter().any(|part| rest.contains(part)) {
-            moments.push(Moment { call: call.to_owned(), nth, line: line.to_owned() });
+            file_syscalls.push(FileSyscall { call: call.to_owned(), nth, line: line.to_owned() });
         }
     }
-    moments
+    file_syscalls
 }
 
 fn copy_of(project: &Sandbox, name: &str) -> Sandbox {
@@ -49,7 +49,7 @@ fn copy_of(project: &Sandbox, name: &str) -> Sandbox {
     copy
 }
 
-fn checkout(project: &Sandbox) -> BTreeMap<PathBuf, String> {
+fn checkout_files(project: &Sandbox) -> BTreeMap<PathBuf, String> {
     let files = files_under(&project.root).into_iter().filter(|file| !file.starts_with(project.path(".git")));
     let entry = |file: PathBuf| {
         (file.strip_prefix(&project.root).unwrap().to_owned(), fs::read_to_string(&file).unwrap())
@@ -57,41 +57,49 @@ fn checkout(project: &Sandbox) -> BTreeMap<PathBuf, String> {
     files.map(entry).collect()
 }
 
-/// Gives `check` what each fault left, with whether the command succeeded, and the project as it is
-/// after the same command without a fault.
-fn at_each_moment(start: &Sandbox, command: &[&str], fault: &str, check: impl Fn(&Sandbox, bool, &Sandbox)) {
+/// Injects `fault` at each call. `check` gets the project that is left, whether the command succeeded,
+/// and the project as it is after the same command without a fault.
+fn inject_at_each_syscall(
+    start: &Sandbox,
+    command: &[&str],
+    fault: &str,
+    check: impl Fn(&Sandbox, bool, &Sandbox),
+) {
     let finished = copy_of(start, "finished");
-    let mut moments = moments(&finished, command);
-    moments.retain(|moment| fault == KILL || !moment.call.starts_with("unlink"));
-    let whole: Vec<String> = [start, &finished].into_iter().flat_map(|p| checkout(p).into_values()).collect();
-    let step = if is_thorough() { 1 } else { moments.len().div_ceil(MOMENTS_TRIED) };
+    let mut file_syscalls = file_syscalls(&finished, command);
+    file_syscalls.retain(|syscall| fault == KILL || !syscall.call.starts_with("unlink"));
+    let whole: Vec<String> =
+        [start, &finished].into_iter().flat_map(|p| checkout_files(p).into_values()).collect();
+    let step = if is_thorough() { 1 } else { file_syscalls.len().div_ceil(SYSCALLS_TRIED) };
     let mut cut_short = 0;
-    for (number, Moment { call, nth, line }) in moments.iter().enumerate().step_by(step) {
-        println!("{fault} at {} of {}: {line}", number + 1, moments.len());
+    for (number, FileSyscall { call, nth, line }) in file_syscalls.iter().enumerate().step_by(step) {
+        println!("{fault} at {} of {}: {line}", number + 1, file_syscalls.len());
         let project = copy_of(start, &format!("moment-{number}"));
         let ran = traced(&project, &format!("inject={call}:{fault}:when={nth}"), command);
         assert!(fault == KILL || ran.code == Some(0) || ran.stderr.contains("No space left"), "{ran:?}");
         cut_short += usize::from(ran.code != Some(0));
-        checkout(&project).iter().for_each(|(file, text)| assert!(whole.contains(text), "{file:?}: {text}"));
+        for (file, text) in &checkout_files(&project) {
+            assert!(whole.contains(text), "{file:?}: {text}");
+        }
         check(&project, ran.code == Some(0), &finished);
     }
     assert!(cut_short > 0);
 }
 
-/// The change is made whole and committed once, or not made at all.
-fn is_all_or_nothing(start: &Sandbox, command: &[&str], fault: &str) {
-    at_each_moment(start, command, fault, |project, was_acknowledged, finished| {
+/// Asserts that the change is made whole and committed once, or not made at all.
+fn assert_all_or_nothing(start: &Sandbox, command: &[&str], fault: &str) {
+    inject_at_each_syscall(start, command, fault, |project, was_acknowledged, finished| {
         assert_eq!(project.findings(), [""; 0]);
         assert!(!project.path(".git/index.lock").exists());
         project.run(&["commit"]).succeeds();
-        let is_made = checkout(project) == checkout(finished);
-        assert!(is_made || (!was_acknowledged && checkout(project) == checkout(start)));
+        let is_made = checkout_files(project) == checkout_files(finished);
+        assert!(is_made || (!was_acknowledged && checkout_files(project) == checkout_files(start)));
         if !is_made {
             project.run(command).succeeds();
         }
         assert_eq!((project.subjects(), project.status()), (finished.subjects(), String::new()));
         assert_eq!(project.findings(), [""; 0]);
-        assert_sound(project);
+        assert_intact(project);
     });
 }
 
@@ -104,25 +112,25 @@ fn after_a_decision_and_a_hand_edit() -> Sandbox {
 
 #[test]
 fn a_killed_decision_is_whole_or_not_made() {
-    is_all_or_nothing(&after_a_decision_and_a_hand_edit(), &APPROVE, KILL);
+    assert_all_or_nothing(&after_a_decision_and_a_hand_edit(), &APPROVE, KILL);
 }
 
 #[test]
 fn a_decision_that_finds_no_space_is_whole_or_not_made() {
-    is_all_or_nothing(&after_a_decision_and_a_hand_edit(), &APPROVE, NO_SPACE);
+    assert_all_or_nothing(&after_a_decision_and_a_hand_edit(), &APPROVE, NO_SPACE);
 }
 
 #[test]
 fn a_killed_decision_is_committed_once_though_a_hook_rewrites_its_message() {
     let team = team();
     team.hook("commit-msg", "echo 'Change-Id: I7' >> \"$1\"");
-    is_all_or_nothing(&team, &APPROVE, KILL);
+    assert_all_or_nothing(&team, &APPROVE, KILL);
 }
 
 #[test]
 fn a_killed_move_between_folders_leaves_the_task_in_one() {
     let project = Sandbox::with_board("cards-folders").opened();
-    is_all_or_nothing(&project, &["set", "W-3", "done"], KILL);
+    assert_all_or_nothing(&project, &["set", "W-3", "done"], KILL);
 }
 
 #[test]
@@ -131,20 +139,20 @@ fn a_change_to_several_files_that_is_cut_short_reaches_all_or_none() {
         let team = team();
         team.run(&["stop"]).succeeds();
         team.run(&["commit"]).succeeds();
-        is_all_or_nothing(&team, &["--as", "pm", "resume"], fault);
+        assert_all_or_nothing(&team, &["--as", "pm", "resume"], fault);
     }
 }
 
 #[test]
 fn a_killed_stop_is_finished_by_the_next() {
     let team = team();
-    at_each_moment(&team, &["stop"], KILL, |project, _, finished| {
+    inject_at_each_syscall(&team, &["stop"], KILL, |project, _, finished| {
         project.run(&["stop"]).succeeds();
-        assert_eq!(checkout(project), checkout(finished));
+        assert_eq!(checkout_files(project), checkout_files(finished));
         project.pm(&["resume"]);
-        assert_eq!(checkout(project), checkout(&team));
+        assert_eq!(checkout_files(project), checkout_files(&team));
         assert_eq!((project.status(), project.findings()), (String::new(), vec![]));
-        assert_sound(project);
+        assert_intact(project);
     });
 }
 
@@ -154,10 +162,10 @@ fn a_killed_init_is_finished_by_the_next() {
         let project = Sandbox::repository();
         project.write("AGENTS.md", "Be brief.\n");
         let init = ["init", "--layout", layout];
-        at_each_moment(&project, &init, KILL, |project, _, finished| {
+        inject_at_each_syscall(&project, &init, KILL, |project, _, finished| {
             project.run(&init).succeeds();
-            assert_eq!(checkout(project), checkout(finished));
-            assert_sound(project);
+            assert_eq!(checkout_files(project), checkout_files(finished));
+            assert_intact(project);
         });
     }
 }
@@ -169,16 +177,16 @@ fn a_killed_merge_is_finished_by_the_next() {
     team.commit_file("apps/web/list.js", "filter()\n", "Filter");
     team.git(&["switch", "--quiet", "main"]);
     team.run(&APPROVE).succeeds();
-    at_each_moment(&team, &["--as", "pm", "merge"], KILL, |project, _, finished| {
+    inject_at_each_syscall(&team, &["--as", "pm", "merge"], KILL, |project, _, finished| {
         project.pm(&["merge"]);
-        assert_eq!(checkout(project), checkout(finished));
+        assert_eq!(checkout_files(project), checkout_files(finished));
         assert_eq!((project.subjects(), project.status()), (finished.subjects(), String::new()));
         assert_eq!(project.findings(), [""; 0]);
-        assert_sound(project);
+        assert_intact(project);
     });
 }
 
-/// Approves with a `git` that is killed in `step` while it holds its locks, and helmroom with it.
+/// Approves with a `git` that is killed in `step` while it holds its locks. helmroom is killed too.
 fn approve_until_git_is_killed(team: &Sandbox, step: &str, nth: usize) {
     let (bin, git) = (team.home.join("bin"), team.home.join("bin/git"));
     let script = format!(
@@ -207,7 +215,7 @@ fn the_locks_of_a_git_that_was_killed_with_helmroom_are_cleared() {
         team.run_as("api", &["claim", "T201"]).succeeds().omits("not committed");
         assert_eq!((team.subjects().len(), team.status()), (3, String::new()));
         assert_eq!(team.changed_lines("HEAD~"), APPROVAL);
-        assert_sound(&team);
+        assert_intact(&team);
     }
 }
 
@@ -216,13 +224,17 @@ fn the_locks_and_files_of_others_are_never_cleared() {
     let team = team();
     team.hook("pre-commit", "true");
     approve_until_git_is_killed(&team, "update-index", 2);
-    // Empty, as a lock is when git has only just taken it.
+    // These files are empty, as a lock is when git has only just taken it.
     let theirs = [".git/refs/heads/main.lock", ".git/HEAD.lock", "team/.tmp-editor", "team/.helmroom-notes"];
-    theirs.iter().for_each(|file| team.write(file, ""));
+    for file in theirs {
+        team.write(file, "");
+    }
     team.run_as("api", &["claim", "T201"]).succeeds().complains("not committed yet").complains(".lock");
     team.write(".git/index.lock", "");
     team.run(&["list"]).succeeds();
     team.run(&["commit"]).exits(1).complains("index.lock");
-    theirs.iter().chain(&[".git/index.lock"]).for_each(|file| team.remove(file));
+    for file in theirs.iter().chain(&[".git/index.lock"]) {
+        team.remove(file);
+    }
     team.run(&["commit"]).succeeds().prints("Committed 2 changes");
 }

@@ -3,26 +3,26 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use super::{APPROVAL, APPROVE, assert_sound, assert_stop_works, team, team_in};
+use super::{APPROVAL, APPROVE, assert_intact, assert_stop_works, team, team_in};
 use crate::sandbox::{BOARD, Ran, Sandbox, wait_until};
 
 const LEDGER: &str = ".git/helmroom/ledger.jsonl";
 
-/// Reftable needs git 2.45.
+/// Returns the team in a repository with this ref format. Reftable needs git 2.45.
 pub fn team_with_refs(format: &str) -> Sandbox {
     let project = Sandbox::folder();
     project.git(&["init", "--quiet", &format!("--ref-format={format}")]);
     team_in(project)
 }
 
-fn takes_a_decision_and_a_stop(team: &Sandbox) {
+fn assert_decision_and_stop_work(team: &Sandbox) {
     team.run(&APPROVE).succeeds().omits("not committed");
     assert_eq!(team.changed_lines("HEAD"), APPROVAL);
     assert_stop_works(team, || ());
     team.pm(&["resume"]);
     assert_eq!(team.subjects()[..3], ["Resume the team", "Stop the team", "Approve T102: Filter by author"]);
     assert_eq!((team.status(), team.findings()), (String::new(), vec![]));
-    assert_sound(team);
+    assert_intact(team);
 }
 
 #[test]
@@ -31,7 +31,7 @@ fn a_reftable_repository_takes_decisions_and_merges() {
     team.git(&["switch", "--quiet", "-c", "task/T102"]);
     team.commit_file("apps/web/list.js", "filter()\n", "Filter");
     team.git(&["switch", "--quiet", "main"]);
-    takes_a_decision_and_a_stop(&team);
+    assert_decision_and_stop_work(&team);
     team.pm(&["merge"]).prints("Merged T102");
     assert_eq!((team.read("apps/web/list.js"), team.status()), ("filter()\n".into(), String::new()));
 }
@@ -41,7 +41,7 @@ fn a_detached_head_takes_decisions_and_no_branch_moves() {
     let team = team();
     let start = team.head();
     team.git(&["switch", "--quiet", "--detach"]);
-    takes_a_decision_and_a_stop(&team);
+    assert_decision_and_stop_work(&team);
     assert_eq!(team.git(&["rev-parse", "main"]), start);
 }
 
@@ -55,7 +55,7 @@ fn a_linked_board_or_folder_is_written_through_and_stays_a_link() {
         fs::rename(project.path(link), project.path(real)).unwrap();
         symlink(target, project.path(link)).unwrap();
         project.commit_all("Start");
-        takes_a_decision_and_a_stop(&project);
+        assert_decision_and_stop_work(&project);
         assert!(project.path(link).is_symlink());
     }
 }
@@ -96,7 +96,7 @@ fn commits_are_signed_and_wait_while_the_key_is_missing() {
     team.run(&["commit"]).succeeds();
     let log = team.git(&["log", "--format=%G? %s"]);
     assert_eq!(log, "G Stop the team\nG Approve T102: Filter by author\nN Start");
-    assert_sound(&team);
+    assert_intact(&team);
 }
 
 #[test]
@@ -118,11 +118,11 @@ fn whichever_hook_fails_or_hangs_the_decision_is_kept_and_stop_works() {
         team.run(&["commit"]).succeeds();
         assert_eq!(team.subjects(), ["Stop the team", "Approve T102: Filter by author", "Start"]);
         assert_eq!((team.status(), team.findings()), (String::new(), vec![]));
-        assert_sound(&team);
+        assert_intact(&team);
     }
 }
 
-/// Held up by a conflict in the code, with a decision still to be replayed.
+/// Starts a rebase that stops at a conflict in the code, with a decision still to be replayed.
 fn start_a_rebase(team: &Sandbox) {
     team.git(&["switch", "--quiet", "-c", "upstream"]);
     team.commit_file("apps/web/list.js", "theirs\n", "Theirs");

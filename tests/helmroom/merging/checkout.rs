@@ -1,12 +1,12 @@
 //! The PM's checkout under a merge: unsaved edits, hooks, other branches, and kills.
 
-use super::{LOANS, approved, checks, has, states, team, team_with, work};
+use super::{LOANS, check_count, commit_and_approve, commit_work, is_on_main, states, team, team_with};
 use crate::sandbox::{BOARD, Sandbox, wait_until};
 
 #[test]
 fn unsaved_and_staged_edits_survive() {
     let team = team();
-    approved(&team, "T1");
+    commit_and_approve(&team, "T1");
     team.write("spec/api.md", "staged\n");
     team.git(&["add", "spec"]);
     team.write("spec/api.md", "unsaved\n");
@@ -24,14 +24,14 @@ fn unsaved_and_staged_edits_survive() {
 #[test]
 fn a_task_waits_while_an_edit_or_an_ignored_file_is_in_its_way() {
     let team = team();
-    work(&team, "T1", LOANS, "limit = 2\n");
-    approved(&team, "T1");
+    commit_work(&team, "T1", LOANS, "limit = 2\n");
+    commit_and_approve(&team, "T1");
     team.write(LOANS, "limit = 9\n");
     team.write(".git/info/exclude", "T1.py\n");
     team.write("apps/api/T1.py", "mine\n");
     team.run_as("pm", &["merge"]).exits(1).complains("apps/api/T1.py, apps/api/loans.py are in the way");
     assert_eq!(
-        (team.read(LOANS), team.read("apps/api/T1.py"), checks(&team)),
+        (team.read(LOANS), team.read("apps/api/T1.py"), check_count(&team)),
         ("limit = 9\n".into(), "mine\n".into(), 0)
     );
     team.git(&["stash", "--all"]);
@@ -41,10 +41,10 @@ fn a_task_waits_while_an_edit_or_an_ignored_file_is_in_its_way() {
 #[test]
 fn a_task_waits_while_git_is_busy() {
     let team = team();
-    approved(&team, "T1");
+    commit_and_approve(&team, "T1");
     team.write(".git/index.lock", "");
     team.run_as("pm", &["merge"]).exits(1).complains("T1 waits: git is locked");
-    assert!(!has(&team, "apps/api/T1.py"));
+    assert!(!is_on_main(&team, "apps/api/T1.py"));
     team.remove(".git/index.lock");
     team.pm(&["merge"]);
     assert_eq!(team.status(), "");
@@ -54,8 +54,8 @@ fn a_task_waits_while_git_is_busy() {
 fn a_target_that_is_checked_out_nowhere_or_elsewhere_moves_without_the_pms_files() {
     let team = team_with("target: main\n");
     team.git(&["switch", "--quiet", "-c", "desk"]);
-    approved(&team, "T1");
-    approved(&team, "T3");
+    commit_and_approve(&team, "T1");
+    commit_and_approve(&team, "T3");
     team.pm(&["merge", "T1"]);
     let elsewhere = team.beside("release");
     team.git(&["worktree", "add", "--quiet", "../release", "main"]);
@@ -71,7 +71,7 @@ fn a_target_that_is_checked_out_nowhere_or_elsewhere_moves_without_the_pms_files
 #[test]
 fn the_merge_commit_goes_through_the_hooks_and_is_signed() {
     let team = team();
-    approved(&team, "T1");
+    commit_and_approve(&team, "T1");
     team.hook("pre-merge-commit", "echo \"frozen: $(git diff --cached --name-only)\"; exit 1");
     team.run_as("pm", &["merge"]).exits(1).complains("frozen: apps/api/T1.py");
     team.remove(".git/hooks/pre-merge-commit");
@@ -86,7 +86,7 @@ fn the_merge_commit_goes_through_the_hooks_and_is_signed() {
     assert!(team.home.join("announced").exists());
 }
 
-/// Kills the command in the `stage` of git's moving the target, and lets that git end with `status`.
+/// Kills the command while git, moving the target, is in this hook `stage`. The hook then exits with `status`.
 pub fn kill_at(team: &Sandbox, command: &[&str], stage: &str, status: u8) {
     let script = format!(
         "[ $1 = {stage} ] && grep -q refs/heads/main || exit 0\n\
@@ -106,18 +106,18 @@ pub fn kill_at(team: &Sandbox, command: &[&str], stage: &str, status: u8) {
 #[test]
 fn after_a_kill_with_the_target_moved_the_checkout_and_the_board_catch_up() {
     let team = team();
-    let tree = work(&team, "T1", LOANS, "limit = 2\n");
+    let tree = commit_work(&team, "T1", LOANS, "limit = 2\n");
     tree.git(&["rm", "--quiet", "-r", "apps/web"]);
     tree.write("spec/api.md", "theirs\n");
     tree.commit_all("Tidy");
-    approved(&team, "T1");
+    commit_and_approve(&team, "T1");
     kill_at(&team, &["merge"], "committed", 0);
-    assert!(has(&team, "apps/api/T1.py") && !team.path("apps/api/T1.py").exists());
+    assert!(is_on_main(&team, "apps/api/T1.py") && !team.path("apps/api/T1.py").exists());
     team.run_as("pm", &["undo"]).exits(3).complains("has been merged");
     team.write("spec/api.md", "typed since\n");
     team.pm(&["merge", "T1"]).prints("Merged T1");
     assert_eq!(
-        (team.status(), team.read(LOANS), checks(&team)),
+        (team.status(), team.read(LOANS), check_count(&team)),
         (" M spec/api.md".into(), "limit = 2\n".into(), 1)
     );
     assert!(!team.path("apps/web").exists() && states(&team).starts_with("done"));
@@ -126,10 +126,10 @@ fn after_a_kill_with_the_target_moved_the_checkout_and_the_board_catch_up() {
 #[test]
 fn after_a_kill_before_the_target_moved_the_next_write_finds_all_as_it_was() {
     let team = team();
-    approved(&team, "T1");
+    commit_and_approve(&team, "T1");
     kill_at(&team, &["merge"], "prepared", 1);
     team.pm(&["note", "T3", "-m", "Still here"]);
     assert_eq!((team.status(), states(&team)), ("".into(), "approved submitted submitted ready".into()));
-    assert!(!has(&team, "apps/api/T1.py"));
+    assert!(!is_on_main(&team, "apps/api/T1.py"));
     team.pm(&["merge"]).prints("Merged T1");
 }

@@ -1,11 +1,11 @@
-//! A task that was sent back, in the hands of the supervisor's agents.
+//! How the supervisor's agents resolve a task that a merge conflict sent back.
 
 use crate::running::{Role, Team, role};
 
-/// Both tasks write the same line, each its own way.
+/// Both tasks write the same line, each with different text.
 const WRITE: &str = "mkdir -p api; echo $HELMROOM_TASK > api/limit";
 
-fn clashed(roles: &[Role]) -> Team {
+fn team_after_conflict(roles: &[Role]) -> Team {
     let team = Team::of(&["T1 api", "T2 api"], "", roles);
     team.until_idle();
     team.pm(&["approve", "T1"]);
@@ -20,7 +20,7 @@ fn clashed(roles: &[Role]) -> Team {
 fn an_integrator_settles_a_conflict_across_roles_files_without_blame_for_the_owner() {
     let settle = "grep -q '^<<<<<<<' api/limit || exit 1\necho both > api/limit; git commit -qam Settle\n\
                   mkdir -p integrator; echo glue > integrator/glue";
-    let team = clashed(&[role("api", WRITE), role("integrator", settle)]);
+    let team = team_after_conflict(&[role("api", WRITE), role("integrator", settle)]);
     assert!(team.desk().read("brief-integrator").contains("conflicts in api/limit"));
     team.run(&["diff", "T2", "--since-rejection"]).prints("-T1").prints("+both").prints("+glue");
     team.run(&["check"]).succeeds();
@@ -35,7 +35,7 @@ fn an_owner_who_leaves_conflict_markers_goes_on_in_the_same_merge() {
         "grep -qs '^<<<<<<<' api/limit || {{ {WRITE}; exit; }}\n\
          if [ -e $DESK/tried ]; then echo both > api/limit; else touch $DESK/tried; git add api; fi"
     );
-    let team = clashed(&[role("api", &script)]);
+    let team = team_after_conflict(&[role("api", &script)]);
     assert_eq!(team.outcomes()[2..], ["failed", "delivered"]);
     team.pm(&["approve", "T2"]);
     team.pm(&["merge"]);

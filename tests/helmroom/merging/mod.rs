@@ -13,7 +13,7 @@ const TASKS: &str = "# Task board\n\nPROJECT_STATUS:\n\n\
                      ### T4 Renew\n- Owner: api\n- Status: ready\n- Depends on: T1\n";
 const LOANS: &str = "apps/api/loans.py";
 
-/// Counts its runs in the home folder, and lasts for as long as `hold` is there.
+/// This check counts its runs in the home folder, and lasts for as long as the file `hold` is there.
 const CHECK: &str = "echo run >> ~/checks\nwhile [ -e ~/hold ]; do sleep 0.02; done\n\
                      if [ -e apps/api/T1.py ] && [ -e apps/api/clash.py ]; then echo 'lend is defined twice'; exit 1; fi\n";
 
@@ -32,8 +32,8 @@ fn team() -> Sandbox {
     team_with("")
 }
 
-/// The task's own worktree, with a commit of this file.
-fn work(team: &Sandbox, id: &str, file: &str, text: &str) -> Sandbox {
+/// Commits a file in the task's own worktree, and returns that worktree.
+fn commit_work(team: &Sandbox, id: &str, file: &str, text: &str) -> Sandbox {
     let (tree, branch) = (team.beside(id), format!("task/{id}"));
     if !tree.root.exists() {
         team.git(&["worktree", "add", "--quiet", "-b", &branch, tree.root.to_str().unwrap(), "main"]);
@@ -42,8 +42,8 @@ fn work(team: &Sandbox, id: &str, file: &str, text: &str) -> Sandbox {
     tree
 }
 
-fn approved(team: &Sandbox, id: &str) -> Sandbox {
-    let tree = work(team, id, &format!("apps/api/{id}.py"), &format!("{id} = True\n"));
+fn commit_and_approve(team: &Sandbox, id: &str) -> Sandbox {
+    let tree = commit_work(team, id, &format!("apps/api/{id}.py"), &format!("{id} = True\n"));
     team.pm(&["approve", id]);
     tree
 }
@@ -52,23 +52,23 @@ fn states(team: &Sandbox) -> String {
     column(&team.json(&["list"])["tasks"], "state").join(" ")
 }
 
-fn checks(team: &Sandbox) -> usize {
+fn check_count(team: &Sandbox) -> usize {
     std::fs::read_to_string(team.home.join("checks")).unwrap_or_default().lines().count()
 }
 
-fn has(team: &Sandbox, file: &str) -> bool {
+fn is_on_main(team: &Sandbox, file: &str) -> bool {
     team.try_git(&["cat-file", "-e", &format!("main:{file}")]).code == Some(0)
 }
 
-/// A merge that stays in its check until [`release`].
-fn held_merge(team: &Sandbox) -> Running {
+/// Starts a merge that stays in its check until [`finish_check`] is called.
+fn start_merge_in_check(team: &Sandbox) -> Running {
     std::fs::write(team.home.join("hold"), "").unwrap();
     let merge = team.spawn(&["--as", "pm", "merge", "T1"]);
-    wait_until("the check runs", || checks(team) == 1);
+    wait_until("the check runs", || check_count(team) == 1);
     merge
 }
 
-fn release(team: &Sandbox) {
+fn finish_check(team: &Sandbox) {
     std::fs::remove_file(team.home.join("hold")).unwrap();
 }
 
@@ -76,12 +76,15 @@ fn release(team: &Sandbox) {
 fn approved_tasks_land_in_dependency_order_and_free_their_dependants() {
     let team = team();
     for id in ["T2", "T3", "T1"] {
-        approved(&team, id);
+        commit_and_approve(&team, id);
     }
     team.run_as("api", &["merge"]).exits(3).complains("only the PM");
     let landed = team.pm(&["--json", "merge"]).json();
     assert_eq!(column(&landed["landings"], "id"), ["T1", "T3", "T2"]);
-    assert_eq!((states(&team), checks(&team), team.status()), ("done done done ready".into(), 3, "".into()));
+    assert_eq!(
+        (states(&team), check_count(&team), team.status()),
+        ("done done done ready".into(), 3, "".into())
+    );
     assert_eq!(team.read("apps/api/T2.py"), "T2 = True\n");
     let trailers = "--format=%(trailers:key=Helmroom-Task,key=Helmroom-Role,key=Helmroom-Action,valueonly,separator=%x20)";
     assert_eq!(team.git(&["log", "--first-parent", "-2", trailers]), "T2 supervisor complete\nT2 pm merge");
@@ -96,15 +99,19 @@ fn approved_tasks_land_in_dependency_order_and_free_their_dependants() {
 #[test]
 fn work_that_is_unapproved_unverified_or_changed_since_is_refused() {
     let team = team();
-    work(&team, "T3", "apps/api/T3.py", "");
+    commit_work(&team, "T3", "apps/api/T3.py", "");
     team.run_as("pm", &["merge", "T3"]).exits(3).complains("T3 is submitted");
-    approved(&team, "T1");
-    work(&team, "T1", "apps/api/unseen.py", "");
+    commit_and_approve(&team, "T1");
+    commit_work(&team, "T1", "apps/api/unseen.py", "");
     team.run_as("pm", &["merge", "T1"]).exits(3).complains("changed since it was approved");
     team.edit_after(BOARD, "### T3", "submitted", "approved");
     team.run_as("pm", &["merge", "T3"]).exits(3).complains("unverified");
     team.run_as("pm", &["merge"]).exits(1);
-    assert!(!has(&team, "apps/api/T1.py") && !has(&team, "apps/api/T3.py") && checks(&team) == 0);
+    assert!(
+        !is_on_main(&team, "apps/api/T1.py")
+            && !is_on_main(&team, "apps/api/T3.py")
+            && check_count(&team) == 0
+    );
     team.pm(&["approve", "T1"]);
     team.pm(&["merge", "T1"]).prints("Merged T1");
 }
@@ -112,9 +119,9 @@ fn work_that_is_unapproved_unverified_or_changed_since_is_refused() {
 #[test]
 fn two_that_pass_alone_never_break_the_target_and_a_failure_holds_up_only_its_dependants() {
     let team = team();
-    work(&team, "T3", "apps/api/clash.py", "");
+    commit_work(&team, "T3", "apps/api/clash.py", "");
     for id in ["T1", "T2", "T3"] {
-        approved(&team, id);
+        commit_and_approve(&team, id);
     }
     let merge = team.run_as("pm", &["merge"]).exits(1).prints("Merged T1");
     merge
@@ -122,7 +129,7 @@ fn two_that_pass_alone_never_break_the_target_and_a_failure_holds_up_only_its_de
         .complains("lend is defined twice")
         .complains("T2 waits: it depends on T3");
     assert_eq!(states(&team), "done approved rejected ready");
-    assert!(!has(&team, "apps/api/clash.py"));
+    assert!(!is_on_main(&team, "apps/api/clash.py"));
     team.run(&["show", "T3"]).prints("lend is defined twice");
     assert_eq!(team.findings(), [""; 0]);
 }
@@ -130,10 +137,10 @@ fn two_that_pass_alone_never_break_the_target_and_a_failure_holds_up_only_its_de
 #[test]
 fn a_conflict_goes_back_and_the_pm_sees_its_resolution_before_it_lands() {
     let team = team();
-    work(&team, "T1", LOANS, "limit = 2\n");
-    let tree = work(&team, "T3", LOANS, "limit = 3\n");
-    approved(&team, "T1");
-    approved(&team, "T3");
+    commit_work(&team, "T1", LOANS, "limit = 2\n");
+    let tree = commit_work(&team, "T3", LOANS, "limit = 3\n");
+    commit_and_approve(&team, "T1");
+    commit_and_approve(&team, "T3");
     team.run_as("pm", &["merge"]).exits(1).complains("conflicts with main in apps/api/loans.py");
     team.run_as("api", &["claim", "T3"]).succeeds();
     tree.try_git(&["merge", "main"]).exits(1);
@@ -151,11 +158,11 @@ fn a_conflict_goes_back_and_the_pm_sees_its_resolution_before_it_lands() {
 #[test]
 fn a_branch_never_changes_the_board() {
     let team = team();
-    let tree = work(&team, "T1", BOARD, &TASKS.replace("submitted", "done"));
+    let tree = commit_work(&team, "T1", BOARD, &TASKS.replace("submitted", "done"));
     tree.commit_file("team/intruder.md", "# intruder\n", "Add a role");
     tree.git(&["rm", "--quiet", "team/web.md"]);
     tree.commit_all("Drop a role");
-    approved(&team, "T1");
+    commit_and_approve(&team, "T1");
     team.pm(&["merge"]);
     assert_eq!(team.git(&["diff", "--name-only", "HEAD~2", "HEAD^"]), "apps/api/T1.py");
     assert_eq!(states(&team), "done submitted submitted ready");
@@ -174,21 +181,21 @@ fn work_without_a_branch_of_its_name_is_merged_only_if_nothing_else_comes_along(
         team.pm(&["approve", id]);
     }
     team.run_as("pm", &["merge"]).exits(1).complains("T2 are on no branch of their own");
-    assert_eq!((states(&team), checks(&team)), ("done approved done ready".into(), 1));
-    assert!(has(&team, "apps/api/T3.py") && !has(&team, "apps/api/unseen.py"));
+    assert_eq!((states(&team), check_count(&team)), ("done approved done ready".into(), 1));
+    assert!(is_on_main(&team, "apps/api/T3.py") && !is_on_main(&team, "apps/api/unseen.py"));
 }
 
 #[test]
 fn board_commits_during_the_check_are_kept_and_cause_no_rerun() {
     let team = team();
-    approved(&team, "T1");
-    let merge = held_merge(&team);
+    commit_and_approve(&team, "T1");
+    let merge = start_merge_in_check(&team);
     team.pm(&["block", "T3", "-m", "Wait for the lawyers"]);
     team.commit_file(BOARD, &team.read(BOARD).replace("Renew", "Renew twice"), "Rename a task");
-    release(&team);
+    finish_check(&team);
     merge.finish().succeeds();
     assert_eq!(
-        (states(&team), checks(&team), team.status()),
+        (states(&team), check_count(&team), team.status()),
         ("done submitted blocked ready".into(), 1, "".into())
     );
     assert_eq!(team.git(&["diff", "--name-only", "HEAD~2", "HEAD^"]), "apps/api/T1.py");
@@ -198,35 +205,35 @@ fn board_commits_during_the_check_are_kept_and_cause_no_rerun() {
 #[test]
 fn code_that_lands_during_the_check_is_checked_with_the_task() {
     let team = team();
-    approved(&team, "T1");
-    let merge = held_merge(&team);
+    commit_and_approve(&team, "T1");
+    let merge = start_merge_in_check(&team);
     team.commit_file("apps/api/clash.py", "", "Lend by hand");
-    release(&team);
+    finish_check(&team);
     merge.finish().exits(1).complains("lend is defined twice");
-    assert!(checks(&team) == 2 && !has(&team, "apps/api/T1.py"));
+    assert!(check_count(&team) == 2 && !is_on_main(&team, "apps/api/T1.py"));
 }
 
 #[test]
 fn an_approval_that_is_undone_during_the_check_is_not_merged() {
     let team = team();
-    approved(&team, "T1");
-    let merge = held_merge(&team);
+    commit_and_approve(&team, "T1");
+    let merge = start_merge_in_check(&team);
     team.pm(&["undo"]);
-    release(&team);
+    finish_check(&team);
     merge.finish().exits(3);
-    assert!(!has(&team, "apps/api/T1.py"));
+    assert!(!is_on_main(&team, "apps/api/T1.py"));
 }
 
 #[test]
 fn a_stop_ends_the_check_and_leaves_the_task_approved() {
     let team = team();
-    approved(&team, "T1");
-    let merge = held_merge(&team);
+    commit_and_approve(&team, "T1");
+    let merge = start_merge_in_check(&team);
     team.run(&["stop"]).succeeds();
     merge.finish().exits(4);
     team.run_as("pm", &["merge"]).exits(4);
-    assert!(!has(&team, "apps/api/T1.py"));
-    release(&team);
+    assert!(!is_on_main(&team, "apps/api/T1.py"));
+    finish_check(&team);
     team.pm(&["resume"]);
     team.pm(&["merge"]).prints("Merged T1");
 }
@@ -234,8 +241,8 @@ fn a_stop_ends_the_check_and_leaves_the_task_approved() {
 #[test]
 fn setup_runs_on_each_merged_result_and_its_failure_rejects_nothing() {
     let team = team_with("setup: test ! -e apps/api/T3.py\n");
-    approved(&team, "T1");
-    approved(&team, "T3");
+    commit_and_approve(&team, "T1");
+    commit_and_approve(&team, "T3");
     team.run_as("pm", &["merge"]).exits(1).complains("T3 waits: setup failed");
     assert_eq!(states(&team), "done submitted approved ready");
 }
@@ -243,9 +250,9 @@ fn setup_runs_on_each_merged_result_and_its_failure_rejects_nothing() {
 #[test]
 fn in_a_clone_an_approval_holds_for_the_commits_that_were_seen() {
     let team = team();
-    approved(&team, "T1");
-    approved(&team, "T3");
-    work(&team, "T3", "apps/api/unseen.py", "");
+    commit_and_approve(&team, "T1");
+    commit_and_approve(&team, "T3");
+    commit_work(&team, "T3", "apps/api/unseen.py", "");
     team.git(&["clone", "--quiet", ".", "../clone"]);
     let clone = team.beside("clone");
     clone.run_as("pm", &["merge", "T1", "T3"]).exits(3).prints("Merged T1").complains("T3 has changed since");

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::checkout::kill_at;
-use super::{LOANS, approved, has, states, team, work};
+use super::{LOANS, commit_and_approve, commit_work, is_on_main, states, team};
 use crate::mcp::Client;
 use crate::sandbox::Sandbox;
 
@@ -16,7 +16,7 @@ fn hand_in_again(team: &Sandbox, id: &str) {
 fn a_task_is_rolled_back_alone_and_comes_again_whole() {
     let team = team();
     for id in ["T1", "T2", "T3"] {
-        approved(&team, id);
+        commit_and_approve(&team, id);
     }
     team.run_as("pm", &["rollback", "T3"]).exits(3).complains("not done");
     team.pm(&["merge"]);
@@ -29,16 +29,20 @@ fn a_task_is_rolled_back_alone_and_comes_again_whole() {
     team.run(&["show", "T3"]).prints("It loses books");
     team.run_as("pm", &["undo"]).exits(3);
 
-    work(&team, "T3", "apps/api/fix.py", "fixed\n");
+    commit_work(&team, "T3", "apps/api/fix.py", "fixed\n");
     hand_in_again(&team, "T3");
     team.run(&["diff", "T3"]).prints("+T3 = True").prints("+fixed").omits("T2 = True");
     team.pm(&["approve", "T3"]);
     team.pm(&["merge"]);
-    assert!(has(&team, "apps/api/T3.py") && has(&team, "apps/api/fix.py"));
+    assert!(is_on_main(&team, "apps/api/T3.py") && is_on_main(&team, "apps/api/fix.py"));
     team.run(&["diff", "T3"]).prints("+T3 = True").prints("+fixed");
 
     team.pm(&["rollback", "T3"]);
-    assert!(!has(&team, "apps/api/T3.py") && !has(&team, "apps/api/fix.py") && has(&team, "apps/api/T2.py"));
+    assert!(
+        !is_on_main(&team, "apps/api/T3.py")
+            && !is_on_main(&team, "apps/api/fix.py")
+            && is_on_main(&team, "apps/api/T2.py")
+    );
 }
 
 #[test]
@@ -50,7 +54,7 @@ fn commits_made_on_the_target_itself_are_rolled_back_onto_a_new_branch() {
     team.pm(&["approve", "T1"]);
     team.pm(&["merge"]);
     team.pm(&["rollback", "T1"]).prints("task/T1");
-    assert!(team.read(LOANS) == "limit = 1\n" && has(&team, "apps/api/T3.py"));
+    assert!(team.read(LOANS) == "limit = 1\n" && is_on_main(&team, "apps/api/T3.py"));
     hand_in_again(&team, "T1");
     team.pm(&["approve", "T1"]);
     team.pm(&["merge"]);
@@ -61,7 +65,7 @@ fn commits_made_on_the_target_itself_are_rolled_back_onto_a_new_branch() {
 fn a_rollback_that_later_work_conflicts_with_changes_nothing_and_names_that_work() {
     let team = team();
     for (id, text) in [("T1", "limit = 2\n"), ("T3", "limit = 3\n")] {
-        work(&team, id, LOANS, text);
+        commit_work(&team, id, LOANS, text);
         team.pm(&["approve", id]);
         team.pm(&["merge"]);
     }
@@ -76,9 +80,9 @@ fn a_rollback_that_later_work_conflicts_with_changes_nothing_and_names_that_work
 #[test]
 fn work_done_on_the_branch_since_the_merge_is_kept() {
     let team = team();
-    let tree = approved(&team, "T1");
+    let tree = commit_and_approve(&team, "T1");
     team.pm(&["merge"]);
-    work(&team, "T1", "apps/api/later.py", "later\n");
+    commit_work(&team, "T1", "apps/api/later.py", "later\n");
     tree.write("apps/api/draft.py", "half\n");
     team.pm(&["rollback", "T1"]);
     team.run(&["diff", "T1"]).prints("+T1 = True").prints("+later");
@@ -91,7 +95,7 @@ fn work_done_on_the_branch_since_the_merge_is_kept() {
 #[test]
 fn a_rollback_that_is_killed_is_finished_by_the_next_merge() {
     let team = team();
-    approved(&team, "T1");
+    commit_and_approve(&team, "T1");
     team.pm(&["merge"]);
     kill_at(&team, &["rollback", "T1"], "committed", 0);
     team.pm(&["merge"]);
@@ -102,7 +106,7 @@ fn a_rollback_that_is_killed_is_finished_by_the_next_merge() {
 #[test]
 fn a_branch_that_lost_the_restored_work_is_not_merged_in_part() {
     let team = team();
-    let tree = approved(&team, "T1");
+    let tree = commit_and_approve(&team, "T1");
     let old = tree.head();
     team.pm(&["merge"]);
     team.pm(&["rollback", "T1"]);
@@ -110,22 +114,22 @@ fn a_branch_that_lost_the_restored_work_is_not_merged_in_part() {
     hand_in_again(&team, "T1");
     team.pm(&["approve", "T1"]);
     team.run_as("pm", &["merge", "T1"]).exits(3).complains("lacks that work");
-    work(&team, "T1", "apps/api/fix.py", "");
+    commit_work(&team, "T1", "apps/api/fix.py", "");
     team.pm(&["approve", "T1"]);
     let refusal = team.run_as("pm", &["merge", "T1"]).exits(3).stderr;
     let advice: Vec<&str> = refusal.split('`').nth(1).unwrap().split(' ').skip(1).collect();
     tree.git(&advice);
     team.pm(&["approve", "T1"]);
     team.pm(&["merge"]);
-    assert!(has(&team, "apps/api/T1.py") && has(&team, "apps/api/fix.py"));
+    assert!(is_on_main(&team, "apps/api/T1.py") && is_on_main(&team, "apps/api/fix.py"));
 }
 
 #[tokio::test]
 async fn the_pm_merges_and_rolls_back_through_mcp() {
     let team = team();
-    approved(&team, "T1");
+    commit_and_approve(&team, "T1");
     let pm = Client::start(&team, &["--as", "pm"]).await;
     assert_eq!(pm.ask("merge", json!({})).await["landings"][0]["commit"], team.git(&["rev-parse", "HEAD^"]));
     assert_eq!(pm.ask("rollback", json!({"id": "T1"})).await["branch"], "task/T1");
-    assert!(!has(&team, "apps/api/T1.py"));
+    assert!(!is_on_main(&team, "apps/api/T1.py"));
 }

@@ -1,12 +1,12 @@
-//! Tokens, money and time.
+//! Limits on tokens, money and time.
 
 use super::{Role, Team, WORK, role};
 
-/// 100 tokens that count, 5,000 that do not, and ten cents.
+/// This script reports 100 tokens that count, 5,000 cached ones that do not, and ten cents.
 const SPEND: &str = r#"echo '{"type":"usage","input":60,"output":40,"cache_read":5000,"cost":0.1}'"#;
 
 #[test]
-fn cost_counts_by_role_and_task_and_knows_what_it_does_not_know() {
+fn cost_counts_by_role_and_task_and_marks_unreported_runs_as_unknown() {
     let team = Team::of(
         &["T1 web", "T2 web", "T3 api"],
         "",

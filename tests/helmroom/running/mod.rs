@@ -13,7 +13,7 @@ use serde_json::Value;
 use crate::sandbox::{Ran, Running, Sandbox, column, wait_until};
 
 pub const BOARD: &str = "TASKS.md";
-/// Does a task: writes a file named after it, in its role's folder.
+/// This script does a task: it writes a file named after the task, in its role's folder.
 pub const WORK: &str = "mkdir -p $HELMROOM_ROLE; echo done >> $HELMROOM_ROLE/$HELMROOM_TASK";
 
 /// A project whose agents can also write to `$DESK`, where the test watches and steers them.
@@ -39,11 +39,14 @@ pub fn role<'a>(name: &'a str, script: &'a str) -> Role<'a> {
 }
 
 impl Team {
-    /// Each task is its ID, its owner, and more fields after `;`. The path is long, with spaces and Chinese in it.
+    /// Creates a project under a long path with spaces and Chinese in it.
+    /// Each of `tasks` is an ID, an owner, and any further fields after `;`.
     pub fn of(tasks: &[&str], settings: &str, roles: &[Role]) -> Self {
         let project = Sandbox::folder().beside(&format!("图书馆 项目 {}", "long name ".repeat(12).trim()));
         let desk = project.beside("desk").root;
-        [&project.root, &desk].into_iter().for_each(|folder| std::fs::create_dir(folder).unwrap());
+        for folder in [&project.root, &desk] {
+            std::fs::create_dir(folder).unwrap();
+        }
         project.git(&["init", "--quiet"]);
         let section = |task: &&str| {
             let (head, fields) = task.split_once("; ").unwrap_or((task, ""));
@@ -89,7 +92,7 @@ impl Team {
         self.beside("desk")
     }
 
-    /// Waits for an agent to write the file.
+    /// Waits for an agent to write the file, and returns its text.
     #[track_caller]
     pub fn hears(&self, file: &str) -> String {
         wait_until(file, || {
@@ -121,5 +124,5 @@ impl Team {
     }
 }
 
-/// Says that it has started, and goes on once the test writes `go`.
+/// This script records that it has started, and goes on once the test writes the file `go`.
 pub const PAUSE: &str = "echo >> $DESK/started-$HELMROOM_TASK; until [ -e $DESK/go ]; do sleep 0.05; done";

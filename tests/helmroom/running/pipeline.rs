@@ -3,12 +3,12 @@
 use super::{Role, Team, WORK, role};
 use crate::sandbox::{Sandbox, column};
 
-const QUICK: [(&str, &str); 1] = [("SCRIPTED_PACE", "0")];
+const NO_PAUSES: [(&str, &str); 1] = [("SCRIPTED_PACE", "0")];
 
 #[test]
 fn a_sentence_becomes_four_merged_tasks_through_every_kind_of_setback() {
     let demo = Sandbox::demo("en");
-    let pm = |arguments: &[&str]| demo.run_with(&QUICK, &[&["--as", "pm"], arguments].concat());
+    let pm = |arguments: &[&str]| demo.run_with(&NO_PAUSES, &[&["--as", "pm"], arguments].concat());
     let work = || pm(&["run", "--until-idle"]).succeeds();
     let state = |id: &str| demo.task(id)["state"].as_str().unwrap().to_owned();
     for other in ["T202", "T203", "T205", "T207"] {
@@ -21,9 +21,9 @@ fn a_sentence_becomes_four_merged_tasks_through_every_kind_of_setback() {
     let [hold, button, notice, list] = [0, 1, 2, 3].map(|nth| ids[nth].as_str());
     assert!(demo.run(&["runs", "planner", "--brief"]).stdout.contains("Let readers reserve a book"));
     pm(&["release", hold, button, notice, list]).succeeds();
-    let story = work().stdout;
-    let started = |id: &str| story.find(&format!("{id} ")).unwrap();
-    assert!(started(hold).max(started(button)) < story.find("delivered").unwrap(), "{story}");
+    let output = work().stdout;
+    let started = |id: &str| output.find(&format!("{id} ")).unwrap();
+    assert!(started(hold).max(started(button)) < output.find("delivered").unwrap(), "{output}");
     assert_eq!([hold, button, notice, "T104"].map(state), ["in_review", "in_review", "ready", "in_review"]);
     demo.run(&["report", button])
         .succeeds()
@@ -102,7 +102,7 @@ fn the_coordinator_reads_the_failures_and_its_advice_reaches_the_next_try() {
 }
 
 #[test]
-fn with_plan_first_nothing_is_written_before_the_pms_key() {
+fn with_plan_first_nothing_is_written_before_the_pm_accepts() {
     let script = format!(
         "{WORK}; grep -q 'Plan first' $DESK/brief-web && helmroom intend T1 --files web/T1 -m 'One line'; true"
     );

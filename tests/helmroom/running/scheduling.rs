@@ -64,7 +64,9 @@ fn instances_max_parallel_priority_and_shared_files_decide_what_starts() {
     ];
     let team = Team::of(&tasks, "max_parallel: 3", &roles);
     let supervisor = team.spawn(&["--as", "pm", "run", "--until-idle"]);
-    ["T2", "T4", "T5"].iter().for_each(|task| _ = team.hears(&format!("started-{task}")));
+    for task in ["T2", "T4", "T5"] {
+        team.hears(&format!("started-{task}"));
+    }
     crate::sandbox::wait_until("the waits are told", || {
         team.run(&["list"]).stdout.contains("max_parallel is 3")
     });
@@ -135,7 +137,7 @@ fn changed_commands_run_only_once_the_pm_has_accepted_them() {
 }
 
 #[test]
-fn a_question_parks_the_task_without_using_a_try() {
+fn a_question_makes_the_task_wait_without_using_a_try() {
     let script =
         format!("if grep -q Blue $DESK/brief-web; then {WORK}; else helmroom ask T1 -m 'Which colour?'; fi");
     let team = Team::of(&["T1 web"], "recovery: {max_retries: 0}", &[role("web", &script)]);
@@ -146,7 +148,7 @@ fn a_question_parks_the_task_without_using_a_try() {
 }
 
 #[test]
-fn without_a_sandbox_the_pm_hears_of_it_and_of_a_change_to_the_main_checkout() {
+fn the_pm_is_told_of_a_missing_sandbox_and_of_a_change_to_the_main_checkout() {
     let script = format!("{WORK}; echo stray > \"$(git rev-parse --git-common-dir)/../stray.txt\"");
     let team = Team::of(&["T1 web"], "sandbox: none", &[role("web", &script)]);
     team.until_idle().complains("sandbox");

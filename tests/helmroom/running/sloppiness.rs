@@ -1,4 +1,4 @@
-//! Agents that are careless, and people who change things under them.
+//! Careless agents, and people who change things while agents run.
 
 use super::{PAUSE, Role, Team, WORK, role};
 use crate::sandbox::column;
@@ -14,7 +14,9 @@ fn work_beside_or_in_what_setup_made_is_merged_or_saved() {
     team.edit("helmroom.yaml", "owns: [web/], ", "");
     team.commit_all("Open");
     team.until_idle();
-    ["approve", "merge"].into_iter().for_each(|command| _ = team.pm(&[command, "T1"]));
+    for command in ["approve", "merge"] {
+        team.pm(&[command, "T1"]);
+    }
     assert_eq!(team.git(&["ls-files", "app"]).trim(), "app/main.js");
     team.pm(&["clean"]);
     let saved = team.git(&["for-each-ref", "--format=%(refname)", "refs/helmroom/saved"]);
@@ -151,7 +153,9 @@ fn ignored_output_of_one_check_does_not_help_the_next() {
     team.write("api/lib", "");
     team.commit_all("Add a library");
     team.until_idle();
-    ["T1", "T2"].into_iter().for_each(|id| _ = team.pm(&["approve", id]));
+    for id in ["T1", "T2"] {
+        team.pm(&["approve", id]);
+    }
     team.run_as("pm", &["merge"]).exits(1);
     assert_eq!(team.states(), ["done", "rejected"]);
 }
@@ -164,7 +168,9 @@ fn rejected_work_does_not_land_with_a_branch_that_was_made_from_it() {
         team.commit_file(&format!("web/{id}"), "x", "Work");
     }
     team.git(&["switch", "-q", "main"]);
-    ["T1", "T2"].into_iter().for_each(|id| _ = team.pm(&["set", id, "submitted"]));
+    for id in ["T1", "T2"] {
+        team.pm(&["set", id, "submitted"]);
+    }
     team.pm(&["reject", "T1", "-m", "No"]);
     team.pm(&["approve", "T2"]);
     team.run_as("pm", &["merge"]).exits(1).complains("the work of T1");

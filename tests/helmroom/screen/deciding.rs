@@ -152,7 +152,7 @@ fn one_role_is_stopped_from_its_pane() {
 }
 
 #[test]
-fn a_forged_verdict_stands_out_and_one_key_reverts_or_accepts_it() {
+fn a_forged_decision_stands_out_and_one_key_reverts_or_accepts_it() {
     let team = Sandbox::team();
     let mut room = Room::open(&team);
     team.edit(BOARD, "submitted", "approved");
@@ -166,7 +166,7 @@ fn a_forged_verdict_stands_out_and_one_key_reverts_or_accepts_it() {
 }
 
 #[test]
-fn the_queue_puts_a_question_before_a_verdict_and_it_is_answered_by_key() {
+fn the_queue_puts_a_question_before_a_decision_and_it_is_answered_by_key() {
     let team = Sandbox::team();
     team.run_as("api", &["ask", "T201", "-m", "Which status code?"]).succeeds();
     let mut room = Room::open(&team);

@@ -4,10 +4,10 @@ use super::{ENTER, Room, STOP};
 use crate::running::{PAUSE, Team, WORK, role};
 use crate::sandbox::Sandbox;
 
-/// A detached supervisor outlives a test that fails.
-struct Ends<'a>(&'a Sandbox);
+/// Ends the supervisor when dropped, since a detached one would outlive a test that fails.
+struct SupervisorGuard<'a>(&'a Sandbox);
 
-impl Drop for Ends<'_> {
+impl Drop for SupervisorGuard<'_> {
     fn drop(&mut self) {
         self.0.run_as("pm", &["run", "--end"]);
     }
@@ -17,7 +17,7 @@ impl Drop for Ends<'_> {
 fn a_key_starts_the_team_after_a_yes_and_it_outlives_the_control_room() {
     let spend = r#"echo '{"type":"usage","input":41000}'; echo '{"type":"tool","name":"shell","summary":"npm test"}'"#;
     let team = Team::of(&["T1 web", "T2 web"], "", &[role("web", &format!("{spend}; {PAUSE}; {WORK}"))]);
-    let (_ends, wide) = (Ends(&team), (200, 30));
+    let (_guard, wide) = (SupervisorGuard(&team), (200, 30));
     let mut room = Room::open_with(&team, wide, &[]);
     room.press("S").sees("agents/web.sh");
     assert!(team.outcomes().is_empty());

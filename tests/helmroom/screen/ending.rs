@@ -1,4 +1,4 @@
-//! However the control room ends, the terminal is given back and nothing is left behind.
+//! However the control room ends, the terminal is restored and nothing is left behind.
 
 use std::io::Read;
 
@@ -43,7 +43,9 @@ fn it_exits_when_its_terminal_closes_even_without_a_signal() {
     command.cwd(&team.root);
     command.env_clear();
     command.set_controlling_tty(false);
-    team.environment().into_iter().for_each(|(name, value)| command.env(name, value));
+    for (name, value) in team.environment() {
+        command.env(name, value);
+    }
     let mut child = pair.slave.spawn_command(command).unwrap();
     pair.master.try_clone_reader().unwrap().read_exact(&mut [0; 200]).unwrap();
     drop(pair);

@@ -43,7 +43,7 @@ impl Room {
         Self::open_with(sandbox, (80, 24), &[])
     }
 
-    /// Returns once the files are being watched.
+    /// Starts the control room, and returns once the files are being watched.
     pub fn open_with(sandbox: &Sandbox, cells: (u16, u16), variables: &[(&str, &str)]) -> Self {
         let room = Self::start(sandbox, cells, variables);
         room.sees("· main");
@@ -55,11 +55,12 @@ impl Room {
         let mut command = CommandBuilder::new(PROGRAM);
         command.cwd(&sandbox.root);
         command.env_clear();
-        sandbox.environment().into_iter().for_each(|(name, value)| command.env(name, value));
-        variables
-            .iter()
-            .chain(&[("TERM", "xterm-256color")])
-            .for_each(|(name, value)| command.env(name, value));
+        for (name, value) in sandbox.environment() {
+            command.env(name, value);
+        }
+        for (name, value) in variables.iter().chain(&[("TERM", "xterm-256color")]) {
+            command.env(name, value);
+        }
         let child = pair.slave.spawn_command(command).unwrap();
         let output = Arc::new(Mutex::new(Output {
             parser: vt100::Parser::new(cells.1, cells.0, 0),
@@ -82,7 +83,7 @@ impl Room {
         self
     }
 
-    /// Esc alone, waiting for `gone` to go, since a key right behind it would make it Alt.
+    /// Presses Esc and waits for the text `gone` to disappear, since a key right behind Esc would read as Alt.
     #[track_caller]
     pub fn escape(&mut self, gone: &str) -> &mut Self {
         self.sees(gone);
@@ -106,7 +107,7 @@ impl Room {
         self.press(&format!("\x1b[<0;{0};{1}M\x1b[<0;{0};{1}m", column + 1, row + 1))
     }
 
-    /// Only the program is told, since the emulator cannot take the smallest sizes.
+    /// Resizes the terminal but not the emulator, which cannot take the smallest sizes.
     pub fn resize(&self, cells: (u16, u16)) {
         self.terminal.resize(size(cells)).unwrap();
     }
@@ -164,7 +165,7 @@ impl Drop for Room {
     }
 }
 
-/// The team, with a commit for T102, which awaits its verdict.
+/// Returns the team with a commit for T102, which awaits the PM's decision.
 pub fn team_with_work() -> Sandbox {
     let team = Sandbox::team();
     team.commit_file(

@@ -5,8 +5,8 @@ use std::time::{Duration, SystemTime};
 use super::Room;
 use crate::sandbox::Sandbox;
 
-/// The same commits on every machine, and logs that never age.
-fn frozen(fixture: &str) -> Sandbox {
+/// Returns a project with the same commits on every machine, and with logs that never age.
+fn reproducible_project(fixture: &str) -> Sandbox {
     let project = Sandbox::repository();
     let commit = |subject: &str| {
         project.git(&["add", "--all"]);
@@ -44,8 +44,8 @@ fn whole_frame(room: &mut Room) -> String {
     room.text()
 }
 
-fn pictures(language: &str, fixture: &str, help: &str) {
-    let project = frozen(fixture);
+fn assert_snapshots(language: &str, fixture: &str, help: &str) {
+    let project = reproducible_project(fixture);
     for cells in [(50, 15), (80, 24), (140, 36)] {
         let mut room = Room::open_with(&project, cells, &[("LANG", language)]);
         let views =
@@ -59,11 +59,11 @@ fn pictures(language: &str, fixture: &str, help: &str) {
 }
 
 #[test]
-fn in_english() {
-    pictures("en_US.UTF-8", "team", "Everywhere");
+fn every_view_matches_its_english_snapshot() {
+    assert_snapshots("en_US.UTF-8", "team", "Everywhere");
 }
 
 #[test]
-fn in_chinese() {
-    pictures("zh_CN.UTF-8", "boards/team-zh", "通用");
+fn every_view_matches_its_chinese_snapshot() {
+    assert_snapshots("zh_CN.UTF-8", "boards/team-zh", "通用");
 }

@@ -84,7 +84,7 @@ fn changed_words_are_marked_and_code_is_coloured_unless_colour_is_off() {
 }
 
 #[test]
-fn what_is_not_shown_is_said() {
+fn a_diff_labels_binary_generated_uncommitted_and_trespassing_files() {
     let team = Sandbox::team();
     let mut room = Room::open_with(&team, (120, 30), &[]);
     room.press(ENTER).sees("names T102");

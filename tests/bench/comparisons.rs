@@ -1,4 +1,4 @@
-//! The everyday costs of a board: beside Backlog.md's, and beside those of one ten times as large.
+//! The everyday costs of a board, compared with Backlog.md's and with those of a board ten times as large.
 
 use std::process::Command;
 use std::time::Duration;
@@ -82,7 +82,7 @@ impl<'a> Side<'a> {
     }
 }
 
-/// Each side's median. They take turns, so that a busy moment of the machine falls on both.
+/// Returns each side's median. The sides take turns, so that a busy moment of the machine affects both.
 fn medians(mut sample: impl FnMut(usize, usize) -> Duration) -> [Duration; 2] {
     let rounds: Vec<_> = (0..ROUNDS).map(|round| [0, 1].map(|side| sample(side, round))).collect();
     [0, 1].map(|side| Samples::from_iter(rounds.iter().map(|round| round[side])).median())
@@ -93,7 +93,9 @@ fn costs(sides: &[Side; 2]) -> [Costs; 2] {
     let set = medians(|side, round| sides[side].set(round));
     let frame = medians(|side, _| sides[side].open().first_shows(FIRST));
     let mut rooms = sides.each_ref().map(Side::open);
-    rooms.iter_mut().for_each(|room| _ = room.sees(FIRST));
+    for room in rooms.iter_mut() {
+        room.sees(FIRST);
+    }
     std::thread::sleep(IDLE);
     let processes = rooms.each_ref().map(Room::process);
     let before = processes.map(figures::processor_time);
@@ -107,7 +109,7 @@ fn costs(sides: &[Side; 2]) -> [Costs; 2] {
     })
 }
 
-/// Each pair's costs, and the second's as a multiple of the first's.
+/// Prints each pair's costs, and the second's as a multiple of the first's.
 fn compare(columns: &[&str], pairs: &[[Costs; 2]]) {
     figures::heading(columns);
     let row = |what: &str, cells: &dyn Fn(&Costs, &Costs) -> String| {
@@ -129,7 +131,7 @@ fn compare(columns: &[&str], pairs: &[[Costs; 2]]) {
     });
 }
 
-/// Returns its own executable, which starts sooner than the Node script that npm links.
+/// Installs Backlog.md and returns its executable, which starts sooner than the Node script that npm links.
 fn install(scratch: &Scratch) -> String {
     let folder = scratch.folder.join("npm");
     let mut npm = Command::new("npm");
@@ -142,7 +144,7 @@ fn install(scratch: &Scratch) -> String {
     program.unwrap().to_str().unwrap().to_owned()
 }
 
-pub fn backlog(scratch: &Scratch) {
+pub fn compare_with_backlog(scratch: &Scratch) {
     let path = install(scratch);
     let peer = Program {
         path: &path,
@@ -156,7 +158,7 @@ pub fn backlog(scratch: &Scratch) {
     compare(&["helmroom", PEER, "Ratio"], &[costs(&sides)]);
 }
 
-pub fn itself(scratch: &Scratch) {
+pub fn compare_sizes(scratch: &Scratch) {
     let files = [1000, 10_000].map(|count| Side::on_files(OURS, scratch, &format!("files-{count}"), count));
     let one = [1000, 10_000].map(|count| Side::on_one_file(scratch, count));
     let columns = ["1,000 files", "10,000", "Ratio", "1,000 in one file", "10,000", "Ratio"];
