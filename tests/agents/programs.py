@@ -21,7 +21,7 @@ class Setup:
     # The role's keys in helmroom.yaml.
     role: dict[str, object]
     variables: dict[str, str]
-    # By path in the home folder.
+    # The files to write, by their path in the home folder.
     files: dict[str, str] = field(default_factory=dict)
 
 
