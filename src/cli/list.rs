@@ -68,7 +68,7 @@ fn write_list(page: &mut Page, snapshot: &Snapshot, tasks: &[&Task], supervision
     write_troubles(page, snapshot);
 }
 
-/// The board's problems and patrol's findings, each with its place.
+/// The board's problems and patrol's alerts, each with its place.
 pub fn write_troubles(page: &mut Page, snapshot: &Snapshot) {
     let language = page.language;
     let problems = snapshot.board.problems.iter().map(|problem| (&problem.place, describe_problem(problem)));

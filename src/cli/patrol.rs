@@ -70,7 +70,7 @@ pub fn write_alerts(page: &mut Page, snapshot: &Snapshot) {
     let rows = snapshot.alerts.iter().map(|alert| {
         [(Tone::Faint, alert.place.to_string()), (Tone::Bad, alert.describe().get(language).to_owned())]
     });
-    page.section("Patrol's alerts", "巡查发现", rows);
+    page.section("Patrol's alerts", "巡查警报", rows);
 }
 
 fn write_patrol(page: &mut Page, snapshot: &Snapshot) {
@@ -81,7 +81,7 @@ fn write_patrol(page: &mut Page, snapshot: &Snapshot) {
             "Patrol is off. `patrol: flag` in helmroom.yaml turns it on.",
             "巡查未开启。在 helmroom.yaml 中写 `patrol: flag` 即可开启。",
         ),
-        _ if snapshot.alerts.is_empty() => ("Patrol found nothing.", "巡查没有发现问题。"),
+        _ if snapshot.alerts.is_empty() => ("Patrol found nothing.", "巡查没有警报。"),
         _ => (
             "The PM settles these with `patrol --revert` or `patrol --accept`.",
             "由 PM 用 `patrol --revert` 还原，或用 `patrol --accept` 接受。",

@@ -161,7 +161,7 @@ arguments! {
     }
 
     struct Patrol {
-        /// What to do about the findings. Without it, they are only listed.
+        /// What to do about the alerts. Without it, they are only listed.
         settle: Option<Settlement>,
     }
 }

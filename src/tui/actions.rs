@@ -170,8 +170,8 @@ actions! {
         Plan "new-plan" "P" ["plan", "规划"], ["Give the planner a requirement", "把需求交给规划者"];
         ReleaseAll "release-all" "*" ["release all", "全部发布"], ["Release every draft", "发布全部草稿"];
         Resume "resume" "R" ["resume", "恢复"], ["Resume after a stop", "解除停止"];
-        Accept "accept" "A" ["accept", "接受"], ["Accept the alert, proposal or notice shown", "接受显示的巡查发现、提议或通知"];
-        Revert "revert" "U" ["revert", "还原"], ["Revert the alert that is shown", "还原显示的巡查发现"];
+        Accept "accept" "A" ["accept", "接受"], ["Accept the alert, proposal or notice shown", "接受显示的警报、提议或通知"];
+        Revert "revert" "U" ["revert", "还原"], ["Revert the alert that is shown", "还原显示的警报"];
         Problems "problems" "!" ["problems", "问题"], ["List the board's problems", "列出任务板的问题"];
         Trust "trust" "T" ["allow", "允许"], ["Allow what helmroom.yaml asks to run", "允许 helmroom.yaml 要求的自动操作"];
         Commit "commit" "C" ["commit", "提交"], ["Commit the decisions that wait", "提交尚未入库的决定"];

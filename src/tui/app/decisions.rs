@@ -75,7 +75,7 @@ impl App {
                 };
                 match operation {
                     Some(operation) => self.perform(operation),
-                    None => self.tell(phrase!("Patrol has found nothing", "巡查没有发现问题")),
+                    None => self.tell(phrase!("Patrol has found nothing", "巡查没有警报")),
                 }
             }
             Action::StopRole => {
@@ -123,7 +123,7 @@ impl App {
         }
     }
 
-    /// A finding comes first, then what is proposed on the selected task, then a notice.
+    /// An alert comes first, then what is proposed on the selected task, then a notice.
     pub fn acceptance(&self) -> Option<Operation> {
         let proposal = self.task().filter(|task| self.snapshot.pending(task).is_some());
         let proposal = proposal.map(|task| Operation::Task(task.id.clone(), Request::Accept));

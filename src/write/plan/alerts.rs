@@ -91,9 +91,9 @@ pub fn plan_trust(project: &Project, snapshot: &Snapshot, requests: &[String]) -
 fn settling(action: Action, board: &Board, alerts: &[&Alert]) -> Plan {
     let count = alerts.len();
     if count == 0 {
-        return Plan::idle(action, phrase!("Patrol found nothing", "巡查没有发现问题"));
+        return Plan::idle(action, phrase!("Patrol found nothing", "巡查没有警报"));
     }
-    let what = phrase!("{count} alert{}", "{count} 项巡查发现{:.0}", plural(count));
+    let what = phrase!("{count} alert{}", "{count} 条警报{:.0}", plural(count));
     let body: Vec<String> = alerts.iter().map(|alert| alert.describe().english).collect();
     let only_task = alerts[0].task().filter(|_| count == 1);
     Plan {
