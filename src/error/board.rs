@@ -1,4 +1,4 @@
-//! Words for what the board layer reports.
+//! The messages for the board layer's errors and problems.
 
 use super::Error;
 use crate::board::{EditError, Limit, Place, Problem, ProblemKind, ReadError};

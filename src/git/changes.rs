@@ -7,12 +7,13 @@ use super::program::Git;
 use super::{Commit, ObjectId, Repository};
 use crate::board::RepoPath;
 use crate::error::Result;
+use crate::logging::LogFailure;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileChange {
-    /// `None` where the file is new.
+    /// A new file has no old version.
     pub old: Option<Version>,
-    /// `None` where it was deleted.
+    /// A deleted file has no new version.
     pub new: Option<Version>,
 }
 
@@ -27,7 +28,7 @@ pub struct Version {
 pub enum Source {
     Blob(ObjectId),
     Disk(PathBuf),
-    /// Worked out by merging, and stored nowhere.
+    /// These bytes come from a merge in memory, and are stored nowhere.
     Merged(Vec<u8>),
 }
 
@@ -40,13 +41,13 @@ impl FileChange {
         old.chain(&self.new).map(|version| &version.path)
     }
 
-    /// When an uncommitted file was last written.
+    /// Returns when an uncommitted file was last written, unless it has gone since.
     pub fn modified(&self) -> Option<jiff::Timestamp> {
         let Source::Disk(path) = &self.new.as_ref()?.source else { return None };
         path.metadata().ok()?.modified().ok()?.try_into().ok()
     }
 
-    /// Where the file is now, or last was.
+    /// Returns the file's path, or its last path if it was deleted.
     pub fn path(&self) -> RepoPath {
         self.paths().next_back().cloned().unwrap_or_default()
     }
@@ -60,10 +61,10 @@ impl Repository {
         Ok(parse_raw(&output).into_values().next().unwrap_or_default())
     }
 
-    /// The tree that git alone makes of merging the two, conflict markers and all, with the files that conflict.
-    /// `None` where git is older than 2.38, or cannot write here.
+    /// Returns the tree that git makes of merging two commits, with its conflict markers, and the
+    /// files that conflict. Returns `None` if git is older than 2.38, or cannot write here.
     pub fn merge_by_git(&self, one: &ObjectId, other: &ObjectId) -> Option<(ObjectId, Vec<RepoPath>)> {
-        // Looking runs no merge driver.
+        // Merge drivers are turned off, since reading must run no configured program.
         let drivers =
             self.git().args(["config", "--name-only", "--get-regexp", r"^merge\..*\.driver$"]).answer();
         let drivers = drivers.unwrap_or_default();
@@ -77,13 +78,18 @@ impl Repository {
             "--no-messages",
             "-z",
         ];
-        let output = git.args(merge).args([one.as_str(), other.as_str()]).output().ok()?.stdout;
+        let output = git
+            .args(merge)
+            .args([one.as_str(), other.as_str()])
+            .output()
+            .or_log("run git merge-tree")?
+            .stdout;
         let output = String::from_utf8_lossy(&output);
         let mut names = output.split_terminator('\0');
         Some((names.next()?.into(), names.map(RepoPath::from).collect()))
     }
 
-    /// What each commit changed itself. A merge counts as changing nothing.
+    /// Returns what each commit changed itself. A merge counts as changing nothing.
     pub fn changes_of<'a>(
         &self,
         commits: impl IntoIterator<Item = &'a ObjectId>,
@@ -95,19 +101,25 @@ impl Repository {
         Ok(parse_raw(&self.git().args(["diff-tree", "--stdin", "--root"]).args(RAW).input(input).text()?))
     }
 
-    /// The paths that whoever made a merge changed, beyond what git brought in. Other commits have none.
-    pub fn settled_in(&self, commit: &Commit) -> Result<Vec<RepoPath>> {
+    /// Returns the paths that a merge's author changed, beyond what git brought in. Other commits
+    /// have none.
+    pub fn changed_by_merge_author(&self, commit: &Commit) -> Result<Vec<RepoPath>> {
         self.beyond_merge(&commit.parents, |tree| {
             Ok(self.changes_between(tree, &commit.id)?.iter().flat_map(FileChange::paths).cloned().collect())
         })
     }
 
-    /// The paths that a commit made from this index would change, less what a merge brings in.
+    /// Returns the paths that a commit made from this index would change, less what a merge brings
+    /// in.
     pub fn staged_paths(&self, index: Option<&Path>) -> Result<Vec<RepoPath>> {
         let against = |tree: Option<&ObjectId>| {
             let git = self.git().args(["diff", "--cached", "--name-only", "--no-renames", "-z"]);
             let git = git.args(tree.map(ObjectId::as_str)).args(["--"]);
-            let names = index.into_iter().fold(git, Git::index).text()?;
+            let names = match index {
+                Some(index) => git.index(index),
+                None => git,
+            }
+            .text()?;
             Ok(names.split_terminator('\0').map(RepoPath::from).collect())
         };
         let Ok(merged) = std::fs::read_to_string(self.git_dir.join("MERGE_HEAD")) else {
@@ -118,6 +130,7 @@ impl Repository {
         self.beyond_merge(&parents, |tree| against(Some(tree)))
     }
 
+    /// Returns the paths in which a merge's result differs from git's own merge of `parents`.
     /// `differing` gives the paths in which the result differs from a tree.
     fn beyond_merge(
         &self,
@@ -128,7 +141,7 @@ impl Repository {
         if let Some((by_git, _)) = more.is_empty().then(|| self.merge_by_git(first, second)).flatten() {
             return differing(&by_git);
         }
-        // The next best: what is like none of the parents.
+        // Without git's own merge, the next best answer is the paths that differ from every parent.
         let mut paths = differing(first)?;
         for parent in &parents[1..] {
             let also: HashSet<RepoPath> = differing(parent)?.into_iter().collect();
@@ -137,9 +150,10 @@ impl Repository {
         Ok(paths)
     }
 
-    /// How the files of `checkout`, new ones included, differ from its HEAD.
+    /// Returns how the files of `checkout`, new ones included, differ from its HEAD.
     pub fn uncommitted_changes(&self, checkout: &Path) -> Result<Vec<FileChange>> {
-        // Status would run each clean filter, and looking runs nothing.
+        // Clean filters are turned off, since status would run them and reading must run no
+        // configured program.
         let filters = self.git().args(["config", "--name-only", "--get-regexp", r"^filter\."]).answer();
         let filters = filters.unwrap_or_default();
         let status = Git::new(checkout)

@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStringExt;
 use super::changes::{SUBMODULE, Source};
 use super::{FileChange, Objects, Version};
 use crate::board::RepoPath;
+use crate::logging::LogFailure;
 
 /// Larger files are named but not compared.
 const FILE_LIMIT: u64 = 8 << 20;
@@ -41,7 +42,7 @@ pub struct DiffLine {
     pub kind: LineKind,
     pub old_number: Option<u32>,
     pub new_number: Option<u32>,
-    /// Without its `\n`.
+    /// The text has no `\n` at its end.
     pub text: String,
     pub lacks_newline: bool,
 }
@@ -97,8 +98,8 @@ impl Objects {
         }
     }
 
-    /// The net effect of changes made one after another, leaving out what others did to the same
-    /// files in between. Where that cannot be untangled, a file appears more than once.
+    /// Returns the net effect of a series of changes, without what others did to the same files in
+    /// between. A file appears more than once if the two cannot be separated.
     pub fn combine(&self, series: impl IntoIterator<Item = FileChange>) -> Vec<FileChange> {
         let mut combined: Vec<FileChange> = Vec::new();
         let mut latest: HashMap<RepoPath, usize> = HashMap::new();
@@ -120,8 +121,8 @@ impl Objects {
         if first.new == second.old {
             return Some(FileChange { old: first.old.clone(), new: second.new.clone() });
         }
-        // Take the first change back out of the version that the second began from. The new side
-        // then stays the real file, and so do its line numbers.
+        // The first change is reverted in the version that the second began from. The new side then
+        // stays the real file, with its real line numbers.
         let texts = [&first.new, &second.old, &first.old].map(|version| self.load(version.as_ref()).ok());
         let [Some(base), Some(ours), Some(theirs)] = &texts else { return None };
         let [base, ours, theirs] = [base, ours, theirs].map(|text| {
@@ -129,7 +130,7 @@ impl Objects {
             input.content(text);
             input
         });
-        let merged = git2::merge_file(&base, &ours, &theirs, None).ok()?;
+        let merged = git2::merge_file(&base, &ours, &theirs, None).or_log("combine two changes of a file")?;
         let source = merged.is_automergeable().then(|| Source::Merged(merged.content().to_vec()))?;
         Some(FileChange { old: Some(Version { source, ..first.old.clone()? }), new: second.new.clone() })
     }
@@ -143,11 +144,16 @@ impl Objects {
             }
             Source::Merged(bytes) => Ok(bytes.clone()),
             Source::Disk(path) => match path.symlink_metadata() {
-                Ok(found) if found.is_symlink() => {
-                    Ok(path.read_link().unwrap_or_default().into_os_string().into_vec())
-                }
+                Ok(found) if found.is_symlink() => Ok(path
+                    .read_link()
+                    .or_log("read a changed link")
+                    .unwrap_or_default()
+                    .into_os_string()
+                    .into_vec()),
                 Ok(found) if found.len() > FILE_LIMIT => Err(found.len()),
-                Ok(found) if found.is_file() => Ok(std::fs::read(path).unwrap_or_default()),
+                Ok(found) if found.is_file() => {
+                    Ok(std::fs::read(path).or_log("read a changed file").unwrap_or_default())
+                }
                 _ => Ok(Vec::new()),
             },
         }
@@ -166,7 +172,7 @@ impl FileDiff {
         if old != new && [old, new].iter().any(|bytes| bytes.iter().take(8000).any(|&byte| byte == 0)) {
             return binary;
         }
-        compare_text(old, new).unwrap_or(binary)
+        compare_text(old, new).or_log("compare two texts").unwrap_or(binary)
     }
 }
 
@@ -175,11 +181,11 @@ fn compare_text(old: &[u8], new: &[u8]) -> Result<(Body, usize, usize), git2::Er
     options.force_text(true).indent_heuristic(true);
     let patch = git2::Patch::from_buffers(old, None, new, None, Some(&mut options))?;
     let (_, added, removed) = patch.line_stats()?;
-    let (mut hunks, mut room, mut lines_left_out) = (Vec::new(), LINE_LIMIT, 0);
+    let (mut hunks, mut lines_allowed, mut lines_left_out) = (Vec::new(), LINE_LIMIT, 0);
     for index in 0..patch.num_hunks() {
         let (hunk, count) = patch.hunk(index)?;
-        let kept = count.min(room);
-        room -= kept;
+        let kept = count.min(lines_allowed);
+        lines_allowed -= kept;
         lines_left_out += count - kept;
         let mut lines = Vec::with_capacity(kept);
         for number in 0..kept {

@@ -1,4 +1,4 @@
-//! History.
+//! Reads commits with `git log`.
 
 use jiff::Timestamp;
 
@@ -25,7 +25,7 @@ impl Commit {
         last_paragraph.lines().find_map(|line| trailer.value_in(line))
     }
 
-    /// The part of a merge's subject that says what was merged, and not into what.
+    /// Returns the part of a merge's subject that says what was merged, and not into what.
     pub fn merged_name(&self) -> Option<&str> {
         self.subject().split(" into ").next().filter(|_| self.is_merge())
     }
@@ -37,11 +37,12 @@ impl Commit {
 
 #[derive(Clone, Debug, Default)]
 pub struct LogQuery {
-    /// Commit IDs, `^ID` to exclude an ancestry, or `ID..ID`. With none: HEAD and every branch.
+    /// Each is a commit ID, `^ID` to exclude an ancestry, or `ID..ID`. An empty list means HEAD and
+    /// every branch.
     pub revisions: Vec<String>,
-    /// Only commits whose message holds one of these, in any letter case.
+    /// Selects the commits whose message holds one of these, in any letter case.
     pub containing: Vec<String>,
-    /// Turns `containing` round.
+    /// Selects the commits that `containing` does not match.
     pub invert: bool,
     pub paths: Vec<RepoPath>,
     pub limit: Option<usize>,
@@ -58,7 +59,7 @@ impl LogQuery {
 }
 
 impl Repository {
-    /// Newest first.
+    /// Returns the matching commits, newest first.
     pub fn log(&self, query: &LogQuery) -> Result<Vec<Commit>> {
         let everything = ["--ignore-missing", "HEAD", "--branches", "--remotes"].map(str::to_owned);
         let output = self
@@ -67,16 +68,17 @@ impl Repository {
             .args(query.containing.iter().map(|text| format!("--grep={text}")))
             .args(query.invert.then_some("--invert-grep"))
             .args(query.limit.map(|limit| format!("--max-count={limit}")))
-            // Ordering parents after children walks the whole history, which a page of it can do without.
+            // Ordering parents after children walks the whole history, so a limited query does
+            // without it.
             .args(query.limit.is_none().then_some("--date-order"))
             .args(if query.revisions.is_empty() { &everything[..] } else { &query.revisions })
             .paths(query.paths.iter().filter(|path| !path.is_root()))
             .text()?;
-        Ok(output.split('\0').filter_map(commit).collect())
+        Ok(output.split('\0').filter_map(parse_commit).collect())
     }
 }
 
-fn commit(record: &str) -> Option<Commit> {
+fn parse_commit(record: &str) -> Option<Commit> {
     let [id, parents, author, time, message] = record.splitn(5, '\n').collect::<Vec<_>>()[..] else {
         return None;
     };

@@ -1,5 +1,5 @@
-//! Reads blobs and trees: with git2 where it can, since each question to another process is a wait,
-//! and else through one long-lived `git cat-file`.
+//! Reads blobs and trees. It uses git2 where it can, since asking another process is slower, and
+//! otherwise one long-lived `git cat-file`.
 
 use std::cell::{OnceCell, RefCell};
 use std::fmt;
@@ -12,6 +12,7 @@ use super::Repository;
 use super::program::not_started;
 use crate::board::{RepoPath, TreeEntry};
 use crate::error::Result;
+use crate::logging::LogFailure;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -48,7 +49,7 @@ pub struct Object {
     pub id: ObjectId,
     pub is_tree: bool,
     pub size: u64,
-    /// `None` where the object is larger than the caller's limit.
+    /// The bytes are left out if the object is larger than the caller's limit.
     pub bytes: Option<Vec<u8>>,
 }
 
@@ -62,6 +63,7 @@ struct CatFile(RefCell<(Child, BufReader<ChildStdout>)>);
 
 impl Objects {
     pub fn open(repository: &Repository) -> Result<Self> {
+        // Whatever git2 cannot open or read, here and below, is asked of the `git` program instead.
         let in_process = git2::Repository::open_bare(&repository.common_dir).ok();
         let program = match in_process {
             Some(_) => OnceCell::new(),
@@ -78,7 +80,7 @@ impl Objects {
         self.at(commit, file, limit).filter(|object| !object.is_tree)
     }
 
-    /// Each with its blob, if it is a file and no link.
+    /// Lists a folder's entries. Each regular file comes with its blob.
     pub fn entries(&self, commit: &ObjectId, folder: &RepoPath) -> Vec<(TreeEntry, Option<ObjectId>)> {
         let tree = self.at(commit, folder, u64::MAX);
         let Some(Object { id, is_tree: true, bytes: Some(bytes), .. }) = tree else { return Vec::new() };
@@ -103,7 +105,8 @@ impl Objects {
         }
     }
 
-    /// `Some(None)` where there is no such path. `None` where only git can tell, as beyond a link.
+    /// Returns `Some(None)` if there is no such path, and `None` if only git can tell, as beyond a
+    /// link.
     fn locate_in_process(&self, commit: &ObjectId, path: &RepoPath) -> Option<Option<ObjectId>> {
         let git = self.in_process.as_ref()?;
         let mut id = git.find_commit(commit.as_str().parse().ok()?).ok()?.tree_id();
@@ -124,8 +127,9 @@ impl Objects {
     }
 
     fn ask(&self, name: &str, limit: u64) -> Option<Object> {
-        let program = self.program.get_or_init(|| CatFile::start(&self.repository).ok());
-        program.as_ref()?.ask(name, limit).ok().flatten()
+        let program =
+            self.program.get_or_init(|| CatFile::start(&self.repository).or_log("start git cat-file"));
+        program.as_ref()?.ask(name, limit).or_log("read from git cat-file").flatten()
     }
 }
 
@@ -163,6 +167,7 @@ impl CatFile {
 impl Drop for CatFile {
     fn drop(&mut self) {
         let (child, _) = self.0.get_mut();
+        // These fail only if the process has already gone.
         let _ = child.kill();
         let _ = child.wait();
     }

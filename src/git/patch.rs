@@ -3,6 +3,7 @@
 use super::changes::Source;
 use super::{Body, FileChange, FileDiff, LineKind, Objects, Version};
 use crate::board::RepoPath;
+use crate::logging::LogFailure;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PatchLine {
@@ -11,7 +12,7 @@ pub enum PatchLine {
     Context,
     Added,
     Removed,
-    /// Says what is not shown.
+    /// This line says what is not shown.
     Remark,
 }
 
@@ -85,7 +86,8 @@ impl FileDiff {
 }
 
 impl Objects {
-    /// The patch of `change` byte for byte. `None` where `diff` has it all, or the file is too large.
+    /// Returns the patch of `change` byte for byte, or `None` if `diff` is already exact or the
+    /// file is too large.
     pub fn exact_patch(&self, change: &FileChange, diff: &FileDiff) -> Option<Vec<u8>> {
         let is_binary = matches!(diff.body, Body::Binary { .. });
         let is_whole = matches!(diff.body, Body::Text { lines_left_out: 0, .. })
@@ -96,8 +98,9 @@ impl Objects {
         let (old, new) = (self.load(change.old.as_ref()).ok()?, self.load(change.new.as_ref()).ok()?);
         let mut options = git2::DiffOptions::new();
         options.force_binary(is_binary).force_text(!is_binary).show_binary(true).indent_heuristic(true);
-        let text =
-            git2::Patch::from_buffers(&old, None, &new, None, Some(&mut options)).ok()?.to_buf().ok()?;
+        let text = git2::Patch::from_buffers(&old, None, &new, None, Some(&mut options))
+            .and_then(|mut patch| patch.to_buf())
+            .or_log("make a patch")?;
         let start: &[u8] = if is_binary { b"\nGIT binary patch" } else { b"\n@@ " };
         let body = &text[text.windows(start.len()).position(|window| window == start)?..];
         let mut header = diff.header();
@@ -117,19 +120,21 @@ impl Objects {
 fn object_name(version: Option<&Version>, bytes: &[u8]) -> Option<String> {
     match &version?.source {
         Source::Blob(id) => Some(id.to_string()),
-        _ => git2::Oid::hash_object(git2::ObjectType::Blob, bytes).ok().map(|id| id.to_string()),
+        _ => git2::Oid::hash_object(git2::ObjectType::Blob, bytes)
+            .or_log("hash a file")
+            .map(|id| id.to_string()),
     }
 }
 
-/// As git quotes a name with `core.quotePath` off, so that a line break in one starts no line.
+/// Quotes a name as git does with `core.quotePath` off, so that a line break in it starts no new
+/// line.
 fn quoted(prefix: &str, path: &RepoPath) -> String {
     let is_special = |character: char| character.is_ascii_control() || matches!(character, '"' | '\\');
     if !path.as_str().contains(is_special) {
         return format!("{prefix}{path}");
     }
-    let escape = |character: char| match is_special(character) {
-        true => format!("\\{:03o}", u32::from(character)),
-        false => character.to_string(),
+    let escape = |character: char| {
+        if is_special(character) { format!("\\{:03o}", u32::from(character)) } else { character.to_string() }
     };
     format!("\"{prefix}{}\"", path.as_str().chars().map(escape).collect::<String>())
 }

@@ -6,13 +6,15 @@ use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
 use crate::error::{Error, Result};
+use crate::logging::LogFailure;
 use crate::phrase::phrase;
 
-/// Git sets these for its hooks, and they would point our own calls at the wrong checkout.
+/// Git sets these for its hooks, and they would point helmroom's calls at the wrong checkout.
 const INHERITED_LOCATIONS: [&str; 5] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
 
-/// Settings under which a read runs no configured program and prints what we parse.
+/// Under these settings, a read runs no configured program and prints the format that helmroom
+/// parses.
 const QUIET_SETTINGS: [&str; 4] =
     ["core.fsmonitor=false", "log.showSignature=false", "log.follow=false", "i18n.logOutputEncoding=UTF-8"];
 
@@ -72,21 +74,23 @@ impl Git {
 
     pub fn bytes(self) -> Result<Vec<u8>> {
         let output = self.output()?;
-        if output.status.success() { Ok(output.stdout) } else { Err(complaint(&output.stderr)) }
+        if output.status.success() { Ok(output.stdout) } else { Err(git_failed(&output.stderr)) }
     }
 
-    /// The paths that a command prints with `-z`.
+    /// Returns the paths that a command prints with `-z`.
     pub fn names(self) -> Result<Vec<crate::board::RepoPath>> {
         Ok(self.text()?.split_terminator('\0').map(Into::into).collect())
     }
 
     pub fn text(self) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.bytes()?).trim_end_matches('\n').to_owned())
+        Ok(output_text(&self.bytes()?))
     }
 
-    /// For questions that git answers with its exit status: the output on yes, `None` on no.
+    /// Asks a question that git answers with its exit status. Returns the output on yes, and `None`
+    /// on no.
     pub fn answer(self) -> Option<String> {
-        self.text().ok()
+        let output = self.output().or_log("ask git")?;
+        output.status.success().then(|| output_text(&output.stdout))
     }
 
     pub fn output(mut self) -> Result<Output> {
@@ -95,13 +99,18 @@ impl Git {
         let mut child = self.command.stdin(Stdio::piped()).spawn().map_err(not_started)?;
         let stdin = child.stdin.take();
         std::thread::scope(|scope| {
+            // The write fails if git exits early, and its exit status then says why.
             scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(&input)));
             child.wait_with_output().map_err(not_started)
         })
     }
 }
 
-pub fn complaint(stderr: &[u8]) -> Error {
+fn output_text(stdout: &[u8]) -> String {
+    String::from_utf8_lossy(stdout).trim_end_matches('\n').to_owned()
+}
+
+pub fn git_failed(stderr: &[u8]) -> Error {
     let said = String::from_utf8_lossy(stderr);
     let said = said.trim().trim_start_matches("fatal: ");
     Error::failed(phrase!("git failed: {said}", "git 出错：{said}"))
@@ -110,4 +119,5 @@ pub fn complaint(stderr: &[u8]) -> Error {
 pub fn not_started(error: std::io::Error) -> Error {
     Error::failed(phrase!("cannot run git: {error}", "无法运行 git：{error}"))
         .hint(phrase!("Install git and put it on PATH.", "请安装 git 并加入 PATH。"))
+        .caused_by(error)
 }

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::ObjectId;
-use super::program::{Git, complaint};
+use super::program::{Git, git_failed};
 use crate::board::RepoPath;
 use crate::error::{AboutFile, Error, Result};
+use crate::logging::LogFailure;
 use crate::phrase::phrase;
 
 #[derive(Clone, Debug)]
@@ -19,11 +20,11 @@ pub struct Repository {
     /// The git directory that all worktrees share.
     pub common_dir: PathBuf,
     pub is_bare: bool,
-    /// Who commits and when, in place of git's own identity and the clock.
+    /// This name and time are used for commits, in place of git's own identity and the clock.
     actor: Option<(String, Timestamp)>,
 }
 
-/// Files that git keeps while an operation is under way, and what to call the operation.
+/// Git keeps each of these files while the named operation is under way.
 const OPERATIONS: [(&str, &str); 5] = [
     ("rebase-merge", "rebase"),
     ("rebase-apply", "rebase"),
@@ -33,7 +34,7 @@ const OPERATIONS: [(&str, &str); 5] = [
 ];
 
 impl Repository {
-    /// The repository around `folder`. From a linked worktree, that is its main checkout.
+    /// Finds the repository around `folder`. From a linked worktree, it returns the main checkout.
     pub fn discover(folder: &Path) -> Result<Self> {
         let here = Self::containing(folder)?;
         if here.git_dir == here.common_dir {
@@ -45,7 +46,7 @@ impl Repository {
         Ok(main.filter(|main| !main.is_bare).unwrap_or(here))
     }
 
-    /// The checkout that holds `folder`, even if it is a linked worktree.
+    /// Finds the checkout that holds `folder`, even if it is a linked worktree.
     pub fn containing(folder: &Path) -> Result<Self> {
         std::fs::read_dir(folder).about(folder)?;
         let questions = ["--is-bare-repository", "--git-dir", "--git-common-dir", "--show-toplevel"];
@@ -55,8 +56,10 @@ impl Repository {
         let (root, git_dir, common_dir, is_bare) = match answers.lines().collect::<Vec<_>>()[..] {
             ["true", git_dir, common_dir, ..] => (git_dir, git_dir, common_dir, true),
             [_, git_dir, common_dir, root] => (root, git_dir, common_dir, false),
-            _ if output.stderr.starts_with(b"fatal: not a git repository") => return Err(outside(folder)),
-            _ => return Err(complaint(&output.stderr)),
+            _ if output.stderr.starts_with(b"fatal: not a git repository") => {
+                return Err(not_a_repository(folder));
+            }
+            _ => return Err(git_failed(&output.stderr)),
         };
         Ok(Self {
             root: root.into(),
@@ -74,10 +77,14 @@ impl Repository {
 
     pub fn git(&self) -> Git {
         let git = Git::new(&self.root);
-        self.actor.iter().fold(git, |git, (name, at)| git.identity(name, *at))
+        match &self.actor {
+            Some((name, at)) => git.identity(name, *at),
+            None => git,
+        }
     }
 
-    /// For making a history that lies in the past.
+    /// Returns a copy that commits under this name and time, to make a history that lies in the
+    /// past.
     pub fn acting_as(&self, name: &str, at: Timestamp) -> Self {
         Self { actor: Some((name.to_owned(), at)), ..self.clone() }
     }
@@ -90,7 +97,7 @@ impl Repository {
         self.root.join(file.as_str())
     }
 
-    /// `None` for a path outside the checkout.
+    /// Returns `None` for a path outside the checkout.
     pub fn relative(&self, path: &Path) -> Option<RepoPath> {
         path.strip_prefix(&self.root).ok()?.to_str().map(RepoPath::from)
     }
@@ -101,14 +108,15 @@ impl Repository {
         id.map(ObjectId::from)
     }
 
-    /// `None` before the first commit.
+    /// Returns `None` before the first commit.
     pub fn head(&self) -> Option<ObjectId> {
+        // If git2 fails, the `git` program is asked instead.
         let git = git2::Repository::open_bare(&self.git_dir).ok();
         let id = git.and_then(|git| Some(git.head().ok()?.peel_to_commit().ok()?.id()));
         id.map(|id| id.to_string().into()).or_else(|| self.resolve("HEAD"))
     }
 
-    /// `None` on a detached HEAD.
+    /// Returns `None` on a detached HEAD.
     pub fn current_branch(&self) -> Option<String> {
         let name = self.git().args(["symbolic-ref", "--quiet", "HEAD"]).answer()?;
         name.strip_prefix("refs/heads/").map(str::to_owned)
@@ -135,14 +143,14 @@ impl Repository {
     /// Whether git would take this file: it is not ignored, and not inside a submodule.
     pub fn would_track(&self, file: &RepoPath) -> bool {
         let ignored = self.git().args(["check-ignore", "--quiet", "--", file.as_str()]).output();
-        ignored.is_ok_and(|output| output.status.code() == Some(1))
+        ignored.or_log("ask what git ignores").is_some_and(|output| output.status.code() == Some(1))
     }
 
-    /// Those of `files` for which `.gitattributes` sets this attribute.
+    /// Returns those of `files` for which `.gitattributes` sets this attribute.
     pub fn having_attribute(&self, attribute: &str, files: &[RepoPath]) -> Vec<RepoPath> {
         let input: String = files.iter().map(|file| format!("{file}\0")).collect();
-        let answer = self.git().args(["check-attr", "--stdin", "-z", attribute]).input(input).answer();
-        let answer = answer.unwrap_or_default();
+        let answer = self.git().args(["check-attr", "--stdin", "-z", attribute]).input(input).text();
+        let answer = answer.or_log("read git's attributes").unwrap_or_default();
         let fields: Vec<&str> = answer.split('\0').collect();
         fields
             .chunks_exact(3)
@@ -164,7 +172,7 @@ impl Repository {
     }
 }
 
-fn outside(folder: &Path) -> Error {
+fn not_a_repository(folder: &Path) -> Error {
     let folder = folder.display();
     Error::failed(phrase!("{folder} is not in a git repository", "{folder} 不在 git 仓库中")).hint(phrase!(
         "Go to your project or name it with -C. `git init` starts one; `helmroom demo` opens a sample.",

@@ -7,12 +7,12 @@ pub enum Trailer {
     Task,
     Role,
     Action,
-    /// The commits that a verdict was given on.
+    /// The trailer lists the commits that a decision was made on.
     Commits,
 }
 
 impl Trailer {
-    /// How its line starts.
+    /// Returns how the trailer's line starts.
     pub fn prefix(self) -> &'static str {
         match self {
             Self::Task => "Helmroom-Task: ",

@@ -1,4 +1,4 @@
-//! Context that changed after its task was claimed.
+//! Finds context that changed after its task was claimed.
 
 use super::{PastBoards, Work};
 use crate::board::{RepoPath, State, Task, TaskId};
@@ -11,7 +11,7 @@ use crate::rules::Action;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Drift {
     pub task: TaskId,
-    /// As the task names it.
+    /// The context's reference, as the task writes it.
     pub reference: String,
     pub diff: FileDiff,
 }
@@ -44,7 +44,7 @@ pub fn drifts_in(
     let mut drifts = Vec::new();
     for reference in task.context.iter().filter(|_| is_under_way(task)) {
         let now = context::excerpt(&*tree, task, reference);
-        // A file that the task may and does change itself is its product, not its contract.
+        // A file that the task itself changed is its output, so that change is no drift.
         let is_changed_here = work
             .steps
             .iter()
@@ -82,8 +82,8 @@ fn is_last_changed_by(project: &Project, work: &Work, file: &RepoPath) -> Result
     Ok(last.iter().all(|commit| work.ids().contains(&commit.id)))
 }
 
-/// For a claim made by hand: a commit at which `file` was as the claim found it. `None` where
-/// the claim is not committed, and so cannot be placed.
+/// For a claim made by hand, returns a commit at which `file` was as the claim found it. Returns
+/// `None` if the claim is not committed, since its time is then unknown.
 fn claimed_at(
     project: &Project,
     past: &mut PastBoards,
@@ -104,7 +104,8 @@ fn claimed_at(
     }
 }
 
-/// A clone has no ledger, and learns of an `ack` from its commit.
+/// Returns the latest commit that acknowledged the task's context. A clone has no ledger, and
+/// learns of an `ack` only from its commit.
 fn acknowledged_at(
     project: &Project,
     task: &Task,

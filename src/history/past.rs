@@ -1,4 +1,4 @@
-//! The board as it read at earlier commits.
+//! Reads the board as it was at earlier commits.
 
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -7,20 +7,21 @@ use std::sync::Arc;
 use crate::board::{Board, Location, RepoPath};
 use crate::error::Result;
 use crate::git::{FileChange, LogQuery, ObjectId, Objects};
+use crate::logging::LogFailure;
 use crate::project::{CommitTree, Project, Snapshot};
 
 pub struct PastBoards<'a> {
     project: &'a Project,
     snapshot: &'a Snapshot,
     objects: Rc<Objects>,
-    /// The latest readings, newest first.
+    /// The boards that were read last, newest first.
     recent: VecDeque<(ObjectId, Option<Arc<Board>>)>,
     versions: Option<Vec<ObjectId>>,
 }
 
-const READINGS_KEPT: usize = 16;
+const BOARDS_CACHED: usize = 16;
 const VERSIONS_SEARCHED: usize = 300;
-/// With more files than this, asking git which of them differ beats reading them all.
+/// With more files than this, asking git which of them differ is faster than reading them all.
 const MANY_FILES: usize = 40;
 
 impl<'a> PastBoards<'a> {
@@ -33,19 +34,20 @@ impl<'a> PastBoards<'a> {
         CommitTree::new(self.objects.clone(), commit.clone())
     }
 
-    /// `None` where that commit has no such board.
+    /// Returns the board at a commit, or `None` if that commit has no readable board.
     pub fn at(&mut self, commit: &ObjectId) -> Option<Arc<Board>> {
         if let Some((_, board)) = self.recent.iter().find(|(known, _)| known == commit) {
             return board.clone();
         }
         let board = self.read(commit).map(Arc::new);
         self.recent.push_front((commit.clone(), board.clone()));
-        self.recent.truncate(READINGS_KEPT);
+        self.recent.truncate(BOARDS_CACHED);
         board
     }
 
-    /// The first answer that `look` gives, going back from HEAD through the board's versions.
-    pub fn find<T>(&mut self, look: impl Fn(&Board) -> Option<T>) -> Result<Option<T>> {
+    /// Returns the first answer that `search` gives, going back from HEAD through the board's
+    /// versions.
+    pub fn find<T>(&mut self, search: impl Fn(&Board) -> Option<T>) -> Result<Option<T>> {
         if self.versions.is_none()
             && let Some(head) = self.project.repository.head()
         {
@@ -57,15 +59,21 @@ impl<'a> PastBoards<'a> {
             self.versions =
                 Some(self.project.repository.log(&query)?.into_iter().map(|commit| commit.id).collect());
         }
-        Ok(self.versions.clone().iter().flatten().find_map(|commit| look(&*self.at(commit)?)))
+        Ok(self.versions.clone().iter().flatten().find_map(|commit| search(&*self.at(commit)?)))
     }
 
+    /// An old commit may have no board or a broken one. That is no failure, so the read error is
+    /// dropped.
     fn read(&self, commit: &ObjectId) -> Option<Board> {
         let tree = self.tree(commit);
         if let Some((near, Some(board))) = self.recent.front()
             && board.files().count() > MANY_FILES
         {
-            let changes = self.project.repository.changes_between(near, commit).ok()?;
+            let changes = self
+                .project
+                .repository
+                .changes_between(near, commit)
+                .or_log("compare two versions of the board")?;
             let changed: Vec<RepoPath> = changes.iter().flat_map(FileChange::paths).cloned().collect();
             return board.refreshed(&tree, &changed).ok();
         }
@@ -79,7 +87,7 @@ impl<'a> PastBoards<'a> {
     }
 }
 
-/// The board's file or folder, and the folders of task cards that lie elsewhere.
+/// Returns the board's file or folder, and the folders of task cards that lie elsewhere.
 pub fn task_paths(snapshot: &Snapshot) -> Vec<RepoPath> {
     let board = &snapshot.board;
     let elsewhere = board.files().filter(|file| !file.is_within(&board.location.path));

@@ -1,4 +1,4 @@
-//! All that the PM reads before a verdict.
+//! Gathers all that the PM reads before a decision.
 
 use std::collections::HashSet;
 
@@ -8,6 +8,7 @@ use super::{Origin, Trespass, Work, work_of};
 use crate::board::{RepoPath, Task};
 use crate::error::Result;
 use crate::git::{Body, Commit, FileChange, FileDiff, ObjectId, Objects};
+use crate::logging::LogFailure;
 use crate::parallel::both;
 use crate::phrase::{Phrase, phrase};
 use crate::project::{Project, Snapshot};
@@ -19,7 +20,7 @@ pub struct Review {
     pub work: Work,
     pub files: Vec<ReviewFile>,
     pub uncommitted: Vec<ReviewFile>,
-    /// `None` where the task has not been rejected on this machine.
+    /// This is `None` if the task has not been rejected on this machine.
     pub since_rejection: Option<Vec<ReviewFile>>,
     pub trespasses: Vec<Trespass>,
 }
@@ -28,11 +29,11 @@ pub struct Review {
 pub struct ReviewFile {
     pub diff: FileDiff,
     pub is_generated: bool,
-    /// The versions that were compared, where they are git's.
+    /// The versions that were compared, if they came from git.
     pub change: Option<FileChange>,
 }
 
-/// Over all the files of one diff. The files past it are named and counted.
+/// One diff keeps this many lines over all its files. Further files are only named and counted.
 const LINE_BUDGET: usize = 300_000;
 
 const LOCK_FILES: [&str; 5] =
@@ -101,7 +102,7 @@ pub fn review_of(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<
     })
 }
 
-/// The files as a patch for `git apply`.
+/// Returns the files as a patch for `git apply`.
 pub fn exact_patch(project: &Project, files: &[ReviewFile]) -> Result<Vec<u8>> {
     let objects = Objects::open(&project.repository)?;
     let patch = |file: &ReviewFile| {
@@ -111,7 +112,7 @@ pub fn exact_patch(project: &Project, files: &[ReviewFile]) -> Result<Vec<u8>> {
     Ok(files.iter().flat_map(patch).collect())
 }
 
-/// What one commit changed, the board included.
+/// Returns what one commit changed, the board included.
 pub fn commit_diff(project: &Project, commit: &Commit) -> Result<Vec<ReviewFile>> {
     let changes = match commit.parents.first() {
         Some(parent) => project.repository.changes_between(parent, &commit.id)?,
@@ -121,13 +122,12 @@ pub fn commit_diff(project: &Project, commit: &Commit) -> Result<Vec<ReviewFile>
 }
 
 pub fn uncommitted_in_checkout(project: &Project) -> Result<Vec<FileChange>> {
-    match project.repository.is_bare {
-        true => Ok(Vec::new()),
-        false => project.repository.uncommitted_changes(&project.repository.root),
-    }
+    let repository = &project.repository;
+    if repository.is_bare { Ok(Vec::new()) } else { repository.uncommitted_changes(&repository.root) }
 }
 
-/// All that is uncommitted in the task's own worktree, and the owner's part of the shared checkout's `changes`.
+/// Returns all that is uncommitted in the task's own worktree, and the owner's part of the shared
+/// checkout's `changes`.
 pub fn uncommitted_work(
     project: &Project,
     snapshot: &Snapshot,
@@ -139,17 +139,18 @@ pub fn uncommitted_work(
         return Ok(Vec::new());
     }
     let (owner, files) = (task.owner.clone().unwrap_or_default(), PathSet::new(&task.files));
-    let is_owners = |path: &RepoPath| {
+    let is_owner_file = |path: &RepoPath| {
         files.contains(path)
             || (path.as_str() != CONFIG_FILE
                 && snapshot.team.breach(&snapshot.board, &owner, None, path).is_none())
     };
-    changes.retain(|change| change.paths().any(is_owners));
+    changes.retain(|change| change.paths().any(is_owner_file));
     if let Some(worktree) =
         work.worktree.as_ref().filter(|path| **path != project.repository.root && path.exists())
     {
         // A worktree that has lost its link to the repository must not hide the commits.
-        changes.extend(project.repository.uncommitted_changes(worktree).unwrap_or_default());
+        let uncommitted = project.repository.uncommitted_changes(worktree);
+        changes.extend(uncommitted.or_log("read a worktree's uncommitted changes").unwrap_or_default());
     }
     changes.retain(|change| !is_board_change(snapshot, change));
     Ok(changes)
@@ -171,12 +172,13 @@ fn changes_since(
     if !has_merged && seen.iter().all(|id| ids.contains(id)) {
         return Ok(objects.combine(new().flat_map(|step| step.code.clone())));
     }
-    // The target was merged in: what git would not have made of that by itself is new.
+    // The target was merged in, so only what differs from git's own merge is new.
     if let Some((base, tip)) = work.span(&project.repository).filter(|_| has_merged)
         && let Some((by_git, conflicts)) = project.repository.merge_by_git(then, &base)
     {
         let mut changes = project.repository.changes_between(&by_git, &tip)?;
-        // A conflict without markers that was left as git left it shows as what it does to the target.
+        // A conflict without markers that was left as git left it is shown by its effect on the
+        // target.
         let is_unseen = |path: &RepoPath| {
             conflicts.contains(path) && !changes.iter().any(|change| change.path() == *path)
         };
@@ -186,7 +188,8 @@ fn changes_since(
         changes.retain(|change| !is_board_change(snapshot, change));
         return Ok(changes);
     }
-    // The commits were amended or rebased: compare the two ends, in the files that either touched.
+    // The commits were amended or rebased, so the two tips are compared, in the files that either
+    // touched.
     let Some(then) = project.repository.resolve(then.as_str()) else { return Ok(all.to_vec()) };
     let earlier = project.repository.changes_of(&seen)?;
     let touched: HashSet<&RepoPath> =
@@ -219,7 +222,9 @@ fn compare(project: &Project, objects: &Objects, changes: &[FileChange]) -> Vec<
         || project.repository.having_attribute("linguist-generated", &paths),
         || changes.iter().map(file).collect::<Vec<_>>(),
     );
-    files.iter_mut().for_each(|file| file.is_generated |= marked.contains(&file.diff.path));
+    for file in &mut files {
+        file.is_generated |= marked.contains(&file.diff.path);
+    }
     files
 }
 

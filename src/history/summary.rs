@@ -1,4 +1,5 @@
-//! What only git can tell about the team. It is slower than reading the board, and done apart.
+//! Summarizes what only git can tell about the team. This is slower than reading the board, so it
+//! is done separately.
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
@@ -14,20 +15,21 @@ use super::{
 use crate::board::{RoleName, State, Task, TaskId};
 use crate::error::Result;
 use crate::git::{Commit, FileChange, Objects};
+use crate::logging::LogFailure;
 use crate::phrase::{Phrase, phrase};
 use crate::project::{Project, Snapshot, context};
 use crate::rules::attention::{self, Need};
 use crate::rules::schedule::{self, Overlap};
 
-/// The rules that history has to answer for.
+/// The results of the checks that need git's history.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Audit {
     pub trespasses: Vec<Trespass>,
     pub drifts: Vec<Drift>,
-    /// Each with a reference to context that is not there.
+    /// Each entry is a task and its reference to context that does not exist.
     pub missing_context: Vec<(TaskId, String)>,
     pub overlaps: Vec<Overlap>,
-    /// Approved tasks that have other commits than those the PM saw.
+    /// These approved tasks have other commits than those that the PM saw.
     pub changed_since_approval: Vec<TaskId>,
 }
 
@@ -50,7 +52,7 @@ impl Audit {
             .chain(self.changed_since_approval.iter().map(changed))
     }
 
-    /// The part that is about one task.
+    /// Returns the part of the audit that is about one task.
     pub fn of(&self, id: &TaskId) -> Self {
         let mut part = self.clone();
         part.trespasses.retain(|trespass| trespass.task.as_ref() == Some(id));
@@ -66,36 +68,37 @@ impl Audit {
 pub struct HistorySummary {
     pub audit: Audit,
     pub branch: Option<String>,
-    /// Lines added and removed, for work that has been handed in.
+    /// The numbers of lines added and removed, for each task that has been handed in.
     pub sizes: HashMap<TaskId, (usize, usize)>,
     pub last_commits: HashMap<RoleName, Commit>,
-    /// Each agent's last sign of life: a commit, or a write to its log or its files.
+    /// When each agent last committed, or wrote to its log or its files.
     pub last_active: HashMap<RoleName, Timestamp>,
-    /// The pull or switch of branch that patrol's findings came with.
-    pub jump: Option<Phrase>,
+    /// The pull or switch of branch that patrol's alerts came with.
+    pub head_move: Option<Phrase>,
 }
 
 const SIZES_MEASURED: usize = 30;
 const COMMITS_SEARCHED: usize = 200;
 
 impl HistorySummary {
-    /// When each agent with a task in progress will count as quiet.
+    /// Returns when each agent with a task in progress will count as quiet.
     pub fn quiet_from<'a>(
         &'a self,
         snapshot: &'a Snapshot,
     ) -> impl Iterator<Item = (RoleName, TaskId, Timestamp)> + 'a {
         // The supervisor watches its own agents for silence.
-        let is_run = |name| {
+        let is_supervised = |name| {
             snapshot.ledger_state.running.is_allowed
                 && snapshot.config.role(name).is_some_and(|role| role.program().is_some())
         };
         snapshot
             .team
             .agents()
-            .filter(move |role| !snapshot.is_stopped(&role.name) && !is_run(&role.name))
+            .filter(move |role| !snapshot.is_stopped(&role.name) && !is_supervised(&role.name))
             .filter_map(|role| {
                 let task =
                     snapshot.current_task(&role.name).filter(|task| task.state == State::InProgress)?;
+                // A time that is out of range never comes.
                 let from =
                     self.last_active.get(&role.name)?.checked_add(snapshot.config.quiet_after()).ok()?;
                 Some((role.name.clone(), task.id.clone(), from))
@@ -108,7 +111,7 @@ impl HistorySummary {
             .filter(|(.., from)| *from <= now)
             .map(|(role, task, _)| (role, task))
             .collect();
-        attention::queue(snapshot, self.jump.as_ref(), &quiet)
+        attention::queue(snapshot, self.head_move.as_ref(), &quiet)
     }
 }
 
@@ -159,10 +162,10 @@ fn audit_works(
 pub fn summarize(project: &Project, snapshot: &Snapshot) -> Result<HistorySummary> {
     let tasks: Vec<&Task> = snapshot.board.tasks.iter().filter(has_work).collect();
     let works = works_of(project, snapshot, &tasks)?;
-    let mut survey = HistorySummary {
+    let mut summary = HistorySummary {
         audit: audit_works(project, snapshot, &tasks, &works)?,
         branch: project.repository.current_branch(),
-        jump: pull_behind_alerts(project, snapshot),
+        head_move: pull_behind_alerts(project, snapshot),
         ..HistorySummary::default()
     };
     let objects = Objects::open(&project.repository)?;
@@ -171,38 +174,38 @@ pub fn summarize(project: &Project, snapshot: &Snapshot) -> Result<HistorySummar
             works.get(&task.id).map(|work| work.changes(project, snapshot, &objects)).transpose()?;
         let diffs = changes.iter().flatten().map(|change| objects.diff(change));
         let size = diffs.fold((0, 0), |(added, removed), diff| (added + diff.added, removed + diff.removed));
-        survey.sizes.insert(task.id.clone(), size);
+        summary.sizes.insert(task.id.clone(), size);
     }
     let (agents, runs) = (snapshot.agents(), project.journal().open_runs());
     let recent =
-        if agents.is_empty() { Vec::new() } else { recent_moments(project, snapshot, COMMITS_SEARCHED)? };
+        if agents.is_empty() { Vec::new() } else { recent_entries(project, snapshot, COMMITS_SEARCHED)? };
     let shared = OnceCell::new();
     for name in agents {
         let work = snapshot.current_task(&name).and_then(|task| Some((task, works.get(&task.id)?)));
-        let by_role = recent.iter().find(|moment| moment.role.as_ref().is_some_and(|role| role.is(&name)));
+        let by_role = recent.iter().find(|entry| entry.role.as_ref().is_some_and(|role| role.is(&name)));
         let on_task = work.and_then(|(_, work)| work.commits().next_back()).map(|step| &step.commit);
         let commit =
-            on_task.into_iter().chain(by_role.map(|moment| &moment.commit)).max_by_key(|commit| commit.time);
+            on_task.into_iter().chain(by_role.map(|entry| &entry.commit)).max_by_key(|commit| commit.time);
         let working =
             work.filter(|(task, _)| task.state == State::InProgress && snapshot.team.role(&name).is_some());
-        let unsaved = working.map(|(task, work)| {
+        let uncommitted = working.map(|(task, work)| {
             let shared = shared.get_or_init(|| uncommitted_in_checkout(project)).clone()?;
             uncommitted_work(project, snapshot, task, work, shared)
         });
-        let unsaved = unsaved.transpose()?;
-        let written = unsaved.iter().flatten().filter_map(FileChange::modified);
+        let uncommitted = uncommitted.transpose()?;
+        let written = uncommitted.iter().flatten().filter_map(FileChange::modified);
         let heard = runs.iter().filter(|run| run.role.is(&name)).map(|run| run.last_heard);
         let times = written
             .chain(commit.map(|commit| commit.time))
             .chain(project.log_written(snapshot, &name))
             .chain(heard);
-        survey.last_active.extend(times.max().map(|time| (name.clone(), time)));
-        survey.last_commits.extend(commit.map(|commit| (name, commit.clone())));
+        summary.last_active.extend(times.max().map(|time| (name.clone(), time)));
+        summary.last_commits.extend(commit.map(|commit| (name, commit.clone())));
     }
-    Ok(survey)
+    Ok(summary)
 }
 
-fn recent_moments(
+fn recent_entries(
     project: &Project,
     snapshot: &Snapshot,
     limit: usize,
@@ -210,13 +213,15 @@ fn recent_moments(
     timeline(project, snapshot, &TimelineFilter::default(), limit, crate::history::Depth::Commits)
 }
 
-/// A pull or a switch of branch, since the PM last accepted, that changed a file with a finding.
+/// Describes a pull or a switch of branch, since the PM last accepted, that changed a file with an
+/// alert.
 pub fn pull_behind_alerts(project: &Project, snapshot: &Snapshot) -> Option<Phrase> {
     let files: HashSet<_> = snapshot.alerts.iter().map(|alert| &alert.place.file).collect();
     let since = snapshot.ledger.last_accepted().filter(|_| !files.is_empty())?;
-    let jump = project.repository.jumps_since(since).into_iter().find(|jump| {
-        let changes = project.repository.changes_between(&jump.from, &jump.to).unwrap_or_default();
+    let head_move = project.repository.head_moves_since(since).into_iter().find(|head_move| {
+        let changes = project.repository.changes_between(&head_move.from, &head_move.to);
+        let changes = changes.or_log("see what a pull changed").unwrap_or_default();
         changes.iter().flat_map(FileChange::paths).any(|path| files.iter().any(|file| path.is_within(file)))
     })?;
-    Some(phrase!("they came with \"{}\"", "来自“{}”", jump.description))
+    Some(phrase!("they came with \"{}\"", "来自“{}”", head_move.description))
 }

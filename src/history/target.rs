@@ -1,4 +1,4 @@
-//! Which branch work is merged into.
+//! Finds the branch that work is merged into.
 
 use crate::error::{Error, Result};
 use crate::git::{FileChange, ObjectId};
@@ -6,15 +6,15 @@ use crate::phrase::phrase;
 use crate::project::{Project, Snapshot};
 use crate::rules::{CONFIG_FILE, mention};
 
-/// Where work is merged.
+/// The branch that work is merged into.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Target {
     pub name: String,
-    /// `None` before the first commit.
+    /// There is no tip before the first commit.
     pub tip: Option<ObjectId>,
 }
 
-const USUAL_TRUNKS: [&str; 4] = ["main", "master", "trunk", "develop"];
+const USUAL_MAIN_BRANCHES: [&str; 4] = ["main", "master", "trunk", "develop"];
 
 pub fn target_of(project: &Project, snapshot: &Snapshot) -> Result<Target> {
     let name = match snapshot.config.target.clone() {
@@ -39,16 +39,17 @@ pub fn target_of(project: &Project, snapshot: &Snapshot) -> Result<Target> {
     Ok(Target { name, tip })
 }
 
-/// A task's own branch is not where work is merged, even while the checkout is on it.
+/// Returns the main branch if `current` is a task's own, since work is never merged into a task's
+/// branch.
 fn trunk_in_place_of(project: &Project, snapshot: &Snapshot, current: &str) -> Result<Option<String>> {
     let tasks = &snapshot.board.tasks;
-    let is_a_tasks = |name: &str| {
+    let is_task_branch = |name: &str| {
         tasks.iter().any(|task| match &task.branch {
             Some(branch) => branch == name,
             None => mention::names(name, &task.id),
         })
     };
-    if USUAL_TRUNKS.contains(&current) || !is_a_tasks(current) {
+    if USUAL_MAIN_BRANCHES.contains(&current) || !is_task_branch(current) {
         return Ok(None);
     }
     let branches = project.repository.branches()?;
@@ -57,14 +58,17 @@ fn trunk_in_place_of(project: &Project, snapshot: &Snapshot, current: &str) -> R
     let remote = remote.as_ref().and_then(|name| name.strip_prefix("refs/remotes/origin/"));
     let configured = project.repository.setting("init.defaultBranch");
     // A clone's `origin/HEAD` is whatever was checked out at its source.
-    let mut usual =
-        remote.filter(|name| !is_a_tasks(name)).into_iter().chain(configured.as_deref()).chain(USUAL_TRUNKS);
+    let mut usual = remote
+        .filter(|name| !is_task_branch(name))
+        .into_iter()
+        .chain(configured.as_deref())
+        .chain(USUAL_MAIN_BRANCHES);
     let exists =
         |name: &&str| branches.iter().any(|branch| branch.name.trim_start_matches("origin/") == *name);
     if let Some(name) = usual.find(exists) {
         return Ok(Some(name.to_owned()));
     }
-    let mut others = branches.iter().filter(|branch| !branch.is_remote && !is_a_tasks(&branch.name));
+    let mut others = branches.iter().filter(|branch| !branch.is_remote && !is_task_branch(&branch.name));
     match (others.next(), others.next()) {
         (only, None) => Ok(only.map(|branch| branch.name.clone())),
         _ => Err(Error::failed(phrase!(
@@ -75,11 +79,11 @@ fn trunk_in_place_of(project: &Project, snapshot: &Snapshot, current: &str) -> R
     }
 }
 
-/// The target's name and tip, where it is a branch that can be moved.
+/// Returns the target's name and tip, and fails unless it is a branch that can be moved.
 pub fn target_branch(project: &Project, snapshot: &Snapshot) -> Result<(String, ObjectId)> {
     let name = target_of(project, snapshot)?.name;
-    let places = ["heads", "remotes/origin"].iter().filter(|_| name != "HEAD");
-    match places.into_iter().find_map(|place| project.repository.resolve(&format!("refs/{place}/{name}"))) {
+    let mut places = ["heads", "remotes/origin"].iter().filter(|_| name != "HEAD");
+    match places.find_map(|place| project.repository.resolve(&format!("refs/{place}/{name}"))) {
         Some(tip) => Ok((name, tip)),
         None => Err(project.repository.check_no_operation().err().unwrap_or_else(|| {
             Error::failed(phrase!("{name} is no branch to merge into", "{name} 不是可供合并的分支")).hint(

@@ -1,4 +1,4 @@
-//! Who did what and when, from git.
+//! Reads from git who did what and when.
 
 use std::collections::HashMap;
 
@@ -7,21 +7,22 @@ use crate::error::Result;
 use crate::git::{Commit, FileChange, LogQuery, ObjectId, Trailer};
 use crate::history::PastBoards;
 use crate::history::past::task_paths;
+use crate::logging::LogFailure;
 use crate::parallel::{both, map_chunks};
 use crate::phrase::{Phrase, listed};
 use crate::project::{Project, Snapshot};
 use crate::rules::events::{self, Event};
 use crate::rules::mention::Mentions;
 
-/// One commit, as far as the team is concerned.
+/// One commit, with the role and tasks that it concerns.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TimelineEntry {
     pub commit: Commit,
     pub role: Option<RoleName>,
-    /// What helmroom was asked to do. `None` for a commit made by hand.
+    /// The action that helmroom carried out. A commit made by hand has none.
     pub action: Option<String>,
     pub tasks: Vec<TaskId>,
-    /// What it did to the board.
+    /// The commit's changes to the board.
     pub events: Vec<Event>,
 }
 
@@ -31,11 +32,13 @@ pub struct TimelineFilter {
     pub role: Option<RoleName>,
 }
 
-/// For which commits the board is read on both sides, to find their events.
+/// Chooses the commits before and after which the board is read, to find their events.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Depth {
+    /// The board is read for no commit.
     Commits,
-    /// The subjects of helmroom's own commits say what they did.
+    /// The board is read for commits made by hand. The subjects of helmroom's own commits say what
+    /// they did.
     HandEdits,
     Everything,
 }
@@ -46,7 +49,8 @@ impl Depth {
     }
 }
 
-/// A hand edit shows only by reading the board on both sides of it, so a filter looks at this many.
+/// A hand edit shows only when the board is read before and after it, so a filter looks at no more
+/// than this many.
 const HAND_EDITS_SEARCHED: usize = 400;
 const FILTERED_PAGE: usize = 500;
 const COMMITS_FOR_A_THREAD: usize = 20;
@@ -55,7 +59,7 @@ const COMMITS_SEARCHED_FOR_A_ROLE: usize = 5000;
 const MOVES_NAMED: usize = 3;
 
 impl TimelineEntry {
-    /// The changes of state that it made to the tasks that `filter` admits, if it made any.
+    /// Describes the commit's changes of state to the tasks that `filter` admits, if it made any.
     pub fn moves(&self, filter: &TimelineFilter) -> Option<Phrase> {
         let events = self.events.iter().filter(|event| filter.task.is_none() || event.task == filter.task);
         let moves: Vec<_> = events.filter_map(|event| event.task.as_ref().zip(event.to)).collect();
@@ -68,7 +72,7 @@ impl TimelineEntry {
     }
 }
 
-/// The latest `limit` moments, newest first.
+/// Returns the latest `limit` entries, newest first.
 pub fn timeline(
     project: &Project,
     snapshot: &Snapshot,
@@ -79,8 +83,8 @@ pub fn timeline(
     let commits = candidate_commits(project, snapshot, filter, limit)?;
     let mentions = Mentions::of(&snapshot.board.tasks);
     let mut past = PastBoards::new(project, snapshot)?;
-    let mut moments = Vec::new();
-    // Each page costs a run of git, and a filter may pass over most of it.
+    let mut entries = Vec::new();
+    // Each page costs a run of git, and a filter may skip most of it.
     for page in commits.chunks(limit.max(FILTERED_PAGE)) {
         let changes = project.repository.changes_of(page.iter().map(|commit| &commit.id))?;
         let paths_of =
@@ -88,7 +92,7 @@ pub fn timeline(
         let is_read = |commit: &&Commit| {
             depth.reads(commit) && paths_of(commit).any(|path| snapshot.is_board_file(path))
         };
-        // A task's own moments seldom fill the limit, so all of the page will be wanted.
+        // One task's entries seldom fill the limit, so the whole page is read ahead.
         let ahead: Vec<&Commit> = page.iter().filter(|_| filter.task.is_some()).filter(is_read).collect();
         let mut known = events_of_all(project, snapshot, &ahead);
         for commit in page {
@@ -102,7 +106,7 @@ pub fn timeline(
             };
             let wrote_log = |role: &&Role| paths().any(|path| role.log.as_ref() == Some(path));
             let mut log_writers = snapshot.team.roles.iter().filter(wrote_log);
-            // A commit of several roles' logs is nobody's in particular.
+            // A commit of several roles' logs belongs to none of them.
             let log_writer = log_writers.next().filter(|_| log_writers.next().is_none());
             let is_by_hand = commit.trailer(Trailer::Action).is_none();
             let owner = || snapshot.board.task(named.first()?.as_str())?.owner.clone();
@@ -113,17 +117,21 @@ pub fn timeline(
             let role = commit.trailer(Trailer::Role).map(RoleName::from).or_else(by_hand);
             let mut tasks = named;
             for id in events.iter().filter_map(|event| event.task.as_ref()) {
-                tasks.extend((!tasks.contains(id)).then(|| id.clone()));
+                if !tasks.contains(id) {
+                    tasks.push(id.clone());
+                }
             }
             let action = commit.trailer(Trailer::Action).map(str::to_owned);
-            let moment = TimelineEntry { commit: commit.clone(), role, action, tasks, events };
-            moments.extend(filter.admits(&moment).then_some(moment));
-            if moments.len() == limit {
-                return Ok(moments);
+            let entry = TimelineEntry { commit: commit.clone(), role, action, tasks, events };
+            if filter.admits(&entry) {
+                entries.push(entry);
+            }
+            if entries.len() == limit {
+                return Ok(entries);
             }
         }
     }
-    Ok(moments)
+    Ok(entries)
 }
 
 fn events_of_all(
@@ -132,7 +140,9 @@ fn events_of_all(
     commits: &[&Commit],
 ) -> HashMap<ObjectId, Vec<Event>> {
     let read = |share: &[&Commit]| {
-        let Some(Ok(mut past)) = share.first().map(|_| PastBoards::new(project, snapshot)) else {
+        let past =
+            share.first().and_then(|_| PastBoards::new(project, snapshot).or_log("read earlier boards"));
+        let Some(mut past) = past else {
             return Vec::new();
         };
         share.iter().map(|commit| (commit.id.clone(), events_of(&mut past, commit))).collect()
@@ -161,7 +171,7 @@ fn candidate_commits(
     };
     let (commits, by_hand) = both(|| log(naming), || log(by_hand));
     let (mut commits, by_hand) = (commits?, by_hand?);
-    // Times have only seconds, so a commit goes in before its parent where that is listed.
+    // Times are in whole seconds, so ancestry orders the commits of the same second.
     for commit in by_hand.into_iter().rev() {
         if !commits.iter().any(|known| known.id == commit.id) {
             let is_older = |known: &Commit| {
@@ -176,11 +186,11 @@ fn candidate_commits(
 }
 
 impl TimelineFilter {
-    fn admits(&self, moment: &TimelineEntry) -> bool {
-        let roles = || moment.role.iter().chain(moment.events.iter().filter_map(|event| event.role.as_ref()));
-        self.task.as_ref().is_none_or(|task| moment.tasks.iter().any(|id| id.is(task.as_str())))
+    fn admits(&self, entry: &TimelineEntry) -> bool {
+        let roles = || entry.role.iter().chain(entry.events.iter().filter_map(|event| event.role.as_ref()));
+        self.task.as_ref().is_none_or(|task| entry.tasks.iter().any(|id| id.is(task.as_str())))
             && self.role.as_ref().is_none_or(|role| {
-                roles().take(if moment.role.is_some() { 1 } else { usize::MAX }).any(|by| by.is(role))
+                roles().take(if entry.role.is_some() { 1 } else { usize::MAX }).any(|by| by.is(role))
             })
     }
 }

@@ -1,4 +1,4 @@
-//! Commits that change what is not their role's to change.
+//! Finds commits that change files which their role may not change.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -18,7 +18,7 @@ use crate::rules::{Breach, Duty};
 pub struct Trespass {
     pub task: Option<TaskId>,
     pub role: RoleName,
-    /// `None` for a change that is only staged.
+    /// A change that is only staged has no commit.
     pub commit: Option<ObjectId>,
     pub path: RepoPath,
     pub breach: Breach,
@@ -54,20 +54,23 @@ pub fn trespasses_in(
     for step in &work.steps {
         let former = known.and_then(|known| known.former_owners.get(step.commit.id.as_str()));
         let Some(role) = former.or(task.owner.as_ref()) else { continue };
-        let is_integrators = snapshot.team.duty(&step.commit.author.as_str().into()) == Duty::Integrator;
-        let settled =
-            if is_integrators { Vec::new() } else { project.repository.settled_in(&step.commit)? };
-        for path in step.code.iter().flat_map(FileChange::paths).chain(&step.board_files).chain(&settled) {
+        let is_by_integrator = snapshot.team.duty(&step.commit.author.as_str().into()) == Duty::Integrator;
+        let resolved = if is_by_integrator {
+            Vec::new()
+        } else {
+            project.repository.changed_by_merge_author(&step.commit)?
+        };
+        for path in step.code.iter().flat_map(FileChange::paths).chain(&step.board_files).chain(&resolved) {
             let Some(why) = snapshot.team.breach(&snapshot.board, role, Some(&granted), path) else {
                 continue;
             };
-            // "T201: the API that T102 needs" is T201's commit, which only speaks of T102.
+            // "T201: the API that T102 needs" is T201's commit, which only mentions T102.
             let named = mentions
                 .get_or_insert_with(|| Mentions::of(&snapshot.board.tasks))
                 .in_text(&step.commit.message);
-            let is_anothers = matches!(work.origin, super::Origin::Mentions { .. })
+            let is_for_another_task = matches!(work.origin, super::Origin::Mentions { .. })
                 && named.first().is_some_and(|first| first.id != task.id);
-            if !is_anothers {
+            if !is_for_another_task {
                 let (task, commit) = (Some(task.id.clone()), Some(step.commit.id.clone()));
                 found.push(Trespass { task, role: role.clone(), commit, path: path.clone(), breach: why });
             }
@@ -84,8 +87,8 @@ pub fn trespasses_in(
     Ok(found)
 }
 
-/// The commits of an integrator, which works across the roles' files, and the one that restored
-/// approved work after a rollback.
+/// Returns the commits of an integrator, which works across the roles' files, and the commit that
+/// restored approved work after a rollback.
 fn not_by_owner(project: &Project, snapshot: &Snapshot, task: &Task, work: &Work) -> HashSet<ObjectId> {
     let restored = snapshot.ledger_state.tasks.get(&task.id).and_then(|known| known.restored.as_ref());
     let mut commits: HashSet<ObjectId> = restored.map(ObjectId::from).into_iter().collect();
@@ -93,21 +96,23 @@ fn not_by_owner(project: &Project, snapshot: &Snapshot, task: &Task, work: &Work
         if run.duty != Duty::Integrator || run.task.as_ref() != Some(&task.id) {
             continue;
         }
-        // What it leaves is committed in its name; what it commits itself falls within its run.
+        // What an integrator leaves uncommitted is committed in its name; its own commits fall
+        // within its run.
         let end = if run.ending.is_some() { run.last_heard } else { Timestamp::MAX };
         let during = run.started.as_second()..=end.as_second();
-        let is_its = |commit: &&Commit| {
+        let is_from_run = |commit: &&Commit| {
             run.role.is(&commit.author.as_str().into()) || during.contains(&commit.time.as_second())
         };
         commits.extend(
-            work.steps.iter().map(|step| &step.commit).filter(is_its).map(|commit| commit.id.clone()),
+            work.steps.iter().map(|step| &step.commit).filter(is_from_run).map(|commit| commit.id.clone()),
         );
     }
     commits
 }
 
-/// For a commit about to be made in `folder`. Its role is the caller's, or that of the task
-/// that the branch is for, or the one whose name git commits under; with none, it is the PM's.
+/// Checks a commit that is about to be made in `folder`. Its role is the caller's, or the owner of
+/// the branch's task, or the role whose name git commits under. With none of these, the commit is
+/// the PM's.
 pub fn staged_trespasses(
     _project: &Project,
     snapshot: &Snapshot,
@@ -121,7 +126,8 @@ pub fn staged_trespasses(
     let task = named.or_else(|| Mentions::of(&snapshot.board.tasks).in_text(&branch).first().copied());
     let author = here.setting("user.name").and_then(|name| snapshot.team.role(&name.into()));
     let role = name.or(task.and_then(|task| task.owner.as_ref())).or(author.map(|role| &role.name));
-    // A rebase or a pick brings in other people's files, and an integrator settles a merge in anyone's.
+    // A rebase or a cherry-pick brings in other people's files, and an integrator resolves
+    // conflicts in anyone's.
     let is_checked = |role: &&RoleName| match here.operation_in_progress() {
         Some("merge") => snapshot.team.duty(role) != Duty::Integrator,
         other => other.is_none(),

@@ -1,4 +1,4 @@
-//! Which commits are a task's.
+//! Finds the commits that belong to a task.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
@@ -8,6 +8,7 @@ use super::target_of;
 use crate::board::{RepoPath, RoleName, Task, TaskId};
 use crate::error::Result;
 use crate::git::{Branch, Commit, FileChange, LogQuery, ObjectId, Objects, Repository, Trailer};
+use crate::logging::LogFailure;
 use crate::parallel::both;
 use crate::project::{Project, Snapshot};
 use crate::rules::ledger_state::Fact;
@@ -21,7 +22,8 @@ pub enum Origin {
         base: ObjectId,
         tip: ObjectId,
     },
-    /// The commits that name the task. It may have a branch too, with nothing that the target lacks.
+    /// The work is the commits that name the task. It may have a branch too, with nothing that the
+    /// target lacks.
     Mentions {
         idle_branch: Option<String>,
     },
@@ -31,25 +33,25 @@ pub enum Origin {
 pub struct Work {
     pub origin: Origin,
     pub target: Target,
-    /// Where the task's branch is checked out.
+    /// The worktree in which the task's branch is checked out.
     pub worktree: Option<PathBuf>,
-    /// Oldest first, with those that change only the board's own files.
-    pub steps: Vec<Step>,
+    /// All the commits, oldest first, including those that change only the board's own files.
+    pub steps: Vec<WorkCommit>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Step {
+pub struct WorkCommit {
     pub commit: Commit,
     pub code: Vec<FileChange>,
     pub board_files: Vec<RepoPath>,
 }
 
-/// Past this many, reading every message is quicker than having git match each.
+/// With more patterns than this, reading every message is quicker than having git match each.
 const MOST_PATTERNS: usize = 40;
 
 impl Work {
-    /// The commits that change something other than the board.
-    pub fn commits(&self) -> impl DoubleEndedIterator<Item = &Step> {
+    /// Returns the commits that change something other than the board.
+    pub fn commits(&self) -> impl DoubleEndedIterator<Item = &WorkCommit> {
         self.steps.iter().filter(|step| !step.code.is_empty() || step.commit.is_merge())
     }
 
@@ -57,7 +59,7 @@ impl Work {
         self.commits().map(|step| step.commit.id.clone()).collect()
     }
 
-    /// For a task that passes from this role to another.
+    /// Returns the fact that `role` made these commits, for a task that passes to another role.
     pub fn made_by(&self, task: &TaskId, role: &RoleName) -> Fact {
         Fact::MadeBy(
             task.clone(),
@@ -66,7 +68,7 @@ impl Work {
         )
     }
 
-    /// `seen` is all the commits, or the last of them.
+    /// Whether the work is still what was seen. `seen` is all the commits, or the last of them.
     pub fn is_as_seen(&self, seen: &[ObjectId]) -> bool {
         let ids = self.ids();
         let is_tip = |id: &ObjectId| matches!(&self.origin, Origin::Branch { tip, .. } if tip == id);
@@ -80,16 +82,18 @@ impl Work {
         approved.is_none_or(|seen| self.ids().iter().all(|id| seen.contains(&id.to_string())))
     }
 
-    /// The commits that the target lacks, newest first. Where git cannot tell, that is all of them.
+    /// Returns the commits that the target lacks, newest first. If git cannot tell, it returns them
+    /// all.
     pub fn unmerged(&self, repository: &Repository) -> Vec<ObjectId> {
         let ids = self.ids();
         let Some(target) = self.target.tip.as_ref().filter(|_| !ids.is_empty()) else { return ids };
         let revisions = ids.iter().map(ObjectId::to_string).chain([format!("^{target}")]).collect();
-        let Ok(ahead) = repository.log(&LogQuery { revisions, ..LogQuery::default() }) else { return ids };
+        let ahead = repository.log(&LogQuery { revisions, ..LogQuery::default() });
+        let Some(ahead) = ahead.or_log("list a task's unmerged commits") else { return ids };
         ahead.into_iter().map(|commit| commit.id).filter(|id| ids.contains(id)).collect()
     }
 
-    /// The net change to everything but the board.
+    /// Returns the net change to everything but the board.
     pub fn changes(
         &self,
         project: &Project,
@@ -106,15 +110,15 @@ impl Work {
         }
     }
 
-    /// Two commits whose difference is the whole work. Once a branch has landed, only these still
-    /// show how it settled its conflicts with the target.
+    /// Returns two commits whose difference is the whole work. Once a branch is merged, only these
+    /// still show how it resolved its conflicts with the target.
     pub(super) fn span(&self, repository: &Repository) -> Option<(ObjectId, ObjectId)> {
         if let Origin::Branch { base, tip, .. } = &self.origin {
             return Some((base.clone(), tip.clone()));
         }
         let base = self.steps.iter().rev().find_map(|step| step.commit.parents.get(1))?;
         let tip = &self.commits().next_back()?.commit.id;
-        let between = repository.log(&LogQuery::between(base, tip)).ok()?;
+        let between = repository.log(&LogQuery::between(base, tip)).or_log("list a task's commits")?;
         let is_whole = self.commits().all(|step| between.contains(&step.commit))
             && between.iter().all(|commit| self.steps.iter().any(|step| step.commit == *commit));
         is_whole.then(|| (base.clone(), tip.clone()))
@@ -130,7 +134,7 @@ pub fn work_of(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Wo
     work.ok_or_else(|| crate::board::EditError::NoSuchTask(task.id.clone()).into())
 }
 
-/// Walks the history once, however many tasks there are.
+/// Finds each task's work in one walk of the history, however many tasks there are.
 pub fn works_of(project: &Project, snapshot: &Snapshot, tasks: &[&Task]) -> Result<HashMap<TaskId, Work>> {
     let (target, branches) = both(|| target_of(project, snapshot), || project.repository.branches());
     let (target, branches) = (target?, branches?);
@@ -156,15 +160,19 @@ pub fn works_of(project: &Project, snapshot: &Snapshot, tasks: &[&Task]) -> Resu
     let frozen = PathSet::new(snapshot.config.frozen());
     for (id, work) in &mut works {
         let own = commits.remove(id).unwrap_or_default().into_iter().rev();
-        work.steps = own.map(|commit| step(snapshot, &frozen, changes.get(&commit.id), commit)).collect();
+        work.steps =
+            own.map(|commit| work_commit(snapshot, &frozen, changes.get(&commit.id), commit)).collect();
         if matches!(work.origin, Origin::Mentions { .. }) {
-            work.steps.iter_mut().for_each(|step| leave_out_documents(snapshot, step));
+            for step in &mut work.steps {
+                leave_out_documents(snapshot, step);
+            }
         }
     }
     Ok(works)
 }
 
-/// Newest first. The merge of a task's branch stands for the commits that it brought in.
+/// Returns the commits that name each task, newest first. The merge of a task's branch is replaced
+/// by the commits that it brought in.
 fn commits_naming<'a>(
     project: &Project,
     snapshot: &'a Snapshot,
@@ -189,7 +197,8 @@ fn commits_naming<'a>(
     Ok(found)
 }
 
-/// A branch that was merged by fast-forward leaves no trace but the commits that the PM approved.
+/// Adds the commits that the PM approved, since nothing else identifies a branch that was merged by
+/// fast-forward.
 fn add_approved(
     project: &Project,
     snapshot: &Snapshot,
@@ -206,9 +215,9 @@ fn add_approved(
         return Ok(());
     }
     let revisions = vec![last.to_string(), format!("^{first}^@")];
-    let stretch = project.repository.log(&LogQuery { revisions, ..LogQuery::default() })?;
+    let range = project.repository.log(&LogQuery { revisions, ..LogQuery::default() })?;
     found.retain(|commit| !approved.contains(&commit.id));
-    found.extend(stretch.into_iter().filter(|commit| approved.contains(&commit.id)));
+    found.extend(range.into_iter().filter(|commit| approved.contains(&commit.id)));
     Ok(())
 }
 
@@ -219,15 +228,17 @@ fn origin_of(
     branches: &[Branch],
     target: &Target,
 ) -> (Origin, Option<PathBuf>) {
-    let is_its = |branch: &&Branch| match &task.branch {
+    let is_task_branch = |branch: &&Branch| match &task.branch {
         Some(name) => branch.name == *name || branch.own_name() == name,
         None => mention::names_among(branch.own_name(), &task.id, &snapshot.board.tasks),
     };
-    let its: Vec<&Branch> = branches.iter().filter(is_its).filter(|b| b.own_name() != target.name).collect();
-    // A local branch stands for its remote copies, which may lag or keep rebased commits.
-    let is_copy =
-        |branch: &Branch| branch.is_remote && its.iter().any(|local| local.name == branch.own_name());
-    let ahead = its.iter().filter(|branch| !is_copy(branch)).find_map(|branch| {
+    let task_branches: Vec<&Branch> =
+        branches.iter().filter(is_task_branch).filter(|b| b.own_name() != target.name).collect();
+    // A local branch is preferred to its remote copies, which may lag or keep rebased commits.
+    let is_copy = |branch: &Branch| {
+        branch.is_remote && task_branches.iter().any(|local| local.name == branch.own_name())
+    };
+    let ahead = task_branches.iter().filter(|branch| !is_copy(branch)).find_map(|branch| {
         let base = project
             .repository
             .merge_base(target.tip.as_ref()?, &branch.tip)
@@ -238,7 +249,7 @@ fn origin_of(
         ))
     });
     ahead.unwrap_or_else(|| {
-        let idle = its.first();
+        let idle = task_branches.first();
         (
             Origin::Mentions { idle_branch: idle.map(|b| b.name.clone()) },
             idle.and_then(|b| b.worktree.clone()),
@@ -246,19 +257,23 @@ fn origin_of(
     })
 }
 
-/// Texts of which a message that names one of the tasks holds one. With none, any message may.
+/// Returns search patterns, one of which is in any message that names one of the tasks. An empty
+/// list means that every message must be read.
 fn patterns(tasks: &[&Task]) -> Vec<String> {
-    let pattern = |id: &str| match tasks.len() <= MOST_PATTERNS {
-        true => id.to_owned(),
-        // Through the first digit, which leaves few patterns and still rules out most words.
-        false => id.split_inclusive(|letter: char| letter.is_ascii_digit()).take(1).collect(),
+    let pattern = |id: &str| {
+        if tasks.len() <= MOST_PATTERNS {
+            id.to_owned()
+        } else {
+            // Cutting an ID after its first digit leaves few patterns, and still rules out most words.
+            id.split_inclusive(|letter: char| letter.is_ascii_digit()).take(1).collect()
+        }
     };
     let patterns: BTreeSet<String> = tasks.iter().map(|task| pattern(task.id.as_str())).collect();
     if patterns.len() <= MOST_PATTERNS { patterns.into_iter().collect() } else { Vec::new() }
 }
 
 /// A plan's documents and an accepted convention come in a commit that names tasks, and are not their work.
-fn leave_out_documents(snapshot: &Snapshot, step: &mut Step) {
+fn leave_out_documents(snapshot: &Snapshot, step: &mut WorkCommit) {
     let action = step.commit.trailer(Trailer::Action);
     if [Action::Propose, Action::Adopt].iter().any(|ours| action == Some(&ours.key())) {
         let (folders, conventions) = (snapshot.config.document_folders(), snapshot.config.conventions_file());
@@ -268,18 +283,23 @@ fn leave_out_documents(snapshot: &Snapshot, step: &mut Step) {
     }
 }
 
-fn step(snapshot: &Snapshot, frozen: &PathSet, changes: Option<&Vec<FileChange>>, commit: Commit) -> Step {
+fn work_commit(
+    snapshot: &Snapshot,
+    frozen: &PathSet,
+    changes: Option<&Vec<FileChange>>,
+    commit: Commit,
+) -> WorkCommit {
     let changes = changes.into_iter().flatten().cloned();
     let (board, mut code): (Vec<FileChange>, _) =
         changes.partition(|change| is_board_change(snapshot, change));
     let mut board_files: Vec<RepoPath> = board.iter().flat_map(FileChange::paths).cloned().collect();
-    // Our own commits name tasks without being their work. Anyone can type the trailer, so it
-    // excuses only the files that patrol guards.
+    // helmroom's own commits name tasks without being their work. Anyone can type the trailer, so
+    // it excuses only the files that patrol guards.
     if commit.trailer(Trailer::Action).is_some() {
         board_files.clear();
         code.retain(|change| {
             !change.paths().all(|path| path.as_str() == CONFIG_FILE || frozen.contains(path))
         });
     }
-    Step { commit, code, board_files }
+    WorkCommit { commit, code, board_files }
 }

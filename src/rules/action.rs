@@ -1,4 +1,4 @@
-//! The names of what can be done, as commits, the ledger and people know them.
+//! The names of actions, as they appear in commits, in the ledger and on screen.
 
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +19,7 @@ pub enum Action {
     Verify,
     Respond,
     Advise,
-    /// The PM accepted what was pending on a task. `Accept` is patrol's.
+    /// The PM accepted what was pending on a task. `Accept` is for an alert.
     Adopt,
     Approve,
     Reject,
@@ -48,12 +48,12 @@ pub enum Action {
 }
 
 impl Action {
-    /// The value of the `Helmroom-Action` trailer.
+    /// Returns the value of the `Helmroom-Action` trailer.
     pub fn key(self) -> String {
         self.verb().to_lowercase()
     }
 
-    /// The first word of a commit's subject.
+    /// Returns the first word of a commit's subject.
     pub fn verb(self) -> String {
         match self {
             Self::AutoRevert => "Auto-revert".to_owned(),
@@ -61,6 +61,7 @@ impl Action {
         }
     }
 
+    /// Returns the message which says that this action was done to `what`.
     pub fn done(self, what: &str) -> Phrase {
         let (english, chinese) = match self {
             Self::Add => ("Added", "已添加"),

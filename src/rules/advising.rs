@@ -1,5 +1,5 @@
-//! What a coordinator sends, and an owner that plans first. The doc comments on fields are what a
-//! model reads.
+//! The reports that a coordinator sends, and that an owner sends when it must plan first. A model
+//! reads the doc comments on their fields.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -91,7 +91,7 @@ pub struct Intent {
 }
 
 impl Intent {
-    /// The question that the PM reads.
+    /// Returns the question that the PM reads.
     pub fn question(&self, language: Language) -> Result<String> {
         let mut faults = Faults::default();
         let files = self.files.iter().map(|file| one_line(file)).filter(|file| !file.is_empty());

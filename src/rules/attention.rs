@@ -10,8 +10,8 @@ use crate::phrase::{Phrase, phrase};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Need {
     Alert(Alert),
-    /// Findings that came with a pull or a switch of branch, or that a lost ledger causes, to be
-    /// settled together.
+    /// These alerts are settled together, because one pull, switch of branch or lost ledger caused
+    /// them all.
     Alerts {
         count: usize,
         cause: Phrase,
@@ -60,7 +60,7 @@ impl Need {
         }
     }
 
-    /// The same for as long as it is the same need.
+    /// Returns a key that stays the same for as long as this is the same need.
     pub fn identity(&self) -> String {
         match self {
             Self::Decision { task, .. } => format!("verdict {task}"),
@@ -93,8 +93,9 @@ impl Need {
     }
 }
 
-/// Most urgent first: a board that cannot be trusted, agents that wait for an answer, verdicts, and
-/// agents that may be stuck. `common_cause` explains all the findings at once, where one thing does.
+/// Lists the needs, most urgent first: a board that cannot be trusted, agents that wait for an
+/// answer, decisions, and agents that may be stuck. `common_cause` is given if one thing explains
+/// all the alerts.
 pub fn queue(
     checked: &CheckedBoard,
     common_cause: Option<&Phrase>,
@@ -116,11 +117,11 @@ pub fn queue(
             text: question.text.clone(),
         }));
     }
-    let mut verdicts: Vec<_> =
+    let mut undecided: Vec<_> =
         checked.board.tasks.iter().filter(|task| checked.awaits_decision(task)).collect();
-    verdicts.sort_by_key(|task| urgency(task));
+    undecided.sort_by_key(|task| urgency(task));
     queue.extend(
-        verdicts.iter().map(|task| Need::Decision { task: task.id.clone(), title: task.title.clone() }),
+        undecided.iter().map(|task| Need::Decision { task: task.id.clone(), title: task.title.clone() }),
     );
     queue.extend(quiet.iter().map(|(role, task)| Need::Quiet { role: role.clone(), task: task.clone() }));
     queue

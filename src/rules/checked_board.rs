@@ -1,4 +1,4 @@
-//! A board together with what the ledger says of it: all that the rules decide from.
+//! A board together with what the ledger says of it. The rules decide from this alone.
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
@@ -15,7 +15,7 @@ pub struct CheckedBoard {
     pub board: Arc<Board>,
     pub team: Team,
     pub ledger_state: Arc<LedgerState>,
-    /// Empty where patrol is off.
+    /// There are no alerts while patrol is off.
     pub alerts: Vec<Alert>,
     unverified: HashSet<TaskId>,
 }
@@ -42,7 +42,8 @@ impl CheckedBoard {
         self.alerts.iter().filter(|alert| alert.task() == Some(&task.id))
     }
 
-    /// Who is stopped, with `None` for everyone. A stop that was lifted by hand still holds.
+    /// Returns who is stopped, with `None` for everyone. A stop that was lifted by hand still
+    /// holds.
     pub fn stops(&self) -> BTreeSet<Option<RoleName>> {
         let lifted = self.alerts.iter().filter_map(|alert| match &alert.kind {
             AlertKind::StopLifted { role } => Some(role.clone()),
@@ -59,7 +60,7 @@ impl CheckedBoard {
         self.stops().iter().any(|role| role.as_ref().is_none_or(|role| role.is(name)))
     }
 
-    /// The lead or verifier who has yet to check this submission.
+    /// Returns the lead or verifier who has yet to check this submission.
     pub fn checker(&self, task: &Task) -> Option<&RoleName> {
         self.team.checker_of(task.owner.as_ref()).filter(|_| task.state == State::Submitted)
     }
@@ -68,18 +69,18 @@ impl CheckedBoard {
         task.state.is_handed_in() && self.checker(task).is_none()
     }
 
-    /// An approval that the PM did not decide can still be given.
+    /// The PM can still approve a task that someone else marked as approved.
     pub fn can_be_approved(&self, task: &Task) -> bool {
         task.state.is_handed_in() || (task.state == State::Approved && !self.is_verified(task))
     }
 
-    /// The conflict or failed check that sent the task back, until it is handed in again.
+    /// Returns the conflict or failed check that sent the task back, until it is handed in again.
     pub fn clash(&self, task: &Task) -> Option<&str> {
         self.ledger_state.tasks.get(&task.id)?.clash.as_deref().filter(|_| !is_past_rework(task.state))
     }
 
-    /// The questions asked since the PM last answered or blocked the task. While something is
-    /// pending, only an answer settles them.
+    /// Returns the questions asked since the PM last answered or blocked the task. While a proposal
+    /// is pending, only an answer settles them.
     pub fn open_questions<'a>(&self, task: &'a Task) -> impl Iterator<Item = &'a Entry> + use<'a> {
         let is_pending = self.pending(task).is_some();
         let is_reply = |entry: &Entry| {
@@ -91,7 +92,7 @@ impl CheckedBoard {
             .filter(move |entry| entry.kind == EntryKind::Question && (is_pending || !task.state.is_closed()))
     }
 
-    /// The task as the rules take it: files that the PM did not grant are not its own.
+    /// Returns the task without the files that the PM did not grant.
     pub fn as_granted(&self, task: &Task) -> Task {
         let accepted = self.alerts_on(task).find_map(|alert| match &alert.kind {
             AlertKind::FilesWidened { accepted, .. } => Some(accepted.clone()),
@@ -100,7 +101,7 @@ impl CheckedBoard {
         Task { files: accepted.unwrap_or_else(|| task.files.clone()), ..task.clone() }
     }
 
-    /// The roles, or else whoever owns an open task.
+    /// Returns the names of the roles or, if there are none, of the owners of open tasks.
     pub fn agents(&self) -> Vec<RoleName> {
         let mut names: Vec<RoleName> = self.team.agents().map(|role| role.name.clone()).collect();
         if names.is_empty() {
@@ -114,13 +115,13 @@ impl CheckedBoard {
         names
     }
 
-    /// A role's or an owner's name as the project spells it.
+    /// Returns a role's or an owner's name as the project spells it.
     pub fn known_name(&self, name: &RoleName) -> Option<&RoleName> {
         let owners = self.board.tasks.iter().filter_map(|task| task.owner.as_ref());
         self.team.roles.iter().map(|role| &role.name).chain(owners).find(|known| known.is(name))
     }
 
-    /// What the agent is working on, or else has most lately handed in.
+    /// Returns the task that the agent is working on, or else one that it has handed in.
     pub fn current_task(&self, name: &RoleName) -> Option<&Task> {
         let urgency = [State::InProgress, State::Rejected, State::Submitted, State::InReview];
         urgency

@@ -1,4 +1,4 @@
-//! What a role is for, and what it puts to the PM.
+//! What a role is for, and the proposals that it makes to the PM.
 
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +20,7 @@ pub enum Duty {
 }
 
 impl Duty {
-    /// As the configuration and the prompts' file names spell it.
+    /// Returns the duty as the configuration and the prompts' file names spell it.
     pub fn key(self) -> &'static str {
         match self {
             Self::Planner => "planner",
@@ -32,13 +32,13 @@ impl Duty {
     }
 }
 
-/// What waits on a task for the PM to accept or decline. A task has one at a time.
+/// A proposal that waits for the PM to accept or decline it. A task has one at a time.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Pending {
     Intent,
     Split(Breakdown),
-    /// A line for the project's conventions.
+    /// The role proposes this line for the project's conventions.
     Convention(String),
 }
 
@@ -56,22 +56,23 @@ pub enum Advice {
 impl CheckedBoard {
     pub fn pending(&self, task: &Task) -> Option<&Pending> {
         let (by, pending) = self.ledger_state.tasks.get(&task.id)?.pending.as_ref()?;
-        let stands = match pending {
+        let applies = match pending {
             Pending::Intent => task.is_owned_by(by) && !task.state.is_closed(),
             Pending::Split(_) => !task.state.is_closed(),
-            // It is about the project, and outlives the task that gave rise to it.
+            // A convention is about the project, so it outlives the task that gave rise to it.
             Pending::Convention(_) => true,
         };
-        stands.then_some(pending)
+        applies.then_some(pending)
     }
 
-    /// A new owner has to say anew what it intends.
+    /// An accepted intent counts only for the owner that wrote it, so a new owner must send its
+    /// own.
     pub fn intent_is_accepted(&self, task: &Task) -> bool {
         let writer = self.ledger_state.tasks.get(&task.id).and_then(|known| known.accepted_intent.as_ref());
         writer.is_some_and(|writer| task.is_owned_by(writer))
     }
 
-    /// All that was ever given, oldest first.
+    /// Returns all the advice ever given on the task, oldest first.
     pub fn advice(&self, task: &Task) -> &[Advice] {
         self.ledger_state.tasks.get(&task.id).map_or(&[], |known| &known.advice)
     }

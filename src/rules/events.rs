@@ -63,12 +63,12 @@ impl Event {
     }
 }
 
-/// What the text alone shows.
+/// Returns the events that the text of the boards alone shows.
 pub fn between_boards(before: &Board, after: &Board) -> Vec<Event> {
     let mut events = Vec::new();
     for task in &after.tasks {
         match before.task(task.id.as_str()) {
-            Some(old) if after.task(task.id.as_str()) == Some(task) => events.extend(of_task(old, task)),
+            Some(old) if after.task(task.id.as_str()) == Some(task) => events.extend(task_events(old, task)),
             Some(_) => {}
             None => events.push(Event { to: Some(task.state), ..Event::about(EventKind::Added, task) }),
         }
@@ -78,23 +78,24 @@ pub fn between_boards(before: &Board, after: &Board) -> Vec<Event> {
     events
 }
 
-/// Also what follows from the ledger and the dependencies.
+/// Returns the events of [`between_boards`], and those that follow from the ledger and the
+/// dependencies.
 pub fn between(before: &CheckedBoard, after: &CheckedBoard) -> Vec<Event> {
     let mut events = stop_events(&before.stops(), &after.stops());
     for event in between_boards(&before.board, &after.board) {
         let task = event.task.as_ref().and_then(|id| after.board.task(id.as_str()));
         let verified = task.filter(|_| event.to.is_some()).map(|task| after.is_verified(task));
         let event = Event { verified, ..event };
-        let is_revert = event.to.is_some() && task.is_some_and(|task| is_put_back(before, after, task));
+        let is_revert = event.to.is_some() && task.is_some_and(|task| was_reverted(before, after, task));
         events.push(if is_revert { Event { kind: EventKind::Reverted, role: None, ..event } } else { event });
     }
     let (earlier, now) = (Schedule::of(before), Schedule::of(after));
-    let is_held = |schedule: &Schedule, task: &Task| {
+    let is_waiting = |schedule: &Schedule, task: &Task| {
         task.state == State::Blocked || matches!(schedule.wait(task), Some(Wait::Dependencies(_)))
     };
     for task in after.board.tasks.iter().filter(|task| matches!(task.state, State::Ready | State::Rejected)) {
-        if before.board.task(task.id.as_str()).is_some_and(|old| is_held(&earlier, old))
-            && !is_held(&now, task)
+        if before.board.task(task.id.as_str()).is_some_and(|old| is_waiting(&earlier, old))
+            && !is_waiting(&now, task)
         {
             events.push(Event::about(EventKind::Unblocked, task));
         }
@@ -112,8 +113,8 @@ pub fn between(before: &CheckedBoard, after: &CheckedBoard) -> Vec<Event> {
     events
 }
 
-/// A finding on the task has ended with no decision or move in the ledger.
-fn is_put_back(before: &CheckedBoard, after: &CheckedBoard, task: &Task) -> bool {
+/// Whether an alert on the task has ended although the ledger has no new decision or move.
+fn was_reverted(before: &CheckedBoard, after: &CheckedBoard, task: &Task) -> bool {
     let is_wrong = |alert: &Alert| alert.is_about_state() || matches!(alert.kind, AlertKind::TaskGone { .. });
     before.alerts_on(task).any(is_wrong)
         && !after.alerts_on(task).any(is_wrong)
@@ -122,7 +123,7 @@ fn is_put_back(before: &CheckedBoard, after: &CheckedBoard, task: &Task) -> bool
 
 type Stops = std::collections::BTreeSet<Option<RoleName>>;
 
-/// A stop of the team also sets each card's flag, and is still one event.
+/// A stop of the team is one event, although it also sets each card's flag.
 pub fn stop_events(before: &Stops, after: &Stops) -> Vec<Event> {
     let changes = [(EventKind::Stopped, after, before), (EventKind::Resumed, before, after)];
     let events = changes.into_iter().flat_map(|(kind, with, without)| {
@@ -136,18 +137,19 @@ pub fn stop_events(before: &Stops, after: &Stops) -> Vec<Event> {
     events.collect()
 }
 
-fn of_task(old: &Task, new: &Task) -> Vec<Event> {
+fn task_events(old: &Task, new: &Task) -> Vec<Event> {
     let mut events = Vec::new();
-    let mut said = new.history.iter().skip(old.history.len()).peekable();
+    let mut new_entries = new.history.iter().skip(old.history.len()).peekable();
     if old.state != new.state {
-        let text =
-            said.next_if(|entry| !matches!(entry.kind, EntryKind::Question)).map(|entry| entry.text.clone());
+        let text = new_entries
+            .next_if(|entry| !matches!(entry.kind, EntryKind::Question))
+            .map(|entry| entry.text.clone());
         let event = Event::about(move_kind(old.state, new.state), new);
         events.push(Event { from: Some(old.state), to: Some(new.state), text, ..event });
     } else if old.owner != new.owner {
         events.push(Event::about(EventKind::Assigned, new));
     }
-    events.extend(said.map(|entry| {
+    events.extend(new_entries.map(|entry| {
         let kind = match entry.kind {
             EntryKind::Question => EventKind::Asked,
             EntryKind::Answer => EventKind::Answered,

@@ -1,4 +1,4 @@
-//! All that is wrong with a report, so that one more try can put it right.
+//! Collects all that is wrong with a report, so that one more try can put it right.
 
 use serde::de::DeserializeOwned;
 
@@ -13,7 +13,7 @@ impl Faults {
         self.0.push(fault);
     }
 
-    /// The text as a board can hold it, which must not be empty.
+    /// Returns the tidied text, and adds a fault if it is empty.
     pub fn required(&mut self, field: &str, text: &str) -> String {
         let text = tidy(text);
         if text.is_empty() {
@@ -54,7 +54,7 @@ pub fn parse<R: DeserializeOwned>(report: serde_json::Value) -> Result<R> {
     })
 }
 
-/// Without the blanks at its ends and its lines' ends, which Markdown does not keep.
+/// Removes blanks around the text and at the ends of its lines, since Markdown does not keep them.
 pub fn tidy(text: &str) -> String {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     text.trim().lines().map(str::trim_end).collect::<Vec<_>>().join("\n")

@@ -25,9 +25,10 @@ fn dependencies<'a>(board: &'a Board, task: &'a Task) -> impl Iterator<Item = &'
 
 /// The tasks that are still open, and the dependencies among them. Nodes are indices into `tasks`.
 pub struct OpenGraph<'a> {
-    /// Each after all that it depends on, and otherwise in board order. Tasks in a cycle come last.
+    /// Each task follows all that it depends on; otherwise they keep board order. Tasks in a cycle
+    /// come last.
     pub tasks: Vec<&'a Task>,
-    /// For each task, the later ones that depend on it directly.
+    /// Each task's entry lists the later tasks that depend on it directly.
     pub dependants: Vec<Vec<usize>>,
 }
 
@@ -36,7 +37,9 @@ impl<'a> OpenGraph<'a> {
         let open: Vec<&Task> = board.tasks.iter().filter(|task| !task.state.is_closed()).collect();
         let edges = edges(board, &open);
         let mut unmet = vec![0; open.len()];
-        edges.iter().flatten().for_each(|&dependant| unmet[dependant] += 1);
+        for &dependant in edges.iter().flatten() {
+            unmet[dependant] += 1;
+        }
         // Following each chain to its end before starting another keeps the drawing narrow.
         let mut free: Vec<usize> = (0..open.len()).rev().filter(|&node| unmet[node] == 0).collect();
         let mut order = Vec::with_capacity(open.len());
@@ -58,7 +61,7 @@ impl<'a> OpenGraph<'a> {
         Self { tasks, dependants }
     }
 
-    /// The longest chain of open tasks; empty where no open task depends on another.
+    /// Returns the longest chain of open tasks, which is empty if no open task depends on another.
     pub fn critical_path(&self) -> Vec<usize> {
         let mut length = vec![1; self.tasks.len()];
         let longest = |length: &[usize], nodes: &mut dyn DoubleEndedIterator<Item = usize>| {
@@ -73,12 +76,14 @@ impl<'a> OpenGraph<'a> {
         std::iter::successors(start, |&node| next(&length, node)).collect()
     }
 
-    /// Every task that cannot finish before this one does.
+    /// Returns every task that cannot finish before this one does.
     pub fn held_up_by(&self, node: usize) -> Vec<&'a TaskId> {
         let mut held = vec![false; self.tasks.len()];
         for current in node..self.tasks.len() {
             if current == node || held[current] {
-                self.dependants[current].iter().for_each(|&dependant| held[dependant] = true);
+                for &dependant in &self.dependants[current] {
+                    held[dependant] = true;
+                }
             }
         }
         self.tasks.iter().zip(held).filter(|(_, held)| *held).map(|(task, _)| &task.id).collect()

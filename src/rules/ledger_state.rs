@@ -14,34 +14,34 @@ pub enum Fact {
     /// The task exists.
     Known(TaskId),
     Forgotten(TaskId),
-    /// The file with its details, beside the board that lists it.
+    /// The task's details are in this file, apart from the board that lists it.
     TaskFile(TaskId, Option<RepoPath>),
     State(TaskId, Mark),
     Files(TaskId, Vec<String>),
-    /// The commits that the PM saw when approving the task.
+    /// The PM saw these commits when approving the task.
     Approved(TaskId, Vec<String>),
     Rejected(TaskId, Round),
-    /// The conflict or failed check with which the merge queue sent the task back.
+    /// The merge queue sent the task back with this conflict or failed check.
     Clash(TaskId, String),
-    /// The commit that put the task's work back on its branch after a rollback.
+    /// This commit put the task's work back on its branch after a rollback.
     Restored(TaskId, String),
     /// These commits were made while this role, not the present owner, had the task.
     MadeBy(TaskId, RoleName, Vec<String>),
     /// The role proposed the task in a plan.
     Drafted(TaskId, RoleName),
-    /// The context that the task's work started from.
+    /// The task's work started from this context.
     Basis(TaskId, BTreeMap<String, Option<String>>),
-    /// What a role has put to the PM about the task.
+    /// The role made this proposal to the PM about the task.
     Proposed(TaskId, RoleName, Pending),
-    /// The PM accepted or declined it.
+    /// The PM accepted or declined the task's proposal.
     Settled(TaskId),
     /// The PM accepted what this owner intends.
     Intent(TaskId, RoleName),
     Advised(TaskId, Advice),
-    /// Who is stopped, with `None` for everyone.
+    /// These roles are stopped, with `None` for everyone.
     Stops(BTreeSet<Option<RoleName>>),
     Role(RoleName, Option<AcceptedRole>),
-    /// The text of `helmroom.yaml`.
+    /// The PM accepted this text of `helmroom.yaml`.
     Config(Option<String>),
     Frozen(BTreeMap<RepoPath, String>),
     /// The PM said yes to something that the configuration asks helmroom to run or do.
@@ -55,6 +55,7 @@ impl From<RunFact> for Fact {
     }
 }
 
+/// A task's status as the ledger records it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mark {
     pub state: State,
@@ -78,16 +79,16 @@ impl Mark {
         }
     }
 
-    /// Words added under the reason by hand leave it standing.
-    pub fn reason_stands_on(&self, task: &Task) -> bool {
+    /// Whether the task's history still holds the reason. Words added to it by hand do no harm.
+    pub fn reason_is_on(&self, task: &Task) -> bool {
         self.reason.as_ref().is_none_or(|reason| task.history.iter().any(|entry| entry.text.contains(reason)))
     }
 }
 
-/// What a rejection was about.
+/// The commits and line comments of one rejection.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Round {
-    /// Oldest first.
+    /// The oldest commit comes first.
     pub commits: Vec<String>,
     pub comments: Vec<LineComment>,
 }
@@ -98,7 +99,7 @@ pub struct LineComment {
     pub line: u32,
     /// The line was removed, so `line` counts in the old version.
     pub on_removed: bool,
-    /// The line's text, by which it is found again after the file has changed.
+    /// The line's text is kept to find the line again after the file has changed.
     pub code: String,
     pub text: String,
 }
@@ -124,7 +125,7 @@ pub struct LedgerTask {
     pub last_rejection: Option<Round>,
     pub clash: Option<String>,
     pub restored: Option<String>,
-    /// By commit.
+    /// Maps a commit to the role that owned the task when the commit was made.
     pub former_owners: HashMap<String, RoleName>,
     pub drafted_by: Option<RoleName>,
     pub pending: Option<(RoleName, Pending)>,
@@ -166,7 +167,9 @@ impl LedgerState {
             }
             Fact::MadeBy(id, role, commits) => {
                 let owners = &mut self.entry(id).former_owners;
-                commits.into_iter().for_each(|commit| _ = owners.entry(commit).or_insert(role.clone()));
+                for commit in commits {
+                    owners.entry(commit).or_insert_with(|| role.clone());
+                }
             }
             Fact::Drafted(id, role) => self.entry(id).drafted_by = Some(role),
             Fact::Clash(id, details) => self.entry(id).clash = Some(details),
@@ -205,13 +208,13 @@ pub(super) fn is_past_rework(state: State) -> bool {
     state.is_handed_in() || state == State::Approved || state.is_closed()
 }
 
-/// The facts that make a task's present state and files the PM's own.
+/// Returns the facts that record a task's present state and files as the PM's decision.
 pub fn vouch_for(task: &Task) -> impl Iterator<Item = Fact> {
     let files = (!task.files.is_empty()).then(|| Fact::Files(task.id.clone(), task.files.clone()));
     [Fact::State(task.id.clone(), Mark::of(task))].into_iter().chain(files)
 }
 
-/// The task files that `standing` does not know where they are.
+/// Returns a fact for each task file whose path the ledger does not yet have.
 pub fn new_task_files(board: &Board, ledger_state: &LedgerState) -> Vec<Fact> {
     let fact = |task: &Task| {
         let file =

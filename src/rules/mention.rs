@@ -1,4 +1,4 @@
-//! Whether a commit message or a branch's name speaks of a task.
+//! Finds the tasks that a commit message or a branch's name mentions.
 
 use std::collections::HashMap;
 
@@ -12,13 +12,13 @@ pub fn names(text: &str, id: &TaskId) -> bool {
     !id.is_empty()
         && text.match_indices(&id).any(|(at, _)| {
             let (before, after) = (&text[..at], &text[at + id.len()..]);
-            !continues(before.chars().rev())
-                && !continues(after.chars())
+            !word_continues(before.chars().rev())
+                && !word_continues(after.chars())
                 && (!is_bare_number || is_cited(before))
         })
 }
 
-/// As [`names`], but `task/T1-2` does not name T1 where T1-2 is one of `tasks`.
+/// Works like [`names`], but `task/T1-2` does not name T1 if T1-2 is one of `tasks`.
 pub fn names_among<'a>(text: &str, id: &TaskId, tasks: impl IntoIterator<Item = &'a Task>) -> bool {
     let is_longer = |other: &&TaskId| other.as_str().len() > id.as_str().len();
     let longer = tasks.into_iter().map(|task| &task.id).filter(is_longer);
@@ -27,14 +27,14 @@ pub fn names_among<'a>(text: &str, id: &TaskId, tasks: impl IntoIterator<Item = 
     names(text, id) && names(&around.fold(text.to_ascii_lowercase(), without), id)
 }
 
-fn continues(mut outwards: impl Iterator<Item = char>) -> bool {
+fn word_continues(mut outwards: impl Iterator<Item = char>) -> bool {
     match outwards.next() {
         Some('.') => outwards.next().is_some_and(|next| next.is_ascii_digit()),
         next => next.is_some_and(|next| next.is_ascii_alphanumeric()),
     }
 }
 
-/// "Add 3 columns" is not about task 3.
+/// Whether `before` marks the number after it as an ID. "Add 3 columns" is not about task 3.
 fn is_cited(before: &str) -> bool {
     let before = before.trim_end_matches([' ', '-', '/']);
     before.is_empty() || ["#", "[", "task", "任务", "任務"].iter().any(|mark| before.ends_with(mark))

@@ -7,7 +7,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::language::Language;
 use crate::phrase::{Phrase, listed, phrase, say};
 
-/// Who a command acts as, given the name that it was called under.
+/// Returns who a command acts as, given the name that it was called under.
 pub fn identify(checked: &CheckedBoard, name: Option<&RoleName>) -> Result<Caller> {
     let roles = listed(checked.team.agents().map(|role| &role.name));
     let name_yourself = || {
@@ -43,10 +43,14 @@ pub fn check_running(checked: &CheckedBoard, caller: &Caller) -> Result<()> {
         Error::new(ErrorKind::Stopped, phrase!("STOP_NOW: {name} is stopped", "STOP_NOW：{name} 已被停止"))
             .hint(phrase!("Stop work, and wait until the PM resumes.", "请立即停止工作，等待 PM 恢复。"));
     let flag = checked.board.stops.iter().find(|stop| stop.role.as_ref().is_none_or(|role| role.is(name)));
-    Err(flag.iter().fold(error, |error, stop| error.at(&stop.place)))
+    Err(match flag {
+        Some(stop) => error.at(&stop.place),
+        None => error,
+    })
 }
 
-/// For what is run for no role, such as the supervisor or a merge.
+/// Refuses work that belongs to no role, such as the supervisor or a merge, while the team is
+/// stopped.
 pub fn check_team_running(checked: &CheckedBoard) -> Result<()> {
     if !checked.is_team_stopped() {
         return Ok(());
@@ -72,7 +76,7 @@ pub fn check_pm(caller: &Caller, what: &str) -> Result<()> {
     }
 }
 
-/// The PM, or a role with this duty.
+/// Allows only the PM, or a role with this duty.
 pub fn check_duty(checked: &CheckedBoard, caller: &Caller, duty: Duty, what: &str) -> Result<()> {
     match caller {
         Caller::Agent(name) if checked.team.duty(name) != duty => Err(Error::refused(phrase!(
@@ -95,7 +99,7 @@ fn pm_only(cause: Phrase) -> Error {
     ))
 }
 
-/// The PM, or a lead for the roles under it.
+/// Allows only the PM, or a lead of `owner`, to hand out a task.
 pub fn check_hand_out(checked: &CheckedBoard, caller: &Caller, owner: Option<&RoleName>) -> Result<()> {
     match caller {
         Caller::Agent(name) if !owner.is_some_and(|owner| checked.team.leads(name, owner)) => {
@@ -200,7 +204,8 @@ pub fn check_move(checked: &CheckedBoard, caller: &Caller, task: &Task, to: Stat
     check_undisputed(checked, task)
 }
 
-/// Moving on from a forged or wiped verdict would make it look settled.
+/// Refuses a task with an alert on its state, since moving on from a forged or wiped decision would
+/// make it look settled.
 fn check_undisputed(checked: &CheckedBoard, task: &Task) -> Result<()> {
     match checked.alerts_on(task).find(|alert| alert.is_about_state()) {
         None => Ok(()),

@@ -27,7 +27,8 @@ impl Pattern {
         Self { text: text.to_owned(), glob: glob.and_then(Result::ok).map(|glob| glob.compile_matcher()) }
     }
 
-    /// A pattern that matches a folder takes in all below it. Brackets may be part of a real name.
+    /// A pattern that matches a folder matches all below it. The text is also compared literally,
+    /// since brackets may be part of a real name.
     fn matches(&self, path: &str) -> bool {
         let mut with_folders = path.match_indices('/').map(|(at, _)| &path[..at]).chain([path]);
         self.text.is_empty()
@@ -35,8 +36,8 @@ impl Pattern {
                 .any(|part| part == self.text || self.glob.as_ref().is_some_and(|g| g.is_match(part)))
     }
 
-    /// Whether `inner` names a part of what this names, or all of it.
-    fn holds(&self, inner: &Self) -> bool {
+    /// Whether this pattern includes all that `inner` names.
+    fn includes(&self, inner: &Self) -> bool {
         self.matches(&inner.text)
     }
 
@@ -48,7 +49,7 @@ impl Pattern {
         self.text.rsplit(['*', '?', ']', '}']).next().unwrap_or_default()
     }
 
-    /// Errs towards yes.
+    /// Whether one file could match both patterns. In doubt, the answer is yes.
     fn may_overlap(&self, other: &Self) -> bool {
         let nested = |outer: &str, inner: &str| RepoPath::from(inner).is_within(&outer.into());
         match (&self.glob, &other.glob) {
@@ -80,7 +81,7 @@ impl PathSet {
         self.0.is_empty()
     }
 
-    /// The files and folders outside which nothing matches.
+    /// Returns the files and folders outside which nothing matches.
     pub fn roots(&self) -> impl Iterator<Item = RepoPath> {
         self.0.iter().map(|pattern| match pattern.glob {
             Some(_) => pattern.literal_start().rsplit_once('/').map_or("", |(folder, _)| folder).into(),
@@ -92,7 +93,7 @@ impl PathSet {
         self.closeness(path).is_some()
     }
 
-    /// The length of the longest pattern that matches `path`.
+    /// Returns the length of the longest pattern that matches `path`.
     pub fn closeness(&self, path: &RepoPath) -> Option<usize> {
         self.matching(path).map(|pattern| pattern.text.len()).max()
     }
@@ -102,18 +103,18 @@ impl PathSet {
     }
 
     /// Whether the set has `path`, and `other` makes no exception for it. Only a pattern inside
-    /// another is one: `src/auth/` to `src/`, but not `apps/web/` to `*.lock`.
+    /// another is an exception: `src/auth/` is one to `src/`, but `apps/web/` is none to `*.lock`.
     pub fn keeps(&self, path: &RepoPath, other: &Self) -> bool {
         self.matching(path)
-            .any(|own| !other.matching(path).any(|inner| own.holds(inner) && !inner.holds(own)))
+            .any(|own| !other.matching(path).any(|inner| own.includes(inner) && !inner.includes(own)))
     }
 
     /// Whether the set names `path` at least as narrowly as every pattern of `guard` does.
     pub fn opens(&self, path: &RepoPath, guard: &Self) -> bool {
-        guard.matching(path).all(|outer| self.matching(path).any(|own| outer.holds(own)))
+        guard.matching(path).all(|outer| self.matching(path).any(|own| outer.includes(own)))
     }
 
-    /// Whether everything that `pattern` can match is in the set. Errs towards no.
+    /// Whether everything that `pattern` can match is in the set. In doubt, the answer is no.
     pub fn covers(&self, pattern: &str) -> bool {
         let inner = Pattern::new(pattern);
         self.0.iter().any(|outer| {
@@ -122,7 +123,7 @@ impl PathSet {
         })
     }
 
-    /// A pattern under which both sets may touch the same file.
+    /// Returns a pattern under which both sets may touch the same file.
     pub fn overlap<'a>(&'a self, other: &'a Self) -> Option<&'a str> {
         let mut pairs = self.0.iter().flat_map(|one| other.0.iter().map(move |two| (one, two)));
         let (one, two) = pairs.find(|(one, two)| one.may_overlap(two))?;
@@ -139,7 +140,7 @@ mod tests {
     }
 
     #[test]
-    fn a_folder_holds_what_is_below_it_and_not_its_namesakes() {
+    fn a_folder_matches_what_is_below_it_and_not_a_longer_name() {
         let set = PathSet::new(&["./apps/web/", "*.sql", "pages/[id].tsx"]);
         for path in ["apps/web/a/b.ts", "db/one.sql", "pages/[id].tsx"] {
             assert!(set.contains(&path.into()), "{path}");

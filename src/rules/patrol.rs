@@ -15,14 +15,14 @@ pub struct Alert {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum AlertKind {
-    /// A PM-only state that the PM did not decide.
+    /// The task has a PM-only state that the PM did not decide.
     Unverified {
         task: TaskId,
         state: State,
     },
     DecisionWiped {
         task: TaskId,
-        verdict: Mark,
+        decision: Mark,
         now: State,
     },
     TaskGone {
@@ -80,7 +80,7 @@ impl Alert {
         matches!(self.kind, AlertKind::Unverified { .. } | AlertKind::DecisionWiped { .. })
     }
 
-    /// Without a whole ledger there is nothing to compare with, or to revert to.
+    /// Whether the ledger is lost or damaged, which leaves nothing to compare with or revert to.
     pub fn is_about_ledger(&self) -> bool {
         matches!(self.kind, AlertKind::LedgerLost | AlertKind::LedgerDamaged { .. })
     }
@@ -104,7 +104,7 @@ impl Alert {
         }
     }
 
-    /// The same for as long as it is about the same thing, wherever that moves in its file.
+    /// Returns a key that stays the same even if the alert's subject moves in its file.
     pub fn identity(&self) -> String {
         self.describe().english
     }
@@ -119,14 +119,14 @@ impl Alert {
                         "{task} 写着“{state}”，但 PM 没有这样决定"
                     )
                 }
-                AlertKind::DecisionWiped { task, verdict, now } if verdict.state == *now => {
+                AlertKind::DecisionWiped { task, decision, now } if decision.state == *now => {
                     phrase!("{task} lost the PM's reason", "{task} 上 PM 写的理由不见了")
                 }
-                AlertKind::DecisionWiped { task, verdict, now } => {
-                    let (verdict, now) = (verdict.state.word(language), now.word(language));
+                AlertKind::DecisionWiped { task, decision, now } => {
+                    let (decision, now) = (decision.state.word(language), now.word(language));
                     phrase!(
-                        "{task} lost the PM's decision: it was {verdict} and says {now}",
-                        "{task} 的决定被覆盖：原为“{verdict}”，现为“{now}”"
+                        "{task} lost the PM's decision: it was {decision} and says {now}",
+                        "{task} 的决定被覆盖：原为“{decision}”，现为“{now}”"
                     )
                 }
                 AlertKind::TaskGone { task } => {
@@ -174,26 +174,30 @@ impl Alert {
     }
 }
 
-/// Findings about tasks, stops and role cards, in that order.
+/// Returns the alerts about tasks, stops and role cards, in that order.
 pub fn inspect(board: &Board, team: &Team, ledger_state: &LedgerState) -> Vec<Alert> {
     let mut alerts = Vec::new();
-    let mut found = |kind, place: &Place| alerts.push(Alert { kind, place: place.clone() });
+    let mut raise = |kind, place: &Place| alerts.push(Alert { kind, place: place.clone() });
     let top = Place { file: board.location.path.clone(), line: 1 };
     let mut present = HashSet::new();
     for task in &board.tasks {
         let is_first = present.insert(&task.id);
-        let kinds = [state_finding(task, ledger_state), files_finding(board, team, task, ledger_state)];
-        // A second task under one ID is a problem of the board, and nobody's verdict on it is lost.
+        let kinds = [state_alert(task, ledger_state), files_alert(board, team, task, ledger_state)];
+        // A second task with the same ID is a board problem, not a lost decision.
         let applies = |kind: &AlertKind| is_first || matches!(kind, AlertKind::Unverified { .. });
-        kinds.into_iter().flatten().filter(applies).for_each(|kind| found(kind, &task.place));
+        for kind in kinds.into_iter().flatten().filter(applies) {
+            raise(kind, &task.place);
+        }
     }
     if !board.problems.iter().any(|problem| matches!(problem.kind, ProblemKind::Unreadable(_))) {
         let mut gone: Vec<&TaskId> = ledger_state.tasks.keys().filter(|id| !present.contains(id)).collect();
         gone.sort();
-        gone.into_iter().for_each(|task| found(AlertKind::TaskGone { task: task.clone() }, &top));
+        for task in gone {
+            raise(AlertKind::TaskGone { task: task.clone() }, &top);
+        }
         for (id, file) in &ledger_state.task_files {
             if let Some(task) = board.task(id.as_str()).filter(|task| board.task_file(task).is_none()) {
-                found(AlertKind::TaskFileGone { task: id.clone(), file: file.clone() }, &task.place);
+                raise(AlertKind::TaskFileGone { task: id.clone(), file: file.clone() }, &task.place);
             }
         }
     }
@@ -201,45 +205,45 @@ pub fn inspect(board: &Board, team: &Team, ledger_state: &LedgerState) -> Vec<Al
     for role in &ledger_state.stops {
         let is_set = |role: Option<&RoleName>| board.stops.iter().any(|stop| stop.role.as_ref() == role);
         if !is_set(role.as_ref()) {
-            found(AlertKind::StopLifted { role: role.clone() }, role.as_ref().and_then(card).unwrap_or(&top));
+            raise(AlertKind::StopLifted { role: role.clone() }, role.as_ref().and_then(card).unwrap_or(&top));
         }
     }
     for role in &board.roles {
-        role_finding(role, ledger_state)
-            .into_iter()
-            .for_each(|kind| found(kind, role.card.as_ref().unwrap_or(&top)));
+        if let Some(kind) = role_alert(role, ledger_state) {
+            raise(kind, role.card.as_ref().unwrap_or(&top));
+        }
     }
     for (name, accepted) in &ledger_state.roles {
         if let Some((file, _)) = &accepted.card
             && !board.roles.iter().any(|role| role.name == *name)
         {
-            found(AlertKind::RoleGone { role: name.clone() }, &Place { file: file.clone(), line: 1 });
+            raise(AlertKind::RoleGone { role: name.clone() }, &Place { file: file.clone(), line: 1 });
         }
     }
     alerts
 }
 
-fn state_finding(task: &Task, ledger_state: &LedgerState) -> Option<AlertKind> {
-    let verdict = ledger_state.mark(&task.id).filter(|mark| mark.state.is_pm_only());
-    if task.state.is_pm_only() && verdict.is_none_or(|verdict| verdict.state != task.state) {
+fn state_alert(task: &Task, ledger_state: &LedgerState) -> Option<AlertKind> {
+    let decision = ledger_state.mark(&task.id).filter(|mark| mark.state.is_pm_only());
+    if task.state.is_pm_only() && decision.is_none_or(|decision| decision.state != task.state) {
         return Some(AlertKind::Unverified { task: task.id.clone(), state: task.state });
     }
-    let verdict = verdict?;
-    // The owner moves a rejected task on by itself, but only a stale copy lacks the reason.
+    let decision = decision?;
+    // The owner may move a rejected task on, but only a stale copy of the board lacks the reason.
     let is_reworked =
-        verdict.state == State::Rejected && !matches!(task.state, State::Draft | State::Unknown);
-    let stands = match verdict.state {
-        State::Rejected => is_reworked && verdict.reason_stands_on(task),
+        decision.state == State::Rejected && !matches!(task.state, State::Draft | State::Unknown);
+    let is_intact = match decision.state {
+        State::Rejected => is_reworked && decision.reason_is_on(task),
         state => state == task.state,
     };
-    (!stands).then(|| AlertKind::DecisionWiped {
+    (!is_intact).then(|| AlertKind::DecisionWiped {
         task: task.id.clone(),
-        verdict: verdict.clone(),
+        decision: decision.clone(),
         now: task.state,
     })
 }
 
-fn files_finding(board: &Board, team: &Team, task: &Task, ledger_state: &LedgerState) -> Option<AlertKind> {
+fn files_alert(board: &Board, team: &Team, task: &Task, ledger_state: &LedgerState) -> Option<AlertKind> {
     let accepted = ledger_state.tasks.get(&task.id).map_or(&[][..], |known| &known.files);
     if task.files == accepted || task.state.is_closed() {
         return None;
@@ -252,7 +256,7 @@ fn files_finding(board: &Board, team: &Team, task: &Task, ledger_state: &LedgerS
         .then(|| AlertKind::FilesWidened { task: task.id.clone(), accepted: accepted.to_vec() })
 }
 
-fn role_finding(role: &Role, ledger_state: &LedgerState) -> Option<AlertKind> {
+fn role_alert(role: &Role, ledger_state: &LedgerState) -> Option<AlertKind> {
     let Some(accepted) = ledger_state.roles.get(&role.name) else {
         return Some(AlertKind::RoleAdded { role: role.name.clone() });
     };
@@ -260,9 +264,9 @@ fn role_finding(role: &Role, ledger_state: &LedgerState) -> Option<AlertKind> {
     (!gains.is_empty()).then(|| AlertKind::RoleWidened { role: role.name.clone(), gains })
 }
 
-/// The roles of the cards, less any widening that the PM has not accepted.
+/// Returns the roles of the cards, less any widening that the PM has not accepted.
 pub fn roles_in_force(board: &Board, ledger_state: &LedgerState) -> Vec<Role> {
-    let in_force = |role: &Role| match ledger_state.roles.get(&role.name) {
+    let with_accepted_rights = |role: &Role| match ledger_state.roles.get(&role.name) {
         Some(accepted) if !Rights::of(role).beyond(&accepted.rights).is_empty() => {
             accepted.rights.clone().given_to(role.clone())
         }
@@ -270,5 +274,10 @@ pub fn roles_in_force(board: &Board, ledger_state: &LedgerState) -> Vec<Role> {
     };
     let is_gone = |name: &RoleName| !board.roles.iter().any(|role| role.name == *name);
     let gone = ledger_state.roles.iter().filter(|(name, _)| is_gone(name));
-    board.roles.iter().map(in_force).chain(gone.map(|(name, accepted)| accepted.as_role(name))).collect()
+    board
+        .roles
+        .iter()
+        .map(with_accepted_rights)
+        .chain(gone.map(|(name, accepted)| accepted.as_role(name)))
+        .collect()
 }

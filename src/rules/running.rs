@@ -1,4 +1,4 @@
-//! What the ledger knows of a running team: the PM's yes, budgets, notices and messages.
+//! What the ledger knows of a running team: the PM's consent, budgets, notices and messages.
 
 use std::collections::HashMap;
 
@@ -17,7 +17,7 @@ pub const SUPERVISOR: &str = "supervisor";
 pub enum RunFact {
     /// The PM let the configured commands run. From now on a change to them needs accepting.
     Allowed,
-    /// This many more tokens, on top of each of the task's caps.
+    /// The task may use this many tokens on top of each of its caps.
     Budget(TaskId, u64),
     Notice(Notice),
     /// The notice with this key has been read, and what it paused may go on.
@@ -36,7 +36,7 @@ pub struct Notice {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Message {
-    /// Also what tells it from others.
+    /// The time of sending also identifies the message.
     pub sent: Timestamp,
     pub expires: Timestamp,
     pub from: RoleName,
@@ -69,12 +69,12 @@ pub struct Running {
     pub is_allowed: bool,
     pub budgets: HashMap<TaskId, u64>,
     pub notices: Vec<Notice>,
-    /// Oldest first.
+    /// The oldest message comes first.
     pub messages: Vec<Message>,
 }
 
 impl CheckedBoard {
-    /// The supervisor's report, for a task that it has blocked and the PM has not yet answered on.
+    /// Returns the supervisor's report, if it blocked the task and the PM has not yet answered.
     pub fn escalation<'a>(&self, task: &'a Task) -> Option<&'a str> {
         let is_reply = |entry: &&Entry| matches!(entry.kind, EntryKind::Blocked | EntryKind::Answer);
         let last = task.history.iter().rfind(is_reply).filter(|_| task.state == State::Blocked)?;
@@ -97,11 +97,9 @@ impl Running {
             RunFact::Dismissed(key) => self.notices.retain(|notice| notice.key != key),
             RunFact::Message(message) => self.messages.push(message),
             RunFact::Delivered(sent) => {
-                self.messages
-                    .iter_mut()
-                    .rfind(|message| message.sent == sent)
-                    .into_iter()
-                    .for_each(|message| message.is_delivered = true);
+                if let Some(message) = self.messages.iter_mut().rfind(|message| message.sent == sent) {
+                    message.is_delivered = true;
+                }
             }
         }
     }

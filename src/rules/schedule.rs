@@ -9,13 +9,13 @@ pub enum Wait {
     Dependencies(Vec<TaskId>),
     /// This task runs alone, and another is in progress.
     ToRunAlone(TaskId),
-    /// Another runs alone.
+    /// Another task runs alone.
     Exclusive(TaskId),
     SameFiles(TaskId),
 }
 
 impl Wait {
-    /// Why a task cannot run at the same time as another. Each comes with its files.
+    /// Returns why a task cannot run at the same time as another. Each task comes with its files.
     pub fn beside((task, files): (&Task, &PathSet), (other, other_files): (&Task, &PathSet)) -> Option<Self> {
         let wait = if other.exclusive {
             Self::Exclusive
@@ -41,7 +41,7 @@ impl Wait {
 pub struct Schedule<'a> {
     checked: &'a CheckedBoard,
     running: Vec<(&'a Task, PathSet)>,
-    /// The first of them that runs alone.
+    /// The index in `running` of the first task that runs alone.
     first_exclusive: Option<usize>,
 }
 
@@ -70,8 +70,8 @@ impl<'a> Schedule<'a> {
             .find_map(|(other, other_files)| Wait::beside((task, &files), (other, other_files)))
     }
 
-    /// What the role should turn to: first work that a verdict sent back, or for a lead or
-    /// a verifier a submission to check. Only implementers take tasks that nobody owns.
+    /// Returns the role's next task. Work that a verdict sent back comes first, then a submission
+    /// that the role must check. Only implementers take tasks that nobody owns.
     pub fn next_step(&self, name: &RoleName) -> Option<&'a Task> {
         let (checked, duty) = (self.checked, self.checked.team.duty(name));
         let is_to_check = |task: &&Task| checked.checker(task).is_some_and(|by| by.is(name));
@@ -82,7 +82,8 @@ impl<'a> Schedule<'a> {
             .or_else(|| self.next_among(name, duty == Duty::Implementer))
     }
 
-    /// Rejected work first, then by priority, the role's own before unowned, and board order.
+    /// Picks rejected work first, then by priority, then the role's own before unowned, then by
+    /// board order.
     fn next_among(&self, name: &RoleName, takes_unowned: bool) -> Option<&'a Task> {
         let is_open_to = |task: &&Task| {
             matches!(task.state, State::Ready | State::Rejected)
@@ -103,7 +104,7 @@ pub fn urgency(task: &Task) -> u8 {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Overlap {
     pub tasks: [TaskId; 2],
-    /// `None` where the first runs alone, and both are in progress.
+    /// There is no path if the first task must run alone and both are in progress.
     pub path: Option<String>,
 }
 
@@ -124,8 +125,9 @@ impl Overlap {
 
 const MOST_OVERLAPS: usize = 200;
 
-/// Pairs of unfinished tasks that name the same files, and that no dependency or exclusive mark
-/// keeps apart. Before those, each exclusive task with the others that are in progress beside it.
+/// Returns the pairs of unfinished tasks that name the same files, and that no dependency or
+/// exclusive mark keeps apart. An exclusive task that is in progress beside others is listed before
+/// them.
 pub fn overlaps(checked: &CheckedBoard) -> Vec<Overlap> {
     let is_open = |task: &&Task| !task.state.is_closed() && task.state != State::Approved && !task.exclusive;
     let tasks = checked.board.tasks.iter().filter(is_open).filter(|task| !task.files.is_empty());
@@ -138,9 +140,9 @@ pub fn overlaps(checked: &CheckedBoard) -> Vec<Overlap> {
         (!is_ordered).then(|| Overlap { tasks: [one.id.clone(), other.id.clone()], path })
     };
     let running = || checked.board.tasks.iter().filter(|task| task.state == State::InProgress);
-    let crowded = running().filter(|task| task.exclusive).flat_map(|alone| {
+    let not_alone = running().filter(|task| task.exclusive).flat_map(|alone| {
         let beside = running().filter(|other| !other.exclusive || other.id > alone.id);
         beside.map(|other| Overlap { tasks: [alone.id.clone(), other.id.clone()], path: None })
     });
-    crowded.chain(pairs.filter_map(overlap)).take(MOST_OVERLAPS).collect()
+    not_alone.chain(pairs.filter_map(overlap)).take(MOST_OVERLAPS).collect()
 }

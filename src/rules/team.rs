@@ -24,7 +24,7 @@ impl Caller {
     }
 }
 
-/// The part of a role's card that is a rule.
+/// The part of a role's card that the rules enforce.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rights {
     pub owns: Vec<String>,
@@ -44,12 +44,13 @@ impl Rights {
         Role { owns, forbidden, states, lead, ..role }
     }
 
-    /// What these rights allow that `accepted` did not.
+    /// Lists what these rights allow that `accepted` did not.
     pub fn beyond(&self, accepted: &Rights) -> Vec<Phrase> {
         let (owned, forbidden) = (PathSet::new(&accepted.owns), PathSet::new(&self.forbidden));
         let was_forbidden = PathSet::new(&accepted.forbidden);
-        let is_exception =
-            |path: &String| !accepted.owns.contains(path) && was_forbidden.keeps(&bare(path), &owned);
+        let is_exception = |path: &String| {
+            !accepted.owns.contains(path) && was_forbidden.keeps(&pattern_as_path(path), &owned)
+        };
         let new_paths = self.owns.iter().filter(|path| !owned.covers(path) || is_exception(path));
         let mut gains: Vec<Phrase> = new_paths.map(|path| phrase!("owns {path}", "可写 {path}")).collect();
         if self.owns.is_empty() && !accepted.owns.is_empty() {
@@ -74,11 +75,11 @@ impl Rights {
     }
 }
 
-fn bare(pattern: &str) -> RepoPath {
+fn pattern_as_path(pattern: &str) -> RepoPath {
     pattern.trim_start_matches("./").trim_matches('/').into()
 }
 
-/// Why a path is not a role's to change.
+/// The reason why a role may not change a path.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Breach {
     Forbidden,
@@ -106,11 +107,11 @@ impl Breach {
 
 #[derive(Clone, Debug, Default)]
 pub struct Team {
-    /// With the rights that are in force, which are not those of a card that was widened unaccepted.
+    /// Each role has its accepted rights, even if its card has been widened since.
     pub roles: Vec<Role>,
-    territory: Vec<Territory>,
+    role_paths: Vec<RolePaths>,
     frozen: PathSet,
-    /// One for each of `roles`.
+    /// There is one duty for each of `roles`.
     duties: Vec<Duty>,
     context: ContextFiles,
 }
@@ -120,24 +121,24 @@ pub struct Team {
 pub struct ContextFiles {
     /// The conventions and the prompts, which only the PM writes.
     pub shared: Vec<RepoPath>,
-    /// Holds an `ID.md` for each task that has context of its own.
+    /// This folder holds an `ID.md` for each task that has context of its own.
     pub task_folder: Option<RepoPath>,
 }
 
 #[derive(Clone, Debug)]
-struct Territory {
+struct RolePaths {
     owns: PathSet,
     forbidden: PathSet,
 }
 
 impl Team {
     pub fn new(roles: Vec<Role>, frozen: &[String]) -> Self {
-        let territory = |role: &Role| Territory {
+        let role_paths = |role: &Role| RolePaths {
             owns: PathSet::new(&role.owns),
             forbidden: PathSet::new(&role.forbidden),
         };
         Self {
-            territory: roles.iter().map(territory).collect(),
+            role_paths: roles.iter().map(role_paths).collect(),
             roles,
             frozen: PathSet::new(frozen),
             ..Self::default()
@@ -157,7 +158,8 @@ impl Team {
         at.and_then(|at| self.duties.get(at)).copied().unwrap_or_default()
     }
 
-    /// Who checks this owner's submissions: its lead, or else the first verifier other than itself.
+    /// Returns who checks this owner's submissions: its lead, or else the first verifier other than
+    /// itself.
     pub fn checker_of(&self, owner: Option<&RoleName>) -> Option<&RoleName> {
         let is_other_verifier =
             |name: &&RoleName| self.duty(name) == Duty::Verifier && owner.is_none_or(|owner| !owner.is(name));
@@ -179,13 +181,13 @@ impl Team {
         self.roles.iter().filter(|role| !role.name.is_pm())
     }
 
-    /// The agent that checks this role's work before the PM does.
+    /// Returns the agent that checks this role's work before the PM does.
     pub fn lead_of(&self, name: &RoleName) -> Option<&RoleName> {
         let lead = self.role(self.role(name)?.lead.as_ref()?)?;
         (!lead.name.is_pm() && !lead.name.is(name)).then_some(&lead.name)
     }
 
-    /// Directly, or through other leads.
+    /// Whether `lead` is above `name`, directly or through other leads.
     pub fn leads(&self, lead: &RoleName, name: &RoleName) -> bool {
         let above = std::iter::successors(self.lead_of(name), |name| self.lead_of(name));
         !lead.is(name) && above.take(self.roles.len()).any(|above| above.is(lead))
@@ -195,7 +197,7 @@ impl Team {
         self.roles.iter().any(|role| self.leads(name, &role.name))
     }
 
-    /// Why `name` may not change `path`, for `task` if there is one.
+    /// Returns why `name` may not change `path`, while working on `task` if there is one.
     pub fn breach(
         &self,
         board: &Board,
@@ -210,7 +212,7 @@ impl Team {
             return Some(Breach::Frozen);
         }
         let task_files = PathSet::new(task.map_or(&[][..], |task| &task.files));
-        let protected = self.protection(board, name, path);
+        let protected = self.protected_breach(board, name, path);
         if board.holds(path) && protected.is_none() {
             return None;
         }
@@ -221,9 +223,9 @@ impl Team {
             let is_granted = task_files.closeness(path) == Some(path.as_str().len());
             return (!is_on_it && !is_granted).then(|| Breach::ContextOf(about.id.clone()));
         }
-        let breach = protected.or_else(|| self.territory_breach(name, path));
+        let breach = protected.or_else(|| self.ownership_breach(name, path));
         if task_files.contains(path) {
-            breach.filter(|_| !self.is_opened(board, name, &task_files, path))
+            breach.filter(|_| !self.is_granted_by(board, name, &task_files, path))
         } else {
             breach.or((!task_files.is_empty()).then_some(Breach::OutsideTask))
         }
@@ -234,13 +236,14 @@ impl Team {
         board.task(path.file_name().strip_suffix(".md")?)
     }
 
-    /// The folders and files that only the PM writes, cards and the configuration aside.
+    /// Returns the folders and files that only the PM writes, apart from cards and the
+    /// configuration.
     pub fn pm_paths<'a>(&'a self, board: &'a Board) -> impl Iterator<Item = &'a RepoPath> {
         board.pm_folders.iter().chain(self.context.shared.iter().filter(|path| !path.is_root()))
     }
 
-    /// The PM's files, and each role's own card and log.
-    fn protection(&self, board: &Board, name: &RoleName, path: &RepoPath) -> Option<Breach> {
+    /// Returns the breach if `path` is one of the PM's files, a card, or another role's log.
+    fn protected_breach(&self, board: &Board, name: &RoleName, path: &RepoPath) -> Option<Breach> {
         let is_card = |role: &&Role| role.card.as_ref().is_some_and(|card| card.file == *path);
         match self.roles.iter().find(|role| role.log.as_ref() == Some(path)) {
             Some(writer) => (!writer.name.is(name)).then(|| Breach::OwnedBy(writer.name.clone())),
@@ -253,14 +256,14 @@ impl Team {
         }
     }
 
-    fn territory_breach(&self, name: &RoleName, path: &RepoPath) -> Option<Breach> {
-        let own = self.territory_of(name);
+    fn ownership_breach(&self, name: &RoleName, path: &RepoPath) -> Option<Breach> {
+        let own = self.paths_of(name);
         if own.is_some_and(|own| own.forbidden.keeps(path, &own.owns)) {
             return Some(Breach::Forbidden);
         }
-        let takes_it = |theirs: &PathSet| own.is_none_or(|own| !own.owns.keeps(path, theirs));
-        let rivals = self.others(name).filter(|(_, owns)| takes_it(owns));
-        let claims = rivals.filter_map(|(rival, owns)| Some((owns.closeness(path)?, rival)));
+        let is_theirs = |theirs: &PathSet| own.is_none_or(|own| !own.owns.keeps(path, theirs));
+        let other_owners = self.others(name).filter(|(_, owns)| is_theirs(owns));
+        let claims = other_owners.filter_map(|(other, owns)| Some((owns.closeness(path)?, other)));
         match claims.max_by_key(|(closeness, _)| *closeness) {
             Some((_, owner)) => Some(Breach::OwnedBy(owner.clone())),
             None => {
@@ -269,44 +272,46 @@ impl Team {
         }
     }
 
-    /// A wide `src/` on a task opens neither the forbidden `src/common/` nor `*.lock` inside it.
-    fn is_opened(&self, board: &Board, name: &RoleName, files: &PathSet, path: &RepoPath) -> bool {
+    /// Whether a task's `files` name `path` narrowly enough to grant it. A wide `src/` grants
+    /// neither the forbidden `src/common/` nor `*.lock` inside it.
+    fn is_granted_by(&self, board: &Board, name: &RoleName, files: &PathSet, path: &RepoPath) -> bool {
         let pm_folder = self.pm_paths(board).find(|folder| path.is_within(folder));
-        let protected = self.protection(board, name, path).map(|_| pm_folder.unwrap_or(path).as_str().len());
-        let forbidden = self.territory_of(name).map(|own| &own.forbidden);
+        let protected =
+            self.protected_breach(board, name, path).map(|_| pm_folder.unwrap_or(path).as_str().len());
+        let forbidden = self.paths_of(name).map(|own| &own.forbidden);
         let mut guards = self.others(name).map(|(_, owns)| owns).chain(forbidden);
         files.closeness(path) >= protected && guards.all(|guard| files.opens(path, guard))
     }
 
-    fn territory_of(&self, name: &RoleName) -> Option<&Territory> {
-        self.territory.get(self.roles.iter().position(|role| role.name.is(name))?)
+    fn paths_of(&self, name: &RoleName) -> Option<&RolePaths> {
+        self.role_paths.get(self.roles.iter().position(|role| role.name.is(name))?)
     }
 
-    /// The other roles, each with what it owns.
+    /// Returns the other roles, each with what it owns.
     fn others(&self, name: &RoleName) -> impl Iterator<Item = (&RoleName, &PathSet)> {
         let all =
-            self.roles.iter().zip(&self.territory).map(|(role, territory)| (&role.name, &territory.owns));
+            self.roles.iter().zip(&self.role_paths).map(|(role, role_paths)| (&role.name, &role_paths.owns));
         all.filter(|(other, _)| !other.is(name))
     }
 
-    /// Whether naming `pattern` on a task of this owner's would grant what the role lacks.
+    /// Whether naming `pattern` on one of this owner's tasks would grant what the role lacks.
     pub fn is_grant(&self, board: &Board, name: &RoleName, pattern: &str) -> bool {
         let task = Task { files: vec![pattern.to_owned()], ..Task::default() };
         let opens = |path: &RepoPath| {
             self.breach(board, name, None, path).is_some()
                 && self.breach(board, name, Some(&task), path).is_none()
         };
-        // A glob can reach into a guarded place without naming it, so each such place is tried.
-        let territories = self.roles.iter().flat_map(|role| role.owns.iter().chain(&role.forbidden));
+        // A glob can match a protected path without naming it, so each such path is tried.
+        let patterns = self.roles.iter().flat_map(|role| role.owns.iter().chain(&role.forbidden));
         let cards =
             self.roles.iter().flat_map(|role| role.card.iter().map(|card| &card.file).chain(&role.log));
-        let mut guarded = territories
-            .map(|path| bare(path.trim_end_matches(['/', '*'])))
+        let mut protected_paths = patterns
+            .map(|path| pattern_as_path(path.trim_end_matches(['/', '*'])))
             .chain(cards.chain(self.pm_paths(board)).cloned())
             .chain([CONFIG_FILE.into()]);
         let sample = RepoPath::from(pattern).file_name().replace(['*', '?'], "x");
-        self.breach(board, name, None, &bare(pattern)).is_some()
+        self.breach(board, name, None, &pattern_as_path(pattern)).is_some()
             || (pattern.contains(WILDCARDS)
-                && guarded.any(|place| opens(&place) || opens(&place.join(&sample))))
+                && protected_paths.any(|place| opens(&place) || opens(&place.join(&sample))))
     }
 }

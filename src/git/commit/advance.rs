@@ -1,7 +1,7 @@
 //! Moves a branch forward, and with it the checkout that someone may be working in.
 //!
-//! The order is index, branch, files, all under the index lock. A note written first lets
-//! [`Advance::finish_interrupted`] put the checkout right after a kill between any two of them.
+//! The order is index, branch, files, all under the index lock. A record written first lets
+//! [`Advance::finish_interrupted`] repair the checkout after a kill between any two of them.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
@@ -9,26 +9,28 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Deadline;
 use super::index_lock::IndexLock;
+use super::{Deadline, remove_or_log};
 use crate::board::RepoPath;
 use crate::error::{AboutFile, Result};
 use crate::git::changes::SUBMODULE;
 use crate::git::{FileChange, Git, ObjectId, Repository};
+use crate::logging::LogFailure;
 
-const NOTE: &str = "advance.json";
+const RECORD_FILE: &str = "advance.json";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Advance {
     pub branch: String,
     pub from: ObjectId,
     pub to: ObjectId,
-    /// Where the branch is checked out.
+    /// The worktree in which the branch is checked out.
     pub checkout: Option<PathBuf>,
 }
 
 impl Advance {
-    /// The files whose uncommitted state it would overwrite. Unlike git, it spares ignored ones too.
+    /// Returns the files whose uncommitted state the advance would overwrite. Unlike git, it
+    /// protects ignored files too.
     pub fn obstacles(&self) -> Result<Vec<RepoPath>> {
         let Some(checkout) = self.open_checkout()? else { return Ok(Vec::new()) };
         let changes = checkout.changes_between(&self.from, &self.to)?;
@@ -39,7 +41,7 @@ impl Advance {
         found.retain(|path| edited.contains(path.as_str()));
         let old = changes.iter().filter_map(|change| change.old.as_ref());
         let old: HashSet<String> =
-            old.flat_map(|old| upwards(&old.path)).map(|path| path.as_str().to_lowercase()).collect();
+            old.flat_map(|old| with_ancestors(&old.path)).map(|path| path.as_str().to_lowercase()).collect();
         let new = changes.iter().filter_map(|change| change.new.as_ref()).filter(|new| new.mode != SUBMODULE);
         for new in new {
             let is_taken = |path: &RepoPath| {
@@ -47,15 +49,16 @@ impl Advance {
                 on_disk.is_ok_and(|found| *path == new.path || !found.is_dir())
                     && !old.contains(&path.as_str().to_lowercase())
             };
-            found.extend(upwards(&new.path).filter(is_taken));
+            found.extend(with_ancestors(&new.path).filter(is_taken));
         }
         found.sort();
         found.dedup();
         Ok(found)
     }
 
-    /// An error means that the branch has not moved. `scratch` is a folder in the git directory,
-    /// and as for a [`super::Committer`], no other commit of ours may be under way.
+    /// Moves the branch and its checkout. An error means that the branch has not moved. `scratch`
+    /// is a folder in the git directory. As for a [`super::Committer`], no other helmroom commit
+    /// may be under way.
     pub fn make(
         &self,
         repository: &Repository,
@@ -63,33 +66,37 @@ impl Advance {
         why: &str,
         deadline: &Deadline,
     ) -> Result<()> {
-        let note = scratch.join(NOTE);
-        fs::write(&note, serde_json::to_vec(self).about(&note)?).about(&note)?;
+        let record = scratch.join(RECORD_FILE);
+        fs::write(&record, serde_json::to_vec(self).about(&record)?).about(&record)?;
         let outcome = match self.open_checkout()? {
             Some(checkout) => self.move_with(&checkout, scratch, why, deadline),
             None => self.move_branch(repository, why, deadline),
         };
         if outcome.is_ok() {
-            return fs::remove_file(&note).about(&note);
+            return fs::remove_file(&record).about(&record);
         }
-        // What cannot be repaired now stays noted, for the next commit to try.
-        let _ = Self::finish_interrupted(repository, scratch, deadline);
+        // If the repair fails, the record stays and the next commit tries again.
+        Self::finish_interrupted(repository, scratch, deadline).or_log("repair the checkout");
         if self.has_happened(repository) { Ok(()) } else { outcome }
     }
 
     pub fn finish_interrupted(repository: &Repository, scratch: &Path, deadline: &Deadline) -> Result<()> {
-        let note = scratch.join(NOTE);
-        let Ok(bytes) = fs::read(&note) else { return Ok(()) };
-        if let Ok(advance) = serde_json::from_slice::<Self>(&bytes) {
+        let record = scratch.join(RECORD_FILE);
+        // Without a record, no advance was interrupted.
+        let Ok(bytes) = fs::read(&record) else { return Ok(()) };
+        if let Some(advance) =
+            serde_json::from_slice::<Self>(&bytes).or_log("read the record of a branch's move")
+        {
             let lock = repository.common_dir.join(format!("{}.lock", advance.full_name()));
+            // helmroom removes a leftover branch lock only if the lock holds its own commit.
             if fs::read_to_string(&lock).is_ok_and(|held| held.trim() == advance.to.as_str()) {
-                let _ = fs::remove_file(lock);
+                remove_or_log(&lock);
             }
-            if let Ok(Some(checkout)) = advance.open_checkout() {
+            if let Some(Some(checkout)) = advance.open_checkout().or_log("open the checkout to repair") {
                 advance.repair(&checkout, scratch, deadline)?;
             }
         }
-        fs::remove_file(&note).about(&note)
+        fs::remove_file(&record).about(&record)
     }
 
     fn move_with(&self, checkout: &Repository, scratch: &Path, why: &str, deadline: &Deadline) -> Result<()> {
@@ -103,7 +110,7 @@ impl Advance {
         lock.update(|index| {
             checkout.git().index(index).args(["update-index", "-q", "--refresh"]).output()?;
             read_tree(index, &["-u", "--dry-run"])?;
-            let _ = fs::remove_file(&before);
+            remove_or_log(&before);
             fs::hard_link(index, &before).about(&before)?;
             read_tree(index, &["-i"])
         })?;
@@ -119,17 +126,15 @@ impl Advance {
         deadline.run("git update-ref", update.into_command()).map(drop)
     }
 
-    /// Brings in line with HEAD whatever is still as one of the two commits has it. Anything else
-    /// has been edited since, and stays.
+    /// Updates to HEAD each file that is still as one of the two commits has it. Any other file has
+    /// been edited since, and is left alone.
     fn repair(&self, checkout: &Repository, scratch: &Path, deadline: &Deadline) -> Result<()> {
         let lock = self.lock_index(checkout, scratch, deadline)?;
         if checkout.current_branch().as_ref() != Some(&self.branch) {
             return Ok(());
         }
-        let (stale, wanted) = match self.has_happened(checkout) {
-            true => (&self.from, &self.to),
-            false => (&self.to, &self.from),
-        };
+        let (stale, wanted) =
+            if self.has_happened(checkout) { (&self.from, &self.to) } else { (&self.to, &self.from) };
         let changes = checkout.changes_between(stale, wanted)?;
         let tree = |commit: &str| entries(checkout.git().args(["ls-tree", "-r", "-z", commit]));
         let (old, new, head) = (tree(stale.as_str())?, tree(wanted.as_str())?, tree("HEAD")?);
@@ -142,7 +147,7 @@ impl Advance {
             return Ok(());
         }
         let probe = scratch.join("index-probe");
-        let _ = fs::remove_file(&probe);
+        remove_or_log(&probe);
         set_entries(checkout, &probe, &paths, &old)?;
         checkout.git().index(&probe).args(["update-index", "-q", "--refresh"]).output()?;
         let differing = checkout.git().index(&probe).args(["diff-files", "--name-only", "-z"]).text()?;
@@ -150,25 +155,28 @@ impl Advance {
         let is_old = |path: &RepoPath| old.contains_key(path) && !differing.contains(path.as_str());
         let (kept, gone): (Vec<&RepoPath>, _) = paths.iter().partition(|path| new.contains_key(path));
         for path in gone.into_iter().filter(|path| is_old(path)) {
-            let _ = fs::remove_file(checkout.path(path));
-            upwards(path).skip(1).for_each(|folder| _ = fs::remove_dir(checkout.path(&folder)));
+            remove_or_log(&checkout.path(path));
+            for folder in with_ancestors(path).skip(1) {
+                // This fails for a folder that still holds something, which should stay.
+                let _ = fs::remove_dir(checkout.path(&folder));
+            }
         }
         // Git removes a file before it writes the new one.
         let is_unwritten = |path: &RepoPath| match checkout.path(path).symlink_metadata() {
             Ok(found) => found.is_file() && found.len() == 0,
             Err(error) => error.kind() == std::io::ErrorKind::NotFound,
         };
-        let due = kept.iter().filter(|path| is_old(path) || is_unwritten(path));
-        let due: String = due.map(|path| format!("{path}\0")).collect();
+        let to_write = kept.iter().filter(|path| is_old(path) || is_unwritten(path));
+        let to_write: String = to_write.map(|path| format!("{path}\0")).collect();
         set_entries(checkout, &probe, &paths, &new)?;
         let write = ["checkout-index", "--force", "-z", "--stdin"];
-        checkout.git().index(&probe).args(write).input(due).bytes().map(drop)
+        checkout.git().index(&probe).args(write).input(to_write).bytes().map(drop)
     }
 
     fn lock_index(&self, checkout: &Repository, scratch: &Path, deadline: &Deadline) -> Result<IndexLock> {
         let lock = IndexLock::take(checkout, scratch, &self.to, deadline)?;
-        // Left by a git that was killed.
-        let _ = fs::remove_file(scratch.join("index-probe.lock"));
+        // A git that was killed may have left this lock.
+        remove_or_log(&scratch.join("index-probe.lock"));
         Ok(lock)
     }
 
@@ -185,12 +193,12 @@ impl Advance {
     }
 }
 
-/// The path, and each folder above it.
-fn upwards(path: &RepoPath) -> impl Iterator<Item = RepoPath> + use<> {
+/// Returns the path and each folder above it.
+fn with_ancestors(path: &RepoPath) -> impl Iterator<Item = RepoPath> + use<> {
     std::iter::successors(Some(path.clone()), |path| Some(path.parent()).filter(|up| !up.is_root()))
 }
 
-/// Each file's mode and blob, from a listing of a tree or of the index.
+/// Returns each file's mode and blob, from a listing of a tree or of the index.
 fn entries(listing: Git) -> Result<HashMap<RepoPath, String>> {
     let entry = |line: &str| {
         let (about, path) = line.split_once('\t')?;

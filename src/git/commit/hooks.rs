@@ -15,11 +15,12 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use crate::error::{AboutFile, Error, Result};
 use crate::git::Repository;
 use crate::git::program::command_in;
+use crate::logging::LogFailure;
 use crate::phrase::phrase;
 
 const HOOKS: [&str; 5] =
     ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "reference-transaction"];
-const OUTPUT_KEPT: i64 = 2000;
+const OUTPUT_TAIL_BYTES: i64 = 2000;
 
 #[derive(Clone)]
 pub struct Deadline {
@@ -32,7 +33,7 @@ impl Deadline {
         Self { at: Instant::now() + timeout, cancelled: Arc::default() }
     }
 
-    /// Also passes as soon as `cancelled` is set.
+    /// Makes the deadline also pass as soon as `cancelled` is set.
     pub fn or_when(self, cancelled: Arc<AtomicBool>) -> Self {
         Self { cancelled, ..self }
     }
@@ -41,7 +42,7 @@ impl Deadline {
         Instant::now() >= self.at || self.cancelled.load(Ordering::Relaxed)
     }
 
-    /// The end of the command's standard output.
+    /// Runs the command until the deadline, and returns the end of its standard output.
     pub(super) fn run(&self, name: &str, command: Command) -> Result<String> {
         match self.wait_for(command).about(Path::new(name))? {
             Some((true, output, _)) => Ok(output),
@@ -55,13 +56,14 @@ impl Deadline {
     }
 
     fn wait_for(&self, mut command: Command) -> io::Result<Option<(bool, String, String)>> {
-        // Files, not pipes: a child that the hook leaves behind would hold a pipe open.
+        // The output goes to files, since a child that the hook leaves behind would hold a pipe
+        // open.
         let (output, errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
         let mut child =
             command.stdout(output.try_clone()?).stderr(errors.try_clone()?).process_group(0).spawn()?;
         loop {
             if let Some(status) = child.try_wait()? {
-                return Ok(Some((status.success(), end_of(output)?, end_of(errors)?)));
+                return Ok(Some((status.success(), read_tail(output)?, read_tail(errors)?)));
             }
             if self.has_passed() {
                 // Git removes its locks on the first signal.
@@ -76,8 +78,8 @@ impl Deadline {
     }
 }
 
-fn end_of(mut file: std::fs::File) -> io::Result<String> {
-    file.seek(io::SeekFrom::End(-OUTPUT_KEPT)).or_else(|_| file.seek(io::SeekFrom::Start(0)))?;
+fn read_tail(mut file: std::fs::File) -> io::Result<String> {
+    file.seek(io::SeekFrom::End(-OUTPUT_TAIL_BYTES)).or_else(|_| file.seek(io::SeekFrom::Start(0)))?;
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
@@ -105,7 +107,7 @@ impl<'a> Hooks<'a> {
         self.run("commit-msg", &[message_file.as_os_str()])
     }
 
-    /// Without `is_merge`, for a revert.
+    /// Runs the hooks that precede a merge commit or, if `is_merge` is false, a revert.
     pub fn before_merge(&self, message_file: &Path, is_merge: bool) -> Result<()> {
         if is_merge {
             self.run("pre-merge-commit", &[])?;
@@ -115,13 +117,14 @@ impl<'a> Hooks<'a> {
         self.run("commit-msg", &[message_file.as_os_str()])
     }
 
+    /// As in git, a failure of this hook does not undo the merge.
     pub fn after_merge(&self) {
-        let _ = self.run("post-merge", &[OsStr::new("0")]);
+        self.run("post-merge", &[OsStr::new("0")]).or_log("run the post-merge hook");
     }
 
-    /// As in git, its outcome does not matter.
+    /// As in git, a failure of this hook does not undo the commit.
     pub fn after_commit(&self) {
-        let _ = self.run("post-commit", &[]);
+        self.run("post-commit", &[]).or_log("run the post-commit hook");
     }
 
     fn is_installed(&self, name: &str) -> bool {
@@ -132,7 +135,7 @@ impl<'a> Hooks<'a> {
         if !self.is_installed(name) {
             return Ok(());
         }
-        // Through the shell, as git does for a hook without a `#!` line.
+        // The hook runs through the shell, as git runs one without a `#!` line.
         let mut command = command_in("sh", &self.repository.root);
         command.args(["-c", r#""$0" "$@""#]).arg(self.folder.join(name)).args(arguments);
         command.env("GIT_INDEX_FILE", &self.index).env("GIT_EDITOR", ":").env("HELMROOM_COMMITTING", "1");

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use git2::{AttrCheckFlags, FileMode, Oid};
 
-use super::{Blob, Entries, Identity, Store, unmerged};
+use super::{Backend, Blob, Entries, Identity, unmerged_error};
 use crate::board::RepoPath;
 use crate::error::{AboutFile, Error, Result};
-use crate::git::program::complaint;
+use crate::git::program::git_failed;
 use crate::git::{ObjectId, Repository};
 
 pub struct InProcess {
@@ -18,7 +18,7 @@ pub struct InProcess {
 
 impl From<git2::Error> for Error {
     fn from(error: git2::Error) -> Self {
-        complaint(error.message().as_bytes())
+        git_failed(error.message().as_bytes()).caused_by(error)
     }
 }
 
@@ -27,7 +27,8 @@ fn oid(id: &ObjectId) -> Result<Oid> {
 }
 
 impl InProcess {
-    /// `None` where git2 cannot read the repository or its index, or would skip a filter.
+    /// Returns `None` if git2 cannot read the repository or its index, or would skip a filter. The
+    /// `git` program then commits instead.
     pub fn open(repository: &Repository, files: &[RepoPath]) -> Option<git2::Repository> {
         let git = git2::Repository::open(&repository.root).ok()?;
         git.index().ok()?;
@@ -40,7 +41,7 @@ impl InProcess {
     }
 }
 
-impl Store for InProcess {
+impl Backend for InProcess {
     fn head(&self) -> Option<ObjectId> {
         self.git.refname_to_id("HEAD").ok().map(|id| id.to_string().into())
     }
@@ -52,7 +53,8 @@ impl Store for InProcess {
     }
 
     fn write_blob(&self, file: &RepoPath, text: &str) -> Result<ObjectId> {
-        // With nothing to convert, this spares a temporary file that git would never clear after a kill.
+        // With nothing to convert, writing directly avoids a temporary file that git would never
+        // clear after a kill.
         if !text.contains('\r') && !text.contains("$Id") {
             return Ok(self.git.blob(text.as_bytes())?.to_string().into());
         }
@@ -90,7 +92,7 @@ impl Store for InProcess {
     fn stage(&self, index: &Path, entries: &Entries) -> Result<()> {
         let mut index = git2::Index::open(index)?;
         if index.has_conflicts() {
-            return Err(unmerged());
+            return Err(unmerged_error());
         }
         self.git.set_index(&mut index)?;
         for (file, blob) in entries {
@@ -99,8 +101,8 @@ impl Store for InProcess {
                 index.remove_path(path)?;
                 continue;
             };
-            // Adding from disk records the file's times, which spares git a rehash; but the file
-            // may have moved on from the text that is being committed.
+            // Adding from disk records the file's times, which saves git a rehash. But the file may
+            // have changed since the text that is being committed was read.
             let id = oid(&blob.id)?;
             if index.add_path(path).is_err() || index.get_path(path, 0).is_none_or(|entry| entry.id != id) {
                 index.add(&entry_without_times(file, id, blob.mode))?;

@@ -1,20 +1,22 @@
-//! Holds git's `index.lock`, marked as ours so that one left by a kill can be told from anyone else's.
+//! Holds git's `index.lock`, with a mark in it, so that a lock left by a killed helmroom can be
+//! told from another program's.
 
 use std::fs;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::Deadline;
+use super::{Deadline, remove_or_log};
 use crate::error::{AboutFile, Error, Result};
 use crate::git::{ObjectId, Repository};
+use crate::logging::LogFailure;
 use crate::phrase::phrase;
 
 const MARK: &str = "helmroom ";
-/// Added to the mark just before git takes its locks on the branch.
+/// This is added to the mark just before git takes its locks on the branch.
 const MOVING: &str = " moving";
-/// How soon after that it has them, and how long a live git keeps them.
-const MOMENT: Duration = Duration::from_secs(1);
+/// Git takes its locks on the branch within about this time, and a live git keeps them no longer.
+const REF_LOCK_TIME: Duration = Duration::from_secs(1);
 /// A git command holds the lock for moments; one that holds it longer is waiting for a person.
 const TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -36,7 +38,7 @@ impl IndexLock {
         repository.clear_abandoned_locks();
         // Linking creates the lock with its mark already in it.
         let mark = scratch.join("index-mark");
-        let _ = fs::remove_file(&mark);
+        remove_or_log(&mark);
         fs::write(&mark, format!("{MARK}{commit}")).about(&mark)?;
         let started = Instant::now();
         loop {
@@ -59,10 +61,10 @@ impl IndexLock {
 
     /// Lets `change` rewrite a copy of the index, and then puts that copy in its place.
     pub fn update(&self, change: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-        // Left by a kill.
-        let _ = fs::remove_file(self.draft.with_extension("lock"));
+        // A git that was killed may have left this lock.
+        remove_or_log(&self.draft.with_extension("lock"));
         for copy in [&self.original, &self.draft] {
-            let _ = fs::remove_file(copy);
+            remove_or_log(copy);
             if self.index.exists() {
                 fs::hard_link(&self.index, copy).about(copy)?;
             }
@@ -77,14 +79,17 @@ impl IndexLock {
         move_it()
     }
 
+    /// Puts back the index from before the last `update`, if there was one.
     pub fn restore(&self) {
-        let _ = fs::rename(&self.original, &self.index);
+        if self.original.exists() {
+            fs::rename(&self.original, &self.index).or_log("restore git's index");
+        }
     }
 }
 
 impl Drop for IndexLock {
     fn drop(&mut self) {
-        let _ = fs::remove_file(&self.lock);
+        remove_or_log(&self.lock);
     }
 }
 
@@ -99,8 +104,8 @@ impl Repository {
         read_mark(&self.git_dir.join("index.lock")).is_some()
     }
 
-    /// Removes the index lock of a killed helmroom, and the locks on the branch that were taken under
-    /// it. No other commit of ours may be under way.
+    /// Removes the index lock of a killed helmroom, and the locks on the branch that were taken
+    /// under it. No other helmroom commit may be under way.
     pub fn clear_abandoned_locks(&self) {
         let lock = self.git_dir.join("index.lock");
         let Some(mark) = read_mark(&lock) else { return };
@@ -111,11 +116,11 @@ impl Repository {
             let refs = branch.map(|branch| self.common_dir.join(branch));
             for other in refs.into_iter().chain([self.git_dir.join("HEAD.lock")]).chain(tables) {
                 if was_taken_under(&other, &lock, commit) {
-                    let _ = fs::remove_file(other);
+                    remove_or_log(&other);
                 }
             }
         }
-        let _ = fs::remove_file(lock);
+        remove_or_log(&lock);
     }
 }
 
@@ -124,21 +129,22 @@ fn locked(lock: &Path) -> Error {
     Error::failed(phrase!("git is locked by {lock}", "git 被 {lock} 锁住"))
 }
 
-/// For a lock of ours, the commit that it was taken for, and what has been added to that.
+/// Returns the commit and suffix in a lock's mark, or `None` if there is no lock of helmroom's.
 fn read_mark(lock: &Path) -> Option<String> {
     Some(fs::read_to_string(lock).ok()?.strip_prefix(MARK)?.to_owned())
 }
 
-/// A lock that names no commit is ours if it was taken in the moment that ours was due, and then stays.
+/// Whether the lock `other` was taken for helmroom's `commit`. A lock that names no commit counts
+/// if it appeared just after `ours` was marked as moving, and does not go away.
 fn was_taken_under(other: &Path, ours: &Path, commit: &str) -> bool {
     let Ok(held) = fs::read_to_string(other) else { return false };
     if !held.is_empty() && !other.ends_with("tables.list.lock") {
         return held.trim() == commit;
     }
     let written = |lock: &Path| lock.metadata().ok()?.modified().ok();
-    let Some((taken, due)) = written(other).zip(written(ours)) else { return false };
-    taken.duration_since(due).is_ok_and(|delay| delay < MOMENT * 3) && {
-        std::thread::sleep(MOMENT.saturating_sub(taken.elapsed().unwrap_or_default()));
+    let Some((taken, marked)) = written(other).zip(written(ours)) else { return false };
+    taken.duration_since(marked).is_ok_and(|delay| delay < REF_LOCK_TIME * 3) && {
+        std::thread::sleep(REF_LOCK_TIME.saturating_sub(taken.elapsed().unwrap_or_default()));
         written(other) == Some(taken)
     }
 }

@@ -1,7 +1,7 @@
 //! Commits given texts, and nothing else, in a checkout where others are working too.
 //!
-//! The texts come from memory, so an edit that lands in the file meanwhile is not swept in. Hooks
-//! and signing run before the index is locked, so one that hangs holds nobody else up.
+//! The texts come from memory, so an edit made to the file meanwhile is not included. Hooks and
+//! signing run before the index is locked, so one that hangs blocks nobody else.
 
 mod advance;
 mod hooks;
@@ -11,6 +11,7 @@ mod index_lock;
 mod plumbing;
 mod transplant;
 
+use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -30,7 +31,7 @@ use crate::error::{Error, Result};
 use crate::parallel::both;
 use crate::phrase::phrase;
 
-/// What a file holds in the commit; `None` removes it.
+/// A file's text in the commit. A file without a text is removed.
 #[derive(Clone, Debug)]
 pub struct Content {
     pub file: RepoPath,
@@ -46,7 +47,7 @@ struct Blob {
 type Entries = [(RepoPath, Option<Blob>)];
 
 /// The steps of a commit, which git2 and the `git` program can each take.
-trait Store {
+trait Backend {
     fn head(&self) -> Option<ObjectId>;
     fn blob_at(&self, commit: &ObjectId, file: &RepoPath) -> Option<Blob>;
     /// Applies the line-end conversion and filters that git has for `file`.
@@ -59,10 +60,11 @@ trait Store {
     fn after_commit(&self) {}
 }
 
-/// Only one may exist per repository at a time: it takes any lock of its own kind for a stale one.
+/// Makes commits. Only one may exist per repository at a time, since it treats every helmroom lock
+/// that it finds as stale.
 pub struct Committer<'a> {
     repository: &'a Repository,
-    store: Box<dyn Store + 'a>,
+    backend: Box<dyn Backend + 'a>,
     scratch: &'a Path,
     deadline: &'a Deadline,
 }
@@ -83,25 +85,25 @@ impl<'a> Committer<'a> {
             || both(|| Identity::of(repository), || InProcess::open(repository, files)),
         );
         let (identity, plumbing) = (identity?, plumbing?);
-        let store: Box<dyn Store> = match git.filter(|_| plumbing.is_optional()) {
+        let backend: Box<dyn Backend> = match git.filter(|_| plumbing.can_use_git2()) {
             Some(git) => Box::new(InProcess { git, identity }),
             None => Box::new(plumbing),
         };
-        Ok(Self { repository, store, scratch, deadline })
+        Ok(Self { repository, backend, scratch, deadline })
     }
 
     pub fn head(&self) -> Option<ObjectId> {
-        self.store.head()
+        self.backend.head()
     }
 
-    /// Whether HEAD has the file exactly so.
+    /// Whether HEAD has the file with exactly this text.
     pub fn is_committed(&self, content: &Content) -> Result<bool> {
-        let committed = self.head().and_then(|head| self.store.blob_at(&head, &content.file));
+        let committed = self.head().and_then(|head| self.backend.blob_at(&head, &content.file));
         Ok(committed.map(|blob| blob.id) == self.write_blob(content)?)
     }
 
     pub fn is_tracked(&self, file: &RepoPath) -> bool {
-        self.head().is_some_and(|head| self.store.blob_at(&head, file).is_some())
+        self.head().is_some_and(|head| self.backend.blob_at(&head, file).is_some())
     }
 
     /// Commits on top of `parent`. `None` means that HEAD has moved on, and nothing was committed.
@@ -114,11 +116,11 @@ impl<'a> Committer<'a> {
     ) -> Result<Option<ObjectId>> {
         let mut entries = Vec::new();
         for content in contents {
-            let old = parent.and_then(|parent| self.store.blob_at(parent, &content.file));
+            let old = parent.and_then(|parent| self.backend.blob_at(parent, &content.file));
             let mode = old.map_or(PLAIN_FILE, |old| old.mode);
             entries.push((content.file.clone(), self.write_blob(content)?.map(|id| Blob { id, mode })));
         }
-        let commit = self.store.write_commit(parent, &entries, message)?;
+        let commit = self.backend.write_commit(parent, &entries, message)?;
         before_publishing(&commit)?;
         let subject = format!("commit: {}", message.lines().next().unwrap_or_default());
         let mut attempt = 1;
@@ -131,14 +133,15 @@ impl<'a> Committer<'a> {
             }
             attempt += 1;
         }
-        self.store.after_commit();
+        self.backend.after_commit();
         Ok(Some(commit))
     }
 
-    /// The inner error is one that a rival's git command can cause, and is worth another try.
+    /// Updates the index and moves HEAD. The inner error is one that a concurrent git command can
+    /// cause, and is worth another try.
     ///
-    /// The index goes first: with the branch first, a rival that read the old index would commit
-    /// it over our change.
+    /// The index goes first. With the branch first, a command that read the old index would commit
+    /// it over this change.
     fn publish(
         &self,
         parent: Option<&ObjectId>,
@@ -150,16 +153,25 @@ impl<'a> Committer<'a> {
         if self.head().as_ref() != parent {
             return Ok(Err(Error::failed(phrase!("HEAD has moved", "HEAD 已移动"))));
         }
-        let staged = lock.update(|index| self.store.stage(index, entries));
-        let move_head = || lock.moving_branch(|| self.store.move_head(parent, commit, subject));
+        let staged = lock.update(|index| self.backend.stage(index, entries));
+        let move_head = || lock.moving_branch(|| self.backend.move_head(parent, commit, subject));
         Ok(staged.and_then(|()| move_head().inspect_err(|_| lock.restore())))
     }
 
     fn write_blob(&self, content: &Content) -> Result<Option<ObjectId>> {
-        content.text.as_ref().map(|text| self.store.write_blob(&content.file, text)).transpose()
+        content.text.as_ref().map(|text| self.backend.write_blob(&content.file, text)).transpose()
     }
 }
 
-fn unmerged() -> Error {
+/// Removes a lock or another file that may not exist. If it stays, the next step that needs it gone fails.
+fn remove_or_log(file: &Path) {
+    if let Err(error) = std::fs::remove_file(file)
+        && error.kind() != ErrorKind::NotFound
+    {
+        tracing::warn!("could not remove {}: {error}", file.display());
+    }
+}
+
+fn unmerged_error() -> Error {
     Error::failed(phrase!("git has unmerged files", "git 中有未解决冲突的文件"))
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::hooks::{Deadline, Hooks};
-use super::{Blob, Entries, Store, unmerged};
+use super::{Backend, Blob, Entries, remove_or_log, unmerged_error};
 use crate::board::RepoPath;
 use crate::error::{AboutFile, Result};
 use crate::git::program::Git;
@@ -13,7 +13,7 @@ pub struct Plumbing<'a> {
     repository: &'a Repository,
     hooks: Hooks<'a>,
     signs: bool,
-    /// Holds HEAD and our change alone, which is what hooks should see.
+    /// This index holds only HEAD and the change, which is what hooks should see.
     index: PathBuf,
     message_file: PathBuf,
     deadline: &'a Deadline,
@@ -32,8 +32,8 @@ impl<'a> Plumbing<'a> {
         })
     }
 
-    /// Whether a commit made without it would be the same.
-    pub fn is_optional(&self) -> bool {
+    /// Whether a commit made with git2 would be the same.
+    pub fn can_use_git2(&self) -> bool {
         !self.signs && !self.hooks.any_installed()
     }
 
@@ -56,7 +56,7 @@ impl<'a> Plumbing<'a> {
     }
 }
 
-impl Store for Plumbing<'_> {
+impl Backend for Plumbing<'_> {
     fn head(&self) -> Option<ObjectId> {
         self.repository.head()
     }
@@ -73,11 +73,12 @@ impl Store for Plumbing<'_> {
     }
 
     fn write_commit(&self, parent: Option<&ObjectId>, entries: &Entries, message: &str) -> Result<ObjectId> {
-        // Left by a git that was killed.
-        let _ = std::fs::remove_file(self.index.with_extension("lock"));
+        // A git that was killed may have left this lock.
+        remove_or_log(&self.index.with_extension("lock"));
         self.git().args(["read-tree", parent.map_or("--empty", ObjectId::as_str)]).bytes()?;
         self.update_index(&self.index, entries)?;
-        // Written before the hooks run, so that what they stage stays out of the decision.
+        // The tree is written before the hooks run, so that what they stage stays out of the
+        // commit.
         let tree = self.git().args(["write-tree"]).text()?;
         std::fs::write(&self.message_file, message).about(&self.message_file)?;
         self.hooks.before_commit(&self.message_file)?;
@@ -92,7 +93,7 @@ impl Store for Plumbing<'_> {
 
     fn stage(&self, index: &Path, entries: &Entries) -> Result<()> {
         if !self.repository.git().index(index).args(["ls-files", "--unmerged"]).bytes()?.is_empty() {
-            return Err(unmerged());
+            return Err(unmerged_error());
         }
         self.update_index(index, entries)
     }

@@ -12,22 +12,22 @@ const MOST_TASKS: usize = 100;
 
 pub struct Part {
     pub key: String,
-    /// Its `depends_on` holds the tasks that are on the board already.
+    /// The task's `depends_on` holds only tasks that are already on the board.
     pub task: NewTask,
     /// The keys of the parts that it depends on.
     pub after: Vec<String>,
 }
 
-/// The circumstances of a breakdown.
-pub struct Setting<'a> {
+/// Checks a breakdown against the board that it is to be added to.
+pub struct BreakdownChecker<'a> {
     pub checked: &'a CheckedBoard,
     /// The task that is split, with the files that the PM granted it.
     pub whole: Option<&'a Task>,
     pub may_grant: bool,
 }
 
-impl Setting<'_> {
-    /// Each part after those that it depends on, and otherwise as given.
+impl BreakdownChecker<'_> {
+    /// Returns the parts, each after those that it depends on, and otherwise in the given order.
     pub fn arrange(&self, breakdown: &Breakdown, faults: &mut Faults) -> Vec<Part> {
         let least = if self.whole.is_some() { 2 } else { 1 };
         if !(least..=MOST_TASKS).contains(&breakdown.tasks.len()) {
@@ -172,7 +172,8 @@ impl Setting<'_> {
         self.checked.team.is_grant(&self.checked.board, owner, pattern)
     }
 
-    /// The parts of a split take their task's place, so only a new plan is held against the board.
+    /// The parts of a split take their task's place, so only a new plan is compared with the
+    /// board's tasks.
     fn check_overlaps(&self, parts: &[Part], faults: &mut Faults) {
         let board = &self.checked.board;
         let is_open =
@@ -187,14 +188,14 @@ impl Setting<'_> {
                 }
             }
             let depends_on = before.iter().flat_map(|part| part.task.depends_on.clone()).collect();
-            let stand_in = Task { depends_on, ..Task::default() };
+            let probe = Task { depends_on, ..Task::default() };
             let beside = parts[..at].iter().zip(&files).filter_map(|(other, other_files)| {
                 let is_apart = other.task.exclusive || before.iter().any(|earlier| earlier.key == other.key);
                 Some((other.key.as_str(), files[at].overlap(other_files).filter(|_| !is_apart)?.to_owned()))
             });
             let on_board = open.iter().filter_map(|other| {
                 let path = files[at].overlap(&PathSet::new(&other.files))?.to_owned();
-                (!graph::needs(board, &stand_in, other)).then_some((other.id.as_str(), path))
+                (!graph::needs(board, &probe, other)).then_some((other.id.as_str(), path))
             });
             let key = &part.key;
             for (other, path) in beside.chain(on_board) {
@@ -207,7 +208,8 @@ impl Setting<'_> {
     }
 }
 
-/// A later part waits for the task's dependencies through the parts before it.
+/// Gives a part what it lacks from the task that was split. Only the first parts get that task's
+/// dependencies, since later parts wait for those parts.
 fn inherit(part: &mut NewTask, whole: &Task, is_first: bool) {
     fn add_new<T: Clone + PartialEq>(list: &mut Vec<T>, more: &[T]) {
         let new: Vec<T> = more.iter().filter(|item| !list.contains(item)).cloned().collect();
@@ -222,7 +224,8 @@ fn inherit(part: &mut NewTask, whole: &Task, is_first: bool) {
     part.exclusive |= whole.exclusive;
 }
 
-/// Leaves out the parts that a cycle holds up.
+/// Sorts the parts by their dependencies. Parts that wait on a cycle are left out, and the cycle is
+/// a fault.
 fn in_order(mut waiting: Vec<Part>, faults: &mut Faults) -> Vec<Part> {
     let blocker =
         |waiting: &[Part], part: &Part| waiting.iter().position(|other| part.after.contains(&other.key));
@@ -230,7 +233,7 @@ fn in_order(mut waiting: Vec<Part>, faults: &mut Faults) -> Vec<Part> {
     while let Some(free) = waiting.iter().position(|part| blocker(&waiting, part).is_none()) {
         ordered.push(waiting.remove(free));
     }
-    // Each part that is left waits for another, so following them comes round.
+    // Each part that is left waits for another, so following them leads into a cycle.
     let mut path: Vec<usize> = Vec::new();
     let mut next = (!waiting.is_empty()).then_some(0);
     while let Some(at) = next {

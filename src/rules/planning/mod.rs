@@ -1,11 +1,11 @@
-//! A planner's tasks, or the parts of a split, and what makes them fit to add to the board.
+//! A planner's tasks or the parts of a split, and the checks before they are added to the board.
 
 mod arrange;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::arrange::{Part, Setting};
+pub use self::arrange::{BreakdownChecker, Part};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -29,14 +29,14 @@ pub struct CriterionVerdict {
     pub text: String,
     #[serde(rename = "met")]
     pub is_met: bool,
-    /// Empty where there is none.
+    /// The remark is empty if the verifier made none.
     pub remark: String,
 }
 
-/// A verifier's finding. Patrol's are another thing.
+/// A problem that a verifier reports.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Finding {
-    /// Counted from 1 over all the task's rounds, and written `F1`.
+    /// Findings are numbered from 1 over all the task's rounds, and written as `F1`.
     pub number: u32,
     pub severity: Severity,
     pub file: Option<RepoPath>,
@@ -73,7 +73,7 @@ impl Severity {
 }
 
 impl Finding {
-    /// `file:line`, or as much of it as is known.
+    /// Returns `file:line`, or as much of it as is known.
     pub fn place(&self) -> Option<String> {
         let file = self.file.as_ref()?;
         Some(self.line.map_or_else(|| file.to_string(), |line| format!("{file}:{line}")))
@@ -90,7 +90,7 @@ pub fn is_verdict(entry: &Entry) -> bool {
     entry.kind == EntryKind::Review && text::read_verdict(&entry.text).is_some()
 }
 
-/// Oldest first, each finding with its latest answer.
+/// Returns the task's verdicts, oldest first, each finding with its latest answer.
 pub fn verdicts(task: &Task) -> Vec<Verdict> {
     let of_kind = |kind| task.history.iter().filter(move |entry| entry.kind == kind);
     let mut verdicts: Vec<Verdict> = of_kind(EntryKind::Review)
@@ -109,8 +109,8 @@ pub fn verdicts(task: &Task) -> Vec<Verdict> {
     verdicts
 }
 
-/// The findings that still need the owner's answer. A pass settles all before it, and its own
-/// findings are advice.
+/// Returns the findings that still need the owner's answer. A pass settles all findings before it,
+/// and its own are only advice.
 pub fn unanswered(task: &Task) -> Vec<u32> {
     let verdicts = verdicts(task);
     let since = verdicts.iter().rposition(|verdict| verdict.passed).map_or(0, |pass| pass + 1);
@@ -124,12 +124,12 @@ pub fn is_sent_back(task: &Task) -> bool {
     task.state == State::InProgress && last.is_some_and(|verdict| !verdict.passed)
 }
 
-/// As `F1, F3`.
+/// Writes findings' numbers as `F1, F3`.
 pub fn named(numbers: &[u32]) -> String {
     listed(numbers.iter().map(|number| format!("F{number}")))
 }
 
-/// Free text must not pass for a verdict or for answers, which have rules of their own.
+/// Refuses free text that would be read as a verdict or as answers, which have rules of their own.
 pub fn check_free_text(text: &str) -> Result<()> {
     let text = super::faults::tidy(text);
     if text::read_verdict(&text).is_none() && text::read_answers(&text).is_none() {

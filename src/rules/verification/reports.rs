@@ -1,4 +1,4 @@
-//! What a verifier and an owner send. The doc comments on fields are what a model reads.
+//! The reports that a verifier and an owner send. A model reads the doc comments on their fields.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -76,7 +76,8 @@ pub struct AnswerReport {
 }
 
 impl VerdictReport {
-    /// With its findings numbered on from the task's earlier ones.
+    /// Checks the report and returns its verdict, with findings numbered on from the task's earlier
+    /// ones.
     pub fn on(&self, task: &Task) -> Result<Verdict> {
         let mut faults = Faults::default();
         let earlier = verdicts(task).into_iter().flat_map(|verdict| verdict.findings);
@@ -87,7 +88,7 @@ impl VerdictReport {
             summary: tidy(&self.summary),
             criteria: self.judged_criteria(task, &mut faults),
             findings: numbered
-                .map(|(at, (it, nth))| it.remark(at, last.saturating_add(nth), &mut faults))
+                .map(|(at, (it, nth))| it.to_finding(at, last.saturating_add(nth), &mut faults))
                 .collect(),
             ..Verdict::default()
         };
@@ -142,8 +143,8 @@ impl VerdictReport {
 }
 
 impl FindingReport {
-    fn remark(&self, at: usize, number: u32, faults: &mut Faults) -> Finding {
-        let mut remark = Finding {
+    fn to_finding(&self, at: usize, number: u32, faults: &mut Faults) -> Finding {
+        let mut finding = Finding {
             number,
             severity: self.severity,
             problem: faults.required(&format!("findings[{at}].problem"), &self.problem),
@@ -151,22 +152,23 @@ impl FindingReport {
             ..Finding::default()
         };
         let Some(place) = self.place.as_deref().map(one_line).filter(|place| !place.is_empty()) else {
-            return remark;
+            return finding;
         };
-        remark.set_place(place.trim_start_matches("./"));
-        let file = remark.file.as_ref().map_or("", |file| file.as_str());
-        if file.is_empty() || file.contains(':') || !is_inside(file) || remark.line == Some(0) {
+        finding.set_place(place.trim_start_matches("./"));
+        let file = finding.file.as_ref().map_or("", |file| file.as_str());
+        if file.is_empty() || file.contains(':') || !is_inside(file) || finding.line == Some(0) {
             faults.add(phrase!(
                 "`findings[{at}].place` is `{place}`: write `file:line` or `file`, from the repository's root",
                 "`findings[{at}].place` 是 `{place}`：请写成从仓库根目录算起的 `文件:行号` 或 `文件`"
             ));
         }
-        remark
+        finding
     }
 }
 
 impl Response {
-    /// A finding may be answered anew.
+    /// Checks the response and returns its answers. A finding may be answered again in a later
+    /// response.
     pub fn on(&self, task: &Task) -> Result<Vec<(u32, Answer)>> {
         let (id, mut faults, mut answers) = (&task.id, Faults::default(), Vec::<(u32, Answer)>::new());
         let findings = verdicts(task).into_iter().flat_map(|verdict| verdict.findings);

@@ -1,12 +1,12 @@
-//! Verdicts and answers as the board holds them: a first line that says which, and a list.
+//! Verdicts and answers as the board holds them: a heading line and a list.
 //!
 //! What an agent wrote follows a label, and its further lines are indented past every label, so
-//! none of it can pass for another item.
+//! none of it can be read as another item.
 
 use super::{Answer, CriterionVerdict, Finding, Severity, Verdict};
 use crate::language::Language;
 
-/// In English, and in Chinese.
+/// A label in English and in Chinese.
 #[derive(Clone, Copy)]
 struct Label(&'static str, &'static str);
 
@@ -48,14 +48,14 @@ fn numbered_label(number: u32, word: &str, language: Language) -> String {
     language.pick(format!("- F{number} ({word}):"), format!("- F{number}（{word}）："))
 }
 
-/// The number, the word in brackets and the text of `- F1 (major): text`.
-fn numbered(item: &str) -> Option<(u32, &str, String)> {
+/// Parses `- F1 (major): text` into its number, the word in brackets and the text.
+fn parse_numbered(item: &str) -> Option<(u32, &str, String)> {
     let (number, rest) = item.strip_prefix("- F")?.split_once(['(', '（'])?;
     let (word, text) = rest.split_once([')', '）'])?;
     Some((number.trim().parse().ok()?, word, text.strip_prefix([':', '：'])?.trim().to_owned()))
 }
 
-/// The first line, and each item with its further lines.
+/// Splits a text into its first line and its items, each with its further lines.
 fn items(text: &str) -> Option<(&str, Vec<String>)> {
     let mut lines = text.lines();
     let (head, mut items) = (lines.next()?.trim_end(), Vec::<String>::new());
@@ -88,7 +88,7 @@ pub fn write_verdict(verdict: &Verdict, language: Language) -> String {
     text
 }
 
-/// Lines that were added by hand are passed over.
+/// Parses a verdict, and skips lines that were added by hand.
 pub fn read_verdict(text: &str) -> Option<Verdict> {
     let (head, items) = items(text).filter(|(head, _)| PASS.is(head) || FAIL.is(head))?;
     let mut verdict = Verdict { passed: PASS.is(head), ..Verdict::default() };
@@ -101,7 +101,7 @@ pub fn read_verdict(text: &str) -> Option<Verdict> {
             verdict.criteria.push(CriterionVerdict { text, is_met: false, remark: String::new() });
         } else if let Some((remark, criterion)) = REMARK.text_of(item).zip(verdict.criteria.last_mut()) {
             criterion.remark = remark;
-        } else if let Some((number, word, problem)) = numbered(item) {
+        } else if let Some((number, word, problem)) = parse_numbered(item) {
             let is_named = |severity: &Severity| LANGUAGES.iter().any(|&in_| severity.word(in_) == word);
             let severity =
                 [Severity::Critical, Severity::Minor].into_iter().find(is_named).unwrap_or_default();
@@ -128,7 +128,7 @@ pub fn read_answers(text: &str) -> Option<Vec<(u32, Answer)>> {
     let (_, items) = items(text).filter(|(head, _)| ANSWERS.is(head))?;
     let answer = |item: &String| {
         let (number, word, text) =
-            numbered(item).filter(|(_, word, _)| FIXED.is(word) || NOT_FIXED.is(word))?;
+            parse_numbered(item).filter(|(_, word, _)| FIXED.is(word) || NOT_FIXED.is(word))?;
         Some((number, Answer { is_fixed: FIXED.is(word), text }))
     };
     Some(items.iter().filter_map(answer).collect())

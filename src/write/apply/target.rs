@@ -88,7 +88,7 @@ pub fn publish(
             Ok(()) => {
                 drop((writing, committing));
                 if let Some(Ok(checkout)) = advance.checkout.as_deref().map(Repository::containing) {
-                    change.announce(&checkout, &Deadline::after(commit_timeout() * SLOW_HOOK_FACTOR));
+                    change.run_post_hook(&checkout, &Deadline::after(commit_timeout() * SLOW_HOOK_FACTOR));
                 }
                 return Ok(Published::At(target_commit));
             }

@@ -11,7 +11,7 @@ use crate::phrase::{Phrase, listed, phrase, plural, say};
 use crate::project::{Project, Snapshot, context};
 use crate::rules::faults::{Faults, is_inside, tidy};
 use crate::rules::ledger_state::{Fact, Mark, vouch_for};
-use crate::rules::planning::{Breakdown, Document, Part, Setting};
+use crate::rules::planning::{Breakdown, BreakdownChecker, Document, Part};
 use crate::rules::{Action, Caller, Duty, PathSet, moves};
 
 /// A part, and the task that it became.
@@ -29,7 +29,7 @@ pub fn plan_propose(
     moves::check_duty(snapshot, caller, Duty::Planner, "propose")?;
     let checkout = project.checkout();
     let mut overlay = Overlay::new(&checkout, &snapshot.board);
-    let setting = Setting { checked: snapshot, whole: None, may_grant: *caller == Caller::Pm };
+    let setting = BreakdownChecker { checked: snapshot, whole: None, may_grant: *caller == Caller::Pm };
     let added = add_parts(&mut overlay, snapshot, &setting, plan, State::Draft)?;
     let (count, ending) = (added.len(), plural(added.len()));
     let names = listed(added.iter().map(|Added { part, task }| format!("{} ({})", task.id, part.key)));
@@ -122,7 +122,7 @@ pub fn split(
     let mut whole = snapshot.as_granted(whole);
     let own_context = snapshot.config.task_context_folder().join(&format!("{}.md", whole.id));
     whole.context.extend(overlay.read(&own_context)?.map(|_| own_context.to_string()));
-    let setting = Setting { checked: snapshot, whole: Some(&whole), may_grant: false };
+    let setting = BreakdownChecker { checked: snapshot, whole: Some(&whole), may_grant: false };
     let added = add_parts(overlay, snapshot, &setting, parts, State::Ready)?;
     let is_last = |one: &&Added| !added.iter().any(|other| other.part.after.contains(&one.part.key));
     let last: Vec<TaskId> = added.iter().filter(is_last).map(|added| added.task.id.clone()).collect();
@@ -141,7 +141,7 @@ pub fn split(
 fn add_parts(
     overlay: &mut Overlay,
     snapshot: &Snapshot,
-    setting: &Setting,
+    setting: &BreakdownChecker,
     breakdown: &Breakdown,
     state: State,
 ) -> Result<Vec<Added>> {

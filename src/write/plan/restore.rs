@@ -39,7 +39,7 @@ pub fn revert(
             let ready = Mark { state: State::Ready, spelling: String::new(), reason: None };
             put_back(overlay, past, task, &mark.or_else(|| ledger_state.mark(task).cloned()).unwrap_or(ready))
         }
-        AlertKind::DecisionWiped { task, verdict, .. } => put_back(overlay, past, task, verdict),
+        AlertKind::DecisionWiped { task, decision, .. } => put_back(overlay, past, task, decision),
         AlertKind::TaskGone { task } => {
             let restored = past.find(|board| restoration(board, task, overlay))?;
             overlay.apply(vec![restored.ok_or_else(cannot)?])
@@ -94,7 +94,7 @@ fn stop_again(overlay: &mut Overlay, past: &mut PastBoards, role: Option<&RoleNa
 }
 
 fn put_back(overlay: &mut Overlay, past: &mut PastBoards, id: &TaskId, mark: &Mark) -> Result<()> {
-    let is_lost = overlay.board.task(id.as_str()).is_some_and(|task| !mark.reason_stands_on(task));
+    let is_lost = overlay.board.task(id.as_str()).is_some_and(|task| !mark.reason_is_on(task));
     let reason = Mark::reason_kind(mark.state).zip(mark.reason.clone()).filter(|_| is_lost);
     let as_written = |(kind, text)| -> Result<Entry> {
         let is_it = |entry: &&Entry| entry.kind == kind && entry.text == text;
