@@ -1,4 +1,4 @@
-//! A task where it is written: what it says, and which bytes say it.
+//! A card is one place where a task is written: the task's values, and the bytes that hold them.
 
 use super::markdown::Span;
 use super::markdown::body::Body;
@@ -6,7 +6,7 @@ use super::markdown::field::{Field, Form};
 use super::markdown::head::Head;
 use super::markdown::inline::{cell_lines, from_cell, plain, unstruck, unwrapped};
 use super::markdown::outline::Outline;
-use super::markdown::paths::{self, Named, Paths, Sense};
+use super::markdown::paths::{self, NamedPath, Paths, Sense};
 use super::markdown::value::{self, Mention};
 use super::status::{Lexicon, Status, StatusSource};
 use super::vocabulary::{Group, Key, says_nothing};
@@ -14,16 +14,16 @@ use super::{Place, RepoPath, State, Task, id, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum CardKind {
-    /// With the line of its table's header.
+    /// A table row, with the line of its table's header.
     Row(usize),
-    /// In a table with a column per state, with the line of its header.
+    /// A cell in a table with a column per state, with the line of that table's header.
     Cell(usize),
     Item,
     Section,
     File,
 }
 
-/// What gives a card its state, weakest first.
+/// What gives a card its state. A later variant overrides an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
     Nothing,
@@ -37,23 +37,23 @@ pub enum Origin {
 
 #[derive(Clone, Debug)]
 pub struct Card {
-    /// With an empty ID where the card has none, and its dependencies still in `mentions`.
+    /// The task's ID is empty if the card has none, and its dependencies are still in `mentions`.
     pub task: Task,
     pub mentions: Vec<Mention>,
     pub kind: CardKind,
     pub lines: Span,
-    /// The end of its lines before any task nested in it.
+    /// The end of the card's lines before any task nested in it.
     pub own_end: usize,
-    /// The bytes of its title, with the box, ID and marks around it.
+    /// The bytes of the title, with the box, ID and marks around it.
     pub head: Span,
     pub fields: Vec<Field>,
-    /// An index into its page's columns.
+    /// An index into the page's columns.
     pub column: Option<usize>,
     pub origin: Origin,
     /// The status without its remark.
     pub word: String,
     pub source: StatusSource,
-    /// A second status that disagrees with the first.
+    /// A second status on the card that disagrees with the first.
     pub contradiction: Option<String>,
 }
 
@@ -63,25 +63,26 @@ pub struct Lane {
     pub state: State,
     pub source: StatusSource,
     pub text: String,
-    /// `None` where tasks are not moved out of it: a file's title, or a folder.
+    /// There is no column for a file's title or a folder, since no card's lines are moved out of
+    /// those.
     pub column: Option<usize>,
 }
 
 impl Lane {
     pub fn of(status: &Status, name: &str) -> Self {
-        Self { state: status.state, source: status.source, text: limits::caption(name), column: None }
+        Self { state: status.state, source: status.source, text: limits::short_heading(name), column: None }
     }
 }
 
 /// What the headings above a card say about it.
 #[derive(Clone, Debug, Default)]
-pub struct Setting {
+pub struct Placement {
     pub lane: Option<Lane>,
     pub milestone: Option<String>,
 }
 
-/// A card's parts, as its shape found them.
-pub struct Parts<'t> {
+/// A card's parts, as the reader of its shape found them.
+pub struct CardParts<'t> {
     pub kind: CardKind,
     pub lines: Span,
     pub own_end: usize,
@@ -90,19 +91,21 @@ pub struct Parts<'t> {
     pub body: Body,
 }
 
+/// The file that is being read, with its lines and its status words.
 #[derive(Clone, Copy)]
-pub struct Source<'a, 't> {
+pub struct PageSource<'a, 't> {
     pub file: &'a RepoPath,
     pub outline: &'a Outline<'t>,
     pub lexicon: &'a Lexicon,
 }
 
-impl<'t> Source<'_, 't> {
+impl<'t> PageSource<'_, 't> {
     pub fn head(&self, line: &'t str) -> Head<'t> {
         self.head_beside(line, &[])
     }
 
-    /// Beside a filled status cell, no word of the title is a status.
+    /// Reads a card's first line. If `fields` has a filled status cell, no word of the title is
+    /// taken as a status.
     pub fn head_beside(&self, line: &'t str, fields: &[Field]) -> Head<'t> {
         let is_status_cell = |field: &Field| {
             field.key == Key::Status && matches!(field.form, Form::Cell { .. }) && !field.value.is_empty()
@@ -114,8 +117,8 @@ impl<'t> Source<'_, 't> {
         Place { file: self.file.clone(), line: at + 1 }
     }
 
-    pub fn card(&self, parts: Parts<'t>, setting: &Setting) -> Card {
-        let Parts { kind, lines, own_end, head_text, mut head, body } = parts;
+    pub fn card(&self, parts: CardParts<'t>, placement: &Placement) -> Card {
+        let CardParts { kind, lines, own_end, head_text, mut head, body } = parts;
         let text = self.outline.text;
         let mut fields = body.fields;
         fields.append(&mut head.fields);
@@ -124,7 +127,7 @@ impl<'t> Source<'_, 't> {
                 id: head.id.unwrap_or_default().into(),
                 title: head.title(head_text),
                 history: body.history,
-                milestone: setting.milestone.clone(),
+                milestone: placement.milestone.clone(),
                 place: self.place(lines.start),
                 span: self.outline.bytes(lines.clone()),
                 ..Task::default()
@@ -135,26 +138,29 @@ impl<'t> Source<'_, 't> {
             own_end,
             head: self.outline.span(head_text),
             fields: Vec::new(),
-            column: setting.lane.as_ref().and_then(|lane| lane.column),
+            column: placement.lane.as_ref().and_then(|lane| lane.column),
             origin: Origin::Nothing,
             word: String::new(),
             source: StatusSource::Unmapped,
             contradiction: None,
         };
-        fields.iter().for_each(|field| card.take_field(field, text));
+        for field in &fields {
+            card.take_field(field, text);
+        }
         if card.task.criteria.is_empty() {
             card.task.criteria = body.steps.into_iter().map(|step| value::criterion(&text[step])).collect();
         }
         fields.shrink_to_fit();
         card.fields = fields;
-        self.settle_state(&mut card, &head, setting.lane.as_ref());
+        self.resolve_state(&mut card, &head, placement.lane.as_ref());
         card
     }
 
-    fn settle_state(&self, card: &mut Card, head: &Head<'t>, lane: Option<&Lane>) {
+    fn resolve_state(&self, card: &mut Card, head: &Head<'t>, lane: Option<&Lane>) {
         let written = card.fields_for(Key::Status).map(|field| &self.outline.text[field.value.clone()]);
         let is_given = |status: &Status| status.state != State::Unknown || !says_nothing(status.value);
-        // Where the title is struck out too, that closes the task and does not take its status back.
+        // If the title is struck out too, the task is closed, and its struck-out status still
+        // counts.
         let is_closed = || self.outline.text[card.head.clone()].trim_matches('*').starts_with("~~");
         let read = |value: &'t str| match self.lexicon.read(value) {
             struck if struck.state == State::Unknown && is_closed() => {
@@ -166,7 +172,7 @@ impl<'t> Source<'_, 't> {
         };
         let statuses: Vec<Status> = written.map(read).filter(is_given).collect();
         if let Some(lane) = lane {
-            card.offer(Origin::Column, (lane.state, lane.source), &lane.text);
+            card.override_state(Origin::Column, (lane.state, lane.source), &lane.text);
         }
         let own = statuses
             .iter()
@@ -174,7 +180,7 @@ impl<'t> Source<'_, 't> {
             .or(statuses.first())
             .map(|first| (Origin::Field, first));
         if let Some((origin, status)) = own.or(head.status.as_ref().map(|status| (Origin::Head, status))) {
-            card.offer(origin, (status.state, status.source), status.word);
+            card.override_state(origin, (status.state, status.source), status.word);
             card.task.status_text = status.value.to_owned();
             card.task.remark = status.remark().map(str::to_owned);
             let other = statuses.iter().find(|other| ![status.state, State::Unknown].contains(&other.state));
@@ -194,7 +200,7 @@ impl<'t> Source<'_, 't> {
                 _ if mark.trim().is_empty() => Origin::EmptyBox,
                 _ => Origin::MarkedBox,
             };
-            card.offer(origin, meaning, &format!("[{mark}]"));
+            card.override_state(origin, meaning, &format!("[{mark}]"));
         }
     }
 }
@@ -212,7 +218,8 @@ impl Card {
         self.fields_for(key).next()
     }
 
-    fn offer(&mut self, origin: Origin, (state, source): (State, StatusSource), word: &str) {
+    /// Sets the state if `origin` overrides the one that gave the present state.
+    fn override_state(&mut self, origin: Origin, (state, source): (State, StatusSource), word: &str) {
         if origin > self.origin {
             (self.origin, self.source, self.word) = (origin, source, word.to_owned());
             (self.task.state, self.task.status_text, self.task.remark) = (state, word.to_owned(), None);
@@ -232,10 +239,9 @@ impl Card {
             field.key,
             Key::Owner | Key::Depends | Key::Branch | Key::Priority | Key::Exclusive | Key::Milestone
         ) {
-            values
-                .iter_mut()
-                .filter(|value| value.contains("~~"))
-                .for_each(|value| *value = unstruck(value).into_owned());
+            for value in values.iter_mut().filter(|value| value.contains("~~")) {
+                *value = unstruck(value).into_owned();
+            }
             values.retain(|value| !value.is_empty());
         }
         let (task, Some(first)) = (&mut self.task, values.first()) else { return };
@@ -243,7 +249,12 @@ impl Card {
         let named = || {
             let named = values.iter().flat_map(|value| match field.form {
                 Form::Yaml if !field.items.is_empty() => {
-                    vec![Named { path: value.clone(), sense: Sense::Listed, is_marked: true, target: None }]
+                    vec![NamedPath {
+                        path: value.clone(),
+                        sense: Sense::Listed,
+                        is_marked: true,
+                        target: None,
+                    }]
                 }
                 _ => Paths::of([value.as_str()]).named,
             });
@@ -278,7 +289,7 @@ impl Card {
             Key::Context => {
                 let is_list = !has_prose();
                 let is_meant =
-                    |named: &Named| is_list || named.is_marked || paths::is_surely_path(&named.path);
+                    |named: &NamedPath| is_list || named.is_marked || paths::is_surely_path(&named.path);
                 let references = named().filter(is_meant).map(|named| reference(named, &task.place.file));
                 task.context.extend(references.filter(|path| paths::looks_like_path(path)));
             }
@@ -293,8 +304,9 @@ impl Card {
     }
 }
 
-/// A link stands for where it leads, which counts from the folder of `file` when it starts with `../`.
-fn reference(named: Named, file: &RepoPath) -> String {
+/// Returns a path, or its link's target. A target that starts with `../` is relative to the folder
+/// of `file`.
+fn reference(named: NamedPath, file: &RepoPath) -> String {
     let Some(target) = named.target else { return named.path };
     let target = percent_decoded(&target).unwrap_or(target);
     let (mut folder, mut rest) = (file.parent(), target.as_str());

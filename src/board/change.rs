@@ -1,4 +1,4 @@
-//! What can be asked of a board, whatever its shape.
+//! The changes that can be made to a board, whatever its shape.
 
 use super::{Entry, Place, Problem, RoleName, State, TaskId};
 
@@ -19,13 +19,13 @@ pub struct TaskChange {
     pub depends_on: Option<Vec<TaskId>>,
     pub files: Option<Vec<String>>,
     pub branch: Option<String>,
-    /// Added after the task's other entries.
+    /// This entry is added after the task's other entries.
     pub entry: Option<Entry>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct NewTask {
-    /// From `Board::next_id`; `None` on a board without IDs.
+    /// The ID comes from `Board::next_id`, and is `None` on a board without IDs.
     pub id: Option<TaskId>,
     pub title: String,
     pub state: State,
@@ -36,14 +36,14 @@ pub struct NewTask {
     pub files: Vec<String>,
     pub priority: Option<u8>,
     pub exclusive: bool,
-    /// For boards whose own tool dates each task.
+    /// The time is written only on boards whose own tool dates each task.
     pub created: Option<jiff::Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum EditError {
     NoSuchTask(TaskId),
-    /// The problem that makes it unclear which bytes to change.
+    /// This problem makes it unclear which bytes to change.
     Ambiguous(Box<Problem>),
     /// The board says that a program writes it; `notice` is the line that says so.
     Generated {

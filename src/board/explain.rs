@@ -1,4 +1,4 @@
-//! How a board was read.
+//! Explains how a board was read.
 
 use std::collections::HashMap;
 
@@ -43,10 +43,10 @@ pub struct PassedOver {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PassReason {
-    /// In a code block, a comment or a template.
+    /// The text is in a code block, a comment or a template.
     Example,
     Legend,
-    /// Under a heading, or in a table, that is about something else.
+    /// The text is under a heading, or in a table, that is about something else.
     Aside,
     NoStatus,
     NoTitle,
@@ -60,8 +60,8 @@ impl Board {
         shapes.dedup();
         let mut statuses: Vec<StatusUse> = Vec::new();
         let mut positions = HashMap::new();
-        for homes in &self.homes {
-            let Some((_, card)) = homes.first().map(|home| self.card_at(*home)) else { continue };
+        for card_indices in &self.card_indices {
+            let Some((_, card)) = card_indices.first().map(|index| self.card_at(*index)) else { continue };
             let at = *positions.entry((&card.word, card.task.state)).or_insert_with(|| {
                 statuses.push(StatusUse {
                     text: card.word.clone(),

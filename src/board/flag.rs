@@ -1,4 +1,4 @@
-//! Stop flags as they stand in a file: `PROJECT_STATUS: value` and `STOP_NOW: value`.
+//! Reads stop flags from a file: `PROJECT_STATUS: value` and `STOP_NOW: value`.
 
 use super::markdown::inline::unwrapped;
 use super::markdown::outline::{Kind, Line, Outline};
@@ -12,9 +12,9 @@ pub const ROLE_LABEL: &str = "STOP_NOW";
 #[derive(Clone, Debug)]
 pub struct Flag {
     pub value: String,
-    /// From the colon to the end of the value.
+    /// The bytes from the colon to the end of the value.
     pub span: Span,
-    /// What follows the label before the colon: in `STOP_NOW.md`, a role's name.
+    /// The text between the label and the colon. In `STOP_NOW.md`, it is a role's name.
     pub subject: String,
     pub line: usize,
     pub whole: Span,
@@ -41,7 +41,8 @@ pub fn is_named_in(line: &str) -> bool {
     line.contains(TEAM_LABEL) || line.contains(ROLE_LABEL)
 }
 
-/// The flags with this label in `lines`. A quote after `quotes_until` is somebody's words, not a flag.
+/// Finds the flags with this label in `lines`. A block quote after `quotes_until` is somebody's
+/// words, not a flag.
 pub fn find(outline: &Outline, label: &str, lines: Span, quotes_until: usize) -> Vec<Flag> {
     let counts = |line: &Line| match line.kind {
         Kind::Text | Kind::Item | Kind::Heading(_) | Kind::FrontMatter | Kind::Header | Kind::Row => true,
@@ -54,7 +55,7 @@ pub fn find(outline: &Outline, label: &str, lines: Span, quotes_until: usize) ->
         let start = content.trim_start_matches(['*', '`']).get(..label.len())?;
         let labelled =
             (start.eq_ignore_ascii_case(label) && counts(line)).then(|| field::labelled(content))??;
-        // A sentence that starts by quoting a flag explains it.
+        // A sentence that starts by quoting a flag only explains it.
         if content.starts_with('`') && labelled.value.contains('`') && !labelled.value.starts_with('`') {
             return None;
         }

@@ -1,4 +1,4 @@
-//! Task IDs: telling one from a word, making one up, and counting on.
+//! Recognises task IDs, generates them, and finds the next one.
 
 use std::collections::HashMap;
 
@@ -7,7 +7,7 @@ use super::markdown::inline::{leading_group, link, unwrapped};
 use super::vocabulary::{Group, is_letter};
 
 pub const LONGEST: usize = 40;
-/// `T001~T400` is not spelled out.
+/// A longer range, such as `T001~T400`, is not expanded.
 const LONGEST_RANGE: u64 = 100;
 
 fn is_id_letter(letter: char) -> bool {
@@ -20,7 +20,7 @@ fn token(text: &str) -> (&str, &str) {
     text.split_at(run.trim_end_matches(['-', '_', '.']).len())
 }
 
-/// `T102`, `BACK-355.06`, `P0-1`, `task-7`; but not `v2`, `OAuth2`, `E2E` or `main2.rs`.
+/// Accepts `T102`, `BACK-355.06`, `P0-1` and `task-7`, but not `v2`, `OAuth2`, `E2E` or `main2.rs`.
 fn is_lettered(token: &str) -> bool {
     let Some(digit) = token.find(|letter: char| letter.is_ascii_digit()) else { return false };
     let (prefix, number) = token.split_at(digit);
@@ -44,7 +44,7 @@ fn is_lettered(token: &str) -> bool {
         && parts.all(is_part)
 }
 
-/// `7`, `012`, `1.2`, `2a`, `1-3`; but not a date.
+/// Accepts `7`, `012`, `1.2`, `2a` and `1-3`, but not a date.
 pub fn is_numeric(token: &str) -> bool {
     let digits = token.strip_suffix(|last: char| last.is_ascii_alphabetic()).unwrap_or(token);
     let is_number =
@@ -53,7 +53,7 @@ pub fn is_numeric(token: &str) -> bool {
     digits.split(['.', '-']).all(is_number) && !is_date && token.len() <= LONGEST
 }
 
-/// What follows a word like "Task" or a `#`, either of which makes a plain number an ID.
+/// Returns what follows a word like "Task" or a `#`, either of which makes a plain number an ID.
 fn after_id_word(text: &str) -> Option<&str> {
     let length = text.find(|letter: char| !is_letter(letter) || letter.is_ascii_digit())?;
     let rest = text[length..].trim_start();
@@ -62,7 +62,7 @@ fn after_id_word(text: &str) -> Option<&str> {
     (is_announced && !is_joined).then(|| rest.trim_start_matches('#'))
 }
 
-/// The ID that a title starts with, and what follows it.
+/// Returns the ID that a title starts with, and what follows it.
 pub fn leading(text: &str) -> Option<(&str, &str)> {
     if let Some((inside, rest)) = leading_group(text)
         && let Some(id) = whole(inside).filter(|id| !is_priority(id))
@@ -79,7 +79,7 @@ pub fn leading(text: &str) -> Option<(&str, &str)> {
     } else {
         is_lettered(id) && !is_priority(id) || announced.is_some() && id.len() == 1 && id != "a"
     };
-    // `A1、A2 are late` is about other things.
+    // A title such as `A1、A2 are late` mentions IDs, and has none of its own.
     let is_listed = !is_numeric(id)
         && rest.strip_prefix(['、', ',']).is_some_and(|rest| is_lettered(token(rest.trim_start()).0));
     (is_id && !is_listed && !rest.starts_with(['/', '%', '\'', '+', '\\'])).then_some((id, rest))
@@ -101,14 +101,15 @@ pub fn is_priority(token: &str) -> bool {
     matches!(token.as_bytes(), [b'P', b'0'..=b'4'])
 }
 
-/// The ID that is all of `text`.
+/// Returns the ID if it is all of `text`.
 pub fn whole(text: &str) -> Option<&str> {
     let text = unwrapped(text.trim_matches(['[', ']']));
     let (id, rest) = token(after_id_word(text).unwrap_or(text));
     (rest.trim_matches(['.', '。']).is_empty() && (is_numeric(id) || is_lettered(id))).then_some(id)
 }
 
-/// The IDs in a sentence. A plain number counts only among other numbers, or after `#` or "task".
+/// Returns the IDs in a sentence. A plain number counts only among other numbers, or after `#` or
+/// "task".
 pub fn within(text: &str) -> impl Iterator<Item = &str> {
     let words = || text.split(|letter| !is_id_letter(letter)).map(|word| token(word).0);
     let counts_numbers = after_id_word(text).is_some()
@@ -117,7 +118,7 @@ pub fn within(text: &str) -> impl Iterator<Item = &str> {
         .filter(move |word| is_lettered(word) || is_numeric(word) && (counts_numbers || word.contains('.')))
 }
 
-/// The IDs of `T001~T004` or `T001-T004`.
+/// Expands `T001~T004` or `T001-T004` into its IDs.
 pub fn range(text: &str) -> Option<Vec<String>> {
     let text = Some(text).filter(|text| text.len() <= 2 * LONGEST)?;
     text.match_indices(['~', '～', '–', '-', '.']).find_map(|(at, dash)| {
@@ -129,7 +130,7 @@ pub fn range(text: &str) -> Option<Vec<String>> {
     })
 }
 
-/// The ID that a file's name starts with.
+/// Returns the ID that a file's name starts with.
 pub fn of_file(stem: &str) -> Option<&str> {
     let digit = stem.find(|letter: char| letter.is_ascii_digit())?;
     let rest = stem[digit..].trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
@@ -146,7 +147,7 @@ pub fn of_file(stem: &str) -> Option<&str> {
     (!is_date && (is_numeric(id) || is_lettered(id))).then_some(id)
 }
 
-/// All of an ID before its first digit, which tasks of one board tend to share.
+/// Returns the part of an ID before its first digit, which tasks of one board tend to share.
 pub fn family(id: &str) -> String {
     id.chars().take_while(|letter| !letter.is_ascii_digit()).flat_map(char::to_lowercase).collect()
 }
@@ -170,7 +171,8 @@ impl<'t> Numbered<'t> {
     }
 }
 
-/// The ID after the highest of the commonest pattern. `BACK-7.2` counts as a part of `BACK-7`.
+/// Returns the ID after the highest of the commonest pattern. `BACK-7.2` counts as a part of
+/// `BACK-7`.
 pub fn next<'t>(ids: impl Iterator<Item = &'t str> + Clone) -> Option<TaskId> {
     let has_parents = ids.clone().any(|id| !id.contains('.'));
     let parent = |id: &'t str| if has_parents { id.split('.').next().unwrap_or(id) } else { id };
@@ -183,18 +185,18 @@ pub fn next<'t>(ids: impl Iterator<Item = &'t str> + Clone) -> Option<TaskId> {
         highest.number = highest.number.max(id.number);
         highest.width = highest.width.max(id.width);
     }
-    // `1.9` and `2.1` are one pattern, whose last part is the one to go on with.
+    // `1.9` and `2.1` are one pattern, so the numbering continues from the one written last.
     let rank = |(count, last, _): &(usize, usize, Numbered)| (if has_parents { *count } else { 0 }, *last);
     let (_, _, highest) = patterns.into_values().max_by_key(rank)?;
     Some(highest.with(highest.number.checked_add(1)?).into())
 }
 
-/// FNV-1a, which no release or platform changes.
+/// Hashes with FNV-1a, whose result no release or platform changes.
 pub fn stable_hash(bytes: impl Iterator<Item = u8>) -> u64 {
     bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }
 
-/// An ID for the `nth` task with this title.
+/// Generates an ID for the `nth` task with this title.
 pub fn generated(title: &str, nth: usize) -> TaskId {
     const LETTERS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
     let hash = stable_hash(title.bytes().chain((nth as u64).to_le_bytes()));

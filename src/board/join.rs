@@ -1,4 +1,5 @@
-//! From cards to tasks: a listed task joined with its details, generated IDs, and dependencies.
+//! Turns cards into tasks: joins a listed task with its details, generates IDs, and resolves
+//! dependencies.
 
 use std::collections::{HashMap, HashSet};
 use std::mem::discriminant;
@@ -9,50 +10,53 @@ use super::markdown::value::{Mention, MentionKind};
 use super::page::Page;
 use super::{Problem, ProblemKind, State, Task, TaskId, id};
 
-/// Indices of a page and of a card on it.
+/// The indices of a page and of a card on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Home {
+pub struct CardIndex {
     pub page: usize,
     pub card: usize,
 }
 
 pub struct Joined {
     pub tasks: Vec<Task>,
-    pub homes: Vec<Vec<Home>>,
-    /// By ID in lower case.
+    pub card_indices: Vec<Vec<CardIndex>>,
+    /// Maps an ID in lower case to its task's index.
     pub by_id: HashMap<String, usize>,
     pub problems: Vec<Problem>,
 }
 
-/// `retired` are the IDs of finished tasks that the board's own tool has put away.
-pub fn tasks(pages: &[Arc<Page>], retired: &[String]) -> Joined {
-    let card = |home: &Home| &pages[home.page].cards[home.card];
+/// Builds the board's tasks. `archived` holds the IDs of finished tasks that the board's own tool
+/// has archived.
+pub fn tasks(pages: &[Arc<Page>], archived: &[String]) -> Joined {
+    let card = |index: &CardIndex| &pages[index.page].cards[index.card];
     let count = pages.iter().map(|page| page.cards.len()).sum();
-    let (tasks, homes, by_id) =
+    let (tasks, card_indices, by_id) =
         (Vec::with_capacity(count), Vec::with_capacity(count), HashMap::with_capacity(count));
-    let mut joined = Joined { tasks, homes, by_id, problems: Vec::new() };
+    let mut joined = Joined { tasks, card_indices, by_id, problems: Vec::new() };
     for (page, cards) in pages.iter().map(|page| &page.cards).enumerate() {
         for (at, new) in cards.iter().enumerate() {
-            let (home, key) = (Home { page, card: at }, new.task.id.as_str().to_ascii_lowercase());
-            let first = new.has_id().then(|| *joined.by_id.entry(key).or_insert(joined.homes.len()));
-            match first.and_then(|first| joined.homes.get_mut(first)) {
-                Some(homes) if homes.iter().all(|home| are_halves(card(home), new)) => homes.push(home),
-                _ => joined.homes.push(vec![home]),
+            let (index, key) = (CardIndex { page, card: at }, new.task.id.as_str().to_ascii_lowercase());
+            let first = new.has_id().then(|| *joined.by_id.entry(key).or_insert(joined.card_indices.len()));
+            match first.and_then(|first| joined.card_indices.get_mut(first)) {
+                Some(card_indices) if card_indices.iter().all(|index| are_same_task(card(index), new)) => {
+                    card_indices.push(index)
+                }
+                _ => joined.card_indices.push(vec![index]),
             }
         }
     }
-    let mut namesakes: HashMap<&str, usize> = HashMap::new();
-    for at in 0..joined.homes.len() {
-        let homes = &mut joined.homes[at];
-        let title = homes.iter().map(|home| &card(home).task.title).find(|title| !title.is_empty());
-        homes.sort_by_key(|home| std::cmp::Reverse((card(home).origin, holds_details(card(home)))));
-        let cards: Vec<&Card> = homes.iter().map(card).collect();
+    let mut title_counts: HashMap<&str, usize> = HashMap::new();
+    for at in 0..joined.card_indices.len() {
+        let card_indices = &mut joined.card_indices[at];
+        let title = card_indices.iter().map(|index| &card(index).task.title).find(|title| !title.is_empty());
+        card_indices.sort_by_key(|index| std::cmp::Reverse((card(index).origin, holds_details(card(index)))));
+        let cards: Vec<&Card> = card_indices.iter().map(card).collect();
         let mut task = merged(&cards);
         if let Some(title) = title {
             task.title.clone_from(title);
         }
         if task.id.as_str().is_empty() {
-            let nth = namesakes.entry(&cards[0].task.title).or_default();
+            let nth = title_counts.entry(&cards[0].task.title).or_default();
             while task.id.as_str().is_empty() || joined.by_id.contains_key(task.id.as_str()) {
                 (task.id, task.id_is_generated) = (id::generated(&task.title, *nth), true);
                 *nth += 1;
@@ -62,10 +66,10 @@ pub fn tasks(pages: &[Arc<Page>], retired: &[String]) -> Joined {
         joined.tasks.push(task);
         joined.check_task(at, &cards);
     }
-    let mut resolver = Resolver::of(&joined.tasks, retired);
+    let mut resolver = Resolver::of(&joined.tasks, archived);
     let mut found = Vec::new();
-    for (at, homes) in joined.homes.iter().enumerate() {
-        let mentions = homes.iter().flat_map(|home| &card(home).mentions);
+    for (at, card_indices) in joined.card_indices.iter().enumerate() {
+        let mentions = card_indices.iter().flat_map(|index| &card(index).mentions);
         found.push(resolver.dependencies(&joined, at, mentions));
     }
     for (at, depends_on) in found.into_iter().enumerate() {
@@ -73,7 +77,9 @@ pub fn tasks(pages: &[Arc<Page>], retired: &[String]) -> Joined {
             depends_on.iter().filter(|id| !joined.by_id.contains_key(&id.as_str().to_ascii_lowercase()));
         let missing: Vec<ProblemKind> =
             missing.map(|id| ProblemKind::MissingDependency { missing: id.clone() }).collect();
-        missing.into_iter().for_each(|kind| joined.report(at, kind));
+        for kind in missing {
+            joined.report(at, kind);
+        }
         joined.tasks[at].depends_on = depends_on;
     }
     joined.find_cycles();
@@ -84,8 +90,9 @@ fn holds_details(card: &Card) -> bool {
     matches!(card.kind, CardKind::Section | CardKind::File)
 }
 
-/// A line of an overview, and the section or file with that task's details.
-fn are_halves(one: &Card, other: &Card) -> bool {
+/// Whether two cards with one ID are a line of an overview and the section or file with that task's
+/// details.
+fn are_same_task(one: &Card, other: &Card) -> bool {
     let is_related = |a: &str, b: &str| a.contains(b) || b.contains(a);
     discriminant(&one.kind) != discriminant(&other.kind)
         && (holds_details(one) || holds_details(other) || is_related(&one.task.title, &other.task.title))
@@ -135,10 +142,12 @@ impl Joined {
         let second = cards.iter().find_map(|card| card.contradiction.clone());
         let second = second.or(cards.iter().find(disagrees).map(|card| card.task.status_text.clone()));
         let two = second.map(|second| ProblemKind::TwoStatuses { first: task.status_text.clone(), second });
-        [duplicate, unknown, two].into_iter().flatten().for_each(|kind| self.report(at, kind));
+        for kind in [duplicate, unknown, two].into_iter().flatten() {
+            self.report(at, kind);
+        }
     }
 
-    /// A depth-first search with a stack of its own, since a chain may be as long as the board.
+    /// Searches depth first without recursion, since a chain may be as long as the board.
     fn find_cycles(&mut self) {
         const MOST_CYCLES: usize = 20;
         let mut is_finished = vec![false; self.tasks.len()];
@@ -171,20 +180,22 @@ impl Joined {
                 }
             }
         }
-        cycles.into_iter().for_each(|(at, through)| self.report(at, ProblemKind::Cycle { through }));
+        for (at, through) in cycles {
+            self.report(at, ProblemKind::Cycle { through });
+        }
     }
 }
 
 struct Resolver<'a> {
     tasks: &'a [Task],
-    retired: HashSet<String>,
-    /// Built when a mention first needs them.
+    archived: HashSet<String>,
+    /// The aliases are built when a mention first needs them.
     aliases: Option<Aliases>,
 }
 
 struct Aliases {
     families: HashSet<String>,
-    /// Titles, and the numbers of IDs. `None` where two tasks share one.
+    /// Maps a title, or an ID's number, to its task, or to `None` if two tasks share it.
     tasks: HashMap<String, Option<usize>>,
 }
 
@@ -193,8 +204,8 @@ fn number_of(id: &str) -> &str {
 }
 
 impl<'a> Resolver<'a> {
-    fn of(tasks: &'a [Task], retired: &[String]) -> Self {
-        Self { tasks, retired: retired.iter().map(|id| number_of(id).to_owned()).collect(), aliases: None }
+    fn of(tasks: &'a [Task], archived: &[String]) -> Self {
+        Self { tasks, archived: archived.iter().map(|id| number_of(id).to_owned()).collect(), aliases: None }
     }
 
     fn dependencies<'m>(
@@ -228,7 +239,7 @@ impl<'a> Resolver<'a> {
             {
                 id_of(at)
             }
-            _ if self.retired.contains(number_of(text)) && (is_short || is_own_family) => None,
+            _ if self.archived.contains(number_of(text)) && (is_short || is_own_family) => None,
             _ => match mention.kind {
                 MentionKind::Listed => Some(text.into()),
                 MentionKind::InProse => (is_own_family && !family.is_empty()).then(|| text.into()),

@@ -1,4 +1,4 @@
-//! A board's own explanation of its marks and words.
+//! Reads a legend, which is a board's own explanation of its marks and words.
 
 use std::collections::HashSet;
 
@@ -9,7 +9,7 @@ use super::shape::topic_of;
 use super::status::{Lexicon, Status, StatusSource};
 use super::vocabulary::{Group, Key, Meanings, is_emoji, is_letter};
 
-/// A longer line explains no marks.
+/// A longer line is not read as part of a legend.
 const LONGEST_LINE: usize = 1024;
 
 /// Adds what the legends say to `lexicon`, and returns for each line whether it is part of one.
@@ -85,7 +85,7 @@ fn is_legend_header(header: &str) -> bool {
     columns.iter().all(explains) && columns.first().is_some_and(starts_with_mark)
 }
 
-/// Each box or emoji of a line, with the text up to the next one.
+/// Returns each box or emoji of a line, with the text up to the next one.
 fn symbols(line: &str) -> Vec<(&str, &str)> {
     let mut found: Vec<(usize, usize)> = Vec::new();
     for (at, letter) in line.char_indices().take(LONGEST_LINE) {
@@ -100,7 +100,7 @@ fn symbols(line: &str) -> Vec<(&str, &str)> {
     found.iter().zip(ends).map(|((start, end), next)| (&line[*start..*end], &line[*end..next])).collect()
 }
 
-/// `Ana 已审核通过` says who, and then the status.
+/// Reads a status that follows a name, as in `Ana 已审核通过`.
 fn after_name<'t>(meaning: &'t str, lexicon: &Lexicon) -> Option<Status<'t>> {
     let (name, rest) = meaning.trim().split_once(' ')?;
     lexicon

@@ -1,4 +1,4 @@
-//! How large a board may be. Past a limit it is refused, before its size can be felt.
+//! The limits on a board's size. A larger board is refused before it can make helmroom slow.
 
 use std::sync::Arc;
 
@@ -14,16 +14,16 @@ pub const LINE_BYTES: usize = 1 << 20;
 pub const BOARD_BYTES: usize = 256 << 20;
 pub const DEPENDENCIES: usize = 1_000_000;
 pub const DEPENDENCIES_OF_A_TASK: usize = 10_000;
-/// What is passed over is listed only this far.
+/// At most this many skipped lines are listed.
 pub const PASSED_OVER: usize = 10_000;
-const CAPTION_CHARACTERS: usize = 200;
+const HEADING_CHARACTERS: usize = 200;
 
-/// A heading as each task under it keeps a copy.
-pub fn caption(heading: &str) -> String {
-    heading.chars().take(CAPTION_CHARACTERS).collect()
+/// Shortens a heading, since each task under it keeps a copy.
+pub fn short_heading(heading: &str) -> String {
+    heading.chars().take(HEADING_CHARACTERS).collect()
 }
 
-/// What there is too much of, with the most that there may be.
+/// A limit that was exceeded, with the most that it allows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Limit {
     Lines(usize),
@@ -49,9 +49,9 @@ pub fn check_text(file: &RepoPath, text: &str) -> Result<(), ReadError> {
 }
 
 /// A tree that refuses files with too many lines, or too long a line.
-pub struct Checked<'a>(pub &'a dyn Tree);
+pub struct LimitedTree<'a>(pub &'a dyn Tree);
 
-impl Tree for Checked<'_> {
+impl Tree for LimitedTree<'_> {
     fn entries(&self, folder: &RepoPath) -> Vec<TreeEntry> {
         self.0.entries(folder)
     }
@@ -61,7 +61,7 @@ impl Tree for Checked<'_> {
     }
 }
 
-/// How much has been read so far.
+/// Counts how much has been read so far.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tally {
     bytes: usize,
@@ -73,7 +73,9 @@ pub struct Tally {
 impl Tally {
     pub fn of(pages: &[Arc<Page>]) -> Self {
         let mut tally = Self::default();
-        pages.iter().for_each(|page| tally.add(page.tally, page.text.len()));
+        for page in pages {
+            tally.add(page.tally, page.text.len());
+        }
         tally
     }
 
@@ -82,7 +84,7 @@ impl Tally {
         self.add(Self { bytes: 0, tasks: 1, dependencies, most_dependencies: dependencies }, 0);
     }
 
-    /// Takes in the tally of a file of `bytes`.
+    /// Adds the tally of a file of `bytes` bytes.
     pub fn add(&mut self, other: Self, bytes: usize) {
         self.bytes += bytes;
         self.tasks += other.tasks;

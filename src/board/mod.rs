@@ -1,4 +1,5 @@
-//! Markdown text to tasks with byte spans, and a change to edits. Nothing here touches a file.
+//! Parses Markdown into tasks with byte spans, and turns a change into edits. Nothing here touches
+//! a file.
 
 mod card;
 mod change;

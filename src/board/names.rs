@@ -1,4 +1,4 @@
-//! The names that the rest of the product passes around.
+//! The types for IDs, role names, paths and places, which all layers use.
 
 use std::fmt;
 use std::sync::Arc;
@@ -92,7 +92,7 @@ impl RepoPath {
         Self::from(self.0.rsplit_once('/').map_or("", |(parent, _)| parent))
     }
 
-    /// The folders above it, nearest first, without the root.
+    /// Returns the folders above the path, nearest first, without the root.
     pub fn folders(&self) -> impl Iterator<Item = Self> + use<> {
         std::iter::successors(Some(self.parent()), |folder| Some(folder.parent()))
             .take_while(|folder| !folder.is_root())

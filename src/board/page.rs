@@ -1,8 +1,8 @@
-//! One file of a board, read.
+//! A page is one parsed file of a board.
 
 use std::sync::Arc;
 
-use super::card::{Card, Source};
+use super::card::{Card, PageSource};
 use super::flag::{self, Flag};
 use super::limits::{self, Tally};
 use super::markdown::Span;
@@ -12,7 +12,7 @@ use super::status::Lexicon;
 use super::vocabulary::{Group, normalise};
 use super::{PassReason, PassedOver, Place, Problem, ProblemKind, RepoPath, legend};
 
-/// A notice that a program writes the file stands within this many lines of its top.
+/// A notice that a program writes the file must be within this many lines of its top.
 const NOTICE_LINES: usize = 30;
 const EXCERPT: usize = 80;
 
@@ -27,11 +27,11 @@ pub struct Page {
     pub file: RepoPath,
     pub text: Arc<str>,
     pub kind: PageKind,
-    /// With the page's own legend.
+    /// The lexicon includes the page's own legend.
     pub lexicon: Arc<Lexicon>,
     pub cards: Vec<Card>,
     pub columns: Vec<Column>,
-    /// The header lines of its tables of tasks, empty ones included.
+    /// The header lines of the page's tables of tasks, empty ones included.
     pub tables: Vec<usize>,
     pub flags: Vec<Flag>,
     /// The line that says that a program writes this file.
@@ -48,7 +48,7 @@ impl Page {
         let mut lexicon = lexicon.clone();
         let is_legend = legend::read(&outline, &mut lexicon);
         let lexicon = Arc::new(lexicon);
-        let source = Source { file, outline: &outline, lexicon: &lexicon };
+        let source = PageSource { file, outline: &outline, lexicon: &lexicon };
         let found = shape::walk(source, &is_legend);
         let first = found.cards.first().map_or(outline.lines.len(), |card| card.lines.start);
         let preamble_end = outline.bytes(first..first).start;
@@ -67,19 +67,19 @@ impl Page {
         folder: Option<&str>,
     ) -> Self {
         let outline = Outline::of(&text);
-        let source = Source { file, outline: &outline, lexicon };
+        let source = PageSource { file, outline: &outline, lexicon };
         Self::of(source, &text, PageKind::OneTask, lexicon, shape::file::read(source, folder))
     }
 
-    /// A README or a template among task files.
+    /// Makes the page of a README or a template among task files.
     pub fn of_no_task(file: &RepoPath, text: Arc<str>, lexicon: &Arc<Lexicon>) -> Self {
         let outline = Outline::of(&text);
         let mut found = Found::default();
         found.passed_over.push((0, PassReason::NotATaskFile));
-        Self::of(Source { file, outline: &outline, lexicon }, &text, PageKind::OneTask, lexicon, found)
+        Self::of(PageSource { file, outline: &outline, lexicon }, &text, PageKind::OneTask, lexicon, found)
     }
 
-    fn of(source: Source, text: &Arc<str>, kind: PageKind, lexicon: &Arc<Lexicon>, found: Found) -> Self {
+    fn of(source: PageSource, text: &Arc<str>, kind: PageKind, lexicon: &Arc<Lexicon>, found: Found) -> Self {
         let outline = source.outline;
         let conflicts = outline.conflicts.iter().map(|lines| (ProblemKind::ConflictMarkers, lines.start));
         let unclosed = outline.unclosed.filter(|_| kind == PageKind::ManyTasks);
@@ -110,7 +110,7 @@ impl Page {
     }
 }
 
-fn notice(source: Source, first_card: usize) -> Option<(Place, String)> {
+fn notice(source: PageSource, first_card: usize) -> Option<(Place, String)> {
     let lines = source.outline.lines.iter().enumerate().take(first_card.min(NOTICE_LINES));
     let lines = lines.filter(|(_, line)| line.kind != Kind::Code && line.raw.len() <= 1024);
     let lines: Vec<(usize, &str, String)> =
@@ -120,7 +120,7 @@ fn notice(source: Source, first_card: usize) -> Option<(Place, String)> {
         let mut near = nth.saturating_sub(1)..=nth + 1;
         says(*nth, Group::GeneratedFile)
             || is_from_data(lines[*nth].1)
-            || says(*nth, Group::Generated) && near.any(|near| says(near, Group::HandsOff))
+            || says(*nth, Group::Generated) && near.any(|near| says(near, Group::DoNotEdit))
     };
     let (at, raw, _) = lines[(0..lines.len()).find(is_notice)?];
     let notice =
@@ -128,7 +128,8 @@ fn notice(source: Source, first_card: usize) -> Option<(Place, String)> {
     Some((source.place(at), notice.to_owned()))
 }
 
-/// "Generated from state.json". A board generated from a spec was written once, and is kept by hand.
+/// Recognises "Generated from state.json". A board generated from a spec does not count, since it
+/// was written once and is kept by hand.
 fn is_from_data(line: &str) -> bool {
     let line = line.to_ascii_lowercase();
     let source = line.split_once("generated from ").and_then(|(_, rest)| rest.split(' ').next());

@@ -1,4 +1,5 @@
-//! An edit as a value, which can be applied, inverted, and carried over to a text that has moved on.
+//! An edit as a value, which can be applied, inverted, and rebased onto a text that has changed
+//! since.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -31,15 +32,15 @@ impl Edit {
     }
 }
 
-/// What happens to one file. It is created where `from` is `None`, deleted where `to` is, and
-/// moved where they differ.
+/// The change to one file. The file is created if `from` is `None`, deleted if `to` is, and moved
+/// if they differ.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FilePatch {
     pub from: Option<RepoPath>,
     pub to: Option<RepoPath>,
     /// The text that the edits were made against.
     pub base: Arc<str>,
-    /// In order of position, and never overlapping.
+    /// The edits are in order of position, and never overlap.
     edits: Vec<Edit>,
 }
 
@@ -63,7 +64,7 @@ impl FilePatch {
         Self { to: None, ..Self::edit(file, base, vec![whole]) }
     }
 
-    /// What turns `old` into `new`, line by line. `None` where they are the same.
+    /// Returns the patch that turns `old` into `new`, line by line, or `None` if they are the same.
     pub fn between(file: &RepoPath, old: Option<Arc<str>>, new: Option<&str>) -> Option<Self> {
         let (old, new) = match (old, new) {
             (old, new) if old.as_deref() == new => return None,
@@ -86,7 +87,7 @@ impl FilePatch {
         Some(Self::edit(file, old, edits))
     }
 
-    /// Without each edit that `suffices` can do without.
+    /// Drops each edit without which the patch still `suffices`.
     pub fn minimised(mut self, suffices: impl Fn(&Self) -> bool) -> Self {
         for index in (0..self.edits.len()).rev() {
             let edit = self.edits.remove(index);
@@ -97,7 +98,7 @@ impl FilePatch {
         self
     }
 
-    /// With one more edit against the same base.
+    /// Adds one more edit against the same base.
     pub fn and(mut self, edit: Edit) -> Self {
         self.edits.push(edit);
         self.edits.sort_by_key(|edit| (edit.at, !edit.old.is_empty()));
@@ -116,7 +117,7 @@ impl FilePatch {
         joined
     }
 
-    /// One patch that does what `first` and then `second` do.
+    /// Returns one patch that does what `first` and then `second` do.
     pub fn in_sequence(mut first: Patch, second: Patch) -> Patch {
         for later in second {
             let Some(earlier) =
@@ -179,7 +180,8 @@ impl FilePatch {
 
     /// Whether `current` has these edits, whatever else has changed in it.
     pub fn is_in(&self, current: &Arc<str>) -> bool {
-        // An insertion can always be made again, and a deletion always be undone.
+        // Applying proves nothing by itself: an insertion can always be made again, and a deletion
+        // always be undone.
         let only_inserts = self.edits.iter().all(|edit| edit.old.is_empty());
         let undoing = Self { to: self.to.clone(), ..self.inverted() };
         *current == undoing.base
@@ -188,27 +190,29 @@ impl FilePatch {
                 && (only_inserts || self.rebased(current.clone()).is_none()))
     }
 
-    /// The same edits against `current`, or `None` where the bytes that they replace have changed.
+    /// Returns the same edits against `current`, or `None` if the bytes that they replace have
+    /// changed.
     pub fn rebased(&self, current: Arc<str>) -> Option<Self> {
         if current == self.base {
             return Some(self.clone());
         }
         self.to.as_ref()?;
         let kept = kept_runs(&self.base, &current);
-        let edits = self.edits.iter().map(|edit| Some(Edit { at: carry(edit, &kept)?, ..edit.clone() }));
+        let edits =
+            self.edits.iter().map(|edit| Some(Edit { at: rebased_position(edit, &kept)?, ..edit.clone() }));
         let edits: Vec<Edit> = edits.collect::<Option<_>>()?;
         let is_ordered = edits.windows(2).all(|pair| pair[0].span().end <= pair[1].at);
         is_ordered.then(|| Self { base: current, edits, ..self.clone() })
     }
 }
 
-/// Bytes of the old text that stand unchanged in the new one, from `new_start`.
+/// Bytes of the old text that are unchanged in the new one, where they start at `new_start`.
 struct KeptRun {
     old: Range<usize>,
     new_start: usize,
 }
 
-fn carry(edit: &Edit, kept: &[KeptRun]) -> Option<usize> {
+fn rebased_position(edit: &Edit, kept: &[KeptRun]) -> Option<usize> {
     let span = edit.span();
     let run = kept.iter().find(|run| run.old.start <= span.start && span.end <= run.old.end)?;
     Some(run.new_start + span.start - run.old.start)
@@ -255,7 +259,8 @@ fn compare(old: &str, new: &str, split: fn(&str) -> Vec<&str>) -> Vec<(DiffTag, 
     };
     let (old, new) = (split(old), split(new));
     let (old_at, new_at) = (offsets(&old), offsets(&new));
-    // Patience anchors on lines that occur once, such as headings, so equal fields of two tasks stay apart.
+    // The patience algorithm anchors on lines that occur once, such as headings, so equal fields of
+    // two tasks stay apart.
     let diff = TextDiff::configure().algorithm(similar::Algorithm::Patience).diff_slices(&old, &new);
     let in_bytes = |(tag, old, new): (DiffTag, Range<usize>, Range<usize>)| {
         (tag, old_at[old.start]..old_at[old.end], new_at[new.start]..new_at[new.end])

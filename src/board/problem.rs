@@ -1,4 +1,4 @@
-//! What is wrong with a board, while the rest of it goes on working.
+//! Problems that are reported while the rest of the board goes on working.
 
 use super::{Place, ReadError, RoleName, TaskId};
 
@@ -15,7 +15,7 @@ pub enum ProblemKind {
         first: Place,
     },
     ConflictMarkers,
-    /// `text` is empty where the task has no status at all.
+    /// `text` is empty if the task has no status at all.
     UnknownStatus {
         text: String,
     },

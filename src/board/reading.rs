@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::card::Card;
-use super::join::{self, Home};
+use super::join::{self, CardIndex};
 use super::layout::{Location, Sources, Tool};
 use super::limits::{self, Tally};
 use super::page::Page;
@@ -16,14 +16,14 @@ use crate::language::Language;
 #[derive(Clone, Debug)]
 pub struct Board {
     pub location: Location,
-    /// In board order.
+    /// The tasks are in board order.
     pub tasks: Vec<Task>,
     pub roles: Vec<Role>,
     pub stops: Vec<Stop>,
     pub problems: Vec<Problem>,
-    /// What is written to the board follows this.
+    /// Text that helmroom writes to the board is in this language.
     pub language: Language,
-    /// Where the board says that a program writes it.
+    /// The place of the notice that a program writes the board.
     pub generated: Option<Place>,
     /// Folders that only the PM writes.
     pub pm_folders: Vec<RepoPath>,
@@ -31,8 +31,8 @@ pub struct Board {
     pub overview: Vec<RepoPath>,
     pub(super) pages: Vec<Arc<Page>>,
     pub(super) sources: Arc<Sources>,
-    /// For each task, the cards that it is written on. The first gives its state.
-    pub(super) homes: Vec<Vec<Home>>,
+    /// Each task's entry lists the cards that it is written on. The first card gives its state.
+    pub(super) card_indices: Vec<Vec<CardIndex>>,
     by_id: HashMap<String, usize>,
     by_file: HashMap<RepoPath, usize>,
 }
@@ -61,7 +61,7 @@ impl Board {
         Ok(Self::of(&self.location, sources.into(), pages))
     }
 
-    /// The tasks as they would read after `patch`.
+    /// Returns the board as it would read after `patch`.
     pub(super) fn patched(&self, patch: &Patch) -> Self {
         let mut pages = self.pages.clone();
         for file in patch {
@@ -78,7 +78,7 @@ impl Board {
         Self::of(&self.location, self.sources.clone(), pages)
     }
 
-    /// Whether it would be read at all.
+    /// Whether the board is small enough to be read.
     pub(super) fn is_within_limits(&self) -> bool {
         Tally::of(&self.pages).check(&self.location.path).is_ok()
             && self.pages.len() <= limits::TASK_FILES + usize::from(!self.location.is_folder)
@@ -86,7 +86,7 @@ impl Board {
     }
 
     fn of(location: &Location, sources: Arc<Sources>, pages: Vec<Arc<Page>>) -> Self {
-        let joined = join::tasks(&pages, &sources.retired);
+        let joined = join::tasks(&pages, &sources.archived);
         let main = pages.first().filter(|page| page.file == location.path);
         let chinese = joined
             .tasks
@@ -115,14 +115,14 @@ impl Board {
             overview: sources.team.overview.clone(),
             by_file: pages.iter().enumerate().map(|(at, page)| (page.file.clone(), at)).collect(),
             tasks: joined.tasks,
-            homes: joined.homes,
+            card_indices: joined.card_indices,
             by_id: joined.by_id,
             pages,
             sources,
         }
     }
 
-    /// In any letter case. Of two tasks under one ID, the first.
+    /// Finds a task by its ID in any letter case. Of two tasks with one ID, it returns the first.
     pub fn task(&self, id: &str) -> Option<&Task> {
         self.tasks.get(self.position(id)?)
     }
@@ -135,23 +135,27 @@ impl Board {
         self.text(&task.place.file).and_then(|text| text.get(task.span.clone())).unwrap_or_default()
     }
 
-    /// The file of its own that a task has beside a board file.
+    /// Returns the task's own file, if it has one in addition to the board file.
     pub fn task_file(&self, task: &Task) -> Option<&RepoPath> {
-        let homes = &self.homes[self.position(task.id.as_str()).filter(|_| !self.location.is_folder)?];
-        homes.iter().map(|home| &self.pages[home.page].file).find(|file| **file != self.location.path)
+        let card_indices =
+            &self.card_indices[self.position(task.id.as_str()).filter(|_| !self.location.is_folder)?];
+        card_indices
+            .iter()
+            .map(|index| &self.pages[index.page].file)
+            .find(|file| **file != self.location.path)
     }
 
-    /// The text of one of [`Board::files`].
+    /// Returns the text of one of [`Board::files`].
     pub fn text(&self, file: &RepoPath) -> Option<&Arc<str>> {
         self.page(file).map(|page| &page.text).or_else(|| self.sources.texts.get(file))
     }
 
-    /// Every file that was read: tasks, role cards and stop flags, but not logs.
+    /// Lists every file that was read: tasks, role cards and stop flags, but not logs.
     pub fn files(&self) -> impl Iterator<Item = &RepoPath> {
         self.pages.iter().map(|page| &page.file).chain(self.sources.texts.keys())
     }
 
-    /// Where a change may be a change of the board or of a log.
+    /// Returns the folders in which a change may affect the board or a log.
     pub fn folders(&self) -> Vec<RepoPath> {
         self.sources.folders.clone()
     }
@@ -161,10 +165,10 @@ impl Board {
         self.text(path).is_some() || self.sources.would_hold(path)
     }
 
-    /// `None` on a board whose tasks have no IDs.
+    /// Returns `None` on a board whose tasks have no IDs.
     pub fn next_id(&self) -> Option<TaskId> {
         let own = self.tasks.iter().filter(|task| !task.id_is_generated).map(|task| task.id.as_str());
-        let reserved = self.sources.retired.iter().map(String::as_str).filter(|_| !self.tasks.is_empty());
+        let reserved = self.sources.archived.iter().map(String::as_str).filter(|_| !self.tasks.is_empty());
         let tool = self.sources.tool.as_ref();
         let next = id::next(reserved.chain(own)).or_else(|| {
             self.tasks.is_empty().then(|| tool.map_or("T001".into(), |tool| tool.first_id.clone()))
@@ -185,7 +189,7 @@ impl Board {
         self.pages.iter().flat_map(|page| page.cards.iter().map(move |card| (&**page, card)))
     }
 
-    pub(super) fn card_at(&self, home: Home) -> (&Page, &Card) {
-        (&self.pages[home.page], &self.pages[home.page].cards[home.card])
+    pub(super) fn card_at(&self, index: CardIndex) -> (&Page, &Card) {
+        (&self.pages[index.page], &self.pages[index.page].cards[index.card])
     }
 }

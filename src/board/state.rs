@@ -17,7 +17,7 @@ pub enum State {
     Done,
     Blocked,
     Cancelled,
-    /// A status that maps to no state. Nobody can move a task here.
+    /// The status maps to no state. Nobody can move a task here.
     #[default]
     Unknown,
 }
@@ -37,7 +37,7 @@ impl State {
         Self::Cancelled,
     ];
 
-    /// The name in JSON, in configuration and on the command line.
+    /// Returns the name used in JSON, in configuration and on the command line.
     pub fn key(self) -> &'static str {
         match self {
             Self::InProgress => "in_progress",
@@ -46,7 +46,7 @@ impl State {
         }
     }
 
-    /// The protocol's own word, for boards that have none of theirs.
+    /// Returns the protocol's word for the state, for boards that have none of their own.
     pub fn word(self, language: Language) -> &'static str {
         let (english, chinese) = match self {
             Self::Draft => ("draft", "草稿"),
@@ -68,7 +68,7 @@ impl State {
         matches!(self, Self::Approved | Self::Rejected | Self::Done | Self::Blocked | Self::Cancelled)
     }
 
-    /// Whether work has been handed in and has no verdict yet.
+    /// Whether work has been handed in and awaits a decision.
     pub fn is_handed_in(self) -> bool {
         matches!(self, Self::Submitted | Self::InReview)
     }

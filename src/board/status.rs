@@ -1,4 +1,4 @@
-//! From a status as written to the state that it means.
+//! Finds the state that a written status means.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -17,7 +17,7 @@ const MOST_ARROWS: usize = 16;
 /// The `statuses` table of `helmroom.yaml`.
 pub type Statuses = BTreeMap<String, State>;
 
-/// The state that a word typed on the command line names.
+/// Returns the state that a word typed on the command line names.
 pub fn state_named(word: &str, statuses: &Statuses) -> Option<State> {
     let keyed = State::KNOWN.into_iter().find(|state| state.key() == word);
     keyed.or_else(|| Lexicon::new(statuses).lookup(word).map(|(state, _)| state))
@@ -39,19 +39,19 @@ pub enum StatusSource {
 pub struct Status<'t> {
     pub state: State,
     pub source: StatusSource,
-    /// All of it, within any emphasis that encloses it.
+    /// The whole status, without any emphasis that encloses it.
     pub value: &'t str,
     /// The status word with its emoji, which is `value` without the remark.
     pub word: &'t str,
 }
 
 impl<'t> Status<'t> {
-    /// What follows the word, with its punctuation.
+    /// Returns what follows the word, with its punctuation.
     pub fn rest(&self) -> &'t str {
         self.value[self.word.len()..].trim()
     }
 
-    /// A sentence, which says more than any status would.
+    /// Whether the value is a sentence rather than a status word.
     pub fn is_prose(&self) -> bool {
         self.state == State::Unknown
             && (self.value.split_whitespace().filter(|word| word.contains(is_letter)).count() >= 4
@@ -72,12 +72,12 @@ pub struct Lexicon {
     added: HashMap<String, (State, StatusSource)>,
     /// How the legend and the configuration spell states, with boxes as `[~]`.
     pub spellings: Vec<(State, String)>,
-    /// The only statuses that the board's own tool accepts, where it has one.
+    /// The only statuses that the board's own tool accepts, if it has a tool.
     tool: Vec<(State, String)>,
 }
 
-/// Lower for the plainer of two words for one state: "to do" before "backlog".
-pub fn plainness(state: State, word: &str) -> usize {
+/// Ranks a state's words, lowest for the most usual: "to do" comes before "backlog".
+pub fn word_rank(state: State, word: &str) -> usize {
     let word = normalise(word);
     Group::State(state).words().iter().position(|known| *known == word).unwrap_or(usize::MAX)
 }
@@ -91,7 +91,8 @@ fn is_partial(status: &Status) -> bool {
         || Group::Partly.has(first)
 }
 
-/// Words compare normalised; boxes and emoji, which have no letters to compare, as they are.
+/// Normalises a word for comparison. Boxes and emoji have no letters, so they are compared as they
+/// are.
 fn comparable(text: &str) -> String {
     let word = normalise(text);
     let is_symbol = word.is_empty() || checkbox(text).is_some_and(|(_, rest)| rest.is_empty());
@@ -131,7 +132,8 @@ impl Lexicon {
         self.tool.iter().map(|(_, name)| name.as_str())
     }
 
-    /// The tool's status for `state`, or else its nearest, with the state that that one means.
+    /// Returns the tool's status for `state`, or else its nearest one, with the state that the
+    /// status means.
     pub fn tool_status(&self, state: State) -> Option<(State, &str)> {
         let nearest: &[State] = match state {
             State::Submitted | State::Approved => &[State::InReview, State::InProgress, State::Ready],
@@ -143,7 +145,7 @@ impl Lexicon {
         [state].iter().chain(nearest).find_map(|wanted| {
             let named = self.tool.iter().filter(|(meaning, _)| meaning == wanted);
             named
-                .min_by_key(|(_, name)| plainness(*wanted, name))
+                .min_by_key(|(_, name)| word_rank(*wanted, name))
                 .map(|(meaning, name)| (*meaning, name.as_str()))
         })
     }
@@ -154,7 +156,8 @@ impl Lexicon {
         self.added.get(&word).copied().or_else(built_in)
     }
 
-    /// The states that a list names, in whatever words it joins them, and whether all of it was understood.
+    /// Returns the states that a list names, whatever words join them, and whether all of it was
+    /// understood.
     pub fn listed_states(&self, text: &str) -> (Vec<State>, bool) {
         let meaning = |phrase: &str| {
             self.lookup(phrase).map(|(state, _)| Ok(state)).or_else(|| prose::group_of(phrase).map(Err))
@@ -163,9 +166,9 @@ impl Lexicon {
         for sentence in without_remarks(&unstruck(text)).split([';', '；', '。', '.']) {
             for piece in sentence.split([',', '，', '、', '/', '|', '→']) {
                 let phrases: Vec<_> = prose::phrases(&normalise(piece), meaning).collect();
-                let is_ruling =
+                let is_exclusion =
                     |phrase: &&Option<_>| matches!(phrase, Some(Err(Group::Negation | Group::Exception)));
-                let allowed: Vec<_> = phrases.iter().take_while(|phrase| !is_ruling(phrase)).collect();
+                let allowed: Vec<_> = phrases.iter().take_while(|phrase| !is_exclusion(phrase)).collect();
                 let named: Vec<State> =
                     allowed.iter().filter_map(|phrase| phrase.and_then(Result::ok)).collect();
                 // A state with a remark after it is one state.
@@ -184,7 +187,7 @@ impl Lexicon {
         (states, is_understood)
     }
 
-    /// The state of a checkbox with this mark.
+    /// Returns the state of a checkbox with this mark.
     pub fn of_box(&self, mark: &str) -> (State, StatusSource) {
         let added = (!self.added.is_empty()).then(|| self.lookup(&format!("[{mark}]"))).flatten();
         let built_in = match mark {
@@ -198,7 +201,7 @@ impl Lexicon {
         known.unwrap_or((State::Unknown, StatusSource::Unmapped))
     }
 
-    /// The status word that `text` starts with, unless prose runs on from it.
+    /// Returns the status word that `text` starts with, unless it only begins a sentence.
     pub fn leading_word<'t>(&self, text: &'t str) -> Option<Status<'t>> {
         let value = unwrapped(text);
         let status =
@@ -227,7 +230,8 @@ impl Lexicon {
         words.find_map(|word| status(with_closers(word)))
     }
 
-    /// The value of a status field or cell. What is struck out, or has an arrow to a later status, is past.
+    /// Reads a status field or cell. A status that is struck out, or has an arrow to a later one,
+    /// is ignored.
     pub fn read<'t>(&self, text: &'t str) -> Status<'t> {
         let unknown =
             |value| Status { state: State::Unknown, source: StatusSource::Unmapped, value, word: value };
@@ -263,7 +267,7 @@ impl Lexicon {
         let is_meant = |meaning: &(State, StatusSource)| {
             is_alone || meaning.1 != StatusSource::Vocabulary || meaning.0 == State::Done
         };
-        let pictured = || self.lookup(emoji).filter(is_meant).map(|meaning| status(meaning, emoji));
+        let by_emoji = || self.lookup(emoji).filter(is_meant).map(|meaning| status(meaning, emoji));
         let worded = || match boxed {
             Some(boxed) => {
                 self.leading_word(boxed.rest()).map(|word| status((word.state, word.source), value))
@@ -271,8 +275,8 @@ impl Lexicon {
             None => self.leading_word(value),
         };
         let unmapped = status((State::Unknown, StatusSource::Unmapped), value);
-        let read = worded().or(boxed).or_else(pictured).unwrap_or(unmapped);
-        // `已完成 (Done)` has no remark to outlive it, and `已完成，待验收` is not done yet.
+        let read = worded().or(boxed).or_else(by_emoji).unwrap_or(unmapped);
+        // `已完成 (Done)` is all status and has no remark to keep, and `已完成，待验收` is not done yet.
         let is_the_status = |(state, _): &(State, StatusSource)| {
             *state == read.state || read.state == State::Done && state.is_handed_in()
         };
@@ -280,7 +284,7 @@ impl Lexicon {
         second.filter(is_the_status).map_or(read, |meaning| status(meaning, value))
     }
 
-    /// The status word left of a column's name once its numbers and qualifiers are taken off.
+    /// Looks up a column's name without its numbers and qualifiers.
     fn within_name(&self, mut name: &str) -> Option<(State, StatusSource)> {
         let qualifiers = || Group::ColumnWord.words().iter().map(|word| (*word, word.is_ascii()));
         let is_number = |letter: char| letter.is_ascii_digit() || letter == ' ';
@@ -299,7 +303,7 @@ impl Lexicon {
         }
     }
 
-    /// The state that a heading or a folder gives to what it holds.
+    /// Returns the state that a heading or a folder gives to the tasks in it.
     pub fn of_column<'t>(&self, heading: &'t str) -> Option<Status<'t>> {
         let is_numbering = |letter: char| letter.is_ascii_digit() || "一二三四五六七八九十".contains(letter);
         let rest = heading.trim_start_matches(is_numbering);

@@ -1,4 +1,4 @@
-//! Setting and clearing stop flags, on the board, on role cards and in `STOP_NOW.md`.
+//! Sets and clears stop flags, on the board, on role cards and in `STOP_NOW.md`.
 
 use std::sync::Arc;
 
@@ -13,10 +13,10 @@ const STOP: &str = "STOP_NOW";
 /// Marks a card's flag as part of the team's stop, so that resuming the team clears it and no other.
 const WITH_THE_TEAM: &str = "STOP_NOW (team)";
 
-/// Where a stop file is obeyed, the one to write first.
+/// Returns the paths at which a stop file is obeyed. A new one is written to the first.
 pub fn files_for(location: Option<&Location>) -> Vec<RepoPath> {
     let mut files: Vec<RepoPath> = location
-        .map(Location::beside)
+        .map(Location::parent)
         .into_iter()
         .chain([RepoPath::root()])
         .map(|folder| folder.join(FILE_NAME))
@@ -37,7 +37,8 @@ fn subject_of(flag: &Flag) -> Option<RoleName> {
     Some(flag.subject.trim_matches(['(', ')', ' '])).filter(|name| !name.is_empty()).map(RoleName::from)
 }
 
-/// A stop file with no flag in it stops everyone, so that `touch STOP_NOW.md` does.
+/// Reads a stop file's stops. A file with no flag in it stops everyone, so that `touch STOP_NOW.md`
+/// works.
 pub fn in_file(file: &RepoPath, text: &str) -> Vec<Stop> {
     let flags = flags_in_file(&Outline::of(text));
     if flags.is_empty() {
@@ -50,7 +51,7 @@ pub fn in_file(file: &RepoPath, text: &str) -> Vec<Stop> {
     flags.iter().filter(|flag| flag.is_set()).map(|flag| flag.stop(file, subject_of(flag).as_ref())).collect()
 }
 
-/// A stop that needs no board to be readable.
+/// Plans a stop in a stop file, which works even if the board cannot be read.
 pub fn plan_stop_file(tree: &dyn Tree, location: Option<&Location>, role: Option<&RoleName>) -> Patch {
     let file = files_for(location).remove(0);
     stop_in_file(&file, tree.read(&file).ok().flatten().as_ref(), role).into_iter().collect()
@@ -78,7 +79,7 @@ fn set(outline: &Outline, flag: &Flag, value: &str) -> Edit {
     )
 }
 
-/// Under the title of `lines`, or else at their top.
+/// Inserts a flag under the title of `lines`, or else at their top.
 fn add_flag(outline: &Outline, lines: Span, flag: String) -> Edit {
     let top = lines.start.max(outline.front_matter);
     let first = (top..lines.end).find(|at| !matches!(outline.lines[*at].kind, Kind::Blank | Kind::Comment));
@@ -96,7 +97,7 @@ fn add_flag(outline: &Outline, lines: Span, flag: String) -> Edit {
 }
 
 impl Board {
-    /// Empty where that stop is already in place.
+    /// Plans a stop. The patch is empty if that stop is already in place.
     pub fn plan_stop(&self, role: Option<&RoleName>) -> Patch {
         let is_stopped = |role: Option<&RoleName>| self.stops.iter().any(|stop| stop.role.as_ref() == role);
         let in_file = || {

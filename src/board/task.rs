@@ -1,4 +1,4 @@
-//! A task as every board shape reads it.
+//! A task, which is the same whatever the shape of its board.
 
 use std::ops::Range;
 
@@ -27,11 +27,11 @@ pub struct Task {
     pub branch: Option<String>,
     /// Lower is more urgent: P0 and "critical" are 0, "high" 1, "medium" 2, "low" 3.
     pub priority: Option<u8>,
-    /// A schema or shared-code change, which runs alone.
+    /// The task is a schema or shared-code change, which runs alone.
     pub exclusive: bool,
-    /// The sprint, phase or milestone that the task stands under or names.
+    /// The sprint, phase or milestone that the task is listed under or names.
     pub milestone: Option<String>,
-    /// Submissions, reviews, notes and questions, oldest first.
+    /// The task's submissions, reviews, notes and questions, oldest first.
     pub history: Vec<Entry>,
     pub place: Place,
     /// All the task's bytes in `place.file`, as whole lines.
@@ -41,7 +41,7 @@ pub struct Task {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Criterion {
     pub text: String,
-    /// The state of its checkbox, where it has one.
+    /// Whether its checkbox is ticked, if it has one.
     pub ticked: Option<bool>,
 }
 
@@ -50,7 +50,7 @@ pub struct Criterion {
 pub struct Entry {
     pub kind: EntryKind,
     pub by: Option<RoleName>,
-    /// Local time as `2026-03-02 14:10`.
+    /// The local time, written as `2026-03-02 14:10`.
     pub at: Option<String>,
     /// Plain text, with `\n` between lines and the escapes of the board's shape undone.
     pub text: String,

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use super::{Limit, RepoPath};
 
 pub trait Tree {
-    /// What a folder holds, in any order. A missing folder holds nothing.
+    /// Lists a folder's entries in any order. A missing folder has none.
     fn entries(&self, folder: &RepoPath) -> Vec<TreeEntry>;
 
-    /// A file's whole text, BOM and line ends included, or `None` where there is no such file.
+    /// Returns a file's whole text, BOM and line ends included, or `None` if there is no such file.
     fn read(&self, file: &RepoPath) -> Result<Option<Arc<str>>, ReadError>;
 
-    /// Itself, if several threads may read it at once.
+    /// Returns this tree if several threads may read it at once.
     fn shared(&self) -> Option<&(dyn Tree + Sync)> {
         None
     }

@@ -73,7 +73,7 @@ pub enum Group {
     Aside,
     AsideColumn,
     Generated,
-    HandsOff,
+    DoNotEdit,
     GeneratedFile,
     PmOnly,
     BoardFile,
@@ -145,7 +145,7 @@ impl Group {
             "aside" => Self::Aside,
             "aside_column" => Self::AsideColumn,
             "generated" => Self::Generated,
-            "hands_off" => Self::HandsOff,
+            "hands_off" => Self::DoNotEdit,
             "generated_file" => Self::GeneratedFile,
             "pm_only" => Self::PmOnly,
             "board_file" => Self::BoardFile,
@@ -167,12 +167,12 @@ impl Group {
         })
     }
 
-    /// In the order of the file.
+    /// Returns the group's words in the order of the vocabulary file.
     pub fn words(self) -> &'static [&'static str] {
         VOCABULARY.groups.iter().find(|(group, _)| *group == self).map_or(&[], |(_, words)| words)
     }
 
-    /// The word to write where a board has none of its own.
+    /// Returns the word to write if a board has none of its own.
     pub fn word(self, language: Language) -> &'static str {
         let fits = |word: &&str| has_chinese(word) == (language == Language::Chinese);
         self.words().iter().copied().find(fits).unwrap_or_default()
@@ -190,7 +190,7 @@ impl Group {
             .any(|word| normalised.strip_suffix(word).is_some_and(|rest| !word.is_ascii() || is_whole(rest)))
     }
 
-    /// Whether one of the group's phrases stands anywhere in `normalised` text.
+    /// Whether one of the group's phrases occurs anywhere in `normalised` text.
     pub fn occurs_in(self, normalised: &str) -> bool {
         self.words().iter().any(|phrase| normalised.contains(phrase))
     }
@@ -241,7 +241,8 @@ impl Meanings {
         }
     }
 
-    /// Also knows `Task / Feature`, and `状态 Status`, which says one thing in two languages.
+    /// Works like `of`, but also knows `Task / Feature`, and `状态 Status`, which says one thing in
+    /// two languages.
     pub fn of_label(label: &str) -> Self {
         let whole = Self::of(label);
         if !whole.0.is_empty() || label.len() > LONGEST_WORD || label.is_ascii() && !label.contains('/') {
@@ -285,7 +286,7 @@ impl Meanings {
     }
 }
 
-/// Letters and digits only, in lower case and simplified, with one space between words.
+/// Keeps only letters and digits, in lower case and simplified, with one space between words.
 pub fn normalise(text: &str) -> String {
     if text.is_ascii() && !text.contains('\'') {
         let mut word = String::with_capacity(text.len());
@@ -322,7 +323,7 @@ pub fn normalise(text: &str) -> String {
     word
 }
 
-/// `word` in traditional characters, if `model` has any.
+/// Converts `word` to traditional characters, if `model` has any.
 pub fn in_script_of(word: &str, model: &str) -> String {
     let pairs = &VOCABULARY.simplified;
     let is_traditional =
@@ -334,9 +335,10 @@ pub fn in_script_of(word: &str, model: &str) -> String {
 }
 
 pub fn is_letter(letter: char) -> bool {
-    match letter.is_ascii() {
-        true => letter.is_ascii_alphanumeric(),
-        false => is_chinese(letter) || letter.is_alphanumeric() && !is_emoji(letter),
+    if letter.is_ascii() {
+        letter.is_ascii_alphanumeric()
+    } else {
+        is_chinese(letter) || letter.is_alphanumeric() && !is_emoji(letter)
     }
 }
 
@@ -348,7 +350,7 @@ pub fn has_chinese(text: &str) -> bool {
     !text.is_ascii() && text.chars().any(is_chinese)
 }
 
-/// Pictographs and the invisible characters that join or style them.
+/// Matches pictographs and the invisible characters that join or style them.
 pub fn is_emoji(letter: char) -> bool {
     matches!(letter, '√' | '↩' | 'ℹ' | '\u{200d}' | '\u{fe0f}' | '\u{2300}'..='\u{23ff}' | '\u{25a0}'..='\u{27bf}'
         | '\u{2b00}'..='\u{2bff}' | '\u{1f000}'..='\u{1faff}')

@@ -1,11 +1,12 @@
-//! A new task's first lines, in the shape of the tasks around it. Its fields are set afterwards.
+//! Writes a new task's first lines, in the shape of the tasks around it. Its fields are set
+//! afterwards.
 
-use super::{Sheet, Site, Value};
+use super::{EditTarget, PageEditor, Value};
 use crate::board::card::{Card, CardKind, Origin};
 use crate::board::layout::is_task_stem;
 use crate::board::markdown::field::Form;
 use crate::board::markdown::front_matter;
-use crate::board::markdown::inline::{disguised, escaped};
+use crate::board::markdown::inline::{escaped, escaped_with_entity};
 use crate::board::markdown::line_end::line_end;
 use crate::board::markdown::outline::Kind;
 use crate::board::page::Page;
@@ -16,24 +17,24 @@ use crate::board::{Board, Edit, FilePatch, NewTask, Patch, RepoPath, State, Task
 
 const LONGEST_SLUG: usize = 60;
 
-/// Ways to start the task, the most natural first.
-pub fn skeletons(board: &Board, new: &NewTask) -> Vec<Patch> {
+/// Returns the ways to start the task, the most natural first.
+pub fn initial_patches(board: &Board, new: &NewTask) -> Vec<Patch> {
     if new.id.as_ref().is_some_and(|id| !id::is_safe(id.as_str())) {
         return Vec::new();
     }
-    let titles = [new.title.clone(), escaped(&new.title), disguised(&new.title)];
-    let main = board.page(&board.location.path).map(|page| Sheet::new(board, page));
+    let titles = [new.title.clone(), escaped(&new.title), escaped_with_entity(&new.title)];
+    let main = board.page(&board.location.path).map(|page| PageEditor::new(board, page));
     let patch = |title: &String| {
-        let listed = main.iter().map(|sheet| sheet.patch(vec![on_page(sheet, new, title)]));
+        let listed = main.iter().map(|editor| editor.patch(vec![on_page(editor, new, title)]));
         let has_file = board.sources.card_folder.as_ref().filter(|_| main.is_none() || new.id.is_some());
         listed.chain(has_file.into_iter().flat_map(|folder| in_file(board, folder, new, title))).collect()
     };
     titles.iter().map(patch).collect()
 }
 
-fn on_page(sheet: &Sheet, new: &NewTask, title: &str) -> Edit {
-    let page = sheet.page;
-    let column = sheet.column_for(new.state).or_else(|| sheet.column_for(State::Ready));
+fn on_page(editor: &PageEditor, new: &NewTask, title: &str) -> Edit {
+    let page = editor.page;
+    let column = editor.column_for(new.state).or_else(|| editor.column_for(State::Ready));
     let outermost = page.cards.iter().rev().max_by_key(|card| card.lines.end);
     let is_open =
         |card: &&Card| card.column.is_none() && card.task.id.as_str().is_empty() == new.id.is_none();
@@ -48,13 +49,13 @@ fn on_page(sheet: &Sheet, new: &NewTask, title: &str) -> Edit {
         page.cards.iter().filter(|card| card.column.is_some()).count() * 2 >= page.cards.len();
     let column = column.filter(|_| is_column_led);
     let model = column
-        .and_then(|column| sheet.last_card_in(column))
+        .and_then(|column| editor.last_card_in(column))
         .or(like_it.filter(|_| column.is_none()))
         .or(outermost);
     if let Some(CardKind::Cell(header)) = model.map(|model| model.kind)
-        && let Some(grid) = Grid::at(sheet.source(), header)
+        && let Some(grid) = Grid::at(editor.source(), header)
     {
-        return grid.add(sheet, new.state, &with_id(new, &with_escaped_pipes(title)));
+        return grid.add(editor, new.state, &with_id(new, &with_escaped_pipes(title)));
     }
     let in_column = |at: &&usize| column.is_none_or(|column| page.columns[column].lines.contains(at));
     let header = match model.map(|model| model.kind) {
@@ -64,26 +65,26 @@ fn on_page(sheet: &Sheet, new: &NewTask, title: &str) -> Edit {
         None => page.tables.iter().rfind(in_column).copied(),
     };
     if let Some(header) = header {
-        return row(sheet, header, column.filter(|_| !in_column(&&header)), model, new, title);
+        return row(editor, header, column.filter(|_| !in_column(&&header)), model, new, title);
     }
     let kind =
         model.map_or(if column.is_some() { CardKind::Item } else { CardKind::Section }, |model| model.kind);
     let lines = match model {
-        Some(model) => like(sheet, model, new, title),
-        None => from_nothing(sheet, kind, new, title),
+        Some(model) => lines_like(editor, model, new, title),
+        None => default_lines(editor, kind, new, title),
     };
     match (column, model) {
-        (Some(column), _) => sheet.append_to_column(column, kind, lines),
-        (None, Some(model)) => sheet.append_after(model, kind, lines),
+        (Some(column), _) => editor.append_to_column(column, kind, lines),
+        (None, Some(model)) => editor.append_after(model, kind, lines),
         (None, None) => {
-            let end = sheet.outline.trimmed_end(0..sheet.outline.lines.len());
+            let end = editor.outline.trimmed_end(0..editor.outline.lines.len());
             let gap = (end > 0).then(String::new);
-            sheet.insert_lines(end, &gap.into_iter().chain(lines).collect::<Vec<_>>())
+            editor.insert_lines(end, &gap.into_iter().chain(lines).collect::<Vec<_>>())
         }
     }
 }
 
-/// An escaped title has escaped its pipes already.
+/// Escapes each pipe once, even in a title that is already escaped.
 fn with_escaped_pipes(title: &str) -> String {
     title.replace("\\|", "|").replace('|', "\\|")
 }
@@ -100,7 +101,7 @@ fn with_id(new: &NewTask, title: &str) -> String {
     }
 }
 
-/// An ID between the marks that another has around it, but not within that one's link.
+/// Puts an ID between the marks that another ID has around it, but not within that one's link.
 fn framed(id: &TaskId, before: &str, after: &str) -> String {
     let unlinked = after.split_once("](").and_then(|(_, target)| target.split_once(')'));
     let (before, after) =
@@ -108,65 +109,67 @@ fn framed(id: &TaskId, before: &str, after: &str) -> String {
     format!("{before}{id}{}", if after.is_empty() { " " } else { after })
 }
 
-/// `column` is one that has no table yet, and gets a copy of this one's header.
+/// Adds a table row. If `column` is given, it has no table yet, and gets a copy of this one's
+/// header.
 fn row(
-    sheet: &Sheet,
+    editor: &PageEditor,
     header: usize,
     column: Option<usize>,
     model: Option<&Card>,
     new: &NewTask,
     title: &str,
 ) -> Edit {
-    let table = Table::at(sheet.source(), header);
+    let table = Table::at(editor.source(), header);
     let has_id_column = table.column(Key::Id).is_some();
     let title = with_escaped_pipes(title);
-    let text = sheet.outline.text;
+    let text = editor.outline.text;
     let id_cell = model.and_then(|model| {
         text[model.field(Key::Id)?.value.clone()]
             .split_once(model.task.id.as_str())
             .filter(|_| model.has_id())
     });
     let like_model = |frame: Option<(&str, &str)>| Some(framed(new.id.as_ref()?, frame?.0, frame?.1));
-    let row = table.row(&sheet.outline, |_, key| match key {
+    let row = table.row(&editor.outline, |_, key| match key {
         Some(Key::Id) => like_model(id_cell)
             .map(|id| id.trim_end().to_owned())
             .or(new.id.as_ref().map(ToString::to_string))
             .unwrap_or_default(),
         Some(Key::Title) if has_id_column => title.clone(),
         Some(Key::Title) => {
-            let frame = model.and_then(|model| sheet.source().head(&text[model.head.clone()]).frame);
+            let frame = model.and_then(|model| editor.source().head(&text[model.head.clone()]).frame);
             like_model(
                 frame.filter(|(before, after)| before.matches('*').count() == after.matches('*').count()),
             )
             .map_or_else(|| with_id(new, &title), |id| id + &title)
         }
-        Some(Key::Status) => sheet.spell(new.state, model, Origin::Field),
+        Some(Key::Status) => editor.spell(new.state, model, Origin::Field),
         _ => String::new(),
     });
     match column {
         Some(column) => {
-            let lines = &sheet.outline.lines;
-            sheet.append_to_column(
+            let lines = &editor.outline.lines;
+            editor.append_to_column(
                 column,
                 CardKind::Section,
                 vec![lines[header].raw.to_owned(), lines[header + 1].raw.to_owned(), row],
             )
         }
-        None => table.append(sheet, row),
+        None => table.append(editor, row),
     }
 }
 
-/// The model's first line with another ID and title, and a status wherever the model has its own.
-fn like(sheet: &Sheet, model: &Card, new: &NewTask, title: &str) -> Vec<String> {
-    let (outline, text) = (&sheet.outline, sheet.outline.text);
+/// Copies the model's first line with another ID and title, and adds a status wherever the model
+/// has one.
+fn lines_like(editor: &PageEditor, model: &Card, new: &NewTask, title: &str) -> Vec<String> {
+    let (outline, text) = (&editor.outline, editor.outline.text);
     let line = &outline.lines[model.lines.start];
-    let head = sheet.source().head(line.content);
-    let marker = line.level().map_or_else(|| sheet.bullet_after(model), |level| "#".repeat(level) + " ");
+    let head = editor.source().head(line.content);
+    let marker = line.level().map_or_else(|| editor.bullet_after(model), |level| "#".repeat(level) + " ");
     let quote = if line.content.starts_with('`') { "`" } else { "" };
     let mut first = marker + &head.checkbox.map(|_| format!("{quote}[ ]{quote} ")).unwrap_or_default();
     let name_start = head.frame.map_or(head.title, |(before, _)| before);
     let status = head.status.filter(|_| head.checkbox.is_none());
-    let word = sheet.spell(new.state, Some(model), Origin::Head);
+    let word = editor.spell(new.state, Some(model), Origin::Head);
     let prefix = status
         .map(|status| outline.span(status.value))
         .filter(|span| span.end <= outline.span(name_start).start);
@@ -185,8 +188,8 @@ fn like(sheet: &Sheet, model: &Card, new: &NewTask, title: &str) -> Vec<String> 
     if first.matches("**").count() % 2 == 1 {
         first += "**";
     }
-    let value = Value::one(Key::Status, sheet.spell(new.state, Some(model), Origin::Field));
-    let site = Site { sheet, card: model };
+    let value = Value::one(Key::Status, editor.spell(new.state, Some(model), Origin::Field));
+    let target = EditTarget { editor, card: model };
     let has_status_line = model.field(Key::Status).is_some_and(|field| field.form != Form::Inline);
     let is_said = head.checkbox.is_some()
         || prefix.is_some()
@@ -196,23 +199,23 @@ fn like(sheet: &Sheet, model: &Card, new: &NewTask, title: &str) -> Vec<String> 
         return vec![first];
     }
     if !has_status_line && model.kind == CardKind::Item {
-        return vec![first + &site.head_marks(&value).remove(0).new];
+        return vec![first + &target.head_marks(&value).remove(0).new];
     }
     let has_gap = model.kind == CardKind::Section
         && outline.lines.get(model.lines.start + 1).is_some_and(|line| line.kind == Kind::Blank);
     let bullet = (model.kind == CardKind::Item).then_some("  - ");
-    [first].into_iter().chain(has_gap.then(String::new)).chain(site.field_lines(&value, bullet)).collect()
+    [first].into_iter().chain(has_gap.then(String::new)).chain(target.field_lines(&value, bullet)).collect()
 }
 
-fn from_nothing(sheet: &Sheet, kind: CardKind, new: &NewTask, title: &str) -> Vec<String> {
+fn default_lines(editor: &PageEditor, kind: CardKind, new: &NewTask, title: &str) -> Vec<String> {
     if kind == CardKind::Item {
         return vec![format!("- [ ] {}", with_id(new, title))];
     }
     let level =
-        sheet.outline.lines.iter().rev().find_map(|line| line.level()).map_or(2, |level| (level + 1).min(6));
+        editor.outline.lines.iter().rev().find_map(|line| line.level()).map_or(2, |level| (level + 1).min(6));
     vec![
         format!("{} {}", "#".repeat(level), with_id(new, title)),
-        status_line(sheet.board, sheet.spell(new.state, None, Origin::Field)),
+        status_line(editor.board, editor.spell(new.state, None, Origin::Field)),
     ]
 }
 
@@ -223,7 +226,7 @@ fn status_line(board: &Board, word: String) -> String {
 fn in_file(board: &Board, folder: &RepoPath, new: &NewTask, title: &str) -> Patch {
     let sources = &board.sources;
     let model = board.cards().rfind(|(_, card)| card.kind == CardKind::File);
-    let sheet = model.map(|(page, _)| Sheet::new(board, page));
+    let editor = model.map(|(page, _)| PageEditor::new(board, page));
     let lane = model
         .filter(|(page, _)| page.file.parent() != *folder)
         .and_then(|(_, card)| sources.folder_for(new.state, card.origin == Origin::Column));
@@ -236,11 +239,11 @@ fn in_file(board: &Board, folder: &RepoPath, new: &NewTask, title: &str) -> Patc
             .map_or(new.state.word(board.language), |(_, word)| word)
             .to_owned()
     };
-    let word = sheet
+    let word = editor
         .as_ref()
-        .map_or_else(own_word, |sheet| sheet.spell(new.state, model.map(|(_, card)| card), Origin::Field));
+        .map_or_else(own_word, |editor| editor.spell(new.state, model.map(|(_, card)| card), Origin::Field));
     let has_front_matter =
-        sheet.as_ref().map_or(sources.tool.is_some(), |sheet| sheet.outline.front_matter > 0);
+        editor.as_ref().map_or(sources.tool.is_some(), |editor| editor.outline.front_matter > 0);
     let says_status = model.is_none_or(|(_, card)| card.origin != Origin::Column);
     let mut lines = Vec::new();
     if has_front_matter {
@@ -261,9 +264,9 @@ fn in_file(board: &Board, folder: &RepoPath, new: &NewTask, title: &str) -> Patc
         lines.push("---".to_owned());
     } else {
         lines.push(format!("# {}", with_id(new, title)));
-        let status = match (&sheet, model) {
-            (Some(sheet), Some((_, card))) => {
-                Site { sheet, card }.field_lines(&Value::one(Key::Status, word), None)
+        let status = match (&editor, model) {
+            (Some(editor), Some((_, card))) => {
+                EditTarget { editor, card }.field_lines(&Value::one(Key::Status, word), None)
             }
             _ => vec![status_line(board, word)],
         };
@@ -281,7 +284,7 @@ fn in_file(board: &Board, folder: &RepoPath, new: &NewTask, title: &str) -> Patc
     [FilePatch::create(&file, lines.join(end) + end)].into_iter().chain(counted).collect()
 }
 
-/// Named as the model is: `T007.md`, `task-7 - Some-title.md`, `007-some-title.md`.
+/// Names the new file like the model's: `T007.md`, `task-7 - Some-title.md`, `007-some-title.md`.
 fn file_name(board: &Board, model: Option<(&Page, &Card)>, new: &NewTask) -> String {
     let stem = model.and_then(|(page, _)| page.file.file_name().rsplit_once('.')).map(|(stem, _)| stem);
     let usual = board
@@ -305,7 +308,7 @@ fn file_name(board: &Board, model: Option<(&Page, &Card)>, new: &NewTask) -> Str
     let number = id.trim_start_matches(|letter: char| !letter.is_ascii_digit());
     let name = match old {
         _ if id.is_empty() => {
-            // A name must not give the task an ID.
+            // The file's name must not give the task an ID.
             let slug =
                 slug.replace(|letter: char| letter.is_ascii_digit() && id::of_file(&slug).is_some(), "");
             let slug = slug.trim_matches('-');

@@ -1,6 +1,6 @@
-//! Setting a field of a card, wherever and however it is written.
+//! Sets a field of a card, wherever and however it is written.
 
-use super::Site;
+use super::EditTarget;
 use crate::board::card::CardKind;
 use crate::board::markdown::field::{Field, Form};
 use crate::board::markdown::inline::for_cell;
@@ -10,7 +10,7 @@ use crate::board::vocabulary::Key;
 use crate::board::{Edit, shape};
 use crate::language::Language;
 
-/// What a field is to say. No items leave it empty.
+/// The new value of a field. Without items, the field is left empty.
 #[derive(Clone, Debug)]
 pub struct Value {
     pub key: Key,
@@ -48,7 +48,7 @@ impl Value {
         }
     }
 
-    /// In the manner of `model`, another value of the same key.
+    /// Writes the value in the style of `model`, another value of the same key.
     pub fn in_yaml(&self, model: &str) -> String {
         match &self.items[..] {
             [only] if !self.is_list() && !model.starts_with('[') => front_matter::written(only, model),
@@ -68,8 +68,8 @@ impl Value {
     }
 }
 
-impl Site<'_> {
-    /// Ways to make the card say `value`, the most natural first.
+impl EditTarget<'_> {
+    /// Returns the ways to give the card `value`, the most natural first.
     pub fn set_field(&self, value: &Value) -> Vec<Vec<Edit>> {
         let is_scope = |field: &&Field| {
             value.key == Key::Files && field.key == Key::Scope && !self.card.task.files.is_empty()
@@ -95,37 +95,39 @@ impl Site<'_> {
     }
 
     fn rewrite(&self, field: &Field, value: &Value) -> Edit {
-        let (sheet, text) = (self.sheet, self.sheet.outline.text);
-        let language = sheet.board.language;
+        let (editor, text) = (self.editor, self.editor.outline.text);
+        let language = editor.board.language;
         let span = field.value.start..field.items.last().map_or(0, |last| last.end).max(field.value.end);
         let old = &text[field.value.clone()];
         let mut value = value.clone();
         let has_at_sign = || {
-            old.trim_start_matches(['[', '\'', '"']).starts_with('@') || sheet.owners_have_at_sign(self.card)
+            old.trim_start_matches(['[', '\'', '"']).starts_with('@') || editor.owners_have_at_sign(self.card)
         };
         if value.key == Key::Owner && !field.is_in_head() && has_at_sign() {
-            value.items.iter_mut().for_each(|name| name.insert(0, '@'));
+            for name in &mut value.items {
+                name.insert(0, '@');
+            }
         }
         match field.form {
             Form::Inline if value.items.is_empty() => Edit::replace(text, field.whole.clone(), ""),
             Form::Yaml if old.is_empty() && !field.items.is_empty() && !value.items.is_empty() => {
                 let first = &field.items[0];
-                let line_start = sheet.outline.lines[sheet.line_of(first.start)].start;
+                let line_start = editor.outline.lines[editor.line_of(first.start)].start;
                 let separator = format!("{}{}", line_end(text), &text[line_start..first.start]);
                 let items: Vec<String> =
                     value.items.iter().map(|item| front_matter::written(item, "")).collect();
                 Edit::replace(text, first.start..span.end, items.join(&separator))
             }
-            Form::Yaml => sheet.replace_in_field(
+            Form::Yaml => editor.replace_in_field(
                 field,
                 span,
                 &value.in_yaml(if field.items.is_empty() || !old.is_empty() { old } else { "[]" }),
             ),
-            Form::Cell { .. } => sheet.replace_in_field(field, span, &value.in_cell(language)),
+            Form::Cell { .. } => editor.replace_in_field(field, span, &value.in_cell(language)),
             Form::Shared if matches!(self.card.kind, CardKind::Row(_) | CardKind::Cell(_)) => {
-                sheet.replace_in_field(field, span, &value.in_cell(language))
+                editor.replace_in_field(field, span, &value.in_cell(language))
             }
-            _ => sheet.replace_in_field(field, span, &value.in_line(language)),
+            _ => editor.replace_in_field(field, span, &value.in_line(language)),
         }
     }
 }

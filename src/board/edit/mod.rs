@@ -1,20 +1,20 @@
-//! From a change to the edits that make it.
+//! Turns a change into the edits that make it.
 //!
-//! Each part of a change has a few ways to be written. The first after which the board reads as
-//! intended, with every other task as it was, is the one taken.
+//! Each part of a change can be written in a few ways. The first way is taken after which the board
+//! reads as intended, with every other task as it was.
 
 pub mod lines;
 pub mod spelling;
 
 mod add;
+mod editor;
 mod field;
-mod sheet;
 mod state;
 
 use std::borrow::Cow;
 
+pub use editor::{EditTarget, PageEditor};
 pub use field::Value;
-pub use sheet::{Sheet, Site};
 
 use super::card::{Card, CardKind, Origin};
 use super::markdown::inline::checkbox;
@@ -26,8 +26,8 @@ use super::{
 };
 use crate::language::Language;
 
-/// A change under way: the board as it would read by now, and the patch that leads there.
-struct Draft<'a> {
+/// A partly planned change: the patch so far, and the board as it would read after it.
+struct PartialPlan<'a> {
     board: Cow<'a, Board>,
     patch: Patch,
     id: TaskId,
@@ -38,41 +38,41 @@ impl Board {
         self.plan_with_task(change).map(|(patch, _)| patch)
     }
 
-    /// With the task as it reads after the patch.
+    /// Works like `plan`, and also returns the task as it reads after the patch.
     pub fn plan_with_task(&self, change: &Change) -> Result<(Patch, Option<Task>), EditError> {
         if let Some((place, notice)) = self.page(&self.location.path).and_then(|page| page.notice.clone()) {
             return Err(EditError::Generated { place, notice });
         }
-        let draft = match change {
+        let plan = match change {
             Change::Task(id, change) => {
                 let task = self.task(id.as_str()).ok_or_else(|| EditError::NoSuchTask(id.clone()))?;
                 self.check_unambiguous(task)?;
-                Draft { board: Cow::Borrowed(self), patch: Patch::new(), id: task.id.clone() }
+                PartialPlan { board: Cow::Borrowed(self), patch: Patch::new(), id: task.id.clone() }
                     .change(change)?
             }
             Change::Add(new) => self.start(new)?.fill(new)?,
         };
         let place = Place { file: self.location.path.clone(), line: 1 };
-        let task = draft.board.task(draft.id.as_str()).cloned();
-        draft.board.is_within_limits().then_some((draft.patch, task)).ok_or(EditError::WouldMisread { place })
+        let task = plan.board.task(plan.id.as_str()).cloned();
+        plan.board.is_within_limits().then_some((plan.patch, task)).ok_or(EditError::WouldMisread { place })
     }
 
     fn check_unambiguous(&self, task: &Task) -> Result<(), EditError> {
         let cards = self.cards_of(&task.id);
-        let is_torn = |(page, card): &(&Page, &Card)| {
+        let is_in_conflict = |(page, card): &(&Page, &Card)| {
             page.conflicts
                 .iter()
                 .any(|conflict| conflict.start <= card.lines.end && card.lines.start < conflict.end)
         };
         let is_in = |place: &Place| cards.iter().any(|(page, _)| page.file == place.file);
         let cause = self.problems.iter().find(|problem| {
-            let is_its = problem.task.as_ref().is_some_and(|id| id.is(task.id.as_str()));
+            let is_about_task = problem.task.as_ref().is_some_and(|id| id.is(task.id.as_str()));
             match problem.kind {
-                ProblemKind::DuplicateId { .. } => is_its,
+                ProblemKind::DuplicateId { .. } => is_about_task,
                 ProblemKind::TwoStatuses { .. } => {
-                    is_its && cards.iter().any(|(_, card)| card.contradiction.is_some())
+                    is_about_task && cards.iter().any(|(_, card)| card.contradiction.is_some())
                 }
-                ProblemKind::ConflictMarkers => is_in(&problem.place) && cards.iter().any(is_torn),
+                ProblemKind::ConflictMarkers => is_in(&problem.place) && cards.iter().any(is_in_conflict),
                 ProblemKind::BadFrontMatter { .. } => is_in(&problem.place),
                 _ => false,
             }
@@ -80,17 +80,17 @@ impl Board {
         cause.map_or(Ok(()), |problem| Err(EditError::Ambiguous(Box::new(problem.clone()))))
     }
 
-    /// The one that gives the state first.
+    /// Returns a task's cards. The first gives its state.
     fn cards_of(&self, id: &TaskId) -> Vec<(&Page, &Card)> {
         self.position(id.as_str())
             .iter()
-            .flat_map(|at| &self.homes[*at])
-            .map(|home| self.card_at(*home))
+            .flat_map(|at| &self.card_indices[*at])
+            .map(|field_holder| self.card_at(*field_holder))
             .collect()
     }
 
-    fn start(&self, new: &NewTask) -> Result<Draft<'_>, EditError> {
-        let draft = |patch: Patch| {
+    fn start(&self, new: &NewTask) -> Result<PartialPlan<'_>, EditError> {
+        let plan = |patch: Patch| {
             let board = self.patched(&patch);
             let added = board.tasks.iter().find(|task| self.task(task.id.as_str()).is_none())?;
             let is_right = added.title == new.title
@@ -98,10 +98,10 @@ impl Board {
                 && (added.owner.is_none() && added.depends_on.is_empty() && added.history.is_empty())
                 && board.tasks.len() == self.tasks.len() + 1
                 && self.keeps_others(&board, &added.id);
-            is_right.then(|| added.id.clone()).map(|id| Draft { board: Cow::Owned(board), patch, id })
+            is_right.then(|| added.id.clone()).map(|id| PartialPlan { board: Cow::Owned(board), patch, id })
         };
         let place = Place { file: self.location.path.clone(), line: 1 };
-        add::skeletons(self, new).into_iter().find_map(draft).ok_or(EditError::WouldMisread { place })
+        add::initial_patches(self, new).into_iter().find_map(plan).ok_or(EditError::WouldMisread { place })
     }
 
     /// Whether `after` has the same stops, and every task but `id` as it is here.
@@ -119,7 +119,7 @@ impl Board {
     }
 }
 
-/// Apart from where they stand and how their status is spelled.
+/// Whether two tasks are equal, apart from their places and the spelling of their statuses.
 fn reads_alike(one: &Task, other: &Task) -> bool {
     (&one.title, one.state, &one.owner, &one.depends_on, &one.criteria)
         == (&other.title, other.state, &other.owner, &other.depends_on, &other.criteria)
@@ -128,7 +128,7 @@ fn reads_alike(one: &Task, other: &Task) -> bool {
         && (one.exclusive, &one.history) == (other.exclusive, &other.history)
 }
 
-impl Draft<'_> {
+impl PartialPlan<'_> {
     fn change(mut self, change: &TaskChange) -> Result<Self, EditError> {
         if let Some(owner) = &change.owner {
             self.set(Key::Owner, owner.iter().map(ToString::to_string), |task| task.owner.clone_from(owner))?;
@@ -145,7 +145,9 @@ impl Draft<'_> {
         if let Some(state) = change.state {
             self.set_state(state, change.spelling.as_deref())?;
         }
-        change.entry.iter().try_for_each(|entry| self.add_entry(entry))?;
+        if let Some(entry) = &change.entry {
+            self.add_entry(entry)?;
+        }
         Ok(self)
     }
 
@@ -174,7 +176,7 @@ impl Draft<'_> {
         Ok(self)
     }
 
-    /// A generated ID is never written: the title stands for it.
+    /// A generated ID is never written, so the task's title is written instead.
     fn set_dependencies(&mut self, ids: &[TaskId]) -> Result<(), EditError> {
         let name = |id: &TaskId| {
             self.board
@@ -194,20 +196,21 @@ impl Draft<'_> {
     ) -> Result<(), EditError> {
         let value = Value { key, items: items.into_iter().collect() };
         let nothing = Value { key, items: Vec::new() };
-        self.step(intend, false, |sites| {
-            let home = sites
+        self.step(intend, false, |targets| {
+            let field_holder = targets
                 .iter()
-                .position(|site| site.card.field(key).is_some())
-                .unwrap_or_else(|| fullest(sites));
+                .position(|target| target.card.field(key).is_some())
+                .unwrap_or_else(|| most_detailed(targets));
             let patches = |at: usize| {
-                sites[at]
-                    .set_field(if at == home { &value } else { &nothing })
+                targets[at]
+                    .set_field(if at == field_holder { &value } else { &nothing })
                     .into_iter()
-                    .map(move |edits| sites[at].sheet.patch(edits))
+                    .map(move |edits| targets[at].editor.patch(edits))
             };
-            let others = (0..sites.len()).filter(|at| *at != home).filter_map(|at| patches(at).next());
+            let others =
+                (0..targets.len()).filter(|at| *at != field_holder).filter_map(|at| patches(at).next());
             let others: Patch = others.collect();
-            patches(home).map(|own| [own].into_iter().chain(others.clone()).collect()).collect()
+            patches(field_holder).map(|own| [own].into_iter().chain(others.clone()).collect()).collect()
         })
     }
 
@@ -223,23 +226,25 @@ impl Draft<'_> {
         self.step(
             |task| task.state = state,
             spelling.is_some(),
-            |sites| {
-                // An overview's line is brought in step too, and where its box can say it all, that is enough.
-                let following = |site: &Site| site.set_state(state, None, false).into_iter().next();
-                let is_said = |site: &&Site| site.card.origin != Origin::Nothing;
-                let only_following: Patch = sites.iter().filter(is_said).filter_map(following).collect();
-                let leader = fullest(sites);
-                let others: Patch = sites
+            |targets| {
+                // An overview's line is updated too. If its box can show the state, nothing more is
+                // written.
+                let following = |target: &EditTarget| target.set_state(state, None, false).into_iter().next();
+                let shows_state = |target: &&EditTarget| target.card.origin != Origin::Nothing;
+                let only_following: Patch =
+                    targets.iter().filter(shows_state).filter_map(following).collect();
+                let leader = most_detailed(targets);
+                let others: Patch = targets
                     .iter()
                     .enumerate()
-                    .filter(|(at, site)| *at != leader && is_said(site))
-                    .filter_map(|(_, site)| following(site))
+                    .filter(|(at, target)| *at != leader && shows_state(target))
+                    .filter_map(|(_, target)| following(target))
                     .collect();
-                let led = sites[leader]
+                let led = targets[leader]
                     .set_state(state, spelling, true)
                     .into_iter()
                     .map(|own| [own].into_iter().chain(others.clone()).collect());
-                (sites.len() > 1 && spelling.is_none())
+                (targets.len() > 1 && spelling.is_none())
                     .then_some(only_following)
                     .into_iter()
                     .chain(led)
@@ -252,19 +257,19 @@ impl Draft<'_> {
         self.step(
             |task| task.history.push(entry.clone()),
             false,
-            |sites| {
-                let site = &sites[fullest(sites)];
-                vec![vec![site.sheet.patch(vec![shape::syntax_of(site.card).add_entry(site, entry)])]]
+            |targets| {
+                let target = &targets[most_detailed(targets)];
+                vec![vec![target.editor.patch(vec![shape::syntax_of(target.card).add_entry(target, entry)])]]
             },
         )
     }
 
-    /// Takes the first of the `ways` after which the task is as `intend` makes it.
+    /// Applies the first of the `ways` after which the task is as `intend` makes it.
     fn step(
         &mut self,
         intend: impl Fn(&mut Task),
         is_forced: bool,
-        ways: impl Fn(&[Site]) -> Vec<Patch>,
+        ways: impl Fn(&[EditTarget]) -> Vec<Patch>,
     ) -> Result<(), EditError> {
         let board = &*self.board;
         let old = board.task(self.id.as_str()).ok_or_else(|| EditError::NoSuchTask(self.id.clone()))?;
@@ -274,9 +279,9 @@ impl Draft<'_> {
             return Ok(());
         }
         let cards = board.cards_of(&self.id);
-        let sheets: Vec<Sheet> = cards.iter().map(|(page, _)| Sheet::new(board, page)).collect();
-        let sites: Vec<Site> =
-            sheets.iter().zip(&cards).map(|(sheet, (_, card))| Site { sheet, card }).collect();
+        let editors: Vec<PageEditor> = cards.iter().map(|(page, _)| PageEditor::new(board, page)).collect();
+        let targets: Vec<EditTarget> =
+            editors.iter().zip(&cards).map(|(editor, (_, card))| EditTarget { editor, card }).collect();
         let tried = |patch: Patch| {
             let patch = FilePatch::by_file(patch);
             let after = board.patched(&patch);
@@ -285,7 +290,7 @@ impl Draft<'_> {
                 && board.keeps_others(&after, &self.id);
             is_right.then_some((after, patch))
         };
-        let (after, patch) = ways(&sites)
+        let (after, patch) = ways(&targets)
             .into_iter()
             .find_map(tried)
             .ok_or(EditError::WouldMisread { place: old.place.clone() })?;
@@ -302,7 +307,11 @@ fn reads_as(task: &Task, wanted: &Task) -> bool {
     has_entries && reads_alike(&Task { history: wanted.history.clone(), ..task.clone() }, wanted)
 }
 
-/// The card with the most room: a section or a file, rather than a line of an overview.
-fn fullest(sites: &[Site]) -> usize {
-    sites.iter().position(|site| matches!(site.card.kind, CardKind::Section | CardKind::File)).unwrap_or(0)
+/// Returns the card with the most room, which is a section or a file rather than a line of an
+/// overview.
+fn most_detailed(targets: &[EditTarget]) -> usize {
+    targets
+        .iter()
+        .position(|target| matches!(target.card.kind, CardKind::Section | CardKind::File))
+        .unwrap_or(0)
 }

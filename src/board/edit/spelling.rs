@@ -1,8 +1,8 @@
-//! Spelling a state as this board spells it.
+//! Spells a state as this board spells it.
 
 use std::collections::HashMap;
 
-use super::Sheet;
+use super::PageEditor;
 use crate::board::State;
 use crate::board::card::{Card, Origin};
 use crate::board::markdown::inline::{before_brackets, checkbox};
@@ -18,7 +18,7 @@ pub fn language_of(word: &str) -> Language {
     if has_chinese(word) { Language::Chinese } else { Language::English }
 }
 
-/// The most frequent; of two as frequent, the earlier.
+/// Returns the most frequent word. In a tie, the earlier one wins.
 fn commonest<'w>(words: impl Iterator<Item = &'w str>) -> Option<&'w str> {
     let mut counts: HashMap<&str, (usize, std::cmp::Reverse<usize>)> = HashMap::new();
     for (at, word) in words.enumerate() {
@@ -27,8 +27,8 @@ fn commonest<'w>(words: impl Iterator<Item = &'w str>) -> Option<&'w str> {
     counts.into_iter().max_by_key(|(_, rank)| *rank).map(|(word, _)| word)
 }
 
-impl Sheet<'_> {
-    /// The word for `state` in a status like `near`'s, or in a new one.
+impl PageEditor<'_> {
+    /// Returns the word for `state`, in the style of `near`'s status or else of the board's.
     pub fn spell(&self, state: State, near: Option<&Card>, origin: Origin) -> String {
         if let Some((_, word)) = self.page.lexicon.tool_status(state) {
             return word.to_owned();
@@ -43,7 +43,7 @@ impl Sheet<'_> {
         let own = near.filter(|card| card.origin == origin && card.task.state != State::Unknown);
         let model = own.or(written().rfind(is_near)).or(written().next_back()).map(|card| card.word.as_str());
         let has_letters = |word: &str| word.contains(is_letter);
-        // In a title, an emoji stands where a word could not.
+        // In a title, an emoji is replaced only by an emoji, since a word may not fit there.
         let fits = |card: &&Card| {
             origin != Origin::Head || own.is_none_or(|own| has_letters(&own.word) == has_letters(&card.word))
         };
@@ -78,7 +78,7 @@ impl Sheet<'_> {
             })
     }
 
-    /// The mark in a box that says `state`, where the board has one.
+    /// Returns the checkbox mark for `state`, if the board has one.
     pub fn box_mark(&self, state: State) -> Option<String> {
         let boxed =
             self.page.cards.iter().filter(|card| matches!(card.origin, Origin::Tick | Origin::MarkedBox));
@@ -104,31 +104,31 @@ impl Sheet<'_> {
     }
 }
 
-/// Empty for a state that has none.
+/// Returns an empty string for a state that has no emoji.
 pub fn emoji_for(state: State) -> &'static str {
     Group::State(state).words().iter().copied().find(|word| word.starts_with(is_emoji)).unwrap_or_default()
 }
 
-/// The protocol's word, or `known`, with the letter case, emoji and brackets of `model`.
+/// Writes the protocol's word, or `known`, with the letter case, emoji and brackets of `model`.
 fn styled(state: State, known: Option<&str>, model: &str, language: Language, all_words: &str) -> String {
     let emoji = emoji_for(state);
     if checkbox(model).is_some() && matches!(state, State::Ready | State::Done) {
         return if state == State::Done { "[x]" } else { "[ ]" }.to_owned();
     }
-    // Of `已完成 (Done)`, the first word is the model.
+    // In `已完成 (Done)`, only the first word is the model.
     let model = Some(before_brackets(model)).filter(|word| word.contains(is_letter)).unwrap_or(model);
     let core = model.trim_matches(|letter| !is_letter(letter));
     if core.is_empty() || checkbox(model).is_some() {
         return if model.contains(is_emoji) { emoji } else { state.word(language) }.to_owned();
     }
     let (before, after) = model.split_once(core).unwrap_or_default();
-    let is_shouted = core.is_ascii() && core == core.to_uppercase();
+    let is_upper_case = core.is_ascii() && core == core.to_uppercase();
     let joiner = ['_', '-'].into_iter().find(|joiner| all_words.contains(*joiner));
     let word = known.map_or(state.word(language_of(core)).to_owned(), |known| {
         known.trim_matches(|letter| !is_letter(letter)).to_lowercase().replace(['_', '-'], " ")
     });
     let word = match core {
-        _ if is_shouted => word.to_uppercase(),
+        _ if is_upper_case => word.to_uppercase(),
         _ if !core.starts_with(char::is_uppercase) => vocabulary::in_script_of(&word, all_words),
         _ if all_words.split(' ').skip(1).any(|later| later.starts_with(char::is_lowercase)) => {
             capitalised(&word)

@@ -1,7 +1,7 @@
-//! Changing the state that a card shows: its status, its box, its column or its folder.
+//! Changes the state that a card shows: its status, its box, its column or its folder.
 
 use super::spelling::{emoji_for, language_of};
-use super::{Site, Value};
+use super::{EditTarget, Value};
 use crate::board::card::{CardKind, Origin};
 use crate::board::markdown::field::{Field, Form};
 use crate::board::markdown::front_matter;
@@ -10,14 +10,15 @@ use crate::board::shape::{self, columns, grid};
 use crate::board::vocabulary::{Key, is_letter};
 use crate::board::{Edit, FilePatch, RepoPath, State};
 
-impl Site<'_> {
-    /// Ways to make the card say `state`, the most natural first. `spelling` is an earlier status to put back.
-    /// A card that is not `leading` only has to stop saying anything else.
+impl EditTarget<'_> {
+    /// Returns the ways to make the card show `state`, the most natural first. `spelling` is an
+    /// earlier status to put back. Without `is_leading`, the card only has to stop showing another
+    /// state.
     pub fn set_state(&self, state: State, spelling: Option<&str>, is_leading: bool) -> Vec<FilePatch> {
-        let (sheet, card) = (self.sheet, self.card);
-        let (outline, text) = (&sheet.outline, sheet.outline.text);
-        let head = sheet.source().head_beside(&text[card.head.clone()], &card.fields);
-        let mark = sheet.box_mark(state);
+        let (editor, card) = (self.editor, self.card);
+        let (outline, text) = (&editor.outline, editor.outline.text);
+        let head = editor.source().head_beside(&text[card.head.clone()], &card.fields);
+        let mark = editor.box_mark(state);
         let set_box = |mark: &str| head.checkbox.map(|old| Edit::replace(text, outline.span(old), mark));
         let boxed: Vec<Edit> = set_box(mark.as_deref().unwrap_or(" ")).into_iter().collect();
         let is_own_mark = |field: &&Field| {
@@ -30,26 +31,26 @@ impl Site<'_> {
             self.status_fields().into_iter().partition(is_own_mark);
         let unmarked = own_marks.iter().map(|field| Edit::replace(text, field.whole.clone(), ""));
         let cleared: Vec<Edit> = boxed.iter().cloned().chain(unmarked).collect();
-        let column = sheet.column_for(state).filter(|_| card.column.is_some());
-        let is_in_its_column = card.column.is_some_and(|own| sheet.page.columns[own].state == state);
+        let column = editor.column_for(state).filter(|_| card.column.is_some());
+        let is_in_its_column = card.column.is_some_and(|own| editor.page.columns[own].state == state);
         let mut ways: Vec<Vec<Edit>> = Vec::new();
 
-        // A task that says its own status changes that, and stays where it is.
+        // A task with a status of its own gets a new status, and stays where it is.
         let is_column_led = card.origin == Origin::Column && column.is_some();
         if !fields.is_empty() && !is_column_led || head.status.is_some() {
             for (spelling, keeps_remark) in
                 spelling.map(|word| (Some(word), false)).into_iter().chain([(None, true), (None, false)])
             {
                 let word =
-                    |origin| spelling.map_or_else(|| sheet.spell(state, Some(card), origin), str::to_owned);
+                    |origin| spelling.map_or_else(|| editor.spell(state, Some(card), origin), str::to_owned);
                 let in_fields =
                     fields.iter().map(|field| self.respell(field, &word(Origin::Field), keeps_remark));
                 let in_head = head.status.map(|old| {
-                    let is_echo = card.origin == Origin::Field && !old.word.contains(is_letter);
+                    let repeats_field = card.origin == Origin::Field && !old.word.contains(is_letter);
                     Edit::replace(
                         text,
                         outline.span(if keeps_remark { old.word } else { old.value }),
-                        if is_echo { emoji_for(state).to_owned() } else { word(Origin::Head) },
+                        if repeats_field { emoji_for(state).to_owned() } else { word(Origin::Head) },
                     )
                 });
                 ways.push(
@@ -63,8 +64,8 @@ impl Site<'_> {
                 );
             }
         }
-        let unsaid = head.status.map(|old| Edit::replace(text, outline.span(old.value), ""));
-        let cleared: Vec<Edit> = cleared.into_iter().chain(unsaid).collect();
+        let status_removal = head.status.map(|old| Edit::replace(text, outline.span(old.value), ""));
+        let cleared: Vec<Edit> = cleared.into_iter().chain(status_removal).collect();
         let mut in_folder = None;
         if fields.is_empty() || is_column_led {
             ways.extend(
@@ -76,29 +77,30 @@ impl Site<'_> {
             if is_in_its_column || mark.is_some() && head.checkbox.is_some() || !is_leading {
                 ways.push(cleared.clone());
             }
-            let value = Value::one(Key::Status, sheet.spell(state, Some(card), Origin::Field));
+            let value = Value::one(Key::Status, editor.spell(state, Some(card), Origin::Field));
             let added = shape::syntax_of(card).add_field(self, &value).into_iter();
             ways.extend(added.map(|edit| cleared.iter().cloned().chain([edit]).collect()));
         }
         if card.kind == CardKind::File {
-            in_folder = self.folder_for(state).map(|folder| folder.join(sheet.page.file.file_name()));
+            in_folder = self.folder_for(state).map(|folder| folder.join(editor.page.file.file_name()));
         }
         let is_folder_led = card.origin == Origin::Column;
         let moved = in_folder.iter().flat_map(|file| {
             let edits = if is_folder_led { Some(Vec::new()) } else { ways.first().cloned() };
-            edits.map(|edits| sheet.patch(edits).moved_to(file))
+            edits.map(|edits| editor.patch(edits).moved_to(file))
         });
         moved
             .collect::<Vec<_>>()
             .into_iter()
-            .chain(ways.into_iter().map(|edits| sheet.patch(edits)))
+            .chain(ways.into_iter().map(|edits| editor.patch(edits)))
             .collect()
     }
 
-    /// Beside a status that is known, what another such field says in other words is not ours to change.
+    /// Returns the status fields to rewrite. If one has a known status, those with unknown words
+    /// are left alone.
     fn status_fields(&self) -> Vec<&Field> {
         let is_known = |field: &&Field| {
-            self.sheet.page.lexicon.read(&self.sheet.outline.text[field.value.clone()]).state
+            self.editor.page.lexicon.read(&self.editor.outline.text[field.value.clone()]).state
                 != State::Unknown
         };
         let all = || self.card.fields_for(Key::Status);
@@ -111,21 +113,21 @@ impl Site<'_> {
     }
 
     fn respell(&self, field: &Field, word: &str, keeps_remark: bool) -> Edit {
-        let (sheet, text) = (self.sheet, self.sheet.outline.text);
+        let (editor, text) = (self.editor, self.editor.outline.text);
         let written = &text[field.value.clone()];
-        let old = sheet.page.lexicon.read(written);
-        let with_prose = (keeps_remark && old.is_prose() && !sheet.page.lexicon.has_tool()).then(|| {
+        let old = editor.page.lexicon.read(written);
+        let with_prose = (keeps_remark && old.is_prose() && !editor.page.lexicon.has_tool()).then(|| {
             let language = language_of(word);
             format!("{word}{}{}{}", language.pick(" (", "（"), old.value, language.pick(")", "）"))
         });
         let word = with_prose.as_deref().unwrap_or(word);
         if field.form == Form::Yaml {
-            let remark = if keeps_remark && !sheet.page.lexicon.has_tool() {
+            let remark = if keeps_remark && !editor.page.lexicon.has_tool() {
                 &old.value[old.word.len()..]
             } else {
                 ""
             };
-            return sheet.replace_in_field(
+            return editor.replace_in_field(
                 field,
                 field.value.clone(),
                 &front_matter::written(&format!("{word}{remark}"), written),
@@ -134,18 +136,18 @@ impl Site<'_> {
         let part = if written.is_empty() {
             field.value.clone()
         } else {
-            sheet.outline.span(if keeps_remark { old.word } else { old.value })
+            editor.outline.span(if keeps_remark { old.word } else { old.value })
         };
-        sheet.replace_in_field(field, part, word)
+        editor.replace_in_field(field, part, word)
     }
 
-    /// Where the board's own tool has no status for a state, a label says it.
+    /// If the board's own tool has no status for a state, a label records it.
     fn relabel(&self, state: State) -> Vec<Edit> {
-        let Some((base, _)) = self.sheet.page.lexicon.tool_status(state) else { return Vec::new() };
+        let Some((base, _)) = self.editor.page.lexicon.tool_status(state) else { return Vec::new() };
         let old = self
             .card
             .field(Key::Labels)
-            .map(|labels| labels.values(self.sheet.outline.text))
+            .map(|labels| labels.values(self.editor.outline.text))
             .unwrap_or_default();
         let kept = old.iter().filter(|label| !label.starts_with(STATE_LABEL)).cloned();
         let items: Vec<String> =
@@ -153,11 +155,12 @@ impl Site<'_> {
         if items == old { Vec::new() } else { self.set_field(&Value { key: Key::Labels, items }).remove(0) }
     }
 
-    /// On a board with a folder per state. A task that says its own status moves only to a folder that exists.
+    /// Returns the folder to move to, on a board with a folder per state. A task with a status of
+    /// its own moves only to a folder that exists.
     fn folder_for(&self, state: State) -> Option<RepoPath> {
-        let (sources, file) = (&self.sheet.board.sources, &self.sheet.page.file);
+        let (sources, file) = (&self.editor.board.sources, &self.editor.page.file);
         let top = sources.card_folder.as_ref().filter(|top| **top != file.parent())?;
-        let own = self.sheet.page.lexicon.of_column(file.parent().file_name()).map(|status| status.state)?;
+        let own = self.editor.page.lexicon.of_column(file.parent().file_name()).map(|status| status.state)?;
         let folder =
             sources.folder_for(state, self.card.origin == Origin::Column).filter(|_| own != state)?;
         Some(top.join(&folder))

@@ -7,27 +7,27 @@ use crate::board::status::Lexicon;
 use crate::board::vocabulary::{Group, Meanings};
 use crate::board::{Board, RepoPath, State, Statuses, Tree, id};
 
-/// How sure a name makes us, surest first.
+/// How surely a name means a board, surest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
-    /// The team or the factory layout.
+    /// The file belongs to the team layout or the factory layout.
     Layout,
     Board,
-    /// A plan or a roadmap, which often holds no tasks.
+    /// The file is a plan or a roadmap, which often holds no tasks.
     Plan,
 }
 
-/// `docs/project/tasks` and `.kiro/specs/NAME` lie this deep.
+/// The search goes as deep as `docs/project/tasks` and `.kiro/specs/NAME`.
 const DEEPEST: usize = 3;
 
-/// The boards that could be meant: one, unless somebody has to choose.
+/// Returns the boards that could be meant. With several, the user has to choose.
 pub fn discover(tree: &dyn Tree) -> Vec<Location> {
     let mut found = Vec::new();
     search(tree, &RepoPath::root(), 0, &mut found);
     choose(tree, found)
 }
 
-/// The one board that a folder holds, where that is not a folder of task files itself.
+/// Returns the one board that a folder holds, unless the folder itself holds the task files.
 pub fn within(tree: &dyn Tree, folder: &RepoPath) -> Option<Location> {
     let mut found = Vec::new();
     search(tree, folder, DEEPEST - 1, &mut found);
@@ -40,7 +40,7 @@ fn is_lane(location: &Location) -> bool {
     location.is_folder && Group::State(State::Ready).has(location.path.file_name())
 }
 
-/// `T001-survey/task.md`.
+/// Recognises a folder that holds one task, as in `T001-survey/task.md`.
 fn is_folder_of_a_task(tree: &dyn Tree, folder: &RepoPath) -> bool {
     let is_its_card =
         |file: &RepoPath| markdown_stem(file.file_name()).is_some_and(|stem| Group::IdWord.has(stem));
@@ -77,10 +77,10 @@ fn search(tree: &dyn Tree, folder: &RepoPath, depth: usize, found: &mut Vec<(Ran
             && (lanes > 1
                 || lanes == 1
                     && folders.len() == 1
-                    && found.iter().all(|(_, board)| board.beside() != *folder)
+                    && found.iter().all(|(_, board)| board.parent() != *folder)
                 || folders.iter().any(|inner| is_folder_of_a_task(tree, inner)));
-        let is_tools = name == "tasks" && Tool::config_beside(tree, folder).is_some();
-        if has_lanes || is_tools || !holds_tasks_folder && files.iter().any(is_card) {
+        let has_tool_config = name == "tasks" && Tool::config_beside(tree, folder).is_some();
+        if has_lanes || has_tool_config || !holds_tasks_folder && files.iter().any(is_card) {
             found.push((Rank::Board, Location { path: folder.clone(), is_folder: true }));
         }
         if has_lanes {
@@ -96,7 +96,7 @@ fn search(tree: &dyn Tree, folder: &RepoPath, depth: usize, found: &mut Vec<(Ran
     }
 }
 
-/// Only where names leave a doubt are the candidates read.
+/// Picks the likeliest candidates. They are read only if their names do not decide it.
 fn choose(tree: &dyn Tree, mut found: Vec<(Rank, Location)>) -> Vec<Location> {
     let of_rank = |found: &[(Rank, Location)], rank: Rank| -> Vec<Location> {
         found.iter().filter(|(other, _)| *other == rank).map(|(_, location)| location.clone()).collect()
@@ -110,14 +110,14 @@ fn choose(tree: &dyn Tree, mut found: Vec<(Rank, Location)>) -> Vec<Location> {
     let named = of_rank(&found, Rank::Board);
     let mut taken_folders = Vec::new();
     found.retain_mut(|(rank, location)| {
-        // One that cannot be read stays, so that the cause is shown.
+        // A board that cannot be read stays a candidate, so that the cause is shown.
         let Ok(board) = Board::read(tree, location, &Statuses::new()) else { return *rank == Rank::Board };
         let has_own_tasks = board.pages.first().is_some_and(|page| !page.cards.is_empty());
         if let Some(folder) = board.sources.card_folder.as_ref().filter(|_| !location.is_folder) {
             if !has_own_tasks {
                 return false;
             }
-            if board.homes.iter().any(|homes| homes.len() > 1) {
+            if board.card_indices.iter().any(|card_indices| card_indices.len() > 1) {
                 taken_folders.push(folder.clone());
                 *rank = Rank::Board;
             }

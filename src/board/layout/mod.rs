@@ -1,4 +1,4 @@
-//! Which files make up a board.
+//! Finds and reads the files that make up a board.
 
 mod discover;
 mod rights;
@@ -10,13 +10,13 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub use discover::discover;
-pub use team::Team;
+pub use team::TeamFiles;
 pub use tool::Tool;
 
 use super::edit::spelling::language_of;
-use super::limits::{self, Checked, Tally};
+use super::limits::{self, LimitedTree, Tally};
 use super::page::Page;
-use super::status::{Lexicon, Statuses, plainness};
+use super::status::{Lexicon, Statuses, word_rank};
 use super::vocabulary::Group;
 use super::{Place, Problem, ProblemKind, ReadError, RepoPath, State, Stop, Tree, TreeEntry, id, stop};
 use crate::parallel::map_chunks;
@@ -31,7 +31,8 @@ pub struct Location {
 }
 
 impl Location {
-    /// A folder that holds one board, such as `team` or `backlog`, stands for it.
+    /// Locates the board at `path`. A folder that holds one board, such as `team` or `backlog`,
+    /// means that board.
     pub fn at(tree: &dyn Tree, path: &RepoPath) -> Result<Self, ReadError> {
         let entry = tree.entries(&path.parent()).into_iter().find(|entry| entry.name == path.file_name());
         match entry.map(|entry| entry.is_folder).or(path.is_root().then_some(true)) {
@@ -43,8 +44,8 @@ impl Location {
         }
     }
 
-    /// The folder that holds it.
-    pub(super) fn beside(&self) -> RepoPath {
+    /// Returns the folder that holds the board.
+    pub(super) fn parent(&self) -> RepoPath {
         self.path.parent()
     }
 }
@@ -54,14 +55,14 @@ impl Location {
 pub struct Sources {
     pub statuses: Statuses,
     lexicon: Arc<Lexicon>,
-    /// Where task files lie, directly or in a folder per state.
+    /// The folder that holds task files, directly or in a folder per state.
     pub card_folder: Option<RepoPath>,
     /// The names of the folders in `card_folder`.
     pub lanes: Vec<String>,
     pub tool: Option<Tool>,
-    pub retired: Vec<String>,
-    pub team: Team,
-    /// From `STOP_NOW.md`.
+    pub archived: Vec<String>,
+    pub team: TeamFiles,
+    /// These stops come from `STOP_NOW.md`.
     pub stops: Vec<Stop>,
     pub stop_files: Vec<RepoPath>,
     pub texts: BTreeMap<RepoPath, Arc<str>>,
@@ -79,14 +80,14 @@ impl Sources {
         statuses: &Statuses,
         earlier: Earlier,
     ) -> Result<(Self, Vec<Arc<Page>>), ReadError> {
-        let (unchecked, tree): (_, &dyn Tree) = (tree, &Checked(tree));
+        let (unchecked, tree): (_, &dyn Tree) = (tree, &LimitedTree(tree));
         let mut lexicon = Lexicon::new(statuses);
         let mut sources =
-            Self { statuses: statuses.clone(), folders: vec![location.beside()], ..Self::default() };
+            Self { statuses: statuses.clone(), folders: vec![location.parent()], ..Self::default() };
         if location.is_folder {
             sources.tool = Tool::beside(tree, &location.path, &mut lexicon);
             sources.texts.extend(sources.tool.iter().map(|tool| (tool.file.clone(), tool.text.clone())));
-            sources.retired = sources.tool.iter().flat_map(|tool| tool.retired_ids(tree)).collect();
+            sources.archived = sources.tool.iter().flat_map(|tool| tool.archived_ids(tree)).collect();
         }
         sources.lexicon = lexicon.into();
         let missing = || ReadError::Missing { file: location.path.clone() };
@@ -99,7 +100,7 @@ impl Sources {
             sources.card_folder = card_folder_of(tree, &pages[0]);
         }
         sources.read_task_files(unchecked, location, earlier, &mut pages)?;
-        sources.team = Team::read(tree, location, &pages, &mut sources);
+        sources.team = TeamFiles::read(tree, location, &pages, &mut sources);
         sources.problems.append(&mut sources.team.problems);
         sources.stop_files = stop::files_for(Some(location));
         for file in sources.stop_files.clone() {
@@ -125,7 +126,7 @@ impl Sources {
         let read = |tree: &dyn Tree, file: &RepoPath| {
             // Past a limit, the rest is left unread.
             tally().check(&location.path)?;
-            let page = self.read_page(&Checked(tree), location, file, earlier)?;
+            let page = self.read_page(&LimitedTree(tree), location, file, earlier)?;
             Ok(page.inspect(|page| tally().add(page.tally, page.text.len())))
         };
         let is_mostly_known = files.first().and_then(earlier).is_some_and(|(_, is_changed)| !is_changed);
@@ -169,9 +170,10 @@ impl Sources {
         }
         let folder = file.parent();
         let lane = (Some(&folder) != self.card_folder.as_ref()).then(|| folder.file_name());
-        match is_task_name(file.file_name()) {
-            true => Page::of_one_task(file, text, &self.lexicon, lane),
-            false => Page::of_no_task(file, text, &self.lexicon),
+        if is_task_name(file.file_name()) {
+            Page::of_one_task(file, text, &self.lexicon, lane)
+        } else {
+            Page::of_no_task(file, text, &self.lexicon)
         }
     }
 
@@ -179,7 +181,8 @@ impl Sources {
         &self.lexicon
     }
 
-    /// The name of the folder for `state`. With `may_be_new`, one is made up where there is none.
+    /// Returns the name of the folder for `state`. With `may_be_new`, it makes one up if there is
+    /// none.
     pub fn folder_for(&self, state: State, may_be_new: bool) -> Option<String> {
         let named = self
             .lanes
@@ -192,19 +195,20 @@ impl Sources {
             if state == State::Ready { language.pick("todo", "待办") } else { state.word(language) }
                 .replace(' ', joiner)
         };
-        named.min_by_key(|name| plainness(state, name)).cloned().or_else(|| may_be_new.then(made_up))
+        named.min_by_key(|name| word_rank(state, name)).cloned().or_else(|| may_be_new.then(made_up))
     }
 
     pub fn would_hold(&self, path: &RepoPath) -> bool {
         let folder = path.parent();
         let is_card_folder =
             |cards: &RepoPath| folder == *cards || folder.parent() == *cards && !folder.is_root();
-        let is_among_ours =
+        let is_in_board_folder =
             self.card_folder.as_ref().is_some_and(is_card_folder) || self.team.folders.contains(&folder);
-        self.stop_files.contains(path) || markdown_stem(path.file_name()).is_some() && is_among_ours
+        self.stop_files.contains(path) || markdown_stem(path.file_name()).is_some() && is_in_board_folder
     }
 
-    /// Reads a file that describes the board. One that cannot be read is a problem, not the end.
+    /// Reads a file that describes the board. An unreadable one is reported as a problem, and
+    /// reading goes on.
     fn read_text(&mut self, tree: &dyn Tree, file: &RepoPath) -> Option<Arc<str>> {
         tree.read(file).unwrap_or_else(|error| {
             self.note_unreadable(file, error);
@@ -218,7 +222,7 @@ impl Sources {
         self.problems.push(Problem { kind: ProblemKind::Unreadable(error), place, task: None });
     }
 
-    /// In natural order of their names, whatever folder each is in.
+    /// Lists the task files in natural order of their names, whatever folder each is in.
     fn task_files(&mut self, tree: &dyn Tree, location: &Location) -> Result<Vec<RepoPath>, ReadError> {
         let Some(top) = self.card_folder.clone() else { return Ok(Vec::new()) };
         let (folders, mut files) = listing(tree, &top);
@@ -252,7 +256,7 @@ fn natural_order(one: &str, other: &str) -> Ordering {
     by_number.then_with(|| natord::compare_ignore_case(one, other))
 }
 
-/// The folders, and the Markdown files, in order of name.
+/// Returns a folder's folders and its Markdown files, in order of name.
 fn listing(tree: &dyn Tree, folder: &RepoPath) -> (Vec<RepoPath>, Vec<RepoPath>) {
     let mut entries = tree.entries(folder);
     entries.retain(|entry| entry.is_folder || markdown_stem(&entry.name).is_some());
@@ -267,7 +271,8 @@ fn listing(tree: &dyn Tree, folder: &RepoPath) -> (Vec<RepoPath>, Vec<RepoPath>)
     (paths(true), paths(false))
 }
 
-/// An editor's `.#name.md` is no document.
+/// Returns a Markdown file's name without its extension. Hidden files, such as an editor's
+/// `.#name.md`, do not count.
 pub fn markdown_stem(name: &str) -> Option<&str> {
     let (stem, ending) = name.rsplit_once('.')?;
     (["md", "markdown"].iter().any(|known| ending.eq_ignore_ascii_case(known)) && !name.starts_with('.'))
@@ -282,7 +287,8 @@ pub fn is_task_stem(stem: &str) -> bool {
     !stem.is_empty() && !stem.starts_with('_') && !Group::NotATask.has(stem)
 }
 
-/// The task files that go with a board file: those of a roadmap, and those named after its tasks.
+/// Finds the folder of task files that goes with a board file: any beside a roadmap, or one with
+/// files named after the board's tasks.
 fn card_folder_of(tree: &dyn Tree, page: &Page) -> Option<RepoPath> {
     let beside = page.file.parent();
     let is_roadmap = markdown_stem(page.file.file_name()).is_some_and(|stem| Group::PlanFile.has(stem));

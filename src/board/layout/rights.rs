@@ -4,13 +4,13 @@ use crate::board::Role;
 use crate::board::markdown::field::labelled;
 use crate::board::markdown::inline::{link, plain};
 use crate::board::markdown::outline::{Kind, Line, Outline, after_bullet};
-use crate::board::markdown::paths::{Named, Paths, Sense, looks_like_path};
+use crate::board::markdown::paths::{NamedPath, Paths, Sense, looks_like_path};
 use crate::board::markdown::{Span, value};
 use crate::board::status::Lexicon;
 use crate::board::vocabulary::{Meanings, RoleKey, says_nothing};
 
 #[derive(Default)]
-pub struct Described {
+pub struct ParsedRole {
     pub role: Role,
     /// The line and the label of each field that was not wholly understood.
     pub unclear: Vec<(usize, String)>,
@@ -23,11 +23,11 @@ struct Field<'t> {
     values: Vec<&'t str>,
 }
 
-impl Described {
-    /// `None` where the lines have none of a role's fields.
+impl ParsedRole {
+    /// Returns `None` if the lines have none of a role's fields.
     pub fn in_lines(outline: &Outline, lines: Span, lexicon: &Lexicon) -> Option<Self> {
         let mut fields = fields_in(outline, lines);
-        // What is forbidden is read against what is owned.
+        // Forbidden paths are read last, since their meaning depends on what is owned.
         fields.sort_by_key(|field| field.key == RoleKey::Forbidden);
         let (mut role, mut unclear) = (Role::default(), Vec::new());
         for Field { key, at, label, values } in &fields {
@@ -44,13 +44,15 @@ impl Described {
                 RoleKey::Forbidden => take_forbidden(&mut role, paths_in(values)),
                 RoleKey::States => take_states(&mut role, values, lexicon),
             };
-            unclear.extend((!is_clear).then(|| (*at, (*label).to_owned())));
+            if !is_clear {
+                unclear.push((*at, (*label).to_owned()));
+            }
         }
         (!fields.is_empty()).then_some(Self { role, unclear })
     }
 }
 
-/// Only the first of each field counts.
+/// Finds a role's fields. Only the first of each kind counts.
 fn fields_in<'t>(outline: &Outline<'t>, lines: Span) -> Vec<Field<'t>> {
     let mut fields: Vec<Field> = Vec::new();
     for at in lines.clone() {
@@ -79,17 +81,17 @@ fn fields_in<'t>(outline: &Outline<'t>, lines: Span) -> Vec<Field<'t>> {
 }
 
 fn paths_in(values: &[&str]) -> Paths {
-    // Front matter lists them in square brackets.
+    // Front matter lists paths in square brackets.
     Paths::of(values.iter().map(|value| {
         let list = value.strip_prefix('[').and_then(|list| list.strip_suffix(']'));
         list.filter(|_| link(value).is_none()).unwrap_or(value)
     }))
 }
 
-/// A path in doubt is not owned. Each of these says whether the field was wholly understood.
+/// Returns whether the field was wholly understood. A doubtful path is not owned.
 fn take_owned(role: &mut Role, paths: Paths) -> bool {
     let mut is_clear = !paths.is_unclear;
-    for Named { path, sense, .. } in paths.named {
+    for NamedPath { path, sense, .. } in paths.named {
         match sense {
             Sense::Listed | Sense::Introduced => role.owns.push(path),
             Sense::Negated | Sense::Excepted => role.forbidden.push(path),
@@ -99,10 +101,11 @@ fn take_owned(role: &mut Role, paths: Paths) -> bool {
     is_clear && !(role.owns.is_empty() && paths.has_prose)
 }
 
-/// A path in doubt is forbidden, unless the role owns it.
+/// Returns whether the field was wholly understood. A doubtful path is forbidden, unless the role
+/// owns it.
 fn take_forbidden(role: &mut Role, paths: Paths) -> bool {
     let mut is_clear = !(paths.named.is_empty() && paths.has_prose);
-    for Named { path, sense, .. } in paths.named {
+    for NamedPath { path, sense, .. } in paths.named {
         let is_owned =
             role.owns.iter().any(|owned| owned.trim_end_matches('/') == path.trim_end_matches('/'));
         match sense {

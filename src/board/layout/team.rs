@@ -1,8 +1,8 @@
-//! Roles: a card each beside the board, or a section each in `profile.md`.
+//! Reads roles, each from a card beside the board or from a section of `profile.md`.
 
 use std::sync::Arc;
 
-use super::rights::Described;
+use super::rights::ParsedRole;
 use super::{Location, Sources, listing, markdown_stem};
 use crate::board::markdown::Span;
 use crate::board::markdown::inline::{before_brackets, plain};
@@ -16,12 +16,12 @@ use crate::board::{Place, Problem, ProblemKind, RepoPath, Role, RoleName, Stop, 
 const MOST_CARDS: usize = 200;
 
 #[derive(Clone, Debug, Default)]
-pub struct Team {
+pub struct TeamFiles {
     pub roles: Vec<Role>,
-    /// For each role, the lines of its card.
+    /// Each role's entry is the lines of its card.
     pub card_lines: Vec<Span>,
     pub stops: Vec<Stop>,
-    /// Where every Markdown file is the board's own.
+    /// Every Markdown file in these folders is the board's own.
     pub folders: Vec<RepoPath>,
     pub pm_folders: Vec<RepoPath>,
     pub overview: Vec<RepoPath>,
@@ -32,10 +32,10 @@ pub fn is_profile(file: &RepoPath) -> bool {
     markdown_stem(file.file_name()).is_some_and(|stem| Group::ProfileFile.has(stem))
 }
 
-impl Team {
+impl TeamFiles {
     pub fn read(tree: &dyn Tree, location: &Location, pages: &[Arc<Page>], sources: &mut Sources) -> Self {
         let mut team = Self::default();
-        let beside = location.beside();
+        let beside = location.parent();
         let (folders, files) = listing(tree, &beside);
         let readme = |files: &[RepoPath]| {
             files.iter().find(|file| file.file_name().eq_ignore_ascii_case("readme.md")).cloned()
@@ -58,6 +58,8 @@ impl Team {
                 let text = if is_team_folder {
                     sources.read_text(tree, file)
                 } else {
+                    // Outside a team's folder, an unreadable file is most likely no card, and so no
+                    // problem.
                     tree.read(file).ok().flatten()
                 };
                 if let Some(text) =
@@ -100,9 +102,9 @@ impl Team {
                 .filter(|_| !heading.is_ascii());
             let name =
                 RoleName::from(name.unwrap_or(heading.split([':', '—']).next().unwrap_or_default().trim()));
-            if let Some(described) = Described::in_lines(&outline, lines.clone(), sources.lexicon()) {
+            if let Some(parsed) = ParsedRole::in_lines(&outline, lines.clone(), sources.lexicon()) {
                 let log = Some(logs.join(&format!("{name}.md").replace(['/', '\\'], "-")));
-                self.add(&outline, file, lines, described, (name, log));
+                self.add(&outline, file, lines, parsed, (name, log));
             }
         }
         if !self.roles.is_empty() {
@@ -112,7 +114,8 @@ impl Team {
         }
     }
 
-    /// Whether the file is a role's card. Outside a team's own folder, its stop flag makes it one.
+    /// Adds the role if the file is a role's card, and returns whether it is. Outside a team's own
+    /// folder, only a stop flag makes it one.
     fn read_card(
         &mut self,
         file: &RepoPath,
@@ -129,7 +132,7 @@ impl Team {
         let top = 0..outline
             .next_heading(outline.lines.iter().position(|line| line.level().is_some()).unwrap_or(0));
         let has_flag = !flag::find(&outline, flag::ROLE_LABEL, top, 0).is_empty();
-        let role = Described::in_lines(&outline, lines.clone(), lexicon);
+        let role = ParsedRole::in_lines(&outline, lines.clone(), lexicon);
         if !(has_flag || is_team_folder && role.is_some()) {
             return false;
         }
@@ -144,11 +147,11 @@ impl Team {
         outline: &Outline,
         file: &RepoPath,
         lines: Span,
-        described: Described,
+        parsed: ParsedRole,
         (name, log): (RoleName, Option<RepoPath>),
     ) {
-        let role = Role { name, log, ..described.role };
-        self.problems.extend(described.unclear.into_iter().map(|(at, label)| Problem {
+        let role = Role { name, log, ..parsed.role };
+        self.problems.extend(parsed.unclear.into_iter().map(|(at, label)| Problem {
             kind: ProblemKind::UnclearRights { role: role.name.clone(), label },
             place: Place { file: file.clone(), line: at + 1 },
             task: None,
@@ -190,7 +193,7 @@ fn card_name(stem: &str, title: &str, pages: &[Arc<Page>]) -> RoleName {
     })
 }
 
-/// From sentences such as "Only the PM writes `progress/`."
+/// Finds the folders named in sentences such as "Only the PM writes `progress/`."
 fn pm_folders_named_in(text: &str) -> Vec<RepoPath> {
     let sentences = bare_lines(text)
         .filter(|line| line.contains("/`"))

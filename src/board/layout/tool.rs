@@ -14,9 +14,9 @@ pub struct Tool {
     pub file: RepoPath,
     pub text: Arc<str>,
     pub first_id: TaskId,
-    /// kanban-md's `next_id`, and where it stands in `text`.
+    /// The place in `text` and the value of kanban-md's `next_id`.
     pub counter: Option<(Span, u64)>,
-    home: RepoPath,
+    folder: RepoPath,
 }
 
 #[derive(Deserialize)]
@@ -35,16 +35,19 @@ enum StatusName {
 
 impl Tool {
     pub fn config_beside(tree: &dyn Tree, tasks: &RepoPath) -> Option<(RepoPath, Arc<str>)> {
-        let home = tasks.parent();
-        let files =
-            [home.join("config.yml"), home.join("config.yaml"), home.parent().join("backlog.config.yml")];
+        let folder = tasks.parent();
+        let files = [
+            folder.join("config.yml"),
+            folder.join("config.yaml"),
+            folder.parent().join("backlog.config.yml"),
+        ];
         let read = |file: RepoPath| {
             Some((tree.read(&file).ok()??, file)).filter(|(text, _)| text.contains("statuses"))
         };
         files.into_iter().find_map(read).map(|(text, file)| (file, text))
     }
 
-    /// Also teaches `lexicon` the tool's statuses.
+    /// Reads the tool's configuration beside `tasks`, and adds its statuses to `lexicon`.
     pub fn beside(tree: &dyn Tree, tasks: &RepoPath, lexicon: &mut Lexicon) -> Option<Self> {
         let (file, text) = Self::config_beside(tree, tasks)?;
         let config: Config = crate::yaml::parse(&text, Default::default()).ok()?;
@@ -75,10 +78,11 @@ impl Tool {
             .unwrap_or_else(|| "task".to_owned())
             .to_uppercase();
         let first_id = if counter.is_some() { "1".into() } else { format!("{prefix}-1").into() };
-        Some(Self { file, text, first_id, counter, home: tasks.parent() })
+        Some(Self { file, text, first_id, counter, folder: tasks.parent() })
     }
 
-    /// The lines of front matter that the tool's own new tasks have, besides ID, title and status.
+    /// Returns the lines of front matter that the tool's own new tasks have, besides ID, title and
+    /// status.
     pub fn required_keys(&self, created: Option<jiff::Timestamp>) -> Vec<String> {
         let dated = |key: &str, format: &str| created.map(|time| format!("{key}: {}", time.strftime(format)));
         let lines = match self.counter {
@@ -96,9 +100,9 @@ impl Tool {
         lines.into_iter().flatten().collect()
     }
 
-    /// Tasks that are finished and put away. Others may still depend on them, and their IDs stay taken.
-    pub fn retired_ids(&self, tree: &dyn Tree) -> Vec<String> {
-        let files = listing(tree, &self.home.join("completed")).1;
+    /// Returns the IDs of archived tasks. Others may still depend on them, and the IDs stay taken.
+    pub fn archived_ids(&self, tree: &dyn Tree) -> Vec<String> {
+        let files = listing(tree, &self.folder.join("completed")).1;
         files
             .iter()
             .filter_map(|file| Some(id::of_file(markdown_stem(file.file_name())?)?.to_uppercase()))

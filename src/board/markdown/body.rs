@@ -1,4 +1,4 @@
-//! What stands under a task's first line: fields, steps and history.
+//! Reads what follows a task's first line: fields, steps and history.
 
 use super::field::{self, Field, Form};
 use super::inline::{before_brackets, checkbox};
@@ -10,7 +10,7 @@ use crate::board::vocabulary::{Group, Key, Meanings, says_nothing};
 #[derive(Default)]
 pub struct Body {
     pub fields: Vec<Field>,
-    /// Checkboxes that stand under no label.
+    /// The checkboxes that are under no label.
     pub steps: Vec<Span>,
     pub history: Vec<Entry>,
 }
@@ -32,7 +32,7 @@ impl Body {
         self.fields.iter().any(|field| field.key == key)
     }
 
-    /// A sub-heading and the lines up to `end`.
+    /// Reads a sub-heading and the lines up to `end`.
     fn read_part(&mut self, outline: &Outline, at: usize, end: usize) {
         let heading = outline.lines[at].content;
         let below = &outline.lines[at + 1..end];
@@ -83,7 +83,7 @@ impl Body {
         }
     }
 
-    /// Returns the line after all that belongs to the one at `at`.
+    /// Reads the line at `at` and all that belongs to it, and returns the index of the next line.
     fn read_line(&mut self, outline: &Outline, at: usize, limit: usize) -> usize {
         let line = &outline.lines[at];
         let is_item = line.kind == Kind::Item;
@@ -131,7 +131,7 @@ impl Body {
         end
     }
 
-    /// A table of `field | value` rows, or one row of values under a row of fields.
+    /// Reads a table of `field | value` rows, or one row of values under a row of fields.
     fn read_table(&mut self, outline: &Outline, at: usize, limit: usize) -> usize {
         let end = (at + 2..limit).find(|row| outline.lines[*row].kind != Kind::Row).unwrap_or(limit);
         let header = cells(outline.lines[at].content);
@@ -152,10 +152,9 @@ impl Body {
             && !lists_tasks
             && (header.len() > 2 || Meanings::of(header[0]).key() != Some(Key::Summary))
         {
-            header
-                .iter()
-                .zip(cells(outline.lines[at + 2].content))
-                .for_each(|(label, cell)| push(label, cell, at + 2));
+            for (label, cell) in header.iter().zip(cells(outline.lines[at + 2].content)) {
+                push(label, cell, at + 2);
+            }
         } else if header.len() == 2 {
             for row in (at + 2..end).chain(
                 (keys == 1 && !lists_tasks && Meanings::of(header[0]).key() != Some(Key::Summary))
@@ -170,14 +169,14 @@ impl Body {
     }
 }
 
-/// The one line of a fenced block that is all there is.
+/// Returns the line inside the fence, if `lines` are only a fenced block of one line.
 fn lone_code<'a, 't>(lines: &'a [Line<'t>]) -> Option<&'a Line<'t>> {
     let filled: Vec<&Line> = lines.iter().filter(|line| line.kind != Kind::Blank).take(4).collect();
     let [open, value, _] = filled[..] else { return None };
     (open.kind == Kind::Code && open.content.starts_with("```") && value.kind == Kind::Code).then_some(value)
 }
 
-/// The end of the list that starts at `from`, up to an item that is a field itself.
+/// Returns the end of the list that starts at `from`. An item that is itself a field ends it.
 fn list_end(outline: &Outline, from: usize, limit: usize) -> usize {
     let mut end = from;
     while let Some(at) = (end..limit).find(|at| outline.lines[*at].kind != Kind::Blank) {
@@ -193,7 +192,7 @@ fn list_end(outline: &Outline, from: usize, limit: usize) -> usize {
     end
 }
 
-/// A cell without its padding. In an empty one, the place after the first space.
+/// Returns a cell without its padding. For an empty cell, the slice is just after the first space.
 pub fn cell_value(cell: &str) -> &str {
     let at = usize::from(cell.starts_with(' '));
     if cell.trim().is_empty() { &cell[at..at] } else { cell.trim() }

@@ -1,4 +1,4 @@
-//! `Label: value`, in all the ways that it is written.
+//! Reads `Label: value`, in all the ways that it is written.
 
 use super::inline::{before_brackets, from_cell};
 use super::{Span, front_matter, span_of};
@@ -9,15 +9,15 @@ const LONGEST_SHARED_LINE: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
-    /// On a line of its own, or first on a line.
+    /// The field is on a line of its own, or first on a line.
     Line,
-    /// Later on a line, or in a line of a cell.
+    /// The field is later on a line, or in a line of a cell.
     Shared,
-    /// In a title's line: `@claude`, `(after S1)`.
+    /// The field is in a title's line: `@claude`, `(after S1)`.
     Inline,
-    /// The text under a sub-heading.
+    /// The field is the text under a sub-heading.
     Heading,
-    /// `is_aligned` where the table's pipes stand under each other.
+    /// The field is a table cell. `is_aligned` is set if the table's pipes line up.
     Cell {
         is_aligned: bool,
     },
@@ -28,12 +28,12 @@ pub enum Form {
 pub struct Field {
     pub key: Key,
     pub form: Form,
-    /// The bare word.
+    /// The label's word, without emphasis or colon.
     pub label: Span,
     pub value: Span,
-    /// The entries of a list that stands under the label.
+    /// The entries of a list under the label.
     pub items: Vec<Span>,
-    /// What to delete to be rid of the field.
+    /// Deleting these bytes removes the field.
     pub whole: Span,
 }
 
@@ -47,7 +47,7 @@ impl Field {
         self.form == Form::Inline
     }
 
-    /// The value and the items, with the escapes of their form undone.
+    /// Returns the value and the items, with the escapes of their form undone.
     pub fn values(&self, text: &str) -> Vec<String> {
         let own = Some(&self.value).filter(|_| self.form != Form::Yaml || self.items.is_empty());
         let written = own.into_iter().chain(&self.items).map(|span| &text[span.clone()]);
@@ -91,7 +91,7 @@ pub fn labelled(text: &str) -> Option<Labelled<'_>> {
     Some(Labelled { label, meanings, value, is_bold: !opened.is_empty() })
 }
 
-/// `**Status** done` and `Status - done`, which have no colon.
+/// Reads `**Status** done` and `Status - done`, which have no colon.
 pub fn loosely_labelled(text: &str) -> Option<Labelled<'_>> {
     let bold = text.strip_prefix("**").and_then(|rest| rest.split_once("** "));
     let (label, value) =
@@ -102,7 +102,7 @@ pub fn loosely_labelled(text: &str) -> Option<Labelled<'_>> {
     is_field.then_some(Labelled { label, meanings, value, is_bold: bold.is_some() })
 }
 
-/// The fields of a line that starts with a label.
+/// Returns the fields of a line that starts with a label.
 pub fn on_line<'t>(first: Labelled<'t>) -> Vec<Labelled<'t>> {
     let mut fields = Vec::new();
     let mut current = first;
@@ -125,7 +125,7 @@ pub fn next_field(text: &str, commas_separate: bool) -> Option<(&str, Labelled<'
     }
     text.char_indices().find_map(|(at, letter)| {
         let rest = &text[at + letter.len_utf8()..];
-        // A sentence that is nothing but a status or an owner.
+        // A following sentence may be nothing but a status or an owner.
         if letter == '。' || letter == ' ' && text[..at].ends_with('.') && !text[..at].ends_with("\\.") {
             let is_trailer = |next: &Labelled| matches!(next.meanings.key(), Some(Key::Status | Key::Owner));
             if let Some(next) = labelled(rest)

@@ -1,4 +1,4 @@
-//! The top-level keys of YAML front matter, with their places.
+//! Reads the top-level keys of YAML front matter, with their places.
 //!
 //! Only scalars and lists of scalars are read. Aliases and nested values are never expanded, so the
 //! work is linear in the text.
@@ -86,7 +86,7 @@ fn flow_items(list: &str) -> impl Iterator<Item = &str> {
         .filter(|item| !item.is_empty())
 }
 
-/// The text that a scalar stands for.
+/// Returns the text of a YAML scalar, unquoted and unescaped.
 pub fn scalar(written: &str) -> String {
     let folded;
     let mut value = written.trim();
@@ -107,7 +107,7 @@ pub fn scalar(written: &str) -> String {
     }
 }
 
-/// `value` as a scalar, in the quotes of `model` where that has any.
+/// Writes `value` as a scalar, in the quotes of `model` if that has any.
 pub fn written(value: &str, model: &str) -> String {
     let is_plain = value.starts_with(|first: char| first.is_alphanumeric() || !first.is_ascii())
         && !value.contains([':', '#', ',', '[', ']', '{', '}', '\'', '"'])

@@ -10,23 +10,23 @@ use crate::board::vocabulary::{Group, Key, is_emoji, is_letter};
 use crate::board::{State, id};
 
 /// At most this many tags and fields are taken from either end of a line.
-const MOST_TRIMMINGS: usize = 16;
+const MOST_TAGS: usize = 16;
 /// A longer title is not searched for an owner.
 const LONGEST_SEARCHED: usize = 512;
 const SEPARATORS: [char; 12] = [' ', '\t', '\u{3000}', ':', '：', '-', '–', '—', '·', '|', '｜', '、'];
 
 #[derive(Default)]
 pub struct Head<'t> {
-    /// The mark in its checkbox.
+    /// The mark in the line's checkbox.
     pub checkbox: Option<&'t str>,
     /// A status before or after the title.
     pub status: Option<Status<'t>>,
     pub id: Option<&'t str>,
-    /// What stands before and after the ID, for new tasks to copy.
+    /// The text before and after the ID, which new tasks copy.
     pub frame: Option<(&'t str, &'t str)>,
     pub title: &'t str,
     pub fields: Vec<Field>,
-    /// An owner within the title, which is no part of it.
+    /// The text that names an owner within the title, and is cut out of it.
     cut: Option<&'t str>,
     has_status_elsewhere: bool,
 }
@@ -39,11 +39,11 @@ impl<'t> Head<'t> {
             // Kiro stars the box of an optional task.
             (head.checkbox, head.title) = (Some(mark), rest.strip_prefix("* ").unwrap_or(rest));
         }
-        for _ in 0..MOST_TRIMMINGS {
+        for _ in 0..MOST_TAGS {
             let Some(rest) = head.take_leading(text, lexicon) else { break };
             head.title = rest.trim_start();
         }
-        for _ in 0..MOST_TRIMMINGS {
+        for _ in 0..MOST_TAGS {
             let Some(rest) = head.take_trailing(text, lexicon) else { break };
             head.title = trim_separators(rest);
         }
@@ -55,7 +55,7 @@ impl<'t> Head<'t> {
         self.status.is_none() && !self.has_status_elsewhere
     }
 
-    /// `title (owner: ana) - more`, and `title @ana #tag 2026-03-20`.
+    /// Takes the owner from `title (owner: ana) - more` or `title @ana #tag 2026-03-20`.
     fn take_inner_owner(&mut self, text: &'t str) {
         let title = self.title;
         if title.len() > LONGEST_SEARCHED || self.fields.iter().any(|field| field.key == Key::Owner) {
@@ -88,7 +88,8 @@ impl<'t> Head<'t> {
         }
     }
 
-    /// A bold lead-in that a description follows is the whole title.
+    /// Returns the plain title. If a description follows a bold lead-in, the lead-in is the whole
+    /// title.
     pub fn title(&self, line: &str) -> String {
         let before = &line[..span_of(line, self.title).start];
         let bold = if before.matches("**").count() % 2 == 1 {
@@ -102,7 +103,7 @@ impl<'t> Head<'t> {
                 && rest.trim_start().starts_with([':', '：', '—', '–', '-'])
         });
         let title = match lead_in {
-            // `**T1 (ana)**: the title`.
+            // In `**T1 (ana)**: the title`, the title follows the lead-in.
             Some((lead_in, rest)) if leading_group(lead_in).is_some_and(|(_, after)| after.is_empty()) => {
                 rest.trim_start_matches(SEPARATORS)
             }
@@ -131,7 +132,7 @@ impl<'t> Head<'t> {
                 self.id.or(id_in_comment(comment)).or(Some(comment.trim()).filter(|word| is_name(word)));
             return Some(rest).filter(|rest| !rest.is_empty());
         }
-        // A record of finished work dates each line.
+        // A record of finished work may start each line with a date.
         let undated =
             bare.trim_start_matches(|mark: char| mark.is_ascii_digit() || SEPARATORS.contains(&mark));
         if self.id.is_none()
@@ -140,7 +141,7 @@ impl<'t> Head<'t> {
         {
             return Some(undated);
         }
-        // A status that is struck out gives way to whatever follows it.
+        // A status that is struck out is skipped.
         let is_old_status = |rest: &&str| {
             !rest.trim().is_empty()
                 && lexicon.lookup(line[..line.len() - rest.len()].trim_matches('~')).is_some()
@@ -160,7 +161,7 @@ impl<'t> Head<'t> {
         }
         if let Some((inside, rest)) = leading_group(bare).filter(|(_, rest)| !rest.starts_with('(')) {
             let rest = rest.strip_prefix(&line[..line.len() - bare.len()]).unwrap_or(rest);
-            // Spec Kit's `[P]` and `[US1]`.
+            // Spec Kit writes tags such as `[P]` and `[US1]` after the ID.
             let is_tag =
                 self.id.is_some() && bare.starts_with('[') && (inside == "P" || id::whole(inside).is_some());
             return (!rest.is_empty() && (self.take_group(text, inside, bare, lexicon) || is_tag))
@@ -175,7 +176,7 @@ impl<'t> Head<'t> {
         self.take_status_prefix(line, lexicon)
     }
 
-    /// `DONE: title`, `**TODO** title`, `✅ Done — title`.
+    /// Takes the status from `DONE: title`, `**TODO** title` or `✅ Done — title`.
     fn take_status_prefix(&mut self, line: &'t str, lexicon: &Lexicon) -> Option<&'t str> {
         let near = &line[..line.floor_char_boundary(48)];
         let end = near.find([':', '：', '—', '|']).or_else(|| near.find(" - "));
@@ -183,12 +184,12 @@ impl<'t> Head<'t> {
             let mark = ["**", "`"].into_iter().find(|mark| near.starts_with(mark))?;
             Some(near[mark.len()..].find(mark)? + 2 * mark.len())
         };
-        let shouted = || {
+        let upper_case = || {
             near.find(' ').filter(|end| {
                 *end > 2 && near[..*end].bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')
             })
         };
-        let (prefix, rest) = [end, emphasised(), shouted()].into_iter().flatten().find_map(|end| {
+        let (prefix, rest) = [end, emphasised(), upper_case()].into_iter().flatten().find_map(|end| {
             let prefix = line[..end].trim_matches(['*', '`', ' ']);
             let is_status = prefix.contains(is_letter)
                 && !prefix.contains('\\')
@@ -239,7 +240,7 @@ impl<'t> Head<'t> {
         self.take_status_suffix(line, lexicon)
     }
 
-    /// `title ✅`, `title ✅ Done (3 March)`, `title — DONE`.
+    /// Takes the status from `title ✅`, `title ✅ Done (3 March)` or `title — DONE`.
     fn take_status_suffix(&mut self, line: &'t str, lexicon: &Lexicon) -> Option<&'t str> {
         let near = line.ceil_char_boundary(line.len().saturating_sub(64));
         let emoji = line[near..].rfind(is_emoji).map(|at| line[..near + at].trim_end_matches(is_emoji).len());
@@ -297,7 +298,7 @@ impl<'t> Head<'t> {
             let status = lexicon.read(inside);
             let is_status = lexicon.lookup(status.word).is_some()
                 && !status.rest().starts_with(|first: char| first.is_alphabetic());
-            // A ticked box says more than an aside such as "(later)".
+            // A ticked box overrides a remark such as "(later)".
             let is_outweighed = self.checkbox.is_some_and(value::is_tick) && status.state != State::Done;
             self.status = Some(status).filter(|_| is_status && !is_outweighed);
             return self.status.is_some();
@@ -323,7 +324,8 @@ impl<'t> Head<'t> {
     }
 }
 
-/// Whether a code span goes on past the cut with more than a mark: `` `review || {}` ``.
+/// Whether the split falls inside a code span that goes on with more than a mark, as in `` `review
+/// || {}` ``.
 fn is_cut_code(before: &str, after: &str) -> bool {
     before.matches('`').count() % 2 == 1 && !after.trim_start_matches(SEPARATORS).starts_with('`')
 }
@@ -341,7 +343,7 @@ pub fn is_name(name: &str) -> bool {
     name.starts_with(is_letter) && name.chars().all(|letter| is_letter(letter) || matches!(letter, '-' | '_'))
 }
 
-/// `after S1` and `依赖 T002、T003`, which have no colon.
+/// Reads `after S1` and `依赖 T002、T003`, which have no colon.
 fn dependencies(inside: &str) -> Option<(&str, &str)> {
     Group::Field(Key::Depends).words().iter().find_map(|word| {
         let (label, rest) = inside.split_at_checked(word.len())?;

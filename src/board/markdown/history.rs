@@ -1,7 +1,7 @@
-//! Submissions, reviews and notes: reading them, and writing them so that they stay text.
+//! Reads submissions, reviews and notes, and writes them so that they stay text.
 //!
 //! Text that could be taken for anything else is written as a block quote. That needs no escapes,
-//! and whatever it opens ends with it.
+//! and any block opened inside it ends with it.
 
 use super::field::labelled;
 use super::inline::leading_emoji;
@@ -13,7 +13,7 @@ use crate::language::Language;
 
 const LONGEST_CAPTION: usize = 160;
 
-/// An entry without its text, from a caption such as `Review (PM, 2026-03-02 14:10)`.
+/// Reads a caption such as `Review (PM, 2026-03-02 14:10)` into an entry without text.
 pub fn caption(text: &str) -> Option<Entry> {
     let text = leading_emoji(text.trim_matches(['*', ' '])).1.trim_start();
     let end = text.find(|letter: char| letter.is_ascii_digit() || !is_letter(letter) && letter != ' ');
@@ -44,7 +44,7 @@ fn time_within(text: &str) -> Option<&str> {
     (0..text.len()).find_map(|at| fits("0000-00-00 00:00", at).or_else(|| fits("0000-00-00", at)))
 }
 
-/// An entry that starts on one line as `caption: text`, with that much of its text.
+/// Reads a line of the form `caption: text` into an entry, with the text that is on that line.
 pub fn captioned(line: &str) -> Option<Entry> {
     let mut depth = 0_usize;
     let (at, colon) =
@@ -91,7 +91,7 @@ pub fn written_caption(entry: &Entry, language: Language) -> String {
     format!("{word}{open}{}{close}", details.join(comma))
 }
 
-/// The lines to write under a heading.
+/// Returns the lines to write under a heading.
 pub fn written_block(text: &str) -> Vec<String> {
     let is_harmless = |line: &str| {
         let is_label = |meanings: Meanings| meanings.key().is_some() || meanings.include(Group::Legend);
@@ -105,7 +105,7 @@ pub fn written_block(text: &str) -> Vec<String> {
     if text.lines().all(is_harmless) { text.lines().map(str::to_owned).collect() } else { quoted(text) }
 }
 
-/// `caption: text`, and the lines to write under it.
+/// Returns `caption: text`, and the lines to write under it.
 pub fn written_item(entry: &Entry, language: Language) -> (String, Vec<String>) {
     let caption = written_caption(entry, language);
     if entry.text.is_empty() || entry.text.contains('\n') {

@@ -8,7 +8,7 @@ pub const BRACKETS: [(char, char); 4] = [('(', ')'), ('（', '）'), ('[', ']'),
 
 pub const ARROWS: [&str; 6] = ["→", "-->", "->", "=>", "⇒", "⟶"];
 
-/// `text` without the emphasis, backticks or quotes that enclose all of it.
+/// Removes the emphasis, backticks or quotes that enclose all of `text`.
 pub fn unwrapped(text: &str) -> &str {
     let mut text = text.trim();
     for mark in ["**", "__", "~~", "*", "_", "`", "\"", "'"] {
@@ -21,7 +21,7 @@ pub fn unwrapped(text: &str) -> &str {
     text
 }
 
-/// `text` without what is struck out, and without an arrow that leads on from there.
+/// Removes what is struck out, and any arrow that follows it.
 pub fn unstruck(text: &str) -> Cow<'_, str> {
     if !text.contains("~~") {
         return Cow::Borrowed(text);
@@ -40,7 +40,7 @@ pub fn unstruck(text: &str) -> Cow<'_, str> {
     Cow::Owned((live + rest).trim().to_owned())
 }
 
-/// What follows the struck-out words that `text` starts with.
+/// Returns what follows the struck-out words that `text` starts with.
 pub fn after_struck(text: &str) -> Option<&str> {
     let (_, rest) = text.strip_prefix("~~")?.split_once("~~")?;
     Some(after_arrow(rest).unwrap_or(rest))
@@ -55,13 +55,13 @@ pub fn leading_emoji(text: &str) -> (&str, &str) {
     text.split_at(text.len() - text.trim_start_matches(is_emoji).len())
 }
 
-/// What is inside the brackets that `text` starts with, and what follows them.
+/// Returns what is inside the brackets that `text` starts with, and what follows them.
 pub fn leading_group(text: &str) -> Option<(&str, &str)> {
     let (open, close) = BRACKETS.into_iter().find(|(open, _)| text.starts_with(*open))?;
     text[open.len_utf8()..].split_once(close)
 }
 
-/// What precedes the brackets that `text` ends with, and what is inside them.
+/// Returns what precedes the brackets that `text` ends with, and what is inside them.
 pub fn trailing_group(text: &str) -> Option<(&str, &str)> {
     let (open, close) = BRACKETS.into_iter().find(|(_, close)| text.ends_with(*close))?;
     let (before, inside) = text[..text.len() - close.len_utf8()].rsplit_once(open)?;
@@ -69,12 +69,12 @@ pub fn trailing_group(text: &str) -> Option<(&str, &str)> {
     (!is_link && !before.ends_with('\\') && !inside.contains(close)).then_some((before, inside))
 }
 
-/// `text` up to its first bracket: a label or a name without its remark.
+/// Returns `text` up to its first bracket, which is a label or a name without its remark.
 pub fn before_brackets(text: &str) -> &str {
     text.split(['(', '（']).next().unwrap_or(text).trim()
 }
 
-/// A checkbox at the start of `text`: its mark, and what follows it.
+/// Returns the mark of the checkbox that `text` starts with, and what follows it.
 pub fn checkbox(text: &str) -> Option<(&str, &str)> {
     let quoted = text.strip_prefix('`');
     let inside = quoted.unwrap_or(text).strip_prefix('[')?;
@@ -86,7 +86,7 @@ pub fn checkbox(text: &str) -> Option<(&str, &str)> {
     (is_mark && !rest.starts_with('(')).then(|| (mark, rest.trim_start()))
 }
 
-/// A title as it is read: without bold, strike-through, link targets and backslash escapes.
+/// Removes bold, strike-through, link targets and backslash escapes from a title.
 pub fn plain(text: &str) -> String {
     let mut plain = String::with_capacity(text.len());
     let mut rest = text;
@@ -117,9 +117,9 @@ pub fn plain(text: &str) -> String {
     plain.trim().to_owned()
 }
 
-/// The text of the link that `text` starts with, and the link's length.
+/// Returns the text of the link that `text` starts with, and the link's length.
 pub fn link(text: &str) -> Option<(&str, usize)> {
-    // Bounded, so that a line of nothing but brackets is not searched once for each.
+    // The search is bounded, so that a line of nothing but brackets is not searched once for each.
     let inside = text[..text.floor_char_boundary(512)].strip_prefix('[')?;
     let (label, rest) = inside.split_once(']')?;
     let target = rest.strip_prefix('(')?.split_once(')')?.0;
@@ -130,7 +130,7 @@ fn needs_escape(letter: char) -> bool {
     letter.is_ascii_punctuation() || is_emoji(letter) || "（）【】：｜—–·，；。、".contains(letter)
 }
 
-/// A title in which nothing can be taken for markup, a status or a field.
+/// Escapes a title, so that nothing in it can be taken for markup, a status or a field.
 pub fn escaped(title: &str) -> String {
     title
         .chars()
@@ -138,22 +138,24 @@ pub fn escaped(title: &str) -> String {
         .collect()
 }
 
-/// [`escaped`], for a title whose first word would pass for an ID or a status. No backslash escapes a letter.
-pub fn disguised(title: &str) -> String {
+/// Works like [`escaped`], for a title whose first word would be read as an ID or a status. The
+/// first letter becomes an entity, since no backslash escapes a letter.
+pub fn escaped_with_entity(title: &str) -> String {
     let (before, rest) = title.split_at(title.find(is_letter).unwrap_or(title.len()));
     let mut letters = rest.chars();
     let first = letters.next().map(|first| format!("&#{};", u32::from(first))).unwrap_or_default();
     escaped(before) + &first + &escaped(letters.as_str())
 }
 
-/// The letter that `&#84;` stands for at the start of `text`, and what follows it.
+/// Decodes an entity such as `&#84;` at the start of `text`, and returns its letter and what
+/// follows it.
 fn leading_entity(text: &str) -> Option<(char, &str)> {
     let digits = text.strip_prefix("&#")?;
     let (number, rest) = digits.split_at(digits.find(|letter: char| !letter.is_ascii_digit())?);
     Some((char::from_u32(number.parse().ok()?).filter(|letter| is_letter(*letter))?, rest.strip_prefix(';')?))
 }
 
-/// Text that stays within one line of one cell.
+/// Escapes text so that it stays within one line of one cell.
 pub fn for_cell(text: &str) -> String {
     text.replace("&amp;", "&amp;amp;")
         .replace("&lt;", "&amp;lt;")
@@ -168,7 +170,7 @@ pub fn from_cell(text: &str) -> Cow<'_, str> {
     Cow::Owned(text.replace("\\|", "|").replace("&lt;", "<").replace("&amp;", "&"))
 }
 
-/// The lines of a cell, which `<br>` separates.
+/// Splits a cell into its lines, which `<br>` separates.
 pub fn cell_lines(cell: &str) -> impl Iterator<Item = &str> {
     cell.split("<br>").flat_map(|part| part.split("<br/>")).flat_map(|part| part.split("<br />"))
 }

@@ -1,6 +1,6 @@
-//! Where lines end: at LF, at CRLF, and in a file that starts that way, at a lone CR.
+//! Lines end at LF or CRLF, and at a lone CR in a file whose first line does.
 
-/// The file's first line end, which new lines copy.
+/// Returns the file's first line end, which new lines copy.
 pub fn line_end(text: &str) -> &'static str {
     let rest = text.find(['\n', '\r']).map_or("\n", |at| &text[at..]);
     if rest.starts_with('\n') {
@@ -12,7 +12,7 @@ pub fn line_end(text: &str) -> &'static str {
     }
 }
 
-/// Each line with its end. Among other line ends, a stray CR is text.
+/// Returns each line with its end. In a file with other line ends, a stray CR is text.
 pub fn whole_lines(text: &str) -> impl Iterator<Item = &str> {
     let ends_at_cr = line_end(text) == "\r";
     let mut rest = text;
@@ -25,7 +25,7 @@ pub fn whole_lines(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Each line without its end.
+/// Returns each line without its end.
 pub fn bare_lines(text: &str) -> impl Iterator<Item = &str> {
     whole_lines(text).map(|line| line.trim_end_matches(['\n', '\r']))
 }

@@ -14,7 +14,7 @@ pub mod value;
 
 pub type Span = std::ops::Range<usize>;
 
-/// Where `part`, a slice of `text`, lies in it.
+/// Returns the position in `text` of `part`, which must be a slice of it.
 pub fn span_of(text: &str, part: &str) -> Span {
     let start = part.as_ptr().addr().saturating_sub(text.as_ptr().addr()).min(text.len());
     start..(start + part.len()).min(text.len())

@@ -28,9 +28,9 @@ pub enum Kind {
 #[derive(Clone, Copy, Debug)]
 pub struct Line<'t> {
     pub kind: Kind,
-    /// Without its line end.
+    /// The line without its line end.
     pub raw: &'t str,
-    /// Trimmed, and without the marker of a heading, an item or a quote.
+    /// The trimmed line, without the marker of a heading, an item or a quote.
     pub content: &'t str,
     pub indent: usize,
     pub start: usize,
@@ -79,19 +79,19 @@ impl<'t> Outline<'t> {
         span_of(self.text, part)
     }
 
-    /// The bytes of a run of lines.
+    /// Returns the bytes of a range of lines.
     pub fn bytes(&self, lines: Span) -> Span {
         let start_of = |at: usize| self.lines.get(at).map_or(self.text.len(), |line| line.start);
         start_of(lines.start)..start_of(lines.end)
     }
 
-    /// The end of `lines` without the blank lines and rules that close them.
+    /// Returns the end of `lines` without the blank lines and rules that close them.
     pub fn trimmed_end(&self, lines: Span) -> usize {
         let has_content = |at: &usize| !matches!(self.lines[*at].kind, Kind::Blank | Kind::Rule);
         lines.clone().rev().find(has_content).map_or(lines.start, |last| last + 1)
     }
 
-    /// The next heading after line `at` that is no deeper than `level`.
+    /// Returns the next heading after line `at` that is no deeper than `level`.
     pub fn section_end(&self, at: usize, level: usize) -> usize {
         let closes = |next: &usize| self.lines[*next].level().is_some_and(|other| other <= level);
         (at + 1..self.lines.len()).find(closes).unwrap_or(self.lines.len())
@@ -101,7 +101,7 @@ impl<'t> Outline<'t> {
         self.section_end(at, usize::MAX)
     }
 
-    /// The end of the line at `at` with all that is indented under it.
+    /// Returns the end of the line at `at` together with all that is indented under it.
     pub fn item_end(&self, at: usize, limit: usize) -> usize {
         let mut end = at + 1;
         for next in at + 1..limit {
@@ -148,13 +148,15 @@ impl<'t> Outline<'t> {
                 in_table = matches!(kind, Kind::Row | Kind::Divider) && line.content.contains('|');
                 kind
             };
-            self.lines[at..end].iter_mut().for_each(|line| line.kind = kind);
+            for line in &mut self.lines[at..end] {
+                line.kind = kind;
+            }
             at = end;
         }
         self.conflicts.extend(conflict.map(|first| first..self.lines.len()));
     }
 
-    /// The code fence or comment that opens at `at`, and its end.
+    /// Returns the kind and the end of the code fence or comment that opens at `at`.
     fn hidden_block(&mut self, at: usize) -> Option<(Kind, usize)> {
         let opening = self.lines[at].content;
         let mut rest = self.lines[at..].iter().map(|line| line.content);
@@ -207,7 +209,8 @@ impl<'t> Outline<'t> {
         kind
     }
 
-    /// Dashes under a sentence or a field are a rule between tasks, whatever a renderer makes of them.
+    /// Returns the level of the heading that this line underlines. Dashes under a sentence or a
+    /// field are a rule between tasks, whatever a renderer makes of them.
     fn underline(&self, at: usize, follows: Kind) -> Option<usize> {
         let dashes = self.lines[at].content;
         let level = ['=', '-'].iter().position(|mark| dashes.trim_start_matches(*mark).is_empty())? + 1;
@@ -255,7 +258,7 @@ fn is_divider(content: &str) -> bool {
         && content.trim_matches('|').split('|').all(|cell| cell.contains('-'))
 }
 
-/// What follows a list item's bullet or number.
+/// Returns what follows a list item's bullet or number.
 pub fn after_bullet(content: &str) -> Option<&str> {
     let unnumbered = content.trim_start_matches(|digit: char| digit.is_ascii_digit());
     let rest = match content.len() - unnumbered.len() {
@@ -268,7 +271,8 @@ pub fn after_bullet(content: &str) -> Option<&str> {
         .then(|| rest.trim_start())
 }
 
-/// The cells of a row under `columns` headers. A pipe in backticks is text where that makes the row fit.
+/// Splits a row under `columns` headers into cells. A pipe in backticks is text if that makes the
+/// row fit.
 pub fn row_cells(content: &str, columns: usize) -> Vec<&str> {
     let split = cells(content);
     if split.len() <= columns {
@@ -284,7 +288,7 @@ pub fn row_cells(content: &str, columns: usize) -> Vec<&str> {
     if joined.len() == columns { joined } else { split }
 }
 
-/// The cells of a table's line, each with its padding.
+/// Splits a table's line into cells, each with its padding.
 pub fn cells(content: &str) -> Vec<&str> {
     let row = content.strip_prefix('|').unwrap_or(content);
     let mut cells = Vec::new();

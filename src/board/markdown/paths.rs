@@ -1,4 +1,4 @@
-//! The paths in a field's value, and what the words around them make of each.
+//! Finds the paths in a field's value, and what the words around them say about each.
 
 use super::inline::{link, unstruck};
 use super::prose::Prose;
@@ -7,33 +7,33 @@ use crate::board::vocabulary::{Group, has_chinese, is_chinese, is_letter, says_n
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sense {
     Listed,
-    /// The first path, after words that are not known: "the pages in `web/`".
+    /// The path is the first, and follows unknown words: "the pages in `web/`".
     Introduced,
-    /// Among words that may say anything about it.
+    /// The path is among unknown words, which may say anything about it.
     Mentioned,
-    /// After "never" or the like.
+    /// The path follows "never" or the like.
     Negated,
-    /// Taken out of the others.
+    /// The path is an exception to the others.
     Excepted,
 }
 
 #[derive(Clone, Debug)]
-pub struct Named {
-    /// With its `#heading`, if it has one.
+pub struct NamedPath {
+    /// The path includes its `#heading`, if it has one.
     pub path: String,
     pub sense: Sense,
-    /// In backticks or a link, and so surely meant as a path.
+    /// The path is in backticks or a link, and so surely meant as a path.
     pub is_marked: bool,
-    /// Where its link leads.
+    /// The target of the path's link.
     pub target: Option<String>,
 }
 
 #[derive(Debug, Default)]
 pub struct Paths {
-    pub named: Vec<Named>,
-    /// It rules out something that is not a path.
+    pub named: Vec<NamedPath>,
+    /// The value rules out something that is not a path.
     pub is_unclear: bool,
-    /// It has unknown words outside brackets.
+    /// The value has unknown words outside brackets.
     pub has_prose: bool,
 }
 
@@ -41,7 +41,7 @@ pub fn looks_like_path(word: &str) -> bool {
     word.trim_end_matches('.').contains(['/', '.', '*'])
 }
 
-/// Unlike "and/or", "Node.js" and "v1.2", which a sentence may hold too.
+/// Rejects "and/or", "Node.js" and "v1.2", which look like paths but occur in sentences.
 pub fn is_surely_path(reference: &str) -> bool {
     let path = reference.split('#').next().unwrap_or(reference);
     let ending = path.rsplit('/').next().and_then(|name| name.rsplit_once('.')).map(|(_, ending)| ending);
@@ -49,7 +49,7 @@ pub fn is_surely_path(reference: &str) -> bool {
     path.ends_with('/') || ending.is_some_and(|ending| path.contains('/') || is_document(ending))
 }
 
-/// A path as it must be written to be read back whole.
+/// Whether a path must be written in backticks to be read back whole.
 pub fn needs_backticks(path: &str) -> bool {
     !looks_like_path(path)
         || path.contains([' ', ',', '(', '（', '*', '[', ':', '<'])
@@ -68,21 +68,21 @@ impl Paths {
                 line => reader.line(line),
             }
         }
-        reader.paths.is_unclear |= reader.clause.is_dangling;
+        reader.paths.is_unclear |= reader.clause.awaits_path;
         reader.paths
     }
 }
 
-/// A sentence, or what brackets hold.
+/// A sentence, or the text in brackets.
 #[derive(Clone, Copy, Default)]
 struct Clause {
-    /// The index of its first path.
+    /// The index of the clause's first path.
     start: usize,
-    /// It is in brackets, or is not its line's first sentence.
+    /// The clause is in brackets, or is not its line's first sentence.
     is_aside: bool,
-    ruling: Option<Sense>,
-    /// No path has followed `ruling` yet.
-    is_dangling: bool,
+    exclusion: Option<Sense>,
+    /// No path has followed `exclusion` yet.
+    awaits_path: bool,
     has_unknown_words: bool,
 }
 
@@ -139,16 +139,16 @@ impl Reader {
             self.mark(')');
         }
         self.end_piece();
-        // "Do not change:" holds for the items under it.
+        // "Do not change:" applies to the items under it.
         let carried =
-            self.clause.ruling.filter(|_| self.clause.is_dangling && self.clause.start == self.piece);
-        self.clause.is_dangling &= carried.is_none();
+            self.clause.exclusion.filter(|_| self.clause.awaits_path && self.clause.start == self.piece);
+        self.clause.awaits_path &= carried.is_none();
         self.end_clause();
-        self.clause = Clause { start: self.piece, ruling: carried, ..Clause::default() };
+        self.clause = Clause { start: self.piece, exclusion: carried, ..Clause::default() };
         self.paths.is_unclear |= carried.is_some();
     }
 
-    /// Whether `mark` is no part of a word.
+    /// Handles punctuation or a blank, and returns `false` if `mark` is part of a word instead.
     fn mark(&mut self, mark: char) -> bool {
         match mark {
             '(' | '（' => {
@@ -157,7 +157,7 @@ impl Reader {
                 self.clause = Clause {
                     start: self.piece,
                     is_aside: true,
-                    ruling: self.clause.ruling,
+                    exclusion: self.clause.exclusion,
                     ..Clause::default()
                 };
             }
@@ -167,7 +167,7 @@ impl Reader {
                 self.clause = self.outer.pop().unwrap_or(self.clause);
             }
             ':' | '：' => {
-                // A label says nothing against what follows, unless it rules that out.
+                // A label does not make the next path doubtful, though it may rule it out.
                 self.take_words(true);
             }
             _ if COMMAS.contains(&mark) => self.end_piece(),
@@ -182,7 +182,7 @@ impl Reader {
         true
     }
 
-    /// Takes the word that `text` starts with, and gives the rest.
+    /// Reads the word that `text` starts with, and returns the rest.
     fn word<'t>(&mut self, text: &'t str) -> &'t str {
         let whole = &text[..word_length(text)];
         let word = whole.trim_end_matches(['.', ':', '!']);
@@ -218,21 +218,23 @@ impl Reader {
         }
         let prose = self.take_words(true);
         let is_first = self.paths.named.is_empty() && !self.clause.is_aside;
-        let sense = match self.clause.ruling {
-            Some(ruling) => ruling,
-            // As in "(React/TS)".
+        let sense = match self.clause.exclusion {
+            Some(exclusion) => exclusion,
+            // Brackets such as "(React/TS)" hold a remark, not a path.
             None if !self.outer.is_empty() && !is_marked && !is_surely_path(path) => return,
             None if !prose.has_unknown_words => Sense::Listed,
             None if is_first => Sense::Introduced,
             None => Sense::Mentioned,
         };
-        self.clause.is_dangling = false;
-        let path = match prose.means_every && !path.contains(['/', '*']) {
-            true if path.starts_with('.') => format!("*{path}"),
-            true => format!("**/{path}"),
-            false => path.to_owned(),
+        self.clause.awaits_path = false;
+        let path = if !prose.means_every || path.contains(['/', '*']) {
+            path.to_owned()
+        } else if path.starts_with('.') {
+            format!("*{path}")
+        } else {
+            format!("**/{path}")
         };
-        self.paths.named.push(Named { path, sense, is_marked, target: target.map(str::to_owned) });
+        self.paths.named.push(NamedPath { path, sense, is_marked, target: target.map(str::to_owned) });
     }
 
     fn take_words(&mut self, is_more_coming: bool) -> Prose {
@@ -244,19 +246,21 @@ impl Reader {
         let is_remark_on_last =
             !self.outer.is_empty() && self.clause.start == count && count > 0 && !is_more_coming;
         let looks_back = !prose.has_unknown_words && (self.piece < count || is_remark_on_last);
-        match prose.ruling {
+        match prose.exclusion {
             None => {}
-            Some(Group::ExceptionAfter) if looks_back && self.clause.ruling.is_some() => {
-                self.clause.ruling = None
+            Some(Group::ExceptionAfter) if looks_back && self.clause.exclusion.is_some() => {
+                self.clause.exclusion = None
             }
             Some(Group::ExceptionAfter) if looks_back => {
                 let from = if self.clause.is_aside { self.clause.start.min(count - 1) } else { count - 1 };
                 self.paths.is_unclear |= self.piece < from;
-                self.paths.named[from..].iter_mut().for_each(|named| named.sense = Sense::Excepted);
+                for named in &mut self.paths.named[from..] {
+                    named.sense = Sense::Excepted;
+                }
             }
             Some(group) => {
-                let ruling = if group == Group::Negation { Sense::Negated } else { Sense::Excepted };
-                (self.clause.ruling, self.clause.is_dangling) = (Some(ruling), true);
+                let exclusion = if group == Group::Negation { Sense::Negated } else { Sense::Excepted };
+                (self.clause.exclusion, self.clause.awaits_path) = (Some(exclusion), true);
             }
         }
         prose
@@ -266,7 +270,7 @@ impl Reader {
         // A word alone between commas is a name such as `src` or `Makefile`.
         let word = self.words.trim();
         let is_name = self.piece == self.paths.named.len()
-            && (self.outer.is_empty() && self.clause.ruling.is_none() && !self.has_backticks)
+            && (self.outer.is_empty() && self.clause.exclusion.is_none() && !self.has_backticks)
             && !(word.contains(' ') || word.contains("://") || has_chinese(word) || says_nothing(word))
             && Prose::of(word).has_unknown_words;
         if is_name {
@@ -278,22 +282,24 @@ impl Reader {
     }
 
     fn end_clause(&mut self) {
-        self.paths.is_unclear |= std::mem::take(&mut self.clause.is_dangling);
+        self.paths.is_unclear |= std::mem::take(&mut self.clause.awaits_path);
         if self.clause.is_aside && std::mem::take(&mut self.clause.has_unknown_words) {
             let own = self.paths.named[self.clause.start..].iter_mut();
-            own.filter(|named| named.sense == Sense::Listed).for_each(|named| named.sense = Sense::Mentioned);
+            for named in own.filter(|named| named.sense == Sense::Listed) {
+                named.sense = Sense::Mentioned;
+            }
         }
     }
 }
 
-/// The heading that `text` starts with, which may hold spaces, and what follows it.
+/// Returns the heading that `text` starts with, which may hold spaces, and what follows it.
 fn heading(text: &str) -> (&str, &str) {
     let is_end = |mark: char| COMMAS.contains(&mark) || STOPS.contains(&mark) || "(（)）`".contains(mark);
     let (heading, rest) = text.split_at(text.find(is_end).unwrap_or(text.len()));
     (heading.trim().trim_end_matches('.').trim_matches(QUOTES), rest)
 }
 
-/// Chinese sets no spaces, so a word also ends where known words meet a path: `不得修改apps/api/`.
+/// Chinese has no spaces, so a word also ends where known words meet a path: `不得修改apps/api/`.
 fn word_length(text: &str) -> usize {
     let (mut at, mut braces) = (0, 0_usize);
     while let Some(letter) = text[at..].chars().next() {
@@ -304,7 +310,7 @@ fn word_length(text: &str) -> usize {
             let (prose, after) = (Prose::of(&rest[..length]), &rest[length..]);
             let is_name = after.starts_with('/')
                 || after.strip_prefix('.').is_some_and(|ending| ending.starts_with("md"));
-            let is_known = !prose.has_unknown_words || prose.ruling.is_some();
+            let is_known = !prose.has_unknown_words || prose.exclusion.is_some();
             if is_known && !is_name && !text[..at].ends_with('#') {
                 return if at == 0 { length } else { at };
             }
@@ -327,7 +333,7 @@ fn word_length(text: &str) -> usize {
     at
 }
 
-/// The length of `(auth)` in `app/(auth)/page.tsx`.
+/// Returns the length of `(auth)` in `app/(auth)/page.tsx`.
 fn folder_in_brackets(text: &str) -> Option<usize> {
     let inside = text.strip_prefix('(')?;
     let end = inside.find(|letter: char| !letter.is_ascii_alphanumeric() && !"-_.".contains(letter))?;

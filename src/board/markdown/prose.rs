@@ -1,4 +1,4 @@
-//! The words that stand between the paths or the states of a field.
+//! Reads the words between the paths or the states of a field.
 
 use crate::board::vocabulary::{Group, Meanings, is_chinese, normalise};
 
@@ -6,11 +6,11 @@ const LONGEST_PHRASE: usize = 32;
 const GROUPS: [Group; 5] =
     [Group::Negation, Group::Exception, Group::ExceptionAfter, Group::Every, Group::Filler];
 
-/// What a stretch of words does to its neighbours.
+/// What some words say about the paths or states beside them.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Prose {
-    /// The group of its last word that rules something out.
-    pub ruling: Option<Group>,
+    /// The group of the last word that rules something out.
+    pub exclusion: Option<Group>,
     pub means_every: bool,
     pub has_unknown_words: bool,
 }
@@ -23,12 +23,12 @@ impl Prose {
                 None => prose.has_unknown_words = true,
                 Some(Group::Every) => prose.means_every = true,
                 Some(Group::Filler) => {}
-                ruling => prose.ruling = ruling,
+                exclusion => prose.exclusion = exclusion,
             }
         }
         // By itself 除 is "except", but it is also the end of 删除.
         if text.split(' ').any(|word| word == "除") {
-            return Self { ruling: Some(Group::Exception), ..prose };
+            return Self { exclusion: Some(Group::Exception), ..prose };
         }
         prose
     }

@@ -1,4 +1,4 @@
-//! What the value of a field means: an owner, a priority, other tasks.
+//! Parses a field's value as an owner, a priority or other tasks.
 
 use super::inline::{ARROWS, before_brackets, checkbox, leading_emoji, link, plain, unstruck, unwrapped};
 use crate::board::vocabulary::{Meanings, is_letter, says_nothing};
@@ -6,7 +6,7 @@ use crate::board::{Criterion, RoleName, id, limits};
 
 const SEPARATORS: [char; 6] = [',', '，', '、', ';', '；', '\n'];
 
-/// The first of the names, without `@` or a remark.
+/// Returns the first of the names, without `@` or a remark.
 pub fn owner(value: &str) -> Option<RoleName> {
     let live = unstruck(value);
     // `ana → ben` is a handover.
@@ -48,7 +48,7 @@ pub fn is_tick(mark: &str) -> bool {
     mark.starts_with(['x', 'X', '✓', '✔', '✅', '√'])
 }
 
-/// `value` without what it says in round brackets, and with links reduced to their text.
+/// Removes what is in round brackets, and reduces links to their text.
 pub fn without_remarks(value: &str) -> String {
     let mut depth = 0_usize;
     let mut bare = String::with_capacity(value.len());
@@ -75,11 +75,11 @@ pub struct Mention {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MentionKind {
-    /// An ID in a list of nothing but IDs.
+    /// The ID is in a list of nothing but IDs.
     Listed,
-    /// An ID among other words, which may as well be a document's or a ticket's.
+    /// The ID is among other words, so it may be a document's or a ticket's.
     InProse,
-    /// Words that count only if they are a task's ID or title.
+    /// These words count only if they are a task's ID or title.
     Words,
 }
 

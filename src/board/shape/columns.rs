@@ -1,29 +1,30 @@
-//! A heading per column: a change of state moves the card.
+//! Boards with a heading per column, on which a change of state moves the card.
 
 use super::table;
 use crate::board::card::{Card, CardKind};
-use crate::board::edit::{Sheet, Site};
+use crate::board::edit::{EditTarget, PageEditor};
 use crate::board::markdown::Span;
 use crate::board::markdown::inline::{checkbox, unwrapped};
 use crate::board::markdown::line_end::bare_lines;
 use crate::board::markdown::outline::Kind;
-use crate::board::status::plainness;
+use crate::board::status::word_rank;
 use crate::board::{Edit, State};
 
 #[derive(Clone, Debug)]
 pub struct Column {
     pub state: State,
     pub name: String,
-    /// From its heading on.
+    /// The column's lines include its heading.
     pub lines: Span,
 }
 
-impl Sheet<'_> {
-    /// Of several columns for one state, the one with the plainest name: "To do" before "Backlog".
+impl PageEditor<'_> {
+    /// Returns the column for `state`. Of several, the one with the most usual name wins: "To do"
+    /// before "Backlog".
     pub fn column_for(&self, state: State) -> Option<usize> {
         let rank = |column: &Column| {
             let status = self.page.lexicon.of_column(&column.name);
-            status.map(|status| plainness(state, status.word))
+            status.map(|status| word_rank(state, status.word))
         };
         let columns = self.page.columns.iter().enumerate().filter(|(_, column)| column.state == state);
         columns.min_by_key(|(_, column)| rank(column)).map(|(at, _)| at)
@@ -31,7 +32,7 @@ impl Sheet<'_> {
 
     pub fn last_card_in(&self, column: usize) -> Option<&Card> {
         let cards = self.page.cards.iter().filter(|card| card.column == Some(column));
-        // Of a task and the last one nested in it, the outer.
+        // A task and the last task nested in it end on the same line, and the outer one is wanted.
         cards.rev().max_by_key(|card| card.lines.end)
     }
 
@@ -61,7 +62,7 @@ impl Sheet<'_> {
         self.insert_lines(end, &lines)
     }
 
-    /// Puts a card's lines after another card, set off as that one is from what precedes it.
+    /// Puts a card's lines after another card, with the same separator as precedes that one.
     pub fn append_after(&self, last: &Card, kind: CardKind, mut lines: Vec<String>) -> Edit {
         let before =
             |distance: usize| last.lines.start.checked_sub(distance).map(|at| &self.outline.lines[at]);
@@ -78,7 +79,7 @@ impl Sheet<'_> {
         self.insert_lines(last.lines.end, &lines)
     }
 
-    /// The number that follows `last`'s in a numbered list, or else its bullet.
+    /// Returns the number that follows `last`'s in a numbered list, or else its bullet.
     pub fn bullet_after(&self, last: &Card) -> String {
         let line = &self.outline.lines[last.lines.start];
         let bullet =
@@ -91,27 +92,28 @@ impl Sheet<'_> {
 }
 
 /// Moves the card to the end of `column`. `edits` lie within the card, and go with it.
-pub fn move_card(site: &Site, column: usize, edits: Vec<Edit>) -> Option<Vec<Edit>> {
-    let (sheet, card) = (site.sheet, site.card);
-    let bytes = sheet.outline.bytes(card.lines.clone());
-    let text = sheet.edited(bytes.clone(), edits)?;
+pub fn move_card(target: &EditTarget, column: usize, edits: Vec<Edit>) -> Option<Vec<Edit>> {
+    let (editor, card) = (target.editor, target.card);
+    let bytes = editor.outline.bytes(card.lines.clone());
+    let text = editor.edited(bytes.clone(), edits)?;
     let mut lines: Vec<String> = bare_lines(&text).map(str::to_owned).collect();
-    let last = sheet.last_card_in(column);
+    let last = editor.last_card_in(column);
     if let Some(last) = last.filter(|last| card.kind == CardKind::Item && last.kind == CardKind::Item) {
-        let (old, new) = (card.head.start - bytes.start, sheet.bullet_after(last));
+        let (old, new) = (card.head.start - bytes.start, editor.bullet_after(last));
         if new.len() == old && new.contains(|mark: char| mark.is_ascii_digit()) {
             lines.first_mut()?.replace_range(..old, &new);
         }
     }
     let insertion = match card.kind {
-        CardKind::Row(header) => table::moved_row(sheet, header, lines.first()?, column)?,
-        _ => sheet.append_to_column(column, card.kind, lines),
+        CardKind::Row(header) => table::moved_row(editor, header, lines.first()?, column)?,
+        _ => editor.append_to_column(column, card.kind, lines),
     };
-    let is_blank = |at: usize| sheet.outline.lines.get(at).is_none_or(|line| line.kind == Kind::Blank);
-    let is_boxed = checkbox(&sheet.outline.text[card.head.clone()]).is_some();
-    // A card between two blank lines takes one along, except in lanes that keep theirs when empty.
+    let is_blank = |at: usize| editor.outline.lines.get(at).is_none_or(|line| line.kind == Kind::Blank);
+    let is_boxed = checkbox(&editor.outline.text[card.head.clone()]).is_some();
+    // A card between two blank lines takes one along, except in columns that keep theirs when
+    // empty.
     let keeps_gap = is_boxed && is_blank(card.lines.end + 1);
     let takes_gap =
         card.lines.start > 0 && is_blank(card.lines.start - 1) && is_blank(card.lines.end) && !keeps_gap;
-    Some(vec![sheet.remove_lines(card.lines.start - usize::from(takes_gap)..card.lines.end), insertion])
+    Some(vec![editor.remove_lines(card.lines.start - usize::from(takes_gap)..card.lines.end), insertion])
 }

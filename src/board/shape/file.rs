@@ -1,8 +1,8 @@
-//! A file per task, with or without YAML front matter.
+//! Boards with a file per task, with or without YAML front matter.
 
 use super::{Found, Syntax, section};
-use crate::board::card::{Card, CardKind, Lane, Origin, Parts, Setting, Source};
-use crate::board::edit::{Site, Value};
+use crate::board::card::{Card, CardKind, CardParts, Lane, Origin, PageSource, Placement};
+use crate::board::edit::{EditTarget, Value};
 use crate::board::layout::Tool;
 use crate::board::markdown::body::Body;
 use crate::board::markdown::field::Form;
@@ -12,10 +12,10 @@ use crate::board::vocabulary::{Group, Key, Meanings};
 use crate::board::{Edit, Entry, PassReason, ProblemKind, State, id};
 use crate::language::Language;
 
-/// Starts a label that names a state for which the board's own tool has no status.
+/// This prefix starts a label that names a state for which the board's own tool has no status.
 pub const STATE_LABEL: &str = "helmroom:";
 
-pub fn read(source: Source, folder: Option<&str>) -> Found {
+pub fn read(source: PageSource, folder: Option<&str>) -> Found {
     let outline = source.outline;
     let mut found = Found::default();
     let (stated, fault) = front_matter::fields(outline);
@@ -43,12 +43,12 @@ pub fn read(source: Source, folder: Option<&str>) -> Found {
     body.fields.splice(..0, stated);
     let status = folder.and_then(|name| source.lexicon.of_column(name));
     let lane = status.map(|status| Lane::of(&status, status.value));
-    let setting = Setting { milestone: folder.filter(|_| lane.is_none()).map(str::to_owned), lane };
+    let placement = Placement { milestone: folder.filter(|_| lane.is_none()).map(str::to_owned), lane };
     let own_end = (0..end).rfind(|at| outline.lines[*at].kind != Kind::Blank).map_or(0, |last| last + 1);
-    let mut card =
-        source.card(Parts { kind: CardKind::File, lines: 0..end, own_end, head_text, head, body }, &setting);
+    let mut card = source
+        .card(CardParts { kind: CardKind::File, lines: 0..end, own_end, head_text, head, body }, &placement);
     let stem = source.file.file_name().rsplit_once('.').map_or("", |(stem, _)| stem);
-    // In `T001-survey/task.md` the folder has the name.
+    // In `T001-survey/task.md` the folder's name has the ID and title.
     name_after(&mut card, folder.filter(|_| Group::IdWord.has(stem)).unwrap_or(stem));
     refine_by_label(&mut card, source);
     if card.origin == Origin::Nothing && !card.has_id() && card.field(Key::Owner).is_none() {
@@ -71,8 +71,9 @@ fn name_after(card: &mut Card, stem: &str) {
     }
 }
 
-/// The label holds only while the status is still the one that it was written with.
-fn refine_by_label(card: &mut Card, source: Source) {
+/// Takes the state from a `helmroom:` label, but only while the status is still the one that the
+/// label was written with.
+fn refine_by_label(card: &mut Card, source: PageSource) {
     let labels = card.field(Key::Labels).map(|labels| labels.values(source.outline.text)).unwrap_or_default();
     let named = |label: &String| {
         State::KNOWN.into_iter().find(|state| label.strip_prefix(STATE_LABEL) == Some(state.key()))
@@ -88,37 +89,37 @@ fn refine_by_label(card: &mut Card, source: Source) {
 pub struct Files;
 
 impl Syntax for Files {
-    fn add_field(&self, site: &Site, value: &Value) -> Vec<Edit> {
-        let sheet = site.sheet;
-        let Some(fence) = sheet.outline.front_matter.checked_sub(1) else {
-            return vec![section::field_under_heading(site, value)];
+    fn add_field(&self, target: &EditTarget, value: &Value) -> Vec<Edit> {
+        let editor = target.editor;
+        let Some(fence) = editor.outline.front_matter.checked_sub(1) else {
+            return vec![section::field_under_heading(target, value)];
         };
         if value.key == Key::Criteria {
-            let heading = format!("## {}", sheet.board.language.pick("Acceptance Criteria", "验收标准"));
-            let is_numbered = sheet.page.lexicon.has_tool();
+            let heading = format!("## {}", editor.board.language.pick("Acceptance Criteria", "验收标准"));
+            let is_numbered = editor.page.lexicon.has_tool();
             let item = |(nth, text): (usize, &String)| {
                 if is_numbered { format!("- [ ] #{} {text}", nth + 1) } else { format!("- [ ] {text}") }
             };
             let lines = [String::new(), heading, String::new()]
                 .into_iter()
                 .chain(value.items.iter().enumerate().map(item));
-            return vec![sheet.insert_lines(site.card.own_end, &lines.collect::<Vec<_>>())];
+            return vec![editor.insert_lines(target.card.own_end, &lines.collect::<Vec<_>>())];
         }
-        let usual = sheet.usual_field(value.key).filter(|(_, field)| field.form == Form::Yaml);
+        let usual = editor.usual_field(value.key).filter(|(_, field)| field.form == Form::Yaml);
         let label = usual.map_or_else(
-            || yaml_key(value.key, sheet.board.sources.tool.as_ref()),
+            || yaml_key(value.key, editor.board.sources.tool.as_ref()),
             |(page, field)| &page.text[field.label.clone()],
         );
         let model = usual.map_or("", |(page, field)| &page.text[field.value.clone()]);
         let is_listed = usual.is_some_and(|(_, field)| !field.items.is_empty());
-        vec![sheet.insert_lines(
+        vec![editor.insert_lines(
             fence,
             &[format!("{label}: {}", value.in_yaml(if is_listed { "[]" } else { model }))],
         )]
     }
 
-    fn add_entry(&self, site: &Site, entry: &Entry) -> Edit {
-        section::entry_under(site, entry, 1)
+    fn add_entry(&self, target: &EditTarget, entry: &Entry) -> Edit {
+        section::entry_under(target, entry, 1)
     }
 }
 

@@ -3,14 +3,14 @@
 use super::table::{self, Table};
 use super::walk::{Scope, Topic};
 use super::{Found, Syntax};
-use crate::board::card::{Card, CardKind, Lane, Parts, Setting, Source};
-use crate::board::edit::{Sheet, Site, Value};
+use crate::board::card::{Card, CardKind, CardParts, Lane, PageSource, Placement};
+use crate::board::edit::{EditTarget, PageEditor, Value};
 use crate::board::markdown::body::{Body, cell_value, is_aligned};
 use crate::board::markdown::field::{Field, Form};
 use crate::board::markdown::inline::{cell_lines, checkbox, plain};
 use crate::board::markdown::outline::{Kind, cells, row_cells};
 use crate::board::markdown::{Span, span_of};
-use crate::board::status::plainness;
+use crate::board::status::word_rank;
 use crate::board::vocabulary::{Key, says_nothing};
 use crate::board::{Edit, Entry, State, id};
 
@@ -23,8 +23,8 @@ pub struct Grid {
 }
 
 impl Grid {
-    /// `None` unless every header is a state.
-    pub fn at(source: Source, header: usize) -> Option<Self> {
+    /// Returns `None` unless every header is a state.
+    pub fn at(source: PageSource, header: usize) -> Option<Self> {
         let lane = |label: &str| Some(Lane::of(&source.lexicon.of_column(label.trim())?, &plain(label)));
         let lanes: Vec<Lane> =
             cells(source.outline.lines[header].content).into_iter().map(lane).collect::<Option<_>>()?;
@@ -32,8 +32,8 @@ impl Grid {
         has_several.then(|| Self { header, end: table::end_of(source.outline, header), lanes })
     }
 
-    /// Each cell with its line and its column.
-    fn cells<'t>(&self, source: Source<'_, 't>) -> impl Iterator<Item = (usize, usize, &'t str)> {
+    /// Returns each cell with its line and its column.
+    fn cells<'t>(&self, source: PageSource<'_, 't>) -> impl Iterator<Item = (usize, usize, &'t str)> {
         let (lines, columns) = (&source.outline.lines, self.lanes.len());
         (self.header + 2..self.end).filter(|at| lines[*at].kind == Kind::Row).flat_map(move |at| {
             let row = row_cells(lines[at].content, columns).into_iter().take(columns);
@@ -41,12 +41,12 @@ impl Grid {
         })
     }
 
-    /// Returns the line after the table.
-    pub fn read(&self, source: Source, scope: &Scope, found: &mut Found) -> usize {
-        // Cells without a letter count tasks.
+    /// Reads the grid's tasks, and returns the line after the table.
+    pub fn read(&self, source: PageSource, scope: &Scope, found: &mut Found) -> usize {
+        // A cell without a letter is a count of tasks.
         let is_filled = |text: &str| text.contains(char::is_alphabetic) && !says_nothing(text);
         for (at, column, cell) in self.cells(source).filter(|_| scope.topic == Topic::Work) {
-            let setting = Setting { lane: Some(self.lanes[column].clone()), ..scope.setting.clone() };
+            let placement = Placement { lane: Some(self.lanes[column].clone()), ..scope.placement.clone() };
             for piece in pieces(cell) {
                 if found.tally.is_over() {
                     return self.end;
@@ -55,8 +55,8 @@ impl Grid {
                 let (head_text, mut body) = (unbulleted(lines.next().unwrap_or(piece)), Body::default());
                 table::read_cell_lines(source.outline.text, lines.map(str::trim), true, &mut body);
                 let (kind, head) = (CardKind::Cell(self.header), source.head(head_text));
-                let parts = Parts { kind, lines: at..at + 1, own_end: at + 1, head_text, head, body };
-                let card = source.card(parts, &setting);
+                let parts = CardParts { kind, lines: at..at + 1, own_end: at + 1, head_text, head, body };
+                let card = source.card(parts, &placement);
                 if card.has_id() || is_filled(&card.task.title) {
                     found.add(card);
                 }
@@ -67,31 +67,31 @@ impl Grid {
 
     fn column_for(&self, state: State) -> Option<usize> {
         let columns = (0..self.lanes.len()).filter(|at| self.lanes[*at].state == state);
-        columns.min_by_key(|at| plainness(state, &self.lanes[*at].text))
+        columns.min_by_key(|at| word_rank(state, &self.lanes[*at].text))
     }
 
     /// Puts `text` in the first empty cell below the column's tasks, or else in a new row.
-    fn place(&self, sheet: &Sheet, column: usize, text: &str) -> Edit {
-        let own: Vec<_> = self.cells(sheet.source()).filter(|(_, other, _)| *other == column).collect();
+    fn place(&self, editor: &PageEditor, column: usize, text: &str) -> Edit {
+        let own: Vec<_> = self.cells(editor.source()).filter(|(_, other, _)| *other == column).collect();
         let filled = own.iter().rposition(|(.., cell)| !says_nothing(cell));
         match own.get(filled.map_or(0, |last| last + 1)) {
-            Some(&(at, _, cell)) => self.rewrite(sheet, at, cell, sheet.outline.span(cell), text),
+            Some(&(at, _, cell)) => self.rewrite(editor, at, cell, editor.outline.span(cell), text),
             None => {
-                let table = Table::at(sheet.source(), self.header);
+                let table = Table::at(editor.source(), self.header);
                 let cell = |at: usize, _| if at == column { text.to_owned() } else { String::new() };
-                table.append(sheet, table.row(&sheet.outline, cell))
+                table.append(editor, table.row(&editor.outline, cell))
             }
         }
     }
 
-    fn rewrite(&self, sheet: &Sheet, at: usize, cell: &str, part: Span, new: &str) -> Edit {
-        let form = Form::Cell { is_aligned: is_aligned(&sheet.outline, self.header, at) };
-        sheet.replace_in_field(&Field::new(sheet.outline.text, Key::Title, form, cell, cell), part, new)
+    fn rewrite(&self, editor: &PageEditor, at: usize, cell: &str, part: Span, new: &str) -> Edit {
+        let form = Form::Cell { is_aligned: is_aligned(&editor.outline, self.header, at) };
+        editor.replace_in_field(&Field::new(editor.outline.text, Key::Title, form, cell, cell), part, new)
     }
 
     /// A new task goes under its own state, or else in the first column.
-    pub fn add(&self, sheet: &Sheet, state: State, text: &str) -> Edit {
-        self.place(sheet, self.column_for(state).unwrap_or_default(), text)
+    pub fn add(&self, editor: &PageEditor, state: State, text: &str) -> Edit {
+        self.place(editor, self.column_for(state).unwrap_or_default(), text)
     }
 }
 
@@ -100,7 +100,8 @@ fn unbulleted(line: &str) -> &str {
     BULLETS.iter().find_map(|bullet| line.strip_prefix(bullet)).unwrap_or(line).trim_start()
 }
 
-/// The text of each task in a cell. A line that starts no task belongs to the one before it.
+/// Returns the text of each task in a cell. A line that starts no task belongs to the one before
+/// it.
 fn pieces(cell: &str) -> Vec<&str> {
     let mut pieces: Vec<Span> = Vec::new();
     let mark = |line: &str| {
@@ -121,22 +122,22 @@ fn pieces(cell: &str) -> Vec<&str> {
     pieces.into_iter().map(|span| &cell[span]).collect()
 }
 
-/// Where a card stands in its grid.
-struct Spot<'t> {
+/// A card's position in its grid.
+struct CellPosition<'t> {
     grid: Grid,
     column: usize,
     cell: &'t str,
     piece: Span,
-    /// The piece with the line break that sets it off from the next or the previous one.
+    /// The card's text with the line break that separates it from the next or the previous card.
     with_break: Span,
 }
 
-impl<'t> Spot<'t> {
-    fn of(sheet: &Sheet<'t>, card: &Card) -> Option<Self> {
+impl<'t> CellPosition<'t> {
+    fn of(editor: &PageEditor<'t>, card: &Card) -> Option<Self> {
         let CardKind::Cell(header) = card.kind else { return None };
-        let (grid, outline) = (Grid::at(sheet.source(), header)?, &sheet.outline);
+        let (grid, outline) = (Grid::at(editor.source(), header)?, &editor.outline);
         let holds_card = |text: &str| outline.span(text).contains(&card.head.start);
-        let (_, column, cell) = grid.cells(sheet.source()).find(|(.., cell)| holds_card(cell))?;
+        let (_, column, cell) = grid.cells(editor.source()).find(|(.., cell)| holds_card(cell))?;
         let spans: Vec<Span> = pieces(cell).into_iter().map(|piece| outline.span(piece)).collect();
         let nth = spans.iter().position(|span| span.contains(&card.head.start))?;
         let piece = spans[nth].clone();
@@ -149,25 +150,27 @@ impl<'t> Spot<'t> {
 }
 
 /// Moves the card to the column for `state`, if there is one. `edits` lie within the card, and go with it.
-pub fn move_card(site: &Site, state: State, edits: Vec<Edit>) -> Option<Vec<Edit>> {
-    let (sheet, spot) = (site.sheet, Spot::of(site.sheet, site.card)?);
-    if spot.grid.lanes[spot.column].state == state {
+pub fn move_card(target: &EditTarget, state: State, edits: Vec<Edit>) -> Option<Vec<Edit>> {
+    let (editor, position) = (target.editor, CellPosition::of(target.editor, target.card)?);
+    if position.grid.lanes[position.column].state == state {
         return Some(edits);
     }
-    let (column, text) = (spot.grid.column_for(state)?, sheet.edited(spot.piece, edits)?);
-    let removal = spot.grid.rewrite(sheet, site.card.lines.start, spot.cell, spot.with_break, "");
-    Some(vec![removal, spot.grid.place(sheet, column, &text)])
+    let (column, text) = (position.grid.column_for(state)?, editor.edited(position.piece, edits)?);
+    let removal =
+        position.grid.rewrite(editor, target.card.lines.start, position.cell, position.with_break, "");
+    Some(vec![removal, position.grid.place(editor, column, &text)])
 }
 
 pub struct Cells;
 
 impl Syntax for Cells {
-    fn add_field(&self, site: &Site, value: &Value) -> Vec<Edit> {
-        table::beside_title(site, value)
+    fn add_field(&self, target: &EditTarget, value: &Value) -> Vec<Edit> {
+        table::beside_title(target, value)
     }
 
-    fn add_entry(&self, site: &Site, entry: &Entry) -> Edit {
-        let end = Spot::of(site.sheet, site.card).map_or(site.card.head.end, |spot| spot.piece.end);
-        table::within_cell(site, end, format!("<br>{}", table::entry_in_cell(site, entry)))
+    fn add_entry(&self, target: &EditTarget, entry: &Entry) -> Edit {
+        let end = CellPosition::of(target.editor, target.card)
+            .map_or(target.card.head.end, |position| position.piece.end);
+        table::within_cell(target, end, format!("<br>{}", table::entry_in_cell(target, entry)))
     }
 }

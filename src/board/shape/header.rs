@@ -1,17 +1,17 @@
-//! What each column of a table holds, from its header and its first rows.
+//! Works out what each column of a table holds, from its header and its first rows.
 
 use crate::board::markdown::inline::before_brackets;
 use crate::board::status::Lexicon;
 use crate::board::vocabulary::{Group, Key, Meanings, normalise};
 use crate::board::{State, id};
 
-/// Cells this long are as likely titles as longer ones.
+/// When a title column is guessed, cells get no credit for more bytes than this.
 const TITLE_BYTES: usize = 12;
 
 pub struct Header {
     pub keys: Vec<Option<Key>>,
     pub is_about_tasks: bool,
-    /// It sums up tasks by phase, by day or by agent.
+    /// The table sums up tasks by phase, by day or by agent.
     pub is_overview: bool,
     /// A header names the column of titles.
     pub is_described: bool,
@@ -36,7 +36,9 @@ impl Header {
         let holds_ids = header.column(Key::Title).is_some_and(|title| mostly(title, &is_id));
         if let Some(title) = header.column(Key::Title) {
             if holds_ids {
-                header.keys.iter_mut().filter(|key| **key == Some(Key::Id)).for_each(|key| *key = None);
+                for key in header.keys.iter_mut().filter(|key| **key == Some(Key::Id)) {
+                    *key = None;
+                }
                 header.keys[title] = Some(Key::Id);
             } else if mostly(title, &|cell| !cell.contains(char::is_alphabetic)) {
                 header.keys[title] = None;
@@ -55,7 +57,7 @@ impl Header {
         header.fill(Key::Owner, |at| meanings[at].include(Group::OwnerColumn) || ends_in_owner(labels[at]));
         header.is_described = header.has(Key::Title) || header.has(Key::Summary);
         let free = (0..labels.len()).rev().filter(|at| header.keys[*at].is_none());
-        // Of the columns that no header explains, the first that is more than a date or a short name.
+        // The title is in the first unexplained column that holds more than a date or a short name.
         let length = |at: &usize| {
             filled(*at)
                 .filter(|cell| cell.contains(char::is_alphabetic))
@@ -97,7 +99,7 @@ impl Header {
         header
     }
 
-    /// By the header's words alone.
+    /// Assigns keys by the header's words alone.
     fn named(labels: &[&str], meanings: &[Meanings]) -> Self {
         let is_hash = |label: &str| label.trim() == "#";
         let key =
@@ -125,7 +127,7 @@ impl Header {
         self.column(key).is_some()
     }
 
-    /// Where no column has `key`, gives it to the first free one that `fits`.
+    /// If no column has `key`, gives it to the first free one that `fits`.
     fn fill(&mut self, key: Key, fits: impl Fn(usize) -> bool) {
         if !self.has(key)
             && let Some(at) = (0..self.keys.len()).find(|at| self.keys[*at].is_none() && fits(*at))

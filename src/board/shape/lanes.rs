@@ -1,9 +1,9 @@
-//! Which headings and labels of a page head a column.
+//! Finds the headings and labels of a page that start a column.
 
 use std::collections::BTreeMap;
 
 use super::walk::topic_of;
-use crate::board::card::{Lane, Source};
+use crate::board::card::{Lane, PageSource};
 use crate::board::markdown::field::labelled;
 use crate::board::markdown::inline::{before_brackets, checkbox, plain, unwrapped};
 use crate::board::markdown::outline::{Kind, Line, Outline};
@@ -11,14 +11,14 @@ use crate::board::status::Status;
 use crate::board::vocabulary::{Group, Key, is_letter, normalise};
 use crate::board::{State, StatusSource, id, limits};
 
-/// By the index of the line that heads each.
+/// Maps the index of a heading's or label's line to its lane.
 pub type Lanes = BTreeMap<usize, Lane>;
 
-pub fn find(source: Source) -> Lanes {
+pub fn find(source: PageSource) -> Lanes {
     let lines = &source.outline.lines;
     let named = |(at, line): (usize, &Line<'_>)| {
         let name = if line.level().is_some() { line.content } else { label(line)? };
-        // An entity is there to keep a task's title from being taken for anything else.
+        // A heading with an entity is a task's title, escaped so that it is not taken for a column.
         let status = source.lexicon.of_column(name).filter(|_| {
             !name.contains("&#")
                 && !topic_of(name).include(Group::Aside)
@@ -44,7 +44,7 @@ pub fn find(source: Source) -> Lanes {
 /// "Next steps" is a column only on a page of plain lists.
 fn recaps(outline: &Outline) -> Lanes {
     let is_recap = |line: &Line| line.level().is_some() && topic_of(line.content).include(Group::Recap);
-    let is_firm = |line: &Line| match line.kind {
+    let is_structured = |line: &Line| match line.kind {
         Kind::Header => true,
         Kind::Heading(2..) => id::leading(line.content).is_some_and(|(id, _)| !id::is_numeric(id)),
         _ => line.is_prose() && (checkbox(line.content).is_some() || is_status_field(line)),
@@ -55,14 +55,14 @@ fn recaps(outline: &Outline) -> Lanes {
             Lane {
                 state: State::Ready,
                 source: StatusSource::Vocabulary,
-                text: limits::caption(&plain(line.content)),
+                text: limits::short_heading(&plain(line.content)),
                 column: None,
             },
         )
     };
     let recaps: Lanes =
         outline.lines.iter().enumerate().filter(|(_, line)| is_recap(line)).map(lane).collect();
-    if recaps.is_empty() || outline.lines.iter().any(is_firm) { Lanes::new() } else { recaps }
+    if recaps.is_empty() || outline.lines.iter().any(is_structured) { Lanes::new() } else { recaps }
 }
 
 fn is_status_field(line: &Line) -> bool {
@@ -75,12 +75,14 @@ fn has_own_status(outline: &Outline, at: usize) -> bool {
     outline.lines[at].level() > Some(1) && below.is_some_and(is_status_field)
 }
 
-/// "Testing" heads the tests to write as often as the work under test.
+/// Whether a heading may name a topic instead of a state. "Testing" heads the tests to write as
+/// often as the work under test.
 fn is_subject(status: &Status) -> bool {
     status.source == StatusSource::Vocabulary && Group::Subject.has(before_brackets(status.word))
 }
 
-/// The words of a line that stands in for a heading: `**Done**`, `待办：`, `<summary>Done</summary>`.
+/// Returns the words of a line that serves as a heading: `**Done**`, `待办：`,
+/// `<summary>Done</summary>`.
 pub fn label<'t>(line: &Line<'t>) -> Option<&'t str> {
     let text = Some(line.content).filter(|_| line.kind == Kind::Text && line.indent == 0)?;
     let name = if let Some((_, rest)) = text.split_once("<summary>") {
@@ -99,7 +101,8 @@ pub fn is_priority(heading: &str) -> bool {
         || Group::Field(Key::Priority).ends(&normalise(before_brackets(heading)))
 }
 
-/// Where the columns are plain lists, a list between two of them or under a priority is one too.
+/// Finds columns with unknown names. If the columns are plain lists, a list between two of them or
+/// under a priority is one too.
 fn unmapped(outline: &Outline, lanes: &Lanes) -> Lanes {
     let lines = &outline.lines;
     let is_plain = |line: &Line| line.kind != Kind::Header && checkbox(line.content).is_none();
@@ -118,7 +121,7 @@ fn unmapped(outline: &Outline, lanes: &Lanes) -> Lanes {
     };
     let peers = (0..lines.len()).filter(|at| lines[*at].kind == lines[first].kind && !lanes.contains_key(at));
     let lane = |at: usize| {
-        let text = limits::caption(&plain(lines[at].content));
+        let text = limits::short_heading(&plain(lines[at].content));
         (at, Lane { state: State::Unknown, source: StatusSource::Unmapped, text, column: None })
     };
     peers.filter(is_lane).map(lane).collect()

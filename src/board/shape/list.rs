@@ -1,4 +1,5 @@
-//! A list item per task: checklists, status words before the text, and the lists under columns.
+//! Boards with a list item per task: checklists, status words before the text, and the lists under
+//! columns.
 
 use std::collections::HashMap;
 
@@ -6,8 +7,8 @@ use unicode_width::UnicodeWidthStr;
 
 use super::walk::{Scope, Topic};
 use super::{Found, Syntax};
-use crate::board::card::{CardKind, Origin, Parts, Source};
-use crate::board::edit::{Site, Value};
+use crate::board::card::{CardKind, CardParts, Origin, PageSource};
+use crate::board::edit::{EditTarget, Value};
 use crate::board::markdown::body::Body;
 use crate::board::markdown::field::{Form, labelled};
 use crate::board::markdown::inline::{checkbox, leading_group, plain, unwrapped};
@@ -18,17 +19,17 @@ use crate::board::{Edit, Entry, PassReason, flag, id};
 
 /// Tasks nested deeper than this are their parent's text.
 const DEEPEST: usize = 8;
-/// A shorter line was ended on purpose.
+/// A shorter line was ended on purpose, not wrapped.
 const NARROWEST_WRAP: usize = 50;
 const MOST_WRAPS: usize = 4;
 
 /// Reads the item at `at`, and returns the line to go on from.
-pub fn read(source: Source, at: usize, scope: &Scope, found: &mut Found) -> usize {
+pub fn read(source: PageSource, at: usize, scope: &Scope, found: &mut Found) -> usize {
     read_item(source, at, source.outline.lines.len(), scope, found, 0)
 }
 
 fn read_item(
-    source: Source,
+    source: PageSource,
     at: usize,
     limit: usize,
     scope: &Scope,
@@ -45,8 +46,9 @@ fn read_item(
     let own_end = outline.trimmed_end(at..first_subtask.unwrap_or(end));
     let body = Body::read(outline, at + 1..own_end);
     let has_boxes = !body.steps.is_empty() || first_subtask.is_some();
-    let parts = Parts { kind: CardKind::Item, lines: at..end, own_end, head_text: line.content, head, body };
-    let mut card = source.card(parts, &scope.setting);
+    let parts =
+        CardParts { kind: CardKind::Item, lines: at..end, own_end, head_text: line.content, head, body };
+    let mut card = source.card(parts, &scope.placement);
     if card.task.title == plain(title) {
         take_wrapped(&mut card.task.title, &outline.lines[at + 1..own_end]);
     }
@@ -82,7 +84,7 @@ fn read_item(
         }
     };
     found.passed_over.extend(reason.map(|reason| (at, reason)));
-    // An item that is no task may group some.
+    // An item that is no task may have tasks under it.
     if is_task || line.indent > 4 * DEEPEST { end } else { at + 1 }
 }
 
@@ -102,8 +104,9 @@ fn take_wrapped(title: &mut String, below: &[Line]) {
     }
 }
 
-/// The boxes among `lines` whose IDs are like their parent's or each other's. Other boxes are steps.
-fn subtasks(source: Source, lines: Span, parent: Option<&str>) -> Vec<usize> {
+/// Returns the boxes among `lines` whose IDs are like their parent's or each other's. Other boxes
+/// are steps.
+fn subtasks(source: PageSource, lines: Span, parent: Option<&str>) -> Vec<usize> {
     let is_box = |line: &Line| line.kind == Kind::Item && checkbox(line.content).is_some();
     let boxes = lines.filter(|at| is_box(&source.outline.lines[*at]));
     let named: Vec<(usize, String)> =
@@ -115,20 +118,20 @@ fn subtasks(source: Source, lines: Span, parent: Option<&str>) -> Vec<usize> {
     named.into_iter().filter(|(_, family)| counts[family] > 1).map(|(at, _)| at).collect()
 }
 
-/// `AC1` numbers a criterion, and `1.` a step.
-pub fn task_id<'t>(source: Source<'_, 't>, at: usize) -> Option<&'t str> {
+/// Returns an item's task ID. `AC1` numbers a criterion and `1.` a step, so neither counts.
+pub fn task_id<'t>(source: PageSource<'_, 't>, at: usize) -> Option<&'t str> {
     source.head(source.outline.lines[at].content).id.filter(|id| {
         !id::family(id).starts_with("ac") && (!id::is_numeric(id) || id.contains('.') || id.starts_with('0'))
     })
 }
 
-/// `_(move tasks here)_`.
+/// Recognises a placeholder such as `_(move tasks here)_`.
 fn is_placeholder(item: &str) -> bool {
     let item = unwrapped(item);
     item.starts_with(['(', '（']) && leading_group(item).is_some_and(|(_, rest)| rest.is_empty())
 }
 
-/// `Done: 12` and `完成：3 个` sum a board up.
+/// Recognises the count in `Done: 12` or `完成：3 个`.
 fn is_count(title: &str) -> bool {
     title.starts_with(|first: char| first.is_ascii_digit())
         && title.chars().filter(|letter| letter.is_alphabetic()).count() <= 5
@@ -137,29 +140,29 @@ fn is_count(title: &str) -> bool {
 pub struct Items;
 
 impl Syntax for Items {
-    fn add_field(&self, site: &Site, value: &Value) -> Vec<Edit> {
-        let lines = site.field_lines(value, Some(&sub_bullet(site)));
-        let after_fields = site.line_for_field(value.key).unwrap_or_else(|| paragraph_end(site));
-        let mut ways = vec![site.sheet.insert_lines(after_fields, &lines)];
+    fn add_field(&self, target: &EditTarget, value: &Value) -> Vec<Edit> {
+        let lines = target.field_lines(value, Some(&sub_bullet(target)));
+        let after_fields = target.line_for_field(value.key).unwrap_or_else(|| paragraph_end(target));
+        let mut ways = vec![target.editor.insert_lines(after_fields, &lines)];
         let is_usually_a_line =
-            site.sheet.usual_field(value.key).is_some_and(|(_, field)| field.form == Form::Line);
+            target.editor.usual_field(value.key).is_some_and(|(_, field)| field.form == Form::Line);
         // A mark would stand in the middle of a wrapped title.
-        let head = &site.sheet.outline.text[site.card.head.clone()];
-        let is_wrapped = site.card.task.title.len() > site.sheet.source().head(head).title(head).len()
-            && paragraph_end(site) > site.card.lines.start + 1;
+        let head = &target.editor.outline.text[target.card.head.clone()];
+        let is_wrapped = target.card.task.title.len() > target.editor.source().head(head).title(head).len()
+            && paragraph_end(target) > target.card.lines.start + 1;
         if matches!(value.key, Key::Status | Key::Owner) && !is_usually_a_line && !is_wrapped {
-            ways.splice(..0, site.head_marks(value));
+            ways.splice(..0, target.head_marks(value));
         }
         ways
     }
 
-    fn add_entry(&self, site: &Site, entry: &Entry) -> Edit {
-        site.sheet.insert_lines(site.card.own_end, &entry_lines(site, entry, &sub_bullet(site)))
+    fn add_entry(&self, target: &EditTarget, entry: &Entry) -> Edit {
+        target.editor.insert_lines(target.card.own_end, &entry_lines(target, entry, &sub_bullet(target)))
     }
 }
 
-pub fn entry_lines(site: &Site, entry: &Entry, bullet: &str) -> Vec<String> {
-    let (first, rest) = history::written_item(entry, site.sheet.board.language);
+pub fn entry_lines(target: &EditTarget, entry: &Entry, bullet: &str) -> Vec<String> {
+    let (first, rest) = history::written_item(entry, target.editor.board.language);
     let margin = bullet.replace(['-', '*', '+'], " ");
     [format!("{bullet}{first}")]
         .into_iter()
@@ -167,11 +170,12 @@ pub fn entry_lines(site: &Site, entry: &Entry, bullet: &str) -> Vec<String> {
         .collect()
 }
 
-/// The indentation and bullet of the item's own sub-items, or of other items', or else the least that nests.
-fn sub_bullet(site: &Site) -> String {
-    let (outline, card) = (&site.sheet.outline, site.card);
+/// Returns the indentation and bullet of the item's own sub-items, or of other items', or else the
+/// least that nests.
+fn sub_bullet(target: &EditTarget) -> String {
+    let (outline, card) = (&target.editor.outline, target.card);
     let own = &outline.lines[card.lines.start];
-    let alike = site.sheet.page.cards.iter().filter(|other| {
+    let alike = target.editor.page.cards.iter().filter(|other| {
         other.kind == CardKind::Item
             && other.head.start - outline.lines[other.lines.start].start == card.head.start - own.start
     });
@@ -191,10 +195,10 @@ fn sub_bullet(site: &Site) -> String {
     }
 }
 
-/// After the lines that the item's first sentence wraps onto.
-fn paragraph_end(site: &Site) -> usize {
-    let lines = &site.sheet.outline.lines;
-    (site.card.lines.start + 1..site.card.own_end)
+/// Returns the line after those that the item's first sentence wraps onto.
+fn paragraph_end(target: &EditTarget) -> usize {
+    let lines = &target.editor.outline.lines;
+    (target.card.lines.start + 1..target.card.own_end)
         .find(|at| lines[*at].kind != Kind::Text)
-        .unwrap_or(site.card.own_end)
+        .unwrap_or(target.card.own_end)
 }

@@ -7,7 +7,7 @@ pub mod list;
 pub mod section;
 pub mod table;
 
-mod doubt;
+mod false_matches;
 mod header;
 mod lanes;
 mod walk;
@@ -18,11 +18,11 @@ pub use walk::{topic_of, walk};
 use std::collections::HashSet;
 
 use super::card::{Card, CardKind};
-use super::edit::{Site, Value};
+use super::edit::{EditTarget, Value};
 use super::limits::Tally;
 use super::{Edit, Entry, PassReason, ProblemKind};
 
-/// What reading a file turns up. Numbers are indices of lines.
+/// What was found in one file. The numbers are indices of lines.
 #[derive(Default)]
 pub struct Found {
     pub cards: Vec<Card>,
@@ -48,10 +48,10 @@ impl Found {
 }
 
 pub trait Syntax {
-    /// Ways to give a card a field that it lacks, the most natural first.
-    fn add_field(&self, site: &Site, value: &Value) -> Vec<Edit>;
+    /// Returns the ways to give a card a field that it lacks, the most natural first.
+    fn add_field(&self, target: &EditTarget, value: &Value) -> Vec<Edit>;
 
-    fn add_entry(&self, site: &Site, entry: &Entry) -> Edit;
+    fn add_entry(&self, target: &EditTarget, entry: &Entry) -> Edit;
 }
 
 pub fn syntax_of(card: &Card) -> &'static dyn Syntax {

@@ -1,11 +1,11 @@
-//! A section per task.
+//! Boards with a section per task.
 
 use super::grid::Grid;
 use super::lanes::Lanes;
 use super::walk::{Scope, Topic, is_milestone, topic_of};
 use super::{Found, Syntax, list, table};
-use crate::board::card::{Card, CardKind, Origin, Parts, Source};
-use crate::board::edit::{Site, Value};
+use crate::board::card::{Card, CardKind, CardParts, Origin, PageSource};
+use crate::board::edit::{EditTarget, Value};
 use crate::board::markdown::body::Body;
 use crate::board::markdown::field::{Field, Form};
 use crate::board::markdown::history;
@@ -15,7 +15,7 @@ use crate::board::vocabulary::{Group, Key};
 use crate::board::{Edit, Entry, PassReason, id};
 
 /// Reads the section at `at` if it is a task, and returns its end.
-pub fn read(source: Source, at: usize, scope: &Scope, lanes: &Lanes, found: &mut Found) -> Option<usize> {
+pub fn read(source: PageSource, at: usize, scope: &Scope, lanes: &Lanes, found: &mut Found) -> Option<usize> {
     let outline = source.outline;
     let line = &outline.lines[at];
     let head = source.head(line.content);
@@ -31,16 +31,22 @@ pub fn read(source: Source, at: usize, scope: &Scope, lanes: &Lanes, found: &mut
     let body = Body::read(outline, at + 1..end);
     let (has_box, has_steps, is_headed_by_id) =
         (head.checkbox.is_some(), !body.steps.is_empty(), head.id.is_some());
-    let parts =
-        Parts { kind: CardKind::Section, lines: at..end, own_end: end, head_text: line.content, head, body };
-    let card = source.card(parts, &scope.setting);
+    let parts = CardParts {
+        kind: CardKind::Section,
+        lines: at..end,
+        own_end: end,
+        head_text: line.content,
+        head,
+        body,
+    };
+    let card = source.card(parts, &scope.placement);
 
     let is_numbered = line.content.trim_start_matches('*').starts_with(|first: char| first.is_ascii_digit());
     let is_named = card.has_id() && !is_numbered && (is_headed_by_id || !names_itself_in_table(&card));
     let block = &outline.lines[at + 1..outline.next_heading(at).min(end).max(at + 1)];
     let lists_tasks = |at: usize| match outline.lines[at].kind {
         Kind::Header => {
-            table::lists_tasks(source, at, scope.setting.lane.is_some())
+            table::lists_tasks(source, at, scope.placement.lane.is_some())
                 || Grid::at(source, at).is_some()
                 || !is_named && table::names_tasks(source, at)
         }
@@ -105,7 +111,7 @@ fn starts_with_list(block: &[Line]) -> bool {
 }
 
 /// Whether a sub-heading starts a task or a column of its own, rather than a part of the task above.
-fn is_task_heading(source: Source, at: usize, parent: Option<&str>) -> bool {
+fn is_task_heading(source: PageSource, at: usize, parent: Option<&str>) -> bool {
     let outline = source.outline;
     let line = &outline.lines[at];
     if line.level().is_none() {
@@ -132,57 +138,57 @@ fn is_task_heading(source: Source, at: usize, parent: Option<&str>) -> bool {
 pub struct Sections;
 
 impl Syntax for Sections {
-    fn add_field(&self, site: &Site, value: &Value) -> Vec<Edit> {
-        let mut ways = vec![field_under_heading(site, value)];
+    fn add_field(&self, target: &EditTarget, value: &Value) -> Vec<Edit> {
+        let mut ways = vec![field_under_heading(target, value)];
         let is_usually_a_field =
-            site.sheet.usual_field(value.key).is_some_and(|(_, field)| !field.is_in_head());
-        if value.key == Key::Status && site.card.origin != Origin::Nothing && !is_usually_a_field {
-            ways.splice(..0, site.head_marks(value));
+            target.editor.usual_field(value.key).is_some_and(|(_, field)| !field.is_in_head());
+        if value.key == Key::Status && target.card.origin != Origin::Nothing && !is_usually_a_field {
+            ways.splice(..0, target.head_marks(value));
         }
         ways
     }
 
-    fn add_entry(&self, site: &Site, entry: &Entry) -> Edit {
-        let level = site.sheet.outline.lines[site.card.lines.start].level().unwrap_or(1);
-        entry_under(site, entry, level)
+    fn add_entry(&self, target: &EditTarget, entry: &Entry) -> Edit {
+        let level = target.editor.outline.lines[target.card.lines.start].level().unwrap_or(1);
+        entry_under(target, entry, level)
     }
 }
 
-pub fn field_under_heading(site: &Site, value: &Value) -> Edit {
-    let (sheet, card) = (site.sheet, site.card);
-    let mut lines = site.field_lines(value, None);
-    let at = site.line_for_field(value.key).unwrap_or_else(|| {
-        let heading = sheet.line_of(card.head.start);
+pub fn field_under_heading(target: &EditTarget, value: &Value) -> Edit {
+    let (editor, card) = (target.editor, target.card);
+    let mut lines = target.field_lines(value, None);
+    let at = target.line_for_field(value.key).unwrap_or_else(|| {
+        let heading = editor.line_of(card.head.start);
         let mut at = if card.head.is_empty() { card.lines.start } else { heading + 1 };
-        at += usize::from(sheet.outline.lines.get(at).is_some_and(|line| line.kind == Kind::Divider));
-        if sheet.has_gap_under_headings() && at > 0 {
+        at += usize::from(editor.outline.lines.get(at).is_some_and(|line| line.kind == Kind::Divider));
+        if editor.has_gap_under_headings() && at > 0 {
             lines.insert(0, String::new());
         }
-        if sheet.outline.lines.get(at).is_some_and(|next| !matches!(next.kind, Kind::Blank | Kind::Item)) {
+        if editor.outline.lines.get(at).is_some_and(|next| !matches!(next.kind, Kind::Blank | Kind::Item)) {
             lines.push(String::new());
         }
         at
     });
-    sheet.insert_lines(at, &lines)
+    editor.insert_lines(at, &lines)
 }
 
-/// An entry as a sub-heading, below a heading of `level`.
-pub fn entry_under(site: &Site, entry: &Entry, level: usize) -> Edit {
-    let sheet = site.sheet;
+/// Writes an entry as a sub-heading, below a heading of `level`.
+pub fn entry_under(target: &EditTarget, entry: &Entry, level: usize) -> Edit {
+    let editor = target.editor;
     let mut lines = vec![String::new()];
     if level < 6 {
         lines.push(format!(
             "{} {}",
             "#".repeat(level + 1),
-            history::written_caption(entry, sheet.board.language)
+            history::written_caption(entry, editor.board.language)
         ));
-        lines.extend(sheet.has_gap_under_headings().then(String::new));
+        lines.extend(editor.has_gap_under_headings().then(String::new));
         lines.extend(history::written_block(&entry.text));
     } else {
-        lines.extend(list::entry_lines(site, entry, "- "));
+        lines.extend(list::entry_lines(target, entry, "- "));
     }
-    if sheet.outline.lines.get(site.card.own_end).is_some_and(|next| next.kind == Kind::Rule) {
+    if editor.outline.lines.get(target.card.own_end).is_some_and(|next| next.kind == Kind::Rule) {
         lines.push(String::new());
     }
-    sheet.insert_lines(site.card.own_end, &lines)
+    editor.insert_lines(target.card.own_end, &lines)
 }

@@ -1,12 +1,12 @@
-//! A table row per task.
+//! Boards with a table row per task.
 
 use unicode_width::UnicodeWidthStr;
 
 use super::header::Header;
 use super::walk::{Scope, Topic};
 use super::{Found, Syntax};
-use crate::board::card::{CardKind, Parts, Source};
-use crate::board::edit::{Sheet, Site, Value};
+use crate::board::card::{CardKind, CardParts, PageSource};
+use crate::board::edit::{EditTarget, PageEditor, Value};
 use crate::board::markdown::body::{Body, cell_value, is_aligned};
 use crate::board::markdown::field::{Field, Form, labelled};
 use crate::board::markdown::history;
@@ -30,7 +30,7 @@ pub struct Table<'t> {
 }
 
 impl<'t> Table<'t> {
-    pub fn at(source: Source<'_, 't>, header: usize) -> Self {
+    pub fn at(source: PageSource<'_, 't>, header: usize) -> Self {
         let outline = source.outline;
         let labels: Vec<&str> = cells(outline.lines[header].content).into_iter().take(MOST_COLUMNS).collect();
         let end = end_of(outline, header);
@@ -49,7 +49,7 @@ impl<'t> Table<'t> {
         self.is_about_tasks && (self.column(Key::Status).is_some() || is_in_column)
     }
 
-    /// A row in the manner of the table's last line, with what `cell` gives for each column.
+    /// Writes a row in the style of the table's last line, with what `cell` gives for each column.
     pub fn row(&self, outline: &Outline, cell: impl Fn(usize, Option<Key>) -> String) -> String {
         let model = if self.end > self.header + 2 { self.end - 1 } else { self.header };
         let (line, is_aligned) = (&outline.lines[model], is_aligned(outline, self.header, model));
@@ -78,12 +78,13 @@ impl<'t> Table<'t> {
         }
     }
 
-    pub fn append(&self, sheet: &Sheet, row: String) -> Edit {
-        sheet.insert_lines(self.end, &[row])
+    pub fn append(&self, editor: &PageEditor, row: String) -> Edit {
+        editor.insert_lines(self.end, &[row])
     }
 }
 
-/// Rows go on after a blank line or a conflict's markers, until another table's header.
+/// Returns the line after a table. Its rows go on after a blank line or a conflict's markers, until
+/// another table's header.
 pub fn end_of(outline: &Outline, header: usize) -> usize {
     let rest = outline.lines[header + 1..].iter().enumerate();
     let within = rest.take_while(|(_, line)| {
@@ -92,7 +93,7 @@ pub fn end_of(outline: &Outline, header: usize) -> usize {
     header + 2 + within.filter(|(_, line)| line.kind == Kind::Row).last().map_or(0, |(nth, _)| nth)
 }
 
-pub fn lists_tasks(source: Source, header: usize, is_in_column: bool) -> bool {
+pub fn lists_tasks(source: PageSource, header: usize, is_in_column: bool) -> bool {
     let table = Table::at(source, header);
     // `| ID | Title | Status |` over a single row may be one task's own fields; `| Step | Status |` its steps.
     table.lists_tasks(is_in_column)
@@ -100,14 +101,14 @@ pub fn lists_tasks(source: Source, header: usize, is_in_column: bool) -> bool {
 }
 
 /// Whether the table gives IDs and titles of its own, as a table of one task's fields does not.
-pub fn names_tasks(source: Source, header: usize) -> bool {
+pub fn names_tasks(source: PageSource, header: usize) -> bool {
     let table = Table::at(source, header);
     table.is_about_tasks && table.is_described && table.column(Key::Id).is_some()
 }
 
-pub fn read(source: Source, header: usize, scope: &Scope, found: &mut Found) -> usize {
+pub fn read(source: PageSource, header: usize, scope: &Scope, found: &mut Found) -> usize {
     let (outline, table) = (source.outline, Table::at(source, header));
-    let is_in_column = scope.setting.lane.as_ref().is_some_and(|lane| lane.column.is_some());
+    let is_in_column = scope.placement.lane.as_ref().is_some_and(|lane| lane.column.is_some());
     let has_ids = table.is_about_tasks && table.column(Key::Id).is_some();
     let is_sure = has_ids && table.column(Key::Status).is_some() && lists_tasks(source, header, false);
     let reason = match scope.topic {
@@ -125,7 +126,9 @@ pub fn read(source: Source, header: usize, scope: &Scope, found: &mut Found) -> 
     let is_overview = table.is_overview
         || !table.is_described && !table.lists_tasks(is_in_column)
         || scope.topic == Topic::Phases && !is_sure;
-    found.overviews.extend(is_overview.then_some(header));
+    if is_overview {
+        found.overviews.insert(header);
+    }
     for at in (header + 2..table.end).filter(|at| outline.lines[*at].kind == Kind::Row) {
         if found.tally.is_over() {
             break;
@@ -142,20 +145,22 @@ pub fn read(source: Source, header: usize, scope: &Scope, found: &mut Found) -> 
         if filled().next().is_none() || is_caption {
             continue;
         }
-        let card = source.card(parts(source, &table, at, &row), &scope.setting);
+        let card = source.card(parts(source, &table, at, &row), &scope.placement);
         if says_nothing(&card.task.title) && !card.has_id() {
             found.passed_over.push((at, PassReason::NoTitle));
         } else if card.task.state == State::Unknown && Group::AsideColumn.has(&card.task.title) {
             found.passed_over.push((at, PassReason::Aside));
         } else {
-            found.listed.extend((!is_overview).then(|| card.task.id.to_string()));
+            if !is_overview {
+                found.listed.insert(card.task.id.to_string());
+            }
             found.add(card);
         }
     }
     table.end
 }
 
-fn parts<'t>(source: Source<'_, 't>, table: &Table<'t>, at: usize, row: &[&'t str]) -> Parts<'t> {
+fn parts<'t>(source: PageSource<'_, 't>, table: &Table<'t>, at: usize, row: &[&'t str]) -> CardParts<'t> {
     let (outline, mut body) = (source.outline, Body::default());
     let form = Form::Cell { is_aligned: is_aligned(outline, table.header, at) };
     let content = outline.lines[at].content;
@@ -173,7 +178,7 @@ fn parts<'t>(source: Source<'_, 't>, table: &Table<'t>, at: usize, row: &[&'t st
         }
     }
     let mut head = source.head_beside(head_text, &body.fields);
-    // Beside an ID of its own, what the title starts with is the title's.
+    // If the row has an ID cell, an ID at the start of the title is part of the title.
     if head.id.is_some()
         && body
             .fields
@@ -184,10 +189,10 @@ fn parts<'t>(source: Source<'_, 't>, table: &Table<'t>, at: usize, row: &[&'t st
         head.title = &outline.text[outline.span(start).start..outline.span(head.title).end];
         head.id = None;
     }
-    Parts { kind: CardKind::Row(table.header), lines: at..at + 1, own_end: at + 1, head_text, head, body }
+    CardParts { kind: CardKind::Row(table.header), lines: at..at + 1, own_end: at + 1, head_text, head, body }
 }
 
-/// Entries, and fields that have no column, stand on further lines of a cell.
+/// Reads the further lines of a cell, which hold entries and fields that have no column.
 pub fn read_cell_lines<'t>(
     text: &str,
     lines: impl Iterator<Item = &'t str>,
@@ -208,16 +213,17 @@ pub fn read_cell_lines<'t>(
     }
 }
 
-/// The edit that adds `row` to the table of `column`, if that has a place for each of its cells.
-pub fn moved_row(sheet: &Sheet, header: usize, row: &str, column: usize) -> Option<Edit> {
-    let (outline, lines) = (&sheet.outline, &sheet.page.columns[column].lines);
-    let Some(target) = sheet.page.tables.iter().rfind(|at| lines.contains(at)) else {
+/// Returns the edit that adds `row` to the table of `column`, if that has a place for each of its
+/// cells.
+pub fn moved_row(editor: &PageEditor, header: usize, row: &str, column: usize) -> Option<Edit> {
+    let (outline, lines) = (&editor.outline, &editor.page.columns[column].lines);
+    let Some(target) = editor.page.tables.iter().rfind(|at| lines.contains(at)) else {
         let table = [outline.lines[header].raw, outline.lines[header + 1].raw, row].map(str::to_owned);
-        return Some(sheet.append_to_column(column, CardKind::Section, table.to_vec()));
+        return Some(editor.append_to_column(column, CardKind::Section, table.to_vec()));
     };
-    let (from, to) = (Table::at(sheet.source(), header), Table::at(sheet.source(), *target));
+    let (from, to) = (Table::at(editor.source(), header), Table::at(editor.source(), *target));
     if from.labels == to.labels {
-        return Some(to.append(sheet, row.to_owned()));
+        return Some(to.append(editor, row.to_owned()));
     }
     let values: Vec<&str> = cells(row.trim()).into_iter().map(str::trim).collect();
     let is_same = |old: usize, new: usize| {
@@ -237,70 +243,71 @@ pub fn moved_row(sheet: &Sheet, header: usize, row: &str, column: usize) -> Opti
             .unwrap_or_default()
             .to_owned()
     };
-    fits.then(|| to.append(sheet, to.row(outline, cell)))
+    fits.then(|| to.append(editor, to.row(outline, cell)))
 }
 
 pub struct Rows;
 
 impl Syntax for Rows {
-    fn add_field(&self, site: &Site, value: &Value) -> Vec<Edit> {
-        let written = value.in_cell(site.sheet.board.language);
-        if let Some(edit) = fill_missing_cell(site, value.key, &written) {
+    fn add_field(&self, target: &EditTarget, value: &Value) -> Vec<Edit> {
+        let written = value.in_cell(target.editor.board.language);
+        if let Some(edit) = fill_missing_cell(target, value.key, &written) {
             return vec![edit];
         }
-        beside_title(site, value)
+        beside_title(target, value)
     }
 
-    fn add_entry(&self, site: &Site, entry: &Entry) -> Edit {
-        let (written, text) = (entry_in_cell(site, entry), site.sheet.outline.text);
-        if let Some(edit) = fill_missing_cell(site, Key::Notes, &written) {
+    fn add_entry(&self, target: &EditTarget, entry: &Entry) -> Edit {
+        let (written, text) = (entry_in_cell(target, entry), target.editor.outline.text);
+        if let Some(edit) = fill_missing_cell(target, Key::Notes, &written) {
             return edit;
         }
-        match site.card.field(Key::Notes) {
+        match target.card.field(Key::Notes) {
             Some(notes) if notes.value.is_empty() => {
-                site.sheet.replace_in_field(notes, notes.value.clone(), &written)
+                target.editor.replace_in_field(notes, notes.value.clone(), &written)
             }
-            Some(notes) => within_cell(site, notes.value.end, format!("<br>{written}")),
+            Some(notes) => within_cell(target, notes.value.end, format!("<br>{written}")),
             None => {
-                let (head, outline) = (&site.card.head, &site.sheet.outline);
-                let rest = &text[head.end..outline.span(outline.lines[site.card.lines.start].content).end];
+                let (head, outline) = (&target.card.head, &target.editor.outline);
+                let rest = &text[head.end..outline.span(outline.lines[target.card.lines.start].content).end];
                 let more = cells(rest)
                     .first()
                     .filter(|_| !rest.starts_with('|'))
                     .map_or(0, |cell| cell.trim_end().len());
-                within_cell(site, head.end + more, format!("<br>{written}"))
+                within_cell(target, head.end + more, format!("<br>{written}"))
             }
         }
     }
 }
 
-/// Ways to write a field that has no column in the title's cell.
-pub fn beside_title(site: &Site, value: &Value) -> Vec<Edit> {
-    let language = site.sheet.board.language;
-    let label = site.sheet.label(value.key) + language.pick(": ", "：");
+/// Returns the ways to write a field that has no column into the title's cell.
+pub fn beside_title(target: &EditTarget, value: &Value) -> Vec<Edit> {
+    let language = target.editor.board.language;
+    let label = target.editor.label(value.key) + language.pick(": ", "：");
     let lines: String =
         cell_lines(&value.in_cell(language)).map(|line| format!("<br>{label}{line}")).collect();
-    let marks = matches!(value.key, Key::Status | Key::Owner).then(|| site.head_marks(value));
-    marks.into_iter().flatten().chain([within_cell(site, site.card.head.end, lines)]).collect()
+    let marks = matches!(value.key, Key::Status | Key::Owner).then(|| target.head_marks(value));
+    marks.into_iter().flatten().chain([within_cell(target, target.card.head.end, lines)]).collect()
 }
 
-pub fn entry_in_cell(site: &Site, entry: &Entry) -> String {
-    let (first, rest) = history::written_item(entry, site.sheet.board.language);
+pub fn entry_in_cell(target: &EditTarget, entry: &Entry) -> String {
+    let (first, rest) = history::written_item(entry, target.editor.board.language);
     let lines: Vec<String> = [first].iter().chain(&rest).map(|line| for_cell(line)).collect();
     lines.join("<br>")
 }
 
-/// A backslash straight before the pipe would escape it.
-pub fn within_cell(site: &Site, at: usize, text: String) -> Edit {
-    let needs_gap = text.ends_with('\\') && site.sheet.outline.text[at..].starts_with('|');
+/// Inserts text in a cell, with a space after a final backslash that would otherwise escape the
+/// pipe.
+pub fn within_cell(target: &EditTarget, at: usize, text: String) -> Edit {
+    let needs_gap = text.ends_with('\\') && target.editor.outline.text[at..].starts_with('|');
     Edit::insert(at, if needs_gap { text + " " } else { text })
 }
 
 /// Lengthens a short row up to the column for `key`.
-fn fill_missing_cell(site: &Site, key: Key, written: &str) -> Option<Edit> {
-    let CardKind::Row(header) = site.card.kind else { return None };
-    let content = site.sheet.outline.lines[site.card.lines.start].content;
-    let missing = Table::at(site.sheet.source(), header).column(key)?.checked_sub(cells(content).len())?;
+fn fill_missing_cell(target: &EditTarget, key: Key, written: &str) -> Option<Edit> {
+    let CardKind::Row(header) = target.card.kind else { return None };
+    let content = target.editor.outline.lines[target.card.lines.start].content;
+    let missing = Table::at(target.editor.source(), header).column(key)?.checked_sub(cells(content).len())?;
     let is_closed = content.ends_with('|') && !content.ends_with("\\|");
     let new = format!(
         "{}{} {written}{}",
@@ -308,5 +315,5 @@ fn fill_missing_cell(site: &Site, key: Key, written: &str) -> Option<Edit> {
         " |".repeat(missing),
         if is_closed { " |" } else { "" }
     );
-    Some(Edit::insert(site.sheet.outline.span(content).end, new))
+    Some(Edit::insert(target.editor.outline.span(content).end, new))
 }

@@ -4,8 +4,8 @@ use unicode_width::UnicodeWidthStr;
 
 use super::grid::Grid;
 use super::lanes::{self, Lanes};
-use super::{Column, Found, doubt, list, section, table};
-use crate::board::card::{Lane, Setting, Source};
+use super::{Column, Found, false_matches, list, section, table};
+use crate::board::card::{Lane, PageSource, Placement};
 use crate::board::markdown::Span;
 use crate::board::markdown::inline::{before_brackets, checkbox, plain};
 use crate::board::markdown::outline::{Kind, Line, after_bullet};
@@ -32,12 +32,12 @@ pub enum Topic {
 pub struct Scope {
     level: usize,
     pub topic: Topic,
-    /// The lists here go on from a sentence.
+    /// The lists here continue a sentence.
     pub is_prose: bool,
-    pub setting: Setting,
+    pub placement: Placement,
 }
 
-pub fn walk(source: Source, is_legend: &[bool]) -> Found {
+pub fn walk(source: PageSource, is_legend: &[bool]) -> Found {
     let lines = &source.outline.lines;
     let title = lines.iter().position(|line| line.level().is_some());
     let top_level = title.and_then(|at| lines[at].level());
@@ -85,21 +85,21 @@ pub fn walk(source: Source, is_legend: &[bool]) -> Found {
         };
     }
     found.cards.sort_by_key(|card| card.lines.start);
-    doubt::settle(source.outline, &mut found);
+    false_matches::remove(source.outline, &mut found);
     found
 }
 
 impl Scope {
-    /// Without `lines`, the lane is a file's title, which no task is moved out of.
+    /// Starts a lane. Without `lines`, the lane is a file's title, which no task is moved out of.
     fn open(&mut self, lane: &Lane, lines: Option<Span>, found: &mut Found) {
         let column = lines.is_some().then_some(found.columns.len());
         found.columns.extend(lines.map(|lines| Column { state: lane.state, name: lane.text.clone(), lines }));
-        (self.topic, self.setting.lane) = (Topic::Work, Some(Lane { column, ..lane.clone() }));
+        (self.topic, self.placement.lane) = (Topic::Work, Some(Lane { column, ..lane.clone() }));
     }
 }
 
 fn enter_label(
-    source: Source,
+    source: PageSource,
     at: usize,
     label: &str,
     mut scope: Scope,
@@ -124,7 +124,7 @@ fn enter_label(
 }
 
 fn enter(
-    source: Source,
+    source: PageSource,
     at: usize,
     mut scope: Scope,
     is_title: bool,
@@ -143,19 +143,19 @@ fn enter(
     } else if meanings.include(Group::Example) {
         scope.topic = Topic::Example;
     } else if meanings.include(Group::Aside) {
-        (scope.topic, scope.setting.lane) = (Topic::Aside, None);
+        (scope.topic, scope.placement.lane) = (Topic::Aside, None);
     } else if meanings.include(Group::Phases) {
         scope.topic = Topic::Phases;
     } else if is_milestone(heading)
-        || scope.setting.milestone.is_none()
-            && scope.setting.lane.as_ref().is_none_or(|lane| lane.column.is_none())
+        || scope.placement.milestone.is_none()
+            && scope.placement.lane.as_ref().is_none_or(|lane| lane.column.is_none())
     {
-        scope.setting.milestone = Some(limits::caption(&plain(heading)));
+        scope.placement.milestone = Some(limits::short_heading(&plain(heading)));
     }
     scope
 }
 
-/// The meanings of a heading without its number, its remark, or what follows a colon.
+/// Returns the meanings of a heading without its number, its remark, or what follows a colon.
 pub fn topic_of(heading: &str) -> Meanings {
     let unnumbered = heading.split_once(['、', '.']).filter(|(number, _)| number.chars().count() <= 2);
     let name = before_brackets(unnumbered.map_or(heading, |(_, name)| name));

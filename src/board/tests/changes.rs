@@ -1,4 +1,5 @@
-//! Seeded properties of each shape: any change is planned, reads back, stays in its task, and undoes.
+//! Seeded property tests of each shape: any change is planned, reads back, stays in its task, and
+//! can be undone.
 
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -7,7 +8,7 @@ use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use super::*;
 use crate::language::Language;
 
-/// Pieces of titles and entries that mean something to a board.
+/// These pieces of titles and entries have a meaning in a board's syntax.
 const HOSTILE: [&str; 34] = [
     "plain words",
     "中文标题",
@@ -56,7 +57,7 @@ struct Style {
 
 /// One task's words, for a shape to lay out.
 struct Words {
-    /// With a space after it, or empty.
+    /// The ID has a space after it, or is empty.
     id: String,
     title: &'static str,
     status: &'static str,
@@ -156,7 +157,7 @@ impl Style {
         self.words().iter().map(write).collect()
     }
 
-    /// The tasks under a heading for each status, after `opening`.
+    /// Writes the tasks under a heading for each status, after `opening`.
     fn columns(self, opening: &str, write: impl Fn(&Words) -> String) -> String {
         let words = self.words();
         let column = |tasks: &[Words]| {
@@ -165,17 +166,17 @@ impl Style {
         words.chunk_by(|one, other| one.status == other.status).map(column).collect()
     }
 
-    fn files(self, write: impl Fn(&str, &Words) -> (String, String)) -> Memory {
+    fn files(self, write: impl Fn(&str, &Words) -> (String, String)) -> MemoryTree {
         let file = |(nth, words): (usize, &Words)| {
             let name = if self.has_ids { words.id.trim() } else { ["a", "b", "c", "d"][nth] };
             let (path, text) = write(name, words);
             (path.into(), self.saved(&text))
         };
-        Memory(self.words().iter().enumerate().map(file).collect())
+        MemoryTree(self.words().iter().enumerate().map(file).collect())
     }
 
-    fn page(self, text: &str) -> Memory {
-        Memory::page(&self.saved(&format!("# Farm\n{text}")))
+    fn page(self, text: &str) -> MemoryTree {
+        MemoryTree::page(&self.saved(&format!("# Farm\n{text}")))
     }
 
     fn saved(self, text: &str) -> Arc<str> {
@@ -193,7 +194,7 @@ impl Style {
     }
 }
 
-fn holds_for(shape: impl Fn(Style) -> Memory) {
+fn assert_changes_read_back(shape: impl Fn(Style) -> MemoryTree) {
     let style = any::<[bool; 5]>().prop_map(|[is_chinese, has_ids, has_bom, has_crlf, ends_in_newline]| {
         let language = if is_chinese { Language::Chinese } else { Language::English };
         Style { language, has_ids, has_bom, has_crlf, ends_in_newline }
@@ -210,8 +211,8 @@ fn holds_for(shape: impl Fn(Style) -> Memory) {
 }
 
 #[test]
-fn changes_hold_in_a_table() {
-    holds_for(|style| {
+fn changes_read_back_in_a_table() {
+    assert_changes_read_back(|style| {
         let header = format!(
             "\n| ID | {} | {} | Owner | Notes |\n|---|---|---|---|---|\n",
             style.title(),
@@ -225,44 +226,46 @@ fn changes_hold_in_a_table() {
 }
 
 #[test]
-fn changes_hold_in_a_narrow_unpadded_table() {
-    holds_for(|style| {
+fn changes_read_back_in_a_narrow_unpadded_table() {
+    assert_changes_read_back(|style| {
         let header = format!("\n|{}|{}|\n|-|-|\n", style.status(), style.title());
         style.page(&(header + &style.each(|task| format!("|{}|{}{}|\n", task.status, task.id, task.title))))
     });
 }
 
 #[test]
-fn changes_hold_in_columns_of_bullets() {
-    holds_for(|style| style.page(&style.columns("", |task| format!("- {}{}\n", task.id, task.title))));
+fn changes_read_back_in_columns_of_bullets() {
+    assert_changes_read_back(|style| {
+        style.page(&style.columns("", |task| format!("- {}{}\n", task.id, task.title)))
+    });
 }
 
 #[test]
-fn changes_hold_in_columns_of_boxes() {
-    holds_for(|style| {
+fn changes_read_back_in_columns_of_boxes() {
+    assert_changes_read_back(|style| {
         style
             .page(&style.columns("", |task| format!("- [{}] {}{}\n\tmore\n", task.tick, task.id, task.title)))
     });
 }
 
 #[test]
-fn changes_hold_in_columns_of_tables() {
-    holds_for(|style| {
+fn changes_read_back_in_columns_of_tables() {
+    assert_changes_read_back(|style| {
         let header = format!("| {} | Owner |\n|---|---|\n", style.title());
         style.page(&style.columns(&header, |task| format!("| {}{} | ana |\n", task.id, task.title)))
     });
 }
 
 #[test]
-fn changes_hold_in_columns_of_sections() {
-    holds_for(|style| {
+fn changes_read_back_in_columns_of_sections() {
+    assert_changes_read_back(|style| {
         style.page(&style.columns("", |task| format!("### {}{}\nMore.\n\n", task.id, task.title)))
     });
 }
 
 #[test]
-fn changes_hold_in_a_checklist() {
-    holds_for(|style| {
+fn changes_read_back_in_a_checklist() {
+    assert_changes_read_back(|style| {
         style.page(
             &style.each(|task| format!("- [{}] {}{}\n  - [ ] a step\n", task.tick, task.id, task.title)),
         )
@@ -270,15 +273,15 @@ fn changes_hold_in_a_checklist() {
 }
 
 #[test]
-fn changes_hold_in_a_list_of_status_words() {
-    holds_for(|style| {
+fn changes_read_back_in_a_list_of_status_words() {
+    assert_changes_read_back(|style| {
         style.page(&style.each(|task| format!("- {}: {}{}\n", task.status, task.id, task.title)))
     });
 }
 
 #[test]
-fn changes_hold_in_sections_with_bullets() {
-    holds_for(|style| {
+fn changes_read_back_in_sections_with_bullets() {
+    assert_changes_read_back(|style| {
         let label = style.status();
         style.page(
             &style.each(|task| format!("\n### {}{}\n- {label}: {}\n", task.id, task.title, task.status)),
@@ -287,31 +290,31 @@ fn changes_hold_in_sections_with_bullets() {
 }
 
 #[test]
-fn changes_hold_in_sections_with_bold_fields_on_one_line() {
-    holds_for(|style| {
+fn changes_read_back_in_sections_with_bold_fields_on_one_line() {
+    assert_changes_read_back(|style| {
         let fields = |task: &Words| format!("**{}:** {} | **Owner:** ana", style.status(), task.status);
         style.page(&style.each(|task| format!("\n## {}{}\n\n{}\n\n---\n", task.id, task.title, fields(task))))
     });
 }
 
 #[test]
-fn changes_hold_in_sections_with_sub_headings_as_fields() {
-    holds_for(|style| {
+fn changes_read_back_in_sections_with_sub_headings_as_fields() {
+    assert_changes_read_back(|style| {
         let fields = |task: &Words| format!("### {}\n\n{}\n\n### Owner\n\nana", style.status(), task.status);
         style.page(&style.each(|task| format!("\n## {}{}\n\n{}\n", task.id, task.title, fields(task))))
     });
 }
 
 #[test]
-fn changes_hold_in_sections_with_the_status_in_the_heading() {
-    holds_for(|style| {
+fn changes_read_back_in_sections_with_the_status_in_the_heading() {
+    assert_changes_read_back(|style| {
         style.page(&style.each(|task| format!("\n## {}{} [{}]\n", task.id, task.title, task.status)))
     });
 }
 
 #[test]
-fn changes_hold_in_files_with_front_matter() {
-    holds_for(|style| {
+fn changes_read_back_in_files_with_front_matter() {
+    assert_changes_read_back(|style| {
         style.files(|name, task| {
             let text = format!(
                 "---\ntitle: {}\nstatus: {} # kept\nsize: 3\n---\n\nMore.\n",
@@ -323,8 +326,8 @@ fn changes_hold_in_files_with_front_matter() {
 }
 
 #[test]
-fn changes_hold_in_a_folder_per_state() {
-    holds_for(|style| {
+fn changes_read_back_in_a_folder_per_state() {
+    assert_changes_read_back(|style| {
         style.files(|name, task| (format!("tasks/{}/{name}.md", task.status), format!("# {}\n", task.title)))
     });
 }

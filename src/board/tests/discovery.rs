@@ -1,4 +1,4 @@
-//! Finding the board without being told where it is.
+//! Tests that the board is found without being named.
 
 use super::*;
 
@@ -6,7 +6,7 @@ const LIST: &str = "- [ ] T1 Sow\n";
 const CARD: &str = "# Sow\n\nStatus: todo\n";
 
 fn found(files: &[(&str, &str)]) -> Vec<String> {
-    discover(&Memory::of(files)).iter().map(|location| location.path.to_string()).collect()
+    discover(&MemoryTree::of(files)).iter().map(|location| location.path.to_string()).collect()
 }
 
 #[test]
@@ -36,7 +36,7 @@ fn several_boards_are_all_named() {
 }
 
 #[test]
-fn a_file_without_tasks_gives_way_to_one_with_tasks() {
+fn a_file_with_tasks_is_preferred_to_one_without() {
     assert_eq!(found(&[("TODO.md", "See the board.\n"), ("docs/BOARD.md", LIST)]), ["docs/BOARD.md"]);
 }
 
@@ -56,7 +56,7 @@ fn the_team_layout_wins_over_any_other_board() {
 fn an_index_and_the_files_of_its_tasks_are_one_board() {
     let files = [("TASKS.md", LIST), ("tasks/T1-sow.md", CARD)];
     assert_eq!(found(&files), ["TASKS.md"]);
-    assert_eq!(Memory::of(&files).board().tasks.len(), 1);
+    assert_eq!(MemoryTree::of(&files).board().tasks.len(), 1);
 }
 
 #[test]
@@ -72,7 +72,7 @@ fn the_drafts_and_finished_work_of_another_tool_are_not_taken_for_lanes() {
 
 #[test]
 fn a_named_folder_stands_for_the_one_board_in_it_or_else_holds_task_files() {
-    let files = Memory::of(&[("garden/TODO.md", LIST), ("chores/T1.md", CARD)]);
+    let files = MemoryTree::of(&[("garden/TODO.md", LIST), ("chores/T1.md", CARD)]);
     for (named, path) in [("garden", "garden/TODO.md"), ("chores", "chores")] {
         let location = Location::at(&files, &named.into()).unwrap();
         assert_eq!(location.path.as_str(), path);

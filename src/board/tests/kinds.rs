@@ -15,7 +15,7 @@ const KINDS: [&str; 5] = [
 
 pub struct Kind {
     pub name: &'static str,
-    pub files: Memory,
+    pub files: MemoryTree,
     tasks: Vec<&'static str>,
 }
 
@@ -31,12 +31,12 @@ pub fn all() -> impl Iterator<Item = Kind> {
                 _ => texts.entry(file).or_default().extend([line, "\n"]),
             }
         }
-        let files = Memory(texts.into_iter().map(|(file, text)| (file.into(), text.into())).collect());
+        let files = MemoryTree(texts.into_iter().map(|(file, text)| (file.into(), text.into())).collect());
         Kind { name, files, tasks }
     })
 }
 
-pub fn accepts_changes(files: &Memory) {
+pub fn accepts_changes(files: &MemoryTree) {
     let board = files.board();
     for task in &board.tasks {
         for state in [State::Ready, State::InProgress, State::Done] {
@@ -70,12 +70,11 @@ fn each_kind_of_board_accepts_changes_to_every_task() {
 
 #[test]
 fn a_board_with_cr_line_ends_is_read_and_edited_like_one_with_lf() {
-    let with_cr = |files: &Memory| {
-        let convert = |file: &RepoPath, text: &Arc<str>| match file.as_str().ends_with(".md") {
-            true => text.replace('\n', "\r").into(),
-            false => text.clone(),
+    let with_cr = |files: &MemoryTree| {
+        let convert = |file: &RepoPath, text: &Arc<str>| {
+            if file.as_str().ends_with(".md") { text.replace('\n', "\r").into() } else { text.clone() }
         };
-        Memory(files.0.iter().map(|(file, text)| (file.clone(), convert(file, text))).collect())
+        MemoryTree(files.0.iter().map(|(file, text)| (file.clone(), convert(file, text))).collect())
     };
     for kind in all() {
         let (board, old) = (kind.files.board(), with_cr(&kind.files));

@@ -6,7 +6,7 @@ use crate::board::limits::{
 };
 
 fn cause_of_refusal(text: &str) -> Option<Limit> {
-    let files = Memory::page(text);
+    let files = MemoryTree::page(text);
     match Board::read(&files, &discover(&files)[0], &Statuses::new()) {
         Err(ReadError::PastLimit { limit, .. }) => Some(limit),
         _ => None,
@@ -77,27 +77,27 @@ fn a_folder_of_too_many_files_or_bytes_is_refused() {
 #[test]
 fn one_task_file_over_a_limit_leaves_the_others_readable() {
     let long = "a".repeat(LINE_BYTES + 1);
-    let board = Memory::of(&[("tasks/T1.md", "# Sow\nStatus: todo\n"), ("tasks/T2.md", &long)]).board();
+    let board = MemoryTree::of(&[("tasks/T1.md", "# Sow\nStatus: todo\n"), ("tasks/T2.md", &long)]).board();
     assert_eq!(board.tasks.len(), 1);
     assert!(matches!(board.problems[..], [Problem { kind: ProblemKind::Unreadable(_), .. }]));
 }
 
 #[test]
 fn an_edit_that_would_pass_a_limit_is_refused() {
-    let planned = Memory::page("- [ ] T1 Sow\n").board().plan(&rejection("T1", &"a".repeat(LINE_BYTES)));
+    let planned = MemoryTree::page("- [ ] T1 Sow\n").board().plan(&rejection("T1", &"a".repeat(LINE_BYTES)));
     assert!(matches!(planned, Err(EditError::WouldMisread { .. })));
 }
 
 #[test]
 fn tasks_nested_too_deep_are_the_text_of_their_parent() {
-    let stairs: String =
+    let nested: String =
         (0..500).map(|depth| format!("{}- [ ] T{depth} Sow\n", "  ".repeat(depth))).collect();
-    assert_eq!(Memory::page(&stairs).board().tasks.len(), 9);
+    assert_eq!(MemoryTree::page(&nested).board().tasks.len(), 9);
 }
 
 #[test]
 fn a_long_heading_is_not_copied_whole_to_each_task() {
-    let board = Memory::page(&format!("## {}\n- [ ] Sow\n", "a".repeat(9_000))).board();
+    let board = MemoryTree::page(&format!("## {}\n- [ ] Sow\n", "a".repeat(9_000))).board();
     assert_eq!(board.tasks[0].milestone.as_ref().map(String::len), Some(200));
 }
 
@@ -107,21 +107,22 @@ fn yaml_aliases_are_never_expanded_without_end() {
     let aliases = "k0: &k0 [x]\n".to_owned() + &(1..30).map(level).collect::<String>();
     let card = format!("---\n{aliases}title: Sow\nstatus: todo\nfiles: *k29\n---\n");
     let config = format!("{aliases}statuses: *k29\n");
-    let board = Memory::of(&[("backlog/tasks/task-1.md", &card), ("backlog/config.yml", &config)]).board();
+    let board =
+        MemoryTree::of(&[("backlog/tasks/task-1.md", &card), ("backlog/config.yml", &config)]).board();
     assert_eq!(summary(&board.tasks[0]), "ready task-1 Sow");
     assert_eq!(board.tasks[0].files, ["*k29"]);
 }
 
 #[test]
 fn a_path_is_no_id_and_names_no_new_file() {
-    let files = Memory::of(&[("tasks/sow.md", "---\nid: ../../T1\ntitle: Sow\nstatus: todo\n---\n")]);
+    let files = MemoryTree::of(&[("tasks/sow.md", "---\nid: ../../T1\ntitle: Sow\nstatus: todo\n---\n")]);
     let board = files.board();
     assert!(board.tasks[0].id_is_generated);
-    assert!(Memory::page("- [ ] Sow <!-- id: ../up -->\n").board().tasks[0].id_is_generated);
+    assert!(MemoryTree::page("- [ ] Sow <!-- id: ../up -->\n").board().tasks[0].id_is_generated);
     let new = NewTask { id: Some("../../T2".into()), ..new_task(&board, "Reap") };
     assert!(board.plan(&Change::Add(new)).is_err());
 
-    let tool = Memory::of(&[
+    let tool = MemoryTree::of(&[
         ("backlog/tasks/README.md", ""),
         ("backlog/config.yml", "statuses: [To Do, Done]\ntask_prefix: ../../x\n"),
     ]);
@@ -131,7 +132,8 @@ fn a_path_is_no_id_and_names_no_new_file() {
 #[test]
 fn a_role_names_no_log_or_folder_outside_the_repository() {
     let roadmap = "Only the PM writes `../up/`, `/etc/` and `spec/`.\n\n- [ ] T1 Sow\n";
-    let board = Memory::of(&[("roadmap.md", roadmap), ("profile.md", "## ../../ana\nDuty: sows\n")]).board();
+    let board =
+        MemoryTree::of(&[("roadmap.md", roadmap), ("profile.md", "## ../../ana\nDuty: sows\n")]).board();
     assert_eq!(board.roles[0].log, Some("log/..-..-ana.md".into()));
     assert_eq!(board.pm_folders, ["spec".into()]);
 }

@@ -18,9 +18,9 @@ use std::sync::Arc;
 use super::*;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-struct Memory(BTreeMap<RepoPath, Arc<str>>);
+struct MemoryTree(BTreeMap<RepoPath, Arc<str>>);
 
-impl Tree for Memory {
+impl Tree for MemoryTree {
     fn entries(&self, folder: &RepoPath) -> Vec<TreeEntry> {
         let below = self.0.keys().filter(|file| file.is_within(folder) && *file != folder);
         let entry = |file: &RepoPath| {
@@ -46,7 +46,7 @@ fn sample_names() -> Vec<String> {
     names.map(|name| name.into_string().unwrap()).filter(|name| !name.contains('.')).collect()
 }
 
-impl Memory {
+impl MemoryTree {
     fn of(files: &[(&str, &str)]) -> Self {
         Self(files.iter().map(|(path, text)| ((*path).into(), (*text).into())).collect())
     }
@@ -140,13 +140,14 @@ fn reads_back(task: &Task, change: &Change) -> bool {
     }
 }
 
-/// Whether the BOM, the kind of line end, and every line outside the task are still there, in order.
+/// Whether the BOM, the kind of line end, and every line outside the task are still there, in
+/// order.
 fn keeps_other_lines(board: &Board, id: &TaskId, patch: &FilePatch) -> bool {
     let Some(page) = patch.from.as_ref().and_then(|file| board.page(file)) else { return true };
     // In a grid, tasks share their rows.
     let has_grid = page.cards.iter().any(|card| matches!(card.kind, card::CardKind::Cell(_)));
-    let homes = board.position(id.as_str()).into_iter().flat_map(|at| &board.homes[at]);
-    let cards = homes.map(|home| board.card_at(*home)).filter(|(other, _)| other.file == page.file);
+    let card_indices = board.position(id.as_str()).into_iter().flat_map(|at| &board.card_indices[at]);
+    let cards = card_indices.map(|index| board.card_at(*index)).filter(|(other, _)| other.file == page.file);
     let own: Vec<_> = cards.map(|(_, card)| card.lines.clone()).collect();
     let (old, new) = (&*patch.base, patch.result());
     let lines = old
@@ -163,7 +164,7 @@ fn keeps_other_lines(board: &Board, id: &TaskId, patch: &FilePatch) -> bool {
         && (!old.contains("\r\n") || new.matches('\n').count() == new.matches("\r\n").count())
 }
 
-/// `state ID title @owner <- dependencies`, with `-` for a generated ID.
+/// Describes a task as `state ID title @owner <- dependencies`, with `-` for a generated ID.
 fn summary(task: &Task) -> String {
     let id = if task.id_is_generated { "-" } else { task.id.as_str() };
     let mut line = format!("{} {id} {}", task.state.key(), task.title);

@@ -6,14 +6,14 @@ use proptest::sample::{Index, select};
 use super::changes::seeded;
 use super::*;
 
-const SCRAPS: [&str; 32] = [
+const FRAGMENTS: [&str; 32] = [
     "\n", "\r\n", "\r", "\t", " ", "\u{3000}", "\u{feff}", "\u{fe0f}", "\0", "- ", "## ", "|", "|-|", "\\",
     "**", "`", "[", "]", "(", "）", "：", ":", "[x]", "T1", "1.", "@", "状态", "done", "✅", "é", "---\n",
     "<!--",
 ];
 
 /// A change may be refused, but one that is planned keeps every other task and undoes exactly.
-fn survives(files: &Memory, which: Index) {
+fn assert_edits_are_safe(files: &MemoryTree, which: Index) {
     for location in discover(files) {
         let board = Board::read(files, &location, &Statuses::new()).unwrap();
         assert_eq!(board.explain().statuses.iter().map(|word| word.tasks).sum::<usize>(), board.tasks.len());
@@ -36,36 +36,39 @@ fn survives(files: &Memory, which: Index) {
 }
 
 #[test]
-fn scraps_of_markdown_are_read_and_edited_without_harm() {
-    let text = prop::collection::vec(select(&SCRAPS[..]), 0..40).prop_map(|scraps| scraps.concat());
+fn fragments_of_markdown_are_read_and_edited_without_harm() {
+    let text = prop::collection::vec(select(&FRAGMENTS[..]), 0..40).prop_map(|fragments| fragments.concat());
     seeded(200, (text, any::<Index>()), |(text, which)| {
-        survives(&Memory::page(&text), which);
-        survives(&Memory::of(&[("tasks/T1.md", &text)]), which);
+        assert_edits_are_safe(&MemoryTree::page(&text), which);
+        assert_edits_are_safe(&MemoryTree::of(&[("tasks/T1.md", &text)]), which);
     });
 }
 
 #[test]
 fn a_board_with_pieces_cut_out_or_put_in_is_read_and_edited_without_harm() {
-    let mut samples: Vec<Memory> = sample_names().iter().map(|name| Memory::sample(name)).collect();
-    samples.iter_mut().for_each(|files| files.0.retain(|file, _| file.file_name() != "expected.json"));
-    // Twice, since only the samples have role cards and profiles.
+    let mut samples: Vec<MemoryTree> = sample_names().iter().map(|name| MemoryTree::sample(name)).collect();
+    for files in &mut samples {
+        files.0.retain(|file, _| file.file_name() != "expected.json");
+    }
+    // The samples are included twice, since only they have role cards and profiles.
     let kinds = kinds::all().map(|kind| kind.files);
-    let boards: Vec<Memory> = kinds.chain(samples.clone()).chain(samples).collect();
-    let damage = prop::collection::vec((any::<Index>(), 0..12_usize, select(&SCRAPS[..])), 1..6);
+    let boards: Vec<MemoryTree> = kinds.chain(samples.clone()).chain(samples).collect();
+    let damage = prop::collection::vec((any::<Index>(), 0..12_usize, select(&FRAGMENTS[..])), 1..6);
     seeded(300, (any::<[Index; 3]>(), damage), |([board, file, which], damage)| {
         let mut files = board.get(&boards).clone();
         let nth = file.index(files.0.len());
         let text = files.0.values_mut().nth(nth).unwrap();
-        for (at, length, scrap) in damage {
+        for (at, length, fragment) in damage {
             let start = text.floor_char_boundary(at.index(text.len() + 1));
             *text =
-                [&text[..start], scrap, &text[text.floor_char_boundary(start + length)..]].concat().into();
+                [&text[..start], fragment, &text[text.floor_char_boundary(start + length)..]].concat().into();
         }
-        survives(&files, which);
+        assert_edits_are_safe(&files, which);
     });
 }
 
-/// Sized so that a search of the rest from each piece, or a recursion per piece, would never get through.
+/// The runs are so long that a search of the rest from each piece, or a recursion per piece, would
+/// never finish.
 #[test]
 fn long_runs_of_one_construct_are_read() {
     const RUN: usize = 20_000;
@@ -81,12 +84,12 @@ fn long_runs_of_one_construct_are_read() {
     ];
     for (opening, piece, tasks) in runs {
         assert_eq!(
-            Memory::page(&(opening.to_owned() + &piece.repeat(RUN))).board().tasks.len(),
+            MemoryTree::page(&(opening.to_owned() + &piece.repeat(RUN))).board().tasks.len(),
             tasks,
             "{piece}"
         );
     }
     let chain: String =
         (1..=RUN).map(|nth| format!("- [ ] T{nth} Sow (after T{})\n", nth % RUN + 1)).collect();
-    assert_eq!(Memory::page(&chain).board().problems.len(), 1);
+    assert_eq!(MemoryTree::page(&chain).board().problems.len(), 1);
 }

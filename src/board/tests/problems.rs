@@ -2,11 +2,11 @@
 
 use super::*;
 
-fn problems(files: &Memory) -> Vec<(usize, ProblemKind)> {
+fn problems(files: &MemoryTree) -> Vec<(usize, ProblemKind)> {
     files.board().problems.into_iter().map(|problem| (problem.place.line, problem.kind)).collect()
 }
 
-fn refusal(files: &Memory, id: &str) -> ProblemKind {
+fn refusal(files: &MemoryTree, id: &str) -> ProblemKind {
     match files.board().plan(&to_state(id, State::Done)) {
         Err(EditError::Ambiguous(problem)) => problem.kind,
         other => unreachable!("{id} is not refused as ambiguous: {other:?}"),
@@ -15,7 +15,7 @@ fn refusal(files: &Memory, id: &str) -> ProblemKind {
 
 #[test]
 fn a_duplicate_id_is_reported_and_only_that_id_is_refused() {
-    let files = Memory::page("- [ ] T1 Sow\n- [ ] T2 Reap\n- [x] T1 Water\n");
+    let files = MemoryTree::page("- [ ] T1 Sow\n- [ ] T2 Reap\n- [x] T1 Water\n");
     let duplicate = ProblemKind::DuplicateId { first: Place { file: "TASKS.md".into(), line: 1 } };
     assert_eq!(problems(&files), [(3, duplicate.clone())]);
     assert_eq!(refusal(&files, "t1"), duplicate);
@@ -24,8 +24,8 @@ fn a_duplicate_id_is_reported_and_only_that_id_is_refused() {
 }
 
 #[test]
-fn conflict_markers_are_reported_and_only_the_torn_task_is_refused() {
-    let files = Memory::page(
+fn conflict_markers_are_reported_and_only_the_task_in_the_conflict_is_refused() {
+    let files = MemoryTree::page(
         "## T1 Sow\n<<<<<<< HEAD\n- Status: todo\n=======\n- Status: doing\n>>>>>>> other\n\n\
          ## T2 Reap\n- Status: todo\n",
     );
@@ -36,16 +36,16 @@ fn conflict_markers_are_reported_and_only_the_torn_task_is_refused() {
 
 #[test]
 fn a_status_that_does_not_map_is_unknown_and_can_be_replaced() {
-    let files = Memory::page("## T1 Sow\n- Status: germinating\n\n## T2 Reap\n- Owner: ana\n");
+    let files = MemoryTree::page("## T1 Sow\n- Status: germinating\n\n## T2 Reap\n- Owner: ana\n");
     let unknown = |text: &str| ProblemKind::UnknownStatus { text: text.to_owned() };
     assert_eq!(problems(&files), [(1, unknown("germinating")), (4, unknown(""))]);
-    let mended = files.changed(&to_state("T1", State::Done)).changed(&to_state("T2", State::Ready));
-    assert_eq!(problems(&mended), []);
+    let fixed = files.changed(&to_state("T1", State::Done)).changed(&to_state("T2", State::Ready));
+    assert_eq!(problems(&fixed), []);
 }
 
 #[test]
 fn the_configuration_gives_a_word_its_state_even_against_the_vocabulary() {
-    let files = Memory::page("## T1 Sow\n- Status: Germinating\n\n## T2 Reap\n- Status: Backlog\n");
+    let files = MemoryTree::page("## T1 Sow\n- Status: Germinating\n\n## T2 Reap\n- Status: Backlog\n");
     let statuses = [("germinating".to_owned(), State::InProgress), ("backlog".to_owned(), State::Draft)];
     let board = Board::read(&files, &files.board().location, &statuses.into()).unwrap();
     let read: Vec<_> = board.explain().statuses.iter().map(|word| (word.state, word.source)).collect();
@@ -54,7 +54,7 @@ fn the_configuration_gives_a_word_its_state_even_against_the_vocabulary() {
 
 #[test]
 fn two_statuses_that_disagree_are_reported_and_refused() {
-    let files = Memory::page("## T1 Sow\n- Status: todo\n- Status: doing\n");
+    let files = MemoryTree::page("## T1 Sow\n- Status: todo\n- Status: doing\n");
     let two = ProblemKind::TwoStatuses { first: "todo".to_owned(), second: "doing".to_owned() };
     assert_eq!(problems(&files), [(1, two.clone())]);
     assert_eq!(refusal(&files, "T1"), two);
@@ -63,25 +63,25 @@ fn two_statuses_that_disagree_are_reported_and_refused() {
 #[test]
 fn a_missing_dependency_is_reported_but_a_document_in_prose_is_not() {
     let files =
-        Memory::page("- [ ] T1 Sow (depends on: T9)\n- [ ] T2 Reap\n  - Depends: the end of ADR-12\n");
+        MemoryTree::page("- [ ] T1 Sow (depends on: T9)\n- [ ] T2 Reap\n  - Depends: the end of ADR-12\n");
     assert_eq!(problems(&files), [(1, ProblemKind::MissingDependency { missing: "T9".into() })]);
 }
 
 #[test]
 fn a_cycle_is_reported_once_with_the_tasks_on_it() {
-    let files = Memory::page("- [ ] T1 A (after T2)\n- [ ] T2 B (after T3)\n- [ ] T3 C (after T2)\n");
+    let files = MemoryTree::page("- [ ] T1 A (after T2)\n- [ ] T2 B (after T3)\n- [ ] T3 C (after T2)\n");
     assert_eq!(problems(&files), [(2, ProblemKind::Cycle { through: vec!["T2".into(), "T3".into()] })]);
 }
 
 #[test]
 fn a_fence_that_is_never_closed_is_reported() {
-    let files = Memory::page("- [ ] Sow\n\n```\n- [ ] Reap\n");
+    let files = MemoryTree::page("- [ ] Sow\n\n```\n- [ ] Reap\n");
     assert_eq!(problems(&files), [(3, ProblemKind::UnclosedBlock)]);
 }
 
 #[test]
 fn broken_front_matter_is_reported_and_only_that_file_is_refused() {
-    let files = Memory::of(&[
+    let files = MemoryTree::of(&[
         ("tasks/T1.md", "---\nstatus: todo\ntitle: 'Sow\n---\n"),
         ("tasks/T2.md", "---\nstatus: todo\ntitle: Reap\n---\n"),
     ]);
@@ -92,7 +92,7 @@ fn broken_front_matter_is_reported_and_only_that_file_is_refused() {
 
 #[test]
 fn what_looks_like_a_task_and_is_none_is_listed_with_the_reason() {
-    let files = Memory::page(
+    let files = MemoryTree::page(
         "## Legend\n- [~] doing\n\n## Work\n- [~] Sow\n- [ ]\n\n```\n- [ ] Reap\n```\n\n\
          ## Risks\n| Risk | Status |\n|---|---|\n| Hail | open |\n",
     );
@@ -106,7 +106,10 @@ fn what_looks_like_a_task_and_is_none_is_listed_with_the_reason() {
 #[test]
 fn a_board_generated_from_data_is_read_only_and_one_generated_from_a_spec_is_not() {
     let is_read_only = |source: &str| {
-        Memory::page(&format!("# Tasks (Generated from {source})\n- [ ] Sow\n")).board().generated.is_some()
+        MemoryTree::page(&format!("# Tasks (Generated from {source})\n- [ ] Sow\n"))
+            .board()
+            .generated
+            .is_some()
     };
     assert!(is_read_only("`state.json`"));
     assert!(!is_read_only("spec.md"));

@@ -1,12 +1,12 @@
-//! The sample boards, each against its `expected.json`.
+//! Tests each sample board against its `expected.json`.
 
 use serde_json::{Value, json};
 
 use super::*;
 
-fn samples() -> impl Iterator<Item = (String, Memory, Value)> {
+fn samples() -> impl Iterator<Item = (String, MemoryTree, Value)> {
     sample_names().into_iter().map(|name| {
-        let files = Memory::sample(&name);
+        let files = MemoryTree::sample(&name);
         let expected = serde_json::from_str(files.text("expected.json")).unwrap();
         (name, files, expected)
     })
@@ -48,7 +48,7 @@ fn each_samples_edit_changes_exactly_the_expected_bytes() {
 
 #[test]
 fn a_generated_board_refuses_changes_with_its_own_notice() {
-    let board = Memory::sample("generated-en").board();
+    let board = MemoryTree::sample("generated-en").board();
     for change in [to_state("M-2", State::Done), Change::Add(new_task(&board, "More"))] {
         let refusal = board.plan(&change).unwrap_err();
         assert!(matches!(refusal, EditError::Generated { notice, .. } if notice.contains("enerated")));

@@ -1,8 +1,8 @@
-//! Stopping and resuming, wherever the flags have their place.
+//! Tests stopping and resuming, in each place that can hold a flag.
 
 use super::*;
 
-impl Memory {
+impl MemoryTree {
     fn stopped(&self, role: Option<&str>) -> Self {
         self.with(&self.board().plan_stop(role.map(RoleName::from).as_ref()))
     }
@@ -11,7 +11,7 @@ impl Memory {
         self.with(&self.board().plan_resume(role.map(RoleName::from).as_ref()))
     }
 
-    /// The stopped roles, with `team` for everyone.
+    /// Returns the stopped roles, with `team` for everyone.
     fn stops(&self) -> Vec<String> {
         let name = |stop: Stop| stop.role.map_or("team".to_owned(), |role| role.to_string());
         self.board().stops.into_iter().map(name).collect()
@@ -24,7 +24,7 @@ impl Memory {
 
 #[test]
 fn every_board_can_be_stopped_and_resumed_with_its_tasks_as_they_were() {
-    let samples = sample_names().into_iter().map(|name| Memory::sample(&name));
+    let samples = sample_names().into_iter().map(|name| MemoryTree::sample(&name));
     for files in samples.chain(kinds::all().map(|kind| kind.files)) {
         let stopped = files.stopped(None);
         assert_eq!(stopped.stops().first().map(String::as_str), Some("team"), "{}", stopped.shown());
@@ -37,7 +37,7 @@ fn every_board_can_be_stopped_and_resumed_with_its_tasks_as_they_were() {
 
 #[test]
 fn a_team_stop_sets_every_card_and_resuming_gives_back_the_same_bytes() {
-    let files = Memory::sample("team-zh");
+    let files = MemoryTree::sample("team-zh");
     let stopped = files.stopped(None);
     assert!(stopped.text("协作/任务板.md").contains("\nPROJECT_STATUS: STOP_NOW\n"));
     assert!(stopped.text("协作/后端-Codex.md").contains("STOP_NOW: STOP_NOW (team)\n"));
@@ -47,7 +47,7 @@ fn a_team_stop_sets_every_card_and_resuming_gives_back_the_same_bytes() {
 
 #[test]
 fn resuming_the_team_leaves_stopped_a_role_that_was_stopped_alone() {
-    let files = Memory::sample("team-zh");
+    let files = MemoryTree::sample("team-zh");
     for stopped in [files.stopped(Some("codex")).stopped(None), files.stopped(None).stopped(Some("codex"))] {
         assert_eq!(stopped.resumed(None).stops(), ["Codex"]);
         assert_eq!(stopped.resumed(None).resumed(Some("Codex")), files);
@@ -57,7 +57,7 @@ fn resuming_the_team_leaves_stopped_a_role_that_was_stopped_alone() {
 #[test]
 fn a_folder_and_a_generated_board_are_stopped_by_a_file_beside_them() {
     for name in ["cards-yaml", "generated-en"] {
-        let files = Memory::sample(name);
+        let files = MemoryTree::sample(name);
         let mut stopped = files.stopped(None);
         assert_eq!(stopped.resumed(None), files);
         assert_eq!(stopped.0.remove(&"STOP_NOW.md".into()), Some("PROJECT_STATUS: STOP_NOW\n".into()));
@@ -67,7 +67,7 @@ fn a_folder_and_a_generated_board_are_stopped_by_a_file_beside_them() {
 
 #[test]
 fn roles_without_cards_are_stopped_and_resumed_one_by_one() {
-    let files = Memory::page("- [ ] Sow\n");
+    let files = MemoryTree::page("- [ ] Sow\n");
     let stopped = files.stopped(Some("ana")).stopped(Some("ben"));
     assert_eq!(stopped.stops(), ["ana", "ben"]);
     assert_eq!(stopped.resumed(Some("ana")).stops(), ["ben"]);
@@ -76,15 +76,16 @@ fn roles_without_cards_are_stopped_and_resumed_one_by_one() {
 
 #[test]
 fn an_empty_stop_file_stops_everyone_even_after_a_role_is_added_to_it() {
-    let files = Memory::of(&[("TASKS.md", "- [ ] Sow\n"), ("STOP_NOW.md", "")]);
+    let files = MemoryTree::of(&[("TASKS.md", "- [ ] Sow\n"), ("STOP_NOW.md", "")]);
     assert_eq!(files.stops(), ["team"]);
     assert_eq!(files.stopped(Some("ana")).stops(), ["team", "ana"]);
-    assert_eq!(files.resumed(None), Memory::page("- [ ] Sow\n"));
+    assert_eq!(files.resumed(None), MemoryTree::page("- [ ] Sow\n"));
 }
 
 #[test]
 fn any_value_stops_except_plain_ways_to_write_nothing() {
-    let stops = |line: &str| !Memory::page(&format!("# Farm\n\n{line}\n\n- [ ] Sow\n")).stops().is_empty();
+    let stops =
+        |line: &str| !MemoryTree::page(&format!("# Farm\n\n{line}\n\n- [ ] Sow\n")).stops().is_empty();
     for line in ["PROJECT_STATUS: halt", "**project_status**：暂停", "PROJECT_STATUS: 🛑", "STOP_NOW: yes"]
     {
         assert!(stops(line), "{line}");
@@ -97,6 +98,6 @@ fn any_value_stops_except_plain_ways_to_write_nothing() {
 
 #[test]
 fn a_stop_needs_no_board() {
-    let stopped = Memory::default().with(&plan_stop_file(&Memory::default(), None, None));
-    assert_eq!(stopped, Memory::of(&[("STOP_NOW.md", "PROJECT_STATUS: STOP_NOW\n")]));
+    let stopped = MemoryTree::default().with(&plan_stop_file(&MemoryTree::default(), None, None));
+    assert_eq!(stopped, MemoryTree::of(&[("STOP_NOW.md", "PROJECT_STATUS: STOP_NOW\n")]));
 }

@@ -1,19 +1,19 @@
-//! Values that are written as people speak, and that get corrected in place.
+//! Tests values that are written as people speak, or corrected in place.
 
 use super::*;
 
-/// The role of a card with these lines from its third on, and the lines of its problems.
+/// Returns the role of a card with these lines from its third on, and the lines of its problems.
 fn card(lines: &str) -> (Role, Vec<usize>) {
     let card = format!("# web\n\n{lines}\n");
     let board =
-        Memory::of(&[("team/board.md", "## T1 Sow\n- Status: ready\n"), ("team/web.md", &card)]).board();
+        MemoryTree::of(&[("team/board.md", "## T1 Sow\n- Status: ready\n"), ("team/web.md", &card)]).board();
     assert!(board.problems.iter().all(|problem| problem.place.file.as_str() == "team/web.md"));
     (board.roles[0].clone(), board.problems.iter().map(|problem| problem.place.line).collect())
 }
 
 fn task(lines: &str) -> Task {
     let text = format!("## T1 Sow\n{lines}\n\n## T4 Dig\n- Status: ready\n\n## T5 Weed\n- Status: ready\n");
-    Memory::of(&[("team/board.md", &text)]).board().tasks.remove(0)
+    MemoryTree::of(&[("team/board.md", &text)]).board().tasks.remove(0)
 }
 
 #[test]
@@ -109,7 +109,8 @@ fn a_status_that_is_struck_out_passed_or_partial_does_not_count() {
         assert_eq!(task(&format!("- Status: {status}")).state, state, "{status}");
     }
     assert_eq!(task("- ~~Status: done~~\n- Status: ready").state, State::Ready);
-    let states = |text| Memory::page(text).board().tasks.iter().map(|task| task.state).collect::<Vec<_>>();
+    let states =
+        |text| MemoryTree::page(text).board().tasks.iter().map(|task| task.state).collect::<Vec<_>>();
     assert_eq!(states("- [ ] ~~BLOCKED~~ Sow\n- [ ] ~~✅~~ Dig\n- [ ] Weed (~~done~~)\n"), [State::Ready; 3]);
     assert_eq!(states("| ID | Task | Status |\n|-|-|-|\n| T1 | ~~Sow~~ | ~~Done~~ |\n"), [State::Done]);
 }
@@ -121,7 +122,7 @@ fn a_change_of_state_rewrites_the_live_status() {
     {
         let page = |status| format!("## T1 播种\n- 状态: {status}\n");
         assert_eq!(
-            Memory::page(&page(old)).changed(&to_state("T1", State::Approved)).text("TASKS.md"),
+            MemoryTree::page(&page(old)).changed(&to_state("T1", State::Approved)).text("TASKS.md"),
             page(new)
         );
     }

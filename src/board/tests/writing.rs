@@ -4,12 +4,12 @@ use super::*;
 
 #[track_caller]
 fn writes(before: &str, change: Change, after: &str) {
-    assert_eq!(Memory::page(before).changed(&change).text("TASKS.md"), after);
+    assert_eq!(MemoryTree::page(before).changed(&change).text("TASKS.md"), after);
 }
 
 #[track_caller]
 fn adds(before: &str, added: &str) {
-    let new = new_task(&Memory::page(before).board(), "Mow");
+    let new = new_task(&MemoryTree::page(before).board(), "Mow");
     writes(before, Change::Add(new), &format!("{before}{added}"));
 }
 
@@ -61,7 +61,7 @@ fn an_emoji_that_repeats_the_status_in_a_heading_follows_it() {
     let board = |emoji: &str, word: &str| format!("### T1: Sow {emoji}\n- **Status**: {word}\n");
     writes(&board("✅", "DONE"), to_state("T1", State::InProgress), &board("🔄", "IN PROGRESS"));
     for state in State::KNOWN {
-        Memory::page(&board("✅", "DONE")).changed(&to_state("T1", state));
+        MemoryTree::page(&board("✅", "DONE")).changed(&to_state("T1", state));
     }
 }
 
@@ -74,7 +74,7 @@ fn the_pipes_of_an_aligned_table_stay_under_each_other() {
 }
 
 #[test]
-fn a_box_says_what_it_can_and_a_mark_says_the_rest() {
+fn a_state_that_a_box_cannot_show_is_written_after_the_title() {
     writes("- [ ] T1 Sow\n", to_state("T1", State::Blocked), "- [ ] T1 Sow (status: blocked)\n");
     writes("- [ ] T1 播种\n", to_state("T1", State::Blocked), "- [ ] T1 播种（状态：阻塞）\n");
     writes("- [ ] T1 Sow (status: blocked)\n", to_state("T1", State::Done), "- [x] T1 Sow\n");
@@ -86,7 +86,7 @@ fn a_box_says_what_it_can_and_a_mark_says_the_rest() {
 }
 
 #[test]
-fn an_emoji_before_a_title_gives_way_to_an_emoji() {
+fn an_emoji_before_a_title_is_replaced_by_an_emoji() {
     let board = |emoji: &str| format!("- {emoji} T1 Sow\n- T2 Reap (doing)\n");
     writes(&board("⬜"), to_state("T1", State::InProgress), &board("🔄"));
 }
@@ -151,14 +151,14 @@ fn a_new_task_is_written_like_the_last_one_with_the_next_id() {
 #[test]
 fn a_title_that_would_pass_for_an_id_or_a_column_stays_a_title() {
     let board = "## Todo\n\n### Sow\n";
-    let new = new_task(&Memory::page(board).board(), "T9 DONE:");
+    let new = new_task(&MemoryTree::page(board).board(), "T9 DONE:");
     writes(board, Change::Add(new), &format!("{board}\n### &#84;9 DONE\\:\n"));
 }
 
 #[test]
 fn two_tasks_with_one_title_and_no_id_stay_distinct() {
     let board = "- [ ] Water\n- [ ] Water\n";
-    let second = Memory::page(board).board().tasks[1].id.clone();
+    let second = MemoryTree::page(board).board().tasks[1].id.clone();
     writes(board, to_state(second, State::Done), "- [ ] Water\n- [x] Water\n");
 }
 
@@ -168,8 +168,8 @@ fn a_state_that_the_boards_own_tool_lacks_is_its_nearest_status_and_a_label() {
         |status: &str, labels: &str| format!("---\nid: task-1\nstatus: {status}\nlabels: [{labels}]\n---\n");
     let (config, file) =
         (("backlog/config.yml", "statuses: [To Do, In Progress, Done]\n"), "backlog/tasks/task-1.md");
-    let submitted =
-        Memory::of(&[config, (file, &card("To Do", "ui"))]).changed(&to_state("task-1", State::Submitted));
+    let submitted = MemoryTree::of(&[config, (file, &card("To Do", "ui"))])
+        .changed(&to_state("task-1", State::Submitted));
     assert_eq!(submitted.text(file), card("In Progress", "ui, 'helmroom:submitted'"));
     assert_eq!(submitted.changed(&to_state("task-1", State::Done)).text(file), card("Done", "ui"));
 }
@@ -177,7 +177,7 @@ fn a_state_that_the_boards_own_tool_lacks_is_its_nearest_status_and_a_label() {
 #[test]
 fn kanban_md_gets_its_own_keys_and_its_counter_moves_on() {
     let config = |next: u8| format!("statuses: [todo, done]\nnext_id: {next}\n");
-    let files = Memory::of(&[
+    let files = MemoryTree::of(&[
         ("kanban/config.yml", &config(4)),
         ("kanban/tasks/001-sow.md", "---\nid: 1\nstatus: todo\n---\n"),
     ]);
@@ -194,8 +194,8 @@ fn kanban_md_gets_its_own_keys_and_its_counter_moves_on() {
 #[test]
 fn a_file_moves_to_the_folder_of_its_state_which_is_made_where_missing() {
     let card = "# Sow\n";
-    let files = Memory::of(&[("tasks/todo/T1.md", card), ("tasks/done/T2.md", card)]);
-    let moved = Memory::of(&[("tasks/in-review/T1.md", card), ("tasks/done/T2.md", card)]);
+    let files = MemoryTree::of(&[("tasks/todo/T1.md", card), ("tasks/done/T2.md", card)]);
+    let moved = MemoryTree::of(&[("tasks/in-review/T1.md", card), ("tasks/done/T2.md", card)]);
     assert_eq!(files.changed(&to_state("T1", State::InReview)), moved);
 }
 

@@ -1,4 +1,5 @@
-//! What can be told only from the whole page: cards that are no tasks, and IDs that are none.
+//! Removes the false matches that show only on the whole page: cards that are no tasks, and IDs
+//! that are none.
 
 use std::collections::{HashMap, HashSet};
 use std::mem::discriminant;
@@ -12,7 +13,7 @@ use crate::board::markdown::outline::Outline;
 use crate::board::vocabulary::{Group, Key, normalise};
 use crate::board::{PassReason, State, id};
 
-pub fn settle(outline: &Outline, found: &mut Found) {
+pub fn remove(outline: &Outline, found: &mut Found) {
     drop_overviews(found);
     drop_statusless(outline, found);
     drop_grids(found);
@@ -35,8 +36,8 @@ fn has_box(outline: &Outline, card: &Card) -> bool {
     checkbox(&outline.text[card.head.clone()]).is_some()
 }
 
-/// More than a plain bullet.
-fn is_firm(outline: &Outline, card: &Card) -> bool {
+/// Whether the card is more than a plain bullet.
+fn is_structured(outline: &Outline, card: &Card) -> bool {
     card.kind != CardKind::Item || card.has_id() || has_box(outline, card)
 }
 
@@ -48,7 +49,7 @@ fn headings(outline: &Outline) -> Vec<usize> {
     (0..outline.lines.len()).filter(|at| outline.lines[*at].level().is_some()).collect()
 }
 
-/// A table by phase, day or agent only sums up the tasks, where there are others.
+/// A table by phase, day or agent is only a summary, if there are other tasks.
 fn drop_overviews(found: &mut Found) {
     let overviews = std::mem::take(&mut found.overviews);
     let is_phase = |card: &Card| matches!(card.kind, CardKind::Row(header) if overviews.contains(&header));
@@ -60,25 +61,25 @@ fn drop_overviews(found: &mut Found) {
     }
 }
 
-/// What has no status counts as a task only where it is like the tasks that have one. A section
-/// under a listed task's ID holds that task's details.
+/// A card without a status is a task only if it is like the tasks that have one. A section under a
+/// listed task's ID holds that task's details.
 fn drop_statusless(outline: &Outline, found: &mut Found) {
-    // Under `# TODO`, plain bullets are the tasks unless something firmer is.
-    let has_firm = found
+    // Under `# TODO`, plain bullets are the tasks only if the page has no more structured ones.
+    let has_structured = found
         .cards
         .iter()
-        .any(|card| card.column.is_some() || card.origin != Origin::Nothing && is_firm(outline, card));
+        .any(|card| card.column.is_some() || card.origin != Origin::Nothing && is_structured(outline, card));
     let is_doubtful = |card: &Card| match card.origin {
         Origin::Nothing => card.fields.is_empty() || card.kind != CardKind::Section,
         Origin::Column => {
-            has_firm
+            has_structured
                 && !matches!(card.kind, CardKind::Cell(_))
                 && card.column.is_none()
                 && card.fields.is_empty()
                 && !has_box(outline, card)
                 && !is_ranked(card)
         }
-        // A mark that one row got says nothing of the other rows and tables.
+        // A status mark in one row says nothing of the other rows and tables.
         Origin::Field => {
             matches!(card.kind, CardKind::Row(_))
                 && card.column.is_none()
@@ -113,7 +114,7 @@ fn drop_tags(found: &mut Found) {
     }
 }
 
-/// A table with a column per state only pictures the tasks, where as many are written out.
+/// A table with a column per state is only a summary, if as many tasks are written out.
 fn drop_grids(found: &mut Found) {
     let is_cell = |card: &Card| matches!(card.kind, CardKind::Cell(_));
     let written_out =
@@ -123,29 +124,31 @@ fn drop_grids(found: &mut Found) {
     }
 }
 
-/// A few bullets like `✅ Sign-up works`, apart from tasks of a firmer form, report on those.
+/// A few bullets like `✅ Sign-up works`, in another section than the more structured tasks, are
+/// progress reports.
 fn drop_reports(outline: &Outline, found: &mut Found) {
-    let is_firm = |card: &Card| is_firm(outline, card);
+    let is_structured = |card: &Card| is_structured(outline, card);
     let under_heading: Vec<bool> =
         found.columns.iter().map(|column| outline.lines[column.lines.start].level().is_some()).collect();
     let headings = headings(outline);
     let part = |card: &Card| headings.partition_point(|at| *at <= card.lines.start);
-    let firm_parts: HashSet<usize> = found.cards.iter().filter(|card| is_firm(card)).map(part).collect();
+    let structured_parts: HashSet<usize> =
+        found.cards.iter().filter(|card| is_structured(card)).map(part).collect();
     let is_report = |card: &Card| {
         matches!(card.origin, Origin::Head | Origin::Column)
-            && !is_firm(card)
+            && !is_structured(card)
             && !is_ranked(card)
             && !card.column.is_some_and(|column| under_heading[column])
-            && !firm_parts.contains(&part(card))
+            && !structured_parts.contains(&part(card))
     };
-    if !firm_parts.is_empty()
+    if !structured_parts.is_empty()
         && found.cards.iter().filter(|card| is_report(card)).count() * 2 <= found.cards.len()
     {
         found.pass_over(PassReason::Aside, is_report);
     }
 }
 
-/// Beside tasks with IDs, boxes without any under "Release checklist" or "Work log" are not more tasks.
+/// Beside tasks with IDs, boxes without IDs under "Release checklist" or "Work log" are not tasks.
 fn drop_checks(outline: &Outline, found: &mut Found) {
     let headings = headings(outline);
     let heading = |card: &Card| headings[..headings.partition_point(|at| *at <= card.lines.start)].last();
@@ -175,7 +178,7 @@ fn drop_project_status(found: &mut Found) {
     }
 }
 
-/// Numbers that start again from one in each table or list count its rows, and name nothing.
+/// Numbers that start again from one in each table or list are row numbers, not IDs.
 fn drop_row_numbers(cards: &mut [Card]) {
     let mut firsts: HashMap<_, Vec<&Card>> = HashMap::new();
     for card in cards.iter().filter(|card| card.task.id.as_str() == "1") {

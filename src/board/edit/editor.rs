@@ -1,9 +1,9 @@
-//! A page that is about to be edited, and the habits of its authors.
+//! Edits a page in the style that its authors use.
 
 use unicode_width::UnicodeWidthStr;
 
 use super::{Value, lines, spelling};
-use crate::board::card::{Card, CardKind, Source};
+use crate::board::card::{Card, CardKind, PageSource};
 use crate::board::markdown::Span;
 use crate::board::markdown::field::{Field, Form};
 use crate::board::markdown::head::is_name;
@@ -12,25 +12,25 @@ use crate::board::page::Page;
 use crate::board::vocabulary::{Group, Key};
 use crate::board::{Board, Edit, FilePatch};
 
-pub struct Sheet<'a> {
+pub struct PageEditor<'a> {
     pub board: &'a Board,
     pub page: &'a Page,
     pub outline: Outline<'a>,
 }
 
-/// One card on a sheet.
-pub struct Site<'a> {
-    pub sheet: &'a Sheet<'a>,
+/// The card that is to be edited, with the editor of its page.
+pub struct EditTarget<'a> {
+    pub editor: &'a PageEditor<'a>,
     pub card: &'a Card,
 }
 
-impl<'a> Sheet<'a> {
+impl<'a> PageEditor<'a> {
     pub fn new(board: &'a Board, page: &'a Page) -> Self {
         Self { board, page, outline: Outline::of(&page.text) }
     }
 
-    pub fn source(&self) -> Source<'_, 'a> {
-        Source { file: &self.page.file, outline: &self.outline, lexicon: &self.page.lexicon }
+    pub fn source(&self) -> PageSource<'_, 'a> {
+        PageSource { file: &self.page.file, outline: &self.outline, lexicon: &self.page.lexicon }
     }
 
     pub fn patch(&self, edits: Vec<Edit>) -> FilePatch {
@@ -45,7 +45,7 @@ impl<'a> Sheet<'a> {
         lines::remove_lines(&self.outline, span)
     }
 
-    /// The text of `bytes` after `edits`, if they all lie within it.
+    /// Returns the text of `bytes` after `edits`, if they all lie within it.
     pub fn edited(&self, bytes: Span, mut edits: Vec<Edit>) -> Option<String> {
         let mut text = self.outline.text[bytes.clone()].to_owned();
         edits.sort_by_key(|edit| std::cmp::Reverse(edit.at));
@@ -61,13 +61,13 @@ impl<'a> Sheet<'a> {
         self.outline.lines.partition_point(|line| line.start <= byte).saturating_sub(1)
     }
 
-    /// The cards on pages like this one, last first.
+    /// Returns the cards on pages of this kind, last first.
     fn peers(&self) -> impl Iterator<Item = (&'a Page, &'a Card)> + use<'a> {
         let kind = self.page.kind;
         self.board.cards().rev().filter(move |(page, _)| page.kind == kind)
     }
 
-    /// How another task on the board writes this field.
+    /// Returns this field as another task on the board writes it.
     pub fn usual_field(&self, key: Key) -> Option<(&'a Page, &'a Field)> {
         self.peers().find_map(|(page, card)| Some((page, card.field(key)?)))
     }
@@ -81,7 +81,8 @@ impl<'a> Sheet<'a> {
         })
     }
 
-    /// The board's own word for a field, or else the vocabulary's in the board's letter case.
+    /// Returns the board's own word for a field, or else the vocabulary's in the board's letter
+    /// case.
     pub fn label(&self, key: Key) -> String {
         let written = |(page, field): (&'a Page, &Field)| &page.text[field.label.clone()];
         let usual = self
@@ -105,14 +106,15 @@ impl<'a> Sheet<'a> {
         })
     }
 
-    /// Whether sub-headings are followed by a blank line, as they are where nothing shows otherwise.
+    /// Whether sub-headings are followed by a blank line. A page without headings counts as yes.
     pub fn has_gap_under_headings(&self) -> bool {
         let pairs = self.outline.lines.windows(2).filter(|pair| pair[0].level().is_some());
         let deepest = pairs.max_by_key(|pair| pair[0].level());
         deepest.is_none_or(|pair| pair[1].kind == Kind::Blank)
     }
 
-    /// Replaces part of a field's value. In a table whose pipes line up, the padding gives and takes.
+    /// Replaces part of a field's value. In a table whose pipes line up, the padding is adjusted to
+    /// keep them so.
     pub fn replace_in_field(&self, field: &Field, part: Span, new: &str) -> Edit {
         let text = self.outline.text;
         let Form::Cell { is_aligned } = field.form else {
@@ -138,18 +140,19 @@ impl<'a> Sheet<'a> {
     }
 }
 
-impl Site<'_> {
-    /// A field on lines of its own, in the manner of the card's other fields or of other cards'.
+impl EditTarget<'_> {
+    /// Writes a field on lines of its own, in the style of the card's other fields or of other
+    /// cards'.
     pub fn field_lines(&self, value: &Value, bullet: Option<&str>) -> Vec<String> {
-        let (sheet, language) = (self.sheet, self.sheet.board.language);
+        let (editor, language) = (self.editor, self.editor.board.language);
         let is_line = |field: &&Field| field.form == Form::Line && !field.label.is_empty();
         let own = self
             .card
             .fields
             .iter()
             .rfind(|field| is_line(field) && !field.value.is_empty())
-            .map(|field| (sheet.page, field));
-        let alike = sheet.peers().filter(|(_, card)| card.kind == self.card.kind);
+            .map(|field| (editor.page, field));
+        let alike = editor.peers().filter(|(_, card)| card.kind == self.card.kind);
         let others = || {
             alike
                 .flat_map(|(page, card)| card.fields.iter().filter(is_line).map(move |field| (page, field)))
@@ -174,7 +177,7 @@ impl Site<'_> {
         } else {
             format!("{emphasis}: ")
         };
-        let start = format!("{margin}{emphasis}{}{between}", sheet.label(value.key));
+        let start = format!("{margin}{emphasis}{}{between}", editor.label(value.key));
         if value.key != Key::Criteria || value.items.len() == 1 {
             return vec![start + &value.in_line(language)];
         }
@@ -183,16 +186,17 @@ impl Site<'_> {
         [start.trim_end().to_owned()].into_iter().chain(items).collect()
     }
 
-    /// Among the card's fields, where other cards have this one. `None` where it has no such lines.
+    /// Returns the line among the card's fields at which other cards have this field, or `None` if
+    /// the card has no field lines.
     pub fn line_for_field(&self, key: Key) -> Option<usize> {
-        let (sheet, first_part) = (self.sheet, self.first_part_end());
+        let (editor, first_part) = (self.editor, self.first_part_end());
         let is_in_block = |field: &&Field| {
             matches!(field.form, Form::Line | Form::Shared)
                 && field.label.start > self.card.head.end
                 && field.label.start < first_part
         };
         let own: Vec<&Field> = self.card.fields.iter().filter(is_in_block).collect();
-        let model = sheet
+        let model = editor
             .peers()
             .map(|(_, card)| card)
             .find(|card| card.kind == self.card.kind && card.field(key).is_some());
@@ -201,30 +205,28 @@ impl Site<'_> {
             .flat_map(|card| card.fields.iter().map(|field| field.key).skip_while(|other| *other != key))
             .collect();
         match own.iter().find(|field| field.form == Form::Line && later.contains(&field.key)) {
-            Some(next) => Some(sheet.line_of(next.label.start)),
-            None => own.last().map(|last| sheet.line_of(last.whole.end - 1) + 1),
+            Some(next) => Some(editor.line_of(next.label.start)),
+            None => own.last().map(|last| editor.line_of(last.whole.end - 1) + 1),
         }
     }
 
     fn first_part_end(&self) -> usize {
-        let outline = &self.sheet.outline;
-        let heading = self.sheet.line_of(self.card.head.start);
+        let outline = &self.editor.outline;
+        let heading = self.editor.line_of(self.card.head.start);
         let end =
             if self.card.kind == CardKind::Item { self.card.own_end } else { outline.next_heading(heading) };
         outline.bytes(end..end).start
     }
 
-    /// A status or an owner after the title: `(status: rejected)`, `@claude`.
+    /// Returns the ways to write a status or an owner after the title: `(status: rejected)`,
+    /// `@claude`.
     pub fn head_marks(&self, value: &Value) -> Vec<Edit> {
-        let (sheet, text) = (self.sheet, self.sheet.outline.text);
-        let language = sheet.board.language;
+        let (editor, text) = (self.editor, self.editor.outline.text);
+        let language = editor.board.language;
         let (word, label) =
             (value.items.first().map_or("", String::as_str), Group::Field(value.key).word(language));
-        let labelled = match language.pick(false, true) {
-            false => format!(" ({label}: {word})"),
-            true => format!("（{label}：{word}）"),
-        };
-        let usual = sheet.usual_field(Key::Owner).map(|(page, field)| &page.text[field.whole.clone()]);
+        let labelled = language.pick(format!(" ({label}: {word})"), format!("（{label}：{word}）"));
+        let usual = editor.usual_field(Key::Owner).map(|(page, field)| &page.text[field.whole.clone()]);
         let by_name = if usual.is_some_and(|usual| usual.starts_with(" @")) {
             format!(" @{word}")
         } else {
