@@ -1,310 +1,144 @@
-//! A task's story, for a pull request: what was asked, tried, found, answered and spent.
+//! The answer of `report`: a task's whole story.
 
-use serde_json::{Value, json};
+use jiff::Timestamp;
+use serde::Serialize;
 
-use crate::api;
-use crate::board::{Entry, EntryKind, Task};
+use super::TaskEntry;
+use crate::board::{Entry, RoleName};
 use crate::language::Language;
-use crate::phrase::{plural, say};
-use crate::project::{Project, Snapshot};
+use crate::ops::Story;
 use crate::rules::Duty;
-use crate::rules::verification::{self, CriterionVerdict, Finding, Verdict};
-use crate::runtime::agent::Usage;
-use crate::store::journal::{CheckResult, Run, RunOutcome};
+use crate::rules::verification::{CriterionVerdict, Finding, Verdict};
+use crate::store::journal::{CheckResult, Run, RunId, RunOutcome, Usage};
 
-/// GitHub takes a comment of 65,536 characters.
-const MOST_CHARACTERS: usize = 60_000;
-const LONGEST_TEXT: usize = 1500;
-const OUTPUT_LINES: usize = 30;
-
-pub struct Story<'a> {
-    snapshot: &'a Snapshot,
-    task: &'a Task,
-    verdicts: Vec<Verdict>,
-    /// Empty where the task was not run on this machine.
-    runs: Vec<Run>,
-    pub open: Vec<u32>,
+#[derive(Serialize)]
+pub struct Report<'a> {
+    #[serde(flatten)]
+    task: TaskEntry<'a>,
+    criteria: Vec<CriterionEntry<'a>>,
+    findings: Vec<FindingEntry<'a>>,
+    open_findings: &'a [u32],
+    verdicts: Vec<VerdictEntry<'a>>,
+    history: Vec<&'a Entry>,
+    tries: Vec<TryEntry<'a>>,
+    checks: Vec<CheckEntry<'a>>,
+    cost: Option<CostEntry>,
 }
 
-pub fn story_of<'a>(project: &Project, snapshot: &'a Snapshot, task: &'a Task) -> Story<'a> {
-    let runs =
-        project.journal().runs().into_iter().filter(|run| run.task.as_ref() == Some(&task.id)).collect();
-    Story {
-        snapshot,
-        task,
-        runs,
-        verdicts: verification::verdicts(task),
-        open: verification::unanswered(task),
-    }
-}
-
-impl Story<'_> {
-    /// Each of the task's criteria, with the latest word on it.
-    fn criteria(&self) -> impl Iterator<Item = (&str, Option<&CriterionVerdict>)> {
-        self.task.criteria.iter().map(|criterion| {
-            let mut judged = self.verdicts.iter().rev().flat_map(|verdict| &verdict.criteria);
-            (
-                criterion.text.as_str(),
-                judged.find(|it| it.text.split_whitespace().eq(criterion.text.split_whitespace())),
-            )
-        })
-    }
-
-    fn findings(&self) -> impl Iterator<Item = &Finding> {
-        self.verdicts.iter().flat_map(|verdict| &verdict.findings)
-    }
-
-    fn checks(&self) -> impl DoubleEndedIterator<Item = (&Run, &CheckResult)> {
-        self.runs.iter().filter_map(|run| Some((run, run.check.as_ref()?)))
-    }
-
-    /// Submissions, and reviews that are no verdicts, such as the PM's rejections.
-    fn exchanges(&self) -> impl Iterator<Item = &Entry> {
-        self.task.history.iter().filter(|entry| match entry.kind {
-            EntryKind::Review => verification::check_free_text(&entry.text).is_ok(),
-            kind => matches!(kind, EntryKind::Submission | EntryKind::Blocked),
-        })
-    }
-
-    pub fn json(&self, language: Language) -> Value {
-        let criteria = self.criteria().map(|(text, judged)| {
-            json!({"text": text, "met": judged.map(|it| it.is_met), "remark": judged.map(|it| &it.remark)})
+impl<'a> Report<'a> {
+    pub fn of(story: &'a Story, language: Language) -> Self {
+        let criteria = story.criteria().map(|(text, judged)| CriterionEntry {
+            text,
+            met: judged.map(|judged| judged.is_met),
+            remark: judged.map(|judged| judged.remark.as_str()),
         });
-        let findings = self
+        let findings = story
             .findings()
-            .map(|it| api::joined([json!(it), json!({"open": self.open.contains(&it.number)})]));
-        let verdicts = self.verdicts.iter().map(|Verdict { by, at, passed, summary, criteria, findings }| {
-            let findings: Vec<u32> = findings.iter().map(|finding| finding.number).collect();
-            json!({"by": by, "at": at, "passed": passed, "summary": summary, "criteria": criteria, "findings": findings})
-        });
-        let tries = self.runs.iter().map(|run| {
-            json!({
-                "run": run.id, "role": run.role, "duty": run.duty, "model": run.model, "started": run.started,
-                "outcome": json!(run.ending)["outcome"], "message": ending(run, language),
-                "summary": run.result.summary, "problems": run.result.problems, "usage": run.usage,
-            })
-        });
-        let checks = self.checks().map(|(run, check)| api::joined([json!({"run": run.id}), json!(check)]));
-        let cost = Usage::of(&self.runs).map(|usage| {
-            let unreported = self.unreported();
-            api::joined([
-                json!({"tokens": usage.tokens(), "unreported_runs": unreported, "cost": null}),
-                json!(usage),
-            ])
-        });
-        let story = json!({
-            "criteria": criteria.collect::<Value>(),
-            "findings": findings.collect::<Value>(),
-            "open_findings": self.open,
-            "verdicts": verdicts.collect::<Value>(),
-            "history": self.exchanges().collect::<Vec<_>>(),
-            "tries": tries.collect::<Value>(),
-            "checks": checks.collect::<Value>(),
-            "cost": cost,
-        });
-        api::joined([api::task(self.snapshot, self.task), story])
-    }
-
-    pub fn markdown(&self, language: Language) -> String {
-        let (task, count) = (self.task, self.open.len());
-        let facts = [
-            Some(format!("**{}**", task.state.word(language))),
-            (!self.snapshot.is_verified(task)).then(|| language.pick("unverified", "未经核实").to_owned()),
-            task.owner.as_ref().map(|owner| plain(owner.as_str())),
-            (count > 0).then(|| {
-                let (open, ending) = (verification::named(&self.open), plural(count));
-                say!(language, "**{count} open finding{ending}**: {open}", "**{count} 个问题未答复**：{open}")
-            }),
-        ];
-        let facts: Vec<String> = facts.into_iter().flatten().collect();
-        let mut text =
-            format!("## {} {}\n\n{}\n", plain(task.id.as_str()), plain(&task.title), facts.join(" · "));
-        let sections = [
-            (
-                language.pick("Criteria", "验收标准"),
-                self.criteria().map(|it| criterion(it, language)).collect(),
-            ),
-            (
-                language.pick("Findings", "问题"),
-                self.findings().map(|it| self.finding(it, language)).collect(),
-            ),
-            (
-                language.pick("Verdicts", "结论"),
-                self.verdicts.iter().map(|it| verdict(it, language)).collect(),
-            ),
-            (language.pick("History", "经过"), self.exchanges().map(|it| exchange(it, language)).collect()),
-            (language.pick("Tries", "尝试"), self.runs.iter().map(|it| attempt(it, language)).collect()),
-            (language.pick("Checks", "检查"), self.written_checks(language)),
-            (language.pick("Cost", "花费"), self.cost(language)),
-        ];
-        for (heading, body) in sections.iter().filter(|(_, body)| !body.is_empty()) {
-            text += &format!("\n### {heading}\n\n{body}");
-        }
-        if let Some((limit, _)) = text.char_indices().nth(MOST_CHARACTERS) {
-            text.truncate(text[..limit].rfind('\n').unwrap_or(limit));
-            text += language
-                .pick("\n\nCut short: `--json` has the rest.\n", "\n\n内容过长已截断，其余见 `--json`。\n");
-        }
-        text
-    }
-
-    fn finding(&self, finding: &Finding, language: Language) -> String {
-        let place = finding.place().map(|place| format!(", {}", plain(&place))).unwrap_or_default();
-        let answer = match &finding.answer {
-            Some(it) if it.is_fixed => say!(language, "Fixed: {}", "已修复：{}", plain(&it.text)),
-            Some(it) => say!(language, "Not fixed: {}", "未修复：{}", plain(&it.text)),
-            None if self.open.contains(&finding.number) => language.pick("**Open**", "**未答复**").to_owned(),
-            None => language.pick("No answer needed: the work passed.", "已判合格，无需答复。").to_owned(),
-        };
-        let (number, severity, problem) =
-            (finding.number, finding.severity.word(language), plain(&finding.problem));
-        let suggestion = say!(language, "Suggestion: {}", "建议：{}", plain(&finding.suggestion));
-        format!("- **F{number}** ({severity}{place}): {problem}\n  - {suggestion}\n  - {answer}\n")
-    }
-
-    /// With the output of the last, if it failed.
-    fn written_checks(&self, language: Language) -> String {
-        let row = |(_, check): (&Run, &CheckResult)| {
-            let word = if check.passed {
-                language.pick("Passed", "通过")
-            } else {
-                language.pick("**Failed**", "**失败**")
-            };
-            format!("- {word}: {}\n", plain(&check.command))
-        };
-        let mut text: String = self.checks().map(row).collect();
-        if let Some((_, last)) =
-            self.checks().next_back().filter(|(_, it)| !it.passed && !it.output.is_empty())
-        {
-            let lines: Vec<&str> = last.output.lines().collect();
-            text += language.pick("\nThe end of its output:\n\n", "\n输出的末尾：\n\n");
-            let end = &lines[lines.len().saturating_sub(OUTPUT_LINES)..];
-            text.extend(end.iter().map(|line| format!("    {}\n", crate::printable::output_line(line))));
-        }
-        text
-    }
-
-    fn unreported(&self) -> usize {
-        self.runs.iter().filter(|run| run.usage.is_none()).count()
-    }
-
-    fn cost(&self, language: Language) -> String {
-        let Some(usage) = Usage::of(&self.runs) else {
-            return language
-                .pick("Unknown: no run on this machine reported any.\n", "未知：本机没有运行报告过用量。\n")
-                .into();
-        };
-        let (tokens, cached, unreported) = (usage.tokens(), usage.cache_read, self.unreported());
-        let parts = [
-            Some(format!("{tokens} tokens")),
-            (cached > 0)
-                .then(|| say!(language, "{cached} more read from the cache", "另有 {cached} 读自缓存")),
-            usage.cost.map(|cost| format!("${cost:.2}")),
-            (unreported > 0).then(|| {
-                let ending = plural(unreported);
-                say!(language, "unknown for {unreported} run{ending}", "{unreported} 次运行用量未知")
-            }),
-        ];
-        parts.into_iter().flatten().collect::<Vec<_>>().join(" · ") + "\n"
-    }
-}
-
-fn criterion((text, judged): (&str, Option<&CriterionVerdict>), language: Language) -> String {
-    let word = match judged.map(|it| it.is_met) {
-        Some(true) => language.pick("Met", "已满足"),
-        Some(false) => language.pick("**Not met**", "**未满足**"),
-        None => language.pick("Not judged", "未判定"),
-    };
-    let remark = judged.filter(|it| !it.remark.is_empty()).map(|it| format!("  - {}\n", plain(&it.remark)));
-    format!("- {word}: {}\n{}", plain(text), remark.unwrap_or_default())
-}
-
-/// `- word (who, when): text`
-fn row(word: &str, details: [Option<&str>; 2], text: &str) -> String {
-    let details: Vec<String> = details.into_iter().flatten().map(plain).collect();
-    let details = if details.is_empty() { String::new() } else { format!(" ({})", details.join(", ")) };
-    format!("- {word}{details}{}{}\n", if text.is_empty() { "" } else { ": " }, plain(text))
-}
-
-fn verdict(verdict: &Verdict, language: Language) -> String {
-    let word =
-        if verdict.passed { language.pick("Pass", "合格") } else { language.pick("Fail", "不合格") };
-    row(word, [verdict.by.as_ref().map(|by| by.as_str()), verdict.at.as_deref()], &verdict.summary)
-}
-
-fn exchange(entry: &Entry, language: Language) -> String {
-    let word = match entry.kind {
-        EntryKind::Submission => language.pick("Submitted", "提交"),
-        EntryKind::Blocked => language.pick("Blocked", "阻塞"),
-        _ => language.pick("Review", "审核"),
-    };
-    row(word, [entry.by.as_ref().map(|by| by.as_str()), entry.at.as_deref()], &entry.text)
-}
-
-fn attempt(run: &Run, language: Language) -> String {
-    let duty = (run.duty != Duty::Implementer).then(|| run.duty.key());
-    row(&plain(run.role.as_str()), [duty, run.model.as_deref()], &ending(run, language))
-}
-
-fn ending(run: &Run, language: Language) -> String {
-    let described = run.ending.as_ref().map(RunOutcome::describe);
-    described.as_ref().map_or(language.pick("running", "运行中"), |it| it.get(language)).to_owned()
-}
-
-/// On one line, where it makes no markup, link or mention.
-fn plain(text: &str) -> String {
-    // Forges find mentions and addresses after they have undone escapes, so those are broken instead.
-    const JOINER: &str = "&#8288;";
-    let text = text.trim();
-    let mut safe = String::new();
-    for (at, character) in text.char_indices().take(LONGEST_TEXT) {
-        let (before, after) = (&text[..at], &text[at + character.len_utf8()..]);
-        let starts_list = before.bytes().all(|byte| byte.is_ascii_digit())
-            && (after.starts_with(' ') || (at == 0 && character == '-'));
-        match character {
-            '\n' => safe.push_str("<br>"),
-            '<' => safe.push_str("&lt;"),
-            '>' => safe.push_str("&gt;"),
-            '&' => safe.push_str("&amp;"),
-            '@' => safe.extend(["@", JOINER]),
-            '#' => safe.extend(["\\#", JOINER]),
-            ':' if after.starts_with("//") => safe.extend([":", JOINER]),
-            '.' if before.get(at.saturating_sub(3)..).is_some_and(|end| end.eq_ignore_ascii_case("www")) => {
-                safe.extend([JOINER, "."]);
-            }
-            '-' | '+' | '.' | ')' if starts_list => safe.extend(['\\', character]),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => safe.extend(['\\', character]),
-            _ => safe.push(character),
+            .map(|finding| FindingEntry { finding, open: story.open.contains(&finding.number) });
+        let total = story.total();
+        Self {
+            task: TaskEntry::of(story.snapshot, story.task),
+            criteria: criteria.collect(),
+            findings: findings.collect(),
+            open_findings: &story.open,
+            verdicts: story.verdicts.iter().map(VerdictEntry::of).collect(),
+            history: story.exchanges().collect(),
+            tries: story.runs.iter().map(|run| TryEntry::of(run, language)).collect(),
+            checks: story.checks().map(|(run, check)| CheckEntry { run: &run.id, check }).collect(),
+            cost: total.usage().map(|usage| CostEntry::of(usage, total.unreported())),
         }
     }
-    safe + if text.chars().nth(LONGEST_TEXT).is_some() { "…" } else { "" }
 }
 
-#[cfg(test)]
-mod tests {
-    use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+#[derive(Serialize)]
+pub struct CriterionEntry<'a> {
+    text: &'a str,
+    met: Option<bool>,
+    remark: Option<&'a str>,
+}
 
-    use super::plain;
+#[derive(Serialize)]
+pub struct FindingEntry<'a> {
+    #[serde(flatten)]
+    finding: &'a Finding,
+    open: bool,
+}
 
-    #[test]
-    fn an_agents_text_renders_as_the_same_text() {
-        let texts =
-            ["# Approved", "1. one", "- - -", "<img src=x> &amp; ![a](b) `c` *d* ~~e~~ $f$", "> q \\"];
-        for text in
-            texts.into_iter().chain(["@team, see #12, https://example.invalid and www.example.invalid"])
-        {
-            let (written, mut shown) = (plain(text), String::new());
-            for event in Parser::new_ext(&written, Options::all() - Options::ENABLE_SMART_PUNCTUATION) {
-                match event {
-                    Event::Text(part) => shown.push_str(&part),
-                    other => assert!(
-                        matches!(other, Event::Start(Tag::Paragraph) | Event::End(TagEnd::Paragraph)),
-                        "{written}"
-                    ),
-                }
-            }
-            assert!(["@team", "#12", "://", "www."].iter().all(|live| !shown.contains(live)), "{shown}");
-            assert_eq!(shown.replace('\u{2060}', ""), text);
+#[derive(Serialize)]
+pub struct CheckEntry<'a> {
+    run: &'a RunId,
+    #[serde(flatten)]
+    check: &'a CheckResult,
+}
+
+#[derive(Serialize)]
+pub struct VerdictEntry<'a> {
+    by: &'a Option<RoleName>,
+    at: &'a Option<String>,
+    passed: bool,
+    summary: &'a str,
+    criteria: &'a [CriterionVerdict],
+    findings: Vec<u32>,
+}
+
+impl<'a> VerdictEntry<'a> {
+    pub fn of(verdict: &'a Verdict) -> Self {
+        let Verdict { by, at, passed, summary, criteria, findings } = verdict;
+        Self {
+            by,
+            at,
+            passed: *passed,
+            summary,
+            criteria,
+            findings: findings.iter().map(|finding| finding.number).collect(),
         }
+    }
+}
+
+#[derive(Serialize)]
+pub struct TryEntry<'a> {
+    run: &'a RunId,
+    role: &'a RoleName,
+    duty: Duty,
+    model: &'a Option<String>,
+    started: Timestamp,
+    outcome: Option<&'static str>,
+    message: String,
+    summary: &'a str,
+    problems: &'a [String],
+    usage: Option<Usage>,
+}
+
+impl<'a> TryEntry<'a> {
+    pub fn of(run: &'a Run, language: Language) -> Self {
+        Self {
+            run: &run.id,
+            role: &run.role,
+            duty: run.duty,
+            model: &run.model,
+            started: run.started,
+            outcome: run.ending.as_ref().map(RunOutcome::key),
+            message: run.describe_ending().get(language).to_owned(),
+            summary: &run.result.summary,
+            problems: &run.result.problems,
+            usage: run.usage,
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct CostEntry {
+    tokens: u64,
+    unreported_runs: usize,
+    cost: Option<f64>,
+    input: u64,
+    output: u64,
+    cache_read: u64,
+}
+
+impl CostEntry {
+    pub fn of(usage: Usage, unreported_runs: usize) -> Self {
+        let Usage { input, output, cache_read, cost } = usage;
+        Self { tokens: usage.tokens(), unreported_runs, cost, input, output, cache_read }
     }
 }

@@ -1,18 +1,15 @@
 //! What an agent does: find a task, read its brief, claim it, report on it and hand it in.
 
-use serde_json::json;
-
 use super::call::{Call, role_name};
 use super::list::row;
 use super::page::Tone;
 use crate::api;
 use crate::board::{RoleName, TaskId};
 use crate::error::Result;
+use crate::ops;
+use crate::ops::{Proposal, WaitLimit};
 use crate::phrase::say;
 use crate::rules::schedule::Schedule;
-use crate::runtime::brief;
-use crate::watch::{self, WaitLimit};
-use crate::write::{self, Proposal, Request};
 
 /// Print all that a new or restarted agent needs to read; `brief pm` does it for the PM
 #[derive(clap::Args)]
@@ -25,17 +22,10 @@ pub struct Brief {
 
 impl Brief {
     pub fn run(self, call: &Call) -> Result<()> {
-        let project = call.project()?;
-        let brief = brief::manual_brief(
-            &project,
-            &write::read_consistent(&project)?,
-            &self.role,
-            self.id.as_ref(),
-            call.language,
-        )?;
+        let brief = ops::brief(&call.project()?, &self.role, self.id.as_ref(), call.language)?;
         let tokens = brief.tokens();
         call.answer(
-            || json!({"role": self.role, "task": brief.task, "tokens": tokens, "text": brief.text}),
+            || api::BriefText::of(&self.role, &brief),
             |page| {
                 page.lines("", &brief.text);
                 page.line(
@@ -58,17 +48,17 @@ pub struct Next {
 impl Next {
     pub fn run(self, call: &Call) -> Result<()> {
         let (project, caller) = (call.project()?, call.caller()?);
-        let (mut snapshot, mut task) = watch::next_task(&project, caller.as_ref(), WaitLimit::None)?;
+        let (mut snapshot, mut task) = ops::next(&project, caller.as_ref(), WaitLimit::None)?;
         if self.wait && task.is_none() {
             call.remark(call.language.pick("Waiting for a task", "正在等待任务"));
-            (snapshot, task) = watch::next_task(&project, caller.as_ref(), WaitLimit::Endless)?;
+            (snapshot, task) = ops::next(&project, caller.as_ref(), WaitLimit::Endless)?;
         }
         let nothing = call.language.pick(
             "No task can start now. `helmroom next --wait` waits for one.",
             "目前没有可以开始的任务。`helmroom next --wait` 会一直等到有为止。",
         );
         call.answer(
-            || api::next(&snapshot, task.as_ref()),
+            || api::Next::of(&snapshot, task.as_ref()),
             |page| match &task {
                 Some(task) => page.table("", [row(&snapshot, &Schedule::of(&snapshot), task, call.language)]),
                 None => page.line(Tone::Plain, nothing),
@@ -85,7 +75,7 @@ pub struct Claim {
 
 impl Claim {
     pub fn run(self, call: &Call) -> Result<()> {
-        call.request(self.id, Request::Claim)
+        call.change(|project, caller| ops::claim(project, caller, &self.id))
     }
 }
 
@@ -103,7 +93,9 @@ pub struct Submit {
 
 impl Submit {
     pub fn run(self, call: &Call) -> Result<()> {
-        call.request(self.id, Request::Submit { message: self.message, problems: self.problem })
+        call.change(|project, caller| {
+            ops::submit(project, caller, &self.id, self.message.as_deref(), &self.problem)
+        })
     }
 }
 
@@ -118,7 +110,7 @@ pub struct Note {
 
 impl Note {
     pub fn run(self, call: &Call) -> Result<()> {
-        call.request(self.id, Request::Note(self.message))
+        call.change(|project, caller| ops::note(project, caller, &self.id, &self.message))
     }
 }
 
@@ -139,12 +131,8 @@ pub struct Ask {
 
 impl Ask {
     pub fn run(self, call: &Call) -> Result<()> {
-        let request = match (self.block, self.split) {
-            (true, _) => Request::Propose(Proposal::Block, self.message),
-            (_, true) => Request::Propose(Proposal::Split, self.message),
-            _ => Request::Ask(self.message),
-        };
-        call.request(self.id, request)
+        let proposal = self.block.then_some(Proposal::Block).or(self.split.then_some(Proposal::Split));
+        call.change(|project, caller| ops::ask(project, caller, &self.id, proposal, &self.message))
     }
 }
 
@@ -156,6 +144,6 @@ pub struct Ack {
 
 impl Ack {
     pub fn run(self, call: &Call) -> Result<()> {
-        call.request(self.id, Request::Acknowledge)
+        call.change(|project, caller| ops::acknowledge(project, caller, &self.id))
     }
 }

@@ -1,18 +1,19 @@
 //! One call of the program: where it is, who makes it, and how it wants to be answered.
 
+use crate::api;
+use crate::ops;
+use crate::ops::{CommitOutcome, Receipt};
+use crate::printable;
+use serde::Serialize;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-
 use super::page::{Page, Tone};
-use crate::board::{RoleName, TaskId};
+use crate::board::RoleName;
 use crate::error::{AboutFile, Error, Result};
 use crate::language::Language;
 use crate::phrase::{phrase, say};
 use crate::project::Project;
-use crate::write::{self, CommitOutcome, Operation, Receipt, Request};
-use crate::{api, printable};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -90,13 +91,11 @@ impl Call {
         }
     }
 
-    pub fn request(&self, id: TaskId, request: Request) -> Result<()> {
-        self.perform(&self.project()?, &Operation::Task(id, request))
-    }
-
-    pub fn perform(&self, project: &Project, operation: &Operation) -> Result<()> {
-        let receipt = write::perform(project, self.caller()?.as_ref(), operation)?;
-        self.confirm(&receipt, &write::commit(project, &receipt))
+    /// Makes a change to the board as the caller, commits it, and prints the result.
+    pub fn change(&self, make: impl FnOnce(&Project, Option<&RoleName>) -> Result<Receipt>) -> Result<()> {
+        let project = self.project()?;
+        let receipt = make(&project, self.caller()?.as_ref())?;
+        self.confirm(&receipt, &ops::commit(&project, &receipt))
     }
 
     pub fn confirm(&self, receipt: &Receipt, outcome: &CommitOutcome) -> Result<()> {
@@ -109,7 +108,7 @@ impl Call {
             ));
         }
         self.answer(
-            || api::receipt(receipt, outcome, self.language),
+            || api::Change::of(receipt, outcome, self.language),
             |page| {
                 page.put(Tone::Plain, receipt.summary.get(self.language));
                 if let CommitOutcome::Committed(commit) = outcome {
@@ -121,17 +120,22 @@ impl Call {
     }
 
     /// Prints whichever of the two forms was asked for.
-    pub fn answer(&self, json: impl FnOnce() -> Value, text: impl FnOnce(&mut Page)) -> Result<()> {
+    pub fn answer<T: Serialize>(&self, json: impl FnOnce() -> T, text: impl FnOnce(&mut Page)) -> Result<()> {
         if self.wants_json() {
             return self.print_json(&json()).map(drop);
         }
+        self.print_page(text)
+    }
+
+    pub fn print_page(&self, text: impl FnOnce(&mut Page)) -> Result<()> {
         let mut page = self.page(&io::stdout());
         text(&mut page);
         self.print(&page.into_text()).map(drop)
     }
 
-    pub fn print_json(&self, json: &Value) -> Result<Reader> {
-        self.print(&(printable::json(json) + "\n"))
+    pub fn print_json(&self, answer: &impl Serialize) -> Result<Reader> {
+        let json = serde_json::to_string(answer).about(Path::new("stdout"))?;
+        self.print(&(printable::json(&json) + "\n"))
     }
 
     /// `text` is printed as it is.
@@ -163,6 +167,7 @@ impl Call {
         let mut page = self.page(&io::stderr());
         page.put(tone, label);
         page.lines("", text);
+        // A failure of standard error has nowhere left to be reported.
         let _ = io::stderr().write_all(page.into_text().as_bytes());
     }
 

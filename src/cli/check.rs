@@ -1,8 +1,8 @@
 //! `check`: how the board was read, and every rule that is broken.
 
-use std::path::PathBuf;
-
-use serde_json::{Value, json};
+use crate::api;
+use crate::error::AboutFile;
+use crate::ops;
 
 use super::Status;
 use super::call::Call;
@@ -10,11 +10,9 @@ use super::list::write_troubles;
 use super::page::{Page, Tone};
 use crate::board::{Explanation, PassReason, Shape, StatusSource};
 use crate::error::Result;
-use crate::history::{self, Audit};
 use crate::language::Language;
 use crate::phrase::{listed, plural, say};
 use crate::project::{Project, Snapshot};
-use crate::{api, write};
 
 /// Explain how the board is read, and report all that breaks the rules
 ///
@@ -37,14 +35,13 @@ impl Check {
 
 fn check_all(call: &Call, project: &Project) -> Result<usize> {
     let language = call.language;
-    let snapshot = project.or_lost_board(write::read_consistent(project))?;
-    let (audit, explanation) = (history::audit_board(project, &snapshot)?, snapshot.board.explain());
-    let count = snapshot.board.problems.len() + snapshot.alerts.len() + audit.lines().count();
+    let checkup = ops::check(project)?;
+    let (ops::Checkup { snapshot, explanation, audit }, count) = (&checkup, checkup.fault_count());
     call.answer(
-        || as_json(&snapshot, &explanation, &audit, count, language),
+        || api::Check::of(&checkup, language),
         |page| {
-            write_reading(page, &snapshot, &explanation);
-            write_troubles(page, &snapshot);
+            write_reading(page, snapshot, explanation);
+            write_troubles(page, snapshot);
             let broken = audit.lines().map(|line| [(Tone::Bad, line.get(language).to_owned())]);
             page.section("Ownership and contracts", "归属与约定", broken);
             page.gap();
@@ -67,29 +64,17 @@ fn check_all(call: &Call, project: &Project) -> Result<usize> {
 
 fn check_staged(call: &Call, project: &Project) -> Result<usize> {
     let language = call.language;
-    // The hook is shared by every branch, and one without a board has no rules.
-    let trespasses = if project.candidates()?.is_empty() || project.loss().is_some() {
-        Vec::new()
-    } else {
-        // `git commit -a` and `git commit FILE` stage into an index of their own.
-        let index = std::env::var_os("GIT_INDEX_FILE")
-            .map(PathBuf::from)
-            .and_then(|file| std::path::absolute(file).ok());
-        history::staged_trespasses(
-            project,
-            &write::read_consistent(project)?,
-            call.folder(),
-            call.caller()?.as_ref(),
-            index.as_deref(),
-        )?
-    };
+    // `git commit -a` and `git commit FILE` stage into an index of their own.
+    let index = std::env::var_os("GIT_INDEX_FILE")
+        .map(|file| std::path::absolute(&file).about(file.as_ref()))
+        .transpose()?;
+    let trespasses = ops::check_staged(project, call.caller()?.as_ref(), call.folder(), index.as_deref())?;
     let advice = language.pick(
         "Take these out with `git restore --staged PATH`, or ask the PM for them with `helmroom ask`.",
         "请用 `git restore --staged 路径` 取消暂存，或用 `helmroom ask` 请 PM 授权。",
     );
-    let as_json = || trespasses.iter().map(|trespass| api::trespass(trespass, language)).collect::<Vec<_>>();
     call.answer(
-        || json!({"ok": trespasses.is_empty(), "trespasses": as_json()}),
+        || api::StagedCheck::of(&trespasses, language),
         |page| {
             trespasses.iter().for_each(|trespass| page.line(Tone::Bad, trespass.describe().get(language)));
             if !trespasses.is_empty() {
@@ -98,22 +83,6 @@ fn check_staged(call: &Call, project: &Project) -> Result<usize> {
         },
     )?;
     Ok(trespasses.len())
-}
-
-fn as_json(
-    snapshot: &Snapshot,
-    explanation: &Explanation,
-    audit: &Audit,
-    count: usize,
-    language: Language,
-) -> Value {
-    let reading = json!({
-        "ok": count == 0,
-        "board": snapshot.board.location.path,
-        "tasks": snapshot.board.tasks.len(),
-        "read_only": snapshot.board.generated.is_some(),
-    });
-    api::joined([reading, json!(explanation), api::troubles(snapshot, language), api::audit(audit, language)])
 }
 
 fn write_reading(page: &mut Page, snapshot: &Snapshot, explanation: &Explanation) {

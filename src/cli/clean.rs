@@ -1,14 +1,12 @@
 //! `clean`: the worktrees, their size, and the removal of those that are finished.
 
-use serde_json::json;
-
 use super::call::Call;
 use super::page::Tone;
+use crate::api;
 use crate::error::Result;
+use crate::ops;
 use crate::phrase::say;
-use crate::rules::moves;
-use crate::runtime::worktree::{self, CleanOutcome, Cleaned};
-use crate::write;
+use crate::runtime::worktree::{CleanOutcome, Cleaned};
 
 /// Show the disk use of the agents' worktrees, and remove those whose work is merged or saved
 ///
@@ -23,32 +21,24 @@ pub struct Clean {
 
 impl Clean {
     pub fn run(self, call: &Call) -> Result<()> {
-        let (project, language) = (call.project()?, call.language);
-        let snapshot = write::read_consistent(&project)?;
-        if !self.dry_run {
-            moves::require_pm(&snapshot, call.caller()?.as_ref(), "clean")?;
-        }
-        let all = worktree::clean(&project, &snapshot, self.dry_run)?;
-        let is_removed = |one: &&Cleaned| matches!(one.outcome, CleanOutcome::Removed(_));
-        let freed: u64 = all.iter().filter(is_removed).map(|one| one.bytes).sum();
-        let kept = all.iter().map(|one| one.bytes).sum::<u64>() - freed;
-        let as_json = |one: &Cleaned| {
-            let (reason, saved) = match &one.outcome {
-                CleanOutcome::Kept(why) => (Some(why.get(language)), None),
-                CleanOutcome::Removed(saved) => (None, saved.as_ref()),
-            };
-            let branch = Some(&one.branch).filter(|branch| !branch.is_empty());
-            json!({"path": one.path.to_string_lossy(), "branch": branch, "task": one.task, "bytes": one.bytes,
-                   "removed": reason.is_none(), "reason": reason, "saved": saved})
-        };
+        let (all, language) =
+            (ops::clean(&call.project()?, call.caller()?.as_ref(), self.dry_run)?, call.language);
+        let answer = api::Clean::of(&all, self.dry_run, language);
+        let (freed, kept) = (answer.freed, all.iter().map(|one| one.bytes).sum::<u64>() - answer.freed);
         call.answer(
-            || json!({"worktrees": all.iter().map(as_json).collect::<Vec<_>>(), "freed": freed, "dry_run": self.dry_run}),
+            || answer,
             |page| {
                 page.table("", all.iter().map(|one| self.row(call, one)));
                 let (freed, kept) = (size(freed), size(kept));
                 let total = match (all.is_empty(), self.dry_run) {
-                    (true, _) => say!(language, "helmroom has no worktrees here", "这里没有 helmroom 创建的工作树"),
-                    (_, true) => say!(language, "{freed} can be freed; {kept} would stay", "可释放 {freed}，保留 {kept}"),
+                    (true, _) => {
+                        say!(language, "helmroom has no worktrees here", "这里没有 helmroom 创建的工作树")
+                    }
+                    (_, true) => say!(
+                        language,
+                        "{freed} can be freed; {kept} would stay",
+                        "可释放 {freed}，保留 {kept}"
+                    ),
                     _ => say!(language, "Freed {freed}; {kept} stays", "已释放 {freed}，保留 {kept}"),
                 };
                 page.line(Tone::Plain, total);

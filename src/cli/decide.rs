@@ -3,7 +3,7 @@
 use super::call::{Call, role_name};
 use crate::board::{NewTask, RoleName, TaskId};
 use crate::error::Result;
-use crate::write::{Operation, Request};
+use crate::ops;
 
 /// Add a task to the board
 #[derive(clap::Args)]
@@ -45,21 +45,22 @@ fn priority(typed: &str) -> Result<u8, &'static str> {
 impl Add {
     pub fn run(self, call: &Call) -> Result<()> {
         let Self { title, owner, state, depends_on, criteria, context, files, priority, exclusive } = self;
-        let project = call.project()?;
-        let state = project.state_named(&state)?;
-        let new = NewTask {
-            title,
-            state,
-            owner,
-            depends_on,
-            criteria,
-            context,
-            files,
-            priority,
-            exclusive,
-            ..NewTask::default()
-        };
-        call.perform(&project, &Operation::Add(new))
+        call.change(|project, caller| {
+            let state = project.state_named(&state)?;
+            let new = NewTask {
+                title,
+                state,
+                owner,
+                depends_on,
+                criteria,
+                context,
+                files,
+                priority,
+                exclusive,
+                ..NewTask::default()
+            };
+            ops::add(project, caller, &new)
+        })
     }
 }
 
@@ -77,7 +78,7 @@ pub struct Assign {
 
 impl Assign {
     pub fn run(self, call: &Call) -> Result<()> {
-        call.request(self.id, Request::Assign(self.role))
+        call.change(|project, caller| ops::assign(project, caller, &self.id, self.role.as_ref()))
     }
 }
 
@@ -92,12 +93,7 @@ pub struct Approve {
 
 impl Approve {
     pub fn run(self, call: &Call) -> Result<()> {
-        let project = call.project()?;
-        let seen = self.seen.map(|revision| project.commit_named(&revision)).transpose()?;
-        call.perform(
-            &project,
-            &Operation::Task(self.id, Request::Approve { seen: seen.map(|last| vec![last]) }),
-        )
+        call.change(|project, caller| ops::approve(project, caller, &self.id, self.seen.as_deref()))
     }
 }
 
@@ -112,7 +108,9 @@ pub struct Reject {
 
 impl Reject {
     pub fn run(self, call: &Call) -> Result<()> {
-        call.request(self.id, Request::Reject { reason: self.message, comments: Vec::new(), seen: None })
+        call.change(|project, caller| {
+            ops::reject(project, caller, &self.id, &ops::Rejection::because(self.message))
+        })
     }
 }
 
@@ -127,7 +125,7 @@ pub struct Block {
 
 impl Block {
     pub fn run(self, call: &Call) -> Result<()> {
-        call.request(self.id, Request::Block(self.message))
+        call.change(|project, caller| ops::block(project, caller, &self.id, &self.message))
     }
 }
 
@@ -142,7 +140,7 @@ pub struct Answer {
 
 impl Answer {
     pub fn run(self, call: &Call) -> Result<()> {
-        call.request(self.id, Request::Answer(self.message))
+        call.change(|project, caller| ops::answer(project, caller, &self.id, &self.message))
     }
 }
 
@@ -157,7 +155,7 @@ pub struct Grant {
 
 impl Grant {
     pub fn run(self, call: &Call) -> Result<()> {
-        call.request(self.id, Request::Grant(self.files))
+        call.change(|project, caller| ops::grant(project, caller, &self.id, &self.files))
     }
 }
 
@@ -179,12 +177,15 @@ pub struct Set {
 
 impl Set {
     pub fn run(self, call: &Call) -> Result<()> {
-        let project = call.project()?;
-        let request = Request::Set {
-            state: project.state_named(&self.state)?,
-            message: self.message,
-            force: self.force,
-        };
-        call.perform(&project, &Operation::Task(self.id, request))
+        call.change(|project, caller| {
+            ops::set(
+                project,
+                caller,
+                &self.id,
+                project.state_named(&self.state)?,
+                self.message.as_deref(),
+                self.force,
+            )
+        })
     }
 }

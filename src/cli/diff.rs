@@ -1,17 +1,17 @@
 //! `diff`.
 
+use crate::api;
+use crate::ops;
 use std::io::{self, IsTerminal};
 
 use super::call::Call;
 use super::page::{Page, Tone};
-use crate::api::{self, Shown};
 use crate::board::TaskId;
 use crate::error::Result;
 use crate::git::{Body, PatchLine};
-use crate::history::{self, ReviewFile};
+use crate::history::ReviewFile;
 use crate::language::Language;
 use crate::phrase::{plural, say};
-use crate::write;
 
 /// Show a task's changes: its branch against the target, or else the commits that name it
 ///
@@ -30,14 +30,10 @@ pub struct Diff {
 impl Diff {
     pub fn run(self, call: &Call) -> Result<()> {
         let (project, language) = (call.project()?, call.language);
-        let snapshot = write::read_consistent(&project)?;
-        let task = snapshot.task(&self.id)?;
-        let review = history::review_of(&project, &snapshot, task)?;
-        let shown = Shown::of(&review, task, self.since_rejection)?;
-        let drifts = history::drifts_of(&project, &snapshot, &[task])?;
+        let diff = ops::diff(&project, &ops::read(&project)?, &self.id)?;
+        let (ops::TaskDiff { review, drifts, .. }, shown) = (&diff, diff.shown(self.since_rejection)?);
         if call.wants_json() {
-            let diff = api::diff(task, &review, &shown, !self.stat, language);
-            return call.print_json(&api::joined([diff, api::drifts(&drifts)])).map(drop);
+            return call.print_json(&api::Diff::of(&diff, &shown, !self.stat, language)).map(drop);
         }
         drifts.iter().for_each(|drift| call.warn(drift.describe().get(language)));
         review.trespasses.iter().for_each(|trespass| call.warn(trespass.describe().get(language)));
@@ -51,19 +47,17 @@ impl Diff {
             }
             let mut patch = match why_empty {
                 Some(why) => format!("{}\n", crate::printable::line(why)).into_bytes(),
-                None => history::exact_patch(&project, shown.files)?,
+                None => ops::exact_patch(&project, shown.files)?,
             };
             if !review.uncommitted.is_empty() {
                 patch.extend(
-                    format!("\n{heading}\n")
-                        .bytes()
-                        .chain(history::exact_patch(&project, &review.uncommitted)?),
+                    format!("\n{heading}\n").bytes().chain(ops::exact_patch(&project, &review.uncommitted)?),
                 );
             }
             return call.print_bytes(&patch).map(drop);
         }
         let write = if self.stat { write_counts } else { write_patch };
-        call.answer(serde_json::Value::default, |page| {
+        call.print_page(|page| {
             match why_empty {
                 Some(why) => page.line(Tone::Plain, why),
                 None => write(page, shown.files),

@@ -1,5 +1,6 @@
 //! What roles with a duty report, and how the PM takes it up.
 
+use crate::ops;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
@@ -11,8 +12,7 @@ use crate::error::{AboutFile, Error, Result};
 use crate::phrase::phrase;
 use crate::rules::advising::{AdviceReport, Choice, Intent};
 use crate::rules::faults;
-use crate::rules::verification::{AnswerReport, CriterionReport, Response, Ruling, VerdictReport};
-use crate::write::{self, Operation, Request};
+use crate::rules::verification::{AnswerReport, Response, Ruling};
 
 #[derive(clap::Args)]
 struct Source {
@@ -57,7 +57,7 @@ pub struct Propose {
 
 impl Propose {
     pub fn run(self, call: &Call) -> Result<()> {
-        call.perform(&call.project()?, &Operation::Propose(self.source.read(call)?))
+        call.change(|project, caller| ops::propose(project, caller, &self.source.read(call)?))
     }
 }
 
@@ -71,7 +71,7 @@ pub struct Release {
 
 impl Release {
     pub fn run(self, call: &Call) -> Result<()> {
-        call.perform(&call.project()?, &Operation::Release(self.ids))
+        call.change(|project, caller| ops::release(project, caller, &self.ids))
     }
 }
 
@@ -86,7 +86,7 @@ pub struct Split {
 
 impl Split {
     pub fn run(self, call: &Call) -> Result<()> {
-        call.request(self.id, Request::Split(self.source.read(call)?))
+        call.change(|project, caller| ops::split(project, caller, &self.id, &self.source.read(call)?))
     }
 }
 
@@ -118,7 +118,7 @@ impl Intend {
             Some(changes) => Intent { files: self.files, changes },
             None => self.source.read(call)?,
         };
-        call.request(self.id, Request::Intend(intent))
+        call.change(|project, caller| ops::intend(project, caller, &self.id, &intent))
     }
 }
 
@@ -134,7 +134,7 @@ pub struct Convention {
 
 impl Convention {
     pub fn run(self, call: &Call) -> Result<()> {
-        call.request(self.id, Request::Convention(self.message))
+        call.change(|project, caller| ops::convention(project, caller, &self.id, &self.message))
     }
 }
 
@@ -146,7 +146,7 @@ pub struct Accept {
 
 impl Accept {
     pub fn run(self, call: &Call) -> Result<()> {
-        call.request(self.id, Request::Accept)
+        call.change(|project, caller| ops::accept(project, caller, &self.id))
     }
 }
 
@@ -176,21 +176,14 @@ pub struct Verdict {
 impl Verdict {
     pub fn run(self, call: &Call) -> Result<()> {
         if !self.pass && !self.fail {
-            return call.request(self.id, Request::Verdict(self.source.read(call)?));
+            return call
+                .change(|project, caller| ops::verdict(project, caller, &self.id, &self.source.read(call)?));
         }
-        let project = call.project()?;
-        let count = write::read_consistent(&project)?.task(&self.id)?.criteria.len();
-        let met = (1..=count).filter(|number| !self.unmet.contains(number)).map(|number| (number, true));
-        let judged = met.chain(self.unmet.iter().map(|&number| (number, false)));
-        let report = VerdictReport {
-            verdict: if self.pass { Ruling::Pass } else { Ruling::Fail },
-            summary: self.message.unwrap_or_default(),
-            criteria: judged
-                .map(|(number, met)| CriterionReport { number, met, remark: String::new() })
-                .collect(),
-            findings: Vec::new(),
-        };
-        call.perform(&project, &Operation::Task(self.id, Request::Verdict(report)))
+        let (ruling, summary) =
+            (if self.pass { Ruling::Pass } else { Ruling::Fail }, self.message.unwrap_or_default());
+        call.change(|project, caller| {
+            ops::short_verdict(project, caller, &self.id, ruling, &self.unmet, &summary)
+        })
     }
 }
 
@@ -227,7 +220,7 @@ impl Respond {
             }
             None => self.source.read(call)?,
         };
-        call.request(self.id, Request::Respond(response))
+        call.change(|project, caller| ops::respond(project, caller, &self.id, &response))
     }
 }
 
@@ -264,6 +257,6 @@ impl Advise {
             _ if self.stronger_model => AdviceReport { choice: Choice::StrongerModel, ..blank },
             _ => self.source.read(call)?,
         };
-        call.request(self.id, Request::Advise(report))
+        call.change(|project, caller| ops::advise(project, caller, &self.id, &report))
     }
 }

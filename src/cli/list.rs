@@ -1,18 +1,17 @@
 //! `list` and `status`. Neither reads history, so both stay quick on a large board.
 
-use serde_json::json;
-
 use super::call::{Call, role_name};
 use super::page::{Cell, Page, Tone};
+use crate::api;
 use crate::board::{RoleName, State, Task};
 use crate::error::{Result, describe_problem};
 use crate::language::Language;
+use crate::ops;
 use crate::phrase::{listed, plural, say};
 use crate::project::Snapshot;
-use crate::rules::attention;
+use crate::rules::running::Notice;
 use crate::rules::schedule::Schedule;
 use crate::store::journal::Supervision;
-use crate::{api, write};
 
 /// List the tasks, in board order
 #[derive(clap::Args)]
@@ -29,10 +28,10 @@ impl List {
     pub fn run(self, call: &Call) -> Result<()> {
         let project = call.project()?;
         let (snapshot, supervision) =
-            (write::read_consistent(&project)?, project.journal().supervision().unwrap_or_default());
+            (ops::read(&project)?, project.journal().supervision().unwrap_or_default());
         let tasks = snapshot.select(&self.state, self.owner.as_ref())?;
         call.answer(
-            || api::list(&snapshot, &tasks, call.language),
+            || api::List::of(&snapshot, &tasks, call.language),
             |page| write_list(page, &snapshot, &tasks, &supervision),
         )?;
         // The process ends sooner than each task could be freed.
@@ -76,11 +75,11 @@ pub fn write_troubles(page: &mut Page, snapshot: &Snapshot) {
         .map(|(place, what)| [(Tone::Faint, place.to_string()), (Tone::Bad, what.get(language).to_owned())]);
     page.section("Problems", "问题", rows);
     super::patrol::write_alerts(page, snapshot);
-    write_notices(page, snapshot);
+    write_notices(page, &snapshot.ledger_state.running.notices);
 }
 
-pub fn write_notices(page: &mut Page, snapshot: &Snapshot) {
-    let (language, notices) = (page.language, snapshot.ledger_state.running.notices.iter());
+pub fn write_notices(page: &mut Page, notices: &[Notice]) {
+    let (language, notices) = (page.language, notices.iter());
     page.section(
         "Notices",
         "通知",
@@ -134,12 +133,9 @@ fn stop_notice(snapshot: &Snapshot, language: Language) -> Option<String> {
 }
 
 pub fn status(call: &Call) -> Result<()> {
-    let (snapshot, language) = (write::read_consistent(&call.project()?)?, call.language);
-    let count = |state| snapshot.board.tasks.iter().filter(|task| task.state == state).count();
-    let needs = attention::queue(&snapshot, None, &[]).len();
-    let (working, done, problems) =
-        (count(State::InProgress), count(State::Done), snapshot.board.problems.len());
-    let total = snapshot.board.tasks.len() - count(State::Cancelled);
+    let (snapshot, language) = (ops::read(&call.project()?)?, call.language);
+    let counts = ops::status(&snapshot);
+    let ops::Counts { needs, in_progress: working, done, tasks: total, problems } = counts;
     let verb = if needs == 1 { "needs" } else { "need" };
     let parts = [
         stop_notice(&snapshot, language),
@@ -150,9 +146,5 @@ pub fn status(call: &Call) -> Result<()> {
             .then(|| say!(language, "{problems} problem{}", "{problems} 个问题{:.0}", plural(problems))),
     ];
     let line = parts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
-    let stopped = snapshot.is_team_stopped();
-    call.answer(
-        || json!({"stopped": stopped, "needs": needs, "in_progress": working, "done": done, "tasks": total, "problems": problems}),
-        |page| page.line(Tone::Plain, line),
-    )
+    call.answer(|| api::Status::of(&snapshot, counts), |page| page.line(Tone::Plain, line))
 }

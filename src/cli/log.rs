@@ -1,18 +1,17 @@
 //! What happened: `log` for people, and `events` for programs.
 
+use crate::api;
+use crate::ops;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use serde_json::json;
 
 use super::call::{Call, Reader, role_name};
 use super::page::{Cell, Tone};
 use crate::board::{RoleName, TaskId};
 use crate::error::Result;
-use crate::history::{self, Depth, TimelineEntry, TimelineFilter};
+use crate::history::{TimelineEntry, TimelineFilter};
 use crate::language::Language;
 use crate::phrase::{Phrase, say};
-use crate::watch::EventStream;
-use crate::{api, write};
 
 /// Show who did what and when, newest first, hand edits included
 #[derive(clap::Args)]
@@ -29,23 +28,13 @@ pub struct Log {
 
 impl Log {
     pub fn run(self, call: &Call) -> Result<()> {
-        let (project, language) = (call.project()?, call.language);
-        let snapshot = write::read_consistent(&project)?;
-        // A task that has left the board still has a history.
-        let task = self.id.map(|id| (snapshot.task(&id).map(|task| task.id.clone()), id));
-        let filter = TimelineFilter {
-            task: task.as_ref().map(|(known, id)| known.as_ref().unwrap_or(id).clone()),
-            role: self.role,
-        };
-        let moments = history::timeline(&project, &snapshot, &filter, self.limit as usize, Depth::HandEdits)?;
-        if let Some((Err(unknown), _)) = task.filter(|_| moments.is_empty()) {
-            return Err(unknown);
-        }
+        let (filter, language) = (TimelineFilter { task: self.id, role: self.role }, call.language);
+        let (filter, entries) = ops::log(&call.project()?, filter, self.limit as usize)?;
         call.answer(
-            || json!({"entries": moments.iter().map(api::moment).collect::<Vec<_>>()}),
+            || api::Log::of(&entries),
             |page| {
-                page.table("", moments.iter().map(|moment| row(moment, &filter, language)));
-                if moments.is_empty() {
+                page.table("", entries.iter().map(|entry| row(entry, &filter, language)));
+                if entries.is_empty() {
                     page.line(Tone::Plain, language.pick("No commit matches.", "没有符合条件的提交。"));
                 }
             },
@@ -53,8 +42,8 @@ impl Log {
     }
 }
 
-fn row(moment: &TimelineEntry, filter: &TimelineFilter, language: Language) -> [Cell; 5] {
-    let commit = &moment.commit;
+fn row(entry: &TimelineEntry, filter: &TimelineFilter, language: Language) -> [Cell; 5] {
+    let commit = &entry.commit;
     let by_hand = |moves: Phrase| say!(language, "by hand: {}", "手动修改：{}", moves.get(language));
     [
         (
@@ -62,9 +51,9 @@ fn row(moment: &TimelineEntry, filter: &TimelineFilter, language: Language) -> [
             commit.time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string(),
         ),
         (Tone::Faint, commit.id.short().to_owned()),
-        (Tone::Active, moment.role.as_ref().map_or_else(|| commit.author.clone(), RoleName::to_string)),
+        (Tone::Active, entry.role.as_ref().map_or_else(|| commit.author.clone(), RoleName::to_string)),
         (Tone::Plain, commit.subject().to_owned()),
-        (Tone::Attention, moment.moves(filter).map(by_hand).unwrap_or_default()),
+        (Tone::Attention, entry.moves(filter).map(by_hand).unwrap_or_default()),
     ]
 }
 
@@ -82,29 +71,27 @@ pub struct Events {
 impl Events {
     pub fn run(self, call: &Call) -> Result<()> {
         let project = call.project()?;
-        let snapshot = write::read_consistent(&project)?;
         if !self.follow {
-            let moments = history::timeline(
-                &project,
-                &snapshot,
-                &TimelineFilter::default(),
-                self.limit as usize,
-                Depth::Everything,
-            )?;
-            for TimelineEntry { commit, events, .. } in moments.iter().rev() {
+            let entries = ops::past_events(&project, self.limit as usize)?;
+            for TimelineEntry { commit, events, .. } in entries.iter().rev() {
                 for event in events {
-                    call.print_json(&api::event(event, commit.time, Some(&commit.id)))?;
+                    call.print_json(&api::EventLine { event, at: commit.time, commit: Some(&commit.id) })?;
                 }
             }
             return Ok(());
         }
+        let snapshot = ops::read(&project)?;
         let board = snapshot.board.location.path.clone();
-        let stream = EventStream::new(project, snapshot);
+        let stream = ops::follow_events(project, snapshot);
         call.remark(&say!(call.language, "Following {board}", "正在监视 {board}"));
         for news in stream {
             match news {
                 Ok(event)
-                    if call.print_json(&api::event(&event, Timestamp::now(), None))? == Reader::Gone =>
+                    if call.print_json(&api::EventLine {
+                        event: &event,
+                        at: Timestamp::now(),
+                        commit: None,
+                    })? == Reader::Gone =>
                 {
                     break;
                 }

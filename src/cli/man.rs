@@ -1,11 +1,11 @@
 //! `man`: the help of every command, as one manual page.
 
+use crate::api;
 use std::io;
 use std::path::Path;
 
 use clap::CommandFactory;
 use clap_mangen::Man;
-use serde_json::json;
 
 use super::Arguments;
 use super::call::Call;
@@ -15,7 +15,7 @@ type Section = fn(&Man, &mut dyn io::Write) -> io::Result<()>;
 
 pub fn print(call: &Call) -> Result<()> {
     let page = page().about(Path::new("helmroom.1"))?;
-    if call.wants_json() { call.print_json(&json!({"page": page})) } else { call.print(&page) }.map(drop)
+    if call.wants_json() { call.print_json(&api::Man { page: &page }) } else { call.print(&page) }.map(drop)
 }
 
 fn page() -> io::Result<String> {

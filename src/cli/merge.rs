@@ -1,8 +1,10 @@
 //! `merge` and `rollback`.
 
+use crate::api;
+use crate::logging::LogFailure;
+use crate::ops;
+use crate::ops::{Landed, Landing, Progress};
 use std::io::IsTerminal;
-
-use serde_json::json;
 
 use super::Status;
 use super::call::Call;
@@ -10,10 +12,6 @@ use super::page::Tone;
 use crate::board::TaskId;
 use crate::error::Result;
 use crate::phrase::say;
-use crate::rules::moves;
-use crate::runtime::merge::{self, Landed, Landing, Progress};
-use crate::runtime::run::RunHandle;
-use crate::write;
 
 /// Land approved tasks on the target branch, each once `check` has passed on the merged result
 ///
@@ -28,29 +26,22 @@ pub struct Merge {
 
 impl Merge {
     pub fn run(self, call: &Call) -> Result<Status> {
-        let project = call.project()?;
-        project.allow_running(call.caller()?.as_ref(), "merge")?;
-        if project.is_merging() {
-            call.remark(call.language.pick("Waiting for another merge to end…", "正在等待另一次合并结束…"));
-        }
-        let mut ended = Vec::new();
         let mut show = |progress: Progress| match progress {
+            Progress::Queued => call
+                .remark(call.language.pick("Waiting for another merge to end…", "正在等待另一次合并结束…")),
             Progress::Checking(task) if !call.wants_json() => {
                 call.remark(&say!(call.language, "Checking {task}…", "正在检查 {task}…"))
             }
             Progress::Output(line) if std::io::stderr().is_terminal() => call.remark(&format!("  {line}")),
-            Progress::Ended(landing) => {
-                ended.push(landing.to_json(call.language));
-                tell(call, landing);
-            }
+            Progress::Ended(landing) => tell(call, landing),
             _ => {}
         };
-        let landings = merge::land(&project, &self.ids, &RunHandle::default(), &mut show);
+        let report = ops::merge(&call.project()?, call.caller()?.as_ref(), &self.ids, &mut show)?;
         // What landed before a stop has landed.
-        if call.wants_json() && (landings.is_ok() || !ended.is_empty()) {
-            call.print_json(&json!({"landings": ended}))?;
+        if call.wants_json() {
+            call.print_json(&api::Merge::of(&report, call.language))?;
         }
-        let landings = landings?;
+        let landings = report.interruption.map_or(Ok(report.landings), Err)?;
         if landings.is_empty() && !call.wants_json() {
             call.print(
                 call.language.pick("No approved task waits to be merged.\n", "没有等待合并的已通过任务。\n"),
@@ -77,7 +68,9 @@ fn tell(call: &Call, landing: &Landing) {
             call.remark(&(line.to_owned() + &details.collect::<String>()));
         }
         Landed::Merged(_) if call.wants_json() => {}
-        Landed::Merged(_) => _ = call.print(&format!("{}\n", crate::printable::line(line))),
+        Landed::Merged(_) => {
+            _ = call.print(&format!("{}\n", crate::printable::line(line))).or_log("print a merge")
+        }
     }
 }
 
@@ -94,12 +87,11 @@ pub struct Rollback {
 
 impl Rollback {
     pub fn run(self, call: &Call) -> Result<()> {
-        let project = call.project()?;
-        moves::require_pm(&*write::read_consistent(&project)?, call.caller()?.as_ref(), "rollback")?;
-        let rolled_back = merge::roll_back(&project, &self.id, self.message.as_deref())?;
+        let rolled_back =
+            ops::roll_back(&call.project()?, call.caller()?.as_ref(), &self.id, self.message.as_deref())?;
         rolled_back.warnings.iter().for_each(|warning| call.warn(warning.get(call.language)));
         call.answer(
-            || rolled_back.to_json(call.language),
+            || api::Rollback::of(&rolled_back, call.language),
             |page| {
                 page.put(Tone::Plain, rolled_back.summary.get(call.language));
                 page.put(Tone::Faint, format!(" · {}", rolled_back.commit.short()));

@@ -22,6 +22,7 @@ mod runs;
 mod show;
 mod start;
 mod stop;
+mod story;
 mod team;
 
 use std::process::ExitCode;
@@ -32,8 +33,8 @@ use color_eyre::config::{HookBuilder, Theme};
 use self::call::{Call, Options};
 use crate::error::{ErrorKind, Result};
 use crate::logging::{self, LEVEL_VARIABLE};
+use crate::ops;
 use crate::phrase::say;
-use crate::write::Operation;
 
 const EXIT_STATUSES: &str = "Exit status: 0 done; 1 failed, or `check`, `patrol` or `report` found something; 2 wrong usage;\n\
                              3 refused by the rules, or a race lost; 4 stopped by a stop flag.";
@@ -121,6 +122,7 @@ enum Command {
     Merge(merge::Merge),
     Rollback(merge::Rollback),
     Keep(keep::Keep),
+    Background(team::Background),
 }
 
 /// How a command that ran to its end came out.
@@ -170,7 +172,12 @@ pub fn run() -> ExitCode {
 fn report_panics() {
     let theme = if call::has_colour(&std::io::stderr()) { Theme::dark() } else { Theme::new() };
     let note = "This is a bug in helmroom. What it had confirmed is saved.\n这是 helmroom 的缺陷。已确认的改动都已保存。";
-    let _ = HookBuilder::new().theme(theme).panic_section(note).install();
+    let (print, _) = HookBuilder::new().theme(theme).panic_section(note).into_hooks();
+    let print = print.into_panic_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        tracing::error!(target: "helmroom", "{}", panic.to_string().replace('\n', " "));
+        print(panic);
+    }));
 }
 
 impl Command {
@@ -230,8 +237,9 @@ impl Command {
             Self::Set(command) => command.run(call),
             Self::Stop(command) => command.run(call),
             Self::Resume(command) => command.run(call),
-            Self::Undo => call.perform(&call.project()?, &Operation::Undo),
-            Self::Trust => patrol::trust(call),
+            Self::Undo => call.change(ops::undo),
+            Self::Trust => call.change(|project, caller| ops::trust(project, caller, None)),
+            Self::Background(command) => command.run(call),
             Self::Commit(command) => command.run(call),
         }
         .map(|()| Status::Done)

@@ -1,19 +1,17 @@
-//! `patrol` and `trust`.
+//! `patrol`.
 
-use std::sync::Arc;
-use std::time::Duration;
+use crate::api;
+use crate::logging::LogFailure;
+use crate::ops;
+use crate::ops::{PatrolNews, Selection};
 
 use super::Status;
 use super::call::Call;
 use super::page::{Page, Tone};
-use crate::api;
 use crate::config::PatrolMode;
 use crate::error::Result;
 use crate::phrase::{listed, say};
-use crate::project::{Project, Snapshot};
-use crate::rules::moves;
-use crate::watch::{AutoPatrol, SnapshotFeed};
-use crate::write::{self, Operation, Selection};
+use crate::project::Snapshot;
 
 /// List the changes that only the PM may make, and that the PM did not
 ///
@@ -32,21 +30,18 @@ pub struct Patrol {
     watch: bool,
 }
 
-/// An agent that goes quiet causes no file event.
-const QUIET_CHECK: Duration = Duration::from_mins(1);
-
 impl Patrol {
     pub fn run(self, call: &Call) -> Result<Status> {
         let project = call.project()?;
         if self.watch {
-            return watch(call, &project);
+            let tell = |news: PatrolNews| print_news(call, news);
+            return ops::keep_patrolling(&project, call.caller()?.as_ref(), call.language, &tell)
+                .map(|()| Status::Done);
         }
         if self.revert || self.accept {
-            let settle = if self.revert { Operation::Revert } else { Operation::Accept };
-            call.perform(&project, &settle(Selection::All))?;
-            // Once the loss of the board is accepted, there is none to look at.
-            let has_board = !project.candidates().unwrap_or_default().is_empty();
-            let left = if has_board { write::read_consistent(&project)?.alerts.clone() } else { Vec::new() };
+            let settle = if self.revert { ops::revert_alerts } else { ops::accept_alerts };
+            call.change(|project, caller| settle(project, caller, &Selection::All))?;
+            let left = ops::alerts_left(&project)?;
             for alert in &left {
                 let (what, place) = (alert.describe().get(call.language).to_owned(), &alert.place);
                 call.warn(&say!(
@@ -57,10 +52,8 @@ impl Patrol {
             }
             return Ok(if left.is_empty() { Status::Done } else { Status::FoundSomething });
         }
-        let snapshot = project.or_lost_board(write::read_consistent(&project))?;
-        // Listing works in a read-only repository too.
-        let _ = AutoPatrol::new(project, call.language).remember(&snapshot);
-        call.answer(|| api::patrol(&snapshot, call.language), |page| write_patrol(page, &snapshot))?;
+        let snapshot = ops::patrol(&project, call.language)?;
+        call.answer(|| api::Patrol::of(&snapshot, call.language), |page| write_patrol(page, &snapshot))?;
         Ok(if snapshot.alerts.is_empty() { Status::Done } else { Status::FoundSomething })
     }
 }
@@ -90,44 +83,21 @@ fn write_patrol(page: &mut Page, snapshot: &Snapshot) {
     page.line(Tone::Plain, page.language.pick(english, chinese));
 }
 
-fn watch(call: &Call, project: &Project) -> Result<Status> {
-    let (snapshot, language) = (write::read_consistent(project)?, call.language);
-    moves::require_pm(&snapshot, call.caller()?.as_ref(), "patrol --watch")?;
-    let unanswered = listed(snapshot.unanswered_requests());
-    if !unanswered.is_empty() {
-        call.warn(&say!(
-            language,
-            "not allowed until `helmroom trust`: {unanswered}",
-            "运行 `helmroom trust` 之后才会启用：{unanswered}"
-        ));
-    }
-    call.remark(&say!(language, "Watching {}", "正在监视 {}", snapshot.board.location.path));
-    let mut feed = SnapshotFeed::new(project.clone(), Arc::new(snapshot));
-    let mut patrol = AutoPatrol::new(project.clone(), language);
-    let waker = feed.waker();
-    std::thread::spawn(move || {
-        loop {
-            std::thread::sleep(QUIET_CHECK);
-            waker.wake();
+fn print_news(call: &Call, news: PatrolNews) {
+    let language = call.language;
+    match news {
+        PatrolNews::Watching(snapshot) => {
+            let unanswered = listed(snapshot.unanswered_requests());
+            if !unanswered.is_empty() {
+                call.warn(&say!(
+                    language,
+                    "not allowed until `helmroom trust`: {unanswered}",
+                    "运行 `helmroom trust` 之后才会启用：{unanswered}"
+                ));
+            }
+            call.remark(&say!(language, "Watching {}", "正在监视 {}", snapshot.board.location.path));
         }
-    });
-    loop {
-        let update = feed.next();
-        let trouble = match update.trouble {
-            None if update.is_news => run_once(call, project, &mut patrol, &update.snapshot).err(),
-            trouble => trouble,
-        };
-        trouble.iter().for_each(|trouble| call.warn(&trouble.describe(language)));
+        PatrolNews::Reverted(receipt, outcome) => _ = call.confirm(receipt, outcome).or_log("print a revert"),
+        PatrolNews::Trouble(trouble) => call.warn(&trouble.describe(language)),
     }
-}
-
-fn run_once(call: &Call, project: &Project, patrol: &mut AutoPatrol, snapshot: &Snapshot) -> Result<()> {
-    patrol
-        .run_once(snapshot)?
-        .map_or(Ok(()), |receipt| call.confirm(&receipt, &write::commit(project, &receipt)))
-}
-
-pub fn trust(call: &Call) -> Result<()> {
-    let project = call.project()?;
-    call.perform(&project, &Operation::Trust(write::read_consistent(&project)?.unanswered_requests()))
 }

@@ -2,9 +2,10 @@
 
 use super::Status;
 use super::call::Call;
+use crate::api;
 use crate::board::TaskId;
 use crate::error::Result;
-use crate::{api, write};
+use crate::ops;
 
 /// Print a task's story as Markdown for a pull request. Exits 1 while findings are open
 #[derive(clap::Args)]
@@ -15,9 +16,12 @@ pub struct Report {
 impl Report {
     pub(super) fn run(self, call: &Call) -> Result<Status> {
         let project = call.project()?;
-        let snapshot = write::read_consistent(&project)?;
-        let story = api::story_of(&project, &snapshot, snapshot.task(&self.id)?);
-        call.answer(|| story.json(call.language), |page| page.lines("", &story.markdown(call.language)))?;
+        let snapshot = ops::read(&project)?;
+        let story = ops::report(&project, &snapshot, &self.id)?;
+        call.answer(
+            || api::Report::of(&story, call.language),
+            |page| page.lines("", &super::story::markdown(&story, call.language)),
+        )?;
         Ok(if story.open.is_empty() { Status::Done } else { Status::FoundSomething })
     }
 }

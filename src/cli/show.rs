@@ -3,14 +3,15 @@
 use super::call::Call;
 use super::list::standing;
 use super::page::{Page, Tone};
-use crate::api::{self, TaskDetail};
-use crate::board::{Task, TaskId};
+use crate::api;
+use crate::board::TaskId;
 use crate::error::Result;
 use crate::history::Origin;
+use crate::ops;
+use crate::ops::TaskDetail;
 use crate::phrase::{listed, say};
 use crate::project::Snapshot;
 use crate::rules::schedule::Schedule;
-use crate::write;
 
 /// Show a task: its text on the board, its commits, and whatever is wrong with it
 #[derive(clap::Args)]
@@ -21,18 +22,17 @@ pub struct Show {
 impl Show {
     pub fn run(self, call: &Call) -> Result<()> {
         let project = call.project()?;
-        let snapshot = write::read_consistent(&project)?;
-        let task = snapshot.task(&self.id)?;
-        let detail = api::detail_of(&project, &snapshot, task)?;
+        let snapshot = ops::read(&project)?;
+        let detail = ops::show(&project, &snapshot, &self.id)?;
         call.answer(
-            || api::detail(&snapshot, task, &detail, call.language),
-            |page| write_task(page, &snapshot, task, &detail),
+            || api::Show::of(&snapshot, &detail, call.language),
+            |page| write_task(page, &snapshot, &detail),
         )
     }
 }
 
-fn write_task(page: &mut Page, snapshot: &Snapshot, task: &Task, detail: &TaskDetail) {
-    let language = page.language;
+fn write_task(page: &mut Page, snapshot: &Snapshot, detail: &TaskDetail) {
+    let (task, language) = (detail.task, page.language);
     page.line(Tone::Strong, format!("{} {}", task.id, task.title));
     let (tone, remark) = standing(snapshot, &Schedule::of(snapshot), task, language);
     page.put(Tone::of(task.state), super::list::state_text(task, language));

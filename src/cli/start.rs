@@ -1,17 +1,17 @@
 //! Getting started: the control room, `demo`, `init` and `completions`.
 
+use crate::api;
+use crate::ops;
+use crate::ops::{Layout, demo};
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use clap::CommandFactory;
-use serde_json::json;
 
 use super::Arguments;
 use super::call::Call;
 use super::page::Tone;
 use crate::error::{Error, Result};
-use crate::ops::init::Layout;
-use crate::ops::{self, demo};
 use crate::phrase::{phrase, say};
 
 fn has_terminal() -> bool {
@@ -55,7 +55,7 @@ impl Demo {
         let project = demo::create(self.dir.map(|dir| call.folder().join(dir)).as_deref(), call.language)?;
         let path = project.repository.root.display().to_string();
         if !has_terminal() || call.wants_json() || call.caller()?.is_some_and(|name| !name.is_pm()) {
-            return call.answer(|| json!({"path": path}), |page| page.line(Tone::Plain, &path));
+            return call.answer(|| api::Demo { path: &path }, |page| page.line(Tone::Plain, &path));
         }
         crate::tui::run(project, call.language)?;
         call.remark(&say!(call.language, "The sample stays in {path}", "示例保留在 {path}"));
@@ -91,7 +91,7 @@ impl Init {
             "尚未提交任何内容。请按实际情况修改角色，提交，然后运行 `helmroom`。",
         );
         call.answer(
-            || json!(setup),
+            || api::Init::of(&setup),
             |page| {
                 page.table("", rows);
                 if !setup.created.is_empty() || !setup.extended.is_empty() {
@@ -115,7 +115,9 @@ impl Completions {
         clap_complete::generate(self.shell, &mut Arguments::command(), "helmroom", &mut script);
         let script = String::from_utf8_lossy(&script);
         if call.wants_json() {
-            return call.print_json(&json!({"shell": self.shell.to_string(), "script": script})).map(drop);
+            return call
+                .print_json(&api::Completions { shell: self.shell.to_string(), script: &script })
+                .map(drop);
         }
         call.print(&script).map(drop)
     }

@@ -1,13 +1,12 @@
 //! `stop` and `resume`, and `commit`, which finishes what a stop would not wait for.
 
-use serde_json::json;
-
 use super::call::{Call, role_name};
 use super::page::Tone;
+use crate::api;
 use crate::board::RoleName;
 use crate::error::Result;
+use crate::ops;
 use crate::phrase::{plural, say};
-use crate::write::{self, Operation};
 
 /// Stop the whole team, or one role, at once. Anyone may
 ///
@@ -24,8 +23,8 @@ impl Stop {
         let project = call.project()?;
         // A wrong name is no reason not to stop.
         let caller = call.caller().unwrap_or_else(|_| call.inherited_role.clone());
-        let receipt = crate::runtime::stop(&project, caller.as_ref(), self.role.as_ref())?;
-        call.confirm(&receipt, &write::commit(&project, &receipt))
+        let receipt = ops::stop(&project, caller.as_ref(), self.role.as_ref())?;
+        call.confirm(&receipt, &ops::commit(&project, &receipt))
     }
 }
 
@@ -41,7 +40,7 @@ pub struct Resume {
 
 impl Resume {
     pub fn run(self, call: &Call) -> Result<()> {
-        call.perform(&call.project()?, &Operation::Resume(self.role))
+        call.change(|project, caller| ops::resume(project, caller, self.role.as_ref()))
     }
 }
 
@@ -55,13 +54,13 @@ pub struct Commit {
 
 impl Commit {
     pub fn run(self, call: &Call) -> Result<()> {
-        let count = write::commit_all(&call.project()?, self.wait)?;
+        let count = ops::commit_all(&call.project()?, self.wait)?;
         let text = match count {
             0 => say!(call.language, "Nothing waits for a commit", "没有等待提交的改动"),
             _ => {
                 say!(call.language, "Committed {count} change{}", "已提交 {count} 项改动{:.0}", plural(count))
             }
         };
-        call.answer(|| json!({"committed": count}), |page| page.line(Tone::Plain, text))
+        call.answer(|| api::Committed { committed: count }, |page| page.line(Tone::Plain, text))
     }
 }

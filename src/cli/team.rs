@@ -1,7 +1,5 @@
 //! Running the team: `run`, `plan`, and the PM's orders to its agents.
 
-use serde_json::json;
-
 use super::call::{Call, role_name};
 use super::list::row;
 use super::page::Tone;
@@ -9,15 +7,12 @@ use crate::api;
 use crate::board::{RoleName, TaskId};
 use crate::config::Count;
 use crate::error::{AboutFile, Result};
-use crate::phrase::{Phrase, phrase, say};
-use crate::project::Project;
-use crate::rules::moves;
+use crate::logging::LogFailure;
+use crate::ops;
+use crate::ops::{News, OrderReport, RunMode};
+use crate::phrase::say;
 use crate::rules::schedule::Schedule;
-use crate::runtime::run::RunHandle;
-use crate::runtime::supervisor::{self, News, Order};
-use crate::runtime::{planning, takeover};
 use crate::store::journal::{RunOutcome, short_count};
-use crate::write::{self, Operation, Request};
 
 /// Keep the team working: start each role's agent on its next task, and check what it hands in
 ///
@@ -40,39 +35,40 @@ pub struct Run {
 
 impl Run {
     pub fn run(self, call: &Call) -> Result<()> {
-        let (project, language) = (call.project()?, call.language);
+        let (project, caller, language) = (call.project()?, call.caller()?, call.language);
         if self.end {
-            return give(call, &project, &Order::Quit, phrase!("The supervisor has ended", "监管进程已结束"));
-        }
-        if self.own_session {
-            rustix::process::setsid().about("setsid".as_ref())?;
-        }
-        let snapshot = project.allow_running(call.caller()?.as_ref(), "run")?;
-        if write::read_consistent(&project)?.config != snapshot.config {
-            call.warn(language.pick(
-                "helmroom.yaml has changed; the settings that you last accepted stay in force until `helmroom --as pm patrol --accept`",
-                "helmroom.yaml 有改动；在 `helmroom --as pm patrol --accept` 之前仍沿用上次确认的设置",
-            ));
+            return print_order(call, &ops::end_supervisor(&project, caller.as_ref())?);
         }
         if self.detach {
-            for caution in supervisor::start_detached(&project, language)? {
+            for caution in ops::run_detached(&project, caller.as_ref(), language)? {
                 call.warn(caution.get(language));
             }
-            let done = language.pick("The supervisor is running", "监管进程已在运行");
+            let summary = ops::running_summary();
+            let message = summary.get(language);
             return call
-                .answer(|| json!({"running": true, "message": done}), |page| page.line(Tone::Plain, done));
+                .answer(|| api::Detached { running: true, message }, |page| page.line(Tone::Plain, message));
         }
-        let waits = supervisor::supervise(&project, snapshot, self.until_idle, language, &|news| {
-            _ = print_news(call, &news)
-        })?;
-        let reasons = || waits.iter().map(|(task, why)| (task, why.get(language)));
+        let mode = match (self.own_session, self.until_idle) {
+            (true, _) => RunMode::Detached,
+            (_, true) => RunMode::UntilIdle,
+            _ => RunMode::UntilEnded,
+        };
+        let tell = |news: News| _ = print_news(call, &news).or_log("print the supervisor's news");
+        let remainder = ops::run(&project, caller.as_ref(), mode, language, &tell)?;
+        let ending = if self.until_idle {
+            language.pick("Nothing more can move without you", "没有你的决定，已无法继续推进")
+        } else {
+            language.pick("Ended; all work is kept", "已结束，所有工作都已保留")
+        };
+        let waits = remainder.waits.iter().map(|(task, why)| {
+            [(Tone::Strong, task.to_string()), (Tone::Faint, why.get(language).to_owned())]
+        });
         call.answer(
-            || json!({"type": "idle", "waits": reasons().map(|(task, why)| json!({"task": task, "why": why})).collect::<Vec<_>>()}),
+            || api::Idle::of(&remainder, language),
             |page| {
-                let idle = language.pick("Nothing more can move without you", "没有你的决定，已无法继续推进");
-                page.line(Tone::Plain, if self.until_idle { idle } else { language.pick("Ended; all work is kept", "已结束，所有工作都已保留") });
-                page.table("  ", reasons().map(|(task, why)| [(Tone::Strong, task.to_string()), (Tone::Faint, why.to_owned())]));
-                write::read_consistent(&project).iter().for_each(|now| super::list::write_notices(page, now));
+                page.line(Tone::Plain, ending);
+                page.table("  ", waits);
+                super::list::write_notices(page, &remainder.notices);
             },
         )
     }
@@ -121,22 +117,29 @@ fn print_news(call: &Call, news: &News) -> Result<()> {
     let now = jiff::Timestamp::now();
     let run = if let News::Ended(run) = news { Some(run) } else { None };
     call.answer(
-        || json!({"type": kind, "at": now, "task": task, "message": text, "run": run.map(|run| super::runs::run_json(run, language))}),
+        || api::SupervisorLine {
+            kind,
+            at: now,
+            task,
+            message: &text,
+            run: run.map(|run| api::RunEntry::of(run, language)),
+        },
         |page| {
-            page.put(Tone::Faint, now.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%H:%M:%S ").to_string());
+            page.put(
+                Tone::Faint,
+                now.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%H:%M:%S ").to_string(),
+            );
             page.put(Tone::Strong, format!("{} ", task.map_or("", TaskId::as_str)));
             page.line(tone, &text);
         },
     )
 }
 
-fn give(call: &Call, project: &Project, order: &Order, done: Phrase) -> Result<()> {
-    let what = if *order == Order::Quit { "run --end" } else { "restart" };
-    moves::require_pm(&*write::read_consistent(project)?, call.caller()?.as_ref(), what)?;
-    let ended = supervisor::give(project, order)?.runs_ended;
+fn print_order(call: &Call, report: &OrderReport) -> Result<()> {
+    let message = report.summary.get(call.language);
     call.answer(
-        || json!({"runs_ended": ended, "message": done.get(call.language)}),
-        |page| page.line(Tone::Plain, done.get(call.language)),
+        || api::Obeyed { runs_ended: report.runs_ended, message },
+        |page| page.line(Tone::Plain, message),
     )
 }
 
@@ -149,10 +152,7 @@ pub struct Restart {
 
 impl Restart {
     pub fn run(self, call: &Call) -> Result<()> {
-        let project = call.project()?;
-        let snapshot = write::read_consistent(&project)?;
-        let role = moves::identify(&snapshot, Some(&self.role))?.name();
-        give(call, &project, &Order::Restart(role.clone()), phrase!("Restarted {role}", "已重启 {role}"))
+        print_order(call, &ops::restart(&call.project()?, call.caller()?.as_ref(), &self.role)?)
     }
 }
 
@@ -167,12 +167,7 @@ pub struct Takeover {
 
 impl Takeover {
     pub fn run(self, call: &Call) -> Result<()> {
-        let project = call.project()?;
-        let snapshot = project.allow_running(call.caller()?.as_ref(), "takeover")?;
-        let exit = super::exec::lending_terminal(|| {
-            takeover::take_over(&project, &snapshot, &self.role, self.id.as_ref())
-        })?;
-        exit.publish_error.or(exit.was_stopped.then(crate::runtime::run::check::stopped)).map_or(Ok(()), Err)
+        ops::take_over(&call.project()?, call.caller()?.as_ref(), &self.role, self.id.as_ref())
     }
 }
 
@@ -187,7 +182,7 @@ pub struct Tell {
 
 impl Tell {
     pub fn run(self, call: &Call) -> Result<()> {
-        call.perform(&call.project()?, &Operation::Tell(self.role, self.text))
+        call.change(|project, caller| ops::tell(project, caller, &self.role, &self.text))
     }
 }
 
@@ -208,12 +203,12 @@ pub struct Retry {
 
 impl Retry {
     pub fn run(self, call: &Call) -> Result<()> {
-        let retry = crate::write::Retry {
+        let retry = ops::Retry {
             hint: self.message,
             owner: self.owner,
             more_tokens: self.budget.map(|count| count.0),
         };
-        call.request(self.id, Request::Retry(retry))
+        call.change(|project, caller| ops::retry(project, caller, &self.id, &retry))
     }
 }
 
@@ -227,13 +222,11 @@ pub struct Plan {
 impl Plan {
     pub fn run(self, call: &Call) -> Result<()> {
         let (project, language) = (call.project()?, call.language);
-        let snapshot = project.allow_running(call.caller()?.as_ref(), "plan")?;
-        call.remark(language.pick("The planner is at work", "规划者正在工作"));
-        let ids = planning::plan(&project, &snapshot, &self.text, &RunHandle::default())?;
-        let now = write::read_consistent(&project)?;
-        let drafts: Vec<_> = ids.iter().filter_map(|id| now.task(id).ok()).collect();
+        let on_start = || call.remark(language.pick("The planner is at work", "规划者正在工作"));
+        let drafted = ops::plan(&project, call.caller()?.as_ref(), &self.text, on_start)?;
+        let ops::Drafted { snapshot: now, tasks: drafts } = &drafted;
         call.answer(
-            || json!({"tasks": drafts.iter().map(|task| api::task(&now, task)).collect::<Vec<_>>()}),
+            || api::Drafts::of(&drafted),
             |page| {
                 let after = |task: &crate::board::Task| {
                     (!task.depends_on.is_empty()).then(|| {
@@ -243,7 +236,7 @@ impl Plan {
                 page.table(
                     "",
                     drafts.iter().map(|task| {
-                        let [id, state, owner, title, _] = row(&now, &Schedule::of(&now), task, language);
+                        let [id, state, owner, title, _] = row(now, &Schedule::of(now), task, language);
                         [id, state, owner, title, (Tone::Faint, after(task).unwrap_or_default())]
                     }),
                 );
@@ -256,6 +249,26 @@ impl Plan {
                     ),
                 );
             },
+        )
+    }
+}
+
+/// Do one long command for the control room. helmroom starts this itself
+#[derive(clap::Args)]
+#[command(hide = true)]
+pub struct Background {
+    command: String,
+    answer: std::path::PathBuf,
+}
+
+impl Background {
+    pub fn run(self, call: &Call) -> Result<()> {
+        ops::background::serve(
+            &call.project()?,
+            call.caller()?.as_ref(),
+            call.language,
+            &self.command,
+            &self.answer,
         )
     }
 }

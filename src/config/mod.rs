@@ -118,6 +118,11 @@ impl Config {
         Ok(config)
     }
 
+    /// Stands in for an accepted configuration that cannot be read.
+    pub fn granting_nothing() -> Self {
+        Self { patrol: Some(PatrolMode::Flag), ..Self::default() }
+    }
+
     /// Whether two texts say the same, comments and layout aside.
     pub fn says_the_same(one: Option<&str>, other: Option<&str>) -> bool {
         let value = |text: Option<&str>| read_yaml::<serde_json::Value>(text.unwrap_or_default()).ok();

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::write::Proposal;
+use crate::ops::Proposal;
 
 macro_rules! arguments {
     ($(struct $name:ident { $($(#[$about:meta])* $field:ident: $kind:ty,)* })*) => {$(

@@ -1,15 +1,13 @@
 //! The merge queue's tools.
 
+use super::tools::answer;
+use crate::api;
+use crate::ops;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
 
 use super::tools::{Audience, Tool};
 use crate::board::TaskId;
-use crate::rules::moves;
-use crate::runtime::merge::{self, Progress};
-use crate::runtime::run::RunHandle;
-use crate::write;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -35,23 +33,10 @@ pub fn all() -> [Tool; 2] {
             Audience::Pm,
             "Use after approving. Lands approved tasks on the target branch once the project's check has passed \
              on the merged result, and says of each whether it merged, was sent back, waits or was refused.",
-            |seat, Merge { ids }| {
-                seat.project.allow_running(seat.name.as_ref(), "merge")?;
+            |client, Merge { ids }| {
                 let ids: Vec<TaskId> = ids.into_iter().map(TaskId::from).collect();
-                let mut landings: Vec<Value> = Vec::new();
-                let landed = merge::land(&seat.project, &ids, &RunHandle::default(), &mut |progress| {
-                    if let Progress::Ended(landing) = progress {
-                        landings.push(landing.to_json(seat.language));
-                    }
-                });
-                match landed {
-                    Err(error) if landings.is_empty() => Err(error),
-                    // What landed before a stop has landed.
-                    Err(error) => {
-                        Ok(json!({"landings": landings, "interrupted": error.describe(seat.language)}))
-                    }
-                    Ok(_) => Ok(json!({"landings": landings})),
-                }
+                let report = ops::merge(&client.project, client.name.as_ref(), &ids, &mut |_| {})?;
+                answer(api::Merge::of(&report, client.language))
             },
         ),
         Tool::new(
@@ -59,9 +44,10 @@ pub fn all() -> [Tool; 2] {
             Audience::Pm,
             "Use when merged work does harm. Takes that task alone off the target branch by a new commit, \
              reopens it, and names the tasks built on it.",
-            |seat, Rollback { id, message }| {
-                moves::require_pm(&*write::read_consistent(&seat.project)?, seat.name.as_ref(), "rollback")?;
-                Ok(merge::roll_back(&seat.project, &id.into(), message.as_deref())?.to_json(seat.language))
+            |client, Rollback { id, message }| {
+                let rolled_back =
+                    ops::roll_back(&client.project, client.name.as_ref(), &id.into(), message.as_deref())?;
+                answer(api::Rollback::of(&rolled_back, client.language))
             },
         ),
     ]

@@ -13,7 +13,7 @@ use rmcp::model::{
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use self::tools::Tool;
 use crate::board::RoleName;
@@ -22,10 +22,10 @@ use crate::language::Language;
 use crate::phrase::phrase;
 use crate::project::Project;
 use crate::rules::{Duty, moves};
-use crate::write;
+use crate::{api, ops};
 
 /// The project, and who the client is for as long as the server runs.
-struct Seat {
+struct Client {
     project: Project,
     name: Option<RoleName>,
     language: Language,
@@ -33,7 +33,7 @@ struct Seat {
 
 #[derive(Clone)]
 struct Server {
-    seat: Arc<Seat>,
+    client: Arc<Client>,
     /// When the server started.
     duty: Duty,
     tools: Arc<[Tool]>,
@@ -41,19 +41,20 @@ struct Server {
 
 /// Returns when the client closes its end.
 pub fn serve(project: Project, name: Option<RoleName>, language: Language) -> Result<()> {
-    let snapshot = write::read_consistent(&project)?;
+    let snapshot = ops::read(&project)?;
     if name.is_some() {
         moves::identify(&snapshot, name.as_ref())?;
     }
     let duty = name.as_ref().map(|name| snapshot.team.duty(name)).unwrap_or_default();
     let server =
-        Server { duty, seat: Arc::new(Seat { project, name, language }), tools: tools::all().into() };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().map_err(broke_down)?;
+        Server { duty, client: Arc::new(Client { project, name, language }), tools: tools::all().into() };
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_time().build().map_err(connection_failed)?;
     let served = runtime.block_on(async {
         match server.serve(rmcp::transport::stdio()).await {
-            Ok(running) => running.waiting().await.map(drop).map_err(broke_down),
+            Ok(running) => running.waiting().await.map(drop).map_err(connection_failed),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            Err(error) => Err(broke_down(error)),
+            Err(error) => Err(connection_failed(error)),
         }
     });
     // A `next` that still waits has nobody left to tell.
@@ -61,13 +62,13 @@ pub fn serve(project: Project, name: Option<RoleName>, language: Language) -> Re
     served
 }
 
-fn broke_down(error: impl std::fmt::Display) -> Error {
+fn connection_failed(error: impl std::fmt::Display) -> Error {
     Error::failed(phrase!("the MCP connection failed: {error}", "MCP 连接出错：{error}"))
 }
 
 impl Server {
     /// Operations wait for locks and for git, which the protocol's own thread must not.
-    async fn apart<T: Send + 'static>(
+    async fn off_thread<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Self) -> T + Send + 'static,
     ) -> Result<T, ErrorData> {
@@ -78,9 +79,9 @@ impl Server {
 
     /// By the cards as they are now. With a board that cannot be read, stopping still works.
     fn offered(&self) -> Vec<rmcp::model::Tool> {
-        let snapshot = write::read_consistent(&self.seat.project).ok();
+        let snapshot = ops::read(&self.client.project).ok();
         let caller =
-            snapshot.as_ref().and_then(|snapshot| moves::identify(snapshot, self.seat.name.as_ref()).ok());
+            snapshot.as_ref().and_then(|snapshot| moves::identify(snapshot, self.client.name.as_ref()).ok());
         let known = snapshot.as_ref().zip(caller.as_ref());
         self.tools
             .iter()
@@ -95,12 +96,15 @@ impl Server {
         let tool = self.tools.iter().find(|tool| tool.listing.name == request.name);
         let tool = tool
             .ok_or_else(|| ErrorData::invalid_params(format!("there is no tool {}", request.name), None))?;
-        Ok(match (tool.run)(&self.seat, Value::Object(request.arguments.unwrap_or_default())) {
+        Ok(match (tool.run)(&self.client, Value::Object(request.arguments.unwrap_or_default())) {
             Ok(Value::String(text)) => CallToolResult::success(vec![ContentBlock::text(text)]),
             Ok(value) => CallToolResult::structured(value),
             Err(error) => {
-                let message = error.describe(self.seat.language);
-                CallToolResult::structured_error(json!({"error": error.kind, "message": message}))
+                error.log(&format!("the tool {}", tool.listing.name));
+                let failure = tools::answer(api::Failure::of(&error, self.client.language));
+                CallToolResult::structured_error(
+                    failure.map_err(|error| ErrorData::internal_error(error.to_string(), None))?,
+                )
             }
         })
     }
@@ -108,7 +112,7 @@ impl Server {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let instructions = match &self.seat.name {
+        let instructions = match &self.client.name {
             Some(name) if name.is_pm() => "You are the PM of a team of coding agents. Call `brief` first.".to_owned(),
             Some(name) if self.duty != Duty::Implementer => format!(
                 "You are {name}, the {} in a team of coding agents. Unless you were given your brief, call `brief` \
@@ -133,7 +137,7 @@ impl ServerHandler for Server {
         _page: Option<PaginatedRequestParams>,
         _context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        self.apart(Self::offered).await.map(ListToolsResult::with_all_items)
+        self.off_thread(Self::offered).await.map(ListToolsResult::with_all_items)
     }
 
     async fn call_tool(
@@ -141,6 +145,6 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         _context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        self.apart(|server| server.call(request)).await?.map(Into::into)
+        self.off_thread(|server| server.call(request)).await?.map(Into::into)
     }
 }

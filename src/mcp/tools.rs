@@ -1,26 +1,27 @@
 //! Every tool: who is offered it, when to use it, and the operation behind it.
 
+use crate::api;
+use crate::error::AboutFile;
+use crate::ops;
+use crate::ops::{Receipt, Rejection, Selection, WaitLimit};
+use crate::project::Project;
+use serde::Serialize;
+use serde_json::Value;
 use std::time::Duration;
 
 use rmcp::model::{JsonObject, ToolAnnotations};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
 use super::arguments::Settlement;
-use super::{Seat, arguments as with};
-use crate::api::{self, Shown};
+use super::{Client, arguments as with};
 use crate::board::{NewTask, RoleName, State, TaskId};
 use crate::error::Result;
-use crate::history;
 use crate::project::Snapshot;
 use crate::rules::{Caller, Duty, faults};
-use crate::runtime::brief;
-use crate::watch::{self, WaitLimit};
-use crate::write::{self, Operation, Request, Selection};
 
-type Run = Box<dyn Fn(&Seat, Value) -> Result<Value> + Send + Sync>;
+type Run = Box<dyn Fn(&Client, Value) -> Result<Value> + Send + Sync>;
 
 pub struct Tool {
     pub listing: rmcp::model::Tool,
@@ -84,10 +85,14 @@ impl Tool {
         name: &'static str,
         audience: Audience,
         description: &'static str,
-        run: fn(&Seat, A) -> Result<Value>,
+        run: fn(&Client, A) -> Result<Value>,
     ) -> Self {
         let listing = rmcp::model::Tool::new(name, description, schema::<A>());
-        Self { listing, audience, run: Box::new(move |seat, arguments| run(seat, faults::parse(arguments)?)) }
+        Self {
+            listing,
+            audience,
+            run: Box::new(move |client, arguments| run(client, faults::parse(arguments)?)),
+        }
     }
 
     pub fn read_only(self) -> Self {
@@ -105,15 +110,16 @@ pub fn schema<A: JsonSchema>() -> JsonObject {
     std::mem::take(schema)
 }
 
-impl Seat {
-    pub fn perform(&self, operation: &Operation) -> Result<Value> {
-        let receipt = write::perform(&self.project, self.name.as_ref(), operation)?;
-        Ok(api::receipt(&receipt, &write::commit(&self.project, &receipt), self.language))
+impl Client {
+    /// Makes a change to the board as the client, and commits it.
+    pub fn change(&self, make: impl FnOnce(&Project, Option<&RoleName>) -> Result<Receipt>) -> Result<Value> {
+        let receipt = make(&self.project, self.name.as_ref())?;
+        answer(api::Change::of(&receipt, &ops::commit(&self.project, &receipt), self.language))
     }
+}
 
-    pub fn request(&self, id: String, request: Request) -> Result<Value> {
-        self.perform(&Operation::Task(id.into(), request))
-    }
+pub fn answer(answer: impl Serialize) -> Result<Value> {
+    serde_json::to_value(answer).about("stdout".as_ref())
 }
 
 pub fn all() -> Vec<Tool> {
@@ -134,17 +140,9 @@ fn reading() -> [Tool; 5] {
             Audience::Named,
             "Call this first, after a restart, and after each claim. Gives who you are, what you may not do, \
              the project's conventions, and your task with its criteria, last review and context.",
-            |seat, with::Brief { id }| {
-                let (name, id) = (seat.name.clone().unwrap_or_else(RoleName::pm), id.map(TaskId::from));
-                Ok(brief::manual_brief(
-                    &seat.project,
-                    &write::read_consistent(&seat.project)?,
-                    &name,
-                    id.as_ref(),
-                    seat.language,
-                )?
-                .text
-                .into())
+            |client, with::Brief { id }| {
+                let (name, id) = (client.name.clone().unwrap_or_else(RoleName::pm), id.map(TaskId::from));
+                Ok(ops::brief(&client.project, &name, id.as_ref(), client.language)?.text.into())
             },
         ),
         Tool::new(
@@ -153,10 +151,10 @@ fn reading() -> [Tool; 5] {
             "Use when you have nothing to do. Names the task that you should claim next, rejected work first, \
              or for a lead or verifier the one to check; or null. \
              With wait_seconds it waits for one, which costs less than asking again.",
-            |seat, with::Next { wait_seconds }| {
+            |client, with::Next { wait_seconds }| {
                 let timeout = WaitLimit::For(Duration::from_secs(wait_seconds.into()));
-                let (snapshot, task) = watch::next_task(&seat.project, seat.name.as_ref(), timeout)?;
-                Ok(api::next(&snapshot, task.as_ref()))
+                let (snapshot, task) = ops::next(&client.project, client.name.as_ref(), timeout)?;
+                answer(api::Next::of(&snapshot, task.as_ref()))
             },
         ),
         Tool::new(
@@ -164,24 +162,22 @@ fn reading() -> [Tool; 5] {
             Audience::Anyone,
             "Use to see the whole board, or who is working on what. Lists tasks in board order, and says \
              whether the team is stopped.",
-            |seat, with::List { state, owner }| {
-                let snapshot = write::read_consistent(&seat.project)?;
+            |client, with::List { state, owner }| {
+                let snapshot = ops::read(&client.project)?;
                 let tasks = snapshot.select(state.as_slice(), owner.map(RoleName::from).as_ref())?;
-                Ok(api::list(&snapshot, &tasks, seat.language))
+                answer(api::List::of(&snapshot, &tasks, client.language))
             },
         ),
         Tool::new(
             "show",
             Audience::Anyone,
             "Use to read one task in full: its criteria, its commits, and its history, which holds the PM's answers.",
-            |seat, with::OneTask { id }| {
-                let snapshot = write::read_consistent(&seat.project)?;
-                let task = snapshot.task(&id.into())?;
-                Ok(api::detail(
+            |client, with::OneTask { id }| {
+                let snapshot = ops::read(&client.project)?;
+                answer(api::Show::of(
                     &snapshot,
-                    task,
-                    &api::detail_of(&seat.project, &snapshot, task)?,
-                    seat.language,
+                    &ops::show(&client.project, &snapshot, &id.into())?,
+                    client.language,
                 ))
             },
         ),
@@ -190,13 +186,9 @@ fn reading() -> [Tool; 5] {
             Audience::Anyone,
             "Use before you submit or judge a task, to see its changes as the PM will, with any that are not \
              its owner's to make.",
-            |seat, with::Diff { id, since_rejection, stat }| {
-                let snapshot = write::read_consistent(&seat.project)?;
-                let task = snapshot.task(&id.into())?;
-                let review = history::review_of(&seat.project, &snapshot, task)?;
-                let shown = Shown::of(&review, task, since_rejection)?;
-                let diff = api::diff(task, &review, &shown, !stat, seat.language);
-                Ok(api::joined([diff, api::drifts(&history::drifts_of(&seat.project, &snapshot, &[task])?)]))
+            |client, with::Diff { id, since_rejection, stat }| {
+                let diff = ops::diff(&client.project, &ops::read(&client.project)?, &id.into())?;
+                answer(api::Diff::of(&diff, &diff.shown(since_rejection)?, !stat, client.language))
             },
         ),
     ]
@@ -208,57 +200,61 @@ fn working() -> [Tool; 7] {
             "claim",
             Audience::Writers(State::InProgress),
             "Use before you start on a task that is ready or rejected. If it is refused, call `next` for another.",
-            |seat, with::OneTask { id }| seat.request(id, Request::Claim),
+            |client, with::OneTask { id }| {
+                client.change(|project, caller| ops::claim(project, caller, &id.into()))
+            },
         ),
         Tool::new(
             "submit",
             Audience::Writers(State::Submitted),
             "Use when your task meets its criteria and your work is committed, with the task's ID in the branch's \
              name or in each commit message. Hands it in for review.",
-            |seat, with::Submit { id, message, problems }| {
-                seat.request(id, Request::Submit { message, problems })
+            |client, with::Submit { id, message, problems }| {
+                client.change(|project, caller| {
+                    ops::submit(project, caller, &id.into(), message.as_deref(), &problems)
+                })
             },
         ),
         Tool::new(
             "note",
             Audience::Named,
             "Use to record progress or a choice that the next reader of the task should know. Nobody is alerted.",
-            |seat, with::Message { id, message }| seat.request(id, Request::Note(message)),
+            |client, with::Message { id, message }| {
+                client.change(|project, caller| ops::note(project, caller, &id.into(), &message))
+            },
         ),
         Tool::new(
             "tell",
             Audience::Named,
             "Use to pass another role something that it needs soon, such as a renamed field. It expires unread; \
              use `note` for what must last.",
-            |seat, with::Tell { role, message }| seat.perform(&Operation::Tell(role.into(), message)),
+            |client, with::Tell { role, message }| {
+                client.change(|project, caller| ops::tell(project, caller, &role.into(), &message))
+            },
         ),
         Tool::new(
             "ask",
             Audience::Agents,
             "Use when you need the PM: for a question, a file that is not yours, or to have a task blocked or \
              split. The answer appears in the task's history.",
-            |seat, with::Ask { id, message, request }| match request {
-                Some(proposal) => seat.request(id, Request::Propose(proposal, message)),
-                None => seat.request(id, Request::Ask(message)),
+            |client, with::Ask { id, message, request }| {
+                client.change(|project, caller| ops::ask(project, caller, &id.into(), request, &message))
             },
         ),
         Tool::new(
             "ack",
             Audience::Agents,
             "Use when `brief` says that your task's context has changed, once you have brought your work in line.",
-            |seat, with::OneTask { id }| seat.request(id, Request::Acknowledge),
+            |client, with::OneTask { id }| {
+                client.change(|project, caller| ops::acknowledge(project, caller, &id.into()))
+            },
         ),
         Tool::new(
             "stop",
             Audience::Anyone,
             "Use only when going on would do damage. Stops the team, or one role, at once; only the PM can resume.",
-            |seat, with::Role { role }| {
-                let receipt = crate::runtime::stop(
-                    &seat.project,
-                    seat.name.as_ref(),
-                    role.map(RoleName::from).as_ref(),
-                )?;
-                Ok(api::receipt(&receipt, &write::commit(&seat.project, &receipt), seat.language))
+            |client, with::Role { role }| {
+                client.change(|project, caller| ops::stop(project, caller, role.map(RoleName::from).as_ref()))
             },
         ),
     ]
@@ -270,33 +266,33 @@ fn leading() -> [Tool; 4] {
             "add",
             Audience::LeadsAndPm,
             "Use to hand out new work. Adds a task to the board, and gives its ID.",
-            |seat, with::Add { title, owner, state, depends_on, criteria, context, files, priority, exclusive }| {
-                let state = state.map_or(Ok(State::Ready), |word| seat.project.state_named(&word))?;
+            |client, with::Add { title, owner, state, depends_on, criteria, context, files, priority, exclusive }| {
+                let state = state.map_or(Ok(State::Ready), |word| client.project.state_named(&word))?;
                 let (owner, depends_on) = (owner.map(RoleName::from), depends_on.into_iter().map(TaskId::from).collect());
                 let new = NewTask { title, state, owner, depends_on, criteria, context, files, priority, exclusive, ..NewTask::default() };
-                seat.perform(&Operation::Add(new))
+                client.change(|project, caller| ops::add(project, caller, &new))
             },
         ),
         Tool::new(
             "assign",
             Audience::LeadsAndPm,
             "Use to hand a task that exists to a role under you.",
-            |seat, with::Assign { id, owner }| seat.request(id, Request::Assign(Some(owner.into()))),
+            |client, with::Assign { id, owner }| client.change(|project, caller| ops::assign(project, caller, &id.into(), Some(&owner.into()))),
         ),
         Tool::new(
             "pass_up",
             Audience::Checkers,
             "Use when you have checked submitted work and it meets its criteria. Puts it before the PM.",
-            |seat, with::OptionalMessage { id, message }| {
-                seat.request(id, Request::Set { state: State::InReview, message, force: false })
+            |client, with::OptionalMessage { id, message }| {
+                client.change(|project, caller| ops::set(project, caller, &id.into(), State::InReview, message.as_deref(), false))
             },
         ),
         Tool::new(
             "send_back",
             Audience::Judges,
             "Use when work submitted by another role falls short. Returns it, with what has to change.",
-            |seat, with::Message { id, message }| {
-                seat.request(id, Request::Set { state: State::InProgress, message: Some(message), force: false })
+            |client, with::Message { id, message }| {
+                client.change(|project, caller| ops::set(project, caller, &id.into(), State::InProgress, Some(&message), false))
             },
         ),
     ]
@@ -308,65 +304,90 @@ fn deciding() -> [Tool; 9] {
             "approve",
             Audience::Pm,
             "Use after reading the `diff` of a task that was handed in, if it meets its criteria.",
-            |seat, with::Approve { id, seen }| {
-                let seen = seen.map(|revision| seat.project.commit_named(&revision)).transpose()?;
-                seat.request(id, Request::Approve { seen: seen.map(|last| vec![last]) })
+            |client, with::Approve { id, seen }| {
+                client.change(|project, caller| ops::approve(project, caller, &id.into(), seen.as_deref()))
             },
         ),
         Tool::new(
             "reject",
             Audience::Pm,
             "Use when a task that was handed in falls short. Its owner reads the message and claims it again.",
-            |seat, with::Message { id, message }| {
-                seat.request(id, Request::Reject { reason: message, comments: Vec::new(), seen: None })
+            |client, with::Message { id, message }| {
+                client.change(|project, caller| {
+                    ops::reject(project, caller, &id.into(), &Rejection::because(message))
+                })
             },
         ),
         Tool::new(
             "block",
             Audience::Pm,
             "Use when a task cannot go on until something outside the board happens. Say what.",
-            |seat, with::Message { id, message }| seat.request(id, Request::Block(message)),
+            |client, with::Message { id, message }| {
+                client.change(|project, caller| ops::block(project, caller, &id.into(), &message))
+            },
         ),
         Tool::new(
             "answer",
             Audience::Pm,
             "Use to answer the open questions on a task.",
-            |seat, with::Message { id, message }| seat.request(id, Request::Answer(message)),
+            |client, with::Message { id, message }| {
+                client.change(|project, caller| ops::answer(project, caller, &id.into(), &message))
+            },
         ),
         Tool::new(
             "grant",
             Audience::Pm,
             "Use to narrow a task to some files, or to let it touch one that its owner may not.",
-            |seat, with::Grant { id, files }| seat.request(id, Request::Grant(files)),
+            |client, with::Grant { id, files }| {
+                client.change(|project, caller| ops::grant(project, caller, &id.into(), &files))
+            },
         ),
         Tool::new(
             "set",
             Audience::Pm,
             "Use to release a draft, unblock, cancel, or mark merged work done. Moves a task to any state.",
-            |seat, with::Set { id, state, message, force }| {
-                seat.request(id, Request::Set { state: seat.project.state_named(&state)?, message, force })
+            |client, with::Set { id, state, message, force }| {
+                client.change(|project, caller| {
+                    ops::set(
+                        project,
+                        caller,
+                        &id.into(),
+                        project.state_named(&state)?,
+                        message.as_deref(),
+                        force,
+                    )
+                })
             },
         ),
         Tool::new(
             "resume",
             Audience::Pm,
             "Use once the reason for a stop is dealt with. Lifts it from the team, or from one role.",
-            |seat, with::Role { role }| seat.perform(&Operation::Resume(role.map(RoleName::from))),
+            |client, with::Role { role }| {
+                client
+                    .change(|project, caller| ops::resume(project, caller, role.map(RoleName::from).as_ref()))
+            },
         ),
         Tool::new(
             "undo",
             Audience::Pm,
             "Use when your latest decision was a mistake. Reverses it by a new commit, unless the task has moved on.",
-            |seat, with::Nothing {}| seat.perform(&Operation::Undo),
+            |client, with::Nothing {}| client.change(ops::undo),
         ),
         Tool::new(
             "patrol",
             Audience::Pm,
             "Use before deciding anything. Lists hand edits that only the PM may make, and reverts or accepts them.",
-            |seat, with::Patrol { settle }| match settle {
-                Some(Settlement::Revert) => seat.perform(&Operation::Revert(Selection::All)),
-                Some(Settlement::Accept) => seat.perform(&Operation::Accept(Selection::All)),
-                None => Ok(api::patrol(&write::read_consistent(&seat.project)?, seat.language)),
+            |client, with::Patrol { settle }| match settle {
+                Some(Settlement::Revert) => {
+                    client.change(|project, caller| ops::revert_alerts(project, caller, &Selection::All))
+                }
+                Some(Settlement::Accept) => {
+                    client.change(|project, caller| ops::accept_alerts(project, caller, &Selection::All))
+                }
+                None => {
+                    answer(api::Patrol::of(&ops::patrol(&client.project, client.language)?, client.language))
+                }
             },
         ),
     ]

@@ -8,13 +8,14 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 
 use super::init::unbundle;
+use crate::board::TaskId;
 use crate::board::{RoleName, State};
 use crate::error::{AboutFile, Error, Result};
 use crate::git::{Deadline, Repository};
 use crate::language::Language;
 use crate::phrase::phrase;
 use crate::project::Project;
-use crate::write::{self, Operation, Request};
+use crate::write;
 
 const HISTORY: &str = include_str!("../../assets/demo/history.txt");
 const MAIN: &str = "main";
@@ -97,9 +98,8 @@ impl<'a> Step<'a> {
     }
 
     fn play(&self, project: &Project, language: Language) -> Result<()> {
-        let words = self.words.to_owned();
-        let message = Some(words.clone());
-        let request = match self.verb {
+        let (caller, id, words) = (Some(&self.role), &TaskId::from(self.object), self.words);
+        match self.verb {
             "start" => {
                 let english = include_str!("../../assets/demo/start.en.txt");
                 let files = language.pick(english, include_str!("../../assets/demo/start.zh.txt"));
@@ -113,17 +113,16 @@ impl<'a> Step<'a> {
             }
             "commit" => return self.commit_on_branch(&project.repository),
             "log" => return self.write_log(project),
-            "claim" => Request::Claim,
-            "submit" => Request::Submit { message, problems: Vec::new() },
-            "ask" => Request::Ask(words),
-            "pass" => Request::Set { state: State::InReview, message, force: false },
-            "approve" => Request::Approve { seen: None },
-            "reject" => Request::Reject { reason: words, comments: Vec::new(), seen: None },
-            "block" => Request::Block(words),
-            "finish" => Request::Set { state: State::Done, message, force: false },
-            unknown => return Err(unplayable(unknown)),
-        };
-        write::perform(project, Some(&self.role), &Operation::Task(self.object.into(), request))?;
+            "claim" => super::claim(project, caller, id),
+            "submit" => super::submit(project, caller, id, Some(words), &[]),
+            "ask" => super::ask(project, caller, id, None, words),
+            "pass" => super::set(project, caller, id, State::InReview, Some(words), false),
+            "approve" => super::approve(project, caller, id, None),
+            "reject" => super::reject(project, caller, id, &super::Rejection::because(words.to_owned())),
+            "block" => super::block(project, caller, id, words),
+            "finish" => super::set(project, caller, id, State::Done, Some(words), false),
+            unknown => Err(unplayable(unknown)),
+        }?;
         write::commit_all_by(project, &Deadline::after(Duration::from_mins(1)))
     }
 

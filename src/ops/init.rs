@@ -18,7 +18,7 @@ pub enum Layout {
     Factory,
 }
 
-#[derive(Debug, Default, serde::Serialize)]
+#[derive(Debug, Default)]
 pub struct Setup {
     pub created: Vec<String>,
     /// Existing files that the protocol, or the check of ownership, was added to.

@@ -1,7 +1,41 @@
-//! x
+//! One function for each thing that a user can do, which every front end calls.
+//!
+//! `caller` is the role that the user named, if any, and each function checks its rights. A function
+//! that changes the board returns a [`Receipt`] once the change is in the files. [`commit`] follows
+//! as a second step, so that a front end can show the change while a slow hook runs.
 
+pub mod background;
+mod committing;
+mod deciding;
 pub mod demo;
+mod editor;
+mod exec;
 mod hook;
-pub mod init;
+mod init;
+pub mod live;
+mod merging;
+mod patrol;
+mod permission;
+mod reading;
+mod records;
+mod stopping;
+mod team;
+mod working;
 
-pub use init::init;
+pub use self::committing::*;
+pub use self::deciding::*;
+pub use self::editor::*;
+pub use self::exec::*;
+pub use self::init::{Layout, Setup, init};
+pub use self::merging::*;
+pub use self::patrol::*;
+pub use self::reading::*;
+pub use self::records::*;
+pub use self::stopping::*;
+pub use self::team::*;
+pub use self::working::*;
+pub use crate::watch::WaitLimit;
+pub use crate::write::plan::alerts::Selection;
+pub use crate::write::plan::running::Retry;
+pub use crate::write::plan::tasks::Proposal;
+pub use crate::write::{CommitOutcome, Receipt};

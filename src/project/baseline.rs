@@ -1,5 +1,6 @@
 //! What the ledger takes as the PM's own: when a board is first opened, and on acceptance.
 
+use crate::logging::LogFailure;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -30,7 +31,7 @@ impl Project {
             let facts = self.baseline_at_head(&board.location).unwrap_or_else(|| picture(tree, board));
             let baseline = Record::baseline(&board.location.path, facts);
             // Where the git directory is read-only, the baseline lasts for this reading.
-            if self.repository.is_bare || self.store.append(&baseline).is_err() {
+            if self.repository.is_bare || self.store.append(&baseline).or_log("pin the baseline").is_none() {
                 ledger.push(baseline);
             } else {
                 ledger = self.store.read_ledger()?;

@@ -1,16 +1,17 @@
 //! One open repository, and a reading of its board, configuration and ledger.
 
+pub mod accepted;
 pub mod baseline;
 mod checkout;
 pub mod context;
 mod log_tail;
 mod lookup;
 mod loss;
-mod permission;
 mod snapshot;
 
 use std::path::{Path, PathBuf};
 
+pub use self::accepted::AcceptedSnapshot;
 pub use self::checkout::{Checkout, CommitTree};
 pub use self::log_tail::LogTail;
 pub use self::snapshot::Snapshot;

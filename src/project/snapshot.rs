@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::Project;
 use super::baseline::frozen_texts;
+use super::{Project, accepted};
 use crate::board::{Board, Place, RepoPath, Tree};
 use crate::config::{Config, PatrolMode};
 use crate::error::Result;
@@ -98,9 +98,10 @@ impl Project {
         let tree = self.tree()?;
         let (config, config_text) = Config::read(&*tree)?;
         let board = if config_text != old.config_text {
-            let location = match self.chosen_board.is_none() && config.board() != old.config.board() {
-                true => self.location(&*tree, &config)?,
-                false => old.board.location.clone(),
+            let location = if self.chosen_board.is_none() && config.board() != old.config.board() {
+                self.location(&*tree, &config)?
+            } else {
+                old.board.location.clone()
             };
             Board::read(&*tree, &location, &config.statuses())?.into()
         } else if changed.is_empty() {
@@ -114,13 +115,29 @@ impl Project {
     /// Holds a board against the configuration and the ledger.
     pub fn judge(&self, tree: &dyn Tree, board: Arc<Board>) -> Result<Snapshot> {
         let (config, text) = Config::read(tree)?;
-        let ledger = self.ledger(tree, &board, &config)?;
+        let ledger = self.ledger(tree, &board, &config)?.into();
+        Ok(self.assemble(tree, board, (config, text), ledger))
+    }
+
+    /// Works as [`Self::judge`] does with a ledger that is already read, and so pins no baseline.
+    pub fn judge_by(&self, tree: &dyn Tree, board: Arc<Board>, ledger: Arc<Ledger>) -> Result<Snapshot> {
+        Ok(self.assemble(tree, board, Config::read(tree)?, ledger))
+    }
+
+    fn assemble(
+        &self,
+        tree: &dyn Tree,
+        board: Arc<Board>,
+        (config, text): (Config, Option<Arc<str>>),
+        ledger: Arc<Ledger>,
+    ) -> Snapshot {
         let ledger_state = Arc::new(ledger.ledger_state(&board.location.path));
         let is_accepted = Config::says_the_same(text.as_deref(), ledger_state.config.as_deref());
         let accepted = if is_accepted {
             config.clone()
         } else {
-            Config::parse(ledger_state.config.as_deref()).unwrap_or_default()
+            // One that cannot be read grants nothing and keeps patrol on. Running anything reports it.
+            Config::parse(ledger_state.config.as_deref()).unwrap_or_else(|_| Config::granting_nothing())
         };
         let is_unaccepted_board = !ledger.has_baseline(&board.location.path);
         let has_roles = !board.roles.is_empty()
@@ -140,7 +157,7 @@ impl Project {
         let mut alerts = Vec::new();
         let team = if patrol == PatrolMode::Off {
             // What is run is guarded whatever the mode.
-            let is_guarded = !is_accepted && ledger_state.running.is_allowed;
+            let is_guarded = !is_accepted && accepted::is_guarded(&ledger_state);
             alerts.extend(is_guarded.then(|| alert(AlertKind::ConfigChanged, &CONFIG_FILE.into())));
             Team::new(config.complete(board.roles.clone()), &frozen)
                 .with_duties(|name| config.duty_of(name))
@@ -165,15 +182,15 @@ impl Project {
         let behind_link =
             |file: &RepoPath| Some(file.as_str().strip_prefix(board.location.path.as_str())?.to_owned());
         let linked = board.files().filter(|_| real != board.location.path).filter_map(behind_link);
-        Ok(Snapshot {
+        Snapshot {
             board_links: linked.map(|rest| format!("{real}{rest}").into()).collect(),
             checked: CheckedBoard::new(board, team, ledger_state, alerts),
             config,
             config_text: text,
-            ledger: ledger.into(),
+            ledger,
             patrol,
             uncommitted: self.store.outbox().waiting().len(),
-        })
+        }
     }
 }
 

@@ -9,6 +9,7 @@ use crate::git::Identity;
 use crate::phrase::{Phrase, phrase};
 use crate::project::{Project, Snapshot};
 use crate::rules::CONFIG_FILE;
+use crate::store::StoreFile;
 use crate::{history, write};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -64,6 +65,8 @@ pub fn examine(project: Result<Project>) -> Vec<Diagnosis> {
             found.push(Diagnosis::of(if is_config { CONFIG_FILE } else { "board" }, Err(error)));
         }
     }
+    let log = project.store.file(StoreFile::Log);
+    found.push(Diagnosis::new("log", Health::Ok, Phrase::verbatim(log.display().to_string())));
     found
 }
 

@@ -5,6 +5,7 @@ pub mod brief;
 pub mod doctor;
 pub mod launch;
 pub mod merge;
+pub mod monitor;
 pub mod planning;
 pub mod process;
 pub mod run;
@@ -12,6 +13,7 @@ pub mod sandbox;
 pub mod subprocess;
 pub mod supervisor;
 pub mod takeover;
+pub mod terminal;
 pub mod worktree;
 
 pub use process::stop;

@@ -7,7 +7,7 @@ use super::run::{self, Job, RunHandle, check, new_drafts};
 use crate::board::TaskId;
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, phrase};
-use crate::project::{Project, Snapshot};
+use crate::project::{AcceptedSnapshot, Project, Snapshot};
 use crate::rules::{CONFIG_FILE, Caller, Duty, moves};
 use crate::store::journal::RunOutcome;
 use crate::write;
@@ -15,7 +15,7 @@ use crate::write;
 /// Returns the new drafts. A planner that fails is tried again like any other agent.
 pub fn plan(
     project: &Project,
-    snapshot: &Snapshot,
+    snapshot: &AcceptedSnapshot,
     requirement: &str,
     handle: &RunHandle,
 ) -> Result<Vec<TaskId>> {

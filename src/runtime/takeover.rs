@@ -7,13 +7,13 @@ use super::{agent, run};
 use crate::board::{RoleName, TaskId};
 use crate::error::{Error, Result};
 use crate::phrase::phrase;
-use crate::project::{Project, Snapshot};
+use crate::project::{AcceptedSnapshot, Project};
 use crate::rules::Duty;
 
 /// On this terminal. The supervisor leaves the task alone until it returns.
 pub fn take_over(
     project: &Project,
-    snapshot: &Snapshot,
+    snapshot: &AcceptedSnapshot,
     name: &RoleName,
     task: Option<&TaskId>,
 ) -> Result<Exit> {

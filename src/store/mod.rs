@@ -10,13 +10,15 @@ pub mod private_git;
 mod target_commit;
 pub mod unversioned;
 
+use crate::logging::LogFailure;
 use std::fs::{self, File, TryLockError};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use drafts::{Drafts, ReviewDraft};
 pub use ledger::{Decision, Ledger, Record};
-pub use outbox::{ChangeId, PendingCommit};
+pub use outbox::{ChangeId, PendingCommit, Stage};
 pub use paths::{StoreFile, StoreFolder};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -99,7 +101,7 @@ impl Store {
             .is_ok_and(|file| file.try_lock_shared().is_err())
     }
 
-    /// `None` if someone else still holds it after `patience`. The system frees it when its holder dies.
+    /// Returns `None` if someone else still holds the lock after `timeout`. The system frees it when its holder dies.
     pub fn lock(&self, lock: Lock, timeout: Duration) -> Result<Option<File>> {
         let path = self.create(StoreFolder::Locks)?.join(lock.name());
         let file = File::options().append(true).create(true).open(&path).about(&path)?;
@@ -128,6 +130,28 @@ pub fn load<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let stored: Versioned<&serde_json::value::RawValue> = serde_json::from_slice(&json).about(path)?;
     check_version(stored.version, path)?;
     serde_json::from_str(stored.data.get()).about(path)
+}
+
+/// Tells whether [`load`] failed on the file's content, which trying again does not mend.
+pub fn is_damage(error: &Error) -> bool {
+    let source = std::error::Error::source(error).and_then(|source| source.downcast_ref::<io::Error>());
+    source.is_some_and(|source| matches!(source.kind(), ErrorKind::InvalidData | ErrorKind::UnexpectedEof))
+}
+
+/// Returns `None` for a file that is not there. Any other failure is logged too.
+pub fn load_if_there<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    match load(path) {
+        Err(_) if !path.exists() => None,
+        loaded => loaded.or_log("read a stored file"),
+    }
+}
+
+/// Removes a file or folder that is no longer needed. One that stays only takes up room, so a failure is logged.
+pub fn discard(path: &Path) {
+    match if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
+        Err(error) if error.kind() == ErrorKind::NotFound => {}
+        removed => _ = removed.about(path).or_log("tidy up"),
+    }
 }
 
 /// For a file of JSON lines.

@@ -1,21 +1,22 @@
 //! Changes on their way from a decision to a commit. Each is one file, and its ending is its stage:
 //!
-//! - `outbox/TICKET.intent`: about to be written into the checkout;
-//! - `outbox/TICKET.waiting`: written, and not yet committed;
-//! - `sent/TICKET.COMMIT.pm` or `.agent`: committed. The PM's latest are kept for undo.
+//! - `outbox/ID.intent`: about to be written into the checkout;
+//! - `outbox/ID.waiting`: written, and not yet committed;
+//! - `outbox/ID.damaged`: set aside, since it could not be read;
+//! - `sent/ID.COMMIT.pm` or `.agent`: committed. The PM's latest are kept for undo.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Record, Store, StoreFile, StoreFolder, load, save};
+use super::{Record, Store, StoreFile, StoreFolder, discard, load, save};
 use crate::board::Patch;
 use crate::error::{AboutFile, Result};
 use crate::git::{ObjectId, Trailer};
 use crate::rules::Action;
 
-/// Names one change. Tickets sort in the order that they were drawn.
+/// Names one change. IDs sort in the order that they were made.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct ChangeId(String);
@@ -47,6 +48,23 @@ impl PendingCommit {
     }
 }
 
+#[derive(Clone, Copy)]
+pub enum Stage {
+    Intent,
+    Waiting,
+    Damaged,
+}
+
+impl Stage {
+    fn ending(self) -> &'static str {
+        match self {
+            Self::Intent => ".intent",
+            Self::Waiting => ".waiting",
+            Self::Damaged => ".damaged",
+        }
+    }
+}
+
 pub struct Outbox {
     outbox: PathBuf,
     sent: PathBuf,
@@ -72,39 +90,44 @@ impl Outbox {
     }
 
     pub fn intend(&self, pending: &PendingCommit) -> Result<()> {
-        save(&self.file(&pending.id, "intent"), pending)
+        save(&self.file(&pending.id, Stage::Intent), pending)
     }
 
     pub fn confirm(&self, id: &ChangeId) -> Result<()> {
-        fs::rename(self.file(id, "intent"), self.file(id, "waiting")).about(&self.outbox)
+        fs::rename(self.file(id, Stage::Intent), self.file(id, Stage::Waiting)).about(&self.outbox)
     }
 
     pub fn abandon(&self, id: &ChangeId) {
-        let _ = fs::remove_file(self.file(id, "intent"));
+        discard(&self.file(id, Stage::Intent));
     }
 
     /// For a change that is in the checkout already.
     pub fn post(&self, pending: &PendingCommit) -> Result<()> {
-        save(&self.file(&pending.id, "waiting"), pending)
+        save(&self.file(&pending.id, Stage::Waiting), pending)
     }
 
-    pub fn has_intents(&self) -> bool {
-        !named(&self.outbox, ".intent").is_empty()
+    /// Returns the changes at a stage, oldest first.
+    pub fn at(&self, stage: Stage) -> Vec<ChangeId> {
+        let names = named(&self.outbox, stage.ending());
+        names.iter().map(|name| ChangeId(name.trim_end_matches(stage.ending()).to_owned())).collect()
     }
 
-    /// What a killed writer left half done.
-    pub fn intents(&self) -> Vec<PendingCommit> {
-        named(&self.outbox, ".intent").iter().filter_map(|name| load(&self.outbox.join(name)).ok()).collect()
-    }
-
-    /// Oldest first.
     pub fn waiting(&self) -> Vec<ChangeId> {
-        let names = named(&self.outbox, ".waiting");
-        names.iter().map(|name| ChangeId(name.trim_end_matches(".waiting").to_owned())).collect()
+        self.at(Stage::Waiting)
+    }
+
+    pub fn read(&self, id: &ChangeId, stage: Stage) -> Result<PendingCommit> {
+        load(&self.file(id, stage))
+    }
+
+    /// Returns where the entry is now.
+    pub fn set_aside(&self, id: &ChangeId, stage: Stage) -> Result<PathBuf> {
+        let kept = self.file(id, Stage::Damaged);
+        fs::rename(self.file(id, stage), &kept).about(&kept).map(|()| kept)
     }
 
     pub fn pending(&self, id: &ChangeId) -> Result<PendingCommit> {
-        load(&self.file(id, "waiting"))
+        load(&self.file(id, Stage::Waiting))
             .or_else(|error| load(&self.sent.join(self.sent_name(id).ok_or(error)?)))
     }
 
@@ -123,9 +146,9 @@ impl Outbox {
         let ending = if by_pm { ".pm" } else { ".agent" };
         let name = format!("{}.{}{ending}", id.0, commit.map_or(NO_COMMIT, ObjectId::as_str));
         fs::create_dir_all(&self.sent).about(&self.sent)?;
-        fs::rename(self.file(id, "waiting"), self.sent.join(name)).about(&self.sent)?;
+        fs::rename(self.file(id, Stage::Waiting), self.sent.join(name)).about(&self.sent)?;
         for old in named(&self.sent, ending).iter().rev().skip(KEPT) {
-            let _ = fs::remove_file(self.sent.join(old));
+            discard(&self.sent.join(old));
         }
         Ok(())
     }
@@ -144,8 +167,8 @@ impl Outbox {
         named(&self.sent, "").into_iter().find(|name| name.split('.').next() == Some(&id.0))
     }
 
-    fn file(&self, id: &ChangeId, stage: &str) -> PathBuf {
-        self.outbox.join(format!("{}.{stage}", id.0))
+    fn file(&self, id: &ChangeId, stage: Stage) -> PathBuf {
+        self.outbox.join(id.0.clone() + stage.ending())
     }
 }
 

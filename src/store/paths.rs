@@ -9,6 +9,8 @@ pub enum StoreFolder {
     Sent,
     /// Holds the copies that the PM edits in an editor.
     Editing,
+    /// Holds the answers of the commands that the control room runs in the background.
+    Answers,
     /// Holds new texts until they are renamed into the checkout.
     NewTexts,
     /// Holds the temporary files of a commit to the board.
@@ -31,6 +33,7 @@ impl StoreFolder {
             Self::Outbox => "outbox",
             Self::Sent => "sent",
             Self::Editing => "editing",
+            Self::Answers => "answers",
             Self::NewTexts => "new-texts",
             Self::Commit => "commit",
             Self::Merge => "merge",

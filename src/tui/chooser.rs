@@ -10,8 +10,8 @@ use super::view;
 use crate::board::{RepoPath, RoleName};
 use crate::error::Result;
 use crate::language::Language;
+use crate::ops;
 use crate::project::Project;
-use crate::write;
 
 pub async fn choose(
     screen: &mut Screen,
@@ -41,8 +41,9 @@ pub async fn choose(
         };
         match key.code {
             _ if key.is_stop() => {
-                let receipt = crate::runtime::stop(project, Some(&RoleName::pm()), None)?;
-                write::commit(project, &receipt);
+                let receipt = ops::stop(project, Some(&RoleName::pm()), None)?;
+                // A commit that has to wait is left to a process of its own.
+                ops::commit(project, &receipt);
                 menu.body = vec![format!("STOP_NOW: {}", receipt.summary.get(language))];
             }
             KeyCode::Up | KeyCode::Char('k') => menu.step(-1),

@@ -1,10 +1,13 @@
 //! What reaches the control room, and what it asks for in return.
 
+use super::decision::Decision;
+use crate::ops::background::{BackgroundCommand, Report};
+use crate::ops::live::Update;
+use crate::ops::{CommitOutcome, EditorCopy, Receipt};
 use std::sync::Arc;
 
 use crossterm::event::Event;
 
-use super::state::crew::Crew;
 use super::state::diff::{Chunk, Colours};
 use super::state::diff_view::{DiffSubject, LoadedDiff};
 use super::state::field::DraftKey;
@@ -12,12 +15,10 @@ use crate::board::{Place, RoleName, TaskId};
 use crate::error::{Error, Result};
 use crate::git::ObjectId;
 use crate::history::{HistorySummary, ReviewFile, TimelineEntry, TimelineFilter};
-use crate::phrase::{Phrase, phrase};
 use crate::project::Snapshot;
+use crate::runtime::monitor::TeamActivity;
 use crate::store::ReviewDraft;
 use crate::store::journal::RunId;
-use crate::watch::Update;
-use crate::write::{CommitOutcome, EditorCopy, Operation, Receipt};
 
 pub enum Message {
     Input(Event),
@@ -25,11 +26,11 @@ pub enum Message {
     Drawn,
     /// A time that is shown has aged.
     Tick,
-    Watched(Update, Box<Crew>),
-    ErrandEnded(BackgroundCommand, Result<Answer>),
-    Brief(Option<String>),
-    Surveyed(Arc<HistorySummary>),
-    Loaded(DiffSubject, Result<Arc<LoadedDiff>>),
+    Watched(Update, Box<TeamActivity>),
+    CommandEnded(BackgroundCommand, Result<Report>),
+    Brief(Result<String>),
+    Summarized(Arc<HistorySummary>),
+    Loaded(Subject, Result<Arc<Loaded>>),
     Coloured(Chunk, Colours),
     Moments(TimelineFilter, Result<Vec<TimelineEntry>>),
     /// An approval was held back, since the task has changes that were not shown.
@@ -47,7 +48,7 @@ pub enum Effect {
     Bell,
     Repaint,
     RunEditor(EditorCopy),
-    /// Gives it the terminal until it ends.
+    /// The command gets the terminal until it ends.
     Lend(BackgroundCommand),
     Work(Job),
 }
@@ -56,7 +57,8 @@ pub enum Job {
     Stop(Option<RoleName>),
     Write(Write),
     CommitWaiting,
-    BackgroundCommand(BackgroundCommand),
+    Background(BackgroundCommand),
+    TakeOverInTmux(RoleName, Option<TaskId>),
     Brief(RunId),
     SaveDraft(TaskId, ReviewDraft),
     Load(DiffSubject, Arc<Snapshot>),
@@ -68,62 +70,9 @@ pub enum Job {
 
 /// These are done one after another, so that `u` always undoes the key before it.
 pub enum Write {
-    Perform(Operation, Option<DraftKey>),
+    Decide(Decision, Option<DraftKey>),
     /// Approves only if the task has no changes, or just these commits.
     ApproveIfShown(TaskId, Option<Vec<ObjectId>>),
     CopyForEditor(Place, Option<TaskId>),
     Edited(EditorCopy, Result<()>),
-}
-
-/// A command of the PM's that may take long, and outlives the control room.
-#[derive(Clone, Debug, PartialEq)]
-pub enum BackgroundCommand {
-    Start,
-    End,
-    Plan(String),
-    Merge(TaskId),
-    RollBack(TaskId),
-    Restart(RoleName),
-    TakeOver(RoleName, Option<TaskId>),
-}
-
-/// What an errand's command printed with `--json`.
-#[derive(Default, serde::Deserialize)]
-#[serde(default)]
-pub struct Answer {
-    pub id: Option<TaskId>,
-    pub message: String,
-    pub warnings: Vec<String>,
-    pub tasks: Vec<Answer>,
-    pub landings: Vec<Answer>,
-}
-
-impl BackgroundCommand {
-    pub fn arguments(&self) -> Vec<String> {
-        let words = match self {
-            Self::Start => vec!["run", "--detach"],
-            Self::End => vec!["run", "--end"],
-            Self::Plan(text) => vec!["plan", "--", text],
-            Self::Merge(task) => vec!["merge", "--", task.as_str()],
-            Self::RollBack(task) => vec!["rollback", "--", task.as_str()],
-            Self::Restart(role) => vec!["restart", "--", role.as_str()],
-            Self::TakeOver(role, task) => ["takeover", "--", role.as_str()]
-                .into_iter()
-                .chain(task.as_ref().map(TaskId::as_str))
-                .collect(),
-        };
-        words.into_iter().map(str::to_owned).collect()
-    }
-
-    pub fn name(&self) -> Phrase {
-        match self {
-            Self::Start => phrase!("Start the supervisor", "启动监管进程"),
-            Self::End => phrase!("End the supervisor", "结束监管进程"),
-            Self::Plan(text) => phrase!("Plan: {text}", "规划：{text}"),
-            Self::Merge(task) => phrase!("Merge {task}", "合并 {task}"),
-            Self::RollBack(task) => phrase!("Roll back {task}", "回滚 {task}"),
-            Self::Restart(role) => phrase!("Restart {role}", "重启 {role}"),
-            Self::TakeOver(role, _) => phrase!("Take over from {role}", "接管 {role}"),
-        }
-    }
 }

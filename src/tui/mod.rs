@@ -3,6 +3,7 @@
 mod actions;
 mod app;
 mod chooser;
+mod decision;
 mod keymap;
 mod message;
 mod state;
@@ -17,14 +18,15 @@ use jiff::Timestamp;
 
 use self::app::{App, Opening};
 use self::keymap::Keymap;
-use self::message::{BackgroundCommand, Effect, Message};
+use self::message::{Effect, Message};
 use self::terminal::{Input, Screen};
 use self::workers::Workers;
 use crate::error::{Error, Result};
 use crate::language::Language;
+use crate::ops::EditorCopy;
+use crate::ops::background::{BackgroundCommand, Launcher, Report};
 use crate::phrase::phrase;
 use crate::project::{Project, Snapshot};
-use crate::write::EditorCopy;
 
 /// A flood of updates is drawn no more often than this. Keys are drawn at once.
 const FRAME: Duration = Duration::from_millis(16);
@@ -49,13 +51,13 @@ pub fn run(project: Project, language: Language) -> Result<()> {
                 (project, snapshot)
             }
         };
-        attend(&mut screen, project, snapshot.into(), keymap, language).await
+        event_loop(&mut screen, project, snapshot.into(), keymap, language).await
     });
     runtime.shutdown_background();
     outcome
 }
 
-async fn attend(
+async fn event_loop(
     screen: &mut Screen,
     project: Project,
     snapshot: Arc<Snapshot>,
@@ -105,8 +107,8 @@ async fn attend(
                     Some(outcome) => workers.finish_editing(copy, outcome),
                     None => break 'room Ok(()),
                 },
-                Effect::Lend(errand) => match take_over(screen, &workers, &errand).await {
-                    Some(outcome) => workers.report(errand, outcome),
+                Effect::Lend(command) => match lend_terminal(screen, &workers.launcher, &command).await {
+                    Some(outcome) => workers.report(command, outcome),
                     None => break 'room Ok(()),
                 },
                 Effect::Work(job) => workers.send(job),
@@ -117,7 +119,7 @@ async fn attend(
     outcome
 }
 
-/// `None` if the control room was told to end meanwhile.
+/// Returns `None` if the control room was told to end meanwhile.
 async fn edit(screen: &mut Screen, copy: &EditorCopy) -> Option<Result<()>> {
     let editor = ["VISUAL", "EDITOR"]
         .into_iter()
@@ -141,20 +143,14 @@ async fn edit(screen: &mut Screen, copy: &EditorCopy) -> Option<Result<()>> {
     })
 }
 
-async fn take_over(
+/// Returns `None` if the control room was told to end meanwhile.
+async fn lend_terminal(
     screen: &mut Screen,
-    workers: &Workers,
-    errand: &BackgroundCommand,
-) -> Option<Result<String>> {
-    let status = match workers.runner.command(&errand.arguments()) {
-        Ok(command) => screen.run_program(command).await?.map_err(terminal::failure),
+    launcher: &Launcher,
+    command: &BackgroundCommand,
+) -> Option<Result<Report>> {
+    Some(match launcher.prepare(command) {
+        Ok((process, answer)) => launcher.finish(&answer, screen.lend(process).await?),
         Err(error) => Err(error),
-    };
-    let failed = || {
-        Error::failed(phrase!(
-            "the takeover failed; its message is on the screen behind this one",
-            "接管失败；退出控制室可看到原因"
-        ))
-    };
-    Some(status.and_then(|status| if status.success() { Ok(String::new()) } else { Err(failed()) }))
+    })
 }

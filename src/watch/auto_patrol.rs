@@ -1,6 +1,7 @@
 //! What helmroom does by itself while it watches: remembering, reverting and notifying.
 
 use std::collections::{BTreeSet, HashMap};
+use std::fs::File;
 use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
@@ -8,19 +9,24 @@ use std::time::{Duration, Instant};
 
 use crate::board::{RepoPath, RoleName, Tree};
 use crate::config::PatrolMode;
-use crate::error::{AboutFile, Result};
+use crate::error::{AboutFile, Error, Result};
 use crate::git::Objects;
 use crate::language::Language;
+use crate::logging::LogFailure;
+use crate::phrase::phrase;
 use crate::project::{Project, Snapshot};
+use crate::rules::Action;
 use crate::rules::attention::Need;
 use crate::rules::ledger_state::Fact;
 use crate::rules::patrol::{Alert, AlertKind};
-use crate::store::{self, Lock, Record, StoreFile};
-use crate::write::{self, Operation, Receipt, Selection};
+use crate::store::{self, Lock, StoreFile};
+use crate::write::plan::alerts::{Selection, plan_revert};
+use crate::write::{self, Plan, Receipt};
 use crate::{history, platform, printable};
 
 /// Something that comes back this often is left for the PM: reverting it again would be a fight.
 const MOST_REVERTS: usize = 2;
+const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 const FIGHT_WINDOW: Duration = Duration::from_mins(10);
 
 pub struct AutoPatrol {
@@ -53,16 +59,14 @@ impl AutoPatrol {
         )
     }
 
-    /// Notes new tasks and stops written by hand, so that patrol would miss them.
+    /// Records hand-added tasks and stops in the ledger, so that patrol reports it if one is removed.
     pub fn remember(&self, snapshot: &Snapshot) -> Result<()> {
         let is_new_stop =
             |now: &Snapshot| now.patrol != PatrolMode::Off && !now.stops().is_subset(&now.ledger_state.stops);
         if is_new_stop(snapshot) {
-            let _lock = self.project.store.lock(Lock::Write, Duration::from_secs(1))?;
+            let _lock = self.lock(Lock::Write)?;
             let now = self.project.read_unlocked()?;
-            self.project
-                .store
-                .append(&Record::observation(&now.board.location.path, vec![Fact::Stops(now.stops())]))?;
+            write::observe(&self.project, &now, Fact::Stops(now.stops()))?;
         }
         write::remember_new_tasks(&self.project, snapshot)
     }
@@ -99,15 +103,25 @@ impl AutoPatrol {
         if identities.is_empty() || history::pull_behind_alerts(&self.project, snapshot).is_some() {
             return Ok(None);
         }
-        identities
-            .iter()
-            .for_each(|identity| self.reverts.entry(identity.clone()).or_default().push(Instant::now()));
-        write::perform(
-            &self.project,
-            Some(&RoleName::pm()),
-            &Operation::AutoRevert(Selection::Only(identities)),
-        )
-        .map(Some)
+        for identity in &identities {
+            self.reverts.entry(identity.clone()).or_default().push(Instant::now());
+        }
+        let selection = Selection::Only(identities);
+        let receipt = write::perform(&self.project, Some(&RoleName::pm()), |now, _| {
+            let plan = plan_revert(&self.project, now, &selection)?;
+            Ok(Plan { action: Action::AutoRevert, stand_in: Some("patrol"), ..plan })
+        });
+        receipt.map(Some)
+    }
+
+    /// Without the lock, patrol could record a write that is half done, or notify twice.
+    fn lock(&self, lock: Lock) -> Result<File> {
+        self.project.store.lock(lock, LOCK_TIMEOUT)?.ok_or_else(|| {
+            Error::failed(phrase!(
+                "patrol skipped a turn, since another helmroom holds its lock",
+                "另一个 helmroom 占用着锁，本轮巡查已跳过"
+            ))
+        })
     }
 
     /// It is open for writing, or is only the start of its committed text.
@@ -129,9 +143,9 @@ impl AutoPatrol {
             .notify_request()
             .is_some_and(|request| snapshot.ledger_state.consents.contains(&request));
         let Some(command) = snapshot.config.notify.as_ref().filter(|_| is_allowed) else { return Ok(()) };
-        let _lock = self.project.store.lock(Lock::Notify, Duration::from_secs(5))?;
+        let _lock = self.lock(Lock::Notify)?;
         let file = self.project.store.file(StoreFile::Notified);
-        let heard: BTreeSet<String> = store::load(&file).unwrap_or_default();
+        let heard: BTreeSet<String> = store::load_if_there(&file).unwrap_or_default();
         let now: BTreeSet<String> = needs.iter().map(Need::identity).collect();
         if now != heard {
             store::save(&file, &now)?;
@@ -154,8 +168,12 @@ impl AutoPatrol {
         let mut child = command.spawn().about(program.as_ref())?;
         let line = serde_json::json!({"kind": need.key(), "task": need.task(), "text": text});
         std::thread::spawn(move || {
+            // The command need not read its input.
             let _ = child.stdin.take().map(|mut input| writeln!(input, "{line}"));
-            child.wait()
+            if let Some(status) = child.wait().or_log("wait for `notify`").filter(|status| !status.success())
+            {
+                tracing::warn!(target: "helmroom", "the `notify` command ended with {status}");
+            }
         });
         Ok(())
     }

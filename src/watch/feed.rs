@@ -1,5 +1,6 @@
 //! A snapshot that is kept up to date.
 
+use crate::logging::LogFailure;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -57,7 +58,8 @@ impl SnapshotFeed {
     /// `snapshot` may be out of date: the first update comes at once.
     pub fn new(project: Project, snapshot: Arc<Snapshot>) -> Self {
         let watcher = Watcher::new(&project.repository.root);
-        let _ = project.store.create(StoreFolder::Outbox);
+        // The folder must exist to be watched.
+        project.store.create(StoreFolder::Outbox).or_log("create the outbox");
         let unread = Unread { everything: true, git: true, ..Unread::default() };
         Self {
             project,

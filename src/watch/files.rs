@@ -1,5 +1,6 @@
 //! Waits for files to change: by events where they work, and else by polling.
 
+use crate::logging::LogFailure;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -35,6 +36,7 @@ pub struct Waker(Sender<notify::Result<notify::Event>>);
 
 impl Waker {
     pub fn wake(&self) {
+        // A watcher that is gone needs no waking.
         let _ =
             self.0.send(Ok(notify::Event::new(notify::EventKind::Any).set_flag(notify::event::Flag::Rescan)));
     }
@@ -47,7 +49,9 @@ impl Watcher {
         let config = Config::default().with_event_kinds(EventKindMask::CORE);
         let has_events = !platform::is_remote(root)
             && std::env::var_os("HELMROOM_POLL").is_none_or(|value| value.is_empty());
-        let native = has_events.then(|| RecommendedWatcher::new(sender.clone(), config).ok()).flatten();
+        let native = has_events
+            .then(|| RecommendedWatcher::new(sender.clone(), config).or_log("watch for file events"))
+            .flatten();
         let mut watcher = Self { backend: None, folders: BTreeMap::new(), sender, events, is_polling: false };
         match native {
             Some(native) => watcher.backend = Some(Box::new(native)),
@@ -78,7 +82,8 @@ impl Watcher {
                     added.push(folder.clone());
                 }
                 Err(_) if self.is_polling || !folder.is_dir() => {}
-                Err(_) => {
+                Err(error) => {
+                    tracing::warn!(target: "helmroom", "polling, since file events failed: {error}");
                     self.start_polling();
                     return self.follow(wanted);
                 }
@@ -87,7 +92,7 @@ impl Watcher {
         added
     }
 
-    /// Nothing, if `patience` runs out first.
+    /// Returns no changes if `timeout` runs out first.
     pub fn wait(&mut self, timeout: Option<Duration>) -> Changes {
         let mut changes = Changes::default();
         let mut next =
@@ -119,6 +124,7 @@ impl Watcher {
     /// The folder and all below it.
     fn forget(&mut self, path: &Path) {
         for (folder, _) in self.folders.extract_if(.., |folder, _| folder.starts_with(path)) {
+            // The watch of a folder that was removed has already ended.
             let _ = self.backend.as_mut().map(|backend| backend.unwatch(&folder));
         }
     }
@@ -126,7 +132,7 @@ impl Watcher {
     fn start_polling(&mut self) {
         let poller =
             PollWatcher::new(self.sender.clone(), Config::default().with_poll_interval(POLL_INTERVAL));
-        self.backend = poller.ok().map(|poller| Box::new(poller) as _);
+        self.backend = poller.or_log("poll for changes").map(|poller| Box::new(poller) as _);
         self.folders.clear();
         self.is_polling = true;
     }

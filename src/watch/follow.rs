@@ -1,5 +1,6 @@
 //! Following the board without a screen: waiting for a task, and the stream of events.
 
+use crate::logging::LogFailure;
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
@@ -99,7 +100,11 @@ impl EventStream {
 
     fn changed_contracts(&mut self) -> Vec<Event> {
         let tasks: Vec<&Task> = self.last.board.tasks.iter().collect();
-        let Ok(drifts) = history::drifts_of(&self.project, &self.last, &tasks) else { return Vec::new() };
+        let Some(drifts) =
+            history::drifts_of(&self.project, &self.last, &tasks).or_log("look for changed contracts")
+        else {
+            return Vec::new();
+        };
         let told = std::mem::take(&mut self.drifts);
         let mut events = Vec::new();
         for drift in drifts {

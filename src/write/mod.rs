@@ -12,7 +12,8 @@ pub use apply::target::{
     unrecorded_target_commit,
 };
 pub use apply::waiting::{commit, commit_all};
-pub use apply::{Receipt, lift_pauses, observe, perform, remember_new_tasks};
-pub use plan::editor::{EditorCopy, editor_copy};
-pub use plan::operation::{Operation, Proposal, Request, Selection};
-pub use plan::running::Retry;
+pub use apply::{
+    Receipt, observe, observe_all, perform, perform_on_alerts, perform_on_task, remember_new_tasks,
+};
+pub use plan::Plan;
+pub use plan::tasks::TaskPlanner;

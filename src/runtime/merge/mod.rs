@@ -7,13 +7,12 @@ mod rework;
 mod rollback;
 mod trial;
 
+use crate::logging::LogFailure;
 use std::fs::File;
 use std::time::Duration;
 
-use serde_json::{Value, json};
-
 pub use self::rework::{bring_target_in, unresolved};
-pub use self::rollback::roll_back;
+pub use self::rollback::{RolledBack, roll_back};
 use self::trial::Trial;
 use super::run::RunHandle;
 use super::run::check::stopped;
@@ -21,18 +20,19 @@ use crate::board::{RoleName, State, Task, TaskId};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::ObjectId;
 use crate::history::{self, Origin};
-use crate::language::Language;
 use crate::phrase::{Phrase, phrase};
 use crate::project::Project;
 use crate::rules::graph::OpenGraph;
 use crate::rules::running::SUPERVISOR;
 use crate::store::{Lock, Purpose};
-use crate::write::{self, CommitOutcome, Operation, Receipt, Request};
+use crate::write::{self, CommitOutcome, Plan, TaskPlanner};
 
 /// The name of the scratch worktree, which whoever has the merge turn may use.
 const SCRATCH: &str = "merge";
 
 pub enum Progress<'a> {
+    /// Another process is merging, and this one waits for its turn.
+    Queued,
     Checking(&'a TaskId),
     Output(&'a str),
     Ended(&'a Landing),
@@ -68,17 +68,6 @@ impl Landing {
             Landed::Refused(error) => error.cause.clone(),
         };
         Phrase::from_fn(|language| whole.get(language).lines().next().unwrap_or_default().to_owned())
-    }
-
-    pub fn to_json(&self, language: Language) -> Value {
-        let (outcome, commit, details) = match &self.outcome {
-            Landed::Merged(commit) => ("merged", Some(commit), None),
-            Landed::SentBack(why) => ("sent_back", None, Some(why.get(language).to_owned())),
-            Landed::Waits(why) => ("waits", None, Some(why.get(language).to_owned())),
-            Landed::Refused(error) => ("refused", None, Some(error.describe(language))),
-        };
-        let message = self.describe();
-        json!({"id": self.task, "outcome": outcome, "commit": commit, "message": message.get(language), "details": details})
     }
 }
 
@@ -124,7 +113,10 @@ fn land_as(
             Ok(outcome) => outcome,
             Err(error) if error.kind == ErrorKind::Stopped => return Err(error),
             Err(error) if error.kind == ErrorKind::Refused => Landed::Refused(error),
-            Err(error) => Landed::Waits(Phrase::from_fn(|language| error.describe(language))),
+            Err(error) => {
+                error.log(&format!("merging {}", task.id));
+                Landed::Waits(Phrase::from_fn(|language| error.describe(language)))
+            }
         };
         let landing = Landing { task: task.id.clone(), outcome };
         progress(Progress::Ended(&landing));
@@ -143,8 +135,8 @@ pub fn catch_up(project: &Project) -> Result<()> {
 fn settle(project: &Project) -> Result<Vec<Landing>> {
     let target_commit = write::unrecorded_target_commit(project)?;
     // A write that was killed comes first. What git does not take now, it takes with the next.
-    let _ = write::commit_all(project, false);
-    let snapshot = write::read_consistent(project)?.with_accepted_config();
+    write::commit_all(project, false).or_log("commit the board before a merge");
+    let snapshot = write::read_consistent(project)?.with_accepted_config()?;
     let mut merged = None;
     match target_commit {
         Some(target_commit) if matches!(target_commit.purpose, Purpose::Merge) => {
@@ -171,7 +163,9 @@ fn settle(project: &Project) -> Result<Vec<Landing>> {
         let Some(commit) = by_us.or(by_hand) else { continue };
         if admit::check_approval(project, &snapshot, task, work).is_ok()
             && work.unmerged(&project.repository).is_empty()
-            && write(project, &task.id, Request::Complete(commit.clone())).is_ok()
+            && record(project, &task.id, |planner| planner.complete(&commit))
+                .or_log("mark a merged task done")
+                .is_some()
         {
             landings.push(Landing { task: task.id.clone(), outcome: Landed::Merged(commit) });
         }
@@ -190,8 +184,12 @@ fn take_turn(project: &Project, handle: &RunHandle) -> Result<File> {
     Err(stopped())
 }
 
-fn write(project: &Project, id: &TaskId, request: Request) -> Result<(Receipt, CommitOutcome)> {
-    let receipt = write::perform(project, Some(&RoleName::pm()), &Operation::Task(id.clone(), request))?;
-    let outcome = write::commit(project, &receipt);
-    Ok((receipt, outcome))
+/// Writes the merge queue's result to the board, and commits it.
+fn record(
+    project: &Project,
+    id: &TaskId,
+    plan: impl Fn(&TaskPlanner) -> Result<Plan>,
+) -> Result<CommitOutcome> {
+    let receipt = write::perform_on_task(project, Some(&RoleName::pm()), id, plan)?;
+    Ok(write::commit(project, &receipt))
 }

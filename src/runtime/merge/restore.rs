@@ -3,7 +3,7 @@
 //! Git never merges a commit twice. With this one, a review shows the whole task again, and a merge
 //! brings all of it, whoever makes that merge.
 
-use super::{SCRATCH, combine, write};
+use super::{SCRATCH, combine, record};
 use crate::board::{State, Task};
 use crate::error::Result;
 use crate::git::{Branch, LogQuery, ObjectId};
@@ -12,11 +12,11 @@ use crate::printable;
 use crate::project::{Project, Snapshot};
 use crate::runtime::worktree::{self, SAVED, Worktree};
 use crate::store::{Purpose, TargetCommit};
-use crate::write::{CommitOutcome, Request};
+use crate::write::{self, CommitOutcome};
 
 /// Restores the work and reopens the task. Safe to repeat after a kill. Returns the branch, and warnings.
 pub fn finish(project: &Project, target_commit: &TargetCommit) -> Result<(String, Vec<Phrase>)> {
-    let (snapshot, by) = (write::read_consistent(project)?.with_accepted_config(), &target_commit.commit);
+    let (snapshot, by) = (write::read_consistent(project)?.with_accepted_config()?, &target_commit.commit);
     let Some(task) = snapshot.board.task(target_commit.task.as_str()) else { return Ok(Default::default()) };
     let (name, existing) = worktree::branch_of(project, &snapshot, task)?;
     let mut warnings = Vec::new();
@@ -49,8 +49,8 @@ pub fn finish(project: &Project, target_commit: &TargetCommit) -> Result<(String
         }
     }
     if let (Purpose::Rollback(reason), State::Done) = (&target_commit.purpose, task.state) {
-        let request = Request::Reopen { by: by.clone(), restored, reason: reason.clone() };
-        if let (_, CommitOutcome::Waiting(why)) = write(project, &task.id, request)? {
+        let reopened = record(project, &task.id, |planner| planner.reopen(by, &restored, reason.as_deref()))?;
+        if let CommitOutcome::Waiting(why) = reopened {
             let Phrase { english, chinese } = &why.cause;
             warnings.push(phrase!("the board is not committed yet: {english}", "任务板尚未提交：{chinese}"));
         }

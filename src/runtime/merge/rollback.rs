@@ -1,13 +1,10 @@
 //! Takes one task's work off the target, by a new commit.
 
-use serde_json::{Value, json};
-
-use super::{SCRATCH, combine, restore, settle, take_turn, write};
+use super::{SCRATCH, combine, restore, settle, take_turn};
 use crate::board::{RepoPath, State, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::git::{Commit, FileChange, LogQuery, ObjectId, Trailer, Transplant};
 use crate::history;
-use crate::language::Language;
 use crate::phrase::{Phrase, listed, phrase};
 use crate::project::{Project, Snapshot};
 use crate::rules::mention::Mentions;
@@ -15,7 +12,7 @@ use crate::rules::{Action, graph, moves};
 use crate::runtime::run::RunHandle;
 use crate::runtime::worktree::Worktree;
 use crate::store::Purpose;
-use crate::write::{Candidate, Published, landing_message};
+use crate::write::{self, Candidate, Published, landing_message};
 
 const TRIES: usize = 5;
 
@@ -32,23 +29,12 @@ pub struct RolledBack {
     pub warnings: Vec<Phrase>,
 }
 
-impl RolledBack {
-    pub fn to_json(&self, language: Language) -> Value {
-        let warnings: Vec<&str> = self.warnings.iter().map(|warning| warning.get(language)).collect();
-        json!({
-            "action": Action::Rollback.key(), "id": self.task, "state": State::Ready, "commit": self.commit,
-            "branch": self.branch, "built_on_it": self.built_on_it, "message": self.summary.get(language),
-            "warnings": warnings,
-        })
-    }
-}
-
 /// It runs no check and no agent, so a stop does not hold it up.
 pub fn roll_back(project: &Project, id: &TaskId, reason: Option<&str>) -> Result<RolledBack> {
     let _turn = take_turn(project, &RunHandle::default())?;
     settle(project)?;
     for _ in 0..TRIES {
-        let snapshot = write::read_consistent(project)?.with_accepted_config();
+        let snapshot = write::read_consistent(project)?.with_accepted_config()?;
         let task = snapshot.task(id)?;
         moves::check_state(task, &[State::Done])?;
         let (target, base) = history::target_branch(project, &snapshot)?;

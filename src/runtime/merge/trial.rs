@@ -1,18 +1,18 @@
 //! One task's way to the target: merged in a scratch worktree, checked there, and only then published.
 
-use super::{Landed, Progress, SCRATCH, admit, combine, write};
+use super::{Landed, Progress, SCRATCH, admit, combine, record};
 use crate::board::{RepoPath, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::git::{LogQuery, ObjectId, Transplant};
 use crate::history::{self, Work};
 use crate::phrase::{Phrase, listed, phrase};
-use crate::project::{Project, Snapshot};
+use crate::project::{AcceptedSnapshot, Project, Snapshot};
 use crate::runtime::run::RunHandle;
 use crate::runtime::run::check::{Checker, stopped};
 use crate::runtime::worktree::Worktree;
 use crate::store::Purpose;
 use crate::store::journal::CheckResult;
-use crate::write::{Candidate, Published, Request, landing_message};
+use crate::write::{self, Candidate, Published, landing_message};
 
 /// How often code may change on the target under a check before the task is left for later.
 const TRIES: usize = 5;
@@ -41,7 +41,7 @@ impl Trial<'_> {
     /// `None` where code changed on the target meanwhile.
     fn try_once(&self, progress: &mut dyn FnMut(Progress)) -> Result<Option<Landed>> {
         let project = self.project;
-        let snapshot = write::read_consistent(project)?.with_accepted_config();
+        let snapshot = write::read_consistent(project)?.for_launching()?;
         let (task, work) = self.admitted(&snapshot)?;
         if let Some(why) = admit::open_dependencies(&snapshot, task)
             .or(admit::unapproved_base(project, &snapshot, task, &work)?)
@@ -51,7 +51,7 @@ impl Trial<'_> {
         let (target, base) = history::target_branch(project, &snapshot)?;
         let Some(tip) = admit::commit_to_merge(project, &snapshot, task, &work, &base)? else {
             let last = work.ids().pop().unwrap_or(base);
-            return write(project, self.id, Request::Complete(last.clone()))
+            return record(project, self.id, |planner| planner.complete(&last))
                 .map(|_| Some(Landed::Merged(last)));
         };
         let scratch = Worktree::scratch(project, &snapshot, SCRATCH, &base)?;
@@ -105,7 +105,7 @@ impl Trial<'_> {
 
     fn failed_check(
         &self,
-        snapshot: &Snapshot,
+        snapshot: &AcceptedSnapshot,
         worktree: &Worktree,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<Option<CheckResult>> {
@@ -119,8 +119,11 @@ impl Trial<'_> {
             task: Some(self.id),
             handle: self.handle,
         };
-        let mut show =
-            |line: Option<&str>| line.into_iter().for_each(|line| progress(Progress::Output(line)));
+        let mut show = |line: Option<&str>| {
+            if let Some(line) = line {
+                progress(Progress::Output(line));
+            }
+        };
         // More often the network's fault than the task's, so the approval stands.
         if let Some(CheckResult { command, output, .. }) = checker.set_up(&mut show)? {
             return Err(Error::failed(phrase!(
@@ -146,7 +149,7 @@ impl Trial<'_> {
     }
 
     fn send_back(&self, work: &Work, base: &ObjectId, why: Phrase) -> Result<Option<Landed>> {
-        let now = write::read_consistent(self.project)?.with_accepted_config();
+        let now = write::read_consistent(self.project)?.with_accepted_config()?;
         self.confirm(&now, work)?;
         // The target may have been mended meanwhile.
         if !history::is_same_code(self.project, &now, base, &history::target_branch(self.project, &now)?.1)? {
@@ -154,13 +157,14 @@ impl Trial<'_> {
         }
         let details =
             now.board.language.pick("Not merged: ", "未能合并：").to_owned() + why.get(now.board.language);
-        write(self.project, self.id, Request::Return { details, commits: work.ids() })?;
+        record(self.project, self.id, |planner| planner.return_with(&details, &work.ids()))?;
         Ok(Some(Landed::SentBack(why)))
     }
 
     /// Where the board cannot be written, the arrival stays noted for the next turn.
     fn complete(&self, commit: ObjectId) -> Result<Landed> {
-        if let Err(error) = write(self.project, self.id, Request::Complete(commit.clone())) {
+        if let Err(error) = record(self.project, self.id, |planner| planner.complete(&commit)) {
+            error.log("marking a merged task done");
             let (commit, Phrase { english, chinese }) = (commit.short(), &error.cause);
             return Ok(Landed::Waits(phrase!(
                 "it is merged as {commit}, but could not be marked done: {english}",

@@ -19,7 +19,7 @@ use crate::language::Language;
 use crate::logging::LogFailure;
 use crate::phrase::{Phrase, phrase};
 use crate::platform::{self, ProcessId};
-use crate::project::{Project, Snapshot};
+use crate::project::{AcceptedSnapshot, Project, Snapshot};
 use crate::rules::{Caller, moves};
 use crate::store::live::{MARK, Registration, RunDir};
 use crate::write::{self, Receipt};
@@ -68,7 +68,12 @@ pub fn launch_attached(project: &Project, snapshot: &Snapshot, launch: Launch) -
     start(project, snapshot, &launch, true)
 }
 
-fn start(project: &Project, snapshot: &Snapshot, launch: &Launch, is_attached: bool) -> Result<ProcessTree> {
+fn start(
+    project: &Project,
+    snapshot: &AcceptedSnapshot,
+    launch: &Launch,
+    is_attached: bool,
+) -> Result<ProcessTree> {
     let repository = &project.repository;
     let folder = launch.folder.canonicalize().about(&launch.folder)?;
     if launch.argv.is_empty() {

@@ -8,7 +8,7 @@ use crate::config::CommandLine;
 use crate::error::{Error, ErrorKind, Result};
 use crate::logging::LogFailure;
 use crate::phrase::phrase;
-use crate::project::{Project, Snapshot};
+use crate::project::{AcceptedSnapshot, Project};
 use crate::runtime::launch::{Access, Launch};
 use crate::runtime::process;
 use crate::runtime::worktree::Worktree;
@@ -16,7 +16,7 @@ use crate::store::journal::CheckResult;
 
 pub struct Checker<'a> {
     pub project: &'a Project,
-    pub snapshot: &'a Snapshot,
+    pub snapshot: &'a AcceptedSnapshot,
     pub worktree: &'a Worktree,
     /// A stop of this role ends the command, as the team's stop does.
     pub role: Option<&'a RoleName>,

@@ -13,7 +13,7 @@ use crate::runtime::launch::Access;
 use crate::runtime::merge;
 use crate::runtime::worktree::Worktree;
 use crate::store::journal::{CheckResult, Phase, RunOutcome};
-use crate::write::{self, Operation, Request};
+use crate::write;
 
 fn failed(why: Phrase) -> Result<RunOutcome> {
     Ok(RunOutcome::Failed(why))
@@ -60,7 +60,7 @@ impl RunContext<'_> {
         )?;
 
         let (now, handed_in) =
-            (write::read_consistent(self.project)?.with_accepted_config(), self.handed_in());
+            (write::read_consistent(self.project)?.with_accepted_config()?, self.handed_in());
         let current = now.task(&task.id)?;
         // A question that was answered before the agent ended is one whose answer it may not have seen.
         let is_question =
@@ -185,16 +185,16 @@ impl RunContext<'_> {
             .chain([run.result.text(language)])
             .chain(check)
             .filter(|line| !line.trim().is_empty());
-        let submission =
-            Operation::Task(task.id.clone(), Request::Deliver(lines.collect::<Vec<_>>().join("\n")));
+        let submission = lines.collect::<Vec<_>>().join("\n");
         // The agent may have moved the task on by itself, or the PM may have taken it away.
         if self.handle.is_cancelled() {
             return Ok(RunOutcome::Stopped);
         } else if !task.state.is_handed_in() {
-            let receipt = write::perform(
+            let receipt = write::perform_on_task(
                 self.project,
                 task.owner.as_ref().filter(|_| run.duty == Duty::Integrator).or(Some(&run.role)),
-                &submission,
+                &task.id,
+                |planner| planner.submit_checked(&submission),
             )?;
             write::commit(self.project, &receipt);
         }

@@ -22,12 +22,14 @@ use super::worktree::Worktree;
 use crate::board::{EntryKind, Task, TaskId};
 use crate::config::RoleConfig;
 use crate::error::{ErrorKind, Result};
+use crate::logging::LogFailure;
 use crate::phrase::{Phrase, listed, phrase};
-use crate::project::{Project, Snapshot};
+use crate::project::{AcceptedSnapshot, Project};
 use crate::rules::Duty;
 use crate::rules::running::{Notice, RunFact};
 use crate::store::journal::{CheckResult, Run, RunLog, RunOutcome, RunResult};
-use crate::write::{self, Operation};
+use crate::write;
+use crate::write::plan::running::plan_log;
 
 /// Describes what an agent is started for.
 #[derive(Clone, Debug)]
@@ -46,7 +48,7 @@ pub struct Job {
 
 struct RunContext<'a> {
     project: &'a Project,
-    snapshot: &'a Snapshot,
+    snapshot: &'a AcceptedSnapshot,
     job: &'a Job,
     role: &'a RoleConfig,
     handle: &'a RunHandle,
@@ -61,8 +63,8 @@ pub fn blocks_of(task: &Task) -> usize {
     task.history.iter().filter(|entry| entry.kind == EntryKind::Blocked).count()
 }
 
-/// Returns when none of the run's processes is left. An error means that the run could not even be recorded.
-pub fn execute(project: &Project, snapshot: &Snapshot, job: &Job, handle: &RunHandle) -> Result<Run> {
+/// Returns when none of the run's processes is left. An error means that it could not even be recorded.
+pub fn execute(project: &Project, snapshot: &AcceptedSnapshot, job: &Job, handle: &RunHandle) -> Result<Run> {
     let role = &job.role;
     let log = project.journal().begin(Run {
         role: snapshot.known_name(&role.name).unwrap_or(&role.name).clone(),
@@ -131,7 +133,7 @@ impl RunContext<'_> {
         more: &[(Phrase, String)],
     ) -> Result<RunOutcome> {
         // Setting up can take minutes, in which the board moves on.
-        let now = write::read_consistent(self.project)?.with_accepted_config();
+        let now = write::read_consistent(self.project)?.with_accepted_config()?;
         let waiting: Vec<_> =
             now.ledger_state.running.waiting_for(&self.role.name, Timestamp::now()).collect();
         let messages =
@@ -196,20 +198,18 @@ impl RunContext<'_> {
         }
     }
 
-    fn perform(&self, operation: &Operation) -> Result<()> {
-        let receipt = write::perform(self.project, Some(&self.log.run.role), operation)?;
-        write::commit(self.project, &receipt);
-        Ok(())
-    }
-
-    /// Adds a line to the role's own log. The work stands whether or not the line can be written.
-    fn write_role_log(&self) {
+    /// The work stands whether or not its line can be written.
+    fn write_to_log(&self) {
         let (run, language) = (&self.log.run, self.snapshot.board.language);
         let summary = Some(run.result.text(language)).filter(|text| !text.trim().is_empty());
         let summary = summary.unwrap_or_else(|| RunOutcome::Delivered.describe().get(language).to_owned());
         let task = run.task.as_ref().map(|task| format!("{task}: ")).unwrap_or_default();
-        if let Err(error) = self.perform(&Operation::Log(task + &summary)) {
-            error.log("writing to the role's log");
+        let line = task + &summary;
+        let written = write::perform(self.project, Some(&run.role), |now, caller| {
+            plan_log(self.project, now, caller, &line)
+        });
+        if let Some(receipt) = written.or_log("add a line to the role's log") {
+            write::commit(self.project, &receipt);
         }
     }
 

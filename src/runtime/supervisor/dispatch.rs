@@ -1,5 +1,6 @@
 //! One look at the board: ending the runs that it no longer wants, and starting those that it does.
 
+use crate::logging::LogFailure;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,19 +8,19 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 
 use super::case::{Case, Next};
-use super::{Active, News, Supervisor, Wake};
+use super::{Active, News, Supervisor, Wake, spawn_reporting};
 use crate::board::{RoleName, State, Task, TaskId};
 use crate::config::RoleConfig;
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, phrase};
-use crate::project::Snapshot;
+use crate::project::{AcceptedSnapshot, Snapshot};
 use crate::rules::schedule::{Schedule, Wait, urgency};
 use crate::rules::{Duty, PathSet};
 use crate::runtime::doctor;
 use crate::runtime::run::budget::{Budget, start_of_day};
 use crate::runtime::run::{self, Job, RunHandle};
 use crate::store::journal::{Run, RunOutcome};
-use crate::write::{self, Operation, Request};
+use crate::write::{self, Plan, TaskPlanner};
 
 const LOOK_FOR_PROGRAM: Duration = Duration::from_secs(30);
 const LONGEST_BACKOFF: Duration = Duration::from_mins(30);
@@ -60,13 +61,14 @@ impl Active {
 }
 
 impl Supervisor<'_> {
-    pub(super) fn dispatch(&mut self, snapshot: &Arc<Snapshot>, now: Timestamp) -> Outlook {
+    pub(super) fn dispatch(&mut self, snapshot: &Arc<AcceptedSnapshot>, now: Timestamp) -> Outlook {
         for active in &self.active {
-            match active.is_wanted(snapshot) {
-                true => active
+            if active.is_wanted(snapshot) {
+                active
                     .handle
-                    .offer(snapshot.ledger_state.running.waiting_for(&active.role, now).cloned().collect()),
-                false => active.handle.cancel(),
+                    .offer(snapshot.ledger_state.running.waiting_for(&active.role, now).cloned().collect());
+            } else {
+                active.handle.cancel();
             }
         }
         if let Some(calm) = self.calm_from.filter(|calm| *calm > now) {
@@ -74,9 +76,11 @@ impl Supervisor<'_> {
         }
         let runs = self.project.journal().runs();
         let mut by_task: HashMap<&TaskId, Vec<Run>> = HashMap::new();
-        runs.iter()
-            .filter_map(|run| run.task.as_ref().zip(Some(run)))
-            .for_each(|(task, run)| by_task.entry(task).or_default().push(run.clone()));
+        for run in &runs {
+            if let Some(task) = &run.task {
+                by_task.entry(task).or_default().push(run.clone());
+            }
+        }
 
         // Work that is under way is finished before new work begins.
         let order = [State::Submitted, State::InProgress, State::Rejected, State::Ready];
@@ -110,7 +114,10 @@ impl Supervisor<'_> {
                         Some(free) => self
                             .start(snapshot, task, &case, roles[free], duty, &mut outlook)
                             .err()
-                            .map(|error| error.cause.clone()),
+                            .map(|error| {
+                                error.log(&format!("starting {}", task.id));
+                                error.cause.clone()
+                            }),
                     }
                 }
             };
@@ -165,7 +172,9 @@ impl Supervisor<'_> {
             Some(phrase!("{name} is stopped", "{name} 已被停止"))
         } else if let Some(missing) = doctor::missing_program(snapshot, role) {
             // Installing it sends no event.
-            now.checked_add(LOOK_FOR_PROGRAM).into_iter().for_each(|soon| outlook.idle_until(soon));
+            if let Ok(soon) = now.checked_add(LOOK_FOR_PROGRAM) {
+                outlook.idle_until(soon);
+            }
             Some(missing.cause.clone())
         } else if snapshot.ledger_state.running.pause_of(name).is_some() {
             Some(phrase!("{name} is paused: quota or login", "{name} 已暂停：额度或登录问题"))
@@ -196,8 +205,9 @@ impl Supervisor<'_> {
         if !snapshot.config.recovery().escalate_on_failure {
             return Some(why);
         }
-        let blocking = Operation::Task(task.id.clone(), Request::Escalate(case.report(&why)));
-        if let Err(error) = self.write(&RoleName::pm(), &blocking) {
+        let report = case.report(&why);
+        if let Err(error) = self.write(&RoleName::pm(), &task.id, |planner| planner.escalate(&report)) {
+            error.log(&format!("escalating {}", task.id));
             return Some(error.cause.clone());
         }
         outlook.is_stale = true;
@@ -207,7 +217,7 @@ impl Supervisor<'_> {
 
     fn start(
         &mut self,
-        snapshot: &Arc<Snapshot>,
+        snapshot: &Arc<AcceptedSnapshot>,
         task: &Task,
         case: &Case,
         role: &RoleConfig,
@@ -219,7 +229,7 @@ impl Supervisor<'_> {
         if is_fresh {
             let claimant =
                 task.owner.clone().filter(|_| duty == Duty::Integrator).unwrap_or(role.name.clone());
-            task = self.write(&claimant, &Operation::Task(task.id.clone(), Request::Claim))?.unwrap_or(task);
+            task = self.write(&claimant, &task.id, |planner| planner.claim())?.unwrap_or(task);
             outlook.is_stale = true;
         }
         let slot =
@@ -250,23 +260,25 @@ impl Supervisor<'_> {
             active.task.clone(),
             self.wakes.clone(),
         );
-        std::thread::spawn(move || {
-            // A run that panics has to be heard of, or the supervisor would wait for it for ever.
-            let run = std::thread::spawn(move || run::execute(&project, &snapshot, &job, &handle)).join();
-            let run = run.unwrap_or_else(|_| {
-                Err(Error::failed(phrase!("the run of {id} crashed", "{id} 的运行崩溃了")))
-            });
-            wakes.send(Wake::Ended(id, run.map(Box::new))).is_ok()
+        let work = move || run::execute(&project, &snapshot, &job, &handle).map(Box::new);
+        spawn_reporting(wakes, phrase!("the run of {id}", "{id} 的运行"), work, |run| {
+            Wake::Ended(id, run)
         });
         self.active.push(active);
         Ok(())
     }
 
-    /// The commit is made apart, so that a slow hook holds up no order and no stop.
-    fn write(&self, name: &RoleName, operation: &Operation) -> Result<Option<Task>> {
-        let receipt = write::perform(&self.project, Some(name), operation)?;
+    /// The commit is made on another thread, so that a slow hook holds up no order and no stop.
+    fn write(
+        &self,
+        name: &RoleName,
+        id: &TaskId,
+        plan: impl Fn(&TaskPlanner) -> Result<Plan>,
+    ) -> Result<Option<Task>> {
+        let receipt = write::perform_on_task(&self.project, Some(name), id, plan)?;
         let task = receipt.task.clone();
-        let _ = self.to_commit.send(receipt);
+        // The change stays in the outbox, and is committed with the next one.
+        self.to_commit.send(receipt).or_log("hand a change to the committing thread");
         Ok(task)
     }
 }

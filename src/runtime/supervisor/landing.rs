@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::dispatch::Outlook;
-use super::{Supervisor, Wake};
+use super::{Supervisor, Wake, spawn_reporting};
 use crate::board::{State, TaskId};
 use crate::phrase::{Phrase, phrase};
 use crate::project::Snapshot;
@@ -77,8 +77,7 @@ impl Supervisor<'_> {
             self.wakes.clone(),
             self.landings.under_way.insert(RunHandle::default()).clone(),
         );
-        std::thread::spawn(move || {
-            wakes.send(Wake::Landed(merge::land_unasked(&project, &due, &handle))).is_ok()
-        });
+        let work = move || merge::land_unasked(&project, &due, &handle);
+        spawn_reporting(wakes, phrase!("the merge", "合并"), work, Wake::Landed);
     }
 }

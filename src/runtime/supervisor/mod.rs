@@ -4,33 +4,35 @@
 mod case;
 mod detached;
 mod dispatch;
-
 mod landing;
 mod orders;
+mod threads;
 
+use crate::logging::LogFailure;
+use crate::write::plan::running::lifted_pauses;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-pub use self::detached::start_detached;
+pub use self::detached::{in_own_session, start_detached};
 use self::dispatch::Outlook;
 use self::landing::Landings;
+use self::threads::spawn_reporting;
 use super::merge::{self, Landing};
 use super::run::RunHandle;
 use super::{process, sandbox, worktree};
 use crate::board::{RoleName, TaskId};
-use crate::error::{AboutFile, Error, Result};
+use crate::error::{Error, Result};
 use crate::history;
 use crate::language::Language;
 use crate::phrase::{Phrase, phrase};
-use crate::project::{Project, Snapshot};
+use crate::project::{AcceptedSnapshot, Project, Snapshot};
 use crate::rules::{CONFIG_FILE, Duty, moves};
 use crate::store::journal::{Run, RunOutcome, Supervision};
-use crate::watch::{AutoPatrol, SnapshotFeed};
+use crate::watch::AutoPatrol;
 use crate::write::{self, Receipt};
 
 pub use self::orders::{Order, give};
@@ -56,6 +58,8 @@ enum Wake {
     HandedBack(TaskId),
     Landed(Result<Vec<Landing>>),
     Signal,
+    /// A commit or a turn of patrol has failed.
+    Trouble(Error),
 }
 
 struct Active {
@@ -115,33 +119,33 @@ pub fn prepare(snapshot: &Snapshot) -> Result<Vec<Phrase>> {
 /// Returns why each task that is left is waiting.
 pub fn supervise(
     project: &Project,
-    snapshot: Snapshot,
+    snapshot: &AcceptedSnapshot,
     until_idle: bool,
     language: Language,
     tell: &dyn Fn(News),
 ) -> Result<BTreeMap<TaskId, Phrase>> {
-    let (journal, cautions) = (project.journal(), prepare(&snapshot)?);
+    let (journal, cautions) = (project.journal(), prepare(snapshot)?);
     let _lock = journal.take_supervision()?.ok_or_else(|| {
         Error::refused(phrase!("a supervisor is running already", "监管进程已在运行"))
             .hint(phrase!("`helmroom --as pm run --end` ends it.", "`helmroom --as pm run --end` 可结束它。"))
     })?;
-    history::target_of(project, &snapshot)?;
-    worktree::repair_links(project, &snapshot)?;
+    history::target_of(project, snapshot)?;
+    worktree::repair_links(project, snapshot)?;
     let (wakes, woken) = mpsc::channel();
-    forward_signals(wakes.clone())?;
+    threads::forward_signals(wakes.clone())?;
     orders::listen(project, wakes.clone())?;
     process::end_abandoned_runs(project);
     journal.tidy()?;
-    merge::catch_up(project).unwrap_or_else(|error| tell(News::Trouble(&error)));
-    write::lift_pauses(project, &snapshot, None)?;
+    if let Err(error) = merge::catch_up(project) {
+        error.log("catching up with the target");
+        tell(News::Trouble(&error));
+    }
+    write::observe_all(project, snapshot, lifted_pauses(snapshot, None))?;
 
     cautions.iter().for_each(|caution| tell(News::Caution(caution)));
-    watch(project, snapshot, language, wakes.clone());
-    let (to_commit, receipts) = mpsc::channel::<Receipt>();
-    let committer = project.clone();
-    let committer = std::thread::spawn(move || {
-        receipts.iter().for_each(|receipt| _ = write::commit(&committer, &receipt))
-    });
+    threads::watch(project, snapshot, language, wakes.clone());
+    let (to_commit, committer) = threads::start_committer(project, wakes.clone());
+    tracing::info!(target: "helmroom", "the supervisor started");
 
     let said = Supervision { cautions, ..Supervision::default() };
     journal.publish(Some(&said))?;
@@ -161,38 +165,20 @@ pub fn supervise(
         fatal: None,
     };
     let outcome = supervisor.attend(&woken, until_idle);
+    // A panic of that thread is already in the log, and its changes are still in the outbox.
     let _ = committer.join();
-    let _ = journal.publish(None);
-    // Whoever is away hears of what the last runs left.
-    let _ = write::read_consistent(project)
-        .and_then(|now| AutoPatrol::new(project.clone(), language).notify_of(&now));
-    outcome
-}
-
-fn forward_signals(wakes: Sender<Wake>) -> Result<()> {
-    let mut signals =
-        signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP]).about("signals".as_ref())?;
-    std::thread::spawn(move || signals.forever().all(|_| wakes.send(Wake::Signal).is_ok()));
-    Ok(())
-}
-
-/// The control room's watch is kept here too, for a PM who has closed it.
-fn watch(project: &Project, snapshot: Snapshot, language: Language, wakes: Sender<Wake>) {
-    let (project, (to_patrol, snapshots)) = (project.clone(), mpsc::channel::<Arc<Snapshot>>());
-    let mut feed = SnapshotFeed::new(project.clone(), snapshot.into());
-    std::thread::spawn(move || {
-        let mut news = std::iter::repeat_with(|| feed.next()).filter(|update| update.is_news);
-        news.all(|update| wakes.send(Wake::Changed).is_ok() && to_patrol.send(update.snapshot).is_ok())
-    });
-    std::thread::spawn(move || {
-        let mut patrol = AutoPatrol::new(project.clone(), language);
-        while let Ok(first) = snapshots.recv() {
-            let snapshot = snapshots.try_iter().last().unwrap_or(first);
-            if let Ok(Some(receipt)) = patrol.run_once(&snapshot) {
-                write::commit(&project, &receipt);
-            }
+    for wake in woken.try_iter() {
+        if let Wake::Trouble(error) = wake {
+            tell(News::Trouble(&error));
         }
-    });
+    }
+    journal.publish(None).or_log("withdraw the supervisor's status");
+    // Whoever is away hears of what the last runs left.
+    write::read_consistent(project)
+        .and_then(|now| AutoPatrol::new(project.clone(), language).notify_of(&now))
+        .or_log("notify the PM");
+    tracing::info!(target: "helmroom", "the supervisor ended");
+    outcome
 }
 
 impl Supervisor<'_> {
@@ -210,6 +196,7 @@ impl Supervisor<'_> {
                 }
                 Err(error) => {
                     if self.reported.replace(error.clone()).as_ref() != Some(&error) {
+                        error.log("reading the board");
                         (self.tell)(News::Trouble(&error));
                     }
                     Outlook::default()
@@ -239,7 +226,7 @@ impl Supervisor<'_> {
 
     /// The files are read afresh, since our own claim may be newer than any event.
     fn look(&mut self, now: Timestamp) -> Result<Outlook> {
-        let snapshot = Arc::new(write::read_consistent(&self.project)?.with_accepted_config());
+        let snapshot = Arc::new(write::read_consistent(&self.project)?.for_launching()?);
         self.reported = None;
         let mut outlook = self.dispatch(&snapshot, now);
 
@@ -256,9 +243,15 @@ impl Supervisor<'_> {
     fn take(&mut self, wake: Wake) {
         match wake {
             Wake::Changed => {}
+            Wake::Trouble(error) => (self.tell)(News::Trouble(&error)),
             Wake::Landed(landings) => {
-                landings.iter().flatten().for_each(|landing| (self.tell)(News::Landed(landing)));
-                landings.as_ref().err().into_iter().for_each(|error| (self.tell)(News::Trouble(error)));
+                match &landings {
+                    Ok(landings) => landings.iter().for_each(|landing| (self.tell)(News::Landed(landing))),
+                    Err(error) => {
+                        error.log("merging");
+                        (self.tell)(News::Trouble(error));
+                    }
+                }
                 let failure = landings.as_ref().err().map(|error| &error.cause);
                 self.landings.note(landings.as_deref().unwrap_or_default(), failure, Timestamp::now());
             }
@@ -288,6 +281,7 @@ impl Supervisor<'_> {
         }
         let is_going = |handle: &RunHandle| self.active.iter().any(|active| active.handle.is(handle));
         for (ended, answer) in self.unanswered.extract_if(.., |(ending, _)| !ending.iter().any(is_going)) {
+            // Whoever gave the order may have stopped waiting.
             let _ = answer.send(ended.len());
         }
     }
@@ -304,7 +298,9 @@ impl Supervisor<'_> {
         match order {
             Order::Quit => {
                 self.is_quitting = true;
-                self.landings.under_way.iter().for_each(RunHandle::cancel);
+                if let Some(merge) = &self.landings.under_way {
+                    merge.cancel();
+                }
             }
             Order::TakeOver(task) => _ = self.taken_over.insert(task.clone()),
             Order::Restart(_) => {}

@@ -1,6 +1,6 @@
 //! The supervisor's socket, which only this user can open. An order is one line of JSON, and so is its answer.
 
-use std::fs::{self, DirBuilder};
+use std::fs::DirBuilder;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -12,10 +12,11 @@ use serde::{Deserialize, Serialize};
 use super::Wake;
 use crate::board::{RoleName, TaskId};
 use crate::error::{AboutFile, Error, Result};
+use crate::logging::LogFailure;
 use crate::phrase::phrase;
 use crate::platform;
 use crate::project::Project;
-use crate::store::StoreFile;
+use crate::store::{self, StoreFile};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -34,7 +35,7 @@ pub enum Order {
 pub(super) fn listen(project: &Project, wakes: Sender<Wake>) -> Result<()> {
     let path = project.store.file(StoreFile::OrdersSocket);
     let folder = path.parent().unwrap_or(&path);
-    let _ = fs::remove_dir_all(folder);
+    store::discard(folder);
     DirBuilder::new().mode(0o700).create(folder).about(folder)?;
     let listener = platform::at_socket(&path, |path| UnixListener::bind(path)).about(&path)?;
     std::thread::spawn(move || {
@@ -48,10 +49,11 @@ pub(super) fn listen(project: &Project, wakes: Sender<Wake>) -> Result<()> {
 
 fn serve(mut stream: &UnixStream, wakes: &Sender<Wake>) -> Option<()> {
     let mut line = String::new();
-    BufReader::new(stream.take(4096)).read_line(&mut line).ok()?;
-    let order: Order = serde_json::from_str(&line).ok()?;
+    BufReader::new(stream.take(4096)).read_line(&mut line).or_log("read an order")?;
+    let order: Order = serde_json::from_str(&line).or_log("understand an order")?;
     let (answer, answered) = mpsc::channel();
     wakes.send(Wake::Order(order.clone(), answer)).ok()?;
+    // Whoever gave the order may have gone, which ends a takeover too.
     let _ = writeln!(stream, "{}", answered.recv().unwrap_or_default());
     let _ = stream.read(&mut [0]);
     let Order::TakeOver(task) = order else { return None };
@@ -67,18 +69,21 @@ pub struct Obeyed {
 /// Returns once the runs that the order ends are gone.
 pub fn give(project: &Project, order: &Order) -> Result<Obeyed> {
     let path = project.store.file(StoreFile::OrdersSocket);
-    let mut stream = platform::at_socket(&path, |path| UnixStream::connect(path)).map_err(|_| {
+    let mut stream = platform::at_socket(&path, |path| UnixStream::connect(path)).map_err(|error| {
         Error::failed(phrase!("no supervisor is running", "监管进程没有运行"))
+            .caused_by(error)
             .hint(phrase!("`helmroom --as pm run` starts it.", "`helmroom --as pm run` 可启动它。"))
     })?;
     let mut answer = String::new();
-    let _ = stream.set_read_timeout(Some(TIMEOUT));
+    stream.set_read_timeout(Some(TIMEOUT)).about(&path)?;
     writeln!(stream, "{}", serde_json::json!(order)).about(&path)?;
-    BufReader::new(&stream).read_line(&mut answer).map_err(|_| {
-        Error::failed(phrase!("the supervisor does not answer", "监管进程没有响应")).hint(phrase!(
-            "`helmroom stop` ends its agents without it.",
-            "`helmroom stop` 可以绕过它结束所有 agent。"
-        ))
+    BufReader::new(&stream).read_line(&mut answer).map_err(|error| {
+        Error::failed(phrase!("the supervisor does not answer", "监管进程没有响应")).caused_by(error).hint(
+            phrase!(
+                "`helmroom stop` ends its agents without it.",
+                "`helmroom stop` 可以绕过它结束所有 agent。"
+            ),
+        )
     })?;
     Ok(Obeyed { runs_ended: answer.trim().parse().unwrap_or_default(), _connection: stream })
 }

@@ -1,5 +1,6 @@
 //! Writing one run's record and events, and reading the end of its events.
 
+use crate::logging::LogFailure;
 use std::fs::{self, File};
 use std::io::{BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
@@ -29,7 +30,7 @@ impl Journal {
     pub fn begin(&self, run: Run) -> Result<RunLog> {
         self.store.create(StoreFolder::Journal)?;
         let started = Timestamp::now();
-        let run = Run { id: self.draw_id(started)?, started, last_heard: started, ..run };
+        let run = Run { id: self.new_id(started)?, started, last_heard: started, ..run };
         let folder = self.folder_of(&run.id);
         let held = File::open(&folder).and_then(|held| held.lock().map(|()| held)).about(&folder)?;
         let events = File::create(self.part_file(&run.id, 0)).about(&folder)?;
@@ -58,7 +59,9 @@ impl Journal {
             let size = file.metadata().map_or(0, |found| found.len());
             let base = part * 2 * PART_BYTES;
             let (start, mut text) = (size.saturating_sub(wanted).max(from.saturating_sub(base)), Vec::new());
-            let _ = file.seek(SeekFrom::Start(start)).and_then(|_| file.take(wanted).read_to_end(&mut text));
+            file.seek(SeekFrom::Start(start))
+                .and_then(|_| file.take(wanted).read_to_end(&mut text))
+                .or_log("read a run's events");
             let lines = text.split_inclusive(|byte| *byte == b'\n').scan(base + start, |next, line| {
                 Some((std::mem::replace(next, *next + line.len() as u64), line))
             });
@@ -89,31 +92,31 @@ impl RunLog {
 
     /// A log that cannot be written does not end the work.
     pub fn write(&mut self, event: &impl Serialize) {
-        let Ok(mut line) = store::to_line(event) else { return };
+        let Some(mut line) = store::to_line(event).or_log("record an event") else { return };
         line.push(b'\n');
+        // A failure shows again, and is logged once, when the events are flushed.
         let _ = self.events.write_all(&line);
         (self.written, self.run.last_heard) = (self.written + line.len() as u64, Timestamp::now());
         if self.written >= PART_BYTES
             && let Ok(next) = File::create(self.journal.part_file(&self.run.id, self.part + 1))
         {
-            let _ = self
-                .part
-                .checked_sub(1)
-                .map(|old| fs::remove_file(self.journal.part_file(&self.run.id, old)));
+            if let Some(old) = self.part.checked_sub(1) {
+                store::discard(&self.journal.part_file(&self.run.id, old));
+            }
             (self.events, self.part, self.written) = (BufWriter::new(next), self.part + 1, 0);
         }
     }
 
     /// Lets other processes see what has happened so far.
     pub fn publish(&mut self) -> Result<()> {
-        let _ = self.events.flush();
+        self.events.flush().or_log("write a run's events");
         store::save(&self.journal.running_file(&self.run.id), &self.run)
     }
 
     pub fn end(mut self, ending: RunOutcome) -> Result<Run> {
         (self.run.ending, self.run.last_heard) = (Some(ending), Timestamp::now());
-        let _ = self.events.flush();
-        let _ = fs::remove_dir_all(self.scratch_folder());
+        self.events.flush().or_log("write a run's events");
+        store::discard(&self.folder().join("scratch"));
         self.journal.append(&self.run)?;
         let file = self.journal.running_file(&self.run.id);
         fs::remove_file(&file).about(&file).map(|()| self.run)

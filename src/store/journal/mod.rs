@@ -6,6 +6,7 @@
 mod log;
 mod run;
 
+use crate::logging::LogFailure;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Write;
@@ -67,7 +68,8 @@ impl Journal {
     }
 
     pub fn ended_runs(&self) -> Vec<Run> {
-        let lines = fs::read(self.index()).unwrap_or_default();
+        let lines = self.index().exists().then(|| fs::read(self.index()).or_log("read the journal"));
+        let lines = lines.flatten().unwrap_or_default();
         lines.split(|byte| *byte == b'\n').filter_map(store::from_line).collect()
     }
 
@@ -80,7 +82,7 @@ impl Journal {
     pub fn open_runs(&self) -> Vec<Run> {
         let files = fs::read_dir(self.folder()).into_iter().flatten().flatten().map(|entry| entry.path());
         let files = files.filter(|file| file.extension().is_some_and(|ending| ending == RUNNING));
-        let mut runs: Vec<Run> = files.filter_map(|file| store::load(&file).ok()).collect();
+        let mut runs: Vec<Run> = files.filter_map(|file| store::load_if_there(&file)).collect();
         for run in &mut runs {
             let is_held =
                 File::open(self.folder_of(&run.id)).is_ok_and(|folder| folder.try_lock_shared().is_err());
@@ -103,10 +105,11 @@ impl Journal {
             if self.running_file(&lost.id).exists() && !ended.iter().any(|run| run.id == lost.id) {
                 self.append(lost)?;
             }
-            let _ = fs::remove_file(self.running_file(&lost.id));
+            store::discard(&self.running_file(&lost.id));
         }
-        let old = ended.iter().rev().skip(LOGS_KEPT).map(|run| self.folder_of(&run.id));
-        old.for_each(|folder| _ = fs::remove_dir_all(folder));
+        for old in ended.iter().rev().skip(LOGS_KEPT) {
+            store::discard(&self.folder_of(&old.id));
+        }
         Ok(())
     }
 
@@ -120,7 +123,7 @@ impl Journal {
     }
 
     pub fn handed_in(&self, run: &RunId) -> Option<RunResult> {
-        store::load(&self.folder_of(run).join("result.json")).ok()
+        store::load_if_there(&self.folder_of(run).join("result.json"))
     }
 
     /// `None` if another process is the supervisor.
@@ -132,7 +135,7 @@ impl Journal {
 
     /// `None` where no supervisor is running.
     pub fn supervision(&self) -> Option<Supervision> {
-        let said = store::load(&self.supervision_file()).ok()?;
+        let said = store::load_if_there(&self.supervision_file())?;
         self.store.is_locked(Lock::Supervisor).then_some(said)
     }
 
@@ -165,7 +168,7 @@ impl Journal {
             .about(&path)
     }
 
-    fn draw_id(&self, at: Timestamp) -> Result<RunId> {
+    fn new_id(&self, at: Timestamp) -> Result<RunId> {
         let runs = self.store.create(StoreFolder::Runs)?;
         let prefix = at.strftime("%Y%m%d-%H%M%S%.3f-").to_string();
         let folder =

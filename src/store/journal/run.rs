@@ -52,6 +52,12 @@ pub struct Run {
     pub ending: Option<RunOutcome>,
 }
 
+impl Run {
+    pub fn describe_ending(&self) -> Phrase {
+        self.ending.as_ref().map_or_else(|| phrase!("running", "运行中"), RunOutcome::describe)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
@@ -105,6 +111,21 @@ pub enum RunOutcome {
 }
 
 impl RunOutcome {
+    /// Returns the name that JSON answers use.
+    pub fn key(&self) -> &'static str {
+        match self {
+            Self::Delivered => "delivered",
+            Self::Asked => "asked",
+            Self::Failed(_) => "failed",
+            Self::ContextFull => "context_full",
+            Self::RateLimited(_) => "rate_limited",
+            Self::ShutOut(_) => "shut_out",
+            Self::OverLimit(_) => "over_limit",
+            Self::Stopped => "stopped",
+            Self::Lost => "lost",
+        }
+    }
+
     pub fn describe(&self) -> Phrase {
         match self {
             Self::Delivered => phrase!("delivered", "已交付"),

@@ -3,14 +3,16 @@
 use super::{App, Tab};
 use crate::board::{Place, State, Task};
 use crate::error::{Error, Result};
+use crate::ops::{CommitOutcome, Receipt};
 use crate::phrase::{Phrase, phrase};
 use crate::rules;
 use crate::tui::actions::{Action, Context};
+use crate::tui::decision::Decision;
 use crate::tui::message::{Job, Write};
 use crate::tui::state::Query;
 use crate::tui::state::diff_view::DiffView;
 use crate::tui::state::field::{DraftKey, Purpose};
-use crate::write::{CommitOutcome, Operation, Receipt, Request};
+use crate::tui::state::reading::Reading;
 
 impl App {
     /// Whether the footer and the menu should offer it. A key that is not offered still answers.
@@ -64,18 +66,18 @@ impl App {
 
     pub(super) fn decide(&mut self, action: Action) {
         match action {
-            Action::Undo => self.perform(Operation::Undo),
+            Action::Undo => self.perform(Decision::Undo),
             Action::Add => self.start_typing(Purpose::Add),
             Action::Commit => self.work(Job::CommitWaiting),
             Action::Accept | Action::Revert => {
-                let operation = if action == Action::Accept {
+                let decision = if action == Action::Accept {
                     self.acceptance()
                 } else {
-                    self.alert_selection().map(Operation::Revert)
+                    self.alert_selection().map(Decision::RevertAlerts)
                 };
-                match operation {
-                    Some(operation) => self.perform(operation),
-                    None => self.tell(phrase!("Patrol has found nothing", "巡查没有警报")),
+                match decision {
+                    Some(decision) => self.perform(decision),
+                    None => self.tell(phrase!("Patrol has found nothing", "巡查没有发现问题")),
                 }
             }
             Action::StopRole => {
@@ -83,7 +85,11 @@ impl App {
                     self.work(Job::Stop(Some(role)));
                 }
             }
-            Action::EditCard => self.selected_card().into_iter().for_each(|card| self.edit(card)),
+            Action::EditCard => {
+                if let Some(card) = self.selected_card() {
+                    self.edit(card);
+                }
+            }
             Action::Resume => self.tell(phrase!("Nobody is stopped", "没有人被停止")),
             Action::Problems => self.tell(phrase!("The board has no problems", "任务板没有问题")),
             Action::Trust => self.tell(phrase!("Nothing waits to be allowed", "没有等待允许的操作")),
@@ -96,7 +102,7 @@ impl App {
             return self.tell(phrase!("No task is selected", "没有选中任务"));
         };
         let (id, place) = (task.id.clone(), task.place.clone());
-        let set = |state| Operation::Task(id.clone(), Request::Set { state, message: None, force: false });
+        let set = |state| Decision::Set(id.clone(), state);
         match action {
             Action::Approve => {
                 self.work(Job::Write(Write::ApproveIfShown(id.clone(), self.shown.get(&id).cloned())))
@@ -124,11 +130,11 @@ impl App {
     }
 
     /// An alert comes first, then what is proposed on the selected task, then a notice.
-    pub fn acceptance(&self) -> Option<Operation> {
+    pub fn acceptance(&self) -> Option<Decision> {
         let proposal = self.task().filter(|task| self.snapshot.pending(task).is_some());
-        let proposal = proposal.map(|task| Operation::Task(task.id.clone(), Request::Accept));
-        let notice = self.shown_notice().map(|notice| Operation::Dismiss(notice.key.clone()));
-        self.alert_selection().map(Operation::Accept).or(proposal).or(notice)
+        let proposal = proposal.map(|task| Decision::AcceptProposal(task.id.clone()));
+        let notice = self.shown_notice().map(|notice| Decision::DismissNotice(notice.key.clone()));
+        self.alert_selection().map(Decision::AcceptAlerts).or(proposal).or(notice)
     }
 
     fn selected_card(&self) -> Option<Place> {
@@ -139,8 +145,8 @@ impl App {
         self.work(Job::Write(Write::CopyForEditor(place, None)));
     }
 
-    pub(super) fn perform(&mut self, operation: Operation) {
-        self.work(Job::Write(Write::Perform(operation, None)));
+    pub(super) fn perform(&mut self, decision: Decision) {
+        self.work(Job::Write(Write::Decide(decision, None)));
     }
 
     pub(super) fn take_written(&mut self, outcome: Result<Option<Receipt>>, draft: Option<DraftKey>) {

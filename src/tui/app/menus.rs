@@ -8,11 +8,12 @@ use crate::error::describe_problem;
 use crate::history::TimelineFilter;
 use crate::phrase::say;
 use crate::tui::actions::{Action, Context, Group, TABLE};
+use crate::tui::decision::Decision;
 use crate::tui::keymap::Key;
 use crate::tui::state::diff::File;
 use crate::tui::state::diff_view::is_viewed;
 use crate::tui::state::menu::{Choice, Menu, MenuItem};
-use crate::write::{Operation, Request};
+use crate::tui::state::reading::is_viewed;
 
 /// These actions head the palette, so that they are only an arrow key or two away.
 const FIRST_IN_PALETTE: [Action; 5] =
@@ -115,10 +116,7 @@ impl App {
                 State::Rejected => Choice::Act(Action::Reject),
                 State::Blocked => Choice::Act(Action::Block),
                 State::Approved if task.state.is_handed_in() => Choice::Act(Action::Approve),
-                _ => Choice::Perform(Operation::Task(
-                    task.id.clone(),
-                    Request::Set { state, message: None, force: false },
-                )),
+                _ => Choice::Perform(Decision::Set(task.id.clone(), state)),
             };
             MenuItem::new(state.word(self.language), choice).hint(self.language.pick("", state.key()))
         };
@@ -126,7 +124,7 @@ impl App {
     }
 
     fn owner_items(&self, task: &Task) -> Vec<MenuItem> {
-        let assign = |owner| Choice::Perform(Operation::Task(task.id.clone(), Request::Assign(owner)));
+        let assign = |owner| Choice::Perform(Decision::Assign(task.id.clone(), owner));
         let mut items = self.name_items(self.language.pick("Nobody", "无人"), assign);
         items.rotate_left(1);
         let typed = MenuItem::new(
@@ -157,7 +155,7 @@ impl App {
                 || say!(language, "Resume the team", "恢复整个团队"),
                 |role| say!(language, "Resume {role}", "恢复 {role}"),
             );
-            MenuItem::new(label, Choice::Perform(Operation::Resume(role)))
+            MenuItem::new(label, Choice::Perform(Decision::Resume(role)))
         };
         let mut stops = self.snapshot.stops();
         stops.retain(|role| role.is_none() || !self.snapshot.is_team_stopped());
@@ -174,7 +172,7 @@ impl App {
         let requests = Some(self.snapshot.unanswered_requests()).filter(|requests| !requests.is_empty())?;
         let yes = MenuItem::new(
             self.language.pick("Allow", "允许"),
-            Choice::Perform(Operation::Trust(requests.clone())),
+            Choice::Perform(Decision::Trust(requests.clone())),
         );
         self.question(
             self.language.pick("Let helmroom do this by itself?", "允许 helmroom 自动执行？"),
@@ -226,10 +224,8 @@ impl App {
             Choice::Act(action) => self.act(action),
             Choice::Begin(command) => self.begin(command),
             Choice::Type(purpose) => self.start_typing(purpose),
-            Choice::Perform(operation) => self.perform(operation),
-            Choice::AssignTyped(task) => {
-                self.perform(Operation::Task(task, Request::Assign(Some(typed.trim().into()))))
-            }
+            Choice::Perform(decision) => self.perform(decision),
+            Choice::AssignTyped(task) => self.perform(Decision::Assign(task, Some(typed.trim().into()))),
             Choice::Owner(owner) => self.kanban.filter.owner = owner,
             Choice::State(state) => self.kanban.filter.state = state,
             Choice::TimelineRole(role) => {

@@ -19,8 +19,7 @@ use jiff::tz::TimeZone;
 pub use self::needs::NeedQueue;
 use super::actions::Context;
 use super::keymap::Keymap;
-use super::message::{BackgroundCommand, Effect, Job, Message};
-use super::state::diff_view::DiffView;
+use super::message::{Effect, Job, Message};
 use super::state::field::Field;
 use super::state::kanban::Kanban;
 use super::state::layout::FrameLayout;
@@ -33,10 +32,11 @@ use crate::error::{Error, Result};
 use crate::git::ObjectId;
 use crate::history::HistorySummary;
 use crate::language::Language;
+use crate::ops::background::BackgroundCommand;
+use crate::ops::live::Update;
 use crate::phrase::Phrase;
 use crate::project::Snapshot;
 use crate::store::ReviewDraft;
-use crate::watch::Update;
 
 const COMMIT_GRACE: Duration = Duration::from_millis(700);
 
@@ -184,14 +184,14 @@ impl App {
             Message::Input(event) => self.handle_input(event),
             Message::Drawn => self.after_drawing(),
             Message::Tick => self.survey_if_quiet(),
-            Message::ErrandEnded(command, outcome) => self.take_errand(&command, outcome),
-            Message::Brief(brief) => self.show_brief(brief),
-            Message::Watched(update, crew) => {
-                self.panes.crew = *crew;
+            Message::CommandEnded(command, outcome) => self.take_report(&command, outcome),
+            Message::Brief(brief) => self.show_brief(brief.ok()),
+            Message::Watched(update, activity) => {
+                self.panes.activity = *activity;
                 self.panes.arrange(update.snapshot.agents());
                 self.take_update(update);
             }
-            Message::Surveyed(survey) => self.take_survey(survey),
+            Message::Summarized(survey) => self.take_survey(survey),
             Message::Loaded(subject, loaded) => self.take_loaded(&subject, loaded),
             Message::Coloured(chunk, colours) => self.take_colours(chunk, colours),
             Message::Moments(filter, Ok(moments)) if filter == self.timeline.filter => {

@@ -8,11 +8,11 @@ use jiff::Timestamp;
 use super::{App, Tab};
 use crate::board::RoleName;
 use crate::history::HistorySummary;
+use crate::ops::Selection;
 use crate::phrase::phrase;
 use crate::rules::attention::Need;
 use crate::tui::message::{Effect, Job};
 use crate::tui::state::age::Age;
-use crate::write::Selection;
 
 #[derive(Default)]
 pub struct NeedQueue {
@@ -54,7 +54,7 @@ impl App {
         let names = self.panes.names.iter().filter(|_| matches!(self.tab, Tab::Board | Tab::Agents));
         let ages = names.filter_map(|name| Age::between(self.last_active(name)?, self.now).next_change);
         let runs =
-            self.panes.crew.live.iter().filter_map(|run| Age::between(run.started, self.now).next_change);
+            self.panes.activity.live.iter().filter_map(|run| Age::between(run.started, self.now).next_change);
         let messages = self
             .snapshot
             .ledger_state
@@ -75,10 +75,10 @@ impl App {
     pub fn last_active(&self, name: &RoleName) -> Option<Timestamp> {
         let written = self
             .panes
-            .crew
+            .activity
             .log_of(name)
             .and_then(|log| log.written)
-            .max(self.panes.crew.run_of(name, 0).map(|run| run.last_heard));
+            .max(self.panes.activity.run_of(name, 0).map(|run| run.last_heard));
         written.max(self.survey.last_active.get(name).copied())
     }
 

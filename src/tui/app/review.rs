@@ -129,7 +129,7 @@ impl App {
         if let (Some(task), Some(loaded)) = (diff_view.task().cloned(), diff_view.loaded.clone()) {
             self.shown.insert(task, loaded.commits.clone());
         }
-        // The colourist takes the last job first.
+        // The highlighter takes the last job first.
         chunks.into_iter().rev().for_each(|(chunk, file)| self.work(Job::Colour(chunk, file)));
     }
 

@@ -3,23 +3,25 @@
 use super::{App, Dialog, Tab};
 use crate::board::{State, Task};
 use crate::error::{Error, Result};
+use crate::ops::Retry;
+use crate::ops::background::{BackgroundCommand, Report};
 use crate::phrase::{Phrase, phrase, say};
 use crate::rules::Duty;
 use crate::rules::running::Notice;
 use crate::runtime::agent::Usage;
 use crate::store::journal::{Run, short_count};
 use crate::tui::actions::Action;
-use crate::tui::message::{Answer, BackgroundCommand, Effect, Job};
+use crate::tui::decision::Decision;
+use crate::tui::message::{Effect, Job};
 use crate::tui::state::field::Purpose;
 use crate::tui::state::menu::{Choice, Menu, MenuItem};
-use crate::write::{Operation, Request, Retry};
 
 /// The least by which a budget is raised; else it is what the task has used.
 const SMALLEST_RAISE: u64 = 50_000;
 
 impl App {
     pub fn is_supervised(&self) -> bool {
-        self.panes.crew.supervision.is_some()
+        self.panes.activity.supervision.is_some()
     }
 
     fn selected_run(&self) -> Option<&Run> {
@@ -52,7 +54,7 @@ impl App {
             ),
             (Action::Run, ..) => self.send_on(BackgroundCommand::Start),
             (Action::Plan, ..) => self.start_typing(Purpose::Plan),
-            (Action::ReleaseAll, ..) => self.perform(Operation::Release(Vec::new())),
+            (Action::ReleaseAll, ..) => self.perform(Decision::ReleaseAll),
             (Action::Merge, _, Some(task)) => self.send_on(BackgroundCommand::Merge(task)),
             (Action::RollBack, _, Some(task)) => self.confirm(
                 BackgroundCommand::RollBack(task),
@@ -64,9 +66,12 @@ impl App {
             (Action::Tell, Some(role), _) => self.start_typing(Purpose::Tell(role)),
             (Action::Restart, Some(role), _) => self.send_on(BackgroundCommand::Restart(role)),
             (Action::TakeOver, Some(role), _) => {
-                let command =
-                    BackgroundCommand::TakeOver(role, self.selected_run().and_then(|run| run.task.clone()));
-                if self.is_in_tmux { self.begin(command) } else { self.effects.push(Effect::Lend(command)) }
+                let task = self.selected_run().and_then(|run| run.task.clone());
+                self.effects.push(if self.is_in_tmux {
+                    Effect::Work(Job::TakeOverInTmux(role, task))
+                } else {
+                    Effect::Lend(BackgroundCommand::TakeOver(role, task))
+                });
             }
             (Action::SwitchLog, ..) => {
                 (self.panes.prefers_logs, self.panes.anchor) = (!self.panes.prefers_logs, None)
@@ -111,11 +116,11 @@ impl App {
     pub(super) fn begin(&mut self, command: BackgroundCommand) {
         if !self.commands.contains(&command) {
             self.commands.push(command.clone());
-            self.work(Job::BackgroundCommand(command));
+            self.work(Job::Background(command));
         }
     }
 
-    pub(super) fn take_errand(&mut self, command: &BackgroundCommand, outcome: Result<Answer>) {
+    pub(super) fn take_report(&mut self, command: &BackgroundCommand, outcome: Result<Report>) {
         self.commands.retain(|going| going != command);
         match (command, outcome) {
             (_, Err(error)) => self.fail(error),
@@ -126,7 +131,7 @@ impl App {
                 // A view never changes under somebody who is reading or typing.
                 if self.dialog.is_none() && self.detail.is_none() && self.tab == Tab::Board {
                     self.show(Tab::Plan);
-                    self.plan.select(plan.tasks.first().and_then(|first| first.id.as_ref()));
+                    self.plan.select(plan.drafts.first());
                 }
                 let (one, all) = (self.keymap.label(Action::Release), self.keymap.label(Action::ReleaseAll));
                 self.effects.push(Effect::Bell);
@@ -135,13 +140,15 @@ impl App {
                     "草稿已生成：{one} 发布一个，{all} 全部发布"
                 ));
             }
-            (_, Ok(answer)) if answer.warnings.is_empty() => self.tell(Phrase::verbatim(answer.message)),
-            // The footer has no room for them.
-            (_, Ok(answer)) => self.fail(Error::failed(Phrase::verbatim(format!(
-                "{}\n{}",
-                answer.message,
-                answer.warnings.join("\n")
-            )))),
+            (_, Ok(report)) if report.warnings.is_empty() => self.tell(report.summary),
+            // The footer has no room for warnings.
+            (_, Ok(report)) => self.fail(Error::failed(Phrase::from_fn(|language| {
+                let lines = [&report.summary].into_iter().chain(&report.warnings);
+                lines.map(|line| line.get(language)).collect::<Vec<_>>().join(
+                    "
+",
+                )
+            }))),
         }
     }
 
@@ -152,8 +159,9 @@ impl App {
     pub(super) fn escalation_menu(&self, task: &Task) -> Option<Menu> {
         let (language, id) = (self.language, &task.id);
         let report = self.snapshot.escalation(task)?.lines().map(str::to_owned).collect();
-        let retry = |retry: Retry| Choice::Perform(Operation::Task(id.clone(), Request::Retry(retry)));
-        let raise = Usage::of(self.panes.crew.runs_on(id)).map(|usage| usage.tokens().max(SMALLEST_RAISE));
+        let retry = |retry: Retry| Choice::Perform(Decision::Retry(id.clone(), retry));
+        let raise =
+            Usage::of(self.panes.activity.runs_on(id)).map(|usage| usage.tokens().max(SMALLEST_RAISE));
         let mut items = vec![
             MenuItem::new(
                 say!(language, "Retry, with a hint", "重试，并给出提示"),
@@ -176,11 +184,10 @@ impl App {
             MenuItem::new(label, retry(Retry { owner: Some(role.name.clone()), ..Retry::default() }))
                 .hint((nth + 1).to_string())
         }));
-        let cancel = Request::Set { state: State::Cancelled, message: None, force: false };
         items.push(
             MenuItem::new(
                 say!(language, "Cancel the task", "取消任务"),
-                Choice::Perform(Operation::Task(id.clone(), cancel)),
+                Choice::Perform(Decision::Set(id.clone(), State::Cancelled)),
             )
             .hint("c"),
         );

@@ -4,12 +4,14 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::{App, Dialog};
 use crate::board::{NewTask, State, TaskId};
+use crate::ops::background::BackgroundCommand;
+use crate::ops::{Rejection, Retry};
 use crate::phrase::phrase;
 use crate::rules::ledger_state::LineComment;
-use crate::tui::message::{BackgroundCommand, Job, Write};
+use crate::tui::decision::Decision;
+use crate::tui::message::{Job, Write};
 use crate::tui::state::Query;
 use crate::tui::state::field::{DraftKey, Field, Purpose, REJECTION};
-use crate::write::{Operation, Request, Retry};
 
 impl App {
     pub(super) fn start_typing(&mut self, purpose: Purpose) {
@@ -87,35 +89,23 @@ impl App {
             return self.tell(phrase!("Type something first, or Esc", "请先输入内容，或按 Esc"));
         }
         self.dialog = None;
-        let operation = match purpose {
+        let decision = match purpose {
             Purpose::Reject(task) => self.rejection(task, text),
-            Purpose::Block(task) => Operation::Task(task, Request::Block(text)),
-            Purpose::Note(task) => Operation::Task(task, Request::Note(text)),
-            Purpose::Answer(task) => Operation::Task(task, Request::Answer(text)),
-            Purpose::Retry(task) => {
-                Operation::Task(task, Request::Retry(Retry { hint: Some(text), ..Retry::default() }))
-            }
-            Purpose::Tell(role) => Operation::Tell(role, text),
+            Purpose::Block(task) => Decision::Block(task, text),
+            Purpose::Note(task) => Decision::Note(task, text),
+            Purpose::Answer(task) => Decision::Answer(task, text),
+            Purpose::Retry(task) => Decision::Retry(task, Retry { hint: Some(text), ..Retry::default() }),
+            Purpose::Tell(role) => Decision::Tell(role, text),
             Purpose::Plan => return self.send_on(BackgroundCommand::Plan(text)),
-            Purpose::Add => Operation::Add(new_task(&text)),
+            Purpose::Add => Decision::Add(new_task(&text)),
             Purpose::Comment(..) | Purpose::Search => return self.lay_out(),
         };
-        self.work(Job::Write(Write::Perform(operation, draft)));
+        self.work(Job::Write(Write::Decide(decision, draft)));
     }
 
-    /// Work that was never handed in can be sent back too, as a change of state.
-    fn rejection(&self, task: TaskId, reason: String) -> Operation {
-        let comments = self.draft(Some(&task)).comments;
-        let can_be_rejected = self
-            .snapshot
-            .task(&task)
-            .is_ok_and(|task| task.state.is_handed_in() || task.state == State::Approved);
-        let request = if can_be_rejected || !comments.is_empty() {
-            Request::Reject { reason, comments, seen: self.shown.get(&task).cloned() }
-        } else {
-            Request::Set { state: State::Rejected, message: Some(reason), force: false }
-        };
-        Operation::Task(task, request)
+    fn rejection(&self, task: TaskId, reason: String) -> Decision {
+        let (comments, seen) = (self.draft(Some(&task)).comments, self.shown.get(&task).cloned());
+        Decision::Reject(task, Rejection { reason, comments, seen })
     }
 
     /// Gives back the draft of a rejection that was undone, unless something else has been typed since.

@@ -79,10 +79,6 @@ impl LoadedDiff {
         }
     }
 
-    pub fn has_changes(&self) -> bool {
-        !self.work.is_empty() || self.outside_approval.iter().any(|file| file.section == Section::Uncommitted)
-    }
-
     pub fn was_rejected(&self) -> bool {
         self.since_rejection.is_some()
     }

@@ -3,14 +3,14 @@
 use super::field::Purpose;
 use super::{Query, step_within};
 use crate::board::{Place, RoleName, State, TaskId};
+use crate::ops::background::BackgroundCommand;
 use crate::tui::actions::Action;
-use crate::tui::message::BackgroundCommand;
-use crate::write::Operation;
+use crate::tui::decision::Decision;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Choice {
     Act(Action),
-    Perform(Operation),
+    Perform(Decision),
     Begin(BackgroundCommand),
     Type(Purpose),
     /// Assigns the task to whatever name has been typed.

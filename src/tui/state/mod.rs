@@ -1,7 +1,6 @@
 //! What each view and dialog remembers. Nothing here draws, or does any I/O.
 
 pub mod age;
-pub mod crew;
 pub mod diff;
 pub mod diff_view;
 pub mod field;

@@ -3,13 +3,14 @@
 use super::crew::Crew;
 use super::{Query, step_within};
 use crate::board::RoleName;
+use crate::runtime::monitor::TeamActivity;
 use crate::runtime::run::transcript::TranscriptLine;
 use crate::store::journal::Run;
 
 #[derive(Default)]
 pub struct Panes {
     pub names: Vec<RoleName>,
-    pub crew: Crew,
+    pub activity: TeamActivity,
     pub cursor: usize,
     pub is_zoomed: bool,
     /// Set when logs and cards are shown even though there is a run to show.
@@ -22,7 +23,7 @@ pub struct Panes {
 impl Panes {
     pub fn arrange(&mut self, roles: Vec<RoleName>) {
         let panes = |role: RoleName| {
-            let count = self.crew.live_runs_of(&role).count();
+            let count = self.activity.live_runs_of(&role).count();
             std::iter::repeat_n(role, count.max(1))
         };
         let names: Vec<RoleName> = roles.into_iter().flat_map(panes).collect();
@@ -55,7 +56,7 @@ impl Panes {
     }
 
     pub fn transcript(&self, at: usize) -> Option<&[TranscriptLine]> {
-        self.crew
+        self.activity
             .transcripts
             .get(&self.run(at)?.id)
             .filter(|_| !self.prefers_logs)
@@ -63,7 +64,7 @@ impl Panes {
     }
 
     pub fn lines(&self) -> &[TranscriptLine] {
-        let log = || Some(self.crew.log_of(self.selected()?)?.lines.as_slice());
+        let log = || Some(self.activity.log_of(self.selected()?)?.lines.as_slice());
         self.transcript(self.cursor).or_else(log).unwrap_or_default()
     }
 

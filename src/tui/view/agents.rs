@@ -20,7 +20,7 @@ pub fn draw_strip(canvas: &mut Canvas, area: Rect, app: &App) {
     // A role with no task, log or run is left out, unless all roles are like that.
     let has_content = |at: &usize| {
         app.panes.run(*at).is_some()
-            || app.panes.crew.log_of(&names[*at]).is_some()
+            || app.panes.activity.log_of(&names[*at]).is_some()
             || app.snapshot.current_task(&names[*at]).is_some()
     };
     let (with_content, blank): (Vec<usize>, _) = (0..names.len()).partition(has_content);
@@ -29,7 +29,7 @@ pub fn draw_strip(canvas: &mut Canvas, area: Rect, app: &App) {
     shown.sort_by_cached_key(|at| {
         let is_busy = matches!(Activity::of(app, &names[*at]), Activity::Working | Activity::Quiet);
         (
-            app.panes.crew.live_runs_of(&names[*at]).next().is_none(),
+            app.panes.activity.live_runs_of(&names[*at]).next().is_none(),
             !is_busy,
             app.snapshot.current_task(&names[*at]).is_none(),
         )

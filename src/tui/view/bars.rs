@@ -52,7 +52,7 @@ pub fn bars(app: &App) -> Vec<Bar> {
         bar(format!("! {}", need.describe().get(language)), theme::BAD, &[Action::Accept, Action::Revert]);
     }
     if let Some(notice) = app.shown_notice() {
-        let is_next = matches!(app.acceptance(), Some(Operation::Dismiss(_)));
+        let is_next = matches!(app.acceptance(), Some(Decision::DismissNotice(_)));
         bar(
             format!("! {}", notice.text.get(language)),
             theme::NEEDS_YOU,

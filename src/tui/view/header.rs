@@ -39,14 +39,14 @@ pub fn header(canvas: &mut Canvas, area: Rect, app: &App) {
 
     let room = top.width.saturating_sub(stop.width + needs.width + 2);
     let branch = app.survey.branch.clone().unwrap_or_default();
-    let (crew, midnight) = (&app.panes.crew, start_of_day(app.now));
+    let (activity, midnight) = (&app.panes.activity, start_of_day(app.now));
     let running = match (app.is_supervised(), app.snapshot.is_team_stopped()) {
         (false, _) => span("", theme::PLAIN),
         (true, false) => span(language.pick("▶ running", "▶ 运行中"), theme::GOOD),
         (true, true) => span(language.pick("■ on hold", "■ 待命"), theme::BAD),
     };
     let today =
-        Usage::of(crew.runs().rev().take_while(|run| run.last_heard >= midnight || run.ending.is_none()));
+        Usage::of(activity.runs().rev().take_while(|run| run.last_heard >= midnight || run.ending.is_none()));
     let tokens = today.map(|usage| format!("{} tokens", short_count(usage.tokens()))).unwrap_or_default();
     let parts =
         [span(&app.name, theme::STRONG), span(branch, theme::PLAIN), running, span(tokens, theme::MUTED)];

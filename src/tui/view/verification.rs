@@ -34,7 +34,7 @@ pub fn outcome(app: &App, task: &Task, verdicts: &[Verdict], width: usize) -> Ve
             if passed { theme::GOOD } else { theme::BAD },
         )
     };
-    let check = app.panes.crew.runs_on(&task.id).rev().find_map(|run| run.check.as_ref());
+    let check = app.panes.activity.runs_on(&task.id).rev().find_map(|run| run.check.as_ref());
     let check = check.map(|check| mark(check.passed, say!(language, "check: {}", "检查：{}", check.command)));
     let findings: Vec<&Finding> = verdicts.iter().flat_map(|verdict| &verdict.findings).collect();
     let verdict = verdicts.last().map(|verdict| {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use syntect::easy::ScopeRangeIterator;
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
-use super::{Outlet, Worker};
+use super::{Messenger, Worker};
 use crate::git::{DiffLine, LineKind};
 use crate::history::ReviewFile;
 use crate::tui::message::Message;
@@ -31,15 +31,15 @@ const SCOPES: [(&str, Option<Token>); 13] = [
     ("markup.heading", Some(Token::Keyword)),
 ];
 
-struct Colourist {
+struct Highlighter {
     syntaxes: SyntaxSet,
     scopes: Vec<(Scope, Option<Token>)>,
 }
 
-pub fn start(outlet: Outlet) -> Worker<(Chunk, Arc<ReviewFile>)> {
-    let mut colourist = None;
+pub fn start(messenger: Messenger) -> Worker<(Chunk, Arc<ReviewFile>)> {
+    let mut highlighter = None;
     Worker::spawn(move |jobs: Vec<(Chunk, Arc<ReviewFile>)>| {
-        let colourist = colourist.get_or_insert_with(|| Colourist {
+        let highlighter = highlighter.get_or_insert_with(|| Highlighter {
             syntaxes: two_face::syntax::extra_newlines(),
             scopes: SCOPES
                 .iter()
@@ -48,14 +48,14 @@ pub fn start(outlet: Outlet) -> Worker<(Chunk, Arc<ReviewFile>)> {
         });
         // What was asked for last is what is on the screen.
         for (chunk, file) in jobs.into_iter().rev() {
-            if let Some(colours) = colourist.colour(&file, chunk.lines_of(&file.diff)) {
-                outlet.send(Message::Coloured(chunk, colours));
+            if let Some(colours) = highlighter.colour(&file, chunk.lines_of(&file.diff)) {
+                messenger.send(Message::Coloured(chunk, colours));
             }
         }
     })
 }
 
-impl Colourist {
+impl Highlighter {
     fn colour(&self, file: &ReviewFile, lines: &[DiffLine]) -> Option<Colours> {
         let name = file.diff.path.file_name();
         let syntax = [name, name.rsplit('.').next()?]

@@ -1,8 +1,6 @@
 //! The threads that do all that may take time, so that no key waits for git, the disk or highlighting.
 
 mod colours;
-mod errands;
-mod roll;
 mod watching;
 mod writing;
 
@@ -13,25 +11,33 @@ use std::thread::JoinHandle;
 
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use self::errands::Runner;
 use self::writing::Writers;
-use super::message::{Answer, BackgroundCommand, Job, Message, Write};
+use super::message::{Job, Message, Write};
 use super::state::diff::Chunk;
 use super::state::diff_view::{DiffSubject, LoadedDiff};
 use crate::board::TaskId;
 use crate::error::Result;
-use crate::history::{self, Depth, ReviewFile, TimelineFilter};
+use crate::history::{Depth, ReviewFile, TimelineFilter};
 use crate::language::Language;
+use crate::logging::LogFailure;
+use crate::ops::background::{BackgroundCommand, Launcher, Report};
+use crate::ops::{self, EditorCopy};
 use crate::project::{Project, Snapshot};
 use crate::store::ReviewDraft;
-use crate::write::EditorCopy;
 
 #[derive(Clone)]
-struct Outlet(UnboundedSender<Message>);
+struct Messenger(UnboundedSender<Message>);
 
-impl Outlet {
-    /// `false` once the control room has closed.
+impl Messenger {
+    /// Returns `false` once the control room has closed.
     fn send(&self, message: Message) -> bool {
+        if let Message::Trouble(error)
+        | Message::Written(Err(error), _)
+        | Message::Loaded(_, Err(error))
+        | Message::Moments(_, Err(error)) = &message
+        {
+            error.log("a job of the control room");
+        }
         self.0.send(message).is_ok()
     }
 }
@@ -55,28 +61,34 @@ impl<T: Send + 'static> Worker<T> {
 
     /// The newest job replaces those that still wait.
     fn for_newest(mut work: impl FnMut(T) + Send + 'static) -> Self {
-        Self::spawn(move |jobs| jobs.into_iter().next_back().into_iter().for_each(&mut work))
+        Self::spawn(move |mut jobs| {
+            if let Some(newest) = jobs.pop() {
+                work(newest);
+            }
+        })
     }
 
     fn send(&self, job: T) {
-        let _ = self.jobs.send(job);
+        self.jobs.send(job).or_log("hand a job to a worker");
     }
 
     /// Waits until all its jobs are done.
     fn finish(self) {
         drop(self.jobs);
+        // A panic of that thread is already in the log.
         let _ = self.thread.join();
     }
 }
 
 pub struct Workers {
-    pub runner: Runner,
+    pub launcher: Launcher,
+    messenger: Messenger,
     writers: Writers,
     drafts: Worker<(TaskId, ReviewDraft)>,
-    loader: Worker<(DiffSubject, Arc<Snapshot>)>,
-    historian: Worker<(TimelineFilter, usize, Arc<Snapshot>)>,
-    colourist: Worker<(Chunk, Arc<ReviewFile>)>,
-    surveyor: Worker<Arc<Snapshot>>,
+    loader: Worker<(Subject, Arc<Snapshot>)>,
+    timeline: Worker<(TimelineFilter, usize, Arc<Snapshot>)>,
+    highlighter: Worker<(Chunk, Arc<ReviewFile>)>,
+    inspector: Worker<Arc<Snapshot>>,
 }
 
 impl Workers {
@@ -86,71 +98,80 @@ impl Workers {
         language: Language,
     ) -> (Self, UnboundedReceiver<Message>) {
         let (sender, messages) = unbounded_channel();
-        let shared = (project, Outlet(sender));
+        let shared = (project, Messenger(sender));
         let writers = Writers::start(&shared.0, &shared.1);
-        let runner = Runner {
-            project: shared.0.clone(),
-            board: snapshot.board.location.path.clone(),
-            language,
-            outlet: shared.1.clone(),
-        };
-        let surveyor = watching::start(&shared.0, snapshot, language, &shared.1);
-        let (project, outlet) = shared.clone();
+        let launcher =
+            Launcher { project: shared.0.clone(), board: snapshot.board.location.path.clone(), language };
+        let inspector = watching::start(&shared.0, snapshot, language, &shared.1);
+        let (project, messenger) = shared.clone();
         let drafts = Worker::spawn(move |drafts: Vec<(TaskId, ReviewDraft)>| {
             for (task, draft) in drafts.into_iter().collect::<BTreeMap<_, _>>() {
-                let _ = project
-                    .drafts()
-                    .save(&task, &draft)
-                    .map_err(|error| outlet.send(Message::Trouble(error)));
+                if let Err(error) = project.drafts().save(&task, &draft) {
+                    messenger.send(Message::Trouble(error));
+                }
             }
         });
-        let (project, outlet) = shared.clone();
-        let loader = Worker::for_newest(move |(subject, snapshot): (DiffSubject, Arc<Snapshot>)| {
+        let (project, messenger) = shared.clone();
+        let loader = Worker::for_newest(move |(subject, snapshot): (Subject, Arc<Snapshot>)| {
             let loaded = load(&project, &snapshot, &subject);
-            outlet.send(Message::Loaded(subject, loaded));
+            messenger.send(Message::Loaded(subject, loaded));
         });
-        let (project, outlet) = shared.clone();
-        let historian =
+        let (project, messenger) = shared.clone();
+        let timeline =
             Worker::for_newest(move |(filter, limit, snapshot): (TimelineFilter, usize, Arc<Snapshot>)| {
                 // The commits alone come first, since reading the board on both sides of each takes longer.
                 for depth in [Depth::Commits, Depth::HandEdits] {
-                    outlet.send(Message::Moments(
+                    messenger.send(Message::Moments(
                         filter.clone(),
-                        history::timeline(&project, &snapshot, &filter, limit, depth),
+                        ops::timeline(&project, &snapshot, &filter, limit, depth),
                     ));
                 }
             });
-        let colourist = colours::start(shared.1);
-        (Self { runner, writers, drafts, loader, historian, colourist, surveyor }, messages)
+        let highlighter = colours::start(shared.1.clone());
+        (
+            Self { launcher, messenger: shared.1, writers, drafts, loader, timeline, highlighter, inspector },
+            messages,
+        )
     }
 
     pub fn send(&self, job: Job) {
         match job {
             Job::Stop(role) => self.writers.stopper.send(role),
             Job::Write(write) => self.writers.writer.send(write),
-            Job::BackgroundCommand(errand) => self.runner.start(errand),
-            Job::Brief(run) => self.runner.fetch_brief(run),
+            Job::Background(command) => self.spawn(move |launcher| {
+                let outcome = launcher.run(&command);
+                Message::CommandEnded(command, outcome)
+            }),
+            Job::TakeOverInTmux(role, task) => self.spawn(move |launcher| {
+                let outcome = launcher.take_over_in_tmux(&role, task.as_ref());
+                Message::CommandEnded(BackgroundCommand::TakeOver(role, task), outcome)
+            }),
+            Job::Brief(run) => {
+                self.spawn(move |launcher| Message::Brief(ops::brief_of_run(&launcher.project, &run)))
+            }
             Job::CommitWaiting => self.writers.committer.send(None),
             Job::SaveDraft(task, draft) => self.drafts.send((task, draft)),
             Job::Load(subject, snapshot) => self.loader.send((subject, snapshot)),
-            Job::Colour(chunk, file) => self.colourist.send((chunk, file)),
-            Job::Moments(filter, limit, snapshot) => self.historian.send((filter, limit, snapshot)),
-            Job::Summarize(snapshot) => self.surveyor.send(snapshot),
+            Job::Colour(chunk, file) => self.highlighter.send((chunk, file)),
+            Job::Moments(filter, limit, snapshot) => self.timeline.send((filter, limit, snapshot)),
+            Job::Summarize(snapshot) => self.inspector.send(snapshot),
         }
     }
 
-    pub fn report(&self, errand: BackgroundCommand, outcome: Result<String>) {
-        self.runner.outlet.send(Message::ErrandEnded(
-            errand,
-            outcome.map(|message| Answer { message, ..Answer::default() }),
-        ));
+    fn spawn(&self, work: impl FnOnce(&Launcher) -> Message + Send + 'static) {
+        let (launcher, messenger) = (self.launcher.clone(), self.messenger.clone());
+        std::thread::spawn(move || messenger.send(work(&launcher)));
+    }
+
+    pub fn report(&self, command: BackgroundCommand, outcome: Result<Report>) {
+        self.messenger.send(Message::CommandEnded(command, outcome));
     }
 
     pub fn finish_editing(&self, copy: EditorCopy, outcome: Result<()>) {
         self.writers.writer.send(Write::Edited(copy, outcome));
     }
 
-    /// Whatever was asked to be written is written.
+    /// Returns once all that was asked to be written is in the files.
     pub fn finish(self) {
         self.drafts.finish();
         self.writers.finish();
@@ -159,14 +180,10 @@ impl Workers {
 
 fn load(project: &Project, snapshot: &Snapshot, subject: &DiffSubject) -> Result<Arc<LoadedDiff>> {
     Ok(Arc::new(match subject {
-        DiffSubject::Commit(commit) => LoadedDiff::of_commit(history::commit_diff(project, commit)?),
-        DiffSubject::Task(id) => {
-            let task = snapshot.task(id)?;
-            LoadedDiff::of_task(
-                task,
-                history::review_of(project, snapshot, task)?,
-                history::drifts_of(project, snapshot, &[task])?,
-            )
+        Subject::Commit(commit) => Loaded::of_commit(ops::commit_diff(project, commit)?),
+        Subject::Task(id) => {
+            let diff = ops::diff(project, snapshot, id)?;
+            Loaded::of_task(&diff.task, diff.review, diff.drifts)
         }
     }))
 }

@@ -1,53 +1,51 @@
 //! Writes, commits and stops, each on its own thread: a stop waits for no write, and a write for no hook.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
-use super::{Outlet, Worker, load};
-use crate::board::{RoleName, TaskId};
-use crate::error::{Error, Result};
-use crate::git::{Deadline, ObjectId};
-use crate::phrase::phrase;
+use super::{Messenger, Worker};
+use crate::board::RoleName;
+use crate::error::Result;
+use crate::logging::LogFailure;
+use crate::ops::{self, Approval, Receipt, WaitingCommitter};
 use crate::project::Project;
 use crate::tui::message::{Message, Write};
-use crate::tui::state::diff_view::DiffSubject;
-use crate::write::{self, CommitOutcome, EditorCopy, Operation, Receipt, Request};
+use crate::tui::state::field::DraftKey;
+use crate::tui::state::reading::Loaded;
 
-const COMMIT_TIMEOUT: Duration = Duration::from_secs(120);
 /// On quitting, a commit that takes longer is left to a process of its own.
 const QUIT_TIMEOUT: Duration = Duration::from_millis(1500);
-const WHILE_GIT_IS_BUSY: Duration = Duration::from_millis(200);
 
 pub struct Writers {
     pub stopper: Worker<Option<RoleName>>,
     pub writer: Worker<Write>,
-    /// `None` asks for all that waits.
+    /// A job of `None` asks for all that waits.
     pub committer: Worker<Option<Receipt>>,
-    is_closing: Arc<AtomicBool>,
+    commits: WaitingCommitter,
 }
 
 impl Writers {
-    pub fn start(project: &Project, outlet: &Outlet) -> Self {
-        let is_closing = Arc::<AtomicBool>::default();
-        let committer =
-            Committer { project: project.clone(), outlet: outlet.clone(), is_closing: is_closing.clone() };
-        let committer = Worker::spawn(move |receipts| committer.commit_all(receipts));
-        let desk =
-            Desk { project: project.clone(), outlet: outlet.clone(), to_commit: committer.jobs.clone() };
-        let stop_desk = desk.clone();
+    pub fn start(project: &Project, messenger: &Messenger) -> Self {
+        let commits = WaitingCommitter::new(project);
+        let committer = start_committer(commits.clone(), messenger.clone());
+        let worker = WriteWorker {
+            project: project.clone(),
+            messenger: messenger.clone(),
+            to_commit: committer.jobs.clone(),
+        };
+        let stopping = worker.clone();
         let stopper = Worker::spawn(move |roles: Vec<Option<RoleName>>| {
             for role in roles {
-                stop_desk.report(
-                    crate::runtime::stop(&stop_desk.project, Some(&RoleName::pm()), role.as_ref()).map(Some),
+                stopping.report(
+                    ops::stop(&stopping.project, Some(&RoleName::pm()), role.as_ref()).map(Some),
                     None,
                 );
             }
         });
         let writer =
-            Worker::spawn(move |writes: Vec<Write>| writes.into_iter().for_each(|write| desk.write(write)));
-        Self { stopper, writer, committer, is_closing }
+            Worker::spawn(move |writes: Vec<Write>| writes.into_iter().for_each(|write| worker.write(write)));
+        Self { stopper, writer, committer, commits }
     }
 
     pub fn finish(self) {
@@ -59,94 +57,68 @@ impl Writers {
         while !thread.is_finished() && started.elapsed() < QUIT_TIMEOUT {
             std::thread::sleep(Duration::from_millis(2));
         }
-        self.is_closing.store(true, Ordering::Relaxed);
+        self.commits.close();
+        // A panic of that thread is already in the log.
         let _ = thread.join();
     }
 }
 
+fn start_committer(commits: WaitingCommitter, messenger: Messenger) -> Worker<Option<Receipt>> {
+    Worker::spawn(move |receipts: Vec<Option<Receipt>>| {
+        for receipt in receipts {
+            let message = match receipt {
+                Some(receipt) => {
+                    commits.commit(&receipt).map(|outcome| Some(Message::Committed(receipt, outcome)))
+                }
+                None => commits.commit_all().map(|outcome| outcome.err().map(Message::Trouble)),
+            };
+            match message {
+                Some(Some(message)) => _ = messenger.send(message),
+                Some(None) => {}
+                // Another process commits the rest too.
+                None => return,
+            }
+        }
+    })
+}
+
 #[derive(Clone)]
-struct Desk {
+struct WriteWorker {
     project: Project,
-    outlet: Outlet,
+    messenger: Messenger,
     to_commit: Sender<Option<Receipt>>,
 }
 
-impl Desk {
+impl WriteWorker {
     fn write(&self, write: Write) {
+        let (project, pm) = (&self.project, Some(&RoleName::pm()));
         match write {
-            Write::Perform(operation, draft) => self.report(self.perform(&operation), draft),
-            Write::ApproveIfShown(task, shown) => self.report(self.approve(task, shown), None),
-            Write::CopyForEditor(place, task) => match write::editor_copy(&self.project, &place, task) {
-                Ok(copy) => _ = self.outlet.send(Message::EditorReady(copy)),
+            Write::Decide(decision, draft) => self.report(decision.make(project).map(Some), draft),
+            Write::ApproveIfShown(task, shown) => {
+                match ops::approve_shown(project, pm, &task, shown.as_deref()) {
+                    Ok(Approval::Given(receipt)) => self.report(Ok(Some(*receipt)), None),
+                    Ok(Approval::Unseen(diff)) => {
+                        self.messenger.send(Message::Unseen(
+                            task,
+                            Arc::new(Loaded::of_task(&diff.task, diff.review, diff.drifts)),
+                        ));
+                    }
+                    Err(error) => self.report(Err(error), None),
+                }
+            }
+            Write::CopyForEditor(place, task) => match ops::begin_edit(project, &place, task) {
+                Ok(copy) => _ = self.messenger.send(Message::EditorReady(copy)),
                 Err(error) => self.report(Err(error), None),
             },
-            Write::Edited(copy, outcome) => self.report(self.take_edit(copy, outcome), None),
+            Write::Edited(copy, outcome) => self.report(ops::finish_edit(project, pm, &copy, outcome), None),
         }
     }
 
-    fn perform(&self, operation: &Operation) -> Result<Option<Receipt>> {
-        write::perform(&self.project, Some(&RoleName::pm()), operation).map(Some)
-    }
-
-    fn approve(&self, task: TaskId, shown: Option<Vec<ObjectId>>) -> Result<Option<Receipt>> {
-        let snapshot = self.project.read_unlocked()?;
-        let loaded = load(&self.project, &snapshot, &DiffSubject::Task(task.clone()))?;
-        if snapshot.can_be_approved(snapshot.task(&task)?)
-            && loaded.has_changes()
-            && shown.as_ref() != Some(&loaded.commits)
-        {
-            self.outlet.send(Message::Unseen(task, loaded));
-            return Ok(None);
-        }
-        self.perform(&Operation::Task(task, Request::Approve { seen: Some(loaded.commits.clone()) }))
-    }
-
-    /// An edit that cannot be taken stays in its copy.
-    fn take_edit(&self, copy: EditorCopy, outcome: Result<()>) -> Result<Option<Receipt>> {
-        let kept = |error: Error| {
-            error.hint(phrase!("Your text is kept in {}", "你的修改保存在 {}", copy.path.display()))
-        };
-        let written = match copy.operation().map_err(kept)? {
-            Some(operation) => Ok(outcome.and_then(|()| self.perform(&operation)).map_err(kept)?),
-            None => outcome.map(|()| None),
-        };
-        copy.discard();
-        written
-    }
-
-    fn report(&self, outcome: Result<Option<Receipt>>, draft: Option<crate::tui::state::field::DraftKey>) {
-        let receipt = outcome.clone().ok().flatten();
-        self.outlet.send(Message::Written(outcome, draft));
-        receipt.into_iter().for_each(|receipt| _ = self.to_commit.send(Some(receipt)));
-    }
-}
-
-struct Committer {
-    project: Project,
-    outlet: Outlet,
-    is_closing: Arc<AtomicBool>,
-}
-
-impl Committer {
-    fn commit_all(&self, receipts: Vec<Option<Receipt>>) {
-        let is_closing = || self.is_closing.load(Ordering::Relaxed);
-        for receipt in receipts {
-            while write::is_git_busy(&self.project) && !is_closing() {
-                std::thread::sleep(WHILE_GIT_IS_BUSY);
-            }
-            let deadline = Deadline::after(COMMIT_TIMEOUT).or_when(self.is_closing.clone());
-            let message = match receipt {
-                _ if is_closing() => None,
-                Some(receipt) => Some(Message::Committed(
-                    receipt.clone(),
-                    write::commit_by(&self.project, &receipt, &deadline),
-                )),
-                None => write::commit_all_by(&self.project, &deadline).err().map(Message::Trouble),
-            };
-            if is_closing() && !matches!(message, Some(Message::Committed(_, CommitOutcome::Committed(_)))) {
-                return write::commit_in_background(&self.project);
-            }
-            message.into_iter().for_each(|message| _ = self.outlet.send(message));
+    fn report(&self, outcome: Result<Option<Receipt>>, draft: Option<DraftKey>) {
+        self.messenger.send(Message::Written(outcome.clone(), draft));
+        if let Ok(Some(receipt)) = outcome {
+            // The change stays in the outbox, and is committed with the next one.
+            self.to_commit.send(Some(receipt)).or_log("hand a change to the committing thread");
         }
     }
 }

@@ -1,11 +1,13 @@
 //! Commits the changes that are in the files, one commit each and in the order they were made.
 
+use crate::logging::LogFailure;
+use crate::store::Stage;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::recovery::redo_discarded_writes;
+use super::recovery::{read_or_set_aside, redo_discarded_writes};
 use super::target::{finish_advance, take_lock};
 use crate::board::{FilePatch, RepoPath};
 use crate::error::{Error, Result};
@@ -31,8 +33,14 @@ pub fn commit_by(project: &Project, receipt: &Receipt, deadline: &Deadline) -> C
     let Some(id) = &receipt.id else { return CommitOutcome::NothingToCommit };
     let outbox = project.store.outbox();
     match commit_while(project, deadline, || outbox.waiting().contains(id)) {
-        Err(error) if outbox.waiting().contains(id) => CommitOutcome::Waiting(error),
-        _ => outbox.commit_of(id).map_or(CommitOutcome::NothingToCommit, CommitOutcome::Committed),
+        Err(error) if outbox.waiting().contains(id) => {
+            error.log("a commit");
+            CommitOutcome::Waiting(error)
+        }
+        committed => {
+            committed.or_log("tidy up after a commit");
+            outbox.commit_of(id).map_or(CommitOutcome::NothingToCommit, CommitOutcome::Committed)
+        }
     }
 }
 
@@ -42,10 +50,12 @@ pub fn commit_all_by(project: &Project, deadline: &Deadline) -> Result<()> {
 
 /// Leaves a process behind that commits what is waiting once git allows it.
 pub fn commit_in_background(project: &Project) {
-    let Ok(program) = std::env::current_exe() else { return };
-    let mut command = Command::new(program);
-    command.args(["commit", "--wait"]).current_dir(&project.repository.root).process_group(0);
-    if let Ok(mut child) = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn() {
+    let start = |program| {
+        let mut command = Command::new(program);
+        command.args(["commit", "--wait"]).current_dir(&project.repository.root).process_group(0);
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+    };
+    if let Some(mut child) = std::env::current_exe().and_then(start).or_log("start `helmroom commit`") {
         std::thread::spawn(move || child.wait());
     }
 }
@@ -61,16 +71,13 @@ fn commit_while(project: &Project, deadline: &Deadline, is_wanted: impl Fn() -> 
         let lock = project.store.lock(Lock::Commit, Duration::from_millis(10))?;
         if let (Some(_), Some(id)) = (&lock, outbox.waiting().first()) {
             finish_advance(project, deadline)?;
-            // One that cannot be read is set aside; its edit goes into a later commit as an outside one.
-            let pending = outbox.pending(id).ok();
-            if pending.as_ref().is_some_and(|pending| pending.is_amid_operation) {
+            let Some(pending) = read_or_set_aside(project, id, Stage::Waiting)? else { continue };
+            if pending.is_amid_operation {
                 project.repository.check_no_operation()?;
                 let _lock = take_lock(project, Lock::Write)?;
                 redo_discarded_writes(project)?;
             }
-            let commit =
-                pending.as_ref().map(|pending| commit_one(project, pending, deadline)).transpose()?.flatten();
-            outbox.mark_sent(id, pending.is_some_and(|pending| pending.by_pm), commit.as_ref())?;
+            outbox.mark_sent(id, pending.by_pm, commit_one(project, &pending, deadline)?.as_ref())?;
         } else if deadline.has_passed() {
             return Err(Error::failed(phrase!("an earlier commit is still running", "上一个提交尚未结束")));
         }

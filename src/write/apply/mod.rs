@@ -7,13 +7,13 @@ pub mod stop;
 pub mod target;
 pub mod waiting;
 
+use crate::logging::LogFailure;
 use std::time::Duration;
 
 use self::recovery::{finish_interrupted_writes, recover, redo_discarded_writes};
 use self::replace::{Replaced, has_begun_replacing, replace_files};
-use super::Operation;
-use super::plan::Plan;
-use super::plan::operation::plan_operation;
+use super::plan::tasks::TaskPlanner;
+use super::plan::{LocalWrite, Plan};
 use crate::board::{RoleName, Task, TaskId};
 use crate::config::PatrolMode;
 use crate::error::{Error, Result};
@@ -22,7 +22,6 @@ use crate::parallel::both;
 use crate::phrase::{Phrase, phrase};
 use crate::project::{Project, Snapshot};
 use crate::rules::ledger_state::{Fact, new_task_files};
-use crate::rules::running::RunFact;
 use crate::rules::{Action, Caller, moves};
 use crate::store::{ChangeId, Decision, Lock, PendingCommit, Record};
 
@@ -30,7 +29,7 @@ const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
 /// How often a write starts over because a hand edit landed in the middle of it.
 const ATTEMPTS: usize = 50;
 
-/// A change that is in the files. Its commit is a second step: see [`Project::send`].
+/// A change that is in the files. Its commit is a second step: see [`commit`](super::commit).
 #[derive(Clone, Debug)]
 pub struct Receipt {
     pub action: Action,
@@ -67,8 +66,43 @@ fn unfinished(error: Error) -> Error {
     ))
 }
 
-/// Writes the change into the files. `name` is the role that the caller gave, if any.
-pub fn perform(project: &Project, name: Option<&RoleName>, operation: &Operation) -> Result<Receipt> {
+/// Writes a change into the files. `name` is the role that the caller gave, if any.
+///
+/// `plan` is called again whenever a hand edit gets in between, so it must have no side effects.
+pub fn perform(
+    project: &Project,
+    name: Option<&RoleName>,
+    plan: impl Fn(&Snapshot, &Caller) -> Result<Plan>,
+) -> Result<Receipt> {
+    perform_after(project, name, &|| project.read_unlocked(), &plan)
+}
+
+pub fn perform_on_task(
+    project: &Project,
+    name: Option<&RoleName>,
+    id: &TaskId,
+    plan: impl Fn(&TaskPlanner) -> Result<Plan>,
+) -> Result<Receipt> {
+    perform(project, name, |snapshot, caller| {
+        plan(&TaskPlanner { project, snapshot, caller, task: snapshot.task(id)? })
+    })
+}
+
+/// Works as [`perform`] does, and also where the alert is that the board was deleted.
+pub fn perform_on_alerts(
+    project: &Project,
+    name: Option<&RoleName>,
+    plan: impl Fn(&Snapshot, &Caller) -> Result<Plan>,
+) -> Result<Receipt> {
+    perform_after(project, name, &|| project.or_lost_board(project.read_unlocked()), &plan)
+}
+
+fn perform_after(
+    project: &Project,
+    name: Option<&RoleName>,
+    read: &(dyn Fn() -> Result<Snapshot> + Sync),
+    plan: &dyn Fn(&Snapshot, &Caller) -> Result<Plan>,
+) -> Result<Receipt> {
     if project.repository.is_bare {
         return Err(Error::failed(phrase!(
             "a bare repository has no files to change",
@@ -76,7 +110,7 @@ pub fn perform(project: &Project, name: Option<&RoleName>, operation: &Operation
         )));
     }
     // Whatever still stands in the way of a commit is reported with the commit.
-    let _ = recover(project);
+    recover(project).or_log("finish an interrupted write");
     let _lock = project.store.lock(Lock::Write, LOCK_TIMEOUT)?.ok_or_else(|| {
         Error::failed(phrase!(
             "another helmroom has held the write lock for a minute",
@@ -86,15 +120,15 @@ pub fn perform(project: &Project, name: Option<&RoleName>, operation: &Operation
     finish_interrupted_writes(project)?;
     redo_discarded_writes(project)?;
     for _ in 0..ATTEMPTS {
-        let (identity, snapshot) = both(|| Identity::of(&project.repository), || project.read_unlocked());
+        let (identity, snapshot) = both(|| Identity::of(&project.repository), read);
         identity?;
-        let snapshot = match operation {
-            Operation::Accept(_) | Operation::Revert(_) => project.or_lost_board(snapshot)?,
-            _ => snapshot?,
-        };
+        let snapshot = snapshot?;
         let caller = moves::identify(&snapshot, name)?;
         moves::check_running(&snapshot, &caller)?;
-        let plan = plan_operation(project, &snapshot, &caller, operation)?;
+        let plan = plan(&snapshot, &caller)?;
+        if write_local(project, &snapshot, &plan.local)? == Replaced::Nothing {
+            continue;
+        }
         if plan.is_idle {
             return Ok(plan.receipt(None));
         }
@@ -107,9 +141,29 @@ pub fn perform(project: &Project, name: Option<&RoleName>, operation: &Operation
     Err(keeps_changing())
 }
 
+fn write_local(project: &Project, snapshot: &Snapshot, writes: &[LocalWrite]) -> Result<Replaced> {
+    for write in writes {
+        match write {
+            LocalWrite::Observation(facts) => observe_all(project, snapshot, facts.clone())?,
+            LocalWrite::Repair(facts) => {
+                project.store.append(&Record::repair(&snapshot.board.location.path, facts.clone()))?
+            }
+            LocalWrite::HandIn(run, result) => project.journal().hand_in(run, result)?,
+            LocalWrite::Restoration(patch) => {
+                if replace_files(project, patch, replace::Manner::Careful)? == Replaced::Nothing {
+                    return Ok(Replaced::Nothing);
+                }
+            }
+        }
+    }
+    Ok(Replaced::All)
+}
+
 fn write_pending(project: &Project, pending: &PendingCommit) -> Result<Replaced> {
     let outbox = project.store.outbox();
-    pending.record.iter().try_for_each(|_| project.store.check_ledger_is_writable()).map_err(unwritten)?;
+    if pending.record.is_some() {
+        project.store.check_ledger_is_writable().map_err(unwritten)?;
+    }
     outbox.intend(pending).map_err(unwritten)?;
     match replace_files(project, &pending.patch, replace::Manner::Careful) {
         Ok(Replaced::All) => confirm(project, pending).map(|()| Replaced::All).map_err(unfinished),
@@ -144,37 +198,31 @@ fn pending_commit(project: &Project, snapshot: &Snapshot, caller: &Caller, plan:
 }
 
 fn confirm(project: &Project, pending: &PendingCommit) -> Result<()> {
-    pending.record.iter().try_for_each(|record| project.store.append(record))?;
+    if let Some(record) = &pending.record {
+        project.store.append(record)?;
+    }
     project.store.outbox().confirm(&pending.id)
 }
 
-/// Notes the tasks that were added by hand, so that patrol would miss them.
+/// Records hand-added tasks in the ledger, so that patrol reports it if one is deleted.
 pub fn remember_new_tasks(project: &Project, snapshot: &Snapshot) -> Result<()> {
     let is_new = |task: &&Task| !task.id_is_generated && !snapshot.ledger_state.tasks.contains_key(&task.id);
     let new = snapshot.board.tasks.iter().filter(is_new).map(|task| Fact::Known(task.id.clone()));
     let facts: Vec<Fact> = new.chain(new_task_files(&snapshot.board, &snapshot.ledger_state)).collect();
-    if facts.is_empty() || snapshot.patrol == PatrolMode::Off {
+    if snapshot.patrol == PatrolMode::Off {
         return Ok(());
     }
-    project.store.append(&Record::observation(&snapshot.board.location.path, facts))
-}
-
-/// Lets roles go on that a spent quota or a bad login had paused. Whether there were any.
-pub fn lift_pauses(project: &Project, snapshot: &Snapshot, role: Option<&RoleName>) -> Result<bool> {
-    let is_meant = |paused: &RoleName| role.is_none_or(|role| role.is(paused));
-    let pauses: Vec<_> = snapshot
-        .ledger_state
-        .running
-        .notices
-        .iter()
-        .filter(|notice| notice.pauses.iter().any(is_meant))
-        .collect();
-    pauses
-        .iter()
-        .try_for_each(|notice| observe(project, snapshot, RunFact::Dismissed(notice.key.clone())))?;
-    Ok(!pauses.is_empty())
+    observe_all(project, snapshot, facts)
 }
 
 pub fn observe(project: &Project, snapshot: &Snapshot, fact: impl Into<Fact>) -> Result<()> {
-    project.store.append(&Record::observation(&snapshot.board.location.path, vec![fact.into()]))
+    observe_all(project, snapshot, vec![fact.into()])
+}
+
+/// Adds facts to the ledger that are no decision of the PM's.
+pub fn observe_all(project: &Project, snapshot: &Snapshot, facts: Vec<Fact>) -> Result<()> {
+    if facts.is_empty() {
+        return Ok(());
+    }
+    project.store.append(&Record::observation(&snapshot.board.location.path, facts))
 }

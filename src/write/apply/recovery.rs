@@ -1,5 +1,9 @@
 //! Puts right what a killed helmroom left half done, and what git discarded before its commit.
 
+use crate::logging::LogFailure;
+use crate::phrase::phrase;
+use crate::rules::running::{Notice, RunFact};
+use crate::store::{self, ChangeId, Record, Stage};
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::sync::Arc;
@@ -26,7 +30,7 @@ pub fn recover(project: &Project) -> Result<()> {
         finish_advance(project, &Deadline::after(commit_timeout()))?;
         project.repository.clear_abandoned_locks();
     }
-    if project.store.outbox().has_intents()
+    if !project.store.outbox().at(Stage::Intent).is_empty()
         && let Some(_lock) = project.store.lock(Lock::Write, Duration::ZERO)?
     {
         finish_interrupted_writes(project)?;
@@ -36,7 +40,8 @@ pub fn recover(project: &Project) -> Result<()> {
 
 /// Under the write lock. A write is completed if any of it reached the files, and else forgotten.
 pub fn finish_interrupted_writes(project: &Project) -> Result<()> {
-    for mut pending in project.store.outbox().intents() {
+    for id in project.store.outbox().at(Stage::Intent) {
+        let Some(mut pending) = read_or_set_aside(project, &id, Stage::Intent)? else { continue };
         clear_new_texts(project, &pending.patch);
         if has_begun_replacing(project, &pending.patch) {
             finish_replacing(project, &pending.patch)?;
@@ -50,10 +55,32 @@ pub fn finish_interrupted_writes(project: &Project) -> Result<()> {
     Ok(())
 }
 
+/// Returns `None` for a damaged entry, which is moved out of the way and reported to the PM. Any
+/// other failure may pass, so the entry then stays where it is.
+pub fn read_or_set_aside(project: &Project, id: &ChangeId, stage: Stage) -> Result<Option<PendingCommit>> {
+    let outbox = project.store.outbox();
+    let error = match outbox.read(id, stage) {
+        Err(error) if store::is_damage(&error) => error,
+        read => return read.map(Some),
+    };
+    error.log("reading the outbox");
+    let kept = outbox.set_aside(id, stage)?.display().to_string();
+    let text = phrase!(
+        "A change got no commit of its own, since its record is damaged. Check the board. The record is kept as {kept}",
+        "一项改动的记录已损坏，因此没有单独的提交。请核对任务板。该记录保留在 {kept}"
+    );
+    if let Some(board) = project.store.read_ledger()?.last_board() {
+        let notice = RunFact::Notice(Notice { key: kept, text, pauses: Vec::new() });
+        project.store.append(&Record::observation(board, vec![notice.into()]))?;
+    }
+    Ok(None)
+}
+
 /// Under the write lock. `git rebase --abort` resets the files, with the changes that were made
 /// in them meanwhile. This makes those again.
 pub fn redo_discarded_writes(project: &Project) -> Result<()> {
     let outbox = project.store.outbox();
+    // An entry that cannot be read is reported when its turn to be committed comes.
     let waiting = outbox.waiting().into_iter().filter_map(|id| outbox.pending(&id).ok());
     let mut waiting: Vec<PendingCommit> = waiting.skip_while(|pending| !pending.is_amid_operation).collect();
     if waiting.is_empty() || project.repository.operation_in_progress().is_some() {
@@ -90,7 +117,7 @@ fn missing_edits(project: &Project, waiting: &[PendingCommit]) -> Patch {
 
 /// A snapshot for a reader, which is not taken in the middle of another helmroom's write.
 pub fn read_consistent(project: &Project) -> Result<Snapshot> {
-    let _ = recover(project);
+    recover(project).or_log("finish an interrupted write");
     let snapshot = project.read_unlocked()?;
     if snapshot.alerts.is_empty() {
         return Ok(snapshot);
@@ -101,8 +128,9 @@ pub fn read_consistent(project: &Project) -> Result<Snapshot> {
 
 /// Between a writer's edit and its ledger entry, the edit would look forged.
 pub fn await_writer(project: &Project, timeout: Duration) -> Option<File> {
+    // A read-only repository has no lock to take, and no writer either.
     let lock = project.store.lock(Lock::Write, timeout).ok()??;
-    let _ = finish_interrupted_writes(project);
+    finish_interrupted_writes(project).or_log("finish an interrupted write");
     Some(lock)
 }
 

@@ -77,7 +77,11 @@ pub fn finish_replacing(project: &Project, patch: &[FilePatch]) -> Result<()> {
 pub fn clear_new_texts(project: &Project, patch: &[FilePatch]) {
     let checkout = project.checkout();
     let files = patch.iter().filter_map(|file| checkout.real_path(file.to.as_ref()?).ok());
-    files.for_each(|file| file.parent().into_iter().for_each(temporary::clear_abandoned));
+    for file in files {
+        if let Some(folder) = file.parent() {
+            temporary::clear_abandoned(folder);
+        }
+    }
     temporary::clear_abandoned(&project.store.subfolder(StoreFolder::NewTexts));
 }
 
@@ -123,6 +127,7 @@ fn write_new(folder: &Path, text: &str, old: Option<&fs::Metadata>) -> io::Resul
     let new = temporary::write(folder, text.as_bytes(), 0o666)?;
     if let Some(old) = old {
         new.as_file().set_permissions(old.permissions())?;
+        // Only root may give a file away, and anyone else may as well own it.
         let _ = std::os::unix::fs::fchown(new.as_file(), Some(old.uid()), Some(old.gid()));
     }
     new.as_file().sync_data()?;

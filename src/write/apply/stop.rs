@@ -1,5 +1,6 @@
 //! Stopping, which waits for nothing and needs nothing to be in order; and resuming.
 
+use crate::logging::LogFailure;
 use std::fs::File;
 use std::io::Write;
 use std::time::Duration;
@@ -28,8 +29,9 @@ pub fn set_stop_flags(
     name: Option<&RoleName>,
     role: Option<&RoleName>,
 ) -> Result<Receipt> {
-    let _lock = project.store.lock(Lock::Write, STOP_LOCK_TIMEOUT);
-    let snapshot = project.read_unlocked().ok();
+    // A stop goes on without the lock, and without a board that can be read.
+    let _lock = project.store.lock(Lock::Write, STOP_LOCK_TIMEOUT).or_log("take the write lock for a stop");
+    let snapshot = project.read_unlocked().or_log("read the board for a stop");
     let role = role
         .map(|role| snapshot.as_ref().map_or(Ok(role.clone()), |now| role_named(now, role)))
         .transpose()?;
@@ -66,9 +68,12 @@ pub fn set_stop_flags(
             ..pending_commit(project, &now, &caller.unwrap_or(Caller::Pm), &plan)
         };
     }
-    let _ = pending.record.as_ref().map(|record| project.store.append(record));
+    if let Some(record) = &pending.record {
+        project.store.append(record).or_log("record a stop in the ledger");
+    }
     let posted = project.store.outbox().post(&pending);
     if let (Err(error), Some(done)) = (&posted, &mut plan.summary) {
+        error.log("recording a stop");
         *done = Phrase::from_fn(|language| {
             let (done, why) = (done.get(language), error.cause.get(language));
             say!(language, "{done}. It has no commit: {why}", "{done}。未能提交：{why}")

@@ -1,6 +1,7 @@
 //! Moves the target branch, in turn with the commits to the board.
 
-use std::fs::{self, File};
+use crate::logging::LogFailure;
+use std::fs::File;
 
 use super::LOCK_TIMEOUT;
 use super::waiting::{SLOW_HOOK_FACTOR, commit_timeout};
@@ -59,11 +60,11 @@ pub fn publish(
 ) -> Result<Published> {
     let (change, scratch) = (&candidate.change, project.store.create(StoreFolder::Merge)?);
     // An approval goes into the history before its merge.
-    let _ = commit_all_by(project, &Deadline::after(commit_timeout()));
+    commit_all_by(project, &Deadline::after(commit_timeout())).or_log("commit the board before a merge");
     let committing = take_lock(project, Lock::Commit)?;
     finish_advance(project, &Deadline::after(commit_timeout()))?;
     for _ in 0..RACES {
-        let snapshot = project.read_unlocked()?.with_accepted_config();
+        let snapshot = project.read_unlocked()?.with_accepted_config()?;
         let (name, tip) = history::target_branch(project, &snapshot)?;
         if name != candidate.target || !history::is_same_code(project, &snapshot, &change.base, &tip)? {
             return Ok(Published::Outdated);
@@ -75,7 +76,7 @@ pub fn publish(
             &Deadline::after(commit_timeout() * SLOW_HOOK_FACTOR),
         )?;
         let writing = take_lock(project, Lock::Write)?;
-        confirm(&project.read_unlocked()?.with_accepted_config())?;
+        confirm(&project.read_unlocked()?.with_accepted_config()?)?;
         let advance = advance_of(project, &name, &tip, &commit)?;
         if let Some(why) = obstacle_to_advance(project, &advance)? {
             return Ok(Published::Held(why));
@@ -93,7 +94,10 @@ pub fn publish(
                 return Ok(Published::At(target_commit));
             }
             Err(_) if history::target_branch(project, &snapshot)?.1 != tip => {}
-            Err(error) => return Ok(Published::Held(error.cause.clone())),
+            Err(error) => {
+                error.log("moving the target");
+                return Ok(Published::Held(error.cause.clone()));
+            }
         }
     }
     Ok(Published::Held(phrase!("{} keeps moving", "{} 不断有新的提交", candidate.target)))
@@ -108,15 +112,16 @@ pub fn unrecorded_target_commit(project: &Project) -> Result<Option<TargetCommit
     let committing = take_lock(project, Lock::Commit)?;
     finish_advance(project, &Deadline::after(commit_timeout()))?;
     drop(committing);
-    let tip = history::target_of(project, &read_consistent(project)?.with_accepted_config())?.tip;
-    let target_commit = store::load::<TargetCommit>(&project.store.file(StoreFile::TargetCommit)).ok();
+    let tip = history::target_of(project, &read_consistent(project)?.with_accepted_config()?)?.tip;
+    let target_commit = store::load::<TargetCommit>(&project.store.file(StoreFile::TargetCommit))
+        .or_log("read the note of the last merge");
     Ok(target_commit.filter(|target_commit| {
         tip.is_some_and(|tip| project.repository.contains(&tip, &target_commit.commit))
     }))
 }
 
 pub fn forget_target_commit(project: &Project) {
-    let _ = fs::remove_file(project.store.file(StoreFile::TargetCommit));
+    store::discard(&project.store.file(StoreFile::TargetCommit));
 }
 
 /// Under the commit lock. Until this has run, `git commit -a` could take a merge back unnoticed.

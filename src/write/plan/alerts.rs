@@ -1,8 +1,8 @@
 //! Settles patrol's findings: makes them the PM's own, or puts back what was there.
 
-use super::Plan;
 use super::overlay::Overlay;
 use super::restore::revert;
+use super::{LocalWrite, Plan};
 use crate::board::{Board, FilePatch, State, Tree};
 use crate::config::Config;
 use crate::error::{Error, Result};
@@ -13,8 +13,14 @@ use crate::project::{Project, Snapshot};
 use crate::rules::Action;
 use crate::rules::ledger_state::{Fact, Mark};
 use crate::rules::patrol::{Alert, AlertKind};
-use crate::store::Record;
-use crate::write::Selection;
+
+/// Says which of patrol's alerts are meant.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Selection {
+    All,
+    /// Alerts are named by identity, so that one that appears meanwhile is not settled unseen.
+    Only(Vec<String>),
+}
 
 impl Selection {
     fn among<'a>(&self, alerts: &'a [Alert]) -> Vec<&'a Alert> {
@@ -29,12 +35,9 @@ impl Selection {
 pub fn plan_accept(project: &Project, snapshot: &Snapshot, selection: &Selection) -> Result<Plan> {
     let alerts = selection.among(&snapshot.alerts);
     let checkout = project.checkout();
-    if alerts.iter().any(|alert| alert.is_about_ledger()) {
-        project
-            .store
-            .append(&Record::repair(&snapshot.board.location.path, picture(&checkout, &snapshot.board)))?;
-    }
-    let mut facts = acceptance(&checkout, snapshot, &snapshot.board, &alerts);
+    let needs_repair = alerts.iter().any(|alert| alert.is_about_ledger());
+    let repair = needs_repair.then(|| LocalWrite::Repair(picture(&checkout, &snapshot.board)));
+    let mut facts = acceptance(&checkout, snapshot, &snapshot.board, &alerts)?;
     // An accepted approval is of the work as it stands now.
     for alert in &alerts {
         if let AlertKind::Unverified { task, state: State::Approved } = &alert.kind {
@@ -47,6 +50,7 @@ pub fn plan_accept(project: &Project, snapshot: &Snapshot, selection: &Selection
     let as_it_is = |file| Some(FilePatch::edit(file, checkout.read(file).ok()??, Vec::new()));
     Ok(Plan {
         facts,
+        local: repair.into_iter().collect(),
         patch: files.into_iter().filter_map(as_it_is).collect(),
         ..settling(Action::Accept, &snapshot.board, &alerts)
     })
@@ -78,14 +82,14 @@ pub fn plan_revert(project: &Project, snapshot: &Snapshot, selection: &Selection
     Ok(Plan { patch: overlay.into_patch(), ..plan })
 }
 
-pub fn plan_trust(project: &Project, snapshot: &Snapshot, requests: &[String]) -> Result<Plan> {
+/// The PM's yes is about this machine alone, so it makes no commit.
+pub fn plan_trust(requests: &[String]) -> Plan {
     if requests.is_empty() {
-        return Ok(Plan::idle(Action::Trust, phrase!("Nothing waits for your yes", "没有等待确认的设置")));
+        return Plan::idle(Action::Trust, phrase!("Nothing waits for your yes", "没有等待确认的设置"));
     }
-    // It is about this machine alone, so there is no commit.
     let facts = requests.iter().cloned().map(Fact::Consent).collect();
-    project.store.append(&Record::observation(&snapshot.board.location.path, facts))?;
-    Ok(Plan::idle(Action::Trust, Action::Trust.done(&listed(requests))))
+    Plan::idle(Action::Trust, Action::Trust.done(&listed(requests)))
+        .with_local(LocalWrite::Observation(facts))
 }
 
 fn settling(action: Action, board: &Board, alerts: &[&Alert]) -> Plan {
@@ -109,7 +113,12 @@ fn settling(action: Action, board: &Board, alerts: &[&Alert]) -> Plan {
 }
 
 /// The facts under which `findings` are findings no more.
-pub fn acceptance(tree: &dyn Tree, snapshot: &Snapshot, board: &Board, alerts: &[&Alert]) -> Vec<Fact> {
+pub fn acceptance(
+    tree: &dyn Tree,
+    snapshot: &Snapshot,
+    board: &Board,
+    alerts: &[&Alert],
+) -> Result<Vec<Fact>> {
     let (mut stops, mut frozen) = (snapshot.ledger_state.stops.clone(), snapshot.ledger_state.frozen.clone());
     let mut facts = Vec::new();
     for alert in alerts {
@@ -137,7 +146,7 @@ pub fn acceptance(tree: &dyn Tree, snapshot: &Snapshot, board: &Board, alerts: &
                 facts.push(card.map_or(Fact::Role(role.clone(), None), |card| role_fact(board, card)));
             }
             AlertKind::ConfigChanged => {
-                let (config, text) = Config::read(tree).unwrap_or_default();
+                let (config, text) = Config::read(tree)?;
                 let [config, Fact::Frozen(mut now)] = config_facts(tree, &config, text) else { continue };
                 // A file that stays frozen keeps its accepted text.
                 now.iter_mut().for_each(|(file, text)| {
@@ -163,5 +172,5 @@ pub fn acceptance(tree: &dyn Tree, snapshot: &Snapshot, board: &Board, alerts: &
             AlertKind::LedgerLost | AlertKind::LedgerDamaged { .. } => {}
         }
     }
-    facts
+    Ok(facts)
 }

@@ -4,7 +4,6 @@ pub mod alerts;
 pub mod duties;
 pub mod editor;
 pub mod merging;
-pub mod operation;
 pub mod overlay;
 pub mod planning;
 pub mod restore;
@@ -21,6 +20,7 @@ use crate::printable;
 use crate::rules::Action;
 use crate::rules::ledger_state::Fact;
 use crate::store::ChangeId;
+use crate::store::journal::{RunId, RunResult};
 
 /// What an operation has worked out, before anything is written.
 #[derive(Default)]
@@ -38,22 +38,38 @@ pub struct Plan {
     pub undoes: Option<ChangeId>,
     pub patch: Patch,
     pub facts: Vec<Fact>,
-    /// Who makes the change for the PM, whose decision to undo it then is not.
+    /// These are written first, even where the plan is idle.
+    pub local: Vec<LocalWrite>,
+    /// Set when helmroom acts for the PM. `undo` skips these changes.
     pub stand_in: Option<&'static str>,
-    /// There is nothing to do, and `summary` says why.
+    /// An idle plan has nothing to commit, and `summary` says why.
     pub is_idle: bool,
 }
 
+/// A write that is part of no commit.
+pub enum LocalWrite {
+    /// Adds facts to the ledger that concern this machine alone.
+    Observation(Vec<Fact>),
+    /// Starts the ledger anew from these facts, after it was lost or damaged.
+    Repair(Vec<Fact>),
+    /// Keeps what an agent says of its work until its run has ended.
+    HandIn(RunId, RunResult),
+    /// Puts back the text that the plan's own patch starts from.
+    Restoration(Patch),
+}
+
 impl Plan {
+    pub fn with_local(mut self, write: LocalWrite) -> Self {
+        self.local.push(write);
+        self
+    }
+
     pub fn idle(action: Action, why: Phrase) -> Self {
         Self { action, summary: Some(why), is_idle: true, ..Self::default() }
     }
 
     pub fn subject(&self) -> String {
-        let task = self.task.as_ref().map(|task| match task.id_is_generated {
-            true => task.title.clone(),
-            false => format!("{}: {}", task.id, task.title),
-        });
+        let task = self.task.as_ref().map(planning::label);
         let subject = format!("{} {}", self.action.verb(), self.object.clone().or(task).unwrap_or_default());
         printable::line(subject.trim_end()).chars().take(200).collect()
     }

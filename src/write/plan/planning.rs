@@ -108,7 +108,7 @@ pub fn name(task: &Task) -> String {
     if task.id_is_generated { format!("“{}”", task.title) } else { task.id.to_string() }
 }
 
-fn label(task: &Task) -> String {
+pub fn label(task: &Task) -> String {
     if task.id_is_generated { task.title.clone() } else { format!("{}: {}", task.id, task.title) }
 }
 

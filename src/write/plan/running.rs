@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 
-use super::Plan;
 use super::overlay::Overlay;
 use super::tasks::{TaskPlanner, required, role_named};
+use super::{LocalWrite, Plan};
 use crate::board::{Entry, EntryKind, RoleName, State, TaskChange, Tree};
 use crate::error::{Error, Result};
 use crate::phrase::phrase;
@@ -14,7 +14,6 @@ use crate::rules::ledger_state::{Fact, Mark};
 use crate::rules::running::{Message, RunFact, SUPERVISOR};
 use crate::rules::{Action, Caller, Duty, moves};
 use crate::store::journal::{RunOutcome, RunResult};
-use crate::write::observe;
 
 const LONGEST_LOG_ENTRY: usize = 600;
 
@@ -29,24 +28,24 @@ pub struct Retry {
 impl TaskPlanner<'_> {
     /// Under the supervisor, work is submitted only once its agent has ended and the check has passed.
     pub fn submit(&self, message: Option<&str>, problems: &[String]) -> Result<Plan> {
-        let journal = self.project.journal();
-        let run = journal.live_run(&self.caller.name(), &self.task.id);
+        let run = self.project.journal().live_run(&self.caller.name(), &self.task.id);
         let result =
             RunResult { summary: message.unwrap_or_default().trim().to_owned(), problems: problems.to_vec() };
-        let Some(run) = run else { return self.deliver(&result.text(self.snapshot.board.language)) };
+        let Some(run) = run else { return self.submit_checked(&result.text(self.snapshot.board.language)) };
         if run.duty != Duty::Integrator {
-            self.deliver("")?;
+            self.submit_checked("")?;
         }
-        journal.hand_in(&run.id, &result)?;
         let id = &self.task.id;
         let why = phrase!(
             "{id} is handed in. End your turn now: it goes to review once its check has passed",
             "{id} 已交出。请结束本轮：检查通过后即进入审核"
         );
-        Ok(Plan { task: Some(self.task.clone()), ..Plan::idle(Action::Submit, why) })
+        let plan = Plan { task: Some(self.task.clone()), ..Plan::idle(Action::Submit, why) };
+        Ok(plan.with_local(LocalWrite::HandIn(run.id, result)))
     }
 
-    pub fn deliver(&self, message: &str) -> Result<Plan> {
+    /// Submits work that needs no further check, because the supervisor has run it or is not involved.
+    pub fn submit_checked(&self, message: &str) -> Result<Plan> {
         self.move_to(Action::Submit, State::Submitted, Some(message))
     }
 
@@ -128,13 +127,7 @@ pub fn plan_log(project: &Project, snapshot: &Snapshot, caller: &Caller, text: &
 }
 
 /// Messages are this machine's, and make no commit.
-pub fn plan_tell(
-    project: &Project,
-    snapshot: &Snapshot,
-    caller: &Caller,
-    to: &RoleName,
-    text: &str,
-) -> Result<Plan> {
+pub fn plan_tell(snapshot: &Snapshot, caller: &Caller, to: &RoleName, text: &str) -> Result<Plan> {
     let (to, sent) = (role_named(snapshot, to)?, Timestamp::now());
     if to.is_pm() {
         return Err(Error::refused(phrase!("the PM takes no messages", "PM 不接收消息"))
@@ -150,10 +143,19 @@ pub fn plan_tell(
         text: required(text)?.to_owned(),
         is_delivered: false,
     };
-    observe(project, snapshot, RunFact::Message(message)).map(|()| Plan::idle(Action::Tell, done))
+    Ok(Plan::idle(Action::Tell, done)
+        .with_local(LocalWrite::Observation(vec![RunFact::Message(message).into()])))
 }
 
-pub fn plan_dismiss(project: &Project, snapshot: &Snapshot, key: &str) -> Result<Plan> {
-    observe(project, snapshot, RunFact::Dismissed(key.to_owned()))?;
-    Ok(Plan::idle(Action::Accept, phrase!("Noted; what was paused goes on", "已知悉；暂停的角色将继续")))
+pub fn plan_dismiss(key: &str) -> Plan {
+    Plan::idle(Action::Accept, phrase!("Noted; what was paused goes on", "已知悉；暂停的角色将继续"))
+        .with_local(LocalWrite::Observation(vec![RunFact::Dismissed(key.to_owned()).into()]))
+}
+
+/// Returns the facts that let roles go on which a spent quota or a bad login had paused.
+pub fn lifted_pauses(snapshot: &Snapshot, role: Option<&RoleName>) -> Vec<Fact> {
+    let is_meant = |paused: &RoleName| role.is_none_or(|role| role.is(paused));
+    let notices = snapshot.ledger_state.running.notices.iter();
+    let pauses = notices.filter(|notice| notice.pauses.iter().any(is_meant));
+    pauses.map(|notice| RunFact::Dismissed(notice.key.clone()).into()).collect()
 }

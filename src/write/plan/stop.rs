@@ -1,8 +1,9 @@
 //! Plans the lifting of a stop.
 
 use super::overlay::Overlay;
+use super::running::lifted_pauses;
 use super::tasks::role_named;
-use super::{Plan, restore};
+use super::{LocalWrite, Plan, restore};
 use crate::board::RoleName;
 use crate::error::{Error, Result};
 use crate::history::PastBoards;
@@ -12,8 +13,6 @@ use crate::project::{Project, Snapshot};
 use crate::rules::Action;
 use crate::rules::ledger_state::Fact;
 use crate::rules::patrol::AlertKind;
-use crate::write::apply::replace::{Manner, replace_files};
-use crate::write::lift_pauses;
 
 pub fn plan_resume(project: &Project, snapshot: &Snapshot, role: Option<&RoleName>) -> Result<Plan> {
     let role = role.map(|role| role_named(snapshot, role)).transpose()?;
@@ -25,15 +24,17 @@ pub fn plan_resume(project: &Project, snapshot: &Snapshot, role: Option<&RoleNam
         ))
         .hint(phrase!("Resume the team first.", "请先恢复整个团队。")));
     }
-    let was_paused = lift_pauses(project, snapshot, role.as_ref())?;
-    let mended = stops
-        .contains(&role)
-        .then(|| put_back_flags(project, snapshot, role.as_ref()))
-        .transpose()?
-        .flatten();
-    let snapshot = mended.as_ref().unwrap_or(snapshot);
+    let lifted = lifted_pauses(snapshot, role.as_ref());
+    let was_paused = !lifted.is_empty();
+    let checkout = project.checkout();
+    let mut restored = Overlay::new(&checkout, &snapshot.board);
+    if stops.contains(&role) {
+        put_back_flags(project, snapshot, role.as_ref(), &mut restored)?;
+    }
+    let mut overlay = restored.fork();
+    let local = vec![LocalWrite::Observation(lifted), LocalWrite::Restoration(restored.into_patch())];
     // Cards may still carry the team's stop after the board's own flag has gone.
-    let patch = snapshot.board.plan_resume(role.as_ref());
+    let patch = overlay.board.plan_resume(role.as_ref());
     if !stops.remove(&role) && patch.is_empty() {
         let others = listed(stops.iter().flatten());
         let why = match &role {
@@ -45,25 +46,22 @@ pub fn plan_resume(project: &Project, snapshot: &Snapshot, role: Option<&RoleNam
                 "团队正在运行；被单独停止的有：{others}"
             ),
         };
-        return Ok(Plan::idle(Action::Resume, why));
+        return Ok(Plan { local, ..Plan::idle(Action::Resume, why) });
     }
-    let checkout = project.checkout();
-    let mut overlay = Overlay::new(&checkout, &snapshot.board);
     overlay.apply(patch)?;
     let facts = vec![if role.is_some() { Fact::Stops(stops) } else { stops_fact(&overlay.board) }];
-    Ok(Plan { patch: overlay.into_patch(), facts, ..titled(Action::Resume, role.as_ref()) })
+    Ok(Plan { patch: overlay.into_patch(), facts, local, ..titled(Action::Resume, role.as_ref()) })
 }
 
-/// Flags that were cleared by hand, and that git still has, go back first: it is the resume's
-/// commit that takes them out. Gives the reading after that.
+/// Flags that were cleared by hand, and that git still has, go back first, so that the resume's own
+/// commit takes them out.
 fn put_back_flags(
     project: &Project,
     snapshot: &Snapshot,
     role: Option<&RoleName>,
-) -> Result<Option<Snapshot>> {
-    let checkout = project.checkout();
-    let (mut overlay, mut past) =
-        (Overlay::new(&checkout, &snapshot.board), PastBoards::new(project, snapshot)?);
+    overlay: &mut Overlay,
+) -> Result<()> {
+    let mut past = PastBoards::new(project, snapshot)?;
     let committed = project.repository.head().and_then(|head| past.at(&head));
     let is_in_git = |stopped: &Option<RoleName>| {
         snapshot.uncommitted > 0
@@ -74,15 +72,10 @@ fn put_back_flags(
             && role.is_none_or(|role| stopped.as_ref() == Some(role))
             && is_in_git(stopped)
         {
-            restore::revert(&mut overlay, &mut past, snapshot, alert)?;
+            restore::revert(overlay, &mut past, snapshot, alert)?;
         }
     }
-    let patch = overlay.into_patch();
-    if patch.is_empty() {
-        return Ok(None);
-    }
-    replace_files(project, &patch, Manner::Careful)?;
-    project.read_unlocked().map(Some)
+    Ok(())
 }
 
 pub fn titled(action: Action, role: Option<&RoleName>) -> Plan {

@@ -6,11 +6,18 @@ use crate::board::{Board, Change, Entry, EntryKind, NewTask, RoleName, State, Ta
 use crate::error::{Error, Result};
 use crate::git::ObjectId;
 use crate::history::{self, Work};
+use crate::logging::LogFailure;
 use crate::phrase::{Phrase, listed, phrase, say};
 use crate::project::{Project, Snapshot, context};
 use crate::rules::ledger_state::{Fact, LineComment, Mark, Round, vouch_for};
 use crate::rules::{Action, Caller, moves, verification};
-use crate::write::Proposal;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Proposal {
+    Block,
+    Split,
+}
 
 pub struct TaskPlanner<'a> {
     pub project: &'a Project,
@@ -37,6 +44,11 @@ impl TaskPlanner<'_> {
     pub fn say(&self, action: Action, kind: EntryKind, text: &str) -> Result<Plan> {
         let entry = self.entry(kind, Some(required(text)?));
         self.plan(action, TaskChange { entry, ..TaskChange::default() })
+    }
+
+    pub fn note(&self, text: &str) -> Result<Plan> {
+        verification::check_free_text(text)?;
+        self.say(Action::Note, EntryKind::Note, text)
     }
 
     pub fn propose(&self, proposal: Proposal, reason: &str) -> Result<Plan> {
@@ -83,6 +95,7 @@ impl TaskPlanner<'_> {
     }
 
     pub fn reject(&self, reason: &str, comments: &[LineComment], seen: Option<&[ObjectId]>) -> Result<Plan> {
+        verification::check_free_text(reason)?;
         moves::check_state(self.task, &[State::Submitted, State::InReview, State::Approved])?;
         let on_lines =
             comments.iter().map(|comment| format!("{}:{}: {}", comment.file, comment.line, comment.text));
@@ -102,6 +115,7 @@ impl TaskPlanner<'_> {
     }
 
     pub fn set(&self, state: State, message: Option<&str>, force: bool) -> Result<Plan> {
+        message.map_or(Ok(()), verification::check_free_text)?;
         let id = &self.task.id;
         let says = |english: &str, chinese: &str| {
             Phrase::from_fn(|language| {
@@ -153,7 +167,9 @@ impl TaskPlanner<'_> {
     /// What the owner has committed stays its doing when the task passes to another.
     pub fn work_so_far(&self) -> Option<Fact> {
         let owner = self.task.owner.as_ref()?;
-        Some(history::work_of(self.project, self.snapshot, self.task).ok()?.made_by(&self.task.id, owner))
+        let work = history::work_of(self.project, self.snapshot, self.task)
+            .or_log("read the former owner's work")?;
+        Some(work.made_by(&self.task.id, owner))
     }
 
     pub fn grant(&self, files: &[String]) -> Result<Plan> {

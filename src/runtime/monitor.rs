@@ -1,44 +1,93 @@
-//! Keeps the picture of the crew current, reading only what is new in each run's log.
+//! Follows what the agents are doing, reading only what is new in each run's log.
 
+use crate::board::{RepoPath, RoleName, TaskId};
+use crate::store::journal::{RunId, Supervision};
+use jiff::Timestamp;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::language::Language;
 use crate::project::{LogTail, Project, Snapshot};
 use crate::runtime::run::transcript::{self, LineKind, TranscriptLine};
 use crate::store::journal::{Journal, Run};
-use crate::tui::state::crew::{Crew, Lines, Log};
 
 const SCROLLBACK_BYTES: u64 = 256 << 10;
 const SCROLLBACK_LINES: usize = 2000;
 
-pub struct Roll {
+pub type Lines = Arc<Vec<TranscriptLine>>;
+
+/// The end of a role's log or card.
+#[derive(Clone, PartialEq)]
+pub struct Log {
+    pub role: RoleName,
+    pub file: RepoPath,
+    pub lines: Lines,
+    pub written: Option<Timestamp>,
+}
+
+#[derive(Clone, Default)]
+pub struct TeamActivity {
+    pub logs: Vec<Log>,
+    /// `None` where no supervisor is running.
+    pub supervision: Option<Supervision>,
+    pub ended: Arc<Vec<Run>>,
+    pub live: Vec<Run>,
+    /// For the runs that a pane shows.
+    pub transcripts: HashMap<RunId, Lines>,
+}
+
+impl TeamActivity {
+    /// Oldest first.
+    pub fn runs(&self) -> impl DoubleEndedIterator<Item = &Run> {
+        self.ended.iter().chain(&self.live)
+    }
+
+    pub fn runs_on<'a>(&'a self, task: &'a TaskId) -> impl DoubleEndedIterator<Item = &'a Run> {
+        self.runs().filter(move |run| run.task.as_ref() == Some(task))
+    }
+
+    pub fn live_runs_of<'a>(&'a self, role: &'a RoleName) -> impl Iterator<Item = &'a Run> {
+        self.live.iter().filter(move |run| run.role.is(role))
+    }
+
+    /// A role's nth run under way, or else its latest.
+    pub fn run_of<'a>(&'a self, role: &'a RoleName, nth: usize) -> Option<&'a Run> {
+        self.live_runs_of(role).nth(nth).or_else(|| self.ended.iter().rfind(|run| run.role.is(role)))
+    }
+
+    pub fn log_of(&self, role: &RoleName) -> Option<&Log> {
+        self.logs.iter().find(|log| log.role == *role)
+    }
+}
+
+pub struct RunMonitor {
     project: Project,
     journal: Journal,
     language: Language,
     ended_size: u64,
-    pub crew: Crew,
+    pub activity: TeamActivity,
 }
 
-impl Roll {
+impl RunMonitor {
     pub fn new(project: &Project, language: Language) -> Self {
         Self {
             project: project.clone(),
             journal: project.journal(),
             language,
             ended_size: 0,
-            crew: Crew::default(),
+            activity: TeamActivity::default(),
         }
     }
 
     /// A process that is killed leaves no event, only a lock that is free.
-    pub fn has_lost_someone(&self) -> bool {
+    pub fn has_lost_a_process(&self) -> bool {
         let live = self.journal.open_runs().iter().filter(|run| run.ending.is_none()).count();
-        live != self.crew.live.len()
-            || self.journal.supervision().is_some() != self.crew.supervision.is_some()
+        live != self.activity.live.len()
+            || self.journal.supervision().is_some() != self.activity.supervision.is_some()
     }
 
-    pub fn call(&mut self, snapshot: &Snapshot) {
-        let before = std::mem::take(&mut self.crew);
+    pub fn refresh(&mut self, snapshot: &Snapshot) {
+        let before = std::mem::take(&mut self.activity);
         let live: Vec<Run> =
             self.journal.open_runs().into_iter().filter(|run| run.ending.is_none()).collect();
         let size = self.journal.ended_size();
@@ -52,9 +101,15 @@ impl Roll {
             .filter(|run| !ended.iter().rev().take(50).any(|over| over.id == run.id))
             .collect();
         let logs = self.project.log_tails(snapshot).into_iter().map(log).collect();
-        let mut crew = Crew { logs, supervision: self.journal.supervision(), ended, live, ..Crew::default() };
+        let mut activity = TeamActivity {
+            logs,
+            supervision: self.journal.supervision(),
+            ended,
+            live,
+            ..TeamActivity::default()
+        };
         let roles = snapshot.agents();
-        let shown = crew.live.iter().chain(roles.iter().filter_map(|role| crew.run_of(role, 0)));
+        let shown = activity.live.iter().chain(roles.iter().filter_map(|role| activity.run_of(role, 0)));
         let transcripts = shown.map(|run| {
             let is_same = before
                 .runs()
@@ -63,8 +118,8 @@ impl Roll {
             let known = before.transcripts.get(&run.id);
             (run.id.clone(), known.filter(|_| is_same).cloned().unwrap_or_else(|| self.read_on(run, known)))
         });
-        crew.transcripts = transcripts.collect();
-        self.crew = crew;
+        activity.transcripts = transcripts.collect();
+        self.activity = activity;
     }
 
     fn read_on(&self, run: &Run, known: Option<&Lines>) -> Lines {

@@ -1,0 +1,286 @@
+//! Answers about the board as it stands.
+
+use serde::Serialize;
+
+use super::{AuditEntry, branch_of};
+use crate::board::{
+    Criterion, Entry, Explanation, Place, Problem, ProblemKind, RepoPath, Role, RoleName, State, Task, TaskId,
+};
+use crate::config::PatrolMode;
+use crate::error::describe_problem;
+use crate::git::ObjectId;
+use crate::language::Language;
+use crate::ops::{Checkup, Counts, Drafted, TaskDetail};
+use crate::project::Snapshot;
+use crate::rules::patrol::Alert;
+use crate::runtime::brief::Brief;
+
+#[derive(Serialize)]
+pub struct TaskEntry<'a> {
+    id: &'a TaskId,
+    title: &'a str,
+    state: State,
+    status_text: &'a str,
+    owner: &'a Option<RoleName>,
+    depends_on: &'a [TaskId],
+    verified: bool,
+    file: &'a RepoPath,
+    line: usize,
+    #[serde(rename = "awaits_verdict")]
+    awaits_decision: bool,
+    priority: Option<u8>,
+    milestone: &'a Option<String>,
+}
+
+impl<'a> TaskEntry<'a> {
+    pub fn of(snapshot: &Snapshot, task: &'a Task) -> Self {
+        Self {
+            id: &task.id,
+            title: &task.title,
+            state: task.state,
+            status_text: &task.status_text,
+            owner: &task.owner,
+            depends_on: &task.depends_on,
+            verified: snapshot.is_verified(task),
+            file: &task.place.file,
+            line: task.place.line,
+            awaits_decision: snapshot.awaits_decision(task),
+            priority: task.priority,
+            milestone: &task.milestone,
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct RoleEntry<'a> {
+    name: &'a RoleName,
+    owns: &'a [String],
+    lead: Option<&'a RoleName>,
+    stopped: bool,
+}
+
+impl<'a> RoleEntry<'a> {
+    pub fn of(snapshot: &'a Snapshot, role: &'a Role) -> Self {
+        Self {
+            name: &role.name,
+            owns: &role.owns,
+            lead: snapshot.team.lead_of(&role.name),
+            stopped: snapshot.is_stopped(&role.name),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct List<'a> {
+    board: &'a RepoPath,
+    stopped: bool,
+    uncommitted: usize,
+    roles: Vec<RoleEntry<'a>>,
+    #[serde(flatten)]
+    faults: Faults<'a>,
+    tasks: Vec<TaskEntry<'a>>,
+}
+
+impl<'a> List<'a> {
+    pub fn of(snapshot: &'a Snapshot, tasks: &[&'a Task], language: Language) -> Self {
+        Self {
+            board: &snapshot.board.location.path,
+            stopped: snapshot.is_team_stopped(),
+            uncommitted: snapshot.uncommitted,
+            roles: snapshot.team.agents().map(|role| RoleEntry::of(snapshot, role)).collect(),
+            faults: Faults::of(snapshot, language),
+            tasks: tasks.iter().map(|task| TaskEntry::of(snapshot, task)).collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Status {
+    stopped: bool,
+    needs: usize,
+    in_progress: usize,
+    done: usize,
+    tasks: usize,
+    problems: usize,
+}
+
+impl Status {
+    pub fn of(snapshot: &Snapshot, counts: Counts) -> Self {
+        let Counts { needs, in_progress, done, tasks, problems } = counts;
+        Self { stopped: snapshot.is_team_stopped(), needs, in_progress, done, tasks, problems }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Next<'a> {
+    id: Option<&'a TaskId>,
+    task: Option<TaskEntry<'a>>,
+}
+
+impl<'a> Next<'a> {
+    pub fn of(snapshot: &Snapshot, task: Option<&'a Task>) -> Self {
+        Self { id: task.map(|task| &task.id), task: task.map(|task| TaskEntry::of(snapshot, task)) }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Show<'a> {
+    #[serde(flatten)]
+    task: TaskEntry<'a>,
+    remark: &'a Option<String>,
+    criteria: &'a [Criterion],
+    context: &'a [String],
+    files: &'a [String],
+    exclusive: bool,
+    branch: Option<&'a str>,
+    history: &'a [Entry],
+    commits: Vec<ObjectId>,
+    warnings: Vec<&'a str>,
+    markdown: &'a str,
+}
+
+impl<'a> Show<'a> {
+    pub fn of(snapshot: &'a Snapshot, detail: &'a TaskDetail, language: Language) -> Self {
+        let TaskDetail { task, work, warnings } = detail;
+        Self {
+            task: TaskEntry::of(snapshot, task),
+            remark: &task.remark,
+            criteria: &task.criteria,
+            context: &task.context,
+            files: &task.files,
+            exclusive: task.exclusive,
+            branch: branch_of(work).or(task.branch.as_deref()),
+            history: &task.history,
+            commits: work.ids(),
+            warnings: warnings.iter().map(|warning| warning.get(language)).collect(),
+            markdown: snapshot.board.markdown(task),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Drafts<'a> {
+    tasks: Vec<TaskEntry<'a>>,
+}
+
+impl<'a> Drafts<'a> {
+    pub fn of(drafted: &'a Drafted) -> Self {
+        Self { tasks: drafted.tasks.iter().map(|task| TaskEntry::of(&drafted.snapshot, task)).collect() }
+    }
+}
+
+#[derive(Serialize)]
+pub struct BriefText<'a> {
+    role: &'a RoleName,
+    task: &'a Option<TaskId>,
+    tokens: usize,
+    text: &'a str,
+}
+
+impl<'a> BriefText<'a> {
+    pub fn of(role: &'a RoleName, brief: &'a Brief) -> Self {
+        Self { role, task: &brief.task, tokens: brief.tokens(), text: &brief.text }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Check<'a> {
+    ok: bool,
+    board: &'a RepoPath,
+    tasks: usize,
+    read_only: bool,
+    #[serde(flatten)]
+    explanation: &'a Explanation,
+    #[serde(flatten)]
+    faults: Faults<'a>,
+    #[serde(flatten)]
+    audit: AuditEntry<'a>,
+}
+
+impl<'a> Check<'a> {
+    pub fn of(checkup: &'a Checkup, language: Language) -> Self {
+        let board = &checkup.snapshot.board;
+        Self {
+            ok: checkup.fault_count() == 0,
+            board: &board.location.path,
+            tasks: board.tasks.len(),
+            read_only: board.generated.is_some(),
+            explanation: &checkup.explanation,
+            faults: Faults::of(&checkup.snapshot, language),
+            audit: AuditEntry::of(&checkup.audit, language),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Patrol<'a> {
+    mode: &'static str,
+    #[serde(rename = "findings")]
+    alerts: Vec<Fault<'a>>,
+}
+
+impl<'a> Patrol<'a> {
+    pub fn of(snapshot: &'a Snapshot, language: Language) -> Self {
+        let mode = match snapshot.patrol {
+            PatrolMode::Off => "off",
+            PatrolMode::Flag => "flag",
+            PatrolMode::Revert => "revert",
+        };
+        Self { mode, alerts: Faults::of(snapshot, language).alerts }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Faults<'a> {
+    problems: Vec<Fault<'a>>,
+    #[serde(rename = "findings")]
+    alerts: Vec<Fault<'a>>,
+}
+
+impl<'a> Faults<'a> {
+    pub fn of(snapshot: &'a Snapshot, language: Language) -> Self {
+        Self {
+            problems: snapshot
+                .board
+                .problems
+                .iter()
+                .map(|problem| Fault::of_problem(problem, language))
+                .collect(),
+            alerts: snapshot.alerts.iter().map(|alert| Fault::of_alert(alert, language)).collect(),
+        }
+    }
+}
+
+/// A problem of the board, or an alert of patrol's.
+#[derive(Serialize)]
+pub struct Fault<'a> {
+    kind: &'static str,
+    task: Option<&'a TaskId>,
+    message: String,
+    #[serde(flatten)]
+    place: &'a Place,
+}
+
+impl<'a> Fault<'a> {
+    fn of_problem(problem: &'a Problem, language: Language) -> Self {
+        let kind = match problem.kind {
+            ProblemKind::DuplicateId { .. } => "duplicate_id",
+            ProblemKind::ConflictMarkers => "conflict_markers",
+            ProblemKind::UnknownStatus { .. } => "unknown_status",
+            ProblemKind::TwoStatuses { .. } => "two_statuses",
+            ProblemKind::MissingDependency { .. } => "missing_dependency",
+            ProblemKind::Cycle { .. } => "cycle",
+            ProblemKind::UnclosedBlock => "unclosed_block",
+            ProblemKind::BadFrontMatter { .. } => "bad_front_matter",
+            ProblemKind::UnclearRights { .. } => "unclear_rights",
+            ProblemKind::Unreadable(_) => "unreadable",
+        };
+        let message = describe_problem(problem).get(language).to_owned();
+        Self { kind, task: problem.task.as_ref(), message, place: &problem.place }
+    }
+
+    fn of_alert(alert: &'a Alert, language: Language) -> Self {
+        let message = alert.describe().get(language).to_owned();
+        Self { kind: alert.key(), task: alert.task(), message, place: &alert.place }
+    }
+}

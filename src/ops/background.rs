@@ -1,0 +1,168 @@
+//! Long work, such as a plan or a merge, is done by a helmroom of its own, so that quitting a front
+//! end cuts none of it short. The command goes there as JSON, and its result comes back as JSON.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, ExitStatus, Stdio};
+
+use serde::{Deserialize, Serialize};
+use tempfile::TempPath;
+
+use super::Landed;
+use crate::board::{RepoPath, RoleName, TaskId};
+use crate::error::{AboutFile, Error, Result};
+use crate::language::Language;
+use crate::phrase::{Phrase, phrase};
+use crate::project::Project;
+use crate::runtime::process;
+use crate::store::{self, StoreFile, StoreFolder};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum BackgroundCommand {
+    Start,
+    End,
+    Plan(String),
+    Merge(TaskId),
+    RollBack(TaskId),
+    Restart(RoleName),
+    TakeOver(RoleName, Option<TaskId>),
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Report {
+    pub summary: Phrase,
+    pub warnings: Vec<Phrase>,
+    pub drafts: Vec<TaskId>,
+}
+
+impl Report {
+    fn saying(summary: Phrase) -> Self {
+        Self { summary, ..Self::default() }
+    }
+}
+
+impl BackgroundCommand {
+    pub fn name(&self) -> Phrase {
+        match self {
+            Self::Start => phrase!("Start the supervisor", "启动监管进程"),
+            Self::End => phrase!("End the supervisor", "结束监管进程"),
+            Self::Plan(text) => phrase!("Plan: {text}", "规划：{text}"),
+            Self::Merge(task) => phrase!("Merge {task}", "合并 {task}"),
+            Self::RollBack(task) => phrase!("Roll back {task}", "回滚 {task}"),
+            Self::Restart(role) => phrase!("Restart {role}", "重启 {role}"),
+            Self::TakeOver(role, _) => phrase!("Take over from {role}", "接管 {role}"),
+        }
+    }
+
+    fn execute(&self, project: &Project, caller: Option<&RoleName>, language: Language) -> Result<Report> {
+        Ok(match self {
+            // The supervisor publishes its cautions itself.
+            Self::Start => super::run_detached(project, caller, language)
+                .map(|_| Report::saying(super::running_summary()))?,
+            Self::End => Report::saying(super::end_supervisor(project, caller)?.summary),
+            Self::Plan(text) => {
+                let drafts = super::plan(project, caller, text, || {})?.tasks;
+                Report { drafts: drafts.into_iter().map(|task| task.id).collect(), ..Report::default() }
+            }
+            Self::Merge(task) => Report::saying(merge_one(project, caller, task)?),
+            Self::RollBack(task) => {
+                let rolled_back = super::roll_back(project, caller, task, None)?;
+                Report { warnings: rolled_back.warnings, ..Report::saying(rolled_back.summary) }
+            }
+            Self::Restart(role) => Report::saying(super::restart(project, caller, role)?.summary),
+            Self::TakeOver(role, task) => {
+                super::take_over(project, caller, role, task.as_ref()).map(|()| Report::default())?
+            }
+        })
+    }
+}
+
+fn merge_one(project: &Project, caller: Option<&RoleName>, task: &TaskId) -> Result<Phrase> {
+    let report = super::merge(project, caller, std::slice::from_ref(task), &mut |_| {})?;
+    report.interruption.map_or(Ok(()), Err)?;
+    let Some(landing) = report.landings.iter().rfind(|landing| landing.task == *task) else {
+        return Ok(Phrase::default());
+    };
+    match &landing.outcome {
+        Landed::Merged(_) => Ok(landing.describe()),
+        Landed::Refused(error) => Err(error.clone()),
+        Landed::SentBack(_) | Landed::Waits(_) => Err(Error::failed(landing.describe())),
+    }
+}
+
+/// Executes a command in the process that was started for it, and writes its result to `answer`.
+pub fn serve(
+    project: &Project,
+    caller: Option<&RoleName>,
+    language: Language,
+    command: &str,
+    answer: &Path,
+) -> Result<()> {
+    let command: BackgroundCommand = serde_json::from_str(command).about(Path::new("background"))?;
+    let result = command.execute(project, caller, language);
+    if let Err(error) = &result {
+        error.log("a command of the control room");
+    }
+    // The file is gone where the front end has closed, and nobody is left to read it.
+    if answer.exists() { store::save(answer, &result) } else { Ok(()) }
+}
+
+/// Starts the PM's background commands on one board.
+#[derive(Clone)]
+pub struct Launcher {
+    pub project: Project,
+    pub board: RepoPath,
+    pub language: Language,
+}
+
+/// The file that a background command writes its result to.
+pub struct PendingAnswer(TempPath);
+
+impl Launcher {
+    /// Runs the command without a terminal, and waits for its result.
+    pub fn run(&self, command: &BackgroundCommand) -> Result<Report> {
+        let (mut process, answer) = self.prepare(command)?;
+        process.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        self.finish(&answer, process.process_group(0).status())
+    }
+
+    /// Returns the process, for a caller that gives it a terminal and then calls [`Self::finish`].
+    pub fn prepare(&self, command: &BackgroundCommand) -> Result<(Command, PendingAnswer)> {
+        let folder = self.project.store.create(StoreFolder::Answers)?;
+        let answer = tempfile::NamedTempFile::new_in(&folder).about(&folder)?.into_temp_path();
+        let mut process = process::as_pm(&self.project, &self.board, self.language)?;
+        process.args(["background", "--"]).arg(serde_json::to_string(command).about(&answer)?).arg(&answer);
+        Ok((process, PendingAnswer(answer)))
+    }
+
+    pub fn finish(&self, answer: &PendingAnswer, status: io::Result<ExitStatus>) -> Result<Report> {
+        let status = status.about(Path::new("helmroom"))?;
+        if status.success() {
+            return store::load(&answer.0)?;
+        }
+        let log = self.project.store.file(StoreFile::Log);
+        Err(Error::failed(phrase!("helmroom ended with {status}", "helmroom 异常结束：{status}"))
+            .hint(phrase!("The log is {}", "日志在 {}", log.display())))
+    }
+
+    /// Opens `helmroom takeover` in a new tmux window. After a failure it stays open with the message.
+    pub fn take_over_in_tmux(&self, role: &RoleName, task: Option<&TaskId>) -> Result<Report> {
+        let mut takeover = process::as_pm(&self.project, &self.board, self.language)?;
+        takeover.args(["takeover", "--", role.as_str()]).args(task.map(TaskId::as_str));
+        let mut tmux = Command::new("tmux");
+        tmux.args(["new-window", "--", "sh", "-c", r#""$0" "$@" || read -r _"#]).arg(takeover.get_program());
+        // tmux takes a final semicolon for the end of its own command.
+        tmux.args(takeover.get_args().map(|word| {
+            word.to_string_lossy()
+                .strip_suffix(';')
+                .map_or(word.to_owned(), |start| format!("{start}\\;").into())
+        }));
+        let output = tmux.process_group(0).output().about(Path::new("tmux"))?;
+        if output.status.success() {
+            return Ok(Report::default());
+        }
+        let said = String::from_utf8_lossy(&output.stderr);
+        Err(Error::failed(phrase!("tmux opened no window: {}", "tmux 未能打开窗口：{}", said.trim())))
+    }
+}

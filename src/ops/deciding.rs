@@ -1,0 +1,147 @@
+//! What the PM decides about tasks, and a lead for the roles under it.
+
+use super::permission::{as_pm, as_pm_on_task};
+use super::reading::{TaskDiff, diff};
+use crate::board::{NewTask, RoleName, State, TaskId};
+use crate::error::Result;
+use crate::git::ObjectId;
+use crate::project::Project;
+use crate::rules::ledger_state::LineComment;
+use crate::write::plan::planning::plan_release;
+use crate::write::plan::running::Retry;
+use crate::write::plan::tasks::plan_add;
+use crate::write::plan::undo::plan_undo;
+use crate::write::{self, Receipt};
+
+pub enum Approval {
+    Given(Box<Receipt>),
+    /// Nothing was approved, since the task has these changes and they were not shown.
+    Unseen(Box<TaskDiff>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Rejection {
+    pub reason: String,
+    pub comments: Vec<LineComment>,
+    /// These are the commits that were shown, oldest first.
+    pub seen: Option<Vec<ObjectId>>,
+}
+
+impl Rejection {
+    pub fn because(reason: String) -> Self {
+        Self { reason, ..Self::default() }
+    }
+}
+
+pub fn add(project: &Project, caller: Option<&RoleName>, new: &NewTask) -> Result<Receipt> {
+    write::perform(project, caller, |snapshot, caller| plan_add(project, snapshot, caller, new))
+}
+
+/// `seen` names the last commit that the caller read. If the task has another by now, nothing is approved.
+pub fn approve(
+    project: &Project,
+    caller: Option<&RoleName>,
+    id: &TaskId,
+    seen: Option<&str>,
+) -> Result<Receipt> {
+    let seen = seen.map(|revision| project.commit_named(revision)).transpose()?;
+    as_pm_on_task(project, caller, id, "approve", |planner| {
+        planner.approve(seen.as_ref().map(std::slice::from_ref))
+    })
+}
+
+/// Approves the task only if it has no changes, or if `shown` holds exactly its commits.
+pub fn approve_shown(
+    project: &Project,
+    caller: Option<&RoleName>,
+    id: &TaskId,
+    shown: Option<&[ObjectId]>,
+) -> Result<Approval> {
+    let snapshot = project.read_unlocked()?;
+    let changes = diff(project, &snapshot, id)?;
+    let commits = changes.review.work.ids();
+    if snapshot.can_be_approved(&changes.task) && changes.has_changes() && shown != Some(&commits) {
+        return Ok(Approval::Unseen(changes.into()));
+    }
+    let receipt = as_pm_on_task(project, caller, id, "approve", |planner| planner.approve(Some(&commits)))?;
+    Ok(Approval::Given(receipt.into()))
+}
+
+pub fn reject(
+    project: &Project,
+    caller: Option<&RoleName>,
+    id: &TaskId,
+    rejection: &Rejection,
+) -> Result<Receipt> {
+    let Rejection { reason, comments, seen } = rejection;
+    as_pm_on_task(project, caller, id, "reject", |planner| planner.reject(reason, comments, seen.as_deref()))
+}
+
+/// Rejects a task in any state. For work that was never handed in, that is a change of state.
+pub fn send_back(
+    project: &Project,
+    caller: Option<&RoleName>,
+    id: &TaskId,
+    rejection: &Rejection,
+) -> Result<Receipt> {
+    let Rejection { reason, comments, seen } = rejection;
+    as_pm_on_task(project, caller, id, "reject", |planner| {
+        let state = planner.task.state;
+        if state.is_handed_in() || state == State::Approved || !comments.is_empty() {
+            planner.reject(reason, comments, seen.as_deref())
+        } else {
+            planner.set(State::Rejected, Some(reason), false)
+        }
+    })
+}
+
+pub fn block(project: &Project, caller: Option<&RoleName>, id: &TaskId, reason: &str) -> Result<Receipt> {
+    as_pm_on_task(project, caller, id, "block", |planner| planner.block(reason))
+}
+
+pub fn answer(project: &Project, caller: Option<&RoleName>, id: &TaskId, text: &str) -> Result<Receipt> {
+    as_pm_on_task(project, caller, id, "answer", |planner| planner.answer(text))
+}
+
+/// Accepts the split, intent or convention that waits on the task.
+pub fn accept(project: &Project, caller: Option<&RoleName>, id: &TaskId) -> Result<Receipt> {
+    as_pm_on_task(project, caller, id, "accept", |planner| planner.accept())
+}
+
+pub fn grant(project: &Project, caller: Option<&RoleName>, id: &TaskId, files: &[String]) -> Result<Receipt> {
+    as_pm_on_task(project, caller, id, "grant", |planner| planner.grant(files))
+}
+
+pub fn retry(project: &Project, caller: Option<&RoleName>, id: &TaskId, retry: &Retry) -> Result<Receipt> {
+    as_pm_on_task(project, caller, id, "retry", |planner| planner.retry(retry))
+}
+
+pub fn assign(
+    project: &Project,
+    caller: Option<&RoleName>,
+    id: &TaskId,
+    owner: Option<&RoleName>,
+) -> Result<Receipt> {
+    write::perform_on_task(project, caller, id, |planner| planner.assign(owner))
+}
+
+/// With `force`, a task may be done although its commits are not on the target.
+pub fn set(
+    project: &Project,
+    caller: Option<&RoleName>,
+    id: &TaskId,
+    state: State,
+    message: Option<&str>,
+    force: bool,
+) -> Result<Receipt> {
+    write::perform_on_task(project, caller, id, |planner| planner.set(state, message, force))
+}
+
+/// Makes these drafts ready, or all drafts where none is named.
+pub fn release(project: &Project, caller: Option<&RoleName>, ids: &[TaskId]) -> Result<Receipt> {
+    as_pm(project, caller, "release", |snapshot| plan_release(project, snapshot, ids))
+}
+
+pub fn undo(project: &Project, caller: Option<&RoleName>) -> Result<Receipt> {
+    as_pm(project, caller, "undo", |snapshot| plan_undo(project, snapshot))
+}

@@ -1,0 +1,129 @@
+//! Runs a command of the user's own under a role's name, sandbox and stop.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use signal_hook::consts::SIGTSTP;
+
+use super::permission::allow_exec;
+use crate::board::{RoleName, State, Task, TaskId};
+use crate::config::{AgentProgram, RoleConfig};
+use crate::error::{Error, ErrorKind, Result};
+use crate::git::Repository;
+use crate::phrase::{Phrase, phrase};
+use crate::project::{Project, Snapshot};
+use crate::rules::{Caller, moves};
+use crate::runtime::agent::{self, Needs};
+use crate::runtime::launch::{Access, Launch};
+use crate::runtime::process;
+use crate::runtime::run::checkout_monitor::CheckoutMonitor;
+use crate::runtime::terminal;
+use crate::runtime::worktree::Worktree;
+use crate::write;
+
+pub struct ExecRequest<'a> {
+    pub role: &'a RoleName,
+    pub task: Option<&'a TaskId>,
+    pub command: &'a [String],
+    /// The user is in this folder, which may be a linked worktree to run in.
+    pub folder: &'a Path,
+}
+
+pub enum ExecNews<'a> {
+    Starting(&'a RoleName, &'a Worktree),
+    Caution(&'a Phrase),
+}
+
+/// Runs the command on this process's terminal, and returns its exit status.
+pub fn exec(
+    project: &Project,
+    caller: Option<&RoleName>,
+    request: &ExecRequest,
+    tell: &dyn Fn(ExecNews),
+) -> Result<u8> {
+    let current = write::read_consistent(project)?;
+    let role = checked_role(&current, caller, request.role)?;
+    let snapshot = allow_exec(project, &current, &role)?;
+    let (worktree, task) = workplace(project, &snapshot, &role, request)?;
+    let env = snapshot.config.role(&role).map(|own| own.env.clone()).unwrap_or_default();
+    let needs = needs(&snapshot, &role, request.command, &env);
+    let launch = Launch {
+        role: Some(role.clone()),
+        task: task.map(|task| task.id.clone()),
+        argv: request.command.to_vec(),
+        folder: worktree.path.clone(),
+        env: env.into_iter().collect(),
+        sandbox: snapshot.config.sandbox_of(&role),
+        access: Access::Role,
+        state: needs.state,
+        variables: needs.variables,
+        hosts: needs.hosts,
+    };
+    tell(ExecNews::Starting(&role, &worktree));
+    let exit = terminal::lending(|| {
+        let mut monitor = CheckoutMonitor::start(project);
+        let tree = process::launch_attached(project, &snapshot, launch)?;
+        tree.notes.iter().for_each(|note| tell(ExecNews::Caution(note)));
+        if tree.is_sandboxed {
+            // A sandbox is not suspended with us, and would go on reading the terminal.
+            terminal::ignore(SIGTSTP);
+            return Ok(tree.wait());
+        }
+        let exit = tree.wait();
+        let looked = monitor.check(project, &role);
+        // A board that cannot be read must not hide that the run was stopped.
+        if exit.was_stopped { Ok(exit) } else { looked.map(|()| exit) }
+    })?;
+    exit.publish_error.map_or(Ok(()), Err)?;
+    if exit.was_stopped {
+        let cause = phrase!(
+            "{role} was stopped; its work is in {}",
+            "{role} 已被停止，工作保留在 {}",
+            worktree.path.display()
+        );
+        return Err(Error::new(ErrorKind::Stopped, cause));
+    }
+    Ok(exit.code.and_then(|code| code.try_into().ok()).unwrap_or(1))
+}
+
+/// Returns what the login needs of the agent program that the command names, or else of the role's own.
+fn needs(snapshot: &Snapshot, role: &RoleName, command: &[String], env: &BTreeMap<String, String>) -> Needs {
+    let inherited = std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let (environment, home) =
+        (inherited.chain(env.clone()).collect(), std::env::home_dir().unwrap_or_default());
+    let own = snapshot.config.role(role).and_then(RoleConfig::program);
+    let programs = [AgentProgram::Command(command.to_vec())].into_iter().chain(own);
+    let mut needs = programs.map(|program| agent::needs(&program, &home, &environment));
+    needs.find(|needs| !needs.state.is_empty()).unwrap_or_default()
+}
+
+fn checked_role(snapshot: &Snapshot, caller: Option<&RoleName>, role: &RoleName) -> Result<RoleName> {
+    let agent @ Caller::Agent(_) = moves::identify(snapshot, Some(role))? else {
+        return Err(Error::refused(phrase!("helmroom does not run the PM", "helmroom 不会运行 PM")));
+    };
+    if let Some(caller) = caller.filter(|caller| !caller.is(role)) {
+        moves::require_pm(snapshot, Some(caller), &format!("exec {role}"))?;
+    }
+    moves::check_running(snapshot, &agent).map(|()| agent.name())
+}
+
+fn workplace<'a>(
+    project: &Project,
+    snapshot: &'a Snapshot,
+    role: &RoleName,
+    request: &ExecRequest,
+) -> Result<(Worktree, Option<&'a Task>)> {
+    if let Some(task) = request.task.map(|id| snapshot.task(id)).transpose()? {
+        return Ok((Worktree::of_task(project, snapshot, task)?, Some(task)));
+    }
+    let mut own = snapshot.board.tasks.iter().filter(|task| task.is_owned_by(role));
+    if let Some(here) = Worktree::at(project, snapshot, &Repository::containing(request.folder)?.root) {
+        let task = own.find(|task| here.is_for(snapshot, task));
+        return Ok((here, task));
+    }
+    match own.find(|task| task.state == State::InProgress) {
+        Some(task) => Ok((Worktree::of_task(project, snapshot, task)?, Some(task))),
+        None => Ok((Worktree::of_role(project, snapshot, role)?, None)),
+    }
+}

@@ -1,0 +1,82 @@
+//! What a front end that stays open needs: the board and the agents as they change, and patrol.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+
+use crate::error::Result;
+use crate::git::Deadline;
+use crate::history::{self, HistorySummary};
+use crate::language::Language;
+use crate::project::{Project, Snapshot};
+use crate::runtime::monitor::{RunMonitor, TeamActivity};
+pub use crate::watch::Update;
+use crate::watch::{AutoPatrol, SnapshotFeed};
+use crate::write::{self, CommitOutcome, Receipt};
+
+const COMMIT_TIMEOUT: Duration = Duration::from_secs(30);
+const BETWEEN_LOG_READS: Duration = Duration::from_millis(40);
+/// A supervisor or run that has gone silent is checked this often for being alive.
+const BETWEEN_LIFE_CHECKS: Duration = Duration::from_secs(5);
+
+/// Passes each change to `show`, and returns once that returns `false`.
+pub fn follow(
+    project: &Project,
+    snapshot: Arc<Snapshot>,
+    language: Language,
+    mut show: impl FnMut(&Update, &TeamActivity) -> bool,
+) {
+    let (mut feed, mut monitor) =
+        (SnapshotFeed::new(project.clone(), snapshot), RunMonitor::new(project, language));
+    let mut update = feed.next();
+    loop {
+        monitor.refresh(&update.snapshot);
+        let activity = &monitor.activity;
+        if !show(&update, activity) {
+            return;
+        }
+        if !update.is_news && !activity.live.is_empty() {
+            std::thread::sleep(BETWEEN_LOG_READS);
+        }
+        let is_anyone_there = activity.supervision.is_some() || !activity.live.is_empty();
+        update = loop {
+            match feed.next_before(is_anyone_there.then(|| Instant::now() + BETWEEN_LIFE_CHECKS)) {
+                Some(next) => break next,
+                None if monitor.has_lost_a_process() => {
+                    break Update { is_news: false, git_changed: false, ..update };
+                }
+                None => {}
+            }
+        };
+    }
+}
+
+pub enum Inspection {
+    Reverted(Box<Receipt>, CommitOutcome),
+    Summarized(Arc<HistorySummary>),
+}
+
+/// Patrols each new snapshot, asks git what only it can tell, and notifies the PM.
+pub struct Inspector {
+    project: Project,
+    patrol: AutoPatrol,
+}
+
+impl Inspector {
+    pub fn new(project: &Project, language: Language) -> Self {
+        Self { project: project.clone(), patrol: AutoPatrol::new(project.clone(), language) }
+    }
+
+    pub fn inspect(&mut self, snapshot: &Snapshot, show: impl FnOnce(Inspection)) -> Result<()> {
+        self.patrol.remember(snapshot)?;
+        if let Some(receipt) = self.patrol.revert(snapshot)? {
+            let outcome = write::commit_by(&self.project, &receipt, &Deadline::after(COMMIT_TIMEOUT));
+            show(Inspection::Reverted(receipt.into(), outcome));
+            return Ok(());
+        }
+        let summary = Arc::new(history::summarize(&self.project, snapshot)?);
+        show(Inspection::Summarized(summary.clone()));
+        self.patrol.notify(snapshot, &summary.needs(snapshot, Timestamp::now()))
+    }
+}

@@ -1,0 +1,101 @@
+//! Checks that the caller is the PM, and that the PM has accepted what is about to be run.
+
+use crate::board::{RoleName, TaskId};
+use crate::config::Config;
+use crate::error::Result;
+use crate::project::accepted::{EXEC_CONSENT, check_unchanged, is_guarded};
+use crate::project::baseline::config_facts;
+use crate::project::{AcceptedSnapshot, Project, Snapshot};
+use crate::rules::ledger_state::Fact;
+use crate::rules::moves;
+use crate::rules::patrol::AlertKind;
+use crate::rules::running::RunFact;
+use crate::write::{self, Plan, Receipt, TaskPlanner};
+
+/// `command` is what the refusal says that only the PM may do.
+pub fn as_pm(
+    project: &Project,
+    caller: Option<&RoleName>,
+    command: &str,
+    plan: impl Fn(&Snapshot) -> Result<Plan>,
+) -> Result<Receipt> {
+    write::perform(project, caller, |snapshot, caller| {
+        moves::check_pm(caller, command).and_then(|()| plan(snapshot))
+    })
+}
+
+pub fn as_pm_on_task(
+    project: &Project,
+    caller: Option<&RoleName>,
+    id: &TaskId,
+    command: &str,
+    plan: impl Fn(&TaskPlanner) -> Result<Plan>,
+) -> Result<Receipt> {
+    write::perform_on_task(project, caller, id, |planner| {
+        moves::check_pm(planner.caller, command).and_then(|()| plan(planner))
+    })
+}
+
+pub fn read_as_pm(project: &Project, caller: Option<&RoleName>, command: &str) -> Result<Snapshot> {
+    let snapshot = write::read_consistent(project)?;
+    moves::require_pm(&snapshot, caller, command).map(|()| snapshot)
+}
+
+/// The PM's first command that runs what is configured is their yes to it. Later ones are refused
+/// while a change to the commands has not been accepted.
+pub fn allow_running(
+    project: &Project,
+    caller: Option<&RoleName>,
+    command: &str,
+) -> Result<AcceptedSnapshot> {
+    let mut snapshot = read_as_pm(project, caller, command)?;
+    if !snapshot.ledger_state.running.is_allowed && !snapshot.config.commands().is_empty() {
+        let facts = [acceptance_of_config(project, &snapshot), vec![RunFact::Allowed.into()]].concat();
+        write::observe_all(project, &snapshot, facts)?;
+        snapshot = write::read_consistent(project)?;
+    }
+    let accepted = snapshot.for_launching()?;
+    check_unchanged(&accepted.config.commands(), &snapshot.config.commands()).map(|()| accepted)
+}
+
+/// `exec` runs the user's own command, so it is no yes to the configured ones. It does take the
+/// role's sandbox and variables from the configuration, and so refuses a change that patrol reports.
+pub fn allow_exec(project: &Project, snapshot: &Snapshot, role: &RoleName) -> Result<AcceptedSnapshot> {
+    let is_disputed = snapshot.alerts.iter().any(|alert| alert.kind == AlertKind::ConfigChanged);
+    if is_disputed {
+        check_unchanged(
+            &settings_of_exec(&snapshot.accepted_config()?, role),
+            &settings_of_exec(&snapshot.config, role),
+        )?;
+    }
+    if is_guarded(&snapshot.ledger_state) {
+        return snapshot.for_launching();
+    }
+    // With patrol off, nothing has guarded the configuration so far. From here on it is guarded.
+    let mut facts = if is_disputed { Vec::new() } else { acceptance_of_config(project, snapshot) };
+    facts.push(Fact::Consent(EXEC_CONSENT.to_owned()));
+    write::observe_all(project, snapshot, facts)?;
+    write::read_consistent(project)?.for_launching()
+}
+
+fn settings_of_exec(config: &Config, role: &RoleName) -> Vec<String> {
+    let mut lines = config.commands();
+    // Those lines already hold the variables and the sandbox of a role that has a program.
+    if !config.runnable_roles().any(|runnable| runnable.name.is(role)) {
+        let variables = config.role(role).into_iter().flat_map(|own| &own.env);
+        lines.extend(variables.map(|(name, value)| format!("{role}: {name}={value}")));
+        lines.push(format!(
+            "{role}: sandbox {}",
+            crate::printable::json(&serde_json::json!(config.sandbox_of(role)))
+        ));
+    }
+    lines
+}
+
+fn acceptance_of_config(project: &Project, snapshot: &Snapshot) -> Vec<Fact> {
+    let mut facts =
+        config_facts(&project.checkout(), &snapshot.config, snapshot.config_text.clone()).to_vec();
+    // Frozen files that changed stay alerts, unless this is what first freezes any.
+    facts.retain(|fact| !matches!(fact, Fact::Frozen(_)) || snapshot.ledger_state.frozen.is_empty());
+    facts
+}

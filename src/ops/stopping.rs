@@ -1,0 +1,24 @@
+//! Stopping the team, and letting it go on.
+
+use super::permission::as_pm;
+use crate::board::RoleName;
+use crate::error::Result;
+use crate::project::Project;
+use crate::runtime;
+use crate::write::Receipt;
+use crate::write::plan::running::plan_dismiss;
+use crate::write::plan::stop::plan_resume;
+
+/// Stops one role, or the whole team. Anyone may.
+pub fn stop(project: &Project, caller: Option<&RoleName>, role: Option<&RoleName>) -> Result<Receipt> {
+    runtime::stop(project, caller, role)
+}
+
+pub fn resume(project: &Project, caller: Option<&RoleName>, role: Option<&RoleName>) -> Result<Receipt> {
+    as_pm(project, caller, "resume", |snapshot| plan_resume(project, snapshot, role))
+}
+
+/// Removes the notice with this key, and lets the roles go on that it paused.
+pub fn dismiss_notice(project: &Project, caller: Option<&RoleName>, key: &str) -> Result<Receipt> {
+    as_pm(project, caller, "resume", |_| Ok(plan_dismiss(key)))
+}

@@ -1,0 +1,86 @@
+//! The configuration that the PM last accepted, by which alone anything is run.
+
+use super::Snapshot;
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::phrase::{Phrase, phrase};
+use crate::rules::CONFIG_FILE;
+use crate::rules::ledger_state::LedgerState;
+
+/// The consent that the first `exec` records.
+pub const EXEC_CONSENT: &str = "exec";
+
+/// A snapshot whose commands and sandboxes the PM has accepted. Nothing is launched without one.
+#[derive(Clone, Debug)]
+pub struct AcceptedSnapshot(Snapshot);
+
+impl std::ops::Deref for AcceptedSnapshot {
+    type Target = Snapshot;
+
+    fn deref(&self) -> &Snapshot {
+        &self.0
+    }
+}
+
+impl Snapshot {
+    /// Once anything has been run, a change to the configuration counts only after the PM accepts it.
+    pub fn with_accepted_config(&self) -> Result<Self> {
+        let mut snapshot = self.clone();
+        if is_guarded(&self.ledger_state) {
+            snapshot.config = self.accepted_config()?;
+        }
+        Ok(snapshot)
+    }
+
+    /// Refuses commands that were added to a configuration under which nothing has been run yet.
+    pub fn for_launching(&self) -> Result<AcceptedSnapshot> {
+        let snapshot = self.with_accepted_config()?;
+        let commands = snapshot.config.commands();
+        if !is_guarded(&self.ledger_state) && !commands.is_empty() {
+            check_unchanged(&self.accepted_config()?.commands(), &commands)?;
+        }
+        Ok(AcceptedSnapshot(snapshot))
+    }
+
+    pub fn accepted_config(&self) -> Result<Config> {
+        let accepted = self.ledger_state.config.as_deref();
+        if Config::says_the_same(self.config_text.as_deref(), accepted) {
+            return Ok(self.config.clone());
+        }
+        Config::parse(accepted).map_err(|error| {
+            let Phrase { english, chinese } = &error.cause;
+            let cause = phrase!(
+                "the {CONFIG_FILE} that you last accepted cannot be read by this helmroom: {english}",
+                "此版本的 helmroom 无法读取你上次确认的 {CONFIG_FILE}：{chinese}"
+            );
+            Error::refused(cause).caused_by(error).hint(phrase!(
+                "Check the present file, and accept it with `helmroom --as pm patrol --accept`.",
+                "请核对现在的文件，再用 `helmroom --as pm patrol --accept` 接受。"
+            ))
+        })
+    }
+}
+
+/// Tells whether something has been run, so that a change to the configuration needs accepting.
+pub fn is_guarded(ledger_state: &LedgerState) -> bool {
+    ledger_state.running.is_allowed || ledger_state.consents.contains(EXEC_CONSENT)
+}
+
+/// Refuses, with the lines that differ, where what would be run is not what was accepted.
+pub fn check_unchanged(accepted: &[String], now: &[String]) -> Result<()> {
+    let only_in = |one: &[String], other: &[String], sign: char| -> Vec<String> {
+        one.iter().filter(|line| !other.contains(line)).map(|line| format!("{sign} {line}")).collect()
+    };
+    let changes = [only_in(accepted, now, '-'), only_in(now, accepted, '+')].concat().join("\n");
+    if changes.is_empty() {
+        return Ok(());
+    }
+    let cause = phrase!(
+        "the commands in {CONFIG_FILE} have changed since you accepted them:\n{changes}",
+        "{CONFIG_FILE} 中的命令在你确认之后又有改动：\n{changes}"
+    );
+    Err(Error::refused(cause).hint(phrase!(
+        "`helmroom --as pm patrol --accept` accepts the change, and `--revert` takes it back.",
+        "`helmroom --as pm patrol --accept` 接受改动，`--revert` 还原改动。"
+    )))
+}

@@ -1,0 +1,54 @@
+//! The changes that keys and menus ask for, each of which is one operation.
+
+use crate::board::{NewTask, RoleName, State, TaskId};
+use crate::error::Result;
+use crate::ops::{self, Receipt, Rejection, Retry, Selection};
+use crate::project::Project;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Decision {
+    Add(NewTask),
+    Set(TaskId, State),
+    Assign(TaskId, Option<RoleName>),
+    Reject(TaskId, Rejection),
+    Block(TaskId, String),
+    Note(TaskId, String),
+    Answer(TaskId, String),
+    Retry(TaskId, Retry),
+    AcceptProposal(TaskId),
+    AcceptAlerts(Selection),
+    RevertAlerts(Selection),
+    /// Holds the notice's key.
+    DismissNotice(String),
+    ReleaseAll,
+    Resume(Option<RoleName>),
+    Tell(RoleName, String),
+    /// Holds the requests that were shown.
+    Trust(Vec<String>),
+    Undo,
+}
+
+impl Decision {
+    pub fn make(&self, project: &Project) -> Result<Receipt> {
+        let pm = Some(&RoleName::pm());
+        match self {
+            Self::Add(new) => ops::add(project, pm, new),
+            Self::Set(task, state) => ops::set(project, pm, task, *state, None, false),
+            Self::Assign(task, owner) => ops::assign(project, pm, task, owner.as_ref()),
+            Self::Reject(task, rejection) => ops::send_back(project, pm, task, rejection),
+            Self::Block(task, reason) => ops::block(project, pm, task, reason),
+            Self::Note(task, text) => ops::note(project, pm, task, text),
+            Self::Answer(task, text) => ops::answer(project, pm, task, text),
+            Self::Retry(task, retry) => ops::retry(project, pm, task, retry),
+            Self::AcceptProposal(task) => ops::accept(project, pm, task),
+            Self::AcceptAlerts(selection) => ops::accept_alerts(project, pm, selection),
+            Self::RevertAlerts(selection) => ops::revert_alerts(project, pm, selection),
+            Self::DismissNotice(key) => ops::dismiss_notice(project, pm, key),
+            Self::ReleaseAll => ops::release(project, pm, &[]),
+            Self::Resume(role) => ops::resume(project, pm, role.as_ref()),
+            Self::Tell(role, text) => ops::tell(project, pm, role, text),
+            Self::Trust(requests) => ops::trust(project, pm, Some(requests)),
+            Self::Undo => ops::undo(project, pm),
+        }
+    }
+}
