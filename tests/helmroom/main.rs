@@ -13,6 +13,7 @@ mod faults;
 mod following;
 mod history;
 mod init;
+mod layers;
 mod mcp;
 mod merging;
 mod ownership;

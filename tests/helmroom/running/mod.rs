@@ -1,10 +1,12 @@
 //! The supervisor, with shell scripts as its agents.
 
+mod acceptance;
 mod limits;
 mod logging;
 mod orders;
 mod pipeline;
 mod recovery;
+mod reporting;
 mod scheduling;
 mod sloppiness;
 

@@ -271,3 +271,6 @@ impl<'a> Case<'a> {
         lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
     }
 }
+
+#[cfg(test)]
+mod tests;
