@@ -38,8 +38,8 @@ pub fn output_line(text: &str) -> String {
 }
 
 /// Returns JSON on one line. The characters that JSON lets through and a terminal would obey are escaped too.
-pub fn json(value: &serde_json::Value) -> String {
-    let text = value.to_string();
+pub fn json(json: &impl std::fmt::Display) -> String {
+    let text = json.to_string();
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {
         if is_unsafe(character) {

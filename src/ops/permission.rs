@@ -2,6 +2,7 @@
 
 use crate::board::{RoleName, TaskId};
 use crate::config::Config;
+use crate::config::PatrolMode;
 use crate::error::Result;
 use crate::project::accepted::{EXEC_CONSENT, check_unchanged, is_guarded};
 use crate::project::baseline::config_facts;
@@ -59,37 +60,16 @@ pub fn allow_running(
 }
 
 /// `exec` runs the user's own command, so it is no yes to the configured ones. It does take the
-/// role's sandbox and variables from the configuration, and so refuses a change that patrol reports.
+/// role's sandbox and variables from the configuration, and so refuses a change that is not accepted.
 pub fn allow_exec(project: &Project, snapshot: &Snapshot, role: &RoleName) -> Result<AcceptedSnapshot> {
-    let is_disputed = snapshot.alerts.iter().any(|alert| alert.kind == AlertKind::ConfigChanged);
-    if is_disputed {
-        check_unchanged(
-            &settings_of_exec(&snapshot.accepted_config()?, role),
-            &settings_of_exec(&snapshot.config, role),
-        )?;
+    if snapshot.patrol == PatrolMode::Off && !is_guarded(&snapshot.ledger_state) {
+        // Nothing has guarded the configuration so far. From here on it is guarded.
+        let facts =
+            [acceptance_of_config(project, snapshot), vec![Fact::Consent(EXEC_CONSENT.to_owned())]].concat();
+        write::observe_all(project, snapshot, facts)?;
+        return project.accepted_for_exec(&write::read_consistent(project)?, role);
     }
-    if is_guarded(&snapshot.ledger_state) {
-        return snapshot.for_launching();
-    }
-    // With patrol off, nothing has guarded the configuration so far. From here on it is guarded.
-    let mut facts = if is_disputed { Vec::new() } else { acceptance_of_config(project, snapshot) };
-    facts.push(Fact::Consent(EXEC_CONSENT.to_owned()));
-    write::observe_all(project, snapshot, facts)?;
-    write::read_consistent(project)?.for_launching()
-}
-
-fn settings_of_exec(config: &Config, role: &RoleName) -> Vec<String> {
-    let mut lines = config.commands();
-    // Those lines already hold the variables and the sandbox of a role that has a program.
-    if !config.runnable_roles().any(|runnable| runnable.name.is(role)) {
-        let variables = config.role(role).into_iter().flat_map(|own| &own.env);
-        lines.extend(variables.map(|(name, value)| format!("{role}: {name}={value}")));
-        lines.push(format!(
-            "{role}: sandbox {}",
-            crate::printable::json(&serde_json::json!(config.sandbox_of(role)))
-        ));
-    }
-    lines
+    project.accepted_for_exec(snapshot, role)
 }
 
 fn acceptance_of_config(project: &Project, snapshot: &Snapshot) -> Vec<Fact> {

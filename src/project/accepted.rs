@@ -1,8 +1,10 @@
 //! The configuration that the PM last accepted, by which alone anything is run.
 
-use super::Snapshot;
+use super::{CommitTree, Project, Snapshot};
+use crate::board::RoleName;
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::git::Objects;
 use crate::phrase::{Phrase, phrase};
 use crate::rules::CONFIG_FILE;
 use crate::rules::ledger_state::LedgerState;
@@ -42,7 +44,7 @@ impl Snapshot {
         Ok(AcceptedSnapshot(snapshot))
     }
 
-    pub fn accepted_config(&self) -> Result<Config> {
+    fn accepted_config(&self) -> Result<Config> {
         let accepted = self.ledger_state.config.as_deref();
         if Config::says_the_same(self.config_text.as_deref(), accepted) {
             return Ok(self.config.clone());
@@ -59,6 +61,32 @@ impl Snapshot {
             ))
         })
     }
+}
+
+impl Project {
+    /// Refuses where the commands, or the role's sandbox or variables, are not those that were accepted.
+    pub fn accepted_for_exec(&self, snapshot: &Snapshot, role: &RoleName) -> Result<AcceptedSnapshot> {
+        let accepted = match self.repository.head().filter(|_| snapshot.ledger.damage().is_some()) {
+            // A damaged ledger cannot say what was accepted, so what is committed stands in for that.
+            Some(head) => Config::read(&CommitTree::new(Objects::open(&self.repository)?.into(), head))?.0,
+            None => snapshot.accepted_config()?,
+        };
+        check_unchanged(&settings_of_exec(&accepted, role), &settings_of_exec(&snapshot.config, role))?;
+        let mut snapshot = snapshot.clone();
+        snapshot.config = accepted;
+        Ok(AcceptedSnapshot(snapshot))
+    }
+}
+
+fn settings_of_exec(config: &Config, role: &RoleName) -> Vec<String> {
+    let mut lines = config.commands();
+    // Those lines already hold the variables and the sandbox of a role that has a program.
+    if !config.runnable_roles().any(|runnable| runnable.name.is(role)) {
+        let variables = config.role(role).into_iter().flat_map(|own| &own.env);
+        lines.extend(variables.map(|(name, value)| format!("{role}: {name}={value}")));
+        lines.push(format!("{role}: sandbox {}", serde_json::json!(config.sandbox_of(role))));
+    }
+    lines
 }
 
 /// Tells whether something has been run, so that a change to the configuration needs accepting.

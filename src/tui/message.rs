@@ -30,7 +30,7 @@ pub enum Message {
     CommandEnded(BackgroundCommand, Result<Report>),
     Brief(Result<String>),
     Summarized(Arc<HistorySummary>),
-    Loaded(Subject, Result<Arc<Loaded>>),
+    Loaded(DiffSubject, Result<Arc<LoadedDiff>>),
     Coloured(Chunk, Colours),
     Moments(TimelineFilter, Result<Vec<TimelineEntry>>),
     /// An approval was held back, since the task has changes that were not shown.

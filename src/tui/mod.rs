@@ -150,7 +150,7 @@ async fn lend_terminal(
     command: &BackgroundCommand,
 ) -> Option<Result<Report>> {
     Some(match launcher.prepare(command) {
-        Ok((process, answer)) => launcher.finish(&answer, screen.lend(process).await?),
+        Ok((process, answer)) => launcher.finish(&answer, screen.run_program(process).await?),
         Err(error) => Err(error),
     })
 }

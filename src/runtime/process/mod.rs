@@ -59,12 +59,16 @@ pub struct Exit {
 }
 
 /// Starts a command with pipes for its input and output. A stop flag refuses the start.
-pub fn launch(project: &Project, snapshot: &Snapshot, launch: Launch) -> Result<ProcessTree> {
+pub fn launch(project: &Project, snapshot: &AcceptedSnapshot, launch: Launch) -> Result<ProcessTree> {
     start(project, snapshot, &launch, false)
 }
 
 /// Starts a command as [`launch`] does, but on this process's own terminal.
-pub fn launch_attached(project: &Project, snapshot: &Snapshot, launch: Launch) -> Result<ProcessTree> {
+pub fn launch_attached(
+    project: &Project,
+    snapshot: &AcceptedSnapshot,
+    launch: Launch,
+) -> Result<ProcessTree> {
     start(project, snapshot, &launch, true)
 }
 

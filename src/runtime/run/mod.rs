@@ -198,8 +198,8 @@ impl RunContext<'_> {
         }
     }
 
-    /// The work stands whether or not its line can be written.
-    fn write_to_log(&self) {
+    /// Adds a line to the role's own log. The work stands whether or not the line can be written.
+    fn write_role_log(&self) {
         let (run, language) = (&self.log.run, self.snapshot.board.language);
         let summary = Some(run.result.text(language)).filter(|text| !text.trim().is_empty());
         let summary = summary.unwrap_or_else(|| RunOutcome::Delivered.describe().get(language).to_owned());

@@ -116,7 +116,7 @@ impl RunLog {
     pub fn end(mut self, ending: RunOutcome) -> Result<Run> {
         (self.run.ending, self.run.last_heard) = (Some(ending), Timestamp::now());
         self.events.flush().or_log("write a run's events");
-        store::discard(&self.folder().join("scratch"));
+        store::discard(&self.scratch_folder());
         self.journal.append(&self.run)?;
         let file = self.journal.running_file(&self.run.id);
         fs::remove_file(&file).about(&file).map(|()| self.run)

@@ -12,7 +12,6 @@ use crate::tui::message::{Job, Write};
 use crate::tui::state::Query;
 use crate::tui::state::diff_view::DiffView;
 use crate::tui::state::field::{DraftKey, Purpose};
-use crate::tui::state::reading::Reading;
 
 impl App {
     /// Whether the footer and the menu should offer it. A key that is not offered still answers.
@@ -77,7 +76,7 @@ impl App {
                 };
                 match decision {
                     Some(decision) => self.perform(decision),
-                    None => self.tell(phrase!("Patrol has found nothing", "巡查没有发现问题")),
+                    None => self.tell(phrase!("Patrol has found nothing", "巡查没有警报")),
                 }
             }
             Action::StopRole => {

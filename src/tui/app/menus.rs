@@ -13,7 +13,6 @@ use crate::tui::keymap::Key;
 use crate::tui::state::diff::File;
 use crate::tui::state::diff_view::is_viewed;
 use crate::tui::state::menu::{Choice, Menu, MenuItem};
-use crate::tui::state::reading::is_viewed;
 
 /// These actions head the palette, so that they are only an arrow key or two away.
 const FIRST_IN_PALETTE: [Action; 5] =

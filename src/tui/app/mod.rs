@@ -9,6 +9,7 @@ mod review;
 mod team;
 mod typing;
 
+use super::state::diff_view::DiffView;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;

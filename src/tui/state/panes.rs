@@ -1,6 +1,5 @@
 //! The agents' panes: one for each role, and one more for each further live run of that role.
 
-use super::crew::Crew;
 use super::{Query, step_within};
 use crate::board::RoleName;
 use crate::runtime::monitor::TeamActivity;
@@ -52,7 +51,7 @@ impl Panes {
     }
 
     pub fn run(&self, at: usize) -> Option<&Run> {
-        self.crew.run_of(self.names.get(at)?, self.index_within_role(at))
+        self.activity.run_of(self.names.get(at)?, self.index_within_role(at))
     }
 
     pub fn transcript(&self, at: usize) -> Option<&[TranscriptLine]> {

@@ -11,8 +11,8 @@ use crate::error::describe_problem;
 use crate::phrase::{listed, plural, say};
 use crate::tui::actions::Action;
 use crate::tui::app::App;
+use crate::tui::decision::Decision;
 use crate::tui::state::layout::ClickTarget;
-use crate::write::Operation;
 
 /// One line that stays for as long as its cause does.
 pub struct Bar {
@@ -95,7 +95,7 @@ pub fn bars(app: &App) -> Vec<Bar> {
         );
     }
     if let Some(caution) =
-        app.panes.crew.supervision.as_ref().and_then(|supervision| supervision.cautions.first())
+        app.panes.activity.supervision.as_ref().and_then(|supervision| supervision.cautions.first())
     {
         bar(format!("! {}", caution.get(language)), theme::MUTED, &[]);
     }

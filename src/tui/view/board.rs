@@ -19,7 +19,7 @@ const MIN_HEIGHT_FOR_PANES: u16 = 16;
 
 pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
     let has_panes = !app.panes.names.is_empty() && area.height >= MIN_HEIGHT_FOR_PANES;
-    let has_logs = !app.panes.crew.logs.is_empty() || !app.panes.crew.transcripts.is_empty();
+    let has_logs = !app.panes.activity.logs.is_empty() || !app.panes.activity.transcripts.is_empty();
     let pane_rows = u16::from(has_panes) * if has_logs { (area.height / 4).clamp(5, 12) } else { 4 };
     let filter_rows = u16::from(app.kanban.filter != Filter::default());
     let [filter, kanban, panes] = Layout::vertical([

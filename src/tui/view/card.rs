@@ -126,9 +126,9 @@ impl<'a> Cards<'a> {
         let (app, language) = (self.app, self.app.language);
         let wait =
             matches!(task.state, State::Ready | State::Rejected).then(|| self.schedule.wait(task)).flatten();
-        let crew = &app.panes.crew;
+        let activity = &app.panes.activity;
         let supervisor_wait =
-            crew.supervision.as_ref().and_then(|supervision| supervision.waits.get(&task.id));
+            activity.supervision.as_ref().and_then(|supervision| supervision.waits.get(&task.id));
         let boxes: Vec<bool> = task.criteria.iter().filter_map(|criterion| criterion.ticked).collect();
         let size =
             app.survey.sizes.get(&task.id).filter(|size| task.state.is_handed_in() && **size != (0, 0));
@@ -138,7 +138,7 @@ impl<'a> Cards<'a> {
             wait.map(|wait| wait.describe())
                 .or(supervisor_wait.cloned())
                 .map(|why| why.get(language).to_owned()),
-            Usage::of(crew.runs_on(&task.id)).map(|usage| format!("{} tok", short_count(usage.tokens()))),
+            Usage::of(activity.runs_on(&task.id)).map(|usage| format!("{} tok", short_count(usage.tokens()))),
             task.priority.filter(|priority| *priority < 2).map(|priority| format!("P{priority}")),
             task.exclusive.then(|| language.pick("exclusive", "独占").to_owned()),
             (!boxes.is_empty())

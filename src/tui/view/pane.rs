@@ -42,9 +42,9 @@ impl Activity {
     pub const ALL: [Self; 5] = [Self::Working, Self::Quiet, Self::Idle, Self::Paused, Self::Stopped];
 
     pub fn of(app: &App, name: &RoleName) -> Self {
-        let (snapshot, crew) = (&app.snapshot, &app.panes.crew);
+        let (snapshot, activity) = (&app.snapshot, &app.panes.activity);
         // If helmroom has run the role, the run says whether it is working. Otherwise its task's state does.
-        let is_at_work = match crew.run_of(name, 0) {
+        let is_at_work = match activity.run_of(name, 0) {
             Some(run) => run.ending.is_none(),
             None => snapshot.current_task(name).is_some_and(|task| task.state == State::InProgress),
         };
@@ -85,7 +85,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, at: usize, size: PaneSiz
         title(app, name, run, if area.width < MIN_WIDTH_FOR_FULL_TITLE { PaneSize::Strip } else { size });
     let inside = inset(canvas.frame(area, title, border));
     canvas.add_target(area, ClickTarget::Pane(at));
-    let (transcript, log) = (app.panes.transcript(at), app.panes.crew.log_of(name));
+    let (transcript, log) = (app.panes.transcript(at), app.panes.activity.log_of(name));
     let heading =
         heading(app, name, run, size, transcript.is_some() || (log.is_some() && size == PaneSize::Strip));
     canvas.put_all(inside, &heading);

@@ -85,7 +85,7 @@ pub struct Workers {
     messenger: Messenger,
     writers: Writers,
     drafts: Worker<(TaskId, ReviewDraft)>,
-    loader: Worker<(Subject, Arc<Snapshot>)>,
+    loader: Worker<(DiffSubject, Arc<Snapshot>)>,
     timeline: Worker<(TimelineFilter, usize, Arc<Snapshot>)>,
     highlighter: Worker<(Chunk, Arc<ReviewFile>)>,
     inspector: Worker<Arc<Snapshot>>,
@@ -112,7 +112,7 @@ impl Workers {
             }
         });
         let (project, messenger) = shared.clone();
-        let loader = Worker::for_newest(move |(subject, snapshot): (Subject, Arc<Snapshot>)| {
+        let loader = Worker::for_newest(move |(subject, snapshot): (DiffSubject, Arc<Snapshot>)| {
             let loaded = load(&project, &snapshot, &subject);
             messenger.send(Message::Loaded(subject, loaded));
         });
@@ -180,10 +180,10 @@ impl Workers {
 
 fn load(project: &Project, snapshot: &Snapshot, subject: &DiffSubject) -> Result<Arc<LoadedDiff>> {
     Ok(Arc::new(match subject {
-        Subject::Commit(commit) => Loaded::of_commit(ops::commit_diff(project, commit)?),
-        Subject::Task(id) => {
+        DiffSubject::Commit(commit) => LoadedDiff::of_commit(ops::commit_diff(project, commit)?),
+        DiffSubject::Task(id) => {
             let diff = ops::diff(project, snapshot, id)?;
-            Loaded::of_task(&diff.task, diff.review, diff.drifts)
+            LoadedDiff::of_task(&diff.task, diff.review, diff.drifts)
         }
     }))
 }

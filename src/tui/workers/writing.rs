@@ -11,8 +11,8 @@ use crate::logging::LogFailure;
 use crate::ops::{self, Approval, Receipt, WaitingCommitter};
 use crate::project::Project;
 use crate::tui::message::{Message, Write};
+use crate::tui::state::diff_view::LoadedDiff;
 use crate::tui::state::field::DraftKey;
-use crate::tui::state::reading::Loaded;
 
 /// On quitting, a commit that takes longer is left to a process of its own.
 const QUIT_TIMEOUT: Duration = Duration::from_millis(1500);
@@ -100,7 +100,7 @@ impl WriteWorker {
                     Ok(Approval::Unseen(diff)) => {
                         self.messenger.send(Message::Unseen(
                             task,
-                            Arc::new(Loaded::of_task(&diff.task, diff.review, diff.drifts)),
+                            Arc::new(LoadedDiff::of_task(&diff.task, diff.review, diff.drifts)),
                         ));
                     }
                     Err(error) => self.report(Err(error), None),
