@@ -114,7 +114,6 @@ fn not_by_owner(project: &Project, snapshot: &Snapshot, task: &Task, work: &Work
 /// the branch's task, or the role whose name git commits under. With none of these, the commit is
 /// the PM's.
 pub fn staged_trespasses(
-    _project: &Project,
     snapshot: &Snapshot,
     folder: &Path,
     name: Option<&RoleName>,

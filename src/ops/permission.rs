@@ -1,7 +1,6 @@
 //! Checks that the caller is the PM, and that the PM has accepted what is about to be run.
 
 use crate::board::{RoleName, TaskId};
-use crate::config::Config;
 use crate::config::PatrolMode;
 use crate::error::Result;
 use crate::project::accepted::{EXEC_CONSENT, check_unchanged, is_guarded};
@@ -9,7 +8,6 @@ use crate::project::baseline::config_facts;
 use crate::project::{AcceptedSnapshot, Project, Snapshot};
 use crate::rules::ledger_state::Fact;
 use crate::rules::moves;
-use crate::rules::patrol::AlertKind;
 use crate::rules::running::RunFact;
 use crate::write::{self, Plan, Receipt, TaskPlanner};
 

@@ -146,7 +146,7 @@ pub fn check_staged(
     if project.candidates()?.is_empty() || project.loss().is_some() {
         return Ok(Vec::new());
     }
-    history::staged_trespasses(project, &read(project)?, folder, caller, index)
+    history::staged_trespasses(&read(project)?, folder, caller, index)
 }
 
 #[derive(Clone, Copy)]

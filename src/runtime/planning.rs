@@ -7,7 +7,7 @@ use super::run::{self, Job, RunHandle, check, new_drafts};
 use crate::board::TaskId;
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, phrase};
-use crate::project::{AcceptedSnapshot, Project, Snapshot};
+use crate::project::{AcceptedSnapshot, Project};
 use crate::rules::{CONFIG_FILE, Caller, Duty, moves};
 use crate::store::journal::RunOutcome;
 use crate::write;
