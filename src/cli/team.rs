@@ -6,7 +6,7 @@ use super::page::Tone;
 use crate::api;
 use crate::board::{RoleName, TaskId};
 use crate::config::Count;
-use crate::error::{AboutFile, Result};
+use crate::error::Result;
 use crate::logging::LogFailure;
 use crate::ops;
 use crate::ops::{News, OrderReport, RunMode};

@@ -8,7 +8,7 @@ const LOG: &str = ".git/helmroom/helmroom.log";
 #[test]
 fn the_supervisor_reports_a_commit_that_a_hook_refuses() {
     let team = Team::of(&["T1 web"], "", &[role("web", WORK)]);
-    team.hook("commit-msg", "if grep -q Claim $1; then echo no claims today >&2; exit 1; fi");
+    team.hook("commit-msg", "if grep -q Claim \"$1\"; then echo no claims today >&2; exit 1; fi");
     team.until_idle().complains("no claims today").complains("committed later");
     assert!(team.read(LOG).contains("a commit failed"), "{}", team.read(LOG));
 }
@@ -20,7 +20,7 @@ fn a_damaged_outbox_entry_is_kept_and_reported_and_holds_up_no_other() {
     team.write(".git/helmroom/outbox/1.waiting", "{\"version\": 1, \"data\": {\"tick");
     team.pm(&["note", "T1", "-m", "Later"]);
 
-    assert_eq!(team.subjects()[0], "Note on T1: Task");
+    assert_eq!(team.subjects()[0], "Note T1: Task");
     assert!(team.path(".git/helmroom/outbox/1.damaged").exists());
     team.run(&["list"]).prints("its record is damaged");
 }
