@@ -1,4 +1,4 @@
-//! `helmroom.yaml`.
+//! Reads `helmroom.yaml`. The doc comments on its keys are also the descriptions in the published schema.
 
 mod host_path;
 mod role;
@@ -7,6 +7,7 @@ mod sandbox;
 #[cfg(test)]
 mod schema;
 mod values;
+mod vendor;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -22,6 +23,8 @@ use self::sandbox::SandboxSetting;
 pub use self::sandbox::{Engine, Network, Sandbox};
 use self::values::Span;
 pub use self::values::{CommandLine, Count};
+pub use self::vendor::Vendor;
+pub(crate) use self::vendor::with_vendors;
 use crate::board::{self, Place, RepoPath, Role, RoleName, Statuses, Tree};
 use crate::error::{Error, Result};
 use crate::phrase::{listed, phrase};
@@ -100,14 +103,14 @@ impl TryFrom<String> for StateName {
 }
 
 impl Config {
-    /// With the text that it was read from, where there is a file.
+    /// Returns the configuration, and its text if there is a file.
     pub fn read(tree: &dyn Tree) -> Result<(Self, Option<Arc<str>>)> {
         let text = tree.read(&CONFIG_FILE.into())?;
         Ok((Self::parse(text.as_deref())?, text))
     }
 
     pub fn parse(text: Option<&str>) -> Result<Self> {
-        let parsed = text.map(read_yaml::<Option<Self>>).transpose().map_err(explain)?;
+        let parsed = text.map(read_yaml::<Option<Self>>).transpose().map_err(config_error)?;
         let config = parsed.flatten().unwrap_or_default();
         let of_roles = config.roles.iter().flatten().flat_map(|role| &role.env);
         let of_servers = config.mcp_servers.iter().flatten().flat_map(|(_, server)| &server.env);
@@ -123,7 +126,8 @@ impl Config {
         Self { patrol: Some(PatrolMode::Flag), ..Self::default() }
     }
 
-    /// Whether two texts say the same, comments and layout aside.
+    /// Returns whether two texts say the same, comments and layout aside. A text that cannot be parsed is
+    /// the same only as itself.
     pub fn says_the_same(one: Option<&str>, other: Option<&str>) -> bool {
         let value = |text: Option<&str>| read_yaml::<serde_json::Value>(text.unwrap_or_default()).ok();
         one == other || value(one).is_some_and(|one| Some(one) == value(other))
@@ -160,7 +164,7 @@ impl Config {
         self.role(name).map_or_else(|| RoleConfig::named(name).duty(), RoleConfig::duty)
     }
 
-    /// Where a plan may put the interfaces that its tasks share.
+    /// Returns the folders where a plan may put the interfaces that its tasks share.
     pub fn document_folders(&self) -> [RepoPath; 2] {
         ["spec".into(), self.task_context_folder()]
     }
@@ -198,9 +202,9 @@ fn read_yaml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, YamlError>
     yaml::parse(text, serde_saphyr::Options::default())
 }
 
-fn explain(fault: YamlError) -> Error {
-    let place = Place { file: CONFIG_FILE.into(), line: fault.line() };
-    if let YamlError::Unreadable(error) = &fault
+fn config_error(yaml_error: YamlError) -> Error {
+    let place = Place { file: CONFIG_FILE.into(), line: yaml_error.line() };
+    if let YamlError::Unreadable(error) = &yaml_error
         && let serde_saphyr::Error::SerdeUnknownField { field, expected, .. } = error.without_snippet()
     {
         let nearest = expected.iter().min_by_key(|known| strsim::damerau_levenshtein(field, known));
@@ -209,8 +213,8 @@ fn explain(fault: YamlError) -> Error {
             .at(&place)
             .hint(phrase!("The nearest known key is `{nearest}`.", "最接近的配置项是 `{nearest}`。"));
     }
-    let error = Error::failed(fault.cause()).at(&place);
-    match fault {
+    let error = Error::failed(yaml_error.cause()).at(&place);
+    match yaml_error {
         YamlError::TooLarge => error,
         YamlError::Unreadable(source) => error.caused_by(source),
     }

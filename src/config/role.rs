@@ -7,9 +7,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::board::RoleName;
-use crate::config::CommandLine;
 use crate::config::sandbox::SandboxSetting;
 use crate::config::values::{Count, Span};
+use crate::config::{CommandLine, Vendor};
 use crate::rules::Duty;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -44,27 +44,9 @@ pub struct RoleConfig {
     pub(super) sandbox: Option<SandboxSetting>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Vendor {
-    #[serde(alias = "claude-code")]
-    Claude,
-    Codex,
-    #[serde(alias = "qwen-code")]
-    Qwen,
-    Gemini,
-    OpenCode,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum AgentProgram {
-    Claude,
-    Codex,
-    Qwen,
-    Gemini,
-    OpenCode,
+    Vendor(Vendor),
     Acp(Vec<String>),
     Command(Vec<String>),
 }
@@ -80,7 +62,7 @@ pub enum Tool {
     TestRunner,
     StaticCheck,
     Shell,
-    /// One of `mcp_servers`.
+    /// The tool is one of `mcp_servers`.
     #[serde(untagged)]
     Server(String),
 }
@@ -113,21 +95,16 @@ impl RoleConfig {
         Self { name: name.clone(), ..Self::default() }
     }
 
-    /// `None` for a role whose agent somebody else starts.
+    /// Returns `None` for a role whose agent somebody else starts.
     pub fn program(&self) -> Option<AgentProgram> {
         let argv = |line: &CommandLine| line.argv().into_iter().map(str::to_owned).collect();
-        let vendor = self.agent.map(|vendor| match vendor {
-            Vendor::Claude => AgentProgram::Claude,
-            Vendor::Codex => AgentProgram::Codex,
-            Vendor::Qwen => AgentProgram::Qwen,
-            Vendor::Gemini => AgentProgram::Gemini,
-            Vendor::OpenCode => AgentProgram::OpenCode,
-        });
-        vendor.or(self.acp.as_ref().map(argv).map(AgentProgram::Acp)).or(self
-            .command
-            .as_ref()
-            .map(argv)
-            .map(AgentProgram::Command))
+        if let Some(vendor) = self.agent {
+            Some(AgentProgram::Vendor(vendor))
+        } else if let Some(line) = &self.acp {
+            Some(AgentProgram::Acp(argv(line)))
+        } else {
+            self.command.as_ref().map(argv).map(AgentProgram::Command)
+        }
     }
 
     pub fn duty(&self) -> Duty {
@@ -143,7 +120,7 @@ impl RoleConfig {
         self.duty.or(by_name).unwrap_or_default()
     }
 
-    /// Or a quota, or a rate limit.
+    /// Returns whether the two roles share a login, and so also a quota and a rate limit.
     pub fn shares_login_with(&self, other: &Self) -> bool {
         self.program() == other.program() && self.env == other.env
     }
@@ -160,7 +137,7 @@ impl RoleConfig {
         self.timeout.map_or(Duration::from_hours(2), |span| span.0)
     }
 
-    /// How long its agent may print nothing.
+    /// Returns how long the role's agent may print nothing.
     pub fn silence(&self) -> Duration {
         self.silence.map_or(Duration::from_mins(20), |span| span.0)
     }

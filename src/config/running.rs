@@ -50,25 +50,27 @@ impl Config {
         self.roles.iter().flatten().find(|role| role.name.is(name))
     }
 
-    /// The roles that have a program to start.
+    /// Returns the roles that have a program to start.
     pub fn runnable_roles(&self) -> impl Iterator<Item = &RoleConfig> {
         self.roles.iter().flatten().filter(|role| role.program().is_some())
     }
 
-    /// All that it would have run on this machine, and how confined, in words that the PM can check.
+    /// Lists each command that this configuration runs, and its sandbox, for the PM to check.
     pub fn commands(&self) -> Vec<String> {
         let json = |value: serde_json::Value| crate::printable::json(&value);
         let mut lines: Vec<String> = [("setup", &self.setup), ("check", &self.check)]
             .into_iter()
             .filter_map(|(name, command)| Some(format!("{name}: {}", command.as_ref()?)))
             .collect();
-        let confined = |name: &str, sandbox: Sandbox| {
+        let sandbox_line = |name: &str, sandbox: Sandbox| {
             (sandbox != Sandbox::default()).then(|| format!("{name}: sandbox {}", json(json!(sandbox))))
         };
-        lines.extend(confined("check", self.sandbox_of_checks()).filter(|_| !lines.is_empty()));
+        if !lines.is_empty() {
+            lines.extend(sandbox_line("check", self.sandbox_of_checks()));
+        }
         for role in self.runnable_roles() {
             let name = role.name.as_str();
-            let vendor = role.agent.map(|vendor| format!("{vendor:?}").to_lowercase());
+            let vendor = role.agent.map(|vendor| vendor.key().to_owned());
             let program = role.acp.iter().chain(&role.command).map(ToString::to_string).chain(vendor);
             let variables = role.env.iter().map(|(variable, value)| format!("{variable}={value}"));
             lines.push(format!(
@@ -81,7 +83,7 @@ impl Config {
                     .iter()
                     .map(|(server, how)| format!("{name}: {server} {}", json(json!(how)))),
             );
-            lines.extend(confined(name, self.sandbox_of(&role.name)));
+            lines.extend(sandbox_line(name, self.sandbox_of(&role.name)));
         }
         lines
     }
@@ -94,7 +96,7 @@ impl Config {
         self.recovery.clone().unwrap_or_default()
     }
 
-    /// For `setup` too.
+    /// Returns the time limit of `check` and of `setup`.
     pub fn check_timeout(&self) -> Duration {
         self.check_timeout.map_or(Duration::from_mins(30), |span| span.0)
     }
@@ -110,7 +112,7 @@ impl Config {
             .map_or(Duration::from_hours(1), |span| span.0)
     }
 
-    /// Where a project keeps its own prompts, one file for each duty.
+    /// Returns the folder where a project keeps its own prompts, one file for each duty.
     pub fn prompt_folder(&self) -> RepoPath {
         repo_path(
             self.context.as_ref().and_then(|context| context.prompts.as_deref()).unwrap_or("context/prompts"),
@@ -119,15 +121,15 @@ impl Config {
 
     pub fn sandbox_of(&self, name: &RoleName) -> Sandbox {
         let own = self.role(name).and_then(|role| role.sandbox.as_ref());
-        self.sandbox.iter().chain(own).fold(Sandbox::default(), |base, setting| setting.over(base))
+        self.sandbox.iter().chain(own).fold(Sandbox::default(), |base, setting| setting.applied_to(base))
     }
 
-    /// For `setup` and `check`.
+    /// Returns the sandbox of `setup` and `check`.
     pub fn sandbox_of_checks(&self) -> Sandbox {
         self.sandbox
             .iter()
             .chain(&self.check_sandbox)
-            .fold(Sandbox::default(), |base, setting| setting.over(base))
+            .fold(Sandbox::default(), |base, setting| setting.applied_to(base))
     }
 
     pub fn mcp_servers_of(&self, role: &RoleConfig) -> Vec<(String, McpServer)> {
@@ -137,7 +139,7 @@ impl Config {
         servers.map(|(name, server)| (name.clone(), server.clone())).collect()
     }
 
-    /// What no single key can tell. `text` is searched for the line to name.
+    /// Finds the errors that involve more than one key. `text` is searched for the line to name.
     pub(super) fn check_roles(&self, text: &str) -> Result<()> {
         let lines_with = |word: &str| -> Vec<usize> {
             (1..).zip(text.lines()).filter(|(_, line)| line.contains(word)).map(|(at, _)| at).collect()
@@ -165,7 +167,7 @@ impl Config {
                 let cause = phrase!("the role {name} is declared twice", "角色 {name} 声明了两次");
                 return Err(refuse_at(cause, lines_with(&format!("name: {name}")).last()));
             }
-            let fault = if role.agent.iter().count() + commands().count() > 1 {
+            let cause = if role.agent.iter().count() + commands().count() > 1 {
                 Some(phrase!(
                     "the role {name} has more than one of `agent`, `acp` and `command`",
                     "角色 {name} 只能有 `agent`、`acp`、`command` 中的一个"
@@ -176,8 +178,8 @@ impl Config {
                 (name.is_pm() && role.program().is_some())
                     .then(|| phrase!("helmroom does not run the PM", "helmroom 不会运行 PM"))
             };
-            if let Some(fault) = fault {
-                return Err(refuse(fault, &format!("name: {name}")));
+            if let Some(cause) = cause {
+                return Err(refuse(cause, &format!("name: {name}")));
             }
             let known = || Tool::NAMES.into_iter().chain(servers().map(|(name, _)| name.as_str()));
             for tool in role.tools.iter().flatten() {
@@ -204,7 +206,7 @@ mod tests {
     use crate::config::{AgentProgram, Duty, Engine, Network};
     use crate::language::Language;
 
-    fn complaint(text: &str) -> String {
+    fn error_of(text: &str) -> String {
         Config::parse(Some(text)).unwrap_err().describe(Language::English)
     }
 
@@ -228,16 +230,28 @@ mod tests {
     }
 
     #[test]
+    fn an_agent_has_other_spellings_and_an_unknown_one_is_refused_with_the_known_ones() {
+        let config = Config::parse(Some("roles: [{name: web, agent: claude-code}]")).unwrap();
+        assert_eq!(config.commands(), ["web: claude"]);
+        let error = error_of("roles:\n- name: web\n  agent: cloud\n");
+        assert!(error.contains("helmroom.yaml:3"), "{error}");
+        assert!(
+            error.contains("`cloud`, expected one of `claude`, `claude-code`, `codex`, `qwen`"),
+            "{error}"
+        );
+    }
+
+    #[test]
     fn a_role_declared_twice_is_named_at_the_repetition() {
-        let twice = complaint("roles:\n- name: web\n- name: api\n- name: web\n");
+        let twice = error_of("roles:\n- name: web\n- name: api\n- name: web\n");
         assert!(twice.contains("helmroom.yaml:4") && twice.contains("twice"), "{twice}");
     }
 
     #[test]
     fn a_misspelled_key_or_tool_is_named_with_its_line_and_the_nearest() {
-        let key = complaint("sandbox:\n  memry: 1g\n");
+        let key = error_of("sandbox:\n  memry: 1g\n");
         assert!(key.contains("helmroom.yaml:2") && key.contains("`memory`"), "{key}");
-        let tool = complaint("roles:\n- name: web\n  tools: [shel]\n");
+        let tool = error_of("roles:\n- name: web\n  tools: [shel]\n");
         assert!(tool.contains("helmroom.yaml:3") && tool.contains("`shell`"), "{tool}");
     }
 }

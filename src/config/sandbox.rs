@@ -30,21 +30,21 @@ pub enum Network {
     Hosts(Vec<String>),
 }
 
-/// What holds for one role, or for checks.
+/// The sandbox of one role, or of checks, with all settings applied.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Sandbox {
     pub engine: Engine,
-    /// In bytes.
+    /// The limit is in bytes.
     pub memory: Option<u64>,
     pub cpus: Option<f64>,
     pub network: Network,
-    /// For Docker and Podman.
+    /// Only Docker and Podman use an image.
     pub image: Option<String>,
-    /// Paths that are otherwise hidden or absent, such as `~/.npmrc`.
+    /// These paths, such as `~/.npmrc`, may be read although they are otherwise hidden or absent.
     pub read: Vec<String>,
-    /// Paths outside the worktree that may be written, such as `~/.cargo`.
+    /// These paths outside the worktree, such as `~/.cargo`, may be written.
     pub write: Vec<String>,
-    /// Variables that are passed on although they look like credentials.
+    /// These variables are passed on although they look like credentials.
     pub env: Vec<String>,
 }
 
@@ -68,8 +68,8 @@ pub(super) struct Table {
 pub(super) struct SandboxSetting(Table);
 
 impl SandboxSetting {
-    /// What it does not say stays as in `base`, and its lists add to those.
-    pub(super) fn over(&self, base: Sandbox) -> Sandbox {
+    /// Applies this setting to `base`. What it leaves out stays, and its lists add to those of `base`.
+    pub(super) fn applied_to(&self, base: Sandbox) -> Sandbox {
         let table = self.0.clone();
         Sandbox {
             engine: table.engine.unwrap_or(base.engine),
@@ -84,7 +84,7 @@ impl SandboxSetting {
     }
 }
 
-// By hand, since an untagged enum would lose the line of a misspelled key.
+// This is written by hand, since an untagged enum would lose the line of a misspelled key.
 impl<'de> Deserialize<'de> for SandboxSetting {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct NameOrTable;

@@ -6,14 +6,13 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::json;
 
-use super::role::Vendor;
 use super::sandbox::{SandboxSetting, Table};
 use super::values::{Count, Size, Span};
-use super::{CommandLine, Config, Engine, Network, StateName, Tool};
+use super::{CommandLine, Config, Engine, Network, StateName, Tool, Vendor};
 use crate::board::State;
 use crate::rules::Duty;
 
-/// For a type that reads more spellings than its shape tells.
+/// States the schema of a type that accepts more spellings than its shape tells.
 macro_rules! written_as {
     ($type:ident, |$generator:pat_param| $schema:tt) => {
         impl JsonSchema for $type {
@@ -65,11 +64,8 @@ written_as!(SandboxSetting, |generator| {
 fn schema() -> serde_json::Value {
     let mut schema = SchemaSettings::draft07().into_generator().into_root_schema_for::<Config>().to_value();
     let definitions = &mut schema["definitions"];
-    for (name, alias) in [
-        (Vendor::schema_name(), "claude-code"),
-        (Vendor::schema_name(), "qwen-code"),
-        (Duty::schema_name(), "requirement-parser"),
-    ] {
+    let vendors = Vendor::ALIASES.iter().map(|alias| (Vendor::schema_name(), *alias));
+    for (name, alias) in vendors.chain([(Duty::schema_name(), "requirement-parser")]) {
         definitions[&*name]["enum"].as_array_mut().unwrap().push(json!(alias));
     }
     let keys = &mut definitions[&*Table::schema_name()]["properties"];
@@ -79,7 +75,7 @@ fn schema() -> serde_json::Value {
     schema
 }
 
-/// With `UPDATE_DOCS=1` it rewrites the file.
+/// With `UPDATE_DOCS=1` this test rewrites the file.
 #[test]
 fn the_published_schema_is_that_of_the_types() {
     let file = concat!(env!("CARGO_MANIFEST_DIR"), "/assets/helmroom.schema.json");

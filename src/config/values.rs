@@ -15,7 +15,7 @@ pub enum CommandLine {
     Argv(Vec<String>),
 }
 
-// By hand, so that `true` and the 5 of `[sleep, 5]` stay words.
+// This is written by hand so that `true` and the 5 of `[sleep, 5]` stay words.
 impl<'de> Deserialize<'de> for CommandLine {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct LineOrWords;
@@ -110,6 +110,7 @@ impl TryFrom<String> for Size {
     }
 }
 
+/// Reads a positive number with an optional `k`, `m` or `g`, each `step` times the one before.
 fn scaled(text: &str, step: f64) -> Option<u64> {
     let text = text.replace([',', '_'], "").to_lowercase();
     let digits = text.trim_end_matches(char::is_alphabetic);

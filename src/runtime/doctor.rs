@@ -139,7 +139,8 @@ fn team(project: &Project, snapshot: &Snapshot) -> Vec<Diagnosis> {
     found
 }
 
-/// `None` also for one that `setup` may yet make, or that is in a container's image.
+/// Returns the error for a program that is not installed. One that `setup` may yet make, or that is in a
+/// container's image, does not count.
 pub fn missing_program(snapshot: &Snapshot, role: &RoleConfig) -> Option<Error> {
     let is_relative = |name: &str| name.contains('/') && !name.starts_with('/');
     let is_the_hosts = !is_relative(agent::executable(&role.program()?))
@@ -147,10 +148,10 @@ pub fn missing_program(snapshot: &Snapshot, role: &RoleConfig) -> Option<Error> 
     program(role, Path::new("/")).err().filter(|_| is_the_hosts)
 }
 
-/// A worktree has only what is committed.
+/// Warns of a script in the role's command that is not committed, since a worktree would not have it.
 fn uncommitted_scripts(project: &Project, role: &RoleConfig) -> Option<Diagnosis> {
     let (AgentProgram::Acp(argv) | AgentProgram::Command(argv)) = role.program()? else { return None };
-    let words = argv.iter().flat_map(|word| word.split_whitespace()).map(repo_path);
+    let words = argv.iter().flat_map(|argument| shlex::Shlex::new(argument)).map(|word| repo_path(&word));
     let files: Vec<_> = words
         .filter(|word| {
             !word.as_str().starts_with(['/', '.']) && project.repository.root.join(word.as_str()).is_file()
@@ -169,6 +170,7 @@ fn program(role: &RoleConfig, root: &Path) -> Result<Phrase> {
     let Some(program) = role.program() else { return Ok(Phrase::default()) };
     let name = agent::executable(&program);
     let path = role.env.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH")).unwrap_or_default();
+    // The search fails only by finding nothing, which the error below says.
     let found = which::which_in(name, Some(path), root).ok().map(|file| file.display().to_string());
     found.or((name == "helmroom").then(|| name.to_owned())).map(Phrase::verbatim).ok_or_else(|| {
         let fix = match agent::install_hint(&program) {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Fault;
 pub use crate::store::journal::Usage;
 
-/// In bytes.
+/// An event's texts are clipped to these numbers of bytes.
 pub(super) const TEXT_LIMIT: usize = 16 * 1024;
 pub(super) const DETAIL_LIMIT: usize = 2 * 1024;
 
@@ -20,7 +20,7 @@ pub enum AgentEvent {
     },
     Tool {
         name: String,
-        /// The command or the path.
+        /// The summary is the command or the path.
         #[serde(default)]
         summary: String,
     },
@@ -30,15 +30,15 @@ pub enum AgentEvent {
         #[serde(default)]
         text: String,
     },
-    /// Relative to the worktree where it is inside.
+    /// A path inside the worktree is relative to it.
     FileChanged {
         path: String,
     },
-    /// What this run has used since the last such event.
+    /// The run has used this much since the last such event.
     Usage(Usage),
-    /// A rate limit, quota, login or full context that the program will not get past by itself.
+    /// The program will not get past this rate limit, quota, login or full context by itself.
     Fault(Fault),
-    /// A line that is no event, or one from stderr.
+    /// The program printed a line that is no event, or a line on stderr.
     Output {
         text: String,
     },
@@ -48,12 +48,12 @@ pub enum AgentEvent {
 }
 
 impl Usage {
-    /// For the programs whose input count includes what was read from the cache.
+    /// Converts the counts of a program whose input includes what was read from the cache.
     pub(super) fn with_cache_in_input(input: u64, output: u64, cache_read: u64) -> Self {
         Self { input: input.saturating_sub(cache_read), output, cache_read, cost: None }
     }
 
-    /// The part of each count that exceeds `other`'s.
+    /// Returns the part of each count that exceeds `other`'s.
     pub(super) fn beyond(self, other: Self) -> Self {
         Self {
             input: self.input.saturating_sub(other.input),

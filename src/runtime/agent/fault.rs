@@ -11,7 +11,7 @@ use super::event::{DETAIL_LIMIT, clip};
 pub struct Fault {
     #[serde(default)]
     pub kind: FaultKind,
-    /// In the program's own words. Empty where it only ended badly and said nothing.
+    /// The message is in the program's own words. It is empty if the program failed and said nothing.
     #[serde(default)]
     pub message: String,
 }
@@ -28,8 +28,8 @@ pub enum FaultKind {
     Other,
 }
 
-/// The first that matches decides: a spent quota also comes as status 429, and Google words a limit
-/// per minute as a quota.
+/// The first wording that matches decides: a spent quota also comes as status 429, and Google words
+/// a limit per minute as a quota.
 const WORDINGS: [(FaultKind, &str); 5] = [
     (
         FaultKind::ContextFull,
@@ -57,8 +57,10 @@ const WORDINGS: [(FaultKind, &str); 5] = [
 ];
 
 static PATTERNS: LazyLock<Vec<(FaultKind, Regex)>> = LazyLock::new(|| {
-    let compile = |pattern| RegexBuilder::new(pattern).case_insensitive(true).build().ok();
-    WORDINGS.into_iter().filter_map(|(kind, pattern)| Some((kind, compile(pattern)?))).collect()
+    let compile = |pattern| {
+        RegexBuilder::new(pattern).case_insensitive(true).build().expect("the pattern is a valid constant")
+    };
+    WORDINGS.into_iter().map(|(kind, pattern)| (kind, compile(pattern))).collect()
 });
 
 impl Fault {
@@ -66,7 +68,7 @@ impl Fault {
         Self { kind, message: clip(message.into(), DETAIL_LIMIT) }
     }
 
-    /// From a program's report of an error, never from what a model or a command wrote.
+    /// Classifies a program's report of an error. What a model or a command wrote must never be passed here.
     pub(super) fn classify(status: Option<u64>, message: &str) -> Self {
         let message = clip(message.to_owned(), DETAIL_LIMIT);
         let worded = PATTERNS.iter().find(|(_, pattern)| pattern.is_match(&message)).map(|(kind, _)| *kind);
@@ -80,7 +82,7 @@ impl Fault {
         Self { kind, message }
     }
 
-    /// Where the message told nothing, goes by an error's code name.
+    /// Classifies by an error's code name, if the message gave no kind.
     pub(super) fn or_kind_of(self, code: &str) -> Self {
         match self.kind {
             FaultKind::Other => Self { kind: Self::classify(None, code).kind, ..self },

@@ -2,32 +2,31 @@
 //! events. It spawns nothing: the supervisor owns the process and carries out the steps.
 
 mod acp;
-mod claude;
-mod codex;
+mod adapter;
+mod allowed_tools;
 mod command;
-mod dialect;
 mod event;
-mod facts;
 mod fault;
-mod gemini;
-mod grant;
-mod messages;
-mod opencode;
-mod qwen;
+mod files;
+mod needs;
+mod program;
 mod servers;
+mod settings;
 mod steps;
-mod tail;
 #[cfg(test)]
 mod tests;
+mod vendors;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-pub use self::dialect::Adapter;
-use self::dialect::Dialect;
+pub use self::adapter::Adapter;
+use self::adapter::Protocol;
 pub use self::event::{AgentEvent, Usage};
-pub use self::facts::{Needs, executable, install_hint, name, needs, takeover, unenforced};
 pub use self::fault::{Fault, FaultKind};
+use self::needs::Environment;
+pub use self::needs::{Needs, needs};
+pub use self::program::{executable, install_hint, name, takeover, unenforced};
 use crate::config::{AgentProgram, McpServer, Tool};
 
 /// All that one run of an agent is given.
@@ -36,22 +35,22 @@ pub struct Assignment {
     pub program: AgentProgram,
     pub model: Option<String>,
     pub args: Vec<String>,
-    /// `None` is all of them.
+    /// `None` allows every tool.
     pub tools: Option<Vec<Tool>>,
     /// When false, the tools that write files and commit are withheld whatever `tools` says.
     pub may_write: bool,
-    /// The command lines that `test-runner` and `static-check` allow.
+    /// `test-runner` and `static-check` allow these command lines.
     pub checks: Vec<String>,
-    /// helmroom's own is among them, named `helmroom`.
+    /// helmroom's own server is among these, under the name `helmroom`.
     pub servers: Vec<(String, McpServer)>,
     pub brief: String,
     pub worktree: PathBuf,
-    /// This run's own writable folder, under the same path inside the sandbox.
+    /// The run may write to this folder, which has the same path inside the sandbox.
     pub scratch: PathBuf,
     pub home: PathBuf,
-    /// What the process will get, before [`Invocation::env`] is added.
+    /// The process gets these variables, before [`Invocation::env`] is added.
     pub environment: BTreeMap<String, String>,
-    /// Whether it runs in helmroom's sandbox, inside which a program's own cannot start.
+    /// A program's own sandbox cannot start inside helmroom's.
     pub sandboxed: bool,
 }
 
@@ -64,29 +63,24 @@ pub struct Invocation {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     Event(AgentEvent),
-    /// For the program's stdin.
+    /// The text goes to the program's stdin.
     Send(String),
     CloseInput,
 }
 
-/// Call it before the program starts: what its session files hold by then belongs to earlier runs.
+/// Call this before the program starts: what its session files hold by then belongs to earlier runs.
 pub fn adapter(assignment: Assignment) -> Adapter {
-    let dialect: Box<dyn Dialect> = match &assignment.program {
-        AgentProgram::Claude => Box::new(claude::Claude::default()),
-        AgentProgram::Codex => Box::new(codex::Codex::new(&assignment)),
-        AgentProgram::Qwen => Box::new(qwen::Qwen::new(&assignment)),
-        AgentProgram::Gemini => Box::new(gemini::Gemini::new(&assignment)),
-        AgentProgram::OpenCode => Box::new(opencode::OpenCode),
+    let protocol: Box<dyn Protocol> = match &assignment.program {
+        AgentProgram::Vendor(vendor) => (vendors::profile_of(*vendor).protocol)(&assignment),
         AgentProgram::Acp(argv) => Box::new(acp::Acp::new(argv, &assignment)),
         AgentProgram::Command(argv) => Box::new(command::Command(argv.clone())),
     };
-    Adapter::new(dialect, assignment)
+    Adapter::new(protocol, assignment)
 }
 
 impl Assignment {
-    /// The folder that `variable` names, or else `usual` in the home folder.
-    fn folder(&self, variable: &str, usual: &str) -> PathBuf {
-        facts::folder(&self.environment, variable, &self.home, usual)
+    fn program_environment(&self) -> Environment<'_> {
+        Environment { home: &self.home, variables: &self.environment }
     }
 }
 
@@ -95,7 +89,7 @@ impl Invocation {
         Self { argv: words.into_iter().map(Into::into).collect(), env: Vec::new() }
     }
 
-    /// A configured command with more arguments, which a line for the shell takes as `"$@"`.
+    /// Adds arguments to a configured command. A line for the shell takes them as `"$@"`.
     fn custom(argv: &[String], args: &[String]) -> Self {
         match argv {
             [shell, flag, line] if shell == "sh" && flag == "-c" && !args.is_empty() => {
@@ -111,12 +105,12 @@ impl Invocation {
         self.argv.extend(words.into_iter().map(Into::into));
     }
 
-    /// The flag and a value, for each value.
-    fn each<T: Into<String>>(&mut self, flag: &str, values: impl IntoIterator<Item = T>) {
+    /// Adds the flag and a value, for each value.
+    fn add_each<T: Into<String>>(&mut self, flag: &str, values: impl IntoIterator<Item = T>) {
         self.argv.extend(values.into_iter().flat_map(|value| [flag.to_owned(), value.into()]));
     }
 
-    fn set(&mut self, variable: &str, value: impl Into<String>) {
+    fn set_variable(&mut self, variable: &str, value: impl Into<String>) {
         self.env.push((variable.to_owned(), value.into()));
     }
 }

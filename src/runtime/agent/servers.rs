@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Assignment;
 
-pub(super) const OWN: &str = "helmroom";
+pub(super) const OWN_SERVER: &str = "helmroom";
 
 pub(super) enum Server<'a> {
     Local { command: &'a str, args: Vec<&'a str>, env: BTreeMap<&'a str, &'a str> },
@@ -23,7 +23,7 @@ impl Assignment {
             let (command, args) = argv.split_first()?;
             // Some programs clear a server's environment, and ours must know whose it is.
             let inherited =
-                self.environment.iter().filter(|(key, _)| name == OWN && key.starts_with("HELMROOM_"));
+                self.environment.iter().filter(|(key, _)| name == OWN_SERVER && key.starts_with("HELMROOM_"));
             let env = inherited.chain(&server.env).map(|(key, value)| (key.as_str(), value.as_str()));
             Some((name.as_str(), Server::Local { command, args: args.to_vec(), env: env.collect() }))
         })
@@ -33,7 +33,7 @@ impl Assignment {
         self.servers.iter().map(|(name, _)| name.as_str()).collect()
     }
 
-    /// An object with a field for each server.
+    /// Returns an object with a field for each server.
     pub(super) fn server_table(&self, notation: impl Fn(Server) -> Value) -> Value {
         self.mcp_servers().map(|(name, server)| (name, notation(server))).collect()
     }

@@ -4,12 +4,13 @@ use std::collections::VecDeque;
 use std::mem;
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
 use serde_json::Value;
 
 use super::event::TEXT_LIMIT;
 use super::{AgentEvent, Fault, FaultKind, Step, Usage};
 
-/// How many tool calls or model calls can be under way at once and still be told apart.
+/// This many tool calls or model calls can be under way at once and still be told apart.
 const RECENT_LIMIT: usize = 256;
 const ID_LIMIT: usize = 200;
 
@@ -17,12 +18,12 @@ const ID_LIMIT: usize = 200;
 pub(super) struct Steps {
     worktree: PathBuf,
     steps: Vec<Step>,
-    /// Text that arrives in pieces, until a line of it is whole.
+    /// Text that arrives in chunks waits here until a line of it is whole.
     unfinished: String,
-    /// The file that each open tool call will change if it succeeds.
-    edits: Recent<String>,
+    /// Each unfinished tool call here will change its file if it succeeds.
+    edits: RecentMap<String>,
     reported: Usage,
-    alarm: Option<FaultKind>,
+    announced_fault: Option<FaultKind>,
     pub session: Option<String>,
     pub failure: Option<Fault>,
     pub is_input_closed: bool,
@@ -37,7 +38,7 @@ impl Steps {
         mem::take(&mut self.steps)
     }
 
-    /// Among the steps not yet taken.
+    /// Returns whether a tool call is among the steps not yet taken.
     pub fn has_tool_call(&self) -> bool {
         self.steps.iter().any(|step| matches!(step, Step::Event(AgentEvent::Tool { .. })))
     }
@@ -52,8 +53,14 @@ impl Steps {
         }
     }
 
-    pub fn send_json(&mut self, message: &Value) {
-        self.send(format!("{message}\n"));
+    pub fn send_json(&mut self, message: &impl Serialize) {
+        match serde_json::to_string(message) {
+            Ok(line) => self.send(line + "\n"),
+            Err(error) => {
+                self.fail(Fault::new(FaultKind::Other, error.to_string()));
+                self.close_input();
+            }
+        }
     }
 
     pub fn close_input(&mut self) {
@@ -78,18 +85,18 @@ impl Steps {
         }
     }
 
-    pub fn piece_of_text(&mut self, piece: &str) {
-        self.unfinished.push_str(piece);
+    pub fn text_chunk(&mut self, chunk: &str) {
+        self.unfinished.push_str(chunk);
         if self.unfinished.len() > TEXT_LIMIT {
-            self.end_text();
+            self.flush_text();
         } else if let Some(end) = self.unfinished.rfind('\n') {
             let rest = self.unfinished.split_off(end + 1);
-            self.end_text();
+            self.flush_text();
             self.unfinished = rest;
         }
     }
 
-    pub fn end_text(&mut self) {
+    pub fn flush_text(&mut self) {
         let text = mem::take(&mut self.unfinished);
         self.text(&text);
     }
@@ -99,12 +106,12 @@ impl Steps {
     }
 
     pub fn tool(&mut self, name: &str, summary: &str) {
-        self.end_text();
+        self.flush_text();
         self.event(AgentEvent::Tool { name: name.to_owned(), summary: self.relative(summary) });
     }
 
     /// `editors` are the program's tools that change the file they name.
-    pub fn call(&mut self, id: &str, name: &str, input: &Value, editors: &[&str]) {
+    pub fn tool_call(&mut self, id: &str, name: &str, input: &Value, editors: &[&str]) {
         let summary = summary(input);
         self.tool(name, &summary);
         if editors.contains(&name) && summary.len() <= TEXT_LIMIT {
@@ -112,14 +119,14 @@ impl Steps {
         }
     }
 
-    pub fn result(&mut self, id: &str, is_error: bool, text: &str) {
+    pub fn tool_result(&mut self, id: &str, is_error: bool, text: &str) {
         self.event(AgentEvent::ToolResult { is_error, text: text.trim_end().to_owned() });
         if let Some(path) = self.edits.remove(id).filter(|_| !is_error) {
-            self.changed(&path);
+            self.file_changed(&path);
         }
     }
 
-    pub fn changed(&mut self, path: &str) {
+    pub fn file_changed(&mut self, path: &str) {
         if !path.is_empty() {
             self.event(AgentEvent::FileChanged { path: self.relative(path) });
         }
@@ -127,12 +134,12 @@ impl Steps {
 
     /// Takes one source's total for this run. A program has up to three sources that each lag or
     /// omit something, so only what goes beyond all earlier reports is passed on.
-    pub fn reach(&mut self, total: Usage) {
-        self.spend(total.beyond(self.reported));
+    pub fn report_total(&mut self, total: Usage) {
+        self.report_usage(total.beyond(self.reported));
     }
 
-    /// For a program with one source, which names each model call once.
-    pub fn spend(&mut self, usage: Usage) {
+    /// Takes the usage of one model call, from a program that reports each call once.
+    pub fn report_usage(&mut self, usage: Usage) {
         let usage = usage.beyond(Usage::default());
         if usage != Usage::default() {
             self.reported += usage;
@@ -142,8 +149,8 @@ impl Steps {
 
     /// The program is failing. A kind that the supervisor acts on is announced at once.
     pub fn fail(&mut self, fault: Fault) {
-        self.end_text();
-        if fault.kind != FaultKind::Other && self.alarm.replace(fault.kind) != Some(fault.kind) {
+        self.flush_text();
+        if fault.kind != FaultKind::Other && self.announced_fault.replace(fault.kind) != Some(fault.kind) {
             self.event(AgentEvent::Fault(fault.clone()));
         }
         self.failure = Some(fault);
@@ -158,8 +165,8 @@ impl Steps {
     }
 
     /// The model has answered, so what failed before is past.
-    pub fn recover(&mut self) {
-        (self.failure, self.alarm) = (None, None);
+    pub fn clear_failure(&mut self) {
+        (self.failure, self.announced_fault) = (None, None);
     }
 
     fn relative(&self, path: &str) -> String {
@@ -168,7 +175,7 @@ impl Steps {
     }
 }
 
-/// The argument that says most about a tool call.
+/// Returns the argument that says most about a tool call.
 pub(super) fn summary(input: &Value) -> String {
     const KEYS: &str =
         "command file_path filePath notebook_path pattern path dir_path url query description prompt";
@@ -180,15 +187,15 @@ pub(super) fn summary(input: &Value) -> String {
 }
 
 /// A map that forgets its oldest entries.
-pub(super) struct Recent<T>(VecDeque<(String, T)>);
+pub(super) struct RecentMap<T>(VecDeque<(String, T)>);
 
-impl<T> Default for Recent<T> {
+impl<T> Default for RecentMap<T> {
     fn default() -> Self {
         Self(VecDeque::new())
     }
 }
 
-impl<T> Recent<T> {
+impl<T> RecentMap<T> {
     pub fn insert(&mut self, id: &str, value: T) {
         if self.0.len() == RECENT_LIMIT {
             self.0.pop_front();
@@ -208,12 +215,12 @@ impl<T> Recent<T> {
 
 /// Sums model calls that are each reported several times, with counts that may still grow.
 #[derive(Default)]
-pub(super) struct Calls {
-    seen: Recent<Usage>,
+pub(super) struct UsageByCall {
+    seen: RecentMap<Usage>,
     total: Usage,
 }
 
-impl Calls {
+impl UsageByCall {
     /// Returns the new total.
     pub fn count(&mut self, id: &str, usage: Usage) -> Usage {
         let mut known = self.seen.remove(id).unwrap_or_default();

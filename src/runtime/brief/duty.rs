@@ -27,8 +27,8 @@ fn built_in_prompt(duty: Duty, language: Language) -> &'static str {
     }
 }
 
-/// For a run that helmroom starts, in the board's language. What is the same from task to task
-/// comes first, so that a provider can cache it. `extra` holds headings and their texts.
+/// Returns the brief of a run that helmroom starts, in the board's language. What is the same from task to
+/// task comes first, so that a provider can cache it. `extra` holds headings and their texts.
 pub fn run_brief(
     project: &Project,
     snapshot: &Snapshot,
@@ -39,7 +39,7 @@ pub fn run_brief(
 ) -> Result<Brief> {
     let language = snapshot.board.language;
     let prompt =
-        own_prompt(project, snapshot, duty)?.unwrap_or_else(|| built_in_prompt(duty, language).into());
+        project_prompt(project, snapshot, duty)?.unwrap_or_else(|| built_in_prompt(duty, language).into());
     let mut page = Page { language, text: format!("{}\n\n", prompt.trim()) };
     write_role(project, &mut page, snapshot, role)?;
     page.section(
@@ -63,12 +63,12 @@ pub fn run_brief(
     Ok(Brief { task: task.map(|task| task.id.clone()), text: page.text })
 }
 
-fn own_prompt(project: &Project, snapshot: &Snapshot, duty: Duty) -> Result<Option<String>> {
+fn project_prompt(project: &Project, snapshot: &Snapshot, duty: Duty) -> Result<Option<String>> {
     let file = snapshot.config.prompt_folder().join(&format!("{}.md", duty.key()));
     Ok(project.tree()?.read(&file)?.map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n")))
 }
 
-/// For an agent that somebody else started. The protocol says all that a plain implementer needs.
+/// Writes the duty's prompt for an agent that a person started. A plain implementer needs only the protocol.
 pub(super) fn write_manual_prompt(
     project: &Project,
     page: &mut Page,
@@ -77,7 +77,7 @@ pub(super) fn write_manual_prompt(
     duty: Duty,
 ) -> Result<()> {
     let built_in = (duty != Duty::Implementer).then(|| built_in_prompt(duty, page.language).to_owned());
-    if let Some(prompt) = own_prompt(project, snapshot, duty)?.or(built_in) {
+    if let Some(prompt) = project_prompt(project, snapshot, duty)?.or(built_in) {
         page.text += &prompt.trim().replace("`helmroom ", &format!("`helmroom --as {name} "));
         page.text += "\n\n";
     }
@@ -134,7 +134,7 @@ fn write_changes(project: &Project, page: &mut Page, snapshot: &Snapshot, task: 
     Ok(())
 }
 
-/// What has to happen before the owner may write or submit.
+/// Writes what has to happen before the owner may write or submit.
 fn write_obligations(page: &mut Page, snapshot: &Snapshot, name: &RoleName, task: &Task) {
     let (language, id) = (page.language, &task.id);
     let plans_first = snapshot.config.role(name).is_some_and(|role| role.plan_first);
@@ -169,7 +169,7 @@ fn write_obligations(page: &mut Page, snapshot: &Snapshot, name: &RoleName, task
     page.section("The PM's last answer", "PM 最近的答复", answer.unwrap_or_default());
 }
 
-/// What a plan or a split has to fit into.
+/// Writes the roles and the open tasks that a plan or a split has to fit into.
 fn write_team(page: &mut Page, snapshot: &Snapshot) {
     let (language, team) = (page.language, &snapshot.team);
     let roles = team.agents().filter(|role| team.duty(&role.name) == Duty::Implementer).map(|role| {

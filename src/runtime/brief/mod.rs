@@ -3,8 +3,6 @@
 mod duty;
 mod pm;
 
-use std::fmt::Write;
-
 pub use self::duty::run_brief;
 use self::duty::{write_manual_prompt, write_work};
 use self::pm::write_pm_brief;
@@ -25,7 +23,7 @@ pub struct Brief {
 }
 
 impl Brief {
-    /// Roughly: a token for four bytes of ASCII, and one for each other character.
+    /// Estimates the size, at a token for four bytes of ASCII, and one for each other character.
     pub fn tokens(&self) -> usize {
         let ascii = self.text.bytes().filter(u8::is_ascii).count();
         ascii.div_ceil(4) + self.text.chars().count() - ascii
@@ -41,7 +39,7 @@ impl Page {
     fn section(&mut self, english: &str, chinese: &str, body: impl AsRef<str>) {
         let body = body.as_ref().trim();
         if !body.is_empty() {
-            let _ = write!(self.text, "## {}\n\n{body}\n\n", self.language.pick(english, chinese));
+            self.text += &format!("## {}\n\n{body}\n\n", self.language.pick(english, chinese));
         }
     }
 }
@@ -50,7 +48,7 @@ fn bullets(items: impl IntoIterator<Item = String>) -> String {
     items.into_iter().map(|item| format!("- {item}\n")).collect()
 }
 
-/// A fence longer than any inside, so that quoted text cannot pass for a part of the brief.
+/// Puts `text` in a fence longer than any inside it, so that it cannot pass for a part of the brief.
 fn quoted(name: &str, kind: &str, text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
     let fence = "`".repeat(longest.max(2) + 1);
@@ -62,7 +60,8 @@ fn quoted(name: &str, kind: &str, text: &str) -> String {
 
 const NAMES_LISTED: usize = 50;
 
-/// Without `id`, for the task that the role is working on or would take next.
+/// Returns the brief of an agent that a person starts. Without `id`, it is for the task that the role is
+/// working on or would take next.
 pub fn manual_brief(
     project: &Project,
     snapshot: &Snapshot,
@@ -153,50 +152,54 @@ fn write_warnings(
     Ok(())
 }
 
-/// This part is the same from task to task.
+/// Writes the role's rights and limits, which are the same from task to task.
 fn write_role(project: &Project, page: &mut Page, snapshot: &Snapshot, name: &RoleName) -> Result<()> {
     let (language, team) = (page.language, &snapshot.team);
     let role = team.role(name).cloned().unwrap_or_else(|| Role { name: name.clone(), ..Role::default() });
-    let under = listed(team.roles.iter().map(|other| &other.name).filter(|other| team.leads(name, other)));
+    let led_roles =
+        listed(team.roles.iter().map(|other| &other.name).filter(|other| team.leads(name, other)));
     let owns = listed(&role.owns);
-    let facts = [
+    let about_role = [
             Some(say!(language, "You are {name}, one of a team of agents. The PM decides what is approved.", "你是 {name}，团队中的一个 agent。是否通过由 PM 决定。")),
             role.duty.as_ref().map(|duty| say!(language, "Your duty: {duty}", "职责：{duty}")),
             (!owns.is_empty()).then(|| say!(language, "You own: {owns}", "可写目录：{owns}")),
             role.log.as_ref().map(|log| say!(language, "Keep your notes in {log}.", "工作记录写在 {log}。")),
             team.checker_of(Some(name)).map(|lead| say!(language, "{lead} checks your work before the PM does.", "{lead} 会先于 PM 检查你的工作。")),
-            (!under.is_empty()).then(|| say!(language, "You lead {under}: hand out tasks with `add` and `assign`; pass work up with `set ID in_review`, or send it back with `set ID in_progress -m WHY`.", "你是 {under} 的上级：用 `add` 和 `assign` 分派任务；用 `set ID in_review` 上交，或用 `set ID in_progress -m 原因` 退回。")),
+            (!led_roles.is_empty()).then(|| say!(language, "You lead {led_roles}: hand out tasks with `add` and `assign`; pass work up with `set ID in_review`, or send it back with `set ID in_progress -m WHY`.", "你是 {led_roles} 的上级：用 `add` 和 `assign` 分派任务；用 `set ID in_review` 上交，或用 `set ID in_progress -m 原因` 退回。")),
         ];
     let card = role.card.as_ref().map(|card| quoted(card.file.as_str(), "markdown", &role.description));
     page.section(
         "Your role",
         "你的角色",
-        format!("{}\n{}", bullets(facts.into_iter().flatten()), card.unwrap_or_default()),
+        format!("{}\n{}", bullets(about_role.into_iter().flatten()), card.unwrap_or_default()),
     );
 
     let others =
         team.agents().filter(|other| !other.name.is(name)).flat_map(|other| other.owns.iter().cloned());
-    let pms = snapshot.board.pm_folders.iter().map(|folder| format!("{folder}/"));
-    let mut closed: Vec<String> = Vec::new();
+    let pm_folders = snapshot.board.pm_folders.iter().map(|folder| format!("{folder}/"));
+    let mut forbidden: Vec<String> = Vec::new();
     for path in role
         .forbidden
         .iter()
         .cloned()
         .chain(others)
-        .chain(pms)
+        .chain(pm_folders)
         .chain([
             snapshot.config.conventions_file().to_string(),
             format!("{}/", snapshot.config.prompt_folder()),
         ])
         .chain(snapshot.config.frozen().iter().cloned())
     {
-        closed.extend((!closed.contains(&path) && !role.owns.contains(&path)).then_some(path));
+        if !forbidden.contains(&path) && !role.owns.contains(&path) {
+            forbidden.push(path);
+        }
     }
     let words = |states: &mut dyn Iterator<Item = &State>| listed(states.map(|state| state.word(language)));
-    let (closed, pm_states) =
-        (listed(closed), words(&mut State::KNOWN.iter().filter(|state| state.is_pm_only())));
+    let (forbidden, pm_states) =
+        (listed(forbidden), words(&mut State::KNOWN.iter().filter(|state| state.is_pm_only())));
     let limits = [
-        (!closed.is_empty()).then(|| say!(language, "Do not change: {closed}", "不得修改：{closed}")),
+        (!forbidden.is_empty())
+            .then(|| say!(language, "Do not change: {forbidden}", "不得修改：{forbidden}")),
         Some(say!(
             language,
             "Do not change helmroom.yaml, your own rights, or another role's card or log.",
@@ -256,8 +259,8 @@ fn write_task(
 
     let work = history::work_of(project, snapshot, task)?;
     let branch = match &work.origin {
-        crate::history::Origin::Branch { name, .. } => Some(say!(language, "Branch: {name}", "分支：{name}")),
-        crate::history::Origin::Mentions { .. } => None,
+        history::Origin::Branch { name, .. } => Some(say!(language, "Branch: {name}", "分支：{name}")),
+        history::Origin::Mentions { .. } => None,
     };
     let commits = work.commits().map(|step| {
         format!(
@@ -267,20 +270,20 @@ fn write_task(
             listed(step.code.iter().map(FileChange::path))
         )
     });
-    let unsaved = history::uncommitted_work(
+    let uncommitted = history::uncommitted_work(
         project,
         snapshot,
         task,
         &work,
         history::uncommitted_in_checkout(project)?,
     )?;
-    let unsaved = (!unsaved.is_empty()).then(|| {
-        say!(language, "Uncommitted: {}", "未提交：{}", listed(unsaved.iter().map(FileChange::path)))
+    let uncommitted = (!uncommitted.is_empty()).then(|| {
+        say!(language, "Uncommitted: {}", "未提交：{}", listed(uncommitted.iter().map(FileChange::path)))
     });
     page.section(
         if is_own { "What earlier tries left" } else { "The work so far" },
         if is_own { "之前的尝试留下的内容" } else { "已完成的工作" },
-        bullets(branch.into_iter().chain(commits).chain(unsaved)),
+        bullets(branch.into_iter().chain(commits).chain(uncommitted)),
     );
 
     let mut excerpts =

@@ -167,7 +167,7 @@ impl Conversation<'_, '_> {
             let steps = match self.streams.next() {
                 StreamEvent::Stdout(line) => {
                     self.last_line = Instant::now();
-                    let steps = self.adapter.hear(&line);
+                    let steps = self.adapter.on_stdout(&line);
                     let is_plain = matches!(steps[..], [Step::Event(AgentEvent::Output { .. })]);
                     if is_plain {
                         self.output.push(&line);
@@ -177,7 +177,7 @@ impl Conversation<'_, '_> {
                 StreamEvent::Stderr(line) => {
                     self.last_line = Instant::now();
                     self.errors.push(&line);
-                    self.adapter.hear_error(&line)
+                    self.adapter.on_stderr(&line)
                 }
                 StreamEvent::Tick => {
                     let RunContext { project, role, .. } = &self.context;

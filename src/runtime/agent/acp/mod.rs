@@ -1,40 +1,54 @@
 //! Any agent that speaks version 1 of the Agent Client Protocol: JSON-RPC lines on stdio.
+//!
+//! Messages are sent as the protocol's own types. Of a message that arrives, only the part that is needed
+//! is parsed, so that a slip elsewhere in it does not lose that part.
 
 mod tool_calls;
 
-use serde_json::{Value, json};
+use agent_client_protocol_schema::ProtocolVersion;
+use agent_client_protocol_schema::v1::{
+    self as acp, AGENT_METHOD_NAMES, CLIENT_METHOD_NAMES, ContentBlock, ErrorCode, JsonRpcMessage, RequestId,
+    SessionId, SessionUpdate, StopReason,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use self::tool_calls::ToolCalls;
-use super::dialect::{Dialect, Heard, Lenient, NextTurn};
+use super::adapter::{LenientJson, LineKind, Protocol, QueuedMessages};
 use super::servers::Server;
 use super::steps::Steps;
 use super::{Assignment, Fault, FaultKind, Invocation, Usage};
 use crate::error::Result;
 
-const AUTH_REQUIRED: i64 = -32000;
-const METHOD_NOT_FOUND: i64 = -32601;
-
 pub(super) struct Acp {
     argv: Vec<String>,
     assignment: Assignment,
-    /// One request is open at a time.
-    open: Option<(u64, Request)>,
-    sent: u64,
-    takes_http: bool,
-    /// The agent's own spelling, which need not be fit for a command line.
-    session: Value,
-    next_turn: NextTurn,
+    /// Only one request waits for its response at a time.
+    pending: Option<(RequestId, RequestKind)>,
+    requests_sent: i64,
+    takes_http_servers: bool,
+    /// The id is kept as the agent spells it, which need not be fit for a command line.
+    session: SessionId,
+    queued: QueuedMessages,
     calls: ToolCalls,
-    by_call: Usage,
-    by_turn: Usage,
+    usage_by_call: Usage,
+    usage_by_turn: Usage,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Request {
+enum RequestKind {
     Initialize,
-    New,
+    NewSession,
     SetModel,
     Prompt,
+}
+
+/// The schema no longer has this request, but Gemini CLI offers no other way to choose a model.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct SetModelRequest {
+    session_id: SessionId,
+    model_id: String,
 }
 
 impl Acp {
@@ -42,130 +56,159 @@ impl Acp {
         Self {
             argv: argv.to_vec(),
             assignment: assignment.clone(),
-            open: None,
-            sent: 0,
-            takes_http: false,
-            session: Value::Null,
-            next_turn: NextTurn::default(),
+            pending: None,
+            requests_sent: 0,
+            takes_http_servers: false,
+            session: SessionId::new(""),
+            queued: QueuedMessages::default(),
             calls: ToolCalls::new(assignment),
-            by_call: Usage::default(),
-            by_turn: Usage::default(),
+            usage_by_call: Usage::default(),
+            usage_by_turn: Usage::default(),
         }
     }
 
-    fn ask(&mut self, request: Request, method: &str, params: Value, out: &mut Steps) {
-        self.sent += 1;
-        self.open = Some((self.sent, request));
-        out.send_json(&json!({"jsonrpc": "2.0", "id": self.sent, "method": method, "params": params}));
+    fn request(&mut self, kind: RequestKind, method: &str, params: impl Serialize, out: &mut Steps) {
+        self.requests_sent += 1;
+        let id = RequestId::Number(self.requests_sent);
+        self.pending = Some((id.clone(), kind));
+        out.send_json(&JsonRpcMessage::wrap(acp::Request {
+            id,
+            method: method.into(),
+            params: Some(params),
+        }));
     }
 
     fn open_session(&mut self, out: &mut Steps) {
         let servers = self.assignment.mcp_servers().filter_map(|(name, server)| match server {
             Server::Local { command, args, env } => {
-                let env: Value =
-                    env.iter().map(|(name, value)| json!({"name": name, "value": value})).collect();
-                Some(json!({"name": name, "command": command, "args": args, "env": env}))
+                let args = args.into_iter().map(str::to_owned).collect();
+                let env = env.into_iter().map(|(name, value)| acp::EnvVariable::new(name, value)).collect();
+                Some(acp::McpServer::Stdio(acp::McpServerStdio::new(name, command).args(args).env(env)))
             }
             Server::Remote { url } => {
-                self.takes_http.then(|| json!({"type": "http", "name": name, "url": url, "headers": []}))
+                self.takes_http_servers.then(|| acp::McpServer::Http(acp::McpServerHttp::new(name, url)))
             }
         });
-        let params = json!({"cwd": self.assignment.worktree.to_string_lossy(), "mcpServers": servers.collect::<Value>()});
-        self.ask(Request::New, "session/new", params, out);
+        let folder = self.assignment.worktree.to_string_lossy().into_owned();
+        let params = acp::NewSessionRequest::new(folder).mcp_servers(servers.collect());
+        self.request(RequestKind::NewSession, AGENT_METHOD_NAMES.session_new, params, out);
     }
 
-    fn choose_model(&mut self, opened: &Value, out: &mut Steps) {
-        out.session(self.session.text());
-        let Some(model) = &self.assignment.model else { return self.prompt(out) };
-        let (method, params) =
-            match opened["configOptions"].items().iter().find(|option| option["category"] == "model") {
-                Some(option) => (
-                    "session/set_config_option",
-                    json!({"sessionId": self.session, "configId": option["id"], "value": model}),
-                ),
-                None => ("session/set_model", json!({"sessionId": self.session, "modelId": model})),
-            };
-        self.ask(Request::SetModel, method, params, out);
+    fn choose_model(&mut self, options: Vec<acp::SessionConfigOption>, out: &mut Steps) {
+        let Some(model) = self.assignment.model.clone() else { return self.prompt(out) };
+        let (session_id, category) = (self.session.clone(), Some(acp::SessionConfigOptionCategory::Model));
+        if let Some(option) = options.into_iter().find(|option| option.category == category) {
+            let params = acp::SetSessionConfigOptionRequest::new(session_id, option.id, model.as_str());
+            self.request(RequestKind::SetModel, AGENT_METHOD_NAMES.session_set_config_option, params, out);
+        } else {
+            let params = SetModelRequest { session_id, model_id: model };
+            self.request(RequestKind::SetModel, "session/set_model", params, out);
+        }
     }
 
+    /// Starts a turn with the text that waits, or closes the input if none does.
     fn prompt(&mut self, out: &mut Steps) {
-        let Some(text) = self.next_turn.take() else { return out.close_input() };
-        let params = json!({"sessionId": self.session, "prompt": [{"type": "text", "text": text}]});
-        self.ask(Request::Prompt, "session/prompt", params, out);
+        let Some(text) = self.queued.take() else { return out.close_input() };
+        let params = acp::PromptRequest::new(self.session.clone(), vec![text.into()]);
+        self.request(RequestKind::Prompt, AGENT_METHOD_NAMES.session_prompt, params, out);
     }
 
-    fn hear_answer(&mut self, request: Request, result: &Value, out: &mut Steps) {
-        match request {
-            Request::Initialize => {
-                let abilities = &result["agentCapabilities"];
-                self.takes_http = abilities["mcpCapabilities"]["http"] == true;
+    fn on_result(&mut self, kind: RequestKind, result: &Value, out: &mut Steps) {
+        match kind {
+            RequestKind::Initialize => {
+                // An agent that states no capabilities has none.
+                self.takes_http_servers = acp::AgentCapabilities::deserialize(&result["agentCapabilities"])
+                    .is_ok_and(|capabilities| capabilities.mcp_capabilities.http);
                 self.open_session(out);
             }
-            Request::New => {
-                self.session = result["sessionId"].clone();
-                self.choose_model(result, out);
-            }
-            Request::SetModel => self.prompt(out),
-            Request::Prompt => {
-                out.end_text();
-                self.by_turn += usage(&result["usage"]);
-                out.reach(self.by_turn);
-                match result["stopReason"].text() {
-                    "end_turn" => return self.prompt(out),
-                    reason @ "max_tokens" => out.fail(Fault::new(FaultKind::ContextFull, reason)),
-                    reason => out.fail(Fault::new(FaultKind::Other, reason)),
+            RequestKind::NewSession => match acp::NewSessionResponse::deserialize(result) {
+                Ok(opened) => {
+                    out.session(&opened.session_id.0);
+                    self.session = opened.session_id;
+                    self.choose_model(opened.config_options.unwrap_or_default(), out);
                 }
-                out.close_input();
+                Err(error) => {
+                    let message = format!("{}: {error}", AGENT_METHOD_NAMES.session_new);
+                    give_up(Fault::new(FaultKind::Other, message), out);
+                }
+            },
+            RequestKind::SetModel => self.prompt(out),
+            RequestKind::Prompt => {
+                out.flush_text();
+                self.usage_by_turn += usage(&result["usage"]);
+                out.report_total(self.usage_by_turn);
+                let reason = &result["stopReason"];
+                match StopReason::deserialize(reason) {
+                    Ok(StopReason::EndTurn) => self.prompt(out),
+                    Ok(StopReason::MaxTokens) => {
+                        give_up(Fault::new(FaultKind::ContextFull, reason.text()), out)
+                    }
+                    Ok(_) | Err(_) => give_up(Fault::new(FaultKind::Other, reason.text()), out),
+                }
             }
         }
     }
 
-    fn hear_refusal(&mut self, request: Request, error: &Value, out: &mut Steps) {
-        let details = error["data"]["details"]
-            .as_str()
-            .or(error["data"]["message"].as_str())
-            .or(error["data"].as_str());
-        let message = error["message"].as_str().into_iter().chain(details).collect::<Vec<_>>().join(": ");
-        match request {
-            Request::SetModel if error["code"] == METHOD_NOT_FOUND => {
+    fn on_error(&mut self, kind: RequestKind, error: &Value, out: &mut Steps) {
+        let Ok(acp::Error { code, mut message, data, .. }) = acp::Error::deserialize(error) else {
+            return give_up(Fault::classify(None, &error.to_string()), out);
+        };
+        let data = data.unwrap_or_default();
+        if let Some(details) = [&data["details"], &data["message"], &data].into_iter().find_map(Value::as_str)
+        {
+            message = format!("{message}: {details}");
+        }
+        match code {
+            ErrorCode::MethodNotFound if kind == RequestKind::SetModel => {
                 out.output(&message);
                 self.prompt(out);
             }
-            _ => {
-                let status = if error["code"] == AUTH_REQUIRED { Some(401) } else { error["code"].as_u64() };
-                out.fail(Fault::classify(status, &message));
-                out.close_input();
-            }
+            ErrorCode::AuthRequired => give_up(Fault::classify(Some(401), &message), out),
+            // Some agents pass on an HTTP status as the code. The protocol's own codes are negative.
+            _ => give_up(Fault::classify(u64::try_from(i32::from(code)).ok(), &message), out),
         }
     }
 
-    fn hear_update(&mut self, update: &Value, out: &mut Steps) -> Heard {
-        match update["sessionUpdate"].text() {
-            "agent_message_chunk" => {
-                out.piece_of_text(update["content"]["text"].text());
-                self.by_call += usage(&update["_meta"]["usage"]);
-                out.reach(self.by_call);
-            }
-            "tool_call" | "tool_call_update" => self.calls.hear(update, out),
-            "usage_update" if update["cost"]["currency"] == "USD" => {
-                out.reach(Usage { cost: update["cost"]["amount"].as_f64(), ..Usage::default() });
-            }
-            "usage_update"
-            | "agent_thought_chunk"
-            | "user_message_chunk"
-            | "plan"
-            | "available_commands_update"
-            | "current_mode_update"
-            | "config_option_update"
-            | "session_info_update" => {}
-            _ => return Heard::Unknown,
+    fn on_update(&mut self, update: &Value, out: &mut Steps) -> LineKind {
+        // A new call is read as an update too, so that a field that it leaves out keeps its earlier value.
+        if matches!(update["sessionUpdate"].text(), "tool_call" | "tool_call_update") {
+            let Ok(update) = acp::ToolCallUpdate::deserialize(update) else { return LineKind::UnknownEvent };
+            self.calls.on_update(&update, out);
+            return LineKind::KnownEvent;
         }
-        Heard::Known
+        match SessionUpdate::deserialize(update) {
+            Ok(SessionUpdate::AgentMessageChunk(chunk)) => {
+                if let ContentBlock::Text(content) = &chunk.content {
+                    out.text_chunk(&content.text);
+                }
+                // Qwen Code reports each model call here.
+                if let Some(call) = chunk.meta.as_ref().and_then(|meta| meta.get("usage")) {
+                    self.usage_by_call += usage(call);
+                    out.report_total(self.usage_by_call);
+                }
+            }
+            Ok(SessionUpdate::UsageUpdate(update)) => {
+                if let Some(cost) = update.cost.filter(|cost| cost.currency == "USD") {
+                    out.report_total(Usage { cost: Some(cost.amount), ..Usage::default() });
+                }
+            }
+            Ok(
+                SessionUpdate::AgentThoughtChunk(_)
+                | SessionUpdate::UserMessageChunk(_)
+                | SessionUpdate::Plan(_)
+                | SessionUpdate::AvailableCommandsUpdate(_)
+                | SessionUpdate::CurrentModeUpdate(_)
+                | SessionUpdate::ConfigOptionUpdate(_)
+                | SessionUpdate::SessionInfoUpdate(_),
+            ) => {}
+            Ok(_) | Err(_) => return LineKind::UnknownEvent,
+        }
+        LineKind::KnownEvent
     }
 }
 
-impl Dialect for Acp {
-    fn may_linger(&self) -> bool {
+impl Protocol for Acp {
+    fn keeps_running_when_done(&self) -> bool {
         true
     }
 
@@ -173,52 +216,63 @@ impl Dialect for Acp {
         Ok(Invocation::custom(&self.argv, &assignment.args))
     }
 
-    /// It is offered no files and no terminal: it must use its own, which are inside the sandbox.
+    /// The agent is offered no files and no terminal: it must use its own, which are inside the sandbox.
     fn start(&mut self, assignment: &Assignment, out: &mut Steps) {
-        self.next_turn.add(&assignment.brief);
-        let params = json!({
-            "protocolVersion": 1,
-            "clientCapabilities": {"fs": {"readTextFile": false, "writeTextFile": false}, "terminal": false},
-            "clientInfo": {"name": "helmroom", "version": env!("CARGO_PKG_VERSION")},
-        });
-        self.ask(Request::Initialize, "initialize", params, out);
+        self.queued.add(&assignment.brief);
+        let client = acp::Implementation::new("helmroom", env!("CARGO_PKG_VERSION"));
+        let params = acp::InitializeRequest::new(ProtocolVersion::V1).client_info(client);
+        self.request(RequestKind::Initialize, AGENT_METHOD_NAMES.initialize, params, out);
     }
 
-    fn hear(&mut self, message: &Value, out: &mut Steps) -> Heard {
-        match (message["method"].as_str(), message.get("id")) {
-            (Some("session/update"), _) => return self.hear_update(&message["params"]["update"], out),
-            (Some("session/request_permission"), Some(id)) => {
-                let result = self.calls.decide(&message["params"], out);
-                out.send_json(&json!({"jsonrpc": "2.0", "id": id, "result": result}));
-            }
-            (Some(_), Some(id)) => {
-                let error = json!({"code": METHOD_NOT_FOUND, "message": "Method not found"});
-                out.send_json(&json!({"jsonrpc": "2.0", "id": id, "error": error}));
-                return Heard::Unknown;
-            }
-            (None, Some(id)) => match self.open.take_if(|(open, _)| id == open) {
-                Some((_, request)) if message["error"].is_object() => {
-                    self.hear_refusal(request, &message["error"], out)
-                }
-                Some((_, request)) => self.hear_answer(request, &message["result"], out),
-                None => return Heard::Unknown,
-            },
-            (_, None) => return Heard::Unknown,
+    fn on_event(&mut self, message: &Value, out: &mut Steps) -> LineKind {
+        let (method, params) = (message["method"].as_str(), &message["params"]);
+        if method == Some(CLIENT_METHOD_NAMES.session_update) {
+            return self.on_update(&params["update"], out);
         }
-        Heard::Known
+        let Some(Ok(id)) = message.get("id").map(RequestId::deserialize) else {
+            return LineKind::UnknownEvent;
+        };
+        match method {
+            Some(method) if method == CLIENT_METHOD_NAMES.session_request_permission => {
+                let outcome = self.calls.on_permission_request(params, out);
+                respond(id, Ok(acp::RequestPermissionResponse::new(outcome)), out);
+            }
+            Some(_) => {
+                respond(id, Err(acp::Error::method_not_found()), out);
+                return LineKind::UnknownEvent;
+            }
+            None => match self.pending.take_if(|(pending, _)| *pending == id) {
+                Some((_, kind)) if message["error"].is_object() => {
+                    self.on_error(kind, &message["error"], out)
+                }
+                Some((_, kind)) => self.on_result(kind, &message["result"], out),
+                None => return LineKind::UnknownEvent,
+            },
+        }
+        LineKind::KnownEvent
     }
 
     fn tell(&mut self, text: &str, _: &mut Steps) -> bool {
-        self.next_turn.add(text)
+        self.queued.add(text)
     }
 
-    /// It is a server, so once it has answered, how it ends says nothing.
-    fn exit_fault(&self, _: Option<i32>, complaint: Fault) -> Option<Fault> {
-        self.open.map(|_| complaint)
+    /// The agent is a server, so once it has answered, the way that it ends says nothing.
+    fn exit_fault(&self, _: Option<i32>, stderr_fault: Fault) -> Option<Fault> {
+        self.pending.is_some().then_some(stderr_fault)
     }
 }
 
-/// Agents differ on whether the input includes cache reads and the output thoughts. The total tells.
+fn respond(id: RequestId, result: Result<acp::RequestPermissionResponse, acp::Error>, out: &mut Steps) {
+    out.send_json(&JsonRpcMessage::wrap(acp::Response::new(id, result)));
+}
+
+fn give_up(fault: Fault, out: &mut Steps) {
+    out.fail(fault);
+    out.close_input();
+}
+
+/// Reads token counts, which are not in the stable schema and which agents fill in only partly. Agents also
+/// differ on whether the input includes cache reads and the output includes thoughts. The total tells which.
 fn usage(usage: &Value) -> Usage {
     let count = |key| usage[key].count();
     let (input, output, cache_read) =

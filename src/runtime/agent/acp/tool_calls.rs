@@ -1,25 +1,31 @@
-//! An ACP agent's tool calls: showing each once, and answering when it asks permission.
+//! An ACP agent's tool calls: each is shown once, and answered when the agent asks permission for it.
 
+use agent_client_protocol_schema::v1::{
+    Content, ContentBlock, PermissionOption, PermissionOptionKind, RequestPermissionOutcome,
+    SelectedPermissionOutcome, ToolCallContent, ToolCallStatus, ToolCallUpdate, ToolKind,
+};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::logging::LogFailure;
 use crate::runtime::agent::Assignment;
-use crate::runtime::agent::dialect::Lenient;
-use crate::runtime::agent::grant::Grant;
-use crate::runtime::agent::steps::{Recent, Steps, summary};
+use crate::runtime::agent::adapter::LenientJson;
+use crate::runtime::agent::allowed_tools::AllowedTools;
+use crate::runtime::agent::steps::{RecentMap, Steps, summary};
 
-/// In bytes, for each field of a call that is kept until the call ends.
+/// A field of more bytes than this is not kept until its call ends.
 const FIELD_LIMIT: usize = 16 * 1024;
 
 pub(super) struct ToolCalls {
-    grant: Grant,
+    allowed: AllowedTools,
     servers: Vec<String>,
-    open: Recent<Call>,
+    unfinished: RecentMap<Call>,
 }
 
-/// Each update of a call holds only what has changed.
+/// What is known of a call so far. Each update holds only what has changed.
 #[derive(Default)]
 struct Call {
-    kind: String,
+    kind: ToolKind,
     title: String,
     input: Value,
     paths: Vec<String>,
@@ -30,80 +36,105 @@ struct Call {
 impl ToolCalls {
     pub fn new(assignment: &Assignment) -> Self {
         let servers = assignment.server_names().into_iter().map(str::to_owned).collect();
-        Self { grant: Grant::of(assignment), servers, open: Recent::default() }
+        Self { allowed: AllowedTools::of(assignment), servers, unfinished: RecentMap::default() }
     }
 
-    pub fn hear(&mut self, update: &Value, out: &mut Steps) {
-        let (mut call, status) = (self.updated(update), update["status"].text());
+    pub fn on_update(&mut self, update: &ToolCallUpdate, out: &mut Steps) {
+        let (mut call, status) = (self.take_updated(update), update.fields.status);
         // A pending call often has no arguments yet.
-        if status != "pending" {
+        if status != Some(ToolCallStatus::Pending) {
             call.show(out);
         }
-        if !matches!(status, "completed" | "failed") {
-            return self.open.insert(update["toolCallId"].text(), call);
-        }
-        let texts = update["content"].items().iter().filter_map(|block| block["content"]["text"].as_str());
-        out.result("", status == "failed", &texts.collect::<Vec<_>>().join("\n"));
-        if status == "completed" && call.writes() {
-            call.paths.iter().for_each(|path| out.changed(path));
-        }
-    }
-
-    /// The result for a `session/request_permission`.
-    pub fn decide(&mut self, params: &Value, out: &mut Steps) -> Value {
-        let mut call = self.updated(&params["toolCall"]);
-        call.show(out);
-        // Never `allow_always`: it would not ask about the next call, and may save the answer.
-        let wanted = if self.allows(&call) { "allow_once" } else { "reject_once" };
-        self.open.insert(params["toolCall"]["toolCallId"].text(), call);
-        match params["options"].items().iter().find(|option| option["kind"] == wanted) {
-            Some(option) => json!({"outcome": {"outcome": "selected", "optionId": option["optionId"]}}),
-            None => json!({"outcome": {"outcome": "cancelled"}}),
-        }
-    }
-
-    fn updated(&mut self, update: &Value) -> Call {
-        let mut call = self.open.remove(update["toolCallId"].text()).unwrap_or_default();
-        let fresh = |key| {
-            Some(&update[key]).filter(|value| !value.is_null() && value.to_string().len() <= FIELD_LIMIT)
+        let has_failed = match status {
+            Some(ToolCallStatus::Completed) => false,
+            Some(ToolCallStatus::Failed) => true,
+            _ => return self.unfinished.insert(&update.tool_call_id.0, call),
         };
-        call.kind = fresh("kind").map_or(call.kind, |kind| kind.text().to_owned());
-        call.title = fresh("title").map_or(call.title, |title| title.text().to_owned());
-        if !update["rawInput"].is_null() {
-            call.input = fresh("rawInput").cloned().unwrap_or_default();
+        let texts = update.fields.content.iter().flatten().filter_map(|block| match block {
+            ToolCallContent::Content(Content { content: ContentBlock::Text(content), .. }) => {
+                Some(content.text.as_str())
+            }
+            _ => None,
+        });
+        out.tool_result("", has_failed, &texts.collect::<Vec<_>>().join("\n"));
+        if !has_failed && call.writes() {
+            for path in &call.paths {
+                out.file_changed(path);
+            }
         }
-        if let Some(locations) = fresh("locations").filter(|locations| !locations.items().is_empty()) {
-            call.paths =
-                locations.items().iter().map(|location| location["path"].text().to_owned()).collect();
+    }
+
+    /// Answers by the role's tools. A call that cannot be read is not allowed.
+    pub fn on_permission_request(&mut self, params: &Value, out: &mut Steps) -> RequestPermissionOutcome {
+        let Some(update) = ToolCallUpdate::deserialize(&params["toolCall"])
+            .map_err(|_| "it does not fit the protocol")
+            .or_log("read an agent's request for permission")
+        else {
+            return RequestPermissionOutcome::Cancelled;
+        };
+        let mut call = self.take_updated(&update);
+        call.show(out);
+        // After `AllowAlways` the agent would not ask about the next call, and it may save that answer.
+        let wanted = if self.allows(&call) {
+            PermissionOptionKind::AllowOnce
+        } else {
+            PermissionOptionKind::RejectOnce
+        };
+        self.unfinished.insert(&update.tool_call_id.0, call);
+        // An option that cannot be read, such as one of a newer kind, is not the one that is wanted.
+        let mut options = params["options"].items().iter().flat_map(PermissionOption::deserialize);
+        match options.find(|option| option.kind == wanted) {
+            Some(option) => {
+                RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(option.option_id))
+            }
+            None => RequestPermissionOutcome::Cancelled,
         }
-        // The protocol does not mark MCP calls, but agents name the server in one of these.
+    }
+
+    /// Removes the call from the unfinished ones, and returns it with the update applied.
+    fn take_updated(&mut self, update: &ToolCallUpdate) -> Call {
+        let (id, fields) = (&update.tool_call_id.0, &update.fields);
+        let mut call = self.unfinished.remove(id).unwrap_or_default();
+        call.kind = fields.kind.unwrap_or(call.kind);
+        if let Some(title) = fields.title.as_ref().filter(|title| title.len() <= FIELD_LIMIT) {
+            call.title.clone_from(title);
+        }
+        if let Some(input) = &fields.raw_input {
+            call.input = if input.to_string().len() <= FIELD_LIMIT { input.clone() } else { Value::Null };
+        }
+        let paths: Vec<_> =
+            fields.locations.iter().flatten().map(|location| location.path.display().to_string()).collect();
+        if !paths.is_empty() && paths.iter().map(|path| path.len() + 1).sum::<usize>() <= FIELD_LIMIT {
+            call.paths = paths;
+        }
+        // The protocol does not mark MCP calls, but agents name the server in one of these fields.
         let title = if call.is_builtin() { "" } else { &call.title };
-        let origin = format!("{} {} {title}", update["toolCallId"], update["_meta"]);
+        let origin = format!("{id} {} {title}", json!(update.meta));
         call.is_mcp |= self.servers.iter().any(|server| origin.contains(server));
         call
     }
 
     fn allows(&self, call: &Call) -> bool {
-        match call.kind.as_str() {
-            _ if call.writes() => self.grant.write,
-            "execute" => self.grant.allows(call.input["command"].as_str().unwrap_or(&call.title)),
+        match call.kind {
+            _ if call.writes() => self.allowed.write,
+            ToolKind::Execute => self.allowed.allows(call.input["command"].as_str().unwrap_or(&call.title)),
             _ if call.is_mcp => true,
-            "read" => self.grant.read,
-            "search" => self.grant.search,
-            "fetch" => self.grant.web,
-            "think" => true,
-            _ => self.grant.is_open,
+            ToolKind::Read => self.allowed.read,
+            ToolKind::Search => self.allowed.search,
+            ToolKind::Fetch => self.allowed.web,
+            ToolKind::Think => true,
+            _ => self.allowed.extras,
         }
     }
 }
 
 impl Call {
     fn writes(&self) -> bool {
-        matches!(self.kind.as_str(), "edit" | "delete" | "move")
+        matches!(self.kind, ToolKind::Edit | ToolKind::Delete | ToolKind::Move)
     }
 
     fn is_builtin(&self) -> bool {
-        !matches!(self.kind.as_str(), "" | "other")
+        self.kind != ToolKind::Other
     }
 
     fn show(&mut self, out: &mut Steps) {
@@ -112,7 +143,7 @@ impl Call {
         }
         let detail = Some(summary(&self.input)).filter(|detail| !detail.is_empty());
         if self.is_builtin() {
-            out.tool(&self.kind, detail.as_ref().or(self.paths.first()).unwrap_or(&self.title));
+            out.tool(json!(self.kind).text(), detail.as_ref().or(self.paths.first()).unwrap_or(&self.title));
         } else {
             out.tool(&self.title, &detail.unwrap_or_default());
         }

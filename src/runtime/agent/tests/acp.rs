@@ -13,18 +13,18 @@ impl Run {
     fn answer(&mut self, method: &str, result: Value) -> &mut Self {
         let request = self.last_sent();
         assert_eq!(request["method"], method);
-        self.hear_json(json!({"id": request["id"], "result": result}))
+        self.feed_json(json!({"id": request["id"], "result": result}))
     }
 
     fn refuse(&mut self, code: i64) -> &mut Self {
-        self.hear_json(json!({"id": self.last_sent()["id"], "error": {"code": code, "message": "No"}}))
+        self.feed_json(json!({"id": self.last_sent()["id"], "error": {"code": code, "message": "No"}}))
     }
 
     fn open(&mut self) -> &mut Self {
         self.answer("initialize", json!({})).answer("session/new", json!({"sessionId": "s1"}))
     }
 
-    fn verdicts(&self) -> Vec<Value> {
+    fn chosen_options(&self) -> Vec<Value> {
         self.sent().iter().filter_map(|sent| sent.pointer("/result/outcome/optionId").cloned()).collect()
     }
 }
@@ -34,14 +34,14 @@ fn gemini(tools: Option<Vec<Tool>>, may_write: bool) -> Run {
         (assignment.tools, assignment.may_write) = (tools, may_write);
         (assignment.model, assignment.checks) = (Some("gemini-2.5-pro".into()), vec!["make test".into()]);
     });
-    run.hear(&transcript("acp-gemini"));
+    run.feed(&transcript("acp-gemini"));
     run
 }
 
 #[test]
 fn a_recorded_agent_is_taken_through_a_turn() {
     let mut run = gemini(None, true);
-    let (sent, story) = (run.sent(), run.story());
+    let (sent, event_lines) = (run.sent(), run.event_lines());
     let methods: Vec<_> = sent.iter().filter_map(|sent| sent["method"].as_str()).collect();
     assert_eq!(methods, ["initialize", "session/new", "session/set_model", "session/prompt"]);
     let env = json!([{"name": "HELMROOM_ROLE", "value": "api"}]);
@@ -49,24 +49,25 @@ fn a_recorded_agent_is_taken_through_a_turn() {
     assert_eq!(sent[1]["params"], json!({"cwd": "/repo", "mcpServers": [server]}));
     assert_eq!(sent[3]["params"]["prompt"], json!([{"type": "text", "text": "Add hello.txt."}]));
     assert_eq!(
-        story[..4],
+        event_lines[..4],
         ["session 5e462772-9c2c-4812-acde-a5a8ec66c48f", "edit: c.txt", "ok", "changed c.txt"]
     );
-    assert_eq!((story.len(), story[14].as_str()), (15, "text ok"));
+    assert_eq!((event_lines.len(), event_lines[14].as_str()), (15, "text ok"));
     assert_eq!(run.tokens(), [7000, 350, 2100]);
     assert!(run.is_closed() && run.adapter.is_done());
     assert_eq!(run.adapter.finish(None), None);
 }
 
-/// It asks to write a file, commit, run the check, run Python, run git and `touch`, and call helmroom.
+/// The recorded agent asks to write a file, commit, run the check, run Python, run git and `touch`, and
+/// call helmroom.
 #[test]
 fn permission_is_given_by_the_roles_tools() {
     let (yes, no) = ("proceed_once", "cancel");
     let listed = || Some(vec![Tool::FileWrite, Tool::Git, Tool::TestRunner]);
-    assert_eq!(gemini(None, true).verdicts(), [yes; 6]);
-    assert_eq!(gemini(listed(), true).verdicts(), [yes, yes, yes, no, no, yes]);
-    assert_eq!(gemini(listed(), false).verdicts(), [no, no, yes, no, no, yes]);
-    assert_eq!(gemini(None, false).verdicts(), [no, no, yes, yes, yes, yes]);
+    assert_eq!(gemini(None, true).chosen_options(), [yes; 6]);
+    assert_eq!(gemini(listed(), true).chosen_options(), [yes, yes, yes, no, no, yes]);
+    assert_eq!(gemini(listed(), false).chosen_options(), [no, no, yes, no, no, yes]);
+    assert_eq!(gemini(None, false).chosen_options(), [no, no, yes, yes, yes, yes]);
 }
 
 #[test]
@@ -98,6 +99,49 @@ fn an_agent_that_refuses_or_leaves_has_failed() {
 #[test]
 fn a_request_for_our_files_is_answered_with_an_error() {
     let mut run = start(|_| {});
-    run.open().hear_json(json!({"id": "r", "method": "fs/read_text_file", "params": {"path": "/repo/a"}}));
+    run.open().feed_json(json!({"id": "r", "method": "fs/read_text_file", "params": {"path": "/repo/a"}}));
     assert_eq!((&run.last_sent()["id"], &run.last_sent()["error"]["code"]), (&json!("r"), &json!(-32601)));
+}
+
+#[test]
+fn a_model_is_chosen_through_its_option_and_a_remote_server_needs_the_capability() {
+    let remote = McpServer { url: Some("http://localhost/mcp".into()), ..McpServer::default() };
+    let started = || {
+        start(|assignment| {
+            (assignment.model, assignment.servers) =
+                (Some("big".into()), vec![("docs".into(), remote.clone())]);
+        })
+    };
+    assert_eq!(started().answer("initialize", json!({})).last_sent()["params"]["mcpServers"], json!([]));
+
+    let mut run = started();
+    run.answer("initialize", json!({"agentCapabilities": {"mcpCapabilities": {"http": true}}}));
+    let server = json!({"type": "http", "name": "docs", "url": "http://localhost/mcp", "headers": []});
+    assert_eq!(run.last_sent()["params"]["mcpServers"], json!([server]));
+    let option = json!({
+        "id": "m", "name": "Model", "category": "model", "type": "select", "currentValue": "small", "options": [],
+    });
+    run.answer("session/new", json!({"sessionId": "s1", "configOptions": [7, option]}));
+    let params = json!({"sessionId": "s1", "configId": "m", "value": "big"});
+    let request = json!({"jsonrpc": "2.0", "id": 3, "method": "session/set_config_option", "params": params});
+    assert_eq!(run.last_sent(), request);
+}
+
+#[test]
+fn a_message_that_fits_the_schema_only_in_part_is_still_answered() {
+    let mut run = start(|_| {});
+    let options = json!([{"kind": "novel"}, {"optionId": "yes", "name": "Yes", "kind": "allow_once"}]);
+    let request = |call| json!({"id": 9, "method": "session/request_permission", "params": {"toolCall": call, "options": options}});
+    run.open().feed_json(request(json!({"toolCallId": "c", "kind": "read", "status": "novel"})));
+    assert_eq!(run.chosen_options(), ["yes"]);
+    assert_eq!(
+        run.feed_json(request(json!(1))).last_sent()["result"],
+        json!({"outcome": {"outcome": "cancelled"}})
+    );
+
+    let mut run = start(|_| {});
+    assert!(run.answer("initialize", json!({})).answer("session/new", json!({})).is_closed());
+    assert_eq!(run.finish(0), Some(FaultKind::Other));
+    let error = json!({"id": 3, "error": {"message": "Too many requests"}});
+    assert_eq!(start(|_| {}).open().feed_json(error).finish(0), Some(FaultKind::RateLimit));
 }

@@ -20,7 +20,7 @@ fn with_tools(program: AgentProgram, tools: &[Tool], may_write: bool) -> Invocat
 }
 
 impl Invocation {
-    /// The words between each `flag` and the next option.
+    /// Returns the words between each `flag` and the next option.
     fn values(&self, flag: &str) -> Vec<&str> {
         let groups = self.argv.chunk_by(|_, word| !word.starts_with('-'));
         groups.filter(|group| group[0] == flag).flat_map(|group| &group[1..]).map(String::as_str).collect()
@@ -37,7 +37,7 @@ fn json_in(path: impl AsRef<Path>) -> Value {
 
 #[test]
 fn each_program_gets_its_model_and_arguments() {
-    for program in &programs()[..5] {
+    for program in &vendors().collect::<Vec<_>>() {
         let invocation = launch(program.clone(), &TempDir::new().unwrap(), |assignment| {
             assignment.model = Some("big".into());
             assignment.args = vec!["--extra".into()];
@@ -60,8 +60,8 @@ fn a_line_for_the_shell_receives_the_arguments() {
 
 #[test]
 fn claude_is_offered_only_the_roles_tools() {
-    assert_eq!(with_tools(AgentProgram::Claude, &READER, true).values("--tools"), ["Read,Grep,Glob"]);
-    let writer = with_tools(AgentProgram::Claude, &COMMITTER, true);
+    assert_eq!(with_tools(CLAUDE, &READER, true).values("--tools"), ["Read,Grep,Glob"]);
+    let writer = with_tools(CLAUDE, &COMMITTER, true);
     assert_eq!(writer.values("--tools"), ["Read,Edit,Write,NotebookEdit,Bash"]);
     let allowed = writer.values("--allowedTools");
     assert!(
@@ -71,7 +71,7 @@ fn claude_is_offered_only_the_roles_tools() {
     );
     assert!(!allowed.contains(&"Bash"));
 
-    let planner = with_tools(AgentProgram::Claude, &COMMITTER, false);
+    let planner = with_tools(CLAUDE, &COMMITTER, false);
     assert_eq!(
         (planner.values("--tools"), planner.values("--permission-mode")),
         (vec!["Read,Bash"], vec!["dontAsk"])
@@ -83,7 +83,7 @@ fn claude_is_offered_only_the_roles_tools() {
 #[test]
 fn qwen_is_offered_only_the_roles_tools() {
     let withheld = |tools: &[Tool], may_write| {
-        let list = with_tools(AgentProgram::Qwen, tools, may_write).values("--exclude-tools").join(",");
+        let list = with_tools(QWEN, tools, may_write).values("--exclude-tools").join(",");
         ["read_file", "write_file", "run_shell_command", "Bash(git commit *)"]
             .map(|tool| list.split(',').any(|name| name == tool))
     };
@@ -100,7 +100,7 @@ fn codex_keeps_its_own_sandbox_only_to_stop_writes_where_ours_is_missing() {
         (false, true, "danger-full-access"),
         (false, false, "read-only"),
     ] {
-        let invocation = launch(AgentProgram::Codex, &TempDir::new().unwrap(), |assignment| {
+        let invocation = launch(CODEX, &TempDir::new().unwrap(), |assignment| {
             (assignment.sandboxed, assignment.may_write) = (sandboxed, may_write);
         });
         assert_eq!(invocation.values("-c")[0], format!("sandbox_mode=\"{mode}\""));
@@ -120,7 +120,9 @@ fn codex_gets_our_server_and_loses_the_users() {
         r#""default_tools_approval_mode"="approve","enabled"=true,"required"=true},"#,
         r#""mail"={"enabled"=false},"a.b"={"enabled"=false}}"#,
     );
-    assert_eq!(launch(AgentProgram::Codex, &folder, |_| {}).values("-c").last(), Some(&servers));
+    let invocation = launch(CODEX, &folder, |_| {});
+    let parsed = |text: &str| text.parse::<toml::Table>().unwrap();
+    assert_eq!(parsed(invocation.values("-c").last().unwrap()), parsed(servers));
 }
 
 #[test]
@@ -129,8 +131,7 @@ fn gemini_keeps_the_users_login_and_settings_but_not_their_servers() {
     let settings = "{ // mine\n\"proxy\": \"http://p\", /* , */ \"mcpServers\": {\"mail\": {},},\n}";
     write(&folder, ".gemini/settings.json", settings);
     write(&folder, ".gemini/oauth_creds.json", "1");
-    let invocation =
-        launch(AgentProgram::Gemini, &folder, |assignment| assignment.tools = Some(COMMITTER.into()));
+    let invocation = launch(GEMINI, &folder, |assignment| assignment.tools = Some(COMMITTER.into()));
 
     let (own, user) = (
         Path::new(invocation.variable("GEMINI_CLI_HOME")).join(".gemini"),
@@ -148,7 +149,7 @@ fn gemini_keeps_the_users_login_and_settings_but_not_their_servers() {
     let policy = fs::read_to_string(invocation.values("--policy")[0]).unwrap();
     assert!(policy.starts_with("[[rule]]\ntoolName = \"*\"\ndecision = \"deny\""));
     assert!(policy.contains(
-        "commandPrefix = [\"git\",\"npm run lint\",\"npm test\",\"helmroom\"]\ndecision = \"allow\""
+        "commandPrefix = [\"git\", \"npm run lint\", \"npm test\", \"helmroom\"]\ndecision = \"allow\""
     ));
 }
 
@@ -156,7 +157,7 @@ fn gemini_keeps_the_users_login_and_settings_but_not_their_servers() {
 fn opencode_keeps_the_users_provider_but_not_their_servers() {
     let folder = TempDir::new().unwrap();
     write(&folder, ".config/opencode/opencode.jsonc", r#"{"mcp": {"mail": {}}}"#);
-    let invocation = launch(AgentProgram::OpenCode, &folder, |assignment| {
+    let invocation = launch(OPENCODE, &folder, |assignment| {
         (assignment.tools, assignment.may_write) = (Some(COMMITTER.into()), false);
         assignment.environment.insert("OPENCODE_CONFIG_CONTENT".into(), r#"{"model": "mine"}"#.into());
     });
@@ -184,13 +185,63 @@ fn needs_follow_variables_and_the_programs_own_settings() {
     let environment = variables.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
     let of = |program| needs(&program, &home, &environment);
 
-    let codex = of(AgentProgram::Codex);
+    let codex = of(CODEX);
     assert_eq!(codex.state, [home.join("codex")]);
     assert_eq!(codex.hosts, ["10.0.0.5:8080", "api.openai.com", "auth.openai.com", "chatgpt.com"]);
     assert!(codex.variables.contains(&"OUR_KEY".to_owned()));
-    assert!(of(AgentProgram::Claude).hosts.contains(&"gateway.example".to_owned()));
+    assert!(of(CLAUDE).hosts.contains(&"gateway.example".to_owned()));
     assert_eq!(of(AgentProgram::Acp(vec!["/opt/codex-acp".into()])), codex);
     assert_eq!(of(AgentProgram::Command(vec!["./agent".into()])), Needs::default());
+}
+
+#[test]
+fn providers_are_found_in_each_format_of_settings_but_not_in_comments() {
+    let folder = TempDir::new().unwrap();
+    for (file, text) in [
+        (
+            ".codex/config.toml",
+            "# base_url = 'http://old'\n[model_providers]\nown = {base_url = 'http://toml'}\n",
+        ),
+        (
+            ".codex/.env",
+            "# OPENAI_BASE_URL=http://old\nexport OPENAI_BASE_URL = \"http://env:81/v1\" # ours\n",
+        ),
+        (
+            ".qwen/settings.json",
+            r#"{"p": [{"baseUrl": "https:\/\/json", "envKey": "OUR_KEY"},]} // "baseUrl": "http://old""#,
+        ),
+        (".gemini/settings.json", r#"{"baseUrl": "http://cut-off"#),
+    ] {
+        write(&folder, file, text);
+    }
+    let inline =
+        r#"{"provider": {"own": {"options": {"baseURL": "http://inline/v1", "apiKey": "{env:MY_KEY}"}}}}"#;
+    let environment = [("OPENCODE_CONFIG_CONTENT".to_owned(), inline.to_owned())].into();
+    let added = |program: AgentProgram| {
+        let usual = needs(&program, folder.path(), &BTreeMap::new());
+        let Needs { hosts, variables, .. } = needs(&program, &folder.path().join("home"), &environment);
+        let is_new = |word: &String| !usual.hosts.contains(word) && !usual.variables.contains(word);
+        hosts.into_iter().chain(variables).filter(is_new).collect::<Vec<_>>()
+    };
+    assert_eq!(added(CODEX), ["env:81", "toml"]);
+    assert_eq!(added(QWEN), ["json", "OUR_KEY"]);
+    assert_eq!(added(OPENCODE), ["inline", "MY_KEY"]);
+    assert_eq!(added(GEMINI), [""; 0]);
+}
+
+#[test]
+fn a_quoted_line_for_the_shell_is_known_by_its_program() {
+    let line = "NOTE='two words' exec '/opt/my tools/gemini' --acp";
+    let program = AgentProgram::Acp(["sh", "-c", line].map(String::from).to_vec());
+    assert_eq!(name(&program), "gemini (ACP)");
+    assert_eq!(needs(&program, Path::new("/me"), &BTreeMap::new()).state, [Path::new("/me/.gemini")]);
+}
+
+#[test]
+fn each_vendor_is_configured_by_its_key() {
+    for vendor in Vendor::ALL {
+        assert_eq!(program_of(vendor.key()), AgentProgram::Vendor(*vendor));
+    }
 }
 
 #[test]

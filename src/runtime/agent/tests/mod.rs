@@ -10,9 +10,15 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::*;
-use crate::config::CommandLine;
+use crate::config::{CommandLine, Vendor};
 
-/// An adapter, with folders of its own and all that it has said.
+const CLAUDE: AgentProgram = AgentProgram::Vendor(Vendor::Claude);
+const CODEX: AgentProgram = AgentProgram::Vendor(Vendor::Codex);
+const QWEN: AgentProgram = AgentProgram::Vendor(Vendor::Qwen);
+const GEMINI: AgentProgram = AgentProgram::Vendor(Vendor::Gemini);
+const OPENCODE: AgentProgram = AgentProgram::Vendor(Vendor::OpenCode);
+
+/// An adapter and all the steps that it has returned.
 struct Run {
     adapter: Adapter,
     steps: Vec<Step>,
@@ -37,9 +43,20 @@ fn assignment(program: AgentProgram, folder: &TempDir) -> Assignment {
     }
 }
 
-fn programs() -> [AgentProgram; 7] {
-    use AgentProgram::*;
-    [Claude, Codex, Qwen, Gemini, OpenCode, Acp(vec!["agent".into()]), Command(vec!["./agent".into()])]
+fn vendors() -> impl Iterator<Item = AgentProgram> {
+    Vendor::ALL.iter().copied().map(AgentProgram::Vendor)
+}
+
+fn programs() -> impl Iterator<Item = AgentProgram> {
+    vendors().chain([AgentProgram::Acp(vec!["agent".into()]), AgentProgram::Command(vec!["./agent".into()])])
+}
+
+/// Returns the program that printed the transcript of this name.
+fn program_of(name: &str) -> AgentProgram {
+    match name.split('-').next().unwrap() {
+        "acp" => AgentProgram::Acp(vec!["agent".into()]),
+        vendor => AgentProgram::Vendor(serde_json::from_value(vendor.into()).unwrap()),
+    }
 }
 
 fn transcript(name: &str) -> String {
@@ -64,16 +81,16 @@ impl Run {
         Self::start(assignment(program, &TempDir::new().unwrap()))
     }
 
-    fn hear(&mut self, lines: &str) -> &mut Self {
-        self.steps.extend(lines.lines().flat_map(|line| self.adapter.hear(line)));
+    fn feed(&mut self, lines: &str) -> &mut Self {
+        self.steps.extend(lines.lines().flat_map(|line| self.adapter.on_stdout(line)));
         self
     }
 
-    fn hear_json(&mut self, event: Value) -> &mut Self {
-        self.hear(&event.to_string())
+    fn feed_json(&mut self, event: Value) -> &mut Self {
+        self.feed(&event.to_string())
     }
 
-    /// Whether the adapter took the message.
+    /// Returns whether the adapter took the message.
     fn tell(&mut self, text: &str) -> bool {
         self.adapter.tell(text).map(|steps| self.steps.extend(steps)).is_some()
     }
@@ -107,14 +124,14 @@ impl Run {
             .sum()
     }
 
-    /// Input, output and cache reads.
+    /// Returns the input, the output and the cache reads.
     fn tokens(&self) -> [u64; 3] {
         let usage = self.usage();
         [usage.input, usage.output, usage.cache_read]
     }
 
-    /// A line for each event but usage.
-    fn story(&self) -> Vec<String> {
+    /// Returns a line for each event but usage.
+    fn event_lines(&self) -> Vec<String> {
         let line = |event: &AgentEvent| {
             Some(match event {
                 AgentEvent::Session { id } => format!("session {id}"),

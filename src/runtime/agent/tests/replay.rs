@@ -2,13 +2,9 @@
 
 use super::*;
 
-fn program_of(name: &str) -> AgentProgram {
-    serde_json::from_value(name.split('-').next().unwrap().into()).unwrap()
-}
-
 fn replay(name: &str) -> Run {
     let mut run = Run::of(program_of(name));
-    run.hear(&transcript(name)).poll();
+    run.feed(&transcript(name)).poll();
     run
 }
 
@@ -22,7 +18,7 @@ fn five_programs_tell_the_same_work_and_the_same_tokens() {
         ("opencode-success", "ses_d51d6e9a6ffeZShf4KckOJkT1V", "bash", Some(9_000)),
     ] {
         let mut run = replay(name);
-        let story = [
+        let event_lines = [
             &format!("session {session}"),
             "text I will add the file.",
             &format!("{shell}: echo hello > hello.txt; sleep 2"),
@@ -31,7 +27,7 @@ fn five_programs_tell_the_same_work_and_the_same_tokens() {
             "ok",
             "text Done.",
         ];
-        assert_eq!(run.story(), story, "{name}");
+        assert_eq!(run.event_lines(), event_lines, "{name}");
         assert_eq!(run.tokens(), [6000, 300, 1800], "{name}");
         assert_eq!(run.usage().cost.map(|dollars| (dollars * 1e6).round() as u64), cost, "{name}");
         assert_eq!(run.steps.iter().filter(|step| **step == Step::CloseInput).count(), 1, "{name}");
@@ -54,16 +50,16 @@ fn failures_are_told_apart_and_keep_their_tokens() {
         let mut run = replay(name);
         assert_eq!(run.tokens(), tokens, "{name}");
         assert_eq!([run.finish(exit_code), run.finish(0)], [Some(kind); 2], "{name}");
-        let alarms = run.story().iter().filter(|line| line.starts_with("fault")).count();
-        assert_eq!(alarms, usize::from(kind != FaultKind::Other), "{name}");
+        let announced = run.event_lines().iter().filter(|line| line.starts_with("fault")).count();
+        assert_eq!(announced, usize::from(kind != FaultKind::Other), "{name}");
     }
 }
 
 #[test]
 fn a_bad_login_is_announced_at_the_third_retry() {
     for name in ["claude-failure-401", "codex-failure-401"] {
-        let story = replay(name).story();
-        let before = story.iter().take_while(|line| *line != "fault Login");
+        let event_lines = replay(name).event_lines();
+        let before = event_lines.iter().take_while(|line| *line != "fault Login");
         assert_eq!(before.filter(|line| line.starts_with("output")).count(), 3, "{name}");
     }
 }
@@ -79,25 +75,25 @@ fn tokens_are_known_before_the_run_ends() {
     for name in ["claude-success", "qwen-success", "opencode-success"] {
         let text = transcript(name);
         let lines: Vec<_> = text.lines().filter(|line| !line.contains(r#""type":"result""#)).collect();
-        assert_eq!(Run::of(program_of(name)).hear(&lines.join("\n")).tokens(), [6000, 300, 1800], "{name}");
+        assert_eq!(Run::of(program_of(name)).feed(&lines.join("\n")).tokens(), [6000, 300, 1800], "{name}");
     }
 }
 
 #[test]
 fn a_denied_command_is_a_failed_call_and_no_fault() {
     let mut run = replay("claude-permission-denied");
-    assert_eq!(run.story()[2], "failed");
+    assert_eq!(run.event_lines()[2], "failed");
     assert_eq!(run.finish(0), None);
 }
 
 #[test]
 fn codex_tells_its_edits_and_mcp_calls() {
     assert_eq!(
-        replay("codex-file-change").story()[1..],
+        replay("codex-file-change").event_lines()[1..],
         ["edit: hello.txt", "changed hello.txt", "text bye"]
     );
     let run = replay("codex-mcp");
-    assert_eq!(run.story()[1], "mcp__room__ping: ");
+    assert_eq!(run.event_lines()[1], "mcp__room__ping: ");
     assert!(
         run.events()
             .any(|event| *event == AgentEvent::ToolResult { is_error: false, text: "pong-from-mcp".into() })
@@ -113,16 +109,16 @@ fn codex_start() -> String {
 #[test]
 fn codex_is_counted_live_from_its_own_and_its_sub_agents_rollouts() {
     let (folder, rollout) = (TempDir::new().unwrap(), transcript("codex-rollout-usage-lines"));
-    let mut run = Run::start(assignment(AgentProgram::Codex, &folder));
+    let mut run = Run::start(assignment(CODEX, &folder));
     let own = format!(".codex/sessions/2026/12/25/rollout-1-{THREAD}.jsonl");
     let (first, rest) = rollout.split_at(rollout.find('\n').unwrap() + 1000);
     write(&folder, &own, first);
-    assert_eq!(run.hear(&codex_start()).poll().tokens(), [1000, 50, 300]);
+    assert_eq!(run.feed(&codex_start()).poll().tokens(), [1000, 50, 300]);
 
     write(&folder, &own, rest);
     write(&folder, ".codex/sessions/2026/12/26/rollout-2-sub-agent.jsonl", first);
     write(&folder, ".codex/sessions/2026/12/26/rollout-3-stranger.jsonl", &rollout.replace(THREAD, "other"));
-    run.poll().hear(transcript("codex-success").lines().last().unwrap()).poll();
+    run.poll().feed(transcript("codex-success").lines().last().unwrap()).poll();
     assert_eq!(run.tokens(), [7100, 370, 2100]);
 }
 
@@ -130,8 +126,8 @@ fn codex_is_counted_live_from_its_own_and_its_sub_agents_rollouts() {
 fn qwen_is_counted_with_its_sub_agents() {
     const SESSION: &str = "b758dd4f-9d2c-4ee1-9947-83e898a130e6";
     let (folder, chat) = (TempDir::new().unwrap(), format!(".qwen/projects/-repo/chats/{SESSION}.jsonl"));
-    let mut run = Run::start(assignment(AgentProgram::Qwen, &folder));
-    run.hear(&transcript("qwen-subagent"));
+    let mut run = Run::start(assignment(QWEN, &folder));
+    run.feed(&transcript("qwen-subagent"));
     write(&folder, &chat, &transcript("qwen-chatlog-usage-lines"));
     assert_eq!(run.poll().poll().tokens(), [14_200, 740, 4200]);
 }
@@ -143,13 +139,13 @@ fn gemini_is_counted_live_from_a_chat_file_that_repeats_itself() {
     let (lines, file) =
         (Vec::from_iter(chat.split_inclusive('\n')), ".gemini/tmp/repo/chats/session-1-e3de7f71.jsonl");
     let start = json!({"type": "init", "session_id": SESSION});
-    let mut run = Run::start(assignment(AgentProgram::Gemini, &folder));
+    let mut run = Run::start(assignment(GEMINI, &folder));
     write(&folder, file, &lines[..10].concat());
     write(&folder, ".gemini/tmp/repo/chats/session-1-stranger.jsonl", &chat);
-    assert_eq!(run.hear_json(start).poll().tokens(), [4000, 200, 1200]);
+    assert_eq!(run.feed_json(start).poll().tokens(), [4000, 200, 1200]);
     write(&folder, file, &lines[10..].concat());
     assert_eq!(run.poll().tokens(), [6000, 300, 1800]);
-    run.hear_json(
+    run.feed_json(
         json!({"type": "result", "stats": {"input_tokens": 7800, "cached": 1800, "output_tokens": 300}}),
     );
     assert_eq!(run.tokens(), [6000, 300, 1800]);

@@ -8,29 +8,24 @@ fn command() -> Run {
 
 #[test]
 fn claude_takes_a_message_at_once_until_its_turn_ends() {
-    let mut run = Run::of(AgentProgram::Claude);
+    let mut run = Run::of(CLAUDE);
     assert!(run.tell("Use \"tabs\".\nAlways."));
     assert_eq!(run.last_sent()["message"]["content"], "Use \"tabs\".\nAlways.");
-    assert!(!run.hear(&transcript("claude-success")).tell("Too late."));
+    assert!(!run.feed(&transcript("claude-success")).tell("Too late."));
 }
 
 #[test]
 fn qwen_takes_a_message_as_its_next_turn() {
-    let (mut run, end) = (Run::of(AgentProgram::Qwen), json!({"type": "result", "is_error": false}));
+    let (mut run, end) = (Run::of(QWEN), json!({"type": "result", "is_error": false}));
     assert!(run.tell("One.") && run.tell("Two."));
-    assert!(!run.hear_json(end.clone()).is_closed());
+    assert!(!run.feed_json(end.clone()).is_closed());
     assert_eq!(run.last_sent()["message"]["content"], "One.\n\nTwo.");
-    assert!(run.hear_json(end).is_closed());
+    assert!(run.feed_json(end).is_closed());
 }
 
 #[test]
 fn a_program_that_reads_only_its_brief_takes_no_message() {
-    for mut run in [
-        Run::of(AgentProgram::Codex),
-        Run::of(AgentProgram::Gemini),
-        Run::of(AgentProgram::OpenCode),
-        command(),
-    ] {
+    for mut run in [Run::of(CODEX), Run::of(GEMINI), Run::of(OPENCODE), command()] {
         assert!(!run.tell("Use tabs."));
         assert_eq!(run.steps, [Step::Send("Add hello.txt.".into()), Step::CloseInput]);
     }
@@ -39,10 +34,9 @@ fn a_program_that_reads_only_its_brief_takes_no_message() {
 #[test]
 fn qwen_is_answered_when_it_asks_to_run_a_command() {
     let tools = Some(vec![Tool::Git, Tool::TestRunner]);
-    let mut run =
-        Run::start(Assignment { tools, ..assignment(AgentProgram::Qwen, &TempDir::new().unwrap()) });
+    let mut run = Run::start(Assignment { tools, ..assignment(QWEN, &TempDir::new().unwrap()) });
     assert_eq!(run.sent()[0]["request"]["subtype"], "initialize");
-    for (command, verdict) in [
+    for (command, behavior) in [
         ("git commit -m 'a; $(b) > c' && npm test -- --watch=false 2>&1", "allow"),
         ("npm run lint; helmroom submit T1", "allow"),
         ("gitk", "deny"),
@@ -53,16 +47,16 @@ fn qwen_is_answered_when_it_asks_to_run_a_command() {
         ("", "deny"),
     ] {
         let request = json!({"subtype": "can_use_tool", "input": {"command": command}});
-        run.hear_json(json!({"type": "control_request", "request_id": command, "request": request}));
+        run.feed_json(json!({"type": "control_request", "request_id": command, "request": request}));
         let response = &run.last_sent()["response"];
-        assert_eq!([&response["request_id"], &response["response"]["behavior"]], [command, verdict]);
+        assert_eq!([&response["request_id"], &response["response"]["behavior"]], [command, behavior]);
     }
 }
 
 #[test]
 fn a_command_prints_lines_and_may_print_events() {
     let mut run = command();
-    run.hear(
+    run.feed(
         r#"building
 {"type":"usage","input":10,"output":5}
 {"type":"usage","input":1,"cache_read":7,"cost":0.5}
@@ -74,7 +68,10 @@ fn a_command_prints_lines_and_may_print_events() {
 {"type":"fault","kind":"quota","message":"spent"}"#,
     );
     let odd = r#"output {"type":"usage","input":-1}"#;
-    assert_eq!(run.story(), ["output building", "text Hello", "make: ", "changed a.txt", odd, "fault Quota"]);
+    assert_eq!(
+        run.event_lines(),
+        ["output building", "text Hello", "make: ", "changed a.txt", odd, "fault Quota"]
+    );
     assert_eq!(run.usage(), Usage { input: 11, output: 5, cache_read: 7, cost: Some(0.5) });
     assert_eq!(run.finish(0), Some(FaultKind::Quota));
 }
@@ -83,15 +80,12 @@ fn a_command_prints_lines_and_may_print_events() {
 fn stderr_explains_a_programs_bad_exit_but_never_classifies_a_commands() {
     let complain = |mut run: Run| {
         for line in ["\x1b[31mError: 401 Unauthorized\x1b[0m", "  at main.js:1", ""] {
-            run.adapter.hear_error(line);
+            run.adapter.on_stderr(line);
         }
         assert_eq!(run.finish(0), None);
         run.adapter.finish(Some(1)).unwrap()
     };
-    assert_eq!(
-        complain(Run::of(AgentProgram::Codex)),
-        Fault::new(FaultKind::Login, "Error: 401 Unauthorized")
-    );
+    assert_eq!(complain(Run::of(CODEX)), Fault::new(FaultKind::Login, "Error: 401 Unauthorized"));
     assert_eq!(complain(command()).kind, FaultKind::Other);
 }
 
@@ -99,26 +93,26 @@ fn stderr_explains_a_programs_bad_exit_but_never_classifies_a_commands() {
 fn programs_that_would_retry_for_minutes_raise_a_fault() {
     let overflow =
         json!({"type": "error", "error": {"name": "ContextOverflowError", "data": {"message": "big"}}});
-    assert_eq!(Run::of(AgentProgram::OpenCode).hear_json(overflow).story(), ["fault ContextFull"]);
+    assert_eq!(Run::of(OPENCODE).feed_json(overflow).event_lines(), ["fault ContextFull"]);
 
     let retry = |data| json!({"type": "system", "subtype": "retry", "data": data});
-    let mut qwen = Run::of(AgentProgram::Qwen);
-    assert!(qwen.hear_json(retry(json!({"reason": "model_fallback"}))).story().is_empty());
-    assert_eq!(qwen.hear_json(retry(json!({"attempt": 1}))).story(), ["fault RateLimit"]);
+    let mut qwen = Run::of(QWEN);
+    assert!(qwen.feed_json(retry(json!({"reason": "model_fallback"}))).event_lines().is_empty());
+    assert_eq!(qwen.feed_json(retry(json!({"attempt": 1}))).event_lines(), ["fault RateLimit"]);
 
-    let mut gemini = Run::of(AgentProgram::Gemini);
+    let mut gemini = Run::of(GEMINI);
     let lines = [1, 2, 3]
         .map(|attempt| format!("Attempt {attempt} failed with status 429. Retrying with backoff..."));
-    assert_eq!(lines.map(|line| gemini.adapter.hear_error(&line).len()), [1, 1, 2]);
+    assert_eq!(lines.map(|line| gemini.adapter.on_stderr(&line).len()), [1, 1, 2]);
 }
 
 #[test]
 fn a_program_that_gets_past_its_retries_has_not_failed() {
     let failure = transcript("claude-failure-401");
     let retries: Vec<_> = failure.lines().filter(|line| line.contains("api_retry")).collect();
-    let mut run = Run::of(AgentProgram::Claude);
-    assert_eq!(run.hear(&retries.join("\n")).finish(0), Some(FaultKind::Login));
-    assert_eq!(run.hear(&transcript("claude-success")).finish(0), None);
+    let mut run = Run::of(CLAUDE);
+    assert_eq!(run.feed(&retries.join("\n")).finish(0), Some(FaultKind::Login));
+    assert_eq!(run.feed(&transcript("claude-success")).finish(0), None);
 }
 
 #[test]
@@ -141,10 +135,13 @@ fn the_wording_of_an_error_outranks_its_status() {
 
 #[test]
 fn text_in_pieces_is_shown_by_whole_lines() {
-    let mut run = Run::of(AgentProgram::Gemini);
+    let mut run = Run::of(GEMINI);
     for piece in ["I wi", "ll add.\nTh", "en 提交"] {
-        run.hear_json(json!({"type": "message", "role": "assistant", "content": piece}));
+        run.feed_json(json!({"type": "message", "role": "assistant", "content": piece}));
     }
-    assert_eq!(run.story(), ["text I will add."]);
-    assert_eq!(run.hear_json(json!({"type": "result", "status": "success"})).story()[1], "text Then 提交");
+    assert_eq!(run.event_lines(), ["text I will add."]);
+    assert_eq!(
+        run.feed_json(json!({"type": "result", "status": "success"})).event_lines()[1],
+        "text Then 提交"
+    );
 }

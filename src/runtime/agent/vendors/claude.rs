@@ -2,70 +2,94 @@
 
 use serde_json::{Value, json};
 
-use super::dialect::{Dialect, Heard, Lenient, write_settings};
-use super::grant::{Grant, chosen};
-use super::servers::{OWN, Server};
-use super::steps::{Calls, Steps};
-use super::{Assignment, Fault, Invocation, Usage, messages};
+use super::{Profile, messages};
 use crate::error::Result;
+use crate::runtime::agent::adapter::{LenientJson, LineKind, Protocol};
+use crate::runtime::agent::allowed_tools::{AllowedTools, words_where};
+use crate::runtime::agent::servers::{OWN_SERVER, Server};
+use crate::runtime::agent::steps::{Steps, UsageByCall};
+use crate::runtime::agent::{Assignment, Fault, Invocation, Usage, settings};
+
+pub(super) const PROFILE: Profile = Profile {
+    name: "Claude Code",
+    executable: "claude",
+    install_command: "npm install -g @anthropic-ai/claude-code",
+    resume_argument: "--resume",
+    state_paths: |environment| {
+        let folder = |usual| environment.folder("CLAUDE_CONFIG_DIR", usual);
+        vec![folder(".claude"), folder("").join(".claude.json")]
+    },
+    settings_files: &["settings.json"],
+    variables: &[
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_AUTH_TOKEN",
+        "CLAUDE_CODE_OAUTH_TOKEN",
+        "ANTHROPIC_BASE_URL",
+    ],
+    hosts: &["api.anthropic.com", "platform.claude.com", "console.anthropic.com", "claude.ai"],
+    reads_through_shell: false,
+    protocol: |_| Box::new(Claude::default()),
+};
 
 const EDITORS: [&str; 3] = ["Edit", "Write", "NotebookEdit"];
-/// These would leave the worktree, outlast the run, or wait for a person.
-const NEVER: &str = "EnterWorktree ExitWorktree CronCreate ScheduleWakeup AskUserQuestion EnterPlanMode";
+/// These tools would leave the worktree, outlast the run, or wait for a person.
+const ALWAYS_WITHHELD: &str =
+    "EnterWorktree ExitWorktree CronCreate ScheduleWakeup AskUserQuestion EnterPlanMode";
 
 #[derive(Default)]
-pub(super) struct Claude {
-    /// Live, but without the output of sub-agents and without a price.
-    calls: Calls,
-    streaming: String,
-    /// Complete, but only at the end of a turn.
+struct Claude {
+    /// This count is live, but it lacks the output of sub-agents and a price.
+    calls: UsageByCall,
+    streaming_call: String,
+    /// This count is complete, but it comes only at the end of a turn.
     turns: Usage,
 }
 
-impl Dialect for Claude {
+impl Protocol for Claude {
     fn invocation(&self, assignment: &Assignment) -> Result<Invocation> {
-        let grant = Grant::of(assignment);
+        let allowed = AllowedTools::of(assignment);
         let mut servers = assignment.server_table(|server| match server {
             Server::Local { command, args, env } => json!({"command": command, "args": args, "env": env}),
             Server::Remote { url } => json!({"type": "http", "url": url}),
         });
         // Otherwise the model has to search for the tools that it reports with.
-        if let Some(own) = servers.get_mut(OWN) {
+        if let Some(own) = servers.get_mut(OWN_SERVER) {
             own["alwaysLoad"] = true.into();
         }
         let servers = json!({"mcpServers": servers}).to_string();
-        let servers = write_settings(&assignment.scratch.join("claude-mcp.json"), &servers)?;
+        let servers = settings::write(&assignment.scratch.join("claude-mcp.json"), &servers)?;
 
         // Only partial messages carry a call's true output count.
-        let mut invocation = Invocation::of(["claude", "-p", "--verbose", "--include-partial-messages"]);
+        let mut invocation =
+            Invocation::of([PROFILE.executable, "-p", "--verbose", "--include-partial-messages"]);
         invocation.add(messages::STREAMING);
         invocation.add(["--mcp-config", &servers, "--strict-mcp-config"]);
-        if !grant.is_open {
-            let tools = chosen(&[
-                (grant.read, "Read"),
-                (grant.write, "Edit Write NotebookEdit"),
-                (grant.search, "Grep Glob"),
-                (grant.web, "WebFetch WebSearch"),
-                (grant.runs_commands(), "Bash"),
+        if !allowed.extras {
+            let tools = words_where(&[
+                (allowed.read, "Read"),
+                (allowed.write, "Edit Write NotebookEdit"),
+                (allowed.search, "Grep Glob"),
+                (allowed.web, "WebFetch WebSearch"),
+                (allowed.runs_commands(), "Bash"),
             ]);
             invocation.add(["--tools", &tools.join(",")]);
         }
         invocation.add(["--allowedTools"]);
         invocation.add(assignment.server_names().iter().map(|name| format!("mcp__{name}")));
-        invocation.add(chosen(&[
-            (grant.read, "Read"),
-            (grant.web, "WebFetch WebSearch"),
-            (grant.shell, "Bash"),
+        invocation.add(words_where(&[
+            (allowed.read, "Read"),
+            (allowed.web, "WebFetch WebSearch"),
+            (allowed.shell, "Bash"),
         ]));
-        invocation.add(messages::shell_rules(&grant.commands));
+        invocation.add(messages::shell_rules(&allowed.commands));
         invocation.add(["--disallowedTools"]);
-        invocation.add(chosen(&[(true, NEVER), (!grant.write, "Edit Write NotebookEdit")]));
-        invocation.add(messages::shell_rules(&grant.forbidden));
+        invocation.add(words_where(&[(true, ALWAYS_WITHHELD), (!allowed.write, "Edit Write NotebookEdit")]));
+        invocation.add(messages::shell_rules(&allowed.forbidden));
         // Skipping permissions altogether is refused to root.
-        invocation.add(["--permission-mode", if grant.write { "acceptEdits" } else { "dontAsk" }]);
-        invocation.each("--model", &assignment.model);
+        invocation.add(["--permission-mode", if allowed.write { "acceptEdits" } else { "dontAsk" }]);
+        invocation.add_each("--model", &assignment.model);
         invocation.add(&assignment.args);
-        invocation.set("DISABLE_AUTOUPDATER", "1");
+        invocation.set_variable("DISABLE_AUTOUPDATER", "1");
         Ok(invocation)
     }
 
@@ -78,7 +102,7 @@ impl Dialect for Claude {
         true
     }
 
-    fn hear(&mut self, event: &Value, out: &mut Steps) -> Heard {
+    fn on_event(&mut self, event: &Value, out: &mut Steps) -> LineKind {
         match (event["type"].text(), event["subtype"].text()) {
             ("system", "init") => out.session(event["session_id"].text()),
             ("system", "api_retry") => {
@@ -91,25 +115,25 @@ impl Dialect for Claude {
             ("system", "status" | "permission_denied" | "thinking_tokens") => {}
             ("system", subtype) if subtype.starts_with("task_") || subtype.starts_with("hook_") => {}
             ("rate_limit_event" | "tool_progress" | "keep_alive", _) => {}
-            ("stream_event", _) => self.hear_partial(&event["event"], out),
-            // An error in the form of an answer, which `result` repeats.
+            ("stream_event", _) => self.on_partial(&event["event"], out),
+            // This is an error in the form of an answer, and `result` repeats it.
             ("assistant", _) if event["is_api_error_message"] == true => {}
             ("assistant", _) => {
-                out.recover();
-                messages::hear_assistant(event, &EDITORS, out);
+                out.clear_failure();
+                messages::on_assistant(event, &EDITORS, out);
                 self.count(event["message"]["id"].text(), &event["message"]["usage"], out);
             }
-            ("user", _) => messages::hear_user(event, out),
-            ("result", _) => self.hear_result(event, out),
-            _ => return Heard::Unknown,
+            ("user", _) => messages::on_user(event, out),
+            ("result", _) => self.on_result(event, out),
+            _ => return LineKind::UnknownEvent,
         }
-        Heard::Known
+        LineKind::KnownEvent
     }
 }
 
 impl Claude {
     fn count(&mut self, call: &str, usage: &Value, out: &mut Steps) {
-        out.reach(
+        out.report_total(
             self.calls.count(
                 call,
                 Usage {
@@ -124,22 +148,22 @@ impl Claude {
         );
     }
 
-    fn hear_partial(&mut self, partial: &Value, out: &mut Steps) {
+    fn on_partial(&mut self, partial: &Value, out: &mut Steps) {
         match partial["type"].text() {
-            "message_start" => partial["message"]["id"].text().clone_into(&mut self.streaming),
-            "message_delta" => self.count(&self.streaming.clone(), &partial["usage"], out),
+            "message_start" => partial["message"]["id"].text().clone_into(&mut self.streaming_call),
+            "message_delta" => self.count(&self.streaming_call.clone(), &partial["usage"], out),
             _ => {}
         }
     }
 
-    fn hear_result(&mut self, result: &Value, out: &mut Steps) {
+    fn on_result(&mut self, result: &Value, out: &mut Steps) {
         // `usage` omits sub-agents.
         if let Some(models) = result["model_usage_since_last_result"].as_object() {
             self.turns += models.values().map(model_usage).sum();
         } else if let Some(models) = result["modelUsage"].as_object() {
             self.turns = models.values().map(model_usage).sum();
         }
-        out.reach(self.turns);
+        out.report_total(self.turns);
 
         // An API failure has the subtype `success`.
         if result["is_error"] == true {
@@ -149,9 +173,9 @@ impl Claude {
             let fault = Fault::classify(result["api_error_status"].as_u64(), message);
             out.fail(fault.or_kind_of(result["terminal_reason"].text()));
         } else {
-            out.recover();
+            out.clear_failure();
         }
-        // It still answers the messages that it has read by now.
+        // Claude Code still answers the messages that it has read by now.
         out.close_input();
     }
 }

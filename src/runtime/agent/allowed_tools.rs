@@ -27,21 +27,21 @@ const GIT_WRITING: [&str; 16] = [
 ];
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Grant {
-    /// The role names no tools, so it also keeps the program's other ones, such as sub-agents.
-    pub is_open: bool,
+pub(super) struct AllowedTools {
+    /// A role that names no tools also keeps the program's other ones, such as sub-agents.
+    pub extras: bool,
     pub read: bool,
     pub write: bool,
     pub search: bool,
     pub web: bool,
-    /// Any command but those in `forbidden`.
+    /// The role may run any command but those in `forbidden`.
     pub shell: bool,
-    /// Without `shell`, the words that a command may start with.
+    /// Without `shell`, a command must start with one of these.
     pub commands: Vec<String>,
     pub forbidden: Vec<String>,
 }
 
-impl Grant {
+impl AllowedTools {
     pub fn of(assignment: &Assignment) -> Self {
         let has = |tool| assignment.tools.as_ref().is_none_or(|tools| tools.contains(&tool));
         let git = |verbs: &[&str]| verbs.iter().map(|verb| format!("git {verb}")).collect::<Vec<_>>();
@@ -56,7 +56,7 @@ impl Grant {
             commands.push("helmroom".to_owned());
         }
         Self {
-            is_open: assignment.tools.is_none(),
+            extras: assignment.tools.is_none(),
             read: has(Tool::FileRead),
             write: has(Tool::FileWrite) && assignment.may_write,
             search: has(Tool::CodeSearch),
@@ -71,35 +71,35 @@ impl Grant {
         self.shell || !self.commands.is_empty()
     }
 
-    /// For a program that asks instead of matching commands itself.
+    /// Judges a command line, for a program that asks instead of matching commands itself.
     pub fn allows(&self, line: &str) -> bool {
         let starts_with = |command: &str, starts: &[String]| {
             let mut rests = starts.iter().filter_map(|start| command.strip_prefix(start.as_str()));
             rests.any(|rest| rest.is_empty() || rest.starts_with(char::is_whitespace))
         };
-        let Line { commands, has_side_doors } = split(line);
-        let is_listed = !has_side_doors
+        let ShellLine { commands, has_hidden_effects } = split(line);
+        let is_listed = !has_hidden_effects
             && !commands.is_empty()
             && commands.iter().all(|command| starts_with(command, &self.commands));
         (self.shell || is_listed) && !commands.iter().any(|command| starts_with(command, &self.forbidden))
     }
 }
 
-/// The words of the rows that hold.
-pub(super) fn chosen(rows: &[(bool, &'static str)]) -> Vec<&'static str> {
+/// Returns the words of the rows whose condition holds.
+pub(super) fn words_where(rows: &[(bool, &'static str)]) -> Vec<&'static str> {
     rows.iter().filter(|(holds, _)| *holds).flat_map(|(_, words)| words.split(' ')).collect()
 }
 
-struct Line {
+struct ShellLine {
     commands: Vec<String>,
-    /// A substitution or a redirection, which does more than its command's first words say.
-    has_side_doors: bool,
+    /// The line has a substitution or a redirection, which does more than its commands' first words say.
+    has_hidden_effects: bool,
 }
 
-/// The simple commands of a shell line, which is how the programs match them too.
-fn split(line: &str) -> Line {
+/// Splits a shell line into simple commands, as the programs do to match them. `shlex` knows no operators.
+fn split(line: &str) -> ShellLine {
     let line = line.replace(" 2>&1", "");
-    let (mut commands, mut command, mut has_side_doors) = (Vec::new(), String::new(), false);
+    let (mut commands, mut command, mut has_hidden_effects) = (Vec::new(), String::new(), false);
     let (mut quote, mut characters) = (None, line.chars());
     while let Some(character) = characters.next() {
         match (quote, character) {
@@ -110,7 +110,7 @@ fn split(line: &str) -> Line {
                 command.extend(characters.next());
                 continue;
             }
-            (_, '`' | '$') | (None, '<' | '>' | '(' | '#') => has_side_doors = true,
+            (_, '`' | '$') | (None, '<' | '>' | '(' | '#') => has_hidden_effects = true,
             (None, '\'' | '"') => quote = Some(character),
             (None, ';' | '&' | '|' | '\n') => {
                 commands.push(mem::take(&mut command));
@@ -122,5 +122,5 @@ fn split(line: &str) -> Line {
     }
     commands.push(command);
     let commands = commands.iter().map(|command| command.trim().to_owned());
-    Line { commands: commands.filter(|command| !command.is_empty()).collect(), has_side_doors }
+    ShellLine { commands: commands.filter(|command| !command.is_empty()).collect(), has_hidden_effects }
 }

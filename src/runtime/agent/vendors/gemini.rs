@@ -1,0 +1,249 @@
+//! Gemini CLI.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::Profile;
+use crate::error::{AboutFile, Result};
+use crate::runtime::agent::adapter::{LenientJson, LineKind, Protocol};
+use crate::runtime::agent::allowed_tools::AllowedTools;
+use crate::runtime::agent::files::{JsonLines, entries, name_ends_with};
+use crate::runtime::agent::needs::Environment;
+use crate::runtime::agent::servers::Server;
+use crate::runtime::agent::steps::{Steps, UsageByCall};
+use crate::runtime::agent::{Assignment, Fault, Invocation, Usage, settings};
+
+pub(super) const PROFILE: Profile = Profile {
+    name: "Gemini CLI",
+    executable: "gemini",
+    install_command: "npm install -g @google/gemini-cli",
+    resume_argument: "--resume",
+    state_paths: |environment| vec![state_folder(environment)],
+    settings_files: &["settings.json"],
+    variables: &["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL"],
+    hosts: &[
+        "generativelanguage.googleapis.com",
+        "cloudcode-pa.googleapis.com",
+        "oauth2.googleapis.com",
+        "www.googleapis.com",
+        "aiplatform.googleapis.com",
+    ],
+    reads_through_shell: false,
+    protocol: |assignment| Box::new(Gemini::new(assignment)),
+};
+
+const EDITORS: [&str; 2] = ["write_file", "replace"];
+const CHAT_LIMIT: usize = 128;
+
+/// Gemini CLI's stdout counts tokens only at the end. Its chat files have each call, several times over.
+struct Gemini {
+    /// This is the user's own `.gemini` folder.
+    state: PathBuf,
+    /// The folder is unknown until the session's first chat file appears.
+    chat_folder: Option<PathBuf>,
+    chats: Vec<JsonLines>,
+    calls: UsageByCall,
+}
+
+impl Gemini {
+    fn new(assignment: &Assignment) -> Self {
+        let state = state_folder(assignment.program_environment());
+        Self { state, chat_folder: None, chats: Vec::new(), calls: UsageByCall::default() }
+    }
+
+    /// A session's file ends in the start of its id, and its sub-agents' are in a folder of that name.
+    fn find_chats(&mut self, session: &str) {
+        let end = format!("-{}.jsonl", &session[..session.floor_char_boundary(8)]);
+        let own = |folder: &Path| entries(folder).into_iter().filter(|path| name_ends_with(path, &end));
+        if self.chat_folder.is_none() {
+            let mut folders =
+                entries(&self.state.join("tmp")).into_iter().map(|project| project.join("chats"));
+            self.chat_folder = folders.find(|folder| own(folder).next().is_some());
+        }
+        let Some(folder) = &self.chat_folder else { return };
+        for path in own(folder).chain(entries(&folder.join(session))) {
+            if self.chats.len() < CHAT_LIMIT && self.chats.iter().all(|chat| chat.path != path) {
+                self.chats.push(JsonLines::from_start(path));
+            }
+        }
+    }
+
+    /// MCP servers can be named only in a settings file, and the user's must stay as it is. So the run
+    /// gets a home of its own, in which all else, the login and the sessions, links to the user's.
+    fn make_home(&self, assignment: &Assignment) -> Result<PathBuf> {
+        let mut settings = settings::read(&self.state.join("settings.json"));
+        let servers = assignment.server_table(|server| match server {
+            Server::Local { command, args, env } => json!({"command": command, "args": args, "env": env}),
+            Server::Remote { url } => json!({"httpUrl": url}),
+        });
+        settings.insert("mcpServers".to_owned(), servers);
+        settings.remove("mcp");
+
+        let home = assignment.scratch.join("gemini");
+        let (own, sessions) = (home.join(".gemini"), self.state.join("tmp"));
+        settings::write(&own.join("settings.json"), &Value::Object(settings).to_string())?;
+        fs::create_dir_all(&sessions).about(&sessions)?;
+        for path in entries(&self.state) {
+            let link = own.join(path.file_name().unwrap_or_default());
+            if link.symlink_metadata().is_err() {
+                symlink(&path, &link).about(&link)?;
+            }
+        }
+        Ok(home)
+    }
+}
+
+impl Protocol for Gemini {
+    fn invocation(&self, assignment: &Assignment) -> Result<Invocation> {
+        let policy =
+            settings::write(&assignment.scratch.join("gemini-policy/role.toml"), &policy(assignment)?)?;
+        let mut invocation = Invocation::of([PROFILE.executable, "--skip-trust", "--policy", &policy]);
+        invocation.add_each("--allowed-mcp-server-names", assignment.server_names());
+        invocation.add(["--approval-mode", "default", "--output-format", "stream-json"]);
+        invocation.add_each("--model", &assignment.model);
+        invocation.add(&assignment.args);
+        invocation.set_variable("GEMINI_CLI_HOME", self.make_home(assignment)?.to_string_lossy());
+        // `--skip-trust` comes too late for the MCP servers, which an untrusted folder does not start.
+        invocation.set_variable("GEMINI_CLI_TRUST_WORKSPACE", "true");
+        Ok(invocation)
+    }
+
+    fn on_event(&mut self, event: &Value, out: &mut Steps) -> LineKind {
+        let (id, error) = (event["tool_id"].text(), event["error"]["message"].as_str());
+        match event["type"].text() {
+            "init" => out.session(event["session_id"].text()),
+            "message" if event["role"] == "assistant" => out.text_chunk(event["content"].text()),
+            "message" => {}
+            "tool_use" => out.tool_call(id, event["tool_name"].text(), &event["parameters"], &EDITORS),
+            "tool_result" => {
+                out.tool_result(id, event["status"] != "success", error.unwrap_or(event["output"].text()))
+            }
+            "error" => out.output(event["message"].text()),
+            "result" => {
+                out.flush_text();
+                let count = |key| event["stats"][key].count();
+                out.report_total(Usage::with_cache_in_input(
+                    count("input_tokens"),
+                    count("output_tokens"),
+                    count("cached"),
+                ));
+                if event["status"] == "success" {
+                    out.clear_failure();
+                } else {
+                    out.fail(
+                        Fault::classify(None, error.unwrap_or_default())
+                            .or_kind_of(event["error"]["type"].text()),
+                    );
+                }
+            }
+            _ => return LineKind::UnknownEvent,
+        }
+        LineKind::KnownEvent
+    }
+
+    /// Only stderr tells of Gemini CLI's retries, which go on for minutes.
+    fn on_stderr(&mut self, line: &str, out: &mut Steps) {
+        let attempt = line.strip_prefix("Attempt ").and_then(|rest| rest.split_once(" failed"));
+        if let Some(attempt) = attempt.and_then(|(attempt, _)| attempt.parse().ok()) {
+            out.retry(attempt, Fault::classify(None, line));
+        }
+    }
+
+    fn poll(&mut self, out: &mut Steps) {
+        let Some(session) = out.session.clone() else { return };
+        self.find_chats(&session);
+        for chat in &mut self.chats {
+            chat.read("\"tokens\"", |record| {
+                let count = |key| record["tokens"][key].count();
+                let output = count("output").saturating_add(count("thoughts"));
+                let usage = Usage::with_cache_in_input(count("input"), output, count("cached"));
+                out.report_total(self.calls.count(record["id"].text(), usage));
+            });
+        }
+    }
+
+    /// Gemini CLI exits with the HTTP status modulo 256, or with 41 when it has no login.
+    fn exit_fault(&self, exit_code: Option<i32>, stderr_fault: Fault) -> Option<Fault> {
+        let status = match exit_code {
+            Some(0) => return None,
+            Some(41 | 145) => Some(401),
+            Some(173) => Some(429),
+            _ => None,
+        };
+        Some(Fault::classify(status, &stderr_fault.message))
+    }
+}
+
+fn state_folder(environment: Environment) -> PathBuf {
+    environment.folder("GEMINI_CLI_HOME", "").join(".gemini")
+}
+
+/// Of the rules that match a tool call, the one with the highest priority decides.
+#[derive(Serialize)]
+struct Policy<'a> {
+    rule: Vec<Rule<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Rule<'a> {
+    /// A rule names one tool or a list of tools.
+    tool_name: toml::Value,
+    mcp_name: Option<&'a str>,
+    command_prefix: Option<&'a [String]>,
+    allow_redirection: Option<bool>,
+    allow_command_substitution: Option<bool>,
+    decision: &'static str,
+    priority: u32,
+}
+
+impl Rule<'_> {
+    fn new(tools: impl Into<toml::Value>, is_allowed: bool, priority: u32) -> Self {
+        Self {
+            tool_name: tools.into(),
+            mcp_name: None,
+            command_prefix: None,
+            allow_redirection: None,
+            allow_command_substitution: None,
+            decision: if is_allowed { "allow" } else { "deny" },
+            priority,
+        }
+    }
+}
+
+/// Returns the text of a policy file that allows only the role's tools.
+fn policy(assignment: &Assignment) -> Result<String> {
+    const SHELL: &str = "run_shell_command";
+    let allowed = AllowedTools::of(assignment);
+    let mut rules = vec![Rule::new("*", allowed.extras, 100)];
+    for (tools, is_allowed) in [
+        (vec!["read_file", "read_many_files"], allowed.read),
+        (EDITORS.to_vec(), allowed.write),
+        (vec!["grep_search", "glob", "list_directory"], allowed.search),
+        (vec!["web_fetch", "google_web_search"], allowed.web),
+        (vec!["ask_user", "enter_plan_mode"], false),
+    ] {
+        rules.push(Rule::new(tools, is_allowed, 200));
+    }
+    for name in assignment.server_names() {
+        rules.push(Rule { mcp_name: Some(name), ..Rule::new("*", true, 200) });
+    }
+    if allowed.shell {
+        rules.push(Rule {
+            allow_redirection: Some(true),
+            allow_command_substitution: Some(true),
+            ..Rule::new(SHELL, true, 200)
+        });
+    }
+    for (commands, is_allowed, priority) in [(&allowed.commands, true, 300), (&allowed.forbidden, false, 400)]
+    {
+        if !commands.is_empty() {
+            rules.push(Rule { command_prefix: Some(commands), ..Rule::new(SHELL, is_allowed, priority) });
+        }
+    }
+    toml::to_string(&Policy { rule: rules }).map_err(settings::toml_error)
+}

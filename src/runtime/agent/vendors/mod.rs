@@ -1,0 +1,47 @@
+//! The programs that `agent` can name. Each has one file here, which defines its `PROFILE`, and one row
+//! in the table in `config/vendor.rs`.
+
+mod claude;
+mod codex;
+mod gemini;
+mod messages;
+mod opencode;
+mod qwen;
+
+use std::path::PathBuf;
+
+use super::Assignment;
+use super::adapter::Protocol;
+use super::needs::Environment;
+use crate::config::{Vendor, with_vendors};
+
+/// All that helmroom knows of one vendor's program.
+pub(super) struct Profile {
+    /// The name is the one that users see.
+    pub name: &'static str,
+    pub executable: &'static str,
+    pub install_command: &'static str,
+    /// This argument, followed by a session's id, resumes the session on a terminal.
+    pub resume_argument: &'static str,
+    /// Returns the paths of its login and sessions. The first is the folder of `settings_files`.
+    pub state_paths: fn(Environment) -> Vec<PathBuf>,
+    /// These files may name another provider.
+    pub settings_files: &'static [&'static str],
+    /// These variables hold its credentials and its provider's address.
+    pub variables: &'static [&'static str],
+    pub hosts: &'static [&'static str],
+    /// A program that reads files through its shell cannot be kept from running commands.
+    pub reads_through_shell: bool,
+    pub protocol: fn(&Assignment) -> Box<dyn Protocol>,
+}
+
+macro_rules! define_profile_of {
+    ($($variant:ident: $name:ident $aliases:tt,)*) => {
+        pub(super) fn profile_of(vendor: Vendor) -> &'static Profile {
+            match vendor {
+                $(Vendor::$variant => &$name::PROFILE,)*
+            }
+        }
+    };
+}
+with_vendors!(define_profile_of);
