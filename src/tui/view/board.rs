@@ -101,18 +101,19 @@ fn draw_column(canvas: &mut Canvas, area: Rect, app: &App, cards: &Cards, at: us
         if cursor.is_some() { theme::FOCUS } else { theme::MUTED },
     );
     canvas.add_target(area, ClickTarget::Column(at));
-    let (room, count, gap) =
+    let (available, count, gap) =
         (usize::from(inside.height), column.tasks.len(), usize::from(inside.height >= 10));
     let card = |nth: usize| {
         let task = &app.snapshot.board.tasks[column.tasks[nth]];
         cards.lines(task, usize::from(inside.width).saturating_sub(1), cursor == Some(nth))
     };
     let kept = cursor.unwrap_or(canvas.layout.scroll_offset(ScrollRegion::Lane(column.lane)).min(count - 1));
-    let top = canvas
-        .scroll(ScrollRegion::Lane(column.lane), kept..=kept, count, room + gap, |nth| card(nth).len() + gap);
+    let top = canvas.scroll(ScrollRegion::Lane(column.lane), kept..=kept, count, available + gap, |nth| {
+        card(nth).len() + gap
+    });
     let (mut y, mut visible_end) = (0, top);
     for nth in top..count {
-        if y >= room {
+        if y >= available {
             break;
         }
         let lines: Vec<Line> = card(nth)
@@ -122,7 +123,7 @@ fn draw_column(canvas: &mut Canvas, area: Rect, app: &App, cards: &Cards, at: us
         let place = Rect { height: to_u16(lines.len()), ..row(inside, y) }.intersection(inside);
         canvas.put_all(place, &lines);
         canvas.add_target(place, ClickTarget::Card(at, nth));
-        visible_end += usize::from(y + lines.len() <= room);
+        visible_end += usize::from(y + lines.len() <= available);
         y += lines.len() + gap;
     }
     canvas.scrollbar(area, top..visible_end, count);
@@ -137,9 +138,9 @@ fn label_hidden_columns(canvas: &mut Canvas, area: Rect, app: &App, shown: std::
     let names =
         |hidden: &[Column]| hidden.iter().map(|column| heading(app, column)).collect::<Vec<_>>().join(" · ");
     let (left, right) = (names(&columns[..shown.start]), names(&columns[shown.end..]));
-    let room = usize::from(area.width).saturating_sub(10);
+    let available = usize::from(area.width).saturating_sub(10);
     let share = |own: &str, other: &str| {
-        text::width(&own.into()).min(room.saturating_sub(text::width(&other.into())).max(room / 2))
+        text::width(&own.into()).min(available.saturating_sub(text::width(&other.into())).max(available / 2))
     };
     if !left.is_empty() {
         let place = canvas.bottom_label(

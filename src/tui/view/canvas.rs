@@ -145,20 +145,20 @@ impl<'a> Canvas<'a> {
         self.layout.targets.push((area, target));
     }
 
-    /// Returns the first item to draw: the nearest to the last frame's that keeps all of `keep` within `room`.
+    /// Returns the first item to draw: the nearest to the last frame's that keeps all of `keep` within `available`.
     pub(super) fn scroll(
         &mut self,
         region: ScrollRegion,
         keep: std::ops::RangeInclusive<usize>,
         count: usize,
-        room: usize,
+        available: usize,
         size: impl Fn(usize) -> usize,
     ) -> usize {
         let first_that_fits = |last: usize| {
             let sizes = (0..count.min(last.saturating_add(1)))
                 .rev()
                 .scan(0, |sum, at| Some((at, *sum + size(at))).inspect(|(_, all)| *sum = *all));
-            sizes.take_while(|(_, all)| *all <= room).last().map_or(last, |(at, _)| at)
+            sizes.take_while(|(_, all)| *all <= available).last().map_or(last, |(at, _)| at)
         };
         let before = self.layout.scroll_offset(region);
         let top = before
@@ -178,9 +178,9 @@ impl<'a> Canvas<'a> {
         (cursor, count): (usize, usize),
         line: impl Fn(usize) -> Line<'static>,
     ) {
-        let room = usize::from(area.height);
-        let top = self.scroll(region, cursor..=cursor, count, room, |_| 1);
-        let shown = top..count.min(top + room);
+        let available = usize::from(area.height);
+        let top = self.scroll(region, cursor..=cursor, count, available, |_| 1);
+        let shown = top..count.min(top + available);
         for at in shown.clone() {
             self.put(row(area, at - top), &text::prefixed(cursor_mark(at == cursor), line(at)));
             self.add_target(
@@ -189,16 +189,16 @@ impl<'a> Canvas<'a> {
             );
         }
         self.scrollbar(frame, shown, count);
-        self.layout.page_size = room.saturating_sub(1);
+        self.layout.page_size = available.saturating_sub(1);
     }
 
     /// Draws a text that scrolls within a frame.
     pub fn scrolling_text(&mut self, frame: Rect, area: Rect, lines: &[Line], scroll: usize) {
-        let room = usize::from(area.height);
+        let available = usize::from(area.height);
         (self.layout.max_scroll, self.layout.page_size) =
-            (lines.len().saturating_sub(room), room.saturating_sub(1));
+            (lines.len().saturating_sub(available), available.saturating_sub(1));
         let top = scroll.min(self.layout.max_scroll);
         self.put_all(area, &lines[top..]);
-        self.scrollbar(frame, top..lines.len().min(top + room), lines.len());
+        self.scrollbar(frame, top..lines.len().min(top + available), lines.len());
     }
 }

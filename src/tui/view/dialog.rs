@@ -47,9 +47,9 @@ pub fn menu(canvas: &mut Canvas, body: Rect, menu: &Menu, language: Language) {
     };
     canvas.cursor = menu.typed.as_ref().map(typed_end);
 
-    let (shown, room) = (menu.shown(), usize::from(inside.height).saturating_sub(head.len()));
-    let top = canvas.scroll(ScrollRegion::Menu, menu.cursor..=menu.cursor, shown.len(), room, |_| 1);
-    for (at, MenuItem { label, hint, .. }) in shown.iter().enumerate().skip(top).take(room) {
+    let (shown, available) = (menu.shown(), usize::from(inside.height).saturating_sub(head.len()));
+    let top = canvas.scroll(ScrollRegion::Menu, menu.cursor..=menu.cursor, shown.len(), available, |_| 1);
+    for (at, MenuItem { label, hint, .. }) in shown.iter().enumerate().skip(top).take(available) {
         let style = if at == menu.cursor { theme::FOCUS.patch(theme::STRONG) } else { theme::PLAIN };
         let words =
             text::spread(&line(label, style), line(text::clip_start(hint, inner / 2), theme::MUTED), inner);
@@ -57,16 +57,20 @@ pub fn menu(canvas: &mut Canvas, body: Rect, menu: &Menu, language: Language) {
         canvas.put(place, &text::prefixed(cursor_mark(at == menu.cursor), words));
         canvas.add_target(place, ClickTarget::MenuItem(at));
     }
-    canvas.scrollbar(area, top..shown.len().min(top + room), shown.len());
-    canvas.layout.page_size = room;
+    canvas.scrollbar(area, top..shown.len().min(top + available), shown.len());
+    canvas.layout.page_size = available;
 }
 
 /// Draws a text field at the bottom, so that what it is about stays in sight.
 pub fn field(canvas: &mut Canvas, body: Rect, footer: Rect, field: &Field, app: &App) {
     if field.purpose == Purpose::Search {
-        let room = Rect { width: footer.width * 2 / 3, ..footer };
-        canvas.put(inset(room), &line("/", theme::FOCUS));
-        return text_area(canvas, Rect { x: room.x + 2, width: room.width - 2, ..room }, field);
+        let available = Rect { width: footer.width * 2 / 3, ..footer };
+        canvas.put(inset(available), &line("/", theme::FOCUS));
+        return text_area(
+            canvas,
+            Rect { x: available.x + 2, width: available.width - 2, ..available },
+            field,
+        );
     }
     let (title, about, height) = measure(body, field, app);
     let area = Rect { y: body.bottom() - height, height, ..body };

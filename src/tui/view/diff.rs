@@ -43,26 +43,28 @@ pub fn draw(
     diff_view: &DiffView,
     draft: &ReviewDraft,
 ) {
-    let (room, count, cursor) = (usize::from(area.height), diff_view.content.rows.len(), diff_view.cursor);
+    let (available, count, cursor) =
+        (usize::from(area.height), diff_view.content.rows.len(), diff_view.cursor);
     let renderer =
-        RowRenderer { app, diff_view, draft, width: usize::from(area.width).saturating_sub(1), room };
+        RowRenderer { app, diff_view, draft, width: usize::from(area.width).saturating_sub(1), available };
     // Rows that were laid out to be measured are cached, so that drawing does not repeat the work.
     let measured = RefCell::new(HashMap::new());
     let height = |at: usize| measured.borrow_mut().entry(at).or_insert_with(|| renderer.lines(at)).len();
-    let margin = MARGIN.min(room / 4);
+    let margin = MARGIN.min(available / 4);
     let (start, end) = (cursor.saturating_sub(margin), (cursor + margin).min(count - 1));
-    let keep = if (start..=end).map(height).sum::<usize>() <= room { start..=end } else { cursor..=cursor };
+    let keep =
+        if (start..=end).map(height).sum::<usize>() <= available { start..=end } else { cursor..=cursor };
     let region = if diff_view.task().is_some() { ScrollRegion::TaskDiff } else { ScrollRegion::CommitDiff };
     let before = canvas.layout.scroll_offset(region);
     // After a jump the cursor goes near the top, since the reader wants what follows it.
-    if cursor >= before + 2 * room
-        || matches!(diff_view.row(), Some((_, Row::File))) && cursor >= before + room
+    if cursor >= before + 2 * available
+        || matches!(diff_view.row(), Some((_, Row::File))) && cursor >= before + available
     {
         canvas.layout.scroll_offsets.insert(region, start);
     }
-    let top = canvas.scroll(region, keep, count, room, height);
+    let top = canvas.scroll(region, keep, count, available, height);
     let (mut y, mut at) = (0, top);
-    while y < room && at < count {
+    while y < available && at < count {
         let lines: Vec<Line> = measured
             .borrow_mut()
             .remove(&at)
@@ -84,7 +86,7 @@ struct RowRenderer<'a> {
     diff_view: &'a DiffView,
     draft: &'a ReviewDraft,
     width: usize,
-    room: usize,
+    available: usize,
 }
 
 impl RowRenderer<'_> {
@@ -235,8 +237,8 @@ impl RowRenderer<'_> {
         let digits = last.max(number).to_string().len().max(3);
         let width = width.saturating_sub(digits + 3);
         // One line never takes more than the window.
-        let shown =
-            &diff_line.text[..diff_line.text.floor_char_boundary(width * self.room.saturating_sub(2).max(1))];
+        let shown = &diff_line.text
+            [..diff_line.text.floor_char_boundary(width * self.available.saturating_sub(2).max(1))];
 
         let (chunk, nth) = Chunk::around(file, hunk, at);
         let tokens =

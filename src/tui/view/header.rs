@@ -37,7 +37,7 @@ pub fn header(canvas: &mut Canvas, area: Rect, app: &App) {
     let needs = canvas.put_right(Rect { width: top.width.saturating_sub(stop.width), ..top }, &needs);
     canvas.add_target(needs, ClickTarget::Action(Action::NextNeed));
 
-    let room = top.width.saturating_sub(stop.width + needs.width + 2);
+    let available = top.width.saturating_sub(stop.width + needs.width + 2);
     let branch = app.survey.branch.clone().unwrap_or_default();
     let (activity, midnight) = (&app.panes.activity, start_of_day(app.now));
     let running = match (app.is_supervised(), app.snapshot.is_team_stopped()) {
@@ -54,8 +54,8 @@ pub fn header(canvas: &mut Canvas, area: Rect, app: &App) {
     let named = text::prefixed(span("helmroom  ", theme::FOCUS.patch(theme::STRONG)), joined(&[0, 1, 2, 3]));
     let fitting = [named, joined(&[0, 1, 2, 3]), joined(&[0, 2, 3])]
         .into_iter()
-        .find(|words| text::width(words) <= room.into());
-    canvas.put(Rect { width: room, ..top }, &fitting.unwrap_or_else(|| joined(&[0, 2])));
+        .find(|words| text::width(words) <= available.into());
+    canvas.put(Rect { width: available, ..top }, &fitting.unwrap_or_else(|| joined(&[0, 2])));
     tabs(canvas, row(area, 1), app);
 }
 

@@ -245,20 +245,20 @@ fn draw_tail(canvas: &mut Canvas, area: Rect, newest_first: impl Iterator<Item =
 }
 
 fn draw_scrolling(canvas: &mut Canvas, frame: Rect, area: Rect, app: &App) {
-    let (all, room) = (app.panes.lines(), usize::from(area.height));
+    let (all, available) = (app.panes.lines(), usize::from(area.height));
     let wrapped = |entry: &TranscriptLine| {
         text::wrap(&text::highlighted(&entry.text, style_of(entry.kind), &app.panes.query), area.width.into())
     };
     let heights =
         all.iter().scan(0, |sum, entry| Some(*sum + wrapped(entry).len()).inspect(|all| *sum = *all));
-    let filling = heights.take_while(|rows| *rows <= room).count();
+    let filling = heights.take_while(|rows| *rows <= available).count();
     let end = app.panes.end().max(filling);
     let lines: Vec<Line> =
-        all[..end].iter().rev().flat_map(|entry| wrapped(entry).into_iter().rev()).take(room).collect();
+        all[..end].iter().rev().flat_map(|entry| wrapped(entry).into_iter().rev()).take(available).collect();
     canvas.put_all(area, lines.iter().rev());
-    canvas.scrollbar(frame, end.saturating_sub(room.min(filling.max(1)))..end, all.len());
+    canvas.scrollbar(frame, end.saturating_sub(available.min(filling.max(1)))..end, all.len());
     if let newer @ 1.. = all.len() - end {
         canvas.bottom_label(frame, line(format!("↓ {newer}"), theme::FOCUS), true);
     }
-    (canvas.layout.max_scroll, canvas.layout.page_size) = (filling, room.saturating_sub(1));
+    (canvas.layout.max_scroll, canvas.layout.page_size) = (filling, available.saturating_sub(1));
 }

@@ -62,12 +62,12 @@ fn draw_milestones(canvas: &mut Canvas, area: Rect, app: &App) {
         line(app.language.pick("Milestones", "里程碑"), theme::STRONG),
         theme::MUTED,
     ));
-    let (width, room) = (usize::from(inside.width), usize::from(inside.height));
+    let (width, available) = (usize::from(inside.width), usize::from(inside.height));
     let first = all
         .iter()
         .position(|milestone| milestone.done < milestone.total)
         .unwrap_or(all.len())
-        .min(all.len().saturating_sub(room));
+        .min(all.len().saturating_sub(available));
     let digits = all.iter().map(|milestone| milestone.total.to_string().len()).max().unwrap_or_default();
     let unnamed = if all.len() == 1 {
         app.language.pick("All tasks", "全部任务")
@@ -84,8 +84,8 @@ fn draw_milestones(canvas: &mut Canvas, area: Rect, app: &App) {
         ];
         text::spread(&name.as_deref().unwrap_or(unnamed).into(), bar.into_iter().collect(), width)
     };
-    canvas.put_all(inside, &all[first..].iter().take(room).map(progress).collect::<Vec<_>>());
-    if let more @ 1.. = all.len().saturating_sub(room) {
+    canvas.put_all(inside, &all[first..].iter().take(available).map(progress).collect::<Vec<_>>());
+    if let more @ 1.. = all.len().saturating_sub(available) {
         canvas.bottom_label(
             area,
             line(say!(app.language, "{more} more", "还有 {more} 个"), theme::MUTED),
