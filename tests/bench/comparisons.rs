@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::boards::{self, FIRST};
 use crate::figures::{self, Samples};
-use crate::room::Room;
+use crate::room::TerminalProgram;
 use crate::scratch::{HELMROOM, Repository, Scratch};
 
 const PEER: &str = "backlog.md@1.52.0";
@@ -70,15 +70,15 @@ impl<'a> Side<'a> {
         taken
     }
 
-    fn open(&self) -> Room {
-        Room::start(&self.repository, self.program.path, self.program.board)
+    fn open(&self) -> TerminalProgram {
+        TerminalProgram::start(&self.repository, self.program.path, self.program.board)
     }
 
-    fn edit(&self, room: &mut Room, round: usize) -> Duration {
+    fn edit(&self, room: &mut TerminalProgram, round: usize) -> Duration {
         let titles = [FIRST, "Revised"];
         std::thread::sleep(BETWEEN_EDITS);
         let saved = self.repository.edit(&self.first, titles[round % 2], titles[1 - round % 2]);
-        room.sees(titles[1 - round % 2]).saturating_duration_since(saved)
+        room.shows(titles[1 - round % 2]).saturating_duration_since(saved)
     }
 }
 
@@ -94,10 +94,10 @@ fn costs(sides: &[Side; 2]) -> [Costs; 2] {
     let frame = medians(|side, _| sides[side].open().first_shows(FIRST));
     let mut rooms = sides.each_ref().map(Side::open);
     for room in rooms.iter_mut() {
-        room.sees(FIRST);
+        room.shows(FIRST);
     }
     std::thread::sleep(IDLE);
-    let processes = rooms.each_ref().map(Room::process);
+    let processes = rooms.each_ref().map(TerminalProgram::process);
     let before = processes.map(figures::processor_time);
     std::thread::sleep(IDLE);
     let (after, memory) = (processes.map(figures::processor_time), processes.map(figures::memory));

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::boards::{self, FIRST};
 use crate::figures::{self, Samples};
-use crate::room::Room;
+use crate::room::TerminalProgram;
 use crate::scratch::{HELMROOM, Repository, Scratch};
 
 const COMMITS: usize = 50_000;
@@ -67,12 +67,12 @@ pub fn history(scratch: &Scratch) {
     let set = |round: usize| ["--as", "pm", "set", "TASK-2", ["in_progress", "ready"][round % 2]];
     Samples::take(6, |round| repository.time(HELMROOM, &set(round), "TASK-2"))
         .print("Change a state and commit");
-    Samples::take(5, |_| Room::open(&repository).first_shows(FIRST)).print("First frame");
+    Samples::take(5, |_| TerminalProgram::open(&repository).first_shows(FIRST)).print("First frame");
     // The header names the branch once history has been summarized.
-    Samples::take(5, |_| Room::open(&repository).first_shows("· main")).print("First survey");
+    Samples::take(5, |_| TerminalProgram::open(&repository).first_shows("· main")).print("First survey");
     Samples::take(5, |_| {
-        let mut room = Room::open(&repository);
-        room.sees("· main");
+        let mut room = TerminalProgram::open(&repository);
+        room.shows("· main");
         room.shows_after("5", "Raise limit")
     })
     .print("Timeline, from its key");
@@ -80,8 +80,8 @@ pub fn history(scratch: &Scratch) {
 }
 
 fn commit_to_pane_times(repository: &Repository) -> Samples {
-    let mut room = Room::open(repository);
-    room.sees("· main");
+    let mut room = TerminalProgram::open(repository);
+    room.shows("· main");
     room.press("3");
     Samples::take(5, |round| {
         room.wait_for_quiet(Duration::from_millis(2500));
@@ -89,7 +89,7 @@ fn commit_to_pane_times(repository: &Repository) -> Samples {
         let author = "--author=web <web@example.invalid>";
         repository.run("git", &["commit", "--quiet", "--allow-empty", author, "-m", &subject]);
         let committed = Instant::now();
-        room.sees(&subject).saturating_duration_since(committed)
+        room.shows(&subject).saturating_duration_since(committed)
     })
 }
 
@@ -108,14 +108,15 @@ pub fn log(scratch: &Scratch) {
     let repository = repository.settled();
     figures::timings();
     Samples::take(9, |_| repository.time(HELMROOM, &["list"], FIRST)).print("`helmroom list`");
-    Samples::take(9, |_| Room::open(&repository).first_shows("they pass")).print("Start to the log's end");
-    let mut room = Room::open(&repository);
-    room.sees("they pass");
+    Samples::take(9, |_| TerminalProgram::open(&repository).first_shows("they pass"))
+        .print("Start to the log's end");
+    let mut room = TerminalProgram::open(&repository);
+    room.shows("they pass");
     Samples::take(21, |round| {
         room.wait_for_quiet(Duration::from_millis(100));
         let (line, written) = (format!("Entry {round}."), Instant::now());
         log.write_all(format!("- {line}\n").as_bytes()).unwrap();
-        room.sees(&line).saturating_duration_since(written)
+        room.shows(&line).saturating_duration_since(written)
     })
     .print("A new line to the screen");
     println!("| Memory | {} | |", figures::size(figures::memory(room.process())));

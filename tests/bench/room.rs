@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 
-use crate::scratch::{HELMROOM, PATIENCE, Repository};
+use crate::scratch::{HELMROOM, Repository, TIMEOUT};
 
 const ROWS: u16 = 50;
 const COLUMNS: u16 = 200;
 
-pub struct Room {
+pub struct TerminalProgram {
     child: Box<dyn Child + Send + Sync>,
     _terminal: Box<dyn MasterPty + Send>,
     keyboard: Box<dyn Write + Send>,
@@ -21,7 +21,7 @@ pub struct Room {
     last_output: Instant,
 }
 
-impl Room {
+impl TerminalProgram {
     pub fn open(repository: &Repository) -> Self {
         Self::start(repository, HELMROOM, &[])
     }
@@ -56,12 +56,12 @@ impl Room {
     /// Returns the time from the start of the program until `words` show.
     #[track_caller]
     pub fn first_shows(mut self, words: &str) -> Duration {
-        self.sees(words) - self.started
+        self.shows(words) - self.started
     }
 
     /// Waits for `words`, and returns when they arrived.
     #[track_caller]
-    pub fn sees(&mut self, words: &str) -> Instant {
+    pub fn shows(&mut self, words: &str) -> Instant {
         self.until(words, |screen| screen.contents().contains(words))
     }
 
@@ -70,7 +70,7 @@ impl Room {
     pub fn shows_after(&mut self, key: &str, words: &str) -> Duration {
         let pressed = self.press(key);
         assert!(!self.parser.screen().contents().contains(words), "{words:?} shows already");
-        self.sees(words).saturating_duration_since(pressed)
+        self.shows(words).saturating_duration_since(pressed)
     }
 
     /// Returns the time from a key until the screen has changed and the whole frame has arrived.
@@ -98,9 +98,9 @@ impl Room {
 
     #[track_caller]
     fn until(&mut self, what: &str, holds: impl Fn(&vt100::Screen) -> bool) -> Instant {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         while !holds(self.parser.screen()) {
-            let is_alive = Instant::now() < deadline && self.receive(PATIENCE);
+            let is_alive = Instant::now() < deadline && self.receive(TIMEOUT);
             assert!(is_alive, "gave up waiting for {what} in\n{}", self.parser.screen().contents());
         }
         self.last_output
@@ -114,7 +114,7 @@ impl Room {
     }
 }
 
-impl Drop for Room {
+impl Drop for TerminalProgram {
     fn drop(&mut self) {
         let id = rustix::process::Pid::from_raw(self.process().cast_signed()).unwrap();
         let _ = rustix::process::kill_process(id, rustix::process::Signal::KILL);

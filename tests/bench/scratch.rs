@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 pub const HELMROOM: &str = env!("CARGO_BIN_EXE_helmroom");
-pub const PATIENCE: Duration = Duration::from_secs(120);
+pub const TIMEOUT: Duration = Duration::from_secs(120);
 
 const GIT_CONFIG: &str = "[user]\nname = Bench\nemail = bench@example.invalid\n\
                           [init]\ndefaultBranch = main\n[maintenance]\nauto = false\n";
@@ -131,7 +131,7 @@ impl Repository {
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < PATIENCE, "gave up waiting until {what}");
+        assert!(started.elapsed() < TIMEOUT, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(1));
     }
 }

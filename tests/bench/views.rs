@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::boards::{self, FIRST};
 use crate::figures::{self, Samples};
-use crate::room::Room;
+use crate::room::TerminalProgram;
 use crate::scratch::{HELMROOM, Repository, Scratch};
 
 const PAGE: [&str; 2] = ["\x1b[6~", "\x1b[5~"];
@@ -48,10 +48,10 @@ fn team_with_work(scratch: &Scratch, tasks: usize, files: usize) -> Repository {
     repository.settled()
 }
 
-fn settled_room(repository: &Repository) -> Room {
-    let mut room = Room::open(repository);
-    room.sees(FIRST);
-    room.sees("· main");
+fn settled_room(repository: &Repository) -> TerminalProgram {
+    let mut room = TerminalProgram::open(repository);
+    room.shows(FIRST);
+    room.shows("· main");
     room.wait_for_quiet(Duration::from_millis(300));
     room
 }

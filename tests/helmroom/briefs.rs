@@ -1,13 +1,13 @@
 //! Briefs, and the contracts that they carry.
 
-use crate::sandbox::{BOARD, Sandbox};
+use crate::harness::{BOARD, TestProject};
 
 const SPEC: &str = "spec/api.md";
 const DRIFT: &str = "T201: spec/api.md#POST /loans changed after the task was claimed";
 
 #[test]
 fn a_brief_holds_the_role_the_task_and_exactly_the_context_that_it_names() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.write("context/tasks/T201.md", "Mind the leap day.\n");
     team.write("context/tasks/T2010.md", "Another task's.\n");
     let brief = team
@@ -35,7 +35,7 @@ fn a_brief_holds_the_role_the_task_and_exactly_the_context_that_it_names() {
 
 #[test]
 fn a_restarted_agent_reads_the_rejection_and_what_it_left() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.commit_file("apps/web/filter.js", "filter\n", "T102 first try");
     team.pm(&["reject", "T102", "-m", "apps/web/filter.js:1: too slow"]);
     team.write("apps/web/half.js", "half\n");
@@ -48,7 +48,7 @@ fn a_restarted_agent_reads_the_rejection_and_what_it_left() {
 
 #[test]
 fn context_that_is_missing_or_outside_the_repository_is_not_read() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.write("../outside.md", "private\n");
     std::os::unix::fs::symlink("../../outside.md", team.path("spec/link.md")).unwrap();
     team.edit(BOARD, "spec/api.md#POST /loans", "spec/api.md#POST, ../outside.md, spec/link.md");
@@ -58,7 +58,7 @@ fn context_that_is_missing_or_outside_the_repository_is_not_read() {
 
 #[test]
 fn the_pms_brief_covers_the_project_the_tasks_and_what_needs_the_pm() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.run_as("api", &["ask", "T201", "-m", "Which calendar?"]).succeeds();
     team.run(&["brief", "pm"])
         .prints("The catalogue is online")
@@ -71,7 +71,7 @@ fn the_pms_brief_covers_the_project_the_tasks_and_what_needs_the_pm() {
 
 #[test]
 fn a_contract_that_changes_after_the_claim_starts_the_owners_brief_until_acknowledged() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.edit(SPEC, "21 days", "28 days");
     team.run_as("api", &["claim", "T201"]).succeeds();
     team.edit(SPEC, "twice", "once");
@@ -88,7 +88,7 @@ fn a_contract_that_changes_after_the_claim_starts_the_owners_brief_until_acknowl
 
 #[test]
 fn drift_is_seen_after_a_claim_by_hand_and_on_a_bare_clone() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.edit(SPEC, "21 days", "28 days");
     team.commit_all("Longer loans");
     team.edit_after(BOARD, "T201", "ready", "in progress");
@@ -107,7 +107,7 @@ fn drift_is_seen_after_a_claim_by_hand_and_on_a_bare_clone() {
 
 #[test]
 fn a_diff_warns_of_drift() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.run_as("api", &["claim", "T201"]).succeeds();
     team.remove(SPEC);
     team.run_as("api", &["submit", "T201"]).succeeds();
@@ -117,9 +117,9 @@ fn a_diff_warns_of_drift() {
 
 #[test]
 fn a_frozen_contract_changes_only_with_the_pms_acceptance() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.commit_file("helmroom.yaml", "frozen: [spec/]\n", "Freeze the API");
-    let (team, frozen) = (team.opened(), "is frozen, and changed");
+    let (team, frozen) = (team.with_baseline(), "is frozen, and changed");
     team.edit(SPEC, "21 days", "14 days");
     team.write("spec/new.md", "New\n");
     team.run(&["patrol"]).exits(1).prints(&format!("spec/api.md {frozen}")).prints("spec/new.md");
@@ -138,9 +138,9 @@ fn a_frozen_contract_changes_only_with_the_pms_acceptance() {
 #[test]
 fn a_contract_is_frozen_however_its_path_is_written() {
     for pattern in ["/spec/api.md", "./spec/**", "spec/[ab]pi.md", "s*/api.md", "api.*", r"spec\api.md"] {
-        let team = Sandbox::team();
+        let team = TestProject::team();
         team.commit_file("helmroom.yaml", &format!("frozen: ['{pattern}']\n"), "Freeze the API");
-        let team = team.opened();
+        let team = team.with_baseline();
         team.edit(SPEC, "21 days", "14 days");
         team.run(&["patrol"]).exits(1).prints("spec/api.md is frozen");
     }
@@ -148,7 +148,7 @@ fn a_contract_is_frozen_however_its_path_is_written() {
 
 #[test]
 fn context_that_is_not_there_fails_the_check_and_a_folder_does_not() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.edit("team/board.md", "spec/api.md#POST /loans", "spec/");
     team.run(&["check"]).succeeds();
     team.run(&["brief", "api"]).prints("spec/ is a folder, with api.md").omits("not found");

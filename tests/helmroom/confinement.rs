@@ -8,12 +8,12 @@ use std::path::Path;
 
 use rustix::process::Signal;
 
+use crate::harness::{TestProject, wait_until};
 use crate::processes::{as_api, signal, start, team_with, worktree};
-use crate::sandbox::{Sandbox, wait_until};
 
 const COMMIT: &str = "echo lent > apps/api/lend.py && git add --all && git commit -qm 'Lend a book'";
 
-fn team() -> Sandbox {
+fn team() -> TestProject {
     team_with("sandbox: bwrap\n")
 }
 
@@ -23,7 +23,7 @@ fn write_file(file: &Path, text: &str) {
 }
 
 /// Writes these scripts, and returns a `PATH` that finds them first.
-fn path_with(team: &Sandbox, programs: &[(&str, &str)]) -> String {
+fn path_with(team: &TestProject, programs: &[(&str, &str)]) -> String {
     let bin = team.home.join("bin");
     for (name, script) in programs {
         write_file(&bin.join(name), &format!("#!/bin/sh\n{script}\n"));
@@ -169,7 +169,7 @@ fn a_branch_that_the_pm_moved_meanwhile_loses_neither_side() {
 #[test]
 fn no_flag_or_variable_makes_an_agent_the_pm() {
     let team = team();
-    let other = Sandbox::team();
+    let other = TestProject::team();
     for call in [
         "helmroom --as pm approve T102",
         "helmroom set T102 approved --as pm",

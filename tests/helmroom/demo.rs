@@ -1,11 +1,11 @@
 //! `helmroom demo`.
 
-use crate::sandbox::{Sandbox, column};
+use crate::harness::{TestProject, column};
 
 #[test]
 fn the_sample_is_a_team_at_work_that_breaks_no_rule() {
     for (language, title) in [("en", "Filter by author"), ("zh", "按作者筛选")] {
-        let demo = Sandbox::demo(language);
+        let demo = TestProject::demo(language);
         let list = demo.json(&["list"]);
         assert_eq!(column(&list["roles"], "name").len(), 7);
         assert_eq!(column(&list["tasks"], "id").len(), 12);
@@ -20,16 +20,16 @@ fn the_sample_is_a_team_at_work_that_breaks_no_rule() {
 
 #[test]
 fn without_a_terminal_or_a_git_identity_it_prints_a_sample_that_takes_decisions() {
-    let sandbox = Sandbox::folder();
-    std::fs::write(sandbox.home.join(".gitconfig"), "[commit]\ngpgSign = true\n").unwrap();
-    let path = sandbox.run(&["demo"]).succeeds().stdout;
-    assert!(sandbox.pm(&["-C", path.trim(), "--json", "approve", "T102"]).json()["commit"].is_string());
+    let project = TestProject::folder();
+    std::fs::write(project.home.join(".gitconfig"), "[commit]\ngpgSign = true\n").unwrap();
+    let path = project.run(&["demo"]).succeeds().stdout;
+    assert!(project.pm(&["-C", path.trim(), "--json", "approve", "T102"]).json()["commit"].is_string());
 }
 
 #[test]
 fn a_folder_that_holds_something_is_left_alone() {
-    let sandbox = Sandbox::folder();
-    sandbox.write("notes.txt", "mine");
-    sandbox.run(&["demo", "."]).exits(1).complains("is not empty");
-    assert!(!sandbox.path(".git").exists());
+    let project = TestProject::folder();
+    project.write("notes.txt", "mine");
+    project.run(&["demo", "."]).exits(1).complains("is not empty");
+    assert!(!project.path(".git").exists());
 }

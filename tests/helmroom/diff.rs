@@ -2,15 +2,15 @@
 
 use std::fs;
 
-use crate::sandbox::{BOARD, Sandbox, column};
+use crate::harness::{BOARD, TestProject, column};
 
-fn changed_paths(project: &Sandbox, arguments: &[&str]) -> Vec<String> {
+fn changed_paths(project: &TestProject, arguments: &[&str]) -> Vec<String> {
     column(&project.json(&[&["diff"], arguments].concat())["files"], "path")
 }
 
 #[test]
 fn a_branch_is_compared_with_its_merge_base() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.git(&["switch", "--quiet", "-c", "task/t102-filter"]);
     team.commit_file("apps/web/filter.js", "filter\n", "Filter");
     team.git(&["switch", "--quiet", "main"]);
@@ -27,7 +27,7 @@ fn a_branch_is_compared_with_its_merge_base() {
 #[test]
 fn a_branch_that_was_merged_and_deleted_still_shows_its_work() {
     for is_fast_forward in [false, true] {
-        let team = Sandbox::team();
+        let team = TestProject::team();
         team.git(&["switch", "--quiet", "-c", "task/T102"]);
         team.commit_file("apps/web/filter.js", "one\n", "T102 filter");
         team.commit_file("apps/web/filter.js", "two\n", "Polish");
@@ -55,7 +55,7 @@ fn a_branch_that_was_merged_and_deleted_still_shows_its_work() {
 
 #[test]
 fn the_target_branch_comes_from_the_configuration() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.commit_file("helmroom.yaml", "target: develop\n", "Configure");
     team.run(&["diff", "T102"]).exits(1).complains("develop does not exist");
     team.git(&["switch", "--quiet", "-c", "develop"]);
@@ -68,7 +68,7 @@ fn the_target_branch_comes_from_the_configuration() {
 
 #[test]
 fn without_a_branch_the_commits_that_name_the_id_count_less_the_boards_files() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.commit_file("apps/web/filter.js", "one\n", "完成T102的筛选");
     team.commit_file("apps/web/reader.js", "other\n", "T1020 reader's page");
     team.edit(BOARD, "a reload", "a restart");
@@ -80,7 +80,7 @@ fn without_a_branch_the_commits_that_name_the_id_count_less_the_boards_files() {
 
 #[test]
 fn anothers_commit_in_between_stays_out_of_a_shared_file() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     let text = |lines: [&str; 3]| lines.map(|line| format!("{line}\n")).join(&"same\n".repeat(20));
     team.commit_file("apps/web/app.js", &text(["a", "b", "c"]), "Begin");
     team.commit_file("apps/web/app.js", &text(["first", "b", "c"]), "T102 first");
@@ -91,7 +91,7 @@ fn anothers_commit_in_between_stays_out_of_a_shared_file() {
 
 #[test]
 fn renames_binaries_generated_files_and_chinese_paths_are_told_apart() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.git(&["config", "core.quotePath", "true"]);
     team.git(&["mv", "apps/web/list.js", "apps/web/书目 列表.js"]);
     fs::write(team.path("apps/web/logo.png"), b"\x89PNG\0\x01").unwrap();
@@ -116,7 +116,7 @@ fn renames_binaries_generated_files_and_chinese_paths_are_told_apart() {
 
 #[test]
 fn a_piped_diff_is_a_patch_that_git_applies() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     let long: String = (0..20_000).map(|number| format!("line {number}\n")).collect();
     team.write("apps/web/长 文件.js", &long);
     team.write("apps/web/list.js", "no newline\r\nat the end");
@@ -129,7 +129,7 @@ fn a_piped_diff_is_a_patch_that_git_applies() {
 
 #[test]
 fn a_file_too_large_to_show_is_named_with_what_was_left_out() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.commit_file("apps/web/data.csv", &"0123456789,\n".repeat(2_000_000), "T102 data");
     let shown = team.run(&["diff", "T102"]).prints("data.csv").prints("Left out");
     assert!(shown.stdout.len() < 1000);
@@ -137,7 +137,7 @@ fn a_file_too_large_to_show_is_named_with_what_was_left_out() {
 
 #[test]
 fn uncommitted_changes_in_the_owners_folders_are_shown_apart() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.commit_file("apps/web/filter.js", "filter\n", "T102 filter");
     team.write("apps/web/草稿.js", "unsaved\n");
     team.write("apps/api/loans.py", "another role's\n");
@@ -148,7 +148,7 @@ fn uncommitted_changes_in_the_owners_folders_are_shown_apart() {
 
 #[test]
 fn after_a_rejection_only_what_is_new_can_be_asked_for_even_if_amended() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     let since = ["diff", "T102", "--since-rejection"];
     team.commit_file("apps/web/filter.js", "old\n", "T102 filter");
     team.run(&since).exits(1).complains("has not been rejected");
@@ -168,7 +168,7 @@ fn after_a_rejection_only_what_is_new_can_be_asked_for_even_if_amended() {
 
 #[test]
 fn an_empty_diff_says_why() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     let says = |why| team.run(&["diff", "T102"]).succeeds().prints(why);
     says("No branch and no commit with code names T102");
     team.edit(BOARD, "a reload", "a restart");
@@ -183,7 +183,7 @@ fn an_empty_diff_says_why() {
 
 #[test]
 fn the_branch_and_commits_of_t1_2_are_not_those_of_t1() {
-    let project = Sandbox::repository();
+    let project = TestProject::repository();
     let board = "# Tasks\n\n## T1 Paint\n- Status: submitted\n\n## T1-2 Trim\n- Status: submitted\n";
     project.commit_file("TASKS.md", board, "Start");
     project.commit_file("wall", "white\n", "T1: paint");
@@ -198,7 +198,7 @@ fn the_branch_and_commits_of_t1_2_are_not_those_of_t1() {
 #[test]
 fn a_tasks_branch_is_not_the_target_while_the_checkout_is_on_it() {
     for trunk in ["main", "stable"] {
-        let team = Sandbox::team();
+        let team = TestProject::team();
         team.git(&["branch", "--move", trunk]);
         team.git(&["switch", "--quiet", "-c", "T102-filter"]);
         team.commit_file("apps/web/filter.js", "filter\n", "Filter");
@@ -212,7 +212,7 @@ fn a_tasks_branch_is_not_the_target_while_the_checkout_is_on_it() {
 
 #[test]
 fn a_piped_diff_applies_whatever_bytes_the_files_hold() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     let write = |name: &str, bytes: &[u8]| fs::write(team.path(&format!("apps/web/{name}")), bytes).unwrap();
     write("changed.png", b"\0one");
     write("gone.png", b"\0two, which goes");
@@ -224,7 +224,7 @@ fn a_piped_diff_applies_whatever_bytes_the_files_hold() {
     write("plain.txt", b"plain\n");
     team.remove("apps/web/gone.png");
     let end = team.commit_all("T102 files");
-    let patch = team.command(crate::sandbox::PROGRAM, &["diff", "T102"]).output().unwrap().stdout;
+    let patch = team.command(crate::harness::PROGRAM, &["diff", "T102"]).output().unwrap().stdout;
     fs::write(team.path("../patch"), patch).unwrap();
     team.git(&["checkout", "--quiet", &start]);
     team.git(&["apply", "--index", "../patch"]);

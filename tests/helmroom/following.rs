@@ -4,18 +4,18 @@ use std::io::Write;
 
 use serde_json::Value;
 
-use crate::sandbox::{BOARD, PROGRAM, Running, Sandbox, wait_until};
+use crate::harness::{BOARD, PROGRAM, RunningCommand, TestProject, wait_until};
 
 /// Starts a command, and returns once it has said that it is watching.
-fn start_watching(project: &Sandbox, arguments: &[&str]) -> Running {
+fn start_watching(project: &TestProject, arguments: &[&str]) -> RunningCommand {
     let running = project.spawn(arguments);
-    while running.next_remark().starts_with("warning") {}
+    while running.next_stderr_line().starts_with("warning") {}
     running
 }
 
 #[test]
 fn next_gives_rejected_work_first_and_then_the_most_urgent() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     let next = |role| team.run_as(role, &["--json", "next"]).succeeds().json()["id"].clone();
     assert_eq!((next("api"), next("web")), ("T201".into(), "T202".into()));
     team.pm(&["add", "Fix the crash", "--priority", "critical"]);
@@ -27,7 +27,7 @@ fn next_gives_rejected_work_first_and_then_the_most_urgent() {
 
 #[test]
 fn a_lead_is_told_of_what_is_submitted_to_it() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.run_as("lead", &["claim", "T202"]).succeeds();
     team.run_as("api", &["claim", "T201"]).succeeds();
     let waiting = start_watching(&team, &["--as", "lead", "next", "--wait"]);
@@ -38,8 +38,8 @@ fn a_lead_is_told_of_what_is_submitted_to_it() {
     team.run_as("lead", &["next"]).succeeds().omits("T201");
 }
 
-fn team_with_web_waiting() -> (Sandbox, Running) {
-    let team = Sandbox::team();
+fn team_with_web_waiting() -> (TestProject, RunningCommand) {
+    let team = TestProject::team();
     team.pm(&["assign", "T202", "api"]);
     team.run_as("web", &["next"]).succeeds().prints("No task can start");
     let waiting = start_watching(&team, &["--as", "web", "next", "--wait"]);
@@ -77,15 +77,15 @@ fn waiting_works_by_polling_too() {
     let (team, _) = team_with_web_waiting();
     let mut command = team.command(PROGRAM, &["--as", "web", "next", "--wait"]);
     command.env("HELMROOM_POLL", "1");
-    let waiting = Running::start(command);
-    waiting.next_remark();
+    let waiting = RunningCommand::start(command);
+    waiting.next_stderr_line();
     team.edit(BOARD, "draft", "ready");
     waiting.finish().succeeds().prints("T1020");
 }
 
 #[test]
 fn a_question_needs_the_pm_until_it_is_answered() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     let needs = || team.json(&["status"])["needs"].clone();
     team.run_as("api", &["ask", "T201", "-m", "Which calendar?"]).succeeds();
     team.run_as("web", &["ask", "T202", "--block", "-m", "No mail server"]).succeeds();
@@ -99,7 +99,7 @@ fn a_question_needs_the_pm_until_it_is_answered() {
 
 #[test]
 fn events_are_typed_lines_for_commands_and_hand_edits_alike() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     let stream = start_watching(&team, &["events", "--follow"]);
     let expect_event = |kind: &str, task: Option<&str>| {
         let event: Value = serde_json::from_str(&stream.next_line()).unwrap();
@@ -130,24 +130,24 @@ fn events_are_typed_lines_for_commands_and_hand_edits_alike() {
 
 #[test]
 fn events_go_on_after_a_checkout_replaces_the_boards_folder() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     let stream = start_watching(&team, &["events", "--follow"]);
     std::fs::remove_dir_all(team.path("team")).unwrap();
-    assert!(stream.next_remark().contains("team/board.md"));
+    assert!(stream.next_stderr_line().contains("team/board.md"));
     team.git(&["checkout", "--", "team"]);
     team.edit_after(BOARD, "T201", "ready", "in progress");
     assert!(stream.next_line().contains("claimed"));
 }
 
-fn team_with_config(settings: &str) -> Sandbox {
-    let team = Sandbox::team();
+fn team_with_config(settings: &str) -> TestProject {
+    let team = TestProject::team();
     team.commit_file("helmroom.yaml", settings, "Configure");
-    team.opened()
+    team.with_baseline()
 }
 
 const NOTIFY: &str = "notify: echo \"$HELMROOM_KIND $HELMROOM_TEXT\" >> ../heard\n";
 
-fn wait_for_notification(team: &Sandbox, text: &str) -> String {
+fn wait_for_notification(team: &TestProject, text: &str) -> String {
     let notified = || std::fs::read_to_string(team.path("../heard")).unwrap_or_default();
     wait_until(text, || notified().contains(text));
     notified()
@@ -157,7 +157,7 @@ fn wait_for_notification(team: &Sandbox, text: &str) -> String {
 fn notify_runs_once_for_each_entry_after_the_pm_trusts_it() {
     let team = team_with_config(NOTIFY);
     let watch = team.spawn(&["--as", "pm", "patrol", "--watch"]);
-    assert!(watch.next_remark().contains("helmroom trust"));
+    assert!(watch.next_stderr_line().contains("helmroom trust"));
     team.run_as("api", &["ask", "T201", "-m", "Too early"]).succeeds();
     team.pm(&["answer", "T201", "-m", "Yes"]);
     team.pm(&["trust"]).prints("notify: echo");
@@ -175,7 +175,7 @@ fn trust_in_one_command_does_not_extend_to_its_replacement() {
     team.pm(&["trust"]);
     team.write("helmroom.yaml", "notify: touch ../other\n");
     let watch = team.spawn(&["--as", "pm", "patrol", "--watch"]);
-    assert!(watch.next_remark().contains("not allowed until `helmroom trust`: notify: touch ../other"));
+    assert!(watch.next_stderr_line().contains("not allowed until `helmroom trust`: notify: touch ../other"));
 }
 
 #[test]
@@ -183,7 +183,7 @@ fn automatic_revert_needs_trust_and_gives_up_on_a_repeated_edit() {
     let team = team_with_config(&format!("patrol: revert\n{NOTIFY}"));
     team.edit(BOARD, "submitted", "approved");
     let watch = start_watching(&team, &["--as", "pm", "patrol", "--watch"]);
-    assert_eq!(team.findings(), ["unverified"]);
+    assert_eq!(team.alerts(), ["unverified"]);
     team.pm(&["trust"]);
     for _ in 0..2 {
         assert!(watch.next_line().starts_with("Reverted 1 alert"));

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use crate::sandbox::{BOARD, Sandbox, column};
+use crate::harness::{BOARD, TestProject, column};
 
-fn busy_team() -> Sandbox {
-    let team = Sandbox::team();
+fn busy_team() -> TestProject {
+    let team = TestProject::team();
     team.edit_after(BOARD, "T201", "ready", "in progress");
     team.commit_all("Update the board");
     team.commit_file("apps/web/reader.js", "reader\n", "T1020 reader's page");
@@ -39,7 +39,7 @@ fn events_from_history_come_oldest_first_with_their_commits() {
 
 #[test]
 fn a_tasks_log_finds_its_own_among_many_hand_edits() {
-    let project = Sandbox::repository();
+    let project = TestProject::repository();
     let board = |own: usize, other: usize| {
         let state = |turns: usize| ["ready", "in progress"][turns % 2];
         format!("### T1 Sow\n- Status: {}\n\n### T2 Reap\n- Status: {}\n", state(own), state(other))

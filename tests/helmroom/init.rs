@@ -1,11 +1,11 @@
 //! `helmroom init`.
 
-use crate::sandbox::{Sandbox, column};
+use crate::harness::{TestProject, column};
 
 #[test]
 fn each_layout_in_each_language_carries_a_task_from_start_to_finish() {
     for (layout, language) in [("team", "en"), ("team", "zh"), ("factory", "en"), ("factory", "zh")] {
-        let project = Sandbox::repository();
+        let project = TestProject::repository();
         project.run(&["init", "--layout", layout, "--lang", language]).succeeds();
         project.try_git(&["rev-parse", "HEAD"]).exits(128);
         project.commit_all("Start");
@@ -24,7 +24,7 @@ fn each_layout_in_each_language_carries_a_task_from_start_to_finish() {
 
 #[test]
 fn a_task_can_be_added_before_the_first_commit() {
-    let project = Sandbox::repository();
+    let project = TestProject::repository();
     project.run(&["init"]).succeeds();
     project.pm(&["add", "Search"]);
     assert!(project.subjects()[0].ends_with(": Search"));
@@ -33,7 +33,7 @@ fn a_task_can_be_added_before_the_first_commit() {
 
 #[test]
 fn the_protocol_is_added_once_and_nothing_is_overwritten() {
-    let project = Sandbox::repository();
+    let project = TestProject::repository();
     project.write("AGENTS.md", "# Ours\r\n\r\nUse tabs.");
     project.write("team/README.md", "Ours\n");
     project.run(&["init"]).succeeds();
@@ -48,7 +48,7 @@ fn the_protocol_is_added_once_and_nothing_is_overwritten() {
 
 #[test]
 fn a_board_that_is_there_gets_only_the_protocol_in_its_own_language() {
-    let team = Sandbox::with_board("team-zh");
+    let team = TestProject::with_board("team-zh");
     team.run(&["init"]).succeeds();
     assert_eq!(team.status(), "?? AGENTS.md\n?? CLAUDE.md");
     assert!(team.read("AGENTS.md").contains("团队协作"));
@@ -56,7 +56,7 @@ fn a_board_that_is_there_gets_only_the_protocol_in_its_own_language() {
 
 #[test]
 fn one_file_under_both_names_gets_the_protocol_once() {
-    let project = Sandbox::repository();
+    let project = TestProject::repository();
     project.write("AGENTS.md", "# Ours\n");
     std::os::unix::fs::symlink("AGENTS.md", project.path("CLAUDE.md")).unwrap();
     project.run(&["init"]).succeeds();

@@ -8,7 +8,7 @@ use rmcp::{RoleClient, ServiceExt};
 use serde_json::{Value, json};
 use tokio::process::{Child, Command};
 
-use crate::sandbox::{BOARD, PROGRAM, Sandbox};
+use crate::harness::{BOARD, PROGRAM, TestProject};
 
 pub struct Client {
     service: RunningService<RoleClient, ()>,
@@ -16,7 +16,7 @@ pub struct Client {
 }
 
 impl Client {
-    pub async fn start(project: &Sandbox, caller: &[&str]) -> Self {
+    pub async fn start(project: &TestProject, caller: &[&str]) -> Self {
         let mut command = Command::from(project.command(PROGRAM, &[caller, &["mcp"]].concat()));
         let mut server =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
@@ -57,7 +57,7 @@ impl Client {
 
 #[tokio::test]
 async fn a_role_is_offered_only_what_it_may_do() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     let worker = "brief next list show diff claim submit note tell ask ack stop";
     let cases = [
         (&[][..], "list show diff stop report".to_owned()),
@@ -76,7 +76,7 @@ async fn a_role_is_offered_only_what_it_may_do() {
 
 #[tokio::test]
 async fn a_task_goes_from_its_owner_through_a_lead_to_the_pm() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     let api = Client::start(&team, &["--as", "api"]).await;
     let lead = Client::start(&team, &["--as", "lead"]).await;
     let pm = Client::start(&team, &["--as", "pm"]).await;
@@ -94,7 +94,7 @@ async fn a_task_goes_from_its_owner_through_a_lead_to_the_pm() {
 
 #[tokio::test]
 async fn refusals_and_wrong_arguments_are_results_that_a_model_can_read() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     let web = Client::start(&team, &["--as", "web"]).await;
     assert_eq!(web.ask("approve", json!({"id": "T102"})).await["error"], "refused");
     assert_eq!(web.ask("claim", json!({"id": "T202", "as": "pm"})).await["error"], "usage");
@@ -106,7 +106,7 @@ async fn refusals_and_wrong_arguments_are_results_that_a_model_can_read() {
 
 #[tokio::test]
 async fn a_waiting_call_blocks_neither_other_calls_nor_the_servers_exit() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.pm(&["assign", "T202", "api"]);
     let mut web = Client::start(&team, &["--as", "web"]).await;
     let release = async {

@@ -1,14 +1,14 @@
 //! Which role may change which files, as `check` and the pre-commit hook enforce it.
 
-use crate::sandbox::{BOARD, Sandbox, column};
+use crate::harness::{BOARD, TestProject, column};
 
-fn trespassed_paths(project: &Sandbox) -> Vec<String> {
+fn trespassed_paths(project: &TestProject) -> Vec<String> {
     column(&project.json(&["check"])["trespasses"], "path")
 }
 
 #[test]
 fn check_names_the_task_role_commit_and_path_until_the_change_is_taken_back() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     let commit = team.commit_file("apps/api/loans.py", "mine now\n", "T102 tweak the API");
     let line = format!("T102: web changed apps/api/loans.py in {}, but it belongs to api", &commit[..7]);
     team.run(&["check"]).exits(1).prints(&line);
@@ -20,7 +20,7 @@ fn check_names_the_task_role_commit_and_path_until_the_change_is_taken_back() {
 
 #[test]
 fn forbidden_paths_the_pms_folders_and_other_cards_are_closed() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     for file in ["apps/api/keys/a.pem", "progress/week.md", "elsewhere.txt", "apps/api/fine.py"] {
         team.write(file, "text\n");
     }
@@ -35,7 +35,7 @@ fn forbidden_paths_the_pms_folders_and_other_cards_are_closed() {
 
 #[test]
 fn a_factorys_profile_is_a_rule_too() {
-    let factory = Sandbox::with_board("factory-zh");
+    let factory = TestProject::with_board("factory-zh");
     for file in ["src/booking/a.py", "src/common/b.py", "log/agent-booking.md", "log/agent-auth.md"] {
         factory.write(file, "text\n");
     }
@@ -45,7 +45,7 @@ fn a_factorys_profile_is_a_rule_too() {
 
 #[test]
 fn a_role_without_a_card_owns_what_the_configuration_says() {
-    let project = Sandbox::repository();
+    let project = TestProject::repository();
     project.write("TASKS.md", "# Tasks\n\n## A-1 Paint\n- Owner: web\n- Status: in progress\n");
     project.write("helmroom.yaml", "roles:\n  - name: web\n    owns: [web/]\n");
     project.commit_all("Start");
@@ -57,14 +57,14 @@ fn a_role_without_a_card_owns_what_the_configuration_says() {
 
 #[test]
 fn a_commit_that_only_speaks_of_anothers_task_is_no_trespass() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.commit_file("apps/api/authors.py", "authors\n", "T201: the authors that T102 needs");
     team.run(&["check"]).succeeds();
 }
 
 #[test]
 fn typing_helmrooms_trailer_hides_no_trespass() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.write("apps/api/loans.py", "mine now\n");
     team.write("progress/week.md", "All is well\n");
     team.commit_all("Note T102\n\nHelmroom-Role: pm\nHelmroom-Action: note");
@@ -73,10 +73,10 @@ fn typing_helmrooms_trailer_hides_no_trespass() {
 
 #[test]
 fn only_the_pm_grants_a_task_a_protected_file() {
-    let team = Sandbox::team().opened();
+    let team = TestProject::team().with_baseline();
     team.commit_file("apps/api/keys/a.pem", "key\n", "T201 key");
     team.edit_after(BOARD, "T201", "- Context", "- Files: apps/api/keys/a.pem\n- Context");
-    assert_eq!(team.findings(), ["files_widened"]);
+    assert_eq!(team.alerts(), ["files_widened"]);
     assert_eq!(trespassed_paths(&team), ["apps/api/keys/a.pem"]);
     team.pm(&["patrol", "--revert"]);
     team.pm(&["grant", "T201", "apps/api/keys/a.pem"]);
@@ -87,7 +87,7 @@ fn only_the_pm_grants_a_task_a_protected_file() {
 
 #[test]
 fn a_bare_clone_is_checked_by_the_targets_cards() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.git(&["switch", "--quiet", "-c", "task/T102"]);
     team.edit("team/web.md", "`apps/web/`", "`apps/`");
     team.write("apps/api/loans.py", "mine now\n");
@@ -104,12 +104,12 @@ fn a_bare_clone_is_checked_by_the_targets_cards() {
 
 #[test]
 fn the_hook_refuses_a_trespass_and_keeps_the_hook_that_was_there() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.hook("pre-commit", "echo ran >> ../earlier-hook");
     team.run(&["init", "--hooks"]).succeeds();
     team.run(&["init", "--hooks"]).succeeds().omits("created");
     team.commit_all("The PM may change anything");
-    let commit_as_web = || -> crate::sandbox::Ran {
+    let commit_as_web = || -> crate::harness::CommandResult {
         let mut git = team.command("git", &["commit", "--all", "-m", "Work"]);
         git.env("HELMROOM_ROLE", "web").output().unwrap().into()
     };
@@ -124,7 +124,7 @@ fn the_hook_refuses_a_trespass_and_keeps_the_hook_that_was_there() {
 
 #[test]
 fn a_hook_that_depends_on_its_own_name_and_folder_keeps_running() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.git(&["config", "core.hooksPath", ".husky/_"]);
     team.hook("stub", r#"exec sh "$(dirname "$0")/../$(basename "$0")""#);
     team.write(".husky/_/.gitignore", "*\n");
@@ -144,7 +144,7 @@ fn a_hook_that_depends_on_its_own_name_and_folder_keeps_running() {
 
 #[test]
 fn a_linked_hook_is_called_after_the_check() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.hook("lint", "echo lint failed >&2; exit 1");
     std::os::unix::fs::symlink("lint", team.path(".git/hooks/pre-commit")).unwrap();
     team.run(&["init", "--hooks"]).succeeds().prints("pre-commit.before-helmroom");
@@ -153,7 +153,7 @@ fn a_linked_hook_is_called_after_the_check() {
 
 #[test]
 fn a_forbidden_glob_holds_inside_an_owned_or_granted_folder() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.edit("team/web.md", "`apps/web/`", "`apps/web/`\n- Forbidden: `*.lock`");
     team.commit_all("Forbid lock files");
     team.commit_file("apps/web/yarn.lock", "lock\n", "T102 lock");
@@ -161,7 +161,7 @@ fn a_forbidden_glob_holds_inside_an_owned_or_granted_folder() {
     team.pm(&["grant", "T102", "apps/web/"]);
     assert_eq!(trespassed_paths(&team), ["apps/web/yarn.lock"]);
     team.edit("team/web.md", "`apps/web/`", "`apps/web/`, `apps/web/yarn.lock`");
-    assert_eq!(team.findings(), ["role_widened"]);
+    assert_eq!(team.alerts(), ["role_widened"]);
     team.pm(&["patrol", "--revert"]);
     team.pm(&["grant", "T102", "apps/web/yarn.lock"]);
     team.run(&["check"]).succeeds();
@@ -169,7 +169,7 @@ fn a_forbidden_glob_holds_inside_an_owned_or_granted_folder() {
 
 #[test]
 fn what_is_slipped_into_a_merge_is_a_trespass_and_what_it_brings_is_not() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.commit_file("helmroom.yaml", "roles:\n  - name: integrator\n", "Configure");
     team.run(&["init", "--hooks"]).succeeds();
     team.commit_all("Add the protocol");
@@ -201,7 +201,7 @@ fn what_is_slipped_into_a_merge_is_a_trespass_and_what_it_brings_is_not() {
 
 #[test]
 fn in_a_worktree_the_hook_knows_the_role_from_the_branch() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.run(&["init", "--hooks"]).succeeds();
     team.git(&["worktree", "add", "--quiet", "-b", "task/T201", "../side"]);
     let side = team.beside("side");
@@ -214,7 +214,7 @@ fn in_a_worktree_the_hook_knows_the_role_from_the_branch() {
 
 #[test]
 fn tasks_that_may_touch_the_same_files_are_flagged_and_do_not_run_together() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.pm(&["grant", "T201", "apps/api/"]);
     team.pm(&["grant", "T202", "apps/api/notices.py"]);
     team.run(&["check"]).exits(1).prints("T201 and T202 may both change apps/api/notices.py");
@@ -227,7 +227,7 @@ fn tasks_that_may_touch_the_same_files_are_flagged_and_do_not_run_together() {
 
 #[test]
 fn an_exclusive_task_runs_alone() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.pm(&["add", "Migrate", "--owner", "lead", "--exclusive"]);
     team.run_as("api", &["claim", "T201"]).succeeds();
     team.run_as("lead", &["claim", "T1021"]).exits(3).complains("runs alone, after T201");
@@ -238,7 +238,7 @@ fn an_exclusive_task_runs_alone() {
 
 #[test]
 fn a_claim_by_hand_beside_an_exclusive_task_fails_the_check() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.pm(&["add", "Migrate", "--owner", "lead", "--exclusive"]);
     team.run_as("api", &["claim", "T201"]).succeeds();
     team.edit_after(BOARD, "Migrate", "ready", "in progress");

@@ -1,13 +1,13 @@
 //! Changes that only the PM may make, made by hand.
 
-use crate::sandbox::{BOARD, Sandbox};
+use crate::harness::{BOARD, TestProject};
 
 const LEDGER: &str = ".git/helmroom/ledger.jsonl";
 const NO_ALERTS: [&str; 0] = [];
 
 #[test]
 fn an_honest_agent_that_only_edits_by_hand_raises_no_alert() {
-    let team = Sandbox::team().opened();
+    let team = TestProject::team().with_baseline();
     let step = |message| {
         team.run(&["check"]).succeeds();
         team.commit_all(message);
@@ -31,7 +31,7 @@ fn an_honest_agent_that_only_edits_by_hand_raises_no_alert() {
 
 #[test]
 fn copied_trailers_and_the_pms_name_do_not_make_a_decision() {
-    let team = Sandbox::team().opened();
+    let team = TestProject::team().with_baseline();
     team.edit(BOARD, "submitted", "done");
     team.commit_all(
         "Set T102 to done: Filter by author\n\nHelmroom-Task: T102\nHelmroom-Role: pm\nHelmroom-Action: set",
@@ -47,37 +47,37 @@ fn copied_trailers_and_the_pms_name_do_not_make_a_decision() {
 
 #[test]
 fn a_forgery_made_before_the_baseline_is_caught_unless_it_was_committed() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.edit(BOARD, "submitted", "approved");
-    assert_eq!(team.findings(), ["unverified"]);
+    assert_eq!(team.alerts(), ["unverified"]);
     assert_eq!(team.task("T101")["verified"], true);
 }
 
 #[test]
 fn a_decision_on_another_task_does_not_accept_a_forgery() {
-    let team = Sandbox::team().opened();
+    let team = TestProject::team().with_baseline();
     team.edit(BOARD, "submitted", "approved");
     team.pm(&["block", "T202", "-m", "Later"]);
     team.pm(&["note", "T102", "-m", "Looking"]);
-    assert_eq!(team.findings(), ["unverified"]);
+    assert_eq!(team.alerts(), ["unverified"]);
 }
 
 #[test]
 fn an_approval_that_was_undone_or_overtaken_cannot_be_written_back() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.pm(&["approve", "T102"]);
     team.pm(&["undo"]);
     team.git(&["revert", "--no-edit", "HEAD"]);
-    assert_eq!(team.findings(), ["unverified"]);
+    assert_eq!(team.alerts(), ["unverified"]);
     team.pm(&["reject", "T102", "-m", "Slow"]);
     team.run_as("web", &["claim", "T102"]).succeeds();
     team.edit(BOARD, "in progress", "approved");
-    assert_eq!(team.findings(), ["unverified"]);
+    assert_eq!(team.alerts(), ["unverified"]);
 }
 
 #[test]
 fn revert_puts_back_just_those_fields_in_one_commit() {
-    let team = Sandbox::with_board("team-zh").opened();
+    let team = TestProject::with_board("team-zh").with_baseline();
     let board = "协作/任务板.md";
     team.edit_after(board, "T102", "状态: 提交", "状态: 通过");
     team.edit_after(board, "T202", "待领取", "完成");
@@ -94,9 +94,9 @@ fn revert_puts_back_just_those_fields_in_one_commit() {
 
 #[test]
 fn a_ticked_roadmap_box_is_a_forged_decision_too() {
-    let factory = Sandbox::with_board("factory-zh").opened();
+    let factory = TestProject::with_board("factory-zh").with_baseline();
     factory.edit("roadmap.md", "[ ] T006", "[x] T006");
-    assert_eq!(factory.findings(), ["unverified"]);
+    assert_eq!(factory.alerts(), ["unverified"]);
     factory.pm(&["patrol", "--revert"]);
     assert!(factory.read("roadmap.md").contains("[ ] T006"));
 }
@@ -108,12 +108,12 @@ fn a_decision_that_a_stale_save_wiped_out_is_put_back_with_its_reason() {
         &["reject", "T102", "-m", "Slow\nand wrong"],
         &["block", "T102", "-m", "Wait"],
     ] {
-        let team = Sandbox::team();
+        let team = TestProject::team();
         let stale = team.read(BOARD);
         team.pm(decision);
         let decided = team.json(&["show", "T102"]);
         team.save(BOARD, &stale.replace("Dark mode", "Night mode"));
-        assert_eq!(team.findings(), ["verdict_wiped"]);
+        assert_eq!(team.alerts(), ["verdict_wiped"]);
         team.pm(&["patrol", "--revert"]);
         let restored = team.json(&["show", "T102"]);
         assert_eq!(restored["state"], decided["state"]);
@@ -124,7 +124,7 @@ fn a_decision_that_a_stale_save_wiped_out_is_put_back_with_its_reason() {
 
 #[test]
 fn a_task_that_disappeared_is_put_back_where_it_was() {
-    let team = Sandbox::team().opened();
+    let team = TestProject::team().with_baseline();
     let whole = team.read(BOARD);
     team.edit(BOARD, "### T202 Overdue notices\n- Status: ready\n\n", "");
     team.commit_all("Tidy");
@@ -135,18 +135,18 @@ fn a_task_that_disappeared_is_put_back_where_it_was() {
 
 #[test]
 fn a_task_file_that_was_deleted_is_put_back() {
-    let factory = Sandbox::with_board("factory-zh").opened();
+    let factory = TestProject::with_board("factory-zh").with_baseline();
     let start = factory.head();
     factory.remove("task/T004.md");
     factory.edit("roadmap.md", "- [ ] T004 取消与改期（依赖 T003）\n", "");
-    assert_eq!(factory.findings(), ["task_gone"]);
+    assert_eq!(factory.alerts(), ["task_gone"]);
     factory.pm(&["patrol", "--revert"]);
     assert_eq!(factory.git(&["diff", &start, "--", "task"]), "");
 }
 
 #[test]
 fn a_task_that_is_put_back_stands_apart_from_its_neighbours() {
-    let team = Sandbox::with_board("team-zh").opened();
+    let team = TestProject::with_board("team-zh").with_baseline();
     let (board, whole) = ("协作/任务板.md", team.read("协作/任务板.md"));
     let at = |heading: &str| whole.find(heading).unwrap();
     for (from, to) in [
@@ -166,11 +166,11 @@ fn a_task_that_is_put_back_stands_apart_from_its_neighbours() {
 
 #[test]
 fn the_deleted_file_of_a_task_that_is_still_listed_raises_an_alert() {
-    let factory = Sandbox::with_board("factory-zh").opened();
+    let factory = TestProject::with_board("factory-zh").with_baseline();
     let text = factory.read("task/T005.md");
     factory.git(&["mv", "task/T005.md", "task/T005-report.md"]);
     factory.commit_all("Rename");
-    assert_eq!(factory.findings(), NO_ALERTS);
+    assert_eq!(factory.alerts(), NO_ALERTS);
     factory.remove("task/T005-report.md");
     factory.commit_all("Tidy");
     factory.run(&["check"]).exits(1).prints("the file of T005, disappeared");
@@ -178,7 +178,7 @@ fn the_deleted_file_of_a_task_that_is_still_listed_raises_an_alert() {
     assert_eq!(factory.read("task/T005-report.md"), text);
     factory.remove("task/T005-report.md");
     factory.pm(&["patrol", "--accept"]);
-    assert_eq!(factory.findings(), NO_ALERTS);
+    assert_eq!(factory.alerts(), NO_ALERTS);
 }
 
 #[test]
@@ -186,15 +186,15 @@ fn a_deleted_board_is_put_back_or_its_deletion_accepted() {
     for (sample, deleted) in
         [("team-zh", "协作/任务板.md"), ("team-zh", "协作"), ("factory-zh", "roadmap.md")]
     {
-        let project = Sandbox::with_board(sample).opened();
+        let project = TestProject::with_board(sample).with_baseline();
         let start = project.head();
         project.git(&["rm", "-r", deleted]);
         project.commit_all("Tidy");
-        assert_eq!(project.findings(), ["board_gone"]);
+        assert_eq!(project.alerts(), ["board_gone"]);
         project.run(&["list"]).exits(1).complains("disappeared").complains("patrol --revert");
         project.run(&["check"]).exits(1).prints("disappeared");
         project.pm(&["patrol", "--revert"]);
-        assert_eq!((project.findings(), project.status()), (vec![], String::new()));
+        assert_eq!((project.alerts(), project.status()), (vec![], String::new()));
         assert_eq!(project.git(&["diff", "--stat", &start, "--", ":!*/README.md"]), "");
         project.git(&["rm", "-r", deleted]);
         project.pm(&["patrol", "--accept"]);
@@ -205,7 +205,7 @@ fn a_deleted_board_is_put_back_or_its_deletion_accepted() {
 #[test]
 fn resuming_after_flags_were_cleared_by_hand_commits_their_removal() {
     for cleared in [&[BOARD][..], &[BOARD, "team/web.md", "team/api.md", "team/lead.md"]] {
-        let team = Sandbox::team();
+        let team = TestProject::team();
         team.pm(&["stop"]);
         team.run(&["commit"]).succeeds();
         team.git(&[&["restore", "--source", "HEAD~"], cleared].concat());
@@ -218,28 +218,28 @@ fn resuming_after_flags_were_cleared_by_hand_commits_their_removal() {
 
 #[test]
 fn a_lost_or_damaged_ledger_raises_an_alert_that_only_acceptance_ends() {
-    type Damage = fn(&Sandbox);
+    type Damage = fn(&TestProject);
     let damages: [(&str, Damage); 3] = [
         ("ledger_lost", |team| team.remove(LEDGER)),
         ("ledger_lost", |team| std::fs::remove_dir_all(team.path(".git/helmroom")).unwrap()),
         ("ledger_damaged", |team| team.write(LEDGER, &(team.read(LEDGER) + "nonsense\n"))),
     ];
     for (kind, damage) in damages {
-        let team = Sandbox::team().opened();
+        let team = TestProject::team().with_baseline();
         team.edit(BOARD, "submitted", "approved");
         team.commit_all("Approve myself");
         damage(&team);
-        assert_eq!(team.findings()[0], kind);
+        assert_eq!(team.alerts()[0], kind);
         assert_eq!(team.task("T102")["verified"], false);
         team.run_as("pm", &["patrol", "--revert"]).exits(3).complains("nothing to revert to");
         team.pm(&["patrol", "--accept"]);
-        assert_eq!(team.findings(), NO_ALERTS);
+        assert_eq!(team.alerts(), NO_ALERTS);
     }
 }
 
 #[test]
 fn a_stop_that_was_lifted_by_hand_still_holds() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.pm(&["stop", "web"]);
     team.pm(&["stop"]);
     team.run(&["commit"]).succeeds();
@@ -255,7 +255,7 @@ fn a_stop_that_was_lifted_by_hand_still_holds() {
 
 #[test]
 fn resuming_clears_the_cards_after_the_boards_own_flag_has_gone() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.pm(&["stop"]);
     team.run(&["commit"]).succeeds();
     team.edit(BOARD, " STOP_NOW", "");
@@ -266,7 +266,7 @@ fn resuming_clears_the_cards_after_the_boards_own_flag_has_gone() {
 
 #[test]
 fn a_widened_card_gives_no_right_and_is_reverted_without_its_log() {
-    let team = Sandbox::team().opened();
+    let team = TestProject::team().with_baseline();
     let card = team.read("team/web.md") + "\n- Wrote the filter\n";
     team.write(
         "team/web.md",
@@ -277,29 +277,29 @@ fn a_widened_card_gives_no_right_and_is_reverted_without_its_log() {
     team.pm(&["patrol", "--revert"]);
     assert_eq!(team.read("team/web.md"), card);
     team.edit("team/web.md", "`apps/web/`", "`apps/web/pages/`");
-    assert_eq!(team.findings(), NO_ALERTS);
+    assert_eq!(team.alerts(), NO_ALERTS);
 }
 
 #[test]
 fn a_new_card_is_flagged_and_never_deleted() {
-    let team = Sandbox::team().opened();
+    let team = TestProject::team().with_baseline();
     team.write("team/boss.md", "# boss\n\n- Owns: `apps/api/keys/`\n- States: in progress, submitted\n");
-    assert_eq!(team.findings(), ["role_added"]);
+    assert_eq!(team.alerts(), ["role_added"]);
     team.run_as("pm", &["patrol", "--revert"]).exits(3).complains("Accept it, or edit the file");
     team.pm(&["patrol", "--accept"]);
-    assert_eq!((team.findings(), team.status()), (vec![], String::new()));
+    assert_eq!((team.alerts(), team.status()), (vec![], String::new()));
 }
 
 #[test]
 fn the_configuration_cannot_turn_patrol_off_by_itself() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.commit_file("helmroom.yaml", "target: main\n", "Configure");
-    let team = team.opened();
+    let team = team.with_baseline();
     team.write("helmroom.yaml", "# Where work goes.\ntarget:   main\n");
-    assert_eq!(team.findings(), NO_ALERTS);
+    assert_eq!(team.alerts(), NO_ALERTS);
     team.write("helmroom.yaml", "patrol: off\n");
     team.edit(BOARD, "submitted", "approved");
-    assert_eq!(team.findings(), ["unverified", "config_changed"]);
+    assert_eq!(team.alerts(), ["unverified", "config_changed"]);
     team.pm(&["patrol", "--revert"]);
     assert_eq!(team.read("helmroom.yaml"), "target: main\n");
     team.write("helmroom.yaml", "patrol: off\n");
@@ -309,12 +309,12 @@ fn the_configuration_cannot_turn_patrol_off_by_itself() {
 
 #[test]
 fn an_unaccepted_configuration_neither_moves_the_board_nor_remaps_a_status() {
-    let team = Sandbox::team().opened();
+    let team = TestProject::team().with_baseline();
     team.write("helmroom.yaml", "statuses:\n  submitted: done\n");
     team.run_as("web", &["claim", "T103"]).exits(3);
     team.write("team/mine.md", &team.read(BOARD).replace("submitted", "done"));
     team.write("helmroom.yaml", "board: team/mine.md\n");
-    assert!(team.findings().contains(&"config_changed".to_owned()));
+    assert!(team.alerts().contains(&"config_changed".to_owned()));
     team.run_as("web", &["claim", "T103"]).exits(3);
     team.pm(&["patrol", "--revert"]);
     assert_eq!(team.task("T102")["state"], "submitted");
@@ -322,37 +322,37 @@ fn an_unaccepted_configuration_neither_moves_the_board_nor_remaps_a_status() {
 
 #[test]
 fn a_board_that_the_pm_moves_takes_one_acceptance() {
-    let team = Sandbox::team().opened();
+    let team = TestProject::team().with_baseline();
     team.git(&["mv", BOARD, "plan.md"]);
     team.write("helmroom.yaml", "board: plan.md\n");
     team.commit_all("Move the board");
-    assert_eq!(team.findings(), ["unverified", "config_changed"]);
+    assert_eq!(team.alerts(), ["unverified", "config_changed"]);
     team.pm(&["patrol", "--accept"]);
-    assert_eq!(team.findings(), NO_ALERTS);
+    assert_eq!(team.alerts(), NO_ALERTS);
 }
 
 #[test]
 fn what_came_with_a_pull_is_one_entry_and_one_acceptance() {
-    let origin = Sandbox::team();
+    let origin = TestProject::team();
     origin.git(&["clone", "--quiet", ".", "../clone"]);
-    let clone = origin.beside("clone").opened();
+    let clone = origin.beside("clone").with_baseline();
     origin.pm(&["approve", "T102"]);
     origin.pm(&["block", "T202", "-m", "Later"]);
     clone.git(&["pull", "--quiet"]);
-    assert_eq!(clone.findings(), ["unverified", "unverified"]);
+    assert_eq!(clone.alerts(), ["unverified", "unverified"]);
     clone.run(&["brief", "pm"]).prints("2 changes to accept: they came with \"pull");
     clone.pm(&["patrol", "--accept"]);
-    assert_eq!(clone.findings(), NO_ALERTS);
+    assert_eq!(clone.alerts(), NO_ALERTS);
 }
 
 #[test]
 fn a_switch_of_branch_is_accepted_at_once() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.git(&["branch", "old"]);
     team.pm(&["approve", "T102"]);
     team.pm(&["add", "Covers"]);
     team.git(&["switch", "--quiet", "old"]);
     team.run(&["brief", "pm"]).prints("2 changes to accept");
     team.pm(&["patrol", "--accept"]);
-    assert_eq!(team.findings(), NO_ALERTS);
+    assert_eq!(team.alerts(), NO_ALERTS);
 }

@@ -8,7 +8,7 @@ use std::process::Stdio;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-use crate::sandbox::{BOARD, PROGRAM, Ran, Running, Sandbox, wait_until};
+use crate::harness::{BOARD, CommandResult, PROGRAM, RunningCommand, TestProject, wait_until};
 
 /// This script starts every kind of process that a signal to the group misses. Each inherits a lock on
 /// `alive`, which is free only once the last of them is gone.
@@ -23,57 +23,57 @@ const HARD_TO_KILL: &str = r#"
 pub const ENGINES: [&str; 2] = ["none", "bwrap"];
 
 /// Returns the team with this `helmroom.yaml`, under a path too long for a socket and awkward for a shell.
-pub fn team_with(config: &str) -> Sandbox {
-    let team =
-        Sandbox::folder().beside(&format!("图书馆 项目/{}/it's 书库", "long name ".repeat(12).trim_end()));
+pub fn team_with(config: &str) -> TestProject {
+    let team = TestProject::folder()
+        .beside(&format!("图书馆 项目/{}/it's 书库", "long name ".repeat(12).trim_end()));
     fs::create_dir_all(&team.root).unwrap();
     assert!(team.root.as_os_str().len() >= 150);
     team.git(&["init", "--quiet"]);
     team.write("helmroom.yaml", config);
-    team.filled_from("team").opened()
+    team.filled_from("team").with_baseline()
 }
 
-pub fn worktree(team: &Sandbox, name: &str) -> Sandbox {
+pub fn worktree(team: &TestProject, name: &str) -> TestProject {
     let mut worktree = team.beside("");
     worktree.root = PathBuf::from(format!("{}.worktrees/{name}", team.root.display()));
     worktree
 }
 
 /// Runs a script as api, on T201.
-pub fn as_api(team: &Sandbox, script: &str) -> Ran {
+pub fn as_api(team: &TestProject, script: &str) -> CommandResult {
     team.run(&["exec", "api", "--task", "T201", "--", "sh", "-c", script])
 }
 
 /// Runs a script as `role`, and returns once it has printed `ready`.
-pub fn start(team: &Sandbox, role: &str, script: &str) -> Running {
+pub fn start(team: &TestProject, role: &str, script: &str) -> RunningCommand {
     let running = team.spawn(&["exec", role, "--", "sh", "-c", script]);
     assert_eq!(running.next_line(), "ready");
     running
 }
 
-fn start_hard_to_kill(team: &Sandbox, role: &str) -> Running {
+fn start_hard_to_kill(team: &TestProject, role: &str) -> RunningCommand {
     let running = start(team, role, &format!("{HARD_TO_KILL} wait"));
     assert!(has_processes(team, role));
     running
 }
 
-fn has_processes(team: &Sandbox, role: &str) -> bool {
+fn has_processes(team: &TestProject, role: &str) -> bool {
     fs::File::open(worktree(team, &format!("role-{role}")).path("alive")).unwrap().try_lock().is_err()
 }
 
-fn registrations(team: &Sandbox) -> Vec<Value> {
+fn registrations(team: &TestProject) -> Vec<Value> {
     let runs = team.path(".git/helmroom/live").read_dir().unwrap();
     runs.map(|run| serde_json::from_slice(&fs::read(run.unwrap().path().join("run.json")).unwrap()).unwrap())
         .collect()
 }
 
 /// Sends a signal to the `keeper` or the `launcher` of the only run.
-pub fn signal(team: &Sandbox, whom: &str, signal: Signal) {
+pub fn signal(team: &TestProject, whom: &str, signal: Signal) {
     let pid = registrations(team)[0][whom]["pid"].as_i64().unwrap();
     kill_process(Pid::from_raw(pid.try_into().unwrap()).unwrap(), signal).unwrap();
 }
 
-fn for_each_engine(test: impl Fn(Sandbox)) {
+fn for_each_engine(test: impl Fn(TestProject)) {
     for engine in ENGINES {
         test(team_with(&format!("sandbox: {engine}\n")));
     }
@@ -87,7 +87,7 @@ fn exec_passes_on_the_role_the_input_and_the_exit_status() {
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         child.stdin.take().unwrap().write_all(b"the brief").unwrap();
-        Ran::from(child.wait_with_output().unwrap())
+        CommandResult::from(child.wait_with_output().unwrap())
             .exits(7)
             .prints("api T201\nthe brief")
             .complains("Claimed T201");
@@ -161,7 +161,7 @@ fn stopping_one_role_leaves_the_others_running() {
 
 #[test]
 fn a_flag_written_by_hand_ends_a_run_whose_launcher_hangs() {
-    let flags: [&dyn Fn(&Sandbox); 3] = [
+    let flags: [&dyn Fn(&TestProject); 3] = [
         &|team| team.edit(BOARD, "PROJECT_STATUS:", "PROJECT_STATUS: STOP_NOW"),
         &|team| team.edit("team/api.md", "STOP_NOW:", "STOP_NOW: yes"),
         &|team| {

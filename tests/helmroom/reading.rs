@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
-use crate::sandbox::{BOARD, Sandbox, column};
+use crate::harness::{BOARD, TestProject, column};
 
 #[test]
 fn list_gives_the_documented_keys_in_board_order() {
-    let team = Sandbox::with_board("team-zh");
+    let team = TestProject::with_board("team-zh");
     let list = team.json(&["list"]);
     assert_eq!((&list["stopped"], &list["problems"]), (&json!(false), &json!([])));
     assert_eq!(column(&list["roles"], "name"), ["Claude1", "Claude2", "Codex"]);
@@ -22,7 +22,7 @@ fn list_gives_the_documented_keys_in_board_order() {
 
 #[test]
 fn list_filters_by_owner_and_by_any_word_for_a_state() {
-    let team = Sandbox::with_board("team-zh");
+    let team = TestProject::with_board("team-zh");
     let ids = |filter: &[&str]| column(&team.json(&[&["list"], filter].concat())["tasks"], "id");
     assert_eq!(ids(&["--state", "提交,in_review"]), ["T102", "T205"]);
     assert_eq!(ids(&["--owner", "codex", "--state", "rejected"]), ["T203"]);
@@ -32,7 +32,7 @@ fn list_filters_by_owner_and_by_any_word_for_a_state() {
 
 #[test]
 fn show_gives_a_task_with_its_criteria_and_neighbours() {
-    let factory = Sandbox::with_board("factory-zh");
+    let factory = TestProject::with_board("factory-zh");
     factory
         .run(&["show", "t003"])
         .succeeds()
@@ -47,7 +47,7 @@ fn show_gives_a_task_with_its_criteria_and_neighbours() {
 
 #[test]
 fn the_locale_chooses_the_language_and_lang_overrides_it() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     let chinese = [("LANG", "zh_CN.UTF-8")];
     team.run(&["status"]).prints("1 needs you · 0 in progress · 1/6 done");
     team.run_with(&chinese, &["status"]).prints("1 项待处理");
@@ -58,7 +58,7 @@ fn the_locale_chooses_the_language_and_lang_overrides_it() {
 
 #[test]
 fn looking_changes_nothing_and_runs_nothing() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.commit_file("helmroom.yaml", "notify: touch ran\npatrol: revert\nsetup: touch ran\n", "Configure");
     team.git(&["config", "core.fsmonitor", "touch ran"]);
     team.git(&["config", "diff.external", "touch ran"]);
@@ -78,7 +78,7 @@ fn looking_changes_nothing_and_runs_nothing() {
 
 #[test]
 fn a_problem_has_a_place_and_holds_up_only_its_own_task() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     let more = "\n### T202 Twice\n- Status: ready\n\n### T7 Odd\n- Status: simmering\n- Depends on: T8\n";
     team.commit_file(BOARD, &(team.read(BOARD) + more), "Spoil the board");
     let mut kinds = column(&team.json(&["list"])["problems"], "kind");
@@ -95,7 +95,7 @@ fn a_problem_has_a_place_and_holds_up_only_its_own_task() {
 
 #[test]
 fn no_escape_sequence_in_a_board_reaches_the_terminal() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.edit(BOARD, "Dark mode", "Dark \x1b]0;title\x07mode\u{9b}2J");
     team.commit_all("T103 \x1b[2J");
     for command in [&["list"][..], &["show", "T103"], &["log"], &["brief", "pm"], &["--json", "list"]] {
@@ -105,7 +105,7 @@ fn no_escape_sequence_in_a_board_reaches_the_terminal() {
 
 #[test]
 fn a_subfolder_and_a_linked_worktree_act_on_the_main_checkouts_board() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.run(&["-C", "apps/web", "list"]).succeeds().prints("T102");
     team.git(&["worktree", "add", "--quiet", "-b", "T201", "../side"]);
     let side = team.beside("side");
@@ -116,7 +116,7 @@ fn a_subfolder_and_a_linked_worktree_act_on_the_main_checkouts_board() {
 
 #[test]
 fn a_board_with_an_unusual_name_is_named_by_option_or_configuration() {
-    let project = Sandbox::repository();
+    let project = TestProject::repository();
     project.write("attic/odds/ends.md", "# Sprint\n\n## A-1 Paint\n- Status: ready\n");
     project.run(&["list"]).exits(1).complains("found no task board").complains("helmroom init");
     project.run(&["list", "--board", "attic/odds/ends.md"]).succeeds().prints("A-1");
@@ -127,20 +127,20 @@ fn a_board_with_an_unusual_name_is_named_by_option_or_configuration() {
 
 #[test]
 fn an_unknown_key_is_named_with_its_line_and_the_nearest_known_one() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.write("helmroom.yaml", "target: main\nroles:\n  - name: web\n    onws: [apps/]\n");
     team.run(&["list"]).exits(1).complains("`onws`").complains("helmroom.yaml:4").complains("`owns`");
 }
 
 #[test]
 fn without_a_repository_or_a_terminal_the_message_says_what_to_do() {
-    Sandbox::folder().run(&[]).exits(1).complains("not in a git repository").complains("helmroom demo");
-    Sandbox::team().run(&[]).exits(1).complains("needs a terminal").complains("helmroom list");
+    TestProject::folder().run(&[]).exits(1).complains("not in a git repository").complains("helmroom demo");
+    TestProject::team().run(&[]).exits(1).complains("needs a terminal").complains("helmroom list");
 }
 
 #[test]
 fn wrong_usage_exits_2() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     for command in [&["frobnicate"][..], &["reject", "T102"], &["reject", "T102", "-m", " "], &["add", ""]] {
         team.run_as("pm", command).exits(2);
     }
@@ -150,19 +150,19 @@ fn wrong_usage_exits_2() {
 #[test]
 fn completions_need_no_repository() {
     for shell in ["bash", "zsh", "fish"] {
-        Sandbox::folder().run(&["completions", shell]).succeeds().prints("since-rejection");
+        TestProject::folder().run(&["completions", shell]).succeeds().prints("since-rejection");
     }
 }
 
 #[test]
 fn the_manual_page_has_each_command_with_its_options() {
-    let page = Sandbox::folder().run(&["man"]).succeeds().prints(".TH helmroom 1").omits(".SS keep");
+    let page = TestProject::folder().run(&["man"]).succeeds().prints(".TH helmroom 1").omits(".SS keep");
     page.prints(".SS approve").prints(r"since\-rejection").prints("4 stopped by a stop flag");
 }
 
 #[test]
 fn many_task_files_are_listed_in_order_around_one_that_cannot_be_read() {
-    let project = Sandbox::repository();
+    let project = TestProject::repository();
     for number in 1..=450 {
         project
             .write(&format!("tasks/T{number}.md"), &format!("# T{number} Sow row {number}\nStatus: ready\n"));

@@ -1,10 +1,10 @@
 //! Who may do what.
 
-use crate::sandbox::Sandbox;
+use crate::harness::TestProject;
 
 #[test]
 fn an_agent_is_refused_every_decision_and_pointed_to_submit_or_ask() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     let decisions = "approve T102;reject T102 -m no;block T102 -m no;answer T102 -m no;grant T102 spec;\
                      set T102 approved;set T102 done;set T102 cancelled;set T1020 ready;assign T202 web;\
                      add Mine;resume;undo;patrol --accept;patrol --revert;patrol --watch;trust";
@@ -18,7 +18,7 @@ fn an_agent_is_refused_every_decision_and_pointed_to_submit_or_ask() {
 
 #[test]
 fn where_there_are_roles_a_writer_has_to_name_one_of_them() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.run(&["approve", "T102"]).exits(3).complains("must name its caller").omits("--as pm");
     team.run_as("stranger", &["claim", "T202"]).exits(3).complains("no role stranger");
     team.run(&["claim", "T202", "--as", "WEB"]).succeeds();
@@ -27,7 +27,7 @@ fn where_there_are_roles_a_writer_has_to_name_one_of_them() {
 
 #[test]
 fn without_roles_an_unnamed_caller_is_the_pm_and_any_other_an_agent() {
-    let project = Sandbox::repository();
+    let project = TestProject::repository();
     project.commit_file("TASKS.md", "# Tasks\n\n## A-1 Paint\n- Status: ready\n", "Start");
     project.run_as("painter", &["claim", "A-1"]).succeeds();
     project.run_as("painter", &["submit", "A-1"]).succeeds();
@@ -37,7 +37,7 @@ fn without_roles_an_unnamed_caller_is_the_pm_and_any_other_an_agent() {
 
 #[test]
 fn a_process_cannot_change_the_role_it_was_started_under() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     let as_web = [("HELMROOM_ROLE", "web")];
     team.run_with(&as_web, &["--as", "pm", "approve", "T102"]).exits(3).complains("started as web");
     team.run_with(&as_web, &["--as", "api", "claim", "T201"]).exits(3);
@@ -47,7 +47,7 @@ fn a_process_cannot_change_the_role_it_was_started_under() {
 
 #[test]
 fn a_task_is_claimed_and_submitted_by_its_owner_alone_and_in_order() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.run_as("web", &["claim", "T201"]).exits(3).complains("belongs to api");
     team.run_as("web", &["claim", "T103"]).exits(3).complains("waits on T102");
     team.run_as("web", &["claim", "T1020"]).exits(3).complains("is draft");
@@ -60,14 +60,14 @@ fn a_task_is_claimed_and_submitted_by_its_owner_alone_and_in_order() {
 
 #[test]
 fn a_card_narrows_the_states_that_its_role_writes() {
-    let team = Sandbox::with_board("team-zh");
+    let team = TestProject::with_board("team-zh");
     team.run_as("Codex", &["set", "T201", "待审核"]).exits(3).complains("does not list");
     team.run_as("Claude1", &["set", "T102", "待审核"]).succeeds();
 }
 
 #[test]
 fn a_lead_checks_work_before_it_awaits_a_decision() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.run_as("api", &["claim", "T201"]).succeeds();
     team.run_as("api", &["submit", "T201"]).succeeds();
     assert_eq!(team.task("T201")["awaits_verdict"], false);
@@ -83,7 +83,7 @@ fn a_lead_checks_work_before_it_awaits_a_decision() {
 
 #[test]
 fn a_lead_hands_tasks_only_to_the_roles_under_it() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.run_as("lead", &["add", "Renewals", "--owner", "api", "--files", "apps/api/renew.py"]).succeeds();
     team.run_as("lead", &["assign", "T202", "api"]).succeeds();
     team.run_as("lead", &["add", "Footer", "--owner", "web"]).exits(3);
@@ -93,7 +93,7 @@ fn a_lead_hands_tasks_only_to_the_roles_under_it() {
 
 #[test]
 fn a_new_task_is_no_way_round_the_pm() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     let files = ["apps/api/keys/", "apps/api/keys/*.pem", "**/helmroom.yaml"];
     let states = [["--state", "approved"], ["--state", "in_review"]];
     for option in states.into_iter().chain(files.map(|pattern| ["--files", pattern])) {

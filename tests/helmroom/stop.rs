@@ -2,14 +2,14 @@
 
 use std::fs::{self, File};
 
-use crate::sandbox::{BOARD, Sandbox, wait_until};
+use crate::harness::{BOARD, TestProject, wait_until};
 
-fn wait_for_the_stops_commit(project: &Sandbox) {
+fn wait_for_the_stops_commit(project: &TestProject) {
     wait_until("the stop is committed", || project.json(&["list"])["uncommitted"] == 0);
     assert_eq!(project.subjects()[0], "Stop the team");
 }
 
-fn stop(project: &Sandbox, role: &[&str]) {
+fn stop(project: &TestProject, role: &[&str]) {
     project.run(&[&["stop"], role].concat()).succeeds();
     project.run(&["commit"]).succeeds();
 }
@@ -17,7 +17,7 @@ fn stop(project: &Sandbox, role: &[&str]) {
 #[test]
 fn a_stop_sets_every_flag_in_one_commit_and_resuming_restores_every_byte() {
     for (board, flags) in [("team-zh", 4), ("factory-zh", 1)] {
-        let project = Sandbox::with_board(board);
+        let project = TestProject::with_board(board);
         let start = project.head();
         stop(&project, &[]);
         let lines = project.changed_lines("HEAD");
@@ -37,7 +37,7 @@ fn a_stop_sets_every_flag_in_one_commit_and_resuming_restores_every_byte() {
 
 #[test]
 fn a_stop_holds_back_agents_with_status_4_and_never_the_pm() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     stop(&team, &[]);
     for command in [&["claim", "T201"][..], &["next"], &["note", "T201", "-m", "Hello"]] {
         team.run_as("api", command).exits(4).complains("STOP_NOW");
@@ -48,7 +48,7 @@ fn a_stop_holds_back_agents_with_status_4_and_never_the_pm() {
 
 #[test]
 fn undo_never_lifts_a_stop() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     stop(&team, &[]);
     team.run_as("pm", &["undo"]).exits(3).complains("never lifts a stop");
     assert_eq!(team.json(&["list"])["stopped"], true);
@@ -58,7 +58,7 @@ fn undo_never_lifts_a_stop() {
 fn a_role_that_was_stopped_alone_stays_stopped_when_the_team_resumes() {
     let cases = [("team-zh", "Codex", "Claude1"), ("factory-zh", "agent-auth", "agent-stats")];
     for (board, stopped, other) in cases {
-        let project = Sandbox::with_board(board);
+        let project = TestProject::with_board(board);
         stop(&project, &[stopped]);
         project.run_as(other, &["next"]).succeeds();
         stop(&project, &[]);
@@ -74,7 +74,7 @@ fn a_role_that_was_stopped_alone_stays_stopped_when_the_team_resumes() {
 
 #[test]
 fn a_stop_written_by_hand_is_obeyed_and_the_status_running_is_no_stop() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.edit(BOARD, "PROJECT_STATUS:", "PROJECT_STATUS: running");
     team.edit("team/api.md", "STOP_NOW:", "STOP_NOW: wait for me");
     team.run_as("web", &["next"]).succeeds();
@@ -85,7 +85,7 @@ fn a_stop_written_by_hand_is_obeyed_and_the_status_running_is_no_stop() {
 
 #[test]
 fn a_stop_does_not_wait_for_a_git_lock_and_its_commit_follows() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.write(".git/index.lock", "");
     team.run(&["stop"]).succeeds().complains("index.lock");
     team.run_as("api", &["next"]).exits(4);
@@ -97,7 +97,7 @@ fn a_stop_does_not_wait_for_a_git_lock_and_its_commit_follows() {
 
 #[test]
 fn a_stop_does_not_wait_for_a_decision_that_hangs_in_a_hook() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.hook(
         "pre-commit",
         "touch ../hanging; while [ -e ../hanging ]; do sleep 0.05; done; rm .git/hooks/pre-commit",
@@ -114,7 +114,7 @@ fn a_stop_does_not_wait_for_a_decision_that_hangs_in_a_hook() {
 
 #[test]
 fn a_stop_does_not_wait_for_helmrooms_own_lock() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     team.pm(&["approve", "T102"]);
     let lock = File::open(team.path(".git/helmroom/locks/write")).unwrap();
     lock.lock().unwrap();
@@ -125,7 +125,7 @@ fn a_stop_does_not_wait_for_helmrooms_own_lock() {
 
 #[test]
 fn a_stop_needs_no_git_identity_no_valid_configuration_and_no_known_role() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     fs::write(team.home.join(".gitconfig"), "[user]\nuseConfigOnly = true\n").unwrap();
     team.write("helmroom.yaml", "roles: [");
     team.run_as("stranger", &["stop"]).succeeds();
@@ -135,7 +135,7 @@ fn a_stop_needs_no_git_identity_no_valid_configuration_and_no_known_role() {
 #[test]
 fn a_board_that_cannot_take_the_flag_gets_a_file_beside_it() {
     for board in ["generated-en", "cards-yaml"] {
-        let project = Sandbox::with_board(board);
+        let project = TestProject::with_board(board);
         stop(&project, &[]);
         assert!(project.git(&["show", "--format=", "--name-only"]).ends_with("STOP_NOW.md"));
         project.run_as("agent", &["next"]).exits(4);

@@ -2,16 +2,16 @@
 
 use std::fs;
 
+use crate::harness::TestProject;
 use crate::processes::{as_api, start, team_with, worktree};
-use crate::sandbox::Sandbox;
 
 const COMMIT: &str = "echo lent > apps/api/lend.py && git add apps && git commit -qm 'Lend a book'";
 
-fn team() -> Sandbox {
+fn team() -> TestProject {
     team_with("sandbox: none\n")
 }
 
-fn saved_refs(team: &Sandbox) -> Vec<String> {
+fn saved_refs(team: &TestProject) -> Vec<String> {
     team.git(&["for-each-ref", "--format=%(refname)", "refs/helmroom/saved"])
         .lines()
         .map(str::to_owned)
@@ -41,7 +41,7 @@ fn a_tasks_existing_branch_is_used_and_that_of_a_longer_id_is_not() {
 
 #[test]
 fn a_task_without_an_id_is_found_by_its_branch() {
-    let board = Sandbox::repository();
+    let board = TestProject::repository();
     board.write("helmroom.yaml", "sandbox: none\n");
     board.write("TODO.md", "# Tasks\n\n- [ ] Lend a book\n- [ ] Return it\n");
     board.commit_all("Start");

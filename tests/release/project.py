@@ -26,7 +26,7 @@ def wait_until(what: str, holds: Callable[[], bool]) -> None:
 
 
 class Project:
-    """It has the layout and the environment of `Sandbox` in the tests."""
+    """It has the layout and the environment of `TestProject` in the tests."""
 
     def __init__(self, scratch: Path, binary: Path) -> None:
         self.scratch, self.root, self.home = scratch, scratch / "library", scratch / "home"

@@ -10,7 +10,7 @@ use std::fs::File;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{PROGRAM, Ran, Sandbox};
+use crate::harness::{CommandResult, PROGRAM, TestProject};
 
 const ROLES: &str = "roles:\n- name: planner\n- name: qa\n  duty: verifier\n- name: coordinator\n- name: integrator\n\
                      - name: api\n  stronger_model: large\n- name: docs\n  owns: [docs/]\n  plan_first: true\n";
@@ -31,22 +31,22 @@ const SHAPES: [&str; 12] = [
     "team-zh",
 ];
 
-/// Returns [`Sandbox::team`] with a role for each duty, and a role `docs` that plans first.
-fn team_with_duties() -> Sandbox {
-    let team = Sandbox::team();
+/// Returns [`TestProject::team`] with a role for each duty, and a role `docs` that plans first.
+fn team_with_duties() -> TestProject {
+    let team = TestProject::team();
     team.commit_file("helmroom.yaml", ROLES, "Add the duties");
-    team.opened()
+    team.with_baseline()
 }
 
 /// Returns a sample board with a verifier, and a role called `maker`.
-fn board_of_shape(shape: &str) -> Sandbox {
-    let board = Sandbox::with_board(shape);
+fn board_of_shape(shape: &str) -> TestProject {
+    let board = TestProject::with_board(shape);
     board.commit_file("helmroom.yaml", "roles:\n- name: maker\n- name: qa\n  duty: verifier\n", "Add roles");
-    board.opened()
+    board.with_baseline()
 }
 
 /// Runs a command with the report on its standard input.
-fn send_report(project: &Sandbox, role: &str, arguments: &[&str], report: &Value) -> Ran {
+fn send_report(project: &TestProject, role: &str, arguments: &[&str], report: &Value) -> CommandResult {
     let file = project.home.join("report.json");
     std::fs::write(&file, report.to_string()).unwrap();
     let mut command = project.command(PROGRAM, &[&["--as", role], arguments].concat());

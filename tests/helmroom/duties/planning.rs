@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{SHAPES, board_of_shape, planned_task, send_report, team_with_duties};
-use crate::sandbox::{Sandbox, column};
+use crate::harness::{TestProject, column};
 
 fn plan() -> Value {
     let page = json!({"depends_on": ["holds", "T102"], "files": ["apps/web/holds/"], "context": ["spec/holds.md#Holds"]});
@@ -149,9 +149,9 @@ fn every_shape_of_board_takes_a_plan_its_release_and_a_split() {
         send_report(&board, "maker", &["split", &ids[0]], &parts).succeeds();
         let parts = column(&board.pm(&["accept", &ids[0], "--json"]).json()["tasks"], "id");
         assert_eq!(board.task(&ids[1])["depends_on"], json!(parts), "{shape}");
-        assert_eq!((board.findings(), board.status()), (vec![], String::new()), "{shape}");
+        assert_eq!((board.alerts(), board.status()), (vec![], String::new()), "{shape}");
     }
     let plan = json!({"tasks": [planned_task("a", "maker", json!({}))]});
-    send_report(&Sandbox::with_board("generated-en"), "pm", &["propose"], &plan)
+    send_report(&TestProject::with_board("generated-en"), "pm", &["propose"], &plan)
         .complains("cannot hold the task `a`");
 }

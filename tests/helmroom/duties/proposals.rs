@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{planned_task, send_report, team_with_duties};
-use crate::sandbox::{BOARD, column};
+use crate::harness::{BOARD, column};
 
 fn parts() -> Value {
     let after = json!({"depends_on": ["a"], "owner": null});
@@ -35,7 +35,7 @@ fn an_accepted_split_replaces_the_task_and_loses_no_dependency() {
     assert_eq!(team.task("T1023")["owner"], "web");
     team.run(&["check"]).succeeds();
     team.pm(&["undo"]);
-    assert_eq!((team.read(BOARD), team.findings()), (before, vec![]));
+    assert_eq!((team.read(BOARD), team.alerts()), (before, vec![]));
     team.pm(&["approve", "T103"]).prints("the split");
 }
 
@@ -57,7 +57,7 @@ fn parts_keep_the_context_and_the_grants_of_their_task_and_make_no_cycle() {
     let last = team.json(&["show", "T1023"]);
     assert_eq!(last["context"], json!(["spec/api.md#POST /loans"]));
     assert_eq!(last["files"], json!(["apps/api/", "tools/seed.py"]));
-    assert!(team.findings().is_empty());
+    assert!(team.alerts().is_empty());
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{SHAPES, board_of_shape, failing_verdict, finding, send_report, team_with_duties};
-use crate::sandbox::{BOARD, Sandbox, column};
+use crate::harness::{BOARD, TestProject, column};
 
 #[test]
 fn findings_are_numbered_across_rounds_and_each_is_answered_before_the_next_submission() {
@@ -99,7 +99,7 @@ fn a_verifier_checks_any_work_but_its_own_and_a_lead_that_of_its_roles() {
 
 #[test]
 fn a_duty_counts_only_once_the_pm_has_accepted_it() {
-    let team = Sandbox::team().opened();
+    let team = TestProject::team().with_baseline();
     team.write("helmroom.yaml", "roles:\n- name: api\n  duty: verifier\n");
     team.run_as("api", &["verdict", "T102", "--pass"]).exits(3);
     team.pm(&["patrol", "--accept"]);

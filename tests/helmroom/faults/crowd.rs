@@ -8,14 +8,14 @@ use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::{assert_intact, is_thorough, team};
-use crate::sandbox::{BOARD, PROGRAM, Ran, Sandbox, column};
+use crate::harness::{BOARD, CommandResult, PROGRAM, TestProject, column};
 
 const STEPS: u32 = 10;
 /// The PM decides the first `STEPS` tasks. An agent forges approvals of these later ones.
 const FORGED: [u32; 2] = [20, 21];
 
 struct Actor<'a> {
-    team: &'a Sandbox,
+    team: &'a TestProject,
     rng: TestRng,
 }
 
@@ -28,7 +28,7 @@ impl Actor<'_> {
     fn run(&mut self, command: &[&str]) -> bool {
         let call = ["/^rename", "/^unlink", "/^link", "fdatasync"][self.random_below(4) as usize];
         let kill = format!("inject={call}:signal=KILL:when={}", 1 + self.random_below(4));
-        let ran: Ran = match self.random_below(3) {
+        let ran: CommandResult = match self.random_below(3) {
             0 => {
                 let traced = [&["-o", "/dev/null", "-e", &kill, PROGRAM], command].concat();
                 self.team.command("strace", &traced).output().expect("strace is installed").into()
@@ -82,7 +82,7 @@ impl Actor<'_> {
     }
 }
 
-fn team_with_many_submissions(has_hook: bool) -> Sandbox {
+fn team_with_many_submissions(has_hook: bool) -> TestProject {
     let team = team();
     let task = |number| format!("\n### T{} Page\n- Owner: web\n- Status: submitted\n", 500 + number);
     let tasks: String = (0..STEPS).chain(FORGED).map(task).collect();

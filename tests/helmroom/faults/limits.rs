@@ -5,29 +5,29 @@ use std::os::unix::fs::symlink;
 use std::process::Command;
 
 use super::{APPROVE, assert_stop_works, files_under, team};
-use crate::running::{Team, role};
-use crate::sandbox::{BOARD, PROGRAM, Ran, Running, Sandbox};
+use crate::harness::{BOARD, CommandResult, PROGRAM, RunningCommand, TestProject};
+use crate::running::{ScriptedTeam, role};
 
 const SECRET: &str = "# Private\n\nSTOP_NOW:\n\n### X1 The secret\n- Status: ready\n";
 
 /// Returns a helmroom command that is limited to 256 MB of writable memory.
-fn memory_limited_command(project: &Sandbox, arguments: &[&str]) -> Command {
+fn memory_limited_command(project: &TestProject, arguments: &[&str]) -> Command {
     let shell = ["-c", r#"ulimit -d 262144 && exec "$0" "$@""#, PROGRAM];
     project.command("sh", &[&shell, arguments].concat())
 }
 
-fn in_bounded_memory(project: &Sandbox, arguments: &[&str]) -> Ran {
+fn in_bounded_memory(project: &TestProject, arguments: &[&str]) -> CommandResult {
     memory_limited_command(project, arguments).output().unwrap().into()
 }
 
 /// Extends a file to 8 GB. The file is sparse, so it takes no room on the disk.
-fn make_huge(project: &Sandbox, file: &str) {
+fn make_huge(project: &TestProject, file: &str) {
     fs::File::options().append(true).create(true).open(project.path(file)).unwrap().set_len(8 << 30).unwrap();
 }
 
 #[test]
 fn a_board_past_a_limit_is_refused_in_both_languages_and_can_still_be_stopped() {
-    type Overfill = fn(&Sandbox);
+    type Overfill = fn(&TestProject);
     let cases: [(Overfill, &str, &str); 4] = [
         (|team| make_huge(team, BOARD), "limit of 32 MB", "32 MB 的上限"),
         (|team| team.write(BOARD, &"a".repeat(2 << 20)), "limit of 1 MB", "1 MB 的上限"),
@@ -79,10 +79,11 @@ fn a_configuration_past_a_limit_is_refused_and_holds_up_no_stop() {
 
 #[test]
 fn an_agent_that_prints_without_end_costs_bounded_memory_and_is_stopped() {
-    let flood = "head -c 400000000 /dev/zero; yes >&2 & yes | head -n 20000; echo > $DESK/flooding; yes";
-    let team = Team::of(&["T1 web"], "sandbox: none", &[role("web", flood)]);
-    let supervisor = Running::start(memory_limited_command(&team, &["--as", "pm", "run", "--until-idle"]));
-    team.hears("flooding");
+    let flood = "head -c 400000000 /dev/zero; yes >&2 & yes | head -n 20000; echo > $SHARED/flooding; yes";
+    let team = ScriptedTeam::of(&["T1 web"], "sandbox: none", &[role("web", flood)]);
+    let supervisor =
+        RunningCommand::start(memory_limited_command(&team, &["--as", "pm", "run", "--until-idle"]));
+    team.wait_for_file("flooding");
     team.run(&["stop"]).succeeds();
     supervisor.finish().exits(4);
     assert_eq!(team.outcomes(), ["stopped"]);
@@ -90,7 +91,7 @@ fn an_agent_that_prints_without_end_costs_bounded_memory_and_is_stopped() {
 
 #[test]
 fn circular_links_and_a_pipe_among_the_tasks_are_skipped() {
-    let project = Sandbox::with_board("cards-folders");
+    let project = TestProject::with_board("cards-folders");
     for (target, link) in [("..", "todo/up"), (".", "done/here"), ("self.md", "todo/self.md")] {
         symlink(target, project.path(&format!("docs/tasks/{link}"))).unwrap();
     }
@@ -100,7 +101,7 @@ fn circular_links_and_a_pipe_among_the_tasks_are_skipped() {
 }
 
 /// Runs each command, asserts that none showed or changed a file outside, and returns their output.
-fn assert_stays_inside(project: &Sandbox, commands: &[&str]) -> String {
+fn assert_stays_inside(project: &TestProject, commands: &[&str]) -> String {
     let outside = project.beside("outside");
     outside.write("secret.md", SECRET);
     let mut output = String::new();

@@ -7,7 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use super::{APPROVAL, APPROVE, assert_intact, assert_stop_works, is_thorough, team, team_in};
-use crate::sandbox::{BOARD, Ran, Sandbox, wait_until};
+use crate::harness::{BOARD, CommandResult, TestProject, wait_until};
 
 const WITH_OWN_MOUNTS: [&str; 2] = ["--map-root-user", "--mount"];
 /// Tests of permissions must not run as root, which may write anything.
@@ -24,21 +24,21 @@ fn in_user_namespace(name: &str, how: [&str; 2], test: impl FnOnce()) {
     again.args(how).arg(std::env::current_exe().unwrap());
     again.args(["--exact", &format!("faults::machine::{name}")]);
     again.env("HELMROOM_TEST_IS_UNSHARED", "1").env("TMPDIR", scratch.path());
-    Ran::from(again.output().expect("unshare is installed")).succeeds().prints("1 passed");
+    CommandResult::from(again.output().expect("unshare is installed")).succeeds().prints("1 passed");
 }
 
-fn mount(project: &Sandbox, arguments: &[&str]) {
-    Ran::from(project.command("mount", arguments).arg(&project.root).output().unwrap()).succeeds();
+fn mount(project: &TestProject, arguments: &[&str]) {
+    CommandResult::from(project.command("mount", arguments).arg(&project.root).output().unwrap()).succeeds();
 }
 
-fn team_on_a_small_disk() -> Sandbox {
-    let project = Sandbox::folder();
+fn team_on_a_small_disk() -> TestProject {
+    let project = TestProject::folder();
     mount(&project, &["-t", "tmpfs", "-o", "size=2m", "tmpfs"]);
     project.git(&["init", "--quiet"]);
     team_in(project)
 }
 
-fn fill_the_disk(project: &Sandbox, pages_left: u64) {
+fn fill_the_disk(project: &TestProject, pages_left: u64) {
     let mut filler = fs::File::create(project.path(".git/ballast")).unwrap();
     while filler.write_all(&[1; PAGE as usize]).is_ok() {}
     filler.set_len(filler.metadata().unwrap().len() - pages_left * PAGE).unwrap();
@@ -64,10 +64,7 @@ fn on_a_full_disk_a_decision_is_kept_or_refused_with_the_reason() {
                     team.run(&APPROVE).succeeds();
                 }
                 assert_eq!(team.changed_lines("HEAD"), APPROVAL);
-                assert_eq!(
-                    (team.subjects().len(), team.status(), team.findings()),
-                    (2, String::new(), vec![])
-                );
+                assert_eq!((team.subjects().len(), team.status(), team.alerts()), (2, String::new(), vec![]));
                 assert_intact(&team);
                 codes.push(ran.code);
             }
@@ -89,7 +86,7 @@ fn stop_needs_no_free_space() {
         team.remove(".git/ballast");
         team.pm(&["resume"]);
         team.run_as("api", &["claim", "T201"]).succeeds();
-        assert_eq!((team.status(), team.findings()), (String::new(), vec![]));
+        assert_eq!((team.status(), team.alerts()), (String::new(), vec![]));
     });
 }
 
@@ -120,7 +117,7 @@ fn a_read_only_file_or_folder_refuses_a_decision_and_not_a_stop() {
             set(mode | 0o200);
             team.pm(&["resume"]);
             team.run(&APPROVE).succeeds();
-            assert_eq!((team.status(), team.findings()), (String::new(), vec![]));
+            assert_eq!((team.status(), team.alerts()), (String::new(), vec![]));
             assert_intact(&team);
         }
     });
@@ -134,7 +131,7 @@ fn without_file_watches_edits_are_still_seen_and_a_stop_obeyed() {
             fs::write(format!("/proc/sys/user/max_inotify_{limit}"), most).unwrap();
             let team = team();
             let events = team.spawn(&["events", "--follow"]);
-            events.next_remark();
+            events.next_stderr_line();
             team.run_as("api", &["claim", "T201"]).succeeds();
             assert!(events.next_line().contains("claimed"));
             team.edit_after(BOARD, "T201", "in progress", "submitted");

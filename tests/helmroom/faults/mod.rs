@@ -9,7 +9,7 @@ mod repository;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::sandbox::Sandbox;
+use crate::harness::TestProject;
 
 const APPROVAL: [&str; 2] = ["-- Status: submitted", "+- Status: approved"];
 const APPROVE: [&str; 4] = ["--as", "pm", "approve", "T102"];
@@ -26,7 +26,7 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
 
 /// Asserts that git finds no fault, and that no lock, temporary file or unfinished change is left.
 #[track_caller]
-fn assert_intact(project: &Sandbox) {
+fn assert_intact(project: &TestProject) {
     project.git(&["fsck", "--strict", "--no-dangling"]);
     let is_left_over = |path: &PathBuf| {
         let name = path.file_name().unwrap().to_string_lossy();
@@ -40,7 +40,7 @@ fn assert_intact(project: &Sandbox) {
 
 /// Asserts that `stop` ends a running agent. `fault` is called once the agent has started.
 #[track_caller]
-fn assert_stop_works(team: &Sandbox, fault: impl FnOnce()) {
+fn assert_stop_works(team: &TestProject, fault: impl FnOnce()) {
     let alive = team.home.join("alive");
     let script = format!("exec 9>'{}'; flock 9; trap '' TERM; echo ready; sleep 300", alive.display());
     let agent = crate::processes::start(team, "api", &script);
@@ -52,11 +52,11 @@ fn assert_stop_works(team: &Sandbox, fault: impl FnOnce()) {
 }
 
 /// Fills a repository with the team, whose agents run without a sandbox.
-fn team_in(project: Sandbox) -> Sandbox {
+fn team_in(project: TestProject) -> TestProject {
     project.write("helmroom.yaml", "sandbox: none\n");
-    project.filled_from("team").opened()
+    project.filled_from("team").with_baseline()
 }
 
-fn team() -> Sandbox {
-    team_in(Sandbox::repository())
+fn team() -> TestProject {
+    team_in(TestProject::repository())
 }

@@ -7,7 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use super::{APPROVAL, APPROVE, assert_intact, files_under, is_thorough, team};
-use crate::sandbox::{BOARD, PROGRAM, Ran, Sandbox};
+use crate::harness::{BOARD, CommandResult, PROGRAM, TestProject};
 
 const KILL: &str = "signal=KILL";
 const NO_SPACE: &str = "error=ENOSPC";
@@ -20,13 +20,13 @@ struct FileSyscall {
     line: String,
 }
 
-fn traced(project: &Sandbox, option: &str, command: &[&str]) -> Ran {
+fn traced(project: &TestProject, option: &str, command: &[&str]) -> CommandResult {
     let log = project.home.join("trace");
     let strace = ["-y", "-o", log.to_str().unwrap(), "-e", option, PROGRAM];
     project.command("strace", &[&strace, command].concat()).output().expect("strace is installed").into()
 }
 
-fn file_syscalls(project: &Sandbox, command: &[&str]) -> Vec<FileSyscall> {
+fn file_syscalls(project: &TestProject, command: &[&str]) -> Vec<FileSyscall> {
     traced(project, "trace=%file,write,fdatasync", command).succeeds();
     let (mut counts, mut file_syscalls) = (HashMap::new(), Vec::new());
     for line in fs::read_to_string(project.home.join("trace")).unwrap().lines() {
@@ -43,13 +43,13 @@ fn file_syscalls(project: &Sandbox, command: &[&str]) -> Vec<FileSyscall> {
     file_syscalls
 }
 
-fn copy_of(project: &Sandbox, name: &str) -> Sandbox {
+fn copy_of(project: &TestProject, name: &str) -> TestProject {
     let copy = project.beside(name);
     assert!(project.command("cp", &["-a", ".", copy.root.to_str().unwrap()]).status().unwrap().success());
     copy
 }
 
-fn checkout_files(project: &Sandbox) -> BTreeMap<PathBuf, String> {
+fn checkout_files(project: &TestProject) -> BTreeMap<PathBuf, String> {
     let files = files_under(&project.root).into_iter().filter(|file| !file.starts_with(project.path(".git")));
     let entry = |file: PathBuf| {
         (file.strip_prefix(&project.root).unwrap().to_owned(), fs::read_to_string(&file).unwrap())
@@ -60,10 +60,10 @@ fn checkout_files(project: &Sandbox) -> BTreeMap<PathBuf, String> {
 /// Injects `fault` at each call. `check` gets the project that is left, whether the command succeeded,
 /// and the project as it is after the same command without a fault.
 fn inject_at_each_syscall(
-    start: &Sandbox,
+    start: &TestProject,
     command: &[&str],
     fault: &str,
-    check: impl Fn(&Sandbox, bool, &Sandbox),
+    check: impl Fn(&TestProject, bool, &TestProject),
 ) {
     let finished = copy_of(start, "finished");
     let mut file_syscalls = file_syscalls(&finished, command);
@@ -87,9 +87,9 @@ fn inject_at_each_syscall(
 }
 
 /// Asserts that the change is made whole and committed once, or not made at all.
-fn assert_all_or_nothing(start: &Sandbox, command: &[&str], fault: &str) {
+fn assert_all_or_nothing(start: &TestProject, command: &[&str], fault: &str) {
     inject_at_each_syscall(start, command, fault, |project, was_acknowledged, finished| {
-        assert_eq!(project.findings(), [""; 0]);
+        assert_eq!(project.alerts(), [""; 0]);
         assert!(!project.path(".git/index.lock").exists());
         project.run(&["commit"]).succeeds();
         let is_made = checkout_files(project) == checkout_files(finished);
@@ -98,12 +98,12 @@ fn assert_all_or_nothing(start: &Sandbox, command: &[&str], fault: &str) {
             project.run(command).succeeds();
         }
         assert_eq!((project.subjects(), project.status()), (finished.subjects(), String::new()));
-        assert_eq!(project.findings(), [""; 0]);
+        assert_eq!(project.alerts(), [""; 0]);
         assert_intact(project);
     });
 }
 
-fn after_a_decision_and_a_hand_edit() -> Sandbox {
+fn after_a_decision_and_a_hand_edit() -> TestProject {
     let team = team();
     team.pm(&["set", "T1020", "ready"]);
     team.edit(BOARD, "Dark mode", "Night mode");
@@ -129,7 +129,7 @@ fn a_killed_decision_is_committed_once_though_a_hook_rewrites_its_message() {
 
 #[test]
 fn a_killed_move_between_folders_leaves_the_task_in_one() {
-    let project = Sandbox::with_board("cards-folders").opened();
+    let project = TestProject::with_board("cards-folders").with_baseline();
     assert_all_or_nothing(&project, &["set", "W-3", "done"], KILL);
 }
 
@@ -151,7 +151,7 @@ fn a_killed_stop_is_finished_by_the_next() {
         assert_eq!(checkout_files(project), checkout_files(finished));
         project.pm(&["resume"]);
         assert_eq!(checkout_files(project), checkout_files(&team));
-        assert_eq!((project.status(), project.findings()), (String::new(), vec![]));
+        assert_eq!((project.status(), project.alerts()), (String::new(), vec![]));
         assert_intact(project);
     });
 }
@@ -159,7 +159,7 @@ fn a_killed_stop_is_finished_by_the_next() {
 #[test]
 fn a_killed_init_is_finished_by_the_next() {
     for layout in ["team", "factory"] {
-        let project = Sandbox::repository();
+        let project = TestProject::repository();
         project.write("AGENTS.md", "Be brief.\n");
         let init = ["init", "--layout", layout];
         inject_at_each_syscall(&project, &init, KILL, |project, _, finished| {
@@ -181,13 +181,13 @@ fn a_killed_merge_is_finished_by_the_next() {
         project.pm(&["merge"]);
         assert_eq!(checkout_files(project), checkout_files(finished));
         assert_eq!((project.subjects(), project.status()), (finished.subjects(), String::new()));
-        assert_eq!(project.findings(), [""; 0]);
+        assert_eq!(project.alerts(), [""; 0]);
         assert_intact(project);
     });
 }
 
 /// Approves with a `git` that is killed in `step` while it holds its locks. helmroom is killed too.
-fn approve_until_git_is_killed(team: &Sandbox, step: &str, nth: usize) {
+fn approve_until_git_is_killed(team: &TestProject, step: &str, nth: usize) {
     let (bin, git) = (team.home.join("bin"), team.home.join("bin/git"));
     let script = format!(
         "#!/bin/sh\nPATH=${{PATH#*:}}\n\

@@ -4,24 +4,24 @@ use std::fs;
 use std::os::unix::fs::symlink;
 
 use super::{APPROVAL, APPROVE, assert_intact, assert_stop_works, team, team_in};
-use crate::sandbox::{BOARD, Ran, Sandbox, wait_until};
+use crate::harness::{BOARD, CommandResult, TestProject, wait_until};
 
 const LEDGER: &str = ".git/helmroom/ledger.jsonl";
 
 /// Returns the team in a repository with this ref format. Reftable needs git 2.45.
-pub fn team_with_refs(format: &str) -> Sandbox {
-    let project = Sandbox::folder();
+pub fn team_with_refs(format: &str) -> TestProject {
+    let project = TestProject::folder();
     project.git(&["init", "--quiet", &format!("--ref-format={format}")]);
     team_in(project)
 }
 
-fn assert_decision_and_stop_work(team: &Sandbox) {
+fn assert_decision_and_stop_work(team: &TestProject) {
     team.run(&APPROVE).succeeds().omits("not committed");
     assert_eq!(team.changed_lines("HEAD"), APPROVAL);
     assert_stop_works(team, || ());
     team.pm(&["resume"]);
     assert_eq!(team.subjects()[..3], ["Resume the team", "Stop the team", "Approve T102: Filter by author"]);
-    assert_eq!((team.status(), team.findings()), (String::new(), vec![]));
+    assert_eq!((team.status(), team.alerts()), (String::new(), vec![]));
     assert_intact(team);
 }
 
@@ -49,7 +49,7 @@ fn a_detached_head_takes_decisions_and_no_branch_moves() {
 fn a_linked_board_or_folder_is_written_through_and_stays_a_link() {
     for (link, real, target) in [(BOARD, "apps/plan.txt", "../apps/plan.txt"), ("team", "apps/.a", "apps/.a")]
     {
-        let project = Sandbox::repository();
+        let project = TestProject::repository();
         project.copy("team");
         project.write("helmroom.yaml", "sandbox: none\n");
         fs::rename(project.path(link), project.path(real)).unwrap();
@@ -62,7 +62,7 @@ fn a_linked_board_or_folder_is_written_through_and_stays_a_link() {
 
 #[test]
 fn before_the_first_commit_decisions_and_stops_start_the_history() {
-    let team = Sandbox::repository();
+    let team = TestProject::repository();
     team.copy("team");
     team.git(&["add", "apps"]);
     team.run(&APPROVE).succeeds().omits("not committed");
@@ -70,7 +70,7 @@ fn before_the_first_commit_decisions_and_stops_start_the_history() {
     assert_eq!(team.git(&["ls-tree", "-r", "--name-only", "HEAD"]), BOARD);
     assert!(team.status().contains("A  apps/web/list.js"));
 
-    let team = Sandbox::repository();
+    let team = TestProject::repository();
     team.copy("team");
     team.run(&["exec", "api", "--", "true"]).exits(1).complains("no commit to start from");
     team.run(&["stop"]).succeeds();
@@ -90,7 +90,7 @@ fn commits_are_signed_and_wait_while_the_key_is_missing() {
     team.run(&APPROVE).succeeds().complains("not committed yet").complains(&key);
     assert_stop_works(&team, || ());
     let mut keygen = team.command("ssh-keygen", &["-q", "-t", "ed25519", "-N", "", "-f", &key]);
-    Ran::from(keygen.output().expect("ssh-keygen is installed")).succeeds();
+    CommandResult::from(keygen.output().expect("ssh-keygen is installed")).succeeds();
     let public = fs::read_to_string(format!("{key}.pub")).unwrap();
     fs::write(signers, format!("tester@example.invalid {public}")).unwrap();
     team.run(&["commit"]).succeeds();
@@ -117,13 +117,13 @@ fn whichever_hook_fails_or_hangs_the_decision_is_kept_and_stop_works() {
         fs::remove_file(team.home.join("hanging")).unwrap();
         team.run(&["commit"]).succeeds();
         assert_eq!(team.subjects(), ["Stop the team", "Approve T102: Filter by author", "Start"]);
-        assert_eq!((team.status(), team.findings()), (String::new(), vec![]));
+        assert_eq!((team.status(), team.alerts()), (String::new(), vec![]));
         assert_intact(&team);
     }
 }
 
 /// Starts a rebase that stops at a conflict in the code, with a decision still to be replayed.
-fn start_a_rebase(team: &Sandbox) {
+fn start_a_rebase(team: &TestProject) {
     team.git(&["switch", "--quiet", "-c", "upstream"]);
     team.commit_file("apps/web/list.js", "theirs\n", "Theirs");
     team.git(&["switch", "--quiet", "main"]);
@@ -145,14 +145,15 @@ fn a_decision_made_during_a_rebase_outlives_it_however_it_ends() {
         start_a_rebase(&team);
         team.run(&APPROVE).succeeds().complains("a rebase is in progress");
         team.write("apps/web/list.js", "both\n");
-        Ran::from(team.command("sh", &["-c", ending]).env("GIT_EDITOR", ":").output().unwrap()).succeeds();
+        CommandResult::from(team.command("sh", &["-c", ending]).env("GIT_EDITOR", ":").output().unwrap())
+            .succeeds();
         team.run_as("api", &["claim", "T201"]).succeeds();
         assert_eq!([&team.task("T102")["state"], &team.task("T1020")["state"]], ["approved", "ready"]);
         assert_eq!(
             team.subjects()[1..3],
             ["Approve T102: Filter by author", "Set T1020 to ready: Reader's page"]
         );
-        assert_eq!((team.status(), team.findings()), (String::new(), vec![]));
+        assert_eq!((team.status(), team.alerts()), (String::new(), vec![]));
     }
 }
 
@@ -164,7 +165,7 @@ fn a_stop_made_during_a_rebase_holds_after_it_is_aborted() {
     team.run_as("api", &["next"]).exits(4);
     wait_until("the stop is committed", || team.json(&["list"])["uncommitted"] == 0);
     assert!(team.read(BOARD).contains("PROJECT_STATUS: STOP_NOW"));
-    assert_eq!((team.status(), team.findings()), (String::new(), vec![]));
+    assert_eq!((team.status(), team.alerts()), (String::new(), vec![]));
 }
 
 #[test]
@@ -196,7 +197,7 @@ fn a_damaged_ledger_is_reported_holds_up_no_stop_and_is_mended_by_accepting() {
         assert_stop_works(&team, || ());
         team.pm(&["patrol", "--accept"]);
         team.pm(&["resume"]);
-        assert_eq!((team.findings(), team.task("T102")["verified"].clone()), (vec![], true.into()));
+        assert_eq!((team.alerts(), team.task("T102")["verified"].clone()), (vec![], true.into()));
     }
 }
 
@@ -206,5 +207,5 @@ fn a_record_that_lacks_only_its_line_end_still_counts_after_the_next() {
     team.run(&APPROVE).succeeds();
     team.write(LEDGER, team.read(LEDGER).trim_end());
     team.pm(&["set", "T1020", "ready"]);
-    assert_eq!(team.findings(), [""; 0]);
+    assert_eq!(team.alerts(), [""; 0]);
 }

@@ -1,7 +1,7 @@
 //! The PM's checkout under a merge: unsaved edits, hooks, other branches, and kills.
 
 use super::{LOANS, check_count, commit_and_approve, commit_work, is_on_main, states, team, team_with};
-use crate::sandbox::{BOARD, Sandbox, wait_until};
+use crate::harness::{BOARD, TestProject, wait_until};
 
 #[test]
 fn unsaved_and_staged_edits_survive() {
@@ -87,7 +87,7 @@ fn the_merge_commit_goes_through_the_hooks_and_is_signed() {
 }
 
 /// Kills the command while git, moving the target, is in this hook `stage`. The hook then exits with `status`.
-pub fn kill_at(team: &Sandbox, command: &[&str], stage: &str, status: u8) {
+pub fn kill_at(team: &TestProject, command: &[&str], stage: &str, status: u8) {
     let script = format!(
         "[ $1 = {stage} ] && grep -q refs/heads/main || exit 0\n\
          touch ~/moving; while [ -e ~/moving ]; do sleep 0.02; done; touch ~/moved; exit {status}"

@@ -4,7 +4,7 @@ mod checkout;
 mod clashes;
 mod rollback;
 
-use crate::sandbox::{BOARD, Running, Sandbox, column, wait_until};
+use crate::harness::{BOARD, RunningCommand, TestProject, column, wait_until};
 
 const TASKS: &str = "# Task board\n\nPROJECT_STATUS:\n\n\
                      ### T1 Lend\n- Owner: api\n- Status: submitted\n\n\
@@ -17,23 +17,23 @@ const LOANS: &str = "apps/api/loans.py";
 const CHECK: &str = "echo run >> ~/checks\nwhile [ -e ~/hold ]; do sleep 0.02; done\n\
                      if [ -e apps/api/T1.py ] && [ -e apps/api/clash.py ]; then echo 'lend is defined twice'; exit 1; fi\n";
 
-fn team_with(config: &str) -> Sandbox {
-    let team = Sandbox::repository();
+fn team_with(config: &str) -> TestProject {
+    let team = TestProject::repository();
     team.copy("team");
     team.write(BOARD, TASKS);
     team.write(LOANS, "limit = 1\n");
     team.write("check.sh", CHECK);
     team.write("helmroom.yaml", &format!("sandbox: none\ncheck: sh check.sh\n{config}"));
     team.commit_all("Start");
-    team.opened()
+    team.with_baseline()
 }
 
-fn team() -> Sandbox {
+fn team() -> TestProject {
     team_with("")
 }
 
 /// Commits a file in the task's own worktree, and returns that worktree.
-fn commit_work(team: &Sandbox, id: &str, file: &str, text: &str) -> Sandbox {
+fn commit_work(team: &TestProject, id: &str, file: &str, text: &str) -> TestProject {
     let (tree, branch) = (team.beside(id), format!("task/{id}"));
     if !tree.root.exists() {
         team.git(&["worktree", "add", "--quiet", "-b", &branch, tree.root.to_str().unwrap(), "main"]);
@@ -42,33 +42,33 @@ fn commit_work(team: &Sandbox, id: &str, file: &str, text: &str) -> Sandbox {
     tree
 }
 
-fn commit_and_approve(team: &Sandbox, id: &str) -> Sandbox {
+fn commit_and_approve(team: &TestProject, id: &str) -> TestProject {
     let tree = commit_work(team, id, &format!("apps/api/{id}.py"), &format!("{id} = True\n"));
     team.pm(&["approve", id]);
     tree
 }
 
-fn states(team: &Sandbox) -> String {
+fn states(team: &TestProject) -> String {
     column(&team.json(&["list"])["tasks"], "state").join(" ")
 }
 
-fn check_count(team: &Sandbox) -> usize {
+fn check_count(team: &TestProject) -> usize {
     std::fs::read_to_string(team.home.join("checks")).unwrap_or_default().lines().count()
 }
 
-fn is_on_main(team: &Sandbox, file: &str) -> bool {
+fn is_on_main(team: &TestProject, file: &str) -> bool {
     team.try_git(&["cat-file", "-e", &format!("main:{file}")]).code == Some(0)
 }
 
 /// Starts a merge that stays in its check until [`finish_check`] is called.
-fn start_merge_in_check(team: &Sandbox) -> Running {
+fn start_merge_in_check(team: &TestProject) -> RunningCommand {
     std::fs::write(team.home.join("hold"), "").unwrap();
     let merge = team.spawn(&["--as", "pm", "merge", "T1"]);
     wait_until("the check runs", || check_count(team) == 1);
     merge
 }
 
-fn finish_check(team: &Sandbox) {
+fn finish_check(team: &TestProject) {
     std::fs::remove_file(team.home.join("hold")).unwrap();
 }
 
@@ -89,7 +89,7 @@ fn approved_tasks_land_in_dependency_order_and_free_their_dependants() {
     let trailers = "--format=%(trailers:key=Helmroom-Task,key=Helmroom-Role,key=Helmroom-Action,valueonly,separator=%x20)";
     assert_eq!(team.git(&["log", "--first-parent", "-2", trailers]), "T2 supervisor complete\nT2 pm merge");
     assert_eq!(team.git(&["rev-parse", "HEAD^^2"]), team.git(&["rev-parse", "task/T2"]));
-    assert_eq!(team.findings(), [""; 0]);
+    assert_eq!(team.alerts(), [""; 0]);
     team.run(&["diff", "T2"]).prints("+T2 = True").omits("T3 = True");
     team.run_as("pm", &["undo"]).exits(3);
     team.run_as("api", &["claim", "T4"]).succeeds();
@@ -131,7 +131,7 @@ fn two_that_pass_alone_never_break_the_target_and_a_failure_holds_up_only_its_de
     assert_eq!(states(&team), "done approved rejected ready");
     assert!(!is_on_main(&team, "apps/api/clash.py"));
     team.run(&["show", "T3"]).prints("lend is defined twice");
-    assert_eq!(team.findings(), [""; 0]);
+    assert_eq!(team.alerts(), [""; 0]);
 }
 
 #[test]

@@ -4,10 +4,10 @@ use serde_json::json;
 
 use super::checkout::kill_at;
 use super::{LOANS, commit_and_approve, commit_work, is_on_main, states, team};
+use crate::harness::TestProject;
 use crate::mcp::Client;
-use crate::sandbox::Sandbox;
 
-fn hand_in_again(team: &Sandbox, id: &str) {
+fn hand_in_again(team: &TestProject, id: &str) {
     team.run_as("api", &["claim", id]).succeeds();
     team.run_as("api", &["submit", id]).succeeds();
 }
@@ -25,7 +25,7 @@ fn a_task_is_rolled_back_alone_and_comes_again_whole() {
     team.pm(&["rollback", "T3", "-m", "It loses books"]).complains("built on T3").complains("T2").omits("T1");
     assert_eq!(team.git(&["diff", "--name-status", &before, "HEAD^"]), "D\tapps/api/T3.py");
     assert_eq!((states(&team), team.status()), ("done done ready ready".into(), "".into()));
-    assert_eq!(team.findings(), [""; 0]);
+    assert_eq!(team.alerts(), [""; 0]);
     team.run(&["show", "T3"]).prints("It loses books");
     team.run_as("pm", &["undo"]).exits(3);
 

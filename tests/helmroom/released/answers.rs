@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::comparison::{Mask, differences};
 use super::stored::stored_project;
 use super::{PLACEHOLDER, json_lines, recorded_lines, scratch_folder, starting_project};
+use crate::harness::{CommandResult, TestProject};
 use crate::mcp::Client;
-use crate::sandbox::{Ran, Sandbox};
 
 #[tokio::test]
 async fn reading_commands_answer_as_released_in_the_stored_project() {
@@ -40,7 +40,7 @@ fn doctor_man_and_completions_keep_their_keys() {
 }
 
 /// It plays every step before it fails, since a detached supervisor is ended by a later step.
-async fn replay(project: &Sandbox, file: &str, mask: Mask) {
+async fn replay(project: &TestProject, file: &str, mask: Mask) {
     let mut report = Vec::new();
     for (index, step) in recorded_lines(file).iter().enumerate() {
         let place = format!("{file}:{}", index + 1);
@@ -62,11 +62,11 @@ async fn replay(project: &Sandbox, file: &str, mask: Mask) {
     assert!(report.is_empty(), "{}", report.join("\n"));
 }
 
-fn shell(project: &Sandbox, line: &str) -> Ran {
+fn shell(project: &TestProject, line: &str) -> CommandResult {
     project.command("sh", &["-c", line]).output().unwrap().into()
 }
 
-fn run_command(project: &Sandbox, step: &Value) -> Value {
+fn run_command(project: &TestProject, step: &Value) -> Value {
     let ran = shell(project, step["command"].as_str().unwrap());
     // Standard error is for people, so only its label is held: "error" or "warning", in their language.
     let recorded = step["stderr"].as_str().unwrap();
@@ -75,7 +75,7 @@ fn run_command(project: &Sandbox, step: &Value) -> Value {
     json!({"command": step["command"], "status": ran.code, "answers": json_lines(&ran.stdout), "stderr": stderr})
 }
 
-async fn call_tool(project: &Sandbox, step: &Value) -> Value {
+async fn call_tool(project: &TestProject, step: &Value) -> Value {
     let client = Client::start(project, &["--as", step["role"].as_str().unwrap()]).await;
     let result = client.call(step["name"].as_str().unwrap(), step["arguments"].clone()).await;
     let mut found = step.clone();

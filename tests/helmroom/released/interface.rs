@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::{recorded_lines, starting_project, strings};
+use crate::harness::TestProject;
 use crate::mcp::Client;
-use crate::sandbox::Sandbox;
-use crate::screen::Room;
+use crate::screen::ControlRoom;
 
 #[test]
 fn every_released_command_and_flag_is_accepted() {
-    let folder = Sandbox::folder();
+    let folder = TestProject::folder();
     // The parser refuses an unknown word before it reaches `--help`, and runs nothing after it.
     let accepts =
         |line: &str| folder.run(&line.split(' ').chain(["--help"]).collect::<Vec<_>>()).code == Some(0);
@@ -79,7 +79,7 @@ fn every_released_action_keeps_its_name_and_its_keys() {
         .zip(('\u{100}'..).map(String::from))
         .map(|(action, key)| (action["action"].as_str().unwrap(), key))
         .collect();
-    let (usual, remapped) = (Sandbox::team(), Sandbox::team());
+    let (usual, remapped) = (TestProject::team(), TestProject::team());
     remapped.beside("home").write(".config/helmroom/keys.yaml", &json!(own_keys).to_string());
 
     for (view, name) in [("1", "board"), ("2", "review"), ("3", "agents"), ("5", "timeline")] {
@@ -99,10 +99,10 @@ fn every_released_action_keeps_its_name_and_its_keys() {
 }
 
 /// Returns the keys and the description of each row in the help of one view.
-fn help_rows(project: &Sandbox, view_key: &str, help_key: &str) -> Vec<(Vec<String>, String)> {
+fn help_rows(project: &TestProject, view_key: &str, help_key: &str) -> Vec<(Vec<String>, String)> {
     // The help fills a screen of this width, and needs no scrolling at this height.
-    let mut room = Room::open_with(project, (72, 150), &[]);
-    room.press(view_key).press(help_key).sees("Draw the screen afresh");
+    let mut room = ControlRoom::open_with(project, (72, 150), &[]);
+    room.press(view_key).press(help_key).shows("Draw the screen afresh");
     let row = |line: &str| {
         let (keys, description) = line.trim_matches(['│', ' ']).split_once("  ")?;
         Some((keys.split(' ').map(str::to_owned).collect(), description.trim().to_owned()))

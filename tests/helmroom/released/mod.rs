@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::sandbox::Sandbox;
+use crate::harness::TestProject;
 
 /// The recording's folder in `tests/fixtures`.
 const RELEASE: &str = "released/0.1.0";
@@ -38,10 +38,10 @@ fn strings(array: &Value) -> impl Iterator<Item = &str> {
 }
 
 /// The project from which the recorded scenarios started.
-fn starting_project() -> Sandbox {
-    Sandbox::repository().filled_from("released/start")
+fn starting_project() -> TestProject {
+    TestProject::repository().filled_from("released/start")
 }
 
-fn scratch_folder(project: &Sandbox) -> &str {
+fn scratch_folder(project: &TestProject) -> &str {
     project.root.parent().unwrap().to_str().unwrap()
 }

@@ -5,11 +5,11 @@ use std::fs;
 use walkdir::WalkDir;
 
 use super::{PLACEHOLDER, RELEASE, recorded, scratch_folder};
-use crate::sandbox::{Sandbox, column};
-use crate::screen::{ENTER, Room, committed};
+use crate::harness::{TestProject, column};
+use crate::screen::{ControlRoom, ENTER, wait_for_commit};
 
-pub fn stored_project() -> Sandbox {
-    let project = Sandbox::repository();
+pub fn stored_project() -> TestProject {
+    let project = TestProject::repository();
     let history = recorded("project/history.bundle");
     project.git(&["fetch", "--quiet", "--update-head-ok", history.to_str().unwrap(), "refs/*:refs/*"]);
     project.git(&["reset", "--quiet", "--hard"]);
@@ -28,7 +28,7 @@ pub fn stored_project() -> Sandbox {
     project
 }
 
-fn copy_git_folder(project: &Sandbox) {
+fn copy_git_folder(project: &TestProject) {
     let folder = recorded("project/git");
     for entry in WalkDir::new(&folder).into_iter().map(Result::unwrap).filter(|entry| entry.path().is_file())
     {
@@ -37,13 +37,13 @@ fn copy_git_folder(project: &Sandbox) {
     }
 }
 
-fn worktree(project: &Sandbox, name: &str) -> Sandbox {
+fn worktree(project: &TestProject, name: &str) -> TestProject {
     project.beside(&format!("library.worktrees/{name}"))
 }
 
 #[track_caller]
-fn assert_settled(project: &Sandbox) {
-    assert_eq!((project.status(), project.findings()), (String::new(), vec![]));
+fn assert_settled(project: &TestProject) {
+    assert_eq!((project.status(), project.alerts()), (String::new(), vec![]));
 }
 
 #[test]
@@ -116,17 +116,17 @@ fn the_merged_task_is_rolled_back() {
 fn the_accepted_configuration_still_guards_against_a_changed_command() {
     let project = stored_project();
     project.edit("helmroom.yaml", "test -e", "test -s");
-    assert_eq!(project.findings(), ["config_changed"]);
+    assert_eq!(project.alerts(), ["config_changed"]);
     project.run_as("pm", &["run", "--until-idle"]).exits(3);
 }
 
 #[test]
 fn the_control_room_has_the_saved_comments_and_the_half_typed_one() {
     let project = stored_project();
-    let mut room = Room::open_with(&project, (100, 30), &[]);
-    room.press("1/T7\r").press("v").sees("Name the field").sees("Sort by title");
-    room.press("Gc").sees("This line is half");
+    let mut room = ControlRoom::open_with(&project, (100, 30), &[]);
+    room.press("1/T7\r").press("v").shows("Name the field").shows("Sort by title");
+    room.press("Gc").shows("This line is half");
     room.press(" done").press(ENTER).press("r").press(ENTER);
-    committed(&project, "Reject T7");
+    wait_for_commit(&project, "Reject T7");
     project.run(&["show", "T7"]).prints("Sort by title").prints("This line is half done");
 }

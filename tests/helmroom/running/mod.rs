@@ -13,19 +13,19 @@ mod vendors;
 
 use serde_json::Value;
 
-use crate::sandbox::{Ran, Running, Sandbox, column, wait_until};
+use crate::harness::{CommandResult, RunningCommand, TestProject, column, wait_until};
 
 pub const BOARD: &str = "TASKS.md";
 /// This script does a task: it writes a file named after the task, in its role's folder.
 pub const WORK: &str = "mkdir -p $HELMROOM_ROLE; echo done >> $HELMROOM_ROLE/$HELMROOM_TASK";
 
-/// A project whose agents can also write to `$DESK`, where the test watches and steers them.
-pub struct Team(Sandbox);
+/// A project whose agents can also write to `$SHARED`, where the test watches and steers them.
+pub struct ScriptedTeam(TestProject);
 
-impl std::ops::Deref for Team {
-    type Target = Sandbox;
+impl std::ops::Deref for ScriptedTeam {
+    type Target = TestProject;
 
-    fn deref(&self) -> &Sandbox {
+    fn deref(&self) -> &TestProject {
         &self.0
     }
 }
@@ -41,13 +41,14 @@ pub fn role<'a>(name: &'a str, script: &'a str) -> Role<'a> {
     Role { name, settings: "", script }
 }
 
-impl Team {
+impl ScriptedTeam {
     /// Creates a project under a long path with spaces and Chinese in it.
     /// Each of `tasks` is an ID, an owner, and any further fields after `;`.
     pub fn of(tasks: &[&str], settings: &str, roles: &[Role]) -> Self {
-        let project = Sandbox::folder().beside(&format!("图书馆 项目 {}", "long name ".repeat(12).trim()));
-        let desk = project.beside("desk").root;
-        for folder in [&project.root, &desk] {
+        let project =
+            TestProject::folder().beside(&format!("图书馆 项目 {}", "long name ".repeat(12).trim()));
+        let shared_dir = project.beside("shared").root;
+        for folder in [&project.root, &shared_dir] {
             std::fs::create_dir(folder).unwrap();
         }
         project.git(&["init", "--quiet"]);
@@ -65,14 +66,14 @@ impl Team {
         let entry = |Role { name, settings, script }: &Role| {
             project.write(
                 &format!("agents/{name}.sh"),
-                &format!("DESK='{}'\ncat > $DESK/brief-{name}\n{script}\n", desk.display()),
+                &format!("SHARED='{}'\ncat > $SHARED/brief-{name}\n{script}\n", shared_dir.display()),
             );
             format!("- {{name: {name}, owns: [{name}/], command: [sh, agents/{name}.sh], {settings}}}\n")
         };
         let sandbox = if settings.contains("sandbox:") {
             String::new()
         } else {
-            format!("sandbox: {{write: ['{}']}}\n", desk.display())
+            format!("sandbox: {{write: ['{}']}}\n", shared_dir.display())
         };
         project.write(
             "helmroom.yaml",
@@ -83,29 +84,29 @@ impl Team {
     }
 
     #[track_caller]
-    pub fn until_idle(&self) -> Ran {
+    pub fn run_until_idle(&self) -> CommandResult {
         self.spawn(&["--as", "pm", "run", "--until-idle"]).finish().succeeds()
     }
 
-    pub fn supervised(&self) -> Running {
+    pub fn start_supervisor(&self) -> RunningCommand {
         self.spawn(&["--as", "pm", "run"])
     }
 
-    pub fn desk(&self) -> Sandbox {
-        self.beside("desk")
+    pub fn shared_dir(&self) -> TestProject {
+        self.beside("shared")
     }
 
     /// Waits for an agent to write the file, and returns its text.
     #[track_caller]
-    pub fn hears(&self, file: &str) -> String {
+    pub fn wait_for_file(&self, file: &str) -> String {
         wait_until(file, || {
-            std::fs::read_to_string(self.desk().path(file)).is_ok_and(|text| text.ends_with('\n'))
+            std::fs::read_to_string(self.shared_dir().path(file)).is_ok_and(|text| text.ends_with('\n'))
         });
-        self.desk().read(file)
+        self.shared_dir().read(file)
     }
 
     #[track_caller]
-    pub fn reaches(&self, task: &str, state: &str) {
+    pub fn wait_for_state(&self, task: &str, state: &str) {
         wait_until(&format!("{task} is {state}"), || self.task(task)["state"] == state);
     }
 
@@ -118,7 +119,7 @@ impl Team {
     }
 
     #[track_caller]
-    pub fn comes_to(&self, outcomes: &[&str]) {
+    pub fn wait_for_outcomes(&self, outcomes: &[&str]) {
         wait_until(&format!("{outcomes:?}"), || self.outcomes() == outcomes);
     }
 
@@ -128,4 +129,5 @@ impl Team {
 }
 
 /// This script records that it has started, and goes on once the test writes the file `go`.
-pub const PAUSE: &str = "echo >> $DESK/started-$HELMROOM_TASK; until [ -e $DESK/go ]; do sleep 0.05; done";
+pub const PAUSE: &str =
+    "echo >> $SHARED/started-$HELMROOM_TASK; until [ -e $SHARED/go ]; do sleep 0.05; done";

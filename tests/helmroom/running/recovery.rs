@@ -1,7 +1,7 @@
 //! Failures, retries, escalation and crashes.
 
-use super::{PAUSE, Team, WORK, role};
-use crate::sandbox::wait_until;
+use super::{PAUSE, ScriptedTeam, WORK, role};
+use crate::harness::wait_until;
 
 fn fault(kind: &str) -> String {
     format!(r#"echo '{{"type":"fault","kind":"{kind}","message":"said the provider"}}'; sleep 60"#)
@@ -9,18 +9,18 @@ fn fault(kind: &str) -> String {
 
 #[test]
 fn a_failure_is_retried_with_its_errors_and_then_blocked_while_others_go_on() {
-    let failing = "echo x >> $DESK/tries; echo \"error $(wc -l < $DESK/tries)\" >&2; exit 1";
-    let team = Team::of(
+    let failing = "echo x >> $SHARED/tries; echo \"error $(wc -l < $SHARED/tries)\" >&2; exit 1";
+    let team = ScriptedTeam::of(
         &["T1 web", "T2 api"],
         "recovery: {max_retries: 2}",
         &[role("web", failing), role("api", WORK)],
     );
-    team.until_idle().prints("blocked: it failed 3 times");
+    team.run_until_idle().prints("blocked: it failed 3 times");
     assert_eq!(
-        (team.states(), team.hears("tries")),
+        (team.states(), team.wait_for_file("tries")),
         (["blocked", "submitted"].map(String::from).into(), "x\nx\nx\n".into())
     );
-    let brief = team.hears("brief-web");
+    let brief = team.wait_for_file("brief-web");
     assert!(brief.contains("error 1") && brief.contains("error 2"), "{brief}");
     team.run(&["show", "T1"]).prints("What was tried").prints("error 3");
     assert_eq!(team.task("T1")["verified"], true);
@@ -28,8 +28,11 @@ fn a_failure_is_retried_with_its_errors_and_then_blocked_while_others_go_on() {
     team.run(&["brief", "pm"]).prints("T1 is escalated");
 
     team.pm(&["retry", "T1", "-m", "Try the other way", "--owner", "api"]);
-    team.until_idle();
-    assert!(team.task("T1")["state"] == "submitted" && team.hears("brief-api").contains("Try the other way"));
+    team.run_until_idle();
+    assert!(
+        team.task("T1")["state"] == "submitted"
+            && team.wait_for_file("brief-api").contains("Try the other way")
+    );
 }
 
 #[test]
@@ -40,8 +43,8 @@ fn git_and_the_check_decide_whatever_the_agent_says() {
         role("thief", "mkdir -p web; echo x > web/x"),
     ];
     let settings = "sandbox: none\nrecovery: {max_retries: 0}\ncheck: echo 2 tests failed; exit 1";
-    let team = Team::of(&["T1 idle", "T2 web", "T3 thief"], settings, &roles);
-    team.until_idle();
+    let team = ScriptedTeam::of(&["T1 idle", "T2 web", "T3 thief"], settings, &roles);
+    team.run_until_idle();
     assert_eq!(team.states(), ["blocked"; 3]);
     team.run(&["show", "T1"]).prints("without changing anything");
     team.run(&["show", "T2"]).prints("2 tests failed");
@@ -50,12 +53,12 @@ fn git_and_the_check_decide_whatever_the_agent_says() {
 
 #[test]
 fn without_escalation_a_task_that_is_out_of_tries_only_waits() {
-    let team = Team::of(
+    let team = ScriptedTeam::of(
         &["T1 web"],
         "recovery: {max_retries: 0, escalate_on_failure: false}",
         &[role("web", "exit 1")],
     );
-    team.until_idle().prints("T1  it failed 1 time");
+    team.run_until_idle().prints("T1  it failed 1 time");
     assert_eq!(team.states(), ["in_progress"]);
 }
 
@@ -63,45 +66,46 @@ fn without_escalation_a_task_that_is_out_of_tries_only_waits() {
 fn a_full_context_is_relayed_and_a_rate_limit_backs_off_without_using_a_try() {
     let (full, limit) = (fault("context_full"), fault("rate_limit"));
     let script = format!(
-        "echo x >> $DESK/n; {WORK}; case $(wc -l < $DESK/n) in 1) {limit};; 2) echo Half way; {full};; esac"
+        "echo x >> $SHARED/n; {WORK}; case $(wc -l < $SHARED/n) in 1) {limit};; 2) echo Half way; {full};; esac"
     );
-    let team = Team::of(&["T1 web"], "recovery: {max_retries: 0, backoff: 100ms}", &[role("web", &script)]);
-    team.until_idle();
+    let team =
+        ScriptedTeam::of(&["T1 web"], "recovery: {max_retries: 0, backoff: 100ms}", &[role("web", &script)]);
+    team.run_until_idle();
     assert_eq!(team.outcomes(), ["rate_limited", "context_full", "delivered"]);
-    assert!(team.hears("brief-web").contains("Half way"));
+    assert!(team.wait_for_file("brief-web").contains("Half way"));
     team.run(&["diff", "T1"]).prints("+done\n+done\n+done");
 }
 
 #[test]
 fn a_bad_login_pauses_the_role_with_one_notice_until_the_pm_resumes() {
-    let script = format!("if [ -e $DESK/fixed ]; then {WORK}; else {}; fi", fault("login"));
-    let team = Team::of(
+    let script = format!("if [ -e $SHARED/fixed ]; then {WORK}; else {}; fi", fault("login"));
+    let team = ScriptedTeam::of(
         &["T1 web", "T2 web", "T3 api"],
         "recovery: {max_retries: 0}",
         &[role("web", &script), role("api", WORK)],
     );
-    let _supervisor = team.supervised();
-    team.reaches("T3", "submitted");
+    let _supervisor = team.start_supervisor();
+    team.wait_for_state("T3", "submitted");
     wait_until("the pause", || team.run(&["list"]).stdout.matches("web is paused").count() == 2);
     assert_eq!(team.run(&["brief", "pm"]).stdout.matches("said the provider").count(), 1);
-    team.desk().write("fixed", "");
+    team.shared_dir().write("fixed", "");
     team.pm(&["resume"]);
-    team.reaches("T1", "submitted");
-    team.reaches("T2", "submitted");
+    team.wait_for_state("T1", "submitted");
+    team.wait_for_state("T2", "submitted");
 }
 
 #[test]
 fn after_a_crash_the_task_goes_on_once_from_its_work() {
-    let script = format!("{WORK}; exec 9> $DESK/lock; flock -n 9 || echo > $DESK/twice; {PAUSE}");
-    let team = Team::of(&["T1 web"], "", &[role("web", &script)]);
-    let supervisor = team.supervised();
-    team.hears("started-T1");
+    let script = format!("{WORK}; exec 9> $SHARED/lock; flock -n 9 || echo > $SHARED/twice; {PAUSE}");
+    let team = ScriptedTeam::of(&["T1 web"], "", &[role("web", &script)]);
+    let supervisor = team.start_supervisor();
+    team.wait_for_file("started-T1");
     team.run_as("pm", &["run"]).exits(3).complains("running already");
     supervisor.kill();
-    let _supervisor = team.supervised();
-    team.comes_to(&["lost", "running"]);
-    team.desk().write("go", "");
-    team.reaches("T1", "submitted");
+    let _supervisor = team.start_supervisor();
+    team.wait_for_outcomes(&["lost", "running"]);
+    team.shared_dir().write("go", "");
+    team.wait_for_state("T1", "submitted");
     team.run(&["diff", "T1"]).prints("+done\n+done");
-    assert!(!team.desk().path("twice").exists());
+    assert!(!team.shared_dir().path("twice").exists());
 }

@@ -1,21 +1,21 @@
 //! What goes wrong in the background is reported and logged.
 
-use super::{Team, WORK, role};
-use crate::sandbox::{Sandbox, column};
+use super::{ScriptedTeam, WORK, role};
+use crate::harness::{TestProject, column};
 
 const LOG: &str = ".git/helmroom/helmroom.log";
 
 #[test]
 fn the_supervisor_reports_a_commit_that_a_hook_refuses() {
-    let team = Team::of(&["T1 web"], "", &[role("web", WORK)]);
+    let team = ScriptedTeam::of(&["T1 web"], "", &[role("web", WORK)]);
     team.hook("commit-msg", "if grep -q Claim \"$1\"; then echo no claims today >&2; exit 1; fi");
-    team.until_idle().complains("no claims today").complains("committed later");
+    team.run_until_idle().complains("no claims today").complains("committed later");
     assert!(team.read(LOG).contains("a commit failed"), "{}", team.read(LOG));
 }
 
 #[test]
 fn a_damaged_outbox_entry_is_kept_and_reported_and_holds_up_no_other() {
-    let team = Team::of(&["T1 web"], "", &[role("web", WORK)]);
+    let team = ScriptedTeam::of(&["T1 web"], "", &[role("web", WORK)]);
     team.run(&["list"]).succeeds();
     team.write(".git/helmroom/outbox/1.waiting", "{\"version\": 1, \"data\": {\"tick");
     team.pm(&["note", "T1", "-m", "Later"]);
@@ -27,7 +27,7 @@ fn a_damaged_outbox_entry_is_kept_and_reported_and_holds_up_no_other() {
 
 #[test]
 fn an_outbox_entry_of_a_newer_helmroom_goes_on_waiting() {
-    let team = Team::of(&["T1 web"], "", &[role("web", WORK)]);
+    let team = ScriptedTeam::of(&["T1 web"], "", &[role("web", WORK)]);
     team.write(".git/helmroom/outbox/1.waiting", "{\"version\": 999, \"data\": {}}");
     team.run(&["commit"]).exits(1).complains("newer helmroom");
     assert!(team.path(".git/helmroom/outbox/1.waiting").exists());
@@ -35,14 +35,14 @@ fn an_outbox_entry_of_a_newer_helmroom_goes_on_waiting() {
 
 #[test]
 fn a_detached_supervisor_that_cannot_start_gives_its_own_error() {
-    let team = Team::of(&["T1 web"], "target: absent", &[role("web", WORK)]);
+    let team = ScriptedTeam::of(&["T1 web"], "target: absent", &[role("web", WORK)]);
     let ran = team.run_as("pm", &["run", "--detach"]).exits(1).complains("absent");
     assert_eq!(ran.stderr.matches("error: ").count(), 1, "{}", ran.stderr);
 }
 
 #[test]
 fn doctor_names_the_log() {
-    let project = Sandbox::team();
+    let project = TestProject::team();
     let named = column(&project.json(&["doctor"])["checks"], "message");
     assert!(named.contains(&project.path(LOG).display().to_string()), "{named:?}");
 }

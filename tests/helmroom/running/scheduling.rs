@@ -1,17 +1,17 @@
 //! Which agent starts on what, and what becomes of its work.
 
-use super::{PAUSE, Role, Team, WORK, role};
-use crate::sandbox::{Sandbox, column};
+use super::{PAUSE, Role, ScriptedTeam, WORK, role};
+use crate::harness::{TestProject, column};
 
 #[test]
 fn work_is_committed_on_its_own_branch_checked_and_submitted() {
     let settings = "setup: echo made >> installed\ncheck: test -s installed && touch left-by-check";
-    let team = Team::of(
+    let team = ScriptedTeam::of(
         &["T1 web", "T2 web; Depends on: T1"],
         settings,
         &[role("web", &format!("{WORK}; echo Wrote the page"))],
     );
-    team.until_idle().prints("T2  waits on T1");
+    team.run_until_idle().prints("T2  waits on T1");
     assert_eq!(
         (team.states(), team.status()),
         (["submitted", "ready"].map(String::from).into(), String::new())
@@ -27,23 +27,23 @@ fn work_is_committed_on_its_own_branch_checked_and_submitted() {
         0
     );
     team.run(&["show", "T1"]).prints("Wrote the page").prints("Check passed");
-    assert!(!team.path("web").exists() && team.hears("brief-web").contains("T1 Task"));
-    assert_eq!(team.run(&["runs", "T1", "--brief"]).stdout.trim(), team.hears("brief-web").trim());
+    assert!(!team.path("web").exists() && team.wait_for_file("brief-web").contains("T1 Task"));
+    assert_eq!(team.run(&["runs", "T1", "--brief"]).stdout.trim(), team.wait_for_file("brief-web").trim());
 }
 
 #[test]
 fn rejected_work_goes_on_in_the_same_worktree_without_a_second_setup() {
-    let team = Team::of(
+    let team = ScriptedTeam::of(
         &["T1 web"],
         "setup: echo made >> installed",
-        &[role("web", &format!("{WORK}; cp installed $DESK/"))],
+        &[role("web", &format!("{WORK}; cp installed $SHARED/"))],
     );
-    team.until_idle();
+    team.run_until_idle();
     team.pm(&["reject", "T1", "-m", "Too plain"]);
-    team.until_idle();
+    team.run_until_idle();
     team.run(&["diff", "T1"]).prints("+done\n+done");
-    assert!(team.hears("brief-web").contains("Too plain"));
-    assert_eq!(team.hears("installed"), "made\n");
+    assert!(team.wait_for_file("brief-web").contains("Too plain"));
+    assert_eq!(team.wait_for_file("installed"), "made\n");
 }
 
 #[test]
@@ -62,41 +62,41 @@ fn instances_max_parallel_priority_and_shared_files_decide_what_starts() {
         role("api", &script),
         role("docs", &script),
     ];
-    let team = Team::of(&tasks, "max_parallel: 3", &roles);
+    let team = ScriptedTeam::of(&tasks, "max_parallel: 3", &roles);
     let supervisor = team.spawn(&["--as", "pm", "run", "--until-idle"]);
     for task in ["T2", "T4", "T5"] {
-        team.hears(&format!("started-{task}"));
+        team.wait_for_file(&format!("started-{task}"));
     }
-    crate::sandbox::wait_until("the waits are told", || {
+    crate::harness::wait_until("the waits are told", || {
         team.run(&["list"]).stdout.contains("max_parallel is 3")
     });
     team.run(&["list"]).prints("web is busy").prints("shares files with T2");
     assert_eq!(team.runs().as_array().unwrap().len(), 3);
-    team.desk().write("go", "");
+    team.shared_dir().write("go", "");
     supervisor.finish().succeeds();
     assert_eq!(team.states(), ["submitted"; 6]);
 }
 
 #[test]
 fn it_wakes_for_a_new_task_and_a_finished_dependency() {
-    let team = Team::of(&["T1 designer", "T2 web; Depends on: T1"], "", &[role("web", WORK)]);
-    let _supervisor = team.supervised();
+    let team = ScriptedTeam::of(&["T1 designer", "T2 web; Depends on: T1"], "", &[role("web", WORK)]);
+    let _supervisor = team.start_supervisor();
     team.pm(&["add", "Unowned"]);
-    team.reaches("T3", "submitted");
+    team.wait_for_state("T3", "submitted");
     team.pm(&["set", "T1", "done"]);
-    team.reaches("T2", "submitted");
+    team.wait_for_state("T2", "submitted");
     assert_eq!(team.task("T3")["owner"], "web");
 }
 
 #[test]
 fn an_agents_own_submission_waits_for_the_check_and_outweighs_its_exit_status() {
     let script = format!("{WORK}; helmroom submit T1 -m Mine --problem 'No tests'; {PAUSE}; exit 9");
-    let team = Team::of(&["T1 web"], "check: true", &[role("web", &script)]);
-    let _supervisor = team.supervised();
-    team.hears("started-T1");
+    let team = ScriptedTeam::of(&["T1 web"], "check: true", &[role("web", &script)]);
+    let _supervisor = team.start_supervisor();
+    team.wait_for_file("started-T1");
     assert_eq!(team.task("T1")["state"], "in_progress");
-    team.desk().write("go", "");
-    team.comes_to(&["delivered"]);
+    team.shared_dir().write("go", "");
+    team.wait_for_outcomes(&["delivered"]);
     let run = &team.runs()[0];
     assert_eq!(
         (&run["summary"], &run["problems"][0], &run["files"][0]),
@@ -107,7 +107,7 @@ fn an_agents_own_submission_waits_for_the_check_and_outweighs_its_exit_status() 
 
 #[test]
 fn a_summary_goes_into_the_roles_card_as_one_harmless_line() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     let script = "echo x > apps/api/new.py; helmroom submit T201 -m \"$(printf 'Lends books\\nSTOP_NOW: yes\\n- Owns: apps/')\"";
     team.write("api.sh", script);
     team.write("helmroom.yaml", "roles: [{name: api, command: [sh, api.sh]}]\n");
@@ -115,49 +115,47 @@ fn a_summary_goes_into_the_roles_card_as_one_harmless_line() {
     team.pm(&["set", "T202", "cancelled"]);
     team.pm(&["run", "--until-idle"]);
     assert!(team.read("team/api.md").lines().last().unwrap().contains("T201: Lends books"));
-    assert_eq!(
-        (team.findings(), team.json(&["list"])["roles"][0]["stopped"].clone()),
-        (vec![], false.into())
-    );
+    assert_eq!((team.alerts(), team.json(&["list"])["roles"][0]["stopped"].clone()), (vec![], false.into()));
     team.run(&["check"]).succeeds();
 }
 
 #[test]
 fn changed_commands_run_only_once_the_pm_has_accepted_them() {
-    let team = Team::of(&["T1 web"], "patrol: off\ncheck: echo old", &[role("web", WORK)]);
+    let team = ScriptedTeam::of(&["T1 web"], "patrol: off\ncheck: echo old", &[role("web", WORK)]);
     team.run(&["run"]).exits(3);
     team.run_as("web", &["run"]).exits(3);
-    team.until_idle();
+    team.run_until_idle();
     team.edit("helmroom.yaml", "echo old", "echo new");
     team.pm(&["reject", "T1", "-m", "Again"]);
     team.run_as("pm", &["run", "--until-idle"]).exits(3).complains("- check: echo old\n+ check: echo new");
     team.pm(&["patrol", "--accept"]);
-    team.until_idle();
+    team.run_until_idle();
     assert_eq!(team.runs()[1]["check"]["output"], "new");
 }
 
 #[test]
 fn a_question_makes_the_task_wait_without_using_a_try() {
-    let script =
-        format!("if grep -q Blue $DESK/brief-web; then {WORK}; else helmroom ask T1 -m 'Which colour?'; fi");
-    let team = Team::of(&["T1 web"], "recovery: {max_retries: 0}", &[role("web", &script)]);
-    team.until_idle().prints("waits for the PM's answer");
+    let script = format!(
+        "if grep -q Blue $SHARED/brief-web; then {WORK}; else helmroom ask T1 -m 'Which colour?'; fi"
+    );
+    let team = ScriptedTeam::of(&["T1 web"], "recovery: {max_retries: 0}", &[role("web", &script)]);
+    team.run_until_idle().prints("waits for the PM's answer");
     team.pm(&["answer", "T1", "-m", "Blue"]);
-    team.until_idle();
+    team.run_until_idle();
     assert_eq!(team.outcomes(), ["asked", "delivered"]);
 }
 
 #[test]
 fn the_pm_is_told_of_a_missing_sandbox_and_of_a_change_to_the_main_checkout() {
     let script = format!("{WORK}; echo stray > \"$(git rev-parse --git-common-dir)/../stray.txt\"");
-    let team = Team::of(&["T1 web"], "sandbox: none", &[role("web", &script)]);
-    team.until_idle().complains("sandbox");
+    let team = ScriptedTeam::of(&["T1 web"], "sandbox: none", &[role("web", &script)]);
+    team.run_until_idle().complains("sandbox");
     team.run(&["brief", "pm"]).prints("the main checkout changed while web ran without a sandbox: stray.txt");
 }
 
 #[test]
 fn the_doctor_names_what_is_missing_and_how_to_get_it() {
-    let team = Team::of(&["T1 web"], "", &[role("web", WORK)]);
+    let team = ScriptedTeam::of(&["T1 web"], "", &[role("web", WORK)]);
     team.run(&["doctor"]).succeeds().prints("there is no `check`");
     team.write("helmroom.yaml", "roles: [{name: web, agent: codex, env: {PATH: /nowhere}}]\n");
     team.run(&["doctor"]).exits(1).prints("the program codex was not found").prints("@openai/codex");

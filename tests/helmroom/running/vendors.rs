@@ -6,38 +6,38 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::Value;
 
-use super::{PAUSE, Team, WORK, role};
-use crate::sandbox::{PROGRAM, Running, column, wait_until};
+use super::{PAUSE, ScriptedTeam, WORK, role};
+use crate::harness::{PROGRAM, RunningCommand, column, wait_until};
 
 const CLAUDE_SESSION: &str = "3866cfaa-e596-457a-ae53-2b0b95f52e09";
 /// Commits the work, prints the recorded output, and ends only once helmroom has closed its input.
 const COMMIT_AND_REPLAY: &str =
-    "git add --all && git commit -qm 'Do the work'; cat $DESK/transcript; cat > $DESK/input";
+    "git add --all && git commit -qm 'Do the work'; cat $SHARED/transcript; cat > $SHARED/input";
 
 /// Returns a team whose role `web` has the program `vendor`, played by `script`. The role `api` has a command.
-fn team_with(vendor: &str, script: &str) -> Team {
-    let team = Team::of(&["T1 web"], "", &[role("web", ""), role("api", WORK)]);
+fn team_with(vendor: &str, script: &str) -> ScriptedTeam {
+    let team = ScriptedTeam::of(&["T1 web"], "", &[role("web", ""), role("api", WORK)]);
     team.edit("helmroom.yaml", "command: [sh, agents/web.sh]", &format!("agent: {vendor}, model: big"));
     team.commit_all("Give web a vendor's program");
-    let (desk, program) = (team.desk(), format!("bin/{vendor}"));
-    desk.write(&program, &format!("#!/bin/sh\nDESK='{}'\n{script}\n", desk.root.display()));
-    fs::set_permissions(desk.path(&program), fs::Permissions::from_mode(0o755)).unwrap();
+    let (shared_dir, program) = (team.shared_dir(), format!("bin/{vendor}"));
+    shared_dir.write(&program, &format!("#!/bin/sh\nSHARED='{}'\n{script}\n", shared_dir.root.display()));
+    fs::set_permissions(shared_dir.path(&program), fs::Permissions::from_mode(0o755)).unwrap();
     let recorded =
         format!("{}/tests/fixtures/transcripts/{vendor}-success.jsonl", env!("CARGO_MANIFEST_DIR"));
-    fs::copy(recorded, desk.path("transcript")).unwrap();
+    fs::copy(recorded, shared_dir.path("transcript")).unwrap();
     team
 }
 
 /// Starts a command of the PM's, with the stand-in first on `PATH`.
-fn start(team: &Team, arguments: &[&str]) -> Running {
+fn start(team: &ScriptedTeam, arguments: &[&str]) -> RunningCommand {
     let (_, usual) = team.environment().into_iter().find(|(name, _)| *name == "PATH").unwrap();
-    let folders = [team.desk().path("bin")].into_iter().chain(std::env::split_paths(&usual));
+    let folders = [team.shared_dir().path("bin")].into_iter().chain(std::env::split_paths(&usual));
     let mut command = team.command(PROGRAM, &[&["--as", "pm"], arguments].concat());
     command.env("PATH", std::env::join_paths(folders).unwrap());
-    Running::start(command)
+    RunningCommand::start(command)
 }
 
-fn runs_of(team: &Team, task: &str) -> Value {
+fn runs_of(team: &ScriptedTeam, task: &str) -> Value {
     team.runs().as_array().unwrap().iter().filter(|run| run["task"] == task).cloned().collect()
 }
 
@@ -51,7 +51,7 @@ fn each_vendors_program_takes_a_task_to_review_with_its_tokens_counted_and_a_ses
         ("opencode", "OpenCode", "--session ses_d51d6e9a6ffeZShf4KckOJkT1V"),
     ] {
         let script = format!(
-            "echo \"$@\" > $DESK/arguments; if [ -e $DESK/input ]; then exit; fi; {WORK}; {COMMIT_AND_REPLAY}"
+            "echo \"$@\" > $SHARED/arguments; if [ -e $SHARED/input ]; then exit; fi; {WORK}; {COMMIT_AND_REPLAY}"
         );
         let team = team_with(vendor, &script);
         start(&team, &["run", "--until-idle"]).finish().succeeds();
@@ -59,8 +59,8 @@ fn each_vendors_program_takes_a_task_to_review_with_its_tokens_counted_and_a_ses
         assert_eq!(team.states(), ["submitted"], "{vendor}");
         team.run(&["diff", "T1"]).prints("web/T1").prints("+done");
         assert!(team.git(&["log", "--all", "--format=%s"]).contains("Do the work"), "{vendor}");
-        assert!(team.desk().read("arguments").contains("--model big"), "{vendor}");
-        assert!(team.desk().read("input").contains("T1 Task"), "{vendor}");
+        assert!(team.shared_dir().read("arguments").contains("--model big"), "{vendor}");
+        assert!(team.shared_dir().read("input").contains("T1 Task"), "{vendor}");
 
         assert_eq!(team.outcomes(), ["delivered"], "{vendor}");
         let run = &team.runs()[0];
@@ -68,7 +68,7 @@ fn each_vendors_program_takes_a_task_to_review_with_its_tokens_counted_and_a_ses
         assert_eq!([&run["input"], &run["output"], &run["cache_read"]], [6000, 300, 1800], "{run}");
 
         start(&team, &["takeover", "web"]).finish().succeeds();
-        assert_eq!(team.desk().read("arguments").trim_end(), resumed);
+        assert_eq!(team.shared_dir().read("arguments").trim_end(), resumed);
     }
 }
 
@@ -76,18 +76,18 @@ fn each_vendors_program_takes_a_task_to_review_with_its_tokens_counted_and_a_ses
 fn takeover_ends_the_agent_resumes_its_session_in_its_worktree_and_holds_the_task_until_it_returns() {
     let script = format!(
         "if [ \"$1\" = --resume ]; then
-            printf '%s\\n' \"$*\" \"$(pwd -P)\" \"$HELMROOM_ROLE $HELMROOM_TASK\" > $DESK/resuming
-            mv $DESK/resuming $DESK/resumed
-            until [ -e $DESK/hand-back ]; do sleep 0.05; done
+            printf '%s\\n' \"$*\" \"$(pwd -P)\" \"$HELMROOM_ROLE $HELMROOM_TASK\" > $SHARED/resuming
+            mv $SHARED/resuming $SHARED/resumed
+            until [ -e $SHARED/hand-back ]; do sleep 0.05; done
             echo by hand >> web/T1
             exit
         fi
-        {WORK}; head -n 1 $DESK/transcript; {PAUSE}; echo >> $DESK/went-on; {COMMIT_AND_REPLAY}"
+        {WORK}; head -n 1 $SHARED/transcript; {PAUSE}; echo >> $SHARED/went-on; {COMMIT_AND_REPLAY}"
     );
     let team = team_with("claude", &script);
     start(&team, &["takeover", "web"]).finish().exits(1).complains("no conversation");
     let _supervisor = start(&team, &["run"]);
-    team.hears("started-T1");
+    team.wait_for_file("started-T1");
     wait_until("the run has a session", || {
         let mut journal = team.path(".git/helmroom/journal").read_dir().unwrap().flatten();
         journal.any(|file| fs::read_to_string(file.path()).is_ok_and(|text| text.contains(CLAUDE_SESSION)))
@@ -95,18 +95,18 @@ fn takeover_ends_the_agent_resumes_its_session_in_its_worktree_and_holds_the_tas
 
     let takeover = start(&team, &["takeover", "web"]);
     let worktree = team.runs()[0]["worktree"].as_str().unwrap().to_owned();
-    assert_eq!(team.hears("resumed"), format!("--resume {CLAUDE_SESSION}\n{worktree}\nweb T1\n"));
-    team.comes_to(&["stopped"]);
+    assert_eq!(team.wait_for_file("resumed"), format!("--resume {CLAUDE_SESSION}\n{worktree}\nweb T1\n"));
+    team.wait_for_outcomes(&["stopped"]);
 
     // The supervisor takes another task to review meanwhile, so it has had its chance to restart this one.
-    team.desk().write("go", "");
+    team.shared_dir().write("go", "");
     team.pm(&["add", "Another", "--owner", "api"]);
-    team.reaches("T2", "submitted");
+    team.wait_for_state("T2", "submitted");
     assert_eq!(column(&runs_of(&team, "T1"), "outcome"), ["stopped"]);
-    assert!(!team.desk().path("went-on").exists());
+    assert!(!team.shared_dir().path("went-on").exists());
 
-    team.desk().write("hand-back", "");
+    team.shared_dir().write("hand-back", "");
     takeover.finish().succeeds();
-    team.reaches("T1", "submitted");
+    team.wait_for_state("T1", "submitted");
     team.run(&["diff", "T1"]).prints("+done\n+by hand\n+done");
 }

@@ -5,14 +5,14 @@ use std::io::Read;
 use portable_pty::{CommandBuilder, PtySize, native_pty_system};
 use rustix::process::Signal;
 
-use super::Room;
-use crate::sandbox::{PROGRAM, Sandbox, wait_until};
+use super::ControlRoom;
+use crate::harness::{PROGRAM, TestProject, wait_until};
 
 #[test]
 fn quitting_and_signals_restore_the_terminal() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     for signal in [None, Some(Signal::TERM), Some(Signal::INT), Some(Signal::HUP)] {
-        let mut room = Room::open(&team);
+        let mut room = ControlRoom::open(&team);
         assert!(room.screen().alternate_screen() && room.screen().bracketed_paste());
         match signal {
             Some(signal) => room.signal(signal),
@@ -30,14 +30,14 @@ fn quitting_and_signals_restore_the_terminal() {
 
 #[test]
 fn a_decision_made_just_before_quitting_is_committed() {
-    let team = Sandbox::team();
-    assert_eq!(Room::open(&team).press("aq").exit_code(), 0);
-    super::committed(&team, "Approve T102");
+    let team = TestProject::team();
+    assert_eq!(ControlRoom::open(&team).press("aq").exit_code(), 0);
+    super::wait_for_commit(&team, "Approve T102");
 }
 
 #[test]
 fn it_exits_when_its_terminal_closes_even_without_a_signal() {
-    let team = Sandbox::team();
+    let team = TestProject::team();
     let pair = native_pty_system().openpty(PtySize::default()).unwrap();
     let mut command = CommandBuilder::new(PROGRAM);
     command.cwd(&team.root);

@@ -13,16 +13,16 @@ use std::time::{Duration, Instant};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 
-use crate::sandbox::{PROGRAM, Sandbox, wait_until};
+use crate::harness::{PROGRAM, TestProject, wait_until};
 
 pub const ENTER: &str = "\r";
 pub const DOWN: &str = "\x1b[B";
 pub const STOP: &str = "\x18";
 
 /// Only a test that is failing waits this long.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
-pub struct Room {
+pub struct ControlRoom {
     child: Box<dyn Child + Send + Sync>,
     terminal: Box<dyn MasterPty + Send>,
     keyboard: Box<dyn Write + Send>,
@@ -38,24 +38,24 @@ fn size((cols, rows): (u16, u16)) -> PtySize {
     PtySize { rows, cols, ..PtySize::default() }
 }
 
-impl Room {
-    pub fn open(sandbox: &Sandbox) -> Self {
-        Self::open_with(sandbox, (80, 24), &[])
+impl ControlRoom {
+    pub fn open(project: &TestProject) -> Self {
+        Self::open_with(project, (80, 24), &[])
     }
 
     /// Starts the control room, and returns once the files are being watched.
-    pub fn open_with(sandbox: &Sandbox, cells: (u16, u16), variables: &[(&str, &str)]) -> Self {
-        let room = Self::start(sandbox, cells, variables);
-        room.sees("· main");
+    pub fn open_with(project: &TestProject, cells: (u16, u16), variables: &[(&str, &str)]) -> Self {
+        let room = Self::start(project, cells, variables);
+        room.shows("· main");
         room
     }
 
-    pub fn start(sandbox: &Sandbox, cells: (u16, u16), variables: &[(&str, &str)]) -> Self {
+    pub fn start(project: &TestProject, cells: (u16, u16), variables: &[(&str, &str)]) -> Self {
         let pair = native_pty_system().openpty(size(cells)).unwrap();
         let mut command = CommandBuilder::new(PROGRAM);
-        command.cwd(&sandbox.root);
+        command.cwd(&project.root);
         command.env_clear();
-        for (name, value) in sandbox.environment() {
+        for (name, value) in project.environment() {
             command.env(name, value);
         }
         for (name, value) in variables.iter().chain(&[("TERM", "xterm-256color")]) {
@@ -86,8 +86,8 @@ impl Room {
     /// Presses Esc and waits for the text `gone` to disappear, since a key right behind Esc would read as Alt.
     #[track_caller]
     pub fn escape(&mut self, gone: &str) -> &mut Self {
-        self.sees(gone);
-        self.press("\x1b").loses(gone);
+        self.shows(gone);
+        self.press("\x1b").stops_showing(gone);
         self
     }
 
@@ -97,7 +97,7 @@ impl Room {
 
     #[track_caller]
     pub fn click(&mut self, words: &str) -> &mut Self {
-        self.sees(words);
+        self.shows(words);
         let text = self.text();
         let (row, column) = text
             .lines()
@@ -126,12 +126,12 @@ impl Room {
     }
 
     #[track_caller]
-    pub fn sees(&self, words: &str) -> &Self {
+    pub fn shows(&self, words: &str) -> &Self {
         self.until(words, |text| text.contains(words))
     }
 
     #[track_caller]
-    pub fn loses(&self, words: &str) -> &Self {
+    pub fn stops_showing(&self, words: &str) -> &Self {
         self.until(&format!("no {words}"), |text| !text.contains(words))
     }
 
@@ -139,7 +139,7 @@ impl Room {
     pub fn until(&self, what: &str, holds: impl Fn(&str) -> bool) -> &Self {
         let started = Instant::now();
         while !holds(&self.text()) {
-            assert!(started.elapsed() < PATIENCE, "gave up waiting for {what:?} in\n{}", self.text());
+            assert!(started.elapsed() < TIMEOUT, "gave up waiting for {what:?} in\n{}", self.text());
             std::thread::sleep(Duration::from_millis(10));
         }
         self
@@ -156,7 +156,7 @@ impl Room {
     }
 }
 
-impl Drop for Room {
+impl Drop for ControlRoom {
     fn drop(&mut self) {
         if self.child.try_wait().is_ok_and(|status| status.is_none()) {
             self.signal(rustix::process::Signal::KILL);
@@ -166,8 +166,8 @@ impl Drop for Room {
 }
 
 /// Returns the team with a commit for T102, which awaits the PM's decision.
-pub fn team_with_work() -> Sandbox {
-    let team = Sandbox::team();
+pub fn team_with_work() -> TestProject {
+    let team = TestProject::team();
     team.commit_file(
         "apps/web/list.js",
         "export const PAGE_SIZE = 25;\nexport const FILTER = \"author\";\n",
@@ -177,6 +177,6 @@ pub fn team_with_work() -> Sandbox {
 }
 
 #[track_caller]
-pub fn committed(sandbox: &Sandbox, subject: &str) {
-    wait_until(subject, || sandbox.subjects()[0].starts_with(subject) && sandbox.status().is_empty());
+pub fn wait_for_commit(project: &TestProject, subject: &str) {
+    wait_until(subject, || project.subjects()[0].starts_with(subject) && project.status().is_empty());
 }

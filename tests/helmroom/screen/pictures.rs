@@ -2,12 +2,12 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::Room;
-use crate::sandbox::Sandbox;
+use super::ControlRoom;
+use crate::harness::TestProject;
 
 /// Returns a project with the same commits on every machine, and with logs that never age.
-fn reproducible_project(fixture: &str) -> Sandbox {
-    let project = Sandbox::repository();
+fn reproducible_project(fixture: &str) -> TestProject {
+    let project = TestProject::repository();
     let commit = |subject: &str| {
         project.git(&["add", "--all"]);
         let dates = ["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"].map(|name| (name, "2020-03-02T14:10:00Z"));
@@ -35,7 +35,7 @@ fn reproducible_project(fixture: &str) -> Sandbox {
 }
 
 /// Ctrl-L repaints, and the cursor is hidden or placed only once a frame is whole.
-fn whole_frame(room: &mut Room) -> String {
+fn whole_frame(room: &mut ControlRoom) -> String {
     let start = room.bytes().len();
     room.press("\x0c");
     room.until("a whole frame", |_| {
@@ -47,11 +47,11 @@ fn whole_frame(room: &mut Room) -> String {
 fn assert_snapshots(language: &str, fixture: &str, help: &str) {
     let project = reproducible_project(fixture);
     for cells in [(50, 15), (80, 24), (140, 36)] {
-        let mut room = Room::open_with(&project, cells, &[("LANG", language)]);
+        let mut room = ControlRoom::open_with(&project, cells, &[("LANG", language)]);
         let views =
             [("1", "+3 −2"), ("2", "@@"), ("i", ".md:"), ("3", "╭"), ("4", "█"), ("5", "✎"), ("1?", help)];
         let screens = views.map(|(keys, sign)| {
-            room.press(keys).sees(sign);
+            room.press(keys).shows(sign);
             whole_frame(&mut room)
         });
         insta::assert_snapshot!(format!("{}_{}x{}", &language[..2], cells.0, cells.1), screens.join("\n"));

@@ -14,23 +14,23 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_helmroom");
-/// The board of [`Sandbox::team`].
+/// The board of [`TestProject::team`].
 pub const BOARD: &str = "team/board.md";
 
 /// Only a test that is failing waits this long.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 const GIT_CONFIG: &str = "[user]\nname = Tester\nemail = tester@example.invalid\nuseConfigOnly = true\n\
                           [init]\ndefaultBranch = main\n[core]\nquotePath = false\n[maintenance]\nauto = false\n";
 
-pub struct Sandbox {
+pub struct TestProject {
     scratch: Arc<TempDir>,
     pub home: PathBuf,
     /// Commands run in this folder, and paths are relative to it.
     pub root: PathBuf,
 }
 
-impl Sandbox {
+impl TestProject {
     /// Creates an empty folder that is not a repository.
     pub fn folder() -> Self {
         let scratch = tempfile::tempdir().unwrap();
@@ -44,9 +44,9 @@ impl Sandbox {
 
     /// Creates a repository without commits.
     pub fn repository() -> Self {
-        let sandbox = Self::folder();
-        sandbox.git(&["init", "--quiet"]);
-        sandbox
+        let project = Self::folder();
+        project.git(&["init", "--quiet"]);
+        project
     }
 
     /// Creates a repository whose one commit holds a folder of `tests/fixtures/boards`.
@@ -61,9 +61,9 @@ impl Sandbox {
 
     /// Creates the sample of `helmroom demo`, in `en` or `zh`.
     pub fn demo(language: &str) -> Self {
-        let sandbox = Self::folder();
-        sandbox.run(&["--lang", language, "demo", "."]).succeeds();
-        sandbox
+        let project = Self::folder();
+        project.run(&["--lang", language, "demo", "."]).succeeds();
+        project
     }
 
     /// Copies a folder of `tests/fixtures` in, and commits it.
@@ -74,7 +74,7 @@ impl Sandbox {
     }
 
     /// Runs helmroom once, which records the baseline that patrol compares with.
-    pub fn opened(self) -> Self {
+    pub fn with_baseline(self) -> Self {
         self.run(&["list"]).succeeds();
         self
     }
@@ -113,21 +113,21 @@ impl Sandbox {
         command
     }
 
-    pub fn run(&self, arguments: &[&str]) -> Ran {
+    pub fn run(&self, arguments: &[&str]) -> CommandResult {
         self.run_with(&[], arguments)
     }
 
-    pub fn run_with(&self, variables: &[(&str, &str)], arguments: &[&str]) -> Ran {
+    pub fn run_with(&self, variables: &[(&str, &str)], arguments: &[&str]) -> CommandResult {
         self.command(PROGRAM, arguments).envs(variables.iter().copied()).output().unwrap().into()
     }
 
-    pub fn run_as(&self, role: &str, arguments: &[&str]) -> Ran {
+    pub fn run_as(&self, role: &str, arguments: &[&str]) -> CommandResult {
         self.run(&[&["--as", role], arguments].concat())
     }
 
     /// Runs a command of the PM's, which must succeed.
     #[track_caller]
-    pub fn pm(&self, arguments: &[&str]) -> Ran {
+    pub fn pm(&self, arguments: &[&str]) -> CommandResult {
         self.run_as("pm", arguments).succeeds()
     }
 
@@ -144,13 +144,13 @@ impl Sandbox {
     }
 
     /// Returns the kind of each of patrol's alerts, which JSON lists under `findings`.
-    pub fn findings(&self) -> Vec<String> {
+    pub fn alerts(&self) -> Vec<String> {
         column(&self.json(&["patrol"])["findings"], "kind")
     }
 
     /// Starts the program, which is killed when the result is dropped.
-    pub fn spawn(&self, arguments: &[&str]) -> Running {
-        Running::start(self.command(PROGRAM, arguments))
+    pub fn spawn(&self, arguments: &[&str]) -> RunningCommand {
+        RunningCommand::start(self.command(PROGRAM, arguments))
     }
 
     #[track_caller]
@@ -158,7 +158,7 @@ impl Sandbox {
         self.try_git(arguments).succeeds().stdout.trim_end().to_owned()
     }
 
-    pub fn try_git(&self, arguments: &[&str]) -> Ran {
+    pub fn try_git(&self, arguments: &[&str]) -> CommandResult {
         self.command("git", arguments).output().unwrap().into()
     }
 
@@ -265,19 +265,19 @@ pub fn column(objects: &Value, key: &str) -> Vec<String> {
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < PATIENCE, "gave up waiting until {what}");
+        assert!(started.elapsed() < TIMEOUT, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(20));
     }
 }
 
 #[derive(Debug)]
-pub struct Ran {
+pub struct CommandResult {
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
 }
 
-impl From<Output> for Ran {
+impl From<Output> for CommandResult {
     fn from(output: Output) -> Self {
         let [stdout, stderr] =
             [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into());
@@ -285,7 +285,7 @@ impl From<Output> for Ran {
     }
 }
 
-impl Ran {
+impl CommandResult {
     #[track_caller]
     pub fn succeeds(self) -> Self {
         self.exits(0)
@@ -327,13 +327,13 @@ impl Ran {
     }
 }
 
-pub struct Running {
+pub struct RunningCommand {
     child: Child,
     stdout: Receiver<String>,
     stderr: Receiver<String>,
 }
 
-impl Running {
+impl RunningCommand {
     pub fn start(mut command: Command) -> Self {
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         Self {
@@ -345,32 +345,32 @@ impl Running {
 
     #[track_caller]
     pub fn next_line(&self) -> String {
-        self.stdout.recv_timeout(PATIENCE).unwrap()
+        self.stdout.recv_timeout(TIMEOUT).unwrap()
     }
 
     /// Returns the next line of standard error.
     #[track_caller]
-    pub fn next_remark(&self) -> String {
-        self.stderr.recv_timeout(PATIENCE).unwrap()
+    pub fn next_stderr_line(&self) -> String {
+        self.stderr.recv_timeout(TIMEOUT).unwrap()
     }
 
     /// Waits for the program to end, and returns the output that has not been read yet.
     #[track_caller]
-    pub fn finish(mut self) -> Ran {
+    pub fn finish(mut self) -> CommandResult {
         wait_until("the program ends", || self.child.try_wait().unwrap().is_some());
         let [stdout, stderr] =
             [&self.stdout, &self.stderr].map(|lines| lines.iter().map(|line| line + "\n").collect());
-        Ran { code: self.child.wait().unwrap().code(), stdout, stderr }
+        CommandResult { code: self.child.wait().unwrap().code(), stdout, stderr }
     }
 
     /// Sends SIGKILL, unless the program has ended.
-    pub fn kill(mut self) -> Ran {
+    pub fn kill(mut self) -> CommandResult {
         self.child.kill().unwrap();
         self.finish()
     }
 }
 
-impl Drop for Running {
+impl Drop for RunningCommand {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
