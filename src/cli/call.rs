@@ -41,7 +41,7 @@ pub fn role_name(typed: &str) -> Result<RoleName, &'static str> {
 
 pub struct Call {
     options: Options,
-    /// The role that this process was started under.
+    /// This process was started under this role.
     pub inherited_role: Option<RoleName>,
     pub language: Language,
 }
@@ -74,7 +74,7 @@ impl Call {
         Project::open(self.folder(), self.options.board.as_deref())
     }
 
-    /// The name that the call is made under. An agent's process keeps the role it was started with.
+    /// Returns the name that the call is made under. An agent's process keeps the role it was started with.
     pub fn caller(&self) -> Result<Option<RoleName>> {
         match (&self.inherited_role, &self.options.caller) {
             (Some(started), Some(given)) if !started.is_pm() && !started.is(given) => {

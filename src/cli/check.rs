@@ -76,7 +76,9 @@ fn check_staged(call: &Call, project: &Project) -> Result<usize> {
     call.answer(
         || api::StagedCheck::of(&trespasses, language),
         |page| {
-            trespasses.iter().for_each(|trespass| page.line(Tone::Bad, trespass.describe().get(language)));
+            for trespass in &trespasses {
+                page.line(Tone::Bad, trespass.describe().get(language));
+            }
             if !trespasses.is_empty() {
                 page.line(Tone::Plain, advice);
             }

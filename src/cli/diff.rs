@@ -35,8 +35,12 @@ impl Diff {
         if call.wants_json() {
             return call.print_json(&api::Diff::of(&diff, &shown, !self.stat, language)).map(drop);
         }
-        drifts.iter().for_each(|drift| call.warn(drift.describe().get(language)));
-        review.trespasses.iter().for_each(|trespass| call.warn(trespass.describe().get(language)));
+        for drift in drifts {
+            call.warn(drift.describe().get(language));
+        }
+        for trespass in &review.trespasses {
+            call.warn(trespass.describe().get(language));
+        }
         let why_empty = shown.why_empty.as_ref().map(|why| why.get(language));
         let heading = language.pick("Uncommitted changes:", "未提交的改动：");
         // A pipe gets the bytes as they are, so that a pager or `git apply` can take them.

@@ -48,9 +48,15 @@ fn write_list(page: &mut Page, snapshot: &Snapshot, tasks: &[&Task], supervision
     }
     let schedule = Schedule::of(snapshot);
     let row = |task: &&Task| {
-        let [id, state, owner, title, standing] = row(snapshot, &schedule, task, language);
-        let wait = supervision.waits.get(&task.id).filter(|_| standing.0 == Tone::Faint);
-        [id, state, owner, title, wait.map_or(standing, |why| (Tone::Faint, why.get(language).to_owned()))]
+        let [id, state, owner, title, status_remark] = row(snapshot, &schedule, task, language);
+        let wait = supervision.waits.get(&task.id).filter(|_| status_remark.0 == Tone::Faint);
+        [
+            id,
+            state,
+            owner,
+            title,
+            wait.map_or(status_remark, |why| (Tone::Faint, why.get(language).to_owned())),
+        ]
     };
     page.table("", tasks.iter().map(row));
     if snapshot.board.tasks.is_empty() {
@@ -67,7 +73,7 @@ fn write_list(page: &mut Page, snapshot: &Snapshot, tasks: &[&Task], supervision
     write_troubles(page, snapshot);
 }
 
-/// The board's problems and patrol's alerts, each with its place.
+/// Writes the board's problems and patrol's alerts, each with its place.
 pub fn write_troubles(page: &mut Page, snapshot: &Snapshot) {
     let language = page.language;
     let problems = snapshot.board.problems.iter().map(|problem| (&problem.place, describe_problem(problem)));
@@ -93,7 +99,7 @@ pub fn row(snapshot: &Snapshot, schedule: &Schedule, task: &Task, language: Lang
         (Tone::of(task.state), state_text(task, language)),
         (Tone::Plain, task.owner.as_ref().map(RoleName::to_string).unwrap_or_default()),
         (Tone::Plain, task.title.clone()),
-        standing(snapshot, schedule, task, language),
+        status_remark(snapshot, schedule, task, language),
     ]
 }
 
@@ -104,8 +110,8 @@ pub fn state_text(task: &Task, language: Language) -> String {
     }
 }
 
-/// The one thing most worth knowing about a task besides its state.
-pub fn standing(snapshot: &Snapshot, schedule: &Schedule, task: &Task, language: Language) -> Cell {
+/// Returns the one thing most worth knowing about a task besides its state.
+pub fn status_remark(snapshot: &Snapshot, schedule: &Schedule, task: &Task, language: Language) -> Cell {
     let is_waiting = matches!(task.state, State::Ready | State::Rejected);
     if !snapshot.is_verified(task) {
         (Tone::Bad, say!(language, "UNVERIFIED", "未经 PM 确认"))

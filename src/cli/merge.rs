@@ -37,7 +37,7 @@ impl Merge {
             _ => {}
         };
         let report = ops::merge(&call.project()?, call.caller()?.as_ref(), &self.ids, &mut show)?;
-        // What landed before a stop has landed.
+        // The tasks that were merged before a stop are still reported.
         if call.wants_json() {
             call.print_json(&api::Merge::of(&report, call.language))?;
         }
@@ -89,7 +89,9 @@ impl Rollback {
     pub fn run(self, call: &Call) -> Result<()> {
         let rolled_back =
             ops::roll_back(&call.project()?, call.caller()?.as_ref(), &self.id, self.message.as_deref())?;
-        rolled_back.warnings.iter().for_each(|warning| call.warn(warning.get(call.language)));
+        for warning in &rolled_back.warnings {
+            call.warn(warning.get(call.language));
+        }
         call.answer(
             || api::Rollback::of(&rolled_back, call.language),
             |page| {

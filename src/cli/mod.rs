@@ -130,7 +130,7 @@ enum Command {
 enum Status {
     Done,
     FoundSomething,
-    /// With the exit status of another program.
+    /// The command exits with the exit status of another program.
     As(u8),
 }
 
@@ -168,7 +168,7 @@ pub fn run() -> ExitCode {
     })
 }
 
-/// Before the control room's own hook, which gives the terminal back and then calls this one.
+/// Installs the panic hook. The control room's later hook gives the terminal back and then calls this one.
 fn report_panics() {
     let theme = if call::has_colour(&std::io::stderr()) { Theme::dark() } else { Theme::new() };
     let note = "This is a bug in helmroom. What it had confirmed is saved.\n这是 helmroom 的缺陷。已确认的改动都已保存。";

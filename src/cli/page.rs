@@ -85,7 +85,7 @@ impl Page {
         text.lines().for_each(|line| self.line(Tone::Plain, format!("{indent}{line}")));
     }
 
-    /// An empty line, unless there is one already or nothing above it.
+    /// Adds an empty line, unless there is one already or nothing above it.
     pub fn gap(&mut self) {
         if !self.text.is_empty() && !self.text.ends_with("\n\n") {
             self.text.push('\n');
@@ -97,7 +97,7 @@ impl Page {
         self.line(Tone::Strong, self.language.pick(english, chinese));
     }
 
-    /// A table under a heading, or nothing where it has no rows.
+    /// Adds a table under a heading, or nothing where it has no rows.
     pub fn section<const N: usize>(
         &mut self,
         english: &str,
@@ -111,7 +111,7 @@ impl Page {
         }
     }
 
-    /// Aligned by display width. A column that is empty throughout takes no room.
+    /// Adds a table, aligned by display width. A column that is empty throughout takes no room.
     pub fn table<const N: usize>(&mut self, indent: &str, rows: impl IntoIterator<Item = [Cell; N]>) {
         let measured = |(tone, text): Cell| (tone, printable::line(&text).width(), text);
         let rows: Vec<_> = rows.into_iter().map(|row| row.map(measured)).collect();

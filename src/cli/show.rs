@@ -1,7 +1,7 @@
 //! `show`.
 
 use super::call::Call;
-use super::list::standing;
+use super::list::status_remark;
 use super::page::{Page, Tone};
 use crate::api;
 use crate::board::TaskId;
@@ -34,7 +34,7 @@ impl Show {
 fn write_task(page: &mut Page, snapshot: &Snapshot, detail: &TaskDetail) {
     let (task, language) = (detail.task, page.language);
     page.line(Tone::Strong, format!("{} {}", task.id, task.title));
-    let (tone, remark) = standing(snapshot, &Schedule::of(snapshot), task, language);
+    let (tone, remark) = status_remark(snapshot, &Schedule::of(snapshot), task, language);
     page.put(Tone::of(task.state), super::list::state_text(task, language));
     let owner = task.owner.as_ref().map(ToString::to_string).unwrap_or_default();
     for (tone, part) in [(tone, remark), (Tone::Plain, owner), (Tone::Faint, task.place.to_string())] {

@@ -64,7 +64,7 @@ fn finding(story: &Story, finding: &Finding, language: Language) -> String {
     format!("- **F{number}** ({severity}{place}): {problem}\n  - {suggestion}\n  - {answer}\n")
 }
 
-/// With the output of the last, if it failed.
+/// Describes the checks, with the output of the last one if it failed.
 fn written_checks(story: &Story, language: Language) -> String {
     let row = |(_, check): (&Run, &CheckResult)| {
         let word = if check.passed {
@@ -141,7 +141,7 @@ fn attempt(run: &Run, language: Language) -> String {
     row(&plain(run.role.as_str()), [duty, run.model.as_deref()], run.describe_ending().get(language))
 }
 
-/// On one line, where it makes no markup, link or mention.
+/// Puts text on one line, escaped so that it makes no markup, link or mention.
 fn plain(text: &str) -> String {
     // Forges find mentions and addresses after they have undone escapes, so those are broken instead.
     const JOINER: &str = "&#8288;";

@@ -21,7 +21,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum ErrorKind {
     Failed,
     Usage,
-    /// Refused by the rules, or a race lost.
+    /// The rules refused the request, or it lost a race.
     Refused,
     Stopped,
 }

@@ -17,7 +17,7 @@ use crate::error::Error;
 use crate::phrase::phrase;
 use crate::rules::{Duty, faults};
 
-/// A tool that takes a task's ID beside the fields of a report.
+/// Makes a tool that takes a task's ID beside the fields of a report.
 fn on_task<R: DeserializeOwned + JsonSchema + 'static>(
     name: &'static str,
     audience: Audience,

@@ -34,7 +34,7 @@ struct Client {
 #[derive(Clone)]
 struct Server {
     client: Arc<Client>,
-    /// When the server started.
+    /// The client had this duty when the server started.
     duty: Duty,
     tools: Arc<[Tool]>,
 }
@@ -77,8 +77,9 @@ impl Server {
         done.map_err(|error| ErrorData::internal_error(error.to_string(), None))
     }
 
-    /// By the cards as they are now. With a board that cannot be read, stopping still works.
+    /// Returns the tools that the current cards allow. Stopping is offered even if the board cannot be read.
     fn offered(&self) -> Vec<rmcp::model::Tool> {
+        // An unreadable board or an unknown role is reported when a tool is called.
         let snapshot = ops::read(&self.client.project).ok();
         let caller =
             snapshot.as_ref().and_then(|snapshot| moves::identify(snapshot, self.client.name.as_ref()).ok());

@@ -33,18 +33,18 @@ pub struct Tool {
 #[derive(Clone, Copy)]
 pub enum Audience {
     Anyone,
-    /// The PM and every agent.
+    /// The tool is offered to the PM and to every agent.
     Named,
     Agents,
-    /// Agents whose cards let them write this state.
+    /// The tool is offered to agents whose cards let them write this state.
     Writers(State),
-    /// Leads and verifiers.
+    /// The tool is offered to leads and verifiers.
     Judges,
-    /// Those, and agents whose cards let them pass their own work up.
+    /// The tool is offered to leads, verifiers, and agents whose cards let them pass their own work up.
     Checkers,
     Duty(Duty),
     DutyAndPm(Duty),
-    /// Implementers and coordinators.
+    /// The tool is offered to implementers and coordinators.
     Splitters,
     PlansFirst,
     LeadsAndPm,
@@ -100,7 +100,8 @@ impl Tool {
     }
 }
 
-/// Without references, and with `properties` even where there are none, as some clients require.
+/// Returns the schema without references, and with `properties` even where there are none, as some clients
+/// require.
 pub fn schema<A: JsonSchema>() -> JsonObject {
     let settings = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
     let mut schema = settings.into_generator().into_root_schema_for::<A>();

@@ -162,7 +162,7 @@ impl Launcher {
         if output.status.success() {
             return Ok(Report::default());
         }
-        let said = String::from_utf8_lossy(&output.stderr);
-        Err(Error::failed(phrase!("tmux opened no window: {}", "tmux 未能打开窗口：{}", said.trim())))
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        Err(Error::failed(phrase!("tmux opened no window: {}", "tmux 未能打开窗口：{}", stderr.trim())))
     }
 }

@@ -75,7 +75,7 @@ struct Step<'a> {
     at: Timestamp,
     role: RoleName,
     verb: &'a str,
-    /// A task, or a branch.
+    /// This names a task or a branch.
     object: &'a str,
     words: &'a str,
     files: String,
@@ -154,7 +154,7 @@ impl<'a> Step<'a> {
         let path = project.repository.path(&log.ok_or_else(|| unplayable(self.verb))?);
         let mut file = File::options().append(true).open(&path).about(&path)?;
         writeln!(file, "- {} {}", project.local_time(), self.words).about(&path)?;
-        // How long a role has been quiet is read from this.
+        // The file's modification time tells how long a role has been quiet.
         self.at.try_into().map_or(Ok(()), |at| file.set_modified(at)).about(&path)?;
         commit_all(&project.repository, &format!("{}: {}", self.role, self.words))
     }

@@ -35,8 +35,8 @@ pub fn begin_edit(project: &Project, place: &Place, task: Option<TaskId>) -> Res
     Ok(EditorCopy { path, line: place.line, folder, file, task, base })
 }
 
-/// Takes the edit over if the editor ended well, as `editing` says. Returns `None` where nothing was
-/// changed. An edit that cannot be taken over stays in its copy.
+/// Applies the edit if the editor ended well, as `editing` says. Returns `None` where nothing was changed. An
+/// edit that cannot be applied stays in its copy.
 pub fn finish_edit(
     project: &Project,
     caller: Option<&RoleName>,

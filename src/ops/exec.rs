@@ -63,7 +63,9 @@ pub fn exec(
     let exit = terminal::lending(|| {
         let mut monitor = CheckoutMonitor::start(project);
         let tree = process::launch_attached(project, &snapshot, launch)?;
-        tree.notes.iter().for_each(|note| tell(ExecNews::Caution(note)));
+        for note in &tree.notes {
+            tell(ExecNews::Caution(note));
+        }
         if tree.is_sandboxed {
             // A sandbox is not suspended with us, and would go on reading the terminal.
             terminal::ignore(SIGTSTP);
@@ -86,7 +88,7 @@ pub fn exec(
     Ok(exit.code.and_then(|code| code.try_into().ok()).unwrap_or(1))
 }
 
-/// Returns what the login needs of the agent program that the command names, or else of the role's own.
+/// Returns what is needed to log in to the agent program that the command names, or else to the role's own.
 fn needs(snapshot: &Snapshot, role: &RoleName, command: &[String], env: &BTreeMap<String, String>) -> Needs {
     let inherited = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));

@@ -14,7 +14,7 @@ const HOOK: &str = include_str!("../../assets/init/pre-commit");
 const CALL_EARLIER: &str =
     "if [ -x \"$0.before-helmroom\" ]; then\n  exec \"$0.before-helmroom\" \"$@\"\nfi\n";
 const SHELLS: [&str; 6] = ["sh", "bash", "dash", "ash", "ksh", "zsh"];
-/// How scripts ask for their own path.
+/// Scripts ask for their own path in these ways.
 const OWN_NAME: [&str; 9] =
     ["$0", "${0", "BASH_SOURCE", "argv[0]", "argv[1]", "__file__", "__FILE__", "__filename", "PROGRAM_NAME"];
 
@@ -26,6 +26,7 @@ pub fn install_hook(project: &Project, setup: &mut Setup) -> Result<()> {
         .repository
         .relative(&hook)
         .map_or_else(|| hook.display().to_string(), |file| file.to_string());
+    // A hook that is missing or is no text has no script to extend.
     let old = fs::read_to_string(&hook).ok();
     if old.as_ref().is_some_and(|text| text.contains("check --staged")) {
         setup.kept.push(name);
@@ -62,7 +63,8 @@ pub fn install_hook(project: &Project, setup: &mut Setup) -> Result<()> {
     Ok(())
 }
 
-/// `old` with our lines after its `#!`. `None` unless a shell runs it, as git's does one without that line.
+/// Returns `old` with our lines after its `#!`, or `None` unless a shell runs it. Git runs a hook without
+/// that line in a shell.
 fn join(ours: &str, old: &str) -> Option<String> {
     let (_, check) = ours.split_once('\n')?;
     let Some(rest) = old.strip_prefix("#!") else {

@@ -21,14 +21,14 @@ pub enum Layout {
 #[derive(Debug, Default)]
 pub struct Setup {
     pub created: Vec<String>,
-    /// Existing files that the protocol, or the check of ownership, was added to.
+    /// Lists the existing files that the protocol, or the check of ownership, was added to.
     pub extended: Vec<String>,
     pub kept: Vec<String>,
 }
 
 const PROTOCOL_MARK: &str = "<!-- helmroom protocol -->";
 
-/// The files of a text in which each starts with a line `==> PATH`.
+/// Splits a text into files, each of which starts with a line `==> PATH`.
 pub fn unbundle(bundle: &str) -> impl Iterator<Item = (&str, &str)> {
     bundle.split("==> ").skip(1).filter_map(|file| file.split_once('\n'))
 }
@@ -97,9 +97,10 @@ fn add_protocol(project: &Project, file: &RepoPath, language: Language, setup: &
     );
     let text = format!("{gap}{PROTOCOL_MARK}\n{heading}\n\n{}", protocol(language));
     let text = if old.contains("\r\n") { text.replace('\n', "\r\n") } else { text };
-    let patch = match is_new {
-        true => FilePatch::create(file, text),
-        false => FilePatch::edit(file, old.clone(), vec![Edit::insert(old.len(), text)]),
+    let patch = if is_new {
+        FilePatch::create(file, text)
+    } else {
+        FilePatch::edit(file, old.clone(), vec![Edit::insert(old.len(), text)])
     };
     if !write::put_file(project, patch)? {
         return Err(Error::refused(phrase!("{file} changed meanwhile", "{file} 同时被改动了")));
@@ -108,7 +109,7 @@ fn add_protocol(project: &Project, file: &RepoPath, language: Language, setup: &
     Ok(())
 }
 
-/// The first files of the bundle are there just as it has them, and none of the rest is.
+/// Tells whether the first files of the bundle exist unchanged and the rest are missing.
 fn was_cut_short(checkout: &dyn Tree, bundle: &str) -> bool {
     let read = |file: &str| checkout.read(&file.into()).ok().flatten();
     let files: Vec<(&str, &str)> = unbundle(bundle).collect();

@@ -4,9 +4,9 @@ use super::permission::{allow_running, read_as_pm};
 use crate::board::{RoleName, TaskId};
 use crate::error::{Error, Result};
 use crate::project::Project;
+use crate::runtime::RunHandle;
 use crate::runtime::merge;
 pub use crate::runtime::merge::{Landed, Landing, Progress, RolledBack};
-use crate::runtime::run::RunHandle;
 use crate::runtime::worktree::{self, Cleaned};
 use crate::write;
 
@@ -50,7 +50,7 @@ pub fn roll_back(
     merge::roll_back(project, id, reason)
 }
 
-/// Anyone may ask what would be removed.
+/// Any caller may ask what would be removed.
 pub fn clean(project: &Project, caller: Option<&RoleName>, is_dry_run: bool) -> Result<Vec<Cleaned>> {
     let snapshot =
         if is_dry_run { write::read_consistent(project)? } else { read_as_pm(project, caller, "clean")? };

@@ -24,7 +24,7 @@ pub enum PatrolNews<'a> {
     Trouble(&'a Error),
 }
 
-/// Returns the reading whose alerts are open, also where the alert is that the board was deleted.
+/// Returns the snapshot whose alerts are open, also where the alert is that the board was deleted.
 pub fn patrol(project: &Project, language: Language) -> Result<Snapshot> {
     let snapshot = project.or_lost_board(write::read_consistent(project))?;
     // Listing works in a read-only repository too.

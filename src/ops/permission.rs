@@ -40,8 +40,8 @@ pub fn read_as_pm(project: &Project, caller: Option<&RoleName>, command: &str) -
     moves::require_pm(&snapshot, caller, command).map(|()| snapshot)
 }
 
-/// The PM's first command that runs what is configured is their yes to it. Later ones are refused
-/// while a change to the commands has not been accepted.
+/// The PM's first command that runs what is configured counts as consent to it. Later ones are refused while
+/// a change to the commands has not been accepted.
 pub fn allow_running(
     project: &Project,
     caller: Option<&RoleName>,
@@ -57,8 +57,8 @@ pub fn allow_running(
     check_unchanged(&accepted.config.commands(), &snapshot.config.commands()).map(|()| accepted)
 }
 
-/// `exec` runs the user's own command, so it is no yes to the configured ones. It does take the
-/// role's sandbox and variables from the configuration, and so refuses a change that is not accepted.
+/// `exec` runs the user's own command, so it is no consent to the configured ones. It does take the role's
+/// sandbox and variables from the configuration, and so refuses a change that is not accepted.
 pub fn allow_exec(project: &Project, snapshot: &Snapshot, role: &RoleName) -> Result<AcceptedSnapshot> {
     if snapshot.patrol == PatrolMode::Off && !is_guarded(&snapshot.ledger_state) {
         // Nothing has guarded the configuration so far. From here on it is guarded.

@@ -51,7 +51,7 @@ fn no_such_run() -> Error {
     ))
 }
 
-/// Some runs, counted together.
+/// The totals of a group of runs.
 #[derive(Default)]
 pub struct RunTotal<'a> {
     pub runs: Vec<&'a Run>,

@@ -9,7 +9,7 @@ use crate::write::Receipt;
 use crate::write::plan::running::plan_dismiss;
 use crate::write::plan::stop::plan_resume;
 
-/// Stops one role, or the whole team. Anyone may.
+/// Stops one role, or the whole team. Any caller may do so.
 pub fn stop(project: &Project, caller: Option<&RoleName>, role: Option<&RoleName>) -> Result<Receipt> {
     runtime::stop(project, caller, role)
 }

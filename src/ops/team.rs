@@ -11,9 +11,9 @@ use crate::phrase::{Phrase, phrase};
 use crate::project::{AcceptedSnapshot, Project, Snapshot};
 use crate::rules::moves;
 use crate::rules::running::Notice;
-use crate::runtime::run::{RunHandle, check};
 pub use crate::runtime::supervisor::News;
 use crate::runtime::supervisor::{self, Order};
+use crate::runtime::{RunHandle, check};
 use crate::runtime::{planning, takeover, terminal};
 use crate::write;
 

@@ -9,7 +9,7 @@ use crate::phrase::{Phrase, phrase};
 use crate::rules::CONFIG_FILE;
 use crate::rules::ledger_state::LedgerState;
 
-/// The consent that the first `exec` records.
+/// The first `exec` records this consent.
 pub const EXEC_CONSENT: &str = "exec";
 
 /// A snapshot whose commands and sandboxes the PM has accepted. Nothing is launched without one.
@@ -67,7 +67,7 @@ impl Project {
     /// Refuses where the commands, or the role's sandbox or variables, are not those that were accepted.
     pub fn accepted_for_exec(&self, snapshot: &Snapshot, role: &RoleName) -> Result<AcceptedSnapshot> {
         let accepted = match self.repository.head().filter(|_| snapshot.ledger.damage().is_some()) {
-            // A damaged ledger cannot say what was accepted, so what is committed stands in for that.
+            // A damaged ledger cannot say what was accepted, so the committed configuration is used instead.
             Some(head) => Config::read(&CommitTree::new(Objects::open(&self.repository)?.into(), head))?.0,
             None => snapshot.accepted_config()?,
         };

@@ -1,4 +1,4 @@
-//! What the ledger takes as the PM's own: when a board is first opened, and on acceptance.
+//! The facts that the ledger takes as the PM's own when a board is first opened, and on acceptance.
 
 use crate::logging::LogFailure;
 use std::collections::BTreeMap;
@@ -16,7 +16,7 @@ use crate::rules::{CONFIG_FILE, PathSet, Rights};
 use crate::store::{Ledger, Record};
 
 impl Project {
-    /// The ledger, with a baseline pinned if this board has none yet. Pointing the configuration at
+    /// Returns the ledger, with a baseline pinned if this board has none yet. Pointing the configuration at
     /// another board pins nothing until the PM accepts that.
     pub fn ledger(&self, tree: &dyn Tree, board: &Board, config: &Config) -> Result<Ledger> {
         let mut ledger = self.store.read_ledger()?;
@@ -26,9 +26,9 @@ impl Project {
             !ledger.is_empty() && config.board().as_ref() == Some(path) && config.board() != accepted.board()
         };
         if !ledger.has_baseline(path) && ledger.damage().is_none() && !is_redirected() {
-            // Another file that passes for a board does not take the place of a deleted one unasked.
+            // Another file that looks like a board must not replace a deleted board without the PM's consent.
             self.check_board_is_there(&ledger)?;
-            let facts = self.baseline_at_head(&board.location).unwrap_or_else(|| picture(tree, board));
+            let facts = self.baseline_at_head(&board.location).unwrap_or_else(|| baseline_facts(tree, board));
             let baseline = Record::baseline(&board.location.path, facts);
             // Where the git directory is read-only, the baseline lasts for this reading.
             if self.repository.is_bare || self.store.append(&baseline).or_log("pin the baseline").is_none() {
@@ -40,12 +40,16 @@ impl Project {
         Ok(ledger)
     }
 
-    /// `None` for a board that has never been committed, which is taken as it stands.
+    /// Returns `None` for a board that has never been committed, whose current text is then the baseline.
     fn baseline_at_head(&self, location: &Location) -> Option<Vec<Fact>> {
-        let head = CommitTree::new(Rc::new(Objects::open(&self.repository).ok()?), self.repository.head()?);
+        let head = CommitTree::new(
+            Rc::new(Objects::open(&self.repository).or_log("read git's objects")?),
+            self.repository.head()?,
+        );
         let checkout = self.checkout();
         let is_committed = matches!(head.read(&CONFIG_FILE.into()), Ok(Some(_)));
         let config_tree: &dyn Tree = if is_committed { &head } else { &checkout };
+        // A broken configuration accepts nothing, and is reported when the checkout's is read.
         let (config, text) = Config::read(config_tree).unwrap_or_default();
         let board =
             Board::read(&head, &Location::at(&head, &location.path).ok()?, &config.statuses()).ok()?;
@@ -57,16 +61,18 @@ impl Project {
     /// An approval from another clone holds for the commits that were seen there, and no others.
     fn approval_in_history(&self, task: &Task) -> Option<Fact> {
         let containing = vec![Trailer::Task.line(&task.id)];
-        let commits =
-            self.repository.log(&LogQuery { containing, ..LogQuery::up_to(&"HEAD".into()) }).ok()?;
+        let commits = self
+            .repository
+            .log(&LogQuery { containing, ..LogQuery::up_to(&"HEAD".into()) })
+            .or_log("look for an approval in the history")?;
         let mut own = commits.iter().filter(|commit| commit.trailer(Trailer::Task) == Some(task.id.as_str()));
         let seen = own.find_map(|commit| commit.trailer(Trailer::Commits))?;
         Some(Fact::Approved(task.id.clone(), seen.split(' ').map(str::to_owned).collect()))
     }
 }
 
-/// The facts that make everything as it stands the PM's own.
-pub fn picture(tree: &dyn Tree, board: &Board) -> Vec<Fact> {
+/// Returns the facts that record the current board and configuration as accepted by the PM.
+pub fn baseline_facts(tree: &dyn Tree, board: &Board) -> Vec<Fact> {
     let (config, text) = Config::read(tree).unwrap_or_default();
     board_facts(board).chain(config_facts(tree, &config, text)).collect()
 }
@@ -74,7 +80,7 @@ pub fn picture(tree: &dyn Tree, board: &Board) -> Vec<Fact> {
 fn board_facts(board: &Board) -> impl Iterator<Item = Fact> {
     let is_recorded = |task: &&crate::board::Task| !task.id_is_generated || task.state.is_pm_only();
     let roles = board.roles.iter().map(|role| role_fact(board, role));
-    // In reverse, so that of two tasks under one ID the first is the one that stands.
+    // The tasks are reversed, so that the first of two tasks with one ID wins.
     let tasks = board.tasks.iter().rev().filter(is_recorded).flat_map(vouch_for);
     tasks.chain(new_task_files(board, &LedgerState::default())).chain(roles).chain([stops_fact(board)])
 }
@@ -93,7 +99,7 @@ pub fn config_facts(tree: &dyn Tree, config: &Config, text: Option<Arc<str>>) ->
     [Fact::Config(text.as_deref().map(str::to_owned)), Fact::Frozen(frozen_texts(tree, config))]
 }
 
-/// The text files that `frozen` names, in folders and through globs too.
+/// Returns the text files that `frozen` names, in folders and through globs too.
 pub fn frozen_texts(tree: &dyn Tree, config: &Config) -> BTreeMap<RepoPath, String> {
     const MOST_PATHS: usize = 10_000;
     let frozen = PathSet::new(config.frozen());

@@ -29,8 +29,8 @@ impl Checkout {
         Self { root, real_folders: RwLock::default() }
     }
 
-    /// Where a file really is, or would be, once links are followed. Never outside the checkout,
-    /// and never in its git directory.
+    /// Returns where a file is, or would be, once links are followed. A path outside the checkout or in its
+    /// git directory is refused.
     pub fn real_path(&self, file: &RepoPath) -> Result<PathBuf, ReadError> {
         let path = self.real_folder(&file.parent()).join(file.file_name());
         let path = if path.is_symlink() { follow(path) } else { path };
@@ -48,7 +48,7 @@ impl Checkout {
         }
     }
 
-    /// The name under which git knows a file that may be reached through a link.
+    /// Returns the name under which git knows a file that may be reached through a link.
     pub fn real_name(&self, file: &RepoPath) -> RepoPath {
         let path = self.real_path(file).ok();
         let inner =
@@ -56,7 +56,7 @@ impl Checkout {
         inner.map_or_else(|| file.clone(), RepoPath::from)
     }
 
-    /// Reads a file that is no link, with the fewest system calls. `None` for any other, or on any error.
+    /// Reads a regular file with the fewest system calls. Returns `None` for any other file, or on any error.
     fn read_plain(&self, file: &RepoPath) -> Option<Vec<u8>> {
         let path = self.confined(file, self.real_folder(&file.parent()).join(file.file_name())).ok()?;
         let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
@@ -86,7 +86,7 @@ impl Checkout {
     }
 }
 
-/// Also where the link dangles, since a write would create its target.
+/// Follows a link even if it dangles, since a write would create its target.
 fn follow(link: PathBuf) -> PathBuf {
     const MOST_LINKS: usize = 40;
     let step = |link: &PathBuf| {
@@ -136,7 +136,7 @@ impl Tree for Checkout {
 pub struct CommitTree {
     objects: Rc<Objects>,
     commit: ObjectId,
-    /// The files of the folders that were listed. Asked for a path, git reads its whole folder again.
+    /// This caches the files of listed folders, since git reads a whole folder again for each path.
     blobs: RefCell<HashMap<RepoPath, ObjectId>>,
 }
 

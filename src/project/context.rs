@@ -7,13 +7,13 @@ use crate::config::repo_path;
 
 pub struct Excerpt {
     pub file: RepoPath,
-    /// `None` where the file or the heading does not exist, or cannot be read.
+    /// This is `None` where the file or the heading does not exist, or cannot be read.
     pub text: Option<String>,
 }
 
-/// Why a reference has no text.
+/// Says why a reference has no text.
 pub enum Absence {
-    /// With the names in it.
+    /// The reference names a folder that holds these entries.
     Folder(Vec<String>),
     NotText,
     NotFound,
@@ -47,7 +47,7 @@ pub fn excerpt(tree: &dyn Tree, task: &Task, reference: &str) -> Excerpt {
     }
 }
 
-/// For a reference whose excerpt has no text.
+/// Returns why a reference's excerpt has no text.
 pub fn absence(tree: &dyn Tree, task: &Task, reference: &str) -> Absence {
     let look = |path: &RepoPath| {
         let entry = tree.entries(&path.parent()).into_iter().find(|entry| entry.name == path.file_name())?;
@@ -62,7 +62,7 @@ pub fn absence(tree: &dyn Tree, task: &Task, reference: &str) -> Absence {
     candidates(task, reference).iter().find_map(look).unwrap_or(Absence::NotFound)
 }
 
-/// The task's references to a file or a heading that is not there, and that it is not to write itself.
+/// Returns the task's references to missing files or headings, except those that the task is to write itself.
 pub fn missing<'a>(tree: &dyn Tree, task: &'a Task) -> impl Iterator<Item = &'a String> {
     task.context.iter().filter(move |reference| {
         let path = reference.split('#').next().unwrap_or(reference);
@@ -77,7 +77,8 @@ pub fn missing<'a>(tree: &dyn Tree, task: &'a Task) -> impl Iterator<Item = &'a 
     })
 }
 
-/// From the heading with exactly this text, or this link anchor, to the next of its level or above.
+/// Returns the text from the heading with exactly this text, or this link anchor, to the next of its level or
+/// above.
 fn section<'a>(markdown: &'a str, wanted: &str) -> Option<&'a str> {
     let mut headings: Vec<(HeadingLevel, usize, String)> = Vec::new();
     let mut is_in_heading = false;

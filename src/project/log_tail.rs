@@ -16,14 +16,14 @@ const TAIL_BYTES: u64 = 128 << 10;
 pub struct LogTail {
     pub role: RoleName,
     pub file: RepoPath,
-    /// Safe to print.
+    /// These lines are safe to print.
     pub lines: Vec<TailLine>,
     pub written: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TailLine {
-    /// Where it starts in the file, which does not change as the file grows.
+    /// The line starts at this offset, which does not change as the file grows.
     pub offset: u64,
     pub text: String,
 }

@@ -1,4 +1,4 @@
-//! From the words that a caller types to the things that they name.
+//! Finds the things that a caller's words name.
 
 use super::{Project, Snapshot};
 use crate::board::{self, RoleName, State, Statuses, Task};
@@ -8,7 +8,7 @@ use crate::git::ObjectId;
 use crate::phrase::{listed, phrase};
 
 impl Project {
-    /// A state's own name, or any word that means it here.
+    /// Returns the state that `word` names, by its own name or by any word that means it on this board.
     pub fn state_named(&self, word: &str) -> Result<State> {
         state_named(word, &Config::read(&*self.tree()?)?.0.statuses())
     }
@@ -20,11 +20,14 @@ impl Project {
 }
 
 impl Snapshot {
-    /// The tasks in any of `states`, or in any state if there are none, in board order.
+    /// Returns the tasks in any of `states`, or in any state if there are none, in board order.
     pub fn select(&self, states: &[String], owner: Option<&RoleName>) -> Result<Vec<&Task>> {
-        let state = |word: &String| match word == State::Unknown.key() {
-            true => Ok(State::Unknown),
-            false => state_named(word, &self.statuses()),
+        let state = |word: &String| {
+            if word == State::Unknown.key() {
+                Ok(State::Unknown)
+            } else {
+                state_named(word, &self.statuses())
+            }
         };
         let states: Vec<State> = states.iter().map(state).collect::<Result<_>>()?;
         let is_wanted = |task: &&Task| {

@@ -8,13 +8,14 @@ use crate::board::{Board, Location, Place, ReadError};
 use crate::config::{Config, PatrolMode};
 use crate::error::{Error, Result};
 use crate::git::{LogQuery, Objects};
+use crate::logging::LogFailure;
 use crate::phrase::phrase;
 use crate::rules::patrol::{Alert, AlertKind};
 use crate::store::Ledger;
 
 impl Project {
-    /// Where the board cannot be read because it was deleted, a reading of its last committed
-    /// text whose one finding says so.
+    /// If reading failed because the board was deleted, returns a snapshot of its last committed text with
+    /// one alert that says so.
     pub fn or_lost_board(&self, reading: Result<Snapshot>) -> Result<Snapshot> {
         reading.or_else(|error| self.lost_board().ok_or(error))
     }
@@ -23,7 +24,7 @@ impl Project {
         self.lost_board()?.alerts.first().cloned()
     }
 
-    /// The loss explains better than `error` why there is no board.
+    /// Returns the deletion of the board as the error if there was one, since it explains more than `error`.
     pub fn loss_or(&self, error: Error) -> Error {
         self.store
             .read_ledger()
@@ -42,6 +43,7 @@ impl Project {
         )))
     }
 
+    /// Returns `None` on any failure too, since the caller then reports why the board cannot be read.
     fn lost_board(&self) -> Option<Snapshot> {
         self.lost_board_of(&self.store.read_ledger().ok()?)
     }
@@ -58,8 +60,13 @@ impl Project {
         }
         let head = self.repository.head()?;
         let query = LogQuery { paths: vec![path.clone()], limit: Some(1), ..LogQuery::up_to(&head) };
-        let before_deletion = self.repository.log(&query).ok()?.into_iter().flat_map(|commit| commit.parents);
-        let objects = Rc::new(Objects::open(&self.repository).ok()?);
+        let before_deletion = self
+            .repository
+            .log(&query)
+            .or_log("look for a deleted board")?
+            .into_iter()
+            .flat_map(|commit| commit.parents);
+        let objects = Rc::new(Objects::open(&self.repository).or_log("read git's objects")?);
         let board = [head].into_iter().chain(before_deletion).find_map(|commit| {
             let tree = CommitTree::new(objects.clone(), commit);
             let location = Location::at(&tree, path).ok().filter(|location| location.path == *path)?;

@@ -27,7 +27,7 @@ use crate::store::{Drafts, Lock, Store, StoreFile};
 #[derive(Clone, Debug)]
 pub struct Project {
     pub repository: Repository,
-    /// From `--board`, or from the PM's choice among several.
+    /// This comes from `--board`, or from the PM's choice among several.
     chosen_board: Option<RepoPath>,
     pub store: Store,
 }
@@ -65,7 +65,7 @@ impl Project {
         self.store.drafts()
     }
 
-    /// The boards that could be meant: one, unless the PM has to choose.
+    /// Returns the boards that could be meant. If there are several, the PM has to choose.
     pub fn candidates(&self) -> Result<Vec<RepoPath>> {
         let tree = self.tree()?;
         let (config, _) = Config::read(&*tree)?;
@@ -94,7 +94,7 @@ impl Project {
         }
     }
 
-    /// The files as they are now. A bare repository has only those of HEAD.
+    /// Returns the files as they are now. A bare repository has only those of HEAD.
     pub fn tree(&self) -> Result<Box<dyn Tree>> {
         match self.repository.is_bare.then(|| self.repository.head()).flatten() {
             Some(head) => Ok(Box::new(CommitTree::new(Objects::open(&self.repository)?.into(), head))),
@@ -102,7 +102,7 @@ impl Project {
         }
     }
 
-    /// As a board writes it.
+    /// Returns the local time in the form that a board uses.
     pub fn local_time(&self) -> String {
         self.repository
             .now()

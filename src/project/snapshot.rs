@@ -18,10 +18,10 @@ pub struct Snapshot {
     pub config: Config,
     pub config_text: Option<Arc<str>>,
     pub ledger: Arc<Ledger>,
-    /// The files behind a board that is reached through a link.
+    /// These files hold a board that is reached through a link.
     pub board_links: Vec<RepoPath>,
     pub patrol: PatrolMode,
-    /// Changes that are in the files and wait for their commit.
+    /// This many changes are in the files and wait for their commit.
     pub uncommitted: usize,
 }
 
@@ -38,12 +38,12 @@ impl Snapshot {
         self.config.statuses()
     }
 
-    /// Whether the file is the board's, and so no part of any task's work.
+    /// Tells whether the file is the board's, and so no part of any task's work.
     pub fn is_board_file(&self, path: &RepoPath) -> bool {
         self.board.holds(path) || self.board_links.contains(path)
     }
 
-    /// What the configuration asks helmroom to do by itself, each of which needs the PM's yes.
+    /// Returns what the configuration asks helmroom to do by itself. Each request needs the PM's consent.
     pub fn requests(&self) -> Vec<String> {
         let revert = (self.patrol == PatrolMode::Revert).then(|| AUTO_REVERT.to_owned());
         revert.into_iter().chain(self.notify_request()).collect()
@@ -63,7 +63,7 @@ impl Snapshot {
             && self.has_baseline()
     }
 
-    /// The last reading of a board that cannot be read now, with the finding if it was deleted.
+    /// Returns this snapshot for a board that cannot be read now, with an alert if the board was deleted.
     pub fn with_loss(&self, loss: Option<Alert>) -> Self {
         let mut snapshot = self.clone();
         let alerts = &mut snapshot.checked.alerts;
@@ -93,7 +93,7 @@ impl Project {
         self.judge(&*tree, board.into())
     }
 
-    /// A fresh snapshot, given all the paths that have changed since `old`.
+    /// Returns a fresh snapshot, given all the paths that have changed since `old`.
     pub fn refreshed(&self, old: &Snapshot, changed: &[RepoPath]) -> Result<Snapshot> {
         let tree = self.tree()?;
         let (config, config_text) = Config::read(&*tree)?;
@@ -112,7 +112,7 @@ impl Project {
         self.judge(&*tree, board)
     }
 
-    /// Holds a board against the configuration and the ledger.
+    /// Checks a board against the configuration and the ledger.
     pub fn judge(&self, tree: &dyn Tree, board: Arc<Board>) -> Result<Snapshot> {
         let (config, text) = Config::read(tree)?;
         let ledger = self.ledger(tree, &board, &config)?.into();
@@ -136,7 +136,8 @@ impl Project {
         let accepted = if is_accepted {
             config.clone()
         } else {
-            // One that cannot be read grants nothing and keeps patrol on. Running anything reports it.
+            // An accepted configuration that cannot be parsed grants nothing and keeps patrol on. Running
+            // anything reports it.
             Config::parse(ledger_state.config.as_deref()).unwrap_or_else(|_| Config::granting_nothing())
         };
         let is_unaccepted_board = !ledger.has_baseline(&board.location.path);
@@ -156,7 +157,7 @@ impl Project {
         let frozen = [config.frozen(), accepted.frozen()].concat();
         let mut alerts = Vec::new();
         let team = if patrol == PatrolMode::Off {
-            // What is run is guarded whatever the mode.
+            // The configured commands are guarded in every patrol mode.
             let is_guarded = !is_accepted && accepted::is_guarded(&ledger_state);
             alerts.extend(is_guarded.then(|| alert(AlertKind::ConfigChanged, &CONFIG_FILE.into())));
             Team::new(config.complete(board.roles.clone()), &frozen)
@@ -167,7 +168,7 @@ impl Project {
                 config.complete(accepted.complete(patrol::roles_in_force(&board, &ledger_state))),
                 &frozen,
             );
-            // A duty gives rights, so a role has none by a card or a key that the PM has yet to accept.
+            // A duty gives rights, so a role gets none from a card or a key that the PM has yet to accept.
             let is_known = |name: &_| ledger_state.roles.contains_key(name) || accepted.role(name).is_some();
             let team = team
                 .with_duties(|name| if is_known(name) { accepted.duty_of(name) } else { Duty::default() })

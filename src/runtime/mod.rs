@@ -2,6 +2,7 @@
 
 pub mod agent;
 pub mod brief;
+pub mod check;
 pub mod doctor;
 pub mod launch;
 pub mod merge;
@@ -10,6 +11,7 @@ pub mod planning;
 pub mod process;
 pub mod run;
 pub mod sandbox;
+mod streams;
 pub mod subprocess;
 pub mod supervisor;
 pub mod takeover;
@@ -17,3 +19,4 @@ pub mod terminal;
 pub mod worktree;
 
 pub use process::stop;
+pub use streams::RunHandle;

@@ -28,16 +28,16 @@ pub struct Log {
 #[derive(Clone, Default)]
 pub struct TeamActivity {
     pub logs: Vec<Log>,
-    /// `None` where no supervisor is running.
+    /// This is `None` where no supervisor is running.
     pub supervision: Option<Supervision>,
     pub ended: Arc<Vec<Run>>,
     pub live: Vec<Run>,
-    /// For the runs that a pane shows.
+    /// Holds the transcripts of the runs that a pane shows.
     pub transcripts: HashMap<RunId, Lines>,
 }
 
 impl TeamActivity {
-    /// Oldest first.
+    /// Returns the runs, oldest first.
     pub fn runs(&self) -> impl DoubleEndedIterator<Item = &Run> {
         self.ended.iter().chain(&self.live)
     }
@@ -50,7 +50,7 @@ impl TeamActivity {
         self.live.iter().filter(move |run| run.role.is(role))
     }
 
-    /// A role's nth run under way, or else its latest.
+    /// Returns a role's nth run under way, or else its latest.
     pub fn run_of<'a>(&'a self, role: &'a RoleName, nth: usize) -> Option<&'a Run> {
         self.live_runs_of(role).nth(nth).or_else(|| self.ended.iter().rfind(|run| run.role.is(role)))
     }

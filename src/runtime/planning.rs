@@ -3,7 +3,8 @@
 use jiff::Timestamp;
 
 use super::run::budget::Budget;
-use super::run::{self, Job, RunHandle, check, new_drafts};
+use super::run::{self, Job, new_drafts};
+use super::{RunHandle, check};
 use crate::board::TaskId;
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, phrase};

@@ -10,7 +10,8 @@ use crate::phrase::phrase;
 use crate::project::{AcceptedSnapshot, Project};
 use crate::rules::Duty;
 
-/// On this terminal. The supervisor leaves the task alone until it returns.
+/// Continues an agent's conversation on this terminal. The supervisor leaves the task alone until this
+/// returns.
 pub fn take_over(
     project: &Project,
     snapshot: &AcceptedSnapshot,

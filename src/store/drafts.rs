@@ -12,10 +12,10 @@ use crate::rules::ledger_state::LineComment;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ReviewDraft {
-    /// The text of each dialog that was left open, under the dialog's name.
+    /// Holds the text of each dialog that was left open, under the dialog's name.
     pub texts: BTreeMap<String, String>,
     pub comments: Vec<LineComment>,
-    /// Files marked as viewed, each with a fingerprint of the diff that it had then.
+    /// Holds the files marked as viewed, each with a fingerprint of the diff that it had then.
     pub viewed: BTreeMap<RepoPath, u64>,
 }
 

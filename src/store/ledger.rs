@@ -27,12 +27,12 @@ pub struct Record {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RecordKind {
-    /// The board as it was first found. Only the first for a board counts.
+    /// Records the board as it was first found. Only a board's first baseline counts.
     Baseline,
     /// The PM accepted everything as it stood, after the ledger was lost or damaged.
     Repair,
     Decision(Decision),
-    /// An agent's move, or something that was seen on the board.
+    /// Records an agent's move, or something that was seen on the board.
     Observation,
 }
 
@@ -42,9 +42,9 @@ pub struct Decision {
     pub id: ChangeId,
     pub action: Action,
     pub subject: String,
-    /// The task as the decision left it.
+    /// This is the task as the decision left it.
     pub task: Option<(TaskId, State, Option<RoleName>)>,
-    /// For an approval: the commit that it saw last, unless that was on the target already.
+    /// An approval records the last commit that the PM saw, unless that was on the target already.
     pub unmerged_tip: Option<String>,
     pub undoes: Option<ChangeId>,
 }
@@ -105,17 +105,17 @@ impl Ledger {
         self.records.iter().any(|held| held.at == record.at)
     }
 
-    /// Whether there ever was such a task.
+    /// Tells whether there ever was such a task.
     pub fn has_known(&self, task: &TaskId) -> bool {
         self.facts().any(|fact| matches!(fact, Fact::Known(id) | Fact::State(id, _) if id == task))
     }
 
-    /// On any board.
+    /// Tells whether the ledger knows a role on any board.
     pub fn has_roles(&self) -> bool {
         self.facts().any(|fact| matches!(fact, Fact::Role(..)))
     }
 
-    /// The board of the latest record.
+    /// Returns the board of the latest record.
     pub fn last_board(&self) -> Option<&RepoPath> {
         self.records.last().map(|record| &record.board)
     }
@@ -128,7 +128,7 @@ impl Ledger {
         self.records.iter().flat_map(|record| &record.facts)
     }
 
-    /// When the PM last took the board as it stood.
+    /// Returns when the PM last accepted the board as it was.
     pub fn last_accepted(&self) -> Option<Timestamp> {
         let accepts = |record: &&Record| match &record.kind {
             RecordKind::Decision(decision) => decision.action == Action::Accept,
@@ -138,17 +138,17 @@ impl Ledger {
         self.records.iter().rfind(accepts).map(|record| record.at)
     }
 
-    /// The latest decision that is neither an undo nor undone.
+    /// Returns the latest decision that is neither an undo nor undone.
     pub fn latest_decision(&self, board: &RepoPath) -> Option<&Decision> {
         let decisions =
-            self.in_force().filter(|record| record.board == *board).filter_map(Record::as_decision);
+            self.effective_records().filter(|record| record.board == *board).filter_map(Record::as_decision);
         decisions.filter(|decision| decision.undoes.is_none()).last()
     }
 
     pub fn ledger_state(&self, board: &RepoPath) -> LedgerState {
         let mut ledger_state = LedgerState::default();
         let mut pinned = HashSet::new();
-        for record in self.in_force() {
+        for record in self.effective_records() {
             let is_baseline = matches!(record.kind, RecordKind::Baseline);
             let is_first = pinned.is_empty();
             if is_baseline && !pinned.insert(&record.board) {
@@ -159,12 +159,14 @@ impl Ledger {
                 Fact::Config(_) | Fact::Frozen(_) | Fact::Consent(_) => is_first || !is_baseline,
                 _ => record.board == *board,
             };
-            record.facts.iter().filter(applies).for_each(|fact| ledger_state.learn(fact.clone()));
+            for fact in record.facts.iter().filter(applies) {
+                ledger_state.learn(fact.clone());
+            }
         }
         ledger_state
     }
 
-    fn in_force(&self) -> impl Iterator<Item = &Record> {
+    fn effective_records(&self) -> impl Iterator<Item = &Record> {
         let undone: HashSet<&ChangeId> =
             self.records.iter().filter_map(|record| record.as_decision()?.undoes.as_ref()).collect();
         self.records.iter().filter(move |record| record.as_decision().is_none_or(|d| !undone.contains(&d.id)))
@@ -175,8 +177,9 @@ impl Ledger {
 const AFTER_TORN: &str = "torn\n";
 
 impl Store {
-    /// Stands outside the store, so that the loss of the whole store shows too.
-    fn witness_file(&self) -> PathBuf {
+    /// Returns the file that shows that a ledger was begun. It is outside the store, so that the loss of the
+    /// whole store shows too.
+    fn marker_file(&self) -> PathBuf {
         self.folder.with_file_name("helmroom-has-ledger")
     }
 
@@ -186,14 +189,14 @@ impl Store {
             version: u32,
         }
         let path = self.file(StoreFile::Ledger);
-        let was_begun = self.witness_file().exists();
+        let was_begun = self.marker_file().exists();
         let bytes = match fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
             read => read.about(&path)?,
         };
         let mut ledger = Ledger::default();
         for (index, line) in bytes.split_inclusive(|&byte| byte == b'\n').enumerate() {
-            // One that lacked only its line end has been counted, and must go on counting.
+            // A record that lacked only its line end has been counted, and must go on counting.
             match serde_json::from_slice::<Record>(line.strip_suffix(AFTER_TORN.as_bytes()).unwrap_or(line)) {
                 Ok(record) if record.version <= FORMAT_VERSION => ledger.push(record),
                 _ if line.starts_with(b"{")
@@ -234,9 +237,9 @@ impl Store {
         let mend = if last == [b'\n'] { "" } else { AFTER_TORN };
         let line = format!("{mend}{}\n", serde_json::to_string(record).about(&path)?);
         file.write_all(line.as_bytes()).and_then(|()| file.sync_data()).about(&path)?;
-        let witness = self.witness_file();
+        let marker = self.marker_file();
         if matches!(record.kind, RecordKind::Baseline | RecordKind::Repair) {
-            fs::write(&witness, "").about(&witness)?;
+            fs::write(&marker, "").about(&marker)?;
         }
         Ok(())
     }

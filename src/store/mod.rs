@@ -28,7 +28,8 @@ use crate::error::{AboutFile, Error, Result};
 use crate::git::Repository;
 use crate::phrase::phrase;
 
-/// Of every file here. A change to any of their formats raises it, and brings a migration.
+/// This is the format version of every file here. A change to any of their formats raises it, and needs a
+/// migration.
 const FORMAT_VERSION: u32 = 1;
 
 #[derive(Clone, Debug)]
@@ -38,9 +39,9 @@ pub struct Store {
 
 #[derive(Clone, Copy)]
 pub enum Lock {
-    /// Held from reading the board to replacing it, which runs no other program of the user's.
+    /// This lock is held from reading the board to replacing it. No program of the user's runs meanwhile.
     Write,
-    /// Held while committing, which can take as long as a hook does.
+    /// This lock is held while committing, which can take as long as a hook does.
     Commit,
     Notify,
     Supervisor,
@@ -154,7 +155,7 @@ pub fn discard(path: &Path) {
     }
 }
 
-/// For a file of JSON lines.
+/// Serializes a value for a file of JSON lines.
 pub fn to_line<T: Serialize>(data: &T) -> serde_json::Result<Vec<u8>> {
     serde_json::to_vec(&Versioned { version: FORMAT_VERSION, data })
 }

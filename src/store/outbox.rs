@@ -33,7 +33,7 @@ pub struct PendingCommit {
     pub id: ChangeId,
     pub message: String,
     pub patch: Patch,
-    /// HEAD when the change was written.
+    /// This was HEAD when the change was written.
     pub head: Option<ObjectId>,
     /// A merge or a rebase was in progress then.
     #[serde(default)]
@@ -101,7 +101,7 @@ impl Outbox {
         discard(&self.file(id, Stage::Intent));
     }
 
-    /// For a change that is in the checkout already.
+    /// Queues the commit of a change that is in the checkout already.
     pub fn post(&self, pending: &PendingCommit) -> Result<()> {
         save(&self.file(&pending.id, Stage::Waiting), pending)
     }
@@ -131,7 +131,8 @@ impl Outbox {
             .or_else(|error| load(&self.sent.join(self.sent_name(id).ok_or(error)?)))
     }
 
-    /// Before the branch moves to `commit`, so that whoever comes after a kill can see whether it did.
+    /// Records `commit` before the branch moves to it, so that recovery after a kill can see whether it
+    /// moved.
     pub fn note_attempt(&self, id: &ChangeId, commit: &ObjectId) -> Result<()> {
         fs::write(&self.attempt, format!("{} {commit}", id.0)).about(&self.attempt)
     }
@@ -157,7 +158,7 @@ impl Outbox {
         self.sent_name(id)?.split('.').nth(1).filter(|&commit| commit != NO_COMMIT).map(ObjectId::from)
     }
 
-    /// Those of the latest changes that were made before this one.
+    /// Returns the commits of the recent changes that were made before this one.
     pub fn commits_before(&self, id: &ChangeId) -> Vec<ObjectId> {
         let names = named(&self.sent, "").into_iter().take_while(|name| *name < id.0);
         names.filter_map(|name| name.split('.').nth(1).map(ObjectId::from)).collect()

@@ -17,6 +17,6 @@ pub struct TargetCommit {
 #[serde(rename_all = "snake_case")]
 pub enum Purpose {
     Merge,
-    /// With the PM's reason.
+    /// A rollback carries the PM's reason.
     Rollback(Option<String>),
 }

@@ -24,7 +24,7 @@ pub enum Message {
     Input(Event),
     /// A frame is on the screen, so the sizes of things are known.
     Drawn,
-    /// A time that is shown has aged.
+    /// A time on the screen has to be updated.
     Tick,
     Watched(Update, Box<TeamActivity>),
     CommandEnded(BackgroundCommand, Result<Report>),
@@ -32,7 +32,7 @@ pub enum Message {
     Summarized(Arc<HistorySummary>),
     Loaded(DiffSubject, Result<Arc<LoadedDiff>>),
     Coloured(Chunk, Colours),
-    Moments(TimelineFilter, Result<Vec<TimelineEntry>>),
+    Timeline(TimelineFilter, Result<Vec<TimelineEntry>>),
     /// An approval was held back, since the task has changes that were not shown.
     Unseen(TaskId, Arc<LoadedDiff>),
     /// A write that was asked for has ended, and the typed text that it used can go if it worked.
@@ -63,8 +63,8 @@ pub enum Job {
     SaveDraft(TaskId, ReviewDraft),
     Load(DiffSubject, Arc<Snapshot>),
     Colour(Chunk, Arc<ReviewFile>),
-    Moments(TimelineFilter, usize, Arc<Snapshot>),
-    /// Agents may have gone quiet.
+    Timeline(TimelineFilter, usize, Arc<Snapshot>),
+    /// Summarizes the history again, since agents may have gone quiet.
     Summarize(Arc<Snapshot>),
 }
 

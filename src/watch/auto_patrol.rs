@@ -24,10 +24,10 @@ use crate::write::plan::alerts::{Selection, plan_revert};
 use crate::write::{self, Plan, Receipt};
 use crate::{history, platform, printable};
 
-/// Something that comes back this often is left for the PM: reverting it again would be a fight.
+/// A change that comes back this often is left for the PM, since its author would only make it again.
 const MOST_REVERTS: usize = 2;
 const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
-const FIGHT_WINDOW: Duration = Duration::from_mins(10);
+const REVERT_WINDOW: Duration = Duration::from_mins(10);
 
 pub struct AutoPatrol {
     project: Project,
@@ -40,7 +40,8 @@ impl AutoPatrol {
         Self { project, language, reverts: HashMap::new() }
     }
 
-    /// All its duties, for a caller with no use for a survey. Returns a revert that is yet to be committed.
+    /// Remembers, reverts and notifies, for a caller that needs no history summary. Returns a revert that is
+    /// yet to be committed.
     pub fn run_once(&mut self, snapshot: &Snapshot) -> Result<Option<Receipt>> {
         self.remember(snapshot)?;
         match self.revert(snapshot)? {
@@ -71,7 +72,8 @@ impl AutoPatrol {
         write::remember_new_tasks(&self.project, snapshot)
     }
 
-    /// With `patrol: revert` and the PM's yes. What came with a pull is the PM's to judge.
+    /// Reverts alerts if `patrol: revert` is set and the PM has allowed it. What came with a pull is left to
+    /// the PM.
     pub fn revert(&mut self, snapshot: &Snapshot) -> Result<Option<Receipt>> {
         if !snapshot.may_revert()
             || snapshot.alerts.iter().any(Alert::is_about_ledger)
@@ -79,7 +81,9 @@ impl AutoPatrol {
         {
             return Ok(None);
         }
-        self.reverts.values_mut().for_each(|times| times.retain(|time| time.elapsed() < FIGHT_WINDOW));
+        for times in self.reverts.values_mut() {
+            times.retain(|time| time.elapsed() < REVERT_WINDOW);
+        }
         // Tasks vanish while a board is saved slowly, and the writer's text would go to a replaced file.
         let is_loss = |alert: &&Alert| {
             matches!(
@@ -124,7 +128,7 @@ impl AutoPatrol {
         })
     }
 
-    /// It is open for writing, or is only the start of its committed text.
+    /// Tells whether the file is open for writing, or is only the start of its committed text.
     fn may_be_half_written(&self, file: &RepoPath) -> bool {
         let (checkout, repository) = (self.project.checkout(), &self.project.repository);
         let is_cut_short = || {
@@ -153,11 +157,11 @@ impl AutoPatrol {
         needs
             .iter()
             .filter(|need| !heard.contains(&need.identity()))
-            .try_for_each(|need| self.tell(&command.argv(), need))
+            .try_for_each(|need| self.run_notify_command(&command.argv(), need))
     }
 
     /// The text goes in variables and on standard input, never into the command line.
-    fn tell(&self, argv: &[&str], need: &Need) -> Result<()> {
+    fn run_notify_command(&self, argv: &[&str], need: &Need) -> Result<()> {
         let [program, arguments @ ..] = argv else { return Ok(()) };
         let text = printable::line(need.describe().get(self.language)).chars().take(2000).collect::<String>();
         let task = need.task().map_or("", |task| task.as_str());
@@ -168,8 +172,10 @@ impl AutoPatrol {
         let mut child = command.spawn().about(program.as_ref())?;
         let line = serde_json::json!({"kind": need.key(), "task": need.task(), "text": text});
         std::thread::spawn(move || {
-            // The command need not read its input.
-            let _ = child.stdin.take().map(|mut input| writeln!(input, "{line}"));
+            if let Some(mut input) = child.stdin.take() {
+                // The command need not read its input.
+                let _ = writeln!(input, "{line}");
+            }
             if let Some(status) = child.wait().or_log("wait for `notify`").filter(|status| !status.success())
             {
                 tracing::warn!(target: "helmroom", "the `notify` command ended with {status}");

@@ -18,7 +18,7 @@ use crate::rules::CONFIG_FILE;
 use crate::store::{StoreFile, StoreFolder};
 use crate::write;
 
-/// How long a board that has lost tasks must stay so before it is believed. A program that saves
+/// A board that has lost tasks must stay so for this long before it is believed, since a program that saves
 /// in place empties the file first.
 const SETTLING: Duration = Duration::from_millis(400);
 const WRITER_TIMEOUT: Duration = Duration::from_millis(200);
@@ -27,7 +27,7 @@ pub struct SnapshotFeed {
     project: Project,
     watcher: Watcher,
     snapshot: Arc<Snapshot>,
-    /// Files that tasks are built against, or that are frozen.
+    /// Holds the files that tasks are built against, or that are frozen.
     contracts: BTreeSet<RepoPath>,
     unread: Unread,
     doubted_since: Option<Instant>,
@@ -46,9 +46,9 @@ struct Unread {
 #[derive(Clone, Debug)]
 pub struct Update {
     pub snapshot: Arc<Snapshot>,
-    /// Why the files cannot be read now; `snapshot` is then the last that could be.
+    /// Says why the files cannot be read now. `snapshot` is then the last one that could be read.
     pub trouble: Option<Error>,
-    /// More than logs changed.
+    /// Something other than a log has changed.
     pub is_news: bool,
     pub git_changed: bool,
     pub is_polling: bool,
@@ -85,7 +85,7 @@ impl SnapshotFeed {
         }
     }
 
-    /// `None` if nothing has changed by `until`.
+    /// Returns `None` if nothing has changed by `until`.
     pub fn next_before(&mut self, until: Option<Instant>) -> Option<Update> {
         loop {
             let folders = self.folders_to_watch();
@@ -115,7 +115,7 @@ impl SnapshotFeed {
         }
     }
 
-    /// `false` while the reading is in doubt.
+    /// Reads the board again. Returns `false` while the new snapshot is in doubt.
     fn reread(&mut self) -> bool {
         let reading = self.read();
         let count = |snapshot: &Snapshot| (snapshot.board.tasks.len(), snapshot.board.roles.len());
@@ -166,7 +166,7 @@ impl SnapshotFeed {
                     || path == self.project.store.file(StoreFile::Ledger)
                     || path == self.project.store.folder();
             } else if path.starts_with(&repository.common_dir) || path.starts_with(&repository.git_dir) {
-                // With a commit waiting, the end of a lock or a merge is what it waits for.
+                // A waiting commit can go on once a git lock or a merge ends.
                 let is_ref = path.starts_with(repository.common_dir.join("refs"))
                     || path.starts_with(repository.common_dir.join("reftable"));
                 let is_history =
@@ -196,7 +196,7 @@ impl SnapshotFeed {
         }
     }
 
-    /// Each with the folders above it, which are what sees it replaced.
+    /// Returns the folders to watch and those above them, since only a parent sees a folder replaced.
     fn folders_to_watch(&mut self) -> BTreeMap<PathBuf, notify::RecursiveMode> {
         let (repository, snapshot) = (&self.project.repository, &self.snapshot);
         let open = snapshot.board.tasks.iter().filter(|task| !task.state.is_closed());

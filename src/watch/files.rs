@@ -70,7 +70,9 @@ impl Watcher {
         wanted.retain(|folder, _| folder.is_dir());
         let unwanted: Vec<PathBuf> =
             self.folders.keys().filter(|folder| !wanted.contains_key(*folder)).cloned().collect();
-        unwanted.iter().for_each(|folder| self.forget(folder));
+        for folder in &unwanted {
+            self.forget(folder);
+        }
         let mut added = Vec::new();
         for (folder, &mode) in &wanted {
             let Some(backend) = self.backend.as_mut().filter(|_| !self.folders.contains_key(folder)) else {
@@ -106,7 +108,9 @@ impl Watcher {
                         || event.kind.is_create()
                         || matches!(event.kind, notify::EventKind::Modify(notify::event::ModifyKind::Name(_)))
                     {
-                        event.paths.iter().for_each(|path| self.forget(path));
+                        for path in &event.paths {
+                            self.forget(path);
+                        }
                     }
                     changes.paths.extend(event.paths);
                 }
@@ -121,11 +125,13 @@ impl Watcher {
         changes
     }
 
-    /// The folder and all below it.
+    /// Stops watching the folder and all below it.
     fn forget(&mut self, path: &Path) {
         for (folder, _) in self.folders.extract_if(.., |folder, _| folder.starts_with(path)) {
-            // The watch of a folder that was removed has already ended.
-            let _ = self.backend.as_mut().map(|backend| backend.unwatch(&folder));
+            if let Some(backend) = &mut self.backend {
+                // The watch of a folder that was removed has already ended.
+                let _ = backend.unwatch(&folder);
+            }
         }
     }
 

@@ -24,8 +24,8 @@ pub enum WaitLimit {
     Endless,
 }
 
-/// The task that the caller should claim next, with the reading that it comes from. A stop
-/// ends the wait with an error.
+/// Returns the task that the caller should claim next, with the snapshot that it comes from. A stop ends the
+/// wait with an error.
 pub fn next_task(
     project: &Project,
     name: Option<&RoleName>,
@@ -73,14 +73,14 @@ fn next_in(snapshot: &Snapshot, name: Option<&RoleName>) -> Result<Option<Task>>
         .cloned())
 }
 
-/// All that happens from a snapshot on. An error is a spell in which the board cannot be read, and
-/// the stream goes on after it.
+/// The events that follow a snapshot. An error means that the board cannot be read for a while, and the
+/// stream goes on after it.
 pub struct EventStream {
     project: Project,
     updates: Receiver<Update>,
     last: Arc<Snapshot>,
     trouble: Option<Error>,
-    /// The changed contracts that have been told of, each with its change.
+    /// Holds the changed contracts that have been reported, each with its change.
     drifts: HashSet<(TaskId, String, String)>,
     pending: VecDeque<Event>,
 }
@@ -90,7 +90,8 @@ impl EventStream {
         let last = Arc::new(snapshot);
         let (sender, updates) = mpsc::channel();
         let mut feed = SnapshotFeed::new(project.clone(), last.clone());
-        // Apart, so that two quick moves are read as two while git is being asked about contracts.
+        // The feed has its own thread, so that two quick moves are read as two while git is being asked about
+        // contracts.
         std::thread::spawn(move || while sender.send(feed.next()).is_ok() {});
         let mut stream =
             Self { project, updates, last, trouble: None, drifts: HashSet::new(), pending: VecDeque::new() };

@@ -1,4 +1,4 @@
-//! Whether a task may be merged, and what of it.
+//! Decides whether a task may be merged, and which of its commits.
 
 use crate::board::{State, Task};
 use crate::error::{Error, Result};
@@ -25,7 +25,7 @@ fn check_decision(snapshot: &Snapshot, task: &Task) -> Result<()> {
     )))
 }
 
-/// The work must be what the PM saw.
+/// Checks that the work is what the PM saw.
 pub fn check_approval(project: &Project, snapshot: &Snapshot, task: &Task, work: &Work) -> Result<()> {
     check_decision(snapshot, task)?;
     check_whole(project, snapshot, task, work)?;
@@ -80,7 +80,7 @@ pub fn open_dependencies(snapshot: &Snapshot, task: &Task) -> Option<Phrase> {
     (!open.is_empty()).then(|| phrase!("it depends on {open}, not yet done", "它依赖的 {open} 尚未完成"))
 }
 
-/// A branch that was made from another task's would bring that work along, whatever its verdict.
+/// A branch that was made from another task's would bring that work along, whether or not the PM approved it.
 pub fn unapproved_base(
     project: &Project,
     snapshot: &Snapshot,
@@ -116,7 +116,7 @@ pub fn unapproved_base(
     }))
 }
 
-/// The commit to merge. `None` where the target lacks none of the task's code.
+/// Returns the commit to merge, or `None` where the target lacks none of the task's code.
 pub fn commit_to_merge(
     project: &Project,
     snapshot: &Snapshot,
@@ -129,7 +129,8 @@ pub fn commit_to_merge(
     if let Origin::Branch { tip, .. } = &work.origin {
         return Ok(Some(tip.clone()));
     }
-    // The commits name the task on a branch that does not. Nothing unseen may come along.
+    // The commits name the task but their branch does not, so the branch must bring no commit that the PM has
+    // not seen.
     let brought = project.repository.log(&LogQuery::between(target, newest))?;
     let others = brought.iter().map(|commit| &commit.id).filter(|id| !unmerged.contains(id));
     let changes = project.repository.changes_of(others.clone())?;

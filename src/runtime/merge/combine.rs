@@ -27,7 +27,7 @@ pub fn begin(
     conflicts(worktree)
 }
 
-/// As [`begin`], taking `commit` back.
+/// Works as [`begin`] does, but reverts `commit`.
 pub fn revert(
     worktree: &Worktree,
     snapshot: &Snapshot,
@@ -47,13 +47,13 @@ pub fn conclude(worktree: &Worktree, message: &str) -> Result<ObjectId> {
     worktree.tip()
 }
 
-/// Conflicts are no error.
+/// Runs a merge or a revert. Conflicts are no error.
 fn attempt(worktree: &Worktree, git: Git) -> Result<()> {
     let output = git.output()?;
     if !output.status.success() && conflicts(worktree)?.is_empty() {
-        let said = String::from_utf8_lossy(&output.stderr);
-        let said = said.trim();
-        return Err(Error::failed(phrase!("git cannot merge: {said}", "git 无法合并：{said}")));
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        let stderr = stderr.trim();
+        return Err(Error::failed(phrase!("git cannot merge: {stderr}", "git 无法合并：{stderr}")));
     }
     Ok(())
 }
@@ -81,7 +81,7 @@ fn keep_board(worktree: &Worktree, snapshot: &Snapshot, board: &ObjectId) -> Res
     Ok(())
 }
 
-/// The files that git could not merge and that nobody has added since.
+/// Returns the files that git could not merge and that nobody has added since.
 pub fn conflicts(worktree: &Worktree) -> Result<Vec<RepoPath>> {
     let stages = worktree.git().args(["ls-files", "--unmerged", "-z"]).text()?;
     let mut files: Vec<RepoPath> =
@@ -90,7 +90,7 @@ pub fn conflicts(worktree: &Worktree) -> Result<Vec<RepoPath>> {
     Ok(files)
 }
 
-/// The text of a plain file. A link is not followed, since it may lead out of the worktree.
+/// Returns the text of a plain file. A link is not followed, since it may lead out of the worktree.
 pub fn text_of(worktree: &Worktree, file: &RepoPath) -> Option<String> {
     let path = worktree.path.join(file.as_str());
     let is_plain = path.is_file() && path.canonicalize().is_ok_and(|real| real == path);

@@ -14,8 +14,8 @@ use std::time::Duration;
 pub use self::rework::{bring_target_in, unresolved};
 pub use self::rollback::{RolledBack, roll_back};
 use self::trial::Trial;
-use super::run::RunHandle;
-use super::run::check::stopped;
+use super::RunHandle;
+use super::check::stopped;
 use crate::board::{RoleName, State, Task, TaskId};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::ObjectId;
@@ -27,7 +27,7 @@ use crate::rules::running::SUPERVISOR;
 use crate::store::{Lock, Purpose};
 use crate::write::{self, CommitOutcome, Plan, TaskPlanner};
 
-/// The name of the scratch worktree, which whoever has the merge turn may use.
+/// Names the scratch worktree, which only the holder of the merge lock may use.
 const SCRATCH: &str = "merge";
 
 pub enum Progress<'a> {
@@ -48,13 +48,13 @@ pub struct Landing {
 pub enum Landed {
     Merged(ObjectId),
     SentBack(Phrase),
-    /// It stays approved, and can be tried again as it is.
+    /// The task stays approved, and can be tried again as it is.
     Waits(Phrase),
     Refused(Error),
 }
 
 impl Landing {
-    /// One line.
+    /// Describes the outcome in one line.
     pub fn describe(&self) -> Phrase {
         let task = &self.task;
         let whole = match &self.outcome {
@@ -71,8 +71,8 @@ impl Landing {
     }
 }
 
-/// Lands these tasks, or with none, all that are approved, each after those it depends on.
-/// A stop ends it with an error; `progress` has by then been told of what landed before.
+/// Lands these tasks, or all approved tasks if none is named, each after those it depends on. A stop ends the
+/// queue with an error; `progress` has by then been told of what landed before.
 pub fn land(
     project: &Project,
     ids: &[TaskId],
@@ -82,7 +82,7 @@ pub fn land(
     land_as("pm", project, ids, handle, progress)
 }
 
-/// As [`land`], where nobody asked for it but the configuration, which the commits then say.
+/// Works as [`land`] does, for a merge that the configuration asked for. The commits say so.
 pub fn land_unasked(project: &Project, ids: &[TaskId], handle: &RunHandle) -> Result<Vec<Landing>> {
     land_as(SUPERVISOR, project, ids, handle, &mut |_| {})
 }
@@ -94,9 +94,11 @@ fn land_as(
     handle: &RunHandle,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Vec<Landing>> {
-    let _turn = take_turn(project, handle)?;
+    let _lock = take_merge_lock(project, handle)?;
     let mut landings = settle(project)?;
-    landings.iter().for_each(|landing| progress(Progress::Ended(landing)));
+    for landing in &landings {
+        progress(Progress::Ended(landing));
+    }
     let snapshot = write::read_consistent(project)?;
     crate::rules::moves::check_team_running(&snapshot)?;
     let mut queue: Vec<&Task> = match ids {
@@ -127,14 +129,14 @@ fn land_as(
 
 /// Finishes what a kill cut short, and marks done the approved branches that are on the target.
 pub fn catch_up(project: &Project) -> Result<()> {
-    // Whoever has the turn has done this.
-    let Some(_turn) = project.store.lock(Lock::Merge, Duration::from_millis(200))? else { return Ok(()) };
+    // A process that holds the merge lock has caught up already.
+    let Some(_lock) = project.store.lock(Lock::Merge, Duration::from_millis(200))? else { return Ok(()) };
     settle(project).map(drop)
 }
 
 fn settle(project: &Project) -> Result<Vec<Landing>> {
     let target_commit = write::unrecorded_target_commit(project)?;
-    // A write that was killed comes first. What git does not take now, it takes with the next.
+    // An interrupted write is committed first. What git refuses now goes with the next commit.
     write::commit_all(project, false).or_log("commit the board before a merge");
     let snapshot = write::read_consistent(project)?.with_accepted_config()?;
     let mut merged = None;
@@ -174,8 +176,8 @@ fn settle(project: &Project) -> Result<Vec<Landing>> {
     Ok(landings)
 }
 
-/// Another process's turn lasts as long as its checks do.
-fn take_turn(project: &Project, handle: &RunHandle) -> Result<File> {
+/// Waits for the merge lock, which another process holds for as long as its checks run.
+fn take_merge_lock(project: &Project, handle: &RunHandle) -> Result<File> {
     while !handle.is_cancelled() {
         if let Some(turn) = project.store.lock(Lock::Merge, Duration::from_millis(200))? {
             return Ok(turn);

@@ -14,7 +14,8 @@ use crate::runtime::worktree::{self, SAVED, Worktree};
 use crate::store::{Purpose, TargetCommit};
 use crate::write::{self, CommitOutcome};
 
-/// Restores the work and reopens the task. Safe to repeat after a kill. Returns the branch, and warnings.
+/// Restores the work and reopens the task. This is safe to repeat after a kill. Returns the branch, and
+/// warnings.
 pub fn finish(project: &Project, target_commit: &TargetCommit) -> Result<(String, Vec<Phrase>)> {
     let (snapshot, by) = (write::read_consistent(project)?.with_accepted_config()?, &target_commit.commit);
     let Some(task) = snapshot.board.task(target_commit.task.as_str()) else { return Ok(Default::default()) };
@@ -59,7 +60,7 @@ pub fn finish(project: &Project, target_commit: &TargetCommit) -> Result<(String
     Ok((name, warnings))
 }
 
-/// For a branch that has gone on since it was merged.
+/// Restores the work on a branch that has gained commits since it was merged.
 fn with_newer_work(
     project: &Project,
     snapshot: &Snapshot,

@@ -1,4 +1,4 @@
-//! What a task that clashed needs in its own worktree before an agent can settle it.
+//! Prepares the worktree of a task that conflicts with the target, so that an agent can resolve the conflict.
 
 use super::combine;
 use crate::board::{RepoPath, RoleName};
@@ -51,7 +51,7 @@ pub fn bring_target_in(project: &Project, snapshot: &Snapshot, worktree: &Worktr
     })
 }
 
-/// The files of a merge under way that still hold conflict markers, added or not, and those that can
+/// Returns the files of a merge under way that still hold conflict markers, added or not, and those that can
 /// hold none and that nobody has touched.
 pub fn unresolved(worktree: &Worktree) -> Result<Vec<RepoPath>> {
     if !worktree.is_merging() {

@@ -1,6 +1,6 @@
 //! Takes one task's work off the target, by a new commit.
 
-use super::{SCRATCH, combine, restore, settle, take_turn};
+use super::{SCRATCH, combine, restore, settle, take_merge_lock};
 use crate::board::{RepoPath, State, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::git::{Commit, FileChange, LogQuery, ObjectId, Trailer, Transplant};
@@ -9,7 +9,7 @@ use crate::phrase::{Phrase, listed, phrase};
 use crate::project::{Project, Snapshot};
 use crate::rules::mention::Mentions;
 use crate::rules::{Action, graph, moves};
-use crate::runtime::run::RunHandle;
+use crate::runtime::RunHandle;
 use crate::runtime::worktree::Worktree;
 use crate::store::Purpose;
 use crate::write::{self, Candidate, Published, landing_message};
@@ -20,18 +20,18 @@ const TRIES: usize = 5;
 pub struct RolledBack {
     pub task: TaskId,
     pub commit: ObjectId,
-    /// Where the work is now.
+    /// The work is now on this branch.
     pub branch: String,
-    /// The tasks under way or done that depend on it, or whose merges changed its files since.
+    /// Lists the tasks under way or done that depend on it, or whose merges changed its files since.
     pub built_on_it: Vec<TaskId>,
     pub summary: Phrase,
-    /// Of the tasks built on it, and of whatever else the PM should know.
+    /// These warn of the tasks built on this one, and of whatever else the PM should know.
     pub warnings: Vec<Phrase>,
 }
 
-/// It runs no check and no agent, so a stop does not hold it up.
+/// A rollback runs no check and no agent, so a stop does not hold it up.
 pub fn roll_back(project: &Project, id: &TaskId, reason: Option<&str>) -> Result<RolledBack> {
-    let _turn = take_turn(project, &RunHandle::default())?;
+    let _lock = take_merge_lock(project, &RunHandle::default())?;
     settle(project)?;
     for _ in 0..TRIES {
         let snapshot = write::read_consistent(project)?.with_accepted_config()?;
@@ -92,8 +92,8 @@ pub fn roll_back(project: &Project, id: &TaskId, reason: Option<&str>) -> Result
     Err(Error::refused(phrase!("the code on the target keeps changing", "目标分支的代码不断变化")))
 }
 
-/// What put the task's work on the target since its last rollback, newest first: its merges, and
-/// the commits that came with none of them.
+/// Returns what put the task's work on the target since its last rollback, newest first: its merges, and the
+/// commits that came with none of them.
 fn landed(project: &Project, snapshot: &Snapshot, task: &Task, target: &ObjectId) -> Result<Vec<Commit>> {
     let repository = &project.repository;
     let mentions = Mentions::of(&snapshot.board.tasks);
@@ -131,7 +131,7 @@ fn landed(project: &Project, snapshot: &Snapshot, task: &Task, target: &ObjectId
     Ok(commits)
 }
 
-/// The other tasks whose merges have changed any of `files` since `since`.
+/// Returns the other tasks whose merges have changed any of `files` since `since`.
 fn later_merges(
     project: &Project,
     task: &Task,
@@ -175,12 +175,13 @@ fn is(commit: &Commit, action: Action) -> bool {
 
 fn entangled(task: &Task, files: &[RepoPath], later: &[TaskId]) -> Error {
     let (id, files, later) = (&task.id, listed(files), listed(later));
-    let hint = match later.is_empty() {
-        true => phrase!("Add a task that takes the change back.", "请新建一个任务来撤回这些改动。"),
-        false => phrase!(
+    let hint = if later.is_empty() {
+        phrase!("Add a task that takes the change back.", "请新建一个任务来撤回这些改动。")
+    } else {
+        phrase!(
             "Roll back {later} first, or add a task that takes the change back.",
             "请先回滚 {later}，或新建一个任务来撤回这些改动。"
-        ),
+        )
     };
     Error::refused(phrase!(
         "{id} cannot be rolled back alone: later work conflicts in {files}",

@@ -7,20 +7,20 @@ use crate::git::{LogQuery, ObjectId, Transplant};
 use crate::history::{self, Work};
 use crate::phrase::{Phrase, listed, phrase};
 use crate::project::{AcceptedSnapshot, Project, Snapshot};
-use crate::runtime::run::RunHandle;
-use crate::runtime::run::check::{Checker, stopped};
+use crate::runtime::RunHandle;
+use crate::runtime::check::{Checker, stopped};
 use crate::runtime::worktree::Worktree;
 use crate::store::Purpose;
 use crate::store::journal::CheckResult;
 use crate::write::{self, Candidate, Published, landing_message};
 
-/// How often code may change on the target under a check before the task is left for later.
+/// The task is left for later once code has changed on the target during this many checks.
 const TRIES: usize = 5;
 
 pub struct Trial<'a> {
     pub project: &'a Project,
     pub id: &'a TaskId,
-    /// Who the merge commit says it is by.
+    /// The merge commit names this role as its author.
     pub role: &'a str,
     pub handle: &'a RunHandle,
 }
@@ -38,7 +38,7 @@ impl Trial<'_> {
         )))
     }
 
-    /// `None` where code changed on the target meanwhile.
+    /// Returns `None` where code changed on the target meanwhile.
     fn try_once(&self, progress: &mut dyn FnMut(Progress)) -> Result<Option<Landed>> {
         let project = self.project;
         let snapshot = write::read_consistent(project)?.for_launching()?;
@@ -63,7 +63,7 @@ impl Trial<'_> {
         let result = combine::conclude(&scratch, &message)?;
         let change = Transplant { base: base.clone(), result, merged: Some(tip), message };
         let candidate = Candidate { task, purpose: Purpose::Merge, target: &target, change };
-        // Asked first too, so that no check is run for nothing.
+        // Obstacles are looked for here too, so that no check is run for nothing.
         if let Some(why) = write::obstacle_to(project, &candidate)? {
             return Ok(Some(Landed::Waits(why)));
         }
@@ -124,7 +124,7 @@ impl Trial<'_> {
                 progress(Progress::Output(line));
             }
         };
-        // More often the network's fault than the task's, so the approval stands.
+        // A failed setup is more often the network's fault than the task's, so the approval stands.
         if let Some(CheckResult { command, output, .. }) = checker.set_up(&mut show)? {
             return Err(Error::failed(phrase!(
                 "setup failed: {command}\n{output}",
@@ -161,7 +161,7 @@ impl Trial<'_> {
         Ok(Some(Landed::SentBack(why)))
     }
 
-    /// Where the board cannot be written, the arrival stays noted for the next turn.
+    /// If the board cannot be written, the commit stays noted, and the next merge records it.
     fn complete(&self, commit: ObjectId) -> Result<Landed> {
         if let Err(error) = record(self.project, self.id, |planner| planner.complete(&commit)) {
             error.log("marking a merged task done");

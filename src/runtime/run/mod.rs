@@ -1,22 +1,20 @@
 //! Carries out one run: an agent is started on a task, and git and the check decide what came of it.
 
 pub mod budget;
-pub mod check;
 pub mod checkout_monitor;
 mod conversation;
 mod duties;
-mod streams;
 pub mod transcript;
 
 use jiff::Timestamp;
 
-use self::check::Checker;
 pub use self::conversation::role_environment;
 pub use self::duties::new_drafts;
-pub use self::streams::RunHandle;
 use self::transcript::Note;
+use super::RunHandle;
 use super::agent::{self, AgentEvent};
 use super::brief;
+use super::check::Checker;
 use super::launch::Access;
 use super::worktree::Worktree;
 use crate::board::{EntryKind, Task, TaskId};

@@ -1,4 +1,4 @@
-//! One look at the board: ending the runs that it no longer wants, and starting those that it does.
+//! One pass over the board, which ends the runs that are no longer wanted and starts those that are.
 
 use crate::logging::LogFailure;
 use std::collections::{BTreeMap, HashMap};
@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::case::{Case, Next};
+use super::next_step::{Next, TaskRuns};
 use super::{Active, News, Supervisor, Wake, spawn_reporting};
 use crate::board::{RoleName, State, Task, TaskId};
 use crate::config::RoleConfig;
@@ -16,35 +16,36 @@ use crate::phrase::{Phrase, phrase};
 use crate::project::{AcceptedSnapshot, Snapshot};
 use crate::rules::schedule::{Schedule, Wait, urgency};
 use crate::rules::{Duty, PathSet};
+use crate::runtime::RunHandle;
 use crate::runtime::doctor;
 use crate::runtime::run::budget::{Budget, start_of_day};
-use crate::runtime::run::{self, Job, RunHandle};
+use crate::runtime::run::{self, Job};
 use crate::store::journal::{Run, RunOutcome};
 use crate::write::{self, Plan, TaskPlanner};
 
 const LOOK_FOR_PROGRAM: Duration = Duration::from_secs(30);
 const LONGEST_BACKOFF: Duration = Duration::from_mins(30);
 
-/// What one look leaves to be said, and to be waited for.
+/// The result of one pass over the board: why tasks wait, and when to wake next.
 #[derive(Default)]
-pub struct Outlook {
+pub struct PassResult {
     pub waits: BTreeMap<TaskId, Phrase>,
-    /// When something can move by itself.
+    /// A task can go on by itself at this time.
     pub due: Option<Timestamp>,
-    /// When to look again, for something that `--until-idle` does not wait for.
+    /// The next pass is due at this time, for something that `--until-idle` does not wait for.
     pub later: Option<Timestamp>,
     /// The board was written to, so the snapshot is out of date.
     pub is_stale: bool,
-    /// `Some` while the team is stopped.
+    /// This is `Some` while the team is stopped.
     pub stop: Option<Error>,
 }
 
-impl Outlook {
-    pub fn idle_until(&mut self, at: Timestamp) {
+impl PassResult {
+    pub fn recheck_at(&mut self, at: Timestamp) {
         self.later = Some(self.later.map_or(at, |later| later.min(at)));
     }
 
-    pub fn expect(&mut self, at: Timestamp) {
+    pub fn wake_at(&mut self, at: Timestamp) {
         self.due = Some(self.due.map_or(at, |due| due.min(at)));
     }
 }
@@ -54,14 +55,14 @@ impl Active {
         // A task that is missing may be a file that is half written.
         let Ok(task) = snapshot.task(&self.task) else { return !snapshot.is_stopped(&self.role) };
         let is_at_work = matches!(task.state, State::InProgress | State::Submitted | State::InReview);
-        // Its own submission may be approved before its last words are written.
+        // A submission may be approved before the run that made it has ended.
         let is_over = task.state == State::Approved && self.duty != Duty::Verifier;
         !snapshot.is_stopped(&self.role) && (is_at_work || is_over) && task.owner == self.owner
     }
 }
 
 impl Supervisor<'_> {
-    pub(super) fn dispatch(&mut self, snapshot: &Arc<AcceptedSnapshot>, now: Timestamp) -> Outlook {
+    pub(super) fn dispatch(&mut self, snapshot: &Arc<AcceptedSnapshot>, now: Timestamp) -> PassResult {
         for active in &self.active {
             if active.is_wanted(snapshot) {
                 active
@@ -71,8 +72,8 @@ impl Supervisor<'_> {
                 active.handle.cancel();
             }
         }
-        if let Some(calm) = self.calm_from.filter(|calm| *calm > now) {
-            return Outlook { due: Some(calm), ..Outlook::default() };
+        if let Some(until) = self.paused_until.filter(|until| *until > now) {
+            return PassResult { due: Some(until), ..PassResult::default() };
         }
         let runs = self.project.journal().runs();
         let mut by_task: HashMap<&TaskId, Vec<Run>> = HashMap::new();
@@ -89,30 +90,30 @@ impl Supervisor<'_> {
         tasks.retain(|task| !self.active.iter().any(|active| active.task == task.id));
         tasks.sort_by_key(|task| (rank(task), urgency(task), task.owner.is_none()));
 
-        let (mut outlook, schedule) = (Outlook::default(), Schedule::of(snapshot));
+        let (mut pass, schedule) = (PassResult::default(), Schedule::of(snapshot));
         let daily_cap = Budget { snapshot, runs: &runs }.daily_cap(now);
-        outlook.later = daily_cap.as_ref().and_then(|_| {
+        pass.later = daily_cap.as_ref().and_then(|_| {
             start_of_day(now).checked_add(SignedDuration::from_hours(36)).ok().map(start_of_day)
         });
         for task in tasks {
-            let case = Case::of(snapshot, task, by_task.get(&task.id).map_or(&[], Vec::as_slice));
-            let wait = match case.next() {
+            let task_runs = TaskRuns::of(snapshot, task, by_task.get(&task.id).map_or(&[], Vec::as_slice));
+            let wait = match task_runs.next() {
                 Next::Nothing => unstaffed(task),
                 Next::Wait(why) => Some(why),
-                Next::Escalate(why) => self.escalate(snapshot, task, &case, why, &mut outlook),
+                Next::Escalate(why) => self.escalate(snapshot, task, &task_runs, why, &mut pass),
                 Next::Start(Duty::Coordinator, _) if let Some(cap) = daily_cap.clone() => {
-                    self.escalate(snapshot, task, &case, cap, &mut outlook)
+                    self.escalate(snapshot, task, &task_runs, cap, &mut pass)
                 }
                 Next::Start(duty, roles) => {
                     let hold = self.hold_on_task(snapshot, &schedule, task, duty).or(daily_cap.clone());
                     let held = |role: &&RoleConfig| {
-                        hold.clone().or_else(|| self.hold_on_role(snapshot, role, &runs, now, &mut outlook))
+                        hold.clone().or_else(|| self.hold_on_role(snapshot, role, &runs, now, &mut pass))
                     };
                     let holds: Vec<Option<Phrase>> = roles.iter().map(held).collect();
                     match holds.iter().position(Option::is_none) {
                         None => holds.into_iter().flatten().next(),
                         Some(free) => self
-                            .start(snapshot, task, &case, roles[free], duty, &mut outlook)
+                            .start(snapshot, task, &task_runs, roles[free], duty, &mut pass)
                             .err()
                             .map(|error| {
                                 error.log(&format!("starting {}", task.id));
@@ -121,12 +122,12 @@ impl Supervisor<'_> {
                     }
                 }
             };
-            outlook.waits.extend(wait.map(|why| (task.id.clone(), why)));
-            if outlook.is_stale {
+            pass.waits.extend(wait.map(|why| (task.id.clone(), why)));
+            if pass.is_stale {
                 break;
             }
         }
-        outlook
+        pass
     }
 
     fn hold_on_task(
@@ -165,21 +166,21 @@ impl Supervisor<'_> {
         role: &RoleConfig,
         runs: &[Run],
         now: Timestamp,
-        outlook: &mut Outlook,
+        pass: &mut PassResult,
     ) -> Option<Phrase> {
         let (name, most) = (&role.name, snapshot.config.max_parallel());
         if snapshot.is_stopped(name) {
             Some(phrase!("{name} is stopped", "{name} 已被停止"))
         } else if let Some(missing) = doctor::missing_program(snapshot, role) {
-            // Installing it sends no event.
+            // Installing the program causes no file event.
             if let Ok(soon) = now.checked_add(LOOK_FOR_PROGRAM) {
-                outlook.idle_until(soon);
+                pass.recheck_at(soon);
             }
             Some(missing.cause.clone())
         } else if snapshot.ledger_state.running.pause_of(name).is_some() {
             Some(phrase!("{name} is paused: quota or login", "{name} 已暂停：额度或登录问题"))
         } else if let Some(until) = backoff(snapshot, role, runs).filter(|until| *until > now) {
-            outlook.expect(until);
+            pass.wake_at(until);
             let time = until.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%H:%M:%S").to_string();
             Some(phrase!("rate limit, until {time}", "限流，等到 {time}"))
         } else if self.slots_of(name).count() >= role.instances() {
@@ -198,19 +199,19 @@ impl Supervisor<'_> {
         &mut self,
         snapshot: &Snapshot,
         task: &Task,
-        case: &Case,
+        task_runs: &TaskRuns,
         why: Phrase,
-        outlook: &mut Outlook,
+        pass: &mut PassResult,
     ) -> Option<Phrase> {
         if !snapshot.config.recovery().escalate_on_failure {
             return Some(why);
         }
-        let report = case.report(&why);
+        let report = task_runs.report(&why);
         if let Err(error) = self.write(&RoleName::pm(), &task.id, |planner| planner.escalate(&report)) {
             error.log(&format!("escalating {}", task.id));
             return Some(error.cause.clone());
         }
-        outlook.is_stale = true;
+        pass.is_stale = true;
         (self.tell)(News::Escalated(&task.id, &why));
         None
     }
@@ -219,10 +220,10 @@ impl Supervisor<'_> {
         &mut self,
         snapshot: &Arc<AcceptedSnapshot>,
         task: &Task,
-        case: &Case,
+        task_runs: &TaskRuns,
         role: &RoleConfig,
         duty: Duty,
-        outlook: &mut Outlook,
+        pass: &mut PassResult,
     ) -> Result<()> {
         let is_fresh = matches!(task.state, State::Ready | State::Rejected);
         let mut task = task.clone();
@@ -230,7 +231,7 @@ impl Supervisor<'_> {
             let claimant =
                 task.owner.clone().filter(|_| duty == Duty::Integrator).unwrap_or(role.name.clone());
             task = self.write(&claimant, &task.id, |planner| planner.claim())?.unwrap_or(task);
-            outlook.is_stale = true;
+            pass.is_stale = true;
         }
         let slot =
             (0..).find(|slot| !self.slots_of(&role.name).any(|taken| taken == *slot)).unwrap_or_default();
@@ -243,7 +244,7 @@ impl Supervisor<'_> {
             handle: RunHandle::default(),
         };
         (self.tell)(News::Started(&active.task, &active.role, duty));
-        let wants_stronger_model = case.wants_stronger_model();
+        let wants_stronger_model = task_runs.wants_stronger_model();
         let job = Job {
             role: role.clone(),
             duty,
@@ -251,7 +252,7 @@ impl Supervisor<'_> {
             slot,
             is_fresh,
             wants_stronger_model,
-            notes: case.notes(),
+            notes: task_runs.notes(),
         };
         let (project, snapshot, handle, id, wakes) = (
             self.project.clone(),

@@ -5,20 +5,20 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::dispatch::Outlook;
+use super::dispatch::PassResult;
 use super::{Supervisor, Wake, spawn_reporting};
 use crate::board::{State, TaskId};
 use crate::phrase::{Phrase, phrase};
 use crate::project::Snapshot;
+use crate::runtime::RunHandle;
 use crate::runtime::merge::{self, Landed, Landing};
-use crate::runtime::run::RunHandle;
 
 /// Unsaved edits that are in the way send no event when they go.
 const RETRY: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub struct Landings {
-    /// When each approved task is next tried, and what held it up last time.
+    /// Holds when each approved task is next tried, and what held it up last time.
     due: HashMap<TaskId, (Timestamp, Option<Phrase>)>,
     pub under_way: Option<RunHandle>,
 }
@@ -38,12 +38,16 @@ impl Landings {
             }
         }
         // What waited for another task may go now.
-        self.due.values_mut().filter(|(_, why)| has_moved && why.is_some()).for_each(|(at, _)| *at = now);
+        for (at, why) in self.due.values_mut() {
+            if has_moved && why.is_some() {
+                *at = now;
+            }
+        }
     }
 }
 
 impl Supervisor<'_> {
-    pub(super) fn land_approved(&mut self, snapshot: &Snapshot, now: Timestamp, outlook: &mut Outlook) {
+    pub(super) fn land_approved(&mut self, snapshot: &Snapshot, now: Timestamp, pass: &mut PassResult) {
         let Some(pause) = snapshot.config.merge_after().filter(|_| !snapshot.is_team_stopped()) else {
             return;
         };
@@ -58,17 +62,15 @@ impl Supervisor<'_> {
             .map(|task| (task.id.clone(), known.remove(&task.id).unwrap_or(first_try.clone())))
             .collect();
         for (task, (at, why)) in known.iter().filter(|(_, (at, _))| *at > now) {
-            outlook
-                .waits
-                .insert(task.clone(), why.clone().unwrap_or(phrase!("is merged shortly", "即将合并")));
+            pass.waits.insert(task.clone(), why.clone().unwrap_or(phrase!("is merged shortly", "即将合并")));
             match why {
-                None => outlook.expect(*at),
-                Some(_) => outlook.idle_until(*at),
+                None => pass.wake_at(*at),
+                Some(_) => pass.recheck_at(*at),
             }
         }
         let due: Vec<TaskId> =
             known.iter().filter(|(_, (at, _))| *at <= now).map(|(task, _)| task.clone()).collect();
-        outlook.waits.extend(due.iter().map(|task| (task.clone(), phrase!("is being merged", "正在合并"))));
+        pass.waits.extend(due.iter().map(|task| (task.clone(), phrase!("is being merged", "正在合并"))));
         if due.is_empty() || self.landings.under_way.is_some() {
             return;
         }

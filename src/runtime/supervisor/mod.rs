@@ -1,10 +1,10 @@
 //! The supervisor: one process for each repository, which keeps the team working. It sleeps until
 //! something happens, and decides by rules alone.
 
-mod case;
 mod detached;
 mod dispatch;
 mod landing;
+mod next_step;
 mod orders;
 mod threads;
 
@@ -18,11 +18,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 pub use self::detached::{in_own_session, start_detached};
-use self::dispatch::Outlook;
+use self::dispatch::PassResult;
 use self::landing::Landings;
 use self::threads::spawn_reporting;
+use super::RunHandle;
 use super::merge::{self, Landing};
-use super::run::RunHandle;
 use super::{process, sandbox, worktree};
 use crate::board::{RoleName, TaskId};
 use crate::error::{Error, Result};
@@ -53,7 +53,7 @@ enum Wake {
     Changed,
     Ended(TaskId, Result<Box<Run>>),
 
-    /// It is answered with the number of runs that it ended.
+    /// The order is answered with the number of runs that it ended.
     Order(Order, Sender<usize>),
     HandedBack(TaskId),
     Landed(Result<Vec<Landing>>),
@@ -80,15 +80,15 @@ struct Supervisor<'a> {
     taken_over: HashSet<TaskId>,
     landings: Landings,
 
-    /// Orders that are answered when these tasks' runs have ended.
+    /// Each of these orders is answered once its runs have ended.
     unanswered: Vec<(Vec<RunHandle>, Sender<usize>)>,
     /// A stop ends the runs before it sets its flag. Nothing starts in between.
-    calm_from: Option<Timestamp>,
+    paused_until: Option<Timestamp>,
     is_quitting: bool,
-    said: Supervision,
-    /// A failure that lasts is told once.
+    status: Supervision,
+    /// Holds the last failure, so that a lasting one is reported once.
     reported: Option<Error>,
-    /// Why it is quitting, if nobody told it to.
+    /// Holds the error that makes the supervisor quit, if no order did.
     fatal: Option<Error>,
 }
 
@@ -131,7 +131,7 @@ pub fn supervise(
     })?;
     history::target_of(project, snapshot)?;
     worktree::repair_links(project, snapshot)?;
-    let (wakes, woken) = mpsc::channel();
+    let (wakes, wake_receiver) = mpsc::channel();
     threads::forward_signals(wakes.clone())?;
     orders::listen(project, wakes.clone())?;
     process::end_abandoned_runs(project);
@@ -142,13 +142,15 @@ pub fn supervise(
     }
     write::observe_all(project, snapshot, lifted_pauses(snapshot, None))?;
 
-    cautions.iter().for_each(|caution| tell(News::Caution(caution)));
+    for caution in &cautions {
+        tell(News::Caution(caution));
+    }
     threads::watch(project, snapshot, language, wakes.clone());
     let (to_commit, committer) = threads::start_committer(project, wakes.clone());
     tracing::info!(target: "helmroom", "the supervisor started");
 
-    let said = Supervision { cautions, ..Supervision::default() };
-    journal.publish(Some(&said))?;
+    let status = Supervision { cautions, ..Supervision::default() };
+    journal.publish(Some(&status))?;
     let supervisor = Supervisor {
         project: project.clone(),
         tell,
@@ -158,22 +160,22 @@ pub fn supervise(
         landings: Landings::default(),
         taken_over: HashSet::new(),
         unanswered: Vec::new(),
-        calm_from: None,
+        paused_until: None,
         is_quitting: false,
-        said,
+        status,
         reported: None,
         fatal: None,
     };
-    let outcome = supervisor.attend(&woken, until_idle);
+    let outcome = supervisor.run_loop(&wake_receiver, until_idle);
     // A panic of that thread is already in the log, and its changes are still in the outbox.
     let _ = committer.join();
-    for wake in woken.try_iter() {
+    for wake in wake_receiver.try_iter() {
         if let Wake::Trouble(error) = wake {
             tell(News::Trouble(&error));
         }
     }
     journal.publish(None).or_log("withdraw the supervisor's status");
-    // Whoever is away hears of what the last runs left.
+    // A PM who is away is notified of what the last runs left.
     write::read_consistent(project)
         .and_then(|now| AutoPatrol::new(project.clone(), language).notify_of(&now))
         .or_log("notify the PM");
@@ -182,15 +184,20 @@ pub fn supervise(
 }
 
 impl Supervisor<'_> {
-    fn attend(mut self, woken: &Receiver<Wake>, until_idle: bool) -> Result<BTreeMap<TaskId, Phrase>> {
+    fn run_loop(
+        mut self,
+        wake_receiver: &Receiver<Wake>,
+        until_idle: bool,
+    ) -> Result<BTreeMap<TaskId, Phrase>> {
         loop {
             let is_idle = self.is_idle();
             if self.is_quitting && is_idle {
                 return self.fatal.map_or(Ok(BTreeMap::new()), Err);
             }
-            let looked = if self.is_quitting { Ok(Outlook::default()) } else { self.look(Timestamp::now()) };
-            let outlook = match looked {
-                Ok(outlook) => outlook,
+            let result =
+                if self.is_quitting { Ok(PassResult::default()) } else { self.run_pass(Timestamp::now()) };
+            let pass = match result {
+                Ok(pass) => pass,
                 Err(error) if is_idle && (until_idle || !self.project.repository.common_dir.exists()) => {
                     return Err(error);
                 }
@@ -199,24 +206,31 @@ impl Supervisor<'_> {
                         error.log("reading the board");
                         (self.tell)(News::Trouble(&error));
                     }
-                    Outlook::default()
+                    PassResult::default()
                 }
             };
-            if outlook.is_stale {
-                woken.try_iter().for_each(|wake| self.take(wake));
+            if pass.is_stale {
+                for wake in wake_receiver.try_iter() {
+                    self.handle_wake(wake);
+                }
                 continue;
             }
-            if until_idle && self.is_idle() && (outlook.due.is_none() || outlook.stop.is_some()) {
-                return outlook.stop.map_or(Ok(outlook.waits), Err);
+            if until_idle && self.is_idle() && (pass.due.is_none() || pass.stop.is_some()) {
+                return pass.stop.map_or(Ok(pass.waits), Err);
             }
-            let timeout = outlook
+            let timeout = pass
                 .due
                 .into_iter()
-                .chain(outlook.later)
+                .chain(pass.later)
                 .min()
                 .map(|at| Duration::try_from(at.duration_since(Timestamp::now())).unwrap_or_default());
-            let first = timeout.map_or_else(|| woken.recv().ok(), |timeout| woken.recv_timeout(timeout).ok());
-            first.into_iter().chain(woken.try_iter()).for_each(|wake| self.take(wake));
+            let first = timeout.map_or_else(
+                || wake_receiver.recv().ok(),
+                |timeout| wake_receiver.recv_timeout(timeout).ok(),
+            );
+            for wake in first.into_iter().chain(wake_receiver.try_iter()) {
+                self.handle_wake(wake);
+            }
         }
     }
 
@@ -225,22 +239,22 @@ impl Supervisor<'_> {
     }
 
     /// The files are read afresh, since our own claim may be newer than any event.
-    fn look(&mut self, now: Timestamp) -> Result<Outlook> {
+    fn run_pass(&mut self, now: Timestamp) -> Result<PassResult> {
         let snapshot = Arc::new(write::read_consistent(&self.project)?.for_launching()?);
         self.reported = None;
-        let mut outlook = self.dispatch(&snapshot, now);
+        let mut pass = self.dispatch(&snapshot, now);
 
-        if !outlook.is_stale {
-            self.land_approved(&snapshot, now, &mut outlook);
+        if !pass.is_stale {
+            self.land_approved(&snapshot, now, &mut pass);
         }
-        if !outlook.is_stale && outlook.waits != self.said.waits {
-            self.said.waits.clone_from(&outlook.waits);
-            self.project.journal().publish(Some(&self.said))?;
+        if !pass.is_stale && pass.waits != self.status.waits {
+            self.status.waits.clone_from(&pass.waits);
+            self.project.journal().publish(Some(&self.status))?;
         }
-        Ok(Outlook { stop: moves::check_team_running(&snapshot).err(), ..outlook })
+        Ok(PassResult { stop: moves::check_team_running(&snapshot).err(), ..pass })
     }
 
-    fn take(&mut self, wake: Wake) {
+    fn handle_wake(&mut self, wake: Wake) {
         match wake {
             Wake::Changed => {}
             Wake::Trouble(error) => (self.tell)(News::Trouble(&error)),
@@ -262,12 +276,12 @@ impl Supervisor<'_> {
                 self.unanswered.push((ending, answer));
             }
             Wake::Ended(task, run) => {
-                let was_ours = self
+                let was_cancelled = self
                     .active
                     .extract_if(.., |active| active.task == task)
                     .all(|active| active.handle.is_cancelled());
-                if !was_ours && run.as_ref().is_ok_and(|run| run.ending == Some(RunOutcome::Stopped)) {
-                    self.calm_from = Timestamp::now().checked_add(STOP_PAUSE).ok();
+                if !was_cancelled && run.as_ref().is_ok_and(|run| run.ending == Some(RunOutcome::Stopped)) {
+                    self.paused_until = Timestamp::now().checked_add(STOP_PAUSE).ok();
                 }
                 match run.and_then(|run| self.project.journal().tidy().map(|()| run)) {
                     Ok(run) => (self.tell)(News::Ended(&run)),
@@ -279,8 +293,8 @@ impl Supervisor<'_> {
                 }
             }
         }
-        let is_going = |handle: &RunHandle| self.active.iter().any(|active| active.handle.is(handle));
-        for (ended, answer) in self.unanswered.extract_if(.., |(ending, _)| !ending.iter().any(is_going)) {
+        let is_running = |handle: &RunHandle| self.active.iter().any(|active| active.handle.is(handle));
+        for (ended, answer) in self.unanswered.extract_if(.., |(ending, _)| !ending.iter().any(is_running)) {
             // Whoever gave the order may have stopped waiting.
             let _ = answer.send(ended.len());
         }

@@ -23,11 +23,11 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Order {
-    /// End every run, keep its work, and exit.
+    /// Ends every run, keeps its work, and exits.
     Quit,
-    /// End the role's runs, which then start anew.
+    /// Ends the role's runs, which then start anew.
     Restart(RoleName),
-    /// End the task's run, and start none on it for as long as the connection lasts.
+    /// Ends the task's run, and starts none on it for as long as the connection lasts.
     TakeOver(TaskId),
 }
 
@@ -51,6 +51,7 @@ fn serve(mut stream: &UnixStream, wakes: &Sender<Wake>) -> Option<()> {
     let mut line = String::new();
     BufReader::new(stream.take(4096)).read_line(&mut line).or_log("read an order")?;
     let order: Order = serde_json::from_str(&line).or_log("understand an order")?;
+    // Sending to the loop fails only once the supervisor is ending.
     let (answer, answered) = mpsc::channel();
     wakes.send(Wake::Order(order.clone(), answer)).ok()?;
     // Whoever gave the order may have gone, which ends a takeover too.

@@ -104,7 +104,7 @@ impl Failures {
     fn report(&mut self, outcome: Result<()>) {
         let failure = outcome.err();
         if let Some(error) = failure.as_ref().filter(|_| failure != self.last) {
-            // The failure is in the log, should the loop have ended.
+            // Sending fails only if the loop has ended, and the failure is in the log anyway.
             let _ = self.wakes.send(Wake::Trouble(error.clone()));
         }
         self.last = failure;
@@ -117,10 +117,10 @@ mod tests {
 
     #[test]
     fn a_merge_that_panics_still_wakes_the_supervisor() {
-        let (wakes, woken) = mpsc::channel();
+        let (wakes, wake_receiver) = mpsc::channel();
         let work = || std::panic::resume_unwind(Box::new("a bug"));
         spawn_reporting(wakes, phrase!("the merge", "合并"), work, Wake::Landed);
-        let wake = woken.recv().unwrap();
+        let wake = wake_receiver.recv().unwrap();
         assert!(matches!(wake, Wake::Landed(Err(error)) if error.cause.english == "the merge crashed"));
     }
 }

@@ -45,7 +45,8 @@ impl Journal {
         log.publish().map(|()| log)
     }
 
-    /// The events at or after `from` in about the last `bytes` of a run's log, each with a position that never changes.
+    /// Returns the events at or after `from` in about the last `bytes` of a run's log, each with a position
+    /// that never changes.
     pub fn events<T: DeserializeOwned>(&self, run: &RunId, from: u64, bytes: u64) -> Vec<(u64, T)> {
         let names =
             fs::read_dir(self.folder_of(run)).into_iter().flatten().flatten().map(|entry| entry.file_name());

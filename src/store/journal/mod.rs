@@ -28,13 +28,13 @@ const RUNNING: &str = "running";
 /// The briefs and events of older runs are removed; their lines in `runs.jsonl` stay.
 const LOGS_KEPT: usize = 200;
 
-/// What the supervisor has to say, as of its last look.
+/// The status that the supervisor published after its last pass.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Supervision {
-    /// Why each task that could be worked on is not.
+    /// Says why each task that could be worked on is waiting.
     pub waits: BTreeMap<TaskId, Phrase>,
-    /// That there is no sandbox, or a limit that cannot be enforced.
+    /// These warn of a missing sandbox, or of a limit that cannot be enforced.
     pub cautions: Vec<Phrase>,
 }
 
@@ -58,7 +58,7 @@ impl Journal {
         self.store.subfolder(StoreFolder::Runs).join(run.as_str())
     }
 
-    /// Oldest first, with those under way last.
+    /// Returns all runs, oldest first, with those under way last.
     pub fn runs(&self) -> Vec<Run> {
         let (open, mut runs) = (self.open_runs(), self.ended_runs());
         let open: Vec<Run> =
@@ -73,12 +73,12 @@ impl Journal {
         lines.split(|byte| *byte == b'\n').filter_map(store::from_line).collect()
     }
 
-    /// Changes whenever a run ends.
+    /// Returns a size that changes whenever a run ends.
     pub fn ended_size(&self) -> u64 {
         self.index().metadata().map_or(0, |found| found.len())
     }
 
-    /// Those under way, and as lost, those whose process died before it could say so.
+    /// Returns the runs under way. A run whose process died before recording its end is marked as lost.
     pub fn open_runs(&self) -> Vec<Run> {
         let files = fs::read_dir(self.folder()).into_iter().flatten().flatten().map(|entry| entry.path());
         let files = files.filter(|file| file.extension().is_some_and(|ending| ending == RUNNING));
@@ -101,7 +101,7 @@ impl Journal {
     pub fn tidy(&self) -> Result<()> {
         let ended = self.ended_runs();
         for lost in self.open_runs().iter().filter(|run| run.ending.is_some()) {
-            // It may have ended properly since it was listed.
+            // The run may have ended properly since it was listed.
             if self.running_file(&lost.id).exists() && !ended.iter().any(|run| run.id == lost.id) {
                 self.append(lost)?;
             }
@@ -117,7 +117,7 @@ impl Journal {
         fs::read_to_string(self.folder_of(run).join("brief.md")).ok()
     }
 
-    /// Kept until the agent has ended and its work has been checked.
+    /// Keeps the result until the agent has ended and its work has been checked.
     pub fn hand_in(&self, run: &RunId, result: &RunResult) -> Result<()> {
         store::save(&self.folder_of(run).join("result.json"), result)
     }
@@ -126,22 +126,22 @@ impl Journal {
         store::load_if_there(&self.folder_of(run).join("result.json"))
     }
 
-    /// `None` if another process is the supervisor.
+    /// Returns `None` if another process is the supervisor.
     pub fn take_supervision(&self) -> Result<Option<File>> {
         self.store.create(StoreFolder::Journal)?;
-        // Whoever asks whether there is one holds the lock for a moment.
+        // A process that checks for a supervisor holds the lock briefly.
         self.store.lock(Lock::Supervisor, Duration::from_millis(200))
     }
 
-    /// `None` where no supervisor is running.
+    /// Returns `None` where no supervisor is running.
     pub fn supervision(&self) -> Option<Supervision> {
-        let said = store::load_if_there(&self.supervision_file())?;
-        self.store.is_locked(Lock::Supervisor).then_some(said)
+        let status = store::load_if_there(&self.supervision_file())?;
+        self.store.is_locked(Lock::Supervisor).then_some(status)
     }
 
     pub fn publish(&self, supervision: Option<&Supervision>) -> Result<()> {
         let file = self.supervision_file();
-        supervision.map_or_else(|| fs::remove_file(&file).about(&file), |said| store::save(&file, said))
+        supervision.map_or_else(|| fs::remove_file(&file).about(&file), |status| store::save(&file, status))
     }
 
     fn supervision_file(&self) -> PathBuf {

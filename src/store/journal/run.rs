@@ -11,7 +11,7 @@ use crate::language::Language;
 use crate::phrase::{Phrase, phrase, say};
 use crate::rules::Duty;
 
-/// Sorts by the time at which it was drawn.
+/// Names one run. IDs sort in the order that they were made.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct RunId(pub(super) String);
 
@@ -31,24 +31,24 @@ pub struct Run {
     pub program: String,
     pub model: Option<String>,
     pub worktree: PathBuf,
-    /// It began with a claim, so the failures before it no longer count.
+    /// The run began with a claim, so the failures before it no longer count.
     pub is_fresh: bool,
-    /// How often the task had been blocked before. Unblocking it starts afresh too.
+    /// The task had been blocked this often before. Unblocking it also resets the count of failures.
     pub blocks: usize,
-    /// The commit that it handed in.
+    /// The run handed in this commit.
     pub tip: Option<String>,
     pub phase: Phase,
     pub started: Timestamp,
-    /// When it last printed something; in the end, when it ended.
+    /// This is when the agent last printed something, or when the run ended.
     pub last_heard: Timestamp,
-    /// `None` where the program has reported none.
+    /// This is `None` where the program has reported no usage.
     pub usage: Option<Usage>,
     pub session: Option<String>,
     pub files: Vec<String>,
     #[serde(flatten)]
     pub result: RunResult,
     pub check: Option<CheckResult>,
-    /// `None` while it runs.
+    /// This is `None` until the run ends.
     pub ending: Option<RunOutcome>,
 }
 
@@ -87,26 +87,26 @@ impl RunResult {
 pub struct CheckResult {
     pub command: String,
     pub passed: bool,
-    /// Its end.
+    /// This holds the end of the output.
     pub output: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "outcome", content = "why", rename_all = "snake_case")]
 pub enum RunOutcome {
-    /// It handed in its work, or the report that its duty calls for.
+    /// The agent handed in its work, or the report that its duty calls for.
     Delivered,
-    /// It put something to the PM, and cannot go on without the answer.
+    /// The agent asked the PM something, and cannot go on without the answer.
     Asked,
-    /// The one ending that uses up a try.
+    /// Only this outcome uses up a try.
     Failed(Phrase),
     ContextFull,
     RateLimited(String),
-    /// A spent quota or a bad login.
+    /// The quota is spent, or the login is bad.
     ShutOut(String),
     OverLimit(Phrase),
     Stopped,
-    /// Whatever ran it died.
+    /// The process that ran the agent died.
     Lost,
 }
 
@@ -132,8 +132,8 @@ impl RunOutcome {
             Self::Asked => phrase!("waits for the PM", "等待 PM"),
             Self::Failed(why) | Self::OverLimit(why) => why.clone(),
             Self::ContextFull => phrase!("its context was full", "上下文已满"),
-            Self::RateLimited(said) => phrase!("rate limit: {said}", "触发限流：{said}"),
-            Self::ShutOut(said) => phrase!("quota or login: {said}", "额度或登录问题：{said}"),
+            Self::RateLimited(message) => phrase!("rate limit: {message}", "触发限流：{message}"),
+            Self::ShutOut(message) => phrase!("quota or login: {message}", "额度或登录问题：{message}"),
             Self::Stopped => phrase!("stopped", "已停止"),
             Self::Lost => phrase!("its supervisor died", "监管进程意外退出"),
         }
@@ -143,22 +143,22 @@ impl RunOutcome {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Usage {
-    /// Without cache reads, with cache writes.
+    /// This counts cache writes, but no cache reads.
     pub input: u64,
     pub output: u64,
     pub cache_read: u64,
-    /// In US dollars. `None` where the program does not say.
+    /// The cost is in US dollars, and is `None` where the program reports none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<f64>,
 }
 
 impl Usage {
-    /// What counts toward a cap.
+    /// Returns the tokens that count toward a cap.
     pub fn tokens(&self) -> u64 {
         self.input.saturating_add(self.output)
     }
 
-    /// `None` if none of the runs reported any.
+    /// Returns the total usage, or `None` if no run reported any.
     pub fn of<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Option<Self> {
         runs.into_iter().filter_map(|run| run.usage).reduce(|one, other| [one, other].into_iter().sum())
     }
@@ -178,12 +178,14 @@ impl AddAssign for Usage {
 impl std::iter::Sum for Usage {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
         let mut total = Self::default();
-        parts.for_each(|part| total += part);
+        for part in parts {
+            total += part;
+        }
         total
     }
 }
 
-/// As `950`, `41k` or `1.2M`.
+/// Formats a count as `950`, `41k` or `1.2M`.
 pub fn short_count(tokens: u64) -> String {
     match tokens {
         0..1000 => tokens.to_string(),

@@ -14,7 +14,7 @@ use crate::tui::state::diff_view::DiffView;
 use crate::tui::state::field::{DraftKey, Purpose};
 
 impl App {
-    /// Whether the footer and the menu should offer it. A key that is not offered still answers.
+    /// Tells whether the footer and the menu should offer the action. A key that is not offered still works.
     pub fn offers(&self, action: Action) -> bool {
         let (snapshot, context) = (&self.snapshot, self.context());
         let task = |test: &dyn Fn(&Task) -> bool| self.task().is_some_and(test);

@@ -60,14 +60,14 @@ pub enum Dialog {
     Help {
         scroll: usize,
     },
-    /// What a run was given.
+    /// Shows the brief that a run was given.
     Brief {
         text: String,
         scroll: usize,
     },
 }
 
-/// Shown until the next key.
+/// A notice is shown until the next key.
 pub enum Notice {
     News(Phrase),
     Failure(Error),
@@ -98,12 +98,12 @@ pub struct App {
     pub zone: TimeZone,
 
     pub snapshot: Arc<Snapshot>,
-    pub survey: Arc<HistorySummary>,
+    pub summary: Arc<HistorySummary>,
     pub queue: NeedQueue,
-    /// Why the files cannot be read now.
+    /// Says why the files cannot be read now.
     pub trouble: Option<Error>,
     pub is_polling: bool,
-    /// Why the last commit has to wait.
+    /// Says why the last commit has to wait.
     pub commit_delay: Option<Error>,
 
     pub tab: Tab,
@@ -112,7 +112,7 @@ pub struct App {
     pub plan: Plan,
     pub timeline: Timeline,
     pub review: Option<DiffView>,
-    /// The diff that was opened from the timeline.
+    /// Holds the diff that was opened from the timeline.
     pub commit: Option<DiffView>,
     pub is_split: bool,
     pub is_zoomed: bool,
@@ -120,18 +120,18 @@ pub struct App {
     pub dialog: Option<Dialog>,
     pub notice: Option<Notice>,
     pub layout: FrameLayout,
-    /// Those that are under way.
+    /// These background commands are under way.
     pub commands: Vec<BackgroundCommand>,
     is_in_tmux: bool,
 
-    /// From when on the changes that wait for their commit are worth a word.
+    /// Changes that still wait for their commit are mentioned from this time on.
     commit_due: Option<Timestamp>,
     drafts: BTreeMap<TaskId, ReviewDraft>,
-    /// What the latest rejection used up, which its undo gives back.
+    /// Holds the draft that the latest rejection used, which its undo gives back.
     spent_draft: Option<(TaskId, ReviewDraft)>,
-    /// For each task, the commits that have been on the screen.
+    /// Holds each task's commits that have been on the screen.
     shown: HashMap<TaskId, Vec<ObjectId>>,
-    /// A task that was just added, to be selected once the board has it.
+    /// This task was just added, and is selected once the board has it.
     awaited: Option<TaskId>,
     effects: Vec<Effect>,
 }
@@ -146,7 +146,7 @@ impl App {
             now,
             zone,
             snapshot,
-            survey: Arc::default(),
+            summary: Arc::default(),
             queue: NeedQueue::default(),
             trouble: None,
             is_polling: false,
@@ -184,7 +184,7 @@ impl App {
         match message {
             Message::Input(event) => self.handle_input(event),
             Message::Drawn => self.after_drawing(),
-            Message::Tick => self.survey_if_quiet(),
+            Message::Tick => self.summarize_if_quiet(),
             Message::CommandEnded(command, outcome) => self.take_report(&command, outcome),
             Message::Brief(brief) => self.show_brief(brief.ok()),
             Message::Watched(update, activity) => {
@@ -192,18 +192,18 @@ impl App {
                 self.panes.arrange(update.snapshot.agents());
                 self.take_update(update);
             }
-            Message::Summarized(survey) => self.take_survey(survey),
+            Message::Summarized(summary) => self.take_summary(summary),
             Message::Loaded(subject, loaded) => self.take_loaded(&subject, loaded),
             Message::Coloured(chunk, colours) => self.take_colours(chunk, colours),
-            Message::Moments(filter, Ok(moments)) if filter == self.timeline.filter => {
-                self.timeline.take(moments)
+            Message::Timeline(filter, Ok(entries)) if filter == self.timeline.filter => {
+                self.timeline.take(entries)
             }
-            Message::Moments(_, Ok(_)) => {}
+            Message::Timeline(_, Ok(_)) => {}
             Message::Unseen(task, loaded) => self.show_unseen(task, loaded),
             Message::Written(outcome, draft) => self.take_written(outcome, draft),
             Message::Committed(receipt, outcome) => self.take_committed(receipt, outcome),
             Message::EditorReady(copy) => self.effects.push(Effect::RunEditor(copy)),
-            Message::Moments(_, Err(error)) | Message::Trouble(error) => self.fail(error),
+            Message::Timeline(_, Err(error)) | Message::Trouble(error) => self.fail(error),
         }
         std::mem::take(&mut self.effects)
     }
@@ -220,7 +220,7 @@ impl App {
         }
     }
 
-    /// The task that a decision would be about.
+    /// Returns the task that a decision would be about.
     pub fn task(&self) -> Option<&Task> {
         let board = &self.snapshot.board;
         match (&self.detail, self.tab) {
@@ -253,7 +253,7 @@ impl App {
             self.commit_due = self.now.checked_add(COMMIT_GRACE).ok();
         }
         if !update.is_news {
-            return self.survey_if_quiet();
+            return self.summarize_if_quiet();
         }
         self.arrange();
         match self.tab {
@@ -278,7 +278,7 @@ impl App {
 
     fn read_timeline(&mut self) {
         self.timeline.limit = self.timeline.limit.max(timeline::PAGE);
-        self.work(Job::Moments(self.timeline.filter.clone(), self.timeline.limit, self.snapshot.clone()));
+        self.work(Job::Timeline(self.timeline.filter.clone(), self.timeline.limit, self.snapshot.clone()));
     }
 
     fn work(&mut self, job: Job) {

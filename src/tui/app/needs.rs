@@ -24,17 +24,17 @@ pub struct NeedQueue {
 }
 
 impl App {
-    pub(super) fn take_survey(&mut self, survey: Arc<HistorySummary>) {
-        self.survey = survey;
+    pub(super) fn take_summary(&mut self, summary: Arc<HistorySummary>) {
+        self.summary = summary;
         if self.queue.summarized_at.replace(self.now).is_none() {
             // Needs that existed when the control room opened ring no bell.
-            self.queue.needs = self.survey.needs(&self.snapshot, self.now);
+            self.queue.needs = self.summary.needs(&self.snapshot, self.now);
         }
         self.refresh_needs();
     }
 
     pub(super) fn refresh_needs(&mut self) {
-        let needs = self.survey.needs(&self.snapshot, self.queue.summarized_at.unwrap_or(Timestamp::MIN));
+        let needs = self.summary.needs(&self.snapshot, self.queue.summarized_at.unwrap_or(Timestamp::MIN));
         let known: HashSet<String> = self.queue.needs.iter().map(Need::identity).collect();
         if needs.iter().any(|need| !known.contains(&need.identity())) {
             self.effects.push(Effect::Bell);
@@ -42,15 +42,15 @@ impl App {
         self.queue.needs = needs;
     }
 
-    pub(super) fn survey_if_quiet(&mut self) {
-        if self.survey.quiet_from(&self.snapshot).any(|(.., from)| from <= self.now) {
+    pub(super) fn summarize_if_quiet(&mut self) {
+        if self.summary.quiet_from(&self.snapshot).any(|(.., from)| from <= self.now) {
             self.work(Job::Summarize(self.snapshot.clone()));
         }
     }
 
     /// Returns when something on the screen will next change by itself.
     pub fn next_tick(&self) -> Option<Timestamp> {
-        let quiet = self.survey.quiet_from(&self.snapshot).map(|(.., from)| from);
+        let quiet = self.summary.quiet_from(&self.snapshot).map(|(.., from)| from);
         let names = self.panes.names.iter().filter(|_| matches!(self.tab, Tab::Board | Tab::Agents));
         let ages = names.filter_map(|name| Age::between(self.last_active(name)?, self.now).next_change);
         let runs =
@@ -79,7 +79,7 @@ impl App {
             .log_of(name)
             .and_then(|log| log.written)
             .max(self.panes.activity.run_of(name, 0).map(|run| run.last_heard));
-        written.max(self.survey.last_active.get(name).copied())
+        written.max(self.summary.last_active.get(name).copied())
     }
 
     pub(super) fn select_first_decision(&mut self) {

@@ -12,11 +12,11 @@ use crate::tui::message::Job;
 use crate::tui::state::diff::{Chunk, Colours, Row};
 use crate::tui::state::diff_view::{DiffSubject, DiffView, LoadedDiff, is_viewed};
 
-/// Rows past the screen's edge that are coloured ahead, so that scrolling shows no plain text.
+/// This many rows past the screen's edge are coloured ahead, so that scrolling shows no plain text.
 const LOOKAHEAD: usize = 60;
 
 impl App {
-    /// The diff of the tab that is shown.
+    /// Returns the diff of the tab that is shown.
     pub fn diff_view(&self) -> Option<&DiffView> {
         match self.tab {
             Tab::Review => self.review.as_ref(),
@@ -51,7 +51,7 @@ impl App {
         self.reload_review();
     }
 
-    /// Its place is kept if it was read before, but what it held then is not trusted.
+    /// A review that was open before keeps its scroll position, but its diff is loaded again.
     fn show_review_of(&mut self, task: TaskId) {
         self.kanban.select(&self.snapshot.board, &task);
         let subject = DiffSubject::Task(task);
@@ -68,8 +68,8 @@ impl App {
     }
 
     pub(super) fn open_commit(&mut self) {
-        let Some(moment) = self.timeline.selected() else { return };
-        let subject = DiffSubject::Commit(moment.commit.clone());
+        let Some(entry) = self.timeline.selected() else { return };
+        let subject = DiffSubject::Commit(entry.commit.clone());
         self.commit = Some(DiffView::new(subject.clone()));
         self.work(Job::Load(subject, self.snapshot.clone()));
     }
@@ -130,7 +130,9 @@ impl App {
             self.shown.insert(task, loaded.commits.clone());
         }
         // The highlighter takes the last job first.
-        chunks.into_iter().rev().for_each(|(chunk, file)| self.work(Job::Colour(chunk, file)));
+        for (chunk, file) in chunks.into_iter().rev() {
+            self.work(Job::Colour(chunk, file));
+        }
     }
 
     pub(super) fn act_on_diff(&mut self, action: Action) {
@@ -158,7 +160,12 @@ impl App {
             Action::SideBySide => self.is_split ^= true,
             Action::Zoom => self.is_zoomed ^= true,
             Action::Viewed => return self.toggle_viewed(&draft),
-            Action::Reload => return self.task_id().into_iter().for_each(|task| self.open_review(task)),
+            Action::Reload => {
+                if let Some(task) = self.task_id() {
+                    self.open_review(task);
+                }
+                return;
+            }
             _ => {}
         }
         self.lay_out();
@@ -173,9 +180,12 @@ impl App {
         let at = diff_view.file_index();
         let next = (at + 1..diff_view.files.len())
             .find(|next| !was_viewed && !is_viewed(&diff_view.files[*next], draft));
-        self.change_draft(&task, |draft| match was_viewed {
-            true => _ = draft.viewed.remove(&path),
-            false => _ = draft.viewed.insert(path, fingerprint),
+        self.change_draft(&task, |draft| {
+            if was_viewed {
+                draft.viewed.remove(&path);
+            } else {
+                draft.viewed.insert(path, fingerprint);
+            }
         });
         let draft = self.draft(Some(&task));
         if let Some(diff_view) = self.diff_view_mut() {

@@ -16,7 +16,7 @@ use crate::tui::message::{Effect, Job};
 use crate::tui::state::field::Purpose;
 use crate::tui::state::menu::{Choice, Menu, MenuItem};
 
-/// The least by which a budget is raised; else it is what the task has used.
+/// A budget is raised by what the task has used, but at least by this much.
 const SMALLEST_RAISE: u64 = 50_000;
 
 impl App {
@@ -28,7 +28,7 @@ impl App {
         self.panes.run(self.panes.cursor)
     }
 
-    /// `None` for an action that is not about running the team.
+    /// Returns `None` for an action that is not about running the team.
     pub(super) fn offers_for_team(&self, action: Action) -> Option<bool> {
         let (config, state) = (&self.snapshot.config, self.task().map(|task| task.state));
         Some(match action {

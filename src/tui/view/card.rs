@@ -76,7 +76,7 @@ impl<'a> Cards<'a> {
     }
 
     fn warnings(&self, task: &Task) -> Vec<Span<'static>> {
-        let (snapshot, audit, id) = (&self.app.snapshot, &self.app.survey.audit, &task.id);
+        let (snapshot, audit, id) = (&self.app.snapshot, &self.app.summary.audit, &task.id);
         let is_verified = snapshot.is_verified(task);
         let alert_style = theme::BAD.patch(theme::MARKED);
         let warnings = [
@@ -131,7 +131,7 @@ impl<'a> Cards<'a> {
             activity.supervision.as_ref().and_then(|supervision| supervision.waits.get(&task.id));
         let boxes: Vec<bool> = task.criteria.iter().filter_map(|criterion| criterion.ticked).collect();
         let size =
-            app.survey.sizes.get(&task.id).filter(|size| task.state.is_handed_in() && **size != (0, 0));
+            app.summary.sizes.get(&task.id).filter(|size| task.state.is_handed_in() && **size != (0, 0));
         let facts = [
             app.snapshot.checker(task).map(|lead| say!(language, "with {lead}", "待 {lead} 检查")),
             size.map(|(added, removed)| format!("+{added} −{removed}")),

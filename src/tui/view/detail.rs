@@ -26,7 +26,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
     let mut lines = [line(&task.title, theme::STRONG), Cards::of(app).summary(task)]
         .map(|words| text::wrap(&words, width))
         .concat();
-    let audit = app.survey.audit.of(&task.id);
+    let audit = app.summary.audit.of(&task.id);
     for warning in app.snapshot.alerts_on(task).map(|alert| alert.describe()).chain(audit.lines()) {
         lines.extend(text::hanging(span("! ", theme::BAD), &line(warning.get(language), theme::BAD), width));
     }

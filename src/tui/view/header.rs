@@ -38,7 +38,7 @@ pub fn header(canvas: &mut Canvas, area: Rect, app: &App) {
     canvas.add_target(needs, ClickTarget::Action(Action::NextNeed));
 
     let available = top.width.saturating_sub(stop.width + needs.width + 2);
-    let branch = app.survey.branch.clone().unwrap_or_default();
+    let branch = app.summary.branch.clone().unwrap_or_default();
     let (activity, midnight) = (&app.panes.activity, start_of_day(app.now));
     let running = match (app.is_supervised(), app.snapshot.is_team_stopped()) {
         (false, _) => span("", theme::PLAIN),

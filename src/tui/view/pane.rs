@@ -195,7 +195,7 @@ fn heading(
     } else {
         language.pick("no task", "没有任务")
     };
-    let commit = app.survey.last_commits.get(name).filter(|_| !is_crowded || size == PaneSize::Zoomed);
+    let commit = app.summary.last_commits.get(name).filter(|_| !is_crowded || size == PaneSize::Zoomed);
     let commit =
         commit.map(|commit| line(format!("{} {}", commit.id.short(), commit.subject()), theme::MUTED));
     let files = run

@@ -34,7 +34,7 @@ impl Messenger {
         if let Message::Trouble(error)
         | Message::Written(Err(error), _)
         | Message::Loaded(_, Err(error))
-        | Message::Moments(_, Err(error)) = &message
+        | Message::Timeline(_, Err(error)) = &message
         {
             error.log("a job of the control room");
         }
@@ -121,7 +121,7 @@ impl Workers {
             Worker::for_newest(move |(filter, limit, snapshot): (TimelineFilter, usize, Arc<Snapshot>)| {
                 // The commits alone come first, since reading the board on both sides of each takes longer.
                 for depth in [Depth::Commits, Depth::HandEdits] {
-                    messenger.send(Message::Moments(
+                    messenger.send(Message::Timeline(
                         filter.clone(),
                         ops::timeline(&project, &snapshot, &filter, limit, depth),
                     ));
@@ -153,7 +153,7 @@ impl Workers {
             Job::SaveDraft(task, draft) => self.drafts.send((task, draft)),
             Job::Load(subject, snapshot) => self.loader.send((subject, snapshot)),
             Job::Colour(chunk, file) => self.highlighter.send((chunk, file)),
-            Job::Moments(filter, limit, snapshot) => self.timeline.send((filter, limit, snapshot)),
+            Job::Timeline(filter, limit, snapshot) => self.timeline.send((filter, limit, snapshot)),
             Job::Summarize(snapshot) => self.inspector.send(snapshot),
         }
     }

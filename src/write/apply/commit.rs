@@ -60,7 +60,7 @@ pub fn commit_in_background(project: &Project) {
     }
 }
 
-/// Whether a commit would have to wait for another git command, or for a merge or rebase to end.
+/// Tells whether a commit would have to wait for another git command, or for a merge or rebase to end.
 pub fn is_git_busy(project: &Project) -> bool {
     project.repository.check_unlocked().is_err() || project.repository.operation_in_progress().is_some()
 }
@@ -133,8 +133,8 @@ fn commit_one(project: &Project, pending: &PendingCommit, deadline: &Deadline) -
     Err(Error::failed(phrase!("git did not take the commit in time", "git 未能及时完成提交")))
 }
 
-/// Whether anyone else has committed the file since the change was written. The text that the
-/// change started from is then out of date, and committing it would undo their work.
+/// Tells whether anyone else has committed the file since the change was written. The text that the change
+/// started from is then out of date, and committing it would undo their work.
 fn others_committed(
     project: &Project,
     file: &FilePatch,
@@ -156,7 +156,7 @@ fn others_committed(
     Ok(!commits.iter().all(is_ours))
 }
 
-/// `None` where their commit took our change along, or replaced it.
+/// Returns `None` where the other commit included our change, or replaced it.
 fn rebased_onto(project: &Project, file: &FilePatch, head: &ObjectId) -> Result<Option<FilePatch>> {
     let objects = Objects::open(&project.repository)?;
     let text = |path: &Option<RepoPath>| -> Option<Arc<str>> {
@@ -177,7 +177,7 @@ fn already_committed(project: &Project, pending: &PendingCommit) -> Option<Objec
     project.repository.contains(&project.repository.head()?, &commit).then_some(commit)
 }
 
-/// What the files hold once the patch is applied.
+/// Returns what the files hold once the patch is applied.
 fn contents(patch: &FilePatch) -> Vec<Content> {
     let text = |file: &RepoPath| (patch.to.as_ref() == Some(file)).then(|| patch.result().into());
     patch.paths().map(|file| Content { file: file.clone(), text: text(file) }).collect()

@@ -26,7 +26,7 @@ use crate::rules::{Action, Caller, moves};
 use crate::store::{ChangeId, Decision, Lock, PendingCommit, Record};
 
 const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
-/// How often a write starts over because a hand edit landed in the middle of it.
+/// A write starts over at most this often when hand edits land in the middle of it.
 const ATTEMPTS: usize = 50;
 
 /// A change that is in the files. Its commit is a second step: see [`commit`](super::commit).
@@ -35,9 +35,9 @@ pub struct Receipt {
     pub action: Action,
     pub task: Option<Task>,
     pub summary: Phrase,
-    /// The tasks that were added, each with its key in the plan, or released.
+    /// Lists the tasks that were added or released. An added task comes with its key in the plan.
     pub several: Vec<(Option<String>, TaskId)>,
-    /// `None` where there is nothing to commit.
+    /// This is `None` where there is nothing to commit.
     pub id: Option<ChangeId>,
 }
 
@@ -150,7 +150,7 @@ fn write_local(project: &Project, snapshot: &Snapshot, writes: &[LocalWrite]) ->
             }
             LocalWrite::HandIn(run, result) => project.journal().hand_in(run, result)?,
             LocalWrite::Restoration(patch) => {
-                if replace_files(project, patch, replace::Manner::Careful)? == Replaced::Nothing {
+                if replace_files(project, patch, replace::ReadOnlyFiles::Refuse)? == Replaced::Nothing {
                     return Ok(Replaced::Nothing);
                 }
             }
@@ -165,7 +165,7 @@ fn write_pending(project: &Project, pending: &PendingCommit) -> Result<Replaced>
         project.store.check_ledger_is_writable().map_err(unwritten)?;
     }
     outbox.intend(pending).map_err(unwritten)?;
-    match replace_files(project, &pending.patch, replace::Manner::Careful) {
+    match replace_files(project, &pending.patch, replace::ReadOnlyFiles::Refuse) {
         Ok(Replaced::All) => confirm(project, pending).map(|()| Replaced::All).map_err(unfinished),
         Err(error) if has_begun_replacing(project, &pending.patch) => Err(unfinished(error)),
         outcome => {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::replace::{
-    Manner, Replaced, clear_new_texts, finish_replacing, has_begun_replacing, replace_files,
+    ReadOnlyFiles, Replaced, clear_new_texts, finish_replacing, has_begun_replacing, replace_files,
 };
 use super::target::finish_advance;
 use super::waiting::commit_timeout;
@@ -93,7 +93,8 @@ pub fn redo_discarded_writes(project: &Project) -> Result<()> {
         waiting.extend(later);
     }
     for _ in 0..ATTEMPTS {
-        if replace_files(project, &missing_edits(project, &waiting), Manner::Careful)? == Replaced::All {
+        if replace_files(project, &missing_edits(project, &waiting), ReadOnlyFiles::Refuse)? == Replaced::All
+        {
             return Ok(());
         }
     }

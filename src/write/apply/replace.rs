@@ -24,10 +24,10 @@ pub enum Replaced {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Manner {
-    Careful,
-    /// For a stop, which a read-only mark does not hold up.
-    Urgent,
+pub enum ReadOnlyFiles {
+    Refuse,
+    /// A read-only file is replaced too, since nothing may hold up a stop.
+    Replace,
 }
 
 struct Staged<'a> {
@@ -36,16 +36,17 @@ struct Staged<'a> {
     to: Option<(PathBuf, NamedTempFile)>,
 }
 
-/// For a change that is no decision and gets no commit. `false` if the file is not as the patch expects.
+/// Writes a change that is no decision and gets no commit. Returns `false` if the file is not as the patch
+/// expects.
 pub fn put_file(project: &Project, file: FilePatch) -> Result<bool> {
-    Ok(replace_files(project, &[file], Manner::Careful)? == Replaced::All)
+    Ok(replace_files(project, &[file], ReadOnlyFiles::Refuse)? == Replaced::All)
 }
 
-pub fn replace_files(project: &Project, patch: &[FilePatch], manner: Manner) -> Result<Replaced> {
+pub fn replace_files(project: &Project, patch: &[FilePatch], read_only: ReadOnlyFiles) -> Result<Replaced> {
     let checkout = project.checkout();
     let changing = patch.iter().filter(|file| !file.changes_nothing());
     let staged: Vec<Staged> =
-        changing.map(|file| stage(project, &checkout, file, manner)).collect::<Result<_>>()?;
+        changing.map(|file| stage(project, &checkout, file, read_only)).collect::<Result<_>>()?;
     if !patch.iter().all(|file| is_unapplied(&checkout, file)) {
         return Ok(Replaced::Nothing);
     }
@@ -68,12 +69,12 @@ pub fn finish_replacing(project: &Project, patch: &[FilePatch]) -> Result<()> {
             rest.from = rest.to.clone();
         }
         let rebased = text(&checkout, &rest.from).and_then(|now| rest.rebased(now));
-        replace_files(project, &[rebased.unwrap_or(rest)], Manner::Careful)?;
+        replace_files(project, &[rebased.unwrap_or(rest)], ReadOnlyFiles::Refuse)?;
     }
     Ok(())
 }
 
-/// Those that a killed writer had prepared for this patch.
+/// Removes the temporary files that a killed writer had prepared for this patch.
 pub fn clear_new_texts(project: &Project, patch: &[FilePatch]) {
     let checkout = project.checkout();
     let files = patch.iter().filter_map(|file| checkout.real_path(file.to.as_ref()?).ok());
@@ -89,11 +90,11 @@ fn stage<'a>(
     project: &Project,
     checkout: &Checkout,
     patch: &'a FilePatch,
-    manner: Manner,
+    read_only: ReadOnlyFiles,
 ) -> Result<Staged<'a>> {
     let from = patch.from.as_ref().map(|file| checkout.real_path(file)).transpose()?;
     let old = from.as_ref().and_then(|from| from.metadata().ok());
-    if let Some(file) = patch.from.as_ref().filter(|_| manner == Manner::Careful)
+    if let Some(file) = patch.from.as_ref().filter(|_| read_only == ReadOnlyFiles::Refuse)
         && old.as_ref().is_some_and(|old| old.permissions().readonly())
     {
         return Err(Error::failed(phrase!("{file} is read-only", "{file} 是只读文件")).hint(phrase!(
@@ -101,7 +102,7 @@ fn stage<'a>(
             "未写入任何内容。可用 `chmod u+w` 使其可写。"
         )));
     }
-    // Found out now, while no file of the patch has changed.
+    // The folders are checked now, while no file of the patch has changed.
     let check_folder = |file: &Path| {
         let folder = file.parent().unwrap_or(file);
         fs::create_dir_all(folder)
@@ -113,10 +114,12 @@ fn stage<'a>(
     let to = checkout.real_path(to)?;
     let folder = to.parent().unwrap_or(&to);
     check_folder(&to)?;
-    // Out of the checkout where a rename can still reach it, so that a kill leaves nothing there.
+    // The new text is staged outside the checkout if a rename can reach from there, so that a kill leaves
+    // nothing in the checkout.
     let device = |path: &Path| path.metadata().ok().map(|found| found.dev());
     let scratch =
         project.store.create(StoreFolder::NewTexts).ok().filter(|scratch| device(scratch) == device(folder));
+    // If the scratch folder fails, the text is written beside the file, and that reports any error.
     let text = patch.result();
     let new = scratch.and_then(|scratch| write_new(&scratch, &text, old.as_ref()).ok());
     let new = new.map_or_else(|| write_new(folder, &text, old.as_ref()), Ok).about(&to)?;
@@ -159,7 +162,7 @@ impl Staged<'_> {
         let Some((to, new)) = self.to else {
             return self.from.iter().try_for_each(|from| fs::remove_file(from).about(from));
         };
-        // Moving first means that no moment has the task twice, or not at all.
+        // The file is moved first, so that the task is never present twice or missing.
         if let Some(from) = self.from.filter(|from| *from != to) {
             fs::rename(&from, &to).about(&from)?;
         }

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::Write;
 use std::time::Duration;
 
-use super::replace::{Manner, Replaced, replace_files};
+use super::replace::{ReadOnlyFiles, Replaced, replace_files};
 use super::{ATTEMPTS, pending_commit, trailer_name};
 use crate::board::{self, Board, FilePatch, Patch, RoleName, Tree};
 use crate::config::Config;
@@ -20,7 +20,7 @@ use crate::write::plan::Plan;
 use crate::write::plan::stop::titled;
 use crate::write::plan::tasks::role_named;
 
-/// Long enough for a live writer to finish, which spares both of us a second try.
+/// This is long enough for a live writer to finish, which spares both processes a second try.
 const STOP_LOCK_TIMEOUT: Duration = Duration::from_millis(150);
 
 /// Sets the flags for one role or for everyone. Whoever calls may do it.
@@ -48,7 +48,7 @@ pub fn set_stop_flags(
     if plan.patch.is_empty() && snapshot.as_ref().is_none_or(|now| now.ledger_state.stops.contains(&role)) {
         return Ok(plan.receipt(None));
     }
-    // The team is stopped by now. The record of it is worth trying for, and no reason to fail.
+    // The team is stopped by now, so a failure to record the stop does not fail it.
     let caller = snapshot.as_ref().and_then(|snapshot| moves::identify(snapshot, name).ok());
     let message = plan.message(&caller.as_ref().map_or("unnamed".to_owned(), trailer_name));
     let mut pending = PendingCommit {
@@ -82,9 +82,11 @@ pub fn set_stop_flags(
     Ok(plan.receipt(posted.ok().map(|()| pending.id)))
 }
 
-/// File by file, so that one that cannot be written does not keep the flag out of the others.
+/// Writes the flags file by file, so that one that cannot be written does not keep the flag out of the
+/// others.
 fn write_flags(project: &Project, snapshot: Option<&Snapshot>, role: Option<&RoleName>) -> Result<Patch> {
     let checkout = project.checkout();
+    // A stop must work even if the configuration or the board is broken.
     let config = Config::read(&checkout).map(|(config, _)| config).unwrap_or_default();
     let location =
         snapshot.map(|now| now.board.location.clone()).or_else(|| project.location(&checkout, &config).ok());
@@ -98,7 +100,7 @@ fn write_flags(project: &Project, snapshot: Option<&Snapshot>, role: Option<&Rol
             let Some(patch) = plan() else { break };
             let (mut is_raced, mut has_failed) = (false, false);
             for file in patch.into_iter().filter(|file| !file.changes_nothing()) {
-                match replace_files(project, std::slice::from_ref(&file), Manner::Urgent) {
+                match replace_files(project, std::slice::from_ref(&file), ReadOnlyFiles::Replace) {
                     Ok(Replaced::All) => written.push(file),
                     Ok(Replaced::Nothing) => is_raced = true,
                     Err(error) => (has_failed, failure) = (true, Some(error)),
@@ -120,7 +122,8 @@ fn write_flags(project: &Project, snapshot: Option<&Snapshot>, role: Option<&Rol
         .unwrap_or_else(|| Error::failed(phrase!("the stop flag could not be written", "无法写入停止标记"))))
 }
 
-/// For a full disk: a stop file counts even while it is empty, and one more line seldom needs a block.
+/// Appends the flag in place, for a full disk. A stop file counts even while it is empty, and one more line
+/// seldom needs a block.
 fn append_in_place(project: &Project, stop_file: &FilePatch) -> Option<FilePatch> {
     let (checkout, name, text) = (project.checkout(), stop_file.to.as_ref()?, stop_file.result());
     let path = checkout.real_path(name).ok().filter(|path| path.is_file() || !path.exists())?;

@@ -16,7 +16,7 @@ use crate::store::{self, Lock, Purpose, StoreFile, StoreFolder, TargetCommit};
 use crate::write::plan::Plan;
 use crate::write::{commit_all_by, read_consistent};
 
-/// How often a commit by hand may slip in before the move is given up.
+/// Moving the target is given up after this many commits by hand have got in first.
 const RACES: usize = 20;
 const FILES_NAMED: usize = 8;
 
@@ -35,7 +35,7 @@ pub struct Candidate<'a> {
     pub change: Transplant,
 }
 
-/// The message of the commit that merges a task or rolls it back.
+/// Returns the message of the commit that merges a task or rolls it back.
 pub fn landing_message(task: &Task, purpose: &Purpose, role: &str, commits: &[ObjectId]) -> String {
     let (action, body) = match purpose {
         Purpose::Merge => (Action::Merge, None),
@@ -45,14 +45,14 @@ pub fn landing_message(task: &Task, purpose: &Purpose, role: &str, commits: &[Ob
     Plan { action, task: Some(task.clone()), body, commits, ..Plan::default() }.message(role)
 }
 
-/// Why the candidate could not be put on the target now.
+/// Returns why the candidate could not be put on the target now.
 pub fn obstacle_to(project: &Project, candidate: &Candidate) -> Result<Option<Phrase>> {
     let Transplant { base, result, .. } = &candidate.change;
     obstacle_to_advance(project, &advance_of(project, candidate.target, base, result)?)
 }
 
-/// Commits the change on top of the target as it is now. `confirm` has the last word, while no
-/// decision can be written. The caller holds the merge turn.
+/// Commits the change on top of the target as it is now. `confirm` can still refuse it, and is called while
+/// no decision can be written. The caller holds the merge lock.
 pub fn publish(
     project: &Project,
     candidate: &Candidate,
@@ -103,8 +103,8 @@ pub fn publish(
     Ok(Published::Held(phrase!("{} keeps moving", "{} 不断有新的提交", candidate.target)))
 }
 
-/// Puts the checkout right after a kill, and returns what reached the target without the board
-/// having been told. The caller holds the merge turn.
+/// Repairs the checkout after a kill, and returns the commit that reached the target without the board
+/// recording it. The caller holds the merge lock.
 pub fn unrecorded_target_commit(project: &Project) -> Result<Option<TargetCommit>> {
     if !project.store.file(StoreFile::TargetCommit).exists() {
         return Ok(None);
@@ -124,7 +124,7 @@ pub fn forget_target_commit(project: &Project) {
     store::discard(&project.store.file(StoreFile::TargetCommit));
 }
 
-/// Under the commit lock. Until this has run, `git commit -a` could take a merge back unnoticed.
+/// The caller holds the commit lock. Until this has run, `git commit -a` could take a merge back unnoticed.
 pub fn finish_advance(project: &Project, deadline: &Deadline) -> Result<()> {
     Advance::finish_interrupted(&project.repository, &project.store.subfolder(StoreFolder::Merge), deadline)
 }

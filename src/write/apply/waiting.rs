@@ -14,10 +14,10 @@ use crate::write::{CommitOutcome, Receipt, commit_all_by, commit_by, commit_in_b
 const DEFAULT_COMMIT_TIMEOUT: Duration = Duration::from_secs(20);
 const STOP_COMMIT_TIMEOUT: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_hours(1);
-/// `commit` is asked for by name, so it gives a slow hook this many times as long.
+/// The `commit` command is an explicit request, so it gives a slow hook this many times as long.
 pub const SLOW_HOOK_FACTOR: u32 = 5;
 
-/// How long hooks and signing may take.
+/// Returns how long hooks and signing may take.
 pub fn commit_timeout() -> Duration {
     let seconds = std::env::var("HELMROOM_COMMIT_TIMEOUT").ok().and_then(|text| text.parse::<u16>().ok());
     seconds

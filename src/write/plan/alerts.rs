@@ -1,4 +1,4 @@
-//! Settles patrol's findings: makes them the PM's own, or puts back what was there.
+//! Settles patrol's alerts: makes them the PM's own, or puts back what was there.
 
 use super::overlay::Overlay;
 use super::restore::revert;
@@ -8,7 +8,7 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::history::{self, PastBoards};
 use crate::phrase::{Phrase, listed, phrase, plural};
-use crate::project::baseline::{config_facts, picture, role_fact};
+use crate::project::baseline::{baseline_facts, config_facts, role_fact};
 use crate::project::{Project, Snapshot};
 use crate::rules::Action;
 use crate::rules::ledger_state::{Fact, Mark};
@@ -36,9 +36,9 @@ pub fn plan_accept(project: &Project, snapshot: &Snapshot, selection: &Selection
     let alerts = selection.among(&snapshot.alerts);
     let checkout = project.checkout();
     let needs_repair = alerts.iter().any(|alert| alert.is_about_ledger());
-    let repair = needs_repair.then(|| LocalWrite::Repair(picture(&checkout, &snapshot.board)));
+    let repair = needs_repair.then(|| LocalWrite::Repair(baseline_facts(&checkout, &snapshot.board)));
     let mut facts = acceptance(&checkout, snapshot, &snapshot.board, &alerts)?;
-    // An accepted approval is of the work as it stands now.
+    // An accepted approval covers the work as it is now.
     for alert in &alerts {
         if let AlertKind::Unverified { task, state: State::Approved } = &alert.kind {
             let commits = history::work_of(project, snapshot, snapshot.task(task)?)?.ids();
@@ -67,7 +67,7 @@ pub fn plan_revert(project: &Project, snapshot: &Snapshot, selection: &Selection
     let mut overlay = Overlay::new(&checkout, &snapshot.board);
     let mut past = PastBoards::new(project, snapshot)?;
     let (mut reverted, mut failure) = (Vec::new(), None);
-    // A board that the PM never had has nothing to go back to, but for the setting that names it.
+    // A board that the PM never accepted has no earlier text. Only the setting that names it can be restored.
     let has_past = |alert: &&Alert| snapshot.has_baseline() || alert.kind == AlertKind::ConfigChanged;
     for alert in selection.among(&snapshot.alerts).into_iter().filter(has_past) {
         match revert(&mut overlay, &mut past, snapshot, alert) {
@@ -82,7 +82,7 @@ pub fn plan_revert(project: &Project, snapshot: &Snapshot, selection: &Selection
     Ok(Plan { patch: overlay.into_patch(), ..plan })
 }
 
-/// The PM's yes is about this machine alone, so it makes no commit.
+/// The PM's consent is about this machine alone, so it makes no commit.
 pub fn plan_trust(requests: &[String]) -> Plan {
     if requests.is_empty() {
         return Plan::idle(Action::Trust, phrase!("Nothing waits for your yes", "没有等待确认的设置"));
@@ -112,7 +112,7 @@ fn settling(action: Action, board: &Board, alerts: &[&Alert]) -> Plan {
     }
 }
 
-/// The facts under which `findings` are findings no more.
+/// Returns the facts that settle these alerts by accepting them.
 pub fn acceptance(
     tree: &dyn Tree,
     snapshot: &Snapshot,

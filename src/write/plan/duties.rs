@@ -36,17 +36,15 @@ impl TaskPlanner<'_> {
         moves::check_state(self.task, &[State::Submitted, State::InReview])?;
         let verdict = report.on(self.task)?;
         let text = verification::write_verdict(&verdict, self.snapshot.board.language);
-        let (state, word, summary) = match verdict.passed {
-            true => (State::InReview, "pass", phrase!("Passed {id} up to the PM", "{id} 合格，已交给 PM")),
-            false => (
-                State::InProgress,
-                "fail",
-                phrase!("Sent {id} back to its owner", "{id} 不合格，已退回负责人"),
-            ),
+        let (state, word, summary) = if verdict.passed {
+            (State::InReview, "pass", phrase!("Passed {id} up to the PM", "{id} 合格，已交给 PM"))
+        } else {
+            (State::InProgress, "fail", phrase!("Sent {id} back to its owner", "{id} 不合格，已退回负责人"))
         };
-        let plan = match self.task.state == state {
-            true => self.say(Action::Verify, EntryKind::Review, &text)?,
-            false => self.move_to(Action::Verify, state, Some(&text))?,
+        let plan = if self.task.state == state {
+            self.say(Action::Verify, EntryKind::Review, &text)?
+        } else {
+            self.move_to(Action::Verify, state, Some(&text))?
         };
         let object = format!("{} ({word}): {}", planning::name(self.task), self.task.title);
         Ok(Plan { object: (!self.task.id_is_generated).then_some(object), summary: Some(summary), ..plan })
@@ -84,7 +82,7 @@ impl TaskPlanner<'_> {
         if moves::check_duty(self.snapshot, self.caller, Duty::Coordinator, "split").is_err() {
             self.check_own()?;
         }
-        // Tried now, so that the agent hears what is wrong and not the PM.
+        // The change is tried now, so that the agent hears what is wrong instead of the PM.
         let checkout = self.project.checkout();
         let added = self.try_split(&mut Overlay::new(&checkout, &self.snapshot.board), parts)?;
         let question = planning::describe_split(parts, &added, self.snapshot.board.language);
@@ -181,7 +179,7 @@ impl TaskPlanner<'_> {
         Ok(plan)
     }
 
-    /// What an owner owes before it hands its work in.
+    /// Checks what an owner must have done before it hands its work in.
     pub fn check_handing_in(&self) -> Result<()> {
         let Caller::Agent(name) = self.caller else { return Ok(()) };
         let (id, open) = (&self.task.id, verification::named(&verification::unanswered(self.task)));
@@ -217,7 +215,7 @@ impl TaskPlanner<'_> {
         }
     }
 
-    /// Nothing replaces what is pending, so the PM accepts what the PM has read.
+    /// A pending proposal is never replaced, so the PM accepts what the PM has read.
     fn put_to_pm(&self, pending: Pending, question: &str) -> Result<Plan> {
         let id = &self.task.id;
         if self.snapshot.pending(self.task).is_some() {
@@ -248,7 +246,7 @@ impl TaskPlanner<'_> {
         })
     }
 
-    /// The PM's own change to a frozen file is no finding, unless the file was one already.
+    /// The PM's own change to a frozen file raises no alert, unless the file already had one.
     fn refrozen(&self, file: &RepoPath, text: String) -> Option<Fact> {
         let mut frozen = self.snapshot.ledger_state.frozen.clone();
         let is_disputed = self.snapshot.alerts.iter().any(|alert| alert.place.file == *file);
@@ -256,7 +254,7 @@ impl TaskPlanner<'_> {
     }
 }
 
-/// With one more list item at its end, in the file's own line ends.
+/// Returns the text with one more list item, using the file's own line ends.
 fn with_line(text: &str, line: &str) -> String {
     let end = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let close = if text.is_empty() || text.ends_with('\n') { "" } else { end };

@@ -1,4 +1,4 @@
-//! Plans the taking over of an edit that the PM made on a copy of a file.
+//! Plans the write of an edit that the PM made on a copy of a file.
 
 use super::Plan;
 use super::alerts::acceptance;

@@ -9,7 +9,7 @@ use crate::phrase::say;
 use crate::rules::Action;
 use crate::rules::ledger_state::{Fact, Round};
 
-/// Of a check's output, the board keeps the end. The agent gets all that the ledger has.
+/// The board keeps this many of the last lines of a check's output. The agent gets all that the ledger has.
 const LINES_ON_THE_BOARD: usize = 15;
 
 impl TaskPlanner<'_> {

@@ -26,9 +26,9 @@ use crate::store::journal::{RunId, RunResult};
 #[derive(Default)]
 pub struct Plan {
     pub action: Action,
-    /// The task as the change leaves it.
+    /// This is the task as the change leaves it.
     pub task: Option<Task>,
-    /// What the commit's subject is about, where that is not the task.
+    /// Names what the commit's subject is about, where that is not the task.
     pub object: Option<String>,
     pub summary: Option<Phrase>,
     pub several: Vec<(Option<String>, TaskId)>,

@@ -11,7 +11,7 @@ pub struct Overlay<'a> {
     checkout: &'a Checkout,
     pub board: Arc<Board>,
     steps: Vec<Patch>,
-    /// For each file that was touched: its text at first, and now.
+    /// Holds the original and the current text of each file that was touched.
     texts: BTreeMap<RepoPath, [Option<Arc<str>>; 2]>,
 }
 
@@ -20,7 +20,7 @@ impl<'a> Overlay<'a> {
         Self { checkout, board: board.clone(), steps: Vec::new(), texts: BTreeMap::new() }
     }
 
-    /// A copy to try something on.
+    /// Returns a copy to try something on.
     pub fn fork(&self) -> Self {
         Self {
             checkout: self.checkout,
@@ -55,7 +55,7 @@ impl<'a> Overlay<'a> {
         Ok(())
     }
 
-    /// All the steps as one.
+    /// Returns all the edits as one patch.
     pub fn into_patch(self) -> Patch {
         match <[Patch; 1]>::try_from(self.steps) {
             Ok([only]) => only,

@@ -14,7 +14,7 @@ use crate::rules::ledger_state::{Fact, Mark, vouch_for};
 use crate::rules::planning::{Breakdown, BreakdownChecker, Document, Part};
 use crate::rules::{Action, Caller, Duty, PathSet, moves};
 
-/// A part, and the task that it became.
+/// Pairs a part of a plan with the task that it became.
 pub struct Added {
     pub part: Part,
     pub task: Task,
@@ -52,7 +52,7 @@ pub fn plan_propose(
     })
 }
 
-/// Without `ids`, every draft.
+/// Releases these drafts, or every draft if `ids` is empty.
 pub fn plan_release(project: &Project, snapshot: &Snapshot, ids: &[TaskId]) -> Result<Plan> {
     let named: Vec<&Task> = ids.iter().map(|id| snapshot.task(id)).collect::<Result<_>>()?;
     named.iter().try_for_each(|task| moves::check_state(task, &[State::Draft]))?;
@@ -103,7 +103,7 @@ impl Plan {
     }
 }
 
-/// As the board may write it, which a generated ID never is.
+/// Returns the task's name for use on the board, which is never a generated ID.
 pub fn name(task: &Task) -> String {
     if task.id_is_generated { format!("“{}”", task.title) } else { task.id.to_string() }
 }
@@ -189,7 +189,7 @@ fn cannot_hold(key: &str, error: &Error) -> Error {
     Error::new(error.kind, cause)
 }
 
-/// Gives why it may not be written, if so.
+/// Adds a document to the change, or returns why it may not be written.
 fn put_document(
     overlay: &mut Overlay,
     snapshot: &Snapshot,
@@ -232,7 +232,7 @@ fn put_document(
     }
 }
 
-/// All that the PM would be accepting.
+/// Describes all that the PM would be accepting.
 pub fn describe_split(breakdown: &Breakdown, added: &[Added], language: Language) -> String {
     let (count, why) = (added.len(), tidy(&breakdown.summary));
     let mut text = tidy(&say!(

@@ -1,4 +1,4 @@
-//! Puts back what one finding is about, and nothing around it.
+//! Puts back what one alert is about, and nothing around it.
 
 use std::ops::Range;
 
@@ -29,11 +29,11 @@ pub fn revert(
     };
     match &alert.kind {
         AlertKind::Unverified { task, .. } => {
-            let verdict = ledger_state.mark(task).filter(|mark| mark.state.is_pm_only());
+            let decided = ledger_state.mark(task).filter(|mark| mark.state.is_pm_only());
             let is_honest =
-                |mark: &Mark| !mark.state.is_pm_only() || verdict.is_some_and(|v| v.state == mark.state);
-            let mark = match verdict.filter(|verdict| verdict.state != State::Rejected) {
-                Some(verdict) => Some(verdict.clone()),
+                |mark: &Mark| !mark.state.is_pm_only() || decided.is_some_and(|v| v.state == mark.state);
+            let mark = match decided.filter(|decided| decided.state != State::Rejected) {
+                Some(decided) => Some(decided.clone()),
                 None => past.find(|board| board.task(task.as_str()).map(Mark::of).filter(is_honest))?,
             };
             let ready = Mark { state: State::Ready, spelling: String::new(), reason: None };
@@ -80,7 +80,8 @@ pub fn revert(
     }
 }
 
-/// A card's flag that came with the team's stop goes back as such, so that it also ends with it.
+/// A card's flag that the team's stop had set is restored as part of that stop, so that it ends with the
+/// stop.
 fn stop_again(overlay: &mut Overlay, past: &mut PastBoards, role: Option<&RoleName>) -> Result<()> {
     let value =
         |board: &Board| Some(board.stops.iter().find(|stop| stop.role.as_ref() == role)?.value.clone());
@@ -152,7 +153,8 @@ fn restoration(old: &Board, id: &TaskId, overlay: &Overlay) -> Option<FilePatch>
         .or(Some(patch))
 }
 
-/// `text` with an empty line on each side of a restored task where `old`, which had it at `span`, had one.
+/// Returns `text` with an empty line on each side of a restored task where `old`, which had it at `span`, had
+/// one.
 fn with_gaps(text: &str, old: &str, span: Range<usize>) -> Option<String> {
     let (own, line_end) = (old[span.clone()].trim_end(), if old.contains("\r\n") { "\r\n" } else { "\n" });
     let (before, after) = text.split_once(own)?;
@@ -166,7 +168,7 @@ fn with_gaps(text: &str, old: &str, span: Range<usize>) -> Option<String> {
     Some([before, filler(lacks_before), own, filler(lacks_after), after].concat())
 }
 
-/// Of all that would turn the card back into its accepted text, keeps only what the rights need.
+/// Restores only those parts of the card's accepted text that decide its rights.
 fn restore_card(
     overlay: &Overlay,
     role: &RoleName,

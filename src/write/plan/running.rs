@@ -1,4 +1,4 @@
-//! The writes that running a team takes: the supervisor's errands, an agent's log, a retry, a message.
+//! Plans the writes that running a team takes: the supervisor's moves, an agent's log, a retry, a message.
 
 use jiff::Timestamp;
 
@@ -73,7 +73,7 @@ impl TaskPlanner<'_> {
     pub fn retry(&self, retry: &Retry) -> Result<Plan> {
         moves::check_state(self.task, &[State::Blocked, State::InProgress, State::Ready, State::Rejected])?;
         let owner = retry.owner.as_ref().map(|owner| role_named(self.snapshot, owner)).transpose()?;
-        // Work that only its verifier failed on is not done again.
+        // The work is not redone if only its verifier's run failed.
         let runs = self.project.journal().ended_runs();
         let last = runs
             .iter()
@@ -98,7 +98,7 @@ impl TaskPlanner<'_> {
     }
 }
 
-/// One line at the end of the caller's log or card. The commit names no task, being no task's work.
+/// Adds one line to the caller's log or card. The commit names no task, since it is no task's work.
 pub fn plan_log(project: &Project, snapshot: &Snapshot, caller: &Caller, text: &str) -> Result<Plan> {
     let name = caller.name();
     let Some(file) = snapshot.team.role(&name).and_then(|role| role.log.as_ref()) else {
@@ -126,7 +126,7 @@ pub fn plan_log(project: &Project, snapshot: &Snapshot, caller: &Caller, text: &
     })
 }
 
-/// Messages are this machine's, and make no commit.
+/// A message stays on this machine, and makes no commit.
 pub fn plan_tell(snapshot: &Snapshot, caller: &Caller, to: &RoleName, text: &str) -> Result<Plan> {
     let (to, sent) = (role_named(snapshot, to)?, Timestamp::now());
     if to.is_pm() {
@@ -152,7 +152,7 @@ pub fn plan_dismiss(key: &str) -> Plan {
         .with_local(LocalWrite::Observation(vec![RunFact::Dismissed(key.to_owned()).into()]))
 }
 
-/// Returns the facts that let roles go on which a spent quota or a bad login had paused.
+/// Returns the facts that resume the roles which a spent quota or a bad login had paused.
 pub fn lifted_pauses(snapshot: &Snapshot, role: Option<&RoleName>) -> Vec<Fact> {
     let is_meant = |paused: &RoleName| role.is_none_or(|role| role.is(paused));
     let notices = snapshot.ledger_state.running.notices.iter();

@@ -164,7 +164,7 @@ impl TaskPlanner<'_> {
         })
     }
 
-    /// What the owner has committed stays its doing when the task passes to another.
+    /// Returns a fact that keeps the owner's commits attributed to it when the task passes to another role.
     pub fn work_so_far(&self) -> Option<Fact> {
         let owner = self.task.owner.as_ref()?;
         let work = history::work_of(self.project, self.snapshot, self.task)

@@ -13,7 +13,7 @@ fn next_step(status: &str, config: &str, runs: &[Run]) -> String {
     std::fs::write(folder.path().join("TASKS.md"), board).unwrap();
     std::fs::write(folder.path().join("helmroom.yaml"), config).unwrap();
     let snapshot = Project::open(folder.path(), None).unwrap().read_unlocked().unwrap();
-    match Case::of(&snapshot, &snapshot.board.tasks[0], runs).next() {
+    match TaskRuns::of(&snapshot, &snapshot.board.tasks[0], runs).next() {
         Next::Nothing => "nothing".to_owned(),
         Next::Start(_, roles) => format!("start {}", roles[0].name),
         Next::Wait(why) => format!("wait: {}", why.english),
@@ -43,10 +43,13 @@ fn a_task_is_escalated_once_its_retries_are_used_up() {
 
 #[test]
 fn endings_that_are_not_the_agents_fault_use_no_try() {
-    let said = || "try later".to_owned();
-    for ending in
-        [RunOutcome::RateLimited(said()), RunOutcome::ShutOut(said()), RunOutcome::Stopped, RunOutcome::Lost]
-    {
+    let message = || "try later".to_owned();
+    for ending in [
+        RunOutcome::RateLimited(message()),
+        RunOutcome::ShutOut(message()),
+        RunOutcome::Stopped,
+        RunOutcome::Lost,
+    ] {
         assert_eq!(next_step("in progress", TEAM, &tries(20, ending)), "start web");
     }
 }

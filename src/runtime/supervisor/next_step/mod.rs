@@ -1,4 +1,4 @@
-//! What a task's runs so far say should happen to it next. Nothing here acts.
+//! Derives a task's next step from its past runs. Nothing here acts.
 
 use crate::board::{State, Task};
 use crate::config::RoleConfig;
@@ -10,12 +10,12 @@ use crate::runtime::run::budget::Budget;
 use crate::store::journal::{Run, RunOutcome};
 
 /// An agent that fills its context this often in a row is getting nowhere.
-const MOST_RELAYS: usize = 5;
+const MOST_FULL_CONTEXTS: usize = 5;
 const MOST_CONSULTATIONS: usize = 2;
 const ERRORS_BRIEFED: usize = 4;
 
 pub enum Next<'a> {
-    /// It is not the supervisor's to move.
+    /// The supervisor has nothing to do for the task.
     Nothing,
     /// One of these roles is to be started.
     Start(Duty, Vec<&'a RoleConfig>),
@@ -23,20 +23,20 @@ pub enum Next<'a> {
     Escalate(Phrase),
 }
 
-pub struct Case<'a> {
+pub struct TaskRuns<'a> {
     snapshot: &'a Snapshot,
     task: &'a Task,
-    /// All the task's runs.
+    /// These are all the task's runs.
     runs: &'a [Run],
-    /// Those since it was last claimed or unblocked.
-    episode: &'a [Run],
+    /// These are the runs since the task was last claimed or unblocked.
+    since_claim: &'a [Run],
 }
 
 fn has_delivered(run: &Run) -> bool {
     run.ending == Some(RunOutcome::Delivered)
 }
 
-impl<'a> Case<'a> {
+impl<'a> TaskRuns<'a> {
     pub fn of(snapshot: &'a Snapshot, task: &'a Task, runs: &'a [Run]) -> Self {
         let claimed = runs.iter().rposition(|run| run.is_fresh).unwrap_or_default();
         let unblocked = runs.iter().rposition(|run| run.blocks != blocks_of(task)).map_or(0, |at| at + 1);
@@ -45,7 +45,7 @@ impl<'a> Case<'a> {
             snapshot,
             task,
             runs,
-            episode: if is_unclaimed { &[] } else { &runs[claimed.max(unblocked)..] },
+            since_claim: if is_unclaimed { &[] } else { &runs[claimed.max(unblocked)..] },
         }
     }
 
@@ -56,7 +56,7 @@ impl<'a> Case<'a> {
         if let Some(alert) = snapshot.alerts_on(task).find(|alert| alert.is_about_state()) {
             return Next::Wait(alert.describe());
         }
-        let last = self.episode.last();
+        let last = self.since_claim.last();
         let is_parked =
             last.is_some_and(|run| run.ending == Some(RunOutcome::Asked) || run.duty == Duty::Coordinator);
         if is_parked && snapshot.open_questions(task).next().is_some() {
@@ -66,15 +66,16 @@ impl<'a> Case<'a> {
         if let Some(limit) = budget.task_limit(&task.id) {
             return Next::Escalate(limit);
         }
-        if let Some(why) = self.beyond_advice() {
+        if let Some(why) = self.reason_to_escalate() {
             return Next::Escalate(why);
         }
-        let Some(why) = self.exhaustion().or_else(|| budget.role_cap(&role.name, &task.id)) else {
+        let Some(why) = self.exhausted_limit().or_else(|| budget.role_cap(&role.name, &task.id)) else {
             return Next::Start(duty, roles);
         };
         let coordinators: Vec<&RoleConfig> = self.with_duty(Duty::Coordinator).collect();
-        let may_consult =
-            !self.episode.is_empty() && self.consultations() < MOST_CONSULTATIONS && !coordinators.is_empty();
+        let may_consult = !self.since_claim.is_empty()
+            && self.consultations() < MOST_CONSULTATIONS
+            && !coordinators.is_empty();
         if may_consult { Next::Start(Duty::Coordinator, coordinators) } else { Next::Escalate(why) }
     }
 
@@ -108,12 +109,12 @@ impl<'a> Case<'a> {
         self.snapshot.config.runnable_roles().filter(move |role| role.duty() == duty)
     }
 
-    /// The runs since one last delivered, which are the tries at the step that the task is on.
+    /// Returns the runs since the last delivery, which are the tries at the task's current step.
     fn tries(&self) -> &'a [Run] {
-        &self.episode[self.episode.iter().rposition(has_delivered).map_or(0, |at| at + 1)..]
+        &self.since_claim[self.since_claim.iter().rposition(has_delivered).map_or(0, |at| at + 1)..]
     }
 
-    fn exhaustion(&self) -> Option<Phrase> {
+    fn exhausted_limit(&self) -> Option<Phrase> {
         let endings = || {
             self.tries()
                 .iter()
@@ -121,13 +122,13 @@ impl<'a> Case<'a> {
                 .filter_map(|run| run.ending.as_ref())
         };
         let failures = endings().filter(|ending| matches!(ending, RunOutcome::Failed(_))).count();
-        let relays = endings().filter(|ending| **ending == RunOutcome::ContextFull).count();
+        let full_contexts = endings().filter(|ending| **ending == RunOutcome::ContextFull).count();
         let has_tries_left = self.snapshot.config.recovery().max_retries as usize >= failures;
         match endings().next_back() {
             Some(RunOutcome::OverLimit(limit)) => Some(limit.clone()),
             _ if !has_tries_left => {
                 let failures = self
-                    .episode
+                    .since_claim
                     .iter()
                     .filter(|run| {
                         run.duty != Duty::Coordinator && matches!(run.ending, Some(RunOutcome::Failed(_)))
@@ -135,16 +136,17 @@ impl<'a> Case<'a> {
                     .count();
                 Some(phrase!("it failed {failures} time{}", "已失败 {failures} 次{:.0}", plural(failures)))
             }
-            _ => (relays > MOST_RELAYS)
-                .then(|| phrase!("its context filled up {relays} times", "上下文已写满 {relays} 次")),
+            _ => (full_contexts > MOST_FULL_CONTEXTS).then(|| {
+                phrase!("its context filled up {full_contexts} times", "上下文已写满 {full_contexts} 次")
+            }),
         }
     }
 
-    /// What goes to the PM whatever a coordinator might say.
-    fn beyond_advice(&self) -> Option<Phrase> {
+    /// Returns a reason to escalate to the PM that no coordinator's advice can remove.
+    fn reason_to_escalate(&self) -> Option<Phrase> {
         let rounds =
-            self.episode.iter().filter(|run| run.duty == Duty::Verifier && has_delivered(run)).count();
-        let last = self.episode.last()?;
+            self.since_claim.iter().filter(|run| run.duty == Duty::Verifier && has_delivered(run)).count();
+        let last = self.since_claim.last()?;
         match (last.duty, last.ending.as_ref()?) {
             (Duty::Verifier, RunOutcome::Delivered)
                 if self.task.state == State::InProgress
@@ -165,14 +167,15 @@ impl<'a> Case<'a> {
                 Duty::Coordinator,
                 RunOutcome::Failed(_) | RunOutcome::OverLimit(_) | RunOutcome::ContextFull,
             ) => Some(
-                self.exhaustion().unwrap_or(phrase!("the coordinator gave no advice", "协调者没有给出建议")),
+                self.exhausted_limit()
+                    .unwrap_or(phrase!("the coordinator gave no advice", "协调者没有给出建议")),
             ),
             _ => None,
         }
     }
 
     fn consultations(&self) -> usize {
-        self.episode.iter().filter(|run| run.duty == Duty::Coordinator && has_delivered(run)).count()
+        self.since_claim.iter().filter(|run| run.duty == Duty::Coordinator && has_delivered(run)).count()
     }
 
     fn advice(&self) -> impl Iterator<Item = &'a Advice> {
@@ -183,7 +186,7 @@ impl<'a> Case<'a> {
         self.advice().any(|advice| *advice == Advice::StrongerModel)
     }
 
-    /// What the next agent should know of the runs before it, those before an escalation included.
+    /// Returns what the next agent should know of the runs before it, those before an escalation included.
     pub fn notes(&self) -> Vec<(Phrase, String)> {
         let language = self.snapshot.board.language;
         let since = self
@@ -200,7 +203,7 @@ impl<'a> Case<'a> {
                 Some(format!("{}: {}", run.role, run.ending.as_ref()?.describe().get(language)))
             })
             .collect();
-        let relay = earlier.last().filter(|run| {
+        let cut_short = earlier.last().filter(|run| {
             matches!(
                 run.ending,
                 Some(
@@ -211,7 +214,7 @@ impl<'a> Case<'a> {
                 )
             )
         });
-        let relay = relay.map(|run| {
+        let progress = cut_short.map(|run| {
             let why = run.ending.as_ref().map(RunOutcome::describe).unwrap_or_default();
             let words = say!(
                 language,
@@ -233,24 +236,24 @@ impl<'a> Case<'a> {
                 phrase!("How earlier tries failed, oldest first", "之前各次尝试的失败原因（由早到晚）"),
                 errors[errors.len().saturating_sub(ERRORS_BRIEFED)..].join("\n\n"),
             ),
-            (phrase!("What was done so far", "此前的进展"), relay.unwrap_or_default()),
+            (phrase!("What was done so far", "此前的进展"), progress.unwrap_or_default()),
             (phrase!("The coordinator's advice", "协调者的建议"), approach.unwrap_or_default()),
         ]
     }
 
-    /// For the board: what failed, what was tried, and what to look at.
+    /// Returns the report for the board: what failed, what was tried, and what to look at.
     pub fn report(&self, why: &Phrase) -> String {
         let (language, id) = (self.snapshot.board.language, &self.task.id);
         let described = |run: &Run| {
             run.ending.as_ref().map(|ending| ending.describe().get(language).to_owned()).unwrap_or_default()
         };
-        let tried = self.episode.iter().rev().take(8).rev().map(|run| {
+        let tried = self.since_claim.iter().rev().take(8).rev().map(|run| {
             let model = run.model.as_ref().map(|model| format!(" ({model})")).unwrap_or_default();
             format!("{}{model}: {}", run.role, described(run).lines().next().unwrap_or_default())
         });
         let tried = tried.collect::<Vec<_>>().join(language.pick("; ", "；"));
         let last = self
-            .episode
+            .since_claim
             .iter()
             .rfind(|run| matches!(run.ending, Some(RunOutcome::Failed(_))))
             .map(described)
