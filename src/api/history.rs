@@ -141,6 +141,7 @@ pub struct AuditEntry<'a> {
     missing_context: Vec<MissingContext<'a>>,
     overlaps: Vec<OverlapEntry<'a>>,
     changed_since_approval: &'a [TaskId],
+    done_but_not_merged: Vec<&'a TaskId>,
 }
 
 impl<'a> AuditEntry<'a> {
@@ -155,6 +156,7 @@ impl<'a> AuditEntry<'a> {
             missing_context: missing.collect(),
             overlaps: overlaps.collect(),
             changed_since_approval: &audit.changed_since_approval,
+            done_but_not_merged: audit.lost_work.iter().map(|lost| &lost.task).collect(),
         }
     }
 }

@@ -31,7 +31,42 @@ pub struct HeadMove {
     pub description: String,
 }
 
+/// A commit that a branch once pointed at, as its reflog tells.
+pub struct FormerTip {
+    pub id: ObjectId,
+    /// This is git's note of how the branch came there.
+    pub how: String,
+}
+
 impl Repository {
+    /// Returns the latest tips, newest first. There are none where git keeps no reflog.
+    pub fn former_tips(&self, branch: &str) -> Vec<FormerTip> {
+        let reflog =
+            ["reflog", "show", "--max-count=2000", "--format=%H %gs", &format!("refs/heads/{branch}"), "--"];
+        let reflog = self.git().args(reflog).answer().unwrap_or_default();
+        let entries = reflog.lines().filter_map(|line| line.split_once(' '));
+        entries.map(|(id, how)| FormerTip { id: id.into(), how: how.to_owned() }).collect()
+    }
+
+    /// Points a ref `PREFIX/ID` at each commit that no other of them contains, so that `git gc` keeps them all.
+    pub fn keep_commits(&self, prefix: &str, commits: &[ObjectId]) -> Result<()> {
+        let present: Vec<ObjectId> = self.commits(commits)?.into_iter().map(|commit| commit.id).collect();
+        if present.is_empty() {
+            return Ok(());
+        }
+        let tips = self
+            .git()
+            .args(["merge-base", "--independent"])
+            .args(present.iter().map(ObjectId::as_str))
+            .text()?;
+        let updates: String = tips.lines().map(|tip| format!("update {prefix}/{tip} {tip}\n")).collect();
+        self.git()
+            .args(["-c", "core.hooksPath=/dev/null", "update-ref", "--stdin"])
+            .input(updates)
+            .bytes()
+            .map(drop)
+    }
+
     /// Lists local branches before remote ones, and the most recently committed to first.
     pub fn branches(&self) -> Result<Vec<Branch>> {
         let format = "--format=%(objectname) %(symref) %(refname) %(worktreepath)";

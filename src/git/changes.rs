@@ -35,6 +35,15 @@ pub enum Source {
 pub const PLAIN_FILE: u32 = 0o100644;
 pub const SUBMODULE: u32 = 0o160000;
 
+impl Version {
+    pub(super) fn blob(&self) -> Option<&ObjectId> {
+        match &self.source {
+            Source::Blob(id) => Some(id),
+            Source::Disk(_) | Source::Merged(_) => None,
+        }
+    }
+}
+
 impl FileChange {
     pub fn paths(&self) -> impl DoubleEndedIterator<Item = &RepoPath> {
         let old = self.old.iter().filter(|old| self.new.as_ref().is_none_or(|new| new.path != old.path));
@@ -177,7 +186,7 @@ fn status_change(entry: &str, checkout: &Path) -> Option<FileChange> {
     (old.is_some() || new.is_some()).then_some(FileChange { old, new })
 }
 
-fn version(path: &str, mode: &str, id: &str) -> Option<Version> {
+pub(super) fn version(path: &str, mode: &str, id: &str) -> Option<Version> {
     let mode = u32::from_str_radix(mode, 8).ok().filter(|&mode| mode != 0)?;
     Some(Version { path: path.into(), mode, source: Source::Blob(id.into()) })
 }

@@ -123,15 +123,8 @@ impl Objects {
         }
         // The first change is reverted in the version that the second began from. The new side then
         // stays the real file, with its real line numbers.
-        let texts = [&first.new, &second.old, &first.old].map(|version| self.load(version.as_ref()).ok());
-        let [Some(base), Some(ours), Some(theirs)] = &texts else { return None };
-        let [base, ours, theirs] = [base, ours, theirs].map(|text| {
-            let mut input = git2::MergeFileInput::new();
-            input.content(text);
-            input
-        });
-        let merged = git2::merge_file(&base, &ours, &theirs, None).or_log("combine two changes of a file")?;
-        let source = merged.is_automergeable().then(|| Source::Merged(merged.content().to_vec()))?;
+        let source =
+            Source::Merged(self.merge(first.new.as_ref()?, second.old.as_ref()?, first.old.as_ref()?)?);
         Some(FileChange { old: Some(Version { source, ..first.old.clone()? }), new: second.new.clone() })
     }
 

@@ -1,10 +1,13 @@
 //! Reads commits with `git log`.
 
 use jiff::Timestamp;
+use std::collections::HashSet;
 
 use super::{ObjectId, Repository, Trailer};
 use crate::board::RepoPath;
 use crate::error::Result;
+
+const FORMAT: &str = "--format=%H%n%P%n%an%n%ct%n%B";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Commit {
@@ -59,12 +62,42 @@ impl LogQuery {
 }
 
 impl Repository {
+    /// Returns those of the commits that the repository has, in the given order.
+    pub fn commits(&self, ids: &[ObjectId]) -> Result<Vec<Commit>> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let input: String = ids.iter().map(|id| format!("{id}\n")).collect();
+        let log = ["log", "-z", FORMAT, "--no-walk=unsorted", "--ignore-missing", "--stdin"];
+        let output = self.git().args(log).input(input).text()?;
+        Ok(output.split('\0').filter_map(parse_commit).filter(|commit| ids.contains(&commit.id)).collect())
+    }
+
+    /// Returns those of the commits that `tip` does not contain, newest first. Unknown ones are left out.
+    pub fn lacking_from<'a>(
+        &self,
+        tip: &ObjectId,
+        ids: impl IntoIterator<Item = &'a ObjectId>,
+    ) -> Result<Vec<ObjectId>> {
+        let ids: HashSet<&ObjectId> = ids.into_iter().collect();
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let input: String = ids.iter().map(|id| format!("{id}\n")).chain([format!("^{tip}\n")]).collect();
+        let ahead = self
+            .git()
+            .args(["rev-list", "--date-order", "--ignore-missing", "--stdin"])
+            .input(input)
+            .text()?;
+        Ok(ahead.lines().map(ObjectId::from).filter(|id| ids.contains(id)).collect())
+    }
+
     /// Returns the matching commits, newest first.
     pub fn log(&self, query: &LogQuery) -> Result<Vec<Commit>> {
         let everything = ["--ignore-missing", "HEAD", "--branches", "--remotes"].map(str::to_owned);
         let output = self
             .git()
-            .args(["log", "-z", "--format=%H%n%P%n%an%n%ct%n%B", "--fixed-strings", "--regexp-ignore-case"])
+            .args(["log", "-z", FORMAT, "--fixed-strings", "--regexp-ignore-case"])
             .args(query.containing.iter().map(|text| format!("--grep={text}")))
             .args(query.invert.then_some("--invert-grep"))
             .args(query.limit.map(|limit| format!("--max-count={limit}")))

@@ -4,6 +4,7 @@
 mod branches;
 mod changes;
 mod commit;
+mod compare;
 mod diff;
 mod log;
 mod objects;
@@ -12,9 +13,10 @@ mod program;
 mod repository;
 mod trailer;
 
-pub use branches::Branch;
+pub use branches::{Branch, FormerTip};
 pub use changes::{FileChange, Version};
 pub use commit::{Advance, Committer, Content, Deadline, Identity, Transplant};
+pub use compare::Presence;
 pub use diff::{Body, DiffLine, FileDiff, LineKind};
 pub use log::{Commit, LogQuery};
 pub use objects::{ObjectId, Objects};

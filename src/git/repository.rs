@@ -118,12 +118,27 @@ impl Repository {
 
     /// Returns `None` on a detached HEAD.
     pub fn current_branch(&self) -> Option<String> {
-        let name = self.git().args(["symbolic-ref", "--quiet", "HEAD"]).answer()?;
+        // Every write asks this, so git is started only for a repository that git2 cannot open.
+        let name = match git2::Repository::open_bare(&self.git_dir) {
+            Ok(git) => String::from_utf8_lossy(git.find_reference("HEAD").ok()?.symbolic_target_bytes()?)
+                .into_owned(),
+            Err(_) => self.git().args(["symbolic-ref", "--quiet", "HEAD"]).answer()?,
+        };
         name.strip_prefix("refs/heads/").map(str::to_owned)
     }
 
     pub fn merge_base(&self, one: &ObjectId, other: &ObjectId) -> Option<ObjectId> {
         self.git().args(["merge-base", one.as_str(), other.as_str()]).answer().map(ObjectId::from)
+    }
+
+    /// Returns the oldest commit in the history of `tip`.
+    pub fn root_of(&self, tip: &ObjectId) -> Option<ObjectId> {
+        self.git()
+            .args(["rev-list", "--max-parents=0", tip.as_str()])
+            .answer()?
+            .lines()
+            .last()
+            .map(ObjectId::from)
     }
 
     pub fn contains(&self, tip: &ObjectId, commit: &ObjectId) -> bool {

@@ -52,7 +52,7 @@ pub fn drifts_in(
             .flat_map(FileChange::paths)
             .any(|path| *path == now.file);
         if is_changed_here
-            && work.unmerged(&project.repository).is_empty()
+            && work.outside_target(&project.repository)?.is_empty()
             && is_last_changed_by(project, work, &now.file)?
         {
             continue;

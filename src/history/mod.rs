@@ -1,6 +1,10 @@
 //! What git knows about tasks: their commits and diffs, earlier boards, and who did what when.
 
+mod approval;
+mod change;
 mod drift;
+mod fork_point;
+mod mentions;
 mod past;
 mod review;
 mod summary;
@@ -9,13 +13,18 @@ mod timeline;
 mod trespass;
 mod work;
 
+pub use approval::{
+    APPROVED_REFS, LostWork, REJECTED_REFS, Repeat, approved_commits, is_approved_change_on_target,
+    is_as_approved, lost_dependency, lost_work, merge_state, repeated_work,
+};
+pub use change::{Change, Changes, MergeState, Span};
 pub use drift::Drift;
 pub use past::PastBoards;
 pub use review::{
     Review, ReviewFile, commit_diff, exact_patch, review_of, uncommitted_in_checkout, uncommitted_work,
 };
 pub use summary::{Audit, HistorySummary, audit_board, audit_task, drifts_of, pull_behind_alerts, summarize};
-pub use target::{is_same_code, target_branch, target_of};
+pub use target::{is_same_code, kept_team_branch, new_team_branch, target_branch, target_of};
 pub use timeline::{Depth, TimelineEntry, TimelineFilter, timeline};
 pub use trespass::{Trespass, staged_trespasses};
 pub use work::{Origin, Work, work_of, works_of};

@@ -1,5 +1,6 @@
 //! Gathers all that the PM reads before a decision.
 
+use super::{Change, Changes, Span};
 use std::collections::HashSet;
 
 use super::trespass::trespasses_in;
@@ -79,25 +80,23 @@ impl Review {
 }
 
 pub fn review_of(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Review> {
-    let objects = Objects::open(&project.repository)?;
+    let changes = Changes::new(project, snapshot)?;
+    let objects = &changes.objects;
     let (shared, work) = both(|| uncommitted_in_checkout(project), || work_of(project, snapshot, task));
     let (shared, work) = (shared?, work?);
     let (uncommitted, compared) = both(
         || uncommitted_work(project, snapshot, task, &work, shared),
-        || {
-            work.changes(project, snapshot, &objects)
-                .map(|changes| (compare(project, &objects, &changes), changes))
-        },
+        || work.change(&changes).map(|change| (compare(project, objects, &change.files), change)),
     );
-    let (files, changes) = compared?;
+    let (files, change) = compared?;
     let round = snapshot.ledger_state.last_rejection(&task.id);
     let since =
-        round.map(|round| changes_since(project, snapshot, &work, &changes, round, &objects)).transpose()?;
+        round.map(|round| changes_since(project, snapshot, &work, &change, round, objects)).transpose()?;
     Ok(Review {
         files,
-        uncommitted: compare(project, &objects, &uncommitted?),
-        since_rejection: since.map(|changes| compare(project, &objects, &changes)),
-        trespasses: trespasses_in(project, snapshot, task, &work, &objects)?,
+        uncommitted: compare(project, objects, &uncommitted?),
+        since_rejection: since.map(|changes| compare(project, objects, &changes)),
+        trespasses: trespasses_in(project, snapshot, task, &work, &changes)?,
         work,
     })
 }
@@ -160,12 +159,12 @@ fn changes_since(
     project: &Project,
     snapshot: &Snapshot,
     work: &Work,
-    all: &[FileChange],
+    change: &Change,
     round: &Round,
     objects: &Objects,
 ) -> Result<Vec<FileChange>> {
     let seen: Vec<ObjectId> = round.commits.iter().map(ObjectId::from).collect();
-    let ids = work.ids();
+    let (ids, all) = (work.ids(), &change.files);
     let (Some(then), Some(now)) = (seen.last(), ids.last()) else { return Ok(all.to_vec()) };
     let new = || work.commits().filter(|step| !seen.contains(&step.commit.id));
     let has_merged = new().any(|step| step.commit.is_merge());
@@ -173,10 +172,10 @@ fn changes_since(
         return Ok(objects.combine(new().flat_map(|step| step.code.clone())));
     }
     // The target was merged in, so only what differs from git's own merge is new.
-    if let Some((base, tip)) = work.span(&project.repository).filter(|_| has_merged)
-        && let Some((by_git, conflicts)) = project.repository.merge_by_git(then, &base)
+    if let Some(Span { base, tip }) = change.span.as_ref().filter(|_| has_merged)
+        && let Some((by_git, conflicts)) = project.repository.merge_by_git(then, base)
     {
-        let mut changes = project.repository.changes_between(&by_git, &tip)?;
+        let mut changes = project.repository.changes_between(&by_git, tip)?;
         // A conflict without markers that was left as git left it is shown by its effect on the
         // target.
         let is_unseen = |path: &RepoPath| {

@@ -1,6 +1,7 @@
 //! Summarizes what only git can tell about the team. This is slower than reading the board, so it
 //! is done separately.
 
+use super::{Changes, LostWork, is_as_approved, lost_work};
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
@@ -31,6 +32,7 @@ pub struct Audit {
     pub overlaps: Vec<Overlap>,
     /// These approved tasks have other commits than those that the PM saw.
     pub changed_since_approval: Vec<TaskId>,
+    pub lost_work: Vec<LostWork>,
 }
 
 impl Audit {
@@ -50,6 +52,7 @@ impl Audit {
             .chain(self.missing_context.iter().map(missing))
             .chain(self.overlaps.iter().map(Overlap::describe))
             .chain(self.changed_since_approval.iter().map(changed))
+            .chain(self.lost_work.iter().map(LostWork::describe))
     }
 
     /// Returns the part of the audit that is about one task.
@@ -60,6 +63,7 @@ impl Audit {
         part.missing_context.retain(|(task, _)| task == id);
         part.overlaps.retain(|overlap| overlap.tasks.contains(id));
         part.changed_since_approval.retain(|task| task == id);
+        part.lost_work.retain(|lost| lost.task == *id);
         part
     }
 }
@@ -77,6 +81,8 @@ pub struct HistorySummary {
     pub head_move: Option<Phrase>,
 }
 
+/// Of the done tasks that were squashed or rebased onto the target, this many are looked for there.
+const DONE_TASKS_COMPARED: usize = 20;
 const SIZES_MEASURED: usize = 30;
 const COMMITS_SEARCHED: usize = 200;
 
@@ -121,12 +127,20 @@ fn has_work(task: &&Task) -> bool {
 
 pub fn audit_board(project: &Project, snapshot: &Snapshot) -> Result<Audit> {
     let tasks: Vec<&Task> = snapshot.board.tasks.iter().filter(has_work).collect();
-    audit_works(project, snapshot, &tasks, &works_of(project, snapshot, &tasks)?)
+    let audit = audit_works(project, snapshot, &tasks, &works_of(project, snapshot, &tasks)?)?;
+    Ok(Audit { lost_work: lately_lost_work(project, snapshot)?, ..audit })
+}
+
+fn lately_lost_work(project: &Project, snapshot: &Snapshot) -> Result<Vec<LostWork>> {
+    let done: Vec<&Task> = snapshot.board.tasks.iter().filter(|task| task.state == State::Done).collect();
+    lost_work(project, snapshot, &done, DONE_TASKS_COMPARED)
 }
 
 pub fn audit_task(project: &Project, snapshot: &Snapshot, task: &Task, work: &Work) -> Result<Audit> {
     let works = HashMap::from([(task.id.clone(), work.clone())]);
-    Ok(audit_works(project, snapshot, Some(task).filter(has_work).as_slice(), &works)?.of(&task.id))
+    let audit = audit_works(project, snapshot, Some(task).filter(has_work).as_slice(), &works)?.of(&task.id);
+    let done = Some(task).filter(|task| task.state == State::Done);
+    Ok(Audit { lost_work: lost_work(project, snapshot, done.as_slice(), 1)?, ..audit })
 }
 
 pub fn drifts_of(project: &Project, snapshot: &Snapshot, tasks: &[&Task]) -> Result<Vec<Drift>> {
@@ -144,15 +158,15 @@ fn audit_works(
     tasks: &[&Task],
     works: &HashMap<TaskId, Work>,
 ) -> Result<Audit> {
-    let (objects, mut past) = (Objects::open(&project.repository)?, PastBoards::new(project, snapshot)?);
+    let (changes, mut past) = (Changes::new(project, snapshot)?, PastBoards::new(project, snapshot)?);
     let mut audit = Audit { overlaps: schedule::overlaps(snapshot), ..Audit::default() };
     let tree = project.tree()?;
     for (task, work) in tasks.iter().filter_map(|task| Some((task, works.get(&task.id)?))) {
-        audit.trespasses.extend(trespasses_in(project, snapshot, task, work, &objects)?);
+        audit.trespasses.extend(trespasses_in(project, snapshot, task, work, &changes)?);
         audit.drifts.extend(drifts_in(project, snapshot, &mut past, task, work)?);
         let missing = context::missing(&*tree, task).map(|reference| (task.id.clone(), reference.clone()));
         audit.missing_context.extend(missing);
-        if task.state == State::Approved && !work.is_as_approved(snapshot, task) {
+        if task.state == State::Approved && !is_as_approved(project, snapshot, task, work)? {
             audit.changed_since_approval.push(task.id.clone());
         }
     }
@@ -163,16 +177,18 @@ pub fn summarize(project: &Project, snapshot: &Snapshot) -> Result<HistorySummar
     let tasks: Vec<&Task> = snapshot.board.tasks.iter().filter(has_work).collect();
     let works = works_of(project, snapshot, &tasks)?;
     let mut summary = HistorySummary {
-        audit: audit_works(project, snapshot, &tasks, &works)?,
+        audit: Audit {
+            lost_work: lately_lost_work(project, snapshot)?,
+            ..audit_works(project, snapshot, &tasks, &works)?
+        },
         branch: project.repository.current_branch(),
         head_move: pull_behind_alerts(project, snapshot),
         ..HistorySummary::default()
     };
-    let objects = Objects::open(&project.repository)?;
+    let changes = Changes::new(project, snapshot)?;
     for task in tasks.iter().filter(|task| task.state.is_handed_in()).take(SIZES_MEASURED) {
-        let changes =
-            works.get(&task.id).map(|work| work.changes(project, snapshot, &objects)).transpose()?;
-        let diffs = changes.iter().flatten().map(|change| objects.diff(change));
+        let change = works.get(&task.id).map(|work| work.change(&changes)).transpose()?.unwrap_or_default();
+        let diffs = change.files.iter().map(|file| changes.objects.diff(file));
         let size = diffs.fold((0, 0), |(added, removed), diff| (added + diff.added, removed + diff.removed));
         summary.sizes.insert(task.id.clone(), size);
     }

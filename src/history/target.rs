@@ -1,10 +1,12 @@
 //! Finds the branch that work is merged into.
 
+use crate::board::{State, Task};
 use crate::error::{Error, Result};
 use crate::git::{FileChange, ObjectId};
 use crate::phrase::phrase;
 use crate::project::{Project, Snapshot};
 use crate::rules::{CONFIG_FILE, mention};
+use crate::store::TeamBranch;
 
 /// The branch that work is merged into.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,7 +19,7 @@ pub struct Target {
 const USUAL_MAIN_BRANCHES: [&str; 4] = ["main", "master", "trunk", "develop"];
 
 pub fn target_of(project: &Project, snapshot: &Snapshot) -> Result<Target> {
-    let name = match snapshot.config.target.clone() {
+    let name = match snapshot.config.target.clone().or_else(|| kept_team_branch(project, snapshot)) {
         Some(name) => name,
         None => {
             let name = project.repository.current_branch().unwrap_or_else(|| "HEAD".to_owned());
@@ -39,17 +41,58 @@ pub fn target_of(project: &Project, snapshot: &Snapshot) -> Result<Target> {
     Ok(Target { name, tip })
 }
 
+/// Returns the team's branch if the checkout has left it while the team still has work there.
+pub fn kept_team_branch(project: &Project, snapshot: &Snapshot) -> Option<String> {
+    let (repository, kept) = (&project.repository, project.store.team_branch()?);
+    let current = repository.current_branch();
+    if current.as_ref() == Some(&kept.name) {
+        return None;
+    }
+    let tip = repository.resolve(&format!("refs/heads/{}", kept.name))?;
+    let is_under_way = |state: State| {
+        state.is_handed_in() || matches!(state, State::InProgress | State::Rejected | State::Approved)
+    };
+    let marks = snapshot.ledger_state.tasks.values().filter_map(|known| known.mark.as_ref());
+    let has_work = marks
+        .map(|mark| mark.state)
+        .chain(snapshot.board.tasks.iter().map(|task| task.state))
+        .any(is_under_way);
+    let target = &snapshot.config.target;
+    let was_moved = target.is_some() && *target == current && *target != kept.configured_target;
+    // A branch on which helmroom was tried out is finished with once it is merged.
+    let is_main = |name: &str| USUAL_MAIN_BRANCHES.contains(&name);
+    let is_merged = || {
+        current.as_deref().is_some_and(is_main)
+            && !is_main(&kept.name)
+            && repository.contains(&"HEAD".into(), &tip)
+    };
+    (project.journal().supervision().is_some() || (has_work && !was_moved && !is_merged()))
+        .then_some(kept.name)
+}
+
+/// Returns the checkout's branch if it is to become the team's.
+pub fn new_team_branch(project: &Project, snapshot: &Snapshot) -> Option<TeamBranch> {
+    let branch = TeamBranch {
+        name: project.repository.current_branch()?,
+        configured_target: snapshot.config.target.clone(),
+    };
+    let is_new = project.store.team_branch().as_ref() != Some(&branch);
+    (is_new && !is_task_branch(snapshot, &branch.name) && kept_team_branch(project, snapshot).is_none())
+        .then_some(branch)
+}
+
+fn is_task_branch(snapshot: &Snapshot, name: &str) -> bool {
+    let is_its = |task: &Task| {
+        task.branch.as_ref().map_or_else(|| mention::names(name, &task.id), |branch| branch == name)
+    };
+    !USUAL_MAIN_BRANCHES.contains(&name) && snapshot.board.tasks.iter().any(is_its)
+}
+
 /// Returns the main branch if `current` is a task's own, since work is never merged into a task's
 /// branch.
 fn trunk_in_place_of(project: &Project, snapshot: &Snapshot, current: &str) -> Result<Option<String>> {
-    let tasks = &snapshot.board.tasks;
-    let is_task_branch = |name: &str| {
-        tasks.iter().any(|task| match &task.branch {
-            Some(branch) => branch == name,
-            None => mention::names(name, &task.id),
-        })
-    };
-    if USUAL_MAIN_BRANCHES.contains(&current) || !is_task_branch(current) {
+    let is_task_branch = |name: &str| is_task_branch(snapshot, name);
+    if !is_task_branch(current) {
         return Ok(None);
     }
     let branches = project.repository.branches()?;

@@ -1,5 +1,6 @@
 //! Finds commits that change files which their role may not change.
 
+use super::Changes;
 use std::collections::HashSet;
 use std::path::Path;
 
@@ -46,7 +47,7 @@ pub fn trespasses_in(
     snapshot: &Snapshot,
     task: &Task,
     work: &Work,
-    objects: &Objects,
+    changes: &Changes,
 ) -> Result<Vec<Trespass>> {
     let (known, granted) = (snapshot.ledger_state.tasks.get(&task.id), snapshot.as_granted(task));
     let mut mentions = None;
@@ -80,7 +81,7 @@ pub fn trespasses_in(
         let others = not_by_owner(project, snapshot, task, work);
         found.retain(|trespass| trespass.commit.as_ref().is_none_or(|commit| !others.contains(commit)));
         // A later commit that takes the change back ends the trespass.
-        let changes = work.changes(project, snapshot, objects)?;
+        let changes = work.change(changes)?.files;
         let changed: HashSet<&RepoPath> = changes.iter().flat_map(FileChange::paths).collect();
         found.retain(|trespass| changed.contains(&trespass.path) || snapshot.board.holds(&trespass.path));
     }

@@ -1,8 +1,14 @@
 //! Finds the commits that belong to a task.
 
+use super::mentions::{add_approved, commits_naming, leave_out_helmrooms_files, leave_out_old_copies};
+use crate::board::State;
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::hash::Hash;
 use std::path::PathBuf;
 
+use super::approval::{APPROVED_REFS, approved_commits};
+use super::change::{Change, Changes, MergeState, Span};
+use super::fork_point::ForkPoints;
 use super::target::Target;
 use super::target_of;
 use crate::board::{RepoPath, RoleName, Task, TaskId};
@@ -46,9 +52,6 @@ pub struct WorkCommit {
     pub board_files: Vec<RepoPath>,
 }
 
-/// With more patterns than this, reading every message is quicker than having git match each.
-const MOST_PATTERNS: usize = 40;
-
 impl Work {
     /// Returns the commits that change something other than the board.
     pub fn commits(&self) -> impl DoubleEndedIterator<Item = &WorkCommit> {
@@ -75,53 +78,29 @@ impl Work {
         ids == seen || matches!(seen, [last] if ids.last() == Some(last) || is_tip(last))
     }
 
-    /// An approval from before the ledger began names no commits, and so holds for any.
-    pub fn is_as_approved(&self, snapshot: &Snapshot, task: &Task) -> bool {
-        let approved =
-            snapshot.ledger_state.tasks.get(&task.id).and_then(|known| known.approved_commits.as_ref());
-        approved.is_none_or(|seen| self.ids().iter().all(|id| seen.contains(&id.to_string())))
-    }
-
-    /// Returns the commits that the target lacks, newest first. If git cannot tell, it returns them
-    /// all.
-    pub fn unmerged(&self, repository: &Repository) -> Vec<ObjectId> {
+    /// Returns the commits that are not in the target's history, newest first. Their content may be
+    /// there all the same, which [`merge_state`](super::merge_state) tells.
+    pub fn outside_target(&self, repository: &Repository) -> Result<Vec<ObjectId>> {
         let ids = self.ids();
-        let Some(target) = self.target.tip.as_ref().filter(|_| !ids.is_empty()) else { return ids };
-        let revisions = ids.iter().map(ObjectId::to_string).chain([format!("^{target}")]).collect();
-        let ahead = repository.log(&LogQuery { revisions, ..LogQuery::default() });
-        let Some(ahead) = ahead.or_log("list a task's unmerged commits") else { return ids };
-        ahead.into_iter().map(|commit| commit.id).filter(|id| ids.contains(id)).collect()
+        self.target.tip.as_ref().map_or(Ok(ids.clone()), |target| repository.lacking_from(target, &ids))
     }
 
     /// Returns the net change to everything but the board.
-    pub fn changes(
-        &self,
-        project: &Project,
-        snapshot: &Snapshot,
-        objects: &Objects,
-    ) -> Result<Vec<FileChange>> {
-        match self.span(&project.repository) {
-            Some((base, tip)) => {
-                let mut changes = project.repository.changes_between(&base, &tip)?;
-                changes.retain(|change| !is_board_change(snapshot, change));
-                Ok(changes)
+    pub fn change(&self, changes: &Changes) -> Result<Change> {
+        let commits: Vec<&Commit> = self.commits().map(|step| &step.commit).collect();
+        let span = match &self.origin {
+            Origin::Branch { base, tip, .. } => Some(Span { base: base.clone(), tip: tip.clone() }),
+            // Once a branch is merged, only its span still shows how it resolved its conflicts with the target.
+            Origin::Mentions { .. } if commits.iter().any(|commit| commit.is_merge()) => {
+                changes.span_of(&commits)?
             }
-            None => Ok(objects.combine(self.steps.iter().flat_map(|step| step.code.clone()))),
-        }
-    }
-
-    /// Returns two commits whose difference is the whole work. Once a branch is merged, only these
-    /// still show how it resolved its conflicts with the target.
-    pub(super) fn span(&self, repository: &Repository) -> Option<(ObjectId, ObjectId)> {
-        if let Origin::Branch { base, tip, .. } = &self.origin {
-            return Some((base.clone(), tip.clone()));
-        }
-        let base = self.steps.iter().rev().find_map(|step| step.commit.parents.get(1))?;
-        let tip = &self.commits().next_back()?.commit.id;
-        let between = repository.log(&LogQuery::between(base, tip)).or_log("list a task's commits")?;
-        let is_whole = self.commits().all(|step| between.contains(&step.commit))
-            && between.iter().all(|commit| self.steps.iter().any(|step| step.commit == *commit));
-        is_whole.then(|| (base.clone(), tip.clone()))
+            Origin::Mentions { .. } => None,
+        };
+        let files = match &span {
+            Some(span) => changes.between(span)?,
+            None => changes.objects.combine(self.steps.iter().flat_map(|step| step.code.clone())),
+        };
+        Ok(Change { commits: self.ids(), span, files })
     }
 }
 
@@ -139,85 +118,74 @@ pub fn works_of(project: &Project, snapshot: &Snapshot, tasks: &[&Task]) -> Resu
     let (target, branches) = both(|| target_of(project, snapshot), || project.repository.branches());
     let (target, branches) = (target?, branches?);
     let mut works = HashMap::new();
-    let mut commits: HashMap<&TaskId, Vec<Commit>> = HashMap::new();
     for task in tasks {
         let (origin, worktree) = origin_of(project, snapshot, task, &branches, &target);
-        if let Origin::Branch { base, tip, .. } = &origin {
-            commits.insert(&task.id, project.repository.log(&LogQuery::between(base, tip))?);
-        }
         works.insert(task.id.clone(), Work { origin, target: target.clone(), worktree, steps: Vec::new() });
     }
-    let branchless: Vec<&Task> =
-        tasks.iter().copied().filter(|task| !commits.contains_key(&task.id)).collect();
-    if let Some(tip) = target.tip.as_ref().filter(|_| !branchless.is_empty()) {
-        commits.extend(commits_naming(project, snapshot, &branchless)?);
-        for task in branchless {
-            add_approved(project, snapshot, task, tip, commits.entry(&task.id).or_default())?;
-        }
+    let Some(tip) = &target.tip else { return Ok(works) };
+    let changes = Changes::new(project, snapshot)?;
+    read_branches(&changes, &ForkPoints::new(&changes, &target.name, tip), &mut works)?;
+    let is_branchless = |task: &&Task| matches!(works[&task.id].origin, Origin::Mentions { .. });
+    let branchless: Vec<&Task> = tasks.iter().copied().filter(is_branchless).collect();
+    if branchless.is_empty() {
+        return Ok(works);
     }
-    let ids: HashSet<&ObjectId> = commits.values().flatten().map(|commit| &commit.id).collect();
-    let changes = project.repository.changes_of(ids)?;
-    let frozen = PathSet::new(snapshot.config.frozen());
-    for (id, work) in &mut works {
-        let own = commits.remove(id).unwrap_or_default().into_iter().rev();
-        work.steps =
-            own.map(|commit| work_commit(snapshot, &frozen, changes.get(&commit.id), commit)).collect();
-        if matches!(work.origin, Origin::Mentions { .. }) {
-            for step in &mut work.steps {
-                leave_out_documents(snapshot, step);
-            }
+    let mut commits = commits_naming(project, snapshot, &branchless)?;
+    for task in &branchless {
+        add_approved(project, snapshot, task, tip, commits.entry(&task.id).or_default())?;
+    }
+    let mut steps = work_commits(&changes, commits)?;
+    for task in branchless {
+        let Some(work) = works.get_mut(&task.id) else { continue };
+        work.steps = steps.remove(&task.id).unwrap_or_default();
+        leave_out_helmrooms_files(&changes, tip, &mut work.steps);
+        leave_out_old_copies(&changes, &task.id, tip, &mut work.steps)?;
+        if matches!(task.state, State::Approved | State::Done) && work.commits().next().is_none() {
+            fall_back_on_approved(&changes, task, tip, work)?;
         }
     }
     Ok(works)
 }
 
-/// Returns the commits that name each task, newest first. The merge of a task's branch is replaced
-/// by the commits that it brought in.
-fn commits_naming<'a>(
-    project: &Project,
-    snapshot: &'a Snapshot,
-    tasks: &[&'a Task],
-) -> Result<HashMap<&'a TaskId, Vec<Commit>>> {
-    let containing = patterns(tasks);
-    let mentions = Mentions::of(&snapshot.board.tasks);
-    let wanted: HashSet<&TaskId> = tasks.iter().map(|task| &task.id).collect();
-    let mut found: HashMap<&TaskId, Vec<Commit>> = HashMap::new();
-    let mut taken = HashSet::new();
-    for commit in project.repository.log(&LogQuery { containing, ..LogQuery::default() })? {
-        let named = mentions.in_text(commit.merged_name().unwrap_or(&commit.message));
-        for task in named.into_iter().filter(|task| wanted.contains(&task.id)) {
-            let brought = match &commit.parents[..] {
-                [onto, merged, ..] => project.repository.log(&LogQuery::between(onto, merged))?,
-                _ => vec![commit.clone()],
-            };
-            let new = brought.into_iter().filter(|commit| taken.insert((&task.id, commit.id.clone())));
-            found.entry(&task.id).or_default().extend(new);
+/// Fills in the commits of the works that have a branch. One with none of its own becomes idle.
+fn read_branches(
+    changes: &Changes,
+    fork_points: &ForkPoints,
+    works: &mut HashMap<TaskId, Work>,
+) -> Result<()> {
+    let mut commits = HashMap::new();
+    for (id, work) in works.iter() {
+        if let Origin::Branch { base, tip, .. } = &work.origin {
+            commits.insert(id.clone(), changes.repository.log(&LogQuery::between(base, tip))?);
         }
     }
-    Ok(found)
+    for (id, mut steps) in work_commits(changes, commits)? {
+        let Some(work) = works.get_mut(&id) else { continue };
+        let Origin::Branch { name, base, tip } = &mut work.origin else { continue };
+        if let Some(fork_point) = fork_points.find(&id, name, base, &steps)? {
+            let own = changes.repository.log(&LogQuery::between(&fork_point, tip))?;
+            steps.retain(|step| own.contains(&step.commit));
+            *base = fork_point;
+        }
+        if base == tip {
+            work.origin = Origin::Mentions { idle_branch: Some(name.clone()) };
+        }
+        work.steps = steps;
+    }
+    Ok(())
 }
 
-/// Adds the commits that the PM approved, since nothing else identifies a branch that was merged by
-/// fast-forward.
-fn add_approved(
-    project: &Project,
-    snapshot: &Snapshot,
-    task: &Task,
-    target: &ObjectId,
-    found: &mut Vec<Commit>,
-) -> Result<()> {
-    let approved =
-        snapshot.ledger_state.tasks.get(&task.id).and_then(|known| known.approved_commits.as_ref());
-    let approved: Vec<ObjectId> = approved.into_iter().flatten().map(ObjectId::from).collect();
-    let (Some(first), Some(last)) = (approved.first(), approved.last()) else { return Ok(()) };
-    let is_found = |id: &ObjectId| found.iter().any(|commit| commit.id == *id);
-    if approved.iter().all(is_found) || !project.repository.contains(target, last) {
-        return Ok(());
+/// Where a task's branch is gone, its work is the approved commits that the target still lacks.
+fn fall_back_on_approved(changes: &Changes, task: &Task, target: &ObjectId, work: &mut Work) -> Result<()> {
+    let approved = approved_commits(changes.snapshot, task).unwrap_or_default();
+    if let Some(change) = changes.of_commits(&approved)?
+        && let Some(Span { base, tip }) = change.span.clone()
+        && changes.state_on(&task.id, &change, target)? == MergeState::Missing
+    {
+        let commits = HashMap::from([((), changes.repository.log(&LogQuery::between(&base, &tip))?)]);
+        work.steps = work_commits(changes, commits)?.into_values().flatten().collect();
+        work.origin = Origin::Branch { name: format!("{APPROVED_REFS}/{tip}"), base, tip };
     }
-    let revisions = vec![last.to_string(), format!("^{first}^@")];
-    let range = project.repository.log(&LogQuery { revisions, ..LogQuery::default() })?;
-    found.retain(|commit| !approved.contains(&commit.id));
-    found.extend(range.into_iter().filter(|commit| approved.contains(&commit.id)));
     Ok(())
 }
 
@@ -239,10 +207,10 @@ fn origin_of(
         branch.is_remote && task_branches.iter().any(|local| local.name == branch.own_name())
     };
     let ahead = task_branches.iter().filter(|branch| !is_copy(branch)).find_map(|branch| {
-        let base = project
-            .repository
-            .merge_base(target.tip.as_ref()?, &branch.tip)
-            .filter(|base| *base != branch.tip)?;
+        // Once the target's first commit is amended, the two have no commit in common.
+        let shared = project.repository.merge_base(target.tip.as_ref()?, &branch.tip);
+        let base =
+            shared.or_else(|| project.repository.root_of(&branch.tip)).filter(|base| *base != branch.tip)?;
         Some((
             Origin::Branch { name: branch.name.clone(), base, tip: branch.tip.clone() },
             branch.worktree.clone(),
@@ -257,49 +225,21 @@ fn origin_of(
     })
 }
 
-/// Returns search patterns, one of which is in any message that names one of the tasks. An empty
-/// list means that every message must be read.
-fn patterns(tasks: &[&Task]) -> Vec<String> {
-    let pattern = |id: &str| {
-        if tasks.len() <= MOST_PATTERNS {
-            id.to_owned()
-        } else {
-            // Cutting an ID after its first digit leaves few patterns, and still rules out most words.
-            id.split_inclusive(|letter: char| letter.is_ascii_digit()).take(1).collect()
-        }
+/// Takes each list newest first, and returns it oldest first with what each commit changed.
+fn work_commits<K: Eq + Hash>(
+    changes: &Changes,
+    commits: HashMap<K, Vec<Commit>>,
+) -> Result<HashMap<K, Vec<WorkCommit>>> {
+    let ids: HashSet<&ObjectId> = commits.values().flatten().map(|commit| &commit.id).collect();
+    let changed = changes.repository.changes_of(ids)?;
+    let step = |commit: Commit| {
+        let files = changed.get(&commit.id).into_iter().flatten().cloned();
+        let (board, code): (Vec<FileChange>, _) =
+            files.partition(|change| is_board_change(changes.snapshot, change));
+        // A branch's copy of the board is never merged, and patrol guards the real one.
+        let is_by_hand = commit.trailer(Trailer::Action).is_none();
+        let board_files = board.iter().filter(|_| is_by_hand).flat_map(FileChange::paths).cloned().collect();
+        WorkCommit { commit, code, board_files }
     };
-    let patterns: BTreeSet<String> = tasks.iter().map(|task| pattern(task.id.as_str())).collect();
-    if patterns.len() <= MOST_PATTERNS { patterns.into_iter().collect() } else { Vec::new() }
-}
-
-/// A plan's documents and an accepted convention come in a commit that names tasks, and are not their work.
-fn leave_out_documents(snapshot: &Snapshot, step: &mut WorkCommit) {
-    let action = step.commit.trailer(Trailer::Action);
-    if [Action::Propose, Action::Adopt].iter().any(|ours| action == Some(&ours.key())) {
-        let (folders, conventions) = (snapshot.config.document_folders(), snapshot.config.conventions_file());
-        let is_document =
-            |path: &RepoPath| *path == conventions || folders.iter().any(|folder| path.is_within(folder));
-        step.code.retain(|change| !change.paths().all(is_document));
-    }
-}
-
-fn work_commit(
-    snapshot: &Snapshot,
-    frozen: &PathSet,
-    changes: Option<&Vec<FileChange>>,
-    commit: Commit,
-) -> WorkCommit {
-    let changes = changes.into_iter().flatten().cloned();
-    let (board, mut code): (Vec<FileChange>, _) =
-        changes.partition(|change| is_board_change(snapshot, change));
-    let mut board_files: Vec<RepoPath> = board.iter().flat_map(FileChange::paths).cloned().collect();
-    // helmroom's own commits name tasks without being their work. Anyone can type the trailer, so
-    // it excuses only the files that patrol guards.
-    if commit.trailer(Trailer::Action).is_some() {
-        board_files.clear();
-        code.retain(|change| {
-            !change.paths().all(|path| path.as_str() == CONFIG_FILE || frozen.contains(path))
-        });
-    }
-    WorkCommit { commit, code, board_files }
+    Ok(commits.into_iter().map(|(key, own)| (key, own.into_iter().rev().map(step).collect())).collect())
 }

@@ -1,6 +1,8 @@
 //! The facts that the ledger takes as the PM's own when a board is first opened, and on acceptance.
 
+use crate::git::{Commit, ObjectId};
 use crate::logging::LogFailure;
+use crate::rules::Action;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -54,20 +56,33 @@ impl Project {
         let board =
             Board::read(&head, &Location::at(&head, &location.path).ok()?, &config.statuses()).ok()?;
         let approved = board.tasks.iter().filter(|task| task.state == State::Approved);
-        let approvals = approved.filter_map(|task| self.approval_in_history(task));
+        let approvals = approved.filter_map(|task| {
+            let seen = self.approval_in_history(task).or_log("read an approval from the history")??;
+            Some(Fact::Approved(task.id.clone(), seen.iter().map(ObjectId::to_string).collect()))
+        });
         Some(board_facts(&board).chain(approvals).chain(config_facts(&head, &config, text)).collect())
     }
 
-    /// An approval from another clone holds for the commits that were seen there, and no others.
-    fn approval_in_history(&self, task: &Task) -> Option<Fact> {
+    /// Returns the commits that were seen, if helmroom's latest move of the task was an approval, as
+    /// in another clone. The trailer is not believed: it only narrows what the PM accepts here.
+    pub fn approval_in_history(&self, task: &Task) -> Result<Option<Vec<ObjectId>>> {
+        use Action::{Approve, Claim, Reject, Reopen, Return, Set, Submit, Undo};
+        let Some(head) = self.repository.head() else { return Ok(None) };
         let containing = vec![Trailer::Task.line(&task.id)];
-        let commits = self
-            .repository
-            .log(&LogQuery { containing, ..LogQuery::up_to(&"HEAD".into()) })
-            .or_log("look for an approval in the history")?;
-        let mut own = commits.iter().filter(|commit| commit.trailer(Trailer::Task) == Some(task.id.as_str()));
-        let seen = own.find_map(|commit| commit.trailer(Trailer::Commits))?;
-        Some(Fact::Approved(task.id.clone(), seen.split(' ').map(str::to_owned).collect()))
+        let commits = self.repository.log(&LogQuery { containing, ..LogQuery::up_to(&head) })?;
+        let is = |commit: &Commit, action: Action| commit.trailer(Trailer::Action) == Some(&action.key());
+        let is_move = |commit: &&Commit| {
+            commit.trailer(Trailer::Task) == Some(task.id.as_str())
+                && [Approve, Claim, Reject, Reopen, Return, Set, Submit, Undo]
+                    .into_iter()
+                    .any(|action| is(commit, action))
+        };
+        Ok(commits.iter().find(is_move).and_then(|latest| {
+            let seen = latest.trailer(Trailer::Commits).or(is(latest, Approve).then_some(""))?;
+            // Anything else could name a branch, whose commits are not fixed.
+            let is_id = |word: &&str| word.bytes().all(|byte| byte.is_ascii_hexdigit());
+            Some(seen.split_whitespace().filter(is_id).map(ObjectId::from).collect())
+        }))
     }
 }
 

@@ -8,6 +8,7 @@ mod log_tail;
 mod lookup;
 mod loss;
 mod snapshot;
+mod team_branch;
 
 use std::path::{Path, PathBuf};
 

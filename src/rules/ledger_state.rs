@@ -122,6 +122,8 @@ pub struct LedgerTask {
     pub mark: Option<Mark>,
     pub files: Vec<String>,
     pub approved_commits: Option<Vec<String>>,
+    /// The task has gone back to work since those commits were approved.
+    pub is_approval_withdrawn: bool,
     pub last_rejection: Option<Round>,
     pub clash: Option<String>,
     pub restored: Option<String>,
@@ -159,6 +161,7 @@ impl LedgerState {
             Fact::State(id, mark) => {
                 let task = self.entry(id);
                 task.clash.take_if(|_| is_past_rework(mark.state));
+                task.is_approval_withdrawn |= !matches!(mark.state, State::Approved | State::Done);
                 task.mark = Some(mark);
             }
             Fact::Restored(id, commit) => {
@@ -174,7 +177,10 @@ impl LedgerState {
             Fact::Drafted(id, role) => self.entry(id).drafted_by = Some(role),
             Fact::Clash(id, details) => self.entry(id).clash = Some(details),
             Fact::Files(id, files) => self.entry(id).files = files,
-            Fact::Approved(id, commits) => self.entry(id).approved_commits = Some(commits),
+            Fact::Approved(id, commits) => {
+                let task = self.entry(id);
+                (task.approved_commits, task.is_approval_withdrawn) = (Some(commits), false);
+            }
             Fact::Rejected(id, round) => self.entry(id).last_rejection = Some(round),
             Fact::Basis(id, basis) => self.entry(id).basis = Some(basis),
             Fact::Proposed(id, by, pending) => self.entry(id).pending = Some((by, pending)),

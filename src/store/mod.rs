@@ -8,6 +8,7 @@ mod outbox;
 mod paths;
 pub mod private_git;
 mod target_commit;
+mod team_branch;
 pub mod unversioned;
 
 use crate::logging::LogFailure;
@@ -23,6 +24,7 @@ pub use paths::{StoreFile, StoreFolder};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 pub use target_commit::{Purpose, TargetCommit};
+pub use team_branch::TeamBranch;
 
 use crate::error::{AboutFile, Error, Result};
 use crate::git::Repository;

@@ -56,6 +56,8 @@ pub enum StoreFile {
     TargetCommit,
     /// Lists what the `notify` command has been run for.
     Notified,
+    /// Names the branch whose board the team works from.
+    TeamBranch,
     OrdersSocket,
     /// Holds what a detached supervisor prints.
     SupervisorOutput,
@@ -73,6 +75,7 @@ impl StoreFile {
             Self::CommitAttempt => "attempt",
             Self::TargetCommit => "merge/arrival.json",
             Self::Notified => "notify/heard.json",
+            Self::TeamBranch => "team-branch.json",
             Self::OrdersSocket => "orders/socket",
             Self::SupervisorOutput => "supervisor.log",
             Self::SupervisorFailure => "supervisor-failure.json",

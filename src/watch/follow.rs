@@ -32,7 +32,7 @@ pub fn next_task(
     timeout: WaitLimit,
 ) -> Result<(Arc<Snapshot>, Option<Task>)> {
     let mut snapshot = Arc::new(write::read_consistent(project)?);
-    let mut task = next_in(&snapshot, name)?;
+    let mut task = next_in(project, &snapshot, name)?;
     let until = match timeout {
         WaitLimit::None => return Ok((snapshot, task)),
         WaitLimit::For(timeout) => Some(Instant::now() + timeout),
@@ -47,12 +47,12 @@ pub fn next_task(
             return Err(trouble);
         }
         snapshot = update.snapshot;
-        task = next_in(&snapshot, name)?;
+        task = next_in(project, &snapshot, name)?;
     }
     Ok((snapshot, task))
 }
 
-fn next_in(snapshot: &Snapshot, name: Option<&RoleName>) -> Result<Option<Task>> {
+fn next_in(project: &Project, snapshot: &Snapshot, name: Option<&RoleName>) -> Result<Option<Task>> {
     let roles = listed(snapshot.team.agents().map(|role| &role.name));
     if name.is_none() && !roles.is_empty() {
         return Err(Error::refused(phrase!(
@@ -68,9 +68,11 @@ fn next_in(snapshot: &Snapshot, name: Option<&RoleName>) -> Result<Option<Task>>
     moves::check_running(snapshot, &caller)?;
     let task = Schedule::of(snapshot).next_step(&caller.name());
     let needs_no_claim = |task: &Task| matches!(task.state, State::InProgress | State::Submitted);
-    Ok(task
-        .filter(|task| needs_no_claim(task) || moves::check_claim(snapshot, &caller, task).is_ok())
-        .cloned())
+    let Some(task) = task else { return Ok(None) };
+    let can_start = needs_no_claim(task)
+        || (moves::check_claim(snapshot, &caller, task).is_ok()
+            && history::lost_dependency(project, snapshot, task)?.is_none());
+    Ok(can_start.then(|| task.clone()))
 }
 
 /// The events that follow a snapshot. An error means that the board cannot be read for a while, and the

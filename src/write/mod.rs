@@ -14,6 +14,7 @@ pub use apply::target::{
 pub use apply::waiting::{commit, commit_all};
 pub use apply::{
     Receipt, observe, observe_all, perform, perform_on_alerts, perform_on_task, remember_new_tasks,
+    remember_team_branch,
 };
 pub use plan::Plan;
 pub use plan::tasks::TaskPlanner;

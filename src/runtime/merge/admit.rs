@@ -2,8 +2,10 @@
 
 use crate::board::{State, Task};
 use crate::error::{Error, Result};
+use crate::git::Presence;
 use crate::git::{FileChange, LogQuery, ObjectId, Objects};
 use crate::history::{self, Origin, Work};
+use crate::history::{Changes, MergeState, Span};
 use crate::phrase::{Phrase, listed, phrase};
 use crate::project::{Project, Snapshot};
 use crate::rules::moves;
@@ -29,14 +31,7 @@ fn check_decision(snapshot: &Snapshot, task: &Task) -> Result<()> {
 pub fn check_approval(project: &Project, snapshot: &Snapshot, task: &Task, work: &Work) -> Result<()> {
     check_decision(snapshot, task)?;
     check_whole(project, snapshot, task, work)?;
-    // A commit that poses as one of helmroom's own is not among the work's.
-    let hidden = match (&work.origin, work.ids().last()) {
-        (Origin::Branch { tip, .. }, Some(last)) => project.repository.changes_between(last, tip)?,
-        _ => Vec::new(),
-    };
-    if work.is_as_approved(snapshot, task)
-        && hidden.iter().flat_map(FileChange::paths).all(|path| snapshot.is_board_file(path))
-    {
+    if history::is_as_approved(project, snapshot, task, work)? {
         return Ok(());
     }
     let id = &task.id;
@@ -54,9 +49,14 @@ fn check_whole(project: &Project, snapshot: &Snapshot, task: &Task, work: &Work)
     let restored = snapshot.ledger_state.tasks.get(&task.id).and_then(|known| known.restored.as_ref());
     let Some(restored) = restored.map(ObjectId::from) else { return Ok(()) };
     let Some(rollback) = repository.resolve(&format!("{restored}^")) else { return Ok(()) };
+    let changes = Changes::new(project, snapshot)?;
     let is_whole = match &work.origin {
-        Origin::Branch { tip, .. } => repository.contains(tip, &rollback),
-        Origin::Mentions { .. } => !work.changes(project, snapshot, &Objects::open(repository)?)?.is_empty(),
+        Origin::Branch { base, tip, .. } => {
+            let taken_off = changes.of_commits(std::slice::from_ref(&restored))?.unwrap_or_default();
+            repository.contains(tip, &rollback)
+                || changes.presence(&taken_off.files, base)? != Presence::Whole
+        }
+        Origin::Mentions { .. } => !work.change(&changes)?.files.is_empty(),
     };
     if is_whole {
         return Ok(());
@@ -73,11 +73,14 @@ fn check_whole(project: &Project, snapshot: &Snapshot, task: &Task, work: &Work)
     )))
 }
 
-pub fn open_dependencies(snapshot: &Snapshot, task: &Task) -> Option<Phrase> {
+pub fn open_dependencies(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Option<Phrase>> {
     let is_done = |task: &Task| task.state == State::Done && snapshot.is_verified(task);
     let open =
         listed(task.depends_on.iter().filter(|id| !snapshot.board.task(id.as_str()).is_some_and(is_done)));
-    (!open.is_empty()).then(|| phrase!("it depends on {open}, not yet done", "它依赖的 {open} 尚未完成"))
+    if !open.is_empty() {
+        return Ok(Some(phrase!("it depends on {open}, not yet done", "它依赖的 {open} 尚未完成")));
+    }
+    Ok(history::lost_dependency(project, snapshot, task)?.map(|lost| lost.describe()))
 }
 
 /// A branch that was made from another task's would bring that work along, whether or not the PM approved it.
@@ -93,7 +96,7 @@ pub fn unapproved_base(
     };
     let others: Vec<&Task> = snapshot.board.tasks.iter().filter(is_unapproved).collect();
     let (brought, works) =
-        (work.unmerged(&project.repository), history::works_of(project, snapshot, &others)?);
+        (work.outside_target(&project.repository)?, history::works_of(project, snapshot, &others)?);
     let comes_along = |other: &&&Task| {
         let branch = works
             .get(&other.id)
@@ -116,38 +119,86 @@ pub fn unapproved_base(
     }))
 }
 
-/// Returns the commit to merge, or `None` where the target lacks none of the task's code.
-pub fn commit_to_merge(
+/// Says how a task's change gets onto the target.
+pub enum Route {
+    AlreadyThere,
+    Merge(ObjectId),
+    /// A merge would bring more or less than the change, so the change is made again on the target.
+    Copy(Span),
+}
+
+pub fn route(
     project: &Project,
     snapshot: &Snapshot,
     task: &Task,
     work: &Work,
     target: &ObjectId,
-) -> Result<Option<ObjectId>> {
-    let unmerged = work.unmerged(&project.repository);
-    let Some(newest) = unmerged.first() else { return Ok(None) };
-    if let Origin::Branch { tip, .. } = &work.origin {
-        return Ok(Some(tip.clone()));
+) -> Result<Route> {
+    let (repository, id, name) = (&project.repository, &task.id, &work.target.name);
+    let refusal = |cause, hint| Err(Error::refused(cause).at(&task.place).hint(hint));
+    let outside = work.outside_target(repository)?;
+    let state = history::merge_state(project, snapshot, task, work)?;
+    let span = || match &work.origin {
+        Origin::Branch { base, tip, .. } => Ok(Some(Span { base: base.clone(), tip: tip.clone() })),
+        Origin::Mentions { .. } => {
+            Changes::new(project, snapshot)?.of_commits(&work.ids()).map(|change| change?.span)
+        }
+    };
+    match (state, &work.origin, outside.first()) {
+        (MergeState::OnTarget, ..) => Ok(Route::AlreadyThere),
+        (_, Origin::Branch { base, tip, .. }, _)
+            if repository.merge_base(target, tip).as_ref() == Some(base) =>
+        {
+            Ok(Route::Merge(tip.clone()))
+        }
+        (MergeState::TakenOff, _, None) => refusal(
+            phrase!(
+                "{id} was on {name}, and a later commit took it off again",
+                "{id} 曾在 {name} 上，之后的提交又把它去掉了"
+            ),
+            phrase!(
+                "Revert that commit to have it back, or let it go with `set {id} done --force`.",
+                "撤回那个提交即可恢复；若不再需要，请用 `set {id} done --force`。"
+            ),
+        ),
+        (_, Origin::Branch { .. }, _) | (.., None) => match span()? {
+            Some(span) => Ok(Route::Copy(span)),
+            None => refusal(
+                phrase!(
+                    "the approved work of {id} is not on {name}, and on no branch here",
+                    "{id} 已通过的改动不在 {name} 上，本地也没有它的分支"
+                ),
+                phrase!(
+                    "Fetch its branch, or reject the task to have it done again.",
+                    "请获取它的分支，或打回任务重做。"
+                ),
+            ),
+        },
+        (_, Origin::Mentions { .. }, Some(newest)) if brings_only(project, snapshot, &outside, target)? => {
+            Ok(Route::Merge(newest.clone()))
+        }
+        _ => refusal(
+            phrase!("the commits of {id} are on no branch of their own", "{id} 的提交不在独立的分支上"),
+            phrase!(
+                "Put them alone on a branch named task/{id}, and approve it again.",
+                "请把它们单独放到名为 task/{id} 的分支上，再重新通过。"
+            ),
+        ),
     }
-    // The commits name the task but their branch does not, so the branch must bring no commit that the PM has
-    // not seen.
+}
+
+/// Tells whether merging the newest of the commits brings all of them, and no other code.
+fn brings_only(
+    project: &Project,
+    snapshot: &Snapshot,
+    commits: &[ObjectId],
+    target: &ObjectId,
+) -> Result<bool> {
+    let Some(newest) = commits.first() else { return Ok(false) };
     let brought = project.repository.log(&LogQuery::between(target, newest))?;
-    let others = brought.iter().map(|commit| &commit.id).filter(|id| !unmerged.contains(id));
-    let changes = project.repository.changes_of(others.clone())?;
-    let brings_others =
-        changes.values().flatten().flat_map(FileChange::paths).any(|path| !snapshot.is_board_file(path))
-            || brought.iter().any(|commit| commit.is_merge() && !unmerged.contains(&commit.id));
-    if !brings_others && unmerged.iter().all(|id| brought.iter().any(|commit| commit.id == *id)) {
-        return Ok(Some(newest.clone()));
-    }
-    let id = &task.id;
-    Err(Error::refused(phrase!(
-        "the commits of {id} are on no branch of their own",
-        "{id} 的提交不在独立的分支上"
-    ))
-    .at(&task.place)
-    .hint(phrase!(
-        "Put them alone on a branch named task/{id}, and approve it again.",
-        "请把它们单独放到名为 task/{id} 的分支上，再重新通过。"
-    )))
+    let (own, others): (Vec<_>, Vec<_>) = brought.iter().partition(|commit| commits.contains(&commit.id));
+    let changes = project.repository.changes_of(others.iter().map(|commit| &commit.id))?;
+    Ok(own.len() == commits.len()
+        && !others.iter().any(|commit| commit.is_merge())
+        && changes.values().flatten().flat_map(FileChange::paths).all(|path| snapshot.is_board_file(path)))
 }

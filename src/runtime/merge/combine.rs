@@ -1,5 +1,6 @@
 //! Merging in a worktree, with the board kept out of it.
 
+use crate::history::Span;
 use std::collections::BTreeSet;
 use std::fs;
 
@@ -27,23 +28,36 @@ pub fn begin(
     conflicts(worktree)
 }
 
-/// Works as [`begin`] does, but reverts `commit`.
-pub fn revert(
+/// Applies the change of `span` as [`begin`] merges, and brings none of its history.
+pub fn apply(
     worktree: &Worktree,
     snapshot: &Snapshot,
-    commit: &Commit,
+    span: &Span,
     board: &ObjectId,
 ) -> Result<Vec<RepoPath>> {
-    let revert = worktree.git().args(SETTINGS).args(["revert", "--no-commit"]);
-    attempt(worktree, revert.args(commit.is_merge().then_some("--mainline=1")).args([commit.id.as_str()]))?;
+    let tree = format!("{}^{{tree}}", span.tip);
+    let as_one = ["commit-tree", "--no-gpg-sign", &tree, "-p", span.base.as_str(), "-m", "A task's change"];
+    let as_one = worktree.git().args(as_one).text()?;
+    attempt(worktree, worktree.git().args(SETTINGS).args(["cherry-pick", "--no-commit", &as_one]))?;
     keep_board(worktree, snapshot, board)?;
     conflicts(worktree)
 }
 
+/// Commits what is staged as [`conclude`] does, in the name of whoever wrote `original`.
+pub fn conclude_as_author_of(worktree: &Worktree, original: &ObjectId, message: &str) -> Result<ObjectId> {
+    let author =
+        worktree.git().args(["log", "-1", "--format=--author=%an <%ae>", original.as_str()]).text()?;
+    commit(worktree, Some(&author), message)
+}
+
 /// Commits what is staged. Hooks and signing are for the commit that goes on the target.
 pub fn conclude(worktree: &Worktree, message: &str) -> Result<ObjectId> {
+    commit(worktree, None, message)
+}
+
+fn commit(worktree: &Worktree, author: Option<&str>, message: &str) -> Result<ObjectId> {
     let commit = ["commit", "--quiet", "--allow-empty", "--no-verify", "--no-gpg-sign", "--file=-"];
-    worktree.git().args(SETTINGS).args(commit).input(message).bytes()?;
+    worktree.git().args(SETTINGS).args(commit).args(author).input(message).bytes()?;
     worktree.tip()
 }
 

@@ -7,6 +7,7 @@ mod rework;
 mod rollback;
 mod trial;
 
+use crate::history::{Changes, MergeState, Work};
 use crate::logging::LogFailure;
 use std::fs::File;
 use std::time::Duration;
@@ -160,14 +161,22 @@ fn settle(project: &Project) -> Result<Vec<Landing>> {
             .as_ref()
             .filter(|target_commit| target_commit.task == task.id)
             .map(|target_commit| target_commit.commit.clone());
-        let by_hand =
-            work.ids().pop().filter(|_| matches!(work.origin, Origin::Mentions { idle_branch: Some(_) }));
-        let Some(commit) = by_us.or(by_hand) else { continue };
-        if admit::check_approval(project, &snapshot, task, work).is_ok()
-            && work.unmerged(&project.repository).is_empty()
-            && record(project, &task.id, |planner| planner.complete(&commit))
-                .or_log("mark a merged task done")
-                .is_some()
+        // Commits that were made on the target in the first place are done once the PM merges them.
+        let had_branch =
+            work.origin != (Origin::Mentions { idle_branch: None }) && work.commits().next().is_some();
+        let Some(target) = work.target.tip.as_ref().filter(|_| by_us.is_some() || had_branch) else {
+            continue;
+        };
+        if history::merge_state(project, &snapshot, task, work)? != MergeState::OnTarget
+            || admit::check_approval(project, &snapshot, task, work).is_err()
+            || work.change(&Changes::new(project, &snapshot)?)?.files.is_empty()
+        {
+            continue;
+        }
+        let commit = by_us.map_or_else(|| last_on_target(project, work, target), Ok)?;
+        if record(project, &task.id, |planner| planner.complete(&commit))
+            .or_log("mark a merged task done")
+            .is_some()
         {
             landings.push(Landing { task: task.id.clone(), outcome: Landed::Merged(commit) });
         }
@@ -194,4 +203,10 @@ fn record(
 ) -> Result<CommitOutcome> {
     let receipt = write::perform_on_task(project, Some(&RoleName::pm()), id, plan)?;
     Ok(write::commit(project, &receipt))
+}
+
+/// Returns the task's last commit, or the target's own tip where the work came by a squash or a rebase.
+fn last_on_target(project: &Project, work: &Work, target: &ObjectId) -> Result<ObjectId> {
+    let is_in_history = work.outside_target(&project.repository)?.is_empty();
+    Ok(work.ids().pop().filter(|_| is_in_history).unwrap_or_else(|| target.clone()))
 }

@@ -6,7 +6,9 @@
 use super::{SCRATCH, combine, record};
 use crate::board::{State, Task};
 use crate::error::Result;
+use crate::git::Presence;
 use crate::git::{Branch, LogQuery, ObjectId};
+use crate::history::{self, Changes};
 use crate::phrase::{Phrase, phrase, say};
 use crate::printable;
 use crate::project::{Project, Snapshot};
@@ -31,7 +33,10 @@ pub fn finish(project: &Project, target_commit: &TargetCommit) -> Result<(String
             restored = earlier.map_or(restored, |commit| commit.id);
         }
         branch => {
-            let tip = match branch.as_ref().filter(|branch| !project.repository.contains(by, &branch.tip)) {
+            let has_newer_work = branch
+                .as_ref()
+                .map_or(Ok(false), |branch| has_newer_work(project, &snapshot, task, branch, &restored))?;
+            let tip = match branch.as_ref().filter(|_| has_newer_work) {
                 Some(branch) => with_newer_work(project, &snapshot, task, branch, &restored, &mut warnings),
                 None => Ok(restored.clone()),
             };
@@ -116,4 +121,22 @@ fn move_branch(
     let from = existing.filter(|branch| !branch.is_remote).map_or("", |branch| branch.tip.as_str());
     let update = ["update-ref", "-m", "rollback", &format!("refs/heads/{name}"), to.as_str(), from];
     repository.git().args(update).bytes().map(|_| warning)
+}
+
+/// Tells whether the branch has anything that the target lacked before the rollback.
+fn has_newer_work(
+    project: &Project,
+    snapshot: &Snapshot,
+    task: &Task,
+    branch: &Branch,
+    restored: &ObjectId,
+) -> Result<bool> {
+    let (changes, work) = (Changes::new(project, snapshot)?, history::work_of(project, snapshot, task)?);
+    let approved = history::approved_commits(snapshot, task).unwrap_or_default();
+    if project.repository.contains(restored, &branch.tip) || approved.last() == Some(&branch.tip) {
+        return Ok(false);
+    }
+    let change = work.change(&changes)?;
+    let is_that_branch = change.span.as_ref().is_some_and(|span| span.tip == branch.tip);
+    Ok(!is_that_branch || changes.presence(&change.files, restored)? != Presence::Whole)
 }

@@ -5,6 +5,7 @@ use crate::board::{RepoPath, State, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::git::{Commit, FileChange, LogQuery, ObjectId, Trailer, Transplant};
 use crate::history;
+use crate::history::{Changes, MergeState, Span};
 use crate::phrase::{Phrase, listed, phrase};
 use crate::project::{Project, Snapshot};
 use crate::rules::mention::Mentions;
@@ -32,25 +33,27 @@ pub struct RolledBack {
 /// A rollback runs no check and no agent, so a stop does not hold it up.
 pub fn roll_back(project: &Project, id: &TaskId, reason: Option<&str>) -> Result<RolledBack> {
     let _lock = take_merge_lock(project, &RunHandle::default())?;
+    project.check_team_board_is_here()?;
     settle(project)?;
     for _ in 0..TRIES {
         let snapshot = write::read_consistent(project)?.with_accepted_config()?;
         let task = snapshot.task(id)?;
         moves::check_state(task, &[State::Done])?;
         let (target, base) = history::target_branch(project, &snapshot)?;
-        let landed = landed(project, &snapshot, task, &base)?;
+        let landed = parts_on_target(project, &snapshot, task, &base)?;
         let scratch = Worktree::scratch(project, &snapshot, SCRATCH, &base)?;
         let purpose = Purpose::Rollback(reason.map(str::to_owned));
-        let ids: Vec<ObjectId> = landed.iter().map(|commit| commit.id.clone()).collect();
+        let ids: Vec<ObjectId> = landed.iter().map(|part| part.tip.clone()).collect();
         let message = landing_message(task, &purpose, "pm", &ids);
         let mut result = base.clone();
-        for commit in &landed {
-            let conflicts = combine::revert(&scratch, &snapshot, commit, &base)?;
+        for part in &landed {
+            let inverse = Span { base: part.tip.clone(), tip: part.base.clone() };
+            let conflicts = combine::apply(&scratch, &snapshot, &inverse, &base)?;
             if !conflicts.is_empty() {
                 return Err(entangled(
                     task,
                     &conflicts,
-                    &later_merges(project, task, &commit.id, &base, &conflicts)?,
+                    &later_merges(project, task, &part.tip, &base, &conflicts)?,
                 ));
             }
             result = combine::conclude(&scratch, &message)?;
@@ -90,6 +93,38 @@ pub fn roll_back(project: &Project, id: &TaskId, reason: Option<&str>) -> Result
         });
     }
     Err(Error::refused(phrase!("the code on the target keeps changing", "目标分支的代码不断变化")))
+}
+
+/// Returns what has to be taken back, newest first.
+///
+/// Commits of the target's own history are taken back one by one, with whatever a merge by hand
+/// resolved. A change that came by a squash or a rebase is taken back by its content.
+fn parts_on_target(
+    project: &Project,
+    snapshot: &Snapshot,
+    task: &Task,
+    target: &ObjectId,
+) -> Result<Vec<Span>> {
+    let (repository, changes) = (&project.repository, Changes::new(project, snapshot)?);
+    let span_of = |commit: Commit| Some(Span { base: commit.parents.first()?.clone(), tip: commit.id });
+    let approved = history::approved_commits(snapshot, task).filter(|commits| !commits.is_empty());
+    let change = match approved.map(|commits| changes.of_commits(&commits)).transpose()?.flatten() {
+        Some(approved) => approved,
+        None => history::work_of(project, snapshot, task)?.change(&changes)?,
+    };
+    if repository.lacking_from(target, &change.commits)?.is_empty() {
+        let found = landed(project, snapshot, task, target)?;
+        if !found.is_empty() {
+            return Ok(found.into_iter().filter_map(span_of).collect());
+        }
+    }
+    Ok(match (changes.state_on(&task.id, &change, target)?, change.span) {
+        (MergeState::TakenOff | MergeState::Missing, _) => Vec::new(),
+        (MergeState::OnTarget, Some(span)) => vec![span],
+        (MergeState::OnTarget, None) => {
+            repository.commits(&change.commits)?.into_iter().rev().filter_map(span_of).collect()
+        }
+    })
 }
 
 /// Returns what put the task's work on the target since its last rollback, newest first: its merges, and the

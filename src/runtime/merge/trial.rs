@@ -1,11 +1,14 @@
 //! One task's way to the target: merged in a scratch worktree, checked there, and only then published.
 
+use super::admit::Route;
+use super::last_on_target;
 use super::{Landed, Progress, SCRATCH, admit, combine, record};
 use crate::board::{RepoPath, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::git::{LogQuery, ObjectId, Transplant};
 use crate::history::{self, Work};
 use crate::phrase::{Phrase, listed, phrase};
+use crate::printable;
 use crate::project::{AcceptedSnapshot, Project, Snapshot};
 use crate::runtime::RunHandle;
 use crate::runtime::check::{Checker, stopped};
@@ -43,25 +46,36 @@ impl Trial<'_> {
         let project = self.project;
         let snapshot = write::read_consistent(project)?.for_launching()?;
         let (task, work) = self.admitted(&snapshot)?;
-        if let Some(why) = admit::open_dependencies(&snapshot, task)
+        if let Some(why) = admit::open_dependencies(project, &snapshot, task)?
             .or(admit::unapproved_base(project, &snapshot, task, &work)?)
         {
             return Ok(Some(Landed::Waits(why)));
         }
         let (target, base) = history::target_branch(project, &snapshot)?;
-        let Some(tip) = admit::commit_to_merge(project, &snapshot, task, &work, &base)? else {
-            let last = work.ids().pop().unwrap_or(base);
-            return record(project, self.id, |planner| planner.complete(&last))
-                .map(|_| Some(Landed::Merged(last)));
+        let (tip, copied) = match admit::route(project, &snapshot, task, &work, &base)? {
+            Route::Merge(tip) => (tip, None),
+            Route::Copy(span) => (span.tip.clone(), Some(span)),
+            Route::AlreadyThere => {
+                let last = last_on_target(project, &work, &base)?;
+                return record(project, self.id, |planner| planner.complete(&last))
+                    .map(|_| Some(Landed::Merged(last)));
+            }
         };
         let scratch = Worktree::scratch(project, &snapshot, SCRATCH, &base)?;
-        let conflicts = combine::begin(&scratch, &snapshot, &tip, &base)?;
+        let conflicts = match &copied {
+            Some(span) => combine::apply(&scratch, &snapshot, span, &base)?,
+            None => combine::begin(&scratch, &snapshot, &tip, &base)?,
+        };
         if !conflicts.is_empty() {
             return self.send_back(&work, &base, self.conflict(&target, &base, &tip, &conflicts)?);
         }
         let message = landing_message(task, &Purpose::Merge, self.role, &work.ids());
-        let result = combine::conclude(&scratch, &message)?;
-        let change = Transplant { base: base.clone(), result, merged: Some(tip), message };
+        let result = match copied {
+            Some(_) => combine::conclude_as_author_of(&scratch, &tip, &message_of_copy(task, &work))?,
+            None => combine::conclude(&scratch, &message)?,
+        };
+        let merged = Some(if copied.is_some() { result.clone() } else { tip });
+        let change = Transplant { base: base.clone(), result, merged, message };
         let candidate = Candidate { task, purpose: Purpose::Merge, target: &target, change };
         // Obstacles are looked for here too, so that no check is run for nothing.
         if let Some(why) = write::obstacle_to(project, &candidate)? {
@@ -86,6 +100,7 @@ impl Trial<'_> {
             return Err(stopped());
         }
         crate::rules::moves::check_team_running(snapshot)?;
+        self.project.check_team_board_is_here().map_err(|away| Error::failed(away.cause.clone()))?;
         let task = snapshot.task(self.id)?;
         let work = history::work_of(self.project, snapshot, task)?;
         admit::check_approval(self.project, snapshot, task, &work).map(|()| (task, work))
@@ -100,7 +115,7 @@ impl Trial<'_> {
                 "{id} 在检查期间又有改动"
             )));
         }
-        admit::open_dependencies(now, task).map_or(Ok(()), |why| Err(Error::failed(why)))
+        admit::open_dependencies(self.project, now, task)?.map_or(Ok(()), |why| Err(Error::failed(why)))
     }
 
     fn failed_check(
@@ -174,4 +189,9 @@ impl Trial<'_> {
         write::forget_target_commit(self.project);
         Ok(Landed::Merged(commit))
     }
+}
+
+fn message_of_copy(task: &Task, work: &Work) -> String {
+    let subjects: String = work.commits().map(|step| format!("\n- {}", step.commit.subject())).collect();
+    printable::lines(&format!("{}: {}\n{subjects}\n", task.id, printable::line(&task.title)))
 }

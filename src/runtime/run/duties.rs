@@ -128,8 +128,9 @@ impl RunContext<'_> {
             )));
         }
         worktree.commit_all(&self.log.run.role, &subject(task))?;
+        self.await_team_board()?;
         let (tip, work) = (worktree.tip()?.to_string(), history::work_of(self.project, now, task)?);
-        let changes = work.changes(self.project, now, &Objects::open(&self.project.repository)?)?;
+        let changes = work.change(&history::Changes::new(self.project, now)?)?.files;
         self.log.run.files = changes.iter().map(|change| FileChange::path(change).to_string()).collect();
         let runs = self.project.journal().ended_runs();
         let handed_in_before =
@@ -175,7 +176,7 @@ impl RunContext<'_> {
     }
 
     fn submit(&mut self, task: &Task) -> Result<RunOutcome> {
-        let (run, language) = (&self.log.run, self.snapshot.board.language);
+        let (run, language) = (self.log.run.clone(), self.snapshot.board.language);
         let by = (run.duty == Duty::Integrator)
             .then(|| say!(language, "Integrated by {}.", "由 {} 集成。", run.role));
         let check =
@@ -187,6 +188,7 @@ impl RunContext<'_> {
             .filter(|line| !line.trim().is_empty());
         let submission = lines.collect::<Vec<_>>().join("\n");
         // The agent may have moved the task on by itself, or the PM may have taken it away.
+        self.await_team_board()?;
         if self.handle.is_cancelled() {
             return Ok(RunOutcome::Stopped);
         } else if !task.state.is_handed_in() {

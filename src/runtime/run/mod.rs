@@ -6,7 +6,9 @@ mod conversation;
 mod duties;
 pub mod transcript;
 
+use crate::error::Error;
 use jiff::Timestamp;
+use std::time::Duration;
 
 pub use self::conversation::role_environment;
 pub use self::duties::new_drafts;
@@ -28,6 +30,8 @@ use crate::rules::running::{Notice, RunFact};
 use crate::store::journal::{CheckResult, Run, RunLog, RunOutcome, RunResult};
 use crate::write;
 use crate::write::plan::running::plan_log;
+
+const WHILE_BOARD_IS_AWAY: Duration = Duration::from_millis(250);
 
 /// Describes what an agent is started for.
 #[derive(Clone, Debug)]
@@ -55,6 +59,7 @@ struct RunContext<'a> {
     published: Run,
     /// Set while publishing fails, so that the failure is logged once and not at each tick.
     publish_has_failed: bool,
+    has_waited_for_board: bool,
 }
 
 pub fn blocks_of(task: &Task) -> usize {
@@ -84,12 +89,18 @@ pub fn execute(project: &Project, snapshot: &AcceptedSnapshot, job: &Job, handle
         handle,
         published: log.run.clone(),
         publish_has_failed: false,
+        has_waited_for_board: false,
         log,
     };
     let outcome = context.work().unwrap_or_else(|error| match error.kind {
         ErrorKind::Stopped => RunOutcome::Stopped,
         _ => RunOutcome::Failed(Phrase::from_fn(|language| error.describe(language))),
     });
+    // A report that was refused while the team's board was away is no fault of the agent's.
+    let was_away = (context.has_waited_for_board && job.duty != Duty::Implementer)
+        || project.check_team_board_is_here().is_err();
+    let outcome =
+        if was_away && matches!(outcome, RunOutcome::Failed(_)) { RunOutcome::Stopped } else { outcome };
     log_end(&label, &outcome);
     if let RunOutcome::ShutOut(said) = &outcome {
         context.pause_roles(said)?;
@@ -130,6 +141,7 @@ impl RunContext<'_> {
         access: Access,
         more: &[(Phrase, String)],
     ) -> Result<RunOutcome> {
+        self.await_team_board()?;
         // Setting up can take minutes, in which the board moves on.
         let now = write::read_consistent(self.project)?.with_accepted_config()?;
         let waiting: Vec<_> =
@@ -141,7 +153,25 @@ impl RunContext<'_> {
         let task = self.job.task.as_ref().map(|task| now.task(&task.id)).transpose()?;
         let brief = brief::run_brief(self.project, &now, &self.log.run.role, self.job.duty, task, &notes)?;
         self.log.run.worktree.clone_from(&worktree.path);
-        self.converse(worktree, access, brief.text, waiting.iter().map(|message| message.sent).collect())
+        let outcome = self.converse(
+            worktree,
+            access,
+            brief.text,
+            waiting.iter().map(|message| message.sent).collect(),
+        )?;
+        self.await_team_board().map(|()| outcome)
+    }
+
+    /// Waits while the PM has the checkout on another branch, whose board is not the team's.
+    fn await_team_board(&mut self) -> Result<()> {
+        while let Err(away) = self.project.check_team_board_is_here() {
+            if self.handle.is_cancelled() {
+                return Err(Error::new(ErrorKind::Stopped, away.cause.clone()));
+            }
+            self.has_waited_for_board = true;
+            std::thread::sleep(WHILE_BOARD_IS_AWAY);
+        }
+        Ok(())
     }
 
     /// Runs `setup` or a check, with its output going into the run's log.

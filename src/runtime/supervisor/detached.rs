@@ -18,7 +18,7 @@ pub fn start_detached(
     snapshot: &AcceptedSnapshot,
     language: Language,
 ) -> Result<Vec<Phrase>> {
-    let cautions = super::prepare(snapshot)?;
+    let cautions = super::prepare(project, snapshot)?;
     let (journal, program) = (project.journal(), subprocess::own_program()?);
     if journal.supervision().is_some() {
         return Ok(cautions);

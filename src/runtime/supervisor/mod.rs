@@ -6,6 +6,7 @@ mod dispatch;
 mod landing;
 mod next_step;
 mod orders;
+mod team_board;
 mod threads;
 
 use crate::logging::LogFailure;
@@ -86,6 +87,8 @@ struct Supervisor<'a> {
     paused_until: Option<Timestamp>,
     is_quitting: bool,
     status: Supervision,
+    /// This says why the team waits, while the checkout is on another branch.
+    away: Option<Phrase>,
     /// Holds the last failure, so that a lasting one is reported once.
     reported: Option<Error>,
     /// Holds the error that makes the supervisor quit, if no order did.
@@ -93,7 +96,7 @@ struct Supervisor<'a> {
 }
 
 /// Checks all that can be checked before anything starts, and returns what the PM should know.
-pub fn prepare(snapshot: &Snapshot) -> Result<Vec<Phrase>> {
+pub fn prepare(project: &Project, snapshot: &Snapshot) -> Result<Vec<Phrase>> {
     let config = &snapshot.config;
     if config.runnable_roles().next().is_none() && config.merge_after().is_none() {
         return Err(Error::failed(phrase!(
@@ -106,6 +109,9 @@ pub fn prepare(snapshot: &Snapshot) -> Result<Vec<Phrase>> {
         )));
     }
     moves::check_team_running(snapshot)?;
+    if let Some(branch) = history::kept_team_branch(project, snapshot) {
+        return Err(project.away_from(&branch));
+    }
     let checks = config.setup.iter().chain(&config.check).take(1).map(|_| config.sandbox_of_checks());
     let mut cautions = Vec::new();
     for settings in config.runnable_roles().map(|role| config.sandbox_of(&role.name)).chain(checks) {
@@ -124,12 +130,13 @@ pub fn supervise(
     language: Language,
     tell: &dyn Fn(News),
 ) -> Result<BTreeMap<TaskId, Phrase>> {
-    let (journal, cautions) = (project.journal(), prepare(snapshot)?);
+    let (journal, cautions) = (project.journal(), prepare(project, snapshot)?);
     let _lock = journal.take_supervision()?.ok_or_else(|| {
         Error::refused(phrase!("a supervisor is running already", "监管进程已在运行"))
             .hint(phrase!("`helmroom --as pm run --end` ends it.", "`helmroom --as pm run --end` 可结束它。"))
     })?;
     history::target_of(project, snapshot)?;
+    write::remember_team_branch(project, snapshot)?;
     worktree::repair_links(project, snapshot)?;
     let (wakes, wake_receiver) = mpsc::channel();
     threads::forward_signals(wakes.clone())?;
@@ -162,6 +169,7 @@ pub fn supervise(
         unanswered: Vec::new(),
         paused_until: None,
         is_quitting: false,
+        away: None,
         status,
         reported: None,
         fatal: None,
@@ -240,7 +248,7 @@ impl Supervisor<'_> {
 
     /// The files are read afresh, since our own claim may be newer than any event.
     fn run_pass(&mut self, now: Timestamp) -> Result<PassResult> {
-        let snapshot = Arc::new(write::read_consistent(&self.project)?.for_launching()?);
+        let snapshot = Arc::new(self.read_team_board()?.for_launching()?);
         self.reported = None;
         let mut pass = self.dispatch(&snapshot, now);
 

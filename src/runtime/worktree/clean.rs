@@ -8,7 +8,7 @@ use super::{MADE_BY_HELMROOM, PrivateGitDir, SAVED, SCRATCH, Worktree, linked, l
 use crate::board::{RoleName, State, Task, TaskId};
 use crate::error::Result;
 use crate::git::ObjectId;
-use crate::history;
+use crate::history::{self, MergeState, Origin};
 use crate::logging::LogFailure;
 use crate::phrase::{Phrase, phrase, plural};
 use crate::project::{Project, Snapshot};
@@ -42,7 +42,9 @@ pub fn clean(project: &Project, snapshot: &Snapshot, is_dry_run: bool) -> Result
     let clean_one = |worktree: Worktree| {
         let task = snapshot.board.tasks.iter().find(|task| worktree.is_for(snapshot, task));
         let bytes = disk_use(&worktree.path);
-        let outcome = worktree.clean_one(task, target.as_ref(), is_dry_run);
+        let is_merged = task.map_or(Ok(false), |task| worktree.is_merged(project, snapshot, task));
+        let outcome =
+            is_merged.and_then(|is_merged| worktree.clean_one(task, target.as_ref(), is_merged, is_dry_run));
         let outcome = outcome.unwrap_or_else(|error| {
             error.log(&format!("cleaning {}", worktree.path.display()));
             CleanOutcome::Kept(error.cause.clone())
@@ -59,10 +61,21 @@ pub fn clean(project: &Project, snapshot: &Snapshot, is_dry_run: bool) -> Result
 }
 
 impl Worktree {
+    /// Tells whether the task's change is on the target, and this worktree's branch holds no other.
+    fn is_merged(&self, project: &Project, snapshot: &Snapshot, task: &Task) -> Result<bool> {
+        let work = history::work_of(project, snapshot, task)?;
+        let is_this_branch = match &work.origin {
+            Origin::Branch { name, .. } => *name == self.branch && work.commits().next().is_some(),
+            Origin::Mentions { .. } => false,
+        };
+        Ok(is_this_branch && history::merge_state(project, snapshot, task, &work)? == MergeState::OnTarget)
+    }
+
     fn clean_one(
         &self,
         task: Option<&Task>,
         target: Option<&ObjectId>,
+        is_merged: bool,
         is_dry_run: bool,
     ) -> Result<CleanOutcome> {
         let tip = self.tip()?;
@@ -71,7 +84,7 @@ impl Worktree {
             (false, Some(target)) => ahead.args([target.as_str()]),
             _ => ahead.args(["--branches"]),
         };
-        let unmerged = ahead.text()?.lines().count();
+        let unmerged = if is_merged { 0 } else { ahead.text()?.lines().count() };
         if let Some(why) = self.reason_to_stay(task, unmerged)? {
             return Ok(CleanOutcome::Kept(why));
         }

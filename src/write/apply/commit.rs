@@ -1,6 +1,7 @@
 //! Commits the changes that are in the files, one commit each and in the order they were made.
 
 use crate::logging::LogFailure;
+use crate::rules::Action;
 use crate::store::Stage;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
@@ -72,6 +73,9 @@ fn commit_while(project: &Project, deadline: &Deadline, is_wanted: impl Fn() -> 
         if let (Some(_), Some(id)) = (&lock, outbox.waiting().first()) {
             finish_advance(project, deadline)?;
             let Some(pending) = read_or_set_aside(project, id, Stage::Waiting)? else { continue };
+            if !pending.is_for(Action::Stop) {
+                project.check_team_board_is_here()?;
+            }
             if pending.is_amid_operation {
                 project.repository.check_no_operation()?;
                 let _lock = take_lock(project, Lock::Write)?;

@@ -7,6 +7,7 @@ pub mod stop;
 pub mod target;
 pub mod waiting;
 
+use crate::history;
 use crate::logging::LogFailure;
 use std::time::Duration;
 
@@ -132,6 +133,10 @@ fn perform_after(
         if plan.is_idle {
             return Ok(plan.receipt(None));
         }
+        project.check_team_board_is_here()?;
+        if plan.task.is_some() && (snapshot.team.agents().next().is_some() || plan.unmerged_tip.is_some()) {
+            remember_team_branch(project, &snapshot).map_err(unwritten)?;
+        }
         remember_new_tasks(project, &snapshot).map_err(unwritten)?;
         let pending = pending_commit(project, &snapshot, &caller, &plan);
         if write_pending(project, &pending)? == Replaced::All {
@@ -149,6 +154,9 @@ fn write_local(project: &Project, snapshot: &Snapshot, writes: &[LocalWrite]) ->
                 project.store.append(&Record::repair(&snapshot.board.location.path, facts.clone()))?
             }
             LocalWrite::HandIn(run, result) => project.journal().hand_in(run, result)?,
+            LocalWrite::Keep(prefix, commits) => {
+                project.repository.keep_commits(prefix, commits).map_err(unwritten)?
+            }
             LocalWrite::Restoration(patch) => {
                 if replace_files(project, patch, replace::ReadOnlyFiles::Refuse)? == Replaced::Nothing {
                     return Ok(Replaced::Nothing);
@@ -225,4 +233,10 @@ pub fn observe_all(project: &Project, snapshot: &Snapshot, facts: Vec<Fact>) -> 
         return Ok(());
     }
     project.store.append(&Record::observation(&snapshot.board.location.path, facts))
+}
+
+/// Records the checkout's branch as the team's, unless the team still has work on another.
+pub fn remember_team_branch(project: &Project, snapshot: &Snapshot) -> Result<()> {
+    history::new_team_branch(project, snapshot)
+        .map_or(Ok(()), |branch| project.store.save_team_branch(&branch))
 }

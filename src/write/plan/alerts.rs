@@ -4,6 +4,7 @@ use super::overlay::Overlay;
 use super::restore::revert;
 use super::{LocalWrite, Plan};
 use crate::board::{Board, FilePatch, State, Tree};
+use crate::board::{Change, Task, TaskChange};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::history::{self, PastBoards};
@@ -37,23 +38,17 @@ pub fn plan_accept(project: &Project, snapshot: &Snapshot, selection: &Selection
     let checkout = project.checkout();
     let needs_repair = alerts.iter().any(|alert| alert.is_about_ledger());
     let repair = needs_repair.then(|| LocalWrite::Repair(baseline_facts(&checkout, &snapshot.board)));
-    let mut facts = acceptance(&checkout, snapshot, &snapshot.board, &alerts)?;
-    // An accepted approval covers the work as it is now.
-    for alert in &alerts {
-        if let AlertKind::Unverified { task, state: State::Approved } = &alert.kind {
-            let commits = history::work_of(project, snapshot, snapshot.task(task)?)?.ids();
-            facts.push(Fact::Approved(task.clone(), commits.iter().map(ToString::to_string).collect()));
-        }
-    }
+    let facts = acceptance(&checkout, snapshot, &snapshot.board, &alerts)?;
     // What is accepted goes into history as the outside edit that it was.
     let files = alerts.iter().map(|alert| &alert.place.file).collect::<std::collections::BTreeSet<_>>();
     let as_it_is = |file| Some(FilePatch::edit(file, checkout.read(file).ok()??, Vec::new()));
-    Ok(Plan {
+    let plan = Plan {
         facts,
         local: repair.into_iter().collect(),
         patch: files.into_iter().filter_map(as_it_is).collect(),
         ..settling(Action::Accept, &snapshot.board, &alerts)
-    })
+    };
+    with_approvals(project, snapshot, &snapshot.board, &alerts, plan)
 }
 
 pub fn plan_revert(project: &Project, snapshot: &Snapshot, selection: &Selection) -> Result<Plan> {
@@ -78,7 +73,8 @@ pub fn plan_revert(project: &Project, snapshot: &Snapshot, selection: &Selection
     if let Some(error) = failure.filter(|_| reverted.is_empty()) {
         return Err(error);
     }
-    let plan = settling(Action::Revert, &overlay.board, &reverted);
+    let facts = reopen_lost_work(project, snapshot, &mut overlay, &reverted)?;
+    let plan = Plan { facts, ..settling(Action::Revert, &overlay.board, &reverted) };
     Ok(Plan { patch: overlay.into_patch(), ..plan })
 }
 
@@ -173,4 +169,48 @@ pub fn acceptance(
         }
     }
     Ok(facts)
+}
+
+/// A task goes back to done only if its change is on the target. Otherwise it is approved, and waits for a merge.
+fn reopen_lost_work(
+    project: &Project,
+    snapshot: &Snapshot,
+    overlay: &mut Overlay,
+    reverted: &[&Alert],
+) -> Result<Vec<Fact>> {
+    let board = overlay.board.clone();
+    let tasks = reverted.iter().filter_map(|alert| board.task(alert.task()?.as_str()));
+    let done: Vec<&Task> = tasks.filter(|task| task.state == State::Done).collect();
+    let mut facts = Vec::new();
+    for lost in history::lost_work(project, snapshot, &done, usize::MAX)? {
+        let change = TaskChange { state: Some(State::Approved), ..TaskChange::default() };
+        overlay.change(&Change::Task(lost.task.clone(), change))?;
+        facts.extend(
+            overlay.board.task(lost.task.as_str()).map(|task| Fact::State(lost.task.clone(), Mark::of(task))),
+        );
+    }
+    Ok(facts)
+}
+
+/// Says which change each approval that the PM takes over is for. One that came with a pull is for
+/// the commits that were seen there. One that was written by hand is for the work as it stands.
+pub fn with_approvals(
+    project: &Project,
+    snapshot: &Snapshot,
+    board: &Board,
+    accepted: &[&Alert],
+    mut plan: Plan,
+) -> Result<Plan> {
+    for alert in accepted {
+        if let AlertKind::Unverified { task, state: State::Approved } = &alert.kind
+            && let Some(task) = board.task(task.as_str())
+        {
+            let commits = match project.approval_in_history(task)? {
+                Some(seen) => seen,
+                None => history::work_of(project, snapshot, task)?.ids(),
+            };
+            plan.approve_commits(&task.id, commits);
+        }
+    }
+    Ok(plan)
 }

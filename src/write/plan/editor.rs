@@ -1,7 +1,7 @@
 //! Plans the write of an edit that the PM made on a copy of a file.
 
 use super::Plan;
-use super::alerts::acceptance;
+use super::alerts::{acceptance, with_approvals};
 use super::overlay::Overlay;
 use crate::board::{FilePatch, TaskId, Tree};
 use crate::error::{Error, Result};
@@ -31,7 +31,8 @@ pub fn plan_edit(
     let ours: Vec<&Alert> =
         after.alerts.iter().filter(|alert| !earlier.contains(&alert.identity())).collect();
     let task = task.and_then(|id| overlay.board.task(id.as_str())).cloned();
-    Ok(Plan {
+    let board = overlay.board.clone();
+    let plan = Plan {
         action: Action::Edit,
         object: task.is_none().then(|| file.to_string()),
         summary: Some(Action::Edit.done(file.as_str())),
@@ -39,5 +40,6 @@ pub fn plan_edit(
         facts: acceptance(&overlay, snapshot, &overlay.board, &ours)?,
         patch: overlay.into_patch(),
         ..Plan::default()
-    })
+    };
+    with_approvals(project, snapshot, &board, &ours, plan)
 }

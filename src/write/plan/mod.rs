@@ -14,7 +14,8 @@ pub mod undo;
 
 use super::Receipt;
 use crate::board::{Patch, Task, TaskId};
-use crate::git::Trailer;
+use crate::git::{ObjectId, Trailer};
+use crate::history;
 use crate::phrase::Phrase;
 use crate::printable;
 use crate::rules::Action;
@@ -56,9 +57,17 @@ pub enum LocalWrite {
     HandIn(RunId, RunResult),
     /// Puts back the text that the plan's own patch starts from.
     Restoration(Patch),
+    /// Keeps commits that a decision is about under refs with this prefix.
+    Keep(&'static str, Vec<ObjectId>),
 }
 
 impl Plan {
+    /// Records that the task is approved with these commits, and keeps them.
+    pub fn approve_commits(&mut self, task: &TaskId, commits: Vec<ObjectId>) {
+        self.facts.push(Fact::Approved(task.clone(), commits.iter().map(ObjectId::to_string).collect()));
+        self.local.push(LocalWrite::Keep(history::APPROVED_REFS, commits));
+    }
+
     pub fn with_local(mut self, write: LocalWrite) -> Self {
         self.local.push(write);
         self

@@ -1,11 +1,11 @@
 //! Plans the operations on one task.
 
-use super::Plan;
 use super::overlay::Overlay;
+use super::{LocalWrite, Plan};
 use crate::board::{Board, Change, Entry, EntryKind, NewTask, RoleName, State, Task, TaskChange, TaskId};
 use crate::error::{Error, Result};
 use crate::git::ObjectId;
-use crate::history::{self, Work};
+use crate::history::{self, MergeState, Work};
 use crate::logging::LogFailure;
 use crate::phrase::{Phrase, listed, phrase, say};
 use crate::project::{Project, Snapshot, context};
@@ -38,6 +38,9 @@ impl TaskPlanner<'_> {
             return Ok(Plan { task: Some(self.task.clone()), ..Plan::idle(Action::Claim, why) });
         }
         moves::check_claim(self.snapshot, self.caller, self.task)?;
+        if let Some(lost) = history::lost_dependency(self.project, self.snapshot, self.task)? {
+            return Err(Error::refused(lost.describe()).hint(lost.remedy()));
+        }
         self.move_to(Action::Claim, State::InProgress, None)
     }
 
@@ -79,7 +82,8 @@ impl TaskPlanner<'_> {
             return self.accept();
         }
         let work = history::work_of(self.project, self.snapshot, self.task)?;
-        let stands = self.snapshot.is_verified(self.task) && work.is_as_approved(self.snapshot, self.task);
+        let stands = self.snapshot.is_verified(self.task)
+            && history::is_as_approved(self.project, self.snapshot, self.task, &work)?;
         if self.task.state != State::Approved || stands {
             moves::check_state(self.task, &[State::Submitted, State::InReview])?;
         }
@@ -91,7 +95,7 @@ impl TaskPlanner<'_> {
             ))
             .hint(phrase!("Read what is new, and then approve.", "请先看完新的改动再通过。")));
         }
-        Ok(self.with_approval(self.move_to(Action::Approve, State::Approved, None)?, &work))
+        self.with_approval(self.move_to(Action::Approve, State::Approved, None)?, &work)
     }
 
     pub fn reject(&self, reason: &str, comments: &[LineComment], seen: Option<&[ObjectId]>) -> Result<Plan> {
@@ -105,6 +109,7 @@ impl TaskPlanner<'_> {
             Some(seen) => seen.to_vec(),
             None => history::work_of(self.project, self.snapshot, self.task)?.ids(),
         };
+        plan.local.push(LocalWrite::Keep(history::REJECTED_REFS, commits.clone()));
         let commits = commits.iter().map(ObjectId::to_string).collect();
         plan.facts.push(Fact::Rejected(self.task.id.clone(), Round { commits, comments: comments.to_vec() }));
         Ok(plan)
@@ -124,19 +129,23 @@ impl TaskPlanner<'_> {
         };
         let is_disputed = self.snapshot.alerts_on(self.task).any(|alert| alert.is_about_state());
         if *self.caller == Caller::Pm && self.task.state == state && message.is_none() && !is_disputed {
-            return Ok(Plan {
+            let plan = Plan {
                 task: Some(self.task.clone()),
                 ..Plan::idle(Action::Set, says("is already", "已经是"))
-            });
+            };
+            let lets_go =
+                force && !history::lost_work(self.project, self.snapshot, &[self.task], 1)?.is_empty();
+            let facts = lets_go.then(|| Fact::Approved(id.clone(), Vec::new()));
+            return Ok(plan.with_local(LocalWrite::Observation(facts.into_iter().collect())));
         }
         let mut plan = self.move_to(Action::Set, state, message)?;
         plan.object = Some(format!("{id} to {}: {}", state.key(), self.task.title));
         plan.summary = Some(says("is now", "已改为"));
         match state {
             State::Approved => {
-                Ok(self.with_approval(plan, &history::work_of(self.project, self.snapshot, self.task)?))
+                self.with_approval(plan, &history::work_of(self.project, self.snapshot, self.task)?)
             }
-            State::Done if !force => self.check_merged().map(|()| plan),
+            State::Done => self.with_completion(plan, force),
             _ => Ok(plan),
         }
     }
@@ -242,27 +251,37 @@ impl TaskPlanner<'_> {
         Fact::Basis(self.task.id.clone(), texts.collect())
     }
 
-    fn with_approval(&self, mut plan: Plan, work: &Work) -> Plan {
+    fn with_approval(&self, mut plan: Plan, work: &Work) -> Result<Plan> {
         plan.commits = work.ids().iter().map(ObjectId::to_string).collect();
-        plan.unmerged_tip = work.unmerged(&self.project.repository).first().map(ObjectId::to_string);
-        plan.facts.push(Fact::Approved(self.task.id.clone(), plan.commits.clone()));
-        plan
+        plan.unmerged_tip = work.outside_target(&self.project.repository)?.first().map(ObjectId::to_string);
+        plan.approve_commits(&self.task.id, work.ids());
+        Ok(plan)
     }
 
-    fn check_merged(&self) -> Result<()> {
-        let work = history::work_of(self.project, self.snapshot, self.task)?;
-        let (id, target, count) =
-            (&self.task.id, &work.target.name, work.unmerged(&self.project.repository).len());
-        if count == 0 {
-            return Ok(());
+    /// Records which change the task is done with. A task that is done by force has none.
+    fn with_completion(&self, mut plan: Plan, force: bool) -> Result<Plan> {
+        let (project, snapshot, id) = (self.project, self.snapshot, &self.task.id);
+        let work = history::work_of(project, snapshot, self.task)?;
+        if history::merge_state(project, snapshot, self.task, &work)? == MergeState::OnTarget {
+            if history::approved_commits(snapshot, self.task).is_none() && !self.task.id_is_generated {
+                plan.approve_commits(id, work.ids());
+            }
+            return Ok(plan);
         }
+        if force {
+            plan.approve_commits(id, Vec::new());
+            return Ok(plan);
+        }
+        let (target, count) = (&work.target.name, work.outside_target(&project.repository)?.len());
         let commits = if count == 1 { "commit that is" } else { "commits that are" };
-        Err(Error::refused(phrase!(
-            "{id} has {count} {commits} not on {target}",
-            "{id} 还有 {count} 个提交不在 {target} 上"
-        ))
-        .at(&self.task.place)
-        .hint(phrase!(
+        let cause = match count {
+            0 => phrase!("the change of {id} is not on {target}", "{id} 的改动不在 {target} 上"),
+            _ => phrase!(
+                "{id} has {count} {commits} not on {target}",
+                "{id} 还有 {count} 个提交不在 {target} 上"
+            ),
+        };
+        Err(Error::refused(cause).at(&self.task.place).hint(phrase!(
             "Merge it first, or use `set {id} done --force`.",
             "请先合并，或使用 `set {id} done --force`。"
         )))

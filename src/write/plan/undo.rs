@@ -29,7 +29,7 @@ pub fn plan_undo(project: &Project, snapshot: &Snapshot) -> Result<Plan> {
     if decision.action == Action::Reopen {
         return Err(refusal(phrase!("only a merge brings the work back", "只有再次合并才能恢复这些改动")));
     }
-    if let Some(why) = moved_on(project, snapshot, decision) {
+    if let Some(why) = moved_on(project, snapshot, decision)? {
         return Err(refusal(why));
     }
     let pending = project
@@ -67,14 +67,14 @@ pub fn plan_undo(project: &Project, snapshot: &Snapshot) -> Result<Plan> {
     })
 }
 
-fn moved_on(project: &Project, snapshot: &Snapshot, decision: &Decision) -> Option<Phrase> {
-    let (id, state, owner) = decision.task.as_ref()?;
-    if snapshot.board.task(id.as_str()).is_none_or(|task| task.state != *state || task.owner != *owner) {
-        return Some(phrase!("{id} has moved on", "{id} 已有新的进展"));
-    }
-    let (tip, target) = (decision.unmerged_tip.as_ref()?, history::target_of(project, snapshot).ok()?.tip?);
-    project
-        .repository
-        .contains(&target, &tip.into())
-        .then(|| phrase!("{id} has been merged", "{id} 已经合并"))
+fn moved_on(project: &Project, snapshot: &Snapshot, decision: &Decision) -> Result<Option<Phrase>> {
+    let Some((id, state, owner)) = &decision.task else { return Ok(None) };
+    let Some(task) =
+        snapshot.board.task(id.as_str()).filter(|task| task.state == *state && task.owner == *owner)
+    else {
+        return Ok(Some(phrase!("{id} has moved on", "{id} 已有新的进展")));
+    };
+    let is_merged =
+        decision.unmerged_tip.is_some() && history::is_approved_change_on_target(project, snapshot, task)?;
+    Ok(is_merged.then(|| phrase!("{id} has been merged", "{id} 已经合并")))
 }

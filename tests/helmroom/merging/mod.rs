@@ -2,6 +2,8 @@
 
 mod checkout;
 mod clashes;
+mod content;
+mod rewritten;
 mod rollback;
 
 use crate::harness::{BOARD, RunningCommand, TestProject, column, wait_until};

@@ -9,6 +9,7 @@ mod recovery;
 mod reporting;
 mod scheduling;
 mod sloppiness;
+mod switching;
 mod vendors;
 
 use serde_json::Value;
