@@ -171,7 +171,8 @@ fn work_that_is_in_the_history_and_not_in_the_files_is_not_done() {
 
     let (team, _tree) = approved();
     team.git(&["merge", "--quiet", "--no-edit", "task/T1"]);
-    team.git(&["revert", "--no-edit", "-m", "1", "HEAD"]);
+    team.git(&["revert", "--no-commit", "-m", "1", "HEAD"]);
+    team.git(&["commit", "--quiet", "-m", "Do without lending"]);
     team.run_as("pm", &["merge", "T1"]).exits(3).complains("took it off again");
     assert_eq!(team.task("T1")["state"], "approved");
 }
