@@ -39,6 +39,7 @@ pub fn init(project: &Project, layout: Option<Layout>, hooks: bool, language: La
     let mut setup = Setup::default();
     let checkout = project.checkout();
     let config = Config::read(&checkout)?.0;
+    // A board that is named and missing is no board, and one that cannot be read has no language to follow.
     let locations = project.locations(&checkout, &config).unwrap_or_default();
     let read = |location| crate::board::Board::read(&checkout, location, &config.statuses()).ok();
     let board = locations.first().and_then(read);

@@ -1,5 +1,7 @@
 //! The files of the checkout, or of a commit, as a board is read from them.
 
+use crate::error::AboutFile;
+use crate::logging::LogFailure;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs::File;
@@ -89,6 +91,7 @@ impl Checkout {
 /// Follows a link even if it dangles, since a write would create its target.
 fn follow(link: PathBuf) -> PathBuf {
     const MOST_LINKS: usize = 40;
+    // The chain ends at the first path that is no link or does not exist.
     let step = |link: &PathBuf| {
         let target = link.parent()?.join(link.read_link().ok()?);
         let folder = target.parent().and_then(|folder| folder.canonicalize().ok());
@@ -100,8 +103,11 @@ fn follow(link: PathBuf) -> PathBuf {
 
 impl Tree for Checkout {
     fn entries(&self, folder: &RepoPath) -> Vec<TreeEntry> {
-        let entries = self.real_path(folder).ok().and_then(|path| path.read_dir().ok());
+        // A folder outside the repository counts as empty, and so does a file.
+        let path = self.real_path(folder).ok().filter(|path| path.is_dir());
+        let entries = path.and_then(|path| path.read_dir().about(&path).or_log("list a folder"));
         let entry = |entry: io::Result<std::fs::DirEntry>| {
+            // An entry can go while the folder is listed, and no board has a name that is not UTF-8.
             let entry = entry.ok()?;
             let kind = entry.file_type().ok()?;
             let is_folder = kind.is_dir() || (kind.is_symlink() && entry.path().is_dir());

@@ -37,6 +37,7 @@ pub fn excerpt(tree: &dyn Tree, task: &Task, reference: &str) -> Excerpt {
     let (path, heading) =
         reference.split_once('#').map_or((reference, None), |(path, heading)| (path, Some(heading)));
     let [from_root, beside_task] = candidates(task, path);
+    // For a file that cannot be read, `absence` gives the reason.
     let found =
         [&from_root, &beside_task].into_iter().find_map(|file| Some((file.clone(), tree.read(file).ok()??)));
     let Some((file, whole)) = found else { return Excerpt { file: from_root, text: None } };

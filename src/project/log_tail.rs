@@ -1,5 +1,6 @@
 //! The end of each agent's log or card.
 
+use crate::logging::LogFailure;
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::path::Path;
@@ -37,7 +38,7 @@ impl Project {
                 .real_path(&file)
                 .ok()
                 .filter(|path| path.is_file())
-                .and_then(|path| tail(&path).ok())?;
+                .and_then(|path| tail(&path).or_log("read a role's log"))?;
             Some(LogTail {
                 role: role.name.clone(),
                 file,
@@ -49,6 +50,7 @@ impl Project {
     }
 
     pub fn log_written(&self, snapshot: &Snapshot, name: &RoleName) -> Option<Timestamp> {
+        // A role that has written no log has no such time.
         let log = self.checkout().real_path(snapshot.team.role(name)?.log.as_ref()?).ok()?;
         log.metadata().ok()?.modified().ok()?.try_into().ok()
     }

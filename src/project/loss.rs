@@ -51,6 +51,7 @@ impl Project {
     fn lost_board_of(&self, ledger: &Ledger) -> Option<Snapshot> {
         let path = ledger.last_board().filter(|path| ledger.has_baseline(path))?;
         let checkout = self.checkout();
+        // Where the loss cannot be made out, the caller reports its own error.
         let (config, _) = Config::read(&checkout).ok()?;
         let is_meant =
             self.chosen_board.clone().or_else(|| config.board()).is_none_or(|named| named == *path);

@@ -165,7 +165,7 @@ impl Project {
                 .with_context(config.context_files())
         } else {
             let team = Team::new(
-                config.complete(accepted.complete(patrol::roles_in_force(&board, &ledger_state))),
+                config.complete(accepted.complete(patrol::roles_as_accepted(&board, &ledger_state))),
                 &frozen,
             );
             // A duty gives rights, so a role gets none from a card or a key that the PM has yet to accept.

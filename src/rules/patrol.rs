@@ -265,7 +265,7 @@ fn role_alert(role: &Role, ledger_state: &LedgerState) -> Option<AlertKind> {
 }
 
 /// Returns the roles of the cards, less any widening that the PM has not accepted.
-pub fn roles_in_force(board: &Board, ledger_state: &LedgerState) -> Vec<Role> {
+pub fn roles_as_accepted(board: &Board, ledger_state: &LedgerState) -> Vec<Role> {
     let with_accepted_rights = |role: &Role| match ledger_state.roles.get(&role.name) {
         Some(accepted) if !Rights::of(role).beyond(&accepted.rights).is_empty() => {
             accepted.rights.clone().given_to(role.clone())

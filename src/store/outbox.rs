@@ -5,6 +5,7 @@
 //! - `outbox/ID.damaged`: set aside, since it could not be read;
 //! - `sent/ID.COMMIT.pm` or `.agent`: committed. The PM's latest are kept for undo.
 
+use crate::files;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -138,7 +139,7 @@ impl Outbox {
     }
 
     pub fn attempt(&self, id: &ChangeId) -> Option<ObjectId> {
-        let note = fs::read_to_string(&self.attempt).ok()?;
+        let note = files::text_if_present(&self.attempt)?;
         note.split_once(' ').filter(|(noted, _)| *noted == id.0).map(|(_, commit)| commit.into())
     }
 
@@ -174,8 +175,8 @@ impl Outbox {
 }
 
 fn named(folder: &Path, ending: &str) -> Vec<String> {
-    let entries = folder.read_dir().into_iter().flatten().flatten();
-    let mut names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    let name_of = |path: PathBuf| Some(path.file_name()?.to_str()?.to_owned());
+    let mut names: Vec<String> = files::entries(folder).into_iter().filter_map(name_of).collect();
     names.retain(|name| name.ends_with(ending));
     names.sort();
     names

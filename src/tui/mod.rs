@@ -34,6 +34,7 @@ const FRAME: Duration = Duration::from_millis(16);
 pub fn run(project: Project, language: Language) -> Result<()> {
     let keymap = Keymap::of_user()?;
     let snapshot = project.read_unlocked();
+    // Unless there are several boards, the first error is the one to report.
     let candidates = if snapshot.is_err() { project.candidates().unwrap_or_default() } else { Vec::new() };
     let snapshot = if candidates.len() > 1 { None } else { Some(snapshot?) };
     let runtime =

@@ -70,6 +70,7 @@ pub fn unresolved(worktree: &Worktree) -> Result<Vec<RepoPath>> {
         has > 0 && has > had(&ours).max(had(&theirs))
     });
     for file in combine::conflicts(worktree)? {
+        // A side that deleted the file has no such stage.
         let blob =
             |stage: u8| worktree.git().args(["cat-file", "blob", &format!(":{stage}:{file}")]).bytes().ok();
         let sides: Vec<Vec<u8>> = [2, 3].into_iter().filter_map(blob).collect();

@@ -116,7 +116,10 @@ impl Worktree {
     pub(in crate::runtime) fn global_ignores(&self) -> String {
         let home = std::env::var("XDG_CONFIG_HOME").unwrap_or_else(|_| "~/.config".to_owned());
         let file = self.repository.setting("core.excludesFile").unwrap_or(format!("{home}/git/ignore"));
-        files::text_if_present(&expand_path(&file, &self.repository.root)).unwrap_or_default()
+        // An empty setting turns the file off.
+        let file = Some(file).filter(|file| !file.is_empty());
+        file.and_then(|file| files::text_if_present(&expand_path(&file, &self.repository.root)))
+            .unwrap_or_default()
     }
 
     pub(super) fn read_setup(&self) -> Setup {

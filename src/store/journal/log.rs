@@ -56,6 +56,7 @@ impl Journal {
         parts.sort_unstable();
         let (mut events, mut wanted) = (Vec::new(), bytes);
         for part in parts.into_iter().rev() {
+            // An old part can be removed while the parts are read.
             let Ok(mut file) = File::open(self.part_file(run, part)) else { continue };
             let size = file.metadata().map_or(0, |found| found.len());
             let base = part * 2 * PART_BYTES;
@@ -98,6 +99,7 @@ impl RunLog {
         // A failure shows again, and is logged once, when the events are flushed.
         let _ = self.events.write_all(&line);
         (self.written, self.run.last_heard) = (self.written + line.len() as u64, Timestamp::now());
+        // Where no new part can be made, the present one grows on.
         if self.written >= PART_BYTES
             && let Ok(next) = File::create(self.journal.part_file(&self.run.id, self.part + 1))
         {

@@ -6,6 +6,7 @@
 mod log;
 mod run;
 
+use crate::files;
 use crate::logging::LogFailure;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -80,8 +81,9 @@ impl Journal {
 
     /// Returns the runs under way. A run whose process died before recording its end is marked as lost.
     pub fn open_runs(&self) -> Vec<Run> {
-        let files = fs::read_dir(self.folder()).into_iter().flatten().flatten().map(|entry| entry.path());
-        let files = files.filter(|file| file.extension().is_some_and(|ending| ending == RUNNING));
+        let files = files::entries(&self.folder())
+            .into_iter()
+            .filter(|file| file.extension().is_some_and(|ending| ending == RUNNING));
         let mut runs: Vec<Run> = files.filter_map(|file| store::load_if_there(&file)).collect();
         for run in &mut runs {
             let is_held =
@@ -114,7 +116,7 @@ impl Journal {
     }
 
     pub fn brief(&self, run: &RunId) -> Option<String> {
-        fs::read_to_string(self.folder_of(run).join("brief.md")).ok()
+        files::text_if_present(&self.folder_of(run).join("brief.md"))
     }
 
     /// Keeps the result until the agent has ended and its work has been checked.

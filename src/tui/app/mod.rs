@@ -186,6 +186,7 @@ impl App {
             Message::Drawn => self.after_drawing(),
             Message::Tick => self.summarize_if_quiet(),
             Message::CommandEnded(command, outcome) => self.take_report(&command, outcome),
+            // The one error is that there is no brief, which the screen says in its own words.
             Message::Brief(brief) => self.show_brief(brief.ok()),
             Message::Watched(update, activity) => {
                 self.panes.activity = *activity;

@@ -72,6 +72,7 @@ impl Highlighter {
 
     fn tokens(&self, state: &mut ParseState, stack: &mut ScopeStack, text: &str) -> Option<Tokens> {
         let line = format!("{text}\n");
+        // A line that the grammar cannot parse is drawn without colours.
         let operations = state.parse_line(&line, &self.syntaxes).ok()?;
         let mut tokens = Tokens::new();
         for (range, operation) in ScopeRangeIterator::new(&operations, &line) {

@@ -38,6 +38,7 @@ pub fn plan_undo(project: &Project, snapshot: &Snapshot) -> Result<Plan> {
         .pending(&decision.id)
         .map_err(|_| refusal(phrase!("it is too long ago", "时间太久")))?;
     let checkout = project.checkout();
+    // A file that cannot be read counts as edited, so nothing is undone.
     let inverse = |file: &FilePatch| {
         let inverse = file.inverted();
         match &inverse.from {

@@ -17,20 +17,20 @@ fn the_supervisor_reports_a_commit_that_a_hook_refuses() {
 fn a_damaged_outbox_entry_is_kept_and_reported_and_holds_up_no_other() {
     let team = ScriptedTeam::of(&["T1 web"], "", &[role("web", WORK)]);
     team.run(&["list"]).succeeds();
-    team.write(".git/helmroom/outbox/1.waiting", "{\"version\": 1, \"data\": {\"tick");
+    team.write(".git/helmroom/outbox/0.waiting", "{\"version\": 1, \"data\": {\"tick");
     team.pm(&["note", "T1", "-m", "Later"]);
 
     assert_eq!(team.subjects()[0], "Note T1: Task");
-    assert!(team.path(".git/helmroom/outbox/1.damaged").exists());
+    assert!(team.path(".git/helmroom/outbox/0.damaged").exists());
     team.run(&["list"]).prints("its record is damaged");
 }
 
 #[test]
 fn an_outbox_entry_of_a_newer_helmroom_goes_on_waiting() {
     let team = ScriptedTeam::of(&["T1 web"], "", &[role("web", WORK)]);
-    team.write(".git/helmroom/outbox/1.waiting", "{\"version\": 999, \"data\": {}}");
+    team.write(".git/helmroom/outbox/0.waiting", "{\"version\": 999, \"data\": {}}");
     team.run(&["commit"]).exits(1).complains("newer helmroom");
-    assert!(team.path(".git/helmroom/outbox/1.waiting").exists());
+    assert!(team.path(".git/helmroom/outbox/0.waiting").exists());
 }
 
 #[test]
