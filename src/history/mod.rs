@@ -14,8 +14,8 @@ mod trespass;
 mod work;
 
 pub use approval::{
-    APPROVED_REFS, LostWork, REJECTED_REFS, Repeat, approved_commits, is_approved_change_on_target,
-    is_as_approved, lost_dependency, lost_work, merge_state, repeated_work,
+    APPROVED_REFS, LostWork, REJECTED_REFS, approved_commits, is_approved_change_on_target, is_as_approved,
+    lost_dependency, lost_work, merge_state,
 };
 pub use change::{Change, Changes, MergeState, Span};
 pub use drift::Drift;

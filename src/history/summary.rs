@@ -15,7 +15,7 @@ use super::{
 };
 use crate::board::{RoleName, State, Task, TaskId};
 use crate::error::Result;
-use crate::git::{Commit, FileChange, Objects};
+use crate::git::{Commit, FileChange};
 use crate::logging::LogFailure;
 use crate::phrase::{Phrase, phrase};
 use crate::project::{Project, Snapshot, context};

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use crate::board::{RepoPath, RoleName, State, Task, TaskId};
 use crate::error::Result;
-use crate::git::{Commit, FileChange, ObjectId, Objects, Repository};
+use crate::git::{Commit, FileChange, ObjectId, Repository};
 use crate::history::Work;
 use crate::phrase::{Phrase, phrase};
 use crate::project::{Project, Snapshot};

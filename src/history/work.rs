@@ -2,7 +2,7 @@
 
 use super::mentions::{add_approved, commits_naming, leave_out_helmrooms_files, leave_out_old_copies};
 use crate::board::State;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 use std::path::PathBuf;
 
@@ -13,13 +13,11 @@ use super::target::Target;
 use super::target_of;
 use crate::board::{RepoPath, RoleName, Task, TaskId};
 use crate::error::Result;
-use crate::git::{Branch, Commit, FileChange, LogQuery, ObjectId, Objects, Repository, Trailer};
-use crate::logging::LogFailure;
+use crate::git::{Branch, Commit, FileChange, LogQuery, ObjectId, Repository, Trailer};
 use crate::parallel::both;
 use crate::project::{Project, Snapshot};
 use crate::rules::ledger_state::Fact;
-use crate::rules::mention::{self, Mentions};
-use crate::rules::{Action, CONFIG_FILE, PathSet};
+use crate::rules::mention::{self};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Origin {

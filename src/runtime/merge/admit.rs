@@ -3,7 +3,7 @@
 use crate::board::{State, Task};
 use crate::error::{Error, Result};
 use crate::git::Presence;
-use crate::git::{FileChange, LogQuery, ObjectId, Objects};
+use crate::git::{FileChange, LogQuery, ObjectId};
 use crate::history::{self, Origin, Work};
 use crate::history::{Changes, MergeState, Span};
 use crate::phrase::{Phrase, listed, phrase};

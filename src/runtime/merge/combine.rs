@@ -6,7 +6,7 @@ use std::fs;
 
 use crate::board::RepoPath;
 use crate::error::{Error, Result};
-use crate::git::{Commit, Git, ObjectId};
+use crate::git::{Git, ObjectId};
 use crate::phrase::phrase;
 use crate::project::Snapshot;
 use crate::runtime::worktree::Worktree;

@@ -3,7 +3,7 @@
 use super::RunContext;
 use crate::board::{Entry, EntryKind, RoleName, State, Task, TaskId};
 use crate::error::{Error, Result};
-use crate::git::{FileChange, ObjectId, Objects};
+use crate::git::{FileChange, ObjectId};
 use crate::history::{self, Trespass, Work};
 use crate::phrase::{Phrase, listed, phrase, say};
 use crate::printable;

@@ -120,8 +120,7 @@ fn log_label(run: &Run) -> String {
 
 /// The log keeps only the first line of a reason, and so leaves out the output that follows it.
 fn log_end(label: &str, outcome: &RunOutcome) {
-    let stored = serde_json::json!(outcome);
-    let name = stored["outcome"].as_str().unwrap_or_default();
+    let name = outcome.key();
     match outcome {
         RunOutcome::Delivered | RunOutcome::Asked | RunOutcome::Stopped => {
             tracing::info!("run ended: {label} outcome={name}")
