@@ -4,6 +4,7 @@ pub mod advising;
 pub mod attention;
 pub mod events;
 pub mod faults;
+mod glob_overlap;
 pub mod graph;
 pub mod ledger_state;
 pub mod mention;

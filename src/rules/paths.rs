@@ -1,7 +1,10 @@
 //! Sets of paths as cards and tasks write them: files, folders and globs.
 
+use std::sync::OnceLock;
+
 use globset::{GlobBuilder, GlobMatcher};
 
+use super::glob_overlap::Automaton;
 use crate::board::RepoPath;
 
 #[derive(Clone, Debug, Default)]
@@ -11,6 +14,10 @@ pub struct PathSet(Vec<Pattern>);
 struct Pattern {
     text: String,
     glob: Option<GlobMatcher>,
+    /// Set if the last name has an extension, and was not written as a folder.
+    names_files: bool,
+    /// The first accepts the matching names alone, and the second also what is below them.
+    automata: [OnceLock<Option<Automaton>>; 2],
 }
 
 pub(super) const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
@@ -18,13 +25,15 @@ pub(super) const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 impl Pattern {
     fn new(written: &str) -> Self {
         let text = written.trim().replace('\\', "/");
+        let names_files = has_extension(&text);
         let text = text.trim_start_matches("./").trim_end_matches("/**").trim_matches('/');
         let text = if matches!(text, "." | "*" | "**") { "" } else { text };
         // As in .gitignore, a glob without a folder applies in every folder.
         let anchored = if text.contains('/') { text.to_owned() } else { format!("**/{text}") };
         let glob =
             text.contains(WILDCARDS).then(|| GlobBuilder::new(&anchored).literal_separator(true).build());
-        Self { text: text.to_owned(), glob: glob.and_then(Result::ok).map(|glob| glob.compile_matcher()) }
+        let glob = glob.and_then(Result::ok).map(|glob| glob.compile_matcher());
+        Self { text: text.to_owned(), glob, names_files, automata: Default::default() }
     }
 
     /// A pattern that matches a folder matches all below it. The text is also compared literally,
@@ -45,31 +54,63 @@ impl Pattern {
         self.text.split(WILDCARDS).next().unwrap_or_default()
     }
 
-    fn literal_end(&self) -> &str {
-        self.text.rsplit(['*', '?', ']', '}']).next().unwrap_or_default()
-    }
-
     /// Whether one file could match both patterns. In doubt, the answer is yes.
     fn may_overlap(&self, other: &Self) -> bool {
-        let nested = |outer: &str, inner: &str| RepoPath::from(inner).is_within(&outer.into());
-        match (&self.glob, &other.glob) {
-            (None, None) => nested(&self.text, &other.text) || nested(&other.text, &self.text),
-            (None, Some(_)) => other.may_overlap(self),
-            (Some(_), None) => {
-                let is_file = RepoPath::from(other.text.as_str()).file_name().contains('.');
-                let reaches_below = self.text.contains("**") || !self.text.contains('/');
-                self.matches(&other.text)
-                    || nested(&other.text, self.literal_start())
-                    || (reaches_below && !is_file && other.text.starts_with(self.literal_start()))
-            }
-            (Some(_), Some(_)) => {
-                let (start, other_start) = (self.literal_start(), other.literal_start());
-                let (end, other_end) = (self.literal_end(), other.literal_end());
-                (start.starts_with(other_start) || other_start.starts_with(start))
-                    && (end.ends_with(other_end) || other_end.ends_with(end))
-            }
+        if self.text.is_empty() || other.text.is_empty() {
+            return true;
         }
+        if self.glob.is_none() && other.glob.is_none() {
+            return self.includes(other) || other.includes(self);
+        }
+        let (start, other_start) = (self.common_start(), other.common_start());
+        if !start.starts_with(other_start) && !other_start.starts_with(start) {
+            return false;
+        }
+        let (is_folder, other_is_folder) = (self.may_be_folder(other), other.may_be_folder(self));
+        if !is_folder && !other_is_folder && !may_end_alike(&self.text, &other.text) {
+            return false;
+        }
+        let automata = self.automaton(is_folder).zip(other.automaton(other_is_folder));
+        automata.is_none_or(|(one, two)| one.shares_a_path_with(two))
     }
+
+    /// Returns what every matching path starts with.
+    fn common_start(&self) -> &str {
+        if self.glob.is_some() && !self.text.contains('/') { "" } else { self.literal_start() }
+    }
+
+    /// Without this distinction, `*.rs` would overlap `*.css` in `a.rs/b.css`. A name with an extension
+    /// counts as a folder only if `other` has such a folder, as `apps/next.js/src` does.
+    fn may_be_folder(&self, other: &Self) -> bool {
+        let mut folders = other.text.rsplit('/').skip(other.names_files.into());
+        !self.names_files
+            || folders.any(|folder| folder.contains('.') && may_end_alike(folder, self.last_name()))
+    }
+
+    fn last_name(&self) -> &str {
+        self.text.rsplit('/').next().unwrap_or_default()
+    }
+
+    fn automaton(&self, reaches_below: bool) -> Option<&Automaton> {
+        let build = || Automaton::new(&self.text, self.glob.as_ref().map(GlobMatcher::glob), reaches_below);
+        self.automata[usize::from(reaches_below)].get_or_init(build).as_ref()
+    }
+}
+
+/// Whether the last name has an extension, whichever alternative is taken. `.github` and `v1.2` have none.
+fn has_extension(pattern: &str) -> bool {
+    let Some((stem, extension)) = pattern.rsplit_once('.') else { return false };
+    let is_outside_braces = stem.matches(['{', '[']).count() == stem.matches(['}', ']']).count();
+    is_outside_braces
+        && !(stem.is_empty() || stem.ends_with(['/', '.']) || extension.contains('/'))
+        && extension.starts_with(|first: char| !first.is_ascii_digit())
+}
+
+/// Compares what follows the last wildcard of each pattern, within its last name.
+fn may_end_alike(one: &str, other: &str) -> bool {
+    let [one, other] =
+        [one, other].map(|text| text.rsplit(['*', '?', ']', '{', '}', ',', '/']).next().unwrap_or_default());
+    one.ends_with(other) || other.ends_with(one)
 }
 
 impl PathSet {
@@ -170,5 +211,69 @@ mod tests {
         assert!(
             !overlaps("src/a", "src/ab") && !overlaps("src/*.rs", "src/*.css") && !overlaps("a/*.rs", "b/")
         );
+    }
+
+    #[test]
+    fn a_glob_that_names_folders_overlaps_what_is_below_them() {
+        let overlapping = [
+            ("packages/*/src", "packages/**/*.ts"),
+            ("packages/*/src/*.ts", "packages/web"),
+            ("a*.rs", "src/*.rs"),
+            (".github", "*.yml"),
+            ("conf.d/", "*.ini"),
+            ("apps/*.js", "apps/next.js/src"),
+            ("{web,api}/src", "api/**/*.py"),
+            ("文档/*", "**/说明*.md"),
+        ];
+        let apart = [
+            ("*.rs", "*.css"),
+            ("packages/*/src", "packages/*/test"),
+            ("src/index.ts", "src/*/index.ts"),
+            ("src/*.{ts,tsx}", "src/**/*.css"),
+            ("README.md", "*.ts"),
+        ];
+        for (pairs, expected) in [(&overlapping[..], true), (&apart[..], false)] {
+            for (one, other) in pairs {
+                assert_eq!([overlaps(one, other), overlaps(other, one)], [expected; 2], "{one} and {other}");
+            }
+        }
+    }
+
+    #[test]
+    fn no_overlap_is_missed_that_trying_every_path_finds() {
+        use proptest::prelude::*;
+        use proptest::sample::select;
+        use proptest::test_runner::{RngAlgorithm, TestRng, TestRunner};
+
+        const FOLDERS: [&str; 5] = ["a", "b", "ab", ".a", "a.1"];
+        const FILES: [&str; 5] = ["a", "ab", "a.x", "b.x", "ab.y"];
+        const NAMES: [&str; 19] = [
+            "a", "b", "ab", ".a", "a.1", "*", "**", "a*", "*b", "?", "[ab]", "[!a]", "{a,b}", "{a/b,ab}",
+            "a.x", "*.x", "*.y", "a*.{x,y}", "{b.x,a}",
+        ];
+        let mut paths: Vec<String> = FILES.map(str::to_owned).into();
+        for _ in 0..3 {
+            let deeper =
+                FOLDERS.iter().flat_map(|folder| paths.iter().map(move |path| format!("{folder}/{path}")));
+            paths = deeper.chain(FILES.map(str::to_owned)).collect();
+        }
+        let pattern = (prop::collection::vec(select(&NAMES[..]), 1..4), select(&["", "", "", "/"][..]))
+            .prop_map(|(names, end)| names.join("/") + end);
+        let seeded = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
+        let config = ProptestConfig { failure_persistence: None, ..ProptestConfig::with_cases(300) };
+        let outcome =
+            TestRunner::new_with_rng(config, seeded).run(&prop::collection::vec(pattern, 6), |texts| {
+                let patterns: Vec<Pattern> = texts.iter().map(|text| Pattern::new(text)).collect();
+                let matches = |pattern: &Pattern| paths.iter().map(|path| pattern.matches(path)).collect();
+                let matched: Vec<Vec<bool>> = patterns.iter().map(matches).collect();
+                for (one, two) in (0..texts.len()).flat_map(|one| (0..one).map(move |two| (one, two))) {
+                    if let Some(shared) = (0..paths.len()).find(|&at| matched[one][at] && matched[two][at]) {
+                        let is_found = patterns[one].may_overlap(&patterns[two]);
+                        prop_assert!(is_found, "{} and {} share {}", texts[one], texts[two], paths[shared]);
+                    }
+                }
+                Ok(())
+            });
+        outcome.unwrap();
     }
 }
