@@ -1,4 +1,4 @@
-//! Makes other people's text safe to put on a terminal or in a commit message.
+//! Makes other people's text safe to put on a terminal, in a commit message or in a file.
 
 use std::borrow::Cow;
 
@@ -26,6 +26,14 @@ pub fn line(text: &str) -> Cow<'_, str> {
 /// Does the same as [`line`], but keeps the line breaks.
 pub fn lines(text: &str) -> String {
     text.split('\n').map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// Returns text as it is written into the board and other files that people open. It keeps its line breaks
+/// and tabs, and other control characters are drawn as in [`line`].
+pub fn stored(text: &str) -> String {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let stored_line = |text: &str| text.split('\t').map(line).collect::<Vec<_>>().join("\t");
+    text.split('\n').map(stored_line).collect::<Vec<_>>().join("\n")
 }
 
 /// Returns a line of a program's output without its colours. A progress bar shows its last state.

@@ -1,11 +1,40 @@
 //! The changes that can be made to a board, whatever its shape.
 
 use super::{Entry, Place, Problem, RoleName, State, TaskId};
+use crate::printable;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Change {
     Task(TaskId, TaskChange),
     Add(NewTask),
+}
+
+impl Change {
+    /// Returns the change with each of its texts as it is [stored](printable::stored).
+    pub(super) fn as_stored(&self) -> Self {
+        let mut change = self.clone();
+        let (texts, names): (Vec<&mut String>, Vec<&mut RoleName>) = match &mut change {
+            Self::Task(
+                _,
+                TaskChange { owner, files, branch, entry, state: _, spelling: _, depends_on: _ },
+            ) => {
+                let (text, by) = entry.as_mut().map(|entry| (&mut entry.text, entry.by.as_mut())).unzip();
+                let texts = files.iter_mut().flatten().chain(branch).chain(text);
+                (texts.collect(), owner.iter_mut().flatten().chain(by.flatten()).collect())
+            }
+            Self::Add(NewTask { title, owner, criteria, context, files, .. }) => {
+                let texts = [title].into_iter().chain(criteria).chain(context).chain(files);
+                (texts.collect(), owner.iter_mut().collect())
+            }
+        };
+        for text in texts {
+            *text = printable::stored(text);
+        }
+        for name in names {
+            *name = printable::stored(name.as_str()).as_str().into();
+        }
+        change
+    }
 }
 
 /// The parts of a task to change. `None` leaves a part as it is.

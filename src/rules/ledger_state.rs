@@ -81,7 +81,9 @@ impl Mark {
 
     /// Whether the task's history still holds the reason. Words added to it by hand do no harm.
     pub fn reason_is_on(&self, task: &Task) -> bool {
-        self.reason.as_ref().is_none_or(|reason| task.history.iter().any(|entry| entry.text.contains(reason)))
+        // A reason with control characters is put back in its stored form.
+        let is_on = |reason: &str| task.history.iter().any(|entry| entry.text.contains(reason));
+        self.reason.as_ref().is_none_or(|reason| is_on(reason) || is_on(&crate::printable::stored(reason)))
     }
 }
 

@@ -43,7 +43,7 @@ impl Board {
         if let Some((place, notice)) = self.page(&self.location.path).and_then(|page| page.notice.clone()) {
             return Err(EditError::Generated { place, notice });
         }
-        let plan = match change {
+        let plan = match &change.as_stored() {
             Change::Task(id, change) => {
                 let task = self.task(id.as_str()).ok_or_else(|| EditError::NoSuchTask(id.clone()))?;
                 self.check_unambiguous(task)?;

@@ -75,7 +75,7 @@ impl TaskPlanner<'_> {
         }
         let (language, file) = (self.snapshot.board.language, self.snapshot.config.conventions_file());
         let question = say!(language, "Please add this to {file}: {line}", "请求在 {file} 中加入：{line}");
-        self.put_to_pm(Pending::Convention(line.to_owned()), &question)
+        self.put_to_pm(Pending::Convention(crate::printable::stored(line)), &question)
     }
 
     pub fn split(&self, parts: &Breakdown) -> Result<Plan> {

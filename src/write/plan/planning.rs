@@ -8,6 +8,7 @@ use crate::config::repo_path;
 use crate::error::{Error, ErrorKind, Result};
 use crate::language::Language;
 use crate::phrase::{Phrase, listed, phrase, plural, say};
+use crate::printable;
 use crate::project::{Project, Snapshot, context};
 use crate::rules::faults::{Faults, is_inside, tidy};
 use crate::rules::ledger_state::{Fact, Mark, vouch_for};
@@ -206,6 +207,9 @@ fn put_document(
     if !is_inside(path.as_str()) || !config.document_folders().iter().any(is_below) {
         return Ok(Some(phrase!("must be in spec/ or {folder}/", "须放在 spec/ 或 {folder}/ 中")));
     }
+    if path.as_str().contains(char::is_control) {
+        return Ok(Some(phrase!("has a control character in its name", "的名字中有控制字符")));
+    }
     let is_taken = |entry: &TreeEntry| entry.name.eq_ignore_ascii_case(path.file_name());
     let of_task = path.file_name().strip_suffix(".md").and_then(|id| snapshot.board.task(id));
     let is_reserved = config.context_files().shared.iter().any(|shared| path.is_within(shared))
@@ -224,7 +228,7 @@ fn put_document(
     } else if !breakdown.tasks.iter().flat_map(|task| &task.context).any(names_it) {
         Ok(Some(phrase!("is in no task's context", "不在任何任务的上下文中")))
     } else {
-        overlay.put(&path, Some(&format!("{}\n", document.text.trim_end())))?;
+        overlay.put(&path, Some(&format!("{}\n", printable::stored(&document.text).trim_end())))?;
         Ok(overlay
             .board
             .holds(&path)

@@ -3,6 +3,7 @@
 mod briefs;
 mod planning;
 mod proposals;
+mod stored_text;
 mod tools;
 mod verdicts;
 
