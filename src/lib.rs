@@ -12,6 +12,7 @@ mod language;
 mod logging;
 mod mcp;
 mod ops;
+mod own_program;
 mod parallel;
 mod phrase;
 mod platform;

@@ -39,6 +39,11 @@ pub fn is_open_for_writing(_file: &Path) -> bool {
     false
 }
 
+/// Returns a path to this process's program that works even after its file was deleted.
+pub fn running_program() -> Option<std::path::PathBuf> {
+    cfg!(target_os = "linux").then(|| format!("/proc/{}/exe", std::process::id()).into())
+}
+
 /// Identifies one process for good. Its number may be used again, but not with the same start.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ProcessId {

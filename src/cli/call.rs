@@ -95,7 +95,7 @@ impl Call {
     pub fn change(&self, make: impl FnOnce(&Project, Option<&RoleName>) -> Result<Receipt>) -> Result<()> {
         let project = self.project()?;
         let receipt = make(&project, self.caller()?.as_ref())?;
-        self.confirm(&receipt, &ops::commit(&project, &receipt))
+        self.confirm(&receipt, &ops::commit_before_exit(&project, &receipt))
     }
 
     pub fn confirm(&self, receipt: &Receipt, outcome: &CommitOutcome) -> Result<()> {

@@ -55,6 +55,11 @@ impl Git {
         self
     }
 
+    pub fn variable(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
     pub fn identity(mut self, name: &str, at: jiff::Timestamp) -> Self {
         let email = format!("{}@example.invalid", name.to_lowercase());
         for part in ["AUTHOR", "COMMITTER"] {

@@ -22,6 +22,7 @@ use crate::store::{self, StoreFile, StoreFolder};
 pub enum BackgroundCommand {
     Start,
     End,
+    Commit,
     Plan(String),
     Merge(TaskId),
     RollBack(TaskId),
@@ -47,6 +48,7 @@ impl BackgroundCommand {
         match self {
             Self::Start => phrase!("Start the supervisor", "启动监管进程"),
             Self::End => phrase!("End the supervisor", "结束监管进程"),
+            Self::Commit => phrase!("Commit the board", "提交任务板"),
             Self::Plan(text) => phrase!("Plan: {text}", "规划：{text}"),
             Self::Merge(task) => phrase!("Merge {task}", "合并 {task}"),
             Self::RollBack(task) => phrase!("Roll back {task}", "回滚 {task}"),
@@ -61,6 +63,7 @@ impl BackgroundCommand {
             Self::Start => super::run_detached(project, caller, language)
                 .map(|_| Report::saying(super::running_summary()))?,
             Self::End => Report::saying(super::end_supervisor(project, caller)?.summary),
+            Self::Commit => super::commit_waiting(project).map(|()| Report::default())?,
             Self::Plan(text) => {
                 let drafts = super::plan(project, caller, text, || {})?.tasks;
                 Report { drafts: drafts.into_iter().map(|task| task.id).collect(), ..Report::default() }

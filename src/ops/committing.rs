@@ -4,57 +4,66 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use signal_hook::consts::{SIGHUP, SIGINT};
+use signal_hook::flag;
+
+use super::background::{BackgroundCommand, Launcher};
 use crate::error::Result;
 use crate::git::Deadline;
+use crate::logging::LogFailure;
 use crate::project::Project;
+use crate::runtime::terminal;
 use crate::write::{self, CommitOutcome, Receipt};
 pub use crate::write::{commit, commit_all};
 
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(120);
 const WHILE_GIT_IS_BUSY: Duration = Duration::from_millis(200);
 
-/// Commits for a front end that stays open, and so can wait until git is free.
-///
-/// Its methods return `None` once it is closed. What is left then goes to a process of its own.
-#[derive(Clone)]
-pub struct WaitingCommitter {
-    project: Project,
-    is_closed: Arc<AtomicBool>,
+/// Commits as the last step of a command. From here on, the process outlasts a closed terminal and one
+/// Ctrl-C, so that a commit whose hooks are running is finished.
+pub fn commit_before_exit(project: &Project, receipt: &Receipt) -> CommitOutcome {
+    let is_interrupted = Arc::new(AtomicBool::new(false));
+    terminal::ignore(SIGHUP);
+    flag::register_conditional_default(SIGINT, is_interrupted.clone())
+        .and_then(|_| flag::register(SIGINT, is_interrupted.clone()))
+        .or_log("put off Ctrl-C until the commit is made");
+    let outcome = commit(project, receipt);
+    // Ctrl-C also reaches the git commands that were running.
+    if matches!(outcome, CommitOutcome::Waiting(_)) && is_interrupted.load(Ordering::Relaxed) {
+        write::commit_in_background(project);
+    }
+    outcome
 }
 
+/// Commits for a front end that stays open, and so can wait until git is free.
+///
+/// Another process makes each commit, so that the front end can end at any moment.
+#[derive(Clone)]
+pub struct WaitingCommitter(pub Launcher);
+
 impl WaitingCommitter {
-    pub fn new(project: &Project) -> Self {
-        Self { project: project.clone(), is_closed: Arc::default() }
+    pub fn commit(&self, receipt: &Receipt) -> CommitOutcome {
+        write::commit_outcome(&self.0.project, receipt, self.commit_all())
     }
 
-    pub fn close(&self) {
-        self.is_closed.store(true, Ordering::Relaxed);
-    }
-
-    pub fn commit(&self, receipt: &Receipt) -> Option<CommitOutcome> {
-        let is_done = |outcome: &CommitOutcome| matches!(outcome, CommitOutcome::Committed(_));
-        self.once_git_is_free(|deadline| write::commit_by(&self.project, receipt, deadline), is_done)
-    }
-
-    pub fn commit_all(&self) -> Option<Result<()>> {
-        self.once_git_is_free(|deadline| write::commit_all_by(&self.project, deadline), Result::is_ok)
-    }
-
-    fn once_git_is_free<T>(
-        &self,
-        commit: impl FnOnce(&Deadline) -> T,
-        is_done: impl Fn(&T) -> bool,
-    ) -> Option<T> {
-        let is_closed = || self.is_closed.load(Ordering::Relaxed);
-        while write::is_git_busy(&self.project) && !is_closed() {
+    pub fn commit_all(&self) -> Result<()> {
+        let project = &self.0.project;
+        while !project.store.outbox().waiting().is_empty() {
+            if !write::is_git_busy(project) {
+                return self.0.run(&BackgroundCommand::Commit).map(drop);
+            }
             std::thread::sleep(WHILE_GIT_IS_BUSY);
         }
-        let deadline = Deadline::after(COMMIT_TIMEOUT).or_when(self.is_closed.clone());
-        let outcome =
-            (!is_closed()).then(|| commit(&deadline)).filter(|outcome| is_done(outcome) || !is_closed());
-        if outcome.is_none() {
-            write::commit_in_background(&self.project);
-        }
-        outcome
+        Ok(())
     }
+
+    /// Leaves the changes that still wait to a process that outlasts the front end.
+    pub fn hand_over(&self) {
+        write::commit_in_background(&self.0.project);
+    }
+}
+
+/// Does the work of [`BackgroundCommand::Commit`].
+pub(super) fn commit_waiting(project: &Project) -> Result<()> {
+    write::commit_all_by(project, &Deadline::after(COMMIT_TIMEOUT))
 }

@@ -32,7 +32,7 @@ pub fn install_hook(project: &Project, setup: &mut Setup) -> Result<()> {
         setup.kept.push(name);
         return Ok(());
     }
-    let program = std::env::current_exe().about(&hook)?.display().to_string();
+    let program = crate::own_program::path().about(&hook)?.display().to_string();
     let script = HOOK.replace("INSTALLED_AT", &format!("'{}'", program.replace('\'', r"'\''")));
     let folder = hook.parent().unwrap_or(&hook);
     let prepare = |text: &str, mode| {

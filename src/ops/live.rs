@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
+use super::background::{BackgroundCommand, Launcher};
 use crate::error::Result;
-use crate::git::Deadline;
 use crate::history::{self, HistorySummary};
 use crate::language::Language;
 use crate::project::{Project, Snapshot};
@@ -15,7 +15,6 @@ pub use crate::watch::Update;
 use crate::watch::{AutoPatrol, SnapshotFeed};
 use crate::write::{self, CommitOutcome, Receipt};
 
-const COMMIT_TIMEOUT: Duration = Duration::from_secs(30);
 const BETWEEN_LOG_READS: Duration = Duration::from_millis(40);
 /// A supervisor or run that has gone silent is checked this often for being alive.
 const BETWEEN_LIFE_CHECKS: Duration = Duration::from_secs(5);
@@ -61,17 +60,21 @@ pub enum Inspection {
 pub struct Inspector {
     project: Project,
     patrol: AutoPatrol,
+    language: Language,
 }
 
 impl Inspector {
     pub fn new(project: &Project, language: Language) -> Self {
-        Self { project: project.clone(), patrol: AutoPatrol::new(project.clone(), language) }
+        Self { project: project.clone(), patrol: AutoPatrol::new(project.clone(), language), language }
     }
 
     pub fn inspect(&mut self, snapshot: &Snapshot, show: impl FnOnce(Inspection)) -> Result<()> {
         self.patrol.remember(snapshot)?;
         if let Some(receipt) = self.patrol.revert(snapshot)? {
-            let outcome = write::commit_by(&self.project, &receipt, &Deadline::after(COMMIT_TIMEOUT));
+            let (project, board) = (self.project.clone(), snapshot.board.location.path.clone());
+            let attempt =
+                Launcher { project, board, language: self.language }.run(&BackgroundCommand::Commit);
+            let outcome = write::commit_outcome(&self.project, &receipt, attempt.map(drop));
             show(Inspection::Reverted(receipt.into(), outcome));
             return Ok(());
         }

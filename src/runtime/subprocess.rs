@@ -1,6 +1,5 @@
 //! Small steps that launchers, keepers and sandboxes all take with child processes.
 
-use std::io::ErrorKind::NotFound;
 use std::io::{self, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
@@ -14,11 +13,8 @@ use crate::phrase::Phrase;
 /// Shells report this status for a program that was killed.
 pub const KILLED: u8 = 128 + 9;
 
-/// Returns the path of this program, or of what has replaced it since it started.
 pub fn own_program() -> Result<PathBuf> {
-    let path = std::env::current_exe().about(Path::new("helmroom"))?;
-    let replaced = path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map(PathBuf::from);
-    replaced.into_iter().chain([path]).find(|path| path.exists()).ok_or(NotFound).about(Path::new("helmroom"))
+    crate::own_program::path().about(Path::new("helmroom"))
 }
 
 /// Returns the status as a shell reports it, with 128 added to the number of a signal.

@@ -3,7 +3,9 @@
 mod apply;
 pub mod plan;
 
-pub use apply::commit::{CommitOutcome, commit_all_by, commit_by, commit_in_background, is_git_busy};
+pub use apply::commit::{
+    CommitOutcome, commit_all_by, commit_by, commit_in_background, commit_outcome, is_git_busy,
+};
 pub use apply::recovery::{await_writer, read_consistent};
 pub use apply::replace::put_file;
 pub use apply::stop::set_stop_flags;

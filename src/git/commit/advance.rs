@@ -1,21 +1,25 @@
 //! Moves a branch forward, and with it the checkout that someone may be working in.
 //!
-//! The order is index, branch, files, all under the index lock. A record written first lets
+//! The new files are written aside first, so that a full disk stops the move before anything has changed.
+//! The order is then index, branch, files, all under the index lock. A record lets
 //! [`Advance::finish_interrupted`] repair the checkout after a kill between any two of them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::index_lock::IndexLock;
+use super::listing::{ChangedFiles, index_listing, set_entries, tree_listing};
+use super::new_files::{NewFiles, is_folder};
 use super::{Deadline, remove_or_log};
 use crate::board::RepoPath;
-use crate::error::{AboutFile, Result};
+use crate::error::{AboutFile, Error, Result};
 use crate::git::changes::SUBMODULE;
-use crate::git::{FileChange, Git, ObjectId, Repository};
+use crate::git::{FileChange, ObjectId, Repository};
 use crate::logging::LogFailure;
+use crate::phrase::{Phrase, phrase};
 
 const RECORD_FILE: &str = "advance.json";
 
@@ -50,15 +54,19 @@ impl Advance {
                     && !old.contains(&path.as_str().to_lowercase())
             };
             found.extend(with_ancestors(&new.path).filter(is_taken));
+            // A folder that becomes a file must hold nothing but tracked files.
+            if is_folder(&checkout.path(&new.path)) {
+                found.extend(checkout.git().args(["ls-files", "--others", "-z"]).paths([&new.path]).names()?);
+            }
         }
         found.sort();
         found.dedup();
         Ok(found)
     }
 
-    /// Moves the branch and its checkout. An error means that the branch has not moved. `scratch`
-    /// is a folder in the git directory. As for a [`super::Committer`], no other helmroom commit
-    /// may be under way.
+    /// Moves the branch and its checkout. After an error, either nothing has changed, or
+    /// [`Self::has_happened`] and some files wait for [`Self::finish_interrupted`]. `scratch` is a folder in
+    /// the git directory. As for a [`super::Committer`], no other helmroom commit may be under way.
     pub fn make(
         &self,
         repository: &Repository,
@@ -76,8 +84,16 @@ impl Advance {
             return fs::remove_file(&record).about(&record);
         }
         // If the repair fails, the record stays and the next commit tries again.
-        Self::finish_interrupted(repository, scratch, deadline).or_log("repair the checkout");
-        if self.has_happened(repository) { Ok(()) } else { outcome }
+        let repaired = Self::finish_interrupted(repository, scratch, deadline);
+        if self.has_happened(repository) {
+            return repaired;
+        }
+        repaired.or_log("repair the checkout");
+        outcome
+    }
+
+    pub fn is_unfinished(scratch: &Path) -> bool {
+        scratch.join(RECORD_FILE).exists()
     }
 
     pub fn finish_interrupted(repository: &Repository, scratch: &Path, deadline: &Deadline) -> Result<()> {
@@ -93,29 +109,34 @@ impl Advance {
                 remove_or_log(&lock);
             }
             if let Some(Some(checkout)) = advance.open_checkout().or_log("open the checkout to repair") {
-                advance.repair(&checkout, scratch, deadline)?;
+                advance
+                    .repair(&checkout, scratch, deadline)
+                    .map_err(|error| advance.unfinished(&checkout, error))?;
             }
         }
         fs::remove_file(&record).about(&record)
     }
 
     fn move_with(&self, checkout: &Repository, scratch: &Path, why: &str, deadline: &Deadline) -> Result<()> {
-        let lock = self.lock_index(checkout, scratch, deadline)?;
-        let before = scratch.join("index-before");
-        let read_tree = |index: &Path, how: &[&str]| {
-            let git = checkout.git().index(index).args(["read-tree", "--no-recurse-submodules", "-m"]);
-            git.args(how).args([self.from.as_str(), self.to.as_str()]).bytes().map(drop)
-        };
+        let changed = ChangedFiles::between(checkout, &self.from, &self.to)?;
+        let files = NewFiles::write(checkout, &changed, scratch)?;
+        let lock = IndexLock::take(checkout, scratch, &self.to, deadline)?;
         checkout.check_no_operation()?;
         lock.update(|index| {
-            checkout.git().index(index).args(["update-index", "-q", "--refresh"]).output()?;
-            read_tree(index, &["-u", "--dry-run"])?;
-            remove_or_log(&before);
-            fs::hard_link(index, &before).about(&before)?;
-            read_tree(index, &["-i"])
+            let git = || checkout.git().index(index);
+            let read_tree = || git().args(["read-tree", "--no-recurse-submodules", "-m"]);
+            let commits = [self.from.as_str(), self.to.as_str()];
+            git().args(["update-index", "-q", "--refresh"]).output()?;
+            read_tree().args(["-u", "--dry-run"]).args(commits).bytes()?;
+            read_tree().args(["-i"]).args(commits).bytes().map(drop)
         })?;
-        lock.moving_branch(|| self.move_branch(checkout, why, deadline))?;
-        lock.update(|index| fs::rename(&before, index).about(index).and_then(|()| read_tree(index, &["-u"])))
+        let moved = lock.moving_branch(|| self.move_branch(checkout, why, deadline));
+        // Unlike a repair, this needs no room on the disk.
+        if moved.is_err() && !self.has_happened(checkout) {
+            lock.restore();
+        }
+        moved?;
+        update_files(checkout, files, &lock)
     }
 
     fn move_branch(&self, repository: &Repository, why: &str, deadline: &Deadline) -> Result<()> {
@@ -126,61 +147,45 @@ impl Advance {
         deadline.run("git update-ref", update.into_command()).map(drop)
     }
 
-    /// Updates to HEAD each file that is still as one of the two commits has it. Any other file has
-    /// been edited since, and is left alone.
+    /// Makes the index and the files agree with HEAD, wherever they are still as the other commit has them.
     fn repair(&self, checkout: &Repository, scratch: &Path, deadline: &Deadline) -> Result<()> {
-        let lock = self.lock_index(checkout, scratch, deadline)?;
+        let lock = IndexLock::take(checkout, scratch, &self.to, deadline)?;
         if checkout.current_branch().as_ref() != Some(&self.branch) {
             return Ok(());
         }
-        let (stale, wanted) =
-            if self.has_happened(checkout) { (&self.from, &self.to) } else { (&self.to, &self.from) };
-        let changes = checkout.changes_between(stale, wanted)?;
-        let tree = |commit: &str| entries(checkout.git().args(["ls-tree", "-r", "-z", commit]));
-        let (old, new, head) = (tree(stale.as_str())?, tree(wanted.as_str())?, tree("HEAD")?);
-        let mut paths: Vec<&RepoPath> = changes.iter().flat_map(FileChange::paths).collect();
-        paths.retain(|path| head.get(path) == new.get(path));
-        let staged = entries(checkout.git().args(["ls-files", "--stage", "-z"]))?;
-        let behind: Vec<_> = paths.iter().copied().filter(|path| staged.get(path) == old.get(path)).collect();
-        lock.update(|index| set_entries(checkout, index, &behind, &new))?;
-        if *wanted == self.from {
+        let has_happened = self.has_happened(checkout);
+        let (stale, wanted) = if has_happened { (&self.from, &self.to) } else { (&self.to, &self.from) };
+        let mut changed = ChangedFiles::between(checkout, stale, wanted)?;
+        let (head, staged) = (tree_listing(checkout, "HEAD")?, index_listing(checkout)?);
+        changed.paths.retain(|path| head.get(path) == changed.new.get(path));
+        let mut behind = changed.paths.clone();
+        behind.retain(|path| staged.get(path) == changed.old.get(path));
+        if !behind.is_empty() {
+            lock.update(|index| set_entries(checkout, index, &behind, &changed.new))?;
+        }
+        if !has_happened {
             return Ok(());
         }
-        let probe = scratch.join("index-probe");
-        remove_or_log(&probe);
-        set_entries(checkout, &probe, &paths, &old)?;
-        checkout.git().index(&probe).args(["update-index", "-q", "--refresh"]).output()?;
-        let differing = checkout.git().index(&probe).args(["diff-files", "--name-only", "-z"]).text()?;
-        let differing: HashSet<&str> = differing.split('\0').collect();
-        let is_old = |path: &RepoPath| old.contains_key(path) && !differing.contains(path.as_str());
-        let (kept, gone): (Vec<&RepoPath>, _) = paths.iter().partition(|path| new.contains_key(path));
-        for path in gone.into_iter().filter(|path| is_old(path)) {
-            remove_or_log(&checkout.path(path));
-            for folder in with_ancestors(path).skip(1) {
-                // This fails for a folder that still holds something, which should stay.
-                let _ = fs::remove_dir(checkout.path(&folder));
-            }
+        update_files(checkout, NewFiles::write(checkout, &changed, scratch)?, &lock)
+    }
+
+    fn unfinished(&self, checkout: &Repository, error: Error) -> Error {
+        if !self.has_happened(checkout) {
+            return error;
         }
-        // Git removes a file before it writes the new one.
-        let is_unwritten = |path: &RepoPath| match checkout.path(path).symlink_metadata() {
-            Ok(found) => found.is_file() && found.len() == 0,
-            Err(error) => error.kind() == std::io::ErrorKind::NotFound,
-        };
-        let to_write = kept.iter().filter(|path| is_old(path) || is_unwritten(path));
-        let to_write: String = to_write.map(|path| format!("{path}\0")).collect();
-        set_entries(checkout, &probe, &paths, &new)?;
-        let write = ["checkout-index", "--force", "-z", "--stdin"];
-        checkout.git().index(&probe).args(write).input(to_write).bytes().map(drop)
+        let (branch, commit, Phrase { english, chinese }) = (&self.branch, self.to.short(), &error.cause);
+        Error::failed(phrase!(
+            "{branch} has {commit}, but some files of its checkout are still the old ones: {english}",
+            "{branch} 已包含 {commit}，但其工作区中仍有文件是旧的：{chinese}"
+        ))
+        .hint(phrase!(
+            "Once that is put right, `helmroom merge` finishes it.",
+            "问题解决后，`helmroom merge` 会把它完成。"
+        ))
+        .caused_by(error)
     }
 
-    fn lock_index(&self, checkout: &Repository, scratch: &Path, deadline: &Deadline) -> Result<IndexLock> {
-        let lock = IndexLock::take(checkout, scratch, &self.to, deadline)?;
-        // A git that was killed may have left this lock.
-        remove_or_log(&scratch.join("index-probe.lock"));
-        Ok(lock)
-    }
-
-    fn has_happened(&self, repository: &Repository) -> bool {
+    pub fn has_happened(&self, repository: &Repository) -> bool {
         repository.resolve(&self.full_name()).is_some_and(|tip| repository.contains(&tip, &self.to))
     }
 
@@ -193,32 +198,22 @@ impl Advance {
     }
 }
 
+fn update_files(checkout: &Repository, files: NewFiles, lock: &IndexLock) -> Result<()> {
+    files.put_in_place()?;
+    let tidied = lock.update(|index| {
+        let git = || checkout.git().index(index);
+        git().args(["update-index", "-q", "--refresh"]).output()?;
+        if git().args(["config", "--type=bool", "core.sparseCheckout"]).answer().as_deref() == Some("true") {
+            git().args(["sparse-checkout", "reapply"]).bytes()?;
+        }
+        Ok(())
+    });
+    // The files and the index agree without this.
+    tidied.or_log("refresh git's index");
+    Ok(())
+}
+
 /// Returns the path and each folder above it.
 fn with_ancestors(path: &RepoPath) -> impl Iterator<Item = RepoPath> + use<> {
     std::iter::successors(Some(path.clone()), |path| Some(path.parent()).filter(|up| !up.is_root()))
-}
-
-/// Returns each file's mode and blob, from a listing of a tree or of the index.
-fn entries(listing: Git) -> Result<HashMap<RepoPath, String>> {
-    let entry = |line: &str| {
-        let (about, path) = line.split_once('\t')?;
-        let mut words = about.split(' ');
-        Some((path.into(), format!("{} {}", words.next()?, words.max_by_key(|word| word.len())?)))
-    };
-    Ok(listing.text()?.split('\0').filter_map(entry).collect())
-}
-
-fn set_entries(
-    checkout: &Repository,
-    index: &Path,
-    paths: &[&RepoPath],
-    tree: &HashMap<RepoPath, String>,
-) -> Result<()> {
-    let (kept, gone): (Vec<&RepoPath>, _) = paths.iter().partition(|path| tree.contains_key(path));
-    let gone: String = gone.iter().map(|path| format!("{path}\0")).collect();
-    let kept: String =
-        kept.iter().filter_map(|path| Some(format!("{}\t{path}\0", tree.get(path)?))).collect();
-    let update = || checkout.git().index(index).args(["update-index", "-z"]);
-    update().args(["--force-remove", "--stdin"]).input(gone).bytes()?;
-    update().args(["--index-info"]).input(kept).bytes().map(drop)
 }

@@ -4,10 +4,14 @@
 //! signing run before the index is locked, so one that hangs blocks nobody else.
 
 mod advance;
+mod deadline;
+mod hook_checkout;
 mod hooks;
 mod identity;
 mod in_process;
 mod index_lock;
+mod listing;
+mod new_files;
 mod plumbing;
 mod transplant;
 
@@ -17,7 +21,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use advance::Advance;
-pub use hooks::Deadline;
+pub use deadline::Deadline;
 pub use identity::Identity;
 pub use transplant::Transplant;
 
@@ -28,6 +32,8 @@ use super::changes::PLAIN_FILE;
 use super::{ObjectId, Repository};
 use crate::board::RepoPath;
 use crate::error::{Error, Result};
+use crate::files::unless_missing;
+use crate::logging::LogFailure;
 use crate::parallel::both;
 use crate::phrase::phrase;
 
@@ -57,7 +63,7 @@ trait Backend {
     fn stage(&self, index: &Path, entries: &Entries) -> Result<()>;
     /// Fails unless HEAD is still at `from`.
     fn move_head(&self, from: Option<&ObjectId>, to: &ObjectId, subject: &str) -> Result<()>;
-    fn after_commit(&self) {}
+    fn after_commit(&self, _commit: &ObjectId) {}
 }
 
 /// Makes commits. Only one may exist per repository at a time, since it treats every helmroom lock
@@ -133,7 +139,7 @@ impl<'a> Committer<'a> {
             }
             attempt += 1;
         }
-        self.backend.after_commit();
+        self.backend.after_commit(&commit);
         Ok(Some(commit))
     }
 
@@ -170,6 +176,10 @@ fn remove_or_log(file: &Path) {
     {
         tracing::warn!("could not remove {}: {error}", file.display());
     }
+}
+
+fn remove_folder_or_log(folder: &Path) {
+    unless_missing(std::fs::remove_dir_all(folder)).or_log(&format!("remove {}", folder.display()));
 }
 
 fn unmerged_error() -> Error {

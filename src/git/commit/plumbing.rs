@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::hooks::{Deadline, Hooks};
-use super::{Backend, Blob, Entries, remove_or_log, unmerged_error};
+use super::hooks::Hooks;
+use super::{Backend, Blob, Deadline, Entries, remove_or_log, unmerged_error};
 use crate::board::RepoPath;
 use crate::error::{AboutFile, Result};
 use crate::git::program::Git;
@@ -13,18 +13,18 @@ pub struct Plumbing<'a> {
     repository: &'a Repository,
     hooks: Hooks<'a>,
     signs: bool,
-    /// This index holds only HEAD and the change, which is what hooks should see.
+    /// This index holds only HEAD and the change.
     index: PathBuf,
     message_file: PathBuf,
     deadline: &'a Deadline,
 }
 
 impl<'a> Plumbing<'a> {
-    pub fn new(repository: &'a Repository, scratch: &Path, deadline: &'a Deadline) -> Result<Self> {
+    pub fn new(repository: &'a Repository, scratch: &'a Path, deadline: &'a Deadline) -> Result<Self> {
         let index = scratch.join("commit-index");
         Ok(Self {
             repository,
-            hooks: Hooks::new(repository, index.clone(), deadline)?,
+            hooks: Hooks::new(repository, scratch, deadline)?,
             signs: repository.signs_commits(),
             index,
             message_file: scratch.join("COMMIT_EDITMSG"),
@@ -77,11 +77,9 @@ impl Backend for Plumbing<'_> {
         remove_or_log(&self.index.with_extension("lock"));
         self.git().args(["read-tree", parent.map_or("--empty", ObjectId::as_str)]).bytes()?;
         self.update_index(&self.index, entries)?;
-        // The tree is written before the hooks run, so that what they stage stays out of the
-        // commit.
         let tree = self.git().args(["write-tree"]).text()?;
         std::fs::write(&self.message_file, message).about(&self.message_file)?;
-        self.hooks.before_commit(&self.message_file)?;
+        self.hooks.before_commit(&tree, &self.message_file)?;
         let commit = self
             .git()
             .args(["commit-tree", &tree, "-F"])
@@ -104,7 +102,7 @@ impl Backend for Plumbing<'_> {
         self.deadline.run("git update-ref", update.into_command()).map(drop)
     }
 
-    fn after_commit(&self) {
-        self.hooks.after_commit();
+    fn after_commit(&self, commit: &ObjectId) {
+        self.hooks.after_commit(commit);
     }
 }

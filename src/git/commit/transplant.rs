@@ -1,11 +1,14 @@
 //! Makes the commit that carries a tested change onto a branch, with the hooks and signing of `git merge`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::hooks::Hooks;
+use super::listing::{ChangedFiles, set_entries, tree_listing};
 use super::{Deadline, remove_or_log};
-use crate::error::{AboutFile, Result};
+use crate::error::{AboutFile, Error, Result};
 use crate::git::{ObjectId, Repository};
+use crate::logging::LogFailure;
+use crate::phrase::phrase;
 
 /// The change from `base` to `result`, to be committed on top of another commit.
 pub struct Transplant {
@@ -31,23 +34,32 @@ impl Transplant {
             remove_or_log(old);
         }
         let git = || repository.git().index(&index);
-        let trees = [&self.base, onto, &self.result].map(ObjectId::as_str);
-        git().args(["read-tree", "-i", "-m", "--aggressive"]).args(trees).bytes()?;
+        let changed = ChangedFiles::between(repository, &self.base, &self.result)?;
+        let now = tree_listing(repository, onto.as_str())?;
+        let is_in_conflict =
+            |path: &&PathBuf| ![changed.old.get(*path), changed.new.get(*path)].contains(&now.get(*path));
+        if let Some(file) = changed.paths.iter().find(is_in_conflict).map(|file| file.display()) {
+            return Err(Error::failed(phrase!(
+                "{file} has changed on the target meanwhile",
+                "{file} 在目标分支上又有改动"
+            )));
+        }
+        // A three-way `read-tree` would give up on a file that becomes a folder.
+        git().args(["read-tree", onto.as_str()]).bytes()?;
+        set_entries(repository, &index, &changed.paths, &changed.new)?;
         let tree = git().args(["write-tree"]).text()?;
         std::fs::write(&message, &self.message).about(&message)?;
-        Hooks::new(repository, index.clone(), deadline)?.before_merge(&message, self.merged.is_some())?;
+        Hooks::new(repository, scratch, deadline)?.before_merge(&tree, &message, self.merged.is_some())?;
         let parents = [onto].into_iter().chain(&self.merged).flat_map(|parent| ["-p", parent.as_str()]);
         let commit = git().args(["commit-tree", &tree, "-F"]).args([&message]).args(parents);
         let commit = commit.args(repository.signs_commits().then_some("-S"));
         Ok(deadline.run("git commit-tree", commit.into_command())?.trim().into())
     }
 
-    /// Runs the post-merge or post-commit hook in the checkout that now has the change.
-    pub fn run_post_hook(&self, checkout: &Repository, deadline: &Deadline) {
-        match Hooks::new(checkout, checkout.git_dir.join("index"), deadline) {
-            Ok(hooks) if self.merged.is_some() => hooks.after_merge(),
-            Ok(hooks) => hooks.after_commit(),
-            Err(error) => error.log("finding the hooks"),
-        }
+    /// Runs the post-merge or post-commit hook for the checkout that now has the change. As in git, its
+    /// failure undoes nothing.
+    pub fn run_post_hook(&self, checkout: &Repository, scratch: &Path, deadline: &Deadline) {
+        let hooks = Hooks::new(checkout, scratch, deadline);
+        hooks.and_then(|hooks| hooks.after_merge(self.merged.is_some())).or_log("run the hook after a merge");
     }
 }

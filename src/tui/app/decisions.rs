@@ -176,7 +176,11 @@ impl App {
     }
 
     pub(super) fn take_committed(&mut self, receipt: Receipt, outcome: CommitOutcome) {
+        // A commit may end long after its change was announced, and then covers no later news.
+        let has_later_news =
+            matches!(&self.notice, Some(super::Notice::News(news)) if *news != receipt.summary);
         match outcome {
+            CommitOutcome::Committed(_) | CommitOutcome::NothingToCommit if has_later_news => {}
             CommitOutcome::Committed(commit) => {
                 self.tell(Phrase::from_fn(|language| {
                     format!("{} · {}", receipt.summary.get(language), commit.short())

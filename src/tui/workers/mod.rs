@@ -99,9 +99,9 @@ impl Workers {
     ) -> (Self, UnboundedReceiver<Message>) {
         let (sender, messages) = unbounded_channel();
         let shared = (project, Messenger(sender));
-        let writers = Writers::start(&shared.0, &shared.1);
         let launcher =
             Launcher { project: shared.0.clone(), board: snapshot.board.location.path.clone(), language };
+        let writers = Writers::start(&launcher, &shared.1);
         let inspector = watching::start(&shared.0, snapshot, language, &shared.1);
         let (project, messenger) = shared.clone();
         let drafts = Worker::spawn(move |drafts: Vec<(TaskId, ReviewDraft)>| {

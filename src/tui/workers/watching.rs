@@ -43,7 +43,10 @@ fn start_inspector(mut inspector: Inspector, messenger: Messenger) -> Worker<Arc
         let started = Instant::now();
         let show = |inspection| {
             messenger.send(match inspection {
-                Inspection::Reverted(receipt, outcome) => Message::Committed(*receipt, outcome),
+                Inspection::Reverted(receipt, outcome) => {
+                    messenger.send(Message::Written(Ok(Some((*receipt).clone())), None));
+                    Message::Committed(*receipt, outcome)
+                }
                 Inspection::Summarized(summary) => Message::Summarized(summary),
             });
         };

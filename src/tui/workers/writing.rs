@@ -8,6 +8,7 @@ use super::{Messenger, Worker};
 use crate::board::RoleName;
 use crate::error::Result;
 use crate::logging::LogFailure;
+use crate::ops::background::Launcher;
 use crate::ops::{self, Approval, Receipt, WaitingCommitter};
 use crate::project::Project;
 use crate::tui::message::{Message, Write};
@@ -26,11 +27,11 @@ pub struct Writers {
 }
 
 impl Writers {
-    pub fn start(project: &Project, messenger: &Messenger) -> Self {
-        let commits = WaitingCommitter::new(project);
+    pub fn start(launcher: &Launcher, messenger: &Messenger) -> Self {
+        let commits = WaitingCommitter(launcher.clone());
         let committer = start_committer(commits.clone(), messenger.clone());
         let worker = WriteWorker {
-            project: project.clone(),
+            project: launcher.project.clone(),
             messenger: messenger.clone(),
             to_commit: committer.jobs.clone(),
         };
@@ -57,26 +58,20 @@ impl Writers {
         while !thread.is_finished() && started.elapsed() < QUIT_TIMEOUT {
             std::thread::sleep(Duration::from_millis(2));
         }
-        self.commits.close();
-        // A panic of that thread is already in the log.
-        let _ = thread.join();
+        if !thread.is_finished() {
+            self.commits.hand_over();
+        }
     }
 }
 
 fn start_committer(commits: WaitingCommitter, messenger: Messenger) -> Worker<Option<Receipt>> {
     Worker::spawn(move |receipts: Vec<Option<Receipt>>| {
         for receipt in receipts {
-            let message = match receipt {
-                Some(receipt) => {
-                    commits.commit(&receipt).map(|outcome| Some(Message::Committed(receipt, outcome)))
-                }
-                None => commits.commit_all().map(|outcome| outcome.err().map(Message::Trouble)),
-            };
-            match message {
-                Some(Some(message)) => _ = messenger.send(message),
-                Some(None) => {}
-                // Another process commits the rest too.
-                None => return,
+            if let Some(receipt) = receipt {
+                let outcome = commits.commit(&receipt);
+                messenger.send(Message::Committed(receipt, outcome));
+            } else if let Err(error) = commits.commit_all() {
+                messenger.send(Message::Trouble(error));
             }
         }
     })

@@ -31,9 +31,15 @@ const OUTSIDE_EDITS: &str = "outside-edits";
 
 /// Commits all that is waiting, up to and including this receipt's change.
 pub fn commit_by(project: &Project, receipt: &Receipt, deadline: &Deadline) -> CommitOutcome {
+    let is_waiting = || receipt.id.as_ref().is_some_and(|id| project.store.outbox().waiting().contains(id));
+    commit_outcome(project, receipt, commit_while(project, deadline, is_waiting))
+}
+
+/// Returns what has become of the receipt's change, after an attempt to commit it.
+pub fn commit_outcome(project: &Project, receipt: &Receipt, attempt: Result<()>) -> CommitOutcome {
     let Some(id) = &receipt.id else { return CommitOutcome::NothingToCommit };
     let outbox = project.store.outbox();
-    match commit_while(project, deadline, || outbox.waiting().contains(id)) {
+    match attempt {
         Err(error) if outbox.waiting().contains(id) => {
             error.log("a commit");
             CommitOutcome::Waiting(error)
@@ -56,7 +62,7 @@ pub fn commit_in_background(project: &Project) {
         command.args(["commit", "--wait"]).current_dir(&project.repository.root).process_group(0);
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
     };
-    if let Some(mut child) = std::env::current_exe().and_then(start).or_log("start `helmroom commit`") {
+    if let Some(mut child) = crate::own_program::path().and_then(start).or_log("start `helmroom commit`") {
         std::thread::spawn(move || child.wait());
     }
 }

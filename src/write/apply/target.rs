@@ -89,10 +89,15 @@ pub fn publish(
             Ok(()) => {
                 drop((writing, committing));
                 if let Some(Ok(checkout)) = advance.checkout.as_deref().map(Repository::containing) {
-                    change.run_post_hook(&checkout, &Deadline::after(commit_timeout() * SLOW_HOOK_FACTOR));
+                    change.run_post_hook(
+                        &checkout,
+                        &scratch,
+                        &Deadline::after(commit_timeout() * SLOW_HOOK_FACTOR),
+                    );
                 }
                 return Ok(Published::At(target_commit));
             }
+            Err(error) if advance.has_happened(&project.repository) => return Err(error),
             Err(_) if history::target_branch(project, &snapshot)?.1 != tip => {}
             Err(error) => {
                 error.log("moving the target");

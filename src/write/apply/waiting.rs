@@ -3,12 +3,13 @@
 use std::time::{Duration, Instant};
 
 use super::recovery::recover;
+use super::target::finish_advance;
 use crate::error::{Error, Result};
-use crate::git::Deadline;
+use crate::git::{Advance, Deadline};
 use crate::phrase::phrase;
 use crate::project::Project;
 use crate::rules::Action;
-use crate::store::{ChangeId, Lock};
+use crate::store::{ChangeId, Lock, StoreFolder};
 use crate::write::{CommitOutcome, Receipt, commit_all_by, commit_by, commit_in_background};
 
 const DEFAULT_COMMIT_TIMEOUT: Duration = Duration::from_secs(20);
@@ -53,6 +54,11 @@ fn commit_stop(project: &Project, id: &ChangeId) -> CommitOutcome {
 /// a merge, a rebase, or another helmroom's commit.
 pub fn commit_all(project: &Project, wait: bool) -> Result<usize> {
     recover(project)?;
+    if Advance::is_unfinished(&project.store.subfolder(StoreFolder::Merge))
+        && let Some(_lock) = project.store.lock(Lock::Commit, Duration::ZERO)?
+    {
+        finish_advance(project, &Deadline::after(commit_timeout()))?;
+    }
     let (outbox, started) = (project.store.outbox(), Instant::now());
     let count = outbox.waiting().len();
     let is_held_up = || {

@@ -141,3 +141,70 @@ fn without_file_watches_edits_are_still_seen_and_a_stop_obeyed() {
         }
     });
 }
+
+const LARGE_FILES: [&str; 3] = ["apps/web/a.js", "apps/web/b.js", "apps/web/c.js"];
+
+/// Approves T102, which takes each of [`LARGE_FILES`] from `old` to `new`.
+fn approve_a_change(team: &TestProject, old: &str, new: &str) {
+    let commit = |text, subject| {
+        for file in LARGE_FILES {
+            team.write(file, text);
+        }
+        team.commit_all(subject);
+    };
+    commit(old, "Begin");
+    team.git(&["switch", "--quiet", "-c", "task/T102"]);
+    commit(new, "Filter");
+    team.git(&["switch", "--quiet", "main"]);
+    team.run(&APPROVE).succeeds();
+}
+
+#[test]
+fn a_merge_or_rollback_without_room_for_its_files_changes_nothing() {
+    in_user_namespace(
+        "a_merge_or_rollback_without_room_for_its_files_changes_nothing",
+        WITH_OWN_MOUNTS,
+        || {
+            let (before, after) = ("small\n", &"large\n".repeat(30_000)[..]);
+            for command in ["merge", "rollback"] {
+                let team = team_on_a_small_disk();
+                if command == "merge" {
+                    approve_a_change(&team, before, after);
+                } else {
+                    approve_a_change(&team, after, before);
+                    team.pm(&["merge"]);
+                }
+                let head = team.head();
+                fill_the_disk(&team, 80);
+                team.run_as("pm", &[command, "T102"]).exits(1).complains("unable to write");
+                assert!(LARGE_FILES.iter().all(|file| team.read(file) == before));
+                assert_eq!((team.head(), team.status()), (head, String::new()));
+                team.remove(".git/ballast");
+                team.pm(&[command, "T102"]);
+                assert!(LARGE_FILES.iter().all(|file| team.read(file) == after));
+                assert_eq!(team.status(), "");
+                assert_intact(&team);
+            }
+        },
+    );
+}
+
+#[test]
+fn a_disk_that_fills_once_the_target_has_moved_is_reported_and_cuts_no_file_short() {
+    let name = "a_disk_that_fills_once_the_target_has_moved_is_reported_and_cuts_no_file_short";
+    in_user_namespace(name, WITH_OWN_MOUNTS, || {
+        let (team, large) = (team(), "large\n".repeat(30_000));
+        approve_a_change(&team, "small\n", &large);
+        // On a disk of its own, this folder takes copies, and has room for only one of them.
+        mount(&team.beside("library/apps/web"), &["-t", "tmpfs", "-o", "size=256k", "tmpfs"]);
+        team.git(&["restore", "apps/web"]);
+        team.run_as("pm", &["merge"]).exits(1).complains("still the old ones").complains("No space left");
+        assert_eq!(LARGE_FILES.map(|file| team.read(file).len()), [large.len(), 6, 6]);
+        team.run(&["commit"]).exits(1).complains("No space left");
+        mount(&team.beside("library/apps/web"), &["-o", "remount,size=2m"]);
+        team.pm(&["merge"]).prints("Merged T102");
+        assert!(LARGE_FILES.iter().all(|file| team.read(file) == large));
+        assert_eq!(team.status(), "");
+        assert_intact(&team);
+    });
+}

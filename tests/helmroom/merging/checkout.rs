@@ -2,6 +2,7 @@
 
 use super::{LOANS, check_count, commit_and_approve, commit_work, is_on_main, states, team, team_with};
 use crate::harness::{BOARD, TestProject, wait_until};
+use crate::hooks::fingerprint;
 
 #[test]
 fn unsaved_and_staged_edits_survive() {
@@ -132,4 +133,63 @@ fn after_a_kill_before_the_target_moved_the_next_write_finds_all_as_it_was() {
     assert_eq!((team.status(), states(&team)), ("".into(), "approved submitted submitted ready".into()));
     assert!(!is_on_main(&team, "apps/api/T1.py"));
     team.pm(&["merge"]).prints("Merged T1");
+}
+
+#[test]
+fn the_hooks_of_a_merge_and_a_rollback_leave_unsaved_edits_alone() {
+    let team = team();
+    commit_and_approve(&team, "T1");
+    for hook in ["pre-merge-commit", "prepare-commit-msg", "commit-msg", "post-merge", "post-commit"] {
+        team.hook(hook, &format!("git checkout -- . && touch ~/{hook}"));
+    }
+    team.write(LOANS, "unsaved\n");
+    let before = fingerprint(&team, LOANS);
+    team.pm(&["merge"]);
+    assert!(team.home.join("pre-merge-commit").exists() && team.home.join("post-merge").exists());
+    team.pm(&["rollback", "T1"]);
+    assert_eq!((fingerprint(&team, LOANS), team.status()), (before, format!(" M {LOANS}")));
+}
+
+#[test]
+fn post_merge_runs_in_the_checkout_itself_while_that_has_no_edits() {
+    let team = team();
+    commit_and_approve(&team, "T1");
+    team.hook("post-merge", "touch installed");
+    team.pm(&["merge"]);
+    assert_eq!(team.status(), "?? installed");
+}
+
+#[test]
+fn files_folders_links_and_modes_arrive_as_git_would_write_them() {
+    let team = team();
+    let tree = commit_work(&team, "T1", "apps/api/folder/a", "a\n");
+    let shell = |script: &str| {
+        assert!(tree.command("sh", &["-ec", &format!("cd apps/api; {script}")]).status().unwrap().success());
+        tree.commit_all("Rearrange");
+    };
+    shell("echo b > file; echo c > run; ln -s file link");
+    team.git(&["merge", "--quiet", "task/T1"]);
+    shell(
+        "rm -r folder file link; echo a > folder; mkdir file link; echo b > file/b; : > link/empty\n\
+         chmod +x run; ln -s run new-link; echo '*.bat eol=crlf' > .gitattributes; echo go > go.bat\n\
+         echo latin > \"$(printf 'caf\\351')\"",
+    );
+    team.pm(&["approve", "T1"]);
+    team.write(".git/info/exclude", "cache\n");
+    team.write("apps/api/folder/cache", "mine\n");
+    team.run_as("pm", &["merge"]).exits(1).complains("apps/api/folder/cache are in the way");
+    team.remove("apps/api/folder/cache");
+    team.pm(&["merge"]).prints("Merged T1");
+    assert_eq!((team.status(), team.read("apps/api/go.bat")), ("".into(), "go\r\n".into()));
+    assert!(team.path("apps/api/new-link").is_symlink());
+}
+
+#[test]
+fn a_sparse_checkout_stays_sparse() {
+    let team = team();
+    commit_work(&team, "T1", LOANS, "limit = 2\n");
+    commit_and_approve(&team, "T1");
+    team.git(&["sparse-checkout", "set", "team", "spec"]);
+    team.pm(&["merge"]).prints("Merged T1");
+    assert_eq!((team.status(), team.path("apps").exists()), ("".into(), false));
 }

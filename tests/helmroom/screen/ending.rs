@@ -7,6 +7,7 @@ use rustix::process::Signal;
 
 use super::ControlRoom;
 use crate::harness::{PROGRAM, TestProject, wait_until};
+use crate::hooks::{HELD_HOOK, assert_commit_outlasts};
 
 #[test]
 fn quitting_and_signals_restore_the_terminal() {
@@ -50,4 +51,21 @@ fn it_exits_when_its_terminal_closes_even_without_a_signal() {
     pair.master.try_clone_reader().unwrap().read_exact(&mut [0; 200]).unwrap();
     drop(pair);
     wait_until("the control room ends", || child.try_wait().unwrap().is_some());
+}
+
+#[test]
+fn a_commit_whose_hook_is_running_outlasts_the_control_room() {
+    for signal in [None, Some(Signal::HUP), Some(Signal::KILL)] {
+        let team = TestProject::team();
+        team.hook("pre-commit", HELD_HOOK);
+        let mut room = ControlRoom::open(&team);
+        room.press("a");
+        assert_commit_outlasts(&team, || {
+            match signal {
+                Some(signal) => room.signal(signal),
+                None => _ = room.press("q"),
+            }
+            room.exit_code();
+        });
+    }
 }

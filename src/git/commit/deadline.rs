@@ -1,0 +1,91 @@
+//! Runs hooks, and anything else that may hang, against a deadline.
+
+use std::io::{self, Read, Seek};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+
+use crate::error::{AboutFile, Error, Result};
+use crate::phrase::phrase;
+
+const OUTPUT_TAIL_BYTES: i64 = 2000;
+const POLL_INTERVAL: Duration = Duration::from_millis(2);
+/// Each signal is followed by this much time to clean up. Hook managers are written for Ctrl-C, and some
+/// clean up after no other signal.
+const ENDING: [(Signal, Duration); 3] = [
+    (Signal::INT, Duration::from_secs(5)),
+    (Signal::TERM, Duration::from_secs(2)),
+    (Signal::KILL, Duration::ZERO),
+];
+
+#[derive(Clone)]
+pub struct Deadline(Instant);
+
+impl Deadline {
+    pub fn after(timeout: Duration) -> Self {
+        Self(Instant::now() + timeout)
+    }
+
+    pub fn has_passed(&self) -> bool {
+        Instant::now() >= self.0
+    }
+
+    /// Runs the command until the deadline, and returns the end of its standard output.
+    pub(super) fn run(&self, name: &str, command: Command) -> Result<String> {
+        match self.wait_for(command).about(Path::new(name))? {
+            Some((true, output, _)) => Ok(output),
+            Some((false, output, errors)) => {
+                let said = format!("{output}{errors}");
+                let said = said.trim();
+                Err(Error::failed(phrase!("{name} failed: {said}", "{name} 失败：{said}")))
+            }
+            None => Err(Error::failed(phrase!("{name} did not finish in time", "{name} 未按时结束"))),
+        }
+    }
+
+    fn wait_for(&self, mut command: Command) -> io::Result<Option<(bool, String, String)>> {
+        // The output goes to files, since a child that the hook leaves behind would hold a pipe open.
+        let (output, errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        // In a process group of its own, the command gets no signal from the terminal.
+        let mut child =
+            command.stdout(output.try_clone()?).stderr(errors.try_clone()?).process_group(0).spawn()?;
+        loop {
+            if let Some(status) = child.try_wait()? {
+                return Ok(Some((status.success(), read_tail(output)?, read_tail(errors)?)));
+            }
+            if self.has_passed() {
+                return end_group(&mut child).map(|()| None);
+            }
+            std::thread::sleep(POLL_INTERVAL);
+        }
+    }
+}
+
+/// Waits for the whole group, since a hook's shell may end before the tool that it started has cleaned up.
+fn end_group(leader: &mut Child) -> io::Result<()> {
+    let group = Pid::from_child(leader);
+    for (signal, grace) in ENDING {
+        // This fails only if no process of ours is left in the group.
+        if kill_process_group(group, signal).is_err() {
+            break;
+        }
+        let grace = Deadline::after(grace);
+        while !grace.has_passed() {
+            if leader.try_wait()?.is_some() && test_kill_process_group(group).is_err() {
+                return Ok(());
+            }
+            std::thread::sleep(POLL_INTERVAL);
+        }
+    }
+    leader.wait().map(drop)
+}
+
+fn read_tail(mut file: std::fs::File) -> io::Result<String> {
+    file.seek(io::SeekFrom::End(-OUTPUT_TAIL_BYTES)).or_else(|_| file.seek(io::SeekFrom::Start(0)))?;
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
