@@ -126,7 +126,7 @@ impl Advance {
             let git = || checkout.git().index(index);
             let read_tree = || git().args(["read-tree", "--no-recurse-submodules", "-m"]);
             let commits = [self.from.as_str(), self.to.as_str()];
-            git().args(["update-index", "-q", "--refresh"]).output()?;
+            git().args(["update-index", "-q", "--unmerged", "--refresh"]).bytes()?;
             read_tree().args(["-u", "--dry-run"]).args(commits).bytes()?;
             read_tree().args(["-i"]).args(commits).bytes().map(drop)
         })?;
