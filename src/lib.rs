@@ -5,6 +5,7 @@ mod board;
 mod cli;
 mod config;
 mod error;
+mod evidence;
 mod files;
 mod git;
 mod history;

@@ -1,5 +1,6 @@
 //! Answers about the board as it stands.
 
+use super::evidence::EvidenceEntry;
 use serde::Serialize;
 
 use super::{AuditEntry, branch_of};
@@ -137,11 +138,12 @@ pub struct Show<'a> {
     commits: Vec<ObjectId>,
     warnings: Vec<&'a str>,
     markdown: &'a str,
+    evidence: EvidenceEntry<'a>,
 }
 
 impl<'a> Show<'a> {
     pub fn of(snapshot: &'a Snapshot, detail: &'a TaskDetail, language: Language) -> Self {
-        let TaskDetail { task, work, warnings } = detail;
+        let TaskDetail { task, work, warnings, evidence } = detail;
         Self {
             task: TaskEntry::of(snapshot, task),
             remark: &task.remark,
@@ -154,6 +156,7 @@ impl<'a> Show<'a> {
             commits: work.ids(),
             warnings: warnings.iter().map(|warning| warning.get(language)).collect(),
             markdown: snapshot.board.markdown(task),
+            evidence: EvidenceEntry::of(evidence, language),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Answers that come from git: diffs, the log, events and broken ownership rules.
 
+use super::evidence::EvidenceEntry;
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -28,11 +29,12 @@ pub struct Diff<'a> {
     files: Vec<FileEntry<'a>>,
     uncommitted: Vec<FileEntry<'a>>,
     drifts: Vec<DriftEntry<'a>>,
+    evidence: EvidenceEntry<'a>,
 }
 
 impl<'a> Diff<'a> {
     pub fn of(diff: &'a TaskDiff, shown: &'a Shown, with_patches: bool, language: Language) -> Self {
-        let TaskDiff { task, review, drifts } = diff;
+        let TaskDiff { task, review, drifts, evidence } = diff;
         let entries =
             |files: &'a [ReviewFile]| files.iter().map(|file| FileEntry::of(file, with_patches)).collect();
         Self {
@@ -45,6 +47,7 @@ impl<'a> Diff<'a> {
             files: entries(shown.files),
             uncommitted: entries(&review.uncommitted),
             drifts: drifts.iter().map(DriftEntry::of).collect(),
+            evidence: EvidenceEntry::of(evidence, language),
         }
     }
 }
@@ -182,6 +185,7 @@ pub struct LogEntry<'a> {
     tasks: &'a [TaskId],
     subject: &'a str,
     hand_edits: &'a [Event],
+    confirmed: Option<bool>,
 }
 
 impl<'a> LogEntry<'a> {
@@ -195,6 +199,7 @@ impl<'a> LogEntry<'a> {
             tasks: &entry.tasks,
             subject: entry.commit.subject(),
             hand_edits: &entry.events,
+            confirmed: entry.is_confirmed,
         }
     }
 }

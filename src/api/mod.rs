@@ -4,6 +4,7 @@
 
 mod board;
 mod changes;
+mod evidence;
 mod history;
 mod runs;
 mod setup;

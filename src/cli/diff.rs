@@ -41,6 +41,9 @@ impl Diff {
         for trespass in &review.trespasses {
             call.warn(trespass.describe().get(language));
         }
+        for message in diff.evidence.messages() {
+            call.warn(message.get(language));
+        }
         let why_empty = shown.why_empty.as_ref().map(|why| why.get(language));
         let heading = language.pick("Uncommitted changes:", "未提交的改动：");
         // A pipe gets the bytes as they are, so that a pager or `git apply` can take them.

@@ -44,6 +44,7 @@ impl Log {
 
 fn row(entry: &TimelineEntry, filter: &TimelineFilter, language: Language) -> [Cell; 5] {
     let commit = &entry.commit;
+    let actor = entry.role.as_ref().map_or_else(|| commit.author.clone(), RoleName::to_string);
     let by_hand = |moves: Phrase| say!(language, "by hand: {}", "手动修改：{}", moves.get(language));
     [
         (
@@ -51,7 +52,12 @@ fn row(entry: &TimelineEntry, filter: &TimelineFilter, language: Language) -> [C
             commit.time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string(),
         ),
         (Tone::Faint, commit.id.short().to_owned()),
-        (Tone::Active, entry.role.as_ref().map_or_else(|| commit.author.clone(), RoleName::to_string)),
+        match entry.caveat() {
+            Some(caveat) => {
+                (Tone::Bad, say!(language, "{actor} ({})", "{actor}（{}）", caveat.get(language)))
+            }
+            None => (Tone::Active, actor),
+        },
         (Tone::Plain, commit.subject().to_owned()),
         (Tone::Attention, entry.moves(filter).map(by_hand).unwrap_or_default()),
     ]

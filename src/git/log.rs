@@ -7,7 +7,7 @@ use super::{ObjectId, Repository, Trailer};
 use crate::board::RepoPath;
 use crate::error::Result;
 
-const FORMAT: &str = "--format=%H%n%P%n%an%n%ct%n%B";
+const FORMAT: &str = "--format=%H%n%P%n%an%n%ct%n%at%n%B";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Commit {
@@ -15,6 +15,8 @@ pub struct Commit {
     pub parents: Vec<ObjectId>,
     pub author: String,
     pub time: Timestamp,
+    /// A rebase keeps this time, and so does `git commit -C`.
+    pub authored: Timestamp,
     pub message: String,
 }
 
@@ -112,7 +114,8 @@ impl Repository {
 }
 
 fn parse_commit(record: &str) -> Option<Commit> {
-    let [id, parents, author, time, message] = record.splitn(5, '\n').collect::<Vec<_>>()[..] else {
+    let [id, parents, author, time, authored, message] = record.splitn(6, '\n').collect::<Vec<_>>()[..]
+    else {
         return None;
     };
     Some(Commit {
@@ -120,6 +123,8 @@ fn parse_commit(record: &str) -> Option<Commit> {
         parents: parents.split_whitespace().map(ObjectId::from).collect(),
         author: author.to_owned(),
         time: Timestamp::from_second(time.parse().ok()?).ok()?,
+        // A commit with a malformed author date is still listed.
+        authored: authored.parse().ok().and_then(|at| Timestamp::from_second(at).ok()).unwrap_or_default(),
         message: message.to_owned(),
     })
 }

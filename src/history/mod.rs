@@ -2,6 +2,7 @@
 
 mod approval;
 mod change;
+mod confirmation;
 mod drift;
 mod fork_point;
 mod mentions;
@@ -14,8 +15,8 @@ mod trespass;
 mod work;
 
 pub use approval::{
-    APPROVED_REFS, LostWork, REJECTED_REFS, approved_commits, is_approved_change_on_target, is_as_approved,
-    lost_dependency, lost_work, merge_state,
+    APPROVED_REFS, LostWork, REJECTED_REFS, Repeat, approved_commits, is_approved_change_on_target,
+    is_as_approved, lost_dependency, lost_work, merge_state, repeated_work,
 };
 pub use change::{Change, Changes, MergeState, Span};
 pub use drift::Drift;

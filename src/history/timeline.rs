@@ -1,5 +1,6 @@
 //! Reads from git who did what and when.
 
+use crate::history::confirmation::{Confirmer, claims_helmroom};
 use std::collections::HashMap;
 
 use crate::board::{Role, RoleName, TaskId};
@@ -9,7 +10,7 @@ use crate::history::PastBoards;
 use crate::history::past::task_paths;
 use crate::logging::LogFailure;
 use crate::parallel::{both, map_chunks};
-use crate::phrase::{Phrase, listed};
+use crate::phrase::{Phrase, listed, phrase};
 use crate::project::{Project, Snapshot};
 use crate::rules::events::{self, Event};
 use crate::rules::mention::Mentions;
@@ -21,6 +22,9 @@ pub struct TimelineEntry {
     pub role: Option<RoleName>,
     /// The action that helmroom carried out. A commit made by hand has none.
     pub action: Option<String>,
+    /// Whether helmroom did make the commit. It is `None` if the commit claims no such thing, and
+    /// at [`Depth::Commits`].
+    pub is_confirmed: Option<bool>,
     pub tasks: Vec<TaskId>,
     /// The commit's changes to the board.
     pub events: Vec<Event>,
@@ -35,18 +39,23 @@ pub struct TimelineFilter {
 /// Chooses the commits before and after which the board is read, to find their events.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Depth {
-    /// The board is read for no commit.
+    /// The board is read for no commit, and no commit is confirmed.
     Commits,
-    /// The board is read for commits made by hand. The subjects of helmroom's own commits say what
-    /// they did.
+    /// The board is read for commits that are made by hand or unconfirmed. The subjects of
+    /// helmroom's own commits say what they did.
     HandEdits,
     Everything,
 }
 
 impl Depth {
-    fn reads(self, commit: &Commit) -> bool {
-        self == Self::Everything || (self == Self::HandEdits && commit.trailer(Trailer::Role).is_none())
+    fn reads(self, commit: &Commit, is_confirmed: Option<bool>) -> bool {
+        self == Self::Everything || (self == Self::HandEdits && may_hold_hand_edits(commit, is_confirmed))
     }
+}
+
+/// helmroom's record of outside edits is confirmed too, and names no role.
+fn may_hold_hand_edits(commit: &Commit, is_confirmed: Option<bool>) -> bool {
+    is_confirmed != Some(true) || commit.trailer(Trailer::Role).is_none()
 }
 
 /// A hand edit shows only when the board is read before and after it, so a filter looks at no more
@@ -54,11 +63,16 @@ impl Depth {
 const HAND_EDITS_SEARCHED: usize = 400;
 const FILTERED_PAGE: usize = 500;
 const COMMITS_FOR_A_THREAD: usize = 20;
-const COMMITS_SEARCHED_FOR_A_ROLE: usize = 5000;
+const COMMITS_SEARCHED_BY_A_FILTER: usize = 5000;
 
 const MOVES_NAMED: usize = 3;
 
 impl TimelineEntry {
+    /// Returns the word that marks a commit which claims to be helmroom's, if nothing confirms that.
+    pub fn caveat(&self) -> Option<Phrase> {
+        (self.is_confirmed == Some(false)).then(|| phrase!("unconfirmed", "未经确认"))
+    }
+
     /// Describes the commit's changes of state to the tasks that `filter` admits, if it made any.
     pub fn moves(&self, filter: &TimelineFilter) -> Option<Phrase> {
         let events = self.events.iter().filter(|event| filter.task.is_none() || event.task == filter.task);
@@ -80,7 +94,8 @@ pub fn timeline(
     limit: usize,
     depth: Depth,
 ) -> Result<Vec<TimelineEntry>> {
-    let commits = candidate_commits(project, snapshot, filter, limit)?;
+    let mut confirmer = (depth != Depth::Commits).then(|| Confirmer::new(project, snapshot)).transpose()?;
+    let commits = candidate_commits(project, snapshot, filter, limit, confirmer.as_mut())?;
     let mentions = Mentions::of(&snapshot.board.tasks);
     let mut past = PastBoards::new(project, snapshot)?;
     let mut entries = Vec::new();
@@ -89,8 +104,16 @@ pub fn timeline(
         let changes = project.repository.changes_of(page.iter().map(|commit| &commit.id))?;
         let paths_of =
             |commit: &Commit| changes.get(&commit.id).into_iter().flatten().flat_map(FileChange::paths);
+        let mut confirmed = HashMap::new();
+        if let Some(confirmer) = &mut confirmer {
+            for commit in page {
+                let own = changes.get(&commit.id).map_or(&[][..], Vec::as_slice);
+                confirmed.extend(confirmer.confirm(commit, own)?.map(|answer| (&commit.id, answer)));
+            }
+        }
         let is_read = |commit: &&Commit| {
-            depth.reads(commit) && paths_of(commit).any(|path| snapshot.is_board_file(path))
+            depth.reads(commit, confirmed.get(&commit.id).copied())
+                && paths_of(commit).any(|path| snapshot.is_board_file(path))
         };
         // One task's entries seldom fill the limit, so the whole page is read ahead.
         let ahead: Vec<&Commit> = page.iter().filter(|_| filter.task.is_some()).filter(is_read).collect();
@@ -122,7 +145,8 @@ pub fn timeline(
                 }
             }
             let action = commit.trailer(Trailer::Action).map(str::to_owned);
-            let entry = TimelineEntry { commit: commit.clone(), role, action, tasks, events };
+            let is_confirmed = confirmed.get(&commit.id).copied();
+            let entry = TimelineEntry { commit: commit.clone(), role, action, is_confirmed, tasks, events };
             if filter.admits(&entry) {
                 entries.push(entry);
             }
@@ -155,22 +179,27 @@ fn candidate_commits(
     snapshot: &Snapshot,
     filter: &TimelineFilter,
     limit: usize,
+    confirmer: Option<&mut Confirmer>,
 ) -> Result<Vec<Commit>> {
     let log = |query: LogQuery| project.repository.log(&query);
     let Some(task) = &filter.task else {
-        let limit = if filter.role.is_some() { limit.max(COMMITS_SEARCHED_FOR_A_ROLE) } else { limit };
-        return log(LogQuery { limit: Some(limit), ..LogQuery::default() });
+        let limit = if filter.role.is_some() { limit.max(COMMITS_SEARCHED_BY_A_FILTER) } else { limit };
+        let mut commits = log(LogQuery { limit: Some(limit), ..LogQuery::default() })?;
+        if let Some(role) = &filter.role {
+            commits.retain(|commit| {
+                commit.trailer(Trailer::Role).is_none_or(|named| role.is(&RoleName::from(named)))
+            });
+        }
+        return Ok(commits);
     };
     let naming = LogQuery { containing: vec![task.to_string()], ..LogQuery::default() };
-    let by_hand = LogQuery {
-        containing: vec![Trailer::Role.prefix().to_owned()],
-        invert: true,
+    let on_board = LogQuery {
         paths: task_paths(snapshot),
-        limit: Some(HAND_EDITS_SEARCHED),
+        limit: Some(COMMITS_SEARCHED_BY_A_FILTER),
         ..LogQuery::default()
     };
-    let (commits, by_hand) = both(|| log(naming), || log(by_hand));
-    let (mut commits, by_hand) = (commits?, by_hand?);
+    let (commits, on_board) = both(|| log(naming), || log(on_board));
+    let (mut commits, by_hand) = (commits?, latest_by_hand(project, on_board?, confirmer)?);
     // Times are in whole seconds, so ancestry orders the commits of the same second.
     for commit in by_hand.into_iter().rev() {
         if !commits.iter().any(|known| known.id == commit.id) {
@@ -183,6 +212,35 @@ fn candidate_commits(
         }
     }
     Ok(commits)
+}
+
+/// Returns the latest of the commits that may hold hand edits.
+fn latest_by_hand(
+    project: &Project,
+    mut commits: Vec<Commit>,
+    confirmer: Option<&mut Confirmer>,
+) -> Result<Vec<Commit>> {
+    let Some(confirmer) = confirmer else {
+        commits.retain(|commit| commit.trailer(Trailer::Role).is_none());
+        commits.truncate(HAND_EDITS_SEARCHED);
+        return Ok(commits);
+    };
+    commits.retain(|commit| may_hold_hand_edits(commit, Some(confirmer.is_listed(commit))));
+    let mut by_hand = Vec::new();
+    for page in commits.chunks(FILTERED_PAGE) {
+        let claiming = page.iter().filter(|commit| claims_helmroom(commit));
+        let changes = project.repository.changes_of(claiming.map(|commit| &commit.id))?;
+        for commit in page {
+            let own = changes.get(&commit.id).map_or(&[][..], Vec::as_slice);
+            if may_hold_hand_edits(commit, confirmer.confirm(commit, own)?) {
+                by_hand.push(commit.clone());
+            }
+            if by_hand.len() == HAND_EDITS_SEARCHED {
+                return Ok(by_hand);
+            }
+        }
+    }
+    Ok(by_hand)
 }
 
 impl TimelineFilter {

@@ -245,7 +245,7 @@ fn working() -> [Tool; 7] {
         Tool::new(
             "ack",
             Audience::Agents,
-            "Use when `brief` says that your task's context has changed, once you have brought your work in line.",
+            "Use when `brief` says that your task or its context has changed, once you have brought your work in line.",
             |client, with::OneTask { id }| {
                 client.change(|project, caller| ops::acknowledge(project, caller, &id.into()))
             },

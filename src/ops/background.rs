@@ -25,7 +25,8 @@ pub enum BackgroundCommand {
     Commit,
     Plan(String),
     Merge(TaskId),
-    RollBack(TaskId),
+    /// The text is the PM's reason.
+    RollBack(TaskId, Option<String>),
     Restart(RoleName),
     TakeOver(RoleName, Option<TaskId>),
 }
@@ -51,7 +52,7 @@ impl BackgroundCommand {
             Self::Commit => phrase!("Commit the board", "提交任务板"),
             Self::Plan(text) => phrase!("Plan: {text}", "规划：{text}"),
             Self::Merge(task) => phrase!("Merge {task}", "合并 {task}"),
-            Self::RollBack(task) => phrase!("Roll back {task}", "回滚 {task}"),
+            Self::RollBack(task, _) => phrase!("Roll back {task}", "回滚 {task}"),
             Self::Restart(role) => phrase!("Restart {role}", "重启 {role}"),
             Self::TakeOver(role, _) => phrase!("Take over from {role}", "接管 {role}"),
         }
@@ -69,8 +70,8 @@ impl BackgroundCommand {
                 Report { drafts: drafts.into_iter().map(|task| task.id).collect(), ..Report::default() }
             }
             Self::Merge(task) => Report::saying(merge_one(project, caller, task)?),
-            Self::RollBack(task) => {
-                let rolled_back = super::roll_back(project, caller, task, None)?;
+            Self::RollBack(task, reason) => {
+                let rolled_back = super::roll_back(project, caller, task, reason.as_deref())?;
                 Report { warnings: rolled_back.warnings, ..Report::saying(rolled_back.summary) }
             }
             Self::Restart(role) => Report::saying(super::restart(project, caller, role)?.summary),

@@ -1,5 +1,6 @@
 //! Reading the board and its history. Anyone may, and nothing is changed or run.
 
+use crate::evidence::{Evidence, evidence_of};
 use std::path::Path;
 
 use crate::board::{Explanation, RoleName, State, Task, TaskId};
@@ -23,7 +24,9 @@ pub use crate::write::read_consistent as read;
 pub struct TaskDetail<'a> {
     pub task: &'a Task,
     pub work: Work,
+    /// These include the warnings of the evidence.
     pub warnings: Vec<Phrase>,
+    pub evidence: Evidence,
 }
 
 pub fn show<'a>(project: &Project, snapshot: &'a Snapshot, id: &TaskId) -> Result<TaskDetail<'a>> {
@@ -33,13 +36,21 @@ pub fn show<'a>(project: &Project, snapshot: &'a Snapshot, id: &TaskId) -> Resul
     let mut warnings: Vec<Phrase> = problems.map(describe_problem).collect();
     warnings.extend(snapshot.alerts_on(task).map(Alert::describe));
     warnings.extend(history::audit_task(project, snapshot, task, &work)?.lines());
-    Ok(TaskDetail { task, work, warnings })
+    let evidence = evidence_of(project, snapshot, task, &work)?;
+    warnings.extend(evidence.messages().cloned());
+    Ok(TaskDetail { task, work, warnings, evidence })
+}
+
+pub fn evidence(project: &Project, snapshot: &Snapshot, id: &TaskId) -> Result<Evidence> {
+    let task = snapshot.task(id)?;
+    evidence_of(project, snapshot, task, &history::work_of(project, snapshot, task)?)
 }
 
 pub struct TaskDiff {
     pub task: Task,
     pub review: Review,
     pub drifts: Vec<Drift>,
+    pub evidence: Evidence,
 }
 
 /// The committed part of a review that was asked for.
@@ -51,7 +62,13 @@ pub struct Shown<'a> {
 pub fn diff(project: &Project, snapshot: &Snapshot, id: &TaskId) -> Result<TaskDiff> {
     let task = snapshot.task(id)?;
     let review = history::review_of(project, snapshot, task)?;
-    Ok(TaskDiff { task: task.clone(), review, drifts: history::drifts_of(project, snapshot, &[task])? })
+    let evidence = evidence_of(project, snapshot, task, &review.work)?;
+    Ok(TaskDiff {
+        task: task.clone(),
+        review,
+        drifts: history::drifts_of(project, snapshot, &[task])?,
+        evidence,
+    })
 }
 
 impl TaskDiff {

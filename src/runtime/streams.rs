@@ -1,5 +1,6 @@
 //! Carries a process tree's input and output, line by line and in bounded memory.
 
+use crate::board::Task;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -25,6 +26,7 @@ struct HandleState {
     is_cancelled: bool,
     tree: Option<KillHandle>,
     messages: Vec<Message>,
+    task: Option<Task>,
 }
 
 impl RunHandle {
@@ -45,8 +47,14 @@ impl RunHandle {
         self.state().is_cancelled
     }
 
-    pub fn offer(&self, messages: Vec<Message>) {
-        self.state().messages = messages;
+    /// Passes on the messages that wait for the agent, and its task as the board now has it.
+    pub fn offer(&self, messages: Vec<Message>, task: Option<Task>) {
+        let mut state = self.state();
+        (state.messages, state.task) = (messages, task);
+    }
+
+    pub(super) fn take_task(&self) -> Option<Task> {
+        self.state().task.take()
     }
 
     pub(super) fn take_messages(&self) -> Vec<Message> {

@@ -128,6 +128,22 @@ impl Ledger {
         self.records.iter().flat_map(|record| &record.facts)
     }
 
+    /// Returns every decision, including those that were undone.
+    pub fn decisions(&self) -> impl Iterator<Item = &Decision> {
+        self.records.iter().filter_map(Record::as_decision)
+    }
+
+    /// Returns each time at which the task was recorded as reaching the state.
+    pub fn times_reached(&self, task: &str, state: State) -> impl Iterator<Item = Timestamp> {
+        let is_it =
+            move |fact: &Fact| matches!(fact, Fact::State(id, mark) if id.is(task) && mark.state == state);
+        self.records.iter().filter(move |record| record.facts.iter().any(is_it)).map(|record| record.at)
+    }
+
+    pub fn begun(&self) -> Option<Timestamp> {
+        self.records.first().map(|record| record.at)
+    }
+
     /// Returns when the PM last accepted the board as it was.
     pub fn last_accepted(&self) -> Option<Timestamp> {
         let accepts = |record: &&Record| match &record.kind {

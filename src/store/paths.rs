@@ -48,6 +48,8 @@ impl StoreFolder {
 #[derive(Clone, Copy)]
 pub enum StoreFile {
     Ledger,
+    /// Lists the commits that helmroom has made.
+    OwnCommits,
     Log,
     Drafts,
     /// Names the commit that was last about to be put on a branch.
@@ -70,6 +72,7 @@ impl StoreFile {
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Ledger => "ledger.jsonl",
+            Self::OwnCommits => "commits.jsonl",
             Self::Log => "helmroom.log",
             Self::Drafts => "drafts/drafts.json",
             Self::CommitAttempt => "attempt",

@@ -1,6 +1,7 @@
 //! What reaches the control room, and what it asks for in return.
 
 use super::decision::Decision;
+use crate::evidence::Evidence;
 use crate::ops::background::{BackgroundCommand, Report};
 use crate::ops::live::Update;
 use crate::ops::{CommitOutcome, EditorCopy, Receipt};
@@ -31,6 +32,7 @@ pub enum Message {
     Brief(Result<String>),
     Summarized(Arc<HistorySummary>),
     Loaded(DiffSubject, Result<Arc<LoadedDiff>>),
+    Evidence(TaskId, Result<Evidence>),
     Coloured(Chunk, Colours),
     Timeline(TimelineFilter, Result<Vec<TimelineEntry>>),
     /// An approval was held back, since the task has changes that were not shown.
@@ -62,6 +64,7 @@ pub enum Job {
     Brief(RunId),
     SaveDraft(TaskId, ReviewDraft),
     Load(DiffSubject, Arc<Snapshot>),
+    Evidence(TaskId, Arc<Snapshot>),
     Colour(Chunk, Arc<ReviewFile>),
     Timeline(TimelineFilter, usize, Arc<Snapshot>),
     /// Summarizes the history again, since agents may have gone quiet.

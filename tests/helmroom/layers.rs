@@ -6,13 +6,14 @@ use regex::Regex;
 use walkdir::WalkDir;
 
 /// The lowest layer comes first. A module that is not listed is a helper that sits below `board`.
-const LAYERS: [&[&str]; 12] = [
+const LAYERS: [&[&str]; 13] = [
     &["board"],
     &["error"],
     &["rules", "git"],
     &["config", "store"],
     &["project"],
     &["history"],
+    &["evidence"],
     &["write"],
     &["watch"],
     &["runtime"],

@@ -5,10 +5,12 @@
 mod briefs;
 mod commits;
 mod confinement;
+mod confirmation;
 mod decisions;
 mod demo;
 mod diff;
 mod duties;
+mod evidence;
 mod faults;
 mod following;
 mod harness;

@@ -118,6 +118,11 @@ impl Adapter {
         self.protocol.keeps_running_when_done() && self.out.is_input_closed
     }
 
+    /// Names the sub-agents that the program has reported as stopped, without the agent having asked for that.
+    pub fn stopped_subagents(&self) -> Vec<&str> {
+        self.out.subagents.stopped()
+    }
+
     /// Returns why the run failed, if it did. There is no exit code after a signal.
     pub fn finish(&mut self, exit_code: Option<i32>) -> Option<Fault> {
         let by_exit = self.protocol.exit_fault(exit_code, self.stderr_fault.clone());

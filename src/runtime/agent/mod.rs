@@ -13,6 +13,7 @@ mod program;
 mod servers;
 mod settings;
 mod steps;
+mod subagents;
 #[cfg(test)]
 mod tests;
 mod vendors;

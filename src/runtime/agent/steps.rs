@@ -1,5 +1,6 @@
 //! Collects one run's steps, and remembers what must be said only once.
 
+use super::subagents::Subagents;
 use std::collections::VecDeque;
 use std::mem;
 use std::path::{Path, PathBuf};
@@ -27,6 +28,7 @@ pub(super) struct Steps {
     pub session: Option<String>,
     pub failure: Option<Fault>,
     pub is_input_closed: bool,
+    pub subagents: Subagents,
 }
 
 impl Steps {

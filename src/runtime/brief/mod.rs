@@ -2,12 +2,15 @@
 
 mod duty;
 mod pm;
+mod rollback;
 
 pub use self::duty::run_brief;
 use self::duty::{write_manual_prompt, write_work};
 use self::pm::write_pm_brief;
+use self::rollback::write_rollback;
 use crate::board::{EntryKind, RepoPath, Role, RoleName, State, Task, TaskId};
 use crate::error::{Error, Result};
+use crate::evidence;
 use crate::git::FileChange;
 use crate::history;
 use crate::language::Language;
@@ -89,6 +92,7 @@ pub fn manual_brief(
     let is_check = task.is_some_and(|task| task.state.is_handed_in() && snapshot.team.may_check(name, task));
     let duty = if is_check { Duty::Verifier } else { duty };
     write_warnings(project, &mut page, snapshot, name, task)?;
+    write_unread(project, &mut page, snapshot, name, task)?;
     write_role(project, &mut page, snapshot, name)?;
     page.section("How to report", "如何汇报", protocol(language).replace("ROLE", name.as_str()));
     write_manual_prompt(project, &mut page, snapshot, name, duty)?;
@@ -149,6 +153,33 @@ fn write_warnings(
         ));
     }
     page.section("Changed since you claimed the task", "领取任务之后的变更", changes);
+    Ok(())
+}
+
+/// Reading a brief records nothing, so an agent that somebody else started says so with `ack`.
+fn write_unread(
+    project: &Project,
+    page: &mut Page,
+    snapshot: &Snapshot,
+    name: &RoleName,
+    task: Option<&Task>,
+) -> Result<()> {
+    let is_at_work = |task: &&Task| task.is_owned_by(name) && task.state == State::InProgress;
+    let Some(task) = task.filter(is_at_work) else { return Ok(()) };
+    let (unread, language, id) =
+        (evidence::unread_by_owner(project, snapshot, task)?, page.language, &task.id);
+    if !unread.is_empty() {
+        let request = say!(
+            language,
+            "Bring your work in line, then run `helmroom --as {name} ack {id}`.",
+            "按此调整你的工作，然后运行 `helmroom --as {name} ack {id}`。"
+        );
+        page.section(
+            "New in your task",
+            "任务中的新内容",
+            quoted("", "text", &unread.text(language)) + &request,
+        );
+    }
     Ok(())
 }
 
@@ -245,6 +276,7 @@ fn write_task(
         if is_own { "你的任务" } else { "任务" },
         quoted(&heading, "markdown", snapshot.board.markdown(task)) + &wait.unwrap_or_default(),
     );
+    write_rollback(project, page, snapshot, task)?;
     let review = task.latest(EntryKind::Review).map(|entry| entry.text.as_str());
     let rejection = snapshot
         .ledger_state

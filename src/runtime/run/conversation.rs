@@ -1,6 +1,7 @@
 //! Follows one start of an agent program: it records the program's events, passes messages to it, and ends it
 //! at a limit.
 
+use crate::evidence::Unread;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -14,7 +15,7 @@ use super::transcript::Note;
 use crate::config::{AgentProgram, CommandLine, Engine, McpServer, RoleConfig};
 use crate::error::{AboutFile, Error, Result};
 use crate::logging::LogFailure;
-use crate::phrase::{Phrase, phrase, say};
+use crate::phrase::{Phrase, listed, phrase, say};
 use crate::rules::running::{Message, RunFact};
 use crate::runtime::agent::{self, Adapter, AgentEvent, Assignment, Fault, FaultKind, Step};
 use crate::runtime::launch::{Access, Launch};
@@ -22,10 +23,11 @@ use crate::runtime::process;
 use crate::runtime::streams::{OutputTail, ProcessStreams, StreamEvent};
 use crate::runtime::worktree::Worktree;
 use crate::runtime::{sandbox, subprocess};
-use crate::store::journal::{Phase, Run, RunOutcome};
+use crate::store::journal::{Phase, Run, RunOutcome, SeenTask};
 use crate::write;
 
 const FILES_LISTED: usize = 200;
+const SUBAGENTS_NAMED: usize = 5;
 /// An agent that has handed in its work and then says nothing for this long has nothing more to say.
 const IDLE_AFTER_HAND_IN: Duration = Duration::from_secs(30);
 /// A program that has finished gets this long to save its session and exit.
@@ -199,7 +201,7 @@ impl Conversation<'_, '_> {
         let last_text =
             Some(self.last_text.as_str()).filter(|words| !words.is_empty()).or(self.output.last());
         self.context.log.run.result.summary = last_text.unwrap_or_default().trim().to_owned();
-        match (early_outcome, fault) {
+        let outcome = match (early_outcome, fault) {
             (Some(outcome), _) => outcome,
             _ if exit.was_stopped => RunOutcome::Stopped,
             _ if let Some(error) = &exit.publish_error => {
@@ -208,7 +210,17 @@ impl Conversation<'_, '_> {
             (None, Some(fault)) if fault.kind == FaultKind::Other => self.failure(program, exit.code, &fault),
             (None, Some(fault)) => outcome_of(fault),
             (None, None) => RunOutcome::Delivered,
+        };
+        let stopped = self.adapter.stopped_subagents();
+        self.context.has_stopped_subagent = !stopped.is_empty();
+        if outcome == RunOutcome::Delivered && !stopped.is_empty() {
+            let (name, stopped) = (agent::name(program), listed(stopped.iter().take(SUBAGENTS_NAMED)));
+            return RunOutcome::Failed(phrase!(
+                "the work is unfinished: {name} ended with a sub-agent stopped: {stopped}",
+                "工作尚未完成：{name} 结束时有子 agent 被中止：{stopped}"
+            ));
         }
+        outcome
     }
 
     fn failure(&self, program: &AgentProgram, code: Option<i32>, fault: &Fault) -> RunOutcome {
@@ -263,8 +275,30 @@ impl Conversation<'_, '_> {
                 .or_log("record that a message was delivered");
             steps.extend(sending);
         }
+        steps.extend(self.tell_of_changes().unwrap_or_default());
         self.context.publish();
         steps
+    }
+
+    /// Tells the agent what has changed in its task, if anything has and its program takes messages.
+    fn tell_of_changes(&mut self) -> Option<Vec<Step>> {
+        let (task, snapshot, run) =
+            (self.context.handle.take_task()?, self.context.snapshot, &self.context.log.run);
+        let unread = Unread::since(run.seen.as_ref()?, snapshot, &task, &run.role);
+        if unread.is_empty() {
+            return None;
+        }
+        let (language, id) = (snapshot.board.language, &task.id);
+        let changes = unread.text(language);
+        let text = say!(
+            language,
+            "{id} has changed since you read it. Bring your work in line.\n{changes}",
+            "{id} 在你阅读之后有变更，请按此调整你的工作。\n{changes}"
+        );
+        let sending = self.adapter.tell(&text)?;
+        self.context.log.write(&Note::of(Phrase::verbatim(changes)));
+        self.context.log.run.seen = Some(SeenTask::of(&task));
+        Some(sending)
     }
 
     fn apply(&mut self, steps: Vec<Step>) {

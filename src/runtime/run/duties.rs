@@ -73,6 +73,7 @@ impl RunContext<'_> {
             (RunOutcome::Delivered | RunOutcome::Failed(_), None) if has_asked => {
                 return Ok(RunOutcome::Asked);
             }
+            (unfinished, _) if self.has_stopped_subagent => return Ok(unfinished),
             (RunOutcome::Delivered, _) | (RunOutcome::Failed(_) | RunOutcome::ContextFull, Some(_)) => {}
             (other, _) => return Ok(other),
         }

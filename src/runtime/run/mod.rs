@@ -27,7 +27,7 @@ use crate::phrase::{Phrase, listed, phrase};
 use crate::project::{AcceptedSnapshot, Project};
 use crate::rules::Duty;
 use crate::rules::running::{Notice, RunFact};
-use crate::store::journal::{CheckResult, Run, RunLog, RunOutcome, RunResult};
+use crate::store::journal::{CheckResult, Run, RunLog, RunOutcome, RunResult, SeenTask};
 use crate::write;
 use crate::write::plan::running::plan_log;
 
@@ -60,6 +60,8 @@ struct RunContext<'a> {
     /// Set while publishing fails, so that the failure is logged once and not at each tick.
     publish_has_failed: bool,
     has_waited_for_board: bool,
+    /// Set if the program ended with a sub-agent stopped, so that even work that was handed in is unfinished.
+    has_stopped_subagent: bool,
 }
 
 pub fn blocks_of(task: &Task) -> usize {
@@ -90,6 +92,7 @@ pub fn execute(project: &Project, snapshot: &AcceptedSnapshot, job: &Job, handle
         published: log.run.clone(),
         publish_has_failed: false,
         has_waited_for_board: false,
+        has_stopped_subagent: false,
         log,
     };
     let outcome = context.work().unwrap_or_else(|error| match error.kind {
@@ -152,12 +155,16 @@ impl RunContext<'_> {
         let task = self.job.task.as_ref().map(|task| now.task(&task.id)).transpose()?;
         let brief = brief::run_brief(self.project, &now, &self.log.run.role, self.job.duty, task, &notes)?;
         self.log.run.worktree.clone_from(&worktree.path);
-        let outcome = self.converse(
-            worktree,
-            access,
-            brief.text,
-            waiting.iter().map(|message| message.sent).collect(),
-        )?;
+        let briefed = task.map(SeenTask::of);
+        self.log.run.seen.clone_from(&briefed);
+        let delivered = waiting.iter().map(|message| message.sent).collect();
+        let outcome = self.converse(worktree, access, brief.text, delivered)?;
+        // A program that broke off may not have got to what it was told meanwhile.
+        if outcome != RunOutcome::Delivered {
+            self.log.run.seen = briefed;
+        }
+        // A review reads what the agent saw as soon as the task is submitted.
+        self.publish();
         self.await_team_board().map(|()| outcome)
     }
 

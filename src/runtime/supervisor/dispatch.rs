@@ -65,9 +65,10 @@ impl Supervisor<'_> {
     pub(super) fn dispatch(&mut self, snapshot: &Arc<AcceptedSnapshot>, now: Timestamp) -> PassResult {
         for active in &self.active {
             if active.is_wanted(snapshot) {
-                active
-                    .handle
-                    .offer(snapshot.ledger_state.running.waiting_for(&active.role, now).cloned().collect());
+                active.handle.offer(
+                    snapshot.ledger_state.running.waiting_for(&active.role, now).cloned().collect(),
+                    snapshot.board.task(active.task.as_str()).cloned(),
+                );
             } else {
                 active.handle.cancel();
             }

@@ -5,6 +5,7 @@
 
 mod log;
 mod run;
+mod seen;
 
 use crate::files;
 use crate::logging::LogFailure;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::log::RunLog;
 pub use self::run::{CheckResult, Phase, Run, RunId, RunOutcome, RunResult, Usage, short_count};
+pub use self::seen::SeenTask;
 use super::{Lock, Store, StoreFolder};
 use crate::board::{RoleName, TaskId};
 use crate::error::{AboutFile, Result};

@@ -1,5 +1,6 @@
 //! One start of one agent, and how it came out.
 
+use super::SeenTask;
 use std::ops::AddAssign;
 use std::path::PathBuf;
 
@@ -37,6 +38,9 @@ pub struct Run {
     pub blocks: usize,
     /// The run handed in this commit.
     pub tip: Option<String>,
+    /// The task as the agent last had it, from its brief or from a later message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seen: Option<SeenTask>,
     pub phase: Phase,
     pub started: Timestamp,
     /// This is when the agent last printed something, or when the run ended.

@@ -117,6 +117,8 @@ pub struct App {
     pub is_split: bool,
     pub is_zoomed: bool,
     pub detail: Option<Detail>,
+    /// These warnings are about the task whose detail view is open.
+    pub evidence_warnings: Vec<Phrase>,
     pub dialog: Option<Dialog>,
     pub notice: Option<Notice>,
     pub layout: FrameLayout,
@@ -161,6 +163,7 @@ impl App {
             is_split: false,
             is_zoomed: false,
             detail: None,
+            evidence_warnings: Vec::new(),
             dialog: None,
             notice: drafts.as_ref().err().cloned().map(Notice::Failure),
             layout: FrameLayout::default(),
@@ -181,6 +184,7 @@ impl App {
 
     pub fn update(&mut self, message: Message, now: Timestamp) -> Vec<Effect> {
         self.now = now;
+        let open_task = self.detail.as_ref().map(|detail| detail.task.clone());
         match message {
             Message::Input(event) => self.handle_input(event),
             Message::Drawn => self.after_drawing(),
@@ -195,6 +199,7 @@ impl App {
             }
             Message::Summarized(summary) => self.take_summary(summary),
             Message::Loaded(subject, loaded) => self.take_loaded(&subject, loaded),
+            Message::Evidence(task, evidence) => self.take_evidence(task, evidence),
             Message::Coloured(chunk, colours) => self.take_colours(chunk, colours),
             Message::Timeline(filter, Ok(entries)) if filter == self.timeline.filter => {
                 self.timeline.take(entries)
@@ -205,6 +210,10 @@ impl App {
             Message::Committed(receipt, outcome) => self.take_committed(receipt, outcome),
             Message::EditorReady(copy) => self.effects.push(Effect::RunEditor(copy)),
             Message::Timeline(_, Err(error)) | Message::Trouble(error) => self.fail(error),
+        }
+        if self.detail.as_ref().map(|detail| &detail.task) != open_task.as_ref() {
+            self.evidence_warnings.clear();
+            self.reload_evidence();
         }
         std::mem::take(&mut self.effects)
     }
@@ -257,6 +266,7 @@ impl App {
             return self.summarize_if_quiet();
         }
         self.arrange();
+        self.reload_evidence();
         match self.tab {
             Tab::Review => self.reload_review(),
             Tab::Timeline if update.git_changed => self.read_timeline(),

@@ -56,13 +56,7 @@ impl App {
             (Action::Plan, ..) => self.start_typing(Purpose::Plan),
             (Action::ReleaseAll, ..) => self.perform(Decision::ReleaseAll),
             (Action::Merge, _, Some(task)) => self.send_on(BackgroundCommand::Merge(task)),
-            (Action::RollBack, _, Some(task)) => self.confirm(
-                BackgroundCommand::RollBack(task),
-                phrase!(
-                    "A new commit reverts it, and it is reopened.",
-                    "会用一个新提交撤回它，并重新打开任务。"
-                ),
-            ),
+            (Action::RollBack, _, Some(task)) => self.start_typing(Purpose::RollBack(task)),
             (Action::Tell, Some(role), _) => self.start_typing(Purpose::Tell(role)),
             (Action::Restart, Some(role), _) => self.send_on(BackgroundCommand::Restart(role)),
             (Action::TakeOver, Some(role), _) => {
@@ -122,6 +116,11 @@ impl App {
 
     pub(super) fn take_report(&mut self, command: &BackgroundCommand, outcome: Result<Report>) {
         self.commands.retain(|going| going != command);
+        if let (BackgroundCommand::RollBack(task, _), Ok(_)) = (command, &outcome)
+            && let Some(key) = Purpose::RollBack(task.clone()).draft_key()
+        {
+            self.clear_draft_text(&key);
+        }
         match (command, outcome) {
             (_, Err(error)) => self.fail(error),
             (BackgroundCommand::Plan(_), Ok(plan)) => {
@@ -144,10 +143,7 @@ impl App {
             // The footer has no room for warnings.
             (_, Ok(report)) => self.fail(Error::failed(Phrase::from_fn(|language| {
                 let lines = [&report.summary].into_iter().chain(&report.warnings);
-                lines.map(|line| line.get(language)).collect::<Vec<_>>().join(
-                    "
-",
-                )
+                lines.map(|line| line.get(language)).collect::<Vec<_>>().join("\n")
             }))),
         }
     }

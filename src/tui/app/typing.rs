@@ -85,7 +85,11 @@ impl App {
         let draft = purpose.draft_key();
         let has_comments =
             matches!(&purpose, Purpose::Reject(task) if !self.draft(Some(task)).comments.is_empty());
-        if draft.is_some() && text.is_empty() && !has_comments && !matches!(purpose, Purpose::Retry(_)) {
+        if draft.is_some()
+            && text.is_empty()
+            && !has_comments
+            && !matches!(purpose, Purpose::Retry(_) | Purpose::RollBack(_))
+        {
             return self.tell(phrase!("Type something first, or Esc", "请先输入内容，或按 Esc"));
         }
         self.dialog = None;
@@ -96,6 +100,10 @@ impl App {
             Purpose::Answer(task) => Decision::Answer(task, text),
             Purpose::Retry(task) => Decision::Retry(task, Retry { hint: Some(text), ..Retry::default() }),
             Purpose::Tell(role) => Decision::Tell(role, text),
+            Purpose::RollBack(task) => {
+                return self
+                    .begin(BackgroundCommand::RollBack(task, Some(text).filter(|text| !text.is_empty())));
+            }
             Purpose::Plan => return self.send_on(BackgroundCommand::Plan(text)),
             Purpose::Add => Decision::Add(new_task(&text)),
             Purpose::Comment(..) | Purpose::Search => return self.lay_out(),

@@ -1,14 +1,15 @@
 //! The state of an open diff, which shows a task's work or one commit.
 
+use crate::ops::TaskDiff;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::diff::{Chunk, Colours, DiffRows, File, Row, Section, number_of};
 use super::{Query, step_within};
-use crate::board::{Task, TaskId};
+use crate::board::TaskId;
 use crate::error::Error;
 use crate::git::{Commit, DiffLine, LineKind, ObjectId};
-use crate::history::{Drift, Origin, Review, ReviewFile, Trespass};
+use crate::history::{Drift, Origin, ReviewFile, Trespass};
 use crate::phrase::{Phrase, phrase, plural};
 use crate::rules::ledger_state::{LineComment, Round};
 use crate::rules::verification::{self, Finding};
@@ -44,7 +45,8 @@ impl LoadedDiff {
         Self { work: files(reviews, Section::Work), why_empty, ..Self::default() }
     }
 
-    pub fn of_task(task: &Task, review: Review, drifts: Vec<Drift>) -> Self {
+    pub fn of_task(diff: TaskDiff) -> Self {
+        let TaskDiff { ref task, review, drifts, evidence } = diff;
         let commits = review.work.ids();
         let (count, ending, target) = (commits.len(), plural(commits.len()), &review.work.target.name);
         let origin = match &review.work.origin {
@@ -57,6 +59,7 @@ impl LoadedDiff {
             .trespasses
             .iter()
             .map(Trespass::describe)
+            .chain(evidence.messages().cloned())
             .chain(drifts.iter().map(Drift::describe))
             .collect();
         let drifts = drifts

@@ -27,7 +27,8 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
         .map(|words| text::wrap(&words, width))
         .concat();
     let audit = app.summary.audit.of(&task.id);
-    for warning in app.snapshot.alerts_on(task).map(|alert| alert.describe()).chain(audit.lines()) {
+    let alerts = app.snapshot.alerts_on(task).map(|alert| alert.describe());
+    for warning in alerts.chain(audit.lines()).chain(app.evidence_warnings.iter().cloned()) {
         lines.extend(text::hanging(span("! ", theme::BAD), &line(warning.get(language), theme::BAD), width));
     }
     let dependants =

@@ -163,6 +163,21 @@ fn describe(purpose: &Purpose, app: &App) -> (String, Vec<String>) {
                 "给下一个 agent 的提示，可以不写。"
             )],
         ),
+        Purpose::RollBack(task) => (
+            named("Roll back", "回滚", task),
+            vec![
+                say!(
+                    language,
+                    "A new commit reverts it, and it is reopened.",
+                    "会用一个新提交撤回它，并重新打开任务。"
+                ),
+                say!(
+                    language,
+                    "Why? The agent reads this. You may leave it empty.",
+                    "请写明理由，agent 会看到；也可以不写。"
+                ),
+            ],
+        ),
         Purpose::Tell(role) => (say!(language, "Tell {role}", "给 {role} 发消息"), Vec::new()),
         Purpose::Plan => (
             say!(language, "Plan", "规划"),

@@ -73,9 +73,14 @@ fn actor(entry: &TimelineEntry) -> &str {
 
 /// The changes of a hand edit come before the commit's subject, which may say anything.
 fn description(app: &App, entry: &TimelineEntry, is_selected: bool) -> Line<'static> {
+    let caveat = entry.caveat().map(|word| span(format!("! {} · ", word.get(app.language)), theme::BAD));
     let moves = entry
         .moves(&app.timeline.filter)
         .map(|moves| span(format!("✎ {} · ", moves.get(app.language)), theme::NEEDS_YOU));
     let style = if is_selected { theme::FOCUS.patch(theme::STRONG) } else { theme::PLAIN };
-    moves.into_iter().chain(text::highlighted(entry.commit.subject(), style, &app.timeline.query)).collect()
+    caveat
+        .into_iter()
+        .chain(moves)
+        .chain(text::highlighted(entry.commit.subject(), style, &app.timeline.query))
+        .collect()
 }

@@ -86,6 +86,7 @@ pub struct Workers {
     writers: Writers,
     drafts: Worker<(TaskId, ReviewDraft)>,
     loader: Worker<(DiffSubject, Arc<Snapshot>)>,
+    evidence: Worker<(TaskId, Arc<Snapshot>)>,
     timeline: Worker<(TimelineFilter, usize, Arc<Snapshot>)>,
     highlighter: Worker<(Chunk, Arc<ReviewFile>)>,
     inspector: Worker<Arc<Snapshot>>,
@@ -117,6 +118,11 @@ impl Workers {
             messenger.send(Message::Loaded(subject, loaded));
         });
         let (project, messenger) = shared.clone();
+        let evidence = Worker::for_newest(move |(task, snapshot): (TaskId, Arc<Snapshot>)| {
+            let evidence = ops::evidence(&project, &snapshot, &task);
+            messenger.send(Message::Evidence(task, evidence));
+        });
+        let (project, messenger) = shared.clone();
         let timeline =
             Worker::for_newest(move |(filter, limit, snapshot): (TimelineFilter, usize, Arc<Snapshot>)| {
                 // The commits alone come first, since reading the board on both sides of each takes longer.
@@ -129,7 +135,17 @@ impl Workers {
             });
         let highlighter = colours::start(shared.1.clone());
         (
-            Self { launcher, messenger: shared.1, writers, drafts, loader, timeline, highlighter, inspector },
+            Self {
+                launcher,
+                messenger: shared.1,
+                writers,
+                drafts,
+                loader,
+                evidence,
+                timeline,
+                highlighter,
+                inspector,
+            },
             messages,
         )
     }
@@ -152,6 +168,7 @@ impl Workers {
             Job::CommitWaiting => self.writers.committer.send(None),
             Job::SaveDraft(task, draft) => self.drafts.send((task, draft)),
             Job::Load(subject, snapshot) => self.loader.send((subject, snapshot)),
+            Job::Evidence(task, snapshot) => self.evidence.send((task, snapshot)),
             Job::Colour(chunk, file) => self.highlighter.send((chunk, file)),
             Job::Timeline(filter, limit, snapshot) => self.timeline.send((filter, limit, snapshot)),
             Job::Summarize(snapshot) => self.inspector.send(snapshot),
@@ -181,9 +198,6 @@ impl Workers {
 fn load(project: &Project, snapshot: &Snapshot, subject: &DiffSubject) -> Result<Arc<LoadedDiff>> {
     Ok(Arc::new(match subject {
         DiffSubject::Commit(commit) => LoadedDiff::of_commit(ops::commit_diff(project, commit)?),
-        DiffSubject::Task(id) => {
-            let diff = ops::diff(project, snapshot, id)?;
-            LoadedDiff::of_task(&diff.task, diff.review, diff.drifts)
-        }
+        DiffSubject::Task(id) => LoadedDiff::of_task(ops::diff(project, snapshot, id)?),
     }))
 }

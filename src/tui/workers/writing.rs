@@ -93,10 +93,7 @@ impl WriteWorker {
                 match ops::approve_shown(project, pm, &task, shown.as_deref()) {
                     Ok(Approval::Given(receipt)) => self.report(Ok(Some(*receipt)), None),
                     Ok(Approval::Unseen(diff)) => {
-                        self.messenger.send(Message::Unseen(
-                            task,
-                            Arc::new(LoadedDiff::of_task(&diff.task, diff.review, diff.drifts)),
-                        ));
+                        self.messenger.send(Message::Unseen(task, Arc::new(LoadedDiff::of_task(*diff))));
                     }
                     Err(error) => self.report(Err(error), None),
                 }

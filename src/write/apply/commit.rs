@@ -1,5 +1,6 @@
 //! Commits the changes that are in the files, one commit each and in the order they were made.
 
+use super::own_commit::list_own_commit;
 use crate::logging::LogFailure;
 use crate::rules::Action;
 use crate::store::Stage;
@@ -133,9 +134,15 @@ fn commit_one(project: &Project, pending: &PendingCommit, deadline: &Deadline) -
                 _ => outside.extend(before),
             }
         }
-        let note = |commit: &ObjectId| project.store.outbox().note_attempt(&pending.id, commit);
+        let list = |commit: &ObjectId| {
+            list_own_commit(project, commit);
+            Ok(())
+        };
+        let note = |commit: &ObjectId| {
+            list(commit).and_then(|()| project.store.outbox().note_attempt(&pending.id, commit))
+        };
         if !outside.is_empty() {
-            committer.commit(head.as_ref(), &outside, &outside_message(&outside), |_| Ok(()))?;
+            committer.commit(head.as_ref(), &outside, &outside_message(&outside), list)?;
         } else if let Some(commit) = committer.commit(head.as_ref(), &ours, &pending.message, note)? {
             return Ok(Some(commit));
         }

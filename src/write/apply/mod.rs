@@ -1,6 +1,7 @@
 //! The one write path: lock, read afresh, check the rules, splice, replace the files, commit.
 
 pub mod commit;
+mod own_commit;
 pub mod recovery;
 pub mod replace;
 pub mod stop;

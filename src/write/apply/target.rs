@@ -1,5 +1,6 @@
 //! Moves the target branch, in turn with the commits to the board.
 
+use super::own_commit::list_own_commit;
 use crate::logging::LogFailure;
 use std::fs::File;
 
@@ -75,6 +76,7 @@ pub fn publish(
             &scratch,
             &Deadline::after(commit_timeout() * SLOW_HOOK_FACTOR),
         )?;
+        list_own_commit(project, &commit);
         let writing = take_lock(project, Lock::Write)?;
         confirm(&project.read_unlocked()?.with_accepted_config()?)?;
         let advance = advance_of(project, &name, &tip, &commit)?;

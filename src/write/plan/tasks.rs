@@ -68,8 +68,12 @@ impl TaskPlanner<'_> {
             moves::check_owner(name, self.task)?;
         }
         let files = listed(&self.task.context);
-        let note =
-            say!(self.snapshot.board.language, "Read the current text of {files}.", "已阅读最新的 {files}。");
+        let language = self.snapshot.board.language;
+        let note = if files.is_empty() {
+            say!(language, "Read the task as it is now.", "已阅读任务的最新内容。")
+        } else {
+            say!(language, "Read the current text of {files}.", "已阅读最新的 {files}。")
+        };
         let plan = self.say(Action::Acknowledge, EntryKind::Note, &note)?;
         Ok(Plan { facts: vec![self.basis()], ..plan })
     }

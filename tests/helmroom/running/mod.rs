@@ -10,7 +10,7 @@ mod reporting;
 mod scheduling;
 mod sloppiness;
 mod switching;
-mod vendors;
+pub mod vendors;
 
 use serde_json::Value;
 

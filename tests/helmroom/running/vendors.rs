@@ -15,7 +15,7 @@ const COMMIT_AND_REPLAY: &str =
     "git add --all && git commit -qm 'Do the work'; cat $SHARED/transcript; cat > $SHARED/input";
 
 /// Returns a team whose role `web` has the program `vendor`, played by `script`. The role `api` has a command.
-fn team_with(vendor: &str, script: &str) -> ScriptedTeam {
+pub fn team_with(vendor: &str, script: &str) -> ScriptedTeam {
     let team = ScriptedTeam::of(&["T1 web"], "", &[role("web", ""), role("api", WORK)]);
     team.edit("helmroom.yaml", "command: [sh, agents/web.sh]", &format!("agent: {vendor}, model: big"));
     team.commit_all("Give web a vendor's program");
@@ -29,7 +29,7 @@ fn team_with(vendor: &str, script: &str) -> ScriptedTeam {
 }
 
 /// Starts a command of the PM's, with the stand-in first on `PATH`.
-fn start(team: &ScriptedTeam, arguments: &[&str]) -> RunningCommand {
+pub fn start(team: &ScriptedTeam, arguments: &[&str]) -> RunningCommand {
     let (_, usual) = team.environment().into_iter().find(|(name, _)| *name == "PATH").unwrap();
     let folders = [team.shared_dir().path("bin")].into_iter().chain(std::env::split_paths(&usual));
     let mut command = team.command(PROGRAM, &[&["--as", "pm"], arguments].concat());
@@ -109,4 +109,21 @@ fn takeover_ends_the_agent_resumes_its_session_in_its_worktree_and_holds_the_tas
     takeover.finish().succeeds();
     team.wait_for_state("T1", "submitted");
     team.run(&["diff", "T1"]).prints("+done\n+by hand\n+done");
+}
+
+#[test]
+fn work_is_not_submitted_if_the_program_ends_with_a_subagent_stopped() {
+    let report = r#"echo '{"type":"system","subtype":"task_started","task_id":"a","task_type":"local_agent","description":"Write the tests"}'
+        echo '{"type":"system","subtype":"task_notification","task_id":"a","status":"stopped"}'"#;
+    for hand_in in ["true", "helmroom submit T1 -m Done"] {
+        let script = format!(
+            "{WORK}; {hand_in}; {COMMIT_AND_REPLAY}
+            if [ ! -e $SHARED/tried ]; then touch $SHARED/tried; {report}; fi"
+        );
+        let team = team_with("claude", &script);
+        start(&team, &["run", "--until-idle"]).finish().succeeds();
+        assert_eq!(team.outcomes(), ["failed", "delivered"], "{hand_in}");
+        assert!(team.shared_dir().read("input").contains("sub-agent stopped: Write the tests"), "{hand_in}");
+        team.run(&["diff", "T1"]).prints("+done\n+done");
+    }
 }

@@ -70,5 +70,40 @@ fn a_plan_is_asked_for_and_released_and_its_review_shows_the_findings() {
     assert!(demo.read("apps/web/hold.js").contains("disabled"));
     demo.run_with(&[("SCRIPTED_PACE", "0")], &["--as", "pm", "run", "--until-idle"]).succeeds();
     room.press("B").shows("A new commit reverts it");
-    room.press("y").shows("may not work without it");
+    room.press(ENTER).shows("may not work without it");
+}
+
+#[test]
+fn the_reason_for_a_rollback_is_kept_as_a_draft_and_reaches_the_agent() {
+    let team = ScriptedTeam::of(&["T1 web"], "", &[role("web", WORK)]);
+    team.run_until_idle();
+    team.pm(&["approve", "T1"]);
+    team.pm(&["merge"]);
+    let mut room = ControlRoom::open_with(&team, (200, 30), &[]);
+    room.press("/T1\r").shows("Enter");
+    room.press("BIt jams").shows("It jams");
+    assert_eq!(room.escape("It jams").press("q").exit_code(), 0);
+    assert_eq!(team.states(), ["done"]);
+
+    let mut room = ControlRoom::open_with(&team, (200, 30), &[]);
+    room.press("/T1\r").shows("Enter");
+    room.press("B").shows("It jams");
+    room.press(" in winter\r").shows("Rolled back T1");
+    assert_eq!(room.press("q").exit_code(), 0);
+    assert!(!team.read(".git/helmroom/drafts/drafts.json").contains("It jams"));
+    team.run(&["brief", "web", "T1"]).prints("The PM's reason:\n\n```text\nIt jams in winter\n");
+}
+
+#[test]
+fn the_review_and_the_task_page_have_the_warnings_and_the_timeline_marks_a_copied_message() {
+    let team = crate::evidence::team_with_late_changes();
+    team.write("notes.txt", "mine\n");
+    team.git(&["add", "notes.txt"]);
+    team.git(&["commit", "--quiet", "-C", "HEAD"]);
+    let mut room = ControlRoom::start(&team, (80, 24), &[]);
+    room.shows("Enter review");
+    room.press(ENTER).shows("+ done").shows("! T1: the criteria changed after");
+    room.press("i").shows("On the board").shows("! T1: this note from PM came after");
+    room.escape("On the board").press("5").shows("! unconfirmed · ");
+    assert_eq!(room.text().matches("unconfirmed").count(), 1);
 }

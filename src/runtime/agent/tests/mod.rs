@@ -2,6 +2,7 @@ mod acp;
 mod launch;
 mod odd_input;
 mod replay;
+mod subagents;
 mod talk;
 
 use std::fs;

@@ -113,7 +113,8 @@ impl Protocol for Claude {
                 out.retry(event["attempt"].count(), Fault::classify(status, &message));
             }
             ("system", "status" | "permission_denied" | "thinking_tokens") => {}
-            ("system", subtype) if subtype.starts_with("task_") || subtype.starts_with("hook_") => {}
+            ("system", subtype) if subtype.starts_with("task_") => messages::on_task(event, out),
+            ("system", subtype) if subtype.starts_with("hook_") => {}
             ("rate_limit_event" | "tool_progress" | "keep_alive", _) => {}
             ("stream_event", _) => self.on_partial(&event["event"], out),
             // This is an error in the form of an answer, and `result` repeats it.

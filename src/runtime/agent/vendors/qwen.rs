@@ -152,6 +152,7 @@ impl Protocol for Qwen {
                 out.fail(Fault::new(FaultKind::RateLimit, "API error 429"));
             }
             ("system", "retry") => {}
+            ("system", subtype) if subtype.starts_with("task_") => messages::on_task(event, out),
             ("stream_event" | "control_response", _) => {}
             ("control_request", _) if event["request"]["subtype"] == "can_use_tool" => {
                 self.on_permission_request(event, out)

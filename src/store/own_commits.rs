@@ -1,0 +1,65 @@
+//! The list of commits that helmroom has made here, which tells them from commits that copy their trailers.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::{self, File};
+use std::io::{ErrorKind, Write};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Store, StoreFile, StoreFolder, from_line, to_line};
+use crate::error::{AboutFile, Result};
+use crate::git::{Fingerprint, ObjectId};
+
+#[derive(Serialize, Deserialize)]
+struct Line {
+    commit: ObjectId,
+    fingerprint: Fingerprint,
+    at: Timestamp,
+    /// Set on the first line, if a version that kept no list had committed here before.
+    follows_unlisted: bool,
+}
+
+#[derive(Default)]
+pub struct OwnCommits {
+    pub ids: HashSet<ObjectId>,
+    /// Says how many of the commits have each fingerprint.
+    pub fingerprints: HashMap<Fingerprint, usize>,
+    /// Whether a version that kept no list has committed here.
+    pub has_unlisted: bool,
+    pub first: Option<(ObjectId, Timestamp)>,
+}
+
+impl Store {
+    /// Each line starts with a line break, so that one cut short by a crash spoils no other.
+    pub fn list_own_commit(&self, commit: &ObjectId, fingerprint: Fingerprint) -> Result<()> {
+        let path = self.file(StoreFile::OwnCommits);
+        let follows_unlisted = !path.exists() && self.has_committed();
+        let line = Line { commit: commit.clone(), fingerprint, at: Timestamp::now(), follows_unlisted };
+        let bytes = [b"\n".to_vec(), to_line(&line).about(&path)?].concat();
+        File::options().append(true).create(true).open(&path).about(&path)?.write_all(&bytes).about(&path)
+    }
+
+    pub fn own_commits(&self) -> Result<OwnCommits> {
+        let path = self.file(StoreFile::OwnCommits);
+        let bytes = match fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                return Ok(OwnCommits { has_unlisted: self.has_committed(), ..OwnCommits::default() });
+            }
+            read => read.about(&path)?,
+        };
+        let mut own = OwnCommits::default();
+        for line in bytes.split(|byte| *byte == b'\n').filter_map(from_line::<Line>) {
+            own.has_unlisted |= line.follows_unlisted;
+            own.first.get_or_insert_with(|| (line.commit.clone(), line.at));
+            if own.ids.insert(line.commit) {
+                *own.fingerprints.entry(line.fingerprint).or_default() += 1;
+            }
+        }
+        Ok(own)
+    }
+
+    fn has_committed(&self) -> bool {
+        fs::read_dir(self.subfolder(StoreFolder::Sent)).is_ok_and(|mut entries| entries.next().is_some())
+    }
+}
