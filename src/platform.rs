@@ -44,6 +44,29 @@ pub fn running_program() -> Option<std::path::PathBuf> {
     cfg!(target_os = "linux").then(|| format!("/proc/{}/exe", std::process::id()).into())
 }
 
+/// Returns whether a process that this user can see has its working directory in `folder`, or a file there open
+/// for writing.
+#[cfg(target_os = "linux")]
+pub fn is_worked_in(folder: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    let entries = |folder: &Path| folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let leads_there = |link: &Path| link.read_link().is_ok_and(|path| path.starts_with(folder));
+    let is_for_writing = |link: &Path| link.symlink_metadata().is_ok_and(|link| link.mode() & 0o200 != 0);
+    entries(Path::new("/proc")).any(|process| {
+        leads_there(&process.join("cwd"))
+            || entries(&process.join("fd")).any(|link| leads_there(&link) && is_for_writing(&link))
+    })
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn is_worked_in(folder: &Path) -> bool {
+    let listing = std::process::Command::new("lsof").args(["-w", "-a", "-d", "cwd", "-Fn"]).output();
+    let listing =
+        listing.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
+    let folders = listing.lines().filter_map(|line| line.strip_prefix('n')).map(Into::into);
+    folders.chain(std::env::current_dir()).any(|path: std::path::PathBuf| path.starts_with(folder))
+}
+
 /// Identifies one process for good. Its number may be used again, but not with the same start.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ProcessId {

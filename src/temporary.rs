@@ -32,11 +32,17 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 /// Removes the temporary files whose writers have died.
 pub fn clear_abandoned(folder: &Path) {
-    let writer = |name: &str| name.strip_prefix(PREFIX)?.split_once('-')?.0.parse::<u32>().ok();
     for path in files::entries(folder) {
-        let writer = path.file_name().and_then(|name| name.to_str()).and_then(writer);
-        if writer.is_some_and(|pid| !ProcessId::of(pid).is_some_and(|process| process.is_alive())) {
+        if writer_of(&path).is_some() && !has_live_writer(&path) {
             files::unless_missing(fs::remove_file(path)).or_log("remove an abandoned temporary file");
         }
     }
+}
+
+pub fn has_live_writer(path: &Path) -> bool {
+    writer_of(path).and_then(ProcessId::of).is_some_and(|process| process.is_alive())
+}
+
+fn writer_of(path: &Path) -> Option<u32> {
+    path.file_name()?.to_str()?.strip_prefix(PREFIX)?.split_once('-')?.0.parse().ok()
 }

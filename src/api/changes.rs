@@ -85,7 +85,9 @@ impl<'a> LandingEntry<'a> {
         let (outcome, commit, details) = match &landing.outcome {
             Landed::Merged(commit) => ("merged", Some(commit), None),
             Landed::SentBack(why) => ("sent_back", None, Some(why.get(language).to_owned())),
-            Landed::Waits(why) => ("waits", None, Some(why.get(language).to_owned())),
+            Landed::Waits(why) | Landed::CheckKilled(why) => {
+                ("waits", None, Some(why.get(language).to_owned()))
+            }
             Landed::Refused(error) => ("refused", None, Some(error.describe(language))),
         };
         Self {

@@ -23,6 +23,6 @@ pub use fingerprint::{Fingerprint, digest};
 pub use log::{Commit, LogQuery};
 pub use objects::{ObjectId, Objects};
 pub use patch::PatchLine;
-pub use program::Git;
+pub use program::{Git, git_failed};
 pub use repository::Repository;
 pub use trailer::Trailer;

@@ -73,6 +73,12 @@ impl Git {
         Self { input: Some(bytes.into()), ..self }
     }
 
+    /// Has git keep a locked file open, so that the lock lasts while git does even if this process is killed.
+    pub fn holding(mut self, lock: std::fs::File) -> Self {
+        self.command.stdin(lock);
+        self
+    }
+
     pub fn into_command(self) -> Command {
         self.command
     }

@@ -1,6 +1,7 @@
 //! Long work, such as a plan or a merge, is done by a helmroom of its own, so that quitting a front
 //! end cuts none of it short. The command goes there as JSON, and its result comes back as JSON.
 
+use crate::temporary;
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -91,7 +92,9 @@ fn merge_one(project: &Project, caller: Option<&RoleName>, task: &TaskId) -> Res
     match &landing.outcome {
         Landed::Merged(_) => Ok(landing.describe()),
         Landed::Refused(error) => Err(error.clone()),
-        Landed::SentBack(_) | Landed::Waits(_) => Err(Error::failed(landing.describe())),
+        Landed::SentBack(_) | Landed::Waits(_) | Landed::CheckKilled(_) => {
+            Err(Error::failed(landing.describe()))
+        }
     }
 }
 
@@ -134,7 +137,8 @@ impl Launcher {
     /// Returns the process, for a caller that gives it a terminal and then calls [`Self::finish`].
     pub fn prepare(&self, command: &BackgroundCommand) -> Result<(Command, PendingAnswer)> {
         let folder = self.project.store.create(StoreFolder::Answers)?;
-        let answer = tempfile::NamedTempFile::new_in(&folder).about(&folder)?.into_temp_path();
+        self.project.store.clear_abandoned_answers();
+        let answer = temporary::write(&folder, b"", temporary::PRIVATE).about(&folder)?.into_temp_path();
         let mut process = process::as_pm(&self.project, &self.board, self.language)?;
         process.args(["background", "--"]).arg(serde_json::to_string(command).about(&answer)?).arg(&answer);
         Ok((process, PendingAnswer(answer)))

@@ -18,7 +18,7 @@ use crate::runtime::launch::{Access, Launch};
 use crate::runtime::process;
 use crate::runtime::run::checkout_monitor::CheckoutMonitor;
 use crate::runtime::terminal;
-use crate::runtime::worktree::Worktree;
+use crate::runtime::worktree::{Waiting, Worktree};
 use crate::write;
 
 pub struct ExecRequest<'a> {
@@ -117,15 +117,16 @@ fn workplace<'a>(
     request: &ExecRequest,
 ) -> Result<(Worktree, Option<&'a Task>)> {
     if let Some(task) = request.task.map(|id| snapshot.task(id)).transpose()? {
-        return Ok((Worktree::of_task(project, snapshot, task)?, Some(task)));
+        return Ok((Worktree::of_task(project, snapshot, task, Waiting::Briefly)?, Some(task)));
     }
     let mut own = snapshot.board.tasks.iter().filter(|task| task.is_owned_by(role));
     if let Some(here) = Worktree::at(project, snapshot, &Repository::containing(request.folder)?.root) {
         let task = own.find(|task| here.is_for(snapshot, task));
-        return Ok((here, task));
+        let held = snapshot.board.tasks.iter().find(|task| here.is_for(snapshot, task));
+        return Ok((here.occupy(held.map(|task| &task.id))?, task));
     }
     match own.find(|task| task.state == State::InProgress) {
-        Some(task) => Ok((Worktree::of_task(project, snapshot, task)?, Some(task))),
+        Some(task) => Ok((Worktree::of_task(project, snapshot, task, Waiting::Briefly)?, Some(task))),
         None => Ok((Worktree::of_role(project, snapshot, role)?, None)),
     }
 }

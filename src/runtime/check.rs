@@ -1,13 +1,13 @@
 //! Runs `setup` and `check` in a worktree, sandboxed.
 
+use crate::logging::LogFailure;
 use std::time::{Duration, Instant};
 
 use super::streams::{OutputTail, ProcessStreams, RunHandle, StreamEvent};
 use crate::board::{RoleName, TaskId};
 use crate::config::CommandLine;
 use crate::error::{Error, ErrorKind, Result};
-use crate::logging::LogFailure;
-use crate::phrase::phrase;
+use crate::phrase::{Phrase, phrase};
 use crate::project::{AcceptedSnapshot, Project};
 use crate::runtime::launch::{Access, Launch};
 use crate::runtime::process;
@@ -22,6 +22,16 @@ pub struct Checker<'a> {
     pub role: Option<&'a RoleName>,
     pub task: Option<&'a TaskId>,
     pub handle: &'a RunHandle,
+    /// A command that is killed from outside is started again at once, this many times at most.
+    pub restarts: usize,
+}
+
+/// helmroom gives up on a command that has been killed from outside this often, since it may be killing itself.
+pub const MOST_KILLS: usize = 3;
+
+/// Says that the command was killed, and how its output ended.
+pub fn killed(CheckResult { command, output, .. }: &CheckResult) -> Phrase {
+    phrase!("`{command}` was killed from outside\n{output}", "`{command}` 被外部终止\n{output}")
 }
 
 pub fn stopped() -> Error {
@@ -29,13 +39,13 @@ pub fn stopped() -> Error {
 }
 
 impl Checker<'_> {
-    /// Runs `setup` unless it has run here. Returns its result only if it failed.
+    /// Runs `setup` unless it has run here. Returns its result only if it did not pass.
     /// `show` gets each line of output, and `None` five times a second.
     pub fn set_up(&self, show: &mut dyn FnMut(Option<&str>)) -> Result<Option<CheckResult>> {
         let Some(setup) = self.snapshot.config.setup.as_ref().filter(|_| self.worktree.needs_setup()) else {
             return Ok(None);
         };
-        let result = self.run(setup, show)?;
+        let result = self.restarting(|| self.run(setup, show))?;
         if result.passed { self.worktree.finish_setup().map(|()| None) } else { Ok(Some(result)) }
     }
 
@@ -43,20 +53,21 @@ impl Checker<'_> {
     /// never taken for an agent's work.
     pub fn check(&self, command: &CommandLine, show: &mut dyn FnMut(Option<&str>)) -> Result<CheckResult> {
         let before = self.worktree.changed_files()?;
-        let result = self.run(command, show);
-        let mut left = self.worktree.changed_files()?;
-        left.retain(|file| !before.contains(file));
-        for files in left.chunks(200) {
-            let clean = self.worktree.git().args(["clean", "--quiet", "--force"]).paths(files);
-            clean.bytes().or_log("remove the files that a check left");
+        self.restarting(|| {
+            let result = self.run(command, show);
+            self.worktree.discard_changes_except(&before).or_log("take back what a check changed");
+            result
+        })
+    }
+
+    fn restarting(&self, mut run: impl FnMut() -> Result<CheckResult>) -> Result<CheckResult> {
+        for _ in 0..self.restarts {
+            let result = run()?;
+            if !result.was_killed {
+                return Ok(result);
+            }
         }
-        let mut modified = self.worktree.changed_files()?;
-        modified.retain(|file| left.contains(file));
-        for files in modified.chunks(200) {
-            let restore = self.worktree.git().args(["checkout", "--quiet", "HEAD"]).paths(files);
-            restore.bytes().or_log("restore the files that a check changed");
-        }
-        result
+        run()
     }
 
     fn run(&self, command: &CommandLine, show: &mut dyn FnMut(Option<&str>)) -> Result<CheckResult> {
@@ -95,12 +106,13 @@ impl Checker<'_> {
         };
         if has_timed_out {
             tail.push(&format!("helmroom: ended after {}s (check_timeout)", timeout.as_secs()));
-        } else if exit.was_stopped {
+        } else if (exit.was_stopped && !exit.was_killed) || (exit.was_killed && self.handle.is_cancelled()) {
             return Err(stopped());
         }
         Ok(CheckResult {
             command: command.to_string(),
             passed: exit.code == Some(0) && !has_timed_out,
+            was_killed: exit.was_killed && !has_timed_out,
             output: tail.text(),
         })
     }

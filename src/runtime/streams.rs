@@ -125,7 +125,12 @@ impl ProcessStreams {
             Ok(event) => event,
             Err(RecvTimeoutError::Disconnected) => {
                 tracing::error!("the thread that waits for a program ended without its exit status");
-                StreamEvent::Exited(Exit { code: None, was_stopped: true, publish_error: None })
+                StreamEvent::Exited(Exit {
+                    code: None,
+                    was_stopped: true,
+                    was_killed: false,
+                    publish_error: None,
+                })
             }
             Err(RecvTimeoutError::Timeout) => {
                 self.next_tick = Instant::now() + TICK;

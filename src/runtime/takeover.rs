@@ -3,6 +3,7 @@
 use super::launch::{Access, Launch};
 use super::process::{self, Exit};
 use super::supervisor::{self, Order};
+use super::worktree::Worktree;
 use super::{agent, run};
 use crate::board::{RoleName, TaskId};
 use crate::error::{Error, Result};
@@ -36,12 +37,17 @@ pub fn take_over(
             ))
     })?;
     let is_supervised = project.journal().supervision().is_some();
-    let _hold = run
+    let order = run
         .task
         .clone()
         .filter(|_| is_supervised)
         .map(|task| supervisor::give(project, &Order::TakeOver(task)))
         .transpose()?;
+    // The order ends the agent. From then on the worktree's lock holds the task, whichever supervisor runs.
+    let _worktree = Worktree::at(project, snapshot, &run.worktree)
+        .map(|worktree| worktree.occupy(run.task.as_ref()))
+        .transpose()?;
+    drop(order);
     let (home, environment) = run::role_environment(role);
     let needs = agent::needs(&program, &home, &environment);
     let launch = Launch {

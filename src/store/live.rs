@@ -50,8 +50,27 @@ impl Registration {
     }
 }
 
+/// Says why a run did not end by itself, which its exit status cannot.
+#[derive(Clone, Copy)]
+pub enum EndCause {
+    Stop,
+    /// Something other than helmroom told the keeper to end. The keeper notes a stop too.
+    Signal,
+    MemoryLimit,
+}
+
+impl EndCause {
+    fn file_name(self) -> &'static str {
+        match self {
+            Self::Stop => "stopped",
+            Self::Signal => "signalled",
+            Self::MemoryLimit => "out-of-memory",
+        }
+    }
+}
+
 /// A private folder that lasts as long as one run.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunDir {
     pub folder: PathBuf,
 }
@@ -115,24 +134,15 @@ impl RunDir {
         read_json(&self.folder.join("members.json")).unwrap_or_default()
     }
 
-    pub fn mark_stopped(&self) {
-        unless_missing(fs::File::create(self.folder.join("stopped"))).or_log("mark a run as stopped");
+    pub fn note(&self, cause: EndCause) {
+        unless_missing(fs::File::create(self.folder.join(cause.file_name()))).or_log("note why a run ended");
     }
 
-    pub fn was_stopped(&self) -> bool {
-        self.folder.join("stopped").exists()
+    pub fn was_ended_by(&self, cause: EndCause) -> bool {
+        self.folder.join(cause.file_name()).exists()
     }
 
     pub fn remove(&self) {
         unless_missing(fs::remove_dir_all(&self.folder)).or_log("remove a run's folder");
     }
-}
-
-/// Returns the runs whose keepers are alive, whoever started them.
-pub fn live_runs(repository: &Repository) -> Vec<Registration> {
-    RunDir::all(repository)
-        .into_iter()
-        .map(|(_, known)| known)
-        .filter(Registration::has_live_keeper)
-        .collect()
 }

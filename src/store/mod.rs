@@ -110,14 +110,31 @@ impl Store {
     pub fn lock(&self, lock: Lock, timeout: Duration) -> Result<Option<File>> {
         let path = self.create(StoreFolder::Locks)?.join(lock.name());
         let file = File::options().append(true).create(true).open(&path).about(&path)?;
-        let started = Instant::now();
-        loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(Some(file)),
-                Err(TryLockError::Error(error)) => return Err(error).about(&path),
-                Err(TryLockError::WouldBlock) if started.elapsed() >= timeout => return Ok(None),
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
+        Ok(lock_within(&file, timeout).about(&path)?.then_some(file))
+    }
+
+    /// Removes the answers of background commands whose control room has died.
+    pub fn clear_abandoned_answers(&self) {
+        for answer in crate::files::entries(&self.subfolder(StoreFolder::Answers)) {
+            if !crate::temporary::has_live_writer(&answer) {
+                discard(&answer);
             }
+        }
+    }
+}
+
+/// Whoever only asks whether a lock is held holds it for a moment, which is over within this time.
+pub const GLANCE: Duration = Duration::from_millis(200);
+
+/// Locks the file, and returns `false` if someone else still holds it after `timeout`.
+pub fn lock_within(file: &File, timeout: Duration) -> io::Result<bool> {
+    let started = Instant::now();
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(true),
+            Err(TryLockError::Error(error)) => return Err(error),
+            Err(TryLockError::WouldBlock) if started.elapsed() >= timeout => return Ok(false),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
         }
     }
 }

@@ -22,12 +22,6 @@ use crate::rules::Action;
 #[serde(transparent)]
 pub struct ChangeId(String);
 
-impl ChangeId {
-    pub fn new() -> Self {
-        Self(format!("{:020}-{}", jiff::Timestamp::now().as_nanosecond(), std::process::id()))
-    }
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PendingCommit {
     #[serde(rename = "ticket")]
@@ -88,6 +82,15 @@ impl Store {
 impl Outbox {
     pub fn folder(&self) -> &Path {
         &self.outbox
+    }
+
+    /// Returns an ID that sorts after those of all earlier changes, even if the clock has been set back.
+    pub fn new_id(&self) -> ChangeId {
+        let just_after = |name: &String| name.split_once('-')?.0.parse::<i128>().ok()?.checked_add(1);
+        // Changes move from the first folder to the second, so none is missed in this order.
+        let known = [named(&self.outbox, ""), named(&self.sent, "")].concat();
+        let at = known.iter().filter_map(just_after).fold(jiff::Timestamp::now().as_nanosecond(), i128::max);
+        ChangeId(format!("{at:020}-{}", std::process::id()))
     }
 
     pub fn intend(&self, pending: &PendingCommit) -> Result<()> {

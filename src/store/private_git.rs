@@ -30,10 +30,8 @@ impl PrivateGitFolder {
         Self(store.subfolder(StoreFolder::Shadows).join(run_name))
     }
 
-    /// Leaves out the folders that are still being made.
     pub fn all(store: &Store) -> Vec<Self> {
-        let folders = files::entries(&store.subfolder(StoreFolder::Shadows)).into_iter().map(Self);
-        folders.filter(|folder| folder.state_file().exists()).collect()
+        files::entries(&store.subfolder(StoreFolder::Shadows)).into_iter().map(Self).collect()
     }
 
     pub fn git_dir(&self) -> PathBuf {

@@ -51,6 +51,8 @@ pub enum Landed {
     SentBack(Phrase),
     /// The task stays approved, and can be tried again as it is.
     Waits(Phrase),
+    /// The task waits as well, since its check or `setup` was killed from outside.
+    CheckKilled(Phrase),
     Refused(Error),
 }
 
@@ -63,7 +65,7 @@ impl Landing {
             Landed::SentBack(Phrase { english, chinese }) => {
                 phrase!("Sent {task} back: {english}", "已退回 {task}：{chinese}")
             }
-            Landed::Waits(Phrase { english, chinese }) => {
+            Landed::Waits(Phrase { english, chinese }) | Landed::CheckKilled(Phrase { english, chinese }) => {
                 phrase!("{task} waits: {english}", "{task} 等待中：{chinese}")
             }
             Landed::Refused(error) => error.cause.clone(),

@@ -102,11 +102,13 @@ fn move_branch(
     if let Some((path, tip)) = checked_out {
         let worktree = Worktree::at(project, snapshot, path);
         let git = || worktree.as_ref().map_or_else(|| repository.git(), Worktree::git);
-        if git()
-            .args(["checkout", "--quiet", "--no-overwrite-ignore", "-B", name, to.as_str()])
-            .answer()
-            .is_some()
-        {
+        let switch =
+            || git().args(["checkout", "--quiet", "--no-overwrite-ignore", "-B", name, to.as_str()]).bytes();
+        let switched = match worktree.clone() {
+            Some(worktree) => worktree.occupy(None).and_then(|worktree| worktree.switching_to(to, switch)),
+            None => switch(),
+        };
+        if switched.is_ok() {
             return Ok(None);
         }
         if worktree.is_some() || *path == repository.root {

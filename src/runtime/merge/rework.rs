@@ -24,10 +24,8 @@ pub fn bring_target_in(project: &Project, snapshot: &Snapshot, worktree: &Worktr
         };
         worktree.commit_all(&RoleName::from(SUPERVISOR), "Keep the work that was left uncommitted")?;
         // All that is left is what `setup` changed, which may be in the merge's way.
-        let conflicts = combine::begin(worktree, snapshot, &target, &target).or_else(|_| {
-            worktree.git().args(["reset", "--quiet", "--hard"]).bytes()?;
-            combine::begin(worktree, snapshot, &target, &target)
-        })?;
+        let begin = || worktree.merging(&target, || combine::begin(worktree, snapshot, &target, &target));
+        let conflicts = begin().or_else(|_| worktree.discard_changes().and_then(|()| begin()))?;
         if conflicts.is_empty() {
             combine::conclude(worktree, &format!("Merge {name} into {branch}"))?;
             return Ok(phrase!(

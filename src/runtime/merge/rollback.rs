@@ -58,6 +58,7 @@ pub fn roll_back(project: &Project, id: &TaskId, reason: Option<&str>) -> Result
             }
             result = combine::conclude(&scratch, &message)?;
         }
+        drop(scratch);
         let changes = project.repository.changes_between(&base, &result)?;
         let Some(oldest) = ids.last().filter(|_| !changes.is_empty()) else {
             return Err(nothing_there(task, &target));

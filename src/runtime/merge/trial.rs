@@ -11,7 +11,7 @@ use crate::phrase::{Phrase, listed, phrase};
 use crate::printable;
 use crate::project::{AcceptedSnapshot, Project, Snapshot};
 use crate::runtime::RunHandle;
-use crate::runtime::check::{Checker, stopped};
+use crate::runtime::check::{Checker, killed, stopped};
 use crate::runtime::worktree::Worktree;
 use crate::store::Purpose;
 use crate::store::journal::CheckResult;
@@ -81,7 +81,11 @@ impl Trial<'_> {
         if let Some(why) = write::obstacle_to(project, &candidate)? {
             return Ok(Some(Landed::Waits(why)));
         }
-        if let Some(CheckResult { command, output, .. }) = self.failed_check(&snapshot, &scratch, progress)? {
+        if let Some(result) = self.failed_check(&snapshot, &scratch, progress)? {
+            if result.was_killed {
+                return Ok(Some(Landed::CheckKilled(killed(&result))));
+            }
+            let CheckResult { command, output, .. } = result;
             let why = phrase!(
                 "the check failed once it was merged with {target}: {command}\n{output}",
                 "与 {target} 合并后检查未通过：{command}\n{output}"
@@ -133,6 +137,8 @@ impl Trial<'_> {
             role: None,
             task: Some(self.id),
             handle: self.handle,
+            // Whoever killed the check may want the merge to end, and the approval is not lost.
+            restarts: 0,
         };
         let mut show = |line: Option<&str>| {
             if let Some(line) = line {
@@ -140,7 +146,11 @@ impl Trial<'_> {
             }
         };
         // A failed setup is more often the network's fault than the task's, so the approval stands.
-        if let Some(CheckResult { command, output, .. }) = checker.set_up(&mut show)? {
+        if let Some(result) = checker.set_up(&mut show)? {
+            if result.was_killed {
+                return Ok(Some(result));
+            }
+            let CheckResult { command, output, .. } = result;
             return Err(Error::failed(phrase!(
                 "setup failed: {command}\n{output}",
                 "setup 失败：{command}\n{output}"

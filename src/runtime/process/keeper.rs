@@ -26,7 +26,7 @@ use crate::runtime::sandbox::PreparedCommand;
 use crate::runtime::subprocess::{KILLED, print_warning, shell_status};
 use crate::runtime::worktree::PrivateGitDir;
 use crate::secrets;
-use crate::store::live::{Registration, RunDir};
+use crate::store::live::{EndCause, Registration, RunDir};
 use crate::store::unversioned::{read_json, write_json};
 use crate::store::{Store, StoreFile};
 use crate::write;
@@ -114,7 +114,7 @@ impl Keeper {
         let spec = read_json(&file);
         // The file can hold secrets, so it does not stay for the length of the run.
         unless_missing(std::fs::remove_file(file)).or_log("remove a keeper's instructions");
-        spec.filter(|_| !self.run.was_stopped())
+        spec.filter(|_| !self.run.was_ended_by(EndCause::Stop))
     }
 
     fn run_command(&self, spec: &KeeperSpec, registration: Registration, sender: Sender<Event>) -> u8 {
@@ -146,7 +146,7 @@ impl Keeper {
         });
         let reason = self.watch(spec, &registration, &mut child);
         if matches!(reason, ExitReason::Stopped | ExitReason::Flagged) {
-            self.run.mark_stopped();
+            self.run.note(EndCause::Stop);
         }
         let runs = [(self.run.clone(), registration)];
         kill::kill_members(&runs);
@@ -165,6 +165,7 @@ impl Keeper {
             ExitReason::Exited(code) => code,
             ExitReason::Stopped | ExitReason::Flagged => KILLED,
             ExitReason::OutOfMemory(limit) => {
+                self.run.note(EndCause::MemoryLimit);
                 let limit = limit >> 20;
                 let why = phrase!(
                     "ended at its memory limit of {limit} MiB",
@@ -183,7 +184,13 @@ impl Keeper {
         loop {
             match self.events.recv_timeout(TICK) {
                 Ok(Event::Flag) => return ExitReason::Flagged,
-                Ok(Event::Signal(SIGTERM | SIGHUP)) => return ExitReason::Stopped,
+                // helmroom notes a stop before it sends a signal.
+                Ok(Event::Signal(SIGTERM | SIGHUP)) => {
+                    if !self.run.was_ended_by(EndCause::Stop) {
+                        self.run.note(EndCause::Signal);
+                    }
+                    return ExitReason::Stopped;
+                }
                 // The terminal does not reach into another session.
                 Ok(Event::Signal(signal @ (SIGINT | SIGQUIT | SIGWINCH)))
                     if has_own_session && spec.is_attached =>

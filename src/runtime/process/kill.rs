@@ -8,7 +8,7 @@ use rustix::process::Signal;
 
 use crate::logging::LogFailure;
 use crate::platform::{self, Process, ProcessId};
-use crate::store::live::{MARK, Registration, RunDir};
+use crate::store::live::{EndCause, MARK, Registration, RunDir};
 
 /// SIGKILL follows SIGTERM after this long, which is enough for git to remove its locks.
 const TERM_GRACE: Duration = Duration::from_millis(100);
@@ -178,7 +178,7 @@ fn remove_container(run: &RunDir, registration: &Registration) -> Option<std::pr
 /// Kills the runs and their keepers.
 pub fn kill_runs(runs: &[(RunDir, Registration)]) {
     for (run, _) in runs {
-        run.mark_stopped();
+        run.note(EndCause::Stop);
     }
     let keepers = || runs.iter().filter(|(_, known)| known.has_live_keeper()).map(|(_, known)| &known.keeper);
     let signal_keepers = |signal| {

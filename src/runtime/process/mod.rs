@@ -7,12 +7,15 @@ mod stop_flags;
 use std::path::Path;
 use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, Stdio};
 
+use serde::{Deserialize, Serialize};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM};
+
 use self::keeper::KeeperSpec;
 use self::stop_flags::StopFlags;
 use super::launch::{Access, Launch};
 use super::sandbox::{self, SandboxBuilder};
-use super::subprocess::own_program;
-use super::worktree::{PrivateGitDir, Worktree};
+use super::subprocess::{KILLED, own_program};
+use super::worktree::{PrivateGitDir, Worktree, clear_leftovers};
 use crate::board::{RepoPath, RoleName, TaskId};
 use crate::error::{AboutFile, Error, ErrorKind, Result};
 use crate::language::Language;
@@ -21,7 +24,7 @@ use crate::phrase::{Phrase, phrase};
 use crate::platform::{self, ProcessId};
 use crate::project::{AcceptedSnapshot, Project, Snapshot};
 use crate::rules::{Caller, moves};
-use crate::store::live::{MARK, Registration, RunDir};
+use crate::store::live::{EndCause, MARK, Registration, RunDir};
 use crate::write::{self, Receipt};
 
 /// Holds a command and all that it starts. Dropping the tree kills them.
@@ -35,14 +38,16 @@ pub struct ProcessTree {
     keeper: Child,
     kill_handle: KillHandle,
     private_git: Option<PrivateGitDir>,
+    worktree: Option<Worktree>,
+    /// An engine enforces its limit with the signal that anyone else would send.
+    has_engine_memory_limit: bool,
     exit: Option<Exit>,
     /// Names the command in the log. It is set once the command has been sent to the keeper.
     log_label: Option<String>,
 }
 
 /// Kills a process tree from any thread.
-
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct KillHandle {
     run_dir: RunDir,
     registration: Registration,
@@ -54,6 +59,8 @@ pub struct Exit {
     pub code: Option<i32>,
     /// Set if a stop flag, [`stop`] or a [`KillHandle`] ended the run.
     pub was_stopped: bool,
+    /// Set if something other than helmroom and its limits ended the command, its sandbox or its keeper.
+    pub was_killed: bool,
     /// Says why the commits made in the sandbox are not on the run's branch.
     pub publish_error: Option<Error>,
 }
@@ -89,9 +96,11 @@ fn start(
         .inspect_err(|_| run.remove())?;
     // `stop` sets its flag and then kills what is registered, so a launch registers and then reads the flag.
     check_running(&project.read_unlocked()?, launch.role.as_ref())?;
-    PrivateGitDir::publish_leftovers(repository);
+    clear_leftovers(repository);
     let worktree = Worktree::at(project, snapshot, &folder);
     if let Some(worktree) = &worktree {
+        worktree.record_run(&tree.kill_handle)?;
+        tree.worktree = Some(worktree.clone());
         worktree.record_start(launch.access == Access::Check)?;
     }
     let name = run.name();
@@ -174,6 +183,8 @@ impl ProcessTree {
             kill_handle: KillHandle { run_dir: run.clone(), registration },
             log_label: None,
             private_git: None,
+            worktree: None,
+            has_engine_memory_limit: container.is_some() && launch.sandbox.memory.is_some(),
             exit: None,
         };
         run.register(&tree.kill_handle.registration).map(|()| tree)
@@ -195,14 +206,26 @@ impl ProcessTree {
         if code.is_none() {
             kill::kill_members(&[(run.clone(), registration)]);
         }
-        let was_stopped = run.was_stopped();
+        let was_stopped = run.was_ended_by(EndCause::Stop);
+        let was_killed = if was_stopped { run.was_ended_by(EndCause::Signal) } else { self.was_killed(code) };
+        if let Some(worktree) = &self.worktree {
+            worktree.forget_run();
+        }
         let publish_error = self.private_git.take().and_then(|private_git| private_git.close().err());
         run.remove();
-        let exit = Exit { code: code.filter(|_| !was_stopped), was_stopped, publish_error };
+        let exit = Exit { code: code.filter(|_| !was_stopped), was_stopped, was_killed, publish_error };
         if let Some(label) = &self.log_label {
             exit.log(label);
         }
         self.exit.insert(exit).clone()
+    }
+
+    /// A crash, such as SIGSEGV or SIGABRT, is the command's own failure.
+    fn was_killed(&self, code: Option<i32>) -> bool {
+        let Some(code) = code else { return true };
+        let is_at_limit = self.kill_handle.run_dir.was_ended_by(EndCause::MemoryLimit)
+            || (self.has_engine_memory_limit && code == i32::from(KILLED));
+        !is_at_limit && [SIGHUP, SIGINT, SIGQUIT, SIGKILL, SIGTERM].contains(&(code - 128))
     }
 }
 
@@ -229,6 +252,10 @@ impl Drop for ProcessTree {
 }
 
 impl KillHandle {
+    pub fn has_live_keeper(&self) -> bool {
+        self.registration.has_live_keeper()
+    }
+
     /// Kills every process of the run within a second. A run that is over is left alone.
     pub fn kill(&self) {
         kill::kill_runs(&[(self.run_dir.clone(), self.registration.clone())]);

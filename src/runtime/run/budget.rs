@@ -1,7 +1,7 @@
 //! Finds which of the caps on tokens and money has been reached.
 
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 
 use crate::board::{RoleName, TaskId};
 use crate::phrase::{Phrase, phrase};
@@ -18,6 +18,10 @@ pub struct Budget<'a> {
 
 pub fn start_of_day(now: Timestamp) -> Timestamp {
     now.to_zoned_datetime(TimeZone::system()).start_of_day().map_or(now, |start| start.timestamp())
+}
+
+fn start_of_next_day(now: Timestamp) -> Timestamp {
+    start_of_day(now).checked_add(SignedDuration::from_hours(36)).map_or(Timestamp::MAX, start_of_day)
 }
 
 fn tokens<'a>(runs: impl IntoIterator<Item = &'a Run>) -> u64 {
@@ -68,8 +72,8 @@ impl Budget<'_> {
 
     /// A run counts toward the day on which it last printed something.
     pub fn daily_cap(&self, now: Timestamp) -> Option<Phrase> {
-        let (recovery, midnight) = (self.snapshot.config.recovery(), start_of_day(now));
-        let today = Usage::of(self.runs.iter().filter(|run| run.last_heard >= midnight))?;
+        let (recovery, day) = (self.snapshot.config.recovery(), start_of_day(now)..start_of_next_day(now));
+        let today = Usage::of(self.runs.iter().filter(|run| day.contains(&run.last_heard)))?;
         let (used, cost) = (today.tokens(), today.cost.unwrap_or_default());
         let tokens = recovery.daily_tokens.map(|cap| cap.0).filter(|cap| used >= *cap);
         let tokens = tokens.map(|cap| {

@@ -153,7 +153,9 @@ impl RunContext<'_> {
         let program = subprocess::own_program()
             .or_log("find helmroom's own path")
             .map_or("helmroom".to_owned(), |path| path.display().to_string());
-        let argv = [&program, "-C", &root, "--as", self.role.name.as_str(), "mcp"].map(str::to_owned);
+        let board = self.snapshot.board.location.path.as_str();
+        let argv = [&program, "-C", &root, "--board", board, "--as", self.role.name.as_str(), "mcp"]
+            .map(str::to_owned);
         (
             "helmroom".to_owned(),
             McpServer { command: Some(CommandLine::Argv(argv.into())), ..McpServer::default() },

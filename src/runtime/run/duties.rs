@@ -9,9 +9,10 @@ use crate::phrase::{Phrase, listed, phrase, say};
 use crate::printable;
 use crate::project::Snapshot;
 use crate::rules::{Duty, Pending};
+use crate::runtime::check;
 use crate::runtime::launch::Access;
 use crate::runtime::merge;
-use crate::runtime::worktree::Worktree;
+use crate::runtime::worktree::{Waiting, Worktree};
 use crate::store::journal::{CheckResult, Phase, RunOutcome};
 use crate::write;
 
@@ -38,7 +39,8 @@ impl RunContext<'_> {
     }
 
     fn build(&mut self, task: &Task) -> Result<RunOutcome> {
-        let worktree = Worktree::of_task(self.project, self.snapshot, task)?;
+        let go_on = || if self.handle.is_cancelled() { Err(check::stopped()) } else { Ok(()) };
+        let worktree = Worktree::of_task(self.project, self.snapshot, task, Waiting::Until(&go_on))?;
         self.commit_former_owners_work(task, &worktree)?;
         if let Some(failure) = self.set_up(&worktree)? {
             return Ok(failure);
@@ -79,7 +81,7 @@ impl RunContext<'_> {
         }
         let has_reported = handed_in.is_some() || current.history.len() > task.history.len();
         // The agent may have left its branch.
-        let worktree = Worktree::of_task(self.project, self.snapshot, task)?;
+        let worktree = worktree.reopen(self.project, self.snapshot, task)?;
         let left_out = |folder| {
             say!(
                 now.board.language,
@@ -89,6 +91,9 @@ impl RunContext<'_> {
         };
         self.log.run.result.problems.extend(worktree.new_repositories()?.into_iter().map(left_out));
         match self.commit_and_check(&now, current, &worktree, has_reported)? {
+            Some(_) if let Some(result) = self.log.run.check.as_ref().filter(|result| result.was_killed) => {
+                Ok(RunOutcome::OverLimit(check::killed(result)))
+            }
             Some(why) => failed(why),
             None => self.submit(current),
         }
@@ -149,7 +154,7 @@ impl RunContext<'_> {
         if let Some(command) = own.or(self.snapshot.config.check.as_ref()) {
             self.log.run.phase = Phase::Check;
             let result = self.checking(worktree, |checker, show| checker.check(command, show))?;
-            if let CheckResult { passed: false, command, output } = self.log.run.check.insert(result) {
+            if let CheckResult { passed: false, command, output, .. } = self.log.run.check.insert(result) {
                 return Ok(Some(phrase!(
                     "the check failed: {command}\n{output}",
                     "检查未通过：{command}\n{output}"

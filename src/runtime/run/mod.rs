@@ -16,7 +16,7 @@ use self::transcript::Note;
 use super::RunHandle;
 use super::agent::{self, AgentEvent};
 use super::brief;
-use super::check::Checker;
+use super::check::{self, Checker};
 use super::launch::Access;
 use super::worktree::Worktree;
 use crate::board::{EntryKind, Task, TaskId};
@@ -97,6 +97,8 @@ pub fn execute(project: &Project, snapshot: &AcceptedSnapshot, job: &Job, handle
     };
     let outcome = context.work().unwrap_or_else(|error| match error.kind {
         ErrorKind::Stopped => RunOutcome::Stopped,
+        // The signal that ends the supervisor can end its git too.
+        _ if handle.is_cancelled() => RunOutcome::Stopped,
         _ => RunOutcome::Failed(Phrase::from_fn(|language| error.describe(language))),
     });
     // A report that was refused while the team's board was away is no fault of the agent's.
@@ -194,6 +196,7 @@ impl RunContext<'_> {
             role: Some(&job.role.name),
             task: job.task.as_ref().map(|task| &task.id),
             handle,
+            restarts: check::MOST_KILLS - 1,
         };
         run(&checker, &mut |line| match line {
             Some(text) => self
@@ -206,7 +209,11 @@ impl RunContext<'_> {
     /// Runs `setup`, and returns an outcome only if it failed.
     fn set_up(&mut self, worktree: &Worktree) -> Result<Option<RunOutcome>> {
         let failed = self.checking(worktree, |checker, show| checker.set_up(show))?;
-        Ok(failed.map(|CheckResult { command, output, .. }| {
+        Ok(failed.map(|result| {
+            if result.was_killed {
+                return RunOutcome::OverLimit(check::killed(&result));
+            }
+            let CheckResult { command, output, .. } = result;
             RunOutcome::Failed(phrase!(
                 "setup failed: {command}\n{output}",
                 "setup 失败：{command}\n{output}"

@@ -1,11 +1,12 @@
 //! One pass over the board, which ends the runs that are no longer wanted and starts those that are.
 
 use crate::logging::LogFailure;
+use crate::runtime::worktree::HeldTask;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::next_step::{Next, TaskRuns};
 use super::{Active, News, Supervisor, Wake, spawn_reporting};
@@ -18,22 +19,23 @@ use crate::rules::schedule::{Schedule, Wait, urgency};
 use crate::rules::{Duty, PathSet};
 use crate::runtime::RunHandle;
 use crate::runtime::doctor;
-use crate::runtime::run::budget::{Budget, start_of_day};
+use crate::runtime::run::budget::Budget;
 use crate::runtime::run::{self, Job};
-use crate::store::journal::{Run, RunOutcome};
+use crate::store::journal::Run;
 use crate::write::{self, Plan, TaskPlanner};
 
 const LOOK_FOR_PROGRAM: Duration = Duration::from_secs(30);
-const LONGEST_BACKOFF: Duration = Duration::from_mins(30);
+/// The day can change sooner than planned, if the clock is set or the machine sleeps.
+const LOOK_FOR_NEW_DAY: Duration = Duration::from_mins(1);
 
 /// The result of one pass over the board: why tasks wait, and when to wake next.
 #[derive(Default)]
 pub struct PassResult {
     pub waits: BTreeMap<TaskId, Phrase>,
     /// A task can go on by itself at this time.
-    pub due: Option<Timestamp>,
+    pub due: Option<Instant>,
     /// The next pass is due at this time, for something that `--until-idle` does not wait for.
-    pub later: Option<Timestamp>,
+    pub later: Option<Instant>,
     /// The board was written to, so the snapshot is out of date.
     pub is_stale: bool,
     /// This is `Some` while the team is stopped.
@@ -41,11 +43,11 @@ pub struct PassResult {
 }
 
 impl PassResult {
-    pub fn recheck_at(&mut self, at: Timestamp) {
+    pub fn recheck_at(&mut self, at: Instant) {
         self.later = Some(self.later.map_or(at, |later| later.min(at)));
     }
 
-    pub fn wake_at(&mut self, at: Timestamp) {
+    pub fn wake_at(&mut self, at: Instant) {
         self.due = Some(self.due.map_or(at, |due| due.min(at)));
     }
 }
@@ -73,9 +75,10 @@ impl Supervisor<'_> {
                 active.handle.cancel();
             }
         }
-        if let Some(until) = self.paused_until.filter(|until| *until > now) {
+        if let Some(until) = self.paused_until.filter(|until| *until > Instant::now()) {
             return PassResult { due: Some(until), ..PassResult::default() };
         }
+        self.note_held_tasks();
         let runs = self.project.journal().runs();
         let mut by_task: HashMap<&TaskId, Vec<Run>> = HashMap::new();
         for run in &runs {
@@ -93,9 +96,7 @@ impl Supervisor<'_> {
 
         let (mut pass, schedule) = (PassResult::default(), Schedule::of(snapshot));
         let daily_cap = Budget { snapshot, runs: &runs }.daily_cap(now);
-        pass.later = daily_cap.as_ref().and_then(|_| {
-            start_of_day(now).checked_add(SignedDuration::from_hours(36)).ok().map(start_of_day)
-        });
+        pass.later = daily_cap.as_ref().map(|_| Instant::now() + LOOK_FOR_NEW_DAY);
         for task in tasks {
             let task_runs = TaskRuns::of(snapshot, task, by_task.get(&task.id).map_or(&[], Vec::as_slice));
             let wait = match task_runs.next() {
@@ -108,7 +109,7 @@ impl Supervisor<'_> {
                 Next::Start(duty, roles) => {
                     let hold = self.hold_on_task(snapshot, &schedule, task, duty).or(daily_cap.clone());
                     let held = |role: &&RoleConfig| {
-                        hold.clone().or_else(|| self.hold_on_role(snapshot, role, &runs, now, &mut pass))
+                        hold.clone().or_else(|| self.hold_on_role(snapshot, role, &runs, &mut pass))
                     };
                     let holds: Vec<Option<Phrase>> = roles.iter().map(held).collect();
                     match holds.iter().position(Option::is_none) {
@@ -129,6 +130,21 @@ impl Supervisor<'_> {
             }
         }
         pass
+    }
+
+    /// Leaves a task alone while a takeover or an `exec` occupies its worktree.
+    fn note_held_tasks(&mut self) {
+        for held in HeldTask::all(&self.project.repository) {
+            if self.taken_over.insert(held.task.clone()) {
+                let wakes = self.wakes.clone();
+                std::thread::spawn(move || {
+                    // After a failure the task stays held, since asking again would fail in a loop.
+                    held.wait_until_free().or_log("wait for a worktree")?;
+                    // Sending fails only once the supervisor has ended.
+                    wakes.send(Wake::HandedBack(held.task)).ok()
+                });
+            }
+        }
     }
 
     fn hold_on_task(
@@ -166,7 +182,6 @@ impl Supervisor<'_> {
         snapshot: &Snapshot,
         role: &RoleConfig,
         runs: &[Run],
-        now: Timestamp,
         pass: &mut PassResult,
     ) -> Option<Phrase> {
         let (name, most) = (&role.name, snapshot.config.max_parallel());
@@ -174,14 +189,13 @@ impl Supervisor<'_> {
             Some(phrase!("{name} is stopped", "{name} 已被停止"))
         } else if let Some(missing) = doctor::missing_program(snapshot, role) {
             // Installing the program causes no file event.
-            if let Ok(soon) = now.checked_add(LOOK_FOR_PROGRAM) {
-                pass.recheck_at(soon);
-            }
+            pass.recheck_at(Instant::now() + LOOK_FOR_PROGRAM);
             Some(missing.cause.clone())
         } else if snapshot.ledger_state.running.pause_of(name).is_some() {
             Some(phrase!("{name} is paused: quota or login", "{name} 已暂停：额度或登录问题"))
-        } else if let Some(until) = backoff(snapshot, role, runs).filter(|until| *until > now) {
-            pass.wake_at(until);
+        } else if let Some(left) = self.backoffs.left(snapshot, role, runs) {
+            pass.wake_at(Instant::now() + left);
+            let until = Timestamp::now().checked_add(left).unwrap_or(Timestamp::MAX);
             let time = until.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%H:%M:%S").to_string();
             Some(phrase!("rate limit, until {time}", "限流，等到 {time}"))
         } else if self.slots_of(name).count() >= role.instances() {
@@ -283,22 +297,6 @@ impl Supervisor<'_> {
         self.to_commit.send(receipt).or_log("hand a change to the committing thread");
         Ok(task)
     }
-}
-
-/// Each rate limit in a row, among the roles that share a login, doubles the wait.
-fn backoff(snapshot: &Snapshot, role: &RoleConfig, runs: &[Run]) -> Option<Timestamp> {
-    let is_shared = |run: &&Run| {
-        run.ending.is_some() && snapshot.config.role(&run.role).is_some_and(|its| its.shares_login_with(role))
-    };
-    let limited: Vec<&Run> = runs
-        .iter()
-        .rev()
-        .filter(is_shared)
-        .take_while(|run| matches!(run.ending, Some(RunOutcome::RateLimited(_))))
-        .take(16)
-        .collect();
-    let wait = snapshot.config.recovery().backoff.0.saturating_mul(1 << limited.len().checked_sub(1)?);
-    limited.first()?.last_heard.checked_add(wait.min(LONGEST_BACKOFF)).ok()
 }
 
 fn unstaffed(task: &Task) -> Option<Phrase> {

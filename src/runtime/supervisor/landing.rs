@@ -1,9 +1,8 @@
 //! With `merge_after`, an approval is followed by its merge, after a pause in which it can be undone.
 
+use crate::runtime::check::MOST_KILLS;
 use std::collections::HashMap;
-use std::time::Duration;
-
-use jiff::Timestamp;
+use std::time::{Duration, Instant};
 
 use super::dispatch::PassResult;
 use super::{Supervisor, Wake, spawn_reporting};
@@ -18,36 +17,55 @@ const RETRY: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub struct Landings {
-    /// Holds when each approved task is next tried, and what held it up last time.
-    due: HashMap<TaskId, (Timestamp, Option<Phrase>)>,
+    approved: HashMap<TaskId, NextTry>,
     pub under_way: Option<RunHandle>,
 }
 
+#[derive(Clone)]
+struct NextTry {
+    /// This is `None` if the task is left to the PM.
+    at: Option<Instant>,
+    /// Says what held the task up last time.
+    obstacle: Option<Phrase>,
+    killed_checks: usize,
+}
+
+impl NextTry {
+    fn is_due(&self, now: Instant) -> bool {
+        self.at.is_some_and(|at| at <= now)
+    }
+}
+
 impl Landings {
-    pub fn note(&mut self, landings: &[Landing], failure: Option<&Phrase>, now: Timestamp) {
+    pub fn note(&mut self, landings: &[Landing], failure: Option<&Phrase>, now: Instant) {
         self.under_way = None;
-        let has_moved = landings.iter().any(|landing| matches!(landing.outcome, Landed::Merged(_)));
-        for (task, (at, why)) in self.due.iter_mut().filter(|(_, (at, _))| *at <= now) {
-            let held = landings
-                .iter()
-                .find(|landing| landing.task == *task)
-                .map(Landing::describe)
-                .or(failure.cloned());
-            if held.is_some() {
-                (*at, *why) = (now.checked_add(RETRY).unwrap_or(now), held);
+        for (task, next) in self.approved.iter_mut().filter(|(_, next)| next.is_due(now)) {
+            let landing = landings.iter().find(|landing| landing.task == *task);
+            if let Some(obstacle) = landing.map(Landing::describe).or(failure.cloned()) {
+                (next.at, next.obstacle) = (Some(now + RETRY), Some(obstacle));
+            }
+            if landing.is_some_and(|landing| matches!(landing.outcome, Landed::CheckKilled(_))) {
+                next.killed_checks += 1;
+            }
+            if next.killed_checks >= MOST_KILLS {
+                next.at = None;
+                next.obstacle = Some(phrase!(
+                    "its check was killed {MOST_KILLS} times; `helmroom --as pm merge {task}` tries again",
+                    "检查已被终止 {MOST_KILLS} 次；`helmroom --as pm merge {task}` 可重试"
+                ));
             }
         }
         // What waited for another task may go now.
-        for (at, why) in self.due.values_mut() {
-            if has_moved && why.is_some() {
-                *at = now;
+        if landings.iter().any(|landing| matches!(landing.outcome, Landed::Merged(_))) {
+            for next in self.approved.values_mut().filter(|next| next.obstacle.is_some()) {
+                next.at = next.at.map(|_| now);
             }
         }
     }
 }
 
 impl Supervisor<'_> {
-    pub(super) fn land_approved(&mut self, snapshot: &Snapshot, now: Timestamp, pass: &mut PassResult) {
+    pub(super) fn land_approved(&mut self, snapshot: &Snapshot, now: Instant, pass: &mut PassResult) {
         let Some(pause) = snapshot.config.merge_after().filter(|_| !snapshot.is_team_stopped()) else {
             return;
         };
@@ -56,20 +74,22 @@ impl Supervisor<'_> {
             .tasks
             .iter()
             .filter(|task| task.state == State::Approved && snapshot.is_verified(task));
-        let first_try = (now.checked_add(pause).unwrap_or(Timestamp::MAX), None);
-        let known = &mut self.landings.due;
+        let first_try = NextTry { at: now.checked_add(pause), obstacle: None, killed_checks: 0 };
+        let known = &mut self.landings.approved;
         *known = approved
             .map(|task| (task.id.clone(), known.remove(&task.id).unwrap_or(first_try.clone())))
             .collect();
-        for (task, (at, why)) in known.iter().filter(|(_, (at, _))| *at > now) {
-            pass.waits.insert(task.clone(), why.clone().unwrap_or(phrase!("is merged shortly", "即将合并")));
-            match why {
-                None => pass.wake_at(*at),
-                Some(_) => pass.recheck_at(*at),
+        for (task, next) in known.iter().filter(|(_, next)| !next.is_due(now)) {
+            let why = next.obstacle.clone().unwrap_or(phrase!("is merged shortly", "即将合并"));
+            pass.waits.insert(task.clone(), why);
+            match (next.at, &next.obstacle) {
+                (Some(at), None) => pass.wake_at(at),
+                (Some(at), Some(_)) => pass.recheck_at(at),
+                (None, _) => {}
             }
         }
         let due: Vec<TaskId> =
-            known.iter().filter(|(_, (at, _))| *at <= now).map(|(task, _)| task.clone()).collect();
+            known.iter().filter(|(_, next)| next.is_due(now)).map(|(task, _)| task.clone()).collect();
         pass.waits.extend(due.iter().map(|task| (task.clone(), phrase!("is being merged", "正在合并"))));
         if due.is_empty() || self.landings.under_way.is_some() {
             return;
@@ -81,5 +101,24 @@ impl Supervisor<'_> {
         );
         let work = move || merge::land_unasked(&project, &due, &handle);
         spawn_reporting(wakes, phrase!("the merge", "合并"), work, Wake::Landed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_merge_whose_check_keeps_being_killed_is_left_to_the_pm() {
+        let (task, mut now, mut landings) = (TaskId::from("T1"), Instant::now(), Landings::default());
+        landings.approved.insert(task.clone(), NextTry { at: Some(now), obstacle: None, killed_checks: 0 });
+        let killed = [Landing { task: task.clone(), outcome: Landed::CheckKilled(Phrase::default()) }];
+        for _ in 0..MOST_KILLS {
+            assert!(landings.approved[&task].is_due(now));
+            landings.note(&killed, None, now);
+            now += RETRY;
+        }
+        landings.note(&[Landing { task: "T2".into(), outcome: Landed::Merged("abc".into()) }], None, now);
+        assert_eq!(landings.approved[&task].at, None);
     }
 }

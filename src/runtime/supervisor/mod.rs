@@ -1,20 +1,24 @@
 //! The supervisor: one process for each repository, which keeps the team working. It sleeps until
 //! something happens, and decides by rules alone.
 
+mod backoff;
 mod detached;
 mod dispatch;
 mod landing;
+mod lock;
 mod next_step;
 mod orders;
 mod team_board;
 mod threads;
 
+use self::backoff::Backoffs;
+use self::lock::SupervisorLock;
 use crate::logging::LogFailure;
 use crate::write::plan::running::lifted_pauses;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
@@ -78,13 +82,15 @@ struct Supervisor<'a> {
     wakes: Sender<Wake>,
     to_commit: Sender<Receipt>,
     active: Vec<Active>,
+    /// Each of these tasks is held by an order or in its worktree, until [`Wake::HandedBack`].
     taken_over: HashSet<TaskId>,
+    backoffs: Backoffs,
     landings: Landings,
 
     /// Each of these orders is answered once its runs have ended.
     unanswered: Vec<(Vec<RunHandle>, Sender<usize>)>,
     /// A stop ends the runs before it sets its flag. Nothing starts in between.
-    paused_until: Option<Timestamp>,
+    paused_until: Option<Instant>,
     is_quitting: bool,
     status: Supervision,
     /// This says why the team waits, while the checkout is on another branch.
@@ -131,10 +137,7 @@ pub fn supervise(
     tell: &dyn Fn(News),
 ) -> Result<BTreeMap<TaskId, Phrase>> {
     let (journal, cautions) = (project.journal(), prepare(project, snapshot)?);
-    let _lock = journal.take_supervision()?.ok_or_else(|| {
-        Error::refused(phrase!("a supervisor is running already", "监管进程已在运行"))
-            .hint(phrase!("`helmroom --as pm run --end` ends it.", "`helmroom --as pm run --end` 可结束它。"))
-    })?;
+    let mut lock = SupervisorLock::take(project)?;
     history::target_of(project, snapshot)?;
     write::remember_team_branch(project, snapshot)?;
     worktree::repair_links(project, snapshot)?;
@@ -142,6 +145,7 @@ pub fn supervise(
     threads::forward_signals(wakes.clone())?;
     orders::listen(project, wakes.clone())?;
     process::end_abandoned_runs(project);
+    worktree::clear_leftovers(&project.repository);
     journal.tidy()?;
     if let Err(error) = merge::catch_up(project) {
         error.log("catching up with the target");
@@ -166,6 +170,7 @@ pub fn supervise(
         active: Vec::new(),
         landings: Landings::default(),
         taken_over: HashSet::new(),
+        backoffs: Backoffs::default(),
         unanswered: Vec::new(),
         paused_until: None,
         is_quitting: false,
@@ -174,7 +179,7 @@ pub fn supervise(
         reported: None,
         fatal: None,
     };
-    let outcome = supervisor.run_loop(&wake_receiver, until_idle);
+    let outcome = supervisor.run_loop(&mut lock, &wake_receiver, until_idle);
     // A panic of that thread is already in the log, and its changes are still in the outbox.
     let _ = committer.join();
     for wake in wake_receiver.try_iter() {
@@ -194,6 +199,7 @@ pub fn supervise(
 impl Supervisor<'_> {
     fn run_loop(
         mut self,
+        lock: &mut SupervisorLock,
         wake_receiver: &Receiver<Wake>,
         until_idle: bool,
     ) -> Result<BTreeMap<TaskId, Phrase>> {
@@ -201,6 +207,9 @@ impl Supervisor<'_> {
             let is_idle = self.is_idle();
             if self.is_quitting && is_idle {
                 return self.fatal.map_or(Ok(BTreeMap::new()), Err);
+            }
+            if lock.renew(&self.project, &self.wakes).or_log("renew the supervisor's lock") == Some(true) {
+                self.project.journal().publish(Some(&self.status)).or_log("publish the supervisor's status");
             }
             let result =
                 if self.is_quitting { Ok(PassResult::default()) } else { self.run_pass(Timestamp::now()) };
@@ -231,7 +240,7 @@ impl Supervisor<'_> {
                 .into_iter()
                 .chain(pass.later)
                 .min()
-                .map(|at| Duration::try_from(at.duration_since(Timestamp::now())).unwrap_or_default());
+                .map(|at| at.saturating_duration_since(Instant::now()));
             let first = timeout.map_or_else(
                 || wake_receiver.recv().ok(),
                 |timeout| wake_receiver.recv_timeout(timeout).ok(),
@@ -253,7 +262,7 @@ impl Supervisor<'_> {
         let mut pass = self.dispatch(&snapshot, now);
 
         if !pass.is_stale {
-            self.land_approved(&snapshot, now, &mut pass);
+            self.land_approved(&snapshot, Instant::now(), &mut pass);
         }
         if !pass.is_stale && pass.waits != self.status.waits {
             self.status.waits.clone_from(&pass.waits);
@@ -275,7 +284,7 @@ impl Supervisor<'_> {
                     }
                 }
                 let failure = landings.as_ref().err().map(|error| &error.cause);
-                self.landings.note(landings.as_deref().unwrap_or_default(), failure, Timestamp::now());
+                self.landings.note(landings.as_deref().unwrap_or_default(), failure, Instant::now());
             }
             Wake::Signal => _ = self.obey(&Order::Quit),
             Wake::HandedBack(task) => _ = self.taken_over.remove(&task),
@@ -289,7 +298,7 @@ impl Supervisor<'_> {
                     .extract_if(.., |active| active.task == task)
                     .all(|active| active.handle.is_cancelled());
                 if !was_cancelled && run.as_ref().is_ok_and(|run| run.ending == Some(RunOutcome::Stopped)) {
-                    self.paused_until = Timestamp::now().checked_add(STOP_PAUSE).ok();
+                    self.paused_until = Some(Instant::now() + STOP_PAUSE);
                 }
                 match run.and_then(|run| self.project.journal().tidy().map(|()| run)) {
                     Ok(run) => (self.tell)(News::Ended(&run)),

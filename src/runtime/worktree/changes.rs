@@ -19,7 +19,7 @@ pub(super) struct Change {
     /// Set for a new folder that git did not look into.
     pub is_folder: bool,
     /// These are the name's bytes as git gave them, which need not be text.
-    name: Vec<u8>,
+    pub name: Vec<u8>,
 }
 
 impl Worktree {
@@ -87,7 +87,7 @@ impl Worktree {
         git().args(["write-tree"]).text()
     }
 
-    fn own_changes(&self) -> Result<Vec<Change>> {
+    pub(super) fn own_changes(&self) -> Result<Vec<Change>> {
         let (setup, mut changes) = (self.read_setup(), self.changes("all")?);
         changes.retain(|change| !change.is_folder && !setup.accounts_for(self, change));
         Ok(changes)

@@ -1,10 +1,11 @@
 //! Removes the worktrees whose work is merged or saved.
 
-use std::fs::{self, File};
+use crate::platform;
+use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::{MADE_BY_HELMROOM, PrivateGitDir, SAVED, SCRATCH, Worktree, linked, lock};
+use super::{MADE_BY_HELMROOM, SAVED, SCRATCH, Worktree, clear_leftovers, linked, lock};
 use crate::board::{RoleName, State, Task, TaskId};
 use crate::error::Result;
 use crate::git::ObjectId;
@@ -34,12 +35,12 @@ pub enum CleanOutcome {
 pub fn clean(project: &Project, snapshot: &Snapshot, is_dry_run: bool) -> Result<Vec<Cleaned>> {
     let repository = &project.repository;
     let _lock = lock(repository)?;
-    PrivateGitDir::publish_leftovers(repository);
+    clear_leftovers(repository);
     let target = history::target_of(project, snapshot)?.tip;
     let mut ours = linked(repository);
     ours.retain(|(_, git_dir)| git_dir.join(MADE_BY_HELMROOM).exists());
     ours.sort();
-    let clean_one = |worktree: Worktree| {
+    let clean_one = |mut worktree: Worktree| {
         let task = snapshot.board.tasks.iter().find(|task| worktree.is_for(snapshot, task));
         let bytes = disk_use(&worktree.path);
         let is_merged = task.map_or(Ok(false), |task| worktree.is_merged(project, snapshot, task));
@@ -72,12 +73,15 @@ impl Worktree {
     }
 
     fn clean_one(
-        &self,
+        &mut self,
         task: Option<&Task>,
         target: Option<&ObjectId>,
         is_merged: bool,
         is_dry_run: bool,
     ) -> Result<CleanOutcome> {
+        if !self.try_lock()? || self.has_live_run() || platform::is_worked_in(&self.path) {
+            return Ok(CleanOutcome::Kept(phrase!("it is in use", "正在使用")));
+        }
         let tip = self.tip()?;
         let ahead = self.git().args(["rev-list", tip.as_str(), "--not"]);
         let ahead = match (self.branch.is_empty(), target) {
@@ -94,6 +98,9 @@ impl Worktree {
         let (unsaved, unmerged) = if self.branch.is_empty() && name.starts_with(SCRATCH) {
             (Vec::new(), 0)
         } else {
+            if !is_dry_run {
+                self.recover()?;
+            }
             (self.unsaved_changes()?, unmerged)
         };
         if is_dry_run {
@@ -109,6 +116,8 @@ impl Worktree {
         if let Some(commit) = &work {
             self.git().args(["update-ref", &saved(commit), commit.as_str()]).bytes()?;
         }
+        self.note_incomplete()?;
+        self.restore_link()?;
         self.repository.git().args(["worktree", "remove", "--force"]).args([&self.path]).bytes()?;
         if !self.branch.is_empty() {
             let branch = format!("refs/heads/{}", self.branch);
@@ -126,12 +135,8 @@ impl Worktree {
     }
 
     fn reason_to_stay(&self, task: Option<&Task>, unmerged: usize) -> Result<Option<Phrase>> {
-        let is_held = File::open(&self.git_dir).is_ok_and(|hold| hold.try_lock().is_err());
-        let is_here = std::env::current_dir().is_ok_and(|here| here.starts_with(&self.path));
         let is_open = task.map_or(!self.branch.is_empty(), |task| !task.state.is_closed());
-        Ok(if is_held || is_here || self.is_in_use() {
-            Some(phrase!("it is in use", "正在使用"))
-        } else if self.git_dir.join("locked").exists() {
+        Ok(if self.git_dir.join("locked").exists() {
             Some(phrase!("it is locked by `git worktree lock`", "已被 `git worktree lock` 锁定"))
         } else if is_open && unmerged > 0 {
             Some(phrase!(

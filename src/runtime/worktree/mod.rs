@@ -1,7 +1,10 @@
 //! Makes a branch and a worktree for each task, and scratch worktrees for checking.
 
 mod changes;
+mod checkout;
 mod clean;
+mod leftovers;
+mod occupancy;
 mod private_git;
 mod safety;
 mod setup;
@@ -11,24 +14,28 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use self::clean::{CleanOutcome, Cleaned, clean};
+pub use self::leftovers::clear_leftovers;
+use self::occupancy::Occupancy;
+pub use self::occupancy::{HeldTask, Waiting};
 pub use self::private_git::PrivateGitDir;
-use crate::board::{RoleName, Task};
+use crate::board::{RoleName, Task, TaskId};
 use crate::config::expand_path;
 use crate::error::{AboutFile, Error, Result};
 use crate::files;
 use crate::git::{Branch, Git, ObjectId, Repository};
 use crate::history;
-use crate::logging::LogFailure;
 use crate::phrase::phrase;
+use crate::platform;
 use crate::project::{Project, Snapshot};
 use crate::rules::mention;
-use crate::store::live::live_runs;
 use crate::store::{Store, StoreFile};
 
 /// Work that would otherwise be lost is saved under this prefix.
 pub const SAVED: &str = "refs/helmroom/saved";
 /// This file, in a worktree's git directory, says that helmroom made the worktree and so may remove it.
 const MADE_BY_HELMROOM: &str = "helmroom-made";
+/// Git locks a new worktree with this reason first of all, so one that a kill left half added can be known.
+const BEING_ADDED: &str = "helmroom is adding this worktree";
 const SCRATCH: &str = "scratch-";
 
 #[derive(Clone, Debug)]
@@ -44,8 +51,8 @@ pub struct Worktree {
     setup: Option<String>,
     /// Lists the paths that roles and open tasks name as theirs.
     owned_paths: Vec<String>,
-    /// This lock keeps `clean` away between one run and the next.
-    _shared_lock: Option<Arc<File>>,
+    /// Nobody else works in the worktree, wipes it or removes it while this is set.
+    occupancy: Option<Arc<Occupancy>>,
 }
 
 /// Returns the folder in which helmroom makes worktrees.
@@ -96,47 +103,91 @@ pub fn branch_of(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<
 }
 
 impl Worktree {
-    /// Returns the task's worktree. A missing branch or worktree is made from the current target.
-    pub fn of_task(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Self> {
-        let _lock = lock(&project.repository)?;
-        let (name, branch) = branch_of(project, snapshot, task)?;
-        let start = branch.map(|branch| branch.tip).or(history::target_of(project, snapshot)?.tip);
-        Self::on_branch(project, snapshot, &escaped(task.id.as_str()), &name, start)
+    /// Occupies the task's worktree. A missing branch or worktree is made from the current target.
+    pub fn of_task(project: &Project, snapshot: &Snapshot, task: &Task, waiting: Waiting) -> Result<Self> {
+        let locate = || Self::locate_task(project, snapshot, task);
+        Self::occupy_when_free(&project.repository, Some(&task.id), waiting, locate)?.made_ready()
     }
 
-    /// Returns the worktree for a role's work outside any task. It follows the target while it has no commits
+    /// Finds the task's worktree again after its agent has ended, without letting anyone in between. The agent
+    /// may have left its branch.
+    pub fn reopen(self, project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Self> {
+        let locate = || {
+            let found = Self::locate_task(project, snapshot, task)?;
+            let occupancy = self.occupancy.clone().filter(|held| held.is_of(&found.git_dir));
+            Ok(Self { occupancy, ..found })
+        };
+        Self::occupy_when_free(&project.repository, Some(&task.id), Waiting::Briefly, locate)?.made_ready()
+    }
+
+    fn locate_task(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Self> {
+        let (name, branch) = branch_of(project, snapshot, task)?;
+        let start = branch.map(|branch| branch.tip).or(history::target_of(project, snapshot)?.tip);
+        Self::locate(project, snapshot, &escaped(task.id.as_str()), &name, start)
+    }
+
+    /// Occupies the worktree for a role's work outside any task. It follows the target while it has no commits
     /// of its own.
     pub fn of_role(project: &Project, snapshot: &Snapshot, role: &RoleName) -> Result<Self> {
-        let _lock = lock(&project.repository)?;
-        let branch = new_branch("role", role.as_str(), &project.repository.branches()?);
-        let (name, target) =
-            (format!("role-{}", escaped(role.as_str())), history::target_of(project, snapshot)?.tip);
-        let worktree = Self::on_branch(project, snapshot, &name, &branch, target.clone())?;
-        if let Some(target) = target.filter(|_| !worktree.is_in_use()) {
-            // Git declines if the role has commits or changes of its own, and the worktree then stays as it is.
-            worktree.git().args(["merge", "--quiet", "--ff-only", target.as_str()]).output()?;
+        let (repository, target) = (&project.repository, history::target_of(project, snapshot)?.tip);
+        let locate = || {
+            let branch = new_branch("role", role.as_str(), &repository.branches()?);
+            Self::locate(
+                project,
+                snapshot,
+                &format!("role-{}", escaped(role.as_str())),
+                &branch,
+                target.clone(),
+            )
+        };
+        let worktree = Self::occupy_when_free(repository, None, Waiting::Briefly, locate)?.made_ready()?;
+        let is_behind = |target: &ObjectId| {
+            worktree.tip().is_ok_and(|tip| tip != *target && repository.contains(target, &tip))
+        };
+        if let Some(target) = target.filter(is_behind) {
+            let follow = || worktree.git().args(["merge", "--quiet", "--ff-only", target.as_str()]).bytes();
+            // Git declines if the role's changes are in the way, and the worktree then stays as it is.
+            if worktree.switching_to(&target, follow).is_err() {
+                worktree.finish_checkout()?;
+            }
         }
         Ok(worktree)
     }
 
-    /// Returns a worktree detached at `at`, with only that commit's files, since the output of an earlier
-    /// build could let a check pass.
-    pub fn scratch(project: &Project, snapshot: &Snapshot, name: &str, at: &ObjectId) -> Result<Self> {
-        let _lock = lock(&project.repository)?;
-        let path = folder(project, snapshot).join(format!("{SCRATCH}{}", escaped(name)));
-        let worktree = match Self::at(project, snapshot, &path) {
-            Some(worktree) => worktree,
-            None => Self::add(project, snapshot, &path, &["--detach"], at.as_str())?,
-        };
-        worktree.recover()?;
-        worktree.git().args(["update-ref", "--no-deref", "HEAD", at.as_str()]).bytes()?;
-        worktree.git().args(["reset", "--quiet", "--hard"]).bytes()?;
-        worktree.git().args(["clean", "--quiet", "-ffdx"]).bytes()?;
-        worktree.forget_setup()?;
-        Ok(worktree.locked_on(""))
+    /// Occupies a worktree as it is, whichever branch it is on.
+    pub fn occupy(self, task: Option<&TaskId>) -> Result<Self> {
+        let worktree = Self::occupy_when_free(&self.repository, task, Waiting::Briefly, || Ok(self.clone()))?;
+        worktree.recover().map(|()| worktree)
     }
 
-    /// Returns the linked worktree whose root is `path`.
+    /// Occupies a worktree detached at `at`, with only that commit's files, since the output of an earlier
+    /// build could let a check pass. If the worktree of this name is in use, it takes another.
+    pub fn scratch(project: &Project, snapshot: &Snapshot, name: &str, at: &ObjectId) -> Result<Self> {
+        let (list_lock, mut number) = (lock(&project.repository)?, 1);
+        let worktree = loop {
+            let suffix = if number == 1 { String::new() } else { format!("-{number}") };
+            let path = folder(project, snapshot).join(format!("{SCRATCH}{}{suffix}", escaped(name)));
+            let mut worktree = match Self::at(project, snapshot, &path) {
+                Some(worktree) => worktree,
+                None => Self::add(project, snapshot, &path, &["--detach"], at.as_str())?,
+            };
+            if !platform::is_worked_in(&worktree.path) && worktree.try_lock()? {
+                break Self { branch: String::new(), ..worktree };
+            }
+            number += 1;
+        };
+        drop(list_lock);
+        worktree.move_in(None)?;
+        worktree.remove_abandoned_locks();
+        worktree.note_incomplete()?;
+        worktree.restore_link()?;
+        worktree.git().args(["update-ref", "--no-deref", "HEAD", at.as_str()]).bytes()?;
+        worktree.discard_changes()?;
+        worktree.git().args(["clean", "--quiet", "-ffdx"]).bytes()?;
+        worktree.forget_setup().map(|()| worktree)
+    }
+
+    /// Returns the linked worktree whose root is `path`, without occupying it.
     pub fn at(project: &Project, snapshot: &Snapshot, path: &Path) -> Option<Self> {
         let worktree = Self::find(&project.repository, path)?;
         let open = snapshot.board.tasks.iter().filter(|task| !task.state.is_closed());
@@ -149,23 +200,27 @@ impl Worktree {
     pub(super) fn find(repository: &Repository, path: &Path) -> Option<Self> {
         let path = path.canonicalize().ok()?;
         let (_, git_dir) = linked(repository).into_iter().find(|(known, _)| *known == path)?;
-        let mut worktree = Self {
+        let worktree = Self {
             safety_arguments: safety::safety_arguments(repository),
             repository: repository.clone(),
             branch: String::new(),
             setup: None,
             owned_paths: Vec::new(),
-            _shared_lock: None,
+            occupancy: None,
             path,
             git_dir,
         };
-        // Git gives no answer for a detached worktree.
-        let head = worktree.git().args(["symbolic-ref", "--quiet", "HEAD"]).answer().unwrap_or_default();
-        head.strip_prefix("refs/heads/").unwrap_or_default().clone_into(&mut worktree.branch);
-        Some(worktree)
+        Some(Self { branch: worktree.current_branch(), ..worktree })
     }
 
-    fn on_branch(
+    fn current_branch(&self) -> String {
+        // Git gives no answer for a detached worktree.
+        let head = self.git().args(["symbolic-ref", "--quiet", "HEAD"]).answer().unwrap_or_default();
+        head.strip_prefix("refs/heads/").unwrap_or_default().to_owned()
+    }
+
+    /// Finds or adds the worktree for a branch, and touches none of its files.
+    fn locate(
         project: &Project,
         snapshot: &Snapshot,
         name: &str,
@@ -193,32 +248,32 @@ impl Worktree {
             repository.git().args(["branch", "--no-track", "--", branch, start.as_str()]).bytes()?;
         }
         let worktree = found.map_or_else(|| Self::add(project, snapshot, &usual, &[], branch), Ok)?;
-        worktree.recover()?;
-        let is_rebasing =
-            ["rebase-merge", "rebase-apply"].iter().any(|name| worktree.git_dir.join(name).exists());
-        if worktree.branch != branch && !is_rebasing {
-            worktree.return_to(branch)?;
-        }
-        Ok(worktree.locked_on(branch))
+        Ok(Self { branch: branch.to_owned(), ..worktree })
     }
 
-    fn locked_on(self, branch: &str) -> Self {
-        let lock = File::open(&self.git_dir).and_then(|lock| lock.lock_shared().map(|()| lock));
-        let lock = lock.or_log("lock a worktree against `clean`");
-        Self { branch: branch.to_owned(), _shared_lock: lock.map(Arc::new), ..self }
+    /// Makes a worktree that was just occupied complete, and puts it on its branch.
+    fn made_ready(self) -> Result<Self> {
+        self.recover()?;
+        let is_rebasing =
+            ["rebase-merge", "rebase-apply"].iter().any(|name| self.git_dir.join(name).exists());
+        if self.current_branch() != self.branch && !is_rebasing {
+            self.return_to(&self.branch)?;
+        }
+        Ok(self)
     }
 
     /// Returns to a branch that the agent has left. What the agent did elsewhere stays in the files.
     fn return_to(&self, branch: &str) -> Result<()> {
         let full = format!("refs/heads/{branch}");
+        let own = ObjectId::from(self.git().args(["rev-parse", "--verify", &full]).text()?);
         // A new orphan branch has no tip.
-        match self.repository.resolve(&full).zip(self.tip().ok()) {
-            Some((own, now)) if self.repository.contains(&now, &own) => {
-                self.git().args(["update-ref", &full, now.as_str(), own.as_str()]).bytes()?;
-                self.git().args(["symbolic-ref", "HEAD", &full]).bytes().map(drop)
-            }
-            _ => self.git().args(["switch", "--quiet", "--no-guess", branch]).bytes().map(drop),
+        if let Some(now) = self.tip().ok().filter(|now| self.repository.contains(now, &own)) {
+            self.git().args(["update-ref", &full, now.as_str(), own.as_str()]).bytes()?;
+            return self.git().args(["symbolic-ref", "HEAD", &full]).bytes().map(drop);
         }
+        self.switching_to(&own, || {
+            self.git().args(["switch", "--quiet", "--no-guess", branch]).bytes().map(drop)
+        })
     }
 
     fn add(project: &Project, snapshot: &Snapshot, path: &Path, how: &[&str], at: &str) -> Result<Self> {
@@ -226,29 +281,28 @@ impl Worktree {
         // Git sees that it is the same path only if the folder above it exists.
         path.parent().map_or(Ok(()), fs::create_dir_all).about(path)?;
         let add = ["-c", safety::NO_HOOKS, "worktree", "add", "--quiet", "--force", "--no-checkout"];
-        project.repository.git().args(add).args(how).args([path]).args([at]).bytes()?;
+        let locked = ["--lock", "--reason", BEING_ADDED];
+        project.repository.git().args(add).args(locked).args(how).args([path]).args([at]).bytes()?;
         let worktree = Self::at(project, snapshot, path).ok_or(std::io::ErrorKind::NotFound).about(path)?;
-        File::create(worktree.git_dir.join(MADE_BY_HELMROOM)).about(path).map(|_| worktree)
+        worktree.note_incomplete()?;
+        File::create(worktree.git_dir.join(MADE_BY_HELMROOM)).about(path)?;
+        fs::remove_file(worktree.git_dir.join("locked")).about(path).map(|()| worktree)
     }
 
     /// Finishes what a crash or a stop cut short.
     fn recover(&self) -> Result<()> {
-        if self.is_in_use() {
+        if self.has_live_run() {
             return Ok(());
         }
         self.remove_abandoned_locks();
-        PrivateGitDir::publish_leftovers(&self.repository);
-        if !self.git_dir.join("index").exists() {
-            let is_empty = fs::read_dir(&self.path).about(&self.path)?.count() <= 1;
-            self.git().args(["reset", "--quiet", if is_empty { "--hard" } else { "--mixed" }]).bytes()?;
-        }
-        Ok(())
+        clear_leftovers(&self.repository);
+        self.finish_checkout()
     }
 
     pub(super) fn remove_abandoned_locks(&self) {
         let own_ref = self.repository.common_dir.join(format!("refs/heads/{}.lock", self.branch));
         let locks = [self.git_dir.join("index.lock"), self.git_dir.join("HEAD.lock"), own_ref];
-        for lock in locks.iter().filter(|lock| lock.exists() && !self.is_in_use()) {
+        for lock in locks.iter().filter(|lock| lock.exists() && !self.has_live_run()) {
             safety::remove_if_abandoned(lock);
         }
     }
@@ -264,10 +318,6 @@ impl Worktree {
         self.git_dir.join("MERGE_HEAD").exists()
     }
 
-    pub fn is_in_use(&self) -> bool {
-        live_runs(&self.repository).iter().any(|run| run.folder.starts_with(&self.path))
-    }
-
     pub fn tip(&self) -> Result<ObjectId> {
         self.git().args(["rev-parse", "--verify", "HEAD"]).text().map(ObjectId::from)
     }
@@ -275,7 +325,11 @@ impl Worktree {
     /// Returns a git that runs no hook and no program from the worktree. `status`, `add` and `commit` enter
     /// nested repositories all the same, so use [`Self::changed_files`] and [`Self::commit_all`] for those.
     pub fn git(&self) -> Git {
-        self.unguarded_git().args(&self.safety_arguments)
+        let git = self.unguarded_git().args(&self.safety_arguments);
+        match self.occupancy.as_deref().and_then(Occupancy::for_child) {
+            Some(lock) => git.holding(lock),
+            None => git,
+        }
     }
 
     /// Returns a git with the configuration unchanged, for reading that configuration.
@@ -299,7 +353,9 @@ fn lock(repository: &Repository) -> Result<File> {
     let store = Store::of(repository);
     let path = store.file(StoreFile::WorktreesLock);
     let file = fs::create_dir_all(store.folder()).and_then(|()| File::create(&path)).about(&path)?;
-    file.lock().about(&path).map(|()| file)
+    file.lock().about(&path)?;
+    leftovers::remove_half_added(repository);
+    Ok(file)
 }
 
 fn new_branch(kind: &str, name: &str, branches: &[Branch]) -> String {

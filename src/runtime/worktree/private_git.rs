@@ -59,8 +59,7 @@ impl PrivateGitDir {
         may_commit: bool,
     ) -> Result<Self> {
         let (folder, tip) = (PrivateGitFolder::of_run(&Store::of(repository), name), worktree.tip()?);
-        fs::create_dir_all(&folder.0).about(&folder.0)?;
-        let lock = lock_shared(&folder)?;
+        let lock = create_locked(&folder)?;
         let private_git = Self::new(repository, worktree.clone(), folder, lock);
         let branch = Some(worktree.branch.clone()).filter(|branch| may_commit && !branch.is_empty());
         private_git.populate(&tip, role)?;
@@ -73,28 +72,21 @@ impl PrivateGitDir {
     /// Opens, for the keeper, the directory that its launcher made. Returns `None` if the worktree is gone.
     pub fn join(root: &Path, folder: PrivateGitFolder) -> Result<Option<Self>> {
         let lock = lock_shared(&folder)?;
-        Ok(Self::reopen(&Repository::discover(root)?, folder, lock))
+        let repository = Repository::discover(root)?;
+        Ok(Self::worktree_of(&repository, &folder)
+            .map(|worktree| Self::new(&repository, worktree, folder, lock)))
     }
 
-    /// Publishes what runs committed just before a crash.
-    pub fn publish_leftovers(repository: &Repository) {
-        for folder in PrivateGitFolder::all(&Store::of(repository)) {
-            // A folder that is locked, or has just been removed, belongs to a run that did not crash.
-            let Some(lock) = File::open(&folder.0).ok().filter(|lock| lock.try_lock().is_ok()) else {
-                continue;
-            };
-            if let Some(leftover) = Self::reopen(repository, folder, lock) {
-                leftover.close().or_log("publish the commits of a crashed run");
-            }
-        }
+    pub(super) fn worktree_of(repository: &Repository, folder: &PrivateGitFolder) -> Option<Worktree> {
+        Worktree::find(repository, &folder.state()?.worktree)
     }
 
-    fn reopen(repository: &Repository, folder: PrivateGitFolder, lock: File) -> Option<Self> {
-        let worktree = Worktree::find(repository, &folder.state()?.worktree)?;
-        Some(Self::new(repository, worktree, folder, lock))
-    }
-
-    fn new(repository: &Repository, worktree: Worktree, folder: PrivateGitFolder, lock: File) -> Self {
+    pub(super) fn new(
+        repository: &Repository,
+        worktree: Worktree,
+        folder: PrivateGitFolder,
+        lock: File,
+    ) -> Self {
         Self {
             folder,
             repository: repository.clone(),
@@ -186,15 +178,8 @@ impl PrivateGitDir {
         }
     }
 
-    /// Returns the commit that a file names, if any. The file is the agent's, and may be a link, a pipe or
-    /// huge.
     fn commit_in(&self, file: &str) -> Option<ObjectId> {
-        let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
-        let file =
-            File::options().read(true).custom_flags(flags).open(self.folder.git_dir().join(file)).ok()?;
-        let text = io::read_to_string(file.take(100)).ok()?;
-        let id = text.trim_end();
-        (matches!(id.len(), 40 | 64) && id.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| id.into())
+        commit_in(&self.folder.git_dir().join(file))
     }
 
     /// Moves the real branch to the private branch's tip.
@@ -209,7 +194,7 @@ impl PrivateGitDir {
         else {
             return Ok(());
         };
-        self.copy_objects(&tip)?;
+        copy_objects(&self.repository, &self.folder, &tip)?;
         let now = self.repository.resolve(&branch);
         let git = || self.worktree.git();
         let is_ours = |now: &ObjectId| *now == state.published || state.attempted.contains(now);
@@ -227,35 +212,6 @@ impl PrivateGitDir {
         git().args(["update-ref", "-m", "commit in a sandbox", &branch, tip.as_str(), old]).bytes()?;
         git().args(["reset", "--quiet"]).bytes()?;
         self.folder.save_state(&PublishState { published: tip, attempted: Vec::new(), ..state })
-    }
-
-    fn copy_objects(&self, tip: &ObjectId) -> Result<()> {
-        let file = || tempfile::tempfile_in(&self.folder.0).about(&self.folder.0);
-        let (mut wanted, mut pack) = (file()?, file()?);
-        let known = self.repository.git().args(["rev-parse", "--not", "--branches"]).text()?;
-        io::Write::write_all(&mut wanted, format!("{tip}\n{known}").as_bytes()).about(&self.folder.0)?;
-        wanted.rewind().about(&self.folder.0)?;
-        let borrowed =
-            self.folder.git_dir().join("objects").to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
-        let mut packer =
-            self.repository.git().args(["pack-objects", "--quiet", "--revs", "--stdout"]).into_command();
-        packer.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{borrowed}\"")).stderr(Stdio::null());
-        let packer = packer.stdin(wanted).stdout(pack.try_clone().about(&self.folder.0)?).spawn();
-        wait_within(&mut packer.about(Path::new("git"))?, PACK_TIMEOUT);
-        pack.rewind().about(&self.folder.0)?;
-        // Each object gets the name that its content gives it, and none that is there is replaced.
-        let mut unpacker = self.repository.git().args(["unpack-objects", "-q", "--strict"]).into_command();
-        let stderr = unpacker.stdin(pack).output().about(Path::new("git"))?.stderr;
-        let whole = ["rev-list", "--quiet", "--objects", &format!("{tip}^{{commit}}"), "--not", "--branches"];
-        self.repository.git().args(whole).bytes().map(drop).map_err(|source| {
-            let (tip, stderr) = (tip.short(), String::from_utf8_lossy(&stderr));
-            let stderr = stderr.trim();
-            Error::refused(phrase!(
-                "the commit {tip} cannot be taken out of the sandbox: {stderr}",
-                "无法从沙箱中取出提交 {tip}：{stderr}"
-            ))
-            .caused_by(source)
-        })
     }
 
     /// Publishes a last time and removes the directory. What cannot be published is still in the worktree's
@@ -281,6 +237,55 @@ impl PrivateGitDir {
             Some(other) => fs::write(&real, format!("{other}\n")).about(&real),
             None if real.exists() => self.worktree.git().args(["reset", "--quiet"]).bytes().map(drop),
             None => Ok(()),
+        }
+    }
+}
+
+/// Returns the commit that a file names, if any. The file is the agent's, and may be a link, a pipe or
+/// huge.
+pub(super) fn commit_in(file: &Path) -> Option<ObjectId> {
+    let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
+    let file = File::options().read(true).custom_flags(flags).open(file).ok()?;
+    let text = io::read_to_string(file.take(100)).ok()?;
+    let id = text.trim_end();
+    (matches!(id.len(), 40 | 64) && id.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| id.into())
+}
+
+pub(super) fn copy_objects(repository: &Repository, folder: &PrivateGitFolder, tip: &ObjectId) -> Result<()> {
+    let file = || tempfile::tempfile_in(&folder.0).about(&folder.0);
+    let (mut wanted, mut pack) = (file()?, file()?);
+    let known = repository.git().args(["rev-parse", "--not", "--branches"]).text()?;
+    io::Write::write_all(&mut wanted, format!("{tip}\n{known}").as_bytes()).about(&folder.0)?;
+    wanted.rewind().about(&folder.0)?;
+    let borrowed =
+        folder.git_dir().join("objects").to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
+    let mut packer = repository.git().args(["pack-objects", "--quiet", "--revs", "--stdout"]).into_command();
+    packer.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{borrowed}\"")).stderr(Stdio::null());
+    let packer = packer.stdin(wanted).stdout(pack.try_clone().about(&folder.0)?).spawn();
+    wait_within(&mut packer.about(Path::new("git"))?, PACK_TIMEOUT);
+    pack.rewind().about(&folder.0)?;
+    // Each object gets the name that its content gives it, and none that is there is replaced.
+    let mut unpacker = repository.git().args(["unpack-objects", "-q", "--strict"]).into_command();
+    let stderr = unpacker.stdin(pack).output().about(Path::new("git"))?.stderr;
+    let whole = ["rev-list", "--quiet", "--objects", &format!("{tip}^{{commit}}"), "--not", "--branches"];
+    repository.git().args(whole).bytes().map(drop).map_err(|source| {
+        let (tip, stderr) = (tip.short(), String::from_utf8_lossy(&stderr));
+        let stderr = stderr.trim();
+        Error::refused(phrase!(
+            "the commit {tip} cannot be taken out of the sandbox: {stderr}",
+            "无法从沙箱中取出提交 {tip}：{stderr}"
+        ))
+        .caused_by(source)
+    })
+}
+
+/// Tries again if the new folder is taken for a leftover and removed before it is locked.
+fn create_locked(folder: &PrivateGitFolder) -> Result<File> {
+    loop {
+        fs::create_dir_all(&folder.0).about(&folder.0)?;
+        let lock = lock_shared(folder);
+        if folder.0.exists() {
+            return lock;
         }
     }
 }

@@ -52,6 +52,12 @@ impl Worktree {
         write_json(&self.setup_file(), &Setup::default())
     }
 
+    /// Has `setup` run again, since some of what it made may be gone.
+    pub(super) fn repeat_setup(&self) -> Result<()> {
+        let mut setup = self.read_setup();
+        if setup.command.take().is_some() { write_json(&self.setup_file(), &setup) } else { Ok(()) }
+    }
+
     /// Returns whether the file was written after `setup`. Among the files of `setup` it is not committed,
     /// but may be somebody's work.
     pub(super) fn is_newer_than_setup(&self, change: &Change) -> bool {

@@ -40,7 +40,7 @@ fn shell(folder: &Path, script: &str) -> String {
 }
 
 fn of_task(project: &Project, snapshot: &Snapshot) -> Worktree {
-    Worktree::of_task(project, snapshot, &snapshot.board.tasks[0]).unwrap()
+    Worktree::of_task(project, snapshot, &snapshot.board.tasks[0], Waiting::Briefly).unwrap()
 }
 
 const LAST_COMMIT: &str = "git show --format=%an:%s --name-status";
@@ -57,7 +57,9 @@ fn what_setup_made_is_never_committed_and_what_the_agent_made_is() {
         "mkdir -p app/deps new; touch app/.env $(seq -f app/deps/%g 300) new/made '[x].env'; echo 2 > lock; echo 2 > list",
     );
     worktree.finish_setup().unwrap();
-    assert!(!of_task(&project, &snapshot).needs_setup());
+    drop(worktree);
+    let worktree = of_task(&project, &snapshot);
+    assert!(!worktree.needs_setup());
 
     shell(&worktree.path, "touch app/deps/cache app/main new/own; echo 3 > list; git add app/deps");
     assert!(worktree.commit_all(&"web".into(), "Work").unwrap().is_some());
@@ -86,7 +88,10 @@ fn a_scratch_worktree_forgets_everything() {
         "git switch -qc stray; touch litter out; echo out > .gitignore; git init -q nested; echo 9 > src/a",
     );
 
+    let path = scratch.path.clone();
+    drop(scratch);
     let scratch = Worktree::scratch(&project, &snapshot, "merge", &work).unwrap();
+    assert_eq!(scratch.path, path);
     assert_eq!(shell(&scratch.path, "git status -sb --ignored; cat src/a"), "## HEAD (no branch)\n2\n");
     assert!(scratch.needs_setup());
     assert_eq!(project.repository.resolve("stray"), Some(start));

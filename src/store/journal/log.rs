@@ -122,6 +122,6 @@ impl RunLog {
         store::discard(&self.scratch_folder());
         self.journal.append(&self.run)?;
         let file = self.journal.running_file(&self.run.id);
-        fs::remove_file(&file).about(&file).map(|()| self.run)
+        crate::files::unless_missing(fs::remove_file(&file)).about(&file).map(|_| self.run)
     }
 }

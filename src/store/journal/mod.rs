@@ -13,9 +13,10 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;
-use std::time::Duration;
 
-use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 pub use self::log::RunLog;
@@ -27,6 +28,7 @@ use crate::error::{AboutFile, Result};
 use crate::phrase::Phrase;
 use crate::store;
 
+const ID_TIME: &str = "%Y%m%d-%H%M%S%.3f";
 const RUNNING: &str = "running";
 /// The briefs and events of older runs are removed; their lines in `runs.jsonl` stay.
 const LOGS_KEPT: usize = 200;
@@ -133,8 +135,7 @@ impl Journal {
     /// Returns `None` if another process is the supervisor.
     pub fn take_supervision(&self) -> Result<Option<File>> {
         self.store.create(StoreFolder::Journal)?;
-        // A process that checks for a supervisor holds the lock briefly.
-        self.store.lock(Lock::Supervisor, Duration::from_millis(200))
+        self.store.lock(Lock::Supervisor, store::GLANCE)
     }
 
     /// Returns `None` where no supervisor is running.
@@ -172,9 +173,16 @@ impl Journal {
             .about(&path)
     }
 
+    /// Returns an ID that sorts after those of all earlier runs, even if the clock has been set back.
     fn new_id(&self, at: Timestamp) -> Result<RunId> {
         let runs = self.store.create(StoreFolder::Runs)?;
-        let prefix = at.strftime("%Y%m%d-%H%M%S%.3f-").to_string();
+        let just_after = |folder: &PathBuf| {
+            let (time, _) = folder.file_name()?.to_str()?.rsplit_once('-')?;
+            let time = DateTime::strptime(ID_TIME, time).ok()?.to_zoned_datetime(TimeZone::UTC).ok()?;
+            time.timestamp().checked_add(SignedDuration::from_millis(1)).ok()
+        };
+        let at = crate::files::entries(&runs).iter().filter_map(just_after).fold(at, Timestamp::max);
+        let prefix = format!("{}-", at.strftime(ID_TIME));
         let folder =
             tempfile::Builder::new().prefix(&prefix).rand_bytes(4).tempdir_in(&runs).about(&runs)?.keep();
         Ok(RunId(folder.file_name().unwrap_or_default().to_string_lossy().into_owned()))

@@ -91,6 +91,9 @@ impl RunResult {
 pub struct CheckResult {
     pub command: String,
     pub passed: bool,
+    /// Set if something outside helmroom ended the command, which then has neither passed nor failed.
+    #[serde(skip)]
+    pub was_killed: bool,
     /// This holds the end of the output.
     pub output: String,
 }

@@ -185,6 +185,9 @@ impl App {
     pub fn update(&mut self, message: Message, now: Timestamp) -> Vec<Effect> {
         self.now = now;
         let open_task = self.detail.as_ref().map(|detail| detail.task.clone());
+        // A clock that is set back does not put this off.
+        self.commit_due =
+            self.commit_due.map(|due| now.checked_add(COMMIT_GRACE).map_or(due, |latest| due.min(latest)));
         match message {
             Message::Input(event) => self.handle_input(event),
             Message::Drawn => self.after_drawing(),

@@ -185,7 +185,8 @@ fn write_pending(project: &Project, pending: &PendingCommit) -> Result<Replaced>
 }
 
 fn pending_commit(project: &Project, snapshot: &Snapshot, caller: &Caller, plan: &Plan) -> PendingCommit {
-    let (id, board, facts) = (ChangeId::new(), &snapshot.board.location.path, plan.facts.clone());
+    let (id, board, facts) =
+        (project.store.outbox().new_id(), &snapshot.board.location.path, plan.facts.clone());
     let by_pm = *caller == Caller::Pm;
     let record = if by_pm && plan.stand_in.is_none() {
         let decision = Decision {

@@ -14,7 +14,7 @@ use crate::phrase::{Phrase, phrase, say};
 use crate::project::{Project, Snapshot};
 use crate::rules::ledger_state::Fact;
 use crate::rules::{Action, Caller, moves};
-use crate::store::{ChangeId, Lock, PendingCommit};
+use crate::store::{Lock, PendingCommit};
 use crate::write::Receipt;
 use crate::write::plan::Plan;
 use crate::write::plan::stop::titled;
@@ -52,7 +52,7 @@ pub fn set_stop_flags(
     let caller = snapshot.as_ref().and_then(|snapshot| moves::identify(snapshot, name).ok());
     let message = plan.message(&caller.as_ref().map_or("unnamed".to_owned(), trailer_name));
     let mut pending = PendingCommit {
-        id: ChangeId::new(),
+        id: project.store.outbox().new_id(),
         message: message.clone(),
         patch: plan.patch.clone(),
         head: head.clone(),

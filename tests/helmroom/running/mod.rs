@@ -1,8 +1,13 @@
 //! The supervisor, with shell scripts as its agents.
 
 mod acceptance;
+mod clock;
+mod interrupted_checkouts;
+mod killed_checks;
+mod leftovers;
 mod limits;
 mod logging;
+mod occupancy;
 mod orders;
 mod pipeline;
 mod recovery;

@@ -86,7 +86,7 @@ fn takeover_ends_the_agent_resumes_its_session_in_its_worktree_and_holds_the_tas
     );
     let team = team_with("claude", &script);
     start(&team, &["takeover", "web"]).finish().exits(1).complains("no conversation");
-    let _supervisor = start(&team, &["run"]);
+    let supervisor = start(&team, &["run"]);
     team.wait_for_file("started-T1");
     wait_until("the run has a session", || {
         let mut journal = team.path(".git/helmroom/journal").read_dir().unwrap().flatten();
@@ -104,6 +104,14 @@ fn takeover_ends_the_agent_resumes_its_session_in_its_worktree_and_holds_the_tas
     team.wait_for_state("T2", "submitted");
     assert_eq!(column(&runs_of(&team, "T1"), "outcome"), ["stopped"]);
     assert!(!team.shared_dir().path("went-on").exists());
+
+    // The hold outlasts the supervisor that granted it.
+    team.wait_for_outcomes(&["stopped", "delivered"]);
+    supervisor.kill();
+    let _supervisor = start(&team, &["run"]);
+    team.pm(&["add", "A third", "--owner", "api"]);
+    team.wait_for_state("T3", "submitted");
+    assert_eq!(column(&runs_of(&team, "T1"), "outcome"), ["stopped"]);
 
     team.shared_dir().write("hand-back", "");
     takeover.finish().succeeds();
@@ -126,4 +134,12 @@ fn work_is_not_submitted_if_the_program_ends_with_a_subagent_stopped() {
         assert!(team.shared_dir().read("input").contains("sub-agent stopped: Write the tests"), "{hand_in}");
         team.run(&["diff", "T1"]).prints("+done\n+done");
     }
+}
+
+#[test]
+fn the_agents_mcp_server_is_told_the_board() {
+    let team = team_with("codex", &format!("echo \"$*\" > $SHARED/arguments; {WORK}; {COMMIT_AND_REPLAY}"));
+    team.commit_file("plans/next.md", "### N1 Task\n- Owner: web\n- Status: ready\n", "Add another board");
+    start(&team, &["--board", "plans/next.md", "run", "--until-idle"]).finish().succeeds();
+    assert!(team.wait_for_file("arguments").replace(' ', "").contains(r#""--board","plans/next.md""#));
 }
