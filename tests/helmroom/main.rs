@@ -20,6 +20,7 @@ mod init;
 mod layers;
 mod mcp;
 mod merging;
+mod model;
 mod ownership;
 mod patrol;
 mod processes;
