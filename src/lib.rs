@@ -23,6 +23,7 @@ mod rules;
 mod runtime;
 mod secrets;
 mod store;
+mod survey;
 mod temporary;
 mod tui;
 mod watch;

@@ -198,6 +198,16 @@ pub struct Check<'a> {
     faults: Faults<'a>,
     #[serde(flatten)]
     audit: AuditEntry<'a>,
+    folders: Vec<FolderEntry<'a>>,
+}
+
+#[derive(Serialize)]
+struct FolderEntry<'a> {
+    kind: &'static str,
+    role: &'a RoleName,
+    #[serde(flatten)]
+    place: &'a Place,
+    message: String,
 }
 
 impl<'a> Check<'a> {
@@ -211,6 +221,16 @@ impl<'a> Check<'a> {
             explanation: &checkup.explanation,
             faults: Faults::of(&checkup.snapshot, language),
             audit: AuditEntry::of(&checkup.audit, language),
+            folders: checkup
+                .misfits
+                .iter()
+                .map(|misfit| FolderEntry {
+                    kind: misfit.key(),
+                    role: &misfit.role,
+                    place: &misfit.place,
+                    message: misfit.describe().get(language).to_owned(),
+                })
+                .collect(),
         }
     }
 }
@@ -262,6 +282,8 @@ pub struct Fault<'a> {
     message: String,
     #[serde(flatten)]
     place: &'a Place,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    changes: &'a [String],
 }
 
 impl<'a> Fault<'a> {
@@ -279,11 +301,17 @@ impl<'a> Fault<'a> {
             ProblemKind::Unreadable(_) => "unreadable",
         };
         let message = describe_problem(problem).get(language).to_owned();
-        Self { kind, task: problem.task.as_ref(), message, place: &problem.place }
+        Self { kind, task: problem.task.as_ref(), message, place: &problem.place, changes: &[] }
     }
 
     fn of_alert(alert: &'a Alert, language: Language) -> Self {
-        let message = alert.describe().get(language).to_owned();
-        Self { kind: alert.key(), task: alert.task(), message, place: &alert.place }
+        let message = alert.headline().get(language).to_owned();
+        Self {
+            kind: alert.key(),
+            task: alert.task(),
+            message,
+            place: &alert.place,
+            changes: alert.config_changes(),
+        }
     }
 }

@@ -16,8 +16,8 @@ use crate::project::{Project, Snapshot};
 
 /// Explain how the board is read, and report all that breaks the rules
 ///
-/// Exits 1 on a problem in the board, an alert of patrol's, a trespass, a changed or missing contract, or
-/// tasks that overlap. Works on a bare clone, for CI.
+/// Exits 1 on a problem in the board, an alert of patrol's, a trespass, a changed or missing contract,
+/// tasks that overlap, or a card that overrides `owns`. Works on a bare clone, for CI.
 #[derive(clap::Args)]
 pub struct Check {
     /// Only check that the staged files are the committing role's to change, as the pre-commit hook does
@@ -36,7 +36,7 @@ impl Check {
 fn check_all(call: &Call, project: &Project) -> Result<usize> {
     let language = call.language;
     let checkup = ops::check(project)?;
-    let (ops::Checkup { snapshot, explanation, audit }, count) = (&checkup, checkup.fault_count());
+    let (ops::Checkup { snapshot, explanation, audit, misfits }, count) = (&checkup, checkup.fault_count());
     call.answer(
         || api::Check::of(&checkup, language),
         |page| {
@@ -44,6 +44,11 @@ fn check_all(call: &Call, project: &Project) -> Result<usize> {
             write_troubles(page, snapshot);
             let broken = audit.lines().map(|line| [(Tone::Bad, line.get(language).to_owned())]);
             page.section("Ownership and contracts", "归属与约定", broken);
+            let misfits = misfits.iter().map(|misfit| {
+                let tone = if misfit.is_fault() { Tone::Bad } else { Tone::Attention };
+                [(Tone::Faint, misfit.place.to_string()), (tone, misfit.describe().get(language).to_owned())]
+            });
+            page.section("Roles' folders", "角色的目录", misfits);
             page.gap();
             match count {
                 0 => page.line(Tone::Good, language.pick("Nothing is wrong.", "一切正常。")),

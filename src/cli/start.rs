@@ -2,7 +2,7 @@
 
 use crate::api;
 use crate::ops;
-use crate::ops::{Layout, demo};
+use crate::ops::{CommitOutcome, InitRequest, Layout, Saving, demo};
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
@@ -63,7 +63,9 @@ impl Demo {
     }
 }
 
-/// Write a board, role cards, and the protocol for agents. Overwrites nothing
+/// Fit a team to this repository: a board, roles, commands, and the protocol for agents
+///
+/// On a terminal it shows its proposal first. It overwrites nothing, and commits only if you choose that there.
 #[derive(clap::Args)]
 pub struct Init {
     /// How the board is laid out [default: team]
@@ -72,12 +74,32 @@ pub struct Init {
     /// Also add a pre-commit hook that refuses a role's change to files that are not its own
     #[arg(long)]
     hooks: bool,
+    /// Take the proposal as it is
+    #[arg(long, short)]
+    yes: bool,
 }
 
 impl Init {
     pub fn run(self, call: &Call) -> Result<()> {
         let language = call.language;
-        let setup = ops::init(&call.project()?, self.layout, self.hooks, language)?;
+        let (project, request) =
+            (call.project()?, InitRequest { layout: self.layout, hooks: self.hooks, language });
+        let asks = !self.yes
+            && has_terminal()
+            && !call.wants_json()
+            && call.caller()?.is_none_or(|name| name.is_pm());
+        let setup = match Some(request.proposal(&project)?).filter(|team| team.facts.survey.has_code) {
+            Some(team) if asks && request.would_write(&project, &team)? => {
+                match crate::tui::propose(&project, &request, team)? {
+                    Some(setup) => setup,
+                    None => {
+                        call.remark(language.pick("Nothing was written.", "未写入任何内容。"));
+                        return Ok(());
+                    }
+                }
+            }
+            team => ops::init(&project, &request, team.as_ref(), Saving::FilesOnly)?,
+        };
         let groups = [
             (Tone::Good, language.pick("created", "新建"), &setup.created),
             (Tone::Good, language.pick("extended", "追加"), &setup.extended),
@@ -86,17 +108,35 @@ impl Init {
         let rows = groups.into_iter().flat_map(|(tone, verb, files)| {
             files.iter().map(move |file| [(tone, verb.to_owned()), (Tone::Plain, file.clone())])
         });
-        let next = language.pick(
-            "Nothing is committed yet. Make the roles your own, commit, and run `helmroom`.",
-            "尚未提交任何内容。请按实际情况修改角色，提交，然后运行 `helmroom`。",
-        );
+        let next = match &setup.commit {
+            None => say!(
+                language,
+                "Nothing is committed yet. Look the files over, commit them, and run `helmroom`.",
+                "尚未提交任何内容。请核对这些文件，提交，然后运行 `helmroom`。"
+            ),
+            Some(CommitOutcome::Waiting(error)) => say!(
+                language,
+                "The commit waits: {}
+`helmroom commit` tries again.",
+                "提交尚未完成：{}
+`helmroom commit` 可重试。",
+                error.describe(language)
+            ),
+            Some(_) => say!(
+                language,
+                "Run `helmroom` to add the first task.",
+                "运行 `helmroom` 即可添加第一个任务。"
+            ),
+        };
         call.answer(
             || api::Init::of(&setup),
             |page| {
                 page.table("", rows);
                 if !setup.created.is_empty() || !setup.extended.is_empty() {
                     page.gap();
-                    page.line(Tone::Plain, next);
+                    for line in next.lines() {
+                        page.line(Tone::Plain, line);
+                    }
                 }
             },
         )

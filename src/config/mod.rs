@@ -1,11 +1,13 @@
 //! Reads `helmroom.yaml`. The doc comments on its keys are also the descriptions in the published schema.
 
+pub mod differences;
 mod host_path;
 mod role;
 mod running;
 mod sandbox;
 #[cfg(test)]
 mod schema;
+mod settings;
 mod values;
 mod vendor;
 
@@ -21,6 +23,7 @@ pub use self::role::{AgentProgram, McpServer, RoleConfig, Tool};
 pub use self::running::Recovery;
 use self::sandbox::SandboxSetting;
 pub use self::sandbox::{Engine, Network, Sandbox};
+pub use self::settings::{CommandKey, ProgramSetting, RoleSettings, SettingChange, can_name_implementer};
 use self::values::Span;
 pub use self::values::{CommandLine, Count};
 pub use self::vendor::Vendor;
@@ -58,6 +61,8 @@ pub struct Config {
     pub setup: Option<CommandLine>,
     /// Runs before review, and again on the merged result.
     pub check: Option<CommandLine>,
+    /// Starts the project for a look at it, on the port in `$PORT`.
+    pub preview: Option<CommandLine>,
     sandbox: Option<SandboxSetting>,
     check_timeout: Option<Span>,
     check_sandbox: Option<SandboxSetting>,

@@ -19,7 +19,7 @@ pub struct RoleConfig {
     #[cfg_attr(test, schemars(with = "String"))]
     pub name: RoleName,
     #[serde(default)]
-    pub(super) owns: Vec<String>,
+    pub owns: Vec<String>,
     pub(super) agent: Option<Vendor>,
     pub(super) acp: Option<CommandLine>,
     pub(super) command: Option<CommandLine>,

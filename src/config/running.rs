@@ -58,10 +58,11 @@ impl Config {
     /// Lists each command that this configuration runs, and its sandbox, for the PM to check.
     pub fn commands(&self) -> Vec<String> {
         let json = |value: serde_json::Value| crate::printable::json(&value);
-        let mut lines: Vec<String> = [("setup", &self.setup), ("check", &self.check)]
-            .into_iter()
-            .filter_map(|(name, command)| Some(format!("{name}: {}", command.as_ref()?)))
-            .collect();
+        let mut lines: Vec<String> =
+            [("setup", &self.setup), ("check", &self.check), ("preview", &self.preview)]
+                .into_iter()
+                .filter_map(|(name, command)| Some(format!("{name}: {}", command.as_ref()?)))
+                .collect();
         let sandbox_line = |name: &str, sandbox: Sandbox| {
             (sandbox != Sandbox::default()).then(|| format!("{name}: sandbox {}", json(json!(sandbox))))
         };

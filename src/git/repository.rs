@@ -161,6 +161,19 @@ impl Repository {
         ignored.or_log("ask what git ignores").is_some_and(|output| output.status.code() == Some(1))
     }
 
+    /// Commits these files as the user would, hooks included, and nothing else that is staged.
+    pub fn commit_files(&self, files: &[RepoPath], subject: &str) -> Result<()> {
+        let listed: String = files.iter().map(|file| format!(":(literal){file}\0")).collect();
+        for command in [&["add"][..], &["commit", "--quiet", "--message", subject]] {
+            self.git()
+                .args(command)
+                .args(["--pathspec-from-file=-", "--pathspec-file-nul"])
+                .input(listed.clone())
+                .bytes()?;
+        }
+        Ok(())
+    }
+
     /// Returns those of `files` for which `.gitattributes` sets this attribute.
     pub fn having_attribute(&self, attribute: &str, files: &[RepoPath]) -> Vec<RepoPath> {
         let input: String = files.iter().map(|file| format!("{file}\0")).collect();

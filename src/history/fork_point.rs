@@ -37,16 +37,21 @@ impl<'a> ForkPoints<'a> {
         let has_own_code =
             steps.iter().any(|step| !step.code.is_empty() && !rewritten.contains(&step.commit.id));
         let mut fork_point = None;
-        let (mut has_code, mut names_task) = (false, false);
+        let (mut has_code, mut on_own_work) = (false, HashSet::new());
         for step in steps {
             let (commit, is_helmrooms) = (&step.commit, step.commit.trailer(Trailer::Action).is_some());
             has_code |= !step.code.is_empty();
-            names_task |= !is_helmrooms && !step.code.is_empty() && mention::names(&commit.message, task);
+            let names_task = !is_helmrooms && !step.code.is_empty() && mention::names(&commit.message, task);
+            // What the branch merged in from the old target may be newer than its own work, and is not built on it.
+            if names_task || commit.parents.iter().any(|parent| on_own_work.contains(parent)) {
+                on_own_work.insert(&commit.id);
+                continue;
+            }
             // A branch that is on the target in full keeps its last commits, since they are still the task's work.
             let is_copied = has_code
                 && rewritten.contains(&commit.id)
                 && (is_helmrooms || (has_own_code && !step.code.is_empty()));
-            if !names_task && (is_copied || self.was_target(branch, &commit.id, is_helmrooms)) {
+            if is_copied || self.was_target(branch, &commit.id, is_helmrooms) {
                 fork_point = Some(&commit.id);
             }
         }

@@ -18,6 +18,7 @@ mod patrol;
 mod permission;
 mod reading;
 mod records;
+mod settings;
 mod stopping;
 mod team;
 mod working;
@@ -26,11 +27,14 @@ pub use self::committing::*;
 pub use self::deciding::*;
 pub use self::editor::*;
 pub use self::exec::*;
-pub use self::init::{Layout, Setup, init};
+pub use self::init::{
+    InitRequest, Layout, ProjectFacts, Saving, Setup, TeamProposal, has_no_board, init, survey,
+};
 pub use self::merging::*;
 pub use self::patrol::*;
 pub use self::reading::*;
 pub use self::records::*;
+pub use self::settings::*;
 pub use self::stopping::*;
 pub use self::team::*;
 pub use self::working::*;

@@ -1,6 +1,7 @@
 //! Reading the board and its history. Anyone may, and nothing is changed or run.
 
 use crate::evidence::{Evidence, evidence_of};
+use crate::survey::{Misfit, misfits};
 use std::path::Path;
 
 use crate::board::{Explanation, RoleName, State, Task, TaskId};
@@ -135,11 +136,13 @@ pub struct Checkup {
     pub snapshot: Snapshot,
     pub explanation: Explanation,
     pub audit: Audit,
+    pub misfits: Vec<Misfit>,
 }
 
 impl Checkup {
     pub fn fault_count(&self) -> usize {
-        self.snapshot.board.problems.len() + self.snapshot.alerts.len() + self.audit.lines().count()
+        let clashes = self.misfits.iter().filter(|misfit| misfit.is_fault()).count();
+        self.snapshot.board.problems.len() + self.snapshot.alerts.len() + self.audit.lines().count() + clashes
     }
 }
 
@@ -148,6 +151,7 @@ pub fn check(project: &Project) -> Result<Checkup> {
     Ok(Checkup {
         audit: history::audit_board(project, &snapshot)?,
         explanation: snapshot.board.explain(),
+        misfits: misfits(project, &snapshot)?,
         snapshot,
     })
 }

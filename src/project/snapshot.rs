@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::baseline::frozen_texts;
 use super::{Project, accepted};
 use crate::board::{Board, Place, RepoPath, Tree};
-use crate::config::{Config, PatrolMode};
+use crate::config::{Config, PatrolMode, differences};
 use crate::error::Result;
 use crate::rules::ledger_state::LedgerState;
 use crate::rules::patrol::{self, Alert, AlertKind};
@@ -155,11 +155,15 @@ impl Project {
         let patrol =
             if self.repository.is_bare { PatrolMode::Off } else { mode(&config).max(mode(&accepted)) };
         let frozen = [config.frozen(), accepted.frozen()].concat();
+        let config_alert = || {
+            let changes = differences::between(ledger_state.config.as_deref(), text.as_deref());
+            alert(AlertKind::ConfigChanged { changes }, &CONFIG_FILE.into())
+        };
         let mut alerts = Vec::new();
         let team = if patrol == PatrolMode::Off {
             // The configured commands are guarded in every patrol mode.
             let is_guarded = !is_accepted && accepted::is_guarded(&ledger_state);
-            alerts.extend(is_guarded.then(|| alert(AlertKind::ConfigChanged, &CONFIG_FILE.into())));
+            alerts.extend(is_guarded.then(config_alert));
             Team::new(config.complete(board.roles.clone()), &frozen)
                 .with_duties(|name| config.duty_of(name))
                 .with_context(config.context_files())
@@ -175,7 +179,7 @@ impl Project {
                 .with_context(accepted.context_files());
             alerts.extend(ledger.damage().map(|kind| alert(kind, &board.location.path)));
             alerts.extend(patrol::inspect(&board, &team, &ledger_state));
-            alerts.extend((!is_accepted).then(|| alert(AlertKind::ConfigChanged, &CONFIG_FILE.into())));
+            alerts.extend((!is_accepted).then(config_alert));
             alerts.extend(frozen_alerts(tree, &accepted, &ledger_state));
             team
         };

@@ -53,7 +53,10 @@ pub enum AlertKind {
     RoleGone {
         role: RoleName,
     },
-    ConfigChanged,
+    /// There is one line for each key that changed.
+    ConfigChanged {
+        changes: Vec<String>,
+    },
     FrozenChanged {
         file: RepoPath,
     },
@@ -74,6 +77,10 @@ impl Alert {
             | FilesWidened { task, .. } => Some(task),
             _ => None,
         }
+    }
+
+    pub fn is_about_config(&self) -> bool {
+        matches!(self.kind, AlertKind::ConfigChanged { .. })
     }
 
     pub fn is_about_state(&self) -> bool {
@@ -97,7 +104,7 @@ impl Alert {
             AlertKind::RoleWidened { .. } => "role_widened",
             AlertKind::RoleAdded { .. } => "role_added",
             AlertKind::RoleGone { .. } => "role_gone",
-            AlertKind::ConfigChanged => "config_changed",
+            AlertKind::ConfigChanged { .. } => "config_changed",
             AlertKind::FrozenChanged { .. } => "frozen_changed",
             AlertKind::LedgerLost => "ledger_lost",
             AlertKind::LedgerDamaged { .. } => "ledger_damaged",
@@ -109,7 +116,24 @@ impl Alert {
         self.describe().english
     }
 
+    pub fn config_changes(&self) -> &[String] {
+        match &self.kind {
+            AlertKind::ConfigChanged { changes } => changes,
+            _ => &[],
+        }
+    }
+
     pub fn describe(&self) -> Phrase {
+        let (Phrase { english, chinese }, changes) = (self.headline(), self.config_changes().join("; "));
+        if changes.is_empty() {
+            Phrase { english, chinese }
+        } else {
+            phrase!("{english}: {changes}", "{chinese}：{changes}")
+        }
+    }
+
+    /// Describes the alert without the keys that changed.
+    pub fn headline(&self) -> Phrase {
         Phrase::from_fn(|language| {
             let phrase = match &self.kind {
                 AlertKind::Unverified { task, state } => {
@@ -158,7 +182,7 @@ impl Alert {
                 AlertKind::RoleGone { role } => {
                     phrase!("the card of {role} disappeared", "{role} 的角色卡不见了")
                 }
-                AlertKind::ConfigChanged => phrase!("{CONFIG_FILE} changed", "{CONFIG_FILE} 被修改"),
+                AlertKind::ConfigChanged { .. } => phrase!("{CONFIG_FILE} changed", "{CONFIG_FILE} 被修改"),
                 AlertKind::FrozenChanged { file } => {
                     phrase!("{file} is frozen, and changed", "已冻结的 {file} 被修改")
                 }

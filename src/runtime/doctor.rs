@@ -1,5 +1,6 @@
 //! Checks what helmroom depends on, without running anything that the repository configures.
 
+use crate::survey::{Misfit, misfits};
 use std::path::Path;
 
 use super::{agent, sandbox};
@@ -58,6 +59,7 @@ pub fn examine(project: Result<Project>) -> Vec<Diagnosis> {
     match write::read_consistent(&project) {
         Ok(snapshot) => {
             found.extend(board(&snapshot));
+            found.extend(folders(&project, &snapshot));
             found.extend(team(&project, &snapshot));
         }
         Err(error) => {
@@ -91,6 +93,20 @@ fn board(snapshot: &Snapshot) -> Vec<Diagnosis> {
     );
     let alerts = snapshot.alerts.iter().map(|alert| warning(alert.describe(), settle.clone()));
     [read].into_iter().chain(problems).chain(alerts).collect()
+}
+
+fn folders(project: &Project, snapshot: &Snapshot) -> Vec<Diagnosis> {
+    let diagnosis = |misfit: Misfit| {
+        let health = if misfit.is_fault() { Health::Error } else { Health::Warning };
+        Diagnosis {
+            fix: Some(misfit.remedy()),
+            ..Diagnosis::new(misfit.role.as_str(), health, misfit.describe())
+        }
+    };
+    match misfits(project, snapshot) {
+        Ok(misfits) => misfits.into_iter().map(diagnosis).collect(),
+        Err(error) => vec![Diagnosis::of("git", Err(error))],
+    }
 }
 
 fn team(project: &Project, snapshot: &Snapshot) -> Vec<Diagnosis> {

@@ -169,6 +169,7 @@ actions! {
         Run "run" "S" ["run the team", "启动团队"], ["Start the supervisor, or end it", "启动或结束监管进程"];
         Plan "new-plan" "P" ["plan", "规划"], ["Give the planner a requirement", "把需求交给规划者"];
         ReleaseAll "release-all" "*" ["release all", "全部发布"], ["Release every draft", "发布全部草稿"];
+        Settings "settings" "O" ["settings", "设置"], ["Team settings: roles, programs, folders and commands", "团队设置：角色、程序、目录和命令"];
         Resume "resume" "R" ["resume", "恢复"], ["Resume after a stop", "解除停止"];
         Accept "accept" "A" ["accept", "接受"], ["Accept the alert, proposal or notice shown", "接受显示的警报、提议或通知"];
         Revert "revert" "U" ["revert", "还原"], ["Revert the alert that is shown", "还原显示的警报"];

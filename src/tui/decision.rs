@@ -1,6 +1,7 @@
 //! The changes that keys and menus ask for, each of which is one operation.
 
 use crate::board::{NewTask, RoleName, State, TaskId};
+use crate::config::SettingChange;
 use crate::error::Result;
 use crate::ops::{self, Receipt, Rejection, Retry, Selection};
 use crate::project::Project;
@@ -25,6 +26,7 @@ pub enum Decision {
     Tell(RoleName, String),
     /// Holds the requests that were shown.
     Trust(Vec<String>),
+    ChangeSetting(SettingChange),
     Undo,
 }
 
@@ -48,6 +50,7 @@ impl Decision {
             Self::Resume(role) => ops::resume(project, pm, role.as_ref()),
             Self::Tell(role, text) => ops::tell(project, pm, role, text),
             Self::Trust(requests) => ops::trust(project, pm, Some(requests)),
+            Self::ChangeSetting(change) => ops::change_setting(project, pm, change),
             Self::Undo => ops::undo(project, pm),
         }
     }

@@ -2,6 +2,7 @@
 
 use super::decision::Decision;
 use crate::evidence::Evidence;
+use crate::ops::ProjectFacts;
 use crate::ops::background::{BackgroundCommand, Report};
 use crate::ops::live::Update;
 use crate::ops::{CommitOutcome, EditorCopy, Receipt};
@@ -30,6 +31,7 @@ pub enum Message {
     Watched(Update, Box<TeamActivity>),
     CommandEnded(BackgroundCommand, Result<Report>),
     Brief(Result<String>),
+    Surveyed(ProjectFacts),
     Summarized(Arc<HistorySummary>),
     Loaded(DiffSubject, Result<Arc<LoadedDiff>>),
     Evidence(TaskId, Result<Evidence>),
@@ -59,6 +61,7 @@ pub enum Job {
     Stop(Option<RoleName>),
     Write(Write),
     CommitWaiting,
+    Survey,
     Background(BackgroundCommand),
     TakeOverInTmux(RoleName, Option<TaskId>),
     Brief(RunId),

@@ -6,25 +6,27 @@ mod chooser;
 mod decision;
 mod keymap;
 mod message;
+mod proposal;
 mod state;
 mod terminal;
 mod view;
 mod workers;
 
+use self::actions::Action;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use self::app::{App, Opening};
+use self::app::{App, Notice, Opening};
 use self::keymap::Keymap;
 use self::message::{Effect, Message};
 use self::terminal::{Input, Screen};
 use self::workers::Workers;
 use crate::error::{Error, Result};
 use crate::language::Language;
-use crate::ops::EditorCopy;
 use crate::ops::background::{BackgroundCommand, Launcher, Report};
+use crate::ops::{self, CommitOutcome, EditorCopy, InitRequest, Setup, TeamProposal};
 use crate::phrase::phrase;
 use crate::project::{Project, Snapshot};
 
@@ -34,17 +36,25 @@ const FRAME: Duration = Duration::from_millis(16);
 pub fn run(project: Project, language: Language) -> Result<()> {
     let keymap = Keymap::of_user()?;
     let snapshot = project.read_unlocked();
+    let request = InitRequest { layout: None, hooks: false, language };
+    if snapshot.is_err() && ops::has_no_board(&project) {
+        let team = request.proposal(&project)?;
+        return on_screen(async |screen| {
+            let Some(setup) = proposal::offer(screen, &project, &request, team, &keymap).await? else {
+                return Ok(());
+            };
+            let (snapshot, welcome) = (project.read_unlocked()?, welcome(setup, &keymap));
+            event_loop(screen, project, snapshot.into(), keymap, language, Some(welcome)).await
+        });
+    }
     // Unless there are several boards, the first error is the one to report.
     let candidates = if snapshot.is_err() { project.candidates().unwrap_or_default() } else { Vec::new() };
     let snapshot = if candidates.len() > 1 { None } else { Some(snapshot?) };
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(terminal::failure)?;
-    let outcome = runtime.block_on(async {
-        let mut screen = Screen::open()?;
+    on_screen(async |screen| {
         let (project, snapshot) = match snapshot {
             Some(snapshot) => (project, snapshot),
             None => {
-                let Some(board) = chooser::choose(&mut screen, &project, &candidates, language).await? else {
+                let Some(board) = chooser::choose(screen, &project, &candidates, language).await? else {
                     return Ok(());
                 };
                 let project = project.with_board(board);
@@ -52,10 +62,33 @@ pub fn run(project: Project, language: Language) -> Result<()> {
                 (project, snapshot)
             }
         };
-        event_loop(&mut screen, project, snapshot.into(), keymap, language).await
-    });
+        event_loop(screen, project, snapshot.into(), keymap, language, None).await
+    })
+}
+
+/// Shows a proposal by itself. Returns `None` if the PM does not accept it.
+pub fn propose(project: &Project, request: &InitRequest, team: TeamProposal) -> Result<Option<Setup>> {
+    let keymap = Keymap::of_user()?;
+    on_screen(async |screen| proposal::offer(screen, project, request, team, &keymap).await)
+}
+
+fn on_screen<T>(show: impl AsyncFnOnce(&mut Screen) -> Result<T>) -> Result<T> {
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(terminal::failure)?;
+    let outcome = runtime.block_on(async { show(&mut Screen::open()?).await });
     runtime.shutdown_background();
     outcome
+}
+
+fn welcome(setup: Setup, keymap: &Keymap) -> Notice {
+    let (add, run) = (keymap.label(Action::Add), keymap.label(Action::Run));
+    match setup.commit {
+        Some(CommitOutcome::Waiting(error)) => Notice::Failure(error),
+        _ => Notice::News(phrase!(
+            "Ready: {add} adds a task, {run} runs the team",
+            "已就绪：{add} 新建任务，{run} 启动团队"
+        )),
+    }
 }
 
 async fn event_loop(
@@ -64,6 +97,7 @@ async fn event_loop(
     snapshot: Arc<Snapshot>,
     keymap: Keymap,
     language: Language,
+    welcome: Option<Notice>,
 ) -> Result<()> {
     let mut app = App::new(Opening {
         name: project.name(),
@@ -75,6 +109,7 @@ async fn event_loop(
         zone: jiff::tz::TimeZone::system(),
         is_in_tmux: std::env::var_os("TMUX").is_some(),
     });
+    app.notice = app.notice.take().or(welcome);
     app.layout = screen.draw(|frame| view::draw(frame, &app))?;
     let (workers, mut messages) = Workers::start(project, snapshot, language);
     let (mut is_dirty, mut last_frame) = (false, Instant::now());

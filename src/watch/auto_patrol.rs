@@ -97,7 +97,7 @@ impl AutoPatrol {
         unsafe_files.extend(files.into_iter().filter(|file| self.may_be_half_written(file)));
         // The configuration and new cards are more often the PM's own edits than an agent's.
         let is_revertible = |alert: &&Alert| {
-            !matches!(alert.kind, AlertKind::ConfigChanged | AlertKind::RoleAdded { .. })
+            !matches!(alert.kind, AlertKind::ConfigChanged { .. } | AlertKind::RoleAdded { .. })
                 && !unsafe_files.contains(&alert.place.file)
         };
         let mut identities: Vec<String> =

@@ -15,8 +15,8 @@ pub use apply::target::{
 };
 pub use apply::waiting::{commit, commit_all};
 pub use apply::{
-    Receipt, observe, observe_all, perform, perform_on_alerts, perform_on_task, remember_new_tasks,
-    remember_team_branch,
+    Receipt, observe, observe_all, perform, perform_on_alerts, perform_on_task, queue_commit,
+    remember_new_tasks, remember_team_branch,
 };
 pub use plan::Plan;
 pub use plan::tasks::TaskPlanner;

@@ -12,7 +12,7 @@ const LAYERS: [&[&str]; 13] = [
     &["rules", "git"],
     &["config", "store"],
     &["project"],
-    &["history"],
+    &["history", "survey"],
     &["evidence"],
     &["write"],
     &["watch"],

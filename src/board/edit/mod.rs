@@ -9,6 +9,7 @@ pub mod spelling;
 mod add;
 mod editor;
 mod field;
+mod role;
 mod state;
 
 use std::borrow::Cow;

@@ -1,7 +1,7 @@
 //! Finds and reads the files that make up a board.
 
 mod discover;
-mod rights;
+pub(super) mod rights;
 mod team;
 mod tool;
 

@@ -52,6 +52,12 @@ impl ParsedRole {
     }
 }
 
+/// Returns the bytes from the first to the last of the paths that a role's lines say it owns.
+pub fn span_of_owned(outline: &Outline, lines: Span) -> Option<Span> {
+    let field = fields_in(outline, lines).into_iter().find(|field| field.key == RoleKey::Owns)?;
+    Some(outline.span(field.values.first()?).start..outline.span(field.values.last()?).end)
+}
+
 /// Finds a role's fields. Only the first of each kind counts.
 fn fields_in<'t>(outline: &Outline<'t>, lines: Span) -> Vec<Field<'t>> {
     let mut fields: Vec<Field> = Vec::new();

@@ -18,6 +18,7 @@ use crate::phrase::{listed, phrase, say};
 use crate::project::context::{self, Absence};
 use crate::project::{Project, Snapshot};
 use crate::rules::Duty;
+use crate::rules::PathSet;
 use crate::rules::schedule::Schedule;
 
 pub struct Brief {
@@ -194,6 +195,7 @@ fn write_role(project: &Project, page: &mut Page, snapshot: &Snapshot, name: &Ro
             Some(say!(language, "You are {name}, one of a team of agents. The PM decides what is approved.", "你是 {name}，团队中的一个 agent。是否通过由 PM 决定。")),
             role.duty.as_ref().map(|duty| say!(language, "Your duty: {duty}", "职责：{duty}")),
             (!owns.is_empty()).then(|| say!(language, "You own: {owns}", "可写目录：{owns}")),
+            snapshot.config.preview.as_ref().map(|line| say!(language, "The project is started with: {line}", "启动项目的命令：{line}")),
             role.log.as_ref().map(|log| say!(language, "Keep your notes in {log}.", "工作记录写在 {log}。")),
             team.checker_of(Some(name)).map(|lead| say!(language, "{lead} checks your work before the PM does.", "{lead} 会先于 PM 检查你的工作。")),
             (!led_roles.is_empty()).then(|| say!(language, "You lead {led_roles}: hand out tasks with `add` and `assign`; pass work up with `set ID in_review`, or send it back with `set ID in_progress -m WHY`.", "你是 {led_roles} 的上级：用 `add` 和 `assign` 分派任务；用 `set ID in_review` 上交，或用 `set ID in_progress -m 原因` 退回。")),
@@ -207,6 +209,8 @@ fn write_role(project: &Project, page: &mut Page, snapshot: &Snapshot, name: &Ro
 
     let others =
         team.agents().filter(|other| !other.name.is(name)).flat_map(|other| other.owns.iter().cloned());
+    // Another role's `*` or `src/` does not take away this role's `src/web/`.
+    let others = others.filter(|path| !role.owns.iter().any(|own| PathSet::new(&[path]).covers(own)));
     let pm_folders = snapshot.board.pm_folders.iter().map(|folder| format!("{folder}/"));
     let mut forbidden: Vec<String> = Vec::new();
     for path in role

@@ -156,10 +156,15 @@ fn landed(project: &Project, snapshot: &Snapshot, task: &Task, target: &ObjectId
     let since =
         last_rollback.map_or_else(|| LogQuery::up_to(target), |last| LogQuery::between(&last.id, target));
     let mut commits = repository.log(&since)?;
+    // A decision names its task too, and what the PM amended into one is not the task's work.
+    let approved = history::approved_commits(snapshot, task).unwrap_or_default();
+    let is_decision =
+        |commit: &Commit| commit.trailer(Trailer::Action).is_some() && !approved.contains(&commit.id);
     // "T201: the API that T102 needs" is T201's commit.
     let is_loose = |commit: &Commit| {
         own.contains(&commit.id)
             && !commit.is_merge()
+            && !is_decision(commit)
             && !merged.contains(&commit.id)
             && first_named(commit).is_none_or(|id| id == task.id)
     };

@@ -27,7 +27,7 @@ impl App {
     fn handle_key(&mut self, event: KeyEvent) {
         let key = Key::of(event);
         let action = self.keymap.action(key, self.context());
-        let is_typing = matches!(self.dialog, Some(Dialog::Field(_) | Dialog::Menu(_)));
+        let is_typing = matches!(self.dialog, Some(Dialog::Field(_) | Dialog::Menu(_) | Dialog::Settings(_)));
         let is_letter = matches!(key.code, KeyCode::Char(_)) && key.modifiers.is_empty();
         let had_failure =
             self.notice.take().is_some_and(|notice| matches!(notice, super::Notice::Failure(_)));
@@ -44,6 +44,7 @@ impl App {
             _ if had_failure && key.code == KeyCode::Esc => {}
             _ if action == Some(Action::Repaint) && !is_letter => self.act(Action::Repaint),
             Some(Dialog::Field(_)) => self.handle_field_key(event),
+            Some(Dialog::Settings(_)) => self.handle_settings_key(event, action),
             Some(Dialog::Menu(_)) => self.handle_menu_key(event, action),
             Some(Dialog::Help { .. } | Dialog::Brief { .. }) => self.handle_help_key(action),
             None => {
@@ -71,6 +72,7 @@ impl App {
             Action::Quit => self.effects.push(Effect::Quit),
             Action::Repaint => self.effects.push(Effect::Repaint),
             Action::Help => self.dialog = Some(Dialog::Help { scroll: 0 }),
+            Action::Settings => self.open_settings(),
             Action::Open => self.open(),
             Action::Back => self.back(),
             Action::NextNeed => self.go_to_next_need(),
@@ -119,6 +121,7 @@ impl App {
         self.notice = None;
         let was_selected = match (target, &self.dialog) {
             (Some(ClickTarget::Action(Action::Stop)), _) => return self.act(Action::Stop),
+            (_, Some(Dialog::Settings(_))) => return self.click_settings(target),
             (Some(ClickTarget::MenuItem(at)), _) => return self.choose(at),
             (Some(ClickTarget::Dialog), _) | (_, Some(Dialog::Field(_))) | (None, None) => return,
             (_, Some(_)) => return self.dialog = None,
@@ -164,6 +167,10 @@ impl App {
     fn handle_wheel(&mut self, target: Option<ClickTarget>, by: isize) {
         match (target, &self.dialog) {
             (_, Some(Dialog::Field(_))) => {}
+            (_, Some(Dialog::Settings(_))) => self.with_settings(|settings, team| {
+                settings.step(by, team);
+                None
+            }),
             (Some(ClickTarget::Card(column, _) | ClickTarget::Column(column)), None)
                 if column != self.kanban.cursor.0 =>
             {

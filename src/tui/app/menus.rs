@@ -26,6 +26,7 @@ impl App {
             Action::Palette => return Some(self.palette()),
             Action::Resume => return self.resume_question(),
             Action::Answer => return self.escalation_menu(self.task()?),
+            Action::Accept => return self.config_question(),
             Action::Trust => return self.trust_question(),
             Action::Move => self.state_items(self.task()?),
             Action::Assign => self.owner_items(self.task()?),

@@ -6,10 +6,13 @@ mod menus;
 mod navigation;
 mod needs;
 mod review;
+mod settings;
 mod team;
 mod typing;
 
 use super::state::diff_view::DiffView;
+use super::state::settings::Settings;
+use crate::ops::ProjectFacts;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
@@ -57,6 +60,7 @@ impl Tab {
 pub enum Dialog {
     Menu(Menu),
     Field(Box<Field>),
+    Settings(Box<Settings>),
     Help {
         scroll: usize,
     },
@@ -125,6 +129,8 @@ pub struct App {
     /// These background commands are under way.
     pub commands: Vec<BackgroundCommand>,
     is_in_tmux: bool,
+    /// The project is looked at when the settings are opened.
+    facts: Option<ProjectFacts>,
 
     /// Changes that still wait for their commit are mentioned from this time on.
     commit_due: Option<Timestamp>,
@@ -169,6 +175,7 @@ impl App {
             layout: FrameLayout::default(),
             commands: Vec::new(),
             is_in_tmux,
+            facts: None,
             commit_due: Some(now),
             drafts: drafts.unwrap_or_default(),
             spent_draft: None,
@@ -200,6 +207,7 @@ impl App {
                 self.panes.arrange(update.snapshot.agents());
                 self.take_update(update);
             }
+            Message::Surveyed(facts) => self.facts = Some(facts),
             Message::Summarized(summary) => self.take_summary(summary),
             Message::Loaded(subject, loaded) => self.take_loaded(&subject, loaded),
             Message::Evidence(task, evidence) => self.take_evidence(task, evidence),

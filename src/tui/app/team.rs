@@ -1,6 +1,7 @@
 //! The keys that run the team: the supervisor, its agents, plans and merges.
 
 use super::{App, Dialog, Tab};
+use crate::board::TaskId;
 use crate::board::{State, Task};
 use crate::error::{Error, Result};
 use crate::ops::Retry;
@@ -56,7 +57,7 @@ impl App {
             (Action::Plan, ..) => self.start_typing(Purpose::Plan),
             (Action::ReleaseAll, ..) => self.perform(Decision::ReleaseAll),
             (Action::Merge, _, Some(task)) => self.send_on(BackgroundCommand::Merge(task)),
-            (Action::RollBack, _, Some(task)) => self.start_typing(Purpose::RollBack(task)),
+            (Action::RollBack, _, Some(task)) => self.ask_about_rollback(task),
             (Action::Tell, Some(role), _) => self.start_typing(Purpose::Tell(role)),
             (Action::Restart, Some(role), _) => self.send_on(BackgroundCommand::Restart(role)),
             (Action::TakeOver, Some(role), _) => {
@@ -97,6 +98,28 @@ impl App {
             .language
             .pick("Run what helmroom.yaml says on this machine?", "在本机运行 helmroom.yaml 中的命令？");
         self.dialog = self.question(title, commands, vec![yes]).map(Dialog::Menu);
+    }
+
+    fn ask_about_rollback(&mut self, task: TaskId) {
+        let language = self.language;
+        let title = say!(language, "Roll back {task}?", "回滚 {task}？");
+        let body = say!(
+            language,
+            "A new commit reverts it, and it is reopened. Why? Its agent reads your reason.",
+            "会用一个新提交撤回它，并重新打开任务。理由是什么？它的 agent 会看到。"
+        );
+        let answers = vec![
+            MenuItem::new(
+                language.pick("Roll back with no reason", "直接回滚，不写理由"),
+                Choice::Begin(BackgroundCommand::RollBack(task.clone(), None)),
+            ),
+            MenuItem::new(
+                language.pick("Give the reason, and roll back", "写明理由后回滚"),
+                Choice::Type(Purpose::RollBack(task)),
+            )
+            .hint("r"),
+        ];
+        self.dialog = self.question(&title, vec![body], answers).map(Dialog::Menu);
     }
 
     fn confirm(&mut self, command: BackgroundCommand, consequence: Phrase) {

@@ -49,6 +49,7 @@ impl App {
     pub(super) fn paste(&mut self, text: &str) {
         match &mut self.dialog {
             Some(Dialog::Field(field)) => field.paste(text),
+            Some(Dialog::Settings(settings)) => settings.paste(text),
             Some(Dialog::Menu(menu)) => menu.retype(|typed| typed.push_str(&crate::printable::line(text))),
             _ => {}
         }
@@ -106,7 +107,7 @@ impl App {
             }
             Purpose::Plan => return self.send_on(BackgroundCommand::Plan(text)),
             Purpose::Add => Decision::Add(new_task(&text)),
-            Purpose::Comment(..) | Purpose::Search => return self.lay_out(),
+            Purpose::Comment(..) | Purpose::Search | Purpose::Setting => return self.lay_out(),
         };
         self.work(Job::Write(Write::Decide(decision, draft)));
     }

@@ -21,6 +21,8 @@ pub enum Purpose {
     /// The comment says which line it is on.
     Comment(TaskId, LineComment),
     Search,
+    /// The screen of settings holds this field, and knows what it is for.
+    Setting,
 }
 
 /// Names the draft that keeps a text until it is written: its task, and a name for its purpose.
@@ -45,7 +47,7 @@ impl Purpose {
             Self::Plan => (TaskId::default(), "plan"),
             Self::Tell(role) => (format!("@{role}").into(), "tell"),
             Self::Add => (TaskId::default(), "add"),
-            Self::Comment(..) | Self::Search => return None,
+            Self::Comment(..) | Self::Search | Self::Setting => return None,
         };
         Some(DraftKey { task, name })
     }

@@ -34,6 +34,7 @@ pub enum ScrollRegion {
     Plan,
     Timeline,
     Menu,
+    Settings,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -47,6 +48,8 @@ pub struct FrameLayout {
     /// The last scroll position of a text, or the number of lines that fill a zoomed pane from the top.
     pub max_scroll: usize,
     pub panes_across: usize,
+    /// A change to the configuration waits, and the bars have no room for all of it.
+    pub is_config_change_cut: bool,
     /// The rows of a diff that are on the screen.
     pub diff_rows: Option<Range<usize>>,
 }

@@ -9,6 +9,7 @@ pub mod layout;
 pub mod menu;
 pub mod panes;
 pub mod plan;
+pub mod settings;
 pub mod timeline;
 
 use std::borrow::Cow;

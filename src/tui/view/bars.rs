@@ -1,11 +1,12 @@
 //! The lines under the header that say what is wrong.
 
+use crate::rules::CONFIG_FILE;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::canvas::{Canvas, inset, row};
 use super::hints::hint;
-use super::text::line;
+use super::text::{self, line};
 use super::theme;
 use crate::error::describe_problem;
 use crate::phrase::{listed, plural, say};
@@ -13,6 +14,8 @@ use crate::tui::actions::Action;
 use crate::tui::app::App;
 use crate::tui::decision::Decision;
 use crate::tui::state::layout::ClickTarget;
+
+const SHOWN_CHANGES: usize = 2;
 
 /// One line that stays for as long as its cause does.
 pub struct Bar {
@@ -48,7 +51,19 @@ pub fn bars(app: &App) -> Vec<Bar> {
             &[],
         );
     }
-    if let Some(need) = app.shown_alert() {
+    if let Some(changes) = app.shown_config_changes() {
+        bar(
+            say!(language, "! {CONFIG_FILE} changed", "! {CONFIG_FILE} 被修改"),
+            theme::BAD,
+            &[Action::Accept, Action::Revert],
+        );
+        for (nth, change) in changes.iter().take(SHOWN_CHANGES).enumerate() {
+            let more = changes.len() - nth - 1;
+            let more =
+                if nth + 1 == SHOWN_CHANGES && more > 0 { format!("  (+{more})") } else { String::new() };
+            bar(format!("  {change}{more}"), theme::NEEDS_YOU, &[]);
+        }
+    } else if let Some(need) = app.shown_alert() {
         bar(format!("! {}", need.describe().get(language)), theme::BAD, &[Action::Accept, Action::Revert]);
     }
     if let Some(notice) = app.shown_notice() {
@@ -114,6 +129,15 @@ pub fn bars(app: &App) -> Vec<Bar> {
 }
 
 pub fn draw_bars(canvas: &mut Canvas, area: Rect, app: &App, bars: Vec<Bar>) {
+    let is_readable = |change: &String| {
+        let mut shown = bars.iter().take(area.height.into());
+        shown.any(|bar| {
+            bar.words.trim_start() == change
+                && text::width(&bar.words.as_str().into()) <= inset(area).width.into()
+        })
+    };
+    canvas.layout.is_config_change_cut =
+        app.shown_config_changes().is_some_and(|changes| !changes.iter().all(is_readable));
     for (nth, Bar { words, style, actions }) in bars.into_iter().enumerate() {
         let is_filled = style.add_modifier.contains(theme::MARKED.add_modifier);
         let mut rest = inset(row(area, nth));

@@ -40,7 +40,15 @@ pub fn menu(canvas: &mut Canvas, body: Rect, menu: &Menu, language: Language) {
     let area = body
         .centered(Constraint::Length(width), Constraint::Length(to_u16(head.len() + menu.all().len() + 2)));
     let inside = canvas.popup(area, line(&menu.title, theme::STRONG), theme::FOCUS);
-    head.truncate(usize::from(inside.height).saturating_sub(menu.all().len().min(2)));
+    let room = usize::from(inside.height).saturating_sub(menu.all().len().min(2));
+    if let Some(last) = room.checked_sub(1).filter(|_| head.len() > room + 1) {
+        let more = head.len() - room;
+        head[last] = line(
+            say!(language, "… {more} more lines need a larger window", "… 还有 {more} 行，请放大窗口"),
+            theme::NEEDS_YOU,
+        );
+    }
+    head.truncate(room);
     canvas.put_all(inset(inside), &head);
     let typed_end = |typed: &String| {
         Position::new((inside.x + 3).saturating_add(to_u16(width_of(typed))).min(inside.right()), inside.y)
@@ -111,7 +119,7 @@ fn measure(body: Rect, field: &Field, app: &App) -> (String, Vec<Line<'static>>,
 }
 
 /// The terminal's cursor goes where the text area would draw its own, since an input method follows it.
-fn text_area(canvas: &mut Canvas, area: Rect, field: &Field) {
+pub(super) fn text_area(canvas: &mut Canvas, area: Rect, field: &Field) {
     Clear.render(area, canvas.buffer);
     field.area.render(area, canvas.buffer);
     let mark = field.area.cursor_style().add_modifier;
@@ -199,7 +207,7 @@ fn describe(purpose: &Purpose, app: &App) -> (String, Vec<String>) {
             say!(language, "Comment on {}:{}", "批注 {}:{}", comment.file, comment.line),
             vec![comment.code.trim().to_owned()],
         ),
-        Purpose::Search => Default::default(),
+        Purpose::Search | Purpose::Setting => Default::default(),
     }
 }
 

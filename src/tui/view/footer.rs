@@ -31,6 +31,7 @@ pub fn footer(canvas: &mut Canvas, area: Rect, app: &App) {
                 ("Ctrl-J", pick("new line", "换行")),
             ],
         },
+        Some(Dialog::Settings(settings)) => super::settings::hints(settings, app.shown_team()),
         Some(Dialog::Menu(_)) => vec![
             ("↑↓", pick("choose", "选择")),
             ("Enter", pick("do it", "确定")),
@@ -81,7 +82,7 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
     let actions: &[Action] = match app.context() {
         Context::Board => &[
             Approve, Merge, Reject, Answer, Release, Open, Back, NextNeed, Run, Done, Undo, Search, Plan,
-            Add, Move, Palette, Quit,
+            Add, Move, Settings, Palette, Quit,
         ],
         Context::Review => &[
             Approve,

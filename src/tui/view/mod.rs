@@ -16,12 +16,15 @@ mod markdown;
 mod pane;
 mod plan;
 mod review;
+mod settings;
 mod text;
 mod theme;
 mod timeline;
 mod verification;
 
+use super::state::settings::{Settings, ShownTeam};
 use ratatui::Frame;
+use ratatui::layout::Position;
 use ratatui::layout::{Constraint, Layout};
 
 use self::canvas::Canvas;
@@ -60,14 +63,39 @@ pub fn draw(frame: &mut Frame, app: &App) -> FrameLayout {
         Some(Dialog::Menu(menu)) => dialog::menu(&mut canvas, body, menu, app.language),
         Some(Dialog::Field(field)) => dialog::field(&mut canvas, body, footer, field, app),
         Some(Dialog::Brief { text, scroll }) => dialog::brief(&mut canvas, body, text, *scroll, app.language),
+        Some(Dialog::Settings(settings)) => settings::draw(&mut canvas, body, settings, app.shown_team()),
         Some(Dialog::Help { scroll }) => help::draw(&mut canvas, body, *scroll, app),
         None => {}
     }
     dialog::failure(&mut canvas, body, app);
     let Canvas { layout, cursor, .. } = canvas;
+    place_cursor(frame, cursor);
+    layout
+}
+
+fn place_cursor(frame: &mut Frame, cursor: Option<Position>) {
     if let Some(cursor) = cursor {
         frame.set_cursor_position(cursor);
     }
+}
+
+pub fn draw_proposal(
+    frame: &mut Frame,
+    before: &FrameLayout,
+    name: &str,
+    settings: &Settings,
+    team: ShownTeam,
+    is_saving: bool,
+) -> FrameLayout {
+    let screen = frame.area();
+    let mut canvas = Canvas::new(frame.buffer_mut(), before.for_next_frame());
+    if screen.width < MIN_SCREEN_SIZE.0 || screen.height < MIN_SCREEN_SIZE.1 {
+        canvas.placeholder(screen, &[team.language.pick("The window is too small.", "窗口太小。")]);
+    } else {
+        settings::proposal(&mut canvas, screen, name, settings, team, is_saving);
+    }
+    let Canvas { layout, cursor, .. } = canvas;
+    place_cursor(frame, cursor);
     layout
 }
 

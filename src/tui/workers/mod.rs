@@ -165,6 +165,9 @@ impl Workers {
             Job::Brief(run) => {
                 self.spawn(move |launcher| Message::Brief(ops::brief_of_run(&launcher.project, &run)))
             }
+            Job::Survey => self.spawn(|launcher| {
+                ops::survey(&launcher.project).map_or_else(Message::Trouble, Message::Surveyed)
+            }),
             Job::CommitWaiting => self.writers.committer.send(None),
             Job::SaveDraft(task, draft) => self.drafts.send((task, draft)),
             Job::Load(subject, snapshot) => self.loader.send((subject, snapshot)),

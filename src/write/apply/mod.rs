@@ -8,6 +8,7 @@ pub mod stop;
 pub mod target;
 pub mod waiting;
 
+use crate::board::Patch;
 use crate::history;
 use crate::logging::LogFailure;
 use std::time::Duration;
@@ -145,6 +146,22 @@ fn perform_after(
         }
     }
     Err(keeps_changing())
+}
+
+/// Has files that were just written committed, as a plain commit of the PM's that needs no board.
+pub fn queue_commit(project: &Project, patch: Patch, subject: &str) -> Result<Receipt> {
+    let repository = &project.repository;
+    let pending = PendingCommit {
+        id: project.store.outbox().new_id(),
+        message: format!("{subject}\n"),
+        patch,
+        head: repository.head(),
+        is_amid_operation: repository.operation_in_progress().is_some(),
+        by_pm: false,
+        record: None,
+    };
+    project.store.outbox().post(&pending)?;
+    Ok(Plan { action: Action::Add, ..Plan::default() }.receipt(Some(pending.id)))
 }
 
 fn write_local(project: &Project, snapshot: &Snapshot, writes: &[LocalWrite]) -> Result<Replaced> {

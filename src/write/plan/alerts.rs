@@ -24,12 +24,15 @@ pub enum Selection {
 }
 
 impl Selection {
-    fn among<'a>(&self, alerts: &'a [Alert]) -> Vec<&'a Alert> {
-        let is_meant = |alert: &&Alert| match self {
+    pub fn includes(&self, alert: &Alert) -> bool {
+        match self {
             Self::All => true,
             Self::Only(identities) => identities.contains(&alert.identity()),
-        };
-        alerts.iter().filter(is_meant).collect()
+        }
+    }
+
+    fn among<'a>(&self, alerts: &'a [Alert]) -> Vec<&'a Alert> {
+        alerts.iter().filter(|alert| self.includes(alert)).collect()
     }
 }
 
@@ -63,7 +66,7 @@ pub fn plan_revert(project: &Project, snapshot: &Snapshot, selection: &Selection
     let mut past = PastBoards::new(project, snapshot)?;
     let (mut reverted, mut failure) = (Vec::new(), None);
     // A board that the PM never accepted has no earlier text. Only the setting that names it can be restored.
-    let has_past = |alert: &&Alert| snapshot.has_baseline() || alert.kind == AlertKind::ConfigChanged;
+    let has_past = |alert: &&Alert| snapshot.has_baseline() || alert.is_about_config();
     for alert in selection.among(&snapshot.alerts).into_iter().filter(has_past) {
         match revert(&mut overlay, &mut past, snapshot, alert) {
             Ok(()) => reverted.push(alert),
@@ -141,7 +144,7 @@ pub fn acceptance(
                 let card = board.roles.iter().find(|card| card.name == *role);
                 facts.push(card.map_or(Fact::Role(role.clone(), None), |card| role_fact(board, card)));
             }
-            AlertKind::ConfigChanged => {
+            AlertKind::ConfigChanged { .. } => {
                 let (config, text) = Config::read(tree)?;
                 let [config, Fact::Frozen(mut now)] = config_facts(tree, &config, text) else { continue };
                 // A file that stays frozen keeps its accepted text.

@@ -26,20 +26,33 @@ pub fn plan_edit(
     })?;
     let mut overlay = Overlay::new(&checkout, &snapshot.board);
     overlay.apply(vec![patch])?;
-    let after = project.judge_by(&overlay, overlay.board.clone(), snapshot.ledger.clone())?;
-    let earlier: Vec<String> = snapshot.alerts.iter().map(Alert::identity).collect();
-    let ours: Vec<&Alert> =
-        after.alerts.iter().filter(|alert| !earlier.contains(&alert.identity())).collect();
     let task = task.and_then(|id| overlay.board.task(id.as_str())).cloned();
-    let board = overlay.board.clone();
     let plan = Plan {
         action: Action::Edit,
         object: task.is_none().then(|| file.to_string()),
         summary: Some(Action::Edit.done(file.as_str())),
         task,
-        facts: acceptance(&overlay, snapshot, &overlay.board, &ours)?,
-        patch: overlay.into_patch(),
         ..Plan::default()
     };
-    with_approvals(project, snapshot, &board, &ours, plan)
+    with_edits_accepted(project, snapshot, overlay, plan)
+}
+
+/// Adds the overlay's edits to the plan, and accepts the alerts that they raise, since they are the PM's own.
+pub fn with_edits_accepted(
+    project: &Project,
+    snapshot: &Snapshot,
+    overlay: Overlay,
+    plan: Plan,
+) -> Result<Plan> {
+    let board = overlay.board.clone();
+    let after = project.judge_by(&overlay, board.clone(), snapshot.ledger.clone())?;
+    let earlier: Vec<String> = snapshot.alerts.iter().map(Alert::identity).collect();
+    // The configuration is accepted as a whole, which would take in somebody else's change to it.
+    let has_foreign_config = snapshot.alerts.iter().any(Alert::is_about_config);
+    let is_ours = |alert: &&Alert| {
+        !(earlier.contains(&alert.identity()) || has_foreign_config && alert.is_about_config())
+    };
+    let ours: Vec<&Alert> = after.alerts.iter().filter(is_ours).collect();
+    let facts = acceptance(&overlay, snapshot, &board, &ours)?;
+    with_approvals(project, snapshot, &board, &ours, Plan { facts, patch: overlay.into_patch(), ..plan })
 }

@@ -8,6 +8,7 @@ pub mod overlay;
 pub mod planning;
 pub mod restore;
 pub mod running;
+pub mod settings;
 pub mod stop;
 pub mod tasks;
 pub mod undo;

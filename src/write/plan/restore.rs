@@ -32,7 +32,12 @@ pub fn revert(
             let decided = ledger_state.mark(task).filter(|mark| mark.state.is_pm_only());
             let is_honest =
                 |mark: &Mark| !mark.state.is_pm_only() || decided.is_some_and(|v| v.state == mark.state);
-            let mark = match decided.filter(|decided| decided.state != State::Rejected) {
+            // A rejected task may have moved on since, unless the board is from before the rejection.
+            let may_have_moved_on = |decided: &Mark| {
+                decided.state == State::Rejected
+                    && overlay.board.task(task.as_str()).is_some_and(|now| decided.reason_is_on(now))
+            };
+            let mark = match decided.filter(|decided| !may_have_moved_on(decided)) {
                 Some(decided) => Some(decided.clone()),
                 None => past.find(|board| board.task(task.as_str()).map(Mark::of).filter(is_honest))?,
             };
@@ -70,7 +75,7 @@ pub fn revert(
             );
             overlay.apply(vec![restored.ok_or_else(cannot)?])
         }
-        AlertKind::ConfigChanged => overlay.put(&CONFIG_FILE.into(), ledger_state.config.as_deref()),
+        AlertKind::ConfigChanged { .. } => overlay.put(&CONFIG_FILE.into(), ledger_state.config.as_deref()),
         AlertKind::FrozenChanged { file } => {
             overlay.put(file, ledger_state.frozen.get(file).map(String::as_str))
         }

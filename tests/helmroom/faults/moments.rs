@@ -158,8 +158,11 @@ fn a_killed_stop_is_finished_by_the_next() {
 
 #[test]
 fn a_killed_init_is_finished_by_the_next() {
-    for layout in ["team", "factory"] {
-        let project = TestProject::repository();
+    for (layout, project) in [
+        ("team", TestProject::repository()),
+        ("factory", TestProject::repository()),
+        ("team", crate::init::node_project()),
+    ] {
         project.write("AGENTS.md", "Be brief.\n");
         let init = ["init", "--layout", layout];
         inject_at_each_syscall(&project, &init, KILL, |project, _, finished| {

@@ -142,3 +142,44 @@ fn a_task_lands_after_the_targets_first_commit_is_amended() {
     team.pm(&["merge", "T1"]);
     assert!(is_on_main(&team, "apps/api/T1.py") && !team.subjects().contains(&"Start".to_owned()));
 }
+
+#[test]
+fn a_rollback_spares_what_the_pm_amended_into_the_approval() {
+    let (team, _) = approved();
+    team.write("pm.txt", "the PM's\n");
+    team.git(&["add", "pm.txt"]);
+    team.git(&["commit", "--quiet", "--amend", "--no-edit"]);
+    team.pm(&["merge", "T1"]);
+    team.pm(&["rollback", "T1"]);
+    assert_eq!(["apps/api/T1.py", "pm.txt"].map(|file| is_on_main(&team, file)), [false, true]);
+}
+
+#[test]
+fn what_a_branch_merged_from_the_old_target_is_not_its_work_whatever_the_dates() {
+    let team = team();
+    team.commit_file(
+        RULES,
+        &(1..=20).map(|line| format!("rule {line}\n")).collect::<String>(),
+        "Add the rules",
+    );
+    let upstream = upstream_of(&team);
+    edit_rule(&team.beside("upstream"), "rule 3\n", "rule three\n");
+    let tree = commit_work(&team, "T1", "apps/api/T1.py", "lend\n");
+    let mut amend = tree.command("git", &["commit", "--quiet", "--amend", "-m", "T1: Lend"]);
+    assert!(amend.env("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z").status().unwrap().success());
+    team.git(&["mv", RULES, "renamed.py"]);
+    team.commit_all("Rename the rules");
+    tree.git(&["merge", "--quiet", "--no-edit", "main"]);
+    team.git(&["pull", "--quiet", "--rebase", &upstream, "main"]);
+    team.run(&["diff", "T1"]).prints("+lend").omits("renamed.py");
+}
+
+#[test]
+fn one_revert_brings_back_a_rejection_that_a_reset_replaced_by_the_earlier_approval() {
+    let (team, _) = approved();
+    team.pm(&["reject", "T1", "-m", "It loses loans"]);
+    team.git(&["reset", "--quiet", "--hard", "HEAD~"]);
+    team.pm(&["patrol", "--revert"]);
+    assert_eq!(team.task("T1")["state"], "rejected");
+    team.run(&["show", "T1"]).prints("It loses loans");
+}

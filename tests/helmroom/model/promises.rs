@@ -140,12 +140,17 @@ fn check_restored(world: &mut World, now: &View) {
         let task = &world.oracle.tasks[index];
         let Decision::Done(change) = &task.decision else { continue };
         if now.board.state(&task.id) == "done" {
-            let has_reached = world.oracle.has_reached(change, &now.target);
+            let has_reached = stays_done(world, change, now);
             assert!(has_reached, "promise 2: {} is done again without {change:?}", task.id);
         } else if !change.missing_from(&now.target).is_empty() {
             world.oracle.tasks[index].decision = Decision::Approved;
         }
     }
+}
+
+/// A change that `git revert` took off did reach the target, and its history still shows that.
+fn stays_done(world: &World, change: &Change, now: &View) -> bool {
+    world.oracle.has_reached(&change.without(&world.oracle.reverted), &now.target)
 }
 
 fn is_kept(task: &Task, board: &Board) -> bool {
@@ -198,7 +203,7 @@ fn check_done_tasks(world: &World, now: &View) {
     }
     for task in world.oracle.tasks.iter().filter(|task| now.board.state(&task.id) == "done") {
         if let Decision::Done(change) = &task.decision
-            && !world.oracle.has_reached(change, &now.target)
+            && !stays_done(world, change, now)
         {
             let ran = world.checkout.run(&["check"]);
             let is_reported = ran.code == Some(1) && ran.stdout.contains(&format!("{} ", task.id));

@@ -70,7 +70,7 @@ fn a_plan_is_asked_for_and_released_and_its_review_shows_the_findings() {
     assert!(demo.read("apps/web/hold.js").contains("disabled"));
     demo.run_with(&[("SCRIPTED_PACE", "0")], &["--as", "pm", "run", "--until-idle"]).succeeds();
     room.press("B").shows("A new commit reverts it");
-    room.press(ENTER).shows("may not work without it");
+    room.press("y").shows("may not work without it");
 }
 
 #[test]
@@ -81,13 +81,13 @@ fn the_reason_for_a_rollback_is_kept_as_a_draft_and_reaches_the_agent() {
     team.pm(&["merge"]);
     let mut room = ControlRoom::open_with(&team, (200, 30), &[]);
     room.press("/T1\r").shows("Enter");
-    room.press("BIt jams").shows("It jams");
+    room.press("BrIt jams").shows("It jams");
     assert_eq!(room.escape("It jams").press("q").exit_code(), 0);
     assert_eq!(team.states(), ["done"]);
 
     let mut room = ControlRoom::open_with(&team, (200, 30), &[]);
     room.press("/T1\r").shows("Enter");
-    room.press("B").shows("It jams");
+    room.press("Br").shows("It jams");
     room.press(" in winter\r").shows("Rolled back T1");
     assert_eq!(room.press("q").exit_code(), 0);
     assert!(!team.read(".git/helmroom/drafts/drafts.json").contains("It jams"));

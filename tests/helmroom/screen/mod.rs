@@ -5,6 +5,7 @@ mod directing;
 mod ending;
 mod pictures;
 mod reviewing;
+mod setting_up;
 mod watching;
 
 use std::io::{Read, Write};

@@ -1,8 +1,11 @@
 //! Reads a settings file in YAML, within limits that bound the time and memory it can cost.
 
+mod rewrite;
+
 use serde::de::DeserializeOwned;
 use serde_saphyr::{Error, Options};
 
+pub use self::rewrite::{inline, rewrite};
 use crate::phrase::{Phrase, phrase};
 
 pub const MOST_BYTES: usize = 256 << 10;

@@ -1,0 +1,103 @@
+//! The team that is proposed for a repository, which the PM can change before anything is written.
+
+use serde_json::Value;
+
+use crate::board::{RepoPath, Role, RoleName};
+use crate::config::{AgentProgram, CommandKey, Config, SettingChange, Vendor};
+use crate::error::{Error, Result};
+use crate::language::Language;
+use crate::phrase::{phrase, say};
+use crate::project::Project;
+use crate::rules::{CONFIG_FILE, Duty};
+use crate::runtime::agent;
+use crate::survey::{ProjectFiles, Survey};
+use crate::yaml;
+
+/// What a look at the project and at this machine found.
+#[derive(Clone, Debug, Default)]
+pub struct ProjectFacts {
+    pub survey: Survey,
+    pub installed: Vec<Vendor>,
+    /// These files of a new project are in no commit, so an agent's worktree would lack them.
+    pub uncommitted: Vec<RepoPath>,
+}
+
+pub fn survey(project: &Project) -> Result<ProjectFacts> {
+    let files = ProjectFiles::of(project)?;
+    let is_installed =
+        |vendor: &Vendor| which::which(agent::executable(&AgentProgram::Vendor(*vendor))).is_ok();
+    let mut uncommitted = match project.repository.head() {
+        None => files.all().cloned().collect(),
+        Some(_) if files.is_code_untracked() => files.untracked.clone(),
+        Some(_) => Vec::new(),
+    };
+    uncommitted.retain(|file| !may_hold_secrets(file));
+    let installed = Vendor::ALL.iter().copied().filter(is_installed).collect();
+    Ok(ProjectFacts { survey: Survey::of(&files), installed, uncommitted })
+}
+
+fn may_hold_secrets(file: &RepoPath) -> bool {
+    let name = file.file_name();
+    (name.starts_with(".env") && !name.ends_with(".example"))
+        || [".pem", ".key", ".p12", ".env", ".npmrc", ".netrc"].iter().any(|ending| name.ends_with(ending))
+}
+
+#[derive(Clone, Debug)]
+pub struct TeamProposal {
+    pub facts: ProjectFacts,
+    pub config: Config,
+    pub roles: Vec<Role>,
+    /// This is the text of the configuration to write. There is none where the repository has its own.
+    pub(super) text: Option<String>,
+}
+
+impl TeamProposal {
+    pub fn of(project: &Project, language: Language) -> Result<Self> {
+        let facts = survey(project)?;
+        let (own, own_text) = Config::read(&project.checkout())?;
+        let text = proposed_text(&facts, language);
+        let proposed = Config::parse(Some(&text))?;
+        let roles = if own.has_roles() { &own } else { &proposed }.complete(Vec::new());
+        Ok(match own_text {
+            Some(_) => Self { facts, config: own, roles, text: None },
+            None => Self { facts, config: proposed, roles, text: Some(text) },
+        })
+    }
+
+    pub fn change(&mut self, change: &SettingChange) -> Result<()> {
+        let text = self.text.as_deref().ok_or_else(|| {
+            Error::refused(phrase!(
+                "your {CONFIG_FILE} is kept as it is; the control room can change it afterwards",
+                "已有的 {CONFIG_FILE} 会原样保留；之后可在控制室中修改"
+            ))
+        })?;
+        change.check_against(&self.roles)?;
+        let text = change.applied_to(Some(text))?;
+        self.config = Config::parse(Some(&text))?;
+        (self.roles, self.text) = (self.config.complete(Vec::new()), Some(text));
+        Ok(())
+    }
+}
+
+fn proposed_text(facts: &ProjectFacts, language: Language) -> String {
+    let mut lines = vec![say!(
+        language,
+        "# How helmroom runs this project's team. The control room changes it under Team settings.\n\
+         # `setup` runs once in each worktree, `check` before each review and merge, and `preview` starts the project.",
+        "# helmroom 如何运行本项目的团队。可在控制室的团队设置中修改。\n\
+         # `setup` 在每个工作树中运行一次，`check` 在每次送审和合并前运行，`preview` 用来启动项目。"
+    )];
+    let entry = |key: &str, value: Value| format!("{key}: {}", yaml::inline(&value));
+    for key in CommandKey::ALL {
+        lines.extend(facts.survey.command(key).map(|line| entry(key.name(), line.into())));
+    }
+    lines.push("roles:".to_owned());
+    let verifier = (RoleName::from(Duty::Verifier.key()), Vec::new());
+    for (name, owns) in facts.survey.roles.iter().chain([&verifier]) {
+        lines.push(format!("  - {}", entry("name", name.as_str().into())));
+        let agent = facts.installed.first().map(|vendor| entry("agent", vendor.key().into()));
+        let owns = (!owns.is_empty()).then(|| entry("owns", owns.clone().into()));
+        lines.extend(agent.into_iter().chain(owns).map(|line| format!("    {line}")));
+    }
+    lines.join("\n") + "\n"
+}
