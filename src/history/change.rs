@@ -117,6 +117,38 @@ impl<'a> Changes<'a> {
 
     /// Tells whether the change is on the target, however it got there.
     pub fn state_on(&self, task: &TaskId, change: &Change, target: &ObjectId) -> Result<MergeState> {
+        let state = self.state_by_name(task, change, target)?;
+        if state == MergeState::Missing
+            && let Some(moved) = self.following_renames(change, target)?
+        {
+            return self.state_by_name(task, &moved, target);
+        }
+        Ok(state)
+    }
+
+    /// Returns the change with the names that its files have on the target, if it has renamed any.
+    fn following_renames(&self, change: &Change, target: &ObjectId) -> Result<Option<Change>> {
+        let is_gone = |file: &FileChange| {
+            let edited = file.old.as_ref().zip(file.new.as_ref()).filter(|(old, new)| old.path == new.path);
+            edited.is_some_and(|(old, _)| self.objects.file(target, &old.path, 0).is_none())
+        };
+        let Some(last) = change.commits.last().filter(|_| change.files.iter().any(is_gone)) else {
+            return Ok(None);
+        };
+        let since = self.repository.changes_between(last, target)?;
+        let mut moved = change.clone();
+        for file in moved.files.iter_mut().filter(|file| is_gone(file)) {
+            let path = file.path();
+            let rename = since.iter().find(|other| other.old.as_ref().is_some_and(|old| old.path == path));
+            let Some(now) = rename.and_then(|rename| rename.new.as_ref()) else { return Ok(None) };
+            for version in file.old.iter_mut().chain(&mut file.new) {
+                version.path = now.path.clone();
+            }
+        }
+        Ok(Some(moved))
+    }
+
+    fn state_by_name(&self, task: &TaskId, change: &Change, target: &ObjectId) -> Result<MergeState> {
         let presence = self.presence(&change.files, target)?;
         let is_ancestry =
             || self.repository.lacking_from(target, &change.commits).map(|lacking| lacking.is_empty());

@@ -119,11 +119,18 @@ fn command(toolchains: &[Toolchain], key: CommandKey) -> Option<String> {
 
 fn roles(files: &ProjectFiles, mut parts: Vec<RepoPath>) -> Vec<(RoleName, Vec<String>)> {
     let root = RepoPath::root();
-    if parts.len() < 2 && files.sources_in(&root) >= SMALL_PROJECT {
-        let named = files.folders_in(&root).into_iter().filter(|top| PART_NAMES.contains(&top.file_name()));
-        parts = named.filter(|top| files.sources_in(top) > 0).collect();
-    }
-    if parts.len() < 2 {
+    let sources = files.sources_in(&root);
+    let is_split = match &parts[..] {
+        [] if sources >= SMALL_PROJECT => {
+            let named =
+                files.folders_in(&root).into_iter().filter(|top| PART_NAMES.contains(&top.file_name()));
+            parts = named.filter(|top| files.sources_in(top) > 0).collect();
+            parts.len() > 1
+        }
+        [only] => sources - files.sources_in(only) >= SMALL_PROJECT,
+        _ => parts.len() > 1,
+    };
+    if !is_split {
         return vec![(GENERAL_ROLE.into(), Vec::new())];
     }
     parts.sort_by_cached_key(|part| std::cmp::Reverse(files.sources_in(part)));

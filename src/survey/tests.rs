@@ -46,6 +46,7 @@ fn a_check_is_proposed_only_if_it_can_pass_and_end() {
     assert_eq!(check(r#""test": "echo \"Error: no test specified\" && exit 1""#), "");
     assert_eq!(check(r#""lint": "eslint", "build": "next build""#), "npm run build");
     assert_eq!(check(r#""test": "react-scripts test""#), "CI=true npm test");
+    assert_eq!(check(r#""test": "playwright test", "build": "vite build""#), "npm run build");
     assert_eq!(check("broken"), "");
     assert!(commands(&[("pyproject.toml", "[project]"), ("uv.lock", "")])[1].contains("compileall"));
 }
@@ -81,7 +82,7 @@ fn compiled_projects_use_their_own_wrapper_and_make_fills_the_gaps() {
         commands(&[("go.mod", ""), ("cmd/shop/main.go", "")]),
         ["go mod download", "go test ./...", "go run ./cmd/shop"]
     );
-    assert_eq!(commands(&[("pom.xml", ""), ("mvnw", "")])[1], "./mvnw -B test");
+    assert_eq!(commands(&[("pom.xml", ""), ("mvnw", ""), ("build.gradle", "")])[1], "./mvnw -B test");
     assert_eq!(
         commands(&[("settings.gradle", ""), ("gradlew", ""), ("app/build.gradle", "mainClass = 'A'")])[1..],
         ["./gradlew --no-daemon test", "./gradlew --no-daemon run"]
@@ -137,4 +138,14 @@ fn separate_projects_are_each_built_in_their_own_folder() {
     let [_, check, preview] = commands(&files);
     assert_eq!(check, "(cd 'back end' && go test ./...) && (cd '前端' && npm test)");
     assert!(preview.contains("npm run dev"));
+}
+
+#[test]
+fn a_large_project_is_split_at_its_one_package_or_else_at_folders_with_the_usual_names() {
+    let names: Vec<String> = (0..SMALL_PROJECT).map(|nth| format!("server/{nth}.go")).collect();
+    let with =
+        |file| roles(&names.iter().map(|name| (name.as_str(), "")).chain([(file, "")]).collect::<Vec<_>>());
+    assert_eq!(with("web/package.json"), ["web: web/", "dev: "]);
+    assert_eq!(with("client/a.js"), ["client: client/", "server: server/", "dev: "]);
+    assert_eq!(with("cmd/main.go"), ["dev: "]);
 }

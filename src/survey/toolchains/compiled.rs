@@ -37,6 +37,10 @@ pub(super) fn maven(folder: &Folder) -> Option<Toolchain> {
 
 pub(super) fn gradle(folder: &Folder) -> Option<Toolchain> {
     const BUILDS: [&str; 2] = ["build.gradle.kts", "build.gradle"];
+    // A project that can be built either way needs to be built only once.
+    if folder.has("pom.xml") {
+        return None;
+    }
     let settings = folder.first_of(&["settings.gradle.kts", "settings.gradle"]);
     let build = folder.text(folder.first_of(&BUILDS).or(settings)?)?;
     // A module has no settings of its own, and is built from the root.

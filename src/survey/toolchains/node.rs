@@ -35,8 +35,9 @@ pub(super) fn find(folder: &Folder) -> Option<Toolchain> {
             Some(format!("CI=true {}", run("test", "")))
         }
         Some(line) if starts(line, &["ng"]) => Some(run("test", "--watch=false")),
-        Some(_) => Some(run("test", "")),
-        None => ["check", "build", "typecheck", "lint"]
+        // Tests that drive a browser need more than `setup` installs.
+        Some(line) if !starts(line, &["playwright", "cypress"]) => Some(run("test", "")),
+        _ => ["check", "build", "typecheck", "lint"]
             .into_iter()
             .find(|name| script(name).is_some())
             .map(|name| run(name, "")),

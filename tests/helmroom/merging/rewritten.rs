@@ -183,3 +183,14 @@ fn one_revert_brings_back_a_rejection_that_a_reset_replaced_by_the_earlier_appro
     assert_eq!(team.task("T1")["state"], "rejected");
     team.run(&["show", "T1"]).prints("It loses loans");
 }
+
+#[test]
+fn a_change_to_a_file_that_the_target_renamed_stays_done_after_a_squash() {
+    let (team, _) = approved();
+    team.git(&["mv", RULES, "renamed.py"]);
+    let before = team.commit_all("Rename the rules");
+    team.pm(&["merge", "T1"]);
+    team.git(&["reset", "--quiet", "--soft", &before]);
+    team.commit_all("Several changes");
+    team.run(&["check"]).succeeds();
+}
