@@ -40,6 +40,10 @@ pub fn due_result(world: &World, task: &Task) -> Option<Code> {
         return None;
     }
     let result = oracle.merge(approved, target)?;
+    // Once the change has landed by hand, what became of the branch since may count as a change to the work.
+    if result == *target && Work::of(world, task).is_none_or(|now| now.own != approved.own) {
+        return None;
+    }
     let is_unchanged =
         Work::of(world, task).is_none_or(|now| oracle.merge(&now, target).as_ref() == Some(&result));
     let is_its_own = Change::between(target, &result) == approved.own.missing_from(target);
