@@ -104,6 +104,9 @@ impl HistorySummary {
             .filter_map(|role| {
                 let task =
                     snapshot.current_task(&role.name).filter(|task| task.state == State::InProgress)?;
+                if snapshot.awaits_answer(task) {
+                    return None;
+                }
                 // A time that is out of range never comes.
                 let from =
                     self.last_active.get(&role.name)?.checked_add(snapshot.config.quiet_after()).ok()?;

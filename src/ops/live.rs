@@ -38,7 +38,8 @@ pub fn follow(
         if !update.is_news && !activity.live.is_empty() {
             std::thread::sleep(BETWEEN_LOG_READS);
         }
-        let is_anyone_there = activity.supervision.is_some() || !activity.live.is_empty();
+        let is_anyone_there =
+            activity.supervision.is_some() || !activity.live.is_empty() || !activity.launched.is_empty();
         update = loop {
             match feed.next_before(is_anyone_there.then(|| Instant::now() + BETWEEN_LIFE_CHECKS)) {
                 Some(next) => break next,

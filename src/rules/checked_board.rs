@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use super::Team;
 use super::ledger_state::{LedgerState, is_past_rework};
 use super::patrol::{Alert, AlertKind};
+use super::{Pending, Team};
 use crate::board::{Board, Entry, EntryKind, RoleName, State, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::phrase::phrase;
@@ -90,6 +90,21 @@ impl CheckedBoard {
         task.history[since..]
             .iter()
             .filter(move |entry| entry.kind == EntryKind::Question && (is_pending || !task.state.is_closed()))
+    }
+
+    /// Returns the open questions that work on the task waits for. A proposed convention holds up
+    /// no work, and neither does a question that the work was handed in without.
+    pub fn blocking_questions<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = &'a Entry> {
+        let submission = task.history.iter().rposition(|entry| entry.kind == EntryKind::Submission);
+        let since_submission = &task.history[submission.unwrap_or_default()..];
+        self.open_questions(task).filter(move |question| match self.pending(task) {
+            Some(Pending::Convention(line)) if question.text.contains(line) => false,
+            _ => since_submission.contains(question),
+        })
+    }
+
+    pub fn awaits_answer(&self, task: &Task) -> bool {
+        self.blocking_questions(task).next().is_some()
     }
 
     /// Returns the task without the files that the PM did not grant.

@@ -10,6 +10,7 @@ use crate::language::Language;
 use crate::project::{LogTail, Project, Snapshot};
 use crate::runtime::run::transcript::{self, LineKind, TranscriptLine};
 use crate::store::journal::{Journal, Run};
+use crate::store::live::{Registration, RunDir};
 
 const SCROLLBACK_BYTES: u64 = 256 << 10;
 const SCROLLBACK_LINES: usize = 2000;
@@ -32,6 +33,8 @@ pub struct TeamActivity {
     pub supervision: Option<Supervision>,
     pub ended: Arc<Vec<Run>>,
     pub live: Vec<Run>,
+    /// These roles have processes that helmroom launched, for a run or for `exec`.
+    pub launched: Vec<RoleName>,
     /// Holds the transcripts of the runs that a pane shows.
     pub transcripts: HashMap<RunId, Lines>,
 }
@@ -84,6 +87,16 @@ impl RunMonitor {
         let live = self.journal.open_runs().iter().filter(|run| run.ending.is_none()).count();
         live != self.activity.live.len()
             || self.journal.supervision().is_some() != self.activity.supervision.is_some()
+            || self.launched_roles() != self.activity.launched
+    }
+
+    fn launched_roles(&self) -> Vec<RoleName> {
+        let registrations =
+            RunDir::all(&self.project.repository).into_iter().map(|(_, registration)| registration);
+        registrations
+            .filter(Registration::has_live_keeper)
+            .filter_map(|registration| registration.role)
+            .collect()
     }
 
     pub fn refresh(&mut self, snapshot: &Snapshot) {
@@ -106,6 +119,7 @@ impl RunMonitor {
             supervision: self.journal.supervision(),
             ended,
             live,
+            launched: self.launched_roles(),
             ..TeamActivity::default()
         };
         let roles = snapshot.agents();

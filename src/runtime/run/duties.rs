@@ -8,7 +8,7 @@ use crate::history::{self, Trespass, Work};
 use crate::phrase::{Phrase, listed, phrase, say};
 use crate::printable;
 use crate::project::Snapshot;
-use crate::rules::{Duty, Pending};
+use crate::rules::Duty;
 use crate::runtime::check;
 use crate::runtime::launch::Access;
 use crate::runtime::merge;
@@ -211,11 +211,8 @@ impl RunContext<'_> {
     }
 
     fn has_asked(&self, now: &Snapshot, task: &Task) -> bool {
-        let own = now
-            .open_questions(task)
-            .filter(|question| question.by.as_ref().is_none_or(|by| by.is(&self.role.name)));
-        // A proposed convention holds up no work.
-        own.count() > usize::from(matches!(now.pending(task), Some(Pending::Convention(_))))
+        now.blocking_questions(task)
+            .any(|question| question.by.as_ref().is_none_or(|by| by.is(&self.role.name)))
     }
 
     /// Has a `plan_first` role report its intent, from a worktree that is thrown away.

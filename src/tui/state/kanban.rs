@@ -45,7 +45,7 @@ impl Lane {
         let (english, chinese) = match self {
             Self::Draft => ("Draft", "草稿"),
             Self::Ready => ("Ready", "待领取"),
-            Self::Working => ("Working", "进行中"),
+            Self::Working => ("In progress", "进行中"),
             Self::Review => ("Review", "待审核"),
             Self::Approved => ("Approved", "通过"),
             Self::Blocked => ("Blocked", "阻塞"),

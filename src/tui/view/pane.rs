@@ -43,10 +43,14 @@ impl Activity {
 
     pub fn of(app: &App, name: &RoleName) -> Self {
         let (snapshot, activity) = (&app.snapshot, &app.panes.activity);
-        // If helmroom has run the role, the run says whether it is working. Otherwise its task's state does.
+        let has_program = snapshot.config.role(name).is_some_and(|role| role.program().is_some());
+        // Processes say whether a role that helmroom starts is working. For the others, only the board can.
         let is_at_work = match activity.run_of(name, 0) {
             Some(run) => run.ending.is_none(),
-            None => snapshot.current_task(name).is_some_and(|task| task.state == State::InProgress),
+            None if has_program => activity.launched.iter().any(|role| role.is(name)),
+            None => snapshot.board.tasks.iter().any(|task| {
+                task.state == State::InProgress && task.is_owned_by(name) && !snapshot.awaits_answer(task)
+            }),
         };
         if snapshot.is_stopped(name) {
             Self::Stopped

@@ -56,10 +56,7 @@ impl<'a> TaskRuns<'a> {
         if let Some(alert) = snapshot.alerts_on(task).find(|alert| alert.is_about_state()) {
             return Next::Wait(alert.describe());
         }
-        let last = self.since_claim.last();
-        let is_parked =
-            last.is_some_and(|run| run.ending == Some(RunOutcome::Asked) || run.duty == Duty::Coordinator);
-        if is_parked && snapshot.open_questions(task).next().is_some() {
+        if snapshot.awaits_answer(task) {
             return Next::Wait(phrase!("waits for the PM's answer", "等待 PM 答复"));
         }
         let budget = Budget { snapshot, runs: self.runs };

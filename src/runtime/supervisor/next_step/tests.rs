@@ -125,6 +125,26 @@ fn an_agent_that_asked_waits_for_the_answer() {
 }
 
 #[test]
+fn a_question_holds_a_task_up_wherever_it_was_asked() {
+    let question = "- Question (lead, 2026-01-02 10:00): Which currency?";
+    for state in ["ready", "in progress", "rejected"] {
+        assert_eq!(next_step(&format!("{state}\n{question}"), TEAM, &[]), "wait: waits for the PM's answer");
+    }
+    let cut_short = tries(1, RunOutcome::Stopped);
+    assert_eq!(
+        next_step(&format!("in progress\n{question}"), TEAM, &cut_short),
+        "wait: waits for the PM's answer"
+    );
+}
+
+#[test]
+fn a_question_that_the_work_was_handed_in_without_holds_nothing_up() {
+    let history =
+        "- Question (web, 2026-01-02 10:00): Which currency?\n- Submitted (web, 2026-01-02 10:05): In euros.";
+    assert_eq!(next_step(&format!("rejected\n{history}"), TEAM, &[]), "start web");
+}
+
+#[test]
 fn a_task_over_its_roles_token_cap_is_escalated() {
     let config = "roles:\n- {name: web, command: [work], max_tokens_per_task: 1000}\n";
     let spent = |input| {
