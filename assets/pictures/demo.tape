@@ -21,30 +21,36 @@ Show
 Sleep 3s
 
 # Read a diff, and approve it.
-Enter
+Type "v"
 Sleep 2s
-Type@700ms "}}"
+Type "}"
 Sleep 1.5s
 Type "a"
 Sleep 2s
 
 # Reject the next.
-Type "1h"
+Type@500ms "nn"
 Sleep 1s
-Enter
-Sleep 1.5s
-Type "rCount overdue loans too"
+Type "rShow the total too"
 Sleep 1s
 Enter
 Sleep 1.5s
 
+# Answer the question.
+Type@700ms "nw"
+Sleep 1.5s
+Type "A switch"
+Sleep 0.5s
+Enter
+Sleep 1.5s
+
 # Run the team, and stop it.
-Type "1S"
+Type "S"
 Sleep 1.5s
 Type "y"
-Sleep 4s
+Sleep 3s
 Type "3"
-Sleep 6s
+Sleep 5s
 Ctrl+X
 Sleep 3s
 

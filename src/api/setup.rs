@@ -57,6 +57,8 @@ impl<'a> DiagnosisEntry<'a> {
 #[derive(Serialize)]
 pub struct Demo<'a> {
     pub path: &'a str,
+    /// This is the address of the sample's web page.
+    pub page: &'a str,
 }
 
 #[derive(Serialize)]

@@ -41,7 +41,7 @@ pub fn control_room(call: &Call) -> Result<()> {
     )))
 }
 
-/// Make a sample repository with a team at work, and open it
+/// Make a sample repository with a scripted team, and open it with a guided tour
 ///
 /// Without a terminal, or with --json, prints the repository's path instead of opening it.
 #[derive(clap::Args)]
@@ -54,11 +54,24 @@ impl Demo {
     pub fn run(self, call: &Call) -> Result<()> {
         let project = demo::create(self.dir.map(|dir| call.folder().join(dir)).as_deref(), call.language)?;
         let path = project.repository.root.display().to_string();
+        let (language, address) = (call.language, demo::page_address(&project));
         if !has_terminal() || call.wants_json() || call.caller()?.is_some_and(|name| !name.is_pm()) {
-            return call.answer(|| api::Demo { path: &path }, |page| page.line(Tone::Plain, &path));
+            call.answer(|| api::Demo { path: &path, page: &address }, |page| page.line(Tone::Plain, &path))?;
+        } else {
+            crate::tui::run(project.clone(), language)?;
+            call.remark(&say!(language, "The sample stays in {path}", "示例保留在 {path}"));
+            if project.journal().supervision().is_some() {
+                let end = "`helmroom --as pm run --end`";
+                call.remark(&say!(
+                    language,
+                    "Its supervisor is still running; {end} there ends it.",
+                    "它的监管进程仍在运行；在该目录中运行 {end} 可结束。"
+                ));
+            }
         }
-        crate::tui::run(project, call.language)?;
-        call.remark(&say!(call.language, "The sample stays in {path}", "示例保留在 {path}"));
+        if !call.wants_json() {
+            call.remark(&say!(language, "Its web page is {address}", "它的网页在 {address}"));
+        }
         Ok(())
     }
 }

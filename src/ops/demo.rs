@@ -15,10 +15,12 @@ use crate::git::{Deadline, Repository};
 use crate::language::Language;
 use crate::phrase::phrase;
 use crate::project::Project;
+use crate::store::TourProgress;
 use crate::write;
 
 const HISTORY: &str = include_str!("../../assets/demo/history.txt");
 const MAIN: &str = "main";
+const PAGE: &str = "index.html";
 
 /// `folder` must be new or empty. Without one, the sample goes into a new temporary folder.
 pub fn create(folder: Option<&Path>, language: Language) -> Result<Project> {
@@ -44,7 +46,36 @@ pub fn create(folder: Option<&Path>, language: Language) -> Result<Project> {
         acting.repository = repository.acting_as(step.role.as_str(), step.at);
         step.play(&acting, language)?;
     }
+    project.store.save_tour(&TourProgress::default())?;
     Ok(project)
+}
+
+/// Returns the address of the sample's web page.
+pub fn page_address(project: &Project) -> String {
+    let path = project.repository.root.join(PAGE).display().to_string();
+    // Browsers take any other character as it is.
+    let escapes = [('%', "%25"), (' ', "%20"), ('#', "%23"), ('?', "%3F")];
+    escapes
+        .into_iter()
+        .fold(format!("file://{path}"), |address, (sign, escape)| address.replace(sign, escape))
+}
+
+/// Opens the sample's web page in the user's browser. Some openers return only when the browser closes.
+pub fn open_page(project: &Project) -> Result<()> {
+    let address = page_address(project);
+    let failure = |cause| Error::failed(cause).hint(phrase!("The page is {address}", "网页地址：{address}"));
+    // Without a desktop, the opener would start a text browser over the control room.
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    if !cfg!(target_os = "macos")
+        && !["DISPLAY", "WAYLAND_DISPLAY", "WSL_DISTRO_NAME"].into_iter().any(is_set)
+    {
+        return Err(failure(phrase!(
+            "there is no desktop here to open a browser on",
+            "这里没有桌面，无法打开浏览器"
+        )));
+    }
+    open::that(project.repository.root.join(PAGE))
+        .map_err(|error| failure(phrase!("no browser could be opened", "未能打开浏览器")).caused_by(error))
 }
 
 fn empty_folder(folder: Option<&Path>) -> Result<PathBuf> {
@@ -64,6 +95,23 @@ fn empty_folder(folder: Option<&Path>) -> Result<PathBuf> {
         "Name a new folder, or open a sample that is there with `helmroom -C {folder}`.",
         "请指定一个新目录；若其中已有示例，可用 `helmroom -C {folder}` 打开。"
     )))
+}
+
+/// Returns the files of the sample's first commit, as one bundle.
+fn first_files(language: Language) -> String {
+    let parts = [
+        language.pick(
+            include_str!("../../assets/demo/start.en.txt"),
+            include_str!("../../assets/demo/start.zh.txt"),
+        ),
+        &include_str!("../../assets/demo/start.txt").replace("LANGUAGE", language.pick("en", "zh")),
+        include_str!("../../assets/demo/prepared.txt"),
+        "==> agents/scripted.sh\n",
+        include_str!("../../assets/demo/scripted.sh"),
+        "==> agents/check.sh\n",
+        include_str!("../../assets/demo/check.sh"),
+    ];
+    parts.concat()
 }
 
 fn unplayable(step: &str) -> Error {
@@ -100,17 +148,7 @@ impl<'a> Step<'a> {
     fn play(&self, project: &Project, language: Language) -> Result<()> {
         let (caller, id, words) = (Some(&self.role), &TaskId::from(self.object), self.words);
         match self.verb {
-            "start" => {
-                let english = include_str!("../../assets/demo/start.en.txt");
-                let files = language.pick(english, include_str!("../../assets/demo/start.zh.txt"));
-                let team =
-                    include_str!("../../assets/demo/team.txt").replace("LANGUAGE", language.pick("en", "zh"));
-                let script = include_str!("../../assets/demo/scripted.sh");
-                return self.commit_files(
-                    &project.repository,
-                    &format!("{files}{team}==> agents/scripted.sh\n{script}"),
-                );
-            }
+            "start" => return self.commit_files(&project.repository, &first_files(language)),
             "commit" => return self.commit_on_branch(&project.repository),
             "log" => return self.write_log(project),
             "claim" => super::claim(project, caller, id),

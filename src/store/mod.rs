@@ -10,6 +10,7 @@ mod paths;
 pub mod private_git;
 mod target_commit;
 mod team_branch;
+mod tour;
 pub mod unversioned;
 
 use crate::logging::LogFailure;
@@ -27,6 +28,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 pub use target_commit::{Purpose, TargetCommit};
 pub use team_branch::TeamBranch;
+pub use tour::{TourProgress, TourStep};
 
 use crate::error::{AboutFile, Error, Result};
 use crate::git::Repository;

@@ -66,6 +66,8 @@ pub enum StoreFile {
     /// Holds the error with which a detached supervisor ended.
     SupervisorFailure,
     WorktreesLock,
+    /// Holds the progress of the tour. Only the sample has this file.
+    Tour,
 }
 
 impl StoreFile {
@@ -83,6 +85,7 @@ impl StoreFile {
             Self::SupervisorOutput => "supervisor.log",
             Self::SupervisorFailure => "supervisor-failure.json",
             Self::WorktreesLock => "worktrees.lock",
+            Self::Tour => "tour.json",
         }
     }
 }

@@ -24,10 +24,11 @@ pub enum Group {
     Timeline,
     Team,
     Navigation,
+    Demo,
 }
 
 impl Group {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Global,
         Self::Task,
         Self::Board,
@@ -36,11 +37,12 @@ impl Group {
         Self::Timeline,
         Self::Team,
         Self::Navigation,
+        Self::Demo,
     ];
 
     pub fn applies_in(self, context: Context) -> bool {
         match self {
-            Self::Global | Self::Team | Self::Navigation => true,
+            Self::Global | Self::Team | Self::Navigation | Self::Demo => true,
             Self::Task => context != Context::Timeline && context != Context::Agents,
             Self::Board => context == Context::Board,
             Self::Review => context == Context::Review,
@@ -59,6 +61,7 @@ impl Group {
             Self::Timeline => ("Timeline", "时间线"),
             Self::Team => ("The team", "团队"),
             Self::Navigation => ("Moving about", "移动"),
+            Self::Demo => ("In the demo", "示例项目"),
         };
         language.pick(english, chinese)
     }
@@ -194,6 +197,10 @@ actions! {
         NextView "next-view" "tab" ["next view", "下个视图"], ["Next view", "下一个视图"];
         PreviousView "previous-view" "shift-tab" ["previous view", "上个视图"], ["Previous view", "上一个视图"];
         Repaint "repaint" "ctrl-l" ["repaint", "重绘"], ["Draw the screen afresh", "重绘屏幕"];
+    }
+    Demo {
+        OpenPage "demo-page" "V" ["web page", "网页"], ["Open the sample's web page", "打开示例的网页"];
+        ToggleTour "demo-tour" "X" ["hide", "隐藏"], ["Hide the tour, or show it again", "隐藏或重新显示导览"];
     }
 }
 

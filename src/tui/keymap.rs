@@ -108,6 +108,9 @@ impl KeySetting {
     }
 }
 
+/// A `keys.yaml` may be older than these actions, so their default keys give way to its keys.
+const ADDED_LATER: &[Action] = &[Action::Settings, Action::OpenPage, Action::ToggleTour];
+
 /// The keys of each action, in the order of the table of actions.
 pub struct Keymap(Vec<Vec<Key>>);
 
@@ -139,6 +142,7 @@ impl Keymap {
         let changes: Option<BTreeMap<String, KeySetting>> =
             yaml::parse(text, options).map_err(|fault| fault.cause())?;
         let mut keymap = Self::default();
+        let mut changed = Vec::new();
         for (name, written) in changes.into_iter().flatten() {
             let entry = TABLE
                 .iter()
@@ -163,6 +167,11 @@ impl Keymap {
             let keys = &mut keymap.0[entry.action as usize];
             keys.retain(|key| key.is_stop());
             keys.extend(names.iter().map(parse).collect::<Result<Vec<_>, _>>()?);
+            changed.push(entry.action);
+        }
+        let taken: Vec<Key> = changed.iter().flat_map(|action| keymap.keys(*action)).copied().collect();
+        for action in ADDED_LATER.iter().filter(|action| !changed.contains(action)) {
+            keymap.0[*action as usize].retain(|key| !taken.contains(key));
         }
         keymap.first_conflict().map_or(Ok(keymap), Err)
     }

@@ -19,8 +19,8 @@ use crate::git::ObjectId;
 use crate::history::{HistorySummary, ReviewFile, TimelineEntry, TimelineFilter};
 use crate::project::Snapshot;
 use crate::runtime::monitor::TeamActivity;
-use crate::store::ReviewDraft;
 use crate::store::journal::RunId;
+use crate::store::{ReviewDraft, TourProgress};
 
 pub enum Message {
     Input(Event),
@@ -43,6 +43,7 @@ pub enum Message {
     Written(Result<Option<Receipt>>, Option<DraftKey>),
     Committed(Receipt, CommitOutcome),
     EditorReady(EditorCopy),
+    PageOpened(Result<()>),
     /// Something failed that nobody was waiting for.
     Trouble(Error),
 }
@@ -65,6 +66,7 @@ pub enum Job {
     Background(BackgroundCommand),
     TakeOverInTmux(RoleName, Option<TaskId>),
     Brief(RunId),
+    OpenPage,
     SaveDraft(TaskId, ReviewDraft),
     Load(DiffSubject, Arc<Snapshot>),
     Evidence(TaskId, Arc<Snapshot>),
@@ -81,4 +83,5 @@ pub enum Write {
     ApproveIfShown(TaskId, Option<Vec<ObjectId>>),
     CopyForEditor(Place, Option<TaskId>),
     Edited(EditorCopy, Result<()>),
+    SaveTour(TourProgress),
 }

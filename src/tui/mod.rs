@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use self::app::{App, Notice, Opening};
+use self::app::{App, Notice, Opening, Tour};
 use self::keymap::Keymap;
 use self::message::{Effect, Message};
 use self::terminal::{Input, Screen};
@@ -108,6 +108,7 @@ async fn event_loop(
         now: Timestamp::now(),
         zone: jiff::tz::TimeZone::system(),
         is_in_tmux: std::env::var_os("TMUX").is_some(),
+        tour: project.store.tour().map(|progress| Tour { progress, page: ops::demo::page_address(&project) }),
     });
     app.notice = app.notice.take().or(welcome);
     app.layout = screen.draw(|frame| view::draw(frame, &app))?;

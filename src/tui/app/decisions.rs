@@ -53,6 +53,7 @@ impl App {
                 Action::Revert => self.shown_alert().is_some(),
                 Action::Problems => !snapshot.board.problems.is_empty(),
                 Action::Trust => !snapshot.unanswered_requests().is_empty(),
+                Action::OpenPage | Action::ToggleTour => self.tour.is_some(),
                 Action::Commit => snapshot.uncommitted > 0,
                 Action::NextNeed => !self.queue.needs.is_empty(),
                 Action::Search => self.query().is_some(),

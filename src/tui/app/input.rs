@@ -74,6 +74,8 @@ impl App {
             Action::Help => self.dialog = Some(Dialog::Help { scroll: 0 }),
             Action::Settings => self.open_settings(),
             Action::Open => self.open(),
+            Action::OpenPage => self.open_page(),
+            Action::ToggleTour => self.toggle_tour(),
             Action::Back => self.back(),
             Action::NextNeed => self.go_to_next_need(),
             Action::Search => self.start_search(),

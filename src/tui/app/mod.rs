@@ -8,6 +8,7 @@ mod needs;
 mod review;
 mod settings;
 mod team;
+mod tour;
 mod typing;
 
 use super::state::diff_view::DiffView;
@@ -21,6 +22,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 pub use self::needs::NeedQueue;
+pub use self::tour::Tour;
 use super::actions::Context;
 use super::keymap::Keymap;
 use super::message::{Effect, Job, Message};
@@ -92,6 +94,7 @@ pub struct Opening {
     pub now: Timestamp,
     pub zone: TimeZone,
     pub is_in_tmux: bool,
+    pub tour: Option<Tour>,
 }
 
 pub struct App {
@@ -131,6 +134,8 @@ pub struct App {
     is_in_tmux: bool,
     /// The project is looked at when the settings are opened.
     facts: Option<ProjectFacts>,
+    /// Only the sample has a tour.
+    pub tour: Option<Tour>,
 
     /// Changes that still wait for their commit are mentioned from this time on.
     commit_due: Option<Timestamp>,
@@ -146,7 +151,7 @@ pub struct App {
 
 impl App {
     pub fn new(opening: Opening) -> Self {
-        let Opening { name, snapshot, drafts, keymap, language, now, zone, is_in_tmux } = opening;
+        let Opening { name, snapshot, drafts, keymap, language, now, zone, is_in_tmux, tour } = opening;
         let mut app = Self {
             name,
             language,
@@ -176,6 +181,7 @@ impl App {
             commands: Vec::new(),
             is_in_tmux,
             facts: None,
+            tour,
             commit_due: Some(now),
             drafts: drafts.unwrap_or_default(),
             spent_draft: None,
@@ -195,6 +201,7 @@ impl App {
         // A clock that is set back does not put this off.
         self.commit_due =
             self.commit_due.map(|due| now.checked_add(COMMIT_GRACE).map_or(due, |latest| due.min(latest)));
+        self.record_outcome_in_tour(&message);
         match message {
             Message::Input(event) => self.handle_input(event),
             Message::Drawn => self.after_drawing(),
@@ -219,6 +226,8 @@ impl App {
             Message::Unseen(task, loaded) => self.show_unseen(task, loaded),
             Message::Written(outcome, draft) => self.take_written(outcome, draft),
             Message::Committed(receipt, outcome) => self.take_committed(receipt, outcome),
+            Message::PageOpened(Ok(())) => {}
+            Message::PageOpened(Err(error)) => self.fail(error),
             Message::EditorReady(copy) => self.effects.push(Effect::RunEditor(copy)),
             Message::Timeline(_, Err(error)) | Message::Trouble(error) => self.fail(error),
         }
@@ -226,6 +235,7 @@ impl App {
             self.evidence_warnings.clear();
             self.reload_evidence();
         }
+        self.record_screen_in_tour();
         std::mem::take(&mut self.effects)
     }
 

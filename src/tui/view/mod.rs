@@ -20,6 +20,7 @@ mod settings;
 mod text;
 mod theme;
 mod timeline;
+mod tour;
 mod verification;
 
 use super::state::settings::{Settings, ShownTeam};
@@ -50,6 +51,7 @@ pub fn draw(frame: &mut Frame, app: &App) -> FrameLayout {
     let [header, bar_area, body, footer] = Layout::vertical(heights).areas(screen);
     header::header(&mut canvas, header, app);
     bars::draw_bars(&mut canvas, bar_area, app, bars);
+    let body = tour::draw(&mut canvas, body, app);
     match app.context() {
         Context::Board => board::draw(&mut canvas, body, app),
         Context::Review => review::draw(&mut canvas, dialog::above_field(body, app), app),

@@ -168,6 +168,9 @@ impl Workers {
             Job::Survey => self.spawn(|launcher| {
                 ops::survey(&launcher.project).map_or_else(Message::Trouble, Message::Surveyed)
             }),
+            Job::OpenPage => {
+                self.spawn(|launcher| Message::PageOpened(ops::demo::open_page(&launcher.project)))
+            }
             Job::CommitWaiting => self.writers.committer.send(None),
             Job::SaveDraft(task, draft) => self.drafts.send((task, draft)),
             Job::Load(subject, snapshot) => self.loader.send((subject, snapshot)),

@@ -102,6 +102,11 @@ impl WriteWorker {
                 Ok(copy) => _ = self.messenger.send(Message::EditorReady(copy)),
                 Err(error) => self.report(Err(error), None),
             },
+            Write::SaveTour(progress) => {
+                if let Err(error) = project.store.save_tour(&progress) {
+                    self.messenger.send(Message::Trouble(error));
+                }
+            }
             Write::Edited(copy, outcome) => self.report(ops::finish_edit(project, pm, &copy, outcome), None),
         }
     }

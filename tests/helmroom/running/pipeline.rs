@@ -15,6 +15,7 @@ fn a_sentence_becomes_four_merged_tasks_through_every_kind_of_setback() {
         pm(&["set", other, "cancelled"]).succeeds();
     }
 
+    pm(&["answer", "T104", "-m", "Follow the system"]).succeeds();
     work();
 
     let ids = column(&pm(&["--json", "plan", "Let readers reserve a book"]).succeeds().json()["tasks"], "id");
@@ -28,7 +29,7 @@ fn a_sentence_becomes_four_merged_tasks_through_every_kind_of_setback() {
     demo.run(&["report", button])
         .succeeds()
         .prints("A double click places two holds")
-        .prints("The button is disabled first");
+        .prints("The button is disabled once pressed");
 
     pm(&["reject", hold, "-m", "Say more"]).succeeds();
     work();
@@ -44,8 +45,11 @@ fn a_sentence_becomes_four_merged_tasks_through_every_kind_of_setback() {
     pm(&["accept", button]).succeeds();
     pm(&["approve", button]).succeeds();
     pm(&["merge", button]).succeeds();
-    assert!(demo.read("apps/web/features.js").contains("import \"./T104.js\";\nimport \"./hold.js\";"));
-    assert!(demo.read("context/project.md").contains("features.js sorted"));
+    assert!(
+        demo.read("apps/web/features.js")
+            .ends_with("// Extras\nload(\"apps/web/hold.js\");\nload(\"apps/web/dark.js\");\n")
+    );
+    assert!(demo.read("context/project.md").contains("its own heading in features.js"));
 
     pm(&["retry", notice, "-m", "Show it on the reader's page"]).succeeds();
     work();
@@ -56,7 +60,7 @@ fn a_sentence_becomes_four_merged_tasks_through_every_kind_of_setback() {
     assert_eq!([hold, button, notice, list].map(state), ["done"; 4]);
 
     assert!(pm(&["rollback", hold]).succeeds().stderr.contains(notice));
-    assert!(!demo.path("apps/api/holds.py").exists() && demo.path("apps/api/notices.py").exists());
+    assert!(!demo.path("apps/api/holds.js").exists() && demo.path("apps/api/notices.js").exists());
     assert_eq!((demo.status(), demo.alerts()), (String::new(), vec![]));
     demo.git(&["fsck", "--no-dangling"]);
 }

@@ -5,7 +5,7 @@ use crate::harness::TestProject;
 use crate::running::{PAUSE, ScriptedTeam, WORK, role};
 
 /// Ends the supervisor when dropped, since a detached one would outlive a test that fails.
-struct SupervisorGuard<'a>(&'a TestProject);
+pub struct SupervisorGuard<'a>(pub &'a TestProject);
 
 impl Drop for SupervisorGuard<'_> {
     fn drop(&mut self) {
@@ -106,4 +106,24 @@ fn the_review_and_the_task_page_have_the_warnings_and_the_timeline_marks_a_copie
     room.press("i").shows("On the board").shows("! T1: this note from PM came after");
     room.escape("On the board").press("5").shows("! unconfirmed · ");
     assert_eq!(room.text().matches("unconfirmed").count(), 1);
+}
+
+#[test]
+fn a_role_counts_as_working_only_while_it_can_be() {
+    let team = ScriptedTeam::of(&["T1 web", "T2 api"], "", &[role("web", WORK)]);
+    team.edit("helmroom.yaml", "roles:\n", "roles:\n- {name: api}\n");
+    team.commit_all("Add a role that is started by hand");
+    team.run_as("web", &["claim", "T1"]).succeeds();
+    team.run_as("api", &["claim", "T2"]).succeeds();
+    let room = ControlRoom::open_with(&team, (200, 30), &[]);
+    room.shows("● 1 working").shows("○ web · idle");
+    team.run_as("api", &["ask", "T2", "-m", "Which currency?"]).succeeds();
+    room.shows("○ 2 idle");
+
+    let script = format!("SHARED='{}'; helmroom note T1 -m Here; {PAUSE}", team.shared_dir().root.display());
+    let by_hand = team.spawn(&["--as", "pm", "exec", "web", "--", "sh", "-c", &script]);
+    room.shows("● web");
+    team.shared_dir().write("go", "");
+    by_hand.finish().succeeds();
+    room.shows("○ 2 idle");
 }

@@ -6,6 +6,7 @@ mod ending;
 mod pictures;
 mod reviewing;
 mod setting_up;
+mod tour;
 mod watching;
 
 use std::io::{Read, Write};

@@ -1,0 +1,83 @@
+//! The demo's tour.
+
+use std::os::unix::fs::PermissionsExt;
+
+use super::directing::SupervisorGuard;
+use super::{ControlRoom, STOP};
+use crate::harness::{TestProject, wait_until};
+
+#[test]
+fn the_tour_follows_the_pm_from_a_diff_to_the_page() {
+    let demo = TestProject::demo("en");
+    let _guard = SupervisorGuard(&demo);
+    let mut room = ControlRoom::open_with(&demo, (80, 24), &[("SCRIPTED_PACE", "0")]);
+    room.shows("Tour 1/9").shows("○ 7 idle");
+    room.press("v").shows("press a to approve T102");
+    room.press("a").shows("Go to T204 with n.");
+    room.press("nn").stops_showing("Go to T204");
+    room.press("r").shows("Reject T204");
+    room.press("Show the total too\r").shows("T104 waits for your answer");
+    room.press("nw").shows("Answer T104");
+    room.press("switch\r").shows("Nobody is working yet");
+    room.press("S").shows("Run them").shows("Tour 5/9");
+    room.press("y").shows("Tour 6/9");
+    room.press("/T102\r").stops_showing("Select it");
+    room.press("M").shows("T204 is back");
+    assert!(demo.path("apps/web/filter.js").exists());
+    room.escape("Esc clear").press("/T204\r").stops_showing("Go to T204");
+    room.press("v").shows("Press L to see only");
+    room.press("L").shows("Tour 8/9");
+    room.press(STOP).shows("Tour 9/9").shows("file://");
+    room.press("V").shows("no desktop").shows("End of the tour").shows("run helmroom in your own repository");
+}
+
+#[test]
+fn the_tour_names_the_users_keys_and_stays_where_it_was_left() {
+    let demo = TestProject::demo("en");
+    let config = demo.home.join("keys");
+    std::fs::create_dir_all(config.join("helmroom")).unwrap();
+    std::fs::write(config.join("helmroom/keys.yaml"), "diff: f2\napprove: V\n").unwrap();
+    let variables = [("XDG_CONFIG_HOME", config.to_str().unwrap())];
+    let mut room = ControlRoom::start(&demo, (50, 15), &variables);
+    room.shows("Press F2 to read its diff");
+    room.press("2").shows("press V to approve");
+    room.press("X").stops_showing("Tour");
+    assert_eq!(room.press("q").exit_code(), 0);
+
+    let mut room = ControlRoom::open_with(&demo, (80, 24), &variables);
+    assert!(!room.text().contains("Tour"));
+    room.press("X").shows("Tour 2/9");
+}
+
+#[test]
+fn a_step_that_no_task_allows_is_passed_over() {
+    let demo = TestProject::demo("en");
+    for task in ["T102", "T204"] {
+        demo.pm(&["approve", task]).succeeds();
+    }
+    ControlRoom::open(&demo).shows("Tour 4/9");
+}
+
+#[test]
+fn the_page_is_handed_to_the_desktops_opener() {
+    let demo = TestProject::demo("en");
+    let (programs, opened) = (demo.home.join("bin"), demo.home.join("opened"));
+    std::fs::create_dir(&programs).unwrap();
+    let opener = programs.join("xdg-open");
+    std::fs::write(&opener, format!("#!/bin/sh\nprintf %s \"$1\" > '{}'\n", opened.display())).unwrap();
+    std::fs::set_permissions(&opener, std::fs::Permissions::from_mode(0o755)).unwrap();
+    let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
+    let mut room = ControlRoom::open_with(&demo, (80, 24), &[("PATH", &path), ("DISPLAY", "none")]);
+    room.press("V");
+    wait_until("the opener gets the page", || {
+        std::fs::read_to_string(&opened).is_ok_and(|page| page == demo.path("index.html").to_str().unwrap())
+    });
+}
+
+#[test]
+fn no_other_project_has_a_tour() {
+    let team = TestProject::team();
+    let mut room = ControlRoom::open_with(&team, (100, 90), &[]);
+    room.press("XV?").shows("Draw the screen afresh");
+    assert!(!room.text().contains("Tour") && !room.text().contains("web page"));
+}
