@@ -11,15 +11,29 @@ use serde::{Deserialize, Serialize};
 /// Returns whether changes to `folder` can come from another machine, which sends no file events.
 #[cfg(target_os = "linux")]
 pub fn is_remote(folder: &Path) -> bool {
-    // These are NFS, SMB, CIFS, SMB2, 9P (a Windows drive under WSL) and VirtualBox's shared folders.
-    const REMOTE: [u32; 6] = [0x6969, 0x517b, 0xff53_4d42, 0xfe53_4d42, 0x0102_1997, 0x786f_4256];
+    // These are NFS, SMB, CIFS, SMB2, 9P (a Windows drive under WSL), VirtualBox's shared folders, FUSE
+    // (sshfs and virtiofs among others) and Ceph.
+    const REMOTE: [u32; 8] =
+        [0x6969, 0x517b, 0xff53_4d42, 0xfe53_4d42, 0x0102_1997, 0x786f_4256, 0x6573_5546, 0x00c3_6400];
     rustix::fs::statfs(folder).is_ok_and(|found| REMOTE.contains(&(found.f_type as u32)))
 }
 
-#[cfg(not(target_os = "linux"))]
+#[cfg(target_os = "macos")]
+pub fn is_remote(folder: &Path) -> bool {
+    const MNT_LOCAL: u32 = 0x1000;
+    rustix::fs::statfs(folder).is_ok_and(|found| found.f_flags & MNT_LOCAL == 0)
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
 pub fn is_remote(_folder: &Path) -> bool {
     false
 }
+
+/// bubblewrap is made of Linux's namespaces.
+pub const HAS_NAMESPACES: bool = cfg!(target_os = "linux");
+/// On macOS, agent programs' own sandboxes use Seatbelt, which is always there. On Linux they need the same
+/// namespaces as helmroom's.
+pub const AGENT_SANDBOXES_ALWAYS_WORK: bool = cfg!(target_os = "macos");
 
 /// Returns whether a process that this user can see has `file` open for writing.
 #[cfg(target_os = "linux")]

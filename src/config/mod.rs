@@ -11,6 +11,7 @@ mod settings;
 mod values;
 mod vendor;
 
+use crate::git::CommitPrefix;
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -72,6 +73,10 @@ pub struct Config {
     recovery: Option<Recovery>,
     /// How long after an approval it is merged by itself.
     merge_after: Option<Span>,
+    /// Goes before the subject of every commit that helmroom makes, such as `chore: `.
+    pub commit_prefix: Option<CommitPrefix>,
+    /// With `false`, commits of the board run no hook.
+    commit_hooks: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -148,6 +153,10 @@ impl Config {
 
     pub fn frozen(&self) -> &[String] {
         self.frozen.as_deref().unwrap_or_default()
+    }
+
+    pub fn runs_commit_hooks(&self) -> bool {
+        self.commit_hooks.unwrap_or(true)
     }
 
     pub fn quiet_after(&self) -> Duration {

@@ -1,5 +1,6 @@
 //! Makes `assets/helmroom.schema.json` from the configuration's types.
 
+use crate::git::CommitPrefix;
 use std::borrow::Cow;
 
 use schemars::generate::SchemaSettings;
@@ -47,6 +48,7 @@ written_as!(Size, |_| {
     "type": ["string", "number"],
     "minimum": 1 << 20
 });
+written_as!(CommitPrefix, |_| {"type": "string", "maxLength": 50});
 written_as!(StateName, |_| {"type": "string", "examples": State::KNOWN.map(State::key)});
 written_as!(Tool, |_| {
     "description": "A built-in tool, or one of `mcp_servers`.",

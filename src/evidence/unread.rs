@@ -142,14 +142,15 @@ pub fn unread_by_owner(project: &Project, snapshot: &Snapshot, task: &Task) -> R
 /// Returns the task as it stood at its latest `claim` or `ack`.
 fn seen_by_command(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Option<SeenTask>> {
     let Some(head) = project.repository.head() else { return Ok(None) };
-    let taking_up = format!("{} {} to {}:", Action::Set.verb(), task.id, State::InProgress.key());
+    // The verb is left out, since `commit_prefix` may change its case.
+ let taking_up = format!(" {} to {}:", task.id, State::InProgress.key());
     let is_reading = |commit: &Commit| {
         let action = commit.trailer(Trailer::Action).unwrap_or_default();
         let is_by_owner = commit.trailer(Trailer::Role).is_some_and(|role| task.is_owned_by(&role.into()));
         commit.trailer(Trailer::Task) == Some(task.id.as_str())
             && (action == Action::Claim.key()
                 || action == Action::Acknowledge.key()
-                || (is_by_owner && commit.subject().contains(&taking_up)))
+                || (is_by_owner && action == Action::Set.key() && commit.subject().contains(&taking_up)))
     };
     let query = LogQuery { containing: vec![Trailer::Task.line(&task.id)], ..LogQuery::up_to(&head) };
     let Some(commit) = project.repository.log(&query)?.into_iter().find(is_reading) else { return Ok(None) };

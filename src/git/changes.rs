@@ -7,7 +7,6 @@ use super::program::Git;
 use super::{Commit, ObjectId, Repository};
 use crate::board::RepoPath;
 use crate::error::Result;
-use crate::logging::LogFailure;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileChange {
@@ -68,34 +67,6 @@ impl Repository {
     pub fn changes_between(&self, from: &ObjectId, to: &ObjectId) -> Result<Vec<FileChange>> {
         let output = self.git().args(["diff-tree"]).args(RAW).args([from.as_str(), to.as_str()]).text()?;
         Ok(parse_raw(&output).into_values().next().unwrap_or_default())
-    }
-
-    /// Returns the tree that git makes of merging two commits, with its conflict markers, and the
-    /// files that conflict. Returns `None` if git is older than 2.38, or cannot write here.
-    pub fn merge_by_git(&self, one: &ObjectId, other: &ObjectId) -> Option<(ObjectId, Vec<RepoPath>)> {
-        // Merge drivers are turned off, since reading must run no configured program.
-        let drivers =
-            self.git().args(["config", "--name-only", "--get-regexp", r"^merge\..*\.driver$"]).answer();
-        let drivers = drivers.unwrap_or_default();
-        let git = self.git().args(drivers.lines().flat_map(|key| ["-c".to_owned(), format!("{key}=false")]));
-        let merge = [
-            "-c",
-            "merge.renormalize=false",
-            "merge-tree",
-            "--write-tree",
-            "--name-only",
-            "--no-messages",
-            "-z",
-        ];
-        let output = git
-            .args(merge)
-            .args([one.as_str(), other.as_str()])
-            .output()
-            .or_log("run git merge-tree")?
-            .stdout;
-        let output = String::from_utf8_lossy(&output);
-        let mut names = output.split_terminator('\0');
-        Some((names.next()?.into(), names.map(RepoPath::from).collect()))
     }
 
     /// Returns what each commit changed itself. A merge counts as changing nothing.

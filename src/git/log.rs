@@ -26,8 +26,13 @@ impl Commit {
     }
 
     pub fn trailer(&self, trailer: Trailer) -> Option<&str> {
-        let (_, last_paragraph) = self.message.trim_end().rsplit_once("\n\n")?;
-        last_paragraph.lines().find_map(|line| trailer.value_in(line))
+        self.trailers(trailer).next()
+    }
+
+    /// Returns the value of each line of this trailer, since a long list takes several.
+    pub fn trailers(&self, trailer: Trailer) -> impl Iterator<Item = &str> {
+        let last_paragraph = self.message.trim_end().rsplit_once("\n\n").map_or("", |(_, last)| last);
+        last_paragraph.lines().filter_map(move |line| trailer.value_in(line))
     }
 
     /// Returns the part of a merge's subject that says what was merged, and not into what.

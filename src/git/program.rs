@@ -14,9 +14,9 @@ const INHERITED_LOCATIONS: [&str; 5] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
 
 /// Under these settings, a read runs no configured program and prints the format that helmroom
-/// parses.
+/// parses. Before 2.36, git takes any `core.fsmonitor` but an empty one for a program to run.
 const QUIET_SETTINGS: [&str; 4] =
-    ["core.fsmonitor=false", "log.showSignature=false", "log.follow=false", "i18n.logOutputEncoding=UTF-8"];
+    ["core.fsmonitor=", "log.showSignature=false", "log.follow=false", "i18n.logOutputEncoding=UTF-8"];
 
 pub struct Git {
     command: Command,

@@ -78,10 +78,13 @@ impl Project {
                     .any(|action| is(commit, action))
         };
         Ok(commits.iter().find(is_move).and_then(|latest| {
-            let seen = latest.trailer(Trailer::Commits).or(is(latest, Approve).then_some(""))?;
+            if latest.trailer(Trailer::Commits).is_none() && !is(latest, Approve) {
+                return None;
+            }
+            let seen = latest.trailers(Trailer::Commits).flat_map(str::split_whitespace);
             // Anything else could name a branch, whose commits are not fixed.
             let is_id = |word: &&str| word.bytes().all(|byte| byte.is_ascii_hexdigit());
-            Some(seen.split_whitespace().filter(is_id).map(ObjectId::from).collect())
+            Some(seen.filter(is_id).map(ObjectId::from).collect())
         }))
     }
 }

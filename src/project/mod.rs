@@ -3,6 +3,7 @@
 pub mod accepted;
 pub mod baseline;
 mod checkout;
+mod commit_settings;
 pub mod context;
 mod log_tail;
 mod lookup;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 pub use self::accepted::AcceptedSnapshot;
 pub use self::checkout::{Checkout, CommitTree};
+pub use self::commit_settings::commit_prefix;
 pub use self::log_tail::LogTail;
 pub use self::snapshot::Snapshot;
 use crate::board::{self, Location, RepoPath, Tree};

@@ -5,6 +5,7 @@ pub mod plan;
 
 pub use apply::commit::{
     CommitOutcome, commit_all_by, commit_by, commit_in_background, commit_outcome, is_git_busy,
+    rehearse_commit,
 };
 pub use apply::recovery::{await_writer, read_consistent};
 pub use apply::replace::put_file;

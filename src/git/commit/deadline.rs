@@ -6,7 +6,9 @@ use std::path::Path;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+use rustix::process::{
+    Pid, Signal, WaitId, WaitIdOptions, kill_process_group, test_kill_process_group, waitid,
+};
 
 use crate::error::{AboutFile, Error, Result};
 use crate::phrase::phrase;
@@ -20,6 +22,13 @@ const ENDING: [(Signal, Duration); 3] = [
     (Signal::TERM, Duration::from_secs(2)),
     (Signal::KILL, Duration::ZERO),
 ];
+
+enum Outcome {
+    Succeeded(String),
+    Failed(String),
+    WantedTerminal,
+    TimedOut,
+}
 
 #[derive(Clone)]
 pub struct Deadline(Instant);
@@ -36,17 +45,22 @@ impl Deadline {
     /// Runs the command until the deadline, and returns the end of its standard output.
     pub(super) fn run(&self, name: &str, command: Command) -> Result<String> {
         match self.wait_for(command).about(Path::new(name))? {
-            Some((true, output, _)) => Ok(output),
-            Some((false, output, errors)) => {
-                let said = format!("{output}{errors}");
+            Outcome::Succeeded(output) => Ok(output),
+            Outcome::Failed(said) => {
                 let said = said.trim();
                 Err(Error::failed(phrase!("{name} failed: {said}", "{name} 失败：{said}")))
             }
-            None => Err(Error::failed(phrase!("{name} did not finish in time", "{name} 未按时结束"))),
+            Outcome::WantedTerminal => Err(Error::failed(phrase!(
+                "{name} wanted to ask something on the terminal",
+                "{name} 试图在终端上询问"
+            ))),
+            Outcome::TimedOut => {
+                Err(Error::failed(phrase!("{name} did not finish in time", "{name} 未按时结束")))
+            }
         }
     }
 
-    fn wait_for(&self, mut command: Command) -> io::Result<Option<(bool, String, String)>> {
+    fn wait_for(&self, mut command: Command) -> io::Result<Outcome> {
         // The output goes to files, since a child that the hook leaves behind would hold a pipe open.
         let (output, errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
         // In a process group of its own, the command gets no signal from the terminal.
@@ -54,22 +68,40 @@ impl Deadline {
             command.stdout(output.try_clone()?).stderr(errors.try_clone()?).process_group(0).spawn()?;
         loop {
             if let Some(status) = child.try_wait()? {
-                return Ok(Some((status.success(), read_tail(output)?, read_tail(errors)?)));
+                let output = read_tail(output)?;
+                return Ok(if status.success() {
+                    Outcome::Succeeded(output)
+                } else {
+                    Outcome::Failed(output + &read_tail(errors)?)
+                });
+            }
+            if waits_for_terminal(&child) {
+                return end_group(&mut child).map(|()| Outcome::WantedTerminal);
             }
             if self.has_passed() {
-                return end_group(&mut child).map(|()| None);
+                return end_group(&mut child).map(|()| Outcome::TimedOut);
             }
             std::thread::sleep(POLL_INTERVAL);
         }
     }
 }
 
+/// The system suspends a whole background group when one of its processes uses the terminal.
+fn waits_for_terminal(leader: &Child) -> bool {
+    let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG;
+    // This fails if the leader has just ended, which the caller's next round sees.
+    let status = waitid(WaitId::Pid(Pid::from_child(leader)), options).ok().flatten();
+    let signal = status.and_then(|status| status.stopping_signal());
+    [Signal::TTIN, Signal::TTOU].iter().any(|terminal| signal == Some(terminal.as_raw()))
+}
+
 /// Waits for the whole group, since a hook's shell may end before the tool that it started has cleaned up.
 fn end_group(leader: &mut Child) -> io::Result<()> {
     let group = Pid::from_child(leader);
     for (signal, grace) in ENDING {
-        // This fails only if no process of ours is left in the group.
-        if kill_process_group(group, signal).is_err() {
+        // A suspended process takes the signal once it goes on. Either call fails only if no process of ours
+        // is left in the group.
+        if kill_process_group(group, signal).and_then(|()| kill_process_group(group, Signal::CONT)).is_err() {
             break;
         }
         let grace = Deadline::after(grace);

@@ -3,6 +3,7 @@
 //! Hook managers set uncommitted edits aside while they run, at any stage, and formatters rewrite files.
 //! So hooks run in a [`HookCheckout`], and not among the files that people are working on.
 
+use crate::phrase::phrase;
 use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -41,7 +42,10 @@ impl<'a> Hooks<'a> {
     pub fn before_commit(&self, tree: &str, message_file: &Path) -> Result<()> {
         let message = message_file.as_os_str();
         let prepare: HookCall = ("prepare-commit-msg", &[message, OsStr::new("message")]);
-        self.run_on(tree, &[("pre-commit", &[]), prepare, ("commit-msg", &[message])])
+        self.run_on(tree, &[("pre-commit", &[]), prepare, ("commit-msg", &[message])]).map_err(|error| error.hint(phrase!(
+            "In helmroom.yaml, `commit_prefix: \"chore: \"` gives subjects a type, and `commit_hooks: false` commits the board without hooks.",
+            "在 helmroom.yaml 中，`commit_prefix: \"chore: \"` 可给提交标题加上类型，`commit_hooks: false` 可让任务板的提交不运行钩子。"
+        )))
     }
 
     /// Runs the hooks that precede a merge commit or, if `is_merge` is false, a revert.
@@ -53,7 +57,10 @@ impl<'a> Hooks<'a> {
             ("prepare-commit-msg", &[message, source]),
             ("commit-msg", &[message]),
         ];
-        self.run_on(tree, if is_merge { &calls } else { &calls[1..] })
+        self.run_on(tree, if is_merge { &calls } else { &calls[1..] }).map_err(|error| error.hint(phrase!(
+            "In helmroom.yaml, `commit_prefix: \"chore: \"` gives subjects a type. `commit_hooks` does not apply to commits of code.",
+            "在 helmroom.yaml 中，`commit_prefix: \"chore: \"` 可给提交标题加上类型。`commit_hooks` 不适用于代码的提交。"
+        )))
     }
 
     /// As in git, a failure of this hook does not undo the commit.

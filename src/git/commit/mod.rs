@@ -13,6 +13,7 @@ mod index_lock;
 mod listing;
 mod new_files;
 mod plumbing;
+mod signing;
 mod transplant;
 
 use std::io::ErrorKind;
@@ -23,6 +24,7 @@ use std::time::Duration;
 pub use advance::Advance;
 pub use deadline::Deadline;
 pub use identity::Identity;
+pub use signing::load_key_hint;
 pub use transplant::Transplant;
 
 use self::in_process::InProcess;
@@ -82,12 +84,13 @@ impl<'a> Committer<'a> {
     pub fn new(
         repository: &'a Repository,
         files: &[RepoPath],
+        runs_hooks: bool,
         scratch: &'a Path,
         deadline: &'a Deadline,
     ) -> Result<Self> {
         repository.check_no_operation()?;
         let (plumbing, (identity, git)) = both(
-            || Plumbing::new(repository, scratch, deadline),
+            || Plumbing::new(repository, runs_hooks, scratch, deadline),
             || both(|| Identity::of(repository), || InProcess::open(repository, files)),
         );
         let (identity, plumbing) = (identity?, plumbing?);
@@ -110,6 +113,11 @@ impl<'a> Committer<'a> {
 
     pub fn is_tracked(&self, file: &RepoPath) -> bool {
         self.head().is_some_and(|head| self.backend.blob_at(&head, file).is_some())
+    }
+
+    /// Makes an empty commit, with the hooks that precede it and its signature, and moves no branch.
+    pub fn rehearse(&self, message: &str) -> Result<()> {
+        self.backend.write_commit(self.head().as_ref(), &[], message).map(drop)
     }
 
     /// Commits on top of `parent`. `None` means that HEAD has moved on, and nothing was committed.

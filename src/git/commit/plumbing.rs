@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::hooks::Hooks;
-use super::{Backend, Blob, Deadline, Entries, remove_or_log, unmerged_error};
+use super::{Backend, Blob, Deadline, Entries, remove_or_log, signing, unmerged_error};
 use crate::board::RepoPath;
 use crate::error::{AboutFile, Result};
 use crate::git::program::Git;
@@ -11,7 +11,8 @@ use crate::git::{ObjectId, Repository};
 
 pub struct Plumbing<'a> {
     repository: &'a Repository,
-    hooks: Hooks<'a>,
+    /// This is `None` where hooks are turned off.
+    hooks: Option<Hooks<'a>>,
     signs: bool,
     /// This index holds only HEAD and the change.
     index: PathBuf,
@@ -20,11 +21,16 @@ pub struct Plumbing<'a> {
 }
 
 impl<'a> Plumbing<'a> {
-    pub fn new(repository: &'a Repository, scratch: &'a Path, deadline: &'a Deadline) -> Result<Self> {
+    pub fn new(
+        repository: &'a Repository,
+        runs_hooks: bool,
+        scratch: &'a Path,
+        deadline: &'a Deadline,
+    ) -> Result<Self> {
         let index = scratch.join("commit-index");
         Ok(Self {
             repository,
-            hooks: Hooks::new(repository, scratch, deadline)?,
+            hooks: runs_hooks.then(|| Hooks::new(repository, scratch, deadline)).transpose()?,
             signs: repository.signs_commits(),
             index,
             message_file: scratch.join("COMMIT_EDITMSG"),
@@ -34,7 +40,7 @@ impl<'a> Plumbing<'a> {
 
     /// Whether a commit made with git2 would be the same.
     pub fn can_use_git2(&self) -> bool {
-        !self.signs && !self.hooks.any_installed()
+        !self.signs && !self.hooks.as_ref().is_some_and(Hooks::any_installed)
     }
 
     fn update_index(&self, index: &Path, entries: &Entries) -> Result<()> {
@@ -52,7 +58,9 @@ impl<'a> Plumbing<'a> {
     }
 
     fn git(&self) -> Git {
-        self.repository.git().index(&self.index)
+        let git = self.repository.git().index(&self.index);
+        // Git itself runs the hook `reference-transaction`.
+        if self.hooks.is_some() { git } else { git.args(["-c", "core.hooksPath=/dev/null"]) }
     }
 }
 
@@ -79,14 +87,15 @@ impl Backend for Plumbing<'_> {
         self.update_index(&self.index, entries)?;
         let tree = self.git().args(["write-tree"]).text()?;
         std::fs::write(&self.message_file, message).about(&self.message_file)?;
-        self.hooks.before_commit(&tree, &self.message_file)?;
+        if let Some(hooks) = &self.hooks {
+            hooks.before_commit(&tree, &self.message_file)?;
+        }
         let commit = self
             .git()
             .args(["commit-tree", &tree, "-F"])
             .args([&self.message_file])
-            .args(parent.into_iter().flat_map(|parent| ["-p", parent.as_str()]))
-            .args(self.signs.then_some("-S"));
-        Ok(self.deadline.run("git commit-tree", commit.into_command())?.trim().into())
+            .args(parent.into_iter().flat_map(|parent| ["-p", parent.as_str()]));
+        signing::commit_tree(commit, self.signs, self.deadline)
     }
 
     fn stage(&self, index: &Path, entries: &Entries) -> Result<()> {
@@ -103,6 +112,8 @@ impl Backend for Plumbing<'_> {
     }
 
     fn after_commit(&self, commit: &ObjectId) {
-        self.hooks.after_commit(commit);
+        if let Some(hooks) = &self.hooks {
+            hooks.after_commit(commit);
+        }
     }
 }

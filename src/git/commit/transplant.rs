@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::hooks::Hooks;
 use super::listing::{ChangedFiles, set_entries, tree_listing};
-use super::{Deadline, remove_or_log};
+use super::{Deadline, remove_or_log, signing};
 use crate::error::{AboutFile, Error, Result};
 use crate::git::{ObjectId, Repository};
 use crate::logging::LogFailure;
@@ -52,8 +52,7 @@ impl Transplant {
         Hooks::new(repository, scratch, deadline)?.before_merge(&tree, &message, self.merged.is_some())?;
         let parents = [onto].into_iter().chain(&self.merged).flat_map(|parent| ["-p", parent.as_str()]);
         let commit = git().args(["commit-tree", &tree, "-F"]).args([&message]).args(parents);
-        let commit = commit.args(repository.signs_commits().then_some("-S"));
-        Ok(deadline.run("git commit-tree", commit.into_command())?.trim().into())
+        signing::commit_tree(commit, repository.signs_commits(), deadline)
     }
 
     /// Runs the post-merge or post-commit hook for the checkout that now has the change. As in git, its

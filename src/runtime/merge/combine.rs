@@ -57,7 +57,13 @@ pub fn conclude(worktree: &Worktree, message: &str) -> Result<ObjectId> {
 
 fn commit(worktree: &Worktree, author: Option<&str>, message: &str) -> Result<ObjectId> {
     let commit = ["commit", "--quiet", "--allow-empty", "--no-verify", "--no-gpg-sign", "--file=-"];
-    worktree.git().args(SETTINGS).args(commit).args(author).input(message).bytes()?;
+    worktree
+        .git()
+        .args(SETTINGS)
+        .args(commit)
+        .args(author)
+        .input(worktree.commit_prefix().apply(message))
+        .bytes()?;
     worktree.tip()
 }
 

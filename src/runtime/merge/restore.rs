@@ -11,7 +11,7 @@ use crate::git::{Branch, LogQuery, ObjectId};
 use crate::history::{self, Changes};
 use crate::phrase::{Phrase, phrase, say};
 use crate::printable;
-use crate::project::{Project, Snapshot};
+use crate::project::{Project, Snapshot, commit_prefix};
 use crate::runtime::worktree::{self, SAVED, Worktree};
 use crate::store::{Purpose, TargetCommit};
 use crate::write::{self, CommitOutcome};
@@ -23,7 +23,8 @@ pub fn finish(project: &Project, target_commit: &TargetCommit) -> Result<(String
     let Some(task) = snapshot.board.task(target_commit.task.as_str()) else { return Ok(Default::default()) };
     let (name, existing) = worktree::branch_of(project, &snapshot, task)?;
     let mut warnings = Vec::new();
-    let message = printable::line(&format!("Restore {}: {}", task.id, task.title)).into_owned();
+    let message = format!("Restore {}: {}", task.id, task.title);
+    let message = commit_prefix(&project.repository).apply(&printable::line(&message));
     let commit = ["commit-tree", &format!("{by}^^{{tree}}"), "-p", by.as_str(), "-m", &message];
     let mut restored = ObjectId::from(project.repository.git().args(commit).text()?);
     match existing {

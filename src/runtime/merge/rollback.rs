@@ -44,7 +44,7 @@ pub fn roll_back(project: &Project, id: &TaskId, reason: Option<&str>) -> Result
         let scratch = Worktree::scratch(project, &snapshot, SCRATCH, &base)?;
         let purpose = Purpose::Rollback(reason.map(str::to_owned));
         let ids: Vec<ObjectId> = landed.iter().map(|part| part.tip.clone()).collect();
-        let message = landing_message(task, &purpose, "pm", &ids);
+        let message = landing_message(project, task, &purpose, "pm", &ids);
         let mut result = base.clone();
         for part in &landed {
             let inverse = Span { base: part.tip.clone(), tip: part.base.clone() };
@@ -56,7 +56,7 @@ pub fn roll_back(project: &Project, id: &TaskId, reason: Option<&str>) -> Result
                     &later_merges(project, task, &part.tip, &base, &conflicts)?,
                 ));
             }
-            result = combine::conclude(&scratch, &message)?;
+            result = combine::conclude(&scratch, &format!("Try the rollback of {}", task.id))?;
         }
         drop(scratch);
         let changes = project.repository.changes_between(&base, &result)?;

@@ -69,10 +69,10 @@ impl Trial<'_> {
         if !conflicts.is_empty() {
             return self.send_back(&work, &base, self.conflict(&target, &base, &tip, &conflicts)?);
         }
-        let message = landing_message(task, &Purpose::Merge, self.role, &work.ids());
+        let message = landing_message(project, task, &Purpose::Merge, self.role, &work.ids());
         let result = match copied {
             Some(_) => combine::conclude_as_author_of(&scratch, &tip, &message_of_copy(task, &work))?,
-            None => combine::conclude(&scratch, &message)?,
+            None => combine::conclude(&scratch, &format!("Try the merge of {}", task.id))?,
         };
         let merged = Some(if copied.is_some() { result.clone() } else { tip });
         let change = Transplant { base: base.clone(), result, merged, message };

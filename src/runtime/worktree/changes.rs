@@ -10,7 +10,8 @@ use super::Worktree;
 use crate::board::{RepoPath, RoleName};
 use crate::error::{AboutFile, Result};
 use crate::files::unless_missing;
-use crate::git::{Git, ObjectId};
+use crate::git::{CommitPrefix, Git, ObjectId};
+use crate::project;
 
 pub(super) struct Change {
     pub path: RepoPath,
@@ -34,7 +35,7 @@ impl Worktree {
         self.recover()?;
         let Some(commit) = self.create_commit(role, message, &self.own_changes()?)? else { return Ok(None) };
         self.git().args(["update-ref", "-m", "commit", "HEAD", commit.as_str()]).bytes()?;
-        self.git().args(["reset", "--quiet", "--no-refresh"]).bytes()?;
+        self.git().args(["reset", "--quiet"]).bytes()?;
         Ok(Some(commit))
     }
 
@@ -58,7 +59,12 @@ impl Worktree {
         }
         let parents = [tip.as_str()].into_iter().chain(merged.lines()).flat_map(|parent| ["-p", parent]);
         let commit = self.git_as(role).args(["commit-tree", &tree]).args(parents);
+        let message = self.commit_prefix().apply(message);
         commit.input(format!("{}\n", message.trim_end())).text().map(|id| Some(id.into()))
+    }
+
+    pub fn commit_prefix(&self) -> CommitPrefix {
+        project::commit_prefix(&self.repository)
     }
 
     /// Returns a git that commits in the role's name, and under the user's address if git knows one.

@@ -15,9 +15,9 @@ use crate::board::{FilePatch, RepoPath};
 use crate::error::{Error, Result};
 use crate::git::{Commit, Committer, Content, Deadline, LogQuery, ObjectId, Objects, Trailer};
 use crate::phrase::{listed, phrase};
-use crate::project::Project;
+use crate::project::{Project, commit_prefix};
 use crate::store::{Lock, PendingCommit, StoreFolder};
-use crate::write::Receipt;
+use crate::write::{Plan, Receipt};
 
 #[derive(Clone, Debug)]
 pub enum CommitOutcome {
@@ -73,6 +73,16 @@ pub fn is_git_busy(project: &Project) -> bool {
     project.repository.check_unlocked().is_err() || project.repository.operation_in_progress().is_some()
 }
 
+/// Takes a commit like a decision's through the hooks and signing, and moves no branch.
+pub fn rehearse_commit(project: &Project, deadline: &Deadline) -> Result<()> {
+    let (_lock, scratch) = (take_lock(project, Lock::Commit)?, project.store.create(StoreFolder::Commit)?);
+    let plan =
+        Plan { action: Action::Approve, object: Some("T0: A rehearsal".to_owned()), ..Plan::default() };
+    let message = commit_prefix(&project.repository).apply(&plan.message("pm"));
+    Committer::new(&project.repository, &[], project.runs_commit_hooks(), &scratch, deadline)?
+        .rehearse(&message)
+}
+
 fn commit_while(project: &Project, deadline: &Deadline, is_wanted: impl Fn() -> bool) -> Result<()> {
     let outbox = project.store.outbox();
     while is_wanted() {
@@ -109,7 +119,9 @@ fn commit_one(project: &Project, pending: &PendingCommit, deadline: &Deadline) -
     }
     let files: Vec<RepoPath> = patch.iter().flat_map(FilePatch::paths).cloned().collect();
     let scratch = project.store.create(StoreFolder::Commit)?;
-    let committer = Committer::new(&project.repository, &files, &scratch, deadline)?;
+    let committer =
+        Committer::new(&project.repository, &files, project.runs_commit_hooks(), &scratch, deadline)?;
+    let prefix = commit_prefix(&project.repository);
     patch.retain(|file| {
         file.paths().all(|path| committer.is_tracked(path) || project.repository.would_track(path))
     });
@@ -142,8 +154,11 @@ fn commit_one(project: &Project, pending: &PendingCommit, deadline: &Deadline) -
             list(commit).and_then(|()| project.store.outbox().note_attempt(&pending.id, commit))
         };
         if !outside.is_empty() {
-            committer.commit(head.as_ref(), &outside, &outside_message(&outside), list)?;
-        } else if let Some(commit) = committer.commit(head.as_ref(), &ours, &pending.message, note)? {
+            committer
+                .commit(head.as_ref(), &outside, &prefix.apply(&outside_message(&outside)), list)?;
+        } else if let Some(commit) =
+            committer.commit(head.as_ref(), &ours, &prefix.apply(&pending.message), note)?
+        {
             return Ok(Some(commit));
         }
     }

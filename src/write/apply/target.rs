@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::git::{Advance, Deadline, ObjectId, Repository, Transplant};
 use crate::history;
 use crate::phrase::{Phrase, listed, phrase};
-use crate::project::{Project, Snapshot};
+use crate::project::{Project, Snapshot, commit_prefix};
 use crate::rules::Action;
 use crate::store::{self, Lock, Purpose, StoreFile, StoreFolder, TargetCommit};
 use crate::write::plan::Plan;
@@ -37,13 +37,20 @@ pub struct Candidate<'a> {
 }
 
 /// Returns the message of the commit that merges a task or rolls it back.
-pub fn landing_message(task: &Task, purpose: &Purpose, role: &str, commits: &[ObjectId]) -> String {
+pub fn landing_message(
+    project: &Project,
+    task: &Task,
+    purpose: &Purpose,
+    role: &str,
+    commits: &[ObjectId],
+) -> String {
     let (action, body) = match purpose {
         Purpose::Merge => (Action::Merge, None),
         Purpose::Rollback(reason) => (Action::Rollback, reason.clone()),
     };
     let commits = commits.iter().map(ObjectId::to_string).collect();
-    Plan { action, task: Some(task.clone()), body, commits, ..Plan::default() }.message(role)
+    let plan = Plan { action, task: Some(task.clone()), body, commits, ..Plan::default() };
+    commit_prefix(&project.repository).apply(&plan.message(role))
 }
 
 /// Returns why the candidate could not be put on the target now.
