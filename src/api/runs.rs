@@ -41,6 +41,7 @@ pub struct RunEntry<'a> {
     worktree: &'a Path,
     #[serde(flatten)]
     usage: UsageEntry,
+    api_key_source: &'a Option<String>,
 }
 
 impl<'a> RunEntry<'a> {
@@ -63,6 +64,7 @@ impl<'a> RunEntry<'a> {
             check: &run.check,
             worktree: &run.worktree,
             usage: UsageEntry::of(run.usage),
+            api_key_source: &run.api_key_source,
         }
     }
 }

@@ -36,6 +36,7 @@ impl Merge {
             Progress::Ended(landing) => tell(call, landing),
             _ => {}
         };
+        super::doctor::warn_before_first_run(call)?;
         let report = ops::merge(&call.project()?, call.caller()?.as_ref(), &self.ids, &mut show)?;
         // The tasks that were merged before a stop are still reported.
         if call.wants_json() {

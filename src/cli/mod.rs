@@ -55,8 +55,7 @@ struct Arguments {
 enum Command {
     Demo(start::Demo),
     Init(start::Init),
-    /// Check git, the board, the configuration, each agent program and the sandbox
-    Doctor,
+    Doctor(doctor::Doctor),
     Completions(start::Completions),
     /// Print the manual page. Read it with `helmroom man | man -l -`
     Man,
@@ -189,7 +188,7 @@ impl Command {
             Self::Keep(command) => return command.run(call).map(Status::As),
             Self::Clean(command) => command.run(call),
             Self::Report(command) => return command.run(call),
-            Self::Doctor => return doctor::run(call),
+            Self::Doctor(command) => return command.run(call),
             Self::Cost => cost::cost(call),
             Self::Runs(command) => command.run(call),
             Self::Run(command) => command.run(call),

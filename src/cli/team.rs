@@ -222,6 +222,7 @@ pub struct Plan {
 impl Plan {
     pub fn run(self, call: &Call) -> Result<()> {
         let (project, language) = (call.project()?, call.language);
+        super::doctor::warn_before_first_run(call)?;
         let on_start = || call.remark(language.pick("The planner is at work", "规划者正在工作"));
         let drafted = ops::plan(&project, call.caller()?.as_ref(), &self.text, on_start)?;
         let ops::Drafted { snapshot: now, tasks: drafts } = &drafted;

@@ -143,7 +143,7 @@ pub fn unread_by_owner(project: &Project, snapshot: &Snapshot, task: &Task) -> R
 fn seen_by_command(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Option<SeenTask>> {
     let Some(head) = project.repository.head() else { return Ok(None) };
     // The verb is left out, since `commit_prefix` may change its case.
- let taking_up = format!(" {} to {}:", task.id, State::InProgress.key());
+    let taking_up = format!(" {} to {}:", task.id, State::InProgress.key());
     let is_reading = |commit: &Commit| {
         let action = commit.trailer(Trailer::Action).unwrap_or_default();
         let is_by_owner = commit.trailer(Trailer::Role).is_some_and(|role| task.is_owned_by(&role.into()));

@@ -16,6 +16,7 @@ use crate::error::{AboutFile, Error, Result};
 use crate::language::Language;
 use crate::phrase::{Phrase, phrase};
 use crate::project::Project;
+use crate::runtime::doctor::Diagnosis;
 use crate::runtime::process;
 use crate::store::{self, StoreFile, StoreFolder};
 
@@ -28,6 +29,7 @@ pub enum BackgroundCommand {
     Merge(TaskId),
     /// The text is the PM's reason.
     RollBack(TaskId, Option<String>),
+    Rehearse,
     Restart(RoleName),
     TakeOver(RoleName, Option<TaskId>),
 }
@@ -37,6 +39,8 @@ pub struct Report {
     pub summary: Phrase,
     pub warnings: Vec<Phrase>,
     pub drafts: Vec<TaskId>,
+    #[serde(default)]
+    pub diagnoses: Vec<Diagnosis>,
 }
 
 impl Report {
@@ -54,6 +58,7 @@ impl BackgroundCommand {
             Self::Plan(text) => phrase!("Plan: {text}", "规划：{text}"),
             Self::Merge(task) => phrase!("Merge {task}", "合并 {task}"),
             Self::RollBack(task, _) => phrase!("Roll back {task}", "回滚 {task}"),
+            Self::Rehearse => phrase!("Rehearse a run", "演练一次运行"),
             Self::Restart(role) => phrase!("Restart {role}", "重启 {role}"),
             Self::TakeOver(role, _) => phrase!("Take over from {role}", "接管 {role}"),
         }
@@ -74,6 +79,9 @@ impl BackgroundCommand {
             Self::RollBack(task, reason) => {
                 let rolled_back = super::roll_back(project, caller, task, reason.as_deref())?;
                 Report { warnings: rolled_back.warnings, ..Report::saying(rolled_back.summary) }
+            }
+            Self::Rehearse => {
+                Report { diagnoses: super::rehearse(project, caller, &mut |_| {})?, ..Report::default() }
             }
             Self::Restart(role) => Report::saying(super::restart(project, caller, role)?.summary),
             Self::TakeOver(role, task) => {
@@ -159,7 +167,9 @@ impl Launcher {
         let mut takeover = process::as_pm(&self.project, &self.board, self.language)?;
         takeover.args(["takeover", "--", role.as_str()]).args(task.map(TaskId::as_str));
         let mut tmux = Command::new("tmux");
-        tmux.args(["new-window", "--", "sh", "-c", r#""$0" "$@" || read -r _"#]).arg(takeover.get_program());
+        let mut variables = variables_as_script()?;
+        let script = r#". "$0"; rm -f "$0"; "$@" || read -r _"#;
+        tmux.args(["new-window", "--", "sh", "-c", script]).arg(&variables).arg(takeover.get_program());
         // tmux takes a final semicolon for the end of its own command.
         tmux.args(takeover.get_args().map(|word| {
             word.to_string_lossy()
@@ -168,9 +178,29 @@ impl Launcher {
         }));
         let output = tmux.process_group(0).output().about(Path::new("tmux"))?;
         if output.status.success() {
+            variables.disable_cleanup(true);
             return Ok(Report::default());
         }
         let stderr = String::from_utf8_lossy(&output.stderr);
         Err(Error::failed(phrase!("tmux opened no window: {}", "tmux 未能打开窗口：{}", stderr.trim())))
     }
+}
+
+/// A new window gets the variables of the tmux server, and so lacks a key that was exported in this pane.
+/// They go through a file that only the user can read, since anyone can read a command line.
+fn variables_as_script() -> Result<TempPath> {
+    const OF_THE_WINDOW: [&str; 6] = ["TMUX_PANE", "TERM", "PWD", "COLUMNS", "LINES", "_"];
+    let mut script = Vec::new();
+    for (name, value) in std::env::vars_os() {
+        let is_name = |name: &&str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let Some(name) = name.to_str().filter(is_name).filter(|name| !OF_THE_WINDOW.contains(name)) else {
+            continue;
+        };
+        // Only a NUL cannot be quoted, and no variable holds one.
+        let Ok(value) = shlex::bytes::try_quote(value.as_encoded_bytes()) else { continue };
+        // `command` keeps the shell from ending at a variable that it does not let be set.
+        script.extend([b"command export ", name.as_bytes(), b"=", &value, b" 2>/dev/null\n"].concat());
+    }
+    let file = tempfile::NamedTempFile::new().about(&std::env::temp_dir())?.into_temp_path();
+    std::fs::write(&file, script).about(&file).map(|()| file)
 }

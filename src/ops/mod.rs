@@ -8,6 +8,7 @@ pub mod background;
 mod committing;
 mod deciding;
 pub mod demo;
+mod doctor;
 mod editor;
 mod exec;
 mod hook;
@@ -25,6 +26,7 @@ mod working;
 
 pub use self::committing::*;
 pub use self::deciding::*;
+pub use self::doctor::*;
 pub use self::editor::*;
 pub use self::exec::*;
 pub use self::init::{

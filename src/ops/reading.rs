@@ -16,7 +16,6 @@ use crate::project::{Project, Snapshot};
 use crate::rules::attention;
 use crate::rules::patrol::Alert;
 use crate::runtime::brief::{self, Brief};
-pub use crate::runtime::doctor::examine as doctor;
 use crate::watch::EventStream;
 pub use crate::watch::next_task as next;
 pub use crate::write::read_consistent as read;

@@ -1,12 +1,13 @@
 //! Runs `setup` and `check` in a worktree, sandboxed.
 
-use crate::logging::LogFailure;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::streams::{OutputTail, ProcessStreams, RunHandle, StreamEvent};
 use crate::board::{RoleName, TaskId};
-use crate::config::CommandLine;
+use crate::config::{CommandLine, Config};
 use crate::error::{Error, ErrorKind, Result};
+use crate::logging::LogFailure;
 use crate::phrase::{Phrase, phrase};
 use crate::project::{AcceptedSnapshot, Project};
 use crate::runtime::launch::{Access, Launch};
@@ -36,6 +37,22 @@ pub fn killed(CheckResult { command, output, .. }: &CheckResult) -> Phrase {
 
 pub fn stopped() -> Error {
     Error::new(ErrorKind::Stopped, phrase!("it was stopped", "已被停止"))
+}
+
+/// Describes the start of `setup` or a check, for no role and no task.
+pub fn launch_of(config: &Config, command: &CommandLine, folder: &Path) -> Launch {
+    Launch {
+        role: None,
+        task: None,
+        argv: command.argv().into_iter().map(str::to_owned).collect(),
+        folder: folder.to_owned(),
+        env: Vec::new(),
+        sandbox: config.sandbox_of_checks(),
+        access: Access::Check,
+        state: Vec::new(),
+        variables: Vec::new(),
+        hosts: Vec::new(),
+    }
 }
 
 impl Checker<'_> {
@@ -75,14 +92,7 @@ impl Checker<'_> {
         let launch = Launch {
             role: self.role.cloned(),
             task: self.task.cloned(),
-            argv: command.argv().into_iter().map(str::to_owned).collect(),
-            folder: self.worktree.path.clone(),
-            env: Vec::new(),
-            sandbox: config.sandbox_of_checks(),
-            access: Access::Check,
-            state: Vec::new(),
-            variables: Vec::new(),
-            hosts: Vec::new(),
+            ..launch_of(config, command, &self.worktree.path)
         };
         let timeout: Duration = config.check_timeout();
         let mut streams =

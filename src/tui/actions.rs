@@ -178,6 +178,8 @@ actions! {
         Revert "revert" "U" ["revert", "还原"], ["Revert the alert that is shown", "还原显示的警报"];
         Problems "problems" "!" ["problems", "问题"], ["List the board's problems", "列出任务板的问题"];
         Trust "trust" "T" ["allow", "允许"], ["Allow what helmroom.yaml asks to run", "允许 helmroom.yaml 要求的自动操作"];
+        Doctor "doctor" "" ["doctor", "诊断"], ["Doctor: find what would fail a run", "诊断：查找会让运行失败的问题"];
+        Rehearse "rehearse" "" ["rehearse", "演练"], ["Doctor, with a rehearsal that spends no tokens", "诊断并演练一次，不消耗 token"];
         Commit "commit" "C" ["commit", "提交"], ["Commit the decisions that wait", "提交尚未入库的决定"];
     }
     Navigation {

@@ -17,7 +17,9 @@ use crate::board::{Place, RoleName, TaskId};
 use crate::error::{Error, Result};
 use crate::git::ObjectId;
 use crate::history::{HistorySummary, ReviewFile, TimelineEntry, TimelineFilter};
+use crate::phrase::Phrase;
 use crate::project::Snapshot;
+use crate::runtime::doctor::Diagnosis;
 use crate::runtime::monitor::TeamActivity;
 use crate::store::journal::RunId;
 use crate::store::{ReviewDraft, TourProgress};
@@ -32,6 +34,9 @@ pub enum Message {
     CommandEnded(BackgroundCommand, Result<Report>),
     Brief(Result<String>),
     Surveyed(ProjectFacts),
+    Diagnosed(Vec<Diagnosis>),
+    /// The question before the first run shows these.
+    Cautions(Result<Vec<Phrase>>),
     Summarized(Arc<HistorySummary>),
     Loaded(DiffSubject, Result<Arc<LoadedDiff>>),
     Evidence(TaskId, Result<Evidence>),
@@ -67,6 +72,8 @@ pub enum Job {
     TakeOverInTmux(RoleName, Option<TaskId>),
     Brief(RunId),
     OpenPage,
+    Diagnose,
+    FindCautions,
     SaveDraft(TaskId, ReviewDraft),
     Load(DiffSubject, Arc<Snapshot>),
     Evidence(TaskId, Arc<Snapshot>),

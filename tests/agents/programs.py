@@ -78,8 +78,14 @@ def acp(url: str) -> Setup:
     return setup
 
 
+def qwen_acp(url: str) -> Setup:
+    setup = qwen(url)
+    setup.role = {"acp": ["qwen", "--acp"]}
+    return setup
+
+
 PROGRAMS: dict[str, Callable[[str], Setup]] = {
-    setup.__name__: setup for setup in [claude, codex, qwen, gemini, opencode, acp]
+    setup.__name__: setup for setup in [claude, codex, qwen, gemini, opencode, acp, qwen_acp]
 }
 
 

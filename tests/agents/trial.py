@@ -129,7 +129,16 @@ def login(team: Team) -> str:
     return f"paused after {time.monotonic() - started:.0f} s"
 
 
-TRIALS = {trial.__name__: trial for trial in [work, stop, login, pipeline]}
+def doctor(team: Team) -> str:
+    """`doctor --run` starts the program in its sandbox, and calls no model."""
+    team.model.script_for = lambda _: iter([])
+    team.create_repository({"check": "true", "roles": [{"name": "dev", **team.setups[0].role}]}, {"team/board.md": BOARD})
+    checks = team.ask("--as", "pm", "doctor", "--run")["checks"]
+    expect(not team.model.requests, "the model was called")
+    return str([check["message"] for check in checks if check["subject"] == "dev"][-1])
+
+
+TRIALS = {trial.__name__: trial for trial in [work, stop, login, doctor, pipeline]}
 
 
 def run_trials(options: argparse.Namespace) -> int:

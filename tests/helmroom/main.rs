@@ -3,12 +3,14 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod briefs;
+mod commit_settings;
 mod commits;
 mod confinement;
 mod confirmation;
 mod decisions;
 mod demo;
 mod diff;
+mod doctor;
 mod duties;
 mod evidence;
 mod faults;

@@ -11,6 +11,16 @@ use crate::printable;
 pub(super) trait Protocol: Send + 'static {
     fn invocation(&self, assignment: &Assignment) -> Result<Invocation>;
 
+    /// Adds what the program needs when a person resumes its session on a terminal.
+    fn add_for_terminal(&self, _assignment: &Assignment, _invocation: &mut Invocation) -> Result<()> {
+        Ok(())
+    }
+
+    /// Adds what the program needs when a role starts it as an ACP agent.
+    fn add_for_acp(&self, _assignment: &Assignment, _invocation: &mut Invocation) -> Result<()> {
+        Ok(())
+    }
+
     fn start(&mut self, assignment: &Assignment, out: &mut Steps) {
         out.send(assignment.brief.clone());
         out.close_input();

@@ -15,6 +15,10 @@ pub enum AgentEvent {
     Session {
         id: String,
     },
+    /// The source names the variable or setting that holds the API key, and is `none` if no key pays.
+    ApiKey {
+        source: String,
+    },
     Text {
         text: String,
     },
@@ -70,6 +74,7 @@ impl AgentEvent {
         let short = |text| clip(text, DETAIL_LIMIT);
         match self {
             Self::Session { .. } | Self::Usage(_) => self,
+            Self::ApiKey { source } => Self::ApiKey { source: short(source) },
             Self::Text { text } => Self::Text { text: clip(text, TEXT_LIMIT) },
             Self::Tool { name, summary } => Self::Tool { name: short(name), summary: short(summary) },
             Self::ToolResult { is_error, text } => Self::ToolResult { is_error, text: short(text) },

@@ -8,8 +8,10 @@ mod command;
 mod event;
 mod fault;
 mod files;
+mod login;
 mod needs;
 mod program;
+mod resumption;
 mod servers;
 mod settings;
 mod steps;
@@ -25,9 +27,11 @@ pub use self::adapter::Adapter;
 use self::adapter::Protocol;
 pub use self::event::{AgentEvent, Usage};
 pub use self::fault::{Fault, FaultKind};
+pub use self::login::{Login, login, login_check};
 use self::needs::Environment;
 pub use self::needs::{Needs, needs};
-pub use self::program::{executable, install_hint, name, takeover, unenforced};
+pub use self::program::{executable, install_hint, name, unenforced};
+pub use self::resumption::resumption;
 use crate::config::{AgentProgram, McpServer, Tool};
 
 /// All that one run of an agent is given.
@@ -53,6 +57,15 @@ pub struct Assignment {
     pub environment: BTreeMap<String, String>,
     /// A program's own sandbox cannot start inside helmroom's.
     pub sandboxed: bool,
+    /// Set where helmroom has no sandbox, and a program's own is sure to work.
+    pub own_sandbox: Option<OwnSandbox>,
+}
+
+/// What a program's own sandbox must let a run do, besides writing its worktree.
+#[derive(Clone, Debug)]
+pub struct OwnSandbox {
+    pub writable: Vec<PathBuf>,
+    pub has_network: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

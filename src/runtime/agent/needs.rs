@@ -45,7 +45,9 @@ pub fn needs(program: &AgentProgram, home: &Path, environment: &BTreeMap<String,
     };
     if let Some(folder) = needs.state.first().cloned() {
         for file in profile.settings_files.iter().chain(&[".env"]) {
-            needs.add_providers("", &Value::Object(settings::read(&folder.join(file))));
+            for path in settings::files_named(&folder, file) {
+                needs.add_providers("", &Value::Object(settings::read(&path)));
+            }
         }
     }
     for variable in profile.variables {

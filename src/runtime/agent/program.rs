@@ -52,13 +52,6 @@ pub fn install_hint(program: &AgentProgram) -> Option<&'static str> {
     Some(profile_of(*vendor).install_command)
 }
 
-/// Returns the command that resumes a session on a terminal, when it is run in the session's worktree.
-pub fn takeover(program: &AgentProgram, session: &str) -> Option<Vec<String>> {
-    let AgentProgram::Vendor(vendor) = program else { return None };
-    let profile = profile_of(*vendor);
-    Some([profile.executable, profile.resume_argument, session].map(str::to_owned).to_vec())
-}
-
 /// Returns the limits of this role that its program cannot enforce or report.
 pub fn unenforced(role: &RoleConfig) -> Vec<Phrase> {
     let Some(program) = role.program() else { return Vec::new() };

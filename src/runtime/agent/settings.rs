@@ -1,12 +1,12 @@
 //! Reads and writes the settings of agent programs.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 use shlex::Shlex;
 
-use super::files::read_bytes;
+use super::files::{entries, name_ends_with, read_bytes};
 use crate::error::{AboutFile, Error, Result};
 use crate::phrase::phrase;
 
@@ -28,6 +28,14 @@ pub(super) fn read(path: &Path) -> Settings {
         parse_json(text)
     };
     or_empty(parsed, &path.to_string_lossy())
+}
+
+/// Returns the file of this name in the folder or, for `*END`, each file whose name has that end.
+pub(super) fn files_named(folder: &Path, name: &str) -> Vec<PathBuf> {
+    match name.strip_prefix('*') {
+        Some(end) => entries(folder).into_iter().filter(|path| name_ends_with(path, end)).collect(),
+        None => vec![folder.join(name)],
+    }
 }
 
 /// Reads the JSON, with comments, that a variable holds.

@@ -25,6 +25,7 @@ pub(super) struct Steps {
     edits: RecentMap<String>,
     reported: Usage,
     announced_fault: Option<FaultKind>,
+    has_named_key_source: bool,
     pub session: Option<String>,
     pub failure: Option<Fault>,
     pub is_input_closed: bool,
@@ -78,6 +79,13 @@ impl Steps {
         if is_id && self.session.as_deref() != Some(id) {
             self.session = Some(id.to_owned());
             self.event(AgentEvent::Session { id: id.to_owned() });
+        }
+    }
+
+    /// Says once where the program's API key came from. Claude Code says `none` on a subscription.
+    pub fn api_key_source(&mut self, source: &str) {
+        if !source.is_empty() && !mem::replace(&mut self.has_named_key_source, true) {
+            self.event(AgentEvent::ApiKey { source: source.to_owned() });
         }
     }
 

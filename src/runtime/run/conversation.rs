@@ -8,21 +8,20 @@ use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::RunContext;
 use super::budget::Budget;
 use super::checkout_monitor::CheckoutMonitor;
 use super::transcript::Note;
-use crate::config::{AgentProgram, CommandLine, Engine, McpServer, RoleConfig};
-use crate::error::{AboutFile, Error, Result};
+use super::{AgentStart, RunContext};
+use crate::config::{AgentProgram, RoleConfig};
+use crate::error::{AboutFile, Result};
 use crate::logging::LogFailure;
 use crate::phrase::{Phrase, listed, phrase, say};
 use crate::rules::running::{Message, RunFact};
-use crate::runtime::agent::{self, Adapter, AgentEvent, Assignment, Fault, FaultKind, Step};
-use crate::runtime::launch::{Access, Launch};
+use crate::runtime::agent::{self, Adapter, AgentEvent, Fault, FaultKind, Step};
+use crate::runtime::launch::Access;
 use crate::runtime::process;
 use crate::runtime::streams::{OutputTail, ProcessStreams, StreamEvent};
 use crate::runtime::worktree::Worktree;
-use crate::runtime::{sandbox, subprocess};
 use crate::store::journal::{Phase, Run, RunOutcome, SeenTask};
 use crate::write;
 
@@ -73,45 +72,24 @@ impl RunContext<'_> {
         delivered: Vec<Timestamp>,
     ) -> Result<RunOutcome> {
         let (project, snapshot, role) = (self.project, self.snapshot, self.role);
-        let program = role.program().ok_or_else(|| {
-            Error::failed(phrase!("{} has no agent program", "{} 没有配置 agent 程序", role.name))
-        })?;
-        let (settings, scratch) = (snapshot.config.sandbox_of(&role.name), self.log.scratch_folder());
-        let is_sandboxed = sandbox::probe(&settings)?.engine != Engine::None;
+        let (run, scratch) = (&self.log.run, self.log.scratch_folder());
         std::fs::create_dir_all(&scratch).about(&scratch)?;
         self.log.keep_brief(&brief)?;
-
-        let (home, environment) = role_environment(role);
-        let needs = agent::needs(&program, &home, &environment);
-        let adapter = agent::adapter(Assignment {
-            program: program.clone(),
-            model: self.log.run.model.clone(),
-            args: role.args.clone(),
-            tools: role.tools.clone(),
-            may_write: !matches!(access, Access::Scratch),
-            checks: role.check.iter().chain(&snapshot.config.check).map(ToString::to_string).collect(),
-            servers: [vec![self.own_mcp_server()], snapshot.config.mcp_servers_of(role)].concat(),
-            brief,
-            worktree: worktree.path.clone(),
-            scratch: scratch.clone(),
-            home,
-            environment,
-            sandboxed: is_sandboxed,
-        });
-        let invocation = adapter.invocation()?;
-        let duty = ("HELMROOM_DUTY".to_owned(), self.log.run.duty.key().to_owned());
-        let launch = Launch {
-            role: Some(role.name.clone()),
-            task: self.log.run.task.clone(),
-            argv: invocation.argv,
-            folder: worktree.path.clone(),
-            env: role.env.clone().into_iter().chain(invocation.env).chain([duty]).collect(),
-            sandbox: settings,
+        let start = AgentStart {
+            project,
+            snapshot,
+            role,
+            task: run.task.as_ref(),
+            model: run.model.clone(),
+            folder: &worktree.path,
             access,
-            state: needs.state.into_iter().chain([scratch]).collect(),
-            variables: needs.variables,
-            hosts: needs.hosts,
+            scratch: &scratch,
         };
+        let assignment = start.assignment(brief)?;
+        let (program, is_sandboxed) = (assignment.program.clone(), assignment.sandboxed);
+        let adapter = agent::adapter(assignment);
+        let mut launch = start.launch(adapter.invocation()?);
+        launch.env.push(("HELMROOM_DUTY".to_owned(), run.duty.key().to_owned()));
         let mut monitor = (!is_sandboxed).then(|| CheckoutMonitor::start(project));
         let tree = process::launch(project, snapshot, launch)?;
         for sent in &delivered {
@@ -144,22 +122,6 @@ impl RunContext<'_> {
             monitor.check(project, &role.name)?;
         }
         Ok(outcome)
-    }
-
-    /// Describes helmroom's MCP server in full, since some programs start a server with an empty environment,
-    /// and in another folder.
-    fn own_mcp_server(&self) -> (String, McpServer) {
-        let root = self.project.repository.root.display().to_string();
-        let program = subprocess::own_program()
-            .or_log("find helmroom's own path")
-            .map_or("helmroom".to_owned(), |path| path.display().to_string());
-        let board = self.snapshot.board.location.path.as_str();
-        let argv = [&program, "-C", &root, "--board", board, "--as", self.role.name.as_str(), "mcp"]
-            .map(str::to_owned);
-        (
-            "helmroom".to_owned(),
-            McpServer { command: Some(CommandLine::Argv(argv.into())), ..McpServer::default() },
-        )
     }
 }
 
@@ -318,6 +280,7 @@ impl Conversation<'_, '_> {
         let run = &mut self.context.log.run;
         match event {
             AgentEvent::Session { id } => run.session = Some(id),
+            AgentEvent::ApiKey { source } => run.api_key_source = Some(source),
             AgentEvent::Text { text } => self.last_text = text,
             AgentEvent::FileChanged { path }
                 if !run.files.contains(&path) && run.files.len() < FILES_LISTED =>

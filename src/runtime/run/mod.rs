@@ -4,6 +4,7 @@ pub mod budget;
 pub mod checkout_monitor;
 mod conversation;
 mod duties;
+mod start;
 pub mod transcript;
 
 use crate::error::Error;
@@ -12,6 +13,7 @@ use std::time::Duration;
 
 pub use self::conversation::role_environment;
 pub use self::duties::new_drafts;
+pub use self::start::AgentStart;
 use self::transcript::Note;
 use super::RunHandle;
 use super::agent::{self, AgentEvent};

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::language::Language;
-use crate::phrase::Phrase;
+use crate::phrase::{Phrase, say};
 use crate::printable;
 use crate::runtime::agent::AgentEvent;
 use crate::store::journal::{Journal, RunId};
@@ -81,6 +81,12 @@ fn describe(entry: LogEntry, language: Language) -> Option<(LineKind, &'static s
         LogEntry::Event(event) => event,
     };
     Some(match event {
+        AgentEvent::ApiKey { source } if source == "none" => return None,
+        AgentEvent::ApiKey { source } => (
+            LineKind::Helmroom,
+            "» ",
+            say!(language, "billed to the API key from {source}", "费用计入来自 {source} 的 API key"),
+        ),
         AgentEvent::Text { text } => (LineKind::Text, "", text),
         AgentEvent::Tool { name, summary } => (LineKind::Tool, "▸ ", format!("{name} {summary}")),
         AgentEvent::ToolResult { is_error, text } => {

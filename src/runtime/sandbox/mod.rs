@@ -4,10 +4,12 @@ mod bwrap;
 mod container;
 mod environment;
 mod mounts;
+mod obstacle;
 mod probe;
 pub mod proxy;
 mod read_only;
 pub mod relay;
+mod visibility;
 
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
@@ -20,6 +22,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::probe::{Probe, probe};
 use self::relay::CommandRelay;
+pub use self::visibility::first_hidden;
 use super::launch::{Access, Launch};
 use super::worktree::{PrivateGitDir, Worktree};
 use crate::config::{Engine, Network};

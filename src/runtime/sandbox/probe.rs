@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use super::bwrap;
+use super::obstacle::Obstacle;
 use crate::config::{Engine, Network, Sandbox};
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, phrase, plural};
@@ -18,7 +19,10 @@ const TIMEOUT: Duration = Duration::from_secs(15);
 pub struct Probe {
     /// The engine is never `Auto`, and is `None` where there is no sandbox.
     pub engine: Engine,
+    /// Where there is no sandbox, the first note says so.
     pub notes: Vec<Phrase>,
+    /// Says what would let a sandbox start, where `auto` found none.
+    pub remedy: Option<Phrase>,
 }
 
 impl Probe {
@@ -38,30 +42,17 @@ fn program(engine: Engine) -> &'static str {
 
 /// An engine that was asked for by name and cannot start is an error.
 pub fn probe(sandbox: &Sandbox) -> Result<Probe> {
-    let mut notes = Vec::new();
+    let (mut notes, mut failure) = (Vec::new(), None);
     let engine = match sandbox.engine {
         Engine::None => Engine::None,
-        Engine::Auto => {
-            let mut engines = [Engine::Bwrap, Engine::Docker, Engine::Podman].into_iter();
-            // `auto` expects some engines to be missing, and a note says so if all are.
-            let works = |&engine: &Engine| {
-                check_engine(engine, sandbox).inspect_err(|error| tracing::debug!("{error}")).is_ok()
-            };
-            engines.find(works).unwrap_or(Engine::None)
-        }
+        Engine::Auto => first_working(sandbox).unwrap_or_else(|error| {
+            failure = Some(error);
+            Engine::None
+        }),
         named => check_engine(named, sandbox).map(|()| named)?,
     };
     if engine == Engine::None {
-        notes.push(match sandbox.engine {
-            Engine::None => phrase!(
-                "no sandbox: agents can do all that you can",
-                "未使用沙箱：智能体拥有与你相同的权限"
-            ),
-            _ => phrase!(
-                "no sandbox works here, so agents can do all that you can; install bubblewrap, or give Docker or Podman an `image`",
-                "本机没有可用的沙箱，智能体拥有与你相同的权限；请安装 bubblewrap，或为 Docker、Podman 指定 `image`"
-            ),
-        });
+        notes.push(no_sandbox_note(failure.as_ref()));
         if sandbox.network != Network::On {
             notes.push(phrase!(
                 "the network limit is not enforced without a sandbox",
@@ -78,7 +69,36 @@ pub fn probe(sandbox: &Sandbox) -> Result<Probe> {
         }
         notes.extend(sandbox.cpus.map(cpu_note));
     }
-    Ok(Probe { engine, notes })
+    Ok(Probe { engine, notes, remedy: failure.and_then(|error| error.hint.clone()) })
+}
+
+/// The error is bubblewrap's, which needs no more than to be installed.
+fn first_working(sandbox: &Sandbox) -> Result<Engine> {
+    let Err(failure) = check_engine(Engine::Bwrap, sandbox) else { return Ok(Engine::Bwrap) };
+    let works = |&engine: &Engine| {
+        check_engine(engine, sandbox).inspect_err(|error| tracing::debug!("{error}")).is_ok()
+    };
+    // A container is given this program, and can run it only if both are Linux.
+    [Engine::Docker, Engine::Podman]
+        .into_iter()
+        .filter(|_| platform::HAS_NAMESPACES)
+        .find(works)
+        .ok_or(failure)
+}
+
+/// `failure` is why `auto` found no engine.
+fn no_sandbox_note(failure: Option<&Error>) -> Phrase {
+    match failure.map(|error| &error.cause) {
+        _ if platform::AGENT_SANDBOXES_ALWAYS_WORK => phrase!(
+            "no sandbox on macOS: Codex keeps its own, and other agents, `setup` and `check` can do all that you can",
+            "macOS 上没有沙箱：Codex 保留它自己的沙箱，其他智能体以及 `setup`、`check` 拥有与你相同的权限"
+        ),
+        None => phrase!("no sandbox: agents can do all that you can", "未使用沙箱：智能体拥有与你相同的权限"),
+        Some(Phrase { english, chinese }) => phrase!(
+            "no sandbox works here, so agents can do all that you can ({english})",
+            "本机没有可用的沙箱，智能体拥有与你相同的权限（{chinese}）"
+        ),
+    }
 }
 
 pub fn whole_cores(cpus: f64) -> usize {
@@ -117,10 +137,7 @@ fn check_engine(engine: Engine, sandbox: &Sandbox) -> Result<()> {
         return Ok(());
     };
     let fix = match engine {
-        Engine::Bwrap => phrase!(
-            "Install the package bubblewrap and allow unprivileged user namespaces, or change `sandbox:` in helmroom.yaml.",
-            "请安装 bubblewrap 并允许非特权用户命名空间，或修改 helmroom.yaml 中的 `sandbox:`。"
-        ),
+        Engine::Bwrap => Obstacle::behind(&why).remedy(),
         _ => phrase!(
             "Install and start it so that `{name} info` works, or change `sandbox:` in helmroom.yaml.",
             "请安装并启动它，使 `{name} info` 能够运行，或修改 helmroom.yaml 中的 `sandbox:`。"

@@ -13,6 +13,7 @@ mod threads;
 
 use self::backoff::Backoffs;
 use self::lock::SupervisorLock;
+use crate::git;
 use crate::logging::LogFailure;
 use crate::write::plan::running::lifted_pauses;
 use std::collections::{BTreeMap, HashSet};
@@ -28,7 +29,7 @@ use self::landing::Landings;
 use self::threads::spawn_reporting;
 use super::RunHandle;
 use super::merge::{self, Landing};
-use super::{process, sandbox, worktree};
+use super::{doctor, process, worktree};
 use crate::board::{RoleName, TaskId};
 use crate::error::{Error, Result};
 use crate::history;
@@ -118,14 +119,8 @@ pub fn prepare(project: &Project, snapshot: &Snapshot) -> Result<Vec<Phrase>> {
     if let Some(branch) = history::kept_team_branch(project, snapshot) {
         return Err(project.away_from(&branch));
     }
-    let checks = config.setup.iter().chain(&config.check).take(1).map(|_| config.sandbox_of_checks());
-    let mut cautions = Vec::new();
-    for settings in config.runnable_roles().map(|role| config.sandbox_of(&role.name)).chain(checks) {
-        let notes = sandbox::probe(&settings)?.notes;
-        let new: Vec<Phrase> = notes.into_iter().filter(|note| !cautions.contains(note)).collect();
-        cautions.extend(new);
-    }
-    Ok(cautions)
+    git::supported_version()?;
+    doctor::cautions(config)
 }
 
 /// Returns why each task that is left is waiting.

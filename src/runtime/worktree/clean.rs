@@ -62,6 +62,19 @@ pub fn clean(project: &Project, snapshot: &Snapshot, is_dry_run: bool) -> Result
 }
 
 impl Worktree {
+    /// Removes a scratch worktree with all that is in it.
+    pub fn throw_away(self) -> Result<()> {
+        let _lock = lock(&self.repository)?;
+        self.note_incomplete()?;
+        self.restore_link()?;
+        self.repository.git().args(["worktree", "remove", "--force"]).args([&self.path]).bytes()?;
+        if let Some(folder) = self.path.parent() {
+            // This fails while the folder holds anything else, and the folder then stays.
+            let _ = fs::remove_dir(folder);
+        }
+        Ok(())
+    }
+
     /// Tells whether the task's change is on the target, and this worktree's branch holds no other.
     fn is_merged(&self, project: &Project, snapshot: &Snapshot, task: &Task) -> Result<bool> {
         let work = history::work_of(project, snapshot, task)?;

@@ -48,6 +48,9 @@ pub struct Run {
     /// This is `None` where the program has reported no usage.
     pub usage: Option<Usage>,
     pub session: Option<String>,
+    /// This is where the program says that its API key came from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub api_key_source: Option<String>,
     pub files: Vec<String>,
     #[serde(flatten)]
     pub result: RunResult,

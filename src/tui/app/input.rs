@@ -46,7 +46,9 @@ impl App {
             Some(Dialog::Field(_)) => self.handle_field_key(event),
             Some(Dialog::Settings(_)) => self.handle_settings_key(event, action),
             Some(Dialog::Menu(_)) => self.handle_menu_key(event, action),
-            Some(Dialog::Help { .. } | Dialog::Brief { .. }) => self.handle_help_key(action),
+            Some(Dialog::Help { .. } | Dialog::Brief { .. } | Dialog::Doctor { .. }) => {
+                self.handle_help_key(action)
+            }
             None => {
                 if let Some(action) = action {
                     self.act(action);

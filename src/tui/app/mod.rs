@@ -1,6 +1,7 @@
 //! The control room's state, and what each message does to it.
 
 mod decisions;
+mod doctor;
 mod input;
 mod menus;
 mod navigation;
@@ -42,6 +43,7 @@ use crate::ops::background::BackgroundCommand;
 use crate::ops::live::Update;
 use crate::phrase::Phrase;
 use crate::project::Snapshot;
+use crate::runtime::doctor::Diagnosis;
 use crate::store::ReviewDraft;
 
 const COMMIT_GRACE: Duration = Duration::from_millis(700);
@@ -64,6 +66,10 @@ pub enum Dialog {
     Field(Box<Field>),
     Settings(Box<Settings>),
     Help {
+        scroll: usize,
+    },
+    Doctor {
+        found: Vec<Diagnosis>,
         scroll: usize,
     },
     /// Shows the brief that a run was given.
@@ -209,6 +215,8 @@ impl App {
             Message::CommandEnded(command, outcome) => self.take_report(&command, outcome),
             // The one error is that there is no brief, which the screen says in its own words.
             Message::Brief(brief) => self.show_brief(brief.ok()),
+            Message::Diagnosed(found) => self.show_diagnoses(found),
+            Message::Cautions(cautions) => self.show_cautions(cautions),
             Message::Watched(update, activity) => {
                 self.panes.activity = *activity;
                 self.panes.arrange(update.snapshot.agents());

@@ -26,7 +26,10 @@ impl App {
         let (context, scrolls) = (self.context(), self.layout.max_scroll + 1);
         match (&mut self.dialog, &mut self.detail, context) {
             (Some(Dialog::Menu(menu)), ..) => menu.step(by),
-            (Some(Dialog::Help { scroll } | Dialog::Brief { scroll, .. }), ..)
+            (
+                Some(Dialog::Help { scroll } | Dialog::Brief { scroll, .. } | Dialog::Doctor { scroll, .. }),
+                ..,
+            )
             | (_, Some(Detail { scroll, .. }), _) => *scroll = step_within(*scroll, by, scrolls),
             (.., Context::Review) => {
                 if let Some(diff_view) = self.diff_view_mut() {

@@ -35,6 +35,7 @@ impl App {
         Some(match action {
             Action::Run => self.is_supervised() || config.runnable_roles().next().is_some(),
             Action::Plan => config.runnable_roles().any(|role| role.duty() == Duty::Planner),
+            Action::Doctor | Action::Rehearse => true,
             Action::Merge => state == Some(State::Approved),
             Action::RollBack => state == Some(State::Done),
             Action::ReleaseAll => self.snapshot.board.tasks.iter().any(|task| task.state == State::Draft),
@@ -54,6 +55,8 @@ impl App {
                 phrase!("Its agents end too. Their work is kept.", "它的 agent 会一并结束，工作都会保留。"),
             ),
             (Action::Run, ..) => self.send_on(BackgroundCommand::Start),
+            (Action::Doctor, ..) => self.work(Job::Diagnose),
+            (Action::Rehearse, ..) => self.send_on(BackgroundCommand::Rehearse),
             (Action::Plan, ..) => self.start_typing(Purpose::Plan),
             (Action::ReleaseAll, ..) => self.perform(Decision::ReleaseAll),
             (Action::Merge, _, Some(task)) => self.send_on(BackgroundCommand::Merge(task)),
@@ -98,6 +101,7 @@ impl App {
             .language
             .pick("Run what helmroom.yaml says on this machine?", "在本机运行 helmroom.yaml 中的命令？");
         self.dialog = self.question(title, commands, vec![yes]).map(Dialog::Menu);
+        self.work(Job::FindCautions);
     }
 
     fn ask_about_rollback(&mut self, task: TaskId) {
@@ -146,6 +150,7 @@ impl App {
         }
         match (command, outcome) {
             (_, Err(error)) => self.fail(error),
+            (BackgroundCommand::Rehearse, Ok(report)) => self.show_diagnoses(report.diagnoses),
             (BackgroundCommand::Plan(_), Ok(plan)) => {
                 if let Some(key) = Purpose::Plan.draft_key() {
                     self.clear_draft_text(&key);

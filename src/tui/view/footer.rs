@@ -37,7 +37,7 @@ pub fn footer(canvas: &mut Canvas, area: Rect, app: &App) {
             ("Enter", pick("do it", "确定")),
             ("Esc", pick("close", "关闭")),
         ],
-        Some(Dialog::Help { .. } | Dialog::Brief { .. }) => {
+        Some(Dialog::Help { .. } | Dialog::Brief { .. } | Dialog::Doctor { .. }) => {
             vec![("↑↓", pick("scroll", "滚动")), ("Esc", pick("close", "关闭"))]
         }
         None => Vec::new(),

@@ -8,6 +8,7 @@ mod card;
 mod detail;
 mod dialog;
 mod diff;
+mod doctor;
 mod footer;
 mod header;
 mod help;
@@ -64,6 +65,9 @@ pub fn draw(frame: &mut Frame, app: &App) -> FrameLayout {
     match &app.dialog {
         Some(Dialog::Menu(menu)) => dialog::menu(&mut canvas, body, menu, app.language),
         Some(Dialog::Field(field)) => dialog::field(&mut canvas, body, footer, field, app),
+        Some(Dialog::Doctor { found, scroll }) => {
+            doctor::draw(&mut canvas, body, found, *scroll, app.language)
+        }
         Some(Dialog::Brief { text, scroll }) => dialog::brief(&mut canvas, body, text, *scroll, app.language),
         Some(Dialog::Settings(settings)) => settings::draw(&mut canvas, body, settings, app.shown_team()),
         Some(Dialog::Help { scroll }) => help::draw(&mut canvas, body, *scroll, app),

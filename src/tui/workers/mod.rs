@@ -171,6 +171,12 @@ impl Workers {
             Job::OpenPage => {
                 self.spawn(|launcher| Message::PageOpened(ops::demo::open_page(&launcher.project)))
             }
+            Job::Diagnose => {
+                self.spawn(|launcher| Message::Diagnosed(ops::doctor(Ok(launcher.project.clone()))))
+            }
+            Job::FindCautions => {
+                self.spawn(|launcher| Message::Cautions(ops::cautions_before_first_run(&launcher.project)))
+            }
             Job::CommitWaiting => self.writers.committer.send(None),
             Job::SaveDraft(task, draft) => self.drafts.send((task, draft)),
             Job::Load(subject, snapshot) => self.loader.send((subject, snapshot)),

@@ -154,8 +154,7 @@ fn commit_one(project: &Project, pending: &PendingCommit, deadline: &Deadline) -
             list(commit).and_then(|()| project.store.outbox().note_attempt(&pending.id, commit))
         };
         if !outside.is_empty() {
-            committer
-                .commit(head.as_ref(), &outside, &prefix.apply(&outside_message(&outside)), list)?;
+            committer.commit(head.as_ref(), &outside, &prefix.apply(&outside_message(&outside)), list)?;
         } else if let Some(commit) =
             committer.commit(head.as_ref(), &ours, &prefix.apply(&pending.message), note)?
         {

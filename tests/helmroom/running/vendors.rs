@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::{PAUSE, ScriptedTeam, WORK, role};
 use crate::harness::{PROGRAM, RunningCommand, column, wait_until};
+use crate::screen::ControlRoom;
 
 const CLAUDE_SESSION: &str = "3866cfaa-e596-457a-ae53-2b0b95f52e09";
 /// Commits the work, prints the recorded output, and ends only once helmroom has closed its input.
@@ -68,7 +69,11 @@ fn each_vendors_program_takes_a_task_to_review_with_its_tokens_counted_and_a_ses
         assert_eq!([&run["input"], &run["output"], &run["cache_read"]], [6000, 300, 1800], "{run}");
 
         start(&team, &["takeover", "web"]).finish().succeeds();
-        assert_eq!(team.shared_dir().read("arguments").trim_end(), resumed);
+        let arguments = team.shared_dir().read("arguments");
+        assert!(
+            arguments.starts_with(&format!("{resumed} ")) && arguments.ends_with("--model big\n"),
+            "{arguments}"
+        );
     }
 }
 
@@ -76,7 +81,7 @@ fn each_vendors_program_takes_a_task_to_review_with_its_tokens_counted_and_a_ses
 fn takeover_ends_the_agent_resumes_its_session_in_its_worktree_and_holds_the_task_until_it_returns() {
     let script = format!(
         "if [ \"$1\" = --resume ]; then
-            printf '%s\\n' \"$*\" \"$(pwd -P)\" \"$HELMROOM_ROLE $HELMROOM_TASK\" > $SHARED/resuming
+            printf '%s\\n' \"$1 $2\" \"$(pwd -P)\" \"$HELMROOM_ROLE $HELMROOM_TASK\" > $SHARED/resuming
             mv $SHARED/resuming $SHARED/resumed
             until [ -e $SHARED/hand-back ]; do sleep 0.05; done
             echo by hand >> web/T1
@@ -142,4 +147,25 @@ fn the_agents_mcp_server_is_told_the_board() {
     team.commit_file("plans/next.md", "### N1 Task\n- Owner: web\n- Status: ready\n", "Add another board");
     start(&team, &["--board", "plans/next.md", "run", "--until-idle"]).finish().succeeds();
     assert!(team.wait_for_file("arguments").replace(' ', "").contains(r#""--board","plans/next.md""#));
+}
+
+#[test]
+fn a_takeover_in_tmux_gets_the_variables_of_the_control_room() {
+    let script = format!(
+        "if [ \"$1\" = --resume ]; then printf '%s\\n' \"$ANTHROPIC_API_KEY\" > $SHARED/key; exit; fi; {WORK}; {COMMIT_AND_REPLAY}"
+    );
+    let team = team_with("claude", &script);
+    start(&team, &["run", "--until-idle"]).finish().succeeds();
+    let socket = team.home.join("tmux").display().to_string();
+    let _server = RunningCommand::start(team.command("tmux", &["-S", &socket, "-D"]));
+    let mut session = team.command("tmux", &["-S", &socket, "-N", "new-session", "-d", "cat"]);
+    wait_until("tmux has a session", || session.output().unwrap().status.success());
+
+    let (key, tmux) = ("it's $made; up", format!("{socket},0,0"));
+    let path = format!("{}:{}", team.shared_dir().path("bin").display(), std::env::var("PATH").unwrap());
+    let variables = [("ANTHROPIC_API_KEY", key), ("TMUX", &tmux), ("PATH", &path)];
+    let mut room = ControlRoom::open_with(&team, (200, 30), &variables);
+    room.press("3").shows("take over");
+    room.press("o");
+    assert_eq!(team.wait_for_file("key"), format!("{key}\n"));
 }

@@ -4,6 +4,7 @@
 //! is parsed, so that a slip elsewhere in it does not lose that part.
 
 mod tool_calls;
+mod usage;
 
 use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::v1::{
@@ -14,11 +15,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::tool_calls::ToolCalls;
+use self::usage::usage;
 use super::adapter::{LenientJson, LineKind, Protocol, QueuedMessages};
+use super::program::login_profile;
 use super::servers::Server;
 use super::steps::Steps;
 use super::{Assignment, Fault, FaultKind, Invocation, Usage};
 use crate::error::Result;
+
+/// An answer that was cut off at its length limit is continued this often, before the context counts as full.
+const MOST_CONTINUATIONS: usize = 2;
+const CONTINUATION: &str = "Your answer was cut off at its length limit. Go on from there, in smaller steps.";
 
 pub(super) struct Acp {
     argv: Vec<String>,
@@ -27,6 +34,11 @@ pub(super) struct Acp {
     pending: Option<(RequestId, RequestKind)>,
     requests_sent: i64,
     takes_http_servers: bool,
+    /// This way to log in uses a key that the agent has. It is tried once, if the agent asks for a login.
+    key_login: Option<String>,
+    /// The agent starts in a mode in which a model, and not the role's tools, decides what is allowed.
+    must_leave_auto_mode: bool,
+    continuations: usize,
     /// The id is kept as the agent spells it, which need not be fit for a command line.
     session: SessionId,
     queued: QueuedMessages,
@@ -38,8 +50,10 @@ pub(super) struct Acp {
 #[derive(Clone, Copy, PartialEq)]
 enum RequestKind {
     Initialize,
+    Authenticate,
     NewSession,
     SetModel,
+    SetMode,
     Prompt,
 }
 
@@ -59,6 +73,9 @@ impl Acp {
             pending: None,
             requests_sent: 0,
             takes_http_servers: false,
+            key_login: None,
+            must_leave_auto_mode: false,
+            continuations: 0,
             session: SessionId::new(""),
             queued: QueuedMessages::default(),
             calls: ToolCalls::new(assignment),
@@ -81,6 +98,12 @@ impl Acp {
     fn open_session(&mut self, out: &mut Steps) {
         let servers = self.assignment.mcp_servers().filter_map(|(name, server)| match server {
             Server::Local { command, args, env } => {
+                // The protocol wants an absolute path, and only the sandbox knows where a program is in it.
+                let (command, args) = if command.starts_with('/') {
+                    (command, args)
+                } else {
+                    ("/usr/bin/env", [vec![command], args].concat())
+                };
                 let args = args.into_iter().map(str::to_owned).collect();
                 let env = env.into_iter().map(|(name, value)| acp::EnvVariable::new(name, value)).collect();
                 Some(acp::McpServer::Stdio(acp::McpServerStdio::new(name, command).args(args).env(env)))
@@ -108,6 +131,10 @@ impl Acp {
 
     /// Starts a turn with the text that waits, or closes the input if none does.
     fn prompt(&mut self, out: &mut Steps) {
+        if std::mem::take(&mut self.must_leave_auto_mode) {
+            let params = acp::SetSessionModeRequest::new(self.session.clone(), "default");
+            return self.request(RequestKind::SetMode, AGENT_METHOD_NAMES.session_set_mode, params, out);
+        }
         let Some(text) = self.queued.take() else { return out.close_input() };
         let params = acp::PromptRequest::new(self.session.clone(), vec![text.into()]);
         self.request(RequestKind::Prompt, AGENT_METHOD_NAMES.session_prompt, params, out);
@@ -115,16 +142,36 @@ impl Acp {
 
     fn on_result(&mut self, kind: RequestKind, result: &Value, out: &mut Steps) {
         match kind {
+            RequestKind::Initialize
+                if result["protocolVersion"].as_u64().is_some_and(|version| version != 1) =>
+            {
+                let message = format!(
+                    "the agent speaks ACP version {}, and helmroom version 1",
+                    result["protocolVersion"]
+                );
+                give_up(Fault::new(FaultKind::Other, message), out);
+            }
             RequestKind::Initialize => {
+                // Any other way to log in needs a person. These are named like `gemini-api-key`.
+                let has_key = |id: &&str| {
+                    let variable = id.to_uppercase().replace('-', "_");
+                    variable.ends_with("_API_KEY") && self.assignment.program_environment().is_set(&variable)
+                };
+                let mut methods = result["authMethods"].items().iter().map(|method| method["id"].text());
+                self.key_login = methods.find(has_key).map(str::to_owned);
                 // An agent that states no capabilities has none.
                 self.takes_http_servers = acp::AgentCapabilities::deserialize(&result["agentCapabilities"])
                     .is_ok_and(|capabilities| capabilities.mcp_capabilities.http);
                 self.open_session(out);
             }
+            RequestKind::Authenticate => self.open_session(out),
             RequestKind::NewSession => match acp::NewSessionResponse::deserialize(result) {
                 Ok(opened) => {
                     out.session(&opened.session_id.0);
                     self.session = opened.session_id;
+                    let modes = &result["modes"];
+                    self.must_leave_auto_mode = modes["currentModeId"] == "auto"
+                        && modes["availableModes"].items().iter().any(|mode| mode["id"] == "default");
                     self.choose_model(opened.config_options.unwrap_or_default(), out);
                 }
                 Err(error) => {
@@ -132,7 +179,7 @@ impl Acp {
                     give_up(Fault::new(FaultKind::Other, message), out);
                 }
             },
-            RequestKind::SetModel => self.prompt(out),
+            RequestKind::SetModel | RequestKind::SetMode => self.prompt(out),
             RequestKind::Prompt => {
                 out.flush_text();
                 self.usage_by_turn += usage(&result["usage"]);
@@ -140,6 +187,12 @@ impl Acp {
                 let reason = &result["stopReason"];
                 match StopReason::deserialize(reason) {
                     Ok(StopReason::EndTurn) => self.prompt(out),
+                    // The protocol does not say whether the answer or the context reached its limit.
+                    Ok(StopReason::MaxTokens) if self.continuations < MOST_CONTINUATIONS => {
+                        self.continuations += 1;
+                        self.queued.add(CONTINUATION);
+                        self.prompt(out);
+                    }
                     Ok(StopReason::MaxTokens) => {
                         give_up(Fault::new(FaultKind::ContextFull, reason.text()), out)
                     }
@@ -159,7 +212,17 @@ impl Acp {
             message = format!("{message}: {details}");
         }
         match code {
-            ErrorCode::MethodNotFound if kind == RequestKind::SetModel => {
+            ErrorCode::AuthRequired
+                if kind == RequestKind::NewSession
+                    && let Some(method) = self.key_login.take() =>
+            {
+                let params = acp::AuthenticateRequest::new(method);
+                self.request(RequestKind::Authenticate, AGENT_METHOD_NAMES.authenticate, params, out);
+            }
+            _ if kind == RequestKind::Authenticate => give_up(Fault::classify(Some(401), &message), out),
+            _ if kind == RequestKind::SetMode
+                || (kind == RequestKind::SetModel && code == ErrorCode::MethodNotFound) =>
+            {
                 out.output(&message);
                 self.prompt(out);
             }
@@ -192,8 +255,16 @@ impl Acp {
                     out.report_total(Usage { cost: Some(cost.amount), ..Usage::default() });
                 }
             }
+            Ok(SessionUpdate::Notice(notice)) => out.output(&notice.title),
             Ok(
                 SessionUpdate::AgentThoughtChunk(_)
+                | SessionUpdate::CompactionUpdate(_)
+                | SessionUpdate::CompactionSummaryChunk(_)
+                | SessionUpdate::SubagentUpdate(_)
+                | SessionUpdate::SessionMessage(_)
+                | SessionUpdate::SessionMessageChunk(_)
+                | SessionUpdate::PlanUpdate(_)
+                | SessionUpdate::PlanRemoved(_)
                 | SessionUpdate::UserMessageChunk(_)
                 | SessionUpdate::Plan(_)
                 | SessionUpdate::AvailableCommandsUpdate(_)
@@ -213,12 +284,19 @@ impl Protocol for Acp {
     }
 
     fn invocation(&self, assignment: &Assignment) -> Result<Invocation> {
-        Ok(Invocation::custom(&self.argv, &assignment.args))
+        let mut invocation = Invocation::custom(&self.argv, &assignment.args);
+        if let Some(profile) = login_profile(&assignment.program) {
+            (profile.protocol)(assignment).add_for_acp(assignment, &mut invocation)?;
+        }
+        Ok(invocation)
     }
 
     /// The agent is offered no files and no terminal: it must use its own, which are inside the sandbox.
     fn start(&mut self, assignment: &Assignment, out: &mut Steps) {
-        self.queued.add(&assignment.brief);
+        // With no brief, the agent opens a session and is given no turn.
+        if !assignment.brief.is_empty() {
+            self.queued.add(&assignment.brief);
+        }
         let client = acp::Implementation::new("helmroom", env!("CARGO_PKG_VERSION"));
         let params = acp::InitializeRequest::new(ProtocolVersion::V1).client_info(client);
         self.request(RequestKind::Initialize, AGENT_METHOD_NAMES.initialize, params, out);
@@ -269,24 +347,4 @@ fn respond(id: RequestId, result: Result<acp::RequestPermissionResponse, acp::Er
 fn give_up(fault: Fault, out: &mut Steps) {
     out.fail(fault);
     out.close_input();
-}
-
-/// Reads token counts, which are not in the stable schema and which agents fill in only partly. Agents also
-/// differ on whether the input includes cache reads and the output includes thoughts. The total tells which.
-fn usage(usage: &Value) -> Usage {
-    let count = |key| usage[key].count();
-    let (input, output, cache_read) =
-        (count("inputTokens"), count("outputTokens"), count("cachedReadTokens"));
-    let extra = count("totalTokens").saturating_sub(input).saturating_sub(output);
-    if usage["totalTokens"].is_u64() && extra < cache_read {
-        return Usage::with_cache_in_input(input, output.saturating_add(extra), cache_read);
-    }
-    let (cache_write, rest) = (count("cachedWriteTokens"), extra.saturating_sub(cache_read));
-    let thoughts = count("thoughtTokens").min(rest.saturating_sub(cache_write));
-    Usage {
-        input: input.saturating_add(cache_write),
-        output: output.saturating_add(thoughts),
-        cache_read,
-        cost: None,
-    }
 }

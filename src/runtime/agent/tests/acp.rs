@@ -93,7 +93,12 @@ fn an_agent_that_refuses_or_leaves_has_failed() {
     assert_eq!(start(|_| {}).open().refuse(429).finish(0), Some(FaultKind::RateLimit));
     assert_eq!(start(|_| {}).open().finish(0), Some(FaultKind::Other));
     let full = json!({"stopReason": "max_tokens"});
-    assert_eq!(start(|_| {}).open().answer("session/prompt", full).finish(0), Some(FaultKind::ContextFull));
+    let mut run = start(|_| {});
+    assert!(
+        !run.open().answer("session/prompt", full.clone()).answer("session/prompt", full.clone()).is_closed()
+    );
+    assert_eq!(run.answer("session/prompt", full).finish(0), Some(FaultKind::ContextFull));
+    assert!(start(|_| {}).answer("initialize", json!({"protocolVersion": 2})).is_closed());
 }
 
 #[test]
@@ -144,4 +149,42 @@ fn a_message_that_fits_the_schema_only_in_part_is_still_answered() {
     assert_eq!(run.finish(0), Some(FaultKind::Other));
     let error = json!({"id": 3, "error": {"message": "Too many requests"}});
     assert_eq!(start(|_| {}).open().feed_json(error).finish(0), Some(FaultKind::RateLimit));
+}
+
+#[test]
+fn an_agent_that_asks_for_a_login_is_given_one_try_with_a_key_that_it_has() {
+    let methods = json!({"authMethods": [{"id": "oauth-personal"}, {"id": "gemini-api-key"}]});
+    let mut run =
+        start(|assignment| drop(assignment.environment.insert("GEMINI_API_KEY".into(), "k".into())));
+    run.answer("initialize", methods.clone()).refuse(-32000);
+    assert_eq!(run.last_sent()["params"], json!({"methodId": "gemini-api-key"}));
+    assert_eq!(run.answer("authenticate", json!({})).last_sent()["method"], "session/new");
+    assert_eq!(run.refuse(-32000).finish(0), Some(FaultKind::Login));
+    assert!(start(|_| {}).answer("initialize", methods).refuse(-32000).is_closed());
+}
+
+#[test]
+fn an_agent_in_auto_mode_is_made_to_ask_and_its_notices_are_shown() {
+    let modes = json!({"currentModeId": "auto", "availableModes": [{"id": "default", "name": "Ask"}]});
+    let mut run = start(|_| {});
+    run.answer("initialize", json!({})).answer("session/new", json!({"sessionId": "s1", "modes": modes}));
+    assert_eq!(run.last_sent()["params"]["modeId"], "default");
+    assert_eq!(run.answer("session/set_mode", json!({})).last_sent()["method"], "session/prompt");
+    let update = json!({"sessionUpdate": "notice", "severity": "warning", "title": "A server is down"});
+    run.feed_json(json!({"method": "session/update", "params": {"update": update}}));
+    assert_eq!(run.event_lines().last().unwrap(), "output A server is down");
+}
+
+#[test]
+fn a_servers_command_is_absolute_and_an_empty_brief_starts_no_turn() {
+    let server = McpServer { command: Some(CommandLine::Shell("npx docs".into())), ..McpServer::default() };
+    let mut run = start(|assignment| {
+        (assignment.servers, assignment.brief) = (vec![("docs".into(), server)], String::new())
+    });
+    assert!(run.open().is_closed());
+    let server = &run.last_sent()["params"]["mcpServers"][0];
+    assert_eq!(
+        (&server["command"], &server["args"]),
+        (&json!("/usr/bin/env"), &json!(["sh", "-c", "npx docs"]))
+    );
 }

@@ -42,7 +42,9 @@ fn each_program_gets_its_model_and_arguments() {
             assignment.model = Some("big".into());
             assignment.args = vec!["--extra".into()];
         });
-        let (line, resume) = (invocation.argv.join(" "), takeover(program, "s1").unwrap());
+        let folder = TempDir::new().unwrap();
+        let resume = resumption(&assignment(program.clone(), &folder), "s1").unwrap().unwrap().argv;
+        let line = invocation.argv.join(" ");
         assert_eq!([&invocation.argv[0], &resume[0]], [executable(program); 2]);
         assert!(["--model big", "--extra"].iter().all(|part| line.contains(part)), "{line}");
     }
@@ -122,7 +124,8 @@ fn codex_gets_our_server_and_loses_the_users() {
     );
     let invocation = launch(CODEX, &folder, |_| {});
     let parsed = |text: &str| text.parse::<toml::Table>().unwrap();
-    assert_eq!(parsed(invocation.values("-c").last().unwrap()), parsed(servers));
+    let given = invocation.values("-c").into_iter().find(|value| value.starts_with("mcp_servers="));
+    assert_eq!(parsed(given.unwrap()), parsed(servers));
 }
 
 #[test]
@@ -252,4 +255,32 @@ fn a_limit_that_a_program_cannot_enforce_is_named() {
     assert_eq!(count(json!({"name": "a", "agent": "codex", "tools": ["file-read", "git"]})), 1);
     assert_eq!(count(json!({"name": "a", "agent": "codex"})), 0);
     assert_eq!(count(json!({"name": "a", "acp": "x", "tools": [], "max_tokens_per_task": "5"})), 2);
+}
+
+#[test]
+fn codex_keeps_its_own_sandbox_where_that_is_sure_to_work() {
+    let invocation = launch(CODEX, &TempDir::new().unwrap(), |assignment| {
+        assignment.sandboxed = false;
+        assignment.own_sandbox =
+            Some(OwnSandbox { writable: vec!["/git/objects".into()], has_network: false });
+    });
+    assert_eq!(
+        invocation.values("-c")[..2],
+        ["sandbox_mode=\"workspace-write\"", "sandbox_workspace_write.network_access=false"]
+    );
+    assert_eq!(
+        (invocation.values("--add-dir"), invocation.values("--disable")),
+        (vec!["/git/objects"], vec!["apps"])
+    );
+}
+
+#[test]
+fn a_resumed_session_has_the_runs_settings_but_no_option_that_a_terminal_refuses() {
+    let folder = TempDir::new().unwrap();
+    let mut assignment = assignment(CODEX, &folder);
+    assignment.model = Some("big".into());
+    assignment.args = ["--color", "never", "--profile", "work", "--ephemeral"].map(String::from).into();
+    let line = resumption(&assignment, "s1").unwrap().unwrap().argv.join(" ");
+    assert!(line.starts_with("codex resume s1 --no-daemon -c sandbox_mode=\"danger-full-access\""), "{line}");
+    assert!(line.contains("/bin/helmroom") && line.ends_with("--model big --profile work"), "{line}");
 }

@@ -1,5 +1,6 @@
 mod acp;
 mod launch;
+mod login;
 mod odd_input;
 mod replay;
 mod subagents;
@@ -41,6 +42,7 @@ fn assignment(program: AgentProgram, folder: &TempDir) -> Assignment {
         home: folder.path().join("home"),
         environment: [("HELMROOM_ROLE".to_owned(), "api".to_owned())].into(),
         sandboxed: true,
+        own_sandbox: None,
     }
 }
 
@@ -131,7 +133,7 @@ impl Run {
         [usage.input, usage.output, usage.cache_read]
     }
 
-    /// Returns a line for each event but usage.
+    /// Returns a line for each event but those about cost.
     fn event_lines(&self) -> Vec<String> {
         let line = |event: &AgentEvent| {
             Some(match event {
@@ -145,7 +147,7 @@ impl Run {
                 AgentEvent::Fault(fault) => format!("fault {:?}", fault.kind),
                 AgentEvent::Output { text } => format!("output {text}"),
                 AgentEvent::Unknown { raw } => format!("unknown {raw}"),
-                AgentEvent::Usage(_) => return None,
+                AgentEvent::Usage(_) | AgentEvent::ApiKey { .. } => return None,
             })
         };
         self.events().filter_map(line).collect()

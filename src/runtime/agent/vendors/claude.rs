@@ -1,20 +1,26 @@
 //! Claude Code.
 
+use std::path::PathBuf;
+
 use serde_json::{Value, json};
 
 use super::{Profile, messages};
 use crate::error::Result;
 use crate::runtime::agent::adapter::{LenientJson, LineKind, Protocol};
 use crate::runtime::agent::allowed_tools::{AllowedTools, words_where};
+use crate::runtime::agent::needs::Environment;
 use crate::runtime::agent::servers::{OWN_SERVER, Server};
 use crate::runtime::agent::steps::{Steps, UsageByCall};
-use crate::runtime::agent::{Assignment, Fault, Invocation, Usage, settings};
+use crate::runtime::agent::{Assignment, Fault, Invocation, Login, Usage, settings};
 
 pub(super) const PROFILE: Profile = Profile {
     name: "Claude Code",
     executable: "claude",
     install_command: "npm install -g @anthropic-ai/claude-code",
     resume_argument: "--resume",
+    unattended_options: &["--max-turns", "--max-budget-usd", "--json-schema", "--no-session-persistence"],
+    login,
+    login_check: Some(&["auth", "status"]),
     state_paths: |environment| {
         let folder = |usual| environment.folder("CLAUDE_CONFIG_DIR", usual);
         vec![folder(".claude"), folder("").join(".claude.json")]
@@ -48,22 +54,12 @@ struct Claude {
 impl Protocol for Claude {
     fn invocation(&self, assignment: &Assignment) -> Result<Invocation> {
         let allowed = AllowedTools::of(assignment);
-        let mut servers = assignment.server_table(|server| match server {
-            Server::Local { command, args, env } => json!({"command": command, "args": args, "env": env}),
-            Server::Remote { url } => json!({"type": "http", "url": url}),
-        });
-        // Otherwise the model has to search for the tools that it reports with.
-        if let Some(own) = servers.get_mut(OWN_SERVER) {
-            own["alwaysLoad"] = true.into();
-        }
-        let servers = json!({"mcpServers": servers}).to_string();
-        let servers = settings::write(&assignment.scratch.join("claude-mcp.json"), &servers)?;
 
         // Only partial messages carry a call's true output count.
         let mut invocation =
             Invocation::of([PROFILE.executable, "-p", "--verbose", "--include-partial-messages"]);
         invocation.add(messages::STREAMING);
-        invocation.add(["--mcp-config", &servers, "--strict-mcp-config"]);
+        invocation.add(["--mcp-config", &write_servers(assignment)?, "--strict-mcp-config"]);
         if !allowed.extras {
             let tools = words_where(&[
                 (allowed.read, "Read"),
@@ -93,6 +89,11 @@ impl Protocol for Claude {
         Ok(invocation)
     }
 
+    fn add_for_terminal(&self, assignment: &Assignment, invocation: &mut Invocation) -> Result<()> {
+        invocation.add(["--mcp-config", &write_servers(assignment)?, "--strict-mcp-config"]);
+        Ok(())
+    }
+
     fn start(&mut self, assignment: &Assignment, out: &mut Steps) {
         messages::send(&assignment.brief, out);
     }
@@ -104,7 +105,10 @@ impl Protocol for Claude {
 
     fn on_event(&mut self, event: &Value, out: &mut Steps) -> LineKind {
         match (event["type"].text(), event["subtype"].text()) {
-            ("system", "init") => out.session(event["session_id"].text()),
+            ("system", "init") => {
+                out.session(event["session_id"].text());
+                out.api_key_source(event["apiKeySource"].text());
+            }
             ("system", "api_retry") => {
                 let status = event["error_status"].as_u64();
                 let code = status.map(|status| format!(" {status}")).unwrap_or_default();
@@ -188,4 +192,47 @@ fn model_usage(model: &Value) -> Usage {
         cache_read: model["cacheReadInputTokens"].count(),
         cost: model["costUSD"].as_f64(),
     }
+}
+
+/// Returns the path of a new file that lists the run's MCP servers.
+fn write_servers(assignment: &Assignment) -> Result<String> {
+    let mut servers = assignment.server_table(|server| match server {
+        Server::Local { command, args, env } => json!({"command": command, "args": args, "env": env}),
+        Server::Remote { url } => json!({"type": "http", "url": url}),
+    });
+    // Otherwise the model has to search for the tools that it reports with.
+    if let Some(own) = servers.get_mut(OWN_SERVER) {
+        own["alwaysLoad"] = true.into();
+    }
+    let servers = json!({"mcpServers": servers}).to_string();
+    settings::write(&assignment.scratch.join("claude-mcp.json"), &servers)
+}
+
+/// With `-p`, Claude Code uses a key wherever it finds one, even one that was declined on a terminal.
+fn login(environment: Environment) -> Login {
+    let folder = |usual| environment.folder("CLAUDE_CONFIG_DIR", usual);
+    let read = |path: PathBuf| Value::Object(settings::read(&path));
+    let (user, account) =
+        (read(folder(".claude").join("settings.json")), read(folder("").join(".claude.json")));
+    let is_in_settings = |variable: &str| !user["env"][variable].text().is_empty();
+    let is_set = |variable: &str| environment.is_set(variable) || is_in_settings(variable);
+    if ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"]
+        .into_iter()
+        .any(is_set)
+    {
+        return Login::Unknown;
+    }
+    // On macOS the login is in the keychain, and only the account is in a file.
+    let has_subscription = is_set("CLAUDE_CODE_OAUTH_TOKEN")
+        || read(folder(".claude").join(".credentials.json"))["claudeAiOauth"].is_object()
+        || (account["oauthAccount"].is_object() && account["primaryApiKey"].is_null());
+    let source = match ["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"].into_iter().find(|name| is_set(name)) {
+        Some(variable) if is_in_settings(variable) => format!("settings.json: {variable}"),
+        Some(variable) => variable.to_owned(),
+        None if user["apiKeyHelper"].is_string() => "settings.json: apiKeyHelper".to_owned(),
+        None if has_subscription => return Login::Subscription,
+        None if account["primaryApiKey"].is_string() => ".claude.json".to_owned(),
+        None => return Login::Missing,
+    };
+    Login::Key { source, replaces_subscription: has_subscription }
 }

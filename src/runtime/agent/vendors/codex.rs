@@ -13,15 +13,29 @@ use crate::runtime::agent::files::{JsonLines, entries};
 use crate::runtime::agent::needs::Environment;
 use crate::runtime::agent::servers::{OWN_SERVER, Server};
 use crate::runtime::agent::steps::{Steps, summary};
-use crate::runtime::agent::{Assignment, Fault, Invocation, Usage, settings};
+use crate::runtime::agent::{Assignment, Fault, Invocation, Login, Usage, settings};
 
 pub(super) const PROFILE: Profile = Profile {
     name: "Codex",
     executable: "codex",
     install_command: "npm install -g @openai/codex",
     resume_argument: "resume",
+    unattended_options: &[
+        "--skip-git-repo-check",
+        "--ephemeral",
+        "--ignore-user-config",
+        "--ignore-rules",
+        "--trust",
+        "--color",
+        "--output-schema",
+        "--output-last-message",
+        "-o",
+        "--thread-source",
+    ],
+    login,
+    login_check: Some(&["login", "status"]),
     state_paths: |environment| vec![state_folder(environment)],
-    settings_files: &["config.toml"],
+    settings_files: &["config.toml", "*.config.toml"],
     variables: &["OPENAI_API_KEY", "CODEX_API_KEY", "OPENAI_BASE_URL"],
     hosts: &["api.openai.com", "auth.openai.com", "chatgpt.com"],
     reads_through_shell: true,
@@ -49,33 +63,31 @@ impl Codex {
 impl Protocol for Codex {
     fn invocation(&self, assignment: &Assignment) -> Result<Invocation> {
         let allowed = AllowedTools::of(assignment);
-        // Codex's sandbox cannot start inside ours, nor on most hosts where ours cannot, and then Codex
-        // runs no command and exits 0. So that sandbox is kept only for a role that must not write.
-        let writes = assignment.may_write && (allowed.write || allowed.runs_commands());
-        let is_read_only = !assignment.sandboxed && !writes;
-        let mode = if is_read_only { "read-only" } else { "danger-full-access" };
-        let mut overrides = vec![format!("sandbox_mode=\"{mode}\""), "approval_policy=\"never\"".to_owned()];
-        // A login shell may reset PATH, and lose `helmroom`.
-        overrides.push("allow_login_shell=false".to_owned());
+        let mut overrides = vec!["approval_policy=\"never\""];
         if !allowed.extras {
-            overrides.push("agents.enabled=false".to_owned());
+            overrides.push("agents.enabled=false");
         }
         if !allowed.web {
-            overrides.push("web_search=\"disabled\"".to_owned());
+            overrides.push("web_search=\"disabled\"");
         }
         // Codex reads and searches through its shell.
         if !(allowed.read || allowed.search || allowed.runs_commands()) {
-            overrides.push("features.shell_tool=false".to_owned());
+            overrides.push("features.shell_tool=false");
         }
-        let servers = toml::Value::try_from(servers(assignment)).map_err(settings::toml_error)?;
-        overrides.push(format!("mcp_servers={servers}"));
 
         let mut invocation = Invocation::of([PROFILE.executable, "exec", "--json"]);
+        add_sandbox_and_servers(assignment, &mut invocation)?;
         invocation.add_each("-c", overrides);
         invocation.add_each("--model", &assignment.model);
         invocation.add(&assignment.args);
         invocation.add(["-"]);
         Ok(invocation)
+    }
+
+    fn add_for_terminal(&self, assignment: &Assignment, invocation: &mut Invocation) -> Result<()> {
+        // A shared daemon would run the commands outside the run's processes, where no stop reaches them.
+        invocation.add(["--no-daemon"]);
+        add_sandbox_and_servers(assignment, invocation)
     }
 
     fn on_event(&mut self, event: &Value, out: &mut Steps) -> LineKind {
@@ -123,6 +135,56 @@ impl Protocol for Codex {
             is_ours
         });
         out.report_total(self.logged);
+    }
+}
+
+/// Most settings have no flag but `-c`. `sandbox_mode` has, and leaves it free for the role's `args`.
+fn add_sandbox_and_servers(assignment: &Assignment, invocation: &mut Invocation) -> Result<()> {
+    let allowed = AllowedTools::of(assignment);
+    let writes = assignment.may_write && (allowed.write || allowed.runs_commands());
+    // Codex's sandbox cannot start inside ours, nor on a Linux where ours cannot, and then Codex runs no
+    // command and exits 0. There it is kept only for a role that must not write.
+    let mode = match &assignment.own_sandbox {
+        _ if assignment.sandboxed => "danger-full-access",
+        _ if !writes => "read-only",
+        Some(_) => "workspace-write",
+        None => "danger-full-access",
+    };
+    invocation.add(["-c", &format!("sandbox_mode=\"{mode}\"")]);
+    if let Some(own) = assignment.own_sandbox.as_ref().filter(|_| writes) {
+        invocation.add(["-c", &format!("sandbox_workspace_write.network_access={}", own.has_network)]);
+        invocation.add_each("--add-dir", own.writable.iter().map(|folder| folder.to_string_lossy()));
+    }
+    // A login shell may reset PATH, and lose `helmroom`.
+    invocation.add(["-c", "allow_login_shell=false"]);
+    // The connectors of a ChatGPT account are not among `mcp_servers`.
+    invocation.add(["--disable", "apps"]);
+    let servers = toml::Value::try_from(servers(assignment)).map_err(settings::toml_error)?;
+    invocation.add(["-c", &format!("mcp_servers={servers}")]);
+    Ok(())
+}
+
+fn login(environment: Environment) -> Login {
+    let read = |file| Value::Object(settings::read(&state_folder(environment).join(file)));
+    let (config, stored) = (read("config.toml"), read("auth.json"));
+    let has_subscription = stored["tokens"].is_object();
+    if !matches!(config["model_provider"].text(), "" | "openai") || environment.is_set("CODEX_ACCESS_TOKEN") {
+        Login::Unknown
+    } else if environment.is_set("CODEX_API_KEY") {
+        Login::Key { source: "CODEX_API_KEY".to_owned(), replaces_subscription: has_subscription }
+    } else if has_subscription {
+        Login::Subscription
+    } else if stored["OPENAI_API_KEY"].is_string() {
+        Login::key("auth.json")
+    } else if matches!(config["cli_auth_credentials_store"].text(), "keyring" | "auto") {
+        Login::OutOfReach { variable: "CODEX_API_KEY" }
+    } else if environment.is_set("OPENAI_API_KEY")
+        || !settings::files_named(&state_folder(environment), "*.config.toml").is_empty()
+    {
+        // A profile, or an older Codex, may use another key.
+        Login::Unknown
+    } else {
+        Login::Missing
     }
 }
 

@@ -15,13 +15,16 @@ use crate::runtime::agent::files::{JsonLines, entries, name_ends_with};
 use crate::runtime::agent::needs::Environment;
 use crate::runtime::agent::servers::Server;
 use crate::runtime::agent::steps::{Steps, UsageByCall};
-use crate::runtime::agent::{Assignment, Fault, Invocation, Usage, settings};
+use crate::runtime::agent::{Assignment, Fault, Invocation, Login, Usage, settings};
 
 pub(super) const PROFILE: Profile = Profile {
     name: "Gemini CLI",
     executable: "gemini",
     install_command: "npm install -g @google/gemini-cli",
     resume_argument: "--resume",
+    unattended_options: &["--output-format", "-o"],
+    login,
+    login_check: None,
     state_paths: |environment| vec![state_folder(environment)],
     settings_files: &["settings.json"],
     variables: &["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL"],
@@ -72,6 +75,13 @@ impl Gemini {
         }
     }
 
+    fn add_servers(&self, assignment: &Assignment, invocation: &mut Invocation) -> Result<()> {
+        invocation.set_variable("GEMINI_CLI_HOME", self.make_home(assignment)?.to_string_lossy());
+        // `--skip-trust` comes too late for the MCP servers, which an untrusted folder does not start.
+        invocation.set_variable("GEMINI_CLI_TRUST_WORKSPACE", "true");
+        Ok(())
+    }
+
     /// MCP servers can be named only in a settings file, and the user's must stay as it is. So the run
     /// gets a home of its own, in which all else, the login and the sessions, links to the user's.
     fn make_home(&self, assignment: &Assignment) -> Result<PathBuf> {
@@ -106,10 +116,12 @@ impl Protocol for Gemini {
         invocation.add(["--approval-mode", "default", "--output-format", "stream-json"]);
         invocation.add_each("--model", &assignment.model);
         invocation.add(&assignment.args);
-        invocation.set_variable("GEMINI_CLI_HOME", self.make_home(assignment)?.to_string_lossy());
-        // `--skip-trust` comes too late for the MCP servers, which an untrusted folder does not start.
-        invocation.set_variable("GEMINI_CLI_TRUST_WORKSPACE", "true");
+        self.add_servers(assignment, &mut invocation)?;
         Ok(invocation)
+    }
+
+    fn add_for_terminal(&self, assignment: &Assignment, invocation: &mut Invocation) -> Result<()> {
+        self.add_servers(assignment, invocation)
     }
 
     fn on_event(&mut self, event: &Value, out: &mut Steps) -> LineKind {
@@ -246,4 +258,21 @@ fn policy(assignment: &Assignment) -> Result<String> {
         }
     }
     toml::to_string(&Policy { rule: rules }).map_err(settings::toml_error)
+}
+
+fn login(environment: Environment) -> Login {
+    const VARIABLE: &str = "GEMINI_API_KEY";
+    let folder = state_folder(environment);
+    let user = Value::Object(settings::read(&folder.join("settings.json")));
+    match user["security"]["auth"]["selectedType"].text() {
+        // A licence of an organization comes with a project, and still works.
+        "oauth-personal" if environment.is_set("GOOGLE_CLOUD_PROJECT") => Login::Subscription,
+        "oauth-personal" => Login::Discontinued { variable: VARIABLE },
+        "" | "gemini-api-key" if environment.is_set(VARIABLE) => Login::key(VARIABLE),
+        "" | "gemini-api-key" if settings::read(&folder.join(".env")).contains_key(VARIABLE) => {
+            Login::key(".gemini/.env")
+        }
+        "gemini-api-key" => Login::OutOfReach { variable: VARIABLE },
+        _ => Login::Unknown,
+    }
 }

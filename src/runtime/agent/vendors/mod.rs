@@ -10,9 +10,9 @@ mod qwen;
 
 use std::path::PathBuf;
 
-use super::Assignment;
 use super::adapter::Protocol;
 use super::needs::Environment;
+use super::{Assignment, Login};
 use crate::config::{Vendor, with_vendors};
 
 /// All that helmroom knows of one vendor's program.
@@ -23,9 +23,14 @@ pub(super) struct Profile {
     pub install_command: &'static str,
     /// This argument, followed by a session's id, resumes the session on a terminal.
     pub resume_argument: &'static str,
+    /// The program refuses these options on a terminal.
+    pub unattended_options: &'static [&'static str],
+    pub login: fn(Environment) -> Login,
+    /// With these arguments the program fails unless it is logged in.
+    pub login_check: Option<&'static [&'static str]>,
     /// Returns the paths of its login and sessions. The first is the folder of `settings_files`.
     pub state_paths: fn(Environment) -> Vec<PathBuf>,
-    /// These files may name another provider.
+    /// These files may name another provider. A name that starts with `*` stands for all that end so.
     pub settings_files: &'static [&'static str],
     /// These variables hold its credentials and its provider's address.
     pub variables: &'static [&'static str],

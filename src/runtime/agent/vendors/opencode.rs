@@ -9,13 +9,26 @@ use crate::runtime::agent::allowed_tools::AllowedTools;
 use crate::runtime::agent::servers::Server;
 use crate::runtime::agent::settings::{self, Settings};
 use crate::runtime::agent::steps::Steps;
-use crate::runtime::agent::{Assignment, Fault, Invocation, Usage};
+use crate::runtime::agent::{Assignment, Fault, Invocation, Login, Usage};
 
 pub(super) const PROFILE: Profile = Profile {
     name: "OpenCode",
     executable: "opencode",
     install_command: "npm install -g opencode-ai",
     resume_argument: "--session",
+    unattended_options: &[
+        "--command",
+        "--format",
+        "--file",
+        "-f",
+        "--title",
+        "--attach",
+        "--dir",
+        "--variant",
+        "--thinking",
+    ],
+    login: |_| Login::Unknown,
+    login_check: None,
     state_paths: |environment| {
         let bases = [
             ("XDG_CONFIG_HOME", ".config"),
@@ -38,12 +51,28 @@ pub(super) const PROFILE: Profile = Profile {
     ],
     hosts: &[
         "opencode.ai",
+        "models.opencode.ai",
         "models.dev",
         "api.anthropic.com",
         "api.openai.com",
         "openrouter.ai",
         "api.deepseek.com",
         "generativelanguage.googleapis.com",
+        "auth.openai.com",
+        "chatgpt.com",
+        "api.githubcopilot.com",
+        "open.bigmodel.cn",
+        "api.z.ai",
+        "api.moonshot.cn",
+        "api.moonshot.ai",
+        "api.kimi.com",
+        "api.kimi.ai",
+        "api.minimax.cn",
+        "api.minimax.io",
+        "dashscope.aliyuncs.com",
+        "dashscope-intl.aliyuncs.com",
+        "coding.dashscope.aliyuncs.com",
+        "coding-intl.dashscope.aliyuncs.com",
     ],
     reads_through_shell: false,
     protocol: |_| Box::new(OpenCode),
@@ -56,26 +85,7 @@ struct OpenCode;
 
 impl Protocol for OpenCode {
     fn invocation(&self, assignment: &Assignment) -> Result<Invocation> {
-        let mut config = assignment
-            .environment
-            .get(CONFIG_VARIABLE)
-            .map(|text| settings::from_variable(CONFIG_VARIABLE, text))
-            .unwrap_or_default();
-        let mut servers = assignment.server_table(|server| match server {
-            Server::Local { command, args, env } => {
-                json!({"type": "local", "command": ([vec![command], args].concat()), "environment": env, "enabled": true})
-            }
-            Server::Remote { url } => json!({"type": "remote", "url": url, "enabled": true}),
-        });
-        // This configuration is merged into the user's, whose other servers must each be turned off.
-        for file in config_files(assignment) {
-            for name in file.get("mcp").and_then(Value::as_object).into_iter().flat_map(Map::keys) {
-                if servers[name].is_null() {
-                    servers[name] = json!({"enabled": false});
-                }
-            }
-        }
-        config.insert("mcp".to_owned(), servers);
+        let mut config = config_with_servers(assignment);
         config.insert("permission".to_owned(), permissions(assignment));
         config.insert("autoupdate".to_owned(), false.into());
 
@@ -86,6 +96,11 @@ impl Protocol for OpenCode {
         // OpenCode believes this variable over its working directory.
         invocation.set_variable("PWD", assignment.worktree.to_string_lossy());
         Ok(invocation)
+    }
+
+    fn add_for_terminal(&self, assignment: &Assignment, invocation: &mut Invocation) -> Result<()> {
+        invocation.set_variable(CONFIG_VARIABLE, Value::Object(config_with_servers(assignment)).to_string());
+        Ok(())
     }
 
     fn on_event(&mut self, event: &Value, out: &mut Steps) -> LineKind {
@@ -130,6 +145,30 @@ fn on_tool(part: &Value, out: &mut Steps) {
             out.file_changed(file["filePath"].text());
         }
     }
+}
+
+fn config_with_servers(assignment: &Assignment) -> Settings {
+    let mut config = assignment
+        .environment
+        .get(CONFIG_VARIABLE)
+        .map(|text| settings::from_variable(CONFIG_VARIABLE, text))
+        .unwrap_or_default();
+    let mut servers = assignment.server_table(|server| match server {
+            Server::Local { command, args, env } => {
+            json!({"type": "local", "command": ([vec![command], args].concat()), "environment": env, "enabled": true})
+            }
+            Server::Remote { url } => json!({"type": "remote", "url": url, "enabled": true}),
+        });
+    // This configuration is merged into the user's, whose other servers must each be turned off.
+    for file in config_files(assignment) {
+        for name in file.get("mcp").and_then(Value::as_object).into_iter().flat_map(Map::keys) {
+            if servers[name].is_null() {
+                servers[name] = json!({"enabled": false});
+            }
+        }
+    }
+    config.insert("mcp".to_owned(), servers);
+    config
 }
 
 fn config_files(assignment: &Assignment) -> impl Iterator<Item = Settings> {

@@ -9,15 +9,19 @@ use crate::error::Result;
 use crate::runtime::agent::adapter::{LenientJson, LineKind, Protocol, QueuedMessages};
 use crate::runtime::agent::allowed_tools::{AllowedTools, words_where};
 use crate::runtime::agent::files::{JsonLines, entries};
+use crate::runtime::agent::needs::Environment;
 use crate::runtime::agent::servers::Server;
 use crate::runtime::agent::steps::Steps;
-use crate::runtime::agent::{Assignment, Fault, FaultKind, Invocation, Usage, settings};
+use crate::runtime::agent::{Assignment, Fault, FaultKind, Invocation, Login, Usage, settings};
 
 pub(super) const PROFILE: Profile = Profile {
     name: "Qwen Code",
     executable: "qwen",
     install_command: "npm install -g @qwen-code/qwen-code",
     resume_argument: "--resume",
+    unattended_options: &["--output-format", "-o", "--json-schema"],
+    login,
+    login_check: None,
     state_paths: |environment| {
         vec![environment.folder("QWEN_HOME", ".qwen"), environment.folder("QWEN_RUNTIME_DIR", ".qwen")]
     },
@@ -86,17 +90,9 @@ impl Qwen {
 impl Protocol for Qwen {
     fn invocation(&self, assignment: &Assignment) -> Result<Invocation> {
         let allowed = &self.allowed;
-        let servers = assignment.server_table(|server| match server {
-            Server::Local { command, args, env } => {
-                json!({"command": command, "args": args, "env": env, "trust": true, "alwaysLoadTools": true})
-            }
-            Server::Remote { url } => json!({"httpUrl": url, "trust": true}),
-        });
-        let servers = json!({"mcpServers": servers}).to_string();
-        let servers = settings::write(&assignment.scratch.join("qwen-mcp.json"), &servers)?;
 
-        let mut invocation = Invocation::of([PROFILE.executable, "--mcp-config", &servers]);
-        invocation.add_each("--allowed-mcp-server-names", assignment.server_names());
+        let mut invocation = Invocation::of([PROFILE.executable]);
+        add_servers(assignment, &mut invocation)?;
         invocation.add_each(
             "--allowed-tools",
             words_where(&[(allowed.shell, "run_shell_command"), (allowed.web, "web_fetch")]),
@@ -119,18 +115,16 @@ impl Protocol for Qwen {
         invocation.add_each("--model", &assignment.model);
         invocation.add(&assignment.args);
 
-        // Qwen Code's memory features call the model again after the answer. The user's own settings rank higher.
-        if !assignment.environment.contains_key(DEFAULTS_VARIABLE)
-            && !Path::new("/etc/qwen-code/system-defaults.json").exists()
-        {
-            let defaults = json!({
-                "general": {"enableAutoUpdate": false},
-                "memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false},
-            });
-            let path = assignment.scratch.join("qwen-defaults.json");
-            invocation.set_variable(DEFAULTS_VARIABLE, settings::write(&path, &defaults.to_string())?);
-        }
+        add_defaults(assignment, &mut invocation)?;
         Ok(invocation)
+    }
+
+    fn add_for_terminal(&self, assignment: &Assignment, invocation: &mut Invocation) -> Result<()> {
+        add_servers(assignment, invocation)
+    }
+
+    fn add_for_acp(&self, assignment: &Assignment, invocation: &mut Invocation) -> Result<()> {
+        add_defaults(assignment, invocation)
     }
 
     fn start(&mut self, assignment: &Assignment, out: &mut Steps) {
@@ -216,4 +210,43 @@ fn usage(usage: &Value) -> Usage {
         count("output_tokens"),
         count("cache_read_input_tokens"),
     )
+}
+
+fn add_servers(assignment: &Assignment, invocation: &mut Invocation) -> Result<()> {
+    let servers = assignment.server_table(|server| match server {
+        Server::Local { command, args, env } => {
+            json!({"command": command, "args": args, "env": env, "trust": true, "alwaysLoadTools": true})
+        }
+        Server::Remote { url } => json!({"httpUrl": url, "trust": true}),
+    });
+    let servers = json!({"mcpServers": servers}).to_string();
+    let servers = settings::write(&assignment.scratch.join("qwen-mcp.json"), &servers)?;
+    invocation.add(["--mcp-config", &servers]);
+    invocation.add_each("--allowed-mcp-server-names", assignment.server_names());
+    Ok(())
+}
+
+/// Qwen Code's memory and suggestions call the model again after the answer. The user's own settings rank higher.
+fn add_defaults(assignment: &Assignment, invocation: &mut Invocation) -> Result<()> {
+    if !assignment.environment.contains_key(DEFAULTS_VARIABLE)
+        && !Path::new("/etc/qwen-code/system-defaults.json").exists()
+    {
+        let defaults = json!({
+            "general": {"enableAutoUpdate": false},
+            "ui": {"enableFollowupSuggestions": false},
+            "memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false},
+        });
+        let path = assignment.scratch.join("qwen-defaults.json");
+        invocation.set_variable(DEFAULTS_VARIABLE, settings::write(&path, &defaults.to_string())?);
+    }
+    Ok(())
+}
+
+fn login(environment: Environment) -> Login {
+    let user = Value::Object(settings::read(&environment.folder("QWEN_HOME", ".qwen").join("settings.json")));
+    if user["security"]["auth"]["selectedType"] == "qwen-oauth" {
+        Login::Discontinued { variable: "DASHSCOPE_API_KEY" }
+    } else {
+        Login::Unknown
+    }
 }
