@@ -202,8 +202,20 @@ fn update_files(checkout: &Repository, files: NewFiles, lock: &IndexLock) -> Res
     files.put_in_place()?;
     let tidied = lock.update(|index| {
         let git = || checkout.git().index(index);
+        let is_sparse =
+            git().args(["config", "--type=bool", "core.sparseCheckout"]).answer().as_deref() == Some("true");
+        if is_sparse {
+            // Before 2.36, git does not notice that a file which it skips is there, and would leave it.
+            let listing = git().args(["ls-files", "-t", "-z"]).text()?;
+            let skipped = listing.split_terminator('\0').filter_map(|entry| entry.strip_prefix("S "));
+            let present: String = skipped
+                .filter(|file| checkout.root.join(file).is_file())
+                .map(|file| format!("{file}\0"))
+                .collect();
+            git().args(["update-index", "--no-skip-worktree", "-z", "--stdin"]).input(present).bytes()?;
+        }
         git().args(["update-index", "-q", "--refresh"]).output()?;
-        if git().args(["config", "--type=bool", "core.sparseCheckout"]).answer().as_deref() == Some("true") {
+        if is_sparse {
             git().args(["sparse-checkout", "reapply"]).bytes()?;
         }
         Ok(())
