@@ -83,7 +83,7 @@ pub struct LandingEntry<'a> {
 impl<'a> LandingEntry<'a> {
     pub fn of(landing: &'a Landing, language: Language) -> Self {
         let (outcome, commit, details) = match &landing.outcome {
-            Landed::Merged(commit) => ("merged", Some(commit), None),
+            Landed::Merged(commit) | Landed::HadNoChange(commit) => ("merged", Some(commit), None),
             Landed::SentBack(why) => ("sent_back", None, Some(why.get(language).to_owned())),
             Landed::Waits(why) | Landed::CheckKilled(why) => {
                 ("waits", None, Some(why.get(language).to_owned()))

@@ -51,7 +51,7 @@ impl Merge {
         let any = |is_so: fn(&Landed) -> bool| landings.iter().any(|landing| is_so(&landing.outcome));
         Ok(if !self.ids.is_empty() && any(|outcome| matches!(outcome, Landed::Refused(_))) {
             Status::As(3)
-        } else if any(|outcome| !matches!(outcome, Landed::Merged(_))) {
+        } else if any(|outcome| !matches!(outcome, Landed::Merged(_) | Landed::HadNoChange(_))) {
             Status::FoundSomething
         } else {
             Status::Done
@@ -68,8 +68,8 @@ fn tell(call: &Call, landing: &Landing) {
             let details = why.get(call.language).lines().skip(1).map(|line| format!("\n  {line}"));
             call.remark(&(line.to_owned() + &details.collect::<String>()));
         }
-        Landed::Merged(_) if call.wants_json() => {}
-        Landed::Merged(_) => {
+        Landed::Merged(_) | Landed::HadNoChange(_) if call.wants_json() => {}
+        Landed::Merged(_) | Landed::HadNoChange(_) => {
             _ = call.print(&format!("{}\n", crate::printable::line(line))).or_log("print a merge")
         }
     }

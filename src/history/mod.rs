@@ -25,7 +25,10 @@ pub use review::{
     Review, ReviewFile, commit_diff, exact_patch, review_of, uncommitted_in_checkout, uncommitted_work,
 };
 pub use summary::{Audit, HistorySummary, audit_board, audit_task, drifts_of, pull_behind_alerts, summarize};
-pub use target::{is_same_code, kept_team_branch, new_team_branch, target_branch, target_of};
+pub use target::{
+    check_on_last_team_branch, check_on_team_branch, is_same_code, kept_team_branch, new_team_branch,
+    target_branch, target_of,
+};
 pub use timeline::{Depth, TimelineEntry, TimelineFilter, timeline};
 pub use trespass::{Trespass, staged_trespasses};
 pub use work::{Origin, Work, work_of, works_of};

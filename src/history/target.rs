@@ -59,15 +59,48 @@ pub fn kept_team_branch(project: &Project, snapshot: &Snapshot) -> Option<String
         .any(is_under_way);
     let target = &snapshot.config.target;
     let was_moved = target.is_some() && *target == current && *target != kept.configured_target;
-    // A branch on which helmroom was tried out is finished with once it is merged.
-    let is_main = |name: &str| USUAL_MAIN_BRANCHES.contains(&name);
-    let is_merged = || {
-        current.as_deref().is_some_and(is_main)
-            && !is_main(&kept.name)
-            && repository.contains(&"HEAD".into(), &tip)
+    // A side branch is finished with once a main one has merged it, or has work of its own on its board.
+    let has_own_work = snapshot.board.tasks.iter().any(|task| is_under_way(task.state));
+    let is_back = || {
+        is_main_after(&kept.name, current.as_deref())
+            && (has_own_work || repository.contains(&"HEAD".into(), &tip))
     };
-    (project.journal().supervision().is_some() || (has_work && !was_moved && !is_merged()))
-        .then_some(kept.name)
+    (project.journal().supervision().is_some() || (has_work && !was_moved && !is_back())).then_some(kept.name)
+}
+
+fn is_main_after(left: &str, current: Option<&str>) -> bool {
+    current.is_some_and(|name| USUAL_MAIN_BRANCHES.contains(&name)) && !USUAL_MAIN_BRANCHES.contains(&left)
+}
+
+/// Refuses while the checkout has left the team's branch, since a decision would go to another copy of the board.
+pub fn check_on_team_branch(project: &Project, snapshot: &Snapshot) -> Result<()> {
+    check_has_not_left(project, snapshot, kept_team_branch(project, snapshot))
+}
+
+/// Works as [`check_on_team_branch`] does, and also once all the team's work is done.
+pub fn check_on_last_team_branch(project: &Project, snapshot: &Snapshot) -> Result<()> {
+    let current = project.repository.current_branch();
+    let is_left = |name: &String| {
+        current.as_ref() != Some(name)
+            && !is_main_after(name, current.as_deref())
+            && project.repository.resolve(&format!("refs/heads/{name}")).is_some()
+    };
+    check_has_not_left(
+        project,
+        snapshot,
+        project.store.team_branch().map(|branch| branch.name).filter(is_left),
+    )
+}
+
+/// With `target:`, on a task's branch and within a rebase, the PM is elsewhere on purpose.
+fn check_has_not_left(project: &Project, snapshot: &Snapshot, left: Option<String>) -> Result<()> {
+    let repository = &project.repository;
+    let is_on_purpose = || {
+        snapshot.config.target.is_some()
+            || repository.current_branch().is_some_and(|name| is_task_branch(snapshot, &name))
+            || repository.operation_in_progress().is_some()
+    };
+    left.filter(|_| !is_on_purpose()).map_or(Ok(()), |name| Err(project.away_from(&name)))
 }
 
 /// Returns the checkout's branch if it is to become the team's.

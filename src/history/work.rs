@@ -138,7 +138,7 @@ pub fn works_of(project: &Project, snapshot: &Snapshot, tasks: &[&Task]) -> Resu
         work.steps = steps.remove(&task.id).unwrap_or_default();
         leave_out_helmrooms_files(&changes, tip, &mut work.steps);
         leave_out_old_copies(&changes, &task.id, tip, &mut work.steps)?;
-        if matches!(task.state, State::Approved | State::Done) && work.commits().next().is_none() {
+        if matches!(task.state, State::Approved | State::Done) {
             fall_back_on_approved(&changes, task, tip, work)?;
         }
     }
@@ -176,7 +176,20 @@ fn read_branches(
 /// Where a task's branch is gone, its work is the approved commits that the target still lacks.
 fn fall_back_on_approved(changes: &Changes, task: &Task, target: &ObjectId, work: &mut Work) -> Result<()> {
     let approved = approved_commits(changes.snapshot, task).unwrap_or_default();
-    if let Some(change) = changes.of_commits(&approved)?
+    if work.commits().any(|step| approved.contains(&step.commit.id)) {
+        return Ok(());
+    }
+    let kept = changes.repository.commits(&approved)?;
+    // A later commit that names the task may be the work in a new form. Decisions and earlier commits are not.
+    let is_unrelated = |step: &WorkCommit| {
+        let is_earlier = kept.last().is_some_and(|last| step.commit.time <= last.time)
+            && kept.iter().all(|commit| commit.message != step.commit.message);
+        step.commit.trailer(Trailer::Action).is_some()
+            || is_earlier && changes.repository.contains(target, &step.commit.id)
+    };
+    if !approved.is_empty()
+        && work.commits().all(is_unrelated)
+        && let Some(change) = changes.of_commits(&approved)?
         && let Some(Span { base, tip }) = change.span.clone()
         && changes.state_on(&task.id, &change, target)? == MergeState::Missing
     {

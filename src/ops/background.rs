@@ -98,7 +98,7 @@ fn merge_one(project: &Project, caller: Option<&RoleName>, task: &TaskId) -> Res
         return Ok(Phrase::default());
     };
     match &landing.outcome {
-        Landed::Merged(_) => Ok(landing.describe()),
+        Landed::Merged(_) | Landed::HadNoChange(_) => Ok(landing.describe()),
         Landed::Refused(error) => Err(error.clone()),
         Landed::SentBack(_) | Landed::Waits(_) | Landed::CheckKilled(_) => {
             Err(Error::failed(landing.describe()))

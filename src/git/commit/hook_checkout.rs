@@ -21,8 +21,10 @@ use crate::git::Repository;
 use crate::git::program::{Git, command_in};
 use crate::logging::LogFailure;
 
-/// An untracked file of more bytes than this is linked, and not copied.
+/// An untracked file of more bytes than this is not copied.
 const LARGEST_COPY: u64 = 1 << 20;
+/// With more files than this neither tracked nor ignored, their folders are taken for installed ones.
+const MOST_COPIES: usize = 2000;
 
 pub struct HookCheckout<'a> {
     repository: &'a Repository,
@@ -92,16 +94,28 @@ impl<'a> HookCheckout<'a> {
             }
             None => BTreeSet::new(),
         };
-        for name in &printed_paths(in_real().args(["ls-files", "--others", "--directory", "-z"]))? {
+        let others = |more: &[&str]| printed_paths(in_real().args(["ls-files", "--others", "-z"]).args(more));
+        // What is not ignored may be the PM's work, so a hook gets a copy of it and never a link.
+        let own = Some(others(&["--exclude-standard"])?).filter(|own| own.len() <= MOST_COPIES);
+        let installed = match own {
+            Some(_) => others(&["--directory", "--ignored", "--exclude-standard"])?,
+            None => others(&["--directory"])?,
+        };
+        for name in own.iter().flatten().chain(&installed) {
             let (real, here) = (self.repository.root.join(name), self.root.join(name));
             // A link among the folders above would lead out of the copy.
-            let is_inside = here.parent().is_some_and(|up| up.canonicalize().is_ok_and(|found| found == up));
+            let existing = here.ancestors().skip(1).find(|up| up.symlink_metadata().is_ok());
+            let is_inside = existing.is_some_and(|up| up.canonicalize().is_ok_and(|found| found == up));
             let is_free = is_inside && here.symlink_metadata().is_err();
             if !is_free || deleted.iter().any(|file| file.starts_with(name)) {
                 continue;
             }
             let is_small = real.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_COPY);
-            let added = if is_small { fs::copy(&real, &here).map(drop) } else { symlink(&real, &here) };
+            if !is_small && !installed.contains(name) && !real.is_symlink() {
+                continue;
+            }
+            let add = |()| if is_small { fs::copy(&real, &here).map(drop) } else { symlink(&real, &here) };
+            let added = here.parent().map_or(Ok(()), fs::create_dir_all).and_then(add);
             added.or_log("give the hooks an untracked file");
         }
         Ok(())

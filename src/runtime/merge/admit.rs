@@ -8,7 +8,7 @@ use crate::history::{self, Origin, Work};
 use crate::history::{Changes, MergeState, Span};
 use crate::phrase::{Phrase, listed, phrase};
 use crate::project::{Project, Snapshot};
-use crate::rules::moves;
+use crate::rules::{Duty, moves};
 
 fn check_decision(snapshot: &Snapshot, task: &Task) -> Result<()> {
     moves::check_state(task, &[State::Approved])?;
@@ -102,11 +102,14 @@ pub fn unapproved_base(
             .get(&other.id)
             .filter(|its| matches!(its.origin, Origin::Branch { .. }) && its.origin != work.origin);
         let rejected = snapshot.ledger_state.last_rejection(&other.id).and_then(|round| round.commits.last());
+        // A rollback withdraws an approval, and this branch may still stand on those commits.
+        let known = snapshot.ledger_state.tasks.get(&other.id);
+        let withdrawn = known.and_then(|known| known.approved_commits.as_ref()?.last());
         branch.is_some_and(|its| {
             its.ids()
                 .pop()
                 .into_iter()
-                .chain(rejected.map(ObjectId::from))
+                .chain(rejected.into_iter().chain(withdrawn).map(ObjectId::from))
                 .any(|last| brought.contains(&last))
         })
     };
@@ -145,13 +148,10 @@ pub fn route(
         }
     };
     match (state, &work.origin, outside.first()) {
-        (MergeState::OnTarget, ..) => Ok(Route::AlreadyThere),
-        (_, Origin::Branch { base, tip, .. }, _)
-            if repository.merge_base(target, tip).as_ref() == Some(base) =>
-        {
-            Ok(Route::Merge(tip.clone()))
+        (MergeState::OnTarget, ..) => {
+            check_nothing_is_missing(project, snapshot, task, work).map(|()| Route::AlreadyThere)
         }
-        (MergeState::TakenOff, _, None) => refusal(
+        (MergeState::TakenOff, ..) => refusal(
             phrase!(
                 "{id} was on {name}, and a later commit took it off again",
                 "{id} 曾在 {name} 上，之后的提交又把它去掉了"
@@ -161,6 +161,11 @@ pub fn route(
                 "撤回那个提交即可恢复；若不再需要，请用 `set {id} done --force`。"
             ),
         ),
+        (_, Origin::Branch { base, tip, .. }, _)
+            if repository.merge_base(target, tip).as_ref() == Some(base) =>
+        {
+            Ok(Route::Merge(tip.clone()))
+        }
         (_, Origin::Branch { .. }, _) | (.., None) => match span()? {
             Some(span) => Ok(Route::Copy(span)),
             None => refusal(
@@ -185,6 +190,43 @@ pub fn route(
             ),
         ),
     }
+}
+
+/// A task may need no code. One whose branch is gone, or whose work was never committed, only looks like that.
+fn check_nothing_is_missing(project: &Project, snapshot: &Snapshot, task: &Task, work: &Work) -> Result<()> {
+    let approved = history::approved_commits(snapshot, task).unwrap_or_default();
+    if work.commits().next().is_some() || !approved.is_empty() {
+        return Ok(());
+    }
+    let id = &task.id;
+    let was_run = || {
+        project
+            .journal()
+            .runs()
+            .iter()
+            .any(|run| run.duty == Duty::Implementer && run.task.as_ref() == Some(id))
+    };
+    let uncommitted =
+        work.worktree.as_ref().map(|folder| project.repository.uncommitted_changes(folder)).transpose()?;
+    let cause =
+        if uncommitted.iter().flatten().flat_map(FileChange::paths).any(|path| !snapshot.is_board_file(path))
+        {
+            phrase!(
+                "{id} has no commit: its work is still uncommitted in its worktree",
+                "{id} 没有任何提交：它的改动还未提交，留在工作树中"
+            )
+        } else if work.origin == (Origin::Mentions { idle_branch: None }) && was_run() {
+            phrase!(
+                "{id} has no commit: the branch that its agent worked on is gone",
+                "{id} 没有任何提交：它的 agent 所用的分支不见了"
+            )
+        } else {
+            return Ok(());
+        };
+    Err(Error::refused(cause).at(&task.place).hint(phrase!(
+        "Reject it to have the work handed in again, or close it with `set {id} done --force`.",
+        "可打回让它重新提交，或用 `set {id} done --force` 直接结束。"
+    )))
 }
 
 /// Tells whether merging the newest of the commits brings all of them, and no other code.

@@ -48,6 +48,8 @@ pub struct Landing {
 #[derive(Clone, Debug)]
 pub enum Landed {
     Merged(ObjectId),
+    /// The task is done without any code. This is the target's tip.
+    HadNoChange(ObjectId),
     SentBack(Phrase),
     /// The task stays approved, and can be tried again as it is.
     Waits(Phrase),
@@ -62,6 +64,9 @@ impl Landing {
         let task = &self.task;
         let whole = match &self.outcome {
             Landed::Merged(commit) => phrase!("Merged {task} · {}", "已合并 {task} · {}", commit.short()),
+            Landed::HadNoChange(_) => {
+                phrase!("{task} is done; it had no change to merge", "{task} 已完成；它没有需要合并的改动")
+            }
             Landed::SentBack(Phrase { english, chinese }) => {
                 phrase!("Sent {task} back: {english}", "已退回 {task}：{chinese}")
             }
@@ -152,7 +157,10 @@ fn settle(project: &Project) -> Result<Vec<Landing>> {
     }
     let approved: Vec<&Task> =
         snapshot.board.tasks.iter().filter(|task| task.state == State::Approved).collect();
-    let works = if approved.is_empty() {
+    // Away from the team's board there is nothing to record, and merging says why.
+    let works = if approved.is_empty()
+        || merged.is_none() && history::check_on_team_branch(project, &snapshot).is_err()
+    {
         Default::default()
     } else {
         history::works_of(project, &snapshot, &approved)?

@@ -37,6 +37,7 @@ pub fn roll_back(project: &Project, id: &TaskId, reason: Option<&str>) -> Result
     settle(project)?;
     for _ in 0..TRIES {
         let snapshot = write::read_consistent(project)?.with_accepted_config()?;
+        history::check_on_last_team_branch(project, &snapshot)?;
         let task = snapshot.task(id)?;
         moves::check_state(task, &[State::Done])?;
         let (target, base) = history::target_branch(project, &snapshot)?;
@@ -98,8 +99,8 @@ pub fn roll_back(project: &Project, id: &TaskId, reason: Option<&str>) -> Result
 
 /// Returns what has to be taken back, newest first.
 ///
-/// Commits of the target's own history are taken back one by one, with whatever a merge by hand
-/// resolved. A change that came by a squash or a rebase is taken back by its content.
+/// The task's merges and its commits in the target's own history are taken back one by one, with whatever a
+/// merge by hand resolved. A change that came by a squash or a rebase is taken back by its content.
 fn parts_on_target(
     project: &Project,
     snapshot: &Snapshot,
@@ -108,16 +109,16 @@ fn parts_on_target(
 ) -> Result<Vec<Span>> {
     let (repository, changes) = (&project.repository, Changes::new(project, snapshot)?);
     let span_of = |commit: Commit| Some(Span { base: commit.parents.first()?.clone(), tip: commit.id });
-    let approved = history::approved_commits(snapshot, task).filter(|commits| !commits.is_empty());
-    let change = match approved.map(|commits| changes.of_commits(&commits)).transpose()?.flatten() {
+    let approved = own_approved_commits(snapshot, task).map(|commits| changes.of_commits(&commits));
+    let change = match approved.transpose()?.flatten() {
         Some(approved) => approved,
         None => history::work_of(project, snapshot, task)?.change(&changes)?,
     };
-    if repository.lacking_from(target, &change.commits)?.is_empty() {
-        let found = landed(project, snapshot, task, target)?;
-        if !found.is_empty() {
-            return Ok(found.into_iter().filter_map(span_of).collect());
-        }
+    let found = landed(project, snapshot, task, &change.commits, target)?;
+    let is_merged_by_us = found.iter().any(|commit| is(commit, Action::Merge));
+    if !found.is_empty() && (is_merged_by_us || repository.lacking_from(target, &change.commits)?.is_empty())
+    {
+        return Ok(found.into_iter().filter_map(span_of).collect());
     }
     Ok(match (changes.state_on(&task.id, &change, target)?, change.span) {
         (MergeState::TakenOff | MergeState::Missing, _) => Vec::new(),
@@ -128,9 +129,24 @@ fn parts_on_target(
     })
 }
 
-/// Returns what put the task's work on the target since its last rollback, newest first: its merges, and the
-/// commits that came with none of them.
-fn landed(project: &Project, snapshot: &Snapshot, task: &Task, target: &ObjectId) -> Result<Vec<Commit>> {
+/// Returns the approved commits, without those of a done task that this one's branch was made from.
+fn own_approved_commits(snapshot: &Snapshot, task: &Task) -> Option<Vec<ObjectId>> {
+    let approved = history::approved_commits(snapshot, task).filter(|commits| !commits.is_empty())?;
+    let done = snapshot.board.tasks.iter().filter(|other| other.state == State::Done);
+    let below = done.filter_map(|other| history::approved_commits(snapshot, other));
+    let below = below.filter(|its| its.len() < approved.len() && approved.starts_with(its));
+    Some(approved[below.map(|its| its.len()).max().unwrap_or_default()..].to_vec())
+}
+
+/// Returns what put the task's work on the target since its last rollback, newest first: its merges, and
+/// those of its `own` commits that came with none of them. A commit that only mentions the task is left alone.
+fn landed(
+    project: &Project,
+    snapshot: &Snapshot,
+    task: &Task,
+    own: &[ObjectId],
+    target: &ObjectId,
+) -> Result<Vec<Commit>> {
     let repository = &project.repository;
     let mentions = Mentions::of(&snapshot.board.tasks);
     let first_named = |commit: &Commit| match commit.trailer(Trailer::Task) {
@@ -140,7 +156,6 @@ fn landed(project: &Project, snapshot: &Snapshot, task: &Task, target: &ObjectId
             .first()
             .map(|task| task.id.clone()),
     };
-    let own = history::work_of(project, snapshot, task)?.ids();
     let mut line = repository.log(&first_parents(LogQuery::up_to(target)))?;
     let is_its_rollback =
         |commit: &Commit| is(commit, Action::Rollback) && first_named(commit).as_ref() == Some(&task.id);
@@ -156,15 +171,10 @@ fn landed(project: &Project, snapshot: &Snapshot, task: &Task, target: &ObjectId
     let since =
         last_rollback.map_or_else(|| LogQuery::up_to(target), |last| LogQuery::between(&last.id, target));
     let mut commits = repository.log(&since)?;
-    // A decision names its task too, and what the PM amended into one is not the task's work.
-    let approved = history::approved_commits(snapshot, task).unwrap_or_default();
-    let is_decision =
-        |commit: &Commit| commit.trailer(Trailer::Action).is_some() && !approved.contains(&commit.id);
     // "T201: the API that T102 needs" is T201's commit.
     let is_loose = |commit: &Commit| {
         own.contains(&commit.id)
             && !commit.is_merge()
-            && !is_decision(commit)
             && !merged.contains(&commit.id)
             && first_named(commit).is_none_or(|id| id == task.id)
     };

@@ -57,8 +57,13 @@ impl Trial<'_> {
             Route::Copy(span) => (span.tip.clone(), Some(span)),
             Route::AlreadyThere => {
                 let last = last_on_target(project, &work, &base)?;
-                return record(project, self.id, |planner| planner.complete(&last))
-                    .map(|_| Some(Landed::Merged(last)));
+                return record(project, self.id, |planner| planner.complete(&last)).map(|_| {
+                    Some(if work.commits().next().is_some() {
+                        Landed::Merged(last)
+                    } else {
+                        Landed::HadNoChange(last)
+                    })
+                });
             }
         };
         let scratch = Worktree::scratch(project, &snapshot, SCRATCH, &base)?;
@@ -104,7 +109,11 @@ impl Trial<'_> {
             return Err(stopped());
         }
         crate::rules::moves::check_team_running(snapshot)?;
-        self.project.check_team_board_is_here().map_err(|away| Error::failed(away.cause.clone()))?;
+        let here = self
+            .project
+            .check_team_board_is_here()
+            .and_then(|()| history::check_on_team_branch(self.project, snapshot));
+        here.map_err(|away| Error::failed(away.cause.clone()))?;
         let task = snapshot.task(self.id)?;
         let work = history::work_of(self.project, snapshot, task)?;
         admit::check_approval(self.project, snapshot, task, &work).map(|()| (task, work))

@@ -56,7 +56,10 @@ impl Landings {
             }
         }
         // What waited for another task may go now.
-        if landings.iter().any(|landing| matches!(landing.outcome, Landed::Merged(_))) {
+        if landings
+            .iter()
+            .any(|landing| matches!(landing.outcome, Landed::Merged(_) | Landed::HadNoChange(_)))
+        {
             for next in self.approved.values_mut().filter(|next| next.obstacle.is_some()) {
                 next.at = next.at.map(|_| now);
             }

@@ -136,6 +136,9 @@ fn perform_after(
             return Ok(plan.receipt(None));
         }
         project.check_team_board_is_here()?;
+        if matches!(plan.action, Action::Approve | Action::Reject) {
+            history::check_on_team_branch(project, &snapshot)?;
+        }
         if plan.task.is_some() && (snapshot.team.agents().next().is_some() || plan.unmerged_tip.is_some()) {
             remember_team_branch(project, &snapshot).map_err(unwritten)?;
         }

@@ -3,6 +3,7 @@
 mod checkout;
 mod clashes;
 mod content;
+mod neighbours;
 mod rewritten;
 mod rollback;
 

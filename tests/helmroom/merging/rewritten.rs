@@ -116,13 +116,15 @@ fn rolled_back_work_is_not_taken_for_merged_after_a_rebase() {
 }
 
 #[test]
-fn a_merge_goes_to_the_teams_branch_when_the_checkout_has_left_it() {
+fn a_merge_waits_for_the_teams_branch_when_the_checkout_has_left_it() {
     let (team, _tree) = approved();
     team.git(&["switch", "--quiet", "-c", "experiment"]);
     team.commit_file("private.txt", "mine\n", "An experiment");
+    team.run_as("pm", &["merge", "T1"]).exits(1);
+    assert!(!team.path("apps/api/T1.py").exists());
+    team.git(&["switch", "--quiet", "main"]);
     team.pm(&["merge", "T1"]);
     assert!(is_on_main(&team, "apps/api/T1.py") && !is_on_main(&team, "private.txt"));
-    assert!(!team.path("apps/api/T1.py").exists());
 }
 
 #[test]

@@ -116,7 +116,9 @@ impl Work {
         // A branch still offers its rolled-back work, even where git finds a merge base from before the rollback.
         let rolled_back = world.oracle.taken_off(&task.landed).without(&world.oracle.reverted);
         let offered = rolled_back.without(&rolled_back.missing_from(&tip));
-        let shown = shown.with(&offered);
+        let mut shown = shown.with(&offered);
+        // Against a rewritten target, a line that an old commit added and the agent deleted shows as no change.
+        shown.removed.extend(task.deleted.difference(&tip.tokens()).cloned());
         own = own.with(&offered);
         own.added.retain(|token| token.starts_with(&format!("{}-", task.id)));
         own.removed.retain(|token| task.deleted.contains(token));

@@ -167,7 +167,14 @@ fn is_kept(task: &Task, board: &Board) -> bool {
 
 fn check_decisions(world: &mut World, now: &View, is_by_person: bool, is_restored: bool) {
     let oracle = &mut world.oracle;
-    for (index, task) in oracle.tasks.iter().enumerate() {
+    for (index, task) in oracle.tasks.iter_mut().enumerate() {
+        // A rejection has done its job once the task is claimed again, and patrol no longer guards its text.
+        let is_taken_up = matches!(task.decision, Decision::Rejected(_))
+            && !oracle.lost.contains(&index)
+            && world.seen.board.state(&task.id) != "rejected";
+        if is_by_person && is_taken_up && !is_kept(task, &now.board) {
+            task.decision = Decision::None;
+        }
         if is_kept(task, &now.board) {
             oracle.lost.remove(&index);
             continue;
