@@ -23,6 +23,17 @@ pub fn line(text: &str) -> Cow<'_, str> {
     Cow::Owned(safe)
 }
 
+/// Returns the first line of a text that may be long, cut short enough for a board.
+pub fn headline(text: &str) -> String {
+    const LONGEST: usize = 100;
+    let first = line(text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default());
+    let first = first.trim_end_matches([':', '：']);
+    match first.char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("{}…", &first[..end]),
+        None => first.to_owned(),
+    }
+}
+
 /// Does the same as [`line`], but keeps the line breaks.
 pub fn lines(text: &str) -> String {
     text.split('\n').map(line).collect::<Vec<_>>().join("\n")

@@ -137,13 +137,14 @@ pub struct Show<'a> {
     history: &'a [Entry],
     commits: Vec<ObjectId>,
     warnings: Vec<&'a str>,
+    failure: Option<&'a str>,
     markdown: &'a str,
     evidence: EvidenceEntry<'a>,
 }
 
 impl<'a> Show<'a> {
     pub fn of(snapshot: &'a Snapshot, detail: &'a TaskDetail, language: Language) -> Self {
-        let TaskDetail { task, work, warnings, evidence } = detail;
+        let TaskDetail { task, work, warnings, evidence, failure } = detail;
         Self {
             task: TaskEntry::of(snapshot, task),
             remark: &task.remark,
@@ -155,6 +156,7 @@ impl<'a> Show<'a> {
             history: &task.history,
             commits: work.ids(),
             warnings: warnings.iter().map(|warning| warning.get(language)).collect(),
+            failure: failure.as_ref().map(|failure| failure.get(language)),
             markdown: snapshot.board.markdown(task),
             evidence: EvidenceEntry::of(evidence, language),
         }

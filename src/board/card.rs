@@ -47,6 +47,8 @@ pub struct Card {
     /// The bytes of the title, with the box, ID and marks around it.
     pub head: Span,
     pub fields: Vec<Field>,
+    /// The boxes under no label, if they serve as the criteria.
+    pub steps: Vec<Span>,
     /// An index into the page's columns.
     pub column: Option<usize>,
     pub origin: Origin,
@@ -138,6 +140,7 @@ impl<'t> PageSource<'_, 't> {
             own_end,
             head: self.outline.span(head_text),
             fields: Vec::new(),
+            steps: Vec::new(),
             column: placement.lane.as_ref().and_then(|lane| lane.column),
             origin: Origin::Nothing,
             word: String::new(),
@@ -148,7 +151,9 @@ impl<'t> PageSource<'_, 't> {
             card.take_field(field, text);
         }
         if card.task.criteria.is_empty() {
-            card.task.criteria = body.steps.into_iter().map(|step| value::criterion(&text[step])).collect();
+            card.task.criteria =
+                body.steps.iter().map(|step| value::criterion(&text[step.clone()])).collect();
+            card.steps = body.steps;
         }
         fields.shrink_to_fit();
         card.fields = fields;

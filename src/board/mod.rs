@@ -26,7 +26,7 @@ mod task;
 mod tree;
 mod vocabulary;
 
-pub use change::{Change, EditError, NewTask, TaskChange};
+pub use change::{Change, EditError, NewTask, OrderLimit, Position, Side, TaskChange, TaskEdit, TaskPart};
 pub use explain::{Explanation, PassReason, PassedOver, Shape};
 pub use id::stable_hash;
 pub use layout::{Location, discover};

@@ -1,7 +1,7 @@
 //! What the PM decides about a task, and a lead for the roles under it.
 
 use super::call::{Call, role_name};
-use crate::board::{NewTask, RoleName, TaskId};
+use crate::board::{NewTask, Position, RoleName, Side, TaskEdit, TaskId};
 use crate::error::Result;
 use crate::ops;
 
@@ -61,6 +61,64 @@ impl Add {
             };
             ops::add(project, caller, &new)
         })
+    }
+}
+
+/// Change a task's title, owner, priority, criteria, dependencies, files or place on the board
+///
+/// A list that is given replaces the old one. An empty value, such as --files '', clears a field.
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("changes").required(true).multiple(true))]
+pub struct Edit {
+    id: TaskId,
+    /// The new title
+    #[arg(long, group = "changes", value_name = "TEXT", allow_hyphen_values = true)]
+    title: Option<String>,
+    /// The role that is to do it
+    #[arg(long, group = "changes", value_name = "ROLE", value_parser = or_cleared(role_name))]
+    owner: Option<Clearable<RoleName>>,
+    /// 0 to 3, P0 to P3, or critical, high, medium or low
+    #[arg(long, group = "changes", value_parser = or_cleared(priority))]
+    priority: Option<Clearable<u8>>,
+    /// An acceptance criterion. Repeat for more
+    #[arg(long, group = "changes", value_name = "TEXT", allow_hyphen_values = true)]
+    criteria: Option<Vec<String>>,
+    /// Tasks that must be done first
+    #[arg(long, group = "changes", value_name = "ID", value_delimiter = ',')]
+    depends_on: Option<Vec<TaskId>>,
+    /// A path or glob that the task may touch, protected ones included. Repeat for more
+    #[arg(long, group = "changes", value_name = "PATH")]
+    files: Option<Vec<String>>,
+    /// Put it just before this task
+    #[arg(long, group = "changes", value_name = "ID", conflicts_with = "after")]
+    before: Option<TaskId>,
+    /// Put it just after this task
+    #[arg(long, group = "changes", value_name = "ID")]
+    after: Option<TaskId>,
+}
+
+/// A value, or `None` for an empty one. clap gives `Option<Option<T>>` another meaning.
+#[derive(Clone)]
+struct Clearable<T>(Option<T>);
+
+fn or_cleared<T, E>(parse: fn(&str) -> Result<T, E>) -> impl Fn(&str) -> Result<Clearable<T>, E> + Clone {
+    move |typed| (!typed.trim().is_empty()).then(|| parse(typed)).transpose().map(Clearable)
+}
+
+impl Edit {
+    pub fn run(self, call: &Call) -> Result<()> {
+        let Self { id, title, owner, priority, criteria, depends_on, files, before, after } = self;
+        let before = before.map(|of| Position { side: Side::Before, of });
+        let edit = TaskEdit {
+            title,
+            owner: owner.map(|owner| owner.0),
+            priority: priority.map(|rank| rank.0),
+            criteria,
+            depends_on,
+            files,
+            position: before.or(after.map(|of| Position { side: Side::After, of })),
+        };
+        call.change(|project, caller| ops::edit(project, caller, &id, &edit))
     }
 }
 

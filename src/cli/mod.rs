@@ -91,6 +91,7 @@ enum Command {
     Mcp,
 
     Add(decide::Add),
+    Edit(decide::Edit),
     Assign(decide::Assign),
     Approve(decide::Approve),
     Reject(decide::Reject),
@@ -227,6 +228,7 @@ impl Command {
             Self::Release(command) => command.run(call),
             Self::Mcp => crate::mcp::serve(call.project()?, call.caller()?, call.language),
             Self::Add(command) => command.run(call),
+            Self::Edit(command) => command.run(call),
             Self::Assign(command) => command.run(call),
             Self::Approve(command) => command.run(call),
             Self::Reject(command) => command.run(call),

@@ -37,7 +37,8 @@ fn write_task(page: &mut Page, snapshot: &Snapshot, detail: &TaskDetail) {
     let (tone, remark) = status_remark(snapshot, &Schedule::of(snapshot), task, language);
     page.put(Tone::of(task.state), super::list::state_text(task, language));
     let owner = task.owner.as_ref().map(ToString::to_string).unwrap_or_default();
-    for (tone, part) in [(tone, remark), (Tone::Plain, owner), (Tone::Faint, task.place.to_string())] {
+    for (tone, part) in [(tone, remark.clone()), (Tone::Plain, owner), (Tone::Faint, task.place.to_string())]
+    {
         if !part.is_empty() {
             page.put(Tone::Faint, " · ");
             page.put(tone, part);
@@ -69,6 +70,14 @@ fn write_task(page: &mut Page, snapshot: &Snapshot, detail: &TaskDetail) {
         [(Tone::Faint, commit.id.short().to_owned()), (Tone::Plain, commit.subject().to_owned())]
     });
     page.section("Commits", "提交", rows);
-    let warnings = detail.warnings.iter().map(|warning| [(Tone::Bad, warning.get(language).to_owned())]);
+    if let Some(failure) = &detail.failure {
+        page.gap();
+        page.line(Tone::Strong, language.pick("What went wrong", "失败详情"));
+        page.lines("  ", failure.get(language));
+    }
+    // The line under the title already says that the task needs an owner.
+    let is_new = |warning: &&str| *warning != remark;
+    let warnings = detail.warnings.iter().map(|warning| warning.get(language)).filter(is_new);
+    let warnings = warnings.map(|warning| [(Tone::Bad, warning.to_owned())]);
     page.section("Warnings", "警告", warnings);
 }

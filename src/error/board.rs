@@ -1,7 +1,9 @@
 //! The messages for the board layer's errors and problems.
 
 use super::Error;
+use crate::board::OrderLimit;
 use crate::board::{EditError, Limit, Place, Problem, ProblemKind, ReadError};
+use crate::language::Language;
 use crate::phrase::{Phrase, listed, phrase};
 
 pub fn describe_problem(problem: &Problem) -> Phrase {
@@ -124,6 +126,47 @@ impl From<EditError> for Error {
                 ))
                 .hint(phrase!("Its statuses are {known}.", "现有状态：{known}。"))
             }
+            EditError::CannotHold { part, place } => {
+                let (english, chinese) = (part.name(Language::English), part.name(Language::Chinese));
+                Self::refused(phrase!(
+                    "this board cannot hold the new {english}: the task would read as something else",
+                    "此任务板写不下新的{chinese}：任务会被读成别的内容"
+                ))
+                .at(&place)
+                .hint(phrase!(
+                    "Nothing was written. Word it differently, or edit the file by hand.",
+                    "未写入任何内容。请换一种写法，或手动编辑该文件。"
+                ))
+            }
+            EditError::CannotOrder { limit, place } => {
+                let cause = match limit {
+                    OrderLimit::FileNames => phrase!(
+                        "tasks that are files are in the order of their names",
+                        "每个任务一个文件时，顺序由文件名决定"
+                    ),
+                    OrderLimit::OtherColumn => phrase!(
+                        "the two tasks are in different columns of the board's file",
+                        "这两个任务在任务板文件的不同栏中"
+                    ),
+                    OrderLimit::OtherList => phrase!(
+                        "the two tasks are in unlike tables or lists, or at different depths",
+                        "这两个任务所在的表格或列表不同，或层级不同"
+                    ),
+                };
+                Self::refused(cause).at(&place).hint(phrase!(
+                    "Nothing was written. A higher priority makes a task start sooner.",
+                    "未写入任何内容。提高优先级可以让任务更早开始。"
+                ))
+            }
+            EditError::SharedTitle { title, place } => Self::refused(phrase!(
+                "two tasks called “{title}” have no IDs, and only their order tells them apart",
+                "两个名为“{title}”的任务都没有编号，只能靠先后顺序区分"
+            ))
+            .at(&place)
+            .hint(phrase!(
+                "Nothing was written. Give the later one another title first.",
+                "未写入任何内容。请先给靠后的那个换一个标题。"
+            )),
             EditError::WouldMisread { place } => {
                 Self::failed(phrase!("the change would not read back as intended", "修改后将无法按原意读回"))
                     .at(&place)

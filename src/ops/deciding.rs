@@ -2,7 +2,7 @@
 
 use super::permission::{as_pm, as_pm_on_task};
 use super::reading::{TaskDiff, diff};
-use crate::board::{NewTask, RoleName, State, TaskId};
+use crate::board::{NewTask, RoleName, State, TaskEdit, TaskId};
 use crate::error::Result;
 use crate::git::ObjectId;
 use crate::project::Project;
@@ -35,6 +35,10 @@ impl Rejection {
 
 pub fn add(project: &Project, caller: Option<&RoleName>, new: &NewTask) -> Result<Receipt> {
     write::perform(project, caller, |snapshot, caller| plan_add(project, snapshot, caller, new))
+}
+
+pub fn edit(project: &Project, caller: Option<&RoleName>, id: &TaskId, edit: &TaskEdit) -> Result<Receipt> {
+    as_pm_on_task(project, caller, id, "edit", |planner| planner.edit(edit))
 }
 
 /// `seen` names the last commit that the caller read. If the task has another by now, nothing is approved.

@@ -1,6 +1,7 @@
 //! Reading the board and its history. Anyone may, and nothing is changed or run.
 
 use crate::evidence::{Evidence, evidence_of};
+use crate::runtime::failure;
 use crate::survey::{Misfit, misfits};
 use std::path::Path;
 
@@ -27,6 +28,8 @@ pub struct TaskDetail<'a> {
     /// These include the warnings of the evidence.
     pub warnings: Vec<Phrase>,
     pub evidence: Evidence,
+    /// This is the whole of an error that the board has one line of.
+    pub failure: Option<Phrase>,
 }
 
 pub fn show<'a>(project: &Project, snapshot: &'a Snapshot, id: &TaskId) -> Result<TaskDetail<'a>> {
@@ -38,7 +41,11 @@ pub fn show<'a>(project: &Project, snapshot: &'a Snapshot, id: &TaskId) -> Resul
     warnings.extend(history::audit_task(project, snapshot, task, &work)?.lines());
     let evidence = evidence_of(project, snapshot, task, &work)?;
     warnings.extend(evidence.messages().cloned());
-    Ok(TaskDetail { task, work, warnings, evidence })
+    warnings.extend(snapshot.why_nobody_takes(task));
+    let runs = project.journal().ended_runs();
+    let failure =
+        failure::report(snapshot, task, runs.iter().filter(|run| run.task.as_ref() == Some(&task.id)));
+    Ok(TaskDetail { task, work, warnings, evidence, failure })
 }
 
 pub fn evidence(project: &Project, snapshot: &Snapshot, id: &TaskId) -> Result<Evidence> {

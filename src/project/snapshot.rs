@@ -183,6 +183,7 @@ impl Project {
             alerts.extend(frozen_alerts(tree, &accepted, &ledger_state));
             team
         };
+        let team = team.with_existing_paths(|path| self.repository.root.join(path.as_str()).exists());
         let real = self.checkout().real_name(&board.location.path);
         let behind_link =
             |file: &RepoPath| Some(file.as_str().strip_prefix(board.location.path.as_str())?.to_owned());

@@ -19,6 +19,7 @@ mod action;
 mod checked_board;
 mod duty;
 mod paths;
+mod taking;
 mod team;
 
 pub use action::Action;

@@ -1,6 +1,6 @@
 //! Which tasks can start, and why the others wait.
 
-use super::{CheckedBoard, Duty, PathSet, graph, verification};
+use super::{CheckedBoard, PathSet, graph, verification};
 use crate::board::{RoleName, State, Task, TaskId};
 use crate::phrase::{Phrase, listed, phrase};
 
@@ -71,23 +71,21 @@ impl<'a> Schedule<'a> {
     }
 
     /// Returns the role's next task. Work that a verdict sent back comes first, then a submission
-    /// that the role must check. Only implementers take tasks that nobody owns.
+    /// that the role must check. A task that nobody owns goes only to a role that can do it.
     pub fn next_step(&self, name: &RoleName) -> Option<&'a Task> {
-        let (checked, duty) = (self.checked, self.checked.team.duty(name));
+        let checked = self.checked;
         let is_to_check = |task: &&Task| checked.checker(task).is_some_and(|by| by.is(name));
         let to_check = checked.board.tasks.iter().filter(is_to_check).min_by_key(|task| urgency(task));
         let mut own = self.running.iter().map(|(task, _)| *task).filter(|task| task.is_owned_by(name));
-        own.find(|task| verification::is_sent_back(task))
-            .or(to_check)
-            .or_else(|| self.next_among(name, duty == Duty::Implementer))
+        own.find(|task| verification::is_sent_back(task)).or(to_check).or_else(|| self.next_among(name))
     }
 
     /// Picks rejected work first, then by priority, then the role's own before unowned, then by
     /// board order.
-    fn next_among(&self, name: &RoleName, takes_unowned: bool) -> Option<&'a Task> {
+    fn next_among(&self, name: &RoleName) -> Option<&'a Task> {
         let is_open_to = |task: &&Task| {
             matches!(task.state, State::Ready | State::Rejected)
-                && ((takes_unowned && task.owner.is_none()) || task.is_owned_by(name))
+                && (task.is_owned_by(name) || task.owner.is_none() && self.checked.can_take(name, task))
                 && !self.checked.alerts_on(task).any(|alert| alert.is_about_state())
                 && self.wait(task).is_none()
         };

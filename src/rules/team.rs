@@ -114,6 +114,8 @@ pub struct Team {
     /// There is one duty for each of `roles`.
     duties: Vec<Duty>,
     context: ContextFiles,
+    /// These roles are limited to paths of which none exists.
+    without_folders: Vec<RoleName>,
 }
 
 /// Where the project keeps what its agents are given to read.
@@ -151,6 +153,19 @@ impl Team {
 
     pub fn with_context(self, context: ContextFiles) -> Self {
         Self { context, ..self }
+    }
+
+    /// Notes the roles whose paths are all missing. `exists` is asked about files and folders, never globs.
+    pub fn with_existing_paths(self, exists: impl Fn(&RepoPath) -> bool) -> Self {
+        let has_nothing = |(_, paths): &(&Role, &RolePaths)| {
+            !paths.owns.is_empty() && !paths.owns.roots().any(|root| root.is_root() || exists(&root))
+        };
+        let roles = self.roles.iter().zip(&self.role_paths).filter(has_nothing);
+        Self { without_folders: roles.map(|(role, _)| role.name.clone()).collect(), ..self }
+    }
+
+    pub fn owns_nothing_that_exists(&self, name: &RoleName) -> bool {
+        self.without_folders.iter().any(|role| role.is(name))
     }
 
     pub fn duty(&self, name: &RoleName) -> Duty {

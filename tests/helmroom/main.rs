@@ -12,6 +12,7 @@ mod demo;
 mod diff;
 mod doctor;
 mod duties;
+mod editing;
 mod evidence;
 mod faults;
 mod following;

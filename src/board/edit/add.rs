@@ -1,12 +1,11 @@
 //! Writes a new task's first lines, in the shape of the tasks around it. Its fields are set
 //! afterwards.
 
-use super::{EditTarget, PageEditor, Value};
+use super::{EditTarget, PageEditor, Value, title};
 use crate::board::card::{Card, CardKind, Origin};
 use crate::board::layout::is_task_stem;
 use crate::board::markdown::field::Form;
 use crate::board::markdown::front_matter;
-use crate::board::markdown::inline::{escaped, escaped_with_entity};
 use crate::board::markdown::line_end::line_end;
 use crate::board::markdown::outline::Kind;
 use crate::board::page::Page;
@@ -22,7 +21,7 @@ pub fn initial_patches(board: &Board, new: &NewTask) -> Vec<Patch> {
     if new.id.as_ref().is_some_and(|id| !id::is_safe(id.as_str())) {
         return Vec::new();
     }
-    let titles = [new.title.clone(), escaped(&new.title), escaped_with_entity(&new.title)];
+    let titles = title::spellings(&new.title);
     let main = board.page(&board.location.path).map(|page| PageEditor::new(board, page));
     let patch = |title: &String| {
         let listed = main.iter().map(|editor| editor.patch(vec![on_page(editor, new, title)]));
@@ -85,7 +84,7 @@ fn on_page(editor: &PageEditor, new: &NewTask, title: &str) -> Edit {
 }
 
 /// Escapes each pipe once, even in a title that is already escaped.
-fn with_escaped_pipes(title: &str) -> String {
+pub fn with_escaped_pipes(title: &str) -> String {
     title.replace("\\|", "|").replace('|', "\\|")
 }
 

@@ -62,7 +62,7 @@ impl<'a> PageEditor<'a> {
     }
 
     /// Returns the cards on pages of this kind, last first.
-    fn peers(&self) -> impl Iterator<Item = (&'a Page, &'a Card)> + use<'a> {
+    pub(super) fn peers(&self) -> impl Iterator<Item = (&'a Page, &'a Card)> + use<'a> {
         let kind = self.page.kind;
         self.board.cards().rev().filter(move |(page, _)| page.kind == kind)
     }

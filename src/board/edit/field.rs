@@ -1,11 +1,15 @@
 //! Sets a field of a card, wherever and however it is written.
 
 use super::EditTarget;
+use super::list::ListEntry;
 use crate::board::card::CardKind;
 use crate::board::markdown::field::{Field, Form};
-use crate::board::markdown::inline::for_cell;
+use crate::board::markdown::inline::{BRACKETS, for_cell};
 use crate::board::markdown::line_end::line_end;
-use crate::board::markdown::{front_matter, paths};
+use crate::board::markdown::outline::Kind;
+use crate::board::markdown::paths::{self, Paths};
+use crate::board::markdown::value::{MentionKind, mentions};
+use crate::board::markdown::{Span, front_matter};
 use crate::board::vocabulary::Key;
 use crate::board::{Edit, shape};
 use crate::language::Language;
@@ -87,14 +91,72 @@ impl EditTarget<'_> {
         let others: Vec<Edit> = fields.map(|field| self.rewrite(field, &nothing)).collect();
         let anew = (first.form == Form::Inline).then(|| shape::syntax_of(self.card).add_field(self, value));
         let anew = anew.into_iter().flatten().map(|edit| vec![self.rewrite(first, &nothing), edit]);
-        [vec![self.rewrite(first, value)]]
+        let bracketed = (first.form == Form::Inline && value.items.is_empty()).then(|| self.unmark(first));
+        self.relist(first, value)
             .into_iter()
+            .chain([self.rewrite(first, value)])
+            .chain(bracketed)
+            .map(|edit| vec![edit])
             .chain(anew)
             .map(|edits| [edits, others.clone()].concat())
             .collect()
     }
 
-    fn rewrite(&self, field: &Field, value: &Value) -> Edit {
+    /// Removes a mark from the start or the middle of a title's line, with its brackets and the separator
+    /// after it.
+    fn unmark(&self, field: &Field) -> Edit {
+        let text = self.editor.outline.text;
+        let mut span = field.label.start..field.value.end;
+        let wrappers = BRACKETS.into_iter().chain([('`', '`'), ('*', '*'), ('*', '*')]);
+        for (open, close) in
+            [('@', None)].into_iter().chain(wrappers.map(|(open, close)| (open, Some(close))))
+        {
+            if text[..span.start].ends_with(open)
+                && close.is_none_or(|close| text[span.end..].starts_with(close))
+            {
+                span = span.start - open.len_utf8()..span.end + close.map_or(0, char::len_utf8);
+            }
+        }
+        span.end = text.len() - text[span.end..].trim_start_matches([' ', ',', '，', ':', '：']).len();
+        Edit::replace(text, span, "")
+    }
+
+    /// Changes a list of files or dependencies that has an item for each, item by item.
+    fn relist(&self, field: &Field, value: &Value) -> Option<Edit> {
+        let text = self.editor.outline.text;
+        let is_item = |span: &Span| {
+            self.editor.outline.lines[self.editor.line_of(span.start)].content.len() == span.len()
+        };
+        let spans = field.value_spans();
+        let is_listed = matches!(field.form, Form::Line | Form::Heading)
+            && spans.iter().all(is_item)
+            && self.editor.outline.lines[self.editor.line_of(spans.first()?.start)].kind == Kind::Item;
+        if !is_listed || !matches!(value.key, Key::Files | Key::Depends) {
+            return None;
+        }
+        let entry = |span: Span| {
+            let written = &text[span.clone()];
+            let names: Vec<String> = if value.key == Key::Files {
+                Paths::of([written]).named.into_iter().map(|named| named.path).collect()
+            } else {
+                let mentions = mentions(written).into_iter();
+                mentions
+                    .filter(|mention| mention.kind != MentionKind::Words)
+                    .map(|mention| mention.text)
+                    .collect()
+            };
+            ListEntry { text: names.join(", "), span }
+        };
+        let are_quoted = text[spans[0].clone()].starts_with('`');
+        let written = |item: &str| {
+            let is_quoted = are_quoted || value.key == Key::Files && paths::needs_backticks(item);
+            if is_quoted { format!("`{item}`") } else { item.to_owned() }
+        };
+        let entries: Vec<ListEntry> = spans.into_iter().map(entry).collect();
+        Some(self.edit_list(&entries, &value.items, written))
+    }
+
+    pub(super) fn rewrite(&self, field: &Field, value: &Value) -> Edit {
         let (editor, text) = (self.editor, self.editor.outline.text);
         let language = editor.board.language;
         let span = field.value.start..field.items.last().map_or(0, |last| last.end).max(field.value.end);
@@ -126,6 +188,10 @@ impl EditTarget<'_> {
             Form::Cell { .. } => editor.replace_in_field(field, span, &value.in_cell(language)),
             Form::Shared if matches!(self.card.kind, CardKind::Row(_) | CardKind::Cell(_)) => {
                 editor.replace_in_field(field, span, &value.in_cell(language))
+            }
+            _ if value.key == Key::Files && old.starts_with('`') && !value.items.is_empty() => {
+                let quoted = value.items.join(language.pick("`, `", "`、`"));
+                editor.replace_in_field(field, span, &format!("`{quoted}`"))
             }
             _ => editor.replace_in_field(field, span, &value.in_line(language)),
         }

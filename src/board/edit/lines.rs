@@ -25,3 +25,20 @@ pub fn remove_lines(outline: &Outline, lines: Span) -> Edit {
     }
     Edit::replace(outline.text, bytes, "")
 }
+
+/// Puts `new` in the place of `lines`, of which there is at least one.
+pub fn replace_lines(outline: &Outline, lines: Span, new: &[String]) -> Edit {
+    if new.is_empty() {
+        return remove_lines(outline, lines);
+    }
+    Edit::replace(outline.text, without_last_end(outline, lines), new.join(line_end(outline.text)))
+}
+
+/// Returns the bytes of `lines`, up to the last one's line end.
+pub fn without_last_end(outline: &Outline, lines: Span) -> Span {
+    outline.span(outline.lines[lines.start].raw).start..outline.span(outline.lines[lines.end - 1].raw).end
+}
+
+pub fn copied(outline: &Outline, lines: Span) -> Vec<String> {
+    outline.lines[lines].iter().map(|line| line.raw.to_owned()).collect()
+}

@@ -7,27 +7,34 @@ pub mod lines;
 pub mod spelling;
 
 mod add;
+mod criteria;
+mod details;
 mod editor;
 mod field;
+mod list;
+mod order;
+mod priority;
 mod role;
 mod state;
+mod title;
 
 use std::borrow::Cow;
 
 pub use editor::{EditTarget, PageEditor};
 pub use field::Value;
+pub use order::rotated;
 
 use super::card::{Card, CardKind, Origin};
 use super::markdown::inline::checkbox;
 use super::page::Page;
 use super::vocabulary::{Group, Key};
 use super::{
-    Board, Change, Criterion, EditError, Entry, FilePatch, NewTask, Patch, Place, ProblemKind, State, Task,
-    TaskChange, TaskId, shape,
+    Board, Change, Edit, EditError, Entry, FilePatch, NewTask, Patch, Place, ProblemKind, RoleName, State,
+    Task, TaskChange, TaskId, shape,
 };
-use crate::language::Language;
 
 /// A partly planned change: the patch so far, and the board as it would read after it.
+#[derive(Clone)]
 struct PartialPlan<'a> {
     board: Cow<'a, Board>,
     patch: Patch,
@@ -45,17 +52,23 @@ impl Board {
             return Err(EditError::Generated { place, notice });
         }
         let plan = match &change.as_stored() {
-            Change::Task(id, change) => {
-                let task = self.task(id.as_str()).ok_or_else(|| EditError::NoSuchTask(id.clone()))?;
-                self.check_unambiguous(task)?;
-                PartialPlan { board: Cow::Borrowed(self), patch: Patch::new(), id: task.id.clone() }
-                    .change(change)?
-            }
+            Change::Task(id, change) => self.empty_plan(id)?.change(change)?,
+            Change::Edit(id, edit) => self.empty_plan(id)?.edit(edit)?,
             Change::Add(new) => self.start(new)?.fill(new)?,
         };
         let place = Place { file: self.location.path.clone(), line: 1 };
         let task = plan.board.task(plan.id.as_str()).cloned();
         plan.board.is_within_limits().then_some((plan.patch, task)).ok_or(EditError::WouldMisread { place })
+    }
+
+    fn empty_plan(&self, id: &TaskId) -> Result<PartialPlan<'_>, EditError> {
+        let task = self.unambiguous_task(id)?;
+        Ok(PartialPlan { board: Cow::Borrowed(self), patch: Patch::new(), id: task.id.clone() })
+    }
+
+    fn unambiguous_task(&self, id: &TaskId) -> Result<&Task, EditError> {
+        let task = self.task(id.as_str()).ok_or_else(|| EditError::NoSuchTask(id.clone()))?;
+        self.check_unambiguous(task).map(|()| task)
     }
 
     fn check_unambiguous(&self, task: &Task) -> Result<(), EditError> {
@@ -132,13 +145,13 @@ fn reads_alike(one: &Task, other: &Task) -> bool {
 impl PartialPlan<'_> {
     fn change(mut self, change: &TaskChange) -> Result<Self, EditError> {
         if let Some(owner) = &change.owner {
-            self.set(Key::Owner, owner.iter().map(ToString::to_string), |task| task.owner.clone_from(owner))?;
+            self.set_owner(owner.as_ref())?;
         }
         if let Some(ids) = &change.depends_on {
             self.set_dependencies(ids)?;
         }
         if let Some(files) = &change.files {
-            self.set(Key::Files, files.iter().cloned(), |task| task.files.clone_from(files))?;
+            self.set_files(files)?;
         }
         if let Some(branch) = &change.branch {
             self.set(Key::Branch, [branch.clone()], |task| task.branch = Some(branch.clone()))?;
@@ -154,27 +167,27 @@ impl PartialPlan<'_> {
 
     fn fill(mut self, new: &NewTask) -> Result<Self, EditError> {
         self.set_state(new.state, None)?;
-        self.set(Key::Owner, new.owner.iter().map(ToString::to_string), |task| {
-            task.owner.clone_from(&new.owner)
-        })?;
+        self.set_owner(new.owner.as_ref())?;
         self.set_dependencies(&new.depends_on)?;
         self.set(Key::Context, new.context.iter().cloned(), |task| task.context.clone_from(&new.context))?;
-        self.set(Key::Files, new.files.iter().cloned(), |task| task.files.clone_from(&new.files))?;
-        let has_tool = self.board.sources.tool.is_some();
-        let worded = |rank: u8| {
-            Some(Group::Priority(rank).word(Language::English)).filter(|word| has_tool && !word.is_empty())
-        };
-        let priority = new.priority.map(|rank| worded(rank).map_or(format!("P{rank}"), str::to_owned));
-        self.set(Key::Priority, priority, |task| task.priority = new.priority)?;
+        self.set_files(&new.files)?;
+        self.set_priority(new.priority)?;
         let yes = Group::Yes.word(self.board.language).to_owned();
         self.set(Key::Exclusive, new.exclusive.then_some(yes), |task| task.exclusive = new.exclusive)?;
-        let criteria: Vec<String> =
-            new.criteria.iter().map(|text| text.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
-        let wanted = |ticked| criteria.iter().map(|text| Criterion { text: text.clone(), ticked }).collect();
-        self.set(Key::Criteria, criteria.clone(), |task| task.criteria = wanted(None)).or_else(|_| {
-            self.set(Key::Criteria, criteria.clone(), |task| task.criteria = wanted(Some(false)))
-        })?;
+        self.set_criteria(&new.criteria)?;
         Ok(self)
+    }
+
+    fn task(&self) -> Result<&Task, EditError> {
+        self.board.task(self.id.as_str()).ok_or_else(|| EditError::NoSuchTask(self.id.clone()))
+    }
+
+    fn set_owner(&mut self, owner: Option<&RoleName>) -> Result<(), EditError> {
+        self.set(Key::Owner, owner.map(ToString::to_string), |task| task.owner = owner.cloned())
+    }
+
+    fn set_files(&mut self, files: &[String]) -> Result<(), EditError> {
+        self.set(Key::Files, files.iter().cloned(), |task| task.files = files.to_vec())
     }
 
     /// A generated ID is never written, so the task's title is written instead.
@@ -196,22 +209,9 @@ impl PartialPlan<'_> {
         intend: impl Fn(&mut Task),
     ) -> Result<(), EditError> {
         let value = Value { key, items: items.into_iter().collect() };
-        let nothing = Value { key, items: Vec::new() };
         self.step(intend, false, |targets| {
-            let field_holder = targets
-                .iter()
-                .position(|target| target.card.field(key).is_some())
-                .unwrap_or_else(|| most_detailed(targets));
-            let patches = |at: usize| {
-                targets[at]
-                    .set_field(if at == field_holder { &value } else { &nothing })
-                    .into_iter()
-                    .map(move |edits| targets[at].editor.patch(edits))
-            };
-            let others =
-                (0..targets.len()).filter(|at| *at != field_holder).filter_map(|at| patches(at).next());
-            let others: Patch = others.collect();
-            patches(field_holder).map(|own| [own].into_iter().chain(others.clone()).collect()).collect()
+            let holder = targets.iter().position(|target| target.card.field(key).is_some());
+            on_one_card(targets, holder, &value, EditTarget::set_field)
         })
     }
 
@@ -272,13 +272,25 @@ impl PartialPlan<'_> {
         is_forced: bool,
         ways: impl Fn(&[EditTarget]) -> Vec<Patch>,
     ) -> Result<(), EditError> {
-        let board = &*self.board;
-        let old = board.task(self.id.as_str()).ok_or_else(|| EditError::NoSuchTask(self.id.clone()))?;
+        let old = self.task()?;
         let mut wanted = old.clone();
         intend(&mut wanted);
         if wanted == *old && !is_forced {
             return Ok(());
         }
+        self.apply_first(ways, |board, after| {
+            after.task(wanted.id.as_str()).is_some_and(|task| reads_as(task, &wanted))
+                && board.keeps_others(after, &wanted.id)
+        })
+    }
+
+    /// Applies the first of the `ways` that `is_right`, which is given the board before and after.
+    fn apply_first(
+        &mut self,
+        ways: impl Fn(&[EditTarget]) -> Vec<Patch>,
+        is_right: impl Fn(&Board, &Board) -> bool,
+    ) -> Result<(), EditError> {
+        let (board, place) = (&*self.board, self.task()?.place.clone());
         let cards = board.cards_of(&self.id);
         let editors: Vec<PageEditor> = cards.iter().map(|(page, _)| PageEditor::new(board, page)).collect();
         let targets: Vec<EditTarget> =
@@ -286,19 +298,33 @@ impl PartialPlan<'_> {
         let tried = |patch: Patch| {
             let patch = FilePatch::by_file(patch);
             let after = board.patched(&patch);
-            let is_right = after.tasks.len() == board.tasks.len()
-                && after.task(self.id.as_str()).is_some_and(|task| reads_as(task, &wanted))
-                && board.keeps_others(&after, &self.id);
-            is_right.then_some((after, patch))
+            (after.tasks.len() == board.tasks.len() && is_right(board, &after)).then_some((after, patch))
         };
-        let (after, patch) = ways(&targets)
-            .into_iter()
-            .find_map(tried)
-            .ok_or(EditError::WouldMisread { place: old.place.clone() })?;
+        let (after, patch) =
+            ways(&targets).into_iter().find_map(tried).ok_or(EditError::WouldMisread { place })?;
         self.patch = FilePatch::in_sequence(std::mem::take(&mut self.patch), patch);
         self.board = Cow::Owned(after);
         Ok(())
     }
+}
+
+/// Returns the ways to write `value` on the card at `holder`, or else on the most detailed one, and to
+/// clear it on the task's other cards.
+fn on_one_card<'a>(
+    targets: &[EditTarget<'a>],
+    holder: Option<usize>,
+    value: &Value,
+    ways: impl Fn(&EditTarget<'a>, &Value) -> Vec<Vec<Edit>>,
+) -> Vec<Patch> {
+    let holder = holder.unwrap_or_else(|| most_detailed(targets));
+    let nothing = Value { key: value.key, items: Vec::new() };
+    let patches = |at: usize| {
+        let ways = ways(&targets[at], if at == holder { value } else { &nothing });
+        ways.into_iter().map(move |edits| targets[at].editor.patch(edits))
+    };
+    let others: Patch =
+        (0..targets.len()).filter(|at| *at != holder).filter_map(|at| patches(at).next()).collect();
+    patches(holder).map(|own| [own].into_iter().chain(others.clone()).collect()).collect()
 }
 
 /// Entries on a task's several cards are ordered by time, so a new one need not come last.

@@ -47,10 +47,19 @@ impl Field {
         self.form == Form::Inline
     }
 
+    fn spans(&self) -> impl Iterator<Item = &Span> {
+        let own = Some(&self.value).filter(|_| self.form != Form::Yaml || self.items.is_empty());
+        own.into_iter().chain(&self.items)
+    }
+
+    /// Returns the places of the value and the items that are not empty.
+    pub fn value_spans(&self) -> Vec<Span> {
+        self.spans().filter(|span| !span.is_empty()).cloned().collect()
+    }
+
     /// Returns the value and the items, with the escapes of their form undone.
     pub fn values(&self, text: &str) -> Vec<String> {
-        let own = Some(&self.value).filter(|_| self.form != Form::Yaml || self.items.is_empty());
-        let written = own.into_iter().chain(&self.items).map(|span| &text[span.clone()]);
+        let written = self.spans().map(|span| &text[span.clone()]);
         let read = |value: &str| match self.form {
             Form::Yaml => front_matter::scalar(value),
             Form::Cell { .. } | Form::Shared => from_cell(value).into_owned(),

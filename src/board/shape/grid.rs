@@ -4,7 +4,7 @@ use super::table::{self, Table};
 use super::walk::{Scope, Topic};
 use super::{Found, Syntax};
 use crate::board::card::{Card, CardKind, CardParts, Lane, PageSource, Placement};
-use crate::board::edit::{EditTarget, PageEditor, Value};
+use crate::board::edit::{EditTarget, PageEditor, Value, rotated};
 use crate::board::markdown::body::{Body, cell_value, is_aligned};
 use crate::board::markdown::field::{Field, Form};
 use crate::board::markdown::inline::{cell_lines, checkbox, plain};
@@ -159,6 +159,28 @@ pub fn move_card(target: &EditTarget, state: State, edits: Vec<Edit>) -> Option<
     let removal =
         position.grid.rewrite(editor, target.card.lines.start, position.cell, position.with_break, "");
     Some(vec![removal, position.grid.place(editor, column, &text)])
+}
+
+pub fn share_column(editor: &PageEditor, one: &Card, other: &Card) -> bool {
+    let column = |card: &Card| CellPosition::of(editor, card).map(|position| position.column);
+    one.kind == other.kind && one.task.state == other.task.state && column(one) == column(other)
+}
+
+/// Returns the ways to move the first of a column's `cards` to the end, or the last to the start. The first
+/// way keeps the pipes lined up, which it cannot do for two cards in one cell.
+pub fn rotate(editor: &PageEditor, cards: &[&Card], is_down: bool) -> Vec<Vec<Edit>> {
+    let text = editor.outline.text;
+    let positions: Vec<CellPosition> =
+        cards.iter().filter_map(|card| CellPosition::of(editor, card)).collect();
+    let spans: Vec<Span> =
+        cards.iter().zip(&positions).map(|(card, at)| card.head.start..at.piece.end).collect();
+    let moves = || spans.iter().cloned().zip(rotated(&spans, is_down));
+    let padded = moves().zip(cards.iter().zip(&positions)).map(|((old, new), (card, position))| {
+        position.grid.rewrite(editor, card.lines.start, position.cell, old, &text[new])
+    });
+    let plain = moves().map(|(old, new)| Edit::replace(text, old, &text[new]));
+    let have_own_cells = cards.windows(2).all(|pair| pair[0].lines != pair[1].lines);
+    have_own_cells.then(|| padded.collect()).into_iter().chain([plain.collect()]).collect()
 }
 
 pub struct Cells;

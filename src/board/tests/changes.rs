@@ -86,7 +86,7 @@ pub fn seeded<S: Strategy>(cases: u32, inputs: S, check: impl Fn(S::Value)) {
     assert!(outcome.is_ok(), "At its smallest: {}", outcome.unwrap_err());
 }
 
-fn line() -> impl Strategy<Value = String> {
+pub fn line() -> impl Strategy<Value = String> {
     let joined = prop::collection::vec(select(&HOSTILE[..]), 1..4).prop_map(|pieces| pieces.concat());
     joined.prop_map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
 }

@@ -2,6 +2,7 @@
 
 mod changes;
 mod discovery;
+mod edits;
 mod kinds;
 mod limits;
 mod odd_input;
@@ -101,7 +102,7 @@ impl MemoryTree {
         let context = format!("{change:?}\nturned\n{}\ninto\n{}", self.shown(), files.shown());
 
         let id = match change {
-            Change::Task(id, _) => id,
+            Change::Task(id, _) | Change::Edit(id, _) => id,
             Change::Add(_) => {
                 &after.tasks.iter().find(|new| before.task(new.id.as_str()).is_none()).unwrap().id
             }
@@ -132,6 +133,7 @@ fn reads_back(task: &Task, change: &Change) -> bool {
                 && change.depends_on.as_ref().is_none_or(|ids| *ids == task.depends_on)
                 && change.entry.as_ref().is_none_or(|entry| task.history.contains(entry))
         }
+        Change::Edit(..) => panic!("`edited` checks an edit"),
         Change::Add(new) => {
             (&new.title, new.state, &new.owner) == (&task.title, task.state, &task.owner)
                 && (&new.depends_on, &new.files) == (&task.depends_on, &task.files)

@@ -292,6 +292,11 @@ fn write_task(
         "上次审核意见",
         review.or(rejection).map(|text| quoted("", "text", text)).unwrap_or_default(),
     );
+    page.section(
+        "Why it could not be merged",
+        "未能合并的原因",
+        snapshot.clash(task).map(|text| quoted("", "text", text)).unwrap_or_default(),
+    );
 
     let work = history::work_of(project, snapshot, task)?;
     let branch = match &work.origin {

@@ -100,7 +100,7 @@ impl Supervisor<'_> {
         for task in tasks {
             let task_runs = TaskRuns::of(snapshot, task, by_task.get(&task.id).map_or(&[], Vec::as_slice));
             let wait = match task_runs.next() {
-                Next::Nothing => unstaffed(task),
+                Next::Nothing => unstaffed(snapshot, task),
                 Next::Wait(why) => Some(why),
                 Next::Escalate(why) => self.escalate(snapshot, task, &task_runs, why, &mut pass),
                 Next::Start(Duty::Coordinator, _) if let Some(cap) = daily_cap.clone() => {
@@ -299,12 +299,15 @@ impl Supervisor<'_> {
     }
 }
 
-fn unstaffed(task: &Task) -> Option<Phrase> {
-    let why = match &task.owner {
-        Some(owner) => {
-            phrase!("helmroom.yaml gives {owner} no agent", "helmroom.yaml 没有为 {owner} 配置 agent")
+fn unstaffed(snapshot: &Snapshot, task: &Task) -> Option<Phrase> {
+    if !matches!(task.state, State::Ready | State::Rejected) {
+        return None;
+    }
+    let able = || snapshot.team.agents().map(|role| &role.name).find(|name| snapshot.can_take(name, task));
+    Some(match task.owner.as_ref().or_else(able) {
+        Some(role) => {
+            phrase!("helmroom.yaml gives {role} no agent", "helmroom.yaml 没有为 {role} 配置 agent")
         }
-        None => phrase!("has no owner", "没有负责人"),
-    };
-    matches!(task.state, State::Ready | State::Rejected).then_some(why)
+        None => snapshot.why_nobody_takes(task).unwrap_or_else(|| phrase!("has no owner", "没有负责人")),
+    })
 }

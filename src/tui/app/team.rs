@@ -10,6 +10,7 @@ use crate::phrase::{Phrase, phrase, say};
 use crate::rules::Duty;
 use crate::rules::running::Notice;
 use crate::runtime::agent::Usage;
+use crate::runtime::failure;
 use crate::store::journal::{Run, short_count};
 use crate::tui::actions::Action;
 use crate::tui::decision::Decision;
@@ -19,6 +20,8 @@ use crate::tui::state::menu::{Choice, Menu, MenuItem};
 
 /// A budget is raised by what the task has used, but at least by this much.
 const SMALLEST_RAISE: u64 = 50_000;
+/// The detail view has the whole error.
+const ERROR_LINES_IN_MENU: usize = 6;
 
 impl App {
     pub fn is_supervised(&self) -> bool {
@@ -180,9 +183,18 @@ impl App {
         self.snapshot.ledger_state.running.notices.first()
     }
 
+    pub fn failure_report(&self, task: &Task) -> Option<String> {
+        let report = failure::report(&self.snapshot, task, self.panes.activity.runs_on(&task.id))?;
+        Some(report.get(self.language).to_owned())
+    }
+
     pub(super) fn escalation_menu(&self, task: &Task) -> Option<Menu> {
         let (language, id) = (self.language, &task.id);
-        let report = self.snapshot.escalation(task)?.lines().map(str::to_owned).collect();
+        let why = self.snapshot.escalation(task)?;
+        let output = failure::last_error(self.panes.activity.runs_on(id)).map(|error| error.get(language));
+        let output: Vec<&str> = output.unwrap_or_default().lines().skip(1).collect();
+        let end = &output[output.len().saturating_sub(ERROR_LINES_IN_MENU)..];
+        let report = why.lines().chain(end.iter().copied()).map(str::to_owned).collect();
         let retry = |retry: Retry| Choice::Perform(Decision::Retry(id.clone(), retry));
         let raise =
             Usage::of(self.panes.activity.runs_on(id)).map(|usage| usage.tokens().max(SMALLEST_RAISE));

@@ -88,6 +88,7 @@ impl<'a> Cards<'a> {
                 alert_style,
             ),
             (snapshot.escalation(task).is_some(), "! escalated", "! 已上报", theme::BAD),
+            (snapshot.why_nobody_takes(task).is_some(), "! needs an owner", "! 需要负责人", theme::NEEDS_YOU),
             (snapshot.clash(task).is_some(), "! did not merge", "! 合并失败", theme::NEEDS_YOU),
             (snapshot.open_questions(task).next().is_some(), "? asks you", "? 有提问", theme::NEEDS_YOU),
             (
@@ -129,6 +130,8 @@ impl<'a> Cards<'a> {
         let activity = &app.panes.activity;
         let supervisor_wait =
             activity.supervision.as_ref().and_then(|supervision| supervision.waits.get(&task.id));
+        // The card has a mark for that, and the detail view says why.
+        let supervisor_wait = supervisor_wait.filter(|_| app.snapshot.why_nobody_takes(task).is_none());
         let boxes: Vec<bool> = task.criteria.iter().filter_map(|criterion| criterion.ticked).collect();
         let size =
             app.summary.sizes.get(&task.id).filter(|size| task.state.is_handed_in() && **size != (0, 0));

@@ -28,12 +28,16 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
         .concat();
     let audit = app.summary.audit.of(&task.id);
     let alerts = app.snapshot.alerts_on(task).map(|alert| alert.describe());
+    let alerts = alerts.chain(app.snapshot.why_nobody_takes(task));
     for warning in alerts.chain(audit.lines()).chain(app.evidence_warnings.iter().cloned()) {
         lines.extend(text::hanging(span("! ", theme::BAD), &line(warning.get(language), theme::BAD), width));
     }
     let dependants =
         board.tasks.iter().filter(|other| other.depends_on.contains(&task.id)).map(|other| &other.id);
+    let failure = app.failure_report(task).unwrap_or_default();
+    let failure = failure.lines().flat_map(|words| text::wrap_code(&line(words, theme::PLAIN), width));
     let sections = [
+        ("What went wrong", "失败详情", failure.collect()),
         ("Criteria", "验收标准", criteria(task, width)),
         ("Depends on", "依赖", task.depends_on.iter().map(|id| related(app, id)).collect()),
         ("Needed by", "被依赖", dependants.map(|id| related(app, id)).collect()),

@@ -6,11 +6,9 @@ use crate::board::{EntryKind, State};
 use crate::error::Result;
 use crate::git::ObjectId;
 use crate::phrase::say;
+use crate::printable;
 use crate::rules::Action;
 use crate::rules::ledger_state::{Fact, Round};
-
-/// The board keeps this many of the last lines of a check's output. The agent gets all that the ledger has.
-const LINES_ON_THE_BOARD: usize = 15;
 
 impl TaskPlanner<'_> {
     pub fn complete(&self, commit: &ObjectId) -> Result<Plan> {
@@ -21,11 +19,11 @@ impl TaskPlanner<'_> {
     }
 
     pub fn return_with(&self, details: &str, commits: &[ObjectId]) -> Result<Plan> {
-        let mut lines: Vec<&str> = details.lines().collect();
-        if lines.len() > LINES_ON_THE_BOARD {
-            lines.splice(1..=lines.len() - LINES_ON_THE_BOARD + 1, ["…"]);
-        }
-        let (id, text) = (&self.task.id, lines.join("\n"));
+        // The ledger keeps all the details, for the next brief and for `show`.
+        let (id, cause) = (&self.task.id, printable::headline(details));
+        let language = self.snapshot.board.language;
+        let text =
+            say!(language, "{cause}. See `helmroom show {id}`.", "{cause}。详见 `helmroom show {id}`。");
         let mut plan = self.as_supervisor(
             Action::Return,
             &[State::Approved],

@@ -10,6 +10,7 @@ pub mod restore;
 pub mod running;
 pub mod settings;
 pub mod stop;
+pub mod task_edit;
 pub mod tasks;
 pub mod undo;
 

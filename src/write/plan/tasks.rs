@@ -295,12 +295,10 @@ impl TaskPlanner<'_> {
 pub fn plan_add(project: &Project, snapshot: &Snapshot, caller: &Caller, new: &NewTask) -> Result<Plan> {
     let owner = new.owner.as_ref().map(|owner| role_named(snapshot, owner)).transpose()?;
     moves::check_add(snapshot, caller, owner.as_ref(), new)?;
-    if new.priority.is_some_and(|rank| rank > 3) {
-        return Err(Error::usage(phrase!("a priority is 0 to 3", "优先级是 0 到 3")));
-    }
+    check_priority(new.priority)?;
     let depends_on =
         new.depends_on.iter().map(|id| Ok(snapshot.task(id)?.id.clone())).collect::<Result<_>>()?;
-    let title = required(&new.title)?.split_whitespace().collect::<Vec<_>>().join(" ");
+    let title = one_line(&new.title)?;
     let new = NewTask {
         id: free_id(snapshot, &snapshot.board),
         title,
@@ -318,8 +316,12 @@ pub fn plan_add(project: &Project, snapshot: &Snapshot, caller: &Caller, new: &N
         Caller::Pm => vouch_for(task).collect(),
         Caller::Agent(_) => vec![Fact::Known(task.id.clone())],
     });
+    let summary = task
+        .as_ref()
+        .map(|task| with_remark(Action::Add.done(task.id.as_str()), snapshot.why_nobody_takes(task)));
     Ok(Plan {
         action: Action::Add,
+        summary,
         facts: facts.collect(),
         task,
         patch: overlay.into_patch(),
@@ -336,6 +338,25 @@ pub fn free_id(snapshot: &Snapshot, board: &Board) -> Option<TaskId> {
         Some(format!("{prefix}{number:0width$}").into())
     };
     std::iter::successors(board.next_id(), following).find(|id| !snapshot.ledger.has_known(id))
+}
+
+pub fn check_priority(rank: Option<u8>) -> Result<()> {
+    if rank.is_some_and(|rank| rank > 3) {
+        return Err(Error::usage(phrase!("a priority is 0 to 3", "优先级是 0 到 3")));
+    }
+    Ok(())
+}
+
+pub fn with_remark(summary: Phrase, remark: Option<Phrase>) -> Phrase {
+    let Some(Phrase { english, chinese }) = remark else { return summary };
+    Phrase {
+        english: format!("{}; {english}", summary.english),
+        chinese: format!("{}；{chinese}", summary.chinese),
+    }
+}
+
+pub fn one_line(text: &str) -> Result<String> {
+    Ok(required(text)?.split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
 pub fn required(text: &str) -> Result<&str> {

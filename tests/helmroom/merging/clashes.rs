@@ -11,7 +11,14 @@ fn team_after_conflict(roles: &[Role]) -> ScriptedTeam {
     team.pm(&["approve", "T1"]);
     team.pm(&["approve", "T2"]);
     team.run_as("pm", &["merge"]).exits(1).complains("Sent T2 back");
+    let detail = "these commits changed the same files";
+    assert!(!team.read(crate::running::BOARD).contains(detail));
+    team.run(&["show", "T2"]).prints(detail);
+    team.run(&["brief", "api"]).prints(detail);
     team.run_until_idle();
+    assert!(
+        roles.iter().any(|role| team.shared_dir().read(&format!("brief-{}", role.name)).contains(detail))
+    );
     assert_eq!(team.states(), ["done", "submitted"]);
     team
 }

@@ -36,6 +36,27 @@ fn a_failure_is_retried_with_its_errors_and_then_blocked_while_others_go_on() {
 }
 
 #[test]
+fn a_long_error_is_one_line_on_the_board_and_whole_everywhere_else() {
+    let check = "check: 'for n in $(seq 30); do echo \"fault number $n.\"; done; false'";
+    let team = ScriptedTeam::of(
+        &["T1 web"],
+        &format!("{check}\nrecovery: {{max_retries: 1}}"),
+        &[role("web", WORK)],
+    );
+    team.run_until_idle();
+    let shown = team.json(&["show", "T1"]);
+    let entry = shown["history"][0]["text"].as_str().unwrap();
+    assert!(entry.contains("it failed 2 times") && !entry.contains('\n') && entry.len() < 200, "{entry}");
+    assert!(!team.read(super::BOARD).contains("fault number 30."));
+    let places = [shown["failure"].to_string(), team.runs().to_string(), team.wait_for_file("brief-web")];
+    for text in places {
+        assert!(text.contains("fault number 1.") && text.contains("fault number 30."), "{text}");
+    }
+    team.run(&["show", "T1"]).prints("fault number 1.").prints("fault number 30.");
+    team.run(&["runs", "T1", "--log"]).prints("fault number 30.");
+}
+
+#[test]
 fn git_and_the_check_decide_whatever_the_agent_says() {
     let roles = [
         role("idle", "helmroom submit T1 -m 'All done'"),

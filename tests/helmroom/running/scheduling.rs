@@ -78,8 +78,24 @@ fn instances_max_parallel_priority_and_shared_files_decide_what_starts() {
 }
 
 #[test]
+fn an_unowned_task_goes_only_to_a_role_that_can_do_it_or_waits_with_the_reason() {
+    let roles = [role("web", WORK), role("api", WORK)];
+    let team = ScriptedTeam::of(&["T1", "T2 ; Files: api/T2", "T3 ; Files: docs/guide.md"], "", &roles);
+    team.run_until_idle()
+        .prints("needs an owner: the folders of web, api do not exist")
+        .prints("needs an owner: web may not change docs/guide.md, api may not change docs/guide.md");
+    assert_eq!(team.states(), ["ready", "submitted", "ready"]);
+    team.commit_file("api/main.py", "", "Start the API");
+    team.run_until_idle();
+    assert_eq!(["T1", "T2"].map(|id| team.task(id)["owner"].clone()), ["api", "api"]);
+    assert_eq!(team.outcomes(), ["delivered", "delivered"]);
+    team.pm(&["add", "More", "--files", "docs/"]).prints("Added T4; needs an owner");
+}
+
+#[test]
 fn it_wakes_for_a_new_task_and_a_finished_dependency() {
     let team = ScriptedTeam::of(&["T1 designer", "T2 web; Depends on: T1"], "", &[role("web", WORK)]);
+    team.commit_file("web/index.html", "", "Start the site");
     let _supervisor = team.start_supervisor();
     team.pm(&["add", "Unowned"]);
     team.wait_for_state("T3", "submitted");

@@ -3,8 +3,10 @@
 use crate::board::{State, Task};
 use crate::config::RoleConfig;
 use crate::phrase::{Phrase, phrase, plural, say};
+use crate::printable;
 use crate::project::Snapshot;
 use crate::rules::{Advice, Duty};
+use crate::runtime::failure;
 use crate::runtime::run::blocks_of;
 use crate::runtime::run::budget::Budget;
 use crate::store::journal::{Run, RunOutcome};
@@ -81,9 +83,6 @@ impl<'a> TaskRuns<'a> {
         let runnable = |name| snapshot.config.role(name).filter(|role| role.program().is_some());
         let integrators: Vec<&RoleConfig> =
             self.with_duty(Duty::Integrator).filter(|_| snapshot.clash(task).is_some()).collect();
-        let may_touch = |role: &&RoleConfig| {
-            !task.files.iter().any(|path| snapshot.team.is_grant(&snapshot.board, &role.name, path))
-        };
         match (task.state, &task.owner) {
             (State::Submitted, _) => {
                 (Duty::Verifier, snapshot.checker(task).and_then(runnable).into_iter().collect())
@@ -95,8 +94,8 @@ impl<'a> TaskRuns<'a> {
                 (Duty::Implementer, runnable(owner).into_iter().collect())
             }
             (State::Ready | State::Rejected, None) => {
-                let (fitting, others): (Vec<_>, _) = self.with_duty(Duty::Implementer).partition(may_touch);
-                (Duty::Implementer, if fitting.is_empty() { others } else { fitting })
+                let can_take = |role: &&RoleConfig| snapshot.can_take(&role.name, task);
+                (Duty::Implementer, self.with_duty(Duty::Implementer).filter(can_take).collect())
             }
             _ => (Duty::Implementer, Vec::new()),
         }
@@ -226,10 +225,6 @@ impl<'a> TaskRuns<'a> {
             .find_map(|advice| if let Advice::Approach(text) = advice { Some(text.clone()) } else { None });
         vec![
             (
-                phrase!("Why it could not be merged", "未能合并的原因"),
-                self.snapshot.clash(self.task).unwrap_or_default().to_owned(),
-            ),
-            (
                 phrase!("How earlier tries failed, oldest first", "之前各次尝试的失败原因（由早到晚）"),
                 errors[errors.len().saturating_sub(ERRORS_BRIEFED)..].join("\n\n"),
             ),
@@ -238,37 +233,20 @@ impl<'a> TaskRuns<'a> {
         ]
     }
 
-    /// Returns the report for the board: what failed, what was tried, and what to look at.
+    /// Returns the one line that the board gets. The runs' records have the rest.
     pub fn report(&self, why: &Phrase) -> String {
         let (language, id) = (self.snapshot.board.language, &self.task.id);
-        let described = |run: &Run| {
-            run.ending.as_ref().map(|ending| ending.describe().get(language).to_owned()).unwrap_or_default()
-        };
-        let tried = self.since_claim.iter().rev().take(8).rev().map(|run| {
-            let model = run.model.as_ref().map(|model| format!(" ({model})")).unwrap_or_default();
-            format!("{}{model}: {}", run.role, described(run).lines().next().unwrap_or_default())
+        let why = printable::headline(why.get(language));
+        let error = failure::last_error(self.since_claim.iter()).map(|error| {
+            let error = printable::headline(error.get(language));
+            say!(language, " ({error})", "（{error}）")
         });
-        let tried = tried.collect::<Vec<_>>().join(language.pick("; ", "；"));
-        let last = self
-            .since_claim
-            .iter()
-            .rfind(|run| matches!(run.ending, Some(RunOutcome::Failed(_))))
-            .map(described)
-            .unwrap_or_default();
-        let output: Vec<&str> = last.lines().skip(1).collect();
-        let output = output[output.len().saturating_sub(6)..].join("\n");
-        let lines = [
-            Some(say!(language, "What failed: {}", "失败原因：{}", why.get(language))),
-            (!tried.is_empty()).then(|| say!(language, "What was tried: {tried}", "尝试经过：{tried}")),
-            (!output.is_empty())
-                .then(|| say!(language, "The last error:\n{output}", "最后的错误：\n{output}")),
-            Some(say!(
-                language,
-                "Look at: helmroom diff {id}, helmroom runs {id}",
-                "请查看：helmroom diff {id}、helmroom runs {id}"
-            )),
-        ];
-        lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
+        say!(
+            language,
+            "What failed: {why}{}. See `helmroom show {id}`.",
+            "失败原因：{why}{}。详见 `helmroom show {id}`。",
+            error.unwrap_or_default()
+        )
     }
 }
 
