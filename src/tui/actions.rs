@@ -132,12 +132,15 @@ actions! {
         Block "block" "b" ["block", "阻塞"], ["Block it, with a reason", "阻塞，并写明原因"];
         Move "move" "m" ["move", "改状态"], ["Move it to any state", "改为任意状态"];
         Note "note" "t" ["note", "备注"], ["Add a note", "添加备注"];
+        Change "change" "E" ["change", "修改"], ["Change its title, priority, criteria and more", "修改标题、优先级、验收标准等"];
         Edit "edit" "e" ["edit", "编辑"], ["Open it in $EDITOR", "用 $EDITOR 打开"];
         Diff "diff" "v" ["diff", "改动"], ["Read its diff", "查看改动"];
         Detail "detail" "i" ["detail", "详情"], ["Read its text and history", "查看详情和历史"];
     }
     Board {
         Add "add" "+" ["add", "新建"], ["Add a task", "新建任务"];
+        CardUp "card-up" "K" ["move up", "上移"], ["Move the card up", "把卡片上移"];
+        CardDown "card-down" "J" ["move down", "下移"], ["Move the card down", "把卡片下移"];
         FilterOwner "filter-owner" "f" ["owner", "负责人"], ["Filter by owner", "按负责人筛选"];
         FilterState "filter-state" "F" ["state", "状态"], ["Filter by state", "按状态筛选"];
     }

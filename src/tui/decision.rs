@@ -1,6 +1,6 @@
 //! The changes that keys and menus ask for, each of which is one operation.
 
-use crate::board::{NewTask, RoleName, State, TaskId};
+use crate::board::{NewTask, RoleName, State, TaskEdit, TaskId};
 use crate::config::SettingChange;
 use crate::error::Result;
 use crate::ops::{self, Receipt, Rejection, Retry, Selection};
@@ -9,6 +9,7 @@ use crate::project::Project;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Decision {
     Add(NewTask),
+    Edit(TaskId, TaskEdit),
     Set(TaskId, State),
     Assign(TaskId, Option<RoleName>),
     Reject(TaskId, Rejection),
@@ -35,6 +36,7 @@ impl Decision {
         let pm = Some(&RoleName::pm());
         match self {
             Self::Add(new) => ops::add(project, pm, new),
+            Self::Edit(task, edit) => ops::edit(project, pm, task, edit),
             Self::Set(task, state) => ops::set(project, pm, task, *state, None, false),
             Self::Assign(task, owner) => ops::assign(project, pm, task, owner.as_ref()),
             Self::Reject(task, rejection) => ops::send_back(project, pm, task, rejection),

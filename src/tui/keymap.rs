@@ -109,7 +109,14 @@ impl KeySetting {
 }
 
 /// A `keys.yaml` may be older than these actions, so their default keys give way to its keys.
-const ADDED_LATER: &[Action] = &[Action::Settings, Action::OpenPage, Action::ToggleTour];
+const ADDED_LATER: &[Action] = &[
+    Action::Settings,
+    Action::OpenPage,
+    Action::ToggleTour,
+    Action::Change,
+    Action::CardUp,
+    Action::CardDown,
+];
 
 /// The keys of each action, in the order of the table of actions.
 pub struct Keymap(Vec<Vec<Key>>);
@@ -245,6 +252,15 @@ mod tests {
         assert_eq!(
             keymap.keys(Action::Stop).iter().map(Key::to_string).collect::<Vec<_>>(),
             ["Ctrl-X", "F12"]
+        );
+    }
+
+    #[test]
+    fn a_users_key_beats_the_default_of_the_form_or_of_a_move() {
+        let keymap = Keymap::parse("approve: E\nadd: K\n").unwrap();
+        assert_eq!(
+            ['E', 'K', 'J'].map(|typed| press(&keymap, typed)),
+            [Action::Approve, Action::Add, Action::CardDown].map(Some)
         );
     }
 

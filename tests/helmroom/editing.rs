@@ -93,7 +93,7 @@ fn files_have_no_order_to_change() {
 fn the_pms_decision_follows_an_id_that_is_made_from_the_title() {
     let project = TestProject::repository();
     project.commit_file("TODO.md", "- [ ] Sow\n- [ ] Reap\n", "Start");
-    project.write("helmroom.yaml", "patrol: report\n");
+    project.write("helmroom.yaml", "patrol: flag\n");
     project.commit_all("Patrol");
     let old = ids(&project).remove(0);
     project.pm(&["block", &old, "-m", "No seed"]);

@@ -1,7 +1,7 @@
 //! The PM's decisions: which apply now, asking for one, and hearing how it went.
 
 use super::{App, Tab};
-use crate::board::{Place, State, Task};
+use crate::board::{Place, Side, State, Task};
 use crate::error::{Error, Result};
 use crate::ops::{CommitOutcome, Receipt};
 use crate::phrase::{Phrase, phrase};
@@ -12,6 +12,7 @@ use crate::tui::message::{Job, Write};
 use crate::tui::state::Query;
 use crate::tui::state::diff_view::DiffView;
 use crate::tui::state::field::{DraftKey, Purpose};
+use crate::tui::state::task_form::TASK_FORM;
 
 impl App {
     /// Tells whether the footer and the menu should offer the action. A key that is not offered still works.
@@ -34,6 +35,7 @@ impl App {
                 Action::Done | Action::Assign => task(&|task| !task.state.is_closed()),
                 Action::Block => task(&|task| !task.state.is_closed() && task.state != State::Blocked),
                 Action::Move | Action::Note | Action::Edit | Action::RoleTask => task(&|_| true),
+                Action::Change | Action::CardUp | Action::CardDown => task(&|_| true),
                 Action::Diff => context != Context::Review && task(&|_| true),
                 Action::Detail => context != Context::Detail && task(&|_| true),
                 Action::Comment => task(&|_| self.diff_view().and_then(DiffView::comment_here).is_some()),
@@ -67,7 +69,7 @@ impl App {
     pub(super) fn decide(&mut self, action: Action) {
         match action {
             Action::Undo => self.perform(Decision::Undo),
-            Action::Add => self.start_typing(Purpose::Add),
+            Action::Add => self.open_form(None),
             Action::Commit => self.work(Job::CommitWaiting),
             Action::Accept | Action::Revert => {
                 let decision = if action == Action::Accept {
@@ -120,6 +122,9 @@ impl App {
                 ));
             }
             Action::Done => self.perform(set(State::Done)),
+            Action::Change => self.open_form(Some(&id)),
+            Action::CardUp => self.move_card(id, Side::Before),
+            Action::CardDown => self.move_card(id, Side::After),
             Action::Edit => self.work(Job::Write(Write::CopyForEditor(place, Some(id)))),
             Action::Comment => match self.diff_view().and_then(DiffView::comment_here) {
                 Some(comment) => self.start_typing(Purpose::Comment(id, comment)),
@@ -150,10 +155,17 @@ impl App {
     }
 
     pub(super) fn take_written(&mut self, outcome: Result<Option<Receipt>>, draft: Option<DraftKey>) {
+        if draft.as_ref().is_some_and(|key| key.name == TASK_FORM) {
+            return self.take_form_outcome(outcome);
+        }
         let receipt = match outcome {
             Ok(Some(receipt)) => receipt,
             Ok(None) => return,
-            Err(error) => return self.fail(error),
+            Err(error) => {
+                // A card that was shown as moved goes back.
+                self.kanban.arrange(&self.snapshot.board);
+                return self.fail(error);
+            }
         };
         if let Some(key) = draft {
             self.clear_draft_text(&key);
@@ -166,7 +178,7 @@ impl App {
                     (self.tab, self.detail) = (Tab::Board, None);
                 }
             }
-            rules::Action::Add | rules::Action::Undo => {
+            rules::Action::Undo => {
                 self.restore_rejection_draft(id.as_ref());
                 self.awaited = id;
                 self.arrange();

@@ -27,14 +27,17 @@ impl App {
     fn handle_key(&mut self, event: KeyEvent) {
         let key = Key::of(event);
         let action = self.keymap.action(key, self.context());
-        let is_typing = matches!(self.dialog, Some(Dialog::Field(_) | Dialog::Menu(_) | Dialog::Settings(_)));
+        let is_typing = matches!(
+            self.dialog,
+            Some(Dialog::Field(_) | Dialog::Form(_) | Dialog::Menu(_) | Dialog::Settings(_))
+        );
         let is_letter = matches!(key.code, KeyCode::Char(_)) && key.modifiers.is_empty();
         let had_failure =
             self.notice.take().is_some_and(|notice| matches!(notice, super::Notice::Failure(_)));
         if key.is_stop() || (action == Some(Action::Stop) && !(is_typing && is_letter)) {
             return self.work(Job::Stop(None));
         }
-        let is_field = matches!(self.dialog, Some(Dialog::Field(_)));
+        let is_field = matches!(self.dialog, Some(Dialog::Field(_) | Dialog::Form(_)));
         // Esc and a key that follows it closely arrive as Alt and that key.
         if is_letter && !is_field && event.modifiers.contains(KeyModifiers::ALT) {
             self.handle_key(KeyCode::Esc.into());
@@ -45,6 +48,7 @@ impl App {
             _ if action == Some(Action::Repaint) && !is_letter => self.act(Action::Repaint),
             Some(Dialog::Field(_)) => self.handle_field_key(event),
             Some(Dialog::Settings(_)) => self.handle_settings_key(event, action),
+            Some(Dialog::Form(_)) => self.handle_form_key(event),
             Some(Dialog::Menu(_)) => self.handle_menu_key(event, action),
             Some(Dialog::Help { .. } | Dialog::Brief { .. } | Dialog::Doctor { .. }) => {
                 self.handle_help_key(action)
@@ -127,7 +131,13 @@ impl App {
             (Some(ClickTarget::Action(Action::Stop)), _) => return self.act(Action::Stop),
             (_, Some(Dialog::Settings(_))) => return self.click_settings(target),
             (Some(ClickTarget::MenuItem(at)), _) => return self.choose(at),
-            (Some(ClickTarget::Dialog), _) | (_, Some(Dialog::Field(_))) | (None, None) => return,
+            (Some(ClickTarget::FormRow(row)), _) => return self.change_form(|form| form.focus_on(row)),
+            (Some(ClickTarget::FormChoice(row, at)), _) => {
+                return self.change_form(|form| form.choose(row, at));
+            }
+            (Some(ClickTarget::Dialog), _) | (_, Some(Dialog::Field(_) | Dialog::Form(_))) | (None, None) => {
+                return;
+            }
             (_, Some(_)) => return self.dialog = None,
             (Some(ClickTarget::Action(action)), None) => return self.act(action),
             (Some(target), None) => self.select_target(target),
@@ -164,6 +174,7 @@ impl App {
             ClickTarget::Row(at) => {
                 self.row_cursor().is_some_and(|cursor| std::mem::replace(cursor, at) == at)
             }
+            ClickTarget::FormRow(_) | ClickTarget::FormChoice(..) => false,
             ClickTarget::Action(_) | ClickTarget::MenuItem(_) | ClickTarget::Dialog => false,
         }
     }
@@ -171,6 +182,7 @@ impl App {
     fn handle_wheel(&mut self, target: Option<ClickTarget>, by: isize) {
         match (target, &self.dialog) {
             (_, Some(Dialog::Field(_))) => {}
+            (_, Some(Dialog::Form(_))) => self.change_form(|form| form.step(by)),
             (_, Some(Dialog::Settings(_))) => self.with_settings(|settings, team| {
                 settings.step(by, team);
                 None

@@ -2,6 +2,7 @@
 
 mod decisions;
 mod doctor;
+mod editing;
 mod input;
 mod menus;
 mod navigation;
@@ -14,8 +15,9 @@ mod typing;
 
 use super::state::diff_view::DiffView;
 use super::state::settings::Settings;
+use super::state::task_form::TaskForm;
 use crate::ops::ProjectFacts;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -64,6 +66,7 @@ impl Tab {
 pub enum Dialog {
     Menu(Menu),
     Field(Box<Field>),
+    Form(Box<TaskForm>),
     Settings(Box<Settings>),
     Help {
         scroll: usize,
@@ -148,6 +151,8 @@ pub struct App {
     drafts: BTreeMap<TaskId, ReviewDraft>,
     /// Holds the draft that the latest rejection used, which its undo gives back.
     spent_draft: Option<(TaskId, ReviewDraft)>,
+    /// These forms are being written, the oldest first.
+    sent_forms: VecDeque<TaskForm>,
     /// Holds each task's commits that have been on the screen.
     shown: HashMap<TaskId, Vec<ObjectId>>,
     /// This task was just added, and is selected once the board has it.
@@ -191,6 +196,7 @@ impl App {
             commit_due: Some(now),
             drafts: drafts.unwrap_or_default(),
             spent_draft: None,
+            sent_forms: VecDeque::new(),
             shown: HashMap::new(),
             awaited: None,
             effects: Vec::new(),

@@ -3,7 +3,7 @@
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::{App, Dialog};
-use crate::board::{NewTask, State, TaskId};
+use crate::board::TaskId;
 use crate::ops::background::BackgroundCommand;
 use crate::ops::{Rejection, Retry};
 use crate::phrase::phrase;
@@ -50,6 +50,7 @@ impl App {
         match &mut self.dialog {
             Some(Dialog::Field(field)) => field.paste(text),
             Some(Dialog::Settings(settings)) => settings.paste(text),
+            Some(Dialog::Form(_)) => self.change_form(|form| form.paste(text)),
             Some(Dialog::Menu(menu)) => menu.retype(|typed| typed.push_str(&crate::printable::line(text))),
             _ => {}
         }
@@ -106,7 +107,6 @@ impl App {
                     .begin(BackgroundCommand::RollBack(task, Some(text).filter(|text| !text.is_empty())));
             }
             Purpose::Plan => return self.send_on(BackgroundCommand::Plan(text)),
-            Purpose::Add => Decision::Add(new_task(&text)),
             Purpose::Comment(..) | Purpose::Search | Purpose::Setting => return self.lay_out(),
         };
         self.work(Job::Write(Write::Decide(decision, draft)));
@@ -139,16 +139,5 @@ impl App {
         });
         // The field may have been opened again meanwhile.
         self.save_field();
-    }
-}
-
-/// The first line is the title, and each other line a criterion.
-fn new_task(text: &str) -> NewTask {
-    let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned);
-    NewTask {
-        title: lines.next().unwrap_or_default(),
-        criteria: lines.collect(),
-        state: State::Ready,
-        ..NewTask::default()
     }
 }

@@ -1,6 +1,6 @@
 //! A text that is being typed.
 
-use crossterm::event::KeyEvent;
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::style::Style;
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 
@@ -15,7 +15,6 @@ pub enum Purpose {
     Answer(TaskId),
     Retry(TaskId),
     RollBack(TaskId),
-    Add,
     Plan,
     Tell(RoleName),
     /// The comment says which line it is on.
@@ -46,7 +45,6 @@ impl Purpose {
             Self::RollBack(task) => (task.clone(), "rollback"),
             Self::Plan => (TaskId::default(), "plan"),
             Self::Tell(role) => (format!("@{role}").into(), "tell"),
-            Self::Add => (TaskId::default(), "add"),
             Self::Comment(..) | Self::Search | Self::Setting => return None,
         };
         Some(DraftKey { task, name })
@@ -60,13 +58,10 @@ pub struct Field {
 
 impl Field {
     pub fn new(purpose: Purpose, text: &str) -> Self {
-        let mut area = TextArea::new(text.split('\n').map(str::to_owned).collect());
-        if purpose != Purpose::Search {
-            area.set_wrap_mode(WrapMode::WordOrGlyph);
+        let mut area = text_area(text);
+        if purpose == Purpose::Search {
+            area.set_wrap_mode(WrapMode::None);
         }
-        area.set_cursor_line_style(Style::new());
-        area.move_cursor(CursorMove::Bottom);
-        area.move_cursor(CursorMove::End);
         Self { purpose, area }
     }
 
@@ -75,18 +70,35 @@ impl Field {
     }
 
     pub fn press(&mut self, key: KeyEvent) {
-        use crossterm::event::{KeyCode, KeyModifiers};
-        match (key.code, key.modifiers) {
-            // Ctrl-U deletes to the start of the line, as in a shell. The text area would undo instead.
-            (KeyCode::Char('u'), KeyModifiers::CONTROL) => self.area.delete_line_by_head(),
-            (KeyCode::Char('z'), KeyModifiers::CONTROL) => self.area.undo(),
-            _ => self.area.input(key),
-        };
+        press(&mut self.area, key);
     }
 
-    /// tmux turns the line ends of a paste into CR.
     pub fn paste(&mut self, text: &str) {
-        let text = crate::printable::lines(&text.replace("\r\n", "\n").replace('\r', "\n"));
+        let text = pasted(text);
         self.area.insert_str(if self.purpose == Purpose::Search { text.replace('\n', " ") } else { text });
     }
+}
+
+/// Returns a text area that wraps, with its cursor at the end of `text`.
+pub fn text_area(text: &str) -> TextArea<'static> {
+    let mut area = TextArea::new(text.split('\n').map(str::to_owned).collect());
+    area.set_wrap_mode(WrapMode::WordOrGlyph);
+    area.set_cursor_line_style(Style::new());
+    area.move_cursor(CursorMove::Bottom);
+    area.move_cursor(CursorMove::End);
+    area
+}
+
+pub fn press(area: &mut TextArea, key: KeyEvent) {
+    match (key.code, key.modifiers) {
+        // Ctrl-U deletes to the start of the line, as in a shell. The text area would undo instead.
+        (KeyCode::Char('u'), KeyModifiers::CONTROL) => area.delete_line_by_head(),
+        (KeyCode::Char('z'), KeyModifiers::CONTROL) => area.undo(),
+        _ => area.input(key),
+    };
+}
+
+/// Returns a paste as it is typed in. tmux turns its line ends into CR.
+pub fn pasted(text: &str) -> String {
+    crate::printable::lines(&text.replace("\r\n", "\n").replace('\r', "\n"))
 }

@@ -1,7 +1,7 @@
 //! Which tasks are in which column, and which task is selected.
 
 use super::{Query, step_within};
-use crate::board::{Board, RoleName, State, Task, TaskId};
+use crate::board::{Board, RoleName, Side, State, Task, TaskId};
 use crate::language::Language;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -132,6 +132,17 @@ impl Kanban {
         if let Some(task) = self.task(board) {
             self.selected = Some((task.id.clone(), task.title.clone()));
         }
+    }
+
+    /// Returns the task above or below the selected one, and shows the two swapped at once, so that the next
+    /// key counts from there. The next [`Self::arrange`] shows what the board says.
+    pub fn pass_neighbour(&mut self, board: &Board, side: Side) -> Option<TaskId> {
+        let (tasks, row) = (&mut self.columns.get_mut(self.cursor.0)?.tasks, self.cursor.1);
+        let other = if side == Side::Before { row.checked_sub(1)? } else { row + 1 };
+        let id = board.tasks.get(*tasks.get(other)?)?.id.clone();
+        tasks.swap(row, other);
+        self.cursor.1 = other;
+        Some(id)
     }
 
     pub fn count(&self) -> usize {

@@ -20,6 +20,9 @@ pub enum ClickTarget {
     Row(usize),
     Dialog,
     MenuItem(usize),
+    FormRow(usize),
+    /// The index of a form's row, and of one of its choices.
+    FormChoice(usize, usize),
 }
 
 /// A part of the screen that scrolls.
@@ -34,6 +37,7 @@ pub enum ScrollRegion {
     Plan,
     Timeline,
     Menu,
+    Form,
     Settings,
 }
 

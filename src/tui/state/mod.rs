@@ -4,12 +4,14 @@ pub mod age;
 pub mod diff;
 pub mod diff_view;
 pub mod field;
+pub mod form;
 pub mod kanban;
 pub mod layout;
 pub mod menu;
 pub mod panes;
 pub mod plan;
 pub mod settings;
+pub mod task_form;
 pub mod timeline;
 
 use std::borrow::Cow;

@@ -3,6 +3,7 @@
 use ratatui::layout::{Constraint, Position, Rect};
 use ratatui::text::Line;
 use ratatui::widgets::{Clear, Widget};
+use ratatui_textarea::TextArea;
 
 use super::canvas::{Canvas, cursor_mark, inset, row, to_u16};
 use super::text::{self, line, span};
@@ -77,7 +78,7 @@ pub fn field(canvas: &mut Canvas, body: Rect, footer: Rect, field: &Field, app: 
         return text_area(
             canvas,
             Rect { x: available.x + 2, width: available.width - 2, ..available },
-            field,
+            &field.area,
         );
     }
     let (title, about, height) = measure(body, field, app);
@@ -87,7 +88,7 @@ pub fn field(canvas: &mut Canvas, body: Rect, footer: Rect, field: &Field, app: 
     text_area(
         canvas,
         Rect { height: inside.height.saturating_sub(to_u16(about.len())), ..row(inside, about.len()) },
-        field,
+        &field.area,
     );
 }
 
@@ -119,10 +120,10 @@ fn measure(body: Rect, field: &Field, app: &App) -> (String, Vec<Line<'static>>,
 }
 
 /// The terminal's cursor goes where the text area would draw its own, since an input method follows it.
-pub(super) fn text_area(canvas: &mut Canvas, area: Rect, field: &Field) {
+pub(super) fn text_area(canvas: &mut Canvas, area: Rect, typed: &TextArea) {
     Clear.render(area, canvas.buffer);
-    field.area.render(area, canvas.buffer);
-    let mark = field.area.cursor_style().add_modifier;
+    typed.render(area, canvas.buffer);
+    let mark = typed.cursor_style().add_modifier;
     canvas.cursor =
         area.positions().find(|at| canvas.buffer[*at].modifier.contains(mark)).or(Some(area.as_position()));
     for at in area.positions() {
@@ -195,14 +196,6 @@ fn describe(purpose: &Purpose, app: &App) -> (String, Vec<String>) {
                 "想要什么？规划者会把它拆成草稿，由你发布。"
             )],
         ),
-        Purpose::Add => {
-            let about = say!(
-                language,
-                "Its title. Further lines become its criteria.",
-                "第一行是标题，其余各行是验收标准。"
-            );
-            (say!(language, "New task", "新建任务"), vec![about])
-        }
         Purpose::Comment(_, comment) => (
             say!(language, "Comment on {}:{}", "批注 {}:{}", comment.file, comment.line),
             vec![comment.code.trim().to_owned()],

@@ -32,6 +32,7 @@ pub fn footer(canvas: &mut Canvas, area: Rect, app: &App) {
             ],
         },
         Some(Dialog::Settings(settings)) => super::settings::hints(settings, app.shown_team()),
+        Some(Dialog::Form(open)) => super::form::keys(&open.form, app.language),
         Some(Dialog::Menu(_)) => vec![
             ("↑↓", pick("choose", "选择")),
             ("Enter", pick("do it", "确定")),
@@ -82,7 +83,7 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
     let actions: &[Action] = match app.context() {
         Context::Board => &[
             Approve, Merge, Reject, Answer, Release, Open, Back, NextNeed, Run, Done, Undo, Search, Plan,
-            Add, Move, Settings, Palette, Quit,
+            Add, Change, Move, Settings, Palette, Quit,
         ],
         Context::Review => &[
             Approve,
@@ -104,11 +105,11 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
             Search, Back,
         ],
         Context::Plan => &[
-            Approve, Merge, Reject, Release, ReleaseAll, Edit, Plan, Open, Assign, Move, NextMatch, Search,
-            Back,
+            Approve, Merge, Reject, Release, ReleaseAll, Change, Edit, Plan, Open, Assign, Move, NextMatch,
+            Search, Back,
         ],
         Context::Timeline => &[Open, FilterRole, FilterTask, NextMatch, Search, Back],
-        Context::Detail => &[Approve, Merge, Reject, Answer, Release, Diff, Edit, Back, Open, Note],
+        Context::Detail => &[Approve, Merge, Reject, Answer, Release, Diff, Change, Edit, Back, Open, Note],
     };
     let is_relevant = |action: &Action| {
         *action != Done || app.task().is_some_and(|task| task.state == crate::board::State::Approved)

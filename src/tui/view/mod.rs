@@ -10,6 +10,7 @@ mod dialog;
 mod diff;
 mod doctor;
 mod footer;
+mod form;
 mod header;
 mod help;
 mod hints;
@@ -68,6 +69,7 @@ pub fn draw(frame: &mut Frame, app: &App) -> FrameLayout {
         Some(Dialog::Doctor { found, scroll }) => {
             doctor::draw(&mut canvas, body, found, *scroll, app.language)
         }
+        Some(Dialog::Form(open)) => form::draw(&mut canvas, body, &open.form, app.language),
         Some(Dialog::Brief { text, scroll }) => dialog::brief(&mut canvas, body, text, *scroll, app.language),
         Some(Dialog::Settings(settings)) => settings::draw(&mut canvas, body, settings, app.shown_team()),
         Some(Dialog::Help { scroll }) => help::draw(&mut canvas, body, *scroll, app),

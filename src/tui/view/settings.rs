@@ -332,5 +332,5 @@ fn typed_line(
     let [said, typed] =
         Layout::vertical([Constraint::Max(to_u16(above.len())), Constraint::Min(1)]).areas(inside);
     canvas.put_all(said, &above);
-    dialog::text_area(canvas, typed, field);
+    dialog::text_area(canvas, typed, &field.area);
 }

@@ -2,6 +2,7 @@
 
 mod deciding;
 mod directing;
+mod editing;
 mod ending;
 mod pictures;
 mod reviewing;
