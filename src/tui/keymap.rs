@@ -231,7 +231,12 @@ mod tests {
     fn every_key_of_the_table_is_a_key_and_none_clash() {
         let keymap = Keymap::default();
         for entry in TABLE {
-            assert_eq!(keymap.keys(entry.action).len(), entry.keys.split(' ').count(), "{}", entry.name);
+            assert_eq!(
+                keymap.keys(entry.action).len(),
+                entry.keys.split_whitespace().count(),
+                "{}",
+                entry.name
+            );
         }
         assert_eq!(keymap.first_conflict(), None);
     }
