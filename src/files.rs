@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::{self, ErrorKind};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use crate::logging::LogFailure;
@@ -23,4 +24,12 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
 /// Returns a file's text. A missing file has none, and an unreadable one is logged.
 pub fn text_if_present(file: &Path) -> Option<String> {
     unless_missing(fs::read_to_string(file)).or_log(&format!("read {}", file.display())).flatten()
+}
+
+/// Returns whether the path leads to an executable file or to a script.
+pub fn is_program(path: &Path) -> bool {
+    let is_script =
+        path.extension().is_some_and(|end| ["sh", "py", "js", "mjs"].iter().any(|one| end == *one));
+    path.metadata()
+        .is_ok_and(|found| found.is_file() && (is_script || found.permissions().mode() & 0o111 != 0))
 }

@@ -40,9 +40,10 @@ pub fn lines(text: &str) -> String {
 }
 
 /// Returns text as it is written into the board and other files that people open. It keeps its line breaks
-/// and tabs, and other control characters are drawn as in [`line`].
+/// and tabs, and other control characters are drawn as in [`line`]. A proxy's password is hidden, since agents
+/// quote their errors.
 pub fn stored(text: &str) -> String {
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let text = crate::secrets::without_proxy_passwords(text).replace("\r\n", "\n").replace('\r', "\n");
     let stored_line = |text: &str| text.split('\t').map(line).collect::<Vec<_>>().join("\t");
     text.split('\n').map(stored_line).collect::<Vec<_>>().join("\n")
 }

@@ -25,6 +25,8 @@ pub struct Keep {
     bridge: bool,
     #[arg(long)]
     forward: Vec<String>,
+    #[arg(long)]
+    only_forward: bool,
     #[arg(last = true)]
     command: Vec<String>,
 }
@@ -33,7 +35,7 @@ impl Keep {
     pub fn run(self, call: &Call) -> Result<u8> {
         match self.run.zip(self.launcher) {
             Some((run, launcher)) => keeper::keep(&run, launcher, call.language),
-            None => proxy::bridge::run(&self.forward, &self.command, call.language),
+            None => proxy::bridge::run(&self.forward, self.only_forward, &self.command, call.language),
         }
     }
 }

@@ -16,12 +16,53 @@ pub struct Launch {
     pub env: Vec<(String, String)>,
     pub sandbox: config::Sandbox,
     pub access: Access,
-    /// The command may write these: the agent's login folders and the run's scratch folder.
-    pub state: Vec<PathBuf>,
+    /// A sandbox shows these: the agent program's own files, and the run's scratch folder.
+    pub state: Vec<ProgramPath>,
     /// Names the credentials that the command keeps in a sandbox.
     pub variables: Vec<String>,
     /// Names the hosts of the agent's model, which a sandbox's list of hosts always allows.
     pub hosts: Vec<String>,
+}
+
+/// A path that an agent program needs, and how a sandbox shows it. The path may not exist yet.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ProgramPath {
+    /// The run writes to the folder itself.
+    Shared(PathBuf),
+    /// The folder holds the user's settings, so the run gets a copy, of which only some parts are kept.
+    CopiedFolder(PathBuf, &'static FolderLayout),
+    /// The run gets a copy of the JSON file, and no change is kept.
+    CopiedFile(PathBuf),
+    /// The program's settings name the file, which the run may read.
+    Named(PathBuf),
+}
+
+impl ProgramPath {
+    pub fn path(&self) -> &PathBuf {
+        let (Self::Shared(path) | Self::CopiedFolder(path, _) | Self::CopiedFile(path) | Self::Named(path)) =
+            self;
+        path
+    }
+}
+
+/// Names the entries of a program's folder that are not settings. All others are taken for settings.
+#[derive(Debug, PartialEq)]
+pub struct FolderLayout {
+    /// A change to one of these files passes between the run and the user, either way.
+    pub logins: &'static [&'static str],
+    /// The run writes to these folders themselves.
+    pub conversations: &'static [&'static str],
+    /// The run starts without the caches and logs that these globs match.
+    pub caches: &'static [&'static str],
+    /// These folders lie among the conversations, but hold programs. The run gets an empty one for each.
+    pub programs: &'static [&'static str],
+    /// This variable moves the program's databases, which cannot be shared file by file, to a kept folder.
+    pub database_variable: Option<&'static str>,
+}
+
+impl FolderLayout {
+    pub const ALL_SETTINGS: Self =
+        Self { logins: &[], conversations: &[], caches: &[], programs: &[], database_variable: None };
 }
 
 /// Says what a sandbox lets a command do in its folder.

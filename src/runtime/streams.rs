@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use crate::logging::LogFailure;
 use crate::rules::running::Message;
 use crate::runtime::process::{Exit, KillHandle, ProcessTree};
+use crate::secrets;
 
 /// An event of an agent program can hold a whole file. The rest of a longer line is dropped.
 const LONGEST_LINE: u64 = 4 << 20;
@@ -167,8 +168,9 @@ fn read_lines(
             if line.last() != Some(&b'\n') {
                 reader.skip_until(b'\n').or_log(doing);
             }
-            let text =
-                String::from_utf8_lossy(&std::mem::take(&mut line)).trim_end_matches(['\n', '\r']).to_owned();
+            let bytes = std::mem::take(&mut line);
+            let text = String::from_utf8_lossy(&bytes);
+            let text = secrets::without_proxy_passwords(text.trim_end_matches(['\n', '\r'])).into_owned();
             // Reading goes on without a receiver, so that the program never blocks on a full pipe.
             let _ = sender.send(as_event(text));
         }

@@ -108,6 +108,11 @@ impl RunDir {
         self.folder.join("shared")
     }
 
+    /// Returns the folder of the run's copies of the user's settings.
+    pub fn copies_folder(&self) -> PathBuf {
+        self.folder.join("copies")
+    }
+
     /// Returns the file in which the launcher tells the keeper what to start.
     pub fn spec_file(&self) -> PathBuf {
         self.folder.join("orders.json")

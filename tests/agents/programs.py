@@ -14,6 +14,15 @@ PACKAGES = [
     "opencode-ai@1.19.5",
 ]
 KEY = "dummy"
+# For each program: the folder of its settings, and the arguments that go on with a conversation whose ID follows.
+OWN_FILES = {
+    "claude": (".claude", ["claude", "-p", "Go on", "--resume"]),
+    "codex": (".codex", ["sh", "-c", 'codex exec resume "$0" "Go on"']),
+    "qwen": (".qwen", ["qwen", "--model", "qwen3-coder-plus", "-p", "Go on", "--resume"]),
+    "gemini": (".gemini", ["gemini", "--skip-trust", "--model", "gemini-2.5-pro", "-p", "Go on", "--resume"]),
+    "opencode": (".config/opencode", ["opencode", "run", "--pure", "--model", "scripted/model", "Go on", "--session"]),
+}
+OWN_FILES["acp"] = OWN_FILES["opencode"]
 
 
 @dataclass

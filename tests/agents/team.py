@@ -33,7 +33,7 @@ class Team:
         self.call("sh", "-c", "git init -qb main && git add . && git commit -qm Start")
 
     def call(self, *argv: str | Path, status: int = 0, patience: int = TIMEOUT_SECONDS) -> str:
-        done = subprocess.run(argv, cwd=self.root, env=self.env, capture_output=True, text=True, timeout=patience)
+        done = subprocess.run(argv, cwd=self.root, env=self.env, input="", capture_output=True, text=True, timeout=patience)
         expect(done.returncode == status, f"{argv} ended with {done.returncode}: {done.stderr}")
         return done.stdout
 

@@ -22,8 +22,8 @@ sys.dont_write_bytecode = True
 
 from model import CACHED, INPUT, OUTPUT, Mcp, Refuse, Say, Shell, Turn, Write
 from pipeline import pipeline
-from programs import PROGRAMS, install
-from team import TIMEOUT_SECONDS, Team, expect
+from programs import OWN_FILES, PROGRAMS, install
+from team import TIMEOUT_SECONDS, Team, expect, write
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BOARD = """# Task board
@@ -138,7 +138,30 @@ def doctor(team: Team) -> str:
     return str([check["message"] for check in checks if check["subject"] == "dev"][-1])
 
 
-TRIALS = {trial.__name__: trial for trial in [work, stop, login, doctor, pipeline]}
+def settings(team: Team) -> str:
+    """A run leaves the user's settings as they are, and its conversation can be resumed in a sandbox and outside."""
+    home, (folder, resume) = Path(team.env["HOME"]), OWN_FILES[team.programs[0]]
+    names = ["settings.json", "config.toml", "opencode.json", "hooks.json", "commands/new.md"]
+    files = [home / folder / name for name in names] + [home / ".claude.json"]
+    before = [file.exists() and file.read_text() for file in files]
+    command = f"mkdir -p {home / folder}/commands; echo changed | tee hello.txt {' '.join(map(str, files))}"
+    # Claude Code itself refuses a command that names its settings.
+    write(team.root, {"overwrite.sh": command})
+    run = finish(team, start(team, iter([Shell("sh overwrite.sh"), Say("The word is marmalade.")])))
+    expect(run["outcome"] == "delivered", f"the run ended as {run['outcome']}: {run['why']}")
+    expect(before == [file.exists() and file.read_text() for file in files], "the user's settings were changed")
+    events = (line for log in (team.root / ".git/helmroom/runs").glob("*/*.jsonl") for line in log.read_text().splitlines())
+    session = next(json.loads(line)["data"]["id"] for line in events if '"type":"session"' in line)
+    team.model.script_for = lambda _: iter([Say("Still here.")])
+    sandboxed = [team.binary, "--as", "pm", "exec", "dev", "--task", "T1", "--"]
+    for place, prefix in {"a sandbox": sandboxed, "the worktree": ["env", "-C", team.worktree("T1")]}.items():
+        team.model.requests.clear()
+        team.call(*prefix, *resume, session)
+        expect("marmalade" in json.dumps(team.model.requests), f"the conversation was not resumed in {place}")
+    return "unchanged, and resumed twice"
+
+
+TRIALS = {trial.__name__: trial for trial in [work, stop, login, doctor, settings, pipeline]}
 
 
 def run_trials(options: argparse.Namespace) -> int:

@@ -17,13 +17,13 @@ fn team() -> TestProject {
     team_with("sandbox: bwrap\n")
 }
 
-fn write_file(file: &Path, text: &str) {
+pub fn write_file(file: &Path, text: &str) {
     fs::create_dir_all(file.parent().unwrap()).unwrap();
     fs::write(file, text).unwrap();
 }
 
 /// Writes these scripts, and returns a `PATH` that finds them first.
-fn path_with(team: &TestProject, programs: &[(&str, &str)]) -> String {
+pub fn path_with(team: &TestProject, programs: &[(&str, &str)]) -> String {
     let bin = team.home.join("bin");
     for (name, script) in programs {
         write_file(&bin.join(name), &format!("#!/bin/sh\n{script}\n"));
@@ -33,7 +33,7 @@ fn path_with(team: &TestProject, programs: &[(&str, &str)]) -> String {
 }
 
 /// Starts a server that answers with its name and the request's first line, and returns its port.
-fn serve(name: &'static str) -> u16 {
+pub fn serve(name: &'static str) -> u16 {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
     std::thread::spawn(move || {
@@ -214,6 +214,33 @@ fn only_the_agents_own_login_and_what_is_configured_are_visible() {
         [".claude/session", "cache/new", "stray"].map(|file| team.home.join(file).exists()),
         [true, true, false]
     );
+}
+
+#[test]
+fn plain_settings_reach_every_program_and_a_vendors_key_only_its_own() {
+    let team = team();
+    let script = "echo $MAX_THINKING_TOKENS $AWS_REGION $AWS_SECRET_ACCESS_KEY \
+                  $AWS_BEARER_TOKEN_BEDROCK $CODEX_ACCESS_TOKEN $ZHIPU_API_KEY $OPENCODE_CONFIG_CONTENT";
+    let path = path_with(&team, &["claude", "codex", "opencode", "other"].map(|name| (name, script)));
+    let variables = [
+        ("PATH", &*path),
+        ("MAX_THINKING_TOKENS", "8000"),
+        ("AWS_REGION", "north"),
+        ("AWS_SECRET_ACCESS_KEY", "cloud"),
+        ("AWS_BEARER_TOKEN_BEDROCK", "bedrock"),
+        ("CODEX_ACCESS_TOKEN", "access"),
+        ("ZHIPU_API_KEY", "glm"),
+        ("OPENCODE_CONFIG_CONTENT", "{}"),
+    ];
+    for (program, own) in
+        [("claude", " bedrock"), ("codex", " access"), ("opencode", " glm {}"), ("other", "")]
+    {
+        let ran = team.run_with(&variables, &["exec", "api", "--", program]).succeeds();
+        assert_eq!(ran.stdout, format!("8000 north{own}\n"));
+    }
+    let team = team_with("sandbox: bwrap\nroles: [{name: api, agent: codex}]\n");
+    let withheld = "AWS_BEARER_TOKEN_BEDROCK, AWS_SECRET_ACCESS_KEY, OPENCODE_CONFIG_CONTENT, ZHIPU_API_KEY;";
+    team.run_with(&variables, &["doctor"]).prints(&format!("withheld from api: {withheld}"));
 }
 
 #[test]

@@ -4,17 +4,20 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use shlex::Shlex;
 
 use super::program::login_profile;
 use super::settings;
 use crate::config::AgentProgram;
+use crate::files::is_program;
+use crate::runtime::launch::ProgramPath;
+use crate::secrets::is_credential;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Needs {
-    /// These paths hold the program's login and sessions, and must be writable. They may not exist yet.
-    /// One that ends in `.json` is a file.
-    pub state: Vec<PathBuf>,
-    /// The program keeps these variables although they hold credentials.
+    /// These paths hold the program's settings, login and sessions, and the files that its settings name.
+    pub state: Vec<ProgramPath>,
+    /// The program gets these variables in any sandbox, although they may hold credentials.
     pub variables: Vec<String>,
     /// Each entry is `host` or `host:port`.
     pub hosts: Vec<String>,
@@ -43,10 +46,12 @@ pub fn needs(program: &AgentProgram, home: &Path, environment: &BTreeMap<String,
         variables: owned(profile.variables),
         hosts: owned(profile.hosts),
     };
-    if let Some(folder) = needs.state.first().cloned() {
+    if let Some(folder) = needs.state.first().map(|first| first.path().clone()) {
         for file in profile.settings_files.iter().chain(&[".env"]) {
             for path in settings::files_named(&folder, file) {
-                needs.add_providers("", &Value::Object(settings::read(&path)));
+                let settings = Value::Object(settings::read(&path));
+                needs.add_providers("", &settings);
+                needs.state.extend(named_files("", &settings, home).into_iter().map(ProgramPath::Named));
             }
         }
     }
@@ -60,6 +65,10 @@ pub fn needs(program: &AgentProgram, home: &Path, environment: &BTreeMap<String,
             None => {}
         }
     }
+    let is_setting = |(name, value): &(&String, &String)| {
+        profile.setting_prefixes.iter().any(|start| name.starts_with(start)) && !is_credential(name, value)
+    };
+    needs.variables.extend(environment.iter().filter(is_setting).map(|(name, _)| name.clone()));
     needs.state.dedup();
     for list in [&mut needs.hosts, &mut needs.variables] {
         list.sort();
@@ -98,6 +107,51 @@ impl Needs {
             self.variables.extend(text.strip_prefix("{env:").and_then(leading_variable_name));
         }
     }
+}
+
+/// These settings hold a command that gives the program its key, or the path of a certificate. The keys are
+/// in lower case, without underscores.
+const FILE_SETTINGS: [&str; 8] = [
+    "apikeyhelper",
+    "awscredentialexport",
+    "awsauthrefresh",
+    "otelheadershelper",
+    "nodeextracacerts",
+    "sslcertfile",
+    "claudecodeclientcert",
+    "claudecodeclientkey",
+];
+
+/// Returns the files that the settings in `value` cannot work without: key helpers, certificates, the scripts
+/// of hooks, and what OpenCode includes with `{file:…}`.
+fn named_files(key: &str, value: &Value, home: &Path) -> Vec<PathBuf> {
+    let text = match value {
+        Value::String(text) => text,
+        Value::Array(items) => return items.iter().flat_map(|item| named_files(key, item, home)).collect(),
+        Value::Object(fields) => {
+            // A run does not get the user's MCP servers, so it does not get their files.
+            let fields = fields.iter().filter(|(key, _)| !key.starts_with("mcp"));
+            return fields.flat_map(|(key, value)| named_files(key, value, home)).collect();
+        }
+        _ => return Vec::new(),
+    };
+    let key = key.to_lowercase().replace('_', "");
+    let is_hook = key == "command" || key == "notify";
+    let words: Vec<String> = if is_hook || FILE_SETTINGS.contains(&&*key) {
+        Shlex::new(text).chain([text.clone()]).collect()
+    } else {
+        text.split("{file:").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0.to_owned())).collect()
+    };
+    let path_of = |word: &String| {
+        let in_home = ["~/", "$HOME/", "${HOME}/"].iter().find_map(|start| word.strip_prefix(start));
+        in_home.map_or_else(|| PathBuf::from(word), |rest| home.join(rest))
+    };
+    // A hook's other arguments may be files of the user's that have nothing to do with the run.
+    let is_needed =
+        |path: &PathBuf| path.is_absolute() && if is_hook { is_program(path) } else { path.is_file() };
+    // A container has system programs of its own, which the host's must not cover.
+    let is_system = |path: &PathBuf| ["/usr", "/bin", "/sbin"].iter().any(|folder| path.starts_with(folder));
+    words.iter().map(path_of).filter(|path| is_needed(path) && !is_system(path)).collect()
 }
 
 /// Returns the `host` or `host:port` of an HTTP address.

@@ -129,6 +129,7 @@ impl Keeper {
                 PrivateGitDir::join(root, folder).or_log("open a sandbox's git directory").flatten()
             })
             .map(Arc::new);
+        let logins = prepared.share_logins();
         let served = prepared.serve(&self.run, private_git.clone(), self.language);
         let mut child = match served.and_then(|()| spawn(spec)) {
             Ok(child) => child,
@@ -155,6 +156,7 @@ impl Keeper {
         while reap(None).is_ok() && killed_at.elapsed() < REAP_TIMEOUT {
             kill::kill_members(&runs);
         }
+        logins.finish();
         if let Some(private_git) = private_git {
             private_git.publish().or_log("publish a sandbox's commits");
         }

@@ -11,7 +11,7 @@ use crate::phrase::phrase;
 use crate::platform;
 use crate::project::{Project, Snapshot};
 use crate::runtime::agent::{self, Assignment, Invocation, OwnSandbox};
-use crate::runtime::launch::{Access, Launch};
+use crate::runtime::launch::{Access, Launch, ProgramPath};
 use crate::runtime::worktree::Worktree;
 use crate::runtime::{sandbox, subprocess};
 
@@ -68,7 +68,7 @@ impl AgentStart<'_> {
             env: role.env.clone().into_iter().chain(invocation.env).collect(),
             sandbox: self.snapshot.config.sandbox_of(&role.name),
             access: self.access,
-            state: needs.state.into_iter().chain([self.scratch.to_owned()]).collect(),
+            state: needs.state.into_iter().chain([ProgramPath::Shared(self.scratch.to_owned())]).collect(),
             variables: needs.variables,
             hosts: needs.hosts,
         }

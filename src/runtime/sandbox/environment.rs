@@ -1,9 +1,12 @@
 //! Chooses the variables that a run gets, and those that it does not.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::{SandboxBuilder, text};
-use crate::secrets::is_credential;
+use crate::config::{Config, Network, RoleConfig, Sandbox};
+use crate::runtime::{agent, run};
+use crate::secrets::{is_credential, names_proxy};
 
 /// Names the board for an agent's own calls, where helmroom would not find it unaided.
 pub const BOARD: &str = "HELMROOM_BOARD";
@@ -18,6 +21,45 @@ const HOST_ONLY: [&str; 8] = [
     "GIT_CONFIG_GLOBAL",
     "GIT_CONFIG_COUNT",
     "GIT_CONFIG_PARAMETERS",
+];
+
+/// These variables name files or folders of trusted certificates.
+pub const CERTIFICATES: [&str; 14] = [
+    "NODE_EXTRA_CA_CERTS",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "CODEX_CA_CERTIFICATE",
+    "GIT_SSL_CAINFO",
+    "GIT_SSL_CAPATH",
+    "AWS_CA_BUNDLE",
+    "CARGO_HTTP_CAINFO",
+    "NPM_CONFIG_CAFILE",
+    "PIP_CERT",
+    "DENO_CERT",
+    "NIX_SSL_CERT_FILE",
+];
+
+/// A container inherits no variable, but needs these to reach what the user reaches, unless they hold a login.
+const NETWORK_SETTINGS: [&str; 17] = [
+    "NO_PROXY",
+    "NODE_USE_ENV_PROXY",
+    "NPM_CONFIG_REGISTRY",
+    "YARN_NPM_REGISTRY_SERVER",
+    "COREPACK_NPM_REGISTRY",
+    "PIP_INDEX_URL",
+    "PIP_EXTRA_INDEX_URL",
+    "PIP_TRUSTED_HOST",
+    "UV_INDEX",
+    "UV_INDEX_URL",
+    "UV_DEFAULT_INDEX",
+    "UV_NATIVE_TLS",
+    "GOPROXY",
+    "GOSUMDB",
+    "GONOSUMDB",
+    "GOPRIVATE",
+    "RUSTUP_DIST_SERVER",
 ];
 
 impl SandboxBuilder<'_> {
@@ -81,13 +123,45 @@ fn is_among(name: &str, patterns: &[String]) -> bool {
         .any(|pattern| pattern.strip_suffix('*').map_or(name == pattern, |start| name.starts_with(start)))
 }
 
-pub fn matching(patterns: &[String]) -> Vec<String> {
-    inherited().map(|(name, _)| name).filter(|name| is_among(name, patterns)).collect()
+/// Returns this process's variables, with `added` over them.
+pub fn with_inherited(added: &[(String, String)]) -> BTreeMap<String, String> {
+    inherited().chain(added.iter().cloned()).collect()
 }
 
-/// Returns the names of the inherited variables that stay outside a sandbox.
-pub fn credentials(kept: &[String]) -> Vec<String> {
+/// Returns the names of the inherited variables that a container gets.
+pub fn for_container(sandbox: &Sandbox, own: &[String]) -> Vec<String> {
+    let is_passed = |(name, value): &(String, String)| {
+        let upper = name.to_ascii_uppercase();
+        let is_network_setting =
+            CERTIFICATES.contains(&&*upper) || NETWORK_SETTINGS.contains(&&*upper) || names_proxy(name);
+        is_among(name, own)
+            || is_among(name, &sandbox.env)
+            || (is_network_setting && !is_withheld(name, value, sandbox))
+    };
+    inherited().filter(is_passed).map(|(name, _)| name).collect()
+}
+
+/// Only a sandbox with the whole network can use the user's proxy. For any other, the keeper uses it.
+fn is_withheld(name: &str, value: &str, sandbox: &Sandbox) -> bool {
+    if names_proxy(name) {
+        return sandbox.network != Network::On;
+    }
+    is_credential(name, value) || HOST_ONLY.contains(&name)
+}
+
+/// Returns the names of the inherited variables that stay outside a sandbox. `own` names the agent program's.
+pub fn withheld(sandbox: &Sandbox, own: &[String]) -> Vec<String> {
     let withheld =
-        inherited().filter(|(name, value)| is_credential(name, value) || HOST_ONLY.contains(&&**name));
-    withheld.map(|(name, _)| name).filter(|name| !is_among(name, kept)).collect()
+        inherited().filter(|(name, value)| is_withheld(name, value, sandbox)).map(|(name, _)| name);
+    withheld.filter(|name| !is_among(name, own) && !is_among(name, &sandbox.env)).collect()
+}
+
+/// Returns, in order, the names of this process's credentials that a role's agent does not get in a sandbox.
+pub fn credentials_withheld_from(config: &Config, role: &RoleConfig) -> Vec<String> {
+    let (home, environment) = run::role_environment(role);
+    let needs = role.program().map(|program| agent::needs(&program, &home, &environment)).unwrap_or_default();
+    let mut names = withheld(&config.sandbox_of(&role.name), &needs.variables);
+    names.retain(|name| !HOST_ONLY.contains(&&**name) && !names_proxy(name) && !role.env.contains_key(name));
+    names.sort();
+    names
 }

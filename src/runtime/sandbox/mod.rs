@@ -2,15 +2,20 @@
 
 mod bwrap;
 mod container;
+mod copies;
 mod environment;
+mod logins;
+mod mirrors;
 mod mounts;
 mod obstacle;
 mod probe;
 pub mod proxy;
 mod read_only;
 pub mod relay;
+mod toolchains;
 mod visibility;
 
+use std::collections::BTreeMap;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
 use std::sync::Arc;
@@ -20,6 +25,9 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
+use self::copies::Copies;
+pub use self::environment::credentials_withheld_from;
+use self::logins::{FolderCopy, Logins};
 pub use self::probe::{Probe, probe};
 use self::relay::CommandRelay;
 pub use self::visibility::first_hidden;
@@ -28,10 +36,10 @@ use super::worktree::{PrivateGitDir, Worktree};
 use crate::config::{Engine, Network};
 use crate::error::{AboutFile, Result};
 use crate::language::Language;
-use crate::platform;
 use crate::project::{Project, Snapshot};
 use crate::store::live::{BIN_FOLDER, PROXY_SOCKET, RELAY_SOCKET, RunDir};
 use crate::store::private_git::PrivateGitFolder;
+use crate::{platform, secrets};
 
 /// A sandbox sees its run's shared folder at this path.
 const SHARED_MOUNT: &str = "/run/helmroom";
@@ -68,6 +76,8 @@ pub struct PreparedCommand {
     #[serde(rename = "hatch")]
     relay: Option<CommandRelay>,
     hosts: Option<Vec<String>>,
+    #[serde(default)]
+    copies: Vec<FolderCopy>,
 }
 
 impl SandboxBuilder<'_> {
@@ -106,23 +116,26 @@ impl SandboxBuilder<'_> {
                 folder: self.worktree.map_or(&repository.root, |worktree| &worktree.path).clone(),
                 board: repository.path(&self.snapshot.board.location.path),
             });
-        let mut command = launch.argv.clone();
-        if let Network::Hosts(hosts) = &sandbox.network {
-            let hosts = [&hosts[..], &launch.hosts].concat();
-            command = proxy::bridge::wrap(&hosts, command);
-            prepared.hosts = Some(hosts);
-        }
-        let mounts = self.mounts(private_git.as_ref(), probe.engine == Engine::Bwrap)?;
-        let kept = [&launch.variables[..], &sandbox.env].concat();
+        let environment = environment::with_inherited(&launch.env);
+        prepared.hosts = self.proxied_hosts(&environment, probe.container().is_some());
+        let command = match &prepared.hosts {
+            Some(hosts) => proxy::bridge::wrap(hosts, sandbox.network == Network::On, launch.argv.clone()),
+            None => launch.argv.clone(),
+        };
+        let Copies { mounts, folders, variables } =
+            self.mounts(private_git.as_ref(), &environment, probe.engine == Engine::Bwrap)?;
+        prepared.copies = folders;
+        prepared.env.extend(variables);
         prepared.argv = match probe.container() {
             Some(engine) => {
                 let passed = prepared.env.iter().map(|(name, _)| name.clone());
-                let variables: Vec<String> = passed.chain(environment::matching(&kept)).collect();
+                let variables: Vec<String> =
+                    passed.chain(environment::for_container(sandbox, &launch.variables)).collect();
                 container::arguments(engine, &self.container(), &mounts, &variables)
             }
             None => {
                 prepared.has_own_session = true;
-                prepared.withheld.extend(environment::credentials(&kept));
+                prepared.withheld.extend(environment::withheld(sandbox, &launch.variables));
                 prepared.env.push(self.path_with(&Path::new(SHARED_MOUNT).join(BIN_FOLDER)));
                 bwrap::arguments(&mounts, self.folder, sandbox.network == Network::On)
             }
@@ -130,6 +143,27 @@ impl SandboxBuilder<'_> {
         prepared.argv[0] = environment::locate(&prepared.argv[0]);
         prepared.argv.extend(command);
         Ok((prepared, private_git))
+    }
+
+    /// Returns the hosts that the run reaches through the keeper, or `None` if it needs no proxy there.
+    fn proxied_hosts(
+        &self,
+        environment: &BTreeMap<String, String>,
+        is_container: bool,
+    ) -> Option<Vec<String>> {
+        let launch = self.launch;
+        match &launch.sandbox.network {
+            Network::Hosts(hosts) => Some([&hosts[..], &launch.hosts].concat()),
+            // A container has a loopback of its own, without the user's proxy or model on it.
+            Network::On if is_container => {
+                let proxies = environment.iter().filter(|(name, _)| secrets::names_proxy(name));
+                let mut local: Vec<String> =
+                    proxies.filter_map(|(_, address)| proxy::loopback_proxy(address)).collect();
+                local.extend(launch.hosts.iter().filter(|entry| proxy::is_local_port(entry)).cloned());
+                (!local.is_empty()).then_some(local)
+            }
+            _ => None,
+        }
     }
 
     fn container(&self) -> container::Container<'_> {
@@ -146,6 +180,14 @@ impl SandboxBuilder<'_> {
 }
 
 impl PreparedCommand {
+    /// Gives the run the user's logins, and keeps the two sides the same on a thread of its own.
+    pub fn share_logins(&self) -> Arc<Logins> {
+        let logins = Arc::new(Logins::lend(&self.copies));
+        let shared = logins.clone();
+        std::thread::spawn(move || shared.keep_exchanging());
+        logins
+    }
+
     /// Starts the relay, the proxy and the publishing of commits, on threads that last as long as this
     /// process.
     pub fn serve(
@@ -163,7 +205,8 @@ impl PreparedCommand {
             serve_each("relay", listener, move |stream| relay.answer(stream, private_git.as_ref(), language));
         }
         if let Some(hosts) = self.hosts.clone() {
-            let proxy = proxy::Proxy::new(hosts, language);
+            let upstreams = proxy::Upstreams::named_in(&environment::with_inherited(&self.env));
+            let proxy = proxy::Proxy::new(hosts, upstreams, language);
             serve_each("proxy", listen(PROXY_SOCKET)?, move |stream| proxy.answer(&stream));
         }
         if let Some(private_git) = private_git {

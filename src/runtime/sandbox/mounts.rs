@@ -1,11 +1,10 @@
 //! Lists the files that a sandbox shows, whichever engine makes it.
 
-use std::fs;
-use std::io::Write;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{SHARED_MOUNT, SandboxBuilder, read_only};
+use super::copies::{Copier, Copies};
+use super::{SHARED_MOUNT, SandboxBuilder, mirrors, read_only, toolchains};
 use crate::config::expand_path;
 use crate::error::Result;
 use crate::history;
@@ -37,64 +36,68 @@ impl Mount {
     pub fn write(path: impl AsRef<Path>) -> Self {
         Self { at: path.as_ref().into(), kind: Kind::Write(path.as_ref().into()) }
     }
+
+    pub fn writable(self) -> Self {
+        match self.kind {
+            Kind::Read(source) => Self { kind: Kind::Write(source), ..self },
+            _ => self,
+        }
+    }
 }
 
 /// A sandbox hides these places, since other programs' sockets are there and work even when read-only.
 const SHARED_PLACES: [&str; 4] = ["/tmp", "/var/tmp", "/run", "/var/run"];
-/// The system needs these files, which lie in or link to the hidden places.
-const SYSTEM_FILES: [&str; 3] = ["/etc/resolv.conf", "/run/current-system", "/run/opengl-driver"];
-/// These folders hold the installed programs behind launchers on `PATH`, and hold no login.
-const TOOLCHAINS: [&str; 14] = [
-    ".rustup",
-    ".nvm/versions",
-    ".volta",
-    ".pyenv",
-    ".rbenv",
-    ".asdf",
-    ".sdkman/candidates",
-    ".local/share/mise",
-    ".local/share/fnm",
-    ".local/share/pnpm",
-    ".local/share/pipx",
-    ".local/share/uv/python",
-    ".local/share/uv/tools",
-    ".local/share/claude",
-];
 
 impl SandboxBuilder<'_> {
-    /// Returns the mounts, each after those that it lies in. With `has_host`, they go over a read-only view
-    /// of the host.
-    pub(super) fn mounts(&self, private_git: Option<&PrivateGitDir>, has_host: bool) -> Result<Vec<Mount>> {
+    /// Makes the run's copies, and returns all mounts, each after those that it lies in. With
+    /// `has_host`, they go over a read-only view of the host.
+    pub(super) fn mounts(
+        &self,
+        private_git: Option<&PrivateGitDir>,
+        environment: &BTreeMap<String, String>,
+        has_host: bool,
+    ) -> Result<Copies> {
         let (repository, launch) = (&self.project.repository, self.launch);
         let hidden =
             if has_host { hidden_places() } else { homes().into_iter().chain(["/tmp".into()]).collect() };
         let mut mounts: Vec<Mount> =
             hidden.iter().map(|at| Mount { at: at.clone(), kind: Kind::Scratch }).collect();
-        let is_hidden = |path: &PathBuf| hidden.iter().any(|place| path.starts_with(place) && path != place);
-        let shown = |paths: Vec<PathBuf>| paths.into_iter().flat_map(|path| views_of(&path, &hidden));
-        if has_host {
-            let is_outside =
-                |path: &PathBuf| !path.starts_with(self.folder) && !path.starts_with(&repository.root);
-            let programs =
-                shown(self.programs()).filter(|mount| is_hidden(&mount.at) && is_outside(&mount.at));
-            mounts.extend(programs);
+        // A container sees nothing of the host unless it is mounted.
+        let unseen = if has_host { hidden.clone() } else { vec![PathBuf::from("/")] };
+        let is_unseen = |path: &Path| {
+            unseen.iter().any(|place| path.starts_with(place))
+                && !hidden.iter().any(|place| place == path)
+                && !path.starts_with(self.folder)
+                && !path.starts_with(&repository.root)
+        };
+        let shown = |paths: Vec<PathBuf>| paths.into_iter().flat_map(|path| views_of(&path, &unseen));
+        let configured = |paths: &[String]| -> Vec<PathBuf> {
+            paths.iter().map(|path| expand_path(path, &repository.root)).collect()
+        };
+        let (readable, writable) = (configured(&launch.sandbox.read), configured(&launch.sandbox.write));
+        let copier = Copier::new(self.run_dir.copies_folder(), &unseen);
+        let mut needed = toolchains::certificates(environment);
+        for file in std::env::home_dir().iter().flat_map(|home| mirrors::filtered_files(home, environment)) {
+            needed.extend(file.named_paths);
+            if is_unseen(&file.path)
+                && !readable.iter().chain(&writable).any(|path| file.path.starts_with(path))
+            {
+                mounts.push(copier.replace_file(&file.path, file.text.as_bytes())?);
+            }
         }
+        if has_host {
+            needed.extend(toolchains::programs(&launch.argv, &self.search_path(), environment, &homes()));
+        }
+        mounts.extend(outermost(shown(needed).filter(|mount| is_unseen(&mount.at)).collect(), &hidden));
         mounts.extend([&repository.root, self.program].map(Mount::read));
         // The git directory holds the ledger, the supervisor's socket, other runs, and remotes with
         // passwords.
         mounts.push(Mount { at: repository.common_dir.clone(), kind: Kind::Sealed });
         mounts.push(Mount { at: SHARED_MOUNT.into(), kind: Kind::Read(self.run_dir.shared_folder()) });
-        let configured =
-            |paths: &[String]| paths.iter().map(|path| expand_path(path, &repository.root)).collect();
-        mounts.extend(shown(configured(&launch.sandbox.read)));
-        for path in launch.state.iter().filter(|path| !path.exists()) {
-            create_state(path).or_log(&format!("create {}", path.display()));
-        }
-        let writable = shown([launch.state.clone(), configured(&launch.sandbox.write)].concat());
-        mounts.extend(writable.map(|mount| match mount.kind {
-            Kind::Read(source) => Mount { kind: Kind::Write(source), ..mount },
-            _ => mount,
-        }));
+        mounts.extend(shown(readable));
+        let mut copies = copier.show(&launch.state, &writable)?;
+        mounts.append(&mut copies.mounts);
+        mounts.extend(shown(writable).map(Mount::writable));
         let is_main = self.folder.starts_with(&repository.root)
             && !self.folder.starts_with(self.project.store.folder())
             && self.worktree.is_none();
@@ -110,43 +113,17 @@ impl SandboxBuilder<'_> {
         }
         mounts.sort_by_key(|mount| mount.at.components().count());
         mounts.dedup();
-        Ok(without_needless(mounts))
+        Ok(Copies { mounts: without_needless(mounts), ..copies })
     }
+}
 
-    /// Returns the paths of what is on `PATH` and of what the command names, wherever they are installed.
-    fn programs(&self) -> Vec<PathBuf> {
-        let folders: Vec<PathBuf> =
-            std::env::split_paths(&self.search_path()).filter(|at| at.is_absolute()).collect();
-        let prefixes = folders.iter().filter(|folder| folder.ends_with("bin")).filter_map(|bin| bin.parent());
-        let libraries =
-            prefixes.flat_map(|prefix| ["lib", "libexec", "pyvenv.cfg"].map(|name| prefix.join(name)));
-        let toolchains = homes().into_iter().flat_map(|home| TOOLCHAINS.map(|name| home.join(name)));
-        // `sh -c` has its program as the first word of a later argument.
-        let words = self
-            .launch
-            .argv
-            .iter()
-            .flat_map(|word| [word.as_str()].into_iter().chain(word.split(' ').next()));
-        let is_program = |path: &PathBuf| {
-            let is_script =
-                path.extension().is_some_and(|end| ["sh", "py", "js", "mjs"].iter().any(|one| end == *one));
-            path.metadata()
-                .is_ok_and(|found| found.is_file() && (is_script || found.permissions().mode() & 0o111 != 0))
-        };
-        let named = words.filter_map(|word| folders.iter().map(|folder| folder.join(word)).find(is_program));
-        let packages = named.flat_map(|path| {
-            // A program that has just vanished has no package to show.
-            let real = path.canonicalize().unwrap_or_default();
-            real.ancestors()
-                .filter(|above| above.ends_with("node_modules"))
-                .last()
-                .map(Path::to_owned)
-                .into_iter()
-                .chain([path])
-        });
-        let system = SYSTEM_FILES.iter().map(PathBuf::from);
-        folders.iter().cloned().chain(libraries).chain(toolchains).chain(packages).chain(system).collect()
-    }
+/// Leaves out each mount that another of these shows already.
+fn outermost(mut mounts: Vec<Mount>, hidden: &[PathBuf]) -> Vec<Mount> {
+    mounts.sort_by(|one, other| one.at.cmp(&other.at));
+    mounts.dedup_by(|later, earlier| {
+        later.at.starts_with(&earlier.at) && !hidden.iter().any(|place| place.starts_with(&earlier.at))
+    });
+    mounts
 }
 
 /// Makes a write that could not be published fail at once, where a mount can do that.
@@ -172,28 +149,20 @@ fn without_needless(sorted: Vec<Mount>) -> Vec<Mount> {
     for mount in sorted {
         let around =
             kept.iter().rev().find(|earlier| mount.at.starts_with(&earlier.at) && mount.at != earlier.at);
-        let is_shown = around.is_some_and(|around| matches!(around.kind, Kind::Read(_) | Kind::Write(_)));
-        let is_linked = mount.at.canonicalize().is_ok_and(|real| real != mount.at);
-        if !(is_shown && is_linked) {
+        let is_linked = around.is_some_and(|around| {
+            let (Kind::Read(source) | Kind::Write(source)) = &around.kind else { return false };
+            let mut steps = mount.at.strip_prefix(&around.at).into_iter().flat_map(Path::ancestors);
+            steps.any(|step| step.file_name().is_some() && source.join(step).is_symlink())
+        });
+        if !is_linked {
             kept.push(mount);
         }
     }
     kept
 }
 
-/// Creates a missing login file or folder. Otherwise it could not be mounted, and what the agent wrote there
-/// would end with the run.
-fn create_state(path: &Path) -> std::io::Result<()> {
-    let make_folder = |folder| fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);
-    if path.extension().is_none_or(|end| end != "json") {
-        return make_folder(path);
-    }
-    make_folder(path.parent().unwrap_or(path))?;
-    fs::File::options().write(true).create_new(true).mode(0o600).open(path)?.write_all(b"{}\n")
-}
-
 /// Shows a path where it really is, and also under the name given if a link on the way is hidden.
-fn views_of(path: &Path, hidden: &[PathBuf]) -> Vec<Mount> {
+pub fn views_of(path: &Path, hidden: &[PathBuf]) -> Vec<Mount> {
     let Ok(real) = path.canonicalize() else { return Vec::new() };
     let mut mounts = vec![Mount::read(&real)];
     let is_hidden = hidden.iter().any(|place| path.starts_with(place));

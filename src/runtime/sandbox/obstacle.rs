@@ -57,7 +57,7 @@ impl Obstacle {
                 "请用 `sudo apt install bubblewrap` 等命令安装，或在 `sandbox:` 下为 Docker、Podman 指定 `image`。"
             ),
             Self::Container => phrase!(
-                "This is a container, which must allow namespaces. Install bubblewrap in one that is started with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`, or rely on the container with `sandbox: none`.",
+                "This is a container, which must allow namespaces. Install bubblewrap in one that runs with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`, or rely on the container with `sandbox: none`.",
                 "当前处于容器中，容器必须允许命名空间。请在以 `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined` 启动的容器中安装 bubblewrap，或写 `sandbox: none`，只依靠容器本身。"
             ),
             Self::AppArmor => phrase!(

@@ -98,7 +98,8 @@ impl Plan {
         ];
         let trailer = |(key, value): (Trailer, String)| key.line(printable::line(&value)) + "\n";
         let trailers: String = trailers.into_iter().flatten().map(trailer).collect();
-        format!("{}\n\n{quoted}{}{trailers}", self.subject(), if quoted.is_empty() { "" } else { "\n" })
+        let words = format!("{}\n\n{quoted}{}", self.subject(), if quoted.is_empty() { "" } else { "\n" });
+        format!("{}{trailers}", crate::secrets::without_proxy_passwords(&words))
     }
 
     pub fn receipt(self, id: Option<ChangeId>) -> Receipt {

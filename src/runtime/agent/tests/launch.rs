@@ -175,6 +175,10 @@ fn opencode_keeps_the_users_provider_but_not_their_servers() {
     assert_eq!([&rules["*"], &rules["edit"], &shell["*"], &shell["git commit *"]], ["deny"; 4]);
 }
 
+fn paths_of(needs: &Needs) -> Vec<PathBuf> {
+    needs.state.iter().map(|state| state.path().clone()).collect()
+}
+
 #[test]
 fn needs_follow_variables_and_the_programs_own_settings() {
     let folder = TempDir::new().unwrap();
@@ -189,7 +193,7 @@ fn needs_follow_variables_and_the_programs_own_settings() {
     let of = |program| needs(&program, &home, &environment);
 
     let codex = of(CODEX);
-    assert_eq!(codex.state, [home.join("codex")]);
+    assert_eq!(paths_of(&codex), [home.join("codex")]);
     assert_eq!(codex.hosts, ["10.0.0.5:8080", "api.openai.com", "auth.openai.com", "chatgpt.com"]);
     assert!(codex.variables.contains(&"OUR_KEY".to_owned()));
     assert!(of(CLAUDE).hosts.contains(&"gateway.example".to_owned()));
@@ -237,7 +241,7 @@ fn a_quoted_line_for_the_shell_is_known_by_its_program() {
     let line = "NOTE='two words' exec '/opt/my tools/gemini' --acp";
     let program = AgentProgram::Acp(["sh", "-c", line].map(String::from).to_vec());
     assert_eq!(name(&program), "gemini (ACP)");
-    assert_eq!(needs(&program, Path::new("/me"), &BTreeMap::new()).state, [Path::new("/me/.gemini")]);
+    assert_eq!(paths_of(&needs(&program, Path::new("/me"), &BTreeMap::new())), [Path::new("/me/.gemini")]);
 }
 
 #[test]

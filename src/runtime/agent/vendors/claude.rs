@@ -12,6 +12,7 @@ use crate::runtime::agent::needs::Environment;
 use crate::runtime::agent::servers::{OWN_SERVER, Server};
 use crate::runtime::agent::steps::{Steps, UsageByCall};
 use crate::runtime::agent::{Assignment, Fault, Invocation, Login, Usage, settings};
+use crate::runtime::launch::{FolderLayout, ProgramPath};
 
 pub(super) const PROFILE: Profile = Profile {
     name: "Claude Code",
@@ -23,7 +24,10 @@ pub(super) const PROFILE: Profile = Profile {
     login_check: Some(&["auth", "status"]),
     state_paths: |environment| {
         let folder = |usual| environment.folder("CLAUDE_CONFIG_DIR", usual);
-        vec![folder(".claude"), folder("").join(".claude.json")]
+        vec![
+            ProgramPath::CopiedFolder(folder(".claude"), &LAYOUT),
+            ProgramPath::CopiedFile(folder("").join(".claude.json")),
+        ]
     },
     settings_files: &["settings.json"],
     variables: &[
@@ -31,10 +35,48 @@ pub(super) const PROFILE: Profile = Profile {
         "ANTHROPIC_AUTH_TOKEN",
         "CLAUDE_CODE_OAUTH_TOKEN",
         "ANTHROPIC_BASE_URL",
+        "ANTHROPIC_CUSTOM_HEADERS",
+        "ANTHROPIC_FOUNDRY_API_KEY",
+        "AWS_BEARER_TOKEN_BEDROCK",
+    ],
+    setting_prefixes: &[
+        "ANTHROPIC_",
+        "CLAUDE_",
+        "MAX_",
+        "MCP_",
+        "BASH_MAX_",
+        "BASH_DEFAULT_",
+        "API_TIMEOUT_",
+        "DISABLE_",
+        "AWS_",
+        "CLOUD_ML_",
+        "VERTEX_",
     ],
     hosts: &["api.anthropic.com", "platform.claude.com", "console.anthropic.com", "claude.ai"],
     reads_through_shell: false,
     protocol: |_| Box::new(Claude::default()),
+};
+
+const LAYOUT: FolderLayout = FolderLayout {
+    logins: &[".credentials.json"],
+    conversations: &["projects", "todos", "tasks", "plans", "file-history"],
+    caches: &[
+        "*.lock",
+        "*.jsonl",
+        "backups",
+        "cache",
+        "debug",
+        "downloads",
+        "ide",
+        "image-cache",
+        "paste-cache",
+        "session-env",
+        "sessions",
+        "shell-snapshots",
+        "statsig",
+        "telemetry",
+    ],
+    ..FolderLayout::ALL_SETTINGS
 };
 
 const EDITORS: [&str; 3] = ["Edit", "Write", "NotebookEdit"];

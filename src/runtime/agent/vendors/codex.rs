@@ -14,6 +14,7 @@ use crate::runtime::agent::needs::Environment;
 use crate::runtime::agent::servers::{OWN_SERVER, Server};
 use crate::runtime::agent::steps::{Steps, summary};
 use crate::runtime::agent::{Assignment, Fault, Invocation, Login, Usage, settings};
+use crate::runtime::launch::{FolderLayout, ProgramPath};
 
 pub(super) const PROFILE: Profile = Profile {
     name: "Codex",
@@ -34,12 +35,32 @@ pub(super) const PROFILE: Profile = Profile {
     ],
     login,
     login_check: Some(&["login", "status"]),
-    state_paths: |environment| vec![state_folder(environment)],
+    state_paths: |environment| vec![ProgramPath::CopiedFolder(state_folder(environment), &LAYOUT)],
     settings_files: &["config.toml", "*.config.toml"],
-    variables: &["OPENAI_API_KEY", "CODEX_API_KEY", "OPENAI_BASE_URL"],
+    variables: &["OPENAI_API_KEY", "CODEX_API_KEY", "OPENAI_BASE_URL", "CODEX_ACCESS_TOKEN"],
+    setting_prefixes: &["CODEX_", "OPENAI_"],
     hosts: &["api.openai.com", "auth.openai.com", "chatgpt.com"],
     reads_through_shell: true,
     protocol: |assignment| Box::new(Codex::new(assignment)),
+};
+
+const LAYOUT: FolderLayout = FolderLayout {
+    logins: &["auth.json", ".credentials.json"],
+    conversations: &["sessions", "archived_sessions"],
+    caches: &[
+        "*.sqlite*",
+        "*.jsonl",
+        "*locks",
+        "app-server*",
+        "cache",
+        "log",
+        "shell_snapshots",
+        "tmp",
+        ".tmp",
+        "worktrees",
+    ],
+    database_variable: Some("CODEX_SQLITE_HOME"),
+    ..FolderLayout::ALL_SETTINGS
 };
 
 const ROLLOUT_LIMIT: usize = 128;

@@ -16,6 +16,7 @@ use crate::runtime::agent::needs::Environment;
 use crate::runtime::agent::servers::Server;
 use crate::runtime::agent::steps::{Steps, UsageByCall};
 use crate::runtime::agent::{Assignment, Fault, Invocation, Login, Usage, settings};
+use crate::runtime::launch::{FolderLayout, ProgramPath};
 
 pub(super) const PROFILE: Profile = Profile {
     name: "Gemini CLI",
@@ -25,9 +26,16 @@ pub(super) const PROFILE: Profile = Profile {
     unattended_options: &["--output-format", "-o"],
     login,
     login_check: None,
-    state_paths: |environment| vec![state_folder(environment)],
+    state_paths: |environment| vec![ProgramPath::CopiedFolder(state_folder(environment), &LAYOUT)],
     settings_files: &["settings.json"],
-    variables: &["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL"],
+    variables: &[
+        "GEMINI_API_KEY",
+        "GOOGLE_API_KEY",
+        "GOOGLE_GEMINI_BASE_URL",
+        "GOOGLE_VERTEX_BASE_URL",
+        "GEMINI_CLI_CUSTOM_HEADERS",
+    ],
+    setting_prefixes: &["GEMINI_", "GOOGLE_"],
     hosts: &[
         "generativelanguage.googleapis.com",
         "cloudcode-pa.googleapis.com",
@@ -37,6 +45,14 @@ pub(super) const PROFILE: Profile = Profile {
     ],
     reads_through_shell: false,
     protocol: |assignment| Box::new(Gemini::new(assignment)),
+};
+
+const LAYOUT: FolderLayout = FolderLayout {
+    logins: &["oauth_creds.json", "google_accounts.json", "gemini-credentials.json", "mcp-oauth-tokens.json"],
+    conversations: &["tmp"],
+    caches: &["*.lock", "history", "antigravity*"],
+    programs: &["tmp/bin"],
+    ..FolderLayout::ALL_SETTINGS
 };
 
 const EDITORS: [&str; 2] = ["write_file", "replace"];

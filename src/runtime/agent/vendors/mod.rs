@@ -8,12 +8,11 @@ mod messages;
 mod opencode;
 mod qwen;
 
-use std::path::PathBuf;
-
 use super::adapter::Protocol;
 use super::needs::Environment;
 use super::{Assignment, Login};
 use crate::config::{Vendor, with_vendors};
+use crate::runtime::launch::ProgramPath;
 
 /// All that helmroom knows of one vendor's program.
 pub(super) struct Profile {
@@ -28,12 +27,14 @@ pub(super) struct Profile {
     pub login: fn(Environment) -> Login,
     /// With these arguments the program fails unless it is logged in.
     pub login_check: Option<&'static [&'static str]>,
-    /// Returns the paths of its login and sessions. The first is the folder of `settings_files`.
-    pub state_paths: fn(Environment) -> Vec<PathBuf>,
+    /// Returns the paths of its settings, login and sessions. The first is the folder of `settings_files`.
+    pub state_paths: fn(Environment) -> Vec<ProgramPath>,
     /// These files may name another provider. A name that starts with `*` stands for all that end so.
     pub settings_files: &'static [&'static str],
     /// These variables hold its credentials and its provider's address.
     pub variables: &'static [&'static str],
+    /// The variables that start so are its settings, which a container must be given.
+    pub setting_prefixes: &'static [&'static str],
     pub hosts: &'static [&'static str],
     /// A program that reads files through its shell cannot be kept from running commands.
     pub reads_through_shell: bool,

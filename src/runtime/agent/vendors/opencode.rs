@@ -10,6 +10,7 @@ use crate::runtime::agent::servers::Server;
 use crate::runtime::agent::settings::{self, Settings};
 use crate::runtime::agent::steps::Steps;
 use crate::runtime::agent::{Assignment, Fault, Invocation, Login, Usage};
+use crate::runtime::launch::{FolderLayout, ProgramPath};
 
 pub(super) const PROFILE: Profile = Profile {
     name: "OpenCode",
@@ -30,13 +31,15 @@ pub(super) const PROFILE: Profile = Profile {
     login: |_| Login::Unknown,
     login_check: None,
     state_paths: |environment| {
-        let bases = [
-            ("XDG_CONFIG_HOME", ".config"),
-            ("XDG_DATA_HOME", ".local/share"),
-            ("XDG_STATE_HOME", ".local/state"),
-            ("XDG_CACHE_HOME", ".cache"),
-        ];
-        bases.map(|(variable, usual)| environment.folder(variable, usual).join("opencode")).to_vec()
+        let folder = |variable, usual| environment.folder(variable, usual).join("opencode");
+        vec![
+            ProgramPath::CopiedFolder(folder("XDG_CONFIG_HOME", ".config"), &FolderLayout::ALL_SETTINGS),
+            // The login lies beside the database of conversations, which cannot be shared file by file.
+            ProgramPath::Shared(folder("XDG_DATA_HOME", ".local/share")),
+            ProgramPath::CopiedFolder(folder("XDG_STATE_HOME", ".local/state"), &STATE_LAYOUT),
+            // The cache holds plugins and language servers, which the user's own OpenCode would run.
+            ProgramPath::CopiedFolder(folder("XDG_CACHE_HOME", ".cache"), &FolderLayout::ALL_SETTINGS),
+        ]
     },
     settings_files: &["opencode.json", "opencode.jsonc"],
     variables: &[
@@ -48,7 +51,16 @@ pub(super) const PROFILE: Profile = Profile {
         "GEMINI_API_KEY",
         "GOOGLE_GENERATIVE_AI_API_KEY",
         CONFIG_VARIABLE,
+        "ZHIPU_API_KEY",
+        "MOONSHOT_API_KEY",
+        "KIMI_API_KEY",
+        "MINIMAX_API_KEY",
+        "DASHSCOPE_API_KEY",
+        "GROQ_API_KEY",
+        "MISTRAL_API_KEY",
+        "XAI_API_KEY",
     ],
+    setting_prefixes: &["OPENCODE_", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"],
     hosts: &[
         "opencode.ai",
         "models.opencode.ai",
@@ -77,6 +89,9 @@ pub(super) const PROFILE: Profile = Profile {
     reads_through_shell: false,
     protocol: |_| Box::new(OpenCode),
 };
+
+const STATE_LAYOUT: FolderLayout =
+    FolderLayout { caches: &["locks", "*.jsonl"], ..FolderLayout::ALL_SETTINGS };
 
 const EDITORS: [&str; 3] = ["edit", "write", "multiedit"];
 const CONFIG_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";

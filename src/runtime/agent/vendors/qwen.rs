@@ -13,6 +13,7 @@ use crate::runtime::agent::needs::Environment;
 use crate::runtime::agent::servers::Server;
 use crate::runtime::agent::steps::Steps;
 use crate::runtime::agent::{Assignment, Fault, FaultKind, Invocation, Login, Usage, settings};
+use crate::runtime::launch::{FolderLayout, ProgramPath};
 
 pub(super) const PROFILE: Profile = Profile {
     name: "Qwen Code",
@@ -23,10 +24,12 @@ pub(super) const PROFILE: Profile = Profile {
     login,
     login_check: None,
     state_paths: |environment| {
-        vec![environment.folder("QWEN_HOME", ".qwen"), environment.folder("QWEN_RUNTIME_DIR", ".qwen")]
+        let folder = |variable| ProgramPath::CopiedFolder(environment.folder(variable, ".qwen"), &LAYOUT);
+        vec![folder("QWEN_HOME"), folder("QWEN_RUNTIME_DIR")]
     },
     settings_files: &["settings.json"],
     variables: &["OPENAI_API_KEY", "DASHSCOPE_API_KEY", "BAILIAN_CODING_PLAN_API_KEY", "OPENAI_BASE_URL"],
+    setting_prefixes: &["QWEN_", "OPENAI_"],
     hosts: &[
         "dashscope.aliyuncs.com",
         "dashscope-intl.aliyuncs.com",
@@ -37,6 +40,13 @@ pub(super) const PROFILE: Profile = Profile {
     ],
     reads_through_shell: false,
     protocol: |assignment| Box::new(Qwen::new(assignment)),
+};
+
+const LAYOUT: FolderLayout = FolderLayout {
+    logins: &["oauth_creds.json", "mcp-oauth-tokens.json"],
+    conversations: &["projects", "tmp", "todos", "usage"],
+    caches: &["*.lock", "*.jsonl", "debug", "ide", "insights", "session-start-perf"],
+    ..FolderLayout::ALL_SETTINGS
 };
 
 const EDITORS: [&str; 3] = ["edit", "write_file", "notebook_edit"];

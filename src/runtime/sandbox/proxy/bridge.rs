@@ -2,14 +2,15 @@
 //!
 //! A sandbox hides the log, so failures here go to the run's output.
 
-use std::io::{self, ErrorKind, Read, Write};
-use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::io::{self, ErrorKind, Write};
+use std::net::{IpAddr, Ipv4Addr, TcpListener, TcpStream};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use super::{copy_both_ways, split_port};
+use super::request::read_status;
+use super::{copy_both_ways, is_local_port, join_port, split_port};
 use crate::error::{AboutFile, Result};
 use crate::language::Language;
 use crate::phrase::phrase;
@@ -20,25 +21,25 @@ use crate::store::live::{BIN_FOLDER, PROXY_SOCKET};
 /// After a failure to accept, such as a lack of file descriptors, trying again at once would spin.
 const ACCEPT_PAUSE: Duration = Duration::from_secs(1);
 
-/// Returns the command line that runs `command` behind a bridge.
-pub fn wrap(hosts: &[String], command: Vec<String>) -> Vec<String> {
+/// Returns the command line that runs `command` behind a bridge. With `only_forwards`, the command has a
+/// network of its own and needs no proxy.
+pub fn wrap(hosts: &[String], only_forwards: bool, command: Vec<String>) -> Vec<String> {
+    let mut argv =
+        vec![format!("{SHARED_MOUNT}/{BIN_FOLDER}/helmroom"), "keep".to_owned(), "--bridge".to_owned()];
+    argv.extend(only_forwards.then(|| "--only-forward".to_owned()));
     // Most programs ask no proxy for this machine's own ports, so the bridge forwards those directly.
-    let is_local = |entry: &&String| {
-        let (host, port) = split_port(entry);
-        port.is_some() && (host == "localhost" || host == "127.0.0.1")
-    };
-    let local = hosts.iter().filter(is_local).map(|entry| format!("--forward={entry}"));
-    let start = [format!("{SHARED_MOUNT}/{BIN_FOLDER}/helmroom"), "keep".to_owned(), "--bridge".to_owned()];
-    start.into_iter().chain(local).chain(["--".to_owned()]).chain(command).collect()
+    argv.extend(hosts.iter().filter(|entry| is_local_port(entry)).map(|entry| format!("--forward={entry}")));
+    argv.push("--".to_owned());
+    [argv, command].concat()
 }
 
 /// Runs the command with the proxy in its environment, and returns its exit status.
-pub fn run(forwards: &[String], argv: &[String], language: Language) -> Result<u8> {
+pub fn run(forwards: &[String], only_forwards: bool, argv: &[String], language: Language) -> Result<u8> {
     let socket = Path::new(SHARED_MOUNT).join(PROXY_SOCKET);
     for (host, port) in forwards.iter().map(|entry| split_port(entry)) {
         let Some(port) = port else { continue };
-        match TcpListener::bind((Ipv4Addr::LOCALHOST, port)) {
-            Ok(listener) => forward_all(listener, socket.clone(), Some(format!("{host}:{port}")), language),
+        match TcpListener::bind((host.parse().unwrap_or(IpAddr::V4(Ipv4Addr::LOCALHOST)), port)) {
+            Ok(listener) => forward_all(listener, socket.clone(), Some(join_port(&host, port)), language),
             // Two names for one port need only one listener.
             Err(error) if error.kind() == ErrorKind::AddrInUse => {}
             Err(error) => print_warning(
@@ -47,15 +48,17 @@ pub fn run(forwards: &[String], argv: &[String], language: Language) -> Result<u
             ),
         }
     }
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).about(&socket)?;
-    let address = format!("http://{}", listener.local_addr().about(&socket)?);
-    forward_all(listener, socket, None, language);
     let program = Path::new(argv.first().map_or("", String::as_str));
     let mut command = Command::new(program);
-    for name in ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"] {
-        command.env(name, &address).env(name.to_lowercase(), &address);
+    if !only_forwards {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).about(&socket)?;
+        let address = format!("http://{}", listener.local_addr().about(&socket)?);
+        forward_all(listener, socket, None, language);
+        for name in ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"] {
+            command.env(name, &address).env(name.to_lowercase(), &address);
+        }
+        command.env_remove("NO_PROXY").env_remove("no_proxy").env("NODE_USE_ENV_PROXY", "1");
     }
-    command.env_remove("NO_PROXY").env_remove("no_proxy").env("NODE_USE_ENV_PROXY", "1");
     // The bridge outlives an interrupt, since the command decides what one means.
     for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGQUIT] {
         signal_hook::flag::register(signal, std::sync::Arc::default()).about(program)?;
@@ -99,24 +102,10 @@ fn forward(client: &TcpStream, socket: &Path, tunnel_to: Option<&str>) -> io::Re
     if let Some(host) = tunnel_to {
         proxy.write_all(format!("CONNECT {host} HTTP/1.1\r\n\r\n").as_bytes())?;
         // The proxy has logged why it opened no tunnel, and the client sees its connection close.
-        if read_status(&proxy)? != Some(200) {
+        if read_status(&proxy)? != 200 {
             return Ok(());
         }
     }
-    copy_both_ways(&proxy, client);
+    copy_both_ways(&proxy, client, || ());
     Ok(())
-}
-
-/// Reads the proxy's answer byte by byte, so as to take nothing of what the server says after it.
-fn read_status(mut proxy: &UnixStream) -> io::Result<Option<u16>> {
-    let (mut received, mut byte) = (Vec::new(), [0]);
-    loop {
-        proxy.read_exact(&mut byte)?;
-        received.extend(byte);
-        let mut headers = [httparse::EMPTY_HEADER; 8];
-        let mut answer = httparse::Response::new(&mut headers);
-        if answer.parse(&received).map_err(io::Error::other)?.is_complete() {
-            return Ok(answer.code);
-        }
-    }
 }

@@ -4,17 +4,20 @@ pub mod bridge;
 mod request;
 #[cfg(test)]
 mod tests;
+mod upstream;
 
 use std::collections::HashSet;
 use std::io::{self, Write};
-use std::net::{Shutdown, TcpStream, ToSocketAddrs};
+use std::net::{IpAddr, Shutdown, TcpStream, ToSocketAddrs};
 use std::os::unix::net::UnixStream;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use self::request::{DeadlineReader, Refusal, Request};
+pub(super) use self::upstream::Upstreams;
+use self::upstream::{Upstream, UpstreamFailure};
 use crate::language::Language;
-use crate::phrase::phrase;
+use crate::phrase::{Phrase, phrase};
 use crate::runtime::subprocess::print_warning;
 
 /// A client has this long for the whole head of its request, however it spreads the bytes.
@@ -22,11 +25,12 @@ const HEAD_TIMEOUT: Duration = Duration::from_secs(30);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// A refused client has this long to finish sending, so that it reads the answer and not a reset.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
-/// The proxy reports each refused host once, up to this many hosts.
-const MOST_REPORTED_HOSTS: usize = 100;
+/// The proxy prints each of its warnings once, up to this many.
+const MOST_WARNINGS: usize = 100;
 
 pub(super) struct Proxy {
     hosts: Vec<String>,
+    upstreams: Upstreams,
     language: Language,
     head_timeout: Duration,
     reported: Mutex<HashSet<String>>,
@@ -42,6 +46,26 @@ fn split_port(written: &str) -> (String, Option<u16>) {
     (host.trim_matches(['[', ']']).trim_end_matches('.').to_ascii_lowercase(), port)
 }
 
+fn join_port(host: &str, port: u16) -> String {
+    if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
+}
+
+fn is_loopback(host: &str) -> bool {
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+/// Returns the `host:port` of a proxy that runs on this machine's loopback.
+pub(super) fn loopback_proxy(address: &str) -> Option<String> {
+    let Upstream { host, port, .. } = Upstream::at(address);
+    is_loopback(&host).then(|| join_port(&host, port))
+}
+
+/// Returns whether an entry of a list of hosts is one port of this machine's loopback.
+pub(super) fn is_local_port(entry: &str) -> bool {
+    let (host, port) = split_port(entry);
+    port.is_some() && is_loopback(&host)
+}
+
 fn is_listed(hosts: &[String], host: &str, port: u16) -> bool {
     let is_name = host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_:".contains(&byte));
     is_name
@@ -53,8 +77,8 @@ fn is_listed(hosts: &[String], host: &str, port: u16) -> bool {
 }
 
 impl Proxy {
-    pub fn new(hosts: Vec<String>, language: Language) -> Self {
-        Self { hosts, language, head_timeout: HEAD_TIMEOUT, reported: Mutex::default() }
+    pub fn new(hosts: Vec<String>, upstreams: Upstreams, language: Language) -> Self {
+        Self { hosts, upstreams, language, head_timeout: HEAD_TIMEOUT, reported: Mutex::default() }
     }
 
     /// Serves one connection. An error holds no path or header of the request, so it is safe to log.
@@ -73,16 +97,38 @@ impl Proxy {
             refuse(client, Refusal::NotListed);
             return Ok(());
         }
-        let mut server = connect(host, port).map_err(|error| {
-            refuse(client, Refusal::Unreachable);
-            io::Error::other(format!("cannot connect to {host}:{port}: {error}"))
-        })?;
+        let upstream = self.upstreams.choose(host, port, request.is_tunnel);
+        let report = |upstream: &Upstream, failure: &UpstreamFailure| {
+            self.warn_once(&upstream.explain(failure, &request.authority()));
+        };
+        let mut server = match upstream.map(|upstream| (upstream, upstream.open(&request))) {
+            Some((_, Ok(server))) => server,
+            Some((upstream, Err(failure))) => {
+                report(upstream, &failure);
+                refuse(client, failure.refusal());
+                return Ok(());
+            }
+            None => {
+                let mut server = connect(host, port).map_err(|error| {
+                    refuse(client, Refusal::Unreachable);
+                    io::Error::other(format!("cannot connect to {host}:{port}: {error}"))
+                })?;
+                server.write_all(&request.head("", ""))?;
+                server
+            }
+        };
         client.set_read_timeout(None)?;
         if request.is_tunnel {
             client.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
         }
-        server.write_all(&request.for_server)?;
-        copy_both_ways(client, &server);
+        server.write_all(&request.early_bytes)?;
+        copy_both_ways(client, &server, || {
+            if let Some(upstream) = upstream.filter(|upstream| upstream.forwards(&request))
+                && answers_407(&server)
+            {
+                report(upstream, &UpstreamFailure::Login);
+            }
+        });
         Ok(())
     }
 
@@ -90,16 +136,25 @@ impl Proxy {
         // A target can have a login before its host.
         let host: String = host.rsplit('@').next().unwrap_or(host).chars().take(100).collect();
         let host = format!("{}:{port}", host.escape_default());
+        self.warn_once(&phrase!(
+            "refused a connection to {host}, which is not among the sandbox's hosts",
+            "已拒绝连接 {host}：它不在沙箱允许的主机列表中"
+        ));
+    }
+
+    fn warn_once(&self, warning: &Phrase) {
         let mut reported = self.reported.lock().unwrap_or_else(PoisonError::into_inner);
-        if reported.len() < MOST_REPORTED_HOSTS && reported.insert(host.clone()) {
+        if reported.len() < MOST_WARNINGS && reported.insert(warning.english.to_string()) {
             drop(reported);
-            let why = phrase!(
-                "refused a connection to {host}, which is not among the sandbox's hosts",
-                "已拒绝连接 {host}：它不在沙箱允许的主机列表中"
-            );
-            print_warning(self.language, &why);
+            print_warning(self.language, warning);
         }
     }
+}
+
+/// Waits for the start of an answer, and leaves it to be read.
+fn answers_407(server: &TcpStream) -> bool {
+    let mut start = [0; "HTTP/1.1 407".len()];
+    server.peek(&mut start).is_ok() && start.ends_with(b" 407")
 }
 
 /// Tries each of the host's addresses, and returns the last error if none answers.
@@ -122,7 +177,8 @@ fn refuse(mut client: &UnixStream, refusal: Refusal) {
 }
 
 /// Returns when both directions have ended. An error in one ends both, which is how the peers learn of it.
-fn copy_both_ways(mut unix: &UnixStream, mut tcp: &TcpStream) {
+/// `before_reading_tcp` is called while the other direction already flows.
+fn copy_both_ways(mut unix: &UnixStream, mut tcp: &TcpStream, before_reading_tcp: impl FnOnce()) {
     let what_to_close = |copied: io::Result<u64>| match copied {
         Ok(_) => Shutdown::Write,
         Err(error) => {
@@ -137,6 +193,7 @@ fn copy_both_ways(mut unix: &UnixStream, mut tcp: &TcpStream) {
             let how = what_to_close(io::copy(&mut unix, &mut tcp));
             let _ = tcp.shutdown(how);
         });
+        before_reading_tcp();
         let how = what_to_close(io::copy(&mut tcp, &mut unix));
         let _ = unix.shutdown(how);
     });

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use httparse::Status;
 
-use super::split_port;
+use super::{join_port, split_port};
 
 /// The request line and the headers may take this many bytes together.
 pub const MOST_HEAD_BYTES: usize = 64 << 10;
@@ -16,14 +16,18 @@ pub struct Request {
     pub host: String,
     pub port: u16,
     pub is_tunnel: bool,
-    /// The server gets these bytes first: the rewritten head, if any, and what was read past the head.
-    pub for_server: Vec<u8>,
+    method: String,
+    /// This is the head from the path on, without the proxy's own headers and the empty line at its end.
+    rest_of_head: Vec<u8>,
+    /// These bytes were read past the head.
+    pub early_bytes: Vec<u8>,
 }
 
 #[derive(Clone, Copy)]
 pub enum Refusal {
     Malformed,
     NotListed,
+    UpstreamLogin,
     TimedOut,
     TooLarge,
     Unreachable,
@@ -34,6 +38,7 @@ impl Refusal {
         match self {
             Self::Malformed => "400 Bad Request",
             Self::NotListed => "403 Forbidden",
+            Self::UpstreamLogin => "407 Proxy Authentication Required",
             Self::TimedOut => "408 Request Timeout",
             Self::TooLarge => "431 Request Header Fields Too Large",
             Self::Unreachable => "502 Bad Gateway",
@@ -78,17 +83,47 @@ impl Request {
             return Err(Refusal::Malformed);
         };
         let (is_tunnel, (host, port)) = (method == "CONNECT", split_port(target));
-        let mut for_server = Vec::new();
-        if !is_tunnel {
-            for_server.extend(format!("{method} /{} HTTP/1.{version}\r\n", path_of(target)).bytes());
-            for header in head.headers.iter().filter(|header| !is_for_the_proxy(header.name)) {
-                for_server.extend([header.name.as_bytes(), b": ", header.value, b"\r\n"].concat());
-            }
-            // A connection carries one request, since the next might be meant for another host.
-            for_server.extend(b"Connection: close\r\n\r\n");
+        let mut rest_of_head = format!("/{} HTTP/1.{version}\r\n", path_of(target)).into_bytes();
+        for header in head.headers.iter().filter(|header| !is_for_the_proxy(header.name)) {
+            rest_of_head.extend([header.name.as_bytes(), b": ", header.value, b"\r\n"].concat());
         }
-        for_server.extend(&received[length..]);
-        Ok(Some(Self { host, port: port.unwrap_or(if is_tunnel { 443 } else { 80 }), is_tunnel, for_server }))
+        Ok(Some(Self {
+            host,
+            port: port.unwrap_or(if is_tunnel { 443 } else { 80 }),
+            is_tunnel,
+            method: method.to_owned(),
+            rest_of_head,
+            early_bytes: received[length..].to_vec(),
+        }))
+    }
+
+    pub fn authority(&self) -> String {
+        join_port(&self.host, self.port)
+    }
+
+    /// Returns the head to pass on, with `origin` before its path and with more `headers`. A tunnel has none.
+    pub fn head(&self, origin: &str, headers: &str) -> Vec<u8> {
+        if self.is_tunnel {
+            return Vec::new();
+        }
+        // A connection carries one request, since the next might be meant for another host.
+        let (start, end) =
+            (format!("{} {origin}", self.method), format!("{headers}Connection: close\r\n\r\n"));
+        [start.as_bytes(), &self.rest_of_head, end.as_bytes()].concat()
+    }
+}
+
+/// Reads a proxy's answer byte by byte, so as to take nothing of what the server says after it.
+pub fn read_status(proxy: impl Read) -> io::Result<u16> {
+    let (mut proxy, mut received, mut byte) = (proxy.take(MOST_HEAD_BYTES as u64), Vec::new(), [0]);
+    loop {
+        proxy.read_exact(&mut byte)?;
+        received.extend(byte);
+        let mut headers = [httparse::EMPTY_HEADER; MOST_HEADERS];
+        let mut answer = httparse::Response::new(&mut headers);
+        if answer.parse(&received).map_err(io::Error::other)?.is_complete() {
+            return answer.code.ok_or_else(|| ErrorKind::InvalidData.into());
+        }
     }
 }
 

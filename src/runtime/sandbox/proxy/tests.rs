@@ -30,7 +30,10 @@ impl Connection {
             (&stream).read_to_end(&mut received).unwrap();
             (&stream).write_all(&received).unwrap();
         });
-        let proxy = Proxy { head_timeout, ..Proxy::new(vec![server.clone()], Language::English) };
+        let proxy = Proxy {
+            head_timeout,
+            ..Proxy::new(vec![server.clone()], Upstreams::default(), Language::English)
+        };
         serve_each("proxy", UnixListener::bind(&socket).unwrap(), move |client| proxy.answer(&client));
         let client = TcpStream::connect(bridge.local_addr().unwrap()).unwrap();
         client.set_nodelay(true).unwrap();
