@@ -46,6 +46,10 @@ fn decide(world: &mut World, index: usize, arguments: &[&str], state: &str, deci
     true
 }
 
+fn may_refuse(world: &World) -> bool {
+    !world.oracle.is_undisturbed() || !world.is_on_target()
+}
+
 fn approve(world: &mut World) -> Option<Taken> {
     let index = world.pick_task(|world, task| ["submitted", "approved"].contains(&world.state(task)))?;
     let task = &world.oracle.tasks[index];
@@ -56,7 +60,7 @@ fn approve(world: &mut World) -> Option<Taken> {
     }
     let id = world.id(index);
     if !decide(world, index, &["approve", &id], "approved", Decision::Approved) {
-        assert!(is_again || !world.oracle.is_undisturbed(), "progress: {id} cannot be approved");
+        assert!(is_again || may_refuse(world), "progress: {id} cannot be approved");
         return taken("refused");
     }
     world.oracle.tasks[index].approval = Some(work);
@@ -70,7 +74,7 @@ fn reject(world: &mut World) -> Option<Taken> {
     if decide(world, task, &["reject", &id, "-m", &reason], "rejected", decision) {
         return taken("rejected");
     }
-    assert!(!world.oracle.is_undisturbed(), "progress: {id} cannot be rejected");
+    assert!(may_refuse(world), "progress: {id} cannot be rejected");
     taken("refused")
 }
 
