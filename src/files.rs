@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use crate::logging::LogFailure;
@@ -32,4 +32,41 @@ pub fn is_program(path: &Path) -> bool {
         path.extension().is_some_and(|end| ["sh", "py", "js", "mjs"].iter().any(|one| end == *one));
     path.metadata()
         .is_ok_and(|found| found.is_file() && (is_script || found.permissions().mode() & 0o111 != 0))
+}
+
+/// Returns the bytes used under `path`, following no link. What cannot be read is not counted.
+pub fn disk_use(path: &Path) -> u64 {
+    let entries = walkdir::WalkDir::new(path).into_iter().flatten();
+    entries.filter_map(|entry| entry.path().symlink_metadata().ok()).map(|found| found.blocks() * 512).sum()
+}
+
+/// Removes a folder if it is there, even one with read-only folders in it, such as Go's modules.
+pub fn remove_tree(path: &Path) -> io::Result<()> {
+    if unless_missing(fs::remove_dir_all(path)).is_ok() {
+        return Ok(());
+    }
+    // What cannot be listed is named by the error of the second removal.
+    for entry in walkdir::WalkDir::new(path).into_iter().flatten().filter(|entry| entry.file_type().is_dir())
+    {
+        fs::set_permissions(entry.path(), fs::Permissions::from_mode(0o700))?;
+    }
+    fs::remove_dir_all(path)
+}
+
+/// Copies folders, plain files and links, and follows no link. A missing folder is copied as nothing.
+pub fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
+    for entry in walkdir::WalkDir::new(from).into_iter().filter(|_| from.exists()) {
+        let entry = entry?;
+        let copy = to.join(entry.path().strip_prefix(from).map_err(io::Error::other)?);
+        let kind = entry.file_type();
+        if kind.is_dir() {
+            fs::create_dir_all(copy)?;
+        } else if kind.is_symlink() {
+            std::os::unix::fs::symlink(fs::read_link(entry.path())?, copy)?;
+        } else if kind.is_file() {
+            fs::copy(entry.path(), &copy)?;
+            fs::File::open(copy)?.set_modified(entry.path().metadata()?.modified()?)?;
+        }
+    }
+    Ok(())
 }

@@ -1,5 +1,6 @@
 //! Answers of the commands that change the board, the target or the worktrees.
 
+use crate::ops::{CleanReport, CleanRequest};
 use std::borrow::Cow;
 
 use serde::Serialize;
@@ -132,16 +133,22 @@ pub struct Clean<'a> {
     worktrees: Vec<WorktreeEntry<'a>>,
     pub freed: u64,
     dry_run: bool,
+    caches: Caches,
+}
+
+#[derive(Serialize)]
+struct Caches {
+    bytes: u64,
+    removed: bool,
 }
 
 impl<'a> Clean<'a> {
-    pub fn of(all: &'a [Cleaned], dry_run: bool, language: Language) -> Self {
-        let worktrees: Vec<_> = all.iter().map(|one| WorktreeEntry::of(one, language)).collect();
-        Self {
-            freed: worktrees.iter().filter(|entry| entry.removed).map(|entry| entry.bytes).sum(),
-            worktrees,
-            dry_run,
-        }
+    pub fn of(report: &'a CleanReport, request: &CleanRequest, language: Language) -> Self {
+        let worktrees: Vec<_> = report.worktrees.iter().map(|one| WorktreeEntry::of(one, language)).collect();
+        let caches = Caches { bytes: report.cache_bytes, removed: request.removes_caches };
+        let removed = worktrees.iter().filter(|entry| entry.removed).map(|entry| entry.bytes);
+        let freed = removed.chain(caches.removed.then_some(caches.bytes)).sum();
+        Self { worktrees, freed, dry_run: request.is_dry_run, caches }
     }
 }
 

@@ -17,20 +17,26 @@ pub struct Clean {
     /// Only say what would be removed
     #[arg(long)]
     dry_run: bool,
+    /// Also remove this project's copies of the folders that `cache` names
+    #[arg(long)]
+    caches: bool,
 }
 
 impl Clean {
     pub fn run(self, call: &Call) -> Result<()> {
-        let (all, language) =
-            (ops::clean(&call.project()?, call.caller()?.as_ref(), self.dry_run)?, call.language);
-        let answer = api::Clean::of(&all, self.dry_run, language);
-        let (freed, kept) = (answer.freed, all.iter().map(|one| one.bytes).sum::<u64>() - answer.freed);
+        let request = ops::CleanRequest { is_dry_run: self.dry_run, removes_caches: self.caches };
+        let report = ops::clean(&call.project()?, call.caller()?.as_ref(), &request)?;
+        let (all, language) = (&report.worktrees, call.language);
+        let answer = api::Clean::of(&report, &request, language);
+        let used = all.iter().map(|one| one.bytes).sum::<u64>() + report.cache_bytes;
+        let (freed, kept) = (answer.freed, used - answer.freed);
         call.answer(
             || answer,
             |page| {
-                page.table("", all.iter().map(|one| self.row(call, one)));
+                let caches = (report.cache_bytes > 0).then(|| self.row_of_caches(call, report.cache_bytes));
+                page.table("", all.iter().map(|one| self.row(call, one)).chain(caches));
                 let (freed, kept) = (size(freed), size(kept));
-                let total = match (all.is_empty(), self.dry_run) {
+                let total = match (all.is_empty() && used == 0, self.dry_run) {
                     (true, _) => {
                         say!(language, "helmroom has no worktrees here", "这里没有 helmroom 创建的工作树")
                     }
@@ -44,6 +50,16 @@ impl Clean {
                 page.line(Tone::Plain, total);
             },
         )
+    }
+
+    fn row_of_caches(&self, call: &Call, bytes: u64) -> [(Tone, String); 3] {
+        let language = call.language;
+        let outcome = match (self.caches, self.dry_run) {
+            (false, _) => say!(language, "kept: `--caches` removes them", "保留：`--caches` 可删除"),
+            (true, true) => say!(language, "would be removed", "将被删除"),
+            (true, false) => say!(language, "removed", "已删除"),
+        };
+        [(Tone::Strong, say!(language, "caches", "缓存")), (Tone::Faint, size(bytes)), (Tone::Plain, outcome)]
     }
 
     fn row(&self, call: &Call, one: &Cleaned) -> [(Tone, String); 3] {

@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-pub use self::host_path::expand_path;
+pub use self::host_path::{CachePath, expand_path};
 pub use self::role::{AgentProgram, McpServer, RoleConfig, Tool};
 pub use self::running::Recovery;
 use self::sandbox::SandboxSetting;
@@ -60,6 +60,10 @@ pub struct Config {
     max_parallel: Option<NonZeroUsize>,
     /// Runs once in each new worktree.
     pub setup: Option<CommandLine>,
+    /// Runs in a worktree before it is removed.
+    pub teardown: Option<CommandLine>,
+    /// Folders such as ~/.npm, which runs may write as helmroom's own copies for this project.
+    cache: Option<Vec<CachePath>>,
     /// Runs before review, and again on the merged result.
     pub check: Option<CommandLine>,
     /// Starts the project for a look at it, on the port in `$PORT`.

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::board::{Place, RepoPath, RoleName};
 use crate::config::values::{Count, Span};
-use crate::config::{Config, McpServer, RoleConfig, Sandbox, Tool, repo_path};
+use crate::config::{CachePath, Config, McpServer, RoleConfig, Sandbox, Tool, repo_path};
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, phrase};
 use crate::rules::CONFIG_FILE;
@@ -58,16 +58,24 @@ impl Config {
     /// Lists each command that this configuration runs, and its sandbox, for the PM to check.
     pub fn commands(&self) -> Vec<String> {
         let json = |value: serde_json::Value| crate::printable::json(&value);
-        let mut lines: Vec<String> =
-            [("setup", &self.setup), ("check", &self.check), ("preview", &self.preview)]
-                .into_iter()
-                .filter_map(|(name, command)| Some(format!("{name}: {}", command.as_ref()?)))
-                .collect();
+        let mut lines: Vec<String> = [
+            ("setup", &self.setup),
+            ("check", &self.check),
+            ("preview", &self.preview),
+            ("teardown", &self.teardown),
+        ]
+        .into_iter()
+        .filter_map(|(name, command)| Some(format!("{name}: {}", command.as_ref()?)))
+        .collect();
         let sandbox_line = |name: &str, sandbox: Sandbox| {
             (sandbox != Sandbox::default()).then(|| format!("{name}: sandbox {}", json(json!(sandbox))))
         };
         if !lines.is_empty() {
             lines.extend(sandbox_line("check", self.sandbox_of_checks()));
+        }
+        if !self.caches().is_empty() {
+            let folders: Vec<&str> = self.caches().iter().map(CachePath::as_str).collect();
+            lines.push(format!("cache: {}", json(json!(folders))));
         }
         for role in self.runnable_roles() {
             let name = role.name.as_str();
@@ -87,6 +95,10 @@ impl Config {
             lines.extend(sandbox_line(name, self.sandbox_of(&role.name)));
         }
         lines
+    }
+
+    pub fn caches(&self) -> &[CachePath] {
+        self.cache.as_deref().unwrap_or_default()
     }
 
     pub fn max_parallel(&self) -> usize {

@@ -60,6 +60,9 @@ pub fn exec(
         hosts: needs.hosts,
     };
     tell(ExecNews::Starting(&role, &worktree));
+    for note in worktree.add_missing_files(project, &snapshot)? {
+        tell(ExecNews::Caution(&note));
+    }
     let exit = terminal::lending(|| {
         let mut monitor = CheckoutMonitor::start(project);
         let tree = process::launch_attached(project, &snapshot, launch)?;

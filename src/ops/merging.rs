@@ -5,9 +5,10 @@ use crate::board::{RoleName, TaskId};
 use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::runtime::RunHandle;
+use crate::runtime::check::Checker;
 use crate::runtime::merge;
 pub use crate::runtime::merge::{Landed, Landing, Progress, RolledBack};
-use crate::runtime::worktree::{self, Cleaned};
+use crate::runtime::worktree::{self, Cleaned, caches};
 use crate::write;
 
 pub struct MergeReport {
@@ -50,9 +51,35 @@ pub fn roll_back(
     merge::roll_back(project, id, reason)
 }
 
+pub struct CleanRequest {
+    pub is_dry_run: bool,
+    pub removes_caches: bool,
+}
+
+pub struct CleanReport {
+    pub worktrees: Vec<Cleaned>,
+    /// The caches took this much room before any were removed.
+    pub cache_bytes: u64,
+}
+
 /// Any caller may ask what would be removed.
-pub fn clean(project: &Project, caller: Option<&RoleName>, is_dry_run: bool) -> Result<Vec<Cleaned>> {
+pub fn clean(project: &Project, caller: Option<&RoleName>, request: &CleanRequest) -> Result<CleanReport> {
+    let (repository, is_dry_run) = (&project.repository, request.is_dry_run);
     let snapshot =
         if is_dry_run { write::read_consistent(project)? } else { read_as_pm(project, caller, "clean")? };
-    worktree::clean(project, &snapshot, is_dry_run)
+    // An accepted configuration that cannot be read has no teardown that could be run.
+    let has_teardown = snapshot.config.teardown.is_some()
+        || snapshot.with_accepted_config().is_ok_and(|accepted| accepted.config.teardown.is_some());
+    let accepted =
+        (has_teardown && !is_dry_run).then(|| allow_running(project, caller, "clean")).transpose()?;
+    let cache_bytes = caches::disk_use(repository);
+    let worktrees = worktree::clean(project, &snapshot, is_dry_run, &|worktree, task| {
+        let Some(snapshot) = &accepted else { return Ok(()) };
+        Checker { project, snapshot, worktree, role: None, task, handle: &RunHandle::default(), restarts: 0 }
+            .tear_down()
+    })?;
+    if request.removes_caches && !is_dry_run {
+        caches::remove_all(repository)?;
+    }
+    Ok(CleanReport { worktrees, cache_bytes })
 }

@@ -1,14 +1,14 @@
 //! Checks that the caller is the PM, and that the PM has accepted what is about to be run.
 
-use crate::board::{RoleName, TaskId};
+use crate::board::{RepoPath, RoleName, TaskId};
 use crate::config::PatrolMode;
 use crate::error::Result;
 use crate::project::accepted::{EXEC_CONSENT, check_unchanged, is_guarded};
 use crate::project::baseline::config_facts;
 use crate::project::{AcceptedSnapshot, Project, Snapshot};
 use crate::rules::ledger_state::Fact;
-use crate::rules::moves;
 use crate::rules::running::RunFact;
+use crate::rules::{INCLUDE_FILE, moves};
 use crate::write::{self, Plan, Receipt, TaskPlanner};
 
 /// `command` is what the refusal says that only the PM may do.
@@ -48,13 +48,14 @@ pub fn allow_running(
     command: &str,
 ) -> Result<AcceptedSnapshot> {
     let mut snapshot = read_as_pm(project, caller, command)?;
-    if !snapshot.ledger_state.running.is_allowed && !snapshot.config.commands().is_empty() {
+    if !snapshot.ledger_state.running.is_allowed && !snapshot.requested_commands().is_empty() {
         let facts = [acceptance_of_config(project, &snapshot), vec![RunFact::Allowed.into()]].concat();
         write::observe_all(project, &snapshot, facts)?;
         snapshot = write::read_consistent(project)?;
     }
     let accepted = snapshot.for_launching()?;
-    check_unchanged(&accepted.config.commands(), &snapshot.config.commands()).map(|()| accepted)
+    check_unchanged(&accepted.config.commands(), &snapshot.config.commands())?;
+    snapshot.check_include_accepted().map(|()| accepted)
 }
 
 /// `exec` runs the user's own command, so it is no consent to the configured ones. It does take the role's
@@ -74,6 +75,16 @@ fn acceptance_of_config(project: &Project, snapshot: &Snapshot) -> Vec<Fact> {
     let mut facts =
         config_facts(&project.checkout(), &snapshot.config, snapshot.config_text.clone()).to_vec();
     // Frozen files that changed stay alerts, unless this is what first freezes any.
-    facts.retain(|fact| !matches!(fact, Fact::Frozen(_)) || snapshot.ledger_state.frozen.is_empty());
+    let is_include = |file: &RepoPath| file.as_str() == INCLUDE_FILE;
+    let mut earlier = snapshot.ledger_state.frozen.clone();
+    earlier.retain(|file, _| !is_include(file));
+    for fact in &mut facts {
+        if let Fact::Frozen(texts) = fact
+            && !earlier.is_empty()
+        {
+            texts.retain(|file, _| is_include(file));
+            texts.append(&mut earlier);
+        }
+    }
     facts
 }

@@ -6,8 +6,8 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::git::Objects;
 use crate::phrase::{Phrase, phrase};
-use crate::rules::CONFIG_FILE;
 use crate::rules::ledger_state::LedgerState;
+use crate::rules::{CONFIG_FILE, INCLUDE_FILE};
 
 /// The first `exec` records this consent.
 pub const EXEC_CONSENT: &str = "exec";
@@ -42,6 +42,25 @@ impl Snapshot {
             check_unchanged(&self.accepted_config()?.commands(), &commands)?;
         }
         Ok(AcceptedSnapshot(snapshot))
+    }
+
+    /// Lists all that the PM's first yes is for.
+    pub fn requested_commands(&self) -> Vec<String> {
+        self.config.commands().into_iter().chain(include_line(self.include_text.as_deref())).collect()
+    }
+
+    pub fn accepted_include(&self) -> Option<&str> {
+        self.ledger_state.frozen.get(&INCLUDE_FILE.into()).map(String::as_str)
+    }
+
+    /// Refuses while a change to the patterns of `.worktreeinclude` has not been accepted.
+    pub fn check_include_accepted(&self) -> Result<()> {
+        let [accepted, now] = [self.accepted_include(), self.include_text.as_deref()].map(include_line);
+        if accepted == now {
+            return Ok(());
+        }
+        let now = now.unwrap_or_else(|| INCLUDE_FILE.to_owned());
+        Err(unaccepted(phrase!("you have not accepted the change to {now}", "你还没有确认这项改动：{now}")))
     }
 
     fn accepted_config(&self) -> Result<Config> {
@@ -107,8 +126,19 @@ pub fn check_unchanged(accepted: &[String], now: &[String]) -> Result<()> {
         "the commands in {CONFIG_FILE} have changed since you accepted them:\n{changes}",
         "{CONFIG_FILE} 中的命令在你确认之后又有改动：\n{changes}"
     );
-    Err(Error::refused(cause).hint(phrase!(
+    Err(unaccepted(cause))
+}
+
+fn include_line(text: Option<&str>) -> Option<String> {
+    let patterns: Vec<&str> =
+        text?.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#')).collect();
+    (!patterns.is_empty())
+        .then(|| format!("{INCLUDE_FILE}: {}", crate::printable::json(&serde_json::json!(patterns))))
+}
+
+fn unaccepted(cause: Phrase) -> Error {
+    Error::refused(cause).hint(phrase!(
         "`helmroom --as pm patrol --accept` accepts the change, and `--revert` takes it back.",
         "`helmroom --as pm patrol --accept` 接受改动，`--revert` 还原改动。"
-    )))
+    ))
 }

@@ -14,7 +14,7 @@ use crate::config::Config;
 use crate::error::Result;
 use crate::git::{LogQuery, Objects, Trailer};
 use crate::rules::ledger_state::{AcceptedRole, Fact, LedgerState, new_task_files, vouch_for};
-use crate::rules::{CONFIG_FILE, PathSet, Rights};
+use crate::rules::{CONFIG_FILE, INCLUDE_FILE, PathSet, Rights};
 use crate::store::{Ledger, Record};
 
 impl Project {
@@ -117,12 +117,13 @@ pub fn config_facts(tree: &dyn Tree, config: &Config, text: Option<Arc<str>>) ->
     [Fact::Config(text.as_deref().map(str::to_owned)), Fact::Frozen(frozen_texts(tree, config))]
 }
 
-/// Returns the text files that `frozen` names, in folders and through globs too.
+/// Returns the text files that `frozen` names, in folders and through globs too, and `.worktreeinclude`.
 pub fn frozen_texts(tree: &dyn Tree, config: &Config) -> BTreeMap<RepoPath, String> {
     const MOST_PATHS: usize = 10_000;
     let frozen = PathSet::new(config.frozen());
     let mut pending: Vec<RepoPath> = frozen.roots().collect();
-    let mut texts = BTreeMap::new();
+    let mut texts =
+        BTreeMap::from_iter(include_text(tree).map(|text| (INCLUDE_FILE.into(), text.to_string())));
     for _ in 0..MOST_PATHS {
         let Some(path) = pending.pop() else { break };
         match frozen.contains(&path).then(|| tree.read(&path)) {
@@ -131,4 +132,9 @@ pub fn frozen_texts(tree: &dyn Tree, config: &Config) -> BTreeMap<RepoPath, Stri
         }
     }
     texts
+}
+
+/// A `.worktreeinclude` that cannot be read names nothing, and each run says that it differs from the target's.
+pub fn include_text(tree: &dyn Tree) -> Option<Arc<str>> {
+    tree.read(&INCLUDE_FILE.into()).ok().flatten()
 }

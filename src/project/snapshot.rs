@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::baseline::frozen_texts;
+use super::baseline::{frozen_texts, include_text};
 use super::{Project, accepted};
 use crate::board::{Board, Place, RepoPath, Tree};
 use crate::config::{Config, PatrolMode, differences};
 use crate::error::Result;
 use crate::rules::ledger_state::LedgerState;
 use crate::rules::patrol::{self, Alert, AlertKind};
-use crate::rules::{CONFIG_FILE, CheckedBoard, Duty, Team};
+use crate::rules::{CONFIG_FILE, CheckedBoard, Duty, INCLUDE_FILE, Team};
 use crate::store::Ledger;
 
 #[derive(Clone, Debug)]
@@ -17,6 +17,8 @@ pub struct Snapshot {
     checked: CheckedBoard,
     pub config: Config,
     pub config_text: Option<Arc<str>>,
+    /// This is the checkout's `.worktreeinclude`.
+    pub include_text: Option<Arc<str>>,
     pub ledger: Arc<Ledger>,
     /// These files hold a board that is reached through a link.
     pub board_links: Vec<RepoPath>,
@@ -164,6 +166,10 @@ impl Project {
             // The configured commands are guarded in every patrol mode.
             let is_guarded = !is_accepted && accepted::is_guarded(&ledger_state);
             alerts.extend(is_guarded.then(config_alert));
+            if accepted::is_guarded(&ledger_state) {
+                let changed = frozen_alerts(tree, &Config::default(), &ledger_state).into_iter();
+                alerts.extend(changed.filter(|alert| alert.place.file.as_str() == INCLUDE_FILE));
+            }
             Team::new(config.complete(board.roles.clone()), &frozen)
                 .with_duties(|name| config.duty_of(name))
                 .with_context(config.context_files())
@@ -193,6 +199,7 @@ impl Project {
             checked: CheckedBoard::new(board, team, ledger_state, alerts),
             config,
             config_text: text,
+            include_text: include_text(tree),
             ledger,
             patrol,
             uncommitted: self.store.outbox().waiting().len(),

@@ -26,4 +26,4 @@ pub use action::Action;
 pub use checked_board::CheckedBoard;
 pub use duty::{Advice, Duty, Pending};
 pub use paths::PathSet;
-pub use team::{Breach, CONFIG_FILE, Caller, ContextFiles, Rights, Team};
+pub use team::{Breach, CONFIG_FILE, Caller, ContextFiles, INCLUDE_FILE, Rights, Team};

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::ledger_state::{LedgerState, Mark};
-use super::{CONFIG_FILE, PathSet, Rights, Team};
+use super::{CONFIG_FILE, INCLUDE_FILE, PathSet, Rights, Team};
 use crate::board::{Board, Place, ProblemKind, RepoPath, Role, RoleName, State, Task, TaskId};
 use crate::phrase::{Phrase, listed, phrase};
 
@@ -183,6 +183,9 @@ impl Alert {
                     phrase!("the card of {role} disappeared", "{role} 的角色卡不见了")
                 }
                 AlertKind::ConfigChanged { .. } => phrase!("{CONFIG_FILE} changed", "{CONFIG_FILE} 被修改"),
+                AlertKind::FrozenChanged { file } if file.as_str() == INCLUDE_FILE => {
+                    phrase!("{file} changed", "{file} 被修改")
+                }
                 AlertKind::FrozenChanged { file } => {
                     phrase!("{file} is frozen, and changed", "已冻结的 {file} 被修改")
                 }

@@ -8,6 +8,8 @@ use crate::board::{Board, RepoPath, Role, RoleName, State, Task, TaskId};
 use crate::phrase::{Phrase, listed, phrase};
 
 pub const CONFIG_FILE: &str = "helmroom.yaml";
+/// This file names the ignored files that each worktree gets. A change to it waits for the PM, as if it were frozen.
+pub const INCLUDE_FILE: &str = ".worktreeinclude";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Caller {

@@ -1,4 +1,4 @@
-//! Runs `setup` and `check` in a worktree, sandboxed.
+//! Runs `setup`, `check` and `teardown` in a worktree, sandboxed.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -56,9 +56,13 @@ pub fn launch_of(config: &Config, command: &CommandLine, folder: &Path) -> Launc
 }
 
 impl Checker<'_> {
-    /// Runs `setup` unless it has run here. Returns its result only if it did not pass.
+    /// Adds the files that a checkout lacks, and runs `setup` unless it has run here.
+    /// Returns its result only if it did not pass.
     /// `show` gets each line of output, and `None` five times a second.
     pub fn set_up(&self, show: &mut dyn FnMut(Option<&str>)) -> Result<Option<CheckResult>> {
+        for note in self.worktree.add_missing_files(self.project, self.snapshot)? {
+            show(Some(&format!("helmroom: {}", note.get(self.snapshot.board.language))));
+        }
         let Some(setup) = self.snapshot.config.setup.as_ref().filter(|_| self.worktree.needs_setup()) else {
             return Ok(None);
         };
@@ -75,6 +79,20 @@ impl Checker<'_> {
             self.worktree.discard_changes_except(&before).or_log("take back what a check changed");
             result
         })
+    }
+
+    /// Runs `teardown`, if there is one. Its failure is an error.
+    pub fn tear_down(&self) -> Result<()> {
+        let Some(teardown) = &self.snapshot.config.teardown else { return Ok(()) };
+        let CheckResult { command, passed, output, .. } = self.run(teardown, &mut |_| {})?;
+        if passed {
+            return Ok(());
+        }
+        let output = output.trim_end();
+        Err(Error::failed(phrase!(
+            "teardown failed: {command}\n{output}",
+            "teardown 失败：{command}\n{output}"
+        )))
     }
 
     fn restarting(&self, mut run: impl FnMut() -> Result<CheckResult>) -> Result<CheckResult> {

@@ -12,7 +12,7 @@ use crate::files::{entries, unless_missing};
 use crate::git::Repository;
 use crate::logging::LogFailure;
 use crate::platform::{self, ProcessId};
-use crate::store::{Store, StoreFolder};
+use crate::store::{Store, StoreFolder, sockets};
 
 /// Every process of a run has this variable, unless it has cleared its environment.
 pub const MARK: &str = "HELMROOM_RUN";
@@ -20,6 +20,7 @@ pub const MARK: &str = "HELMROOM_RUN";
 pub const BIN_FOLDER: &str = "bin";
 pub const RELAY_SOCKET: &str = "hatch";
 pub const PROXY_SOCKET: &str = "proxy";
+const SHARED_FOLDER: &str = "shared";
 
 /// Every version of helmroom has to stop the runs of every other, so this record has no format version.
 /// Fields may be added to it, and none may change.
@@ -105,7 +106,11 @@ impl RunDir {
 
     /// Returns the folder that the run's sandbox can see.
     pub fn shared_folder(&self) -> PathBuf {
-        self.folder.join("shared")
+        sockets::folder(&self.folder.join(SHARED_FOLDER))
+    }
+
+    pub fn create_shared_folder(&self) -> Result<PathBuf> {
+        sockets::create_folder(&self.folder.join(SHARED_FOLDER))
     }
 
     /// Returns the folder of the run's copies of the user's settings.
@@ -148,6 +153,7 @@ impl RunDir {
     }
 
     pub fn remove(&self) {
+        sockets::remove_folder(&self.folder.join(SHARED_FOLDER));
         unless_missing(fs::remove_dir_all(&self.folder)).or_log("remove a run's folder");
     }
 }

@@ -8,6 +8,7 @@ mod outbox;
 mod own_commits;
 mod paths;
 pub mod private_git;
+pub mod sockets;
 mod target_commit;
 mod team_branch;
 mod tour;

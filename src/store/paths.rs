@@ -24,6 +24,10 @@ pub enum StoreFolder {
     Live,
     /// Holds the git directories that sandboxed runs commit to.
     Shadows,
+    /// Holds this project's copies of the folders that `cache` names.
+    Caches,
+    /// Holds the repositories of the submodules that the main checkout lacks.
+    Submodules,
 }
 
 impl StoreFolder {
@@ -41,6 +45,8 @@ impl StoreFolder {
             Self::Runs => "runs",
             Self::Live => "live",
             Self::Shadows => "shadows",
+            Self::Caches => "caches",
+            Self::Submodules => "submodules",
         }
     }
 }
@@ -68,6 +74,8 @@ pub enum StoreFile {
     WorktreesLock,
     /// Holds the progress of the tour. Only the sample has this file.
     Tour,
+    /// Names the folder that holds the worktrees because the usual one could not be written.
+    WorktreeFolder,
 }
 
 impl StoreFile {
@@ -86,6 +94,7 @@ impl StoreFile {
             Self::SupervisorFailure => "supervisor-failure.json",
             Self::WorktreesLock => "worktrees.lock",
             Self::Tour => "tour.json",
+            Self::WorktreeFolder => "worktree-folder.json",
         }
     }
 }

@@ -1,6 +1,7 @@
 //! A snapshot that is kept up to date.
 
 use crate::logging::LogFailure;
+use crate::rules::INCLUDE_FILE;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -191,7 +192,7 @@ impl SnapshotFeed {
             self.unread.everything = true;
         } else if is_log && board.text(&file).is_none() && path.exists() {
             self.unread.logs = true;
-        } else if is_board || is_contract || file.as_str() == CONFIG_FILE {
+        } else if is_board || is_contract || [CONFIG_FILE, INCLUDE_FILE].contains(&file.as_str()) {
             self.unread.paths.push(file);
         }
     }

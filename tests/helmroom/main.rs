@@ -37,4 +37,5 @@ mod running;
 mod screen;
 mod stop;
 mod upgrade;
+mod worktree_setups;
 mod worktrees;

@@ -87,6 +87,9 @@ impl Rehearsal<'_> {
                 checker.set_up(&mut show).and_then(|failed| failed.map_or(Ok(passed(setup)), judged));
             is_set_up = outcome.is_ok();
             note("setup", outcome)?;
+        } else {
+            // With no command to run, this only adds the submodules and included files.
+            checker.set_up(&mut show)?;
         }
         let of_roles = config.runnable_roles().filter_map(|role| role.check.as_ref());
         for command in
@@ -96,6 +99,9 @@ impl Rehearsal<'_> {
         }
         for role in config.runnable_roles() {
             note(role.name.as_str(), self.start_program(role))?;
+        }
+        if let Some(teardown) = &config.teardown {
+            note("teardown", checker.tear_down().map(|()| passed(teardown)))?;
         }
         Ok(found)
     }

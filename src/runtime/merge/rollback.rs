@@ -11,7 +11,7 @@ use crate::project::{Project, Snapshot};
 use crate::rules::mention::Mentions;
 use crate::rules::{Action, graph, moves};
 use crate::runtime::RunHandle;
-use crate::runtime::worktree::Worktree;
+use crate::runtime::worktree::{Worktree, caches};
 use crate::store::Purpose;
 use crate::write::{self, Candidate, Published, landing_message};
 
@@ -75,6 +75,7 @@ pub fn roll_back(project: &Project, id: &TaskId, reason: Option<&str>) -> Result
             Published::Held(why) => return Err(Error::failed(why)),
             Published::At(target_commit) => target_commit,
         };
+        caches::forget_merged(&project.repository);
         let (branch, mut warnings) = restore::finish(project, &target_commit)?;
         let (id, names) = (&task.id, listed(&built_on_it));
         warnings.extend((!names.is_empty()).then(|| {

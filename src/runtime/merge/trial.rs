@@ -13,6 +13,7 @@ use crate::project::{AcceptedSnapshot, Project, Snapshot};
 use crate::runtime::RunHandle;
 use crate::runtime::check::{Checker, killed, stopped};
 use crate::runtime::worktree::Worktree;
+use crate::runtime::worktree::caches::MergeCaches;
 use crate::store::Purpose;
 use crate::store::journal::CheckResult;
 use crate::write::{self, Candidate, Published, landing_message};
@@ -86,6 +87,7 @@ impl Trial<'_> {
         if let Some(why) = write::obstacle_to(project, &candidate)? {
             return Ok(Some(Landed::Waits(why)));
         }
+        let caches = MergeCaches::lend_to(&scratch)?;
         if let Some(result) = self.failed_check(&snapshot, &scratch, progress)? {
             if result.was_killed {
                 return Ok(Some(Landed::CheckKilled(killed(&result))));
@@ -100,7 +102,10 @@ impl Trial<'_> {
         match write::publish(project, &candidate, &|now| self.confirm(now, &work))? {
             Published::Outdated => Ok(None),
             Published::Held(why) => Ok(Some(Landed::Waits(why))),
-            Published::At(target_commit) => self.complete(target_commit.commit).map(Some),
+            Published::At(target_commit) => {
+                caches.keep();
+                self.complete(target_commit.commit).map(Some)
+            }
         }
     }
 

@@ -2,6 +2,7 @@
 
 pub mod keeper;
 mod kill;
+pub mod port;
 mod stop_flags;
 
 use std::path::Path;
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM};
 
 use self::keeper::KeeperSpec;
+use self::port::{PORT_VARIABLE, Port};
 use self::stop_flags::StopFlags;
 use super::launch::{Access, Launch};
 use super::sandbox::{self, SandboxBuilder};
@@ -39,6 +41,7 @@ pub struct ProcessTree {
     kill_handle: KillHandle,
     private_git: Option<PrivateGitDir>,
     worktree: Option<Worktree>,
+    port: Option<Port>,
     /// An engine enforces its limit with the signal that anyone else would send.
     has_engine_memory_limit: bool,
     exit: Option<Exit>,
@@ -67,7 +70,7 @@ pub struct Exit {
 
 /// Starts a command with pipes for its input and output. A stop flag refuses the start.
 pub fn launch(project: &Project, snapshot: &AcceptedSnapshot, launch: Launch) -> Result<ProcessTree> {
-    start(project, snapshot, &launch, false)
+    start(project, snapshot, launch, false)
 }
 
 /// Starts a command as [`launch`] does, but on this process's own terminal.
@@ -76,15 +79,20 @@ pub fn launch_attached(
     snapshot: &AcceptedSnapshot,
     launch: Launch,
 ) -> Result<ProcessTree> {
-    start(project, snapshot, &launch, true)
+    start(project, snapshot, launch, true)
 }
 
 fn start(
     project: &Project,
     snapshot: &AcceptedSnapshot,
-    launch: &Launch,
+    mut launch: Launch,
     is_attached: bool,
 ) -> Result<ProcessTree> {
+    // A launcher that needs to know the port reserves it itself.
+    let has_port = launch.env.iter().any(|(name, _)| name == PORT_VARIABLE);
+    let port = if has_port { None } else { Port::reserve().or_log("reserve a port for a run") };
+    launch.env.extend(port.as_ref().map(|port| (PORT_VARIABLE.to_owned(), port.number.to_string())));
+    let launch = &launch;
     let repository = &project.repository;
     let folder = launch.folder.canonicalize().about(&launch.folder)?;
     if launch.argv.is_empty() {
@@ -120,7 +128,8 @@ fn start(
     prepared.env.push((MARK.to_owned(), name));
     tree.private_git = private_git;
     tree.is_sandboxed = prepared.is_sandboxed;
-    tree.notes = probe.notes;
+    tree.port = port;
+    tree.notes = [probe.notes, std::mem::take(&mut prepared.notes)].concat();
     let flags = StopFlags::of(repository, snapshot, launch.role.clone());
     KeeperSpec { prepared, folder, flags, is_attached }.send(&run)?;
     tracing::info!("command started: {label} sandboxed={}", tree.is_sandboxed);
@@ -184,6 +193,7 @@ impl ProcessTree {
             log_label: None,
             private_git: None,
             worktree: None,
+            port: None,
             has_engine_memory_limit: container.is_some() && launch.sandbox.memory.is_some(),
             exit: None,
         };

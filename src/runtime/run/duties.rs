@@ -89,7 +89,8 @@ impl RunContext<'_> {
                 "{folder} 是独立的仓库，不在本次提交中"
             )
         };
-        self.log.run.result.problems.extend(worktree.new_repositories()?.into_iter().map(left_out));
+        let repositories = [worktree.new_repositories()?, worktree.submodules_with_work()?].concat();
+        self.log.run.result.problems.extend(repositories.into_iter().map(left_out));
         match self.commit_and_check(&now, current, &worktree, has_reported)? {
             Some(_) if let Some(result) = self.log.run.check.as_ref().filter(|result| result.was_killed) => {
                 Ok(RunOutcome::OverLimit(check::killed(result)))
@@ -134,6 +135,13 @@ impl RunContext<'_> {
             )));
         }
         worktree.commit_all(&self.log.run.role, &subject(task))?;
+        let private = listed(worktree.committed_includes(&self.target_tip()?)?);
+        if !private.is_empty() {
+            return Ok(Some(phrase!(
+                "no commit may hold what was copied from the PM's checkout; take it out of every commit: {private}",
+                "从 PM 的检出目录复制来的文件不能提交，请从所有提交中移除：{private}"
+            )));
+        }
         self.await_team_board()?;
         let (tip, work) = (worktree.tip()?.to_string(), history::work_of(self.project, now, task)?);
         let changes = work.change(&history::Changes::new(self.project, now)?)?.files;

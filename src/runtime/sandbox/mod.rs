@@ -1,6 +1,7 @@
 //! Decides what a run may see, write and reach, and builds the command line that enforces it.
 
 mod bwrap;
+mod caches;
 mod container;
 mod copies;
 mod environment;
@@ -36,6 +37,7 @@ use super::worktree::{PrivateGitDir, Worktree};
 use crate::config::{Engine, Network};
 use crate::error::{AboutFile, Result};
 use crate::language::Language;
+use crate::phrase::Phrase;
 use crate::project::{Project, Snapshot};
 use crate::store::live::{BIN_FOLDER, PROXY_SOCKET, RELAY_SOCKET, RunDir};
 use crate::store::private_git::PrivateGitFolder;
@@ -78,12 +80,15 @@ pub struct PreparedCommand {
     hosts: Option<Vec<String>>,
     #[serde(default)]
     copies: Vec<FolderCopy>,
+    /// These notes name the caches that cannot be kept apart from the user's.
+    #[serde(skip)]
+    pub notes: Vec<Phrase>,
 }
 
 impl SandboxBuilder<'_> {
     pub fn build(&self, probe: &Probe) -> Result<(PreparedCommand, Option<PrivateGitDir>)> {
         let (launch, sandbox) = (self.launch, &self.launch.sandbox);
-        let bin = self.run_dir.shared_folder().join(BIN_FOLDER);
+        let bin = self.run_dir.create_shared_folder()?.join(BIN_FOLDER);
         fs::create_dir_all(&bin).about(&bin)?;
         std::os::unix::fs::symlink(self.program, bin.join("helmroom")).about(&bin)?;
         let mut prepared = PreparedCommand {
@@ -96,7 +101,9 @@ impl SandboxBuilder<'_> {
             prepared.memory = sandbox.memory;
             prepared.cores = sandbox.cpus.filter(|_| platform::CAN_PIN_CORES).map(probe::whole_cores);
         }
+        let caches = self.caches()?;
         if probe.engine == Engine::None {
+            prepared.notes = self.redirect(&caches, &mut prepared.env)?;
             prepared.env.push(self.path_with(&bin));
             prepared.env.extend(self.worktree.and_then(Worktree::ignore_variable));
             return Ok((prepared, None));
@@ -123,9 +130,10 @@ impl SandboxBuilder<'_> {
             None => launch.argv.clone(),
         };
         let Copies { mounts, folders, variables } =
-            self.mounts(private_git.as_ref(), &environment, probe.engine == Engine::Bwrap)?;
+            self.mounts(private_git.as_ref(), &caches, &environment, probe.engine == Engine::Bwrap)?;
         prepared.copies = folders;
         prepared.env.extend(variables);
+        prepared.env.extend(caches::variables_in_sandbox(&caches));
         prepared.argv = match probe.container() {
             Some(engine) => {
                 let passed = prepared.env.iter().map(|(name, _)| name.clone());

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::caches::{self, Cache};
 use super::copies::{Copier, Copies};
 use super::{SHARED_MOUNT, SandboxBuilder, mirrors, read_only, toolchains};
 use crate::config::expand_path;
@@ -10,7 +11,7 @@ use crate::error::Result;
 use crate::history;
 use crate::logging::LogFailure;
 use crate::runtime::launch::Access;
-use crate::runtime::worktree::PrivateGitDir;
+use crate::runtime::worktree::{PrivateGitDir, lfs};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mount {
@@ -54,6 +55,7 @@ impl SandboxBuilder<'_> {
     pub(super) fn mounts(
         &self,
         private_git: Option<&PrivateGitDir>,
+        caches: &[Cache],
         environment: &BTreeMap<String, String>,
         has_host: bool,
     ) -> Result<Copies> {
@@ -98,13 +100,16 @@ impl SandboxBuilder<'_> {
         let mut copies = copier.show(&launch.state, &writable)?;
         mounts.append(&mut copies.mounts);
         mounts.extend(shown(writable).map(Mount::writable));
+        mounts.extend(caches::mounts(caches, &mounts, has_host)?);
         let is_main = self.folder.starts_with(&repository.root)
             && !self.folder.starts_with(self.project.store.folder())
             && self.worktree.is_none();
         if !is_main {
             mounts.push(Mount::write(self.folder));
         }
-        mounts.extend(private_git.map(git_mounts).unwrap_or_default());
+        mounts.extend(
+            private_git.map(|private_git| git_mounts(private_git, launch.access)).unwrap_or_default(),
+        );
         if let (Access::Role, Some(role), Some(worktree)) = (launch.access, &launch.role, self.worktree) {
             let task = launch.task.as_ref().map(|id| self.snapshot.task(id)).transpose()?;
             let target = history::target_of(self.project, self.snapshot)?.tip;
@@ -127,17 +132,23 @@ fn outermost(mut mounts: Vec<Mount>, hidden: &[PathBuf]) -> Vec<Mount> {
 }
 
 /// Makes a write that could not be published fail at once, where a mount can do that.
-fn git_mounts(private_git: &PrivateGitDir) -> Vec<Mount> {
+fn git_mounts(private_git: &PrivateGitDir, access: Access) -> Vec<Mount> {
     let git_dir = private_git.folder.git_dir();
     let link = Mount {
         at: private_git.worktree.path.join(".git"),
         kind: Kind::Read(private_git.folder.link_file()),
     };
     let mut mounts = vec![link, Mount::write(&git_dir), Mount::write(git_dir.join("objects"))];
-    let fixed =
-        ["config", "hooks", "packed-refs", "objects/info", "refs/heads"].map(|name| git_dir.join(name));
+    // Tools such as husky give up in `setup` unless they can change a setting, which ends with the run.
+    let config = (access != Access::Check).then_some("config");
+    let fixed = config.into_iter().chain(["hooks", "packed-refs", "objects/info", "refs/heads"]);
+    let fixed: Vec<PathBuf> = fixed.map(|name| git_dir.join(name)).collect();
     let real = ["objects", "hooks"].map(|name| private_git.repository.common_dir.join(name));
     mounts.extend(fixed.iter().chain(&real).filter(|path| path.exists()).map(Mount::read));
+    // Git LFS looks for its files beside the objects that a git directory borrows.
+    let large_files = Some(lfs::objects_of(&private_git.repository)).filter(|folder| folder.exists());
+    let beside = private_git.repository.common_dir.join(lfs::OBJECTS);
+    mounts.extend(large_files.map(|folder| Mount { at: beside, kind: Kind::Read(folder) }));
     let own = private_git.branch().map(|branch| git_dir.join("refs/heads").join(branch));
     mounts.extend(own.as_deref().and_then(Path::parent).map(Mount::write));
     mounts

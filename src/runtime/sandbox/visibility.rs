@@ -30,7 +30,7 @@ pub fn first_hidden(
         run_dir: &RunDir { folder: scratch.path().to_owned() },
         is_attached: false,
     };
-    let mounts = builder.mounts(None, &super::environment::with_inherited(&launch.env), true)?.mounts;
+    let mounts = builder.mounts(None, &[], &super::environment::with_inherited(&launch.env), true)?.mounts;
     // A file that does not exist is missing everywhere, which is not the sandbox's doing.
     let real = files.iter().filter_map(|file| Some((file, file.canonicalize().ok()?)));
     let mut hidden = real.filter(|(file, real)| !is_shown(&mounts, file) || !is_shown(&mounts, real));

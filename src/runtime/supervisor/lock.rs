@@ -7,13 +7,21 @@ use super::{Wake, orders};
 use crate::error::{AboutFile, Error, Result};
 use crate::phrase::phrase;
 use crate::project::Project;
-use crate::store::{GLANCE, StoreFile, lock_within};
+use crate::store::{GLANCE, lock_within};
 
 pub struct SupervisorLock {
     /// This lock is on the git directory itself, which nobody deletes to start afresh.
     _repository: File,
     /// Other processes look at this lock in the store, and released supervisors know no other.
     advertised: Option<File>,
+    project: Project,
+}
+
+impl Drop for SupervisorLock {
+    /// The socket may be in a temporary folder, which nobody else would remove.
+    fn drop(&mut self) {
+        orders::close(&self.project);
+    }
 }
 
 impl SupervisorLock {
@@ -24,12 +32,12 @@ impl SupervisorLock {
             return Err(running_already());
         }
         let advertised = project.journal().take_supervision()?.ok_or_else(running_already)?;
-        Ok(Self { _repository: repository, advertised: Some(advertised) })
+        Ok(Self { _repository: repository, advertised: Some(advertised), project: project.clone() })
     }
 
     /// Lets other processes find the supervisor again if the store was deleted. Returns whether it was.
     pub fn renew(&mut self, project: &Project, wakes: &Sender<Wake>) -> Result<bool> {
-        if project.store.file(StoreFile::OrdersSocket).exists() && project.journal().supervision().is_some() {
+        if orders::socket(project).exists() && project.journal().supervision().is_some() {
             return Ok(false);
         }
         self.advertised = None;

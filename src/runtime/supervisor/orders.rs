@@ -1,9 +1,8 @@
 //! The supervisor's socket, which only this user can open. An order is one line of JSON, and so is its answer.
 
-use std::fs::DirBuilder;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::PathBuf;
 use std::sync::mpsc::{self, Sender};
 use std::time::Duration;
 
@@ -16,7 +15,7 @@ use crate::logging::LogFailure;
 use crate::phrase::phrase;
 use crate::platform;
 use crate::project::Project;
-use crate::store::{self, StoreFile};
+use crate::store::{StoreFile, sockets};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -31,12 +30,27 @@ pub enum Order {
     TakeOver(TaskId),
 }
 
+fn usual_folder(project: &Project) -> PathBuf {
+    let mut path = project.store.file(StoreFile::OrdersSocket);
+    path.pop();
+    path
+}
+
+pub(super) fn socket(project: &Project) -> PathBuf {
+    let usual = project.store.file(StoreFile::OrdersSocket);
+    sockets::folder(&usual_folder(project)).join(usual.file_name().unwrap_or_default())
+}
+
+/// Removes the socket. Only the holder of the supervisor's lock may call this.
+pub(super) fn close(project: &Project) {
+    sockets::remove_folder(&usual_folder(project));
+}
+
 /// Only the holder of the supervisor's lock may call this.
 pub(super) fn listen(project: &Project, wakes: Sender<Wake>) -> Result<()> {
-    let path = project.store.file(StoreFile::OrdersSocket);
-    let folder = path.parent().unwrap_or(&path);
-    store::discard(folder);
-    DirBuilder::new().mode(0o700).create(folder).about(folder)?;
+    close(project);
+    sockets::create_folder(&usual_folder(project))?;
+    let path = socket(project);
     let listener = platform::at_socket(&path, |path| UnixListener::bind(path)).about(&path)?;
     std::thread::spawn(move || {
         for stream in listener.incoming().flatten() {
@@ -69,7 +83,7 @@ pub struct Obeyed {
 
 /// Returns once the runs that the order ends are gone.
 pub fn give(project: &Project, order: &Order) -> Result<Obeyed> {
-    let path = project.store.file(StoreFile::OrdersSocket);
+    let path = socket(project);
     let mut stream = platform::at_socket(&path, |path| UnixStream::connect(path)).map_err(|error| {
         Error::failed(phrase!("no supervisor is running", "监管进程没有运行"))
             .caused_by(error)

@@ -128,6 +128,8 @@ impl Worktree {
                 name: name.to_vec(),
             })
         };
-        Ok(listing.split(|&byte| byte == 0).filter_map(change).collect())
+        let included = self.read_setup().included;
+        let changes = listing.split(|&byte| byte == 0).filter_map(change);
+        Ok(changes.filter(|change| !(change.is_new && included.contains(&change.path))).collect())
     }
 }

@@ -2,12 +2,12 @@
 
 use crate::platform;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::{MADE_BY_HELMROOM, SAVED, SCRATCH, Worktree, clear_leftovers, linked, lock};
-use crate::board::{RoleName, State, Task, TaskId};
+use crate::board::{RepoPath, RoleName, State, Task, TaskId};
 use crate::error::Result;
+use crate::files;
 use crate::git::ObjectId;
 use crate::history::{self, MergeState, Origin};
 use crate::logging::LogFailure;
@@ -31,21 +31,28 @@ pub enum CleanOutcome {
     Removed(Option<String>),
 }
 
+/// Runs in a worktree whose work has been saved. If it fails, the worktree stays.
+pub type Teardown<'a> = &'a dyn Fn(&Worktree, Option<&TaskId>) -> Result<()>;
+
 /// Removes the finished worktrees that helmroom made. A dry run only says what would happen.
-pub fn clean(project: &Project, snapshot: &Snapshot, is_dry_run: bool) -> Result<Vec<Cleaned>> {
+pub fn clean(
+    project: &Project,
+    snapshot: &Snapshot,
+    is_dry_run: bool,
+    teardown: Teardown,
+) -> Result<Vec<Cleaned>> {
     let repository = &project.repository;
-    let _lock = lock(repository)?;
-    clear_leftovers(repository);
+    lock(repository).map(|_lock| clear_leftovers(repository))?;
     let target = history::target_of(project, snapshot)?.tip;
     let mut ours = linked(repository);
     ours.retain(|(_, git_dir)| git_dir.join(MADE_BY_HELMROOM).exists());
     ours.sort();
     let clean_one = |mut worktree: Worktree| {
         let task = snapshot.board.tasks.iter().find(|task| worktree.is_for(snapshot, task));
-        let bytes = disk_use(&worktree.path);
+        let bytes = files::disk_use(&worktree.path);
         let is_merged = task.map_or(Ok(false), |task| worktree.is_merged(project, snapshot, task));
-        let outcome =
-            is_merged.and_then(|is_merged| worktree.clean_one(task, target.as_ref(), is_merged, is_dry_run));
+        let outcome = is_merged
+            .and_then(|is_merged| worktree.clean_one(task, target.as_ref(), is_merged, is_dry_run, teardown));
         let outcome = outcome.unwrap_or_else(|error| {
             error.log(&format!("cleaning {}", worktree.path.display()));
             CleanOutcome::Kept(error.cause.clone())
@@ -91,10 +98,14 @@ impl Worktree {
         target: Option<&ObjectId>,
         is_merged: bool,
         is_dry_run: bool,
+        teardown: Teardown,
     ) -> Result<CleanOutcome> {
+        let list_lock = lock(&self.repository)?;
         if !self.try_lock()? || self.has_live_run() || platform::is_worked_in(&self.path) {
             return Ok(CleanOutcome::Kept(phrase!("it is in use", "正在使用")));
         }
+        // A teardown can take minutes, in which other worktrees are needed.
+        drop(list_lock);
         let tip = self.tip()?;
         let ahead = self.git().args(["rev-list", tip.as_str(), "--not"]);
         let ahead = match (self.branch.is_empty(), target) {
@@ -108,7 +119,7 @@ impl Worktree {
         let name = self.path.file_name().unwrap_or_default().to_string_lossy();
         let saved = |commit: &ObjectId| format!("{SAVED}/{name}-{}", commit.short());
         // What is in a scratch worktree would be thrown away at its next use too.
-        let (unsaved, unmerged) = if self.branch.is_empty() && name.starts_with(SCRATCH) {
+        let (unsaved, unmerged) = if self.is_scratch() {
             (Vec::new(), 0)
         } else {
             if !is_dry_run {
@@ -129,6 +140,19 @@ impl Worktree {
         if let Some(commit) = &work {
             self.git().args(["update-ref", &saved(commit), commit.as_str()]).bytes()?;
         }
+        if let Err(error) = teardown(self, task.map(|task| &task.id)) {
+            error.log(&format!("the teardown of {name}"));
+            let Some(saved) = work.as_ref().map(saved) else {
+                return Ok(CleanOutcome::Kept(error.cause.clone()));
+            };
+            let Phrase { english, chinese } = &error.cause;
+            return Ok(CleanOutcome::Kept(phrase!(
+                "its work is saved to {saved}, but {english}",
+                "其工作已保存到 {saved}，但{chinese}"
+            )));
+        }
+        let _list_lock = lock(&self.repository)?;
+        self.remove_own_caches()?;
         self.note_incomplete()?;
         self.restore_link()?;
         self.repository.git().args(["worktree", "remove", "--force"]).args([&self.path]).bytes()?;
@@ -169,23 +193,14 @@ impl Worktree {
         })
     }
 
-    fn nested_repository(&self) -> Result<Option<String>> {
-        let new = self.new_repositories()?;
-        let tracked = self.git().args(["ls-files", "--stage", "-z"]).text()?;
-        let submodules =
-            tracked.split('\0').filter_map(|entry| entry.strip_prefix("160000 ")?.split_once('\t'));
-        let mut nested =
-            new.iter().map(ToString::to_string).chain(submodules.map(|(_, path)| path.to_owned()));
-        Ok(nested.find(|path| self.path.join(path).join(".git").exists()))
+    fn is_scratch(&self) -> bool {
+        self.branch.is_empty()
+            && self.path.file_name().unwrap_or_default().to_string_lossy().starts_with(SCRATCH)
     }
-}
 
-/// Returns the bytes used under `path`, following no link. What cannot be read is not counted.
-fn disk_use(path: &Path) -> u64 {
-    walkdir::WalkDir::new(path)
-        .into_iter()
-        .flatten()
-        .filter_map(|entry| entry.path().symlink_metadata().ok())
-        .map(|found| found.blocks() * 512)
-        .sum()
+    fn nested_repository(&self) -> Result<Option<RepoPath>> {
+        let submodules = if self.is_scratch() { Vec::new() } else { self.submodules_with_work()? };
+        let new = self.new_repositories()?.into_iter();
+        Ok(new.filter(|path| self.path.join(path.as_str()).join(".git").exists()).chain(submodules).next())
+    }
 }

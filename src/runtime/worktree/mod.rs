@@ -1,13 +1,18 @@
 //! Makes a branch and a worktree for each task, and scratch worktrees for checking.
 
+pub mod caches;
 mod changes;
 mod checkout;
 mod clean;
+mod include;
 mod leftovers;
+pub mod lfs;
+mod location;
 mod occupancy;
 mod private_git;
 mod safety;
 mod setup;
+mod submodules;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -15,11 +20,11 @@ use std::sync::Arc;
 
 pub use self::clean::{CleanOutcome, Cleaned, clean};
 pub use self::leftovers::clear_leftovers;
+pub use self::location::folder;
 use self::occupancy::Occupancy;
 pub use self::occupancy::{HeldTask, Waiting};
 pub use self::private_git::PrivateGitDir;
 use crate::board::{RoleName, Task, TaskId};
-use crate::config::expand_path;
 use crate::error::{AboutFile, Error, Result};
 use crate::files;
 use crate::git::{Branch, Git, ObjectId, Repository};
@@ -53,16 +58,6 @@ pub struct Worktree {
     owned_paths: Vec<String>,
     /// Nobody else works in the worktree, wipes it or removes it while this is set.
     occupancy: Option<Arc<Occupancy>>,
-}
-
-/// Returns the folder in which helmroom makes worktrees.
-pub fn folder(project: &Project, snapshot: &Snapshot) -> PathBuf {
-    let root = &project.repository.root;
-    let folder = match &snapshot.config.worktrees {
-        Some(written) => expand_path(written, root),
-        None => root.with_file_name(format!("{}.worktrees", project.name())),
-    };
-    folder.canonicalize().unwrap_or(folder)
 }
 
 /// Repairs the links between the repository and its worktrees, which break when either is moved.
@@ -181,6 +176,8 @@ impl Worktree {
         worktree.remove_abandoned_locks();
         worktree.note_incomplete()?;
         worktree.restore_link()?;
+        worktree.remove_own_caches()?;
+        worktree.empty_submodules()?;
         worktree.git().args(["update-ref", "--no-deref", "HEAD", at.as_str()]).bytes()?;
         worktree.discard_changes()?;
         worktree.git().args(["clean", "--quiet", "-ffdx"]).bytes()?;
@@ -280,6 +277,7 @@ impl Worktree {
         // The add is forced, since a worktree whose folder was deleted still holds its path and its branch.
         // Git sees that it is the same path only if the folder above it exists.
         path.parent().map_or(Ok(()), fs::create_dir_all).about(path)?;
+        location::remember(project, snapshot)?;
         let add = ["-c", safety::NO_HOOKS, "worktree", "add", "--quiet", "--force", "--no-checkout"];
         let locked = ["--lock", "--reason", BEING_ADDED];
         project.repository.git().args(add).args(locked).args(how).args([path]).args([at]).bytes()?;

@@ -4,6 +4,7 @@
 //! private git directory borrows the real objects and has a copy of the refs. Only the run's own branch is
 //! published, by a git that reads nothing from it but objects, and checks those.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek};
 use std::os::unix::fs::OpenOptionsExt;
@@ -14,7 +15,7 @@ use std::time::Duration;
 
 use rustix::fs::OFlags;
 
-use super::{SAVED, Worktree};
+use super::{SAVED, Worktree, lfs};
 use crate::board::RoleName;
 use crate::error::{AboutFile, Error, Result};
 use crate::files;
@@ -162,7 +163,34 @@ impl PrivateGitDir {
         // Git gives no answer if none of the settings is set.
         let real = self.worktree.unguarded_git().args(["config", "-z", "--get-regexp", SETTINGS]).answer();
         settings.extend(real.unwrap_or_default().split_terminator('\0').map(str::to_owned));
-        settings.iter().filter_map(|setting| config_entry(setting)).collect()
+        settings.extend(self.promisor_settings());
+        settings.extend(self.worktree.submodule_settings());
+        // Only each key's last value is kept, since `git config` refuses to set a key that has several.
+        let by_key: BTreeMap<_, _> =
+            settings.iter().map(|setting| (setting.lines().next(), setting)).collect();
+        by_key.values().filter_map(|setting| config_entry(setting)).collect()
+    }
+
+    /// Lets git in a partial clone fetch the objects that it lacks, from a remote that asks for no login.
+    fn promisor_settings(&self) -> Vec<String> {
+        let repository = &self.repository;
+        // Git gives no answer unless this is a partial clone.
+        let keys =
+            repository.git().args(["config", "--name-only", "--get-regexp", r"^remote\..*\.promisor$"]);
+        let mut settings = Vec::new();
+        for key in keys.answer().unwrap_or_default().lines() {
+            let url = repository.setting(&format!("{}url", key.trim_end_matches("promisor")));
+            let Some(url) = url.as_deref().and_then(without_login) else { continue };
+            let remote = format!("remote.promisor-{}", settings.len());
+            let lines = [
+                ("url", url.as_str()),
+                ("pushurl", "/dev/null"),
+                ("promisor", "true"),
+                ("partialclonefilter", "blob:none"),
+            ];
+            settings.extend(lines.map(|(name, value)| format!("{remote}.{name}\n{value}")));
+        }
+        settings
     }
 
     /// Publishes each commit as it is made, for as long as this process lives.
@@ -252,6 +280,8 @@ pub(super) fn commit_in(file: &Path) -> Option<ObjectId> {
 }
 
 pub(super) fn copy_objects(repository: &Repository, folder: &PrivateGitFolder, tip: &ObjectId) -> Result<()> {
+    // Git stores the files that are still in the worktree in any case.
+    lfs::copy_objects(repository, &folder.git_dir()).or_log("take LFS files out of a sandbox");
     let file = || tempfile::tempfile_in(&folder.0).about(&folder.0);
     let (mut wanted, mut pack) = (file()?, file()?);
     let known = repository.git().args(["rev-parse", "--not", "--branches"]).text()?;
@@ -312,4 +342,11 @@ fn config_entry(setting: &str) -> Option<String> {
         .split_once('.')
         .map_or(section.to_owned(), |(outer, inner)| format!("{outer} {}", quoted(inner)));
     Some(format!("[{section}]\n\t{name} = {}\n", quoted(value)))
+}
+
+/// Returns `None` for an address with a query, which may hold a token.
+fn without_login(url: &str) -> Option<String> {
+    let (scheme, rest) = url.split_once("://").filter(|_| !url.contains('?'))?;
+    let (authority, path) = rest.split_once('/')?;
+    Some(format!("{scheme}://{}/{path}", authority.rsplit('@').next()?))
 }

@@ -1,5 +1,6 @@
 //! Records what `setup` left in a worktree, which is no part of an agent's work.
 
+use crate::git::ObjectId;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::PathBuf;
@@ -27,6 +28,8 @@ pub(super) struct Setup {
     made: BTreeSet<RepoPath>,
     /// Lists the tracked files that `setup` changed, each with the hash of what it left there.
     changed: BTreeMap<RepoPath, String>,
+    /// Lists the files that were copied for `.worktreeinclude`.
+    pub(super) included: BTreeSet<RepoPath>,
 }
 
 impl Setup {
@@ -102,9 +105,38 @@ impl Worktree {
             }
         }
         setup.command.clone_from(&self.setup);
-        let (file, made) = (self.git_dir.join(IGNORE_FILE), setup.made.iter().map(ignore_line));
-        fs::write(&file, format!("{}\n{}", self.global_ignores(), made.collect::<String>())).about(&file)?;
+        self.write_ignore_file(&setup)?;
         write_json(&self.setup_file(), &setup)
+    }
+
+    /// Remembers files that are never committed or saved, whatever the branch's own `.gitignore` says.
+    pub(super) fn record_included(&self, files: &[&RepoPath]) -> Result<()> {
+        let (mut setup, file) = (self.read_setup(), self.git_dir.join(IGNORE_FILE));
+        setup.included.extend(files.iter().copied().cloned());
+        // The file's time says when `setup` ended.
+        let ended = files::unless_missing(file.metadata().and_then(|found| found.modified())).about(&file)?;
+        self.write_ignore_file(&setup)?;
+        let ended = ended.unwrap_or(std::time::UNIX_EPOCH);
+        fs::File::open(&file).and_then(|file| file.set_modified(ended)).about(&file)?;
+        write_json(&self.setup_file(), &setup)
+    }
+
+    /// Returns the included files that an agent has put into a commit since `target`, even if it took them out
+    /// again.
+    pub fn committed_includes(&self, target: &ObjectId) -> Result<Vec<RepoPath>> {
+        let included = self.read_setup().included;
+        if included.is_empty() {
+            return Ok(Vec::new());
+        }
+        let added = ["log", "--format=", "--name-only", "-z", "--no-renames", "--diff-filter=A"];
+        let added = self.git().args(added).args([format!("{target}..HEAD")]).names()?;
+        Ok(included.into_iter().filter(|file| added.contains(file)).collect())
+    }
+
+    fn write_ignore_file(&self, setup: &Setup) -> Result<()> {
+        let lines: String = setup.made.iter().chain(&setup.included).map(ignore_line).collect();
+        let file = self.git_dir.join(IGNORE_FILE);
+        fs::write(&file, format!("{}\n{lines}", self.global_ignores())).about(&file)
     }
 
     /// Returns the file, for `core.excludesFile`, that lists what `setup` made and what the user ignores

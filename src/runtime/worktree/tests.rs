@@ -95,7 +95,10 @@ fn a_scratch_worktree_forgets_everything() {
     assert_eq!(shell(&scratch.path, "git status -sb --ignored; cat src/a"), "## HEAD (no branch)\n2\n");
     assert!(scratch.needs_setup());
     assert_eq!(project.repository.resolve("stray"), Some(start));
-    assert!(matches!(clean(&project, &snapshot, false).unwrap()[1].outcome, CleanOutcome::Kept(_)));
+    assert!(matches!(
+        clean(&project, &snapshot, false, &|_, _| Ok(())).unwrap()[1].outcome,
+        CleanOutcome::Kept(_)
+    ));
 }
 
 #[test]

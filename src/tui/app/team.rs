@@ -95,7 +95,7 @@ impl App {
 
     /// What helmroom.yaml would run is shown before it first runs.
     pub(super) fn send_on(&mut self, command: BackgroundCommand) {
-        let commands = self.snapshot.config.commands();
+        let commands = self.snapshot.requested_commands();
         if self.snapshot.ledger_state.running.is_allowed || commands.is_empty() {
             return self.begin(command);
         }

@@ -12,6 +12,7 @@ use crate::phrase::{Phrase, listed, phrase, plural};
 use crate::project::baseline::{baseline_facts, config_facts, role_fact};
 use crate::project::{Project, Snapshot};
 use crate::rules::Action;
+use crate::rules::INCLUDE_FILE;
 use crate::rules::ledger_state::{Fact, Mark};
 use crate::rules::patrol::{Alert, AlertKind};
 
@@ -153,6 +154,9 @@ pub fn acceptance(
                         text.clone_from(kept);
                     }
                 });
+                // `.worktreeinclude` has an alert of its own, which this does not settle.
+                now.remove(&INCLUDE_FILE.into());
+                now.extend(frozen.remove_entry(&INCLUDE_FILE.into()));
                 frozen = now;
                 facts.extend([config, Fact::Frozen(frozen.clone())]);
             }

@@ -1,5 +1,6 @@
 //! Puts back what one alert is about, and nothing around it.
 
+use crate::rules::INCLUDE_FILE;
 use std::ops::Range;
 
 use similar::{ChangeTag, TextDiff};
@@ -76,6 +77,12 @@ pub fn revert(
             overlay.apply(vec![restored.ok_or_else(cannot)?])
         }
         AlertKind::ConfigChanged { .. } => overlay.put(&CONFIG_FILE.into(), ledger_state.config.as_deref()),
+        // The file may be older than the ledger's knowledge of it, and other tools read it too.
+        AlertKind::FrozenChanged { file }
+            if file.as_str() == INCLUDE_FILE && !ledger_state.frozen.contains_key(file) =>
+        {
+            Err(cannot())
+        }
         AlertKind::FrozenChanged { file } => {
             overlay.put(file, ledger_state.frozen.get(file).map(String::as_str))
         }

@@ -1,0 +1,117 @@
+//! Copies the ignored files that `.worktreeinclude` names, such as `.env`, from the main checkout.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::OFlags;
+
+use super::Worktree;
+use crate::board::RepoPath;
+use crate::error::{AboutFile, Result};
+use crate::git::git_failed;
+use crate::history;
+use crate::phrase::{Phrase, phrase};
+use crate::project::{AcceptedSnapshot, Project};
+use crate::rules::INCLUDE_FILE;
+
+impl Worktree {
+    /// Adds what a checkout lacks: submodules and included files. Returns a note on each thing that was left out.
+    pub fn add_missing_files(&self, project: &Project, snapshot: &AcceptedSnapshot) -> Result<Vec<Phrase>> {
+        let Some(target) = history::target_of(project, snapshot)?.tip else { return Ok(Vec::new()) };
+        let mut notes = self.check_out_submodules(&target)?;
+        let file = format!("{target}:{INCLUDE_FILE}");
+        // Git gives no answer if the target has no such file.
+        let on_target = self.repository.git().args(["cat-file", "blob", &file]).answer().unwrap_or_default();
+        let accepted = snapshot.accepted_include().unwrap_or_default();
+        let mut files = self.matching(&on_target)?;
+        if !on_target.trim_end().lines().eq(accepted.trim_end().lines()) {
+            let allowed = self.matching(accepted)?;
+            files.retain(|file| allowed.contains(file));
+            notes.push(phrase!(
+                "the {INCLUDE_FILE} on the target is not the one that you accepted, so only what both name is copied",
+                "目标分支上的 {INCLUDE_FILE} 与你确认过的不同，因此只复制两者都列出的文件"
+            ));
+        }
+        self.include(&self.ignored_among(&files)?).map(|()| notes)
+    }
+
+    /// Returns the main checkout's untracked files that these patterns match.
+    fn matching(&self, patterns: &str) -> Result<BTreeSet<RepoPath>> {
+        if patterns.trim().is_empty() || self.repository.is_bare {
+            return Ok(BTreeSet::new());
+        }
+        let mut list = tempfile::NamedTempFile::new_in(&self.git_dir).about(&self.git_dir)?;
+        writeln!(list, "{patterns}").about(&self.git_dir)?;
+        let listing =
+            self.repository.git().args(["ls-files", "-z", "--others", "--ignored", "--exclude-from"]);
+        let files = listing.args([list.path()]).names()?.into_iter();
+        // A name that ends in a slash is a nested repository.
+        Ok(files.filter(|file| !file.as_str().ends_with('/')).collect())
+    }
+
+    fn ignored_among(&self, files: &BTreeSet<RepoPath>) -> Result<Vec<RepoPath>> {
+        if files.is_empty() {
+            return Ok(Vec::new());
+        }
+        // Without the leading dot, a name that starts with a colon would be read as a pathspec's magic.
+        let names: String = files.iter().map(|file| format!("./{file}\0")).collect();
+        let output = self.repository.git().args(["check-ignore", "-z", "--stdin"]).input(names).output()?;
+        if !matches!(output.status.code(), Some(0 | 1)) {
+            return Err(git_failed(&output.stderr));
+        }
+        let ignored = String::from_utf8_lossy(&output.stdout);
+        Ok(ignored
+            .split_terminator('\0')
+            .map(|name| name.strip_prefix("./").unwrap_or(name).into())
+            .collect())
+    }
+
+    /// Copies the files that are not here yet, after recording them as nobody's work.
+    fn include(&self, files: &[RepoPath]) -> Result<()> {
+        let root = self.repository.root.canonicalize().about(&self.repository.root)?;
+        let is_plain = |path: PathBuf| path.is_file() && path.canonicalize().is_ok_and(|real| real == path);
+        let mut new: Vec<&RepoPath> =
+            files.iter().filter(|file| is_plain(root.join(file.as_str()))).collect();
+        new.retain(|file| self.path.join(file.as_str()).symlink_metadata().is_err());
+        if new.is_empty() {
+            return Ok(());
+        }
+        self.record_included(&new)?;
+        for file in new {
+            if self.make_folder(&file.parent())? {
+                let from = root.join(file.as_str());
+                copy_new(&from, &self.path.join(file.as_str())).about(&from)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes a folder level by level. Returns `false` if a file or a link, which may lead anywhere, is in the way.
+    pub(super) fn make_folder(&self, folder: &RepoPath) -> Result<bool> {
+        let mut path = self.path.clone();
+        for name in folder.as_str().split('/').filter(|name| !name.is_empty()) {
+            path.push(name);
+            match path.symlink_metadata() {
+                Ok(found) if found.is_dir() && name != ".." => {}
+                Ok(_) => return Ok(false),
+                Err(_) => fs::create_dir(&path).about(&path)?,
+            }
+        }
+        Ok(true)
+    }
+}
+
+/// Copies a file whole or not at all, with its permissions, and replaces nothing.
+fn copy_new(from: &Path, to: &Path) -> io::Result<()> {
+    let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
+    let mut source = File::options().read(true).custom_flags(flags).open(from)?;
+    let mode = source.metadata()?.permissions().mode() & 0o777;
+    let mut copy = match File::options().write(true).create_new(true).mode(mode).open(to) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => return Ok(()),
+        opened => opened?,
+    };
+    io::copy(&mut source, &mut copy).map(drop).or_else(|error| fs::remove_file(to).and(Err(error)))
+}
