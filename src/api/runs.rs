@@ -9,6 +9,7 @@ use crate::board::{RoleName, TaskId};
 use crate::language::Language;
 use crate::ops::{self, Remainder, RunTotal};
 use crate::rules::Duty;
+use crate::rules::restriction::{Grant, Restriction, RestrictionKind};
 use crate::store::journal::{CheckResult, Run, RunId, RunOutcome, Usage};
 
 #[derive(Serialize)]
@@ -38,6 +39,7 @@ pub struct RunEntry<'a> {
     summary: &'a str,
     problems: &'a [String],
     check: &'a Option<CheckResult>,
+    restrictions: Vec<RestrictionEntry<'a>>,
     worktree: &'a Path,
     #[serde(flatten)]
     usage: UsageEntry,
@@ -62,9 +64,33 @@ impl<'a> RunEntry<'a> {
             summary: &run.result.summary,
             problems: &run.result.problems,
             check: &run.check,
+            restrictions: run.restrictions.iter().map(|one| RestrictionEntry::of(one, language)).collect(),
             worktree: &run.worktree,
             usage: UsageEntry::of(run.usage),
             api_key_source: &run.api_key_source,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct RestrictionEntry<'a> {
+    kind: RestrictionKind,
+    role: &'a Option<RoleName>,
+    target: &'a str,
+    message: String,
+    grant: Option<&'a Grant>,
+    withheld: Option<String>,
+}
+
+impl<'a> RestrictionEntry<'a> {
+    fn of(restriction: &'a Restriction, language: Language) -> Self {
+        Self {
+            kind: restriction.kind,
+            role: &restriction.role,
+            target: &restriction.target,
+            message: restriction.describe().get(language).to_owned(),
+            grant: restriction.grant(),
+            withheld: restriction.withheld().map(|why| why.get(language).to_owned()),
         }
     }
 }

@@ -100,7 +100,7 @@ fn print_news(call: &Call, news: &News) -> Result<()> {
 
         News::Landed(landing) => ("merge", None, Tone::Plain, landing.describe().get(language).to_owned()),
         News::Ended(run) => {
-            let ending = run.ending.as_ref().map(RunOutcome::describe).unwrap_or_default();
+            let ending = run.describe_ending();
             let tokens = run
                 .usage
                 .map(|usage| format!(" · {} tokens", short_count(usage.tokens())))
@@ -199,6 +199,9 @@ pub struct Retry {
     /// Raise its caps by this many tokens, such as 100k
     #[arg(long, value_name = "TOKENS", value_parser = |typed: &str| Count::try_from(typed.to_owned()))]
     budget: Option<Count>,
+    /// First allow the path or host that the sandbox refused it, as its escalation says
+    #[arg(long, conflicts_with = "owner")]
+    grant: bool,
 }
 
 impl Retry {
@@ -208,7 +211,13 @@ impl Retry {
             owner: self.owner,
             more_tokens: self.budget.map(|count| count.0),
         };
-        call.change(|project, caller| ops::retry(project, caller, &self.id, &retry))
+        call.change(|project, caller| {
+            if self.grant {
+                ops::retry_with_grants(project, caller, &self.id, &retry, None)
+            } else {
+                ops::retry(project, caller, &self.id, &retry)
+            }
+        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! Reads `helmroom.yaml`. The doc comments on its keys are also the descriptions in the published schema.
 
 pub mod differences;
+mod grant;
 mod host_path;
 mod role;
 mod running;

@@ -11,6 +11,7 @@ pub mod demo;
 mod doctor;
 mod editor;
 mod exec;
+mod granting;
 mod hook;
 mod init;
 pub mod live;
@@ -29,6 +30,7 @@ pub use self::deciding::*;
 pub use self::doctor::*;
 pub use self::editor::*;
 pub use self::exec::*;
+pub use self::granting::*;
 pub use self::init::{
     InitRequest, Layout, ProjectFacts, Saving, Setup, TeamProposal, has_no_board, init, survey,
 };

@@ -11,6 +11,7 @@ pub mod mention;
 pub mod moves;
 pub mod patrol;
 pub mod planning;
+pub mod restriction;
 pub mod running;
 pub mod schedule;
 pub mod verification;

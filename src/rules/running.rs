@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::CheckedBoard;
+use super::restriction::Restriction;
 use crate::board::{Entry, EntryKind, RoleName, State, Task, TaskId};
 use crate::phrase::Phrase;
 
@@ -26,12 +27,15 @@ pub enum RunFact {
     Delivered(Timestamp),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Notice {
     /// There is one notice for each key at a time.
     pub key: String,
     pub text: Phrase,
     pub pauses: Vec<RoleName>,
+    /// A merge has failed on these.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub restrictions: Vec<Restriction>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -102,6 +106,10 @@ impl Running {
                 }
             }
         }
+    }
+
+    pub fn notice(&self, key: &str) -> Option<&Notice> {
+        self.notices.iter().find(|notice| notice.key == key)
     }
 
     pub fn pause_of(&self, role: &RoleName) -> Option<&Notice> {

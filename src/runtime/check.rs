@@ -12,6 +12,7 @@ use crate::phrase::{Phrase, phrase};
 use crate::project::{AcceptedSnapshot, Project};
 use crate::runtime::launch::{Access, Launch};
 use crate::runtime::process;
+use crate::runtime::restriction::{Denials, Remedies};
 use crate::runtime::worktree::Worktree;
 use crate::store::journal::CheckResult;
 
@@ -113,8 +114,9 @@ impl Checker<'_> {
             ..launch_of(config, command, &self.worktree.path)
         };
         let timeout: Duration = config.check_timeout();
-        let mut streams =
-            ProcessStreams::start(process::launch(self.project, self.snapshot, launch)?, self.handle);
+        let mut tree = process::launch(self.project, self.snapshot, launch)?;
+        let mut denials = Denials::in_sandbox(tree.view.take());
+        let mut streams = ProcessStreams::start(tree, self.handle);
         streams.close_input();
         let (mut tail, started, mut has_timed_out) = (OutputTail::default(), Instant::now(), false);
         show(Some(&format!("$ {command}")));
@@ -122,6 +124,7 @@ impl Checker<'_> {
             match streams.next() {
                 StreamEvent::Stdout(line) | StreamEvent::Stderr(line) => {
                     tail.push(&line);
+                    denials.read_line(&line);
                     show(Some(&line));
                 }
                 StreamEvent::Tick if !has_timed_out && started.elapsed() > timeout => {
@@ -137,7 +140,9 @@ impl Checker<'_> {
         } else if (exit.was_stopped && !exit.was_killed) || (exit.was_killed && self.handle.is_cancelled()) {
             return Err(stopped());
         }
+        let remedies = Remedies { project: self.project, snapshot: self.snapshot, task: None };
         Ok(CheckResult {
+            restrictions: remedies.restrictions(None, &denials.confirmed(&exit.refused_hosts, true)),
             command: command.to_string(),
             passed: exit.code == Some(0) && !has_timed_out,
             was_killed: exit.was_killed && !has_timed_out,

@@ -10,6 +10,7 @@ pub mod merge;
 pub mod monitor;
 pub mod planning;
 pub mod process;
+pub mod restriction;
 pub mod run;
 pub mod sandbox;
 mod streams;

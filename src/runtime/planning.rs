@@ -51,6 +51,7 @@ pub fn plan(
             is_fresh: errors.is_empty(),
             wants_stronger_model: false,
             notes,
+            restrictions: Vec::new(),
         };
         match run::execute(project, snapshot, &job, handle)?.ending.unwrap_or(RunOutcome::Lost) {
             RunOutcome::Delivered => break,

@@ -1,11 +1,11 @@
 //! Carries a process tree's input and output, line by line and in bounded memory.
 
-use crate::board::Task;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use crate::board::Task;
 use crate::logging::LogFailure;
 use crate::rules::running::Message;
 use crate::runtime::process::{Exit, KillHandle, ProcessTree};
@@ -131,6 +131,7 @@ impl ProcessStreams {
                     was_stopped: true,
                     was_killed: false,
                     publish_error: None,
+                    refused_hosts: Vec::new(),
                 })
             }
             Err(RecvTimeoutError::Timeout) => {

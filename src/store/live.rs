@@ -144,6 +144,15 @@ impl RunDir {
         read_json(&self.folder.join("members.json")).unwrap_or_default()
     }
 
+    /// Records each `host:port` that the run's proxy has refused so far.
+    pub fn record_refused_hosts(&self, hosts: &[String]) {
+        write_json(&self.folder.join("refused-hosts.json"), &hosts).or_log("record a refused host");
+    }
+
+    pub fn refused_hosts(&self) -> Vec<String> {
+        read_json(&self.folder.join("refused-hosts.json")).unwrap_or_default()
+    }
+
     pub fn note(&self, cause: EndCause) {
         unless_missing(fs::File::create(self.folder.join(cause.file_name()))).or_log("note why a run ended");
     }

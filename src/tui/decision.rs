@@ -5,6 +5,7 @@ use crate::config::SettingChange;
 use crate::error::Result;
 use crate::ops::{self, Receipt, Rejection, Retry, Selection};
 use crate::project::Project;
+use crate::rules::restriction::Grant;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Decision {
@@ -17,6 +18,8 @@ pub enum Decision {
     Note(TaskId, String),
     Answer(TaskId, String),
     Retry(TaskId, Retry),
+    /// Holds the grants that were shown.
+    Grant(TaskId, Vec<Grant>),
     AcceptProposal(TaskId),
     AcceptAlerts(Selection),
     RevertAlerts(Selection),
@@ -44,6 +47,9 @@ impl Decision {
             Self::Note(task, text) => ops::note(project, pm, task, text),
             Self::Answer(task, text) => ops::answer(project, pm, task, text),
             Self::Retry(task, retry) => ops::retry(project, pm, task, retry),
+            Self::Grant(task, shown) => {
+                ops::retry_with_grants(project, pm, task, &Retry::default(), Some(shown))
+            }
             Self::AcceptProposal(task) => ops::accept(project, pm, task),
             Self::AcceptAlerts(selection) => ops::accept_alerts(project, pm, selection),
             Self::RevertAlerts(selection) => ops::revert_alerts(project, pm, selection),

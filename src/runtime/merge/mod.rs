@@ -3,12 +3,11 @@
 mod admit;
 mod combine;
 mod restore;
+mod restricted;
 mod rework;
 mod rollback;
 mod trial;
 
-use crate::history::{Changes, MergeState, Work};
-use crate::logging::LogFailure;
 use std::fs::File;
 use std::time::Duration;
 
@@ -21,6 +20,8 @@ use crate::board::{RoleName, State, Task, TaskId};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::ObjectId;
 use crate::history::{self, Origin};
+use crate::history::{Changes, MergeState, Work};
+use crate::logging::LogFailure;
 use crate::phrase::{Phrase, phrase};
 use crate::project::Project;
 use crate::rules::graph::OpenGraph;

@@ -2,7 +2,7 @@
 
 use super::admit::Route;
 use super::last_on_target;
-use super::{Landed, Progress, SCRATCH, admit, combine, record};
+use super::{Landed, Progress, SCRATCH, admit, combine, record, restricted};
 use crate::board::{RepoPath, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::git::{LogQuery, ObjectId, Transplant};
@@ -31,6 +31,7 @@ pub struct Trial<'a> {
 
 impl Trial<'_> {
     pub fn run(&self, progress: &mut dyn FnMut(Progress)) -> Result<Landed> {
+        restricted::withdraw_notice(self.project, self.id)?;
         for _ in 0..TRIES {
             if let Some(landed) = self.try_once(progress)? {
                 return Ok(landed);
@@ -91,6 +92,9 @@ impl Trial<'_> {
         if let Some(result) = self.failed_check(&snapshot, &scratch, progress)? {
             if result.was_killed {
                 return Ok(Some(Landed::CheckKilled(killed(&result))));
+            }
+            if let Some(why) = restricted::report(project, &snapshot, self.id, &result)? {
+                return Ok(Some(Landed::Waits(why)));
             }
             let CheckResult { command, output, .. } = result;
             let why = phrase!(
@@ -163,6 +167,9 @@ impl Trial<'_> {
         if let Some(result) = checker.set_up(&mut show)? {
             if result.was_killed {
                 return Ok(Some(result));
+            }
+            if let Some(why) = restricted::report(self.project, snapshot, self.id, &result)? {
+                return Err(Error::failed(why));
             }
             let CheckResult { command, output, .. } = result;
             return Err(Error::failed(phrase!(

@@ -15,7 +15,7 @@ use self::keeper::KeeperSpec;
 use self::port::{PORT_VARIABLE, Port};
 use self::stop_flags::StopFlags;
 use super::launch::{Access, Launch};
-use super::sandbox::{self, SandboxBuilder};
+use super::sandbox::{self, SandboxBuilder, SandboxView};
 use super::subprocess::{KILLED, own_program};
 use super::worktree::{PrivateGitDir, Worktree, clear_leftovers};
 use crate::board::{RepoPath, RoleName, TaskId};
@@ -37,6 +37,7 @@ pub struct ProcessTree {
     /// The notes say that there is no sandbox, or name the limits that this host cannot enforce.
     pub notes: Vec<Phrase>,
     pub is_sandboxed: bool,
+    pub view: Option<SandboxView>,
     keeper: Child,
     kill_handle: KillHandle,
     private_git: Option<PrivateGitDir>,
@@ -66,6 +67,8 @@ pub struct Exit {
     pub was_killed: bool,
     /// Says why the commits made in the sandbox are not on the run's branch.
     pub publish_error: Option<Error>,
+    /// Lists each `host:port` that the sandbox's proxy refused.
+    pub refused_hosts: Vec<String>,
 }
 
 /// Starts a command with pipes for its input and output. A stop flag refuses the start.
@@ -130,6 +133,7 @@ fn start(
     tree.is_sandboxed = prepared.is_sandboxed;
     tree.port = port;
     tree.notes = [probe.notes, std::mem::take(&mut prepared.notes)].concat();
+    tree.view = prepared.view.take();
     let flags = StopFlags::of(repository, snapshot, launch.role.clone());
     KeeperSpec { prepared, folder, flags, is_attached }.send(&run)?;
     tracing::info!("command started: {label} sandboxed={}", tree.is_sandboxed);
@@ -188,6 +192,7 @@ impl ProcessTree {
             stderr: keeper.stderr.take(),
             notes: Vec::new(),
             is_sandboxed: false,
+            view: None,
             keeper,
             kill_handle: KillHandle { run_dir: run.clone(), registration },
             log_label: None,
@@ -222,8 +227,15 @@ impl ProcessTree {
             worktree.forget_run();
         }
         let publish_error = self.private_git.take().and_then(|private_git| private_git.close().err());
+        let refused_hosts = run.refused_hosts();
         run.remove();
-        let exit = Exit { code: code.filter(|_| !was_stopped), was_stopped, was_killed, publish_error };
+        let exit = Exit {
+            code: code.filter(|_| !was_stopped),
+            was_stopped,
+            was_killed,
+            publish_error,
+            refused_hosts,
+        };
         if let Some(label) = &self.log_label {
             exit.log(label);
         }

@@ -77,7 +77,7 @@ impl CheckoutMonitor {
         write::observe(
             project,
             &snapshot,
-            RunFact::Notice(Notice { key: "main checkout".to_owned(), text, pauses: Vec::new() }),
+            RunFact::Notice(Notice { key: "main checkout".to_owned(), text, ..Notice::default() }),
         )
     }
 

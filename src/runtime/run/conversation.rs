@@ -1,7 +1,6 @@
 //! Follows one start of an agent program: it records the program's events, passes messages to it, and ends it
 //! at a limit.
 
-use crate::evidence::Unread;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -14,12 +13,14 @@ use super::transcript::Note;
 use super::{AgentStart, RunContext};
 use crate::config::{AgentProgram, RoleConfig};
 use crate::error::{AboutFile, Result};
+use crate::evidence::Unread;
 use crate::logging::LogFailure;
 use crate::phrase::{Phrase, listed, phrase, say};
 use crate::rules::running::{Message, RunFact};
 use crate::runtime::agent::{self, Adapter, AgentEvent, Fault, FaultKind, Step};
 use crate::runtime::launch::Access;
 use crate::runtime::process;
+use crate::runtime::restriction::Denials;
 use crate::runtime::streams::{OutputTail, ProcessStreams, StreamEvent};
 use crate::runtime::worktree::Worktree;
 use crate::store::journal::{Phase, Run, RunOutcome, SeenTask};
@@ -46,6 +47,7 @@ pub struct Conversation<'a, 'b> {
     last_text: String,
     output: OutputTail,
     errors: OutputTail,
+    denials: Denials,
 }
 
 /// Returns the home folder and the variables that a role's program gets.
@@ -91,7 +93,8 @@ impl RunContext<'_> {
         let mut launch = start.launch(adapter.invocation()?);
         launch.env.push(("HELMROOM_DUTY".to_owned(), run.duty.key().to_owned()));
         let mut monitor = (!is_sandboxed).then(|| CheckoutMonitor::start(project));
-        let tree = process::launch(project, snapshot, launch)?;
+        let mut tree = process::launch(project, snapshot, launch)?;
+        let denials = Denials::in_sandbox(tree.view.take());
         for sent in &delivered {
             write::observe(project, snapshot, RunFact::Delivered(*sent))?;
         }
@@ -116,6 +119,7 @@ impl RunContext<'_> {
             last_text,
             output,
             errors,
+            denials,
         };
         let outcome = conversation.follow(&program, &mut monitor);
         if let Some(monitor) = &mut monitor {
@@ -175,6 +179,9 @@ impl Conversation<'_, '_> {
             (None, Some(fault)) => outcome_of(fault),
             (None, None) => RunOutcome::Delivered,
         };
+        let any_host_counts =
+            matches!(program, AgentProgram::Command(_)) || matches!(outcome, RunOutcome::Failed(_));
+        self.context.denials = self.denials.confirmed(&exit.refused_hosts, any_host_counts);
         let stopped = self.adapter.stopped_subagents();
         self.context.has_stopped_subagent = !stopped.is_empty();
         if outcome == RunOutcome::Delivered && !stopped.is_empty() {
@@ -277,6 +284,7 @@ impl Conversation<'_, '_> {
 
     fn record(&mut self, event: AgentEvent) {
         self.context.log.write(&event);
+        self.denials.read_event(&event);
         let run = &mut self.context.log.run;
         match event {
             AgentEvent::Session { id } => run.session = Some(id),

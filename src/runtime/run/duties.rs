@@ -150,6 +150,7 @@ impl RunContext<'_> {
         let handed_in_before =
             runs.iter().any(|run| run.task.as_ref() == Some(&task.id) && run.tip.as_ref() == Some(&tip));
         if changes.is_empty() || (handed_in_before && !has_reported) {
+            self.has_changed_nothing = true;
             return Ok(Some(phrase!(
                 "the agent ended without changing anything",
                 "agent 结束时没有任何改动"

@@ -4,10 +4,10 @@ pub mod budget;
 pub mod checkout_monitor;
 mod conversation;
 mod duties;
+mod restrictions;
 mod start;
 pub mod transcript;
 
-use crate::error::Error;
 use jiff::Timestamp;
 use std::time::Duration;
 
@@ -20,14 +20,17 @@ use super::agent::{self, AgentEvent};
 use super::brief;
 use super::check::{self, Checker};
 use super::launch::Access;
+use super::restriction::Denial;
 use super::worktree::Worktree;
 use crate::board::{EntryKind, Task, TaskId};
 use crate::config::RoleConfig;
+use crate::error::Error;
 use crate::error::{ErrorKind, Result};
 use crate::logging::LogFailure;
 use crate::phrase::{Phrase, listed, phrase};
 use crate::project::{AcceptedSnapshot, Project};
 use crate::rules::Duty;
+use crate::rules::restriction::Restriction;
 use crate::rules::running::{Notice, RunFact};
 use crate::store::journal::{CheckResult, Run, RunLog, RunOutcome, RunResult, SeenTask};
 use crate::write;
@@ -48,6 +51,8 @@ pub struct Job {
     pub wants_stronger_model: bool,
     /// These headings and texts go at the end of the agent's brief.
     pub notes: Vec<(Phrase, String)>,
+    /// The try before this one failed on these.
+    pub restrictions: Vec<Restriction>,
 }
 
 struct RunContext<'a> {
@@ -64,6 +69,9 @@ struct RunContext<'a> {
     has_waited_for_board: bool,
     /// Set if the program ended with a sub-agent stopped, so that even work that was handed in is unfinished.
     has_stopped_subagent: bool,
+    has_changed_nothing: bool,
+    /// The sandbox refused the agent these.
+    denials: Vec<Denial>,
 }
 
 pub fn blocks_of(task: &Task) -> usize {
@@ -95,6 +103,8 @@ pub fn execute(project: &Project, snapshot: &AcceptedSnapshot, job: &Job, handle
         publish_has_failed: false,
         has_waited_for_board: false,
         has_stopped_subagent: false,
+        has_changed_nothing: false,
+        denials: Vec::new(),
         log,
     };
     let outcome = context.work().unwrap_or_else(|error| match error.kind {
@@ -109,6 +119,7 @@ pub fn execute(project: &Project, snapshot: &AcceptedSnapshot, job: &Job, handle
     let outcome =
         if was_away && matches!(outcome, RunOutcome::Failed(_)) { RunOutcome::Stopped } else { outcome };
     log_end(&label, &outcome);
+    context.record_restrictions(&outcome);
     if let RunOutcome::ShutOut(said) = &outcome {
         context.pause_roles(said)?;
     }
@@ -215,7 +226,8 @@ impl RunContext<'_> {
             if result.was_killed {
                 return RunOutcome::OverLimit(check::killed(&result));
             }
-            let CheckResult { command, output, .. } = result;
+            let CheckResult { command, output, restrictions, .. } = result;
+            self.log.run.restrictions = restrictions;
             RunOutcome::Failed(phrase!(
                 "setup failed: {command}\n{output}",
                 "setup 失败：{command}\n{output}"
@@ -273,7 +285,12 @@ impl RunContext<'_> {
             None => write::observe(
                 self.project,
                 &now,
-                RunFact::Notice(Notice { key: format!("login of {roles}"), text, pauses }),
+                RunFact::Notice(Notice {
+                    key: format!("login of {roles}"),
+                    text,
+                    pauses,
+                    ..Notice::default()
+                }),
             ),
         }
     }

@@ -14,6 +14,7 @@ pub mod proxy;
 mod read_only;
 pub mod relay;
 mod toolchains;
+mod view;
 mod visibility;
 
 use std::collections::BTreeMap;
@@ -29,8 +30,10 @@ use serde::{Deserialize, Serialize};
 use self::copies::Copies;
 pub use self::environment::credentials_withheld_from;
 use self::logins::{FolderCopy, Logins};
+pub(super) use self::mounts::homes;
 pub use self::probe::{Probe, probe};
 use self::relay::CommandRelay;
+pub use self::view::{SandboxView, Visibility};
 pub use self::visibility::first_hidden;
 use super::launch::{Access, Launch};
 use super::worktree::{PrivateGitDir, Worktree};
@@ -83,6 +86,9 @@ pub struct PreparedCommand {
     /// These notes name the caches that cannot be kept apart from the user's.
     #[serde(skip)]
     pub notes: Vec<Phrase>,
+    /// Only the launcher needs this.
+    #[serde(skip)]
+    pub view: Option<SandboxView>,
 }
 
 impl SandboxBuilder<'_> {
@@ -150,6 +156,12 @@ impl SandboxBuilder<'_> {
         };
         prepared.argv[0] = environment::locate(&prepared.argv[0]);
         prepared.argv.extend(command);
+        prepared.view = Some(SandboxView {
+            mounts,
+            has_host: probe.engine == Engine::Bwrap,
+            folder: self.folder.to_owned(),
+            is_offline: sandbox.network == Network::Off,
+        });
         Ok((prepared, private_git))
     }
 
@@ -214,7 +226,7 @@ impl PreparedCommand {
         }
         if let Some(hosts) = self.hosts.clone() {
             let upstreams = proxy::Upstreams::named_in(&environment::with_inherited(&self.env));
-            let proxy = proxy::Proxy::new(hosts, upstreams, language);
+            let proxy = proxy::Proxy::new(hosts, upstreams, language).recording_in(run_dir);
             serve_each("proxy", listen(PROXY_SOCKET)?, move |stream| proxy.answer(&stream));
         }
         if let Some(private_git) = private_git {

@@ -196,7 +196,7 @@ fn hidden_places() -> Vec<PathBuf> {
 }
 
 /// Returns `HOME`, and the account's own home where that is another, since ssh goes by the account.
-fn homes() -> Vec<PathBuf> {
+pub fn homes() -> Vec<PathBuf> {
     let own = nix::unistd::User::from_uid(nix::unistd::getuid())
         .or_log("look up this user's account")
         .flatten()

@@ -1,7 +1,5 @@
 //! One pass over the board, which ends the runs that are no longer wanted and starts those that are.
 
-use crate::logging::LogFailure;
-use crate::runtime::worktree::HeldTask;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -13,6 +11,7 @@ use super::{Active, News, Supervisor, Wake, spawn_reporting};
 use crate::board::{RoleName, State, Task, TaskId};
 use crate::config::RoleConfig;
 use crate::error::{Error, Result};
+use crate::logging::LogFailure;
 use crate::phrase::{Phrase, phrase};
 use crate::project::{AcceptedSnapshot, Snapshot};
 use crate::rules::schedule::{Schedule, Wait, urgency};
@@ -21,6 +20,7 @@ use crate::runtime::RunHandle;
 use crate::runtime::doctor;
 use crate::runtime::run::budget::Budget;
 use crate::runtime::run::{self, Job};
+use crate::runtime::worktree::HeldTask;
 use crate::store::journal::Run;
 use crate::write::{self, Plan, TaskPlanner};
 
@@ -268,6 +268,7 @@ impl Supervisor<'_> {
             is_fresh,
             wants_stronger_model,
             notes: task_runs.notes(),
+            restrictions: task_runs.restrictions().to_vec(),
         };
         let (project, snapshot, handle, id, wakes) = (
             self.project.clone(),

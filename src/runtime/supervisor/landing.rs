@@ -1,6 +1,5 @@
 //! With `merge_after`, an approval is followed by its merge, after a pause in which it can be undone.
 
-use crate::runtime::check::MOST_KILLS;
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
@@ -9,7 +8,9 @@ use super::{Supervisor, Wake, spawn_reporting};
 use crate::board::{State, TaskId};
 use crate::phrase::{Phrase, phrase};
 use crate::project::Snapshot;
+use crate::rules::restriction::notice_key;
 use crate::runtime::RunHandle;
+use crate::runtime::check::MOST_KILLS;
 use crate::runtime::merge::{self, Landed, Landing};
 
 /// Unsaved edits that are in the way send no event when they go.
@@ -77,6 +78,12 @@ impl Supervisor<'_> {
             .tasks
             .iter()
             .filter(|task| task.state == State::Approved && snapshot.is_verified(task));
+        // A merge that met a restriction would meet it again, until the PM has answered the notice.
+        let approved = approved.filter(|task| {
+            let notice = snapshot.ledger_state.running.notice(&notice_key(&task.id));
+            pass.waits.extend(notice.map(|notice| (task.id.clone(), notice.text.clone())));
+            notice.is_none()
+        });
         let first_try = NextTry { at: now.checked_add(pause), obstacle: None, killed_checks: 0 };
         let known = &mut self.landings.approved;
         *known = approved

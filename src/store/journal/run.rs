@@ -1,16 +1,17 @@
 //! One start of one agent, and how it came out.
 
-use super::SeenTask;
 use std::ops::AddAssign;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::SeenTask;
 use crate::board::{RoleName, TaskId};
 use crate::language::Language;
 use crate::phrase::{Phrase, phrase, say};
 use crate::rules::Duty;
+use crate::rules::restriction::{self, Restriction};
 
 /// Names one run. IDs sort in the order that they were made.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -55,13 +56,22 @@ pub struct Run {
     #[serde(flatten)]
     pub result: RunResult,
     pub check: Option<CheckResult>,
+    /// The run failed on these restrictions of its sandbox, or asked the PM after meeting them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub restrictions: Vec<Restriction>,
+    /// The run's check passed in spite of these.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub harmless_restrictions: Vec<Restriction>,
     /// This is `None` until the run ends.
     pub ending: Option<RunOutcome>,
 }
 
 impl Run {
+    /// The first line names the restriction that the run met, if any.
     pub fn describe_ending(&self) -> Phrase {
-        self.ending.as_ref().map_or_else(|| phrase!("running", "运行中"), RunOutcome::describe)
+        let ending = self.ending.as_ref().map_or_else(|| phrase!("running", "运行中"), RunOutcome::describe);
+        let Some(met) = restriction::summary(&self.restrictions) else { return ending };
+        Phrase::from_fn(|language| format!("{} · {}", met.get(language), ending.get(language)))
     }
 }
 
@@ -97,6 +107,8 @@ pub struct CheckResult {
     /// Set if something outside helmroom ended the command, which then has neither passed nor failed.
     #[serde(skip)]
     pub was_killed: bool,
+    #[serde(skip)]
+    pub restrictions: Vec<Restriction>,
     /// This holds the end of the output.
     pub output: String,
 }

@@ -51,7 +51,7 @@ impl App {
                 Action::StopRole => role.is_some_and(|role| !snapshot.stops().contains(&Some(role.clone()))),
                 Action::EditCard => self.selected_card().is_some(),
                 Action::Resume => !snapshot.stops().is_empty(),
-                Action::Accept => self.acceptance().is_some(),
+                Action::Accept => self.acceptance().is_some() || self.grantable().is_some(),
                 Action::Revert => self.shown_alert().is_some(),
                 Action::Problems => !snapshot.board.problems.is_empty(),
                 Action::Trust => !snapshot.unanswered_requests().is_empty(),
@@ -178,6 +178,7 @@ impl App {
                     (self.tab, self.detail) = (Tab::Board, None);
                 }
             }
+            rules::Action::Retry if let Some(task) = &receipt.task => self.merge_after_grant(task),
             rules::Action::Undo => {
                 self.restore_rejection_draft(id.as_ref());
                 self.awaited = id;

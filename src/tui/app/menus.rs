@@ -26,7 +26,7 @@ impl App {
             Action::Palette => return Some(self.palette()),
             Action::Resume => return self.resume_question(),
             Action::Answer => return self.escalation_menu(self.task()?),
-            Action::Accept => return self.config_question(),
+            Action::Accept => return self.config_question().or_else(|| self.grant_question()),
             Action::Trust => return self.trust_question(),
             Action::Move => self.state_items(self.task()?),
             Action::Assign => self.owner_items(self.task()?),

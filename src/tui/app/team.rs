@@ -194,7 +194,7 @@ impl App {
         let output = failure::last_error(self.panes.activity.runs_on(id)).map(|error| error.get(language));
         let output: Vec<&str> = output.unwrap_or_default().lines().skip(1).collect();
         let end = &output[output.len().saturating_sub(ERROR_LINES_IN_MENU)..];
-        let report = why.lines().chain(end.iter().copied()).map(str::to_owned).collect();
+        let mut report: Vec<String> = why.lines().chain(end.iter().copied()).map(str::to_owned).collect();
         let retry = |retry: Retry| Choice::Perform(Decision::Retry(id.clone(), retry));
         let raise =
             Usage::of(self.panes.activity.runs_on(id)).map(|usage| usage.tokens().max(SMALLEST_RAISE));
@@ -205,6 +205,10 @@ impl App {
             )
             .hint("r"),
         ];
+        if let Some((adds, grant)) = self.grant_offer(task) {
+            report.splice(..0, adds);
+            items.push(grant.hint("g"));
+        }
         items.extend(raise.map(|more| {
             let label =
                 say!(language, "Retry with {} more tokens", "增加 {} tokens 后重试", short_count(more));

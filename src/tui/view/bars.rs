@@ -1,6 +1,5 @@
 //! The lines under the header that say what is wrong.
 
-use crate::rules::CONFIG_FILE;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
@@ -10,6 +9,8 @@ use super::text::{self, line};
 use super::theme;
 use crate::error::describe_problem;
 use crate::phrase::{listed, plural, say};
+use crate::rules::CONFIG_FILE;
+use crate::rules::restriction;
 use crate::tui::actions::Action;
 use crate::tui::app::App;
 use crate::tui::decision::Decision;
@@ -66,8 +67,15 @@ pub fn bars(app: &App) -> Vec<Bar> {
     } else if let Some(need) = app.shown_alert() {
         bar(format!("! {}", need.describe().get(language)), theme::BAD, &[Action::Accept, Action::Revert]);
     }
-    if let Some(notice) = app.shown_notice() {
-        let is_next = matches!(app.acceptance(), Some(Decision::DismissNotice(_)));
+    let grantable = app.grantable();
+    if let Some((task, restrictions)) = &grantable
+        && let Some(met) = restriction::summary(restrictions)
+    {
+        bar(format!("! {} {}", task.id, met.get(language)), theme::NEEDS_YOU, &[Action::Accept]);
+    }
+    let granted_key = grantable.map(|(task, _)| restriction::notice_key(&task.id));
+    if let Some(notice) = app.shown_notice().filter(|notice| Some(&notice.key) != granted_key.as_ref()) {
+        let is_next = granted_key.is_none() && matches!(app.acceptance(), Some(Decision::DismissNotice(_)));
         bar(
             format!("! {}", notice.text.get(language)),
             theme::NEEDS_YOU,

@@ -1,9 +1,5 @@
 //! Puts right what a killed helmroom left half done, and what git discarded before its commit.
 
-use crate::logging::LogFailure;
-use crate::phrase::phrase;
-use crate::rules::running::{Notice, RunFact};
-use crate::store::{self, ChangeId, Record, Stage};
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::sync::Arc;
@@ -18,8 +14,12 @@ use super::{ATTEMPTS, confirm, keeps_changing};
 use crate::board::{FilePatch, Patch, RepoPath, Tree};
 use crate::error::Result;
 use crate::git::Deadline;
+use crate::logging::LogFailure;
+use crate::phrase::phrase;
 use crate::project::{Project, Snapshot};
 use crate::rules::Action;
+use crate::rules::running::{Notice, RunFact};
+use crate::store::{self, ChangeId, Record, Stage};
 use crate::store::{Lock, PendingCommit};
 
 /// Waits for nothing: a live helmroom that holds a lock does this itself.
@@ -70,7 +70,7 @@ pub fn read_or_set_aside(project: &Project, id: &ChangeId, stage: Stage) -> Resu
         "一项改动的记录已损坏，因此没有单独的提交。请核对任务板。该记录保留在 {kept}"
     );
     if let Some(board) = project.store.read_ledger()?.last_board() {
-        let notice = RunFact::Notice(Notice { key: kept, text, pauses: Vec::new() });
+        let notice = RunFact::Notice(Notice { key: kept, text, ..Notice::default() });
         project.store.append(&Record::observation(board, vec![notice.into()]))?;
     }
     Ok(None)

@@ -3,6 +3,7 @@
 pub mod alerts;
 pub mod duties;
 pub mod editor;
+mod grants;
 pub mod merging;
 pub mod overlay;
 pub mod planning;

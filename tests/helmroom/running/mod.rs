@@ -12,6 +12,7 @@ mod orders;
 mod pipeline;
 mod recovery;
 mod reporting;
+pub mod restrictions;
 mod scheduling;
 mod sloppiness;
 mod switching;

@@ -2,7 +2,7 @@
 
 use super::{ControlRoom, ENTER, STOP};
 use crate::harness::TestProject;
-use crate::running::{PAUSE, ScriptedTeam, WORK, role};
+use crate::running::{PAUSE, ScriptedTeam, WORK, restrictions, role};
 
 /// Ends the supervisor when dropped, since a detached one would outlive a test that fails.
 pub struct SupervisorGuard<'a>(pub &'a TestProject);
@@ -49,6 +49,20 @@ fn an_escalation_is_answered_by_keystroke() {
     room.shows("! escalated");
     room.press("w").shows("no such table").shows("Reassign to api");
     room.press("1").shows("Ready 1").shows("@api");
+}
+
+#[test]
+fn a_restriction_is_shown_and_granted_by_keystroke() {
+    let team = restrictions::team("", "echo new > api/loans.js");
+    team.run_until_idle();
+    let mut room = ControlRoom::open_with(&team, (200, 30), &[]);
+    room.shows("! T1 web cannot write api/loans.js");
+    room.press("w").shows("A grant adds web/, api/loans.js to the task's files");
+    room.press("g").shows("Ready 1");
+    room.press("u").shows("! T1 web cannot write api/loans.js");
+    room.press("A").shows("Grant and retry");
+    room.press("y").shows("Ready 1");
+    assert!(team.read("TASKS.md").contains("Files: web/, api/loans.js"));
 }
 
 #[test]

@@ -19,6 +19,7 @@ use self::upstream::{Upstream, UpstreamFailure};
 use crate::language::Language;
 use crate::phrase::{Phrase, phrase};
 use crate::runtime::subprocess::print_warning;
+use crate::store::live::RunDir;
 
 /// A client has this long for the whole head of its request, however it spreads the bytes.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(30);
@@ -27,6 +28,11 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 /// The proxy prints each of its warnings once, up to this many.
 const MOST_WARNINGS: usize = 100;
+const MOST_RECORDED_HOSTS: usize = 100;
+/// An agent reads this, whichever language the PM has chosen.
+const NOT_LISTED: &str = "helmroom's sandbox refused this host, which is not in its `network` list. Trying again \
+    will not help. If the task needs the host, name it in your last message and end: the PM is told.\n\
+    helmroom 的沙箱拒绝了该主机：它不在 `network` 列表中，再试也没有用。如果任务需要它，请在最后一条消息中写明并结束，PM 会得到通知。\n";
 
 pub(super) struct Proxy {
     hosts: Vec<String>,
@@ -34,6 +40,8 @@ pub(super) struct Proxy {
     language: Language,
     head_timeout: Duration,
     reported: Mutex<HashSet<String>>,
+    refused: Mutex<Vec<String>>,
+    run_dir: Option<RunDir>,
 }
 
 /// Splits `host`, `host:port` or `[::1]:port`, written alone or in a URL.
@@ -78,7 +86,20 @@ fn is_listed(hosts: &[String], host: &str, port: u16) -> bool {
 
 impl Proxy {
     pub fn new(hosts: Vec<String>, upstreams: Upstreams, language: Language) -> Self {
-        Self { hosts, upstreams, language, head_timeout: HEAD_TIMEOUT, reported: Mutex::default() }
+        Self {
+            hosts,
+            upstreams,
+            language,
+            head_timeout: HEAD_TIMEOUT,
+            reported: Mutex::default(),
+            refused: Mutex::default(),
+            run_dir: None,
+        }
+    }
+
+    /// Has the proxy record the hosts that it refuses, where the sandbox cannot write.
+    pub fn recording_in(self, run_dir: &RunDir) -> Self {
+        Self { run_dir: Some(run_dir.clone()), ..self }
     }
 
     /// Serves one connection. An error holds no path or header of the request, so it is safe to log.
@@ -132,10 +153,22 @@ impl Proxy {
         Ok(())
     }
 
+    fn record_refused(&self, host: &String) {
+        let mut refused = self.refused.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(run_dir) = &self.run_dir
+            && refused.len() < MOST_RECORDED_HOSTS
+            && !refused.contains(host)
+        {
+            refused.push(host.clone());
+            run_dir.record_refused_hosts(&refused);
+        }
+    }
+
     fn report_refused(&self, host: &str, port: u16) {
         // A target can have a login before its host.
         let host: String = host.rsplit('@').next().unwrap_or(host).chars().take(100).collect();
         let host = format!("{}:{port}", host.escape_default());
+        self.record_refused(&host);
         self.warn_once(&phrase!(
             "refused a connection to {host}, which is not among the sandbox's hosts",
             "已拒绝连接 {host}：它不在沙箱允许的主机列表中"
@@ -170,7 +203,13 @@ fn connect(host: &str, port: u16) -> io::Result<TcpStream> {
 }
 
 fn refuse(mut client: &UnixStream, refusal: Refusal) {
-    let answer = format!("HTTP/1.1 {}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n", refusal.status());
+    let (status, body) =
+        (refusal.status(), if matches!(refusal, Refusal::NotListed) { NOT_LISTED } else { "" });
+    let answer = format!(
+        "HTTP/1.1 {status}\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: {}\r\n\
+         Connection: close\r\n\r\n{body}",
+        body.len()
+    );
     let sent = client.write_all(answer.as_bytes()).and_then(|()| client.shutdown(Shutdown::Write));
     // A client that has gone, or that goes on sending, needs nothing more.
     let _ = sent.and_then(|()| io::copy(&mut DeadlineReader::new(client, DRAIN_TIMEOUT), &mut io::sink()));

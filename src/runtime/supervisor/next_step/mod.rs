@@ -5,11 +5,13 @@ use crate::config::RoleConfig;
 use crate::phrase::{Phrase, phrase, plural, say};
 use crate::printable;
 use crate::project::Snapshot;
+use crate::rules::restriction::{self, Restriction};
 use crate::rules::{Advice, Duty};
 use crate::runtime::failure;
+use crate::runtime::restriction::{advice, unresolved};
 use crate::runtime::run::blocks_of;
 use crate::runtime::run::budget::Budget;
-use crate::store::journal::{Run, RunOutcome};
+use crate::store::journal::{Phase, Run, RunOutcome};
 
 /// An agent that fills its context this often in a row is getting nowhere.
 const MOST_FULL_CONTEXTS: usize = 5;
@@ -65,7 +67,7 @@ impl<'a> TaskRuns<'a> {
         if let Some(limit) = budget.task_limit(&task.id) {
             return Next::Escalate(limit);
         }
-        if let Some(why) = self.reason_to_escalate() {
+        if let Some(why) = self.reason_to_escalate().or_else(|| self.lasting_restriction()) {
             return Next::Escalate(why);
         }
         let Some(why) = self.exhausted_limit().or_else(|| budget.role_cap(&role.name, &task.id)) else {
@@ -170,6 +172,24 @@ impl<'a> TaskRuns<'a> {
         }
     }
 
+    /// Returns the restrictions that the last try failed on.
+    pub fn restrictions(&self) -> &'a [Restriction] {
+        let failed = self.tries().last().filter(|run| run.ending != Some(RunOutcome::Asked));
+        failed.map_or(&[], |run| &run.restrictions)
+    }
+
+    /// Names the restriction that another try would only meet again. No agent has a say in `setup`, and one
+    /// that met a restriction before had been told of it.
+    fn lasting_restriction(&self) -> Option<Phrase> {
+        let (met, (last, earlier)) = (self.restrictions(), self.tries().split_last()?);
+        let is_repeated = |one: &Restriction| {
+            earlier.iter().flat_map(|run| &run.restrictions).any(|before| before.is_same_as(one))
+        };
+        let is_lasting =
+            last.phase == Phase::Setup || met.iter().any(is_repeated) || self.exhausted_limit().is_some();
+        restriction::summary(met).filter(|_| is_lasting && last.duty != Duty::Coordinator)
+    }
+
     fn consultations(&self) -> usize {
         self.since_claim.iter().filter(|run| run.duty == Duty::Coordinator && has_delivered(run)).count()
     }
@@ -228,6 +248,10 @@ impl<'a> TaskRuns<'a> {
                 phrase!("How earlier tries failed, oldest first", "之前各次尝试的失败原因（由早到晚）"),
                 errors[errors.len().saturating_sub(ERRORS_BRIEFED)..].join("\n\n"),
             ),
+            (
+                phrase!("Restrictions of the sandbox", "沙箱的限制"),
+                advice(&unresolved(self.snapshot, self.task, earlier.iter()), language),
+            ),
             (phrase!("What was done so far", "此前的进展"), progress.unwrap_or_default()),
             (phrase!("The coordinator's advice", "协调者的建议"), approach.unwrap_or_default()),
         ]
@@ -236,6 +260,11 @@ impl<'a> TaskRuns<'a> {
     /// Returns the one line that the board gets. The runs' records have the rest.
     pub fn report(&self, why: &Phrase) -> String {
         let (language, id) = (self.snapshot.board.language, &self.task.id);
+        if restriction::summary(self.restrictions()).as_ref() == Some(why) {
+            let (why, remedies) =
+                (why.get(language), restriction::remedies(self.restrictions(), id, language));
+            return say!(language, "What failed: {why}. {remedies}", "失败原因：{why}。{remedies}");
+        }
         let why = printable::headline(why.get(language));
         let error = failure::last_error(self.since_claim.iter()).map(|error| {
             let error = printable::headline(error.get(language));
