@@ -3,6 +3,8 @@
 //! Hook managers set uncommitted edits aside while they run, at any stage, and formatters rewrite files.
 //! So hooks run in a [`HookCheckout`], and not among the files that people are working on.
 
+use crate::error::Error;
+use crate::phrase::Phrase;
 use crate::phrase::phrase;
 use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
@@ -42,7 +44,7 @@ impl<'a> Hooks<'a> {
     pub fn before_commit(&self, tree: &str, message_file: &Path) -> Result<()> {
         let message = message_file.as_os_str();
         let prepare: HookCall = ("prepare-commit-msg", &[message, OsStr::new("message")]);
-        self.run_on(tree, &[("pre-commit", &[]), prepare, ("commit-msg", &[message])]).map_err(|error| error.hint(phrase!(
+        self.run_on(tree, &[("pre-commit", &[]), prepare, ("commit-msg", &[message])]).map_err(|error| self.advise(error, phrase!(
             "In helmroom.yaml, `commit_prefix: \"chore: \"` gives subjects a type, and `commit_hooks: false` commits the board without hooks.",
             "在 helmroom.yaml 中，`commit_prefix: \"chore: \"` 可给提交标题加上类型，`commit_hooks: false` 可让任务板的提交不运行钩子。"
         )))
@@ -57,7 +59,7 @@ impl<'a> Hooks<'a> {
             ("prepare-commit-msg", &[message, source]),
             ("commit-msg", &[message]),
         ];
-        self.run_on(tree, if is_merge { &calls } else { &calls[1..] }).map_err(|error| error.hint(phrase!(
+        self.run_on(tree, if is_merge { &calls } else { &calls[1..] }).map_err(|error| self.advise(error, phrase!(
             "In helmroom.yaml, `commit_prefix: \"chore: \"` gives subjects a type. `commit_hooks` does not apply to commits of code.",
             "在 helmroom.yaml 中，`commit_prefix: \"chore: \"` 可给提交标题加上类型。`commit_hooks` 不适用于代码的提交。"
         )))
@@ -86,6 +88,11 @@ impl<'a> Hooks<'a> {
     }
 
     /// Runs the installed hooks in turn, in a checkout that has `tree` as its index and its files.
+    /// Only a hook's refusal gets the advice. One that ran out of time has not said what it wants.
+    fn advise(&self, error: Error, advice: Phrase) -> Error {
+        if self.deadline.has_passed() { error } else { error.hint(advice) }
+    }
+
     fn run_on(&self, tree: &str, calls: &[HookCall]) -> Result<()> {
         let installed: Vec<_> = calls.iter().filter(|(name, _)| self.is_installed(name)).collect();
         if installed.is_empty() {

@@ -203,6 +203,7 @@ impl App {
             (KeyCode::Char(typed), KeyModifiers::NONE) if menu.typed.is_some() => {
                 menu.retype(|text| text.push(typed))
             }
+            (KeyCode::Char(' '), _) => menu.page += 1,
             _ => match (
                 menu.shown().iter().position(|item| menu.typed.is_none() && item.hint == key.to_string()),
                 steps,

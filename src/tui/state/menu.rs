@@ -50,6 +50,8 @@ pub struct Menu {
     pub typed: Option<String>,
     /// An index into the items that are shown.
     pub cursor: usize,
+    /// Counts the turns through a body that is too long for the window. It starts over after the last page.
+    pub page: usize,
 }
 
 impl Menu {
@@ -58,7 +60,7 @@ impl Menu {
     }
 
     pub fn question(title: impl Into<String>, body: Vec<String>, items: Vec<MenuItem>) -> Self {
-        Self { title: title.into(), body, items, typed: None, cursor: 0 }
+        Self { title: title.into(), body, items, typed: None, cursor: 0, page: 0 }
     }
 
     pub fn all(&self) -> &[MenuItem] {

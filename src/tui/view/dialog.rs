@@ -42,12 +42,13 @@ pub fn menu(canvas: &mut Canvas, body: Rect, menu: &Menu, language: Language) {
         .centered(Constraint::Length(width), Constraint::Length(to_u16(head.len() + menu.all().len() + 2)));
     let inside = canvas.popup(area, line(&menu.title, theme::STRONG), theme::FOCUS);
     let room = usize::from(inside.height).saturating_sub(menu.all().len().min(2));
-    if let Some(last) = room.checked_sub(1).filter(|_| head.len() > room + 1) {
-        let more = head.len() - room;
-        head[last] = line(
-            say!(language, "… {more} more lines need a larger window", "… 还有 {more} 行，请放大窗口"),
-            theme::NEEDS_YOU,
-        );
+    if room > 1 && head.len() > room + 1 {
+        let pages: Vec<&[Line]> = head[..head.len() - 1].chunks(room - 1).collect();
+        let (nth, count) = (menu.page % pages.len(), pages.len());
+        let more = say!(language, "{}/{count} · Space shows more", "{}/{count} · 按空格看更多", nth + 1);
+        head = pages[nth].to_vec();
+        head.resize(room - 1, Line::default());
+        head.push(line(more, theme::NEEDS_YOU));
     }
     head.truncate(room);
     canvas.put_all(inset(inside), &head);

@@ -113,3 +113,15 @@ fn somebody_elses_change_to_the_configuration_is_shown_whole_and_never_accepted_
     room.press("y");
     wait_for_commit(&project, "Accept 1 alert");
 }
+
+#[test]
+fn all_that_is_about_to_be_run_can_be_read_in_a_small_window() {
+    let project = TestProject::repository();
+    project.run(&["init"]).succeeds();
+    let roles: String = (1..=12).map(|nth| format!("- {{name: r{nth}, command: agent-{nth}}}\n")).collect();
+    project.write("helmroom.yaml", &format!("roles:\n{roles}"));
+    project.commit_all("Start");
+    let mut room = ControlRoom::open_with(&project, (50, 15), &[]);
+    room.press("S").shows("r1: agent-1").shows("Space shows more");
+    room.press(" ").shows("r12: agent-12");
+}
