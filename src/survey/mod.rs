@@ -61,6 +61,10 @@ pub struct Survey {
     /// Each role comes with what it owns. A role that owns nothing may write anything.
     pub roles: Vec<(RoleName, Vec<String>)>,
     commands: Vec<(CommandKey, String)>,
+    /// Lists the folders in the home folder where those tools keep what they download.
+    pub caches: Vec<&'static str>,
+    /// The project checks that each commit's subject starts with a type, such as `fix:`.
+    pub wants_commit_types: bool,
     /// Lists the folders at the top, each with a slash.
     pub folders: Vec<String>,
     pub has_code: bool,
@@ -83,7 +87,16 @@ impl Survey {
             CommandKey::ALL.into_iter().filter_map(|key| Some((key, command(&all, key)?))).collect();
         let has_code = !all.is_empty() || files.sources_in(&RepoPath::root()) > 0;
         let folders = files.folders_in(&RepoPath::root()).iter().map(|folder| format!("{folder}/")).collect();
-        Self { tools, roles: roles(files, packages), commands, folders, has_code }
+        let caches = tools.iter().flat_map(|tool| toolchains::caches_of(tool)).copied().collect();
+        Self {
+            caches,
+            wants_commit_types: wants_commit_types(files),
+            tools,
+            roles: roles(files, packages),
+            commands,
+            folders,
+            has_code,
+        }
     }
 
     pub fn command(&self, key: CommandKey) -> Option<&str> {
@@ -93,6 +106,14 @@ impl Survey {
     pub fn tool_names(&self) -> String {
         listed(&self.tools)
     }
+}
+
+fn wants_commit_types(files: &ProjectFiles) -> bool {
+    const CHECKERS: [&str; 3] = ["commitlint", "commitizen", "conventional-pre-commit"];
+    const SETTINGS: [&str; 4] =
+        ["package.json", ".pre-commit-config.yaml", "lefthook.yml", ".husky/commit-msg"];
+    let mut texts = SETTINGS.iter().filter_map(|file| files.text(&(*file).into()));
+    texts.any(|text| CHECKERS.iter().any(|checker| text.contains(checker)))
 }
 
 /// Returns the outermost folders below the root, at most two deep, that have a manifest of their own.

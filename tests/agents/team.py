@@ -3,6 +3,7 @@
 import argparse
 import json
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -28,12 +29,12 @@ class Team:
             self.env |= setup.variables
             write(home, setup.files)
 
-    def create_repository(self, config: dict[str, object], files: dict[str, str]) -> None:
-        write(self.root, files | {"helmroom.yaml": json.dumps(config | {"sandbox": self.sandbox}, indent=2)})
+    def create_repository(self, config: Mapping[str, object], files: dict[str, str]) -> None:
+        write(self.root, files | {"helmroom.yaml": json.dumps({**config, "sandbox": self.sandbox}, indent=2)})
         self.call("sh", "-c", "git init -qb main && git add . && git commit -qm Start")
 
     def call(self, *argv: str | Path, status: int = 0, patience: int = TIMEOUT_SECONDS) -> str:
-        done = subprocess.run(argv, cwd=self.root, env=self.env, input="", capture_output=True, text=True, timeout=patience)
+        done = subprocess.run(argv, check=False, cwd=self.root, env=self.env, input="", capture_output=True, text=True, timeout=patience)
         expect(done.returncode == status, f"{argv} ended with {done.returncode}: {done.stderr}")
         return done.stdout
 

@@ -153,8 +153,8 @@ def settings(team: Team) -> str:
     events = (line for log in (team.root / ".git/helmroom/runs").glob("*/*.jsonl") for line in log.read_text().splitlines())
     session = next(json.loads(line)["data"]["id"] for line in events if '"type":"session"' in line)
     team.model.script_for = lambda _: iter([Say("Still here.")])
-    sandboxed = [team.binary, "--as", "pm", "exec", "dev", "--task", "T1", "--"]
-    for place, prefix in {"a sandbox": sandboxed, "the worktree": ["env", "-C", team.worktree("T1")]}.items():
+    sandboxed = [str(team.binary), "--as", "pm", "exec", "dev", "--task", "T1", "--"]
+    for place, prefix in {"a sandbox": sandboxed, "the worktree": ["env", "-C", str(team.worktree("T1"))]}.items():
         team.model.requests.clear()
         team.call(*prefix, *resume, session)
         expect("marmalade" in json.dumps(team.model.requests), f"the conversation was not resumed in {place}")

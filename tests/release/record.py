@@ -16,6 +16,7 @@ from pathlib import Path
 sys.dont_write_bytecode = True
 
 import interface
+
 from project import FIXTURES, Project, wait_until
 
 HERE = Path(__file__).resolve().parent

@@ -131,7 +131,8 @@ pub fn init(
     let existing = Existing::of(project)?;
     let files = existing.missing_files(project, request, team);
     if let Some(team) = team.filter(|_| saving == Saving::CommitWithProject) {
-        project.repository.commit_files(&team.facts.uncommitted, "Add the project's files")?;
+        let subject = team.config.commit_prefix.clone().unwrap_or_default().apply("Add the project's files");
+        project.repository.commit_files(&team.facts.uncommitted, &subject)?;
     }
     // A board that cannot be read has no rules that the new configuration could get around.
     let unguarded =

@@ -13,6 +13,8 @@ use crate::runtime::agent;
 use crate::survey::{ProjectFiles, Survey};
 use crate::yaml;
 
+const COMMIT_TYPE: &str = "chore: ";
+
 /// What a look at the project and at this machine found.
 #[derive(Clone, Debug, Default)]
 pub struct ProjectFacts {
@@ -20,6 +22,22 @@ pub struct ProjectFacts {
     pub installed: Vec<Vendor>,
     /// These files of a new project are in no commit, so an agent's worktree would lack them.
     pub uncommitted: Vec<RepoPath>,
+}
+
+impl ProjectFacts {
+    /// Returns the proposal's lines that are neither a role nor a command.
+    pub fn further_settings(&self) -> Vec<String> {
+        let caches = Some(&self.survey.caches).filter(|caches| !caches.is_empty());
+        let cache = caches.map(|caches| entry("cache", caches.clone().into()));
+        cache
+            .into_iter()
+            .chain(self.survey.wants_commit_types.then(|| entry("commit_prefix", COMMIT_TYPE.into())))
+            .collect()
+    }
+}
+
+fn entry(key: &str, value: Value) -> String {
+    format!("{key}: {}", yaml::inline(&value))
 }
 
 pub fn survey(project: &Project) -> Result<ProjectFacts> {
@@ -87,10 +105,10 @@ fn proposed_text(facts: &ProjectFacts, language: Language) -> String {
         "# helmroom 如何运行本项目的团队。可在控制室的团队设置中修改。\n\
          # `setup` 在每个工作树中运行一次，`check` 在每次送审和合并前运行，`preview` 用来启动项目。"
     )];
-    let entry = |key: &str, value: Value| format!("{key}: {}", yaml::inline(&value));
     for key in CommandKey::ALL {
         lines.extend(facts.survey.command(key).map(|line| entry(key.name(), line.into())));
     }
+    lines.extend(facts.further_settings());
     lines.push("roles:".to_owned());
     let verifier = (RoleName::from(Duty::Verifier.key()), Vec::new());
     for (name, owns) in facts.survey.roles.iter().chain([&verifier]) {

@@ -52,6 +52,23 @@ impl Folder<'_> {
 const WITH_MANIFEST: [fn(&Folder) -> Option<Toolchain>; 6] =
     [node::find, compiled::cargo, python::find, compiled::go, compiled::maven, compiled::gradle];
 
+pub fn caches_of(tool: &str) -> &'static [&'static str] {
+    match tool {
+        "npm" => &["~/.npm"],
+        "pnpm" => &["~/.local/share/pnpm"],
+        "yarn" => &["~/.cache/yarn", "~/.yarn/berry"],
+        "bun" => &["~/.bun/install/cache"],
+        "Cargo" => &["~/.cargo/registry", "~/.cargo/git"],
+        "uv" => &["~/.cache/uv"],
+        "Poetry" => &["~/.cache/pypoetry"],
+        "pip" => &["~/.cache/pip"],
+        "Go" => &["~/go/pkg/mod"],
+        "Maven" => &["~/.m2/repository"],
+        "Gradle" => &["~/.gradle"],
+        _ => &[],
+    }
+}
+
 pub fn has_manifest(files: &ProjectFiles, path: &RepoPath) -> bool {
     WITH_MANIFEST.iter().any(|find| find(&Folder { files, path }).is_some())
 }

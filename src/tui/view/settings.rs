@@ -9,7 +9,7 @@ use super::text::{self, line, span};
 use super::{dialog, theme};
 use crate::config::{AgentProgram, CommandKey, ProgramSetting, RoleSettings};
 use crate::language::Language;
-use crate::ops::Saving;
+use crate::ops::{ProjectFacts, Saving};
 use crate::phrase::{listed, plural, say};
 use crate::rules::Duty;
 use crate::runtime::agent;
@@ -155,6 +155,10 @@ fn blocks(
                     .concat()
                     .into(),
             );
+        }
+        if team.is_proposal && matches!(row, Row::Command(CommandKey::Preview)) {
+            let further = team.facts.into_iter().flat_map(ProjectFacts::further_settings);
+            lines.extend(further.map(|setting| line(format!("   {setting}"), theme::MUTED)));
         }
         lines
     };

@@ -125,3 +125,14 @@ fn all_that_is_about_to_be_run_can_be_read_in_a_small_window() {
     room.press("S").shows("r1: agent-1").shows("Space shows more");
     room.press(" ").shows("r12: agent-12");
 }
+
+#[test]
+fn a_project_that_checks_commit_subjects_gets_a_prefix_from_its_first_commit() {
+    let project = node_project();
+    project.write(".husky/commit-msg", "npx commitlint --edit $1\n");
+    project.hook("commit-msg", "read subject < \"$1\"; test \"${subject#chore: }\" != \"$subject\"");
+    let mut room = proposal(&project, (80, 24));
+    room.shows("commit_prefix");
+    room.press("y").shows("adds a task");
+    assert_eq!((project.subjects().len(), project.status()), (2, String::new()));
+}
