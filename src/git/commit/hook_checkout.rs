@@ -2,7 +2,7 @@
 //!
 //! The copy is kept in the git directory, so that each commit writes only the files that differ. While hooks
 //! run, it stands beside the real checkout: tools refuse to work inside a git directory, and paths such as
-//! `../shared` lead where they do from the real one.
+//! `../tools` lead where they do from the real one.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;

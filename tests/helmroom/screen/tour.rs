@@ -13,10 +13,10 @@ fn the_tour_follows_the_pm_from_a_diff_to_the_page() {
     let mut room = ControlRoom::open_with(&demo, (80, 24), &[("SCRIPTED_PACE", "0")]);
     room.shows("Tour 1/9").shows("○ 7 idle");
     room.press("v").shows("press a to approve T102");
-    room.press("a").shows("Go to T204 with n.");
+    room.press("a").shows("Go to T204 with n.").shows("◆ 2 need you");
     room.press("nn").stops_showing("Go to T204");
     room.press("r").shows("Reject T204");
-    room.press("Show the total too\r").shows("T104 waits for your answer");
+    room.press("Show the total too\r").shows("T104 waits for your answer").shows("◆ 1 needs you");
     room.press("nw").shows("Answer T104");
     room.press("switch\r").shows("Nobody is working yet");
     room.press("S").shows("Run them").shows("Tour 5/9");
