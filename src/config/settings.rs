@@ -135,7 +135,7 @@ impl SettingChange {
         })
     }
 
-    /// Refuses a name that another of `roles` has.
+    /// Refuses a name that another of `roles` has, and a path that no role could own.
     pub fn check_against(&self, roles: &[Role]) -> Result<()> {
         match self {
             Self::Rename(old, name) if old.is(name) => Ok(()),
@@ -146,6 +146,7 @@ impl SettingChange {
                 )))
             }
             Self::AddRole(name, _) | Self::Rename(_, name) => check_name(name),
+            Self::Owns(_, paths) => paths.iter().try_for_each(|path| check_path(path)),
             _ => Ok(()),
         }
     }
@@ -169,6 +170,16 @@ fn check_name(name: &RoleName) -> Result<()> {
             "角色名须是一个词，或用连字符连接的英文单词，最多 {LONGEST} 个字"
         )))
     }
+}
+
+fn check_path(path: &str) -> Result<()> {
+    if path.starts_with(['/', '~']) || path.split(['/', '\\']).any(|part| ["..", ".git"].contains(&part)) {
+        return Err(Error::refused(phrase!(
+            "{path} is not among the project's files; write a path from its root, such as src/",
+            "{path} 不属于项目的文件；请从项目根目录写起，例如 src/"
+        )));
+    }
+    Ok(())
 }
 
 fn is_named(role: &Value, name: &RoleName) -> bool {
@@ -232,6 +243,16 @@ mod tests {
         let program = |vendor| SettingChange::Program("web".into(), ProgramSetting::Vendor(vendor));
         assert_eq!(after(program(Vendor::Claude)), TEXT);
         assert_eq!(after(program(Vendor::Codex)), TEXT.replace("claude\n    model: opus", "codex"));
+    }
+
+    #[test]
+    fn a_role_owns_only_paths_in_the_project() {
+        let is_allowed =
+            |path: &str| SettingChange::Owns("web".into(), vec![path.into()]).check_against(&[]).is_ok();
+        assert_eq!(
+            ["../x", "/etc", "~/x", ".git/hooks", ".github/"].map(is_allowed),
+            [false, false, false, false, true]
+        );
     }
 
     #[test]

@@ -28,7 +28,7 @@ const VITE: &str = r#"{"scripts": {"dev": "vite", "build": "vite build", "test":
 fn each_package_manager_is_known_by_its_lock_file() {
     let with = |lock, text| commands(&[("package.json", VITE), (lock, text)]);
     assert_eq!(with("package-lock.json", ""), ["npm ci", "npm test", "npm run dev -- --port $PORT"]);
-    assert_eq!(with("README.md", "")[0], "npm install");
+    assert_eq!(with("README.md", "")[0], "npm install --no-package-lock");
     assert_eq!(
         with("pnpm-lock.yaml", ""),
         ["pnpm install --frozen-lockfile", "pnpm test", "pnpm run dev --port $PORT"]

@@ -78,6 +78,8 @@ fn install(folder: &Folder, manager: &str) -> String {
     let is_locked = MANAGERS.iter().any(|(name, locks)| *name == manager && folder.first_of(locks).is_some());
     let is_modern_yarn = || folder.text("yarn.lock").is_some_and(|lock| lock.contains("__metadata:"));
     match manager {
+        // A new lock file would show beside the work in every review.
+        "npm" if !is_locked => "npm install --no-package-lock".to_owned(),
         _ if !is_locked => format!("{manager} install"),
         "npm" => "npm ci".to_owned(),
         "yarn" if is_modern_yarn() => "yarn install --immutable".to_owned(),

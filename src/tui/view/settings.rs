@@ -63,7 +63,7 @@ pub fn hints(settings: &Settings, team: ShownTeam) -> Vec<(&'static str, &'stati
         None if team.is_proposal => {
             vec![choose, enter, ("y", pick("accept", "接受")), ("q", pick("quit", "退出"))]
         }
-        None => vec![choose, enter, ("Esc", pick("close", "关闭"))],
+        None => vec![choose, enter, ("u", pick("undo", "撤销")), ("Esc", pick("close", "关闭"))],
     }
 }
 
