@@ -15,6 +15,7 @@ pub fn examine(project: &Project, snapshot: &Snapshot, role: &RoleConfig) -> Vec
     let Some(program) = role.program() else { return Vec::new() };
     let is_in_image = sandbox::probe(&snapshot.config.sandbox_of(&role.name))
         .is_ok_and(|probe| probe.container().is_some());
+    let in_line = first_in_line(&program);
     let found = if is_in_image {
         let name = agent::name(&program);
         Ok(phrase!(
@@ -22,17 +23,19 @@ pub fn examine(project: &Project, snapshot: &Snapshot, role: &RoleConfig) -> Vec
             "`doctor --run` 可检验镜像中是否有 {name}"
         ))
     } else {
-        // A file of the project may be one that `setup` makes.
-        let in_line = first_in_line(&program).filter(|name| !is_relative(name));
         locate(role, in_line.as_deref().unwrap_or(agent::executable(&program)), root)
     };
     let limits =
         agent::unenforced(role).into_iter().map(|limit| Diagnosis::new(subject, Health::Warning, limit));
-    [Diagnosis::of(subject, found)]
-        .into_iter()
-        .chain(uncommitted_scripts(project, role))
-        .chain(limits)
-        .collect()
+    let mut found = Diagnosis::of(subject, found);
+    // A file of the project may be one that `setup` makes.
+    if found.health == Health::Error
+        && snapshot.config.setup.is_some()
+        && in_line.as_deref().is_some_and(is_relative)
+    {
+        found.health = Health::Warning;
+    }
+    [found].into_iter().chain(uncommitted_scripts(project, role)).chain(limits).collect()
 }
 
 /// Returns the program that a role's own command starts first, where reading the command tells.

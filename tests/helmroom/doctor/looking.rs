@@ -148,3 +148,16 @@ fn the_control_room_shows_the_report_and_rehearses_after_a_yes() {
     room.press("q:rehearse\r").shows("Run them");
     room.press("y").shows("✗ check").shows("fails on the target");
 }
+
+#[test]
+fn a_roles_missing_script_is_an_error_unless_setup_may_make_it() {
+    for (setup, status) in [("", 1), ("setup: echo\n", 0)] {
+        let team = team_with("");
+        team.write(
+            "helmroom.yaml",
+            &format!("sandbox: none\n{setup}roles: [{{name: web, command: ./absent.sh --yes}}]\n"),
+        );
+        team.commit_all("Name a script");
+        team.run(&["doctor"]).exits(status).prints("./absent.sh was not found");
+    }
+}
