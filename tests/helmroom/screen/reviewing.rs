@@ -93,8 +93,9 @@ fn a_diff_labels_binary_generated_uncommitted_and_trespassing_files() {
     team.commit_all("T102: assets");
     team.commit_file("apps/api/loans.py", "LOAN_DAYS = 1\n", "T102: not mine");
     team.write("apps/web/loose.js", "loose();\n");
-    room.press("\x12")
-        .shows("Binary file: 0 → 3 bytes")
+    // A reading that began between those writes can answer the first Ctrl-R, and the screen then asks for another.
+    crate::harness::wait_until("the diff is read afresh", || room.press("\x12").text().contains("loose();"));
+    room.shows("Binary file: 0 → 3 bytes")
         .shows("generated")
         .shows("Uncommitted")
         .shows("loose();")
