@@ -1,27 +1,60 @@
 //! What a review tells the PM beyond the diff. None of it is a broken rule, so `check` ignores it.
+//!
+//! This layer only reads. What has to be run is gathered by `runtime::evidence`, and read back here.
 
+mod criteria;
+mod points;
 mod unread;
 mod warning;
 
+pub use self::criteria::{CriterionEvidence, CriterionState};
+pub use self::points::{Mark, Point};
 pub use self::unread::{Unread, unread_by_owner};
 pub use self::warning::{Warning, WarningKind};
 use crate::board::{State, Task};
+use crate::config::{CommandLine, Config};
 use crate::error::Result;
 use crate::git::ObjectId;
 use crate::history::{self, Repeat, Work};
 use crate::phrase::{Phrase, phrase};
 use crate::project::{Project, Snapshot};
+pub use crate::store::evidence::TestTrial;
+use crate::store::journal::CheckResult;
 
+/// Every result in here is about `commit`. One about an earlier commit only sets a stale flag.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Evidence {
     /// The last commit of the work that the evidence is about.
     pub commit: Option<ObjectId>,
     pub warnings: Vec<Warning>,
+    pub has_check: bool,
+    pub check: Option<CheckResult>,
+    pub test_trial: TestTrial,
+    /// Counts the tests that the work adds in test files.
+    pub new_tests: usize,
+    pub criteria: Vec<CriterionEvidence>,
+    /// The work or the check has changed since the results were gathered.
+    pub is_stale: bool,
+    pub is_verdict_stale: bool,
+    pub is_being_gathered: bool,
 }
 
 impl Evidence {
     pub fn messages(&self) -> impl Iterator<Item = &Phrase> {
         self.warnings.iter().map(|warning| &warning.message)
+    }
+
+    pub fn check_passed(&self) -> Option<bool> {
+        self.check.as_ref().map(|check| check.passed)
+    }
+
+    /// Tells whether the check fails with the task's tests alone. `test_trial` says why it is not known.
+    pub fn fails_without(&self) -> Option<bool> {
+        match self.test_trial {
+            TestTrial::Fails(_) => Some(true),
+            TestTrial::Passes => Some(false),
+            _ => None,
+        }
     }
 }
 
@@ -33,7 +66,43 @@ pub fn evidence_of(project: &Project, snapshot: &Snapshot, task: &Task, work: &W
         );
         warnings.extend(unread_by_owner(project, snapshot, task)?.warnings());
     }
-    Ok(Evidence { commit: work.ids().pop(), warnings })
+    let command = check_of(&snapshot.config, task).map(ToString::to_string);
+    let is_current = |commit: &ObjectId, check: Option<&CheckResult>| {
+        history::is_last_commit(snapshot, task, work, commit)
+            && check.is_none_or(|check| task.state.is_closed() || Some(&check.command) == command.as_ref())
+    };
+    let stored = project.store.evidence(&task.id);
+    let (gathered, checked) = (stored.gathered(), checked_by_runs(project, task));
+    let was_checked = gathered.is_some() || !checked.is_empty();
+    let gathered = gathered.filter(|it| is_current(&it.commit, it.check.as_ref()));
+    let by_run = checked.into_iter().rfind(|(commit, check)| is_current(commit, Some(check)));
+    let check = gathered.as_ref().and_then(|it| it.check.clone()).or(by_run.map(|(_, check)| check));
+    let verdict = history::latest_verdict(project, snapshot, task, work);
+    let results = gathered.as_ref().map_or(&[][..], |it| &it.commands);
+    Ok(Evidence {
+        commit: work.ids().pop(),
+        warnings,
+        has_check: command.is_some(),
+        test_trial: gathered.as_ref().map_or(TestTrial::NoTests, |it| it.test_trial.clone()),
+        new_tests: 0,
+        criteria: criteria::criteria_of(snapshot, task, verdict.as_ref(), results),
+        is_stale: was_checked && gathered.is_none() && check.is_none(),
+        is_verdict_stale: verdict.is_some_and(|latest| latest.is_stale && latest.verdict.passed),
+        is_being_gathered: stored.is_being_gathered(),
+        check,
+    })
+}
+
+/// Returns the check that the task's work has to pass: its owner's, or else the project's.
+pub fn check_of<'a>(config: &'a Config, task: &Task) -> Option<&'a CommandLine> {
+    let own = task.owner.as_ref().and_then(|owner| config.role(owner)?.check.as_ref());
+    own.or(config.check.as_ref())
+}
+
+/// Returns each commit that a run handed in, with the check that it passed, oldest first.
+fn checked_by_runs(project: &Project, task: &Task) -> Vec<(ObjectId, CheckResult)> {
+    let runs = project.journal().runs().into_iter().filter(|run| run.task.as_ref() == Some(&task.id));
+    runs.filter_map(|run| Some((run.tip?.into(), run.check?))).collect()
 }
 
 /// Approved work counts, since the PM has yet to merge it.

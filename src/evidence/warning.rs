@@ -24,6 +24,9 @@ pub enum WarningKind {
     CriteriaChanged,
     /// A note or an answer came after the agent last read the task.
     LateNote,
+    /// Tests were deleted, skipped or stripped of assertions.
+    TestsWeakened,
+    CheckChanged,
 }
 
 impl Warning {

@@ -12,6 +12,7 @@ mod summary;
 mod target;
 mod timeline;
 mod trespass;
+mod verdict;
 mod work;
 
 pub use approval::{
@@ -31,4 +32,5 @@ pub use target::{
 };
 pub use timeline::{Depth, TimelineEntry, TimelineFilter, timeline};
 pub use trespass::{Trespass, staged_trespasses};
+pub use verdict::{LatestVerdict, is_last_commit, latest_verdict};
 pub use work::{Origin, Work, work_of, works_of};

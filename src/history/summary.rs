@@ -1,7 +1,7 @@
 //! Summarizes what only git can tell about the team. This is slower than reading the board, so it
 //! is done separately.
 
-use super::{Changes, LostWork, is_as_approved, lost_work};
+use super::{Changes, LatestVerdict, LostWork, is_as_approved, latest_verdict, lost_work};
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
@@ -74,6 +74,8 @@ pub struct HistorySummary {
     pub branch: Option<String>,
     /// The numbers of lines added and removed, for each task that has been handed in.
     pub sizes: HashMap<TaskId, (usize, usize)>,
+    /// The latest verdict on each open task that has one.
+    pub verdicts: HashMap<TaskId, LatestVerdict>,
     pub last_commits: HashMap<RoleName, Commit>,
     /// When each agent last committed, or wrote to its log or its files.
     pub last_active: HashMap<RoleName, Timestamp>,
@@ -194,6 +196,10 @@ pub fn summarize(project: &Project, snapshot: &Snapshot) -> Result<HistorySummar
         let diffs = change.files.iter().map(|file| changes.objects.diff(file));
         let size = diffs.fold((0, 0), |(added, removed), diff| (added + diff.added, removed + diff.removed));
         summary.sizes.insert(task.id.clone(), size);
+    }
+    for task in &tasks {
+        let verdict = works.get(&task.id).and_then(|work| latest_verdict(project, snapshot, task, work));
+        summary.verdicts.extend(verdict.map(|verdict| (task.id.clone(), verdict)));
     }
     let (agents, runs) = (snapshot.agents(), project.journal().open_runs());
     let recent =

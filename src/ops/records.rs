@@ -122,10 +122,9 @@ impl Story<'_> {
     /// Returns each of the task's criteria, with the latest verdict on it.
     pub fn criteria(&self) -> impl Iterator<Item = (&str, Option<&CriterionVerdict>)> {
         self.task.criteria.iter().map(|criterion| {
-            let mut judged = self.verdicts.iter().rev().flat_map(|verdict| &verdict.criteria);
             (
                 criterion.text.as_str(),
-                judged.find(|it| it.text.split_whitespace().eq(criterion.text.split_whitespace())),
+                self.verdicts.iter().rev().find_map(|verdict| verdict.on(&criterion.text)),
             )
         })
     }

@@ -2,6 +2,7 @@
 
 pub mod advising;
 pub mod attention;
+pub mod criterion;
 pub mod events;
 pub mod faults;
 mod glob_overlap;

@@ -1,6 +1,7 @@
 //! Machine-local state, in `helmroom/` inside the git directory.
 
 mod drafts;
+pub mod evidence;
 pub mod journal;
 mod ledger;
 pub mod live;

@@ -28,6 +28,8 @@ pub enum StoreFolder {
     Caches,
     /// Holds the repositories of the submodules that the main checkout lacks.
     Submodules,
+    /// Holds what was gathered on each task's work.
+    Evidence,
 }
 
 impl StoreFolder {
@@ -47,6 +49,7 @@ impl StoreFolder {
             Self::Shadows => "shadows",
             Self::Caches => "caches",
             Self::Submodules => "submodules",
+            Self::Evidence => "evidence",
         }
     }
 }

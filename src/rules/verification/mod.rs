@@ -72,6 +72,13 @@ impl Severity {
     }
 }
 
+impl Verdict {
+    /// Returns what it says of a criterion, unless that has been reworded since.
+    pub fn on(&self, criterion: &str) -> Option<&CriterionVerdict> {
+        self.criteria.iter().find(|judged| judged.text.split_whitespace().eq(criterion.split_whitespace()))
+    }
+}
+
 impl Finding {
     /// Returns `file:line`, or as much of it as is known.
     pub fn place(&self) -> Option<String> {

@@ -171,6 +171,8 @@ impl RunContext<'_> {
             }
         }
         self.log.run.tip = Some(tip);
+        // A review reads the check's result as soon as the task is submitted.
+        self.publish();
         Ok(None)
     }
 

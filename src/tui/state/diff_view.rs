@@ -1,5 +1,6 @@
 //! The state of an open diff, which shows a task's work or one commit.
 
+use crate::evidence::Evidence;
 use crate::ops::TaskDiff;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -28,6 +29,7 @@ pub struct LoadedDiff {
     pub origin: Phrase,
     pub why_empty: Phrase,
     pub warnings: Vec<Phrase>,
+    pub evidence: Evidence,
     findings: Vec<Finding>,
     work: Vec<File>,
     since_rejection: Option<Vec<File>>,
@@ -71,6 +73,7 @@ impl LoadedDiff {
             origin,
             why_empty: review.why_empty(task),
             warnings,
+            evidence,
             findings: verification::verdicts(task).into_iter().flat_map(|verdict| verdict.findings).collect(),
             work: files(review.files, Section::Work),
             since_rejection: review.since_rejection.map(|since| files(since, Section::Work)),

@@ -123,6 +123,19 @@ impl<'a> Cards<'a> {
             .collect()
     }
 
+    /// Counts the verifier's ticks on the work as it is now, or else the board's own boxes.
+    fn ticks(&self, task: &Task) -> Option<String> {
+        let latest = self.app.summary.verdicts.get(&task.id).filter(|latest| !latest.is_stale);
+        let judged: Vec<_> = task.criteria.iter().filter_map(|it| latest?.verdict.on(&it.text)).collect();
+        if !judged.is_empty() {
+            let (met, count) = (judged.iter().filter(|it| it.is_met).count(), task.criteria.len());
+            return Some(format!("{}{met}/{count}", if met == count { "✓ " } else { "" }));
+        }
+        let boxes: Vec<bool> = task.criteria.iter().filter_map(|criterion| criterion.ticked).collect();
+        let ticked = boxes.iter().filter(|is_ticked| **is_ticked).count();
+        (!boxes.is_empty()).then(|| format!("{ticked}/{}", boxes.len()))
+    }
+
     fn facts(&self, task: &Task) -> impl Iterator<Item = Span<'static>> {
         let (app, language) = (self.app, self.app.language);
         let wait =
@@ -132,7 +145,6 @@ impl<'a> Cards<'a> {
             activity.supervision.as_ref().and_then(|supervision| supervision.waits.get(&task.id));
         // The card has a mark for that, and the detail view says why.
         let supervisor_wait = supervisor_wait.filter(|_| app.snapshot.why_nobody_takes(task).is_none());
-        let boxes: Vec<bool> = task.criteria.iter().filter_map(|criterion| criterion.ticked).collect();
         let size =
             app.summary.sizes.get(&task.id).filter(|size| task.state.is_handed_in() && **size != (0, 0));
         let facts = [
@@ -144,8 +156,7 @@ impl<'a> Cards<'a> {
             Usage::of(activity.runs_on(&task.id)).map(|usage| format!("{} tok", short_count(usage.tokens()))),
             task.priority.filter(|priority| *priority < 2).map(|priority| format!("P{priority}")),
             task.exclusive.then(|| language.pick("exclusive", "独占").to_owned()),
-            (!boxes.is_empty())
-                .then(|| format!("{}/{}", boxes.iter().filter(|is_ticked| **is_ticked).count(), boxes.len())),
+            self.ticks(task),
         ];
         let facts = facts.into_iter().flatten().filter(|_| !task.state.is_closed());
         facts

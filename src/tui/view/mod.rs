@@ -9,6 +9,7 @@ mod detail;
 mod dialog;
 mod diff;
 mod doctor;
+mod evidence;
 mod footer;
 mod form;
 mod header;

@@ -6,7 +6,7 @@ use ratatui::text::Line;
 use super::canvas::{Canvas, inset, to_u16};
 use super::card::{self, Cards};
 use super::text::{self, line, span};
-use super::{detail, diff, theme, verification};
+use super::{detail, diff, evidence, theme, verification};
 use crate::board::{EntryKind, Task};
 use crate::phrase::say;
 use crate::rules::verification::{is_verdict, verdicts};
@@ -103,7 +103,7 @@ fn about_lines(
             let is_cut = text::width(&name) > width;
             let mut sections = vec![if is_cut { text::wrap(&name, width) } else { Vec::new() }];
             sections[0].extend(text::wrap(&Cards::of(app).summary(task), width));
-            sections.extend(task_sections(app, task, width));
+            sections.extend(task_sections(app, task, diff_view, width));
             sections.retain(|section| !section.is_empty());
             let gap: &[Line] = if is_sidebar { &[Line::default()] } else { &[] };
             (if is_cut { line(task.id.as_str(), theme::STRONG) } else { name }, sections.join(gap))
@@ -111,7 +111,7 @@ fn about_lines(
     }
 }
 
-fn task_sections(app: &App, task: &Task, width: usize) -> [Vec<Line<'static>>; 3] {
+fn task_sections(app: &App, task: &Task, diff_view: &DiffView, width: usize) -> [Vec<Line<'static>>; 3] {
     let submitted = task.history.iter().rposition(|entry| entry.kind == EntryKind::Submission);
     let since = submitted.unwrap_or(task.history.len().saturating_sub(1));
     let rejection = task.history[..since]
@@ -119,16 +119,12 @@ fn task_sections(app: &App, task: &Task, width: usize) -> [Vec<Line<'static>>; 3
         .rev()
         .find(|entry| entry.kind == EntryKind::Review && !is_verdict(entry));
     let entries = task.history[since..].iter().filter(|entry| !is_verdict(entry)).chain(rejection);
-    let verdicts = verdicts(task);
-    // A verdict on an earlier submission says nothing of this one.
-    let current = verdicts
-        .last()
-        .filter(|verdict| !verdict.criteria.is_empty() && task.history[since..].iter().any(is_verdict));
-    let criteria = current
-        .map_or_else(|| detail::criteria(task, width), |current| verification::criteria(current, width));
+    let (language, evidence) = (app.language, diff_view.loaded.as_ref().map(|loaded| &loaded.evidence));
+    let mut results = evidence.map(|it| evidence::points(&it.points(), language, width)).unwrap_or_default();
+    results.extend(verification::outcome(&verdicts(task), language, width));
     [
-        verification::outcome(app, task, &verdicts, width),
-        criteria,
+        results,
+        evidence.map_or_else(|| detail::criteria(task, width), |it| evidence::criteria(it, language, width)),
         entries.flat_map(|entry| detail::entry(app, entry, width, false)).collect(),
     ]
 }

@@ -1,41 +1,21 @@
-//! The results of a task's check and of its verifier, as the review shows them.
+//! What a task's verifier said, as the review shows it.
 
 use ratatui::text::Line;
 
 use super::text::{self, line, span};
 use super::theme;
-use crate::board::Task;
 use crate::language::Language;
 use crate::phrase::say;
 use crate::rules::verification::{Finding, Verdict};
-use crate::tui::app::App;
 
-pub fn criteria(verdict: &Verdict, width: usize) -> Vec<Line<'static>> {
-    let lines = verdict.criteria.iter().flat_map(|criterion| {
-        let mark = if criterion.is_met { span("✓ ", theme::GOOD) } else { span("✗ ", theme::BAD) };
-        text::hanging(
-            mark,
-            &text::join_with_dots([
-                span(&criterion.text, theme::PLAIN),
-                span(&criterion.remark, theme::MUTED),
-            ]),
-            width,
-        )
-    });
-    lines.collect()
-}
-
-/// Returns one line for the latest check and verdict, followed by the findings that name no file.
-pub fn outcome(app: &App, task: &Task, verdicts: &[Verdict], width: usize) -> Vec<Line<'static>> {
-    let language = app.language;
+/// Returns one line for the latest verdict, followed by the findings that name no file.
+pub fn outcome(verdicts: &[Verdict], language: Language, width: usize) -> Vec<Line<'static>> {
     let mark = |passed: bool, words: String| {
         span(
             format!("{} {words}", if passed { '✓' } else { '✗' }),
             if passed { theme::GOOD } else { theme::BAD },
         )
     };
-    let check = app.panes.activity.runs_on(&task.id).rev().find_map(|run| run.check.as_ref());
-    let check = check.map(|check| mark(check.passed, say!(language, "check: {}", "检查：{}", check.command)));
     let findings: Vec<&Finding> = verdicts.iter().flat_map(|verdict| &verdict.findings).collect();
     let verdict = verdicts.last().map(|verdict| {
         let (by, answered) = (
@@ -50,7 +30,7 @@ pub fn outcome(app: &App, task: &Task, verdicts: &[Verdict], width: usize) -> Ve
         );
         mark(verdict.passed, by.to_string() + if findings.is_empty() { "" } else { &count })
     });
-    let marks = text::join_with_dots(check.into_iter().chain(verdict));
+    let marks = text::join_with_dots(verdict);
     let without_file = findings
         .into_iter()
         .filter(|finding| finding.file.is_none())

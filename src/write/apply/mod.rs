@@ -178,6 +178,9 @@ fn write_local(project: &Project, snapshot: &Snapshot, writes: &[LocalWrite]) ->
             LocalWrite::Keep(prefix, commits) => {
                 project.repository.keep_commits(prefix, commits).map_err(unwritten)?
             }
+            LocalWrite::Judged(task, verdict, commit) => {
+                project.store.evidence(task).save_judged_commit(verdict, commit).map_err(unwritten)?
+            }
             LocalWrite::Restoration(patch) => {
                 if replace_files(project, patch, replace::ReadOnlyFiles::Refuse)? == Replaced::Nothing {
                     return Ok(Replaced::Nothing);

@@ -1,11 +1,12 @@
 //! Plans what roles report on one task, and the PM's acceptance of what they propose.
 
-use super::Plan;
 use super::overlay::Overlay;
 use super::planning::{self, Added};
 use super::tasks::TaskPlanner;
+use super::{LocalWrite, Plan};
 use crate::board::{Change, EntryKind, RepoPath, State, Task, TaskChange, Tree};
 use crate::error::{Error, Result};
+use crate::history;
 use crate::phrase::{Phrase, listed, phrase, say};
 use crate::rules::advising::{AdviceReport, Intent};
 use crate::rules::faults::tidy;
@@ -41,11 +42,15 @@ impl TaskPlanner<'_> {
         } else {
             (State::InProgress, "fail", phrase!("Sent {id} back to its owner", "{id} 不合格，已退回负责人"))
         };
-        let plan = if self.task.state == state {
+        let mut plan = if self.task.state == state {
             self.say(Action::Verify, EntryKind::Review, &text)?
         } else {
             self.move_to(Action::Verify, state, Some(&text))?
         };
+        let entry = plan.task.as_ref().and_then(|task| task.latest(EntryKind::Review)).cloned();
+        let commit = history::work_of(self.project, self.snapshot, self.task)?.ids().pop();
+        plan.local
+            .extend(entry.zip(commit).map(|(entry, commit)| LocalWrite::Judged(id.clone(), entry, commit)));
         let object = format!("{} ({word}): {}", planning::name(self.task), self.task.title);
         Ok(Plan { object: (!self.task.id_is_generated).then_some(object), summary: Some(summary), ..plan })
     }

@@ -16,7 +16,7 @@ pub mod tasks;
 pub mod undo;
 
 use super::Receipt;
-use crate::board::{Patch, Task, TaskId};
+use crate::board::{Entry, Patch, Task, TaskId};
 use crate::git::{ObjectId, Trailer};
 use crate::history;
 use crate::phrase::Phrase;
@@ -62,6 +62,8 @@ pub enum LocalWrite {
     Restoration(Patch),
     /// Keeps commits that a decision is about under refs with this prefix.
     Keep(&'static str, Vec<ObjectId>),
+    /// Records the commit that this verdict on the task is about.
+    Judged(TaskId, Entry, ObjectId),
 }
 
 impl Plan {

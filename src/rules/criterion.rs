@@ -1,0 +1,55 @@
+//! Criteria that name a command, and the PM's consent to running it.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::ledger_state::{Fact, LedgerState};
+use crate::board::TaskId;
+
+/// Returns the command of a criterion that ends in `Run:` and a code span.
+pub fn command_of(criterion: &str) -> Option<&str> {
+    static ENDING: LazyLock<Regex> = LazyLock::new(|| {
+        let label = r"(?:(?-u:\b)[Rr]un|运行)\*{0,2}[:：]\*{0,2}";
+        Regex::new(&format!(r"{label}[ \n]*(?:`([^`\n]+)`|``([^\n]+?)``)[.。]?$"))
+            .expect("the pattern is a valid constant")
+    });
+    let found = criterion.contains('`').then(|| ENDING.captures(criterion.trim_end()))??;
+    Some(found.get(1).or(found.get(2))?.as_str().trim()).filter(|command| !command.is_empty())
+}
+
+/// The consent is to the whole text on one task, so neither a rewording nor a copy inherits it.
+fn consent(task: &TaskId, criterion: &str) -> String {
+    format!("criterion of {task}: {criterion}")
+}
+
+pub fn is_allowed(ledger_state: &LedgerState, task: &TaskId, criterion: &str) -> bool {
+    ledger_state.consents.contains(&consent(task, criterion))
+}
+
+/// Returns the facts that let the commands of these criteria run.
+pub fn allowing<'a>(task: &TaskId, criteria: impl IntoIterator<Item = &'a str>) -> Vec<Fact> {
+    let with_command = criteria.into_iter().filter(|criterion| command_of(criterion).is_some());
+    with_command.map(|criterion| Fact::Consent(consent(task, criterion))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_code_span_at_the_very_end_is_a_command() {
+        for (criterion, command) in [
+            ("It adds up. Run: `sh sum.sh 1 2`", Some("sh sum.sh 1 2")),
+            ("`a` stays. **Run:** `make a`.", Some("make a")),
+            ("Run: `` echo `date` ``", Some("echo `date`")),
+            ("合计正确。运行：`sh sum.sh`", Some("sh sum.sh")),
+            ("Run: `make` and look at the page", None),
+            ("It survives a rerun: `make`", None),
+            ("Run: make", None),
+            ("Run: ` `", None),
+        ] {
+            assert_eq!(command_of(criterion), command, "{criterion}");
+        }
+    }
+}
