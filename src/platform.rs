@@ -96,6 +96,13 @@ pub struct Process {
     pub is_zombie: bool,
 }
 
+/// Describes a TCP socket that a process listens on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Listener {
+    pub port: u16,
+    pub is_on_every_interface: bool,
+}
+
 impl ProcessId {
     pub fn of(pid: u32) -> Option<Self> {
         process(pid.try_into().ok()?).map(|process| process.id)
@@ -143,7 +150,7 @@ mod system {
     use rustix::process::{Pid, PidfdFlags, pidfd_open};
     use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
-    use super::{Process, ProcessId};
+    use super::{Listener, Process, ProcessId};
 
     pub const CAN_ADOPT_ORPHANS: bool = true;
     pub const CAN_PIN_CORES: bool = true;
@@ -204,6 +211,28 @@ mod system {
         files.any(|file| fs::read_link(file.path()).is_ok_and(|path| path.starts_with(folder)))
     }
 
+    pub fn has_argument(pid: i32, argument: &str) -> bool {
+        let arguments = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+        arguments.split(|&byte| byte == 0).any(|word| word == argument.as_bytes())
+    }
+
+    /// A process that has ended listens on nothing.
+    pub fn listeners_of(pid: i32) -> Vec<Listener> {
+        const LISTENING: &str = "0A";
+        let files = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+        let open: Vec<PathBuf> = files.filter_map(|file| fs::read_link(file.path()).ok()).collect();
+        let listener = |row: &str| {
+            let fields: Vec<&str> = row.split_whitespace().collect();
+            let (host, port) = fields.get(1)?.split_once(':')?;
+            let is_its =
+                *fields.get(3)? == LISTENING && open.contains(&format!("socket:[{}]", fields.get(9)?).into());
+            let port = u16::from_str_radix(port, 16).ok().filter(|_| is_its)?;
+            Some(Listener { port, is_on_every_interface: host.bytes().all(|digit| digit == b'0') })
+        };
+        let tables = ["tcp", "tcp6"].map(|name| fs::read_to_string(format!("/proc/{pid}/net/{name}")));
+        tables.iter().flatten().flat_map(|table| table.lines()).filter_map(listener).collect()
+    }
+
     /// Makes this process the parent of each descendant that loses its own.
     pub fn adopt_orphans() -> io::Result<()> {
         Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
@@ -238,7 +267,7 @@ mod system {
 
     use rustix::net::RecvFlags;
 
-    use super::{Process, ProcessId};
+    use super::{Listener, Process, ProcessId};
 
     pub const CAN_ADOPT_ORPHANS: bool = false;
     pub const CAN_PIN_CORES: bool = false;
@@ -293,6 +322,14 @@ mod system {
 
     pub fn has_file_open_in(_pid: i32, _folder: &Path) -> bool {
         false
+    }
+
+    pub fn has_argument(_pid: i32, _argument: &str) -> bool {
+        false
+    }
+
+    pub fn listeners_of(_pid: i32) -> Vec<Listener> {
+        Vec::new()
     }
 
     pub fn adopt_orphans() -> io::Result<()> {

@@ -9,6 +9,7 @@ mod history;
 mod runs;
 mod setup;
 mod story;
+mod trying;
 
 pub use self::board::*;
 pub use self::changes::*;
@@ -16,3 +17,4 @@ pub use self::history::*;
 pub use self::runs::*;
 pub use self::setup::*;
 pub use self::story::*;
+pub use self::trying::*;

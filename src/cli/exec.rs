@@ -12,6 +12,8 @@ use crate::phrase::say;
 ///
 /// It runs in the worktree of the task, else in the linked worktree that you are in, else in that of
 /// the role's task in progress, else in one of the role's own. Exits as the command does, or 4 on a stop.
+///
+/// What it leaves there becomes the role's work. To look at a task and keep nothing, use `helmroom try`.
 #[derive(clap::Args)]
 pub struct Exec {
     #[arg(value_parser = role_name)]

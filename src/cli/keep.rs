@@ -27,6 +27,8 @@ pub struct Keep {
     forward: Vec<String>,
     #[arg(long)]
     only_forward: bool,
+    #[arg(long)]
+    inbound: Option<u16>,
     #[arg(last = true)]
     command: Vec<String>,
 }
@@ -35,7 +37,13 @@ impl Keep {
     pub fn run(self, call: &Call) -> Result<u8> {
         match self.run.zip(self.launcher) {
             Some((run, launcher)) => keeper::keep(&run, launcher, call.language),
-            None => proxy::bridge::run(&self.forward, self.only_forward, &self.command, call.language),
+            None => proxy::bridge::run(
+                &self.forward,
+                self.only_forward,
+                self.inbound,
+                &self.command,
+                call.language,
+            ),
         }
     }
 }
@@ -85,5 +93,5 @@ pub fn try_relay(matches: &ArgMatches) -> Option<Result<u8>> {
     // The lookup fails for the commands that have no `--file`.
     let file = matches.subcommand().and_then(|(_, own)| own.try_get_one::<PathBuf>("file").ok()?);
     let file = file.map(PathBuf::as_path).filter(|file| file.as_os_str() != "-");
-    if command == "keep" { None } else { relay::run_outside(&arguments, file) }
+    if ["keep", "serve"].contains(&command) { None } else { relay::run_outside(&arguments, file) }
 }

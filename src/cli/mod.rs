@@ -24,6 +24,7 @@ mod start;
 mod stop;
 mod story;
 mod team;
+mod trying;
 
 use std::process::ExitCode;
 
@@ -117,6 +118,8 @@ enum Command {
     Restart(team::Restart),
     Takeover(team::Takeover),
 
+    Try(trying::Try),
+    Serve(trying::Serve),
     Exec(exec::Exec),
     Clean(clean::Clean),
     Merge(merge::Merge),
@@ -186,6 +189,8 @@ impl Command {
             Self::Check(command) => return command.run(call),
             Self::Patrol(command) => return command.run(call),
             Self::Exec(command) => return command.run(call).map(Status::As),
+            Self::Try(command) => return command.run(call).map(Status::As),
+            Self::Serve(command) => command.run(call),
             Self::Keep(command) => return command.run(call).map(Status::As),
             Self::Clean(command) => command.run(call),
             Self::Report(command) => return command.run(call),

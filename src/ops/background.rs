@@ -1,8 +1,8 @@
 //! Long work, such as a plan or a merge, is done by a helmroom of its own, so that quitting a front
 //! end cuts none of it short. The command goes there as JSON, and its result comes back as JSON.
 
-use crate::temporary;
-use std::io;
+use crate::{printable, temporary};
+use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
@@ -10,7 +10,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use serde::{Deserialize, Serialize};
 use tempfile::TempPath;
 
-use super::Landed;
+use super::{Landed, PreviewNews};
 use crate::board::{RepoPath, RoleName, TaskId};
 use crate::error::{AboutFile, Error, Result};
 use crate::language::Language;
@@ -32,6 +32,8 @@ pub enum BackgroundCommand {
     Rehearse,
     Restart(RoleName),
     TakeOver(RoleName, Option<TaskId>),
+    /// Opens a shell in a throwaway copy of the task.
+    Try(TaskId),
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -61,6 +63,7 @@ impl BackgroundCommand {
             Self::Rehearse => phrase!("Rehearse a run", "演练一次运行"),
             Self::Restart(role) => phrase!("Restart {role}", "重启 {role}"),
             Self::TakeOver(role, _) => phrase!("Take over from {role}", "接管 {role}"),
+            Self::Try(task) => phrase!("Try {task}", "试用 {task}"),
         }
     }
 
@@ -87,8 +90,32 @@ impl BackgroundCommand {
             Self::TakeOver(role, task) => {
                 super::take_over(project, caller, role, task.as_ref()).map(|()| Report::default())?
             }
+            Self::Try(task) => Report::saying(open_shell(project, caller, task, language)?),
         })
     }
+}
+
+/// The control room has lent its terminal, so the news goes there.
+fn open_shell(
+    project: &Project,
+    caller: Option<&RoleName>,
+    task: &TaskId,
+    language: Language,
+) -> Result<Phrase> {
+    let request = super::TryRequest { task, command: &[], lends_terminal: true };
+    let mut print = |news| {
+        let text = match news {
+            PreviewNews::Output(lines) => lines.join("\n"),
+            PreviewNews::Note(words) | PreviewNews::Caution(words) | PreviewNews::Delayed(words) => {
+                printable::lines(words.get(language))
+            }
+            PreviewNews::Answers(address, _) => address.to_string(),
+        };
+        // A terminal that has closed ends the shell too.
+        let _ = writeln!(io::stderr(), "{text}");
+    };
+    Ok(super::try_task(project, caller, &request, &super::cancelled_by_signals()?, &mut print)?
+        .describe(task))
 }
 
 fn merge_one(project: &Project, caller: Option<&RoleName>, task: &TaskId) -> Result<Phrase> {
@@ -162,16 +189,27 @@ impl Launcher {
             .hint(phrase!("The log is {}", "日志在 {}", log.display())))
     }
 
-    /// Opens `helmroom takeover` in a new tmux window. After a failure it stays open with the message.
+    /// Opens `helmroom takeover` in a new tmux window.
     pub fn take_over_in_tmux(&self, role: &RoleName, task: Option<&TaskId>) -> Result<Report> {
-        let mut takeover = process::as_pm(&self.project, &self.board, self.language)?;
-        takeover.args(["takeover", "--", role.as_str()]).args(task.map(TaskId::as_str));
+        let arguments = ["takeover", "--", role.as_str()].into_iter().chain(task.map(TaskId::as_str));
+        self.in_tmux("new-window", &arguments.collect::<Vec<_>>())
+    }
+
+    /// Opens `helmroom try` in a tmux pane below the control room's, which so keeps its stop key.
+    pub fn try_in_tmux(&self, task: &TaskId) -> Result<Report> {
+        self.in_tmux("split-window", &["try", task.as_str()])
+    }
+
+    /// After a failure the window or pane stays open with the message.
+    fn in_tmux(&self, opening: &str, arguments: &[&str]) -> Result<Report> {
+        let mut helmroom = process::as_pm(&self.project, &self.board, self.language)?;
+        helmroom.args(arguments);
         let mut tmux = Command::new("tmux");
         let mut variables = variables_as_script()?;
         let script = r#". "$0"; rm -f "$0"; "$@" || read -r _"#;
-        tmux.args(["new-window", "--", "sh", "-c", script]).arg(&variables).arg(takeover.get_program());
+        tmux.args([opening, "--", "sh", "-c", script]).arg(&variables).arg(helmroom.get_program());
         // tmux takes a final semicolon for the end of its own command.
-        tmux.args(takeover.get_args().map(|word| {
+        tmux.args(helmroom.get_args().map(|word| {
             word.to_string_lossy()
                 .strip_suffix(';')
                 .map_or(word.to_owned(), |start| format!("{start}\\;").into())

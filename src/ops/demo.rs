@@ -60,22 +60,8 @@ pub fn page_address(project: &Project) -> String {
         .fold(format!("file://{path}"), |address, (sign, escape)| address.replace(sign, escape))
 }
 
-/// Opens the sample's web page in the user's browser. Some openers return only when the browser closes.
 pub fn open_page(project: &Project) -> Result<()> {
-    let address = page_address(project);
-    let failure = |cause| Error::failed(cause).hint(phrase!("The page is {address}", "网页地址：{address}"));
-    // Without a desktop, the opener would start a text browser over the control room.
-    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    if !cfg!(target_os = "macos")
-        && !["DISPLAY", "WAYLAND_DISPLAY", "WSL_DISTRO_NAME"].into_iter().any(is_set)
-    {
-        return Err(failure(phrase!(
-            "there is no desktop here to open a browser on",
-            "这里没有桌面，无法打开浏览器"
-        )));
-    }
-    open::that(project.repository.root.join(PAGE))
-        .map_err(|error| failure(phrase!("no browser could be opened", "未能打开浏览器")).caused_by(error))
+    super::desktop::open(project.repository.root.join(PAGE), &page_address(project))
 }
 
 fn empty_folder(folder: Option<&Path>) -> Result<PathBuf> {

@@ -58,6 +58,7 @@ pub fn exec(
         state: needs.state,
         variables: needs.variables,
         hosts: needs.hosts,
+        inbound_port: None,
     };
     tell(ExecNews::Starting(&role, &worktree));
     for note in worktree.add_missing_files(project, &snapshot)? {

@@ -53,6 +53,7 @@ pub fn launch_of(config: &Config, command: &CommandLine, folder: &Path) -> Launc
         state: Vec::new(),
         variables: Vec::new(),
         hosts: Vec::new(),
+        inbound_port: None,
     }
 }
 

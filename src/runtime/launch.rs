@@ -22,6 +22,8 @@ pub struct Launch {
     pub variables: Vec<String>,
     /// Names the hosts of the agent's model, which a sandbox's list of hosts always allows.
     pub hosts: Vec<String>,
+    /// This port of the sandbox's loopback is reached from this machine's, whatever its network is.
+    pub inbound_port: Option<u16>,
 }
 
 /// A path that an agent program needs, and how a sandbox shows it. The path may not exist yet.

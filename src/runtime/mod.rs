@@ -9,6 +9,7 @@ pub mod launch;
 pub mod merge;
 pub mod monitor;
 pub mod planning;
+pub mod preview;
 pub mod process;
 pub mod restriction;
 pub mod run;

@@ -1,11 +1,19 @@
 //! Lends this process's terminal to a command.
 
+use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 use rustix::termios::{self, OptionalActions};
-use signal_hook::consts::{SIGINT, SIGQUIT};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::iterator::Signals;
 
+use super::RunHandle;
+use crate::error::{AboutFile, Result};
 use crate::logging::LogFailure;
+
+static IS_LENT: AtomicBool = AtomicBool::new(false);
 
 pub fn lending<T>(run: impl FnOnce() -> T) -> T {
     // Without a terminal there is nothing to lend.
@@ -14,13 +22,43 @@ pub fn lending<T>(run: impl FnOnce() -> T) -> T {
     for signal in [SIGINT, SIGQUIT] {
         ignore(signal);
     }
+    let was_in_foreground = termios::tcgetpgrp(std::io::stdin()) == Ok(rustix::process::getpgrp());
+    IS_LENT.store(true, Ordering::SeqCst);
     let outcome = run();
+    IS_LENT.store(false, Ordering::SeqCst);
     // A program that was killed has not put the terminal back.
+    if was_in_foreground {
+        return_to_foreground().or_log("take the terminal back");
+    }
     termios::tcsetattr(std::io::stdin(), OptionalActions::Now, &modes).or_log("put the terminal back");
     outcome
+}
+
+/// A shell makes its own group the terminal's. Taking that back from the background raises SIGTTOU.
+fn return_to_foreground() -> std::io::Result<()> {
+    let mask = SigSet::from(Signal::SIGTTOU).thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
+    let returned = termios::tcsetpgrp(std::io::stdin(), rustix::process::getpgrp());
+    mask.thread_set_mask()?;
+    Ok(returned?)
 }
 
 /// Catches the signal and does nothing, which children do not inherit.
 pub fn ignore(signal: i32) {
     signal_hook::flag::register(signal, Arc::default()).or_log("ignore a signal");
+}
+
+/// Returns a handle that is cancelled when this process is told to end. Ctrl-C does not count while a command has
+/// the terminal.
+pub fn cancelled_by_signals() -> Result<RunHandle> {
+    let mut signals = Signals::new([SIGINT, SIGQUIT, SIGTERM, SIGHUP]).about(Path::new("signals"))?;
+    let handle = RunHandle::default();
+    let cancelled = handle.clone();
+    std::thread::spawn(move || {
+        for signal in signals.forever() {
+            if matches!(signal, SIGTERM | SIGHUP) || !IS_LENT.load(Ordering::SeqCst) {
+                cancelled.cancel();
+            }
+        }
+    });
+    Ok(handle)
 }

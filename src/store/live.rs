@@ -16,10 +16,11 @@ use crate::store::{Store, StoreFolder, sockets};
 
 /// Every process of a run has this variable, unless it has cleared its environment.
 pub const MARK: &str = "HELMROOM_RUN";
-/// These three are entries of a run's shared folder. Sandboxed programs find them by these names.
+/// These four are entries of a run's shared folder. Sandboxed programs find them by these names.
 pub const BIN_FOLDER: &str = "bin";
 pub const RELAY_SOCKET: &str = "hatch";
 pub const PROXY_SOCKET: &str = "proxy";
+pub const INBOUND_SOCKET: &str = "inbound";
 const SHARED_FOLDER: &str = "shared";
 
 /// Every version of helmroom has to stop the runs of every other, so this record has no format version.

@@ -134,6 +134,7 @@ actions! {
         Note "note" "t" ["note", "备注"], ["Add a note", "添加备注"];
         Change "change" "E" ["change", "修改"], ["Change its title, priority, criteria and more", "修改标题、优先级、验收标准等"];
         Edit "edit" "e" ["edit", "编辑"], ["Open it in $EDITOR", "用 $EDITOR 打开"];
+        Try "try" "x" ["try it", "试用"], ["Try it, in a throwaway copy", "在临时副本中试用"];
         Diff "diff" "v" ["diff", "改动"], ["Read its diff", "查看改动"];
         Detail "detail" "i" ["detail", "详情"], ["Read its text and history", "查看详情和历史"];
     }

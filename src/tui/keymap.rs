@@ -116,6 +116,7 @@ const ADDED_LATER: &[Action] = &[
     Action::Change,
     Action::CardUp,
     Action::CardDown,
+    Action::Try,
 ];
 
 /// The keys of each action, in the order of the table of actions.

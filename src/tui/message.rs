@@ -5,7 +5,8 @@ use crate::evidence::Evidence;
 use crate::ops::ProjectFacts;
 use crate::ops::background::{BackgroundCommand, Report};
 use crate::ops::live::Update;
-use crate::ops::{CommitOutcome, EditorCopy, Receipt};
+use crate::ops::{Address, CommitOutcome, EditorCopy, PreviewEnding, PreviewNews, Receipt};
+use crate::runtime::RunHandle;
 use std::sync::Arc;
 
 use crossterm::event::Event;
@@ -49,6 +50,9 @@ pub enum Message {
     Committed(Receipt, CommitOutcome),
     EditorReady(EditorCopy),
     PageOpened(Result<()>),
+    /// The handle tells which preview this is about.
+    Previewed(RunHandle, PreviewNews),
+    PreviewEnded(RunHandle, Result<PreviewEnding>),
     /// Something failed that nobody was waiting for.
     Trouble(Error),
 }
@@ -72,6 +76,10 @@ pub enum Job {
     TakeOverInTmux(RoleName, Option<TaskId>),
     Brief(RunId),
     OpenPage,
+    Preview(TaskId, RunHandle),
+    EndPreview(RunHandle),
+    TryInTmux(TaskId),
+    OpenAddress(Address),
     Diagnose,
     FindCautions,
     SaveDraft(TaskId, ReviewDraft),

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Takes a task from run to merge in a real rootless container, and then stops a running one.
+# Takes a task from run to try to merge in a real rootless container, and then stops a running one.
 #
 #   trial.sh podman|docker PATH_OF_HELMROOM
 #
@@ -101,6 +101,7 @@ make_project() {
   cat >helmroom.yaml <<YAML
 sandbox: {engine: $engine, image: "localhost/trial:1", network: $1}
 check: test -s src/hello
+preview: helmroom serve src
 recovery: {max_retries: 0}
 roles: [{name: dev, owns: [src/], command: [sh, agent.sh]}]
 YAML
@@ -128,9 +129,22 @@ SH
   git commit -qm Start
 }
 
+# start_trying leaves the preview running, and its process ID in $trying.
+start_trying() {
+  local address
+  : >"$scratch/tried"
+  helmroom --as pm try T1 >"$scratch/tried" &
+  trying=$!
+  wait_until grep http:// "$scratch/tried" || fail "the preview did not answer"
+  address=$(grep -o 'http://.*' "$scratch/tried")
+  [ "$(curl -sSf --noproxy localhost "$address/hello")" = http://model.test/pageprivate ] || fail "the preview lacks the work"
+}
+
 run_to_merge() {
   helmroom --as pm run --until-idle
+  start_trying
   helmroom --as pm approve T1 || fail "T1 was not submitted: $(helmroom runs; cat .git/helmroom/runs/*/*.jsonl)"
+  wait "$trying" || fail "the approval did not end the preview"
   helmroom --as pm merge T1
   [ "$(git show main:src/hello)" = http://model.test/pageprivate ] || fail "the work is not on main"
   [ -z "$(find . "$PWD.worktrees" ! -user nobody)" ] || fail "some files are not the user's"

@@ -363,6 +363,10 @@ impl RunningCommand {
         CommandResult { code: self.child.wait().unwrap().code(), stdout, stderr }
     }
 
+    pub fn signal(&self, signal: rustix::process::Signal) {
+        rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), signal).unwrap();
+    }
+
     /// Sends SIGKILL, unless the program has ended.
     pub fn kill(mut self) -> CommandResult {
         self.child.kill().unwrap();

@@ -36,6 +36,7 @@ mod rights;
 mod running;
 mod screen;
 mod stop;
+mod trying;
 mod upgrade;
 mod worktree_setups;
 mod worktrees;

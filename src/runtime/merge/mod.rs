@@ -2,6 +2,7 @@
 
 mod admit;
 mod combine;
+mod outcome;
 mod restore;
 mod restricted;
 mod rework;
@@ -11,6 +12,7 @@ mod trial;
 use std::fs::File;
 use std::time::Duration;
 
+pub use self::outcome::merge_into_scratch;
 pub use self::rework::{bring_target_in, unresolved};
 pub use self::rollback::{RolledBack, roll_back};
 use self::trial::Trial;

@@ -278,6 +278,13 @@ impl KillHandle {
         self.registration.has_live_keeper()
     }
 
+    /// Returns the TCP ports that the run's own programs listen on, as far as this system tells.
+    pub fn listeners(&self) -> Vec<platform::Listener> {
+        let members = kill::ProcessTable::read().members(&self.run_dir, &self.registration);
+        let programs = members.iter().filter(|member| !platform::has_argument(member.pid, "--bridge"));
+        programs.flat_map(|program| platform::listeners_of(program.pid)).collect()
+    }
+
     /// Kills every process of the run within a second. A run that is over is left alone.
     pub fn kill(&self) {
         kill::kill_runs(&[(self.run_dir.clone(), self.registration.clone())]);

@@ -2,8 +2,11 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind};
-use std::net::{Ipv4Addr, Ipv6Addr, TcpListener, UdpSocket};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, UdpSocket};
 use std::ops::Range;
+
+use crate::error::{Error, Result};
+use crate::phrase::phrase;
 
 pub const PORT_VARIABLE: &str = "HELMROOM_PORT";
 /// Systems take the ports of outgoing connections from above this range, and Kubernetes those of services.
@@ -32,13 +35,32 @@ impl Port {
 
     fn reserve_number(number: u16) -> io::Result<Self> {
         let reservation = UdpSocket::bind((Ipv4Addr::LOCALHOST, number + 1))?;
-        TcpListener::bind((Ipv4Addr::LOCALHOST, number))?;
-        match TcpListener::bind((Ipv6Addr::LOCALHOST, number)) {
-            Err(error) if error.kind() == ErrorKind::AddrInUse => Err(error),
-            // Any other failure means that this machine has no IPv6.
-            _ => Ok(Self { number, _reservation: reservation }),
-        }
+        bind_loopback(number).map(|_| Self { number, _reservation: reservation })
     }
+}
+
+/// Returns both addresses that `localhost` stands for.
+pub fn on_loopback(port: u16) -> [SocketAddr; 2] {
+    [(Ipv4Addr::LOCALHOST, port).into(), (Ipv6Addr::LOCALHOST, port).into()]
+}
+
+pub fn listen_on_loopback(port: u16) -> Result<Vec<TcpListener>> {
+    bind_loopback(port).map_err(|error| {
+        Error::failed(phrase!("cannot listen on port {port}: {error}", "无法监听端口 {port}：{error}"))
+            .caused_by(error)
+    })
+}
+
+fn bind_loopback(port: u16) -> io::Result<Vec<TcpListener>> {
+    let [v4, v6] = on_loopback(port);
+    let mut listeners = vec![TcpListener::bind(v4)?];
+    match TcpListener::bind(v6) {
+        Ok(listener) => listeners.push(listener),
+        Err(error) if error.kind() == ErrorKind::AddrInUse => return Err(error),
+        // Any other failure means that this machine has no IPv6.
+        Err(_) => {}
+    }
+    Ok(listeners)
 }
 
 #[cfg(test)]

@@ -71,6 +71,7 @@ impl AgentStart<'_> {
             state: needs.state.into_iter().chain([ProgramPath::Shared(self.scratch.to_owned())]).collect(),
             variables: needs.variables,
             hosts: needs.hosts,
+            inbound_port: None,
         }
     }
 

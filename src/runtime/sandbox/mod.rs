@@ -42,7 +42,7 @@ use crate::error::{AboutFile, Result};
 use crate::language::Language;
 use crate::phrase::Phrase;
 use crate::project::{Project, Snapshot};
-use crate::store::live::{BIN_FOLDER, PROXY_SOCKET, RELAY_SOCKET, RunDir};
+use crate::store::live::{BIN_FOLDER, INBOUND_SOCKET, PROXY_SOCKET, RELAY_SOCKET, RunDir};
 use crate::store::private_git::PrivateGitFolder;
 use crate::{platform, secrets};
 
@@ -81,6 +81,9 @@ pub struct PreparedCommand {
     #[serde(rename = "hatch")]
     relay: Option<CommandRelay>,
     hosts: Option<Vec<String>>,
+    /// The keeper passes the connections to this port into a sandbox that has a loopback of its own.
+    #[serde(default)]
+    inbound_port: Option<u16>,
     #[serde(default)]
     copies: Vec<FolderCopy>,
     /// These notes name the caches that cannot be kept apart from the user's.
@@ -131,9 +134,13 @@ impl SandboxBuilder<'_> {
             });
         let environment = environment::with_inherited(&launch.env);
         prepared.hosts = self.proxied_hosts(&environment, probe.container().is_some());
-        let command = match &prepared.hosts {
-            Some(hosts) => proxy::bridge::wrap(hosts, sandbox.network == Network::On, launch.argv.clone()),
-            None => launch.argv.clone(),
+        prepared.inbound_port = launch.inbound_port.filter(|_| probe.has_own_loopback(sandbox));
+        let command = if prepared.hosts.is_some() || prepared.inbound_port.is_some() {
+            let hosts = prepared.hosts.as_deref().unwrap_or_default();
+            let only_forwards = !matches!(sandbox.network, Network::Hosts(_));
+            proxy::bridge::wrap(hosts, only_forwards, prepared.inbound_port, launch.argv.clone())
+        } else {
+            launch.argv.clone()
         };
         let Copies { mounts, folders, variables } =
             self.mounts(private_git.as_ref(), &caches, &environment, probe.engine == Engine::Bwrap)?;
@@ -208,8 +215,8 @@ impl PreparedCommand {
         logins
     }
 
-    /// Starts the relay, the proxy and the publishing of commits, on threads that last as long as this
-    /// process.
+    /// Starts the relay, the proxy, the inbound port and the publishing of commits, on threads that last as
+    /// long as this process.
     pub fn serve(
         &self,
         run_dir: &RunDir,
@@ -228,6 +235,9 @@ impl PreparedCommand {
             let upstreams = proxy::Upstreams::named_in(&environment::with_inherited(&self.env));
             let proxy = proxy::Proxy::new(hosts, upstreams, language).recording_in(run_dir);
             serve_each("proxy", listen(PROXY_SOCKET)?, move |stream| proxy.answer(&stream));
+        }
+        if let Some(port) = self.inbound_port {
+            proxy::inbound::pass_in(port, listen(INBOUND_SOCKET)?)?;
         }
         if let Some(private_git) = private_git {
             std::thread::spawn(move || private_git.keep_publishing());

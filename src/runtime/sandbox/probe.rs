@@ -26,6 +26,10 @@ pub struct Probe {
 }
 
 impl Probe {
+    pub fn has_own_loopback(&self, sandbox: &Sandbox) -> bool {
+        self.container().is_some() || (self.engine != Engine::None && sandbox.network != Network::On)
+    }
+
     /// Returns the engine's program, if the engine runs containers.
     pub fn container(&self) -> Option<&'static str> {
         matches!(self.engine, Engine::Docker | Engine::Podman).then(|| program(self.engine))

@@ -69,6 +69,26 @@ pub fn clean(
 }
 
 impl Worktree {
+    /// Occupies each scratch worktree of this name that nobody is using.
+    pub fn idle_scratches(project: &Project, snapshot: &Snapshot, name: &str) -> Result<Vec<Self>> {
+        let (_lock, mut idle) = (lock(&project.repository)?, Vec::new());
+        let first = format!("{SCRATCH}{name}");
+        for (path, git_dir) in linked(&project.repository) {
+            let own_name = path.file_name().unwrap_or_default().to_string_lossy();
+            let is_numbered =
+                |rest: &str| rest.strip_prefix('-').is_some_and(|rest| rest.parse::<u32>().is_ok());
+            if own_name.strip_prefix(&first).is_some_and(|rest| rest.is_empty() || is_numbered(rest))
+                && git_dir.join(MADE_BY_HELMROOM).exists()
+                && let Some(mut worktree) = Self::at(project, snapshot, &path).filter(Self::is_scratch)
+                && worktree.try_lock()?
+            {
+                worktree.move_in(None)?;
+                idle.extend((!platform::is_worked_in(&path)).then_some(worktree));
+            }
+        }
+        Ok(idle)
+    }
+
     /// Removes a scratch worktree with all that is in it.
     pub fn throw_away(self) -> Result<()> {
         let _lock = lock(&self.repository)?;

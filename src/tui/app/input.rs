@@ -53,6 +53,11 @@ impl App {
             Some(Dialog::Help { .. } | Dialog::Brief { .. } | Dialog::Doctor { .. }) => {
                 self.handle_help_key(action)
             }
+            Some(Dialog::Preview) => {
+                if let Some(action) = action {
+                    self.act_on_preview(action);
+                }
+            }
             None => {
                 if let Some(action) = action {
                     self.act(action);
@@ -130,6 +135,7 @@ impl App {
         let was_selected = match (target, &self.dialog) {
             (Some(ClickTarget::Action(Action::Stop)), _) => return self.act(Action::Stop),
             (_, Some(Dialog::Settings(_))) => return self.click_settings(target),
+            (Some(ClickTarget::Action(action)), Some(Dialog::Preview)) => return self.act_on_preview(action),
             (Some(ClickTarget::MenuItem(at)), _) => return self.choose(at),
             (Some(ClickTarget::FormRow(row)), _) => return self.change_form(|form| form.focus_on(row)),
             (Some(ClickTarget::FormChoice(row, at)), _) => {

@@ -12,6 +12,7 @@ mod review;
 mod settings;
 mod team;
 mod tour;
+mod trying;
 mod typing;
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
@@ -33,6 +34,7 @@ use super::state::layout::FrameLayout;
 use super::state::menu::Menu;
 use super::state::panes::Panes;
 use super::state::plan::Plan;
+use super::state::preview::Preview;
 use super::state::settings::Settings;
 use super::state::task_form::TaskForm;
 use super::state::timeline::{self, Timeline};
@@ -76,6 +78,8 @@ pub enum Dialog {
         found: Vec<Diagnosis>,
         scroll: usize,
     },
+    /// Shows the state and the output of [`App::preview`].
+    Preview,
     /// Shows the brief that a run was given.
     Brief {
         text: String,
@@ -137,6 +141,8 @@ pub struct App {
     /// These warnings are about the task whose detail view is open.
     pub evidence_warnings: Vec<Phrase>,
     pub dialog: Option<Dialog>,
+    /// This is the latest preview, which may have ended.
+    pub preview: Option<Preview>,
     pub notice: Option<Notice>,
     pub layout: FrameLayout,
     /// These background commands are under way.
@@ -188,6 +194,7 @@ impl App {
             detail: None,
             evidence_warnings: Vec::new(),
             dialog: None,
+            preview: None,
             notice: drafts.as_ref().err().cloned().map(Notice::Failure),
             layout: FrameLayout::default(),
             commands: Vec::new(),
@@ -241,6 +248,8 @@ impl App {
             Message::Unseen(task, loaded) => self.show_unseen(task, loaded),
             Message::Written(outcome, draft) => self.take_written(outcome, draft),
             Message::Committed(receipt, outcome) => self.take_committed(receipt, outcome),
+            Message::Previewed(handle, news) => self.take_preview_news(&handle, news),
+            Message::PreviewEnded(handle, ending) => self.take_preview_ending(&handle, ending),
             Message::PageOpened(Ok(())) => {}
             Message::PageOpened(Err(error)) => self.fail(error),
             Message::EditorReady(copy) => self.effects.push(Effect::RunEditor(copy)),

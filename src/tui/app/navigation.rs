@@ -26,6 +26,7 @@ impl App {
         let (context, scrolls) = (self.context(), self.layout.max_scroll + 1);
         match (&mut self.dialog, &mut self.detail, context) {
             (Some(Dialog::Menu(menu)), ..) => menu.step(by),
+            (Some(Dialog::Preview), ..) => self.scroll_preview(by),
             (
                 Some(Dialog::Help { scroll } | Dialog::Brief { scroll, .. } | Dialog::Doctor { scroll, .. }),
                 ..,

@@ -40,6 +40,7 @@ impl App {
             Action::Plan => config.runnable_roles().any(|role| role.duty() == Duty::Planner),
             Action::Doctor | Action::Rehearse => true,
             Action::Merge => state == Some(State::Approved),
+            Action::Try => self.can_be_tried(),
             Action::RollBack => state == Some(State::Done),
             Action::ReleaseAll => self.snapshot.board.tasks.iter().any(|task| task.state == State::Draft),
             Action::Tell => self.panes.selected().is_some_and(|role| config.role(role).is_some()),
@@ -63,6 +64,7 @@ impl App {
             (Action::Plan, ..) => self.start_typing(Purpose::Plan),
             (Action::ReleaseAll, ..) => self.perform(Decision::ReleaseAll),
             (Action::Merge, _, Some(task)) => self.send_on(BackgroundCommand::Merge(task)),
+            (Action::Try, _, Some(task)) => self.try_task(task),
             (Action::RollBack, _, Some(task)) => self.ask_about_rollback(task),
             (Action::Tell, Some(role), _) => self.start_typing(Purpose::Tell(role)),
             (Action::Restart, Some(role), _) => self.send_on(BackgroundCommand::Restart(role)),
@@ -138,7 +140,9 @@ impl App {
     }
 
     pub(super) fn begin(&mut self, command: BackgroundCommand) {
-        if !self.commands.contains(&command) {
+        if let BackgroundCommand::Try(task) = command {
+            self.begin_trying(task);
+        } else if !self.commands.contains(&command) {
             self.commands.push(command.clone());
             self.work(Job::Background(command));
         }

@@ -10,6 +10,7 @@ pub mod layout;
 pub mod menu;
 pub mod panes;
 pub mod plan;
+pub mod preview;
 pub mod settings;
 pub mod task_form;
 pub mod timeline;

@@ -12,7 +12,7 @@ use crate::phrase::{listed, plural, say};
 use crate::rules::CONFIG_FILE;
 use crate::rules::restriction;
 use crate::tui::actions::Action;
-use crate::tui::app::App;
+use crate::tui::app::{App, Dialog};
 use crate::tui::decision::Decision;
 use crate::tui::state::layout::ClickTarget;
 
@@ -81,6 +81,11 @@ pub fn bars(app: &App) -> Vec<Bar> {
             theme::NEEDS_YOU,
             if is_next { &[Action::Accept] } else { &[] },
         );
+    }
+    if let Some(preview) = app.preview.as_ref().filter(|_| !matches!(app.dialog, Some(Dialog::Preview)))
+        && let Some(status) = app.preview_status(&preview.task)
+    {
+        bar(format!("▶ {} {}", preview.task, status.describe().get(language)), theme::GOOD, &[]);
     }
     for command in &app.commands {
         bar(format!("… {}", command.name().get(language)), theme::FOCUS, &[]);

@@ -41,9 +41,10 @@ pub fn footer(canvas: &mut Canvas, area: Rect, app: &App) {
         Some(Dialog::Help { .. } | Dialog::Brief { .. } | Dialog::Doctor { .. }) => {
             vec![("↑↓", pick("scroll", "滚动")), ("Esc", pick("close", "关闭"))]
         }
-        None => Vec::new(),
+        Some(Dialog::Preview) | None => Vec::new(),
     };
     let hints: Vec<(Line, Option<Action>)> = match app.dialog {
+        Some(Dialog::Preview) => super::preview::hints(app),
         Some(_) => fixed.into_iter().map(|(key, words)| (key_hint(key, words, theme::FOCUS), None)).collect(),
         None => footer_actions(app).map(|action| (footer_hint(app, action), Some(action))).collect(),
     };
@@ -89,6 +90,7 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
             Approve,
             Reject,
             Comment,
+            Try,
             SinceRejection,
             NextMatch,
             PickFile,
@@ -109,7 +111,9 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
             Search, Back,
         ],
         Context::Timeline => &[Open, FilterRole, FilterTask, NextMatch, Search, Back],
-        Context::Detail => &[Approve, Merge, Reject, Answer, Release, Diff, Change, Edit, Back, Open, Note],
+        Context::Detail => {
+            &[Approve, Merge, Reject, Answer, Release, Diff, Try, Change, Edit, Back, Open, Note]
+        }
     };
     let is_relevant = |action: &Action| {
         *action != Done || app.task().is_some_and(|task| task.state == crate::board::State::Approved)

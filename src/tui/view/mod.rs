@@ -18,6 +18,7 @@ mod hints;
 mod markdown;
 mod pane;
 mod plan;
+mod preview;
 mod review;
 mod settings;
 mod text;
@@ -73,6 +74,7 @@ pub fn draw(frame: &mut Frame, app: &App) -> FrameLayout {
         Some(Dialog::Form(open)) => form::draw(&mut canvas, body, &open.form, app.language),
         Some(Dialog::Brief { text, scroll }) => dialog::brief(&mut canvas, body, text, *scroll, app.language),
         Some(Dialog::Settings(settings)) => settings::draw(&mut canvas, body, settings, app.shown_team()),
+        Some(Dialog::Preview) => preview::draw(&mut canvas, body, app),
         Some(Dialog::Help { scroll }) => help::draw(&mut canvas, body, *scroll, app),
         None => {}
     }

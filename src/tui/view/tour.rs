@@ -87,9 +87,10 @@ fn instruction(app: &App, tour: &Tour, step: TourStep, task: Option<&Task>) -> S
         ),
         TourStep::Approve => say!(
             language,
-            "{select}If the work looks right, press {} to approve {id}. Each decision is one commit.",
-            "{select}觉得没问题，就按 {} 通过 {id}。每个决定都是一个提交。",
-            key(Action::Approve)
+            "{select}If the work looks right, press {} to approve {id}. To see it running in your browser first, press {}.",
+            "{select}觉得没问题，就按 {} 通过 {id}。想先在浏览器里看看效果，可按 {}。",
+            key(Action::Approve),
+            key(Action::Try)
         ),
         // The sample's agents have a better version of this task ready.
         TourStep::Reject if id == "T204" => say!(

@@ -1,6 +1,7 @@
 //! The threads that do all that may take time, so that no key waits for git, the disk or highlighting.
 
 mod colours;
+mod previews;
 mod watching;
 mod writing;
 
@@ -84,6 +85,7 @@ pub struct Workers {
     pub launcher: Launcher,
     messenger: Messenger,
     writers: Writers,
+    previews: previews::Previews,
     drafts: Worker<(TaskId, ReviewDraft)>,
     loader: Worker<(DiffSubject, Arc<Snapshot>)>,
     evidence: Worker<(TaskId, Arc<Snapshot>)>,
@@ -139,6 +141,7 @@ impl Workers {
                 launcher,
                 messenger: shared.1,
                 writers,
+                previews: previews::Previews::default(),
                 drafts,
                 loader,
                 evidence,
@@ -171,6 +174,17 @@ impl Workers {
             Job::OpenPage => {
                 self.spawn(|launcher| Message::PageOpened(ops::demo::open_page(&launcher.project)))
             }
+            Job::Preview(task, handle) => {
+                self.previews.start(&self.launcher.project, task, handle, &self.messenger)
+            }
+            Job::EndPreview(handle) => handle.cancel(),
+            Job::TryInTmux(task) => self.spawn(move |launcher| {
+                let outcome = launcher.try_in_tmux(&task);
+                Message::CommandEnded(BackgroundCommand::Try(task), outcome)
+            }),
+            Job::OpenAddress(address) => self.spawn(move |_| {
+                Message::PageOpened(ops::desktop::open(address.to_string(), &address.to_string()))
+            }),
             Job::Diagnose => {
                 self.spawn(|launcher| Message::Diagnosed(ops::doctor(Ok(launcher.project.clone()))))
             }
@@ -200,10 +214,11 @@ impl Workers {
         self.writers.writer.send(Write::Edited(copy, outcome));
     }
 
-    /// Returns once all that was asked to be written is in the files.
+    /// Returns once all that was asked to be written is in the files, and no preview is left.
     pub fn finish(self) {
         self.drafts.finish();
         self.writers.finish();
+        self.previews.finish();
     }
 }
 

@@ -8,6 +8,7 @@ mod pictures;
 mod reviewing;
 mod setting_up;
 mod tour;
+mod trying;
 mod watching;
 
 use std::io::{Read, Write};

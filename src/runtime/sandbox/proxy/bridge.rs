@@ -19,22 +19,37 @@ use crate::runtime::subprocess::{print_warning, shell_status};
 use crate::store::live::{BIN_FOLDER, PROXY_SOCKET};
 
 /// After a failure to accept, such as a lack of file descriptors, trying again at once would spin.
-const ACCEPT_PAUSE: Duration = Duration::from_secs(1);
+pub(super) const ACCEPT_PAUSE: Duration = Duration::from_secs(1);
 
-/// Returns the command line that runs `command` behind a bridge. With `only_forwards`, the command has a
-/// network of its own and needs no proxy.
-pub fn wrap(hosts: &[String], only_forwards: bool, command: Vec<String>) -> Vec<String> {
+/// Returns the command line that runs `command` behind a bridge. With `only_forwards`, the command gets no
+/// proxy.
+pub fn wrap(
+    hosts: &[String],
+    only_forwards: bool,
+    inbound_port: Option<u16>,
+    command: Vec<String>,
+) -> Vec<String> {
     let mut argv =
         vec![format!("{SHARED_MOUNT}/{BIN_FOLDER}/helmroom"), "keep".to_owned(), "--bridge".to_owned()];
     argv.extend(only_forwards.then(|| "--only-forward".to_owned()));
     // Most programs ask no proxy for this machine's own ports, so the bridge forwards those directly.
     argv.extend(hosts.iter().filter(|entry| is_local_port(entry)).map(|entry| format!("--forward={entry}")));
+    argv.extend(inbound_port.map(|port| format!("--inbound={port}")));
     argv.push("--".to_owned());
     [argv, command].concat()
 }
 
 /// Runs the command with the proxy in its environment, and returns its exit status.
-pub fn run(forwards: &[String], only_forwards: bool, argv: &[String], language: Language) -> Result<u8> {
+pub fn run(
+    forwards: &[String],
+    only_forwards: bool,
+    inbound_port: Option<u16>,
+    argv: &[String],
+    language: Language,
+) -> Result<u8> {
+    if let Some(port) = inbound_port {
+        super::inbound::receive(port, language);
+    }
     let socket = Path::new(SHARED_MOUNT).join(PROXY_SOCKET);
     for (host, port) in forwards.iter().map(|entry| split_port(entry)) {
         let Some(port) = port else { continue };
@@ -57,7 +72,14 @@ pub fn run(forwards: &[String], only_forwards: bool, argv: &[String], language: 
         for name in ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"] {
             command.env(name, &address).env(name.to_lowercase(), &address);
         }
-        command.env_remove("NO_PROXY").env_remove("no_proxy").env("NODE_USE_ENV_PROXY", "1");
+        command.env("NODE_USE_ENV_PROXY", "1");
+        for name in ["NO_PROXY", "no_proxy"] {
+            // A server may fetch pages from itself.
+            match inbound_port {
+                Some(port) => command.env(name, format!("localhost:{port},127.0.0.1:{port}")),
+                None => command.env_remove(name),
+            };
+        }
     }
     // The bridge outlives an interrupt, since the command decides what one means.
     for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGQUIT] {

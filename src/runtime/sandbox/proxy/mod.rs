@@ -1,6 +1,7 @@
 //! The HTTP proxy through which a sandbox with a list of hosts reaches them. It runs in the keeper.
 
 pub mod bridge;
+pub mod inbound;
 mod request;
 #[cfg(test)]
 mod tests;
