@@ -29,6 +29,20 @@ pub fn is_remote(_folder: &Path) -> bool {
     false
 }
 
+/// Writes to the pipe that another process has as its input, and fails where that would mean waiting.
+#[cfg(target_os = "linux")]
+pub fn write_to_input_of(pid: i32, text: &str) -> std::io::Result<()> {
+    use rustix::fs::{Mode, OFlags};
+    let flags = OFlags::WRONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let pipe = rustix::fs::open(format!("/proc/{pid}/fd/0"), flags, Mode::empty())?;
+    std::io::Write::write_all(&mut std::fs::File::from(pipe), text.as_bytes())
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn write_to_input_of(_pid: i32, _text: &str) -> std::io::Result<()> {
+    Err(std::io::ErrorKind::Unsupported.into())
+}
+
 /// bubblewrap is made of Linux's namespaces.
 pub const HAS_NAMESPACES: bool = cfg!(target_os = "linux");
 /// On macOS, agent programs' own sandboxes use Seatbelt, which is always there. On Linux they need the same

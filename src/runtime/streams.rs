@@ -80,6 +80,7 @@ pub struct ProcessStreams {
     events: Receiver<StreamEvent>,
     input: Option<Sender<String>>,
     kill_handle: KillHandle,
+    cancellation: Option<String>,
     next_tick: Instant,
 }
 
@@ -117,7 +118,7 @@ impl ProcessStreams {
         if handle.is_cancelled() {
             handle.cancel();
         }
-        Self { events, input: Some(input), kill_handle, next_tick: Instant::now() + TICK }
+        Self { events, input: Some(input), kill_handle, cancellation: None, next_tick: Instant::now() + TICK }
     }
 
     pub fn next(&mut self) -> StreamEvent {
@@ -145,6 +146,14 @@ impl ProcessStreams {
         if let Some(input) = &self.input {
             // Sending fails only once the program takes no more input.
             let _ = input.send(text);
+        }
+    }
+
+    /// Sets the line that whoever kills the program sends to it first.
+    pub fn set_cancellation(&mut self, line: Option<String>) {
+        if self.cancellation != line {
+            self.kill_handle.record_cancellation(line.as_deref());
+            self.cancellation = line;
         }
     }
 

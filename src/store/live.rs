@@ -22,6 +22,7 @@ pub const RELAY_SOCKET: &str = "hatch";
 pub const PROXY_SOCKET: &str = "proxy";
 pub const INBOUND_SOCKET: &str = "inbound";
 const SHARED_FOLDER: &str = "shared";
+const CANCELLATION_FILE: &str = "cancellation.json";
 
 /// Every version of helmroom has to stop the runs of every other, so this record has no format version.
 /// Fields may be added to it, and none may change.
@@ -152,6 +153,22 @@ impl RunDir {
 
     pub fn refused_hosts(&self) -> Vec<String> {
         read_json(&self.folder.join("refused-hosts.json")).unwrap_or_default()
+    }
+
+    /// Records the line that the run's program is to get on its input before it is killed.
+    pub fn record_cancellation(&self, line: Option<&str>) {
+        let written = write_json(&self.folder.join(CANCELLATION_FILE), &line);
+        // The folder is gone if the run has been stopped and cleared away meanwhile.
+        if self.folder.exists() {
+            written.or_log("record how to cancel a run's turn");
+        }
+    }
+
+    /// Returns that line to the first caller alone.
+    pub fn take_cancellation(&self) -> Option<String> {
+        let file = self.folder.join(CANCELLATION_FILE);
+        let line = read_json::<Option<String>>(&file).flatten()?;
+        unless_missing(fs::remove_file(file)).or_log("take a run's cancellation").flatten().map(|()| line)
     }
 
     pub fn note(&self, cause: EndCause) {

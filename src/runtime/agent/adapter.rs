@@ -36,6 +36,11 @@ pub(super) trait Protocol: Send + 'static {
         false
     }
 
+    /// Returns the line that tells the program to give up the work that it is doing now, if it takes one.
+    fn cancellation(&self) -> Option<String> {
+        None
+    }
+
     /// Reads what the program has added to its session files.
     fn poll(&mut self, _out: &mut Steps) {}
 
@@ -115,6 +120,11 @@ impl Adapter {
     /// Returns `None` when the message cannot be delivered in this run.
     pub fn tell(&mut self, text: &str) -> Option<Vec<Step>> {
         (!self.out.is_input_closed && self.protocol.tell(text, &mut self.out)).then(|| self.out.take())
+    }
+
+    /// Returns the line that the program should get just before it is killed.
+    pub fn cancellation(&self) -> Option<String> {
+        self.protocol.cancellation()
     }
 
     /// Reads live usage files. It is called several times a second, and once after the program has ended.

@@ -87,6 +87,9 @@ fn is_this_process(process: &ProcessId) -> bool {
 /// Kills the processes of the runs, except their keepers and this process.
 pub fn kill_members(runs: &[(RunDir, Registration)]) {
     let Some(locks) = runs.first().map(|(run, _)| run.locks()) else { return };
+    for (run, known) in runs {
+        cancel_turn(run, known);
+    }
     let containers: Vec<_> = runs.iter().filter_map(|(run, known)| remove_container(run, known)).collect();
     let (started, mut seen) = (Instant::now(), HashSet::new());
     let mut terminated = HashSet::new();
@@ -137,6 +140,16 @@ pub fn kill_members(runs: &[(RunDir, Registration)]) {
         if matches!(engine.try_wait(), Ok(None)) {
             tracing::warn!("the engine has not removed a run's container after {KILL_TIMEOUT:?}");
         }
+    }
+}
+
+/// Tells the run's program that its turn is cancelled. Nothing waits for it to read or answer that.
+fn cancel_turn(run: &RunDir, registration: &Registration) {
+    // The program reads the input that its keeper was given.
+    if let Some(line) = run.take_cancellation().filter(|_| registration.has_live_keeper())
+        && let Err(error) = platform::write_to_input_of(registration.keeper.pid, &line)
+    {
+        tracing::debug!("could not cancel a run's turn: {error}");
     }
 }
 

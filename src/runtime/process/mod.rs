@@ -285,6 +285,10 @@ impl KillHandle {
         programs.flat_map(|program| platform::listeners_of(program.pid)).collect()
     }
 
+    pub fn record_cancellation(&self, line: Option<&str>) {
+        self.run_dir.record_cancellation(line);
+    }
+
     /// Kills every process of the run within a second. A run that is over is left alone.
     pub fn kill(&self) {
         kill::kill_runs(&[(self.run_dir.clone(), self.registration.clone())]);

@@ -273,6 +273,7 @@ impl Conversation<'_, '_> {
     }
 
     fn apply(&mut self, steps: Vec<Step>) {
+        self.streams.set_cancellation(self.adapter.cancellation());
         for step in steps {
             match step {
                 Step::Send(text) => self.streams.send(text),

@@ -169,3 +169,25 @@ fn a_takeover_in_tmux_gets_the_variables_of_the_control_room() {
     room.press("o");
     assert_eq!(team.wait_for_file("key"), format!("{key}\n"));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_stop_cancels_an_acp_agents_turn_before_it_ends_the_program() {
+    let team = ScriptedTeam::of(&["T1 web"], "sandbox: none", &[role("web", "")]);
+    let script = format!(
+        r#"trap '' TERM; cd '{}'
+read line; echo '{{"id": 1, "result": {{}}}}'; read line; echo '{{"id": 2, "result": {{"sessionId": "s1"}}}}'
+read line; exec 3> last; touch prompted; read line; echo "$line" >&3; sleep 600"#,
+        team.shared_dir().root.display()
+    );
+    team.write("agents/web.sh", &script);
+    team.edit("helmroom.yaml", "command:", "acp:");
+    team.commit_all("Speak ACP");
+    let supervisor = team.spawn(&["--as", "pm", "run", "--until-idle"]);
+    wait_until("the agent has its turn", || team.shared_dir().path("prompted").exists());
+    team.pm(&["stop"]);
+    supervisor.finish();
+    let last: Value = serde_json::from_str(&team.shared_dir().read("last")).unwrap();
+    assert_eq!([&last["method"], &last["params"]["sessionId"]], ["session/cancel", "s1"]);
+    assert_eq!(team.outcomes(), ["stopped"]);
+}

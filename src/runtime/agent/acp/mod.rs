@@ -22,6 +22,7 @@ use super::servers::Server;
 use super::steps::Steps;
 use super::{Assignment, Fault, FaultKind, Invocation, Usage};
 use crate::error::Result;
+use crate::logging::LogFailure;
 
 /// An answer that was cut off at its length limit is continued this often, before the context counts as full.
 const MOST_CONTINUATIONS: usize = 2;
@@ -332,6 +333,16 @@ impl Protocol for Acp {
 
     fn tell(&mut self, text: &str, _: &mut Steps) -> bool {
         self.queued.add(text)
+    }
+
+    fn cancellation(&self) -> Option<String> {
+        self.pending.as_ref().filter(|(_, kind)| *kind == RequestKind::Prompt)?;
+        let params = Some(acp::CancelNotification::new(self.session.clone()));
+        let message = JsonRpcMessage::wrap(acp::Notification {
+            method: AGENT_METHOD_NAMES.session_cancel.into(),
+            params,
+        });
+        serde_json::to_string(&message).or_log("write a session's cancellation").map(|line| line + "\n")
     }
 
     /// The agent is a server, so once it has answered, the way that it ends says nothing.
