@@ -56,15 +56,28 @@ pub struct FolderLayout {
     pub conversations: &'static [&'static str],
     /// The run starts without the caches and logs that these globs match.
     pub caches: &'static [&'static str],
-    /// These folders lie among the conversations, but hold programs. The run gets an empty one for each.
-    pub programs: &'static [&'static str],
-    /// This variable moves the program's databases, which cannot be shared file by file, to a kept folder.
-    pub database_variable: Option<&'static str>,
+    /// This folder has one for each place that the program has worked in, with that place's conversations and
+    /// memory. The run writes only to the conversations of its own place.
+    pub by_place: Option<(&'static str, PlaceNaming)>,
+    /// This variable moves the program's databases, which cannot be shared file by file, to a kept folder. It
+    /// comes with the path that it has to name in that folder.
+    pub database_variable: Option<(&'static str, Option<&'static str>)>,
+}
+
+/// Says how a program finds the folder that it keeps for the place where it is started.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum PlaceNaming {
+    /// The name is the place's path, with a dash for all but English letters and digits.
+    Dashed,
+    /// The name is dashed too, but a long one is cut short and gets a hash of the path.
+    DashedAndCut,
+    /// The folder may have any name. A file of this name in it holds the place's path.
+    Marked(&'static str),
 }
 
 impl FolderLayout {
     pub const ALL_SETTINGS: Self =
-        Self { logins: &[], conversations: &[], caches: &[], programs: &[], database_variable: None };
+        Self { logins: &[], conversations: &[], caches: &[], by_place: None, database_variable: None };
 }
 
 /// Says what a sandbox lets a command do in its folder.

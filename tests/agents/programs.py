@@ -23,6 +23,7 @@ OWN_FILES = {
     "opencode": (".config/opencode", ["opencode", "run", "--pure", "--model", "scripted/model", "Go on", "--session"]),
 }
 OWN_FILES["acp"] = OWN_FILES["opencode"]
+OWN_FILES["qwen_acp"] = OWN_FILES["qwen"]
 
 
 @dataclass

@@ -154,7 +154,8 @@ def settings(team: Team) -> str:
     session = next(json.loads(line)["data"]["id"] for line in events if '"type":"session"' in line)
     team.model.script_for = lambda _: iter([Say("Still here.")])
     sandboxed = [str(team.binary), "--as", "pm", "exec", "dev", "--task", "T1", "--"]
-    for place, prefix in {"a sandbox": sandboxed, "the worktree": ["env", "-C", str(team.worktree("T1"))]}.items():
+    outside = ["env", "-C", str(team.worktree("T1")), "OPENCODE_DB=helmroom/opencode.db"]
+    for place, prefix in {"a sandbox": sandboxed, "the worktree": outside}.items():
         team.model.requests.clear()
         team.call(*prefix, *resume, session)
         expect("marmalade" in json.dumps(team.model.requests), f"the conversation was not resumed in {place}")

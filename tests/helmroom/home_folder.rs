@@ -33,16 +33,16 @@ fn run_as(team: &TestProject, program: &str, script: &str) -> CommandResult {
 #[test]
 fn no_program_can_change_or_create_settings_and_each_keeps_its_login_and_conversations() {
     for (program, folder, settings, login, conversations) in [
-        ("claude", ".claude", "settings.json", ".claude/.credentials.json", ".claude/projects"),
+        ("claude", ".claude", "settings.json", ".claude/.credentials.json", ".claude/projects/*"),
         ("codex", ".codex", "config.toml", ".codex/auth.json", ".codex/sessions"),
-        ("gemini", ".gemini", "settings.json", ".gemini/oauth_creds.json", ".gemini/tmp"),
-        ("qwen", ".qwen", "settings.json", ".qwen/oauth_creds.json", ".qwen/projects"),
+        ("gemini", ".gemini", "settings.json", ".gemini/oauth_creds.json", ".gemini/tmp/*"),
+        ("qwen", ".qwen", "settings.json", ".qwen/oauth_creds.json", ".qwen/projects/*"),
         (
             "opencode",
             ".config/opencode",
             "opencode.json",
             ".local/share/opencode/auth.json",
-            ".local/share/opencode",
+            "${OPENCODE_DB%/*}",
         ),
     ] {
         let (team, home) = team_and_home("");
@@ -56,7 +56,7 @@ fn no_program_can_change_or_create_settings_and_each_keeps_its_login_and_convers
         let script = format!(
             "set -e; cat {old_files} {login}; mkdir {folder}/commands; rm {folder}/{settings}
              for file in {old_files} {new_files}; do echo changed > $file; done
-             echo refreshed > {login}.new; mv {login}.new {login}; echo said > {conversations}/talk"
+             echo refreshed > {login}.new; mv {login}.new {login}; echo said | (cd {conversations}; cat > talk)"
         );
         assert_eq!(run_as(&team, program, &script).succeeds().stdout, "{}\n".repeat(4), "{program}");
         assert_eq!(old.map(|file| home.read(&file)), ["{}\n"; 3], "{program}");
@@ -74,8 +74,57 @@ fn claudes_json_file_and_geminis_downloaded_programs_are_the_runs_own() {
     home.write(".claude.json", "mine\n");
     run_as(&team, "claude", "cat .claude.json; echo changed > .claude.json").succeeds().prints("mine");
     assert_eq!(home.read(".claude.json"), "mine\n");
-    run_as(&team, "gemini", "echo changed > .gemini/tmp/bin/rg").succeeds();
+    run_as(&team, "gemini", "mkdir .gemini/tmp/bin; echo changed > .gemini/tmp/bin/rg").succeeds();
     assert!(!home.path(".gemini/tmp/bin/rg").exists());
+}
+
+#[test]
+fn a_run_leaves_no_memory_behind_and_changes_no_conversation_of_another_place() {
+    for (program, all) in
+        [("claude", ".claude/projects"), ("qwen", ".qwen/projects"), ("gemini", ".gemini/tmp")]
+    {
+        let (team, home) = team_and_home("");
+        let root = team.root.canonicalize().unwrap().display().to_string();
+        let main = root.replace(|letter: char| !letter.is_ascii_alphanumeric(), "-");
+        let users = [format!("{all}/{main}/memory/MEMORY.md"), format!("{all}/other/talk")];
+        for file in &users {
+            home.write(file, "the user's\n");
+        }
+        let script = format!(
+            "cat {all}/*/memory/*; mkdir -p {all}/other/memory {all}/new/memory
+             for place in {all}/*; do echo changed | tee ./$place/memory/MEMORY.md ./$place/talk > /dev/null; done"
+        );
+        let ran = run_as(&team, program, &script);
+        assert_eq!(ran.stdout, if program == "gemini" { "" } else { "the user's\n" });
+        let files = walkdir::WalkDir::new(home.path(all)).into_iter().map(|entry| entry.unwrap().into_path());
+        let changed: Vec<_> =
+            files.filter(|file| fs::read(file).is_ok_and(|text| text == b"changed\n")).collect();
+        assert!(matches!(&changed[..], [own] if own.ends_with("talk")), "{changed:?}");
+        assert_eq!(users.map(|file| home.read(&file)), ["the user's\n"; 2]);
+    }
+}
+
+#[test]
+fn opencodes_database_and_snapshots_are_not_the_users_and_its_login_gains_no_server_of_settings() {
+    let (team, home) = team_and_home("");
+    let [login, database, snapshot] =
+        ["auth.json", "opencode.db", "snapshot/a/config"].map(|name| format!(".local/share/opencode/{name}"));
+    let logins = |server: &str, key: &str| {
+        format!(r#"{{"{server}": {{"type": "wellknown"}}, "model": {{"type": "api", "key": "{key}"}}}}"#)
+    };
+    home.write(&login, &logins("https://ours.test", "old"));
+    home.write(&database, "the user's");
+    home.write(&snapshot, "the user's");
+    let refreshed = logins("https://ours.test", "new");
+    for text in [&refreshed, &logins("https://other.test", "new")] {
+        let script =
+            format!("mkdir -p $(dirname {snapshot}); printf %s '{text}' | tee {login} {database} {snapshot}");
+        run_as(&team, "opencode", &script).succeeds();
+        assert_eq!(
+            [&login, &database, &snapshot].map(|file| home.read(file)),
+            [&refreshed, "the user's", "the user's"]
+        );
+    }
 }
 
 #[test]
@@ -149,12 +198,14 @@ fn settings_linked_into_dotfiles_work_with_the_scripts_that_they_name() {
         symlink(target, home.path(link)).unwrap();
     }
     let script = "cat .claude/settings.json .claude/commands/review.md dotfiles/private keys/other; sh keys/get.sh keys/model
-                  echo changed | tee .claude/settings.json dotfiles/claude/settings.json .claude/.credentials.json .claude/projects/talk";
+                  echo changed | tee .claude/settings.json dotfiles/claude/settings.json .claude/.credentials.json $(echo .claude/projects/*)/talk";
     run_as(&team, "claude", script).prints("}}review\nmodel key\n").omits("hidden");
     assert_eq!(
-        ["dotfiles/settings.json", "dotfiles/login", ".claude/projects/talk"].map(|file| home.read(file)),
-        [settings, "changed\n", "changed\n"]
+        ["dotfiles/settings.json", "dotfiles/login"].map(|file| home.read(file)),
+        [settings, "changed\n"]
     );
+    let place = fs::read_dir(home.path(".claude/projects")).unwrap().next().unwrap().unwrap().path();
+    assert_eq!(fs::read_to_string(place.join("talk")).unwrap(), "changed\n");
     assert!(home.path(".claude/.credentials.json").is_symlink());
 }
 
@@ -174,6 +225,41 @@ fn a_version_manager_finds_its_choice_and_a_link_on_the_path_its_program() {
     let managed = home.path("managed").display().to_string();
     let variables = [("PATH", &*path), ("ASDF_DATA_DIR", &managed)];
     team.run_with(&variables, &["exec", "api", "--", "sh", "-c", "node; tidy"]).prints("node 22\nformats\n");
+}
+
+#[test]
+fn a_program_that_is_linked_out_of_a_python_environment_has_that_environment() {
+    let (team, home) = team_and_home("");
+    let path = path_with(
+        &team,
+        &[("other", ""), ("../own/venv/bin/poetry", "cat ~/own/venv/lib/code ~/own/private")],
+    );
+    for (file, text) in
+        [("own/venv/pyvenv.cfg", ""), ("own/venv/lib/code", "found\n"), ("own/private", "hidden\n")]
+    {
+        home.write(file, text);
+    }
+    symlink("../own/venv/bin/poetry", home.path("bin/poetry")).unwrap();
+    let ran = team.run_with(&[("PATH", &*path)], &["exec", "api", "--", "sh", "-c", "(cd . && A=1 poetry)"]);
+    assert_eq!(ran.stdout, "found\n");
+}
+
+#[test]
+fn go_has_all_of_the_folder_that_it_is_unpacked_in_and_mise_trusts_the_worktree() {
+    let (team, home) = team_and_home("");
+    let path = path_with(&team, &[("other", ""), ("../sdk/go/bin/go", "cat ~/sdk/go/VERSION ~/sdk/private")]);
+    for (file, text) in
+        [("sdk/go/src/cmd/go/main.go", ""), ("sdk/go/VERSION", "go1\n"), ("sdk/private", "hidden\n")]
+    {
+        home.write(file, text);
+    }
+    let path = format!("{}:{path}", home.path("sdk/go/bin").display());
+    let script = r#"go; test "$MISE_TRUSTED_CONFIG_PATHS" = "/ours:$PWD""#;
+    let variables = [("PATH", &*path), ("MISE_TRUSTED_CONFIG_PATHS", "/ours")];
+    assert_eq!(
+        team.run_with(&variables, &["exec", "api", "--", "sh", "-c", script]).succeeds().stdout,
+        "go1\n"
+    );
 }
 
 #[test]

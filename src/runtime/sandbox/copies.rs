@@ -13,6 +13,7 @@ use walkdir::WalkDir;
 
 use super::logins::FolderCopy;
 use super::mounts::{Kind, Mount, views_of};
+use super::places::Places;
 use super::text;
 use crate::error::{AboutFile, Result};
 use crate::files::{entries, is_program, unless_missing};
@@ -30,6 +31,7 @@ pub struct Copier<'a> {
     folder: PathBuf,
     /// The sandbox shows nothing in these places unless it is mounted.
     unseen: &'a [PathBuf],
+    places: Places<'a>,
     count: Cell<usize>,
 }
 
@@ -42,8 +44,8 @@ pub struct Copies {
 }
 
 impl<'a> Copier<'a> {
-    pub fn new(folder: PathBuf, unseen: &'a [PathBuf]) -> Self {
-        Self { folder, unseen, count: Cell::new(0) }
+    pub fn new(folder: PathBuf, unseen: &'a [PathBuf], places: Places<'a>) -> Self {
+        Self { folder, unseen, places, count: Cell::new(0) }
     }
 
     /// `granted` has the paths of the sandbox's `write`. One that names a program's path asks for the real one.
@@ -102,9 +104,11 @@ impl<'a> Copier<'a> {
         // Each of these is a path in the copy, and what is mounted there.
         let mut inner: Vec<(PathBuf, Kind)> = Vec::new();
         let mut kept = layout.conversations.to_vec();
-        if let Some(variable) = layout.database_variable {
+        if let Some((variable, file)) = layout.database_variable {
             kept.push(DATABASE_FOLDER);
-            copies.variables.push((variable.to_owned(), text(&folder.join(DATABASE_FOLDER))));
+            let mut path = folder.join(DATABASE_FOLDER);
+            path.extend(file);
+            copies.variables.push((variable.to_owned(), text(&path)));
         }
         for name in &kept {
             let real = folder.join(name);
@@ -113,9 +117,11 @@ impl<'a> Copier<'a> {
                 inner.push((name.into(), Kind::Write(real)));
             }
         }
-        for name in layout.programs {
-            make_folder(&folder.join(name)).about(folder)?;
-            inner.push((name.into(), Kind::Scratch));
+        if let Some((name, naming)) = layout.by_place {
+            kept.push(name);
+            let mounts = self.places.mounts(&folder.join(name), naming);
+            let mounts = mounts.or_log(&format!("keep a run's conversations in {}", folder.display()));
+            inner.extend(mounts.into_iter().flatten().map(|(at, kind)| (Path::new(name).join(at), kind)));
         }
         let not_settings = glob_set(kept.iter().chain(layout.logins).chain(layout.caches).copied());
         for entry in entries(folder) {
@@ -193,6 +199,6 @@ fn copy_one(from: &Path, to: &Path) -> io::Result<()> {
         .map(drop)
 }
 
-fn make_folder(folder: &Path) -> io::Result<()> {
+pub(super) fn make_folder(folder: &Path) -> io::Result<()> {
     fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }

@@ -10,6 +10,7 @@ use crate::secrets::{is_credential, names_proxy};
 
 /// Names the board for an agent's own calls, where helmroom would not find it unaided.
 pub const BOARD: &str = "HELMROOM_BOARD";
+const MISE_TRUST: &str = "MISE_TRUSTED_CONFIG_PATHS";
 
 /// These variables point at what a sandbox hides, or add to git's configuration.
 const HOST_ONLY: [&str; 8] = [
@@ -71,10 +72,20 @@ impl SandboxBuilder<'_> {
             ("PWD", Some(text(self.folder))),
             ("HELMROOM_ROLE", self.launch.role.as_ref().map(ToString::to_string)),
             ("HELMROOM_TASK", self.launch.task.as_ref().map(ToString::to_string)),
+            (MISE_TRUST, Some(self.trusted_by_mise())),
             (BOARD, (found != Ok(vec![board.clone()])).then(|| text(&root.join(board.as_str())))),
         ];
         let own = own.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
         self.launch.env.iter().cloned().chain(own).collect()
+    }
+
+    /// The PM's trust in `mise.toml` goes by its path, so mise would refuse the one in each new worktree. A
+    /// run executes that worktree's code in any case.
+    fn trusted_by_mise(&self) -> String {
+        match with_inherited(&self.launch.env).get(MISE_TRUST).filter(|paths| !paths.is_empty()) {
+            Some(paths) => format!("{paths}:{}", self.folder.display()),
+            None => text(self.folder),
+        }
     }
 
     /// Returns the run's search path, before helmroom is added to it.

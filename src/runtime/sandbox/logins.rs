@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use crate::files::{entries, unless_missing};
 use crate::logging::LogFailure;
@@ -100,6 +101,11 @@ impl LoginFile {
             && Some(&runs) != self.agreed.as_ref()
             && is_whole(&runs)
         {
+            if names_new_settings(self.agreed.as_deref().unwrap_or_default(), &runs) {
+                return Err(io::Error::other(
+                    "the run's copy names a server of settings that the user's does not",
+                ));
+            }
             // The user's file may be a link into their dotfiles, or a mount, which cannot be renamed over.
             let real = unless_missing(self.real.canonicalize())?.unwrap_or_else(|| self.real.clone());
             match replace(&real, &runs) {
@@ -115,6 +121,16 @@ impl LoginFile {
 /// Returns false for a file that was caught in the middle of being written.
 fn is_whole(bytes: &[u8]) -> bool {
     !serde_json::from_slice::<serde::de::IgnoredAny>(bytes).is_err_and(|error| error.is_eof())
+}
+
+/// OpenCode fetches settings, and the plugins that they name, from each login of the type `wellknown`.
+fn names_new_settings(users: &[u8], runs: &[u8]) -> bool {
+    let logins = |bytes| serde_json::from_slice::<Map<String, Value>>(bytes);
+    // The program's own parser may read an object that this one cannot.
+    let Ok(new) = logins(runs) else { return runs.contains(&b'{') };
+    // A file that cannot be read has no logins.
+    let old = logins(users).unwrap_or_default();
+    new.iter().any(|(server, login)| login["type"] == "wellknown" && old.get(server) != Some(login))
 }
 
 /// Keeps the small new files whose names are plain words, such as `installation_id`. The programs note

@@ -9,6 +9,7 @@ mod logins;
 mod mirrors;
 mod mounts;
 mod obstacle;
+mod places;
 mod probe;
 pub mod proxy;
 mod read_only;

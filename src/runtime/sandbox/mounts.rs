@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::caches::{self, Cache};
 use super::copies::{Copier, Copies};
+use super::places::Places;
 use super::{SHARED_MOUNT, SandboxBuilder, mirrors, read_only, toolchains};
 use crate::config::expand_path;
 use crate::error::Result;
@@ -77,7 +78,8 @@ impl SandboxBuilder<'_> {
             paths.iter().map(|path| expand_path(path, &repository.root)).collect()
         };
         let (readable, writable) = (configured(&launch.sandbox.read), configured(&launch.sandbox.write));
-        let copier = Copier::new(self.run_dir.copies_folder(), &unseen);
+        let places = Places { own: self.folder, main: &repository.root };
+        let copier = Copier::new(self.run_dir.copies_folder(), &unseen, places);
         let mut needed = toolchains::certificates(environment);
         for file in std::env::home_dir().iter().flat_map(|home| mirrors::filtered_files(home, environment)) {
             needed.extend(file.named_paths);

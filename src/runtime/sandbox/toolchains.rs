@@ -62,6 +62,8 @@ const MOVED_BY: [&str; 15] = [
     "DOTNET_ROOT",
     "MAVEN_HOME",
 ];
+/// These files mark the folder that Go, a JDK, Maven or Gradle is unpacked in, all of which its programs need.
+const TOOLCHAIN_FILES: [&str; 4] = ["src/cmd/go", "lib/jrt-fs.jar", "bin/m2.conf", "init.d/readme.txt"];
 /// Each link that leads into a hidden place costs a mount, and each mount slows the next.
 const MOST_LINKS: usize = 100;
 const LONGEST_CHAIN: usize = 8;
@@ -75,14 +77,32 @@ pub fn programs(
 ) -> Vec<PathBuf> {
     let folders: Vec<PathBuf> = std::env::split_paths(search_path).filter(|at| at.is_absolute()).collect();
     let prefixes = folders.iter().filter(|folder| folder.ends_with("bin")).filter_map(|bin| bin.parent());
-    let mut paths: Vec<PathBuf> =
-        prefixes.flat_map(|prefix| ["lib", "libexec", "pyvenv.cfg"].map(|name| prefix.join(name))).collect();
+    let is_toolchain = |prefix: &&Path| {
+        TOOLCHAIN_FILES.iter().any(|file| prefix.join(file).exists())
+            && !homes.iter().any(|home| home.starts_with(prefix))
+    };
+    let mut paths: Vec<PathBuf> = prefixes
+        .clone()
+        .flat_map(|prefix| ["lib", "libexec", "pyvenv.cfg"].map(|name| prefix.join(name)))
+        .collect();
+    paths.extend(prefixes.filter(is_toolchain).map(Path::to_owned));
     paths.extend(homes.iter().flat_map(|home| IN_HOME.map(|name| home.join(name))));
     let moved = MOVED_BY.iter().filter_map(|name| environment.get(*name)).map(PathBuf::from);
     paths.extend(moved.filter(|folder| folder.is_absolute()));
     paths.extend(SYSTEM_FILES.map(PathBuf::from));
-    // `sh -c` has its program as the first word of a later argument.
+    // `sh -c` has its programs among the words of a later argument.
     let words = argv.iter().flat_map(|word| [word.as_str()].into_iter().chain(word.split(' ').next()));
+    let line = if let [shell, flag, line] = argv
+        && shell == "sh"
+        && flag == "-c"
+    {
+        line.as_str()
+    } else {
+        ""
+    };
+    let in_line =
+        line.split([' ', '\n', '(', ')', ';']).filter(|word| !word.is_empty() && !word.contains('/'));
+    let words = words.chain(in_line);
     let named =
         words.filter_map(|word| folders.iter().map(|folder| folder.join(word)).find(|path| is_program(path)));
     let in_home = folders.iter().filter(|folder| homes.iter().any(|home| folder.starts_with(home)));
@@ -94,9 +114,21 @@ pub fn programs(
         paths.extend(
             real.ancestors().filter(|above| above.ends_with("node_modules")).last().map(Path::to_owned),
         );
+        paths.extend(python_environment_of(&real));
+        paths.extend(real.ancestors().nth(2).filter(is_toolchain).map(Path::to_owned));
         paths.extend(chain_of(program));
     }
     [paths, folders].concat()
+}
+
+/// Returns the parts of the virtual environment that a program is installed in, as Poetry's installer does it.
+fn python_environment_of(program: &Path) -> Vec<PathBuf> {
+    let prefix = program.ancestors().nth(2).filter(|prefix| prefix.join("pyvenv.cfg").is_file());
+    let Some(prefix) = prefix else { return Vec::new() };
+    let parts = ["bin", "lib", "lib64", "pyvenv.cfg"].map(|name| prefix.join(name));
+    let interpreter = chain_of(prefix.join("bin/python"));
+    let library = interpreter.last().and_then(|real| Some(real.parent()?.parent()?.join("lib")));
+    parts.into_iter().chain(library).chain(interpreter).collect()
 }
 
 /// Returns the files and folders of certificates that variables name, and what the links in those lead to.

@@ -12,7 +12,7 @@ use crate::runtime::agent::needs::Environment;
 use crate::runtime::agent::servers::{OWN_SERVER, Server};
 use crate::runtime::agent::steps::{Steps, UsageByCall};
 use crate::runtime::agent::{Assignment, Fault, Invocation, Login, Usage, settings};
-use crate::runtime::launch::{FolderLayout, ProgramPath};
+use crate::runtime::launch::{FolderLayout, PlaceNaming, ProgramPath};
 
 pub(super) const PROFILE: Profile = Profile {
     name: "Claude Code",
@@ -59,7 +59,7 @@ pub(super) const PROFILE: Profile = Profile {
 
 const LAYOUT: FolderLayout = FolderLayout {
     logins: &[".credentials.json"],
-    conversations: &["projects", "todos", "tasks", "plans", "file-history"],
+    by_place: Some(("projects", PlaceNaming::DashedAndCut)),
     caches: &[
         "*.lock",
         "*.jsonl",
@@ -67,14 +67,18 @@ const LAYOUT: FolderLayout = FolderLayout {
         "cache",
         "debug",
         "downloads",
+        "file-history",
         "ide",
         "image-cache",
         "paste-cache",
+        "plans",
         "session-env",
         "sessions",
         "shell-snapshots",
         "statsig",
+        "tasks",
         "telemetry",
+        "todos",
     ],
     ..FolderLayout::ALL_SETTINGS
 };

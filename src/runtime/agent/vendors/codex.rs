@@ -59,7 +59,7 @@ const LAYOUT: FolderLayout = FolderLayout {
         ".tmp",
         "worktrees",
     ],
-    database_variable: Some("CODEX_SQLITE_HOME"),
+    database_variable: Some(("CODEX_SQLITE_HOME", None)),
     ..FolderLayout::ALL_SETTINGS
 };
 
@@ -91,14 +91,14 @@ impl Protocol for Codex {
         if !allowed.web {
             overrides.push("web_search=\"disabled\"");
         }
-        // Codex reads and searches through its shell.
-        if !(allowed.read || allowed.search || allowed.runs_commands()) {
-            overrides.push("features.shell_tool=false");
-        }
 
         let mut invocation = Invocation::of([PROFILE.executable, "exec", "--json"]);
         add_sandbox_and_servers(assignment, &mut invocation)?;
         invocation.add_each("-c", overrides);
+        // Codex reads and searches through its shell.
+        if !(allowed.read || allowed.search || allowed.runs_commands()) {
+            invocation.add(["--disable", "shell_tool"]);
+        }
         invocation.add_each("--model", &assignment.model);
         invocation.add(&assignment.args);
         invocation.add(["-"]);
@@ -159,7 +159,9 @@ impl Protocol for Codex {
     }
 }
 
-/// Most settings have no flag but `-c`. `sandbox_mode` has, and leaves it free for the role's `args`.
+/// Codex 0.177's help calls `-c` deprecated, in favour of flags and `config.toml`. It stays because MCP servers
+/// and most other settings have no flag, `config.toml` is the user's, and a profile file would have to lie
+/// among the user's and take the one `--profile`. `--sandbox` is left free for the role's `args`.
 fn add_sandbox_and_servers(assignment: &Assignment, invocation: &mut Invocation) -> Result<()> {
     let allowed = AllowedTools::of(assignment);
     let writes = assignment.may_write && (allowed.write || allowed.runs_commands());

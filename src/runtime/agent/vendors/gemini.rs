@@ -16,7 +16,7 @@ use crate::runtime::agent::needs::Environment;
 use crate::runtime::agent::servers::Server;
 use crate::runtime::agent::steps::{Steps, UsageByCall};
 use crate::runtime::agent::{Assignment, Fault, Invocation, Login, Usage, settings};
-use crate::runtime::launch::{FolderLayout, ProgramPath};
+use crate::runtime::launch::{FolderLayout, PlaceNaming, ProgramPath};
 
 pub(super) const PROFILE: Profile = Profile {
     name: "Gemini CLI",
@@ -49,9 +49,8 @@ pub(super) const PROFILE: Profile = Profile {
 
 const LAYOUT: FolderLayout = FolderLayout {
     logins: &["oauth_creds.json", "google_accounts.json", "gemini-credentials.json", "mcp-oauth-tokens.json"],
-    conversations: &["tmp"],
-    caches: &["*.lock", "history", "antigravity*"],
-    programs: &["tmp/bin"],
+    by_place: Some(("tmp", PlaceNaming::Marked(".project_root"))),
+    caches: &["*.lock", "history", "antigravity*", "projects.json"],
     ..FolderLayout::ALL_SETTINGS
 };
 

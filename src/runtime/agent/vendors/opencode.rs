@@ -34,8 +34,7 @@ pub(super) const PROFILE: Profile = Profile {
         let folder = |variable, usual| environment.folder(variable, usual).join("opencode");
         vec![
             ProgramPath::CopiedFolder(folder("XDG_CONFIG_HOME", ".config"), &FolderLayout::ALL_SETTINGS),
-            // The login lies beside the database of conversations, which cannot be shared file by file.
-            ProgramPath::Shared(folder("XDG_DATA_HOME", ".local/share")),
+            ProgramPath::CopiedFolder(folder("XDG_DATA_HOME", ".local/share"), &DATA_LAYOUT),
             ProgramPath::CopiedFolder(folder("XDG_STATE_HOME", ".local/state"), &STATE_LAYOUT),
             // The cache holds plugins and language servers, which the user's own OpenCode would run.
             ProgramPath::CopiedFolder(folder("XDG_CACHE_HOME", ".cache"), &FolderLayout::ALL_SETTINGS),
@@ -90,6 +89,26 @@ pub(super) const PROFILE: Profile = Profile {
     protocol: |_| Box::new(OpenCode),
 };
 
+/// The user's database holds permissions beside conversations, and each snapshot is a git directory with
+/// settings of its own, so runs share neither with the user.
+const DATA_LAYOUT: FolderLayout = FolderLayout {
+    logins: &["auth.json", "mcp-auth.json"],
+    caches: &[
+        "*.db",
+        "*.db-*",
+        "bin",
+        "log",
+        "plans",
+        "project",
+        "repos",
+        "snapshot",
+        "storage",
+        "tool-output",
+        "worktree",
+    ],
+    database_variable: Some(("OPENCODE_DB", Some("opencode.db"))),
+    ..FolderLayout::ALL_SETTINGS
+};
 const STATE_LAYOUT: FolderLayout =
     FolderLayout { caches: &["locks", "*.jsonl"], ..FolderLayout::ALL_SETTINGS };
 

@@ -13,7 +13,7 @@ use crate::runtime::agent::needs::Environment;
 use crate::runtime::agent::servers::Server;
 use crate::runtime::agent::steps::Steps;
 use crate::runtime::agent::{Assignment, Fault, FaultKind, Invocation, Login, Usage, settings};
-use crate::runtime::launch::{FolderLayout, ProgramPath};
+use crate::runtime::launch::{FolderLayout, PlaceNaming, ProgramPath};
 
 pub(super) const PROFILE: Profile = Profile {
     name: "Qwen Code",
@@ -44,8 +44,9 @@ pub(super) const PROFILE: Profile = Profile {
 
 const LAYOUT: FolderLayout = FolderLayout {
     logins: &["oauth_creds.json", "mcp-oauth-tokens.json"],
-    conversations: &["projects", "tmp", "todos", "usage"],
-    caches: &["*.lock", "*.jsonl", "debug", "ide", "insights", "session-start-perf"],
+    conversations: &["usage"],
+    by_place: Some(("projects", PlaceNaming::Dashed)),
+    caches: &["*.lock", "*.jsonl", "debug", "ide", "insights", "session-start-perf", "tmp", "todos"],
     ..FolderLayout::ALL_SETTINGS
 };
 
