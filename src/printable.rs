@@ -71,6 +71,28 @@ pub fn json(json: &impl std::fmt::Display) -> String {
     safe
 }
 
+/// Returns a setting's value on one line, as a person would write it. Different values read differently.
+pub fn setting(value: &serde_json::Value) -> String {
+    use serde_json::Value;
+    let word = |text: &str| {
+        let is_plain = |letter: char| letter.is_alphanumeric() || "~/.*_-:@=+$".contains(letter);
+        if !text.is_empty() && text.chars().all(is_plain) {
+            text.to_owned()
+        } else {
+            json(&Value::from(text))
+        }
+    };
+    match value {
+        Value::String(text) => word(text),
+        Value::Array(items) => format!("[{}]", items.iter().map(setting).collect::<Vec<_>>().join(", ")),
+        Value::Object(entries) => {
+            let entries = entries.iter().map(|(key, inner)| format!("{}: {}", word(key), setting(inner)));
+            format!("({})", entries.collect::<Vec<_>>().join(", "))
+        }
+        _ => value.to_string(),
+    }
+}
+
 fn is_plain_ascii(text: &str) -> bool {
     text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
 }

@@ -11,6 +11,7 @@ use crate::ops;
 use crate::ops::TaskDetail;
 use crate::phrase::{listed, say};
 use crate::project::Snapshot;
+use crate::rules::running::without_pointer_to_details;
 use crate::rules::schedule::Schedule;
 
 /// Show a task: its text on the board, its commits, and whatever is wrong with it
@@ -37,8 +38,11 @@ fn write_task(page: &mut Page, snapshot: &Snapshot, detail: &TaskDetail) {
     let (tone, remark) = status_remark(snapshot, &Schedule::of(snapshot), task, language);
     page.put(Tone::of(task.state), super::list::state_text(task, language));
     let owner = task.owner.as_ref().map(ToString::to_string).unwrap_or_default();
-    for (tone, part) in [(tone, remark.clone()), (Tone::Plain, owner), (Tone::Faint, task.place.to_string())]
-    {
+    for (tone, part) in [
+        (tone, without_pointer_to_details(&remark, &task.id)),
+        (Tone::Plain, owner),
+        (Tone::Faint, task.place.to_string()),
+    ] {
         if !part.is_empty() {
             page.put(Tone::Faint, " · ");
             page.put(tone, part);
@@ -46,7 +50,7 @@ fn write_task(page: &mut Page, snapshot: &Snapshot, detail: &TaskDetail) {
     }
     page.end_line();
     page.gap();
-    page.lines("  ", snapshot.board.markdown(task).trim_end());
+    page.lines("  ", without_pointer_to_details(snapshot.board.markdown(task), &task.id).trim_end());
 
     let dependency = |id: &TaskId| match snapshot.board.task(id.as_str()) {
         Some(other) => format!("{id} ({})", other.state.word(language)),

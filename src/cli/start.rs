@@ -111,7 +111,12 @@ impl Init {
                     }
                 }
             }
-            team => ops::init(&project, &request, team.as_ref(), Saving::FilesOnly)?,
+            team => {
+                for fault in team.iter().flat_map(|team| &team.facts.survey.faults) {
+                    call.warn(fault.get(language));
+                }
+                ops::init(&project, &request, team.as_ref(), Saving::FilesOnly)?
+            }
         };
         let groups = [
             (Tone::Good, language.pick("created", "新建"), &setup.created),

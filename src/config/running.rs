@@ -1,5 +1,6 @@
 //! The keys that say how the team is run.
 
+use crate::printable;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
@@ -57,7 +58,6 @@ impl Config {
 
     /// Lists each command that this configuration runs, and its sandbox, for the PM to check.
     pub fn commands(&self) -> Vec<String> {
-        let json = |value: serde_json::Value| crate::printable::json(&value);
         let mut lines: Vec<String> = [
             ("setup", &self.setup),
             ("check", &self.check),
@@ -68,14 +68,14 @@ impl Config {
         .filter_map(|(name, command)| Some(format!("{name}: {}", command.as_ref()?)))
         .collect();
         let sandbox_line = |name: &str, sandbox: Sandbox| {
-            (sandbox != Sandbox::default()).then(|| format!("{name}: sandbox {}", json(json!(sandbox))))
+            (sandbox != Sandbox::default()).then(|| format!("{name}: sandbox {sandbox}"))
         };
         if !lines.is_empty() {
             lines.extend(sandbox_line("check", self.sandbox_of_checks()));
         }
         if !self.caches().is_empty() {
             let folders: Vec<&str> = self.caches().iter().map(CachePath::as_str).collect();
-            lines.push(format!("cache: {}", json(json!(folders))));
+            lines.push(format!("cache: {}", printable::setting(&json!(folders))));
         }
         for role in self.runnable_roles() {
             let name = role.name.as_str();
@@ -90,7 +90,7 @@ impl Config {
             lines.extend(
                 self.mcp_servers_of(role)
                     .iter()
-                    .map(|(server, how)| format!("{name}: {server} {}", json(json!(how)))),
+                    .map(|(server, how)| format!("{name}: {server} {}", printable::setting(&json!(how)))),
             );
             lines.extend(sandbox_line(name, self.sandbox_of(&role.name)));
         }

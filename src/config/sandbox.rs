@@ -5,6 +5,7 @@ use std::fmt;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Deserializer, IntoDeserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::config::values::Size;
 
@@ -46,6 +47,21 @@ pub struct Sandbox {
     pub write: Vec<String>,
     /// These variables are passed on although they look like credentials.
     pub env: Vec<String>,
+}
+
+/// Lists the settings that differ from the defaults.
+impl fmt::Display for Sandbox {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        const MIB: u64 = 1 << 20;
+        let (mut own, usual) = (json!(self), json!(Self::default()));
+        if let Some(bytes) = self.memory.filter(|bytes| bytes.is_multiple_of(MIB)) {
+            own["memory"] = format!("{}MiB", bytes / MIB).into();
+        }
+        if let Some(settings) = own.as_object_mut() {
+            settings.retain(|key, value| usual[key] != *value);
+        }
+        f.write_str(&crate::printable::setting(&own))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

@@ -103,7 +103,7 @@ fn settings_of_exec(config: &Config, role: &RoleName) -> Vec<String> {
     if !config.runnable_roles().any(|runnable| runnable.name.is(role)) {
         let variables = config.role(role).into_iter().flat_map(|own| &own.env);
         lines.extend(variables.map(|(name, value)| format!("{role}: {name}={value}")));
-        lines.push(format!("{role}: sandbox {}", serde_json::json!(config.sandbox_of(role))));
+        lines.push(format!("{role}: sandbox {}", config.sandbox_of(role)));
     }
     lines
 }
@@ -132,8 +132,7 @@ pub fn check_unchanged(accepted: &[String], now: &[String]) -> Result<()> {
 fn include_line(text: Option<&str>) -> Option<String> {
     let patterns: Vec<&str> =
         text?.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#')).collect();
-    (!patterns.is_empty())
-        .then(|| format!("{INCLUDE_FILE}: {}", crate::printable::json(&serde_json::json!(patterns))))
+    (!patterns.is_empty()).then(|| format!("{INCLUDE_FILE}: {}", crate::printable::setting(&patterns.into())))
 }
 
 fn unaccepted(cause: Phrase) -> Error {

@@ -1,5 +1,6 @@
 //! The text that a task's context reference names: a file, or one heading's part of it.
 
+use crate::rules::task_files;
 use pulldown_cmark::{Event, HeadingLevel, Parser, Tag, TagEnd};
 
 use crate::board::{ReadError, RepoPath, Task, Tree, is_surely_path};
@@ -72,7 +73,7 @@ pub fn missing<'a>(tree: &dyn Tree, task: &'a Task) -> impl Iterator<Item = &'a 
             && !path.contains(['*', '(', ' '])
             && (path.contains('/') || is_surely_path(path));
         is_a_files
-            && !task.files.iter().any(|own| own == path)
+            && !task_files::has(&task.files, path)
             && excerpt(tree, task, reference).text.is_none()
             && matches!(absence(tree, task, reference), Absence::NotFound)
     })

@@ -22,6 +22,7 @@ mod checked_board;
 mod duty;
 mod paths;
 mod taking;
+pub mod task_files;
 mod team;
 
 pub use action::Action;

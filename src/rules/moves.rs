@@ -66,7 +66,18 @@ pub fn check_team_running(checked: &CheckedBoard) -> Result<()> {
 }
 
 pub fn require_pm(checked: &CheckedBoard, name: Option<&RoleName>, what: &str) -> Result<()> {
-    check_pm(&identify(checked, name)?, what)
+    // An agent that has forgotten its name is never told how to make a decision. These commands make none.
+    const HOUSEKEEPING: [&str; 2] = ["doctor --run", "clean"];
+    let with_hint = |error: Error| {
+        if name.is_some() || !HOUSEKEEPING.contains(&what) {
+            return error;
+        }
+        error.hint(phrase!(
+            "If you are the PM, run `helmroom --as pm {what}`.",
+            "如果你是 PM，请运行 `helmroom --as pm {what}`。"
+        ))
+    };
+    check_pm(&identify(checked, name).map_err(with_hint)?, what)
 }
 
 pub fn check_pm(caller: &Caller, what: &str) -> Result<()> {

@@ -4,7 +4,9 @@ use std::sync::OnceLock;
 
 use globset::{GlobBuilder, GlobMatcher};
 
+use super::faults::is_in_git_directory;
 use super::glob_overlap::Automaton;
+use super::task_files;
 use crate::board::RepoPath;
 
 #[derive(Clone, Debug, Default)]
@@ -14,7 +16,7 @@ pub struct PathSet(Vec<Pattern>);
 struct Pattern {
     text: String,
     glob: Option<GlobMatcher>,
-    /// Set if the last name has an extension, and was not written as a folder.
+    /// Set if the last name has an extension or is a well-known file's, and was not written as a folder.
     names_files: bool,
     /// The first accepts the matching names alone, and the second also what is below them.
     automata: [OnceLock<Option<Automaton>>; 2],
@@ -22,10 +24,17 @@ struct Pattern {
 
 pub(super) const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
+/// These names have no extension, and are files all the same.
+const FILE_NAMES: &str = "Makefile makefile GNUmakefile Dockerfile Containerfile Gemfile Rakefile Procfile Pipfile \
+    Jenkinsfile Vagrantfile Justfile justfile LICENSE COPYING NOTICE README CHANGELOG CODEOWNERS gradlew mvnw \
+    .gitignore .gitattributes .gitmodules .dockerignore .npmignore .prettierignore .editorconfig .env .envrc \
+    .npmrc .nvmrc .eslintrc .prettierrc .babelrc .python-version .node-version .tool-versions .worktreeinclude";
+
 impl Pattern {
     fn new(written: &str) -> Self {
-        let text = written.trim().replace('\\', "/");
-        let names_files = has_extension(&text);
+        let text = task_files::path_of(written.trim()).replace('\\', "/");
+        let is_file_name = |name: &str| FILE_NAMES.split(' ').any(|known| known == name);
+        let names_files = has_extension(&text) || text.rsplit('/').next().is_some_and(is_file_name);
         let text = text.trim_start_matches("./").trim_end_matches("/**").trim_matches('/');
         let text = if matches!(text, "." | "*" | "**") { "" } else { text };
         // As in .gitignore, a glob without a folder applies in every folder.
@@ -56,6 +65,10 @@ impl Pattern {
 
     /// Whether one file could match both patterns. In doubt, the answer is yes.
     fn may_overlap(&self, other: &Self) -> bool {
+        // No commit can hold a file in git's own directory.
+        if is_in_git_directory(&self.text) || is_in_git_directory(&other.text) {
+            return false;
+        }
         if self.text.is_empty() || other.text.is_empty() {
             return true;
         }
@@ -83,8 +96,9 @@ impl Pattern {
     /// counts as a folder only if `other` has such a folder, as `apps/next.js/src` does.
     fn may_be_folder(&self, other: &Self) -> bool {
         let mut folders = other.text.rsplit('/').skip(other.names_files.into());
+        let name = self.last_name();
         !self.names_files
-            || folders.any(|folder| folder.contains('.') && may_end_alike(folder, self.last_name()))
+            || folders.any(|folder| folder == name || folder.contains('.') && may_end_alike(folder, name))
     }
 
     fn last_name(&self) -> &str {
@@ -221,6 +235,10 @@ mod tests {
             ("a*.rs", "src/*.rs"),
             (".github", "*.yml"),
             ("conf.d/", "*.ini"),
+            ("LICENSE/", "*.txt"),
+            ("LICENSE", "LICENSE/*.txt"),
+            ("Dockerfile", "Docker*"),
+            ("+ api/loans.js", "api/"),
             ("apps/*.js", "apps/next.js/src"),
             ("{web,api}/src", "api/**/*.py"),
             ("文档/*", "**/说明*.md"),
@@ -231,6 +249,9 @@ mod tests {
             ("src/index.ts", "src/*/index.ts"),
             ("src/*.{ts,tsx}", "src/**/*.css"),
             ("README.md", "*.ts"),
+            ("{a,b}.js", ".git/config"),
+            ("*.js", "deploy/Dockerfile"),
+            ("**/*.yml", ".gitignore"),
         ];
         for (pairs, expected) in [(&overlapping[..], true), (&apart[..], false)] {
             for (one, other) in pairs {

@@ -1,5 +1,6 @@
 //! Finds what has changed that only the PM may change.
 
+use super::task_files;
 use std::collections::HashSet;
 
 use super::ledger_state::{LedgerState, Mark};
@@ -278,8 +279,9 @@ fn files_alert(board: &Board, team: &Team, task: &Task, ledger_state: &LedgerSta
     let limit = PathSet::new(accepted);
     let is_grant =
         |pattern: &str| task.owner.as_ref().is_some_and(|owner| team.is_grant(board, owner, pattern));
-    let widens = |pattern: &String| if limit.is_empty() { is_grant(pattern) } else { !limit.covers(pattern) };
-    (task.files.is_empty() || task.files.iter().any(widens))
+    let was_confined = task_files::confine(accepted);
+    let widens = |pattern: &String| !limit.covers(pattern) && (was_confined || is_grant(pattern));
+    (was_confined && !task_files::confine(&task.files) || task.files.iter().any(widens))
         .then(|| AlertKind::FilesWidened { task: task.id.clone(), accepted: accepted.to_vec() })
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::CheckedBoard;
 use super::restriction::Restriction;
 use crate::board::{Entry, EntryKind, RoleName, State, Task, TaskId};
-use crate::phrase::Phrase;
+use crate::phrase::{Phrase, phrase};
 
 /// The name under which helmroom itself writes to a board.
 pub const SUPERVISOR: &str = "supervisor";
@@ -125,4 +125,15 @@ impl Running {
             .iter()
             .filter(move |message| message.to.is(role) && message.delivery(now) == Delivery::Waiting)
     }
+}
+
+/// Returns the words that end a note whose details are not on the board.
+pub fn pointer_to_details(task: &TaskId) -> Phrase {
+    phrase!(" See `helmroom show {task}`.", "详见 `helmroom show {task}`。")
+}
+
+/// Returns a task's text for a place that shows those details itself.
+pub fn without_pointer_to_details(text: &str, task: &TaskId) -> String {
+    let Phrase { english, chinese } = pointer_to_details(task);
+    text.replace(&*english, "").replace(&*chinese, "")
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::paths::WILDCARDS;
-use super::{Duty, PathSet};
+use super::{Duty, PathSet, task_files};
 use crate::board::{Board, RepoPath, Role, RoleName, State, Task, TaskId};
 use crate::phrase::{Phrase, listed, phrase};
 
@@ -78,7 +78,7 @@ impl Rights {
 }
 
 fn pattern_as_path(pattern: &str) -> RepoPath {
-    pattern.trim_start_matches("./").trim_matches('/').into()
+    task_files::path_of(pattern).trim_start_matches("./").trim_matches('/').into()
 }
 
 /// The reason why a role may not change a path.
@@ -228,7 +228,8 @@ impl Team {
         if self.frozen.contains(path) {
             return Some(Breach::Frozen);
         }
-        let task_files = PathSet::new(task.map_or(&[][..], |task| &task.files));
+        let entries = task.map_or(&[][..], |task| &task.files);
+        let task_files = PathSet::new(entries);
         let protected = self.protected_breach(board, name, path);
         if board.holds(path) && protected.is_none() {
             return None;
@@ -244,7 +245,7 @@ impl Team {
         if task_files.contains(path) {
             breach.filter(|_| !self.is_granted_by(board, name, &task_files, path))
         } else {
-            breach.or((!task_files.is_empty()).then_some(Breach::OutsideTask))
+            breach.or(task_files::confine(entries).then_some(Breach::OutsideTask))
         }
     }
 
@@ -326,7 +327,7 @@ impl Team {
             .map(|path| pattern_as_path(path.trim_end_matches(['/', '*'])))
             .chain(cards.chain(self.pm_paths(board)).cloned())
             .chain([CONFIG_FILE.into()]);
-        let sample = RepoPath::from(pattern).file_name().replace(['*', '?'], "x");
+        let sample = RepoPath::from(task_files::path_of(pattern)).file_name().replace(['*', '?'], "x");
         self.breach(board, name, None, &pattern_as_path(pattern)).is_some()
             || (pattern.contains(WILDCARDS)
                 && protected_paths.any(|place| opens(&place) || opens(&place.join(&sample))))

@@ -1,7 +1,8 @@
 //! Finds roles whose folders do not fit the project.
 
-use super::ProjectFiles;
+use super::{ProjectFiles, SHARED};
 use crate::board::{Place, Role, RoleName};
+use crate::config::repo_path;
 use crate::error::Result;
 use crate::phrase::{Phrase, listed, phrase};
 use crate::project::{Project, Snapshot};
@@ -78,6 +79,25 @@ pub fn misfits(project: &Project, snapshot: &Snapshot) -> Result<Vec<Misfit>> {
         })
     };
     Ok(limited.into_iter().filter_map(misfit).collect())
+}
+
+/// Says which other role owns one of this role's paths too. Lock files and tests are meant to be shared.
+pub fn shared_folder(roles: &[Role], name: &RoleName) -> Option<Phrase> {
+    let role = roles.iter().find(|role| role.name.is(name))?;
+    let covers = |outer: &String, inner: &String| PathSet::new(&[outer]).covers(inner);
+    let mut own = role.owns.iter().filter(|path| !SHARED.contains(&repo_path(path).as_str()));
+    own.find_map(|path| {
+        let mut others = roles.iter().filter(|other| !other.name.is(name) && !other.name.is_pm());
+        let other =
+            others.find(|other| other.owns.iter().any(|its| covers(its, path) && covers(path, its)))?;
+        let mut both = [name.as_str(), other.name.as_str()];
+        both.sort_unstable();
+        let [first, second] = both;
+        Some(phrase!(
+            "{first} and {second} both own {path}, so their tasks may change the same files at once",
+            "{first} 和 {second} 都可写 {path}，它们的任务可能同时修改同一文件"
+        ))
+    })
 }
 
 fn declaration(snapshot: &Snapshot, name: &RoleName) -> Place {

@@ -5,11 +5,11 @@ mod folders;
 mod toolchains;
 
 pub use self::files::ProjectFiles;
-pub use self::folders::{Misfit, misfits};
+pub use self::folders::{Misfit, misfits, shared_folder};
 use self::toolchains::Toolchain;
 use crate::board::{RepoPath, RoleName};
 use crate::config::CommandKey;
-use crate::phrase::listed;
+use crate::phrase::{Phrase, listed};
 
 /// With more parts than this, the smaller ones are left to the role for the rest.
 const MOST_PARTS: usize = 4;
@@ -68,6 +68,8 @@ pub struct Survey {
     /// Lists the folders at the top, each with a slash.
     pub folders: Vec<String>,
     pub has_code: bool,
+    /// Names the manifests that cannot be parsed, and so give no commands.
+    pub faults: Vec<Phrase>,
 }
 
 impl Survey {
@@ -88,7 +90,9 @@ impl Survey {
         let has_code = !all.is_empty() || files.sources_in(&RepoPath::root()) > 0;
         let folders = files.folders_in(&RepoPath::root()).iter().map(|folder| format!("{folder}/")).collect();
         let caches = tools.iter().flat_map(|tool| toolchains::caches_of(tool)).copied().collect();
+        let manifest_folders = [RepoPath::root()].into_iter().chain(packages.iter().cloned());
         Self {
+            faults: manifest_folders.filter_map(|folder| toolchains::fault_in(files, &folder)).collect(),
             caches,
             wants_commit_types: wants_commit_types(files),
             tools,

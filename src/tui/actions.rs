@@ -178,7 +178,7 @@ actions! {
         ReleaseAll "release-all" "*" ["release all", "全部发布"], ["Release every draft", "发布全部草稿"];
         Settings "settings" "O" ["settings", "设置"], ["Team settings: roles, programs, folders and commands", "团队设置：角色、程序、目录和命令"];
         Resume "resume" "R" ["resume", "恢复"], ["Resume after a stop", "解除停止"];
-        Accept "accept" "A" ["accept", "接受"], ["Accept the alert, proposal or notice shown", "接受显示的警报、提议或通知"];
+        Accept "accept" "A" ["accept", "接受"], ["Accept the alert, proposal or notice shown, or grant and retry", "接受显示的警报、提议或通知，或授权并重试"];
         Revert "revert" "U" ["revert", "还原"], ["Revert the alert that is shown", "还原显示的警报"];
         Problems "problems" "!" ["problems", "问题"], ["List the board's problems", "列出任务板的问题"];
         Trust "trust" "T" ["allow", "允许"], ["Allow what helmroom.yaml asks to run", "允许 helmroom.yaml 要求的自动操作"];

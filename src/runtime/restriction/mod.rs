@@ -14,8 +14,8 @@ use crate::board::{State, Task};
 use crate::language::Language;
 use crate::phrase::say;
 use crate::project::Snapshot;
-use crate::rules::Duty;
 use crate::rules::restriction::{Grant, GrantList, Restriction, notice_key};
+use crate::rules::{Duty, task_files};
 use crate::store::journal::Run;
 
 /// Returns the restrictions that the task's last try, or its merge, has failed on and that still stand.
@@ -35,7 +35,7 @@ pub fn unresolved<'a>(
             .map(|run| &run.restrictions),
     };
     let is_granted = |grant: &Grant| match grant.list {
-        GrantList::Files => grant.entries.iter().all(|entry| task.files.contains(entry)),
+        GrantList::Files => grant.entries.iter().all(|entry| task_files::has(&task.files, entry)),
         _ => snapshot.config.has_grant(grant),
     };
     met.into_iter().flatten().filter(|one| !one.grant().is_some_and(is_granted)).cloned().collect()

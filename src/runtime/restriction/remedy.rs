@@ -9,7 +9,7 @@ use crate::config::{Network, expand_path};
 use crate::phrase::{Phrase, phrase};
 use crate::project::{Project, Snapshot};
 use crate::rules::restriction::{Grant, GrantList, MOST_RESTRICTIONS, Remedy, Restriction, RestrictionKind};
-use crate::rules::{Breach, CONFIG_FILE};
+use crate::rules::{Breach, CONFIG_FILE, task_files};
 use crate::{printable, secrets};
 
 const LONGEST_TARGET: usize = 300;
@@ -96,19 +96,7 @@ impl Remedies<'_> {
             return (read_only, Err(protected::git_directory()));
         };
         let reason = team.breach(board, role, Some(&task), path).map_or(read_only, |why| why.describe());
-        let entries = self.check_worktree_path(role, &task, path).map(|()| {
-            // A task's files confine it, so its first ones have to include the role's own folders.
-            let mut entries = team.role(role).map(|own| own.owns.clone()).unwrap_or_default();
-            if entries.is_empty() {
-                entries.push("**".to_owned());
-            } else {
-                entries.retain(|own| !team.is_grant(board, role, own));
-            }
-            entries.retain(|_| task.files.is_empty());
-            entries.push(path.to_string());
-            entries
-        });
-        (reason, entries)
+        (reason, self.check_worktree_path(role, &task, path).map(|()| vec![path.to_string()]))
     }
 
     fn check_worktree_path(&self, role: &RoleName, task: &Task, path: &RepoPath) -> Result<(), Phrase> {
@@ -132,7 +120,7 @@ impl Remedies<'_> {
             return Err(Breach::PmOnly.describe());
         }
         if path.as_str().contains(['*', '?', '[', '{', ',', '`', '\\'])
-            || path.as_str().trim() != path.as_str()
+            || task_files::path_of(path.as_str().trim()) != path.as_str()
         {
             return Err(unusual_name());
         }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use super::ProjectFiles;
 use crate::board::RepoPath;
 use crate::config::CommandKey;
+use crate::phrase::{Phrase, phrase};
 
 /// One tool in one folder of the project.
 #[derive(Clone, Debug, Default)]
@@ -71,6 +72,15 @@ pub fn caches_of(tool: &str) -> &'static [&'static str] {
 
 pub fn has_manifest(files: &ProjectFiles, path: &RepoPath) -> bool {
     WITH_MANIFEST.iter().any(|find| find(&Folder { files, path }).is_some())
+}
+
+/// Says why the folder's manifest cannot be parsed. Only package.json is parsed, and the others are searched.
+pub fn fault_in(files: &ProjectFiles, path: &RepoPath) -> Option<Phrase> {
+    let (error, file) = (node::parsed(&Folder { files, path })?.err()?, path.join("package.json"));
+    Some(phrase!(
+        "{file} is not valid JSON, so its scripts give no check or preview: {error}",
+        "{file} 不是有效的 JSON，无法从它的脚本得出 check 和 preview：{error}"
+    ))
 }
 
 pub fn found_in(files: &ProjectFiles, path: &RepoPath) -> Vec<Toolchain> {

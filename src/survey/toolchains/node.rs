@@ -57,11 +57,13 @@ pub(super) fn find(folder: &Folder) -> Option<Toolchain> {
     })
 }
 
-/// A manifest that is not JSON still makes a Node project, with no scripts.
+pub(super) fn parsed(folder: &Folder) -> Option<serde_json::Result<Value>> {
+    Some(serde_json::from_str(folder.text("package.json")?.trim_start_matches('\u{feff}')))
+}
+
+/// A manifest that is not JSON still makes a Node project, with no scripts. `fault_in` reports it.
 fn manifest(folder: &Folder) -> Option<Value> {
-    Some(
-        serde_json::from_str(folder.text("package.json")?.trim_start_matches('\u{feff}')).unwrap_or_default(),
-    )
+    parsed(folder).map(Result::unwrap_or_default)
 }
 
 fn manager(folder: &Folder) -> Option<&'static str> {

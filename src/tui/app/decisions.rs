@@ -71,6 +71,7 @@ impl App {
             Action::Undo => self.perform(Decision::Undo),
             Action::Add => self.open_form(None),
             Action::Commit => self.work(Job::CommitWaiting),
+            Action::Accept if let Some(task) = self.grant_on_screen() => self.grant_at_once(&task),
             Action::Accept | Action::Revert => {
                 let decision = if action == Action::Accept {
                     self.acceptance()

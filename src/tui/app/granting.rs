@@ -1,7 +1,7 @@
 //! Offers the PM to lift the restrictions of the sandbox that a task has failed on.
 
 use super::App;
-use crate::board::{State, Task};
+use crate::board::{State, Task, TaskId};
 use crate::ops::background::BackgroundCommand;
 use crate::phrase::say;
 use crate::rules::restriction::{Grant, Restriction, notice_key};
@@ -32,23 +32,49 @@ impl App {
         tasks.find(|(_, restrictions)| restrictions.iter().any(|one| one.grant().is_some()))
     }
 
-    /// Returns the lines that say all that a grant would add, and the item that makes it.
-    pub(super) fn grant_offer(&self, task: &Task) -> Option<(Vec<String>, MenuItem)> {
+    /// Returns the sentence that says all that [`Self::grant_at_once`] would grant, if there is anything.
+    pub fn grant_sentence(&self, task: &Task) -> Option<String> {
         let (language, grants) = (self.language, Grant::all_for(&self.restrictions_of(task)));
-        let line =
-            |grant: &Grant| say!(language, "A grant adds {}", "授权会把 {}", grant.describe().get(language));
-        let lines: Vec<String> = grants.iter().map(line).collect();
-        let label = match task.state {
-            State::Approved => language.pick("Grant and merge", "授权并合并"),
-            _ => language.pick("Grant and retry", "授权并重试"),
-        };
-        let item = MenuItem::new(label, Choice::Perform(Decision::Grant(task.id.clone(), grants)));
-        (!lines.is_empty()).then_some((lines, item))
+        let all = Grant::describe_all(&grants, language);
+        (!grants.is_empty()).then(|| say!(language, "A grant adds {all}", "授权会把 {all}"))
     }
 
-    pub(super) fn grant_question(&self) -> Option<Menu> {
-        let ((task, restrictions), language) = (self.grantable()?, self.language);
-        let (mut body, grant) = self.grant_offer(task)?;
+    /// Grants and retries with no question. Call it only while the task's whole sentence is on the screen.
+    pub fn grant_at_once(&mut self, id: &TaskId) {
+        if let Some(decision) = self.snapshot.board.task(id.as_str()).map(|task| self.grant_decision(task)) {
+            self.perform(decision);
+        }
+    }
+
+    /// Names what the key, or the menu's item, does for this task.
+    pub fn grant_label(&self, task: &Task) -> &'static str {
+        match task.state {
+            State::Approved => self.language.pick("Grant and merge", "授权并合并"),
+            _ => self.language.pick("Grant and retry", "授权并重试"),
+        }
+    }
+
+    fn grant_decision(&self, task: &Task) -> Decision {
+        Decision::Grant(task.id.clone(), Grant::all_for(&self.restrictions_of(task)))
+    }
+
+    /// Returns the task that the accept key grants for, if the last frame showed all that it would grant.
+    pub(super) fn grant_on_screen(&self) -> Option<TaskId> {
+        let (task, _) = self.grantable()?;
+        let offer = (task.id.clone(), self.grant_sentence(task)?);
+        (self.layout.shown_grant.as_ref() == Some(&offer)).then_some(offer.0)
+    }
+
+    /// Returns the sentence that says what a grant would add, and the item that makes it.
+    pub(super) fn grant_offer(&self, task: &Task) -> Option<(String, MenuItem)> {
+        let item = MenuItem::new(self.grant_label(task), Choice::Perform(self.grant_decision(task)));
+        Some((self.grant_sentence(task)?, item))
+    }
+
+    pub(super) fn grant_question(&self, task: &Task) -> Option<Menu> {
+        let (restrictions, language) = (self.restrictions_of(task), self.language);
+        let (sentence, grant) = self.grant_offer(task)?;
+        let mut body = vec![sentence];
         let reasons = restrictions.iter().flat_map(|one| [one.describe()].into_iter().chain(one.withheld()));
         body.extend(reasons.map(|reason| reason.get(language).to_owned()));
         let mut answers = vec![grant];

@@ -25,8 +25,17 @@ impl App {
         let items = match action {
             Action::Palette => return Some(self.palette()),
             Action::Resume => return self.resume_question(),
+            Action::Answer
+                if self.task()?.state == State::Approved
+                    && self.snapshot.open_questions(self.task()?).next().is_none() =>
+            {
+                return self.grant_question(self.task()?);
+            }
             Action::Answer => return self.escalation_menu(self.task()?),
-            Action::Accept => return self.config_question().or_else(|| self.grant_question()),
+            Action::Accept if self.grant_on_screen().is_some() => return None,
+            Action::Accept => {
+                return self.config_question().or_else(|| self.grant_question(self.grantable()?.0));
+            }
             Action::Trust => return self.trust_question(),
             Action::Move => self.state_items(self.task()?),
             Action::Assign => self.owner_items(self.task()?),

@@ -8,7 +8,7 @@ use crate::ops::Retry;
 use crate::ops::background::{BackgroundCommand, Report};
 use crate::phrase::{Phrase, phrase, say};
 use crate::rules::Duty;
-use crate::rules::running::Notice;
+use crate::rules::running::{Notice, without_pointer_to_details};
 use crate::runtime::agent::Usage;
 use crate::runtime::failure;
 use crate::store::journal::{Run, short_count};
@@ -194,7 +194,7 @@ impl App {
 
     pub(super) fn escalation_menu(&self, task: &Task) -> Option<Menu> {
         let (language, id) = (self.language, &task.id);
-        let why = self.snapshot.escalation(task)?;
+        let why = without_pointer_to_details(self.snapshot.escalation(task)?, id);
         let output = failure::last_error(self.panes.activity.runs_on(id)).map(|error| error.get(language));
         let output: Vec<&str> = output.unwrap_or_default().lines().skip(1).collect();
         let end = &output[output.len().saturating_sub(ERROR_LINES_IN_MENU)..];
@@ -210,7 +210,7 @@ impl App {
             .hint("r"),
         ];
         if let Some((adds, grant)) = self.grant_offer(task) {
-            report.splice(..0, adds);
+            report.insert(0, adds);
             items.push(grant.hint("g"));
         }
         items.extend(raise.map(|more| {

@@ -6,6 +6,7 @@ use std::ops::Range;
 use ratatui::layout::{Position, Rect};
 
 use super::kanban::Lane;
+use crate::board::TaskId;
 use crate::tui::actions::Action;
 
 /// What a click can land on.
@@ -54,6 +55,8 @@ pub struct FrameLayout {
     pub panes_across: usize,
     /// A change to the configuration waits, and the bars have no room for all of it.
     pub is_config_change_cut: bool,
+    /// Holds the task whose grant is on the screen in full, and the sentence that describes the grant.
+    pub shown_grant: Option<(TaskId, String)>,
     /// The rows of a diff that are on the screen.
     pub diff_rows: Option<Range<usize>>,
 }

@@ -14,6 +14,7 @@ use crate::ops::{ProjectFacts, Saving};
 use crate::phrase::say;
 use crate::rules::Duty;
 use crate::runtime::agent;
+use crate::survey;
 use crate::tui::actions::Action;
 
 /// What the screen shows.
@@ -50,6 +51,8 @@ pub enum Step {
     Change(SettingChange),
     Type(Subject, String),
     ChooseProgram(RoleSettings),
+    ConfirmRemoval(RoleName),
+    Back,
 }
 
 pub enum Editor {
@@ -75,12 +78,13 @@ pub struct Settings {
 
 impl ShownTeam<'_> {
     pub fn rows(&self) -> Vec<Row> {
-        let roles = self
-            .roles
-            .iter()
-            .filter(|role| !role.name.is_pm())
-            .map(|role| Row::Role(self.config.settings_of(role)));
+        let agents = self.roles.iter().filter(|role| !role.name.is_pm());
+        let mut roles: Vec<RoleSettings> = agents.map(|role| self.config.settings_of(role)).collect();
+        // A proposal has its roles in the configuration's order, and a team in that of its cards.
+        roles.sort_by_cached_key(|role| (role.duty != Duty::Implementer, role.name.as_str().to_lowercase()));
         roles
+            .into_iter()
+            .map(Row::Role)
             .chain([Row::AddRole])
             .chain(CommandKey::ALL.map(Row::Command))
             .chain(self.savings().map(Row::Accept))
@@ -91,6 +95,11 @@ impl ShownTeam<'_> {
         let is_new_project = self.facts.is_some_and(|facts| !facts.uncommitted.is_empty());
         let all = [Saving::CommitWithProject, Saving::Commit, Saving::FilesOnly].into_iter();
         all.filter(move |saving| self.is_proposal && (is_new_project || *saving != Saving::CommitWithProject))
+    }
+
+    /// Says which other role has one of this role's folders too, if one has.
+    pub fn shared_folder(&self, role: &RoleName) -> Option<String> {
+        Some(survey::shared_folder(self.roles, role)?.get(self.language).to_owned())
     }
 
     pub fn is_missing(&self, vendor: Vendor) -> bool {
@@ -210,6 +219,8 @@ impl Settings {
                 Some(Editor::Line(subject, Field::new(Purpose::Setting, &text).into()))
             }
             Step::ChooseProgram(role) => Some(program_menu(&role, team)),
+            Step::ConfirmRemoval(role) => Some(removal_question(role, team.language)),
+            Step::Back => None,
         };
         None
     }
@@ -270,9 +281,17 @@ fn role_menu(role: &RoleSettings, team: ShownTeam) -> Editor {
         }),
         team.is_proposal
             .then(|| (item("Rename it", "改名"), Step::Type(Subject::Name(name()), name().to_string()))),
-        Some((item("Remove it", "移除"), Step::Change(SettingChange::RemoveRole(name())))),
+        Some((item("Remove it", "移除"), Step::ConfirmRemoval(name()))),
     ];
     list(name().to_string(), items.into_iter().flatten().collect(), 0)
+}
+
+/// The cursor starts on the answer that keeps the role, so that one Enter too many removes nothing.
+fn removal_question(role: RoleName, language: Language) -> Editor {
+    let item = |english, chinese| MenuItem::new(language.pick(english, chinese), Choice::Close);
+    let title = say!(language, "Remove {role} from the team?", "把 {role} 移出团队？");
+    let remove = Step::Change(SettingChange::RemoveRole(role));
+    list(title, vec![(item("Keep it", "保留"), Step::Back), (item("Remove it", "移除"), remove)], 0)
 }
 
 fn program_menu(role: &RoleSettings, team: ShownTeam) -> Editor {

@@ -72,6 +72,7 @@ pub fn bars(app: &App) -> Vec<Bar> {
         && let Some(met) = restriction::summary(restrictions)
     {
         bar(format!("! {} {}", task.id, met.get(language)), theme::NEEDS_YOU, &[Action::Accept]);
+        bar(format!("  {}", app.grant_sentence(task).unwrap_or_default()), theme::NEEDS_YOU, &[]);
     }
     let granted_key = grantable.map(|(task, _)| restriction::notice_key(&task.id));
     if let Some(notice) = app.shown_notice().filter(|notice| Some(&notice.key) != granted_key.as_ref()) {
@@ -151,6 +152,8 @@ pub fn draw_bars(canvas: &mut Canvas, area: Rect, app: &App, bars: Vec<Bar>) {
     };
     canvas.layout.is_config_change_cut =
         app.shown_config_changes().is_some_and(|changes| !changes.iter().all(is_readable));
+    let offer = app.grantable().and_then(|(task, _)| Some((task.id.clone(), app.grant_sentence(task)?)));
+    canvas.layout.shown_grant = offer.filter(|(_, sentence)| is_readable(sentence));
     for (nth, Bar { words, style, actions }) in bars.into_iter().enumerate() {
         let is_filled = style.add_modifier.contains(theme::MARKED.add_modifier);
         let mut rest = inset(row(area, nth));

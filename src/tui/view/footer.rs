@@ -27,7 +27,7 @@ pub fn footer(canvas: &mut Canvas, area: Rect, app: &App) {
             }
             _ => vec![
                 ("Enter", pick("send", "确定")),
-                ("Esc", pick("keep as a draft", "存为草稿")),
+                ("Esc", pick("finish later", "稍后再写")),
                 ("Ctrl-J", pick("new line", "换行")),
             ],
         },

@@ -68,7 +68,10 @@ pub fn keys(form: &Form, language: Language) -> Vec<(&'static str, &'static str)
     }
     let reset = form.is_changed().then(|| ("Ctrl-R", pick("start over", "重填")));
     let first = [("Enter", pick("save", "保存")), ("Tab", pick("next field", "下一项"))];
-    first.into_iter().chain(reset).chain([("Esc", pick("keep as a draft", "存为草稿"))]).collect()
+    // "Draft" is a task's state, which closing the form does not give it.
+    let close =
+        if form.is_changed() { pick("finish later", "稍后再写") } else { pick("close", "关闭") };
+    first.into_iter().chain(reset).chain([("Esc", close)]).collect()
 }
 
 fn error_lines(form: &Form, width: usize, most: usize, language: Language) -> Vec<Line<'static>> {

@@ -17,7 +17,11 @@ pub(super) fn split_off_left(area: &mut Rect, width: usize) -> Rect {
 }
 
 pub(super) fn hint(app: &App, action: Action, key: Style) -> Line<'static> {
-    key_hint(&app.keymap.label(action), action.entry().short(app.language), key)
+    let words = match action {
+        Action::Accept if let Some((task, _)) = app.grantable() => &app.grant_label(task).to_lowercase(),
+        _ => action.entry().short(app.language),
+    };
+    key_hint(&app.keymap.label(action), words, key)
 }
 
 pub(super) fn key_hint(key: &str, words: &str, style: Style) -> Line<'static> {

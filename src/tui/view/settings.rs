@@ -160,6 +160,12 @@ fn blocks(
             let further = team.facts.into_iter().flat_map(ProjectFacts::further_settings);
             lines.extend(further.map(|setting| line(format!("   {setting}"), theme::MUTED)));
         }
+        if matches!(row, Row::Command(CommandKey::Preview)) {
+            for fault in team.facts.iter().flat_map(|facts| &facts.survey.faults) {
+                let fault = line(fault.get(language), theme::BAD);
+                lines.extend(text::hanging(span("   ! ", theme::BAD), &fault, width));
+            }
+        }
         lines
     };
     rows.iter().enumerate().map(block).collect()
@@ -183,6 +189,9 @@ fn program(role: &RoleSettings, team: ShownTeam) -> Line<'static> {
 fn folders(role: &RoleSettings, team: ShownTeam) -> Line<'static> {
     let others_own = team.roles.iter().any(|other| other.name != role.name && !other.owns.is_empty());
     let (english, chinese) = match role.duty {
+        Duty::Implementer if team.shared_folder(&role.name).is_some() => {
+            return line(format!("! {}", listed(&role.owns)), theme::NEEDS_YOU);
+        }
         Duty::Implementer if !role.owns.is_empty() && !role.owns.iter().any(|path| path == "*") => {
             return line(listed(&role.owns), theme::PLAIN);
         }
@@ -236,6 +245,7 @@ fn explanation(row: &Row, team: ShownTeam) -> String {
                 "它的程序尚未安装。安装命令：{command}"
             )
         }
+        Row::Role(role) if let Some(shared) = team.shared_folder(&role.name) => shared,
         Row::Role(RoleSettings { program: ProgramSetting::None, .. }) => say!(
             language,
             "helmroom starts no agent for this role until it has a program.",

@@ -9,10 +9,10 @@ use crate::board::{Change, State, TaskChange};
 use crate::config::Config;
 use crate::error::Result;
 use crate::phrase::{Phrase, phrase, say};
-use crate::rules::Action;
 use crate::rules::ledger_state::Fact;
 use crate::rules::restriction::{Grant, GrantList, notice_key};
 use crate::rules::running::RunFact;
+use crate::rules::{Action, task_files};
 
 impl TaskPlanner<'_> {
     /// Makes the grants and retries the task, as one decision. An approved task stays approved, since only
@@ -44,7 +44,7 @@ impl TaskPlanner<'_> {
         overlay.apply(std::mem::take(&mut plan.patch))?;
         if let Some(grant) = grants.iter().find(|grant| grant.list == GrantList::Files) {
             let mut files = snapshot.as_granted(self.task).files;
-            grant.add_to(&mut files);
+            task_files::add(&mut files, &grant.entries);
             let change = TaskChange { files: Some(files), ..TaskChange::default() };
             overlay.change(&Change::Task(id.clone(), change))?;
             plan.task = overlay.board.task(id.as_str()).cloned();

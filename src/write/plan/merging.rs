@@ -9,6 +9,7 @@ use crate::phrase::say;
 use crate::printable;
 use crate::rules::Action;
 use crate::rules::ledger_state::{Fact, Round};
+use crate::rules::running::pointer_to_details;
 
 impl TaskPlanner<'_> {
     pub fn complete(&self, commit: &ObjectId) -> Result<Plan> {
@@ -22,8 +23,7 @@ impl TaskPlanner<'_> {
         // The ledger keeps all the details, for the next brief and for `show`.
         let (id, cause) = (&self.task.id, printable::headline(details));
         let language = self.snapshot.board.language;
-        let text =
-            say!(language, "{cause}. See `helmroom show {id}`.", "{cause}。详见 `helmroom show {id}`。");
+        let text = say!(language, "{cause}.", "{cause}。") + pointer_to_details(id).get(language);
         let mut plan = self.as_supervisor(
             Action::Return,
             &[State::Approved],

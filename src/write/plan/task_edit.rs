@@ -7,10 +7,9 @@ use crate::error::{Error, Result};
 use crate::history;
 use crate::language::Language;
 use crate::phrase::{Phrase, listed, phrase};
-use crate::rules::faults::is_inside;
 use crate::rules::ledger_state::Fact;
 use crate::rules::schedule::urgency;
-use crate::rules::{Action, graph};
+use crate::rules::{Action, graph, task_files};
 
 impl TaskPlanner<'_> {
     pub fn edit(&self, edit: &TaskEdit) -> Result<Plan> {
@@ -171,12 +170,9 @@ impl TaskPlanner<'_> {
 }
 
 fn checked_files(files: Vec<String>) -> Result<Vec<String>> {
+    task_files::check(&files)?;
     let mut checked = Vec::new();
     for path in files {
-        if !is_inside(&path) {
-            return Err(Error::usage(phrase!("{path} is outside the repository", "{path} 在仓库之外"))
-                .hint(phrase!("Give each path from the repository's root.", "请写从仓库根目录起的路径。")));
-        }
         if !checked.contains(&path) {
             checked.push(path);
         }

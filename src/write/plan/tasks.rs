@@ -11,6 +11,7 @@ use crate::phrase::{Phrase, listed, phrase, say};
 use crate::project::{Project, Snapshot, context};
 use crate::rules::criterion;
 use crate::rules::ledger_state::{Fact, LineComment, Mark, Round, vouch_for};
+use crate::rules::task_files;
 use crate::rules::{Action, Caller, moves, verification};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
@@ -187,6 +188,7 @@ impl TaskPlanner<'_> {
     }
 
     pub fn grant(&self, files: &[String]) -> Result<Plan> {
+        task_files::check(files)?;
         let plan =
             self.plan(Action::Grant, TaskChange { files: Some(files.to_vec()), ..TaskChange::default() })?;
         let granted = plan.task.iter().map(|task| Fact::Files(task.id.clone(), task.files.clone())).collect();
@@ -297,6 +299,7 @@ pub fn plan_add(project: &Project, snapshot: &Snapshot, caller: &Caller, new: &N
     let owner = new.owner.as_ref().map(|owner| role_named(snapshot, owner)).transpose()?;
     moves::check_add(snapshot, caller, owner.as_ref(), new)?;
     check_priority(new.priority)?;
+    task_files::check(&new.files)?;
     let depends_on =
         new.depends_on.iter().map(|id| Ok(snapshot.task(id)?.id.clone())).collect::<Result<_>>()?;
     let title = one_line(&new.title)?;

@@ -161,3 +161,23 @@ fn a_roles_missing_script_is_an_error_unless_setup_may_make_it() {
         team.run(&["doctor"]).exits(status).prints("./absent.sh was not found");
     }
 }
+
+#[test]
+fn programs_are_looked_for_inside_a_subshell_and_in_its_folder() {
+    team_with("check: (cd web && no-such-tester)")
+        .run(&["doctor"])
+        .exits(1)
+        .prints("no-such-tester was not found");
+    let team = team_with("check: (cd web && ./test.sh)");
+    team.run(&["doctor"]).exits(1).prints("web/test.sh is not committed");
+    team.commit_file("web/test.sh", "true\n", "Add a test");
+    team.run(&["doctor"]).succeeds();
+}
+
+#[test]
+fn housekeeping_that_names_no_caller_suggests_the_pm_and_a_decision_does_not() {
+    let team = team_with("");
+    team.run(&["doctor", "--run"]).exits(3).complains("`helmroom --as pm doctor --run`");
+    team.run(&["clean"]).exits(3).complains("`helmroom --as pm clean`");
+    team.run(&["merge", "T1"]).exits(3).complains("--as ROLE").omits("--as pm");
+}

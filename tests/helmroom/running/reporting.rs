@@ -46,3 +46,11 @@ fn doctor_names_the_log() {
     let named = column(&project.json(&["doctor"])["checks"], "message");
     assert!(named.contains(&project.path(LOG).display().to_string()), "{named:?}");
 }
+
+#[test]
+fn the_board_points_to_show_and_show_does_not_point_to_itself() {
+    let team = super::restrictions::team("recovery: {max_retries: 0}", "false");
+    team.run_until_idle();
+    assert!(team.read(super::BOARD).contains("See `helmroom show T1`."));
+    team.run(&["show", "T1"]).prints("What failed").omits("helmroom show");
+}

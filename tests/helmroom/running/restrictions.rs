@@ -57,12 +57,35 @@ fn another_roles_file_is_named_to_both_escalated_at_the_second_try_and_granted_t
     assert_eq!(team.outcomes(), ["failed", "failed"]);
     assert!(team.shared_dir().read("brief-web").contains("it belongs to api. The PM can grant this."));
     assert!(team.read(BOARD).contains("web cannot write api/loans.js: it belongs to api"));
-    let grant = json!({"list": "files", "role": "web", "entries": ["web/", "api/loans.js"]});
+    let grant = json!({"list": "files", "role": "web", "entries": ["api/loans.js"]});
     assert_eq!(last_restrictions(&team)[0]["grant"], grant);
 
     team.run_as("web", &GRANT[2..]).exits(3);
-    assert_granted_and_delivered(&team, "web/, api/loans.js to the task's files");
+    assert_granted_and_delivered(&team, "Added api/loans.js to the task's files");
     team.run(&["diff", "T1"]).prints("+new").prints("web/T1");
+}
+
+#[test]
+fn a_granted_file_is_all_that_the_task_shares_and_only_the_pm_can_add_to_it() {
+    let team = team("", "echo new > api/loans.js");
+    team.run_until_idle();
+    team.run(&GRANT).succeeds();
+    team.pm(&["add", "Shelf", "--owner", "web", "--files", "web/shelf.js"]);
+    team.run(&["check"]).succeeds().omits("may both change");
+    team.pm(&["add", "Loans", "--owner", "api", "--files", "api/"]);
+    team.run(&["check"]).prints("may both change api/loans.js");
+
+    team.edit(BOARD, "`+ api/loans.js`", "`+ api/loans.js`, `+ api/fines.js`");
+    assert_eq!(team.alerts().len(), 1);
+}
+
+#[test]
+fn a_task_that_names_its_files_stays_confined_to_them_after_a_grant() {
+    let team = team("", "echo new > api/loans.js");
+    team.pm(&["edit", "T1", "--files", "web/"]);
+    team.run_until_idle();
+    assert_granted_and_delivered(&team, "api/loans.js");
+    assert!(team.read(BOARD).contains("Files: web/, api/loans.js\n"));
 }
 
 #[test]
@@ -272,4 +295,15 @@ fn a_path_is_judged_again_when_it_is_granted() {
     home.remove("books.csv");
     symlink(home.path(".ssh/config"), home.path("books.csv")).unwrap();
     team.run(&GRANT).exits(3).complains("withheld on purpose");
+}
+
+#[test]
+fn no_command_puts_gits_own_files_among_a_tasks() {
+    let team = team("", "true");
+    for path in [".git/config", "api/.GIT/hooks/", "+ .git"] {
+        for command in [&["edit", "T1", "--files"][..], &["add", "Hooks", "--files"], &["grant", "T1"]] {
+            team.run_as("pm", &[command, &[path]].concat()).exits(2).complains("git's own");
+        }
+    }
+    team.pm(&["edit", "T1", "--files", ".github/", "--files", ".gitignore"]);
 }

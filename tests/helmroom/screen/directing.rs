@@ -56,13 +56,24 @@ fn a_restriction_is_shown_and_granted_by_keystroke() {
     let team = restrictions::team("", "echo new > api/loans.js");
     team.run_until_idle();
     let mut room = ControlRoom::open_with(&team, (200, 30), &[]);
-    room.shows("! T1 web cannot write api/loans.js");
-    room.press("w").shows("A grant adds web/, api/loans.js to the task's files");
+    room.shows("! T1 web cannot write api/loans.js").shows("A grant and retry");
+    room.press("w").shows("Grant and retry");
     room.press("g").shows("Ready 1");
-    room.press("u").shows("! T1 web cannot write api/loans.js");
+    room.press("u").shows("A grant adds api/loans.js to the task's files");
+    room.press("A").shows("Ready 1");
+    assert!(team.read("TASKS.md").contains("Files: `+ api/loans.js`"));
+}
+
+#[test]
+fn a_grant_that_does_not_fit_on_the_screen_is_shown_whole_first() {
+    let team = restrictions::team("", "touch api/a-file-with-quite-a-long-name.js");
+    team.run_until_idle();
+    let mut room = ControlRoom::start(&team, (50, 15), &[]);
+    room.shows("A grant and retry");
     room.press("A").shows("Grant and retry");
-    room.press("y").shows("Ready 1");
-    assert!(team.read("TASKS.md").contains("Files: web/, api/loans.js"));
+    assert_eq!(team.states(), ["blocked"]);
+    room.press("y").shows("Added api/");
+    assert_eq!(team.states(), ["ready"]);
 }
 
 #[test]

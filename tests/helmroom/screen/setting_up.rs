@@ -83,7 +83,9 @@ fn each_change_of_a_setting_is_an_accepted_commit_that_keeps_comments_and_can_be
     wait_for_commit(&project, "Edit the folders of web");
     assert_eq!(project.read("team/web.md"), card.replace("`apps/web/`", "`apps/web/`, `public/`"));
     room.press("j\rplanner\r").shows("turns a requirement into tasks");
-    room.press("g\rG\r").stops_showing("apps/api/");
+    room.press("g\rG\r").shows("Remove api from the team?");
+    room.press(ENTER).stops_showing("Remove api").shows("apps/api/");
+    room.press("\rG\rG\r").stops_showing("apps/api/");
     wait_for_commit(&project, "Edit the team: api leaves");
     assert!(project.read("helmroom.yaml").starts_with(CONFIG));
     assert_eq!((project.alerts(), project.status()), (vec![], String::new()));
@@ -94,7 +96,7 @@ fn a_role_with_open_tasks_stays() {
     let project = team();
     project.pm(&["add", "Search", "--owner", "api"]);
     let mut room = ControlRoom::open(&project);
-    room.press("O\rG\r").shows("api still has T002");
+    room.press("O\rG\rG\r").shows("api still has T002");
     assert_eq!(project.status(), "");
 }
 
@@ -135,4 +137,47 @@ fn a_project_that_checks_commit_subjects_gets_a_prefix_from_its_first_commit() {
     room.shows("commit_prefix");
     room.press("y").shows("adds a task");
     assert_eq!((project.subjects().len(), project.status()), (2, String::new()));
+}
+
+#[test]
+fn roles_keep_their_order_after_the_proposal_and_a_folder_with_two_owners_is_marked() {
+    let project = TestProject::repository();
+    for part in ["web", "admin"] {
+        project.write(&format!("{part}/package.json"), "{}");
+    }
+    project.commit_all("Start");
+    let mut room = proposal(&project, (80, 24));
+    room.press("gjj\rjj\r").shows("A new name for web");
+    room.press("\x03y").shows("adds a task");
+    room.press("Ojj\rj\r").shows("The folders of web");
+    room.press(CLEAR).press("admin\r").shows("! admin/").shows("admin and web both own admin");
+    project.run(&["doctor"]).prints("admin and web both own admin");
+}
+
+#[test]
+fn a_manifest_that_cannot_be_parsed_is_named_in_the_proposal() {
+    let project = node_project();
+    project.write("package.json", "{\"scripts\": {\"test\": \"jest\",}}");
+    project.commit_all("Start");
+    proposal(&project, (80, 24)).shows("! package.json is not valid JSON");
+    project
+        .run(&["init", "--yes"])
+        .succeeds()
+        .complains("package.json is not valid JSON")
+        .complains("line 1");
+}
+
+#[test]
+fn the_first_yes_names_the_included_files_and_only_the_sandboxs_own_settings() {
+    let project = TestProject::repository();
+    project.run(&["init"]).succeeds();
+    project.write(".worktreeinclude", "*.env\n");
+    project.write(
+        "helmroom.yaml",
+        "teardown: make clean\ncache: [~/.npm]\nroles: [{name: web, command: agent, sandbox: {memory: 2g, network: [a.test]}}]\n",
+    );
+    project.commit_all("Start");
+    let mut room = ControlRoom::open(&project);
+    room.press("S").shows("teardown: make clean").shows("cache: [~/.npm]").shows(".worktreeinclude: [*.env]");
+    room.shows("web: sandbox (memory: 2048MiB, network: [a.test])");
 }

@@ -86,7 +86,7 @@ fn a_cache_needs_acceptance_and_must_be_a_folder_of_its_own() {
     let team = ScriptedTeam::of(&["T1 web"], "sandbox: none\ncache: [~/.npm]", &[role("web", WORK)]);
     land(&team, "T1");
     team.edit("helmroom.yaml", "~/.npm", "~/.gradle");
-    team.run_as("pm", &["run", "--until-idle"]).exits(3).complains("+ cache: [\"~/.gradle\"]");
+    team.run_as("pm", &["run", "--until-idle"]).exits(3).complains("+ cache: [~/.gradle]");
     for bad in ["node_modules", "~/", "~/../other", "/"] {
         team.write("helmroom.yaml", &format!("cache: ['{bad}']\n"));
         team.run(&["list"]).exits(1).complains("is not a cache's folder");

@@ -63,7 +63,7 @@ fn a_change_counts_only_once_it_is_accepted() {
         assert!(team.alerts().is_empty());
         team.commit_file(".worktreeinclude", "*.env\n", "Include more");
         assert_eq!(team.alerts(), ["frozen_changed"]);
-        team.run_as("pm", &["run", "--until-idle"]).exits(3).complains(".worktreeinclude: [\"*.env\"]");
+        team.run_as("pm", &["run", "--until-idle"]).exits(3).complains(".worktreeinclude: [*.env]");
         let look = ["exec", "web", "--", "cat", "prod.env"];
         team.run(&look).exits(1).complains("not the one that you accepted");
         team.pm(&["patrol", "--accept"]);

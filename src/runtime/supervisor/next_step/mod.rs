@@ -6,6 +6,7 @@ use crate::phrase::{Phrase, phrase, plural, say};
 use crate::printable;
 use crate::project::Snapshot;
 use crate::rules::restriction::{self, Restriction};
+use crate::rules::running::pointer_to_details;
 use crate::rules::{Advice, Duty};
 use crate::runtime::failure;
 use crate::runtime::restriction::{advice, unresolved};
@@ -270,12 +271,8 @@ impl<'a> TaskRuns<'a> {
             let error = printable::headline(error.get(language));
             say!(language, " ({error})", "（{error}）")
         });
-        say!(
-            language,
-            "What failed: {why}{}. See `helmroom show {id}`.",
-            "失败原因：{why}{}。详见 `helmroom show {id}`。",
-            error.unwrap_or_default()
-        )
+        say!(language, "What failed: {why}{}.", "失败原因：{why}{}。", error.unwrap_or_default())
+            + pointer_to_details(id).get(language)
     }
 }
 
