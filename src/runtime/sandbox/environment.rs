@@ -69,10 +69,10 @@ impl SandboxBuilder<'_> {
         let root = &self.project.repository.root;
         let found = crate::project::Project::open(root, None).and_then(|plain| plain.candidates());
         let own = [
+            (MISE_TRUST, Some(self.trusted_by_mise())),
             ("PWD", Some(text(self.folder))),
             ("HELMROOM_ROLE", self.launch.role.as_ref().map(ToString::to_string)),
             ("HELMROOM_TASK", self.launch.task.as_ref().map(ToString::to_string)),
-            (MISE_TRUST, Some(self.trusted_by_mise())),
             (BOARD, (found != Ok(vec![board.clone()])).then(|| text(&root.join(board.as_str())))),
         ];
         let own = own.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
