@@ -103,12 +103,13 @@ pub struct Status {
     done: usize,
     tasks: usize,
     problems: usize,
+    running: bool,
 }
 
 impl Status {
     pub fn of(snapshot: &Snapshot, counts: Counts) -> Self {
-        let Counts { needs, in_progress, done, tasks, problems } = counts;
-        Self { stopped: snapshot.is_team_stopped(), needs, in_progress, done, tasks, problems }
+        let Counts { needs, is_supervised: running, in_progress, done, tasks, problems } = counts;
+        Self { stopped: snapshot.is_team_stopped(), needs, in_progress, done, tasks, problems, running }
     }
 }
 

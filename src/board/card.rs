@@ -49,6 +49,8 @@ pub struct Card {
     pub fields: Vec<Field>,
     /// The boxes under no label, if they serve as the criteria.
     pub steps: Vec<Span>,
+    /// The bytes of each entry that has lines of its own.
+    pub entries: Vec<Span>,
     /// An index into the page's columns.
     pub column: Option<usize>,
     pub origin: Origin,
@@ -141,6 +143,7 @@ impl<'t> PageSource<'_, 't> {
             head: self.outline.span(head_text),
             fields: Vec::new(),
             steps: Vec::new(),
+            entries: body.entries,
             column: placement.lane.as_ref().and_then(|lane| lane.column),
             origin: Origin::Nothing,
             word: String::new(),

@@ -3,6 +3,7 @@
 
 mod card;
 mod change;
+mod description;
 mod edit;
 mod explain;
 mod flag;

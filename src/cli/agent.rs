@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::ops;
 use crate::ops::{Proposal, WaitLimit};
 use crate::phrase::say;
+use crate::rules::question::Question;
 use crate::rules::schedule::Schedule;
 
 /// Print all that a new or restarted agent needs to read; `brief pm` does it for the PM
@@ -127,12 +128,19 @@ pub struct Ask {
     /// Ask that the task be split
     #[arg(long)]
     split: bool,
+    /// An answer that the PM can give with one key. Repeat for more
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with_all = ["block", "split"])]
+    option: Vec<String>,
+    /// The answer that you would choose
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with_all = ["block", "split"])]
+    default: Option<String>,
 }
 
 impl Ask {
     pub fn run(self, call: &Call) -> Result<()> {
         let proposal = self.block.then_some(Proposal::Block).or(self.split.then_some(Proposal::Split));
-        call.change(|project, caller| ops::ask(project, caller, &self.id, proposal, &self.message))
+        let question = Question { text: self.message, options: self.option, default: self.default };
+        call.change(|project, caller| ops::ask(project, caller, &self.id, proposal, &question))
     }
 }
 

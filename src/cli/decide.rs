@@ -162,12 +162,23 @@ pub struct Reject {
     /// What has to change
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     message: String,
+    /// Also make the reason a standing rule, which later briefs hold
+    #[arg(long, value_name = "FOR", value_parser = ["role", "project"])]
+    rule: Option<String>,
 }
 
 impl Reject {
     pub fn run(self, call: &Call) -> Result<()> {
+        let rule = self
+            .rule
+            .map(|scope| if scope == "role" { ops::RuleScope::Role } else { ops::RuleScope::Project });
         call.change(|project, caller| {
-            ops::reject(project, caller, &self.id, &ops::Rejection::because(self.message))
+            ops::reject(
+                project,
+                caller,
+                &self.id,
+                &ops::Rejection { rule, ..ops::Rejection::because(self.message) },
+            )
         })
     }
 }

@@ -141,9 +141,10 @@ fn stop_notice(snapshot: &Snapshot, language: Language) -> Option<String> {
 }
 
 pub fn status(call: &Call) -> Result<()> {
-    let (snapshot, language) = (ops::read(&call.project()?)?, call.language);
-    let counts = ops::status(&snapshot);
-    let ops::Counts { needs, in_progress: working, done, tasks: total, problems } = counts;
+    let (project, language) = (call.project()?, call.language);
+    let snapshot = ops::read(&project)?;
+    let counts = ops::status(&project, &snapshot);
+    let ops::Counts { needs, is_supervised, in_progress: working, done, tasks: total, problems } = counts;
     let verb = if needs == 1 { "needs" } else { "need" };
     let parts = [
         stop_notice(&snapshot, language),
@@ -152,6 +153,7 @@ pub fn status(call: &Call) -> Result<()> {
         Some(say!(language, "{done}/{total} done", "已完成 {done}/{total}")),
         (problems > 0)
             .then(|| say!(language, "{problems} problem{}", "{problems} 个问题{:.0}", plural(problems))),
+        is_supervised.then(|| say!(language, "supervisor running", "监管进程运行中")),
     ];
     let line = parts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
     call.answer(|| api::Status::of(&snapshot, counts), |page| page.line(Tone::Plain, line))

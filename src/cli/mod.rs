@@ -10,6 +10,7 @@ mod diff;
 mod doctor;
 mod duty;
 mod exec;
+mod inbox;
 mod keep;
 mod list;
 mod log;
@@ -61,6 +62,9 @@ enum Command {
     /// Print the manual page. Read it with `helmroom man | man -l -`
     Man,
 
+    /// List all that needs the PM, most urgent first
+    Inbox,
+    Digest(inbox::Digest),
     List(list::List),
     Show(show::Show),
     Diff(diff::Diff),
@@ -98,6 +102,7 @@ enum Command {
     Reject(decide::Reject),
     Block(decide::Block),
     Answer(decide::Answer),
+    Snooze(inbox::Snooze),
     Accept(duty::Accept),
     Release(duty::Release),
     Grant(decide::Grant),
@@ -209,6 +214,9 @@ impl Command {
             Self::Init(command) => command.run(call),
             Self::Completions(command) => command.run(call),
             Self::Man => man::print(call),
+            Self::Inbox => inbox::inbox(call),
+            Self::Digest(command) => command.run(call),
+            Self::Snooze(command) => command.run(call),
             Self::List(command) => command.run(call),
             Self::Show(command) => command.run(call),
             Self::Diff(command) => command.run(call),

@@ -31,7 +31,14 @@ pub fn control_room(call: &Call) -> Result<()> {
         )));
     }
     if has_terminal() && !call.wants_json() {
-        return crate::tui::run(project, call.language);
+        crate::tui::run(project.clone(), call.language)?;
+        if project.journal().supervision().is_some() {
+            call.remark(call.language.pick(
+                "The supervisor keeps running, and its agents go on working. `helmroom --as pm run --end` ends it.",
+                "监管进程仍在运行，agent 会继续工作。`helmroom --as pm run --end` 可结束它。",
+            ));
+        }
+        return Ok(());
     }
     // A missing board is the more useful thing to hear of.
     project.read_unlocked()?;

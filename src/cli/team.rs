@@ -186,10 +186,11 @@ impl Tell {
     }
 }
 
-/// Give a task that was escalated a fresh set of tries
+/// Give tasks that were escalated a fresh set of tries
 #[derive(clap::Args)]
 pub struct Retry {
-    id: TaskId,
+    #[arg(required = true)]
+    id: Vec<TaskId>,
     /// A hint for the next agent
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     message: Option<String>,
@@ -211,13 +212,21 @@ impl Retry {
             owner: self.owner,
             more_tokens: self.budget.map(|count| count.0),
         };
-        call.change(|project, caller| {
-            if self.grant {
-                ops::retry_with_grants(project, caller, &self.id, &retry, None)
-            } else {
-                ops::retry(project, caller, &self.id, &retry)
+        let mut failure = None;
+        for id in &self.id {
+            let outcome = call.change(|project, caller| {
+                if self.grant {
+                    ops::retry_with_grants(project, caller, id, &retry, None)
+                } else {
+                    ops::retry(project, caller, id, &retry)
+                }
+            });
+            // One refusal does not hold up the others, and the last gives the exit status.
+            if let Some(earlier) = outcome.err().and_then(|error| failure.replace(error)) {
+                call.complain(&earlier);
             }
-        })
+        }
+        failure.map_or(Ok(()), Err)
     }
 }
 

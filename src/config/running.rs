@@ -132,6 +132,15 @@ impl Config {
         )
     }
 
+    /// Returns the file of a role's standing rules. It is among the prompts, which no agent may change.
+    pub fn rules_file(&self, role: &RoleName) -> RepoPath {
+        let name = role
+            .as_str()
+            .to_lowercase()
+            .replace(|letter: char| !letter.is_alphanumeric() && letter != '_', "-");
+        self.prompt_folder().join(&format!("rules/{name}.md"))
+    }
+
     pub fn sandbox_of(&self, name: &RoleName) -> Sandbox {
         let own = self.role(name).and_then(|role| role.sandbox.as_ref());
         self.sandbox.iter().chain(own).fold(Sandbox::default(), |base, setting| setting.applied_to(base))

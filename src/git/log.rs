@@ -7,6 +7,7 @@ use super::{ObjectId, Repository, Trailer};
 use crate::board::RepoPath;
 use crate::error::Result;
 
+const EVERY_BRANCH: [&str; 4] = ["--ignore-missing", "HEAD", "--branches", "--remotes"];
 const FORMAT: &str = "--format=%H%n%P%n%an%n%ct%n%at%n%B";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -99,9 +100,15 @@ impl Repository {
         Ok(ahead.lines().map(ObjectId::from).filter(|id| ids.contains(id)).collect())
     }
 
+    /// Counts the commits on any branch that were made at `since` or later.
+    pub fn count_since(&self, since: Timestamp) -> Result<usize> {
+        let age = format!("--max-age={}", since.as_second().max(0));
+        Ok(self.git().args(["rev-list", &age]).args(EVERY_BRANCH).text()?.lines().count())
+    }
+
     /// Returns the matching commits, newest first.
     pub fn log(&self, query: &LogQuery) -> Result<Vec<Commit>> {
-        let everything = ["--ignore-missing", "HEAD", "--branches", "--remotes"].map(str::to_owned);
+        let everything = EVERY_BRANCH.map(str::to_owned);
         let output = self
             .git()
             .args(["log", "-z", FORMAT, "--fixed-strings", "--regexp-ignore-case"])

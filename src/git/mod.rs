@@ -1,6 +1,7 @@
 //! Commits, diffs and history. History comes from the `git` program, which opens every kind of
 //! repository; objects are read and commits made with git2 where it can.
 
+mod blame;
 mod branches;
 mod changes;
 mod commit;

@@ -109,8 +109,8 @@ pub fn leave_out_old_copies(
     Ok(())
 }
 
-/// helmroom's own commits name tasks, and may hold the configuration, a frozen file or a plan's
-/// documents, without being their work. Anyone can copy a trailer, so it excuses nothing that has
+/// helmroom's own commits name tasks, and may hold the configuration, a frozen file, a standing rule or a
+/// plan's documents, without being their work. Anyone can copy a trailer, so it excuses nothing that has
 /// yet to be merged. On the target, patrol guards the first two.
 pub fn leave_out_helmrooms_files(changes: &Changes, target: &ObjectId, steps: &mut [WorkCommit]) {
     let config = &changes.snapshot.config;
@@ -121,9 +121,14 @@ pub fn leave_out_helmrooms_files(changes: &Changes, target: &ObjectId, steps: &m
         let has_documents = [Action::Propose, Action::Adopt].iter().any(|ours| action == ours.key());
         let is_document =
             |path: &RepoPath| *path == conventions || folders.iter().any(|folder| path.is_within(folder));
+        let has_rule = [Action::Reject, Action::Set, Action::Undo].iter().any(|ours| action == ours.key());
+        let is_rule = |path: &RepoPath| *path == conventions || path.is_within(&config.prompt_folder());
         let is_excused = |change: &FileChange| {
             change.paths().all(|path| {
-                path.as_str() == CONFIG_FILE || frozen.contains(path) || (has_documents && is_document(path))
+                path.as_str() == CONFIG_FILE
+                    || frozen.contains(path)
+                    || (has_documents && is_document(path))
+                    || (has_rule && is_rule(path))
             })
         };
         if step.code.iter().any(is_excused) && changes.repository.contains(target, &step.commit.id) {

@@ -3,8 +3,10 @@
 mod approval;
 mod change;
 mod confirmation;
+mod digest;
 mod drift;
 mod fork_point;
+mod inbox;
 mod mentions;
 mod past;
 mod review;
@@ -13,6 +15,7 @@ mod target;
 mod timeline;
 mod trespass;
 mod verdict;
+mod waiting;
 mod work;
 
 pub use approval::{
@@ -20,7 +23,9 @@ pub use approval::{
     is_as_approved, lost_dependency, lost_work, merge_state, repeated_work,
 };
 pub use change::{Change, Changes, MergeState, Span};
+pub use digest::{Digest, Pause, digest};
 pub use drift::Drift;
+pub use inbox::InboxItem;
 pub use past::PastBoards;
 pub use review::{
     Review, ReviewFile, commit_diff, exact_patch, review_of, uncommitted_in_checkout, uncommitted_work,

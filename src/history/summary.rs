@@ -1,6 +1,8 @@
 //! Summarizes what only git can tell about the team. This is slower than reading the board, so it
 //! is done separately.
 
+use super::Origin;
+use super::waiting::edit_times;
 use super::{Changes, LatestVerdict, LostWork, is_as_approved, latest_verdict, lost_work};
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
@@ -15,11 +17,10 @@ use super::{
 };
 use crate::board::{RoleName, State, Task, TaskId};
 use crate::error::Result;
-use crate::git::{Commit, FileChange};
+use crate::git::{Commit, FileChange, ObjectId};
 use crate::logging::LogFailure;
 use crate::phrase::{Phrase, phrase};
 use crate::project::{Project, Snapshot, context};
-use crate::rules::attention::{self, Need};
 use crate::rules::schedule::{self, Overlap};
 
 /// The results of the checks that need git's history.
@@ -72,6 +73,8 @@ impl Audit {
 pub struct HistorySummary {
     pub audit: Audit,
     pub branch: Option<String>,
+    /// The checkout is on another branch than the team's, where decisions on work are refused.
+    pub is_away: bool,
     /// The numbers of lines added and removed, for each task that has been handed in.
     pub sizes: HashMap<TaskId, (usize, usize)>,
     /// The latest verdict on each open task that has one.
@@ -81,6 +84,12 @@ pub struct HistorySummary {
     pub last_active: HashMap<RoleName, Timestamp>,
     /// The pull or switch of branch that patrol's alerts came with.
     pub head_move: Option<Phrase>,
+    /// The last commit of each open task that has any.
+    pub tips: HashMap<TaskId, ObjectId>,
+    /// These tasks have their work on a branch that the target lacks.
+    pub unmerged: HashSet<TaskId>,
+    /// When the text behind a need was last edited, by the need's identity.
+    pub edit_times: HashMap<String, Timestamp>,
 }
 
 /// Of the done tasks that were squashed or rebased onto the target, this many are looked for there.
@@ -114,15 +123,6 @@ impl HistorySummary {
                     self.last_active.get(&role.name)?.checked_add(snapshot.config.quiet_after()).ok()?;
                 Some((role.name.clone(), task.id.clone(), from))
             })
-    }
-
-    pub fn needs(&self, snapshot: &Snapshot, now: Timestamp) -> Vec<Need> {
-        let quiet: Vec<_> = self
-            .quiet_from(snapshot)
-            .filter(|(.., from)| *from <= now)
-            .map(|(role, task, _)| (role, task))
-            .collect();
-        attention::queue(snapshot, self.head_move.as_ref(), &quiet)
     }
 }
 
@@ -181,13 +181,22 @@ fn audit_works(
 pub fn summarize(project: &Project, snapshot: &Snapshot) -> Result<HistorySummary> {
     let tasks: Vec<&Task> = snapshot.board.tasks.iter().filter(has_work).collect();
     let works = works_of(project, snapshot, &tasks)?;
+    let is_unmerged = |task: &&&Task| {
+        let is_on_branch =
+            |work: &Work| matches!(work.origin, Origin::Branch { .. }) && !work.ids().is_empty();
+        works.get(&task.id).is_some_and(is_on_branch)
+    };
     let mut summary = HistorySummary {
         audit: Audit {
             lost_work: lately_lost_work(project, snapshot)?,
             ..audit_works(project, snapshot, &tasks, &works)?
         },
         branch: project.repository.current_branch(),
+        is_away: super::check_on_team_branch(project, snapshot).is_err(),
         head_move: pull_behind_alerts(project, snapshot),
+        tips: works.iter().filter_map(|(id, work)| Some((id.clone(), work.ids().pop()?))).collect(),
+        unmerged: tasks.iter().filter(is_unmerged).map(|task| task.id.clone()).collect(),
+        edit_times: edit_times(project, snapshot)?,
         ..HistorySummary::default()
     };
     let changes = Changes::new(project, snapshot)?;

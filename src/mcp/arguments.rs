@@ -87,6 +87,11 @@ arguments! {
         message: String,
         /// Makes it a request to block or to split the task.
         request: Option<Proposal>,
+        /// Answers that the PM can give with one key. Give them whenever you can name the choices.
+        #[serde(default)]
+        options: Vec<String>,
+        /// The answer that you would choose.
+        default: Option<String>,
     }
 
     struct Role {

@@ -5,6 +5,7 @@ use crate::error::AboutFile;
 use crate::ops;
 use crate::ops::{Receipt, Rejection, Selection, WaitLimit};
 use crate::project::Project;
+use crate::rules::question::Question;
 use serde::Serialize;
 use serde_json::Value;
 use std::time::Duration;
@@ -238,8 +239,9 @@ fn working() -> [Tool; 7] {
             Audience::Agents,
             "Use when you need the PM: for a question, a file that is not yours, or to have a task blocked or \
              split. The answer appears in the task's history.",
-            |client, with::Ask { id, message, request }| {
-                client.change(|project, caller| ops::ask(project, caller, &id.into(), request, &message))
+            |client, with::Ask { id, message, request, options, default }| {
+                let question = Question { text: message, options, default };
+                client.change(|project, caller| ops::ask(project, caller, &id.into(), request, &question))
             },
         ),
         Tool::new(

@@ -10,11 +10,11 @@ use std::process::{Command, ExitStatus, Stdio};
 use serde::{Deserialize, Serialize};
 use tempfile::TempPath;
 
-use super::{Landed, PreviewNews};
+use super::{Landed, Landing, PreviewNews};
 use crate::board::{RepoPath, RoleName, TaskId};
 use crate::error::{AboutFile, Error, Result};
 use crate::language::Language;
-use crate::phrase::{Phrase, phrase};
+use crate::phrase::{Phrase, listed, phrase};
 use crate::project::Project;
 use crate::runtime::doctor::Diagnosis;
 use crate::runtime::process;
@@ -26,7 +26,7 @@ pub enum BackgroundCommand {
     End,
     Commit,
     Plan(String),
-    Merge(TaskId),
+    Merge(Vec<TaskId>),
     /// The text is the PM's reason.
     RollBack(TaskId, Option<String>),
     Rehearse,
@@ -58,7 +58,7 @@ impl BackgroundCommand {
             Self::End => phrase!("End the supervisor", "结束监管进程"),
             Self::Commit => phrase!("Commit the board", "提交任务板"),
             Self::Plan(text) => phrase!("Plan: {text}", "规划：{text}"),
-            Self::Merge(task) => phrase!("Merge {task}", "合并 {task}"),
+            Self::Merge(tasks) => phrase!("Merge {}", "合并 {}", listed(tasks)),
             Self::RollBack(task, _) => phrase!("Roll back {task}", "回滚 {task}"),
             Self::Rehearse => phrase!("Rehearse a run", "演练一次运行"),
             Self::Restart(role) => phrase!("Restart {role}", "重启 {role}"),
@@ -78,7 +78,7 @@ impl BackgroundCommand {
                 let drafts = super::plan(project, caller, text, || {})?.tasks;
                 Report { drafts: drafts.into_iter().map(|task| task.id).collect(), ..Report::default() }
             }
-            Self::Merge(task) => Report::saying(merge_one(project, caller, task)?),
+            Self::Merge(tasks) => merge(project, caller, tasks)?,
             Self::RollBack(task, reason) => {
                 let rolled_back = super::roll_back(project, caller, task, reason.as_deref())?;
                 Report { warnings: rolled_back.warnings, ..Report::saying(rolled_back.summary) }
@@ -118,19 +118,24 @@ fn open_shell(
         .describe(task))
 }
 
-fn merge_one(project: &Project, caller: Option<&RoleName>, task: &TaskId) -> Result<Phrase> {
-    let report = super::merge(project, caller, std::slice::from_ref(task), &mut |_| {})?;
-    report.interruption.map_or(Ok(()), Err)?;
-    let Some(landing) = report.landings.iter().rfind(|landing| landing.task == *task) else {
-        return Ok(Phrase::default());
-    };
-    match &landing.outcome {
-        Landed::Merged(_) | Landed::HadNoChange(_) => Ok(landing.describe()),
-        Landed::Refused(error) => Err(error.clone()),
-        Landed::SentBack(_) | Landed::Waits(_) | Landed::CheckKilled(_) => {
-            Err(Error::failed(landing.describe()))
-        }
+/// Of several tasks, those that did not land are the report's warnings.
+fn merge(project: &Project, caller: Option<&RoleName>, tasks: &[TaskId]) -> Result<Report> {
+    let report = super::merge(project, caller, tasks, &mut |_| {})?;
+    let landings = report.landings.iter().filter(|landing| tasks.contains(&landing.task));
+    let (landed, left): (Vec<_>, Vec<_>) =
+        landings.partition(|landing| matches!(landing.outcome, Landed::Merged(_) | Landed::HadNoChange(_)));
+    if let [_] = tasks {
+        report.interruption.map_or(Ok(()), Err)?;
+        return match (landed.last(), left.last()) {
+            (None, Some(Landing { outcome: Landed::Refused(error), .. })) => Err(error.clone()),
+            (None, Some(landing)) => Err(Error::failed(landing.describe())),
+            (landing, _) => Ok(Report::saying(landing.map(|landing| landing.describe()).unwrap_or_default())),
+        };
     }
+    let summary = phrase!("Merged {} of {} tasks", "已合并 {} 个任务，共 {} 个", landed.len(), tasks.len());
+    let interruption = report.interruption.map(|error| error.cause.clone());
+    let warnings = left.iter().map(|landing| landing.describe()).chain(interruption).collect();
+    Ok(Report { warnings, ..Report::saying(summary) })
 }
 
 /// Executes a command in the process that was started for it, and writes its result to `answer`.

@@ -2,16 +2,20 @@
 
 use super::permission::{as_pm, as_pm_on_task};
 use super::reading::{TaskDiff, diff};
+use crate::board::Entry;
 use crate::board::{NewTask, RoleName, State, TaskEdit, TaskId};
 use crate::error::Result;
 use crate::git::ObjectId;
+use crate::history;
 use crate::project::Project;
 use crate::rules::ledger_state::LineComment;
 use crate::write::plan::planning::plan_release;
 use crate::write::plan::running::Retry;
+use crate::write::plan::standing_rules::RuleScope;
 use crate::write::plan::tasks::plan_add;
 use crate::write::plan::undo::plan_undo;
 use crate::write::{self, Receipt};
+use crate::write::{Plan, TaskPlanner};
 
 pub enum Approval {
     Given(Box<Receipt>),
@@ -25,11 +29,20 @@ pub struct Rejection {
     pub comments: Vec<LineComment>,
     /// These are the commits that were shown, oldest first.
     pub seen: Option<Vec<ObjectId>>,
+    /// The reason also becomes a standing rule.
+    pub rule: Option<RuleScope>,
 }
 
 impl Rejection {
     pub fn because(reason: String) -> Self {
         Self { reason, ..Self::default() }
+    }
+
+    fn with_rule(&self, planner: &TaskPlanner, plan: Plan) -> Result<Plan> {
+        match self.rule {
+            Some(scope) => planner.with_rule(plan, scope, &self.reason),
+            None => Ok(plan),
+        }
     }
 }
 
@@ -64,7 +77,10 @@ pub fn approve_shown(
     let snapshot = project.read_unlocked()?;
     let changes = diff(project, &snapshot, id)?;
     let commits = changes.review.work.ids();
-    if snapshot.can_be_approved(&changes.task) && changes.has_changes() && shown != Some(&commits) {
+    let is_undecided = snapshot.can_be_approved(&changes.task)
+        || (changes.task.state == State::Approved
+            && !history::is_as_approved(project, &snapshot, &changes.task, &changes.review.work)?);
+    if is_undecided && changes.has_changes() && shown != Some(&commits) {
         return Ok(Approval::Unseen(changes.into()));
     }
     let receipt = as_pm_on_task(project, caller, id, "approve", |planner| planner.approve(Some(&commits)))?;
@@ -77,8 +93,10 @@ pub fn reject(
     id: &TaskId,
     rejection: &Rejection,
 ) -> Result<Receipt> {
-    let Rejection { reason, comments, seen } = rejection;
-    as_pm_on_task(project, caller, id, "reject", |planner| planner.reject(reason, comments, seen.as_deref()))
+    let Rejection { reason, comments, seen, .. } = rejection;
+    as_pm_on_task(project, caller, id, "reject", |planner| {
+        rejection.with_rule(planner, planner.reject(reason, comments, seen.as_deref())?)
+    })
 }
 
 /// Rejects a task in any state. For work that was never handed in, that is a change of state.
@@ -88,14 +106,15 @@ pub fn send_back(
     id: &TaskId,
     rejection: &Rejection,
 ) -> Result<Receipt> {
-    let Rejection { reason, comments, seen } = rejection;
+    let Rejection { reason, comments, seen, .. } = rejection;
     as_pm_on_task(project, caller, id, "reject", |planner| {
         let state = planner.task.state;
-        if state.is_handed_in() || state == State::Approved || !comments.is_empty() {
+        let plan = if state.is_handed_in() || state == State::Approved || !comments.is_empty() {
             planner.reject(reason, comments, seen.as_deref())
         } else {
             planner.set(State::Rejected, Some(reason), false)
-        }
+        };
+        rejection.with_rule(planner, plan?)
     })
 }
 
@@ -105,6 +124,16 @@ pub fn block(project: &Project, caller: Option<&RoleName>, id: &TaskId, reason: 
 
 pub fn answer(project: &Project, caller: Option<&RoleName>, id: &TaskId, text: &str) -> Result<Receipt> {
     as_pm_on_task(project, caller, id, "answer", |planner| planner.answer(text))
+}
+
+pub fn answer_one(
+    project: &Project,
+    caller: Option<&RoleName>,
+    id: &TaskId,
+    question: &Entry,
+    text: &str,
+) -> Result<Receipt> {
+    as_pm_on_task(project, caller, id, "answer", |planner| planner.answer_one(question, text))
 }
 
 /// Accepts the split, intent or convention that waits on the task.

@@ -1,5 +1,6 @@
 //! The sample project. Its history is played through the real operations, with the clock set back.
 
+use crate::rules::question::Question;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -139,7 +140,7 @@ impl<'a> Step<'a> {
             "log" => return self.write_log(project),
             "claim" => super::claim(project, caller, id),
             "submit" => super::submit(project, caller, id, Some(words), &[]),
-            "ask" => super::ask(project, caller, id, None, words),
+            "ask" => super::ask(project, caller, id, None, &Question::read(&words.replace("\\n", "\n"))),
             "pass" => super::set(project, caller, id, State::InReview, Some(words), false),
             "approve" => super::approve(project, caller, id, None),
             "reject" => super::reject(project, caller, id, &super::Rejection::because(words.to_owned())),

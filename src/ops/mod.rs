@@ -14,6 +14,7 @@ mod editor;
 mod exec;
 mod granting;
 mod hook;
+mod inbox;
 mod init;
 pub mod live;
 mod merging;
@@ -33,6 +34,7 @@ pub use self::doctor::*;
 pub use self::editor::*;
 pub use self::exec::*;
 pub use self::granting::*;
+pub use self::inbox::*;
 pub use self::init::{
     InitRequest, Layout, ProjectFacts, Saving, Setup, TeamProposal, has_no_board, init, survey,
 };
@@ -48,5 +50,7 @@ pub use self::working::*;
 pub use crate::watch::WaitLimit;
 pub use crate::write::plan::alerts::Selection;
 pub use crate::write::plan::running::Retry;
+pub use crate::write::plan::standing_rules::RuleScope;
 pub use crate::write::plan::tasks::Proposal;
+pub use crate::write::plan::undo::has_decision_to_undo;
 pub use crate::write::{CommitOutcome, Receipt};

@@ -14,7 +14,6 @@ pub use crate::history::{commit_diff, exact_patch, timeline};
 use crate::language::Language;
 use crate::phrase::{Phrase, phrase};
 use crate::project::{Project, Snapshot};
-use crate::rules::attention;
 use crate::rules::patrol::Alert;
 use crate::runtime::brief::{self, Brief};
 use crate::watch::EventStream;
@@ -46,11 +45,6 @@ pub fn show<'a>(project: &Project, snapshot: &'a Snapshot, id: &TaskId) -> Resul
     let failure =
         failure::report(snapshot, task, runs.iter().filter(|run| run.task.as_ref() == Some(&task.id)));
     Ok(TaskDetail { task, work, warnings, evidence, failure })
-}
-
-pub fn evidence(project: &Project, snapshot: &Snapshot, id: &TaskId) -> Result<Evidence> {
-    let task = snapshot.task(id)?;
-    evidence_of(project, snapshot, task, &history::work_of(project, snapshot, task)?)
 }
 
 pub struct TaskDiff {
@@ -179,6 +173,7 @@ pub fn check_staged(
 #[derive(Clone, Copy)]
 pub struct Counts {
     pub needs: usize,
+    pub is_supervised: bool,
     pub in_progress: usize,
     pub done: usize,
     /// Cancelled tasks are not counted.
@@ -186,10 +181,11 @@ pub struct Counts {
     pub problems: usize,
 }
 
-pub fn status(snapshot: &Snapshot) -> Counts {
+pub fn status(project: &Project, snapshot: &Snapshot) -> Counts {
     let count = |state| snapshot.board.tasks.iter().filter(|task| task.state == state).count();
     Counts {
-        needs: attention::queue(snapshot, None, &[]).len(),
+        needs: history::HistorySummary::default().needs(snapshot, jiff::Timestamp::now()).len(),
+        is_supervised: project.journal().supervision().is_some(),
         in_progress: count(State::InProgress),
         done: count(State::Done),
         tasks: snapshot.board.tasks.len() - count(State::Cancelled),

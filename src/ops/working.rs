@@ -1,11 +1,11 @@
 //! What agents do on the board. Whether a role may do it depends on the task, so each plan checks that.
 
-use crate::board::{EntryKind, RoleName, TaskId};
+use crate::board::{RoleName, TaskId};
 use crate::error::Result;
 use crate::project::Project;
-use crate::rules::Action;
 use crate::rules::advising::{AdviceReport, Intent};
 use crate::rules::planning::Breakdown;
+use crate::rules::question::Question;
 use crate::rules::verification::{CriterionReport, Response, Ruling, VerdictReport};
 use crate::write::plan::planning::plan_propose;
 use crate::write::plan::running::plan_tell;
@@ -30,18 +30,15 @@ pub fn note(project: &Project, caller: Option<&RoleName>, id: &TaskId, text: &st
     write::perform_on_task(project, caller, id, |planner| planner.note(text))
 }
 
-/// Puts a question to the PM. With a proposal, `text` is the reason for it.
+/// Puts a question to the PM. With a proposal, its text is the reason for it.
 pub fn ask(
     project: &Project,
     caller: Option<&RoleName>,
     id: &TaskId,
     proposal: Option<Proposal>,
-    text: &str,
+    question: &Question,
 ) -> Result<Receipt> {
-    write::perform_on_task(project, caller, id, |planner| match proposal {
-        Some(proposal) => planner.propose(proposal, text),
-        None => planner.say(Action::Ask, EntryKind::Question, text),
-    })
+    write::perform_on_task(project, caller, id, |planner| planner.ask(proposal, question))
 }
 
 /// Says that the task's changed context has been read, and that work goes on from it.

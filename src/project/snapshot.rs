@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::rules::ledger_state::LedgerState;
 use crate::rules::patrol::{self, Alert, AlertKind};
 use crate::rules::{CONFIG_FILE, CheckedBoard, Duty, INCLUDE_FILE, Team};
-use crate::store::Ledger;
+use crate::store::{Ledger, Snoozes};
 
 #[derive(Clone, Debug)]
 pub struct Snapshot {
@@ -20,6 +20,7 @@ pub struct Snapshot {
     /// This is the checkout's `.worktreeinclude`.
     pub include_text: Option<Arc<str>>,
     pub ledger: Arc<Ledger>,
+    pub snoozes: Arc<Snoozes>,
     /// These files hold a board that is reached through a link.
     pub board_links: Vec<RepoPath>,
     pub patrol: PatrolMode,
@@ -201,6 +202,7 @@ impl Project {
             config_text: text,
             include_text: include_text(tree),
             ledger,
+            snoozes: self.store.snoozes().into(),
             patrol,
             uncommitted: self.store.outbox().waiting().len(),
         }

@@ -45,6 +45,7 @@ pub enum Action {
     Tell,
     Escalate,
     Retry,
+    Snooze,
 }
 
 impl Action {
@@ -97,6 +98,7 @@ impl Action {
             Self::Tell => ("Told", "已告知"),
             Self::Escalate => ("Escalated", "已上报"),
             Self::Retry => ("Sent for another try:", "已安排重试"),
+            Self::Snooze => ("Snoozed", "已推迟"),
             Self::Trust => ("Allowed", "已允许"),
         };
         phrase!("{english} {what}", "{chinese} {what}")

@@ -1,10 +1,11 @@
-//! Everything that needs the PM, as one queue.
+//! Everything that needs the PM, whatever its source.
 
 use super::CheckedBoard;
 use super::patrol::Alert;
+use super::question::Question;
 use super::running::Notice;
-use super::schedule::urgency;
-use crate::board::{RoleName, TaskId};
+use crate::board::{Entry, RoleName, State, Task, TaskId};
+use crate::language::Language;
 use crate::phrase::{Phrase, phrase};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,7 +26,7 @@ pub enum Need {
     Question {
         task: TaskId,
         by: Option<RoleName>,
-        text: String,
+        entry: Entry,
     },
     Decision {
         task: TaskId,
@@ -35,6 +36,11 @@ pub enum Need {
         role: RoleName,
         task: TaskId,
     },
+    /// The task is approved, and is not done until it is merged.
+    Merge {
+        task: TaskId,
+        title: String,
+    },
 }
 
 impl Need {
@@ -42,7 +48,7 @@ impl Need {
         match self {
             Self::Alert(alert) => alert.task(),
             Self::Alerts { .. } | Self::Notice(_) => None,
-            Self::Escalation { task, .. } => Some(task),
+            Self::Escalation { task, .. } | Self::Merge { task, .. } => Some(task),
             Self::Question { task, .. } | Self::Decision { task, .. } | Self::Quiet { task, .. } => {
                 Some(task)
             }
@@ -57,7 +63,56 @@ impl Need {
             Self::Question { .. } => "question",
             Self::Decision { .. } => "verdict",
             Self::Quiet { .. } => "quiet",
+            Self::Merge { .. } => "merge",
         }
+    }
+
+    /// Lower is more urgent: a board that cannot be trusted, a team that is paused, agents that wait for the
+    /// PM, decisions, agents that may be stuck, and work that only has to be merged.
+    pub fn rank(&self) -> u8 {
+        match self {
+            Self::Alert(_) | Self::Alerts { .. } => 0,
+            Self::Notice(_) => 1,
+            Self::Escalation { .. } | Self::Question { .. } => 2,
+            Self::Decision { .. } => 3,
+            Self::Quiet { .. } => 4,
+            Self::Merge { .. } => 5,
+        }
+    }
+
+    /// Returns the word for this kind of need in the inbox.
+    pub fn word(&self, language: Language) -> &'static str {
+        let (english, chinese) = match self {
+            Self::Alert(_) | Self::Alerts { .. } => ("alert", "警报"),
+            Self::Notice(_) => ("notice", "通知"),
+            Self::Escalation { .. } => ("failed", "失败"),
+            Self::Question { .. } => ("asks", "提问"),
+            Self::Decision { .. } => ("review", "审核"),
+            Self::Quiet { .. } => ("quiet", "无动静"),
+            Self::Merge { .. } => ("merge", "合并"),
+        };
+        language.pick(english, chinese)
+    }
+
+    pub fn question(&self) -> Option<Question> {
+        if let Self::Question { entry, .. } = self { Some(Question::read(&entry.text)) } else { None }
+    }
+
+    /// Tells whether the need has ended, given its task as a decision has left it.
+    pub fn is_settled_by(&self, checked: &CheckedBoard, decided: &Task) -> bool {
+        self.task() == Some(&decided.id)
+            && match self {
+                Self::Question { entry, .. } => !checked.open_questions(decided).any(|open| open == entry),
+                Self::Escalation { .. } => checked.escalation(decided).is_none(),
+                Self::Decision { .. } => !checked.awaits_decision(decided),
+                Self::Merge { .. } => decided.state != State::Approved,
+                Self::Alert(_) | Self::Alerts { .. } | Self::Notice(_) | Self::Quiet { .. } => false,
+            }
+    }
+
+    /// Returns what a snooze of this need is kept under: its task, or else the need itself.
+    pub fn snooze_key(&self) -> String {
+        self.task().map_or_else(|| self.identity(), TaskId::to_string)
     }
 
     /// Returns a key that stays the same for as long as this is the same need.
@@ -77,10 +132,10 @@ impl Need {
             Self::Alerts { count, cause: Phrase { english, chinese } } => {
                 phrase!("{count} changes to accept: {english}", "{count} 处变更待确认：{chinese}")
             }
-            Self::Question { task, by: Some(by), text } => {
+            Self::Question { task, by: Some(by), entry: Entry { text, .. } } => {
                 phrase!("{by} asks about {task}: {text}", "{by} 就 {task} 提问：{text}")
             }
-            Self::Question { task, by: None, text } => {
+            Self::Question { task, by: None, entry: Entry { text, .. } } => {
                 phrase!("a question about {task}: {text}", "关于 {task} 的提问：{text}")
             }
             Self::Decision { task, title } => {
@@ -89,40 +144,43 @@ impl Need {
             Self::Quiet { role, task } => {
                 phrase!("{role} has gone quiet on {task}", "{role} 在 {task} 上很久没有动静")
             }
+            Self::Merge { task, title } => {
+                phrase!("{task} waits for its merge: {title}", "{task} 等待合并：{title}")
+            }
         }
     }
 }
 
-/// Lists the needs, most urgent first: a board that cannot be trusted, agents that wait for an
-/// answer, decisions, and agents that may be stuck. `common_cause` is given if one thing explains
-/// all the alerts.
-pub fn queue(
+/// Lists the needs in the order of the board. `common_cause` is given if one thing explains all the alerts.
+pub fn needs(
     checked: &CheckedBoard,
     common_cause: Option<&Phrase>,
     quiet: &[(RoleName, TaskId)],
 ) -> Vec<Need> {
     let alerts = &checked.alerts;
     let ledger = alerts.iter().find(|alert| alert.is_about_ledger()).map(Alert::describe);
-    let mut queue: Vec<Need> = match ledger.or(common_cause.cloned()) {
+    let mut needs: Vec<Need> = match ledger.or(common_cause.cloned()) {
         Some(cause) if alerts.len() > 1 => vec![Need::Alerts { count: alerts.len(), cause }],
         _ => alerts.iter().cloned().map(Need::Alert).collect(),
     };
-    queue.extend(checked.ledger_state.running.notices.iter().cloned().map(Need::Notice));
+    needs.extend(checked.ledger_state.running.notices.iter().cloned().map(Need::Notice));
     for task in &checked.board.tasks {
         let why = checked.escalation(task).and_then(|report| report.lines().next());
-        queue.extend(why.map(|why| Need::Escalation { task: task.id.clone(), why: why.to_owned() }));
-        queue.extend(checked.open_questions(task).map(|question| Need::Question {
+        needs.extend(why.map(|why| Need::Escalation { task: task.id.clone(), why: why.to_owned() }));
+        needs.extend(checked.open_questions(task).map(|question| Need::Question {
             task: task.id.clone(),
             by: question.by.clone().or_else(|| task.owner.clone()),
-            text: question.text.clone(),
+            entry: question.clone(),
         }));
+        let named = || (task.id.clone(), task.title.clone());
+        if checked.awaits_decision(task) {
+            let (task, title) = named();
+            needs.push(Need::Decision { task, title });
+        } else if task.state == State::Approved && checked.is_verified(task) {
+            let (task, title) = named();
+            needs.push(Need::Merge { task, title });
+        }
     }
-    let mut undecided: Vec<_> =
-        checked.board.tasks.iter().filter(|task| checked.awaits_decision(task)).collect();
-    undecided.sort_by_key(|task| urgency(task));
-    queue.extend(
-        undecided.iter().map(|task| Need::Decision { task: task.id.clone(), title: task.title.clone() }),
-    );
-    queue.extend(quiet.iter().map(|(role, task)| Need::Quiet { role: role.clone(), task: task.clone() }));
-    queue
+    needs.extend(quiet.iter().map(|(role, task)| Need::Quiet { role: role.clone(), task: task.clone() }));
+    needs
 }

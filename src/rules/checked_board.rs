@@ -1,5 +1,6 @@
 //! A board together with what the ledger says of it. The rules decide from this alone.
 
+use super::question::is_reply_to;
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
@@ -80,16 +81,20 @@ impl CheckedBoard {
     }
 
     /// Returns the questions asked since the PM last answered or blocked the task. While a proposal
-    /// is pending, only an answer settles them.
+    /// is pending, only an answer settles them. An answer that names one question leaves the others open.
     pub fn open_questions<'a>(&self, task: &'a Task) -> impl Iterator<Item = &'a Entry> + use<'a> {
-        let is_pending = self.pending(task).is_some();
-        let is_reply = |entry: &Entry| {
-            entry.kind == EntryKind::Answer || (entry.kind == EntryKind::Blocked && !is_pending)
+        let (is_pending, history) = (self.pending(task).is_some(), &task.history);
+        let settles_all = |entry: &Entry| match entry.kind {
+            EntryKind::Answer => !history.iter().any(|question| is_reply_to(entry, question)),
+            kind => kind == EntryKind::Blocked && !is_pending,
         };
-        let since = task.history.iter().rposition(is_reply).map_or(0, |reply| reply + 1);
-        task.history[since..]
-            .iter()
-            .filter(move |entry| entry.kind == EntryKind::Question && (is_pending || !task.state.is_closed()))
+        let since = history.iter().rposition(settles_all).map_or(0, |reply| reply + 1);
+        let is_open = move |at: &usize| {
+            history[*at].kind == EntryKind::Question
+                && (is_pending || !task.state.is_closed())
+                && !history[*at..].iter().any(|later| is_reply_to(later, &history[*at]))
+        };
+        (since..history.len()).filter(is_open).map(move |at| &history[at])
     }
 
     /// Returns the open questions that work on the task waits for. A proposed convention holds up

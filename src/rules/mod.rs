@@ -1,6 +1,7 @@
 //! Pure decisions: who may do what, what waits for what, and what the PM has to look at.
 
 pub mod advising;
+pub mod age;
 pub mod attention;
 pub mod criterion;
 pub mod events;
@@ -9,9 +10,11 @@ mod glob_overlap;
 pub mod graph;
 pub mod ledger_state;
 pub mod mention;
+pub mod moment;
 pub mod moves;
 pub mod patrol;
 pub mod planning;
+pub mod question;
 pub mod restriction;
 pub mod running;
 pub mod schedule;

@@ -87,6 +87,7 @@ impl<'a> Schedule<'a> {
             matches!(task.state, State::Ready | State::Rejected)
                 && (task.is_owned_by(name) || task.owner.is_none() && self.checked.can_take(name, task))
                 && !self.checked.alerts_on(task).any(|alert| alert.is_about_state())
+                && !self.checked.awaits_answer(task)
                 && self.wait(task).is_none()
         };
         let candidates = self.checked.board.tasks.iter().filter(is_open_to);

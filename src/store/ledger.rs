@@ -133,11 +133,23 @@ impl Ledger {
         self.records.iter().filter_map(Record::as_decision)
     }
 
+    pub fn has_decision(&self, id: &ChangeId) -> bool {
+        self.records.iter().rev().filter_map(Record::as_decision).any(|decision| decision.id == *id)
+    }
+
     /// Returns each time at which the task was recorded as reaching the state.
     pub fn times_reached(&self, task: &str, state: State) -> impl Iterator<Item = Timestamp> {
         let is_it =
             move |fact: &Fact| matches!(fact, Fact::State(id, mark) if id.is(task) && mark.state == state);
         self.records.iter().filter(move |record| record.facts.iter().any(is_it)).map(|record| record.at)
+    }
+
+    /// Returns the facts that were recorded as they happened and still count, each with its time, oldest first.
+    pub fn timed_facts(&self) -> impl Iterator<Item = (Timestamp, &Fact)> {
+        let happened = |record: &&Record| !matches!(record.kind, RecordKind::Baseline | RecordKind::Repair);
+        self.effective_records()
+            .filter(happened)
+            .flat_map(|record| record.facts.iter().map(|fact| (record.at, fact)))
     }
 
     pub fn begun(&self) -> Option<Timestamp> {

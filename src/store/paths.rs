@@ -61,6 +61,9 @@ pub enum StoreFile {
     OwnCommits,
     Log,
     Drafts,
+    Snoozes,
+    /// Holds the time of the PM's last key in the control room.
+    Visit,
     /// Names the commit that was last about to be put on a branch.
     CommitAttempt,
     /// Names the merge or rollback that the board has yet to record.
@@ -88,6 +91,8 @@ impl StoreFile {
             Self::OwnCommits => "commits.jsonl",
             Self::Log => "helmroom.log",
             Self::Drafts => "drafts/drafts.json",
+            Self::Snoozes => "snoozes.json",
+            Self::Visit => "visit.json",
             Self::CommitAttempt => "attempt",
             Self::TargetCommit => "merge/arrival.json",
             Self::Notified => "notify/heard.json",

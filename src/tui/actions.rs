@@ -5,6 +5,7 @@ use crate::language::Language;
 /// The view on the screen, which decides the keys that apply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Context {
+    Inbox,
     Board,
     Review,
     Agents,
@@ -18,6 +19,8 @@ pub enum Context {
 pub enum Group {
     Global,
     Task,
+    Inbox,
+    Marks,
     Board,
     Review,
     Agents,
@@ -28,9 +31,11 @@ pub enum Group {
 }
 
 impl Group {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 11] = [
         Self::Global,
         Self::Task,
+        Self::Inbox,
+        Self::Marks,
         Self::Board,
         Self::Review,
         Self::Agents,
@@ -44,6 +49,8 @@ impl Group {
         match self {
             Self::Global | Self::Team | Self::Navigation | Self::Demo => true,
             Self::Task => context != Context::Timeline && context != Context::Agents,
+            Self::Inbox => context == Context::Inbox,
+            Self::Marks => matches!(context, Context::Inbox | Context::Board | Context::Plan),
             Self::Board => context == Context::Board,
             Self::Review => context == Context::Review,
             Self::Agents => context == Context::Agents,
@@ -55,6 +62,8 @@ impl Group {
         let (english, chinese) = match self {
             Self::Global => ("Everywhere", "通用"),
             Self::Task => ("The selected task", "选中的任务"),
+            Self::Inbox => ("Inbox", "待办"),
+            Self::Marks => ("Several tasks at once", "批量操作"),
             Self::Board => ("Board", "看板"),
             Self::Review => ("Review", "审核"),
             Self::Agents => ("Agents", "成员"),
@@ -101,6 +110,10 @@ macro_rules! actions {
 }
 
 impl Action {
+    /// These answer with a question's options. Their keys follow those of the views.
+    pub const OPTIONS: [Self; 4] =
+        [Self::FirstOption, Self::SecondOption, Self::ThirdOption, Self::FourthOption];
+
     pub fn entry(self) -> &'static Entry {
         &TABLE[self as usize]
     }
@@ -111,6 +124,7 @@ actions! {
         Stop "stop" "ctrl-x" ["STOP", "停止"], ["STOP_NOW: stop everyone, at once", "STOP_NOW：立即停止所有人"];
         Open "open" "enter" ["open", "打开"], ["Open; in a review or a task, its menu", "打开；在审核或详情中弹出菜单"];
         NextNeed "next" "n" ["next", "下一项"], ["Next thing that needs me", "下一件需要我处理的事"];
+        Digest "digest" "D" ["digest", "摘要"], ["What happened while I was away", "我不在时发生了什么"];
         Undo "undo" "u" ["undo", "撤销"], ["Undo my latest decision", "撤销我最近的决定"];
         Search "search" "/" ["search", "搜索"], ["Search", "搜索"];
         NextMatch "next-match" "." ["next match", "下个匹配"], ["Next match", "下一个匹配"];
@@ -124,6 +138,7 @@ actions! {
         Approve "approve" "a" ["approve", "通过"], ["Approve", "通过"];
         Reject "reject" "r" ["reject", "打回"], ["Reject, with a reason", "打回，并写明理由"];
         Answer "answer" "w" ["answer", "答复"], ["Answer its question or escalation", "答复它的提问或上报"];
+        Retry "retry" "y" ["retry", "重试"], ["Give it a fresh set of tries", "让它重新尝试"];
         Release "release" "p" ["release", "发布"], ["Release it: make it ready", "发布：改为待领取"];
         Done "done" "d" ["done", "完成"], ["Mark it done", "标为完成"];
         Merge "merge" "M" ["merge", "合并"], ["Merge it, if its check passes", "合并（检查通过后）"];
@@ -137,6 +152,18 @@ actions! {
         Try "try" "x" ["try it", "试用"], ["Try it, in a throwaway copy", "在临时副本中试用"];
         Diff "diff" "v" ["diff", "改动"], ["Read its diff", "查看改动"];
         Detail "detail" "i" ["detail", "详情"], ["Read its text and history", "查看详情和历史"];
+    }
+    Inbox {
+        Snooze "snooze" "z" ["later", "推迟"], ["Snooze it, or bring it back", "推迟，或取消推迟"];
+        ShowSnoozed "snoozed" "Z" ["snoozed", "已推迟的"], ["Show what is snoozed, or hide it", "显示或隐藏已推迟的事项"];
+        FirstOption "option-1" "6" ["answer", "答复"], ["Answer with the question's first option", "用提问的第一个选项答复"];
+        SecondOption "option-2" "7" ["answer", "答复"], ["Answer with the question's second option", "用提问的第二个选项答复"];
+        ThirdOption "option-3" "8" ["answer", "答复"], ["Answer with the question's third option", "用提问的第三个选项答复"];
+        FourthOption "option-4" "9" ["answer", "答复"], ["Answer with the question's fourth option", "用提问的第四个选项答复"];
+    }
+    Marks {
+        Mark "mark" "space" ["mark", "勾选"], ["Mark it, to merge, retry or release several", "勾选，以便批量合并、重试或发布"];
+        MarkAll "mark-all" "ctrl-a" ["mark all", "全选"], ["Mark all that are in the same state", "勾选所有状态相同的任务"];
     }
     Board {
         Add "add" "+" ["add", "新建"], ["Add a task", "新建任务"];
@@ -195,6 +222,7 @@ actions! {
         PageDown "page-down" "pagedown ctrl-d" ["page down", "下页"], ["A page down", "下一页"];
         Top "top" "home g" ["top", "顶部"], ["To the top", "到顶部"];
         Bottom "bottom" "end G" ["bottom", "底部"], ["To the bottom", "到底部"];
+        ShowInbox "inbox" "0" ["Inbox", "待办"], ["Show the inbox", "显示待办"];
         ShowBoard "board" "1" ["Board", "看板"], ["Show the board", "显示看板"];
         ShowReview "review" "2" ["Review", "审核"], ["Show the review", "显示审核"];
         ShowAgents "agents" "3" ["Agents", "成员"], ["Show the agents", "显示成员"];

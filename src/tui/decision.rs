@@ -1,11 +1,14 @@
 //! The changes that keys and menus ask for, each of which is one operation.
 
+use crate::board::Entry;
 use crate::board::{NewTask, RoleName, State, TaskEdit, TaskId};
 use crate::config::SettingChange;
 use crate::error::Result;
+use crate::ops::SnoozeSubject;
 use crate::ops::{self, Receipt, Rejection, Retry, Selection};
 use crate::project::Project;
 use crate::rules::restriction::Grant;
+use jiff::Timestamp;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Decision {
@@ -17,6 +20,9 @@ pub enum Decision {
     Block(TaskId, String),
     Note(TaskId, String),
     Answer(TaskId, String),
+    /// Holds the question that was shown.
+    AnswerOne(TaskId, Entry, String),
+    Snooze(SnoozeSubject, Timestamp),
     Retry(TaskId, Retry),
     /// Holds the grants that were shown.
     Grant(TaskId, Vec<Grant>),
@@ -25,7 +31,8 @@ pub enum Decision {
     RevertAlerts(Selection),
     /// Holds the notice's key.
     DismissNotice(String),
-    ReleaseAll,
+    /// An empty list stands for every draft.
+    Release(Vec<TaskId>),
     Resume(Option<RoleName>),
     Tell(RoleName, String),
     /// Holds the requests that were shown.
@@ -54,7 +61,9 @@ impl Decision {
             Self::AcceptAlerts(selection) => ops::accept_alerts(project, pm, selection),
             Self::RevertAlerts(selection) => ops::revert_alerts(project, pm, selection),
             Self::DismissNotice(key) => ops::dismiss_notice(project, pm, key),
-            Self::ReleaseAll => ops::release(project, pm, &[]),
+            Self::Release(tasks) => ops::release(project, pm, tasks),
+            Self::AnswerOne(task, question, text) => ops::answer_one(project, pm, task, question, text),
+            Self::Snooze(subject, until) => ops::snooze(project, pm, subject, *until),
             Self::Resume(role) => ops::resume(project, pm, role.as_ref()),
             Self::Tell(role, text) => ops::tell(project, pm, role, text),
             Self::Trust(requests) => ops::trust(project, pm, Some(requests)),

@@ -111,6 +111,17 @@ impl KeySetting {
 /// A `keys.yaml` may be older than these actions, so their default keys give way to its keys.
 const ADDED_LATER: &[Action] = &[
     Action::Settings,
+    Action::ShowInbox,
+    Action::Digest,
+    Action::Retry,
+    Action::Snooze,
+    Action::ShowSnoozed,
+    Action::FirstOption,
+    Action::SecondOption,
+    Action::ThirdOption,
+    Action::FourthOption,
+    Action::Mark,
+    Action::MarkAll,
     Action::OpenPage,
     Action::ToggleTour,
     Action::Change,
@@ -185,11 +196,11 @@ impl Keymap {
     }
 
     fn first_conflict(&self) -> Option<Phrase> {
-        use Context::{Agents, Board, Detail, Plan, Review, Timeline};
+        use Context::{Agents, Board, Detail, Inbox, Plan, Review, Timeline};
         let rows = || TABLE.iter().zip(&self.0).enumerate();
         let mut pairs = rows().flat_map(|(at, one)| rows().skip(at + 1).map(move |(_, other)| (one, other)));
         pairs.find_map(|((one, keys), (other, other_keys))| {
-            let share_a_context = [Board, Review, Agents, Plan, Timeline, Detail]
+            let share_a_context = [Inbox, Board, Review, Agents, Plan, Timeline, Detail]
                 .into_iter()
                 .any(|context| one.group.applies_in(context) && other.group.applies_in(context));
             let key = keys.iter().find(|key| share_a_context && other_keys.contains(key))?;

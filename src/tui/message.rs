@@ -1,12 +1,14 @@
 //! What reaches the control room, and what it asks for in return.
 
 use super::decision::Decision;
-use crate::evidence::Evidence;
+use crate::history::Digest;
 use crate::ops::ProjectFacts;
+use crate::ops::WorkFacts;
 use crate::ops::background::{BackgroundCommand, Report};
 use crate::ops::live::Update;
 use crate::ops::{Address, CommitOutcome, EditorCopy, PreviewEnding, PreviewNews, Receipt};
 use crate::runtime::RunHandle;
+use jiff::Timestamp;
 use std::sync::Arc;
 
 use crossterm::event::Event;
@@ -40,7 +42,10 @@ pub enum Message {
     Cautions(Result<Vec<Phrase>>),
     Summarized(Arc<HistorySummary>),
     Loaded(DiffSubject, Result<Arc<LoadedDiff>>),
-    Evidence(TaskId, Result<Evidence>),
+    Facts(TaskId, Result<WorkFacts>),
+    Digested(Digest),
+    /// The PM asked for this digest, and gets it whole.
+    DigestAsked(Digest),
     Coloured(Chunk, Colours),
     Timeline(TimelineFilter, Result<Vec<TimelineEntry>>),
     /// An approval was held back, since the task has changes that were not shown.
@@ -84,7 +89,9 @@ pub enum Job {
     FindCautions,
     SaveDraft(TaskId, ReviewDraft),
     Load(DiffSubject, Arc<Snapshot>),
-    Evidence(TaskId, Arc<Snapshot>),
+    Facts(TaskId, Arc<Snapshot>),
+    Digest(Timestamp, Arc<Snapshot>),
+    ShowDigest(Option<Timestamp>, Arc<Snapshot>),
     Colour(Chunk, Arc<ReviewFile>),
     Timeline(TimelineFilter, usize, Arc<Snapshot>),
     /// Summarizes the history again, since agents may have gone quiet.
@@ -99,4 +106,5 @@ pub enum Write {
     CopyForEditor(Place, Option<TaskId>),
     Edited(EditorCopy, Result<()>),
     SaveTour(TourProgress),
+    SaveVisit(Timestamp),
 }

@@ -103,6 +103,7 @@ async fn event_loop(
         name: project.name(),
         snapshot: snapshot.clone(),
         drafts: project.drafts().load(),
+        last_visit: project.store.last_visit(),
         keymap,
         language,
         now: Timestamp::now(),

@@ -164,7 +164,9 @@ impl SnapshotFeed {
                 let is_outbox =
                     path.starts_with(self.project.store.outbox().folder()) && name.ends_with(".waiting");
                 self.unread.ledger |= is_outbox
-                    || path == self.project.store.file(StoreFile::Ledger)
+                    || [StoreFile::Ledger, StoreFile::Snoozes]
+                        .iter()
+                        .any(|file| path == self.project.store.file(*file))
                     || path == self.project.store.folder();
             } else if path.starts_with(&repository.common_dir) || path.starts_with(&repository.git_dir) {
                 // A waiting commit can go on once a git lock or a merge ends.

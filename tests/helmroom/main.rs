@@ -21,6 +21,7 @@ mod harness;
 mod history;
 mod home_folder;
 mod hooks;
+mod inbox;
 mod init;
 mod layers;
 mod mcp;

@@ -13,6 +13,8 @@ pub struct Body {
     /// The checkboxes that are under no label.
     pub steps: Vec<Span>,
     pub history: Vec<Entry>,
+    /// The bytes of each entry that has lines of its own.
+    pub entries: Vec<Span>,
 }
 
 impl Body {
@@ -39,6 +41,7 @@ impl Body {
         let meanings = Meanings::of(before_brackets(heading));
         if let Some(entry) = history::caption(heading) {
             self.history.push(history::with_lines(entry, below.iter().map(|line| line.raw)));
+            self.entries.push(outline.bytes(at..end));
         } else if meanings.include(Group::Details) {
             self.read_block(outline, at + 1..end);
         } else if let Some(key) = meanings.key().filter(|key| !matches!(key, Key::Summary | Key::Id)) {
@@ -98,6 +101,7 @@ impl Body {
             let is_filler =
                 entry.by.is_none() && entry.at.is_none() && ["-", "—", "无", "none"].contains(&&*entry.text);
             self.history.extend(Some(entry).filter(|_| !is_filler));
+            self.entries.push(outline.bytes(at..end));
             return end;
         }
         let bold_label = || {

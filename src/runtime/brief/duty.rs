@@ -102,6 +102,10 @@ pub(super) fn write_work(
         write_obligations(page, snapshot, name, task);
     } else {
         write_changes(project, page, snapshot, task)?;
+        if let Some(owner) = &task.owner {
+            let rules = super::quoted_file(project, &snapshot.config.rules_file(owner))?;
+            page.section("The PM's standing rules for its owner", "PM 给负责人定下的规则", rules);
+        }
     }
     if duty == Duty::Verifier && !is_own {
         let numbered = (1..).zip(&task.criteria).map(|(number, it)| format!("{number}. {}\n", it.text));

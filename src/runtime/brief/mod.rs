@@ -260,6 +260,11 @@ fn write_role(project: &Project, page: &mut Page, snapshot: &Snapshot, name: &Ro
         "项目约定",
         quoted_file(project, &snapshot.config.conventions_file())?,
     );
+    page.section(
+        "The PM's standing rules for you",
+        "PM 给你定下的规则",
+        quoted_file(project, &snapshot.config.rules_file(name))?,
+    );
     Ok(())
 }
 

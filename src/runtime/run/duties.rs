@@ -67,12 +67,12 @@ impl RunContext<'_> {
         // A question that was answered before the agent ended is one whose answer it may not have seen.
         let is_question =
             |entry: &Entry| entry.kind == EntryKind::Question && self.job.duty == Duty::Implementer;
-        let has_asked = handed_in.is_none()
-            && (self.has_asked(&now, current)
-                || current.history.iter().skip(task.history.len()).any(is_question));
+        // Work that is handed in beside an open question rests on a guess, so it waits for the answer too.
+        let has_asked = self.has_asked(&now, current)
+            || (handed_in.is_none() && current.history.iter().skip(task.history.len()).any(is_question));
         self.log.run.result = handed_in.clone().unwrap_or(self.log.run.result.clone());
         match (outcome, &handed_in) {
-            (RunOutcome::Delivered | RunOutcome::Failed(_), None) if has_asked => {
+            (RunOutcome::Delivered | RunOutcome::Failed(_), _) if has_asked => {
                 return Ok(RunOutcome::Asked);
             }
             (unfinished, _) if self.has_stopped_subagent => return Ok(unfinished),

@@ -180,6 +180,15 @@ impl Usage {
         self.input.saturating_add(self.output)
     }
 
+    /// Returns the money where it is known, and else the tokens.
+    pub fn label(&self) -> String {
+        match self.cost {
+            Some(cost) if cost >= 100.0 => format!("${cost:.0}"),
+            Some(cost) => format!("${cost:.2}"),
+            None => format!("{} tokens", short_count(self.tokens())),
+        }
+    }
+
     /// Returns the total usage, or `None` if no run reported any.
     pub fn of<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Option<Self> {
         runs.into_iter().filter_map(|run| run.usage).reduce(|one, other| [one, other].into_iter().sum())

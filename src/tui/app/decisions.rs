@@ -24,15 +24,24 @@ impl App {
         action.entry().group.applies_in(context)
             && match action {
                 _ if let Some(is_offered) = self.offers_for_team(action) => is_offered,
+                _ if let Some(is_offered) = self.offers_in_inbox(action) => is_offered,
+                Action::Approve | Action::Reject if self.summary.is_away => false,
+                Action::Retry => !self.tasks_for(action).is_empty(),
+                Action::Release if self.has_marks() => !self.tasks_for(action).is_empty(),
+                Action::Mark | Action::MarkAll => task(&|task| !task.state.is_closed()),
+                Action::Undo => self.can_undo,
                 Action::Approve => {
-                    task(&|task| snapshot.can_be_approved(task) || snapshot.pending(task).is_some())
+                    task(&|task| self.awaits_approval(task) || snapshot.pending(task).is_some())
                 }
                 Action::Reject => task(&|task| task.state.is_handed_in() || task.state == State::Approved),
                 Action::Answer => task(&|task| {
                     snapshot.open_questions(task).next().is_some() || snapshot.escalation(task).is_some()
                 }),
                 Action::Release => task(&|task| matches!(task.state, State::Draft | State::Blocked)),
-                Action::Done | Action::Assign => task(&|task| !task.state.is_closed()),
+                Action::Done => {
+                    task(&|task| !task.state.is_closed() && !self.summary.unmerged.contains(&task.id))
+                }
+                Action::Assign => task(&|task| !task.state.is_closed()),
                 Action::Block => task(&|task| !task.state.is_closed() && task.state != State::Blocked),
                 Action::Move | Action::Note | Action::Edit | Action::RoleTask => task(&|_| true),
                 Action::Change | Action::CardUp | Action::CardDown => task(&|_| true),
@@ -57,13 +66,20 @@ impl App {
                 Action::Trust => !snapshot.unanswered_requests().is_empty(),
                 Action::OpenPage | Action::ToggleTour => self.tour.is_some(),
                 Action::Commit => snapshot.uncommitted > 0,
-                Action::NextNeed => !self.queue.needs.is_empty(),
+                Action::NextNeed => self.inbox.needs().next().is_some(),
                 Action::Search => self.query().is_some(),
                 Action::NextMatch | Action::PreviousMatch => !self.query().is_none_or(Query::is_empty),
-                Action::Back => context != Context::Board || self.kanban.filter != Default::default(),
+                Action::Back => {
+                    context != Context::Board || self.has_marks() || self.kanban.filter != Default::default()
+                }
+                Action::Open if context == Context::Inbox => self.inbox.selected().is_some(),
                 Action::Open => context != Context::Board || task(&|_| true),
                 _ => true,
             }
+    }
+
+    pub fn awaits_approval(&self, task: &Task) -> bool {
+        self.snapshot.can_be_approved(task) || self.summary.audit.changed_since_approval.contains(&task.id)
     }
 
     pub(super) fn decide(&mut self, action: Action) {
@@ -172,11 +188,16 @@ impl App {
             self.clear_draft_text(&key);
         }
         let id = receipt.task.as_ref().map(|task| task.id.clone());
+        self.move_past(&receipt);
+        // The page was opened from an entry that has now gone.
+        if self.tab == Tab::Inbox && self.inbox.selected().and_then(|row| row.tasks.first()) != id.as_ref() {
+            self.detail = None;
+        }
         match receipt.action {
             rules::Action::Approve | rules::Action::Reject => {
                 let was_read = self.review.take_if(|diff_view| diff_view.task() == id.as_ref()).is_some();
                 if was_read && self.tab == Tab::Review {
-                    (self.tab, self.detail) = (Tab::Board, None);
+                    (self.tab, self.detail) = (self.review_origin, None);
                 }
             }
             rules::Action::Retry if let Some(task) = &receipt.task => self.merge_after_grant(task),

@@ -90,7 +90,7 @@ impl App {
     pub(super) fn merge_after_grant(&mut self, task: &Task) {
         let is_automatic = self.is_supervised() && self.snapshot.config.merge_after().is_some();
         if task.state == State::Approved && !is_automatic {
-            self.send_on(BackgroundCommand::Merge(task.id.clone()));
+            self.send_on(BackgroundCommand::Merge(vec![task.id.clone()]));
         }
     }
 }

@@ -15,6 +15,9 @@ const WHEEL_ROWS: isize = 3;
 
 impl App {
     pub(super) fn handle_input(&mut self, event: Event) {
+        if matches!(event, Event::Key(_) | Event::Mouse(MouseEvent { kind: MouseEventKind::Down(_), .. })) {
+            self.note_presence();
+        }
         match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => self.handle_key(key),
             Event::Mouse(mouse) => self.handle_mouse(mouse),
@@ -50,7 +53,7 @@ impl App {
             Some(Dialog::Settings(_)) => self.handle_settings_key(event, action),
             Some(Dialog::Form(_)) => self.handle_form_key(event),
             Some(Dialog::Menu(_)) => self.handle_menu_key(event, action),
-            Some(Dialog::Help { .. } | Dialog::Brief { .. } | Dialog::Doctor { .. }) => {
+            Some(Dialog::Help { .. } | Dialog::Text { .. } | Dialog::Doctor { .. }) => {
                 self.handle_help_key(action)
             }
             Some(Dialog::Preview) => {
@@ -80,7 +83,18 @@ impl App {
         }
         match action {
             Action::Stop => self.work(Job::Stop(None)),
-            Action::Quit => self.effects.push(Effect::Quit),
+            Action::Quit => {
+                self.save_visit();
+                self.effects.push(Effect::Quit);
+            }
+            // Each approval brings up the next review, so a key that is held would approve them all.
+            Action::Approve if self.approve_key.press(self.now) => {}
+            Action::Digest => self.ask_for_digest(),
+            Action::Mark => self.toggle_mark(),
+            Action::MarkAll => self.mark_all_alike(),
+            Action::Merge | Action::Retry => self.act_on_many(action),
+            Action::Release if self.has_marks() => self.act_on_many(action),
+            Action::ShowInbox => self.show(Tab::Inbox),
             Action::Repaint => self.effects.push(Effect::Repaint),
             Action::Help => self.dialog = Some(Dialog::Help { scroll: 0 }),
             Action::Settings => self.open_settings(),
@@ -108,6 +122,7 @@ impl App {
                 }
             }
             Action::Detail | Action::RoleTask => self.open_detail(),
+            _ if self.offers_in_inbox(action).is_some() => self.act_in_inbox(action),
             _ if self.offers_for_team(action).is_some() => self.direct(action),
             _ => match self.menu_for(action) {
                 Some(menu) => self.dialog = Some(Dialog::Menu(menu)),

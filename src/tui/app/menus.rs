@@ -1,5 +1,6 @@
 //! The menus: lists to choose from, and yes-or-no questions.
 
+use crate::rules::attention::Need;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::{App, Dialog};
@@ -31,7 +32,11 @@ impl App {
             {
                 return self.grant_question(self.task()?);
             }
-            Action::Answer => return self.escalation_menu(self.task()?),
+            Action::Answer => {
+                let is_question = matches!(self.selected_need(), Some(Need::Question { .. }));
+                let escalation = self.escalation_menu(self.task()?).filter(|_| !is_question);
+                return escalation.or_else(|| self.options_menu(self.task()?));
+            }
             Action::Accept if self.grant_on_screen().is_some() => return None,
             Action::Accept => {
                 return self.config_question().or_else(|| self.grant_question(self.grantable()?.0));

@@ -4,7 +4,9 @@ mod decisions;
 mod doctor;
 mod editing;
 mod granting;
+mod inbox;
 mod input;
+mod marks;
 mod menus;
 mod navigation;
 mod needs;
@@ -14,7 +16,15 @@ mod team;
 mod tour;
 mod trying;
 mod typing;
+mod visit;
+mod work_facts;
 
+use self::visit::Visit;
+use self::work_facts::FactsCache;
+use super::state::held_key::HeldKey;
+use super::state::inbox::Inbox;
+use crate::store::ChangeId;
+use std::collections::BTreeSet;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,7 +32,6 @@ use std::time::Duration;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-pub use self::needs::NeedQueue;
 pub use self::tour::Tour;
 use super::actions::Context;
 use super::keymap::Keymap;
@@ -55,6 +64,7 @@ const COMMIT_GRACE: Duration = Duration::from_millis(700);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tab {
+    Inbox,
     Board,
     Review,
     Agents,
@@ -63,7 +73,8 @@ pub enum Tab {
 }
 
 impl Tab {
-    pub const ALL: [Self; 5] = [Self::Board, Self::Review, Self::Agents, Self::Plan, Self::Timeline];
+    pub const ALL: [Self; 6] =
+        [Self::Inbox, Self::Board, Self::Review, Self::Agents, Self::Plan, Self::Timeline];
 }
 
 pub enum Dialog {
@@ -80,8 +91,9 @@ pub enum Dialog {
     },
     /// Shows the state and the output of [`App::preview`].
     Preview,
-    /// Shows the brief that a run was given.
-    Brief {
+    /// Shows the brief that a run was given, or the digest.
+    Text {
+        title: &'static str,
         text: String,
         scroll: usize,
     },
@@ -103,6 +115,7 @@ pub struct Opening {
     pub name: String,
     pub snapshot: Arc<Snapshot>,
     pub drafts: Result<BTreeMap<TaskId, ReviewDraft>>,
+    pub last_visit: Option<Timestamp>,
     pub keymap: Keymap,
     pub language: Language,
     pub now: Timestamp,
@@ -120,7 +133,19 @@ pub struct App {
 
     pub snapshot: Arc<Snapshot>,
     pub summary: Arc<HistorySummary>,
-    pub queue: NeedQueue,
+    /// When history was last summarized. Agents count as quiet as of then, since later activity is not yet known.
+    summarized_at: Option<Timestamp>,
+    pub inbox: Inbox,
+    pub work_facts: FactsCache,
+    pub visit: Visit,
+    /// These tasks are marked, so that one key acts on them all.
+    pub marked: BTreeSet<TaskId>,
+    /// These decisions are written, and not yet in the snapshot. Each comes with its task as it left it.
+    unread_decisions: Vec<(ChangeId, Task)>,
+    can_undo: bool,
+    approve_key: HeldKey,
+    /// A review goes back to this tab.
+    review_origin: Tab,
     /// Says why the files cannot be read now.
     pub trouble: Option<Error>,
     pub is_polling: bool,
@@ -138,8 +163,6 @@ pub struct App {
     pub is_split: bool,
     pub is_zoomed: bool,
     pub detail: Option<Detail>,
-    /// These warnings are about the task whose detail view is open.
-    pub evidence_warnings: Vec<Phrase>,
     pub dialog: Option<Dialog>,
     /// This is the latest preview, which may have ended.
     pub preview: Option<Preview>,
@@ -162,6 +185,8 @@ pub struct App {
     sent_forms: VecDeque<TaskForm>,
     /// Holds each task's commits that have been on the screen.
     shown: HashMap<TaskId, Vec<ObjectId>>,
+    /// A decision on this task was undone, and the inbox goes back to it once the snapshot has the undo.
+    undone: Option<(ChangeId, TaskId)>,
     /// This task was just added, and is selected once the board has it.
     awaited: Option<TaskId>,
     effects: Vec<Effect>,
@@ -169,7 +194,8 @@ pub struct App {
 
 impl App {
     pub fn new(opening: Opening) -> Self {
-        let Opening { name, snapshot, drafts, keymap, language, now, zone, is_in_tmux, tour } = opening;
+        let Opening { name, snapshot, drafts, last_visit, keymap, language, now, zone, is_in_tmux, tour } =
+            opening;
         let mut app = Self {
             name,
             language,
@@ -178,7 +204,15 @@ impl App {
             zone,
             snapshot,
             summary: Arc::default(),
-            queue: NeedQueue::default(),
+            summarized_at: None,
+            inbox: Inbox::default(),
+            work_facts: FactsCache::default(),
+            visit: Visit::after(last_visit, now),
+            marked: BTreeSet::new(),
+            unread_decisions: Vec::new(),
+            can_undo: false,
+            approve_key: HeldKey::default(),
+            review_origin: Tab::Board,
             trouble: None,
             is_polling: false,
             commit_delay: None,
@@ -192,7 +226,6 @@ impl App {
             is_split: false,
             is_zoomed: false,
             detail: None,
-            evidence_warnings: Vec::new(),
             dialog: None,
             preview: None,
             notice: drafts.as_ref().err().cloned().map(Notice::Failure),
@@ -206,6 +239,7 @@ impl App {
             spent_draft: None,
             sent_forms: VecDeque::new(),
             shown: HashMap::new(),
+            undone: None,
             awaited: None,
             effects: Vec::new(),
         };
@@ -217,15 +251,24 @@ impl App {
 
     pub fn update(&mut self, message: Message, now: Timestamp) -> Vec<Effect> {
         self.now = now;
-        let open_task = self.detail.as_ref().map(|detail| detail.task.clone());
+        let shown = (self.task_id(), self.context());
         // A clock that is set back does not put this off.
         self.commit_due =
             self.commit_due.map(|due| now.checked_add(COMMIT_GRACE).map_or(due, |latest| due.min(latest)));
         self.record_outcome_in_tour(&message);
         match message {
             Message::Input(event) => self.handle_input(event),
-            Message::Drawn => self.after_drawing(),
-            Message::Tick => self.summarize_if_quiet(),
+            Message::Drawn => {
+                self.after_drawing();
+                self.request_work_facts();
+            }
+            Message::Tick => {
+                self.summarize_if_quiet();
+                self.refresh_needs();
+            }
+            Message::Facts(task, facts) => self.work_facts.take(task, facts),
+            Message::Digested(digest) => self.visit.take(digest),
+            Message::DigestAsked(digest) => self.show_digest(&digest),
             Message::CommandEnded(command, outcome) => self.take_report(&command, outcome),
             // The one error is that there is no brief, which the screen says in its own words.
             Message::Brief(brief) => self.show_brief(brief.ok()),
@@ -239,7 +282,6 @@ impl App {
             Message::Surveyed(facts) => self.facts = Some(facts),
             Message::Summarized(summary) => self.take_summary(summary),
             Message::Loaded(subject, loaded) => self.take_loaded(&subject, loaded),
-            Message::Evidence(task, evidence) => self.take_evidence(task, evidence),
             Message::Coloured(chunk, colours) => self.take_colours(chunk, colours),
             Message::Timeline(filter, Ok(entries)) if filter == self.timeline.filter => {
                 self.timeline.take(entries)
@@ -255,9 +297,9 @@ impl App {
             Message::EditorReady(copy) => self.effects.push(Effect::RunEditor(copy)),
             Message::Timeline(_, Err(error)) | Message::Trouble(error) => self.fail(error),
         }
-        if self.detail.as_ref().map(|detail| &detail.task) != open_task.as_ref() {
-            self.evidence_warnings.clear();
-            self.reload_evidence();
+        // What was read of another task, or in another view, may be out of date by now.
+        if (self.task_id(), self.context()) != shown {
+            self.work_facts.expire(self.task_id().as_ref());
         }
         self.record_screen_in_tour();
         std::mem::take(&mut self.effects)
@@ -266,6 +308,7 @@ impl App {
     pub fn context(&self) -> Context {
         match self.tab {
             _ if self.detail.is_some() => Context::Detail,
+            Tab::Inbox => Context::Inbox,
             Tab::Board => Context::Board,
             Tab::Review => Context::Review,
             Tab::Agents => Context::Agents,
@@ -280,6 +323,7 @@ impl App {
         let board = &self.snapshot.board;
         match (&self.detail, self.tab) {
             (Some(detail), _) => board.task(detail.task.as_str()),
+            (None, Tab::Inbox) => board.task(self.inbox.selected()?.tasks.first()?.as_str()),
             (None, Tab::Board) => self.kanban.task(board),
             (None, Tab::Review) => board.task(self.review.as_ref()?.task()?.as_str()),
             (None, Tab::Plan) => board.task(self.plan.selected()?.as_str()),
@@ -311,7 +355,8 @@ impl App {
             return self.summarize_if_quiet();
         }
         self.arrange();
-        self.reload_evidence();
+        self.refresh_digest();
+        self.work_facts.expire(self.task_id().as_ref());
         match self.tab {
             Tab::Review => self.reload_review(),
             Tab::Timeline if update.git_changed => self.read_timeline(),
@@ -322,14 +367,18 @@ impl App {
     fn arrange(&mut self) {
         let board = &self.snapshot.board;
         self.kanban.arrange(board);
-        if let Some(added) = self.awaited.take_if(|id| board.task(id.as_str()).is_some()) {
-            self.kanban.select(board, &added);
+        let awaited = self.awaited.take_if(|id| board.task(id.as_str()).is_some());
+        if let Some(added) = &awaited {
+            self.kanban.select(board, added);
         }
+        self.marked.retain(|id| board.task(id.as_str()).is_some_and(|task| !task.state.is_closed()));
+        self.can_undo = crate::ops::has_decision_to_undo(&self.snapshot);
         self.panes.arrange(self.snapshot.agents());
         if self.tab == Tab::Plan {
             self.plan.arrange(&self.snapshot);
         }
         self.refresh_needs();
+        self.return_to_undone();
     }
 
     fn read_timeline(&mut self) {

@@ -28,16 +28,21 @@ impl App {
             (Some(Dialog::Menu(menu)), ..) => menu.step(by),
             (Some(Dialog::Preview), ..) => self.scroll_preview(by),
             (
-                Some(Dialog::Help { scroll } | Dialog::Brief { scroll, .. } | Dialog::Doctor { scroll, .. }),
+                Some(Dialog::Help { scroll } | Dialog::Text { scroll, .. } | Dialog::Doctor { scroll, .. }),
                 ..,
             )
             | (_, Some(Detail { scroll, .. }), _) => *scroll = step_within(*scroll, by, scrolls),
+            (.., Context::Inbox) => self.inbox.place(self.inbox.cursor.saturating_add_signed(by)),
             (.., Context::Review) => {
                 if let Some(diff_view) = self.diff_view_mut() {
                     diff_view.step(by);
                 }
             }
             (.., Context::Agents) if self.panes.is_zoomed => self.panes.scroll(by, self.layout.max_scroll),
+            (.., Context::Agents) if let order @ [_, ..] = &self.layout.pane_order[..] => {
+                let row = order.iter().position(|at| *at == self.panes.cursor).unwrap_or_default();
+                self.panes.place(order[step_within(row, by, order.len())]);
+            }
             (.., Context::Agents) => {
                 let by = by.saturating_mul(self.layout.panes_across.cast_signed());
                 self.panes.place(self.panes.cursor.saturating_add_signed(by));
@@ -74,8 +79,11 @@ impl App {
                 self.kanban.place(&self.snapshot.board, (next, row));
             }
             Context::Review => self.act_on_diff(action),
-            Context::Agents => self.panes.place(self.panes.cursor.saturating_add_signed(by)),
-            Context::Plan | Context::Timeline | Context::Detail => {}
+            Context::Agents if self.layout.pane_order.is_empty() => {
+                self.panes.place(self.panes.cursor.saturating_add_signed(by))
+            }
+            Context::Agents => self.step(by),
+            Context::Inbox | Context::Plan | Context::Timeline | Context::Detail => {}
         }
     }
 
@@ -83,6 +91,7 @@ impl App {
     pub(super) fn row_cursor(&mut self) -> Option<&mut usize> {
         match self.context() {
             Context::Review => self.diff_view_mut().map(|diff_view| &mut diff_view.cursor),
+            Context::Inbox => Some(&mut self.inbox.cursor),
             Context::Plan => Some(&mut self.plan.cursor),
             Context::Timeline => Some(&mut self.timeline.cursor),
             Context::Board | Context::Agents | Context::Detail => None,
@@ -91,6 +100,7 @@ impl App {
 
     pub(super) fn show(&mut self, tab: Tab) {
         let task = self.task().or_else(|| self.kanban.task(&self.snapshot.board)).map(|task| task.id.clone());
+        self.note_review_origin();
         (self.tab, self.detail, self.commit) = (tab, None, None);
         match (tab, task) {
             (Tab::Review, Some(task)) => self.open_review(task),
@@ -100,13 +110,23 @@ impl App {
                 let same = self.plan.rows.iter().position(|row| Some(&row.task) == task.as_ref());
                 self.plan.cursor = same.unwrap_or(self.plan.cursor);
             }
+            (Tab::Inbox, _) => self.inbox.place(self.inbox.cursor),
             (Tab::Timeline, _) => self.read_timeline(),
             (Tab::Board | Tab::Agents, _) => {}
         }
     }
 
+    pub(super) fn note_review_origin(&mut self) {
+        match self.tab {
+            Tab::Review => {}
+            Tab::Inbox => self.review_origin = Tab::Inbox,
+            _ => self.review_origin = Tab::Board,
+        }
+    }
+
     pub(super) fn open(&mut self) {
         match self.context() {
+            Context::Inbox => self.open_entry(),
             Context::Board | Context::Plan => match self.task() {
                 Some(task) if task.state.is_handed_in() => self.open_review(task.id.clone()),
                 _ => self.open_detail(),
@@ -128,6 +148,7 @@ impl App {
             return;
         }
         match self.tab {
+            _ if self.has_marks() => self.marked.clear(),
             _ if self.query().is_some_and(|query| !query.is_empty()) => self.search_for(Query::default()),
             Tab::Board => {
                 self.kanban.filter = Filter::default();
@@ -138,6 +159,7 @@ impl App {
             Tab::Timeline if self.timeline.filter != Default::default() => {
                 self.filter_timeline(Default::default())
             }
+            Tab::Review => self.tab = self.review_origin,
             _ => self.tab = Tab::Board,
         }
     }
@@ -149,6 +171,7 @@ impl App {
 
     pub fn query(&self) -> Option<&Query> {
         match self.context() {
+            Context::Inbox => Some(&self.inbox.query),
             Context::Board => Some(&self.kanban.filter.query),
             Context::Review => self.diff_view().map(|diff_view| &diff_view.query),
             Context::Agents => Some(&self.panes.query),
@@ -172,6 +195,7 @@ impl App {
             Context::Agents => {
                 (self.panes.query, self.panes.is_zoomed) = (query, self.panes.selected().is_some())
             }
+            Context::Inbox => self.inbox.query = query,
             Context::Plan => self.plan.query = query,
             Context::Timeline => self.timeline.query = query,
             Context::Detail => {}
@@ -185,6 +209,7 @@ impl App {
         }
         let is_found = match self.context() {
             Context::Review => self.find_in_diff(direction),
+            Context::Inbox => self.inbox.find(direction, self.language),
             Context::Agents => self.panes.find(direction),
             Context::Timeline => self.timeline.find(direction),
             Context::Plan => {

@@ -1,5 +1,8 @@
-//! The queue of what needs the PM: ringing the bell, stepping through it, and when it next changes.
+//! What needs the PM: ringing the bell, stepping through it, and when it next changes.
 
+use crate::ops::Receipt;
+use crate::tui::actions::Context;
+use crate::tui::state::inbox::Progress;
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -10,36 +13,55 @@ use crate::board::RoleName;
 use crate::history::HistorySummary;
 use crate::ops::Selection;
 use crate::phrase::phrase;
+use crate::rules::age::Age;
 use crate::rules::attention::Need;
 use crate::tui::message::{Effect, Job};
-use crate::tui::state::age::Age;
-
-#[derive(Default)]
-pub struct NeedQueue {
-    pub needs: Vec<Need>,
-    /// The identity of the need that the PM last jumped to.
-    visited: Option<String>,
-    /// When history was last summarized. Agents count as quiet as of then, since later activity is not yet known.
-    summarized_at: Option<Timestamp>,
-}
 
 impl App {
     pub(super) fn take_summary(&mut self, summary: Arc<HistorySummary>) {
         self.summary = summary;
-        if self.queue.summarized_at.replace(self.now).is_none() {
+        if self.summarized_at.replace(self.now).is_none() {
             // Needs that existed when the control room opened ring no bell.
-            self.queue.needs = self.summary.needs(&self.snapshot, self.now);
+            self.inbox.items = self.summary.inbox(&self.snapshot, self.now, self.now);
         }
         self.refresh_needs();
     }
 
     pub(super) fn refresh_needs(&mut self) {
-        let needs = self.summary.needs(&self.snapshot, self.queue.summarized_at.unwrap_or(Timestamp::MIN));
-        let known: HashSet<String> = self.queue.needs.iter().map(Need::identity).collect();
-        if needs.iter().any(|need| !known.contains(&need.identity())) {
+        let snapshot = &self.snapshot;
+        self.unread_decisions.retain(|(change, _)| !snapshot.ledger.has_decision(change));
+        let mut items = self.summary.inbox(snapshot, self.summarized_at.unwrap_or(Timestamp::MIN), self.now);
+        items.retain(|item| {
+            !self.unread_decisions.iter().any(|(_, task)| item.need.is_settled_by(snapshot, task))
+        });
+        let known: HashSet<String> = self.inbox.needs().map(Need::identity).collect();
+        self.inbox.arrange(items);
+        if self.inbox.needs().any(|need| !known.contains(&need.identity())) {
             self.effects.push(Effect::Bell);
         }
-        self.queue.needs = needs;
+    }
+
+    /// Takes what was decided out of the inbox at once, so that the next key is about the next entry.
+    pub(super) fn move_past(&mut self, receipt: &Receipt) {
+        use crate::rules::Action::{Adopt, Answer, Approve, Block, Reject, Retry, Set, Undo};
+        let Some((change, task)) = receipt.id.clone().zip(receipt.task.clone()) else { return };
+        match receipt.action {
+            Approve | Reject | Answer | Retry | Adopt | Block | Set => {
+                self.unread_decisions.push((change, task))
+            }
+            Undo => self.undone = Some((change, task.id)),
+            _ => return,
+        }
+        self.visit.is_digest_new = false;
+        self.refresh_needs();
+    }
+
+    pub(super) fn return_to_undone(&mut self) {
+        if let Some((_, task)) = self.undone.take_if(|(undo, _)| self.snapshot.ledger.has_decision(undo))
+            && let Some(at) = self.inbox.rows.iter().position(|row| row.tasks.contains(&task))
+        {
+            self.inbox.place(at);
+        }
     }
 
     pub(super) fn summarize_if_quiet(&mut self) {
@@ -63,7 +85,11 @@ impl App {
             .iter()
             .filter(|message| !message.is_delivered)
             .map(|message| message.expires);
+        let waits = self.inbox.rows.iter().filter(|_| self.tab == Tab::Inbox);
+        let waits = waits.filter_map(|row| Age::between(row.item.since?, self.now).next_change);
         quiet
+            .chain(waits)
+            .chain(self.inbox.items.iter().filter_map(|item| item.snoozed_until))
             .chain(ages)
             .chain(runs)
             .chain(messages)
@@ -91,19 +117,22 @@ impl App {
     }
 
     pub(super) fn go_to_next_need(&mut self) {
-        let (needs, selected) = (&self.queue.needs, self.task_id());
+        let (count, cursor, selected) = (self.inbox.needs().count(), self.inbox.cursor, self.task_id());
         let is_selected =
             |need: &Need| matches!(need, Need::Decision { task, .. } if Some(task) == selected.as_ref());
-        let visited = needs.iter().position(|need| Some(need.identity()) == self.queue.visited);
-        let at = visited
-            .or_else(|| needs.first().is_some_and(is_selected).then_some(0))
-            .map_or(0, |at| (at + 1) % needs.len());
-        let Some(need) = needs.get(at).cloned() else {
+        let is_there = self.tab == Tab::Inbox
+            || self.inbox.progress == Progress::Visited
+            || self.inbox.selected().is_some_and(|row| is_selected(&row.item.need));
+        let at = Some(cursor + usize::from(is_there)).filter(|at| *at < count).unwrap_or(0);
+        let Some(need) = self.inbox.needs().nth(at).cloned() else {
             return self.tell(phrase!("Nothing needs you", "没有需要你处理的事"));
         };
-        let (nth, count) = (at + 1, needs.len());
-        self.queue.visited = Some(need.identity());
+        self.inbox.place(at);
         self.detail = None;
+        if self.tab == Tab::Inbox {
+            return;
+        }
+        let nth = at + 1;
         if let Some(task) = need.task() {
             self.kanban.select(&self.snapshot.board, task);
         }
@@ -120,16 +149,20 @@ impl App {
         self.tell(phrase!("{nth}/{count} {english}", "{nth}/{count} {chinese}"));
     }
 
-    /// Returns the alert in the bar, which the accept and revert keys act on.
+    /// Returns the alert that the accept and revert keys act on: the one in the bar, or the inbox's selected one.
     pub fn shown_alert(&self) -> Option<&Need> {
-        let alerts =
-            || self.queue.needs.iter().filter(|need| matches!(need, Need::Alert(_) | Need::Alerts { .. }));
+        let is_alert = |need: &&Need| matches!(need, Need::Alert(_) | Need::Alerts { .. });
+        let at_cursor = self.inbox.selected().map(|row| &row.item.need).filter(is_alert);
+        if self.context() == Context::Inbox {
+            return at_cursor;
+        }
+        let alerts = || self.inbox.items.iter().map(|item| &item.need).filter(is_alert);
         let selected = self.task().map(|task| &task.id);
         let is_in_sight = |need: &&Need| {
             need.task().is_none_or(|task| Some(task) == selected || self.snapshot.task(task).is_err())
         };
-        let visited = alerts().filter(is_in_sight).find(|need| Some(need.identity()) == self.queue.visited);
-        visited
+        at_cursor
+            .filter(|need| self.inbox.progress == Progress::Visited && is_in_sight(need))
             .or_else(|| alerts().find(|need| selected.is_some() && need.task() == selected))
             .or_else(|| alerts().next())
     }

@@ -1,6 +1,5 @@
 //! Opening a diff, keeping it current, and the keys that act on it.
 
-use crate::evidence::Evidence;
 use std::sync::Arc;
 
 use super::{App, Tab};
@@ -54,6 +53,7 @@ impl App {
 
     /// A review that was open before keeps its scroll position, but its diff is loaded again.
     fn show_review_of(&mut self, task: TaskId) {
+        self.note_review_origin();
         self.kanban.select(&self.snapshot.board, &task);
         let subject = DiffSubject::Task(task);
         let kept = self.review.take().filter(|diff_view| diff_view.subject == subject);
@@ -65,22 +65,6 @@ impl App {
     pub(super) fn reload_review(&mut self) {
         if let Some(diff_view) = &self.review {
             self.work(Job::Load(diff_view.subject.clone(), self.snapshot.clone()));
-        }
-    }
-
-    pub(super) fn reload_evidence(&mut self) {
-        if let Some(task) = self.task_id().filter(|_| self.detail.is_some()) {
-            self.work(Job::Evidence(task, self.snapshot.clone()));
-        }
-    }
-
-    /// A failure is shown in the warnings' place, so that it does not pass for there being none.
-    pub(super) fn take_evidence(&mut self, task: TaskId, evidence: Result<Evidence>) {
-        if self.detail.as_ref().is_some_and(|detail| detail.task == task) {
-            self.evidence_warnings = match evidence {
-                Ok(evidence) => evidence.messages().cloned().collect(),
-                Err(error) => vec![error.cause.clone()],
-            };
         }
     }
 

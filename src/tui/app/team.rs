@@ -8,6 +8,7 @@ use crate::ops::Retry;
 use crate::ops::background::{BackgroundCommand, Report};
 use crate::phrase::{Phrase, phrase, say};
 use crate::rules::Duty;
+use crate::rules::attention::Need;
 use crate::rules::running::{Notice, without_pointer_to_details};
 use crate::runtime::agent::Usage;
 use crate::runtime::failure;
@@ -36,15 +37,24 @@ impl App {
     pub(super) fn offers_for_team(&self, action: Action) -> Option<bool> {
         let (config, state) = (&self.snapshot.config, self.task().map(|task| task.state));
         Some(match action {
-            Action::Run => self.is_supervised() || config.runnable_roles().next().is_some(),
+            Action::Run if self.is_supervised() => true,
+            Action::Run | Action::Plan | Action::Merge | Action::Rehearse | Action::TakeOver
+                if self.snapshot.is_team_stopped() =>
+            {
+                false
+            }
+            Action::Merge | Action::RollBack if self.summary.is_away => false,
+            Action::Run => config.runnable_roles().next().is_some(),
             Action::Plan => config.runnable_roles().any(|role| role.duty() == Duty::Planner),
             Action::Doctor | Action::Rehearse => true,
-            Action::Merge => state == Some(State::Approved),
+            Action::Merge => !self.tasks_for(action).is_empty(),
             Action::Try => self.can_be_tried(),
             Action::RollBack => state == Some(State::Done),
             Action::ReleaseAll => self.snapshot.board.tasks.iter().any(|task| task.state == State::Draft),
             Action::Tell => self.panes.selected().is_some_and(|role| config.role(role).is_some()),
-            Action::Restart => self.selected_run().is_some_and(|run| run.ending.is_none()),
+            Action::Restart => {
+                self.is_supervised() && self.selected_run().is_some_and(|run| run.ending.is_none())
+            }
             Action::TakeOver => self.selected_run().is_some_and(|run| run.session.is_some()),
             Action::Brief | Action::SwitchLog => self.selected_run().is_some(),
             _ => return None,
@@ -62,8 +72,7 @@ impl App {
             (Action::Doctor, ..) => self.work(Job::Diagnose),
             (Action::Rehearse, ..) => self.send_on(BackgroundCommand::Rehearse),
             (Action::Plan, ..) => self.start_typing(Purpose::Plan),
-            (Action::ReleaseAll, ..) => self.perform(Decision::ReleaseAll),
-            (Action::Merge, _, Some(task)) => self.send_on(BackgroundCommand::Merge(task)),
+            (Action::ReleaseAll, ..) => self.perform(Decision::Release(Vec::new())),
             (Action::Try, _, Some(task)) => self.try_task(task),
             (Action::RollBack, _, Some(task)) => self.ask_about_rollback(task),
             (Action::Tell, Some(role), _) => self.start_typing(Purpose::Tell(role)),
@@ -89,10 +98,14 @@ impl App {
 
     pub(super) fn show_brief(&mut self, brief: Option<String>) {
         match brief {
-            Some(text) if self.dialog.is_none() => self.dialog = Some(Dialog::Brief { text, scroll: 0 }),
-            Some(_) => {}
+            Some(text) => self.show_text(self.language.pick("Brief", "简报"), vec![text]),
             None => self.tell(phrase!("It has not been given a brief", "它还没有收到过简报")),
         }
+    }
+
+    /// The text does not replace a dialog that was opened while it was being read.
+    pub(super) fn show_text(&mut self, title: &'static str, lines: Vec<String>) {
+        self.dialog.get_or_insert_with(|| Dialog::Text { title, text: lines.join("\n"), scroll: 0 });
     }
 
     /// What helmroom.yaml would run is shown before it first runs.
@@ -184,7 +197,14 @@ impl App {
     }
 
     pub fn shown_notice(&self) -> Option<&Notice> {
-        self.snapshot.ledger_state.running.notices.first()
+        match self.selected_need() {
+            Some(Need::Notice(notice)) => Some(notice),
+            Some(_) => None,
+            None => self
+                .inbox
+                .needs()
+                .find_map(|need| if let Need::Notice(notice) = need { Some(notice) } else { None }),
+        }
     }
 
     pub fn failure_report(&self, task: &Task) -> Option<String> {

@@ -1,5 +1,6 @@
 //! Text fields. Each change is saved as a draft at once, and a draft is deleted only after its text is written.
 
+use crate::ops::RuleScope;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::{App, Dialog};
@@ -41,6 +42,10 @@ impl App {
                 return self.submit_field();
             }
             (KeyCode::Enter, _) | (KeyCode::Char('j'), KeyModifiers::CONTROL) => field.area.insert_newline(),
+            (KeyCode::Tab | KeyCode::BackTab, _) if matches!(field.purpose, Purpose::Reject(_)) => {
+                let scope = if key.code == KeyCode::Tab { RuleScope::Role } else { RuleScope::Project };
+                field.rule = Some(scope).filter(|_| field.rule != Some(scope));
+            }
             _ => field.press(key),
         }
         self.save_field();
@@ -83,20 +88,20 @@ impl App {
 
     fn submit_field(&mut self) {
         let Some(Dialog::Field(field)) = &self.dialog else { return };
-        let (purpose, text) = (field.purpose.clone(), field.text().trim().to_owned());
+        let (purpose, text, rule) = (field.purpose.clone(), field.text().trim().to_owned(), field.rule);
         let draft = purpose.draft_key();
         let has_comments =
             matches!(&purpose, Purpose::Reject(task) if !self.draft(Some(task)).comments.is_empty());
         if draft.is_some()
             && text.is_empty()
-            && !has_comments
+            && (!has_comments || rule.is_some())
             && !matches!(purpose, Purpose::Retry(_) | Purpose::RollBack(_))
         {
             return self.tell(phrase!("Type something first, or Esc", "请先输入内容，或按 Esc"));
         }
         self.dialog = None;
         let decision = match purpose {
-            Purpose::Reject(task) => self.rejection(task, text),
+            Purpose::Reject(task) => self.rejection(task, text, rule),
             Purpose::Block(task) => Decision::Block(task, text),
             Purpose::Note(task) => Decision::Note(task, text),
             Purpose::Answer(task) => Decision::Answer(task, text),
@@ -112,9 +117,9 @@ impl App {
         self.work(Job::Write(Write::Decide(decision, draft)));
     }
 
-    fn rejection(&self, task: TaskId, reason: String) -> Decision {
+    fn rejection(&self, task: TaskId, reason: String, rule: Option<RuleScope>) -> Decision {
         let (comments, seen) = (self.draft(Some(&task)).comments, self.shown.get(&task).cloned());
-        Decision::Reject(task, Rejection { reason, comments, seen })
+        Decision::Reject(task, Rejection { reason, comments, seen, rule })
     }
 
     /// Gives back the draft of a rejection that was undone, unless something else has been typed since.

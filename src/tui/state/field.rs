@@ -1,5 +1,6 @@
 //! A text that is being typed.
 
+use crate::ops::RuleScope;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::style::Style;
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};
@@ -54,6 +55,8 @@ impl Purpose {
 pub struct Field {
     pub purpose: Purpose,
     pub area: TextArea<'static>,
+    /// A rejection's reason is also to become a standing rule.
+    pub rule: Option<RuleScope>,
 }
 
 impl Field {
@@ -62,7 +65,7 @@ impl Field {
         if purpose == Purpose::Search {
             area.set_wrap_mode(WrapMode::None);
         }
-        Self { purpose, area }
+        Self { purpose, area, rule: None }
     }
 
     pub fn text(&self) -> String {

@@ -29,6 +29,7 @@ pub enum ClickTarget {
 /// A part of the screen that scrolls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ScrollRegion {
+    Inbox,
     Columns,
     Lane(Lane),
     Panes,
@@ -53,6 +54,8 @@ pub struct FrameLayout {
     /// The last scroll position of a text, or the number of lines that fill a zoomed pane from the top.
     pub max_scroll: usize,
     pub panes_across: usize,
+    /// The panes in the order of their rows, where the agents are shown as a list.
+    pub pane_order: Vec<usize>,
     /// A change to the configuration waits, and the bars have no room for all of it.
     pub is_config_change_cut: bool,
     /// Holds the task whose grant is on the screen in full, and the sentence that describes the grant.

@@ -1,10 +1,11 @@
 //! What each view and dialog remembers. Nothing here draws, or does any I/O.
 
-pub mod age;
 pub mod diff;
 pub mod diff_view;
 pub mod field;
 pub mod form;
+pub mod held_key;
+pub mod inbox;
 pub mod kanban;
 pub mod layout;
 pub mod menu;

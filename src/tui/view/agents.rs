@@ -1,4 +1,4 @@
-//! Where the agents' panes go: in a strip under the board, in a grid, or one zoomed.
+//! Where the agents' panes go: in a strip under the board, in a grid, in a list, or one zoomed.
 
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Line;
@@ -9,7 +9,6 @@ use super::text::line;
 use super::theme;
 use crate::phrase::say;
 use crate::tui::app::App;
-use crate::tui::state::layout::ScrollRegion;
 
 const MIN_WIDTH_IN_STRIP: u16 = 24;
 const MIN_SIZE_IN_GRID: (u16, u16) = (38, 6);
@@ -73,18 +72,16 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
     let max_across = usize::from(area.width / MIN_SIZE_IN_GRID.0).max(1);
     // Log lines are long, so panes are stacked before they are put side by side.
     let across = count.div_ceil(max_down).max(usize::from(area.width / 70)).min(max_across).min(count);
-    let (all_rows, selected_row) = (count.div_ceil(across), cursor / across);
-    let down = all_rows.min(max_down);
-    let top = canvas.scroll(ScrollRegion::Panes, selected_row..=selected_row, all_rows, down, |_| 1);
+    let down = count.div_ceil(across);
+    if down > max_down {
+        return super::roster::draw(canvas, area, app);
+    }
     for (nth, band) in Layout::vertical(vec![Constraint::Fill(1); down]).split(area).iter().enumerate() {
-        let panes = (top + nth) * across..count.min((top + nth + 1) * across);
+        let panes = nth * across..count.min((nth + 1) * across);
         let places = Layout::horizontal(vec![Constraint::Fill(1); panes.len()]).split(*band);
         for (at, place) in panes.zip(places.iter()) {
             pane::draw(canvas, *place, app, at, PaneSize::Grid);
         }
-    }
-    if all_rows > down {
-        canvas.bottom_label(area, line(format!("{}/{count}", cursor + 1), theme::MUTED), true);
     }
     (canvas.layout.panes_across, canvas.layout.page_size) = (across, down);
 }

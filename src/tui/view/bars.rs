@@ -11,7 +11,7 @@ use crate::error::describe_problem;
 use crate::phrase::{listed, plural, say};
 use crate::rules::CONFIG_FILE;
 use crate::rules::restriction;
-use crate::tui::actions::Action;
+use crate::tui::actions::{Action, Context};
 use crate::tui::app::{App, Dialog};
 use crate::tui::decision::Decision;
 use crate::tui::state::layout::ClickTarget;
@@ -52,7 +52,9 @@ pub fn bars(app: &App) -> Vec<Bar> {
             &[],
         );
     }
-    if let Some(changes) = app.shown_config_changes() {
+    // The inbox has these among its entries.
+    let is_inbox = app.context() == Context::Inbox;
+    if let Some(changes) = app.shown_config_changes().filter(|_| !is_inbox) {
         bar(
             say!(language, "! {CONFIG_FILE} changed", "! {CONFIG_FILE} 被修改"),
             theme::BAD,
@@ -64,10 +66,10 @@ pub fn bars(app: &App) -> Vec<Bar> {
                 if nth + 1 == SHOWN_CHANGES && more > 0 { format!("  (+{more})") } else { String::new() };
             bar(format!("  {change}{more}"), theme::NEEDS_YOU, &[]);
         }
-    } else if let Some(need) = app.shown_alert() {
+    } else if let Some(need) = app.shown_alert().filter(|_| !is_inbox) {
         bar(format!("! {}", need.describe().get(language)), theme::BAD, &[Action::Accept, Action::Revert]);
     }
-    let grantable = app.grantable();
+    let grantable = app.grantable().filter(|_| !is_inbox);
     if let Some((task, restrictions)) = &grantable
         && let Some(met) = restriction::summary(restrictions)
     {
@@ -75,7 +77,9 @@ pub fn bars(app: &App) -> Vec<Bar> {
         bar(format!("  {}", app.grant_sentence(task).unwrap_or_default()), theme::NEEDS_YOU, &[]);
     }
     let granted_key = grantable.map(|(task, _)| restriction::notice_key(&task.id));
-    if let Some(notice) = app.shown_notice().filter(|notice| Some(&notice.key) != granted_key.as_ref()) {
+    if let Some(notice) =
+        app.shown_notice().filter(|notice| !is_inbox && Some(&notice.key) != granted_key.as_ref())
+    {
         let is_next = granted_key.is_none() && matches!(app.acceptance(), Some(Decision::DismissNotice(_)));
         bar(
             format!("! {}", notice.text.get(language)),
@@ -127,6 +131,11 @@ pub fn bars(app: &App) -> Vec<Bar> {
         app.panes.activity.supervision.as_ref().and_then(|supervision| supervision.cautions.first())
     {
         bar(format!("! {}", caution.get(language)), theme::MUTED, &[]);
+    }
+    if let Some(digest) = &app.visit.digest
+        && (is_inbox || (app.visit.is_digest_new && app.context() == Context::Board))
+    {
+        bar(digest.headline(app.now, language), theme::PLAIN, &[Action::Digest]);
     }
     if app.is_polling {
         bar(

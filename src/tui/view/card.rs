@@ -32,6 +32,11 @@ pub fn name(task: &Task, title: Style, query: &Query) -> Line<'static> {
     name
 }
 
+/// Puts a tick before the words of a task that is marked.
+pub fn marked(app: &App, task: &Task, words: Line<'static>) -> Line<'static> {
+    if app.marked.contains(&task.id) { text::prefixed(super::markdown::checkbox(true), words) } else { words }
+}
+
 /// A status that maps to no state is shown as it is written.
 pub fn state(app: &App, task: &Task) -> Span<'static> {
     let words = match task.state {
@@ -50,7 +55,7 @@ impl<'a> Cards<'a> {
     /// Returns a card's lines. The selected card may take more rows.
     pub fn lines(&self, task: &Task, width: usize, is_selected: bool) -> Vec<Line<'static>> {
         let title = if is_selected { theme::FOCUS.patch(theme::STRONG) } else { theme::PLAIN };
-        let name = name(task, title, &self.app.kanban.filter.query);
+        let name = marked(self.app, task, name(task, title, &self.app.kanban.filter.query));
         let mut lines = text::wrap_to(&name, width, if is_selected { SELECTED_ROWS } else { TITLE_ROWS });
         // Only these states are shown, since the column's heading names the others.
         let state = matches!(task.state, State::Rejected | State::Cancelled | State::Unknown)

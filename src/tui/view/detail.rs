@@ -1,5 +1,7 @@
-//! The detail view of one task: its state, dependencies, criteria, history and text.
+//! The detail view of one task: its state, evidence, description, criteria, dependencies and history.
 
+use super::evidence;
+use crate::phrase::Phrase;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
@@ -29,8 +31,14 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
     let audit = app.summary.audit.of(&task.id);
     let alerts = app.snapshot.alerts_on(task).map(|alert| alert.describe());
     let alerts = alerts.chain(app.snapshot.why_nobody_takes(task));
-    for warning in alerts.chain(audit.lines()).chain(app.evidence_warnings.iter().cloned()) {
-        lines.extend(text::hanging(span("! ", theme::BAD), &line(warning.get(language), theme::BAD), width));
+    let facts = app.work_facts.of(&task.id).map(Result::as_ref);
+    // A failure is shown in the warnings' place, so that it does not pass for there being none.
+    let unread = facts.and_then(Result::err).map(|error| error.cause.clone());
+    lines.extend(warnings(app, alerts.chain(audit.lines()).chain(unread), width));
+    let known = facts.and_then(Result::ok).map(|facts| &facts.evidence);
+    if let Some(known) = known {
+        lines.extend(evidence::warnings(known, language, width));
+        lines.extend(evidence::points(&known.points(), language, width));
     }
     let dependants =
         board.tasks.iter().filter(|other| other.depends_on.contains(&task.id)).map(|other| &other.id);
@@ -38,11 +46,15 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
     let failure = failure.lines().flat_map(|words| text::wrap_code(&line(words, theme::PLAIN), width));
     let sections = [
         ("What went wrong", "失败详情", failure.collect()),
-        ("Criteria", "验收标准", criteria(task, width)),
+        ("Description", "说明", markdown::render(&board.description(task), width)),
+        (
+            "Criteria",
+            "验收标准",
+            known.map_or_else(|| criteria(task, width), |it| evidence::criteria(it, language, width)),
+        ),
         ("Depends on", "依赖", task.depends_on.iter().map(|id| related(app, id)).collect()),
         ("Needed by", "被依赖", dependants.map(|id| related(app, id)).collect()),
         ("History", "历史", task.history.iter().flat_map(|item| entry(app, item, width, true)).collect()),
-        ("On the board", "任务板原文", markdown::render(board.markdown(task), width)),
     ];
     for (english, chinese, section) in sections.into_iter().filter(|(.., section)| !section.is_empty()) {
         lines.extend([
@@ -52,6 +64,11 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
         lines.extend(section);
     }
     canvas.scrolling_text(area, inside, &lines, detail.scroll);
+}
+
+pub fn warnings(app: &App, warnings: impl Iterator<Item = Phrase>, width: usize) -> Vec<Line<'static>> {
+    let lines = warnings.map(|warning| line(warning.get(app.language), theme::BAD));
+    lines.flat_map(|words| text::hanging(span("! ", theme::BAD), &words, width)).collect()
 }
 
 fn related(app: &App, id: &TaskId) -> Line<'static> {

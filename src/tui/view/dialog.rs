@@ -1,5 +1,6 @@
 //! What opens over a view: a menu, a text field, a failure.
 
+use crate::ops::RuleScope;
 use ratatui::layout::{Constraint, Position, Rect};
 use ratatui::text::Line;
 use ratatui::widgets::{Clear, Widget};
@@ -86,11 +87,34 @@ pub fn field(canvas: &mut Canvas, body: Rect, footer: Rect, field: &Field, app: 
     let area = Rect { y: body.bottom() - height, height, ..body };
     let inside = inset(canvas.popup(area, line(title, theme::STRONG), theme::FOCUS));
     canvas.put_all(inside, &about);
+    if let Purpose::Reject(task) = &field.purpose {
+        canvas.bottom_label(area, rule_choices(task, field.rule, app), false);
+    }
     text_area(
         canvas,
         Rect { height: inside.height.saturating_sub(to_u16(about.len())), ..row(inside, about.len()) },
         &field.area,
     );
+}
+
+/// Returns the keys that make a rejection's reason a standing rule, with the one that is chosen ticked.
+fn rule_choices(task: &TaskId, chosen: Option<RuleScope>, app: &App) -> Line<'static> {
+    let (language, owner) =
+        (app.language, app.snapshot.board.task(task.as_str()).and_then(|task| task.owner.as_ref()));
+    let role = owner.map(|owner| (RuleScope::Role, "Tab", owner.to_string()));
+    let project = (RuleScope::Project, "Shift-Tab", say!(language, "all", "所有人"));
+    let mut words = line(language.pick("A rule for", "定为规则："), theme::MUTED);
+    for (scope, key, whom) in role.into_iter().chain([project]) {
+        let style = if chosen == Some(scope) { theme::GOOD.patch(theme::STRONG) } else { theme::PLAIN };
+        let mark = super::markdown::checkbox(chosen == Some(scope));
+        words.extend([
+            span(" ", theme::PLAIN),
+            mark,
+            span(whom, style),
+            span(format!(" {key}"), theme::FOCUS),
+        ]);
+    }
+    words
 }
 
 /// Returns the part of `body` that an open field leaves free.
@@ -217,11 +241,11 @@ pub fn failure(canvas: &mut Canvas, body: Rect, app: &App) {
     canvas.put_all(inset(inside), &lines);
 }
 
-/// Draws a brief exactly as the agent got it, without rendering its Markdown.
-pub fn brief(canvas: &mut Canvas, body: Rect, brief: &str, scroll: usize, language: Language) {
-    let inside = inset(canvas.popup(body, line(language.pick("Brief", "简报"), theme::STRONG), theme::FOCUS));
+/// Draws a text as it is, without rendering its Markdown, so that a brief reads as the agent got it.
+pub fn text(canvas: &mut Canvas, body: Rect, title: &str, whole: &str, scroll: usize) {
+    let inside = inset(canvas.popup(body, line(title, theme::STRONG), theme::FOCUS));
     let styled = |words: &str| line(words, if words.starts_with('#') { theme::STRONG } else { theme::PLAIN });
     let lines: Vec<Line> =
-        brief.lines().flat_map(|words| text::wrap(&styled(words), inside.width.into())).collect();
+        whole.lines().flat_map(|words| text::wrap(&styled(words), inside.width.into())).collect();
     canvas.scrolling_text(body, inside, &lines, scroll);
 }

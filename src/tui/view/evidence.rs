@@ -11,13 +11,13 @@ use crate::language::Language;
 /// A command that failed shows this many of its last lines.
 const OUTPUT_LINES: usize = 3;
 
-/// Returns all of the evidence, with the criteria in short.
-#[expect(dead_code, reason = "no view has room for all of it yet")]
+/// Returns all of the evidence, with the criteria in short. The warnings come first, so that none is cut off.
 pub fn lines(evidence: &Evidence, language: Language, width: usize) -> Vec<Line<'static>> {
     let criteria = evidence.criteria.iter().flat_map(|it| criterion(it, language, width, false));
-    criteria
+    warnings(evidence, language, width)
+        .into_iter()
+        .chain(criteria)
         .chain(points(&evidence.short_points(), language, width))
-        .chain(warnings(evidence, language, width))
         .collect()
 }
 

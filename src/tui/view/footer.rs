@@ -1,5 +1,6 @@
 //! The last line: the keys that apply, and what just happened.
 
+use crate::rules::attention::Need;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
@@ -38,7 +39,7 @@ pub fn footer(canvas: &mut Canvas, area: Rect, app: &App) {
             ("Enter", pick("do it", "确定")),
             ("Esc", pick("close", "关闭")),
         ],
-        Some(Dialog::Help { .. } | Dialog::Brief { .. } | Dialog::Doctor { .. }) => {
+        Some(Dialog::Help { .. } | Dialog::Text { .. } | Dialog::Doctor { .. }) => {
             vec![("↑↓", pick("scroll", "滚动")), ("Esc", pick("close", "关闭"))]
         }
         Some(Dialog::Preview) | None => Vec::new(),
@@ -65,11 +66,25 @@ pub fn footer(canvas: &mut Canvas, area: Rect, app: &App) {
 fn footer_hint(app: &App, action: Action) -> Line<'static> {
     let (english, chinese) = match (action, app.context()) {
         (Action::Open, Context::Review | Context::Detail) => ("menu", "菜单"),
+        (Action::Open, Context::Inbox) => match app.selected_need() {
+            Some(Need::Decision { .. }) => ("diff", "改动"),
+            _ => ("open", "打开"),
+        },
+        (Action::Merge | Action::Retry | Action::Release, _)
+            if let count @ 2.. = app.tasks_for(action).len() =>
+        {
+            let words = format!("{} {count}", action.entry().short(app.language));
+            return key_hint(&app.keymap.label(action), &words, theme::FOCUS);
+        }
+        (Action::Snooze, _) if app.inbox.selected().is_some_and(|row| row.item.snoozed_until.is_some()) => {
+            ("bring back", "取消推迟")
+        }
+        (Action::Back, _) if app.has_marks() => ("unmark", "取消勾选"),
         (Action::Open, Context::Agents) => ("zoom", "缩放"),
         (Action::Open, Context::Timeline) => ("diff", "改动"),
         (Action::Open, _) if app.task().is_some_and(|task| task.state.is_handed_in()) => ("review", "审核"),
         (Action::Run, _) if app.is_supervised() => ("end", "结束"),
-        (Action::Approve, _) if app.task().is_some_and(|task| !app.snapshot.can_be_approved(task)) => {
+        (Action::Approve, _) if app.task().is_some_and(|task| !app.awaits_approval(task)) => {
             ("accept", "接受")
         }
         (Action::Back, Context::Board) => ("clear", "清除"),
@@ -82,9 +97,21 @@ fn footer_hint(app: &App, action: Action) -> Line<'static> {
 fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
     use Action::*;
     let actions: &[Action] = match app.context() {
+        _ if app.has_marks() => &[Merge, Retry, Release, Snooze, Mark, MarkAll, Back],
+        Context::Inbox => match app.selected_need() {
+            Some(Need::Decision { .. }) => &[Approve, Reject, Open, Try, Snooze, Detail, Undo],
+            Some(Need::Question { .. }) => &[Approve, Answer, Detail, Snooze, Undo],
+            Some(Need::Escalation { .. }) => &[Accept, Retry, Answer, Detail, Snooze, Mark, MarkAll, Undo],
+            Some(Need::Merge { .. }) => &[Merge, Done, Snooze, Undo],
+            Some(Need::Quiet { .. }) => &[Open, Detail, Snooze, Undo],
+            Some(Need::Alert(_) | Need::Alerts { .. } | Need::Notice(_)) => {
+                &[Accept, Revert, Open, Snooze, Undo]
+            }
+            None => &[ShowSnoozed, Digest, Run, Undo, Back, Quit],
+        },
         Context::Board => &[
-            Approve, Merge, Reject, Answer, Release, Open, Back, NextNeed, Run, Done, Undo, Search, Plan,
-            Add, Change, Move, Settings, Palette, Quit,
+            Approve, Merge, Reject, Answer, Retry, Release, Open, Back, NextNeed, Run, Done, Undo, Search,
+            Plan, Add, Change, Move, Settings, Palette, Quit,
         ],
         Context::Review => &[
             Approve,
@@ -107,12 +134,12 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
             Search, Back,
         ],
         Context::Plan => &[
-            Approve, Merge, Reject, Release, ReleaseAll, Change, Edit, Plan, Open, Assign, Move, NextMatch,
-            Search, Back,
+            Approve, Merge, Reject, Release, ReleaseAll, Mark, Change, Edit, Plan, Open, Assign, Move,
+            NextMatch, Search, Back,
         ],
         Context::Timeline => &[Open, FilterRole, FilterTask, NextMatch, Search, Back],
         Context::Detail => {
-            &[Approve, Merge, Reject, Answer, Release, Diff, Try, Change, Edit, Back, Open, Note]
+            &[Approve, Merge, Reject, Answer, Retry, Release, Diff, Try, Change, Edit, Back, Open, Note]
         }
     };
     let is_relevant = |action: &Action| {

@@ -11,13 +11,18 @@ use super::theme;
 use crate::phrase::say;
 use crate::runtime::agent::Usage;
 use crate::runtime::run::budget::start_of_day;
-use crate::store::journal::short_count;
 use crate::tui::actions::Action;
 use crate::tui::app::{App, Tab};
 use crate::tui::state::layout::ClickTarget;
 
-const TABS: [Action; 5] =
-    [Action::ShowBoard, Action::ShowReview, Action::ShowAgents, Action::ShowPlan, Action::ShowTimeline];
+const TABS: [Action; 6] = [
+    Action::ShowInbox,
+    Action::ShowBoard,
+    Action::ShowReview,
+    Action::ShowAgents,
+    Action::ShowPlan,
+    Action::ShowTimeline,
+];
 
 pub fn too_small(canvas: &mut Canvas, screen: Rect, app: &App) {
     let state = if app.snapshot.is_team_stopped() { "STOP_NOW" } else { "Ctrl-X STOP" };
@@ -29,13 +34,15 @@ pub fn header(canvas: &mut Canvas, area: Rect, app: &App) {
     let stop = canvas.put_right(top, &hint(app, Action::Stop, theme::BAD));
     canvas.add_target(stop, ClickTarget::Action(Action::Stop));
 
-    let count = app.queue.needs.len();
-    let needs =
-        say!(language, "◆ {count} need{} you", "◆ {count} 项待处理{:.0}", if count == 1 { "s" } else { "" });
-    let needs =
-        line(if count == 0 { String::new() } else { needs + "   " }, theme::NEEDS_YOU.patch(theme::STRONG));
+    let needs = match (app.inbox.needs().count(), app.inbox.merge_count()) {
+        (0, 0) => String::new(),
+        (0, merges) => say!(language, "◆ {merges} to merge   ", "◆ {merges} 项待合并   "),
+        (1, _) => say!(language, "◆ 1 needs you   ", "◆ 1 项待处理   "),
+        (count, _) => say!(language, "◆ {count} need you   ", "◆ {count} 项待处理   "),
+    };
+    let needs = line(needs, theme::NEEDS_YOU.patch(theme::STRONG));
     let needs = canvas.put_right(Rect { width: top.width.saturating_sub(stop.width), ..top }, &needs);
-    canvas.add_target(needs, ClickTarget::Action(Action::NextNeed));
+    canvas.add_target(needs, ClickTarget::Action(Action::ShowInbox));
 
     let available = top.width.saturating_sub(stop.width + needs.width + 2);
     let branch = app.summary.branch.clone().unwrap_or_default();
@@ -47,7 +54,7 @@ pub fn header(canvas: &mut Canvas, area: Rect, app: &App) {
     };
     let today =
         Usage::of(activity.runs().rev().take_while(|run| run.last_heard >= midnight || run.ending.is_none()));
-    let tokens = today.map(|usage| format!("{} tokens", short_count(usage.tokens()))).unwrap_or_default();
+    let tokens = today.map(|usage| say!(language, "{} today", "今日 {}", usage.label())).unwrap_or_default();
     let parts =
         [span(&app.name, theme::STRONG), span(branch, theme::PLAIN), running, span(tokens, theme::MUTED)];
     let joined = |kept: &[usize]| text::join_with_dots(kept.iter().map(|at| parts[*at].clone()));
@@ -76,14 +83,15 @@ fn tabs(canvas: &mut Canvas, area: Rect, app: &App) {
         canvas.add_target(place, ClickTarget::Action(action));
     }
     let activities: Vec<Activity> = app.panes.names.iter().map(|name| Activity::of(app, name)).collect();
-    let tally = |activity: Activity| {
+    let tally = |activity: Activity, has_word: bool| {
         let count = activities.iter().filter(|other| **other == activity).count();
-        (count > 0).then(|| {
-            span(format!("  {} {count} {}", activity.sign(), activity.word(app.language)), activity.style())
-        })
+        let word = if has_word { format!(" {}", activity.word(app.language)) } else { String::new() };
+        (count > 0).then(|| span(format!(" {} {count}{word}", activity.sign()), activity.style()))
     };
-    let tallies: Line = Activity::ALL.into_iter().filter_map(tally).collect();
-    if text::width(&tallies) < rest.width.into() {
-        canvas.put_right(Rect { width: rest.width - 1, ..rest }, &tallies);
+    let all = |has_word| Activity::ALL.into_iter().filter_map(|activity| tally(activity, has_word)).collect();
+    let busy = Activity::ALL.into_iter().filter_map(|activity| tally(activity, activity != Activity::Idle));
+    let choices: [Line; 3] = [all(true), busy.collect(), all(false)];
+    if let Some(tallies) = choices.iter().find(|tallies| text::width(tallies) < rest.width.into()) {
+        canvas.put_right(Rect { width: rest.width - 1, ..rest }, tallies);
     }
 }

@@ -20,7 +20,9 @@ pub fn draw(canvas: &mut Canvas, body: Rect, scroll: usize, app: &App) {
     let mut groups: Vec<Group> =
         Group::ALL.into_iter().filter(|group| group.applies_in(app.context())).collect();
     groups.retain(|group| *group != Group::Demo || app.tour.is_some());
-    groups.sort_by_key(|group| !matches!(group, Group::Review | Group::Agents | Group::Timeline));
+    groups.sort_by_key(|group| {
+        !matches!(group, Group::Inbox | Group::Review | Group::Agents | Group::Timeline)
+    });
     let entry = |entry: &Entry| {
         let keys: Vec<String> = app.keymap.keys(entry.action).iter().map(Key::to_string).collect();
         let keys = span(format!("{:KEY_COLUMN_WIDTH$}", keys.join(" ") + " "), theme::FOCUS);

@@ -15,11 +15,14 @@ mod form;
 mod header;
 mod help;
 mod hints;
+mod inbox;
+mod inbox_facts;
 mod markdown;
 mod pane;
 mod plan;
 mod preview;
 mod review;
+mod roster;
 mod settings;
 mod text;
 mod theme;
@@ -57,6 +60,7 @@ pub fn draw(frame: &mut Frame, app: &App) -> FrameLayout {
     bars::draw_bars(&mut canvas, bar_area, app, bars);
     let body = tour::draw(&mut canvas, body, app);
     match app.context() {
+        Context::Inbox => inbox::draw(&mut canvas, dialog::above_field(body, app), app),
         Context::Board => board::draw(&mut canvas, body, app),
         Context::Review => review::draw(&mut canvas, dialog::above_field(body, app), app),
         Context::Agents => agents::draw(&mut canvas, body, app),
@@ -72,7 +76,7 @@ pub fn draw(frame: &mut Frame, app: &App) -> FrameLayout {
             doctor::draw(&mut canvas, body, found, *scroll, app.language)
         }
         Some(Dialog::Form(open)) => form::draw(&mut canvas, body, &open.form, app.language),
-        Some(Dialog::Brief { text, scroll }) => dialog::brief(&mut canvas, body, text, *scroll, app.language),
+        Some(Dialog::Text { title, text, scroll }) => dialog::text(&mut canvas, body, title, text, *scroll),
         Some(Dialog::Settings(settings)) => settings::draw(&mut canvas, body, settings, app.shown_team()),
         Some(Dialog::Preview) => preview::draw(&mut canvas, body, app),
         Some(Dialog::Help { scroll }) => help::draw(&mut canvas, body, *scroll, app),

@@ -10,13 +10,13 @@ use super::{card, theme};
 use crate::board::{RoleName, State};
 use crate::language::Language;
 use crate::phrase::{listed, say};
+use crate::rules::age::Age;
 use crate::rules::attention::Need;
 use crate::rules::running::Delivery;
 use crate::runtime::run::transcript::{LineKind, TranscriptLine};
 use crate::store::journal::{Phase, Run, short_count};
 use crate::tui::app::App;
 use crate::tui::state::Query;
-use crate::tui::state::age::Age;
 use crate::tui::state::layout::ClickTarget;
 
 /// The width from which a pane's title has room for all its words.
@@ -56,7 +56,11 @@ impl Activity {
             Self::Stopped
         } else if snapshot.ledger_state.running.pause_of(name).is_some() {
             Self::Paused
-        } else if app.queue.needs.iter().any(|need| matches!(need, Need::Quiet { role, .. } if role == name))
+        } else if app
+            .inbox
+            .items
+            .iter()
+            .any(|item| matches!(&item.need, Need::Quiet { role, .. } if role == name))
         {
             Self::Quiet
         } else if is_at_work {
@@ -85,13 +89,19 @@ impl Activity {
 pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, at: usize, size: PaneSize) {
     let (name, run) = (&app.panes.names[at], app.panes.run(at));
     let border = if size != PaneSize::Strip && at == app.panes.cursor { theme::FOCUS } else { theme::MUTED };
-    let title =
-        title(app, name, run, if area.width < MIN_WIDTH_FOR_FULL_TITLE { PaneSize::Strip } else { size });
+    let title_size = if area.width < MIN_WIDTH_FOR_FULL_TITLE { PaneSize::Strip } else { size };
+    let title = title(app, name, run, title_size, usize::from(area.width.saturating_sub(4)));
     let inside = inset(canvas.frame(area, title, border));
     canvas.add_target(area, ClickTarget::Pane(at));
     let (transcript, log) = (app.panes.transcript(at), app.panes.activity.log_of(name));
-    let heading =
-        heading(app, name, run, size, transcript.is_some() || (log.is_some() && size == PaneSize::Strip));
+    let heading = heading(
+        app,
+        name,
+        run,
+        size,
+        inside.width.into(),
+        transcript.is_some() || (log.is_some() && size == PaneSize::Strip),
+    );
     canvas.put_all(inside, &heading);
     let body =
         Rect { height: inside.height.saturating_sub(to_u16(heading.len())), ..row(inside, heading.len()) };
@@ -129,28 +139,35 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, at: usize, size: PaneSiz
             let is_card = card.is_some_and(|card| card.file == log.file);
             let entries =
                 log.lines.iter().rev().take_while(|entry| !(is_card && entry.text.starts_with("## ")));
-            draw_tail(
-                canvas,
-                body,
-                entries.map(|entry| line(without_bullet_and_date(&entry.text), theme::MUTED)),
-            );
+            draw_tail(canvas, body, entries.map(|entry| line(short_entry(app, &entry.text), theme::MUTED)));
         }
     }
 }
 
-fn title(app: &App, name: &RoleName, run: Option<&Run>, size: PaneSize) -> Line<'static> {
+/// Returns what the role is doing, in a word.
+pub fn state_word(app: &App, name: &RoleName, run: Option<&Run>) -> &'static str {
+    match run.filter(|run| run.ending.is_none()).map(|run| run.phase) {
+        Some(Phase::Setup) => app.language.pick("setting up", "准备中"),
+        Some(Phase::Check) => app.language.pick("checking", "检查中"),
+        _ => Activity::of(app, name).word(app.language),
+    }
+}
+
+/// Returns how long the role's run has lasted, or how long ago the role was last active.
+pub fn age(app: &App, name: &RoleName, run: Option<&Run>) -> String {
+    // A stop writes to the role's card, which must not count as activity.
+    let last_active = app.last_active(name).filter(|_| !app.snapshot.is_stopped(name));
+    let since = run.filter(|run| run.ending.is_none()).map(|run| run.started).or(last_active);
+    since.map(|then| Age::between(then, app.now).label(app.language)).unwrap_or_default()
+}
+
+/// Where room is short, the tokens go first, then the age, and then the name is cut. The state stays whole.
+fn title(app: &App, name: &RoleName, run: Option<&Run>, size: PaneSize, width: usize) -> Line<'static> {
     let (activity, language, live) =
         (Activity::of(app, name), app.language, run.filter(|run| run.ending.is_none()));
-    let word = match live.map(|run| run.phase) {
-        Some(Phase::Setup) => language.pick("setting up", "准备中"),
-        Some(Phase::Check) => language.pick("checking", "检查中"),
-        _ if size == PaneSize::Strip && activity == Activity::Working => "",
-        _ => activity.word(language),
-    };
-    // A stop writes to the role's card, which must not count as activity.
-    let since =
-        live.map(|run| run.started).or(app.last_active(name).filter(|_| activity != Activity::Stopped));
-    let age = since.map(|then| Age::between(then, app.now).label(language)).unwrap_or_default();
+    let word = Some(state_word(app, name, run))
+        .filter(|word| size != PaneSize::Strip || *word != Activity::Working.word(language))
+        .unwrap_or_default();
     let tokens = match (live.map(|run| run.usage), size) {
         (None, _) | (Some(None), PaneSize::Strip) => String::new(),
         (Some(None), _) => say!(language, "tokens unknown", "tokens 未知"),
@@ -163,13 +180,17 @@ fn title(app: &App, name: &RoleName, run: Option<&Run>, size: PaneSize) -> Line<
             short_count(usage.cache_read)
         ),
     };
+    let room = width.saturating_sub(if word.is_empty() { 2 } else { text::width(&word.into()) + 5 });
     let parts = [
-        span(name.as_str(), theme::STRONG),
+        span(text::clip(&name.as_str().into(), room).to_string(), theme::STRONG),
         span(word, activity.style()),
-        span(age, theme::MUTED),
+        span(age(app, name, run), theme::MUTED),
         span(tokens, theme::MUTED),
     ];
-    text::prefixed(span(format!("{} ", activity.sign()), activity.style()), text::join_with_dots(parts))
+    let sign = span(format!("{} ", activity.sign()), activity.style());
+    let with =
+        |count: usize| text::prefixed(sign.clone(), text::join_with_dots(parts[..count].iter().cloned()));
+    [4, 3].map(with).into_iter().find(|title| text::width(title) <= width).unwrap_or_else(|| with(2))
 }
 
 fn heading(
@@ -177,6 +198,7 @@ fn heading(
     name: &RoleName,
     run: Option<&Run>,
     size: PaneSize,
+    width: usize,
     is_crowded: bool,
 ) -> Vec<Line<'static>> {
     let (language, live) = (app.language, run.filter(|run| run.ending.is_none()));
@@ -186,12 +208,13 @@ fn heading(
         None => app.snapshot.current_task(name),
     };
     let task = task.map(|task| {
-        let mut words = card::name(task, theme::PLAIN, &Query::default());
-        words.extend(
-            [span(" · ", theme::MUTED), card::state(app, task)]
-                .into_iter()
-                .filter(|_| size != PaneSize::Strip),
-        );
+        let name = card::name(task, theme::PLAIN, &Query::default());
+        if size == PaneSize::Strip {
+            return name;
+        }
+        let state: Line = [span(" · ", theme::MUTED), card::state(app, task)].into_iter().collect();
+        let mut words = text::clip(&name, width.saturating_sub(text::width(&state)));
+        words.extend(state);
         words
     });
     let no_task = if live.is_some() {
@@ -222,7 +245,7 @@ fn message(app: &App, name: &RoleName, size: PaneSize) -> Option<Span<'static>> 
     Some(span(format!("→ {}: {}", app.language.pick(english, chinese), message.text), style))
 }
 
-fn style_of(kind: LineKind) -> Style {
+pub fn style_of(kind: LineKind) -> Style {
     match kind {
         LineKind::Text => theme::PLAIN,
         LineKind::Tool => theme::CODE,
@@ -233,13 +256,18 @@ fn style_of(kind: LineKind) -> Style {
     }
 }
 
-/// Returns a log entry without its bullet and date, which would fill a narrow pane.
-fn without_bullet_and_date(entry: &str) -> &str {
-    let entry = entry.trim_start_matches(['-', '*', '#', ' ']);
-    entry
+/// Returns a log entry without its bullet, and with only as much of its date as differs from today's.
+pub fn short_entry(app: &App, entry: &str) -> String {
+    let (entry, today) =
+        (entry.trim_start_matches(['-', '*', '#', ' ']), app.now.to_zoned_datetime(app.zone.clone()).date());
+    match entry
         .split_once(' ')
-        .filter(|(first, _)| first.parse::<jiff::civil::Date>().is_ok())
-        .map_or(entry, |(_, rest)| rest)
+        .and_then(|(first, rest)| Some((first.parse::<jiff::civil::Date>().ok()?, rest)))
+    {
+        Some((date, rest)) if date == today => rest.to_owned(),
+        Some((date, rest)) if date.year() == today.year() => format!("{} {rest}", date.strftime("%m-%d")),
+        _ => entry.to_owned(),
+    }
 }
 
 fn draw_tail(canvas: &mut Canvas, area: Rect, newest_first: impl Iterator<Item = Line<'static>>) {

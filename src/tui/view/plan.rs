@@ -104,10 +104,14 @@ fn task_row(app: &App, row: &PlanRow, is_selected: bool, graph_width: usize, wid
     let cells = format!("{:graph_width$} ", row.graph_cells);
     let (before, after) = cells.split_once('●').unwrap_or((&cells, ""));
     let mut words: Line = [span(before, theme::MUTED), node, span(after, theme::MUTED)].into_iter().collect();
-    words.extend(card::name(
+    words.extend(card::marked(
+        app,
         task,
-        if is_selected { theme::FOCUS.patch(theme::STRONG) } else { theme::PLAIN },
-        &app.plan.query,
+        card::name(
+            task,
+            if is_selected { theme::FOCUS.patch(theme::STRONG) } else { theme::PLAIN },
+            &app.plan.query,
+        ),
     ));
     if !row.holds_up.is_empty() {
         words.push_span(span(

@@ -167,7 +167,7 @@ fn way_to(app: &App, task: &Task) -> String {
     let (language, id) = (app.language, &task.id);
     if app.context() != Context::Agents && app.task().is_some_and(|selected| selected.id == *id) {
         String::new()
-    } else if app.queue.needs.iter().any(|need| need.task() == Some(id)) {
+    } else if app.inbox.needs().any(|need| need.task() == Some(id)) {
         say!(language, "Go to {id} with {}. ", "按 {} 直到选中 {id}，再", key(app, Action::NextNeed))
     } else if app.context() == Context::Board {
         let arrows =

@@ -1,6 +1,7 @@
 //! The threads that do all that may take time, so that no key waits for git, the disk or highlighting.
 
 mod colours;
+mod inbox;
 mod previews;
 mod watching;
 mod writing;
@@ -88,7 +89,8 @@ pub struct Workers {
     previews: previews::Previews,
     drafts: Worker<(TaskId, ReviewDraft)>,
     loader: Worker<(DiffSubject, Arc<Snapshot>)>,
-    evidence: Worker<(TaskId, Arc<Snapshot>)>,
+    facts: Worker<(TaskId, Arc<Snapshot>)>,
+    digests: Worker<(jiff::Timestamp, Arc<Snapshot>)>,
     timeline: Worker<(TimelineFilter, usize, Arc<Snapshot>)>,
     highlighter: Worker<(Chunk, Arc<ReviewFile>)>,
     inspector: Worker<Arc<Snapshot>>,
@@ -120,11 +122,6 @@ impl Workers {
             messenger.send(Message::Loaded(subject, loaded));
         });
         let (project, messenger) = shared.clone();
-        let evidence = Worker::for_newest(move |(task, snapshot): (TaskId, Arc<Snapshot>)| {
-            let evidence = ops::evidence(&project, &snapshot, &task);
-            messenger.send(Message::Evidence(task, evidence));
-        });
-        let (project, messenger) = shared.clone();
         let timeline =
             Worker::for_newest(move |(filter, limit, snapshot): (TimelineFilter, usize, Arc<Snapshot>)| {
                 // The commits alone come first, since reading the board on both sides of each takes longer.
@@ -139,12 +136,13 @@ impl Workers {
         (
             Self {
                 launcher,
+                facts: inbox::start_facts(shared.0.clone(), shared.1.clone()),
+                digests: inbox::start_digests(shared.0, shared.1.clone()),
                 messenger: shared.1,
                 writers,
                 previews: previews::Previews::default(),
                 drafts,
                 loader,
-                evidence,
                 timeline,
                 highlighter,
                 inspector,
@@ -194,7 +192,12 @@ impl Workers {
             Job::CommitWaiting => self.writers.committer.send(None),
             Job::SaveDraft(task, draft) => self.drafts.send((task, draft)),
             Job::Load(subject, snapshot) => self.loader.send((subject, snapshot)),
-            Job::Evidence(task, snapshot) => self.evidence.send((task, snapshot)),
+            Job::Facts(task, snapshot) => self.facts.send((task, snapshot)),
+            Job::Digest(since, snapshot) => self.digests.send((since, snapshot)),
+            Job::ShowDigest(since, snapshot) => self.spawn(move |launcher| {
+                ops::digest(&launcher.project, &snapshot, since)
+                    .map_or_else(Message::Trouble, Message::DigestAsked)
+            }),
             Job::Colour(chunk, file) => self.highlighter.send((chunk, file)),
             Job::Timeline(filter, limit, snapshot) => self.timeline.send((filter, limit, snapshot)),
             Job::Summarize(snapshot) => self.inspector.send(snapshot),

@@ -107,6 +107,8 @@ impl WriteWorker {
                     self.messenger.send(Message::Trouble(error));
                 }
             }
+            // Without it, the next digest only starts earlier.
+            Write::SaveVisit(at) => _ = ops::record_visit(project, at).or_log("record the visit"),
             Write::Edited(copy, outcome) => self.report(ops::finish_edit(project, pm, &copy, outcome), None),
         }
     }

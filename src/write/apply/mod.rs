@@ -175,6 +175,7 @@ fn write_local(project: &Project, snapshot: &Snapshot, writes: &[LocalWrite]) ->
                 project.store.append(&Record::repair(&snapshot.board.location.path, facts.clone()))?
             }
             LocalWrite::HandIn(run, result) => project.journal().hand_in(run, result)?,
+            LocalWrite::Snoozes(snoozes) => project.store.add_snoozes(snoozes.clone())?,
             LocalWrite::Keep(prefix, commits) => {
                 project.repository.keep_commits(prefix, commits).map_err(unwritten)?
             }

@@ -4,7 +4,7 @@ use super::overlay::Overlay;
 use super::planning::{self, Added};
 use super::tasks::TaskPlanner;
 use super::{LocalWrite, Plan};
-use crate::board::{Change, EntryKind, RepoPath, State, Task, TaskChange, Tree};
+use crate::board::{Change, EntryKind, State, Task, TaskChange};
 use crate::error::{Error, Result};
 use crate::history;
 use crate::phrase::{Phrase, listed, phrase, say};
@@ -143,9 +143,7 @@ impl TaskPlanner<'_> {
             }
             Pending::Convention(line) => {
                 let file = self.snapshot.config.conventions_file();
-                let text = with_line(overlay.read(&file)?.as_deref().unwrap_or_default(), line);
-                overlay.put(&file, Some(&text))?;
-                plan.facts.extend(self.refrozen(&file, text));
+                plan.facts.extend(self.add_line(&mut overlay, &file, line)?);
                 (
                     phrase!("the convention", "约定"),
                     say!(language, "Accepted: added to {file}.", "已接受，已加入 {file}。"),
@@ -175,13 +173,6 @@ impl TaskPlanner<'_> {
             patch: overlay.into_patch(),
             ..plan
         })
-    }
-
-    /// An answer in words declines what is pending.
-    pub fn answer(&self, text: &str) -> Result<Plan> {
-        let mut plan = self.say(Action::Answer, EntryKind::Answer, text)?;
-        plan.facts.extend(self.snapshot.pending(self.task).map(|_| Fact::Settled(self.task.id.clone())));
-        Ok(plan)
     }
 
     /// Checks what an owner must have done before it hands its work in.
@@ -250,21 +241,4 @@ impl TaskPlanner<'_> {
             .hint(phrase!("Choose `approach`, `split` or `pm`.", "请选择 `approach`、`split` 或 `pm`。"))
         })
     }
-
-    /// The PM's own change to a frozen file raises no alert, unless the file already had one.
-    fn refrozen(&self, file: &RepoPath, text: String) -> Option<Fact> {
-        let mut frozen = self.snapshot.ledger_state.frozen.clone();
-        let is_disputed = self.snapshot.alerts.iter().any(|alert| alert.place.file == *file);
-        frozen.insert(file.clone(), text).filter(|_| !is_disputed).map(|_| Fact::Frozen(frozen))
-    }
-}
-
-/// Returns the text with one more list item, using the file's own line ends.
-fn with_line(text: &str, line: &str) -> String {
-    let end = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let close = if text.is_empty() || text.ends_with('\n') { "" } else { end };
-    let last = text.lines().last().unwrap_or_default();
-    let bullet = ["- ", "* ", "+ "].into_iter().find(|bullet| last.starts_with(bullet));
-    let gap = if bullet.is_some() || last.trim().is_empty() || last.starts_with(' ') { "" } else { end };
-    format!("{text}{close}{gap}{}{line}{end}", bullet.unwrap_or("- "))
 }

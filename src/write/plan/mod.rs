@@ -7,9 +7,11 @@ mod grants;
 pub mod merging;
 pub mod overlay;
 pub mod planning;
+mod questions;
 pub mod restore;
 pub mod running;
 pub mod settings;
+pub mod standing_rules;
 pub mod stop;
 pub mod task_edit;
 pub mod tasks;
@@ -23,8 +25,8 @@ use crate::phrase::Phrase;
 use crate::printable;
 use crate::rules::Action;
 use crate::rules::ledger_state::Fact;
-use crate::store::ChangeId;
 use crate::store::journal::{RunId, RunResult};
+use crate::store::{ChangeId, Snoozes};
 
 /// What an operation has worked out, before anything is written.
 #[derive(Default)]
@@ -64,6 +66,7 @@ pub enum LocalWrite {
     Keep(&'static str, Vec<ObjectId>),
     /// Records the commit that this verdict on the task is about.
     Judged(TaskId, Entry, ObjectId),
+    Snoozes(Snoozes),
 }
 
 impl Plan {

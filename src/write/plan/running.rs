@@ -36,10 +36,17 @@ impl TaskPlanner<'_> {
             self.submit_checked("")?;
         }
         let id = &self.task.id;
-        let why = phrase!(
-            "{id} is handed in. End your turn now: it goes to review once its check has passed",
-            "{id} 已交出。请结束本轮：检查通过后即进入审核"
-        );
+        let why = if self.snapshot.awaits_answer(self.task) {
+            phrase!(
+                "{id} has an open question. End your turn now: you go on once the PM has answered",
+                "{id} 还有提问未答复。请结束本轮：PM 答复后你会继续"
+            )
+        } else {
+            phrase!(
+                "{id} is handed in. End your turn now: it goes to review once its check has passed",
+                "{id} 已交出。请结束本轮：检查通过后即进入审核"
+            )
+        };
         let plan = Plan { task: Some(self.task.clone()), ..Plan::idle(Action::Submit, why) };
         Ok(plan.with_local(LocalWrite::HandIn(run.id, result)))
     }

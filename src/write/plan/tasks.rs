@@ -56,15 +56,6 @@ impl TaskPlanner<'_> {
         self.say(Action::Note, EntryKind::Note, text)
     }
 
-    pub fn propose(&self, proposal: Proposal, reason: &str) -> Result<Plan> {
-        let (language, reason) = (self.snapshot.board.language, required(reason)?);
-        let text = match proposal {
-            Proposal::Block => say!(language, "Please block this task: {reason}", "请求阻塞此任务：{reason}"),
-            Proposal::Split => say!(language, "Please split this task: {reason}", "请求拆分此任务：{reason}"),
-        };
-        self.say(Action::Ask, EntryKind::Question, &text)
-    }
-
     pub fn acknowledge(&self) -> Result<Plan> {
         if let Caller::Agent(name) = self.caller {
             moves::check_owner(name, self.task)?;

@@ -2,7 +2,7 @@
 
 use super::Plan;
 use super::overlay::Overlay;
-use crate::board::{FilePatch, Tree};
+use crate::board::{FilePatch, Task, Tree};
 use crate::error::{Error, Result};
 use crate::history;
 use crate::phrase::{Phrase, phrase};
@@ -10,6 +10,19 @@ use crate::project::baseline::stops_fact;
 use crate::project::{Project, Snapshot};
 use crate::rules::Action;
 use crate::store::Decision;
+
+/// Tells whether there is a decision to undo, as far as the board and the ledger show.
+pub fn has_decision_to_undo(snapshot: &Snapshot) -> bool {
+    snapshot.ledger.latest_decision(&snapshot.board.location.path).is_some_and(|decision| {
+        ![Action::Stop, Action::Reopen].contains(&decision.action)
+            && (decision.task.is_none() || unmoved_task(snapshot, decision).is_some())
+    })
+}
+
+fn unmoved_task<'a>(snapshot: &'a Snapshot, decision: &Decision) -> Option<&'a Task> {
+    let (id, state, owner) = decision.task.as_ref()?;
+    snapshot.board.task(id.as_str()).filter(|task| task.state == *state && task.owner == *owner)
+}
 
 pub fn plan_undo(project: &Project, snapshot: &Snapshot) -> Result<Plan> {
     let nothing = || Error::refused(phrase!("there is no decision to undo", "没有可撤销的决定"));
@@ -69,10 +82,8 @@ pub fn plan_undo(project: &Project, snapshot: &Snapshot) -> Result<Plan> {
 }
 
 fn moved_on(project: &Project, snapshot: &Snapshot, decision: &Decision) -> Result<Option<Phrase>> {
-    let Some((id, state, owner)) = &decision.task else { return Ok(None) };
-    let Some(task) =
-        snapshot.board.task(id.as_str()).filter(|task| task.state == *state && task.owner == *owner)
-    else {
+    let Some((id, ..)) = &decision.task else { return Ok(None) };
+    let Some(task) = unmoved_task(snapshot, decision) else {
         return Ok(Some(phrase!("{id} has moved on", "{id} 已有新的进展")));
     };
     let is_merged =

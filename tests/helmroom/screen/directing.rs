@@ -128,8 +128,8 @@ fn the_review_and_the_task_page_have_the_warnings_and_the_timeline_marks_a_copie
     let mut room = ControlRoom::start(&team, (80, 24), &[]);
     room.shows("Enter review");
     room.press(ENTER).shows("+ done").shows("! T1: the criteria changed after");
-    room.press("i").shows("On the board").shows("! T1: this note from PM came after");
-    room.escape("On the board").press("5").shows("! unconfirmed · ");
+    room.press("i").shows("History").shows("! T1: this note from PM came after");
+    room.escape("History").press("5").shows("! unconfirmed · ");
     assert_eq!(room.text().matches("unconfirmed").count(), 1);
 }
 

@@ -48,8 +48,16 @@ fn assert_snapshots(language: &str, fixture: &str, help: &str) {
     let project = reproducible_project(fixture);
     for cells in [(50, 15), (80, 24), (140, 36)] {
         let mut room = ControlRoom::open_with(&project, cells, &[("LANG", language)]);
-        let views =
-            [("1", "+3 −2"), ("2", "@@"), ("i", ".md:"), ("3", "╭"), ("4", "█"), ("5", "✎"), ("1?", help)];
+        let views = [
+            ("1", "+3 −2"),
+            ("0", "+3 −2"),
+            ("2", "@@"),
+            ("i", ".md:"),
+            ("3", "╭"),
+            ("4", "█"),
+            ("5", "✎"),
+            ("1?", help),
+        ];
         let screens = views.map(|(keys, sign)| {
             room.press(keys).shows(sign);
             whole_frame(&mut room)

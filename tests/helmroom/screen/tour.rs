@@ -17,8 +17,8 @@ fn the_tour_follows_the_pm_from_a_diff_to_the_page() {
     room.press("nn").stops_showing("Go to T204");
     room.press("r").shows("Reject T204");
     room.press("Show the total too\r").shows("T104 waits for your answer").shows("◆ 1 needs you");
-    room.press("nw").shows("Answer T104");
-    room.press("switch\r").shows("Nobody is working yet");
+    room.press("nw").shows("Add a switch");
+    room.press("7").shows("Nobody is working yet");
     room.press("S").shows("Run them").shows("Tour 5/9");
     room.press("y").shows("Tour 6/9");
     room.press("/T102\r").stops_showing("Select it");

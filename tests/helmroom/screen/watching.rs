@@ -84,7 +84,7 @@ fn no_escape_sequence_in_a_file_reaches_the_terminal() {
     team.commit_file("apps/web/e.js", &format!("{escape}coded\n"), &format!("T102: {escape}said"));
     let mut room = ControlRoom::open_with(&team, (140, 40), &[]);
     for (keys, words) in
-        [("1", "logged"), ("2", "coded"), ("i", "On the board"), ("4", "Open tasks"), ("5", "said")]
+        [("1", "logged"), ("2", "coded"), ("i", "Criteria"), ("4", "Open tasks"), ("5", "said")]
     {
         room.press(keys).shows(words);
     }
@@ -124,7 +124,7 @@ fn the_mouse_selects_opens_and_switches_views() {
     let team = TestProject::team();
     let mut room = ControlRoom::open(&team);
     room.click("T201").shows("▌T201");
-    room.click("T201").shows("On the board");
+    room.click("T201").shows("409 when no copy is left");
     room.click("4 Plan").shows("Milestones");
 }
 

@@ -1,0 +1,89 @@
+//! The answers of `inbox` and `digest`.
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::board::TaskId;
+use crate::history::{self, InboxItem};
+use crate::language::Language;
+
+#[derive(Serialize)]
+pub struct Inbox<'a> {
+    items: Vec<InboxEntry<'a>>,
+    snoozed: Vec<InboxEntry<'a>>,
+}
+
+#[derive(Serialize)]
+struct InboxEntry<'a> {
+    kind: &'static str,
+    task: Option<&'a TaskId>,
+    since: Option<Timestamp>,
+    unblocks: usize,
+    text: String,
+    options: Vec<String>,
+    default: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    until: Option<Timestamp>,
+}
+
+impl<'a> Inbox<'a> {
+    pub fn of(items: &'a [InboxItem], language: Language) -> Self {
+        let entry = |InboxItem { need, since, unblocks, snoozed_until }: &'a InboxItem| {
+            let question = need.question().unwrap_or_default();
+            InboxEntry {
+                kind: need.key(),
+                task: need.task(),
+                since: *since,
+                unblocks: *unblocks,
+                text: need.describe().get(language).to_owned(),
+                options: question.options,
+                default: question.default,
+                until: *snoozed_until,
+            }
+        };
+        let (items, snoozed) = items.iter().map(entry).partition(|entry| entry.until.is_none());
+        Self { items, snoozed }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Digest<'a> {
+    since: Timestamp,
+    submitted: &'a [TaskId],
+    merged: &'a [TaskId],
+    escalated: &'a [TaskId],
+    asked: &'a [TaskId],
+    cost: Option<f64>,
+    tokens: Option<u64>,
+    runs: usize,
+    pauses: Vec<Pause<'a>>,
+}
+
+#[derive(Serialize)]
+struct Pause<'a> {
+    from: Timestamp,
+    until: Option<Timestamp>,
+    text: &'a str,
+}
+
+impl<'a> Digest<'a> {
+    pub fn of(digest: &'a history::Digest, language: Language) -> Self {
+        let history::Digest { since, submitted, merged, escalated, asked, pauses, runs, usage } = digest;
+        let pause = |pause: &'a history::Pause| Pause {
+            from: pause.from,
+            until: pause.until,
+            text: pause.why.get(language),
+        };
+        Self {
+            since: *since,
+            submitted,
+            merged,
+            escalated,
+            asked,
+            cost: usage.and_then(|usage| usage.cost),
+            tokens: usage.map(|usage| usage.tokens()),
+            runs: *runs,
+            pauses: pauses.iter().map(pause).collect(),
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! What happened while the PM was away.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+
+use super::{Depth, PastBoards, TimelineFilter, timeline};
+use crate::board::TaskId;
+use crate::error::Result;
+use crate::language::Language;
+use crate::phrase::{Phrase, phrase, say};
+use crate::project::{Project, Snapshot};
+use crate::rules::events::{self, Event, EventKind};
+use crate::rules::ledger_state::Fact;
+use crate::rules::running::RunFact;
+use crate::rules::{Action, moment};
+use crate::store::journal::{Run, RunOutcome, Usage};
+
+/// A digest of a longer time than these commits cover starts at the oldest of them.
+const MOST_COMMITS: usize = 5000;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Digest {
+    pub since: Timestamp,
+    pub submitted: Vec<TaskId>,
+    pub merged: Vec<TaskId>,
+    pub escalated: Vec<TaskId>,
+    pub asked: Vec<TaskId>,
+    pub pauses: Vec<Pause>,
+    pub runs: usize,
+    /// This is `None` where no run reported any usage.
+    pub usage: Option<Usage>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pause {
+    pub from: Timestamp,
+    /// This is `None` while the pause lasts.
+    pub until: Option<Timestamp>,
+    pub why: Phrase,
+}
+
+impl Pause {
+    pub fn describe(&self, now: Timestamp) -> Phrase {
+        let (from, Phrase { english, chinese }) = (moment::label(self.from, now), &self.why);
+        match self.until.map(|until| moment::label(until, now)) {
+            Some(until) => phrase!("paused {from}–{until}: {english}", "{from}–{until} 暂停：{chinese}"),
+            None => phrase!("paused since {from}: {english}", "自 {from} 起暂停：{chinese}"),
+        }
+    }
+}
+
+pub fn digest(project: &Project, snapshot: &Snapshot, since: Timestamp) -> Result<Digest> {
+    let (count, all_runs) = (project.repository.count_since(since)?, project.journal().runs());
+    let limit = count.clamp(1, MOST_COMMITS);
+    let mut entries = timeline(project, snapshot, &TimelineFilter::default(), limit, Depth::HandEdits)?;
+    // Commit times are in whole seconds.
+    entries.retain(|entry| entry.commit.time.as_second() >= since.as_second());
+    let oldest = entries.last().filter(|_| count > limit).map(|entry| entry.commit.time);
+    let since = oldest.unwrap_or(since);
+    let runs: Vec<&Run> = all_runs.iter().filter(|run| run.last_heard >= since).collect();
+    let mut pauses = [recorded_pauses(snapshot), rate_limits(&all_runs)].concat();
+    pauses.retain(|pause| pause.until.is_none_or(|until| until >= since));
+    pauses.sort_by_key(|pause| pause.from);
+    let mut digest = Digest { since, pauses, runs: runs.len(), usage: Usage::of(runs), ..Digest::default() };
+    for entry in entries.iter().rev() {
+        let action = entry.action.as_deref().filter(|_| entry.events.is_empty());
+        if let Some((action, task)) = action.zip(entry.tasks.first()) {
+            digest.add_action(action, task);
+        }
+        digest.add_events(snapshot, &entry.events);
+    }
+    if let Some(head) = project.repository.head()
+        && let Some(committed) = PastBoards::new(project, snapshot)?.at(&head)
+    {
+        let mut uncommitted = events::between_boards(&committed, &snapshot.board);
+        uncommitted.retain(|event| was_written_since(project, snapshot, event, since));
+        digest.add_events(snapshot, &uncommitted);
+    }
+    Ok(digest)
+}
+
+fn was_written_since(project: &Project, snapshot: &Snapshot, event: &Event, since: Timestamp) -> bool {
+    let task = event.task.as_ref().and_then(|id| snapshot.board.task(id.as_str()));
+    // A file that is gone holds no news.
+    let written =
+        task.and_then(|task| project.repository.path(&task.place.file).metadata().ok()?.modified().ok());
+    written.is_some_and(|written| Timestamp::try_from(written).is_ok_and(|written| written >= since))
+}
+
+fn add(list: &mut Vec<TaskId>, task: &TaskId) {
+    if !list.contains(task) {
+        list.push(task.clone());
+    }
+}
+
+impl Digest {
+    fn add_action(&mut self, action: &str, task: &TaskId) {
+        let lists = [
+            (Action::Submit, &mut self.submitted),
+            (Action::Complete, &mut self.merged),
+            (Action::Escalate, &mut self.escalated),
+            (Action::Ask, &mut self.asked),
+        ];
+        if let Some((_, list)) = lists.into_iter().find(|(known, _)| known.key() == action) {
+            add(list, task);
+        }
+    }
+
+    /// Takes in what hand edits, another clone's commits and uncommitted changes did to the board.
+    fn add_events(&mut self, snapshot: &Snapshot, events: &[Event]) {
+        for event in events {
+            let Some(task) = event.task.as_ref().and_then(|id| snapshot.board.task(id.as_str())) else {
+                continue;
+            };
+            let list = match event.kind {
+                EventKind::Submitted | EventKind::PassedUp => &mut self.submitted,
+                EventKind::Done if snapshot.is_verified(task) => &mut self.merged,
+                EventKind::Blocked if snapshot.escalation(task).is_some() => &mut self.escalated,
+                EventKind::Asked => &mut self.asked,
+                _ => continue,
+            };
+            add(list, &task.id);
+        }
+    }
+
+    /// Returns each list of tasks under its heading.
+    pub fn sections(&self) -> [(Phrase, &[TaskId]); 4] {
+        [
+            (phrase!("finished", "完工"), &self.submitted),
+            (phrase!("merged", "已合并"), &self.merged),
+            (phrase!("failed", "失败"), &self.escalated),
+            (phrase!("asked", "提问"), &self.asked),
+        ]
+    }
+
+    /// A pause that only goes on is no news.
+    pub fn has_news(&self) -> bool {
+        self.sections().iter().any(|(_, tasks)| !tasks.is_empty())
+            || self.pauses.iter().any(|pause| pause.from > self.since || pause.until.is_some())
+            || self.runs > 0
+    }
+
+    /// Returns the digest in one line, the pauses last.
+    pub fn headline(&self, now: Timestamp, language: Language) -> String {
+        let since = moment::label(self.since, now);
+        if !self.has_news() && self.pauses.is_empty() {
+            return say!(language, "Nothing has happened since {since}", "{since} 以来没有新动静");
+        }
+        let sections = self.sections().into_iter().filter(|(_, tasks)| !tasks.is_empty());
+        let counts = sections
+            .map(|(word, tasks)| say!(language, "{0} {1}", "{1} {0}", tasks.len(), word.get(language)));
+        let pauses = match &self.pauses[..] {
+            [] => None,
+            [only] => Some(only.describe(now).get(language).to_owned()),
+            several => Some(say!(language, "{} pauses", "暂停 {} 次", several.len())),
+        };
+        let mut parts: Vec<String> =
+            counts.chain(self.usage.map(|usage| usage.label())).chain(pauses).collect();
+        if parts.is_empty() {
+            parts.push(say!(language, "runs: {}", "运行 {} 次", self.runs));
+        }
+        say!(language, "Since {since}: {}", "{since} 以来：{}", parts.join(language.pick(", ", "，")))
+    }
+}
+
+/// Returns the stops of the whole team, and the notices that paused roles.
+fn recorded_pauses(snapshot: &Snapshot) -> Vec<Pause> {
+    let mut pauses: Vec<Pause> = Vec::new();
+    // The key `None` stands for the stop.
+    let mut lasting: HashMap<Option<&String>, usize> = HashMap::new();
+    for (at, fact) in snapshot.ledger.timed_facts() {
+        let (key, why) = match fact {
+            Fact::Stops(stops) => (None, stops.contains(&None).then(|| Phrase::verbatim("STOP_NOW"))),
+            Fact::Run(RunFact::Notice(notice)) if !notice.pauses.is_empty() => {
+                (Some(&notice.key), Some(notice.text.clone()))
+            }
+            Fact::Run(RunFact::Dismissed(key)) => (Some(key), None),
+            _ => continue,
+        };
+        match (why, lasting.get(&key).copied()) {
+            (Some(why), None) => {
+                lasting.insert(key, pauses.len());
+                pauses.push(Pause { from: at, until: None, why });
+            }
+            (None, Some(pause)) => {
+                lasting.remove(&key);
+                pauses[pause].until = Some(at);
+            }
+            _ => {}
+        }
+    }
+    pauses
+}
+
+/// A program's pause lasts from a run that met a limit to the start of its next run that met none.
+fn rate_limits(runs: &[Run]) -> Vec<Pause> {
+    let mut pauses: Vec<Pause> = Vec::new();
+    let mut lasting: HashMap<&str, usize> = HashMap::new();
+    for Run { program, ending, started, last_heard, .. } in runs {
+        let is_limited = matches!(ending, Some(RunOutcome::RateLimited(_)));
+        match lasting.get(program.as_str()).copied() {
+            None if is_limited => {
+                lasting.insert(program, pauses.len());
+                let why = phrase!("{program} met a limit", "{program} 触发限流");
+                pauses.push(Pause { from: *last_heard, until: None, why });
+            }
+            Some(pause) if !is_limited && *started >= pauses[pause].from => {
+                lasting.remove(program.as_str());
+                pauses[pause].until = Some(*started);
+            }
+            _ => {}
+        }
+    }
+    pauses
+}

@@ -1,0 +1,88 @@
+//! All that needs the PM, in the order in which to take it.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+
+use super::HistorySummary;
+use super::waiting::RecordedTimes;
+use crate::board::TaskId;
+use crate::project::Snapshot;
+use crate::rules::attention::{self, Need};
+use crate::rules::graph::OpenGraph;
+use crate::rules::schedule::urgency;
+use crate::store::{Snooze, SnoozedTask};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct InboxItem {
+    pub need: Need,
+    /// It has waited since this time, where anything tells.
+    pub since: Option<Timestamp>,
+    /// This many open tasks depend on its task, directly or not.
+    pub unblocks: usize,
+    pub snoozed_until: Option<Timestamp>,
+}
+
+impl InboxItem {
+    /// A merge is not counted or announced, since the PM has made the decision already.
+    pub fn asks_for_attention(&self) -> bool {
+        self.snoozed_until.is_none() && !matches!(self.need, Need::Merge { .. })
+    }
+}
+
+impl HistorySummary {
+    /// Returns the items by kind, then by their tasks' priority, by how much each frees, and oldest first.
+    /// Agents count as quiet as of `known_until`, after which their activity is not known.
+    pub fn inbox(&self, snapshot: &Snapshot, known_until: Timestamp, now: Timestamp) -> Vec<InboxItem> {
+        let quiet = self.quiet_from(snapshot).filter(|(.., from)| *from <= known_until);
+        let quiet: Vec<_> = quiet.map(|(role, task, _)| (role, task)).collect();
+        let needs = attention::needs(snapshot, self.head_move.as_ref(), &quiet);
+        if needs.is_empty() {
+            return Vec::new();
+        }
+        let (graph, recorded) = (OpenGraph::of(&snapshot.board), RecordedTimes::of(snapshot));
+        let nodes: HashMap<&TaskId, usize> = graph.tasks.iter().map(|task| &task.id).zip(0..).collect();
+        let item = |need: Need| {
+            let need = match need {
+                Need::Merge { task, title } if self.audit.changed_since_approval.contains(&task) => {
+                    Need::Decision { task, title }
+                }
+                other => other,
+            };
+            let node =
+                need.task().and_then(|id| nodes.get(id)).filter(|node| !graph.dependants[**node].is_empty());
+            let snooze = snapshot.snoozes.get(&need.snooze_key());
+            InboxItem {
+                since: match &need {
+                    Need::Quiet { role, .. } => self.last_active.get(role).copied(),
+                    _ => recorded.start_of(&need).or_else(|| self.edit_times.get(&need.identity()).copied()),
+                },
+                unblocks: node.map_or(0, |node| graph.held_up_by(*node).len()),
+                snoozed_until: snooze
+                    .filter(|snooze| snooze.until > now && self.is_unchanged(snapshot, &need, snooze))
+                    .map(|snooze| snooze.until),
+                need,
+            }
+        };
+        let mut items: Vec<InboxItem> = needs.into_iter().map(item).collect();
+        items.sort_by_cached_key(|InboxItem { need, since, unblocks, .. }| {
+            let task = need.task().and_then(|id| snapshot.board.task(id.as_str()));
+            (need.rank(), task.map(urgency), Reverse(*unblocks), since.unwrap_or(Timestamp::MAX))
+        });
+        items
+    }
+
+    /// Returns what the PM is to be told of now.
+    pub fn needs(&self, snapshot: &Snapshot, now: Timestamp) -> Vec<Need> {
+        let items = self.inbox(snapshot, now, now).into_iter();
+        items.filter(InboxItem::asks_for_attention).map(|item| item.need).collect()
+    }
+
+    fn is_unchanged(&self, snapshot: &Snapshot, need: &Need, snooze: &Snooze) -> bool {
+        let task = need.task().and_then(|id| snapshot.board.task(id.as_str()));
+        let tip = task.and_then(|task| self.tips.get(&task.id));
+        snooze.task == task.map(|task| SnoozedTask::of(&snapshot.board, task))
+            && tip.is_none_or(|tip| snooze.tip == Some(tip.to_string()))
+    }
+}

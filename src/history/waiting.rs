@@ -1,0 +1,99 @@
+//! Finds since when something has waited for the PM.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+
+use jiff::Timestamp;
+
+use super::PastBoards;
+use crate::board::{Board, Entry, EntryKind, RepoPath, State, Task, TaskId};
+use crate::error::Result;
+use crate::logging::LogFailure;
+use crate::project::{Project, Snapshot};
+use crate::rules::attention::{self, Need};
+use crate::rules::ledger_state::Fact;
+use crate::rules::moment;
+use crate::rules::running::RunFact;
+
+const MOST_TASKS_BLAMED: usize = 200;
+
+/// The times that the ledger and the board's entries give.
+pub(super) struct RecordedTimes<'a> {
+    snapshot: &'a Snapshot,
+    states: HashMap<&'a TaskId, (State, Timestamp)>,
+    notices: HashMap<&'a str, Timestamp>,
+}
+
+fn time_of(entry: &Entry) -> Option<Timestamp> {
+    moment::local(entry.at.as_deref()?)
+}
+
+impl<'a> RecordedTimes<'a> {
+    pub fn of(snapshot: &'a Snapshot) -> Self {
+        let mut times = Self { snapshot, states: HashMap::new(), notices: HashMap::new() };
+        for (at, fact) in snapshot.ledger.timed_facts() {
+            match fact {
+                Fact::State(id, mark) => _ = times.states.insert(id, (mark.state, at)),
+                Fact::Run(RunFact::Notice(notice)) => _ = times.notices.insert(&notice.key, at),
+                _ => {}
+            }
+        }
+        times
+    }
+
+    pub fn start_of(&self, need: &Need) -> Option<Timestamp> {
+        let (id, kind) = match need {
+            Need::Notice(notice) => return self.notices.get(notice.key.as_str()).copied(),
+            Need::Question { entry, .. } => return time_of(entry),
+            Need::Alert(_) | Need::Alerts { .. } | Need::Quiet { .. } => return None,
+            Need::Escalation { task, .. } => (task, EntryKind::Blocked),
+            Need::Decision { task, .. } => (task, EntryKind::Submission),
+            Need::Merge { task, .. } => (task, EntryKind::Review),
+        };
+        let task = self.snapshot.board.task(id.as_str())?;
+        let recorded = self.states.get(id).filter(|(state, _)| *state == task.state).map(|(_, at)| *at);
+        recorded.or_else(|| time_of(task.history.last().filter(|entry| entry.kind == kind)?))
+    }
+}
+
+/// Returns, by each need's identity, when the text behind it was last edited. This is for the needs that came
+/// by hand, of which nothing else has the time.
+pub(super) fn edit_times(project: &Project, snapshot: &Snapshot) -> Result<HashMap<String, Timestamp>> {
+    let (recorded, repository) = (RecordedTimes::of(snapshot), &project.repository);
+    let mut untimed = attention::needs(snapshot, None, &[]);
+    untimed.retain(|need| recorded.start_of(need).is_none());
+    let head = repository.head().filter(|_| !untimed.is_empty());
+    let committed = match &head {
+        Some(head) => PastBoards::new(project, snapshot)?.at(head),
+        None => None,
+    };
+    let mut times = HashMap::new();
+    let mut to_blame: BTreeMap<&RepoPath, Vec<(String, Range<usize>)>> = BTreeMap::new();
+    for need in untimed.iter().take(MOST_TASKS_BLAMED) {
+        let task = need.task().and_then(|id| snapshot.board.task(id.as_str()));
+        let alert = if let Need::Alert(alert) = need { Some(&alert.place.file) } else { None };
+        if let Some((file, lines)) = task.and_then(|task| same_lines(committed.as_ref()?, snapshot, task)) {
+            to_blame.entry(file).or_default().push((need.identity(), lines));
+        } else if let Some(file) = alert.or(task.map(|task| &task.place.file)) {
+            // A file that is gone has no time.
+            let written = repository.path(file).metadata().and_then(|found| found.modified()).ok();
+            times.extend(written.and_then(|at| at.try_into().ok()).map(|at| (need.identity(), at)));
+        }
+    }
+    for ((file, wanted), head) in to_blame.into_iter().zip(head.iter().cycle()) {
+        let file = project.checkout().real_name(file);
+        let blamed = repository.line_times(head, &file, wanted.iter().map(|(_, lines)| lines.clone()));
+        let blamed = blamed.or_log("find when tasks were edited").unwrap_or_default();
+        let latest = |(identity, lines)| Some((identity, blamed.range(lines).map(|(_, at)| *at).max()?));
+        times.extend(wanted.into_iter().filter_map(latest));
+    }
+    Ok(times)
+}
+
+/// Returns the task's lines on the committed board, unless the task has changed since.
+fn same_lines<'a>(committed: &'a Board, now: &Snapshot, task: &Task) -> Option<(&'a RepoPath, Range<usize>)> {
+    let old = committed.task(task.id.as_str())?;
+    let text = committed.markdown(old).trim_end();
+    (old.state == task.state && text == now.board.markdown(task).trim_end())
+        .then(|| (&old.place.file, old.place.line..old.place.line + text.lines().count().max(1)))
+}
