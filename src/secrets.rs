@@ -62,7 +62,7 @@ const SETTING_ENDS: [&str; 5] =
 
 /// Hiding a shorter value, such as `1` or `true`, would garble the text around it.
 const SHORTEST_SECRET: usize = 6;
-const HIDDEN: &str = "[hidden]";
+pub const HIDDEN: &str = "[hidden]";
 
 /// The credentials that the configuration sets.
 static CONFIGURED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());

@@ -1,12 +1,19 @@
-//! What `show` and `diff` say of a task's work beyond its changes.
+//! What `show`, `diff`, `report` and `evidence` say of a task's work beyond its changes.
 
 use crate::store::journal::CheckResult;
 use serde::Serialize;
 
-use crate::board::RepoPath;
+use crate::board::{RepoPath, TaskId};
 use crate::evidence::{CriterionEvidence, CriterionState, Evidence, TestTrial, Warning, WarningKind};
 use crate::git::ObjectId;
 use crate::language::Language;
+
+/// The answer of `evidence`.
+#[derive(Serialize)]
+pub struct GatheredEvidence<'a> {
+    pub task: &'a TaskId,
+    pub evidence: EvidenceEntry<'a>,
+}
 
 #[derive(Serialize)]
 pub struct EvidenceEntry<'a> {

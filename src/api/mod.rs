@@ -14,6 +14,7 @@ mod trying;
 
 pub use self::board::*;
 pub use self::changes::*;
+pub use self::evidence::*;
 pub use self::history::*;
 pub use self::inbox::*;
 pub use self::runs::*;

@@ -1,5 +1,6 @@
 //! The answer of `report`: a task's whole story.
 
+use super::evidence::EvidenceEntry;
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -23,6 +24,7 @@ pub struct Report<'a> {
     tries: Vec<TryEntry<'a>>,
     checks: Vec<CheckEntry<'a>>,
     cost: Option<CostEntry>,
+    evidence: EvidenceEntry<'a>,
 }
 
 impl<'a> Report<'a> {
@@ -46,6 +48,7 @@ impl<'a> Report<'a> {
             tries: story.runs.iter().map(|run| TryEntry::of(run, language)).collect(),
             checks: story.checks().map(|(run, check)| CheckEntry { run: &run.id, check }).collect(),
             cost: total.usage().map(|usage| CostEntry::of(usage, total.unreported())),
+            evidence: EvidenceEntry::of(&story.evidence, language),
         }
     }
 }

@@ -151,7 +151,15 @@ pub struct Approve {
 
 impl Approve {
     pub fn run(self, call: &Call) -> Result<()> {
-        call.change(|project, caller| ops::approve(project, caller, &self.id, self.seen.as_deref()))
+        call.change(|project, caller| {
+            let receipt = ops::approve(project, caller, &self.id, self.seen.as_deref())?;
+            // The approval stands whether or not its warnings can be read.
+            match ops::read(project).and_then(|snapshot| ops::diff(project, &snapshot, &self.id)) {
+                Ok(diff) => diff.warnings().iter().for_each(|warning| call.warn(warning.get(call.language))),
+                Err(error) => call.warn(&error.describe(call.language)),
+            }
+            Ok(receipt)
+        })
     }
 }
 

@@ -9,6 +9,7 @@ mod decide;
 mod diff;
 mod doctor;
 mod duty;
+mod evidence;
 mod exec;
 mod inbox;
 mod keep;
@@ -127,6 +128,7 @@ enum Command {
     Serve(trying::Serve),
     Exec(exec::Exec),
     Clean(clean::Clean),
+    Evidence(evidence::Evidence),
     Merge(merge::Merge),
     Rollback(merge::Rollback),
     Keep(keep::Keep),
@@ -198,6 +200,7 @@ impl Command {
             Self::Serve(command) => command.run(call),
             Self::Keep(command) => return command.run(call).map(Status::As),
             Self::Clean(command) => command.run(call),
+            Self::Evidence(command) => command.run(call),
             Self::Report(command) => return command.run(call),
             Self::Doctor(command) => return command.run(call),
             Self::Cost => cost::cost(call),

@@ -74,6 +74,7 @@ fn write_task(page: &mut Page, snapshot: &Snapshot, detail: &TaskDetail) {
         [(Tone::Faint, commit.id.short().to_owned()), (Tone::Plain, commit.subject().to_owned())]
     });
     page.section("Commits", "提交", rows);
+    super::evidence::write_results(page, &detail.evidence);
     if let Some(failure) = &detail.failure {
         page.gap();
         page.line(Tone::Strong, language.pick("What went wrong", "失败详情"));

@@ -1,6 +1,7 @@
 //! Writes a task's story as Markdown for a pull request.
 
 use crate::board::{Entry, EntryKind};
+use crate::evidence::Evidence;
 use crate::language::Language;
 use crate::ops::Story;
 use crate::phrase::{plural, say};
@@ -29,6 +30,7 @@ pub fn markdown(story: &Story, language: Language) -> String {
         format!("## {} {}\n\n{}\n", plain(task.id.as_str()), plain(&task.title), facts.join(" · "));
     let sections = [
         (language.pick("Criteria", "验收标准"), story.criteria().map(|it| criterion(it, language)).collect()),
+        (language.pick("Evidence", "证据"), evidence(&story.evidence, language)),
         (
             language.pick("Findings", "问题"),
             story.findings().map(|it| finding(story, it, language)).collect(),
@@ -47,6 +49,19 @@ pub fn markdown(story: &Story, language: Language) -> String {
         text += language
             .pick("\n\nCut short: `--json` has the rest.\n", "\n\n内容过长已截断，其余见 `--json`。\n");
     }
+    text
+}
+
+fn evidence(evidence: &Evidence, language: Language) -> String {
+    let row = |line: &str| format!("- {}\n", plain(line));
+    let mut text: String = evidence.points().iter().map(|point| row(&point.line(language))).collect();
+    for criterion in evidence.criteria.iter().filter(|criterion| criterion.command.is_some()) {
+        text += &row(&criterion.line(language));
+        if let Some(result) = criterion.result().filter(|result| !result.output.is_empty()) {
+            text += &format!("  {}", row(&result.output));
+        }
+    }
+    text.extend(evidence.messages().map(|message| row(&format!("! {}", message.get(language)))));
     text
 }
 

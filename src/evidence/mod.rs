@@ -3,11 +3,13 @@
 //! This layer only reads. What has to be run is gathered by `runtime::evidence`, and read back here.
 
 mod criteria;
+mod inspection;
 mod points;
 mod unread;
 mod warning;
 
 pub use self::criteria::{CriterionEvidence, CriterionState};
+pub use self::inspection::{Inspection, inspect, mask, start_of};
 pub use self::points::{Mark, Point};
 pub use self::unread::{Unread, unread_by_owner};
 pub use self::warning::{Warning, WarningKind};
@@ -27,6 +29,7 @@ pub struct Evidence {
     /// The last commit of the work that the evidence is about.
     pub commit: Option<ObjectId>,
     pub warnings: Vec<Warning>,
+    /// There is a check that the work has yet to pass at its merge.
     pub has_check: bool,
     pub check: Option<CheckResult>,
     pub test_trial: TestTrial,
@@ -48,6 +51,29 @@ impl Evidence {
         self.check.as_ref().map(|check| check.passed)
     }
 
+    /// Returns the commands of the criteria that wait for the PM's yes.
+    pub fn waiting_commands(&self) -> impl Iterator<Item = &str> {
+        let commands = self.criteria.iter().filter_map(|criterion| criterion.command.as_ref());
+        commands.filter(|command| !command.is_allowed).map(|command| command.line.as_str())
+    }
+
+    /// Tells whether the task's tests or an allowed command have yet to run on this commit.
+    pub fn is_incomplete(&self) -> bool {
+        let mut commands = self.criteria.iter().filter_map(|criterion| criterion.command.as_ref());
+        self.commit.is_some()
+            && (self.test_trial == TestTrial::NotGathered
+                || commands.any(|it| it.is_allowed && it.result.is_none()))
+    }
+
+    /// Tells whether gathering would tell the PM more than is known.
+    pub fn is_worth_gathering(&self) -> bool {
+        let lacks_check = self.has_check && self.check.is_none();
+        let has_failed = matches!(self.test_trial, TestTrial::Error(_));
+        self.commit.is_some()
+            && !self.is_being_gathered
+            && (self.is_incomplete() || lacks_check || has_failed || self.waiting_commands().next().is_some())
+    }
+
     /// Tells whether the check fails with the task's tests alone. `test_trial` says why it is not known.
     pub fn fails_without(&self) -> Option<bool> {
         match self.test_trial {
@@ -59,38 +85,55 @@ impl Evidence {
 }
 
 pub fn evidence_of(project: &Project, snapshot: &Snapshot, task: &Task, work: &Work) -> Result<Evidence> {
-    let mut warnings = Vec::new();
+    // An accepted configuration that cannot be read runs nothing, and the commands that would run it say so.
+    let accepted = snapshot.with_accepted_config().ok();
+    let config = &accepted.as_ref().unwrap_or(snapshot).config;
+    let inspection = inspect(project, snapshot, config, task, work)?;
+    let mut warnings = if task.state.is_closed() { Vec::new() } else { inspection.warnings.clone() };
     if awaits_decision(task) {
         warnings.extend(
             history::repeated_work(project, snapshot, task, work)?.map(|repeat| repetition(task, repeat)),
         );
         warnings.extend(unread_by_owner(project, snapshot, task)?.warnings());
     }
-    let command = check_of(&snapshot.config, task).map(ToString::to_string);
+    let command = check_of(config, task).map(ToString::to_string);
+    // An integrator's run has the project's check, where the task's owner may have one of its own.
+    let is_the_check = |line: &String| {
+        command.as_ref() == Some(line)
+            || config.check.as_ref().is_some_and(|check| check.to_string() == *line)
+    };
     let is_current = |commit: &ObjectId, check: Option<&CheckResult>| {
         history::is_last_commit(snapshot, task, work, commit)
-            && check.is_none_or(|check| task.state.is_closed() || Some(&check.command) == command.as_ref())
+            && (task.state.is_closed() || check.is_none_or(|check| is_the_check(&check.command)))
     };
     let stored = project.store.evidence(&task.id);
     let (gathered, checked) = (stored.gathered(), checked_by_runs(project, task));
-    let was_checked = gathered.is_some() || !checked.is_empty();
+    let (was_gathered, was_checked) = (gathered.is_some(), !checked.is_empty());
     let gathered = gathered.filter(|it| is_current(&it.commit, it.check.as_ref()));
     let by_run = checked.into_iter().rfind(|(commit, check)| is_current(commit, Some(check)));
     let check = gathered.as_ref().and_then(|it| it.check.clone()).or(by_run.map(|(_, check)| check));
     let verdict = history::latest_verdict(project, snapshot, task, work);
     let results = gathered.as_ref().map_or(&[][..], |it| &it.commands);
-    Ok(Evidence {
+    let mut evidence = Evidence {
         commit: work.ids().pop(),
         warnings,
-        has_check: command.is_some(),
-        test_trial: gathered.as_ref().map_or(TestTrial::NoTests, |it| it.test_trial.clone()),
-        new_tests: 0,
+        has_check: command.is_some() && !task.state.is_closed(),
+        test_trial: inspection
+            .obstacle_to_trial(command.is_some())
+            .or(gathered.as_ref().map(|it| it.test_trial.clone()))
+            .unwrap_or_default(),
+        new_tests: inspection.new_tests,
         criteria: criteria::criteria_of(snapshot, task, verdict.as_ref(), results),
-        is_stale: was_checked && gathered.is_none() && check.is_none(),
+        is_stale: false,
         is_verdict_stale: verdict.is_some_and(|latest| latest.is_stale && latest.verdict.passed),
         is_being_gathered: stored.is_being_gathered(),
         check,
-    })
+    };
+    // An earlier result is no loss once a later run has checked the work, and nothing else is left to run.
+    let is_missed = evidence.is_incomplete() && was_gathered
+        || (evidence.has_check && evidence.check.is_none() && (was_gathered || was_checked));
+    evidence.is_stale = gathered.is_none() && is_missed;
+    Ok(evidence)
 }
 
 /// Returns the check that the task's work has to pass: its owner's, or else the project's.
@@ -99,10 +142,12 @@ pub fn check_of<'a>(config: &'a Config, task: &Task) -> Option<&'a CommandLine> 
     own.or(config.check.as_ref())
 }
 
-/// Returns each commit that a run handed in, with the check that it passed, oldest first.
+/// Returns each commit that a run handed in, with the check that it passed, oldest first. The output is left
+/// out, since a run's record does not mask it.
 fn checked_by_runs(project: &Project, task: &Task) -> Vec<(ObjectId, CheckResult)> {
     let runs = project.journal().runs().into_iter().filter(|run| run.task.as_ref() == Some(&task.id));
-    runs.filter_map(|run| Some((run.tip?.into(), run.check?))).collect()
+    runs.filter_map(|run| Some((run.tip?.into(), CheckResult { output: String::new(), ..run.check? })))
+        .collect()
 }
 
 /// Approved work counts, since the PM has yet to merge it.

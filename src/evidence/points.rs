@@ -52,8 +52,20 @@ impl CriterionEvidence {
         }
     }
 
+    /// Returns the criterion with its mark, and with what the verifier and its command say of it.
+    pub fn line(&self, language: Language) -> String {
+        let remarks: String = self.remarks(language).map(|remark| format!(" · {remark}")).collect();
+        format!("{} {}{remarks}", self.mark().sign(), self.text)
+    }
+
+    pub fn remarks(&self, language: Language) -> impl Iterator<Item = String> {
+        let of_verifier = self.verdict.as_ref().map(|verdict| verdict.remark.clone());
+        let of_command = self.command_remark().map(|remark| remark.get(language).to_owned());
+        of_verifier.into_iter().chain(of_command).filter(|remark| !remark.is_empty())
+    }
+
     /// Says what became of the criterion's command, if it has one.
-    pub fn command_remark(&self) -> Option<Phrase> {
+    fn command_remark(&self) -> Option<Phrase> {
         let command = self.command.as_ref()?;
         Some(match &command.result {
             Some(result) if result.passed => phrase!("its command passed", "命令通过"),

@@ -27,10 +27,21 @@ pub enum WarningKind {
     /// Tests were deleted, skipped or stripped of assertions.
     TestsWeakened,
     CheckChanged,
+    Secret,
+    LargeFile,
+    GeneratedFiles,
+    /// A symbolic link leads out of the repository.
+    LinkOutside,
+    Dependency,
+    HookOrCi,
 }
 
 impl Warning {
     pub(super) fn new(kind: WarningKind, message: Phrase) -> Self {
         Self { kind, file: None, message }
+    }
+
+    pub(super) fn at(kind: WarningKind, file: &RepoPath, message: Phrase) -> Self {
+        Self { kind, file: Some(file.clone()), message }
     }
 }

@@ -129,11 +129,16 @@ impl Objects {
     }
 
     pub(super) fn load(&self, version: Option<&Version>) -> Loaded {
+        self.load_within(version, FILE_LIMIT)
+    }
+
+    /// Returns a version's bytes, or its size if that is over `limit`.
+    pub fn load_within(&self, version: Option<&Version>, limit: u64) -> Loaded {
         let Some(version) = version else { return Ok(Vec::new()) };
         match &version.source {
             Source::Blob(id) if version.mode == SUBMODULE => Ok(format!("Subproject commit {id}\n").into()),
             Source::Blob(id) => {
-                self.blob(id, FILE_LIMIT).map_or(Ok(Vec::new()), |blob| blob.bytes.ok_or(blob.size))
+                self.blob(id, limit).map_or(Ok(Vec::new()), |blob| blob.bytes.ok_or(blob.size))
             }
             Source::Merged(bytes) => Ok(bytes.clone()),
             Source::Disk(path) => match path.symlink_metadata() {
@@ -143,7 +148,7 @@ impl Objects {
                     .unwrap_or_default()
                     .into_os_string()
                     .into_vec()),
-                Ok(found) if found.len() > FILE_LIMIT => Err(found.len()),
+                Ok(found) if found.len() > limit => Err(found.len()),
                 Ok(found) if found.is_file() => {
                     Ok(std::fs::read(path).or_log("read a changed file").unwrap_or_default())
                 }

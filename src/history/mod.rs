@@ -28,7 +28,8 @@ pub use drift::Drift;
 pub use inbox::InboxItem;
 pub use past::PastBoards;
 pub use review::{
-    Review, ReviewFile, commit_diff, exact_patch, review_of, uncommitted_in_checkout, uncommitted_work,
+    Review, ReviewFile, commit_diff, exact_patch, is_lock_file, review_of, uncommitted_in_checkout,
+    uncommitted_work,
 };
 pub use summary::{Audit, HistorySummary, audit_board, audit_task, drifts_of, pull_behind_alerts, summarize};
 pub use target::{

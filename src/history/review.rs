@@ -14,7 +14,7 @@ use crate::parallel::both;
 use crate::phrase::{Phrase, phrase};
 use crate::project::{Project, Snapshot};
 use crate::rules::ledger_state::Round;
-use crate::rules::{CONFIG_FILE, PathSet};
+use crate::rules::{CONFIG_FILE, PathSet, leftovers};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Review {
@@ -39,8 +39,7 @@ const LINE_BUDGET: usize = 300_000;
 
 const LOCK_FILES: [&str; 5] =
     ["package-lock.json", "pnpm-lock.yaml", "npm-shrinkwrap.json", "go.sum", "bun.lockb"];
-const GENERATED_ENDINGS: [&str; 7] =
-    [".lock", ".min.js", ".min.css", ".js.map", ".css.map", ".pb.go", "_pb2.py"];
+const GENERATED_ENDINGS: [&str; 6] = [".min.js", ".min.css", ".js.map", ".css.map", ".pb.go", "_pb2.py"];
 
 impl Review {
     pub fn why_empty(&self, task: &Task) -> Phrase {
@@ -149,7 +148,11 @@ pub fn uncommitted_work(
     {
         // A worktree that has lost its link to the repository must not hide the commits.
         let uncommitted = project.repository.uncommitted_changes(worktree);
-        changes.extend(uncommitted.or_log("read a worktree's uncommitted changes").unwrap_or_default());
+        let uncommitted = uncommitted.or_log("read a worktree's uncommitted changes").unwrap_or_default();
+        // A leftover would flood the review with installed packages, or show a secret in it.
+        let is_work =
+            |change: &FileChange| change.old.is_some() || leftovers::leftover(&change.path()).is_none();
+        changes.extend(uncommitted.into_iter().filter(is_work));
     }
     changes.retain(|change| !is_board_change(snapshot, change));
     Ok(changes)
@@ -230,7 +233,11 @@ fn compare(project: &Project, objects: &Objects, changes: &[FileChange]) -> Vec<
 fn looks_generated(diff: &FileDiff) -> bool {
     let name = diff.path.file_name();
     let mut top = diff.lines().take(10).filter(|line| line.new_number.is_some_and(|number| number <= 5));
-    LOCK_FILES.contains(&name)
+    is_lock_file(&diff.path)
         || GENERATED_ENDINGS.iter().any(|ending| name.ends_with(ending))
         || top.any(|line| line.text.contains("@generated") || line.text.contains("DO NOT EDIT"))
+}
+
+pub fn is_lock_file(path: &RepoPath) -> bool {
+    LOCK_FILES.contains(&path.file_name()) || path.as_str().ends_with(".lock")
 }

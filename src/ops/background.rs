@@ -30,6 +30,8 @@ pub enum BackgroundCommand {
     /// The text is the PM's reason.
     RollBack(TaskId, Option<String>),
     Rehearse,
+    /// The texts are the commands of criteria that the PM says yes to.
+    Gather(TaskId, Vec<String>),
     Restart(RoleName),
     TakeOver(RoleName, Option<TaskId>),
     /// Opens a shell in a throwaway copy of the task.
@@ -60,6 +62,7 @@ impl BackgroundCommand {
             Self::Plan(text) => phrase!("Plan: {text}", "规划：{text}"),
             Self::Merge(tasks) => phrase!("Merge {}", "合并 {}", listed(tasks)),
             Self::RollBack(task, _) => phrase!("Roll back {task}", "回滚 {task}"),
+            Self::Gather(task, _) => phrase!("Gather evidence on {task}", "收集 {task} 的证据"),
             Self::Rehearse => phrase!("Rehearse a run", "演练一次运行"),
             Self::Restart(role) => phrase!("Restart {role}", "重启 {role}"),
             Self::TakeOver(role, _) => phrase!("Take over from {role}", "接管 {role}"),
@@ -83,6 +86,10 @@ impl BackgroundCommand {
                 let rolled_back = super::roll_back(project, caller, task, reason.as_deref())?;
                 Report { warnings: rolled_back.warnings, ..Report::saying(rolled_back.summary) }
             }
+            Self::Gather(task, allowed) => super::gather_evidence(project, caller, task, allowed, &|_| {})
+                .map(|_| {
+                    Report::saying(phrase!("Gathered the evidence on {task}", "已收集 {task} 的证据"))
+                })?,
             Self::Rehearse => {
                 Report { diagnoses: super::rehearse(project, caller, &mut |_| {})?, ..Report::default() }
             }

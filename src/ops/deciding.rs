@@ -7,6 +7,7 @@ use crate::board::{NewTask, RoleName, State, TaskEdit, TaskId};
 use crate::error::Result;
 use crate::git::ObjectId;
 use crate::history;
+use crate::phrase::Phrase;
 use crate::project::Project;
 use crate::rules::ledger_state::LineComment;
 use crate::write::plan::planning::plan_release;
@@ -21,6 +22,16 @@ pub enum Approval {
     Given(Box<Receipt>),
     /// Nothing was approved, since the task has these changes and they were not shown.
     Unseen(Box<TaskDiff>),
+    /// Nothing was approved, since the PM has yet to confirm these warnings.
+    Warned(Warned),
+}
+
+/// A task's warnings, with the commits that they are about.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Warned {
+    pub task: TaskId,
+    pub commits: Vec<ObjectId>,
+    pub warnings: Vec<Phrase>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -50,8 +61,23 @@ pub fn add(project: &Project, caller: Option<&RoleName>, new: &NewTask) -> Resul
     write::perform(project, caller, |snapshot, caller| plan_add(project, snapshot, caller, new))
 }
 
+/// The PM has written every criterion in `edit`, so their commands may run.
 pub fn edit(project: &Project, caller: Option<&RoleName>, id: &TaskId, edit: &TaskEdit) -> Result<Receipt> {
-    as_pm_on_task(project, caller, id, "edit", |planner| planner.edit(edit))
+    as_pm_on_task(project, caller, id, "edit", |planner| {
+        Ok(planner.edit(edit)?.allowing_criteria(|text| is_typed(edit, text)))
+    })
+}
+
+/// Works as [`edit`] does, for a form that began with the task's criteria. Only the new ones are the PM's own.
+pub fn revise(project: &Project, caller: Option<&RoleName>, id: &TaskId, edit: &TaskEdit) -> Result<Receipt> {
+    as_pm_on_task(project, caller, id, "edit", |planner| {
+        let is_new = |text: &str| planner.task.criteria.iter().all(|old| old.text != text);
+        Ok(planner.edit(edit)?.allowing_criteria(|text| is_new(text) && is_typed(edit, text)))
+    })
+}
+
+fn is_typed(edit: &TaskEdit, criterion: &str) -> bool {
+    edit.criteria.iter().flatten().any(|typed| typed.split_whitespace().eq(criterion.split_whitespace()))
 }
 
 /// `seen` names the last commit that the caller read. If the task has another by now, nothing is approved.
@@ -67,12 +93,14 @@ pub fn approve(
     })
 }
 
-/// Approves the task only if it has no changes, or if `shown` holds exactly its commits.
+/// Approves the task only if it has no changes, or if `shown` holds exactly its commits. Its warnings are
+/// read here and now, and must be exactly those in `confirmed`.
 pub fn approve_shown(
     project: &Project,
     caller: Option<&RoleName>,
     id: &TaskId,
     shown: Option<&[ObjectId]>,
+    confirmed: &[Phrase],
 ) -> Result<Approval> {
     let snapshot = project.read_unlocked()?;
     let changes = diff(project, &snapshot, id)?;
@@ -82,6 +110,10 @@ pub fn approve_shown(
             && !history::is_as_approved(project, &snapshot, &changes.task, &changes.review.work)?);
     if is_undecided && changes.has_changes() && shown != Some(&commits) {
         return Ok(Approval::Unseen(changes.into()));
+    }
+    let warnings = changes.warnings();
+    if is_undecided && !warnings.is_empty() && warnings != confirmed {
+        return Ok(Approval::Warned(Warned { task: changes.task.id, commits, warnings }));
     }
     let receipt = as_pm_on_task(project, caller, id, "approve", |planner| planner.approve(Some(&commits)))?;
     Ok(Approval::Given(receipt.into()))

@@ -12,6 +12,7 @@ pub mod desktop;
 mod doctor;
 mod editor;
 mod exec;
+mod gathering;
 mod granting;
 mod hook;
 mod inbox;
@@ -33,6 +34,7 @@ pub use self::deciding::*;
 pub use self::doctor::*;
 pub use self::editor::*;
 pub use self::exec::*;
+pub use self::gathering::*;
 pub use self::granting::*;
 pub use self::inbox::*;
 pub use self::init::{

@@ -47,6 +47,11 @@ pub fn show<'a>(project: &Project, snapshot: &'a Snapshot, id: &TaskId) -> Resul
     Ok(TaskDetail { task, work, warnings, evidence, failure })
 }
 
+pub fn evidence(project: &Project, snapshot: &Snapshot, id: &TaskId) -> Result<Evidence> {
+    let task = snapshot.task(id)?;
+    evidence_of(project, snapshot, task, &history::work_of(project, snapshot, task)?)
+}
+
 pub struct TaskDiff {
     pub task: Task,
     pub review: Review,
@@ -73,6 +78,15 @@ pub fn diff(project: &Project, snapshot: &Snapshot, id: &TaskId) -> Result<TaskD
 }
 
 impl TaskDiff {
+    /// Returns all that a review warns of: trespasses, the evidence's warnings, and changed context.
+    pub fn warnings(&self) -> Vec<Phrase> {
+        let trespasses = self.review.trespasses.iter().map(Trespass::describe);
+        trespasses
+            .chain(self.evidence.messages().cloned())
+            .chain(self.drifts.iter().map(Drift::describe))
+            .collect()
+    }
+
     pub fn has_changes(&self) -> bool {
         !self.review.files.is_empty() || !self.review.uncommitted.is_empty()
     }

@@ -1,5 +1,6 @@
 //! Reading the records of runs: each one, what they cost, and a task's whole story.
 
+use crate::evidence::Evidence;
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
@@ -104,6 +105,7 @@ pub struct Story<'a> {
     pub runs: Vec<Run>,
     /// These findings have no answer yet.
     pub open: Vec<u32>,
+    pub evidence: Evidence,
 }
 
 pub fn report<'a>(project: &Project, snapshot: &'a Snapshot, id: &TaskId) -> Result<Story<'a>> {
@@ -115,6 +117,7 @@ pub fn report<'a>(project: &Project, snapshot: &'a Snapshot, id: &TaskId) -> Res
         runs,
         verdicts: verification::verdicts(task),
         open: verification::unanswered(task),
+        evidence: super::evidence(project, snapshot, id)?,
     })
 }
 

@@ -9,6 +9,7 @@ pub mod faults;
 mod glob_overlap;
 pub mod graph;
 pub mod ledger_state;
+pub mod leftovers;
 pub mod mention;
 pub mod moment;
 pub mod moves;

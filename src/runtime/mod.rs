@@ -4,6 +4,7 @@ pub mod agent;
 pub mod brief;
 pub mod check;
 pub mod doctor;
+pub mod evidence;
 pub mod failure;
 pub mod launch;
 pub mod merge;

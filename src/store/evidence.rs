@@ -1,5 +1,4 @@
 //! What helmroom found by running a task's work, and which commit a verdict was about.
-#![expect(dead_code, reason = "nothing gathers yet")]
 
 use std::fs::File;
 use std::io::Write;

@@ -46,7 +46,7 @@ impl Decision {
         let pm = Some(&RoleName::pm());
         match self {
             Self::Add(new) => ops::add(project, pm, new),
-            Self::Edit(task, edit) => ops::edit(project, pm, task, edit),
+            Self::Edit(task, edit) => ops::revise(project, pm, task, edit),
             Self::Set(task, state) => ops::set(project, pm, task, *state, None, false),
             Self::Assign(task, owner) => ops::assign(project, pm, task, owner.as_ref()),
             Self::Reject(task, rejection) => ops::send_back(project, pm, task, rejection),

@@ -128,6 +128,7 @@ const ADDED_LATER: &[Action] = &[
     Action::CardUp,
     Action::CardDown,
     Action::Try,
+    Action::Gather,
 ];
 
 /// The keys of each action, in the order of the table of actions.

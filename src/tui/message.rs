@@ -3,6 +3,7 @@
 use super::decision::Decision;
 use crate::history::Digest;
 use crate::ops::ProjectFacts;
+use crate::ops::Warned;
 use crate::ops::WorkFacts;
 use crate::ops::background::{BackgroundCommand, Report};
 use crate::ops::live::Update;
@@ -50,6 +51,8 @@ pub enum Message {
     Timeline(TimelineFilter, Result<Vec<TimelineEntry>>),
     /// An approval was held back, since the task has changes that were not shown.
     Unseen(TaskId, Arc<LoadedDiff>),
+    /// An approval was held back, since the task has warnings that were not confirmed.
+    Warned(Warned),
     /// A write that was asked for has ended, and the typed text that it used can go if it worked.
     Written(Result<Option<Receipt>>, Option<DraftKey>),
     Committed(Receipt, CommitOutcome),
@@ -103,6 +106,8 @@ pub enum Write {
     Decide(Decision, Option<DraftKey>),
     /// Approves only if the task has no changes, or just these commits.
     ApproveIfShown(TaskId, Option<Vec<ObjectId>>),
+    /// Approves only if the task still has just these commits and warnings.
+    ApproveDespite(Warned),
     CopyForEditor(Place, Option<TaskId>),
     Edited(EditorCopy, Result<()>),
     SaveTour(TourProgress),

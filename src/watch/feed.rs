@@ -167,6 +167,7 @@ impl SnapshotFeed {
                     || [StoreFile::Ledger, StoreFile::Snoozes]
                         .iter()
                         .any(|file| path == self.project.store.file(*file))
+                    || path.starts_with(self.project.store.subfolder(StoreFolder::Evidence))
                     || path == self.project.store.folder();
             } else if path.starts_with(&repository.common_dir) || path.starts_with(&repository.git_dir) {
                 // A waiting commit can go on once a git lock or a merge ends.
@@ -223,6 +224,7 @@ impl SnapshotFeed {
             store.folder().into(),
             self.project.journal().folder(),
             store.outbox().folder().into(),
+            store.subfolder(StoreFolder::Evidence),
         ];
         let flat = with_parents
             .map(|folder| repository.path(&folder))

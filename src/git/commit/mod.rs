@@ -12,6 +12,7 @@ mod in_process;
 mod index_lock;
 mod listing;
 mod new_files;
+mod partial;
 mod plumbing;
 mod signing;
 mod transplant;

@@ -3,6 +3,7 @@
 use super::{Brief, Page, bullets, quoted, write_role, write_task, write_warnings};
 use crate::board::{EntryKind, RoleName, Task};
 use crate::error::Result;
+use crate::evidence::{Evidence, evidence_of};
 use crate::history::{self, ReviewFile};
 use crate::language::Language;
 use crate::phrase::{Phrase, listed, say};
@@ -135,7 +136,26 @@ fn write_changes(project: &Project, page: &mut Page, snapshot: &Snapshot, task: 
         "\n`helmroom diff {id}` 或 `diff` 工具可查看 PM 将看到的改动。"
     );
     page.section("Changed files", "改动的文件", text);
+    write_evidence(page, &evidence_of(project, snapshot, task, &review.work)?);
     Ok(())
+}
+
+fn write_evidence(page: &mut Page, evidence: &Evidence) {
+    let language = page.language;
+    let mut lines: Vec<String> = evidence.points().iter().map(|point| point.line(language)).collect();
+    for criterion in evidence.criteria.iter().filter(|criterion| criterion.command.is_some()) {
+        lines.push(criterion.line(language));
+        let output = criterion.result().into_iter().flat_map(|result| result.output.lines());
+        lines.extend(output.map(|line| format!("    {line}")));
+    }
+    lines.extend(evidence.messages().map(|message| format!("! {}", message.get(language))));
+    if !lines.is_empty() {
+        let source = language.pick(
+            "helmroom gathered this, not the owner. Look into each line that starts with ! or ✗.",
+            "以下内容由 helmroom 收集，并非负责人自述。请核查每一条以 ! 或 ✗ 开头的内容。",
+        );
+        page.section("Evidence", "证据", quoted(source, "text", &lines.join("\n")));
+    }
 }
 
 /// Writes what has to happen before the owner may write or submit.

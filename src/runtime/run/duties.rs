@@ -5,6 +5,7 @@ use crate::board::{Entry, EntryKind, RoleName, State, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::git::{FileChange, ObjectId};
 use crate::history::{self, Trespass, Work};
+use crate::language::Language;
 use crate::phrase::{Phrase, listed, phrase, say};
 use crate::printable;
 use crate::project::Snapshot;
@@ -22,6 +23,19 @@ fn failed(why: Phrase) -> Result<RunOutcome> {
 
 fn subject(task: &Task) -> String {
     printable::line(&format!("{}: {}", task.id, task.title)).to_string()
+}
+
+fn leftovers_remark(worktree: &Worktree, language: Language) -> Result<Option<String>> {
+    const NAMED: usize = 6;
+    let leftovers = worktree.leftovers()?;
+    let names = listed(leftovers.iter().take(NAMED)) + if leftovers.len() > NAMED { ", …" } else { "" };
+    Ok((!leftovers.is_empty()).then(|| {
+        say!(
+            language,
+            "helmroom left these in the worktree, uncommitted: {names}",
+            "helmroom 没有提交这些内容，它们仍在工作目录中：{names}"
+        )
+    }))
 }
 
 impl RunContext<'_> {
@@ -91,6 +105,7 @@ impl RunContext<'_> {
         };
         let repositories = [worktree.new_repositories()?, worktree.submodules_with_work()?].concat();
         self.log.run.result.problems.extend(repositories.into_iter().map(left_out));
+        self.log.run.result.problems.extend(leftovers_remark(&worktree, now.board.language)?);
         match self.commit_and_check(&now, current, &worktree, has_reported)? {
             Some(_) if let Some(result) = self.log.run.check.as_ref().filter(|result| result.was_killed) => {
                 Ok(RunOutcome::OverLimit(check::killed(result)))

@@ -79,6 +79,7 @@ impl Supervisor<'_> {
             return PassResult { due: Some(until), ..PassResult::default() };
         }
         self.note_held_tasks();
+        self.gather(snapshot);
         let runs = self.project.journal().runs();
         let mut by_task: HashMap<&TaskId, Vec<Run>> = HashMap::new();
         for run in &runs {
@@ -156,6 +157,9 @@ impl Supervisor<'_> {
     ) -> Option<Phrase> {
         if self.taken_over.contains(&task.id) {
             return Some(phrase!("the PM has taken it over", "已由 PM 接管"));
+        }
+        if duty == Duty::Verifier && self.gatherings.holds(&task.id) {
+            return Some(phrase!("its evidence is being gathered", "正在收集证据"));
         }
         if matches!(duty, Duty::Verifier | Duty::Coordinator) {
             return None;

@@ -4,6 +4,7 @@
 mod backoff;
 mod detached;
 mod dispatch;
+mod gathering;
 mod landing;
 mod lock;
 mod next_step;
@@ -25,6 +26,7 @@ use jiff::Timestamp;
 
 pub use self::detached::{in_own_session, start_detached};
 use self::dispatch::PassResult;
+use self::gathering::Gatherings;
 use self::landing::Landings;
 use self::threads::spawn_reporting;
 use super::RunHandle;
@@ -63,6 +65,7 @@ enum Wake {
     Order(Order, Sender<usize>),
     HandedBack(TaskId),
     Landed(Result<Vec<Landing>>),
+    Gathered(TaskId, Result<()>),
     Signal,
     /// A commit or a turn of patrol has failed.
     Trouble(Error),
@@ -87,6 +90,7 @@ struct Supervisor<'a> {
     taken_over: HashSet<TaskId>,
     backoffs: Backoffs,
     landings: Landings,
+    gatherings: Gatherings,
 
     /// Each of these orders is answered once its runs have ended.
     unanswered: Vec<(Vec<RunHandle>, Sender<usize>)>,
@@ -164,6 +168,7 @@ pub fn supervise(
         to_commit,
         active: Vec::new(),
         landings: Landings::default(),
+        gatherings: Gatherings::default(),
         taken_over: HashSet::new(),
         backoffs: Backoffs::default(),
         unanswered: Vec::new(),
@@ -247,7 +252,7 @@ impl Supervisor<'_> {
     }
 
     fn is_idle(&self) -> bool {
-        self.active.is_empty() && self.landings.under_way.is_none()
+        self.active.is_empty() && self.landings.under_way.is_none() && self.gatherings.is_idle()
     }
 
     /// The files are read afresh, since our own claim may be newer than any event.
@@ -281,6 +286,7 @@ impl Supervisor<'_> {
                 let failure = landings.as_ref().err().map(|error| &error.cause);
                 self.landings.note(landings.as_deref().unwrap_or_default(), failure, Instant::now());
             }
+            Wake::Gathered(task, outcome) => self.end_gathering(&task, outcome),
             Wake::Signal => _ = self.obey(&Order::Quit),
             Wake::HandedBack(task) => _ = self.taken_over.remove(&task),
             Wake::Order(order, answer) => {
@@ -324,6 +330,7 @@ impl Supervisor<'_> {
         match order {
             Order::Quit => {
                 self.is_quitting = true;
+                self.gatherings.cancel();
                 if let Some(merge) = &self.landings.under_way {
                     merge.cancel();
                 }

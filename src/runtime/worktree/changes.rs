@@ -1,6 +1,9 @@
 //! Finds and commits what an agent left uncommitted. It uses only git commands that enter no nested
 //! repository.
 
+use crate::config::repo_path;
+use crate::rules::leftovers;
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
@@ -29,14 +32,43 @@ impl Worktree {
         Ok(self.own_changes()?.into_iter().map(|change| change.path).collect())
     }
 
-    /// Commits [`Self::changed_files`], and so concludes a merge that is under way. Returns `None` if there
-    /// was nothing to commit.
+    /// Commits [`Self::changed_files`] but for the [`Self::leftovers`], and so concludes a merge that is under
+    /// way. Returns `None` if there was nothing to commit.
     pub fn commit_all(&self, role: &RoleName, message: &str) -> Result<Option<ObjectId>> {
         self.recover()?;
-        let Some(commit) = self.create_commit(role, message, &self.own_changes()?)? else { return Ok(None) };
-        self.git().args(["update-ref", "-m", "commit", "HEAD", commit.as_str()]).bytes()?;
-        self.git().args(["reset", "--quiet"]).bytes()?;
-        Ok(Some(commit))
+        let (work, leftovers) = self.split_off_leftovers(self.own_changes()?)?;
+        let commit = self.create_commit(role, message, &work)?;
+        if let Some(commit) = &commit {
+            self.git().args(["update-ref", "-m", "commit", "HEAD", commit.as_str()]).bytes()?;
+        }
+        // A leftover that stayed staged would be deleted by the next hard reset.
+        if commit.is_some() || !leftovers.is_empty() {
+            self.git().args(["reset", "--quiet"]).bytes()?;
+        }
+        Ok(commit)
+    }
+
+    /// Returns the new files and folders, such as `.env` and `node_modules`, that helmroom does not commit.
+    pub fn leftovers(&self) -> Result<BTreeSet<RepoPath>> {
+        Ok(self.split_off_leftovers(self.own_changes()?)?.1)
+    }
+
+    /// What the project keeps in git, or what a task or a role names as its own, is no leftover.
+    pub(super) fn split_off_leftovers(
+        &self,
+        mut changes: Vec<Change>,
+    ) -> Result<(Vec<Change>, BTreeSet<RepoPath>)> {
+        let leftover = |change: &Change| leftovers::leftover(&change.path).filter(|_| change.is_new);
+        let mut found: BTreeSet<RepoPath> = changes.iter().filter_map(leftover).collect();
+        found.retain(|path| !self.owned_paths.iter().any(|owned| repo_path(owned) == *path));
+        for commit in ["HEAD"].into_iter().chain(self.is_merging().then_some("MERGE_HEAD")) {
+            if !found.is_empty() {
+                let tracked = self.git().args(["ls-tree", "-r", "--name-only", "-z", commit]).names()?;
+                found.retain(|path| !tracked.iter().any(|file| file.is_within(path)));
+            }
+        }
+        changes.retain(|change| leftover(change).is_none_or(|path| !found.contains(&path)));
+        Ok((changes, found))
     }
 
     /// Creates a commit of these changes, and moves no branch.

@@ -92,6 +92,7 @@ impl Worktree {
 
     /// Takes back the changes to all files but `kept`, and leaves what `setup` made.
     pub fn discard_changes_except(&self, kept: &[RepoPath]) -> Result<()> {
+        let kept: BTreeSet<&RepoPath> = kept.iter().collect();
         let unwanted = || {
             let mut changes = self.own_changes()?;
             changes.retain(|change| !kept.contains(&change.path));

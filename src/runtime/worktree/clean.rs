@@ -1,6 +1,7 @@
 //! Removes the worktrees whose work is merged or saved.
 
 use crate::platform;
+use crate::rules::leftovers::is_private;
 use std::fs;
 use std::path::PathBuf;
 
@@ -145,7 +146,15 @@ impl Worktree {
             if !is_dry_run {
                 self.recover()?;
             }
-            (self.unsaved_changes()?, unmerged)
+            let (unsaved, leftovers) = self.split_off_leftovers(self.unsaved_changes()?)?;
+            // Installed packages can be installed again, and a file of secrets cannot.
+            if let Some(private) = leftovers.iter().find(|path| is_private(path)) {
+                return Ok(CleanOutcome::Kept(phrase!(
+                    "it holds {private}, which is saved to no ref; move or delete that first",
+                    "其中的 {private} 不会保存到引用中，请先移走或删除"
+                )));
+            }
+            (unsaved, unmerged)
         };
         if is_dry_run {
             let has_work = unmerged > 0 || !unsaved.is_empty();

@@ -1,6 +1,7 @@
 //! The menus: lists to choose from, and yes-or-no questions.
 
 use crate::rules::attention::Need;
+use crate::tui::message::{Job, Write};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::{App, Dialog};
@@ -238,6 +239,7 @@ impl App {
         match choice {
             Choice::Act(action) => self.act(action),
             Choice::Begin(command) => self.begin(command),
+            Choice::ApproveDespite(warned) => self.work(Job::Write(Write::ApproveDespite(warned))),
             Choice::Type(purpose) => self.start_typing(purpose),
             Choice::Perform(decision) => self.perform(decision),
             Choice::AssignTyped(task) => self.perform(Decision::Assign(task, Some(typed.trim().into()))),

@@ -3,6 +3,7 @@
 mod decisions;
 mod doctor;
 mod editing;
+mod evidence;
 mod granting;
 mod inbox;
 mod input;
@@ -23,6 +24,7 @@ use self::visit::Visit;
 use self::work_facts::FactsCache;
 use super::state::held_key::HeldKey;
 use super::state::inbox::Inbox;
+use crate::ops::Warned;
 use crate::store::ChangeId;
 use std::collections::BTreeSet;
 use std::collections::{BTreeMap, HashMap, VecDeque};
@@ -35,7 +37,7 @@ use jiff::tz::TimeZone;
 pub use self::tour::Tour;
 use super::actions::Context;
 use super::keymap::Keymap;
-use super::message::{Effect, Job, Message};
+use super::message::{Effect, Job, Message, Write};
 use super::state::diff_view::DiffView;
 use super::state::field::Field;
 use super::state::kanban::Kanban;
@@ -187,6 +189,8 @@ pub struct App {
     shown: HashMap<TaskId, Vec<ObjectId>>,
     /// A decision on this task was undone, and the inbox goes back to it once the snapshot has the undo.
     undone: Option<(ChangeId, TaskId)>,
+    /// Approvals that were typed ahead come back with these warnings too, and do not ask again.
+    asked_about: Option<Warned>,
     /// This task was just added, and is selected once the board has it.
     awaited: Option<TaskId>,
     effects: Vec<Effect>,
@@ -240,6 +244,7 @@ impl App {
             sent_forms: VecDeque::new(),
             shown: HashMap::new(),
             undone: None,
+            asked_about: None,
             awaited: None,
             effects: Vec::new(),
         };
@@ -287,6 +292,7 @@ impl App {
                 self.timeline.take(entries)
             }
             Message::Timeline(_, Ok(_)) => {}
+            Message::Warned(warned) => self.ask_about_warnings(warned),
             Message::Unseen(task, loaded) => self.show_unseen(task, loaded),
             Message::Written(outcome, draft) => self.take_written(outcome, draft),
             Message::Committed(receipt, outcome) => self.take_committed(receipt, outcome),
@@ -387,6 +393,7 @@ impl App {
     }
 
     fn work(&mut self, job: Job) {
+        self.asked_about.take_if(|_| matches!(job, Job::Write(Write::ApproveIfShown(..))));
         self.effects.push(Effect::Work(job));
     }
 

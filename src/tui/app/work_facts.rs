@@ -30,9 +30,11 @@ impl FactsCache {
         self.facts.insert(task, facts);
     }
 
-    /// Has the task's facts read again, and keeps the old ones on the screen meanwhile.
+    /// Has the task's facts read again, and those whose evidence may have come in. The old ones stay on the
+    /// screen meanwhile.
     pub fn expire(&mut self, task: Option<&TaskId>) {
-        self.requested.retain(|known, _| Some(known) != task);
+        let is_awaited = |id: &TaskId| matches!(self.facts.get(id), Some(Ok(it)) if it.evidence.is_being_gathered || it.evidence.is_incomplete());
+        self.requested.retain(|known, _| Some(known) != task && !is_awaited(known));
     }
 }
 

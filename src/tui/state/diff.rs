@@ -1,5 +1,6 @@
 //! A diff as rows to scroll through.
 
+use crate::evidence::Warning;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -111,6 +112,8 @@ pub enum Row {
     Comment(usize),
     /// An index into a verifier's findings.
     Finding(usize),
+    /// An index into the warnings of the evidence.
+    Warning(usize),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -138,10 +141,17 @@ impl DiffRows {
         is_split: bool,
         comments: Vec<(LineComment, bool)>,
         findings: Vec<Finding>,
+        warnings: &[Warning],
     ) -> Self {
         let mut content = Self::default();
         let mut at_lines: HashMap<(usize, usize, usize), Vec<Row>> = HashMap::new();
         let mut at_files: HashMap<usize, Vec<Row>> = HashMap::new();
+        for (nth, warning) in warnings.iter().enumerate() {
+            if let Some(file) = files.iter().position(|file| Some(&file.diff().path) == warning.file.as_ref())
+            {
+                at_files.entry(file).or_default().push(Row::Warning(nth));
+            }
+        }
         for (nth, (comment, is_earlier)) in comments.into_iter().enumerate() {
             let place = locate(files, &comment);
             let file = files.iter().position(|file| file.diff().path == comment.file);

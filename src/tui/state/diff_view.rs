@@ -10,7 +10,7 @@ use super::{Query, step_within};
 use crate::board::TaskId;
 use crate::error::Error;
 use crate::git::{Commit, DiffLine, LineKind, ObjectId};
-use crate::history::{Drift, Origin, ReviewFile, Trespass};
+use crate::history::{Origin, ReviewFile};
 use crate::phrase::{Phrase, phrase, plural};
 use crate::rules::ledger_state::{LineComment, Round};
 use crate::rules::verification::{self, Finding};
@@ -48,6 +48,7 @@ impl LoadedDiff {
     }
 
     pub fn of_task(diff: TaskDiff) -> Self {
+        let warnings = diff.warnings();
         let TaskDiff { ref task, review, drifts, evidence } = diff;
         let commits = review.work.ids();
         let (count, ending, target) = (commits.len(), plural(commits.len()), &review.work.target.name);
@@ -57,13 +58,6 @@ impl LoadedDiff {
             }
             Origin::Mentions { .. } => phrase!("{count} commit{ending}", "{count} 个提交"),
         };
-        let warnings = review
-            .trespasses
-            .iter()
-            .map(Trespass::describe)
-            .chain(evidence.messages().cloned())
-            .chain(drifts.iter().map(Drift::describe))
-            .collect();
         let drifts = drifts
             .into_iter()
             .map(|drift| ReviewFile { diff: drift.diff, is_generated: false, change: None })
@@ -150,6 +144,7 @@ impl DiffView {
             is_split,
             comments,
             loaded.findings.clone(),
+            &loaded.evidence.warnings,
         );
         let same = before.and_then(|(path, section, row, number)| {
             let file =

@@ -3,6 +3,7 @@
 use super::field::Purpose;
 use super::{Query, step_within};
 use crate::board::{Place, RoleName, State, TaskId};
+use crate::ops::Warned;
 use crate::ops::background::BackgroundCommand;
 use crate::tui::actions::Action;
 use crate::tui::decision::Decision;
@@ -12,6 +13,7 @@ pub enum Choice {
     Act(Action),
     Perform(Decision),
     Begin(BackgroundCommand),
+    ApproveDespite(Warned),
     Type(Purpose),
     /// Assigns the task to whatever name has been typed.
     AssignTyped(TaskId),

@@ -124,6 +124,11 @@ impl RowRenderer<'_> {
                     theme::CODE,
                 )
             }
+            Row::Warning(nth) => {
+                let warning = self.diff_view.loaded.as_ref().and_then(|it| it.evidence.warnings.get(nth));
+                let words = warning.map(|it| it.message.get(language)).unwrap_or_default();
+                text::hanging(span("  ! ", theme::BAD), &line(words, theme::BAD), self.width)
+            }
             Row::Comment(nth) => self.comment(&self.diff_view.content.comments[nth]),
             Row::Line { hunk, line, partner } if self.app.is_split && file.has_two_sides() => {
                 self.split(file, hunk, line, partner)

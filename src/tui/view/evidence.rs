@@ -55,9 +55,7 @@ fn criterion(
         known => sign(known),
     };
     let explains = is_full || criterion.mark() != Mark::Good;
-    let remark = criterion.verdict.as_ref().map(|verdict| verdict.remark.clone());
-    let command = criterion.command_remark().map(|remark| remark.get(language).to_owned());
-    let remarks = remark.into_iter().chain(command).filter(|_| explains).map(|it| span(it, theme::MUTED));
+    let remarks = criterion.remarks(language).filter(|_| explains).map(|it| span(it, theme::MUTED));
     let words = text::join_with_dots([span(&criterion.text, theme::PLAIN)].into_iter().chain(remarks));
     let mut lines = text::hanging(mark, &words, width);
     if let Some(result) = criterion.result().filter(|_| is_full) {

@@ -1,5 +1,6 @@
 //! The review: what was asked for and what the agent says of it, beside the diff.
 
+use crate::evidence::Evidence;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Line;
 
@@ -14,7 +15,7 @@ use crate::store::ReviewDraft;
 use crate::tui::actions::Action;
 use crate::tui::app::{App, Dialog};
 use crate::tui::state::Query;
-use crate::tui::state::diff::Section;
+use crate::tui::state::diff::{File, Section};
 use crate::tui::state::diff_view::{DiffSubject, DiffView, is_viewed};
 use crate::tui::state::layout::ScrollRegion;
 
@@ -121,6 +122,10 @@ fn task_sections(app: &App, task: &Task, diff_view: &DiffView, width: usize) -> 
     let entries = task.history[since..].iter().filter(|entry| !is_verdict(entry)).chain(rejection);
     let (language, evidence) = (app.language, diff_view.loaded.as_ref().map(|loaded| &loaded.evidence));
     let mut results = evidence.map(|it| evidence::points(&it.points(), language, width)).unwrap_or_default();
+    if evidence.is_some_and(Evidence::is_worth_gathering) && !app.keymap.keys(Action::Gather).is_empty() {
+        let key = app.keymap.label(Action::Gather);
+        results.push(line(say!(language, "{key} gathers the evidence", "按 {key} 收集证据"), theme::FOCUS));
+    }
     results.extend(verification::outcome(&verdicts(task), language, width));
     [
         results,
@@ -133,9 +138,12 @@ fn draw_files(canvas: &mut Canvas, area: Rect, app: &App, diff_view: &DiffView, 
     let title = line(app.language.pick("Files", "文件"), theme::STRONG);
     let inside = canvas.frame(area, title, theme::MUTED);
     let width = usize::from(inside.width).saturating_sub(2);
+    let warnings = diff_view.loaded.as_ref().map_or(&[][..], |loaded| &loaded.evidence.warnings);
+    let has_warning = |file: &File| warnings.iter().any(|it| it.file.as_ref() == Some(&file.diff().path));
     canvas.list(area, inside, ScrollRegion::Files, (diff_view.file_index(), diff_view.files.len()), |at| {
         let file = &diff_view.files[at];
         let (mark, style) = match (is_viewed(file, draft), file.section) {
+            (false, _) if has_warning(file) => (span("! ", theme::BAD), theme::PLAIN),
             (true, _) => (span("✓ ", theme::GOOD), theme::MUTED),
             (false, Section::Work) => (span("  ", theme::PLAIN), theme::PLAIN),
             (false, Section::Uncommitted | Section::Drift) => (span("! ", theme::NEEDS_YOU), theme::PLAIN),

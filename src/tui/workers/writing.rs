@@ -5,11 +5,13 @@ use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
 use super::{Messenger, Worker};
-use crate::board::RoleName;
+use crate::board::{RoleName, TaskId};
 use crate::error::Result;
+use crate::git::ObjectId;
 use crate::logging::LogFailure;
 use crate::ops::background::Launcher;
 use crate::ops::{self, Approval, Receipt, WaitingCommitter};
+use crate::phrase::Phrase;
 use crate::project::Project;
 use crate::tui::message::{Message, Write};
 use crate::tui::state::diff_view::LoadedDiff;
@@ -89,14 +91,9 @@ impl WriteWorker {
         let (project, pm) = (&self.project, Some(&RoleName::pm()));
         match write {
             Write::Decide(decision, draft) => self.report(decision.make(project).map(Some), draft),
-            Write::ApproveIfShown(task, shown) => {
-                match ops::approve_shown(project, pm, &task, shown.as_deref()) {
-                    Ok(Approval::Given(receipt)) => self.report(Ok(Some(*receipt)), None),
-                    Ok(Approval::Unseen(diff)) => {
-                        self.messenger.send(Message::Unseen(task, Arc::new(LoadedDiff::of_task(*diff))));
-                    }
-                    Err(error) => self.report(Err(error), None),
-                }
+            Write::ApproveIfShown(task, shown) => self.approve(task, shown.as_deref(), &[]),
+            Write::ApproveDespite(warned) => {
+                self.approve(warned.task, Some(&warned.commits), &warned.warnings)
             }
             Write::CopyForEditor(place, task) => match ops::begin_edit(project, &place, task) {
                 Ok(copy) => _ = self.messenger.send(Message::EditorReady(copy)),
@@ -110,6 +107,17 @@ impl WriteWorker {
             // Without it, the next digest only starts earlier.
             Write::SaveVisit(at) => _ = ops::record_visit(project, at).or_log("record the visit"),
             Write::Edited(copy, outcome) => self.report(ops::finish_edit(project, pm, &copy, outcome), None),
+        }
+    }
+
+    fn approve(&self, task: TaskId, shown: Option<&[ObjectId]>, confirmed: &[Phrase]) {
+        match ops::approve_shown(&self.project, Some(&RoleName::pm()), &task, shown, confirmed) {
+            Ok(Approval::Given(receipt)) => self.report(Ok(Some(*receipt)), None),
+            Ok(Approval::Unseen(diff)) => {
+                self.messenger.send(Message::Unseen(task, Arc::new(LoadedDiff::of_task(*diff))));
+            }
+            Ok(Approval::Warned(warned)) => _ = self.messenger.send(Message::Warned(warned)),
+            Err(error) => self.report(Err(error), None),
         }
     }
 

@@ -23,8 +23,8 @@ use crate::git::{ObjectId, Trailer};
 use crate::history;
 use crate::phrase::Phrase;
 use crate::printable;
-use crate::rules::Action;
 use crate::rules::ledger_state::Fact;
+use crate::rules::{Action, criterion};
 use crate::store::journal::{RunId, RunResult};
 use crate::store::{ChangeId, Snoozes};
 
@@ -74,6 +74,18 @@ impl Plan {
     pub fn approve_commits(&mut self, task: &TaskId, commits: Vec<ObjectId>) {
         self.facts.push(Fact::Approved(task.clone(), commits.iter().map(ObjectId::to_string).collect()));
         self.local.push(LocalWrite::Keep(history::APPROVED_REFS, commits));
+    }
+
+    /// Lets the commands run of those criteria, as the change leaves them, that the PM has written.
+    pub fn allowing_criteria(mut self, is_pms: impl Fn(&str) -> bool) -> Self {
+        let Some(task) = &self.task else { return self };
+        let texts = task.criteria.iter().map(|criterion| criterion.text.as_str());
+        let consents = criterion::allowing(&task.id, texts.filter(|text| is_pms(text)));
+        if self.is_idle {
+            return self.with_local(LocalWrite::Observation(consents));
+        }
+        self.facts.extend(consents);
+        self
     }
 
     pub fn with_local(mut self, write: LocalWrite) -> Self {

@@ -9,7 +9,6 @@ use crate::history::{self, MergeState, Work};
 use crate::logging::LogFailure;
 use crate::phrase::{Phrase, listed, phrase, say};
 use crate::project::{Project, Snapshot, context};
-use crate::rules::criterion;
 use crate::rules::ledger_state::{Fact, LineComment, Mark, Round, vouch_for};
 use crate::rules::task_files;
 use crate::rules::{Action, Caller, moves, verification};
@@ -311,20 +310,18 @@ pub fn plan_add(project: &Project, snapshot: &Snapshot, caller: &Caller, new: &N
         Caller::Pm => vouch_for(task).collect(),
         Caller::Agent(_) => vec![Fact::Known(task.id.clone())],
     });
-    let consents = task.iter().filter(|_| *caller == Caller::Pm).flat_map(|task| {
-        criterion::allowing(&task.id, task.criteria.iter().map(|criterion| criterion.text.as_str()))
-    });
     let summary = task
         .as_ref()
         .map(|task| with_remark(Action::Add.done(task.id.as_str()), snapshot.why_nobody_takes(task)));
     Ok(Plan {
         action: Action::Add,
         summary,
-        facts: facts.chain(consents).collect(),
+        facts: facts.collect(),
         task,
         patch: overlay.into_patch(),
         ..Plan::default()
-    })
+    }
+    .allowing_criteria(|_| *caller == Caller::Pm))
 }
 
 /// A task that has left the board keeps its ID: commits name it, and patrol may yet put it back.

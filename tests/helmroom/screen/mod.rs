@@ -4,6 +4,7 @@ mod deciding;
 mod directing;
 mod editing;
 mod ending;
+mod evidence;
 mod inbox;
 mod pictures;
 mod reviewing;

@@ -1,4 +1,11 @@
-//! The warnings of a review, and what agents are told so that there need be none.
+//! The evidence of a review. This file has the warnings about what an agent has not read, and about repeated work.
+
+pub mod by_hand;
+pub mod criteria;
+mod gathering;
+mod leftovers;
+mod warnings;
+mod weakened_tests;
 
 use crate::harness::{TestProject, column, wait_until};
 use crate::running::vendors::{start, team_with};
