@@ -55,7 +55,8 @@ impl CriterionEvidence {
     }
 }
 
-pub(super) fn criteria_of(
+/// Returns each of the task's criteria with what is known of it. `results` are those on the work as it is.
+pub fn criteria_of(
     snapshot: &Snapshot,
     task: &Task,
     latest: Option<&LatestVerdict>,

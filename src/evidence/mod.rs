@@ -8,7 +8,7 @@ mod points;
 mod unread;
 mod warning;
 
-pub use self::criteria::{CriterionEvidence, CriterionState};
+pub use self::criteria::{CriterionEvidence, CriterionState, criteria_of};
 pub use self::inspection::{Inspection, inspect, mask, start_of};
 pub use self::points::{Mark, Point};
 pub use self::unread::{Unread, unread_by_owner};
@@ -123,7 +123,7 @@ pub fn evidence_of(project: &Project, snapshot: &Snapshot, task: &Task, work: &W
             .or(gathered.as_ref().map(|it| it.test_trial.clone()))
             .unwrap_or_default(),
         new_tests: inspection.new_tests,
-        criteria: criteria::criteria_of(snapshot, task, verdict.as_ref(), results),
+        criteria: criteria_of(snapshot, task, verdict.as_ref(), results),
         is_stale: false,
         is_verdict_stale: verdict.is_some_and(|latest| latest.is_stale && latest.verdict.passed),
         is_being_gathered: stored.is_being_gathered(),

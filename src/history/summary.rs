@@ -3,7 +3,7 @@
 
 use super::Origin;
 use super::waiting::edit_times;
-use super::{Changes, LatestVerdict, LostWork, is_as_approved, latest_verdict, lost_work};
+use super::{Changes, LatestVerdict, LostWork, is_as_approved, is_last_commit, latest_verdict, lost_work};
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
@@ -22,6 +22,7 @@ use crate::logging::LogFailure;
 use crate::phrase::{Phrase, phrase};
 use crate::project::{Project, Snapshot, context};
 use crate::rules::schedule::{self, Overlap};
+use crate::store::journal::CheckResult;
 
 /// The results of the checks that need git's history.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -79,6 +80,8 @@ pub struct HistorySummary {
     pub sizes: HashMap<TaskId, (usize, usize)>,
     /// The latest verdict on each open task that has one.
     pub verdicts: HashMap<TaskId, LatestVerdict>,
+    /// The results of the criteria's commands, for each open task whose work they ran on as it is.
+    pub command_results: HashMap<TaskId, Vec<CheckResult>>,
     pub last_commits: HashMap<RoleName, Commit>,
     /// When each agent last committed, or wrote to its log or its files.
     pub last_active: HashMap<RoleName, Timestamp>,
@@ -206,9 +209,12 @@ pub fn summarize(project: &Project, snapshot: &Snapshot) -> Result<HistorySummar
         let size = diffs.fold((0, 0), |(added, removed), diff| (added + diff.added, removed + diff.removed));
         summary.sizes.insert(task.id.clone(), size);
     }
-    for task in &tasks {
-        let verdict = works.get(&task.id).and_then(|work| latest_verdict(project, snapshot, task, work));
+    for (task, work) in tasks.iter().filter_map(|task| Some((task, works.get(&task.id)?))) {
+        let verdict = latest_verdict(project, snapshot, task, work);
         summary.verdicts.extend(verdict.map(|verdict| (task.id.clone(), verdict)));
+        let gathered = project.store.evidence(&task.id).gathered();
+        let current = gathered.filter(|gathered| is_last_commit(snapshot, task, work, &gathered.commit));
+        summary.command_results.extend(current.map(|gathered| (task.id.clone(), gathered.commands)));
     }
     let (agents, runs) = (snapshot.agents(), project.journal().open_runs());
     let recent =

@@ -26,6 +26,8 @@ pub fn latest_verdict(
     let entry = &task.history[at];
     let is_stale = match project.store.evidence(&task.id).commit_judged_by(entry) {
         Some(commit) => !is_last_commit(snapshot, task, work, &commit),
+        // Anyone who can edit the board can type a verdict there.
+        None if !entry.by.as_ref().is_some_and(|by| snapshot.team.may_check(by, task)) => return None,
         None => {
             task.history[at..].iter().any(|later| later.kind == EntryKind::Submission)
                 || (!task.state.is_closed() && has_later_commit(work, entry))

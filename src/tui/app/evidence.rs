@@ -59,6 +59,10 @@ impl App {
         );
         let body = warned.warnings.iter().map(|warning| format!("! {}", warning.get(language))).collect();
         let yes = MenuItem::new(language.pick("Approve anyway", "仍然通过"), Choice::ApproveDespite(warned));
-        self.dialog = self.question(&title, body, vec![yes]).map(Dialog::Menu);
+        self.dialog = self.question(&title, body, vec![yes]).map(|mut question| {
+            // In the inbox Enter follows an approval by habit, so it must not be the yes.
+            question.step(1);
+            Dialog::Menu(question)
+        });
     }
 }

@@ -6,6 +6,7 @@ use ratatui::text::{Line, Span};
 use super::text::{self, span};
 use super::theme;
 use crate::board::{State, Task};
+use crate::evidence::{CriterionState, criteria_of};
 use crate::phrase::say;
 use crate::rules::schedule::Schedule;
 use crate::runtime::agent::Usage;
@@ -128,12 +129,14 @@ impl<'a> Cards<'a> {
             .collect()
     }
 
-    /// Counts the verifier's ticks on the work as it is now, or else the board's own boxes.
+    /// Counts the criteria that the verifier or their commands found met, or else the board's own boxes.
     fn ticks(&self, task: &Task) -> Option<String> {
-        let latest = self.app.summary.verdicts.get(&task.id).filter(|latest| !latest.is_stale);
-        let judged: Vec<_> = task.criteria.iter().filter_map(|it| latest?.verdict.on(&it.text)).collect();
-        if !judged.is_empty() {
-            let (met, count) = (judged.iter().filter(|it| it.is_met).count(), task.criteria.len());
+        let summary = &self.app.summary;
+        let results = summary.command_results.get(&task.id).map_or(&[][..], Vec::as_slice);
+        let criteria = criteria_of(&self.app.snapshot, task, summary.verdicts.get(&task.id), results);
+        let count_of = |state| criteria.iter().filter(|criterion| criterion.state() == state).count();
+        let (met, count) = (count_of(CriterionState::Met), criteria.len());
+        if count_of(CriterionState::Open) < count {
             return Some(format!("{}{met}/{count}", if met == count { "✓ " } else { "" }));
         }
         let boxes: Vec<bool> = task.criteria.iter().filter_map(|criterion| criterion.ticked).collect();

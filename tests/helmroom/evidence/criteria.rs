@@ -101,3 +101,12 @@ fn the_supervisor_runs_the_pms_command_and_not_a_planners_even_once_its_draft_is
     assert_eq!(team.states(), ["submitted"; 3]);
     assert_eq!((shared.read("mine").as_str(), shared.path("theirs").exists()), ("done\n", false));
 }
+
+#[test]
+fn a_verdict_from_another_clone_counts_unless_its_author_may_give_none() {
+    let team = verified_team();
+    std::fs::remove_dir_all(team.path(".git/helmroom/evidence")).unwrap();
+    assert_eq!(column(&evidence(&team)["criteria"], "state"), ["met", "met"]);
+    team.save(BOARD, &team.read(BOARD).replace("checker", "web"));
+    assert_eq!(column(&evidence(&team)["criteria"], "state"), ["open", "open"]);
+}

@@ -37,7 +37,11 @@ fn a_key_gathers_after_a_yes_that_shows_the_commands_and_a_new_commit_shows_as_s
     room.press(ENTER).shows("Y gathers the evidence");
     room.press("Y").shows("check: sh check.sh").shows("$ sh src/sum.sh 40 2");
     assert_eq!(evidence(&project)["criteria"][0]["run"]["allowed"], false);
-    room.press("y").shows("✓ its 1 new test fails without it").shows("✓ It adds").shows("│ 42");
+    room.press("y")
+        .shows("✓ its 1 new test fails without it")
+        .shows("✓ It adds")
+        .shows("│ 42")
+        .shows("✓ 1/1");
 
     commit(&project, &[("src/more.sh", ADDS)]);
     room.shows("The work changed while you were reading");
@@ -65,7 +69,7 @@ fn a_trespass_takes_the_same_key_in_the_inbox() {
     room.press("0").shows("in 1 file");
     room.press(ENTER).shows("+ red");
     room.press("a").shows("Approve T1 with 1 warning?");
-    room.press("n").stops_showing("Approve anyway");
+    room.press(ENTER).stops_showing("Approve anyway");
     assert_eq!(team.task("T1")["state"], "submitted");
     room.press("a").shows("Approve anyway");
     room.press("y").shows("Approved T1");
