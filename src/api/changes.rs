@@ -134,6 +134,7 @@ pub struct Clean<'a> {
     pub freed: u64,
     dry_run: bool,
     caches: Caches,
+    picture_bytes: u64,
 }
 
 #[derive(Serialize)]
@@ -147,8 +148,8 @@ impl<'a> Clean<'a> {
         let worktrees: Vec<_> = report.worktrees.iter().map(|one| WorktreeEntry::of(one, language)).collect();
         let caches = Caches { bytes: report.cache_bytes, removed: request.removes_caches };
         let removed = worktrees.iter().filter(|entry| entry.removed).map(|entry| entry.bytes);
-        let freed = removed.chain(caches.removed.then_some(caches.bytes)).sum();
-        Self { worktrees, freed, dry_run: request.is_dry_run, caches }
+        let freed = removed.chain(caches.removed.then_some(caches.bytes)).sum::<u64>() + report.picture_bytes;
+        Self { worktrees, freed, dry_run: request.is_dry_run, caches, picture_bytes: report.picture_bytes }
     }
 }
 

@@ -1,5 +1,6 @@
 //! What `show`, `diff`, `report` and `evidence` say of a task's work beyond its changes.
 
+use super::pictures::PicturesEntry;
 use crate::store::journal::CheckResult;
 use serde::Serialize;
 
@@ -30,6 +31,8 @@ pub struct EvidenceEntry<'a> {
     stale: bool,
     verdict_stale: bool,
     gathering: bool,
+    #[serde(flatten)]
+    pictures: PicturesEntry<'a>,
 }
 
 #[derive(Serialize)]
@@ -105,6 +108,7 @@ impl<'a> EvidenceEntry<'a> {
             stale: evidence.is_stale,
             verdict_stale: evidence.is_verdict_stale,
             gathering: evidence.is_being_gathered,
+            pictures: PicturesEntry::of(&evidence.pictures, language),
         }
     }
 }

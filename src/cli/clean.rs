@@ -28,13 +28,19 @@ impl Clean {
         let report = ops::clean(&call.project()?, call.caller()?.as_ref(), &request)?;
         let (all, language) = (&report.worktrees, call.language);
         let answer = api::Clean::of(&report, &request, language);
-        let used = all.iter().map(|one| one.bytes).sum::<u64>() + report.cache_bytes;
+        let used = all.iter().map(|one| one.bytes).sum::<u64>() + report.cache_bytes + report.picture_bytes;
         let (freed, kept) = (answer.freed, used - answer.freed);
         call.answer(
             || answer,
             |page| {
-                let caches = (report.cache_bytes > 0).then(|| self.row_of_caches(call, report.cache_bytes));
-                page.table("", all.iter().map(|one| self.row(call, one)).chain(caches));
+                let others = [
+                    (language.pick("pictures", "截图"), report.picture_bytes, true),
+                    (language.pick("caches", "缓存"), report.cache_bytes, self.caches),
+                ];
+                let others = others.into_iter().filter(|(_, bytes, _)| *bytes > 0);
+                let others =
+                    others.map(|(name, bytes, is_removed)| self.row_of_files(call, name, bytes, is_removed));
+                page.table("", all.iter().map(|one| self.row(call, one)).chain(others));
                 let (freed, kept) = (size(freed), size(kept));
                 let total = match (all.is_empty() && used == 0, self.dry_run) {
                     (true, _) => {
@@ -52,14 +58,14 @@ impl Clean {
         )
     }
 
-    fn row_of_caches(&self, call: &Call, bytes: u64) -> [(Tone, String); 3] {
+    fn row_of_files(&self, call: &Call, name: &str, bytes: u64, is_removed: bool) -> [(Tone, String); 3] {
         let language = call.language;
-        let outcome = match (self.caches, self.dry_run) {
+        let outcome = match (is_removed, self.dry_run) {
             (false, _) => say!(language, "kept: `--caches` removes them", "保留：`--caches` 可删除"),
             (true, true) => say!(language, "would be removed", "将被删除"),
             (true, false) => say!(language, "removed", "已删除"),
         };
-        [(Tone::Strong, say!(language, "caches", "缓存")), (Tone::Faint, size(bytes)), (Tone::Plain, outcome)]
+        [(Tone::Strong, name.to_owned()), (Tone::Faint, size(bytes)), (Tone::Plain, outcome)]
     }
 
     fn row(&self, call: &Call, one: &Cleaned) -> [(Tone, String); 3] {

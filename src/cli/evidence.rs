@@ -69,6 +69,7 @@ pub fn write_results(page: &mut Page, evidence: &evidence::Evidence) -> bool {
     for point in &points {
         page.line(tone(point.mark), format!("  {}", point.line(language)));
     }
+    page.lines("      ", &evidence.pictures.listing(language).join("\n"));
     if let Some(check) = evidence.check.as_ref().filter(|check| !check.passed) {
         page.lines("      ", &check.output);
     }

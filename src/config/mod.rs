@@ -3,6 +3,7 @@
 pub mod differences;
 mod grant;
 mod host_path;
+mod page_path;
 mod role;
 mod running;
 mod sandbox;
@@ -21,6 +22,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 pub use self::host_path::{CachePath, expand_path};
+pub use self::page_path::PagePath;
 pub use self::role::{AgentProgram, McpServer, RoleConfig, Tool};
 pub use self::running::Recovery;
 use self::sandbox::SandboxSetting;
@@ -69,6 +71,8 @@ pub struct Config {
     pub check: Option<CommandLine>,
     /// Starts the project for a look at it, on the port in `$PORT`.
     pub preview: Option<CommandLine>,
+    /// Pages of the preview, such as /cart, that are pictured before and after each task.
+    screenshots: Option<Vec<PagePath>>,
     sandbox: Option<SandboxSetting>,
     check_timeout: Option<Span>,
     check_sandbox: Option<SandboxSetting>,

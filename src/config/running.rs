@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::board::{Place, RepoPath, RoleName};
 use crate::config::values::{Count, Span};
-use crate::config::{CachePath, Config, McpServer, RoleConfig, Sandbox, Tool, repo_path};
+use crate::config::{CachePath, Config, McpServer, PagePath, RoleConfig, Sandbox, Tool, repo_path};
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, phrase};
 use crate::rules::CONFIG_FILE;
@@ -73,6 +73,9 @@ impl Config {
         if !lines.is_empty() {
             lines.extend(sandbox_line("check", self.sandbox_of_checks()));
         }
+        if !self.screenshots().is_empty() {
+            lines.push(format!("screenshots: {}", printable::setting(&json!(self.screenshots()))));
+        }
         if !self.caches().is_empty() {
             let folders: Vec<&str> = self.caches().iter().map(CachePath::as_str).collect();
             lines.push(format!("cache: {}", printable::setting(&json!(folders))));
@@ -99,6 +102,10 @@ impl Config {
 
     pub fn caches(&self) -> &[CachePath] {
         self.cache.as_deref().unwrap_or_default()
+    }
+
+    pub fn screenshots(&self) -> &[PagePath] {
+        self.screenshots.as_deref().unwrap_or_default()
     }
 
     pub fn max_parallel(&self) -> usize {

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::sandbox::{SandboxSetting, Table};
 use super::values::{Count, Size, Span};
-use super::{CachePath, CommandLine, Config, Engine, Network, StateName, Tool, Vendor};
+use super::{CachePath, CommandLine, Config, Engine, Network, PagePath, StateName, Tool, Vendor};
 use crate::board::State;
 use crate::rules::Duty;
 
@@ -50,6 +50,7 @@ written_as!(Size, |_| {
 });
 written_as!(CommitPrefix, |_| {"type": "string", "maxLength": 50});
 written_as!(CachePath, |_| {"type": "string", "pattern": "^~?/.", "examples": ["~/.npm"]});
+written_as!(PagePath, |_| {"type": "string", "pattern": "^/", "examples": ["/", "/cart"]});
 written_as!(StateName, |_| {"type": "string", "examples": State::KNOWN.map(State::key)});
 written_as!(Tool, |_| {
     "description": "A built-in tool, or one of `mcp_servers`.",

@@ -4,12 +4,14 @@
 
 mod criteria;
 mod inspection;
+mod pictures;
 mod points;
 mod unread;
 mod warning;
 
 pub use self::criteria::{CriterionEvidence, CriterionState, criteria_of};
 pub use self::inspection::{Inspection, inspect, mask, start_of};
+pub use self::pictures::{Picture, PicturedPage, Pictures, pictures_of};
 pub use self::points::{Mark, Point};
 pub use self::unread::{Unread, unread_by_owner};
 pub use self::warning::{Warning, WarningKind};
@@ -36,6 +38,7 @@ pub struct Evidence {
     /// Counts the tests that the work adds in test files.
     pub new_tests: usize,
     pub criteria: Vec<CriterionEvidence>,
+    pub pictures: Pictures,
     /// The work or the check has changed since the results were gathered.
     pub is_stale: bool,
     pub is_verdict_stale: bool,
@@ -57,18 +60,19 @@ impl Evidence {
         commands.filter(|command| !command.is_allowed).map(|command| command.line.as_str())
     }
 
-    /// Tells whether the task's tests or an allowed command have yet to run on this commit.
+    /// Tells whether the task's tests, its pictures or an allowed command have yet to run on this commit.
     pub fn is_incomplete(&self) -> bool {
         let mut commands = self.criteria.iter().filter_map(|criterion| criterion.command.as_ref());
         self.commit.is_some()
             && (self.test_trial == TestTrial::NotGathered
+                || self.pictures.are_due()
                 || commands.any(|it| it.is_allowed && it.result.is_none()))
     }
 
     /// Tells whether gathering would tell the PM more than is known.
     pub fn is_worth_gathering(&self) -> bool {
         let lacks_check = self.has_check && self.check.is_none();
-        let has_failed = matches!(self.test_trial, TestTrial::Error(_));
+        let has_failed = matches!(self.test_trial, TestTrial::Error(_)) || self.pictures.has_failure();
         self.commit.is_some()
             && !self.is_being_gathered
             && (self.is_incomplete() || lacks_check || has_failed || self.waiting_commands().next().is_some())
@@ -124,6 +128,7 @@ pub fn evidence_of(project: &Project, snapshot: &Snapshot, task: &Task, work: &W
             .unwrap_or_default(),
         new_tests: inspection.new_tests,
         criteria: criteria_of(snapshot, task, verdict.as_ref(), results),
+        pictures: pictures_of(project, snapshot, config, task, work),
         is_stale: false,
         is_verdict_stale: verdict.is_some_and(|latest| latest.is_stale && latest.verdict.passed),
         is_being_gathered: stored.is_being_gathered(),

@@ -110,7 +110,9 @@ impl Evidence {
         });
         let trial =
             self.trial_point().filter(|_| progress.is_none() || self.test_trial != TestTrial::NotGathered);
-        [check, trial, progress, verdict].into_iter().flatten().collect()
+        let pictures =
+            if progress.is_some() && self.pictures.are_due() { Vec::new() } else { self.pictures.points() };
+        check.into_iter().chain(trial).chain(pictures).chain(progress).chain(verdict).collect()
     }
 
     /// A check that the work itself has changed or weakened gets no plain tick.

@@ -218,7 +218,7 @@ impl Launcher {
         helmroom.args(arguments);
         let mut tmux = Command::new("tmux");
         let mut variables = variables_as_script()?;
-        let script = r#". "$0"; rm -f "$0"; "$@" || read -r _"#;
+        let script = r#". "$0"; rm -f "$0"; trap : INT; "$@" || read -r _"#;
         tmux.args([opening, "--", "sh", "-c", script]).arg(&variables).arg(helmroom.get_program());
         // tmux takes a final semicolon for the end of its own command.
         tmux.args(helmroom.get_args().map(|word| {

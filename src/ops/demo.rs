@@ -1,6 +1,7 @@
 //! The sample project. Its history is played through the real operations, with the clock set back.
 
 use crate::rules::question::Question;
+use crate::runtime::preview::browser;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -86,12 +87,20 @@ fn empty_folder(folder: Option<&Path>) -> Result<PathBuf> {
 
 /// Returns the files of the sample's first commit, as one bundle.
 fn first_files(language: Language) -> String {
+    let screenshots = match browser::find() {
+        Ok(_) => "screenshots: [/]",
+        Err(_) => {
+            "# With Chromium installed, `screenshots: [/]` pictures the page before and after each task."
+        }
+    };
     let parts = [
         language.pick(
             include_str!("../../assets/demo/start.en.txt"),
             include_str!("../../assets/demo/start.zh.txt"),
         ),
-        &include_str!("../../assets/demo/start.txt").replace("LANGUAGE", language.pick("en", "zh")),
+        &include_str!("../../assets/demo/start.txt")
+            .replace("LANGUAGE", language.pick("en", "zh"))
+            .replace("SCREENSHOTS", screenshots),
         include_str!("../../assets/demo/prepared.txt"),
         "==> agents/scripted.sh\n",
         include_str!("../../assets/demo/scripted.sh"),

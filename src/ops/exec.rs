@@ -1,16 +1,17 @@
 //! Runs a command of the user's own under a role's name, sandbox and stop.
 
+use crate::logging::LogFailure;
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use signal_hook::consts::SIGTSTP;
 
 use super::permission::allow_exec;
-use crate::board::{RoleName, State, Task, TaskId};
+use crate::board::{RepoPath, RoleName, State, Task, TaskId};
 use crate::config::{AgentProgram, RoleConfig};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repository;
-use crate::phrase::{Phrase, phrase};
+use crate::phrase::{Phrase, listed, phrase};
 use crate::project::{Project, Snapshot};
 use crate::rules::{Caller, moves};
 use crate::runtime::agent::{self, Needs};
@@ -64,6 +65,8 @@ pub fn exec(
     for note in worktree.add_missing_files(project, &snapshot)? {
         tell(ExecNews::Caution(&note));
     }
+    let under_review = task.filter(|task| is_under_review(task));
+    let earlier = under_review.map(|_| worktree.changed_files()).transpose()?;
     let exit = terminal::lending(|| {
         let mut monitor = CheckoutMonitor::start(project);
         let tree = process::launch_attached(project, &snapshot, launch)?;
@@ -80,6 +83,12 @@ pub fn exec(
         // A board that cannot be read must not hide that the run was stopped.
         if exit.was_stopped { Ok(exit) } else { looked.map(|()| exit) }
     })?;
+    if let Some((task, earlier)) = under_review.zip(earlier)
+        && let Some(note) =
+            set_aside(project, &worktree, &task.id, &earlier).or_log("set aside what exec left").flatten()
+    {
+        tell(ExecNews::Caution(&note));
+    }
     exit.publish_error.map_or(Ok(()), Err)?;
     if exit.was_stopped {
         let cause = phrase!(
@@ -90,6 +99,31 @@ pub fn exec(
         return Err(Error::new(ErrorKind::Stopped, cause));
     }
     Ok(exit.code.and_then(|code| code.try_into().ok()).unwrap_or(1))
+}
+
+fn is_under_review(task: &Task) -> bool {
+    task.state.is_handed_in() || task.state == State::Approved
+}
+
+/// A command that ran while its task was under review was a look at the work, so its new files are no part of it.
+fn set_aside(
+    project: &Project,
+    worktree: &Worktree,
+    id: &TaskId,
+    earlier: &[RepoPath],
+) -> Result<Option<Phrase>> {
+    const NAMED: usize = 6;
+    if !project.read_unlocked()?.task(id).is_ok_and(is_under_review) {
+        return Ok(None);
+    }
+    let files = worktree.set_aside_new_files(earlier)?;
+    let names = listed(files.iter().take(NAMED)) + if files.len() > NAMED { ", …" } else { "" };
+    Ok((!files.is_empty()).then(|| {
+        phrase!(
+            "{id} is handed in, so helmroom will not commit what this left in its worktree: {names}\n`helmroom try {id}` leaves nothing there.",
+            "{id} 已提交，helmroom 不会提交这次留在其工作树中的文件：{names}\n`helmroom try {id}` 不会留下任何东西。"
+        )
+    }))
 }
 
 /// Returns what is needed to log in to the agent program that the command names, or else to the role's own.

@@ -8,6 +8,7 @@ use crate::runtime::RunHandle;
 use crate::runtime::check::Checker;
 use crate::runtime::merge;
 pub use crate::runtime::merge::{Landed, Landing, Progress, RolledBack};
+use crate::runtime::preview::pictures;
 use crate::runtime::worktree::{self, Cleaned, caches};
 use crate::write;
 
@@ -60,6 +61,8 @@ pub struct CleanReport {
     pub worktrees: Vec<Cleaned>,
     /// The caches took this much room before any were removed.
     pub cache_bytes: u64,
+    /// The pictures that are no longer needed took this much room.
+    pub picture_bytes: u64,
 }
 
 /// Any caller may ask what would be removed.
@@ -81,5 +84,5 @@ pub fn clean(project: &Project, caller: Option<&RoleName>, request: &CleanReques
     if request.removes_caches && !is_dry_run {
         caches::remove_all(repository)?;
     }
-    Ok(CleanReport { worktrees, cache_bytes })
+    Ok(CleanReport { worktrees, cache_bytes, picture_bytes: pictures::clean(project, &snapshot, is_dry_run) })
 }

@@ -3,13 +3,20 @@
 use super::permission::{allow_running, read_as_pm};
 use crate::board::{RoleName, TaskId};
 use crate::error::{Error, Result};
+use crate::evidence::{Pictures, pictures_of};
+use crate::history;
 use crate::phrase::phrase;
-use crate::project::Project;
+use crate::project::{Project, Snapshot};
 use crate::rules::CONFIG_FILE;
 use crate::runtime::RunHandle;
 pub use crate::runtime::preview::{Address, FileServer, PreviewEnding, PreviewNews};
 use crate::runtime::preview::{Preview, Program};
 pub use crate::runtime::terminal::cancelled_by_signals;
+
+pub fn pictures(project: &Project, snapshot: &Snapshot, id: &TaskId) -> Result<Pictures> {
+    let (task, config) = (snapshot.task(id)?, &snapshot.with_accepted_config()?.config);
+    Ok(pictures_of(project, snapshot, config, task, &history::work_of(project, snapshot, task)?))
+}
 
 pub struct TryRequest<'a> {
     pub task: &'a TaskId,

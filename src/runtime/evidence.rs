@@ -3,11 +3,12 @@
 
 use super::RunHandle;
 use super::check::{self, Checker};
+use super::preview::pictures::Picturing;
 use super::worktree::Worktree;
 use crate::board::Task;
 use crate::config::CommandLine;
 use crate::error::{Error, ErrorKind, Result};
-use crate::evidence::{self, Evidence, Inspection, TestTrial, mask};
+use crate::evidence::{self, Evidence, Inspection, Pictures, TestTrial, mask};
 use crate::git::ObjectId;
 use crate::history::{self, Origin, Work};
 use crate::logging::LogFailure;
@@ -53,8 +54,19 @@ impl Gathering<'_> {
                     TestTrial::Error(Phrase::from_fn(|language| mask(error.cause.get(language))));
                 stored.save(&gathered).and(Err(error))
             }
-            Ok(()) => stored.save(&gathered),
+            Ok(()) => stored
+                .save(&gathered)
+                .and_then(|()| self.take_pictures(&known, &work, &gathered.commit, extent)),
         }
+    }
+
+    fn take_pictures(&self, known: &Evidence, work: &Work, commit: &ObjectId, extent: Extent) -> Result<()> {
+        if known.pictures == Pictures::NotWanted || (extent == Extent::Missing && !known.pictures.are_due()) {
+            return Ok(());
+        }
+        (self.announce)(phrase!("Taking pictures…", "正在截图…"));
+        let Self { project, snapshot, task, handle, .. } = *self;
+        Picturing { project, snapshot, task, work, handle }.run(commit)
     }
 
     fn fill(&self, gathered: &mut Gathered, known: &Evidence, work: &Work, extent: Extent) -> Result<()> {

@@ -8,6 +8,7 @@ pub mod live;
 mod outbox;
 mod own_commits;
 mod paths;
+pub mod pictures;
 pub mod private_git;
 mod snoozes;
 pub mod sockets;

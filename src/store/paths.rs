@@ -28,6 +28,8 @@ pub enum StoreFolder {
     Caches,
     /// Holds the repositories of the submodules that the main checkout lacks.
     Submodules,
+    /// Holds a folder of pictures for each task.
+    Pictures,
     /// Holds what was gathered on each task's work.
     Evidence,
 }
@@ -49,6 +51,7 @@ impl StoreFolder {
             Self::Shadows => "shadows",
             Self::Caches => "caches",
             Self::Submodules => "submodules",
+            Self::Pictures => "pictures",
             Self::Evidence => "evidence",
         }
     }

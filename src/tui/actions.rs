@@ -151,6 +151,7 @@ actions! {
         Edit "edit" "e" ["edit", "编辑"], ["Open it in $EDITOR", "用 $EDITOR 打开"];
         Try "try" "x" ["try it", "试用"], ["Try it, in a throwaway copy", "在临时副本中试用"];
         Gather "evidence" "Y" ["evidence", "取证"], ["Gather evidence: run its check, tests and criteria", "收集证据：运行检查、测试和验收标准"];
+        Pictures "pictures" "W" ["pictures", "截图"], ["See its pages before and after", "查看页面改动前后的截图"];
         Diff "diff" "v" ["diff", "改动"], ["Read its diff", "查看改动"];
         Detail "detail" "i" ["detail", "详情"], ["Read its text and history", "查看详情和历史"];
     }

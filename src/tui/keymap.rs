@@ -129,6 +129,7 @@ const ADDED_LATER: &[Action] = &[
     Action::CardDown,
     Action::Try,
     Action::Gather,
+    Action::Pictures,
 ];
 
 /// The keys of each action, in the order of the table of actions.

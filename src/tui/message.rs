@@ -1,6 +1,8 @@
 //! What reaches the control room, and what it asks for in return.
 
 use super::decision::Decision;
+use super::state::gallery::{Fitted, Fitting};
+use crate::evidence::Pictures;
 use crate::history::Digest;
 use crate::ops::ProjectFacts;
 use crate::ops::Warned;
@@ -10,6 +12,7 @@ use crate::ops::live::Update;
 use crate::ops::{Address, CommitOutcome, EditorCopy, PreviewEnding, PreviewNews, Receipt};
 use crate::runtime::RunHandle;
 use jiff::Timestamp;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use crossterm::event::Event;
@@ -57,6 +60,8 @@ pub enum Message {
     Written(Result<Option<Receipt>>, Option<DraftKey>),
     Committed(Receipt, CommitOutcome),
     EditorReady(EditorCopy),
+    Pictures(TaskId, Result<Pictures>),
+    Fitted(Fitting, Box<Fitted>),
     PageOpened(Result<()>),
     /// The handle tells which preview this is about.
     Previewed(RunHandle, PreviewNews),
@@ -88,6 +93,9 @@ pub enum Job {
     EndPreview(RunHandle),
     TryInTmux(TaskId),
     OpenAddress(Address),
+    Pictures(TaskId, Arc<Snapshot>),
+    Fit(Fitting),
+    OpenFile(PathBuf),
     Diagnose,
     FindCautions,
     SaveDraft(TaskId, ReviewDraft),

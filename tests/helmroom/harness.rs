@@ -103,6 +103,8 @@ impl TestProject {
             ("GIT_CEILING_DIRECTORIES", self.home.parent().unwrap().into()),
             ("LANG", "C.UTF-8".into()),
             ("TZ", "UTC".into()),
+            // The demo takes pictures where it finds a browser, and is to be the same on every machine.
+            ("HELMROOM_CHROMIUM", "no-such-browser".into()),
         ]
     }
 

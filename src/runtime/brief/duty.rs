@@ -148,6 +148,7 @@ fn write_evidence(page: &mut Page, evidence: &Evidence) {
         let output = criterion.result().into_iter().flat_map(|result| result.output.lines());
         lines.extend(output.map(|line| format!("    {line}")));
     }
+    lines.extend(evidence.pictures.listing(language));
     lines.extend(evidence.messages().map(|message| format!("! {}", message.get(language))));
     if !lines.is_empty() {
         let source = language.pick(

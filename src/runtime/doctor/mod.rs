@@ -15,6 +15,7 @@ mod shell_line;
 mod signing;
 mod team;
 
+use crate::runtime::preview::pictures;
 use serde::{Deserialize, Serialize};
 
 pub use self::programs::missing_program;
@@ -106,6 +107,9 @@ fn examine_settings(project: &Project, snapshot: &Snapshot) -> Vec<Diagnosis> {
     found.extend(folders::examine(project, snapshot));
     found.extend(team::examine(project, snapshot));
     found.extend(commands::examine(project, snapshot));
+    if !config.screenshots().is_empty() {
+        found.push(examine_screenshots(config));
+    }
     for role in config.runnable_roles() {
         found.extend(programs::examine(project, snapshot, role));
         found.extend(login::examine(config, role));
@@ -114,9 +118,22 @@ fn examine_settings(project: &Project, snapshot: &Snapshot) -> Vec<Diagnosis> {
     found
 }
 
+/// A run goes on without pictures, so what they lack is only a warning.
+fn examine_screenshots(config: &Config) -> Diagnosis {
+    let browser = pictures::requirements(config).map(|(_, browser)| browser.describe());
+    let diagnosis = Diagnosis::of("screenshots", browser);
+    Diagnosis { health: diagnosis.health.min(Health::Warning), ..diagnosis }
+}
+
 /// Returns what the PM should know before saying yes to running: what is not confined, and who pays.
 pub fn cautions(config: &Config) -> Result<Vec<Phrase>> {
-    let checks = config.setup.iter().chain(&config.check).take(1).map(|_| config.sandbox_of_checks());
+    let checks = config
+        .setup
+        .iter()
+        .chain(&config.check)
+        .chain(&config.preview)
+        .take(1)
+        .map(|_| config.sandbox_of_checks());
     let mut cautions = Vec::new();
     for settings in sandboxes_of_roles(config).chain(checks) {
         cautions.extend(sandbox::probe(&settings)?.notes);

@@ -1,8 +1,10 @@
 //! Lets the PM try a task: runs `preview`, a command or a shell in a throwaway copy of it merged with the target.
 
 mod address;
+pub mod browser;
 mod copy;
 mod files;
+pub mod pictures;
 mod review;
 mod server;
 

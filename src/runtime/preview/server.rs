@@ -16,7 +16,7 @@ use crate::error::{AboutFile, Error, Result};
 use crate::phrase::{Phrase, phrase};
 use crate::printable;
 use crate::rules::CONFIG_FILE;
-use crate::runtime::check::launch_of;
+use crate::runtime::check::{launch_of, stopped};
 use crate::runtime::launch::Launch;
 use crate::runtime::process::port::{PORT_VARIABLE, Port};
 use crate::runtime::process::{self, Exit, KillHandle};
@@ -170,6 +170,43 @@ impl<'a> Server<'a> {
                     self.exit = Some(exit);
                 }
             }
+        }
+    }
+
+    /// Returns once the preview answers.
+    pub fn await_answer(&mut self) -> Result<()> {
+        loop {
+            match self.next()? {
+                ServerEvent::Answers => return Ok(()),
+                ServerEvent::Exited(_) | ServerEvent::Stopped => return Err(stopped()),
+                ServerEvent::Output(_) | ServerEvent::Caution(_) | ServerEvent::Delayed(_) => {}
+            }
+        }
+    }
+
+    /// Runs `visit` while the output is read, without which the server would block. It is an error if the
+    /// server has ended by then.
+    pub fn while_serving<T: Send>(
+        &mut self,
+        handle: &RunHandle,
+        visit: impl FnOnce() -> T + Send,
+    ) -> Result<T> {
+        let mut visited = None;
+        std::thread::scope(|scope| {
+            let visitor = scope.spawn(|| visited = Some(visit()));
+            while !visitor.is_finished() && self.exit.is_none() {
+                match self.streams.next() {
+                    StreamEvent::Stdout(line) | StreamEvent::Stderr(line) => self.tail.push(&line),
+                    // The handle kills only the command that was started last.
+                    StreamEvent::Tick if handle.is_cancelled() => self.streams.kill(),
+                    StreamEvent::Tick => {}
+                    StreamEvent::Exited(exit) => self.exit = Some(exit),
+                }
+            }
+        });
+        match &self.exit {
+            Some(exit) => self.conclude(exit).and(Err(stopped())),
+            None => visited.ok_or_else(stopped),
         }
     }
 

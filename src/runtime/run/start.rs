@@ -1,5 +1,6 @@
 //! How a role's program is started, whether for a run, a takeover or a rehearsal.
 
+use crate::rules::Duty;
 use std::path::Path;
 
 use super::role_environment;
@@ -60,13 +61,17 @@ impl AgentStart<'_> {
         let (role, (home, environment)) = (self.role, role_environment(self.role));
         let needs =
             role.program().map(|program| agent::needs(&program, &home, &environment)).unwrap_or_default();
+        let mut sandbox = self.snapshot.config.sandbox_of(&role.name);
+        // The verifier's brief names the task's pictures.
+        let judged = self.task.filter(|_| role.duty() == Duty::Verifier);
+        sandbox.read.extend(judged.map(|task| self.project.store.pictures(task).0.display().to_string()));
         Launch {
             role: Some(role.name.clone()),
             task: self.task.cloned(),
             argv: invocation.argv,
             folder: self.folder.to_owned(),
             env: role.env.clone().into_iter().chain(invocation.env).collect(),
-            sandbox: self.snapshot.config.sandbox_of(&role.name),
+            sandbox,
             access: self.access,
             state: needs.state.into_iter().chain([ProgramPath::Shared(self.scratch.to_owned())]).collect(),
             variables: needs.variables,

@@ -1,6 +1,7 @@
 //! Gathers the evidence on work that has been handed in. A gathering is no run: it takes no role's place and
 //! uses no try, and only the task's own verifier waits for it.
 
+use crate::config::PagePath;
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Instant;
@@ -30,6 +31,7 @@ struct Submission {
     number: usize,
     check: Option<String>,
     allowed_criteria: Vec<String>,
+    screenshots: Vec<PagePath>,
 }
 
 impl Submission {
@@ -38,6 +40,7 @@ impl Submission {
         Self {
             number: task.history.iter().filter(|entry| entry.kind == EntryKind::Submission).count(),
             check: check_of(&snapshot.config, task).map(ToString::to_string),
+            screenshots: snapshot.config.screenshots().to_vec(),
             allowed_criteria: criteria
                 .filter(|it| criterion::is_allowed(&snapshot.ledger_state, &task.id, it))
                 .collect(),
@@ -95,7 +98,10 @@ impl Supervisor<'_> {
                 self.gatherings.holds(&task.id) || self.active.iter().any(|active| active.task == task.id);
             if !is_busy && self.gatherings.looked_at.get(&task.id) != Some(&submission) {
                 new.extend(
-                    (submission.check.is_some() || !submission.allowed_criteria.is_empty()).then_some(task),
+                    (submission.check.is_some()
+                        || !submission.allowed_criteria.is_empty()
+                        || !submission.screenshots.is_empty())
+                    .then_some(task),
                 );
                 self.gatherings.looked_at.insert(task.id.clone(), submission);
             }

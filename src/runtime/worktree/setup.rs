@@ -26,7 +26,7 @@ pub(super) struct Setup {
     earlier: Option<BTreeSet<RepoPath>>,
     /// Lists the new files and folders that `setup` made.
     made: BTreeSet<RepoPath>,
-    /// Lists the tracked files that `setup` changed, each with the hash of what it left there.
+    /// Lists the tracked files that `setup` changed, and the files that were set aside, each with its hash.
     changed: BTreeMap<RepoPath, String>,
     /// Lists the files that were copied for `.worktreeinclude`.
     pub(super) included: BTreeSet<RepoPath>,
@@ -107,6 +107,16 @@ impl Worktree {
         setup.command.clone_from(&self.setup);
         self.write_ignore_file(&setup)?;
         write_json(&self.setup_file(), &setup)
+    }
+
+    /// Keeps the files that are new since `earlier` from being committed for an agent, unless it changes them.
+    /// Returns them.
+    pub fn set_aside_new_files(&self, earlier: &[RepoPath]) -> Result<Vec<RepoPath>> {
+        let (mut setup, changes) = (self.read_setup(), self.own_changes()?);
+        let new = changes.into_iter().filter(|change| change.is_new && !earlier.contains(&change.path));
+        let new: Vec<RepoPath> = new.map(|change| change.path).collect();
+        setup.changed.extend(new.iter().map(|file| (file.clone(), self.hash_of(file))));
+        write_json(&self.setup_file(), &setup).map(|()| new)
     }
 
     /// Remembers files that are never committed or saved, whatever the branch's own `.gitignore` says.

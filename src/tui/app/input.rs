@@ -56,16 +56,19 @@ impl App {
             Some(Dialog::Help { .. } | Dialog::Text { .. } | Dialog::Doctor { .. }) => {
                 self.handle_help_key(action)
             }
-            Some(Dialog::Preview) => {
+            Some(Dialog::Preview | Dialog::Gallery(_)) | None => {
                 if let Some(action) = action {
-                    self.act_on_preview(action);
+                    self.act_in_focus(action);
                 }
             }
-            None => {
-                if let Some(action) = action {
-                    self.act(action);
-                }
-            }
+        }
+    }
+
+    fn act_in_focus(&mut self, action: Action) {
+        match self.dialog {
+            Some(Dialog::Preview) => self.act_on_preview(action),
+            Some(Dialog::Gallery(_)) => self.act_on_gallery(action),
+            _ => self.act(action),
         }
     }
 
@@ -150,7 +153,9 @@ impl App {
         let was_selected = match (target, &self.dialog) {
             (Some(ClickTarget::Action(Action::Stop)), _) => return self.act(Action::Stop),
             (_, Some(Dialog::Settings(_))) => return self.click_settings(target),
-            (Some(ClickTarget::Action(action)), Some(Dialog::Preview)) => return self.act_on_preview(action),
+            (Some(ClickTarget::Action(action)), Some(Dialog::Preview | Dialog::Gallery(_))) => {
+                return self.act_in_focus(action);
+            }
             (Some(ClickTarget::MenuItem(at)), _) => return self.choose(at),
             (Some(ClickTarget::FormRow(row)), _) => return self.change_form(|form| form.focus_on(row)),
             (Some(ClickTarget::FormChoice(row, at)), _) => {

@@ -4,6 +4,7 @@ mod decisions;
 mod doctor;
 mod editing;
 mod evidence;
+mod gallery;
 mod granting;
 mod inbox;
 mod input;
@@ -40,6 +41,7 @@ use super::keymap::Keymap;
 use super::message::{Effect, Job, Message, Write};
 use super::state::diff_view::DiffView;
 use super::state::field::Field;
+use super::state::gallery::Gallery;
 use super::state::kanban::Kanban;
 use super::state::layout::FrameLayout;
 use super::state::menu::Menu;
@@ -93,6 +95,7 @@ pub enum Dialog {
     },
     /// Shows the state and the output of [`App::preview`].
     Preview,
+    Gallery(Gallery),
     /// Shows the brief that a run was given, or the digest.
     Text {
         title: &'static str,
@@ -266,6 +269,7 @@ impl App {
             Message::Drawn => {
                 self.after_drawing();
                 self.request_work_facts();
+                self.fit_pictures();
             }
             Message::Tick => {
                 self.summarize_if_quiet();
@@ -274,6 +278,8 @@ impl App {
             Message::Facts(task, facts) => self.work_facts.take(task, facts),
             Message::Digested(digest) => self.visit.take(digest),
             Message::DigestAsked(digest) => self.show_digest(&digest),
+            Message::Pictures(task, pictures) => self.take_pictures(&task, pictures),
+            Message::Fitted(fitting, fitted) => self.take_fitted(&fitting, fitted),
             Message::CommandEnded(command, outcome) => self.take_report(&command, outcome),
             // The one error is that there is no brief, which the screen says in its own words.
             Message::Brief(brief) => self.show_brief(brief.ok()),
@@ -363,6 +369,7 @@ impl App {
         self.arrange();
         self.refresh_digest();
         self.work_facts.expire(self.task_id().as_ref());
+        self.reload_gallery();
         match self.tab {
             Tab::Review => self.reload_review(),
             Tab::Timeline if update.git_changed => self.read_timeline(),

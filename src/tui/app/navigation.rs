@@ -26,6 +26,9 @@ impl App {
         let (context, scrolls) = (self.context(), self.layout.max_scroll + 1);
         match (&mut self.dialog, &mut self.detail, context) {
             (Some(Dialog::Menu(menu)), ..) => menu.step(by),
+            (Some(Dialog::Gallery(gallery)), ..) => {
+                gallery.cursor = step_within(gallery.cursor, by.signum(), gallery.pages().len())
+            }
             (Some(Dialog::Preview), ..) => self.scroll_preview(by),
             (
                 Some(Dialog::Help { scroll } | Dialog::Text { scroll, .. } | Dialog::Doctor { scroll, .. }),

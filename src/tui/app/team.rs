@@ -49,6 +49,10 @@ impl App {
             Action::Doctor | Action::Rehearse => true,
             Action::Gather => state.is_some_and(|state| state.is_handed_in() || state == State::Approved),
             Action::Merge => !self.tasks_for(action).is_empty(),
+            Action::Pictures => {
+                !config.screenshots().is_empty()
+                    && state.is_some_and(|state| !matches!(state, State::Draft | State::Ready))
+            }
             Action::Try => self.can_be_tried(),
             Action::RollBack => state == Some(State::Done),
             Action::ReleaseAll => self.snapshot.board.tasks.iter().any(|task| task.state == State::Draft),
@@ -75,6 +79,7 @@ impl App {
             (Action::Plan, ..) => self.start_typing(Purpose::Plan),
             (Action::Gather, ..) if let Some(task) = self.task().cloned() => self.gather_evidence(&task),
             (Action::ReleaseAll, ..) => self.perform(Decision::Release(Vec::new())),
+            (Action::Pictures, _, Some(task)) => self.open_gallery(task),
             (Action::Try, _, Some(task)) => self.try_task(task),
             (Action::RollBack, _, Some(task)) => self.ask_about_rollback(task),
             (Action::Tell, Some(role), _) => self.start_typing(Purpose::Tell(role)),

@@ -88,7 +88,7 @@ impl App {
             }
             (Action::Try, _) => self.try_task(task),
             (Action::Back | Action::Quit, _) => self.dialog = None,
-            (Action::Approve | Action::Reject | Action::Diff, _)
+            (Action::Approve | Action::Reject | Action::Diff | Action::Pictures, _)
                 if self.task_id().as_ref() == Some(&task) =>
             {
                 self.dialog = None;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::{Position, Rect, Size};
 
 use super::kanban::Lane;
 use crate::board::TaskId;
@@ -62,6 +62,8 @@ pub struct FrameLayout {
     pub shown_grant: Option<(TaskId, String)>,
     /// The rows of a diff that are on the screen.
     pub diff_rows: Option<Range<usize>>,
+    /// The cells that each picture has.
+    pub picture_size: Option<Size>,
 }
 
 impl FrameLayout {

@@ -4,6 +4,7 @@ pub mod diff;
 pub mod diff_view;
 pub mod field;
 pub mod form;
+pub mod gallery;
 pub mod held_key;
 pub mod inbox;
 pub mod kanban;

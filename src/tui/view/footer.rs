@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::canvas::{Canvas, inset};
-use super::hints::{hint, key_hint, split_off_left};
+use super::hints::{hint, hint_saying, key_hint, split_off_left};
 use super::text::{self, line};
 use super::theme;
 use crate::tui::actions::{Action, Context};
@@ -42,10 +42,11 @@ pub fn footer(canvas: &mut Canvas, area: Rect, app: &App) {
         Some(Dialog::Help { .. } | Dialog::Text { .. } | Dialog::Doctor { .. }) => {
             vec![("↑↓", pick("scroll", "滚动")), ("Esc", pick("close", "关闭"))]
         }
-        Some(Dialog::Preview) | None => Vec::new(),
+        Some(Dialog::Preview | Dialog::Gallery(_)) | None => Vec::new(),
     };
     let hints: Vec<(Line, Option<Action>)> = match app.dialog {
         Some(Dialog::Preview) => super::preview::hints(app),
+        Some(Dialog::Gallery(ref gallery)) => super::gallery::hints(gallery, app),
         Some(_) => fixed.into_iter().map(|(key, words)| (key_hint(key, words, theme::FOCUS), None)).collect(),
         None => footer_actions(app).map(|action| (footer_hint(app, action), Some(action))).collect(),
     };
@@ -90,7 +91,7 @@ fn footer_hint(app: &App, action: Action) -> Line<'static> {
         (Action::Back, Context::Board) => ("clear", "清除"),
         _ => return hint(app, action, theme::FOCUS),
     };
-    key_hint(&app.keymap.label(action), app.language.pick(english, chinese), theme::FOCUS)
+    hint_saying(app, action, english, chinese)
 }
 
 /// Returns the actions that the footer offers, the most useful first.
@@ -99,7 +100,7 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
     let actions: &[Action] = match app.context() {
         _ if app.has_marks() => &[Merge, Retry, Release, Snooze, Mark, MarkAll, Back],
         Context::Inbox => match app.selected_need() {
-            Some(Need::Decision { .. }) => &[Approve, Reject, Open, Try, Snooze, Detail, Undo],
+            Some(Need::Decision { .. }) => &[Approve, Reject, Open, Try, Snooze, Pictures, Detail, Undo],
             Some(Need::Question { .. }) => &[Approve, Answer, Detail, Snooze, Undo],
             Some(Need::Escalation { .. }) => &[Accept, Retry, Answer, Detail, Snooze, Mark, MarkAll, Undo],
             Some(Need::Merge { .. }) => &[Merge, Done, Snooze, Undo],
@@ -118,6 +119,7 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
             Reject,
             Comment,
             Try,
+            Pictures,
             SinceRejection,
             NextMatch,
             PickFile,
@@ -138,9 +140,10 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
             NextMatch, Search, Back,
         ],
         Context::Timeline => &[Open, FilterRole, FilterTask, NextMatch, Search, Back],
-        Context::Detail => {
-            &[Approve, Merge, Reject, Answer, Retry, Release, Diff, Try, Change, Edit, Back, Open, Note]
-        }
+        Context::Detail => &[
+            Approve, Merge, Reject, Answer, Retry, Release, Diff, Try, Pictures, Change, Edit, Back, Open,
+            Note,
+        ],
     };
     let is_relevant = |action: &Action| {
         *action != Done || app.task().is_some_and(|task| task.state == crate::board::State::Approved)

@@ -24,6 +24,11 @@ pub(super) fn hint(app: &App, action: Action, key: Style) -> Line<'static> {
     key_hint(&app.keymap.label(action), words, key)
 }
 
+/// Returns the action's key with other words than its own.
+pub(super) fn hint_saying(app: &App, action: Action, english: &str, chinese: &str) -> Line<'static> {
+    key_hint(&app.keymap.label(action), app.language.pick(english, chinese), theme::FOCUS)
+}
+
 pub(super) fn key_hint(key: &str, words: &str, style: Style) -> Line<'static> {
     [span(key, style.patch(theme::STRONG)), span(format!(" {words}"), Style { fg: None, ..style })]
         .into_iter()

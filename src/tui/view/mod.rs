@@ -12,6 +12,7 @@ mod doctor;
 mod evidence;
 mod footer;
 mod form;
+mod gallery;
 mod header;
 mod help;
 mod hints;
@@ -78,6 +79,7 @@ pub fn draw(frame: &mut Frame, app: &App) -> FrameLayout {
         Some(Dialog::Form(open)) => form::draw(&mut canvas, body, &open.form, app.language),
         Some(Dialog::Text { title, text, scroll }) => dialog::text(&mut canvas, body, title, text, *scroll),
         Some(Dialog::Settings(settings)) => settings::draw(&mut canvas, body, settings, app.shown_team()),
+        Some(Dialog::Gallery(gallery)) => gallery::draw(&mut canvas, body, gallery, app),
         Some(Dialog::Preview) => preview::draw(&mut canvas, body, app),
         Some(Dialog::Help { scroll }) => help::draw(&mut canvas, body, *scroll, app),
         None => {}

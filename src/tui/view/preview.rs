@@ -8,7 +8,7 @@ use ratatui::style::{Modifier, Style};
 use ratatui::text::Line;
 
 use super::canvas::{Canvas, inset, row, to_u16};
-use super::hints::{hint, key_hint};
+use super::hints::{hint, hint_saying};
 use super::text::{self, line, span};
 use super::theme;
 use crate::language::Language;
@@ -106,9 +106,7 @@ fn link(canvas: &mut Canvas, place: Rect, words: &Line, address: Address) {
 /// Returns the footer's hints while the pane is open.
 pub fn hints(app: &App) -> Vec<(Line<'static>, Option<Action>)> {
     let Some(preview) = &app.preview else { return Vec::new() };
-    let named = |action: Action, english, chinese| {
-        (key_hint(&app.keymap.label(action), app.language.pick(english, chinese), theme::FOCUS), Some(action))
-    };
+    let named = |action, english, chinese| (hint_saying(app, action, english, chinese), Some(action));
     let is_selected = app.task().is_some_and(|task| task.id == preview.task);
     let decisions =
         [Action::Approve, Action::Reject].into_iter().filter(|action| is_selected && app.offers(*action));

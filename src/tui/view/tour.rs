@@ -26,6 +26,10 @@ const KEY_MARK: char = '\0';
 /// Draws the tour at the bottom of `body`, and returns what is left of `body`.
 pub fn draw(canvas: &mut Canvas, body: Rect, app: &App) -> Rect {
     let Some(tour) = app.tour.as_ref().filter(|tour| !tour.progress.is_hidden) else { return body };
+    // The tour's keys mean something else in these.
+    if matches!(app.dialog, Some(Dialog::Preview | Dialog::Gallery(_))) {
+        return body;
+    }
     let (title, words) = match app.next_tour_step(&tour.progress) {
         Some((step, task)) => (
             say!(app.language, "Tour {}/{}", "导览 {}/{}", step as usize + 1, TourStep::ALL.len()),

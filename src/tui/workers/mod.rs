@@ -2,6 +2,7 @@
 
 mod colours;
 mod inbox;
+mod pictures;
 mod previews;
 mod watching;
 mod writing;
@@ -87,6 +88,7 @@ pub struct Workers {
     messenger: Messenger,
     writers: Writers,
     previews: previews::Previews,
+    pictures: pictures::PictureWorkers,
     drafts: Worker<(TaskId, ReviewDraft)>,
     loader: Worker<(DiffSubject, Arc<Snapshot>)>,
     facts: Worker<(TaskId, Arc<Snapshot>)>,
@@ -132,6 +134,7 @@ impl Workers {
                     ));
                 }
             });
+        let pictures = pictures::PictureWorkers::start(&shared.0, &shared.1);
         let highlighter = colours::start(shared.1.clone());
         (
             Self {
@@ -141,6 +144,7 @@ impl Workers {
                 messenger: shared.1,
                 writers,
                 previews: previews::Previews::default(),
+                pictures,
                 drafts,
                 loader,
                 timeline,
@@ -183,6 +187,11 @@ impl Workers {
             Job::OpenAddress(address) => self.spawn(move |_| {
                 Message::PageOpened(ops::desktop::open(address.to_string(), &address.to_string()))
             }),
+            Job::Pictures(task, snapshot) => self.pictures.reader.send((task, snapshot)),
+            Job::Fit(fitting) => self.pictures.fitter.send(fitting),
+            Job::OpenFile(file) => {
+                self.spawn(move |_| Message::PageOpened(ops::desktop::open(&file, &file.to_string_lossy())))
+            }
             Job::Diagnose => {
                 self.spawn(|launcher| Message::Diagnosed(ops::doctor(Ok(launcher.project.clone()))))
             }

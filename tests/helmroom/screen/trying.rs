@@ -4,7 +4,9 @@ use rustix::process::Signal;
 
 use super::{ControlRoom, STOP};
 use crate::harness::{TestProject, wait_until};
-use crate::trying::{SERVE, assert_nothing_is_left, commit_to_task, connect, copy_of, get, site};
+use crate::trying::{
+    REAL_BROWSER, SERVE, assert_nothing_is_left, commit_to_task, connect, copy_of, get, painted_site, site,
+};
 
 fn port_shown(room: &ControlRoom) -> u16 {
     let words = "running at http://localhost:";
@@ -88,4 +90,22 @@ fn without_a_preview_the_key_opens_a_shell_that_a_stop_ends() {
         assert!(!copy_of(&site).exists());
         assert_eq!(room.press("q").exit_code(), 0);
     }
+}
+
+#[test]
+fn pictures_are_taken_by_a_key_and_shown_side_by_side() {
+    let site = painted_site("");
+    site.pm(&["try", "T1", "--", "true"]);
+    let mut room = ControlRoom::open_with(&site, (80, 24), REAL_BROWSER);
+    room.press("W").shows("No pictures yet");
+    room.press("Y").shows("T1 · /paint.html · 1/2");
+    let colours =
+        |room: &ControlRoom| [20, 60].map(|column| room.screen().cell(8, column).unwrap().bgcolor());
+    wait_until("blue is beside red", || {
+        colours(&room) == [vt100::Color::Rgb(0, 0, 255), vt100::Color::Rgb(255, 0, 0)]
+    });
+    room.press("l").shows("/cart.html · 2/2").shows("the page answers 404");
+    room.press("\r").shows("2-after-");
+    commit_to_task(&site, "cart.html", "a better cart");
+    room.escape("no desktop").shows("The pictures are stale");
 }

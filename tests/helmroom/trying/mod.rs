@@ -1,6 +1,7 @@
 //! `try`, `serve` and pictures, with real servers.
 
 mod ending;
+mod pictures;
 mod reaching;
 mod serving;
 
@@ -23,6 +24,23 @@ pub fn site(config: &str) -> TestProject {
     site.commit_file("index.html", "new page\n", "Greet");
     site.git(&["switch", "--quiet", "main"]);
     site.commit_file("later.txt", "from the target\n", "Go on");
+    site
+}
+
+/// Undoes the harness's setting, so that the browser is looked for on `PATH`.
+pub const REAL_BROWSER: &[(&str, &str)] = &[("HELMROOM_CHROMIUM", "")];
+
+/// Returns a site whose page is blue on the target and red with T1, which also adds a cart.
+pub fn painted_site(config: &str) -> TestProject {
+    let site = site(&format!("{SERVE}screenshots: [/paint.html, /cart.html]\n{config}"));
+    let paint = |colour| format!("<body style='background: {colour}'>");
+    site.commit_file("paint.html", &paint("#00f"), "Paint");
+    site.git(&["switch", "--quiet", "task/T1"]);
+    site.git(&["merge", "--quiet", "--no-edit", "main"]);
+    site.write("paint.html", &paint("#f00"));
+    site.write("cart.html", "cart");
+    site.commit_all("Repaint");
+    site.git(&["switch", "--quiet", "main"]);
     site
 }
 

@@ -79,6 +79,20 @@ fn nothing_that_a_try_writes_is_kept() {
 }
 
 #[test]
+fn what_exec_leaves_in_work_that_is_handed_in_is_not_committed_as_the_agents() {
+    let site = site("");
+    let role = "{name: web, command: 'echo better > index.html; echo more >> notes.txt'}";
+    site.edit("helmroom.yaml", "{name: web}", role);
+    site.commit_all("Give web a program");
+    let look = ["exec", "web", "--task", "T1", "--", "touch", "data.db", "notes.txt"];
+    site.pm(&look).complains("data.db, notes.txt").complains("helmroom try T1");
+    site.pm(&["reject", "T1", "-m", "Do better"]);
+    site.pm(&["run", "--until-idle"]);
+    assert_eq!(site.git(&["show", "--format=", "--name-only", "task/T1"]), "index.html\nnotes.txt");
+    assert!(copy_of(&site).with_file_name("T1").join("data.db").exists());
+}
+
+#[test]
 fn a_conflict_names_the_files() {
     let site = site(SERVE);
     site.commit_file("index.html", "another page\n", "Clash");
