@@ -33,6 +33,7 @@ pub struct EvidenceEntry<'a> {
     gathering: bool,
     #[serde(flatten)]
     pictures: PicturesEntry<'a>,
+    stands_on: &'a [crate::board::TaskId],
 }
 
 #[derive(Serialize)]
@@ -109,6 +110,7 @@ impl<'a> EvidenceEntry<'a> {
             verdict_stale: evidence.is_verdict_stale,
             gathering: evidence.is_being_gathered,
             pictures: PicturesEntry::of(&evidence.pictures, language),
+            stands_on: &evidence.stands_on,
         }
     }
 }

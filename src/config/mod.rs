@@ -82,6 +82,8 @@ pub struct Config {
     recovery: Option<Recovery>,
     /// How long after an approval it is merged by itself.
     merge_after: Option<Span>,
+    /// Lets a task start on dependencies that are checked but not yet approved.
+    work_ahead: Option<bool>,
     /// Goes before the subject of every commit that helmroom makes, such as `chore: `.
     pub commit_prefix: Option<CommitPrefix>,
     /// With `false`, commits of the board run no hook.
@@ -162,6 +164,10 @@ impl Config {
 
     pub fn frozen(&self) -> &[String] {
         self.frozen.as_deref().unwrap_or_default()
+    }
+
+    pub fn works_ahead(&self) -> bool {
+        self.work_ahead.unwrap_or(false)
     }
 
     pub fn runs_commit_hooks(&self) -> bool {

@@ -15,6 +15,7 @@ pub use self::pictures::{Picture, PicturedPage, Pictures, pictures_of};
 pub use self::points::{Mark, Point};
 pub use self::unread::{Unread, unread_by_owner};
 pub use self::warning::{Warning, WarningKind};
+use crate::board::TaskId;
 use crate::board::{State, Task};
 use crate::config::{CommandLine, Config};
 use crate::error::Result;
@@ -43,6 +44,10 @@ pub struct Evidence {
     pub is_stale: bool,
     pub is_verdict_stale: bool,
     pub is_being_gathered: bool,
+    /// The work was built on these tasks, which are not merged yet.
+    pub stands_on: Vec<TaskId>,
+    /// Of those, these have gone back to work.
+    pub reworked_below: Vec<TaskId>,
 }
 
 impl Evidence {
@@ -118,6 +123,7 @@ pub fn evidence_of(project: &Project, snapshot: &Snapshot, task: &Task, work: &W
     let check = gathered.as_ref().and_then(|it| it.check.clone()).or(by_run.map(|(_, check)| check));
     let verdict = history::latest_verdict(project, snapshot, task, work);
     let results = gathered.as_ref().map_or(&[][..], |it| &it.commands);
+    let below = || snapshot.stands_on(task).filter(|_| !task.state.is_closed());
     let mut evidence = Evidence {
         commit: work.ids().pop(),
         warnings,
@@ -132,6 +138,11 @@ pub fn evidence_of(project: &Project, snapshot: &Snapshot, task: &Task, work: &W
         is_stale: false,
         is_verdict_stale: verdict.is_some_and(|latest| latest.is_stale && latest.verdict.passed),
         is_being_gathered: stored.is_being_gathered(),
+        stands_on: below().map(|below| below.id.clone()).collect(),
+        reworked_below: below()
+            .filter(|it| !snapshot.has_passed_checker(it))
+            .map(|it| it.id.clone())
+            .collect(),
         check,
     };
     // An earlier result is no loss once a later run has checked the work, and nothing else is left to run.

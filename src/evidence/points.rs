@@ -2,6 +2,7 @@
 
 use super::{CriterionEvidence, CriterionState, Evidence, TestTrial, WarningKind};
 use crate::language::Language;
+use crate::phrase::listed;
 use crate::phrase::{Phrase, phrase, plural, say};
 use crate::printable;
 
@@ -112,7 +113,28 @@ impl Evidence {
             self.trial_point().filter(|_| progress.is_none() || self.test_trial != TestTrial::NotGathered);
         let pictures =
             if progress.is_some() && self.pictures.are_due() { Vec::new() } else { self.pictures.points() };
-        check.into_iter().chain(trial).chain(pictures).chain(progress).chain(verdict).collect()
+        self.base_point()
+            .into_iter()
+            .chain(check)
+            .chain(trial)
+            .chain(pictures)
+            .chain(progress)
+            .chain(verdict)
+            .collect()
+    }
+
+    fn base_point(&self) -> Option<Point> {
+        let (below, reworked) = (listed(&self.stands_on), listed(&self.reworked_below));
+        (!below.is_empty()).then(|| {
+            if reworked.is_empty() {
+                Mark::Unknown.says(phrase!("stands on {below}, not merged yet", "依托于尚未合并的 {below}"))
+            } else {
+                Mark::Doubtful.says(phrase!(
+                    "stands on {below}, and waits for the new version of {reworked}",
+                    "依托于 {below}，正在等待 {reworked} 的新版本"
+                ))
+            }
+        })
     }
 
     /// A check that the work itself has changed or weakened gets no plain tick.

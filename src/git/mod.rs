@@ -14,6 +14,7 @@ mod objects;
 mod patch;
 mod prefix;
 mod program;
+mod replay;
 mod repository;
 mod trailer;
 mod version;

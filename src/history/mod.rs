@@ -1,6 +1,7 @@
 //! What git knows about tasks: their commits and diffs, earlier boards, and who did what when.
 
 mod approval;
+mod base;
 mod change;
 mod confirmation;
 mod digest;
@@ -22,6 +23,7 @@ pub use approval::{
     APPROVED_REFS, LostWork, REJECTED_REFS, Repeat, approved_commits, is_approved_change_on_target,
     is_as_approved, lost_dependency, lost_work, merge_state, repeated_work,
 };
+pub use base::base_in;
 pub use change::{Change, Changes, MergeState, Span};
 pub use digest::{Digest, Pause, digest};
 pub use drift::Drift;
@@ -39,4 +41,4 @@ pub use target::{
 pub use timeline::{Depth, TimelineEntry, TimelineFilter, timeline};
 pub use trespass::{Trespass, staged_trespasses};
 pub use verdict::{LatestVerdict, is_last_commit, latest_verdict};
-pub use work::{Origin, Work, work_of, works_of};
+pub use work::{Origin, Work, branch_tips, work_of, works_of};

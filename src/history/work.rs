@@ -152,8 +152,9 @@ fn read_branches(
     works: &mut HashMap<TaskId, Work>,
 ) -> Result<()> {
     let mut commits = HashMap::new();
-    for (id, work) in works.iter() {
-        if let Origin::Branch { base, tip, .. } = &work.origin {
+    for (id, work) in works.iter_mut() {
+        if let Origin::Branch { base, tip, .. } = &mut work.origin {
+            *base = super::base::own_start(changes, id, base, tip)?;
             commits.insert(id.clone(), changes.repository.log(&LogQuery::between(base, tip))?);
         }
     }
@@ -200,6 +201,24 @@ fn fall_back_on_approved(changes: &Changes, task: &Task, target: &ObjectId, work
     Ok(())
 }
 
+fn branches_of<'a>(
+    snapshot: &'a Snapshot,
+    task: &'a Task,
+    branches: &'a [Branch],
+) -> impl Iterator<Item = &'a Branch> {
+    branches.iter().filter(|branch| match &task.branch {
+        Some(name) => branch.name == *name || branch.own_name() == name,
+        None => mention::names_among(branch.own_name(), &task.id, &snapshot.board.tasks),
+    })
+}
+
+/// Returns the tips of the task's local branches, which change whenever its work does. This runs no git.
+pub fn branch_tips(snapshot: &Snapshot, task: &Task, branches: &[Branch], target: &str) -> Vec<String> {
+    let own =
+        branches_of(snapshot, task, branches).filter(|branch| !branch.is_remote && branch.name != target);
+    own.map(|branch| branch.tip.to_string()).collect()
+}
+
 fn origin_of(
     project: &Project,
     snapshot: &Snapshot,
@@ -207,12 +226,8 @@ fn origin_of(
     branches: &[Branch],
     target: &Target,
 ) -> (Origin, Option<PathBuf>) {
-    let is_task_branch = |branch: &&Branch| match &task.branch {
-        Some(name) => branch.name == *name || branch.own_name() == name,
-        None => mention::names_among(branch.own_name(), &task.id, &snapshot.board.tasks),
-    };
     let task_branches: Vec<&Branch> =
-        branches.iter().filter(is_task_branch).filter(|b| b.own_name() != target.name).collect();
+        branches_of(snapshot, task, branches).filter(|b| b.own_name() != target.name).collect();
     // A local branch is preferred to its remote copies, which may lag or keep rebased commits.
     let is_copy = |branch: &Branch| {
         branch.is_remote && task_branches.iter().any(|local| local.name == branch.own_name())

@@ -1,5 +1,6 @@
 //! What the PM has decided and accepted so far: the ledger's facts, each overriding earlier ones.
 
+use super::base::Base;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
@@ -27,6 +28,10 @@ pub enum Fact {
     Restored(TaskId, String),
     /// These commits were made while this role, not the present owner, had the task.
     MadeBy(TaskId, RoleName, Vec<String>),
+    /// The task's work goes on top of this from now on.
+    Base(TaskId, Base),
+    /// The first task is a part of the second, which was split.
+    PartOf(TaskId, TaskId),
     /// The role proposed the task in a plan.
     Drafted(TaskId, RoleName),
     /// The task's work started from this context.
@@ -131,6 +136,10 @@ pub struct LedgerTask {
     pub restored: Option<String>,
     /// Maps a commit to the role that owned the task when the commit was made.
     pub former_owners: HashMap<String, RoleName>,
+    pub base: Option<Base>,
+    /// These are the commits of all the bases that the task has had, oldest first. Its branch may hold any.
+    pub base_commits: Vec<String>,
+    pub part_of: Option<TaskId>,
     pub drafted_by: Option<RoleName>,
     pub pending: Option<(RoleName, Pending)>,
     pub accepted_intent: Option<RoleName>,
@@ -168,7 +177,7 @@ impl LedgerState {
             }
             Fact::Restored(id, commit) => {
                 let task = self.entry(id);
-                (task.restored, task.last_rejection) = (Some(commit), None);
+                (task.restored, task.last_rejection, task.base) = (Some(commit), None, None);
             }
             Fact::MadeBy(id, role, commits) => {
                 let owners = &mut self.entry(id).former_owners;
@@ -176,6 +185,12 @@ impl LedgerState {
                     owners.entry(commit).or_insert_with(|| role.clone());
                 }
             }
+            Fact::Base(id, base) => {
+                let task = self.entry(id);
+                task.base_commits.extend(base.commit.clone());
+                task.base = Some(base);
+            }
+            Fact::PartOf(id, whole) => self.entry(id).part_of = Some(whole),
             Fact::Drafted(id, role) => self.entry(id).drafted_by = Some(role),
             Fact::Clash(id, details) => self.entry(id).clash = Some(details),
             Fact::Files(id, files) => self.entry(id).files = files,

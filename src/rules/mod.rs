@@ -3,6 +3,7 @@
 pub mod advising;
 pub mod age;
 pub mod attention;
+pub mod base;
 pub mod criterion;
 pub mod events;
 pub mod faults;

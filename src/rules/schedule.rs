@@ -53,20 +53,20 @@ impl<'a> Schedule<'a> {
     }
 
     pub fn wait(&self, task: &Task) -> Option<Wait> {
-        let is_done = |id: &TaskId| {
-            let dependency = self.checked.board.task(id.as_str());
-            dependency.is_some_and(|task| task.state == State::Done && self.checked.is_verified(task))
-        };
-        let open: Vec<TaskId> = task.depends_on.iter().filter(|id| !is_done(id)).cloned().collect();
-        if !open.is_empty() {
-            return Some(Wait::Dependencies(open));
-        }
+        let unmet = self.checked.unmet_dependencies(task);
+        if unmet.is_empty() { self.wait_for_others(task) } else { Some(Wait::Dependencies(unmet)) }
+    }
+
+    /// Returns the task in progress that this one cannot run beside. One that stands on it has to wait for it.
+    pub fn wait_for_others(&self, task: &Task) -> Option<Wait> {
         let files = PathSet::new(&task.files);
         let is_unhindered = files.is_empty() && !task.exclusive;
         let from = if is_unhindered { self.first_exclusive? } else { 0 };
         self.running[from..]
             .iter()
-            .filter(|(other, _)| other.id != task.id)
+            .filter(|(other, _)| {
+                other.id != task.id && !self.checked.stands_on(other).any(|below| below.id == task.id)
+            })
             .find_map(|(other, other_files)| Wait::beside((task, &files), (other, other_files)))
     }
 

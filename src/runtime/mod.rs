@@ -1,6 +1,7 @@
 //! Runs the team: the supervisor, agent programs, process trees, the sandbox and the merge queue.
 
 pub mod agent;
+mod base;
 pub mod brief;
 pub mod check;
 pub mod doctor;

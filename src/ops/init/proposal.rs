@@ -31,6 +31,7 @@ impl ProjectFacts {
         let cache = caches.map(|caches| entry("cache", caches.clone().into()));
         cache
             .into_iter()
+            .chain(self.survey.has_code.then(|| entry("work_ahead", true.into())))
             .chain(self.survey.wants_commit_types.then(|| entry("commit_prefix", COMMIT_TYPE.into())))
             .collect()
     }

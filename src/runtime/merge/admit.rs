@@ -74,11 +74,15 @@ fn check_whole(project: &Project, snapshot: &Snapshot, task: &Task, work: &Work)
 }
 
 pub fn open_dependencies(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Option<Phrase>> {
-    let is_done = |task: &Task| task.state == State::Done && snapshot.is_verified(task);
+    let is_done = |task: &Task| snapshot.is_done(task);
     let open =
         listed(task.depends_on.iter().filter(|id| !snapshot.board.task(id.as_str()).is_some_and(is_done)));
     if !open.is_empty() {
         return Ok(Some(phrase!("it depends on {open}, not yet done", "它依赖的 {open} 尚未完成")));
+    }
+    let below = listed(snapshot.stands_on(task).map(|below| &below.id));
+    if !below.is_empty() {
+        return Ok(Some(phrase!("it stands on {below}, not yet merged", "它依托的 {below} 尚未合并")));
     }
     Ok(history::lost_dependency(project, snapshot, task)?.map(|lost| lost.describe()))
 }

@@ -118,7 +118,13 @@ fn land_as(
     };
     let order = OpenGraph::of(&snapshot.board).tasks;
     queue.sort_by_cached_key(|task| order.iter().position(|other| other.id == task.id));
-    for task in queue {
+    while !queue.is_empty() {
+        // A task may also stand on one that is no dependency of it.
+        let is_queued = |id: &TaskId| queue.iter().any(|other| other.id == *id);
+        let is_free = |task: &&Task| {
+            !task.depends_on.iter().chain(snapshot.stands_on(task).map(|below| &below.id)).any(is_queued)
+        };
+        let task = queue.remove(queue.iter().position(is_free).unwrap_or_default());
         if landings.iter().any(|landing| landing.task == task.id) {
             continue;
         }

@@ -24,6 +24,13 @@ pub fn merge_into_scratch(
     let conflicts = match admit::route(project, snapshot, task, work, &base)? {
         Route::AlreadyThere => return Ok(false),
         Route::Merge(tip) => combine::begin(scratch, snapshot, &tip, &base)?,
+        // The task runs only with the work that it stands on.
+        Route::Copy(span)
+            if snapshot.stands_on(task).next().is_some()
+                && let Some(start) = project.repository.merge_base(&base, &span.tip) =>
+        {
+            combine::apply(scratch, snapshot, &crate::history::Span { base: start, ..span }, &base)?
+        }
         Route::Copy(span) => combine::apply(scratch, snapshot, &span, &base)?,
     };
     if conflicts.is_empty() {

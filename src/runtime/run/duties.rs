@@ -1,6 +1,7 @@
 //! Says what each duty's run consists of, and what counts as its having been done.
 
 use super::RunContext;
+use super::ahead::Recheck;
 use crate::board::{Entry, EntryKind, RoleName, State, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::git::{FileChange, ObjectId};
@@ -21,7 +22,7 @@ fn failed(why: Phrase) -> Result<RunOutcome> {
     Ok(RunOutcome::Failed(why))
 }
 
-fn subject(task: &Task) -> String {
+pub(super) fn subject(task: &Task) -> String {
     printable::line(&format!("{}: {}", task.id, task.title)).to_string()
 }
 
@@ -56,11 +57,24 @@ impl RunContext<'_> {
         let go_on = || if self.handle.is_cancelled() { Err(check::stopped()) } else { Ok(()) };
         let worktree = Worktree::of_task(self.project, self.snapshot, task, Waiting::Until(&go_on))?;
         self.commit_former_owners_work(task, &worktree)?;
+        let (about_branch, has_conflicts) = self.update_branch(task, &worktree)?;
         if let Some(failure) = self.set_up(&worktree)? {
             return Ok(failure);
         }
         let has_clashed = self.snapshot.clash(task).is_some();
-        let mut notes = Vec::new();
+        let mut notes = vec![(phrase!("Your branch", "你的分支"), about_branch)];
+        if !has_conflicts && self.was_only_carried(task) {
+            match self.recheck(task, &worktree)? {
+                Recheck::Ended(outcome) => return Ok(outcome),
+                Recheck::Failed(why) => notes.push((
+                    phrase!(
+                        "The work fails on the new version of what it stands on",
+                        "这份改动在所依托工作的新版本上未能通过"
+                    ),
+                    why.get(self.snapshot.board.language).to_owned(),
+                )),
+            }
+        }
         if has_clashed {
             let situation = merge::bring_target_in(self.project, self.snapshot, &worktree)?;
             notes.push((
@@ -134,7 +148,7 @@ impl RunContext<'_> {
     }
 
     /// Commits what the agent left. Returns why that is not work to be reviewed, if it is not.
-    fn commit_and_check(
+    pub(super) fn commit_and_check(
         &mut self,
         now: &Snapshot,
         task: &Task,
@@ -159,6 +173,10 @@ impl RunContext<'_> {
         }
         self.await_team_board()?;
         let (tip, work) = (worktree.tip()?.to_string(), history::work_of(self.project, now, task)?);
+        let marked = listed(self.marked_files(task, &work, worktree)?);
+        if !marked.is_empty() {
+            return Ok(Some(phrase!("conflicts are left in {marked}", "这些文件的冲突尚未解决：{marked}")));
+        }
         let changes = work.change(&history::Changes::new(self.project, now)?)?.files;
         self.log.run.files = changes.iter().map(|change| FileChange::path(change).to_string()).collect();
         let runs = self.project.journal().ended_runs();
@@ -207,7 +225,7 @@ impl RunContext<'_> {
         Ok((!found.is_empty()).then(|| Phrase::from_fn(lines)))
     }
 
-    fn submit(&mut self, task: &Task) -> Result<RunOutcome> {
+    pub(super) fn submit(&mut self, task: &Task) -> Result<RunOutcome> {
         let (run, language) = (self.log.run.clone(), self.snapshot.board.language);
         let by = (run.duty == Duty::Integrator)
             .then(|| say!(language, "Integrated by {}.", "由 {} 集成。", run.role));
@@ -317,7 +335,7 @@ impl RunContext<'_> {
         )
     }
 
-    fn target_tip(&self) -> Result<ObjectId> {
+    pub(super) fn target_tip(&self) -> Result<ObjectId> {
         let tip = history::target_of(self.project, self.snapshot)?.tip;
         tip.ok_or_else(|| Error::failed(phrase!("the repository has no commit yet", "仓库还没有任何提交")))
     }

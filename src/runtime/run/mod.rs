@@ -1,5 +1,6 @@
 //! Carries out one run: an agent is started on a task, and git and the check decide what came of it.
 
+mod ahead;
 pub mod budget;
 pub mod checkout_monitor;
 mod conversation;

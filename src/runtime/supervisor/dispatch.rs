@@ -1,5 +1,6 @@
 //! One pass over the board, which ends the runs that are no longer wanted and starts those that are.
 
+use super::ahead::{BaseState, Bases};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -64,7 +65,11 @@ impl Active {
 }
 
 impl Supervisor<'_> {
-    pub(super) fn dispatch(&mut self, snapshot: &Arc<AcceptedSnapshot>, now: Timestamp) -> PassResult {
+    pub(super) fn dispatch(
+        &mut self,
+        snapshot: &Arc<AcceptedSnapshot>,
+        now: Timestamp,
+    ) -> Result<PassResult> {
         for active in &self.active {
             if active.is_wanted(snapshot) {
                 active.handle.offer(
@@ -76,7 +81,7 @@ impl Supervisor<'_> {
             }
         }
         if let Some(until) = self.paused_until.filter(|until| *until > Instant::now()) {
-            return PassResult { due: Some(until), ..PassResult::default() };
+            return Ok(PassResult { due: Some(until), ..PassResult::default() });
         }
         self.note_held_tasks();
         self.gather(snapshot);
@@ -98,7 +103,13 @@ impl Supervisor<'_> {
         let (mut pass, schedule) = (PassResult::default(), Schedule::of(snapshot));
         let daily_cap = Budget { snapshot, runs: &runs }.daily_cap(now);
         pass.later = daily_cap.as_ref().map(|_| Instant::now() + LOOK_FOR_NEW_DAY);
+        let project = self.project.clone();
+        let bases = Bases::read(&project, snapshot, &by_task)?;
+        self.take_back_outdated(snapshot, &bases, &mut pass);
         for task in tasks {
+            if pass.is_stale {
+                break;
+            }
             let task_runs = TaskRuns::of(snapshot, task, by_task.get(&task.id).map_or(&[], Vec::as_slice));
             let wait = match task_runs.next() {
                 Next::Nothing => unstaffed(snapshot, task),
@@ -108,13 +119,21 @@ impl Supervisor<'_> {
                     self.escalate(snapshot, task, &task_runs, cap, &mut pass)
                 }
                 Next::Start(duty, roles) => {
-                    let hold = self.hold_on_task(snapshot, &schedule, task, duty).or(daily_cap.clone());
+                    let base = bases.state(task);
+                    let hold =
+                        self.hold_on_task(snapshot, &schedule, task, duty, &base).or(daily_cap.clone());
                     let held = |role: &&RoleConfig| {
                         hold.clone().or_else(|| self.hold_on_role(snapshot, role, &runs, &mut pass))
                     };
                     let holds: Vec<Option<Phrase>> = roles.iter().map(held).collect();
                     match holds.iter().position(Option::is_none) {
                         None => holds.into_iter().flatten().next(),
+                        Some(_)
+                            if let (BaseState::Outdated(wanted), Duty::Implementer | Duty::Integrator) =
+                                (&base, duty) =>
+                        {
+                            self.renew_base(snapshot, task, wanted, &mut pass)
+                        }
                         Some(free) => self
                             .start(snapshot, task, &task_runs, roles[free], duty, &mut pass)
                             .err()
@@ -126,11 +145,8 @@ impl Supervisor<'_> {
                 }
             };
             pass.waits.extend(wait.map(|why| (task.id.clone(), why)));
-            if pass.is_stale {
-                break;
-            }
         }
-        pass
+        Ok(pass)
     }
 
     /// Leaves a task alone while a takeover or an `exec` occupies its worktree.
@@ -154,6 +170,7 @@ impl Supervisor<'_> {
         schedule: &Schedule,
         task: &Task,
         duty: Duty,
+        base: &BaseState,
     ) -> Option<Phrase> {
         if self.taken_over.contains(&task.id) {
             return Some(phrase!("the PM has taken it over", "已由 PM 接管"));
@@ -161,10 +178,16 @@ impl Supervisor<'_> {
         if duty == Duty::Verifier && self.gatherings.holds(&task.id) {
             return Some(phrase!("its evidence is being gathered", "正在收集证据"));
         }
-        if matches!(duty, Duty::Verifier | Duty::Coordinator) {
-            return None;
-        }
-        let wait = match schedule.wait(task) {
+        let is_judging = matches!(duty, Duty::Verifier | Duty::Coordinator);
+        let scheduled = match base {
+            BaseState::Waits(wait) if !is_judging || snapshot.base(task).is_some() => {
+                return Some(wait.describe());
+            }
+            _ if is_judging => return None,
+            BaseState::Outdated(_) => schedule.wait_for_others(task),
+            _ => schedule.wait(task),
+        };
+        let wait = match scheduled {
             Some(wait) if task.state != State::InProgress || matches!(wait, Wait::Dependencies(_)) => {
                 Some(wait)
             }
@@ -290,7 +313,7 @@ impl Supervisor<'_> {
     }
 
     /// The commit is made on another thread, so that a slow hook holds up no order and no stop.
-    fn write(
+    pub(super) fn write(
         &self,
         name: &RoleName,
         id: &TaskId,

@@ -1,6 +1,7 @@
 //! The supervisor: one process for each repository, which keeps the team working. It sleeps until
 //! something happens, and decides by rules alone.
 
+mod ahead;
 mod backoff;
 mod detached;
 mod dispatch;
@@ -90,6 +91,7 @@ struct Supervisor<'a> {
     taken_over: HashSet<TaskId>,
     backoffs: Backoffs,
     landings: Landings,
+    base_conflicts: ahead::BaseConflicts,
     gatherings: Gatherings,
 
     /// Each of these orders is answered once its runs have ended.
@@ -168,6 +170,7 @@ pub fn supervise(
         to_commit,
         active: Vec::new(),
         landings: Landings::default(),
+        base_conflicts: ahead::BaseConflicts::default(),
         gatherings: Gatherings::default(),
         taken_over: HashSet::new(),
         backoffs: Backoffs::default(),
@@ -259,7 +262,7 @@ impl Supervisor<'_> {
     fn run_pass(&mut self, now: Timestamp) -> Result<PassResult> {
         let snapshot = Arc::new(self.read_team_board()?.for_launching()?);
         self.reported = None;
-        let mut pass = self.dispatch(&snapshot, now);
+        let mut pass = self.dispatch(&snapshot, now)?;
 
         if !pass.is_stale {
             self.land_approved(&snapshot, Instant::now(), &mut pass);

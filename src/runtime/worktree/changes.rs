@@ -100,7 +100,7 @@ impl Worktree {
     }
 
     /// Returns a git that commits in the role's name, and under the user's address if git knows one.
-    fn git_as(&self, role: &RoleName) -> Git {
+    pub(super) fn git_as(&self, role: &RoleName) -> Git {
         let git = self.git().args(["-c", &format!("author.name={role}")]);
         match self.repository.git().args(["var", "GIT_COMMITTER_IDENT"]).answer() {
             Some(_) => git,

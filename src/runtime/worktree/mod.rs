@@ -8,6 +8,7 @@ mod include;
 mod leftovers;
 pub mod lfs;
 mod location;
+mod moving;
 mod occupancy;
 mod private_git;
 mod safety;

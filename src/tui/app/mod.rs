@@ -145,8 +145,7 @@ pub struct App {
     pub visit: Visit,
     /// These tasks are marked, so that one key acts on them all.
     pub marked: BTreeSet<TaskId>,
-    /// These decisions are written, and not yet in the snapshot. Each comes with its task as it left it.
-    unread_decisions: Vec<(ChangeId, Task)>,
+    unread_decisions: Vec<needs::UnreadDecision>,
     can_undo: bool,
     approve_key: HeldKey,
     /// A review goes back to this tab.

@@ -1,8 +1,12 @@
 //! What needs the PM: ringing the bell, stepping through it, and when it next changes.
 
+use crate::board::Task;
 use crate::ops::Receipt;
+use crate::project::Snapshot;
+use crate::store::ChangeId;
 use crate::tui::actions::Context;
 use crate::tui::state::inbox::Progress;
+use jiff::SignedDuration;
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -17,6 +21,31 @@ use crate::rules::age::Age;
 use crate::rules::attention::Need;
 use crate::tui::message::{Effect, Job};
 
+/// A task that was edited again at once never shows as the decision left it.
+const LONGEST_READING: SignedDuration = SignedDuration::from_secs(5);
+
+/// A decision that is written, and not yet in the snapshot.
+pub struct UnreadDecision {
+    change: ChangeId,
+    /// This is the task as the decision left it.
+    task: Task,
+    expires: Timestamp,
+}
+
+impl UnreadDecision {
+    /// The ledger can be read before the event of the board's file has come.
+    fn is_in(&self, snapshot: &Snapshot) -> bool {
+        let is_as_left =
+            |task: &Task| task.state == self.task.state && task.history.len() >= self.task.history.len();
+        snapshot.ledger.has_decision(&self.change)
+            && (snapshot.board.task(self.task.id.as_str()).is_none_or(is_as_left)
+                || snapshot
+                    .ledger_state
+                    .mark(&self.task.id)
+                    .is_some_and(|mark| mark.state != self.task.state))
+    }
+}
+
 impl App {
     pub(super) fn take_summary(&mut self, summary: Arc<HistorySummary>) {
         self.summary = summary;
@@ -29,10 +58,10 @@ impl App {
 
     pub(super) fn refresh_needs(&mut self) {
         let snapshot = &self.snapshot;
-        self.unread_decisions.retain(|(change, _)| !snapshot.ledger.has_decision(change));
+        self.unread_decisions.retain(|decision| decision.expires > self.now && !decision.is_in(snapshot));
         let mut items = self.summary.inbox(snapshot, self.summarized_at.unwrap_or(Timestamp::MIN), self.now);
         items.retain(|item| {
-            !self.unread_decisions.iter().any(|(_, task)| item.need.is_settled_by(snapshot, task))
+            !self.unread_decisions.iter().any(|decision| item.need.is_settled_by(snapshot, &decision.task))
         });
         let known: HashSet<String> = self.inbox.needs().map(Need::identity).collect();
         self.inbox.arrange(items);
@@ -46,9 +75,9 @@ impl App {
         use crate::rules::Action::{Adopt, Answer, Approve, Block, Reject, Retry, Set, Undo};
         let Some((change, task)) = receipt.id.clone().zip(receipt.task.clone()) else { return };
         match receipt.action {
-            Approve | Reject | Answer | Retry | Adopt | Block | Set => {
-                self.unread_decisions.push((change, task))
-            }
+            Approve | Reject | Answer | Retry | Adopt | Block | Set => self
+                .unread_decisions
+                .push(UnreadDecision { change, task, expires: self.now + LONGEST_READING }),
             Undo => self.undone = Some((change, task.id)),
             _ => return,
         }
@@ -89,6 +118,7 @@ impl App {
         let waits = waits.filter_map(|row| Age::between(row.item.since?, self.now).next_change);
         quiet
             .chain(waits)
+            .chain(self.unread_decisions.iter().map(|decision| decision.expires))
             .chain(self.inbox.items.iter().filter_map(|item| item.snoozed_until))
             .chain(ages)
             .chain(runs)

@@ -58,7 +58,14 @@ pub fn footer(canvas: &mut Canvas, area: Rect, app: &App) {
             let place = split_off_left(&mut rest, text::width(words) + 2);
             canvas.put(place, words);
             if let Some(action) = action {
-                canvas.add_target(place, ClickTarget::Action(*action));
+                canvas.add_target(
+                    place,
+                    ClickTarget::Action(if *action == Action::FirstOption {
+                        Action::Answer
+                    } else {
+                        *action
+                    }),
+                );
             }
         }
     }
@@ -79,6 +86,17 @@ fn footer_hint(app: &App, action: Action) -> Line<'static> {
         }
         (Action::Snooze, _) if app.inbox.selected().is_some_and(|row| row.item.snoozed_until.is_some()) => {
             ("bring back", "取消推迟")
+        }
+        (Action::FirstOption, _) => {
+            let keys = Action::OPTIONS
+                .into_iter()
+                .filter(|option| app.offers(*option))
+                .map(|option| app.keymap.label(option));
+            return key_hint(
+                &keys.collect::<Vec<_>>().join(" "),
+                app.language.pick("choose", "选择"),
+                theme::FOCUS,
+            );
         }
         (Action::Back, _) if app.has_marks() => ("unmark", "取消勾选"),
         (Action::Open, Context::Agents) => ("zoom", "缩放"),
@@ -101,7 +119,7 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
         _ if app.has_marks() => &[Merge, Retry, Release, Snooze, Mark, MarkAll, Back],
         Context::Inbox => match app.selected_need() {
             Some(Need::Decision { .. }) => &[Approve, Reject, Open, Try, Snooze, Pictures, Detail, Undo],
-            Some(Need::Question { .. }) => &[Approve, Answer, Detail, Snooze, Undo],
+            Some(Need::Question { .. }) => &[FirstOption, Approve, Answer, Detail, Snooze, Undo],
             Some(Need::Escalation { .. }) => &[Accept, Retry, Answer, Detail, Snooze, Mark, MarkAll, Undo],
             Some(Need::Merge { .. }) => &[Merge, Done, Snooze, Undo],
             Some(Need::Quiet { .. }) => &[Open, Detail, Snooze, Undo],

@@ -26,7 +26,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
     let (inbox, count) = (&app.inbox, app.inbox.rows.len());
     let Some(selected) = inbox.selected() else { return draw_empty(canvas, area, app) };
     let [list, facts] = if area.width >= MIN_WIDTH_FOR_TWO_COLUMNS {
-        let list = Constraint::Length((area.width / 2 + 2).min(WIDEST_LIST));
+        let list = Constraint::Length((area.width / 2 + 5).min(WIDEST_LIST));
         Layout::horizontal([list, Constraint::Fill(1)]).areas(area)
     } else {
         let list = Constraint::Length(to_u16(count + 2).min((area.height * 2 / 5).max(5)));
@@ -34,7 +34,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
     };
     inbox_facts::draw(canvas, facts, app, selected);
     let inside = canvas.frame(list, title(app), theme::FOCUS);
-    let width = usize::from(inside.width).saturating_sub(1);
+    let width = usize::from(inside.width).saturating_sub(2);
     canvas.list(list, inside, ScrollRegion::Inbox, (inbox.cursor, count), |at| {
         entry(app, &inbox.rows[at], at == inbox.cursor, width)
     });

@@ -19,15 +19,19 @@ use crate::tui::app::App;
 use crate::tui::state::Query;
 use crate::tui::state::inbox::InboxRow;
 
+/// In a lower pane, the title is cut and the asker left out, so that a question's options stay in sight.
+const MIN_HEIGHT_FOR_ALL: u16 = 12;
+
 type Lines = Vec<Line<'static>>;
 
 pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, row: &InboxRow) {
     let (need, language) = (&row.item.need, app.language);
     let task = app.task().filter(|_| row.tasks.len() == 1);
     let width = usize::from(area.width.saturating_sub(4));
+    let is_low = area.height < MIN_HEIGHT_FOR_ALL;
     let name = task.map(|task| card::name(task, theme::STRONG, &Query::default()));
     let (title, mut lines) = match (name, task) {
-        (Some(name), Some(task)) if text::width(&name) > width => (
+        (Some(name), Some(task)) if text::width(&name) > width && !is_low => (
             line(task.id.as_str(), theme::STRONG),
             text::wrap_to(&line(&task.title, theme::STRONG), width, 2),
         ),
@@ -37,7 +41,10 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, row: &InboxRow) {
     let mut sections = match (need, task) {
         (Need::Decision { .. }, Some(task)) => review(app, task, width),
         (Need::Question { by, entry, .. }, Some(task)) => {
-            let asker = by.as_ref().map(|by| line(say!(language, "{by} asks:", "{by} 问："), theme::MUTED));
+            let asker = by
+                .as_ref()
+                .filter(|_| !is_low)
+                .map(|by| line(say!(language, "{by} asks:", "{by} 问："), theme::MUTED));
             let question = Question::read(&entry.text);
             let text = asker.into_iter().chain(paragraphs(&question.text, theme::PLAIN, width)).collect();
             vec![text, options(app, &question, width), grant(app, task, width)]

@@ -152,6 +152,7 @@ impl TaskPlanner<'_> {
             Pending::Split(parts) => {
                 let added = self.try_split(&mut overlay, parts)?;
                 (plan, state) = (Plan::of_added(&added), Some(State::Cancelled));
+                plan.facts.extend(added.iter().map(|part| Fact::PartOf(part.task.id.clone(), id.clone())));
                 let names = listed(added.iter().map(|added| planning::name(&added.task)));
                 (
                     phrase!("the split into {names}", "拆分为 {names}"),

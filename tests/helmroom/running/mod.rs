@@ -1,6 +1,7 @@
 //! The supervisor, with shell scripts as its agents.
 
 mod acceptance;
+mod ahead;
 mod clock;
 mod interrupted_checkouts;
 mod killed_checks;

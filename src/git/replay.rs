@@ -1,0 +1,62 @@
+//! Makes a change again on another commit, without a checkout.
+
+use jiff::Timestamp;
+
+use super::{ObjectId, Repository};
+use crate::board::RepoPath;
+use crate::error::{Error, Result};
+use crate::phrase::phrase;
+
+/// The author of commits that only serve helmroom's own comparisons, and never reach the target.
+const AUTHOR: &str = "helmroom";
+
+pub struct Replayed {
+    /// Files that conflict have markers in this tree, where they can hold any.
+    pub tree: ObjectId,
+    pub conflicts: Vec<RepoPath>,
+}
+
+impl Repository {
+    /// Applies the difference between `from` and `to` to the files of `onto`, which may be a tree.
+    pub fn replay(&self, from: &ObjectId, to: &ObjectId, onto: &ObjectId) -> Result<Replayed> {
+        // Both sides get `from` as their parent, since git before 2.40 cannot be told the merge base.
+        let side = |files: &ObjectId| {
+            self.internal_commit(files, &[from], "One side of a change", Timestamp::UNIX_EPOCH)
+        };
+        self.merge_in_memory(&side(onto)?, &side(to)?)
+    }
+
+    pub fn merge_in_memory(&self, one: &ObjectId, other: &ObjectId) -> Result<Replayed> {
+        let (tree, conflicts) = self.merge_by_git(one, other).ok_or_else(|| {
+            Error::failed(phrase!("git cannot merge {one} and {other}", "git 无法合并 {one} 和 {other}"))
+        })?;
+        Ok(Replayed { tree, conflicts })
+    }
+
+    /// Commits the files of a tree, or of another commit, and moves no branch.
+    pub fn internal_commit(
+        &self,
+        files: &ObjectId,
+        parents: &[&ObjectId],
+        message: &str,
+        at: Timestamp,
+    ) -> Result<ObjectId> {
+        let git = self.git().identity(AUTHOR, at).args([
+            "commit-tree",
+            "--no-gpg-sign",
+            &format!("{files}^{{tree}}"),
+        ]);
+        let git = git.args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]));
+        git.args(["-m", message]).text().map(ObjectId::from)
+    }
+
+    /// Returns those of the files at `commit` that still have the markers of a replay, which name a commit.
+    pub fn with_replay_markers(&self, commit: &ObjectId, files: &[RepoPath]) -> Vec<RepoPath> {
+        let grep =
+            ["grep", "-I", "-l", "-z", "--no-textconv", "-E", "^(<{7,}|>{7,}) [0-9a-f]{40}", commit.as_str()];
+        // The names go in batches, since a command line has a limit. Git answers no where nothing matches.
+        let found: String =
+            files.chunks(500).filter_map(|batch| self.git().args(grep).paths(batch).answer()).collect();
+        found.split_terminator('\0').filter_map(|entry| Some(entry.split_once(':')?.1.into())).collect()
+    }
+}
