@@ -143,7 +143,11 @@ impl SnapshotFeed {
         let _lock = write::await_writer(&self.project, WRITER_TIMEOUT);
         let everything = self.unread.everything || self.trouble.is_some();
         let changed = if everything { &[RepoPath::root()][..] } else { &self.unread.paths };
-        let snapshot = self.project.refreshed(&self.snapshot, changed)?;
+        let mut snapshot = self.project.refreshed(&self.snapshot, changed)?;
+        // The ledger is always read afresh, and may hold a decision whose edit of the board has yet to be heard of.
+        if !everything && snapshot.alerts.len() > self.snapshot.alerts.len() {
+            snapshot = self.project.refreshed(&self.snapshot, &[RepoPath::root()])?;
+        }
         let file = &snapshot.board.location.path;
         if snapshot.board.text(file).is_some_and(|text| text.trim().is_empty())
             && !self.snapshot.board.tasks.is_empty()
