@@ -1,6 +1,8 @@
 //! Answers about the board as it stands.
 
 use super::evidence::EvidenceEntry;
+use super::limits::{LimitEntry, PauseEntry};
+use crate::history::Limits;
 use serde::Serialize;
 
 use super::{AuditEntry, branch_of};
@@ -96,7 +98,7 @@ impl<'a> List<'a> {
 }
 
 #[derive(Serialize)]
-pub struct Status {
+pub struct Status<'a> {
     stopped: bool,
     needs: usize,
     in_progress: usize,
@@ -104,12 +106,24 @@ pub struct Status {
     tasks: usize,
     problems: usize,
     running: bool,
+    limits: Vec<LimitEntry<'a>>,
+    paused: Vec<PauseEntry<'a>>,
 }
 
-impl Status {
-    pub fn of(snapshot: &Snapshot, counts: Counts) -> Self {
+impl<'a> Status<'a> {
+    pub fn of(snapshot: &'a Snapshot, counts: Counts, limits: &'a Limits) -> Self {
         let Counts { needs, is_supervised: running, in_progress, done, tasks, problems } = counts;
-        Self { stopped: snapshot.is_team_stopped(), needs, in_progress, done, tasks, problems, running }
+        Self {
+            stopped: snapshot.is_team_stopped(),
+            needs,
+            in_progress,
+            done,
+            tasks,
+            problems,
+            running,
+            limits: LimitEntry::all(limits),
+            paused: PauseEntry::all(snapshot, limits),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use crate::store::journal::CheckResult;
 use serde::Serialize;
 
 use crate::board::{RepoPath, TaskId};
-use crate::evidence::{CriterionEvidence, CriterionState, Evidence, TestTrial, Warning, WarningKind};
+use crate::evidence::{Author, CriterionEvidence, CriterionState, Evidence, TestTrial, Warning, WarningKind};
 use crate::git::ObjectId;
 use crate::language::Language;
 
@@ -34,6 +34,7 @@ pub struct EvidenceEntry<'a> {
     #[serde(flatten)]
     pictures: PicturesEntry<'a>,
     stands_on: &'a [crate::board::TaskId],
+    programs: &'a [Author],
 }
 
 #[derive(Serialize)]
@@ -111,6 +112,7 @@ impl<'a> EvidenceEntry<'a> {
             gathering: evidence.is_being_gathered,
             pictures: PicturesEntry::of(&evidence.pictures, language),
             stands_on: &evidence.stands_on,
+            programs: &evidence.authors.all,
         }
     }
 }

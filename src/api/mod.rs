@@ -7,6 +7,7 @@ mod changes;
 mod evidence;
 mod history;
 mod inbox;
+mod limits;
 mod pictures;
 mod runs;
 mod setup;

@@ -10,7 +10,7 @@ use crate::language::Language;
 use crate::ops::{self, Remainder, RunTotal};
 use crate::rules::Duty;
 use crate::rules::restriction::{Grant, Restriction, RestrictionKind};
-use crate::store::journal::{CheckResult, Run, RunId, RunOutcome, Usage};
+use crate::store::journal::{CheckResult, LimitUse, Refusal, Run, RunId, RunOutcome, Usage};
 
 #[derive(Serialize)]
 pub struct Runs<'a> {
@@ -31,6 +31,9 @@ pub struct RunEntry<'a> {
     duty: Duty,
     program: &'a str,
     model: &'a Option<String>,
+    fallback: Option<usize>,
+    refusal: Option<Refusal>,
+    limits: &'a [LimitUse],
     started: Timestamp,
     ended: Option<Timestamp>,
     outcome: &'static str,
@@ -56,6 +59,9 @@ impl<'a> RunEntry<'a> {
             duty: run.duty,
             program: &run.program,
             model: &run.model,
+            fallback: run.fallback,
+            refusal: run.refusal,
+            limits: &run.limits,
             started: run.started,
             ended: ending.map(|_| run.last_heard),
             outcome: ending.map_or("running", RunOutcome::key),

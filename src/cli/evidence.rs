@@ -81,6 +81,6 @@ fn tone(mark: Mark) -> Tone {
         Mark::Good => Tone::Good,
         Mark::Bad => Tone::Bad,
         Mark::Doubtful => Tone::Attention,
-        Mark::Unknown => Tone::Plain,
+        Mark::Unknown | Mark::Neutral => Tone::Plain,
     }
 }

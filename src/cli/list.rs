@@ -143,7 +143,7 @@ fn stop_notice(snapshot: &Snapshot, language: Language) -> Option<String> {
 pub fn status(call: &Call) -> Result<()> {
     let (project, language) = (call.project()?, call.language);
     let snapshot = ops::read(&project)?;
-    let counts = ops::status(&project, &snapshot);
+    let (counts, limits) = (ops::status(&project, &snapshot), ops::limits(&project, &snapshot));
     let ops::Counts { needs, is_supervised, in_progress: working, done, tasks: total, problems } = counts;
     let verb = if needs == 1 { "needs" } else { "need" };
     let parts = [
@@ -154,7 +154,8 @@ pub fn status(call: &Call) -> Result<()> {
         (problems > 0)
             .then(|| say!(language, "{problems} problem{}", "{problems} 个问题{:.0}", plural(problems))),
         is_supervised.then(|| say!(language, "supervisor running", "监管进程运行中")),
+        limits.headline(jiff::Timestamp::now()).map(|limit| limit.get(language).to_owned()),
     ];
     let line = parts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
-    call.answer(|| api::Status::of(&snapshot, counts), |page| page.line(Tone::Plain, line))
+    call.answer(|| api::Status::of(&snapshot, counts, &limits), |page| page.line(Tone::Plain, line))
 }

@@ -47,6 +47,11 @@ fn flatten(key: &str, value: &Value, keys: &mut Map<String, Value>) {
                 flatten(&format!("roles.{}", shown(&role["name"])), role, keys);
             }
         }
+        Value::Array(programs) if key.ends_with(".fallback") => {
+            for (place, program) in (1..).zip(programs) {
+                flatten(&format!("{key}.{place}"), program, keys);
+            }
+        }
         _ => _ = keys.insert(key.to_owned(), value.clone()),
     }
 }

@@ -1,6 +1,7 @@
 //! Reads `helmroom.yaml`. The doc comments on its keys are also the descriptions in the published schema.
 
 pub mod differences;
+mod fallback;
 mod grant;
 mod host_path;
 mod page_path;
@@ -133,7 +134,9 @@ impl Config {
     pub fn parse(text: Option<&str>) -> Result<Self> {
         let parsed = text.map(read_yaml::<Option<Self>>).transpose().map_err(config_error)?;
         let config = parsed.flatten().unwrap_or_default();
-        let of_roles = config.roles.iter().flatten().flat_map(|role| &role.env);
+        let roles = || config.roles.iter().flatten();
+        let of_fallbacks = roles().flat_map(|role| &role.fallback).flat_map(|fallback| &fallback.env);
+        let of_roles = roles().flat_map(|role| &role.env).chain(of_fallbacks);
         let of_servers = config.mcp_servers.iter().flatten().flat_map(|(_, server)| &server.env);
         for (name, value) in of_roles.chain(of_servers) {
             secrets::remember(name, value);

@@ -1,5 +1,6 @@
 //! How a role is run.
 
+use crate::config::fallback::Fallback;
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::time::Duration;
@@ -31,6 +32,12 @@ pub struct RoleConfig {
     pub model: Option<String>,
     /// For a task that the coordinator finds too hard for `model`.
     pub stronger_model: Option<String>,
+    /// Each of these programs takes over while the one before it is out of quota or credit.
+    #[serde(default)]
+    pub(super) fallback: Vec<Fallback>,
+    /// This is the place in `fallback`, from 1, of the entry whose keys stand in for the role's own.
+    #[serde(skip)]
+    pub fallback_in_use: Option<usize>,
     duty: Option<Duty>,
     instances: Option<NonZeroUsize>,
     pub check: Option<CommandLine>,
@@ -118,11 +125,6 @@ impl RoleConfig {
         let name = name.trim_end_matches(|end: char| end.is_ascii_digit() || end == '-');
         let by_name = NAMES.into_iter().find(|(_, names)| names.contains(&name)).map(|(duty, _)| duty);
         self.duty.or(by_name).unwrap_or_default()
-    }
-
-    /// Returns whether the two roles share a login, and so also a quota and a rate limit.
-    pub fn shares_login_with(&self, other: &Self) -> bool {
-        self.program() == other.program() && self.env == other.env
     }
 
     pub fn instances(&self) -> usize {

@@ -28,7 +28,7 @@ pub struct Recovery {
     pub daily_tokens: Option<Count>,
     /// In US dollars, as the programs report it.
     pub daily_cost: Option<f64>,
-    /// The first wait after a rate limit, which doubles each time.
+    /// The first wait after a rate limit or an outage, which doubles each time.
     pub backoff: Span,
 }
 
@@ -82,13 +82,7 @@ impl Config {
         }
         for role in self.runnable_roles() {
             let name = role.name.as_str();
-            let vendor = role.agent.map(|vendor| vendor.key().to_owned());
-            let program = role.acp.iter().chain(&role.command).map(ToString::to_string).chain(vendor);
-            let variables = role.env.iter().map(|(variable, value)| format!("{variable}={value}"));
-            lines.push(format!(
-                "{name}: {}",
-                variables.chain(program).chain(role.args.clone()).collect::<Vec<_>>().join(" ")
-            ));
+            lines.push(program_line(role));
             lines.extend(role.check.iter().map(|check| format!("{name}: check {check}")));
             lines.extend(
                 self.mcp_servers_of(role)
@@ -96,6 +90,13 @@ impl Config {
                     .map(|(server, how)| format!("{name}: {server} {}", printable::setting(&json!(how)))),
             );
             lines.extend(sandbox_line(name, self.sandbox_of(&role.name)));
+            for fallback in role.with_each_program().skip(1) {
+                lines.push(program_line(&fallback));
+                let sandbox = self.sandbox_of_program(&fallback);
+                if sandbox != self.sandbox_of(&role.name) {
+                    lines.push(format!("{}: sandbox {sandbox}", fallback.label()));
+                }
+            }
         }
         lines
     }
@@ -191,23 +192,12 @@ impl Config {
         }
         let roles = self.roles.as_deref().unwrap_or_default();
         for (at, role) in roles.iter().enumerate() {
-            let (name, commands) = (&role.name, || role.acp.iter().chain(&role.command));
+            let name = &role.name;
             if roles[..at].iter().any(|earlier| earlier.name.is(name)) {
                 let cause = phrase!("the role {name} is declared twice", "角色 {name} 声明了两次");
                 return Err(refuse_at(cause, lines_with(&format!("name: {name}")).last()));
             }
-            let cause = if role.agent.iter().count() + commands().count() > 1 {
-                Some(phrase!(
-                    "the role {name} has more than one of `agent`, `acp` and `command`",
-                    "角色 {name} 只能有 `agent`、`acp`、`command` 中的一个"
-                ))
-            } else if commands().any(|command| command.argv().is_empty()) {
-                Some(phrase!("the command of {name} is empty", "{name} 的命令是空的"))
-            } else {
-                (name.is_pm() && role.program().is_some())
-                    .then(|| phrase!("helmroom does not run the PM", "helmroom 不会运行 PM"))
-            };
-            if let Some(cause) = cause {
+            if let Some(cause) = role.with_each_program().find_map(|one| program_error(&one)) {
                 return Err(refuse(cause, &format!("name: {name}")));
             }
             let known = || Tool::NAMES.into_iter().chain(servers().map(|(name, _)| name.as_str()));
@@ -226,6 +216,37 @@ impl Config {
             }
         }
         Ok(())
+    }
+}
+
+fn program_line(role: &RoleConfig) -> String {
+    let vendor = role.agent.map(|vendor| vendor.key().to_owned());
+    let program = role.acp.iter().chain(&role.command).map(ToString::to_string).chain(vendor);
+    let variables = role.env.iter().map(|(variable, value)| format!("{variable}={value}"));
+    format!(
+        "{}: {}",
+        role.label(),
+        variables.chain(program).chain(role.args.clone()).collect::<Vec<_>>().join(" ")
+    )
+}
+
+fn program_error(role: &RoleConfig) -> Option<Phrase> {
+    let (name, commands) = (role.label(), || role.acp.iter().chain(&role.command));
+    if role.agent.iter().count() + commands().count() > 1 {
+        Some(phrase!(
+            "the role {name} has more than one of `agent`, `acp` and `command`",
+            "角色 {name} 只能有 `agent`、`acp`、`command` 中的一个"
+        ))
+    } else if commands().any(|command| command.argv().is_empty()) {
+        Some(phrase!("the command of {name} is empty", "{name} 的命令是空的"))
+    } else if role.fallback_in_use.is_some() && role.program().is_none() {
+        Some(phrase!(
+            "{name} needs one of `agent`, `acp` and `command`",
+            "{name} 需要 `agent`、`acp`、`command` 中的一个"
+        ))
+    } else {
+        (role.name.is_pm() && role.program().is_some())
+            .then(|| phrase!("helmroom does not run the PM", "helmroom 不会运行 PM"))
     }
 }
 

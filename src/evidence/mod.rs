@@ -2,6 +2,7 @@
 //!
 //! This layer only reads. What has to be run is gathered by `runtime::evidence`, and read back here.
 
+mod authors;
 mod criteria;
 mod inspection;
 mod pictures;
@@ -9,6 +10,7 @@ mod points;
 mod unread;
 mod warning;
 
+pub use self::authors::{Author, Authors};
 pub use self::criteria::{CriterionEvidence, CriterionState, criteria_of};
 pub use self::inspection::{Inspection, inspect, mask, start_of};
 pub use self::pictures::{Picture, PicturedPage, Pictures, pictures_of};
@@ -24,7 +26,7 @@ use crate::history::{self, Repeat, Work};
 use crate::phrase::{Phrase, phrase};
 use crate::project::{Project, Snapshot};
 pub use crate::store::evidence::TestTrial;
-use crate::store::journal::CheckResult;
+use crate::store::journal::{CheckResult, Run};
 
 /// Every result in here is about `commit`. One about an earlier commit only sets a stale flag.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -33,6 +35,7 @@ pub struct Evidence {
     pub commit: Option<ObjectId>,
     pub warnings: Vec<Warning>,
     /// There is a check that the work has yet to pass at its merge.
+    pub authors: Authors,
     pub has_check: bool,
     pub check: Option<CheckResult>,
     pub test_trial: TestTrial,
@@ -116,7 +119,9 @@ pub fn evidence_of(project: &Project, snapshot: &Snapshot, task: &Task, work: &W
             && (task.state.is_closed() || check.is_none_or(|check| is_the_check(&check.command)))
     };
     let stored = project.store.evidence(&task.id);
-    let (gathered, checked) = (stored.gathered(), checked_by_runs(project, task));
+    let runs = project.journal().runs();
+    let authors = Authors::of(config, task, &runs);
+    let (gathered, checked) = (stored.gathered(), checked_by_runs(runs, task));
     let (was_gathered, was_checked) = (gathered.is_some(), !checked.is_empty());
     let gathered = gathered.filter(|it| is_current(&it.commit, it.check.as_ref()));
     let by_run = checked.into_iter().rfind(|(commit, check)| is_current(commit, Some(check)));
@@ -127,6 +132,7 @@ pub fn evidence_of(project: &Project, snapshot: &Snapshot, task: &Task, work: &W
     let mut evidence = Evidence {
         commit: work.ids().pop(),
         warnings,
+        authors,
         has_check: command.is_some() && !task.state.is_closed(),
         test_trial: inspection
             .obstacle_to_trial(command.is_some())
@@ -160,8 +166,8 @@ pub fn check_of<'a>(config: &'a Config, task: &Task) -> Option<&'a CommandLine> 
 
 /// Returns each commit that a run handed in, with the check that it passed, oldest first. The output is left
 /// out, since a run's record does not mask it.
-fn checked_by_runs(project: &Project, task: &Task) -> Vec<(ObjectId, CheckResult)> {
-    let runs = project.journal().runs().into_iter().filter(|run| run.task.as_ref() == Some(&task.id));
+fn checked_by_runs(runs: Vec<Run>, task: &Task) -> Vec<(ObjectId, CheckResult)> {
+    let runs = runs.into_iter().filter(|run| run.task.as_ref() == Some(&task.id));
     runs.filter_map(|run| Some((run.tip?.into(), CheckResult { output: String::new(), ..run.check? })))
         .collect()
 }

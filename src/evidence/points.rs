@@ -21,6 +21,8 @@ pub enum Mark {
     Doubtful,
     /// Nothing is known either way.
     Unknown,
+    /// The point is neither for the work nor against it.
+    Neutral,
 }
 
 impl Mark {
@@ -30,6 +32,7 @@ impl Mark {
             Self::Bad => '✗',
             Self::Doubtful => '!',
             Self::Unknown => '?',
+            Self::Neutral => '✎',
         }
     }
 
@@ -120,6 +123,7 @@ impl Evidence {
             .chain(pictures)
             .chain(progress)
             .chain(verdict)
+            .chain(self.authors.describe().map(|text| Mark::Neutral.says(text)))
             .collect()
     }
 

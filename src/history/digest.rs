@@ -1,5 +1,6 @@
 //! What happened while the PM was away.
 
+use super::{LoginWaits, Streak, streaks};
 use std::collections::HashMap;
 
 use jiff::Timestamp;
@@ -14,7 +15,7 @@ use crate::rules::events::{self, Event, EventKind};
 use crate::rules::ledger_state::Fact;
 use crate::rules::running::RunFact;
 use crate::rules::{Action, moment};
-use crate::store::journal::{Run, RunOutcome, Usage};
+use crate::store::journal::{Run, Usage};
 
 /// A digest of a longer time than these commits cover starts at the oldest of them.
 const MOST_COMMITS: usize = 5000;
@@ -59,7 +60,7 @@ pub fn digest(project: &Project, snapshot: &Snapshot, since: Timestamp) -> Resul
     let oldest = entries.last().filter(|_| count > limit).map(|entry| entry.commit.time);
     let since = oldest.unwrap_or(since);
     let runs: Vec<&Run> = all_runs.iter().filter(|run| run.last_heard >= since).collect();
-    let mut pauses = [recorded_pauses(snapshot), rate_limits(&all_runs)].concat();
+    let mut pauses = [recorded_pauses(snapshot), provider_pauses(snapshot, &all_runs)].concat();
     pauses.retain(|pause| pause.until.is_none_or(|until| until >= since));
     pauses.sort_by_key(|pause| pause.from);
     let mut digest = Digest { since, pauses, runs: runs.len(), usage: Usage::of(runs), ..Digest::default() };
@@ -193,24 +194,34 @@ fn recorded_pauses(snapshot: &Snapshot) -> Vec<Pause> {
     pauses
 }
 
-/// A program's pause lasts from a run that met a limit to the start of its next run that met none.
-fn rate_limits(runs: &[Run]) -> Vec<Pause> {
-    let mut pauses: Vec<Pause> = Vec::new();
-    let mut lasting: HashMap<&str, usize> = HashMap::new();
-    for Run { program, ending, started, last_heard, .. } in runs {
-        let is_limited = matches!(ending, Some(RunOutcome::RateLimited(_)));
-        match lasting.get(program.as_str()).copied() {
-            None if is_limited => {
-                lasting.insert(program, pauses.len());
-                let why = phrase!("{program} met a limit", "{program} 触发限流");
-                pauses.push(Pause { from: *last_heard, until: None, why });
-            }
-            Some(pause) if !is_limited && *started >= pauses[pause].from => {
-                lasting.remove(program.as_str());
-                pauses[pause].until = Some(*started);
-            }
-            _ => {}
-        }
-    }
-    pauses
+/// Returns the times in which a provider refused a program, but for those that a notice stands for.
+fn provider_pauses(snapshot: &Snapshot, runs: &[Run]) -> Vec<Pause> {
+    let now = Timestamp::now();
+    let waits = LoginWaits::of(snapshot, runs, now);
+    let has_paused_roles = |key: String| {
+        let is_it = |fact: &Fact| matches!(fact, Fact::Run(RunFact::Notice(notice)) if notice.key == key && !notice.pauses.is_empty());
+        snapshot.ledger.timed_facts().any(|(_, fact)| is_it(fact))
+    };
+    let pause = |streak: Streak| {
+        let lasts = waits.lasting(now).any(|wait| wait.streak == streak);
+        // Nothing may have been left to run when the wait was over.
+        let over = streak.ended.unwrap_or(now).min(streak.next_try(&snapshot.config));
+        let until = if streak.refusal.cause.needs_the_pm() { streak.ended.unwrap_or(over) } else { over };
+        let stood_in = runs.iter().find(|run| {
+            run.fallback.is_some()
+                && streak.refusal.cause.is_out_of_quota()
+                && run.login.as_ref() != Some(&streak.login)
+                && run.started >= streak.first
+                && (lasts || run.started < until)
+        });
+        let Phrase { english, chinese } = streak.reason();
+        let why = match stood_in.map(|run| &run.program) {
+            Some(other) => phrase!("{english}, and {other} stood in", "{chinese}，由 {other} 接替"),
+            None => streak.reason(),
+        };
+        Pause { from: streak.first, until: (!lasts).then_some(until), why }
+    };
+    let is_told =
+        |streak: &Streak| streak.refusal.cause.needs_the_pm() && has_paused_roles(streak.login.pause_key());
+    streaks(runs, now).into_iter().filter(|streak| !is_told(streak)).map(pause).collect()
 }

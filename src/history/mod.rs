@@ -8,8 +8,10 @@ mod digest;
 mod drift;
 mod fork_point;
 mod inbox;
+mod limits;
 mod mentions;
 mod past;
+mod refusals;
 mod review;
 mod summary;
 mod target;
@@ -28,7 +30,9 @@ pub use change::{Change, Changes, MergeState, Span};
 pub use digest::{Digest, Pause, digest};
 pub use drift::Drift;
 pub use inbox::InboxItem;
+pub use limits::{LimitReading, Limits};
 pub use past::PastBoards;
+pub use refusals::{LoginWait, LoginWaits, Streak, streaks};
 pub use review::{
     Review, ReviewFile, commit_diff, exact_patch, is_lock_file, review_of, uncommitted_in_checkout,
     uncommitted_work,

@@ -1,6 +1,7 @@
 //! Reading the records of runs: each one, what they cost, and a task's whole story.
 
 use crate::evidence::Evidence;
+use crate::history::Limits;
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
@@ -151,4 +152,8 @@ impl Story<'_> {
     pub fn total(&self) -> RunTotal<'_> {
         RunTotal { runs: self.runs.iter().collect() }
     }
+}
+
+pub fn limits(project: &Project, snapshot: &Snapshot) -> Limits {
+    Limits::of(snapshot, project.journal().runs().iter(), Timestamp::now())
 }

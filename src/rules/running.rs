@@ -27,6 +27,22 @@ pub enum RunFact {
     Delivered(Timestamp),
 }
 
+/// Names an account with a provider. The runs that share one also share its limits.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct LoginId(pub String);
+
+impl LoginId {
+    /// The login is not used while the notice with this key stands.
+    pub fn pause_key(&self) -> String {
+        format!("login {}", self.0)
+    }
+
+    /// Dismissing this key ends the login's wait, whether or not the wait has got a notice.
+    pub fn wait_key(&self) -> String {
+        format!("wait for {}", self.0)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Notice {
     /// There is one notice for each key at a time.

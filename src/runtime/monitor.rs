@@ -1,6 +1,7 @@
 //! Follows what the agents are doing, reading only what is new in each run's log.
 
 use crate::board::{RepoPath, RoleName, TaskId};
+use crate::history::Limits;
 use crate::store::journal::{RunId, Supervision};
 use jiff::Timestamp;
 use std::collections::HashMap;
@@ -33,6 +34,7 @@ pub struct TeamActivity {
     pub supervision: Option<Supervision>,
     pub ended: Arc<Vec<Run>>,
     pub live: Vec<Run>,
+    pub limits: Limits,
     /// These roles have processes that helmroom launched, for a run or for `exec`.
     pub launched: Vec<RoleName>,
     /// Holds the transcripts of the runs that a pane shows.
@@ -122,6 +124,7 @@ impl RunMonitor {
             launched: self.launched_roles(),
             ..TeamActivity::default()
         };
+        activity.limits = Limits::of(snapshot, activity.ended.iter().chain(&activity.live), Timestamp::now());
         let roles = snapshot.agents();
         let shown = activity.live.iter().chain(roles.iter().filter_map(|role| activity.run_of(role, 0)));
         let transcripts = shown.map(|run| {

@@ -1,5 +1,8 @@
 //! A requirement goes to the planner, and comes back as draft tasks.
 
+use super::doctor;
+use crate::config::RoleConfig;
+use crate::history::LoginWaits;
 use jiff::Timestamp;
 
 use super::run::budget::Budget;
@@ -33,6 +36,7 @@ pub fn plan(
         })?;
     moves::check_running(snapshot, &Caller::Agent(role.name.clone()))?;
     let (language, mut errors) = (snapshot.board.language, Vec::<String>::new());
+    let mut program = free_program(project, snapshot, role)?.unwrap_or_else(|| role.clone());
     loop {
         let budget = Budget { snapshot, runs: &project.journal().runs() };
         budget.daily_cap(Timestamp::now()).map_or(Ok(()), |cap| Err(Error::refused(cap)))?;
@@ -44,7 +48,7 @@ pub fn plan(
             ),
         ];
         let job = Job {
-            role: role.clone(),
+            role: program.clone(),
             duty: Duty::Planner,
             task: None,
             slot: 0,
@@ -59,6 +63,12 @@ pub fn plan(
             RunOutcome::Failed(why) if errors.len() < snapshot.config.recovery().max_retries as usize => {
                 errors.push(why.get(language).to_owned())
             }
+            RunOutcome::RateLimited(_) | RunOutcome::ShutOut(_)
+                if let Some(next) = free_program(project, snapshot, role)?
+                    && next.fallback_in_use > program.fallback_in_use =>
+            {
+                program = next
+            }
             other => {
                 let Phrase { english, chinese } = other.describe();
                 return Err(Error::failed(phrase!(
@@ -69,4 +79,16 @@ pub fn plan(
         }
     }
     Ok(new_drafts(snapshot, &write::read_consistent(project)?, &role.name))
+}
+
+/// Returns the planner with the first of its programs that need not wait for its provider.
+fn free_program(
+    project: &Project,
+    snapshot: &AcceptedSnapshot,
+    role: &RoleConfig,
+) -> Result<Option<RoleConfig>> {
+    let (current, now) = (write::read_consistent(project)?.with_accepted_config()?, Timestamp::now());
+    let waits = LoginWaits::of(&current, &project.journal().runs(), now);
+    let is_missing = |program: &RoleConfig| doctor::missing_program(snapshot, program).is_some();
+    Ok(waits.choose(&snapshot.config, role, now, is_missing).ok())
 }

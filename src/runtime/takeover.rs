@@ -35,6 +35,10 @@ pub fn take_over(
     };
     let role = snapshot.config.role(name).filter(|role| role.program().is_some());
     let (run, role) = latest.zip(role).ok_or_else(no_conversation)?;
+    let role = &role
+        .with_each_program()
+        .find(|one| one.fallback_in_use == run.fallback)
+        .ok_or_else(no_conversation)?;
     let scratch = tempfile::tempdir().about(&std::env::temp_dir())?;
     let start = AgentStart {
         project,

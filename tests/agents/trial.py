@@ -41,7 +41,7 @@ def start(team: Team, script: Iterator[Turn], **role: object) -> "subprocess.Pop
     """Starts the supervisor on a project with one task and one role."""
     team.model.script_for = lambda _: script
     roles = [{"name": "dev", **team.setups[0].role, **role}]
-    team.create_repository({"check": "test -s hello.txt", "recovery": {"max_retries": 0}, "roles": roles}, {"team/board.md": BOARD})
+    team.create_repository({"check": "test -s hello.txt", "recovery": {"max_retries": 0, "backoff": "30m"}, "roles": roles}, {"team/board.md": BOARD})
     argv = [team.binary, "--as", "pm", "run", "--until-idle"]
     with open(team.root.parent / "supervisor.log", "wb") as log:
         return subprocess.Popen(argv, cwd=team.root, env=team.env, stdout=log, stderr=log)
@@ -129,6 +129,38 @@ def login(team: Team) -> str:
     return f"paused after {time.monotonic() - started:.0f} s"
 
 
+def refused(team: Team, refusal: Refuse) -> Any:
+    """Returns what helmroom made of the refusal, which must not have used the task's one try."""
+    run = finish(team, start(team, iter([refusal])))
+    expect(run["refusal"] is not None, f"the run ended as {run['outcome']}: {run['why']}")
+    expect(team.states() != ["blocked"], "the task was blocked")
+    return run["refusal"]
+
+
+def limit(team: Team) -> str:
+    """A limit is waited out until the time that its message names, in Beijing's zone."""
+    reset = int(time.time()) + 7200
+    named = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(reset + 8 * 3600))
+    found = refused(team, Refuse(429, f"已达到 5 小时的使用上限。您的限额将在 {named} 重置。"))
+    until = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(reset))
+    expect(found == {"cause": "limit", "resets_at": until}, f"it was taken for {found}")
+    return f"waits until {until}"
+
+
+def credit(team: Team) -> str:
+    """An empty balance pauses the role."""
+    found = refused(team, Refuse(402, "Insufficient Balance"))
+    expect(found["cause"] == "credit", f"it was taken for {found}")
+    return "paused"
+
+
+def outage(team: Team) -> str:
+    """A server that fails is waited for."""
+    started, found = time.monotonic(), refused(team, Refuse(503, "no healthy upstream"))
+    expect(found["cause"] in ("outage", "throttle"), f"it was taken for {found}")
+    return f"backs off after {time.monotonic() - started:.0f} s"
+
+
 def doctor(team: Team) -> str:
     """`doctor --run` starts the program in its sandbox, and calls no model."""
     team.model.script_for = lambda _: iter([])
@@ -162,7 +194,7 @@ def settings(team: Team) -> str:
     return "unchanged, and resumed twice"
 
 
-TRIALS = {trial.__name__: trial for trial in [work, stop, login, doctor, settings, pipeline]}
+TRIALS = {trial.__name__: trial for trial in [work, stop, login, limit, credit, outage, doctor, settings, pipeline]}
 
 
 def run_trials(options: argparse.Namespace) -> int:

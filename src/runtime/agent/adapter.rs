@@ -31,6 +31,9 @@ pub(super) trait Protocol: Send + 'static {
 
     fn on_stderr(&mut self, _line: &str, _out: &mut Steps) {}
 
+    /// Takes a line of stdout that is no event.
+    fn on_plain_stdout(&mut self, _line: &str) {}
+
     /// Passes on a message for the running agent. Returns false if the program cannot take one.
     fn tell(&mut self, _text: &str, _out: &mut Steps) -> bool {
         false
@@ -96,7 +99,10 @@ impl Adapter {
         match kind {
             LineKind::KnownEvent => {}
             LineKind::UnknownEvent => self.out.event(AgentEvent::Unknown { raw: line.to_owned() }),
-            LineKind::Plain => self.out.output(line),
+            LineKind::Plain => {
+                self.protocol.on_plain_stdout(line);
+                self.out.output(line);
+            }
         }
         // A program that answers again has got past the failure that it printed on stderr.
         if self.stderr_fault.kind != FaultKind::Other && self.out.has_tool_call() {
@@ -109,7 +115,7 @@ impl Adapter {
         self.out.output(line);
         let line = printable::output_line(line);
         self.protocol.on_stderr(&line, &mut self.out);
-        let fault = Fault::classify(None, line.trim());
+        let fault = Fault::of_stderr(line.trim());
         let is_clearer = fault.kind != FaultKind::Other || self.stderr_fault.kind == FaultKind::Other;
         if is_clearer && !fault.message.is_empty() {
             self.stderr_fault = fault;
@@ -148,7 +154,7 @@ impl Adapter {
         let by_exit = self.protocol.exit_fault(exit_code, self.stderr_fault.clone());
         match (self.out.failure.clone(), by_exit) {
             (Some(reported), Some(by_exit)) if reported.kind == FaultKind::Other => {
-                Some(Fault { kind: by_exit.kind, ..reported })
+                Some(Fault { message: reported.message, ..by_exit })
             }
             (reported, by_exit) => reported.or(by_exit),
         }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Fault;
+use crate::store::journal::LimitUse;
 pub use crate::store::journal::Usage;
 
 /// An event's texts are clipped to these numbers of bytes.
@@ -40,7 +41,8 @@ pub enum AgentEvent {
     },
     /// The run has used this much since the last such event.
     Usage(Usage),
-    /// The program will not get past this rate limit, quota, login or full context by itself.
+    Limit(LimitUse),
+    /// The program will not get past this refusal or full context by itself.
     Fault(Fault),
     /// The program printed a line that is no event, or a line on stderr.
     Output {
@@ -79,7 +81,8 @@ impl AgentEvent {
             Self::Tool { name, summary } => Self::Tool { name: short(name), summary: short(summary) },
             Self::ToolResult { is_error, text } => Self::ToolResult { is_error, text: short(text) },
             Self::FileChanged { path } => Self::FileChanged { path: short(path) },
-            Self::Fault(fault) => Self::Fault(Fault::new(fault.kind, fault.message)),
+            Self::Fault(fault) => Self::Fault(Fault { message: short(fault.message), ..fault }),
+            Self::Limit(limit) => Self::Limit(LimitUse { window: clip(limit.window, 40), ..limit }),
             Self::Output { text } => Self::Output { text: short(text) },
             Self::Unknown { raw } => Self::Unknown { raw: short(raw) },
         }

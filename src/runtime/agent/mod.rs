@@ -87,7 +87,7 @@ pub fn adapter(assignment: Assignment) -> Adapter {
     let protocol: Box<dyn Protocol> = match &assignment.program {
         AgentProgram::Vendor(vendor) => (vendors::profile_of(*vendor).protocol)(&assignment),
         AgentProgram::Acp(argv) => Box::new(acp::Acp::new(argv, &assignment)),
-        AgentProgram::Command(argv) => Box::new(command::Command(argv.clone())),
+        AgentProgram::Command(argv) => Box::new(command::Command::new(argv)),
     };
     Adapter::new(protocol, assignment)
 }

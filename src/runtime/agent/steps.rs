@@ -1,6 +1,8 @@
 //! Collects one run's steps, and remembers what must be said only once.
 
 use super::subagents::Subagents;
+use crate::store::journal::LimitUse;
+use jiff::Timestamp;
 use std::collections::VecDeque;
 use std::mem;
 use std::path::{Path, PathBuf};
@@ -26,6 +28,7 @@ pub(super) struct Steps {
     reported: Usage,
     announced_fault: Option<FaultKind>,
     has_named_key_source: bool,
+    limits: RecentMap<LimitUse>,
     pub session: Option<String>,
     pub failure: Option<Fault>,
     pub is_input_closed: bool,
@@ -157,6 +160,21 @@ impl Steps {
         }
     }
 
+    /// Takes a reading of one of the provider's limits, and passes it on if it is new.
+    pub fn report_limit(&mut self, limit: LimitUse) {
+        let limit = LimitUse { used_percent: limit.used_percent.clamp(0.0, 999.0), ..limit };
+        if self.limits.remove(&limit.window).as_ref() != Some(&limit) {
+            self.event(AgentEvent::Limit(limit.clone()));
+        }
+        self.limits.insert(&limit.window.clone(), limit);
+    }
+
+    /// Returns when the last of the limits that are used up resets.
+    pub fn end_of_spent_limits(&self) -> Option<Timestamp> {
+        let spent = self.limits.0.iter().filter(|(_, limit)| limit.used_percent >= 100.0);
+        spent.filter_map(|(_, limit)| limit.resets_at).max().filter(|at| *at > Timestamp::now())
+    }
+
     /// The program is failing. A kind that the supervisor acts on is announced at once.
     pub fn fail(&mut self, fault: Fault) {
         self.flush_text();
@@ -167,9 +185,10 @@ impl Steps {
     }
 
     /// The program will try again. Its first tries are left to it: they renew an expired login and
-    /// ride out a short limit, and a new run would have to read everything again.
+    /// ride out a short limit, and a new run would have to read everything again. An outage is left to it
+    /// altogether, since a later try may go another way, as Codex's does when WebSockets fail.
     pub fn retry(&mut self, attempt: u64, fault: Fault) {
-        if attempt >= 3 && fault.kind != FaultKind::Other {
+        if attempt >= 3 && !matches!(fault.kind, FaultKind::Other | FaultKind::Outage) {
             self.fail(fault);
         }
     }

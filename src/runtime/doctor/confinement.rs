@@ -17,17 +17,18 @@ pub fn examine(config: &Config) -> Vec<Diagnosis> {
 
 /// Names the credentials that each sandboxed role goes without. Roles that lack the same ones share a line.
 fn withheld(config: &Config) -> Vec<Diagnosis> {
-    let mut roles_by_names: BTreeMap<String, Vec<&str>> = BTreeMap::new();
-    for role in config.runnable_roles() {
+    let mut roles_by_names: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for role in &config.runnable_programs().collect::<Vec<_>>() {
         let names = sandbox::credentials_withheld_from(config, role);
         // A sandbox that cannot start has a diagnosis of its own.
-        let is_sandboxed =
-            || sandbox::probe(&config.sandbox_of(&role.name)).is_ok_and(|probe| probe.engine != Engine::None);
+        let is_sandboxed = || {
+            sandbox::probe(&config.sandbox_of_program(role)).is_ok_and(|probe| probe.engine != Engine::None)
+        };
         if !names.is_empty() && is_sandboxed() {
-            roles_by_names.entry(names.join(", ")).or_default().push(role.name.as_str());
+            roles_by_names.entry(names.join(", ")).or_default().push(role.label());
         }
     }
-    let diagnosis = |(names, roles): (String, Vec<&str>)| {
+    let diagnosis = |(names, roles): (String, Vec<String>)| {
         let roles = roles.join(", ");
         let message = phrase!(
             "withheld from {roles}: {names}; the sandbox's `env` lets a variable through",

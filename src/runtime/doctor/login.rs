@@ -22,13 +22,13 @@ pub fn unexpected_payer(role: &RoleConfig) -> Option<Phrase> {
 }
 
 pub fn examine(config: &Config, role: &RoleConfig) -> Option<Diagnosis> {
-    let (subject, program) = (role.name.as_str(), role.program()?);
+    let (subject, program) = (&role.label(), role.program()?);
     let name = agent::name(&program);
     let ok = |message| Diagnosis::new(subject, Health::Ok, message);
     let use_a_key =
         |variable| phrase!("Export an API key as {variable}.", "请把 API key 导出为 {variable}。");
     let is_sandboxed =
-        || sandbox::probe(&config.sandbox_of(&role.name)).is_ok_and(|probe| probe.engine != Engine::None);
+        || sandbox::probe(&config.sandbox_of_program(role)).is_ok_and(|probe| probe.engine != Engine::None);
     Some(match login_of(role) {
         Login::Unknown => return None,
         Login::Subscription => ok(phrase!("your subscription pays for {name}", "{name} 使用你的订阅")),

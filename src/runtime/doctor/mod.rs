@@ -110,9 +110,9 @@ fn examine_settings(project: &Project, snapshot: &Snapshot) -> Vec<Diagnosis> {
     if !config.screenshots().is_empty() {
         found.push(examine_screenshots(config));
     }
-    for role in config.runnable_roles() {
-        found.extend(programs::examine(project, snapshot, role));
-        found.extend(login::examine(config, role));
+    for role in config.runnable_programs() {
+        found.extend(programs::examine(project, snapshot, &role));
+        found.extend(login::examine(config, &role));
     }
     found.extend(confinement::examine(config));
     found
@@ -138,12 +138,12 @@ pub fn cautions(config: &Config) -> Result<Vec<Phrase>> {
     for settings in sandboxes_of_roles(config).chain(checks) {
         cautions.extend(sandbox::probe(&settings)?.notes);
     }
-    cautions.extend(config.runnable_roles().filter_map(login::unexpected_payer));
+    cautions.extend(config.runnable_programs().filter_map(|role| login::unexpected_payer(&role)));
     Ok(without_repeats(cautions))
 }
 
 fn sandboxes_of_roles(config: &Config) -> impl Iterator<Item = Sandbox> {
-    config.runnable_roles().map(|role| config.sandbox_of(&role.name))
+    config.runnable_programs().map(|role| config.sandbox_of_program(&role))
 }
 
 fn without_repeats<T: PartialEq>(all: Vec<T>) -> Vec<T> {

@@ -11,9 +11,9 @@ use crate::rules::CONFIG_FILE;
 use crate::runtime::{agent, sandbox};
 
 pub fn examine(project: &Project, snapshot: &Snapshot, role: &RoleConfig) -> Vec<Diagnosis> {
-    let (subject, root) = (role.name.as_str(), &project.repository.root);
+    let (subject, root) = (&role.label(), &project.repository.root);
     let Some(program) = role.program() else { return Vec::new() };
-    let is_in_image = sandbox::probe(&snapshot.config.sandbox_of(&role.name))
+    let is_in_image = sandbox::probe(&snapshot.config.sandbox_of_program(role))
         .is_ok_and(|probe| probe.container().is_some());
     let in_line = first_in_line(&program);
     let found = if is_in_image {
@@ -53,7 +53,7 @@ fn is_relative(name: &str) -> bool {
 pub fn missing_program(snapshot: &Snapshot, role: &RoleConfig) -> Option<Error> {
     let program = role.program()?;
     let name = agent::executable(&program);
-    let is_the_hosts = !is_relative(name) && snapshot.config.sandbox_of(&role.name).image.is_none();
+    let is_the_hosts = !is_relative(name) && snapshot.config.sandbox_of_program(role).image.is_none();
     locate(role, name, Path::new("/")).err().filter(|_| is_the_hosts)
 }
 
@@ -72,7 +72,7 @@ fn uncommitted_scripts(project: &Project, role: &RoleConfig) -> Option<Diagnosis
     let message =
         phrase!("{file} is not committed, so it is not in the worktrees", "{file} 尚未提交，工作树中没有它");
     let fix = phrase!("Commit it, unless `setup` makes it.", "除非它由 `setup` 生成，否则请提交它。");
-    Some(Diagnosis::warning(role.name.as_str(), message, fix))
+    Some(Diagnosis::warning(&role.label(), message, fix))
 }
 
 fn locate(role: &RoleConfig, name: &str, root: &Path) -> Result<Phrase> {

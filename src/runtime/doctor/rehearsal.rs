@@ -74,7 +74,10 @@ impl Rehearsal<'_> {
         let (mut found, mut is_set_up) = (Vec::new(), true);
         let mut note = |subject: &str, outcome: Result<Phrase>| match outcome {
             // A role that is stopped by itself is one that could not be tried.
-            Err(error) if error.kind == ErrorKind::Stopped && config.role(&subject.into()).is_none() => {
+            Err(error)
+                if error.kind == ErrorKind::Stopped
+                    && !config.runnable_programs().any(|role| role.label() == subject) =>
+            {
                 Err(error)
             }
             outcome => {
@@ -97,8 +100,8 @@ impl Rehearsal<'_> {
         {
             note("check", checker.check(command, &mut show).and_then(judged))?;
         }
-        for role in config.runnable_roles() {
-            note(role.name.as_str(), self.start_program(role))?;
+        for role in config.runnable_programs() {
+            note(&role.label(), self.start_program(&role))?;
         }
         if let Some(teardown) = &config.teardown {
             note("teardown", checker.tear_down().map(|()| passed(teardown)))?;

@@ -159,8 +159,8 @@ impl ProtectedPlaces {
         closed.extend(homes.iter().flat_map(|home| linked_settings(home)).map(|path| (path, credentials())));
         let mut programs: Vec<PathBuf> = SYSTEM_FOLDERS.split_whitespace().map(real).collect();
         programs.extend(crate::own_program::path().map(real));
-        for role in config.runnable_roles().chain([&RoleConfig::default()]) {
-            let (home, environment) = role_environment(role);
+        for role in config.runnable_programs().chain([RoleConfig::default()]) {
+            let (home, environment) = role_environment(&role);
             for vendor in Vendor::ALL {
                 let needs = agent::needs(&AgentProgram::Vendor(*vendor), &home, &environment);
                 closed.extend(needs.state.iter().map(|own| (real(own.path()), agent_settings())));
@@ -181,7 +181,7 @@ impl ProtectedPlaces {
                 programs.extend(linked.chain(beside).chain([folder]).map(real));
             }
         }
-        let roles = config.runnable_roles().map(|role| config.sandbox_of(&role.name));
+        let roles = config.runnable_programs().map(|role| config.sandbox_of_program(&role));
         let (mut writable, mut shown) = (Vec::new(), Vec::new());
         for sandbox in roles.chain([config.sandbox_of_checks()]) {
             let located = |path: &String| real(expand_path(path, &repository.root));

@@ -23,7 +23,7 @@ use crate::runtime::process;
 use crate::runtime::restriction::Denials;
 use crate::runtime::streams::{OutputTail, ProcessStreams, StreamEvent};
 use crate::runtime::worktree::Worktree;
-use crate::store::journal::{Phase, Run, RunOutcome, SeenTask};
+use crate::store::journal::{Phase, RefusalCause, Run, RunOutcome, SeenTask};
 use crate::write;
 
 const FILES_LISTED: usize = 200;
@@ -176,8 +176,22 @@ impl Conversation<'_, '_> {
                 RunOutcome::Failed(Phrase::from_fn(|language| error.describe(language)))
             }
             (None, Some(fault)) if fault.kind == FaultKind::Other => self.failure(program, exit.code, &fault),
-            (None, Some(fault)) => outcome_of(fault),
+            (None, Some(fault)) => self.context.outcome_of(fault),
             (None, None) => RunOutcome::Delivered,
+        };
+        // A host that the sandbox refuses looks to the program like an outage, and no wait would end it.
+        let is_outage =
+            self.context.log.run.refusal.is_some_and(|refusal| refusal.cause == RefusalCause::Outage);
+        let is_refused_host = |said: &str| {
+            exit.refused_hosts
+                .iter()
+                .any(|host| said.contains(host.rsplit_once(':').map_or(&**host, |(name, _)| name)))
+        };
+        let outcome = match outcome {
+            RunOutcome::RateLimited(said) if is_outage && is_refused_host(&said) => {
+                RunOutcome::Failed(Phrase::verbatim(said))
+            }
+            outcome => outcome,
         };
         let any_host_counts =
             matches!(program, AgentProgram::Command(_)) || matches!(outcome, RunOutcome::Failed(_));
@@ -217,7 +231,10 @@ impl Conversation<'_, '_> {
         let (timeout, silence) = (span(role.timeout()), span(role.silence()));
         if self.adapter.is_done() && self.last_line.elapsed() > EXIT_GRACE {
             let fault = self.adapter.finish(None);
-            self.end_early(fault.map_or(RunOutcome::Delivered, outcome_of));
+            match fault {
+                Some(fault) => self.end_on(fault),
+                None => self.end_early(RunOutcome::Delivered),
+            }
         } else if self.last_line.elapsed() > IDLE_AFTER_HAND_IN.min(role.silence())
             && self.context.handed_in().is_some()
         {
@@ -296,7 +313,8 @@ impl Conversation<'_, '_> {
             {
                 run.files.push(path)
             }
-            AgentEvent::Fault(fault) if fault.kind != FaultKind::Other => self.end_early(outcome_of(fault)),
+            AgentEvent::Fault(fault) if fault.kind != FaultKind::Other => self.end_on(fault),
+            AgentEvent::Limit(limit) => self.context.record_limit(limit),
             AgentEvent::Usage(usage) => {
                 *run.usage.get_or_insert_default() += usage;
                 // A call to a model is a sign of life, even where the program prints nothing of it.
@@ -321,19 +339,17 @@ impl Conversation<'_, '_> {
         }
     }
 
+    fn end_on(&mut self, fault: Fault) {
+        if self.early_outcome.is_none() {
+            let outcome = self.context.outcome_of(fault);
+            self.end_early(outcome);
+        }
+    }
+
     fn end_early(&mut self, why: RunOutcome) {
         if self.early_outcome.is_none() {
             self.early_outcome = Some(why);
             self.streams.kill();
         }
-    }
-}
-
-fn outcome_of(fault: Fault) -> RunOutcome {
-    match fault.kind {
-        FaultKind::RateLimit => RunOutcome::RateLimited(fault.message),
-        FaultKind::Quota | FaultKind::Login => RunOutcome::ShutOut(fault.message),
-        FaultKind::ContextFull => RunOutcome::ContextFull,
-        FaultKind::Other => RunOutcome::Failed(Phrase::verbatim(fault.message)),
     }
 }

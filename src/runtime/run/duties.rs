@@ -104,7 +104,8 @@ impl RunContext<'_> {
                 return Ok(RunOutcome::Asked);
             }
             (unfinished, _) if self.has_stopped_subagent => return Ok(unfinished),
-            (RunOutcome::Delivered, _) | (RunOutcome::Failed(_) | RunOutcome::ContextFull, Some(_)) => {}
+            (RunOutcome::Delivered, _)
+            | (RunOutcome::Failed(_) | RunOutcome::ContextFull | RunOutcome::RateLimited(_), Some(_)) => {}
             (other, _) => return Ok(other),
         }
         let has_reported = handed_in.is_some() || current.history.len() > task.history.len();

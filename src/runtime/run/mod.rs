@@ -5,6 +5,7 @@ pub mod budget;
 pub mod checkout_monitor;
 mod conversation;
 mod duties;
+mod provider;
 mod restrictions;
 mod start;
 pub mod transcript;
@@ -28,11 +29,10 @@ use crate::config::RoleConfig;
 use crate::error::Error;
 use crate::error::{ErrorKind, Result};
 use crate::logging::LogFailure;
-use crate::phrase::{Phrase, listed, phrase};
+use crate::phrase::{Phrase, phrase};
 use crate::project::{AcceptedSnapshot, Project};
 use crate::rules::Duty;
 use crate::rules::restriction::Restriction;
-use crate::rules::running::{Notice, RunFact};
 use crate::store::journal::{CheckResult, Run, RunLog, RunOutcome, RunResult, SeenTask};
 use crate::write;
 use crate::write::plan::running::plan_log;
@@ -88,6 +88,8 @@ pub fn execute(project: &Project, snapshot: &AcceptedSnapshot, job: &Job, handle
         task: job.task.as_ref().map(|task| task.id.clone()),
         program: role.program().as_ref().map(agent::name).unwrap_or_default(),
         model: role.stronger_model.clone().filter(|_| job.wants_stronger_model).or(role.model.clone()),
+        fallback: role.fallback_in_use,
+        login: Some(snapshot.config.login_of(role)),
         is_fresh: job.is_fresh,
         blocks: job.task.as_ref().map_or(0, blocks_of),
         ..Run::default()
@@ -121,13 +123,11 @@ pub fn execute(project: &Project, snapshot: &AcceptedSnapshot, job: &Job, handle
         if was_away && matches!(outcome, RunOutcome::Failed(_)) { RunOutcome::Stopped } else { outcome };
     log_end(&label, &outcome);
     context.record_restrictions(&outcome);
-    if let RunOutcome::ShutOut(said) = &outcome {
-        context.pause_roles(said)?;
-    }
+    context.settle_login(&outcome)?;
     if job.duty != Duty::Implementer && job.duty != Duty::Integrator && outcome == RunOutcome::Delivered {
         context.write_role_log();
     }
-    context.log.write(&Note::of(outcome.describe()));
+    context.log.write(&Note::of(context.log.run.describe(&outcome)));
     context.log.end(outcome)
 }
 
@@ -266,33 +266,6 @@ impl RunContext<'_> {
         });
         if let Some(receipt) = written.or_log("add a line to the role's log") {
             write::commit(self.project, &receipt);
-        }
-    }
-
-    /// Pauses the roles that share this role's login, which are those that start the same program in the same
-    /// environment.
-    fn pause_roles(&self, said: &str) -> Result<()> {
-        let sharing =
-            self.snapshot.config.runnable_roles().filter(|other| other.shares_login_with(self.role));
-        let pauses: Vec<_> = sharing.map(|role| role.name.clone()).collect();
-        let (roles, program) = (listed(&pauses), &self.log.run.program);
-        let text = phrase!(
-            "{roles} paused: {program} has a spent quota or a bad login: {said}",
-            "{roles} 已暂停：{program} 额度用尽或登录失效：{said}"
-        );
-        let now = write::read_consistent(self.project)?;
-        match now.ledger_state.running.pause_of(&self.role.name) {
-            Some(_) => Ok(()),
-            None => write::observe(
-                self.project,
-                &now,
-                RunFact::Notice(Notice {
-                    key: format!("login of {roles}"),
-                    text,
-                    pauses,
-                    ..Notice::default()
-                }),
-            ),
         }
     }
 }

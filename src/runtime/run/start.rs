@@ -35,7 +35,7 @@ impl AgentStart<'_> {
         let program = role.program().ok_or_else(|| {
             Error::failed(phrase!("{} has no agent program", "{} 没有配置 agent 程序", role.name))
         })?;
-        let settings = config.sandbox_of(&role.name);
+        let settings = config.sandbox_of_program(role);
         let sandboxed = sandbox::probe(&settings)?.engine != Engine::None;
         let (home, environment) = role_environment(role);
         Ok(Assignment {
@@ -61,7 +61,7 @@ impl AgentStart<'_> {
         let (role, (home, environment)) = (self.role, role_environment(self.role));
         let needs =
             role.program().map(|program| agent::needs(&program, &home, &environment)).unwrap_or_default();
-        let mut sandbox = self.snapshot.config.sandbox_of(&role.name);
+        let mut sandbox = self.snapshot.config.sandbox_of_program(role);
         // The verifier's brief names the task's pictures.
         let judged = self.task.filter(|_| role.duty() == Duty::Verifier);
         sandbox.read.extend(judged.map(|task| self.project.store.pictures(task).0.display().to_string()));

@@ -101,6 +101,9 @@ fn describe(entry: LogEntry, language: Language) -> Option<(LineKind, &'static s
         AgentEvent::Fault(fault) => (LineKind::Error, "! ", fault.message),
         AgentEvent::Output { text } if text.starts_with("helmroom: ") => (LineKind::Error, "! ", text),
         AgentEvent::Output { text } => (LineKind::Output, "", text),
-        AgentEvent::Session { .. } | AgentEvent::Usage(_) | AgentEvent::Unknown { .. } => return None,
+        AgentEvent::Session { .. }
+        | AgentEvent::Usage(_)
+        | AgentEvent::Limit(_)
+        | AgentEvent::Unknown { .. } => return None,
     })
 }

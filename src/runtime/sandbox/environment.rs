@@ -171,7 +171,7 @@ pub fn withheld(sandbox: &Sandbox, own: &[String]) -> Vec<String> {
 pub fn credentials_withheld_from(config: &Config, role: &RoleConfig) -> Vec<String> {
     let (home, environment) = run::role_environment(role);
     let needs = role.program().map(|program| agent::needs(&program, &home, &environment)).unwrap_or_default();
-    let mut names = withheld(&config.sandbox_of(&role.name), &needs.variables);
+    let mut names = withheld(&config.sandbox_of_program(role), &needs.variables);
     names.retain(|name| !HOST_ONLY.contains(&&**name) && !names_proxy(name) && !role.env.contains_key(name));
     names.sort();
     names

@@ -1,6 +1,7 @@
 //! One pass over the board, which ends the runs that are no longer wanted and starts those that are.
 
 use super::ahead::{BaseState, Bases};
+use super::providers::{Providers, turn_to_probe};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -98,9 +99,11 @@ impl Supervisor<'_> {
         let rank = |task: &Task| order.iter().position(|state| *state == task.state);
         let mut tasks: Vec<&Task> = snapshot.board.tasks.iter().filter(|task| rank(task).is_some()).collect();
         tasks.retain(|task| !self.active.iter().any(|active| active.task == task.id));
-        tasks.sort_by_key(|task| (rank(task), urgency(task), task.owner.is_none()));
+        let turn = |task: &Task| by_task.get(&task.id).map_or(0, |runs| turn_to_probe(runs));
+        tasks.sort_by_key(|task| (turn(task), rank(task), urgency(task), task.owner.is_none()));
 
         let (mut pass, schedule) = (PassResult::default(), Schedule::of(snapshot));
+        let providers = Providers::of(snapshot, &runs);
         let daily_cap = Budget { snapshot, runs: &runs }.daily_cap(now);
         pass.later = daily_cap.as_ref().map(|_| Instant::now() + LOOK_FOR_NEW_DAY);
         let project = self.project.clone();
@@ -123,24 +126,24 @@ impl Supervisor<'_> {
                     let hold =
                         self.hold_on_task(snapshot, &schedule, task, duty, &base).or(daily_cap.clone());
                     let held = |role: &&RoleConfig| {
-                        hold.clone().or_else(|| self.hold_on_role(snapshot, role, &runs, &mut pass))
+                        hold.clone()
+                            .map_or_else(|| self.free_program(snapshot, role, &providers, &mut pass), Err)
                     };
-                    let holds: Vec<Option<Phrase>> = roles.iter().map(held).collect();
-                    match holds.iter().position(Option::is_none) {
-                        None => holds.into_iter().flatten().next(),
+                    let programs: Vec<Result<RoleConfig, Phrase>> = roles.iter().map(held).collect();
+                    match programs.iter().flatten().next() {
+                        None => programs.into_iter().find_map(Result::err),
                         Some(_)
                             if let (BaseState::Outdated(wanted), Duty::Implementer | Duty::Integrator) =
                                 (&base, duty) =>
                         {
                             self.renew_base(snapshot, task, wanted, &mut pass)
                         }
-                        Some(free) => self
-                            .start(snapshot, task, &task_runs, roles[free], duty, &mut pass)
-                            .err()
-                            .map(|error| {
+                        Some(free) => {
+                            self.start(snapshot, task, &task_runs, free, duty, &mut pass).err().map(|error| {
                                 error.log(&format!("starting {}", task.id));
                                 error.cause.clone()
-                            }),
+                            })
+                        }
                     }
                 }
             };
@@ -204,32 +207,32 @@ impl Supervisor<'_> {
         wait.as_ref().map(Wait::describe)
     }
 
-    fn hold_on_role(
+    /// Returns the role with the program to start, or what holds it up.
+    fn free_program(
         &self,
         snapshot: &Snapshot,
         role: &RoleConfig,
-        runs: &[Run],
+        providers: &Providers,
         pass: &mut PassResult,
-    ) -> Option<Phrase> {
+    ) -> Result<RoleConfig, Phrase> {
         let (name, most) = (&role.name, snapshot.config.max_parallel());
         if snapshot.is_stopped(name) {
-            Some(phrase!("{name} is stopped", "{name} 已被停止"))
-        } else if let Some(missing) = doctor::missing_program(snapshot, role) {
+            return Err(phrase!("{name} is stopped", "{name} 已被停止"));
+        }
+        if let Some(missing) = doctor::missing_program(snapshot, role) {
             // Installing the program causes no file event.
             pass.recheck_at(Instant::now() + LOOK_FOR_PROGRAM);
-            Some(missing.cause.clone())
-        } else if snapshot.ledger_state.running.pause_of(name).is_some() {
-            Some(phrase!("{name} is paused: quota or login", "{name} 已暂停：额度或登录问题"))
-        } else if let Some(left) = self.backoffs.left(snapshot, role, runs) {
-            pass.wake_at(Instant::now() + left);
-            let until = Timestamp::now().checked_add(left).unwrap_or(Timestamp::MAX);
-            let time = until.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%H:%M:%S").to_string();
-            Some(phrase!("rate limit, until {time}", "限流，等到 {time}"))
+            return Err(missing.cause.clone());
+        }
+        let program = providers.program_for(role, &self.active, pass)?;
+        if snapshot.ledger_state.running.pause_of(name).is_some() {
+            Err(phrase!("{name} is paused: quota or login", "{name} 已暂停：额度或登录问题"))
         } else if self.slots_of(name).count() >= role.instances() {
-            Some(phrase!("{name} is busy", "{name} 正忙"))
+            Err(phrase!("{name} is busy", "{name} 正忙"))
+        } else if self.active.len() >= most {
+            Err(phrase!("max_parallel is {most}", "已达 max_parallel（{most}）"))
         } else {
-            (self.active.len() >= most)
-                .then(|| phrase!("max_parallel is {most}", "已达 max_parallel（{most}）"))
+            Ok(program)
         }
     }
 
@@ -282,6 +285,7 @@ impl Supervisor<'_> {
             owner: task.owner.clone(),
             role: role.name.clone(),
             duty,
+            login: snapshot.config.login_of(role),
             slot,
             handle: RunHandle::default(),
         };

@@ -2,7 +2,6 @@
 //! something happens, and decides by rules alone.
 
 mod ahead;
-mod backoff;
 mod detached;
 mod dispatch;
 mod gathering;
@@ -10,13 +9,14 @@ mod landing;
 mod lock;
 mod next_step;
 mod orders;
+mod providers;
 mod team_board;
 mod threads;
 
-use self::backoff::Backoffs;
 use self::lock::SupervisorLock;
 use crate::git;
 use crate::logging::LogFailure;
+use crate::rules::running::LoginId;
 use crate::write::plan::running::lifted_pauses;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
@@ -77,6 +77,7 @@ struct Active {
     owner: Option<RoleName>,
     role: RoleName,
     duty: Duty,
+    login: LoginId,
     slot: usize,
     handle: RunHandle,
 }
@@ -89,7 +90,6 @@ struct Supervisor<'a> {
     active: Vec<Active>,
     /// Each of these tasks is held by an order or in its worktree, until [`Wake::HandedBack`].
     taken_over: HashSet<TaskId>,
-    backoffs: Backoffs,
     landings: Landings,
     base_conflicts: ahead::BaseConflicts,
     gatherings: Gatherings,
@@ -173,7 +173,6 @@ pub fn supervise(
         base_conflicts: ahead::BaseConflicts::default(),
         gatherings: Gatherings::default(),
         taken_over: HashSet::new(),
-        backoffs: Backoffs::default(),
         unanswered: Vec::new(),
         paused_until: None,
         is_quitting: false,

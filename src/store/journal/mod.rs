@@ -4,6 +4,7 @@
 //! `runs/ID/` holds one run's brief and events.
 
 mod log;
+mod provider;
 mod run;
 mod seen;
 
@@ -20,6 +21,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 pub use self::log::RunLog;
+pub use self::provider::{LimitUse, Refusal, RefusalCause, lenient_time, time_in};
 pub use self::run::{CheckResult, Phase, Run, RunId, RunOutcome, RunResult, Usage, short_count};
 pub use self::seen::SeenTask;
 use super::{Lock, Store, StoreFolder};

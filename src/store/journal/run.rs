@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::SeenTask;
+use super::{LimitUse, Refusal, SeenTask};
 use crate::board::{RoleName, TaskId};
 use crate::language::Language;
 use crate::phrase::{Phrase, phrase, say};
 use crate::rules::Duty;
 use crate::rules::restriction::{self, Restriction};
+use crate::rules::running::LoginId;
 
 /// Names one run. IDs sort in the order that they were made.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -32,6 +33,16 @@ pub struct Run {
     pub task: Option<TaskId>,
     pub program: String,
     pub model: Option<String>,
+    /// This is the place of the program in the role's `fallback`, from 1. It is `None` for the role's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub login: Option<LoginId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<Refusal>,
+    /// Holds the program's last word on each of its provider's limits.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub limits: Vec<LimitUse>,
     pub worktree: PathBuf,
     /// The run began with a claim, so the failures before it no longer count.
     pub is_fresh: bool,
@@ -67,9 +78,36 @@ pub struct Run {
 }
 
 impl Run {
+    /// Returns whether the run shows that its provider serves: a model has answered, or the agent has ended
+    /// by itself with no refusal.
+    pub fn was_served(&self) -> bool {
+        let has_ended = self.phase == Phase::Check
+            || (self.phase == Phase::Agent
+                && !matches!(self.ending, None | Some(RunOutcome::Stopped | RunOutcome::Lost)));
+        let is_refused = matches!(self.ending, Some(RunOutcome::RateLimited(_) | RunOutcome::ShutOut(_)));
+        !is_refused && (has_ended || self.usage.is_some())
+    }
+
+    /// Returns whether the run was served for minutes, however it ended.
+    pub fn has_worked_long(&self) -> bool {
+        self.usage.is_some() && self.last_heard.duration_since(self.started).as_mins() >= 5
+    }
+
+    /// Describes an outcome of this run, with the cause of a refusal.
+    pub fn describe(&self, outcome: &RunOutcome) -> Phrase {
+        let (RunOutcome::RateLimited(said) | RunOutcome::ShutOut(said), Some(refusal)) =
+            (outcome, self.refusal)
+        else {
+            return outcome.describe();
+        };
+        let Phrase { english, chinese } = refusal.cause.describe(&self.program);
+        phrase!("{english}: {said}", "{chinese}：{said}")
+    }
+
     /// The first line names the restriction that the run met, if any.
     pub fn describe_ending(&self) -> Phrase {
-        let ending = self.ending.as_ref().map_or_else(|| phrase!("running", "运行中"), RunOutcome::describe);
+        let ending =
+            self.ending.as_ref().map_or_else(|| phrase!("running", "运行中"), |it| self.describe(it));
         let Some(met) = restriction::summary(&self.restrictions) else { return ending };
         Phrase::from_fn(|language| format!("{} · {}", met.get(language), ending.get(language)))
     }
@@ -123,6 +161,7 @@ pub enum RunOutcome {
     /// Only this outcome uses up a try.
     Failed(Phrase),
     ContextFull,
+    /// The provider has refused for a time. The run's `refusal` says why.
     RateLimited(String),
     /// The quota is spent, or the login is bad.
     ShutOut(String),

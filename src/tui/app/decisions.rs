@@ -59,7 +59,10 @@ impl App {
                 }
                 Action::StopRole => role.is_some_and(|role| !snapshot.stops().contains(&Some(role.clone()))),
                 Action::EditCard => self.selected_card().is_some(),
-                Action::Resume => !snapshot.stops().is_empty(),
+                Action::Resume => {
+                    !snapshot.stops().is_empty()
+                        || self.panes.activity.limits.waits.lasting(self.now).next().is_some()
+                }
                 Action::Accept => self.acceptance().is_some() || self.grantable().is_some(),
                 Action::Revert => self.shown_alert().is_some(),
                 Action::Problems => !snapshot.board.problems.is_empty(),

@@ -174,6 +174,15 @@ impl App {
         };
         let mut stops = self.snapshot.stops();
         stops.retain(|role| role.is_none() || !self.snapshot.is_team_stopped());
+        let waits = self.panes.activity.limits.waits.lasting(self.now);
+        let waits: Vec<String> = waits.map(|wait| wait.describe(self.now).get(language).to_owned()).collect();
+        if stops.is_empty() && !waits.is_empty() {
+            let now = MenuItem::new(
+                language.pick("Try again now", "立即重试"),
+                Choice::Perform(Decision::Resume(None)),
+            );
+            return self.question(language.pick("End the wait?", "结束等待？"), waits, vec![now]);
+        }
         let body =
             language.pick("Agents go on working once the stop is lifted.", "解除停止后，成员会继续工作。");
         self.question(

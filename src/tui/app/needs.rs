@@ -117,6 +117,7 @@ impl App {
         let waits = self.inbox.rows.iter().filter(|_| self.tab == Tab::Inbox);
         let waits = waits.filter_map(|row| Age::between(row.item.since?, self.now).next_change);
         quiet
+            .chain(self.panes.activity.limits.next_change(self.now))
             .chain(waits)
             .chain(self.unread_decisions.iter().map(|decision| decision.expires))
             .chain(self.inbox.items.iter().filter_map(|item| item.snoozed_until))

@@ -75,6 +75,6 @@ fn style(mark: Mark) -> Style {
         Mark::Good => theme::GOOD,
         Mark::Bad => theme::BAD,
         Mark::Doubtful => theme::NEEDS_YOU,
-        Mark::Unknown => theme::MUTED,
+        Mark::Unknown | Mark::Neutral => theme::MUTED,
     }
 }

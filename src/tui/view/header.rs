@@ -55,12 +55,21 @@ pub fn header(canvas: &mut Canvas, area: Rect, app: &App) {
     let today =
         Usage::of(activity.runs().rev().take_while(|run| run.last_heard >= midnight || run.ending.is_none()));
     let tokens = today.map(|usage| say!(language, "{} today", "今日 {}", usage.label())).unwrap_or_default();
-    let parts =
-        [span(&app.name, theme::STRONG), span(branch, theme::PLAIN), running, span(tokens, theme::MUTED)];
+    let limit = activity.limits.headline(app.now).unwrap_or_default();
+    let parts = [
+        span(&app.name, theme::STRONG),
+        span(branch, theme::PLAIN),
+        running,
+        span(tokens, theme::MUTED),
+        span(limit.get(language), theme::MUTED),
+    ];
     let joined = |kept: &[usize]| text::join_with_dots(kept.iter().map(|at| parts[*at].clone()));
-    let named = text::prefixed(span("helmroom  ", theme::FOCUS.patch(theme::STRONG)), joined(&[0, 1, 2, 3]));
-    let fitting = [named, joined(&[0, 1, 2, 3]), joined(&[0, 2, 3])]
+    let all = joined(&[0, 1, 2, 3, 4]);
+    let named = text::prefixed(span("helmroom  ", theme::FOCUS.patch(theme::STRONG)), all.clone());
+    let limit_alone = (!limit.english.is_empty()).then(|| [joined(&[0, 2, 4]), joined(&[2, 4])]);
+    let fitting = [named, all, joined(&[0, 2, 3, 4])]
         .into_iter()
+        .chain(limit_alone.into_iter().flatten())
         .find(|words| text::width(words) <= available.into());
     canvas.put(Rect { width: available, ..top }, &fitting.unwrap_or_else(|| joined(&[0, 2])));
     tabs(canvas, row(area, 1), app);

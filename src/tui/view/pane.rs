@@ -1,5 +1,6 @@
 //! One agent's pane: its task, and the end of its run or of its log.
 
+use crate::rules::moment;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -54,7 +55,9 @@ impl Activity {
         };
         if snapshot.is_stopped(name) {
             Self::Stopped
-        } else if snapshot.ledger_state.running.pause_of(name).is_some() {
+        } else if snapshot.ledger_state.running.pause_of(name).is_some()
+            || (!is_at_work && activity.limits.wait_of(snapshot, name, app.now).is_some())
+        {
             Self::Paused
         } else if app
             .inbox
@@ -153,8 +156,14 @@ pub fn state_word(app: &App, name: &RoleName, run: Option<&Run>) -> &'static str
     }
 }
 
-/// Returns how long the role's run has lasted, or how long ago the role was last active.
+/// Returns how long the role's run has lasted, when its wait ends, or how long ago it was last active.
 pub fn age(app: &App, name: &RoleName, run: Option<&Run>) -> String {
+    let wait = app.panes.activity.limits.wait_of(&app.snapshot, name, app.now);
+    if let Some(until) =
+        wait.and_then(|wait| wait.until).filter(|_| Activity::of(app, name) == Activity::Paused)
+    {
+        return say!(app.language, "until {}", "至 {}", moment::label(until, app.now));
+    }
     // A stop writes to the role's card, which must not count as activity.
     let last_active = app.last_active(name).filter(|_| !app.snapshot.is_stopped(name));
     let since = run.filter(|run| run.ending.is_none()).map(|run| run.started).or(last_active);

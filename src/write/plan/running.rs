@@ -1,6 +1,8 @@
 //! Plans the writes that running a team takes: the supervisor's moves, an agent's log, a retry, a message.
 
+use crate::history::LoginWaits;
 use jiff::Timestamp;
+use std::collections::BTreeSet;
 
 use super::overlay::Overlay;
 use super::tasks::{TaskPlanner, required, role_named};
@@ -165,4 +167,17 @@ pub fn lifted_pauses(snapshot: &Snapshot, role: Option<&RoleName>) -> Vec<Fact> 
     let notices = snapshot.ledger_state.running.notices.iter();
     let pauses = notices.filter(|notice| notice.pauses.iter().any(is_meant));
     pauses.map(|notice| RunFact::Dismissed(notice.key.clone()).into()).collect()
+}
+
+/// Returns the facts that end the waits for the providers of one role, or of all.
+pub fn ended_waits(project: &Project, snapshot: &Snapshot, role: Option<&RoleName>) -> Result<Vec<Fact>> {
+    let (accepted, now) = (snapshot.with_accepted_config()?, Timestamp::now());
+    let (config, waits) = (&accepted.config, LoginWaits::of(&accepted, &project.journal().runs(), now));
+    let meant = config.runnable_programs().filter(|one| role.is_none_or(|role| role.is(&one.name)));
+    let key = |program| {
+        let wait = waits.of_program(config, &program).filter(|wait| wait.lasts(now))?;
+        Some(if wait.until.is_some() { wait.streak.login.wait_key() } else { wait.streak.login.pause_key() })
+    };
+    let keys: BTreeSet<String> = meant.filter_map(key).collect();
+    Ok(keys.into_iter().map(|key| RunFact::Dismissed(key).into()).collect())
 }

@@ -1,12 +1,13 @@
 //! Plans the lifting of a stop.
 
 use super::overlay::Overlay;
-use super::running::lifted_pauses;
+use super::running::{ended_waits, lifted_pauses};
 use super::tasks::role_named;
 use super::{LocalWrite, Plan, restore};
 use crate::board::RoleName;
 use crate::error::{Error, Result};
 use crate::history::PastBoards;
+use crate::logging::LogFailure;
 use crate::phrase::{Phrase, listed, phrase};
 use crate::project::baseline::stops_fact;
 use crate::project::{Project, Snapshot};
@@ -24,7 +25,13 @@ pub fn plan_resume(project: &Project, snapshot: &Snapshot, role: Option<&RoleNam
         ))
         .hint(phrase!("Resume the team first.", "请先恢复整个团队。")));
     }
-    let lifted = lifted_pauses(snapshot, role.as_ref());
+    let mut lifted = lifted_pauses(snapshot, role.as_ref());
+    // A stop must be liftable even where the accepted configuration cannot be read.
+    lifted.extend(
+        ended_waits(project, snapshot, role.as_ref())
+            .or_log("end the waits for providers")
+            .unwrap_or_default(),
+    );
     let was_paused = !lifted.is_empty();
     let checkout = project.checkout();
     let mut restored = Overlay::new(&checkout, &snapshot.board);

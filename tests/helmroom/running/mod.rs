@@ -3,6 +3,7 @@
 mod acceptance;
 mod ahead;
 mod clock;
+mod fallback;
 mod interrupted_checkouts;
 mod killed_checks;
 mod leftovers;
@@ -11,6 +12,7 @@ mod logging;
 mod occupancy;
 mod orders;
 mod pipeline;
+mod providers;
 mod recovery;
 mod reporting;
 pub mod restrictions;

@@ -229,7 +229,10 @@ impl Acp {
             }
             ErrorCode::AuthRequired => give_up(Fault::classify(Some(401), &message), out),
             // Some agents pass on an HTTP status as the code. The protocol's own codes are negative.
-            _ => give_up(Fault::classify(u64::try_from(i32::from(code)).ok(), &message), out),
+            _ => {
+                let status = u64::try_from(i32::from(code)).ok().or(data["status"].as_u64());
+                give_up(Fault::classify_with(status, &message, &data.to_string()), out)
+            }
         }
     }
 

@@ -144,6 +144,7 @@ impl Run {
                     (if *is_error { "failed" } else { "ok" }).to_owned()
                 }
                 AgentEvent::FileChanged { path } => format!("changed {path}"),
+                AgentEvent::Limit(limit) => format!("limit {} {}", limit.window, limit.used_percent),
                 AgentEvent::Fault(fault) => format!("fault {:?}", fault.kind),
                 AgentEvent::Output { text } => format!("output {text}"),
                 AgentEvent::Unknown { raw } => format!("unknown {raw}"),

@@ -119,7 +119,7 @@ fn a_program_that_gets_past_its_retries_has_not_failed() {
 fn the_wording_of_an_error_outranks_its_status() {
     for (status, message, kind) in [
         (Some(429), "You exceeded your current quota, please check your plan", FaultKind::Quota),
-        (Some(429), "You've hit your session limit · resets 3pm", FaultKind::Quota),
+        (Some(429), "You've hit your session limit · resets 3pm", FaultKind::Limit),
         (Some(400), "Your credit balance is too low", FaultKind::Quota),
         (Some(429), "Quota exceeded for metric: requests per minute", FaultKind::RateLimit),
         (Some(529), "", FaultKind::RateLimit),
@@ -127,7 +127,8 @@ fn the_wording_of_an_error_outranks_its_status() {
         (None, "Not logged in · Please run /login", FaultKind::Login),
         (None, "Missing environment variable: `OPENAI_API_KEY`.", FaultKind::Login),
         (Some(400), "The input token count (2000000) exceeds the maximum", FaultKind::ContextFull),
-        (Some(500), "failed at line 401 after 429 ms", FaultKind::Other),
+        (Some(500), "failed at line 401 after 429 ms", FaultKind::Outage),
+        (None, "failed at line 401 after 429 ms", FaultKind::Other),
     ] {
         assert_eq!(Fault::classify(status, message).kind, kind, "{message}");
     }
@@ -144,4 +145,58 @@ fn text_in_pieces_is_shown_by_whole_lines() {
         run.feed_json(json!({"type": "result", "status": "success"})).event_lines()[1],
         "text Then 提交"
     );
+}
+
+#[test]
+fn claude_codes_error_codes_outrank_its_words_and_its_own_limits_are_no_providers() {
+    let ended = |code: &str, result: serde_json::Value| {
+        let mut run = Run::of(CLAUDE);
+        run.feed_json(json!({"type": "assistant", "is_api_error_message": true, "error": code}));
+        run.feed_json(result).finish(1)
+    };
+    let limited =
+        json!({"type": "result", "is_error": true, "api_error_status": 429, "result": "Rate limit"});
+    assert_eq!(ended("billing_error", limited.clone()), Some(FaultKind::Quota));
+    assert_eq!(ended("account_on_hold", limited.clone()), Some(FaultKind::Login));
+    assert_eq!(ended("rate_limit", limited), Some(FaultKind::RateLimit));
+    let own =
+        json!({"type": "result", "is_error": true, "subtype": "error_max_turns", "result": "The rate limit"});
+    assert_eq!(ended("", own), Some(FaultKind::Other));
+}
+
+#[test]
+fn claude_code_is_left_its_few_retries_so_that_it_gives_the_providers_words() {
+    let mut run = Run::of(CLAUDE);
+    for attempt in 1..=5 {
+        let retry = json!({"type": "system", "subtype": "api_retry", "attempt": attempt, "max_retries": 5, "error_status": 429});
+        assert_eq!(run.feed_json(retry).finish(0), None);
+    }
+    let result = json!({"type": "result", "is_error": true, "api_error_status": 429, "result": "余额不足"});
+    assert_eq!(run.feed_json(result).finish(1), Some(FaultKind::Quota));
+}
+
+#[test]
+fn codex_is_left_to_reconnect_but_not_to_wait_for_the_network_for_ever() {
+    let mut run = Run::of(CODEX);
+    let error = |message: &str| json!({"type": "error", "message": message});
+    assert_eq!(
+        run.feed_json(error("Reconnecting... 5/5 (stream disconnected before completion)")).finish(0),
+        None
+    );
+    let waits = [(); 3].map(|()| run.feed_json(error("Reconnecting... waiting for network")).finish(0));
+    assert_eq!(waits, [None, None, Some(FaultKind::Outage)]);
+}
+
+#[test]
+fn opencodes_response_gives_the_kind_and_the_time() {
+    let fault = |data| {
+        let mut run = Run::of(OPENCODE);
+        run.feed_json(json!({"type": "error", "error": {"name": "APIError", "data": data}}));
+        run.adapter.finish(Some(1)).unwrap()
+    };
+    let limited =
+        fault(json!({"message": "No", "statusCode": 429, "responseHeaders": {"retry-after": "7200"}}));
+    assert!(limited.kind == FaultKind::Limit && limited.resets_at.is_some(), "{limited:?}");
+    let spent = fault(json!({"message": "No", "statusCode": 429, "responseBody": r#"{"code":"Arrearage"}"#}));
+    assert_eq!(spent.kind, FaultKind::Quota);
 }

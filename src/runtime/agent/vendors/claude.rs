@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
+use super::claude_failures::{Failures, RETRIES, RETRIES_VARIABLE};
 use super::{Profile, messages};
 use crate::error::Result;
 use crate::runtime::agent::adapter::{LenientJson, LineKind, Protocol};
@@ -95,6 +96,7 @@ struct Claude {
     streaming_call: String,
     /// This count is complete, but it comes only at the end of a turn.
     turns: Usage,
+    failures: Failures,
 }
 
 impl Protocol for Claude {
@@ -132,6 +134,9 @@ impl Protocol for Claude {
         invocation.add_each("--model", &assignment.model);
         invocation.add(&assignment.args);
         invocation.set_variable("DISABLE_AUTOUPDATER", "1");
+        if !assignment.program_environment().is_set(RETRIES_VARIABLE) {
+            invocation.set_variable(RETRIES_VARIABLE, RETRIES.to_string());
+        }
         Ok(invocation)
     }
 
@@ -155,22 +160,18 @@ impl Protocol for Claude {
                 out.session(event["session_id"].text());
                 out.api_key_source(event["apiKeySource"].text());
             }
-            ("system", "api_retry") => {
-                let status = event["error_status"].as_u64();
-                let code = status.map(|status| format!(" {status}")).unwrap_or_default();
-                let message = format!("API error{code}: {}", event["error"].text());
-                out.output(&message);
-                out.retry(event["attempt"].count(), Fault::classify(status, &message));
-            }
+            ("system", "api_retry") => self.failures.on_retry(event, out),
             ("system", "status" | "permission_denied" | "thinking_tokens") => {}
             ("system", subtype) if subtype.starts_with("task_") => messages::on_task(event, out),
             ("system", subtype) if subtype.starts_with("hook_") => {}
-            ("rate_limit_event" | "tool_progress" | "keep_alive", _) => {}
+            ("rate_limit_event", _) => self.failures.on_limits(&event["rate_limit_info"], out),
+            ("tool_progress" | "keep_alive", _) => {}
             ("stream_event", _) => self.on_partial(&event["event"], out),
             // This is an error in the form of an answer, and `result` repeats it.
-            ("assistant", _) if event["is_api_error_message"] == true => {}
+            ("assistant", _) if event["is_api_error_message"] == true => self.failures.on_assistant(event),
             ("assistant", _) => {
                 out.clear_failure();
+                self.failures.on_assistant(event);
                 messages::on_assistant(event, &EDITORS, out);
                 self.count(event["message"]["id"].text(), &event["message"]["usage"], out);
             }
@@ -179,6 +180,10 @@ impl Protocol for Claude {
             _ => return LineKind::UnknownEvent,
         }
         LineKind::KnownEvent
+    }
+
+    fn exit_fault(&self, exit_code: Option<i32>, stderr_fault: Fault) -> Option<Fault> {
+        (exit_code != Some(0)).then(|| self.failures.of_exit(stderr_fault))
     }
 }
 
@@ -218,11 +223,7 @@ impl Claude {
 
         // An API failure has the subtype `success`.
         if result["is_error"] == true {
-            let words =
-                [&result["result"]].into_iter().chain(result["errors"].items()).chain([&result["subtype"]]);
-            let message = words.map(Value::text).find(|text| !text.is_empty()).unwrap_or_default();
-            let fault = Fault::classify(result["api_error_status"].as_u64(), message);
-            out.fail(fault.or_kind_of(result["terminal_reason"].text()));
+            out.fail(self.failures.of_result(result));
         } else {
             out.clear_failure();
         }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use super::Profile;
+use super::codex_failures::{self, Failures};
 use crate::error::Result;
 use crate::runtime::agent::adapter::{LenientJson, LineKind, Protocol};
 use crate::runtime::agent::allowed_tools::AllowedTools;
@@ -13,7 +14,7 @@ use crate::runtime::agent::files::{JsonLines, entries};
 use crate::runtime::agent::needs::Environment;
 use crate::runtime::agent::servers::{OWN_SERVER, Server};
 use crate::runtime::agent::steps::{Steps, summary};
-use crate::runtime::agent::{Assignment, Fault, Invocation, Login, Usage, settings};
+use crate::runtime::agent::{Assignment, Invocation, Login, Usage, settings};
 use crate::runtime::launch::{FolderLayout, ProgramPath};
 
 pub(super) const PROFILE: Profile = Profile {
@@ -72,12 +73,19 @@ struct Codex {
     seen: BTreeSet<PathBuf>,
     rollouts: Vec<JsonLines>,
     logged: Usage,
+    failures: Failures,
 }
 
 impl Codex {
     fn new(assignment: &Assignment) -> Self {
         let sessions = state_folder(assignment.program_environment()).join("sessions");
-        Self { seen: recent_rollouts(&sessions), rollouts: Vec::new(), sessions, logged: Usage::default() }
+        Self {
+            seen: recent_rollouts(&sessions),
+            rollouts: Vec::new(),
+            sessions,
+            logged: Usage::default(),
+            failures: Failures::default(),
+        }
     }
 }
 
@@ -116,21 +124,19 @@ impl Protocol for Codex {
             "thread.started" => out.session(event["thread_id"].text()),
             "turn.started" | "item.updated" => {}
             "item.started" => return on_item(&event["item"], false, out),
-            "item.completed" => return on_item(&event["item"], true, out),
+            "item.completed" => {
+                self.failures.on_answer();
+                return on_item(&event["item"], true, out);
+            }
             "turn.completed" => {
                 out.clear_failure();
                 out.report_total(usage(&event["usage"]));
             }
-            "turn.failed" => out.fail(Fault::classify(None, event["error"]["message"].text())),
-            // This event is never final: it announces a retry, or says what `turn.failed` will repeat.
-            "error" => {
-                let message = event["message"].text();
-                let attempt =
-                    message.strip_prefix("Reconnecting... ").and_then(|rest| rest.split('/').next());
-                let attempt = attempt.and_then(|attempt| attempt.parse().ok()).unwrap_or(0);
-                out.output(message);
-                out.retry(attempt, Fault::classify(None, message));
+            "turn.failed" => {
+                self.poll(out);
+                out.fail(codex_failures::of_turn(event["error"]["message"].text(), out));
             }
+            "error" => self.failures.on_error(event["message"].text(), out),
             _ => return LineKind::UnknownEvent,
         }
         LineKind::KnownEvent
@@ -156,6 +162,7 @@ impl Protocol for Codex {
             is_ours
         });
         out.report_total(self.logged);
+        self.failures.read_limits(&self.rollouts, out);
     }
 }
 

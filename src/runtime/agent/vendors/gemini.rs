@@ -161,10 +161,11 @@ impl Protocol for Gemini {
                 if event["status"] == "success" {
                     out.clear_failure();
                 } else {
-                    out.fail(
-                        Fault::classify(None, error.unwrap_or_default())
-                            .or_kind_of(event["error"]["type"].text()),
-                    );
+                    out.fail(Fault::classify_with(
+                        None,
+                        error.unwrap_or_default(),
+                        event["error"]["type"].text(),
+                    ));
                 }
             }
             _ => return LineKind::UnknownEvent,
@@ -197,11 +198,13 @@ impl Protocol for Gemini {
     fn exit_fault(&self, exit_code: Option<i32>, stderr_fault: Fault) -> Option<Fault> {
         let status = match exit_code {
             Some(0) => return None,
-            Some(41 | 145) => Some(401),
-            Some(173) => Some(429),
-            _ => None,
+            Some(41 | 145) => 401,
+            Some(146) => 402,
+            Some(173) => 429,
+            Some(244 | 246..=248) => 500,
+            _ => return Some(stderr_fault),
         };
-        Some(Fault::classify(status, &stderr_fault.message))
+        Some(Fault::classify(Some(status), &stderr_fault.message))
     }
 }
 

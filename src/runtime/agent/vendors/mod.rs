@@ -2,7 +2,9 @@
 //! in the table in `config/vendor.rs`.
 
 mod claude;
+mod claude_failures;
 mod codex;
+mod codex_failures;
 mod gemini;
 mod messages;
 mod opencode;

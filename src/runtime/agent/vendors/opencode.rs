@@ -159,7 +159,9 @@ impl Protocol for OpenCode {
             "error" => {
                 let (name, data) = (event["error"]["name"].text(), &event["error"]["data"]);
                 let message = data["message"].as_str().unwrap_or(name);
-                out.fail(Fault::classify(data["statusCode"].as_u64(), message).or_kind_of(name));
+                let wait = data["responseHeaders"]["retry-after"].text();
+                let details = format!("{name}\n{}\nretry-after: {wait}", data["responseBody"].text());
+                out.fail(Fault::classify_with(data["statusCode"].as_u64(), message, &details));
             }
             _ => return LineKind::UnknownEvent,
         }

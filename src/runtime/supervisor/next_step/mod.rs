@@ -228,6 +228,7 @@ impl<'a> TaskRuns<'a> {
                         | RunOutcome::Stopped
                         | RunOutcome::Lost
                         | RunOutcome::RateLimited(_)
+                        | RunOutcome::ShutOut(_)
                 )
             )
         });
