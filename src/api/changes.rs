@@ -86,7 +86,7 @@ impl<'a> LandingEntry<'a> {
         let (outcome, commit, details) = match &landing.outcome {
             Landed::Merged(commit) | Landed::HadNoChange(commit) => ("merged", Some(commit), None),
             Landed::SentBack(why) => ("sent_back", None, Some(why.get(language).to_owned())),
-            Landed::Waits(why) | Landed::CheckKilled(why) => {
+            Landed::Waits(why) | Landed::CheckKilled(why) | Landed::TargetFails(why) => {
                 ("waits", None, Some(why.get(language).to_owned()))
             }
             Landed::Refused(error) => ("refused", None, Some(error.describe(language))),

@@ -38,6 +38,7 @@ pub struct RunEntry<'a> {
     ended: Option<Timestamp>,
     outcome: &'static str,
     why: Option<String>,
+    used_try: bool,
     files: &'a [String],
     summary: &'a str,
     problems: &'a [String],
@@ -54,6 +55,7 @@ impl<'a> RunEntry<'a> {
         let ending = run.ending.as_ref();
         Self {
             id: &run.id,
+            used_try: run.uses_try(),
             task: &run.task,
             role: &run.role,
             duty: run.duty,

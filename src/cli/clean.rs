@@ -4,6 +4,7 @@ use super::call::Call;
 use super::page::Tone;
 use crate::api;
 use crate::error::Result;
+use crate::files::size;
 use crate::ops;
 use crate::phrase::say;
 use crate::runtime::worktree::{CleanOutcome, Cleaned};
@@ -88,13 +89,5 @@ impl Clean {
         };
         let name = one.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         [(Tone::Strong, name), (Tone::Faint, size(one.bytes)), outcome]
-    }
-}
-
-fn size(bytes: u64) -> String {
-    match bytes {
-        ..0x10_0000 => format!("{} KiB", bytes.div_ceil(1 << 10)),
-        0x10_0000..0x4000_0000 => format!("{} MiB", bytes >> 20),
-        _ => format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30)),
     }
 }

@@ -64,7 +64,7 @@ fn tell(call: &Call, landing: &Landing) {
     let line = line.get(call.language);
     match &landing.outcome {
         Landed::Refused(error) => call.complain(error),
-        Landed::SentBack(why) | Landed::Waits(why) | Landed::CheckKilled(why) => {
+        Landed::SentBack(why) | Landed::Waits(why) | Landed::CheckKilled(why) | Landed::TargetFails(why) => {
             let details = why.get(call.language).lines().skip(1).map(|line| format!("\n  {line}"));
             call.remark(&(line.to_owned() + &details.collect::<String>()));
         }

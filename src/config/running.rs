@@ -30,6 +30,8 @@ pub struct Recovery {
     pub daily_cost: Option<f64>,
     /// The first wait after a rate limit or an outage, which doubles each time.
     pub backoff: Span,
+    /// How long until a `setup` or `check` that fails on the target is tried there again.
+    pub retry_target: Span,
 }
 
 impl Default for Recovery {
@@ -42,6 +44,7 @@ impl Default for Recovery {
             daily_tokens: None,
             daily_cost: None,
             backoff: Span(Duration::from_secs(30)),
+            retry_target: Span(Duration::from_mins(10)),
         }
     }
 }

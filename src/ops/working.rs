@@ -118,5 +118,5 @@ pub fn propose(project: &Project, caller: Option<&RoleName>, plan: &Breakdown) -
 }
 
 pub fn tell(project: &Project, caller: Option<&RoleName>, to: &RoleName, text: &str) -> Result<Receipt> {
-    write::perform(project, caller, |snapshot, caller| plan_tell(snapshot, caller, to, text))
+    write::perform(project, caller, |snapshot, caller| plan_tell(project, snapshot, caller, to, text))
 }

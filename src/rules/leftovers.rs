@@ -37,6 +37,20 @@ pub fn tool_folder(path: &RepoPath) -> Option<RepoPath> {
     [path.clone()].into_iter().chain(path.folders()).filter(is_tools).last()
 }
 
+/// Tells whether the file is in a folder where a compiler or a test runner keeps what it works out from the code.
+pub fn is_build_cache(path: &RepoPath) -> bool {
+    const CACHES: [&str; 6] =
+        ["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".turbo", ".parcel-cache"];
+    path.folders().any(|folder| {
+        CACHES.contains(&folder.file_name())
+            || matches!(
+                (folder.parent().file_name(), folder.file_name()),
+                ("target", "debug" | "release") | ("node_modules", ".cache" | ".vite")
+            )
+    }) || path.file_name() == "CACHEDIR.TAG"
+        || path.file_name() == ".rustc_info.json"
+}
+
 /// Tells whether the file is of a kind that holds one machine's secrets, as `.env` does.
 pub fn is_private(path: &RepoPath) -> bool {
     let name = path.file_name();

@@ -52,6 +52,12 @@ pub struct Notice {
     /// A merge has failed on these.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub restrictions: Vec<Restriction>,
+    /// Messages between these two roles are refused.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub silences: Vec<RoleName>,
+    /// `resume` dismisses the notice, and a new supervisor does not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_resume: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,6 +97,8 @@ pub struct Running {
     pub notices: Vec<Notice>,
     /// The oldest message comes first.
     pub messages: Vec<Message>,
+    /// Says how many messages there were when the notice with each key was last dismissed.
+    pub messages_before_dismissal: HashMap<String, usize>,
 }
 
 impl CheckedBoard {
@@ -112,9 +120,15 @@ impl Running {
             }
             RunFact::Notice(notice) => {
                 self.notices.retain(|known| known.key != notice.key);
+                for message in self.messages.iter_mut().filter(|it| it.is_between(&notice.silences)) {
+                    message.expires = message.sent;
+                }
                 self.notices.push(notice);
             }
-            RunFact::Dismissed(key) => self.notices.retain(|notice| notice.key != key),
+            RunFact::Dismissed(key) => {
+                self.notices.retain(|notice| notice.key != key);
+                self.messages_before_dismissal.insert(key, self.messages.len());
+            }
             RunFact::Message(message) => self.messages.push(message),
             RunFact::Delivered(sent) => {
                 if let Some(message) = self.messages.iter_mut().rfind(|message| message.sent == sent) {

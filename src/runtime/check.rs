@@ -1,5 +1,6 @@
 //! Runs `setup`, `check` and `teardown` in a worktree, sandboxed.
 
+use crate::git::ObjectId;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -57,7 +58,44 @@ pub fn launch_of(config: &Config, command: &CommandLine, folder: &Path) -> Launc
     }
 }
 
+/// Says that `setup` failed, and how its output ended.
+pub fn setup_failed(CheckResult { command, output, .. }: &CheckResult) -> Phrase {
+    phrase!("setup failed: {command}\n{output}", "setup 失败：{command}\n{output}")
+}
+
 impl Checker<'_> {
+    /// Calls `run` with a scratch worktree of this name at `commit`, which is torn down and removed afterwards.
+    pub fn in_scratch<T>(
+        project: &Project,
+        snapshot: &AcceptedSnapshot,
+        name: &str,
+        commit: &ObjectId,
+        task: Option<&TaskId>,
+        handle: &RunHandle,
+        run: impl FnOnce(&Checker) -> Result<T>,
+    ) -> Result<T> {
+        if handle.is_cancelled() {
+            return Err(stopped());
+        }
+        let worktree = Worktree::scratch(project, snapshot, name, commit)?;
+        let checker = Checker {
+            project,
+            snapshot,
+            worktree: &worktree,
+            role: None,
+            task,
+            handle,
+            restarts: MOST_KILLS - 1,
+        };
+        let outcome = run(&checker);
+        // After a stop nothing may start, so the worktree stays for `clean` or its next use.
+        if !outcome.as_ref().is_err_and(|error| error.kind == ErrorKind::Stopped) {
+            checker.tear_down().or_log("tear down a scratch worktree");
+            worktree.throw_away().or_log("remove a scratch worktree");
+        }
+        outcome
+    }
+
     /// Adds the files that a checkout lacks, and runs `setup` unless it has run here.
     /// Returns its result only if it did not pass.
     /// `show` gets each line of output, and `None` five times a second.
@@ -69,7 +107,11 @@ impl Checker<'_> {
             return Ok(None);
         };
         let result = self.restarting(|| self.run(setup, show))?;
-        if result.passed { self.worktree.finish_setup().map(|()| None) } else { Ok(Some(result)) }
+        if !result.passed {
+            return Ok(Some(result));
+        }
+        self.worktree.record_size().or_log("record the size of a worktree");
+        self.worktree.finish_setup().map(|()| None)
     }
 
     /// Runs a check in a worktree with nothing uncommitted. What the check leaves is removed, so that it is
@@ -115,6 +157,7 @@ impl Checker<'_> {
             ..launch_of(config, command, &self.worktree.path)
         };
         let timeout: Duration = config.check_timeout();
+        let _writing = self.worktree.own_writing();
         let mut tree = process::launch(self.project, self.snapshot, launch)?;
         let mut denials = Denials::in_sandbox(tree.view.take());
         let mut streams = ProcessStreams::start(tree, self.handle);

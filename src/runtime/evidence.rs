@@ -4,14 +4,13 @@
 use super::RunHandle;
 use super::check::{self, Checker};
 use super::preview::pictures::Picturing;
-use super::worktree::Worktree;
+use super::target_check::{self, TargetChecker};
 use crate::board::Task;
 use crate::config::CommandLine;
 use crate::error::{Error, ErrorKind, Result};
 use crate::evidence::{self, Evidence, Inspection, Pictures, TestTrial, mask};
 use crate::git::ObjectId;
 use crate::history::{self, Origin, Work};
-use crate::logging::LogFailure;
 use crate::phrase::{Phrase, phrase};
 use crate::project::{AcceptedSnapshot, Project};
 use crate::store::evidence::Gathered;
@@ -99,7 +98,7 @@ impl Gathering<'_> {
         gathered.test_trial = match (check, &known.test_trial) {
             (Some(check), trial) if inspection.obstacle_to_trial(true).is_none() => match trial {
                 TestTrial::Fails(_) | TestTrial::Passes if keeps => trial.clone(),
-                _ => self.try_tests(check, work, &gathered.commit, &inspection)?,
+                _ => self.try_tests(check, work, &gathered.commit, &inspection, extent)?,
             },
             _ => TestTrial::NotGathered,
         };
@@ -112,6 +111,7 @@ impl Gathering<'_> {
         work: &Work,
         commit: &ObjectId,
         inspection: &Inspection,
+        extent: Extent,
     ) -> Result<TestTrial> {
         let base = self.without_the_change(work, commit)?;
         let with_tests = self.project.repository.commit_with_files(&base, commit, &inspection.test_files)?;
@@ -125,7 +125,7 @@ impl Gathering<'_> {
             return Ok(if inspection.has_inline_tests { TestTrial::InlineTests } else { TestTrial::Passes });
         }
         (self.announce)(phrase!("Running the check on the target alone…", "正在单独检查目标分支…"));
-        let bare = self.in_worktree(&base, |checker| result_of(checker, check))?;
+        let bare = self.bare_result(check, &base, extent)?;
         Ok(if bare.passed { TestTrial::Fails(result.output) } else { TestTrial::TargetFails(bare.output) })
     }
 
@@ -145,37 +145,30 @@ impl Gathering<'_> {
         })
     }
 
-    fn in_worktree<T>(&self, commit: &ObjectId, run: impl FnOnce(&Checker) -> Result<T>) -> Result<T> {
-        if self.handle.is_cancelled() {
-            return Err(check::stopped());
-        }
+    /// Returns the check's result without the work. That on the target as it is now may be known already.
+    fn bare_result(&self, check: &CommandLine, base: &ObjectId, extent: Extent) -> Result<CheckResult> {
         let (project, snapshot, handle) = (self.project, self.snapshot, self.handle);
-        let worktree = Worktree::scratch(project, snapshot, "evidence", commit)?;
-        let checker = Checker {
-            project,
-            snapshot,
-            worktree: &worktree,
-            role: None,
-            task: Some(&self.task.id),
-            handle,
-            restarts: check::MOST_KILLS - 1,
-        };
-        let outcome = checker.set_up(&mut |_| {}).and_then(|failed| match failed {
-            Some(CheckResult { command, output, .. }) => {
-                let output = mask(&output);
-                Err(Error::failed(phrase!(
-                    "setup failed: {command}\n{output}",
-                    "setup 失败：{command}\n{output}"
-                )))
-            }
-            None => run(&checker),
-        });
-        // After a stop nothing may start, so the worktree stays for `clean` or the next gathering.
-        if !outcome.as_ref().is_err_and(|error| error.kind == ErrorKind::Stopped) {
-            checker.tear_down().or_log("tear down a worktree of the evidence");
-            worktree.throw_away().or_log("remove a worktree of the evidence");
+        let target = target_check::tip(project, snapshot)?;
+        if extent == Extent::All || !target_check::has_same_code(project, snapshot, base, &target) {
+            return self.in_worktree(base, |checker| result_of(checker, check));
         }
-        outcome
+        let result = TargetChecker { project, snapshot, handle }.result_of(check)?;
+        if result.command == check.to_string() {
+            Ok(result)
+        } else {
+            Err(Error::failed(check::setup_failed(&result)))
+        }
+    }
+
+    fn in_worktree<T>(&self, commit: &ObjectId, run: impl FnOnce(&Checker) -> Result<T>) -> Result<T> {
+        let task = Some(&self.task.id);
+        Checker::in_scratch(self.project, self.snapshot, "evidence", commit, task, self.handle, |checker| {
+            if let Some(failed) = checker.set_up(&mut |_| {})? {
+                let failed = CheckResult { output: mask(&failed.output), ..failed };
+                return Err(Error::failed(check::setup_failed(&failed)));
+            }
+            run(checker)
+        })
     }
 }
 

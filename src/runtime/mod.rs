@@ -20,6 +20,7 @@ mod streams;
 pub mod subprocess;
 pub mod supervisor;
 pub mod takeover;
+pub mod target_check;
 pub mod terminal;
 pub mod worktree;
 

@@ -12,6 +12,7 @@ pub mod pictures;
 pub mod private_git;
 mod snoozes;
 pub mod sockets;
+mod target_checks;
 mod target_commit;
 mod team_branch;
 mod tour;
@@ -32,6 +33,7 @@ pub use paths::{StoreFile, StoreFolder};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 pub use snoozes::{Snooze, SnoozedTask, Snoozes};
+pub use target_checks::TargetCheck;
 pub use target_commit::{Purpose, TargetCommit};
 pub use team_branch::TeamBranch;
 pub use tour::{TourProgress, TourStep};
@@ -58,6 +60,8 @@ pub enum Lock {
     Notify,
     Supervisor,
     Merge,
+    /// This lock is held while `setup` or a check runs on the target alone.
+    TargetCheck,
 }
 
 impl Lock {
@@ -68,6 +72,7 @@ impl Lock {
             Self::Notify => "notify",
             Self::Supervisor => "supervisor",
             Self::Merge => "merge",
+            Self::TargetCheck => "target-check",
         }
     }
 }

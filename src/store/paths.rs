@@ -32,6 +32,8 @@ pub enum StoreFolder {
     Pictures,
     /// Holds what was gathered on each task's work.
     Evidence,
+    /// Holds the last result of `setup` and of each check on the target.
+    TargetChecks,
 }
 
 impl StoreFolder {
@@ -53,6 +55,7 @@ impl StoreFolder {
             Self::Submodules => "submodules",
             Self::Pictures => "pictures",
             Self::Evidence => "evidence",
+            Self::TargetChecks => "target-checks",
         }
     }
 }
@@ -85,6 +88,14 @@ pub enum StoreFile {
     Tour,
     /// Names the folder that holds the worktrees because the usual one could not be written.
     WorktreeFolder,
+    /// Lists the runs that failed in the same way as other tasks' did.
+    SameFailures,
+    /// Lists the branches whose worktrees the supervisor has removed.
+    MergedBranches,
+    /// Holds the bytes that the last new worktree took once it was set up.
+    WorktreeSize,
+    /// This file exists from a warning of a full disk until there is room again.
+    DiskWarning,
 }
 
 impl StoreFile {
@@ -106,6 +117,10 @@ impl StoreFile {
             Self::WorktreesLock => "worktrees.lock",
             Self::Tour => "tour.json",
             Self::WorktreeFolder => "worktree-folder.json",
+            Self::SameFailures => "journal/same-failures.json",
+            Self::MergedBranches => "merged-branches.json",
+            Self::WorktreeSize => "worktree-size.json",
+            Self::DiskWarning => "disk-warning.json",
         }
     }
 }

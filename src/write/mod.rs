@@ -17,7 +17,7 @@ pub use apply::target::{
 pub use apply::waiting::{commit, commit_all};
 pub use apply::{
     Receipt, observe, observe_all, perform, perform_on_alerts, perform_on_task, queue_commit,
-    remember_new_tasks, remember_team_branch,
+    remember_new_tasks, remember_team_branch, withdraw_notice,
 };
 pub use plan::Plan;
 pub use plan::tasks::TaskPlanner;

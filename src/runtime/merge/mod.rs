@@ -58,6 +58,8 @@ pub enum Landed {
     Waits(Phrase),
     /// The task waits as well, since its check or `setup` was killed from outside.
     CheckKilled(Phrase),
+    /// The task waits as well, since its check or `setup` fails on the target alone too.
+    TargetFails(Phrase),
     Refused(Error),
 }
 
@@ -73,7 +75,9 @@ impl Landing {
             Landed::SentBack(Phrase { english, chinese }) => {
                 phrase!("Sent {task} back: {english}", "已退回 {task}：{chinese}")
             }
-            Landed::Waits(Phrase { english, chinese }) | Landed::CheckKilled(Phrase { english, chinese }) => {
+            Landed::Waits(Phrase { english, chinese })
+            | Landed::CheckKilled(Phrase { english, chinese })
+            | Landed::TargetFails(Phrase { english, chinese }) => {
                 phrase!("{task} waits: {english}", "{task} 等待中：{chinese}")
             }
             Landed::Refused(error) => error.cause.clone(),

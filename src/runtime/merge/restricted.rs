@@ -34,9 +34,5 @@ pub fn report(
 
 /// Withdraws the notice of an earlier try, as a new one starts.
 pub fn withdraw_notice(project: &Project, id: &TaskId) -> Result<()> {
-    let (snapshot, key) = (write::read_consistent(project)?, notice_key(id));
-    match snapshot.ledger_state.running.notice(&key) {
-        Some(_) => write::observe(project, &snapshot, RunFact::Dismissed(key)),
-        None => Ok(()),
-    }
+    write::withdraw_notice(project, &write::read_consistent(project)?, &notice_key(id))
 }

@@ -7,11 +7,13 @@ use crate::board::{RepoPath, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::git::{LogQuery, ObjectId, Transplant};
 use crate::history::{self, Work};
+use crate::logging::LogFailure;
 use crate::phrase::{Phrase, listed, phrase};
 use crate::printable;
 use crate::project::{AcceptedSnapshot, Project, Snapshot};
 use crate::runtime::RunHandle;
-use crate::runtime::check::{Checker, killed, stopped};
+use crate::runtime::check::{Checker, killed, setup_failed, stopped};
+use crate::runtime::target_check::{self, TargetChecker};
 use crate::runtime::worktree::Worktree;
 use crate::runtime::worktree::caches::MergeCaches;
 use crate::store::Purpose;
@@ -96,6 +98,13 @@ impl Trial<'_> {
             if let Some(why) = restricted::report(project, &snapshot, self.id, &result)? {
                 return Ok(Some(Landed::Waits(why)));
             }
+            if let Some(why) = self.targets_failure(&snapshot, &result)? {
+                return Ok(Some(Landed::TargetFails(why)));
+            }
+            if snapshot.config.check.as_ref().is_none_or(|check| check.to_string() != result.command) {
+                // A failed setup is more often the network's fault than the task's, so the approval stands.
+                return Ok(Some(Landed::Waits(setup_failed(&result))));
+            }
             let CheckResult { command, output, .. } = result;
             let why = phrase!(
                 "the check failed once it was merged with {target}: {command}\n{output}",
@@ -108,6 +117,12 @@ impl Trial<'_> {
             Published::Held(why) => Ok(Some(Landed::Waits(why))),
             Published::At(target_commit) => {
                 caches.keep();
+                if let Some(check) = &snapshot.config.check {
+                    for passed in snapshot.config.setup.iter().chain([check]) {
+                        target_check::forget_failure(project, &passed.to_string())
+                            .or_log("forget that the target failed");
+                    }
+                }
                 self.complete(target_commit.commit).map(Some)
             }
         }
@@ -140,6 +155,18 @@ impl Trial<'_> {
         admit::open_dependencies(self.project, now, task)?.map_or(Ok(()), |why| Err(Error::failed(why)))
     }
 
+    /// Returns why the task waits, if the command that failed does so on the target alone too.
+    fn targets_failure(&self, snapshot: &AcceptedSnapshot, failed: &CheckResult) -> Result<Option<Phrase>> {
+        let Some(command) = target_check::configured(&snapshot.config, &failed.command) else {
+            return Ok(None);
+        };
+        let checker = TargetChecker { project: self.project, snapshot, handle: self.handle };
+        let CheckResult { passed, command, output, .. } = checker.ask(command, None)?.result;
+        let why = target_check::wait_for(&command);
+        Ok((!passed).then(|| Phrase::from_fn(|language| format!("{}\n{output}", why.get(language)))))
+    }
+
+    /// Returns the result of `setup` or of the check, if one of them did not pass.
     fn failed_check(
         &self,
         snapshot: &AcceptedSnapshot,
@@ -163,19 +190,8 @@ impl Trial<'_> {
                 progress(Progress::Output(line));
             }
         };
-        // A failed setup is more often the network's fault than the task's, so the approval stands.
         if let Some(result) = checker.set_up(&mut show)? {
-            if result.was_killed {
-                return Ok(Some(result));
-            }
-            if let Some(why) = restricted::report(self.project, snapshot, self.id, &result)? {
-                return Err(Error::failed(why));
-            }
-            let CheckResult { command, output, .. } = result;
-            return Err(Error::failed(phrase!(
-                "setup failed: {command}\n{output}",
-                "setup 失败：{command}\n{output}"
-            )));
+            return Ok(Some(result));
         }
         Ok(Some(checker.check(command, &mut show)?).filter(|result| !result.passed))
     }

@@ -1,5 +1,6 @@
 //! Finds the paths and hosts in the error messages of shells, git and the usual languages.
 
+use crate::rules::error_text::pattern;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -23,10 +24,6 @@ pub struct PathError {
     pub paths: Vec<String>,
     /// Set if the message says that something was to be written.
     pub is_write: bool,
-}
-
-pub fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is a valid constant")
 }
 
 static FAILURES: LazyLock<[(Failure, Regex); 4]> = LazyLock::new(|| {

@@ -10,10 +10,10 @@ use regex::Regex;
 use walkdir::WalkDir;
 
 use super::confirm::resolve;
-use super::messages::pattern;
 use crate::config::{AgentProgram, Config, RoleConfig, Vendor, expand_path};
 use crate::phrase::{Phrase, phrase};
 use crate::project::Project;
+use crate::rules::error_text::pattern;
 use crate::runtime::agent;
 use crate::runtime::run::role_environment;
 use crate::{files, secrets};

@@ -176,7 +176,7 @@ impl RunContext<'_> {
             .min_by_key(|part| (!PathSet::new(&part.files).contains(file), !may_change(part)))
     }
 
-    fn earlier_runs(&self, task: &Task) -> Vec<Run> {
+    pub(super) fn earlier_runs(&self, task: &Task) -> Vec<Run> {
         let mut runs = self.project.journal().ended_runs();
         runs.retain(|run| run.task.as_ref() == Some(&task.id));
         runs
@@ -211,6 +211,7 @@ impl RunContext<'_> {
         let task = now.task(&task.id)?;
         match self.commit_and_check(&now, task, worktree, true)? {
             None => self.submit(task).map(Recheck::Ended),
+            Some(why) if self.fails_as_target_does()? => Ok(Recheck::Ended(RunOutcome::Failed(why))),
             Some(why) => {
                 (self.log.run, self.has_changed_nothing) = (before, false);
                 Ok(Recheck::Failed(why))

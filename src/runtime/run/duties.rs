@@ -3,7 +3,7 @@
 use super::RunContext;
 use super::ahead::Recheck;
 use crate::board::{Entry, EntryKind, RoleName, State, Task, TaskId};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::git::{FileChange, ObjectId};
 use crate::history::{self, Trespass, Work};
 use crate::language::Language;
@@ -14,6 +14,7 @@ use crate::rules::Duty;
 use crate::runtime::check;
 use crate::runtime::launch::Access;
 use crate::runtime::merge;
+use crate::runtime::target_check;
 use crate::runtime::worktree::{Waiting, Worktree};
 use crate::store::journal::{CheckResult, Phase, RunOutcome};
 use crate::write;
@@ -58,18 +59,20 @@ impl RunContext<'_> {
         let worktree = Worktree::of_task(self.project, self.snapshot, task, Waiting::Until(&go_on))?;
         self.commit_former_owners_work(task, &worktree)?;
         let (about_branch, has_conflicts) = self.update_branch(task, &worktree)?;
+        let excused = self.take_up_excused(task, &worktree)?;
         if let Some(failure) = self.set_up(&worktree)? {
             return Ok(failure);
         }
-        let has_clashed = self.snapshot.clash(task).is_some();
+        let has_clashed = self.snapshot.clash(task).is_some() || excused.has_conflicts;
         let mut notes = vec![(phrase!("Your branch", "你的分支"), about_branch)];
-        if !has_conflicts && self.was_only_carried(task) {
+        notes.extend(excused.note);
+        if !has_conflicts && !excused.has_conflicts && (excused.is_unchecked || self.was_only_carried(task)) {
             match self.recheck(task, &worktree)? {
                 Recheck::Ended(outcome) => return Ok(outcome),
                 Recheck::Failed(why) => notes.push((
                     phrase!(
-                        "The work fails on the new version of what it stands on",
-                        "这份改动在所依托工作的新版本上未能通过"
+                        "The work fails now that the code under it has changed",
+                        "底层代码更新后，这份改动未能通过"
                     ),
                     why.get(self.snapshot.board.language).to_owned(),
                 )),
@@ -337,8 +340,7 @@ impl RunContext<'_> {
     }
 
     pub(super) fn target_tip(&self) -> Result<ObjectId> {
-        let tip = history::target_of(self.project, self.snapshot)?.tip;
-        tip.ok_or_else(|| Error::failed(phrase!("the repository has no commit yet", "仓库还没有任何提交")))
+        target_check::tip(self.project, self.snapshot)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Carries out one run: an agent is started on a task, and git and the check decide what came of it.
 
 mod ahead;
+mod blame;
 pub mod budget;
 pub mod checkout_monitor;
 mod conversation;
@@ -33,7 +34,7 @@ use crate::phrase::{Phrase, phrase};
 use crate::project::{AcceptedSnapshot, Project};
 use crate::rules::Duty;
 use crate::rules::restriction::Restriction;
-use crate::store::journal::{CheckResult, Run, RunLog, RunOutcome, RunResult, SeenTask};
+use crate::store::journal::{Run, RunLog, RunOutcome, RunResult, SeenTask};
 use crate::write;
 use crate::write::plan::running::plan_log;
 
@@ -71,6 +72,7 @@ struct RunContext<'a> {
     /// Set if the program ended with a sub-agent stopped, so that even work that was handed in is unfinished.
     has_stopped_subagent: bool,
     has_changed_nothing: bool,
+    has_failed_setup: bool,
     /// The sandbox refused the agent these.
     denials: Vec<Denial>,
 }
@@ -107,6 +109,7 @@ pub fn execute(project: &Project, snapshot: &AcceptedSnapshot, job: &Job, handle
         has_waited_for_board: false,
         has_stopped_subagent: false,
         has_changed_nothing: false,
+        has_failed_setup: false,
         denials: Vec::new(),
         log,
     };
@@ -121,8 +124,11 @@ pub fn execute(project: &Project, snapshot: &AcceptedSnapshot, job: &Job, handle
         || project.check_team_board_is_here().is_err();
     let outcome =
         if was_away && matches!(outcome, RunOutcome::Failed(_)) { RunOutcome::Stopped } else { outcome };
+    let outcome = context.weigh(outcome);
     log_end(&label, &outcome);
-    context.record_restrictions(&outcome);
+    if context.log.run.excuse.is_none() {
+        context.record_restrictions(&outcome);
+    }
     context.settle_login(&outcome)?;
     if job.duty != Duty::Implementer && job.duty != Duty::Integrator && outcome == RunOutcome::Delivered {
         context.write_role_log();
@@ -227,12 +233,9 @@ impl RunContext<'_> {
             if result.was_killed {
                 return RunOutcome::OverLimit(check::killed(&result));
             }
-            let CheckResult { command, output, restrictions, .. } = result;
-            self.log.run.restrictions = restrictions;
-            RunOutcome::Failed(phrase!(
-                "setup failed: {command}\n{output}",
-                "setup 失败：{command}\n{output}"
-            ))
+            let why = check::setup_failed(&result);
+            (self.log.run.restrictions, self.has_failed_setup) = (result.restrictions, true);
+            RunOutcome::Failed(why)
         }))
     }
 

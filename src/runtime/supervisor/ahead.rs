@@ -16,7 +16,7 @@ use crate::project::{Project, Snapshot};
 use crate::rules::base::BaseTask;
 use crate::rules::schedule::Wait;
 use crate::rules::{Action, PathSet, graph};
-use crate::runtime::base;
+use crate::runtime::{base, target_check};
 use crate::store::journal::Run;
 
 #[derive(Clone, PartialEq)]
@@ -71,7 +71,7 @@ impl<'a> Bases<'a> {
         self.states.borrow_mut().insert(task.id.clone(), None);
         let state = match self.wanted(task) {
             Err(wait) => BaseState::Waits(wait),
-            Ok(wanted) if self.has(task, &wanted) => BaseState::Current,
+            Ok(wanted) if self.has(task, &wanted) && !self.needs_newer_target(task) => BaseState::Current,
             Ok(wanted) => BaseState::Outdated(wanted),
         };
         self.states.borrow_mut().insert(task.id.clone(), Some(state.clone()));
@@ -183,6 +183,17 @@ impl<'a> Bases<'a> {
         !has_clashed
             && wanted.iter().all(|below| base.tasks.contains(below))
             && base.tasks.iter().all(|below| wanted.contains(below) || was_merged(below))
+    }
+
+    /// Tells whether the task last failed for the target's sake, on a base from before the target's latest code.
+    fn needs_newer_target(&self, task: &Task) -> bool {
+        let (project, snapshot) = (self.project, self.snapshot);
+        let Some(base) = snapshot.base(task).and_then(|base| base.commit.as_ref()) else { return false };
+        let last = self.runs_of(task).iter().rfind(|run| run.ending.is_some() && !run.was_cut_short());
+        task.state == State::InProgress
+            && last.is_some_and(Run::is_excused_by_target)
+            && target_check::tip(project, snapshot)
+                .is_ok_and(|target| target_check::lacks_code_of(project, snapshot, &base.into(), &target))
     }
 
     fn tips(&self, task: &Task) -> Vec<String> {

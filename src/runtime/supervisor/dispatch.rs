@@ -2,14 +2,14 @@
 
 use super::ahead::{BaseState, Bases};
 use super::providers::{Providers, turn_to_probe};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
 use super::next_step::{Next, TaskRuns};
-use super::{Active, News, Supervisor, Wake, spawn_reporting};
+use super::{Active, News, Supervisor, Wake, same_failure, spawn_reporting};
 use crate::board::{RoleName, State, Task, TaskId};
 use crate::config::RoleConfig;
 use crate::error::{Error, Result};
@@ -38,6 +38,8 @@ pub struct PassResult {
     pub due: Option<Instant>,
     /// The next pass is due at this time, for something that `--until-idle` does not wait for.
     pub later: Option<Instant>,
+    /// Tasks wait for these commands to pass on the target.
+    pub awaited_commands: BTreeSet<String>,
     /// The board was written to, so the snapshot is out of date.
     pub is_stale: bool,
     /// This is `Some` while the team is stopped.
@@ -87,6 +89,10 @@ impl Supervisor<'_> {
         self.note_held_tasks();
         self.gather(snapshot);
         let runs = self.project.journal().runs();
+        self.end_message_loops(snapshot, &runs);
+        if self.pause_on_same_failure(snapshot, &runs, now).or_log("compare the failures") == Some(true) {
+            return Ok(PassResult { is_stale: true, ..PassResult::default() });
+        }
         let mut by_task: HashMap<&TaskId, Vec<Run>> = HashMap::new();
         for run in &runs {
             if let Some(task) = &run.task {
@@ -123,8 +129,11 @@ impl Supervisor<'_> {
                 }
                 Next::Start(duty, roles) => {
                     let base = bases.state(task);
-                    let hold =
-                        self.hold_on_task(snapshot, &schedule, task, duty, &base).or(daily_cap.clone());
+                    let hold = self
+                        .hold_on_task(snapshot, &schedule, task, duty, &base)
+                        .or(daily_cap.clone())
+                        .or_else(|| self.red_target.hold(snapshot, task, duty, &task_runs, &mut pass))
+                        .or_else(|| self.hold_for_room(snapshot, task, duty, &runs, &mut pass));
                     let held = |role: &&RoleConfig| {
                         hold.clone()
                             .map_or_else(|| self.free_program(snapshot, role, &providers, &mut pass), Err)
@@ -223,6 +232,9 @@ impl Supervisor<'_> {
             // Installing the program causes no file event.
             pass.recheck_at(Instant::now() + LOOK_FOR_PROGRAM);
             return Err(missing.cause.clone());
+        }
+        if let Some(why) = same_failure::hold_on(snapshot, name) {
+            return Err(why);
         }
         let program = providers.program_for(role, &self.active, pass)?;
         if snapshot.ledger_state.running.pause_of(name).is_some() {

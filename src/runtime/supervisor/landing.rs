@@ -29,6 +29,8 @@ struct NextTry {
     /// Says what held the task up last time.
     obstacle: Option<Phrase>,
     killed_checks: usize,
+    /// Set while the task is not tried again, since its check fails on the target too.
+    awaits_target: bool,
 }
 
 impl NextTry {
@@ -47,6 +49,9 @@ impl Landings {
             }
             if landing.is_some_and(|landing| matches!(landing.outcome, Landed::CheckKilled(_))) {
                 next.killed_checks += 1;
+            }
+            if landing.is_some_and(|landing| matches!(landing.outcome, Landed::TargetFails(_))) {
+                (next.at, next.awaits_target) = (None, true);
             }
             if next.killed_checks >= MOST_KILLS {
                 next.at = None;
@@ -84,11 +89,20 @@ impl Supervisor<'_> {
             pass.waits.extend(notice.map(|notice| (task.id.clone(), notice.text.clone())));
             notice.is_none()
         });
-        let first_try = NextTry { at: now.checked_add(pause), obstacle: None, killed_checks: 0 };
+        let first_try =
+            NextTry { at: now.checked_add(pause), obstacle: None, killed_checks: 0, awaits_target: false };
         let known = &mut self.landings.approved;
         *known = approved
             .map(|task| (task.id.clone(), known.remove(&task.id).unwrap_or(first_try.clone())))
             .collect();
+        let mut commands = snapshot.config.setup.iter().chain(&snapshot.config.check);
+        let failing = commands.find(|command| self.red_target.fails(&command.to_string()));
+        for next in known.values_mut().filter(|next| next.awaits_target) {
+            match failing {
+                Some(command) => _ = pass.awaited_commands.insert(command.to_string()),
+                None => (next.at, next.awaits_target) = (Some(now), false),
+            }
+        }
         for (task, next) in known.iter().filter(|(_, next)| !next.is_due(now)) {
             let why = next.obstacle.clone().unwrap_or(phrase!("is merged shortly", "即将合并"));
             pass.waits.insert(task.clone(), why);
@@ -121,7 +135,10 @@ mod tests {
     #[test]
     fn a_merge_whose_check_keeps_being_killed_is_left_to_the_pm() {
         let (task, mut now, mut landings) = (TaskId::from("T1"), Instant::now(), Landings::default());
-        landings.approved.insert(task.clone(), NextTry { at: Some(now), obstacle: None, killed_checks: 0 });
+        landings.approved.insert(
+            task.clone(),
+            NextTry { at: Some(now), obstacle: None, killed_checks: 0, awaits_target: false },
+        );
         let killed = [Landing { task: task.clone(), outcome: Landed::CheckKilled(Phrase::default()) }];
         for _ in 0..MOST_KILLS {
             assert!(landings.approved[&task].is_due(now));

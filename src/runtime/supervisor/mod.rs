@@ -5,11 +5,15 @@ mod ahead;
 mod detached;
 mod dispatch;
 mod gathering;
+mod housekeeping;
 mod landing;
 mod lock;
+mod message_loops;
 mod next_step;
 mod orders;
 mod providers;
+mod red_target;
+mod same_failure;
 mod team_board;
 mod threads;
 
@@ -17,7 +21,7 @@ use self::lock::SupervisorLock;
 use crate::git;
 use crate::logging::LogFailure;
 use crate::rules::running::LoginId;
-use crate::write::plan::running::lifted_pauses;
+use crate::write::plan::running::pauses_lifted_by_start;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -28,7 +32,9 @@ use jiff::Timestamp;
 pub use self::detached::{in_own_session, start_detached};
 use self::dispatch::PassResult;
 use self::gathering::Gatherings;
+use self::housekeeping::Housekeeping;
 use self::landing::Landings;
+use self::red_target::RedTarget;
 use self::threads::spawn_reporting;
 use super::RunHandle;
 use super::merge::{self, Landing};
@@ -67,6 +73,10 @@ enum Wake {
     HandedBack(TaskId),
     Landed(Result<Vec<Landing>>),
     Gathered(TaskId, Result<()>),
+    /// The value says whether the command passed on the target.
+    TargetChecked(Result<bool>),
+    /// The value says whether any merged task's worktree is kept.
+    Tidied(Result<bool>),
     Signal,
     /// A commit or a turn of patrol has failed.
     Trouble(Error),
@@ -93,6 +103,8 @@ struct Supervisor<'a> {
     landings: Landings,
     base_conflicts: ahead::BaseConflicts,
     gatherings: Gatherings,
+    red_target: RedTarget,
+    housekeeping: Housekeeping,
 
     /// Each of these orders is answered once its runs have ended.
     unanswered: Vec<(Vec<RunHandle>, Sender<usize>)>,
@@ -152,7 +164,7 @@ pub fn supervise(
         error.log("catching up with the target");
         tell(News::Trouble(&error));
     }
-    write::observe_all(project, snapshot, lifted_pauses(snapshot, None))?;
+    write::observe_all(project, snapshot, pauses_lifted_by_start(snapshot))?;
 
     for caution in &cautions {
         tell(News::Caution(caution));
@@ -172,6 +184,8 @@ pub fn supervise(
         landings: Landings::default(),
         base_conflicts: ahead::BaseConflicts::default(),
         gatherings: Gatherings::default(),
+        red_target: RedTarget::default(),
+        housekeeping: Housekeeping::default(),
         taken_over: HashSet::new(),
         unanswered: Vec::new(),
         paused_until: None,
@@ -254,17 +268,27 @@ impl Supervisor<'_> {
     }
 
     fn is_idle(&self) -> bool {
-        self.active.is_empty() && self.landings.under_way.is_none() && self.gatherings.is_idle()
+        self.active.is_empty() && self.chores().next().is_none() && self.gatherings.is_idle()
+    }
+
+    /// Returns the work under way that belongs to no run and no gathering.
+    fn chores(&self) -> impl Iterator<Item = &RunHandle> {
+        [&self.landings.under_way, &self.red_target.under_way, &self.housekeeping.under_way]
+            .into_iter()
+            .flatten()
     }
 
     /// The files are read afresh, since our own claim may be newer than any event.
     fn run_pass(&mut self, now: Timestamp) -> Result<PassResult> {
         let snapshot = Arc::new(self.read_team_board()?.for_launching()?);
         self.reported = None;
+        self.red_target.read(&self.project);
         let mut pass = self.dispatch(&snapshot, now)?;
 
         if !pass.is_stale {
             self.land_approved(&snapshot, Instant::now(), &mut pass);
+            self.watch_red_target(&snapshot, &mut pass);
+            self.keep_house(&snapshot, &mut pass);
         }
         if !pass.is_stale && pass.waits != self.status.waits {
             self.status.waits.clone_from(&pass.waits);
@@ -289,6 +313,8 @@ impl Supervisor<'_> {
                 self.landings.note(landings.as_deref().unwrap_or_default(), failure, Instant::now());
             }
             Wake::Gathered(task, outcome) => self.end_gathering(&task, outcome),
+            Wake::TargetChecked(passed) => self.end_target_check(passed),
+            Wake::Tidied(is_any_kept) => self.end_housekeeping(is_any_kept),
             Wake::Signal => _ = self.obey(&Order::Quit),
             Wake::HandedBack(task) => _ = self.taken_over.remove(&task),
             Wake::Order(order, answer) => {
@@ -333,9 +359,7 @@ impl Supervisor<'_> {
             Order::Quit => {
                 self.is_quitting = true;
                 self.gatherings.cancel();
-                if let Some(merge) = &self.landings.under_way {
-                    merge.cancel();
-                }
+                self.chores().for_each(RunHandle::cancel);
             }
             Order::TakeOver(task) => _ = self.taken_over.insert(task.clone()),
             Order::Restart(_) => {}

@@ -5,7 +5,7 @@ use crate::rules::leftovers::is_private;
 use std::fs;
 use std::path::PathBuf;
 
-use super::{MADE_BY_HELMROOM, SAVED, SCRATCH, Worktree, clear_leftovers, linked, lock};
+use super::{MADE_BY_HELMROOM, SAVED, SCRATCH, Worktree, clear_leftovers, linked, lock, merged};
 use crate::board::{RepoPath, RoleName, State, Task, TaskId};
 use crate::error::Result;
 use crate::files;
@@ -66,7 +66,13 @@ pub fn clean(
             outcome,
         }
     };
-    Ok(ours.iter().filter_map(|(path, _)| Worktree::at(project, snapshot, path)).map(clean_one).collect())
+    let worktrees = ours.iter().filter_map(|(path, _)| Worktree::at(project, snapshot, path));
+    let mut cleaned: Vec<Cleaned> = worktrees.map(clean_one).collect();
+    cleaned.extend(merged::clean_branches(project, snapshot, is_dry_run)?);
+    if !is_dry_run {
+        merged::withdraw_notice_if_settled(project).or_log("withdraw the notice of kept worktrees");
+    }
+    Ok(cleaned)
 }
 
 impl Worktree {
@@ -93,6 +99,12 @@ impl Worktree {
     /// Removes a scratch worktree with all that is in it.
     pub fn throw_away(self) -> Result<()> {
         let _lock = lock(&self.repository)?;
+        self.remove()
+    }
+
+    /// The caller has locked the list of worktrees.
+    pub(super) fn remove(&self) -> Result<()> {
+        self.remove_own_caches()?;
         self.note_incomplete()?;
         self.restore_link()?;
         self.repository.git().args(["worktree", "remove", "--force"]).args([&self.path]).bytes()?;
@@ -104,7 +116,7 @@ impl Worktree {
     }
 
     /// Tells whether the task's change is on the target, and this worktree's branch holds no other.
-    fn is_merged(&self, project: &Project, snapshot: &Snapshot, task: &Task) -> Result<bool> {
+    pub(super) fn is_merged(&self, project: &Project, snapshot: &Snapshot, task: &Task) -> Result<bool> {
         let work = history::work_of(project, snapshot, task)?;
         let is_this_branch = match &work.origin {
             Origin::Branch { name, .. } => *name == self.branch && work.commits().next().is_some(),
@@ -121,19 +133,11 @@ impl Worktree {
         is_dry_run: bool,
         teardown: Teardown,
     ) -> Result<CleanOutcome> {
-        let list_lock = lock(&self.repository)?;
-        if !self.try_lock()? || self.has_live_run() || platform::is_worked_in(&self.path) {
-            return Ok(CleanOutcome::Kept(phrase!("it is in use", "正在使用")));
+        if let Some(why) = self.occupy_unless_in_use()? {
+            return Ok(CleanOutcome::Kept(why));
         }
-        // A teardown can take minutes, in which other worktrees are needed.
-        drop(list_lock);
         let tip = self.tip()?;
-        let ahead = self.git().args(["rev-list", tip.as_str(), "--not"]);
-        let ahead = match (self.branch.is_empty(), target) {
-            (false, Some(target)) => ahead.args([target.as_str()]),
-            _ => ahead.args(["--branches"]),
-        };
-        let unmerged = if is_merged { 0 } else { ahead.text()?.lines().count() };
+        let unmerged = if is_merged { 0 } else { self.commits_beyond(target)? };
         if let Some(why) = self.reason_to_stay(task, unmerged)? {
             return Ok(CleanOutcome::Kept(why));
         }
@@ -181,10 +185,7 @@ impl Worktree {
             )));
         }
         let _list_lock = lock(&self.repository)?;
-        self.remove_own_caches()?;
-        self.note_incomplete()?;
-        self.restore_link()?;
-        self.repository.git().args(["worktree", "remove", "--force"]).args([&self.path]).bytes()?;
+        self.remove()?;
         if !self.branch.is_empty() {
             let branch = format!("refs/heads/{}", self.branch);
             self.repository
@@ -193,14 +194,23 @@ impl Worktree {
                 .bytes()
                 .or_log("delete a removed worktree's branch");
         }
-        if let Some(folder) = self.path.parent() {
-            // This fails while the folder holds anything else, and the folder then stays.
-            let _ = fs::remove_dir(folder);
-        }
         Ok(CleanOutcome::Removed(work.as_ref().map(saved)))
     }
 
-    fn reason_to_stay(&self, task: Option<&Task>, unmerged: usize) -> Result<Option<Phrase>> {
+    /// Occupies the worktree, or says that someone else is using it.
+    pub(super) fn occupy_unless_in_use(&mut self) -> Result<Option<Phrase>> {
+        let _list_lock = lock(&self.repository)?;
+        let is_in_use = !self.try_lock()? || self.has_live_run() || platform::is_worked_in(&self.path);
+        Ok(is_in_use.then(|| phrase!("it is in use", "正在使用")))
+    }
+
+    /// Counts the commits that the target lacks, or that no branch has if the worktree is detached.
+    pub(super) fn commits_beyond(&self, target: Option<&ObjectId>) -> Result<usize> {
+        let others = target.filter(|_| !self.branch.is_empty()).map_or("--branches", ObjectId::as_str);
+        Ok(self.git().args(["rev-list", self.tip()?.as_str(), "--not", others]).text()?.lines().count())
+    }
+
+    pub(super) fn reason_to_stay(&self, task: Option<&Task>, unmerged: usize) -> Result<Option<Phrase>> {
         let is_open = task.map_or(!self.branch.is_empty(), |task| !task.state.is_closed());
         Ok(if self.git_dir.join("locked").exists() {
             Some(phrase!("it is locked by `git worktree lock`", "已被 `git worktree lock` 锁定"))

@@ -21,6 +21,7 @@ impl Worktree {
     /// Adds what a checkout lacks: submodules and included files. Returns a note on each thing that was left out.
     pub fn add_missing_files(&self, project: &Project, snapshot: &AcceptedSnapshot) -> Result<Vec<Phrase>> {
         let Some(target) = history::target_of(project, snapshot)?.tip else { return Ok(Vec::new()) };
+        let _writing = self.own_writing();
         let mut notes = self.check_out_submodules(&target)?;
         let file = format!("{target}:{INCLUDE_FILE}");
         // Git gives no answer if the target has no such file.

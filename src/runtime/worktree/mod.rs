@@ -8,9 +8,12 @@ mod include;
 mod leftovers;
 pub mod lfs;
 mod location;
+mod merged;
 mod moving;
 mod occupancy;
+mod own_files;
 mod private_git;
+pub mod room;
 mod safety;
 mod setup;
 mod submodules;
@@ -22,6 +25,7 @@ use std::sync::Arc;
 pub use self::clean::{CleanOutcome, Cleaned, clean};
 pub use self::leftovers::clear_leftovers;
 pub use self::location::folder;
+pub use self::merged::{KEPT_NOTICE, remove_merged};
 use self::occupancy::Occupancy;
 pub use self::occupancy::{HeldTask, Waiting};
 pub use self::private_git::PrivateGitDir;
@@ -141,13 +145,18 @@ impl Worktree {
             worktree.tip().is_ok_and(|tip| tip != *target && repository.contains(target, &tip))
         };
         if let Some(target) = target.filter(is_behind) {
-            let follow = || worktree.git().args(["merge", "--quiet", "--ff-only", target.as_str()]).bytes();
             // Git declines if the role's changes are in the way, and the worktree then stays as it is.
-            if worktree.switching_to(&target, follow).is_err() {
+            if worktree.follow(&target).is_err() {
                 worktree.finish_checkout()?;
             }
         }
         Ok(worktree)
+    }
+
+    /// Moves a branch that has no commits of its own up to `commit`.
+    pub fn follow(&self, commit: &ObjectId) -> Result<()> {
+        let merge = ["merge", "--quiet", "--ff-only", commit.as_str()];
+        self.switching_to(commit, || self.git().args(merge).bytes().map(drop))
     }
 
     /// Occupies a worktree as it is, whichever branch it is on.

@@ -56,7 +56,7 @@ impl Worktree {
     }
 
     /// Has `setup` run again, since some of what it made may be gone.
-    pub(super) fn repeat_setup(&self) -> Result<()> {
+    pub fn repeat_setup(&self) -> Result<()> {
         let mut setup = self.read_setup();
         if setup.command.take().is_some() { write_json(&self.setup_file(), &setup) } else { Ok(()) }
     }

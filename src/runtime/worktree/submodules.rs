@@ -297,7 +297,7 @@ impl Worktree {
         settings.chain(["submodule.active\n.".to_owned()]).collect()
     }
 
-    fn submodules(&self) -> Result<Vec<(RepoPath, ObjectId)>> {
+    pub(super) fn submodules(&self) -> Result<Vec<(RepoPath, ObjectId)>> {
         gitlinks(self.git().args(["ls-files", "--stage", "-z"]))
     }
 

@@ -3,6 +3,7 @@
 //! `journal/ID.running` is a run under way, `journal/runs.jsonl` has those that have ended, and
 //! `runs/ID/` holds one run's brief and events.
 
+mod excuse;
 mod log;
 mod provider;
 mod run;
@@ -20,6 +21,7 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+pub use self::excuse::Excuse;
 pub use self::log::RunLog;
 pub use self::provider::{LimitUse, Refusal, RefusalCause, lenient_time, time_in};
 pub use self::run::{CheckResult, Phase, Run, RunId, RunOutcome, RunResult, Usage, short_count};
@@ -77,7 +79,7 @@ impl Journal {
     pub fn ended_runs(&self) -> Vec<Run> {
         let lines = self.index().exists().then(|| fs::read(self.index()).or_log("read the journal"));
         let lines = lines.flatten().unwrap_or_default();
-        lines.split(|byte| *byte == b'\n').filter_map(store::from_line).collect()
+        self.with_later_excuses(lines.split(|byte| *byte == b'\n').filter_map(store::from_line).collect())
     }
 
     /// Returns a size that changes whenever a run ends.

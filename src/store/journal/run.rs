@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{LimitUse, Refusal, SeenTask};
+use super::{Excuse, LimitUse, Refusal, SeenTask};
 use crate::board::{RoleName, TaskId};
 use crate::language::Language;
 use crate::phrase::{Phrase, phrase, say};
@@ -73,6 +73,9 @@ pub struct Run {
     /// The run's check passed in spite of these.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub harmless_restrictions: Vec<Restriction>,
+    /// A failure that has an excuse uses no try.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub excuse: Option<Excuse>,
     /// This is `None` until the run ends.
     pub ending: Option<RunOutcome>,
 }
@@ -104,11 +107,12 @@ impl Run {
         phrase!("{english}: {said}", "{chinese}：{said}")
     }
 
-    /// The first line names the restriction that the run met, if any.
+    /// The first line names the restriction that the run met, or its excuse, if any.
     pub fn describe_ending(&self) -> Phrase {
         let ending =
             self.ending.as_ref().map_or_else(|| phrase!("running", "运行中"), |it| self.describe(it));
-        let Some(met) = restriction::summary(&self.restrictions) else { return ending };
+        let excuse = self.excuse.as_ref().map(Excuse::describe);
+        let Some(met) = restriction::summary(&self.restrictions).or(excuse) else { return ending };
         Phrase::from_fn(|language| format!("{} · {}", met.get(language), ending.get(language)))
     }
 }
@@ -151,6 +155,12 @@ pub struct CheckResult {
     pub output: String,
 }
 
+impl CheckResult {
+    pub fn passed(command: String) -> Self {
+        Self { command, passed: true, was_killed: false, restrictions: Vec::new(), output: String::new() }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "outcome", content = "why", rename_all = "snake_case")]
 pub enum RunOutcome {
@@ -158,7 +168,7 @@ pub enum RunOutcome {
     Delivered,
     /// The agent asked the PM something, and cannot go on without the answer.
     Asked,
-    /// Only this outcome uses up a try.
+    /// Only this outcome uses up a try, unless the run has an excuse.
     Failed(Phrase),
     ContextFull,
     /// The provider has refused for a time. The run's `refusal` says why.

@@ -11,6 +11,7 @@ pub mod waiting;
 use crate::board::Patch;
 use crate::history;
 use crate::logging::LogFailure;
+use crate::rules::running::RunFact;
 use std::time::Duration;
 
 use self::recovery::{finish_interrupted_writes, recover, redo_discarded_writes};
@@ -259,6 +260,14 @@ pub fn observe_all(project: &Project, snapshot: &Snapshot, facts: Vec<Fact>) -> 
         return Ok(());
     }
     project.store.append(&Record::observation(&snapshot.board.location.path, facts))
+}
+
+/// Takes away the notice with this key, if the snapshot has one.
+pub fn withdraw_notice(project: &Project, snapshot: &Snapshot, key: &str) -> Result<()> {
+    match snapshot.ledger_state.running.notice(key) {
+        Some(_) => observe(project, snapshot, RunFact::Dismissed(key.to_owned())),
+        None => Ok(()),
+    }
 }
 
 /// Records the checkout's branch as the team's, unless the team still has work on another.

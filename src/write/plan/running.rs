@@ -13,7 +13,7 @@ use crate::phrase::phrase;
 use crate::printable;
 use crate::project::{Project, Snapshot};
 use crate::rules::ledger_state::{Fact, Mark};
-use crate::rules::running::{Message, RunFact, SUPERVISOR};
+use crate::rules::running::{Message, Notice, RunFact, SUPERVISOR};
 use crate::rules::{Action, Caller, Duty, moves};
 use crate::store::journal::{RunOutcome, RunResult};
 
@@ -79,6 +79,12 @@ impl TaskPlanner<'_> {
         self.as_supervisor(Action::Escalate, &open, State::Blocked, EntryKind::Blocked, report)
     }
 
+    /// Takes back an escalation whose failures have turned out to be no fault of the task's.
+    pub fn withdraw_escalation(&self, failed: Duty, why: &str) -> Result<Plan> {
+        let to = if failed == Duty::Verifier { State::Submitted } else { State::Ready };
+        self.as_supervisor(Action::Retry, &[State::Blocked], to, EntryKind::Answer, why)
+    }
+
     pub fn retry(&self, retry: &Retry) -> Result<Plan> {
         moves::check_state(self.task, &[State::Blocked, State::InProgress, State::Ready, State::Rejected])?;
         let owner = retry.owner.as_ref().map(|owner| role_named(self.snapshot, owner)).transpose()?;
@@ -136,7 +142,13 @@ pub fn plan_log(project: &Project, snapshot: &Snapshot, caller: &Caller, text: &
 }
 
 /// A message stays on this machine, and makes no commit.
-pub fn plan_tell(snapshot: &Snapshot, caller: &Caller, to: &RoleName, text: &str) -> Result<Plan> {
+pub fn plan_tell(
+    project: &Project,
+    snapshot: &Snapshot,
+    caller: &Caller,
+    to: &RoleName,
+    text: &str,
+) -> Result<Plan> {
     let (to, sent) = (role_named(snapshot, to)?, Timestamp::now());
     if to.is_pm() {
         return Err(Error::refused(phrase!("the PM takes no messages", "PM 不接收消息"))
@@ -152,8 +164,19 @@ pub fn plan_tell(snapshot: &Snapshot, caller: &Caller, to: &RoleName, text: &str
         text: required(text)?.to_owned(),
         is_delivered: false,
     };
-    Ok(Plan::idle(Action::Tell, done)
-        .with_local(LocalWrite::Observation(vec![RunFact::Message(message).into()])))
+    let running = &snapshot.ledger_state.running;
+    if let Some(ban) = running.ban_on(&message) {
+        return Err(Error::refused(ban.text.clone()).hint(phrase!(
+            "Go on with your task. `helmroom ask` reaches the PM.",
+            "请继续你的任务。可用 `helmroom ask` 联系 PM。"
+        )));
+    }
+    let progress = project.journal().ended_runs().into_iter().rfind(|run| {
+        run.ending == Some(RunOutcome::Delivered) && (run.role.is(&message.from) || run.role.is(&message.to))
+    });
+    let ban = running.endless_exchange(&message, progress.map(|run| run.last_heard));
+    let facts = [RunFact::Message(message)].into_iter().chain(ban.map(RunFact::Notice));
+    Ok(Plan::idle(Action::Tell, done).with_local(LocalWrite::Observation(facts.map(Fact::from).collect())))
 }
 
 pub fn plan_dismiss(key: &str) -> Plan {
@@ -161,12 +184,22 @@ pub fn plan_dismiss(key: &str) -> Plan {
         .with_local(LocalWrite::Observation(vec![RunFact::Dismissed(key.to_owned()).into()]))
 }
 
-/// Returns the facts that resume the roles which a spent quota or a bad login had paused.
+/// Returns the facts that dismiss the notices which hold up this role, or any.
 pub fn lifted_pauses(snapshot: &Snapshot, role: Option<&RoleName>) -> Vec<Fact> {
-    let is_meant = |paused: &RoleName| role.is_none_or(|role| role.is(paused));
-    let notices = snapshot.ledger_state.running.notices.iter();
-    let pauses = notices.filter(|notice| notice.pauses.iter().any(is_meant));
-    pauses.map(|notice| RunFact::Dismissed(notice.key.clone()).into()).collect()
+    dismissals(snapshot, |notice| match role {
+        Some(role) => notice.pauses.iter().chain(&notice.silences).any(|held| role.is(held)),
+        None => notice.awaits_resume || !notice.pauses.is_empty(),
+    })
+}
+
+/// Returns the facts that resume the roles which a spent quota or a bad login had paused.
+pub fn pauses_lifted_by_start(snapshot: &Snapshot) -> Vec<Fact> {
+    dismissals(snapshot, |notice| !notice.awaits_resume && !notice.pauses.is_empty())
+}
+
+fn dismissals(snapshot: &Snapshot, is_meant: impl Fn(&Notice) -> bool) -> Vec<Fact> {
+    let notices = snapshot.ledger_state.running.notices.iter().filter(|notice| is_meant(notice));
+    notices.map(|notice| RunFact::Dismissed(notice.key.clone()).into()).collect()
 }
 
 /// Returns the facts that end the waits for the providers of one role, or of all.

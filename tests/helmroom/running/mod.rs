@@ -4,18 +4,22 @@ mod acceptance;
 mod ahead;
 mod clock;
 mod fallback;
+mod housekeeping;
 mod interrupted_checkouts;
 mod killed_checks;
 mod leftovers;
 mod limits;
 mod logging;
+mod message_loops;
 mod occupancy;
 mod orders;
 mod pipeline;
 mod providers;
 mod recovery;
+mod red_target;
 mod reporting;
 pub mod restrictions;
+mod same_failure;
 mod scheduling;
 mod sloppiness;
 mod switching;
@@ -131,6 +135,22 @@ impl ScriptedTeam {
     #[track_caller]
     pub fn wait_for_outcomes(&self, outcomes: &[&str]) {
         wait_until(&format!("{outcomes:?}"), || self.outcomes() == outcomes);
+    }
+
+    /// Returns the texts of the notices in the inbox.
+    pub fn notices(&self) -> Vec<String> {
+        let inbox = self.json(&["inbox"]);
+        let notices = inbox["items"].as_array().unwrap().iter().filter(|item| item["kind"] == "notice");
+        notices.map(|item| item["text"].as_str().unwrap().to_owned()).collect()
+    }
+
+    pub fn tries_used(&self) -> usize {
+        self.runs().as_array().unwrap().iter().filter(|run| run["used_try"] == true).count()
+    }
+
+    /// Counts the lines that scripts have added to the shared file.
+    pub fn lines_in(&self, file: &str) -> usize {
+        std::fs::read_to_string(self.shared_dir().path(file)).unwrap_or_default().lines().count()
     }
 
     pub fn states(&self) -> Vec<String> {

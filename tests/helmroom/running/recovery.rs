@@ -37,7 +37,8 @@ fn a_failure_is_retried_with_its_errors_and_then_blocked_while_others_go_on() {
 
 #[test]
 fn a_long_error_is_one_line_on_the_board_and_whole_everywhere_else() {
-    let check = "check: 'for n in $(seq 30); do echo \"fault number $n.\"; done; false'";
+    let check =
+        "check: 'test -e web/T1 || exit 0; for n in $(seq 30); do echo \"fault number $n.\"; done; false'";
     let team = ScriptedTeam::of(
         &["T1 web"],
         &format!("{check}\nrecovery: {{max_retries: 1}}"),
@@ -63,7 +64,7 @@ fn git_and_the_check_decide_whatever_the_agent_says() {
         role("web", WORK),
         role("thief", "mkdir -p web; echo x > web/x"),
     ];
-    let settings = "sandbox: none\nrecovery: {max_retries: 0}\ncheck: echo 2 tests failed; exit 1";
+    let settings = "sandbox: none\nrecovery: {max_retries: 0}\ncheck: test -e web/T2 || exit 0; echo 2 tests failed; exit 1";
     let team = ScriptedTeam::of(&["T1 idle", "T2 web", "T3 thief"], settings, &roles);
     team.run_until_idle();
     assert_eq!(team.states(), ["blocked"; 3]);

@@ -155,7 +155,7 @@ fn a_merge_whose_check_is_restricted_keeps_its_approval_until_the_grant() {
 
 #[test]
 fn a_restriction_that_the_check_has_passed_in_spite_of_does_not_excuse_a_failed_merge() {
-    let team = team("check: touch OUTSIDE/data/data.txt; test ! -e broken", "true");
+    let team = team("check: touch OUTSIDE/data/data.txt; test ! -e broken || test ! -e web/T1", "true");
     with_read_only_folder(&team);
     team.run_until_idle().omits("cannot write");
     team.pm(&["approve", "T1"]);
@@ -180,13 +180,13 @@ fn a_host_that_the_proxy_refused_is_added_to_the_roles_hosts() {
 
 #[test]
 fn a_failed_lookup_is_a_restriction_only_where_the_network_is_off() {
-    for (network, tries) in [("off", 1), ("on", 4)] {
+    for (network, state) in [("off", "blocked"), ("on", "in_progress")] {
         let settings = format!(
             "setup: \"echo 'curl: (6) Could not resolve host: packages.test'; false\"\ncheck_sandbox: {{network: {network}}}"
         );
         let team = team(&settings, "true");
         team.run_until_idle();
-        assert_eq!(team.outcomes().len(), tries);
+        assert_eq!((team.outcomes().len(), team.states()), (1, vec![state.to_owned()]));
         team.run(&GRANT).exits(if network == "off" { 0 } else { 3 });
     }
 }

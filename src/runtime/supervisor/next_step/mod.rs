@@ -109,7 +109,7 @@ impl<'a> TaskRuns<'a> {
     }
 
     /// Returns the runs since the last delivery, which are the tries at the task's current step.
-    fn tries(&self) -> &'a [Run] {
+    pub fn tries(&self) -> &'a [Run] {
         &self.since_claim[self.since_claim.iter().rposition(has_delivered).map_or(0, |at| at + 1)..]
     }
 
@@ -120,19 +120,14 @@ impl<'a> TaskRuns<'a> {
                 .filter(|run| run.duty != Duty::Coordinator)
                 .filter_map(|run| run.ending.as_ref())
         };
-        let failures = endings().filter(|ending| matches!(ending, RunOutcome::Failed(_))).count();
+        let is_failure = |run: &&Run| run.duty != Duty::Coordinator && run.uses_try();
+        let failures = self.tries().iter().filter(is_failure).count();
         let full_contexts = endings().filter(|ending| **ending == RunOutcome::ContextFull).count();
         let has_tries_left = self.snapshot.config.recovery().max_retries as usize >= failures;
         match endings().next_back() {
             Some(RunOutcome::OverLimit(limit)) => Some(limit.clone()),
             _ if !has_tries_left => {
-                let failures = self
-                    .since_claim
-                    .iter()
-                    .filter(|run| {
-                        run.duty != Duty::Coordinator && matches!(run.ending, Some(RunOutcome::Failed(_)))
-                    })
-                    .count();
+                let failures = self.since_claim.iter().filter(is_failure).count();
                 Some(phrase!("it failed {failures} time{}", "已失败 {failures} 次{:.0}", plural(failures)))
             }
             _ => (full_contexts > MOST_FULL_CONTEXTS).then(|| {
