@@ -142,6 +142,8 @@ def limit(team: Team) -> str:
     reset = int(time.time()) + 7200
     named = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(reset + 8 * 3600))
     found = refused(team, Refuse(429, f"已达到 5 小时的使用上限。您的限额将在 {named} 重置。"))
+    if team.programs == ["codex"] and found["cause"] == "throttle":
+        return "backs off, since Codex drops the words of another provider's 429"
     until = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(reset))
     expect(found == {"cause": "limit", "resets_at": until}, f"it was taken for {found}")
     return f"waits until {until}"

@@ -236,10 +236,11 @@ impl Supervisor<'_> {
         if let Some(why) = same_failure::hold_on(snapshot, name) {
             return Err(why);
         }
-        let program = providers.program_for(role, &self.active, pass)?;
         if snapshot.ledger_state.running.pause_of(name).is_some() {
-            Err(phrase!("{name} is paused: quota or login", "{name} 已暂停：额度或登录问题"))
-        } else if self.slots_of(name).count() >= role.instances() {
+            return Err(phrase!("{name} is paused: quota or login", "{name} 已暂停：额度或登录问题"));
+        }
+        let program = providers.program_for(role, &self.active, pass)?;
+        if self.slots_of(name).count() >= role.instances() {
             Err(phrase!("{name} is busy", "{name} 正忙"))
         } else if self.active.len() >= most {
             Err(phrase!("max_parallel is {most}", "已达 max_parallel（{most}）"))

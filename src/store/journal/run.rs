@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Excuse, LimitUse, Refusal, SeenTask};
+use super::{Excuse, LimitUse, Refusal, RefusalCause, SeenTask};
 use crate::board::{RoleName, TaskId};
 use crate::language::Language;
 use crate::phrase::{Phrase, phrase, say};
@@ -96,15 +96,15 @@ impl Run {
         self.usage.is_some() && self.last_heard.duration_since(self.started).as_mins() >= 5
     }
 
-    /// Describes an outcome of this run, with the cause of a refusal.
+    /// Describes an outcome of this run. An outage or a usage limit is not called a rate limit.
     pub fn describe(&self, outcome: &RunOutcome) -> Phrase {
-        let (RunOutcome::RateLimited(said) | RunOutcome::ShutOut(said), Some(refusal)) =
-            (outcome, self.refusal)
-        else {
-            return outcome.describe();
-        };
-        let Phrase { english, chinese } = refusal.cause.describe(&self.program);
-        phrase!("{english}: {said}", "{chinese}：{said}")
+        match (outcome, self.refusal.map(|refusal| refusal.cause)) {
+            (RunOutcome::RateLimited(said), Some(cause @ (RefusalCause::Outage | RefusalCause::Limit))) => {
+                let Phrase { english, chinese } = cause.describe(&self.program);
+                phrase!("{english}: {said}", "{chinese}：{said}")
+            }
+            _ => outcome.describe(),
+        }
     }
 
     /// The first line names the restriction that the run met, or its excuse, if any.

@@ -78,7 +78,7 @@ fn a_throttle_is_waited_for_and_a_bad_login_pauses_whatever_the_fallback() {
     throttled.run_until_idle();
     assert_eq!(fallbacks(&throttled), json!([null, null]));
     let locked_out = team(&["T1 web"], "20ms", &refuse("login", None), WORK);
-    locked_out.run_until_idle().prints("web is paused: sh has a bad login");
+    locked_out.run_until_idle().prints("web paused: sh has a bad login");
     assert_eq!(locked_out.outcomes(), ["shut_out"]);
 }
 

@@ -135,7 +135,7 @@ fn a_limit_that_names_no_time_is_tried_again_at_a_long_interval() {
 fn an_empty_balance_is_not_waited_out() {
     let script = "echo 'API Error: 429 余额不足或无可用资源包,请充值。请在 1 秒后重试'; exit 1";
     let team = ScriptedTeam::of(&["T1 web", "T2 web"], IMPATIENT, &[role("web", script)]);
-    team.run_until_idle().prints("web is paused: sh is out of credit");
+    team.run_until_idle().prints("web paused: sh is out of credit");
     assert_eq!(team.outcomes(), ["shut_out"]);
     assert_eq!(notices(&team).len(), 1);
 }

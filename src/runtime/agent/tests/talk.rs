@@ -200,3 +200,12 @@ fn opencodes_response_gives_the_kind_and_the_time() {
     let spent = fault(json!({"message": "No", "statusCode": 429, "responseBody": r#"{"code":"Arrearage"}"#}));
     assert_eq!(spent.kind, FaultKind::Quota);
 }
+
+#[test]
+fn qwen_codes_retry_is_classed_by_the_words_that_follow_it() {
+    let mut run = Run::of(QWEN);
+    let retry = json!({"type": "system", "subtype": "retry", "data": {"attempt": 1, "delayMs": 60000}});
+    assert!(run.feed_json(retry).event_lines().is_empty());
+    run.adapter.on_stderr("Retrying in 60s (attempt 1/10): [API Error: 429 余额不足]");
+    assert_eq!(run.finish(0), Some(FaultKind::Quota));
+}

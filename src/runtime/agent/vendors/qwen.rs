@@ -152,6 +152,8 @@ impl Protocol for Qwen {
     fn on_event(&mut self, event: &Value, out: &mut Steps) -> LineKind {
         match (event["type"].text(), event["subtype"].text()) {
             ("system", "init") => out.session(event["session_id"].text()),
+            // The provider's words follow on stderr.
+            ("system", "retry") if event["data"]["delayMs"].is_number() => {}
             // Qwen Code numbers its tries only for a rate limit, after many silent ones, and never gives up.
             ("system", "retry") if event["data"]["attempt"].is_number() => {
                 out.fail(Fault::new(FaultKind::RateLimit, "API error 429"));
@@ -183,6 +185,14 @@ impl Protocol for Qwen {
             _ => return LineKind::UnknownEvent,
         }
         LineKind::KnownEvent
+    }
+
+    fn on_stderr(&mut self, line: &str, out: &mut Steps) {
+        let retry = line.strip_prefix("Retrying in ").and_then(|rest| rest.split_once("s (attempt "));
+        if let Some((_, rest)) = retry {
+            let said = rest.split_once("): ").map_or("API error 429", |(_, said)| said);
+            out.fail(Fault::classify(Some(429), said));
+        }
     }
 
     fn poll(&mut self, out: &mut Steps) {
