@@ -15,6 +15,13 @@ fn team(tasks: &[&str], backoff: &str, own: &str, spare: &str) -> ScriptedTeam {
     ScriptedTeam::of(tasks, &format!("recovery: {{max_retries: 0, backoff: {backoff}}}"), &roles)
 }
 
+/// Moves the reset that the first run met into the past.
+fn pass_the_reset(team: &ScriptedTeam) {
+    let (reset, journal) =
+        (team.runs()[0]["refusal"]["resets_at"].clone(), ".git/helmroom/journal/runs.jsonl");
+    team.write(journal, &team.read(journal).replace(reset.as_str().unwrap(), "2020-01-01T00:00:00Z"));
+}
+
 fn fallbacks(team: &ScriptedTeam) -> Value {
     team.runs().as_array().unwrap().iter().map(|run| run["fallback"].clone()).collect()
 }
@@ -22,7 +29,7 @@ fn fallbacks(team: &ScriptedTeam) -> Value {
 #[test]
 fn a_fallback_works_with_its_own_variables_until_the_reset_and_the_review_names_it() {
     let spare = format!("echo \"$FIRST,$SECOND,$HELMROOM_MODEL\" > $SHARED/variables; {WORK}");
-    let team = team(&["T1 web"], "1h", &once(&refuse("limit", Some(5))), &spare);
+    let team = team(&["T1 web"], "1h", &once(&refuse("limit", Some(7200))), &spare);
     team.run_until_idle();
     assert_eq!(team.shared_dir().read("variables"), ",b,small\n");
     team.run(&["show", "T1"]).prints("by sh (small, fallback)");
@@ -31,7 +38,7 @@ fn a_fallback_works_with_its_own_variables_until_the_reset_and_the_review_names_
     assert_eq!(*programs, json!([{"program": "sh", "model": "small", "fallback": 1}]));
     team.run(&["digest", "--since", "1h"]).prints("stood in");
 
-    wait_until("the reset", || team.json(&["status"])["paused"] == json!([]));
+    pass_the_reset(&team);
     team.pm(&["add", "More", "--owner", "web"]);
     team.run_until_idle();
     assert_eq!(fallbacks(&team), json!([null, 1, null]));
@@ -84,7 +91,9 @@ fn a_throttle_is_waited_for_and_a_bad_login_pauses_whatever_the_fallback() {
 
 #[test]
 fn with_every_program_out_the_role_goes_on_at_the_first_reset() {
-    let team = team(&["T1 web"], "1h", &once(&refuse("limit", Some(5))), &refuse("quota", None));
+    let team = team(&["T1 web"], "1h", &once(&refuse("limit", Some(7200))), &refuse("quota", None));
+    team.run_until_idle().prints("web is paused: sh reached its usage limit, until ");
+    pass_the_reset(&team);
     team.run_until_idle();
     assert_eq!(team.outcomes(), ["rate_limited", "shut_out", "delivered"]);
     assert_eq!(fallbacks(&team), json!([null, 1, null]));
