@@ -155,6 +155,7 @@ pub struct Show<'a> {
     failure: Option<&'a str>,
     markdown: &'a str,
     evidence: EvidenceEntry<'a>,
+    answer: Option<&'a str>,
 }
 
 impl<'a> Show<'a> {
@@ -174,6 +175,7 @@ impl<'a> Show<'a> {
             failure: failure.as_ref().map(|failure| failure.get(language)),
             markdown: snapshot.board.markdown(task),
             evidence: EvidenceEntry::of(evidence, language),
+            answer: work.answer(task),
         }
     }
 }

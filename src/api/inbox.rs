@@ -22,25 +22,30 @@ struct InboxEntry<'a> {
     text: String,
     options: Vec<String>,
     default: Option<String>,
+    default_at: Option<Timestamp>,
+    answer: &'a Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     until: Option<Timestamp>,
 }
 
 impl<'a> Inbox<'a> {
     pub fn of(items: &'a [InboxItem], language: Language) -> Self {
-        let entry = |InboxItem { need, since, unblocks, snoozed_until }: &'a InboxItem| {
-            let question = need.question().unwrap_or_default();
-            InboxEntry {
-                kind: need.key(),
-                task: need.task(),
-                since: *since,
-                unblocks: *unblocks,
-                text: need.describe().get(language).to_owned(),
-                options: question.options,
-                default: question.default,
-                until: *snoozed_until,
-            }
-        };
+        let entry =
+            |InboxItem { need, since, unblocks, snoozed_until, answer, default_at }: &'a InboxItem| {
+                let question = need.question().unwrap_or_default();
+                InboxEntry {
+                    kind: need.key(),
+                    task: need.task(),
+                    since: *since,
+                    unblocks: *unblocks,
+                    text: need.describe().get(language).to_owned(),
+                    options: question.options,
+                    default: question.default,
+                    default_at: *default_at,
+                    answer,
+                    until: *snoozed_until,
+                }
+            };
         let (items, snoozed) = items.iter().map(entry).partition(|entry| entry.until.is_none());
         Self { items, snoozed }
     }
@@ -53,6 +58,7 @@ pub struct Digest<'a> {
     merged: &'a [TaskId],
     escalated: &'a [TaskId],
     asked: &'a [TaskId],
+    defaulted: &'a [TaskId],
     cost: Option<f64>,
     tokens: Option<u64>,
     runs: usize,
@@ -68,7 +74,8 @@ struct Pause<'a> {
 
 impl<'a> Digest<'a> {
     pub fn of(digest: &'a history::Digest, language: Language) -> Self {
-        let history::Digest { since, submitted, merged, escalated, asked, pauses, runs, usage } = digest;
+        let history::Digest { since, submitted, merged, escalated, asked, defaulted, pauses, runs, usage } =
+            digest;
         let pause = |pause: &'a history::Pause| Pause {
             from: pause.from,
             until: pause.until,
@@ -80,6 +87,7 @@ impl<'a> Digest<'a> {
             merged,
             escalated,
             asked,
+            defaulted,
             cost: usage.and_then(|usage| usage.cost),
             tokens: usage.map(|usage| usage.tokens()),
             runs: *runs,

@@ -48,6 +48,7 @@ pub struct RunEntry<'a> {
     #[serde(flatten)]
     usage: UsageEntry,
     api_key_source: &'a Option<String>,
+    resumed: bool,
 }
 
 impl<'a> RunEntry<'a> {
@@ -76,6 +77,7 @@ impl<'a> RunEntry<'a> {
             worktree: &run.worktree,
             usage: UsageEntry::of(run.usage),
             api_key_source: &run.api_key_source,
+            resumed: run.is_resumed,
         }
     }
 }

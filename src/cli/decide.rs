@@ -173,6 +173,9 @@ pub struct Reject {
     /// Also make the reason a standing rule, which later briefs hold
     #[arg(long, value_name = "FOR", value_parser = ["role", "project"])]
     rule: Option<String>,
+    /// Have it started over from the target, in a new conversation. The old work is saved to a ref
+    #[arg(long)]
+    fresh: bool,
 }
 
 impl Reject {
@@ -185,7 +188,7 @@ impl Reject {
                 project,
                 caller,
                 &self.id,
-                &ops::Rejection { rule, ..ops::Rejection::because(self.message) },
+                &ops::Rejection { rule, is_fresh: self.fresh, ..ops::Rejection::because(self.message) },
             )
         })
     }

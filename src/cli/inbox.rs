@@ -13,15 +13,19 @@ use crate::phrase::say;
 use crate::printable;
 use crate::rules::age::Age;
 use crate::rules::moment::{self, Side};
+use crate::rules::question;
 
 pub fn inbox(call: &Call) -> Result<()> {
     let (project, language, now) = (call.project()?, call.language, Timestamp::now());
     let items = ops::inbox(&project, &ops::read(&project)?)?;
-    let row = |InboxItem { need, since, unblocks, .. }: &InboxItem| {
+    let row = |item: &InboxItem| {
+        let InboxItem { need, since, unblocks, default_at, .. } = item;
         let frees = (*unblocks > 0).then(|| say!(language, "frees {unblocks}", "解锁 {unblocks}"));
-        let text = need.describe().get(language).lines().collect::<Vec<_>>().join(" · ");
+        let default = default_at.map(|at| question::default_due(at, now));
+        let parts = [need.describe()].into_iter().chain(default).map(|part| part.get(language).to_owned());
+        let text = parts.collect::<Vec<_>>().join("\n").replace('\n', " · ");
         [
-            (Tone::Attention, need.word(language).to_owned()),
+            (Tone::Attention, item.word(language).to_owned()),
             (Tone::Faint, since.map(|since| Age::between(since, now).label(language)).unwrap_or_default()),
             (Tone::Faint, frees.unwrap_or_default()),
             (Tone::Plain, printable::line(&text).into_owned()),

@@ -85,6 +85,8 @@ pub struct Config {
     merge_after: Option<Span>,
     /// Lets a task start on dependencies that are checked but not yet approved.
     work_ahead: Option<bool>,
+    /// How long a question waits before the supervisor gives it its default.
+    answer_after: Option<Span>,
     /// Goes before the subject of every commit that helmroom makes, such as `chore: `.
     pub commit_prefix: Option<CommitPrefix>,
     /// With `false`, commits of the board run no hook.
@@ -108,6 +110,8 @@ struct ContextConfig {
     task_level_dir: Option<String>,
     prompts: Option<String>,
     session_ttl: Option<Span>,
+    /// With `false`, every run is a new conversation.
+    resume: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]

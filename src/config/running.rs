@@ -129,6 +129,14 @@ impl Config {
         self.merge_after.map(|span| span.0)
     }
 
+    pub fn answer_after(&self) -> Option<Duration> {
+        self.answer_after.map(|span| span.0)
+    }
+
+    pub fn resumes_conversations(&self) -> bool {
+        self.context.as_ref().and_then(|context| context.resume).unwrap_or(true)
+    }
+
     pub fn session_ttl(&self) -> Duration {
         self.context
             .as_ref()

@@ -27,19 +27,23 @@ pub struct Unread {
 impl Unread {
     /// Returns what `reader` has missed, having last read the task as `seen`.
     pub fn since(seen: &SeenTask, snapshot: &Snapshot, task: &Task, reader: &RoleName) -> Self {
+        let mut unread = Self::all_since(seen, task, reader);
         // What checks or merges the work speaks to the PM, and not to the task's agent.
         let speaks_to_reader = |by: &RoleName| {
-            !by.is(reader)
-                && by.as_str() != SUPERVISOR
-                && !matches!(snapshot.team.duty(by), Duty::Verifier | Duty::Integrator)
+            by.as_str() != SUPERVISOR && !matches!(snapshot.team.duty(by), Duty::Verifier | Duty::Integrator)
         };
-        let is_unread = |entry: &&Entry| {
-            matches!(entry.kind, EntryKind::Note | EntryKind::Answer)
-                && entry.by.as_ref().is_none_or(speaks_to_reader)
-                && !seen.has_entry(entry)
-        };
+        unread.entries.retain(|entry| {
+            entry.kind == EntryKind::Answer
+                || (entry.kind == EntryKind::Note && entry.by.as_ref().is_none_or(speaks_to_reader))
+        });
+        unread
+    }
+
+    /// Returns all that others have added, reviews and verdicts included.
+    pub fn all_since(seen: &SeenTask, task: &Task, reader: &RoleName) -> Self {
+        let is_from_other = |entry: &&Entry| entry.by.as_ref().is_none_or(|by| !by.is(reader));
         let (new_criteria, dropped_criteria) = seen.changed_criteria(task);
-        let entries = task.history.iter().filter(is_unread).cloned().collect();
+        let entries = seen.new_entries(task).into_iter().filter(is_from_other).cloned().collect();
         Self { task: task.id.clone(), new_criteria, dropped_criteria, entries }
     }
 
@@ -102,11 +106,17 @@ impl Unread {
 }
 
 fn source_of(entry: &Entry) -> Phrase {
-    match (entry.kind == EntryKind::Answer, &entry.by) {
-        (true, Some(by)) => phrase!("answer from {by}", "答复（{by}）"),
-        (true, None) => phrase!("answer", "答复"),
-        (false, Some(by)) => phrase!("note from {by}", "备注（{by}）"),
-        (false, None) => phrase!("note", "备注"),
+    let (english, chinese) = match entry.kind {
+        EntryKind::Answer => ("answer", "答复"),
+        EntryKind::Note => ("note", "备注"),
+        EntryKind::Review => ("review", "审核意见"),
+        EntryKind::Question => ("question", "提问"),
+        EntryKind::Submission => ("submission", "提交说明"),
+        EntryKind::Blocked => ("block", "阻塞原因"),
+    };
+    match &entry.by {
+        Some(by) => phrase!("{english} from {by}", "{chinese}（{by}）"),
+        None => phrase!("{english}", "{chinese}"),
     }
 }
 

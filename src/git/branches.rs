@@ -67,6 +67,13 @@ impl Repository {
             .map(drop)
     }
 
+    pub fn set_ref(&self, name: &str, commit: &ObjectId) -> Result<()> {
+        self.git()
+            .args(["-c", "core.hooksPath=/dev/null", "update-ref", name, commit.as_str()])
+            .bytes()
+            .map(drop)
+    }
+
     /// Lists local branches before remote ones, and the most recently committed to first.
     pub fn branches(&self) -> Result<Vec<Branch>> {
         let format = "--format=%(objectname) %(symref) %(refname) %(worktreepath)";

@@ -8,12 +8,13 @@ use jiff::Timestamp;
 use super::{Depth, PastBoards, TimelineFilter, timeline};
 use crate::board::TaskId;
 use crate::error::Result;
+use crate::git::Trailer;
 use crate::language::Language;
 use crate::phrase::{Phrase, phrase, say};
 use crate::project::{Project, Snapshot};
 use crate::rules::events::{self, Event, EventKind};
 use crate::rules::ledger_state::Fact;
-use crate::rules::running::RunFact;
+use crate::rules::running::{RunFact, SUPERVISOR};
 use crate::rules::{Action, moment};
 use crate::store::journal::{Run, Usage};
 
@@ -27,6 +28,8 @@ pub struct Digest {
     pub merged: Vec<TaskId>,
     pub escalated: Vec<TaskId>,
     pub asked: Vec<TaskId>,
+    /// A question on each of these tasks was given its default.
+    pub defaulted: Vec<TaskId>,
     pub pauses: Vec<Pause>,
     pub runs: usize,
     /// This is `None` where no run reported any usage.
@@ -68,6 +71,9 @@ pub fn digest(project: &Project, snapshot: &Snapshot, since: Timestamp) -> Resul
         let action = entry.action.as_deref().filter(|_| entry.events.is_empty());
         if let Some((action, task)) = action.zip(entry.tasks.first()) {
             digest.add_action(action, task);
+            if action == Action::Answer.key() && entry.commit.trailer(Trailer::Role) == Some(SUPERVISOR) {
+                add(&mut digest.defaulted, task);
+            }
         }
         digest.add_events(snapshot, &entry.events);
     }
@@ -126,12 +132,13 @@ impl Digest {
     }
 
     /// Returns each list of tasks under its heading.
-    pub fn sections(&self) -> [(Phrase, &[TaskId]); 4] {
+    pub fn sections(&self) -> [(Phrase, &[TaskId]); 5] {
         [
             (phrase!("finished", "完工"), &self.submitted),
             (phrase!("merged", "已合并"), &self.merged),
             (phrase!("failed", "失败"), &self.escalated),
             (phrase!("asked", "提问"), &self.asked),
+            (phrase!("took a default", "采用默认答案"), &self.defaulted),
         ]
     }
 

@@ -5,10 +5,12 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 
-use super::HistorySummary;
 use super::waiting::RecordedTimes;
-use crate::board::TaskId;
+use super::{DueDefault, HistorySummary};
+use crate::board::{Task, TaskId};
+use crate::language::Language;
 use crate::project::Snapshot;
+use crate::rules::answer;
 use crate::rules::attention::{self, Need};
 use crate::rules::graph::OpenGraph;
 use crate::rules::schedule::urgency;
@@ -22,9 +24,17 @@ pub struct InboxItem {
     /// This many open tasks depend on its task, directly or not.
     pub unblocks: usize,
     pub snoozed_until: Option<Timestamp>,
+    /// The task that awaits a decision has this answer as all its result.
+    pub answer: Option<String>,
+    /// A running supervisor gives the question its default at this time.
+    pub default_at: Option<Timestamp>,
 }
 
 impl InboxItem {
+    pub fn word(&self, language: Language) -> &'static str {
+        if self.answer.is_some() { language.pick("answer", "答案") } else { self.need.word(language) }
+    }
+
     /// A merge is not counted or announced, since the PM has made the decision already.
     pub fn asks_for_attention(&self) -> bool {
         self.snoozed_until.is_none() && !matches!(self.need, Need::Merge { .. })
@@ -53,7 +63,12 @@ impl HistorySummary {
             let node =
                 need.task().and_then(|id| nodes.get(id)).filter(|node| !graph.dependants[**node].is_empty());
             let snooze = snapshot.snoozes.get(&need.snooze_key());
+            let task = need.task().and_then(|id| snapshot.board.task(id.as_str()));
+            let decided = task.filter(|_| matches!(need, Need::Decision { .. }));
+            let is_asked = |default: &&DueDefault| matches!(&need, Need::Question { task, entry, .. } if (task, entry) == (&default.task, &default.question));
             InboxItem {
+                answer: decided.and_then(|task| self.answer(task)).map(str::to_owned),
+                default_at: self.defaults.iter().find(is_asked).and_then(|default| default.at),
                 since: match &need {
                     Need::Quiet { role, .. } => self.last_active.get(role).copied(),
                     _ => recorded.start_of(&need).or_else(|| self.edit_times.get(&need.identity()).copied()),
@@ -71,6 +86,11 @@ impl HistorySummary {
             (need.rank(), task.map(urgency), Reverse(*unblocks), since.unwrap_or(Timestamp::MAX))
         });
         items
+    }
+
+    /// Returns the task's answer, if that is all its result.
+    pub fn answer<'a>(&self, task: &'a Task) -> Option<&'a str> {
+        answer::claimed(task).filter(|_| !self.tips.contains_key(&task.id))
     }
 
     /// Returns what the PM is to be told of now.

@@ -4,6 +4,7 @@ mod approval;
 mod base;
 mod change;
 mod confirmation;
+mod defaults;
 mod digest;
 mod drift;
 mod fork_point;
@@ -27,6 +28,7 @@ pub use approval::{
 };
 pub use base::base_in;
 pub use change::{Change, Changes, MergeState, Span};
+pub use defaults::{DueDefault, defaults_of, due_defaults};
 pub use digest::{Digest, Pause, digest};
 pub use drift::Drift;
 pub use inbox::InboxItem;

@@ -46,6 +46,10 @@ impl Review {
         let (id, target) = (&task.id, &self.work.target.name);
         let has_board_commits = self.work.steps.iter().any(|step| !step.board_files.is_empty());
         match &self.work.origin {
+            _ if self.work.answer(task).is_some() => phrase!(
+                "{id} ends in an answer, and changes nothing. `helmroom show {id}` has the answer.",
+                "{id} 的结果是一个答案，没有任何改动。`helmroom show {id}` 可查看答案。"
+            ),
             _ if self.work.commits().any(|step| !step.code.is_empty()) => {
                 phrase!("The commits of {id} cancel each other out.", "{id} 的各次提交相互抵消了。")
             }

@@ -4,6 +4,7 @@
 use super::Origin;
 use super::waiting::edit_times;
 use super::{Changes, LatestVerdict, LostWork, is_as_approved, is_last_commit, latest_verdict, lost_work};
+use super::{DueDefault, due_defaults};
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
@@ -93,6 +94,7 @@ pub struct HistorySummary {
     pub unmerged: HashSet<TaskId>,
     /// When the text behind a need was last edited, by the need's identity.
     pub edit_times: HashMap<String, Timestamp>,
+    pub defaults: Vec<DueDefault>,
 }
 
 /// Of the done tasks that were squashed or rebased onto the target, this many are looked for there.
@@ -200,6 +202,8 @@ pub fn summarize(project: &Project, snapshot: &Snapshot) -> Result<HistorySummar
         tips: works.iter().filter_map(|(id, work)| Some((id.clone(), work.ids().pop()?))).collect(),
         unmerged: tasks.iter().filter(is_unmerged).map(|task| task.id.clone()).collect(),
         edit_times: edit_times(project, snapshot)?,
+        // No supervisor runs by an accepted configuration that cannot be read.
+        defaults: snapshot.with_accepted_config().map(|it| due_defaults(project, &it)).unwrap_or_default(),
         ..HistorySummary::default()
     };
     let changes = Changes::new(project, snapshot)?;

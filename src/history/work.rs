@@ -2,6 +2,7 @@
 
 use super::mentions::{add_approved, commits_naming, leave_out_helmrooms_files, leave_out_old_copies};
 use crate::board::State;
+use crate::rules::answer;
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 use std::path::PathBuf;
@@ -58,6 +59,11 @@ impl Work {
 
     pub fn ids(&self) -> Vec<ObjectId> {
         self.commits().map(|step| step.commit.id.clone()).collect()
+    }
+
+    /// Returns the task's answer, if that is all its result.
+    pub fn answer<'a>(&self, task: &'a Task) -> Option<&'a str> {
+        answer::claimed(task).filter(|_| self.commits().next().is_none())
     }
 
     /// Returns the fact that `role` made these commits, for a task that passes to another role.

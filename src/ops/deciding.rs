@@ -10,6 +10,7 @@ use crate::history;
 use crate::phrase::Phrase;
 use crate::project::Project;
 use crate::rules::ledger_state::LineComment;
+use crate::runtime::worktree;
 use crate::write::plan::planning::plan_release;
 use crate::write::plan::running::Retry;
 use crate::write::plan::standing_rules::RuleScope;
@@ -42,11 +43,22 @@ pub struct Rejection {
     pub seen: Option<Vec<ObjectId>>,
     /// The reason also becomes a standing rule.
     pub rule: Option<RuleScope>,
+    /// The task is to be started over from the target.
+    pub is_fresh: bool,
 }
 
 impl Rejection {
     pub fn because(reason: String) -> Self {
         Self { reason, ..Self::default() }
+    }
+
+    fn plan(&self, planner: &TaskPlanner) -> Result<Plan> {
+        let (reason, comments, seen) = (&self.reason, &self.comments, self.seen.as_deref());
+        if !self.is_fresh {
+            return planner.reject(reason, comments, seen);
+        }
+        let saved = worktree::unused_saved_ref(planner.project, planner.snapshot, planner.task);
+        planner.reject_afresh(reason, comments, seen, &saved)
     }
 
     fn with_rule(&self, planner: &TaskPlanner, plan: Plan) -> Result<Plan> {
@@ -93,7 +105,7 @@ pub fn approve(
     })
 }
 
-/// Approves the task only if it has no changes, or if `shown` holds exactly its commits. Its warnings are
+/// Approves the task only if it has no changes and no answer, or if `shown` holds exactly its commits. Its warnings are
 /// read here and now, and must be exactly those in `confirmed`.
 pub fn approve_shown(
     project: &Project,
@@ -108,7 +120,8 @@ pub fn approve_shown(
     let is_undecided = snapshot.can_be_approved(&changes.task)
         || (changes.task.state == State::Approved
             && !history::is_as_approved(project, &snapshot, &changes.task, &changes.review.work)?);
-    if is_undecided && changes.has_changes() && shown != Some(&commits) {
+    let needs_reading = changes.has_changes() || changes.review.work.answer(&changes.task).is_some();
+    if is_undecided && needs_reading && shown != Some(&commits) {
         return Ok(Approval::Unseen(changes.into()));
     }
     let warnings = changes.warnings();
@@ -125,9 +138,8 @@ pub fn reject(
     id: &TaskId,
     rejection: &Rejection,
 ) -> Result<Receipt> {
-    let Rejection { reason, comments, seen, .. } = rejection;
     as_pm_on_task(project, caller, id, "reject", |planner| {
-        rejection.with_rule(planner, planner.reject(reason, comments, seen.as_deref())?)
+        rejection.with_rule(planner, rejection.plan(planner)?)
     })
 }
 
@@ -138,11 +150,11 @@ pub fn send_back(
     id: &TaskId,
     rejection: &Rejection,
 ) -> Result<Receipt> {
-    let Rejection { reason, comments, seen, .. } = rejection;
+    let Rejection { reason, comments, is_fresh, .. } = rejection;
     as_pm_on_task(project, caller, id, "reject", |planner| {
         let state = planner.task.state;
-        let plan = if state.is_handed_in() || state == State::Approved || !comments.is_empty() {
-            planner.reject(reason, comments, seen.as_deref())
+        let plan = if state.is_handed_in() || state == State::Approved || !comments.is_empty() || *is_fresh {
+            rejection.plan(planner)
         } else {
             planner.set(State::Rejected, Some(reason), false)
         };

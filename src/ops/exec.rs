@@ -1,6 +1,5 @@
 //! Runs a command of the user's own under a role's name, sandbox and stop.
 
-use crate::logging::LogFailure;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -11,10 +10,12 @@ use crate::board::{RepoPath, RoleName, State, Task, TaskId};
 use crate::config::{AgentProgram, RoleConfig};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repository;
+use crate::logging::LogFailure;
 use crate::phrase::{Phrase, listed, phrase};
 use crate::project::{Project, Snapshot};
 use crate::rules::{Caller, moves};
 use crate::runtime::agent::{self, Needs};
+use crate::runtime::fresh_start::start_over_if_due;
 use crate::runtime::launch::{Access, Launch};
 use crate::runtime::process;
 use crate::runtime::run::checkout_monitor::CheckoutMonitor;
@@ -46,6 +47,11 @@ pub fn exec(
     let role = checked_role(&current, caller, request.role)?;
     let snapshot = allow_exec(project, &current, &role)?;
     let (worktree, task) = workplace(project, &snapshot, &role, request)?;
+    if let Some(task) = task.filter(|task| task.owner.is_none() || task.is_owned_by(&role))
+        && let Some(news) = start_over_if_due(project, &snapshot, task, &worktree)?
+    {
+        tell(ExecNews::Caution(&news));
+    }
     let env = snapshot.config.role(&role).map(|own| own.env.clone()).unwrap_or_default();
     let needs = needs(&snapshot, &role, request.command, &env);
     let launch = Launch {

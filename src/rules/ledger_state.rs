@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
+use super::fresh_start::{FreshStage, FreshStart};
 use super::running::{RunFact, Running};
 use super::{Advice, Pending, Rights};
 use crate::board::{Board, EntryKind, RepoPath, Role, RoleName, State, Task, TaskId};
@@ -98,6 +99,9 @@ pub struct Round {
     /// The oldest commit comes first.
     pub commits: Vec<String>,
     pub comments: Vec<LineComment>,
+    /// The round is recorded again at each stage of its fresh start.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fresh_start: Option<FreshStart>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -132,6 +136,8 @@ pub struct LedgerTask {
     /// The task has gone back to work since those commits were approved.
     pub is_approval_withdrawn: bool,
     pub last_rejection: Option<Round>,
+    /// This outlasts later rejections that ask for no fresh start.
+    pub fresh_start: Option<FreshStart>,
     pub clash: Option<String>,
     pub restored: Option<String>,
     /// Maps a commit to the role that owned the task when the commit was made.
@@ -173,6 +179,10 @@ impl LedgerState {
                 let task = self.entry(id);
                 task.clash.take_if(|_| is_past_rework(mark.state));
                 task.is_approval_withdrawn |= !matches!(mark.state, State::Approved | State::Done);
+                // An agent that somebody else started makes its fresh start by itself.
+                if let Some(start) = task.fresh_start.as_mut().filter(|_| is_past_rework(mark.state)) {
+                    start.stage = FreshStage::Done;
+                }
                 task.mark = Some(mark);
             }
             Fact::Restored(id, commit) => {
@@ -198,7 +208,13 @@ impl LedgerState {
                 let task = self.entry(id);
                 (task.approved_commits, task.is_approval_withdrawn) = (Some(commits), false);
             }
-            Fact::Rejected(id, round) => self.entry(id).last_rejection = Some(round),
+            Fact::Rejected(id, round) => {
+                let task = self.entry(id);
+                if let Some(start) = &round.fresh_start {
+                    (task.fresh_start, task.clash) = (Some(start.clone()), None);
+                }
+                task.last_rejection = Some(round);
+            }
             Fact::Basis(id, basis) => self.entry(id).basis = Some(basis),
             Fact::Proposed(id, by, pending) => self.entry(id).pending = Some((by, pending)),
             Fact::Settled(id) => self.entry(id).pending = None,

@@ -2,12 +2,14 @@
 
 pub mod advising;
 pub mod age;
+pub mod answer;
 pub mod attention;
 pub mod base;
 pub mod criterion;
 pub mod error_text;
 pub mod events;
 pub mod faults;
+pub mod fresh_start;
 mod glob_overlap;
 pub mod graph;
 pub mod ledger_state;

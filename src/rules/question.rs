@@ -1,15 +1,31 @@
 //! A question's options and default, which the board holds as the last lines of its text.
 
+use jiff::Timestamp;
+
 use super::faults::one_line;
+use super::moment;
 use crate::board::{Entry, EntryKind};
 use crate::error::{Error, Result};
 use crate::language::Language;
-use crate::phrase::{phrase, say};
+use crate::phrase::{Phrase, phrase, say};
 use crate::printable;
 
 const MOST_OPTIONS: usize = 9;
 const OPTION: [&str; 2] = ["Option", "选项"];
 const DEFAULT: [&str; 2] = ["Default", "默认"];
+
+/// The first line of a request that only the PM can grant starts and ends with one of these pairs.
+const REQUESTS: [(&str, &str); 9] = [
+    ("Please block this task", ""),
+    ("请求阻塞此任务", ""),
+    ("Please split this task", ""),
+    ("请求拆分此任务", ""),
+    ("请求把此任务拆成", ""),
+    ("May I change ", " as follows?"),
+    ("可以这样修改 ", " 吗？"),
+    ("This needs the PM.", ""),
+    ("需要 PM 处理。", ""),
+];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Question {
@@ -27,8 +43,14 @@ fn value_after<'a>(line: &'a str, labels: [&str; 2]) -> Option<&'a str> {
 }
 
 impl Question {
+    /// A request to block or split and an intent have no options, whatever their last lines say. A convention
+    /// is a single line.
     pub fn read(written: &str) -> Self {
         let (mut question, mut text) = (Self::default(), written.trim());
+        let first = text.lines().next().unwrap_or_default();
+        if REQUESTS.iter().any(|(start, end)| first.starts_with(start) && first.ends_with(end)) {
+            return Self { text: text.to_owned(), ..question };
+        }
         while let Some((before, line)) = text.rsplit_once('\n') {
             if let Some(option) = value_after(line, OPTION) {
                 question.options.insert(0, option.to_owned());
@@ -70,6 +92,11 @@ impl Question {
             .chain(self.default.iter().filter(|default| !self.options.contains(default)))
             .collect()
     }
+}
+
+pub fn default_due(at: Timestamp, now: Timestamp) -> Phrase {
+    let time = moment::label(at, now);
+    phrase!("the supervisor takes the default at {time}", "监管进程将在 {time} 采用默认答案")
 }
 
 /// Returns how an answer starts that is meant for this question alone, among several on one task.

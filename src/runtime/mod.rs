@@ -7,6 +7,7 @@ pub mod check;
 pub mod doctor;
 pub mod evidence;
 pub mod failure;
+pub mod fresh_start;
 pub mod launch;
 pub mod merge;
 pub mod monitor;

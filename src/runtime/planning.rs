@@ -55,6 +55,7 @@ pub fn plan(
             is_fresh: errors.is_empty(),
             wants_stronger_model: false,
             notes,
+            past: Vec::new(),
             restrictions: Vec::new(),
         };
         match run::execute(project, snapshot, &job, handle)?.ending.unwrap_or(RunOutcome::Lost) {

@@ -34,6 +34,8 @@ pub enum StoreFolder {
     Evidence,
     /// Holds the last result of `setup` and of each check on the target.
     TargetChecks,
+    /// Holds the times at which each task's questions were asked.
+    Questions,
 }
 
 impl StoreFolder {
@@ -56,6 +58,7 @@ impl StoreFolder {
             Self::Pictures => "pictures",
             Self::Evidence => "evidence",
             Self::TargetChecks => "target-checks",
+            Self::Questions => "questions",
         }
     }
 }

@@ -196,7 +196,41 @@ def settings(team: Team) -> str:
     return "unchanged, and resumed twice"
 
 
-TRIALS = {trial.__name__: trial for trial in [work, stop, login, limit, credit, outage, doctor, settings, pipeline]}
+def resume(team: Team) -> str:
+    """After a rejection the agent goes on in its conversation. Once that is deleted, it starts anew in the same run."""
+
+    def turn(word: str) -> Iterator[Turn]:
+        return iter([Shell(f"echo hello >> hello.txt; echo {word}"), Say("Done.")])
+
+    def rework(reason: str, word: str) -> tuple[Any, str]:
+        script = turn(word)
+        team.model.script_for = lambda _: script
+        team.model.requests.clear()
+        team.call(team.binary, "--as", "pm", "reject", "T1", "-m", reason)
+        team.call(team.binary, "--as", "pm", "run", "--until-idle")
+        run, sent = team.ask("runs")["runs"][-1], json.dumps(team.model.requests[:1])
+        expect(run["outcome"] == "delivered", f"the run ended as {run['outcome']}: {run['why']}")
+        expect(reason in sent and sent.count("## Your role") == 1, "the model lacks the reason, or one whole brief")
+        calls = 1 if team.programs == ["acp"] else len(team.model.requests)
+        counted = [run["input"], run["output"], run["cache_read"]]
+        expect(counted == [INPUT * calls, OUTPUT * calls, CACHED * calls], f"{calls} calls were counted as {counted}")
+        return run, sent
+
+    first, whole = finish(team, start(team, turn("marmalade"))), team.call(team.binary, "runs", "--brief")
+    run, sent = rework("Greet twice", "quince")
+    expect(run["resumed"] and "marmalade" in sent, "the conversation was not resumed")
+    expect(run["cost"] is None or abs(run["cost"] - first["cost"]) < 1e-6, f"{first['cost']} became {run['cost']}")
+    sizes = f"{len(team.call(team.binary, 'runs', '--brief'))} of {len(whole)} characters"
+    for kept in ["projects", "sessions", "tmp", "helmroom"]:
+        for folder in [".claude", ".codex", ".qwen", ".gemini", ".local/share/opencode"]:
+            shutil.rmtree(Path(team.env["HOME"]) / folder / kept, ignore_errors=True)
+    anew, sent = rework("Greet thrice", "damson")
+    expect(not anew["resumed"] and "marmalade" not in sent, "a deleted conversation was resumed")
+    expect(len(team.ask("runs")["runs"]) == 3, "starting anew took a run of its own")
+    return f"resumed with {sizes}, counted {run['tokens']} tokens and ${run['cost']}, then started anew"
+
+
+TRIALS = {trial.__name__: trial for trial in [work, stop, login, limit, credit, outage, doctor, settings, resume, pipeline]}
 
 
 def run_trials(options: argparse.Namespace) -> int:

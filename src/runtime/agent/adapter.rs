@@ -44,6 +44,11 @@ pub(super) trait Protocol: Send + 'static {
         None
     }
 
+    /// Returns whether a later run can go on with this one's session.
+    fn can_resume(&self) -> bool {
+        true
+    }
+
     /// Reads what the program has added to its session files.
     fn poll(&mut self, _out: &mut Steps) {}
 
@@ -75,7 +80,25 @@ pub struct Adapter {
 impl Adapter {
     pub(super) fn new(protocol: Box<dyn Protocol>, assignment: Assignment) -> Self {
         let (out, stderr_fault) = (Steps::new(&assignment.worktree), Fault::new(FaultKind::Other, ""));
-        Self { protocol, assignment, out, stderr_fault }
+        let mut adapter = Self { protocol, assignment, out, stderr_fault };
+        adapter.pass_over_earlier_usage();
+        adapter
+    }
+
+    /// Reads a resumed session's files to their end, so that only what is added from now on is counted.
+    fn pass_over_earlier_usage(&mut self) {
+        let Some(earlier) = &self.assignment.resumed else { return };
+        let mut past = Steps::new(&self.assignment.worktree);
+        past.session(&earlier.id);
+        // One poll reads only a part of a large file.
+        while !past.take().is_empty() {
+            self.protocol.poll(&mut past);
+        }
+        self.out.leave_out(&past, earlier.usage);
+    }
+
+    pub fn can_resume(&self) -> bool {
+        self.protocol.can_resume()
     }
 
     /// Returns the command to start. It may first write settings files into the scratch folder.

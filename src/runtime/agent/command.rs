@@ -64,6 +64,10 @@ impl Protocol for Command {
         self.remember(line);
     }
 
+    fn can_resume(&self) -> bool {
+        false
+    }
+
     /// A command's stderr may be a test's, and a test that mentions a 401 must not pause the team.
     fn exit_fault(&self, exit_code: Option<i32>, stderr_fault: Fault) -> Option<Fault> {
         let printed = || Fault::of_last_lines(self.last_lines.iter());

@@ -31,7 +31,7 @@ pub use self::login::{Login, login, login_check};
 use self::needs::Environment;
 pub use self::needs::{Needs, needs};
 pub use self::program::{executable, install_hint, name, unenforced};
-pub use self::resumption::resumption;
+pub use self::resumption::{EarlierSession, resumption};
 use crate::config::{AgentProgram, McpServer, Tool};
 
 /// All that one run of an agent is given.
@@ -49,6 +49,8 @@ pub struct Assignment {
     /// helmroom's own server is among these, under the name `helmroom`.
     pub servers: Vec<(String, McpServer)>,
     pub brief: String,
+    /// Set where the brief goes to an earlier conversation.
+    pub resumed: Option<EarlierSession>,
     pub worktree: PathBuf,
     /// The run may write to this folder, which has the same path inside the sandbox.
     pub scratch: PathBuf,
@@ -93,6 +95,10 @@ pub fn adapter(assignment: Assignment) -> Adapter {
 }
 
 impl Assignment {
+    fn resumed_session(&self) -> Option<&str> {
+        self.resumed.as_ref().map(|earlier| earlier.id.as_str())
+    }
+
     fn program_environment(&self) -> Environment<'_> {
         Environment { home: &self.home, variables: &self.environment }
     }

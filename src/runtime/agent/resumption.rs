@@ -1,9 +1,16 @@
-//! The command that goes on with a run's conversation on a terminal.
+//! Going on with a run's conversation, in a later run or on a terminal.
 
 use super::vendors::profile_of;
-use super::{Assignment, Invocation};
+use super::{Assignment, Invocation, Usage};
 use crate::config::AgentProgram;
 use crate::error::Result;
+
+#[derive(Clone, Debug)]
+pub struct EarlierSession {
+    pub id: String,
+    /// Earlier runs have counted this much of the session.
+    pub usage: Usage,
+}
 
 /// Returns `None` for a program whose sessions cannot be resumed. The command has the run's MCP servers, model
 /// and arguments, but not its limits on tools, since a person answers the program's questions.

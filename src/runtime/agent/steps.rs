@@ -26,6 +26,10 @@ pub(super) struct Steps {
     /// Each unfinished tool call here will change its file if it succeeds.
     edits: RecentMap<String>,
     reported: Usage,
+    /// The session's files had counted this much before the run.
+    logged_before: Usage,
+    /// The session had used this much before the run, by its files or by earlier runs' records.
+    used_before: Usage,
     announced_fault: Option<FaultKind>,
     has_named_key_source: bool,
     limits: RecentMap<LimitUse>,
@@ -149,6 +153,22 @@ impl Steps {
     /// omit something, so only what goes beyond all earlier reports is passed on.
     pub fn report_total(&mut self, total: Usage) {
         self.report_usage(total.beyond(self.reported));
+    }
+
+    /// Takes the total of the session's files, which earlier runs have written to as well.
+    pub fn report_logged_total(&mut self, total: Usage) {
+        self.report_total(total.beyond(self.logged_before));
+    }
+
+    /// Takes a total that the program has printed for its whole session.
+    pub fn report_session_total(&mut self, total: Usage) {
+        self.report_total(total.beyond(self.used_before));
+    }
+
+    /// `past` has read the session's files before the run. They know of a takeover, which has no record.
+    pub fn leave_out(&mut self, past: &Self, recorded: Usage) {
+        (self.logged_before, self.used_before) = (past.reported, past.reported);
+        self.used_before += recorded.beyond(past.reported);
     }
 
     /// Takes the usage of one model call, from a program that reports each call once.

@@ -41,7 +41,8 @@ pub fn run_brief(
     let language = snapshot.board.language;
     let prompt =
         project_prompt(project, snapshot, duty)?.unwrap_or_else(|| built_in_prompt(duty, language).into());
-    let mut page = Page { language, text: format!("{}\n\n", prompt.trim()) };
+    let mut page = Page::new(language);
+    page.add_lasting(duty.key(), format!("{}\n\n", prompt.trim()));
     write_role(project, &mut page, snapshot, role)?;
     page.section(
             "This run",
@@ -58,10 +59,8 @@ pub fn run_brief(
         );
     write_warnings(project, &mut page, snapshot, role, task)?;
     write_work(project, &mut page, snapshot, role, duty, task)?;
-    for (heading, text) in extra.iter().filter(|(_, text)| !text.trim().is_empty()) {
-        page.section(&heading.english, &heading.chinese, quoted("", "text", text));
-    }
-    Ok(Brief { task: task.map(|task| task.id.clone()), text: page.text })
+    page.add_notes(extra);
+    Ok(page.into_brief(task))
 }
 
 fn project_prompt(project: &Project, snapshot: &Snapshot, duty: Duty) -> Result<Option<String>> {
@@ -191,7 +190,7 @@ fn write_obligations(page: &mut Page, snapshot: &Snapshot, name: &RoleName, task
     });
     page.section("Before you go on", "继续之前", bullets(intent.into_iter().chain(findings)));
     let answer = task.latest(EntryKind::Answer).map(|answer| quoted("", "text", &answer.text));
-    page.section("The PM's last answer", "PM 最近的答复", answer.unwrap_or_default());
+    page.passing_section("The PM's last answer", "PM 最近的答复", answer.unwrap_or_default());
 }
 
 /// Writes the roles and the open tasks that a plan or a split has to fit into.

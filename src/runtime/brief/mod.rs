@@ -1,11 +1,16 @@
 //! All that a new or restarted agent needs to read, or a PM after a break.
 
 mod duty;
+mod follow_up;
+mod page;
 mod pm;
 mod rollback;
 
 pub use self::duty::run_brief;
 use self::duty::{write_manual_prompt, write_work};
+pub use self::follow_up::follow_up;
+pub use self::page::Brief;
+use self::page::{Page, bullets, quoted};
 use self::pm::write_pm_brief;
 use self::rollback::write_rollback;
 use crate::board::{EntryKind, RepoPath, Role, RoleName, State, Task, TaskId};
@@ -19,48 +24,8 @@ use crate::project::context::{self, Absence};
 use crate::project::{Project, Snapshot};
 use crate::rules::Duty;
 use crate::rules::PathSet;
+use crate::rules::answer;
 use crate::rules::schedule::Schedule;
-
-pub struct Brief {
-    pub task: Option<TaskId>,
-    pub text: String,
-}
-
-impl Brief {
-    /// Estimates the size, at a token for four bytes of ASCII, and one for each other character.
-    pub fn tokens(&self) -> usize {
-        let ascii = self.text.bytes().filter(u8::is_ascii).count();
-        ascii.div_ceil(4) + self.text.chars().count() - ascii
-    }
-}
-
-struct Page {
-    language: Language,
-    text: String,
-}
-
-impl Page {
-    fn section(&mut self, english: &str, chinese: &str, body: impl AsRef<str>) {
-        let body = body.as_ref().trim();
-        if !body.is_empty() {
-            self.text += &format!("## {}\n\n{body}\n\n", self.language.pick(english, chinese));
-        }
-    }
-}
-
-fn bullets(items: impl IntoIterator<Item = String>) -> String {
-    items.into_iter().map(|item| format!("- {item}\n")).collect()
-}
-
-/// Puts `text` in a fence longer than any inside it, so that it cannot pass for a part of the brief.
-fn quoted(name: &str, kind: &str, text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!(
-        "{name}\n\n{fence}{kind}\n{}\n{fence}\n\n",
-        text.trim_start_matches('\u{feff}').replace("\r\n", "\n").trim_end()
-    )
-}
 
 const NAMES_LISTED: usize = 50;
 
@@ -73,10 +38,10 @@ pub fn manual_brief(
     id: Option<&TaskId>,
     language: Language,
 ) -> Result<Brief> {
-    let mut page = Page { language, text: String::new() };
+    let mut page = Page::new(language);
     if name.is_pm() {
         write_pm_brief(project, &mut page, snapshot)?;
-        return Ok(Brief { task: None, text: page.text });
+        return Ok(page.into_brief(None));
     }
     let name = match snapshot.known_name(name) {
         None if snapshot.team.agents().next().is_some() => {
@@ -94,6 +59,7 @@ pub fn manual_brief(
     let duty = if is_check { Duty::Verifier } else { duty };
     write_warnings(project, &mut page, snapshot, name, task)?;
     write_unread(project, &mut page, snapshot, name, task)?;
+    write_fresh_start(project, &mut page, snapshot, task.filter(|_| !is_check))?;
     write_role(project, &mut page, snapshot, name)?;
     page.section("How to report", "如何汇报", protocol(language).replace("ROLE", name.as_str()));
     write_manual_prompt(project, &mut page, snapshot, name, duty)?;
@@ -118,7 +84,7 @@ pub fn manual_brief(
             ),
         );
     }
-    Ok(Brief { task: task.map(|task| task.id.clone()), text: page.text })
+    Ok(page.into_brief(task))
 }
 
 fn write_warnings(
@@ -154,6 +120,26 @@ fn write_warnings(
         ));
     }
     page.section("Changed since you claimed the task", "领取任务之后的变更", changes);
+    Ok(())
+}
+
+/// helmroom puts the files back only for an agent that it starts.
+fn write_fresh_start(
+    project: &Project,
+    page: &mut Page,
+    snapshot: &Snapshot,
+    task: Option<&Task>,
+) -> Result<()> {
+    let Some(start) = task.and_then(|task| snapshot.due_fresh_start(task)) else { return Ok(()) };
+    let (target, saved) = (history::target_of(project, snapshot)?.name, &start.saved);
+    let request = say!(
+        page.language,
+        "The PM wants this task started over from {target}. Its commits are saved to {saved}. Stash your own \
+         uncommitted files first. Then reset the task's branch to {target}, or revert its commits if it has no branch.",
+        "PM 要求从 {target} 重新开始此任务。原有的提交保存在 {saved}。请先把你自己未提交的文件 stash 起来，\
+         再把任务分支重置到 {target}；若没有任务分支，则 revert 它的提交。"
+    );
+    page.section("Start over", "重新开始", request);
     Ok(())
 }
 
@@ -280,7 +266,7 @@ fn write_task(
     let wait = Schedule::of(snapshot)
         .wait(task)
         .map(|wait| format!("{} {}", task.id, wait.describe().get(language)));
-    page.section(
+    page.passing_section(
         if is_own { "Your task" } else { "The task" },
         if is_own { "你的任务" } else { "任务" },
         quoted(&heading, "markdown", snapshot.board.markdown(task)) + &wait.unwrap_or_default(),
@@ -292,7 +278,7 @@ fn write_task(
         .mark(&task.id)
         .and_then(|mark| mark.reason.as_deref())
         .filter(|_| task.state == State::Rejected);
-    page.section(
+    page.passing_section(
         "The last review",
         "上次审核意见",
         review.or(rejection).map(|text| quoted("", "text", text)).unwrap_or_default(),
@@ -362,6 +348,15 @@ fn write_task(
         });
     }
     page.section("Context", "上下文", excerpts);
+    let dependencies = task.depends_on.iter().filter_map(|id| snapshot.board.task(id.as_str()));
+    let answers = dependencies.filter_map(|other| {
+        Some(quoted(&format!("{} {}", other.id, other.title), "text", answer::claimed(other)?))
+    });
+    page.section(
+        "The answers of the tasks that it depends on",
+        "所依赖任务的答案",
+        answers.collect::<String>(),
+    );
     Ok(())
 }
 

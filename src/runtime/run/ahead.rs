@@ -133,7 +133,10 @@ impl RunContext<'_> {
             return Ok(Vec::new());
         };
         let has_own_work = history::work_of(project, snapshot, part)?.commits().next().is_some();
-        if has_own_work || self.earlier_runs(part).iter().any(|run| run.tip.is_some()) {
+        if has_own_work
+            || snapshot.fresh_start(part).is_some()
+            || self.earlier_runs(part).iter().any(|run| run.tip.is_some())
+        {
             return Ok(Vec::new());
         }
         if history::work_of(project, snapshot, whole)?
@@ -210,7 +213,7 @@ impl RunContext<'_> {
             Run { result, seen, usage: Some(Usage::default()), worktree: worktree_path, ..before.clone() };
         let task = now.task(&task.id)?;
         match self.commit_and_check(&now, task, worktree, true)? {
-            None => self.submit(task).map(Recheck::Ended),
+            None => self.submit(task, &self.submission()).map(Recheck::Ended),
             Some(why) if self.fails_as_target_does()? => Ok(Recheck::Ended(RunOutcome::Failed(why))),
             Some(why) => {
                 (self.log.run, self.has_changed_nothing) = (before, false);

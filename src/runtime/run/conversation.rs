@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::briefing::Prompt;
 use super::budget::Budget;
 use super::checkout_monitor::CheckoutMonitor;
 use super::transcript::Note;
@@ -17,7 +18,7 @@ use crate::evidence::Unread;
 use crate::logging::LogFailure;
 use crate::phrase::{Phrase, listed, phrase, say};
 use crate::rules::running::{Message, RunFact};
-use crate::runtime::agent::{self, Adapter, AgentEvent, Fault, FaultKind, Step};
+use crate::runtime::agent::{self, Adapter, AgentEvent, Assignment, Fault, FaultKind, Step};
 use crate::runtime::launch::Access;
 use crate::runtime::process;
 use crate::runtime::restriction::Denials;
@@ -70,9 +71,9 @@ impl RunContext<'_> {
         &mut self,
         worktree: &Worktree,
         access: Access,
-        brief: String,
-        delivered: Vec<Timestamp>,
+        prompt: Prompt,
     ) -> Result<RunOutcome> {
+        let Prompt { text: brief, resumed, messages: delivered } = prompt;
         let (project, snapshot, role) = (self.project, self.snapshot, self.role);
         let (run, scratch) = (&self.log.run, self.log.scratch_folder());
         std::fs::create_dir_all(&scratch).about(&scratch)?;
@@ -87,7 +88,7 @@ impl RunContext<'_> {
             access,
             scratch: &scratch,
         };
-        let assignment = start.assignment(brief)?;
+        let assignment = Assignment { resumed, ..start.assignment(brief)? };
         let (program, is_sandboxed) = (assignment.program.clone(), assignment.sandboxed);
         let adapter = agent::adapter(assignment);
         let mut launch = start.launch(adapter.invocation()?);
@@ -303,8 +304,15 @@ impl Conversation<'_, '_> {
     fn record(&mut self, event: AgentEvent) {
         self.context.log.write(&event);
         self.denials.read_event(&event);
+        self.note_answer(&event);
         let run = &mut self.context.log.run;
         match event {
+            // A program that lacks the session may start a new one, which has had no brief.
+            AgentEvent::Session { id }
+                if run.is_resumed && !self.context.has_answered && run.session.as_ref() != Some(&id) =>
+            {
+                self.end_early(RunOutcome::Failed(phrase!("its session is gone", "它的会话已不存在")))
+            }
             AgentEvent::Session { id } => run.session = Some(id),
             AgentEvent::ApiKey { source } => run.api_key_source = Some(source),
             AgentEvent::Text { text } => self.last_text = text,
@@ -322,6 +330,16 @@ impl Conversation<'_, '_> {
                 self.enforce_budget();
             }
             _ => {}
+        }
+    }
+
+    /// Text alone does not show that the model has answered, since some programs print their errors as text.
+    fn note_answer(&mut self, event: &AgentEvent) {
+        let is_answer = matches!(event, AgentEvent::Tool { .. } | AgentEvent::Usage(_));
+        let context = &mut *self.context;
+        if is_answer && self.early_outcome.is_none() && !context.has_answered {
+            context.has_answered = true;
+            context.log.run.seen_brief = context.seen_brief.clone().filter(|_| self.adapter.can_resume());
         }
     }
 

@@ -2,6 +2,7 @@
 
 use super::RunContext;
 use super::ahead::Recheck;
+use super::transcript::Note;
 use crate::board::{Entry, EntryKind, RoleName, State, Task, TaskId};
 use crate::error::Result;
 use crate::git::{FileChange, ObjectId};
@@ -11,7 +12,9 @@ use crate::phrase::{Phrase, listed, phrase, say};
 use crate::printable;
 use crate::project::Snapshot;
 use crate::rules::Duty;
+use crate::rules::answer;
 use crate::runtime::check;
+use crate::runtime::fresh_start::start_over_if_due;
 use crate::runtime::launch::Access;
 use crate::runtime::merge;
 use crate::runtime::target_check;
@@ -57,6 +60,9 @@ impl RunContext<'_> {
     fn build(&mut self, task: &Task) -> Result<RunOutcome> {
         let go_on = || if self.handle.is_cancelled() { Err(check::stopped()) } else { Ok(()) };
         let worktree = Worktree::of_task(self.project, self.snapshot, task, Waiting::Until(&go_on))?;
+        if let Some(news) = start_over_if_due(self.project, self.snapshot, task, &worktree)? {
+            self.log.write(&Note::of(news));
+        }
         self.commit_former_owners_work(task, &worktree)?;
         let (about_branch, has_conflicts) = self.update_branch(task, &worktree)?;
         let excused = self.take_up_excused(task, &worktree)?;
@@ -66,7 +72,12 @@ impl RunContext<'_> {
         let has_clashed = self.snapshot.clash(task).is_some() || excused.has_conflicts;
         let mut notes = vec![(phrase!("Your branch", "你的分支"), about_branch)];
         notes.extend(excused.note);
-        if !has_conflicts && !excused.has_conflicts && (excused.is_unchecked || self.was_only_carried(task)) {
+        let is_unchecked = excused.is_unchecked || self.was_only_carried(task);
+        if is_unchecked
+            && !has_conflicts
+            && !excused.has_conflicts
+            && self.has_commits(self.snapshot, task)?
+        {
             match self.recheck(task, &worktree)? {
                 Recheck::Ended(outcome) => return Ok(outcome),
                 Recheck::Failed(why) => notes.push((
@@ -122,14 +133,20 @@ impl RunContext<'_> {
             )
         };
         let repositories = [worktree.new_repositories()?, worktree.submodules_with_work()?].concat();
+        let has_answer =
+            handed_in.is_some_and(|result| !result.summary.is_empty()) && repositories.is_empty();
         self.log.run.result.problems.extend(repositories.into_iter().map(left_out));
         self.log.run.result.problems.extend(leftovers_remark(&worktree, now.board.language)?);
         match self.commit_and_check(&now, current, &worktree, has_reported)? {
+            Some(_) if self.has_changed_nothing && has_answer && self.never_had_commits(&now, current)? => {
+                let language = now.board.language;
+                self.submit(current, &answer::write(&self.log.run.result.text(language), language))
+            }
             Some(_) if let Some(result) = self.log.run.check.as_ref().filter(|result| result.was_killed) => {
                 Ok(RunOutcome::OverLimit(check::killed(result)))
             }
             Some(why) => failed(why),
-            None => self.submit(current),
+            None => self.submit(current, &self.submission()),
         }
     }
 
@@ -229,8 +246,8 @@ impl RunContext<'_> {
         Ok((!found.is_empty()).then(|| Phrase::from_fn(lines)))
     }
 
-    pub(super) fn submit(&mut self, task: &Task) -> Result<RunOutcome> {
-        let (run, language) = (self.log.run.clone(), self.snapshot.board.language);
+    pub(super) fn submission(&self) -> String {
+        let (run, language) = (&self.log.run, self.snapshot.board.language);
         let by = (run.duty == Duty::Integrator)
             .then(|| say!(language, "Integrated by {}.", "由 {} 集成。", run.role));
         let check =
@@ -240,7 +257,11 @@ impl RunContext<'_> {
             .chain([run.result.text(language)])
             .chain(check)
             .filter(|line| !line.trim().is_empty());
-        let submission = lines.collect::<Vec<_>>().join("\n");
+        lines.collect::<Vec<_>>().join("\n")
+    }
+
+    pub(super) fn submit(&mut self, task: &Task, submission: &str) -> Result<RunOutcome> {
+        let run = self.log.run.clone();
         // The agent may have moved the task on by itself, or the PM may have taken it away.
         self.await_team_board()?;
         if self.handle.is_cancelled() {
@@ -250,7 +271,7 @@ impl RunContext<'_> {
                 self.project,
                 task.owner.as_ref().filter(|_| run.duty == Duty::Integrator).or(Some(&run.role)),
                 &task.id,
-                |planner| planner.submit_checked(&submission),
+                |planner| planner.submit_checked(submission),
             )?;
             write::commit(self.project, &receipt);
         }

@@ -1,7 +1,9 @@
 //! Carries out one run: an agent is started on a task, and git and the check decide what came of it.
 
 mod ahead;
+mod answers;
 mod blame;
+mod briefing;
 pub mod budget;
 pub mod checkout_monitor;
 mod conversation;
@@ -11,7 +13,6 @@ mod restrictions;
 mod start;
 pub mod transcript;
 
-use jiff::Timestamp;
 use std::time::Duration;
 
 pub use self::conversation::role_environment;
@@ -20,9 +21,7 @@ pub use self::start::AgentStart;
 use self::transcript::Note;
 use super::RunHandle;
 use super::agent::{self, AgentEvent};
-use super::brief;
 use super::check::{self, Checker};
-use super::launch::Access;
 use super::restriction::Denial;
 use super::worktree::Worktree;
 use crate::board::{EntryKind, Task, TaskId};
@@ -30,11 +29,11 @@ use crate::config::RoleConfig;
 use crate::error::Error;
 use crate::error::{ErrorKind, Result};
 use crate::logging::LogFailure;
-use crate::phrase::{Phrase, phrase};
+use crate::phrase::Phrase;
 use crate::project::{AcceptedSnapshot, Project};
 use crate::rules::Duty;
 use crate::rules::restriction::Restriction;
-use crate::store::journal::{Run, RunLog, RunOutcome, RunResult, SeenTask};
+use crate::store::journal::{Run, RunLog, RunOutcome, RunResult, SeenBrief};
 use crate::write;
 use crate::write::plan::running::plan_log;
 
@@ -53,6 +52,8 @@ pub struct Job {
     pub wants_stronger_model: bool,
     /// These headings and texts go at the end of the agent's brief.
     pub notes: Vec<(Phrase, String)>,
+    /// These notes are about earlier runs, which an agent that goes on in its conversation remembers.
+    pub past: Vec<(Phrase, String)>,
     /// The try before this one failed on these.
     pub restrictions: Vec<Restriction>,
 }
@@ -73,6 +74,9 @@ struct RunContext<'a> {
     has_stopped_subagent: bool,
     has_changed_nothing: bool,
     has_failed_setup: bool,
+    /// The conversation knows this once its model has answered.
+    seen_brief: Option<SeenBrief>,
+    has_answered: bool,
     /// The sandbox refused the agent these.
     denials: Vec<Denial>,
 }
@@ -110,6 +114,8 @@ pub fn execute(project: &Project, snapshot: &AcceptedSnapshot, job: &Job, handle
         has_stopped_subagent: false,
         has_changed_nothing: false,
         has_failed_setup: false,
+        seen_brief: None,
+        has_answered: false,
         denials: Vec::new(),
         log,
     };
@@ -158,38 +164,6 @@ fn log_end(label: &str, outcome: &RunOutcome) {
 }
 
 impl RunContext<'_> {
-    /// Gives the agent its brief, with the messages that wait for it.
-    fn brief_and_converse(
-        &mut self,
-        worktree: &Worktree,
-        access: Access,
-        more: &[(Phrase, String)],
-    ) -> Result<RunOutcome> {
-        self.await_team_board()?;
-        // Setting up can take minutes, in which the board moves on.
-        let now = write::read_consistent(self.project)?.with_accepted_config()?;
-        let waiting: Vec<_> =
-            now.ledger_state.running.waiting_for(&self.role.name, Timestamp::now()).collect();
-        let messages =
-            waiting.iter().map(|message| conversation::message_text(message)).collect::<Vec<_>>().join("\n");
-        let notes =
-            [&self.job.notes, more, &[(phrase!("Messages for you", "给你的消息"), messages)]].concat();
-        let task = self.job.task.as_ref().map(|task| now.task(&task.id)).transpose()?;
-        let brief = brief::run_brief(self.project, &now, &self.log.run.role, self.job.duty, task, &notes)?;
-        self.log.run.worktree.clone_from(&worktree.path);
-        let briefed = task.map(SeenTask::of);
-        self.log.run.seen.clone_from(&briefed);
-        let delivered = waiting.iter().map(|message| message.sent).collect();
-        let outcome = self.converse(worktree, access, brief.text, delivered)?;
-        // A program that broke off may not have got to what it was told meanwhile.
-        if outcome != RunOutcome::Delivered {
-            self.log.run.seen = briefed;
-        }
-        // A review reads what the agent saw as soon as the task is submitted.
-        self.publish();
-        self.await_team_board().map(|()| outcome)
-    }
-
     /// Waits while the PM has the checkout on another branch, whose board is not the team's.
     fn await_team_board(&mut self) -> Result<()> {
         while let Err(away) = self.project.check_team_board_is_here() {

@@ -47,6 +47,7 @@ impl AgentStart<'_> {
             checks: role.check.iter().chain(&config.check).map(ToString::to_string).collect(),
             servers: [vec![self.own_mcp_server()], config.mcp_servers_of(role)].concat(),
             brief,
+            resumed: None,
             worktree: self.folder.to_owned(),
             scratch: self.scratch.to_owned(),
             home,

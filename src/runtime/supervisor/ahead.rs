@@ -15,7 +15,7 @@ use crate::phrase::{Phrase, listed, say};
 use crate::project::{Project, Snapshot};
 use crate::rules::base::BaseTask;
 use crate::rules::schedule::Wait;
-use crate::rules::{Action, PathSet, graph};
+use crate::rules::{Action, PathSet, answer, graph};
 use crate::runtime::{base, target_check};
 use crate::store::journal::Run;
 
@@ -130,7 +130,11 @@ impl<'a> Bases<'a> {
             BaseState::Outdated(_) => task.state == State::Approved || self.snapshot.base(task).is_none(),
             BaseState::Waits(_) => false,
         };
-        self.snapshot.has_passed_checker(task) && self.has_passed_check(task) && is_settled()
+        // No commit would show that an answer has changed, so what needs one waits for its approval.
+        answer::claimed(task).is_none()
+            && self.snapshot.has_passed_checker(task)
+            && self.has_passed_check(task)
+            && is_settled()
     }
 
     fn has_passed_check(&self, task: &Task) -> bool {

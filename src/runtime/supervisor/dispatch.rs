@@ -20,12 +20,14 @@ use crate::rules::schedule::{Schedule, Wait, urgency};
 use crate::rules::{Duty, PathSet};
 use crate::runtime::RunHandle;
 use crate::runtime::doctor;
+use crate::runtime::fresh_start;
 use crate::runtime::run::budget::Budget;
 use crate::runtime::run::{self, Job};
 use crate::runtime::worktree::HeldTask;
 use crate::store::journal::Run;
 use crate::write::{self, Plan, TaskPlanner};
 
+const LOOK_FOR_EMPTY_WORKTREE: Duration = Duration::from_secs(5);
 const LOOK_FOR_PROGRAM: Duration = Duration::from_secs(30);
 /// The day can change sooner than planned, if the clock is set or the machine sleeps.
 const LOOK_FOR_NEW_DAY: Duration = Duration::from_mins(1);
@@ -134,6 +136,11 @@ impl Supervisor<'_> {
                         .or(daily_cap.clone())
                         .or_else(|| self.red_target.hold(snapshot, task, duty, &task_runs, &mut pass))
                         .or_else(|| self.hold_for_room(snapshot, task, duty, &runs, &mut pass));
+                    // A process that leaves a folder causes no file event.
+                    let hold = hold.or_else(|| {
+                        fresh_start::hold(&self.project, snapshot, task)
+                            .inspect(|_| pass.recheck_at(Instant::now() + LOOK_FOR_EMPTY_WORKTREE))
+                    });
                     let held = |role: &&RoleConfig| {
                         hold.clone()
                             .map_or_else(|| self.free_program(snapshot, role, &providers, &mut pass), Err)
@@ -312,6 +319,7 @@ impl Supervisor<'_> {
             is_fresh,
             wants_stronger_model,
             notes: task_runs.notes(),
+            past: task_runs.past(),
             restrictions: task_runs.restrictions().to_vec(),
         };
         let (project, snapshot, handle, id, wakes) = (

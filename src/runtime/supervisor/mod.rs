@@ -2,6 +2,7 @@
 //! something happens, and decides by rules alone.
 
 mod ahead;
+mod defaults;
 mod detached;
 mod dispatch;
 mod gathering;
@@ -123,7 +124,7 @@ struct Supervisor<'a> {
 /// Checks all that can be checked before anything starts, and returns what the PM should know.
 pub fn prepare(project: &Project, snapshot: &Snapshot) -> Result<Vec<Phrase>> {
     let config = &snapshot.config;
-    if config.runnable_roles().next().is_none() && config.merge_after().is_none() {
+    if config.runnable_roles().next().is_none() && config.merge_after().or(config.answer_after()).is_none() {
         return Err(Error::failed(phrase!(
             "no role in {CONFIG_FILE} has an agent to start",
             "{CONFIG_FILE} 中没有可启动 agent 的角色"
@@ -285,6 +286,9 @@ impl Supervisor<'_> {
         self.red_target.read(&self.project);
         let mut pass = self.dispatch(&snapshot, now)?;
 
+        if !pass.is_stale {
+            self.take_defaults(&snapshot, now, &mut pass);
+        }
         if !pass.is_stale {
             self.land_approved(&snapshot, Instant::now(), &mut pass);
             self.watch_red_target(&snapshot, &mut pass);

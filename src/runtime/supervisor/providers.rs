@@ -16,7 +16,7 @@ use crate::store::journal::{Phase, RefusalCause, Run};
 /// Timers stand still while the machine sleeps, so the wall clock is read again this often.
 const LOOK_AT_CLOCK: Duration = Duration::from_secs(15);
 /// `--until-idle` does not stay for a longer wait.
-const SHORT_WAIT: Duration = Duration::from_mins(10);
+pub(super) const SHORT_WAIT: Duration = Duration::from_mins(10);
 const LOOK_AT_PROBE: Duration = Duration::from_secs(1);
 /// A probe that reports no usage counts as served once it has lasted `backoff`, within these bounds.
 const SHORTEST_PROBE: Duration = Duration::from_secs(5);

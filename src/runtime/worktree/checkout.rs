@@ -198,7 +198,7 @@ impl Worktree {
     }
 
     /// Makes these files what the index has.
-    fn restore(&self, changes: &[Change]) -> Result<()> {
+    pub(super) fn restore(&self, changes: &[Change]) -> Result<()> {
         let mut tracked = Vec::new();
         for change in changes {
             if change.is_new {

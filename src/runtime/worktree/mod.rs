@@ -16,6 +16,7 @@ mod private_git;
 pub mod room;
 mod safety;
 mod setup;
+mod start_over;
 mod submodules;
 
 use std::fs::{self, File};
@@ -29,6 +30,7 @@ pub use self::merged::{KEPT_NOTICE, remove_merged};
 use self::occupancy::Occupancy;
 pub use self::occupancy::{HeldTask, Waiting};
 pub use self::private_git::PrivateGitDir;
+pub use self::start_over::unused_saved_ref;
 use crate::board::{RoleName, Task, TaskId};
 use crate::error::{AboutFile, Error, Result};
 use crate::files;
@@ -261,9 +263,7 @@ impl Worktree {
     /// Makes a worktree that was just occupied complete, and puts it on its branch.
     fn made_ready(self) -> Result<Self> {
         self.recover()?;
-        let is_rebasing =
-            ["rebase-merge", "rebase-apply"].iter().any(|name| self.git_dir.join(name).exists());
-        if self.current_branch() != self.branch && !is_rebasing {
+        if self.current_branch() != self.branch && !self.is_rebasing() {
             self.return_to(&self.branch)?;
         }
         Ok(self)
@@ -320,6 +320,10 @@ impl Worktree {
             || mention::names_among(&self.branch, &task.id, &snapshot.board.tasks),
             |own| *own == self.branch,
         )
+    }
+
+    fn is_rebasing(&self) -> bool {
+        ["rebase-merge", "rebase-apply"].iter().any(|name| self.git_dir.join(name).exists())
     }
 
     pub fn is_merging(&self) -> bool {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Excuse, LimitUse, Refusal, RefusalCause, SeenTask};
+use super::{Excuse, LimitUse, Refusal, RefusalCause, SeenBrief, SeenTask};
 use crate::board::{RoleName, TaskId};
 use crate::language::Language;
 use crate::phrase::{Phrase, phrase, say};
@@ -60,6 +60,12 @@ pub struct Run {
     /// This is `None` where the program has reported no usage.
     pub usage: Option<Usage>,
     pub session: Option<String>,
+    /// The run went on with an earlier run's session.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_resumed: bool,
+    /// This is set once the model has answered in a session that a later run can go on with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seen_brief: Option<SeenBrief>,
     /// This is where the program says that its API key came from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub api_key_source: Option<String>,

@@ -198,6 +198,8 @@ impl App {
         }
         match receipt.action {
             rules::Action::Approve | rules::Action::Reject => {
+                // No commit tells a task's next answer from the one that was read.
+                self.shown.retain(|task, commits| !commits.is_empty() || Some(task) != id.as_ref());
                 let was_read = self.review.take_if(|diff_view| diff_view.task() == id.as_ref()).is_some();
                 if was_read && self.tab == Tab::Review {
                     (self.tab, self.detail) = (self.review_origin, None);

@@ -36,11 +36,13 @@ impl App {
             )
             | (_, Some(Detail { scroll, .. }), _) => *scroll = step_within(*scroll, by, scrolls),
             (.., Context::Inbox) => self.inbox.place(self.inbox.cursor.saturating_add_signed(by)),
-            (.., Context::Review) => {
-                if let Some(diff_view) = self.diff_view_mut() {
-                    diff_view.step(by);
+            (.., Context::Review) => match self.diff_view_mut() {
+                Some(diff_view) if diff_view.answer().is_some() => {
+                    diff_view.answer_scroll = step_within(diff_view.answer_scroll, by, scrolls);
                 }
-            }
+                Some(diff_view) => diff_view.step(by),
+                None => {}
+            },
             (.., Context::Agents) if self.panes.is_zoomed => self.panes.scroll(by, self.layout.max_scroll),
             (.., Context::Agents) if let order @ [_, ..] = &self.layout.pane_order[..] => {
                 let row = order.iter().position(|at| *at == self.panes.cursor).unwrap_or_default();

@@ -46,6 +46,9 @@ impl App {
                 let scope = if key.code == KeyCode::Tab { RuleScope::Role } else { RuleScope::Project };
                 field.rule = Some(scope).filter(|_| field.rule != Some(scope));
             }
+            (KeyCode::Char('o'), KeyModifiers::CONTROL) if matches!(field.purpose, Purpose::Reject(_)) => {
+                field.is_fresh ^= true;
+            }
             _ => field.press(key),
         }
         self.save_field();
@@ -89,7 +92,7 @@ impl App {
     fn submit_field(&mut self) {
         let Some(Dialog::Field(field)) = &self.dialog else { return };
         let (purpose, text, rule) = (field.purpose.clone(), field.text().trim().to_owned(), field.rule);
-        let draft = purpose.draft_key();
+        let (draft, is_fresh) = (purpose.draft_key(), field.is_fresh);
         let has_comments =
             matches!(&purpose, Purpose::Reject(task) if !self.draft(Some(task)).comments.is_empty());
         if draft.is_some()
@@ -101,7 +104,7 @@ impl App {
         }
         self.dialog = None;
         let decision = match purpose {
-            Purpose::Reject(task) => self.rejection(task, text, rule),
+            Purpose::Reject(task) => self.rejection(task, text, rule, is_fresh),
             Purpose::Block(task) => Decision::Block(task, text),
             Purpose::Note(task) => Decision::Note(task, text),
             Purpose::Answer(task) => Decision::Answer(task, text),
@@ -117,9 +120,9 @@ impl App {
         self.work(Job::Write(Write::Decide(decision, draft)));
     }
 
-    fn rejection(&self, task: TaskId, reason: String, rule: Option<RuleScope>) -> Decision {
+    fn rejection(&self, task: TaskId, reason: String, rule: Option<RuleScope>, is_fresh: bool) -> Decision {
         let (comments, seen) = (self.draft(Some(&task)).comments, self.shown.get(&task).cloned());
-        Decision::Reject(task, Rejection { reason, comments, seen, rule })
+        Decision::Reject(task, Rejection { reason, comments, seen, rule, is_fresh })
     }
 
     /// Gives back the draft of a rejection that was undone, unless something else has been typed since.

@@ -28,6 +28,8 @@ pub struct LoadedDiff {
     pub commits: Vec<ObjectId>,
     pub origin: Phrase,
     pub why_empty: Phrase,
+    /// The task has this answer in place of a change.
+    pub answer: Option<String>,
     pub warnings: Vec<Phrase>,
     pub evidence: Evidence,
     findings: Vec<Finding>,
@@ -50,9 +52,10 @@ impl LoadedDiff {
     pub fn of_task(diff: TaskDiff) -> Self {
         let warnings = diff.warnings();
         let TaskDiff { ref task, review, drifts, evidence } = diff;
-        let commits = review.work.ids();
+        let (commits, answer) = (review.work.ids(), review.work.answer(task).map(str::to_owned));
         let (count, ending, target) = (commits.len(), plural(commits.len()), &review.work.target.name);
         let origin = match &review.work.origin {
+            _ if answer.is_some() => phrase!("needs no merge", "无需合并"),
             Origin::Branch { name, .. } => {
                 phrase!("{name} → {target} · {count} commit{ending}", "{name} → {target} · {count} 个提交")
             }
@@ -66,6 +69,7 @@ impl LoadedDiff {
             commits,
             origin,
             why_empty: review.why_empty(task),
+            answer,
             warnings,
             evidence,
             findings: verification::verdicts(task).into_iter().flat_map(|verdict| verdict.findings).collect(),
@@ -93,6 +97,7 @@ pub struct DiffView {
     pub files: Vec<File>,
     pub content: DiffRows,
     pub cursor: usize,
+    pub answer_scroll: usize,
     pub is_since_rejection: bool,
     pub query: Query,
     /// An empty entry marks a chunk whose colours have been requested.
@@ -111,6 +116,7 @@ impl DiffView {
             files: Vec::new(),
             content: DiffRows::default(),
             cursor: 0,
+            answer_scroll: 0,
             is_since_rejection: false,
             query: Query::default(),
             colours: HashMap::new(),
@@ -120,6 +126,11 @@ impl DiffView {
 
     pub fn task(&self) -> Option<&TaskId> {
         if let DiffSubject::Task(id) = &self.subject { Some(id) } else { None }
+    }
+
+    /// Returns the answer that is shown where there are no files.
+    pub fn answer(&self) -> Option<&str> {
+        self.loaded.as_ref()?.answer.as_deref().filter(|_| self.files.is_empty())
     }
 
     pub fn is_folded(&self, file: &File, draft: &ReviewDraft) -> bool {

@@ -57,6 +57,8 @@ pub struct Field {
     pub area: TextArea<'static>,
     /// A rejection's reason is also to become a standing rule.
     pub rule: Option<RuleScope>,
+    /// A rejection is to have its task started over.
+    pub is_fresh: bool,
 }
 
 impl Field {
@@ -65,7 +67,7 @@ impl Field {
         if purpose == Purpose::Search {
             area.set_wrap_mode(WrapMode::None);
         }
-        Self { purpose, area, rule: None }
+        Self { purpose, area, rule: None, is_fresh: false }
     }
 
     pub fn text(&self) -> String {

@@ -106,7 +106,14 @@ mod tests {
     fn reviews(ids: &[&str]) -> Vec<InboxItem> {
         let need = |id: &&str| Need::Decision { task: (*id).into(), title: String::new() };
         ids.iter()
-            .map(|id| InboxItem { need: need(id), since: None, unblocks: 0, snoozed_until: None })
+            .map(|id| InboxItem {
+                need: need(id),
+                since: None,
+                unblocks: 0,
+                snoozed_until: None,
+                answer: None,
+                default_at: None,
+            })
             .collect()
     }
 

@@ -157,6 +157,7 @@ impl<'a> Cards<'a> {
             app.summary.sizes.get(&task.id).filter(|size| task.state.is_handed_in() && **size != (0, 0));
         let facts = [
             app.snapshot.checker(task).map(|lead| say!(language, "with {lead}", "待 {lead} 检查")),
+            app.summary.answer(task).map(|_| language.pick("an answer", "答案").to_owned()),
             size.map(|(added, removed)| format!("+{added} −{removed}")),
             wait.map(|wait| wait.describe())
                 .or(supervisor_wait.cloned())

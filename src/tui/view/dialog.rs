@@ -2,7 +2,7 @@
 
 use crate::ops::RuleScope;
 use ratatui::layout::{Constraint, Position, Rect};
-use ratatui::text::Line;
+use ratatui::text::{Line, Span};
 use ratatui::widgets::{Clear, Widget};
 use ratatui_textarea::TextArea;
 
@@ -105,16 +105,15 @@ fn rule_choices(task: &TaskId, chosen: Option<RuleScope>, app: &App) -> Line<'st
     let project = (RuleScope::Project, "Shift-Tab", say!(language, "all", "所有人"));
     let mut words = line(language.pick("A rule for", "定为规则："), theme::MUTED);
     for (scope, key, whom) in role.into_iter().chain([project]) {
-        let style = if chosen == Some(scope) { theme::GOOD.patch(theme::STRONG) } else { theme::PLAIN };
-        let mark = super::markdown::checkbox(chosen == Some(scope));
-        words.extend([
-            span(" ", theme::PLAIN),
-            mark,
-            span(whom, style),
-            span(format!(" {key}"), theme::FOCUS),
-        ]);
+        words.push_span(" ");
+        words.extend(choice(chosen == Some(scope), whom, key));
     }
     words
+}
+
+fn choice(is_chosen: bool, words: String, key: &str) -> [Span<'static>; 3] {
+    let style = if is_chosen { theme::GOOD.patch(theme::STRONG) } else { theme::PLAIN };
+    [super::markdown::checkbox(is_chosen), span(words, style), span(format!(" {key}"), theme::FOCUS)]
 }
 
 /// Returns the part of `body` that an open field leaves free.
@@ -131,11 +130,16 @@ pub fn above_field(body: Rect, app: &App) -> Rect {
 fn measure(body: Rect, field: &Field, app: &App) -> (String, Vec<Line<'static>>, u16) {
     let (title, about) = describe(&field.purpose, app);
     let width = usize::from(body.width - 4);
-    let about: Vec<Line> = about
+    let mut about: Vec<Line> = about
         .iter()
         .flat_map(|words| text::wrap_to(&line(words, theme::MUTED), width, 3))
         .take(usize::from(body.height / 3))
         .collect();
+    if matches!(field.purpose, Purpose::Reject(_)) {
+        let words =
+            app.language.pick("Start over; the old work is saved", "重新开始，原有的工作会保存").to_owned();
+        about.push(choice(field.is_fresh, words, "Ctrl-O").into_iter().collect());
+    }
     let typed: usize =
         field.area.lines().iter().map(|typed| text::wrap(&typed.as_str().into(), width).len()).sum();
     let height = to_u16(about.len() + (typed + 1).max(FIELD_ROWS) + 2)

@@ -79,7 +79,7 @@ fn style_of(need: &Need) -> Style {
 }
 
 fn entry(app: &App, row: &InboxRow, is_selected: bool, width: usize) -> Line<'static> {
-    let (InboxItem { need, since, unblocks, snoozed_until }, language) = (&row.item, app.language);
+    let (InboxItem { need, since, unblocks, snoozed_until, .. }, language) = (&row.item, app.language);
     let style = match (is_selected, snoozed_until) {
         (true, _) => theme::FOCUS.patch(theme::STRONG),
         (false, Some(_)) => theme::MUTED,
@@ -97,7 +97,7 @@ fn entry(app: &App, row: &InboxRow, is_selected: bool, width: usize) -> Line<'st
         (Need::Alert(_), _) | (_, None) => text::highlighted(need.describe().get(language), style, query),
         (_, Some(task)) => card::name(task, style, query),
     };
-    let mut words = text::padded(&line(need.word(language), style_of(need)), KIND_WIDTH);
+    let mut words = text::padded(&line(row.item.word(language), style_of(need)), KIND_WIDTH);
     words.extend(match task {
         Some(task) => card::marked(app, task, about),
         None => about,

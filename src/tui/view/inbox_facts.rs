@@ -11,7 +11,7 @@ use super::{card, detail, theme};
 use crate::board::{EntryKind, Task, TaskId};
 use crate::phrase::{listed, plural, say};
 use crate::rules::attention::Need;
-use crate::rules::question::Question;
+use crate::rules::question::{self, Question};
 use crate::rules::verification::is_verdict;
 use crate::store::journal::Usage;
 use crate::tui::actions::Action;
@@ -47,7 +47,10 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, row: &InboxRow) {
                 .map(|by| line(say!(language, "{by} asks:", "{by} 问："), theme::MUTED));
             let question = Question::read(&entry.text);
             let text = asker.into_iter().chain(paragraphs(&question.text, theme::PLAIN, width)).collect();
-            vec![text, options(app, &question, width), grant(app, task, width)]
+            let due = row.item.default_at.map(|at| question::default_due(at, app.now)).unwrap_or_default();
+            let options =
+                [options(app, &question, width), paragraphs(due.get(language), theme::NEEDS_YOU, width)];
+            vec![text, options.concat(), grant(app, task, width)]
         }
         (Need::Escalation { why, .. }, Some(task)) => {
             if lines.len() + grant(app, task, width).len() <= inside.height.into() {

@@ -119,7 +119,9 @@ fn task_sections(app: &App, task: &Task, diff_view: &DiffView, width: usize) -> 
         .iter()
         .rev()
         .find(|entry| entry.kind == EntryKind::Review && !is_verdict(entry));
-    let entries = task.history[since..].iter().filter(|entry| !is_verdict(entry)).chain(rejection);
+    // An answer has the place of the changes.
+    let rest = task.history[since..].iter().skip(diff_view.answer().is_some().into());
+    let entries = rest.filter(|entry| !is_verdict(entry)).chain(rejection);
     let (language, evidence) = (app.language, diff_view.loaded.as_ref().map(|loaded| &loaded.evidence));
     let mut results = evidence.map(|it| evidence::points(&it.points(), language, width)).unwrap_or_default();
     if evidence.is_some_and(Evidence::is_worth_gathering) && !app.keymap.keys(Action::Gather).is_empty() {
@@ -166,6 +168,8 @@ fn draw_changes(canvas: &mut Canvas, area: Rect, app: &App, diff_view: &DiffView
         );
         [span(place, theme::MUTED), span(path, theme::STRONG)].into_iter().collect()
     });
+    let title =
+        title.or(diff_view.answer().map(|_| line(language.pick("The answer", "答案"), theme::STRONG)));
     let mut inside = canvas.frame(area, title.unwrap_or_default(), theme::FOCUS);
 
     let reload = app.keymap.label(Action::Reload);
@@ -205,6 +209,14 @@ fn draw_changes(canvas: &mut Canvas, area: Rect, app: &App, diff_view: &DiffView
         };
         return canvas.placeholder(inside, &["", words]);
     };
+    if let Some(answer) = diff_view.answer() {
+        let (inside, scroll) = (inset(inside), diff_view.answer_scroll);
+        let lines =
+            answer.lines().flat_map(|words| text::wrap(&line(words, theme::PLAIN), inside.width.into()));
+        canvas.layout.diff_rows = Some(0..0);
+        canvas.bottom_label(area, line(loaded.origin.get(language), theme::MUTED), false);
+        return canvas.scrolling_text(area, inside, &lines.collect::<Vec<_>>(), scroll);
+    }
     if count == 0 {
         let nothing_new = language.pick("Nothing has changed since the rejection.", "打回之后没有新的改动。");
         canvas.layout.diff_rows = Some(0..0);

@@ -180,6 +180,10 @@ fn write_local(project: &Project, snapshot: &Snapshot, writes: &[LocalWrite]) ->
             LocalWrite::Keep(prefix, commits) => {
                 project.repository.keep_commits(prefix, commits).map_err(unwritten)?
             }
+            LocalWrite::Save(name, commit) => project.repository.set_ref(name, commit).map_err(unwritten)?,
+            LocalWrite::QuestionTimes(task, times) => {
+                project.store.save_question_times(task, times).map_err(unwritten)?
+            }
             LocalWrite::Judged(task, verdict, commit) => {
                 project.store.evidence(task).save_judged_commit(verdict, commit).map_err(unwritten)?
             }

@@ -31,8 +31,7 @@ impl TaskPlanner<'_> {
             EntryKind::Review,
             &text,
         )?;
-        let round =
-            Round { commits: commits.iter().map(ObjectId::to_string).collect(), comments: Vec::new() };
+        let round = Round { commits: commits.iter().map(ObjectId::to_string).collect(), ..Round::default() };
         plan.facts.extend([Fact::Rejected(id.clone(), round), Fact::Clash(id.clone(), details.to_owned())]);
         Ok(plan)
     }

@@ -3,6 +3,7 @@
 pub mod alerts;
 pub mod duties;
 pub mod editor;
+mod fresh_start;
 mod grants;
 pub mod merging;
 pub mod overlay;
@@ -25,6 +26,7 @@ use crate::phrase::Phrase;
 use crate::printable;
 use crate::rules::ledger_state::Fact;
 use crate::rules::{Action, criterion};
+use crate::store::QuestionTimes;
 use crate::store::journal::{RunId, RunResult};
 use crate::store::{ChangeId, Snoozes};
 
@@ -64,6 +66,10 @@ pub enum LocalWrite {
     Restoration(Patch),
     /// Keeps commits that a decision is about under refs with this prefix.
     Keep(&'static str, Vec<ObjectId>),
+    /// Points this ref at the commit.
+    Save(String, ObjectId),
+    /// Replaces the times of the task's questions.
+    QuestionTimes(TaskId, QuestionTimes),
     /// Records the commit that this verdict on the task is about.
     Judged(TaskId, Entry, ObjectId),
     Snoozes(Snoozes),

@@ -39,8 +39,11 @@ impl TaskPlanner<'_> {
         overlay.apply(plan.patch)?;
         plan.facts.extend(self.add_line(&mut overlay, &file, &printable::stored(&one_line(rule)?))?);
         let Phrase { english, chinese } = whom;
-        let summary =
-            phrase!("Rejected {id}, with a rule for {english}", "已打回 {id}，并定为规则：{chinese}");
+        let done = plan.summary.unwrap_or_else(|| plan.action.done(id.as_str()));
+        let summary = Phrase {
+            english: format!("{}, with a rule for {english}", done.english),
+            chinese: format!("{}，并定为规则：{chinese}", done.chinese),
+        };
         Ok(Plan { patch: overlay.into_patch(), summary: Some(summary), ..plan })
     }
 

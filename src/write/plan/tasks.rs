@@ -91,23 +91,32 @@ impl TaskPlanner<'_> {
             ))
             .hint(phrase!("Read what is new, and then approve.", "请先看完新的改动再通过。")));
         }
-        self.with_approval(self.move_to(Action::Approve, State::Approved, None)?, &work)
+        // An answer that rests on unmerged work is completed by the merge queue, after that work.
+        if work.answer(self.task).is_none() || self.snapshot.stands_on(self.task).next().is_some() {
+            return self.with_approval(self.move_to(Action::Approve, State::Approved, None)?, &work);
+        }
+        let plan = self.with_approval(self.move_to(Action::Approve, State::Done, None)?, &work)?;
+        let id = &self.task.id;
+        let summary = phrase!("Approved the answer; {id} is done", "已通过答案，{id} 已完成");
+        Ok(Plan { summary: Some(summary), ..plan })
     }
 
     pub fn reject(&self, reason: &str, comments: &[LineComment], seen: Option<&[ObjectId]>) -> Result<Plan> {
-        verification::check_free_text(reason)?;
+        let reason = rejection_text(reason, comments)?;
         moves::check_state(self.task, &[State::Submitted, State::InReview, State::Approved])?;
-        let on_lines =
-            comments.iter().map(|comment| format!("{}:{}: {}", comment.file, comment.line, comment.text));
-        let reason: Vec<String> = [reason.trim().to_owned()].into_iter().chain(on_lines).collect();
-        let mut plan = self.move_to(Action::Reject, State::Rejected, Some(required(&reason.join("\n"))?))?;
+        self.end_round(&reason, Round { comments: comments.to_vec(), ..Round::default() }, seen)
+    }
+
+    /// Rejects the task, and records the round with the commits that it was about.
+    pub(super) fn end_round(&self, text: &str, round: Round, seen: Option<&[ObjectId]>) -> Result<Plan> {
+        let mut plan = self.move_to(Action::Reject, State::Rejected, Some(text))?;
         let commits = match seen {
             Some(seen) => seen.to_vec(),
             None => history::work_of(self.project, self.snapshot, self.task)?.ids(),
         };
         plan.local.push(LocalWrite::Keep(history::REJECTED_REFS, commits.clone()));
         let commits = commits.iter().map(ObjectId::to_string).collect();
-        plan.facts.push(Fact::Rejected(self.task.id.clone(), Round { commits, comments: comments.to_vec() }));
+        plan.facts.push(Fact::Rejected(self.task.id.clone(), Round { commits, ..round }));
         Ok(plan)
     }
 
@@ -283,6 +292,14 @@ impl TaskPlanner<'_> {
             "请先合并，或使用 `set {id} done --force`。"
         )))
     }
+}
+
+pub(super) fn rejection_text(reason: &str, comments: &[LineComment]) -> Result<String> {
+    verification::check_free_text(reason)?;
+    let on_lines =
+        comments.iter().map(|comment| format!("{}:{}: {}", comment.file, comment.line, comment.text));
+    let lines: Vec<String> = [reason.trim().to_owned()].into_iter().chain(on_lines).collect();
+    required(&lines.join("\n")).map(str::to_owned)
 }
 
 pub fn plan_add(project: &Project, snapshot: &Snapshot, caller: &Caller, new: &NewTask) -> Result<Plan> {

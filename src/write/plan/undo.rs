@@ -9,6 +9,7 @@ use crate::phrase::{Phrase, phrase};
 use crate::project::baseline::stops_fact;
 use crate::project::{Project, Snapshot};
 use crate::rules::Action;
+use crate::rules::fresh_start::{FreshStage, FreshStart};
 use crate::store::Decision;
 
 /// Tells whether there is a decision to undo, as far as the board and the ledger show.
@@ -86,6 +87,15 @@ fn moved_on(project: &Project, snapshot: &Snapshot, decision: &Decision) -> Resu
     let Some(task) = unmoved_task(snapshot, decision) else {
         return Ok(Some(phrase!("{id} has moved on", "{id} 已有新的进展")));
     };
+    let start = snapshot.ledger_state.last_rejection(id).and_then(|round| round.fresh_start.as_ref());
+    if let Some(FreshStart { saved, stage: FreshStage::Begun | FreshStage::Done }) = start
+        && decision.action == Action::Reject
+    {
+        return Ok(Some(phrase!(
+            "{id} has been started over, and its old work is in {saved}",
+            "{id} 已重新开始，原有的工作保存在 {saved}"
+        )));
+    }
     let is_merged =
         decision.unmerged_tip.is_some() && history::is_approved_change_on_target(project, snapshot, task)?;
     Ok(is_merged.then(|| phrase!("{id} has been merged", "{id} 已经合并")))

@@ -2,8 +2,12 @@
 
 mod acceptance;
 mod ahead;
+mod answers;
 mod clock;
+mod conversations;
+mod defaults;
 mod fallback;
+mod fresh_starts;
 mod housekeeping;
 mod interrupted_checkouts;
 mod killed_checks;

@@ -60,7 +60,7 @@ fn a_long_error_is_one_line_on_the_board_and_whole_everywhere_else() {
 #[test]
 fn git_and_the_check_decide_whatever_the_agent_says() {
     let roles = [
-        role("idle", "helmroom submit T1 -m 'All done'"),
+        role("idle", "echo All done; helmroom submit T1"),
         role("web", WORK),
         role("thief", "mkdir -p web; echo x > web/x"),
     ];

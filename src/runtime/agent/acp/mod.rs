@@ -3,6 +3,7 @@
 //! Messages are sent as the protocol's own types. Of a message that arrives, only the part that is needed
 //! is parsed, so that a slip elsewhere in it does not lose that part.
 
+mod session;
 mod tool_calls;
 mod usage;
 
@@ -14,11 +15,11 @@ use agent_client_protocol_schema::v1::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use self::session::Resuming;
 use self::tool_calls::ToolCalls;
 use self::usage::usage;
 use super::adapter::{LenientJson, LineKind, Protocol, QueuedMessages};
 use super::program::login_profile;
-use super::servers::Server;
 use super::steps::Steps;
 use super::{Assignment, Fault, FaultKind, Invocation, Usage};
 use crate::error::Result;
@@ -35,6 +36,7 @@ pub(super) struct Acp {
     pending: Option<(RequestId, RequestKind)>,
     requests_sent: i64,
     takes_http_servers: bool,
+    resuming: Option<Resuming>,
     /// This way to log in uses a key that the agent has. It is tried once, if the agent asks for a login.
     key_login: Option<String>,
     /// The agent starts in a mode in which a model, and not the role's tools, decides what is allowed.
@@ -52,7 +54,7 @@ pub(super) struct Acp {
 enum RequestKind {
     Initialize,
     Authenticate,
-    NewSession,
+    OpenSession,
     SetModel,
     SetMode,
     Prompt,
@@ -74,6 +76,7 @@ impl Acp {
             pending: None,
             requests_sent: 0,
             takes_http_servers: false,
+            resuming: None,
             key_login: None,
             must_leave_auto_mode: false,
             continuations: 0,
@@ -94,28 +97,6 @@ impl Acp {
             method: method.into(),
             params: Some(params),
         }));
-    }
-
-    fn open_session(&mut self, out: &mut Steps) {
-        let servers = self.assignment.mcp_servers().filter_map(|(name, server)| match server {
-            Server::Local { command, args, env } => {
-                // The protocol wants an absolute path, and only the sandbox knows where a program is in it.
-                let (command, args) = if command.starts_with('/') {
-                    (command, args)
-                } else {
-                    ("/usr/bin/env", [vec![command], args].concat())
-                };
-                let args = args.into_iter().map(str::to_owned).collect();
-                let env = env.into_iter().map(|(name, value)| acp::EnvVariable::new(name, value)).collect();
-                Some(acp::McpServer::Stdio(acp::McpServerStdio::new(name, command).args(args).env(env)))
-            }
-            Server::Remote { url } => {
-                self.takes_http_servers.then(|| acp::McpServer::Http(acp::McpServerHttp::new(name, url)))
-            }
-        });
-        let folder = self.assignment.worktree.to_string_lossy().into_owned();
-        let params = acp::NewSessionRequest::new(folder).mcp_servers(servers.collect());
-        self.request(RequestKind::NewSession, AGENT_METHOD_NAMES.session_new, params, out);
     }
 
     fn choose_model(&mut self, options: Vec<acp::SessionConfigOption>, out: &mut Steps) {
@@ -161,25 +142,14 @@ impl Acp {
                 let mut methods = result["authMethods"].items().iter().map(|method| method["id"].text());
                 self.key_login = methods.find(has_key).map(str::to_owned);
                 // An agent that states no capabilities has none.
-                self.takes_http_servers = acp::AgentCapabilities::deserialize(&result["agentCapabilities"])
-                    .is_ok_and(|capabilities| capabilities.mcp_capabilities.http);
+                let capabilities =
+                    acp::AgentCapabilities::deserialize(&result["agentCapabilities"]).unwrap_or_default();
+                self.takes_http_servers = capabilities.mcp_capabilities.http;
+                self.resuming = Resuming::offered(&capabilities);
                 self.open_session(out);
             }
             RequestKind::Authenticate => self.open_session(out),
-            RequestKind::NewSession => match acp::NewSessionResponse::deserialize(result) {
-                Ok(opened) => {
-                    out.session(&opened.session_id.0);
-                    self.session = opened.session_id;
-                    let modes = &result["modes"];
-                    self.must_leave_auto_mode = modes["currentModeId"] == "auto"
-                        && modes["availableModes"].items().iter().any(|mode| mode["id"] == "default");
-                    self.choose_model(opened.config_options.unwrap_or_default(), out);
-                }
-                Err(error) => {
-                    let message = format!("{}: {error}", AGENT_METHOD_NAMES.session_new);
-                    give_up(Fault::new(FaultKind::Other, message), out);
-                }
-            },
+            RequestKind::OpenSession => self.on_session(result, out),
             RequestKind::SetModel | RequestKind::SetMode => self.prompt(out),
             RequestKind::Prompt => {
                 out.flush_text();
@@ -214,7 +184,7 @@ impl Acp {
         }
         match code {
             ErrorCode::AuthRequired
-                if kind == RequestKind::NewSession
+                if kind == RequestKind::OpenSession
                     && let Some(method) = self.key_login.take() =>
             {
                 let params = acp::AuthenticateRequest::new(method);
@@ -237,6 +207,9 @@ impl Acp {
     }
 
     fn on_update(&mut self, update: &Value, out: &mut Steps) -> LineKind {
+        if self.is_replaying() {
+            return LineKind::KnownEvent;
+        }
         // A new call is read as an update too, so that a field that it leaves out keeps its earlier value.
         if matches!(update["sessionUpdate"].text(), "tool_call" | "tool_call_update") {
             let Ok(update) = acp::ToolCallUpdate::deserialize(update) else { return LineKind::UnknownEvent };
@@ -256,7 +229,7 @@ impl Acp {
             }
             Ok(SessionUpdate::UsageUpdate(update)) => {
                 if let Some(cost) = update.cost.filter(|cost| cost.currency == "USD") {
-                    out.report_total(Usage { cost: Some(cost.amount), ..Usage::default() });
+                    out.report_session_total(Usage { cost: Some(cost.amount), ..Usage::default() });
                 }
             }
             Ok(SessionUpdate::Notice(notice)) => out.output(&notice.title),
@@ -283,6 +256,10 @@ impl Acp {
 }
 
 impl Protocol for Acp {
+    fn can_resume(&self) -> bool {
+        self.resuming.is_some()
+    }
+
     fn keeps_running_when_done(&self) -> bool {
         true
     }

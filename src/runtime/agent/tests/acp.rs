@@ -188,3 +188,27 @@ fn a_servers_command_is_absolute_and_an_empty_brief_starts_no_turn() {
         (&json!("/usr/bin/env"), &json!(["sh", "-c", "npx docs"]))
     );
 }
+
+#[test]
+fn an_earlier_session_is_resumed_or_loaded_and_what_is_replayed_is_not_counted_again() {
+    let usage = Usage { cost: Some(2.0), ..Usage::default() };
+    let resume = || start(|it| it.resumed = Some(EarlierSession { id: "s1".into(), usage }));
+    let update = |update: Value| json!({"method": "session/update", "params": {"update": update}});
+    let cost = json!({"sessionUpdate": "usage_update", "used": 1, "size": 2, "cost": {"amount": 2.5, "currency": "USD"}});
+    for (capabilities, method) in [
+        (json!({"loadSession": true}), "session/load"),
+        (json!({"loadSession": true, "sessionCapabilities": {"resume": {}}}), "session/resume"),
+    ] {
+        let mut run = resume();
+        run.answer("initialize", json!({"agentCapabilities": capabilities}));
+        assert_eq!(run.last_sent()["params"]["sessionId"], "s1");
+        run.feed_json(update(json!({"sessionUpdate": "tool_call", "toolCallId": "1", "title": "old"})));
+        run.answer(method, Value::Null).feed_json(update(cost.clone()));
+        assert_eq!(run.last_sent()["method"], "session/prompt");
+        assert_eq!((run.event_lines(), run.usage().cost), (vec!["session s1".to_owned()], Some(0.5)));
+        assert!(run.adapter.can_resume());
+    }
+    let mut run = resume();
+    assert_eq!(run.answer("initialize", json!({})).finish(0), Some(FaultKind::Other));
+    assert!(!run.adapter.can_resume());
+}

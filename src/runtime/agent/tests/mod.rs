@@ -37,6 +37,7 @@ fn assignment(program: AgentProgram, folder: &TempDir) -> Assignment {
         checks: vec!["npm run lint && npm test".to_owned()],
         servers: vec![("helmroom".to_owned(), McpServer { command: Some(own), ..McpServer::default() })],
         brief: "Add hello.txt.".to_owned(),
+        resumed: None,
         worktree: "/repo".into(),
         scratch: folder.path().join("scratch"),
         home: folder.path().join("home"),

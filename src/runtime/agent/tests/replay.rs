@@ -150,3 +150,48 @@ fn gemini_is_counted_live_from_a_chat_file_that_repeats_itself() {
     );
     assert_eq!(run.tokens(), [6000, 300, 1800]);
 }
+
+fn resumed(program: AgentProgram, folder: &TempDir, id: &str, usage: Usage) -> Run {
+    let resumed = Some(EarlierSession { id: id.to_owned(), usage });
+    Run::start(Assignment { resumed, ..assignment(program, folder) })
+}
+
+#[test]
+fn a_resumed_codex_is_counted_from_where_its_old_rollout_ended() {
+    let (folder, rollout) = (TempDir::new().unwrap(), transcript("codex-rollout-usage-lines"));
+    let own = format!(".codex/sessions/2026/11/01/rollout-1-{THREAD}.jsonl");
+    write(&folder, &own, &rollout);
+    for day in ["24", "25"] {
+        write(&folder, &format!(".codex/sessions/2026/12/{day}/rollout-2-stranger.jsonl"), "");
+    }
+    // The journal has less than the file, as after a takeover.
+    let mut run = resumed(CODEX, &folder, THREAD, Usage { input: 10, ..Usage::default() });
+    assert_eq!(run.feed(&codex_start()).poll().tokens(), [0, 0, 0]);
+    write(&folder, &own, &rollout[..=rollout.find('\n').unwrap()]);
+    assert_eq!(run.poll().tokens(), [1000, 50, 300]);
+    run.feed(transcript("codex-success").lines().last().unwrap());
+    assert_eq!(run.tokens(), [1000, 50, 300]);
+}
+
+#[test]
+fn a_resumed_qwen_and_gemini_count_only_the_calls_that_are_new_in_their_chat_files() {
+    const QWENS: &str = "b758dd4f-9d2c-4ee1-9947-83e898a130e6";
+    let (folder, chat) = (TempDir::new().unwrap(), format!(".qwen/projects/-repo/chats/{QWENS}.jsonl"));
+    write(&folder, &chat, &transcript("qwen-chatlog-usage-lines"));
+    let mut run = resumed(QWEN, &folder, QWENS, Usage::default());
+    run.feed_json(json!({"type": "system", "subtype": "init", "session_id": QWENS}));
+    assert_eq!(run.poll().tokens(), [0, 0, 0]);
+    write(&folder, &chat, &transcript("qwen-chatlog-usage-lines"));
+    assert_eq!(run.poll().tokens(), [14_200, 740, 4200]);
+
+    const GEMINIS: &str = "e3de7f71-a65f-42d8-8fbd-0d3f40638741";
+    let (chat, file) =
+        (transcript("gemini-chat-usage-lines"), ".gemini/tmp/repo/chats/session-1-e3de7f71.jsonl");
+    write(&folder, file, &chat.split_inclusive('\n').take(10).collect::<String>());
+    let mut run = resumed(GEMINI, &folder, GEMINIS, Usage::default());
+    write(&folder, file, &chat);
+    assert_eq!(
+        run.feed_json(json!({"type": "init", "session_id": GEMINIS})).poll().tokens(),
+        [2000, 100, 600]
+    );
+}

@@ -131,6 +131,7 @@ impl Protocol for Claude {
         invocation.add(messages::shell_rules(&allowed.forbidden));
         // Skipping permissions altogether is refused to root.
         invocation.add(["--permission-mode", if allowed.write { "acceptEdits" } else { "dontAsk" }]);
+        invocation.add_each(PROFILE.resume_argument, assignment.resumed_session());
         invocation.add_each("--model", &assignment.model);
         invocation.add(&assignment.args);
         invocation.set_variable("DISABLE_AUTOUPDATER", "1");
@@ -216,10 +217,10 @@ impl Claude {
         // `usage` omits sub-agents.
         if let Some(models) = result["model_usage_since_last_result"].as_object() {
             self.turns += models.values().map(model_usage).sum();
+            out.report_total(self.turns);
         } else if let Some(models) = result["modelUsage"].as_object() {
-            self.turns = models.values().map(model_usage).sum();
+            out.report_session_total(models.values().map(model_usage).sum());
         }
-        out.report_total(self.turns);
 
         // An API failure has the subtype `success`.
         if result["is_error"] == true {

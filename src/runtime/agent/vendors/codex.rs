@@ -10,7 +10,7 @@ use super::codex_failures::{self, Failures};
 use crate::error::Result;
 use crate::runtime::agent::adapter::{LenientJson, LineKind, Protocol};
 use crate::runtime::agent::allowed_tools::AllowedTools;
-use crate::runtime::agent::files::{JsonLines, entries};
+use crate::runtime::agent::files::{JsonLines, entries, name_ends_with};
 use crate::runtime::agent::needs::Environment;
 use crate::runtime::agent::servers::{OWN_SERVER, Server};
 use crate::runtime::agent::steps::{Steps, summary};
@@ -79,9 +79,15 @@ struct Codex {
 impl Codex {
     fn new(assignment: &Assignment) -> Self {
         let sessions = state_folder(assignment.program_environment()).join("sessions");
+        // A resumed session goes on in its first file, however old that is.
+        let resumed = assignment.resumed_session().and_then(|id| {
+            let end = format!("-{id}.jsonl");
+            days(&sessions).flat_map(|day| entries(&day)).find(|path| name_ends_with(path, &end))
+        });
+        let rollouts = resumed.into_iter().map(JsonLines::from_start).collect();
         Self {
             seen: recent_rollouts(&sessions),
-            rollouts: Vec::new(),
+            rollouts,
             sessions,
             logged: Usage::default(),
             failures: Failures::default(),
@@ -109,6 +115,7 @@ impl Protocol for Codex {
         }
         invocation.add_each("--model", &assignment.model);
         invocation.add(&assignment.args);
+        invocation.add_each(PROFILE.resume_argument, assignment.resumed_session());
         invocation.add(["-"]);
         Ok(invocation)
     }
@@ -130,7 +137,7 @@ impl Protocol for Codex {
             }
             "turn.completed" => {
                 out.clear_failure();
-                out.report_total(usage(&event["usage"]));
+                out.report_session_total(usage(&event["usage"]));
             }
             "turn.failed" => {
                 self.poll(out);
@@ -161,7 +168,7 @@ impl Protocol for Codex {
             });
             is_ours
         });
-        out.report_total(self.logged);
+        out.report_logged_total(self.logged);
         self.failures.read_limits(&self.rollouts, out);
     }
 }

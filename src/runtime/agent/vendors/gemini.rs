@@ -129,6 +129,7 @@ impl Protocol for Gemini {
         let mut invocation = Invocation::of([PROFILE.executable, "--skip-trust", "--policy", &policy]);
         invocation.add_each("--allowed-mcp-server-names", assignment.server_names());
         invocation.add(["--approval-mode", "default", "--output-format", "stream-json"]);
+        invocation.add_each(PROFILE.resume_argument, assignment.resumed_session());
         invocation.add_each("--model", &assignment.model);
         invocation.add(&assignment.args);
         self.add_servers(assignment, &mut invocation)?;
@@ -189,7 +190,7 @@ impl Protocol for Gemini {
                 let count = |key| record["tokens"][key].count();
                 let output = count("output").saturating_add(count("thoughts"));
                 let usage = Usage::with_cache_in_input(count("input"), output, count("cached"));
-                out.report_total(self.calls.count(record["id"].text(), usage));
+                out.report_logged_total(self.calls.count(record["id"].text(), usage));
             });
         }
     }

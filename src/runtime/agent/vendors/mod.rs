@@ -22,7 +22,7 @@ pub(super) struct Profile {
     pub name: &'static str,
     pub executable: &'static str,
     pub install_command: &'static str,
-    /// This argument, followed by a session's id, resumes the session on a terminal.
+    /// This argument, followed by a session's id, resumes the session.
     pub resume_argument: &'static str,
     /// The program refuses these options on a terminal.
     pub unattended_options: &'static [&'static str],

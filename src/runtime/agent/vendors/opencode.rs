@@ -124,6 +124,7 @@ impl Protocol for OpenCode {
         config.insert("autoupdate".to_owned(), false.into());
 
         let mut invocation = Invocation::of([PROFILE.executable, "run", "--format", "json", "--auto"]);
+        invocation.add_each(PROFILE.resume_argument, assignment.resumed_session());
         invocation.add_each("--model", &assignment.model);
         invocation.add(&assignment.args);
         invocation.set_variable(CONFIG_VARIABLE, Value::Object(config).to_string());

@@ -123,6 +123,7 @@ impl Protocol for Qwen {
         invocation.add_each("--exclude-tools", messages::shell_rules(&allowed.forbidden));
         invocation.add(["--approval-mode", if allowed.write { "auto-edit" } else { "default" }]);
         invocation.add(messages::STREAMING);
+        invocation.add_each(PROFILE.resume_argument, assignment.resumed_session());
         invocation.add_each("--model", &assignment.model);
         invocation.add(&assignment.args);
 
@@ -171,7 +172,7 @@ impl Protocol for Qwen {
             }
             ("user", _) => messages::on_user(event, out),
             ("result", _) => {
-                out.report_total(usage(&event["usage"]));
+                out.report_session_total(usage(&event["usage"]));
                 if event["is_error"] == true {
                     out.fail(Fault::classify(None, event["error"]["message"].text()));
                 } else {
@@ -213,7 +214,7 @@ impl Protocol for Qwen {
                 );
             }
         });
-        out.report_total(self.logged);
+        out.report_logged_total(self.logged);
     }
 }
 

@@ -198,15 +198,30 @@ impl<'a> TaskRuns<'a> {
         self.advice().any(|advice| *advice == Advice::StrongerModel)
     }
 
-    /// Returns what the next agent should know of the runs before it, those before an escalation included.
+    /// Returns the runs since work or a verdict was last delivered, those before an escalation included.
+    fn since_delivery(&self) -> &'a [Run] {
+        let delivery = self.runs.iter().rposition(|run| has_delivered(run) && run.duty != Duty::Coordinator);
+        &self.runs[delivery.map_or(0, |at| at + 1)..]
+    }
+
+    /// Returns what the next agent is told, whether or not it goes on in its conversation.
     pub fn notes(&self) -> Vec<(Phrase, String)> {
-        let language = self.snapshot.board.language;
-        let since = self
-            .runs
-            .iter()
-            .rposition(|run| has_delivered(run) && run.duty != Duty::Coordinator)
-            .map_or(0, |at| at + 1);
-        let earlier = &self.runs[since..];
+        let restrictions = unresolved(self.snapshot, self.task, self.since_delivery().iter());
+        let approach = self
+            .advice()
+            .find_map(|advice| if let Advice::Approach(text) = advice { Some(text.clone()) } else { None });
+        vec![
+            (
+                phrase!("Restrictions of the sandbox", "沙箱的限制"),
+                advice(&restrictions, self.snapshot.board.language),
+            ),
+            (phrase!("The coordinator's advice", "协调者的建议"), approach.unwrap_or_default()),
+        ]
+    }
+
+    /// Returns what an agent in a new conversation should know of the runs before it.
+    pub fn past(&self) -> Vec<(Phrase, String)> {
+        let (language, earlier) = (self.snapshot.board.language, self.since_delivery());
         let failed = earlier
             .iter()
             .filter(|run| matches!(run.ending, Some(RunOutcome::Failed(_) | RunOutcome::OverLimit(_))));
@@ -237,20 +252,12 @@ impl<'a> TaskRuns<'a> {
             );
             format!("{words}\n{}", run.result.text(language))
         });
-        let approach = self
-            .advice()
-            .find_map(|advice| if let Advice::Approach(text) = advice { Some(text.clone()) } else { None });
         vec![
             (
                 phrase!("How earlier tries failed, oldest first", "之前各次尝试的失败原因（由早到晚）"),
                 errors[errors.len().saturating_sub(ERRORS_BRIEFED)..].join("\n\n"),
             ),
-            (
-                phrase!("Restrictions of the sandbox", "沙箱的限制"),
-                advice(&unresolved(self.snapshot, self.task, earlier.iter()), language),
-            ),
             (phrase!("What was done so far", "此前的进展"), progress.unwrap_or_default()),
-            (phrase!("The coordinator's advice", "协调者的建议"), approach.unwrap_or_default()),
         ]
     }
 
