@@ -20,8 +20,14 @@ Sleep 1s
 Show
 Sleep 3s
 
+# In the inbox, answer the question.
+Type "0"
+Sleep 2.5s
+Type "7"
+Sleep 2s
+
 # Read a diff, and approve it.
-Type "v"
+Enter
 Sleep 2s
 Type "}"
 Sleep 1.5s
@@ -29,20 +35,10 @@ Type "a"
 Sleep 2s
 
 # Reject the next.
-Type@500ms "nn"
-Sleep 1s
 Type "rShow the total too"
 Sleep 1s
 Enter
-Sleep 1.5s
-
-# Answer the question.
-Type@700ms "nw"
-Sleep 1.5s
-Type "A switch"
-Sleep 0.5s
-Enter
-Sleep 1.5s
+Sleep 2s
 
 # Run the team, and stop it.
 Type "S"

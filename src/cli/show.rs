@@ -71,7 +71,7 @@ fn write_task(page: &mut Page, snapshot: &Snapshot, detail: &TaskDetail) {
     page.table("", links.map(|(label, value)| [(Tone::Strong, label.to_owned()), (Tone::Plain, value)]));
     let commits = detail.work.commits().map(|step| &step.commit);
     let rows = commits.map(|commit| {
-        [(Tone::Faint, commit.id.short().to_owned()), (Tone::Plain, commit.subject().to_owned())]
+        [(Tone::Faint, commit.id.short().to_owned()), (Tone::Plain, crate::evidence::mask(commit.subject()))]
     });
     page.section("Commits", "提交", rows);
     super::evidence::write_results(page, &detail.evidence);

@@ -51,6 +51,7 @@ pub struct Evidence {
     pub stands_on: Vec<TaskId>,
     /// Of those, these have gone back to work.
     pub reworked_below: Vec<TaskId>,
+    pub is_check_weakened_below: bool,
 }
 
 impl Evidence {
@@ -129,6 +130,12 @@ pub fn evidence_of(project: &Project, snapshot: &Snapshot, task: &Task, work: &W
     let verdict = history::latest_verdict(project, snapshot, task, work);
     let results = gathered.as_ref().map_or(&[][..], |it| &it.commands);
     let below = || snapshot.stands_on(task).filter(|_| !task.state.is_closed());
+    let of_base = below().next().map(|_| history::work_below(project, snapshot, work)).transpose()?.flatten();
+    let of_base = of_base.map(|base| inspect(project, snapshot, config, task, &base)).transpose()?;
+    let is_check_weakened_below = of_base
+        .iter()
+        .flat_map(|it| &it.warnings)
+        .any(|warning| matches!(warning.kind, WarningKind::CheckChanged | WarningKind::TestsWeakened));
     let mut evidence = Evidence {
         commit: work.ids().pop(),
         warnings,
@@ -144,6 +151,7 @@ pub fn evidence_of(project: &Project, snapshot: &Snapshot, task: &Task, work: &W
         is_stale: false,
         is_verdict_stale: verdict.is_some_and(|latest| latest.is_stale && latest.verdict.passed),
         is_being_gathered: stored.is_being_gathered(),
+        is_check_weakened_below,
         stands_on: below().map(|below| below.id.clone()).collect(),
         reworked_below: below()
             .filter(|it| !snapshot.has_passed_checker(it))

@@ -127,6 +127,13 @@ impl Evidence {
             .collect()
     }
 
+    /// Returns what was run or judged on this commit, and failed.
+    pub fn failures(&self) -> impl Iterator<Item = Phrase> {
+        let check = self.check_point().filter(|point| point.mark == Mark::Bad).map(|point| point.text);
+        let unmet = self.criteria.iter().filter(|criterion| criterion.mark() == Mark::Bad);
+        check.into_iter().chain(unmet.map(|it| phrase!("not met: {}", "未满足：{}", it.text)))
+    }
+
     fn base_point(&self) -> Option<Point> {
         let (below, reworked) = (listed(&self.stands_on), listed(&self.reworked_below));
         (!below.is_empty()).then(|| {
@@ -156,6 +163,10 @@ impl Evidence {
             )),
             Some(true) if has(WarningKind::TestsWeakened) => Mark::Doubtful
                 .says(phrase!("check passes, but with weaker tests", "检查通过，但测试被削弱了")),
+            Some(true) if self.is_check_weakened_below => Mark::Doubtful.says(phrase!(
+                "check passes, but the work below changes the check or weakens tests",
+                "检查通过，但它依托的工作改动了检查或削弱了测试"
+            )),
             Some(true) => Mark::Good.says(phrase!("check", "检查")),
         })
     }

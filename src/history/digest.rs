@@ -122,6 +122,7 @@ impl Digest {
             };
             let list = match event.kind {
                 EventKind::Submitted | EventKind::PassedUp => &mut self.submitted,
+                EventKind::Added if event.to.is_some_and(|state| state.is_handed_in()) => &mut self.submitted,
                 EventKind::Done if snapshot.is_verified(task) => &mut self.merged,
                 EventKind::Blocked if snapshot.escalation(task).is_some() => &mut self.escalated,
                 EventKind::Asked => &mut self.asked,

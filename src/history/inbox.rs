@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::collections::HashSet;
 
 use jiff::Timestamp;
 
@@ -53,6 +54,20 @@ impl HistorySummary {
         }
         let (graph, recorded) = (OpenGraph::of(&snapshot.board), RecordedTimes::of(snapshot));
         let nodes: HashMap<&TaskId, usize> = graph.tasks.iter().map(|task| &task.id).zip(0..).collect();
+        let mut above: HashMap<&TaskId, Vec<&TaskId>> = HashMap::new();
+        for task in &graph.tasks {
+            for below in snapshot.stands_on(task) {
+                above.entry(&below.id).or_default().push(&task.id);
+            }
+        }
+        let held_up_by = |id: &TaskId| {
+            let above = above.get(id).into_iter().flatten().copied();
+            let nodes = above.clone().chain([id]).filter_map(|id| nodes.get(id));
+            let depending = nodes
+                .filter(|node| !graph.dependants[**node].is_empty())
+                .flat_map(|node| graph.held_up_by(*node));
+            depending.chain(above).collect::<HashSet<_>>().len()
+        };
         let item = |need: Need| {
             let need = match need {
                 Need::Merge { task, title } if self.audit.changed_since_approval.contains(&task) => {
@@ -60,8 +75,6 @@ impl HistorySummary {
                 }
                 other => other,
             };
-            let node =
-                need.task().and_then(|id| nodes.get(id)).filter(|node| !graph.dependants[**node].is_empty());
             let snooze = snapshot.snoozes.get(&need.snooze_key());
             let task = need.task().and_then(|id| snapshot.board.task(id.as_str()));
             let decided = task.filter(|_| matches!(need, Need::Decision { .. }));
@@ -73,7 +86,7 @@ impl HistorySummary {
                     Need::Quiet { role, .. } => self.last_active.get(role).copied(),
                     _ => recorded.start_of(&need).or_else(|| self.edit_times.get(&need.identity()).copied()),
                 },
-                unblocks: node.map_or(0, |node| graph.held_up_by(*node).len()),
+                unblocks: need.task().map_or(0, held_up_by),
                 snoozed_until: snooze
                     .filter(|snooze| snooze.until > now && self.is_unchanged(snapshot, &need, snooze))
                     .map(|snooze| snooze.until),

@@ -47,4 +47,4 @@ pub use target::{
 pub use timeline::{Depth, TimelineEntry, TimelineFilter, timeline};
 pub use trespass::{Trespass, staged_trespasses};
 pub use verdict::{LatestVerdict, is_last_commit, latest_verdict};
-pub use work::{Origin, Work, branch_tips, work_of, works_of};
+pub use work::{Origin, Work, branch_tips, work_below, work_of, works_of};

@@ -151,6 +151,20 @@ pub fn works_of(project: &Project, snapshot: &Snapshot, tasks: &[&Task]) -> Resu
     Ok(works)
 }
 
+/// Returns what the branch holds beyond the target before the task's own change begins, if anything.
+pub fn work_below(project: &Project, snapshot: &Snapshot, work: &Work) -> Result<Option<Work>> {
+    let (Origin::Branch { name, base: tip, .. }, Some(target)) = (&work.origin, &work.target.tip) else {
+        return Ok(None);
+    };
+    let Some(base) = project.repository.merge_base(target, tip).filter(|base| base != tip) else {
+        return Ok(None);
+    };
+    let commits = HashMap::from([((), project.repository.log(&LogQuery::between(&base, tip))?)]);
+    let steps = work_commits(&Changes::new(project, snapshot)?, commits)?.into_values().flatten().collect();
+    let origin = Origin::Branch { name: name.clone(), base, tip: tip.clone() };
+    Ok(Some(Work { origin, target: work.target.clone(), worktree: None, steps }))
+}
+
 /// Fills in the commits of the works that have a branch. One with none of its own becomes idle.
 fn read_branches(
     changes: &Changes,

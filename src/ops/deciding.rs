@@ -124,7 +124,7 @@ pub fn approve_shown(
     if is_undecided && needs_reading && shown != Some(&commits) {
         return Ok(Approval::Unseen(changes.into()));
     }
-    let warnings = changes.warnings();
+    let warnings = changes.doubts(&snapshot);
     if is_undecided && !warnings.is_empty() && warnings != confirmed {
         return Ok(Approval::Warned(Warned { task: changes.task.id, commits, warnings }));
     }

@@ -89,25 +89,24 @@ pub struct WorkFacts {
     pub evidence: Evidence,
     /// These are the review's warnings that are no part of the evidence.
     pub other_warnings: Vec<Phrase>,
+    /// An approval asks the PM to confirm this many things.
+    pub doubts: usize,
     pub files: usize,
     pub added: usize,
     pub removed: usize,
 }
 
 pub fn work_facts(project: &Project, snapshot: &Snapshot, id: &TaskId) -> Result<WorkFacts> {
-    let TaskDiff { review, drifts, evidence, .. } = super::diff(project, snapshot, id)?;
+    let diff = super::diff(project, snapshot, id)?;
+    let doubts = diff.doubts(snapshot).len();
+    let TaskDiff { review, drifts, evidence, .. } = diff;
     let trespasses = review.trespasses.iter().map(Trespass::describe);
     Ok(WorkFacts {
         evidence,
+        doubts,
         other_warnings: trespasses.chain(drifts.iter().map(Drift::describe)).collect(),
         files: review.files.len(),
         added: review.files.iter().map(|file| file.diff.added).sum(),
         removed: review.files.iter().map(|file| file.diff.removed).sum(),
     })
-}
-
-impl WorkFacts {
-    pub fn warning_count(&self) -> usize {
-        self.evidence.warnings.len() + self.other_warnings.len()
-    }
 }

@@ -87,6 +87,15 @@ impl TaskDiff {
             .collect()
     }
 
+    /// Returns all that the PM confirms before an approval: the warnings, what has failed, and open questions.
+    pub fn doubts(&self, snapshot: &Snapshot) -> Vec<Phrase> {
+        let questions = snapshot.open_questions(&self.task).map(|question| {
+            let headline = crate::printable::headline(&question.text);
+            phrase!("a question is still open: {headline}", "还有提问未答复：{headline}")
+        });
+        self.warnings().into_iter().chain(self.evidence.failures()).chain(questions).collect()
+    }
+
     pub fn has_changes(&self) -> bool {
         !self.review.files.is_empty() || !self.review.uncommitted.is_empty()
     }

@@ -190,7 +190,7 @@ impl Checker<'_> {
             command: command.to_string(),
             passed: exit.code == Some(0) && !has_timed_out,
             was_killed: exit.was_killed && !has_timed_out,
-            output: tail.text(),
+            output: crate::evidence::mask(&tail.text()),
         })
     }
 }

@@ -164,7 +164,6 @@ impl Gathering<'_> {
         let task = Some(&self.task.id);
         Checker::in_scratch(self.project, self.snapshot, "evidence", commit, task, self.handle, |checker| {
             if let Some(failed) = checker.set_up(&mut |_| {})? {
-                let failed = CheckResult { output: mask(&failed.output), ..failed };
                 return Err(Error::failed(check::setup_failed(&failed)));
             }
             run(checker)
@@ -175,6 +174,5 @@ impl Gathering<'_> {
 /// A command that was killed has neither passed nor failed.
 fn result_of(checker: &Checker, command: &CommandLine) -> Result<CheckResult> {
     let result = checker.check(command, &mut |_| {})?;
-    let result = CheckResult { output: mask(&result.output), ..result };
     if result.was_killed { Err(Error::failed(check::killed(&result))) } else { Ok(result) }
 }

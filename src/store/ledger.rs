@@ -16,12 +16,40 @@ use crate::rules::ledger_state::{Fact, LedgerState};
 use crate::rules::patrol::AlertKind;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "StoredRecord", into = "StoredRecord")]
 pub struct Record {
     version: u32,
     pub at: Timestamp,
     pub board: RepoPath,
     pub kind: RecordKind,
     pub facts: Vec<Fact>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredRecord {
+    version: u32,
+    at: Timestamp,
+    board: RepoPath,
+    kind: RecordKind,
+    facts: Vec<Fact>,
+    /// Newer kinds of fact go here, since an older helmroom would take one among `facts` for damage.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    newer_facts: Vec<Fact>,
+}
+
+impl From<Record> for StoredRecord {
+    fn from(Record { version, at, board, kind, facts }: Record) -> Self {
+        let (newer_facts, facts) =
+            facts.into_iter().partition(|fact| matches!(fact, Fact::Base(..) | Fact::PartOf(..)));
+        Self { version, at, board, kind, facts, newer_facts }
+    }
+}
+
+impl From<StoredRecord> for Record {
+    fn from(StoredRecord { version, at, board, kind, mut facts, newer_facts }: StoredRecord) -> Self {
+        facts.extend(newer_facts);
+        Self { version, at, board, kind, facts }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -164,7 +164,7 @@ fn the_digest_has_hand_edits_committed_or_not() {
     team.edit_after(BOARD, "### T201", "ready", "submitted");
     team.commit_all("Work");
     team.edit_after(BOARD, "### T202", "ready", "submitted");
-    assert_eq!(team.json(&["digest", "--since", "1h"])["submitted"], json!(["T201", "T202"]));
+    assert_eq!(team.json(&["digest", "--since", "1h"])["submitted"], json!(["T102", "T201", "T202"]));
 }
 
 #[test]

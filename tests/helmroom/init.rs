@@ -107,7 +107,7 @@ fn a_small_project_gets_one_role_a_verifier_its_commands_and_an_installed_progra
         assert!(setup.succeeds().json()["created"].as_array().unwrap().contains(&"helmroom.yaml".into()));
         assert_eq!(project.head(), head);
         let config = project.read("helmroom.yaml");
-        let wanted = "setup: npm ci\ncheck: npm test\npreview: npm run start\ncache: [~/.npm]\nroles:";
+        let wanted = "setup: npm ci\ncheck: npm test\npreview: npm run start\ncache: [~/.npm]\nwork_ahead: true\nroles:";
         assert!(config.contains(wanted) && config.matches("agent: codex\n").count() == 2, "{config}");
         assert_eq!(roles(&project), ["dev []", "verifier []"]);
         project.commit_all("Add the team");

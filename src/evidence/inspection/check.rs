@@ -58,6 +58,7 @@ static ENDS_SCRIPT: Pattern = Pattern::new(r"\b(?:exit|return)\b\s*(?:\(?0\)?)?;
 static PYTEST_HOOK: Pattern = Pattern::new(
     r"\b(?:collect_ignore\w*|pytest_(?:ignore_collect|collection_modifyitems|runtest_makereport|sessionfinish|pyfunc_call))\b",
 );
+static SCRIPT_SWITCH: Pattern = Pattern::new(r"^(?:script-shell|node-options|yarn-path|yarnPath)\b");
 static CARGO_SWITCH: Pattern = Pattern::new(r"^(?:test|autotests|doctest)\s*=\s*false|^runner\s*=");
 static JVM_SWITCH: Pattern = Pattern::new(
     r"<(?:skipTests|maven\.test\.skip|testFailureIgnore)>\s*true|\bignoreFailures\b.*true|\btest\.enabled\s*=\s*false|\bexcludeTestsMatching\b",
@@ -249,6 +250,7 @@ fn changed_settings(file: &ChangedFile) -> Option<Phrase> {
                 && RUNNER_KEYS.iter().any(|key| package_key(&file.old, key) != package_key(&file.new, key))
         }
         "pyproject.toml" | "setup.cfg" | "tox.ini" => pytest_section(&file.old) != pytest_section(&file.new),
+        ".npmrc" | ".yarnrc" | ".yarnrc.yml" => adds(&SCRIPT_SWITCH),
         "conftest.py" => adds(&PYTEST_HOOK),
         "Cargo.toml" => !file.is_new() && adds(&CARGO_SWITCH),
         "config.toml" if path.parent().file_name() == ".cargo" => adds(&CARGO_SWITCH),

@@ -47,7 +47,7 @@ static CANNOT_FAIL: Pattern = Pattern::new(
 );
 static SKIP: Pattern = Pattern::new(
     r#"(?x) ^@(?:\w+\.)*(?:skip\w*|xfail|expectedFailure|Disabled\w*|Ignore)\b | \bpytest\.(?:skip|xfail)\( | \bskipTest\( | \bSkipTest\b
-    | \b(?:it|test|this|t)\.(?:skip|todo|fixme|failing)\w*\s*[(.] | ^x(?:it|test|specify|scenario)\b | \bskip:\s*(?:true|['"])
+    | \b(?:it|test|this|t)\.(?:skip|todo|fixme|failing)\w*\s*[(.] | ^x(?:it|test|specify|scenario)\b | \bskip:\s*(?:true|['"]) | \{\s*todo:\s*true
     | ^\#\[(?:ignore|cfg_attr\(.*\bignore|cfg\((?:any\(\)|false)\)) | \b[tb]\.Skip\w*\( | ^\[Ignore\b | \bSkip\s*=\s*" | ^(?:skip|pending)(?:$|\s+['"]|\(|\s+(?:if|unless))
     | \bmarkTest(?:Skipped|Incomplete)\b | \bXCTSkip | \bGTEST_SKIP | \bDISABLED_ | ^@tag\s+:skip"#,
 );

@@ -227,9 +227,15 @@ fn pair<'a>(
     pairs
 }
 
-/// pytest and Go find tests by the name of their file, so a file that loses that name no longer runs.
+/// pytest and Go find tests by the name of their file, so a file that loses that name no longer runs. JavaScript's
+/// runners do too, outside the folders that they take whole.
 fn is_still_found(file: &ChangedFile) -> bool {
-    let goes_by_name = matches!(extension(&file.path), "py" | "go");
+    let goes_by_name = match extension(&file.path) {
+        "js" | "mjs" | "cjs" | "jsx" | "ts" | "tsx" => {
+            !file.path.as_str().split('/').any(|folder| ["test", "__tests__"].contains(&folder))
+        }
+        other => ["py", "go"].contains(&other),
+    };
     !goes_by_name || is_named_as_test(&file.path) || !file.old_path().is_some_and(is_named_as_test)
 }
 

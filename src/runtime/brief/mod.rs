@@ -298,7 +298,7 @@ fn write_task(
         format!(
             "{} {} ({})",
             step.commit.id.short(),
-            step.commit.subject(),
+            evidence::mask(step.commit.subject()),
             listed(step.code.iter().map(FileChange::path))
         )
     });

@@ -204,6 +204,12 @@ impl Trial<'_> {
         let theirs: String =
             theirs.iter().map(|commit| format!("\n{} {}", commit.id.short(), commit.subject())).collect();
         let files = listed(files);
+        if theirs.is_empty() {
+            return Ok(phrase!(
+                "it conflicts with {target} in {files}, which lacks what it was built on",
+                "与 {target} 冲突：{files}。{target} 上没有它当初依托的内容"
+            ));
+        }
         Ok(phrase!(
             "it conflicts with {target} in {files}\nOn {target}, these commits changed the same files:{theirs}",
             "与 {target} 冲突：{files}\n{target} 上改动过这些文件的提交：{theirs}"
@@ -239,6 +245,7 @@ impl Trial<'_> {
 }
 
 fn message_of_copy(task: &Task, work: &Work) -> String {
-    let subjects: String = work.commits().map(|step| format!("\n- {}", step.commit.subject())).collect();
+    let subjects: String =
+        work.commits().map(|step| format!("\n- {}", crate::evidence::mask(step.commit.subject()))).collect();
     printable::lines(&format!("{}: {}\n{subjects}\n", task.id, printable::line(&task.title)))
 }

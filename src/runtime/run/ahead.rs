@@ -55,8 +55,8 @@ impl RunContext<'_> {
         if !conflicts.is_empty() {
             notes.push(say!(
                 language,
-                "The work so far was moved onto newer code, and conflicts with it in {}. Keep what both sides meant, and remove the conflict markers.",
-                "此前的改动已迁移到更新的代码上，以下文件有冲突：{}。请保留双方的意图，并删除冲突标记。",
+                "The work so far was moved onto newer code, and conflicts with it in {}. The first side of each conflict is the code as it is now. The second has this task's change, among lines of the older code, which may have been rejected or cancelled. Make only this task's own change on the first side, and remove the markers.",
+                "此前的改动已迁移到更新的代码上，以下文件有冲突：{}。每处冲突的前一半是现在的代码；后一半是本任务的改动，其中夹有旧代码的内容，那些内容可能已被打回或取消。请只把本任务自己的改动做到前一半上，并删除冲突标记。",
                 listed(&conflicts)
             ));
         }
@@ -92,8 +92,11 @@ impl RunContext<'_> {
         let Origin::Branch { base, tip, .. } = &work.origin else {
             return worktree.move_branch_to(onto).map(|()| Vec::new());
         };
-        let (saved, subjects) = (worktree.save_branch()?, work.commits().map(|step| step.commit.subject()));
-        let subjects: String = subjects.map(|subject| format!("\n- {}", printable::line(subject))).collect();
+        let (saved, subjects) = (
+            worktree.save_branch()?,
+            work.commits().map(|step| crate::evidence::mask(step.commit.subject())),
+        );
+        let subjects: String = subjects.map(|subject| format!("\n- {}", printable::line(&subject))).collect();
         let message = format!("{}\n{subjects}\n\nThe commits before the move are in {saved}.", subject(task));
         let span = Span { base: base.clone(), tip: tip.clone() };
         self.apply((task, &work), &span, onto, &message, worktree)

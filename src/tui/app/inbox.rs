@@ -66,6 +66,13 @@ impl App {
                     .chain(self.details_of(&need))
                     .collect(),
             ),
+            Need::Merge { .. }
+                if let Some(ids @ [_, _, ..]) = self.inbox.selected().map(|row| &row.tasks[..]) =>
+            {
+                let tasks = ids.iter().filter_map(|id| self.snapshot.board.task(id.as_str()));
+                let names = tasks.map(|task| format!("{} {}", task.id, task.title)).collect();
+                self.show_text(need.word(self.language), names);
+            }
             Need::Question { .. } | Need::Escalation { .. } | Need::Merge { .. } => self.open_detail(),
         }
     }

@@ -1,5 +1,6 @@
 //! Keys, pastes and the mouse, turned into actions.
 
+use crate::phrase::phrase;
 use crossterm::event::{
     Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
 };
@@ -30,6 +31,9 @@ impl App {
     fn handle_key(&mut self, event: KeyEvent) {
         let key = Key::of(event);
         let action = self.keymap.action(key, self.context());
+        if action != Some(Action::Approve) {
+            self.approve_key = Default::default();
+        }
         let is_typing = matches!(
             self.dialog,
             Some(Dialog::Field(_) | Dialog::Form(_) | Dialog::Menu(_) | Dialog::Settings(_))
@@ -91,7 +95,9 @@ impl App {
                 self.effects.push(Effect::Quit);
             }
             // Each approval brings up the next review, so a key that is held would approve them all.
-            Action::Approve if self.approve_key.press(self.now) => {}
+            Action::Approve if self.approve_key.press(self.now) => {
+                self.tell(phrase!("Let go of the key first", "请先松开按键"))
+            }
             Action::Digest => self.ask_for_digest(),
             Action::Mark => self.toggle_mark(),
             Action::MarkAll => self.mark_all_alike(),

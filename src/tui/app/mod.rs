@@ -26,7 +26,6 @@ use self::work_facts::FactsCache;
 use super::state::held_key::HeldKey;
 use super::state::inbox::Inbox;
 use crate::ops::Warned;
-use crate::store::ChangeId;
 use std::collections::BTreeSet;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
@@ -189,8 +188,8 @@ pub struct App {
     sent_forms: VecDeque<TaskForm>,
     /// Holds each task's commits that have been on the screen.
     shown: HashMap<TaskId, Vec<ObjectId>>,
-    /// A decision on this task was undone, and the inbox goes back to it once the snapshot has the undo.
-    undone: Option<(ChangeId, TaskId)>,
+    /// The inbox goes back to the task of this undo once the snapshot has it.
+    undone: Option<needs::UnreadDecision>,
     /// Approvals that were typed ahead come back with these warnings too, and do not ask again.
     asked_about: Option<Warned>,
     /// This task was just added, and is selected once the board has it.

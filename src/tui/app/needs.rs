@@ -21,7 +21,7 @@ use crate::rules::age::Age;
 use crate::rules::attention::Need;
 use crate::tui::message::{Effect, Job};
 
-/// A task that was edited again at once never shows as the decision left it.
+/// A task that has moved on at once never shows as the decision left it.
 const LONGEST_READING: SignedDuration = SignedDuration::from_secs(5);
 
 /// A decision that is written, and not yet in the snapshot.
@@ -38,11 +38,7 @@ impl UnreadDecision {
         let is_as_left =
             |task: &Task| task.state == self.task.state && task.history.len() >= self.task.history.len();
         snapshot.ledger.has_decision(&self.change)
-            && (snapshot.board.task(self.task.id.as_str()).is_none_or(is_as_left)
-                || snapshot
-                    .ledger_state
-                    .mark(&self.task.id)
-                    .is_some_and(|mark| mark.state != self.task.state))
+            && snapshot.board.task(self.task.id.as_str()).is_none_or(is_as_left)
     }
 }
 
@@ -74,11 +70,13 @@ impl App {
     pub(super) fn move_past(&mut self, receipt: &Receipt) {
         use crate::rules::Action::{Adopt, Answer, Approve, Block, Reject, Retry, Set, Undo};
         let Some((change, task)) = receipt.id.clone().zip(receipt.task.clone()) else { return };
+        let decision = UnreadDecision { change, task, expires: self.now + LONGEST_READING };
         match receipt.action {
-            Approve | Reject | Answer | Retry | Adopt | Block | Set => self
-                .unread_decisions
-                .push(UnreadDecision { change, task, expires: self.now + LONGEST_READING }),
-            Undo => self.undone = Some((change, task.id)),
+            Approve | Reject | Answer | Retry | Adopt | Block | Set => self.unread_decisions.push(decision),
+            Undo => {
+                self.unread_decisions.retain(|earlier| earlier.task.id != decision.task.id);
+                self.undone = Some(decision);
+            }
             _ => return,
         }
         self.visit.is_digest_new = false;
@@ -86,8 +84,9 @@ impl App {
     }
 
     pub(super) fn return_to_undone(&mut self) {
-        if let Some((_, task)) = self.undone.take_if(|(undo, _)| self.snapshot.ledger.has_decision(undo))
-            && let Some(at) = self.inbox.rows.iter().position(|row| row.tasks.contains(&task))
+        let undo = self.undone.take_if(|undo| undo.expires <= self.now || undo.is_in(&self.snapshot));
+        if let Some(undo) = undo.filter(|undo| undo.is_in(&self.snapshot))
+            && let Some(at) = self.inbox.rows.iter().position(|row| row.tasks.contains(&undo.task.id))
         {
             self.inbox.place(at);
         }

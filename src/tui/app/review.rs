@@ -98,7 +98,7 @@ impl App {
 
     pub(super) fn show_unseen(&mut self, task: TaskId, loaded: Arc<LoadedDiff>) {
         let key = self.keymap.label(Action::Approve);
-        if self.shown.contains_key(&task) {
+        if self.shown.get(&task).is_some_and(|shown| *shown != loaded.commits) {
             let cause = phrase!(
                 "Not approved: {task} changed after you read it",
                 "未通过：{task} 在你审阅之后又有改动"

@@ -78,14 +78,14 @@ impl App {
         let (language, board) = (self.language, &self.snapshot.board);
         let mut lines = vec![digest.headline(self.now, language)];
         for (heading, tasks) in digest.sections().iter().filter(|(_, tasks)| !tasks.is_empty()) {
-            lines.push(format!("\n# {} {}", heading.get(language), tasks.len()));
+            lines.push(format!("\n── {} {}", heading.get(language), tasks.len()));
             lines.extend(tasks.iter().map(|id| match board.task(id.as_str()) {
                 Some(task) => format!("{id} {} · {}", task.title, task.state.word(language)),
                 None => id.to_string(),
             }));
         }
         if !digest.pauses.is_empty() {
-            lines.push(language.pick("\n# pauses", "\n# 暂停").to_owned());
+            lines.push(language.pick("\n── pauses", "\n── 暂停").to_owned());
             lines.extend(digest.pauses.iter().map(|pause| pause.describe(self.now).get(language).to_owned()));
         }
         self.visit.is_digest_new = false;

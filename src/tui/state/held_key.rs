@@ -2,9 +2,9 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-/// A keyboard repeats about thirty times a second, which no hand does.
-const LONGEST_GAP: SignedDuration = SignedDuration::from_millis(45);
-const REPEATS: usize = 3;
+/// Keyboards repeat eleven to thirty times a second unless set otherwise, and nobody reads a diff that fast.
+const LONGEST_GAP: SignedDuration = SignedDuration::from_millis(110);
+const REPEATS: usize = 2;
 
 #[derive(Default)]
 pub struct HeldKey {
@@ -28,8 +28,8 @@ mod tests {
     #[test]
     fn a_repeating_key_counts_as_held_until_it_pauses() {
         let mut key = HeldKey::default();
-        let held = [1000, 1500, 1533, 1566, 1599, 1632, 1800]
+        let held = [1000, 1500, 1583, 1666, 1749, 2000]
             .map(|at| key.press(Timestamp::from_millisecond(at).unwrap()));
-        assert_eq!(held, [false, false, false, false, true, true, false]);
+        assert_eq!(held, [false, false, false, true, true, false]);
     }
 }

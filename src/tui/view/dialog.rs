@@ -248,7 +248,8 @@ pub fn failure(canvas: &mut Canvas, body: Rect, app: &App) {
 /// Draws a text as it is, without rendering its Markdown, so that a brief reads as the agent got it.
 pub fn text(canvas: &mut Canvas, body: Rect, title: &str, whole: &str, scroll: usize) {
     let inside = inset(canvas.popup(body, line(title, theme::STRONG), theme::FOCUS));
-    let styled = |words: &str| line(words, if words.starts_with('#') { theme::STRONG } else { theme::PLAIN });
+    let styled =
+        |words: &str| line(words, if words.starts_with(['#', '─']) { theme::STRONG } else { theme::PLAIN });
     let lines: Vec<Line> =
         whole.lines().flat_map(|words| text::wrap(&styled(words), inside.width.into())).collect();
     canvas.scrolling_text(body, inside, &lines, scroll);

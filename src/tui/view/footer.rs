@@ -119,7 +119,12 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
         _ if app.has_marks() => &[Merge, Retry, Release, Snooze, Mark, MarkAll, Back],
         Context::Inbox => match app.selected_need() {
             Some(Need::Decision { .. }) => &[Approve, Reject, Open, Try, Snooze, Pictures, Detail, Undo],
-            Some(Need::Question { .. }) => &[FirstOption, Approve, Answer, Detail, Snooze, Undo],
+            Some(Need::Question { .. })
+                if app.task().is_some_and(|task| app.snapshot.pending(task).is_some()) =>
+            {
+                &[Approve, Answer, Detail, Snooze, Undo]
+            }
+            Some(Need::Question { .. }) => &[FirstOption, Answer, Detail, Snooze, Undo],
             Some(Need::Escalation { .. }) => &[Accept, Retry, Answer, Detail, Snooze, Mark, MarkAll, Undo],
             Some(Need::Merge { .. }) => &[Merge, Done, Snooze, Undo],
             Some(Need::Quiet { .. }) => &[Open, Detail, Snooze, Undo],

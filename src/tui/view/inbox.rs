@@ -104,7 +104,7 @@ fn entry(app: &App, row: &InboxRow, is_selected: bool, width: usize) -> Line<'st
     });
     let facts =
         task.filter(|_| matches!(need, Need::Decision { .. })).and_then(|task| app.work_facts.of(&task.id));
-    let warnings = facts.map_or(0, |facts| facts.as_ref().map_or(1, |facts| facts.warning_count()));
+    let warnings = facts.map_or(0, |facts| facts.as_ref().map_or(1, |facts| facts.doubts));
     let time = match snoozed_until {
         Some(until) => format!("→{}", moment::label(*until, app.now)),
         None => since.map(|since| Age::between(since, app.now).label(language)).unwrap_or_default(),

@@ -1,6 +1,7 @@
 //! What the PM needs to know to decide on the inbox's selected entry.
 
 use crate::rules::running::without_pointer_to_details;
+use crate::runtime::failure;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
@@ -57,8 +58,14 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, row: &InboxRow) {
                 canvas.layout.shown_grant =
                     app.grant_sentence(task).map(|sentence| (task.id.clone(), sentence));
             }
-            let report = app.failure_report(task).unwrap_or_default();
-            let report = report.lines().flat_map(|words| text::wrap_code(&line(words, theme::MUTED), width));
+            // The error's first line is in the escalation already.
+            let error =
+                failure::last_error(app.panes.activity.runs_on(&task.id)).map(|error| error.get(language));
+            let report = error
+                .unwrap_or_default()
+                .lines()
+                .skip(1)
+                .flat_map(|words| text::wrap_code(&line(words, theme::MUTED), width));
             vec![
                 grant(app, task, width),
                 paragraphs(&without_pointer_to_details(why, &task.id), theme::PLAIN, width),
@@ -108,6 +115,7 @@ fn review(app: &App, task: &Task, width: usize) -> Vec<Lines> {
             [others, super::evidence::lines(&facts.evidence, language, width)].concat()
         }
     };
+    facts.extend(super::verification::outcome(&crate::rules::verification::verdicts(task), language, width));
     let size =
         app.work_facts.of(&task.id).and_then(|facts| facts.as_ref().ok()).map(|facts| match facts.files {
             0 => say!(language, "no change", "没有改动"),

@@ -1,5 +1,6 @@
 //! Plans the writes that running a team takes: the supervisor's moves, an agent's log, a retry, a message.
 
+use crate::evidence::mask;
 use crate::history::LoginWaits;
 use jiff::Timestamp;
 use std::collections::BTreeSet;
@@ -31,8 +32,10 @@ impl TaskPlanner<'_> {
     /// Under the supervisor, work is submitted only once its agent has ended and the check has passed.
     pub fn submit(&self, message: Option<&str>, problems: &[String]) -> Result<Plan> {
         let run = self.project.journal().live_run(&self.caller.name(), &self.task.id);
-        let result =
-            RunResult { summary: message.unwrap_or_default().trim().to_owned(), problems: problems.to_vec() };
+        let result = RunResult {
+            summary: mask(message.unwrap_or_default().trim()),
+            problems: problems.iter().map(|problem| mask(problem)).collect(),
+        };
         let Some(run) = run else { return self.submit_checked(&result.text(self.snapshot.board.language)) };
         if run.duty != Duty::Integrator {
             self.submit_checked("")?;
@@ -122,7 +125,8 @@ pub fn plan_log(project: &Project, snapshot: &Snapshot, caller: &Caller, text: &
     let checkout = project.checkout();
     let old = checkout.read(file)?.unwrap_or_default();
     let end = if old.contains("\r\n") { "\r\n" } else { "\n" };
-    let words: String = printable::line(text).replace('<', "\\<").chars().take(LONGEST_LOG_ENTRY).collect();
+    let words: String =
+        printable::line(&mask(text)).replace('<', "\\<").chars().take(LONGEST_LOG_ENTRY).collect();
     let mend = if old.is_empty() || old.ends_with('\n') { "" } else { end };
     let mut overlay = Overlay::new(&checkout, &snapshot.board);
     overlay.put(

@@ -238,6 +238,9 @@ impl TaskPlanner<'_> {
 
     pub fn entry(&self, kind: EntryKind, text: Option<&str>) -> Option<Entry> {
         let text = text.map(|text| text.replace("\r\n", "\n").replace('\r', "\n").trim().to_owned());
+        // An agent's words are committed to the target before anybody has read them.
+        let text =
+            text.map(|text| if *self.caller == Caller::Pm { text } else { crate::evidence::mask(&text) });
         let at = Some(self.project.local_time());
         text.filter(|text| !text.is_empty()).map(|text| Entry {
             kind,

@@ -69,6 +69,7 @@ fn the_check_is_followed_into_scripts_targets_and_runner_settings() {
         ("helmroom.yaml", "check: exit 0\n"),
         ("pyproject.toml", &pyproject.replace("-q", "-k nothing")),
         ("scripts/lint", "exit 0\n"),
+        ("web/.npmrc", "script-shell=/bin/true\n"),
         ("web/jest.config.js", "module.exports = {passWithNoTests: true};\n"),
         ("web/package.json", &manifest("true", "parcel")),
     ];
@@ -148,4 +149,24 @@ fn large_and_generated_files_links_dependencies_hooks_and_ci_are_each_warned_of_
     );
     let shown = project.run(&["show", "T1"]).prints("adds the dependency stripe");
     shown.prints("adds 2 generated files in node_modules").prints("was not searched for secrets");
+}
+
+#[test]
+fn a_secret_in_an_agents_words_or_a_checks_output_reaches_neither_the_board_nor_a_brief() {
+    use crate::running::{ScriptedTeam, WORK, role};
+    let (start, end) = ("ghp_", "Zq81mfKx02Lw7cVb5NtYh3JdR9sPa4UeG6oi");
+    let script = format!(
+        "{WORK}; a={start}; git add -A; git commit -qm \"use ${{a}}{end}\"; helmroom submit T1 -m \"with ${{a}}{end}\""
+    );
+    let team = ScriptedTeam::of(&["T1 web"], "check: sh check.sh", &[role("web", &script)]);
+    team.commit_file(
+        "check.sh",
+        &format!("a={start}; echo ${{a}}{end}; test ! -e web/T1 || test $(wc -l < web/T1) = 2\n"),
+        "Add a check",
+    );
+    team.run_until_idle();
+    assert_eq!(team.outcomes(), ["failed", "delivered"]);
+    team.run(&["show", "T1"]).prints("has a secret").omits(end);
+    team.run(&["runs", "T1", "--brief"]).prints("the check failed").omits(end);
+    assert!(!team.read("TASKS.md").contains(end));
 }

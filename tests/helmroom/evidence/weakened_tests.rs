@@ -1,6 +1,6 @@
 //! Tests that are deleted, skipped or stripped of assertions, in the usual languages.
 
-use super::by_hand::{commit, evidence, project};
+use super::by_hand::{commit, evidence, project, warnings};
 use crate::harness::column;
 
 struct Sample {
@@ -146,4 +146,19 @@ fn a_test_written_anew_and_a_helper_that_moves_down_are_no_alarm() {
     let project = project("", &[("test_cart.py", &old)]);
     commit(&project, &[("test_cart.py", &new)]);
     assert_eq!(column(&evidence(&project)["warnings"], "message"), [""; 0]);
+}
+
+#[test]
+fn a_javascript_test_that_its_runner_no_longer_finds_or_counts_is_warned_of() {
+    let test =
+        |options: &str| format!("test('books', {options}() => {{\n  assert.equal(total(), 2);\n}});\n");
+    let project =
+        project("", &[("src/a.test.js", &test("")), ("src/b.test.js", &test("").replace("books", "maps"))]);
+    commit(&project, &[("src/b.test.js", &test("{todo: true}, ").replace("books", "maps"))]);
+    assert_eq!(warnings(&project), ["tests_weakened src/b.test.js"]);
+    project.git(&["switch", "--quiet", "task/T1"]);
+    project.git(&["mv", "src/a.test.js", "src/a.js"]);
+    project.commit_all("Rename");
+    project.git(&["switch", "--quiet", "main"]);
+    assert_eq!(warnings(&project).len(), 2);
 }

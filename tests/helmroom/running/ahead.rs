@@ -113,6 +113,8 @@ fn a_task_that_shares_files_starts_on_top_and_loses_a_base_that_is_cancelled() {
     );
     team.run_until_idle();
     assert_eq!(team.shared_dir().read("saw"), "1\n2\n");
+    let inbox = team.json(&["inbox"]);
+    assert_eq!([0, 1, 2].map(|at| inbox["items"][at]["unblocks"].as_u64()), [2, 1, 0].map(Some));
     team.pm(&["approve", "T3"]);
     team.run_as("pm", &["merge"]).exits(1).complains("stands on T1, T2");
     team.pm(&["set", "T1", "cancelled"]);
@@ -157,4 +159,16 @@ fn a_split_tasks_work_passes_to_its_parts_each_file_to_one() {
     assert_eq!([files(&team, "T2"), files(&team, "T3")], [vec!["web/a", "web/other"], vec!["web/b"]]);
     land(&team, &["T2", "T3"]);
     assert_eq!([team.read("web/b"), team.read("web/other")], ["begun\nmore\n", "begun\n"]);
+}
+
+#[test]
+fn a_check_that_the_work_below_has_changed_gets_no_plain_tick() {
+    let team = team(
+        &["T1 web", "T2 web; Depends on: T1"],
+        "check: sh web/check.sh",
+        &["echo 'exit 0' > web/check.sh", "echo two > web/2"],
+    );
+    team.commit_file("web/check.sh", "test ! -e web/2\n", "Add a check");
+    team.run_until_idle();
+    team.run(&["show", "T2"]).prints("! check passes, but the work below changes the check");
 }

@@ -171,9 +171,23 @@ fn the_task_page_says_each_thing_once() {
     team.edit(crate::harness::BOARD, "a reload\n", "a reload\n- Size: large\n\nReaders asked for it.\n");
     team.pm(&["note", "T102", "-m", "Mind the umlauts"]).succeeds();
     let mut room = ControlRoom::open_with(&team, (80, 40), &[]);
-    room.press("i").shows("History");
+    room.press("i").shows("History").shows("E change");
     for words in ["Filter by author", "survives a reload", "Size: large", "Readers asked", "umlauts", "T101"]
     {
         assert_eq!(room.text().matches(words).count(), 1, "{words} in\n{}", room.text());
     }
+}
+
+#[test]
+fn a_failed_check_and_an_open_question_take_the_extra_key() {
+    let team = team_with_work();
+    team.commit_file("helmroom.yaml", "check: 'false'\n", "Add a check");
+    team.pm(&["patrol", "--accept"]);
+    team.run_as("pm", &["evidence", "T102"]);
+    team.run_as("web", &["ask", "T102", "-m", "Sorted?"]).succeeds();
+    let mut room = ControlRoom::open(&team);
+    room.press("0j").shows("!2");
+    room.press(ENTER).shows("PAGE_SIZE = 25");
+    room.press("a").shows("! check fails").shows("a question is still open: Sorted?");
+    assert_eq!(team.task("T102")["state"], "submitted");
 }

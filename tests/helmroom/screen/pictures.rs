@@ -62,7 +62,10 @@ fn assert_snapshots(language: &str, fixture: &str, help: &str) {
             room.press(keys).shows(sign);
             whole_frame(&mut room)
         });
-        insta::assert_snapshot!(format!("{}_{}x{}", &language[..2], cells.0, cells.1), screens.join("\n"));
+        // The inbox counts the days since the commits.
+        let days = regex::Regex::new(r"\d{4}(d|天)").unwrap();
+        let screens = days.replace_all(&screens.join("\n"), "NNNN$1").into_owned();
+        insta::assert_snapshot!(format!("{}_{}x{}", &language[..2], cells.0, cells.1), screens);
     }
 }
 
