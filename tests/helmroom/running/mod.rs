@@ -15,6 +15,7 @@ mod leftovers;
 mod limits;
 mod logging;
 mod message_loops;
+mod night;
 mod occupancy;
 mod orders;
 mod pipeline;
