@@ -49,6 +49,7 @@ pub struct RunEntry<'a> {
     usage: UsageEntry,
     api_key_source: &'a Option<String>,
     resumed: bool,
+    check_only: bool,
 }
 
 impl<'a> RunEntry<'a> {
@@ -78,6 +79,7 @@ impl<'a> RunEntry<'a> {
             usage: UsageEntry::of(run.usage),
             api_key_source: &run.api_key_source,
             resumed: run.is_resumed,
+            check_only: run.is_recheck,
         }
     }
 }

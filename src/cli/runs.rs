@@ -54,12 +54,16 @@ fn row(run: &Run, language: Language) -> [Cell; 5] {
     let tokens = run
         .usage
         .map_or_else(|| say!(language, "unknown", "未知"), |usage| format!("{} tokens", usage.tokens()));
-    let resumed = if run.is_resumed { language.pick(", resumed", "，续接对话") } else { "" };
+    let cost = match run {
+        Run { is_recheck: true, .. } => say!(language, "check only", "仅检查"),
+        Run { is_resumed: true, .. } => say!(language, "{tokens}, resumed", "{tokens}，续接对话"),
+        _ => tokens,
+    };
     [
         (Tone::Faint, run.id.as_str().to_owned()),
         (Tone::Strong, run.task.as_ref().map(TaskId::to_string).unwrap_or_default()),
         (Tone::Active, run.role.to_string()),
-        (Tone::Faint, tokens + resumed),
+        (Tone::Faint, cost),
         (Tone::Plain, ending.get(language).lines().next().unwrap_or_default().to_owned()),
     ]
 }

@@ -30,6 +30,7 @@ impl Authors {
         let has_worked = |run: &&Run| {
             run.task.as_ref() == Some(&task.id)
                 && matches!(run.duty, Duty::Implementer | Duty::Integrator)
+                && !run.is_recheck
                 && (run.was_served() || run.usage.is_some() || !run.files.is_empty())
         };
         let mut authors = Self::default();

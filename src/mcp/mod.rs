@@ -121,7 +121,8 @@ impl ServerHandler for Server {
                 self.duty.key()
             ),
             Some(name) => format!(
-                "You are {name}, one of a team of coding agents. Call `brief` first. Then repeat: `next`, `claim`, \
+                "You are {name}, one of a team of coding agents. If you were given a brief with your task, \
+                 follow that. Otherwise call `brief` first, and then repeat: `next`, `claim`, \
                  do the work and commit it, `submit`. Only the PM approves. If a tool answers `stopped`, stop at once."
             ),
             None => "This server was started without a role. Where the project has roles, it can only read and stop; \

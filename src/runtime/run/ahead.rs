@@ -212,8 +212,14 @@ impl RunContext<'_> {
             (self.log.run.clone(), write::read_consistent(self.project)?.with_accepted_config()?);
         let Run { result, seen, .. } = last.unwrap_or_default();
         let worktree_path = worktree.path.clone();
-        self.log.run =
-            Run { result, seen, usage: Some(Usage::default()), worktree: worktree_path, ..before.clone() };
+        self.log.run = Run {
+            result,
+            seen,
+            is_recheck: true,
+            usage: Some(Usage::default()),
+            worktree: worktree_path,
+            ..before.clone()
+        };
         let task = now.task(&task.id)?;
         match self.commit_and_check(&now, task, worktree, true)? {
             None => self.submit(task, &self.submission()).map(Recheck::Ended),

@@ -88,13 +88,15 @@ impl RunContext<'_> {
         });
         // What a resumed run was given before a limit or a stop, and never answered, is given again.
         let was_unanswered = |run: &Run| run.is_resumed && run.seen_brief.is_none();
-        // Work that was only carried over and checked again had no conversation.
-        let had_none =
-            |run: &Run| run.session.is_none() && run.role.is(&this.role) && run.program == this.program;
+        let had_none = |run: &Run| {
+            run.is_recheck
+                || (run.session.is_none() && run.role.is(&this.role) && run.program == this.program)
+        };
         let last = runs.iter().rfind(|run| !was_unanswered(run) && !had_none(run))?;
         // Programs keep their sessions by folder.
         let goes_on = last.role.is(&this.role)
             && (&last.program, &last.model, &last.worktree) == (&this.program, &this.model, &this.worktree)
+            && last.fallback == this.fallback
             && last.ending != Some(RunOutcome::ContextFull)
             && last.seen_brief.as_ref()?.fresh_start == self.seen_brief.as_ref()?.fresh_start;
         let id = last.session.clone().filter(|_| goes_on)?;

@@ -63,6 +63,9 @@ pub struct Run {
     /// The run went on with an earlier run's session.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_resumed: bool,
+    /// The run only checked earlier work again, and started no agent.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_recheck: bool,
     /// This is set once the model has answered in a session that a later run can go on with.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seen_brief: Option<SeenBrief>,
@@ -94,12 +97,14 @@ impl Run {
             || (self.phase == Phase::Agent
                 && !matches!(self.ending, None | Some(RunOutcome::Stopped | RunOutcome::Lost)));
         let is_refused = matches!(self.ending, Some(RunOutcome::RateLimited(_) | RunOutcome::ShutOut(_)));
-        !is_refused && (has_ended || self.usage.is_some())
+        !is_refused && !self.is_recheck && (has_ended || self.usage.is_some())
     }
 
     /// Returns whether the run was served for minutes, however it ended.
     pub fn has_worked_long(&self) -> bool {
-        self.usage.is_some() && self.last_heard.duration_since(self.started).as_mins() >= 5
+        !self.is_recheck
+            && self.usage.is_some()
+            && self.last_heard.duration_since(self.started).as_mins() >= 5
     }
 
     /// Describes an outcome of this run. An outage or a usage limit is not called a rate limit.

@@ -75,6 +75,7 @@ fn work_above_a_rejection_is_carried_over_and_checked_again_without_its_agent() 
     team.run_until_idle();
     assert_eq!(team.states(), ["submitted"; 3]);
     assert_eq!(["T1", "T2", "T3"].map(|task| starts(&team, task)), [2, 1, 1]);
+    assert_eq!(team.json(&["runs", "T3"])[1]["check_only"], true);
     assert_eq!(
         team.git(&["ls-tree", "--name-only", "task/T3", "web/"]).lines().collect::<Vec<_>>(),
         ["web/0", "web/2", "web/3"]

@@ -59,7 +59,9 @@ fn assert_snapshots(language: &str, fixture: &str, help: &str) {
             ("1?", help),
         ];
         let screens = views.map(|(keys, sign)| {
-            room.press(keys).shows(sign);
+            // The view before may have had the sign too.
+            whole_frame(room.press(keys));
+            room.shows(sign);
             whole_frame(&mut room)
         });
         // The inbox counts the days since the commits.
