@@ -46,6 +46,8 @@ fn whole_frame(room: &mut ControlRoom) -> String {
 
 fn assert_snapshots(language: &str, fixture: &str, help: &str) {
     let project = reproducible_project(fixture);
+    // The inbox counts the days since the commits.
+    let days = regex::Regex::new(r"\d{4}(d|天)").unwrap();
     for cells in [(50, 15), (80, 24), (140, 36)] {
         let mut room = ControlRoom::open_with(&project, cells, &[("LANG", language)]);
         let views = [
@@ -64,8 +66,6 @@ fn assert_snapshots(language: &str, fixture: &str, help: &str) {
             room.shows(sign);
             whole_frame(&mut room)
         });
-        // The inbox counts the days since the commits.
-        let days = regex::Regex::new(r"\d{4}(d|天)").unwrap();
         let screens = days.replace_all(&screens.join("\n"), "NNNN$1").into_owned();
         insta::assert_snapshot!(format!("{}_{}x{}", &language[..2], cells.0, cells.1), screens);
     }
