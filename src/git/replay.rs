@@ -50,10 +50,10 @@ impl Repository {
         git.args(["-m", message]).text().map(ObjectId::from)
     }
 
-    /// Returns those of the files at `commit` that still have the markers of a replay, which name a commit.
+    /// Returns those of the files of a commit or tree that still have the markers of a replay, which name a commit.
     pub fn with_replay_markers(&self, commit: &ObjectId, files: &[RepoPath]) -> Vec<RepoPath> {
         let grep =
-            ["grep", "-I", "-l", "-z", "--no-textconv", "-E", "^(<{7,}|>{7,}) [0-9a-f]{40}", commit.as_str()];
+            ["grep", "-a", "-l", "-z", "--no-textconv", "-E", "^(<{7,}|>{7,}) [0-9a-f]{40}", commit.as_str()];
         // The names go in batches, since a command line has a limit. Git answers no where nothing matches.
         let found: String =
             files.chunks(500).filter_map(|batch| self.git().args(grep).paths(batch).answer()).collect();

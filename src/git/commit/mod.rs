@@ -11,6 +11,7 @@ mod identity;
 mod in_process;
 mod index_lock;
 mod listing;
+mod markers;
 mod new_files;
 mod partial;
 mod plumbing;

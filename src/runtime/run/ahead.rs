@@ -55,8 +55,8 @@ impl RunContext<'_> {
         if !conflicts.is_empty() {
             notes.push(say!(
                 language,
-                "The work so far was moved onto newer code, and conflicts with it in {}. The first side of each conflict is the code as it is now. The second has this task's change, among lines of the older code, which may have been rejected or cancelled. Make only this task's own change on the first side, and remove the markers.",
-                "此前的改动已迁移到更新的代码上，以下文件有冲突：{}。每处冲突的前一半是现在的代码；后一半是本任务的改动，其中夹有旧代码的内容，那些内容可能已被打回或取消。请只把本任务自己的改动做到前一半上，并删除冲突标记。",
+                "The work so far was moved onto newer code, and conflicts with it in {}. The first side of each conflict is the code as it is now. The second has this task's change, among lines of the older code, which may have been rejected or cancelled. Make only this task's own change on the first side, and remove the markers. An empty side means that the file is gone there, and a `git cat-file` line prints a file that is not text.",
+                "此前的改动已迁移到更新的代码上，以下文件有冲突：{}。每处冲突的前一半是现在的代码；后一半是本任务的改动，其中夹有旧代码的内容，那些内容可能已被打回或取消。请只把本任务自己的改动做到前一半上，并删除冲突标记。某一半为空，表示文件在那一边已被删除；`git cat-file` 一行可取出非文本文件。",
                 listed(&conflicts)
             ));
         }
@@ -113,7 +113,10 @@ impl RunContext<'_> {
     ) -> Result<Vec<RepoPath>> {
         let (project, snapshot) = (self.project, self.snapshot);
         let mut replayed = project.repository.replay(&span.base, &span.tip, onto)?;
-        let commit = worktree.commit_tree(&self.log.run.role, &replayed.tree, onto, message)?;
+        replayed.conflicts.retain(|file| !snapshot.is_board_file(file));
+        let tree =
+            project.repository.mark_conflicts(&replayed.tree, &replayed.conflicts, [onto, &span.tip])?;
+        let commit = worktree.commit_tree(&self.log.run.role, &tree, onto, message)?;
         // The one commit may hold the work of several roles, which was judged when each was on its own.
         if let Some(task) = &self.job.task
             && history::audit_task(project, snapshot, source, work)?.trespasses.is_empty()
@@ -124,7 +127,6 @@ impl RunContext<'_> {
                 Fact::MadeBy(task.id.clone(), RoleName::pm(), vec![commit.to_string()]),
             )?;
         }
-        replayed.conflicts.retain(|file| !snapshot.is_board_file(file));
         worktree.move_branch_to(&commit).map(|()| replayed.conflicts)
     }
 

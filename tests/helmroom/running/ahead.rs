@@ -75,7 +75,7 @@ fn work_above_a_rejection_is_carried_over_and_checked_again_without_its_agent() 
     team.run_until_idle();
     assert_eq!(team.states(), ["submitted"; 3]);
     assert_eq!(["T1", "T2", "T3"].map(|task| starts(&team, task)), [2, 1, 1]);
-    assert_eq!(team.json(&["runs", "T3"])[1]["check_only"], true);
+    assert_eq!(team.json(&["runs", "T3"])["runs"][1]["check_only"], true);
     assert_eq!(
         team.git(&["ls-tree", "--name-only", "task/T3", "web/"]).lines().collect::<Vec<_>>(),
         ["web/0", "web/2", "web/3"]
@@ -172,4 +172,28 @@ fn a_check_that_the_work_below_has_changed_gets_no_plain_tick() {
     team.commit_file("web/check.sh", "test ! -e web/2\n", "Add a check");
     team.run_until_idle();
     team.run(&["show", "T2"]).prints("! check passes, but the work below changes the check");
+}
+
+#[test]
+fn a_change_to_a_file_that_the_new_base_lacks_brings_none_of_the_old_file_along() {
+    let scripts = ["echo rejected > web/a; printf 'x\\0' > web/b", "echo mine | tee -a web/a web/b > web/c"];
+    let team = team(&["T1 web", "T2 web; Depends on: T1"], "recovery: {max_retries: 0}", &scripts);
+    team.run_until_idle();
+    team.shared_dir().write("T1.sh", "echo new > web/new");
+    team.shared_dir().write("T2.sh", "cat web/a web/b > $SHARED/saw; helmroom submit T2 -m Fine");
+    team.pm(&["reject", "T1", "-m", "Again", "--fresh"]);
+    team.run_until_idle();
+    assert_eq!(team.states(), ["submitted", "blocked"]);
+    team.run(&["runs", "T2"]).prints("conflicts are left in web/a, web/b");
+    let saw = team.shared_dir().read("saw");
+    assert!(
+        saw.contains("=======\nrejected\nmine\n>>>>>>>") && saw.contains("=======\ngit cat-file"),
+        "{saw}"
+    );
+
+    team.shared_dir().write("T2.sh", "echo mine > web/a; rm web/b");
+    team.pm(&["retry", "T2"]);
+    team.run_until_idle();
+    land(&team, &["T1", "T2"]);
+    assert_eq!([team.read("web/a"), team.read("web/c")], ["mine\n"; 2]);
 }
