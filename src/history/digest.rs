@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 
 use super::{Depth, PastBoards, TimelineFilter, timeline};
-use crate::board::TaskId;
+use crate::board::{RoleName, TaskId};
 use crate::error::Result;
 use crate::git::Trailer;
 use crate::language::Language;
@@ -83,6 +83,12 @@ pub fn digest(project: &Project, snapshot: &Snapshot, since: Timestamp) -> Resul
         let mut uncommitted = events::between_boards(&committed, &snapshot.board);
         uncommitted.retain(|event| was_written_since(project, snapshot, event, since));
         digest.add_events(snapshot, &uncommitted);
+    }
+    // Git's order of the commits within one second is not dependable.
+    let places: HashMap<&TaskId, usize> = snapshot.board.tasks.iter().map(|task| &task.id).zip(0..).collect();
+    let Digest { submitted, merged, escalated, asked, defaulted, .. } = &mut digest;
+    for list in [submitted, merged, escalated, asked, defaulted] {
+        list.sort_by_key(|task| places.get(task).copied());
     }
     Ok(digest)
 }
@@ -173,7 +179,7 @@ impl Digest {
     }
 }
 
-/// Returns the stops of the whole team, and the notices that paused roles.
+/// Returns the stops of the whole team, and the notices that held work up.
 fn recorded_pauses(snapshot: &Snapshot) -> Vec<Pause> {
     let mut pauses: Vec<Pause> = Vec::new();
     // The key `None` stands for the stop.
@@ -181,8 +187,8 @@ fn recorded_pauses(snapshot: &Snapshot) -> Vec<Pause> {
     for (at, fact) in snapshot.ledger.timed_facts() {
         let (key, why) = match fact {
             Fact::Stops(stops) => (None, stops.contains(&None).then(|| Phrase::verbatim("STOP_NOW"))),
-            Fact::Run(RunFact::Notice(notice)) if !notice.pauses.is_empty() => {
-                (Some(&notice.key), Some(notice.text.clone()))
+            Fact::Run(RunFact::Notice(notice)) if notice.cause.is_some() || !notice.pauses.is_empty() => {
+                (Some(&notice.key), Some(notice.cause.as_ref().unwrap_or(&notice.text).clone()))
             }
             Fact::Run(RunFact::Dismissed(key)) => (Some(key), None),
             _ => continue,
@@ -215,8 +221,13 @@ fn provider_pauses(snapshot: &Snapshot, runs: &[Run]) -> Vec<Pause> {
         // Nothing may have been left to run when the wait was over.
         let over = streak.ended.unwrap_or(now).min(streak.next_try(&snapshot.config));
         let until = if streak.refusal.cause.needs_the_pm() { streak.ended.unwrap_or(over) } else { over };
+        let uses_login = |name: &RoleName| {
+            snapshot.config.role(name).is_some_and(|role| snapshot.config.login_of(role) == streak.login)
+                || runs.iter().any(|run| run.role.is(name) && run.login.as_ref() == Some(&streak.login))
+        };
         let stood_in = runs.iter().find(|run| {
             run.fallback.is_some()
+                && uses_login(&run.role)
                 && streak.refusal.cause.is_out_of_quota()
                 && run.login.as_ref() != Some(&streak.login)
                 && run.started >= streak.first

@@ -95,6 +95,12 @@ impl Question {
 }
 
 pub fn default_due(at: Timestamp, now: Timestamp) -> Phrase {
+    if at <= now {
+        return phrase!(
+            "the default is due, and is taken once the team runs",
+            "已到采用默认答案的时间，团队运行后即采用"
+        );
+    }
     let time = moment::label(at, now);
     phrase!("the supervisor takes the default at {time}", "监管进程将在 {time} 采用默认答案")
 }

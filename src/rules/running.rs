@@ -49,6 +49,9 @@ pub struct Notice {
     pub key: String,
     pub text: Phrase,
     pub pauses: Vec<RoleName>,
+    /// The digest gives this, which has no advice, as the reason that work was held up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Phrase>,
     /// A merge has failed on these.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub restrictions: Vec<Restriction>,

@@ -118,7 +118,9 @@ impl TargetChecker<'_> {
             "`{shown}` fails on {target} itself{said}. What fails on it uses no try, and goes on once it passes there",
             "`{shown}` 在 {target} 上本身就失败{said}。因此失败的任务不消耗尝试次数，等它通过后继续"
         );
-        Ok(Notice { key: notice_key(command), text, awaits_resume: true, ..Notice::default() })
+        let cause =
+            Some(phrase!("`{shown}` failed on {target} itself", "`{shown}` 在 {target} 上本身就失败"));
+        Ok(Notice { key: notice_key(command), text, cause, awaits_resume: true, ..Notice::default() })
     }
 }
 

@@ -175,11 +175,7 @@ fn with_the_network_on_every_command_uses_the_proxy_and_nothing_stored_has_its_p
     let variables = [("HTTPS_PROXY", &*address), ("CURL_CA_BUNDLE", &office.certificate)];
     team.run_with(&variables, &["--as", "pm", "run", "--until-idle"]).omits("word9");
     assert!(office.take_requests().len() >= 3, "setup, the agent and check each fetch");
-    assert!(
-        team.read("TASKS.md").contains("noted http://ann:[hidden]@127.0.0.1"),
-        "{}",
-        team.read("TASKS.md")
-    );
+    assert!(team.read("TASKS.md").contains("noted [hidden]"), "{}", team.read("TASKS.md"));
     let search =
         |text| team.command("grep", &["-rlF", text, "TASKS.md", ".git/helmroom"]).output().unwrap().stdout;
     assert!(!search("via http://ann:[hidden]@").is_empty());

@@ -114,7 +114,11 @@ impl<'a> RunContext<'a> {
         // A new claim, as after the PM's `retry`, asks for the agent.
         let is_unchecked = !self.job.is_fresh && earlier.iter().any(has_failed_check);
         let excused = Excused { is_unchecked, ..Excused::default() };
-        let Some(excuse) = earlier.iter().find_map(|run| run.excuse.as_ref()) else { return Ok(excused) };
+        let last = self.earlier_runs(task).into_iter().rfind(|run| !run.was_cut_short());
+        let shared = last.as_ref().filter(|run| run.excuse == Some(Excuse::SameFailure));
+        let Some(excuse) = earlier.iter().chain(shared).find_map(|run| run.excuse.as_ref()) else {
+            return Ok(excused);
+        };
         if let Excuse::TargetFails { command, .. } = excuse
             && let Some(target) = self.project.store.target_check(command).filter(|it| !it.result.passed)
         {

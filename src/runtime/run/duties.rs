@@ -145,6 +145,10 @@ impl RunContext<'_> {
             Some(_) if let Some(result) = self.log.run.check.as_ref().filter(|result| result.was_killed) => {
                 Ok(RunOutcome::OverLimit(check::killed(result)))
             }
+            Some(Phrase { english, chinese }) if self.has_changed_nothing && has_answer => {
+                let said = printable::headline(&crate::evidence::mask(&self.log.run.result.summary));
+                failed(phrase!("{english}, and said: {said}", "{chinese}，它的说明是：{said}"))
+            }
             Some(why) => failed(why),
             None => self.submit(current, &self.submission()),
         }

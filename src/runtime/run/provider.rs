@@ -151,6 +151,24 @@ impl RunContext<'_> {
                 "{name} 的后备程序已暂停：{chinese}：{said}"
             )
         };
-        Notice { key: login.pause_key(), text, pauses, ..Notice::default() }
+        let remedy = if cause.is_out_of_quota() {
+            phrase!("Add credit", "请充值")
+        } else {
+            phrase!("Log in again", "请重新登录")
+        };
+        let (cause, Phrase { english, chinese }) = ((!pauses.is_empty()).then(|| text.clone()), text);
+        let text = Phrase {
+            english: format!(
+                "{}. {}, then press `A` or run `helmroom --as pm resume`",
+                english.trim_end_matches('.'),
+                remedy.english
+            ),
+            chinese: format!(
+                "{}。{}，再按 `A` 或运行 `helmroom --as pm resume`",
+                chinese.trim_end_matches('。'),
+                remedy.chinese
+            ),
+        };
+        Notice { key: login.pause_key(), text, cause, pauses, ..Notice::default() }
     }
 }

@@ -189,13 +189,13 @@ impl<'a> Bases<'a> {
             && base.tasks.iter().all(|below| wanted.contains(below) || was_merged(below))
     }
 
-    /// Tells whether the task last failed for the target's sake, on a base from before the target's latest code.
+    /// Tells whether the task last failed through no fault of its own, on a base from before the target's latest code.
     fn needs_newer_target(&self, task: &Task) -> bool {
         let (project, snapshot) = (self.project, self.snapshot);
         let Some(base) = snapshot.base(task).and_then(|base| base.commit.as_ref()) else { return false };
         let last = self.runs_of(task).iter().rfind(|run| run.ending.is_some() && !run.was_cut_short());
-        task.state == State::InProgress
-            && last.is_some_and(Run::is_excused_by_target)
+        matches!(task.state, State::Ready | State::InProgress)
+            && last.is_some_and(Run::needs_latest_target)
             && target_check::tip(project, snapshot)
                 .is_ok_and(|target| target_check::lacks_code_of(project, snapshot, &base.into(), &target))
     }

@@ -88,7 +88,8 @@ fn notice_of(key: String, failures: &[&Run], pauses: Vec<RoleName>) -> Notice {
         "Paused, since {tasks} all failed with: {cause}. That used no try. Mend it, then press `A` or run `helmroom --as pm resume`",
         "已暂停，因为 {tasks} 都以同样的错误失败：{cause}。这不消耗尝试次数。修好后请按 `A` 或运行 `helmroom --as pm resume`"
     );
-    Notice { key, text, pauses, awaits_resume: true, ..Notice::default() }
+    let cause = Some(phrase!("{tasks} all failed with: {cause}", "{tasks} 都以同样的错误失败：{cause}"));
+    Notice { key, text, cause, pauses, awaits_resume: true, ..Notice::default() }
 }
 
 impl Supervisor<'_> {

@@ -37,6 +37,11 @@ impl Run {
         matches!(self.excuse, Some(Excuse::TargetFails { .. } | Excuse::BehindTarget))
     }
 
+    /// The remedy for such a failure may be a commit on the target.
+    pub fn needs_latest_target(&self) -> bool {
+        self.excuse.is_some()
+    }
+
     pub fn was_cut_short(&self) -> bool {
         matches!(self.ending, Some(RunOutcome::Stopped | RunOutcome::Lost))
     }

@@ -213,7 +213,8 @@ fn code_that_lands_during_the_check_is_checked_with_the_task() {
     team.commit_file("apps/api/clash.py", "", "Lend by hand");
     finish_check(&team);
     merge.finish().exits(1).complains("lend is defined twice");
-    assert!(check_count(&team) == 2 && !is_on_main(&team, "apps/api/T1.py"));
+    // The third check is that of the target alone.
+    assert!(check_count(&team) == 3 && !is_on_main(&team, "apps/api/T1.py"));
 }
 
 #[test]

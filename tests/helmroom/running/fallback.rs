@@ -122,3 +122,15 @@ fn a_changed_fallback_needs_a_yes_and_doctor_looks_for_its_program() {
     team.run(&["doctor"]).exits(1).prints("web (fallback 1) needs one of `agent`, `acp` and `command`");
     assert_eq!(column(&team.runs(), "outcome"), ["delivered"]);
 }
+
+#[test]
+fn the_digest_names_a_stand_in_only_for_the_program_that_it_stood_in_for() {
+    let (credit, limit) = (refuse("quota", None), refuse("limit", Some(7200)));
+    let roles =
+        [role("api", &limit), Role { name: "web", settings: SPARE, script: &credit }, role("spare", WORK)];
+    let team = ScriptedTeam::of(&["T1 api", "T2 web"], "max_parallel: 1", &roles);
+    team.run_until_idle();
+    let pauses = column(&team.json(&["digest", "--since", "1h"])["pauses"], "text");
+    assert_eq!(pauses.iter().map(|text| text.contains("stood in")).collect::<Vec<_>>(), [false, true]);
+    assert!(notices(&team)[0].contains("Add credit, then press"));
+}

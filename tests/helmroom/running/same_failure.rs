@@ -40,3 +40,14 @@ fn a_delivery_in_between_shows_that_the_role_can_work() {
     team.run_until_idle();
     assert_eq!(team.states(), ["blocked", "submitted", "blocked", "blocked", "submitted"]);
 }
+
+#[test]
+fn a_commit_on_the_target_can_be_the_remedy() {
+    let team = team(&format!("[ ! -e mended ] || {{ {WORK}; exit 0; }}; echo 'no licence' >&2"));
+    team.run_until_idle();
+    team.commit_file("mended", "", "Add the licence");
+    team.pm(&["resume"]);
+    team.run_until_idle();
+    assert_eq!(team.states(), ["submitted"; 5]);
+    team.run(&["digest", "--since", "1h"]).prints("all failed with: no licence").omits("Mend it");
+}

@@ -41,7 +41,7 @@ fn runs_share_a_cache_that_is_not_the_pms_until_clean_drops_it() {
 fn a_merge_gets_only_what_merged_code_has_cached() {
     for engine in ENGINES {
         let check = format!(
-            "{NPM}; echo \"[$(ls \"$cache\" | xargs)]\" > ~/out/cached; touch \"$cache/${{HELMROOM_ROLE:-merge}}-$HELMROOM_TASK\"
+            "{NPM}; echo \"[$(ls \"$cache\" | xargs)]\" > ~/out/cached-$HELMROOM_TASK; touch \"$cache/${{HELMROOM_ROLE:-merge}}-$HELMROOM_TASK\"
              test \"$HELMROOM_ROLE$HELMROOM_TASK\" != T2"
         );
         let agent = format!("{NPM}; touch \"$cache/agent\"; {WORK}");
@@ -54,7 +54,10 @@ fn a_merge_gets_only_what_merged_code_has_cached() {
         for (task, cached) in [("T1", "[]"), ("T2", "[merge-T1]"), ("T3", "[merge-T1]")] {
             team.pm(&["approve", task]);
             team.run_as("pm", &["merge"]);
-            assert_eq!(fs::read_to_string(team.home.join("out/cached")).unwrap().trim(), cached);
+            assert_eq!(
+                fs::read_to_string(team.home.join(format!("out/cached-{task}"))).unwrap().trim(),
+                cached
+            );
         }
         assert_eq!(team.task("T3")["state"], "done");
     }
