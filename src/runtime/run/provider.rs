@@ -160,12 +160,12 @@ impl RunContext<'_> {
         let text = Phrase {
             english: format!(
                 "{}. {}, then press `A` or run `helmroom --as pm resume`",
-                english.trim_end_matches('.'),
+                english.trim_end_matches(['.', '。']),
                 remedy.english
             ),
             chinese: format!(
                 "{}。{}，再按 `A` 或运行 `helmroom --as pm resume`",
-                chinese.trim_end_matches('。'),
+                chinese.trim_end_matches(['.', '。']),
                 remedy.chinese
             ),
         };

@@ -21,6 +21,8 @@ fn a_stray_key_approves_no_unseen_code() {
     let mut room = ControlRoom::open(&team);
     room.press("aa").shows("PAGE_SIZE = 25");
     assert_eq!(team.task("T102")["state"], "submitted");
+    // A third press that came at once would be taken for a key that is held down.
+    std::thread::sleep(std::time::Duration::from_millis(300));
     room.press("a");
     wait_for_commit(&team, "Approve T102");
 }

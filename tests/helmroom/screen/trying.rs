@@ -69,7 +69,11 @@ fn a_preview_ends_with_the_control_room() {
         room.exit_code();
         if signal == Some(Signal::KILL) {
             wait_until("the server ends", || connect(port).is_none());
-            site.pm(&["clean"]);
+            // The copy is in use until the server's keeper has ended too.
+            wait_until("the copy is cleaned", || {
+                site.pm(&["clean"]);
+                site.git(&["worktree", "list"]).lines().count() == 1
+            });
         }
         assert_nothing_is_left(&site, port);
     }
