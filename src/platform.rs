@@ -108,6 +108,8 @@ pub struct Process {
     pub parent: i32,
     /// Set if the process has ended, and its parent has yet to collect its status.
     pub is_zombie: bool,
+    /// Set if the process is in the group that gets its terminal's keys.
+    pub is_in_foreground: bool,
 }
 
 /// Describes a TCP socket that a process listens on.
@@ -149,6 +151,12 @@ impl ProcessId {
             tracing::debug!("could not signal process {}: {error}", self.pid);
         }
     }
+}
+
+/// Returns this process and then those that it descends from, the nearest first.
+pub fn own_ancestry() -> impl Iterator<Item = Process> {
+    let own = i32::try_from(std::process::id()).ok().and_then(process);
+    std::iter::successors(own, |below| process(below.parent).filter(|above| above.id != below.id))
 }
 
 pub use system::*;
@@ -194,6 +202,7 @@ mod system {
             id: ProcessId { pid, start: (*fields.get(19)?).to_owned() },
             parent: fields.get(1)?.parse().ok()?,
             is_zombie: matches!(*fields.first()?, "Z" | "X") && matches!(*fields.get(17)?, "0" | "1"),
+            is_in_foreground: fields.get(2)? == fields.get(5)?,
         })
     }
 
@@ -225,9 +234,10 @@ mod system {
         files.any(|file| fs::read_link(file.path()).is_ok_and(|path| path.starts_with(folder)))
     }
 
-    pub fn has_argument(pid: i32, argument: &str) -> bool {
+    pub fn arguments_of(pid: i32) -> Vec<String> {
         let arguments = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
-        arguments.split(|&byte| byte == 0).any(|word| word == argument.as_bytes())
+        let words = arguments.split(|&byte| byte == 0).filter(|word| !word.is_empty());
+        words.map(|word| String::from_utf8_lossy(word).into_owned()).collect()
     }
 
     /// A process that has ended listens on nothing.
@@ -304,7 +314,12 @@ mod system {
             return None;
         };
         let id = ProcessId { pid: pid.parse().ok()?, start: start.join(" ") };
-        Some(Process { id, parent: parent.parse().ok()?, is_zombie: state.starts_with('Z') })
+        Some(Process {
+            id,
+            parent: parent.parse().ok()?,
+            is_zombie: state.starts_with('Z'),
+            is_in_foreground: state.contains('+'),
+        })
     }
 
     pub fn processes() -> Vec<Process> {
@@ -338,8 +353,9 @@ mod system {
         false
     }
 
-    pub fn has_argument(_pid: i32, _argument: &str) -> bool {
-        false
+    /// `ps` joins the arguments with spaces, so one that holds a space comes in pieces.
+    pub fn arguments_of(pid: i32) -> Vec<String> {
+        ps(&["-ww", "-p", &pid.to_string(), "-ocommand="]).split_whitespace().map(str::to_owned).collect()
     }
 
     pub fn listeners_of(_pid: i32) -> Vec<Listener> {

@@ -3,7 +3,9 @@
 use super::evidence::EvidenceEntry;
 use super::limits::{LimitEntry, PauseEntry};
 use crate::history::Limits;
+use crate::rules::activity::Activity;
 use serde::Serialize;
+use std::collections::HashMap;
 
 use super::{AuditEntry, branch_of};
 use crate::board::{
@@ -60,15 +62,19 @@ pub struct RoleEntry<'a> {
     owns: &'a [String],
     lead: Option<&'a RoleName>,
     stopped: bool,
+    activity: Activity,
+    pane: Option<&'a str>,
 }
 
 impl<'a> RoleEntry<'a> {
-    pub fn of(snapshot: &'a Snapshot, role: &'a Role) -> Self {
+    pub fn of(snapshot: &'a Snapshot, role: &'a Role, activity: Activity) -> Self {
         Self {
             name: &role.name,
             owns: &role.owns,
             lead: snapshot.team.lead_of(&role.name),
             stopped: snapshot.is_stopped(&role.name),
+            activity,
+            pane: snapshot.terminal(&role.name).and_then(|terminal| Some(&*terminal.link.pane.as_ref()?.id)),
         }
     }
 }
@@ -85,12 +91,20 @@ pub struct List<'a> {
 }
 
 impl<'a> List<'a> {
-    pub fn of(snapshot: &'a Snapshot, tasks: &[&'a Task], language: Language) -> Self {
+    pub fn of(
+        snapshot: &'a Snapshot,
+        tasks: &[&'a Task],
+        activities: &HashMap<RoleName, Activity>,
+        language: Language,
+    ) -> Self {
+        let entry = |role: &'a Role| {
+            RoleEntry::of(snapshot, role, activities.get(&role.name).copied().unwrap_or_default())
+        };
         Self {
             board: &snapshot.board.location.path,
             stopped: snapshot.is_team_stopped(),
             uncommitted: snapshot.uncommitted,
-            roles: snapshot.team.agents().map(|role| RoleEntry::of(snapshot, role)).collect(),
+            roles: snapshot.team.agents().map(entry).collect(),
             faults: Faults::of(snapshot, language),
             tasks: tasks.iter().map(|task| TaskEntry::of(snapshot, task)).collect(),
         }

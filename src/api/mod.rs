@@ -12,6 +12,7 @@ mod pictures;
 mod runs;
 mod setup;
 mod story;
+mod terminals;
 mod trying;
 
 pub use self::board::*;
@@ -22,4 +23,5 @@ pub use self::inbox::*;
 pub use self::runs::*;
 pub use self::setup::*;
 pub use self::story::*;
+pub use self::terminals::*;
 pub use self::trying::*;

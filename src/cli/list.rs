@@ -31,7 +31,7 @@ impl List {
             (ops::read(&project)?, project.journal().supervision().unwrap_or_default());
         let tasks = snapshot.select(&self.state, self.owner.as_ref())?;
         call.answer(
-            || api::List::of(&snapshot, &tasks, call.language),
+            || api::List::of(&snapshot, &tasks, &ops::activities(&project, &snapshot), call.language),
             |page| write_list(page, &snapshot, &tasks, &supervision),
         )?;
         // The process ends sooner than each task could be freed.

@@ -1,6 +1,7 @@
 //! The command line: turns arguments into an operation, and its result into text or JSON.
 
 mod agent;
+mod attach;
 mod call;
 mod check;
 mod clean;
@@ -123,6 +124,9 @@ enum Command {
     Retry(team::Retry),
     Restart(team::Restart),
     Takeover(team::Takeover),
+    Attach(attach::Attach),
+    Detach(attach::Detach),
+    WatchTerminal(attach::WatchTerminal),
 
     Try(trying::Try),
     Serve(trying::Serve),
@@ -211,6 +215,9 @@ impl Command {
             Self::Retry(command) => command.run(call),
             Self::Restart(command) => command.run(call),
             Self::Takeover(command) => command.run(call),
+            Self::Attach(command) => command.run(call),
+            Self::Detach(command) => command.run(call),
+            Self::WatchTerminal(command) => command.run(call),
             Self::Merge(command) => return command.run(call),
             Self::Rollback(command) => command.run(call),
             Self::Demo(command) => command.run(call),

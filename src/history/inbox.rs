@@ -1,5 +1,6 @@
 //! All that needs the PM, in the order in which to take it.
 
+use super::activity::waiting_in_terminals;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::collections::HashSet;
@@ -48,7 +49,8 @@ impl HistorySummary {
     pub fn inbox(&self, snapshot: &Snapshot, known_until: Timestamp, now: Timestamp) -> Vec<InboxItem> {
         let quiet = self.quiet_from(snapshot).filter(|(.., from)| *from <= known_until);
         let quiet: Vec<_> = quiet.map(|(role, task, _)| (role, task)).collect();
-        let needs = attention::needs(snapshot, self.head_move.as_ref(), &quiet);
+        let mut needs = attention::needs(snapshot, self.head_move.as_ref(), &quiet);
+        needs.extend(waiting_in_terminals(snapshot));
         if needs.is_empty() {
             return Vec::new();
         }

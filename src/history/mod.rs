@@ -1,5 +1,6 @@
 //! What git knows about tasks: their commits and diffs, earlier boards, and who did what when.
 
+mod activity;
 mod approval;
 mod base;
 mod change;
@@ -22,6 +23,7 @@ mod verdict;
 mod waiting;
 mod work;
 
+pub use activity::activity_of;
 pub use approval::{
     APPROVED_REFS, LostWork, REJECTED_REFS, Repeat, approved_commits, is_approved_change_on_target,
     is_as_approved, lost_dependency, lost_work, merge_state, repeated_work,

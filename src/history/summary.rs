@@ -5,6 +5,7 @@ use super::Origin;
 use super::waiting::edit_times;
 use super::{Changes, LatestVerdict, LostWork, is_as_approved, is_last_commit, latest_verdict, lost_work};
 use super::{DueDefault, due_defaults};
+use crate::rules::activity::Activity;
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
@@ -113,10 +114,16 @@ impl HistorySummary {
             snapshot.ledger_state.running.is_allowed
                 && snapshot.config.role(name).is_some_and(|role| role.program().is_some())
         };
+        let is_seen_busy = |name| {
+            snapshot
+                .terminal(name)
+                .is_some_and(|it| matches!(it.status.activity, Activity::Working | Activity::Waiting))
+        };
         snapshot
             .team
             .agents()
             .filter(move |role| !snapshot.is_stopped(&role.name) && !is_supervised(&role.name))
+            .filter(move |role| !is_seen_busy(&role.name))
             .filter_map(|role| {
                 let task =
                     snapshot.current_task(&role.name).filter(|task| task.state == State::InProgress)?;

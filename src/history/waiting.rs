@@ -45,6 +45,7 @@ impl<'a> RecordedTimes<'a> {
         let (id, kind) = match need {
             Need::Notice(notice) => return self.notices.get(notice.key.as_str()).copied(),
             Need::Question { entry, .. } => return time_of(entry),
+            Need::Waiting { since, .. } => return Some(*since),
             Need::Alert(_) | Need::Alerts { .. } | Need::Quiet { .. } => return None,
             Need::Escalation { task, .. } => (task, EntryKind::Blocked),
             Need::Decision { task, .. } => (task, EntryKind::Submission),

@@ -167,7 +167,12 @@ fn reading() -> [Tool; 5] {
             |client, with::List { state, owner }| {
                 let snapshot = ops::read(&client.project)?;
                 let tasks = snapshot.select(state.as_slice(), owner.map(RoleName::from).as_ref())?;
-                answer(api::List::of(&snapshot, &tasks, client.language))
+                answer(api::List::of(
+                    &snapshot,
+                    &tasks,
+                    &ops::activities(&client.project, &snapshot),
+                    client.language,
+                ))
             },
         ),
         Tool::new(

@@ -1,5 +1,7 @@
 //! What a front end that stays open needs: the board and the agents as they change, and patrol.
 
+use crate::logging::LogFailure;
+use crate::runtime::interactive;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -38,15 +40,23 @@ pub fn follow(
         if !update.is_news && !activity.live.is_empty() {
             std::thread::sleep(BETWEEN_LOG_READS);
         }
-        let is_anyone_there =
-            activity.supervision.is_some() || !activity.live.is_empty() || !activity.launched.is_empty();
+        let is_anyone_there = activity.supervision.is_some()
+            || !activity.live.is_empty()
+            || !activity.launched.is_empty()
+            || !update.snapshot.terminals.is_empty();
         update = loop {
             match feed.next_before(is_anyone_there.then(|| Instant::now() + BETWEEN_LIFE_CHECKS)) {
                 Some(next) => break next,
                 None if monitor.has_lost_a_process() => {
                     break Update { is_news: false, git_changed: false, ..update };
                 }
-                None => {}
+                None => {
+                    // A watcher that was killed leaves no event either.
+                    for terminal in update.snapshot.terminals.iter() {
+                        interactive::ensure_watcher(&project.repository, &terminal.link.role)
+                            .or_log("watch a terminal");
+                    }
+                }
             }
         };
     }

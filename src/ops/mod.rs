@@ -26,6 +26,7 @@ mod records;
 mod settings;
 mod stopping;
 mod team;
+mod terminals;
 mod trying;
 mod working;
 
@@ -47,6 +48,7 @@ pub use self::records::*;
 pub use self::settings::*;
 pub use self::stopping::*;
 pub use self::team::*;
+pub use self::terminals::*;
 pub use self::trying::*;
 pub use self::working::*;
 pub use crate::watch::WaitLimit;

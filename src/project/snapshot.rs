@@ -1,10 +1,11 @@
 //! One consistent reading of the board, the configuration and the ledger.
 
+use crate::store::terminals::Terminal;
 use std::sync::Arc;
 
 use super::baseline::{frozen_texts, include_text};
 use super::{Project, accepted};
-use crate::board::{Board, Place, RepoPath, Tree};
+use crate::board::{Board, Place, RepoPath, RoleName, Tree};
 use crate::config::{Config, PatrolMode, differences};
 use crate::error::Result;
 use crate::rules::ledger_state::LedgerState;
@@ -21,6 +22,8 @@ pub struct Snapshot {
     pub include_text: Option<Arc<str>>,
     pub ledger: Arc<Ledger>,
     pub snoozes: Arc<Snoozes>,
+    /// These terminals are open, and linked to roles.
+    pub terminals: Arc<[Terminal]>,
     /// These files hold a board that is reached through a link.
     pub board_links: Vec<RepoPath>,
     pub patrol: PatrolMode,
@@ -39,6 +42,10 @@ impl std::ops::Deref for Snapshot {
 impl Snapshot {
     pub fn statuses(&self) -> crate::board::Statuses {
         self.config.statuses()
+    }
+
+    pub fn terminal(&self, role: &RoleName) -> Option<&Terminal> {
+        self.terminals.iter().find(|terminal| terminal.link.role.is(role))
     }
 
     /// Tells whether the file is the board's, and so no part of any task's work.
@@ -203,6 +210,7 @@ impl Project {
             include_text: include_text(tree),
             ledger,
             snoozes: self.store.snoozes().into(),
+            terminals: self.store.terminals().into(),
             patrol,
             uncommitted: self.store.outbox().waiting().len(),
         }

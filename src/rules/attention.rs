@@ -7,6 +7,7 @@ use super::running::Notice;
 use crate::board::{Entry, RoleName, State, Task, TaskId};
 use crate::language::Language;
 use crate::phrase::{Phrase, phrase};
+use jiff::Timestamp;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Need {
@@ -28,6 +29,13 @@ pub enum Need {
         by: Option<RoleName>,
         entry: Entry,
     },
+    /// The role's program waits in its terminal for a permission or an answer.
+    Waiting {
+        role: RoleName,
+        since: Timestamp,
+        /// These are the last lines of its screen.
+        lines: Vec<String>,
+    },
     Decision {
         task: TaskId,
         title: String,
@@ -47,7 +55,7 @@ impl Need {
     pub fn task(&self) -> Option<&TaskId> {
         match self {
             Self::Alert(alert) => alert.task(),
-            Self::Alerts { .. } | Self::Notice(_) => None,
+            Self::Alerts { .. } | Self::Notice(_) | Self::Waiting { .. } => None,
             Self::Escalation { task, .. } | Self::Merge { task, .. } => Some(task),
             Self::Question { task, .. } | Self::Decision { task, .. } | Self::Quiet { task, .. } => {
                 Some(task)
@@ -60,7 +68,7 @@ impl Need {
             Self::Alert(_) | Self::Alerts { .. } => "finding",
             Self::Notice(_) => "notice",
             Self::Escalation { .. } => "escalation",
-            Self::Question { .. } => "question",
+            Self::Question { .. } | Self::Waiting { .. } => "question",
             Self::Decision { .. } => "verdict",
             Self::Quiet { .. } => "quiet",
             Self::Merge { .. } => "merge",
@@ -73,7 +81,7 @@ impl Need {
         match self {
             Self::Alert(_) | Self::Alerts { .. } => 0,
             Self::Notice(_) => 1,
-            Self::Escalation { .. } | Self::Question { .. } => 2,
+            Self::Escalation { .. } | Self::Question { .. } | Self::Waiting { .. } => 2,
             Self::Decision { .. } => 3,
             Self::Quiet { .. } => 4,
             Self::Merge { .. } => 5,
@@ -87,6 +95,7 @@ impl Need {
             Self::Notice(_) => ("notice", "通知"),
             Self::Escalation { .. } => ("failed", "失败"),
             Self::Question { .. } => ("asks", "提问"),
+            Self::Waiting { .. } => ("waits", "等待"),
             Self::Decision { .. } => ("review", "审核"),
             Self::Quiet { .. } => ("quiet", "无动静"),
             Self::Merge { .. } => ("merge", "合并"),
@@ -106,7 +115,11 @@ impl Need {
                 Self::Escalation { .. } => checked.escalation(decided).is_none(),
                 Self::Decision { .. } => !checked.awaits_decision(decided),
                 Self::Merge { .. } => decided.state != State::Approved,
-                Self::Alert(_) | Self::Alerts { .. } | Self::Notice(_) | Self::Quiet { .. } => false,
+                Self::Alert(_)
+                | Self::Alerts { .. }
+                | Self::Notice(_)
+                | Self::Quiet { .. }
+                | Self::Waiting { .. } => false,
             }
     }
 
@@ -120,6 +133,7 @@ impl Need {
         match self {
             Self::Decision { task, .. } => format!("verdict {task}"),
             Self::Alerts { cause, .. } => cause.english.clone(),
+            Self::Waiting { role, since, .. } => format!("waiting {role} {since}"),
             other => other.describe().english,
         }
     }
@@ -140,6 +154,12 @@ impl Need {
             }
             Self::Decision { task, title } => {
                 phrase!("{task} awaits your decision: {title}", "{task} 等待审核：{title}")
+            }
+            Self::Waiting { role, lines, .. } if lines.is_empty() => {
+                phrase!("{role} waits in its terminal", "{role} 在终端中等待")
+            }
+            Self::Waiting { role, lines, .. } => {
+                phrase!("{role} waits in its terminal:\n{}", "{role} 在终端中等待：\n{}", lines.join("\n"))
             }
             Self::Quiet { role, task } => {
                 phrase!("{role} has gone quiet on {task}", "{role} 在 {task} 上很久没有动静")

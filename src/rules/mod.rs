@@ -1,5 +1,6 @@
 //! Pure decisions: who may do what, what waits for what, and what the PM has to look at.
 
+pub mod activity;
 pub mod advising;
 pub mod age;
 pub mod answer;
@@ -24,6 +25,7 @@ pub mod question;
 pub mod restriction;
 pub mod running;
 pub mod schedule;
+pub mod screen;
 pub mod verification;
 
 mod action;

@@ -8,6 +8,7 @@ pub mod doctor;
 pub mod evidence;
 pub mod failure;
 pub mod fresh_start;
+pub mod interactive;
 pub mod launch;
 pub mod merge;
 pub mod monitor;

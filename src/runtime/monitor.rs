@@ -2,7 +2,9 @@
 
 use crate::board::{RepoPath, RoleName, TaskId};
 use crate::history::Limits;
+use crate::rules::screen::Screen;
 use crate::store::journal::{RunId, Supervision};
+use crate::store::terminals::TerminalFile;
 use jiff::Timestamp;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -39,6 +41,8 @@ pub struct TeamActivity {
     pub launched: Vec<RoleName>,
     /// Holds the transcripts of the runs that a pane shows.
     pub transcripts: HashMap<RunId, Lines>,
+    /// Holds what each linked pane shows, under the name that its link has.
+    pub screens: HashMap<RoleName, Arc<Screen>>,
 }
 
 impl TeamActivity {
@@ -136,6 +140,11 @@ impl RunMonitor {
             (run.id.clone(), known.filter(|_| is_same).cloned().unwrap_or_else(|| self.read_on(run, known)))
         });
         activity.transcripts = transcripts.collect();
+        let screen = |role: &RoleName| {
+            Some((role.clone(), self.project.store.terminal(role).load(TerminalFile::Screen)?))
+        };
+        activity.screens =
+            snapshot.terminals.iter().filter_map(|terminal| screen(&terminal.link.role)).collect();
         self.activity = activity;
     }
 

@@ -16,6 +16,7 @@ pub mod sockets;
 mod target_checks;
 mod target_commit;
 mod team_branch;
+pub mod terminals;
 mod tour;
 pub mod unversioned;
 mod visit;

@@ -36,6 +36,8 @@ pub enum StoreFolder {
     TargetChecks,
     /// Holds the times at which each task's questions were asked.
     Questions,
+    /// Holds what is known of each role's own terminal.
+    Terminals,
 }
 
 impl StoreFolder {
@@ -59,6 +61,7 @@ impl StoreFolder {
             Self::Evidence => "evidence",
             Self::TargetChecks => "target-checks",
             Self::Questions => "questions",
+            Self::Terminals => "terminals",
         }
     }
 }

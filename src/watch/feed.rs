@@ -2,6 +2,7 @@
 
 use crate::logging::LogFailure;
 use crate::rules::INCLUDE_FILE;
+use crate::store::terminals::TerminalFile;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -164,6 +165,10 @@ impl SnapshotFeed {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             if path.starts_with(self.project.journal().folder()) {
                 self.unread.logs = true;
+            } else if path.starts_with(self.project.store.subfolder(StoreFolder::Terminals)) {
+                let in_snapshot = [TerminalFile::Link, TerminalFile::Status, TerminalFile::Interrupt];
+                self.unread.ledger |= path.is_dir() || in_snapshot.iter().any(|file| file.is(&path));
+                self.unread.logs |= TerminalFile::Screen.is(&path);
             } else if path.starts_with(self.project.store.folder()) {
                 let is_outbox =
                     path.starts_with(self.project.store.outbox().folder()) && name.ends_with(".waiting");
@@ -229,6 +234,7 @@ impl SnapshotFeed {
             self.project.journal().folder(),
             store.outbox().folder().into(),
             store.subfolder(StoreFolder::Evidence),
+            store.subfolder(StoreFolder::Terminals),
         ];
         let flat = with_parents
             .map(|folder| repository.path(&folder))

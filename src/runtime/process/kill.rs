@@ -74,10 +74,7 @@ impl ProcessTable {
 
 /// Returns whether this process descends from `ancestor`.
 pub fn is_own_ancestor(ancestor: &ProcessId) -> bool {
-    let own = i32::try_from(std::process::id()).ok().and_then(platform::process);
-    let upwards =
-        |process: &Process| platform::process(process.parent).filter(|above| above.id != process.id);
-    std::iter::successors(own, upwards).any(|process| process.id == *ancestor)
+    platform::own_ancestry().any(|process| process.id == *ancestor)
 }
 
 fn is_this_process(process: &ProcessId) -> bool {

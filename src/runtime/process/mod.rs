@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM};
 
 use self::keeper::KeeperSpec;
+pub use self::kill::{ProcessTable, is_own_ancestor};
 use self::port::{PORT_VARIABLE, Port};
 use self::stop_flags::StopFlags;
 use super::launch::{Access, Launch};
@@ -281,7 +282,8 @@ impl KillHandle {
     /// Returns the TCP ports that the run's own programs listen on, as far as this system tells.
     pub fn listeners(&self) -> Vec<platform::Listener> {
         let members = kill::ProcessTable::read().members(&self.run_dir, &self.registration);
-        let programs = members.iter().filter(|member| !platform::has_argument(member.pid, "--bridge"));
+        let programs =
+            members.iter().filter(|member| !platform::arguments_of(member.pid).contains(&"--bridge".into()));
         programs.flat_map(|program| platform::listeners_of(program.pid)).collect()
     }
 

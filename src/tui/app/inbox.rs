@@ -54,7 +54,7 @@ impl App {
         match need {
             Need::Decision { task, .. } => self.open_review(task),
             Need::Question { .. } | Need::Escalation { .. } if !is_proposal => self.act(Action::Answer),
-            Need::Quiet { role, .. } => {
+            Need::Quiet { role, .. } | Need::Waiting { role, .. } => {
                 self.show(Tab::Agents);
                 self.panes.select(&role);
                 self.panes.is_zoomed = true;

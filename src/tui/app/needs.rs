@@ -168,7 +168,7 @@ impl App {
         }
         match &need {
             Need::Decision { task, .. } if self.tab == Tab::Review => self.open_review(task.clone()),
-            Need::Quiet { role, .. } => {
+            Need::Quiet { role, .. } | Need::Waiting { role, .. } => {
                 self.tab = Tab::Agents;
                 self.panes.select(role);
             }

@@ -127,7 +127,7 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
             Some(Need::Question { .. }) => &[FirstOption, Answer, Detail, Snooze, Undo],
             Some(Need::Escalation { .. }) => &[Accept, Retry, Answer, Detail, Snooze, Mark, MarkAll, Undo],
             Some(Need::Merge { .. }) => &[Merge, Done, Snooze, Undo],
-            Some(Need::Quiet { .. }) => &[Open, Detail, Snooze, Undo],
+            Some(Need::Quiet { .. } | Need::Waiting { .. }) => &[Open, Detail, Snooze, Undo],
             Some(Need::Alert(_) | Need::Alerts { .. } | Need::Notice(_)) => {
                 &[Accept, Revert, Open, Snooze, Undo]
             }

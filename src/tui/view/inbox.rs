@@ -74,7 +74,9 @@ fn style_of(need: &Need) -> Style {
         Need::Alert(_) | Need::Alerts { .. } | Need::Escalation { .. } => theme::BAD,
         Need::Merge { .. } => theme::GOOD,
         Need::Question { .. } => theme::CODE,
-        Need::Notice(_) | Need::Decision { .. } | Need::Quiet { .. } => theme::NEEDS_YOU,
+        Need::Notice(_) | Need::Decision { .. } | Need::Quiet { .. } | Need::Waiting { .. } => {
+            theme::NEEDS_YOU
+        }
     }
 }
 

@@ -1,0 +1,31 @@
+//! What each role is doing, as far as anything tells.
+
+use crate::board::RoleName;
+use crate::project::Snapshot;
+use crate::rules::activity::Activity;
+use crate::rules::attention::Need;
+use crate::store::journal::Run;
+use crate::store::terminals::Terminal;
+
+/// `open_runs` are the journal's runs that have yet to be closed.
+pub fn activity_of(snapshot: &Snapshot, open_runs: &[Run], role: &RoleName) -> Activity {
+    let is_run_by_supervisor = snapshot.ledger_state.running.is_allowed
+        && snapshot.config.role(role).is_some_and(|role| role.program().is_some());
+    let asks = || snapshot.current_task(role).is_some_and(|task| snapshot.awaits_answer(task));
+    let seen = match snapshot.terminal(role) {
+        Some(terminal) => terminal.status.activity,
+        None if open_runs.iter().any(|run| run.ending.is_none() && run.role.is(role)) => Activity::Working,
+        None if is_run_by_supervisor => Activity::Idle,
+        None => Activity::Unknown,
+    };
+    if seen != Activity::Working && asks() { Activity::Waiting } else { seen }
+}
+
+pub(super) fn waiting_in_terminals(snapshot: &Snapshot) -> impl Iterator<Item = Need> {
+    let waiting = snapshot.terminals.iter().filter(|terminal| terminal.status.activity == Activity::Waiting);
+    waiting.map(|Terminal { link, status, .. }| Need::Waiting {
+        role: link.role.clone(),
+        since: status.since,
+        lines: status.lines.clone(),
+    })
+}

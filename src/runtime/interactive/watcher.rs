@@ -1,0 +1,228 @@
+//! One process for each linked terminal. It keeps the role's status current, types what waits for the agent, and
+//! ends with the link. All else only reads its files, and so needs no timer.
+
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::foreground::Foreground;
+use super::keys::{interrupt, type_text};
+use super::tmux::{self, PaneView};
+use crate::board::RoleName;
+use crate::error::{AboutFile, Result};
+use crate::git::Repository;
+use crate::project::{Project, Snapshot};
+use crate::rules::activity::{Activity, Claim, Hold, LINES_SHOWN, ScreenHistory};
+use crate::rules::running::RunFact;
+use crate::runtime::subprocess::own_program;
+use crate::store::live::MARK;
+use crate::store::terminals::{HookReport, Link, LinkOrigin, Pane, Status, TerminalFile, TerminalFiles};
+use crate::store::{GLANCE, Store};
+use crate::watch::SnapshotFeed;
+use crate::write;
+
+const BETWEEN_LOOKS: Duration = Duration::from_millis(300);
+/// With no screen there is only the program's life and the age of its last report to check.
+const BETWEEN_LOOKS_WITHOUT_PANE: Duration = Duration::from_secs(3);
+/// Listing the machine's processes costs more than a look at the screen, so a still pane's are listed this often.
+const BETWEEN_LISTINGS: Duration = Duration::from_secs(2);
+/// `stop` interrupts before it has written its flag.
+const FLAG_DELAY: SignedDuration = SignedDuration::from_secs(2);
+
+pub fn ensure_watcher(repository: &Repository, role: &RoleName) -> Result<()> {
+    if Store::of(repository).terminal(role).is_watched() { Ok(()) } else { start_watcher(repository, role) }
+}
+
+/// A second watcher ends at once, unless the first is just ending.
+pub(super) fn start_watcher(repository: &Repository, role: &RoleName) -> Result<()> {
+    let program = own_program()?;
+    let mut command = Command::new(&program);
+    command.arg("-C").arg(&repository.root).args(["watch-terminal", "--", role.as_str()]).current_dir("/");
+    command.env_remove(MARK).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut child = command.process_group(0).spawn().about(&program)?;
+    std::thread::spawn(move || child.wait());
+    Ok(())
+}
+
+/// Watches the role's terminal, and returns once the role has none.
+pub fn watch(project: &Project, role: &RoleName) -> Result<()> {
+    let files = project.store.terminal(role);
+    let Some(_lock) = files.lock(TerminalFile::WatcherLock, GLANCE)? else { return Ok(()) };
+    while let Some(link) = files.load::<Link>(TerminalFile::Link) {
+        if !link.is_open() {
+            return files.relink(None);
+        }
+        let project = link.board.clone().map_or(project.clone(), |board| project.clone().with_board(board));
+        Watcher { project, files: files.clone(), link, board: None, seen: None, last_failure: None }.run();
+    }
+    Ok(())
+}
+
+struct Watcher {
+    project: Project,
+    files: TerminalFiles,
+    link: Link,
+    /// The pane is watched even while the board cannot be read.
+    board: Option<(SnapshotFeed, Arc<Snapshot>)>,
+    seen: Option<Seen>,
+    last_failure: Option<String>,
+}
+
+struct Seen {
+    history: ScreenHistory,
+    foreground: Foreground,
+    listed: Instant,
+    is_in_mode: bool,
+}
+
+impl Watcher {
+    fn run(mut self) {
+        while self.files.open_link().as_ref() == Some(&self.link) {
+            let failure = self.look().err().map(|error| error.to_string());
+            if let Some(failure) = failure.as_ref().filter(|_| failure != self.last_failure) {
+                tracing::warn!("could not watch the terminal of {}: {failure}", self.link.role);
+            }
+            self.last_failure = failure;
+            self.pause();
+        }
+    }
+
+    /// Waits for the next look, and follows the board meanwhile.
+    fn pause(&mut self) {
+        let pause = if self.link.pane.is_some() { BETWEEN_LOOKS } else { BETWEEN_LOOKS_WITHOUT_PANE };
+        let until = Instant::now() + pause;
+        if self.board.is_none() && self.link.pane.is_some() {
+            // Whoever reads the board for the PM reports that it cannot be read.
+            let snapshot = self.project.read_unlocked().ok().map(Arc::new);
+            self.board = snapshot.map(|it| (SnapshotFeed::new(self.project.clone(), it.clone()), it));
+        }
+        let Some((feed, snapshot)) = &mut self.board else { return std::thread::sleep(pause) };
+        while let Some(update) = feed.next_before(Some(until)) {
+            *snapshot = update.snapshot;
+            if Instant::now() >= until {
+                break;
+            }
+        }
+    }
+
+    fn look(&mut self) -> Result<()> {
+        let pane = self.link.pane.clone();
+        let looked = pane.as_ref().map(|pane| self.see(pane)).transpose();
+        if looked.is_err() {
+            self.seen = None;
+        }
+        let snapshot = self.board.as_ref().map(|(_, snapshot)| snapshot.clone());
+        let report: Option<HookReport> = self.files.load(TerminalFile::Report);
+        let report = report.filter(|report| report.program.as_ref().is_some_and(|it| it.is_alive()));
+        let known: Option<Status> = self.files.load(TerminalFile::Status);
+        let mut status = self.weigh(report.as_ref(), known.clone().unwrap_or_default());
+        let hold =
+            self.hold(report.as_ref().map(|report| &report.claim), status.activity, snapshot.as_deref());
+        let has_message = |snapshot: &Snapshot| {
+            snapshot.ledger_state.running.waiting_for(&self.link.role, Timestamp::now()).next().is_some()
+        };
+        status.hold = hold.filter(|_| snapshot.as_deref().is_some_and(has_message));
+        if known.as_ref() != Some(&status) {
+            self.files.save(TerminalFile::Status, &status)?;
+        }
+        looked?;
+        let Some((pane, snapshot)) = pane.zip(snapshot) else { return Ok(()) };
+        self.follow_stop(&snapshot)?;
+        if hold.is_none() { self.type_what_waits(&pane, &snapshot) } else { Ok(()) }
+    }
+
+    fn see(&mut self, pane: &Pane) -> Result<()> {
+        let (PaneView { screen, is_in_mode, .. }, now) = (tmux::view(pane)?, Timestamp::now());
+        let is_new = self.seen.as_ref().is_none_or(|seen| seen.history.screen != screen);
+        if is_new {
+            self.files.save(TerminalFile::Screen, &screen)?;
+        }
+        let Some(seen) = &mut self.seen else {
+            let history = ScreenHistory::starting_with(screen, now);
+            self.seen =
+                Some(Seen { history, foreground: Foreground::of(pane), listed: Instant::now(), is_in_mode });
+            return Ok(());
+        };
+        // An agent's spinner redraws all the time, and its program stays the same.
+        let may_have_changed = is_new
+            && (seen.foreground.vendor().is_none() || screen.input_line().is_none_or(|it| !it.is_empty));
+        if may_have_changed || seen.listed.elapsed() > BETWEEN_LISTINGS {
+            (seen.foreground, seen.listed) = (Foreground::of(pane), Instant::now());
+        }
+        seen.is_in_mode = is_in_mode;
+        seen.history.see(screen, now);
+        Ok(())
+    }
+
+    fn weigh(&self, report: Option<&HookReport>, before: Status) -> Status {
+        let (claim, now) = (report.map(|report| &report.claim), Timestamp::now());
+        let vendor = self.seen.as_ref().and_then(|seen| seen.foreground.vendor());
+        let activity = match (&self.seen, claim) {
+            (Some(seen), _) => seen.history.weigh(claim, vendor.is_some(), before.activity, now),
+            (None, Some(claim)) => claim.unseen_activity(now),
+            (None, None) => Activity::Unknown,
+        };
+        let on_screen = self.seen.as_ref().map(|seen| seen.history.screen.last_lines(LINES_SHOWN));
+        let lines = on_screen.filter(|lines| !lines.is_empty()).or(claim.map(Claim::lines));
+        Status {
+            activity,
+            since: if activity == before.activity && before != Status::default() {
+                before.since
+            } else {
+                now
+            },
+            lines: lines.filter(|_| activity == Activity::Waiting).unwrap_or_default(),
+            vendor: vendor
+                .map(|vendor| vendor.key().to_owned())
+                .or(report.map(|report| report.vendor.clone())),
+            has_hooks: report.is_some(),
+            is_at_shell: activity == Activity::Unknown
+                && self.seen.as_ref().is_some_and(|seen| seen.foreground == Foreground::Shell),
+            hold: None,
+        }
+    }
+
+    fn hold(&self, claim: Option<&Claim>, activity: Activity, snapshot: Option<&Snapshot>) -> Option<Hold> {
+        let Some(seen) = &self.seen else { return Some(Hold::NoPane) };
+        if snapshot.is_some_and(|snapshot| snapshot.is_stopped(&self.link.role)) {
+            Some(Hold::Stopped)
+        } else if seen.foreground.vendor().is_none() {
+            Some(Hold::NoAgentProgram)
+        } else if seen.is_in_mode {
+            Some(Hold::Scrolling)
+        } else {
+            seen.history.hold(claim, activity, Timestamp::now())
+        }
+    }
+
+    /// Interrupts for a flag that was written by hand, and forgets the interrupt once the flag is gone.
+    fn follow_stop(&self, snapshot: &Snapshot) -> Result<()> {
+        match (snapshot.is_stopped(&self.link.role), self.files.interrupted_at()) {
+            // The snapshot may be from before a resume.
+            (true, None)
+                if self.link.origin != LinkOrigin::Launched
+                    && self.project.read_unlocked()?.is_stopped(&self.link.role) =>
+            {
+                _ = interrupt(&self.project, &self.link.role)?;
+            }
+            (false, Some(at)) if Timestamp::now().duration_since(at) > FLAG_DELAY => {
+                self.files.remove(TerminalFile::Interrupt);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn type_what_waits(&self, pane: &Pane, snapshot: &Snapshot) -> Result<()> {
+        let running = &snapshot.ledger_state.running;
+        let Some(message) = running.waiting_for(&self.link.role, Timestamp::now()).next() else {
+            return Ok(());
+        };
+        type_text(&self.files, pane, &format!("{}: {}", message.from, message.text), || {
+            write::observe(&self.project, snapshot, RunFact::Delivered(message.sent))
+        })
+    }
+}
