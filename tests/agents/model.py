@@ -24,6 +24,8 @@ class Say:
 @dataclass
 class Shell:
     command: str
+    # Codex asks its user only about a command for which the model wants to leave the sandbox.
+    leaves_sandbox: bool = False
 
 
 @dataclass
@@ -78,9 +80,11 @@ def tools_of(request: Json) -> dict[str, str | None]:
 def spellings(turn: Shell | Write | Mcp) -> dict[str, Json | str]:
     """Returns the same call under each program's name for the tool."""
     match turn:
-        case Shell(command):
+        case Shell(command, leaves_sandbox):
             plain: Json = {"command": command}
             patient: Json = {"cmd": command, "yield_time_ms": 30_000}
+            if leaves_sandbox:
+                patient |= {"sandbox_permissions": "require_escalated", "justification": "It needs more room."}
             return {"Bash": plain, "run_shell_command": plain, "bash": plain, "exec_command": patient}
         case Write(path, line):
             content = f"{line}\n"
@@ -197,7 +201,9 @@ class Model(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def next_turn(self, request: Json) -> Turn:
-        if self.refusal or not tools_of(request):
+        # Codex asks for a title with all its tools on offer.
+        is_for_title = "title" in request.get("text", {}).get("format", {}).get("schema", {}).get("required", [])
+        if self.refusal or is_for_title or not tools_of(request):
             return self.refusal or Say("Noted.")
         turn = next(self.script_for(request), Say("The script is over."))
         if isinstance(turn, Refuse):

@@ -253,12 +253,12 @@ def run_trials(options: argparse.Namespace) -> int:
 
 
 def isolate() -> None:
-    """Starts this script again, cut off from the network and from the caller's variables."""
+    """Starts the running script again, cut off from the network and from the caller's variables."""
     loopback = ["sh", "-c", 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && exec "$@"', "sh"]
     if os.geteuid() != 0:
         # The script is root in its namespace only for long enough to bring loopback up.
         loopback = ["--map-root-user", *loopback, "unshare", f"--map-user={os.geteuid()}", f"--map-group={os.getegid()}"]
-    again = ["env", "-i", sys.executable, __file__, "--isolated", *sys.argv[1:]]
+    again = ["env", "-i", sys.executable, sys.argv[0], "--isolated", *sys.argv[1:]]
     os.execvp("unshare", ["unshare", "--net", *loopback, *again])
 
 

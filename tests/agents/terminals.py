@@ -1,0 +1,78 @@
+"""A tmux server of the trial's own, in which the real programs run in their interactive modes."""
+
+import json
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from programs import KEY
+from team import TIMEOUT_SECONDS, Team, write
+
+COMMANDS = {
+    "claude": ["claude"],
+    "codex": ["codex", "--no-daemon"],
+    "gemini": ["gemini", "--model", "gemini-2.5-pro"],
+    "qwen": ["qwen", "--model", "qwen3-coder-plus"],
+}
+
+
+def skip_onboarding(team: Team) -> None:
+    """Writes what each program stores once its user has been welcomed and has trusted the repository."""
+    home, root = Path(team.env["HOME"]), str(team.root)
+    claude = {
+        "hasCompletedOnboarding": True,
+        "theme": "dark",
+        "customApiKeyResponses": {"approved": [KEY], "rejected": []},
+        "projects": {root: {"hasTrustDialogAccepted": True}},
+    }
+    trusted = json.dumps({root: "TRUST_FOLDER"})
+    write(home, {".claude.json": json.dumps(claude), ".gemini/trustedFolders.json": trusted})
+    # Left to itself, Claude Code asks its maker's server for permission in place of the user.
+    write(home, {".claude/settings.json": json.dumps({"permissions": {"defaultMode": "default"}})})
+    if "codex" in team.programs:
+        config = home / ".codex/config.toml"
+        trust = f'\n[projects.{json.dumps(root, ensure_ascii=False)}]\ntrust_level = "trusted"\n'
+        config.write_text(f"check_for_update_on_startup = false\n{config.read_text()}{trust}")
+
+
+def wait_for(what: str, holds: Callable[[], object], seconds: float = TIMEOUT_SECONDS) -> None:
+    deadline = time.monotonic() + seconds
+    while not holds():
+        if time.monotonic() > deadline:
+            raise AssertionError(f"this never happened: {what}")
+        time.sleep(0.2)
+
+
+class Terminals:
+    def __init__(self, team: Team) -> None:
+        self.team, self.name = team, f"helmroom-trial-{os.getpid()}"
+        team.env |= {"PATH": f"{team.binary.parent}:{team.env['PATH']}", "SHELL": "/bin/bash"}
+        skip_onboarding(team)
+        self.tmux("-f", "/dev/null", "new-session", "-d", "-x", "100", "-y", "30")
+
+    def tmux(self, *arguments: str) -> str:
+        return self.team.call("tmux", "-u", "-L", self.name, *arguments)
+
+    def open(self, name: str, line: str) -> None:
+        """Types the line into the shell of a new window, which the other methods then know by its name."""
+        self.tmux("new-window", "-d", "-n", name, "bash --norc")
+        self.enter(name, line)
+
+    def screen(self, name: str) -> str:
+        return self.tmux("capture-pane", "-p", "-t", name)
+
+    def wait_to_see(self, name: str, text: str) -> None:
+        wait_for(f"{name} shows {text!r}", lambda: text in self.screen(name))
+
+    def press(self, name: str, *keys: str) -> None:
+        self.tmux("send-keys", "-t", name, *keys)
+
+    def enter(self, name: str, line: str) -> None:
+        self.press(name, "-l", line)
+        # Codex takes an Enter that follows other keys at once for a part of a paste.
+        time.sleep(0.5)
+        self.press(name, "Enter")
+
+    def close(self) -> None:
+        self.tmux("kill-server")
