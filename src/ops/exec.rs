@@ -107,6 +107,12 @@ pub fn exec(
     Ok(exit.code.and_then(|code| code.try_into().ok()).unwrap_or(1))
 }
 
+/// Returns the command that `exec ROLE --here` runs if it is given none.
+#[allow(dead_code)]
+pub fn interactive_program(snapshot: &Snapshot, role: &RoleName) -> Option<Vec<String>> {
+    agent::interactive_command(role, snapshot.config.role(role))
+}
+
 fn is_under_review(task: &Task) -> bool {
     task.state.is_handed_in() || task.state == State::Approved
 }

@@ -2,6 +2,7 @@
 
 mod drafts;
 pub mod evidence;
+pub mod handed;
 pub mod journal;
 mod ledger;
 pub mod live;
@@ -60,6 +61,8 @@ pub enum Lock {
     Write,
     /// This lock is held while committing, which can take as long as a hook does.
     Commit,
+    /// This lock is held while noting what an agent in a terminal has been handed.
+    Handed,
     Notify,
     Supervisor,
     Merge,
@@ -72,6 +75,7 @@ impl Lock {
         match self {
             Self::Write => "write",
             Self::Commit => "commit",
+            Self::Handed => "handed",
             Self::Notify => "notify",
             Self::Supervisor => "supervisor",
             Self::Merge => "merge",

@@ -5,6 +5,8 @@ pub enum StoreFolder {
     Locks,
     /// Holds the changes that wait for their commits.
     Outbox,
+    /// Holds what each role's agent in a terminal has been handed.
+    Handed,
     /// Holds the latest committed changes, for `undo`.
     Sent,
     /// Holds the copies that the PM edits in an editor.
@@ -45,6 +47,7 @@ impl StoreFolder {
         match self {
             Self::Locks => "locks",
             Self::Outbox => "outbox",
+            Self::Handed => "handed",
             Self::Sent => "sent",
             Self::Editing => "editing",
             Self::Answers => "answers",

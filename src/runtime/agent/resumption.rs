@@ -25,7 +25,7 @@ pub fn resumption(assignment: &Assignment, session: &str) -> Result<Option<Invoc
 }
 
 /// Leaves out these options, each with the words that follow it up to the next option.
-fn without_options<'a>(arguments: &'a [String], options: &[&str]) -> Vec<&'a str> {
+pub(super) fn without_options<'a>(arguments: &'a [String], options: &[&str]) -> Vec<&'a str> {
     let (mut kept, mut is_left_out) = (Vec::new(), false);
     for word in arguments {
         if word.starts_with('-') {

@@ -4,6 +4,8 @@ mod capture;
 mod foreground;
 mod keys;
 mod linking;
+#[allow(dead_code)]
+pub mod next_work;
 mod tmux;
 mod watcher;
 
