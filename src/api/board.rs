@@ -3,7 +3,7 @@
 use super::evidence::EvidenceEntry;
 use super::limits::{LimitEntry, PauseEntry};
 use crate::history::Limits;
-use crate::rules::activity::Activity;
+use crate::rules::activity::{Activity, Hold};
 use serde::Serialize;
 use std::collections::HashMap;
 
@@ -64,6 +64,7 @@ pub struct RoleEntry<'a> {
     stopped: bool,
     activity: Activity,
     pane: Option<&'a str>,
+    hold: Option<Hold>,
 }
 
 impl<'a> RoleEntry<'a> {
@@ -74,6 +75,7 @@ impl<'a> RoleEntry<'a> {
             lead: snapshot.team.lead_of(&role.name),
             stopped: snapshot.is_stopped(&role.name),
             activity,
+            hold: snapshot.terminal(&role.name).and_then(|terminal| terminal.status.hold),
             pane: snapshot.terminal(&role.name).and_then(|terminal| Some(&*terminal.link.pane.as_ref()?.id)),
         }
     }

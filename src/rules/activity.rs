@@ -153,7 +153,13 @@ impl ScreenHistory {
         if self.screen.offers_a_choice() || claim.is_some_and(|claim| self.is_prompt_open(claim, now)) {
             return Activity::Waiting;
         }
-        let at_rest = if self.screen.ends_in_a_question() { Activity::Waiting } else { Activity::Idle };
+        // A turn that no hook has ended was interrupted, and the program's "what now?" is no question of the agent's.
+        let was_interrupted = claim.is_some_and(|claim| claim.activity != Activity::Idle);
+        let at_rest = if self.screen.ends_in_a_question() && !was_interrupted {
+            Activity::Waiting
+        } else {
+            Activity::Idle
+        };
         match claim {
             Some(claim) if claim.activity == Activity::Idle => {
                 if self.is_moving_since(claim.at + DRAWING, now) {
@@ -191,5 +197,64 @@ impl ScreenHistory {
             Some(InputLine { is_empty: false, .. }) => Some(Hold::HalfTypedLine),
             Some(_) => (now.duration_since(self.redrawn) < CALM).then_some(Hold::Busy),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Activity::{Idle, Unknown, Waiting, Working};
+    use super::*;
+
+    const INPUT: &str = "────\n❯ \n────";
+
+    fn at(second: i64) -> Timestamp {
+        Timestamp::from_second(second).unwrap()
+    }
+
+    /// Shows one screen each second, after a hook at second 0, and returns the last activity and hold.
+    fn after(hook: Option<Activity>, screens: &[&str]) -> (Activity, Option<Hold>) {
+        let claim = hook.map(|activity| Claim { activity, at: at(0), detail: None });
+        let (mut history, mut activity) =
+            (ScreenHistory::starting_with(Screen::of(screens[0]), at(0)), Unknown);
+        for (screen, second) in screens.iter().zip(0..) {
+            history.see(Screen::of(screen), at(second));
+            activity = history.weigh(claim.as_ref(), true, activity, at(second));
+        }
+        (activity, history.hold(claim.as_ref(), activity, at(screens.len() as i64 - 1)))
+    }
+
+    #[test]
+    fn a_hook_that_says_working_gives_way_to_a_still_screen() {
+        let spinner: Vec<String> = (0..9).map(|second| format!("thinking {second}s\n{INPUT}")).collect();
+        let spinner: Vec<&str> = spinner.iter().map(String::as_str).collect();
+        assert_eq!(after(Some(Working), &spinner), (Working, Some(Hold::Busy)));
+        assert_eq!(after(Some(Idle), &spinner).0, Unknown);
+        assert_eq!(after(Some(Working), &[&*format!("Interrupted. What now?\n{INPUT}"); 5]), (Idle, None));
+        assert_eq!(after(Some(Working), &["no input line"; 5]).0, Unknown);
+    }
+
+    #[test]
+    fn a_prompt_is_open_until_the_screen_shows_that_it_was_answered() {
+        assert_eq!(after(Some(Waiting), &["an unknown kind of prompt\n▮"; 9]), (Waiting, Some(Hold::Prompt)));
+        assert_eq!(after(Some(Working), &["Run it? (y/n)"]), (Waiting, Some(Hold::Prompt)));
+        assert_eq!(after(Some(Waiting), &["Run it? (y/n)", "running 1s", "running 2s"]).0, Working);
+        assert_eq!(after(Some(Waiting), &["Run it? (y/n)", INPUT, INPUT, INPUT, INPUT]), (Idle, None));
+    }
+
+    #[test]
+    fn typing_and_a_clock_below_the_input_line_are_not_work() {
+        let typing = ["❯ a\n10:01", "❯ ab\n10:02", "❯ abc\n10:03", "❯ abcd\n10:04", "❯ abcde\n10:05"];
+        assert_eq!(after(None, &typing), (Idle, Some(Hold::HalfTypedLine)));
+    }
+
+    #[test]
+    fn a_question_in_words_waits_and_can_be_answered() {
+        assert_eq!(after(None, &[&*format!("Which currency?\n{INPUT}"); 5]), (Waiting, None));
+    }
+
+    #[test]
+    fn without_a_screen_only_a_recent_hook_shows_work() {
+        let claim = Claim { activity: Working, at: at(0), detail: None };
+        assert_eq!([60, 600].map(|second| claim.unseen_activity(at(second))), [Working, Unknown]);
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// A prompt or an input line is looked for in this many of the last rows that have text.
 const ROWS_SEARCHED: usize = 16;
-const BORDERS: [char; 4] = [' ', '\u{a0}', '│', '┃'];
+const BORDERS: [char; 5] = [' ', '\u{a0}', '\u{200b}', '│', '┃'];
 
 /// The rows hold text and styles only, so no escape sequence can pass through them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -54,11 +54,17 @@ fn pattern(source: &str) -> Regex {
 }
 
 static YES_OR_NO: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?i)(\by(es)?\s*/\s*no?\b|是\s*/\s*否)[^\s\])）]*[\])）]?\s*(\[\w+\])?[\s?？:：>]*$")
+    pattern(r"(?i)(\by(es)?\s*/\s*no?\b|是\s*/\s*否)(/\S+)?[\])）]?\s*(\[\w+\])?[\s?？:：>]*$")
 });
 static OPTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"^([❯›>●▶→]\s*)?\d{1,2}[.)]\s"));
+static MENU_FOOTER: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)\benter to (confirm|select|continue)\b"));
 static INPUT_MARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[❯›>](\s|$)"));
 static NAMED_INPUT_MARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\w+>$"));
+
+fn is_drawing(letter: char) -> bool {
+    letter.is_whitespace() || matches!(letter, '\u{2500}'..='\u{259f}')
+}
 
 impl Screen {
     pub fn text(&self, row: usize) -> String {
@@ -68,8 +74,7 @@ impl Screen {
 
     /// Returns the rows before `end` that hold more than lines and borders, the lowest first.
     fn rows_with_text(&self, end: usize) -> impl Iterator<Item = (usize, String)> {
-        let is_drawing = |letter: char| letter.is_whitespace() || matches!(letter, '\u{2500}'..='\u{259f}');
-        (0..end).rev().map(|row| (row, self.text(row))).filter(move |(_, text)| !text.chars().all(is_drawing))
+        (0..end).rev().map(|row| (row, self.text(row))).filter(|(_, text)| !text.chars().all(is_drawing))
     }
 
     /// Returns the last lines of what the program has written, without an input line and what is below it.
@@ -80,8 +85,11 @@ impl Screen {
         lines
     }
 
+    /// Without a mark, the cursor's row may as well be one that the program writes.
     fn end_of_output(&self) -> usize {
-        self.input_line().map_or(self.rows.len(), |input| input.row)
+        self.input_line()
+            .filter(|input| input.is_empty || self.is_marked(input.row, &self.text(input.row)))
+            .map_or(self.rows.len(), |input| input.row)
     }
 
     /// Returns the part that changes while the program works. Typing and clocks in a status line leave it alone.
@@ -92,7 +100,7 @@ impl Screen {
     /// Tells whether the next key would choose: the screen ends in a yes-or-no question, or in a menu.
     pub fn offers_a_choice(&self) -> bool {
         let last: Vec<_> = self.rows_with_text(self.rows.len()).take(ROWS_SEARCHED).collect();
-        if last.first().is_some_and(|(_, text)| YES_OR_NO.is_match(text)) {
+        if last.first().is_some_and(|(_, text)| YES_OR_NO.is_match(text) || MENU_FOOTER.is_match(text)) {
             return true;
         }
         // A menu above an input line is an old one, or a numbered list that somebody typed.
@@ -103,10 +111,10 @@ impl Screen {
         marks.contains(&true) && marks.contains(&false)
     }
 
-    /// Tells whether the program's last words are a question. A line of statistics may follow them.
+    /// Tells whether the program's last words are a question. A tip and a line of statistics may follow them.
     pub fn ends_in_a_question(&self) -> bool {
         let is_echo = |line: &&String| INPUT_MARK.is_match(line);
-        let lines = self.last_lines(2);
+        let lines = self.last_lines(3);
         lines.iter().rev().take_while(|line| !is_echo(line)).any(|line| line.ends_with(['?', '？']))
     }
 
@@ -115,7 +123,7 @@ impl Screen {
             return None;
         }
         let mut last = self.rows_with_text(self.rows.len()).take(ROWS_SEARCHED);
-        let marked = last.find(|(_, text)| INPUT_MARK.is_match(text)).map(|(row, _)| row);
+        let marked = last.find(|(row, text)| self.is_marked(*row, text)).map(|(row, _)| row);
         match (marked, self.cursor_row) {
             (Some(row), None) => Some(InputLine { row, is_empty: self.is_untyped(row) }),
             (Some(row), Some(cursor)) if cursor == row => {
@@ -135,19 +143,27 @@ impl Screen {
         }
     }
 
+    /// A star marks the input line of a program that approves everything, and is a bullet anywhere else.
+    fn is_marked(&self, row: usize, text: &str) -> bool {
+        let is_rule = |above: String| !above.is_empty() && above.chars().all(is_drawing);
+        INPUT_MARK.is_match(text)
+            || (text.split(' ').next() == Some("*")
+                && row.checked_sub(1).is_some_and(|above| is_rule(self.text(above))))
+    }
+
     fn is_indented(&self, row: usize) -> bool {
         self.rows.get(row).and_then(|parts| parts.first()).is_some_and(|part| part.text.starts_with(BORDERS))
     }
 
-    /// A suggestion in an empty line is faint or coloured, and what a person types is neither.
+    /// A suggestion in an empty line is faint or grey, and what a person types is neither.
     fn is_untyped(&self, row: usize) -> bool {
         let letters =
             self.rows[row].iter().flat_map(|part| part.text.chars().map(|letter| (letter, part.style)));
         let after_mark: Vec<_> = letters.filter(|(letter, _)| !BORDERS.contains(letter)).skip(1).collect();
         let is_faint = |style: &TextStyle| style.is_dim || style.foreground.is_some_and(Colour::is_grey);
-        // A program that draws its own cursor inverts the suggestion's first letter.
+        // A program that draws its own cursor draws it on the suggestion's first letter.
         match after_mark.as_slice() {
-            [(_, first), rest @ ..] if first.is_inverse && !rest.is_empty() => {
+            [(_, first), rest @ ..] if (first.is_inverse || first.is_underlined) && !rest.is_empty() => {
                 rest.iter().all(|(_, style)| is_faint(style))
             }
             all => all.iter().all(|(_, style)| is_faint(style)),
@@ -164,5 +180,84 @@ impl Colour {
                 most - least < 40 && least > 70 && most < 190
             }
         }
+    }
+}
+
+#[cfg(test)]
+impl Screen {
+    /// `▮` in the text stands for the cursor, and what follows `░` in a row is dim.
+    pub fn of(text: &str) -> Self {
+        let row = |line: &str| {
+            let parts = line
+                .replace('▮', "")
+                .split('░')
+                .map(str::to_owned)
+                .collect::<Vec<_>>()
+                .into_iter()
+                .enumerate();
+            parts
+                .map(|(at, text)| StyledText {
+                    text,
+                    style: TextStyle { is_dim: at > 0, ..TextStyle::default() },
+                })
+                .collect()
+        };
+        let cursor_row = text.lines().position(|line| line.contains('▮'));
+        Self { rows: text.lines().map(row).collect(), cursor_row, is_alternate: false }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_prompt_counts_only_while_it_is_the_last_thing_on_the_screen() {
+        for open in [
+            "Delete it? (y/n) ▮",
+            "Go on [Y/n]: ",
+            "Trust this host (yes/no/[fingerprint])? ",
+            "继续吗（是/否）？",
+            "│ Run it? │\n│ ● 1. Once │\n│   2. No │\n╰────╯",
+            "> do it\nRun it?\n ❯ 1. Yes\n   2. No\n\n esc to cancel",
+            "  ❯ Yes\n    No\n  enter to confirm · esc to decline",
+        ] {
+            assert!(Screen::of(open).offers_a_choice(), "{open}");
+            assert_eq!(Screen::of(open).input_line(), None, "{open}");
+        }
+        for closed in [
+            "Delete it? (y/n) y\n▮",
+            "Delete it? (y/n)\ndeleted",
+            "Steps:\n1. Build\n2. Test",
+            "❯ 1. Build\n  2. Test\n● Done\n────\n❯ \n────",
+        ] {
+            assert!(!Screen::of(closed).offers_a_choice(), "{closed}");
+        }
+    }
+
+    #[test]
+    fn a_suggestion_leaves_the_input_line_empty_and_a_draft_does_not() {
+        let is_empty = |text: &str| Screen::of(text).input_line().map(|input| input.is_empty);
+        for empty in [
+            "❯ old\n────\n❯\u{a0}\n────\nmode",
+            "› ▮░Ask anything\nmodel",
+            "> old\n────\n* ░Type",
+            "agent> ▮",
+        ] {
+            assert_eq!(is_empty(empty), Some(true), "{empty}");
+        }
+        for draft in ["────\n❯ 半句\n────", "› ▮half", "› \n  second▮", "half▮", "> old\n* point"]
+        {
+            assert_eq!(is_empty(draft), Some(false), "{draft}");
+        }
+        assert_eq!(Screen { is_alternate: true, ..Screen::of("▮\n~\n~") }.input_line(), None);
+    }
+
+    #[test]
+    fn only_the_agents_own_last_words_are_its_question() {
+        assert!(
+            Screen::of("● 用哪个币种？\n\nWorked for 2s\n────\n❯ \n────\n? for help").ends_in_a_question()
+        );
+        assert!(!Screen::of("❯ is it done?\n● Yes.\n────\n❯ ").ends_in_a_question());
     }
 }

@@ -99,6 +99,7 @@ impl TestProject {
             ),
             ("HOME", self.home.clone().into()),
             ("TMPDIR", self.home.clone().into()),
+            ("TMUX_TMPDIR", self.home.clone().into()),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
             ("GIT_CEILING_DIRECTORIES", self.home.parent().unwrap().into()),
             ("LANG", "C.UTF-8".into()),

@@ -37,6 +37,7 @@ mod rights;
 mod running;
 mod screen;
 mod stop;
+mod terminals;
 mod trying;
 mod upgrade;
 mod worktree_setups;

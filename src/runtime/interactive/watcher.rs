@@ -160,8 +160,15 @@ impl Watcher {
     fn weigh(&self, report: Option<&HookReport>, before: Status) -> Status {
         let (claim, now) = (report.map(|report| &report.claim), Timestamp::now());
         let vendor = self.seen.as_ref().and_then(|seen| seen.foreground.vendor());
+        let is_interrupted = self.files.interrupted_at().is_some();
         let activity = match (&self.seen, claim) {
-            (Some(seen), _) => seen.history.weigh(claim, vendor.is_some(), before.activity, now),
+            (Some(seen), _) => match seen.history.weigh(claim, vendor.is_some(), before.activity, now) {
+                // A program that a stop has interrupted may ask what to do instead.
+                Activity::Waiting if is_interrupted && seen.history.screen.input_line().is_some() => {
+                    Activity::Idle
+                }
+                activity => activity,
+            },
             (None, Some(claim)) => claim.unseen_activity(now),
             (None, None) => Activity::Unknown,
         };
