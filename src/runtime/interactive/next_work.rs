@@ -59,6 +59,11 @@ impl Handover {
         format!("[helmroom] {}", printable::lines(&texts.join("\n\n")))
     }
 
+    pub fn only_messages(mut self) -> Option<Self> {
+        self.items.retain(|item| matches!(item.key, HandedKey::Message(_)));
+        (!self.items.is_empty()).then_some(self)
+    }
+
     /// Marks all of it as handed over.
     pub fn record(&self, project: &Project) -> Result<()> {
         let keys = self.items.iter().map(|item| item.key.clone());

@@ -1,6 +1,7 @@
 //! One process for each linked terminal. It keeps the role's status current, types what waits for the agent, and
 //! ends with the link. All else only reads its files, and so needs no timer.
 
+use super::next_work;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -16,13 +17,11 @@ use crate::error::{AboutFile, Result};
 use crate::git::Repository;
 use crate::project::{Project, Snapshot};
 use crate::rules::activity::{Activity, Claim, Hold, LINES_SHOWN, ScreenHistory};
-use crate::rules::running::RunFact;
 use crate::runtime::subprocess::own_program;
 use crate::store::live::MARK;
 use crate::store::terminals::{HookReport, Link, LinkOrigin, Pane, Status, TerminalFile, TerminalFiles};
 use crate::store::{GLANCE, Store};
 use crate::watch::SnapshotFeed;
-use crate::write;
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(300);
 /// With no screen there is only the program's life and the age of its last report to check.
@@ -56,7 +55,16 @@ pub fn watch(project: &Project, role: &RoleName) -> Result<()> {
             return files.relink(None);
         }
         let project = link.board.clone().map_or(project.clone(), |board| project.clone().with_board(board));
-        Watcher { project, files: files.clone(), link, board: None, seen: None, last_failure: None }.run();
+        Watcher {
+            project,
+            files: files.clone(),
+            link,
+            board: None,
+            seen: None,
+            nothing_due: None,
+            last_failure: None,
+        }
+        .run();
     }
     Ok(())
 }
@@ -68,6 +76,8 @@ struct Watcher {
     /// The pane is watched even while the board cannot be read.
     board: Option<(SnapshotFeed, Arc<Snapshot>)>,
     seen: Option<Seen>,
+    /// Nothing waited for the agent in this snapshot, with or without hooks as the flag says.
+    nothing_due: Option<(Arc<Snapshot>, bool)>,
     last_failure: Option<String>,
 }
 
@@ -131,7 +141,7 @@ impl Watcher {
         looked?;
         let Some((pane, snapshot)) = pane.zip(snapshot) else { return Ok(()) };
         self.follow_stop(&snapshot)?;
-        if hold.is_none() { self.type_what_waits(&pane, &snapshot) } else { Ok(()) }
+        if hold.is_none() { self.type_what_waits(&pane, snapshot, status.has_hooks) } else { Ok(()) }
     }
 
     fn see(&mut self, pane: &Pane) -> Result<()> {
@@ -223,13 +233,22 @@ impl Watcher {
         Ok(())
     }
 
-    fn type_what_waits(&self, pane: &Pane, snapshot: &Snapshot) -> Result<()> {
-        let running = &snapshot.ledger_state.running;
-        let Some(message) = running.waiting_for(&self.link.role, Timestamp::now()).next() else {
+    /// A program that was only attached gets messages, and no task that the PM has not given it.
+    fn type_what_waits(&mut self, pane: &Pane, snapshot: Arc<Snapshot>, has_hooks: bool) -> Result<()> {
+        if self
+            .nothing_due
+            .as_ref()
+            .is_some_and(|(known, had_hooks)| Arc::ptr_eq(known, &snapshot) && *had_hooks == has_hooks)
+        {
+            return Ok(());
+        }
+        let due = next_work::due(&self.project, &snapshot, &self.link.role);
+        let is_kept_going = has_hooks || self.link.origin == LinkOrigin::Launched;
+        let Some(due) = due.and_then(|due| if is_kept_going { Some(due) } else { due.only_messages() })
+        else {
+            self.nothing_due = Some((snapshot, has_hooks));
             return Ok(());
         };
-        type_text(&self.files, pane, &format!("{}: {}", message.from, message.text), || {
-            write::observe(&self.project, snapshot, RunFact::Delivered(message.sent))
-        })
+        type_text(&self.files, pane, &due.text(), || due.record(&self.project))
     }
 }
