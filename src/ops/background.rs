@@ -2,6 +2,7 @@
 //! end cuts none of it short. The command goes there as JSON, and its result comes back as JSON.
 
 use crate::{printable, temporary};
+use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -10,7 +11,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use serde::{Deserialize, Serialize};
 use tempfile::TempPath;
 
-use super::{Landed, Landing, PreviewNews};
+use super::{EditorCopy, Landed, Landing, PreviewNews};
 use crate::board::{RepoPath, RoleName, TaskId};
 use crate::error::{AboutFile, Error, Result};
 use crate::language::Language;
@@ -36,6 +37,8 @@ pub enum BackgroundCommand {
     TakeOver(RoleName, Option<TaskId>),
     /// Opens a shell in a throwaway copy of the task.
     Try(TaskId),
+    /// Runs the editor on the copy, and applies the edit.
+    Edit(EditorCopy),
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -67,6 +70,7 @@ impl BackgroundCommand {
             Self::Restart(role) => phrase!("Restart {role}", "重启 {role}"),
             Self::TakeOver(role, _) => phrase!("Take over from {role}", "接管 {role}"),
             Self::Try(task) => phrase!("Try {task}", "试用 {task}"),
+            Self::Edit(copy) => phrase!("Edit {}", "编辑 {}", copy.file),
         }
     }
 
@@ -98,6 +102,7 @@ impl BackgroundCommand {
                 super::take_over(project, caller, role, task.as_ref()).map(|()| Report::default())?
             }
             Self::Try(task) => Report::saying(open_shell(project, caller, task, language)?),
+            Self::Edit(copy) => Report::saying(super::editor::edit_here(project, caller, copy)?),
         })
     }
 }
@@ -154,12 +159,18 @@ pub fn serve(
     answer: &Path,
 ) -> Result<()> {
     let command: BackgroundCommand = serde_json::from_str(command).about(Path::new("background"))?;
+    // A front end that is not this process's parent waits for the lock. It may have closed already.
+    let _lock = File::open(answer).and_then(|file| file.lock().map(|()| file));
     let result = command.execute(project, caller, language);
     if let Err(error) = &result {
         error.log("a command of the control room");
     }
-    // The file is gone where the front end has closed, and nobody is left to read it.
-    if answer.exists() { store::save(answer, &result) } else { Ok(()) }
+    // Once the front end has closed, only this process's own terminal can show a failure.
+    if answer.exists() && temporary::has_live_writer(answer) {
+        store::save(answer, &result)
+    } else {
+        result.map(drop)
+    }
 }
 
 /// Starts the PM's background commands on one board.
@@ -172,6 +183,12 @@ pub struct Launcher {
 
 /// The file that a background command writes its result to.
 pub struct PendingAnswer(TempPath);
+
+impl PendingAnswer {
+    pub(super) fn path(&self) -> &Path {
+        &self.0
+    }
+}
 
 impl Launcher {
     /// Runs the command without a terminal, and waits for its result.
@@ -200,57 +217,4 @@ impl Launcher {
         Err(Error::failed(phrase!("helmroom ended with {status}", "helmroom 异常结束：{status}"))
             .hint(phrase!("The log is {}", "日志在 {}", log.display())))
     }
-
-    /// Opens `helmroom takeover` in a new tmux window.
-    pub fn take_over_in_tmux(&self, role: &RoleName, task: Option<&TaskId>) -> Result<Report> {
-        let arguments = ["takeover", "--", role.as_str()].into_iter().chain(task.map(TaskId::as_str));
-        self.in_tmux("new-window", &arguments.collect::<Vec<_>>())
-    }
-
-    /// Opens `helmroom try` in a tmux pane below the control room's, which so keeps its stop key.
-    pub fn try_in_tmux(&self, task: &TaskId) -> Result<Report> {
-        self.in_tmux("split-window", &["try", task.as_str()])
-    }
-
-    /// After a failure the window or pane stays open with the message.
-    fn in_tmux(&self, opening: &str, arguments: &[&str]) -> Result<Report> {
-        let mut helmroom = process::as_pm(&self.project, &self.board, self.language)?;
-        helmroom.args(arguments);
-        let mut tmux = Command::new("tmux");
-        let mut variables = variables_as_script()?;
-        let script = r#". "$0"; rm -f "$0"; trap : INT; "$@" || read -r _"#;
-        tmux.args([opening, "--", "sh", "-c", script]).arg(&variables).arg(helmroom.get_program());
-        // tmux takes a final semicolon for the end of its own command.
-        tmux.args(helmroom.get_args().map(|word| {
-            word.to_string_lossy()
-                .strip_suffix(';')
-                .map_or(word.to_owned(), |start| format!("{start}\\;").into())
-        }));
-        let output = tmux.process_group(0).output().about(Path::new("tmux"))?;
-        if output.status.success() {
-            variables.disable_cleanup(true);
-            return Ok(Report::default());
-        }
-        let stderr = String::from_utf8_lossy(&output.stderr);
-        Err(Error::failed(phrase!("tmux opened no window: {}", "tmux 未能打开窗口：{}", stderr.trim())))
-    }
-}
-
-/// A new window gets the variables of the tmux server, and so lacks a key that was exported in this pane.
-/// They go through a file that only the user can read, since anyone can read a command line.
-fn variables_as_script() -> Result<TempPath> {
-    const OF_THE_WINDOW: [&str; 6] = ["TMUX_PANE", "TERM", "PWD", "COLUMNS", "LINES", "_"];
-    let mut script = Vec::new();
-    for (name, value) in std::env::vars_os() {
-        let is_name = |name: &&str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        let Some(name) = name.to_str().filter(is_name).filter(|name| !OF_THE_WINDOW.contains(name)) else {
-            continue;
-        };
-        // Only a NUL cannot be quoted, and no variable holds one.
-        let Ok(value) = shlex::bytes::try_quote(value.as_encoded_bytes()) else { continue };
-        // `command` keeps the shell from ending at a variable that it does not let be set.
-        script.extend([b"command export ", name.as_bytes(), b"=", &value, b" 2>/dev/null\n"].concat());
-    }
-    let file = tempfile::NamedTempFile::new().about(&std::env::temp_dir())?.into_temp_path();
-    std::fs::write(&file, script).about(&file).map(|()| file)
 }

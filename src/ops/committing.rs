@@ -8,9 +8,10 @@ use signal_hook::consts::{SIGHUP, SIGINT};
 use signal_hook::flag;
 
 use super::background::{BackgroundCommand, Launcher};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::git::Deadline;
 use crate::logging::LogFailure;
+use crate::phrase::{Phrase, phrase};
 use crate::project::Project;
 use crate::runtime::terminal;
 use crate::write::{self, CommitOutcome, Receipt};
@@ -66,4 +67,18 @@ impl WaitingCommitter {
 /// Does the work of [`BackgroundCommand::Commit`].
 pub(super) fn commit_waiting(project: &Project) -> Result<()> {
     write::commit_all_by(project, &Deadline::after(COMMIT_TIMEOUT))
+}
+
+/// Returns a change's summary with its commit, or says why the commit has to wait.
+pub fn describe_commit(outcome: &CommitOutcome, summary: Phrase) -> Result<Phrase> {
+    match outcome {
+        CommitOutcome::Committed(commit) => {
+            Ok(Phrase::from_fn(|language| format!("{} · {}", summary.get(language), commit.short())))
+        }
+        CommitOutcome::NothingToCommit => Ok(summary),
+        CommitOutcome::Waiting(cause) => Err(Error::failed(cause.cause.clone()).hint(phrase!(
+            "The change is in the file, and is committed later.",
+            "改动已写入文件，稍后提交。"
+        ))),
+    }
 }

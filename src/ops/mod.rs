@@ -19,6 +19,7 @@ mod inbox;
 mod init;
 pub mod live;
 mod merging;
+mod new_panes;
 mod patrol;
 mod permission;
 mod reading;

@@ -60,6 +60,8 @@ pub enum Message {
     Written(Result<Option<Receipt>>, Option<DraftKey>),
     Committed(Receipt, CommitOutcome),
     EditorReady(EditorCopy),
+    /// tmux has opened no pane for the editor.
+    EditorHasNoPane(EditorCopy),
     Pictures(TaskId, Result<Pictures>),
     Fitted(Fitting, Box<Fitted>),
     PageOpened(Result<()>),
@@ -92,6 +94,7 @@ pub enum Job {
     Preview(TaskId, RunHandle),
     EndPreview(RunHandle),
     TryInTmux(TaskId),
+    EditInTmux(EditorCopy),
     OpenAddress(Address),
     Pictures(TaskId, Arc<Snapshot>),
     Fit(Fitting),

@@ -23,10 +23,10 @@ use self::keymap::Keymap;
 use self::message::{Effect, Message};
 use self::terminal::{Input, Screen};
 use self::workers::Workers;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::language::Language;
 use crate::ops::background::{BackgroundCommand, Launcher, Report};
-use crate::ops::{self, CommitOutcome, EditorCopy, InitRequest, Setup, TeamProposal};
+use crate::ops::{self, CommitOutcome, InitRequest, Setup, TeamProposal};
 use crate::phrase::phrase;
 use crate::project::{Project, Snapshot};
 
@@ -141,8 +141,8 @@ async fn event_loop(
                 Effect::Quit => break 'room Ok(()),
                 Effect::Bell => screen.ring_bell(),
                 Effect::Repaint => screen.repaint(),
-                Effect::RunEditor(copy) => match edit(screen, &copy).await {
-                    Some(outcome) => workers.finish_editing(copy, outcome),
+                Effect::RunEditor(copy) => match screen.run_program(copy.editor_command()).await {
+                    Some(status) => workers.finish_editing(copy.editor_outcome(status), copy),
                     None => break 'room Ok(()),
                 },
                 Effect::Lend(command) => match lend_terminal(screen, &workers.launcher, &command).await {
@@ -155,30 +155,6 @@ async fn event_loop(
     };
     workers.finish();
     outcome
-}
-
-/// Returns `None` if the control room was told to end meanwhile.
-async fn edit(screen: &mut Screen, copy: &EditorCopy) -> Option<Result<()>> {
-    let editor = ["VISUAL", "EDITOR"]
-        .into_iter()
-        .filter_map(|name| std::env::var(name).ok())
-        .find(|editor| !editor.is_empty());
-    let editor = editor.unwrap_or_else(|| "vi".to_owned());
-    let program =
-        editor.split_whitespace().next().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
-    let takes_line =
-        ["vi", "vim", "nvim", "nano", "emacs", "emacsclient", "hx", "kak", "micro"].contains(&program);
-    // As in git, the setting is a command line. The file's name stays an argument.
-    let mut command = std::process::Command::new("sh");
-    command.arg("-c").arg(format!("{editor} \"$@\"")).arg(program);
-    command.args(takes_line.then(|| format!("+{}", copy.line))).arg(&copy.path);
-    Some(match screen.run_program(command).await? {
-        Ok(status) if status.success() => Ok(()),
-        Ok(status) => {
-            Err(Error::failed(phrase!("{editor} ended with {status}", "{editor} 异常结束：{status}")))
-        }
-        Err(error) => Err(terminal::failure(error)),
-    })
 }
 
 /// Returns `None` if the control room was told to end meanwhile.

@@ -2,9 +2,9 @@
 
 use super::{App, Tab};
 use crate::board::{Place, Side, State, Task};
-use crate::error::{Error, Result};
-use crate::ops::{CommitOutcome, Receipt};
-use crate::phrase::{Phrase, phrase};
+use crate::error::Result;
+use crate::ops::{self, CommitOutcome, Receipt};
+use crate::phrase::phrase;
 use crate::rules;
 use crate::tui::actions::{Action, Context};
 use crate::tui::decision::Decision;
@@ -220,22 +220,13 @@ impl App {
         // A commit may end long after its change was announced, and then covers no later news.
         let has_later_news =
             matches!(&self.notice, Some(super::Notice::News(news)) if *news != receipt.summary);
-        match outcome {
-            CommitOutcome::Committed(_) | CommitOutcome::NothingToCommit if has_later_news => {}
-            CommitOutcome::Committed(commit) => {
-                self.tell(Phrase::from_fn(|language| {
-                    format!("{} · {}", receipt.summary.get(language), commit.short())
-                }));
-            }
-            CommitOutcome::NothingToCommit => self.tell(receipt.summary),
-            CommitOutcome::Waiting(cause) => {
-                let hint = phrase!(
-                    "The change is in the file, and is committed later.",
-                    "改动已写入文件，稍后提交。"
-                );
-                self.fail(Error::failed(cause.cause.clone()).hint(hint));
-                self.commit_delay = Some(cause);
-            }
+        match ops::describe_commit(&outcome, receipt.summary) {
+            Ok(_) if has_later_news => {}
+            Ok(news) => self.tell(news),
+            Err(error) => self.fail(error),
+        }
+        if let CommitOutcome::Waiting(cause) = outcome {
+            self.commit_delay = Some(cause);
         }
     }
 }

@@ -304,7 +304,10 @@ impl App {
             Message::PreviewEnded(handle, ending) => self.take_preview_ending(&handle, ending),
             Message::PageOpened(Ok(())) => {}
             Message::PageOpened(Err(error)) => self.fail(error),
-            Message::EditorReady(copy) => self.effects.push(Effect::RunEditor(copy)),
+            Message::EditorReady(copy) if self.is_in_tmux => self.work(Job::EditInTmux(copy)),
+            Message::EditorReady(copy) | Message::EditorHasNoPane(copy) => {
+                self.effects.push(Effect::RunEditor(copy))
+            }
             Message::Timeline(_, Err(error)) | Message::Trouble(error) => self.fail(error),
         }
         // What was read of another task, or in another view, may be out of date by now.

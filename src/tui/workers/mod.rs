@@ -184,6 +184,10 @@ impl Workers {
                 let outcome = launcher.try_in_tmux(&task);
                 Message::CommandEnded(BackgroundCommand::Try(task), outcome)
             }),
+            Job::EditInTmux(copy) => self.spawn(move |launcher| match launcher.edit_in_tmux(&copy) {
+                Some(outcome) => Message::CommandEnded(BackgroundCommand::Edit(copy), outcome),
+                None => Message::EditorHasNoPane(copy),
+            }),
             Job::OpenAddress(address) => self.spawn(move |_| {
                 Message::PageOpened(ops::desktop::open(address.to_string(), &address.to_string()))
             }),
@@ -222,7 +226,7 @@ impl Workers {
         self.messenger.send(Message::CommandEnded(command, outcome));
     }
 
-    pub fn finish_editing(&self, copy: EditorCopy, outcome: Result<()>) {
+    pub fn finish_editing(&self, outcome: Result<()>, copy: EditorCopy) {
         self.writers.writer.send(Write::Edited(copy, outcome));
     }
 
