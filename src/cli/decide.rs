@@ -212,6 +212,7 @@ impl Block {
 /// Answer the questions on a task
 #[derive(clap::Args)]
 pub struct Answer {
+    /// A task, or a role that has a question on its card
     id: TaskId,
     /// The answer
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]

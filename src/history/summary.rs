@@ -127,7 +127,7 @@ impl HistorySummary {
             .filter_map(|role| {
                 let task =
                     snapshot.current_task(&role.name).filter(|task| task.state == State::InProgress)?;
-                if snapshot.awaits_answer(task) {
+                if snapshot.awaits_answer(task) || snapshot.question_of(&role.name).is_some() {
                     return None;
                 }
                 // A time that is out of range never comes.

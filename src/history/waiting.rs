@@ -46,6 +46,7 @@ impl<'a> RecordedTimes<'a> {
             Need::Notice(notice) => return self.notices.get(notice.key.as_str()).copied(),
             Need::Question { entry, .. } => return time_of(entry),
             Need::Waiting { since, .. } => return Some(*since),
+            Need::RoleQuestion(question) => return moment::local(question.at.as_deref()?),
             Need::Alert(_) | Need::Alerts { .. } | Need::Quiet { .. } => return None,
             Need::Escalation { task, .. } => (task, EntryKind::Blocked),
             Need::Decision { task, .. } => (task, EntryKind::Submission),
@@ -72,10 +73,14 @@ pub(super) fn edit_times(project: &Project, snapshot: &Snapshot) -> Result<HashM
     let mut to_blame: BTreeMap<&RepoPath, Vec<(String, Range<usize>)>> = BTreeMap::new();
     for need in untimed.iter().take(MOST_TASKS_BLAMED) {
         let task = need.task().and_then(|id| snapshot.board.task(id.as_str()));
-        let alert = if let Need::Alert(alert) = need { Some(&alert.place.file) } else { None };
+        let own_file = match need {
+            Need::Alert(alert) => Some(&alert.place.file),
+            Need::RoleQuestion(question) => Some(&question.file),
+            _ => None,
+        };
         if let Some((file, lines)) = task.and_then(|task| same_lines(committed.as_ref()?, snapshot, task)) {
             to_blame.entry(file).or_default().push((need.identity(), lines));
-        } else if let Some(file) = alert.or(task.map(|task| &task.place.file)) {
+        } else if let Some(file) = own_file.or(task.map(|task| &task.place.file)) {
             // A file that is gone has no time.
             let written = repository.path(file).metadata().and_then(|found| found.modified()).ok();
             times.extend(written.and_then(|at| at.try_into().ok()).map(|at| (need.identity(), at)));

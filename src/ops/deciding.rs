@@ -2,16 +2,17 @@
 
 use super::permission::{as_pm, as_pm_on_task};
 use super::reading::{TaskDiff, diff};
-use crate::board::Entry;
-use crate::board::{NewTask, RoleName, State, TaskEdit, TaskId};
+use crate::board::{Entry, NewTask, RoleName, RoleQuestion, State, TaskEdit, TaskId};
 use crate::error::Result;
 use crate::git::ObjectId;
 use crate::history;
 use crate::phrase::Phrase;
 use crate::project::Project;
 use crate::rules::ledger_state::LineComment;
+use crate::rules::moves;
 use crate::runtime::worktree;
 use crate::write::plan::planning::plan_release;
+use crate::write::plan::role_answer::plan_role_answer;
 use crate::write::plan::running::Retry;
 use crate::write::plan::standing_rules::RuleScope;
 use crate::write::plan::tasks::plan_add;
@@ -166,8 +167,25 @@ pub fn block(project: &Project, caller: Option<&RoleName>, id: &TaskId, reason: 
     as_pm_on_task(project, caller, id, "block", |planner| planner.block(reason))
 }
 
+/// The name of a role that has asked on its card can stand for `id`, and answers its oldest question.
 pub fn answer(project: &Project, caller: Option<&RoleName>, id: &TaskId, text: &str) -> Result<Receipt> {
-    as_pm_on_task(project, caller, id, "answer", |planner| planner.answer(text))
+    write::perform(project, caller, |snapshot, caller| {
+        let task = snapshot.task(id);
+        let plan = match snapshot.question_of(&id.as_str().into()) {
+            Some(question) if task.is_err() => plan_role_answer(project, snapshot, question, text),
+            _ => TaskPlanner { project, snapshot, caller, task: task? }.answer(text),
+        };
+        moves::check_pm(caller, "answer").and(plan)
+    })
+}
+
+pub fn answer_role(
+    project: &Project,
+    caller: Option<&RoleName>,
+    question: &RoleQuestion,
+    text: &str,
+) -> Result<Receipt> {
+    as_pm(project, caller, "answer", |snapshot| plan_role_answer(project, snapshot, question, text))
 }
 
 pub fn answer_one(

@@ -202,9 +202,12 @@ impl Project {
         let behind_link =
             |file: &RepoPath| Some(file.as_str().strip_prefix(board.location.path.as_str())?.to_owned());
         let linked = board.files().filter(|_| real != board.location.path).filter_map(behind_link);
+        let role_questions = self.role_questions(&board);
+        let mut checked = CheckedBoard::new(board.clone(), team, ledger_state, alerts);
+        checked.role_questions = role_questions;
         Snapshot {
             board_links: linked.map(|rest| format!("{real}{rest}").into()).collect(),
-            checked: CheckedBoard::new(board, team, ledger_state, alerts),
+            checked,
             config,
             config_text: text,
             include_text: include_text(tree),

@@ -4,7 +4,7 @@ use super::CheckedBoard;
 use super::patrol::Alert;
 use super::question::Question;
 use super::running::Notice;
-use crate::board::{Entry, RoleName, State, Task, TaskId};
+use crate::board::{Entry, RoleName, RoleQuestion, State, Task, TaskId};
 use crate::language::Language;
 use crate::phrase::{Phrase, phrase};
 use jiff::Timestamp;
@@ -36,6 +36,8 @@ pub enum Need {
         /// These are the last lines of its screen.
         lines: Vec<String>,
     },
+    /// A role has written a question on its card or in its log.
+    RoleQuestion(RoleQuestion),
     Decision {
         task: TaskId,
         title: String,
@@ -55,7 +57,7 @@ impl Need {
     pub fn task(&self) -> Option<&TaskId> {
         match self {
             Self::Alert(alert) => alert.task(),
-            Self::Alerts { .. } | Self::Notice(_) | Self::Waiting { .. } => None,
+            Self::Alerts { .. } | Self::Notice(_) | Self::Waiting { .. } | Self::RoleQuestion(_) => None,
             Self::Escalation { task, .. } | Self::Merge { task, .. } => Some(task),
             Self::Question { task, .. } | Self::Decision { task, .. } | Self::Quiet { task, .. } => {
                 Some(task)
@@ -68,7 +70,7 @@ impl Need {
             Self::Alert(_) | Self::Alerts { .. } => "finding",
             Self::Notice(_) => "notice",
             Self::Escalation { .. } => "escalation",
-            Self::Question { .. } | Self::Waiting { .. } => "question",
+            Self::Question { .. } | Self::Waiting { .. } | Self::RoleQuestion(_) => "question",
             Self::Decision { .. } => "verdict",
             Self::Quiet { .. } => "quiet",
             Self::Merge { .. } => "merge",
@@ -81,7 +83,10 @@ impl Need {
         match self {
             Self::Alert(_) | Self::Alerts { .. } => 0,
             Self::Notice(_) => 1,
-            Self::Escalation { .. } | Self::Question { .. } | Self::Waiting { .. } => 2,
+            Self::Escalation { .. }
+            | Self::Question { .. }
+            | Self::Waiting { .. }
+            | Self::RoleQuestion(_) => 2,
             Self::Decision { .. } => 3,
             Self::Quiet { .. } => 4,
             Self::Merge { .. } => 5,
@@ -94,7 +99,7 @@ impl Need {
             Self::Alert(_) | Self::Alerts { .. } => ("alert", "警报"),
             Self::Notice(_) => ("notice", "通知"),
             Self::Escalation { .. } => ("failed", "失败"),
-            Self::Question { .. } => ("asks", "提问"),
+            Self::Question { .. } | Self::RoleQuestion(_) => ("asks", "提问"),
             Self::Waiting { .. } => ("waits", "等待"),
             Self::Decision { .. } => ("review", "审核"),
             Self::Quiet { .. } => ("quiet", "无动静"),
@@ -104,7 +109,11 @@ impl Need {
     }
 
     pub fn question(&self) -> Option<Question> {
-        if let Self::Question { entry, .. } = self { Some(Question::read(&entry.text)) } else { None }
+        match self {
+            Self::Question { entry: Entry { text, .. }, .. }
+            | Self::RoleQuestion(RoleQuestion { text, .. }) => Some(Question::read(text)),
+            _ => None,
+        }
     }
 
     /// Tells whether the need has ended, given its task as a decision has left it.
@@ -119,7 +128,8 @@ impl Need {
                 | Self::Alerts { .. }
                 | Self::Notice(_)
                 | Self::Quiet { .. }
-                | Self::Waiting { .. } => false,
+                | Self::Waiting { .. }
+                | Self::RoleQuestion(_) => false,
             }
     }
 
@@ -151,6 +161,9 @@ impl Need {
             }
             Self::Question { task, by: None, entry: Entry { text, .. } } => {
                 phrase!("a question about {task}: {text}", "关于 {task} 的提问：{text}")
+            }
+            Self::RoleQuestion(RoleQuestion { role, text, .. }) => {
+                phrase!("{role} asks: {text}", "{role} 提问：{text}")
             }
             Self::Decision { task, title } => {
                 phrase!("{task} awaits your decision: {title}", "{task} 等待审核：{title}")
@@ -201,6 +214,7 @@ pub fn needs(
             needs.push(Need::Merge { task, title });
         }
     }
+    needs.extend(checked.role_questions.iter().cloned().map(Need::RoleQuestion));
     needs.extend(quiet.iter().map(|(role, task)| Need::Quiet { role: role.clone(), task: task.clone() }));
     needs
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::ledger_state::{LedgerState, is_past_rework};
 use super::patrol::{Alert, AlertKind};
 use super::{Pending, Team};
-use crate::board::{Board, Entry, EntryKind, RoleName, State, Task, TaskId};
+use crate::board::{Board, Entry, EntryKind, RoleName, RoleQuestion, State, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::phrase::phrase;
 
@@ -18,6 +18,8 @@ pub struct CheckedBoard {
     pub ledger_state: Arc<LedgerState>,
     /// There are no alerts while patrol is off.
     pub alerts: Vec<Alert>,
+    /// Roles have written these open questions on their cards or in their logs.
+    pub role_questions: Vec<RoleQuestion>,
     unverified: HashSet<TaskId>,
 }
 
@@ -25,7 +27,7 @@ impl CheckedBoard {
     pub fn new(board: Arc<Board>, team: Team, ledger_state: Arc<LedgerState>, alerts: Vec<Alert>) -> Self {
         let unverified = alerts.iter().filter(|alert| matches!(alert.kind, AlertKind::Unverified { .. }));
         let unverified = unverified.filter_map(Alert::task).cloned().collect();
-        Self { board, team, ledger_state, alerts, unverified }
+        Self { board, team, ledger_state, alerts, role_questions: Vec::new(), unverified }
     }
 
     pub fn task(&self, id: &TaskId) -> Result<&Task> {
@@ -110,6 +112,11 @@ impl CheckedBoard {
 
     pub fn awaits_answer(&self, task: &Task) -> bool {
         self.blocking_questions(task).next().is_some()
+    }
+
+    /// Returns the oldest open question on the role's card or in its log.
+    pub fn question_of(&self, name: &RoleName) -> Option<&RoleQuestion> {
+        self.role_questions.iter().find(|question| question.role.is(name))
     }
 
     /// Returns the task without the files that the PM did not grant.

@@ -1,7 +1,7 @@
 //! The changes that keys and menus ask for, each of which is one operation.
 
 use crate::board::Entry;
-use crate::board::{NewTask, RoleName, State, TaskEdit, TaskId};
+use crate::board::{NewTask, RoleName, RoleQuestion, State, TaskEdit, TaskId};
 use crate::config::SettingChange;
 use crate::error::Result;
 use crate::ops::SnoozeSubject;
@@ -22,6 +22,7 @@ pub enum Decision {
     Answer(TaskId, String),
     /// Holds the question that was shown.
     AnswerOne(TaskId, Entry, String),
+    AnswerRole(RoleQuestion, String),
     Snooze(SnoozeSubject, Timestamp),
     Retry(TaskId, Retry),
     /// Holds the grants that were shown.
@@ -63,6 +64,7 @@ impl Decision {
             Self::DismissNotice(key) => ops::dismiss_notice(project, pm, key),
             Self::Release(tasks) => ops::release(project, pm, tasks),
             Self::AnswerOne(task, question, text) => ops::answer_one(project, pm, task, question, text),
+            Self::AnswerRole(question, text) => ops::answer_role(project, pm, question, text),
             Self::Snooze(subject, until) => ops::snooze(project, pm, subject, *until),
             Self::Resume(role) => ops::resume(project, pm, role.as_ref()),
             Self::Tell(role, text) => ops::tell(project, pm, role, text),

@@ -43,6 +43,8 @@ struct Unread {
     ledger: bool,
     git: bool,
     logs: bool,
+    /// A role's own log has changed, and may have gained or lost a question.
+    role_logs: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -93,6 +95,10 @@ impl SnapshotFeed {
             let folders = self.folders_to_watch();
             let added = self.watcher.follow(folders);
             self.note(Changes { paths: added, is_incomplete: false });
+            if std::mem::take(&mut self.unread.role_logs) {
+                self.unread.ledger |=
+                    self.project.role_questions(&self.snapshot.board) != self.snapshot.role_questions;
+            }
             let Unread { everything, ledger, git, logs, .. } = self.unread;
             let is_news = everything || ledger || git || !self.unread.paths.is_empty();
             if (is_news && self.reread()) || (logs && !is_news) {
@@ -203,7 +209,7 @@ impl SnapshotFeed {
         if self.snapshot.board_links.contains(&file) {
             self.unread.everything = true;
         } else if is_log && board.text(&file).is_none() && path.exists() {
-            self.unread.logs = true;
+            (self.unread.logs, self.unread.role_logs) = (true, true);
         } else if is_board || is_contract || [CONFIG_FILE, INCLUDE_FILE].contains(&file.as_str()) {
             self.unread.paths.push(file);
         }

@@ -34,7 +34,7 @@ pub fn starts_with_date(text: &str) -> bool {
     text.get(.."0000-00-00".len()).and_then(time_within).is_some()
 }
 
-fn time_within(text: &str) -> Option<&str> {
+pub fn time_within(text: &str) -> Option<&str> {
     let fits = |pattern: &str, at: usize| {
         let part = text.get(at..at + pattern.len())?;
         let agrees =

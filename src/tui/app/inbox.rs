@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{App, Dialog, Tab};
-use crate::board::{Entry, Task};
+use crate::board::{Entry, Place, RoleQuestion, Task};
 use crate::ops::SnoozeSubject;
 use crate::phrase::{listed, phrase, say};
 use crate::rules::attention::Need;
@@ -20,10 +20,15 @@ impl App {
         self.inbox.selected().filter(|_| self.context() == Context::Inbox).map(|row| &row.item.need)
     }
 
+    fn selected_role_question(&self) -> Option<&RoleQuestion> {
+        if let Need::RoleQuestion(question) = self.selected_need()? { Some(question) } else { None }
+    }
+
     /// Returns `None` for an action that is not the inbox's own.
     pub(super) fn offers_in_inbox(&self, action: Action) -> Option<bool> {
         Some(match action {
             Action::Snooze => self.inbox.selected().is_some(),
+            Action::Answer | Action::Edit if self.selected_role_question().is_some() => true,
             Action::ShowSnoozed => self.inbox.snoozed_count() > 0,
             _ if Action::OPTIONS.contains(&action) => self.answer_by(action).is_some(),
             _ => return None,
@@ -36,6 +41,12 @@ impl App {
             Action::ShowSnoozed => {
                 self.inbox.shows_snoozed ^= true;
                 self.refresh_needs();
+            }
+            Action::Answer if let Some(question) = self.selected_role_question() => {
+                self.start_typing(Purpose::AnswerRole(question.clone()));
+            }
+            Action::Edit if let Some(question) = self.selected_role_question() => {
+                self.edit(Place { file: question.file.clone(), line: 1 });
             }
             Action::Snooze if is_snoozed && let Some(subject) = self.snooze_subject() => {
                 self.perform(Decision::Snooze(subject, self.now));
@@ -54,6 +65,7 @@ impl App {
         match need {
             Need::Decision { task, .. } => self.open_review(task),
             Need::Question { .. } | Need::Escalation { .. } if !is_proposal => self.act(Action::Answer),
+            Need::RoleQuestion(_) => self.act(Action::Answer),
             Need::Quiet { role, .. } | Need::Waiting { role, .. } => {
                 self.show(Tab::Agents);
                 self.panes.select(&role);
@@ -92,10 +104,15 @@ impl App {
     }
 
     fn answer_by(&self, key: Action) -> Option<Decision> {
-        let Need::Question { task, entry, .. } = self.selected_need()? else { return None };
-        let nth = Action::OPTIONS.iter().position(|option| *option == key)?;
-        let choice = (*Question::read(&entry.text).choices().get(nth)?).clone();
-        Some(Decision::AnswerOne(task.clone(), entry.clone(), choice))
+        let (need, nth) = (self.selected_need()?, Action::OPTIONS.iter().position(|option| *option == key)?);
+        let choice = (*need.question()?.choices().get(nth)?).clone();
+        match need {
+            Need::Question { task, entry, .. } => {
+                Some(Decision::AnswerOne(task.clone(), entry.clone(), choice))
+            }
+            Need::RoleQuestion(question) => Some(Decision::AnswerRole(question.clone(), choice)),
+            _ => None,
+        }
     }
 
     /// Returns the menu for the inbox's selected question, or else for the task's first one with options.

@@ -172,6 +172,7 @@ impl App {
                 self.tab = Tab::Agents;
                 self.panes.select(role);
             }
+            Need::RoleQuestion(_) => self.tab = Tab::Inbox,
             _ => self.tab = Tab::Board,
         }
         let what = need.describe();

@@ -108,6 +108,7 @@ impl App {
             Purpose::Block(task) => Decision::Block(task, text),
             Purpose::Note(task) => Decision::Note(task, text),
             Purpose::Answer(task) => Decision::Answer(task, text),
+            Purpose::AnswerRole(question) => Decision::AnswerRole(question, text),
             Purpose::Retry(task) => Decision::Retry(task, Retry { hint: Some(text), ..Retry::default() }),
             Purpose::Tell(role) => Decision::Tell(role, text),
             Purpose::RollBack(task) => {

@@ -5,7 +5,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::style::Style;
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 
-use crate::board::{RoleName, TaskId};
+use crate::board::{RoleName, RoleQuestion, TaskId};
 use crate::rules::ledger_state::LineComment;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,6 +14,7 @@ pub enum Purpose {
     Block(TaskId),
     Note(TaskId),
     Answer(TaskId),
+    AnswerRole(RoleQuestion),
     Retry(TaskId),
     RollBack(TaskId),
     Plan,
@@ -44,6 +45,7 @@ impl Purpose {
             Self::Answer(task) => (task.clone(), "answer"),
             Self::Retry(task) => (task.clone(), "retry"),
             Self::RollBack(task) => (task.clone(), "rollback"),
+            Self::AnswerRole(question) => (format!("@{}", question.role).into(), "answer"),
             Self::Plan => (TaskId::default(), "plan"),
             Self::Tell(role) => (format!("@{role}").into(), "tell"),
             Self::Comment(..) | Self::Search | Self::Setting => return None,

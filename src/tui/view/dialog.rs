@@ -216,6 +216,10 @@ fn describe(purpose: &Purpose, app: &App) -> (String, Vec<String>) {
                 ),
             ],
         ),
+        Purpose::AnswerRole(question) => (
+            say!(language, "Answer {}", "答复 {}", question.role),
+            vec![crate::printable::headline(&question.text)],
+        ),
         Purpose::Tell(role) => (say!(language, "Tell {role}", "给 {role} 发消息"), Vec::new()),
         Purpose::Plan => (
             say!(language, "Plan", "规划"),

@@ -125,6 +125,7 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
                 &[Approve, Answer, Detail, Snooze, Undo]
             }
             Some(Need::Question { .. }) => &[FirstOption, Answer, Detail, Snooze, Undo],
+            Some(Need::RoleQuestion(_)) => &[FirstOption, Answer, Edit, Snooze, Undo],
             Some(Need::Escalation { .. }) => &[Accept, Retry, Answer, Detail, Snooze, Mark, MarkAll, Undo],
             Some(Need::Merge { .. }) => &[Merge, Done, Snooze, Undo],
             Some(Need::Quiet { .. } | Need::Waiting { .. }) => &[Open, Detail, Snooze, Undo],

@@ -73,7 +73,7 @@ fn style_of(need: &Need) -> Style {
     match need {
         Need::Alert(_) | Need::Alerts { .. } | Need::Escalation { .. } => theme::BAD,
         Need::Merge { .. } => theme::GOOD,
-        Need::Question { .. } => theme::CODE,
+        Need::Question { .. } | Need::RoleQuestion(_) => theme::CODE,
         Need::Notice(_) | Need::Decision { .. } | Need::Quiet { .. } | Need::Waiting { .. } => {
             theme::NEEDS_YOU
         }
@@ -95,6 +95,10 @@ fn entry(app: &App, row: &InboxRow, is_selected: bool, width: usize) -> Line<'st
         (Need::Question { .. }, Some(task)) => {
             let title = need.question().map(|question| question.text).unwrap_or_default();
             card::name(&crate::board::Task { title, ..task.clone() }, style, query)
+        }
+        (Need::RoleQuestion(question), _) => {
+            let asked = crate::printable::headline(&question.text);
+            text::highlighted(&format!("{} {asked}", question.role), style, query)
         }
         (Need::Alert(_), _) | (_, None) => text::highlighted(need.describe().get(language), style, query),
         (_, Some(task)) => card::name(task, style, query),

@@ -36,6 +36,9 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, row: &InboxRow) {
             line(task.id.as_str(), theme::STRONG),
             text::wrap_to(&line(&task.title, theme::STRONG), width, 2),
         ),
+        _ if let Need::RoleQuestion(question) = need => {
+            (line(say!(language, "{} asks", "{} 的提问", question.role), theme::STRONG), Vec::new())
+        }
         (name, _) => (name.unwrap_or_else(|| line(need.word(language), theme::STRONG)), Vec::new()),
     };
     let inside = inset(canvas.frame(area, title, theme::MUTED));
@@ -52,6 +55,16 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, row: &InboxRow) {
             let options =
                 [options(app, &question, width), paragraphs(due.get(language), theme::NEEDS_YOU, width)];
             vec![text, options.concat(), grant(app, task, width)]
+        }
+        (Need::RoleQuestion(asked), _) => {
+            let question = Question::read(&asked.text);
+            let current = app.snapshot.current_task(&asked.role);
+            let current = current.map(|task| card::name(task, theme::MUTED, &Query::default()));
+            vec![
+                paragraphs(&question.text, theme::PLAIN, width),
+                options(app, &question, width),
+                current.into_iter().chain([line(asked.file.as_str(), theme::MUTED)]).collect(),
+            ]
         }
         (Need::Escalation { why, .. }, Some(task)) => {
             if lines.len() + grant(app, task, width).len() <= inside.height.into() {

@@ -33,6 +33,7 @@ pub enum PaneSize {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Activity {
     Working,
+    Waiting,
     Quiet,
     Idle,
     Paused,
@@ -40,7 +41,8 @@ pub enum Activity {
 }
 
 impl Activity {
-    pub const ALL: [Self; 5] = [Self::Working, Self::Quiet, Self::Idle, Self::Paused, Self::Stopped];
+    pub const ALL: [Self; 6] =
+        [Self::Working, Self::Waiting, Self::Quiet, Self::Idle, Self::Paused, Self::Stopped];
 
     pub fn of(app: &App, name: &RoleName) -> Self {
         let (snapshot, activity) = (&app.snapshot, &app.panes.activity);
@@ -55,6 +57,8 @@ impl Activity {
         };
         if snapshot.is_stopped(name) {
             Self::Stopped
+        } else if snapshot.question_of(name).is_some() {
+            Self::Waiting
         } else if snapshot.ledger_state.running.pause_of(name).is_some()
             || (!is_at_work && activity.limits.wait_of(snapshot, name, app.now).is_some())
         {
@@ -74,18 +78,19 @@ impl Activity {
     }
 
     pub fn sign(self) -> char {
-        ['●', '◆', '○', '◆', '■'][self as usize]
+        ['●', '◆', '◆', '○', '◆', '■'][self as usize]
     }
 
     pub fn word(self, language: Language) -> &'static str {
         language.pick(
-            ["working", "quiet", "idle", "paused", "stopped"],
-            ["工作中", "无动静", "空闲", "已暂停", "已停止"],
+            ["working", "waiting", "quiet", "idle", "paused", "stopped"],
+            ["工作中", "等你处理", "无动静", "空闲", "已暂停", "已停止"],
         )[self as usize]
     }
 
     pub fn style(self) -> Style {
-        [theme::GOOD, theme::NEEDS_YOU, theme::MUTED, theme::NEEDS_YOU, theme::BAD][self as usize]
+        [theme::GOOD, theme::NEEDS_YOU, theme::NEEDS_YOU, theme::MUTED, theme::NEEDS_YOU, theme::BAD]
+            [self as usize]
     }
 }
 

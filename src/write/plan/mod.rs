@@ -10,6 +10,7 @@ pub mod overlay;
 pub mod planning;
 mod questions;
 pub mod restore;
+pub mod role_answer;
 pub mod running;
 pub mod settings;
 pub mod standing_rules;

@@ -145,6 +145,12 @@ pub fn plan_log(project: &Project, snapshot: &Snapshot, caller: &Caller, text: &
     })
 }
 
+pub(super) fn message_to(snapshot: &Snapshot, from: RoleName, to: RoleName, text: String) -> Message {
+    let sent = Timestamp::now();
+    let expires = sent.checked_add(snapshot.config.session_ttl()).unwrap_or(Timestamp::MAX);
+    Message { sent, expires, from, to, text, is_delivered: false }
+}
+
 /// A message stays on this machine, and makes no commit.
 pub fn plan_tell(
     project: &Project,
@@ -153,21 +159,13 @@ pub fn plan_tell(
     to: &RoleName,
     text: &str,
 ) -> Result<Plan> {
-    let (to, sent) = (role_named(snapshot, to)?, Timestamp::now());
+    let to = role_named(snapshot, to)?;
     if to.is_pm() {
         return Err(Error::refused(phrase!("the PM takes no messages", "PM 不接收消息"))
             .hint(phrase!("`helmroom ask` reaches the PM.", "请用 `helmroom ask` 联系 PM。")));
     }
-    let expires = sent.checked_add(snapshot.config.session_ttl()).unwrap_or(Timestamp::MAX);
     let done = phrase!("The message waits for {to}", "消息正在等待送达 {to}");
-    let message = Message {
-        sent,
-        expires,
-        from: caller.name(),
-        to,
-        text: required(text)?.to_owned(),
-        is_delivered: false,
-    };
+    let message = message_to(snapshot, caller.name(), to, required(text)?.to_owned());
     let running = &snapshot.ledger_state.running;
     if let Some(ban) = running.ban_on(&message) {
         return Err(Error::refused(ban.text.clone()).hint(phrase!(

@@ -9,6 +9,7 @@ mod inbox;
 mod panes;
 mod pictures;
 mod reviewing;
+mod role_questions;
 mod setting_up;
 mod tmux;
 mod tour;
