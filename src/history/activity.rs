@@ -11,14 +11,13 @@ use crate::store::terminals::Terminal;
 pub fn activity_of(snapshot: &Snapshot, open_runs: &[Run], role: &RoleName) -> Activity {
     let is_run_by_supervisor = snapshot.ledger_state.running.is_allowed
         && snapshot.config.role(role).is_some_and(|role| role.program().is_some());
-    let asks = || snapshot.current_task(role).is_some_and(|task| snapshot.awaits_answer(task));
     let seen = match snapshot.terminal(role) {
         Some(terminal) => terminal.status.activity,
         None if open_runs.iter().any(|run| run.ending.is_none() && run.role.is(role)) => Activity::Working,
         None if is_run_by_supervisor => Activity::Idle,
         None => Activity::Unknown,
     };
-    if seen != Activity::Working && asks() { Activity::Waiting } else { seen }
+    if seen != Activity::Working && snapshot.is_asking(role) { Activity::Waiting } else { seen }
 }
 
 pub(super) fn waiting_in_terminals(snapshot: &Snapshot) -> impl Iterator<Item = Need> {

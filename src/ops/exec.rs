@@ -108,7 +108,6 @@ pub fn exec(
 }
 
 /// Returns the command that `exec ROLE --here` runs if it is given none.
-#[allow(dead_code)]
 pub fn interactive_program(snapshot: &Snapshot, role: &RoleName) -> Option<Vec<String>> {
     agent::interactive_command(role, snapshot.config.role(role))
 }

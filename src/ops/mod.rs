@@ -20,6 +20,7 @@ mod init;
 pub mod live;
 mod merging;
 mod new_panes;
+mod open_programs;
 mod patrol;
 mod permission;
 mod reading;
@@ -43,6 +44,7 @@ pub use self::init::{
     InitRequest, Layout, ProjectFacts, Saving, Setup, TeamProposal, has_no_board, init, survey,
 };
 pub use self::merging::*;
+pub use self::open_programs::*;
 pub use self::patrol::*;
 pub use self::reading::*;
 pub use self::records::*;

@@ -24,10 +24,12 @@ use crate::store;
 const SCRIPT: &str = r#". "$0"; rm -f "$0"; helmroom_closing=$1; shift; trap : INT QUIT
 "$@" || { printf '\n%s ' "$helmroom_closing"; read -r _; }"#;
 const MIN_WIDTH_FOR_TWO_COLUMNS: u16 = 150;
+/// An editor or a shell is open for a while, and makes do with half of this height.
 const MIN_HEIGHT_FOR_TWO_ROWS: u16 = 20;
 const WHILE_STARTING: Duration = Duration::from_millis(20);
 
-struct NewPane {
+pub(super) struct NewPane {
+    pub id: String,
     /// This is the pane's first process, unless that has ended already.
     process: Option<ProcessId>,
 }
@@ -39,7 +41,8 @@ impl Launcher {
     }
 
     pub fn try_in_tmux(&self, task: &TaskId) -> Result<Report> {
-        self.open_beside(&self.helmroom(&["try", task.as_str()])?).map(|_| Report::default())
+        self.open_beside(&self.helmroom(&["try", task.as_str()])?, MIN_HEIGHT_FOR_TWO_ROWS)
+            .map(|_| Report::default())
     }
 
     /// Returns once the edit has ended, or `None` at once if tmux opens no pane. The pane's own helmroom applies
@@ -48,7 +51,7 @@ impl Launcher {
         let open = || {
             let (helmroom, answer) = self.prepare(&BackgroundCommand::Edit(copy.clone()))?;
             let lock = File::open(answer.path()).about(answer.path())?;
-            self.open_beside(&helmroom).map(|pane| (pane, answer, lock))
+            self.open_beside(&helmroom, MIN_HEIGHT_FOR_TWO_ROWS).map(|pane| (pane, answer, lock))
         };
         let (pane, answer, lock) = open().or_log("open the editor in tmux")?;
         // The command locks its answer as it starts, and holds the lock until it has ended.
@@ -63,18 +66,18 @@ impl Launcher {
         }))
     }
 
-    fn helmroom(&self, arguments: &[&str]) -> Result<Command> {
+    pub(super) fn helmroom(&self, arguments: &[&str]) -> Result<Command> {
         let mut helmroom = process::as_pm(&self.project, &self.board, self.language)?;
         helmroom.args(arguments);
         Ok(helmroom)
     }
 
     /// Splits the control room's pane, or opens a window where that pane is too small for two.
-    fn open_beside(&self, command: &Command) -> Result<NewPane> {
+    pub(super) fn open_beside(&self, command: &Command, min_height: u16) -> Result<NewPane> {
         let size = rustix::termios::tcgetwinsize(std::io::stdin()).or_log("measure the terminal");
         let split = match size.map(|size| (size.ws_col, size.ws_row)) {
             Some((MIN_WIDTH_FOR_TWO_COLUMNS.., _)) => Some("-h"),
-            Some((_, MIN_HEIGHT_FOR_TWO_ROWS..)) => Some("-v"),
+            Some((_, height)) if height >= min_height => Some("-v"),
             _ => None,
         };
         let pane =
@@ -82,15 +85,27 @@ impl Launcher {
         pane.map_or_else(|| self.open_pane(&["new-window"], command), Ok)
     }
 
+    /// Adds a pane to the window of `neighbour` and tiles it, or else opens a window. The PM stays where they are.
+    pub(super) fn open_tiled(&self, command: &Command, neighbour: Option<&NewPane>) -> Result<NewPane> {
+        let split = |other: &NewPane| self.open_pane(&["split-window", "-d", "-t", &other.id], command);
+        let Some(pane) = neighbour.and_then(|other| split(other).or_log("split a pane")) else {
+            return self.open_pane(&["new-window", "-d", "-n", self.language.pick("team", "团队")], command);
+        };
+        tmux(["select-layout", "-t", &pane.id, "tiled"].map(OsStr::new)).or_log("tile a window");
+        Ok(pane)
+    }
+
     fn open_pane(&self, opening: &[&str], command: &Command) -> Result<NewPane> {
         let mut variables = variables_as_script()?;
         let closing = self.language.pick("Enter closes this pane.", "按 Enter 关闭此窗格。");
-        let start = ["-P", "-F", "#{pane_pid}", "--", "sh", "-c", SCRIPT];
+        let start = ["-P", "-F", "#{pane_id} #{pane_pid}", "--", "sh", "-c", SCRIPT];
         let words = opening.iter().chain(&start).map(OsStr::new);
         let rest = [variables.as_os_str(), closing.as_ref(), command.get_program()];
         let printed = tmux(words.chain(rest).chain(command.get_args()))?;
         variables.disable_cleanup(true);
-        Ok(NewPane { process: printed.parse().or_log("read a pane's process").and_then(ProcessId::of) })
+        let (id, process) = printed.split_once(' ').unwrap_or_default();
+        let process = process.parse().or_log("read a pane's process").and_then(ProcessId::of);
+        Ok(NewPane { id: id.to_owned(), process })
     }
 }
 

@@ -119,6 +119,12 @@ impl CheckedBoard {
         self.role_questions.iter().find(|question| question.role.is(name))
     }
 
+    /// Tells whether the role waits for an answer, on its card or on its current task.
+    pub fn is_asking(&self, name: &RoleName) -> bool {
+        self.question_of(name).is_some()
+            || self.current_task(name).is_some_and(|task| self.awaits_answer(task))
+    }
+
     /// Returns the task without the files that the PM did not grant.
     pub fn as_granted(&self, task: &Task) -> Task {
         let accepted = self.alerts_on(task).find_map(|alert| match &alert.kind {

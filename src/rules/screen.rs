@@ -77,6 +77,12 @@ impl Screen {
         (0..end).rev().map(|row| (row, self.text(row))).filter(|(_, text)| !text.chars().all(is_drawing))
     }
 
+    /// Returns the last rows of what the program has written, and a line that is being typed, the lowest first.
+    pub fn last_rows(&self) -> impl Iterator<Item = usize> {
+        let typed = self.input_line().filter(|input| !input.is_empty).map(|input| input.row);
+        typed.into_iter().chain(self.rows_with_text(self.end_of_output()).map(|(row, _)| row))
+    }
+
     /// Returns the last lines of what the program has written, without an input line and what is below it.
     pub fn last_lines(&self, count: usize) -> Vec<String> {
         let mut lines: Vec<String> =

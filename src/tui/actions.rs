@@ -24,6 +24,7 @@ pub enum Group {
     Board,
     Review,
     Agents,
+    Terminal,
     Timeline,
     Team,
     Navigation,
@@ -31,7 +32,7 @@ pub enum Group {
 }
 
 impl Group {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::Global,
         Self::Task,
         Self::Inbox,
@@ -39,6 +40,7 @@ impl Group {
         Self::Board,
         Self::Review,
         Self::Agents,
+        Self::Terminal,
         Self::Timeline,
         Self::Team,
         Self::Navigation,
@@ -54,6 +56,7 @@ impl Group {
             Self::Board => context == Context::Board,
             Self::Review => context == Context::Review,
             Self::Agents => context == Context::Agents,
+            Self::Terminal => matches!(context, Context::Inbox | Context::Agents),
             Self::Timeline => context == Context::Timeline,
         }
     }
@@ -67,6 +70,7 @@ impl Group {
             Self::Board => ("Board", "看板"),
             Self::Review => ("Review", "审核"),
             Self::Agents => ("Agents", "成员"),
+            Self::Terminal => ("An agent's own terminal", "成员自己的终端"),
             Self::Timeline => ("Timeline", "时间线"),
             Self::Team => ("The team", "团队"),
             Self::Navigation => ("Moving about", "移动"),
@@ -192,10 +196,16 @@ actions! {
         Restart "restart" "r" ["restart", "重启"], ["Restart its agent", "重启它的 agent"];
         TakeOver "takeover" "o" ["take over", "接管"], ["Take over its conversation", "接管它的对话"];
         Brief "brief" "b" ["brief", "简报"], ["Read the brief that it was given", "查看它收到的简报"];
-        SwitchLog "switch-log" "c" ["log", "日志"], ["Show logs and cards, or runs", "切换显示日志或运行过程"];
+        SwitchLog "switch-log" "c" ["log", "日志"], ["Show logs and cards, or runs and terminals", "切换显示日志，或运行过程和终端"];
         StopRole "stop-role" "s" ["stop role", "停止此人"], ["Stop this role alone", "只停止这个角色"];
         EditCard "edit-card" "e" ["edit card", "编辑角色卡"], ["Open its card in $EDITOR", "用 $EDITOR 打开角色卡"];
         RoleTask "role-task" "i" ["task", "任务"], ["Read its current task", "查看它当前的任务"];
+        OpenProgram "open-program" "x" ["start", "打开程序"], ["Start its program in a new tmux pane", "在新的 tmux 窗格中打开它的程序"];
+        OpenTeam "open-team" "W" ["start all", "全部打开"], ["Start every role's program in a new tmux window", "在新的 tmux 窗口中打开所有角色的程序"];
+        Attach "attach" "a" ["link", "关联"], ["Link it to a running tmux pane, or unlink it", "关联到运行中的 tmux 窗格，或解除关联"];
+    }
+    Terminal {
+        Jump "jump" "J" ["go there", "前往"], ["Go to its tmux pane", "前往它的 tmux 窗格"];
     }
     Timeline {
         FilterRole "timeline-role" "f" ["role", "角色"], ["Filter by role", "按角色筛选"];

@@ -130,6 +130,10 @@ const ADDED_LATER: &[Action] = &[
     Action::Try,
     Action::Gather,
     Action::Pictures,
+    Action::OpenProgram,
+    Action::OpenTeam,
+    Action::Attach,
+    Action::Jump,
 ];
 
 /// The keys of each action, in the order of the table of actions.

@@ -4,12 +4,12 @@ use super::decision::Decision;
 use super::state::gallery::{Fitted, Fitting};
 use crate::evidence::Pictures;
 use crate::history::Digest;
-use crate::ops::ProjectFacts;
 use crate::ops::Warned;
 use crate::ops::WorkFacts;
 use crate::ops::background::{BackgroundCommand, Report};
 use crate::ops::live::Update;
 use crate::ops::{Address, CommitOutcome, EditorCopy, PreviewEnding, PreviewNews, Receipt};
+use crate::ops::{OpenRequest, Opened, PaneChoice, ProjectFacts};
 use crate::runtime::RunHandle;
 use jiff::Timestamp;
 use std::path::PathBuf;
@@ -65,6 +65,7 @@ pub enum Message {
     Pictures(TaskId, Result<Pictures>),
     Fitted(Fitting, Box<Fitted>),
     PageOpened(Result<()>),
+    Terminal(Result<TerminalNews>),
     /// The handle tells which preview this is about.
     Previewed(RunHandle, PreviewNews),
     PreviewEnded(RunHandle, Result<PreviewEnding>),
@@ -95,6 +96,7 @@ pub enum Job {
     EndPreview(RunHandle),
     TryInTmux(TaskId),
     EditInTmux(EditorCopy),
+    Terminal(TerminalJob, Arc<Snapshot>),
     OpenAddress(Address),
     Pictures(TaskId, Arc<Snapshot>),
     Fit(Fitting),
@@ -123,4 +125,21 @@ pub enum Write {
     Edited(EditorCopy, Result<()>),
     SaveTour(TourProgress),
     SaveVisit(Timestamp),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum TerminalJob {
+    Open(OpenRequest),
+    /// Lists the panes that the role could be linked to.
+    ListPanes(RoleName),
+    /// The text is the pane's ID.
+    Attach(RoleName, String),
+    Detach(RoleName),
+    Jump(RoleName),
+}
+
+pub enum TerminalNews {
+    Opened(OpenRequest, Opened),
+    Panes(RoleName, Vec<PaneChoice>),
+    Done(Option<Phrase>),
 }

@@ -3,13 +3,12 @@
 use serde_json::Value;
 
 use crate::board::{RepoPath, Role, RoleName};
-use crate::config::{AgentProgram, CommandKey, Config, SettingChange, Vendor};
+use crate::config::{CommandKey, Config, SettingChange, Vendor};
 use crate::error::{Error, Result};
 use crate::language::Language;
 use crate::phrase::{phrase, say};
 use crate::project::Project;
 use crate::rules::{CONFIG_FILE, Duty};
-use crate::runtime::agent;
 use crate::survey::{ProjectFiles, Survey};
 use crate::yaml;
 
@@ -43,15 +42,13 @@ fn entry(key: &str, value: Value) -> String {
 
 pub fn survey(project: &Project) -> Result<ProjectFacts> {
     let files = ProjectFiles::of(project)?;
-    let is_installed =
-        |vendor: &Vendor| which::which(agent::executable(&AgentProgram::Vendor(*vendor))).is_ok();
     let mut uncommitted = match project.repository.head() {
         None => files.all().cloned().collect(),
         Some(_) if files.is_code_untracked() => files.untracked.clone(),
         Some(_) => Vec::new(),
     };
     uncommitted.retain(|file| !may_hold_secrets(file));
-    let installed = Vendor::ALL.iter().copied().filter(is_installed).collect();
+    let installed = crate::ops::installed_programs();
     Ok(ProjectFacts { survey: Survey::of(&files), installed, uncommitted })
 }
 

@@ -23,6 +23,7 @@ impl App {
         let role = self.panes.selected();
         action.entry().group.applies_in(context)
             && match action {
+                _ if let Some(is_offered) = self.offers_for_terminal(action) => is_offered,
                 _ if let Some(is_offered) = self.offers_for_team(action) => is_offered,
                 _ if let Some(is_offered) = self.offers_in_inbox(action) => is_offered,
                 Action::Approve | Action::Reject if self.summary.is_away => false,

@@ -66,6 +66,7 @@ impl App {
             Need::Decision { task, .. } => self.open_review(task),
             Need::Question { .. } | Need::Escalation { .. } if !is_proposal => self.act(Action::Answer),
             Need::RoleQuestion(_) => self.act(Action::Answer),
+            Need::Waiting { .. } if self.offers(Action::Jump) => self.act(Action::Jump),
             Need::Quiet { role, .. } | Need::Waiting { role, .. } => {
                 self.show(Tab::Agents);
                 self.panes.select(&role);

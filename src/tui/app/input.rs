@@ -131,6 +131,7 @@ impl App {
                 }
             }
             Action::Detail | Action::RoleTask => self.open_detail(),
+            _ if self.offers_for_terminal(action).is_some() => self.act_on_terminal(action),
             _ if self.offers_in_inbox(action).is_some() => self.act_in_inbox(action),
             _ if self.offers_for_team(action).is_some() => self.direct(action),
             _ => match self.menu_for(action) {

@@ -266,6 +266,7 @@ impl App {
                 }
             }
             Choice::Edit(place) => self.edit(place),
+            Choice::Terminal(job) => self.ask_of_tmux(job),
             Choice::Close => {}
         }
         self.kanban.arrange(&self.snapshot.board);

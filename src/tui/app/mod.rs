@@ -15,6 +15,7 @@ mod needs;
 mod review;
 mod settings;
 mod team;
+mod terminals;
 mod tour;
 mod trying;
 mod typing;
@@ -302,8 +303,9 @@ impl App {
             Message::Committed(receipt, outcome) => self.take_committed(receipt, outcome),
             Message::Previewed(handle, news) => self.take_preview_news(&handle, news),
             Message::PreviewEnded(handle, ending) => self.take_preview_ending(&handle, ending),
+            Message::Terminal(Ok(news)) => self.take_terminal_news(news),
             Message::PageOpened(Ok(())) => {}
-            Message::PageOpened(Err(error)) => self.fail(error),
+            Message::PageOpened(Err(error)) | Message::Terminal(Err(error)) => self.fail(error),
             Message::EditorReady(copy) if self.is_in_tmux => self.work(Job::EditInTmux(copy)),
             Message::EditorReady(copy) | Message::EditorHasNoPane(copy) => {
                 self.effects.push(Effect::RunEditor(copy))

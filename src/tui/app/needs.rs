@@ -3,6 +3,7 @@
 use crate::board::Task;
 use crate::ops::Receipt;
 use crate::project::Snapshot;
+use crate::rules::activity::Activity;
 use crate::store::ChangeId;
 use crate::tui::actions::Context;
 use crate::tui::state::inbox::Progress;
@@ -128,7 +129,12 @@ impl App {
             .min()
     }
 
+    /// For a role whose terminal tells what it does, returns when it began doing that.
     pub fn last_active(&self, name: &RoleName) -> Option<Timestamp> {
+        let status = self.snapshot.terminal(name).map(|terminal| &terminal.status);
+        if let Some(status) = status.filter(|status| status.activity != Activity::Unknown) {
+            return Some(status.since);
+        }
         let written = self
             .panes
             .activity

@@ -56,12 +56,13 @@ impl App {
             Action::Try => self.can_be_tried(),
             Action::RollBack => state == Some(State::Done),
             Action::ReleaseAll => self.snapshot.board.tasks.iter().any(|task| task.state == State::Draft),
-            Action::Tell => self.panes.selected().is_some_and(|role| config.role(role).is_some()),
+            Action::Tell => self.panes.selected().is_some(),
             Action::Restart => {
                 self.is_supervised() && self.selected_run().is_some_and(|run| run.ending.is_none())
             }
             Action::TakeOver => self.selected_run().is_some_and(|run| run.session.is_some()),
-            Action::Brief | Action::SwitchLog => self.selected_run().is_some(),
+            Action::Brief => self.selected_run().is_some(),
+            Action::SwitchLog => self.selected_run().is_some() || self.selected_terminal().is_some(),
             _ => return None,
         })
     }

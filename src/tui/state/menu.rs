@@ -7,6 +7,7 @@ use crate::ops::Warned;
 use crate::ops::background::BackgroundCommand;
 use crate::tui::actions::Action;
 use crate::tui::decision::Decision;
+use crate::tui::message::TerminalJob;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Choice {
@@ -23,6 +24,7 @@ pub enum Choice {
     TimelineTask(Option<TaskId>),
     File(usize),
     Edit(Place),
+    Terminal(TerminalJob),
     Close,
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Query, step_within};
 use crate::board::RoleName;
+use crate::rules::screen::Screen;
 use crate::runtime::monitor::TeamActivity;
 use crate::runtime::run::transcript::TranscriptLine;
 use crate::store::journal::Run;
@@ -60,6 +61,18 @@ impl Panes {
             .get(&self.run(at)?.id)
             .filter(|_| !self.prefers_logs)
             .map(|lines| lines.as_slice())
+    }
+
+    pub fn screen_of(&self, role: &RoleName) -> Option<&Screen> {
+        self.activity.screens.iter().find(|(linked, _)| linked.is(role)).map(|(_, screen)| &**screen)
+    }
+
+    /// Returns the terminal that the pane shows. A live run comes first, and a search is one of the log.
+    pub fn screen(&self, at: usize) -> Option<&Screen> {
+        let is_searched = self.is_zoomed && !self.query.is_empty();
+        let is_covered =
+            self.prefers_logs || is_searched || self.run(at).is_some_and(|run| run.ending.is_none());
+        self.screen_of(self.names.get(at)?).filter(|_| !is_covered)
     }
 
     pub fn lines(&self) -> &[TranscriptLine] {

@@ -4,7 +4,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Line;
 
 use super::canvas::Canvas;
-use super::pane::{self, Activity, PaneSize};
+use super::pane::{self, PaneSize};
 use super::text::line;
 use super::theme;
 use crate::phrase::say;
@@ -19,6 +19,7 @@ pub fn draw_strip(canvas: &mut Canvas, area: Rect, app: &App) {
     // A role with no task, log or run is left out, unless all roles are like that.
     let has_content = |at: &usize| {
         app.panes.run(*at).is_some()
+            || app.panes.screen(*at).is_some()
             || app.panes.activity.log_of(&names[*at]).is_some()
             || app.snapshot.current_task(&names[*at]).is_some()
     };
@@ -26,7 +27,7 @@ pub fn draw_strip(canvas: &mut Canvas, area: Rect, app: &App) {
     let mut shown = if with_content.is_empty() { blank } else { with_content };
     let across = usize::from(area.width / MIN_WIDTH_IN_STRIP).clamp(1, shown.len());
     shown.sort_by_cached_key(|at| {
-        let is_busy = matches!(Activity::of(app, &names[*at]), Activity::Working | Activity::Quiet);
+        let is_busy = pane::is_busy(app, &names[*at]);
         (
             app.panes.activity.live_runs_of(&names[*at]).next().is_none(),
             !is_busy,

@@ -76,6 +76,7 @@ fn footer_hint(app: &App, action: Action) -> Line<'static> {
         (Action::Open, Context::Review | Context::Detail) => ("menu", "菜单"),
         (Action::Open, Context::Inbox) => match app.selected_need() {
             Some(Need::Decision { .. }) => ("diff", "改动"),
+            Some(Need::Waiting { .. }) if app.offers(Action::Jump) => ("go to its pane", "前往它的窗格"),
             _ => ("open", "打开"),
         },
         (Action::Merge | Action::Retry | Action::Release, _)
@@ -125,10 +126,11 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
                 &[Approve, Answer, Detail, Snooze, Undo]
             }
             Some(Need::Question { .. }) => &[FirstOption, Answer, Detail, Snooze, Undo],
-            Some(Need::RoleQuestion(_)) => &[FirstOption, Answer, Edit, Snooze, Undo],
+            Some(Need::RoleQuestion(_)) => &[FirstOption, Answer, Jump, Edit, Snooze, Undo],
             Some(Need::Escalation { .. }) => &[Accept, Retry, Answer, Detail, Snooze, Mark, MarkAll, Undo],
             Some(Need::Merge { .. }) => &[Merge, Done, Snooze, Undo],
-            Some(Need::Quiet { .. } | Need::Waiting { .. }) => &[Open, Detail, Snooze, Undo],
+            Some(Need::Waiting { .. }) => &[Open, Answer, Snooze, Undo],
+            Some(Need::Quiet { .. }) => &[Open, Jump, Detail, Snooze, Undo],
             Some(Need::Alert(_) | Need::Alerts { .. } | Need::Notice(_)) => {
                 &[Accept, Revert, Open, Snooze, Undo]
             }
@@ -156,8 +158,23 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
             Search,
         ],
         Context::Agents => &[
-            Open, Run, Tell, StopRole, Restart, TakeOver, Brief, NextMatch, RoleTask, SwitchLog, EditCard,
-            Search, Back,
+            Open,
+            Jump,
+            Run,
+            Tell,
+            OpenProgram,
+            StopRole,
+            Restart,
+            TakeOver,
+            Brief,
+            Attach,
+            OpenTeam,
+            NextMatch,
+            RoleTask,
+            SwitchLog,
+            EditCard,
+            Search,
+            Back,
         ],
         Context::Plan => &[
             Approve, Merge, Reject, Release, ReleaseAll, Mark, Change, Edit, Plan, Open, Assign, Move,

@@ -98,7 +98,9 @@ fn tabs(canvas: &mut Canvas, area: Rect, app: &App) {
         (count > 0).then(|| span(format!(" {} {count}{word}", activity.sign()), activity.style()))
     };
     let all = |has_word| Activity::ALL.into_iter().filter_map(|activity| tally(activity, has_word)).collect();
-    let busy = Activity::ALL.into_iter().filter_map(|activity| tally(activity, activity != Activity::Idle));
+    let busy = Activity::ALL
+        .into_iter()
+        .filter_map(|activity| tally(activity, !matches!(activity, Activity::Idle | Activity::Unknown)));
     let choices: [Line; 3] = [all(true), busy.collect(), all(false)];
     if let Some(tallies) = choices.iter().find(|tallies| text::width(tallies) < rest.width.into()) {
         canvas.put_right(Rect { width: rest.width - 1, ..rest }, tallies);

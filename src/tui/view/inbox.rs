@@ -100,6 +100,10 @@ fn entry(app: &App, row: &InboxRow, is_selected: bool, width: usize) -> Line<'st
             let asked = crate::printable::headline(&question.text);
             text::highlighted(&format!("{} {asked}", question.role), style, query)
         }
+        (Need::Waiting { role, lines, .. }, _) => {
+            let asked = lines.iter().rfind(|words| words.contains(['?', '？'])).or(lines.last());
+            text::highlighted(&format!("{role} {}", asked.map_or("", String::as_str)), style, query)
+        }
         (Need::Alert(_), _) | (_, None) => text::highlighted(need.describe().get(language), style, query),
         (_, Some(task)) => card::name(task, style, query),
     };

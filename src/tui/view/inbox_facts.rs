@@ -39,6 +39,9 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, row: &InboxRow) {
         _ if let Need::RoleQuestion(question) = need => {
             (line(say!(language, "{} asks", "{} 的提问", question.role), theme::STRONG), Vec::new())
         }
+        _ if let Need::Waiting { role, .. } = need => {
+            (line(say!(language, "{role} waits", "{role} 在等你"), theme::STRONG), Vec::new())
+        }
         (name, _) => (name.unwrap_or_else(|| line(need.word(language), theme::STRONG)), Vec::new()),
     };
     let inside = inset(canvas.frame(area, title, theme::MUTED));
@@ -65,6 +68,13 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, row: &InboxRow) {
                 options(app, &question, width),
                 current.into_iter().chain([line(asked.file.as_str(), theme::MUTED)]).collect(),
             ]
+        }
+        (Need::Waiting { role, lines, .. }, _) if !lines.is_empty() => {
+            if let Some(terminal) = app.snapshot.terminal(role) {
+                canvas.bottom_label(area, super::screen::label(terminal, language), true);
+            }
+            let mut rows = paragraphs(&lines.join("\n"), theme::PLAIN, width);
+            vec![rows.split_off(rows.len().saturating_sub(inside.height.into()))]
         }
         (Need::Escalation { why, .. }, Some(task)) => {
             if lines.len() + grant(app, task, width).len() <= inside.height.into() {

@@ -24,6 +24,7 @@ mod plan;
 mod preview;
 mod review;
 mod roster;
+mod screen;
 mod settings;
 mod text;
 mod theme;

@@ -1,5 +1,6 @@
 //! One agent's pane: its task, and the end of its run or of its log.
 
+use crate::rules::activity::{Activity as Seen, Hold};
 use crate::rules::moment;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -7,10 +8,10 @@ use ratatui::text::{Line, Span};
 
 use super::canvas::{Canvas, inset, row, to_u16};
 use super::text::{self, line, span};
-use super::{card, theme};
+use super::{card, screen, theme};
 use crate::board::{RoleName, State};
 use crate::language::Language;
-use crate::phrase::{listed, say};
+use crate::phrase::{listed, phrase, say};
 use crate::rules::age::Age;
 use crate::rules::attention::Need;
 use crate::rules::running::Delivery;
@@ -36,28 +37,31 @@ pub enum Activity {
     Waiting,
     Quiet,
     Idle,
+    Unknown,
     Paused,
     Stopped,
 }
 
 impl Activity {
-    pub const ALL: [Self; 6] =
-        [Self::Working, Self::Waiting, Self::Quiet, Self::Idle, Self::Paused, Self::Stopped];
+    pub const ALL: [Self; 7] =
+        [Self::Working, Self::Waiting, Self::Quiet, Self::Idle, Self::Unknown, Self::Paused, Self::Stopped];
 
     pub fn of(app: &App, name: &RoleName) -> Self {
         let (snapshot, activity) = (&app.snapshot, &app.panes.activity);
         let has_program = snapshot.config.role(name).is_some_and(|role| role.program().is_some());
-        // Processes say whether a role that helmroom starts is working. For the others, only the board can.
-        let is_at_work = match activity.run_of(name, 0) {
-            Some(run) => run.ending.is_none(),
-            None if has_program => activity.launched.iter().any(|role| role.is(name)),
-            None => snapshot.board.tasks.iter().any(|task| {
-                task.state == State::InProgress && task.is_owned_by(name) && !snapshot.awaits_answer(task)
-            }),
+        let run = activity.run_of(name, 0);
+        // The board says what a role is meant to do, and only its terminal or its processes what it does.
+        let seen = match snapshot.terminal(name) {
+            _ if run.is_some_and(|run| run.ending.is_none()) => Seen::Working,
+            Some(terminal) => terminal.status.activity,
+            None if activity.launched.iter().any(|role| role.is(name)) => Seen::Working,
+            None if has_program || run.is_some() => Seen::Idle,
+            None => Seen::Unknown,
         };
+        let is_at_work = seen == Seen::Working;
         if snapshot.is_stopped(name) {
             Self::Stopped
-        } else if snapshot.question_of(name).is_some() {
+        } else if seen == Seen::Waiting || (!is_at_work && snapshot.is_asking(name)) {
             Self::Waiting
         } else if snapshot.ledger_state.running.pause_of(name).is_some()
             || (!is_at_work && activity.limits.wait_of(snapshot, name, app.now).is_some())
@@ -72,30 +76,40 @@ impl Activity {
             Self::Quiet
         } else if is_at_work {
             Self::Working
+        } else if seen == Seen::Unknown {
+            Self::Unknown
         } else {
             Self::Idle
         }
     }
 
     pub fn sign(self) -> char {
-        ['●', '◆', '◆', '○', '◆', '■'][self as usize]
+        ['●', '◆', '◆', '○', '?', '◆', '■'][self as usize]
     }
 
     pub fn word(self, language: Language) -> &'static str {
         language.pick(
-            ["working", "waiting", "quiet", "idle", "paused", "stopped"],
-            ["工作中", "等你处理", "无动静", "空闲", "已暂停", "已停止"],
+            ["working", "waiting", "quiet", "idle", "unknown", "paused", "stopped"],
+            ["工作中", "等你处理", "无动静", "空闲", "未知", "已暂停", "已停止"],
         )[self as usize]
     }
 
     pub fn style(self) -> Style {
-        [theme::GOOD, theme::NEEDS_YOU, theme::NEEDS_YOU, theme::MUTED, theme::NEEDS_YOU, theme::BAD]
-            [self as usize]
+        [
+            theme::GOOD,
+            theme::NEEDS_YOU,
+            theme::NEEDS_YOU,
+            theme::MUTED,
+            theme::MUTED,
+            theme::NEEDS_YOU,
+            theme::BAD,
+        ][self as usize]
     }
 }
 
 pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, at: usize, size: PaneSize) {
-    let (name, run) = (&app.panes.names[at], app.panes.run(at));
+    let (name, shown_screen) = (&app.panes.names[at], app.panes.screen(at));
+    let run = app.panes.run(at).filter(|_| shown_screen.is_none());
     let border = if size != PaneSize::Strip && at == app.panes.cursor { theme::FOCUS } else { theme::MUTED };
     let title_size = if area.width < MIN_WIDTH_FOR_FULL_TITLE { PaneSize::Strip } else { size };
     let title = title(app, name, run, title_size, usize::from(area.width.saturating_sub(4)));
@@ -108,12 +122,20 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, at: usize, size: PaneSiz
         run,
         size,
         inside.width.into(),
-        transcript.is_some() || (log.is_some() && size == PaneSize::Strip),
+        shown_screen.is_some() || transcript.is_some() || (log.is_some() && size == PaneSize::Strip),
     );
     canvas.put_all(inside, &heading);
     let body =
         Rect { height: inside.height.saturating_sub(to_u16(heading.len())), ..row(inside, heading.len()) };
+    if let Some(terminal) = app.snapshot.terminal(name)
+        && (size == PaneSize::Grid || (size == PaneSize::Zoomed && shown_screen.is_some()))
+    {
+        canvas.bottom_label(area, screen::label(terminal, app.language), true);
+    }
     match (transcript, log) {
+        _ if let Some(shown) = shown_screen => {
+            canvas.put_all(body, &screen::lines(shown, body.width.into(), body.height.into()));
+        }
         (None, None) if size == PaneSize::Strip => {}
         (None, None) => canvas.placeholder(
             body,
@@ -149,6 +171,16 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, at: usize, size: PaneSiz
                 log.lines.iter().rev().take_while(|entry| !(is_card && entry.text.starts_with("## ")));
             draw_tail(canvas, body, entries.map(|entry| line(short_entry(app, &entry.text), theme::MUTED)));
         }
+    }
+}
+
+/// Tells whether the role is worth room on a crowded screen.
+pub fn is_busy(app: &App, name: &RoleName) -> bool {
+    let has_task = || app.snapshot.current_task(name).is_some_and(|task| task.state == State::InProgress);
+    match Activity::of(app, name) {
+        Activity::Working | Activity::Waiting | Activity::Quiet => true,
+        Activity::Unknown if has_task() => true,
+        _ => app.snapshot.terminal(name).is_some(),
     }
 }
 
@@ -247,7 +279,7 @@ fn heading(
 }
 
 /// Returns the role's latest message while it waits, and until an hour after its expiry time.
-fn message(app: &App, name: &RoleName, size: PaneSize) -> Option<Span<'static>> {
+pub fn message(app: &App, name: &RoleName, size: PaneSize) -> Option<Span<'static>> {
     let message = app.snapshot.ledger_state.running.messages.iter().rfind(|message| message.to.is(name))?;
     let is_recent = size != PaneSize::Strip && app.now.duration_since(message.expires).as_hours() < 1;
     let (english, chinese, style) = match message.delivery(app.now) {
@@ -256,7 +288,15 @@ fn message(app: &App, name: &RoleName, size: PaneSize) -> Option<Span<'static>> 
         Delivery::Expired if is_recent => ("expired", "已过期", theme::BAD),
         Delivery::Delivered | Delivery::Expired => return None,
     };
-    Some(span(format!("→ {}: {}", app.language.pick(english, chinese), message.text), style))
+    let has_program = app.snapshot.config.role(name).is_some_and(|role| role.program().is_some());
+    let hold = match app.snapshot.terminal(name) {
+        _ if message.delivery(app.now) != Delivery::Waiting => None,
+        Some(terminal) => terminal.status.hold.map(Hold::describe),
+        None => (!has_program).then(|| phrase!("no pane is linked", "未关联窗格")),
+    };
+    let why = hold.map(|hold| say!(app.language, ", as {}", "，因为{}", hold.get(app.language)));
+    let (word, why) = (app.language.pick(english, chinese), why.unwrap_or_default());
+    Some(span(format!("→ {word}{why}: {}", message.text), style))
 }
 
 pub fn style_of(kind: LineKind) -> Style {

@@ -4,14 +4,15 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::canvas::{Canvas, cursor_mark, row, to_u16};
-use super::pane::{self, Activity};
+use super::pane::{self, Activity, PaneSize};
 use super::text::{self, line, span};
-use super::{card, theme};
+use super::{card, screen, theme};
 use crate::tui::actions::Action;
 use crate::tui::app::App;
 use crate::tui::state::Query;
 use crate::tui::state::layout::{ClickTarget, ScrollRegion};
 
+const INDENT: &str = "    ";
 const WIDEST_NAME: usize = 18;
 const MOST_OUTPUT_ROWS: usize = 6;
 
@@ -19,7 +20,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
     let (names, cursor) = (&app.panes.names, app.panes.cursor);
     let inside =
         canvas.frame(area, line(Action::ShowAgents.entry().short(app.language), theme::STRONG), theme::FOCUS);
-    let is_busy = |at: &usize| matches!(Activity::of(app, &names[*at]), Activity::Working | Activity::Quiet);
+    let is_busy = |at: &usize| pane::is_busy(app, &names[*at]);
     let (busy, idle): (Vec<usize>, Vec<usize>) = (0..names.len()).partition(is_busy);
     let (available, width) = (usize::from(inside.height), usize::from(inside.width).saturating_sub(2));
     // The idle may scroll out of sight, if that gives each busy agent a line of output.
@@ -40,7 +41,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
     let (mut y, mut end) = (0, top);
     while end < order.len() && y < available {
         let (at, rows) = (order[end], height(end));
-        let lines = [columns.summary(app, at)].into_iter().chain(output(app, at, rows - 1));
+        let lines = [columns.summary(app, at)].into_iter().chain(output(app, at, width, rows - 1));
         let lines: Vec<Line> = lines.map(|words| text::prefixed(cursor_mark(at == cursor), words)).collect();
         let place = Rect { height: to_u16(rows), ..row(inside, y) }.intersection(inside);
         canvas.put_all(place, &lines);
@@ -84,14 +85,21 @@ impl Columns {
     }
 }
 
-/// Returns the last lines of the agent's run, or of its log.
-fn output(app: &App, at: usize, count: usize) -> Vec<Line<'static>> {
+/// Returns the last lines of the agent's terminal, of its run, or of its log.
+fn output(app: &App, at: usize, width: usize, count: usize) -> Vec<Line<'static>> {
+    if let Some(shown) = app.panes.screen(at) {
+        let message = pane::message(app, &app.panes.names[at], PaneSize::Strip).filter(|_| count > 0);
+        let rows =
+            screen::lines(shown, width.saturating_sub(INDENT.len()), count - usize::from(message.is_some()));
+        let lines = rows.into_iter().chain(message.map(Line::from));
+        return lines.map(|words| text::prefixed(span(INDENT, theme::PLAIN), words)).collect();
+    }
     let log = || Some(app.panes.activity.log_of(&app.panes.names[at])?.lines.as_slice());
     let entries = app.panes.transcript(at).or_else(log).unwrap_or_default().iter().rev();
     let mut lines: Vec<Line> = entries
         .filter(|entry| !entry.text.trim().is_empty())
         .take(count)
-        .map(|entry| line(format!("    {}", entry.text), pane::style_of(entry.kind).patch(theme::MUTED)))
+        .map(|entry| line(format!("{INDENT}{}", entry.text), pane::style_of(entry.kind).patch(theme::MUTED)))
         .collect();
     lines.reverse();
     lines

@@ -117,6 +117,11 @@ pub fn width(line: &Line) -> usize {
     line.spans.iter().map(|part| printable::line(&part.content).width()).sum()
 }
 
+pub fn cut(line: &Line, width: usize) -> Line<'static> {
+    let glyphs = Glyphs::of(line, width);
+    glyphs.line(0..glyphs.end_of_fit(0, width))
+}
+
 /// Cuts a line to `width`, and ends it with `…` if it was cut.
 pub fn clip(line: &Line, width: usize) -> Line<'static> {
     let glyphs = Glyphs::of(line, width);

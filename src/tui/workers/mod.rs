@@ -4,6 +4,7 @@ mod colours;
 mod inbox;
 mod pictures;
 mod previews;
+mod terminals;
 mod watching;
 mod writing;
 
@@ -15,7 +16,7 @@ use std::thread::JoinHandle;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use self::writing::Writers;
-use super::message::{Job, Message, Write};
+use super::message::{Job, Message, TerminalJob, Write};
 use super::state::diff::Chunk;
 use super::state::diff_view::{DiffSubject, LoadedDiff};
 use crate::board::TaskId;
@@ -36,6 +37,7 @@ impl Messenger {
     fn send(&self, message: Message) -> bool {
         if let Message::Trouble(error)
         | Message::Written(Err(error), _)
+        | Message::Terminal(Err(error))
         | Message::Loaded(_, Err(error))
         | Message::Timeline(_, Err(error)) = &message
         {
@@ -90,6 +92,7 @@ pub struct Workers {
     previews: previews::Previews,
     pictures: pictures::PictureWorkers,
     drafts: Worker<(TaskId, ReviewDraft)>,
+    terminals: Worker<(TerminalJob, Arc<Snapshot>)>,
     loader: Worker<(DiffSubject, Arc<Snapshot>)>,
     facts: Worker<(TaskId, Arc<Snapshot>)>,
     digests: Worker<(jiff::Timestamp, Arc<Snapshot>)>,
@@ -138,6 +141,7 @@ impl Workers {
         let highlighter = colours::start(shared.1.clone());
         (
             Self {
+                terminals: terminals::start(launcher.clone(), shared.1.clone()),
                 launcher,
                 facts: inbox::start_facts(shared.0.clone(), shared.1.clone()),
                 digests: inbox::start_digests(shared.0, shared.1.clone()),
@@ -188,6 +192,7 @@ impl Workers {
                 Some(outcome) => Message::CommandEnded(BackgroundCommand::Edit(copy), outcome),
                 None => Message::EditorHasNoPane(copy),
             }),
+            Job::Terminal(job, snapshot) => self.terminals.send((job, snapshot)),
             Job::OpenAddress(address) => self.spawn(move |_| {
                 Message::PageOpened(ops::desktop::open(address.to_string(), &address.to_string()))
             }),
@@ -235,6 +240,7 @@ impl Workers {
         self.drafts.finish();
         self.writers.finish();
         self.previews.finish();
+        self.terminals.finish();
     }
 }
 

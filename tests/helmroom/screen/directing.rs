@@ -141,14 +141,14 @@ fn a_role_counts_as_working_only_while_it_can_be() {
     team.run_as("web", &["claim", "T1"]).succeeds();
     team.run_as("api", &["claim", "T2"]).succeeds();
     let room = ControlRoom::open_with(&team, (200, 30), &[]);
-    room.shows("● 1 working").shows("○ web · idle");
+    room.shows("? api · unknown").shows("○ web · idle");
     team.run_as("api", &["ask", "T2", "-m", "Which currency?"]).succeeds();
-    room.shows("○ 2 idle");
+    room.shows("◆ 1 waiting ○ 1 idle");
 
     let script = format!("SHARED='{}'; helmroom note T1 -m Here; {PAUSE}", team.shared_dir().root.display());
     let by_hand = team.spawn(&["--as", "pm", "exec", "web", "--", "sh", "-c", &script]);
     room.shows("● web");
     team.shared_dir().write("go", "");
     by_hand.finish().succeeds();
-    room.shows("○ 2 idle");
+    room.shows("◆ 1 waiting ○ 1 idle");
 }

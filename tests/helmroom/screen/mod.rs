@@ -11,6 +11,7 @@ mod pictures;
 mod reviewing;
 mod role_questions;
 mod setting_up;
+mod terminals;
 mod tmux;
 mod tour;
 mod trying;

@@ -32,7 +32,7 @@ fn a_question_on_a_card_waits_in_the_inbox_and_its_answer_goes_under_it_and_to_t
             && card.ends_with("）：人民币\n- 2026-03-02 14:40 先做别的\n"),
         "{card}"
     );
-    assert_eq!((team.subjects().len(), team.alerts()), (2, Vec::new()));
+    assert_eq!((team.changed_lines("HEAD").len(), team.alerts()), (1, Vec::new()));
     room.press("3").shows("的答复：人民币");
     room.press("u").shows("Codex · waiting").stops_showing("的答复：人民币");
 }

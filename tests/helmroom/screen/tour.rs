@@ -11,7 +11,7 @@ fn the_tour_follows_the_pm_from_a_diff_to_the_page() {
     let demo = TestProject::demo("en");
     let _guard = SupervisorGuard(&demo);
     let mut room = ControlRoom::open_with(&demo, (80, 24), &[("SCRIPTED_PACE", "0")]);
-    room.shows("Tour 1/9").shows("○ 7 idle");
+    room.shows("Tour 1/9").shows("◆ 1 waiting ○ 6 idle");
     room.press("v").shows("press a to approve T102");
     room.press("a").shows("Go to T204 with n.").shows("◆ 2 need you");
     room.press("nn").stops_showing("Go to T204");
