@@ -66,6 +66,10 @@ impl Call {
         self.options.folder.as_deref().unwrap_or(Path::new("."))
     }
 
+    pub fn board(&self) -> Option<&Path> {
+        self.options.board.as_deref()
+    }
+
     pub fn wants_json(&self) -> bool {
         self.options.json
     }

@@ -21,7 +21,11 @@ pub struct Exec {
     /// The task to work on
     #[arg(long, value_name = "ID")]
     task: Option<TaskId>,
-    #[arg(last = true, required = true)]
+    /// Run in the main checkout, with no sandbox, and with hooks for a known agent program
+    #[arg(long)]
+    here: bool,
+    /// With --here, the default is the role's own program
+    #[arg(last = true, required_unless_present = "here")]
     command: Vec<String>,
 }
 
@@ -33,7 +37,8 @@ impl Exec {
             command: &self.command,
             folder: call.folder(),
         };
-        ops::exec(&call.project()?, call.caller()?.as_ref(), &request, &|news| match news {
+        let exec = if self.here { ops::exec_here } else { ops::exec };
+        exec(&call.project()?, call.caller()?.as_ref(), &request, &|news| match news {
             ExecNews::Starting(role, worktree) if std::io::stdin().is_terminal() => {
                 let (path, branch) = (worktree.path.display(), &worktree.branch);
                 call.remark(&say!(

@@ -93,5 +93,9 @@ pub fn try_relay(matches: &ArgMatches) -> Option<Result<u8>> {
     // The lookup fails for the commands that have no `--file`.
     let file = matches.subcommand().and_then(|(_, own)| own.try_get_one::<PathBuf>("file").ok()?);
     let file = file.map(PathBuf::as_path).filter(|file| file.as_os_str() != "-");
-    if ["keep", "serve"].contains(&command) { None } else { relay::run_outside(&arguments, file) }
+    if ["keep", "serve", "agent-hook"].contains(&command) {
+        None
+    } else {
+        relay::run_outside(&arguments, file)
+    }
 }

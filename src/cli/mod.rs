@@ -1,6 +1,7 @@
 //! The command line: turns arguments into an operation, and its result into text or JSON.
 
 mod agent;
+mod agent_hook;
 mod attach;
 mod call;
 mod check;
@@ -136,6 +137,7 @@ enum Command {
     Merge(merge::Merge),
     Rollback(merge::Rollback),
     Keep(keep::Keep),
+    AgentHook(agent_hook::AgentHook),
     Background(team::Background),
 }
 
@@ -203,6 +205,7 @@ impl Command {
             Self::Try(command) => return command.run(call).map(Status::As),
             Self::Serve(command) => command.run(call),
             Self::Keep(command) => return command.run(call).map(Status::As),
+            Self::AgentHook(command) => return Ok(Status::As(command.run(call))),
             Self::Clean(command) => command.run(call),
             Self::Evidence(command) => command.run(call),
             Self::Report(command) => return command.run(call),

@@ -11,8 +11,9 @@ use clap::CommandFactory;
 use super::Arguments;
 use super::call::Call;
 use super::page::Tone;
+use crate::config::Vendor;
 use crate::error::{Error, Result};
-use crate::phrase::{phrase, say};
+use crate::phrase::{listed, phrase, say};
 
 fn has_terminal() -> bool {
     io::stdin().is_terminal() && io::stdout().is_terminal()
@@ -94,16 +95,33 @@ pub struct Init {
     /// Also add a pre-commit hook that refuses a role's change to files that are not its own
     #[arg(long)]
     hooks: bool,
+    /// Also add hooks to these programs' project settings, for agents started with HELMROOM_ROLE set [default: those in use]
+    #[arg(long, value_name = "PROGRAM", num_args = 0.., value_delimiter = ',', value_parser = hooked_program)]
+    agent_hooks: Option<Vec<Vendor>>,
     /// Take the proposal as it is
     #[arg(long, short)]
     yes: bool,
 }
 
+fn hooked_program(name: &str) -> Result<Vendor, String> {
+    let programs = ops::hooked_programs();
+    let found = programs.iter().copied().find(|program| program.key() == name);
+    found.ok_or_else(|| format!("the programs are {}", listed(programs.iter().map(|program| program.key()))))
+}
+
 impl Init {
     pub fn run(self, call: &Call) -> Result<()> {
-        let language = call.language;
-        let (project, request) =
-            (call.project()?, InitRequest { layout: self.layout, hooks: self.hooks, language });
+        let (project, language) = (call.project()?, call.language);
+        let agent_hooks = self.agent_hooks.map(|named| {
+            let choices = [named, ops::programs_in_use(&project)];
+            choices.into_iter().find(|programs| !programs.is_empty()).unwrap_or_else(ops::hooked_programs)
+        });
+        let request = InitRequest {
+            layout: self.layout,
+            hooks: self.hooks,
+            agent_hooks: agent_hooks.unwrap_or_default(),
+            language,
+        };
         let asks = !self.yes
             && has_terminal()
             && !call.wants_json()
@@ -162,6 +180,15 @@ impl Init {
                     for line in next.lines() {
                         page.line(Tone::Plain, line);
                     }
+                }
+                let programs = listed(ops::programs_without_hooks(&project).into_iter().map(Vendor::key));
+                if !programs.is_empty() && request.agent_hooks.is_empty() {
+                    let offer = say!(
+                        language,
+                        "If you start {programs} yourself, `helmroom init --agent-hooks` lets helmroom see and stop it.",
+                        "如果你自己启动 {programs}，`helmroom init --agent-hooks` 可让 helmroom 看到并停止它。"
+                    );
+                    page.line(Tone::Faint, offer);
                 }
             },
         )

@@ -46,6 +46,20 @@ impl Repository {
         Ok(main.filter(|main| !main.is_bare).unwrap_or(here))
     }
 
+    /// Works as [`Self::discover`] does, but starts git only where `folder` is in no ordinary main checkout.
+    pub fn discover_quickly(folder: &Path) -> Result<Self> {
+        let real = folder.canonicalize().about(folder)?;
+        let root = real
+            .ancestors()
+            .find(|root| root.join(".git").exists())
+            .ok_or_else(|| not_a_repository(folder))?;
+        let git_dir = root.join(".git");
+        if git_dir.is_symlink() || !git_dir.join("HEAD").is_file() {
+            return Self::discover(folder);
+        }
+        Ok(Self { root: root.to_owned(), common_dir: git_dir.clone(), git_dir, is_bare: false, actor: None })
+    }
+
     /// Finds the checkout that holds `folder`, even if it is a linked worktree.
     pub fn containing(folder: &Path) -> Result<Self> {
         std::fs::read_dir(folder).about(folder)?;

@@ -143,8 +143,7 @@ pub fn staged_trespasses(
         .map(|task| snapshot.as_granted(task))
         .collect();
     let trespass = |path: RepoPath| {
-        let breach = |task| snapshot.team.breach(&snapshot.board, role, task, &path);
-        let why = breach(tasks.first()).filter(|_| tasks.iter().all(|task| breach(Some(task)).is_some()))?;
+        let why = snapshot.team.breach_on_each(&snapshot.board, role, &tasks, &path)?;
         let task = tasks.first().map(|task| task.id.clone());
         Some(Trespass { task, role: role.clone(), commit: None, path, breach: why })
     };

@@ -17,7 +17,7 @@ use crate::rules::{Caller, moves};
 use crate::runtime::agent::{self, Needs};
 use crate::runtime::fresh_start::start_over_if_due;
 use crate::runtime::launch::{Access, Launch};
-use crate::runtime::process;
+use crate::runtime::process::{self, Exit};
 use crate::runtime::run::checkout_monitor::CheckoutMonitor;
 use crate::runtime::terminal;
 use crate::runtime::worktree::{Waiting, Worktree};
@@ -95,21 +95,24 @@ pub fn exec(
     {
         tell(ExecNews::Caution(&note));
     }
+    exit_status(exit, &role, &worktree.path)
+}
+
+/// Returns what `exec` ends with, after putting back the screen of a program that was killed.
+pub(super) fn exit_status(exit: Exit, role: &RoleName, folder: &Path) -> Result<u8> {
+    if exit.code.is_none_or(|code| code > 128) {
+        terminal::reset_modes();
+    }
     exit.publish_error.map_or(Ok(()), Err)?;
     if exit.was_stopped {
         let cause = phrase!(
             "{role} was stopped; its work is in {}",
             "{role} 已被停止，工作保留在 {}",
-            worktree.path.display()
+            folder.display()
         );
         return Err(Error::new(ErrorKind::Stopped, cause));
     }
     Ok(exit.code.and_then(|code| code.try_into().ok()).unwrap_or(1))
-}
-
-/// Returns the command that `exec ROLE --here` runs if it is given none.
-pub fn interactive_program(snapshot: &Snapshot, role: &RoleName) -> Option<Vec<String>> {
-    agent::interactive_command(role, snapshot.config.role(role))
 }
 
 fn is_under_review(task: &Task) -> bool {
@@ -139,17 +142,25 @@ fn set_aside(
 
 /// Returns what is needed to log in to the agent program that the command names, or else to the role's own.
 fn needs(snapshot: &Snapshot, role: &RoleName, command: &[String], env: &BTreeMap<String, String>) -> Needs {
-    let inherited = std::env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    let (environment, home) =
-        (inherited.chain(env.clone()).collect(), std::env::home_dir().unwrap_or_default());
+    let (environment, home) = (variables_with(env), std::env::home_dir().unwrap_or_default());
     let own = snapshot.config.role(role).and_then(RoleConfig::program);
     let programs = [AgentProgram::Command(command.to_vec())].into_iter().chain(own);
     let mut needs = programs.map(|program| agent::needs(&program, &home, &environment));
     needs.find(|needs| !needs.state.is_empty()).unwrap_or_default()
 }
 
-fn checked_role(snapshot: &Snapshot, caller: Option<&RoleName>, role: &RoleName) -> Result<RoleName> {
+/// Returns this process's variables, with the role's own on top.
+pub(super) fn variables_with(env: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+    let inherited = std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    inherited.chain(env.clone()).collect()
+}
+
+pub(super) fn checked_role(
+    snapshot: &Snapshot,
+    caller: Option<&RoleName>,
+    role: &RoleName,
+) -> Result<RoleName> {
     let agent @ Caller::Agent(_) = moves::identify(snapshot, Some(role))? else {
         return Err(Error::refused(phrase!("helmroom does not run the PM", "helmroom 不会运行 PM")));
     };

@@ -4,6 +4,7 @@
 //! that changes the board returns a [`Receipt`] once the change is in the files. [`commit`] follows
 //! as a second step, so that a front end can show the change while a slow hook runs.
 
+mod agent_hook;
 pub mod background;
 mod committing;
 mod deciding;
@@ -12,6 +13,7 @@ pub mod desktop;
 mod doctor;
 mod editor;
 mod exec;
+mod exec_here;
 mod gathering;
 mod granting;
 mod hook;
@@ -32,16 +34,19 @@ mod terminals;
 mod trying;
 mod working;
 
+pub use self::agent_hook::*;
 pub use self::committing::*;
 pub use self::deciding::*;
 pub use self::doctor::*;
 pub use self::editor::*;
 pub use self::exec::*;
+pub use self::exec_here::*;
 pub use self::gathering::*;
 pub use self::granting::*;
 pub use self::inbox::*;
 pub use self::init::{
-    InitRequest, Layout, ProjectFacts, Saving, Setup, TeamProposal, has_no_board, init, survey,
+    InitRequest, Layout, ProjectFacts, Saving, Setup, TeamProposal, has_no_board, hooked_programs, init,
+    programs_in_use, programs_without_hooks, survey,
 };
 pub use self::merging::*;
 pub use self::open_programs::*;

@@ -38,7 +38,19 @@ pub struct Project {
 impl Project {
     /// `board` is relative to `folder`, or else to the repository's root.
     pub fn open(folder: &Path, board: Option<&Path>) -> Result<Self> {
-        let repository = Repository::discover(folder)?;
+        Self::of(Repository::discover(folder)?, folder, board)
+    }
+
+    /// Works as [`Self::open`] does for a hook, which has no time to ask git.
+    pub fn open_quickly(folder: &Path, board: Option<&Path>) -> Result<Self> {
+        let repository = Repository::discover_quickly(folder)?;
+        match board.and_then(|board| repository.relative(board)) {
+            Some(board) => Ok(Self::of(repository, folder, None)?.with_board(board)),
+            None => Self::of(repository, folder, board),
+        }
+    }
+
+    fn of(repository: Repository, folder: &Path, board: Option<&Path>) -> Result<Self> {
         let store = Store::of(&repository);
         // A bare repository is only read, and nothing is left behind in it.
         if !repository.is_bare {

@@ -249,6 +249,18 @@ impl Team {
         }
     }
 
+    /// Returns why `name` may not change `path` for any of the tasks that it is working on.
+    pub fn breach_on_each(
+        &self,
+        board: &Board,
+        name: &RoleName,
+        tasks: &[Task],
+        path: &RepoPath,
+    ) -> Option<Breach> {
+        let breach = |task| self.breach(board, name, task, path);
+        breach(tasks.first()).filter(|_| tasks.iter().all(|task| breach(Some(task)).is_some()))
+    }
+
     fn task_with_context_in<'a>(&self, board: &'a Board, path: &RepoPath) -> Option<&'a Task> {
         self.context.task_folder.as_ref().filter(|folder| **folder == path.parent())?;
         board.task(path.file_name().strip_suffix(".md")?)

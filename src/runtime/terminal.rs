@@ -1,5 +1,6 @@
 //! Lends this process's terminal to a command.
 
+use std::io::{IsTerminal, Write};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -32,6 +33,31 @@ pub fn lending<T>(run: impl FnOnce() -> T) -> T {
     }
     termios::tcsetattr(std::io::stdin(), OptionalActions::Now, &modes).or_log("put the terminal back");
     outcome
+}
+
+/// Turns off what a full-screen program that was killed has left on. A terminal ignores a mode that it lacks.
+pub fn reset_modes() {
+    const RESETS: [&str; 8] = [
+        // Synchronised output ends, so that the rest is drawn.
+        "\x1b[?2026l",
+        // Each screen has a keyboard mode and a saved cursor of its own, so this is safe on the main screen too.
+        "\x1b[<u\x1b7\x1b[?1049l\x1b[<u",
+        // These are the modes of the mouse.
+        "\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l",
+        // Pastes, the focus and the colour scheme are no longer reported.
+        "\x1b[?2004l\x1b[?1004l\x1b[?2031l",
+        // The keys send their plain codes.
+        "\x1b[>4m\x1b[?1l\x1b>",
+        // The whole screen scrolls, and lines wrap.
+        "\x1b7\x1b[r\x1b8\x1b[?7h",
+        // The colours and the cursor are as usual.
+        "\x1b[0m\x1b[0 q\x1b[?25h",
+        "\r\n",
+    ];
+    let mut output = std::io::stdout();
+    if output.is_terminal() {
+        output.write_all(RESETS.concat().as_bytes()).or_log("put the screen back");
+    }
 }
 
 /// A shell makes its own group the terminal's. Taking that back from the background raises SIGTTOU.

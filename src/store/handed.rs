@@ -41,7 +41,7 @@ impl Store {
 
     /// The file is named by a digest, since a name may hold any character.
     fn handed_file(&self, role: &RoleName) -> PathBuf {
-        let name = digest(&role.as_str().to_lowercase());
+        let name = digest(&role.as_str().to_ascii_lowercase());
         self.subfolder(StoreFolder::Handed).join(format!("{name}.json"))
     }
 }

@@ -107,6 +107,10 @@ pub enum TerminalFile {
     Screen,
     /// Holds the time of a stop's interrupt until the role is resumed, even if the pane closes.
     Interrupt,
+    /// Counts the handovers that have kept the agent's latest turn going.
+    Handovers,
+    /// Whoever waits to wake an agent that has no pane holds this lock.
+    WakerLock,
     /// The pane's watcher holds this lock.
     WatcherLock,
     /// This lock is held while keys are sent to the pane.
@@ -121,6 +125,8 @@ impl TerminalFile {
             Self::Report => "report",
             Self::Screen => "screen",
             Self::Interrupt => "interrupt",
+            Self::Handovers => "handovers",
+            Self::WakerLock => "waker",
             Self::WatcherLock => "watcher",
             Self::KeysLock => "keys",
         }

@@ -36,7 +36,7 @@ const FRAME: Duration = Duration::from_millis(16);
 pub fn run(project: Project, language: Language) -> Result<()> {
     let keymap = Keymap::of_user()?;
     let snapshot = project.read_unlocked();
-    let request = InitRequest { layout: None, hooks: false, language };
+    let request = InitRequest { layout: None, hooks: false, agent_hooks: Vec::new(), language };
     if snapshot.is_err() && ops::has_no_board(&project) {
         let team = request.proposal(&project)?;
         return on_screen(async |screen| {

@@ -5,6 +5,7 @@
 mod boards;
 mod comparisons;
 mod figures;
+mod hooks;
 mod large;
 mod room;
 mod scratch;
@@ -15,7 +16,7 @@ use self::scratch::Scratch;
 
 type Measurement = (&'static str, fn(&Scratch));
 
-const MEASUREMENTS: [Measurement; 9] = [
+const MEASUREMENTS: [Measurement; 10] = [
     ("peer", comparisons::compare_with_backlog),
     ("tasks", comparisons::compare_sizes),
     ("keys", views::keys),
@@ -23,6 +24,7 @@ const MEASUREMENTS: [Measurement; 9] = [
     ("history", large::history),
     ("log", large::log),
     ("handover", team::handover),
+    ("hooks", hooks::hooks),
     ("stop", team::stop),
     ("flood", team::flood),
 ];

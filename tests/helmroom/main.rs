@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod agent_hooks;
 mod briefs;
 mod commit_settings;
 mod commits;

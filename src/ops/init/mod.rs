@@ -1,14 +1,16 @@
 //! Sets a repository up for a team, overwriting nothing.
 
+mod agent_hooks;
 mod files;
 mod proposal;
 
+use self::agent_hooks::plan_hooks;
+pub use self::agent_hooks::{hooked_programs, programs_in_use, programs_without_hooks};
 use self::files::{NewFile, configuration, starting_files};
 pub use self::proposal::{ProjectFacts, TeamProposal, survey};
 use super::hook::install_hook;
 use crate::board::{Board, Edit, FilePatch, Location, Patch, RepoPath, Tree};
-use crate::config::Config;
-use crate::config::PatrolMode;
+use crate::config::{Config, PatrolMode, Vendor};
 use crate::error::{Error, Result};
 use crate::language::Language;
 use crate::phrase::{phrase, say};
@@ -39,10 +41,12 @@ pub struct Setup {
     written: Patch,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct InitRequest {
     pub layout: Option<Layout>,
     pub hooks: bool,
+    /// These programs get hooks in the project's settings.
+    pub agent_hooks: Vec<Vendor>,
     pub language: Language,
 }
 
@@ -130,6 +134,7 @@ pub fn init(
     let mut setup = Setup::default();
     let existing = Existing::of(project)?;
     let files = existing.missing_files(project, request, team);
+    let agent_hooks = plan_hooks(project, &request.agent_hooks)?;
     if let Some(team) = team.filter(|_| saving == Saving::CommitWithProject) {
         let subject = team.config.commit_prefix.clone().unwrap_or_default().apply("Add the project's files");
         project.repository.commit_files(&team.facts.uncommitted, &subject)?;
@@ -159,6 +164,9 @@ pub fn init(
     for file in ["AGENTS.md", "CLAUDE.md"] {
         add_protocol(project, &file.into(), existing.language(request), &mut setup)?;
     }
+    for settings in agent_hooks {
+        settings.write(project, &mut setup)?;
+    }
     if request.hooks {
         install_hook(project, &mut setup)?;
     }
@@ -172,14 +180,10 @@ pub fn init(
 fn add_protocol(project: &Project, file: &RepoPath, language: Language, setup: &mut Setup) -> Result<()> {
     let checkout = project.checkout();
     let old = checkout.read(file)?;
-    let list = match &old {
-        Some(old) if old.contains(PROTOCOL_MARK) => {
-            setup.kept.push(file.to_string());
-            return Ok(());
-        }
-        Some(_) => &mut setup.extended,
-        None => &mut setup.created,
-    };
+    if old.as_ref().is_some_and(|old| old.contains(PROTOCOL_MARK)) {
+        setup.kept.push(file.to_string());
+        return Ok(());
+    }
     let (is_new, old) = (old.is_none(), old.unwrap_or_default());
     let gap = if old.is_empty() {
         ""
@@ -200,12 +204,19 @@ fn add_protocol(project: &Project, file: &RepoPath, language: Language, setup: &
     } else {
         FilePatch::edit(file, old.clone(), vec![Edit::insert(old.len(), text)])
     };
-    if !write::put_file(project, patch.clone())? {
-        return Err(Error::refused(phrase!("{file} changed meanwhile", "{file} 同时被改动了")));
+    setup.put(project, file, patch, is_new)
+}
+
+impl Setup {
+    fn put(&mut self, project: &Project, file: &RepoPath, patch: FilePatch, is_new: bool) -> Result<()> {
+        if !write::put_file(project, patch.clone())? {
+            return Err(Error::refused(phrase!("{file} changed meanwhile", "{file} 同时被改动了")));
+        }
+        let list = if is_new { &mut self.created } else { &mut self.extended };
+        list.push(file.to_string());
+        self.written.push(patch);
+        Ok(())
     }
-    list.push(file.to_string());
-    setup.written.push(patch);
-    Ok(())
 }
 
 /// Tells whether the first of the files exist unchanged and the rest are missing.

@@ -8,6 +8,7 @@ mod command;
 mod event;
 mod fault;
 mod files;
+pub mod hooks;
 mod interactive;
 mod login;
 mod needs;

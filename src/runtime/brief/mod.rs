@@ -5,6 +5,7 @@ mod follow_up;
 mod page;
 mod pm;
 mod rollback;
+mod terminal;
 
 pub use self::duty::run_brief;
 use self::duty::{write_manual_prompt, write_work};
@@ -13,6 +14,7 @@ pub use self::page::Brief;
 use self::page::{Page, bullets, quoted};
 use self::pm::write_pm_brief;
 use self::rollback::write_rollback;
+pub use self::terminal::{session_brief, terminal_brief};
 use crate::board::{EntryKind, RepoPath, Role, RoleName, State, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::evidence;

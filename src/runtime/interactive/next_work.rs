@@ -52,6 +52,12 @@ pub fn due(project: &Project, snapshot: &Snapshot, role: &RoleName) -> Option<Ha
     (!items.is_empty()).then(|| Handover { role: role.clone(), items, delivery })
 }
 
+/// Lets a new conversation be told of the tasks that an earlier one was handed.
+pub fn start_anew(project: &Project, role: &RoleName) -> Result<()> {
+    let is_told_once = |key: &HandedKey| matches!(key, HandedKey::Message(_) | HandedKey::Answer(..));
+    project.store.change_handed(role, |handed| handed.retain(is_told_once))
+}
+
 impl Handover {
     /// The text has no control character but line ends. Its start keeps a program from taking it for a command.
     pub fn text(&self) -> String {

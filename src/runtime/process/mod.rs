@@ -14,7 +14,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM};
 use self::keeper::KeeperSpec;
 pub use self::kill::{ProcessTable, is_own_ancestor};
 use self::port::{PORT_VARIABLE, Port};
-use self::stop_flags::StopFlags;
+pub use self::stop_flags::StopFlags;
 use super::launch::{Access, Launch};
 use super::sandbox::{self, SandboxBuilder, SandboxView};
 use super::subprocess::{KILLED, own_program};

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::board::{self, Board, Location, ReadError, RepoPath, RoleName, Statuses, Tree, TreeEntry};
 use crate::git::Repository;
-use crate::project::{Checkout, Snapshot};
+use crate::project::{Checkout, Project, Snapshot};
 
 /// The flags are polled, since file watches are too scarce to spend on each run, and do not work everywhere.
 const INTERVAL: Duration = Duration::from_millis(100);
@@ -32,6 +32,16 @@ impl StopFlags {
         let stop_files = [RepoPath::root(), board.parent(), board.clone()].map(|at| at.join("STOP_NOW.md"));
         let files = card.cloned().chain(stop_files).chain([board.clone()]).collect();
         Self { root: repository.root.clone(), board, files, role }
+    }
+
+    /// Serves for one look at the flags while the board or the configuration is broken.
+    pub fn without_snapshot(project: &Project, role: &RoleName) -> Self {
+        let linked = project.store.terminal(role).open_link().and_then(|link| link.board);
+        // Whoever reads the board for the PM reports a ledger that cannot be read.
+        let recorded = || project.store.read_ledger().ok()?.last_board().cloned();
+        let found = || Some(board::discover(&project.checkout()).into_iter().next()?.path);
+        let board = linked.or_else(recorded).or_else(found).unwrap_or_default();
+        Self { root: project.repository.root.clone(), board, files: Vec::new(), role: Some(role.clone()) }
     }
 
     pub fn root(&self) -> &std::path::Path {
@@ -56,7 +66,7 @@ impl StopFlags {
         self.files.iter().map(|file| self.root.join(file.as_str()).metadata().ok().map(stamp)).collect()
     }
 
-    fn is_set(&self) -> bool {
+    pub fn is_set(&self) -> bool {
         // A board in the middle of an edit is often unreadable, and the commands that read it report that.
         let location = Location::at(self, &self.board).ok();
         match location.as_ref().and_then(|location| Board::read(self, location, &Statuses::new()).ok()) {

@@ -63,6 +63,14 @@ impl CheckoutMonitor {
         }
         let snapshot = write::read_consistent(project)?;
         files.retain(|file| is_code(&snapshot, file));
+        // What an agent in a terminal may write in this checkout is not held against the run, now or later.
+        let count = files.len();
+        let may_write =
+            |role, file: &RepoPath| snapshot.team.breach(&snapshot.board, role, None, file).is_none();
+        files.retain(|file| !snapshot.terminals.iter().any(|terminal| may_write(&terminal.link.role, file)));
+        if files.len() < count {
+            *self = Self::start(project);
+        }
         files.sort();
         files.dedup();
         if files.is_empty() {

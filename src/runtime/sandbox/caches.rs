@@ -89,6 +89,10 @@ impl SandboxBuilder<'_> {
     /// Returns the run's caches, after creating the copies that are missing.
     pub(super) fn caches(&self) -> Result<Vec<Cache>> {
         let repository = &self.project.repository;
+        // An agent in the user's own checkout builds there as the user does.
+        if self.is_attached && self.folder == repository.root {
+            return Ok(Vec::new());
+        }
         let set = set_of(repository, self.worktree);
         let mut caches = Vec::new();
         for written in self.snapshot.config.caches() {

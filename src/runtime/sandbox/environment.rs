@@ -1,5 +1,7 @@
 //! Chooses the variables that a run gets, and those that it does not.
 
+use crate::runtime::agent::hooks::PROGRAM_VARIABLE;
+use crate::runtime::interactive::{BRIEF_VARIABLE, CHECKOUT_VARIABLE};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -119,7 +121,8 @@ pub fn locate(program: &str) -> String {
 /// Returns the names of the launcher's variables that would send a run to another checkout, role or task.
 pub fn launcher_specific() -> Vec<String> {
     let git = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
-    git.into_iter().chain(["HELMROOM_ROLE", "HELMROOM_TASK", BOARD]).map(str::to_owned).collect()
+    let own = ["HELMROOM_ROLE", "HELMROOM_TASK", BOARD, BRIEF_VARIABLE, CHECKOUT_VARIABLE, PROGRAM_VARIABLE];
+    git.into_iter().chain(own).map(str::to_owned).collect()
 }
 
 fn inherited() -> impl Iterator<Item = (String, String)> {

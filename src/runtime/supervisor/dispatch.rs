@@ -194,6 +194,10 @@ impl Supervisor<'_> {
         if self.taken_over.contains(&task.id) {
             return Some(phrase!("the PM has taken it over", "已由 PM 接管"));
         }
+        let worker = task.owner.as_ref().filter(|_| task.state != State::Submitted);
+        if let Some(why) = worker.and_then(|owner| hold_for_terminal(snapshot, owner)) {
+            return Some(why);
+        }
         if duty == Duty::Verifier && self.gatherings.holds(&task.id) {
             return Some(phrase!("its evidence is being gathered", "正在收集证据"));
         }
@@ -234,6 +238,9 @@ impl Supervisor<'_> {
         let (name, most) = (&role.name, snapshot.config.max_parallel());
         if snapshot.is_stopped(name) {
             return Err(phrase!("{name} is stopped", "{name} 已被停止"));
+        }
+        if let Some(why) = hold_for_terminal(snapshot, name) {
+            return Err(why);
         }
         if let Some(missing) = doctor::missing_program(snapshot, role) {
             // Installing the program causes no file event.
@@ -350,6 +357,13 @@ impl Supervisor<'_> {
         self.to_commit.send(receipt).or_log("hand a change to the committing thread");
         Ok(task)
     }
+}
+
+/// An agent in a terminal takes its role's tasks itself.
+fn hold_for_terminal(snapshot: &Snapshot, role: &RoleName) -> Option<Phrase> {
+    let terminal = snapshot.terminal(role)?;
+    let has_agent = terminal.link.program.is_some() || !terminal.status.is_at_shell;
+    has_agent.then(|| phrase!("{role} works in a terminal of its own", "{role} 在自己的终端中工作"))
 }
 
 fn unstaffed(snapshot: &Snapshot, task: &Task) -> Option<Phrase> {

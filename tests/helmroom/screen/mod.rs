@@ -61,8 +61,23 @@ impl ControlRoom {
     }
 
     pub fn start(project: &TestProject, cells: (u16, u16), variables: &[(&str, &str)]) -> Self {
+        Self::spawn(project, &[], cells, variables)
+    }
+
+    /// Runs another of helmroom's commands on a terminal.
+    pub fn running(project: &TestProject, arguments: &[&str], variables: &[(&str, &str)]) -> Self {
+        Self::spawn(project, arguments, (200, 24), variables)
+    }
+
+    fn spawn(
+        project: &TestProject,
+        arguments: &[&str],
+        cells: (u16, u16),
+        variables: &[(&str, &str)],
+    ) -> Self {
         let pair = native_pty_system().openpty(size(cells)).unwrap();
         let mut command = CommandBuilder::new(PROGRAM);
+        command.args(arguments);
         command.cwd(&project.root);
         command.env_clear();
         for (name, value) in project.environment() {

@@ -47,14 +47,15 @@ pub(super) const PROFILE: Profile = Profile {
     protocol: |assignment| Box::new(Gemini::new(assignment)),
 };
 
-const LAYOUT: FolderLayout = FolderLayout {
+pub const LAYOUT: FolderLayout = FolderLayout {
     logins: &["oauth_creds.json", "google_accounts.json", "gemini-credentials.json", "mcp-oauth-tokens.json"],
     by_place: Some(("tmp", PlaceNaming::Marked(".project_root"))),
     caches: &["*.lock", "history", "antigravity*", "projects.json"],
     ..FolderLayout::ALL_SETTINGS
 };
 
-const EDITORS: [&str; 2] = ["write_file", "replace"];
+pub const HOME_VARIABLE: &str = "GEMINI_CLI_HOME";
+pub const EDITORS: [&str; 2] = ["write_file", "replace"];
 const CHAT_LIMIT: usize = 128;
 
 /// Gemini CLI's stdout counts tokens only at the end. Its chat files have each call, several times over.
@@ -91,14 +92,14 @@ impl Gemini {
     }
 
     fn add_servers(&self, assignment: &Assignment, invocation: &mut Invocation) -> Result<()> {
-        invocation.set_variable("GEMINI_CLI_HOME", self.make_home(assignment)?.to_string_lossy());
+        invocation.set_variable(HOME_VARIABLE, self.make_home(assignment)?.to_string_lossy());
         // `--skip-trust` comes too late for the MCP servers, which an untrusted folder does not start.
         invocation.set_variable("GEMINI_CLI_TRUST_WORKSPACE", "true");
         Ok(())
     }
 
     /// MCP servers can be named only in a settings file, and the user's must stay as it is. So the run
-    /// gets a home of its own, in which all else, the login and the sessions, links to the user's.
+    /// gets a home of its own.
     fn make_home(&self, assignment: &Assignment) -> Result<PathBuf> {
         let mut settings = settings::read(&self.state.join("settings.json"));
         let servers = assignment.server_table(|server| match server {
@@ -107,18 +108,7 @@ impl Gemini {
         });
         settings.insert("mcpServers".to_owned(), servers);
         settings.remove("mcp");
-
-        let home = assignment.scratch.join("gemini");
-        let (own, sessions) = (home.join(".gemini"), self.state.join("tmp"));
-        settings::write(&own.join("settings.json"), &Value::Object(settings).to_string())?;
-        fs::create_dir_all(&sessions).about(&sessions)?;
-        for path in entries(&self.state) {
-            let link = own.join(path.file_name().unwrap_or_default());
-            if link.symlink_metadata().is_err() {
-                symlink(&path, &link).about(&link)?;
-            }
-        }
-        Ok(home)
+        linked_home(&self.state, &assignment.scratch, &Value::Object(settings).to_string())
     }
 }
 
@@ -209,8 +199,24 @@ impl Protocol for Gemini {
     }
 }
 
-fn state_folder(environment: Environment) -> PathBuf {
-    environment.folder("GEMINI_CLI_HOME", "").join(".gemini")
+/// Returns a new home in `scratch` whose settings are `text`. All else in it, such as the login and the sessions,
+/// links to the user's own folder `state`.
+pub fn linked_home(state: &Path, scratch: &Path, text: &str) -> Result<PathBuf> {
+    let home = scratch.join("gemini");
+    let (own, sessions) = (home.join(".gemini"), state.join("tmp"));
+    settings::write(&own.join("settings.json"), text)?;
+    fs::create_dir_all(&sessions).about(&sessions)?;
+    for path in entries(state) {
+        let link = own.join(path.file_name().unwrap_or_default());
+        if link.symlink_metadata().is_err() {
+            symlink(&path, &link).about(&link)?;
+        }
+    }
+    Ok(home)
+}
+
+pub(in crate::runtime::agent) fn state_folder(environment: Environment) -> PathBuf {
+    environment.folder(HOME_VARIABLE, "").join(".gemini")
 }
 
 /// Of the rules that match a tool call, the one with the highest priority decides.

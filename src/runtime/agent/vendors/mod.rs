@@ -5,10 +5,10 @@ mod claude;
 mod claude_failures;
 mod codex;
 mod codex_failures;
-mod gemini;
+pub(super) mod gemini;
 mod messages;
 mod opencode;
-mod qwen;
+pub(super) mod qwen;
 
 use super::adapter::Protocol;
 use super::needs::Environment;

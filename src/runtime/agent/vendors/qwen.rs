@@ -50,13 +50,18 @@ const LAYOUT: FolderLayout = FolderLayout {
     ..FolderLayout::ALL_SETTINGS
 };
 
-const EDITORS: [&str; 3] = ["edit", "write_file", "notebook_edit"];
+pub const EDITORS: [&str; 3] = ["edit", "write_file", "notebook_edit"];
 /// These tools would leave the worktree, outlast the run, or wait for a person.
 const ALWAYS_WITHHELD: &str = "enter_worktree exit_worktree cron_create cron_list cron_delete loop_wakeup \
                      ask_user_question enter_plan_mode exit_plan_mode";
 const EXTRAS: &str =
     "agent list_agents send_message skill record_artifact report_findings get_goal update_goal";
-const DEFAULTS_VARIABLE: &str = "QWEN_CODE_SYSTEM_DEFAULTS_PATH";
+pub const DEFAULTS_FILE: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/QwenCode/system-defaults.json"
+} else {
+    "/etc/qwen-code/system-defaults.json"
+};
+pub const DEFAULTS_VARIABLE: &str = "QWEN_CODE_SYSTEM_DEFAULTS_PATH";
 
 struct Qwen {
     allowed: AllowedTools,
@@ -250,9 +255,7 @@ fn add_servers(assignment: &Assignment, invocation: &mut Invocation) -> Result<(
 
 /// Qwen Code's memory and suggestions call the model again after the answer. The user's own settings rank higher.
 fn add_defaults(assignment: &Assignment, invocation: &mut Invocation) -> Result<()> {
-    if !assignment.environment.contains_key(DEFAULTS_VARIABLE)
-        && !Path::new("/etc/qwen-code/system-defaults.json").exists()
-    {
+    if !assignment.environment.contains_key(DEFAULTS_VARIABLE) && !Path::new(DEFAULTS_FILE).exists() {
         let defaults = json!({
             "general": {"enableAutoUpdate": false},
             "ui": {"enableFollowupSuggestions": false},
