@@ -23,7 +23,8 @@ sys.dont_write_bytecode = True
 from model import Json, Say, Shell, Turn, Write
 from programs import install
 from team import Team
-from terminals import COMMANDS, Terminals
+from terminal_trials import DEV, TRIALS
+from terminals import ARGUMENTS, Terminals
 from trial import BOARD, REPOSITORY, isolate
 
 
@@ -50,11 +51,11 @@ def leave_open(folder: Path, options: argparse.Namespace) -> None:
     team = Team(folder, options.open, options)
     (folder / "script").touch()
     team.model.script_for = lambda request: play_file(folder, request)
-    team.create_repository({"roles": [{"name": "dev", "owns": ["src/"]}]}, {"team/board.md": BOARD})
+    team.create_repository({"roles": [DEV]}, {"team/board.md": BOARD})
     terminals = Terminals(team)
     try:
         for program in options.open:
-            terminals.open(program, shlex.join(COMMANDS[program]))
+            terminals.open(program, shlex.join([program, *ARGUMENTS[program]]))
         print(f"tmux -L {terminals.name} attach\nThe script is {folder}/script. Ctrl-C ends it all.", flush=True)
         with contextlib.suppress(KeyboardInterrupt):
             signal.pause()
@@ -62,12 +63,33 @@ def leave_open(folder: Path, options: argparse.Namespace) -> None:
         terminals.close()
 
 
+def run_trials(folder: Path, options: argparse.Namespace) -> int:
+    """Returns the number of failures."""
+    failures = 0
+    for trial in options.trial or TRIALS:
+        alone = [[program] for program in options.program or ARGUMENTS]
+        for programs in [["claude", "codex"]] if trial == "team_sample" else alone:
+            names = "+".join(programs)
+            terminals = Terminals(Team(folder / f"{names}-{trial}", programs, options))
+            try:
+                verdict = "ok    " + TRIALS[trial](terminals)
+            except (AssertionError, OSError) as error:
+                failures += 1
+                verdict = f"FAIL  {error}"
+            finally:
+                terminals.close()
+            print(f"{trial:11} {names:12} {verdict}", flush=True)
+    return failures
+
+
 def main() -> int:
     def path(text: str) -> Path:
         return Path(text).resolve()
 
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--open", action="append", choices=COMMANDS, help="a program to leave open")
+    parser.add_argument("--program", action="append", choices=ARGUMENTS, help="default: all")
+    parser.add_argument("--trial", action="append", choices=TRIALS, help="default: all")
+    parser.add_argument("--open", action="append", choices=ARGUMENTS, help="a program to leave open")
     parser.add_argument("--helmroom", type=path, default=REPOSITORY / "target/debug/helmroom", help="the binary")
     parser.add_argument("--programs", type=path, default=REPOSITORY / "target/agents", help="where to install")
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
@@ -78,8 +100,13 @@ def main() -> int:
         isolate()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     folder = Path(tempfile.mkdtemp(prefix="helmroom-trial-"))
-    leave_open(folder, options)
-    shutil.rmtree(folder)
+    if options.open:
+        leave_open(folder, options)
+    elif run_trials(folder, options):
+        print(f"The repositories and the last screens are kept in {folder}.")
+        return 1
+    # A program that is still ending may write there once more.
+    shutil.rmtree(folder, ignore_errors=True)
     return 0
 
 

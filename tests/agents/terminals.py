@@ -9,11 +9,12 @@ from pathlib import Path
 from programs import KEY
 from team import TIMEOUT_SECONDS, Team, write
 
-COMMANDS = {
-    "claude": ["claude"],
-    "codex": ["codex", "--no-daemon"],
-    "gemini": ["gemini", "--model", "gemini-2.5-pro"],
-    "qwen": ["qwen", "--model", "qwen3-coder-plus"],
+# Left to themselves, Claude Code and Qwen Code ask a model for permission in place of the user.
+ARGUMENTS = {
+    "claude": [],
+    "codex": [],
+    "gemini": ["--model", "gemini-2.5-pro"],
+    "qwen": ["--model", "qwen3-coder-plus", "--approval-mode", "default"],
 }
 
 
@@ -28,15 +29,20 @@ def skip_onboarding(team: Team) -> None:
     }
     trusted = json.dumps({root: "TRUST_FOLDER"})
     write(home, {".claude.json": json.dumps(claude), ".gemini/trustedFolders.json": trusted})
-    # Left to itself, Claude Code asks its maker's server for permission in place of the user.
     write(home, {".claude/settings.json": json.dumps({"permissions": {"defaultMode": "default"}})})
+    if "qwen" in team.programs:
+        # Its suggestions and its memory would take turns from the script.
+        file = home / ".qwen/settings.json"
+        memory = {"enableManagedAutoMemory": False, "enableManagedAutoDream": False, "enableAutoSkill": False}
+        quiet = {"ui": {"enableFollowupSuggestions": False}, "general": {"enableAutoUpdate": False}, "memory": memory}
+        file.write_text(json.dumps(json.loads(file.read_text()) | quiet))
     if "codex" in team.programs:
         config = home / ".codex/config.toml"
         trust = f'\n[projects.{json.dumps(root, ensure_ascii=False)}]\ntrust_level = "trusted"\n'
         config.write_text(f"check_for_update_on_startup = false\n{config.read_text()}{trust}")
 
 
-def wait_for(what: str, holds: Callable[[], object], seconds: float = TIMEOUT_SECONDS) -> None:
+def wait_for(what: str, holds: Callable[[], object], seconds: float = TIMEOUT_SECONDS / 3) -> None:
     deadline = time.monotonic() + seconds
     while not holds():
         if time.monotonic() > deadline:
@@ -46,10 +52,11 @@ def wait_for(what: str, holds: Callable[[], object], seconds: float = TIMEOUT_SE
 
 class Terminals:
     def __init__(self, team: Team) -> None:
-        self.team, self.name = team, f"helmroom-trial-{os.getpid()}"
+        self.team, self.name = team, f"helmroom-trial-{os.getpid()}-{team.model.server_port}"
         team.env |= {"PATH": f"{team.binary.parent}:{team.env['PATH']}", "SHELL": "/bin/bash"}
         skip_onboarding(team)
-        self.tmux("-f", "/dev/null", "new-session", "-d", "-x", "100", "-y", "30")
+        team.root.mkdir(parents=True, exist_ok=True)
+        self.tmux("-f", "/dev/null", "new-session", "-d", "-x", "120", "-y", "36")
 
     def tmux(self, *arguments: str) -> str:
         return self.team.call("tmux", "-u", "-L", self.name, *arguments)
@@ -75,4 +82,7 @@ class Terminals:
         self.press(name, "Enter")
 
     def close(self) -> None:
+        """Keeps each window's screen beside the repository."""
+        for name in self.tmux("list-windows", "-F", "#{window_name}").split():
+            write(self.team.root.parent, {f"{name}.screen": self.screen(name)})
         self.tmux("kill-server")
