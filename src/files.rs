@@ -79,3 +79,9 @@ pub fn size(bytes: u64) -> String {
         _ => format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30)),
     }
 }
+
+/// Returns when the file or link was last written, renamed or replaced. No program can set this time back.
+pub fn change_time(path: &Path) -> Option<jiff::Timestamp> {
+    let found = path.symlink_metadata().ok()?;
+    jiff::Timestamp::new(found.ctime(), found.ctime_nsec().try_into().ok()?).ok()
+}

@@ -103,6 +103,14 @@ impl Call {
     }
 
     pub fn confirm(&self, receipt: &Receipt, outcome: &CommitOutcome) -> Result<()> {
+        self.warn_if_waiting(outcome);
+        self.answer(
+            || api::Change::of(receipt, outcome, self.language),
+            |page| write_change(page, receipt.summary.get(self.language), outcome),
+        )
+    }
+
+    pub fn warn_if_waiting(&self, outcome: &CommitOutcome) {
         if let CommitOutcome::Waiting(why) = outcome {
             let why = why.describe(self.language);
             self.warn(&say!(
@@ -111,16 +119,6 @@ impl Call {
                 "改动已写入文件，但尚未提交：{why}\n它会随下一次改动提交，也可运行 `helmroom commit`。"
             ));
         }
-        self.answer(
-            || api::Change::of(receipt, outcome, self.language),
-            |page| {
-                page.put(Tone::Plain, receipt.summary.get(self.language));
-                if let CommitOutcome::Committed(commit) = outcome {
-                    page.put(Tone::Faint, format!(" · {}", commit.short()));
-                }
-                page.end_line();
-            },
-        )
     }
 
     /// Prints whichever of the two forms was asked for.
@@ -178,6 +176,14 @@ impl Call {
     fn page(&self, stream: &impl IsTerminal) -> Page {
         Page::new(self.language, has_colour(stream))
     }
+}
+
+pub fn write_change(page: &mut Page, summary: &str, outcome: &CommitOutcome) {
+    page.put(Tone::Plain, summary);
+    if let CommitOutcome::Committed(commit) = outcome {
+        page.put(Tone::Faint, format!(" · {}", commit.short()));
+    }
+    page.end_line();
 }
 
 pub fn has_colour(stream: &impl IsTerminal) -> bool {

@@ -5,6 +5,7 @@ use super::page::{Cell, Page, Tone};
 use crate::api;
 use crate::board::{RoleName, State, Task};
 use crate::error::{Result, describe_problem};
+use crate::history::StopReport;
 use crate::language::Language;
 use crate::ops;
 use crate::phrase::{listed, plural, say};
@@ -32,7 +33,7 @@ impl List {
         let tasks = snapshot.select(&self.state, self.owner.as_ref())?;
         call.answer(
             || api::List::of(&snapshot, &tasks, &ops::activities(&project, &snapshot), call.language),
-            |page| write_list(page, &snapshot, &tasks, &supervision),
+            |page| write_list(page, &snapshot, &tasks, &supervision, &ops::stop_report(&project, &snapshot)),
         )?;
         // The process ends sooner than each task could be freed.
         std::mem::forget(snapshot);
@@ -40,10 +41,19 @@ impl List {
     }
 }
 
-fn write_list(page: &mut Page, snapshot: &Snapshot, tasks: &[&Task], supervision: &Supervision) {
+fn write_list(
+    page: &mut Page,
+    snapshot: &Snapshot,
+    tasks: &[&Task],
+    supervision: &Supervision,
+    stops: &StopReport,
+) {
     let language = page.language;
     if let Some(stop) = stop_notice(snapshot, language) {
+        let [by_name, _] = stops.headlines(snapshot);
         page.line(Tone::Bad, stop);
+        page.line(Tone::Attention, by_name.get(language));
+        super::stop::write_late_changes(page, stops);
         page.gap();
     }
     let schedule = Schedule::of(snapshot);
@@ -143,11 +153,13 @@ fn stop_notice(snapshot: &Snapshot, language: Language) -> Option<String> {
 pub fn status(call: &Call) -> Result<()> {
     let (project, language) = (call.project()?, call.language);
     let snapshot = ops::read(&project)?;
-    let (counts, limits) = (ops::status(&project, &snapshot), ops::limits(&project, &snapshot));
+    let stops = ops::stop_report(&project, &snapshot);
+    let [_, by_number] = stops.headlines(&snapshot);
+    let (counts, limits) = (ops::status(&project, &snapshot, &stops), ops::limits(&project, &snapshot));
     let ops::Counts { needs, is_supervised, in_progress: working, done, tasks: total, problems } = counts;
     let verb = if needs == 1 { "needs" } else { "need" };
     let parts = [
-        stop_notice(&snapshot, language),
+        stop_notice(&snapshot, language).map(|stop| format!("{stop} · {}", by_number.get(language))),
         (needs > 0).then(|| say!(language, "{needs} {verb} you", "{needs} 项待处理")),
         Some(say!(language, "{working} in progress", "{working} 项进行中")),
         Some(say!(language, "{done}/{total} done", "已完成 {done}/{total}")),

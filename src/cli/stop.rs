@@ -1,16 +1,19 @@
 //! `stop` and `resume`, and `commit`, which finishes what a stop would not wait for.
 
-use super::call::{Call, role_name};
-use super::page::Tone;
+use super::call::{Call, role_name, write_change};
+use super::page::{Page, Tone};
 use crate::api;
 use crate::board::RoleName;
 use crate::error::Result;
+use crate::history::StopReport;
 use crate::ops;
-use crate::phrase::{plural, say};
+use crate::phrase::{listed, plural, say};
+use crate::rules::stop_outcome::StopDoubt;
 
 /// Stop the whole team, or one role, at once. Anyone may
 ///
 /// Its processes are ended, and then the flags are written. If git is locked or a hook hangs, the commit follows when it can.
+/// Linked panes are interrupted. The roles that could not be confirmed as stopped are printed, with why.
 #[derive(clap::Args)]
 pub struct Stop {
     /// The role to stop [default: everyone]
@@ -24,7 +27,57 @@ impl Stop {
         // A wrong name is no reason not to stop.
         let caller = call.caller().unwrap_or_else(|_| call.inherited_role.clone());
         let receipt = ops::stop(&project, caller.as_ref(), self.role.as_ref())?;
-        call.confirm(&receipt, &ops::commit(&project, &receipt))
+        let (outcome, language) = (ops::commit(&project, &receipt), call.language);
+        let report = ops::confirm_stop(&project, self.role.as_ref());
+        call.warn_if_waiting(&outcome);
+        call.answer(
+            || api::Stop::of(api::Change::of(&receipt, &outcome, language), report.as_ref(), language),
+            |page| {
+                write_change(page, ops::stop_news(&receipt).get(language), &outcome);
+                match report.as_ref().filter(|report| !report.outcomes.is_empty()) {
+                    Some(report) => write_report(page, report),
+                    None => page.line(
+                        Tone::Attention,
+                        language.pick(
+                            "No role is known, so any agent that helmroom did not start is only asked to stop.",
+                            "没有已知的角色，不是由 helmroom 启动的 agent 都只是被要求停止。",
+                        ),
+                    ),
+                }
+            },
+        )
+    }
+}
+
+fn write_report(page: &mut Page, report: &StopReport) {
+    let (language, stopped) = (page.language, listed(report.stopped()));
+    if !stopped.is_empty() {
+        page.line(Tone::Plain, say!(language, "Stopped: {stopped}", "已停止：{stopped}"));
+    }
+    let row = |(role, doubt): (&RoleName, StopDoubt)| {
+        [(Tone::Strong, role.to_string()), (Tone::Attention, doubt.describe().get(language).to_owned())]
+    };
+    page.section("Only asked to stop", "仅被要求停止", report.only_asked().map(row));
+    write_late_changes(page, report);
+    if report.only_asked().next().is_some() {
+        page.gap();
+        page.lines(
+            "",
+            language.pick(
+                "These may still be working: look at their terminals, or at `helmroom list` later.\n\
+                 A stop ends an agent that was started with `helmroom exec ROLE --here -- COMMAND`,\n\
+                 and interrupts one whose tmux pane is linked with `helmroom attach ROLE PANE`.",
+                "它们可能仍在工作：请查看各自的终端，或稍后运行 `helmroom list`。\n\
+                 用 `helmroom exec 角色 --here -- 命令` 启动的 agent 会被停止直接结束；\n\
+                 用 `helmroom attach 角色 窗格` 关联了 tmux 窗格的 agent 会被中断。",
+            ),
+        );
+    }
+}
+
+pub fn write_late_changes(page: &mut Page, report: &StopReport) {
+    for change in &report.late_changes {
+        page.line(Tone::Bad, change.describe().get(page.language));
     }
 }
 

@@ -8,6 +8,7 @@ mod commit;
 mod compare;
 mod diff;
 mod fingerprint;
+mod listing;
 mod log;
 mod merge_tree;
 mod objects;
@@ -25,6 +26,7 @@ pub use commit::{Advance, Committer, Content, Deadline, Identity, Transplant, lo
 pub use compare::Presence;
 pub use diff::{Body, DiffLine, FileDiff, LineKind};
 pub use fingerprint::{Fingerprint, digest};
+pub use listing::FileLister;
 pub use log::{Commit, LogQuery};
 pub use objects::{ObjectId, Objects};
 pub use patch::PatchLine;

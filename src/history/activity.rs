@@ -1,5 +1,6 @@
 //! What each role is doing, as far as anything tells.
 
+use super::StopReport;
 use crate::board::RoleName;
 use crate::project::Snapshot;
 use crate::rules::activity::Activity;
@@ -8,13 +9,14 @@ use crate::store::journal::Run;
 use crate::store::terminals::Terminal;
 
 /// `open_runs` are the journal's runs that have yet to be closed.
-pub fn activity_of(snapshot: &Snapshot, open_runs: &[Run], role: &RoleName) -> Activity {
-    let is_run_by_supervisor = snapshot.ledger_state.running.is_allowed
-        && snapshot.config.role(role).is_some_and(|role| role.program().is_some());
+pub fn activity_of(snapshot: &Snapshot, open_runs: &[Run], stops: &StopReport, role: &RoleName) -> Activity {
+    if stops.has_stopped(role) {
+        return Activity::Stopped;
+    }
     let seen = match snapshot.terminal(role) {
         Some(terminal) => terminal.status.activity,
         None if open_runs.iter().any(|run| run.ending.is_none() && run.role.is(role)) => Activity::Working,
-        None if is_run_by_supervisor => Activity::Idle,
+        None if snapshot.is_supervised(role) => Activity::Idle,
         None => Activity::Unknown,
     };
     if seen != Activity::Working && snapshot.is_asking(role) { Activity::Waiting } else { seen }

@@ -51,6 +51,12 @@ impl HistorySummary {
         let quiet: Vec<_> = quiet.map(|(role, task, _)| (role, task)).collect();
         let mut needs = attention::needs(snapshot, self.head_move.as_ref(), &quiet);
         needs.extend(waiting_in_terminals(snapshot));
+        let late = self
+            .stops
+            .late_changes
+            .iter()
+            .filter(|change| change.roles.iter().any(|role| snapshot.is_stopped(role)));
+        needs.extend(late.cloned().map(Need::LateChange));
         if needs.is_empty() {
             return Vec::new();
         }

@@ -15,6 +15,7 @@ mod mentions;
 mod past;
 mod refusals;
 mod review;
+mod stops;
 mod summary;
 mod target;
 mod timeline;
@@ -41,6 +42,7 @@ pub use review::{
     Review, ReviewFile, commit_diff, exact_patch, is_lock_file, review_of, uncommitted_in_checkout,
     uncommitted_work,
 };
+pub use stops::{StopReport, folders_under_stop, record_stop_moment};
 pub use summary::{Audit, HistorySummary, audit_board, audit_task, drifts_of, pull_behind_alerts, summarize};
 pub use target::{
     check_on_last_team_branch, check_on_team_branch, is_same_code, kept_team_branch, new_team_branch,

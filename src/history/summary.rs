@@ -4,7 +4,7 @@
 use super::Origin;
 use super::waiting::edit_times;
 use super::{Changes, LatestVerdict, LostWork, is_as_approved, is_last_commit, latest_verdict, lost_work};
-use super::{DueDefault, due_defaults};
+use super::{DueDefault, StopReport, due_defaults};
 use crate::rules::activity::Activity;
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
@@ -96,6 +96,7 @@ pub struct HistorySummary {
     /// When the text behind a need was last edited, by the need's identity.
     pub edit_times: HashMap<String, Timestamp>,
     pub defaults: Vec<DueDefault>,
+    pub stops: StopReport,
 }
 
 /// Of the done tasks that were squashed or rebased onto the target, this many are looked for there.
@@ -110,10 +111,6 @@ impl HistorySummary {
         snapshot: &'a Snapshot,
     ) -> impl Iterator<Item = (RoleName, TaskId, Timestamp)> + 'a {
         // The supervisor watches its own agents for silence.
-        let is_supervised = |name| {
-            snapshot.ledger_state.running.is_allowed
-                && snapshot.config.role(name).is_some_and(|role| role.program().is_some())
-        };
         let is_seen_busy = |name| {
             snapshot
                 .terminal(name)
@@ -122,7 +119,7 @@ impl HistorySummary {
         snapshot
             .team
             .agents()
-            .filter(move |role| !snapshot.is_stopped(&role.name) && !is_supervised(&role.name))
+            .filter(move |role| !snapshot.is_stopped(&role.name) && !snapshot.is_supervised(&role.name))
             .filter(move |role| !is_seen_busy(&role.name))
             .filter_map(|role| {
                 let task =
@@ -211,6 +208,7 @@ pub fn summarize(project: &Project, snapshot: &Snapshot) -> Result<HistorySummar
         edit_times: edit_times(project, snapshot)?,
         // No supervisor runs by an accepted configuration that cannot be read.
         defaults: snapshot.with_accepted_config().map(|it| due_defaults(project, &it)).unwrap_or_default(),
+        stops: StopReport::of(project, snapshot),
         ..HistorySummary::default()
     };
     let changes = Changes::new(project, snapshot)?;

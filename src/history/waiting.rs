@@ -44,6 +44,7 @@ impl<'a> RecordedTimes<'a> {
     pub fn start_of(&self, need: &Need) -> Option<Timestamp> {
         let (id, kind) = match need {
             Need::Notice(notice) => return self.notices.get(notice.key.as_str()).copied(),
+            Need::LateChange(change) => return change.since(),
             Need::Question { entry, .. } => return time_of(entry),
             Need::Waiting { since, .. } => return Some(*since),
             Need::RoleQuestion(question) => return moment::local(question.at.as_deref()?),

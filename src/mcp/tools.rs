@@ -262,7 +262,15 @@ fn working() -> [Tool; 7] {
             Audience::Anyone,
             "Use only when going on would do damage. Stops the team, or one role, at once; only the PM can resume.",
             |client, with::Role { role }| {
-                client.change(|project, caller| ops::stop(project, caller, role.map(RoleName::from).as_ref()))
+                let (project, role, language) = (&client.project, role.map(RoleName::from), client.language);
+                let receipt = ops::stop(project, client.name.as_ref(), role.as_ref())?;
+                let (outcome, report) =
+                    (ops::commit(project, &receipt), ops::confirm_stop(project, role.as_ref()));
+                answer(api::Stop::of(
+                    api::Change::of(&receipt, &outcome, language),
+                    report.as_ref(),
+                    language,
+                ))
             },
         ),
     ]

@@ -29,7 +29,7 @@ pub fn follow(
     mut show: impl FnMut(&Update, &TeamActivity) -> bool,
 ) {
     let (mut feed, mut monitor) =
-        (SnapshotFeed::new(project.clone(), snapshot), RunMonitor::new(project, language));
+        (SnapshotFeed::new(project.clone(), snapshot).watching_stops(), RunMonitor::new(project, language));
     let mut update = feed.next();
     loop {
         monitor.refresh(&update.snapshot);

@@ -77,7 +77,7 @@ impl Launcher {
         let has_run =
             || self.project.journal().open_runs().iter().any(|run| run.ending.is_none() && run.role.is(role));
         if snapshot.is_stopped(role) {
-            Some(phrase!("{role} is stopped", "{role} 已被停止"))
+            Some(phrase!("{role} has STOP_NOW", "{role} 已设置 STOP_NOW"))
         } else if self.project.store.terminal(role).open_link().is_some() {
             Some(phrase!("{role} is open already", "{role} 已经打开"))
         } else {

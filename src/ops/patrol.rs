@@ -68,7 +68,7 @@ pub fn keep_patrolling(
 ) -> Result<()> {
     let snapshot = read_as_pm(project, caller, "patrol --watch")?;
     tell(PatrolNews::Watching(&snapshot));
-    let mut feed = SnapshotFeed::new(project.clone(), Arc::new(snapshot));
+    let mut feed = SnapshotFeed::new(project.clone(), Arc::new(snapshot)).watching_stops();
     let mut patrol = AutoPatrol::new(project.clone(), language);
     let waker = feed.waker();
     std::thread::spawn(move || {

@@ -204,10 +204,11 @@ pub struct Counts {
     pub problems: usize,
 }
 
-pub fn status(project: &Project, snapshot: &Snapshot) -> Counts {
+pub fn status(project: &Project, snapshot: &Snapshot, stops: &history::StopReport) -> Counts {
+    let summary = history::HistorySummary { stops: stops.clone(), ..Default::default() };
     let count = |state| snapshot.board.tasks.iter().filter(|task| task.state == state).count();
     Counts {
-        needs: history::HistorySummary::default().needs(snapshot, jiff::Timestamp::now()).len(),
+        needs: summary.needs(snapshot, jiff::Timestamp::now()).len(),
         is_supervised: project.journal().supervision().is_some(),
         in_progress: count(State::InProgress),
         done: count(State::Done),

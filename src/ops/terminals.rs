@@ -21,8 +21,8 @@ pub struct Attachment {
 }
 
 pub fn activities(project: &Project, snapshot: &Snapshot) -> HashMap<RoleName, Activity> {
-    let runs = project.journal().open_runs();
-    let of = |role: &RoleName| (role.clone(), history::activity_of(snapshot, &runs, role));
+    let (runs, stops) = (project.journal().open_runs(), history::StopReport::of(project, snapshot));
+    let of = |role: &RoleName| (role.clone(), history::activity_of(snapshot, &runs, &stops, role));
     snapshot.team.agents().map(|role| of(&role.name)).collect()
 }
 

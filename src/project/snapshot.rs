@@ -53,6 +53,22 @@ impl Snapshot {
         self.board.holds(path) || self.board_links.contains(path)
     }
 
+    /// Tells whether the file is code. Patrol watches the other files.
+    pub fn is_code(&self, file: &RepoPath) -> bool {
+        let is_log = self.team.roles.iter().any(|role| role.log.as_ref() == Some(file));
+        let is_ours = file.file_name().starts_with(".helmroom") || file.as_str() == CONFIG_FILE;
+        !(self.is_board_file(file)
+            || is_log
+            || is_ours
+            || self.board.pm_folders.iter().any(|folder| file.is_within(folder)))
+    }
+
+    /// Tells whether the PM has let the supervisor start this role's program.
+    pub fn is_supervised(&self, name: &RoleName) -> bool {
+        self.ledger_state.running.is_allowed
+            && self.config.role(name).is_some_and(|role| role.program().is_some())
+    }
+
     /// Returns what the configuration asks helmroom to do by itself. Each request needs the PM's consent.
     pub fn requests(&self) -> Vec<String> {
         let revert = (self.patrol == PatrolMode::Revert).then(|| AUTO_REVERT.to_owned());

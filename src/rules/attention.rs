@@ -1,6 +1,7 @@
 //! Everything that needs the PM, whatever its source.
 
 use super::CheckedBoard;
+use super::late_change::LateChange;
 use super::patrol::Alert;
 use super::question::Question;
 use super::running::Notice;
@@ -18,6 +19,7 @@ pub enum Need {
         count: usize,
         cause: Phrase,
     },
+    LateChange(LateChange),
     Notice(Notice),
     /// The supervisor gave up on the task, and says why in a line.
     Escalation {
@@ -57,7 +59,11 @@ impl Need {
     pub fn task(&self) -> Option<&TaskId> {
         match self {
             Self::Alert(alert) => alert.task(),
-            Self::Alerts { .. } | Self::Notice(_) | Self::Waiting { .. } | Self::RoleQuestion(_) => None,
+            Self::Alerts { .. }
+            | Self::LateChange(_)
+            | Self::Notice(_)
+            | Self::Waiting { .. }
+            | Self::RoleQuestion(_) => None,
             Self::Escalation { task, .. } | Self::Merge { task, .. } => Some(task),
             Self::Question { task, .. } | Self::Decision { task, .. } | Self::Quiet { task, .. } => {
                 Some(task)
@@ -68,6 +74,7 @@ impl Need {
     pub fn key(&self) -> &'static str {
         match self {
             Self::Alert(_) | Self::Alerts { .. } => "finding",
+            Self::LateChange(_) => "after_stop",
             Self::Notice(_) => "notice",
             Self::Escalation { .. } => "escalation",
             Self::Question { .. } | Self::Waiting { .. } | Self::RoleQuestion(_) => "question",
@@ -81,7 +88,7 @@ impl Need {
     /// PM, decisions, agents that may be stuck, and work that only has to be merged.
     pub fn rank(&self) -> u8 {
         match self {
-            Self::Alert(_) | Self::Alerts { .. } => 0,
+            Self::Alert(_) | Self::Alerts { .. } | Self::LateChange(_) => 0,
             Self::Notice(_) => 1,
             Self::Escalation { .. }
             | Self::Question { .. }
@@ -97,6 +104,7 @@ impl Need {
     pub fn word(&self, language: Language) -> &'static str {
         let (english, chinese) = match self {
             Self::Alert(_) | Self::Alerts { .. } => ("alert", "警报"),
+            Self::LateChange(_) => ("wrote", "未停止"),
             Self::Notice(_) => ("notice", "通知"),
             Self::Escalation { .. } => ("failed", "失败"),
             Self::Question { .. } | Self::RoleQuestion(_) => ("asks", "提问"),
@@ -126,6 +134,7 @@ impl Need {
                 Self::Merge { .. } => decided.state != State::Approved,
                 Self::Alert(_)
                 | Self::Alerts { .. }
+                | Self::LateChange(_)
                 | Self::Notice(_)
                 | Self::Quiet { .. }
                 | Self::Waiting { .. }
@@ -144,6 +153,7 @@ impl Need {
             Self::Decision { task, .. } => format!("verdict {task}"),
             Self::Alerts { cause, .. } => cause.english.clone(),
             Self::Waiting { role, since, .. } => format!("waiting {role} {since}"),
+            Self::LateChange(change) => change.key(),
             other => other.describe().english,
         }
     }
@@ -151,6 +161,7 @@ impl Need {
     pub fn describe(&self) -> Phrase {
         match self {
             Self::Alert(alert) => alert.describe(),
+            Self::LateChange(change) => change.describe(),
             Self::Notice(notice) => notice.text.clone(),
             Self::Escalation { task, why } => phrase!("{task} is escalated. {why}", "{task} 已上报。{why}"),
             Self::Alerts { count, cause: Phrase { english, chinese } } => {

@@ -13,6 +13,7 @@ pub mod faults;
 pub mod fresh_start;
 mod glob_overlap;
 pub mod graph;
+pub mod late_change;
 pub mod ledger_state;
 pub mod leftovers;
 pub mod mention;
@@ -26,6 +27,7 @@ pub mod restriction;
 pub mod running;
 pub mod schedule;
 pub mod screen;
+pub mod stop_outcome;
 pub mod verification;
 
 mod action;

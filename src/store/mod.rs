@@ -14,6 +14,7 @@ pub mod private_git;
 mod questions;
 mod snoozes;
 pub mod sockets;
+pub mod stops;
 mod target_checks;
 mod target_commit;
 mod team_branch;

@@ -40,6 +40,8 @@ pub enum StoreFolder {
     Questions,
     /// Holds what is known of each role's own terminal.
     Terminals,
+    /// Holds what has been seen of each role since its stop.
+    Stops,
 }
 
 impl StoreFolder {
@@ -65,6 +67,7 @@ impl StoreFolder {
             Self::TargetChecks => "target-checks",
             Self::Questions => "questions",
             Self::Terminals => "terminals",
+            Self::Stops => "stops",
         }
     }
 }

@@ -44,7 +44,7 @@ pub async fn choose(
                 let receipt = ops::stop(project, Some(&RoleName::pm()), None)?;
                 // A commit that has to wait is left to a process of its own.
                 ops::commit(project, &receipt);
-                menu.body = vec![format!("STOP_NOW: {}", receipt.summary.get(language))];
+                menu.body = vec![ops::stop_news(&receipt).get(language).to_owned()];
             }
             KeyCode::Up | KeyCode::Char('k') => menu.step(-1),
             KeyCode::Down | KeyCode::Char('j') => menu.step(1),

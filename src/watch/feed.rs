@@ -1,5 +1,6 @@
 //! A snapshot that is kept up to date.
 
+use super::stop_watch::StopWatch;
 use crate::logging::LogFailure;
 use crate::rules::INCLUDE_FILE;
 use crate::store::terminals::TerminalFile;
@@ -34,6 +35,8 @@ pub struct SnapshotFeed {
     unread: Unread,
     doubted_since: Option<Instant>,
     trouble: Option<Error>,
+    watches_stops: bool,
+    stop_watch: Option<StopWatch>,
 }
 
 #[derive(Default)]
@@ -73,6 +76,24 @@ impl SnapshotFeed {
             unread,
             doubted_since: None,
             trouble: None,
+            watches_stops: false,
+            stop_watch: None,
+        }
+    }
+
+    /// Makes it news, too, when a stop is confirmed or a file changes after one.
+    pub fn watching_stops(self) -> Self {
+        Self { watches_stops: true, ..self }
+    }
+
+    fn update_stop_watch(&mut self) {
+        let snapshot = self.snapshot.clone();
+        if !self.watches_stops || snapshot.stops().is_empty() {
+            self.stop_watch = None;
+        } else if let Some(watch) = &self.stop_watch {
+            watch.update(snapshot);
+        } else {
+            self.stop_watch = Some(StopWatch::start(&self.project, snapshot, self.waker()));
         }
     }
 
@@ -143,6 +164,7 @@ impl SnapshotFeed {
         if self.trouble.is_some() {
             self.snapshot = Arc::new(self.snapshot.with_loss(self.project.loss()));
         }
+        self.update_stop_watch();
         true
     }
 

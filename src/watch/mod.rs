@@ -4,6 +4,7 @@ mod auto_patrol;
 mod feed;
 mod files;
 mod follow;
+mod stop_watch;
 
 pub use auto_patrol::AutoPatrol;
 pub use feed::{SnapshotFeed, Update};

@@ -38,6 +38,7 @@ mod rights;
 mod running;
 mod screen;
 mod stop;
+mod stop_outcomes;
 mod terminals;
 mod trying;
 mod upgrade;

@@ -12,7 +12,7 @@ mod waking;
 mod watcher;
 
 pub use hook::{BRIEF_VARIABLE, CHECKOUT_VARIABLE, Hook, are_project_hooks_wanted, starting_folder};
-pub use keys::forget_interrupts;
+pub use keys::{forget_interrupts, interrupt};
 pub use linking::{PaneChoice, attach, detach, link_launched, panes};
 pub use tmux::jump_to;
 pub use waking::{await_work, keep_waking};

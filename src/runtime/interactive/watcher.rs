@@ -86,6 +86,8 @@ struct Seen {
     foreground: Foreground,
     listed: Instant,
     is_in_mode: bool,
+    /// The screen was the same at the last two looks.
+    is_still: bool,
 }
 
 impl Watcher {
@@ -152,17 +154,24 @@ impl Watcher {
         }
         let Some(seen) = &mut self.seen else {
             let history = ScreenHistory::starting_with(screen, now);
-            self.seen =
-                Some(Seen { history, foreground: Foreground::of(pane), listed: Instant::now(), is_in_mode });
+            self.seen = Some(Seen {
+                history,
+                foreground: Foreground::of(pane),
+                listed: Instant::now(),
+                is_in_mode,
+                is_still: false,
+            });
             return Ok(());
         };
         // An agent's spinner redraws all the time, and its program stays the same.
         let may_have_changed = is_new
             && (seen.foreground.vendor().is_none() || screen.input_line().is_none_or(|it| !it.is_empty));
-        if may_have_changed || seen.listed.elapsed() > BETWEEN_LISTINGS {
+        // A loop is at its shell for a moment between two commands.
+        let is_newly_at_shell = !is_new && !seen.is_still && seen.foreground == Foreground::Shell;
+        if may_have_changed || is_newly_at_shell || seen.listed.elapsed() > BETWEEN_LISTINGS {
             (seen.foreground, seen.listed) = (Foreground::of(pane), Instant::now());
         }
-        seen.is_in_mode = is_in_mode;
+        (seen.is_in_mode, seen.is_still) = (is_in_mode, !is_new);
         seen.history.see(screen, now);
         Ok(())
     }
@@ -171,7 +180,10 @@ impl Watcher {
         let (claim, now) = (report.map(|report| &report.claim), Timestamp::now());
         let vendor = self.seen.as_ref().and_then(|seen| seen.foreground.vendor());
         let is_interrupted = self.files.interrupted_at().is_some();
+        let is_shell = |seen: &Seen| seen.foreground == Foreground::Shell;
         let activity = match (&self.seen, claim) {
+            // What an interrupted program left on the screen must not hold up the confirmation of a stop.
+            (Some(seen), _) if is_interrupted && is_shell(seen) && seen.is_still => Activity::Unknown,
             (Some(seen), _) => match seen.history.weigh(claim, vendor.is_some(), before.activity, now) {
                 // A program that a stop has interrupted may ask what to do instead.
                 Activity::Waiting if is_interrupted && seen.history.screen.input_line().is_some() => {
@@ -184,9 +196,12 @@ impl Watcher {
         };
         let on_screen = self.seen.as_ref().map(|seen| seen.history.screen.last_lines(LINES_SHOWN));
         let lines = on_screen.filter(|lines| !lines.is_empty()).or(claim.map(Claim::lines));
+        let is_at_shell = activity == Activity::Unknown && self.seen.as_ref().is_some_and(is_shell);
         Status {
             activity,
-            since: if activity == before.activity && before != Status::default() {
+            since: if (activity, is_at_shell) == (before.activity, before.is_at_shell)
+                && before != Status::default()
+            {
                 before.since
             } else {
                 now
@@ -196,8 +211,7 @@ impl Watcher {
                 .map(|vendor| vendor.key().to_owned())
                 .or(report.map(|report| report.vendor.clone())),
             has_hooks: report.is_some(),
-            is_at_shell: activity == Activity::Unknown
-                && self.seen.as_ref().is_some_and(|seen| seen.foreground == Foreground::Shell),
+            is_at_shell,
             hold: None,
         }
     }

@@ -1,6 +1,9 @@
 //! The keeper is the process between a launcher and its command. It adopts the command's orphans, serves its
 //! sandbox, and kills all of it when the command exits, the launcher dies or a stop flag is set.
 
+use crate::board::RoleName;
+use crate::history;
+use crate::store::stops::StopMoment;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
@@ -156,6 +159,12 @@ impl Keeper {
         while reap(None).is_ok() && killed_at.elapsed() < REAP_TIMEOUT {
             kill::kill_members(&runs);
         }
+        if let Some(role) = &runs[0].1.role
+            && matches!(reason, ExitReason::Flagged)
+            && reap(None).is_err()
+        {
+            record_kill(root, role).or_log("record that a stop ended a run");
+        }
         logins.finish();
         if let Some(private_git) = private_git {
             private_git.publish().or_log("publish a sandbox's commits");
@@ -225,6 +234,12 @@ impl Keeper {
             }
         }
     }
+}
+
+fn record_kill(root: &Path, role: &RoleName) -> Result<()> {
+    let project = Project::open(root, None)?;
+    history::record_stop_moment(&project, &project.read_unlocked()?, role, StopMoment::Killed);
+    Ok(())
 }
 
 /// Commits the board's pending changes, since a `helmroom` that the agent called may have been killed between

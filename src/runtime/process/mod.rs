@@ -3,6 +3,7 @@
 pub mod keeper;
 mod kill;
 pub mod port;
+mod stop;
 mod stop_flags;
 
 use std::path::Path;
@@ -14,13 +15,14 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM};
 use self::keeper::KeeperSpec;
 pub use self::kill::{ProcessTable, is_own_ancestor};
 use self::port::{PORT_VARIABLE, Port};
+pub use self::stop::stop;
 pub use self::stop_flags::StopFlags;
 use super::launch::{Access, Launch};
 use super::sandbox::{self, SandboxBuilder, SandboxView};
 use super::subprocess::{KILLED, own_program};
 use super::worktree::{PrivateGitDir, Worktree, clear_leftovers};
 use crate::board::{RepoPath, RoleName, TaskId};
-use crate::error::{AboutFile, Error, ErrorKind, Result};
+use crate::error::{AboutFile, Error, Result};
 use crate::language::Language;
 use crate::logging::LogFailure;
 use crate::phrase::{Phrase, phrase};
@@ -28,7 +30,6 @@ use crate::platform::{self, ProcessId};
 use crate::project::{AcceptedSnapshot, Project, Snapshot};
 use crate::rules::{Caller, moves};
 use crate::store::live::{EndCause, MARK, Registration, RunDir};
-use crate::write::{self, Receipt};
 
 /// Holds a command and all that it starts. Dropping the tree kills them.
 pub struct ProcessTree {
@@ -302,13 +303,11 @@ pub fn end_abandoned_runs(project: &Project) {
     kill_chosen(project, |known| !known.has_live_launcher());
 }
 
-fn is_of(known: &Registration, role: Option<&RoleName>) -> bool {
-    role.is_none_or(|role| known.role.as_ref().is_some_and(|its| its.is(role)))
-}
-
-fn kill_chosen(project: &Project, is_chosen: impl Fn(&Registration) -> bool) {
+/// Returns those of the chosen runs that were alive.
+fn kill_chosen(project: &Project, is_chosen: impl Fn(&Registration) -> bool) -> Vec<(RunDir, Registration)> {
     let mut runs = RunDir::all(&project.repository);
     runs.retain(|(_, known)| is_chosen(known));
+    let alive = runs.iter().filter(|(_, known)| known.has_live_keeper()).cloned().collect();
     kill::kill_runs(&runs);
     // A launcher that is alive logs the end and removes the folder itself.
     for (run, known) in runs.iter().filter(|(_, known)| !known.has_live_launcher()) {
@@ -316,22 +315,7 @@ fn kill_chosen(project: &Project, is_chosen: impl Fn(&Registration) -> bool) {
         tracing::warn!("cleared away a command whose launcher has died: id={} role={role}", run.name());
         run.remove();
     }
-}
-
-/// Ends the runs, sets the flags, and ends whatever started in between.
-pub fn stop(project: &Project, caller: Option<&RoleName>, role: Option<&RoleName>) -> Result<Receipt> {
-    // An agent's own run would take this process with it. Its keeper ends it on seeing the flag.
-    let is_chosen = |known: &Registration| is_of(known, role) && !kill::is_own_ancestor(&known.keeper);
-    kill_chosen(project, is_chosen);
-    let receipt = write::set_stop_flags(project, caller, role);
-    kill_chosen(project, is_chosen);
-    receipt.map_err(|error| match error.kind {
-        ErrorKind::Failed if error.hint.is_none() => error.hint(phrase!(
-            "The agents that helmroom started have been ended, but no flag holds back any other.",
-            "helmroom 启动的 agent 已被结束，但没有停止标记来拦住其他 agent。"
-        )),
-        _ => error,
-    })
+    alive
 }
 
 /// Returns a command that runs another helmroom as the PM, on the same board.

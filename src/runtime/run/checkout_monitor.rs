@@ -11,8 +11,7 @@ use crate::error::Result;
 use crate::git::{ObjectId, Trailer};
 use crate::logging::LogFailure;
 use crate::phrase::{listed, phrase};
-use crate::project::{Project, Snapshot};
-use crate::rules::CONFIG_FILE;
+use crate::project::Project;
 use crate::rules::running::{Notice, RunFact};
 use crate::write;
 
@@ -62,7 +61,7 @@ impl CheckoutMonitor {
             return Ok(());
         }
         let snapshot = write::read_consistent(project)?;
-        files.retain(|file| is_code(&snapshot, file));
+        files.retain(|file| snapshot.is_code(file));
         // What an agent in a terminal may write in this checkout is not held against the run, now or later.
         let count = files.len();
         let may_write =
@@ -111,14 +110,4 @@ impl CheckoutMonitor {
             .unwrap_or_default();
         names.split('\0').filter(|name| !name.is_empty()).map(RepoPath::from).collect()
     }
-}
-
-/// Returns whether the file is code. Patrol watches the other files.
-fn is_code(snapshot: &Snapshot, file: &RepoPath) -> bool {
-    let is_log = snapshot.team.roles.iter().any(|role| role.log.as_ref() == Some(file));
-    let is_ours = file.file_name().starts_with(".helmroom") || file.as_str() == CONFIG_FILE;
-    !(snapshot.board.holds(file)
-        || is_log
-        || is_ours
-        || snapshot.board.pm_folders.iter().any(|folder| file.is_within(folder)))
 }

@@ -5,7 +5,7 @@ use crate::rules::leftovers::is_private;
 use std::fs;
 use std::path::PathBuf;
 
-use super::{MADE_BY_HELMROOM, SAVED, SCRATCH, Worktree, clear_leftovers, linked, lock, merged};
+use super::{MADE_BY_HELMROOM, SAVED, SCRATCH, Worktree, clear_leftovers, lock, merged};
 use crate::board::{RepoPath, RoleName, State, Task, TaskId};
 use crate::error::Result;
 use crate::files;
@@ -45,7 +45,7 @@ pub fn clean(
     let repository = &project.repository;
     lock(repository).map(|_lock| clear_leftovers(repository))?;
     let target = history::target_of(project, snapshot)?.tip;
-    let mut ours = linked(repository);
+    let mut ours = repository.linked_worktrees();
     ours.retain(|(_, git_dir)| git_dir.join(MADE_BY_HELMROOM).exists());
     ours.sort();
     let clean_one = |mut worktree: Worktree| {
@@ -80,7 +80,7 @@ impl Worktree {
     pub fn idle_scratches(project: &Project, snapshot: &Snapshot, name: &str) -> Result<Vec<Self>> {
         let (_lock, mut idle) = (lock(&project.repository)?, Vec::new());
         let first = format!("{SCRATCH}{name}");
-        for (path, git_dir) in linked(&project.repository) {
+        for (path, git_dir) in project.repository.linked_worktrees() {
             let own_name = path.file_name().unwrap_or_default().to_string_lossy();
             let is_numbered =
                 |rest: &str| rest.strip_prefix('-').is_some_and(|rest| rest.parse::<u32>().is_ok());

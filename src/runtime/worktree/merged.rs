@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::clean::Teardown;
-use super::{CleanOutcome, Cleaned, MADE_BY_HELMROOM, Worktree, linked, lock};
+use super::{CleanOutcome, Cleaned, MADE_BY_HELMROOM, Worktree, lock};
 use crate::board::{Task, TaskId};
 use crate::error::{AboutFile, ErrorKind, Result};
 use crate::files;
@@ -49,7 +49,7 @@ pub fn remove_merged(
     handle: &RunHandle,
     teardown: Teardown,
 ) -> Result<bool> {
-    let (mut ours, mut kept) = (linked(&project.repository), Vec::new());
+    let (mut ours, mut kept) = (project.repository.linked_worktrees(), Vec::new());
     ours.retain(|(_, git_dir)| git_dir.join(MADE_BY_HELMROOM).exists());
     ours.sort();
     for mut worktree in ours.iter().filter_map(|(path, _)| Worktree::at(project, snapshot, path)) {
@@ -138,7 +138,7 @@ pub(super) fn clean_branches(
 
 /// Takes the notice away once no worktree that it named is left.
 pub(super) fn withdraw_notice_if_settled(project: &Project) -> Result<()> {
-    if linked(&project.repository).iter().any(|(_, git_dir)| git_dir.join(TOLD_FILE).exists()) {
+    if project.repository.linked_worktrees().iter().any(|(_, git_dir)| git_dir.join(TOLD_FILE).exists()) {
         return Ok(());
     }
     write::withdraw_notice(project, &write::read_consistent(project)?, KEPT_NOTICE)

@@ -70,7 +70,7 @@ pub struct Worktree {
 /// Repairs the links between the repository and its worktrees, which break when either is moved.
 pub fn repair_links(project: &Project, snapshot: &Snapshot) -> Result<()> {
     let _lock = lock(&project.repository)?;
-    let known = linked(&project.repository);
+    let known = project.repository.linked_worktrees();
     let mut moved = files::entries(&folder(project, snapshot));
     moved.retain(|path| path.join(".git").is_file() && !known.iter().any(|(root, _)| root == path));
     let repaired = project.repository.git().args(["worktree", "repair"]).args(moved).output()?;
@@ -208,7 +208,7 @@ impl Worktree {
     /// Finds a worktree as [`Self::at`] does, but knows nothing of `setup` or of owned paths.
     pub(super) fn find(repository: &Repository, path: &Path) -> Option<Self> {
         let path = path.canonicalize().ok()?;
-        let (_, git_dir) = linked(repository).into_iter().find(|(known, _)| *known == path)?;
+        let (_, git_dir) = repository.linked_worktrees().into_iter().find(|(known, _)| *known == path)?;
         let worktree = Self {
             safety_arguments: safety::safety_arguments(repository),
             repository: repository.clone(),
@@ -349,15 +349,6 @@ impl Worktree {
         let places = [("-C", &self.path), ("--git-dir", &self.git_dir), ("--work-tree", &self.path)];
         places.into_iter().fold(self.repository.git(), |git, (option, path)| git.args([option]).args([path]))
     }
-}
-
-/// Returns each linked worktree's root and git directory. A worktree whose folder is gone is left out.
-fn linked(repository: &Repository) -> Vec<(PathBuf, PathBuf)> {
-    let root_of = |git_dir: PathBuf| {
-        let link = git_dir.join(files::text_if_present(&git_dir.join("gitdir"))?.trim_end_matches('\n'));
-        Some((link.parent()?.canonicalize().ok()?, git_dir))
-    };
-    files::entries(&repository.common_dir.join("worktrees")).into_iter().filter_map(root_of).collect()
 }
 
 /// Locks the list of worktrees, which git does not guard against two writers.

@@ -3,6 +3,8 @@
 //! The lock is on the worktree's own git directory, so it lasts exactly as long as the worktree does, whatever
 //! becomes of `.git/helmroom` or of the supervisor.
 
+use crate::store::stops::VACATED_FILE;
+use rustix::fs::{Mode, OFlags};
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -11,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Worktree, linked, lock};
+use super::{Worktree, lock};
 use crate::board::TaskId;
 use crate::error::{AboutFile, Error, Result};
 use crate::files::unless_missing;
@@ -52,6 +54,9 @@ impl Occupancy {
 impl Drop for Occupancy {
     /// Closing the file is not enough while another thread's child has yet to close its copy.
     fn drop(&mut self) {
+        // What was written here until now is no change after a stop. A worktree that was removed takes no file.
+        let flags = OFlags::CREATE | OFlags::WRONLY | OFlags::TRUNC | OFlags::CLOEXEC;
+        let _ = rustix::fs::openat(&self.0, VACATED_FILE, flags, Mode::RUSR | Mode::WUSR);
         self.0.unlock().or_log("unlock a worktree");
     }
 }
@@ -86,7 +91,7 @@ impl HeldTask {
             let is_other = occupant.process != own && occupant.process?.is_alive();
             occupant.task.filter(|_| is_other).map(|task| Self { task, git_dir })
         };
-        linked(repository).into_iter().filter_map(held).collect()
+        repository.linked_worktrees().into_iter().filter_map(held).collect()
     }
 
     pub fn wait_until_free(&self) -> Result<()> {

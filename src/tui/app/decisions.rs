@@ -155,12 +155,13 @@ impl App {
         }
     }
 
-    /// An alert comes first, then what is proposed on the selected task, then a notice.
+    /// An alert comes first, then a change after a stop, then what is proposed on the selected task, then a notice.
     pub fn acceptance(&self) -> Option<Decision> {
         let proposal = self.task().filter(|task| self.snapshot.pending(task).is_some());
         let proposal = proposal.map(|task| Decision::AcceptProposal(task.id.clone()));
         let notice = self.shown_notice().map(|notice| Decision::DismissNotice(notice.key.clone()));
-        self.alert_selection().map(Decision::AcceptAlerts).or(proposal).or(notice)
+        let late = self.shown_late_change().map(|change| Decision::DismissNotice(change.key()));
+        self.alert_selection().map(Decision::AcceptAlerts).or(late).or(proposal).or(notice)
     }
 
     fn selected_card(&self) -> Option<Place> {

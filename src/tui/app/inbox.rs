@@ -72,7 +72,7 @@ impl App {
                 self.panes.select(&role);
                 self.panes.is_zoomed = true;
             }
-            Need::Alert(_) | Need::Alerts { .. } | Need::Notice(_) => self.show_text(
+            Need::Alert(_) | Need::Alerts { .. } | Need::LateChange(_) | Need::Notice(_) => self.show_text(
                 need.word(self.language),
                 [need.describe().get(self.language).to_owned()]
                     .into_iter()
@@ -94,6 +94,7 @@ impl App {
     pub fn details_of(&self, need: &Need) -> Vec<String> {
         match need {
             Need::Alert(alert) => alert.config_changes().to_vec(),
+            Need::LateChange(change) => change.unnamed_files().map(ToString::to_string).collect(),
             Need::Alerts { .. } => self
                 .snapshot
                 .alerts

@@ -9,6 +9,7 @@ use crate::ops::background::{BackgroundCommand, Report};
 use crate::phrase::{Phrase, phrase, say};
 use crate::rules::Duty;
 use crate::rules::attention::Need;
+use crate::rules::late_change::LateChange;
 use crate::rules::running::{Notice, without_pointer_to_details};
 use crate::runtime::agent::Usage;
 use crate::runtime::failure;
@@ -202,6 +203,12 @@ impl App {
                 lines.map(|line| line.get(language)).collect::<Vec<_>>().join("\n")
             }))),
         }
+    }
+
+    pub fn shown_late_change(&self) -> Option<&LateChange> {
+        let mut needs =
+            self.selected_need().map_or_else(|| self.inbox.needs().collect(), |need| vec![need]).into_iter();
+        needs.find_map(|need| if let Need::LateChange(change) = need { Some(change) } else { None })
     }
 
     pub fn shown_notice(&self) -> Option<&Notice> {

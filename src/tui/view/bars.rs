@@ -26,24 +26,19 @@ pub struct Bar {
 }
 
 /// Returns the bars to show, the most serious first.
-pub fn bars(app: &App) -> Vec<Bar> {
+pub fn bars(app: &App, width: u16) -> Vec<Bar> {
     let (language, snapshot) = (app.language, &app.snapshot);
     let mut bars = Vec::new();
     let mut bar =
         |words: String, style: Style, actions: &'static [Action]| bars.push(Bar { words, style, actions });
-    let stops = snapshot.stops();
-    if stops.contains(&None) {
-        bar(
-            say!(language, "■ STOP_NOW: everyone is stopped", "■ STOP_NOW：全员已停止"),
-            theme::BAD.patch(theme::MARKED).patch(theme::STRONG),
-            &[Action::Resume],
-        );
-    } else if !stops.is_empty() {
-        bar(
-            say!(language, "■ STOP_NOW: {}", "■ STOP_NOW：{}", listed(stops.iter().flatten())),
-            theme::BAD.patch(theme::STRONG),
-            &[Action::Resume],
-        );
+    if !snapshot.stops().is_empty() {
+        let style = if snapshot.is_team_stopped() { theme::BAD.patch(theme::MARKED) } else { theme::BAD };
+        bar(stop_words(app, width), style.patch(theme::STRONG), &[Action::Resume]);
+    }
+    if let Some(change) = app.shown_late_change().filter(|_| app.context() != Context::Inbox) {
+        let is_next = app.acceptance() == Some(Decision::DismissNotice(change.key()));
+        let words = format!("! {}", change.describe_naming(1).get(language));
+        bar(words, theme::BAD.patch(theme::STRONG), if is_next { &[Action::Accept] } else { &[] });
     }
     if let Some(trouble) = &app.trouble {
         bar(
@@ -80,7 +75,8 @@ pub fn bars(app: &App) -> Vec<Bar> {
     if let Some(notice) =
         app.shown_notice().filter(|notice| !is_inbox && Some(&notice.key) != granted_key.as_ref())
     {
-        let is_next = granted_key.is_none() && matches!(app.acceptance(), Some(Decision::DismissNotice(_)));
+        let is_next =
+            granted_key.is_none() && app.acceptance() == Some(Decision::DismissNotice(notice.key.clone()));
         bar(
             format!("! {}", notice.text.get(language)),
             theme::NEEDS_YOU,
@@ -149,6 +145,16 @@ pub fn bars(app: &App) -> Vec<Bar> {
         );
     }
     bars
+}
+
+/// Names the roles where there is room beside the key, and else counts them.
+fn stop_words(app: &App, width: u16) -> String {
+    let [by_name, by_number] =
+        app.summary.stops.headlines(&app.snapshot).map(|headline| {
+            say!(app.language, "■ STOP_NOW: {}", "■ STOP_NOW：{}", headline.get(app.language))
+        });
+    let taken = text::width(&hint(app, Action::Resume, theme::BAD)) + 4;
+    if text::width(&by_name.as_str().into()) + taken <= width.into() { by_name } else { by_number }
 }
 
 pub fn draw_bars(canvas: &mut Canvas, area: Rect, app: &App, bars: Vec<Bar>) {

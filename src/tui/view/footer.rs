@@ -131,7 +131,7 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
             Some(Need::Merge { .. }) => &[Merge, Done, Snooze, Undo],
             Some(Need::Waiting { .. }) => &[Open, Answer, Snooze, Undo],
             Some(Need::Quiet { .. }) => &[Open, Jump, Detail, Snooze, Undo],
-            Some(Need::Alert(_) | Need::Alerts { .. } | Need::Notice(_)) => {
+            Some(Need::Alert(_) | Need::Alerts { .. } | Need::LateChange(_) | Need::Notice(_)) => {
                 &[Accept, Revert, Open, Snooze, Undo]
             }
             None => &[ShowSnoozed, Digest, Run, Undo, Back, Quit],

@@ -71,7 +71,7 @@ fn draw_empty(canvas: &mut Canvas, area: Rect, app: &App) {
 
 fn style_of(need: &Need) -> Style {
     match need {
-        Need::Alert(_) | Need::Alerts { .. } | Need::Escalation { .. } => theme::BAD,
+        Need::Alert(_) | Need::Alerts { .. } | Need::LateChange(_) | Need::Escalation { .. } => theme::BAD,
         Need::Merge { .. } => theme::GOOD,
         Need::Question { .. } | Need::RoleQuestion(_) => theme::CODE,
         Need::Notice(_) | Need::Decision { .. } | Need::Quiet { .. } | Need::Waiting { .. } => {

@@ -53,7 +53,7 @@ pub fn draw(frame: &mut Frame, app: &App) -> FrameLayout {
         header::too_small(&mut canvas, screen, app);
         return canvas.layout;
     }
-    let bars = bars::bars(app);
+    let bars = bars::bars(app, screen.width);
     let bar_rows = canvas::to_u16(bars.len()).min(screen.height / 5);
     let heights =
         [Constraint::Length(2), Constraint::Length(bar_rows), Constraint::Fill(1), Constraint::Length(1)];

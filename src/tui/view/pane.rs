@@ -40,11 +40,20 @@ pub enum Activity {
     Unknown,
     Paused,
     Stopped,
+    OnlyAsked,
 }
 
 impl Activity {
-    pub const ALL: [Self; 7] =
-        [Self::Working, Self::Waiting, Self::Quiet, Self::Idle, Self::Unknown, Self::Paused, Self::Stopped];
+    pub const ALL: [Self; 8] = [
+        Self::Working,
+        Self::Waiting,
+        Self::Quiet,
+        Self::Idle,
+        Self::Unknown,
+        Self::Paused,
+        Self::Stopped,
+        Self::OnlyAsked,
+    ];
 
     pub fn of(app: &App, name: &RoleName) -> Self {
         let (snapshot, activity) = (&app.snapshot, &app.panes.activity);
@@ -60,7 +69,7 @@ impl Activity {
         };
         let is_at_work = seen == Seen::Working;
         if snapshot.is_stopped(name) {
-            Self::Stopped
+            if app.summary.stops.has_stopped(name) { Self::Stopped } else { Self::OnlyAsked }
         } else if seen == Seen::Waiting || (!is_at_work && snapshot.is_asking(name)) {
             Self::Waiting
         } else if snapshot.ledger_state.running.pause_of(name).is_some()
@@ -84,13 +93,13 @@ impl Activity {
     }
 
     pub fn sign(self) -> char {
-        ['●', '◆', '◆', '○', '?', '◆', '■'][self as usize]
+        ['●', '◆', '◆', '○', '?', '◆', '■', '□'][self as usize]
     }
 
     pub fn word(self, language: Language) -> &'static str {
         language.pick(
-            ["working", "waiting", "quiet", "idle", "unknown", "paused", "stopped"],
-            ["工作中", "等你处理", "无动静", "空闲", "未知", "已暂停", "已停止"],
+            ["working", "waiting", "quiet", "idle", "unknown", "paused", "stopped", "only asked"],
+            ["工作中", "等你处理", "无动静", "空闲", "未知", "已暂停", "已停止", "仅要求停止"],
         )[self as usize]
     }
 
@@ -103,6 +112,7 @@ impl Activity {
             theme::MUTED,
             theme::NEEDS_YOU,
             theme::BAD,
+            theme::NEEDS_YOU,
         ][self as usize]
     }
 }

@@ -117,8 +117,8 @@ fn instruction(app: &App, tour: &Tour, step: TourStep, task: Option<&Task>) -> S
         ),
         TourStep::Start if app.snapshot.is_team_stopped() => say!(
             language,
-            "Everyone is stopped. Press {} to resume, so that the team can start.",
-            "全员已停止。按 {} 解除停止，才能启动团队。",
+            "STOP_NOW is set. Press {} to resume, so that the team can start.",
+            "已设置 STOP_NOW。按 {} 解除停止，才能启动团队。",
             key(Action::Resume)
         ),
         TourStep::Start => say!(

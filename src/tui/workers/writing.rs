@@ -40,8 +40,9 @@ impl Writers {
         let stopping = worker.clone();
         let stopper = Worker::spawn(move |roles: Vec<Option<RoleName>>| {
             for role in roles {
+                let receipt = ops::stop(&stopping.project, Some(&RoleName::pm()), role.as_ref());
                 stopping.report(
-                    ops::stop(&stopping.project, Some(&RoleName::pm()), role.as_ref()).map(Some),
+                    receipt.map(|receipt| Some(Receipt { summary: ops::stop_news(&receipt), ..receipt })),
                     None,
                 );
             }

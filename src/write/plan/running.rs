@@ -2,6 +2,7 @@
 
 use crate::evidence::mask;
 use crate::history::LoginWaits;
+use crate::rules::late_change::LateChange;
 use jiff::Timestamp;
 use std::collections::BTreeSet;
 
@@ -182,7 +183,12 @@ pub fn plan_tell(
 }
 
 pub fn plan_dismiss(key: &str) -> Plan {
-    Plan::idle(Action::Accept, phrase!("Noted; what was paused goes on", "已知悉；暂停的角色将继续"))
+    let done = if LateChange::roles_in(key).next().is_some() {
+        phrase!("Noted; the stop stays", "已知悉；停止仍然有效")
+    } else {
+        phrase!("Noted; what was paused goes on", "已知悉；暂停的角色将继续")
+    };
+    Plan::idle(Action::Accept, done)
         .with_local(LocalWrite::Observation(vec![RunFact::Dismissed(key.to_owned()).into()]))
 }
 

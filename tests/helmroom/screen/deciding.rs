@@ -125,7 +125,7 @@ fn stop_works_in_a_field_while_git_is_locked_and_resuming_asks() {
     team.write(".git/index.lock", "");
     room.press("rtyping")
         .press(STOP)
-        .shows("everyone is stopped")
+        .shows("everyone is only asked to stop")
         .shows("typing")
         .shows("1 change uncommitted");
     assert!(team.read(BOARD).contains("PROJECT_STATUS: STOP_NOW"));
@@ -133,7 +133,7 @@ fn stop_works_in_a_field_while_git_is_locked_and_resuming_asks() {
     wait_for_commit(&team, "Stop the team");
     room.escape("typing").press("R").shows("Resume?");
     assert_eq!(team.json(&["list"])["stopped"], true);
-    room.press("y").stops_showing("everyone is stopped");
+    room.press("y").stops_showing("everyone is only asked to stop");
     wait_for_commit(&team, "Resume the team");
 }
 
@@ -144,7 +144,7 @@ fn stop_does_not_wait_for_a_hook_that_hangs() {
     let mut room = ControlRoom::open(&team);
     room.press("a");
     wait_until("the hook runs", || team.path(".git/hooked").exists());
-    room.press(STOP).shows("everyone is stopped");
+    room.press(STOP).shows("everyone is only asked to stop");
     team.remove(".git/hooked");
     wait_for_commit(&team, "Stop the team");
 }

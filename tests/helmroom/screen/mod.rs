@@ -170,8 +170,12 @@ impl ControlRoom {
         self
     }
 
+    pub fn process_id(&self) -> u32 {
+        self.child.process_id().unwrap()
+    }
+
     pub fn signal(&self, signal: rustix::process::Signal) {
-        let id = rustix::process::Pid::from_raw(self.child.process_id().unwrap().cast_signed()).unwrap();
+        let id = rustix::process::Pid::from_raw(self.process_id().cast_signed()).unwrap();
         rustix::process::kill_process(id, signal).unwrap();
     }
 

@@ -84,7 +84,7 @@ fn one_key_starts_a_roles_program_and_another_the_rest_of_the_team() {
     tmux.press(ROOM, &["t", "hello", "Enter"]).shows("%1", "hello");
     tmux.press(ROOM, &["W"]).shows(ROOM, "Opened Codex in a new window");
     tmux.shows(ROOM, "Claude1 is open already")
-        .shows(ROOM, "Claude2 is stopped")
+        .shows(ROOM, "Claude2 has STOP_NOW")
         .shows("%2", "codex works for Codex");
     assert_eq!(tmux.panes(3, "#{window_index}"), ["0", "1", "2"]);
 }

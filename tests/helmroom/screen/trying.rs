@@ -90,7 +90,7 @@ fn without_a_preview_the_key_opens_a_shell_that_a_stop_ends() {
         room.press("x").shows("This is a copy of T1");
         room.press("echo $((40 + 2))nd\r").shows("42nd");
         site.pm(&["stop"]);
-        room.shows("everyone is stopped");
+        room.shows("■ STOP_NOW: everyone");
         assert!(!copy_of(&site).exists());
         assert_eq!(room.press("q").exit_code(), 0);
     }
