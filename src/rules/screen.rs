@@ -62,7 +62,7 @@ static MENU_FOOTER: LazyLock<Regex> =
 static INPUT_MARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[❯›>](\s|$)"));
 static NAMED_INPUT_MARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\w+>$"));
 
-fn is_drawing(letter: char) -> bool {
+pub fn is_drawing(letter: char) -> bool {
     letter.is_whitespace() || matches!(letter, '\u{2500}'..='\u{259f}')
 }
 

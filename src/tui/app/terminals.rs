@@ -141,7 +141,12 @@ impl App {
             MenuItem::new(label, Choice::Terminal(TerminalJob::Detach(role.clone())))
         });
         let title = say!(self.language, "Link {role} to a pane", "把 {role} 关联到窗格");
-        Menu::list(title, panes.iter().map(item).chain(unlink).collect())
+        // Enter alone must not take a pane from another role.
+        let (free, linked): (Vec<_>, Vec<_>) = panes.iter().partition(|pane| pane.linked_to.is_none());
+        Menu::list(
+            title,
+            free.into_iter().map(item).chain(unlink).chain(linked.into_iter().map(item)).collect(),
+        )
     }
 }
 

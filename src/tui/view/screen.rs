@@ -6,11 +6,13 @@ use ratatui::text::Line;
 use super::text::{self, span};
 use super::theme;
 use crate::language::Language;
-use crate::rules::screen::{Colour, Screen, TextStyle};
+use crate::rules::screen::{Colour, Screen, StyledText, TextStyle, is_drawing};
 use crate::store::terminals::Terminal;
 
 /// In fewer rows than this, a program's empty input box and its status line would crowd out what it has written.
 const MIN_HEIGHT_FOR_ALL: usize = 12;
+/// In fewer rows than this, one long row would crowd out the others.
+const MIN_HEIGHT_FOR_WRAPPING: usize = 8;
 
 pub fn lines(screen: &Screen, width: usize, height: usize) -> Vec<Line<'static>> {
     let mut rows: Vec<usize> = screen.last_rows().take(height).collect();
@@ -26,19 +28,21 @@ pub fn lines(screen: &Screen, width: usize, height: usize) -> Vec<Line<'static>>
             .take(height)
             .collect();
     }
-    rows.into_iter().rev().map(|row| fitted(screen, row, width)).collect()
+    let may_wrap = height >= MIN_HEIGHT_FOR_WRAPPING;
+    let mut lines: Vec<Line> =
+        rows.into_iter().rev().flat_map(|row| fitted(&screen.rows[row], width, may_wrap)).collect();
+    lines.split_off(lines.len().saturating_sub(height))
 }
 
 /// A row that loses only blanks or a frame is cut without a mark.
-fn fitted(screen: &Screen, row: usize, width: usize) -> Line<'static> {
-    let parts = &screen.rows[row];
+fn fitted(parts: &[StyledText], width: usize, may_wrap: bool) -> Vec<Line<'static>> {
     let line: Line = parts.iter().map(|part| span(&part.text, style_of(part.style))).collect();
-    let is_filling = |letter: char| letter.is_whitespace() || matches!(letter, '\u{2500}'..='\u{259f}');
     let whole: String = parts.iter().map(|part| part.text.as_str()).collect();
-    if text::width(&whole.trim_end_matches(is_filling).into()) > width {
-        return text::clip(&line, width);
+    match text::width(&whole.trim_end_matches(is_drawing).into()) {
+        needed if needed <= width => vec![text::cut(&line, width)],
+        needed if may_wrap => text::wrap_code(&text::cut(&line, needed), width),
+        _ => vec![text::clip(&line, width)],
     }
-    text::cut(&line, width)
 }
 
 fn style_of(style: TextStyle) -> Style {

@@ -1,17 +1,16 @@
 //! The questions that a role has written by hand on its card or in its log, and the answers under them.
 
+mod sentence;
+
 use std::sync::Arc;
 
+use self::sentence::{Sentence, Topic};
 use super::markdown::Span;
-use super::markdown::history::{starts_with_date, time_within, written_item};
-use super::markdown::inline::{before_brackets, checkbox, leading_group, plain, trailing_group, unstruck};
+use super::markdown::history::{time_within, written_item};
 use super::markdown::line_end::line_end;
 use super::markdown::outline::{Kind, Line, Outline};
-use super::vocabulary::{Group, LONGEST_WORD, Meanings, is_letter, normalise, says_nothing};
-use super::{Edit, Entry, EntryKind, FilePatch, RepoPath, RoleName};
+use super::{Edit, Entry, FilePatch, RepoPath, RoleName};
 use crate::language::Language;
-
-const QUESTION_MARKS: [char; 2] = ['?', '？'];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RoleQuestion {
@@ -62,157 +61,6 @@ struct Written {
     lines: Span,
     at: Option<String>,
     text: String,
-}
-
-/// What a label or a heading says of the text that it is over.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Topic {
-    #[default]
-    Anything,
-    MaybeQuestions,
-    Questions,
-    /// Duties, rules and examples ask nothing, however they are worded.
-    Instructions,
-}
-
-impl Topic {
-    fn of(label: &str) -> Self {
-        let meanings = Meanings::of(before_brackets(label));
-        if meanings.include(Group::Asking) {
-            Self::Questions
-        } else if meanings.include(Group::MaybeAsking) {
-            Self::MaybeQuestions
-        } else if meanings.role_key().is_some() || meanings.include(Group::Example) {
-            Self::Instructions
-        } else {
-            Self::Anything
-        }
-    }
-}
-
-/// A line without its date and its decoration, split at the colon of its label.
-struct Sentence {
-    is_dated: bool,
-    is_struck_off: bool,
-    /// These are the IDs of tasks that stand before the label.
-    subject: String,
-    label: String,
-    value: String,
-    whole: String,
-}
-
-impl Sentence {
-    fn of(line: &Line) -> Self {
-        let (mark, content) = checkbox(line.content).unwrap_or((" ", line.content));
-        let text = plain(&unstruck(content));
-        let undated = text.trim_start_matches(|mark: char| !is_letter(mark) && !"@<{(（_".contains(mark));
-        let is_dated = starts_with_date(undated) || undated.get(2..3) == Some(":");
-        let is_of_time = |mark: char| is_dated && (mark.is_ascii_digit() || " -:/]：—".contains(mark));
-        let whole = undated.trim_start_matches(is_of_time);
-        let is_id = |word: &&str| word.is_ascii() && word.contains(|mark: char| mark.is_ascii_digit());
-        let ids = whole.split_inclusive(' ').take_while(is_id).filter(|word| !word.contains(['(', ':']));
-        let (subject, rest) = whole.split_at(whole.floor_char_boundary(ids.map(str::len).sum()));
-        let (label, value) = split_at_colon(rest).unwrap_or(("", rest));
-        let is_settled = |remark: &str| Group::Answered.has(remark);
-        let is_struck_off = !mark.trim().is_empty()
-            || content.starts_with(['✅', '✔', '✓'])
-            || [label, value].iter().any(|part| {
-                leading_group(part).is_some_and(|(remark, _)| is_settled(remark))
-                    || trailing_group(part).is_some_and(|(_, remark)| is_settled(remark))
-            });
-        let [subject, label, value, whole] = [subject, label, value, whole].map(str::to_owned);
-        Self { is_dated, is_struck_off, subject, label, value, whole }
-    }
-
-    fn is_answer(&self, follows_question: bool) -> bool {
-        let meanings = Meanings::of(before_brackets(&self.label));
-        let is_labelled = meanings.entry() == Some(EntryKind::Answer)
-            || meanings.include(Group::Answered)
-            || follows_question
-                && meanings.include(Group::MaybeAnswer)
-                && !self.value.ends_with(QUESTION_MARKS);
-        is_labelled && !is_blank(&self.value)
-    }
-
-    /// Tells whether an answer was added to the question's own line.
-    fn has_answer(&self) -> bool {
-        let Some((_, after)) = self.value.rsplit_once(QUESTION_MARKS) else { return false };
-        let is_answer = |(label, _)| {
-            [Group::Entry(EntryKind::Answer), Group::Answered, Group::MaybeAnswer]
-                .iter()
-                .any(|group| group.has(label))
-        };
-        ["→", "->", "=>"].iter().any(|arrow| after.trim_start().starts_with(arrow))
-            || Group::Answered.has(after)
-            || after.split_once([':', '：']).is_some_and(is_answer)
-    }
-
-    /// Returns the question that this asks, where it stands under `section`.
-    fn question(&self, section: Topic) -> Option<String> {
-        let own = Topic::of(&self.label);
-        let text = if own == Topic::Anything { &self.whole[self.subject.len()..] } else { &self.value };
-        let words = normalise(text);
-        // A log goes on at the end of its file, under whatever heading is last.
-        let section = if self.is_dated { section.min(Topic::MaybeQuestions) } else { section };
-        let has_mark = text.trim_end_matches(['*', '_', ' ']).ends_with(QUESTION_MARKS);
-        let is_asked = match own.max(section) {
-            Topic::Instructions => false,
-            Topic::Anything => {
-                let is_addressed = ["@PM", "@pm", "PM,", "PM，"].iter().any(|name| text.contains(name));
-                has_mark && (is_addressed || has_phrase(Group::Addressing, &words))
-            }
-            _ if has_mark => true,
-            _ if has_phrase(Group::Instruction, &words) && !self.is_dated => false,
-            Topic::Questions => true,
-            Topic::MaybeQuestions => has_sentence_mark(text) || is_interrogative(&words),
-        };
-        (is_asked && !is_blank(text)).then(|| format!("{}{text}", self.subject))
-    }
-}
-
-/// Splits at the first colon that is not within brackets, if that is near the start.
-fn split_at_colon(text: &str) -> Option<(&str, &str)> {
-    let mut depth = 0_usize;
-    for (at, mark) in text.char_indices().take_while(|(at, _)| *at <= LONGEST_WORD) {
-        match mark {
-            '(' | '（' => depth += 1,
-            ')' | '）' => depth = depth.saturating_sub(1),
-            ':' | '：' if depth == 0 => {
-                return Some((text[..at].trim(), text[at + mark.len_utf8()..].trim()));
-            }
-            _ => {}
-        }
-    }
-    None
-}
-
-/// Tells whether a question mark ends a sentence of the text, as that of an address does not.
-fn has_sentence_mark(text: &str) -> bool {
-    text.contains('？') || text.contains("? ")
-}
-
-fn has_phrase(group: Group, words: &str) -> bool {
-    let spaced = format!(" {words} ");
-    let occurs = |phrase: &&str| {
-        if phrase.is_ascii() { spaced.contains(&format!(" {phrase} ")) } else { words.contains(phrase) }
-    };
-    group.words().iter().any(occurs)
-}
-
-fn is_interrogative(words: &str) -> bool {
-    let fits = |phrase: &&str| {
-        if phrase.is_ascii() { words.starts_with(&format!("{phrase} ")) } else { words.contains(phrase) }
-    };
-    words.ends_with('吗') || Group::Interrogative.words().iter().any(fits)
-}
-
-/// Tells whether a value is empty, or only holds the place of one.
-fn is_blank(value: &str) -> bool {
-    let value = value.trim_end_matches(QUESTION_MARKS);
-    let marks = [('<', '>'), ('{', '}'), ('(', ')'), ('（', '）'), ('_', '_')];
-    says_nothing(before_brackets(value)) && !value.starts_with(['(', '（'])
-        || normalise(value).bytes().all(|letter| letter == b'x')
-        || marks.iter().any(|(open, close)| value.starts_with(*open) && value.ends_with(*close))
 }
 
 /// Returns the end of the line at `at` together with what belongs to it.
@@ -301,12 +149,17 @@ fn open_questions(outline: &Outline) -> Vec<Written> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::board::EntryKind;
 
     fn questions(text: &str) -> Vec<RoleQuestion> {
         RoleQuestion::all_in(text, &"web".into(), &"web.md".into(), 1)
     }
 
-    const ASKED: [(&str, &str); 15] = [
+    const ASKED: [(&str, &str); 19] = [
+        ("- 2026-03-02 14:30 100 元还是 200 元？", "100 元还是 200 元？"),
+        ("- 03-02 14:30 做完了。请问用哪个？先按甲做。", "做完了。请问用哪个？先按甲做。"),
+        ("- ❓【提问】用哪个币种", "用哪个币种"),
+        ("Q1: euros?\nA1: yes\n\nQ2: cents?", "cents?"),
         ("- 问题: 用哪个币种？", "用哪个币种？"),
         ("Question: which currency", "which currency"),
         (
