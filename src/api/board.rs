@@ -319,6 +319,8 @@ pub struct Fault<'a> {
     place: &'a Place,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     changes: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lines: Option<[usize; 2]>,
 }
 
 impl<'a> Fault<'a> {
@@ -334,15 +336,25 @@ impl<'a> Fault<'a> {
             ProblemKind::BadFrontMatter { .. } => "bad_front_matter",
             ProblemKind::UnclearRights { .. } => "unclear_rights",
             ProblemKind::Unreadable(_) => "unreadable",
+            ProblemKind::Unread { .. } | ProblemKind::NoTasks { .. } => "unread",
+            ProblemKind::Doubtful { .. } => "doubtful",
         };
         let message = describe_problem(problem).get(language).to_owned();
-        Self { kind, task: problem.task.as_ref(), message, place: &problem.place, changes: &[] }
+        Self {
+            kind,
+            task: problem.task.as_ref(),
+            message,
+            place: &problem.place,
+            changes: &[],
+            lines: problem.lines(),
+        }
     }
 
     fn of_alert(alert: &'a Alert, language: Language) -> Self {
         let message = alert.headline().get(language).to_owned();
         Self {
             kind: alert.key(),
+            lines: None,
             task: alert.task(),
             message,
             place: &alert.place,

@@ -34,7 +34,9 @@ fn is_lettered(token: &str) -> bool {
         is_capitals || Group::IdWord.has(prefix) || number.len() > 2 || prefix.len() == 2
     } else {
         let is_version = prefix.eq_ignore_ascii_case("v") && (number.len() == 1 || number.contains('.'));
-        !is_version && (is_capitals && (prefix.len() <= 2 || number.len() > 1) || number.starts_with('0'))
+        !is_version
+            && (is_capitals && (prefix.len() <= 2 || number.len() > 1 || prefix.contains('-'))
+                || number.starts_with('0'))
     };
     let mut parts = number.split(['-', '_', '.']);
     token.len() <= LONGEST
@@ -71,6 +73,10 @@ pub fn leading(text: &str) -> Option<(&str, &str)> {
     }
     let announced = after_id_word(text);
     let (id, rest) = token(announced.unwrap_or(text));
+    // GSD lists its plan 02-01 by the name of its file.
+    if let Some(plan) = id.strip_suffix("-PLAN.md").filter(|plan| is_numeric(plan)) {
+        return Some((plan, rest));
+    }
     let is_id = if is_numeric(id) {
         let after_mark = rest.strip_prefix(['.', '、', ')', ':', '：']);
         let is_time = rest.starts_with(':') && rest[1..].starts_with(|next: char| next.is_ascii_digit());

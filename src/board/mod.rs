@@ -3,6 +3,7 @@
 
 mod card;
 mod change;
+mod declared;
 mod description;
 mod edit;
 mod explain;
@@ -29,14 +30,15 @@ mod tree;
 mod vocabulary;
 
 pub use change::{Change, EditError, NewTask, OrderLimit, Position, Side, TaskChange, TaskEdit, TaskPart};
-pub use explain::{Explanation, PassReason, PassedOver, Shape};
+pub use declared::{LinePattern, ReadingRules};
+pub use explain::{Explanation, Part, PartKind, PassReason, PassedOver, Shape};
 pub use id::stable_hash;
 pub use layout::{Location, discover};
 pub use limits::Limit;
 pub use markdown::paths::is_surely_path;
 pub use names::{Place, RepoPath, RoleName, TaskId};
 pub use patch::{Edit, FilePatch, Patch};
-pub use problem::{Problem, ProblemKind};
+pub use problem::{Doubt, Problem, ProblemKind};
 pub use reading::Board;
 pub use role::{Role, Stop};
 pub use role_question::RoleQuestion;

@@ -10,7 +10,7 @@ use super::markdown::outline::{Kind, Outline};
 use super::shape::{self, Column, Found};
 use super::status::Lexicon;
 use super::vocabulary::{Group, normalise};
-use super::{PassReason, PassedOver, Place, Problem, ProblemKind, RepoPath, legend};
+use super::{PassReason, PassedOver, Place, Problem, ProblemKind, ReadingRules, RepoPath, legend};
 
 /// A notice that a program writes the file must be within this many lines of its top.
 const NOTICE_LINES: usize = 30;
@@ -43,13 +43,13 @@ pub struct Page {
 }
 
 impl Page {
-    pub fn of_many_tasks(file: &RepoPath, text: Arc<str>, lexicon: &Lexicon) -> Self {
-        let outline = Outline::of(&text);
+    pub fn of_many_tasks(file: &RepoPath, text: Arc<str>, lexicon: &Lexicon, rules: &ReadingRules) -> Self {
+        let outline = rules.outline(&text);
         let mut lexicon = lexicon.clone();
         let is_legend = legend::read(&outline, &mut lexicon);
         let lexicon = Arc::new(lexicon);
         let source = PageSource { file, outline: &outline, lexicon: &lexicon };
-        let found = shape::walk(source, &is_legend);
+        let found = shape::read_page(source, &is_legend);
         let first = found.cards.first().map_or(outline.lines.len(), |card| card.lines.start);
         let preamble_end = outline.bytes(first..first).start;
         let mut flags = flag::find(&outline, flag::TEAM_LABEL, 0..outline.lines.len(), preamble_end);

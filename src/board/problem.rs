@@ -41,4 +41,39 @@ pub enum ProblemKind {
         label: String,
     },
     Unreadable(ReadError),
+    /// The lines from the problem's place to `last_line` look like tasks, and were not read as any.
+    Unread {
+        last_line: usize,
+    },
+    /// The board has text, and none of it was read as a task.
+    NoTasks {
+        last_line: usize,
+    },
+    /// Another reading of the lines from the problem's place to `last_line` is nearly as likely.
+    Doubtful {
+        last_line: usize,
+        doubt: Doubt,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Doubt {
+    /// Headings were read as tasks, and may only group the items under them.
+    HeadingsMayBeGroups,
+    /// Headings were read as groups, and may be tasks themselves.
+    HeadingsMayBeTasks,
+    /// The lines were read as tasks, and may be checks, notes or a summary.
+    MayBeNoTasks,
+}
+
+impl Problem {
+    /// Returns the first and last line of a problem that is about how a part of the file was read.
+    pub fn lines(&self) -> Option<[usize; 2]> {
+        match self.kind {
+            ProblemKind::Unread { last_line }
+            | ProblemKind::NoTasks { last_line }
+            | ProblemKind::Doubtful { last_line, .. } => Some([self.place.line, last_line]),
+            _ => None,
+        }
+    }
 }

@@ -7,10 +7,10 @@ use super::card::Card;
 use super::join::{self, CardIndex};
 use super::layout::{Location, Sources, Tool};
 use super::limits::{self, Tally};
-use super::page::Page;
-use super::status::Statuses;
+use super::markdown::outline::Outline;
+use super::page::{Page, PageKind};
 use super::vocabulary::has_chinese;
-use super::{Patch, Place, Problem, ReadError, RepoPath, Role, Stop, Task, TaskId, Tree, id};
+use super::{Patch, Place, Problem, ReadError, ReadingRules, RepoPath, Role, Stop, Task, TaskId, Tree, id};
 use crate::language::Language;
 
 #[derive(Clone, Debug)]
@@ -38,8 +38,8 @@ pub struct Board {
 }
 
 impl Board {
-    pub fn read(tree: &dyn Tree, location: &Location, statuses: &Statuses) -> Result<Self, ReadError> {
-        let (sources, pages) = Sources::read(tree, location, statuses, &|_| None)?;
+    pub fn read(tree: &dyn Tree, location: &Location, rules: &ReadingRules) -> Result<Self, ReadError> {
+        let (sources, pages) = Sources::read(tree, location, rules, &|_| None)?;
         Ok(Self::of(location, sources.into(), pages))
     }
 
@@ -57,7 +57,7 @@ impl Board {
         let is_config_kept =
             config.map(|(_, text)| text) == self.sources.tool.as_ref().map(|tool| tool.text.clone());
         let earlier = |file: &RepoPath| Some((self.page(file).filter(|_| is_config_kept)?, is_changed(file)));
-        let (sources, pages) = Sources::read(tree, &self.location, &self.sources.statuses, &earlier)?;
+        let (sources, pages) = Sources::read(tree, &self.location, &self.sources.rules, &earlier)?;
         Ok(Self::of(&self.location, sources.into(), pages))
     }
 
@@ -183,6 +183,14 @@ impl Board {
 
     pub(super) fn page(&self, file: &RepoPath) -> Option<&Arc<Page>> {
         self.pages.get(*self.by_file.get(file)?)
+    }
+
+    /// Returns the page's lines as they were read.
+    pub(super) fn outline<'a>(&self, page: &'a Page) -> Outline<'a> {
+        match page.kind {
+            PageKind::ManyTasks => self.sources.rules.outline(&page.text),
+            PageKind::OneTask => Outline::of(&page.text),
+        }
     }
 
     pub(super) fn cards(&self) -> impl DoubleEndedIterator<Item = (&Page, &Card)> + Clone {

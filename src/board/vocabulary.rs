@@ -65,6 +65,13 @@ pub enum Group {
     Subject,
     Recap,
     Checks,
+    Empty,
+    Total,
+    Log,
+    Schedule,
+    Report,
+    Criteria,
+    TaskWord,
     Phases,
     OwnerColumn,
     StatusColumn,
@@ -142,6 +149,13 @@ impl Group {
             "exception_after" => Self::ExceptionAfter,
             "column_word" => Self::ColumnWord,
             "checks" => Self::Checks,
+            "empty" => Self::Empty,
+            "total" => Self::Total,
+            "log" => Self::Log,
+            "schedule" => Self::Schedule,
+            "report" => Self::Report,
+            "criteria" => Self::Criteria,
+            "task_word" => Self::TaskWord,
             "status_column" => Self::StatusColumn,
             "recap" => Self::Recap,
             "subject" => Self::Subject,
@@ -202,6 +216,11 @@ impl Group {
         self.words()
             .iter()
             .any(|word| normalised.strip_suffix(word).is_some_and(|rest| !word.is_ascii() || is_whole(rest)))
+    }
+
+    pub fn starts(self, normalised: &str) -> bool {
+        let is_whole = |word: &str, rest: &str| rest.is_empty() || rest.starts_with(' ') || !word.is_ascii();
+        self.words().iter().any(|word| normalised.strip_prefix(word).is_some_and(|rest| is_whole(word, rest)))
     }
 
     /// Whether one of the group's phrases occurs anywhere in `normalised` text.

@@ -174,6 +174,11 @@ fn reason_name(reason: &PassReason, language: Language) -> &'static str {
         PassReason::Legend => language.pick("part of a legend", "属于图例"),
         PassReason::Aside => language.pick("in a part that is about something else", "所在部分与任务无关"),
         PassReason::NoStatus => language.pick("has no status", "没有状态"),
+        PassReason::Summary => language.pick("repeats or sums up other tasks", "是其他任务的重复或汇总"),
+        PassReason::Checks => language.pick("a check, not a piece of work", "是检查项，不是任务"),
+        PassReason::Ignored => {
+            language.pick("ignored by `read` in helmroom.yaml", "已被 helmroom.yaml 的 `read` 忽略")
+        }
         PassReason::NoTitle => language.pick("has no title", "没有标题"),
         PassReason::NotATaskFile => language.pick("not a task's file", "不是任务文件"),
     }

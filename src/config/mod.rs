@@ -5,6 +5,7 @@ mod fallback;
 mod grant;
 mod host_path;
 mod page_path;
+mod read;
 mod role;
 mod running;
 mod sandbox;
@@ -50,6 +51,8 @@ pub struct Config {
     pub target: Option<String>,
     /// The board's own words, each with its state.
     statuses: Option<BTreeMap<String, StateName>>,
+    /// Which lines of the board are tasks, where helmroom reads it wrongly.
+    read: Option<read::ReadConfig>,
     /// What happens to a hand edit that only the PM may make.
     pub patrol: Option<PatrolMode>,
     /// Files, folders or globs that change only with the PM's acceptance.
@@ -167,6 +170,10 @@ impl Config {
 
     pub fn statuses(&self) -> Statuses {
         self.statuses.iter().flatten().map(|(word, state)| (word.clone(), state.0)).collect()
+    }
+
+    pub fn reading_rules(&self) -> board::ReadingRules {
+        self.read.clone().unwrap_or_default().rules(self.statuses())
     }
 
     pub fn frozen(&self) -> &[String] {

@@ -2,12 +2,16 @@
 
 use super::Error;
 use crate::board::OrderLimit;
-use crate::board::{EditError, Limit, Place, Problem, ProblemKind, ReadError};
+use crate::board::{Doubt, EditError, Limit, Place, Problem, ProblemKind, ReadError};
 use crate::language::Language;
 use crate::phrase::{Phrase, listed, phrase};
 
 pub fn describe_problem(problem: &Problem) -> Phrase {
     let task = problem.task.clone().unwrap_or_default();
+    let (lines, zh_lines) = match problem.lines().unwrap_or_default() {
+        [first, last] if first < last => (format!("lines {first}–{last}"), format!("第 {first}–{last} 行")),
+        [only, _] => (format!("line {only}"), format!("第 {only} 行")),
+    };
     match &problem.kind {
         ProblemKind::DuplicateId { first } => {
             phrase!("duplicate ID {task}, also at {first}", "编号 {task} 重复，另一处在 {first}")
@@ -44,6 +48,24 @@ pub fn describe_problem(problem: &Problem) -> Phrase {
         ProblemKind::UnclearRights { role, label } => phrase!(
             "\"{label}\" on the card of {role} is not wholly understood: write it as a plain list",
             "{role} 角色卡的“{label}”未能完全识别，请写成简单的列表"
+        ),
+        ProblemKind::Unread { .. } => {
+            phrase!("unread: what is on {lines} looks like tasks", "未读取：{zh_lines}看起来像任务")
+        }
+        ProblemKind::NoTasks { .. } => {
+            phrase!("unread: nothing on {lines} was read as a task", "未读取：{zh_lines}中没有读到任何任务")
+        }
+        ProblemKind::Doubtful { doubt: Doubt::HeadingsMayBeGroups, .. } => phrase!(
+            "doubtful: the headings on {lines} were read as tasks, but may only group them",
+            "存疑：{zh_lines}的标题被读作任务，但也可能只是分组"
+        ),
+        ProblemKind::Doubtful { doubt: Doubt::HeadingsMayBeTasks, .. } => phrase!(
+            "doubtful: the headings on {lines} were read as groups, but may be the tasks",
+            "存疑：{zh_lines}的标题被读作分组，但也可能就是任务"
+        ),
+        ProblemKind::Doubtful { doubt: Doubt::MayBeNoTasks, .. } => phrase!(
+            "doubtful: what is on {lines} was read as tasks, but may be checks or notes",
+            "存疑：{zh_lines}被读作任务，但也可能是检查项或说明"
         ),
         ProblemKind::Unreadable(error) => Error::from(error.clone()).cause.clone(),
     }

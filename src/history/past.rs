@@ -82,7 +82,7 @@ impl<'a> PastBoards<'a> {
             Some((_, Some(near))) if near.location == location => {
                 near.refreshed(&tree, &[RepoPath::root()]).ok()
             }
-            _ => Board::read(&tree, &location, &self.snapshot.statuses()).ok(),
+            _ => Board::read(&tree, &location, &self.snapshot.config.reading_rules()).ok(),
         }
     }
 }

@@ -54,7 +54,7 @@ impl Project {
         // A broken configuration accepts nothing, and is reported when the checkout's is read.
         let (config, text) = Config::read(config_tree).unwrap_or_default();
         let board =
-            Board::read(&head, &Location::at(&head, &location.path).ok()?, &config.statuses()).ok()?;
+            Board::read(&head, &Location::at(&head, &location.path).ok()?, &config.reading_rules()).ok()?;
         let approved = board.tasks.iter().filter(|task| task.state == State::Approved);
         let approvals = approved.filter_map(|task| {
             let seen = self.approval_in_history(task).or_log("read an approval from the history")??;

@@ -71,7 +71,7 @@ impl Project {
         let board = [head].into_iter().chain(before_deletion).find_map(|commit| {
             let tree = CommitTree::new(objects.clone(), commit);
             let location = Location::at(&tree, path).ok().filter(|location| location.path == *path)?;
-            Board::read(&tree, &location, &config.statuses()).ok()
+            Board::read(&tree, &location, &config.reading_rules()).ok()
         })?;
         let last = self.judge(&checkout, board.into()).ok().filter(|last| last.patrol != PatrolMode::Off)?;
         let kind = AlertKind::BoardGone { board: path.clone() };

@@ -115,7 +115,7 @@ impl Project {
         let tree = self.tree()?;
         let (config, _) = Config::read(&*tree)?;
         let location = self.location(&*tree, &config).map_err(|error| self.loss_or(error))?;
-        let board = Board::read(&*tree, &location, &config.statuses())?;
+        let board = Board::read(&*tree, &location, &config.reading_rules())?;
         self.judge(&*tree, board.into())
     }
 
@@ -129,7 +129,7 @@ impl Project {
             } else {
                 old.board.location.clone()
             };
-            Board::read(&*tree, &location, &config.statuses())?.into()
+            Board::read(&*tree, &location, &config.reading_rules())?.into()
         } else if changed.is_empty() {
             old.board.clone()
         } else {

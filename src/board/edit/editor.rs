@@ -26,7 +26,7 @@ pub struct EditTarget<'a> {
 
 impl<'a> PageEditor<'a> {
     pub fn new(board: &'a Board, page: &'a Page) -> Self {
-        Self { board, page, outline: Outline::of(&page.text) }
+        Self { board, page, outline: board.outline(page) }
     }
 
     pub fn source(&self) -> PageSource<'_, 'a> {

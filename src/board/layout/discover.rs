@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use super::{Location, Tool, is_task_name, listing, markdown_stem, team};
 use crate::board::status::Lexicon;
 use crate::board::vocabulary::{Group, Meanings};
-use crate::board::{Board, RepoPath, State, Statuses, Tree, id};
+use crate::board::{Board, ReadingRules, RepoPath, State, Tree, id};
 
 /// How surely a name means a board, surest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -111,7 +111,9 @@ fn choose(tree: &dyn Tree, mut found: Vec<(Rank, Location)>) -> Vec<Location> {
     let mut taken_folders = Vec::new();
     found.retain_mut(|(rank, location)| {
         // A board that cannot be read stays a candidate, so that the cause is shown.
-        let Ok(board) = Board::read(tree, location, &Statuses::new()) else { return *rank == Rank::Board };
+        let Ok(board) = Board::read(tree, location, &ReadingRules::default()) else {
+            return *rank == Rank::Board;
+        };
         let has_own_tasks = board.pages.first().is_some_and(|page| !page.cards.is_empty());
         if let Some(folder) = board.sources.card_folder.as_ref().filter(|_| !location.is_folder) {
             if !has_own_tasks {

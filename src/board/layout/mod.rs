@@ -16,9 +16,11 @@ pub use tool::Tool;
 use super::edit::spelling::language_of;
 use super::limits::{self, LimitedTree, Tally};
 use super::page::Page;
-use super::status::{Lexicon, Statuses, word_rank};
+use super::status::{Lexicon, word_rank};
 use super::vocabulary::Group;
-use super::{Place, Problem, ProblemKind, ReadError, RepoPath, State, Stop, Tree, TreeEntry, id, stop};
+use super::{
+    Place, Problem, ProblemKind, ReadError, ReadingRules, RepoPath, State, Stop, Tree, TreeEntry, id, stop,
+};
 use crate::parallel::map_chunks;
 
 const FILES_FOR_A_THREAD: usize = 100;
@@ -53,7 +55,7 @@ impl Location {
 /// All that was read for a board, besides the pages with its tasks.
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
-    pub statuses: Statuses,
+    pub rules: ReadingRules,
     lexicon: Arc<Lexicon>,
     /// The folder that holds task files, directly or in a folder per state.
     pub card_folder: Option<RepoPath>,
@@ -77,13 +79,12 @@ impl Sources {
     pub fn read(
         tree: &dyn Tree,
         location: &Location,
-        statuses: &Statuses,
+        rules: &ReadingRules,
         earlier: Earlier,
     ) -> Result<(Self, Vec<Arc<Page>>), ReadError> {
         let (unchecked, tree): (_, &dyn Tree) = (tree, &LimitedTree(tree));
-        let mut lexicon = Lexicon::new(statuses);
-        let mut sources =
-            Self { statuses: statuses.clone(), folders: vec![location.parent()], ..Self::default() };
+        let mut lexicon = Lexicon::new(&rules.statuses);
+        let mut sources = Self { rules: rules.clone(), folders: vec![location.parent()], ..Self::default() };
         if location.is_folder {
             sources.tool = Tool::beside(tree, &location.path, &mut lexicon);
             sources.texts.extend(sources.tool.iter().map(|tool| (tool.file.clone(), tool.text.clone())));
@@ -166,7 +167,7 @@ impl Sources {
 
     pub fn page(&self, location: &Location, file: &RepoPath, text: Arc<str>) -> Page {
         if *file == location.path {
-            return Page::of_many_tasks(file, text, &self.lexicon);
+            return Page::of_many_tasks(file, text, &self.lexicon, &self.rules);
         }
         let folder = file.parent();
         let lane = (Some(&folder) != self.card_folder.as_ref()).then(|| folder.file_name());

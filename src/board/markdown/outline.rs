@@ -38,6 +38,17 @@ pub struct Line<'t> {
     pub next: usize,
 }
 
+/// What the PM's rules say of a line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Declared {
+    Nothing,
+    Task,
+    Ignored,
+}
+
+/// Tells whether a line that has no marker, or is in a fenced block, serves as a heading.
+type IsHeading<'a> = Option<&'a dyn Fn(&str) -> bool>;
+
 pub struct Outline<'t> {
     pub text: &'t str,
     pub lines: Vec<Line<'t>>,
@@ -47,6 +58,8 @@ pub struct Outline<'t> {
     pub unclosed: Option<usize>,
     /// The lines of each merge conflict.
     pub conflicts: Vec<Span>,
+    /// This is empty where there are no rules.
+    pub declared: Vec<Declared>,
 }
 
 impl Line<'_> {
@@ -61,6 +74,10 @@ impl Line<'_> {
 
 impl<'t> Outline<'t> {
     pub fn of(text: &'t str) -> Self {
+        Self::with_headings(text, None)
+    }
+
+    pub fn with_headings(text: &'t str, is_heading: IsHeading) -> Self {
         let lines = whole_lines(text.strip_prefix('\u{feff}').unwrap_or(text)).map(|whole| {
             let raw = whole.trim_end_matches(['\n', '\r']);
             let blanks = raw.bytes().take_while(|byte| matches!(byte, b' ' | b'\t'));
@@ -70,9 +87,14 @@ impl<'t> Outline<'t> {
         });
         let lines: Vec<Line> = lines.collect();
         let front_matter = front_matter_length(&lines);
-        let mut outline = Self { text, lines, front_matter, unclosed: None, conflicts: Vec::new() };
-        outline.classify();
+        let mut outline =
+            Self { text, lines, front_matter, unclosed: None, conflicts: Vec::new(), declared: Vec::new() };
+        outline.classify(is_heading);
         outline
+    }
+
+    pub fn declared(&self, at: usize) -> Declared {
+        self.declared.get(at).copied().unwrap_or(Declared::Nothing)
     }
 
     pub fn span(&self, part: &str) -> Span {
@@ -117,8 +139,9 @@ impl<'t> Outline<'t> {
         end
     }
 
-    fn classify(&mut self) {
-        let mut at = 0;
+    fn classify(&mut self, is_heading: IsHeading) {
+        let is_heading = |line: &Line| line.indent == 0 && is_heading.is_some_and(|test| test(line.content));
+        let (mut at, mut closing_fence) = (0, None);
         let (mut in_list, mut in_table) = (false, false);
         let mut conflict = None;
         while at < self.lines.len() {
@@ -139,11 +162,24 @@ impl<'t> Outline<'t> {
                 Kind::Blank
             } else if line.indent >= 4 && !in_list && matches!(follows, Kind::Blank | Kind::Code) {
                 Kind::Code
+            } else if closing_fence == Some(at) {
+                Kind::Rule
             } else if let Some((kind, block_end)) = self.hidden_block(at) {
-                end = block_end;
-                kind
+                if kind == Kind::Code
+                    && self.unclosed.is_none()
+                    && self.lines[at..block_end].iter().any(is_heading)
+                {
+                    closing_fence = Some(block_end - 1);
+                    Kind::Rule
+                } else {
+                    end = block_end;
+                    kind
+                }
             } else {
-                let kind = self.visible(at, follows, in_table);
+                let kind = match self.visible(at, follows, in_table) {
+                    Kind::Text if is_heading(&line) => Kind::Heading(6),
+                    kind => kind,
+                };
                 in_list = kind == Kind::Item || in_list && line.indent > 0;
                 in_table = matches!(kind, Kind::Row | Kind::Divider) && line.content.contains('|');
                 kind
@@ -263,6 +299,7 @@ pub fn after_bullet(content: &str) -> Option<&str> {
     let unnumbered = content.trim_start_matches(|digit: char| digit.is_ascii_digit());
     let rest = match content.len() - unnumbered.len() {
         0 => content.strip_prefix(['-', '*', '+'])?,
+        1..=3 if let Some(rest) = unnumbered.strip_prefix('、') => return Some(rest.trim_start()),
         1..=9 => unnumbered.strip_prefix(['.', ')'])?,
         _ => return None,
     };

@@ -18,7 +18,7 @@ pub struct Header {
 }
 
 impl Header {
-    pub fn read(labels: &[&str], sample: &[Vec<&str>], lexicon: &Lexicon) -> Self {
+    pub fn read(labels: &[&str], sample: &[Vec<&str>], lexicon: &Lexicon, is_declared: bool) -> Self {
         let meanings: Vec<Meanings> =
             labels.iter().map(|label| Meanings::of(before_brackets(label))).collect();
         let filled = |column: usize| {
@@ -80,6 +80,7 @@ impl Header {
             .or(header.column(Key::Summary))
             .or(unnamed.filter(|_| has_id))
             .or(subject)
+            .or(unnamed.or(Some(0)).filter(|_| is_declared))
         {
             header.keys[title] = Some(Key::Title);
         }

@@ -119,10 +119,15 @@ fn unmapped(outline: &Outline, lanes: &Lanes) -> Lanes {
             && ![Group::Aside, Group::Example, Group::Legend].into_iter().any(|group| topic.include(group))
             && below.is_some_and(|line| line.kind == Kind::Item && !line.content.contains([':', '：']))
     };
-    let peers = (0..lines.len()).filter(|at| lines[*at].kind == lines[first].kind && !lanes.contains_key(at));
-    let lane = |at: usize| {
-        let text = limits::short_heading(&plain(lines[at].content));
-        (at, Lane { state: State::Unknown, source: StatusSource::Unmapped, text, column: None })
+    let is_peer = |at: &usize| {
+        lines[*at].kind == lines[first].kind
+            || lines[*at].level().is_some() && is_priority(lines[*at].content) && *at < first
     };
-    peers.filter(is_lane).map(lane).collect()
+    let peers = (0..lines.len()).filter(|at| is_peer(at) && !lanes.contains_key(at));
+    peers.filter(is_lane).map(|at| unmapped_at(outline, at)).collect()
+}
+
+pub fn unmapped_at(outline: &Outline, at: usize) -> (usize, Lane) {
+    let text = limits::short_heading(&plain(outline.lines[at].content));
+    (at, Lane { state: State::Unknown, source: StatusSource::Unmapped, text, column: None })
 }

@@ -12,9 +12,9 @@ use crate::board::edit::{EditTarget, Value};
 use crate::board::markdown::body::Body;
 use crate::board::markdown::field::{Form, labelled};
 use crate::board::markdown::inline::{checkbox, leading_group, plain, unwrapped};
-use crate::board::markdown::outline::{Kind, Line};
+use crate::board::markdown::outline::{Declared, Kind, Line};
 use crate::board::markdown::{Span, history};
-use crate::board::vocabulary::{Key, says_nothing};
+use crate::board::vocabulary::{Group, Key, says_nothing};
 use crate::board::{Edit, Entry, PassReason, flag, id};
 
 /// Tasks nested deeper than this are their parent's text.
@@ -56,8 +56,16 @@ fn read_item(
     let is_field = || labelled(line.content).is_some_and(|label| label.meanings.key().is_some());
     let is_filler = (says_nothing(&card.task.title) || is_placeholder(title)) && !card.has_id()
         || flag::is_named_in(line.content) && !has_box;
+    let is_declared = outline.declared(at) == Declared::Task;
     let is_task = match card.origin {
-        Origin::Nothing => card.has_id() && !id::is_numeric(card.task.id.as_str()) && !has_boxes,
+        _ if is_declared => true,
+        _ if (at + 1..end).any(|at| outline.declared(at) == Declared::Task) => false,
+        Origin::Nothing if found.reads_plain_items => !is_field(),
+        // A line that starts with a range of IDs talks about those tasks.
+        Origin::Nothing => {
+            let id = card.task.id.as_str();
+            card.has_id() && !id::is_numeric(id) && id::range(id).is_none() && !has_boxes
+        }
         Origin::Column => has_box || !(is_bare && (has_boxes || is_field() || scope.is_prose)),
         Origin::Field => {
             has_box || !is_field() || card.field(Key::Status).is_some_and(|field| field.form == Form::Inline)
@@ -69,8 +77,8 @@ fn read_item(
         _ if !is_task => None,
         _ if is_filler => has_box.then_some(PassReason::NoTitle),
         _ if id::is_pattern(title) => Some(PassReason::Example),
-        Topic::Example => Some(PassReason::Example),
-        Topic::Aside if !has_box => Some(PassReason::Aside),
+        Topic::Example if !is_declared => Some(PassReason::Example),
+        Topic::Aside if !has_box && !is_declared => Some(PassReason::Aside),
         _ => {
             found.listed.insert(card.task.id.to_string());
             found.add(card);
@@ -125,10 +133,12 @@ pub fn task_id<'t>(source: PageSource<'_, 't>, at: usize) -> Option<&'t str> {
     })
 }
 
-/// Recognises a placeholder such as `_(move tasks here)_`.
+/// Recognises a placeholder such as `_(move tasks here)_` or `None active.`
 fn is_placeholder(item: &str) -> bool {
     let item = unwrapped(item);
-    item.starts_with(['(', '（']) && leading_group(item).is_some_and(|(_, rest)| rest.is_empty())
+    let words: Vec<&str> = item.split(' ').take(5).collect();
+    let says_none = words.len() < 5 && (1..words.len()).any(|end| Group::Empty.has(&words[..end].join(" ")));
+    says_none || item.starts_with(['(', '（']) && leading_group(item).is_some_and(|(_, rest)| rest.is_empty())
 }
 
 /// Recognises the count in `Done: 12` or `完成：3 个`.

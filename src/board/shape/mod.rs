@@ -7,20 +7,28 @@ pub mod list;
 pub mod section;
 pub mod table;
 
-mod false_matches;
+mod choice;
+mod false_ids;
 mod header;
 mod lanes;
+mod sections;
+mod selection;
+mod series;
+mod unread;
 mod walk;
 
+pub use choice::read_page;
 pub use columns::Column;
-pub use walk::{topic_of, walk};
+pub use lanes::label;
+pub use walk::topic_of;
 
 use std::collections::HashSet;
 
 use super::card::{Card, CardKind};
 use super::edit::{EditTarget, Value};
 use super::limits::Tally;
-use super::{Edit, Entry, PassReason, ProblemKind};
+use super::markdown::Span;
+use super::{Doubt, Edit, Entry, PassReason, ProblemKind};
 
 /// What was found in one file. The numbers are indices of lines.
 #[derive(Default)]
@@ -32,6 +40,11 @@ pub struct Found {
     overviews: HashSet<usize>,
     /// The IDs of rows and items, whose details may follow.
     listed: HashSet<String>,
+    /// Every heading that could be a task is here, whatever it was read as.
+    headings: Vec<series::Heading>,
+    reads_plain_items: bool,
+    unread: Vec<Span>,
+    doubts: Vec<(Span, Doubt)>,
     pub passed_over: Vec<(usize, PassReason)>,
     pub faults: Vec<(ProblemKind, usize)>,
     pub tally: Tally,

@@ -1,36 +1,60 @@
 //! Boards with a section per task.
 
+use super::choice::Reading;
 use super::grid::Grid;
 use super::lanes::Lanes;
+use super::lanes::{is_priority, label};
+use super::series::{Content, Heading, Lead};
 use super::walk::{Scope, Topic, is_milestone, topic_of};
 use super::{Found, Syntax, list, table};
+use crate::board::State;
 use crate::board::card::{Card, CardKind, CardParts, Origin, PageSource};
 use crate::board::edit::{EditTarget, Value};
+use crate::board::markdown::Span;
 use crate::board::markdown::body::Body;
+use crate::board::markdown::field::labelled;
 use crate::board::markdown::field::{Field, Form};
 use crate::board::markdown::history;
 use crate::board::markdown::inline::checkbox;
-use crate::board::markdown::outline::{Kind, Line};
+use crate::board::markdown::outline::{Declared, Kind, Line, Outline};
 use crate::board::vocabulary::{Group, Key};
+use crate::board::vocabulary::{is_chinese, is_letter};
 use crate::board::{Edit, Entry, PassReason, id};
 
 /// Reads the section at `at` if it is a task, and returns its end.
-pub fn read(source: PageSource, at: usize, scope: &Scope, lanes: &Lanes, found: &mut Found) -> Option<usize> {
+pub fn read(
+    source: PageSource,
+    at: usize,
+    scope: &Scope,
+    lanes: &Lanes,
+    reading: &Reading,
+    found: &mut Found,
+) -> Option<usize> {
     let outline = source.outline;
     let line = &outline.lines[at];
     let head = source.head(line.content);
     let topic = topic_of(line.content);
     let is_other =
         [Group::Example, Group::Aside, Group::Details].into_iter().any(|group| topic.include(group));
-    if head.id.is_none() && (is_other || lanes.contains_key(&at)) {
+    let is_declared = outline.declared(at) == Declared::Task;
+    if !is_declared && head.id.is_none() && (is_other || lanes.contains_key(&at)) {
         return None;
     }
     let section_end = outline.section_end(at, line.level()?);
-    let subtask = (at + 1..section_end).find(|at| is_task_heading(source, *at, head.id));
+    let subtask = (at + 1..section_end).find(|at| {
+        outline.declared(*at) == Declared::Task && outline.lines[*at].level().is_some()
+            || !is_declared && is_task_heading(source, *at, head.id)
+    });
     let end = outline.trimmed_end(at..subtask.unwrap_or(section_end));
     let body = Body::read(outline, at + 1..end);
     let (has_box, has_steps, is_headed_by_id) =
         (head.checkbox.is_some(), !body.steps.is_empty(), head.id.is_some());
+    let has_status_mark = has_box || head.status.is_some();
+    let lead = Lead::of(
+        line.content,
+        head.id,
+        scope.heading.filter(|_| scope.placement.lane.as_ref().is_none_or(|lane| lane.column.is_none())),
+    );
     let parts = CardParts {
         kind: CardKind::Section,
         lines: at..end,
@@ -45,15 +69,22 @@ pub fn read(source: PageSource, at: usize, scope: &Scope, lanes: &Lanes, found: 
     let is_named = card.has_id() && !is_numbered && (is_headed_by_id || !names_itself_in_table(&card));
     let block = &outline.lines[at + 1..outline.next_heading(at).min(end).max(at + 1)];
     let lists_tasks = |at: usize| match outline.lines[at].kind {
+        _ if outline.declared(at) == Declared::Task => true,
         Kind::Header => {
             table::lists_tasks(source, at, scope.placement.lane.is_some())
                 || Grid::at(source, at).is_some()
                 || !is_named && table::names_tasks(source, at)
         }
-        Kind::Item => outline.lines[at].indent == 0 && list::task_id(source, at).is_some(),
         _ => false,
     };
-    let groups_tasks = subtask.is_some() || (at + 1..end).any(lists_tasks);
+    let items =
+        || (at + 1..end).filter(|at| outline.lines[*at].kind == Kind::Item && outline.lines[*at].indent == 0);
+    let named_items = items().filter(|at| list::task_id(source, *at).is_some()).count();
+    let holds_tasks = subtask.is_some()
+        || (at + 1..end).any(lists_tasks)
+        || named_items > 1 && named_items * 3 > items().count()
+        || named_items > 0 && named_items == items().count();
+    let groups_tasks = holds_tasks || named_items > 0;
     let has_boxes = has_steps
         || outline.lines[at..end]
             .iter()
@@ -66,7 +97,7 @@ pub fn read(source: PageSource, at: usize, scope: &Scope, lanes: &Lanes, found: 
     let is_listed = found.listed.contains(card.task.id.as_str());
 
     let is_dated = is_numbered && !card.has_id();
-    let is_task = match card.origin {
+    let fits = match card.origin {
         _ if is_milestone(line.content) && !card.has_id() => {
             card.origin == Origin::Field && !groups_tasks && !has_boxes
         }
@@ -84,10 +115,47 @@ pub fn read(source: PageSource, at: usize, scope: &Scope, lanes: &Lanes, found: 
         && id::family(card.task.id.as_str()) == "m"
         && starts_with_list(block)
         && !has_fields;
-    if !is_task || is_group_id || card.task.title.is_empty() && !card.has_id() {
+    if card.task.title.is_empty() && !card.has_id()
+        || !is_declared && (at + 1..end).any(|at| outline.declared(at) == Declared::Task)
+    {
+        return None;
+    }
+    let seems_task = fits && !is_group_id;
+    if is_declared || !matches!(scope.topic, Topic::Aside | Topic::Example) && !id::is_pattern(line.content) {
+        let first_label = block.iter().filter(|line| line.is_prose()).find_map(|line| labelled(line.content));
+        let first_word = card.task.title.split([' ', ':', '：']).next();
+        found.headings.push(Heading {
+            lines: at..section_end,
+            level: line.level()?,
+            is_under_state: card.origin >= Origin::Column && scope.placement.lane.is_some(),
+            lead,
+            seems_task,
+            is_declared,
+            has_status_field: card.field(Key::Status).is_some() && card.task.state != State::Unknown,
+            has_status_mark,
+            has_fields,
+            words: [first_word, first_label.map(|it| it.label)].map(|word| word.map(str::to_owned)),
+            is_milestone: is_milestone(line.content) && !card.has_id()
+                || is_dated
+                || is_priority(line.content),
+            is_sentence: card.task.title.split(' ').filter(|word| word.contains(is_letter)).count() >= 3
+                || card.task.title.chars().filter(|it| is_chinese(*it)).count() >= 6,
+            content: content(outline, at + 1..end),
+            has_boxes,
+            has_criteria: has_boxes && card.steps.is_empty() && !card.task.criteria.is_empty(),
+            labels_tasks: block.iter().filter_map(label).any(|label| Group::TaskWord.has(label)),
+            holds_tasks: holds_tasks
+                || !seems_task
+                    && lanes
+                        .range(at + 1..end.max(at + 1))
+                        .any(|(at, _)| outline.lines[*at].level().is_some()),
+        });
+    }
+    if !is_declared && !reading.headings.overruled.get(&at).unwrap_or(&seems_task) {
         return None;
     }
     match scope.topic {
+        _ if is_declared => found.add(card),
         _ if id::is_pattern(line.content) => found.passed_over.push((at, PassReason::Example)),
         Topic::Example => found.passed_over.push((at, PassReason::Example)),
         Topic::Aside if !(is_named && card.origin == Origin::Field && has_fields) => {
@@ -96,6 +164,26 @@ pub fn read(source: PageSource, at: usize, scope: &Scope, lanes: &Lanes, found: 
         _ => found.add(card),
     }
     Some(end)
+}
+
+fn content(outline: &Outline, lines: Span) -> Content {
+    let Some(first) =
+        outline.lines[lines.clone()].iter().find(|line| !matches!(line.kind, Kind::Blank | Kind::Divider))
+    else {
+        return Content::Nothing;
+    };
+    let items =
+        || outline.lines[lines.clone()].iter().filter(|line| line.kind == Kind::Item && line.indent == 0);
+    let is_marked = |line: &&Line| {
+        let is_field = labelled(line.content)
+            .is_some_and(|label| label.label.split(' ').count() <= 2 && !label.value.is_empty());
+        line.content.trim_start_matches('~').starts_with("**") && !is_field
+    };
+    match items().filter(is_marked).count() {
+        marked if marked * 2 > items().count() => Content::MarkedBullets,
+        _ if first.kind == Kind::Item => Content::PlainBullets,
+        _ => Content::Prose,
+    }
 }
 
 /// An ID beside a description in one row is that row's, not the heading's.

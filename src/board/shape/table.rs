@@ -11,7 +11,7 @@ use crate::board::markdown::body::{Body, cell_value, is_aligned};
 use crate::board::markdown::field::{Field, Form, labelled};
 use crate::board::markdown::history;
 use crate::board::markdown::inline::{cell_lines, for_cell, from_cell};
-use crate::board::markdown::outline::{Kind, Outline, cells, row_cells};
+use crate::board::markdown::outline::{Declared, Kind, Outline, cells, row_cells};
 use crate::board::vocabulary::{Group, Key, Meanings, says_nothing};
 use crate::board::{Edit, Entry, PassReason, State, id};
 
@@ -37,7 +37,7 @@ impl<'t> Table<'t> {
         let sample = outline.lines[header + 1..end].iter().filter(|line| line.kind == Kind::Row).take(SAMPLE);
         let sample: Vec<Vec<&str>> = sample.map(|row| row_cells(row.content, labels.len())).collect();
         let Header { keys, is_about_tasks, is_overview, is_described } =
-            Header::read(&labels, &sample, source.lexicon);
+            Header::read(&labels, &sample, source.lexicon, outline.declared(header) == Declared::Task);
         Self { header, end, labels, keys, is_about_tasks, is_overview, is_described }
     }
 
@@ -112,6 +112,7 @@ pub fn read(source: PageSource, header: usize, scope: &Scope, found: &mut Found)
     let has_ids = table.is_about_tasks && table.column(Key::Id).is_some();
     let is_sure = has_ids && table.column(Key::Status).is_some() && lists_tasks(source, header, false);
     let reason = match scope.topic {
+        _ if outline.declared(header) == Declared::Task => None,
         Topic::Example => Some(PassReason::Example),
         Topic::Aside if !is_sure => Some(PassReason::Aside),
         _ if !table.is_about_tasks => Some(PassReason::Aside),

@@ -2,15 +2,17 @@
 
 use unicode_width::UnicodeWidthStr;
 
+use super::choice::Reading;
 use super::grid::Grid;
 use super::lanes::{self, Lanes};
-use super::{Column, Found, false_matches, list, section, table};
+use super::unread::looks_like_task;
+use super::{Column, Found, list, section, table};
 use crate::board::card::{Lane, PageSource, Placement};
 use crate::board::markdown::Span;
-use crate::board::markdown::inline::{before_brackets, checkbox, plain};
-use crate::board::markdown::outline::{Kind, Line, after_bullet};
-use crate::board::vocabulary::{Group, LONGEST_WORD, Meanings, is_letter};
-use crate::board::{PassReason, id, limits};
+use crate::board::markdown::inline::{before_brackets, plain};
+use crate::board::markdown::outline::{Declared, Kind, Line};
+use crate::board::vocabulary::{Group, LONGEST_WORD, Meanings, is_letter, normalise};
+use crate::board::{PassReason, limits};
 
 /// A label is one level below the deepest heading.
 const LABEL_LEVEL: usize = 7;
@@ -31,20 +33,23 @@ pub enum Topic {
 #[derive(Clone, Default)]
 pub struct Scope {
     level: usize,
+    /// This is the line of the nearest heading above.
+    pub heading: Option<usize>,
     pub topic: Topic,
     /// The lists here continue a sentence.
     pub is_prose: bool,
     pub placement: Placement,
 }
 
-pub fn walk(source: PageSource, is_legend: &[bool]) -> Found {
+pub fn walk(source: PageSource, is_legend: &[bool], reading: &Reading) -> Found {
     let lines = &source.outline.lines;
     let title = lines.iter().position(|line| line.level().is_some());
     let top_level = title.and_then(|at| lines[at].level());
     let is_lone_title =
         top_level == Some(1) && lines.iter().filter(|line| line.level() == Some(1)).count() == 1;
-    let lanes = lanes::find(source);
-    let mut found = Found::default();
+    let mut lanes = lanes::find(source);
+    lanes.extend(reading.more_columns.iter().map(|at| lanes::unmapped_at(source.outline, *at)));
+    let mut found = Found { reads_plain_items: reading.takes_plain_items, ..Found::default() };
     let mut scopes = vec![Scope::default()];
     let mut at = 0;
     while let Some(line) = lines.get(at).filter(|_| !found.tally.is_over()) {
@@ -54,6 +59,7 @@ pub fn walk(source: PageSource, is_legend: &[bool]) -> Found {
         }
         let Some(scope) = scopes.last() else { break };
         at = match line.kind {
+            _ if source.outline.declared(at) == Declared::Ignored => at + 1,
             Kind::Item | Kind::Row if is_legend[at] => {
                 found.passed_over.push((at, PassReason::Legend));
                 at + 1
@@ -61,10 +67,18 @@ pub fn walk(source: PageSource, is_legend: &[bool]) -> Found {
             _ if is_legend[at] => at + 1,
             Kind::Heading(level) => {
                 let is_title = is_lone_title && title == Some(at);
-                let end = (!is_title).then(|| section::read(source, at, scope, &lanes, &mut found)).flatten();
+                let end = (!is_title)
+                    .then(|| section::read(source, at, scope, &lanes, reading, &mut found))
+                    .flatten();
                 if end.is_none() {
-                    let inner =
-                        enter(source, at, Scope { level, ..scope.clone() }, is_title, &lanes, &mut found);
+                    let inner = enter(
+                        source,
+                        at,
+                        Scope { level, heading: Some(at), ..scope.clone() },
+                        is_title,
+                        &lanes,
+                        &mut found,
+                    );
                     scopes.push(inner);
                 }
                 end.unwrap_or(at + 1)
@@ -85,7 +99,6 @@ pub fn walk(source: PageSource, is_legend: &[bool]) -> Found {
         };
     }
     found.cards.sort_by_key(|card| card.lines.start);
-    false_matches::remove(source.outline, &mut found);
     found
 }
 
@@ -142,7 +155,7 @@ fn enter(
         // A file's title says nothing of what is under it.
     } else if meanings.include(Group::Example) {
         scope.topic = Topic::Example;
-    } else if meanings.include(Group::Aside) {
+    } else if meanings.include(Group::Aside) || Group::Log.ends(&normalise(topic_name(heading))) {
         (scope.topic, scope.placement.lane) = (Topic::Aside, None);
     } else if meanings.include(Group::Phases) {
         scope.topic = Topic::Phases;
@@ -155,11 +168,15 @@ fn enter(
     scope
 }
 
-/// Returns the meanings of a heading without its number, its remark, or what follows a colon.
-pub fn topic_of(heading: &str) -> Meanings {
+/// Returns a heading without its number, its remark, or what follows a colon.
+pub fn topic_name(heading: &str) -> &str {
     let unnumbered = heading.split_once(['、', '.']).filter(|(number, _)| number.chars().count() <= 2);
     let name = before_brackets(unnumbered.map_or(heading, |(_, name)| name));
-    Meanings::of(name.split([':', '：']).next().unwrap_or(name))
+    name.split([':', '：']).next().unwrap_or(name)
+}
+
+pub fn topic_of(heading: &str) -> Meanings {
+    Meanings::of(topic_name(heading))
 }
 
 pub fn is_milestone(heading: &str) -> bool {
@@ -168,10 +185,4 @@ pub fn is_milestone(heading: &str) -> bool {
     let first =
         start.split(|letter: char| !is_letter(letter) || letter.is_ascii_digit()).next().unwrap_or_default();
     Group::Milestone.words().iter().any(|word| first == *word || !word.is_ascii() && first.contains(word))
-}
-
-fn looks_like_task(line: &str) -> bool {
-    let item = after_bullet(line).or(line.strip_prefix('#').map(|rest| rest.trim_start_matches(['#', ' '])));
-    let text = item.or(line.strip_prefix('|').map(str::trim_start));
-    text.is_some_and(|text| checkbox(text).is_some() || id::leading(text).is_some())
 }

@@ -76,7 +76,11 @@ fn a_named_folder_stands_for_the_one_board_in_it_or_else_holds_task_files() {
     for (named, path) in [("garden", "garden/TODO.md"), ("chores", "chores")] {
         let location = Location::at(&files, &named.into()).unwrap();
         assert_eq!(location.path.as_str(), path);
-        assert_eq!(Board::read(&files, &location, &Statuses::new()).unwrap().tasks.len(), 1, "{named}");
+        assert_eq!(
+            Board::read(&files, &location, &ReadingRules::default()).unwrap().tasks.len(),
+            1,
+            "{named}"
+        );
     }
     assert_eq!(Location::at(&files, &"attic".into()), Err(ReadError::Missing { file: "attic".into() }));
 }

@@ -56,7 +56,7 @@ impl MemoryTree {
         let before = self.board();
         let (patch, task) = before.plan_with_task(&Change::Edit(id.clone(), edit.clone()))?;
         let (files, new_id) = (self.with(&patch), task.unwrap().id);
-        let after = Board::read(&files, &before.location, &Statuses::new()).unwrap();
+        let after = Board::read(&files, &before.location, &ReadingRules::default()).unwrap();
         let context = format!("{id} {edit:?}\nturned\n{}\ninto\n{}", self.shown(), files.shown());
         assert_eq!(after.tasks.len(), before.tasks.len(), "{context}");
         let renamed = |old: &TaskId| if old == id { new_id.clone() } else { old.clone() };

@@ -53,8 +53,9 @@ pub fn accepts_changes(files: &MemoryTree) {
 #[test]
 fn each_kind_of_board_is_read_exactly() {
     let misread = all().filter_map(|kind| {
-        let boards =
-            discover(&kind.files).into_iter().flat_map(|at| Board::read(&kind.files, &at, &Statuses::new()));
+        let boards = discover(&kind.files)
+            .into_iter()
+            .flat_map(|at| Board::read(&kind.files, &at, &ReadingRules::default()));
         let read: Vec<String> = boards.flat_map(|board| board.tasks).map(|task| summary(&task)).collect();
         (read != kind.tasks).then(|| format!("=== {}\n=> {}\n", kind.name, read.join("\n=> ")))
     });

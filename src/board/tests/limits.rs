@@ -7,7 +7,7 @@ use crate::board::limits::{
 
 fn cause_of_refusal(text: &str) -> Option<Limit> {
     let files = MemoryTree::page(text);
-    match Board::read(&files, &discover(&files)[0], &Statuses::new()) {
+    match Board::read(&files, &discover(&files)[0], &ReadingRules::default()) {
         Err(ReadError::PastLimit { limit, .. }) => Some(limit),
         _ => None,
     }
@@ -33,7 +33,7 @@ impl Tree for Copies {
 
 impl Copies {
     fn refusal(&self) -> Option<ReadError> {
-        Board::read(self, &Location { path: "tasks".into(), is_folder: true }, &Statuses::new()).err()
+        Board::read(self, &Location { path: "tasks".into(), is_folder: true }, &ReadingRules::default()).err()
     }
 }
 
@@ -49,6 +49,7 @@ fn too_many_tasks_are_refused_without_reading_the_rest() {
     let page = page::Page::of_many_tasks(
         &"TASKS.md".into(),
         "- [ ] a\n".repeat(TASKS + 9).into(),
+        &Default::default(),
         &Default::default(),
     );
     assert_eq!(page.cards.len(), TASKS);

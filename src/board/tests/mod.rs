@@ -76,7 +76,7 @@ impl MemoryTree {
 
     fn board(&self) -> Board {
         let [location] = <[Location; 1]>::try_from(discover(self)).unwrap();
-        Board::read(self, &location, &Statuses::new()).unwrap()
+        Board::read(self, &location, &ReadingRules::default()).unwrap()
     }
 
     fn with(&self, patch: &[FilePatch]) -> Self {
@@ -98,7 +98,7 @@ impl MemoryTree {
         assert!(planned.is_ok(), "{change:?}\nis refused with {planned:?} on\n{}", self.shown());
         let patch = planned.unwrap();
         let files = self.with(&patch);
-        let after = Board::read(&files, &before.location, &Statuses::new()).unwrap();
+        let after = Board::read(&files, &before.location, &ReadingRules::default()).unwrap();
         let context = format!("{change:?}\nturned\n{}\ninto\n{}", self.shown(), files.shown());
 
         let id = match change {

@@ -15,9 +15,10 @@ const FRAGMENTS: [&str; 32] = [
 /// A change may be refused, but one that is planned keeps every other task and undoes exactly.
 fn assert_edits_are_safe(files: &MemoryTree, which: Index) {
     for location in discover(files) {
-        let board = Board::read(files, &location, &Statuses::new()).unwrap();
+        let board = Board::read(files, &location, &ReadingRules::default()).unwrap();
         assert_eq!(board.explain().statuses.iter().map(|word| word.tasks).sum::<usize>(), board.tasks.len());
-        let stopped = Board::read(&files.with(&board.plan_stop(None)), &location, &Statuses::new()).unwrap();
+        let stopped =
+            Board::read(&files.with(&board.plan_stop(None)), &location, &ReadingRules::default()).unwrap();
         assert!(stopped.stops.iter().any(|stop| stop.role.is_none()), "{}", files.shown());
 
         let id = (!board.tasks.is_empty()).then(|| which.get(&board.tasks).id.clone());
@@ -26,7 +27,7 @@ fn assert_edits_are_safe(files: &MemoryTree, which: Index) {
         for change in changes.chain([Change::Add(new_task(&board, "One more"))]) {
             let Ok(patch) = board.plan(&change) else { continue };
             let changed = files.with(&patch);
-            let after = Board::read(&changed, &location, &Statuses::new()).unwrap();
+            let after = Board::read(&changed, &location, &ReadingRules::default()).unwrap();
             let now: Vec<_> = after.tasks.iter().map(|task| (&task.title, task.state)).collect();
             let mut others = board.tasks.iter().filter(|task| Some(&task.id) != id.as_ref());
             assert!(others.all(|task| now.contains(&(&task.title, task.state))), "{}", files.shown());

@@ -47,7 +47,12 @@ fn a_status_that_does_not_map_is_unknown_and_can_be_replaced() {
 fn the_configuration_gives_a_word_its_state_even_against_the_vocabulary() {
     let files = MemoryTree::page("## T1 Sow\n- Status: Germinating\n\n## T2 Reap\n- Status: Backlog\n");
     let statuses = [("germinating".to_owned(), State::InProgress), ("backlog".to_owned(), State::Draft)];
-    let board = Board::read(&files, &files.board().location, &statuses.into()).unwrap();
+    let board = Board::read(
+        &files,
+        &files.board().location,
+        &ReadingRules { statuses: statuses.into(), ..ReadingRules::default() },
+    )
+    .unwrap();
     let read: Vec<_> = board.explain().statuses.iter().map(|word| (word.state, word.source)).collect();
     assert_eq!(read, [(State::Draft, StatusSource::Config), (State::InProgress, StatusSource::Config)]);
 }

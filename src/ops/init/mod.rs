@@ -70,8 +70,9 @@ impl Existing {
         let config = Config::read(&checkout)?.0;
         // A board that is named and missing is no board, and one that cannot be read has no language to follow.
         let locations = project.locations(&checkout, &config).unwrap_or_default();
-        let board =
-            locations.first().and_then(|location| Board::read(&checkout, location, &config.statuses()).ok());
+        let board = locations
+            .first()
+            .and_then(|location| Board::read(&checkout, location, &config.reading_rules()).ok());
         Ok(Self { locations, board })
     }
 

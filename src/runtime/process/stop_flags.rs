@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::board::{self, Board, Location, ReadError, RepoPath, RoleName, Statuses, Tree, TreeEntry};
+use crate::board::{self, Board, Location, ReadError, ReadingRules, RepoPath, RoleName, Tree, TreeEntry};
 use crate::git::Repository;
 use crate::project::{Checkout, Project, Snapshot};
 
@@ -69,7 +69,10 @@ impl StopFlags {
     pub fn is_set(&self) -> bool {
         // A board in the middle of an edit is often unreadable, and the commands that read it report that.
         let location = Location::at(self, &self.board).ok();
-        match location.as_ref().and_then(|location| Board::read(self, location, &Statuses::new()).ok()) {
+        match location
+            .as_ref()
+            .and_then(|location| Board::read(self, location, &ReadingRules::default()).ok())
+        {
             Some(board) => board.stops.iter().any(|stop| {
                 stop.role
                     .as_ref()

@@ -90,7 +90,7 @@ fn write_flags(project: &Project, snapshot: Option<&Snapshot>, role: Option<&Rol
     let config = Config::read(&checkout).map(|(config, _)| config).unwrap_or_default();
     let location =
         snapshot.map(|now| now.board.location.clone()).or_else(|| project.location(&checkout, &config).ok());
-    let read = || Board::read(&checkout, location.as_ref()?, &config.statuses()).ok();
+    let read = || Board::read(&checkout, location.as_ref()?, &config.reading_rules()).ok();
     let on_board = || read().map(|board| board.plan_stop(role));
     let beside_board = || Some(board::plan_stop_file(&checkout, location.as_ref(), role));
     let at_root = || Some(board::plan_stop_file(&checkout, None, role));

@@ -1,0 +1,247 @@
+//! The PM's own rules for reading a board, which beat every guess.
+
+use super::markdown::inline::{before_brackets, checkbox, plain};
+use super::markdown::outline::{Declared, Kind, Line, Outline, after_bullet};
+use super::shape::label;
+use super::status::Statuses;
+use super::vocabulary::is_letter;
+
+const LINE_MARKER: &str = "line:";
+const NUMBER: &str = "{n}";
+const WITHIN: &str = " > ";
+/// Only this many characters at the start of a line are compared.
+const LONGEST_COMPARED: usize = 300;
+
+/// The `statuses` and `read` of `helmroom.yaml`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ReadingRules {
+    pub statuses: Statuses,
+    pub tasks: Vec<LinePattern>,
+    pub ignore: Vec<LinePattern>,
+}
+
+/// A line as it is written, such as `## Job *` or `Ideas > - *`. `*` is any text, and `{n}` any number.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LinePattern {
+    /// The line must be under a heading or label that matches this.
+    within: Option<Box<LinePattern>>,
+    marker: Marker,
+    words: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Marker {
+    /// A heading of any level matches, and so does a label.
+    None,
+    Heading(usize),
+    Bullet,
+    Number,
+    Box,
+    Table,
+    /// The line has no Markdown marker, or is in a fenced block.
+    Line,
+}
+
+fn comparable(text: &str) -> String {
+    let start: String = text.chars().take(LONGEST_COMPARED).collect();
+    start.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+}
+
+fn matches_glob(pattern: &str, text: &str) -> bool {
+    // Each position is one in the text up to which the pattern has matched so far.
+    let (mut positions, mut rest) = (vec![0], pattern);
+    while let (Some(next), Some(&first)) = (rest.chars().next(), positions.first()) {
+        let step = if rest.starts_with(NUMBER) { NUMBER.len() } else { next.len_utf8() };
+        let after = |at: usize| match next {
+            '{' if step > 1 => {
+                Some(text[at..].bytes().take_while(u8::is_ascii_digit).count()).filter(|n| *n > 0)
+            }
+            _ => text[at..].starts_with(next).then_some(step),
+        };
+        positions = match next {
+            '*' => (first..=text.len()).filter(|at| text.is_char_boundary(*at)).collect(),
+            _ => positions.iter().filter_map(|at| Some(at + after(*at)?)).collect(),
+        };
+        rest = &rest[step..];
+    }
+    positions.contains(&text.len())
+}
+
+fn is_numbered(line: &Line) -> bool {
+    line.raw.trim_start().starts_with(|first: char| first.is_ascii_digit())
+}
+
+impl From<&str> for LinePattern {
+    fn from(written: &str) -> Self {
+        let written = written.trim();
+        if let Some((section, line)) = written.split_once(WITHIN) {
+            let inner = Self::from(line);
+            if inner.marker != Marker::None {
+                return Self { within: Some(Self::from(section).into()), ..inner };
+            }
+        }
+        let title = written.trim_start_matches('#');
+        let (marker, words) = if let Some(words) = written.strip_prefix(LINE_MARKER) {
+            (Marker::Line, words)
+        } else if title.len() < written.len() && title.starts_with(' ') {
+            (Marker::Heading(written.len() - title.len()), title)
+        } else if written.starts_with('|') {
+            (Marker::Table, written)
+        } else {
+            match after_bullet(written).filter(|rest| !rest.is_empty() && !written.starts_with('*')) {
+                Some(rest) if let Some((_, words)) = checkbox(rest) => (Marker::Box, words),
+                Some(rest) if written.starts_with(['-', '+']) => (Marker::Bullet, rest),
+                Some(rest) => (Marker::Number, rest),
+                None => (Marker::None, written),
+            }
+        };
+        Self { within: None, marker, words: comparable(words) }
+    }
+}
+
+impl LinePattern {
+    /// A mark, a number or a remark that the pattern leaves out does not keep a line from matching.
+    fn matches_words(&self, text: &str) -> bool {
+        let whole = comparable(&plain(checkbox(text).map_or(text, |(_, rest)| rest)));
+        let unmarked = whole.trim_start_matches(|mark| !is_letter(mark) && mark != '[');
+        let unnumbered = unmarked.trim_start_matches(|mark: char| !mark.is_alphabetic());
+        [&*whole, unmarked, unnumbered].into_iter().any(|text| {
+            let bare = before_brackets(text).trim_end_matches(|mark| !is_letter(mark));
+            matches_glob(&self.words, text) || matches_glob(&self.words, bare)
+        })
+    }
+
+    fn matches(&self, line: &Line) -> bool {
+        let is_item = |has_box| line.kind == Kind::Item && checkbox(line.content).is_some() == has_box;
+        let is_of_kind = match self.marker {
+            Marker::None if let Some(label) = label(line) => return self.matches_words(label),
+            Marker::None => line.level().is_some(),
+            Marker::Heading(level) => line.level() == Some(level),
+            Marker::Box => is_item(true),
+            Marker::Bullet => is_item(false) && !is_numbered(line),
+            Marker::Number => is_item(false) && is_numbered(line),
+            Marker::Table => line.kind == Kind::Header,
+            Marker::Line => line.content == line.raw.trim(),
+        };
+        // `1. Notes` reads like an item, and may as well name a numbered heading.
+        let names_heading =
+            self.marker == Marker::Number && line.level().is_some() && !self.words.contains('*');
+        (is_of_kind || names_heading) && self.matches_words(line.content)
+    }
+
+    fn matches_below(&self, line: &Line, above: &[(usize, &Line)]) -> bool {
+        self.matches(line)
+            && self.within.as_ref().is_none_or(|section| above.iter().any(|(_, line)| section.matches(line)))
+    }
+}
+
+impl ReadingRules {
+    /// Returns the outline of a page of many tasks, with the lines marked that these rules name.
+    pub(super) fn outline<'t>(&self, text: &'t str) -> Outline<'t> {
+        let unmarked: Vec<_> = self.tasks.iter().filter(|pattern| pattern.marker == Marker::Line).collect();
+        let starts_task = |line: &str| unmarked.iter().any(|pattern| pattern.matches_words(line));
+        let mut outline = Outline::with_headings(text, (!unmarked.is_empty()).then_some(&starts_task));
+        if self.tasks.is_empty() && self.ignore.is_empty() {
+            return outline;
+        }
+        let (mut above, mut ignored_until): (Vec<(usize, &Line)>, _) = (Vec::new(), 0);
+        let mut declared = Vec::with_capacity(outline.lines.len());
+        for (at, line) in outline.lines.iter().enumerate() {
+            let level = line.level().or(label(line).map(|_| usize::MAX));
+            above.retain(|(outer, _)| level.is_none_or(|level| *outer < level));
+            let is_named =
+                |patterns: &[LinePattern]| patterns.iter().any(|it| it.matches_below(line, &above));
+            if at >= ignored_until && line.kind != Kind::Blank && is_named(&self.ignore) {
+                ignored_until = block_end(&outline, at);
+            }
+            declared.push(match line.kind {
+                _ if at < ignored_until => Declared::Ignored,
+                Kind::Heading(_) | Kind::Item | Kind::Header if is_named(&self.tasks) => Declared::Task,
+                _ => Declared::Nothing,
+            });
+            above.extend(level.map(|level| (level, line)));
+        }
+        outline.declared = declared;
+        outline
+    }
+}
+
+/// Returns the end of the section, item, table or block that starts at `at`.
+fn block_end(outline: &Outline, at: usize) -> usize {
+    let (lines, line) = (&outline.lines, &outline.lines[at]);
+    let until = |ends: &dyn Fn(&Line) -> bool| (at + 1..lines.len()).find(|next| ends(&lines[*next]));
+    let end = match line.kind {
+        Kind::Heading(level) => Some(outline.section_end(at, level)),
+        Kind::Item => Some(outline.item_end(at, lines.len())),
+        Kind::Header => until(&|next| !matches!(next.kind, Kind::Divider | Kind::Row)),
+        _ if label(line).is_some() => until(&|next| next.level().is_some() || label(next).is_some()),
+        _ => Some(at + 1),
+    };
+    end.unwrap_or(lines.len())
+}
+
+/// Returns the start that the line shares with its like, as a pattern: `Job {n}` for `Job 12: Sweep`.
+fn lead(content: &str) -> Option<String> {
+    let text = plain(checkbox(content).map_or(content, |(_, rest)| rest));
+    let text = text.trim_start_matches(|mark| !is_letter(mark) && mark != '[');
+    let (word, rest) = text.split_at(text.find(|letter: char| letter.is_ascii_digit())?);
+    let number = rest.split(|mark: char| !mark.is_ascii_digit() && mark != '.').next()?.trim_end_matches('.');
+    let is_lead =
+        word.split_whitespace().count() <= 1 && word.chars().count() <= 16 && !word.contains(['*', '{']);
+    is_lead.then(|| format!("{word}{}", number.split('.').map(|_| NUMBER).collect::<Vec<_>>().join(".")))
+}
+
+/// Returns the heading or label that the line at `at` is, or else is under.
+fn section_of(outline: &Outline, at: usize, above_level: usize) -> Option<usize> {
+    let is_above =
+        |line: &Line| line.level().or(label(line).map(|_| usize::MAX - 1)).is_some_and(|it| it < above_level);
+    outline.lines.get(..=at)?.iter().rposition(is_above)
+}
+
+fn name(line: &Line) -> Option<String> {
+    let text = plain(label(line).unwrap_or(line.content)).replace(WITHIN, " * ");
+    let words = text.trim_start_matches(|mark: char| !mark.is_alphabetic());
+    let name = before_brackets(words).trim_end_matches(|mark| !is_letter(mark));
+    Some(if name.is_empty() { text.trim() } else { name }.to_owned()).filter(|name| !name.is_empty())
+}
+
+/// Returns the pattern for the lines like the one at `at`, wherever the board grows.
+pub(super) fn pattern_like(outline: &Outline, at: usize) -> Option<String> {
+    let at = (0..=at)
+        .rfind(|at| outline.lines.get(*at).is_none_or(|it| !matches!(it.kind, Kind::Row | Kind::Divider)))?;
+    let line = outline.lines.get(at)?;
+    let lead = lead(line.content);
+    let words = format!("{}*", lead.as_deref().unwrap_or_default());
+    let pattern = match line.kind {
+        Kind::Heading(level) if line.raw.trim() != line.content || level < 6 => {
+            format!("{} {words}", "#".repeat(level))
+        }
+        Kind::Header if line.content.starts_with('|') => return Some(comparable(&plain(line.content))),
+        Kind::Item if checkbox(line.content).is_some() => format!("- [ ] {words}"),
+        Kind::Item if is_numbered(line) => format!("1. {words}"),
+        Kind::Item => format!("- {words}"),
+        Kind::Heading(_) | Kind::Text | Kind::Code => return lead.map(|_| format!("{LINE_MARKER} {words}")),
+        _ => return None,
+    };
+    // With no lead to know them by, only the lines of the same section are meant. A file's title names no section.
+    let section = section_of(outline, at, line.level().unwrap_or(usize::MAX)).map(|at| &outline.lines[at]);
+    let section = section.filter(|section| lead.is_none() && section.level() != Some(1)).and_then(name);
+    Some(section.map_or(pattern.clone(), |section| format!("{section}{WITHIN}{pattern}")))
+}
+
+/// Returns the pattern for the section that the line at `at` starts or is in.
+pub(super) fn pattern_of_section(outline: &Outline, at: usize) -> Option<String> {
+    let titles = outline.lines.iter().filter(|line| line.level() == Some(1)).count();
+    let section = section_of(outline, at, usize::MAX).map(|at| &outline.lines[at]);
+    match section.filter(|section| section.level() != Some(1) || titles > 1) {
+        Some(section) => name(section),
+        // To ignore the title's section would hide the whole file, so the line alone is named.
+        None => {
+            let line = outline.lines.get(at)?;
+            let words = comparable(&plain(checkbox(line.content).map_or(line.content, |(_, rest)| rest)));
+            let like = pattern_like(outline, at).filter(|_| line.level().is_none())?;
+            let marker = ["- [ ] ", "- ", "1. "].into_iter().find(|marker| like.starts_with(marker));
+            Some(marker.map_or(like, |marker| format!("{marker}{words}")))
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! Finds what looks like tasks and was not read, so that no misreading is silent.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Found;
+use super::sections::Sections;
+use super::table::{self, Table};
+use crate::board::card::{CardKind, Origin, PageSource};
+use crate::board::markdown::Span;
+use crate::board::markdown::field::labelled;
+use crate::board::markdown::inline::checkbox;
+use crate::board::markdown::outline::{Declared, Kind, after_bullet, cells};
+use crate::board::vocabulary::{Group, Key, is_letter};
+use crate::board::{PassReason, ProblemKind, State, id};
+
+/// Fewer lines like tasks in a code block are an example of the format.
+const FEWEST_IN_CODE: usize = 3;
+const MOST_REPORTED: usize = 20;
+
+/// Returns a line's text without whatever marker it has, also where a renderer would see none.
+fn unmarked(content: &str) -> &str {
+    let first = if content.starts_with('|') {
+        cells(content).first().map_or("", |cell| cell.trim())
+    } else {
+        content
+    };
+    after_bullet(first).unwrap_or(first).trim_start_matches(['#', ' ', '*'])
+}
+
+pub fn looks_like_task(content: &str) -> bool {
+    let text = unmarked(content);
+    text.len() < content.len() && (checkbox(text).is_some() || id::leading(text).is_some())
+}
+
+pub fn account(source: PageSource, sections: &Sections, is_legend: &[bool], found: &mut Found) {
+    let (outline, lines) = (source.outline, &source.outline.lines);
+    let mut is_explained: Vec<bool> =
+        (0..lines.len()).map(|at| is_legend[at] || outline.declared(at) == Declared::Ignored).collect();
+    for card in &found.cards {
+        for at in card.lines.start..card.own_end {
+            // A heading with no status may have been taken for the task where the tasks are in its code blocks.
+            is_explained[at] |= card.origin != Origin::Nothing || lines[at].kind != Kind::Code;
+        }
+    }
+    let reasons: HashMap<usize, PassReason> = found.passed_over.iter().copied().collect();
+    let ids = std::cell::LazyCell::new(|| {
+        let ids: HashSet<String> =
+            found.cards.iter().map(|card| card.task.id.as_str().to_lowercase()).collect();
+        let families: HashSet<String> =
+            ids.iter().map(|id| id::family(id)).filter(|family| !family.is_empty()).collect();
+        (ids, families)
+    });
+    let is_missing_id = |text: &str| {
+        let id = id::leading(text).map(|(id, _)| id.to_lowercase()).filter(|id| id::range(id).is_none());
+        id.is_some_and(|id| ids.1.contains(&id::family(&id)) && !ids.0.contains(&id))
+    };
+    let is_status = |text: &str| {
+        labelled(text).is_some_and(|it| {
+            it.meanings.key() == Some(Key::Status) && source.lexicon.read(it.value).state != State::Unknown
+        })
+    };
+    let mut unread = std::mem::take(&mut found.unread);
+    let mut at = 0;
+    while let Some(line) = lines.get(at).filter(|_| !found.tally.is_over()) {
+        let end = match line.kind {
+            Kind::Code => {
+                (at..lines.len()).find(|next| lines[*next].kind != Kind::Code).unwrap_or(lines.len())
+            }
+            Kind::Header => table::end_of(outline, at),
+            _ => at + 1,
+        };
+        let is_about = |groups: &[Group]| groups.iter().any(|group| sections.is_under(Some(at), *group));
+        let text = unmarked(line.content);
+        let is_unread = match (line.kind, reasons.get(&at)) {
+            _ if is_explained[at] => false,
+            (Kind::Code, _) => {
+                let texts = lines[at..end].iter().map(|line| unmarked(line.content));
+                let count =
+                    texts.filter(|it| checkbox(it).is_some() || is_missing_id(it) || is_status(it)).count();
+                count >= if found.cards.is_empty() { 1 } else { FEWEST_IN_CODE.max(found.cards.len() / 4) }
+                    && !is_about(&[Group::Example, Group::Aside, Group::Legend])
+            }
+            (Kind::Header, Some(PassReason::NoStatus | PassReason::Aside)) => {
+                let rows = || lines[at + 1..end].iter().filter(|row| row.kind == Kind::Row);
+                let has_statuses = || {
+                    Table::at(source, at).column(Key::Status).is_some() && rows().count() > found.cards.len()
+                };
+                (rows().any(|row| is_missing_id(unmarked(row.content))) || has_statuses())
+                    && !is_about(&[Group::Aside, Group::Report])
+            }
+            (Kind::Text, _) => {
+                checkbox(text)
+                    .is_some_and(|(mark, rest)| [" ", "x", "X"].contains(&mark) && rest.contains(is_letter))
+                    && !is_about(&[Group::Example, Group::Criteria])
+            }
+            (Kind::Heading(_), None) => {
+                is_missing_id(text)
+                    && !has_cards(found, at..outline.section_end(at, line.level().unwrap_or(1)))
+                    && !is_about(&[Group::Example, Group::Aside])
+            }
+            _ => false,
+        };
+        unread.extend(is_unread.then_some(at..end));
+        at = end;
+    }
+    unread.extend(beside_columns(source, sections, found).into_iter().map(|(lines, _)| lines));
+    unread.sort_by_key(|lines| lines.start);
+    let mut merged: Vec<Span> = Vec::new();
+    for lines in unread {
+        match merged.last_mut() {
+            Some(last) if !has_cards(found, last.end..lines.start) => last.end = last.end.max(lines.end),
+            _ => merged.push(lines),
+        }
+    }
+    let problem =
+        |lines: Span| (ProblemKind::Unread { last_line: outline.trimmed_end(lines.clone()) }, lines.start);
+    let is_empty =
+        merged.is_empty() && found.cards.is_empty() && found.columns.is_empty() && found.tables.is_empty();
+    found.faults.extend(merged.into_iter().take(MOST_REPORTED).map(problem));
+    let is_text = |at: &usize| {
+        let is_title = lines[*at].level().is_some_and(|level| level <= 2);
+        let is_flag = crate::board::flag::is_named_in(lines[*at].content);
+        !is_explained[*at]
+            && !is_title
+            && !is_flag
+            && !matches!(lines[*at].kind, Kind::Comment | Kind::FrontMatter)
+            && lines[*at].content.contains(is_letter)
+    };
+    if is_empty && let Some(first) = (0..lines.len()).find(is_text) {
+        found.faults.push((ProblemKind::NoTasks { last_line: outline.trimmed_end(0..lines.len()) }, first));
+    }
+}
+
+fn has_cards(found: &Found, lines: Span) -> bool {
+    let first = found.cards.partition_point(|card| card.lines.start < lines.start);
+    found.cards.get(first).is_some_and(|card| card.lines.start < lines.end)
+}
+
+/// Returns the sections beside the columns that have no tasks, and hold what the columns' tasks are written as. The
+/// flag is set where those have the same fields too.
+pub fn beside_columns(source: PageSource, sections: &Sections, found: &Found) -> Vec<(Span, bool)> {
+    let lines = &source.outline.lines;
+    let in_columns = || found.cards.iter().filter(|card| card.column.is_some());
+    let Some(model) = in_columns().next().filter(|_| in_columns().count() * 2 > found.cards.len()) else {
+        return Vec::new();
+    };
+    let levels: HashSet<_> =
+        found.columns.iter().filter_map(|column| lines[column.lines.start].level()).collect();
+    let first_label = |at: usize| {
+        let mut below = lines[at + 1..source.outline.next_heading(at)].iter();
+        below.find(|line| line.is_prose()).and_then(|line| labelled(line.content)).map(|it| it.label)
+    };
+    let likeness = |at: usize| match model.kind {
+        CardKind::Section if lines[at].kind == lines[model.lines.start].kind => {
+            (first_label(at) == first_label(model.lines.start)).then_some(first_label(at).is_some())
+        }
+        CardKind::Row(header) if lines[at].kind == Kind::Header => {
+            let first = |at: usize| cells(lines[at].content).first().map(|cell| cell.trim());
+            (first(at) == first(header)).then(|| Table::at(source, at).column(Key::Title).is_some())
+        }
+        _ => None,
+    };
+    let is_apart = |section: &Span| {
+        lines[section.start].level().is_some_and(|level| levels.contains(&level))
+            && source.outline.declared(section.start) != Declared::Ignored
+            && !has_cards(found, section.clone())
+            && !found.columns.iter().any(|column| column.lines.start == section.start)
+            && ![Group::Aside, Group::Example, Group::Report, Group::Legend]
+                .iter()
+                .any(|it| sections.is_under(Some(section.start), *it))
+    };
+    let alike =
+        |section: Span| Some((section.clone(), (section.start + 1..section.end).filter_map(likeness).max()?));
+    sections.headings().filter(is_apart).filter_map(alike).collect()
+}
