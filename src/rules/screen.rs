@@ -149,6 +149,10 @@ impl Screen {
         }
     }
 
+    pub fn has_marked_input_line(&self) -> bool {
+        self.input_line().is_some_and(|input| self.is_marked(input.row, &self.text(input.row)))
+    }
+
     /// A star marks the input line of a program that approves everything, and is a bullet anywhere else.
     fn is_marked(&self, row: usize, text: &str) -> bool {
         let is_rule = |above: String| !above.is_empty() && above.chars().all(is_drawing);

@@ -23,6 +23,8 @@ def skip_onboarding(team: Team) -> None:
     home, root = Path(team.env["HOME"]), str(team.root)
     claude = {
         "hasCompletedOnboarding": True,
+        "hasSeenAutoDefaultNudge": True,
+        "hasResetAutoModeOptInForDefaultOffer": True,
         "theme": "dark",
         "customApiKeyResponses": {"approved": [KEY], "rejected": []},
         "projects": {root: {"hasTrustDialogAccepted": True}},

@@ -13,6 +13,7 @@ use super::foreground::Foreground;
 use super::keys::{interrupt, type_text};
 use super::tmux::{self, PaneView};
 use crate::board::RoleName;
+use crate::config::Vendor;
 use crate::error::{AboutFile, Result};
 use crate::git::Repository;
 use crate::project::{Project, Snapshot};
@@ -88,6 +89,15 @@ struct Seen {
     is_in_mode: bool,
     /// The screen was the same at the last two looks.
     is_still: bool,
+}
+
+impl Seen {
+    /// Two of the programs leave the cursor on an empty row for seconds while they start, and drop what is typed there.
+    fn is_starting(&self) -> bool {
+        matches!(self.foreground.vendor(), Some(Vendor::Gemini | Vendor::Qwen))
+            && self.history.screen.input_line().is_some_and(|input| input.is_empty)
+            && !self.history.screen.has_marked_input_line()
+    }
 }
 
 impl Watcher {
@@ -180,11 +190,12 @@ impl Watcher {
         let (claim, now) = (report.map(|report| &report.claim), Timestamp::now());
         let vendor = self.seen.as_ref().and_then(|seen| seen.foreground.vendor());
         let is_interrupted = self.files.interrupted_at().is_some();
+        let is_ready = vendor.is_some() && !self.seen.as_ref().is_some_and(Seen::is_starting);
         let is_shell = |seen: &Seen| seen.foreground == Foreground::Shell;
         let activity = match (&self.seen, claim) {
             // What an interrupted program left on the screen must not hold up the confirmation of a stop.
             (Some(seen), _) if is_interrupted && is_shell(seen) && seen.is_still => Activity::Unknown,
-            (Some(seen), _) => match seen.history.weigh(claim, vendor.is_some(), before.activity, now) {
+            (Some(seen), _) => match seen.history.weigh(claim, is_ready, before.activity, now) {
                 // A program that a stop has interrupted may ask what to do instead.
                 Activity::Waiting if is_interrupted && seen.history.screen.input_line().is_some() => {
                     Activity::Idle
@@ -222,6 +233,8 @@ impl Watcher {
             Some(Hold::Stopped)
         } else if seen.foreground.vendor().is_none() {
             Some(Hold::NoAgentProgram)
+        } else if seen.is_starting() {
+            Some(Hold::Busy)
         } else if seen.is_in_mode {
             Some(Hold::Scrolling)
         } else {
