@@ -52,7 +52,8 @@ pub fn reset_modes() {
         "\x1b7\x1b[r\x1b8\x1b[?7h",
         // The colours and the cursor are as usual.
         "\x1b[0m\x1b[0 q\x1b[?25h",
-        "\r\n",
+        // What it drew below the cursor would mix with the lines that follow.
+        "\r\n\x1b[J",
     ];
     let mut output = std::io::stdout();
     if output.is_terminal() {

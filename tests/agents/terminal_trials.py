@@ -34,7 +34,8 @@ class Agent:
         if self.program == "codex":
             # Codex has its user trust new hooks, once.
             self.terminals.wait_to_see(self.role, "Hooks need review")
-            self.terminals.press(self.role, "2")
+            time.sleep(2)
+            self.terminals.press(self.role, "Down", "Enter")
 
     def activity(self) -> str:
         return str(next(role["activity"] for role in self.team.ask("list")["roles"] if role["name"] == self.role))
@@ -55,9 +56,10 @@ class Agent:
 
         wait_for(f"{self.role} has played {self.turns}", rests)
 
-    def has_read(self, words: str, times: int = 1) -> None:
-        count = self.requests[-1].count(words)
-        expect(count == times, f"the model of {self.role} has read {words!r} {count} times")
+    def has_read(self, words: str) -> None:
+        """Expects that the words came in one request, and in no later one again. Claude Code writes a hook's twice."""
+        counts = {request.count(words) for request in self.requests} - {0}
+        expect(len(counts) == 1, f"the model of {self.role} has read {words!r} {sorted(counts)} times")
 
 
 def alone(terminals: Terminals) -> Agent:
@@ -192,7 +194,7 @@ def team_sample(terminals: Terminals) -> str:
     for agent, task, file in [(web, "T103", "apps/web/dark.css"), (api, "T203", "apps/api/readers.py")]:
         agent.turns = work(task, file, "第一版")
         agent.open(f"helmroom exec {agent.role} --here")
-        is_shown(agent, "waiting", "等待")
+        is_shown(agent, "waiting", "等你处理")
         wait_for_inbox(f"claim {task}")
         expect(state(task) != "in_progress", "the claim did not wait for its permission")
         time.sleep(1)

@@ -1,6 +1,6 @@
 //! Sends keys to a linked pane: a stop's interrupt, and text for the agent.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -11,10 +11,15 @@ use crate::error::Result;
 use crate::printable;
 use crate::project::Project;
 use crate::rules::activity::Activity;
+use crate::rules::screen::Screen;
 use crate::store::terminals::{LinkOrigin, Pane, Status, TerminalFile, TerminalFiles};
 
 /// A program takes an Enter that follows a paste at once for a part of the paste.
 const BEFORE_ENTER: Duration = Duration::from_millis(300);
+/// A busy program reads the paste and the Enter together all the same, and so may need another.
+const MOST_ENTERS: usize = 3;
+/// A program has shown what it was sent within this time.
+const DRAWING: Duration = Duration::from_millis(1500);
 const LOCK_TIMEOUT: Duration = Duration::from_millis(500);
 /// A second press within this time would quit some programs, and open a menu in others.
 const DOUBLE_PRESS: SignedDuration = SignedDuration::from_secs(2);
@@ -68,6 +73,30 @@ pub fn type_text(
     // The space closes the list of completions that a final `@word` would open.
     tmux::paste(pane, &(printable::lines(text.trim()) + " "))?;
     on_pasted()?;
+    shows_in_time(pane, |screen| screen.input_line().is_none_or(|input| !input.is_empty))?;
     std::thread::sleep(BEFORE_ENTER);
-    ready()?.map_or(Ok(()), |view| tmux::press(pane, &view, "Enter"))
+    for _ in 0..MOST_ENTERS {
+        let Some(view) = ready()? else { break };
+        tmux::press(pane, &view, "Enter")?;
+        let typed = |screen: &Screen| {
+            let input =
+                screen.input_line().filter(|input| !input.is_empty && screen.has_marked_input_line())?;
+            Some((input.row, screen.text(input.row)))
+        };
+        if shows_in_time(pane, |screen| typed(screen).is_none() || typed(screen) != typed(&view.screen))? {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn shows_in_time(pane: &Pane, is_awaited: impl Fn(&Screen) -> bool) -> Result<bool> {
+    let started = Instant::now();
+    while started.elapsed() < DRAWING {
+        if is_awaited(&tmux::view(pane)?.screen) {
+            return Ok(true);
+        }
+        std::thread::sleep(DRAWING / 30);
+    }
+    Ok(false)
 }
