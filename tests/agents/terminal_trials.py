@@ -1,7 +1,6 @@
 """What is asked of the real programs in their interactive modes."""
 
 import json
-import re
 import shlex
 import time
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from trial import BOARD, REPOSITORY, processes_in
 
 DEV = {"name": "dev", "owns": ["src/"]}
 PROMPT_EVENTS = {"gemini": "BeforeAgent"}
+PANE_TITLES = {"working": "● {}", "waiting": "{} · 等你处理", "idle": "{} · 空闲", "stopped": "{} · 已停止"}
 END = Say("Done.")
 
 
@@ -177,10 +177,9 @@ def team_sample(terminals: Terminals) -> str:
     def state(task: str) -> str:
         return str(next(it["state"] for it in team.ask("list")["tasks"] if it["id"] == task))
 
-    def is_shown(agent: Agent, activity: str, word: str) -> None:
+    def is_shown(agent: Agent, activity: str) -> None:
         agent.wait_until(activity)
-        shown = re.compile(f"{agent.role}[^│\n]*{word}")
-        wait_for(f"the room says {word} of {agent.role}", lambda: shown.search(terminals.screen("room")))
+        terminals.wait_to_see("room", PANE_TITLES[activity].format(agent.role))
 
     def wait_for_inbox(words: str) -> None:
         wait_for(f"the inbox has {words!r}", lambda: any(words in it["text"] for it in team.ask("inbox")["items"]))
@@ -188,20 +187,22 @@ def team_sample(terminals: Terminals) -> str:
     def work(task: str, file: str, line: str) -> list[Turn]:
         commit = f"git add {file} && git commit -qm '{task} {line}' {file}"
         edit = f"mkdir -p {Path(file).parent} && echo {line} >> {file}"
-        commands = [f"helmroom claim {task} && sleep 6 && {edit}", f"{commit} && helmroom submit {task} -m 自测通过"]
+        pause = f"until test -e ../{task}-seen; do sleep 0.2; done"
+        commands = [f"helmroom claim {task} && {pause} && {edit}", f"{commit} && helmroom submit {task} -m 自测通过"]
         return [*(Shell(command, leaves_sandbox=True) for command in commands), END]
 
     for agent, task, file in [(web, "T103", "apps/web/dark.css"), (api, "T203", "apps/api/readers.py")]:
         agent.turns = work(task, file, "第一版")
         agent.open(f"helmroom exec {agent.role} --here")
-        is_shown(agent, "waiting", "等你处理")
+        is_shown(agent, "waiting")
         wait_for_inbox(f"claim {task}")
         expect(state(task) != "in_progress", "the claim did not wait for its permission")
         time.sleep(1)
         terminals.press(agent.role, "Enter")
-        is_shown(agent, "working", "工作中")
+        is_shown(agent, "working")
+        write(team.root.parent, {f"{task}-seen": ""})
         agent.finish_turns()
-        is_shown(agent, "idle", "空闲")
+        is_shown(agent, "idle")
         expect(state(task) == "submitted", f"{task} is {state(task)}")
 
         agent.turns = work(task, file, "第二版")
@@ -216,10 +217,10 @@ def team_sample(terminals: Terminals) -> str:
         agent.wait_until("waiting")
         time.sleep(1)
         terminals.press(agent.role, "Enter")
-        is_shown(agent, "working", "工作中")
+        is_shown(agent, "working")
     terminals.press("room", "C-x")
     for agent in [web, api]:
-        is_shown(agent, "stopped", "已停止")
+        is_shown(agent, "stopped")
     ticks = (team.root / "apps/ticks").read_text()
     time.sleep(2)
     expect((team.root / "apps/ticks").read_text() == ticks, "a command went on after the stop")
