@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -56,6 +57,8 @@ class Terminals:
     def __init__(self, team: Team) -> None:
         self.team, self.name = team, f"helmroom-trial-{os.getpid()}-{team.model.server_port}"
         team.env |= {"PATH": f"{team.binary.parent}:{team.env['PATH']}", "SHELL": "/bin/bash"}
+        # Codex runs its commands in a login shell.
+        write(Path(team.env["HOME"]), {".profile": f"PATH={shlex.quote(team.env['PATH'])}\n"})
         skip_onboarding(team)
         team.root.mkdir(parents=True, exist_ok=True)
         self.tmux("-f", "/dev/null", "new-session", "-d", "-x", "120", "-y", "36")

@@ -3,6 +3,7 @@
 use super::{Page, bullets, manual_brief, protocol, quoted, write_role};
 use crate::board::{RoleName, TaskId};
 use crate::error::Result;
+use crate::logging::LogFailure;
 use crate::phrase::say;
 use crate::project::{Project, Snapshot};
 
@@ -56,6 +57,15 @@ fn write_terminal(page: &mut Page, snapshot: &Snapshot, name: &RoleName, has_hoo
              就手工修改，或申请许可。"
         ),
     ];
+    // A login shell, such as the one that Codex starts, may set a search path of its own.
+    points.extend(crate::own_program::path().or_log("find this program").map(|program| {
+        say!(
+            language,
+            "If your shell does not find `helmroom`, it is {}",
+            "如果你的 shell 找不到 `helmroom`，它位于 {}",
+            program.display()
+        )
+    }));
     points.extend(has_hooks.then(|| {
         say!(
             language,

@@ -16,8 +16,8 @@ fn every_tool_call_is_refused_during_a_stop() {
         assert!(read(program, "api").unwrap().contains("api is stopped"));
         assert_eq!(read(program, "web"), None);
         let answer = Agent::new(&project, program, "api").send("PreToolUse", json!({}));
-        // Codex takes an answer that ends the turn for a hook's failure, and goes on.
-        assert_eq!(answer["continue"] == false, program != "codex");
+        // The other two cannot be told to end their turn at a tool call.
+        assert_eq!(answer["continue"] == false, ["claude", "gemini"].contains(&program));
     }
     project.pm(&["resume", "api"]);
     assert_eq!(read("claude", "api"), None);

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::{Value, json};
 
 use super::PROGRAMS;
-use crate::harness::{PROGRAM, RunningCommand, TestProject, wait_until};
+use crate::harness::{TestProject, wait_until};
 use crate::screen::ControlRoom;
 
 /// Puts a script in the place of an agent program, and returns a search path that has no other agent program.
@@ -141,9 +141,7 @@ fn the_supervisor_leaves_a_role_to_its_open_terminal() {
     let config =
         "sandbox: none\nroles: [{name: api, command: 'mkdir -p apps/api; echo done > apps/api/new'}]";
     project.commit_file("helmroom.yaml", config, "Staff");
-    let terminal = RunningCommand::start(
-        project.command(PROGRAM, &["exec", "api", "--here", "--", "sh", "-c", "echo open; sleep 600"]),
-    );
+    let terminal = project.spawn(&["exec", "api", "--here", "--", "sh", "-c", "echo open; sleep 600"]);
     assert_eq!(terminal.next_line(), "open");
     project.pm(&["run", "--until-idle"]).prints("api works in a terminal of its own");
     assert_eq!(project.task("T201")["state"], "ready");
@@ -152,4 +150,20 @@ fn the_supervisor_leaves_a_role_to_its_open_terminal() {
     terminal.signal(rustix::process::Signal::HUP);
     terminal.finish();
     wait_until("the supervisor has done T201", || project.task("T201")["state"] == "submitted");
+}
+
+#[test]
+fn a_terminals_work_in_the_checkout_is_not_held_against_a_supervised_run() {
+    for (file, is_reported) in [("apps/web/page.js", false), ("apps/api/stray.py", true)] {
+        let project = TestProject::team();
+        let written = project.path(file);
+        let (folder, written) = (written.parent().unwrap().display(), written.display());
+        let agent = format!("mkdir -p apps/api {folder}; touch apps/api/new {written}");
+        let config = json!({"sandbox": "none", "roles": [{"name": "api", "command": agent}]});
+        project.commit_file("helmroom.yaml", &config.to_string(), "Staff");
+        let terminal = project.spawn(&["exec", "web", "--here", "--", "sh", "-c", "echo open; sleep 600"]);
+        assert_eq!(terminal.next_line(), "open");
+        project.pm(&["run", "--until-idle"]);
+        assert_eq!(project.run(&["inbox"]).stdout.contains("main checkout changed"), is_reported);
+    }
 }

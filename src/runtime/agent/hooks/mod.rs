@@ -170,9 +170,6 @@ impl Dialect {
                 let mut refusal = (self.refusal)(moment, reason);
                 if *ends_turn {
                     (refusal["continue"], refusal["stopReason"]) = (false.into(), reason.as_str().into());
-                    if let Some(decision) = refusal.pointer_mut("/hookSpecificOutput/decision") {
-                        decision["interrupt"] = true.into();
-                    }
                 }
                 refusal
             }

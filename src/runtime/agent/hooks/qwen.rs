@@ -30,7 +30,7 @@ pub(super) const DIALECT: Dialect = Dialect {
     edited_paths: |tool, input| path_given_to(&EDITORS, tool, input),
     asking_tools: &[],
     refusal: refusal_of_claude,
-    can_end_turn: true,
+    can_end_turn: false,
     add_to_run,
 };
 
