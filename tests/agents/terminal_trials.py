@@ -12,7 +12,6 @@ from terminals import ARGUMENTS, Terminals, wait_for
 from trial import BOARD, REPOSITORY, processes_in
 
 DEV = {"name": "dev", "owns": ["src/"]}
-PROMPT_EVENTS = {"gemini": "BeforeAgent"}
 PANE_TITLES = {"working": "● {}", "waiting": "{} · 等你处理", "idle": "{} · 空闲", "stopped": "{} · 已停止"}
 END = Say("Done.")
 
@@ -68,10 +67,14 @@ def alone(terminals: Terminals) -> Agent:
     agent, home = Agent(terminals, "dev", program), Path(team.env["HOME"])
     team.model.script_for = agent.answer
     team.create_repository({"roles": [DEV]}, {"team/board.md": BOARD})
-    file = home / f".{program}" / ("hooks.json" if program == "codex" else "settings.json")
-    own = {"type": "command", "command": f"touch {home}/own-hook-ran"}
-    hooks = {"hooks": {PROMPT_EVENTS.get(program, "UserPromptSubmit"): [{"hooks": [own]}]}}
-    file.write_text(json.dumps((json.loads(file.read_text()) if file.exists() else {}) | hooks))
+    command = f"touch {home}/own-hook-ran"
+    if program == "codex":
+        with open(home / ".codex/config.toml", "a") as config:
+            print(f'[[hooks.UserPromptSubmit]]\nhooks = [{{type = "command", command = "{command}"}}]', file=config)
+    else:
+        file, event = home / f".{program}/settings.json", "BeforeAgent" if program == "gemini" else "UserPromptSubmit"
+        hooks = {"hooks": {event: [{"hooks": [{"type": "command", "command": command}]}]}}
+        file.write_text(json.dumps(json.loads(file.read_text()) | hooks))
     return agent
 
 
