@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::sections::Sections;
 use super::series::{self, Evidence, Verdicts};
 use super::walk::walk;
-use super::{Column, Found, false_ids, selection, unread};
+use super::{Found, false_ids, selection, unread};
 use crate::board::card::{CardKind, Origin, PageSource};
 use crate::board::markdown::outline::{Declared, Kind, Outline};
 use crate::board::vocabulary::{Group, normalise};
@@ -53,13 +53,8 @@ pub fn read_page(source: PageSource, is_legend: &[bool]) -> Found {
     if !reading.more_columns.is_empty() {
         found = read(&reading);
         // A column that has gained no task is still unread.
-        let (cards, more) = (&found.cards, &reading.more_columns);
-        let is_empty = |column: &&Column| {
-            more.contains(&column.lines.start)
-                && !cards.iter().any(|card| column.lines.contains(&card.lines.start))
-        };
-        let empty: Vec<_> =
-            found.columns.iter().filter(is_empty).map(|column| column.lines.clone()).collect();
+        let columns = reading.more_columns.iter().filter_map(|at| Some(found.column_at(*at)?.lines.clone()));
+        let empty: Vec<_> = columns.filter(|lines| !found.has_cards(lines.clone())).collect();
         found.unread.extend(empty);
     }
     if has_only_plain_items(outline, &found) {

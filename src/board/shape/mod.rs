@@ -7,6 +7,7 @@ pub mod list;
 pub mod section;
 pub mod table;
 
+mod blocks;
 mod choice;
 mod false_ids;
 mod header;
@@ -14,6 +15,7 @@ mod lanes;
 mod sections;
 mod selection;
 mod series;
+mod summaries;
 mod unread;
 mod walk;
 
@@ -51,6 +53,15 @@ pub struct Found {
 }
 
 impl Found {
+    fn has_cards(&self, lines: Span) -> bool {
+        let first = self.cards.partition_point(|card| card.lines.start < lines.start);
+        self.cards.get(first).is_some_and(|card| card.lines.start < lines.end)
+    }
+
+    fn column_at(&self, line: usize) -> Option<&Column> {
+        self.columns.binary_search_by_key(&line, |column| column.lines.start).ok().map(|at| &self.columns[at])
+    }
+
     /// Past a limit, cards are counted and not kept.
     fn add(&mut self, card: Card) {
         self.tally.count(&card);

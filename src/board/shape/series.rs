@@ -161,8 +161,8 @@ pub fn weigh(headings: &[Heading], evidence: &Evidence) -> Verdicts {
             verdicts.doubts.push((first.lines.start..last.lines.end, doubt));
         }
         // A lone section of its form, with no owner or the like, may be a note beside the tasks.
-        let is_lone = are_tasks.iter().filter(|is_task| **is_task).count() * 2 * FAR_MORE
-            < evidence.tasks.len()
+        let is_lone = are_tasks.iter().filter(|is_task| **is_task).count() <= 2
+            && evidence.tasks.len() > 2 * FAR_MORE
             && members[0].lead != Lead::Id;
         for (heading, is_task) in members.iter().zip(are_tasks) {
             if is_task && is_lone && !heading.is_declared && !heading.has_fields && !heading.has_status_field
@@ -227,8 +227,9 @@ impl Series<'_> {
         let has_boxes = self.share(|it| it.has_boxes) >= 0.5;
         if has_boxes && weight.abs() <= CLOSE {
             let counts = (self.evidence.stated_counts)();
-            weight += COUNT_AGREES
-                * f32::from(i8::from(counts.contains(&count)) - i8::from(counts.contains(&inside)));
+            // A board's count lags behind as tasks are added, so a near one agrees too.
+            let agrees = |read: usize| counts.range(read * 3 / 4..=read * 4 / 3).next().is_some();
+            weight += COUNT_AGREES * f32::from(i8::from(agrees(count)) - i8::from(agrees(inside)));
         }
         let votes = self.share(|it| it.seems_task);
         // A number alone makes tasks only where the page has no others, and the headings are more than a list's.
@@ -236,6 +237,8 @@ impl Series<'_> {
             && weight < 2.0
             && self.share(Heading::has_status) < 0.5
             && votes < 0.5;
+        // Milestones with statuses are the tasks only of a page that has few others.
+        let are_parts = self.share(|it| it.is_milestone) > 0.5 && inside + outside > count * 2;
         let (are_tasks, is_close) = if is_only_numbered {
             let is_possible = weight > 0.0
                 && self.chosen_before == 0
@@ -255,12 +258,13 @@ impl Series<'_> {
             )
         } else {
             (
-                weight > 0.0 || !has_boxes && votes > 0.5,
+                weight > 0.0 || !has_boxes && votes > 0.5 && !are_parts,
                 has_boxes && weight.abs() <= CLOSE && inside + count > 0,
             )
         };
-        let keeps_its_own =
-            |it: &Heading| it.seems_task && (!it.is_milestone || votes >= 0.5) && it.weight() > -2.0;
+        let keeps_its_own = |it: &Heading| {
+            it.seems_task && (!it.is_milestone || votes >= 0.5 && !are_parts) && it.weight() > -2.0
+        };
         let verdicts = self.each(|it, is_group| {
             if are_tasks {
                 !is_group || it.seems_task && it.holds_tasks

@@ -1,5 +1,6 @@
 //! Finds what looks like tasks and was not read, so that no misreading is silent.
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
 use super::Found;
@@ -9,8 +10,8 @@ use crate::board::card::{CardKind, Origin, PageSource};
 use crate::board::markdown::Span;
 use crate::board::markdown::field::labelled;
 use crate::board::markdown::inline::checkbox;
-use crate::board::markdown::outline::{Declared, Kind, after_bullet, cells};
-use crate::board::vocabulary::{Group, Key, is_letter};
+use crate::board::markdown::outline::{Declared, Kind, Line, after_bullet, cells};
+use crate::board::vocabulary::{Group, Key, LONGEST_WORD, is_letter, normalise};
 use crate::board::{PassReason, ProblemKind, State, id};
 
 /// Fewer lines like tasks in a code block are an example of the format.
@@ -43,7 +44,7 @@ pub fn account(source: PageSource, sections: &Sections, is_legend: &[bool], foun
         }
     }
     let reasons: HashMap<usize, PassReason> = found.passed_over.iter().copied().collect();
-    let ids = std::cell::LazyCell::new(|| {
+    let ids = LazyCell::new(|| {
         let ids: HashSet<String> =
             found.cards.iter().map(|card| card.task.id.as_str().to_lowercase()).collect();
         let families: HashSet<String> =
@@ -85,7 +86,18 @@ pub fn account(source: PageSource, sections: &Sections, is_legend: &[bool], foun
                 let has_statuses = || {
                     Table::at(source, at).column(Key::Status).is_some() && rows().count() > found.cards.len()
                 };
-                (rows().any(|row| is_missing_id(unmarked(row.content))) || has_statuses())
+                let is_tracked = |row: &&Line| {
+                    let is_new = id::leading(unmarked(row.content))
+                        .is_some_and(|(id, _)| !id::is_numeric(id) && !ids.0.contains(&id.to_lowercase()));
+                    is_new
+                        && cells(row.content).iter().any(|cell| {
+                            source.lexicon.read(cell).state != State::Unknown && cell.contains(is_letter)
+                        })
+                };
+                (rows().any(|row| is_missing_id(unmarked(row.content)))
+                    || has_statuses()
+                    || rows().filter(is_tracked).count() > 1
+                        && Table::at(source, at).column(Key::Milestone) != Some(0))
                     && !is_about(&[Group::Aside, Group::Report])
             }
             (Kind::Text, _) => {
@@ -95,7 +107,7 @@ pub fn account(source: PageSource, sections: &Sections, is_legend: &[bool], foun
             }
             (Kind::Heading(_), None) => {
                 is_missing_id(text)
-                    && !has_cards(found, at..outline.section_end(at, line.level().unwrap_or(1)))
+                    && !found.has_cards(at..outline.section_end(at, line.level().unwrap_or(1)))
                     && !is_about(&[Group::Example, Group::Aside])
             }
             _ => false,
@@ -104,11 +116,12 @@ pub fn account(source: PageSource, sections: &Sections, is_legend: &[bool], foun
         at = end;
     }
     unread.extend(beside_columns(source, sections, found).into_iter().map(|(lines, _)| lines));
+    unread.extend(lists_left_out(source, sections, found, &is_explained));
     unread.sort_by_key(|lines| lines.start);
     let mut merged: Vec<Span> = Vec::new();
     for lines in unread {
         match merged.last_mut() {
-            Some(last) if !has_cards(found, last.end..lines.start) => last.end = last.end.max(lines.end),
+            Some(last) if !found.has_cards(last.end..lines.start) => last.end = last.end.max(lines.end),
             _ => merged.push(lines),
         }
     }
@@ -131,9 +144,52 @@ pub fn account(source: PageSource, sections: &Sections, is_legend: &[bool], foun
     }
 }
 
-fn has_cards(found: &Found, lines: Span) -> bool {
-    let first = found.cards.partition_point(|card| card.lines.start < lines.start);
-    found.cards.get(first).is_some_and(|card| card.lines.start < lines.end)
+/// Returns the lists in sections that have no tasks, and are columns or are named like sections that have some.
+fn lists_left_out(
+    source: PageSource,
+    sections: &Sections,
+    found: &Found,
+    is_explained: &[bool],
+) -> Vec<Span> {
+    let outline = source.outline;
+    let name = |section: &Span| {
+        let line = &outline.lines[section.start];
+        let words = normalise(&line.content[..line.content.floor_char_boundary(LONGEST_WORD)]);
+        let first =
+            words.split([' ', '0', '1', '2', '3', '4', '5', '6', '7', '8', '9']).next().unwrap_or_default();
+        (line.level(), first.to_owned())
+    };
+    let is_card = |section: &Span| found.has_cards(section.start..section.start + 1);
+    let list = |section: &Span| {
+        let own = section.start + 1..outline.next_heading(section.start);
+        let first = own
+            .clone()
+            .find(|at| outline.lines[*at].kind != Kind::Blank)
+            .filter(|at| outline.lines[*at].kind == Kind::Item)?;
+        let items =
+            own.clone().filter(|at| outline.lines[*at].kind == Kind::Item && outline.lines[*at].indent == 0);
+        let is_passed = found.passed_over.iter().any(|(at, _)| *at == first);
+        (items.count() > 1 && !is_explained[first] && !is_passed).then_some(first..own.end)
+    };
+    let without_tasks = sections
+        .headings()
+        .filter(|section| !found.has_cards(section.clone()) && !is_explained[section.start]);
+    let with_tasks = LazyCell::new(|| {
+        sections
+            .headings()
+            .filter(|it| found.has_cards(it.clone()) && !is_card(it))
+            .map(|it| name(&it))
+            .collect::<HashSet<_>>()
+    });
+    let is_for_tasks = |section: &Span| {
+        let is_column = found.column_at(section.start).is_some_and(|column| column.state != State::Done);
+        let name = name(section);
+        (is_column || !name.1.is_empty() && with_tasks.contains(&name))
+            && ![Group::Aside, Group::Example, Group::Report, Group::Criteria]
+                .iter()
+                .any(|it| sections.is_under(Some(section.start), *it))
+    };
+    without_tasks.take(MOST_REPORTED * 10).filter(is_for_tasks).filter_map(|section| list(&section)).collect()
 }
 
 /// Returns the sections beside the columns that have no tasks, and hold what the columns' tasks are written as. The
@@ -163,8 +219,8 @@ pub fn beside_columns(source: PageSource, sections: &Sections, found: &Found) ->
     let is_apart = |section: &Span| {
         lines[section.start].level().is_some_and(|level| levels.contains(&level))
             && source.outline.declared(section.start) != Declared::Ignored
-            && !has_cards(found, section.clone())
-            && !found.columns.iter().any(|column| column.lines.start == section.start)
+            && !found.has_cards(section.clone())
+            && found.column_at(section.start).is_none()
             && ![Group::Aside, Group::Example, Group::Report, Group::Legend]
                 .iter()
                 .any(|it| sections.is_under(Some(section.start), *it))

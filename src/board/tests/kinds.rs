@@ -1,16 +1,17 @@
 //! Small boards of the kinds that teams write, from the files in `kinds/`.
 //!
 //! `=== name` starts a board, `--- path` one of its files (else it is `TASKS.md`), and each `=> ` line
-//! is one task as it must be read.
+//! is one task as it must be read, or after those one part that must be reported as unread or doubtful.
 
 use super::*;
 
-const KINDS: [&str; 5] = [
+const KINDS: [&str; 6] = [
     include_str!("kinds/tables.txt"),
     include_str!("kinds/columns.txt"),
     include_str!("kinds/lists.txt"),
     include_str!("kinds/sections.txt"),
     include_str!("kinds/files.txt"),
+    include_str!("kinds/pages.txt"),
 ];
 
 pub struct Kind {
@@ -36,6 +37,14 @@ pub fn all() -> impl Iterator<Item = Kind> {
     })
 }
 
+fn reading_of(board: &Board) -> Vec<String> {
+    let part = |problem: &Problem| {
+        let word = if matches!(problem.kind, ProblemKind::Doubtful { .. }) { "doubtful" } else { "unread" };
+        problem.lines().map(|[first, last]| format!("{word} {first}-{last}"))
+    };
+    board.tasks.iter().map(summary).chain(board.problems.iter().filter_map(part)).collect()
+}
+
 pub fn accepts_changes(files: &MemoryTree) {
     let board = files.board();
     for task in &board.tasks {
@@ -56,7 +65,7 @@ fn each_kind_of_board_is_read_exactly() {
         let boards = discover(&kind.files)
             .into_iter()
             .flat_map(|at| Board::read(&kind.files, &at, &ReadingRules::default()));
-        let read: Vec<String> = boards.flat_map(|board| board.tasks).map(|task| summary(&task)).collect();
+        let read: Vec<String> = boards.flat_map(|board| reading_of(&board)).collect();
         (read != kind.tasks).then(|| format!("=== {}\n=> {}\n", kind.name, read.join("\n=> ")))
     });
     let misread: String = misread.collect();

@@ -119,3 +119,20 @@ fn a_board_generated_from_data_is_read_only_and_one_generated_from_a_spec_is_not
     assert!(is_read_only("`state.json`"));
     assert!(!is_read_only("spec.md"));
 }
+
+#[test]
+fn a_board_with_text_and_no_tasks_is_a_problem_and_an_empty_one_is_not() {
+    let problems = |text: &str| MemoryTree::page(text).board().problems;
+    let [prose] = &problems("# Tasks\n\nAna mends the gate.\nBen feeds the hens.\n")[..] else { panic!() };
+    assert_eq!((&prose.kind, prose.lines()), (&ProblemKind::NoTasks { last_line: 4 }, Some([3, 4])));
+    let [fenced] = &problems("# 任务\n\n```\n1.1 [扫地]\n- 状态：✅\n```\n")[..] else { panic!() };
+    assert_eq!((&fenced.kind, fenced.lines()), (&ProblemKind::Unread { last_line: 6 }, Some([3, 6])));
+    for empty in [
+        "",
+        "# Tasks\n\nPROJECT_STATUS:\n",
+        "## To Do\n\nAdd tasks here.\n\n## Done\n",
+        "| ID | Task | Status |\n|-|-|-|\n",
+    ] {
+        assert_eq!(problems(empty), [], "{empty}");
+    }
+}

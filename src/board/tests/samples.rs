@@ -27,6 +27,7 @@ fn each_sample_is_found_and_read_as_expected() {
                 assert_eq!(read[key], *value, "{key} of {wanted} in {name}");
             }
         }
+        assert_eq!(board.problems.iter().filter_map(Problem::lines).next(), None, "{name}");
         let roles: Vec<_> = board.roles.iter().map(|role| &role.name).collect();
         assert_eq!(json!(roles), expected.get("roles").cloned().unwrap_or(json!([])), "{name}");
         assert_eq!(board.generated.is_some(), expected["read_only"] == true, "{name}");
