@@ -26,6 +26,7 @@ mod state;
 mod status;
 mod stop;
 mod task;
+mod translation;
 mod tree;
 mod vocabulary;
 

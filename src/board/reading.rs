@@ -9,7 +9,7 @@ use super::layout::{Location, Sources, Tool};
 use super::limits::{self, Tally};
 use super::markdown::outline::Outline;
 use super::page::{Page, PageKind};
-use super::vocabulary::has_chinese;
+use super::vocabulary::{has_chinese, has_kana_or_hangul};
 use super::{Patch, Place, Problem, ReadError, ReadingRules, RepoPath, Role, Stop, Task, TaskId, Tree, id};
 use crate::language::Language;
 
@@ -93,9 +93,17 @@ impl Board {
             .iter()
             .filter(|task| has_chinese(&task.title) || has_chinese(&task.status_text))
             .count();
+        // Some titles of a Japanese board have nothing but Chinese characters.
+        let other = joined
+            .tasks
+            .iter()
+            .filter(|task| has_kana_or_hangul(&task.title) || has_kana_or_hangul(&task.status_text))
+            .count();
         let is_chinese = match main {
-            Some(page) if joined.tasks.is_empty() => has_chinese(&page.text),
-            _ => chinese * 2 >= joined.tasks.len().max(1),
+            Some(page) if joined.tasks.is_empty() => {
+                has_chinese(&page.text) && !has_kana_or_hangul(&page.text)
+            }
+            _ => chinese * 2 >= joined.tasks.len().max(1) && other * 3 < chinese,
         };
         let team_stops = main.into_iter().flat_map(|page| {
             page.flags.iter().filter(|flag| flag.is_set()).map(|flag| flag.stop(&page.file, None))

@@ -1,8 +1,10 @@
-//! The words of `assets/vocabulary.txt`, and how a board's text is compared with them.
+//! The words of `assets/vocabulary.txt` and their translations, and how a board's text is compared with them.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use super::translation::TRANSLATIONS;
 use super::{EntryKind, State};
 use crate::language::Language;
 
@@ -104,7 +106,7 @@ pub enum Group {
 }
 
 impl Group {
-    fn named(name: &str) -> Option<Self> {
+    pub(super) fn named(name: &str) -> Option<Self> {
         Some(match name {
             "field id" => Self::Field(Key::Id),
             "field title" => Self::Field(Key::Title),
@@ -195,7 +197,7 @@ impl Group {
         })
     }
 
-    /// Returns the group's words in the order of the vocabulary file.
+    /// Returns the group's English and Chinese words in the order of the vocabulary file.
     pub fn words(self) -> &'static [&'static str] {
         VOCABULARY.groups.iter().find(|(group, _)| *group == self).map_or(&[], |(_, words)| words)
     }
@@ -232,31 +234,39 @@ impl Group {
 #[derive(Default)]
 struct Vocabulary {
     groups: Vec<(Group, Vec<&'static str>)>,
-    meanings: HashMap<&'static str, Vec<Group>, foldhash::fast::FixedState>,
-    simplified: Vec<(char, char)>,
+    meanings: HashMap<Cow<'static, str>, Vec<Group>, foldhash::fast::FixedState>,
 }
 
 const SOURCE: &str = include_str!("../../assets/vocabulary.txt");
 
 static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
     let mut vocabulary = Vocabulary::default();
-    vocabulary.meanings.reserve(1500);
+    vocabulary.meanings.reserve(3000);
     for line in SOURCE.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         if let Some(name) = line.strip_prefix('[') {
             vocabulary.groups.extend(Group::named(name.trim_end_matches(']')).map(|group| (group, vec![])));
-        } else if let Some((group, words)) = vocabulary.groups.last_mut() {
+        } else if let Some((group, words)) = vocabulary.groups.last_mut()
+            && *group != Group::Traditional
+        {
             for word in line.split('|').map(str::trim) {
-                if *group == Group::Traditional {
-                    vocabulary.simplified.extend(word.chars().zip(word.chars().skip(1)));
-                } else {
-                    words.push(word);
-                    vocabulary.meanings.entry(word).or_default().push(*group);
-                }
+                words.push(word);
+                vocabulary.meanings.entry(word.into()).or_default().push(*group);
             }
         }
     }
-    vocabulary.simplified.sort_unstable();
+    for (group, word) in TRANSLATIONS.iter().flat_map(|translation| &translation.words) {
+        vocabulary.meanings.entry(normalise(word).into()).or_default().push(*group);
+    }
     vocabulary
+});
+
+/// Pairs of a traditional character and the simplified one, sorted by the first.
+static SIMPLIFIED: LazyLock<Vec<(char, char)>> = LazyLock::new(|| {
+    let line = SOURCE.lines().skip_while(|line| *line != "[traditional]").nth(1).unwrap_or_default();
+    let mut pairs: Vec<_> =
+        line.split(" | ").flat_map(|pair| pair.chars().zip(pair.chars().skip(1))).collect();
+    pairs.sort_unstable();
+    pairs
 });
 
 /// All the groups that one word is in.
@@ -345,10 +355,12 @@ pub fn normalise(text: &str) -> String {
         }
         if letter.is_ascii() {
             word.push(letter.to_ascii_lowercase());
+        } else if matches!(letter, 'İ' | 'ı') {
+            // Turkish pairs these with `i` and `I`, which no other language does.
+            word.push('i');
         } else {
-            let pairs = &VOCABULARY.simplified;
-            match pairs.binary_search_by_key(&letter, |pair| pair.0) {
-                Ok(at) => word.push(pairs[at].1),
+            match SIMPLIFIED.binary_search_by_key(&letter, |pair| pair.0) {
+                Ok(at) => word.push(SIMPLIFIED[at].1),
                 Err(_) => word.extend(letter.to_lowercase()),
             }
         }
@@ -356,14 +368,17 @@ pub fn normalise(text: &str) -> String {
     word
 }
 
-/// Converts `word` to traditional characters, if `model` has any.
-pub fn in_script_of(word: &str, model: &str) -> String {
-    let pairs = &VOCABULARY.simplified;
-    let is_traditional =
-        model.chars().any(|letter| pairs.binary_search_by_key(&letter, |pair| pair.0).is_ok());
-    let convert = |letter: char| {
-        pairs.iter().find(|pair| is_traditional && pair.1 == letter).map_or(letter, |pair| pair.0)
+/// Whether `letters` have more traditional characters than simplified ones.
+pub fn is_traditional(letters: impl Iterator<Item = char>) -> bool {
+    let lean = |letter: char| {
+        let has = |side: fn(&(char, char)) -> char| SIMPLIFIED.iter().any(|pair| side(pair) == letter);
+        i64::from(has(|pair| pair.0)) - i64::from(has(|pair| pair.1))
     };
+    letters.filter(|letter| is_chinese(*letter)).map(lean).sum::<i64>() > 0
+}
+
+pub fn in_traditional(word: &str) -> String {
+    let convert = |letter| SIMPLIFIED.iter().find(|pair| pair.1 == letter).map_or(letter, |pair| pair.0);
     word.chars().map(convert).collect()
 }
 
@@ -381,6 +396,12 @@ pub fn is_chinese(letter: char) -> bool {
 
 pub fn has_chinese(text: &str) -> bool {
     !text.is_ascii() && text.chars().any(is_chinese)
+}
+
+/// Japanese and Korean text may have Chinese characters too, and these tell it apart.
+pub fn has_kana_or_hangul(text: &str) -> bool {
+    let is_one = |letter| matches!(letter, 'ぁ'..='ゖ' | 'ァ'..='ヺ' | '가'..='힣');
+    !text.is_ascii() && text.chars().any(is_one)
 }
 
 /// Matches pictographs and the invisible characters that join or style them.
@@ -406,7 +427,8 @@ mod tests {
         assert_eq!(VOCABULARY.groups.len(), SOURCE.lines().filter(|line| line.starts_with('[')).count());
         for (word, groups) in &VOCABULARY.meanings {
             assert!(word.chars().all(is_emoji) || normalise(word) == *word, "{word}");
-            assert!(groups.iter().filter(|group| matches!(group, Group::State(_))).count() < 2, "{word}");
+            let mut states = groups.iter().filter(|group| matches!(group, Group::State(_)));
+            assert!(states.next().is_none_or(|first| states.all(|other| other == first)), "{word}");
         }
     }
 

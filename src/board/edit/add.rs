@@ -1,7 +1,7 @@
 //! Writes a new task's first lines, in the shape of the tasks around it. Its fields are set
 //! afterwards.
 
-use super::{EditTarget, PageEditor, Value, title};
+use super::{EditTarget, PageEditor, Value, Wording, title};
 use crate::board::card::{Card, CardKind, Origin};
 use crate::board::layout::is_task_stem;
 use crate::board::markdown::field::Form;
@@ -219,7 +219,7 @@ fn default_lines(editor: &PageEditor, kind: CardKind, new: &NewTask, title: &str
 }
 
 fn status_line(board: &Board, word: String) -> String {
-    format!("- {}{word}", board.language.pick("Status: ", "状态："))
+    format!("- {}{word}", Wording::of(board).pick("Status: ", "状态："))
 }
 
 fn in_file(board: &Board, folder: &RepoPath, new: &NewTask, title: &str) -> Patch {

@@ -2,7 +2,7 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use super::{Value, lines, spelling};
+use super::{Value, Wording, lines, spelling};
 use crate::board::card::{Card, CardKind, PageSource};
 use crate::board::markdown::Span;
 use crate::board::markdown::field::{Field, Form};
@@ -16,6 +16,7 @@ pub struct PageEditor<'a> {
     pub board: &'a Board,
     pub page: &'a Page,
     pub outline: Outline<'a>,
+    pub wording: Wording,
 }
 
 /// The card that is to be edited, with the editor of its page.
@@ -26,7 +27,7 @@ pub struct EditTarget<'a> {
 
 impl<'a> PageEditor<'a> {
     pub fn new(board: &'a Board, page: &'a Page) -> Self {
-        Self { board, page, outline: board.outline(page) }
+        Self { board, page, outline: board.outline(page), wording: Wording::of(board) }
     }
 
     pub fn source(&self) -> PageSource<'_, 'a> {
@@ -96,12 +97,11 @@ impl<'a> PageEditor<'a> {
                 .filter(|(_, field)| !field.is_in_head())
                 .map(written)
                 .filter(|label| !label.is_empty());
-            let language = other.map_or(self.board.language, spelling::language_of);
-            let word = Group::Field(key).word(language);
+            let word = other.map_or(self.wording, |other| self.wording.like(other)).word(Group::Field(key));
             if other.is_some_and(|label| label.starts_with(char::is_lowercase)) {
-                word.to_owned()
+                word
             } else {
-                spelling::capitalised(word)
+                spelling::capitalised(&word)
             }
         })
     }
@@ -144,7 +144,7 @@ impl EditTarget<'_> {
     /// Writes a field on lines of its own, in the style of the card's other fields or of other
     /// cards'.
     pub fn field_lines(&self, value: &Value, bullet: Option<&str>) -> Vec<String> {
-        let (editor, language) = (self.editor, self.editor.board.language);
+        let (editor, wording) = (self.editor, self.editor.wording);
         let is_line = |field: &&Field| field.form == Form::Line && !field.label.is_empty();
         let own = self
             .card
@@ -159,7 +159,7 @@ impl EditTarget<'_> {
                 .find(|(_, field)| !field.value.is_empty())
         };
         let (before, between) =
-            own.or_else(others).map_or(("- ", language.pick(": ", "：")), |(page, field)| {
+            own.or_else(others).map_or(("- ", wording.language.pick(": ", "：")), |(page, field)| {
                 let line_start = page.text[..field.label.start]
                     .rfind(['\n', '\r', '\u{feff}'])
                     .map_or(0, |at| page.text.ceil_char_boundary(at + 1));
@@ -179,7 +179,7 @@ impl EditTarget<'_> {
         };
         let start = format!("{margin}{emphasis}{}{between}", editor.label(value.key));
         if value.key != Key::Criteria || value.items.len() == 1 {
-            return vec![start + &value.in_line(language)];
+            return vec![start + &value.in_line(wording)];
         }
         let indent = if margin.starts_with('>') { String::new() } else { " ".repeat(margin.len()) };
         let items = value.items.iter().map(|item| format!("{indent}- [ ] {item}"));
@@ -223,8 +223,11 @@ impl EditTarget<'_> {
     pub fn head_marks(&self, value: &Value) -> Vec<Edit> {
         let (editor, text) = (self.editor, self.editor.outline.text);
         let language = editor.board.language;
-        let (word, label) =
-            (value.items.first().map_or("", String::as_str), Group::Field(value.key).word(language));
+        let word = value.items.first().map_or("", String::as_str);
+        let own_label =
+            editor.usual_field(value.key).map(|(page, field)| page.text[field.label.clone()].to_lowercase());
+        let group = Group::Field(value.key);
+        let label = own_label.filter(|label| group.has(label)).unwrap_or_else(|| editor.wording.word(group));
         let labelled = language.pick(format!(" ({label}: {word})"), format!("（{label}：{word}）"));
         let usual = editor.usual_field(Key::Owner).map(|(page, field)| &page.text[field.whole.clone()]);
         let by_name = if usual.is_some_and(|usual| usual.starts_with(" @")) {

@@ -1,7 +1,7 @@
 //! Sets a field of a card, wherever and however it is written.
 
-use super::EditTarget;
 use super::list::ListEntry;
+use super::{EditTarget, Wording};
 use crate::board::card::CardKind;
 use crate::board::markdown::field::{Field, Form};
 use crate::board::markdown::inline::{BRACKETS, for_cell};
@@ -12,7 +12,6 @@ use crate::board::markdown::value::{MentionKind, mentions};
 use crate::board::markdown::{Span, front_matter};
 use crate::board::vocabulary::Key;
 use crate::board::{Edit, shape};
-use crate::language::Language;
 
 /// The new value of a field. Without items, the field is left empty.
 #[derive(Clone, Debug)]
@@ -30,7 +29,7 @@ impl Value {
         matches!(self.key, Key::Depends | Key::Files | Key::Context | Key::Labels | Key::Criteria)
     }
 
-    pub fn in_line(&self, language: Language) -> String {
+    pub fn in_line(&self, wording: Wording) -> String {
         let are_quoted = matches!(self.key, Key::Files | Key::Context)
             && self.items.iter().any(|path| paths::needs_backticks(path));
         let items: Vec<String> = self
@@ -39,16 +38,16 @@ impl Value {
             .map(|item| if are_quoted { format!("`{item}`") } else { item.clone() })
             .collect();
         if items.is_empty() {
-            language.pick("-", "无").to_owned()
+            wording.pick("-", "无")
         } else {
-            items.join(language.pick(", ", "、"))
+            items.join(wording.language.pick(", ", "、"))
         }
     }
 
-    pub fn in_cell(&self, language: Language) -> String {
+    pub fn in_cell(&self, wording: Wording) -> String {
         match self.key {
             Key::Criteria => self.items.iter().map(|item| for_cell(item)).collect::<Vec<_>>().join("<br>"),
-            _ => for_cell(&self.in_line(language)),
+            _ => for_cell(&self.in_line(wording)),
         }
     }
 
@@ -158,7 +157,7 @@ impl EditTarget<'_> {
 
     pub(super) fn rewrite(&self, field: &Field, value: &Value) -> Edit {
         let (editor, text) = (self.editor, self.editor.outline.text);
-        let language = editor.board.language;
+        let wording = editor.wording;
         let span = field.value.start..field.items.last().map_or(0, |last| last.end).max(field.value.end);
         let old = &text[field.value.clone()];
         let mut value = value.clone();
@@ -185,15 +184,15 @@ impl EditTarget<'_> {
                 span,
                 &value.in_yaml(if field.items.is_empty() || !old.is_empty() { old } else { "[]" }),
             ),
-            Form::Cell { .. } => editor.replace_in_field(field, span, &value.in_cell(language)),
+            Form::Cell { .. } => editor.replace_in_field(field, span, &value.in_cell(wording)),
             Form::Shared if matches!(self.card.kind, CardKind::Row(_) | CardKind::Cell(_)) => {
-                editor.replace_in_field(field, span, &value.in_cell(language))
+                editor.replace_in_field(field, span, &value.in_cell(wording))
             }
             _ if value.key == Key::Files && old.starts_with('`') && !value.items.is_empty() => {
-                let quoted = value.items.join(language.pick("`, `", "`、`"));
+                let quoted = value.items.join(wording.language.pick("`, `", "`、`"));
                 editor.replace_in_field(field, span, &format!("`{quoted}`"))
             }
-            _ => editor.replace_in_field(field, span, &value.in_line(language)),
+            _ => editor.replace_in_field(field, span, &value.in_line(wording)),
         }
     }
 }

@@ -17,12 +17,14 @@ mod priority;
 mod role;
 mod state;
 mod title;
+mod wording;
 
 use std::borrow::Cow;
 
 pub use editor::{EditTarget, PageEditor};
 pub use field::Value;
 pub use order::rotated;
+pub use wording::Wording;
 
 use super::card::{Card, CardKind, Origin};
 use super::markdown::inline::checkbox;

@@ -1,6 +1,6 @@
 //! Sets a task's priority in the board's own words for priorities: `P1`, `1`, `High` or `高`.
 
-use super::spelling::{capitalised, language_of};
+use super::spelling::capitalised;
 use super::{EditTarget, PartialPlan, Value, on_one_card};
 use crate::board::card::Card;
 use crate::board::markdown::field::{Field, Form};
@@ -8,7 +8,6 @@ use crate::board::markdown::inline::BRACKETS;
 use crate::board::page::Page;
 use crate::board::vocabulary::{Group, Key, is_letter};
 use crate::board::{Edit, EditError};
-use crate::language::Language;
 
 impl PartialPlan<'_> {
     pub(super) fn set_priority(&mut self, rank: Option<u8>) -> Result<(), EditError> {
@@ -42,10 +41,12 @@ impl EditTarget<'_> {
         };
         let own = written((self.editor.page, self.card));
         let mut known = own.into_iter().chain(self.editor.board.cards().rev().filter_map(written)).peekable();
-        let in_words = |language| Some(Group::Priority(rank).word(language)).filter(|word| !word.is_empty());
+        let in_words = |model: &str| {
+            Some(self.editor.wording.like(model).word(Group::Priority(rank))).filter(|word| !word.is_empty())
+        };
         let Some((_, model)) = known.peek().cloned() else {
-            let word = in_words(Language::English).filter(|_| self.editor.page.lexicon.has_tool());
-            return word.map_or(format!("P{rank}"), str::to_owned);
+            let word = in_words("high").filter(|_| self.editor.page.lexicon.has_tool());
+            return word.unwrap_or(format!("P{rank}"));
         };
         let is_number = |word: &str| word.contains(|letter: char| letter.is_ascii_digit());
         if let Some((_, word)) =
@@ -54,13 +55,13 @@ impl EditTarget<'_> {
             return word;
         }
         let core = model.trim_matches(|letter| !is_letter(letter));
-        match in_words(language_of(core)) {
+        match in_words(core) {
             _ if is_number(core) => {
                 format!("{}{rank}", core.trim_end_matches(|last: char| last.is_ascii_digit()))
             }
             Some(word) if !core.contains(char::is_lowercase) => word.to_uppercase(),
-            Some(word) if core.starts_with(char::is_uppercase) => capitalised(word),
-            Some(word) => word.to_owned(),
+            Some(word) if core.starts_with(char::is_uppercase) => capitalised(&word),
+            Some(word) => word,
             None => format!("P{rank}"),
         }
     }

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::PageEditor;
+use super::{PageEditor, Wording};
 use crate::board::State;
 use crate::board::card::{Card, Origin};
 use crate::board::markdown::inline::{before_brackets, checkbox};
-use crate::board::vocabulary::{self, Group, has_chinese, is_emoji, is_letter};
+use crate::board::vocabulary::{Group, has_chinese, is_emoji, is_letter};
 use crate::language::Language;
 
 pub fn capitalised(word: &str) -> String {
@@ -71,10 +71,10 @@ impl PageEditor<'_> {
                     state,
                     word,
                     model,
-                    self.board.language,
+                    self.wording,
                     &written().map(|card| card.word.as_str()).take(200).collect::<String>(),
                 ),
-                (_, None, None) => state.word(self.board.language).to_owned(),
+                (_, None, None) => self.wording.word(Group::State(state)),
             })
     }
 
@@ -110,7 +110,7 @@ pub fn emoji_for(state: State) -> &'static str {
 }
 
 /// Writes the protocol's word, or `known`, with the letter case, emoji and brackets of `model`.
-fn styled(state: State, known: Option<&str>, model: &str, language: Language, all_words: &str) -> String {
+fn styled(state: State, known: Option<&str>, model: &str, wording: Wording, all_words: &str) -> String {
     let emoji = emoji_for(state);
     if checkbox(model).is_some() && matches!(state, State::Ready | State::Done) {
         return if state == State::Done { "[x]" } else { "[ ]" }.to_owned();
@@ -119,18 +119,21 @@ fn styled(state: State, known: Option<&str>, model: &str, language: Language, al
     let model = Some(before_brackets(model)).filter(|word| word.contains(is_letter)).unwrap_or(model);
     let core = model.trim_matches(|letter| !is_letter(letter));
     if core.is_empty() || checkbox(model).is_some() {
-        return if model.contains(is_emoji) { emoji } else { state.word(language) }.to_owned();
+        return if model.contains(is_emoji) { emoji.to_owned() } else { wording.word(Group::State(state)) };
     }
     let (before, after) = model.split_once(core).unwrap_or_default();
-    let is_upper_case = core.is_ascii() && core == core.to_uppercase();
+    let is_upper_case =
+        core.contains(char::is_uppercase) && !core.contains(char::is_lowercase) && !has_chinese(core);
     let joiner = ['_', '-'].into_iter().find(|joiner| all_words.contains(*joiner));
-    let word = known.map_or(state.word(language_of(core)).to_owned(), |known| {
+    let word = known.map_or(wording.like(core).word(Group::State(state)), |known| {
         known.trim_matches(|letter| !is_letter(letter)).to_lowercase().replace(['_', '-'], " ")
     });
     let word = match core {
         _ if is_upper_case => word.to_uppercase(),
-        _ if !core.starts_with(char::is_uppercase) => vocabulary::in_script_of(&word, all_words),
-        _ if all_words.split(' ').skip(1).any(|later| later.starts_with(char::is_lowercase)) => {
+        _ if !core.starts_with(char::is_uppercase) => word,
+        _ if wording.is_translated()
+            || all_words.split(' ').skip(1).any(|later| later.starts_with(char::is_lowercase)) =>
+        {
             capitalised(&word)
         }
         _ => word.split(' ').map(capitalised).collect::<Vec<_>>().join(" "),

@@ -6,10 +6,10 @@
 use super::field::labelled;
 use super::inline::leading_emoji;
 use super::outline::after_bullet;
+use crate::board::edit::Wording;
 use crate::board::edit::spelling::capitalised;
 use crate::board::vocabulary::{Group, Meanings, is_letter};
 use crate::board::{Entry, flag};
-use crate::language::Language;
 
 const LONGEST_CAPTION: usize = 160;
 
@@ -81,13 +81,13 @@ pub fn with_lines<'t>(mut entry: Entry, lines: impl Iterator<Item = &'t str>) ->
     Entry { text: entry.text.trim().to_owned(), ..entry }
 }
 
-pub fn written_caption(entry: &Entry, language: Language) -> String {
-    let word = capitalised(Group::Entry(entry.kind).word(language));
+pub fn written_caption(entry: &Entry, wording: Wording) -> String {
+    let word = capitalised(&wording.word(Group::Entry(entry.kind)));
     let details: Vec<&str> = entry.by.iter().map(|by| by.as_str()).chain(entry.at.as_deref()).collect();
     if details.is_empty() {
         return word;
     }
-    let (open, comma, close) = language.pick((" (", ", ", ")"), ("（", "，", "）"));
+    let (open, comma, close) = wording.language.pick((" (", ", ", ")"), ("（", "，", "）"));
     format!("{word}{open}{}{close}", details.join(comma))
 }
 
@@ -106,12 +106,12 @@ pub fn written_block(text: &str) -> Vec<String> {
 }
 
 /// Returns `caption: text`, and the lines to write under it.
-pub fn written_item(entry: &Entry, language: Language) -> (String, Vec<String>) {
-    let caption = written_caption(entry, language);
+pub fn written_item(entry: &Entry, wording: Wording) -> (String, Vec<String>) {
+    let caption = written_caption(entry, wording);
     if entry.text.is_empty() || entry.text.contains('\n') {
-        (format!("{caption}{}", language.pick(":", "：")), quoted(&entry.text))
+        (format!("{caption}{}", wording.language.pick(":", "：")), quoted(&entry.text))
     } else {
-        (format!("{caption}{}{}", language.pick(": ", "："), entry.text), Vec::new())
+        (format!("{caption}{}{}", wording.language.pick(": ", "："), entry.text), Vec::new())
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod sentence;
 
+use super::edit::Wording;
 use std::sync::Arc;
 
 use self::sentence::{Sentence, Topic};
@@ -49,7 +50,8 @@ impl RoleQuestion {
         };
         // On a single line, no word of the answer can be read as a flag or a field of the card.
         let words = answer.text.split_whitespace().collect::<Vec<_>>().join(" ").replace('<', "\\<");
-        let (item, _) = written_item(&Entry { text: words, ..answer.clone() }, language);
+        let (item, _) =
+            written_item(&Entry { text: words, ..answer.clone() }, Wording::of_text(text, language));
         let (at, end) = (outline.bytes(lines).end, line_end(text));
         let mend = if text[..at].ends_with(['\n', '\r']) { "" } else { end };
         let edit = Edit::insert(at, format!("{mend}{margin}- {item}{end}"));

@@ -95,7 +95,7 @@ impl Syntax for Files {
             return vec![section::field_under_heading(target, value)];
         };
         if value.key == Key::Criteria {
-            let heading = format!("## {}", editor.board.language.pick("Acceptance Criteria", "验收标准"));
+            let heading = format!("## {}", editor.wording.pick("Acceptance Criteria", "验收标准"));
             let is_numbered = editor.page.lexicon.has_tool();
             let item = |(nth, text): (usize, &String)| {
                 if is_numbered { format!("- [ ] #{} {text}", nth + 1) } else { format!("- [ ] {text}") }

@@ -172,7 +172,7 @@ impl Syntax for Items {
 }
 
 pub fn entry_lines(target: &EditTarget, entry: &Entry, bullet: &str) -> Vec<String> {
-    let (first, rest) = history::written_item(entry, target.editor.board.language);
+    let (first, rest) = history::written_item(entry, target.editor.wording);
     let margin = bullet.replace(['-', '*', '+'], " ");
     [format!("{bullet}{first}")]
         .into_iter()

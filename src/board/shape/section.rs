@@ -265,11 +265,7 @@ pub fn entry_under(target: &EditTarget, entry: &Entry, level: usize) -> Edit {
     let editor = target.editor;
     let mut lines = vec![String::new()];
     if level < 6 {
-        lines.push(format!(
-            "{} {}",
-            "#".repeat(level + 1),
-            history::written_caption(entry, editor.board.language)
-        ));
+        lines.push(format!("{} {}", "#".repeat(level + 1), history::written_caption(entry, editor.wording)));
         lines.extend(editor.has_gap_under_headings().then(String::new));
         lines.extend(history::written_block(&entry.text));
     } else {

@@ -251,7 +251,7 @@ pub struct Rows;
 
 impl Syntax for Rows {
     fn add_field(&self, target: &EditTarget, value: &Value) -> Vec<Edit> {
-        let written = value.in_cell(target.editor.board.language);
+        let written = value.in_cell(target.editor.wording);
         if let Some(edit) = fill_missing_cell(target, value.key, &written) {
             return vec![edit];
         }
@@ -283,16 +283,16 @@ impl Syntax for Rows {
 
 /// Returns the ways to write a field that has no column into the title's cell.
 pub fn beside_title(target: &EditTarget, value: &Value) -> Vec<Edit> {
-    let language = target.editor.board.language;
-    let label = target.editor.label(value.key) + language.pick(": ", "：");
+    let wording = target.editor.wording;
+    let label = target.editor.label(value.key) + wording.language.pick(": ", "：");
     let lines: String =
-        cell_lines(&value.in_cell(language)).map(|line| format!("<br>{label}{line}")).collect();
+        cell_lines(&value.in_cell(wording)).map(|line| format!("<br>{label}{line}")).collect();
     let marks = matches!(value.key, Key::Status | Key::Owner).then(|| target.head_marks(value));
     marks.into_iter().flatten().chain([within_cell(target, target.card.head.end, lines)]).collect()
 }
 
 pub fn entry_in_cell(target: &EditTarget, entry: &Entry) -> String {
-    let (first, rest) = history::written_item(entry, target.editor.board.language);
+    let (first, rest) = history::written_item(entry, target.editor.wording);
     let lines: Vec<String> = [first].iter().chain(&rest).map(|line| for_cell(line)).collect();
     lines.join("<br>")
 }

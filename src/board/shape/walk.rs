@@ -184,5 +184,6 @@ pub fn is_milestone(heading: &str) -> bool {
     let start = start[..start.floor_char_boundary(LONGEST_WORD)].to_lowercase();
     let first =
         start.split(|letter: char| !is_letter(letter) || letter.is_ascii_digit()).next().unwrap_or_default();
-    Group::Milestone.words().iter().any(|word| first == *word || !word.is_ascii() && first.contains(word))
+    Group::Milestone.has(first)
+        || Group::Milestone.words().iter().any(|word| !word.is_ascii() && first.contains(word))
 }

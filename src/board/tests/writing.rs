@@ -208,3 +208,23 @@ fn a_task_in_a_grid_moves_to_the_first_free_cell_of_its_state() {
     let longer = "| T1 Sow |        |\n| T3 Hoe |        |\n| T2 Dig |        |\n";
     writes(&grid(before), to_state("T2", State::Ready), &grid(longer));
 }
+
+#[test]
+fn marks_are_written_in_the_boards_own_language_and_script() {
+    for (before, after) in [
+        ("- [ ] T1 予約画面を作る\n- [x] T2 料金表更新\n", "を作る (status: rejected)\n  - Review (PM, "),
+        ("- [ ] T1 예약 화면\n", "화면 (status: rejected)\n  - Review (PM, "),
+        ("- [ ] T1 設計登入頁\n", "頁（狀態：打回）\n  - 審核（PM，"),
+        ("- [ ] T1 设计登录页\n", "页（状态：打回）\n  - 审核（PM，"),
+        ("## T1 予約画面を作る\n- 状態: 進行中\n", "- 状態: 差し戻し\n"),
+        ("## T1 Regar\n- Estado: En curso\n", "- Estado: Rechazado\n"),
+        ("## T1 Regar\n- Estado: Em andamento\n", "- Estado: Rejeitado\n"),
+        ("## T1 Полить\n- Статус: В РАБОТЕ\n", "- Статус: ОТКЛОНЕНО\n"),
+        ("## Offen\n- T1 Gießen\n\n## Erledigt\n- T2 Säen\n", "Gießen (status: abgelehnt)\n"),
+        ("## T1 Sow\n- Status: fertig\n## T2 Dig\n- Status: todo\n", "Sow\n- Status: rejected\n"),
+        ("- [ ] T1 Sow\n- [ ] T2 Dig (state: blocked)\n", "Sow (state: rejected)\n"),
+    ] {
+        let files = MemoryTree::page(before).changed(&rejection("T1", "No"));
+        assert!(files.text("TASKS.md").contains(after), "{}", files.shown());
+    }
+}
