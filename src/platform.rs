@@ -110,6 +110,8 @@ pub struct Process {
     pub is_zombie: bool,
     /// Set if the process is in the group that gets its terminal's keys.
     pub is_in_foreground: bool,
+    /// Set if the process wants the processor now, and waits for nothing.
+    pub is_running: bool,
 }
 
 /// Describes a TCP socket that a process listens on.
@@ -202,6 +204,7 @@ mod system {
             id: ProcessId { pid, start: (*fields.get(19)?).to_owned() },
             parent: fields.get(1)?.parse().ok()?,
             is_zombie: matches!(*fields.first()?, "Z" | "X") && matches!(*fields.get(17)?, "0" | "1"),
+            is_running: *fields.first()? == "R",
             is_in_foreground: fields.get(2)? == fields.get(5)?,
         })
     }
@@ -318,6 +321,7 @@ mod system {
             id,
             parent: parent.parse().ok()?,
             is_zombie: state.starts_with('Z'),
+            is_running: state.starts_with('R'),
             is_in_foreground: state.contains('+'),
         })
     }

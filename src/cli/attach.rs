@@ -49,13 +49,21 @@ impl Attach {
             ]
         };
         let role = &self.role;
-        let hint = match panes.first().map(|pane| &pane.id) {
+        let hint = match panes
+            .iter()
+            .find(|pane| pane.is_agent && pane.linked_to.is_none())
+            .map(|pane| &pane.id)
+        {
             Some(id) => say!(
                 call.language,
-                "`helmroom attach {role} {id}` links the first.",
-                "`helmroom attach {role} {id}` 可关联第一个。"
+                "`helmroom attach {role} {id}` links the first free agent.",
+                "`helmroom attach {role} {id}` 可关联第一个空闲的 agent。"
             ),
-            None => say!(call.language, "tmux has no other pane.", "tmux 中没有其他窗格。"),
+            None => say!(
+                call.language,
+                "No unlinked pane runs a known agent program. `helmroom attach {role} PANE` links any pane.",
+                "没有未关联的窗格在运行已知的 agent 程序。`helmroom attach {role} 窗格` 可关联任意窗格。"
+            ),
         };
         call.answer(
             || api::Panes::of(panes),

@@ -22,7 +22,7 @@ pub fn inbox(call: &Call) -> Result<()> {
         let InboxItem { need, since, unblocks, default_at, .. } = item;
         let frees = (*unblocks > 0).then(|| say!(language, "frees {unblocks}", "解锁 {unblocks}"));
         let default = default_at.map(|at| question::default_due(at, now));
-        let parts = [need.describe()].into_iter().chain(default).map(|part| part.get(language).to_owned());
+        let parts = [need.headline()].into_iter().chain(default).map(|part| part.get(language).to_owned());
         let text = parts.collect::<Vec<_>>().join("\n").replace('\n', " · ");
         [
             (Tone::Attention, item.word(language).to_owned()),

@@ -182,7 +182,10 @@ pub struct Tell {
 
 impl Tell {
     pub fn run(self, call: &Call) -> Result<()> {
-        call.change(|project, caller| ops::tell(project, caller, &self.role, &self.text))
+        call.change(|project, caller| {
+            let receipt = ops::tell(project, caller, &self.role, &self.text)?;
+            Ok(ops::with_delivery(project, &self.role, receipt))
+        })
     }
 }
 

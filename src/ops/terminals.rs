@@ -1,6 +1,12 @@
 //! Linking roles to the terminals that they work in.
 
+use crate::logging::LogFailure;
+use crate::rules::activity::Hold;
+use crate::store::terminals::{Link, Terminal};
+use crate::write::Receipt;
+use jiff::Timestamp;
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use super::permission::read_as_pm;
 use crate::board::RoleName;
@@ -85,4 +91,27 @@ pub fn jump_to_pane(project: &Project, role: &RoleName) -> Result<()> {
 /// Keeps the role's status current in this process, until its link ends.
 pub fn watch_terminal(project: &Project, role: &RoleName) -> Result<()> {
     interactive::watch(project, role)
+}
+
+/// Waits a moment for the message just sent to be typed into the role's pane, and says what became of it.
+pub fn with_delivery(project: &Project, role: &RoleName, mut receipt: Receipt) -> Receipt {
+    const TIMEOUT: Duration = Duration::from_secs(2);
+    let started = Instant::now();
+    while project.store.terminal(role).open_link().is_some_and(|link| link.pane.is_some())
+        && started.elapsed() < TIMEOUT
+        && let Some(now) = project.read_unlocked().or_log("see whether a message was typed")
+        && let Some(Terminal { link: Link { role, .. }, status, .. }) = now.terminal(role)
+    {
+        if now.ledger_state.running.waiting_for(role, Timestamp::now()).next().is_none() {
+            receipt.summary = phrase!("Told {role}", "已告知 {role}");
+            break;
+        }
+        if let Some(Phrase { english, chinese }) = status.hold.map(Hold::describe) {
+            receipt.summary =
+                phrase!("The message waits for {role}: {english}", "消息正在等待送达 {role}：{chinese}");
+            break;
+        }
+        std::thread::sleep(TIMEOUT / 20);
+    }
+    receipt
 }

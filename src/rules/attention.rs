@@ -158,6 +158,21 @@ impl Need {
         }
     }
 
+    /// Describes the need for a list of one line each. Of a screen, that keeps what starts at the last question.
+    pub fn headline(&self) -> Phrase {
+        let Self::Waiting { role, lines, .. } = self else { return self.describe() };
+        let asks = lines.iter().rposition(|line| line.contains(['?', '？'])).map(|at| at.saturating_sub(1));
+        let shown = lines[asks.unwrap_or(lines.len().saturating_sub(2))..]
+            .iter()
+            .take(2)
+            .cloned()
+            .collect::<Vec<_>>();
+        if shown.is_empty() {
+            return self.describe();
+        }
+        phrase!("{role} waits in its terminal: {}", "{role} 在终端中等待：{}", shown.join("\n"))
+    }
+
     pub fn describe(&self) -> Phrase {
         match self {
             Self::Alert(alert) => alert.describe(),

@@ -97,17 +97,18 @@ pub fn sharers_of(checked: &CheckedBoard, path: &RepoPath) -> Vec<RoleName> {
     checked.team.agents().filter(holds).map(|role| role.name.clone()).collect()
 }
 
-/// Returns whom to name for a change in a folder that these roles share. Nobody is named where the change can
-/// only be the work of roles that are under no stop.
+/// Returns whom to name for a change in a folder that these roles share. Nobody is named where all who are under a
+/// stop have stopped, and another is seen at work.
 pub fn suspects(
     sharers: Vec<RoleName>,
     is_flagged: impl Fn(&RoleName) -> bool,
     has_stopped: impl Fn(&RoleName) -> bool,
+    is_at_work: impl Fn(&RoleName) -> bool,
 ) -> Vec<RoleName> {
     let unconfirmed: Vec<RoleName> = sharers.iter().filter(|role| !has_stopped(role)).cloned().collect();
-    match unconfirmed.len() {
-        1.. if !unconfirmed.iter().any(is_flagged) => Vec::new(),
-        1 => unconfirmed,
+    match unconfirmed.iter().any(is_flagged) {
+        false if unconfirmed.iter().any(is_at_work) => Vec::new(),
+        true if unconfirmed.len() == 1 => unconfirmed,
         _ => sharers,
     }
 }

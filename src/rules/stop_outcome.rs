@@ -41,8 +41,8 @@ impl StopDoubt {
             Self::StillRunning => phrase!("its processes have not all ended", "它的进程尚未全部结束"),
             Self::NotLinked => {
                 phrase!(
-                    "not started by helmroom, and linked to no pane",
-                    "不是由 helmroom 启动的，也没有关联窗格"
+                    "helmroom knows of no run or pane of it, and cannot see others",
+                    "helmroom 没有它的运行或窗格，也看不到其他地方的"
                 )
             }
             Self::NotInterrupted => {
@@ -50,8 +50,8 @@ impl StopDoubt {
             }
             Self::NotEnded => {
                 phrase!(
-                    "interrupted, but not yet seen to end or to rest",
-                    "已发送中断键，但尚未见它结束或停下"
+                    "interrupted, but it or a command of its may still be running",
+                    "已发送中断键，但它或它启动的命令可能仍在运行"
                 )
             }
             Self::ChangedFiles => phrase!("its files changed after the stop", "停止之后它的文件仍有改动"),

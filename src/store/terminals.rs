@@ -77,6 +77,7 @@ pub struct HookReport {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Status {
     pub activity: Activity,
     pub since: Timestamp,
@@ -87,6 +88,8 @@ pub struct Status {
     pub has_hooks: bool,
     /// No program runs in the pane but its shell.
     pub is_at_shell: bool,
+    /// A command goes on that a stop's interrupt has not reached. This is looked for only after one.
+    pub has_commands: Option<bool>,
     /// Says why a message that waits has not been typed.
     pub hold: Option<Hold>,
 }

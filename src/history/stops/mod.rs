@@ -120,6 +120,9 @@ impl StopReport {
         let counts_from: HashMap<&RoleName, Timestamp> = roles.iter().zip(signs).map(counts_from).collect();
         let Some(earliest) = signs.iter().map(|signs| signs.flagged).min() else { return Vec::new() };
         let (stored, mut listings) = (project.store.listings(), Listings::new());
+        let is_at_work = |role: &RoleName| {
+            snapshot.is_supervised(role) || snapshot.terminal(role).is_some_and(|it| !it.status.is_at_shell)
+        };
         let mut changes: Vec<LateChange> = Vec::new();
         for place in workplaces(project, snapshot, roles) {
             let root = place.lister.root.to_string_lossy().into_owned();
@@ -135,8 +138,12 @@ impl StopReport {
                 };
                 let from = sharers.iter().filter_map(|role| counts_from.get(role)).max();
                 let is_late = from.is_some_and(|from| file.changed > *from);
-                let roles =
-                    suspects(sharers, |role| counts_from.contains_key(role), |role| self.has_stopped(role));
+                let roles = suspects(
+                    sharers,
+                    |role| counts_from.contains_key(role),
+                    |role| self.has_stopped(role),
+                    is_at_work,
+                );
                 if !is_late || roles.is_empty() {
                     continue;
                 }

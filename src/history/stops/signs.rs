@@ -97,7 +97,7 @@ fn pane_signs(
         Some(terminal) if terminal.link.origin == LinkOrigin::Launched => return None,
         Some(Terminal { status, .. }) => {
             let is_idle = status.has_hooks && status.activity == Activity::Idle;
-            (status.is_at_shell || is_idle).then_some(status.since)
+            ((status.is_at_shell || is_idle) && status.has_commands == Some(false)).then_some(status.since)
         }
         None if interrupted.is_none() => return None,
         // The link is newer than the snapshot.

@@ -70,6 +70,36 @@ impl Foreground {
     }
 }
 
+/// Whether a command goes on behind the pane's program: a job of its shell, or one that an agent has started in a
+/// session of its own. An interrupt key reaches neither.
+pub fn has_background_commands(pane: &Pane) -> bool {
+    let session = |id: &ProcessId| rustix::process::getsid(rustix::process::Pid::from_raw(id.pid)).ok();
+    let is_at_shell = Foreground::of(pane) == Foreground::Shell;
+    let is_command = |member: &ProcessId| {
+        let arguments = platform::arguments_of(member.pid);
+        let is_helmroom = arguments.first().is_some_and(|program| file_name(program) == "helmroom");
+        let is_apart = is_at_shell || session(member) != session(&pane.process);
+        let is_behind = platform::process(member.pid).is_some_and(|it| !it.is_in_foreground);
+        is_apart && is_behind && !is_helmroom && *member != pane.process
+    };
+    ProcessTable::read().with_descendants(|process| process.id == pane.process).iter().any(is_command)
+}
+
+/// Whether the pane's shell waits for a line, and runs no loop of its own.
+pub fn is_shell_at_prompt(pane: &Pane) -> bool {
+    const LOOKS: usize = 3;
+    for _ in 0..LOOKS {
+        let members = ProcessTable::read().with_descendants(|process| process.id == pane.process);
+        let is_busy =
+            |id: &ProcessId| platform::process(id.pid).is_some_and(|it| it.is_in_foreground && it.is_running);
+        if Foreground::of(pane) != Foreground::Shell || members.iter().any(is_busy) {
+            return false;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    true
+}
+
 /// Returns the program whose hook this process is: the nearest ancestor that is not a shell in between.
 pub fn hook_caller() -> Option<ProcessId> {
     let is_caller = |id: &ProcessId| {

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::foreground::Foreground;
+use super::foreground::{Foreground, is_shell_at_prompt};
 use super::tmux;
 use crate::board::RoleName;
 use crate::error::Result;
@@ -40,7 +40,12 @@ pub fn interrupt(project: &Project, role: &RoleName) -> Result<bool> {
     {
         return Ok(true);
     }
-    tmux::press(&pane, &tmux::view(&pane)?, Foreground::of(&pane).interrupt_key())?;
+    // At a shell's prompt the key would end nothing, and would throw away a half-typed command.
+    let is_asking =
+        files.load(TerminalFile::Status).is_some_and(|it: Status| it.activity == Activity::Waiting);
+    if is_asking || !is_shell_at_prompt(&pane) {
+        tmux::press(&pane, &tmux::view(&pane)?, Foreground::of(&pane).interrupt_key())?;
+    }
     files.save(TerminalFile::Interrupt, &Timestamp::now()).map(|()| true)
 }
 

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::foreground::Foreground;
+use super::foreground::{Foreground, has_background_commands};
 use super::keys::{interrupt, type_text};
 use super::tmux::{self, PaneView};
 use crate::board::RoleName;
@@ -89,6 +89,8 @@ struct Seen {
     is_in_mode: bool,
     /// The screen was the same at the last two looks.
     is_still: bool,
+    /// This is known from the first look after an interrupt until the processes are next listed.
+    has_commands: Option<bool>,
 }
 
 impl Seen {
@@ -170,6 +172,7 @@ impl Watcher {
                 listed: Instant::now(),
                 is_in_mode,
                 is_still: false,
+                has_commands: None,
             });
             return Ok(());
         };
@@ -179,7 +182,10 @@ impl Watcher {
         // A loop is at its shell for a moment between two commands.
         let is_newly_at_shell = !is_new && !seen.is_still && seen.foreground == Foreground::Shell;
         if may_have_changed || is_newly_at_shell || seen.listed.elapsed() > BETWEEN_LISTINGS {
-            (seen.foreground, seen.listed) = (Foreground::of(pane), Instant::now());
+            (seen.foreground, seen.listed, seen.has_commands) = (Foreground::of(pane), Instant::now(), None);
+        }
+        if self.files.interrupted_at().is_some() {
+            seen.has_commands.get_or_insert_with(|| has_background_commands(pane));
         }
         (seen.is_in_mode, seen.is_still) = (is_in_mode, !is_new);
         seen.history.see(screen, now);
@@ -195,13 +201,16 @@ impl Watcher {
         let activity = match (&self.seen, claim) {
             // What an interrupted program left on the screen must not hold up the confirmation of a stop.
             (Some(seen), _) if is_interrupted && is_shell(seen) && seen.is_still => Activity::Unknown,
-            (Some(seen), _) => match seen.history.weigh(claim, is_ready, before.activity, now) {
-                // A program that a stop has interrupted may ask what to do instead.
-                Activity::Waiting if is_interrupted && seen.history.screen.input_line().is_some() => {
-                    Activity::Idle
+            // A hook says nothing of a program that is suspended.
+            (Some(seen), _) => {
+                match seen.history.weigh(claim.filter(|_| !is_shell(seen)), is_ready, before.activity, now) {
+                    // A program that a stop has interrupted may ask what to do instead.
+                    Activity::Waiting if is_interrupted && seen.history.screen.input_line().is_some() => {
+                        Activity::Idle
+                    }
+                    activity => activity,
                 }
-                activity => activity,
-            },
+            }
             (None, Some(claim)) => claim.unseen_activity(now),
             (None, None) => Activity::Unknown,
         };
@@ -223,6 +232,7 @@ impl Watcher {
                 .or(report.map(|report| report.vendor.clone())),
             has_hooks: report.is_some(),
             is_at_shell,
+            has_commands: self.seen.as_ref().and_then(|seen| seen.has_commands),
             hold: None,
         }
     }

@@ -59,7 +59,7 @@ use crate::language::Language;
 use crate::ops::ProjectFacts;
 use crate::ops::background::BackgroundCommand;
 use crate::ops::live::Update;
-use crate::phrase::Phrase;
+use crate::phrase::{Phrase, phrase};
 use crate::project::Snapshot;
 use crate::runtime::doctor::Diagnosis;
 use crate::store::ReviewDraft;
@@ -306,7 +306,13 @@ impl App {
             Message::Terminal(Ok(news)) => self.take_terminal_news(news),
             Message::PageOpened(Ok(())) => {}
             Message::PageOpened(Err(error)) | Message::Terminal(Err(error)) => self.fail(error),
-            Message::EditorReady(copy) if self.is_in_tmux => self.work(Job::EditInTmux(copy)),
+            Message::EditorReady(copy) if self.is_in_tmux => {
+                self.tell(phrase!(
+                    "The editor has the keys. To stop the team, come back to this pane",
+                    "按键现在归编辑器。要停止团队，请先切回此窗格"
+                ));
+                self.work(Job::EditInTmux(copy));
+            }
             Message::EditorReady(copy) | Message::EditorHasNoPane(copy) => {
                 self.effects.push(Effect::RunEditor(copy))
             }

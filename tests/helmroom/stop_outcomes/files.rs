@@ -115,7 +115,7 @@ fn all_who_share_a_folder_are_named_unless_only_one_is_unconfirmed() {
     assert_eq!(named_after(&["stop"], false), "Claude2, Codex");
     assert_eq!(named_after(&["stop"], true), "Claude2");
     assert_eq!(named_after(&["stop", "Codex"], false), "Claude2, Codex");
-    assert_eq!(named_after(&["stop", "Codex"], true), "");
+    assert_eq!(named_after(&["stop", "Codex"], true), "Claude2, Codex");
 }
 
 #[test]

@@ -117,3 +117,18 @@ fn a_hung_tmux_holds_up_no_flag_and_confirms_nothing() {
     assert_eq!(reasons(&answer.succeeds().json()), ["not_interrupted"]);
     wait_until("the key arrives after all", || stopped(&team) == ["web"]);
 }
+
+#[test]
+fn a_shell_keeps_its_half_typed_line_and_its_background_job_is_no_stop() {
+    let team = TestProject::team();
+    let server = Server::start(&team);
+    let pane = server.pane("sh -c 'until [ -e ~/enough ]; do sleep 0.1; done' & echo started$((1))");
+    server.shows(&pane, "started1");
+    server.run(&["send-keys", "-t", &pane, "-l", "echo half"]);
+    server.shows(&pane, "echo half");
+    team.pm(&["attach", "web", &pane]);
+    assert_eq!(reasons(&team.json(&["--as", "pm", "stop", "web"])), ["not_ended"]);
+    assert!(server.screen(&pane).ends_with("echo half"), "{}", server.screen(&pane));
+    std::fs::write(team.home.join("enough"), "").unwrap();
+    wait_until("the job has ended", || stopped(&team) == ["web"]);
+}

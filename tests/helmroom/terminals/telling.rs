@@ -37,7 +37,7 @@ fn a_shell_is_never_typed_into_and_the_next_agent_gets_the_message() {
     let pane = tmux.agent("web");
     tmux.run(&["send-keys", "-t", &pane, "C-z"]);
     tmux.shows(&pane, "Stopped");
-    team.pm(&["tell", "web", "touch made"]);
+    team.pm(&["tell", "web", "touch made"]).prints("The message waits for web");
     becomes(&team, "web", "hold", "no_agent_program");
     assert!(!tmux.screen(&pane).contains("touch made"));
     tmux.enter(&pane, "~/claude");
