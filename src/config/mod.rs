@@ -12,6 +12,7 @@ mod sandbox;
 #[cfg(test)]
 mod schema;
 mod settings;
+mod sharing;
 mod values;
 mod vendor;
 
@@ -30,6 +31,8 @@ pub use self::running::Recovery;
 use self::sandbox::SandboxSetting;
 pub use self::sandbox::{Engine, Network, Sandbox};
 pub use self::settings::{CommandKey, ProgramSetting, RoleSettings, SettingChange, can_name_implementer};
+pub use self::sharing::{ForgeConfig, ForgeKind};
+use self::sharing::{GitName, LandingMethod};
 use self::values::Span;
 pub use self::values::{CommandLine, Count};
 pub use self::vendor::Vendor;
@@ -94,6 +97,16 @@ pub struct Config {
     pub commit_prefix: Option<CommitPrefix>,
     /// With `false`, commits of the board run no hook.
     commit_hooks: Option<bool>,
+    /// The remote that `sync` exchanges the board and the work with.
+    remote: Option<GitName>,
+    /// How often helmroom syncs by itself.
+    sync: Option<Span>,
+    /// The branch that takes the board's commits, so that the target holds only code.
+    board_branch: Option<GitName>,
+    /// How approved work reaches the target.
+    land: Option<LandingMethod>,
+    /// The forge that has the pull requests and issues, where the remote's address does not tell.
+    pub forge: Option<ForgeConfig>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -149,6 +162,7 @@ impl Config {
             secrets::remember(name, value);
         }
         config.check_roles(text.unwrap_or_default())?;
+        config.check_sharing()?;
         Ok(config)
     }
 

@@ -83,6 +83,7 @@ impl Config {
             let folders: Vec<&str> = self.caches().iter().map(CachePath::as_str).collect();
             lines.push(format!("cache: {}", printable::setting(&json!(folders))));
         }
+        lines.extend(self.sharing_lines());
         for role in self.runnable_roles() {
             let name = role.name.as_str();
             lines.push(program_line(role));

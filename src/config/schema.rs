@@ -8,6 +8,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::json;
 
 use super::sandbox::{SandboxSetting, Table};
+use super::sharing::GitName;
 use super::values::{Count, Size, Span};
 use super::{CachePath, CommandLine, Config, Engine, Network, PagePath, StateName, Tool, Vendor};
 use crate::board::State;
@@ -49,6 +50,7 @@ written_as!(Size, |_| {
     "minimum": 1 << 20
 });
 written_as!(CommitPrefix, |_| {"type": "string", "maxLength": 50});
+written_as!(GitName, |_| {"type": "string", "minLength": 1});
 written_as!(CachePath, |_| {"type": "string", "pattern": "^~?/.", "examples": ["~/.npm"]});
 written_as!(PagePath, |_| {"type": "string", "pattern": "^/", "examples": ["/", "/cart"]});
 written_as!(StateName, |_| {"type": "string", "examples": State::KNOWN.map(State::key)});

@@ -1,5 +1,6 @@
 //! Branches, and the ways that HEAD has moved between them.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -72,6 +73,21 @@ impl Repository {
             .args(["-c", "core.hooksPath=/dev/null", "update-ref", name, commit.as_str()])
             .bytes()
             .map(drop)
+    }
+
+    pub fn delete_ref(&self, name: &str) -> Result<()> {
+        self.git().args(["-c", "core.hooksPath=/dev/null", "update-ref", "-d", name]).bytes().map(drop)
+    }
+
+    /// Returns each ref below `folder`, by the rest of its name.
+    pub fn refs_below(&self, folder: &str) -> Result<BTreeMap<String, ObjectId>> {
+        let listing =
+            self.git().args(["for-each-ref", "--format=%(objectname) %(refname)", folder]).text()?;
+        let entry = |line: &str| {
+            let (tip, name) = line.split_once(' ')?;
+            Some((name.strip_prefix(folder)?.strip_prefix('/')?.to_owned(), tip.into()))
+        };
+        Ok(listing.lines().filter_map(entry).collect())
     }
 
     /// Lists local branches before remote ones, and the most recently committed to first.

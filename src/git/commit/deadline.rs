@@ -23,9 +23,15 @@ const ENDING: [(Signal, Duration); 3] = [
     (Signal::KILL, Duration::ZERO),
 ];
 
+/// A command that has ended by itself, with the end of what it printed.
+pub struct Finished {
+    pub has_succeeded: bool,
+    pub output: String,
+    pub errors: String,
+}
+
 enum Outcome {
-    Succeeded(String),
-    Failed(String),
+    Finished(Finished),
     WantedTerminal,
     TimedOut,
 }
@@ -44,12 +50,18 @@ impl Deadline {
 
     /// Runs the command until the deadline, and returns the end of its standard output.
     pub(super) fn run(&self, name: &str, command: Command) -> Result<String> {
+        let Finished { has_succeeded, output, errors } = self.finish(name, command)?;
+        if has_succeeded {
+            return Ok(output);
+        }
+        let said = output + &errors;
+        Err(Error::failed(phrase!("{name} failed: {}", "{name} 失败：{}", said.trim())))
+    }
+
+    /// Works as [`Self::run`] does, and leaves the exit status to the caller.
+    pub(in crate::git) fn finish(&self, name: &str, command: Command) -> Result<Finished> {
         match self.wait_for(command).about(Path::new(name))? {
-            Outcome::Succeeded(output) => Ok(output),
-            Outcome::Failed(said) => {
-                let said = said.trim();
-                Err(Error::failed(phrase!("{name} failed: {said}", "{name} 失败：{said}")))
-            }
+            Outcome::Finished(finished) => Ok(finished),
             Outcome::WantedTerminal => Err(Error::failed(phrase!(
                 "{name} wanted to ask something on the terminal",
                 "{name} 试图在终端上询问"
@@ -68,12 +80,8 @@ impl Deadline {
             command.stdout(output.try_clone()?).stderr(errors.try_clone()?).process_group(0).spawn()?;
         loop {
             if let Some(status) = child.try_wait()? {
-                let output = read_tail(output)?;
-                return Ok(if status.success() {
-                    Outcome::Succeeded(output)
-                } else {
-                    Outcome::Failed(output + &read_tail(errors)?)
-                });
+                let (output, errors) = (read_tail(output)?, read_tail(errors)?);
+                return Ok(Outcome::Finished(Finished { has_succeeded: status.success(), output, errors }));
             }
             if waits_for_terminal(&child) {
                 return end_group(&mut child).map(|()| Outcome::WantedTerminal);

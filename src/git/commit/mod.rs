@@ -24,7 +24,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use advance::Advance;
-pub use deadline::Deadline;
+pub use deadline::{Deadline, Finished};
 pub use identity::Identity;
 pub use signing::load_key_hint;
 pub use transplant::Transplant;
