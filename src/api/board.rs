@@ -2,6 +2,7 @@
 
 use super::evidence::EvidenceEntry;
 use super::limits::{LimitEntry, PauseEntry};
+use super::pull_request::PullRequestEntry;
 use crate::history::Limits;
 use crate::rules::activity::{Activity, Hold};
 use serde::Serialize;
@@ -172,6 +173,7 @@ pub struct Show<'a> {
     markdown: &'a str,
     evidence: EvidenceEntry<'a>,
     answer: Option<&'a str>,
+    pull_request: Option<PullRequestEntry<'a>>,
 }
 
 impl<'a> Show<'a> {
@@ -192,6 +194,7 @@ impl<'a> Show<'a> {
             markdown: snapshot.board.markdown(task),
             evidence: EvidenceEntry::of(evidence, language),
             answer: work.answer(task),
+            pull_request: snapshot.pull_request(task).map(|view| PullRequestEntry::of(view, language)),
         }
     }
 }

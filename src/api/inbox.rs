@@ -3,9 +3,11 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::pull_request::PullRequestEntry;
 use crate::board::TaskId;
 use crate::history::{self, InboxItem};
 use crate::language::Language;
+use crate::project::Snapshot;
 
 #[derive(Serialize)]
 pub struct Inbox<'a> {
@@ -26,13 +28,16 @@ struct InboxEntry<'a> {
     answer: &'a Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     until: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pull_request: Option<PullRequestEntry<'a>>,
 }
 
 impl<'a> Inbox<'a> {
-    pub fn of(items: &'a [InboxItem], language: Language) -> Self {
+    pub fn of(snapshot: &'a Snapshot, items: &'a [InboxItem], language: Language) -> Self {
         let entry =
             |InboxItem { need, since, unblocks, snoozed_until, answer, default_at }: &'a InboxItem| {
                 let question = need.question().unwrap_or_default();
+                let task = need.task().and_then(|id| snapshot.board.task(id.as_str()));
                 InboxEntry {
                     kind: need.key(),
                     task: need.task(),
@@ -44,6 +49,9 @@ impl<'a> Inbox<'a> {
                     default_at: *default_at,
                     answer,
                     until: *snoozed_until,
+                    pull_request: task
+                        .and_then(|task| snapshot.followed_pull_request(task))
+                        .map(|view| PullRequestEntry::of(view, language)),
                 }
             };
         let (items, snoozed) = items.iter().map(entry).partition(|entry| entry.until.is_none());

@@ -9,6 +9,7 @@ mod history;
 mod inbox;
 mod limits;
 mod pictures;
+mod pull_request;
 mod runs;
 mod setup;
 mod stop;

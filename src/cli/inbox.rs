@@ -17,7 +17,8 @@ use crate::rules::question;
 
 pub fn inbox(call: &Call) -> Result<()> {
     let (project, language, now) = (call.project()?, call.language, Timestamp::now());
-    let items = ops::inbox(&project, &ops::read(&project)?)?;
+    let snapshot = ops::read(&project)?;
+    let items = ops::inbox(&project, &snapshot)?;
     let row = |item: &InboxItem| {
         let InboxItem { need, since, unblocks, default_at, .. } = item;
         let frees = (*unblocks > 0).then(|| say!(language, "frees {unblocks}", "解锁 {unblocks}"));
@@ -32,7 +33,7 @@ pub fn inbox(call: &Call) -> Result<()> {
         ]
     };
     call.answer(
-        || api::Inbox::of(&items, language),
+        || api::Inbox::of(&snapshot, &items, language),
         |page| {
             let (shown, snoozed): (Vec<_>, Vec<_>) =
                 items.iter().partition(|item| item.snoozed_until.is_none());

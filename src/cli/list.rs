@@ -131,6 +131,8 @@ pub fn status_remark(snapshot: &Snapshot, schedule: &Schedule, task: &Task, lang
         (Tone::Attention, say!(language, "awaits a decision", "等待 PM 审核"))
     } else if let Some(lead) = snapshot.checker(task) {
         (Tone::Faint, say!(language, "{lead} checks it first", "先由 {lead} 检查"))
+    } else if let Some(view) = snapshot.followed_pull_request(task).filter(|_| !is_waiting) {
+        (if view.is_stuck() { Tone::Attention } else { Tone::Faint }, view.label().get(language).to_owned())
     } else if let Some(why) = snapshot.why_nobody_takes(task) {
         (Tone::Attention, why.get(language).to_owned())
     } else if let Some(wait) = is_waiting.then(|| schedule.wait(task)).flatten() {

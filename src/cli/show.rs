@@ -11,6 +11,7 @@ use crate::ops;
 use crate::ops::TaskDetail;
 use crate::phrase::{listed, say};
 use crate::project::Snapshot;
+use crate::rules::pull_request::{CheckState, PullView};
 use crate::rules::running::without_pointer_to_details;
 use crate::rules::schedule::Schedule;
 
@@ -74,6 +75,9 @@ fn write_task(page: &mut Page, snapshot: &Snapshot, detail: &TaskDetail) {
         [(Tone::Faint, commit.id.short().to_owned()), (Tone::Plain, crate::evidence::mask(commit.subject()))]
     });
     page.section("Commits", "提交", rows);
+    if let Some(view) = snapshot.pull_request(task) {
+        write_pull_request(page, view);
+    }
     super::evidence::write_results(page, &detail.evidence);
     if let Some(failure) = &detail.failure {
         page.gap();
@@ -85,4 +89,19 @@ fn write_task(page: &mut Page, snapshot: &Snapshot, detail: &TaskDetail) {
     let warnings = detail.warnings.iter().map(|warning| warning.get(language)).filter(is_new);
     let warnings = warnings.map(|warning| [(Tone::Bad, warning.to_owned())]);
     page.section("Warnings", "警告", warnings);
+}
+
+fn write_pull_request(page: &mut Page, view: PullView) {
+    let language = page.language;
+    page.gap();
+    page.line(Tone::Strong, language.pick("On the forge", "代码托管平台"));
+    page.lines("  ", &format!("{} · {}", view.name().get(language), view.progress().get(language)));
+    if let Some(link) = view.link {
+        page.lines("  ", &link.url);
+    }
+    let rows = view.checks().iter().map(|check| {
+        let tone = if check.state == CheckState::Failed { Tone::Bad } else { Tone::Plain };
+        [(tone, check.label()), (Tone::Faint, check.url.clone().unwrap_or_default())]
+    });
+    page.table("  ", rows);
 }

@@ -39,7 +39,8 @@ impl InboxItem {
 
     /// A merge is not counted or announced, since the PM has made the decision already.
     pub fn asks_for_attention(&self) -> bool {
-        self.snoozed_until.is_none() && !matches!(self.need, Need::Merge { .. })
+        self.snoozed_until.is_none()
+            && !matches!(self.need, Need::Merge { .. } | Need::PullRequest { is_stuck: false, .. })
     }
 }
 
@@ -78,7 +79,9 @@ impl HistorySummary {
         };
         let item = |need: Need| {
             let need = match need {
-                Need::Merge { task, title } if self.audit.changed_since_approval.contains(&task) => {
+                Need::Merge { task, title } | Need::PullRequest { task, title, .. }
+                    if self.audit.changed_since_approval.contains(&task) =>
+                {
                     Need::Decision { task, title }
                 }
                 other => other,

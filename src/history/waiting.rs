@@ -51,7 +51,10 @@ impl<'a> RecordedTimes<'a> {
             Need::Alert(_) | Need::Alerts { .. } | Need::Quiet { .. } => return None,
             Need::Escalation { task, .. } => (task, EntryKind::Blocked),
             Need::Decision { task, .. } => (task, EntryKind::Submission),
-            Need::Merge { task, .. } => (task, EntryKind::Review),
+            Need::PullRequest { task, .. } if let Some(status) = self.snapshot.pull_statuses.get(task) => {
+                return Some(status.since);
+            }
+            Need::Merge { task, .. } | Need::PullRequest { task, .. } => (task, EntryKind::Review),
         };
         let task = self.snapshot.board.task(id.as_str())?;
         let recorded = self.states.get(id).filter(|(state, _)| *state == task.state).map(|(_, at)| *at);

@@ -221,6 +221,7 @@ impl Project {
         let role_questions = self.role_questions(&board);
         let mut checked = CheckedBoard::new(board.clone(), team, ledger_state, alerts);
         checked.role_questions = role_questions;
+        checked.pull_statuses = self.store.pull_statuses().into();
         Snapshot {
             board_links: linked.map(|rest| format!("{real}{rest}").into()).collect(),
             checked,

@@ -3,6 +3,7 @@
 use super::CheckedBoard;
 use super::late_change::LateChange;
 use super::patrol::Alert;
+use super::pull_request::PullView;
 use super::question::Question;
 use super::running::Notice;
 use crate::board::{Entry, RoleName, RoleQuestion, State, Task, TaskId};
@@ -53,6 +54,13 @@ pub enum Need {
         task: TaskId,
         title: String,
     },
+    /// helmroom follows the task's pull request. That needs the PM only once it is stuck.
+    PullRequest {
+        task: TaskId,
+        title: String,
+        summary: Phrase,
+        is_stuck: bool,
+    },
 }
 
 impl Need {
@@ -64,7 +72,9 @@ impl Need {
             | Self::Notice(_)
             | Self::Waiting { .. }
             | Self::RoleQuestion(_) => None,
-            Self::Escalation { task, .. } | Self::Merge { task, .. } => Some(task),
+            Self::Escalation { task, .. } | Self::Merge { task, .. } | Self::PullRequest { task, .. } => {
+                Some(task)
+            }
             Self::Question { task, .. } | Self::Decision { task, .. } | Self::Quiet { task, .. } => {
                 Some(task)
             }
@@ -75,12 +85,13 @@ impl Need {
         match self {
             Self::Alert(_) | Self::Alerts { .. } => "finding",
             Self::LateChange(_) => "after_stop",
-            Self::Notice(_) => "notice",
+            Self::Notice(_) | Self::PullRequest { is_stuck: true, .. } => "notice",
             Self::Escalation { .. } => "escalation",
             Self::Question { .. } | Self::Waiting { .. } | Self::RoleQuestion(_) => "question",
             Self::Decision { .. } => "verdict",
             Self::Quiet { .. } => "quiet",
             Self::Merge { .. } => "merge",
+            Self::PullRequest { .. } => "pull_request",
         }
     }
 
@@ -89,7 +100,7 @@ impl Need {
     pub fn rank(&self) -> u8 {
         match self {
             Self::Alert(_) | Self::Alerts { .. } | Self::LateChange(_) => 0,
-            Self::Notice(_) => 1,
+            Self::Notice(_) | Self::PullRequest { is_stuck: true, .. } => 1,
             Self::Escalation { .. }
             | Self::Question { .. }
             | Self::Waiting { .. }
@@ -97,6 +108,7 @@ impl Need {
             Self::Decision { .. } => 3,
             Self::Quiet { .. } => 4,
             Self::Merge { .. } => 5,
+            Self::PullRequest { .. } => 6,
         }
     }
 
@@ -112,6 +124,8 @@ impl Need {
             Self::Decision { .. } => ("review", "审核"),
             Self::Quiet { .. } => ("quiet", "无动静"),
             Self::Merge { .. } => ("merge", "合并"),
+            Self::PullRequest { is_stuck: true, .. } => ("stuck", "卡住"),
+            Self::PullRequest { .. } => ("PR", "PR"),
         };
         language.pick(english, chinese)
     }
@@ -133,6 +147,7 @@ impl Need {
                 Self::Decision { .. } => !checked.awaits_decision(decided),
                 Self::Merge { .. } => decided.state != State::Approved,
                 Self::Alert(_)
+                | Self::PullRequest { .. }
                 | Self::Alerts { .. }
                 | Self::LateChange(_)
                 | Self::Notice(_)
@@ -151,6 +166,7 @@ impl Need {
     pub fn identity(&self) -> String {
         match self {
             Self::Decision { task, .. } => format!("verdict {task}"),
+            Self::PullRequest { task, is_stuck: false, .. } => format!("pull request {task}"),
             Self::Alerts { cause, .. } => cause.english.clone(),
             Self::Waiting { role, since, .. } => format!("waiting {role} {since}"),
             Self::LateChange(change) => change.key(),
@@ -206,6 +222,9 @@ impl Need {
             Self::Merge { task, title } => {
                 phrase!("{task} waits for its merge: {title}", "{task} 等待合并：{title}")
             }
+            Self::PullRequest { task, title, summary: Phrase { english, chinese }, .. } => {
+                phrase!("{task} {title}: {english}", "{task} {title}：{chinese}")
+            }
         }
     }
 }
@@ -232,9 +251,21 @@ pub fn needs(
             entry: question.clone(),
         }));
         let named = || (task.id.clone(), task.title.clone());
+        let is_landing = |view: &PullView| {
+            task.state == if view.is_rollback { State::Done } else { State::Approved }
+                && checked.is_verified(task)
+        };
         if checked.awaits_decision(task) {
             let (task, title) = named();
             needs.push(Need::Decision { task, title });
+        } else if let Some(view) = checked.followed_pull_request(task).filter(is_landing) {
+            let (task, title) = named();
+            needs.push(Need::PullRequest {
+                task,
+                title,
+                summary: view.describe(),
+                is_stuck: view.is_stuck(),
+            });
         } else if task.state == State::Approved && checked.is_verified(task) {
             let (task, title) = named();
             needs.push(Need::Merge { task, title });

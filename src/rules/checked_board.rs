@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::ledger_state::{LedgerState, is_past_rework};
 use super::patrol::{Alert, AlertKind};
+use super::pull_request::PullStatuses;
 use super::{Pending, Team};
 use crate::board::{Board, Entry, EntryKind, RoleName, RoleQuestion, State, Task, TaskId};
 use crate::error::{Error, Result};
@@ -20,6 +21,7 @@ pub struct CheckedBoard {
     pub alerts: Vec<Alert>,
     /// Roles have written these open questions on their cards or in their logs.
     pub role_questions: Vec<RoleQuestion>,
+    pub pull_statuses: Arc<PullStatuses>,
     unverified: HashSet<TaskId>,
 }
 
@@ -27,7 +29,15 @@ impl CheckedBoard {
     pub fn new(board: Arc<Board>, team: Team, ledger_state: Arc<LedgerState>, alerts: Vec<Alert>) -> Self {
         let unverified = alerts.iter().filter(|alert| matches!(alert.kind, AlertKind::Unverified { .. }));
         let unverified = unverified.filter_map(Alert::task).cloned().collect();
-        Self { board, team, ledger_state, alerts, role_questions: Vec::new(), unverified }
+        Self {
+            board,
+            team,
+            ledger_state,
+            alerts,
+            role_questions: Vec::new(),
+            pull_statuses: Arc::default(),
+            unverified,
+        }
     }
 
     pub fn task(&self, id: &TaskId) -> Result<&Task> {

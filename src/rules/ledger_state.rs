@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 
 use super::fresh_start::{FreshStage, FreshStart};
+use super::pull_request::{PullFact, PullRecord};
 use super::running::{RunFact, Running};
 use super::{Advice, Pending, Rights};
 use crate::board::{Board, EntryKind, RepoPath, Role, RoleName, State, Task, TaskId};
@@ -33,6 +34,8 @@ pub enum Fact {
     Base(TaskId, Base),
     /// The first task is a part of the second, which was split.
     PartOf(TaskId, TaskId),
+    /// This happened to the task's pull request.
+    Pull(TaskId, PullFact),
     /// The role proposed the task in a plan.
     Drafted(TaskId, RoleName),
     /// The task's work started from this context.
@@ -146,6 +149,7 @@ pub struct LedgerTask {
     /// These are the commits of all the bases that the task has had, oldest first. Its branch may hold any.
     pub base_commits: Vec<String>,
     pub part_of: Option<TaskId>,
+    pub pull: PullRecord,
     pub drafted_by: Option<RoleName>,
     pub pending: Option<(RoleName, Pending)>,
     pub accepted_intent: Option<RoleName>,
@@ -201,12 +205,17 @@ impl LedgerState {
                 task.base = Some(base);
             }
             Fact::PartOf(id, whole) => self.entry(id).part_of = Some(whole),
+            Fact::Pull(id, fact) => self.entry(id).pull.learn(fact),
             Fact::Drafted(id, role) => self.entry(id).drafted_by = Some(role),
-            Fact::Clash(id, details) => self.entry(id).clash = Some(details),
+            Fact::Clash(id, details) => {
+                let task = self.entry(id);
+                (task.clash, task.pull.is_for_owner) = (Some(details), false);
+            }
             Fact::Files(id, files) => self.entry(id).files = files,
             Fact::Approved(id, commits) => {
                 let task = self.entry(id);
                 (task.approved_commits, task.is_approval_withdrawn) = (Some(commits), false);
+                task.pull.is_asked_since_approval = false;
             }
             Fact::Rejected(id, round) => {
                 let task = self.entry(id);

@@ -22,6 +22,7 @@ pub mod moment;
 pub mod moves;
 pub mod patrol;
 pub mod planning;
+pub mod pull_request;
 pub mod question;
 pub mod restriction;
 pub mod running;

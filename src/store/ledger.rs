@@ -39,8 +39,9 @@ struct StoredRecord {
 
 impl From<Record> for StoredRecord {
     fn from(Record { version, at, board, kind, facts }: Record) -> Self {
-        let (newer_facts, facts) =
-            facts.into_iter().partition(|fact| matches!(fact, Fact::Base(..) | Fact::PartOf(..)));
+        let (newer_facts, facts) = facts
+            .into_iter()
+            .partition(|fact| matches!(fact, Fact::Base(..) | Fact::PartOf(..) | Fact::Pull(..)));
         Self { version, at, board, kind, facts, newer_facts }
     }
 }

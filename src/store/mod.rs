@@ -11,6 +11,7 @@ mod own_commits;
 mod paths;
 pub mod pictures;
 pub mod private_git;
+mod pull_statuses;
 mod questions;
 mod snoozes;
 pub mod sockets;

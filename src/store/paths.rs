@@ -80,6 +80,8 @@ pub enum StoreFile {
     Log,
     Drafts,
     Snoozes,
+    /// Holds what the forge last said of each pull request.
+    PullStatuses,
     /// Holds the time of the PM's last key in the control room.
     Visit,
     /// Names the commit that was last about to be put on a branch.
@@ -118,6 +120,7 @@ impl StoreFile {
             Self::Log => "helmroom.log",
             Self::Drafts => "drafts/drafts.json",
             Self::Snoozes => "snoozes.json",
+            Self::PullStatuses => "pull-requests.json",
             Self::Visit => "visit.json",
             Self::CommitAttempt => "attempt",
             Self::TargetCommit => "merge/arrival.json",

@@ -86,7 +86,10 @@ impl App {
                 let names = tasks.map(|task| format!("{} {}", task.id, task.title)).collect();
                 self.show_text(need.word(self.language), names);
             }
-            Need::Question { .. } | Need::Escalation { .. } | Need::Merge { .. } => self.open_detail(),
+            Need::Question { .. }
+            | Need::Escalation { .. }
+            | Need::Merge { .. }
+            | Need::PullRequest { .. } => self.open_detail(),
         }
     }
 

@@ -91,7 +91,8 @@ impl Inbox {
     }
 
     pub fn merge_count(&self) -> usize {
-        self.items.len() - self.snoozed_count() - self.needs().count()
+        let shown = self.items.iter().filter(|item| item.snoozed_until.is_none());
+        shown.filter(|item| matches!(item.need, Need::Merge { .. })).count()
     }
 
     pub fn snoozed_count(&self) -> usize {

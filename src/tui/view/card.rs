@@ -4,7 +4,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::text::{self, span};
-use super::theme;
+use super::{pull_request, theme};
 use crate::board::{State, Task};
 use crate::evidence::{CriterionState, criteria_of};
 use crate::phrase::say;
@@ -62,7 +62,14 @@ impl<'a> Cards<'a> {
         let state = matches!(task.state, State::Rejected | State::Cancelled | State::Unknown)
             .then(|| state(self.app, task));
         let warnings = self.warnings(task);
-        for marks in [warnings, owner(task).chain(state).chain(self.facts(task)).collect()] {
+        for marks in [
+            warnings,
+            owner(task)
+                .chain(state)
+                .chain(pull_request::mark(self.app, task))
+                .chain(self.facts(task))
+                .collect(),
+        ] {
             if !marks.is_empty() {
                 lines.extend(pack(marks, width, if is_selected { SELECTED_ROWS } else { MARK_ROWS }));
             }
@@ -153,6 +160,9 @@ impl<'a> Cards<'a> {
             activity.supervision.as_ref().and_then(|supervision| supervision.waits.get(&task.id));
         // The card has a mark for that, and the detail view says why.
         let supervisor_wait = supervisor_wait.filter(|_| app.snapshot.why_nobody_takes(task).is_none());
+        // The pull request has a mark of its own.
+        let supervisor_wait = supervisor_wait
+            .filter(|_| task.state != State::Approved || app.snapshot.followed_pull_request(task).is_none());
         let size =
             app.summary.sizes.get(&task.id).filter(|size| task.state.is_handed_in() && **size != (0, 0));
         let facts = [

@@ -8,7 +8,7 @@ use ratatui::text::Line;
 use super::canvas::{Canvas, inset};
 use super::card::{self, Cards};
 use super::text::{self, line, span};
-use super::{markdown, theme};
+use super::{markdown, pull_request, theme};
 use crate::board::{Entry, EntryKind, Task, TaskId};
 use crate::tui::app::App;
 use crate::tui::state::Query;
@@ -44,7 +44,9 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
         board.tasks.iter().filter(|other| other.depends_on.contains(&task.id)).map(|other| &other.id);
     let failure = app.failure_report(task).unwrap_or_default();
     let failure = failure.lines().flat_map(|words| text::wrap_code(&line(words, theme::PLAIN), width));
+    let pull = app.snapshot.pull_request(task).map(|view| pull_request::lines(app, view, width));
     let sections = [
+        ("On the forge", "代码托管平台", pull.unwrap_or_default()),
         ("What went wrong", "失败详情", failure.collect()),
         ("Description", "说明", markdown::render(&board.description(task), width)),
         (

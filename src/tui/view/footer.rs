@@ -129,6 +129,7 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
             Some(Need::RoleQuestion(_)) => &[FirstOption, Answer, Jump, Edit, Snooze, Undo],
             Some(Need::Escalation { .. }) => &[Accept, Retry, Answer, Detail, Snooze, Mark, MarkAll, Undo],
             Some(Need::Merge { .. }) => &[Merge, Done, Snooze, Undo],
+            Some(Need::PullRequest { .. }) => &[Detail, Reject, Snooze, Undo],
             Some(Need::Waiting { .. }) => &[Open, Answer, Snooze, Undo],
             Some(Need::Quiet { .. }) => &[Open, Jump, Detail, Snooze, Undo],
             Some(Need::Alert(_) | Need::Alerts { .. } | Need::LateChange(_) | Need::Notice(_)) => {

@@ -73,6 +73,8 @@ fn style_of(need: &Need) -> Style {
     match need {
         Need::Alert(_) | Need::Alerts { .. } | Need::LateChange(_) | Need::Escalation { .. } => theme::BAD,
         Need::Merge { .. } => theme::GOOD,
+        Need::PullRequest { is_stuck: true, .. } => theme::NEEDS_YOU,
+        Need::PullRequest { .. } => theme::MUTED,
         Need::Question { .. } | Need::RoleQuestion(_) => theme::CODE,
         Need::Notice(_) | Need::Decision { .. } | Need::Quiet { .. } | Need::Waiting { .. } => {
             theme::NEEDS_YOU
@@ -119,7 +121,11 @@ fn entry(app: &App, row: &InboxRow, is_selected: bool, width: usize) -> Line<'st
         Some(until) => format!("→{}", moment::label(*until, app.now)),
         None => since.map(|since| Age::between(since, app.now).label(language)).unwrap_or_default(),
     };
+    let pull = task
+        .filter(|_| matches!(need, Need::PullRequest { .. }))
+        .and_then(|task| app.snapshot.pull_request(task));
     let marks = [
+        pull.and_then(super::pull_request::worst_check),
         (warnings > 0).then(|| span(format!("!{warnings} "), theme::BAD)),
         (*unblocks > 0).then(|| span(say!(language, "frees {unblocks} ", "解锁{unblocks} "), theme::MUTED)),
         Some(span(format!("{time:>3}"), theme::MUTED)),

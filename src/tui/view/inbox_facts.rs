@@ -8,7 +8,7 @@ use ratatui::text::Line;
 
 use super::canvas::{Canvas, inset};
 use super::text::{self, line, span};
-use super::{card, detail, theme};
+use super::{card, detail, pull_request, theme};
 use crate::board::{EntryKind, Task, TaskId};
 use crate::phrase::{listed, plural, say};
 use crate::rules::attention::Need;
@@ -98,6 +98,12 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, row: &InboxRow) {
         (Need::Merge { .. }, Some(task)) => {
             [vec![merge_wait(app, &task.id, width)], review(app, task, width)].concat()
         }
+        (Need::PullRequest { .. }, Some(task)) => app
+            .snapshot
+            .pull_request(task)
+            .map(|view| pull_request::lines(app, view, width))
+            .into_iter()
+            .collect(),
         (Need::Merge { .. }, None) => {
             let tasks = row.tasks.iter().filter_map(|id| app.snapshot.board.task(id.as_str()));
             let name = |task| vec![card::name(task, theme::PLAIN, &Query::default())];
@@ -154,6 +160,7 @@ fn review(app: &App, task: &Task, width: usize) -> Vec<Lines> {
     let cost = Usage::of(app.panes.activity.runs_on(&task.id)).map(|usage| usage.label());
     let parts = [task.owner.as_ref().map(|owner| format!("@{owner}")), size, cost].into_iter().flatten();
     facts.extend(text::wrap(&text::join_with_dots(parts.map(|part| span(part, theme::MUTED))), width));
+    facts.extend(pull_request::mark(app, task).map(Line::from));
     let preview = app.preview_status(&task.id).map(|status| status.describe().get(language).to_owned());
     facts.extend(paragraphs(&preview.unwrap_or_default(), theme::GOOD, width));
     let since = task.history.iter().rposition(|entry| entry.kind == EntryKind::Submission);

@@ -22,6 +22,7 @@ mod markdown;
 mod pane;
 mod plan;
 mod preview;
+mod pull_request;
 mod review;
 mod roster;
 mod screen;

@@ -85,7 +85,7 @@ impl<'a> TaskRuns<'a> {
         let (snapshot, task) = (self.snapshot, self.task);
         let runnable = |name| snapshot.config.role(name).filter(|role| role.program().is_some());
         let integrators: Vec<&RoleConfig> =
-            self.with_duty(Duty::Integrator).filter(|_| snapshot.clash(task).is_some()).collect();
+            self.with_duty(Duty::Integrator).filter(|_| snapshot.needs_integrator(task)).collect();
         match (task.state, &task.owner) {
             (State::Submitted, _) => {
                 (Duty::Verifier, snapshot.checker(task).and_then(runnable).into_iter().collect())
