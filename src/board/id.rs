@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::TaskId;
+use super::markdown::Span;
 use super::markdown::inline::{leading_group, link, unwrapped};
 use super::vocabulary::{Group, is_letter};
 
@@ -195,6 +196,48 @@ pub fn next<'t>(ids: impl Iterator<Item = &'t str> + Clone) -> Option<TaskId> {
     let rank = |(count, last, _): &(usize, usize, Numbered)| (if has_parents { *count } else { 0 }, *last);
     let (_, _, highest) = patterns.into_values().max_by_key(rank)?;
     Some(highest.with(highest.number.checked_add(1)?).into())
+}
+
+/// Returns an ID like `old` that comes after all of `taken`.
+pub fn after<'t>(old: &str, taken: impl Iterator<Item = &'t str>) -> TaskId {
+    // An ID that does not end in a number gets one.
+    let numbered = format!("{old}-1");
+    let Some(like) = Numbered::of(old).or(Numbered::of(&numbered)) else { return numbered.into() };
+    let others = taken.filter_map(Numbered::of).filter(|id| id.prefix.eq_ignore_ascii_case(like.prefix));
+    like.with(others.map(|id| id.number).fold(like.number, u64::max).saturating_add(1)).into()
+}
+
+impl TaskId {
+    /// Returns the places where `text` has this ID as a whole word, in any letter case.
+    pub(super) fn words_in(&self, text: &str) -> Vec<Span> {
+        let (text, id) = (text.to_ascii_lowercase(), self.as_str().to_ascii_lowercase());
+        let is_whole = |span: &Span| {
+            !word_continues(text[..span.start].chars().rev()) && !word_continues(text[span.end..].chars())
+        };
+        let found = text.match_indices(&id).map(|(at, _)| at..at + id.len());
+        found.filter(|span| !span.is_empty() && is_whole(span)).collect()
+    }
+
+    /// Returns the places where a text or a branch's name means this task.
+    pub fn mentions_in<'t>(&self, text: &'t str) -> impl Iterator<Item = Span> + use<'t> {
+        let is_bare_number = self.as_str().bytes().all(|byte| byte.is_ascii_digit());
+        let is_meant =
+            move |span: &Span| !is_bare_number || is_cited(&text[..span.start].to_ascii_lowercase());
+        self.words_in(text).into_iter().filter(is_meant)
+    }
+}
+
+fn word_continues(mut outwards: impl Iterator<Item = char>) -> bool {
+    match outwards.next() {
+        Some('.') => outwards.next().is_some_and(|next| next.is_ascii_digit()),
+        next => next.is_some_and(|next| next.is_ascii_alphanumeric()),
+    }
+}
+
+/// Whether `before` marks the number after it as an ID. "Add 3 columns" is not about task 3.
+fn is_cited(before: &str) -> bool {
+    let before = before.trim_end_matches([' ', '-', '/']);
+    before.is_empty() || ["#", "[", "task", "任务", "任務"].iter().any(|mark| before.ends_with(mark))
 }
 
 /// Hashes with FNV-1a, whose result no release or platform changes.

@@ -14,6 +14,7 @@ mod layout;
 mod legend;
 mod limits;
 mod markdown;
+mod merge;
 mod names;
 mod page;
 mod patch;
@@ -37,6 +38,7 @@ pub use id::stable_hash;
 pub use layout::{Location, discover};
 pub use limits::Limit;
 pub use markdown::paths::is_surely_path;
+pub use merge::{MergedBoard, Renumbering, StateClash, Versions, merge};
 pub use names::{Place, RepoPath, RoleName, TaskId};
 pub use patch::{Edit, FilePatch, Patch};
 pub use problem::{Doubt, Problem, ProblemKind};
@@ -47,7 +49,7 @@ pub use state::State;
 pub use status::{StatusSource, Statuses, state_named};
 pub use stop::plan_stop_file;
 pub use task::{Criterion, Entry, EntryKind, Task};
-pub use tree::{ReadError, Tree, TreeEntry};
+pub use tree::{EditedTree, ReadError, Tree, TreeEntry};
 
 #[cfg(test)]
 mod tests;

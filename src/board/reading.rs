@@ -43,6 +43,13 @@ impl Board {
         Ok(Self::of(location, sources.into(), pages))
     }
 
+    /// Returns a board in the same place and under the same rules, with nothing on it.
+    pub(super) fn emptied(&self) -> Self {
+        let mut sources = Sources::default();
+        sources.rules = self.sources.rules.clone();
+        Self::of(&self.location, sources.into(), Vec::new())
+    }
+
     /// Reads again only what lies in one of `changed`, and parses again only the texts that differ.
     pub fn refreshed(&self, tree: &dyn Tree, changed: &[RepoPath]) -> Result<Self, ReadError> {
         let changed: BTreeSet<&str> = changed.iter().map(RepoPath::as_str).collect();

@@ -11,7 +11,7 @@ use super::{Board, Edit, FilePatch, Location, Patch, Place, RepoPath, RoleName, 
 pub const FILE_NAME: &str = "STOP_NOW.md";
 const STOP: &str = "STOP_NOW";
 /// Marks a card's flag as part of the team's stop, so that resuming the team clears it and no other.
-const WITH_THE_TEAM: &str = "STOP_NOW (team)";
+pub const WITH_THE_TEAM: &str = "STOP_NOW (team)";
 
 /// Returns the paths at which a stop file is obeyed. A new one is written to the first.
 pub fn files_for(location: Option<&Location>) -> Vec<RepoPath> {

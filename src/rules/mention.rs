@@ -7,15 +7,7 @@ use crate::board::{Task, TaskId};
 /// Whether `text` has `id` as a whole word, in any letter case: T102 is in `task/t102-filter` and
 /// `完成T102`, but not in `T1020`, `T102.1` or `XT102`.
 pub fn names(text: &str, id: &TaskId) -> bool {
-    let (text, id) = (text.to_ascii_lowercase(), id.as_str().to_ascii_lowercase());
-    let is_bare_number = id.bytes().all(|byte| byte.is_ascii_digit());
-    !id.is_empty()
-        && text.match_indices(&id).any(|(at, _)| {
-            let (before, after) = (&text[..at], &text[at + id.len()..]);
-            !word_continues(before.chars().rev())
-                && !word_continues(after.chars())
-                && (!is_bare_number || is_cited(before))
-        })
+    id.mentions_in(text).next().is_some()
 }
 
 /// Works like [`names`], but `task/T1-2` does not name T1 if T1-2 is one of `tasks`.
@@ -25,19 +17,6 @@ pub fn names_among<'a>(text: &str, id: &TaskId, tasks: impl IntoIterator<Item = 
     let around = longer.filter(|other| names(other.as_str(), id) && names(text, other));
     let without = |rest: String, other: &TaskId| rest.replace(&other.as_str().to_ascii_lowercase(), "*");
     names(text, id) && names(&around.fold(text.to_ascii_lowercase(), without), id)
-}
-
-fn word_continues(mut outwards: impl Iterator<Item = char>) -> bool {
-    match outwards.next() {
-        Some('.') => outwards.next().is_some_and(|next| next.is_ascii_digit()),
-        next => next.is_some_and(|next| next.is_ascii_alphanumeric()),
-    }
-}
-
-/// Whether `before` marks the number after it as an ID. "Add 3 columns" is not about task 3.
-fn is_cited(before: &str) -> bool {
-    let before = before.trim_end_matches([' ', '-', '/']);
-    before.is_empty() || ["#", "[", "task", "任务", "任務"].iter().any(|mark| before.ends_with(mark))
 }
 
 /// Finds the tasks that a text names, without trying each task in turn.

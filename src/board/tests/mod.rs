@@ -5,6 +5,7 @@ mod discovery;
 mod edits;
 mod kinds;
 mod limits;
+mod merging;
 mod odd_input;
 mod problems;
 mod samples;
