@@ -18,6 +18,7 @@ mod program;
 mod remote;
 mod replay;
 mod repository;
+mod single_file;
 mod trailer;
 mod version;
 

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
+use super::clones::{CloneId, CloneIdentity};
 use super::fresh_start::{FreshStage, FreshStart};
 use super::pull_request::{PullFact, PullRecord};
 use super::running::{RunFact, Running};
@@ -49,10 +50,17 @@ pub enum Fact {
     Advised(TaskId, Advice),
     /// These roles are stopped, with `None` for everyone.
     Stops(BTreeSet<Option<RoleName>>),
+    /// Someone asked for this stop, whether or not it stood already. Only a resume that knows of it lifts it.
+    Stopped(Option<RoleName>),
     Role(RoleName, Option<AcceptedRole>),
     /// The PM accepted this text of `helmroom.yaml`.
     Config(Option<String>),
     Frozen(BTreeMap<RepoPath, String>),
+    /// The PM accepted this text of one frozen file. A change to `Frozen` reaches other clones in this form.
+    FrozenFile(RepoPath, Option<String>),
+    /// The PM takes this clone's decisions as their own.
+    Trusted(CloneIdentity),
+    Distrusted(CloneId),
     /// The PM said yes to something that the configuration asks helmroom to run or do.
     Consent(String),
     Run(RunFact),
@@ -230,10 +238,15 @@ impl LedgerState {
             Fact::Intent(id, owner) => self.entry(id).accepted_intent = Some(owner),
             Fact::Advised(id, advice) => self.entry(id).advice.push(advice),
             Fact::Stops(stops) => self.stops = stops,
+            Fact::Stopped(role) => _ = self.stops.insert(role),
             Fact::Role(name, Some(role)) => _ = self.roles.insert(name, role),
             Fact::Role(name, None) => _ = self.roles.remove(&name),
             Fact::Config(text) => self.config = text,
             Fact::Frozen(files) => self.frozen = files,
+            Fact::FrozenFile(file, Some(text)) => _ = self.frozen.insert(file, text),
+            Fact::FrozenFile(file, None) => _ = self.frozen.remove(&file),
+            // Trust decides which records there are to learn from.
+            Fact::Trusted(_) | Fact::Distrusted(_) => {}
             Fact::Run(fact) => self.running.learn(fact),
             Fact::Consent(what) => _ = self.consents.insert(what),
         }

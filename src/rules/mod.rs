@@ -6,6 +6,7 @@ pub mod age;
 pub mod answer;
 pub mod attention;
 pub mod base;
+pub mod clones;
 pub mod criterion;
 pub mod error_text;
 pub mod events;
@@ -28,6 +29,7 @@ pub mod restriction;
 pub mod running;
 pub mod schedule;
 pub mod screen;
+pub mod sharing;
 pub mod stop_outcome;
 pub mod verification;
 

@@ -1,16 +1,13 @@
-//! The ledger of the PM's decisions: a file of JSON lines that only grows.
+//! The ledger of the PM's decisions: this clone's records, and those of the clones that it trusts.
 
-use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
-use std::path::PathBuf;
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{ChangeId, FORMAT_VERSION, Store, StoreFile, check_version};
+use super::{ChangeId, CloneId, CloneIdentity, FORMAT_VERSION};
 use crate::board::{RepoPath, RoleName, State, TaskId};
-use crate::error::{AboutFile, Result};
 use crate::rules::Action;
 use crate::rules::ledger_state::{Fact, LedgerState};
 use crate::rules::patrol::AlertKind;
@@ -18,11 +15,18 @@ use crate::rules::patrol::AlertKind;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(from = "StoredRecord", into = "StoredRecord")]
 pub struct Record {
-    version: u32,
+    pub(super) version: u32,
+    /// The time also identifies the record.
     pub at: Timestamp,
     pub board: RepoPath,
     pub kind: RecordKind,
     pub facts: Vec<Fact>,
+    /// Says how many records of each other clone's log had arrived when this one was made.
+    pub seen: BTreeMap<CloneId, usize>,
+    /// Some of the record's facts are in the file of permissions.
+    pub(super) has_permissions: bool,
+    /// This other clone made the record. Its signature says so, and the record's own text cannot.
+    pub origin: Option<Arc<CloneIdentity>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -35,21 +39,26 @@ struct StoredRecord {
     /// Newer kinds of fact go here, since an older helmroom would take one among `facts` for damage.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     newer_facts: Vec<Fact>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    seen: BTreeMap<CloneId, usize>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_permissions: bool,
 }
 
 impl From<Record> for StoredRecord {
-    fn from(Record { version, at, board, kind, facts }: Record) -> Self {
+    fn from(Record { version, at, board, kind, facts, seen, has_permissions, .. }: Record) -> Self {
         let (newer_facts, facts) = facts
             .into_iter()
-            .partition(|fact| matches!(fact, Fact::Base(..) | Fact::PartOf(..) | Fact::Pull(..)));
-        Self { version, at, board, kind, facts, newer_facts }
+            .partition(|fact| matches!(fact, Fact::Base(..) | Fact::PartOf(..) | Fact::Pull(..) | Fact::Stopped(_)));
+        Self { version, at, board, kind, facts, newer_facts, seen, has_permissions }
     }
 }
 
 impl From<StoredRecord> for Record {
-    fn from(StoredRecord { version, at, board, kind, mut facts, newer_facts }: StoredRecord) -> Self {
+    fn from(stored: StoredRecord) -> Self {
+        let StoredRecord { version, at, board, kind, mut facts, newer_facts, seen, has_permissions } = stored;
         facts.extend(newer_facts);
-        Self { version, at, board, kind, facts }
+        Self { version, at, board, kind, facts, seen, has_permissions, origin: None }
     }
 }
 
@@ -80,7 +89,16 @@ pub struct Decision {
 
 impl Record {
     fn new(board: &RepoPath, kind: RecordKind, facts: Vec<Fact>) -> Self {
-        Self { version: FORMAT_VERSION, at: Timestamp::now(), board: board.clone(), kind, facts }
+        Self {
+            version: FORMAT_VERSION,
+            at: Timestamp::now(),
+            board: board.clone(),
+            kind,
+            facts,
+            seen: BTreeMap::new(),
+            has_permissions: false,
+            origin: None,
+        }
     }
 
     pub fn baseline(board: &RepoPath, facts: Vec<Fact>) -> Self {
@@ -99,7 +117,16 @@ impl Record {
         Self::new(board, RecordKind::Observation, facts)
     }
 
-    fn as_decision(&self) -> Option<&Decision> {
+    pub fn with_facts(&self, facts: Vec<Fact>) -> Self {
+        Self { facts, ..self.clone() }
+    }
+
+    /// Tells whether the record takes a whole board as it was found. No other clone hears of such a record.
+    pub fn is_whole_board(&self) -> bool {
+        matches!(self.kind, RecordKind::Baseline | RecordKind::Repair)
+    }
+
+    pub fn as_decision(&self) -> Option<&Decision> {
         match &self.kind {
             RecordKind::Decision(decision) => Some(decision),
             _ => None,
@@ -109,8 +136,10 @@ impl Record {
 
 #[derive(Clone, Debug, Default)]
 pub struct Ledger {
-    records: Vec<Record>,
-    damage: Option<AlertKind>,
+    pub(super) records: Vec<Record>,
+    pub(super) damage: Option<AlertKind>,
+    /// These are the other clones that have been seen in a sync, or that the PM trusts.
+    pub clones: Vec<super::clones::OtherClone>,
 }
 
 impl Ledger {
@@ -121,13 +150,28 @@ impl Ledger {
         self.records.push(record);
     }
 
+    /// Returns all records in the order in which they count, including those that were undone.
+    pub fn records(&self) -> &[Record] {
+        &self.records
+    }
+
+    fn own_records(&self) -> impl DoubleEndedIterator<Item = &Record> {
+        self.records.iter().filter(|record| record.origin.is_none())
+    }
+
+    /// Returns the other clone in which the task got its state, if it was not this one.
+    pub fn origin_of_state(&self, board: &RepoPath, task: &TaskId) -> Option<&CloneIdentity> {
+        let is_it = |fact: &Fact| matches!(fact, Fact::State(id, _) if id == task);
+        let moves = |record: &&Record| record.board == *board && record.facts.iter().any(is_it);
+        self.effective_records().filter(moves).last()?.origin.as_deref()
+    }
+
     pub fn damage(&self) -> Option<AlertKind> {
         self.damage.clone()
     }
 
     pub fn has_baseline(&self, board: &RepoPath) -> bool {
-        let is_whole = |record: &Record| matches!(record.kind, RecordKind::Baseline | RecordKind::Repair);
-        self.records.iter().any(|record| record.board == *board && is_whole(record))
+        self.records.iter().any(|record| record.board == *board && record.is_whole_board())
     }
 
     pub fn holds(&self, record: &Record) -> bool {
@@ -144,9 +188,9 @@ impl Ledger {
         self.facts().any(|fact| matches!(fact, Fact::Role(..)))
     }
 
-    /// Returns the board of the latest record.
+    /// Returns the board of this clone's latest record.
     pub fn last_board(&self) -> Option<&RepoPath> {
-        self.records.last().map(|record| &record.board)
+        self.own_records().next_back().map(|record| &record.board)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -157,9 +201,9 @@ impl Ledger {
         self.records.iter().flat_map(|record| &record.facts)
     }
 
-    /// Returns every decision, including those that were undone.
+    /// Returns every decision of this clone's, including those that were undone.
     pub fn decisions(&self) -> impl Iterator<Item = &Decision> {
-        self.records.iter().filter_map(Record::as_decision)
+        self.own_records().filter_map(Record::as_decision)
     }
 
     pub fn has_decision(&self, id: &ChangeId) -> bool {
@@ -175,14 +219,13 @@ impl Ledger {
 
     /// Returns the facts that were recorded as they happened and still count, each with its time, oldest first.
     pub fn timed_facts(&self) -> impl Iterator<Item = (Timestamp, &Fact)> {
-        let happened = |record: &&Record| !matches!(record.kind, RecordKind::Baseline | RecordKind::Repair);
         self.effective_records()
-            .filter(happened)
+            .filter(|record| !record.is_whole_board())
             .flat_map(|record| record.facts.iter().map(|fact| (record.at, fact)))
     }
 
     pub fn begun(&self) -> Option<Timestamp> {
-        self.records.first().map(|record| record.at)
+        self.own_records().next().map(|record| record.at)
     }
 
     /// Returns when the PM last accepted the board as it was.
@@ -192,13 +235,13 @@ impl Ledger {
             RecordKind::Observation => false,
             RecordKind::Baseline | RecordKind::Repair => true,
         };
-        self.records.iter().rfind(accepts).map(|record| record.at)
+        self.own_records().rfind(accepts).map(|record| record.at)
     }
 
-    /// Returns the latest decision that is neither an undo nor undone.
+    /// Returns this clone's latest decision that is neither an undo nor undone.
     pub fn latest_decision(&self, board: &RepoPath) -> Option<&Decision> {
-        let decisions =
-            self.effective_records().filter(|record| record.board == *board).filter_map(Record::as_decision);
+        let is_own = |record: &&Record| record.board == *board && record.origin.is_none();
+        let decisions = self.effective_records().filter(is_own).filter_map(Record::as_decision);
         decisions.filter(|decision| decision.undoes.is_none()).last()
     }
 
@@ -214,6 +257,7 @@ impl Ledger {
             // The configuration is the repository's: opening a second board does not accept it anew.
             let applies = |fact: &&Fact| match fact {
                 Fact::Config(_) | Fact::Frozen(_) | Fact::Consent(_) => is_first || !is_baseline,
+                Fact::FrozenFile(..) => true,
                 _ => record.board == *board,
             };
             for fact in record.facts.iter().filter(applies) {
@@ -223,81 +267,9 @@ impl Ledger {
         ledger_state
     }
 
-    fn effective_records(&self) -> impl Iterator<Item = &Record> {
+    pub fn effective_records(&self) -> impl Iterator<Item = &Record> {
         let undone: HashSet<&ChangeId> =
             self.records.iter().filter_map(|record| record.as_decision()?.undoes.as_ref()).collect();
         self.records.iter().filter(move |record| record.as_decision().is_none_or(|d| !undone.contains(&d.id)))
-    }
-}
-
-/// Starts a record that follows one cut short by a crash, which is then no damage.
-const AFTER_TORN: &str = "torn\n";
-
-impl Store {
-    /// Returns the file that shows that a ledger was begun. It is outside the store, so that the loss of the
-    /// whole store shows too.
-    fn marker_file(&self) -> PathBuf {
-        self.folder.with_file_name("helmroom-has-ledger")
-    }
-
-    pub fn read_ledger(&self) -> Result<Ledger> {
-        #[derive(Deserialize)]
-        struct Version {
-            version: u32,
-        }
-        let path = self.file(StoreFile::Ledger);
-        let was_begun = self.marker_file().exists();
-        let bytes = match fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-            read => read.about(&path)?,
-        };
-        let mut ledger = Ledger::default();
-        for (index, line) in bytes.split_inclusive(|&byte| byte == b'\n').enumerate() {
-            // A record that lacked only its line end has been counted, and must go on counting.
-            match serde_json::from_slice::<Record>(line.strip_suffix(AFTER_TORN.as_bytes()).unwrap_or(line)) {
-                Ok(record) if record.version <= FORMAT_VERSION => ledger.push(record),
-                _ if line.starts_with(b"{")
-                    && (!line.ends_with(b"\n") || line.ends_with(AFTER_TORN.as_bytes())) => {}
-                _ => {
-                    check_version(
-                        serde_json::from_slice::<Version>(line).map_or(0, |found| found.version),
-                        &path,
-                    )?;
-                    ledger.damage.get_or_insert(AlertKind::LedgerDamaged { line: index + 1 });
-                }
-            }
-        }
-        let is_whole = |record: &Record| matches!(record.kind, RecordKind::Baseline | RecordKind::Repair);
-        if was_begun && !ledger.records.iter().any(is_whole) {
-            ledger.damage.get_or_insert(AlertKind::LedgerLost);
-        }
-        Ok(ledger)
-    }
-
-    pub fn check_ledger_is_writable(&self) -> Result<()> {
-        self.open_ledger().map(drop)
-    }
-
-    fn open_ledger(&self) -> Result<File> {
-        let path = self.file(StoreFile::Ledger);
-        fs::create_dir_all(&self.folder).about(&self.folder)?;
-        File::options().read(true).append(true).create(true).open(&path).about(&path)
-    }
-
-    pub fn append(&self, record: &Record) -> Result<()> {
-        let (path, mut file) = (self.file(StoreFile::Ledger), self.open_ledger()?);
-        file.lock().about(&path)?;
-        let mut last = [b'\n'];
-        if let Some(end) = file.metadata().about(&path)?.len().checked_sub(1) {
-            std::os::unix::fs::FileExt::read_exact_at(&file, &mut last, end).about(&path)?;
-        }
-        let mend = if last == [b'\n'] { "" } else { AFTER_TORN };
-        let line = format!("{mend}{}\n", serde_json::to_string(record).about(&path)?);
-        file.write_all(line.as_bytes()).and_then(|()| file.sync_data()).about(&path)?;
-        let marker = self.marker_file();
-        if matches!(record.kind, RecordKind::Baseline | RecordKind::Repair) {
-            fs::write(&marker, "").about(&marker)?;
-        }
-        Ok(())
     }
 }

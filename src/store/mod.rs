@@ -1,10 +1,12 @@
 //! Machine-local state, in `helmroom/` inside the git directory.
 
+pub mod clones;
 mod drafts;
 pub mod evidence;
 pub mod handed;
 pub mod journal;
 mod ledger;
+mod ledger_files;
 pub mod live;
 mod outbox;
 mod own_commits;
@@ -30,8 +32,9 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub use crate::rules::clones::{CloneId, CloneIdentity};
 pub use drafts::{Drafts, ReviewDraft};
-pub use ledger::{Decision, Ledger, Record};
+pub use ledger::{Decision, Ledger, Record, RecordKind};
 pub use outbox::{ChangeId, PendingCommit, Stage};
 pub use own_commits::OwnCommits;
 pub use paths::{StoreFile, StoreFolder};

@@ -23,6 +23,8 @@ struct Line {
 #[derive(Default)]
 pub struct OwnCommits {
     pub ids: HashSet<ObjectId>,
+    /// Lists the commits with their fingerprints, oldest first.
+    pub made: Vec<(ObjectId, Fingerprint)>,
     /// Says how many of the commits have each fingerprint.
     pub fingerprints: HashMap<Fingerprint, usize>,
     /// Whether a version that kept no list has committed here.
@@ -52,7 +54,8 @@ impl Store {
         for line in bytes.split(|byte| *byte == b'\n').filter_map(from_line::<Line>) {
             own.has_unlisted |= line.follows_unlisted;
             own.first.get_or_insert_with(|| (line.commit.clone(), line.at));
-            if own.ids.insert(line.commit) {
+            if own.ids.insert(line.commit.clone()) {
+                own.made.push((line.commit, line.fingerprint.clone()));
                 *own.fingerprints.entry(line.fingerprint).or_default() += 1;
             }
         }

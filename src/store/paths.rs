@@ -42,6 +42,8 @@ pub enum StoreFolder {
     Terminals,
     /// Holds what has been seen of each role since its stop.
     Stops,
+    /// Holds what has been verified of each clone's log.
+    Clones,
 }
 
 impl StoreFolder {
@@ -68,6 +70,7 @@ impl StoreFolder {
             Self::Questions => "questions",
             Self::Terminals => "terminals",
             Self::Stops => "stops",
+            Self::Clones => "clones",
         }
     }
 }
@@ -75,6 +78,14 @@ impl StoreFolder {
 #[derive(Clone, Copy)]
 pub enum StoreFile {
     Ledger,
+    /// Holds the ledger's next text until it replaces the ledger.
+    NewLedger,
+    /// Holds what the PM has allowed in this clone.
+    Permissions,
+    /// Holds this clone's secret key.
+    CloneKey,
+    /// Lists the clones whose logs have been fetched.
+    SeenClones,
     /// Lists the commits that helmroom has made.
     OwnCommits,
     Log,
@@ -116,6 +127,10 @@ impl StoreFile {
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Ledger => "ledger.jsonl",
+            Self::NewLedger => "ledger.jsonl.new",
+            Self::Permissions => "permissions.jsonl",
+            Self::CloneKey => "clone-key.json",
+            Self::SeenClones => "seen-clones.json",
             Self::OwnCommits => "commits.jsonl",
             Self::Log => "helmroom.log",
             Self::Drafts => "drafts/drafts.json",

@@ -8,7 +8,6 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use crate::board::{RepoPath, RoleName, Tree};
-use crate::config::PatrolMode;
 use crate::error::{AboutFile, Error, Result};
 use crate::git::Objects;
 use crate::language::Language;
@@ -17,7 +16,6 @@ use crate::phrase::phrase;
 use crate::project::{Project, Snapshot};
 use crate::rules::Action;
 use crate::rules::attention::Need;
-use crate::rules::ledger_state::Fact;
 use crate::rules::patrol::{Alert, AlertKind};
 use crate::store::{self, Lock, StoreFile};
 use crate::write::plan::alerts::{Selection, plan_revert};
@@ -62,12 +60,9 @@ impl AutoPatrol {
 
     /// Records hand-added tasks and stops in the ledger, so that patrol reports it if one is removed.
     pub fn remember(&self, snapshot: &Snapshot) -> Result<()> {
-        let is_new_stop =
-            |now: &Snapshot| now.patrol != PatrolMode::Off && !now.stops().is_subset(&now.ledger_state.stops);
-        if is_new_stop(snapshot) {
+        if !write::unrecorded_stops(snapshot).is_empty() {
             let _lock = self.lock(Lock::Write)?;
-            let now = self.project.read_unlocked()?;
-            write::observe(&self.project, &now, Fact::Stops(now.stops()))?;
+            write::remember_stops(&self.project, &self.project.read_unlocked()?)?;
         }
         write::remember_new_tasks(&self.project, snapshot)
     }

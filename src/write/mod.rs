@@ -2,6 +2,7 @@
 
 mod apply;
 pub mod plan;
+pub mod sharing;
 
 pub use apply::commit::{
     CommitOutcome, commit_all_by, commit_by, commit_in_background, commit_outcome, is_git_busy,
@@ -9,7 +10,7 @@ pub use apply::commit::{
 };
 pub use apply::recovery::{await_writer, read_consistent};
 pub use apply::replace::put_file;
-pub use apply::stop::set_stop_flags;
+pub use apply::stop::{remember_stops, set_stop_flags, unrecorded_stops};
 pub use apply::target::{
     Candidate, Published, forget_target_commit, landing_message, obstacle_to, publish,
     unrecorded_target_commit,

@@ -6,9 +6,9 @@ use std::io::Write;
 use std::time::Duration;
 
 use super::replace::{ReadOnlyFiles, Replaced, replace_files};
-use super::{ATTEMPTS, pending_commit, trailer_name};
+use super::{ATTEMPTS, observe, pending_commit, trailer_name};
 use crate::board::{self, Board, FilePatch, Patch, RoleName, Tree};
-use crate::config::Config;
+use crate::config::{Config, PatrolMode};
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, phrase, say};
 use crate::project::{Project, Snapshot};
@@ -46,6 +46,10 @@ pub fn set_stop_flags(
         ));
     }
     if plan.patch.is_empty() && snapshot.as_ref().is_none_or(|now| now.ledger_state.stops.contains(&role)) {
+        // Another clone may have resumed meanwhile, and that must not lift this stop.
+        if let Some(now) = snapshot.filter(|_| project.store.has_clone_key()) {
+            observe(project, &now, Fact::Stopped(role)).or_log("record a stop in the ledger");
+        }
         return Ok(plan.receipt(None));
     }
     // The team is stopped by now, so a failure to record the stop does not fail it.
@@ -62,6 +66,7 @@ pub fn set_stop_flags(
     };
     if let Ok(now) = project.read_unlocked() {
         plan.facts.push(Fact::Stops(now.stops()));
+        plan.facts.extend(now.stops().contains(&role).then_some(Fact::Stopped(role)));
         pending = PendingCommit {
             message,
             head,
@@ -80,6 +85,21 @@ pub fn set_stop_flags(
         });
     }
     Ok(plan.receipt(posted.ok().map(|()| pending.id)))
+}
+
+/// Returns the stops that patrol is to guard and that the ledger does not have.
+pub fn unrecorded_stops(snapshot: &Snapshot) -> Vec<Option<RoleName>> {
+    let stops = snapshot.stops().into_iter().filter(|_| snapshot.patrol != PatrolMode::Off);
+    stops.filter(|role| !snapshot.ledger_state.stops.contains(role)).collect()
+}
+
+/// Under the write lock. Records the stops that came by hand or from a clone that is not trusted, so that only the
+/// PM can lift them.
+pub fn remember_stops(project: &Project, snapshot: &Snapshot) -> Result<()> {
+    if unrecorded_stops(snapshot).is_empty() {
+        return Ok(());
+    }
+    observe(project, snapshot, Fact::Stops(snapshot.stops()))
 }
 
 /// Writes the flags file by file, so that one that cannot be written does not keep the flag out of the

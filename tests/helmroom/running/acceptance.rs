@@ -48,8 +48,8 @@ fn a_check_that_is_added_under_a_running_supervisor_is_not_run() {
 fn an_accepted_configuration_that_no_longer_parses_is_not_taken_for_the_default() {
     let team = ScriptedTeam::of(&["T1 web"], "max_parallel: 2", &[role("web", WORK)]);
     team.run_until_idle();
-    let ledger = ".git/helmroom/ledger.jsonl";
-    team.write(ledger, &team.read(ledger).replace("max_parallel", "retired_key"));
+    let accepted = ".git/helmroom/permissions.jsonl";
+    team.write(accepted, &team.read(accepted).replace("max_parallel", "retired_key"));
 
     for command in [&["run", "--until-idle"][..], &["merge"], &PRINT_MARK] {
         team.run_as("pm", command).exits(3).complains("last accepted cannot be read");

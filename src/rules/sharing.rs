@@ -1,0 +1,76 @@
+//! Which of the ledger's facts other clones may learn.
+
+use super::INCLUDE_FILE;
+use super::faults::is_inside;
+use super::ledger_state::Fact;
+use super::pull_request::PullFact;
+use super::running::RunFact;
+use crate::board::RepoPath;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// The fact lets something run, or says what the PM accepted here. It is kept apart from the ledger.
+    Permission,
+    /// The fact is about this machine, or is one that each clone finds out by itself.
+    Local,
+    Shared,
+}
+
+impl Fact {
+    pub fn reach(&self) -> Reach {
+        match self {
+            Self::Config(_) | Self::Frozen(_) | Self::Consent(_) | Self::Trusted(_) | Self::Distrusted(_) => {
+                Reach::Permission
+            }
+            Self::Run(RunFact::Allowed) => Reach::Permission,
+            Self::FrozenFile(file, _) if file.as_str() == INCLUDE_FILE => Reach::Permission,
+            Self::Run(RunFact::Budget(..)) => Reach::Shared,
+            Self::Run(_) | Self::Known(_) | Self::TaskFile(_, Some(_)) => Reach::Local,
+            Self::Forgotten(_)
+            | Self::TaskFile(_, None)
+            | Self::State(..)
+            | Self::Files(..)
+            | Self::Approved(..)
+            | Self::Rejected(..)
+            | Self::Clash(..)
+            | Self::Restored(..)
+            | Self::MadeBy(..)
+            | Self::Base(..)
+            | Self::PartOf(..)
+            | Self::Pull(..)
+            | Self::Drafted(..)
+            | Self::Basis(..)
+            | Self::Proposed(..)
+            | Self::Settled(_)
+            | Self::Intent(..)
+            | Self::Advised(..)
+            | Self::Stops(_)
+            | Self::Stopped(_)
+            | Self::Role(..)
+            | Self::FrozenFile(..) => Reach::Shared,
+        }
+    }
+
+    /// Tells whether another clone's fact may be learnt. Its commits and refs become arguments of git, and a
+    /// revert writes to its paths.
+    pub fn may_be_received(&self) -> bool {
+        let is_id = |id: &String| id.len() >= 40 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let is_file = |file: &RepoPath| is_inside(file.as_str());
+        self.reach() == Reach::Shared
+            && match self {
+                Self::Approved(_, commits) | Self::MadeBy(_, _, commits) => commits.iter().all(is_id),
+                Self::Restored(_, commit) => is_id(commit),
+                Self::Pull(_, PullFact::Asked(purpose)) => purpose.revert().is_none_or(|it| is_id(&it.commit)),
+                Self::Rejected(_, round) => {
+                    round.commits.iter().all(is_id)
+                        && round.fresh_start.iter().all(|start| start.saved.starts_with("refs/helmroom/"))
+                }
+                Self::Base(_, base) => {
+                    base.commit.iter().chain(base.tasks.iter().flat_map(|task| &task.tips)).all(is_id)
+                }
+                Self::Role(_, Some(role)) => role.card.iter().all(|(file, _)| is_file(file)),
+                Self::FrozenFile(file, _) => is_file(file),
+                _ => true,
+            }
+    }
+}
