@@ -174,6 +174,8 @@ pub struct Show<'a> {
     evidence: EvidenceEntry<'a>,
     answer: Option<&'a str>,
     pull_request: Option<PullRequestEntry<'a>>,
+    /// The task got its state in this other clone.
+    clone: Option<super::CloneEntry<'a>>,
 }
 
 impl<'a> Show<'a> {
@@ -195,6 +197,7 @@ impl<'a> Show<'a> {
             evidence: EvidenceEntry::of(evidence, language),
             answer: work.answer(task),
             pull_request: snapshot.pull_request(task).map(|view| PullRequestEntry::of(view, language)),
+            clone: snapshot.origin_of_state(task).map(super::CloneEntry::of),
         }
     }
 }

@@ -186,6 +186,7 @@ pub struct LogEntry<'a> {
     subject: &'a str,
     hand_edits: &'a [Event],
     confirmed: Option<bool>,
+    clone: Option<super::CloneEntry<'a>>,
 }
 
 impl<'a> LogEntry<'a> {
@@ -200,6 +201,7 @@ impl<'a> LogEntry<'a> {
             subject: entry.commit.subject(),
             hand_edits: &entry.events,
             confirmed: entry.is_confirmed,
+            clone: entry.origin.as_ref().map(super::CloneEntry::of),
         }
     }
 }

@@ -4,6 +4,7 @@
 
 mod board;
 mod changes;
+mod clones;
 mod evidence;
 mod history;
 mod inbox;
@@ -19,6 +20,7 @@ mod trying;
 
 pub use self::board::*;
 pub use self::changes::*;
+pub use self::clones::*;
 pub use self::evidence::*;
 pub use self::history::*;
 pub use self::inbox::*;

@@ -56,6 +56,9 @@ fn row(entry: &TimelineEntry, filter: &TimelineFilter, language: Language) -> [C
             Some(caveat) => {
                 (Tone::Bad, say!(language, "{actor} ({})", "{actor}（{}）", caveat.get(language)))
             }
+            None if let Some(clone) = &entry.origin => {
+                (Tone::Active, say!(language, "{actor} ({})", "{actor}（{}）", clone.label()))
+            }
             None => (Tone::Active, actor),
         },
         (Tone::Plain, commit.subject().to_owned()),

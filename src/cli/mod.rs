@@ -28,6 +28,7 @@ mod start;
 mod stop;
 mod story;
 mod team;
+mod trust;
 mod trying;
 
 use std::process::ExitCode;
@@ -115,8 +116,9 @@ enum Command {
     /// Reverse the PM's latest decision by a new commit
     Undo,
     Patrol(patrol::Patrol),
-    /// Allow what helmroom.yaml asks helmroom to do by itself: `notify` and `patrol: revert`
-    Trust,
+    Trust(trust::Trust),
+    /// Print this clone's public identity, which `trust --clone` takes in another clone
+    Id,
     Commit(stop::Commit),
 
     Run(team::Run),
@@ -265,7 +267,8 @@ impl Command {
             Self::Stop(command) => command.run(call),
             Self::Resume(command) => command.run(call),
             Self::Undo => call.change(ops::undo),
-            Self::Trust => call.change(|project, caller| ops::trust(project, caller, None)),
+            Self::Trust(command) => command.run(call),
+            Self::Id => trust::print_identity(call),
             Self::Background(command) => command.run(call),
             Self::Commit(command) => command.run(call),
         }

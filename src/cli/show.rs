@@ -66,6 +66,10 @@ fn write_task(page: &mut Page, snapshot: &Snapshot, detail: &TaskDetail) {
         (language.pick("Depends on", "依赖"), listed(task.depends_on.iter().map(dependency))),
         (language.pick("Needed by", "被依赖"), listed(needed_by.map(|other| &other.id))),
         (language.pick("Branch", "分支"), branch),
+        (
+            language.pick("State set in", "状态来自"),
+            listed(snapshot.origin_of_state(task).map(|it| it.label())),
+        ),
     ];
     let links = links.into_iter().filter(|(_, value)| !value.is_empty());
     page.gap();

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::git::{Commit, FileChange, Fingerprint, LogQuery, ObjectId, Objects, Trailer};
 use crate::project::{Project, Snapshot};
 use crate::rules::Action;
-use crate::store::OwnCommits;
+use crate::store::{CloneIdentity, OwnCommits};
 
 /// These actions may change files that are not the board's.
 const BEYOND_THE_BOARD: [Action; 10] = [
@@ -32,6 +32,10 @@ pub(super) struct Confirmer<'a> {
     snapshot: &'a Snapshot,
     objects: Objects,
     own: OwnCommits,
+    /// helmroom made these commits in trusted clones.
+    elsewhere: HashMap<ObjectId, &'a CloneIdentity>,
+    /// Says how many commits have each fingerprint in those clones, and names one of the clones.
+    fingerprints_elsewhere: HashMap<Fingerprint, (usize, &'a CloneIdentity)>,
     /// Every commit that claims to be helmroom's, by subject. It is read when first needed.
     by_subject: Option<HashMap<String, Vec<Commit>>>,
     /// The commits that descend from the first listed one. It is read when first needed.
@@ -41,11 +45,45 @@ pub(super) struct Confirmer<'a> {
 impl<'a> Confirmer<'a> {
     pub fn new(project: &'a Project, snapshot: &'a Snapshot) -> Result<Self> {
         let (objects, own) = (Objects::open(&project.repository)?, project.store.own_commits()?);
-        Ok(Self { project, snapshot, objects, own, by_subject: None, since_listing: None })
+        let (mut elsewhere, mut fingerprints_elsewhere) = (HashMap::new(), HashMap::new());
+        for clone in snapshot.ledger.clones.iter().filter(|clone| clone.is_trusted).map(|it| &it.identity) {
+            for (commit, fingerprint) in project.store.clone_log(&clone.id).commits {
+                if !own.ids.contains(&commit) && elsewhere.insert(commit, clone).is_none() {
+                    fingerprints_elsewhere.entry(fingerprint).or_insert((0, clone)).0 += 1;
+                }
+            }
+        }
+        Ok(Self {
+            project,
+            snapshot,
+            objects,
+            own,
+            elsewhere,
+            fingerprints_elsewhere,
+            by_subject: None,
+            since_listing: None,
+        })
     }
 
     pub fn is_listed(&self, commit: &Commit) -> bool {
-        self.own.ids.contains(&commit.id)
+        self.own.ids.contains(&commit.id) || self.elsewhere.contains_key(&commit.id)
+    }
+
+    /// Returns the other clone that made a confirmed commit, if it was not this one.
+    pub fn origin(&self, commit: &Commit, changes: &[FileChange]) -> Result<Option<&'a CloneIdentity>> {
+        if self.is_listed(commit) || self.elsewhere.is_empty() {
+            return Ok(self.elsewhere.get(&commit.id).copied());
+        }
+        let fingerprint = self.fingerprint_with(commit, changes)?;
+        let found = self.fingerprints_elsewhere.get(&fingerprint).map(|(_, clone)| *clone);
+        Ok(found.filter(|_| !self.own.fingerprints.contains_key(&fingerprint)))
+    }
+
+    fn fingerprint_with(&self, commit: &Commit, changes: &[FileChange]) -> Result<Fingerprint> {
+        if commit.is_merge() {
+            return self.fingerprint(commit);
+        }
+        Ok(self.objects.fingerprint(&commit.message, changes))
     }
 
     /// Returns `None` for a commit that does not claim to be helmroom's. `changes` are the commit's
@@ -62,15 +100,15 @@ impl<'a> Confirmer<'a> {
 
     /// Whether the commit stands in place of a listed one, as after a rebase, and does not repeat it.
     fn is_rewritten(&mut self, commit: &Commit, changes: &[FileChange]) -> Result<bool> {
-        if self.own.ids.is_empty() {
+        if self.own.ids.is_empty() && self.elsewhere.is_empty() {
             return Ok(false);
         }
-        let fingerprint = if commit.is_merge() {
-            self.fingerprint(commit)?
-        } else {
-            self.objects.fingerprint(&commit.message, changes)
-        };
-        let Some(&made) = self.own.fingerprints.get(&fingerprint) else { return Ok(false) };
+        let fingerprint = self.fingerprint_with(commit, changes)?;
+        let made = self.own.fingerprints.get(&fingerprint).copied().unwrap_or(0)
+            + self.fingerprints_elsewhere.get(&fingerprint).map_or(0, |(count, _)| *count);
+        if made == 0 {
+            return Ok(false);
+        }
         let mut others = self.with_same_subject(commit)?;
         others.retain(|other| other.message.trim() == commit.message.trim());
         let mut earlier = 0;

@@ -12,6 +12,7 @@ use crate::logging::LogFailure;
 use crate::parallel::{both, map_chunks};
 use crate::phrase::{Phrase, listed, phrase};
 use crate::project::{Project, Snapshot};
+use crate::rules::clones::CloneIdentity;
 use crate::rules::events::{self, Event};
 use crate::rules::mention::Mentions;
 
@@ -25,6 +26,8 @@ pub struct TimelineEntry {
     /// Whether helmroom did make the commit. It is `None` if the commit claims no such thing, and
     /// at [`Depth::Commits`].
     pub is_confirmed: Option<bool>,
+    /// helmroom made the commit in this other clone, which the PM trusts.
+    pub origin: Option<CloneIdentity>,
     pub tasks: Vec<TaskId>,
     /// The commit's changes to the board.
     pub events: Vec<Event>,
@@ -146,7 +149,14 @@ pub fn timeline(
             }
             let action = commit.trailer(Trailer::Action).map(str::to_owned);
             let is_confirmed = confirmed.get(&commit.id).copied();
-            let entry = TimelineEntry { commit: commit.clone(), role, action, is_confirmed, tasks, events };
+            let origin = match confirmer.as_ref().filter(|_| is_confirmed == Some(true)) {
+                Some(confirmer) => {
+                    confirmer.origin(commit, changes.get(&commit.id).map_or(&[], Vec::as_slice))?.cloned()
+                }
+                None => None,
+            };
+            let entry =
+                TimelineEntry { commit: commit.clone(), role, action, is_confirmed, origin, tasks, events };
             if filter.admits(&entry) {
                 entries.push(entry);
             }

@@ -6,6 +6,7 @@
 
 mod agent_hook;
 pub mod background;
+mod clones;
 mod committing;
 mod deciding;
 pub mod demo;
@@ -35,6 +36,7 @@ mod trying;
 mod working;
 
 pub use self::agent_hook::*;
+pub use self::clones::*;
 pub use self::committing::*;
 pub use self::deciding::*;
 pub use self::doctor::*;

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use super::baseline::{frozen_texts, include_text};
 use super::{Project, accepted};
-use crate::board::{Board, Place, RepoPath, RoleName, Tree};
+use crate::board::{Board, Place, RepoPath, RoleName, Task, Tree};
 use crate::config::{Config, PatrolMode, differences};
 use crate::error::Result;
 use crate::rules::ledger_state::LedgerState;
 use crate::rules::patrol::{self, Alert, AlertKind};
 use crate::rules::{CONFIG_FILE, CheckedBoard, Duty, INCLUDE_FILE, Team};
-use crate::store::{Ledger, Snoozes};
+use crate::store::{CloneIdentity, Ledger, Snoozes};
 
 #[derive(Clone, Debug)]
 pub struct Snapshot {
@@ -101,6 +101,12 @@ impl Snapshot {
     pub fn with_only(mut self, alert: Alert) -> Self {
         self.checked.alerts = vec![alert];
         self
+    }
+
+    /// Returns the other clone in which the task got the state that the board shows.
+    pub fn origin_of_state(&self, task: &Task) -> Option<&CloneIdentity> {
+        self.ledger_state.mark(&task.id).filter(|mark| mark.state == task.state)?;
+        self.ledger.origin_of_state(&self.board.location.path, &task.id)
     }
 
     pub fn has_baseline(&self) -> bool {

@@ -155,6 +155,10 @@ impl Ledger {
         &self.records
     }
 
+    pub fn trusts(&self, clone: &CloneId) -> bool {
+        self.clones.iter().any(|known| known.is_trusted && known.identity.id == *clone)
+    }
+
     fn own_records(&self) -> impl DoubleEndedIterator<Item = &Record> {
         self.records.iter().filter(|record| record.origin.is_none())
     }

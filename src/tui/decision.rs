@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::ops::SnoozeSubject;
 use crate::ops::{self, Receipt, Rejection, Retry, Selection};
 use crate::project::Project;
+use crate::rules::clones::CloneId;
 use crate::rules::restriction::Grant;
 use jiff::Timestamp;
 
@@ -38,6 +39,8 @@ pub enum Decision {
     Tell(RoleName, String),
     /// Holds the requests that were shown.
     Trust(Vec<String>),
+    TrustClone(CloneId),
+    DistrustClone(CloneId),
     ChangeSetting(SettingChange),
     Undo,
 }
@@ -69,6 +72,8 @@ impl Decision {
             Self::Resume(role) => ops::resume(project, pm, role.as_ref()),
             Self::Tell(role, text) => ops::tell(project, pm, role, text),
             Self::Trust(requests) => ops::trust(project, pm, Some(requests)),
+            Self::TrustClone(id) => ops::trust_clone(project, pm, &id.to_string()),
+            Self::DistrustClone(id) => ops::distrust_clone(project, pm, &id.to_string()),
             Self::ChangeSetting(change) => ops::change_setting(project, pm, change),
             Self::Undo => ops::undo(project, pm),
         }

@@ -26,6 +26,7 @@ use crate::git::ObjectId;
 use crate::history::{HistorySummary, ReviewFile, TimelineEntry, TimelineFilter};
 use crate::phrase::Phrase;
 use crate::project::Snapshot;
+use crate::rules::clones::CloneIdentity;
 use crate::runtime::doctor::Diagnosis;
 use crate::runtime::monitor::TeamActivity;
 use crate::store::journal::RunId;
@@ -41,6 +42,7 @@ pub enum Message {
     CommandEnded(BackgroundCommand, Result<Report>),
     Brief(Result<String>),
     Surveyed(ProjectFacts),
+    Identified(Result<CloneIdentity>),
     Diagnosed(Vec<Diagnosis>),
     /// The question before the first run shows these.
     Cautions(Result<Vec<Phrase>>),
@@ -102,6 +104,7 @@ pub enum Job {
     Fit(Fitting),
     OpenFile(PathBuf),
     Diagnose,
+    Identify,
     FindCautions,
     SaveDraft(TaskId, ReviewDraft),
     Load(DiffSubject, Arc<Snapshot>),

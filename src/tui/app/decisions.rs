@@ -67,7 +67,10 @@ impl App {
                 Action::Accept => self.acceptance().is_some() || self.grantable().is_some(),
                 Action::Revert => self.shown_alert().is_some(),
                 Action::Problems => !snapshot.board.problems.is_empty(),
-                Action::Trust => !snapshot.unanswered_requests().is_empty(),
+                Action::Trust => {
+                    !snapshot.unanswered_requests().is_empty() || self.selected_clone().is_some()
+                }
+                Action::Clones => !snapshot.ledger.clones.is_empty(),
                 Action::OpenPage | Action::ToggleTour => self.tour.is_some(),
                 Action::Commit => snapshot.uncommitted > 0,
                 Action::NextNeed => self.inbox.needs().next().is_some(),
@@ -115,6 +118,8 @@ impl App {
             }
             Action::Resume => self.tell(phrase!("Nobody is stopped", "没有人被停止")),
             Action::Problems => self.tell(phrase!("The board has no problems", "任务板没有问题")),
+            Action::Clones => self.tell(phrase!("No other clone has been seen", "还没有发现其他克隆")),
+            Action::Identity => self.work(Job::Identify),
             Action::Trust => self.tell(phrase!("Nothing waits to be allowed", "没有等待允许的操作")),
             _ => self.decide_on_task(action),
         }

@@ -42,6 +42,10 @@ impl App {
             Action::Accept => {
                 return self.config_question().or_else(|| self.grant_question(self.grantable()?.0));
             }
+            Action::Trust if let Some(clone) = self.selected_clone() => {
+                return self.clone_question(&clone.id);
+            }
+            Action::Clones => self.clone_items(),
             Action::Trust => return self.trust_question(),
             Action::Move => self.state_items(self.task()?),
             Action::Assign => self.owner_items(self.task()?),
@@ -265,6 +269,7 @@ impl App {
                     diff_view.jump_to_file(file);
                 }
             }
+            Choice::Clone(id) => self.ask_about_clone(&id),
             Choice::Edit(place) => self.edit(place),
             Choice::Terminal(job) => self.ask_of_tmux(job),
             Choice::Close => {}

@@ -1,5 +1,6 @@
 //! The control room's state, and what each message does to it.
 
+mod clones;
 mod decisions;
 mod doctor;
 mod editing;

@@ -5,6 +5,7 @@ use super::{Query, step_within};
 use crate::board::{Place, RoleName, State, TaskId};
 use crate::ops::Warned;
 use crate::ops::background::BackgroundCommand;
+use crate::rules::clones::CloneId;
 use crate::tui::actions::Action;
 use crate::tui::decision::Decision;
 use crate::tui::message::TerminalJob;
@@ -22,6 +23,8 @@ pub enum Choice {
     State(Option<State>),
     TimelineRole(Option<RoleName>),
     TimelineTask(Option<TaskId>),
+    /// Asks whether to trust the clone, or to stop trusting it.
+    Clone(CloneId),
     File(usize),
     Edit(Place),
     Terminal(TerminalJob),

@@ -82,5 +82,6 @@ fn description(app: &App, entry: &TimelineEntry, is_selected: bool) -> Line<'sta
         .into_iter()
         .chain(moves)
         .chain(text::highlighted(entry.commit.subject(), style, &app.timeline.query))
+        .chain(entry.origin.iter().map(|clone| span(format!(" · {}", clone.label()), theme::MUTED)))
         .collect()
 }

@@ -17,6 +17,7 @@ pub mod standing_rules;
 pub mod stop;
 pub mod task_edit;
 pub mod tasks;
+pub mod trust;
 pub mod undo;
 
 use super::Receipt;

@@ -34,8 +34,7 @@ pub fn take_in(project: &Project) -> Result<TakenIn> {
     let (snapshot, before, tips) =
         (project.read_unlocked()?, project.store.seen_clones(), fetched::tips(project)?);
     let own = fetched::read_own(project, &tips)?.0.identity.id;
-    let is_trusted =
-        |id: &CloneId| snapshot.ledger.clones.iter().any(|it| it.is_trusted && it.identity.id == *id);
+    let is_trusted = |id: &CloneId| snapshot.ledger.trusts(id);
     let all: BTreeSet<CloneId> =
         tips.keys().chain(before.others.keys()).copied().filter(|id| *id != own).collect();
     let (mut read, mut untrusted): (Vec<CloneId>, Vec<CloneId>) = all.into_iter().partition(is_trusted);
