@@ -60,7 +60,9 @@ impl Fact {
             && match self {
                 Self::Approved(_, commits) | Self::MadeBy(_, _, commits) => commits.iter().all(is_id),
                 Self::Restored(_, commit) => is_id(commit),
-                Self::Pull(_, PullFact::Asked(purpose)) => purpose.revert().is_none_or(|it| is_id(&it.commit)),
+                Self::Pull(_, PullFact::Asked(purpose)) => {
+                    purpose.revert().is_none_or(|it| is_id(&it.commit))
+                }
                 Self::Rejected(_, round) => {
                     round.commits.iter().all(is_id)
                         && round.fresh_start.iter().all(|start| start.saved.starts_with("refs/helmroom/"))

@@ -47,9 +47,9 @@ struct StoredRecord {
 
 impl From<Record> for StoredRecord {
     fn from(Record { version, at, board, kind, facts, seen, has_permissions, .. }: Record) -> Self {
-        let (newer_facts, facts) = facts
-            .into_iter()
-            .partition(|fact| matches!(fact, Fact::Base(..) | Fact::PartOf(..) | Fact::Pull(..) | Fact::Stopped(_)));
+        let (newer_facts, facts) = facts.into_iter().partition(|fact| {
+            matches!(fact, Fact::Base(..) | Fact::PartOf(..) | Fact::Pull(..) | Fact::Stopped(_))
+        });
         Self { version, at, board, kind, facts, newer_facts, seen, has_permissions }
     }
 }

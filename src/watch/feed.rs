@@ -201,9 +201,14 @@ impl SnapshotFeed {
                 let is_outbox =
                     path.starts_with(self.project.store.outbox().folder()) && name.ends_with(".waiting");
                 self.unread.ledger |= is_outbox
-                    || [StoreFile::Ledger, StoreFile::Snoozes, StoreFile::PullStatuses, StoreFile::SeenClones]
-                        .iter()
-                        .any(|file| path == self.project.store.file(*file))
+                    || [
+                        StoreFile::Ledger,
+                        StoreFile::Snoozes,
+                        StoreFile::PullStatuses,
+                        StoreFile::SeenClones,
+                    ]
+                    .iter()
+                    .any(|file| path == self.project.store.file(*file))
                     || path.starts_with(self.project.store.subfolder(StoreFolder::Evidence))
                     || path == self.project.store.folder();
             } else if path.starts_with(&repository.common_dir) || path.starts_with(&repository.git_dir) {

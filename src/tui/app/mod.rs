@@ -283,6 +283,7 @@ impl App {
             Message::CommandEnded(command, outcome) => self.take_report(&command, outcome),
             // The one error is that there is no brief, which the screen says in its own words.
             Message::Brief(brief) => self.show_brief(brief.ok()),
+            Message::Identified(Ok(own)) => self.show_identity(&own),
             Message::Diagnosed(found) => self.show_diagnoses(found),
             Message::Cautions(cautions) => self.show_cautions(cautions),
             Message::Watched(update, activity) => {
@@ -317,7 +318,9 @@ impl App {
             Message::EditorReady(copy) | Message::EditorHasNoPane(copy) => {
                 self.effects.push(Effect::RunEditor(copy))
             }
-            Message::Timeline(_, Err(error)) | Message::Trouble(error) => self.fail(error),
+            Message::Timeline(_, Err(error)) | Message::Identified(Err(error)) | Message::Trouble(error) => {
+                self.fail(error)
+            }
         }
         // What was read of another task, or in another view, may be out of date by now.
         if (self.task_id(), self.context()) != shown {

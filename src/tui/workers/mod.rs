@@ -204,6 +204,9 @@ impl Workers {
             Job::Diagnose => {
                 self.spawn(|launcher| Message::Diagnosed(ops::doctor(Ok(launcher.project.clone()))))
             }
+            Job::Identify => {
+                self.spawn(|launcher| Message::Identified(ops::clone_identity(&launcher.project)))
+            }
             Job::FindCautions => {
                 self.spawn(|launcher| Message::Cautions(ops::cautions_before_first_run(&launcher.project)))
             }

@@ -5,7 +5,7 @@ mod outgoing;
 mod take_in;
 
 pub use self::outgoing::outgoing;
-pub use self::take_in::{TakenIn, take_in};
+pub use self::take_in::take_in_locked;
 use crate::error::Result;
 use crate::phrase::{Phrase, phrase};
 use crate::project::Project;
@@ -13,8 +13,6 @@ use crate::rules::running::{Notice, RunFact};
 use crate::store::clones::CloneKey;
 use crate::store::{CloneIdentity, Record};
 
-/// Each clone's log is under this prefix on the remote, by its ID.
-pub const PUBLISHED_LOGS: &str = "refs/helmroom/clones";
 /// A sync fetches the logs to this prefix.
 pub const FETCHED_LOGS: &str = "refs/helmroom/fetched/clones";
 /// Each commit of a log holds one batch, in a file of this name.

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
+use super::BATCH_FILE;
 use super::fetched::{self, FetchedLog};
-use super::{BATCH_FILE, PUBLISHED_LOGS};
 use crate::board::RepoPath;
 use crate::error::{AboutFile, Result};
-use crate::git::ObjectId;
+use crate::git::{CLONE_REFS, ObjectId};
 use crate::printable;
 use crate::project::Project;
 use crate::rules::ledger_state::Fact;
@@ -51,7 +51,7 @@ pub fn outgoing(project: &Project) -> Result<Option<(String, ObjectId)>> {
         let file = (BATCH_FILE, batch.signed(&key).about(Path::new(BATCH_FILE))?);
         let commit = repository.commit_single_file(tip.as_ref(), file, "Share this clone's records")?;
         if records.is_empty() && commits.is_empty() {
-            return Ok(Some((format!("{PUBLISHED_LOGS}/{}", key.identity.id), commit)));
+            return Ok(Some((format!("{CLONE_REFS}/{}", key.identity.id), commit)));
         }
         tip = Some(commit);
     }

@@ -9,10 +9,8 @@ use crate::project::Project;
 use crate::rules::ledger_state::Fact;
 use crate::rules::running::{Notice, RunFact};
 use crate::store::clones::{LogFault, SeenClones};
-use crate::store::{CloneId, CloneIdentity, Lock};
-use crate::write::apply::recovery::finish_interrupted_writes;
+use crate::store::{CloneId, CloneIdentity};
 use crate::write::apply::stop::remember_stops;
-use crate::write::apply::target::take_lock;
 use crate::write::observe_all;
 
 /// The logs of at most this many clones are read, besides those that are trusted.
@@ -27,10 +25,8 @@ pub struct TakenIn {
 }
 
 /// Verifies the fetched logs, so that the records of trusted clones count. The board that came with them has to be
-/// in the checkout already. This takes the write lock.
-pub fn take_in(project: &Project) -> Result<TakenIn> {
-    let _lock = take_lock(project, Lock::Write)?;
-    finish_interrupted_writes(project)?;
+/// in the checkout already. The caller holds the write lock, so that nobody reads the one without the other.
+pub fn take_in_locked(project: &Project) -> Result<TakenIn> {
     let (snapshot, before, tips) =
         (project.read_unlocked()?, project.store.seen_clones(), fetched::tips(project)?);
     let own = fetched::read_own(project, &tips)?.0.identity.id;
