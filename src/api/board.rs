@@ -338,6 +338,8 @@ impl<'a> Fault<'a> {
             ProblemKind::TwoStatuses { .. } => "two_statuses",
             ProblemKind::MissingDependency { .. } => "missing_dependency",
             ProblemKind::Cycle { .. } => "cycle",
+            ProblemKind::MissingFile => "missing_file",
+            ProblemKind::StaleCopies => "stale_copies",
             ProblemKind::UnclosedBlock => "unclosed_block",
             ProblemKind::BadFrontMatter { .. } => "bad_front_matter",
             ProblemKind::UnclearRights { .. } => "unclear_rights",

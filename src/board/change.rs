@@ -139,6 +139,8 @@ pub struct NewTask {
     pub exclusive: bool,
     /// The time is written only on boards whose own tool dates each task.
     pub created: Option<jiff::Timestamp>,
+    /// This chooses among the files of a board of several, as `Board::file_for` describes.
+    pub file: Option<super::RepoPath>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -136,6 +136,15 @@ impl LinePattern {
 }
 
 impl ReadingRules {
+    /// Whether `ignore` names the file, as in `*-notes.md`, or a folder above it, as in `drafts/`.
+    pub(super) fn ignores_file(&self, file: &super::RepoPath) -> bool {
+        self.ignore.iter().any(|LinePattern { words, .. }| {
+            let below = if words.ends_with('/') { "*" } else { "" };
+            (words.ends_with(".md") || words.ends_with('/'))
+                && matches_glob(&format!("*/{words}{below}"), &format!("/{file}").to_lowercase())
+        })
+    }
+
     /// Returns the outline of a page of many tasks, with the lines marked that these rules name.
     pub(super) fn outline<'t>(&self, text: &'t str) -> Outline<'t> {
         let unmarked: Vec<_> = self.tasks.iter().filter(|pattern| pattern.marker == Marker::Line).collect();

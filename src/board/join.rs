@@ -1,14 +1,15 @@
 //! Turns cards into tasks: joins a listed task with its details, generates IDs, and resolves
 //! dependencies.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::mem::discriminant;
 use std::sync::Arc;
 
 use super::card::{Card, CardKind, Origin};
-use super::markdown::value::{Mention, MentionKind};
+use super::dependencies::{OtherFiles, Resolver};
+use super::layout::{Location, Sources};
 use super::page::Page;
-use super::{Problem, ProblemKind, State, Task, TaskId, id};
+use super::{Problem, ProblemKind, State, Task, id};
 
 /// The indices of a page and of a card on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,9 +26,9 @@ pub struct Joined {
     pub problems: Vec<Problem>,
 }
 
-/// Builds the board's tasks. `archived` holds the IDs of finished tasks that the board's own tool
-/// has archived.
-pub fn tasks(pages: &[Arc<Page>], archived: &[String]) -> Joined {
+/// Builds the board's tasks. On a board of several files, each file's IDs and titles are its own.
+pub fn tasks(pages: &[Arc<Page>], location: &Location, sources: &Sources) -> Joined {
+    let prefixes: Vec<String> = pages.iter().map(|page| location.id_prefix(&page.file)).collect();
     let card = |index: &CardIndex| &pages[index.page].cards[index.card];
     let count = pages.iter().map(|page| page.cards.len()).sum();
     let (tasks, card_indices, by_id) =
@@ -35,7 +36,7 @@ pub fn tasks(pages: &[Arc<Page>], archived: &[String]) -> Joined {
     let mut joined = Joined { tasks, card_indices, by_id, problems: Vec::new() };
     for (page, cards) in pages.iter().map(|page| &page.cards).enumerate() {
         for (at, new) in cards.iter().enumerate() {
-            let (index, key) = (CardIndex { page, card: at }, new.task.id.as_str().to_ascii_lowercase());
+            let (index, key) = (CardIndex { page, card: at }, key_of(&prefixes[page], new.task.id.as_str()));
             let first = new.has_id().then(|| *joined.by_id.entry(key).or_insert(joined.card_indices.len()));
             match first.and_then(|first| joined.card_indices.get_mut(first)) {
                 Some(card_indices) if card_indices.iter().all(|index| are_same_task(card(index), new)) => {
@@ -45,7 +46,7 @@ pub fn tasks(pages: &[Arc<Page>], archived: &[String]) -> Joined {
             }
         }
     }
-    let mut title_counts: HashMap<&str, usize> = HashMap::new();
+    let mut title_counts: HashMap<(&str, &str), usize> = HashMap::new();
     for at in 0..joined.card_indices.len() {
         let card_indices = &mut joined.card_indices[at];
         let title = card_indices.iter().map(|index| &card(index).task.title).find(|title| !title.is_empty());
@@ -55,22 +56,31 @@ pub fn tasks(pages: &[Arc<Page>], archived: &[String]) -> Joined {
         if let Some(title) = title {
             task.title.clone_from(title);
         }
+        let prefix = prefixes[card_indices[0].page].as_str();
         if task.id.as_str().is_empty() {
-            let nth = title_counts.entry(&cards[0].task.title).or_default();
-            while task.id.as_str().is_empty() || joined.by_id.contains_key(task.id.as_str()) {
+            let nth = title_counts.entry((prefix, &cards[0].task.title)).or_default();
+            while task.id.as_str().is_empty() || joined.by_id.contains_key(&key_of(prefix, task.id.as_str()))
+            {
                 (task.id, task.id_is_generated) = (id::generated(&task.title, *nth), true);
                 *nth += 1;
             }
-            joined.by_id.insert(task.id.to_string(), at);
+            joined.by_id.insert(key_of(prefix, task.id.as_str()), at);
+        }
+        if !prefix.is_empty() {
+            task.id = format!("{prefix}{}", task.id).into();
         }
         joined.tasks.push(task);
         joined.check_task(at, &cards);
     }
-    let mut resolver = Resolver::of(&joined.tasks, archived);
+    let others = OtherFiles::of(&joined.tasks, location, sources);
     let mut found = Vec::new();
-    for (at, card_indices) in joined.card_indices.iter().enumerate() {
-        let mentions = card_indices.iter().flat_map(|index| &card(index).mentions);
-        found.push(resolver.dependencies(&joined, at, mentions));
+    for file in joined.card_indices.chunk_by(|one, next| prefixes[one[0].page] == prefixes[next[0].page]) {
+        let own = found.len()..found.len() + file.len();
+        let mut resolver = Resolver::of(own, &prefixes[file[0][0].page], &others, &sources.archived);
+        for card_indices in file {
+            let mentions = card_indices.iter().flat_map(|index| &card(index).mentions);
+            found.push(resolver.dependencies(&joined, found.len(), mentions));
+        }
     }
     for (at, depends_on) in found.into_iter().enumerate() {
         let missing =
@@ -84,6 +94,12 @@ pub fn tasks(pages: &[Arc<Page>], archived: &[String]) -> Joined {
     }
     joined.find_cycles();
     joined
+}
+
+pub fn key_of(prefix: &str, id: &str) -> String {
+    let mut key = [prefix, id].concat();
+    key.make_ascii_lowercase();
+    key
 }
 
 fn holds_details(card: &Card) -> bool {
@@ -183,82 +199,5 @@ impl Joined {
         for (at, through) in cycles {
             self.report(at, ProblemKind::Cycle { through });
         }
-    }
-}
-
-struct Resolver<'a> {
-    tasks: &'a [Task],
-    archived: HashSet<String>,
-    /// The aliases are built when a mention first needs them.
-    aliases: Option<Aliases>,
-}
-
-struct Aliases {
-    families: HashSet<String>,
-    /// Maps a title, or an ID's number, to its task, or to `None` if two tasks share it.
-    tasks: HashMap<String, Option<usize>>,
-}
-
-fn number_of(id: &str) -> &str {
-    id.trim_start_matches(|letter: char| !letter.is_ascii_digit()).trim_start_matches('0')
-}
-
-impl<'a> Resolver<'a> {
-    fn of(tasks: &'a [Task], archived: &[String]) -> Self {
-        Self { tasks, archived: archived.iter().map(|id| number_of(id).to_owned()).collect(), aliases: None }
-    }
-
-    fn dependencies<'m>(
-        &mut self,
-        joined: &Joined,
-        own: usize,
-        mentions: impl Iterator<Item = &'m Mention>,
-    ) -> Vec<TaskId> {
-        let mut seen = HashSet::new();
-        let resolved = mentions.filter_map(|mention| self.resolve(joined, own, mention));
-        resolved.filter(|id| seen.insert(id.clone())).collect()
-    }
-
-    fn resolve(&mut self, joined: &Joined, own: usize, mention: &Mention) -> Option<TaskId> {
-        let (tasks, text) = (self.tasks, mention.text.as_str());
-        let id_of =
-            |at: usize| (at != own || mention.kind == MentionKind::Listed).then(|| tasks[at].id.clone());
-        if let Some(at) = joined.by_id.get(&text.to_ascii_lowercase()) {
-            return id_of(*at);
-        }
-        let aliases = self.aliases.get_or_insert_with(|| Aliases::of(tasks));
-        let family = id::family(text);
-        let is_own_family = aliases.families.contains(&family);
-        // `3` and `task-3` are short for the one task with that number.
-        let is_short = mention.kind != MentionKind::Words && ["", "task-"].contains(&family.as_str());
-        let alias = if is_short { number_of(text) } else { text };
-        match aliases.tasks.get(alias).copied().flatten() {
-            Some(at)
-                if is_short && (mention.kind == MentionKind::Listed || is_own_family)
-                    || mention.kind == MentionKind::Words =>
-            {
-                id_of(at)
-            }
-            _ if self.archived.contains(number_of(text)) && (is_short || is_own_family) => None,
-            _ => match mention.kind {
-                MentionKind::Listed => Some(text.into()),
-                MentionKind::InProse => (is_own_family && !family.is_empty()).then(|| text.into()),
-                MentionKind::Words => None,
-            },
-        }
-    }
-}
-
-impl Aliases {
-    fn of(tasks: &[Task]) -> Self {
-        let mut aliases = Self { families: HashSet::new(), tasks: HashMap::new() };
-        for (at, task) in tasks.iter().enumerate() {
-            let id = Some(task.id.as_str()).filter(|_| !task.id_is_generated);
-            aliases.families.extend(id.map(id::family));
-            for alias in id.map(number_of).into_iter().chain([task.title.as_str()]) {
-                aliases.tasks.entry(alias.to_owned()).and_modify(|shared| *shared = None).or_insert(Some(at));
-            }
-        }
-        aliases
     }
 }

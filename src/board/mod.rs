@@ -4,6 +4,7 @@
 mod card;
 mod change;
 mod declared;
+mod dependencies;
 mod description;
 mod edit;
 mod explain;
@@ -22,6 +23,7 @@ mod problem;
 mod reading;
 mod role;
 mod role_question;
+mod several_files;
 mod shape;
 mod state;
 mod status;
@@ -35,7 +37,7 @@ pub use change::{Change, EditError, NewTask, OrderLimit, Position, Side, TaskCha
 pub use declared::{LinePattern, ReadingRules};
 pub use explain::{Explanation, Part, PartKind, PassReason, PassedOver, Shape};
 pub use id::stable_hash;
-pub use layout::{Location, discover};
+pub use layout::{FileSet, ID_JOINER, Location, discover};
 pub use limits::Limit;
 pub use markdown::paths::is_surely_path;
 pub use merge::{MergedBoard, Renumbering, StateClash, Versions, merge};

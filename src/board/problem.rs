@@ -41,6 +41,10 @@ pub enum ProblemKind {
         label: String,
     },
     Unreadable(ReadError),
+    /// The list of the board's files names one that is not there.
+    MissingFile,
+    /// The task files are copies of the tasks at the problem's place, and differ from them.
+    StaleCopies,
     /// The lines from the problem's place to `last_line` look like tasks, and were not read as any.
     Unread {
         last_line: usize,

@@ -10,7 +10,9 @@ use super::limits::{self, Tally};
 use super::markdown::outline::Outline;
 use super::page::{Page, PageKind};
 use super::vocabulary::{has_chinese, has_kana_or_hangul};
-use super::{Patch, Place, Problem, ReadError, ReadingRules, RepoPath, Role, Stop, Task, TaskId, Tree, id};
+use super::{
+    NewTask, Patch, Place, Problem, ReadError, ReadingRules, RepoPath, Role, Stop, Task, TaskId, Tree, id,
+};
 use crate::language::Language;
 
 #[derive(Clone, Debug)]
@@ -60,7 +62,7 @@ impl Board {
         };
         // The tool's configuration says what the statuses on every page mean.
         let config =
-            self.location.is_folder.then(|| Tool::config_beside(tree, &self.location.path)).flatten();
+            self.location.is_folder().then(|| Tool::config_beside(tree, &self.location.path)).flatten();
         let is_config_kept =
             config.map(|(_, text)| text) == self.sources.tool.as_ref().map(|tool| tool.text.clone());
         let earlier = |file: &RepoPath| Some((self.page(file).filter(|_| is_config_kept)?, is_changed(file)));
@@ -88,12 +90,12 @@ impl Board {
     /// Whether the board is small enough to be read.
     pub(super) fn is_within_limits(&self) -> bool {
         Tally::of(&self.pages).check(&self.location.path).is_ok()
-            && self.pages.len() <= limits::TASK_FILES + usize::from(!self.location.is_folder)
+            && self.pages.len() <= limits::TASK_FILES + usize::from(!self.location.is_folder())
             && self.pages.iter().all(|page| limits::check_text(&page.file, &page.text).is_ok())
     }
 
     fn of(location: &Location, sources: Arc<Sources>, pages: Vec<Arc<Page>>) -> Self {
-        let joined = join::tasks(&pages, &sources.archived);
+        let joined = join::tasks(&pages, location, &sources);
         let main = pages.first().filter(|page| page.file == location.path);
         let chinese = joined
             .tasks
@@ -112,9 +114,10 @@ impl Board {
             }
             _ => chinese * 2 >= joined.tasks.len().max(1) && other * 3 < chinese,
         };
-        let team_stops = main.into_iter().flat_map(|page| {
+        let team_stops = pages.iter().flat_map(|page| {
             page.flags.iter().filter(|flag| flag.is_set()).map(|flag| flag.stop(&page.file, None))
         });
+        let notice = main.and_then(|page| page.notice.as_ref()).map(|(place, _)| place.clone());
         let problems = sources.problems.iter().chain(pages.iter().flat_map(|page| &page.problems)).cloned();
         Self {
             location: location.clone(),
@@ -125,7 +128,7 @@ impl Board {
                 .collect(),
             problems: problems.chain(joined.problems).collect(),
             language: if is_chinese { Language::Chinese } else { Language::English },
-            generated: main.and_then(|page| page.notice.as_ref()).map(|(place, _)| place.clone()),
+            generated: notice.or(sources.store.as_ref().map(|store| store.place())),
             pm_folders: sources.team.pm_folders.clone(),
             overview: sources.team.overview.clone(),
             by_file: pages.iter().enumerate().map(|(at, page)| (page.file.clone(), at)).collect(),
@@ -152,8 +155,8 @@ impl Board {
 
     /// Returns the task's own file, if it has one in addition to the board file.
     pub fn task_file(&self, task: &Task) -> Option<&RepoPath> {
-        let card_indices =
-            &self.card_indices[self.position(task.id.as_str()).filter(|_| !self.location.is_folder)?];
+        let card_indices = &self.card_indices
+            [self.position(task.id.as_str()).filter(|_| self.page(&self.location.path).is_some())?];
         card_indices
             .iter()
             .map(|index| &self.pages[index.page].file)
@@ -181,8 +184,14 @@ impl Board {
     }
 
     /// Returns `None` on a board whose tasks have no IDs.
-    pub fn next_id(&self) -> Option<TaskId> {
-        let own = self.tasks.iter().filter(|task| !task.id_is_generated).map(|task| task.id.as_str());
+    pub fn next_id_for(&self, new: &NewTask) -> Option<TaskId> {
+        let own = self.tasks.iter().filter(|task| !task.id_is_generated);
+        if let Some(file) = self.file_for(new) {
+            let ids = own.filter(|task| task.place.file == *file).map(|task| self.id_in_file(&task.id, file));
+            let next = id::next(ids).or_else(|| self.page(file)?.cards.is_empty().then(|| "T001".into()))?;
+            return Some(format!("{}{next}", self.location.id_prefix(file)).into());
+        }
+        let own = own.map(|task| task.id.as_str());
         let reserved = self.sources.archived.iter().map(String::as_str).filter(|_| !self.tasks.is_empty());
         let tool = self.sources.tool.as_ref();
         let next = id::next(reserved.chain(own)).or_else(|| {
@@ -194,6 +203,11 @@ impl Board {
                 .filter(|counter| next.as_str().parse().is_ok_and(|next: u64| next < *counter))
                 .map_or(next, |counter| counter.to_string().into()),
         )
+    }
+
+    #[cfg(test)]
+    pub fn next_id(&self) -> Option<TaskId> {
+        self.next_id_for(&NewTask::default())
     }
 
     pub(super) fn page(&self, file: &RepoPath) -> Option<&Arc<Page>> {

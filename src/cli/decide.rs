@@ -33,6 +33,9 @@ pub struct Add {
     /// It runs alone, as a change to a schema or to shared code should
     #[arg(long)]
     exclusive: bool,
+    /// On a board of several files, the file or its folder [default: that of its first dependency, or the last with open tasks]
+    #[arg(long, value_name = "FILE")]
+    to: Option<String>,
 }
 
 fn priority(typed: &str) -> Result<u8, &'static str> {
@@ -44,7 +47,8 @@ fn priority(typed: &str) -> Result<u8, &'static str> {
 
 impl Add {
     pub fn run(self, call: &Call) -> Result<()> {
-        let Self { title, owner, state, depends_on, criteria, context, files, priority, exclusive } = self;
+        let Self { title, owner, state, depends_on, criteria, context, files, priority, exclusive, to } =
+            self;
         call.change(|project, caller| {
             let state = project.state_named(&state)?;
             let new = NewTask {
@@ -57,6 +61,7 @@ impl Add {
                 files,
                 priority,
                 exclusive,
+                file: to.as_deref().map(crate::config::repo_path),
                 ..NewTask::default()
             };
             ops::add(project, caller, &new)

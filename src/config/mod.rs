@@ -48,8 +48,8 @@ use crate::yaml::{self, YamlError};
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    /// The board's file or folder, where it has no usual name.
-    board: Option<String>,
+    /// The board's file or folder, a glob, or a list of files and globs that are one board.
+    board: Option<read::Patterns>,
     /// The branch that work is merged into.
     pub target: Option<String>,
     /// The board's own words, each with its state.
@@ -179,7 +179,8 @@ impl Config {
     }
 
     pub fn board(&self) -> Option<RepoPath> {
-        self.board.as_deref().map(repo_path)
+        let paths: Vec<RepoPath> = self.board.as_ref()?.all().iter().map(|path| repo_path(path)).collect();
+        (!paths.is_empty()).then(|| board::FileSet::path_of(&paths))
     }
 
     pub fn statuses(&self) -> Statuses {

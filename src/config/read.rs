@@ -17,17 +17,24 @@ pub struct ReadConfig {
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged, expecting = "a pattern, or a list of patterns")]
-enum Patterns {
+pub enum Patterns {
     One(String),
     Several(Vec<String>),
 }
 
+impl Patterns {
+    pub fn all(&self) -> &[String] {
+        match self {
+            Self::One(pattern) => std::slice::from_ref(pattern),
+            Self::Several(patterns) => patterns,
+        }
+    }
+}
+
 impl ReadConfig {
     pub fn rules(&self, statuses: Statuses) -> ReadingRules {
-        let parsed = |patterns: &Option<Patterns>| match patterns {
-            None => Vec::new(),
-            Some(Patterns::One(pattern)) => vec![LinePattern::from(pattern.as_str())],
-            Some(Patterns::Several(patterns)) => patterns.iter().map(|it| it.as_str().into()).collect(),
+        let parsed = |patterns: &Option<Patterns>| {
+            patterns.iter().flat_map(Patterns::all).map(|it| LinePattern::from(it.as_str())).collect()
         };
         ReadingRules { statuses, tasks: parsed(&self.tasks), ignore: parsed(&self.ignore) }
     }

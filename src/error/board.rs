@@ -67,6 +67,16 @@ pub fn describe_problem(problem: &Problem) -> Phrase {
             "doubtful: what is on {lines} was read as tasks, but may be checks or notes",
             "存疑：{zh_lines}被读作任务，但也可能是检查项或说明"
         ),
+        ProblemKind::MissingFile => {
+            phrase!(
+                "`board` lists this, and it is no Markdown file",
+                "`board` 列出了它，但没有这个 Markdown 文件"
+            )
+        }
+        ProblemKind::StaleCopies => phrase!(
+            "Task Master's task files differ from this file; `task-master generate` writes them again",
+            "Task Master 的任务文件与此文件不一致；可用 `task-master generate` 重新生成"
+        ),
         ProblemKind::Unreadable(error) => Error::from(error.clone()).cause.clone(),
     }
 }

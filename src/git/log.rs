@@ -106,6 +106,21 @@ impl Repository {
         Ok(self.git().args(["rev-list", &age]).args(EVERY_BRANCH).text()?.lines().count())
     }
 
+    /// Returns each file under `paths` that was added (`true`) or deleted on the way to `tip`, oldest first.
+    pub fn additions_and_deletions(
+        &self,
+        tip: &ObjectId,
+        paths: &[RepoPath],
+    ) -> Result<Vec<(bool, RepoPath)>> {
+        let log =
+            ["log", "-z", "--format=", "--name-status", "--no-renames", "--diff-filter=AD", "--reverse"];
+        let paths = paths.iter().map(|path| if path.is_root() { "." } else { path.as_str() });
+        let output =
+            self.git().args(log).args(["--topo-order", &tip.to_string(), "--"]).args(paths).text()?;
+        let words: Vec<&str> = output.split('\0').filter(|word| !word.is_empty()).collect();
+        Ok(words.as_chunks().0.iter().map(|[status, file]| (status.trim() == "A", (*file).into())).collect())
+    }
+
     /// Returns the matching commits, newest first.
     pub fn log(&self, query: &LogQuery) -> Result<Vec<Commit>> {
         let everything = EVERY_BRANCH.map(str::to_owned);

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::board::{Board, Location, RepoPath};
+use crate::board::{Board, FileSet, RepoPath};
 use crate::error::Result;
 use crate::git::{FileChange, LogQuery, ObjectId, Objects};
 use crate::logging::LogFailure;
@@ -77,7 +77,7 @@ impl<'a> PastBoards<'a> {
             let changed: Vec<RepoPath> = changes.iter().flat_map(FileChange::paths).cloned().collect();
             return board.refreshed(&tree, &changed).ok();
         }
-        let location = Location::at(&tree, &self.snapshot.board.location.path).ok()?;
+        let location = self.snapshot.board.location.in_version(&tree).ok()?;
         match self.recent.front() {
             Some((_, Some(near))) if near.location == location => {
                 near.refreshed(&tree, &[RepoPath::root()]).ok()
@@ -100,6 +100,11 @@ pub fn task_paths(snapshot: &Snapshot) -> Vec<RepoPath> {
     };
     let mut paths: Vec<RepoPath> =
         elsewhere.map(folder_or_file).chain([board.location.path.clone()]).collect();
+    if board.location.is_several_files() {
+        // A file that has been deleted is found by its folder.
+        let roots = FileSet::of(&board.location.path).roots();
+        paths.extend(roots.into_iter().filter(|root| !root.is_root()));
+    }
     paths.extend(snapshot.board_links.iter().take(MANY_FILES).cloned());
     paths.sort();
     paths.dedup();

@@ -7,6 +7,7 @@
 mod agent_hook;
 pub mod background;
 mod clones;
+mod choosing;
 mod committing;
 mod deciding;
 pub mod demo;
@@ -37,6 +38,7 @@ mod working;
 
 pub use self::agent_hook::*;
 pub use self::clones::*;
+pub use self::choosing::*;
 pub use self::committing::*;
 pub use self::deciding::*;
 pub use self::doctor::*;

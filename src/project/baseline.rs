@@ -53,8 +53,7 @@ impl Project {
         let config_tree: &dyn Tree = if is_committed { &head } else { &checkout };
         // A broken configuration accepts nothing, and is reported when the checkout's is read.
         let (config, text) = Config::read(config_tree).unwrap_or_default();
-        let board =
-            Board::read(&head, &Location::at(&head, &location.path).ok()?, &config.reading_rules()).ok()?;
+        let board = Board::read(&head, &location.in_version(&head).ok()?, &config.reading_rules()).ok()?;
         let approved = board.tasks.iter().filter(|task| task.state == State::Approved);
         let approvals = approved.filter_map(|task| {
             let seen = self.approval_in_history(task).or_log("read an approval from the history")??;

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::checkout::CommitTree;
 use super::{Project, Snapshot};
-use crate::board::{Board, Location, Place, ReadError};
+use crate::board::{Board, FileSet, Location, Place, ReadError};
 use crate::config::{Config, PatrolMode};
 use crate::error::{Error, Result};
 use crate::git::{LogQuery, Objects};
@@ -53,14 +53,16 @@ impl Project {
         let checkout = self.checkout();
         // Where the loss cannot be made out, the caller reports its own error.
         let (config, _) = Config::read(&checkout).ok()?;
-        let is_meant =
-            self.chosen_board.clone().or_else(|| config.board()).is_none_or(|named| named == *path);
-        let is_missing = matches!(Location::at(&checkout, path), Err(ReadError::Missing { .. }));
+        let is_meant = self.named_board(&config).is_none_or(|named| named == *path);
+        let is_missing = matches!(Location::at(&checkout, path), Err(ReadError::Missing { .. }))
+            && !Location::is_archived(&checkout, path);
         if !is_meant || !is_missing || ledger.ledger_state(path).tasks.is_empty() {
             return None;
         }
         let head = self.repository.head()?;
-        let query = LogQuery { paths: vec![path.clone()], limit: Some(1), ..LogQuery::up_to(&head) };
+        let mut paths = FileSet::of(path).roots();
+        paths.retain(|root| !root.is_root());
+        let query = LogQuery { paths, limit: Some(1), ..LogQuery::up_to(&head) };
         let before_deletion = self
             .repository
             .log(&query)
@@ -70,7 +72,7 @@ impl Project {
         let objects = Rc::new(Objects::open(&self.repository).or_log("read git's objects")?);
         let board = [head].into_iter().chain(before_deletion).find_map(|commit| {
             let tree = CommitTree::new(objects.clone(), commit);
-            let location = Location::at(&tree, path).ok().filter(|location| location.path == *path)?;
+            let location = self.location_at(&tree, path).ok().filter(|location| location.path == *path)?;
             Board::read(&tree, &location, &config.reading_rules()).ok()
         })?;
         let last = self.judge(&checkout, board.into()).ok().filter(|last| last.patrol != PatrolMode::Off)?;

@@ -5,6 +5,7 @@ pub mod baseline;
 mod checkout;
 mod commit_settings;
 pub mod context;
+mod locating;
 mod log_tail;
 mod lookup;
 mod loss;
@@ -18,12 +19,10 @@ pub use self::checkout::{Checkout, CommitTree};
 pub use self::commit_settings::commit_prefix;
 pub use self::log_tail::LogTail;
 pub use self::snapshot::Snapshot;
-use crate::board::{self, Location, RepoPath, Tree};
-use crate::config::Config;
-use crate::error::{Error, Result};
+use crate::board::{self, RepoPath, Tree};
+use crate::error::Result;
 use crate::git::{Objects, Repository};
 use crate::logging;
-use crate::phrase::{listed, phrase};
 use crate::store::journal::Journal;
 use crate::store::{Drafts, Lock, Store, StoreFile};
 
@@ -80,35 +79,6 @@ impl Project {
         self.store.drafts()
     }
 
-    /// Returns the boards that could be meant. If there are several, the PM has to choose.
-    pub fn candidates(&self) -> Result<Vec<RepoPath>> {
-        let tree = self.tree()?;
-        let (config, _) = Config::read(&*tree)?;
-        Ok(self.locations(&*tree, &config)?.into_iter().map(|location| location.path).collect())
-    }
-
-    pub fn locations(&self, tree: &dyn Tree, config: &Config) -> Result<Vec<Location>> {
-        match self.chosen_board.clone().or_else(|| config.board()) {
-            Some(path) => Ok(vec![Location::at(tree, &path)?]),
-            None => Ok(board::discover(tree)),
-        }
-    }
-
-    pub fn location(&self, tree: &dyn Tree, config: &Config) -> Result<Location> {
-        match <[Location; 1]>::try_from(self.locations(tree, config)?) {
-            Ok([location]) => Ok(location),
-            Err(none) if none.is_empty() => Err(no_board(&self.repository.root)),
-            Err(several) => {
-                let paths = listed(several.iter().map(|location| &location.path));
-                Err(Error::failed(phrase!("there are several boards: {paths}", "找到多个任务板：{paths}"))
-                    .hint(phrase!(
-                        "Choose one with --board PATH, or with `board:` in helmroom.yaml.",
-                        "请用 --board 路径 或 helmroom.yaml 中的 `board:` 选定一个。"
-                    )))
-            }
-        }
-    }
-
     /// Returns the files as they are now. A bare repository has only those of HEAD.
     pub fn tree(&self) -> Result<Box<dyn Tree>> {
         match self.repository.is_bare.then(|| self.repository.head()).flatten() {
@@ -140,12 +110,4 @@ fn locate(repository: &Repository, folder: &Path, board: &Path) -> Result<RepoPa
         .ok_or_else(|| {
             board::ReadError::OutsideRepository { file: board.to_string_lossy().as_ref().into() }.into()
         })
-}
-
-fn no_board(root: &Path) -> Error {
-    let root = root.display();
-    Error::failed(phrase!("found no task board in {root}", "在 {root} 中没有找到任务板")).hint(phrase!(
-        "`helmroom init` writes one, and --board PATH opens one with an unusual name.",
-        "`helmroom init` 可新建任务板；文件名不常见时请用 --board 路径 指定。"
-    ))
 }

@@ -129,13 +129,16 @@ impl Project {
     pub fn refreshed(&self, old: &Snapshot, changed: &[RepoPath]) -> Result<Snapshot> {
         let tree = self.tree()?;
         let (config, config_text) = Config::read(&*tree)?;
-        let board = if config_text != old.config_text {
-            let location = if self.chosen_board.is_none() && config.board() != old.config.board() {
-                self.location(&*tree, &config)?
-            } else {
-                old.board.location.clone()
-            };
-            Board::read(&*tree, &location, &config.reading_rules())?.into()
+        let location = if self.chosen_board.is_none() && config.board() != old.config.board() {
+            Some(self.location(&*tree, &config)?)
+        } else if changed.is_empty() {
+            None
+        } else {
+            self.relocated(&*tree, &config, &old.board.location)?
+        };
+        let board = if location.is_some() || config_text != old.config_text {
+            Board::read(&*tree, location.as_ref().unwrap_or(&old.board.location), &config.reading_rules())?
+                .into()
         } else if changed.is_empty() {
             old.board.clone()
         } else {

@@ -175,6 +175,8 @@ pub struct LedgerState {
     pub frozen: BTreeMap<RepoPath, String>,
     pub consents: BTreeSet<String>,
     pub running: Running,
+    /// The board is the first file of a board of several, whose other files' tasks are among `tasks` too.
+    pub is_first_file_alone: bool,
 }
 
 impl LedgerState {

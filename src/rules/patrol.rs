@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::ledger_state::{LedgerState, Mark};
 use super::{CONFIG_FILE, INCLUDE_FILE, PathSet, Rights, Team};
-use crate::board::{Board, Place, ProblemKind, RepoPath, Role, RoleName, State, Task, TaskId};
+use crate::board::{Board, ID_JOINER, Place, ProblemKind, RepoPath, Role, RoleName, State, Task, TaskId};
 use crate::phrase::{Phrase, listed, phrase};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -219,6 +219,8 @@ pub fn inspect(board: &Board, team: &Team, ledger_state: &LedgerState) -> Vec<Al
     }
     if !board.problems.iter().any(|problem| matches!(problem.kind, ProblemKind::Unreadable(_))) {
         let mut gone: Vec<&TaskId> = ledger_state.tasks.keys().filter(|id| !present.contains(id)).collect();
+        let is_elsewhere = |id: &TaskId| ledger_state.is_first_file_alone && id.as_str().contains(ID_JOINER);
+        gone.retain(|id| !board.has_archived(id) && !is_elsewhere(id));
         gone.sort();
         for task in gone {
             raise(AlertKind::TaskGone { task: task.clone() }, &top);

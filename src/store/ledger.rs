@@ -138,6 +138,7 @@ impl Record {
 pub struct Ledger {
     pub(super) records: Vec<Record>,
     pub(super) damage: Option<AlertKind>,
+    pub(super) first_files: super::first_files::FirstFiles,
     /// These are the other clones that have been seen in a sync, or that the PM trusts.
     pub clones: Vec<super::clones::OtherClone>,
 }
@@ -166,7 +167,7 @@ impl Ledger {
     /// Returns the other clone in which the task got its state, if it was not this one.
     pub fn origin_of_state(&self, board: &RepoPath, task: &TaskId) -> Option<&CloneIdentity> {
         let is_it = |fact: &Fact| matches!(fact, Fact::State(id, _) if id == task);
-        let moves = |record: &&Record| record.board == *board && record.facts.iter().any(is_it);
+        let moves = |record: &&Record| self.is_about(record, board) && record.facts.iter().any(is_it);
         self.effective_records().filter(moves).last()?.origin.as_deref()
     }
 
@@ -174,8 +175,23 @@ impl Ledger {
         self.damage.clone()
     }
 
+    /// A board of several files shares its records with its first file, so that the PM's decisions outlast
+    /// the arrival of a second file.
+    fn key<'a>(&'a self, board: &'a RepoPath) -> &'a RepoPath {
+        self.first_files.get(board).unwrap_or(board)
+    }
+
+    fn is_about(&self, record: &Record, board: &RepoPath) -> bool {
+        self.key(&record.board) == self.key(board)
+    }
+
+    /// Returns the files whose tasks were recorded under their plain IDs, the latest first.
+    pub fn first_files(&self) -> impl Iterator<Item = &RepoPath> {
+        self.records.iter().rev().map(|record| self.key(&record.board))
+    }
+
     pub fn has_baseline(&self, board: &RepoPath) -> bool {
-        self.records.iter().any(|record| record.board == *board && record.is_whole_board())
+        self.records.iter().any(|record| self.is_about(record, board) && record.is_whole_board())
     }
 
     pub fn holds(&self, record: &Record) -> bool {
@@ -244,7 +260,7 @@ impl Ledger {
 
     /// Returns this clone's latest decision that is neither an undo nor undone.
     pub fn latest_decision(&self, board: &RepoPath) -> Option<&Decision> {
-        let is_own = |record: &&Record| record.board == *board && record.origin.is_none();
+        let is_own = |record: &&Record| self.is_about(record, board) && record.origin.is_none();
         let decisions = self.effective_records().filter(is_own).filter_map(Record::as_decision);
         decisions.filter(|decision| decision.undoes.is_none()).last()
     }
@@ -255,19 +271,20 @@ impl Ledger {
         for record in self.effective_records() {
             let is_baseline = matches!(record.kind, RecordKind::Baseline);
             let is_first = pinned.is_empty();
-            if is_baseline && !pinned.insert(&record.board) {
+            if is_baseline && !pinned.insert(self.key(&record.board)) {
                 continue;
             }
             // The configuration is the repository's: opening a second board does not accept it anew.
             let applies = |fact: &&Fact| match fact {
                 Fact::Config(_) | Fact::Frozen(_) | Fact::Consent(_) => is_first || !is_baseline,
                 Fact::FrozenFile(..) => true,
-                _ => record.board == *board,
+                _ => self.is_about(record, board),
             };
             for fact in record.facts.iter().filter(applies) {
                 ledger_state.learn(fact.clone());
             }
         }
+        ledger_state.is_first_file_alone = self.first_files.values().any(|first| first == board);
         ledger_state
     }
 

@@ -3,6 +3,7 @@
 pub mod clones;
 mod drafts;
 pub mod evidence;
+mod first_files;
 pub mod handed;
 pub mod journal;
 mod ledger;

@@ -93,6 +93,7 @@ pub enum StoreFile {
     Snoozes,
     /// Holds what the forge last said of each pull request.
     PullStatuses,
+    FirstFiles,
     /// Holds the time of the PM's last key in the control room.
     Visit,
     /// Names the commit that was last about to be put on a branch.
@@ -134,6 +135,7 @@ impl StoreFile {
             Self::OwnCommits => "commits.jsonl",
             Self::Log => "helmroom.log",
             Self::Drafts => "drafts/drafts.json",
+            Self::FirstFiles => "first-files.json",
             Self::Snoozes => "snoozes.json",
             Self::PullStatuses => "pull-requests.json",
             Self::Visit => "visit.json",

@@ -23,6 +23,7 @@ use self::keymap::Keymap;
 use self::message::{Effect, Message};
 use self::terminal::{Input, Screen};
 use self::workers::Workers;
+use crate::board::FileSet;
 use crate::error::Result;
 use crate::language::Language;
 use crate::ops::background::{BackgroundCommand, Launcher, Report};
@@ -48,21 +49,23 @@ pub fn run(project: Project, language: Language) -> Result<()> {
         });
     }
     // Unless there are several boards, the first error is the one to report.
-    let candidates = if snapshot.is_err() { project.candidates().unwrap_or_default() } else { Vec::new() };
+    let candidates =
+        if snapshot.is_err() { ops::candidates(&project).unwrap_or_default() } else { Vec::new() };
     let snapshot = if candidates.len() > 1 { None } else { Some(snapshot?) };
     on_screen(async |screen| {
-        let (project, snapshot) = match snapshot {
-            Some(snapshot) => (project, snapshot),
+        let (project, snapshot, notice) = match snapshot {
+            Some(snapshot) => (project, snapshot, None),
             None => {
-                let Some(board) = chooser::choose(screen, &project, &candidates, language).await? else {
+                let Some(paths) = chooser::choose(screen, &project, &candidates, language).await? else {
                     return Ok(());
                 };
-                let project = project.with_board(board);
+                let project = project.with_board(FileSet::path_of(&paths));
+                let notice = chooser::remember(&project, &paths);
                 let snapshot = project.read_unlocked()?;
-                (project, snapshot)
+                (project, snapshot, Some(notice))
             }
         };
-        event_loop(screen, project, snapshot.into(), keymap, language, None).await
+        event_loop(screen, project, snapshot.into(), keymap, language, notice).await
     })
 }
 

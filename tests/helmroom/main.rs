@@ -37,6 +37,7 @@ mod released;
 mod rights;
 mod running;
 mod screen;
+mod several_files;
 mod stop;
 mod stop_outcomes;
 mod terminals;

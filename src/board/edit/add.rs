@@ -18,11 +18,13 @@ const LONGEST_SLUG: usize = 60;
 
 /// Returns the ways to start the task, the most natural first.
 pub fn initial_patches(board: &Board, new: &NewTask) -> Vec<Patch> {
+    let file = board.file_for(new).unwrap_or(&board.location.path);
+    let new = &NewTask { id: new.id.as_ref().map(|id| board.id_in_file(id, file).into()), ..new.clone() };
     if new.id.as_ref().is_some_and(|id| !id::is_safe(id.as_str())) {
         return Vec::new();
     }
     let titles = title::spellings(&new.title);
-    let main = board.page(&board.location.path).map(|page| PageEditor::new(board, page));
+    let main = board.page(file).map(|page| PageEditor::new(board, page));
     let patch = |title: &String| {
         let listed = main.iter().map(|editor| editor.patch(vec![on_page(editor, new, title)]));
         let has_file = board.sources.card_folder.as_ref().filter(|_| main.is_none() || new.id.is_some());
@@ -257,7 +259,11 @@ fn in_file(board: &Board, folder: &RepoPath, new: &NewTask, title: &str) -> Patc
         };
         lines.push("---".to_owned());
         lines.extend(new.id.iter().map(|id| entry(Key::Id, "id", id.as_str())));
-        lines.push(entry(Key::Title, "title", &new.title));
+        let has_name = model.is_some_and(|(page, card)| {
+            card.field(Key::Title).is_none()
+                && card.field(Key::Summary).is_some_and(|field| &page.text[field.label.clone()] == "name")
+        });
+        lines.push(entry(Key::Title, if has_name { "name" } else { "title" }, &new.title));
         lines.extend(says_status.then(|| entry(Key::Status, "status", &word)));
         lines.extend(sources.tool.iter().flat_map(|tool| tool.required_keys(new.created)));
         lines.push("---".to_owned());

@@ -53,12 +53,19 @@ impl Board {
         if let Some((place, notice)) = self.page(&self.location.path).and_then(|page| page.notice.clone()) {
             return Err(EditError::Generated { place, notice });
         }
+        if let Some(store) = &self.sources.store {
+            return Err(EditError::Generated { place: store.place(), notice: "Task Master".to_owned() });
+        }
         let plan = match &change.as_stored() {
             Change::Task(id, change) => self.empty_plan(id)?.change(change)?,
             Change::Edit(id, edit) => self.empty_plan(id)?.edit(edit)?,
             Change::Add(new) => self.start(new)?.fill(new)?,
         };
         let place = Place { file: self.location.path.clone(), line: 1 };
+        let notice = |file: &FilePatch| self.page(file.from.as_ref()?)?.notice.clone();
+        if let Some((place, notice)) = plan.patch.iter().find_map(notice) {
+            return Err(EditError::Generated { place, notice });
+        }
         let task = plan.board.task(plan.id.as_str()).cloned();
         plan.board.is_within_limits().then_some((plan.patch, task)).ok_or(EditError::WouldMisread { place })
     }
@@ -192,13 +199,11 @@ impl PartialPlan<'_> {
         self.set(Key::Files, files.iter().cloned(), |task| task.files = files.to_vec())
     }
 
-    /// A generated ID is never written, so the task's title is written instead.
     fn set_dependencies(&mut self, ids: &[TaskId]) -> Result<(), EditError> {
+        let file = &self.task()?.place.file;
         let name = |id: &TaskId| {
-            self.board
-                .task(id.as_str())
-                .filter(|task| task.id_is_generated)
-                .map_or(id.to_string(), |task| format!("“{}”", task.title))
+            let missing = || self.board.id_in_file(id, file).to_owned();
+            self.board.task(id.as_str()).map_or_else(missing, |task| self.board.name_in_file(task, file))
         };
         let names: Vec<String> = ids.iter().map(name).collect();
         self.set(Key::Depends, names, |task| task.depends_on = ids.to_vec())

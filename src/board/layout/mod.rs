@@ -1,7 +1,11 @@
 //! Finds and reads the files that make up a board.
 
 mod discover;
+mod file_set;
+mod location;
 pub(super) mod rights;
+mod task_folder;
+mod task_master;
 mod team;
 mod tool;
 
@@ -10,9 +14,12 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub use discover::discover;
+pub use file_set::{FileSet, ID_JOINER, id_prefix};
+pub use location::Location;
 pub use team::TeamFiles;
 pub use tool::Tool;
 
+use self::task_master::TaskStore;
 use super::edit::spelling::language_of;
 use super::limits::{self, LimitedTree, Tally};
 use super::page::Page;
@@ -24,33 +31,7 @@ use super::{
 use crate::parallel::map_chunks;
 
 const FILES_FOR_A_THREAD: usize = 100;
-
-/// A board's file, or its folder of task files.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Location {
-    pub path: RepoPath,
-    pub(super) is_folder: bool,
-}
-
-impl Location {
-    /// Locates the board at `path`. A folder that holds one board, such as `team` or `backlog`,
-    /// means that board.
-    pub fn at(tree: &dyn Tree, path: &RepoPath) -> Result<Self, ReadError> {
-        let entry = tree.entries(&path.parent()).into_iter().find(|entry| entry.name == path.file_name());
-        match entry.map(|entry| entry.is_folder).or(path.is_root().then_some(true)) {
-            Some(true) => {
-                Ok(discover::within(tree, path).unwrap_or(Self { path: path.clone(), is_folder: true }))
-            }
-            Some(false) => Ok(Self { path: path.clone(), is_folder: false }),
-            None => tree.read(path).and(Err(ReadError::Missing { file: path.clone() })),
-        }
-    }
-
-    /// Returns the folder that holds the board.
-    pub(super) fn parent(&self) -> RepoPath {
-        self.path.parent()
-    }
-}
+const CCPM_STATUSES: [&str; 3] = ["open", "in-progress", "closed"];
 
 /// All that was read for a board, besides the pages with its tasks.
 #[derive(Clone, Debug, Default)]
@@ -63,6 +44,13 @@ pub struct Sources {
     pub lanes: Vec<String>,
     pub tool: Option<Tool>,
     pub archived: Vec<String>,
+    /// A board of several files has these.
+    file_set: Option<FileSet>,
+    pub archived_files: Vec<RepoPath>,
+    /// The task files are only copies of the tasks in this store.
+    pub store: Option<TaskStore>,
+    /// These files lie among the task files, and are no tasks.
+    companions: HashSet<RepoPath>,
     pub team: TeamFiles,
     /// These stops come from `STOP_NOW.md`.
     pub stops: Vec<Stop>,
@@ -85,25 +73,47 @@ impl Sources {
         let (unchecked, tree): (_, &dyn Tree) = (tree, &LimitedTree(tree));
         let mut lexicon = Lexicon::new(&rules.statuses);
         let mut sources = Self { rules: rules.clone(), folders: vec![location.parent()], ..Self::default() };
-        if location.is_folder {
+        if location.is_folder() {
             sources.tool = Tool::beside(tree, &location.path, &mut lexicon);
             sources.texts.extend(sources.tool.iter().map(|tool| (tool.file.clone(), tool.text.clone())));
             sources.archived = sources.tool.iter().flat_map(|tool| tool.archived_ids(tree)).collect();
         }
+        if location.is_folder() && sources.tool.is_none() && task_folder::is_epic(&location.path) {
+            lexicon.limit_to(&CCPM_STATUSES);
+        }
         sources.lexicon = lexicon.into();
         let missing = || ReadError::Missing { file: location.path.clone() };
         let mut pages = Vec::new();
-        if location.is_folder {
+        if location.is_folder() {
             sources.card_folder = Some(location.path.clone());
-        } else {
+        } else if !location.is_several_files() {
+            // A second feature may appear beside this one.
+            let features = location.features_around().map(|folder| FileSet::of(&folder).find(tree).folders);
+            sources.folders.extend(features.unwrap_or_default());
             pages.push(sources.read_page(tree, location, &location.path, earlier)?.ok_or_else(missing)?);
             Tally::of(&pages).check(&location.path)?;
             sources.card_folder = card_folder_of(tree, &pages[0]);
         }
         sources.read_task_files(unchecked, location, earlier, &mut pages)?;
-        sources.team = TeamFiles::read(tree, location, &pages, &mut sources);
+        if location.is_folder() {
+            sources.problems.extend(task_folder::without_tasks(&pages));
+            sources.store = TaskStore::in_folder(tree, &location.path, &pages);
+        }
+        if let Some(store) = &sources.store {
+            sources.problems.extend(store.difference_from(&pages));
+            sources.texts.insert(store.file.clone(), store.text.clone());
+        }
+        // The roles that were beside the first file stay when other files join it.
+        let first = location.first_file().cloned().map(Location::file);
+        sources.team = TeamFiles::read(tree, first.as_ref().unwrap_or(location), &pages, &mut sources);
         sources.problems.append(&mut sources.team.problems);
         sources.stop_files = stop::files_for(Some(location));
+        for page in pages.iter().filter(|_| location.is_several_files()) {
+            let beside = page.file.parent().join(stop::FILE_NAME);
+            if !sources.stop_files.contains(&beside) {
+                sources.stop_files.push(beside);
+            }
+        }
         for file in sources.stop_files.clone() {
             // A stop file that cannot be read still stops.
             if let Some(text) = tree.read(&file).unwrap_or(Some("".into())) {
@@ -121,7 +131,11 @@ impl Sources {
         earlier: Earlier,
         pages: &mut Vec<Arc<Page>>,
     ) -> Result<(), ReadError> {
-        let files = self.task_files(tree, location)?;
+        let files = if location.is_several_files() {
+            self.task_lists(tree, location)?
+        } else {
+            self.task_files(tree, location)?
+        };
         let tally = Mutex::new(Tally::of(pages));
         let tally = || tally.lock().unwrap_or_else(PoisonError::into_inner);
         let read = |tree: &dyn Tree, file: &RepoPath| {
@@ -155,7 +169,9 @@ impl Sources {
         file: &RepoPath,
         earlier: Earlier,
     ) -> Result<Option<Arc<Page>>, ReadError> {
-        let earlier = earlier(file);
+        // Whether a file is a task depends on the files around it too.
+        let earlier = earlier(file)
+            .filter(|(page, _)| task_folder::is_passed_over(page) == self.companions.contains(file));
         if let Some((page, false)) = earlier {
             return Ok(Some(page.clone()));
         }
@@ -166,12 +182,12 @@ impl Sources {
     }
 
     pub fn page(&self, location: &Location, file: &RepoPath, text: Arc<str>) -> Page {
-        if *file == location.path {
+        if *file == location.path || location.is_several_files() {
             return Page::of_many_tasks(file, text, &self.lexicon, &self.rules);
         }
         let folder = file.parent();
         let lane = (Some(&folder) != self.card_folder.as_ref()).then(|| folder.file_name());
-        if is_task_name(file.file_name()) {
+        if is_task_name(file.file_name()) && !self.companions.contains(file) {
             Page::of_one_task(file, text, &self.lexicon, lane)
         } else {
             Page::of_no_task(file, text, &self.lexicon)
@@ -205,7 +221,9 @@ impl Sources {
             |cards: &RepoPath| folder == *cards || folder.parent() == *cards && !folder.is_root();
         let is_in_board_folder =
             self.card_folder.as_ref().is_some_and(is_card_folder) || self.team.folders.contains(&folder);
-        self.stop_files.contains(path) || markdown_stem(path.file_name()).is_some() && is_in_board_folder
+        self.stop_files.contains(path)
+            || self.file_set.as_ref().is_some_and(|set| set.contains(path))
+            || markdown_stem(path.file_name()).is_some() && is_in_board_folder
     }
 
     /// Reads a file that describes the board. An unreadable one is reported as a problem, and
@@ -223,21 +241,47 @@ impl Sources {
         self.problems.push(Problem { kind: ProblemKind::Unreadable(error), place, task: None });
     }
 
+    /// Lists the files of a board of several.
+    fn task_lists(&mut self, tree: &dyn Tree, location: &Location) -> Result<Vec<RepoPath>, ReadError> {
+        let set = self.file_set.insert(FileSet::of(&location.path));
+        let mut found = set.find(tree);
+        if found.files.len() > limits::TASK_FILES {
+            return Err(ReadError::TooManyFiles { folder: location.path.clone(), limit: limits::TASK_FILES });
+        }
+        self.archived_files = set.archived(tree);
+        self.archived_files.retain(|file| !found.files.contains(file));
+        self.folders.append(&mut found.folders);
+        let missing =
+            |file| Problem { kind: ProblemKind::MissingFile, place: Place { file, line: 1 }, task: None };
+        self.problems.extend(found.missing.into_iter().map(missing));
+        found.files.retain(|file| !self.rules.ignores_file(file));
+        Ok(found.files)
+    }
+
     /// Lists the task files in natural order of their names, whatever folder each is in.
     fn task_files(&mut self, tree: &dyn Tree, location: &Location) -> Result<Vec<RepoPath>, ReadError> {
         let Some(top) = self.card_folder.clone() else { return Ok(Vec::new()) };
         let (folders, mut files) = listing(tree, &top);
         self.lanes = folders.iter().map(|folder| folder.file_name().to_owned()).collect();
         self.lanes.retain(|name| !name.starts_with(['.', '_']) && !Group::Example.has(name));
+        // ccpm's sub-folders hold progress reports.
+        self.lanes.retain(|name| name != "updates" || !task_folder::is_epic(&top));
+        let mut deeper = Vec::new();
         for folder in self.lanes.iter().map(|name| top.join(name)) {
-            files.extend(listing(tree, &folder).1);
+            let (inner, own) = listing(tree, &folder);
+            files.extend(own);
+            // What lies in one task's own folder belongs to that task.
+            deeper.extend(inner.into_iter().filter(|_| id::of_file(folder.file_name()).is_none()));
             self.folders.push(folder);
         }
+        self.problems.extend(task_folder::too_deep(tree, deeper, &self.rules));
         if files.len() > limits::TASK_FILES {
             return Err(ReadError::TooManyFiles { folder: top, limit: limits::TASK_FILES });
         }
         self.folders.push(top);
         files.retain(|file| *file != location.path && file.file_name() != stop::FILE_NAME);
+        self.companions = task_folder::companions(&files);
+        self.companions.extend(files.iter().filter(|file| self.rules.ignores_file(file)).cloned());
         let mut named: Vec<(&str, &RepoPath)> = files.iter().map(|file| (file.file_name(), file)).collect();
         named.sort_by(|one, other| natural_order(one.0, other.0).then_with(|| one.1.cmp(other.1)));
         Ok(named.into_iter().map(|(_, file)| file.clone()).collect())

@@ -45,7 +45,7 @@ impl TeamFiles {
             team.read_profiles(tree, profile, logs.cloned().unwrap_or_else(|| beside.join("log")), sources);
         }
         let is_team_folder = Group::TeamFolder.has(beside.file_name());
-        if !beside.is_root() && !location.is_folder && sources.card_folder.as_ref() != Some(&beside) {
+        if !beside.is_root() && !location.is_folder() && sources.card_folder.as_ref() != Some(&beside) {
             let is_other = |file: &RepoPath| {
                 let stem = markdown_stem(file.file_name()).unwrap_or_default();
                 *file == location.path

@@ -7,6 +7,7 @@ use crate::board::layout::Tool;
 use crate::board::markdown::body::Body;
 use crate::board::markdown::field::Form;
 use crate::board::markdown::front_matter;
+use crate::board::markdown::inline::checkbox;
 use crate::board::markdown::outline::Kind;
 use crate::board::vocabulary::{Group, Key, Meanings};
 use crate::board::{Edit, Entry, PassReason, ProblemKind, State, id};
@@ -33,7 +34,11 @@ pub fn read(source: PageSource, folder: Option<&str>) -> Found {
         line.level() == Some(1)
             || line.level().is_some() && !is_stated(Key::Title) && Meanings::of(line.content).key().is_none()
     });
-    let head_text = heading.map_or(&outline.text[..0], |at| outline.lines[at].content);
+    // Task Master gives the title in a field under `# Task ID: 2`, and ccpm in `name` above `# Task: Title`.
+    let has_name = stated.iter().any(|field| &outline.text[field.label.clone()] == "name");
+    let is_title = |text: &&str| !(text.starts_with("Task ID:") || has_name && text.starts_with("Task:"));
+    let head_text =
+        heading.map(|at| outline.lines[at].content).filter(is_title).unwrap_or(&outline.text[..0]);
     let mut head = source.head(head_text);
     let end = outline.lines.len();
     let mut body = Body::read(outline, heading.map_or(outline.front_matter, |at| at + 1)..end);
@@ -53,6 +58,13 @@ pub fn read(source: PageSource, folder: Option<&str>) -> Found {
     refine_by_label(&mut card, source);
     if card.origin == Origin::Nothing && !card.has_id() && card.field(Key::Owner).is_none() {
         found.passed_over.push((heading.unwrap_or_default(), PassReason::NoStatus));
+        // A file that is no task itself may be a list of tasks.
+        let is_box = |at: &usize| {
+            outline.lines[*at].kind == Kind::Item && checkbox(outline.lines[*at].content).is_some()
+        };
+        if let [first, .., last] = (0..end).filter(is_box).collect::<Vec<_>>()[..] {
+            found.faults.push((ProblemKind::Unread { last_line: last + 1 }, first));
+        }
     } else {
         found.cards.reserve_exact(1);
         found.add(card);

@@ -6,7 +6,10 @@ const LIST: &str = "- [ ] T1 Sow\n";
 const CARD: &str = "# Sow\n\nStatus: todo\n";
 
 fn found(files: &[(&str, &str)]) -> Vec<String> {
-    discover(&MemoryTree::of(files)).iter().map(|location| location.path.to_string()).collect()
+    discover(&MemoryTree::of(files), &ReadingRules::default())
+        .iter()
+        .map(|location| location.path.to_string())
+        .collect()
 }
 
 #[test]
@@ -83,4 +86,46 @@ fn a_named_folder_stands_for_the_one_board_in_it_or_else_holds_task_files() {
         );
     }
     assert_eq!(Location::at(&files, &"attic".into()), Err(ReadError::Missing { file: "attic".into() }));
+}
+
+#[test]
+fn a_rare_or_compound_name_is_found_only_where_no_usual_one_is() {
+    let paths = [
+        "docs/开发任务清单.md",
+        "任务清单_最简版.md",
+        "タスク一覧.md",
+        "docs/작업목록.md",
+        "ЗАДАЧИ_ПО_ТЗ.md",
+        "Tâches.md",
+        "GÖREVLER.md",
+        "PROJECT_TASKS.md",
+        ".ralph/fix_plan.md",
+    ];
+    for path in paths {
+        assert_eq!(found(&[(path, LIST)]), [path]);
+        assert_eq!(found(&[(path, LIST), ("PLAN.md", LIST)]), ["PLAN.md"]);
+    }
+    assert_eq!(
+        found(&[("tasks-template.md", LIST), ("multitasking.md", LIST), ("task-notes.md", "Hm.\n")]),
+        [""; 0]
+    );
+}
+
+#[test]
+fn a_plan_whose_tasks_have_no_status_is_found() {
+    assert_eq!(
+        found(&[("SPRINT.md", "# Spring\n\n### T1 Sow\n\n### T2 Net\n\n### T3 Weed\n")]),
+        ["SPRINT.md"]
+    );
+}
+
+#[test]
+fn the_features_of_one_folder_are_one_board() {
+    for folder in ["specs", ".kiro/specs", "openspec/changes"] {
+        let [one, other, old] = ["a", "b", "archive/c"].map(|name| format!("{folder}/{name}/tasks.md"));
+        let files = [(&*one, LIST), (&other, LIST), (&old, LIST)];
+        assert_eq!(found(&files), [folder]);
+        assert_eq!(MemoryTree::of(&files).board().tasks.len(), 2);
+        assert_eq!(Location::at(&MemoryTree::of(&files), &folder.into()).unwrap().path.as_str(), folder);
+    }
 }

@@ -62,7 +62,7 @@ pub fn accepts_changes(files: &MemoryTree) {
 #[test]
 fn each_kind_of_board_is_read_exactly() {
     let misread = all().filter_map(|kind| {
-        let boards = discover(&kind.files)
+        let boards = discover(&kind.files, &ReadingRules::default())
             .into_iter()
             .flat_map(|at| Board::read(&kind.files, &at, &ReadingRules::default()));
         let read: Vec<String> = boards.flat_map(|board| reading_of(&board)).collect();

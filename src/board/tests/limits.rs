@@ -7,7 +7,7 @@ use crate::board::limits::{
 
 fn cause_of_refusal(text: &str) -> Option<Limit> {
     let files = MemoryTree::page(text);
-    match Board::read(&files, &discover(&files)[0], &ReadingRules::default()) {
+    match Board::read(&files, &discover(&files, &ReadingRules::default())[0], &ReadingRules::default()) {
         Err(ReadError::PastLimit { limit, .. }) => Some(limit),
         _ => None,
     }
@@ -33,7 +33,7 @@ impl Tree for Copies {
 
 impl Copies {
     fn refusal(&self) -> Option<ReadError> {
-        Board::read(self, &Location { path: "tasks".into(), is_folder: true }, &ReadingRules::default()).err()
+        Board::read(self, &Location::folder("tasks".into()), &ReadingRules::default()).err()
     }
 }
 

@@ -76,7 +76,7 @@ impl MemoryTree {
     }
 
     fn board(&self) -> Board {
-        let [location] = <[Location; 1]>::try_from(discover(self)).unwrap();
+        let [location] = <[Location; 1]>::try_from(discover(self, &ReadingRules::default())).unwrap();
         Board::read(self, &location, &ReadingRules::default()).unwrap()
     }
 

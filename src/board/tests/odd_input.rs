@@ -14,7 +14,7 @@ const FRAGMENTS: [&str; 32] = [
 
 /// A change may be refused, but one that is planned keeps every other task and undoes exactly.
 fn assert_edits_are_safe(files: &MemoryTree, which: Index) {
-    for location in discover(files) {
+    for location in discover(files, &ReadingRules::default()) {
         let board = Board::read(files, &location, &ReadingRules::default()).unwrap();
         assert_eq!(board.explain().statuses.iter().map(|word| word.tasks).sum::<usize>(), board.tasks.len());
         let stopped =

@@ -322,6 +322,13 @@ fn kill_chosen(project: &Project, is_chosen: impl Fn(&Registration) -> bool) -> 
 pub fn as_pm(project: &Project, board: &RepoPath, language: Language) -> Result<Command> {
     let mut command = Command::new(own_program()?);
     command.arg("-C").arg(&project.repository.root);
-    command.args(["--as", "pm", "--lang", language.pick("en", "zh"), "--board", board.as_str()]);
+    command.args([
+        "--as",
+        "pm",
+        "--lang",
+        language.pick("en", "zh"),
+        "--board",
+        project.lasting_path(board).as_str(),
+    ]);
     Ok(command)
 }

@@ -30,7 +30,9 @@ impl StopFlags {
         let own = role.as_ref().and_then(|role| snapshot.team.role(role));
         let card = own.into_iter().flat_map(|role| role.card.iter().map(|card| &card.file).chain(&role.log));
         let stop_files = [RepoPath::root(), board.parent(), board.clone()].map(|at| at.join("STOP_NOW.md"));
-        let files = card.cloned().chain(stop_files).chain([board.clone()]).collect();
+        let lists =
+            snapshot.board.task_lists().flat_map(|file| [file.clone(), file.parent().join("STOP_NOW.md")]);
+        let files = card.cloned().chain(stop_files).chain(lists).chain([board.clone()]).collect();
         Self { root: repository.root.clone(), board, files, role }
     }
 
@@ -39,7 +41,8 @@ impl StopFlags {
         let linked = project.store.terminal(role).open_link().and_then(|link| link.board);
         // Whoever reads the board for the PM reports a ledger that cannot be read.
         let recorded = || project.store.read_ledger().ok()?.last_board().cloned();
-        let found = || Some(board::discover(&project.checkout()).into_iter().next()?.path);
+        let found =
+            || Some(board::discover(&project.checkout(), &ReadingRules::default()).into_iter().next()?.path);
         let board = linked.or_else(recorded).or_else(found).unwrap_or_default();
         Self { root: project.repository.root.clone(), board, files: Vec::new(), role: Some(role.clone()) }
     }

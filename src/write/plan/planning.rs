@@ -170,7 +170,8 @@ fn add_parts(
         let depends_on =
             part.task.depends_on.iter().chain(earlier.map(|earlier| &earlier.task.id)).cloned().collect();
         let (before, created) = (overlay.board.clone(), Some(jiff::Timestamp::now()));
-        let new = NewTask { id: free_id(snapshot, &before), state, depends_on, created, ..part.task.clone() };
+        let new = NewTask { state, depends_on, created, ..part.task.clone() };
+        let new = NewTask { id: free_id(snapshot, &before, &new), ..new };
         overlay.change(&Change::Add(new)).map_err(|error| cannot_hold(&part.key, &error))?;
         let task = overlay.board.tasks.iter().find(|task| before.task(task.id.as_str()).is_none());
         added.extend(task.cloned().map(|task| Added { part, task }));

@@ -1,10 +1,12 @@
 //! Plans the PM's changes to the configuration, and to the cards that would override them.
 
+use serde_json::json;
+
 use super::Plan;
 use super::editor::with_edits_accepted;
 use super::overlay::Overlay;
-use crate::board::{Role, RoleName};
-use crate::config::{SettingChange, differences};
+use crate::board::{RepoPath, Role, RoleName};
+use crate::config::{Config, SettingChange, differences};
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, listed, phrase};
 use crate::project::{Project, Snapshot};
@@ -40,6 +42,16 @@ pub fn plan_setting(project: &Project, snapshot: &Snapshot, change: &SettingChan
     let old = snapshot.config_text.as_deref();
     let new = if is_on_card_only { old.map(str::to_owned) } else { Some(change.applied_to(old)?) };
     plan_configuration(project, snapshot, overlay, new.as_deref(), subject_of(change))
+}
+
+pub fn plan_board(project: &Project, snapshot: &Snapshot, paths: &[RepoPath]) -> Result<Plan> {
+    let value = if let [only] = paths { json!(only) } else { json!(paths) };
+    let text = Config::rewritten(snapshot.config_text.as_deref(), |values| {
+        _ = values.insert("board".into(), value)
+    })?;
+    let (checkout, paths) = (project.checkout(), listed(paths));
+    let what = phrase!("the choice of board: {paths}", "任务板的选择：{paths}");
+    plan_configuration(project, snapshot, Overlay::new(&checkout, &snapshot.board), Some(&text), what)
 }
 
 /// Gives the configuration this text, as one decision with whatever else the overlay holds.

@@ -313,8 +313,9 @@ pub fn plan_add(project: &Project, snapshot: &Snapshot, caller: &Caller, new: &N
     let depends_on =
         new.depends_on.iter().map(|id| Ok(snapshot.task(id)?.id.clone())).collect::<Result<_>>()?;
     let title = one_line(&new.title)?;
+    check_file(&snapshot.board, new)?;
     let new = NewTask {
-        id: free_id(snapshot, &snapshot.board),
+        id: free_id(snapshot, &snapshot.board, new),
         title,
         owner,
         depends_on,
@@ -330,9 +331,12 @@ pub fn plan_add(project: &Project, snapshot: &Snapshot, caller: &Caller, new: &N
         Caller::Pm => vouch_for(task).collect(),
         Caller::Agent(_) => vec![Fact::Known(task.id.clone())],
     });
-    let summary = task
-        .as_ref()
-        .map(|task| with_remark(Action::Add.done(task.id.as_str()), snapshot.why_nobody_takes(task)));
+    let summary = task.as_ref().map(|task| {
+        let file = &task.place.file;
+        let place =
+            snapshot.board.location.is_several_files().then(|| phrase!("it is in {file}", "位于 {file}"));
+        with_remark(with_remark(Action::Add.done(task.id.as_str()), place), snapshot.why_nobody_takes(task))
+    });
     Ok(Plan {
         action: Action::Add,
         summary,
@@ -344,15 +348,26 @@ pub fn plan_add(project: &Project, snapshot: &Snapshot, caller: &Caller, new: &N
     .allowing_criteria(|_| *caller == Caller::Pm))
 }
 
+fn check_file(board: &Board, new: &NewTask) -> Result<()> {
+    let Some(named) = new.file.as_ref().filter(|_| board.file_for(new).is_none()) else { return Ok(()) };
+    let only = (!board.location.is_several_files()).then_some(&board.location.path);
+    if only == Some(named) {
+        return Ok(());
+    }
+    let files = listed(board.task_lists().chain(only));
+    Err(Error::usage(phrase!("{named} is not one file of the board", "{named} 不是任务板中的某一个文件"))
+        .hint(phrase!("The board is {files}.", "任务板为：{files}。")))
+}
+
 /// A task that has left the board keeps its ID: commits name it, and patrol may yet put it back.
-pub fn free_id(snapshot: &Snapshot, board: &Board) -> Option<TaskId> {
+pub fn free_id(snapshot: &Snapshot, board: &Board, new: &NewTask) -> Option<TaskId> {
     let following = |id: &TaskId| {
         let prefix = id.as_str().trim_end_matches(|c: char| c.is_ascii_digit());
         let digits = &id.as_str()[prefix.len()..];
         let (number, width) = (digits.parse::<u64>().ok()?.checked_add(1)?, digits.len());
         Some(format!("{prefix}{number:0width$}").into())
     };
-    std::iter::successors(board.next_id(), following).find(|id| !snapshot.ledger.has_known(id))
+    std::iter::successors(board.next_id_for(new), following).find(|id| !snapshot.ledger.has_known(id))
 }
 
 pub fn check_priority(rank: Option<u8>) -> Result<()> {
