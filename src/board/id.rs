@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::TaskId;
 use super::markdown::Span;
 use super::markdown::inline::{leading_group, link, unwrapped};
 use super::vocabulary::{Group, is_letter};
+use super::{ID_JOINER, TaskId};
 
 pub const LONGEST: usize = 40;
 /// A longer range, such as `T001~T400`, is not expanded.
@@ -212,7 +212,11 @@ impl TaskId {
     pub(super) fn words_in(&self, text: &str) -> Vec<Span> {
         let (text, id) = (text.to_ascii_lowercase(), self.as_str().to_ascii_lowercase());
         let is_whole = |span: &Span| {
-            !word_continues(text[..span.start].chars().rev()) && !word_continues(text[span.end..].chars())
+            let before = &text[..span.start];
+            // `alerts--T1` is another file's task, also after that file has left the board.
+            let has_prefix =
+                before.strip_suffix(ID_JOINER).is_some_and(|label| label.ends_with(char::is_alphanumeric));
+            !has_prefix && !word_continues(before.chars().rev()) && !word_continues(text[span.end..].chars())
         };
         let found = text.match_indices(&id).map(|(at, _)| at..at + id.len());
         found.filter(|span| !span.is_empty() && is_whole(span)).collect()

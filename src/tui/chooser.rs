@@ -81,7 +81,9 @@ pub async fn choose(
                 if !marked.remove(&menu.cursor) {
                     marked.insert(menu.cursor);
                 }
-                menu.items = items(boards, &marked, language);
+                let cursor = menu.cursor;
+                menu = Menu::question(menu.title, menu.body, items(boards, &marked, language));
+                menu.cursor = cursor;
             }
             KeyCode::Enter if marked.is_empty() => return Ok(only(menu.cursor)),
             KeyCode::Enter => return Ok(Some(marked.iter().map(|at| boards[*at].path.clone()).collect())),

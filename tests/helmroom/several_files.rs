@@ -9,7 +9,7 @@ const LOANS: &str = "specs/loans/tasks.md";
 const ALERTS: &str = "specs/alerts/tasks.md";
 const LOAN_TASKS: &str = "# Loans\n\n- [ ] T001 Add the table\n- [ ] T002 Show the ladder (after T001)\n";
 const ALERT_TASKS: &str = "# Alerts\n\n- [ ] T001 Find late loans\n- [ ] T002 Send a nudge (after T001)\n";
-const ALL: [&str; 4] = ["alerts_T001", "alerts_T002", "T001", "T002"];
+const ALL: [&str; 4] = ["alerts--T001", "alerts--T002", "T001", "T002"];
 
 fn project_of(files: &[(&str, &str)]) -> TestProject {
     let project = TestProject::repository();
@@ -48,7 +48,7 @@ fn a_second_feature_changes_no_id_and_loses_no_decision() {
     project.commit_file(ALERTS, ALERT_TASKS, "Plan the alerts");
 
     assert_eq!(ids(&project), ALL);
-    assert_eq!(project.task("alerts_T002")["depends_on"][0], "alerts_T001");
+    assert_eq!(project.task("alerts--T002")["depends_on"][0], "alerts--T001");
     assert_eq!(project.task("T002")["depends_on"][0], "T001");
     assert_eq!(project.alerts(), [""; 0]);
     project.run(&["log", "T001"]).succeeds().prints("approve");
@@ -72,13 +72,13 @@ fn a_feature_that_was_never_committed_keeps_its_ids_too() {
 #[test]
 fn a_later_features_task_goes_through_review_with_only_its_own_commits() {
     let project = two_features();
-    project.run_as("api", &["claim", "alerts_T001"]).succeeds();
-    project.commit_file("src/late", "late", "alerts_T001: find late loans");
-    project.run_as("api", &["submit", "alerts_T001", "-m", "Found"]).succeeds();
-    project.run(&["diff", "alerts_T001"]).succeeds().prints("src/late");
+    project.run_as("api", &["claim", "alerts--T001"]).succeeds();
+    project.commit_file("src/late", "late", "alerts--T001: find late loans");
+    project.run_as("api", &["submit", "alerts--T001", "-m", "Found"]).succeeds();
+    project.run(&["diff", "alerts--T001"]).succeeds().prints("src/late");
     project.run(&["diff", "T001"]).omits("src/late");
-    project.pm(&["approve", "alerts_T001"]);
-    project.pm(&["edit", "alerts_T002", "--title", "Send a card"]);
+    project.pm(&["approve", "alerts--T001"]);
+    project.pm(&["edit", "alerts--T002", "--title", "Send a card"]);
 
     assert!(project.read(ALERTS).contains("T002 Send a card"));
     assert_eq!(project.read(LOANS), LOAN_TASKS);
@@ -91,12 +91,14 @@ fn a_later_features_task_goes_through_review_with_only_its_own_commits() {
 fn a_new_task_goes_to_the_named_file_or_its_dependencys_or_the_last_open_one() {
     let project = two_features();
     project.pm(&["add", "Oil it"]).prints(LOANS);
-    project.pm(&["add", "Ring", "--depends-on", "alerts_T002"]).prints(ALERTS);
-    project.pm(&["add", "Knock", "--to", "alerts", "--depends-on", "T002,alerts_T001"]).prints("alerts_T004");
+    project.pm(&["add", "Ring", "--depends-on", "alerts--T002"]).prints(ALERTS);
+    project
+        .pm(&["add", "Knock", "--to", "alerts", "--depends-on", "T002,alerts--T001"])
+        .prints("alerts--T004");
     project.run(&["--as", "pm", "add", "Lost", "--to", "attic"]).exits(2).complains(ALERTS);
 
     assert!(project.read(LOANS).contains("T003 Oil it") && project.read(ALERTS).contains("] T003 Ring"));
-    assert_eq!(project.task("alerts_T004")["depends_on"], serde_json::json!(["T002", "alerts_T001"]));
+    assert_eq!(project.task("alerts--T004")["depends_on"], serde_json::json!(["T002", "alerts--T001"]));
 }
 
 #[test]
@@ -141,8 +143,8 @@ fn archiving_a_change_is_no_alert_and_changes_no_other_id() {
     for name in ["fonts", "icons"] {
         project.commit_file(&format!("openspec/changes/{name}/tasks.md"), list, "Propose");
     }
-    assert_eq!(ids(&project), ["1.1", "icons_1.1"]);
-    for (name, left) in [("fonts", &["icons_1.1"][..]), ("icons", &[])] {
+    assert_eq!(ids(&project), ["1.1", "icons--1.1"]);
+    for (name, left) in [("fonts", &["icons--1.1"][..]), ("icons", &[])] {
         archive(name);
         assert_eq!(ids(&project), left);
         assert_eq!(project.alerts(), [""; 0]);
@@ -158,7 +160,7 @@ fn a_glob_and_a_growing_list_keep_written_and_generated_ids() {
     let before = ids(&project);
     project.write("helmroom.yaml", "board: ['a*/jobs.md', web/jobs.md, b/jobs.md, gone.md]\n");
     assert_eq!(ids(&project)[2..], before);
-    assert_eq!(project.task("WEB-1")["depends_on"][0], "api-jobs_API-1");
+    assert_eq!(project.task("WEB-1")["depends_on"][0], "api-jobs--API-1");
     assert_eq!(problems(&project), ["missing_file"]);
     assert_eq!(project.json(&["--board", "**/jobs.md", "list"])["tasks"].as_array().unwrap().len(), 4);
     project.run(&["--board", "*/none.md", "list"]).exits(1).complains("none.md");
@@ -174,9 +176,9 @@ fn the_supervisor_runs_and_merges_the_tasks_of_every_file() {
     team.commit_all("Split the board");
     team.run_until_idle();
     assert_eq!(team.states(), ["in_review", "in_review"]);
-    team.pm(&["approve", "loans_T1"]);
-    team.pm(&["merge", "loans_T1"]);
-    assert!(team.path("api/loans_T1").exists() && !team.path("api/T1").exists());
+    team.pm(&["approve", "loans--T1"]);
+    team.pm(&["merge", "loans--T1"]);
+    assert!(team.path("api/loans--T1").exists() && !team.path("api/T1").exists());
     assert_eq!(team.states(), ["in_review", "done"]);
 }
 
@@ -186,9 +188,9 @@ fn the_control_room_shows_each_feature_as_it_appears() {
     let room = ControlRoom::open(&project);
     room.shows("Add the table");
     project.write(ALERTS, ALERT_TASKS);
-    room.shows("alerts_T001");
+    room.shows("alerts--T001");
     project.write("specs/fees/tasks.md", "- [ ] T001 Charge\n");
-    room.shows("fees_T001");
+    room.shows("fees--T001");
 }
 
 #[test]

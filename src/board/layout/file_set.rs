@@ -7,7 +7,7 @@ use crate::board::vocabulary::Group;
 use crate::board::{RepoPath, Tree, id};
 
 /// This stands between a file's label and the ID that the file gives a task.
-pub const ID_JOINER: char = '_';
+pub const ID_JOINER: &str = "--";
 const LONGEST_LABEL: usize = 30;
 const ARCHIVE: &str = "archive";
 const FEATURE_FILE: &str = "tasks.md";
