@@ -51,7 +51,7 @@ fn a_second_feature_changes_no_id_and_loses_no_decision() {
     assert_eq!(project.task("alerts--T002")["depends_on"][0], "alerts--T001");
     assert_eq!(project.task("T002")["depends_on"][0], "T001");
     assert_eq!(project.alerts(), [""; 0]);
-    project.run(&["log", "T001"]).succeeds().prints("approve");
+    project.run(&["log", "T001"]).succeeds().prints("Approve T001");
     project.pm(&["undo"]);
     assert_eq!(project.task("T001")["state"], "in_review");
 
@@ -175,11 +175,11 @@ fn the_supervisor_runs_and_merges_the_tasks_of_every_file() {
     team.write(ALERTS, &list);
     team.commit_all("Split the board");
     team.run_until_idle();
-    assert_eq!(team.states(), ["in_review", "in_review"]);
+    assert_eq!(team.states(), ["submitted", "submitted"]);
     team.pm(&["approve", "loans--T1"]);
     team.pm(&["merge", "loans--T1"]);
     assert!(team.path("api/loans--T1").exists() && !team.path("api/T1").exists());
-    assert_eq!(team.states(), ["in_review", "done"]);
+    assert_eq!(team.states(), ["submitted", "done"]);
 }
 
 #[test]
@@ -203,7 +203,7 @@ fn the_choice_among_boards_is_one_commit_and_no_alert() {
         let mut room = ControlRoom::start(&project, (80, 24), &[]);
         room.shows("2 tasks");
         room.press(keys).shows("Paint");
-        wait_for_commit(&project, &format!("PM: edit the choice of board: {paths}"));
+        wait_for_commit(&project, &format!("Edit the choice of board: {paths}"));
         assert_eq!((ids(&project).len(), project.subjects().len()), (tasks, 2));
         assert_eq!(project.alerts(), [""; 0]);
     }

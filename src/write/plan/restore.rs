@@ -46,6 +46,8 @@ pub fn revert(
             put_back(overlay, past, task, &mark.or_else(|| ledger_state.mark(task).cloned()).unwrap_or(ready))
         }
         AlertKind::DecisionWiped { task, decision, .. } => put_back(overlay, past, task, decision),
+        // The task has come back with its file, which was put back for another task.
+        AlertKind::TaskGone { task } if overlay.board.task(task.as_str()).is_some() => Ok(()),
         AlertKind::TaskGone { task } => {
             let restored = past.find(|board| restoration(board, task, overlay))?;
             overlay.apply(vec![restored.ok_or_else(cannot)?])
