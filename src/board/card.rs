@@ -12,6 +12,9 @@ use super::status::{Lexicon, Status, StatusSource};
 use super::vocabulary::{Group, Key, says_nothing};
 use super::{Place, RepoPath, State, Task, id, limits};
 
+/// This is shown as the status of a task that has none but its struck-out title.
+const STRUCK: &str = "~~…~~";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum CardKind {
     /// A table row, with the line of its table's header.
@@ -209,6 +212,13 @@ impl<'t> PageSource<'_, 't> {
                 _ => Origin::MarkedBox,
             };
             card.override_state(origin, meaning, &format!("[{mark}]"));
+        }
+        let is_struck = || head.strike_marks(&self.outline.text[card.head.clone()]).is_some();
+        if card.origin <= Origin::Column && !card.task.state.is_closed() && is_struck() {
+            // Work that is struck out beside an empty box was dropped and not done.
+            card.task.state = if head.checkbox.is_some() { State::Cancelled } else { State::Done };
+            (card.word, card.task.status_text) = (STRUCK.to_owned(), STRUCK.to_owned());
+            card.source = StatusSource::Vocabulary;
         }
     }
 }

@@ -181,8 +181,8 @@ impl<'t> Numbered<'t> {
 /// Returns the ID after the highest of the commonest pattern. `BACK-7.2` counts as a part of
 /// `BACK-7`.
 pub fn next<'t>(ids: impl Iterator<Item = &'t str> + Clone) -> Option<TaskId> {
-    let has_parents = ids.clone().any(|id| !id.contains('.'));
-    let parent = |id: &'t str| if has_parents { id.split('.').next().unwrap_or(id) } else { id };
+    let fewest_dots = ids.clone().map(|id| id.matches('.').count()).min()?;
+    let parent = |id: &'t str| id.match_indices('.').nth(fewest_dots).map_or(id, |(at, _)| &id[..at]);
     let mut patterns: HashMap<String, (usize, usize, Numbered)> = HashMap::new();
     let bare = ids.map(|id| parent(id).trim_end_matches(|letter: char| letter.is_ascii_alphabetic()));
     for (position, id) in bare.filter_map(Numbered::of).enumerate() {
@@ -192,9 +192,14 @@ pub fn next<'t>(ids: impl Iterator<Item = &'t str> + Clone) -> Option<TaskId> {
         highest.number = highest.number.max(id.number);
         highest.width = highest.width.max(id.width);
     }
-    // `1.9` and `2.1` are one pattern, so the numbering continues from the one written last.
-    let rank = |(count, last, _): &(usize, usize, Numbered)| (if has_parents { *count } else { 0 }, *last);
-    let (_, _, highest) = patterns.into_values().max_by_key(rank)?;
+    // `1.9` and `2.1`, or `01-02` and `02-01`, have one form, so the numbering continues from the one written last.
+    let form = |prefix: &str| prefix.to_lowercase().replace(|letter: char| letter.is_ascii_digit(), "0");
+    let mut counts: HashMap<String, usize> = HashMap::new();
+    for (prefix, (count, ..)) in &patterns {
+        *counts.entry(form(prefix)).or_default() += count;
+    }
+    let (_, _, highest) =
+        patterns.into_values().max_by_key(|(_, last, id)| (counts[&form(id.prefix)], *last))?;
     Some(highest.with(highest.number.checked_add(1)?).into())
 }
 

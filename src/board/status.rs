@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Serialize;
 
 use super::markdown::inline::{
-    after_arrow, after_struck, checkbox, leading_emoji, leading_group, unstruck, unwrapped,
+    after_arrow, after_struck, before_brackets, checkbox, leading_emoji, leading_group, unstruck, unwrapped,
 };
 use super::markdown::value::{is_tick, without_remarks};
 use super::markdown::{prose, span_of};
@@ -80,6 +80,21 @@ pub struct Lexicon {
 pub fn word_rank(state: State, word: &str) -> usize {
     let word = normalise(word);
     Group::State(state).words().iter().position(|known| *known == word).unwrap_or(usize::MAX)
+}
+
+/// Returns the one state whose words start with `text`, as for `可领` or `in prog`. A lone word such as "merge"
+/// or `测试` may name the work and not its state, so it does not count.
+fn state_of_cut_word(text: &str) -> Option<State> {
+    let word = Some(text).filter(|text| text.len() <= LONGEST_WORD).map(normalise)?;
+    let is_telling = match word.rsplit_once(' ') {
+        Some((_, last)) => last.len() > 2,
+        None => word.starts_with(['可', '待', '已', '未']) && word.chars().count() > 1,
+    };
+    let has_it = |state: &State| {
+        is_telling && Group::State(*state).words().iter().any(|known| known.starts_with(&word))
+    };
+    let mut states = State::KNOWN.into_iter().filter(has_it);
+    states.next().filter(|_| states.next().is_none())
 }
 
 /// `完成 80%` and `done (partial)` are not done.
@@ -275,7 +290,11 @@ impl Lexicon {
             None => self.leading_word(value),
         };
         let unmapped = status((State::Unknown, StatusSource::Unmapped), value);
-        let read = worded().or(boxed).or_else(by_emoji).unwrap_or(unmapped);
+        let cut_short = || {
+            let word = before_brackets(value);
+            Some(status((state_of_cut_word(word)?, StatusSource::Vocabulary), word))
+        };
+        let read = worded().or(boxed).or_else(by_emoji).or_else(cut_short).unwrap_or(unmapped);
         // `已完成 (Done)` is all status and has no remark to keep, and `已完成，待验收` is not done yet.
         let is_the_status = |(state, _): &(State, StatusSource)| {
             *state == read.state || read.state == State::Done && state.is_handed_in()

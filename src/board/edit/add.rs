@@ -11,7 +11,7 @@ use crate::board::markdown::outline::Kind;
 use crate::board::page::Page;
 use crate::board::shape::grid::Grid;
 use crate::board::shape::table::Table;
-use crate::board::vocabulary::{Key, is_letter};
+use crate::board::vocabulary::{Group, Key, is_letter};
 use crate::board::{Board, Edit, FilePatch, NewTask, Patch, RepoPath, State, TaskId, id};
 
 const LONGEST_SLUG: usize = 60;
@@ -102,12 +102,12 @@ fn with_id(new: &NewTask, title: &str) -> String {
     }
 }
 
-/// Puts an ID between the marks that another ID has around it, but not within that one's link.
+/// Puts an ID between the marks that another ID has around it, but not within that one's link or strike-out.
 fn framed(id: &TaskId, before: &str, after: &str) -> String {
     let unlinked = after.split_once("](").and_then(|(_, target)| target.split_once(')'));
     let (before, after) =
         unlinked.map_or((before, after), |(_, after)| (before.trim_end_matches('['), after));
-    format!("{before}{id}{}", if after.is_empty() { " " } else { after })
+    format!("{before}{id}{}", if after.is_empty() { " " } else { after }).replace("~~", "")
 }
 
 /// Adds a table row. If `column` is given, it has no table yet, and gets a copy of this one's
@@ -178,7 +178,7 @@ fn lines_like(editor: &PageEditor, model: &Card, new: &NewTask, title: &str) -> 
         first += &format!(
             "{}{word}{}",
             &text[model.head.start..span.start],
-            &text[span.end..outline.span(name_start).start]
+            text[span.end..outline.span(name_start).start].replace("~~", "")
         );
     }
     first += &match (&new.id, head.frame, head.id) {
@@ -189,8 +189,7 @@ fn lines_like(editor: &PageEditor, model: &Card, new: &NewTask, title: &str) -> 
     if first.matches("**").count() % 2 == 1 {
         first += "**";
     }
-    let value = Value::one(Key::Status, editor.spell(new.state, Some(model), Origin::Field));
-    let target = EditTarget { editor, card: model };
+    let word = editor.spell(new.state, Some(model), Origin::Field);
     let has_status_line = model.field(Key::Status).is_some_and(|field| field.form != Form::Inline);
     let is_said = head.checkbox.is_some()
         || prefix.is_some()
@@ -200,12 +199,29 @@ fn lines_like(editor: &PageEditor, model: &Card, new: &NewTask, title: &str) -> 
         return vec![first];
     }
     if !has_status_line && model.kind == CardKind::Item {
-        return vec![first + &target.head_marks(&value).remove(0).new];
+        let target = EditTarget { editor, card: model };
+        return vec![first + &target.head_marks(&Value::one(Key::Status, word)).remove(0).new];
     }
     let has_gap = model.kind == CardKind::Section
         && outline.lines.get(model.lines.start + 1).is_some_and(|line| line.kind == Kind::Blank);
     let bullet = (model.kind == CardKind::Item).then_some("  - ");
-    [first].into_iter().chain(has_gap.then(String::new)).chain(target.field_lines(&value, bullet)).collect()
+    [first]
+        .into_iter()
+        .chain(has_gap.then(String::new))
+        .chain(status_like(editor, model, word, bullet))
+        .collect()
+}
+
+/// Writes a status as the model does, on a line with a label or under a heading of its own.
+fn status_like(editor: &PageEditor, model: &Card, word: String, bullet: Option<&str>) -> Vec<String> {
+    let headed = model.field(Key::Status).filter(|field| field.form == Form::Heading).and_then(|field| {
+        let [heading, value] = [&field.label, &field.value].map(|span| editor.line_of(span.start));
+        editor.outline.lines.get(heading..value).filter(|lines| !lines.is_empty())
+    });
+    match headed {
+        Some(lines) => lines.iter().map(|line| line.raw.to_owned()).chain([word]).collect(),
+        None => EditTarget { editor, card: model }.field_lines(&Value::one(Key::Status, word), bullet),
+    }
 }
 
 fn default_lines(editor: &PageEditor, kind: CardKind, new: &NewTask, title: &str) -> Vec<String> {
@@ -268,11 +284,17 @@ fn in_file(board: &Board, folder: &RepoPath, new: &NewTask, title: &str) -> Patc
         lines.extend(sources.tool.iter().flat_map(|tool| tool.required_keys(new.created)));
         lines.push("---".to_owned());
     } else {
-        lines.push(format!("# {}", with_id(new, title)));
+        let frame = editor
+            .as_ref()
+            .zip(model)
+            .and_then(|(editor, (page, card))| editor.source().head(&page.text[card.head.clone()]).frame);
+        let name = match (&new.id, frame.filter(|(before, _)| !before.contains('*'))) {
+            (Some(id), Some((before, after))) => framed(id, before, after) + title,
+            _ => with_id(new, title),
+        };
+        lines.push(format!("# {name}"));
         let status = match (&editor, model) {
-            (Some(editor), Some((_, card))) => {
-                EditTarget { editor, card }.field_lines(&Value::one(Key::Status, word), None)
-            }
+            (Some(editor), Some((_, card))) => status_like(editor, card, word, None),
             _ => vec![status_line(board, word)],
         };
         lines.extend([String::new()].into_iter().chain(status).filter(|_| says_status));
@@ -328,7 +350,12 @@ fn file_name(board: &Board, model: Option<(&Page, &Card)>, new: &NewTask) -> Str
                 (false, true) => id.to_lowercase(),
                 (false, false) => id.to_owned(),
             };
-            if rest.is_empty() || slug.is_empty() { start } else { format!("{start}{separator}{slug}") }
+            match rest {
+                // The `.story` in `1.2.story.md` is the kind of file, and no title.
+                _ if rest.is_empty() || Group::IdWord.has(rest) => start + rest,
+                _ if slug.is_empty() => start,
+                _ => format!("{start}{separator}{slug}"),
+            }
         }
     };
     let is_taken = |name: &String| board.files().any(|file| file.file_name().eq_ignore_ascii_case(name));

@@ -20,7 +20,9 @@ impl EditTarget<'_> {
         let head = editor.source().head_beside(&text[card.head.clone()], &card.fields);
         let mark = editor.box_mark(state);
         let set_box = |mark: &str| head.checkbox.map(|old| Edit::replace(text, outline.span(old), mark));
-        let boxed: Vec<Edit> = set_box(mark.as_deref().unwrap_or(" ")).into_iter().collect();
+        let strike = head.strike_marks(&text[card.head.clone()]).filter(|_| !state.is_closed());
+        let unstruck = strike.into_iter().flatten().map(|mark| Edit::replace(text, outline.span(mark), ""));
+        let boxed: Vec<Edit> = set_box(mark.as_deref().unwrap_or(" ")).into_iter().chain(unstruck).collect();
         let is_own_mark = |field: &&Field| {
             field.form == Form::Inline
                 && (head.checkbox.is_some()

@@ -133,7 +133,13 @@ impl EditTarget<'_> {
         // An owner that stood within the old title follows the new one.
         let owner = card.field(Key::Owner).filter(|owner| span.contains(&owner.whole.start));
         let owner = owner.map_or("", |owner| &outline.text[owner.whole.clone()]);
-        let spelling = &format!("{spelling}{owner}{}", if reach == Reach::Separator { " |" } else { "" });
+        // A strike through the title may be all that closes the task.
+        let line = &outline.text[card.head.clone()];
+        let strike = editor.source().head_beside(line, &card.fields).strike_marks(line).unwrap_or_default();
+        let [open, close] =
+            strike.map(|mark| if span.contains(&outline.span(mark).start) { mark } else { "" });
+        let end = if reach == Reach::Separator { " |" } else { "" };
+        let spelling = &format!("{open}{spelling}{close}{owner}{end}");
         let (CardKind::Row(header) | CardKind::Cell(header)) = card.kind else {
             let gap = if span.is_empty() && !outline.text[..span.start].ends_with(' ') { " " } else { "" };
             return Edit::replace(outline.text, span, format!("{gap}{spelling}"));

@@ -2,7 +2,8 @@
 
 use super::field::{self, Field, Form, Labelled};
 use super::inline::{
-    after_struck, checkbox, leading_emoji, leading_group, plain, trailing_group, unstruck, unwrapped,
+    after_arrow, after_struck, checkbox, leading_emoji, leading_group, plain, trailing_group, unstruck,
+    unwrapped,
 };
 use super::{history, span_of, value};
 use crate::board::status::{Lexicon, Status};
@@ -65,13 +66,14 @@ impl<'t> Head<'t> {
             let (inside, rest) =
                 leading_group(&title[at..]).filter(|_| !title[..at].ends_with(['\\', ']']))?;
             let label = field::labelled(inside).filter(|label| label.meanings.key() == Some(Key::Owner));
-            let named = label
-                .map(|label| (label.label, label.value))
-                .or(inside.strip_prefix('@').map(|name| (&name[..0], name)));
+            let named = label.map(|label| (label.label, label.value)).or(inside
+                .strip_prefix('@')
+                .filter(|_| !value::names_account(&title[..at]))
+                .map(|name| (&name[..0], name)));
             Some((named?, &title[title[..at].trim_end().len()..title.len() - rest.len()]))
         });
         let before_tags = || {
-            let (before, rest) = title.rsplit_once(" @")?;
+            let (before, rest) = value::before_and_after_at_sign(title)?;
             let (name, tags) = rest.split_once(' ')?;
             let is_tag =
                 |word: &str| word.starts_with(['#', '+', '~']) || !word.contains(char::is_alphabetic);
@@ -111,6 +113,18 @@ impl<'t> Head<'t> {
             None => self.title,
         };
         self.cut.map_or_else(|| plain(title), |cut| plain(&title.replacen(cut, "", 1)))
+    }
+
+    /// Returns the two marks that strike out the whole title. Only a remark may follow them.
+    pub fn strike_marks(&self, line: &'t str) -> Option<[&'t str; 2]> {
+        let open = line.find("~~").filter(|_| !self.title.is_empty())?;
+        let close = open + 2 + line[open + 2..].find("~~")?;
+        let title = span_of(line, self.title);
+        let first_letter = title.start + self.title.find(is_letter)?;
+        let after = line.get(close + 2..title.end).unwrap_or_default().trim_start_matches(['*', ' ']);
+        let is_replaced = after.starts_with(is_letter) || after_arrow(after).is_some();
+        ((open..close).contains(&first_letter) && !is_replaced)
+            .then(|| [open, close].map(|at| &line[at..at + 2]))
     }
 
     fn take_leading(&mut self, text: &'t str, lexicon: &Lexicon) -> Option<&'t str> {
@@ -226,7 +240,7 @@ impl<'t> Head<'t> {
                 return Some(rest);
             }
         }
-        if let Some((rest, name)) = line.rsplit_once(" @").filter(|(_, name)| is_name(name)) {
+        if let Some((rest, name)) = value::before_and_after_at_sign(line).filter(|(_, name)| is_name(name)) {
             let field = Field::new(text, Key::Owner, Form::Inline, &line[rest.len()..rest.len()], name);
             self.fields.insert(0, field);
             return Some(rest);
@@ -254,7 +268,8 @@ impl<'t> Head<'t> {
                 |rest: &str| rest.starts_with(|first: char| first.is_ascii_digit() || "(（".contains(first));
             let is_status = lexicon.lookup(status.word).is_some()
                 && (status.rest().is_empty() || is_dated(status.rest()));
-            (is_status && at > 0 && !line[..at].ends_with('\\')).then_some((at, status))
+            (is_status && at > 0 && !ends_list_of_code(line, at) && !line[..at].ends_with('\\'))
+                .then_some((at, status))
         })?;
         let is_plain_word = status.word.starts_with(is_letter) && status.word != status.word.to_uppercase();
         if !self.wants_status()
@@ -272,6 +287,9 @@ impl<'t> Head<'t> {
             return false;
         }
         let inside = unwrapped(inside);
+        if inside.starts_with('@') && value::names_account(&self.title[..span_of(self.title, inside).start]) {
+            return false;
+        }
         let mut push = |key, label: &str, value: &str| {
             let field = Field::new(text, key, Form::Inline, label, value);
             let is_trailing = whole.as_ptr() != self.title.trim_start_matches(['*', '~', '`']).as_ptr();
@@ -328,6 +346,13 @@ impl<'t> Head<'t> {
 /// || {}` ``.
 fn is_cut_code(before: &str, after: &str) -> bool {
     before.matches('`').count() % 2 == 1 && !after.trim_start_matches(SEPARATORS).starts_with('`')
+}
+
+/// Whether the code at `at` is the last of a list such as `` `NEW` · `PAID` · `DONE` ``.
+fn ends_list_of_code(line: &str, at: usize) -> bool {
+    let is_code = line[at..].trim_start().starts_with('`');
+    let joint = line[..at].rfind('`').map(|end| &line[end..at]);
+    is_code && joint.is_some_and(|joint| !joint.contains(is_letter) && line.matches(joint).count() > 1)
 }
 
 fn id_in_comment(comment: &str) -> Option<&str> {

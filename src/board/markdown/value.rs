@@ -1,7 +1,7 @@
 //! Parses a field's value as an owner, a priority or other tasks.
 
 use super::inline::{ARROWS, before_brackets, checkbox, leading_emoji, link, plain, unstruck, unwrapped};
-use crate::board::vocabulary::{Meanings, is_letter, says_nothing};
+use crate::board::vocabulary::{Group, LONGEST_WORD, Meanings, is_letter, normalise, says_nothing};
 use crate::board::{Criterion, RoleName, id, limits};
 
 const SEPARATORS: [char; 6] = [',', '，', '、', ';', '；', '\n'];
@@ -9,10 +9,13 @@ const SEPARATORS: [char; 6] = [',', '，', '、', ';', '；', '\n'];
 /// Returns the first of the names, without `@` or a remark.
 pub fn owner(value: &str) -> Option<RoleName> {
     let live = unstruck(value);
+    // In `ana, result: a → b` the arrow belongs to another label.
+    let next_label = live.find([':', '：']).and_then(|colon| live[..colon].rfind(SEPARATORS));
+    let live = &live[..next_label.unwrap_or(live.len())];
     // `ana → ben` is a handover.
     let last = ARROWS
         .iter()
-        .fold(before_brackets(unwrapped(&live)), |rest, arrow| rest.rsplit(arrow).next().unwrap_or(rest));
+        .fold(before_brackets(unwrapped(live)), |rest, arrow| rest.rsplit(arrow).next().unwrap_or(rest));
     let first = last
         .trim_start_matches(|mark: char| mark == ' ' || SEPARATORS.contains(&mark))
         .split(SEPARATORS)
@@ -23,6 +26,25 @@ pub fn owner(value: &str) -> Option<RoleName> {
         .next()?;
     let name = unwrapped(leading_emoji(first).1).trim_start_matches('@');
     (!says_nothing(name)).then(|| plain(name).into())
+}
+
+/// Splits a title at its last ` @`, unless the words before it make the name a part of the sentence.
+pub fn before_and_after_at_sign(title: &str) -> Option<(&str, &str)> {
+    let is_handle = |before: &str| {
+        before.ends_with(is_letter)
+            && (Group::BeforeHandle.ends(&last_words(before)) || names_account(before))
+    };
+    title.rsplit_once(" @").filter(|(before, _)| !is_handle(before))
+}
+
+/// Whether `text` ends in words such as "Twitter account".
+pub fn names_account(text: &str) -> bool {
+    let words = last_words(text);
+    Group::Account.ends(&words) && Group::Network.occurs_in(&words)
+}
+
+fn last_words(text: &str) -> String {
+    normalise(&text[text.ceil_char_boundary(text.len().saturating_sub(LONGEST_WORD))..])
 }
 
 pub fn branch(value: &str) -> Option<String> {

@@ -100,6 +100,8 @@ fn a_rare_or_compound_name_is_found_only_where_no_usual_one_is() {
         "GÖREVLER.md",
         "PROJECT_TASKS.md",
         ".ralph/fix_plan.md",
+        "docs/sprints/sprint-3.md",
+        "meta/project/backlog.md",
     ];
     for path in paths {
         assert_eq!(found(&[(path, LIST)]), [path]);

@@ -114,6 +114,8 @@ fn every_field_of_every_task_can_be_set_and_cleared() {
             let other =
                 tasks.iter().filter(|other| other.id != task.id).map(|other| other.id.clone()).take(1);
             let depending = |ids| TaskEdit { depends_on: Some(ids), ..TaskEdit::default() };
+            let is_task_by_title =
+                task.id_is_generated && task.state == State::Unknown && task.title.contains(':');
             let series = [
                 vec![ranked(Some(1)), ranked(Some(3)), ranked(None), ranked(Some(0))],
                 vec![ranked(None)],
@@ -131,6 +133,8 @@ fn every_field_of_every_task_can_be_set_and_cleared() {
                 });
                 match outcome {
                     Ok(_) | Err((_, EditError::SharedTitle { .. })) => {}
+                    // A heading that is a task only by how its title starts must keep that start.
+                    Err((TaskEdit { title: Some(_), .. }, _)) if is_task_by_title => {}
                     Err((edit, _)) => refusals.push(format!("{name}: {}: {edit:?}", summary(task))),
                 }
             }

@@ -27,7 +27,8 @@ fn each_sample_is_found_and_read_as_expected() {
                 assert_eq!(read[key], *value, "{key} of {wanted} in {name}");
             }
         }
-        assert_eq!(board.problems.iter().filter_map(Problem::lines).next(), None, "{name}");
+        let reported: Vec<_> = board.problems.iter().filter_map(Problem::lines).collect();
+        assert_eq!(json!(reported), expected.get("reported").cloned().unwrap_or(json!([])), "{name}");
         let roles: Vec<_> = board.roles.iter().map(|role| &role.name).collect();
         assert_eq!(json!(roles), expected.get("roles").cloned().unwrap_or(json!([])), "{name}");
         assert_eq!(board.generated.is_some(), expected["read_only"] == true, "{name}");
@@ -44,6 +45,18 @@ fn each_samples_edit_changes_exactly_the_expected_bytes() {
         wanted.0.insert(field("file").into(), text.into());
         let state = state_named(field("to"), &Statuses::new()).unwrap();
         assert_eq!(files.changed(&to_state(field("task"), state)), wanted, "{name}");
+    }
+}
+
+#[test]
+fn each_samples_new_task_is_written_as_its_author_would() {
+    for (name, files, expected) in samples() {
+        let Some(add) = expected.get("add") else { continue };
+        let new = new_task(&files.board(), add["title"].as_str().unwrap());
+        assert_eq!(json!(new.id), add["id"], "{name}");
+        let after = files.changed(&Change::Add(new));
+        let file = add.get("file").unwrap_or(&expected["board"]).as_str().unwrap();
+        assert!(after.text(file).contains(add["contains"].as_str().unwrap()), "{}", after.text(file));
     }
 }
 

@@ -91,7 +91,7 @@ fn a_cards_states_may_be_joined_by_words() {
 }
 
 #[test]
-fn a_status_that_is_struck_out_passed_or_partial_does_not_count() {
+fn a_status_may_be_cut_short_and_does_not_count_if_struck_out_passed_or_partial() {
     for (status, state) in [
         ("~~done~~ in progress", State::InProgress),
         ("~~blocked~~ → ~~draft~~ **ready**", State::Ready),
@@ -105,6 +105,10 @@ fn a_status_that_is_struck_out_passed_or_partial_does_not_count() {
         ("完成 100%", State::Done),
         ("done (80% coverage)", State::Done),
         ("进行中 80%", State::InProgress),
+        ("🟢 可领(分批)", State::Ready),
+        ("In Prog.", State::InProgress),
+        ("已提", State::Unknown),
+        ("Merge", State::Unknown),
     ] {
         assert_eq!(task(&format!("- Status: {status}")).state, state, "{status}");
     }
@@ -125,6 +129,28 @@ fn a_change_of_state_rewrites_the_live_status() {
             MemoryTree::page(&page(old)).changed(&to_state("T1", State::Approved)).text("TASKS.md"),
             page(new)
         );
+    }
+}
+
+#[test]
+fn a_task_that_is_opened_again_loses_the_strike_through_its_title() {
+    for (old, new) in [
+        ("- [x] ~~T1 Sow~~ (late)\n", "- [ ] T1 Sow (late)\n"),
+        ("## To do\n- T1 ~~Sow~~\n", "## To do\n- T1 Sow\n"),
+    ] {
+        assert_eq!(MemoryTree::page(old).changed(&to_state("T1", State::Ready)).text("TASKS.md"), new);
+    }
+}
+
+#[test]
+fn the_next_id_follows_the_last_group_at_the_outermost_depth() {
+    for (ids, next) in [
+        ("7.2 7.3 7.3.1 7.3.2", "7.4"),
+        ("1 1.1 2 2.1", "3"),
+        ("P1-1 P1-2 P2-1", "P2-2"),
+        ("T1 T2 T3 BUG-9", "T4"),
+    ] {
+        assert_eq!(id::next(ids.split(' ')), Some(next.into()));
     }
 }
 
