@@ -53,7 +53,7 @@ fn a_second_feature_changes_no_id_and_loses_no_decision() {
     assert_eq!(project.alerts(), [""; 0]);
     project.run(&["log", "T001"]).succeeds().prints("Approve T001");
     project.pm(&["undo"]);
-    assert_eq!(project.task("T001")["state"], "in_review");
+    assert_eq!(project.task("T001")["state"], "submitted");
 
     let clone = project.beside("clone");
     project.git(&["clone", "--quiet", ".", clone.root.to_str().unwrap()]);
