@@ -205,8 +205,7 @@ impl Board {
         )
     }
 
-    #[cfg(test)]
-    pub fn next_id(&self) -> Option<TaskId> {
+    pub(super) fn next_id(&self) -> Option<TaskId> {
         self.next_id_for(&NewTask::default())
     }
 

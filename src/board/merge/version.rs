@@ -102,7 +102,8 @@ impl<'a> Version<'a> {
     pub fn paths(&self) -> BTreeSet<RepoPath> {
         let board = &self.board;
         let logs = board.roles.iter().filter_map(|role| role.log.as_ref());
-        let page = Some(&board.location.path).filter(|_| !board.location.is_folder);
+        let page = Some(&board.location.path)
+            .filter(|_| !board.location.is_folder() && !board.location.is_several_files());
         let stop_files = crate::board::stop::files_for(Some(&board.location));
         board.files().chain(logs).chain(page).cloned().chain(stop_files).collect()
     }
