@@ -6,8 +6,8 @@
 
 mod agent_hook;
 pub mod background;
-mod clones;
 mod choosing;
+mod clones;
 mod committing;
 mod deciding;
 pub mod demo;
@@ -37,8 +37,8 @@ mod trying;
 mod working;
 
 pub use self::agent_hook::*;
-pub use self::clones::*;
 pub use self::choosing::*;
+pub use self::clones::*;
 pub use self::committing::*;
 pub use self::deciding::*;
 pub use self::doctor::*;

@@ -85,7 +85,7 @@ impl Store {
                 .filter_map(from_line)
                 .map(|Permissions { at, facts }| (at, facts))
                 .collect();
-        let mut ledger = Ledger::default();
+        let mut ledger = Ledger { first_files: self.first_files(), ..Ledger::default() };
         for (index, line) in lines(&bytes).enumerate() {
             let damage = AlertKind::LedgerDamaged { line: index + 1 };
             let is_torn = !line.ends_with(b"\n") || line.ends_with(AFTER_TORN.as_bytes());
