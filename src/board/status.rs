@@ -206,7 +206,7 @@ impl Lexicon {
     pub fn of_box(&self, mark: &str) -> (State, StatusSource) {
         let added = (!self.added.is_empty()).then(|| self.lookup(&format!("[{mark}]"))).flatten();
         let built_in = match mark {
-            "" | " " => Some(State::Ready),
+            _ if mark.trim().is_empty() => Some(State::Ready),
             "~" | "/" | ">" | "-" => Some(State::InProgress),
             "!" => Some(State::Blocked),
             _ => is_tick(mark).then_some(State::Done),

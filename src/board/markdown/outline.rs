@@ -304,8 +304,11 @@ pub fn after_bullet(content: &str) -> Option<&str> {
         _ => return None,
     };
     // No renderer takes `-[x]` for an item, but its author does.
-    (rest.is_empty() || rest.starts_with([' ', '\t']) || rest.starts_with("[ ]") || rest.starts_with("[x]"))
-        .then(|| rest.trim_start())
+    (rest.is_empty()
+        || rest.starts_with(char::is_whitespace)
+        || rest.starts_with("[ ]")
+        || rest.starts_with("[x]"))
+    .then(|| rest.trim_start())
 }
 
 /// Splits a row under `columns` headers into cells. A pipe in backticks is text if that makes the

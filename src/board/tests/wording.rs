@@ -155,6 +155,13 @@ fn the_next_id_follows_the_last_group_at_the_outermost_depth() {
 }
 
 #[test]
+fn a_line_that_was_pasted_with_non_breaking_spaces_is_a_task() {
+    let files = MemoryTree::page(&"- [ ] T1 Sow\n".replace(' ', "\u{a0}"));
+    assert_eq!(summary(&files.board().tasks[0]), "ready T1 Sow");
+    kinds::accepts_changes(&files);
+}
+
+#[test]
 fn struck_out_owners_and_dependencies_do_not_count() {
     for (lines, read) in [
         ("- Owner: ~~ana~~ ben\n- Depends on: ~~T4~~", " @ben"),
