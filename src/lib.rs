@@ -7,6 +7,7 @@ mod config;
 mod error;
 mod evidence;
 mod files;
+mod forge;
 mod git;
 mod history;
 mod language;

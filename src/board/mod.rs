@@ -36,6 +36,7 @@ mod vocabulary;
 pub use change::{Change, EditError, NewTask, OrderLimit, Position, Side, TaskChange, TaskEdit, TaskPart};
 pub use declared::{LinePattern, ReadingRules};
 pub use explain::{Explanation, Part, PartKind, PassReason, PassedOver, Shape};
+pub use flag::is_named_in as names_a_flag;
 pub use id::stable_hash;
 pub use layout::{FileSet, ID_JOINER, Location, discover};
 pub use limits::Limit;

@@ -13,6 +13,7 @@ mod doctor;
 mod duty;
 mod evidence;
 mod exec;
+mod import;
 mod inbox;
 mod keep;
 mod list;
@@ -100,6 +101,7 @@ enum Command {
     Mcp,
 
     Add(decide::Add),
+    Import(import::Import),
     Edit(decide::Edit),
     Assign(decide::Assign),
     Approve(decide::Approve),
@@ -154,6 +156,7 @@ enum Status {
 
 /// Runs helmroom with this process's arguments, environment and terminal.
 pub fn run() -> ExitCode {
+    let token_taken = crate::forge::take_token_from_environment();
     report_panics();
     let (Arguments { command, options }, matches) = keep::parse();
     let call = Call::new(options);
@@ -164,11 +167,11 @@ pub fn run() -> ExitCode {
             "{LEVEL_VARIABLE} 的值 `{unknown}` 无效；可用级别：off、error、warn、info、debug、trace"
         ));
     }
-    let ending = match (keep::try_relay(&matches), command) {
+    let ending = token_taken.and_then(|()| match (keep::try_relay(&matches), command) {
         (Some(settled), _) => settled.map(Status::As),
         (None, Some(command)) => command.run(&call),
         (None, None) => start::control_room(&call).map(|()| Status::Done),
-    };
+    });
     ExitCode::from(match ending {
         Ok(Status::Done) => 0,
         Ok(Status::FoundSomething) => 1,
@@ -256,6 +259,7 @@ impl Command {
             Self::Release(command) => command.run(call),
             Self::Mcp => crate::mcp::serve(call.project()?, call.caller()?, call.language),
             Self::Add(command) => command.run(call),
+            Self::Import(command) => command.run(call),
             Self::Edit(command) => command.run(call),
             Self::Assign(command) => command.run(call),
             Self::Approve(command) => command.run(call),

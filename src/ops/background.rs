@@ -27,6 +27,8 @@ pub enum BackgroundCommand {
     End,
     Commit,
     Plan(String),
+    /// The text is the label that the issues must have.
+    Import(Option<String>),
     Merge(Vec<TaskId>),
     /// The text is the PM's reason.
     RollBack(TaskId, Option<String>),
@@ -63,6 +65,7 @@ impl BackgroundCommand {
             Self::End => phrase!("End the supervisor", "结束监管进程"),
             Self::Commit => phrase!("Commit the board", "提交任务板"),
             Self::Plan(text) => phrase!("Plan: {text}", "规划：{text}"),
+            Self::Import(_) => phrase!("Import issues", "导入议题"),
             Self::Merge(tasks) => phrase!("Merge {}", "合并 {}", listed(tasks)),
             Self::RollBack(task, _) => phrase!("Roll back {task}", "回滚 {task}"),
             Self::Gather(task, _) => phrase!("Gather evidence on {task}", "收集 {task} 的证据"),
@@ -84,6 +87,12 @@ impl BackgroundCommand {
             Self::Plan(text) => {
                 let drafts = super::plan(project, caller, text, || {})?.tasks;
                 Report { drafts: drafts.into_iter().map(|task| task.id).collect(), ..Report::default() }
+            }
+            Self::Import(label) => {
+                let receipt = super::import(project, caller, label.as_deref())?;
+                // The control room shows a commit that has to wait.
+                super::commit_before_exit(project, &receipt);
+                Report::saying(receipt.summary)
             }
             Self::Merge(tasks) => merge(project, caller, tasks)?,
             Self::RollBack(task, reason) => {

@@ -19,6 +19,7 @@ mod exec_here;
 mod gathering;
 mod granting;
 mod hook;
+mod importing;
 mod inbox;
 mod init;
 pub mod live;
@@ -47,6 +48,7 @@ pub use self::exec::*;
 pub use self::exec_here::*;
 pub use self::gathering::*;
 pub use self::granting::*;
+pub use self::importing::*;
 pub use self::inbox::*;
 pub use self::init::{
     InitRequest, Layout, ProjectFacts, Saving, Setup, TeamProposal, has_no_board, hooked_programs, init,

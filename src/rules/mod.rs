@@ -14,6 +14,7 @@ pub mod faults;
 pub mod fresh_start;
 mod glob_overlap;
 pub mod graph;
+pub mod imported;
 pub mod late_change;
 pub mod ledger_state;
 pub mod leftovers;

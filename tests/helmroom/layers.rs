@@ -12,7 +12,7 @@ const LAYERS: [&[&str]; 13] = [
     &["rules", "git"],
     &["config", "store"],
     &["project"],
-    &["history", "survey"],
+    &["history", "survey", "forge"],
     &["evidence"],
     &["write"],
     &["watch"],

@@ -28,7 +28,7 @@ impl Office {
         let mut home = project.beside("");
         home.root.clone_from(&project.home);
         let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out ca.pem \
-                       -subj /CN=model.test -addext subjectAltName=DNS:model.test";
+                       -subj /CN=model.test -addext subjectAltName=DNS:model.test -addext basicConstraints=CA:FALSE";
         let openssl = |line: &str| home.command("openssl", &line.split_whitespace().collect::<Vec<_>>());
         assert!(openssl(request).output().unwrap().status.success());
         home.write("page", "private page\n");
@@ -183,4 +183,32 @@ fn with_the_network_on_every_command_uses_the_proxy_and_nothing_stored_has_its_p
         assert_eq!(String::from_utf8(search(secret)).unwrap(), "", "{secret}");
     }
     assert!(!team.git(&["log", "--format=%B"]).contains("word9"));
+}
+
+#[test]
+fn the_forge_is_reached_through_the_users_proxy_and_only_with_a_trusted_certificate() {
+    let team = team_with("remote: origin\n");
+    let office = Office::start(&team);
+    team.git(&["remote", "add", "origin", "git@model.test:shop/web.git"]);
+    let issues = team.home.join("api/v1/repos/shop/web");
+    std::fs::create_dir_all(&issues).unwrap();
+    std::fs::write(issues.join("issues?state=open&type=issues&limit=50"), "[]").unwrap();
+    for (name, scheme, request) in [
+        ("https_proxy", "http://", "CONNECT model.test:443 HTTP/1.1"),
+        ("ALL_PROXY", "socks5h://", "SOCKS model.test:443"),
+    ] {
+        let address = office.address(scheme, LOGIN);
+        let variables = [
+            (name, &*address),
+            (crate::forges::TOKEN_VARIABLE, "a-token"),
+            ("SSL_CERT_FILE", &office.certificate),
+        ];
+        team.run_with(&variables, &["--as", "pm", "import"]).succeeds().prints("no open issues");
+        assert_eq!(office.take_requests(), [request]);
+        team.run_with(&variables[..2], &["--as", "pm", "import"])
+            .exits(1)
+            .complains("certificate")
+            .omits("word9");
+        office.take_requests();
+    }
 }

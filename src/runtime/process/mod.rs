@@ -330,5 +330,6 @@ pub fn as_pm(project: &Project, board: &RepoPath, language: Language) -> Result<
         "--board",
         project.lasting_path(board).as_str(),
     ]);
+    crate::forge::pass_token_to(&mut command);
     Ok(command)
 }

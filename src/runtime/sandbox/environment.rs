@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::{SandboxBuilder, text};
 use crate::config::{Config, Network, RoleConfig, Sandbox};
+use crate::forge::TOKEN_VARIABLE;
 use crate::runtime::{agent, run};
 use crate::secrets::{is_credential, names_proxy};
 
@@ -78,7 +79,8 @@ impl SandboxBuilder<'_> {
             (BOARD, (found != Ok(vec![board.clone()])).then(|| text(&root.join(board.as_str())))),
         ];
         let own = own.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
-        self.launch.env.iter().cloned().chain(own).collect()
+        let given = self.launch.env.iter().filter(|(name, _)| name != TOKEN_VARIABLE);
+        given.cloned().chain(own).collect()
     }
 
     /// The PM's trust in `mise.toml` goes by its path, so mise would refuse the one in each new worktree. A

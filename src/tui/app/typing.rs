@@ -115,6 +115,9 @@ impl App {
                 return self
                     .begin(BackgroundCommand::RollBack(task, Some(text).filter(|text| !text.is_empty())));
             }
+            Purpose::Import => {
+                return self.send_on(BackgroundCommand::Import(Some(text).filter(|text| !text.is_empty())));
+            }
             Purpose::Plan => return self.send_on(BackgroundCommand::Plan(text)),
             Purpose::Comment(..) | Purpose::Search | Purpose::Setting => return self.lay_out(),
         };

@@ -18,6 +18,7 @@ pub enum Purpose {
     Retry(TaskId),
     RollBack(TaskId),
     Plan,
+    Import,
     Tell(RoleName),
     /// The comment says which line it is on.
     Comment(TaskId, LineComment),
@@ -36,7 +37,7 @@ pub struct DraftKey {
 pub const REJECTION: &str = "reject";
 
 impl Purpose {
-    /// Returns `None` for a line comment, which the draft keeps among its comments, and for a search, which is not kept.
+    /// Returns `None` for a line comment, which the draft keeps among its comments, and for a few words, which are not kept.
     pub fn draft_key(&self) -> Option<DraftKey> {
         let (task, name) = match self {
             Self::Reject(task) => (task.clone(), REJECTION),
@@ -48,7 +49,7 @@ impl Purpose {
             Self::AnswerRole(question) => (format!("@{}", question.role).into(), "answer"),
             Self::Plan => (TaskId::default(), "plan"),
             Self::Tell(role) => (format!("@{role}").into(), "tell"),
-            Self::Comment(..) | Self::Search | Self::Setting => return None,
+            Self::Comment(..) | Self::Import | Self::Search | Self::Setting => return None,
         };
         Some(DraftKey { task, name })
     }

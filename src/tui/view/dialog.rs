@@ -221,6 +221,14 @@ fn describe(purpose: &Purpose, app: &App) -> (String, Vec<String>) {
             vec![crate::printable::headline(&question.text)],
         ),
         Purpose::Tell(role) => (say!(language, "Tell {role}", "给 {role} 发消息"), Vec::new()),
+        Purpose::Import => (
+            say!(language, "Import issues", "导入议题"),
+            vec![say!(
+                language,
+                "Type a label, or nothing for every open issue.",
+                "请输入标签；留空则导入全部未关闭的议题。"
+            )],
+        ),
         Purpose::Plan => (
             say!(language, "Plan", "规划"),
             vec![say!(

@@ -5,6 +5,7 @@ pub mod duties;
 pub mod editor;
 mod fresh_start;
 mod grants;
+pub mod import;
 pub mod merging;
 pub mod overlay;
 pub mod planning;

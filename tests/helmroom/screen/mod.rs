@@ -5,6 +5,7 @@ mod directing;
 mod editing;
 mod ending;
 mod evidence;
+mod importing;
 mod inbox;
 mod panes;
 mod pictures;
