@@ -75,7 +75,7 @@ impl Call {
     }
 
     pub fn project(&self) -> Result<Project> {
-        Project::open(self.folder(), self.options.board.as_deref())
+        ops::open_project(self.folder(), self.options.board.as_deref())
     }
 
     /// Returns the name that the call is made under. An agent's process keeps the role it was started with.

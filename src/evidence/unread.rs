@@ -151,7 +151,6 @@ pub fn unread_by_owner(project: &Project, snapshot: &Snapshot, task: &Task) -> R
 
 /// Returns the task as it stood at its latest `claim` or `ack`.
 fn seen_by_command(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Option<SeenTask>> {
-    let Some(head) = project.repository.head() else { return Ok(None) };
     // The verb is left out, since `commit_prefix` may change its case.
     let taking_up = format!(" {} to {}:", task.id, State::InProgress.key());
     let is_reading = |commit: &Commit| {
@@ -162,8 +161,8 @@ fn seen_by_command(project: &Project, snapshot: &Snapshot, task: &Task) -> Resul
                 || action == Action::Acknowledge.key()
                 || (is_by_owner && action == Action::Set.key() && commit.subject().contains(&taking_up)))
     };
-    let query = LogQuery { containing: vec![Trailer::Task.line(&task.id)], ..LogQuery::up_to(&head) };
-    let Some(commit) = project.repository.log(&query)?.into_iter().find(is_reading) else { return Ok(None) };
+    let query = LogQuery { containing: vec![Trailer::Task.line(&task.id)], ..LogQuery::default() };
+    let Some(commit) = project.board_log(&query)?.into_iter().find(is_reading) else { return Ok(None) };
     let board = PastBoards::new(project, snapshot)?.at(&commit.id);
     Ok(board.and_then(|board| board.task(task.id.as_str()).map(SeenTask::of)))
 }

@@ -90,6 +90,30 @@ impl Repository {
         Ok(listing.lines().filter_map(entry).collect())
     }
 
+    pub fn branch_tip(&self, name: &str) -> Option<ObjectId> {
+        let name = format!("refs/heads/{name}");
+        // Every reading may ask this, so git is started only for a repository that git2 cannot open.
+        match git2::Repository::open_bare(&self.common_dir) {
+            Ok(git) => git.refname_to_id(&name).ok().map(|id| id.to_string().into()),
+            Err(_) => self.resolve(&name),
+        }
+    }
+
+    /// Fails if the branch exists.
+    pub fn create_branch(&self, name: &str, commit: &ObjectId) -> Result<()> {
+        let update = ["-c", "core.hooksPath=/dev/null", "update-ref", "--create-reflog"];
+        self.git().args(update).args([&format!("refs/heads/{name}"), commit.as_str(), ""]).bytes().map(drop)
+    }
+
+    /// Returns the worktree in which the branch is checked out.
+    pub fn checkout_of(&self, branch: &str) -> Result<Option<PathBuf>> {
+        if self.current_branch().as_deref() == Some(branch) && !self.is_bare {
+            return Ok(Some(self.root.clone()));
+        }
+        let known = self.branches()?.into_iter().find(|known| known.name == branch);
+        Ok(known.and_then(|known| known.worktree).filter(|path| path.join(".git").exists()))
+    }
+
     /// Lists local branches before remote ones, and the most recently committed to first.
     pub fn branches(&self) -> Result<Vec<Branch>> {
         let format = "--format=%(objectname) %(symref) %(refname) %(worktreepath)";

@@ -100,6 +100,19 @@ impl Repository {
         Ok(ahead.lines().map(ObjectId::from).filter(|id| ids.contains(id)).collect())
     }
 
+    /// Tells whether any commit that leads to HEAD has had a line in the file that matches `pattern`.
+    pub fn has_ever_had_line(&self, file: &RepoPath, pattern: &str) -> bool {
+        let log = ["log", "--max-count=1", "--format=%H", "--no-textconv", "-G", pattern, "HEAD"];
+        self.git().args(log).paths([file]).answer().is_some_and(|found| !found.is_empty())
+    }
+
+    /// Returns the commit that `tip`'s branch was on at a time.
+    pub fn commit_at(&self, tip: &ObjectId, time: Timestamp) -> Option<ObjectId> {
+        let list =
+            ["rev-list", "--first-parent", "--max-count=1", &format!("--min-age={}", time.as_second())];
+        self.git().args(list).args([tip.as_str()]).answer().filter(|id| !id.is_empty()).map(ObjectId::from)
+    }
+
     /// Counts the commits on any branch that were made at `since` or later.
     pub fn count_since(&self, since: Timestamp) -> Result<usize> {
         let age = format!("--max-age={}", since.as_second().max(0));

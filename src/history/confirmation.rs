@@ -208,7 +208,9 @@ impl<'a> Confirmer<'a> {
     /// Whether the commit is on a side branch, and has the message and date of another change on HEAD's.
     fn copies_from_head(&self, commit: &Commit, twins: &[&Commit]) -> Result<bool> {
         let repository = &self.project.repository;
-        let Some(head) = (!twins.is_empty()).then(|| repository.head()).flatten() else { return Ok(false) };
+        let Some(head) = (!twins.is_empty()).then(|| self.project.board_head()).flatten() else {
+            return Ok(false);
+        };
         if repository.contains(&head, &commit.id) {
             return Ok(false);
         }

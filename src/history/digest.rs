@@ -77,7 +77,7 @@ pub fn digest(project: &Project, snapshot: &Snapshot, since: Timestamp) -> Resul
         }
         digest.add_events(snapshot, &entry.events);
     }
-    if let Some(head) = project.repository.head()
+    if let Some(head) = project.board_head()
         && let Some(committed) = PastBoards::new(project, snapshot)?.at(&head)
     {
         let mut uncommitted = events::between_boards(&committed, &snapshot.board);

@@ -3,7 +3,7 @@
 use super::{PastBoards, Work};
 use crate::board::{RepoPath, State, Task, TaskId};
 use crate::error::Result;
-use crate::git::{FileChange, FileDiff, LogQuery, ObjectId, Trailer};
+use crate::git::{Commit, FileChange, FileDiff, LogQuery, ObjectId, Trailer};
 use crate::phrase::{Phrase, phrase};
 use crate::project::{Project, Snapshot, context};
 use crate::rules::Action;
@@ -91,6 +91,11 @@ fn claimed_at(
     file: &RepoPath,
 ) -> Result<Option<ObjectId>> {
     let Some(head) = project.repository.head() else { return Ok(None) };
+    if let Some(tip) = project.board_head().filter(|tip| *tip != head) {
+        let Some(claim) = claim_on_branch(project, past, task, &tip)? else { return Ok(None) };
+        let is_boards = project.store.board_branch().is_some_and(|branch| branch.scope.holds(file));
+        return Ok(if is_boards { Some(claim.id) } else { project.repository.commit_at(&head, claim.time) });
+    }
     let query =
         LogQuery { paths: vec![file.clone()], limit: Some(CHANGES_SEARCHED), ..LogQuery::up_to(&head) };
     let before_changes =
@@ -102,6 +107,24 @@ fn claimed_at(
         Some(claim) if claim != head => Ok(acknowledged_at(project, task, &claim, &head)?.or(Some(claim))),
         claim => Ok(claim),
     }
+}
+
+/// Returns the commit of the board's own branch that claimed the task, or last acknowledged its context.
+fn claim_on_branch(
+    project: &Project,
+    past: &mut PastBoards,
+    task: &Task,
+    tip: &ObjectId,
+) -> Result<Option<Commit>> {
+    let query = LogQuery { limit: Some(CHANGES_SEARCHED), ..LogQuery::up_to(tip) };
+    let was_under_way = |commit: &Commit| {
+        past.at(&commit.id).is_some_and(|board| board.task(task.id.as_str()).is_some_and(is_under_way))
+    };
+    let Some(claim) = project.repository.log(&query)?.into_iter().take_while(was_under_way).last() else {
+        return Ok(None);
+    };
+    let acknowledged = acknowledged_at(project, task, &claim.id, tip)?;
+    Ok(project.repository.commits(acknowledged.as_slice())?.pop().or(Some(claim)))
 }
 
 /// Returns the latest commit that acknowledged the task's context. A clone has no ledger, and

@@ -50,7 +50,7 @@ pub use target::{
     check_on_last_team_branch, check_on_team_branch, is_same_code, kept_team_branch, new_team_branch,
     target_branch, target_of,
 };
-pub use timeline::{Depth, TimelineEntry, TimelineFilter, timeline};
+pub use timeline::{Depth, MOVE_ACTION, TimelineEntry, TimelineFilter, timeline};
 pub use trespass::{Trespass, staged_trespasses};
 pub use verdict::{LatestVerdict, is_last_commit, latest_verdict};
 pub use work::{Origin, Work, branch_tips, work_below, work_of, works_of};

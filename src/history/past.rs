@@ -45,19 +45,17 @@ impl<'a> PastBoards<'a> {
         board
     }
 
-    /// Returns the first answer that `search` gives, going back from HEAD through the board's
+    /// Returns the first answer that `search` gives, going back through the board's
     /// versions.
     pub fn find<T>(&mut self, search: impl Fn(&Board) -> Option<T>) -> Result<Option<T>> {
-        if self.versions.is_none()
-            && let Some(head) = self.project.repository.head()
-        {
+        if self.versions.is_none() {
             let query = LogQuery {
                 paths: task_paths(self.snapshot),
                 limit: Some(VERSIONS_SEARCHED),
-                ..LogQuery::up_to(&head)
+                ..LogQuery::default()
             };
             self.versions =
-                Some(self.project.repository.log(&query)?.into_iter().map(|commit| commit.id).collect());
+                Some(self.project.board_log(&query)?.into_iter().map(|commit| commit.id).collect());
         }
         Ok(self.versions.clone().iter().flatten().find_map(|commit| search(&*self.at(commit)?)))
     }

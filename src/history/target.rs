@@ -74,6 +74,9 @@ fn is_main_after(left: &str, current: Option<&str>) -> bool {
 
 /// Refuses while the checkout has left the team's branch, since a decision would go to another copy of the board.
 pub fn check_on_team_branch(project: &Project, snapshot: &Snapshot) -> Result<()> {
+    if project.is_board_apart() {
+        return Ok(());
+    }
     check_has_not_left(project, snapshot, kept_team_branch(project, snapshot))
 }
 
@@ -109,7 +112,8 @@ pub fn new_team_branch(project: &Project, snapshot: &Snapshot) -> Option<TeamBra
         name: project.repository.current_branch()?,
         configured_target: snapshot.config.target.clone(),
     };
-    let is_new = project.store.team_branch().as_ref() != Some(&branch);
+    let is_new = project.store.team_branch().as_ref() != Some(&branch)
+        && project.board_branch().as_ref() != Some(&branch.name);
     (is_new && !is_task_branch(snapshot, &branch.name) && kept_team_branch(project, snapshot).is_none())
         .then_some(branch)
 }
@@ -121,10 +125,10 @@ fn is_task_branch(snapshot: &Snapshot, name: &str) -> bool {
     !USUAL_MAIN_BRANCHES.contains(&name) && snapshot.board.tasks.iter().any(is_its)
 }
 
-/// Returns the main branch if `current` is a task's own, since work is never merged into a task's
-/// branch.
+/// Returns the main branch if `current` is a task's own or the board's, since work is never merged into those.
 fn trunk_in_place_of(project: &Project, snapshot: &Snapshot, current: &str) -> Result<Option<String>> {
-    let is_task_branch = |name: &str| is_task_branch(snapshot, name);
+    let board_branch = project.board_branch();
+    let is_task_branch = |name: &str| is_task_branch(snapshot, name) || board_branch.as_deref() == Some(name);
     if !is_task_branch(current) {
         return Ok(None);
     }

@@ -68,6 +68,9 @@ const FILTERED_PAGE: usize = 500;
 const COMMITS_FOR_A_THREAD: usize = 20;
 const COMMITS_SEARCHED_BY_A_FILTER: usize = 5000;
 
+/// This is the action of a commit that takes the board to another branch, and changes nothing on it.
+pub const MOVE_ACTION: &str = "move-board";
+
 const MOVES_NAMED: usize = 3;
 
 impl TimelineEntry {
@@ -264,7 +267,8 @@ impl TimelineFilter {
 }
 
 fn events_of(past: &mut PastBoards, commit: &Commit) -> Vec<Event> {
-    let Some(after) = past.at(&commit.id) else { return Vec::new() };
+    let is_change = commit.trailer(Trailer::Action) != Some(MOVE_ACTION);
+    let Some(after) = is_change.then(|| past.at(&commit.id)).flatten() else { return Vec::new() };
     let Some(before) = commit.parents.first().and_then(|parent| past.at(parent)) else {
         return after
             .tasks

@@ -68,7 +68,7 @@ pub(super) fn edit_times(project: &Project, snapshot: &Snapshot) -> Result<HashM
     let (recorded, repository) = (RecordedTimes::of(snapshot), &project.repository);
     let mut untimed = attention::needs(snapshot, None, &[]);
     untimed.retain(|need| recorded.start_of(need).is_none());
-    let head = repository.head().filter(|_| !untimed.is_empty());
+    let head = (!untimed.is_empty()).then(|| project.board_head()).flatten();
     let committed = match &head {
         Some(head) => PastBoards::new(project, snapshot)?.at(head),
         None => None,

@@ -50,7 +50,7 @@ impl WaitingCommitter {
     pub fn commit_all(&self) -> Result<()> {
         let project = &self.0.project;
         while !project.store.outbox().waiting().is_empty() {
-            if !write::is_git_busy(project) {
+            if write::commit_obstacle(project).is_none() {
                 return self.0.run(&BackgroundCommand::Commit).map(drop);
             }
             std::thread::sleep(WHILE_GIT_IS_BUSY);

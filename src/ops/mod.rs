@@ -6,6 +6,7 @@
 
 mod agent_hook;
 pub mod background;
+mod board_branch;
 mod choosing;
 mod clones;
 mod committing;
@@ -38,6 +39,7 @@ mod trying;
 mod working;
 
 pub use self::agent_hook::*;
+pub use self::board_branch::*;
 pub use self::choosing::*;
 pub use self::clones::*;
 pub use self::committing::*;

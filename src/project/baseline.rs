@@ -53,7 +53,10 @@ impl Project {
         let config_tree: &dyn Tree = if is_committed { &head } else { &checkout };
         // A broken configuration accepts nothing, and is reported when the checkout's is read.
         let (config, text) = Config::read(config_tree).unwrap_or_default();
-        let board = Board::read(&head, &location.in_version(&head).ok()?, &config.reading_rules()).ok()?;
+        let read = |tree: &dyn Tree| {
+            Board::read(tree, &location.in_version(tree).ok()?, &config.reading_rules()).ok()
+        };
+        let board = read(&self.tree_at(&self.board_head()?).ok()?).or_else(|| read(&head))?;
         let approved = board.tasks.iter().filter(|task| task.state == State::Approved);
         let approvals = approved.filter_map(|task| {
             let seen = self.approval_in_history(task).or_log("read an approval from the history")??;
@@ -66,9 +69,8 @@ impl Project {
     /// in another clone. The trailer is not believed: it only narrows what the PM accepts here.
     pub fn approval_in_history(&self, task: &Task) -> Result<Option<Vec<ObjectId>>> {
         use Action::{Approve, Claim, Reject, Reopen, Return, Set, Submit, Undo};
-        let Some(head) = self.repository.head() else { return Ok(None) };
         let containing = vec![Trailer::Task.line(&task.id)];
-        let commits = self.repository.log(&LogQuery { containing, ..LogQuery::up_to(&head) })?;
+        let commits = self.board_log(&LogQuery { containing, ..LogQuery::default() })?;
         let is = |commit: &Commit, action: Action| commit.trailer(Trailer::Action) == Some(&action.key());
         let is_move = |commit: &&Commit| {
             commit.trailer(Trailer::Task) == Some(task.id.as_str())

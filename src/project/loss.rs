@@ -59,7 +59,7 @@ impl Project {
         if !is_meant || !is_missing || ledger.ledger_state(path).tasks.is_empty() {
             return None;
         }
-        let head = self.repository.head()?;
+        let head = self.board_head()?;
         let mut paths = FileSet::of(path).roots();
         paths.retain(|root| !root.is_root());
         let query = LogQuery { paths, limit: Some(1), ..LogQuery::up_to(&head) };
@@ -76,6 +76,13 @@ impl Project {
             Board::read(&tree, &location, &config.reading_rules()).ok()
         })?;
         let last = self.judge(&checkout, board.into()).ok().filter(|last| last.patrol != PatrolMode::Off)?;
+        // A pull has taken the board to its branch, and it is back once the PM accepts that setting.
+        let has_moved = !self.is_board_apart()
+            && config.board_branch().is_some_and(|name| self.existing_branch(name).is_some());
+        if let Some(setting) = last.alerts.iter().find(|alert| has_moved && alert.is_about_config()).cloned()
+        {
+            return Some(last.with_only(setting));
+        }
         let kind = AlertKind::BoardGone { board: path.clone() };
         Some(last.with_only(Alert { kind, place: Place { file: path.clone(), line: 1 } }))
     }

@@ -2,6 +2,7 @@
 
 pub mod accepted;
 pub mod baseline;
+mod board_branch;
 mod checkout;
 mod commit_settings;
 pub mod context;
@@ -15,13 +16,14 @@ mod team_branch;
 use std::path::{Path, PathBuf};
 
 pub use self::accepted::AcceptedSnapshot;
+pub use self::board_branch::BOARD_BRANCH_KEY;
 pub use self::checkout::{Checkout, CommitTree};
 pub use self::commit_settings::commit_prefix;
 pub use self::log_tail::LogTail;
 pub use self::snapshot::Snapshot;
-use crate::board::{self, RepoPath, Tree};
+use crate::board::{self, RepoPath};
 use crate::error::Result;
-use crate::git::{Objects, Repository};
+use crate::git::Repository;
 use crate::logging;
 use crate::store::journal::Journal;
 use crate::store::{Drafts, Lock, Store, StoreFile};
@@ -77,14 +79,6 @@ impl Project {
 
     pub fn drafts(&self) -> Drafts {
         self.store.drafts()
-    }
-
-    /// Returns the files as they are now. A bare repository has only those of HEAD.
-    pub fn tree(&self) -> Result<Box<dyn Tree>> {
-        match self.repository.is_bare.then(|| self.repository.head()).flatten() {
-            Some(head) => Ok(Box::new(CommitTree::new(Objects::open(&self.repository)?.into(), head))),
-            None => Ok(Box::new(self.checkout())),
-        }
     }
 
     /// Returns the local time in the form that a board uses.

@@ -6,14 +6,17 @@ use crate::phrase::phrase;
 use crate::rules::CONFIG_FILE;
 
 impl Project {
-    /// Refuses while a supervisor runs and the checkout is on another branch than the team's.
+    /// Refuses while a supervisor runs and the checkout is on another branch than the team's, unless the
+    /// board has a branch of its own.
     pub fn check_team_board_is_here(&self) -> Result<()> {
         let left = self
             .store
             .team_branch()
             .filter(|branch| self.repository.current_branch().as_ref() != Some(&branch.name));
         match left {
-            Some(branch) if self.journal().supervision().is_some() => Err(self.away_from(&branch.name)),
+            Some(branch) if !self.is_board_apart() && self.journal().supervision().is_some() => {
+                Err(self.away_from(&branch.name))
+            }
             _ => Ok(()),
         }
     }

@@ -1,5 +1,6 @@
 //! Machine-local state, in `helmroom/` inside the git directory.
 
+mod board_branch;
 pub mod clones;
 mod drafts;
 pub mod evidence;
@@ -34,6 +35,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use crate::rules::clones::{CloneId, CloneIdentity};
+pub use board_branch::{BoardBranch, FilesCommit, SeenEdit};
 pub use drafts::{Drafts, ReviewDraft};
 pub use ledger::{Decision, Ledger, Record, RecordKind};
 pub use outbox::{ChangeId, PendingCommit, Stage};

@@ -30,6 +30,9 @@ pub struct PendingCommit {
     pub patch: Patch,
     /// This was HEAD when the change was written.
     pub head: Option<ObjectId>,
+    /// This was the tip of the board's own branch then.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub board_head: Option<ObjectId>,
     /// A merge or a rebase was in progress then.
     #[serde(default)]
     pub is_amid_operation: bool,

@@ -44,6 +44,8 @@ pub enum StoreFolder {
     Stops,
     /// Holds what has been verified of each clone's log.
     Clones,
+    /// Holds the edited texts that had to give way to those of the board's branch.
+    SetAside,
 }
 
 impl StoreFolder {
@@ -71,6 +73,7 @@ impl StoreFolder {
             Self::Terminals => "terminals",
             Self::Stops => "stops",
             Self::Clones => "clones",
+            Self::SetAside => "set-aside",
         }
     }
 }
@@ -104,6 +107,12 @@ pub enum StoreFile {
     Notified,
     /// Names the branch whose board the team works from.
     TeamBranch,
+    /// Names the branch that the board's commits go to, and the files that are the board's.
+    BoardBranch,
+    /// Names the commit of that branch whose content the checkout's files have.
+    BoardFilesCommit,
+    /// This file exists from the board's move to its branch until its files are taken off the target.
+    BoardLeavesTarget,
     OrdersSocket,
     /// Holds what a detached supervisor prints.
     SupervisorOutput,
@@ -143,6 +152,9 @@ impl StoreFile {
             Self::TargetCommit => "merge/arrival.json",
             Self::Notified => "notify/heard.json",
             Self::TeamBranch => "team-branch.json",
+            Self::BoardBranch => "board-branch.json",
+            Self::BoardFilesCommit => "board-files-commit.json",
+            Self::BoardLeavesTarget => "board-leaves-target",
             Self::OrdersSocket => "orders/socket",
             Self::SupervisorOutput => "supervisor.log",
             Self::SupervisorFailure => "supervisor-failure.json",

@@ -128,8 +128,11 @@ impl AutoPatrol {
         let (checkout, repository) = (self.project.checkout(), &self.project.repository);
         let is_cut_short = || {
             let now = checkout.read(file).ok()??;
-            let head =
-                Objects::open(repository).ok()?.file(&"HEAD".into(), &checkout.real_name(file), u64::MAX)?;
+            let head = Objects::open(repository).ok()?.file(
+                &self.project.board_head()?,
+                &checkout.real_name(file),
+                u64::MAX,
+            )?;
             Some(head.size > now.len() as u64 && head.bytes?.starts_with(now.as_bytes()))
         };
         checkout.real_path(file).is_ok_and(|path| platform::is_open_for_writing(&path))

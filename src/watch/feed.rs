@@ -19,7 +19,7 @@ use crate::phrase::phrase;
 use crate::project::{Project, Snapshot};
 use crate::rules::CONFIG_FILE;
 use crate::store::{StoreFile, StoreFolder};
-use crate::write;
+use crate::write::{self, Occasion};
 
 /// A board that has lost tasks must stay so for this long before it is believed, since a program that saves
 /// in place empties the file first.
@@ -146,6 +146,10 @@ impl SnapshotFeed {
 
     /// Reads the board again. Returns `false` while the new snapshot is in doubt.
     fn reread(&mut self) -> bool {
+        // While a board that has shrunk is in doubt, it may be in the middle of a save.
+        if self.unread.git || self.doubted_since.is_none_or(|since| since.elapsed() >= SETTLING) {
+            self.restore_board();
+        }
         let reading = self.read();
         let count = |snapshot: &Snapshot| (snapshot.board.tasks.len(), snapshot.board.roles.len());
         let (tasks, roles) = count(&self.snapshot);
@@ -166,6 +170,15 @@ impl SnapshotFeed {
         }
         self.update_stop_watch();
         true
+    }
+
+    /// Puts back what git has done to the files of a board that has its own branch.
+    fn restore_board(&mut self) {
+        let is_whole = self.unread.paths.iter().all(|file| self.project.repository.path(file).exists());
+        if is_whole || self.unread.git || self.doubted_since.is_some() {
+            let restored = write::restore_board(&self.project, Occasion::Reading, WRITER_TIMEOUT);
+            self.unread.everything |= restored.or_log("restore the board's files") == Some(true);
+        }
     }
 
     fn read(&self) -> Result<Snapshot> {

@@ -4,10 +4,12 @@ mod apply;
 pub mod plan;
 pub mod sharing;
 
+pub use apply::board_branch::{Occasion, advance_board, restore_board};
 pub use apply::commit::{
     CommitOutcome, commit_all_by, commit_by, commit_in_background, commit_outcome, is_git_busy,
     rehearse_commit,
 };
+pub use apply::hand_edits::commit_hand_edits;
 pub use apply::recovery::{await_writer, read_consistent};
 pub use apply::replace::put_file;
 pub use apply::stop::{remember_stops, set_stop_flags, unrecorded_stops};
@@ -15,7 +17,7 @@ pub use apply::target::{
     Candidate, Published, forget_target_commit, landing_message, obstacle_to, publish,
     unrecorded_target_commit,
 };
-pub use apply::waiting::{commit, commit_all};
+pub use apply::waiting::{commit, commit_all, commit_obstacle};
 pub use apply::{
     Receipt, observe, observe_all, perform, perform_on_alerts, perform_on_task, queue_commit,
     remember_new_tasks, remember_team_branch, withdraw_notice,

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::index_lock::IndexLock;
+use super::index_lock::{IndexLock, REF_LOCK_TIME};
 use super::listing::{ChangedFiles, index_listing, set_entries, tree_listing};
 use super::new_files::{NewFiles, is_folder};
 use super::{Deadline, remove_or_log};
@@ -105,7 +105,9 @@ impl Advance {
         {
             let lock = repository.common_dir.join(format!("{}.lock", advance.full_name()));
             // helmroom removes a leftover branch lock only if the lock holds its own commit.
-            if fs::read_to_string(&lock).is_ok_and(|held| held.trim() == advance.to.as_str()) {
+            if fs::read_to_string(&lock).is_ok_and(|held| held.trim() == advance.to.as_str())
+                || stays_empty(&lock)
+            {
                 remove_or_log(&lock);
             }
             if let Some(Some(checkout)) = advance.open_checkout().or_log("open the checkout to repair") {
@@ -196,6 +198,15 @@ impl Advance {
     fn full_name(&self) -> String {
         format!("refs/heads/{}", self.branch)
     }
+}
+
+/// A git that was killed while it took a lock leaves it empty, and a live one fills it at once.
+fn stays_empty(lock: &Path) -> bool {
+    let written = || lock.metadata().ok().filter(|found| found.len() == 0)?.modified().ok();
+    written().is_some_and(|first| {
+        std::thread::sleep(REF_LOCK_TIME);
+        written() == Some(first)
+    })
 }
 
 fn update_files(checkout: &Repository, files: NewFiles, lock: &IndexLock) -> Result<()> {

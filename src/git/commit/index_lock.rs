@@ -16,7 +16,7 @@ const MARK: &str = "helmroom ";
 /// This is added to the mark just before git takes its locks on the branch.
 const MOVING: &str = " moving";
 /// Git takes its locks on the branch within about this time, and a live git keeps them no longer.
-const REF_LOCK_TIME: Duration = Duration::from_secs(1);
+pub const REF_LOCK_TIME: Duration = Duration::from_secs(1);
 /// A git command holds the lock for moments; one that holds it longer is waiting for a person.
 const TIMEOUT: Duration = Duration::from_secs(3);
 

@@ -5,6 +5,7 @@
 
 mod advance;
 mod deadline;
+mod hiding;
 mod hook_checkout;
 mod hooks;
 mod identity;
@@ -25,6 +26,7 @@ use std::time::Duration;
 
 pub use advance::Advance;
 pub use deadline::{Deadline, Finished};
+pub use hiding::HiddenFile;
 pub use identity::Identity;
 pub use signing::load_key_hint;
 pub use transplant::Transplant;
@@ -75,6 +77,8 @@ trait Backend {
 pub struct Committer<'a> {
     repository: &'a Repository,
     backend: Box<dyn Backend + 'a>,
+    /// Commits go to this branch in place of HEAD's.
+    branch: Option<&'a str>,
     scratch: &'a Path,
     deadline: &'a Deadline,
 }
@@ -91,6 +95,28 @@ impl<'a> Committer<'a> {
         deadline: &'a Deadline,
     ) -> Result<Self> {
         repository.check_no_operation()?;
+        Self::open(repository, files, runs_hooks, scratch, deadline)
+    }
+
+    /// Commits to a branch that exists and that the main checkout is not on, and touches neither HEAD nor
+    /// the index. No hook runs, since hooks expect the project's code. `scratch` is that of an [`Advance`].
+    pub fn on_branch(
+        repository: &'a Repository,
+        branch: &'a str,
+        files: &[RepoPath],
+        scratch: &'a Path,
+        deadline: &'a Deadline,
+    ) -> Result<Self> {
+        Ok(Self { branch: Some(branch), ..Self::open(repository, files, false, scratch, deadline)? })
+    }
+
+    fn open(
+        repository: &'a Repository,
+        files: &[RepoPath],
+        runs_hooks: bool,
+        scratch: &'a Path,
+        deadline: &'a Deadline,
+    ) -> Result<Self> {
         let (plumbing, (identity, git)) = both(
             || Plumbing::new(repository, runs_hooks, scratch, deadline),
             || both(|| Identity::of(repository), || InProcess::open(repository, files)),
@@ -100,11 +126,11 @@ impl<'a> Committer<'a> {
             Some(git) => Box::new(InProcess { git, identity }),
             None => Box::new(plumbing),
         };
-        Ok(Self { repository, backend, scratch, deadline })
+        Ok(Self { repository, backend, branch: None, scratch, deadline })
     }
 
     pub fn head(&self) -> Option<ObjectId> {
-        self.backend.head()
+        self.branch.map_or_else(|| self.backend.head(), |branch| self.repository.branch_tip(branch))
     }
 
     /// Whether HEAD has the file with exactly this text.
@@ -130,6 +156,9 @@ impl<'a> Committer<'a> {
         message: &str,
         before_publishing: impl FnOnce(&ObjectId) -> Result<()>,
     ) -> Result<Option<ObjectId>> {
+        if let Some(branch) = self.branch.filter(|_| parent.is_none()) {
+            return Err(Error::failed(phrase!("the branch {branch} does not exist", "分支 {branch} 不存在")));
+        }
         let mut entries = Vec::new();
         for content in contents {
             let old = parent.and_then(|parent| self.backend.blob_at(parent, &content.file));
@@ -165,6 +194,15 @@ impl<'a> Committer<'a> {
         entries: &Entries,
         subject: &str,
     ) -> Result<Result<()>> {
+        if let Some((branch, from)) = self.branch.zip(parent) {
+            let checkout = self.repository.checkout_of(branch)?;
+            let advance =
+                Advance { branch: branch.to_owned(), from: from.clone(), to: commit.clone(), checkout };
+            return match advance.make(self.repository, self.scratch, subject, self.deadline) {
+                Err(error) if advance.has_happened(self.repository) => Err(error),
+                made => Ok(made),
+            };
+        }
         let lock = IndexLock::take(self.repository, self.scratch, commit, self.deadline)?;
         if self.head().as_ref() != parent {
             return Ok(Err(Error::failed(phrase!("HEAD has moved", "HEAD 已移动"))));

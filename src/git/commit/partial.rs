@@ -15,14 +15,34 @@ impl Repository {
         source: &ObjectId,
         files: &[RepoPath],
     ) -> Result<ObjectId> {
+        let tree = self.tree_with_files(base.as_str(), Some(source), files)?;
+        let commit =
+            self.git().identity("helmroom", self.now()).args(["commit-tree", "--no-gpg-sign", &tree]);
+        commit.args(["-p", base.as_str(), "-m", "Try some files alone"]).text().map(ObjectId::from)
+    }
+
+    /// Returns a commit without parents that has only these files of `source`. It depends on nothing but the
+    /// arguments.
+    pub fn root_commit(
+        &self,
+        source: Option<&ObjectId>,
+        files: &[RepoPath],
+        message: &str,
+        at: jiff::Timestamp,
+    ) -> Result<ObjectId> {
+        let tree = self.tree_with_files("--empty", source, files)?;
+        let commit = self.git().identity("helmroom", at).args(["commit-tree", "--no-gpg-sign", &tree]);
+        commit.input(message).text().map(ObjectId::from)
+    }
+
+    fn tree_with_files(&self, base: &str, source: Option<&ObjectId>, files: &[RepoPath]) -> Result<String> {
         let scratch = tempfile::tempdir().about(&std::env::temp_dir())?;
         let index = scratch.path().join("index");
         let git = || self.git().index(&index);
-        git().args(["read-tree", base.as_str()]).bytes()?;
+        git().args(["read-tree", base]).bytes()?;
         let paths: Vec<PathBuf> = files.iter().map(|file| file.as_str().into()).collect();
-        set_entries(self, &index, &paths, &tree_listing(self, source.as_str())?)?;
-        let tree = git().args(["write-tree"]).text()?;
-        let commit = git().identity("helmroom", self.now()).args(["commit-tree", "--no-gpg-sign", &tree]);
-        commit.args(["-p", base.as_str(), "-m", "Try some files alone"]).text().map(ObjectId::from)
+        let listing = source.map(|source| tree_listing(self, source.as_str())).transpose()?;
+        set_entries(self, &index, &paths, &listing.unwrap_or_default())?;
+        git().args(["write-tree"]).text()
     }
 }

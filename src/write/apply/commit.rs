@@ -1,17 +1,19 @@
 //! Commits the changes that are in the files, one commit each and in the order they were made.
 
+use super::board_branch::{hide_tracked_copies, note_files_commit, settle_move};
 use super::own_commit::list_own_commit;
 use crate::logging::LogFailure;
 use crate::rules::Action;
 use crate::store::Stage;
 use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::recovery::{read_or_set_aside, redo_discarded_writes};
 use super::target::{finish_advance, take_lock};
-use crate::board::{FilePatch, RepoPath};
+use crate::board::{FilePatch, Patch, RepoPath, Tree};
 use crate::error::{Error, Result};
 use crate::git::{Commit, Committer, Content, Deadline, LogQuery, ObjectId, Objects, Trailer};
 use crate::phrase::{listed, phrase};
@@ -89,6 +91,7 @@ fn commit_while(project: &Project, deadline: &Deadline, is_wanted: impl Fn() -> 
         let lock = project.store.lock(Lock::Commit, Duration::from_millis(10))?;
         if let (Some(_), Some(id)) = (&lock, outbox.waiting().first()) {
             finish_advance(project, deadline)?;
+            settle_move(project, deadline)?;
             let Some(pending) = read_or_set_aside(project, id, Stage::Waiting)? else { continue };
             if !pending.is_for(Action::Stop) {
                 project.check_team_board_is_here()?;
@@ -106,24 +109,124 @@ fn commit_while(project: &Project, deadline: &Deadline, is_wanted: impl Fn() -> 
     Ok(())
 }
 
-fn commit_one(project: &Project, pending: &PendingCommit, deadline: &Deadline) -> Result<Option<ObjectId>> {
-    if let Some(done) = already_committed(project, pending) {
-        project.repository.clear_abandoned_locks();
-        return Ok(Some(done));
+/// Says which branch gets a commit.
+#[derive(Clone, Copy)]
+pub(super) enum Destination<'a> {
+    Checkout,
+    Board(&'a str),
+}
+
+impl<'a> Destination<'a> {
+    fn scratch(self, project: &Project) -> Result<PathBuf> {
+        let is_elsewhere = self.other_branch(project).is_some();
+        project.store.create(if is_elsewhere { StoreFolder::Merge } else { StoreFolder::Commit })
     }
+
+    fn other_branch(self, project: &Project) -> Option<&'a str> {
+        let Self::Board(name) = self else { return None };
+        Some(name).filter(|name| project.repository.current_branch().as_deref() != Some(name))
+    }
+
+    fn committer(
+        self,
+        project: &'a Project,
+        files: &[RepoPath],
+        scratch: &'a Path,
+        deadline: &'a Deadline,
+    ) -> Result<Committer<'a>> {
+        let runs_hooks = || matches!(self, Self::Checkout) && project.runs_commit_hooks();
+        match self.other_branch(project) {
+            Some(name) => Committer::on_branch(&project.repository, name, files, scratch, deadline),
+            None => Committer::new(&project.repository, files, runs_hooks(), scratch, deadline),
+        }
+    }
+
+    /// Makes the notes that must be there before the branch moves to the commit.
+    fn note(self, project: &Project, parent: Option<&ObjectId>, commit: &ObjectId) -> Result<()> {
+        list_own_commit(project, commit);
+        match self {
+            Self::Checkout => Ok(()),
+            Self::Board(_) => note_files_commit(project, parent, commit),
+        }
+    }
+}
+
+/// Commits texts that are no change in the outbox, unless there are none. The caller holds the commit lock.
+pub(super) fn commit_contents(
+    project: &Project,
+    destination: Destination,
+    contents: &[Content],
+    message: &str,
+    deadline: &Deadline,
+) -> Result<Option<ObjectId>> {
+    if contents.is_empty() {
+        return Ok(None);
+    }
+    let files: Vec<RepoPath> = contents.iter().map(|content| content.file.clone()).collect();
+    let (scratch, message) =
+        (destination.scratch(project)?, commit_prefix(&project.repository).apply(message));
+    let committer = destination.committer(project, &files, &scratch, deadline)?;
+    let head = committer.head();
+    let note = |commit: &ObjectId| destination.note(project, head.as_ref(), commit);
+    let moved = || Error::failed(phrase!("another commit got in first", "另一个提交抢先了一步"));
+    committer.commit(head.as_ref(), contents, &message, note)?.ok_or_else(moved).map(Some)
+}
+
+fn commit_one(project: &Project, pending: &PendingCommit, deadline: &Deadline) -> Result<Option<ObjectId>> {
     let checkout = project.checkout();
     let real = |file: &Option<RepoPath>| file.as_ref().map(|file| checkout.real_name(file));
     let mut patch = pending.patch.clone();
     for file in &mut patch {
         (file.from, file.to) = (real(&file.from), real(&file.to));
     }
+    let Some(branch) = project.store.board_branch() else {
+        return commit_patch(project, pending, patch, Destination::Checkout, deadline);
+    };
+    let (board, mut others): (Patch, Patch) =
+        patch.into_iter().partition(|file| file.paths().any(|path| branch.scope.holds(path)));
+    if !others.is_empty() {
+        let head = project.repository.head().map(|head| project.tree_at(&head)).transpose()?;
+        let is_committed =
+            |new: &Content| head.iter().any(|head| head.read(&new.file) == Ok(new.text.clone()));
+        others.retain(|file| !contents(file).iter().all(is_committed));
+    }
+    // The configuration and other files that are not the board's stay with the code.
+    if !others.is_empty() && project.may_commit_to_checkout() {
+        let commit = commit_patch(project, pending, others, Destination::Checkout, deadline)?;
+        if board.is_empty() {
+            return Ok(commit);
+        }
+    }
+    let commit = commit_patch(project, pending, board, Destination::Board(&branch.name), deadline)?;
+    hide_tracked_copies(project).or_log("hide the board's files from git");
+    Ok(commit)
+}
+
+fn commit_patch(
+    project: &Project,
+    pending: &PendingCommit,
+    mut patch: Patch,
+    destination: Destination,
+    deadline: &Deadline,
+) -> Result<Option<ObjectId>> {
+    let (tip, then) = match destination {
+        Destination::Checkout => (project.repository.head(), &pending.head),
+        Destination::Board(name) => (project.repository.branch_tip(name), &pending.board_head),
+    };
+    // A kill can fall between the commit and the note that it was made.
+    let is_made =
+        |commit: &ObjectId| tip.as_ref().is_some_and(|tip| project.repository.contains(tip, commit));
+    if let Some(done) = project.store.outbox().attempt(&pending.id).filter(is_made) {
+        project.repository.clear_abandoned_locks();
+        return Ok(Some(done));
+    }
     let files: Vec<RepoPath> = patch.iter().flat_map(FilePatch::paths).cloned().collect();
-    let scratch = project.store.create(StoreFolder::Commit)?;
-    let committer =
-        Committer::new(&project.repository, &files, project.runs_commit_hooks(), &scratch, deadline)?;
+    let scratch = destination.scratch(project)?;
+    let committer = destination.committer(project, &files, &scratch, deadline)?;
     let prefix = commit_prefix(&project.repository);
     patch.retain(|file| {
-        file.paths().all(|path| committer.is_tracked(path) || project.repository.would_track(path))
+        matches!(destination, Destination::Board(_))
+            || file.paths().all(|path| committer.is_tracked(path) || project.repository.would_track(path))
     });
     if patch.is_empty() && !files.is_empty() {
         return Ok(None);
@@ -140,16 +243,13 @@ fn commit_one(project: &Project, pending: &PendingCommit, deadline: &Deadline) -
             }
             match &head {
                 _ if is_based_on_head => ours.extend(contents(file)),
-                Some(head) if others_committed(project, file, pending, head)? => {
+                Some(head) if others_committed(project, file, pending, then.as_ref(), head)? => {
                     ours.extend(rebased_onto(project, file, head)?.iter().flat_map(contents));
                 }
                 _ => outside.extend(before),
             }
         }
-        let list = |commit: &ObjectId| {
-            list_own_commit(project, commit);
-            Ok(())
-        };
+        let list = |commit: &ObjectId| destination.note(project, head.as_ref(), commit);
         let note = |commit: &ObjectId| {
             list(commit).and_then(|()| project.store.outbox().note_attempt(&pending.id, commit))
         };
@@ -170,9 +270,10 @@ fn others_committed(
     project: &Project,
     file: &FilePatch,
     pending: &PendingCommit,
+    then: Option<&ObjectId>,
     head: &ObjectId,
 ) -> Result<bool> {
-    let range = match &pending.head {
+    let range = match then {
         Some(then) if then == head => return Ok(false),
         Some(then) if !project.repository.contains(head, then) => return Ok(true),
         Some(then) => LogQuery::between(then, head),
@@ -202,19 +303,13 @@ fn rebased_onto(project: &Project, file: &FilePatch, head: &ObjectId) -> Result<
     Ok(rebased.filter(|_| !is_in))
 }
 
-/// A kill can fall between the commit and the note that it was made.
-fn already_committed(project: &Project, pending: &PendingCommit) -> Option<ObjectId> {
-    let commit = project.store.outbox().attempt(&pending.id)?;
-    project.repository.contains(&project.repository.head()?, &commit).then_some(commit)
-}
-
 /// Returns what the files hold once the patch is applied.
 fn contents(patch: &FilePatch) -> Vec<Content> {
     let text = |file: &RepoPath| (patch.to.as_ref() == Some(file)).then(|| patch.result().into());
     patch.paths().map(|file| Content { file: file.clone(), text: text(file) }).collect()
 }
 
-fn outside_message(contents: &[Content]) -> String {
+pub(super) fn outside_message(contents: &[Content]) -> String {
     let files = crate::printable::line(&listed(contents.iter().map(|content| &content.file))).into_owned();
     format!(
         "Record outside edits to {files}\n\n\

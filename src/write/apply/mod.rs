@@ -1,6 +1,8 @@
 //! The one write path: lock, read afresh, check the rules, splice, replace the files, commit.
 
+pub mod board_branch;
 pub mod commit;
+pub mod hand_edits;
 mod own_commit;
 pub mod recovery;
 pub mod replace;
@@ -14,7 +16,8 @@ use crate::logging::LogFailure;
 use crate::rules::running::RunFact;
 use std::time::Duration;
 
-use self::recovery::{finish_interrupted_writes, recover, redo_discarded_writes};
+use self::board_branch::{Occasion, restore_board, widen_scope};
+use self::recovery::{WRITER_TIMEOUT, finish_interrupted_writes, recover, redo_discarded_writes};
 use self::replace::{Replaced, has_begun_replacing, replace_files};
 use super::plan::tasks::TaskPlanner;
 use super::plan::{LocalWrite, Plan};
@@ -115,6 +118,7 @@ fn perform_after(
     }
     // Whatever still stands in the way of a commit is reported with the commit.
     recover(project).or_log("finish an interrupted write");
+    restore_board(project, Occasion::Writing, WRITER_TIMEOUT).or_log("restore the board's files");
     let _lock = project.store.lock(Lock::Write, LOCK_TIMEOUT)?.ok_or_else(|| {
         Error::failed(phrase!(
             "another helmroom has held the write lock for a minute",
@@ -144,6 +148,7 @@ fn perform_after(
             remember_team_branch(project, &snapshot).map_err(unwritten)?;
         }
         remember_new_tasks(project, &snapshot).map_err(unwritten)?;
+        widen_scope(project, &snapshot).map_err(unwritten)?;
         let pending = pending_commit(project, &snapshot, &caller, &plan);
         if write_pending(project, &pending)? == Replaced::All {
             return Ok(plan.receipt(Some(pending.id)));
@@ -154,16 +159,7 @@ fn perform_after(
 
 /// Has files that were just written committed, as a plain commit of the PM's that needs no board.
 pub fn queue_commit(project: &Project, patch: Patch, subject: &str) -> Result<Receipt> {
-    let repository = &project.repository;
-    let pending = PendingCommit {
-        id: project.store.outbox().new_id(),
-        message: format!("{subject}\n"),
-        patch,
-        head: repository.head(),
-        is_amid_operation: repository.operation_in_progress().is_some(),
-        by_pm: false,
-        record: None,
-    };
+    let pending = PendingCommit { message: format!("{subject}\n"), patch, ..empty_commit(project) };
     project.store.outbox().post(&pending)?;
     Ok(Plan { action: Action::Add, ..Plan::default() }.receipt(Some(pending.id)))
 }
@@ -214,12 +210,11 @@ fn write_pending(project: &Project, pending: &PendingCommit) -> Result<Replaced>
 }
 
 fn pending_commit(project: &Project, snapshot: &Snapshot, caller: &Caller, plan: &Plan) -> PendingCommit {
-    let (id, board, facts) =
-        (project.store.outbox().new_id(), &snapshot.board.location.path, plan.facts.clone());
+    let (empty, board, facts) = (empty_commit(project), &snapshot.board.location.path, plan.facts.clone());
     let by_pm = *caller == Caller::Pm;
     let record = if by_pm && plan.stand_in.is_none() {
         let decision = Decision {
-            id: id.clone(),
+            id: empty.id.clone(),
             action: plan.action,
             subject: plan.subject(),
             task: plan.task.as_ref().map(|task| (task.id.clone(), task.state, task.owner.clone())),
@@ -231,9 +226,22 @@ fn pending_commit(project: &Project, snapshot: &Snapshot, caller: &Caller, plan:
         (!facts.is_empty()).then(|| Record::observation(board, facts))
     };
     let role = plan.stand_in.map_or_else(|| trailer_name(caller), str::to_owned);
-    let (patch, head) = (plan.patch.clone(), project.repository.head());
-    let is_amid_operation = project.repository.operation_in_progress().is_some();
-    PendingCommit { id, message: plan.message(&role), patch, head, is_amid_operation, by_pm, record }
+    PendingCommit { message: plan.message(&role), patch: plan.patch.clone(), by_pm, record, ..empty }
+}
+
+/// Returns a change that has nothing in it yet, with git's state as it is now.
+fn empty_commit(project: &Project) -> PendingCommit {
+    let (repository, branch) = (&project.repository, project.store.board_branch());
+    PendingCommit {
+        id: project.store.outbox().new_id(),
+        message: String::new(),
+        patch: Patch::new(),
+        head: repository.head(),
+        is_amid_operation: branch.is_none() && repository.operation_in_progress().is_some(),
+        board_head: branch.and_then(|branch| repository.branch_tip(&branch.name)),
+        by_pm: false,
+        record: None,
+    }
 }
 
 fn confirm(project: &Project, pending: &PendingCommit) -> Result<()> {

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::board_branch::{Occasion, restore_board};
 use super::replace::{
     ReadOnlyFiles, Replaced, clear_new_texts, finish_replacing, has_begun_replacing, replace_files,
 };
@@ -119,6 +120,7 @@ fn missing_edits(project: &Project, waiting: &[PendingCommit]) -> Patch {
 /// A snapshot for a reader, which is not taken in the middle of another helmroom's write.
 pub fn read_consistent(project: &Project) -> Result<Snapshot> {
     recover(project).or_log("finish an interrupted write");
+    restore_board(project, Occasion::Reading, WRITER_TIMEOUT).or_log("restore the board's files");
     let snapshot = project.read_unlocked()?;
     if snapshot.alerts.is_empty() {
         return Ok(snapshot);
@@ -135,4 +137,4 @@ pub fn await_writer(project: &Project, timeout: Duration) -> Option<File> {
     Some(lock)
 }
 
-const WRITER_TIMEOUT: Duration = Duration::from_secs(2);
+pub(super) const WRITER_TIMEOUT: Duration = Duration::from_secs(2);

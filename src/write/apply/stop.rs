@@ -6,7 +6,7 @@ use std::io::Write;
 use std::time::Duration;
 
 use super::replace::{ReadOnlyFiles, Replaced, replace_files};
-use super::{ATTEMPTS, observe, pending_commit, trailer_name};
+use super::{ATTEMPTS, empty_commit, observe, pending_commit, trailer_name};
 use crate::board::{self, Board, FilePatch, Patch, RoleName, Tree};
 use crate::config::{Config, PatrolMode};
 use crate::error::{Error, Result};
@@ -35,7 +35,7 @@ pub fn set_stop_flags(
     let role = role
         .map(|role| snapshot.as_ref().map_or(Ok(role.clone()), |now| role_named(now, role)))
         .transpose()?;
-    let head = project.repository.head();
+    let before = empty_commit(project);
     let patch = write_flags(project, snapshot.as_ref(), role.as_ref())?;
     let is_wordless = patch.iter().any(|file| file.result().is_empty());
     let mut plan = Plan { patch, ..titled(Action::Stop, role.as_ref().filter(|_| !is_wordless)) };
@@ -55,21 +55,15 @@ pub fn set_stop_flags(
     // The team is stopped by now, so a failure to record the stop does not fail it.
     let caller = snapshot.as_ref().and_then(|snapshot| moves::identify(snapshot, name).ok());
     let message = plan.message(&caller.as_ref().map_or("unnamed".to_owned(), trailer_name));
-    let mut pending = PendingCommit {
-        id: project.store.outbox().new_id(),
-        message: message.clone(),
-        patch: plan.patch.clone(),
-        head: head.clone(),
-        is_amid_operation: project.repository.operation_in_progress().is_some(),
-        by_pm: false,
-        record: None,
-    };
+    let mut pending =
+        PendingCommit { message, patch: plan.patch.clone(), id: project.store.outbox().new_id(), ..before };
     if let Ok(now) = project.read_unlocked() {
         plan.facts.push(Fact::Stops(now.stops()));
         plan.facts.extend(now.stops().contains(&role).then_some(Fact::Stopped(role)));
         pending = PendingCommit {
-            message,
-            head,
+            message: pending.message,
+            head: pending.head,
+            board_head: pending.board_head,
             ..pending_commit(project, &now, &caller.unwrap_or(Caller::Pm), &plan)
         };
     }

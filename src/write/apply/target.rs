@@ -1,5 +1,6 @@
 //! Moves the target branch, in turn with the commits to the board.
 
+use super::board_branch::clear_target;
 use super::own_commit::list_own_commit;
 use crate::logging::LogFailure;
 use std::fs::File;
@@ -71,6 +72,9 @@ pub fn publish(
     commit_all_by(project, &Deadline::after(commit_timeout())).or_log("commit the board before a merge");
     let committing = take_lock(project, Lock::Commit)?;
     finish_advance(project, &Deadline::after(commit_timeout()))?;
+    if project.repository.current_branch().as_deref() == Some(candidate.target) {
+        clear_target(project, &Deadline::after(commit_timeout())).or_log("take the board off the target");
+    }
     for _ in 0..RACES {
         let snapshot = project.read_unlocked()?.with_accepted_config()?;
         let (name, tip) = history::target_branch(project, &snapshot)?;
@@ -143,12 +147,8 @@ pub fn finish_advance(project: &Project, deadline: &Deadline) -> Result<()> {
     Advance::finish_interrupted(&project.repository, &project.store.subfolder(StoreFolder::Merge), deadline)
 }
 
-fn advance_of(project: &Project, branch: &str, from: &ObjectId, to: &ObjectId) -> Result<Advance> {
-    let is_here =
-        project.repository.current_branch().as_deref() == Some(branch) && !project.repository.is_bare;
-    let elsewhere = project.repository.branches()?.into_iter().find(|known| known.name == branch);
-    let elsewhere = elsewhere.and_then(|known| known.worktree).filter(|path| path.join(".git").exists());
-    let checkout = is_here.then(|| project.repository.root.clone()).or(elsewhere);
+pub(super) fn advance_of(project: &Project, branch: &str, from: &ObjectId, to: &ObjectId) -> Result<Advance> {
+    let checkout = project.repository.checkout_of(branch)?;
     Ok(Advance { branch: branch.to_owned(), from: from.clone(), to: to.clone(), checkout })
 }
 

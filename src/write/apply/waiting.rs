@@ -76,6 +76,10 @@ pub fn commit_all(project: &Project, wait: bool) -> Result<usize> {
     }
 }
 
-fn commit_obstacle(project: &Project) -> Option<Error> {
+/// Returns what a commit of the board would have to wait for.
+pub fn commit_obstacle(project: &Project) -> Option<Error> {
+    if project.is_board_apart() {
+        return None;
+    }
     project.repository.check_unlocked().and_then(|()| project.repository.check_no_operation()).err()
 }

@@ -69,7 +69,7 @@ fn put_back_flags(
     overlay: &mut Overlay,
 ) -> Result<()> {
     let mut past = PastBoards::new(project, snapshot)?;
-    let committed = project.repository.head().and_then(|head| past.at(&head));
+    let committed = project.board_head().and_then(|head| past.at(&head));
     let is_in_git = |stopped: &Option<RoleName>| {
         snapshot.uncommitted > 0
             || committed.iter().flat_map(|board| &board.stops).any(|stop| stop.role == *stopped)
