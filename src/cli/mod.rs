@@ -3,6 +3,7 @@
 mod agent;
 mod agent_hook;
 mod attach;
+mod board_branch;
 mod call;
 mod check;
 mod clean;
@@ -122,6 +123,7 @@ enum Command {
     /// Print this clone's public identity, which `trust --clone` takes in another clone
     Id,
     Commit(stop::Commit),
+    BoardBranch(board_branch::BoardBranch),
 
     Run(team::Run),
     Plan(team::Plan),
@@ -273,6 +275,7 @@ impl Command {
             Self::Undo => call.change(ops::undo),
             Self::Trust(command) => command.run(call),
             Self::Id => trust::print_identity(call),
+            Self::BoardBranch(command) => command.run(call),
             Self::Background(command) => command.run(call),
             Self::Commit(command) => command.run(call),
         }

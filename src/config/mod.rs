@@ -30,7 +30,9 @@ pub use self::role::{AgentProgram, McpServer, RoleConfig, Tool};
 pub use self::running::Recovery;
 use self::sandbox::SandboxSetting;
 pub use self::sandbox::{Engine, Network, Sandbox};
-pub use self::settings::{CommandKey, ProgramSetting, RoleSettings, SettingChange, can_name_implementer};
+pub use self::settings::{
+    BOARD_BRANCH_KEY, CommandKey, ProgramSetting, RoleSettings, SettingChange, can_name_implementer,
+};
 pub use self::sharing::{ForgeConfig, ForgeKind};
 use self::sharing::{GitName, LandingMethod};
 use self::values::Span;

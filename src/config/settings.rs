@@ -55,7 +55,11 @@ pub enum SettingChange {
     Rename(RoleName, RoleName),
     Program(RoleName, ProgramSetting),
     Owns(RoleName, Vec<String>),
+    /// Without a branch, the board goes back to the target.
+    BoardBranch(Option<String>),
 }
+
+pub const BOARD_BRANCH_KEY: &str = "board_branch";
 
 /// These keys mean something only to the program that they were written for.
 const PROGRAM_KEYS: [&str; 6] = ["agent", "acp", "command", "args", "model", "stronger_model"];
@@ -110,6 +114,8 @@ impl SettingChange {
         Config::rewritten(text, |values| match self {
             Self::Command(key, line) if line.trim().is_empty() => _ = values.shift_remove(key.name()),
             Self::Command(key, line) => _ = values.insert(key.name().into(), line.trim().into()),
+            Self::BoardBranch(None) => _ = values.shift_remove(BOARD_BRANCH_KEY),
+            Self::BoardBranch(Some(name)) => _ = values.insert(BOARD_BRANCH_KEY.into(), name.as_str().into()),
             Self::AddRole(name, program) | Self::Program(name, program) => {
                 change_role(values, name, |role| set_program(role, program))
             }

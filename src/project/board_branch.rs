@@ -6,13 +6,11 @@ use std::sync::Arc;
 use super::accepted::is_guarded;
 use super::{CommitTree, Project};
 use crate::board::{self, Board, Location, ReadError, RepoPath, Scope, Tree, TreeEntry};
-use crate::config::{Config, PatrolMode};
+use crate::config::{BOARD_BRANCH_KEY, Config, PatrolMode};
 use crate::error::Result;
 use crate::git::{Commit, LogQuery, ObjectId, Objects};
 use crate::logging::LogFailure;
 use crate::rules::CONFIG_FILE;
-
-pub const BOARD_BRANCH_KEY: &str = "board_branch";
 
 impl Project {
     /// Returns the branch that the board is on, or will be on from the next write.

@@ -16,7 +16,6 @@ mod team_branch;
 use std::path::{Path, PathBuf};
 
 pub use self::accepted::AcceptedSnapshot;
-pub use self::board_branch::BOARD_BRANCH_KEY;
 pub use self::checkout::{Checkout, CommitTree};
 pub use self::commit_settings::commit_prefix;
 pub use self::log_tail::LogTail;

@@ -224,6 +224,7 @@ actions! {
         Trust "trust" "T" ["allow", "允许"], ["Allow what helmroom.yaml asks to run, or trust the clone that is shown", "允许 helmroom.yaml 要求的自动操作，或信任显示的克隆"];
         Clones "clones" "" ["clones", "克隆"], ["Other clones: give or withdraw trust", "其他克隆：给予或撤回信任"];
         Identity "identity" "" ["identity", "身份"], ["Show this clone's identity", "显示此克隆的身份"];
+        BoardBranch "board-branch" "" ["board's branch", "任务板分支"], ["Move the board to its own branch, or back", "把任务板移到单独的分支，或移回"];
         Doctor "doctor" "" ["doctor", "诊断"], ["Doctor: find what would fail a run", "诊断：查找会让运行失败的问题"];
         Rehearse "rehearse" "" ["rehearse", "演练"], ["Doctor, with a rehearsal that spends no tokens", "诊断并演练一次，不消耗 token"];
         Commit "commit" "C" ["commit", "提交"], ["Commit the decisions that wait", "提交尚未入库的决定"];

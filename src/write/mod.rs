@@ -4,7 +4,7 @@ mod apply;
 pub mod plan;
 pub mod sharing;
 
-pub use apply::board_branch::{Occasion, advance_board, restore_board};
+pub use apply::board_branch::{Occasion, advance_board, complete_move, restore_board};
 pub use apply::commit::{
     CommitOutcome, commit_all_by, commit_by, commit_in_background, commit_outcome, is_git_busy,
     rehearse_commit,

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod agent_hooks;
+mod board_branch;
 mod briefs;
 mod commit_settings;
 mod commits;

@@ -1,5 +1,7 @@
 //! The menus: lists to choose from, and yes-or-no questions.
 
+use crate::config::SettingChange;
+use crate::phrase::phrase;
 use crate::rules::attention::Need;
 use crate::tui::message::{Job, Write};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
@@ -47,6 +49,7 @@ impl App {
             }
             Action::Clones => self.clone_items(),
             Action::Trust => return self.trust_question(),
+            Action::BoardBranch => return self.board_branch_question(),
             Action::Move => self.state_items(self.task()?),
             Action::Assign => self.owner_items(self.task()?),
             Action::FilterOwner => self.name_items(all, Choice::Owner),
@@ -207,6 +210,30 @@ impl App {
             requests,
             vec![yes],
         )
+    }
+
+    fn board_branch_question(&self) -> Option<Menu> {
+        let (name, title, body) = match self.snapshot.config.board_branch() {
+            None => (
+                Some("board".to_owned()),
+                phrase!("Move the board to the branch `board`?", "把任务板移到分支 `board`？"),
+                phrase!(
+                    "Its files stay here, and the target holds only code.",
+                    "文件仍留在原处，目标分支只保留代码。"
+                ),
+            ),
+            Some(name) => (
+                None,
+                phrase!("Move the board back from {name}?", "把任务板从 {name} 移回？"),
+                phrase!(
+                    "Its commits then go to the branch that is checked out.",
+                    "此后任务板的提交写入当前检出的分支。"
+                ),
+            ),
+        };
+        let decision = Decision::ChangeSetting(SettingChange::BoardBranch(name));
+        let yes = MenuItem::new(self.language.pick("Move it", "移动"), Choice::Perform(decision));
+        self.question(title.get(self.language), vec![body.get(self.language).to_owned()], vec![yes])
     }
 
     pub(super) fn question(

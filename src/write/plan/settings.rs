@@ -37,6 +37,16 @@ pub fn plan_setting(project: &Project, snapshot: &Snapshot, change: &SettingChan
             check_has_no_tasks(snapshot, name)?;
             card_of(name).map_or(Ok(()), |card| Err(card_needs_editor(card)))?;
         }
+        SettingChange::BoardBranch(Some(name))
+            if project.repository.current_branch().as_ref() == Some(name) =>
+        {
+            return Err(Error::refused(phrase!("the checkout is on {name}", "当前检出的就是 {name}")).hint(
+                phrase!(
+                    "Name a branch for the board alone, such as `board`.",
+                    "请指定一个只放任务板的分支，例如 `board`。"
+                ),
+            ));
+        }
         _ => {}
     }
     let old = snapshot.config_text.as_deref();
@@ -91,6 +101,10 @@ fn subject_of(change: &SettingChange) -> Phrase {
         SettingChange::Rename(old, new) => {
             phrase!("the team: {old} becomes {new}", "团队：{old} 改名为 {new}")
         }
+        SettingChange::BoardBranch(Some(name)) => {
+            phrase!("the board's branch: {name}", "任务板的分支：{name}")
+        }
+        SettingChange::BoardBranch(None) => phrase!("the board's branch: none", "任务板的分支：无"),
         SettingChange::Program(name, _) => phrase!("the program of {name}", "{name} 的程序"),
         SettingChange::Owns(name, _) => phrase!("the folders of {name}", "{name} 的可写目录"),
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 pub use self::files::{hide_tracked_copies, note_files_commit, repair, widen_scope};
 use self::moving::{Move, due_move, enter};
-pub use self::moving::{clear_target, differences, settle_move};
+pub use self::moving::{clear_target, complete_move, differences, settle_move};
 use self::repair::Repair;
 pub use self::repair::texts_at;
 use super::recovery::finish_interrupted_writes;

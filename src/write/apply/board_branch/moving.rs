@@ -6,11 +6,12 @@ use std::fs;
 use super::files;
 use super::repair::{files_commit, is_same, texts_at};
 use crate::board::{RepoPath, Scope, Texts, Tree};
+use crate::config::BOARD_BRANCH_KEY;
 use crate::error::{AboutFile, Result};
 use crate::git::{Content, Deadline, LogQuery, ObjectId, Trailer};
 use crate::history::MOVE_ACTION;
 use crate::logging::LogFailure;
-use crate::project::{BOARD_BRANCH_KEY, Project, commit_prefix};
+use crate::project::{Project, commit_prefix};
 use crate::rules::CONFIG_FILE;
 use crate::store::{self, BoardBranch, Lock, StoreFile};
 use crate::write::apply::commit::{Destination, commit_contents};
@@ -48,7 +49,7 @@ pub fn settle_move(project: &Project, deadline: &Deadline) -> Result<()> {
         (Some(Move::To(name)), _) => {
             take_lock(project, Lock::Write).and_then(|_lock| enter(project, &name))?
         }
-        (Some(Move::Back), Some(branch)) => leave(project, &branch, deadline)?,
+        (Some(Move::Back), Some(branch)) => _ = leave(project, &branch, deadline)?,
         _ => {}
     }
     let due = project.store.file(StoreFile::BoardLeavesTarget);
@@ -58,6 +59,17 @@ pub fn settle_move(project: &Project, deadline: &Deadline) -> Result<()> {
         store::discard(&due);
     }
     Ok(())
+}
+
+/// Does all that is left of a move that the PM has asked for, and returns its commit on the checkout's branch.
+pub fn complete_move(project: &Project) -> Result<Option<ObjectId>> {
+    let (_lock, deadline) = (take_lock(project, Lock::Commit)?, Deadline::after(commit_timeout()));
+    match project.store.board_branch() {
+        Some(branch) if project.accepted_board_branch(Some(&branch.name)).is_none() => {
+            leave(project, &branch, &deadline)
+        }
+        _ => clear_target(project, &deadline),
+    }
 }
 
 pub(super) fn has_board(project: &Project, name: &str) -> bool {
@@ -174,7 +186,7 @@ pub fn clear_target(project: &Project, deadline: &Deadline) -> Result<Option<Obj
 }
 
 /// Commits the board's files to the checkout's branch again. The board's branch stays as it is.
-fn leave(project: &Project, branch: &BoardBranch, deadline: &Deadline) -> Result<()> {
+fn leave(project: &Project, branch: &BoardBranch, deadline: &Deadline) -> Result<Option<ObjectId>> {
     let repository = &project.repository;
     let now = take_lock(project, Lock::Write)
         .and_then(|_lock| files::repair(project, true).map(|()| branch.scope.texts(&project.checkout())))?;
@@ -182,12 +194,12 @@ fn leave(project: &Project, branch: &BoardBranch, deadline: &Deadline) -> Result
     let mut contents = differences(&tracked, &now);
     contents.extend(uncommitted_setting(project, None)?);
     let message = message(&format!("Move the board back from {}", branch.name));
-    commit_contents(project, Destination::Checkout, &contents, &message, deadline)?;
+    let commit = commit_contents(project, Destination::Checkout, &contents, &message, deadline)?;
     let _lock = take_lock(project, Lock::Write)?;
     repository.show_changes(now.keys().filter(|file| tracked.contains_key(*file)))?;
     repository.exclude(&[])?;
     let file = project.store.file(StoreFile::BoardBranch);
-    fs::remove_file(&file).about(&file)
+    fs::remove_file(&file).about(&file).map(|()| commit)
 }
 
 /// Returns the configuration's file unless HEAD has `board_branch` as given.
