@@ -11,7 +11,7 @@ use crate::board::card::CardKind;
 use crate::board::markdown::line_end::whole_lines;
 use crate::board::markdown::{Span, span_of};
 use crate::board::vocabulary::Key;
-use crate::board::{Change, Edit, FilePatch, RepoPath, Task, TaskChange, TaskId, id};
+use crate::board::{Board, Change, Edit, FilePatch, ID_JOINER, RepoPath, Task, TaskChange, TaskId, id};
 
 /// Each of our tasks that got another ID, with its old ID first. No new ID is also an old one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -99,6 +99,15 @@ pub fn make_room(versions: &mut Versions<Version>) -> Renumbering {
     renumbering
 }
 
+/// Returns the IDs as `file` writes them. On a board of several files, a plain ID means the file's own task.
+fn as_written(board: &Board, file: &RepoPath, (old, new): &(TaskId, TaskId)) -> Option<(TaskId, TaskId)> {
+    if board.task(old.as_str()).is_some_and(|task| task.place.file == *file) {
+        return Some((board.id_in_file(old, file).into(), board.id_in_file(new, file).into()));
+    }
+    let is_other_task = board.task_lists().any(|list| list == file) && !old.as_str().contains(ID_JOINER);
+    (!is_other_task).then(|| (old.clone(), new.clone()))
+}
+
 /// Replaces the old IDs in the lines that our side wrote.
 fn rewritten(versions: &Versions<Version>, file: &RepoPath, renumbering: &Renumbering) -> Option<FilePatch> {
     let text: Arc<str> = versions.ours.text(file)?;
@@ -106,7 +115,9 @@ fn rewritten(versions: &Versions<Version>, file: &RepoPath, renumbering: &Renumb
     let old_lines: HashSet<&str> = whole_lines(&base).map(str::trim).collect();
     let cards = versions.ours.board.page(file).map_or(&[][..], |page| &page.cards);
     let (mut edits, mut path) = (Vec::new(), file.clone());
-    for ids @ (old, _) in &renumbering.0 {
+    let written: Vec<_> =
+        renumbering.0.iter().filter_map(|ids| as_written(&versions.ours.board, file, ids)).collect();
+    for ids @ (old, _) in &written {
         let lines = whole_lines(&text).filter(|line| !old_lines.contains(line.trim()));
         let moved = |part: &str, span: Span| {
             let start = span_of(&text, part).start;
