@@ -107,7 +107,7 @@ fn add_with_note(
     note: TaskChange,
 ) -> Result<Task> {
     let before = overlay.board.clone();
-    let (id, created) = (free_id(snapshot, &before), Some(jiff::Timestamp::now()));
+    let (id, created) = (free_id(snapshot, &before, &NewTask::default()), Some(jiff::Timestamp::now()));
     overlay.change(&Change::Add(NewTask {
         id,
         title: title.clone(),
