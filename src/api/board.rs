@@ -3,6 +3,7 @@
 use super::evidence::EvidenceEntry;
 use super::limits::{LimitEntry, PauseEntry};
 use super::pull_request::PullRequestEntry;
+use super::reading::Reading;
 use crate::history::Limits;
 use crate::rules::activity::{Activity, Hold};
 use serde::Serialize;
@@ -240,6 +241,8 @@ pub struct Check<'a> {
     #[serde(flatten)]
     audit: AuditEntry<'a>,
     folders: Vec<FolderEntry<'a>>,
+    #[serde(flatten)]
+    reading: Reading<'a>,
 }
 
 #[derive(Serialize)]
@@ -252,9 +255,10 @@ struct FolderEntry<'a> {
 }
 
 impl<'a> Check<'a> {
-    pub fn of(checkup: &'a Checkup, language: Language) -> Self {
+    pub fn of(checkup: &'a Checkup, explains: bool, language: Language) -> Self {
         let board = &checkup.snapshot.board;
         Self {
+            reading: Reading::of(board, explains, language),
             ok: checkup.fault_count() == 0,
             board: &board.location.path,
             tasks: board.tasks.len(),
@@ -330,7 +334,7 @@ pub struct Fault<'a> {
 }
 
 impl<'a> Fault<'a> {
-    fn of_problem(problem: &'a Problem, language: Language) -> Self {
+    pub(super) fn of_problem(problem: &'a Problem, language: Language) -> Self {
         let kind = match problem.kind {
             ProblemKind::DuplicateId { .. } => "duplicate_id",
             ProblemKind::ConflictMarkers => "conflict_markers",

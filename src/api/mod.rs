@@ -11,6 +11,7 @@ mod inbox;
 mod limits;
 mod pictures;
 mod pull_request;
+mod reading;
 mod runs;
 mod setup;
 mod stop;

@@ -1,14 +1,15 @@
 //! The PM's own rules for reading a board, which beat every guess.
 
+use super::State;
 use super::markdown::inline::{before_brackets, checkbox, plain};
 use super::markdown::outline::{Declared, Kind, Line, Outline, after_bullet};
 use super::shape::label;
 use super::status::Statuses;
 use super::vocabulary::is_letter;
 
-const LINE_MARKER: &str = "line:";
-const NUMBER: &str = "{n}";
-const WITHIN: &str = " > ";
+pub(super) const LINE_MARKER: &str = "line:";
+pub(super) const NUMBER: &str = "{n}";
+pub(super) const WITHIN: &str = " > ";
 /// Only this many characters at the start of a line are compared.
 const LONGEST_COMPARED: usize = 300;
 
@@ -20,6 +21,29 @@ pub struct ReadingRules {
     pub ignore: Vec<LinePattern>,
 }
 
+/// One entry of `statuses` or `read`, as it is written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Rule {
+    Tasks(String),
+    Ignore(String),
+    Status(String, State),
+}
+
+impl Rule {
+    /// Returns the rule's pattern or word.
+    pub fn subject(&self) -> &str {
+        match self {
+            Self::Tasks(subject) | Self::Ignore(subject) | Self::Status(subject, _) => subject,
+        }
+    }
+
+    /// Tells whether both rules speak of the same lines or the same word, so that only one can hold.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        matches!(self, Self::Status(..)) == matches!(other, Self::Status(..))
+            && comparable(self.subject()) == comparable(other.subject())
+    }
+}
+
 /// A line as it is written, such as `## Job *` or `Ideas > - *`. `*` is any text, and `{n}` any number.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LinePattern {
@@ -27,6 +51,7 @@ pub struct LinePattern {
     within: Option<Box<LinePattern>>,
     marker: Marker,
     words: String,
+    written: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +70,10 @@ enum Marker {
 fn comparable(text: &str) -> String {
     let start: String = text.chars().take(LONGEST_COMPARED).collect();
     start.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+}
+
+pub(super) fn names_files(pattern: &str) -> bool {
+    pattern.to_lowercase().ends_with(".md") || pattern.ends_with('/')
 }
 
 fn matches_glob(pattern: &str, text: &str) -> bool {
@@ -67,7 +96,13 @@ fn matches_glob(pattern: &str, text: &str) -> bool {
     positions.contains(&text.len())
 }
 
-fn is_numbered(line: &Line) -> bool {
+/// Returns a line's words without their emphasis and their box, whichever encloses the other.
+pub(super) fn unboxed(text: &str) -> String {
+    let text = plain(checkbox(text).map_or(text, |(_, rest)| rest));
+    checkbox(&text).map_or(&*text, |(_, rest)| rest).to_owned()
+}
+
+pub(super) fn is_numbered(line: &Line) -> bool {
     line.raw.trim_start().starts_with(|first: char| first.is_ascii_digit())
 }
 
@@ -77,7 +112,11 @@ impl From<&str> for LinePattern {
         if let Some((section, line)) = written.split_once(WITHIN) {
             let inner = Self::from(line);
             if inner.marker != Marker::None {
-                return Self { within: Some(Self::from(section).into()), ..inner };
+                return Self {
+                    within: Some(Self::from(section).into()),
+                    written: written.to_owned(),
+                    ..inner
+                };
             }
         }
         let title = written.trim_start_matches('#');
@@ -95,14 +134,14 @@ impl From<&str> for LinePattern {
                 None => (Marker::None, written),
             }
         };
-        Self { within: None, marker, words: comparable(words) }
+        Self { within: None, marker, words: comparable(words), written: written.to_owned() }
     }
 }
 
 impl LinePattern {
     /// A mark, a number or a remark that the pattern leaves out does not keep a line from matching.
     fn matches_words(&self, text: &str) -> bool {
-        let whole = comparable(&plain(checkbox(text).map_or(text, |(_, rest)| rest)));
+        let whole = comparable(&unboxed(text));
         let unmarked = whole.trim_start_matches(|mark| !is_letter(mark) && mark != '[');
         let unnumbered = unmarked.trim_start_matches(|mark: char| !mark.is_alphabetic());
         [&*whole, unmarked, unnumbered].into_iter().any(|text| {
@@ -140,9 +179,16 @@ impl ReadingRules {
     pub(super) fn ignores_file(&self, file: &super::RepoPath) -> bool {
         self.ignore.iter().any(|LinePattern { words, .. }| {
             let below = if words.ends_with('/') { "*" } else { "" };
-            (words.ends_with(".md") || words.ends_with('/'))
+            names_files(words)
                 && matches_glob(&format!("*/{words}{below}"), &format!("/{file}").to_lowercase())
         })
+    }
+
+    pub fn list(&self) -> Vec<Rule> {
+        let tasks = self.tasks.iter().map(|pattern| Rule::Tasks(pattern.written.clone()));
+        let ignore = self.ignore.iter().map(|pattern| Rule::Ignore(pattern.written.clone()));
+        let statuses = self.statuses.iter().map(|(word, state)| Rule::Status(word.clone(), *state));
+        tasks.chain(ignore).chain(statuses).collect()
     }
 
     /// Returns the outline of a page of many tasks, with the lines marked that these rules name.
@@ -189,68 +235,16 @@ fn block_end(outline: &Outline, at: usize) -> usize {
     end.unwrap_or(lines.len())
 }
 
-/// Returns the start that the line shares with its like, as a pattern: `Job {n}` for `Job 12: Sweep`.
-fn lead(content: &str) -> Option<String> {
-    let text = plain(checkbox(content).map_or(content, |(_, rest)| rest));
-    let text = text.trim_start_matches(|mark| !is_letter(mark) && mark != '[');
-    let (word, rest) = text.split_at(text.find(|letter: char| letter.is_ascii_digit())?);
-    let number = rest.split(|mark: char| !mark.is_ascii_digit() && mark != '.').next()?.trim_end_matches('.');
-    let is_lead =
-        word.split_whitespace().count() <= 1 && word.chars().count() <= 16 && !word.contains(['*', '{']);
-    is_lead.then(|| format!("{word}{}", number.split('.').map(|_| NUMBER).collect::<Vec<_>>().join(".")))
-}
-
-/// Returns the heading or label that the line at `at` is, or else is under.
-fn section_of(outline: &Outline, at: usize, above_level: usize) -> Option<usize> {
-    let is_above =
-        |line: &Line| line.level().or(label(line).map(|_| usize::MAX - 1)).is_some_and(|it| it < above_level);
-    outline.lines.get(..=at)?.iter().rposition(is_above)
-}
-
-fn name(line: &Line) -> Option<String> {
-    let text = plain(label(line).unwrap_or(line.content)).replace(WITHIN, " * ");
-    let words = text.trim_start_matches(|mark: char| !mark.is_alphabetic());
-    let name = before_brackets(words).trim_end_matches(|mark| !is_letter(mark));
-    Some(if name.is_empty() { text.trim() } else { name }.to_owned()).filter(|name| !name.is_empty())
-}
-
-/// Returns the pattern for the lines like the one at `at`, wherever the board grows.
-pub(super) fn pattern_like(outline: &Outline, at: usize) -> Option<String> {
-    let at = (0..=at)
-        .rfind(|at| outline.lines.get(*at).is_none_or(|it| !matches!(it.kind, Kind::Row | Kind::Divider)))?;
-    let line = outline.lines.get(at)?;
-    let lead = lead(line.content);
-    let words = format!("{}*", lead.as_deref().unwrap_or_default());
-    let pattern = match line.kind {
-        Kind::Heading(level) if line.raw.trim() != line.content || level < 6 => {
-            format!("{} {words}", "#".repeat(level))
+impl FromIterator<Rule> for ReadingRules {
+    fn from_iter<Rules: IntoIterator<Item = Rule>>(rules: Rules) -> Self {
+        let mut all = Self::default();
+        for rule in rules {
+            match rule {
+                Rule::Tasks(pattern) => all.tasks.push(pattern.as_str().into()),
+                Rule::Ignore(pattern) => all.ignore.push(pattern.as_str().into()),
+                Rule::Status(word, state) => _ = all.statuses.insert(word, state),
+            }
         }
-        Kind::Header if line.content.starts_with('|') => return Some(comparable(&plain(line.content))),
-        Kind::Item if checkbox(line.content).is_some() => format!("- [ ] {words}"),
-        Kind::Item if is_numbered(line) => format!("1. {words}"),
-        Kind::Item => format!("- {words}"),
-        Kind::Heading(_) | Kind::Text | Kind::Code => return lead.map(|_| format!("{LINE_MARKER} {words}")),
-        _ => return None,
-    };
-    // With no lead to know them by, only the lines of the same section are meant. A file's title names no section.
-    let section = section_of(outline, at, line.level().unwrap_or(usize::MAX)).map(|at| &outline.lines[at]);
-    let section = section.filter(|section| lead.is_none() && section.level() != Some(1)).and_then(name);
-    Some(section.map_or(pattern.clone(), |section| format!("{section}{WITHIN}{pattern}")))
-}
-
-/// Returns the pattern for the section that the line at `at` starts or is in.
-pub(super) fn pattern_of_section(outline: &Outline, at: usize) -> Option<String> {
-    let titles = outline.lines.iter().filter(|line| line.level() == Some(1)).count();
-    let section = section_of(outline, at, usize::MAX).map(|at| &outline.lines[at]);
-    match section.filter(|section| section.level() != Some(1) || titles > 1) {
-        Some(section) => name(section),
-        // To ignore the title's section would hide the whole file, so the line alone is named.
-        None => {
-            let line = outline.lines.get(at)?;
-            let words = comparable(&plain(checkbox(line.content).map_or(line.content, |(_, rest)| rest)));
-            let like = pattern_like(outline, at).filter(|_| line.level().is_none())?;
-            let marker = ["- [ ] ", "- ", "1. "].into_iter().find(|marker| like.starts_with(marker));
-            Some(marker.map_or(like, |marker| format!("{marker}{words}")))
-        }
+        all
     }
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::card::{Card, CardKind, Origin};
 use super::markdown::outline::{Declared, Kind};
-use super::{Board, Place, ProblemKind, RepoPath, State, StatusSource, TaskId, declared};
+use super::{Board, Place, ProblemKind, RepoPath, State, StatusSource, TaskId};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Explanation {
@@ -148,16 +148,6 @@ impl Board {
             }
         }
         parts
-    }
-
-    /// Returns the `read.tasks` pattern that makes tasks of the lines like this one.
-    pub fn pattern_like(&self, place: &Place) -> Option<String> {
-        declared::pattern_like(&self.outline(self.page(&place.file)?), place.line.checked_sub(1)?)
-    }
-
-    /// Returns the `read.ignore` pattern for the section that this line starts or is in.
-    pub fn pattern_of_section(&self, place: &Place) -> Option<String> {
-        declared::pattern_of_section(&self.outline(self.page(&place.file)?), place.line.checked_sub(1)?)
     }
 
     pub fn explain(&self) -> Explanation {

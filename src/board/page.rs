@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::card::{Card, PageSource};
+use super::card::{Card, Origin, PageSource};
 use super::flag::{self, Flag};
 use super::limits::{self, Tally};
 use super::markdown::Span;
 use super::markdown::outline::{Kind, Outline};
 use super::shape::{self, Column, Found};
-use super::status::Lexicon;
+use super::status::{Lexicon, StatusSource};
 use super::vocabulary::{Group, normalise};
 use super::{PassReason, PassedOver, Place, Problem, ProblemKind, ReadingRules, RepoPath, legend};
 
@@ -79,8 +79,20 @@ impl Page {
         Self::of(PageSource { file, outline: &outline, lexicon }, &text, PageKind::OneTask, lexicon, found)
     }
 
-    fn of(source: PageSource, text: &Arc<str>, kind: PageKind, lexicon: &Arc<Lexicon>, found: Found) -> Self {
+    fn of(
+        source: PageSource,
+        text: &Arc<str>,
+        kind: PageKind,
+        lexicon: &Arc<Lexicon>,
+        mut found: Found,
+    ) -> Self {
         let outline = source.outline;
+        // This state is given last, so that it has no say in which lines are tasks.
+        if let Some(state) = lexicon.without_status {
+            for card in found.cards.iter_mut().filter(|card| card.origin == Origin::Nothing) {
+                (card.task.state, card.source) = (state, StatusSource::Config);
+            }
+        }
         let conflicts = outline.conflicts.iter().map(|lines| (ProblemKind::ConflictMarkers, lines.start));
         let unclosed = outline.unclosed.filter(|_| kind == PageKind::ManyTasks);
         let faults = conflicts.chain(unclosed.map(|at| (ProblemKind::UnclosedBlock, at))).chain(found.faults);

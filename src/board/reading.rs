@@ -87,6 +87,18 @@ impl Board {
         Self::of(&self.location, self.sources.clone(), pages)
     }
 
+    /// Returns the board as it would read by rules that differ from its own only in their patterns.
+    pub(super) fn with_patterns(&self, rules: ReadingRules) -> Self {
+        let mut sources = Sources::clone(&self.sources);
+        sources.rules = rules;
+        let sources = Arc::new(sources);
+        let again = |page: &Arc<Page>| match page.kind {
+            PageKind::ManyTasks => Arc::new(sources.page(&self.location, &page.file, page.text.clone())),
+            PageKind::OneTask => page.clone(),
+        };
+        Self::of(&self.location, sources.clone(), self.pages.iter().map(again).collect())
+    }
+
     /// Whether the board is small enough to be read.
     pub(super) fn is_within_limits(&self) -> bool {
         Tally::of(&self.pages).check(&self.location.path).is_ok()

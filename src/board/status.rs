@@ -74,6 +74,8 @@ pub struct Lexicon {
     pub spellings: Vec<(State, String)>,
     /// The only statuses that the board's own tool accepts, if it has a tool.
     tool: Vec<(State, String)>,
+    /// The configuration gives this state to tasks with no status, under the empty word.
+    pub without_status: Option<State>,
 }
 
 /// Ranks a state's words, lowest for the most usual: "to do" comes before "backlog".
@@ -120,8 +122,8 @@ fn comparable(text: &str) -> String {
 
 impl Lexicon {
     pub fn new(statuses: &Statuses) -> Self {
-        let mut lexicon = Self::default();
-        for (word, state) in statuses {
+        let mut lexicon = Self { without_status: statuses.get("").copied(), ..Self::default() };
+        for (word, state) in statuses.iter().filter(|(word, _)| !word.is_empty()) {
             lexicon.define(word, *state, StatusSource::Config);
             lexicon.spellings.push((*state, word.clone()));
         }

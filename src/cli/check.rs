@@ -1,5 +1,6 @@
 //! `check`: how the board was read, and every rule that is broken.
 
+use super::teach;
 use crate::api;
 use crate::error::AboutFile;
 use crate::ops;
@@ -8,7 +9,7 @@ use super::Status;
 use super::call::Call;
 use super::list::write_troubles;
 use super::page::{Page, Tone};
-use crate::board::{Explanation, PassReason, Shape, StatusSource};
+use crate::board::{Explanation, Shape, StatusSource};
 use crate::error::Result;
 use crate::language::Language;
 use crate::phrase::{listed, plural, say};
@@ -23,25 +24,39 @@ pub struct Check {
     /// Only check that the staged files are the committing role's to change, as the pre-commit hook does
     #[arg(long)]
     staged: bool,
+    /// Show each line of the board with what it was read as, and the rules that would settle what is unsure
+    #[arg(long, conflicts_with = "staged")]
+    explain: bool,
 }
 
 impl Check {
     pub fn run(self, call: &Call) -> Result<Status> {
         let project = call.project()?;
-        let count = if self.staged { check_staged(call, &project)? } else { check_all(call, &project)? };
+        let count = if self.staged {
+            check_staged(call, &project)?
+        } else {
+            check_all(call, &project, self.explain)?
+        };
         Ok(if count == 0 { Status::Done } else { Status::FoundSomething })
     }
 }
 
-fn check_all(call: &Call, project: &Project) -> Result<usize> {
+fn check_all(call: &Call, project: &Project, explains: bool) -> Result<usize> {
     let language = call.language;
     let checkup = ops::check(project)?;
     let (ops::Checkup { snapshot, explanation, audit, misfits }, count) = (&checkup, checkup.fault_count());
     call.answer(
-        || api::Check::of(&checkup, language),
+        || api::Check::of(&checkup, explains, language),
         |page| {
-            write_reading(page, snapshot, explanation);
-            write_troubles(page, snapshot);
+            if explains {
+                teach::write_lines(page, &snapshot.board);
+            }
+            write_reading(page, snapshot, explanation, explains);
+            teach::write_rules(page, &snapshot.board, explains);
+            if explains {
+                teach::write_settlements(page, &snapshot.board);
+            }
+            write_troubles(page, snapshot, !explains);
             let broken = audit.lines().map(|line| [(Tone::Bad, line.get(language).to_owned())]);
             page.section("Ownership and contracts", "归属与约定", broken);
             let misfits = misfits.iter().map(|misfit| {
@@ -92,7 +107,7 @@ fn check_staged(call: &Call, project: &Project) -> Result<usize> {
     Ok(trespasses.len())
 }
 
-fn write_reading(page: &mut Page, snapshot: &Snapshot, explanation: &Explanation) {
+fn write_reading(page: &mut Page, snapshot: &Snapshot, explanation: &Explanation, has_lines: bool) {
     let (language, board) = (page.language, &snapshot.board);
     let (count, shapes) =
         (board.tasks.len(), listed(explanation.shapes.iter().map(|shape| shape_name(shape, language))));
@@ -138,8 +153,8 @@ fn write_reading(page: &mut Page, snapshot: &Snapshot, explanation: &Explanation
         ]
     });
     page.section("Roles", "角色", roles);
-    let passed = explanation.passed_over.iter().map(|passed| {
-        let reason = reason_name(&passed.reason, language).to_owned();
+    let passed = explanation.passed_over.iter().filter(|_| !has_lines).map(|passed| {
+        let reason = ops::describe_pass(passed.reason, language).to_owned();
         [(Tone::Faint, passed.place.to_string()), (Tone::Plain, passed.text.clone()), (Tone::Faint, reason)]
     });
     page.section("Passed over", "未算作任务", passed);
@@ -163,23 +178,5 @@ fn source_name(source: &StatusSource, language: Language) -> &'static str {
         StatusSource::Tool => language.pick("from the board's own tool", "来自任务板所用工具的配置"),
         StatusSource::Unmapped => language
             .pick("map it under `statuses:` in helmroom.yaml", "请在 helmroom.yaml 的 `statuses:` 下指定"),
-    }
-}
-
-fn reason_name(reason: &PassReason, language: Language) -> &'static str {
-    match reason {
-        PassReason::Example => {
-            language.pick("in a code block, comment or template", "位于代码块、注释或模板中")
-        }
-        PassReason::Legend => language.pick("part of a legend", "属于图例"),
-        PassReason::Aside => language.pick("in a part that is about something else", "所在部分与任务无关"),
-        PassReason::NoStatus => language.pick("has no status", "没有状态"),
-        PassReason::Summary => language.pick("repeats or sums up other tasks", "是其他任务的重复或汇总"),
-        PassReason::Checks => language.pick("a check, not a piece of work", "是检查项，不是任务"),
-        PassReason::Ignored => {
-            language.pick("ignored by `read` in helmroom.yaml", "已被 helmroom.yaml 的 `read` 忽略")
-        }
-        PassReason::NoTitle => language.pick("has no title", "没有标题"),
-        PassReason::NotATaskFile => language.pick("not a task's file", "不是任务文件"),
     }
 }

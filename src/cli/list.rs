@@ -80,16 +80,23 @@ fn write_list(
     } else if tasks.is_empty() {
         page.line(Tone::Plain, language.pick("No task matches.", "没有符合条件的任务。"));
     }
-    write_troubles(page, snapshot);
+    write_troubles(page, snapshot, true);
 }
 
 /// Writes the board's problems and patrol's alerts, each with its place.
-pub fn write_troubles(page: &mut Page, snapshot: &Snapshot) {
+pub fn write_troubles(page: &mut Page, snapshot: &Snapshot, points_to_explain: bool) {
     let language = page.language;
     let problems = snapshot.board.problems.iter().map(|problem| (&problem.place, describe_problem(problem)));
     let rows = problems
         .map(|(place, what)| [(Tone::Faint, place.to_string()), (Tone::Bad, what.get(language).to_owned())]);
     page.section("Problems", "问题", rows);
+    if points_to_explain && snapshot.board.problems.iter().any(|problem| problem.lines().is_some()) {
+        let advice = language.pick(
+            "  `helmroom check --explain` shows those lines, and how to settle them.",
+            "  `helmroom check --explain` 会显示这些行，以及如何确定它们的读法。",
+        );
+        page.line(Tone::Plain, advice);
+    }
     super::patrol::write_alerts(page, snapshot);
     write_notices(page, &snapshot.ledger_state.running.notices);
 }

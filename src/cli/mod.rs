@@ -29,6 +29,7 @@ mod show;
 mod start;
 mod stop;
 mod story;
+mod teach;
 mod team;
 mod trust;
 mod trying;
@@ -114,6 +115,7 @@ enum Command {
     Release(duty::Release),
     Grant(decide::Grant),
     Set(decide::Set),
+    Teach(teach::Teach),
     Stop(stop::Stop),
     Resume(stop::Resume),
     /// Reverse the PM's latest decision by a new commit
@@ -270,6 +272,7 @@ impl Command {
             Self::Answer(command) => command.run(call),
             Self::Grant(command) => command.run(call),
             Self::Set(command) => command.run(call),
+            Self::Teach(command) => command.run(call),
             Self::Stop(command) => command.run(call),
             Self::Resume(command) => command.run(call),
             Self::Undo => call.change(ops::undo),

@@ -26,6 +26,7 @@ use serde::Deserialize;
 
 pub use self::host_path::{CachePath, expand_path};
 pub use self::page_path::PagePath;
+pub use self::read::RuleChange;
 pub use self::role::{AgentProgram, McpServer, RoleConfig, Tool};
 pub use self::running::Recovery;
 use self::sandbox::SandboxSetting;
@@ -51,7 +52,7 @@ use crate::yaml::{self, YamlError};
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     /// The board's file or folder, a glob, or a list of files and globs that are one board.
-    board: Option<read::Patterns>,
+    board: Option<read::BoardPaths>,
     /// The branch that work is merged into.
     pub target: Option<String>,
     /// The board's own words, each with its state.
@@ -165,6 +166,9 @@ impl Config {
         }
         config.check_roles(text.unwrap_or_default())?;
         config.check_sharing()?;
+        if let Some(read) = &config.read {
+            read.check(text.unwrap_or_default())?;
+        }
         Ok(config)
     }
 
@@ -190,7 +194,10 @@ impl Config {
     }
 
     pub fn reading_rules(&self) -> board::ReadingRules {
-        self.read.clone().unwrap_or_default().rules(self.statuses())
+        board::ReadingRules {
+            statuses: self.statuses(),
+            ..self.read.iter().flat_map(read::ReadConfig::rules).collect()
+        }
     }
 
     pub fn frozen(&self) -> &[String] {

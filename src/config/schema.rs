@@ -1,5 +1,6 @@
 //! Makes `assets/helmroom.schema.json` from the configuration's types.
 
+use super::read::{LONGEST_PATTERN, MOST_PATTERNS, Patterns};
 use crate::git::CommitPrefix;
 use std::borrow::Cow;
 
@@ -53,6 +54,13 @@ written_as!(CommitPrefix, |_| {"type": "string", "maxLength": 50});
 written_as!(GitName, |_| {"type": "string", "minLength": 1});
 written_as!(CachePath, |_| {"type": "string", "pattern": "^~?/.", "examples": ["~/.npm"]});
 written_as!(PagePath, |_| {"type": "string", "pattern": "^/", "examples": ["/", "/cart"]});
+written_as!(Patterns, |_| {
+    "type": ["string", "array"],
+    "minLength": 1,
+    "maxLength": LONGEST_PATTERN,
+    "maxItems": MOST_PATTERNS,
+    "items": {"type": "string", "minLength": 1, "maxLength": LONGEST_PATTERN}
+});
 written_as!(StateName, |_| {"type": "string", "examples": State::KNOWN.map(State::key)});
 written_as!(Tool, |_| {
     "description": "A built-in tool, or one of `mcp_servers`.",

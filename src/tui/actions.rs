@@ -12,6 +12,7 @@ pub enum Context {
     Plan,
     Timeline,
     Detail,
+    Reading,
 }
 
 /// A section of the help. It also decides in which contexts its keys apply.
@@ -26,13 +27,14 @@ pub enum Group {
     Agents,
     Terminal,
     Timeline,
+    Reading,
     Team,
     Navigation,
     Demo,
 }
 
 impl Group {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::Global,
         Self::Task,
         Self::Inbox,
@@ -42,6 +44,7 @@ impl Group {
         Self::Agents,
         Self::Terminal,
         Self::Timeline,
+        Self::Reading,
         Self::Team,
         Self::Navigation,
         Self::Demo,
@@ -50,7 +53,7 @@ impl Group {
     pub fn applies_in(self, context: Context) -> bool {
         match self {
             Self::Global | Self::Team | Self::Navigation | Self::Demo => true,
-            Self::Task => context != Context::Timeline && context != Context::Agents,
+            Self::Task => !matches!(context, Context::Timeline | Context::Agents | Context::Reading),
             Self::Inbox => context == Context::Inbox,
             Self::Marks => matches!(context, Context::Inbox | Context::Board | Context::Plan),
             Self::Board => context == Context::Board,
@@ -58,6 +61,7 @@ impl Group {
             Self::Agents => context == Context::Agents,
             Self::Terminal => matches!(context, Context::Inbox | Context::Agents),
             Self::Timeline => context == Context::Timeline,
+            Self::Reading => context == Context::Reading,
         }
     }
 
@@ -72,6 +76,7 @@ impl Group {
             Self::Agents => ("Agents", "成员"),
             Self::Terminal => ("An agent's own terminal", "成员自己的终端"),
             Self::Timeline => ("Timeline", "时间线"),
+            Self::Reading => ("How the board is read", "任务板的读法"),
             Self::Team => ("The team", "团队"),
             Self::Navigation => ("Moving about", "移动"),
             Self::Demo => ("In the demo", "示例项目"),
@@ -211,6 +216,16 @@ actions! {
         FilterRole "timeline-role" "f" ["role", "角色"], ["Filter by role", "按角色筛选"];
         FilterTask "timeline-task" "F" ["task", "任务"], ["Filter by task", "按任务筛选"];
     }
+    Reading {
+        TeachTasks "teach-tasks" "t" ["tasks", "是任务"], ["Things like this are tasks", "这样的内容是任务"];
+        TeachIgnore "teach-ignore" "x" ["no tasks", "不是任务"], ["This section holds no tasks", "这一部分没有任务"];
+        TeachStatus "teach-status" "m" ["means", "含义"], ["This word means a state", "指定这个词代表的状态"];
+        TeachRight "teach-right" "y" ["right", "读得对"], ["This reading is right", "这里读得对"];
+        RemoveRule "remove-rule" "d" ["rules", "规则"], ["Remove a rule", "删除一条规则"];
+        NextUnsure "next-unsure" "]" ["next", "下一处"], ["Next part that is unsure", "下一处不确定的地方"];
+        PreviousUnsure "previous-unsure" "[" ["previous", "上一处"], ["Previous part that is unsure", "上一处不确定的地方"];
+        EditLine "edit-line" "e" ["edit", "编辑"], ["Open this line in $EDITOR", "用 $EDITOR 打开这一行"];
+    }
     Team {
         Run "run" "S" ["run the team", "启动团队"], ["Start the supervisor, or end it", "启动或结束监管进程"];
         Plan "new-plan" "P" ["plan", "规划"], ["Give the planner a requirement", "把需求交给规划者"];
@@ -221,6 +236,7 @@ actions! {
         Accept "accept" "A" ["accept", "接受"], ["Accept the alert, proposal or notice shown, or grant and retry", "接受显示的警报、提议或通知，或授权并重试"];
         Revert "revert" "U" ["revert", "还原"], ["Revert the alert that is shown", "还原显示的警报"];
         Problems "problems" "!" ["problems", "问题"], ["List the board's problems", "列出任务板的问题"];
+        ShowReading "reading" "H" ["teach", "纠正读法"], ["See how the board is read, and teach it", "查看并纠正任务板的读法"];
         Trust "trust" "T" ["allow", "允许"], ["Allow what helmroom.yaml asks to run, or trust the clone that is shown", "允许 helmroom.yaml 要求的自动操作，或信任显示的克隆"];
         Clones "clones" "" ["clones", "克隆"], ["Other clones: give or withdraw trust", "其他克隆：给予或撤回信任"];
         Identity "identity" "" ["identity", "身份"], ["Show this clone's identity", "显示此克隆的身份"];

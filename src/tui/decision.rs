@@ -2,7 +2,7 @@
 
 use crate::board::Entry;
 use crate::board::{NewTask, RoleName, RoleQuestion, State, TaskEdit, TaskId};
-use crate::config::SettingChange;
+use crate::config::{RuleChange, SettingChange};
 use crate::error::Result;
 use crate::ops::SnoozeSubject;
 use crate::ops::{self, Receipt, Rejection, Retry, Selection};
@@ -42,6 +42,7 @@ pub enum Decision {
     TrustClone(CloneId),
     DistrustClone(CloneId),
     ChangeSetting(SettingChange),
+    Teach(RuleChange),
     Undo,
 }
 
@@ -75,6 +76,7 @@ impl Decision {
             Self::TrustClone(id) => ops::trust_clone(project, pm, &id.to_string()),
             Self::DistrustClone(id) => ops::distrust_clone(project, pm, &id.to_string()),
             Self::ChangeSetting(change) => ops::change_setting(project, pm, change),
+            Self::Teach(change) => ops::teach(project, pm, change),
             Self::Undo => ops::undo(project, pm),
         }
     }

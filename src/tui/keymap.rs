@@ -134,6 +134,15 @@ const ADDED_LATER: &[Action] = &[
     Action::OpenTeam,
     Action::Attach,
     Action::Jump,
+    Action::ShowReading,
+    Action::TeachTasks,
+    Action::TeachIgnore,
+    Action::TeachStatus,
+    Action::TeachRight,
+    Action::RemoveRule,
+    Action::NextUnsure,
+    Action::PreviousUnsure,
+    Action::EditLine,
 ];
 
 /// The keys of each action, in the order of the table of actions.
@@ -202,11 +211,11 @@ impl Keymap {
     }
 
     fn first_conflict(&self) -> Option<Phrase> {
-        use Context::{Agents, Board, Detail, Inbox, Plan, Review, Timeline};
+        use Context::{Agents, Board, Detail, Inbox, Plan, Reading, Review, Timeline};
         let rows = || TABLE.iter().zip(&self.0).enumerate();
         let mut pairs = rows().flat_map(|(at, one)| rows().skip(at + 1).map(move |(_, other)| (one, other)));
         pairs.find_map(|((one, keys), (other, other_keys))| {
-            let share_a_context = [Inbox, Board, Review, Agents, Plan, Timeline, Detail]
+            let share_a_context = [Inbox, Board, Review, Agents, Plan, Timeline, Detail, Reading]
                 .into_iter()
                 .any(|context| one.group.applies_in(context) && other.group.applies_in(context));
             let key = keys.iter().find(|key| share_a_context && other_keys.contains(key))?;

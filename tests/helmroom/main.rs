@@ -44,6 +44,7 @@ mod screen;
 mod several_files;
 mod stop;
 mod stop_outcomes;
+mod teaching;
 mod terminals;
 mod trying;
 mod upgrade;

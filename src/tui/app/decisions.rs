@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::ops::{self, CommitOutcome, Receipt};
 use crate::phrase::phrase;
 use crate::rules;
-use crate::tui::actions::{Action, Context};
+use crate::tui::actions::{Action, Context, Group};
 use crate::tui::decision::Decision;
 use crate::tui::message::{Job, Write};
 use crate::tui::state::Query;
@@ -23,6 +23,8 @@ impl App {
         let role = self.panes.selected();
         action.entry().group.applies_in(context)
             && match action {
+                _ if action.entry().group == Group::Reading => self.offers_in_reading(action),
+                Action::ShowReading => context != Context::Reading,
                 _ if let Some(is_offered) = self.offers_for_terminal(action) => is_offered,
                 _ if let Some(is_offered) = self.offers_for_team(action) => is_offered,
                 _ if let Some(is_offered) = self.offers_in_inbox(action) => is_offered,

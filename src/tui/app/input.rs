@@ -111,7 +111,13 @@ impl App {
             Action::OpenPage => self.open_page(),
             Action::ToggleTour => self.toggle_tour(),
             Action::Back => self.back(),
-            Action::NextNeed => self.go_to_next_need(),
+            Action::NextNeed => {
+                self.reading.take_if(|_| self.inbox.needs().next().is_some());
+                self.go_to_next_need();
+            }
+            Action::ShowReading if self.reading.is_some() => self.reading = None,
+            Action::ShowReading => self.open_reading(None),
+            _ if action.entry().group == Group::Reading => self.act_in_reading(action),
             Action::Search => self.start_search(),
             Action::NextMatch => self.find(SearchDirection::Next),
             Action::PreviousMatch => self.find(SearchDirection::Previous),

@@ -90,11 +90,9 @@ impl App {
             Action::Problems => {
                 let problems = self.snapshot.board.problems.iter();
                 let item = |problem: &crate::board::Problem| {
-                    MenuItem::new(
-                        describe_problem(problem).get(self.language),
-                        Choice::Edit(problem.place.clone()),
-                    )
-                    .hint(problem.place.to_string())
+                    let go_to = if problem.lines().is_some() { Choice::Read } else { Choice::Edit };
+                    MenuItem::new(describe_problem(problem).get(self.language), go_to(problem.place.clone()))
+                        .hint(problem.place.to_string())
                 };
                 problems.map(item).collect()
             }
@@ -298,6 +296,7 @@ impl App {
             }
             Choice::Clone(id) => self.ask_about_clone(&id),
             Choice::Edit(place) => self.edit(place),
+            Choice::Read(place) => self.open_reading(Some(place)),
             Choice::Terminal(job) => self.ask_of_tmux(job),
             Choice::Close => {}
         }

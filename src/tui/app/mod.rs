@@ -15,6 +15,7 @@ mod navigation;
 mod needs;
 mod review;
 mod settings;
+mod teaching;
 mod team;
 mod terminals;
 mod tour;
@@ -27,6 +28,7 @@ use self::visit::Visit;
 use self::work_facts::FactsCache;
 use super::state::held_key::HeldKey;
 use super::state::inbox::Inbox;
+use super::state::reading::Reading;
 use crate::ops::Warned;
 use std::collections::BTreeSet;
 use std::collections::{BTreeMap, HashMap, VecDeque};
@@ -168,6 +170,8 @@ pub struct App {
     pub is_split: bool,
     pub is_zoomed: bool,
     pub detail: Option<Detail>,
+    /// Shows how the board is read, over whichever tab opened it.
+    pub reading: Option<Reading>,
     pub dialog: Option<Dialog>,
     /// This is the latest preview, which may have ended.
     pub preview: Option<Preview>,
@@ -233,6 +237,7 @@ impl App {
             is_split: false,
             is_zoomed: false,
             detail: None,
+            reading: None,
             dialog: None,
             preview: None,
             notice: drafts.as_ref().err().cloned().map(Notice::Failure),
@@ -333,6 +338,7 @@ impl App {
     pub fn context(&self) -> Context {
         match self.tab {
             _ if self.detail.is_some() => Context::Detail,
+            _ if self.reading.is_some() => Context::Reading,
             Tab::Inbox => Context::Inbox,
             Tab::Board => Context::Board,
             Tab::Review => Context::Review,
@@ -348,6 +354,7 @@ impl App {
         let board = &self.snapshot.board;
         match (&self.detail, self.tab) {
             (Some(detail), _) => board.task(detail.task.as_str()),
+            _ if self.reading.is_some() => None,
             (None, Tab::Inbox) => board.task(self.inbox.selected()?.tasks.first()?.as_str()),
             (None, Tab::Board) => self.kanban.task(board),
             (None, Tab::Review) => board.task(self.review.as_ref()?.task()?.as_str()),
@@ -393,6 +400,9 @@ impl App {
     fn arrange(&mut self) {
         let board = &self.snapshot.board;
         self.kanban.arrange(board);
+        if let Some(reading) = &mut self.reading {
+            reading.arrange(board);
+        }
         let awaited = self.awaited.take_if(|id| board.task(id.as_str()).is_some());
         if let Some(added) = &awaited {
             self.kanban.select(board, added);

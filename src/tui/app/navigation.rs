@@ -53,6 +53,11 @@ impl App {
                 self.panes.place(self.panes.cursor.saturating_add_signed(by));
             }
             (.., Context::Plan) => self.plan.cursor = step_within(self.plan.cursor, by, self.plan.rows.len()),
+            (.., Context::Reading) => {
+                if let Some(reading) = &mut self.reading {
+                    reading.cursor = step_within(reading.cursor, by, reading.lines.len());
+                }
+            }
             (.., Context::Timeline) => {
                 self.timeline.cursor = step_within(self.timeline.cursor, by, self.timeline.entries().len());
                 if self.timeline.wants_more() {
@@ -88,6 +93,7 @@ impl App {
                 self.panes.place(self.panes.cursor.saturating_add_signed(by))
             }
             Context::Agents => self.step(by),
+            Context::Reading => self.fold_reading(action == Action::Left),
             Context::Inbox | Context::Plan | Context::Timeline | Context::Detail => {}
         }
     }
@@ -97,6 +103,7 @@ impl App {
         match self.context() {
             Context::Review => self.diff_view_mut().map(|diff_view| &mut diff_view.cursor),
             Context::Inbox => Some(&mut self.inbox.cursor),
+            Context::Reading => self.reading.as_mut().map(|reading| &mut reading.cursor),
             Context::Plan => Some(&mut self.plan.cursor),
             Context::Timeline => Some(&mut self.timeline.cursor),
             Context::Board | Context::Agents | Context::Detail => None,
@@ -106,7 +113,7 @@ impl App {
     pub(super) fn show(&mut self, tab: Tab) {
         let task = self.task().or_else(|| self.kanban.task(&self.snapshot.board)).map(|task| task.id.clone());
         self.note_review_origin();
-        (self.tab, self.detail, self.commit) = (tab, None, None);
+        (self.tab, self.detail, self.commit, self.reading) = (tab, None, None, None);
         match (tab, task) {
             (Tab::Review, Some(task)) => self.open_review(task),
             (Tab::Review, None) => self.review = None,
@@ -136,7 +143,10 @@ impl App {
                 Some(task) if task.state.is_handed_in() => self.open_review(task.id.clone()),
                 _ => self.open_detail(),
             },
-            Context::Review | Context::Detail => self.act(Action::Palette),
+            Context::Reading if self.read_line().is_some_and(|line| line.folded > 0) => {
+                self.fold_reading(false)
+            }
+            Context::Review | Context::Detail | Context::Reading => self.act(Action::Palette),
             Context::Agents => {
                 self.panes.is_zoomed = !self.panes.is_zoomed && self.panes.selected().is_some()
             }
@@ -155,6 +165,7 @@ impl App {
         match self.tab {
             _ if self.has_marks() => self.marked.clear(),
             _ if self.query().is_some_and(|query| !query.is_empty()) => self.search_for(Query::default()),
+            _ if self.reading.is_some() => self.reading = None,
             Tab::Board => {
                 self.kanban.filter = Filter::default();
                 self.kanban.arrange(&self.snapshot.board);
@@ -182,6 +193,7 @@ impl App {
             Context::Agents => Some(&self.panes.query),
             Context::Plan => Some(&self.plan.query),
             Context::Timeline => Some(&self.timeline.query),
+            Context::Reading => self.reading.as_ref().map(|reading| &reading.query),
             Context::Detail => None,
         }
     }
@@ -201,6 +213,11 @@ impl App {
                 (self.panes.query, self.panes.is_zoomed) = (query, self.panes.selected().is_some())
             }
             Context::Inbox => self.inbox.query = query,
+            Context::Reading => {
+                if let Some(reading) = &mut self.reading {
+                    reading.query = query;
+                }
+            }
             Context::Plan => self.plan.query = query,
             Context::Timeline => self.timeline.query = query,
             Context::Detail => {}
@@ -217,6 +234,7 @@ impl App {
             Context::Inbox => self.inbox.find(direction, self.language),
             Context::Agents => self.panes.find(direction),
             Context::Timeline => self.timeline.find(direction),
+            Context::Reading => self.reading.as_mut().is_some_and(|reading| reading.find(direction)),
             Context::Plan => {
                 let (plan, board) = (&self.plan, &self.snapshot.board);
                 let task = |at: usize| board.task(plan.rows[at].task.as_str());

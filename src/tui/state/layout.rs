@@ -38,6 +38,7 @@ pub enum ScrollRegion {
     CommitDiff,
     Plan,
     Timeline,
+    Reading,
     Menu,
     Form,
     Settings,

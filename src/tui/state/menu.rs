@@ -27,6 +27,8 @@ pub enum Choice {
     Clone(CloneId),
     File(usize),
     Edit(Place),
+    /// Shows how this line was read.
+    Read(Place),
     Terminal(TerminalJob),
     Close,
 }

@@ -13,6 +13,7 @@ pub mod menu;
 pub mod panes;
 pub mod plan;
 pub mod preview;
+pub mod reading;
 pub mod settings;
 pub mod task_form;
 pub mod timeline;

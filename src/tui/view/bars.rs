@@ -108,12 +108,15 @@ pub fn bars(app: &App, width: u16) -> Vec<Bar> {
             bar(words, theme::NEEDS_YOU, &[Action::Commit]);
         }
     }
-    if let [first, others @ ..] = &snapshot.board.problems[..] {
+    // The view of the reading shows its problems in their places.
+    if let [first, others @ ..] = &snapshot.board.problems[..]
+        && app.context() != Context::Reading
+    {
         let count = if others.is_empty() { String::new() } else { format!("1/{} ", others.len() + 1) };
         bar(
             format!("! {count}{} {}", first.place, describe_problem(first).get(language)),
             theme::NEEDS_YOU,
-            &[Action::Problems],
+            if first.lines().is_some() { &[Action::ShowReading] } else { &[Action::Problems] },
         );
     }
     if let requests @ [_, ..] = &snapshot.unanswered_requests()[..] {

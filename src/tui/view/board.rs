@@ -51,13 +51,23 @@ fn draw_empty(canvas: &mut Canvas, area: Rect, app: &App) {
     let (language, board) = (app.language, &app.snapshot.board);
     let inside = canvas.frame(area, line(board.location.path.as_str(), theme::STRONG), theme::MUTED);
     let (add, back) = (app.keymap.label(Action::Add), app.keymap.label(Action::Back));
-    let advice = if board.tasks.is_empty() {
+    let teach = app.keymap.label(Action::ShowReading);
+    let advice = if board.tasks.is_empty() && board.problems.iter().any(|problem| problem.lines().is_some()) {
+        [
+            say!(language, "The file has text, but no task was read.", "文件里有内容，但没有读到任务。"),
+            say!(
+                language,
+                "{teach} shows it, and lets you point at the tasks.",
+                "按 {teach} 查看，并指出哪些是任务。"
+            ),
+        ]
+    } else if board.tasks.is_empty() {
         [
             say!(language, "No tasks yet.", "还没有任务。"),
             say!(
                 language,
-                "{add} adds one. If the file has some, `helmroom check` says how it was read.",
-                "按 {add} 新建。如果文件里已有任务，`helmroom check` 会说明它是怎样被读取的。"
+                "{add} adds one. If the file has some, {teach} shows how it was read.",
+                "按 {add} 新建。如果文件里已有任务，按 {teach} 查看它是怎样被读取的。"
             ),
         ]
     } else {

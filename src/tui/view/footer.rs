@@ -100,6 +100,7 @@ fn footer_hint(app: &App, action: Action) -> Line<'static> {
             );
         }
         (Action::Back, _) if app.has_marks() => ("unmark", "取消勾选"),
+        (Action::Open, Context::Reading) => ("unfold", "展开"),
         (Action::Open, Context::Agents) => ("zoom", "缩放"),
         (Action::Open, Context::Timeline) => ("diff", "改动"),
         (Action::Open, _) if app.task().is_some_and(|task| task.state.is_handed_in()) => ("review", "审核"),
@@ -182,6 +183,15 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
             Approve, Merge, Reject, Release, ReleaseAll, Mark, Change, Edit, Plan, Open, Assign, Move,
             NextMatch, Search, Back,
         ],
+        Context::Reading if app.read_line().is_some_and(|line| line.folded > 0) => {
+            &[Open, NextUnsure, Undo, Back]
+        }
+        Context::Reading if app.reading_problem().is_some() => {
+            &[TeachTasks, TeachIgnore, TeachRight, NextUnsure, TeachStatus, Undo, Back, RemoveRule]
+        }
+        Context::Reading => {
+            &[TeachTasks, TeachIgnore, TeachStatus, NextUnsure, Undo, Back, RemoveRule, NextMatch, Search]
+        }
         Context::Timeline => &[Open, FilterRole, FilterTask, NextMatch, Search, Back],
         Context::Detail => &[
             Approve, Merge, Reject, Answer, Retry, Release, Diff, Try, Pictures, Change, Edit, Back, Open,

@@ -21,7 +21,10 @@ pub fn draw(canvas: &mut Canvas, body: Rect, scroll: usize, app: &App) {
         Group::ALL.into_iter().filter(|group| group.applies_in(app.context())).collect();
     groups.retain(|group| *group != Group::Demo || app.tour.is_some());
     groups.sort_by_key(|group| {
-        !matches!(group, Group::Inbox | Group::Review | Group::Agents | Group::Terminal | Group::Timeline)
+        !matches!(
+            group,
+            Group::Inbox | Group::Review | Group::Agents | Group::Terminal | Group::Timeline | Group::Reading
+        )
     });
     let entry = |entry: &Entry| {
         let keys: Vec<String> = app.keymap.keys(entry.action).iter().map(Key::to_string).collect();

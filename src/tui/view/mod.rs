@@ -23,6 +23,7 @@ mod pane;
 mod plan;
 mod preview;
 mod pull_request;
+mod reading;
 mod review;
 mod roster;
 mod screen;
@@ -69,6 +70,7 @@ pub fn draw(frame: &mut Frame, app: &App) -> FrameLayout {
         Context::Agents => agents::draw(&mut canvas, body, app),
         Context::Plan => plan::draw(&mut canvas, body, app),
         Context::Timeline => timeline::draw(&mut canvas, body, app),
+        Context::Reading => reading::draw(&mut canvas, body, app),
         Context::Detail => detail::draw(&mut canvas, body, app),
     }
     footer::footer(&mut canvas, footer, app);

@@ -2,6 +2,7 @@
 
 use super::overlay::Overlay;
 use super::restore::revert;
+use super::teaching::alerts_from_new_rules;
 use super::{LocalWrite, Plan};
 use crate::board::{Board, FilePatch, State, Tree};
 use crate::board::{Change, Task, TaskChange};
@@ -38,7 +39,10 @@ impl Selection {
 }
 
 pub fn plan_accept(project: &Project, snapshot: &Snapshot, selection: &Selection) -> Result<Plan> {
-    let alerts = selection.among(&snapshot.alerts);
+    let mut alerts = selection.among(&snapshot.alerts);
+    alerts.extend(
+        settled_with_config(project, snapshot, selection).into_iter().filter(|it| !selection.includes(it)),
+    );
     let checkout = project.checkout();
     let needs_repair = alerts.iter().any(|alert| alert.is_about_ledger());
     let repair = needs_repair.then(|| LocalWrite::Repair(baseline_facts(&checkout, &snapshot.board)));
@@ -68,7 +72,10 @@ pub fn plan_revert(project: &Project, snapshot: &Snapshot, selection: &Selection
     let (mut reverted, mut failure) = (Vec::new(), None);
     // A board that the PM never accepted has no earlier text. Only the setting that names it can be restored.
     let has_past = |alert: &&Alert| snapshot.has_baseline() || alert.is_about_config();
-    for alert in selection.among(&snapshot.alerts).into_iter().filter(has_past) {
+    let with_config = settled_with_config(project, snapshot, selection);
+    let mut alerts = selection.among(&snapshot.alerts);
+    alerts.retain(|alert| !with_config.contains(alert));
+    for alert in alerts.into_iter().filter(has_past) {
         match revert(&mut overlay, &mut past, snapshot, alert) {
             Ok(()) => reverted.push(alert),
             Err(error) => failure = Some(error),
@@ -80,6 +87,16 @@ pub fn plan_revert(project: &Project, snapshot: &Snapshot, selection: &Selection
     let facts = reopen_lost_work(project, snapshot, &mut overlay, &reverted)?;
     let plan = Plan { facts, ..settling(Action::Revert, &overlay.board, &reverted) };
     Ok(Plan { patch: overlay.into_patch(), ..plan })
+}
+
+/// Returns the alerts that go with a change to the configuration, if that is selected.
+fn settled_with_config<'a>(
+    project: &Project,
+    snapshot: &'a Snapshot,
+    selection: &Selection,
+) -> Vec<&'a Alert> {
+    let has_config = snapshot.alerts.iter().any(|alert| alert.is_about_config() && selection.includes(alert));
+    if has_config { alerts_from_new_rules(project, snapshot) } else { Vec::new() }
 }
 
 /// The PM's consent is about this machine alone, so it makes no commit.

@@ -3,6 +3,7 @@
 use super::Plan;
 use super::alerts::{acceptance, with_approvals};
 use super::overlay::Overlay;
+use super::teaching::{forgetting_unread_tasks, is_on_task_of};
 use crate::board::{FilePatch, TaskId, Tree};
 use crate::error::{Error, Result};
 use crate::phrase::phrase;
@@ -49,10 +50,15 @@ pub fn with_edits_accepted(
     let earlier: Vec<String> = snapshot.alerts.iter().map(Alert::identity).collect();
     // The configuration is accepted as a whole, which would take in somebody else's change to it.
     let has_foreign_config = snapshot.alerts.iter().any(Alert::is_about_config);
+    // Under new rules a waiting alert may read differently, and it must go on waiting.
+    let has_new_rules = board.rules() != snapshot.board.rules();
     let is_ours = |alert: &&Alert| {
-        !(earlier.contains(&alert.identity()) || has_foreign_config && alert.is_about_config())
+        !(earlier.contains(&alert.identity())
+            || has_foreign_config && alert.is_about_config()
+            || has_new_rules && is_on_task_of(alert, &snapshot.alerts))
     };
     let ours: Vec<&Alert> = after.alerts.iter().filter(is_ours).collect();
-    let facts = acceptance(&overlay, snapshot, &board, &ours)?;
+    let facts =
+        [forgetting_unread_tasks(snapshot, &board), acceptance(&overlay, snapshot, &board, &ours)?].concat();
     with_approvals(project, snapshot, &board, &ours, Plan { facts, patch: overlay.into_patch(), ..plan })
 }

@@ -18,6 +18,7 @@ pub mod standing_rules;
 pub mod stop;
 pub mod task_edit;
 pub mod tasks;
+pub mod teaching;
 pub mod trust;
 pub mod undo;
 

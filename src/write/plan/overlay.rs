@@ -1,5 +1,7 @@
 //! Changes tried out in memory, with the board as it would then read.
 
+use crate::config::Config;
+use crate::rules::CONFIG_FILE;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -55,7 +57,13 @@ impl<'a> Overlay<'a> {
             }
         }
         let changed = self.files.apply(&patch);
-        self.board = self.board.refreshed(self, &changed)?.into();
+        // A configuration that cannot be read has no rules, and is reported when the change is judged.
+        let config = changed.contains(&CONFIG_FILE.into()).then(|| Config::read(self).ok()).flatten();
+        self.board = match config.map(|(config, _)| config.reading_rules()) {
+            Some(rules) if rules != *self.board.rules() => Board::read(self, &self.board.location, &rules)?,
+            _ => self.board.refreshed(self, &changed)?,
+        }
+        .into();
         self.steps.push(patch);
         Ok(())
     }

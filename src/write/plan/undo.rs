@@ -2,6 +2,7 @@
 
 use super::Plan;
 use super::overlay::Overlay;
+use super::teaching::forgetting_unread_tasks;
 use crate::board::{FilePatch, Task, Tree};
 use crate::error::{Error, Result};
 use crate::history;
@@ -70,13 +71,14 @@ pub fn plan_undo(project: &Project, snapshot: &Snapshot) -> Result<Plan> {
         return Err(keeps_stop());
     }
     let id = decision.task.as_ref().map(|(id, ..)| id.as_str());
+    let stops = (decision.action == Action::Resume).then(|| stops_fact(&overlay.board));
     Ok(Plan {
         action: Action::Undo,
         task: id.and_then(|id| overlay.board.task(id).or(snapshot.board.task(id))).cloned(),
         object: Some(subject.clone()),
         summary: Some(Action::Undo.done(&format!("\"{subject}\""))),
         undoes: Some(decision.id.clone()),
-        facts: (decision.action == Action::Resume).then(|| stops_fact(&overlay.board)).into_iter().collect(),
+        facts: forgetting_unread_tasks(snapshot, &overlay.board).into_iter().chain(stops).collect(),
         patch: overlay.into_patch(),
         ..Plan::default()
     })

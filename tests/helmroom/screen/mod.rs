@@ -12,6 +12,7 @@ mod pictures;
 mod reviewing;
 mod role_questions;
 mod setting_up;
+mod teaching;
 mod terminals;
 mod tmux;
 mod tour;
