@@ -16,6 +16,7 @@ mod runs;
 mod setup;
 mod stop;
 mod story;
+mod sync;
 mod terminals;
 mod trying;
 
@@ -29,5 +30,6 @@ pub use self::runs::*;
 pub use self::setup::*;
 pub use self::stop::*;
 pub use self::story::*;
+pub use self::sync::*;
 pub use self::terminals::*;
 pub use self::trying::*;

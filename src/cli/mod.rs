@@ -30,6 +30,7 @@ mod start;
 mod stop;
 mod story;
 mod teach;
+mod sync;
 mod team;
 mod trust;
 mod trying;
@@ -144,6 +145,7 @@ enum Command {
     Evidence(evidence::Evidence),
     Merge(merge::Merge),
     Rollback(merge::Rollback),
+    Sync(sync::Sync),
     Keep(keep::Keep),
     AgentHook(agent_hook::AgentHook),
     Background(team::Background),
@@ -231,6 +233,7 @@ impl Command {
             Self::Detach(command) => command.run(call),
             Self::WatchTerminal(command) => command.run(call),
             Self::Merge(command) => return command.run(call),
+            Self::Sync(command) => return command.run(call),
             Self::Rollback(command) => command.run(call),
             Self::Demo(command) => command.run(call),
             Self::Init(command) => command.run(call),

@@ -6,6 +6,7 @@ use crate::api;
 use crate::board::RoleName;
 use crate::error::Result;
 use crate::history::StopReport;
+use crate::logging::LogFailure;
 use crate::ops;
 use crate::phrase::{listed, plural, say};
 use crate::rules::stop_outcome::StopDoubt;
@@ -29,6 +30,7 @@ impl Stop {
         let receipt = ops::stop(&project, caller.as_ref(), self.role.as_ref())?;
         let (outcome, language) = (ops::commit(&project, &receipt), call.language);
         let report = ops::confirm_stop(&project, self.role.as_ref());
+        let sync = ops::sync_status(&project).or_log("see how far a stop has come").flatten();
         call.warn_if_waiting(&outcome);
         call.answer(
             || api::Stop::of(api::Change::of(&receipt, &outcome, language), report.as_ref(), language),
@@ -43,6 +45,9 @@ impl Stop {
                             "没有已知的角色，不是由 helmroom 启动的 agent 都只是被要求停止。",
                         ),
                     ),
+                }
+                if let Some(sync) = &sync {
+                    page.line(Tone::Attention, sync.stop_progress().get(language));
                 }
             },
         )
@@ -59,7 +64,7 @@ fn write_report(page: &mut Page, report: &StopReport) {
     };
     page.section("Only asked to stop", "仅被要求停止", report.only_asked().map(row));
     write_late_changes(page, report);
-    if report.only_asked().next().is_some() {
+    if report.only_asked().any(|(_, doubt)| doubt != StopDoubt::OnItsWay) {
         page.gap();
         page.lines(
             "",

@@ -18,18 +18,20 @@ use crate::store::journal::{RunOutcome, short_count};
 ///
 /// The first time, this is the PM's yes to the commands in helmroom.yaml. Ctrl-C ends the agents and keeps their work.
 #[derive(clap::Args)]
-#[group(multiple = false)]
 pub struct Run {
     /// Return when nothing more can move without the PM
-    #[arg(long)]
+    #[arg(long, group = "mode")]
     until_idle: bool,
     /// Leave the supervisor running in the background
-    #[arg(long)]
+    #[arg(long, group = "mode")]
     detach: bool,
     /// End the supervisor that is running, and its agents
-    #[arg(long)]
+    #[arg(long, group = "mode")]
     end: bool,
-    #[arg(long, hide = true)]
+    /// Run the team here although another clone says that it does
+    #[arg(long, conflicts_with = "end")]
+    take_over: bool,
+    #[arg(long, hide = true, group = "mode")]
     own_session: bool,
 }
 
@@ -38,6 +40,11 @@ impl Run {
         let (project, caller, language) = (call.project()?, call.caller()?, call.language);
         if self.end {
             return print_order(call, &ops::end_supervisor(&project, caller.as_ref())?);
+        }
+        if self.take_over {
+            for caution in ops::take_team_over(&project, caller.as_ref())? {
+                call.warn(caution.get(language));
+            }
         }
         if self.detach {
             for caution in ops::run_detached(&project, caller.as_ref(), language)? {

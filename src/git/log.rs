@@ -113,6 +113,12 @@ impl Repository {
         self.git().args(list).args([tip.as_str()]).answer().filter(|id| !id.is_empty()).map(ObjectId::from)
     }
 
+    /// Counts the commits that `tip` has and `other` lacks.
+    pub fn count_beyond(&self, tip: &ObjectId, other: Option<&ObjectId>) -> Result<usize> {
+        let count = self.git().args(["rev-list", "--count", tip.as_str()]).args(other.map(|it| format!("^{it}")));
+        Ok(count.text()?.parse().unwrap_or_default())
+    }
+
     /// Counts the commits on any branch that were made at `since` or later.
     pub fn count_since(&self, since: Timestamp) -> Result<usize> {
         let age = format!("--max-age={}", since.as_second().max(0));

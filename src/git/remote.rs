@@ -37,6 +37,7 @@ pub struct Remote<'a> {
     repository: &'a Repository,
     pub name: String,
     url: String,
+    timeout: Duration,
 }
 
 #[derive(Clone, Debug)]
@@ -96,7 +97,12 @@ impl<'a> Remote<'a> {
                 "可用 `git remote add {name} 地址` 添加。"
             ))
         })?;
-        Ok(Self { repository, name: name.to_owned(), url })
+        Ok(Self { repository, name: name.to_owned(), url, timeout: TIMEOUT })
+    }
+
+    /// Gives up each fetch and push after this long.
+    pub fn within(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
     }
 
     /// Returns the address as it is configured, which may hold a password.
@@ -177,7 +183,7 @@ impl<'a> Remote<'a> {
     }
 
     fn run(&self, name: &str, git: Git) -> Result<Finished, RemoteError> {
-        let finished = Deadline::after(TIMEOUT).finish(name, git.into_command());
+        let finished = Deadline::after(self.timeout).finish(name, git.into_command());
         finished.map_err(|error| self.failure(&error.cause.english))
     }
 

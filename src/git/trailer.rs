@@ -9,6 +9,8 @@ pub enum Trailer {
     Action,
     /// The trailer lists the commits that a decision was made on.
     Commits,
+    /// The trailer names the last commit of the work that was handed in.
+    Work,
 }
 
 impl Trailer {
@@ -19,6 +21,7 @@ impl Trailer {
             Self::Role => "Helmroom-Role: ",
             Self::Action => "Helmroom-Action: ",
             Self::Commits => "Helmroom-Commits: ",
+            Self::Work => "Helmroom-Work: ",
         }
     }
 

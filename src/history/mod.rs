@@ -1,5 +1,6 @@
 //! What git knows about tasks: their commits and diffs, earlier boards, and who did what when.
 
+mod absent_work;
 mod activity;
 mod approval;
 mod base;
@@ -18,6 +19,7 @@ mod refusals;
 mod review;
 mod stops;
 mod summary;
+mod sync_status;
 mod target;
 mod timeline;
 mod trespass;
@@ -25,6 +27,7 @@ mod verdict;
 mod waiting;
 mod work;
 
+pub use absent_work::absent_work;
 pub use activity::activity_of;
 pub use approval::{
     APPROVED_REFS, LostWork, REJECTED_REFS, Repeat, approved_commits, is_approved_change_on_target,
@@ -46,6 +49,7 @@ pub use review::{
 };
 pub use stops::{StopReport, folders_under_stop, record_stop_moment};
 pub use summary::{Audit, HistorySummary, audit_board, audit_task, drifts_of, pull_behind_alerts, summarize};
+pub use sync_status::SyncStatus;
 pub use target::{
     check_on_last_team_branch, check_on_team_branch, is_same_code, kept_team_branch, new_team_branch,
     target_branch, target_of,
@@ -53,4 +57,4 @@ pub use target::{
 pub use timeline::{Depth, MOVE_ACTION, TimelineEntry, TimelineFilter, timeline};
 pub use trespass::{Trespass, staged_trespasses};
 pub use verdict::{LatestVerdict, is_last_commit, latest_verdict};
-pub use work::{Origin, Work, branch_tips, work_below, work_of, works_of};
+pub use work::{Origin, Work, branch_tips, branches_of, work_below, work_of, works_of};

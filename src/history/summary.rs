@@ -4,7 +4,7 @@
 use super::Origin;
 use super::waiting::edit_times;
 use super::{Changes, LatestVerdict, LostWork, is_as_approved, is_last_commit, latest_verdict, lost_work};
-use super::{DueDefault, StopReport, due_defaults};
+use super::{DueDefault, StopReport, SyncStatus, absent_work, due_defaults};
 use crate::rules::activity::Activity;
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
@@ -97,6 +97,9 @@ pub struct HistorySummary {
     pub edit_times: HashMap<String, Timestamp>,
     pub defaults: Vec<DueDefault>,
     pub stops: StopReport,
+    pub sync: Option<SyncStatus>,
+    /// These tasks were handed in elsewhere, and their work is not in this clone.
+    pub absent_work: HashSet<TaskId>,
 }
 
 /// Of the done tasks that were squashed or rebased onto the target, this many are looked for there.
@@ -195,7 +198,11 @@ pub fn summarize(project: &Project, snapshot: &Snapshot) -> Result<HistorySummar
             |work: &Work| matches!(work.origin, Origin::Branch { .. }) && !work.ids().is_empty();
         works.get(&task.id).is_some_and(is_on_branch)
     };
+    let handed_in = tasks.iter().filter(|task| task.state.is_handed_in());
+    let handed_in: Vec<_> = handed_in.filter_map(|task| Some((*task, works.get(&task.id)?))).collect();
     let mut summary = HistorySummary {
+        sync: SyncStatus::of(project, snapshot)?,
+        absent_work: absent_work(project, &handed_in)?.into_iter().map(|task| task.id.clone()).collect(),
         audit: Audit {
             lost_work: lately_lost_work(project, snapshot)?,
             ..audit_works(project, snapshot, &tasks, &works)?

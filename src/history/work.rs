@@ -221,7 +221,7 @@ fn fall_back_on_approved(changes: &Changes, task: &Task, target: &ObjectId, work
     Ok(())
 }
 
-fn branches_of<'a>(
+pub fn branches_of<'a>(
     snapshot: &'a Snapshot,
     task: &'a Task,
     branches: &'a [Branch],

@@ -24,8 +24,13 @@ use crate::store::{self, StoreFile, StoreFolder};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum BackgroundCommand {
     Start,
+    /// Starts the supervisor although another clone runs the team.
+    TakeTeamOver,
     End,
     Commit,
+    Sync,
+    /// Syncs only if helmroom may do so by itself, and gives no yes to anything.
+    SyncUnasked,
     Plan(String),
     /// The text is the label that the issues must have.
     Import(Option<String>),
@@ -62,6 +67,8 @@ impl BackgroundCommand {
     pub fn name(&self) -> Phrase {
         match self {
             Self::Start => phrase!("Start the supervisor", "启动监管进程"),
+            Self::TakeTeamOver => phrase!("Take the team over", "接管团队"),
+            Self::Sync | Self::SyncUnasked => phrase!("Sync", "同步"),
             Self::End => phrase!("End the supervisor", "结束监管进程"),
             Self::Commit => phrase!("Commit the board", "提交任务板"),
             Self::Plan(text) => phrase!("Plan: {text}", "规划：{text}"),
@@ -82,6 +89,15 @@ impl BackgroundCommand {
             // The supervisor publishes its cautions itself.
             Self::Start => super::run_detached(project, caller, language)
                 .map(|_| Report::saying(super::running_summary()))?,
+            Self::TakeTeamOver => {
+                super::take_team_over(project, caller)?;
+                Self::Start.execute(project, caller, language)?
+            }
+            Self::Sync => {
+                let report = super::sync(project, caller)?;
+                Report { warnings: report.notes().collect(), ..Report::saying(report.summary()) }
+            }
+            Self::SyncUnasked => super::syncing::sync_unasked(project).map(|()| Report::default())?,
             Self::End => Report::saying(super::end_supervisor(project, caller)?.summary),
             Self::Commit => super::commit_waiting(project).map(|()| Report::default())?,
             Self::Plan(text) => {
@@ -205,6 +221,15 @@ impl Launcher {
         let (mut process, answer) = self.prepare(command)?;
         process.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         self.finish(&answer, process.process_group(0).status())
+    }
+
+    /// Starts the command, and leaves its result to the log.
+    pub fn start(&self, command: &BackgroundCommand) -> Result<()> {
+        let (mut process, _) = self.prepare(command)?;
+        process.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        let mut child = process.process_group(0).spawn().about(Path::new("helmroom"))?;
+        std::thread::spawn(move || child.wait());
+        Ok(())
     }
 
     /// Returns the process, for a caller that gives it a terminal and then calls [`Self::finish`].

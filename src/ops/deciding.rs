@@ -100,6 +100,7 @@ pub fn approve(
     id: &TaskId,
     seen: Option<&str>,
 ) -> Result<Receipt> {
+    super::syncing::fetch_absent_work(project, caller, id)?;
     let seen = seen.map(|revision| project.commit_named(revision)).transpose()?;
     as_pm_on_task(project, caller, id, "approve", |planner| {
         planner.approve(seen.as_ref().map(std::slice::from_ref))

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 
 use super::background::{BackgroundCommand, Launcher};
+use super::syncing::AutoSync;
 use crate::error::Result;
 use crate::history::{self, HistorySummary};
 use crate::language::Language;
@@ -30,7 +31,7 @@ pub fn follow(
 ) {
     let (mut feed, mut monitor) =
         (SnapshotFeed::new(project.clone(), snapshot).watching_stops(), RunMonitor::new(project, language));
-    let mut update = feed.next();
+    let (mut update, auto_sync) = (feed.next(), AutoSync::new(project, language));
     loop {
         monitor.refresh(&update.snapshot);
         let activity = &monitor.activity;
@@ -45,7 +46,8 @@ pub fn follow(
             || !activity.launched.is_empty()
             || !update.snapshot.terminals.is_empty();
         update = loop {
-            match feed.next_before(is_anyone_there.then(|| Instant::now() + BETWEEN_LIFE_CHECKS)) {
+            let life_check = is_anyone_there.then(|| Instant::now() + BETWEEN_LIFE_CHECKS);
+            match feed.next_before(life_check.into_iter().chain(auto_sync.tick(&update.snapshot)).min()) {
                 Some(next) => break next,
                 None if monitor.has_lost_a_process() => {
                     break Update { is_news: false, git_changed: false, ..update };

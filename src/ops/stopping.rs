@@ -21,7 +21,9 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 
 /// Stops one role, or the whole team. Any caller may do so.
 pub fn stop(project: &Project, caller: Option<&RoleName>, role: Option<&RoleName>) -> Result<Receipt> {
-    runtime::stop(project, caller, role)
+    let receipt = runtime::stop(project, caller, role)?;
+    super::syncing::send_stop(project).or_log("send a stop to the other clones");
+    Ok(receipt)
 }
 
 /// Returns what to tell a person of a stop's receipt. Its own summary, which JSON keeps, says "Stopped".

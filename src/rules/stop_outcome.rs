@@ -23,6 +23,7 @@ pub enum StopDoubt {
     NotInterrupted,
     NotEnded,
     ChangedFiles,
+    OnItsWay,
 }
 
 impl StopDoubt {
@@ -33,6 +34,7 @@ impl StopDoubt {
             Self::NotInterrupted => "not_interrupted",
             Self::NotEnded => "not_ended",
             Self::ChangedFiles => "changed_files",
+            Self::OnItsWay => "on_its_way",
         }
     }
 
@@ -55,6 +57,10 @@ impl StopDoubt {
                 )
             }
             Self::ChangedFiles => phrase!("its files changed after the stop", "停止之后它的文件仍有改动"),
+            Self::OnItsWay => phrase!(
+                "it runs in another clone, and the stop is on its way there",
+                "它在另一个克隆中运行，停止正在送往那里"
+            ),
         }
     }
 }
@@ -69,6 +75,8 @@ pub struct StopSigns {
     pub killed: Option<Timestamp>,
     /// The supervisor starts this role's program.
     pub is_supervised: bool,
+    /// Another clone runs the team, and has not said since the flag that the role has stopped.
+    pub may_run_elsewhere: bool,
     /// This is for a linked pane whose program helmroom did not launch.
     pub pane: Option<PaneSigns>,
 }
@@ -85,6 +93,7 @@ impl StopSigns {
     pub fn outcome(&self) -> StopOutcome {
         StopOutcome::OnlyAsked(match self.pane {
             _ if self.has_processes => StopDoubt::StillRunning,
+            _ if self.may_run_elsewhere => StopDoubt::OnItsWay,
             Some(PaneSigns { is_interrupted: false, .. }) => StopDoubt::NotInterrupted,
             Some(PaneSigns { at_rest: None, .. }) => StopDoubt::NotEnded,
             None if self.killed.is_none() && !self.is_supervised => StopDoubt::NotLinked,

@@ -21,6 +21,7 @@ pub mod sandbox;
 mod streams;
 pub mod subprocess;
 pub mod supervisor;
+pub mod sync;
 pub mod takeover;
 pub mod target_check;
 pub mod terminal;

@@ -20,6 +20,7 @@ mod questions;
 mod snoozes;
 pub mod sockets;
 pub mod stops;
+pub mod sync;
 mod target_checks;
 mod target_commit;
 mod team_branch;
@@ -73,6 +74,8 @@ pub enum Lock {
     Handed,
     Notify,
     Supervisor,
+    /// This lock is held during an exchange with the remote.
+    Sync,
     Merge,
     /// This lock is held while `setup` or a check runs on the target alone.
     TargetCheck,
@@ -86,6 +89,7 @@ impl Lock {
             Self::Handed => "handed",
             Self::Notify => "notify",
             Self::Supervisor => "supervisor",
+            Self::Sync => "sync",
             Self::Merge => "merge",
             Self::TargetCheck => "target-check",
         }

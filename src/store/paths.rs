@@ -113,6 +113,8 @@ pub enum StoreFile {
     BoardFilesCommit,
     /// This file exists from the board's move to its branch until its files are taken off the target.
     BoardLeavesTarget,
+    /// Holds what the last exchange with the remote found.
+    Sync,
     OrdersSocket,
     /// Holds what a detached supervisor prints.
     SupervisorOutput,
@@ -155,6 +157,7 @@ impl StoreFile {
             Self::BoardBranch => "board-branch.json",
             Self::BoardFilesCommit => "board-files-commit.json",
             Self::BoardLeavesTarget => "board-leaves-target",
+            Self::Sync => "sync.json",
             Self::OrdersSocket => "orders/socket",
             Self::SupervisorOutput => "supervisor.log",
             Self::SupervisorFailure => "supervisor-failure.json",

@@ -230,6 +230,7 @@ actions! {
         Run "run" "S" ["run the team", "启动团队"], ["Start the supervisor, or end it", "启动或结束监管进程"];
         Plan "new-plan" "P" ["plan", "规划"], ["Give the planner a requirement", "把需求交给规划者"];
         Import "import" "" ["import", "导入"], ["Import the forge's open issues as drafts", "把代码托管平台上未关闭的议题导入为草稿"];
+        Sync "sync" "ctrl-s" ["sync", "同步"], ["Sync with the remote", "与远程仓库同步"];
         ReleaseAll "release-all" "*" ["release all", "全部发布"], ["Release every draft", "发布全部草稿"];
         Settings "settings" "O" ["settings", "设置"], ["Team settings: roles, programs, folders and commands", "团队设置：角色、程序、目录和命令"];
         Resume "resume" "R" ["resume", "恢复"], ["Resume after a stop", "解除停止"];

@@ -219,6 +219,7 @@ impl SnapshotFeed {
                         StoreFile::Snoozes,
                         StoreFile::PullStatuses,
                         StoreFile::SeenClones,
+StoreFile::Sync,
                     ]
                     .iter()
                     .any(|file| path == self.project.store.file(*file))

@@ -10,6 +10,7 @@ pub use apply::commit::{
     rehearse_commit,
 };
 pub use apply::hand_edits::commit_hand_edits;
+pub use apply::join::{Incoming, Joined, join};
 pub use apply::recovery::{await_writer, read_consistent};
 pub use apply::replace::put_file;
 pub use apply::stop::{remember_stops, set_stop_flags, unrecorded_stops};

@@ -45,6 +45,7 @@ mod several_files;
 mod stop;
 mod stop_outcomes;
 mod teaching;
+mod syncing;
 mod terminals;
 mod trying;
 mod upgrade;

@@ -11,6 +11,7 @@ mod hooks;
 mod identity;
 mod in_process;
 mod index_lock;
+mod join;
 mod listing;
 mod markers;
 mod new_files;

@@ -72,6 +72,7 @@ pub fn signs_of(project: &Project, snapshot: &Snapshot, roles: &[RoleName]) -> V
         known.has_live_keeper()
             || (known.is_of_this_boot() && run.members().iter().any(|member| member.is_alive()))
     });
+    let sync = snapshot.config.remote().map(|_| project.store.sync_record());
     let signs = |role: &RoleName| {
         let flagged = flagged_at(project, snapshot, role);
         StopSigns {
@@ -79,6 +80,11 @@ pub fn signs_of(project: &Project, snapshot: &Snapshot, roles: &[RoleName]) -> V
             has_processes: runs.iter().any(|(_, known)| known.role.as_ref().is_some_and(|its| its.is(role))),
             killed: project.store.stop_time(role, StopMoment::Killed).filter(|at| *at >= flagged),
             is_supervised: snapshot.is_supervised(role),
+            may_run_elsewhere: sync.as_ref().is_some_and(|sync| {
+                // What was fetched before the flag may be about an earlier stop.
+                let is_current = sync.reached >= Some(flagged);
+                sync.runner.as_ref().is_some_and(|runner| !is_current || !runner.stopped.iter().any(|it| it.is(role)))
+            }),
             pane: pane_signs(project, snapshot, role, flagged),
         }
     };

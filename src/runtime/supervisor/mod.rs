@@ -15,6 +15,7 @@ mod orders;
 mod providers;
 mod red_target;
 mod same_failure;
+mod syncing;
 mod team_board;
 mod threads;
 
@@ -39,6 +40,7 @@ use self::red_target::RedTarget;
 use self::threads::spawn_reporting;
 use super::RunHandle;
 use super::merge::{self, Landing};
+use super::sync::{self, Claim, SyncReport, SyncSchedule};
 use super::{doctor, process, worktree};
 use crate::board::{RoleName, TaskId};
 use crate::error::{Error, Result};
@@ -78,6 +80,7 @@ enum Wake {
     TargetChecked(Result<bool>),
     /// The value says whether any merged task's worktree is kept.
     Tidied(Result<bool>),
+    Synced(Result<SyncReport>),
     Signal,
     /// A commit or a turn of patrol has failed.
     Trouble(Error),
@@ -106,6 +109,7 @@ struct Supervisor<'a> {
     gatherings: Gatherings,
     red_target: RedTarget,
     housekeeping: Housekeeping,
+    syncs: SyncSchedule,
 
     /// Each of these orders is answered once its runs have ended.
     unanswered: Vec<(Vec<RunHandle>, Sender<usize>)>,
@@ -150,10 +154,12 @@ pub fn supervise(
     language: Language,
     tell: &dyn Fn(News),
 ) -> Result<BTreeMap<TaskId, Phrase>> {
-    let (journal, cautions) = (project.journal(), prepare(project, snapshot)?);
+    let (journal, mut cautions) = (project.journal(), prepare(project, snapshot)?);
     let mut lock = SupervisorLock::take(project)?;
     history::target_of(project, snapshot)?;
     write::remember_team_branch(project, snapshot)?;
+    cautions.extend(sync::claim_team(project, snapshot, Claim::IfFree)?);
+    write::withdraw_notice(project, snapshot, syncing::TAKEN_OVER_NOTICE)?;
     worktree::repair_links(project, snapshot)?;
     let (wakes, wake_receiver) = mpsc::channel();
     threads::forward_signals(wakes.clone())?;
@@ -187,6 +193,7 @@ pub fn supervise(
         gatherings: Gatherings::default(),
         red_target: RedTarget::default(),
         housekeeping: Housekeeping::default(),
+        syncs: SyncSchedule::after_sync(),
         taken_over: HashSet::new(),
         unanswered: Vec::new(),
         paused_until: None,
@@ -205,6 +212,11 @@ pub fn supervise(
         }
     }
     journal.publish(None).or_log("withdraw the supervisor's status");
+    drop(lock);
+    if let Err(error) = sync::release_team(project) {
+        error.log("telling the other clones of the end");
+        tell(News::Trouble(&error));
+    }
     // A PM who is away is notified of what the last runs left.
     write::read_consistent(project)
         .and_then(|now| AutoPatrol::new(project.clone(), language).notify_of(&now))
@@ -243,7 +255,7 @@ impl Supervisor<'_> {
                     PassResult::default()
                 }
             };
-            if pass.is_stale {
+            if pass.is_stale || (self.is_quitting && self.is_idle()) {
                 for wake in wake_receiver.try_iter() {
                     self.handle_wake(wake);
                 }
@@ -283,6 +295,9 @@ impl Supervisor<'_> {
     fn run_pass(&mut self, now: Timestamp) -> Result<PassResult> {
         let snapshot = Arc::new(self.read_team_board()?.for_launching()?);
         self.reported = None;
+        if self.yield_to_other_clone(&snapshot) {
+            return Ok(PassResult::default());
+        }
         self.red_target.read(&self.project);
         let mut pass = self.dispatch(&snapshot, now)?;
 
@@ -293,6 +308,7 @@ impl Supervisor<'_> {
             self.land_approved(&snapshot, Instant::now(), &mut pass);
             self.watch_red_target(&snapshot, &mut pass);
             self.keep_house(&snapshot, &mut pass);
+            self.sync_when_due(&snapshot, &mut pass);
         }
         if !pass.is_stale && pass.waits != self.status.waits {
             self.status.waits.clone_from(&pass.waits);
@@ -319,6 +335,11 @@ impl Supervisor<'_> {
             Wake::Gathered(task, outcome) => self.end_gathering(&task, outcome),
             Wake::TargetChecked(passed) => self.end_target_check(passed),
             Wake::Tidied(is_any_kept) => self.end_housekeeping(is_any_kept),
+            Wake::Synced(outcome) => {
+                self.syncs.end();
+                // The PM has a notice of it.
+                outcome.or_log("sync");
+            }
             Wake::Signal => _ = self.obey(&Order::Quit),
             Wake::HandedBack(task) => _ = self.taken_over.remove(&task),
             Wake::Order(order, answer) => {

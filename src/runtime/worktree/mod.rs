@@ -27,6 +27,7 @@ pub use self::clean::{CleanOutcome, Cleaned, clean};
 pub use self::leftovers::clear_leftovers;
 pub use self::location::folder;
 pub use self::merged::{KEPT_NOTICE, remove_merged};
+pub use self::moving::follow_branch;
 use self::occupancy::Occupancy;
 pub use self::occupancy::{HeldTask, Waiting};
 pub use self::private_git::PrivateGitDir;
@@ -359,6 +360,11 @@ fn lock(repository: &Repository) -> Result<File> {
     file.lock().about(&path)?;
     leftovers::remove_half_added(repository);
     Ok(file)
+}
+
+/// Tells whether the name is one that helmroom gives to a task's branch.
+pub fn is_usual_task_branch(name: &str) -> bool {
+    name.strip_prefix("task").is_some_and(|rest| rest.starts_with(['/', '-']))
 }
 
 fn new_branch(kind: &str, name: &str, branches: &[Branch]) -> String {

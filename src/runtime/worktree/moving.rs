@@ -1,9 +1,34 @@
 //! Moves a task's branch, and its files with it, to a commit that is not on top of it.
 
-use super::{SAVED, Worktree};
+use super::{SAVED, Worktree, lock};
 use crate::board::RoleName;
 use crate::error::Result;
-use crate::git::ObjectId;
+use crate::git::{Branch, ObjectId};
+use crate::phrase::{Phrase, phrase};
+use crate::project::{Project, Snapshot};
+
+/// Moves a task's branch to what another clone has made of it. Returns why it cannot move now, if it cannot.
+pub fn follow_branch(project: &Project, snapshot: &Snapshot, branch: &Branch, to: &ObjectId) -> Result<Option<Phrase>> {
+    let repository = &project.repository;
+    if branch.worktree.as_ref() == Some(&repository.root) {
+        return Ok(Some(phrase!("it is checked out in the main checkout", "它已在主检出目录中检出")));
+    }
+    if !repository.contains(to, &branch.tip) {
+        repository.keep_commits(SAVED, std::slice::from_ref(&branch.tip))?;
+    }
+    let _list_lock = lock(repository)?;
+    let Some(mut worktree) = branch.worktree.as_ref().and_then(|path| Worktree::at(project, snapshot, path)) else {
+        let name = format!("refs/heads/{}", branch.name);
+        return repository.git().args(["update-ref", &name, to.as_str(), branch.tip.as_str()]).bytes().map(|_| None);
+    };
+    if !worktree.try_lock()? || worktree.tip()? != branch.tip {
+        return Ok(Some(phrase!("an agent is working on it", "有 agent 正在其上工作")));
+    }
+    if !worktree.changed_files()?.is_empty() {
+        return Ok(Some(phrase!("its worktree has uncommitted changes", "它的工作树中有未提交的改动")));
+    }
+    worktree.move_branch_to(to).map(|()| None)
+}
 
 impl Worktree {
     /// Commits the tree on top of `parent`, in the role's name, and moves no branch.

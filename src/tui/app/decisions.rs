@@ -29,6 +29,7 @@ impl App {
                 _ if let Some(is_offered) = self.offers_for_team(action) => is_offered,
                 _ if let Some(is_offered) = self.offers_in_inbox(action) => is_offered,
                 Action::Approve | Action::Reject if self.summary.is_away => false,
+                Action::Approve if task(&|task| self.summary.absent_work.contains(&task.id)) => false,
                 Action::Retry => !self.tasks_for(action).is_empty(),
                 Action::Release if self.has_marks() => !self.tasks_for(action).is_empty(),
                 Action::Mark | Action::MarkAll => task(&|task| !task.state.is_closed()),

@@ -8,12 +8,14 @@ use crate::ops::Retry;
 use crate::ops::background::{BackgroundCommand, Report};
 use crate::phrase::{Phrase, phrase, say};
 use crate::rules::Duty;
+use crate::rules::age::Age;
 use crate::rules::attention::Need;
 use crate::rules::late_change::LateChange;
 use crate::rules::running::{Notice, without_pointer_to_details};
 use crate::runtime::agent::Usage;
 use crate::runtime::failure;
 use crate::store::journal::{Run, short_count};
+use crate::store::sync::Runner;
 use crate::tui::actions::Action;
 use crate::tui::decision::Decision;
 use crate::tui::message::{Effect, Job};
@@ -28,6 +30,10 @@ const ERROR_LINES_IN_MENU: usize = 6;
 impl App {
     pub fn is_supervised(&self) -> bool {
         self.panes.activity.supervision.is_some()
+    }
+
+    pub fn other_runner(&self) -> Option<&Runner> {
+        self.summary.sync.as_ref()?.record.runner.as_ref()
     }
 
     fn selected_run(&self) -> Option<&Run> {
@@ -49,6 +55,7 @@ impl App {
             Action::Plan => config.runnable_roles().any(|role| role.duty() == Duty::Planner),
             Action::Import => config.remote().is_some(),
             Action::Doctor | Action::Rehearse => true,
+            Action::Sync => config.remote().is_some(),
             Action::Gather => state.is_some_and(|state| state.is_handed_in() || state == State::Approved),
             Action::Merge => !self.tasks_for(action).is_empty(),
             Action::Pictures => {
@@ -76,7 +83,16 @@ impl App {
                 BackgroundCommand::End,
                 phrase!("Its agents end too. Their work is kept.", "它的 agent 会一并结束，工作都会保留。"),
             ),
+            (Action::Run, ..) if let Some(runner) = self.other_runner() => {
+                let (name, age) = (&runner.name, Age::between(runner.at, self.now).label(self.language));
+                let consequence = phrase!(
+                    "{name} runs the team, and was last heard of {age} ago. If it still runs, it ends at its next sync.",
+                    "团队正由 {name} 运行，最后消息在 {age}前。若它仍在运行，会在下次同步时结束。"
+                );
+                self.confirm(BackgroundCommand::TakeTeamOver, consequence)
+            }
             (Action::Run, ..) => self.send_on(BackgroundCommand::Start),
+            (Action::Sync, ..) => self.send_on(BackgroundCommand::Sync),
             (Action::Doctor, ..) => self.work(Job::Diagnose),
             (Action::Rehearse, ..) => self.send_on(BackgroundCommand::Rehearse),
             (Action::Import, ..) => self.start_typing(Purpose::Import),

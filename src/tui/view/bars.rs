@@ -11,6 +11,7 @@ use crate::error::describe_problem;
 use crate::phrase::{listed, plural, say};
 use crate::rules::CONFIG_FILE;
 use crate::rules::restriction;
+use crate::rules::stop_outcome::StopDoubt;
 use crate::tui::actions::{Action, Context};
 use crate::tui::app::{App, Dialog};
 use crate::tui::decision::Decision;
@@ -34,11 +35,19 @@ pub fn bars(app: &App, width: u16) -> Vec<Bar> {
     if !snapshot.stops().is_empty() {
         let style = if snapshot.is_team_stopped() { theme::BAD.patch(theme::MARKED) } else { theme::BAD };
         bar(stop_words(app, width), style.patch(theme::STRONG), &[Action::Resume]);
+        let is_unconfirmed = app.summary.stops.only_asked().any(|(_, doubt)| doubt == StopDoubt::OnItsWay);
+        if let Some(sync) = app.summary.sync.as_ref().filter(|sync| sync.has_unsent_stop || is_unconfirmed) {
+            bar(format!("… {}", sync.stop_progress().get(language)), theme::NEEDS_YOU, &[Action::Sync]);
+        }
     }
     if let Some(change) = app.shown_late_change().filter(|_| app.context() != Context::Inbox) {
         let is_next = app.acceptance() == Some(Decision::DismissNotice(change.key()));
         let words = format!("! {}", change.describe_naming(1).get(language));
         bar(words, theme::BAD.patch(theme::STRONG), if is_next { &[Action::Accept] } else { &[] });
+    }
+    if let Some(task) = app.task().filter(|task| app.summary.absent_work.contains(&task.id)) {
+        let words = say!(language, "! The work of {} is not in this clone yet", "! {} 的改动还不在此克隆中", task.id);
+        bar(words, theme::NEEDS_YOU, if app.offers(Action::Sync) { &[Action::Sync] } else { &[] });
     }
     if let Some(trouble) = &app.trouble {
         bar(
@@ -125,6 +134,10 @@ pub fn bars(app: &App, width: u16) -> Vec<Bar> {
             theme::NEEDS_YOU,
             &[Action::Trust],
         );
+    }
+    if snapshot.config.sync_interval().is_some() && !snapshot.ledger_state.running.is_allowed {
+        let words = language.pick("? helmroom.yaml asks to sync by itself", "? helmroom.yaml 请求自动同步");
+        bar(words.to_owned(), theme::NEEDS_YOU, &[Action::Sync]);
     }
     if let Some(caution) =
         app.panes.activity.supervision.as_ref().and_then(|supervision| supervision.cautions.first())

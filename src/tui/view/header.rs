@@ -1,13 +1,15 @@
 //! The header and the tabs.
 
 use ratatui::layout::Rect;
-use ratatui::text::Line;
+use ratatui::text::{Line, Span};
 
 use super::canvas::{Canvas, inset, row};
 use super::hints::{hint, split_off_left};
 use super::pane::Activity;
 use super::text::{self, line, span};
 use super::theme;
+use crate::history::SyncStatus;
+use crate::language::Language;
 use crate::phrase::say;
 use crate::runtime::agent::Usage;
 use crate::runtime::run::budget::start_of_day;
@@ -48,6 +50,14 @@ pub fn header(canvas: &mut Canvas, area: Rect, app: &App) {
     let branch = app.summary.branch.clone().unwrap_or_default();
     let (activity, midnight) = (&app.panes.activity, start_of_day(app.now));
     let running = match (app.is_supervised(), app.snapshot.is_team_stopped()) {
+        (false, _) if let Some(runner) = app.other_runner() => {
+            let name = &runner.name;
+            if runner.is_silent(app.now) {
+                span(say!(language, "{name} is silent", "{name} 无消息"), theme::NEEDS_YOU)
+            } else {
+                span(say!(language, "▶ on {name}", "▶ 在 {name} 上运行"), theme::GOOD)
+            }
+        }
         (false, _) => span("", theme::PLAIN),
         (true, false) => span(language.pick("▶ running", "▶ 运行中"), theme::GOOD),
         (true, true) => span(language.pick("■ on hold", "■ 待命"), theme::BAD),
@@ -62,17 +72,32 @@ pub fn header(canvas: &mut Canvas, area: Rect, app: &App) {
         running,
         span(tokens, theme::MUTED),
         span(limit.get(language), theme::MUTED),
+        app.summary.sync.as_ref().map(|sync| sync_state(sync, language)).unwrap_or_default(),
     ];
     let joined = |kept: &[usize]| text::join_with_dots(kept.iter().map(|at| parts[*at].clone()));
-    let all = joined(&[0, 1, 2, 3, 4]);
+    let all = joined(&[0, 1, 5, 2, 3, 4]);
     let named = text::prefixed(span("helmroom  ", theme::FOCUS.patch(theme::STRONG)), all.clone());
-    let limit_alone = (!limit.english.is_empty()).then(|| [joined(&[0, 2, 4]), joined(&[2, 4])]);
-    let fitting = [named, all, joined(&[0, 2, 3, 4])]
+    let limit_alone = (!limit.english.is_empty()).then(|| [joined(&[0, 5, 2, 4]), joined(&[5, 2, 4])]);
+    let fitting = [named, all, joined(&[0, 5, 2, 3, 4])]
         .into_iter()
         .chain(limit_alone.into_iter().flatten())
+        .chain([joined(&[0, 5, 2])])
         .find(|words| text::width(words) <= available.into());
-    canvas.put(Rect { width: available, ..top }, &fitting.unwrap_or_else(|| joined(&[0, 2])));
+    let shortest = || joined(if parts[5].content.is_empty() { &[0, 2] } else { &[5, 2] });
+    canvas.put(Rect { width: available, ..top }, &fitting.unwrap_or_else(shortest));
     tabs(canvas, row(area, 1), app);
+}
+
+fn sync_state(sync: &SyncStatus, language: Language) -> Span<'static> {
+    let count = |sign: char, count: usize| (count > 0).then(|| format!("{sign}{count}"));
+    let offline = sync.record.is_offline.then(|| language.pick("offline", "离线").to_owned());
+    let words: Vec<String> = [count('↑', sync.ahead), count('↓', sync.behind), offline].into_iter().flatten().collect();
+    let is_troubled = sync.record.is_offline || !sync.record.problems.is_empty();
+    match (words.is_empty(), is_troubled) {
+        (false, _) => span(words.join(" "), if is_troubled { theme::NEEDS_YOU } else { theme::PLAIN }),
+        (true, false) if sync.record.reached.is_some() => span(language.pick("synced", "已同步"), theme::MUTED),
+        (true, _) => span(language.pick("not synced", "未同步"), theme::NEEDS_YOU),
+    }
 }
 
 fn tabs(canvas: &mut Canvas, area: Rect, app: &App) {

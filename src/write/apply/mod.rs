@@ -3,6 +3,7 @@
 pub mod board_branch;
 pub mod commit;
 pub mod hand_edits;
+pub mod join;
 mod own_commit;
 pub mod recovery;
 pub mod replace;

@@ -152,7 +152,7 @@ pub(super) fn advance_of(project: &Project, branch: &str, from: &ObjectId, to: &
     Ok(Advance { branch: branch.to_owned(), from: from.clone(), to: to.clone(), checkout })
 }
 
-fn obstacle_to_advance(project: &Project, advance: &Advance) -> Result<Option<Phrase>> {
+pub(super) fn obstacle_to_advance(project: &Project, advance: &Advance) -> Result<Option<Phrase>> {
     let checkout = advance.checkout.as_deref().map(Repository::containing).transpose()?;
     // During a rebase, the branch counts as checked out nowhere.
     let mut involved = checkout.iter().chain([&project.repository]);

@@ -47,6 +47,8 @@ pub struct Plan {
     pub body: Option<String>,
     pub commits: Vec<String>,
     pub unmerged_tip: Option<String>,
+    /// This is the last commit of the work that is handed in.
+    pub work_tip: Option<String>,
     pub undoes: Option<ChangeId>,
     pub patch: Patch,
     pub facts: Vec<Fact>,
@@ -123,6 +125,7 @@ impl Plan {
             Some((Trailer::Role, role.to_owned())),
             Some((Trailer::Action, self.action.key())),
             (!self.commits.is_empty()).then(|| (Trailer::Commits, self.commits.join(" "))),
+            self.work_tip.clone().map(|tip| (Trailer::Work, tip)),
         ];
         let trailer = |(key, value): (Trailer, String)| key.line(printable::line(&value)) + "\n";
         let trailers: String = trailers.into_iter().flatten().map(trailer).collect();

@@ -59,7 +59,11 @@ impl TaskPlanner<'_> {
 
     /// Submits work that needs no further check, because the supervisor has run it or is not involved.
     pub fn submit_checked(&self, message: &str) -> Result<Plan> {
-        self.move_to(Action::Submit, State::Submitted, Some(message))
+        let plan = self.move_to(Action::Submit, State::Submitted, Some(message))?;
+        // Another clone tells by this commit whether it has the work.
+        let (branches, target) = (self.project.repository.branches()?, self.snapshot.config.target.as_deref());
+        let tips = crate::history::branch_tips(self.snapshot, self.task, &branches, target.unwrap_or_default());
+        Ok(Plan { work_tip: tips.into_iter().next(), ..plan })
     }
 
     /// Moves the task for the PM, in the supervisor's name, unless it has left the states in `from`.

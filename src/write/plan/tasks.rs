@@ -261,6 +261,14 @@ impl TaskPlanner<'_> {
     }
 
     fn with_approval(&self, mut plan: Plan, work: &Work) -> Result<Plan> {
+        if !history::absent_work(self.project, &[(self.task, work)])?.is_empty() {
+            let id = &self.task.id;
+            let cause = phrase!("the work of {id} is not in this clone", "{id} 的改动不在此克隆中");
+            return Err(Error::refused(cause).at(&self.task.place).hint(phrase!(
+                "Push its branch from where it was made, and get it with `helmroom --as pm sync` or `git fetch`.",
+                "请在做出改动的地方推送其分支，再用 `helmroom --as pm sync` 或 `git fetch` 获取。"
+            )));
+        }
         plan.commits = work.ids().iter().map(ObjectId::to_string).collect();
         plan.unmerged_tip = work.outside_target(&self.project.repository)?.first().map(ObjectId::to_string);
         plan.approve_commits(&self.task.id, work.ids());

@@ -1,0 +1,36 @@
+//! Finds work that was handed in elsewhere, and has not come to this clone.
+
+use super::{Origin, Work};
+use crate::board::Task;
+use crate::error::Result;
+use crate::git::{LogQuery, ObjectId, Trailer};
+use crate::project::Project;
+use crate::rules::Action;
+
+/// A task's hand-in is looked for among this many of the latest ones.
+const HAND_INS_SEARCHED: usize = 500;
+
+/// Returns those of the tasks whose work here is not all that was handed in.
+pub fn absent_work<'a>(project: &Project, works: &[(&'a Task, &Work)]) -> Result<Vec<&'a Task>> {
+    let repository = &project.repository;
+    let has_remote = || repository.git().args(["remote"]).answer().is_some_and(|names| !names.is_empty());
+    let Some(head) = project.board_head().filter(|_| !works.is_empty() && has_remote()) else {
+        return Ok(Vec::new());
+    };
+    let containing = vec![Trailer::Action.line(Action::Submit.key())];
+    let query = LogQuery { containing, limit: Some(HAND_INS_SEARCHED), ..LogQuery::up_to(&head) };
+    let (hand_ins, own) = (repository.log(&query)?, project.store.own_commits()?);
+    let is_absent = |task: &Task, work: &Work| {
+        let hand_in = hand_ins.iter().find(|commit| commit.trailer(Trailer::Task).is_some_and(|id| task.id.is(id)));
+        let Some((hand_in, tip)) = hand_in.and_then(|commit| Some((commit, commit.trailer(Trailer::Work)?))) else {
+            let has_nothing = work.origin == Origin::Mentions { idle_branch: None } && work.ids().is_empty();
+            return task.branch.as_ref().is_some_and(|name| *name != work.target.name) && has_nothing;
+        };
+        let branch_tip = if let Origin::Branch { tip, .. } = &work.origin { Some(tip) } else { None };
+        let is_here = |tip: ObjectId| branch_tip.into_iter().chain(&work.target.tip).any(|it| repository.contains(it, &tip));
+        // A rebase or a squash since the hand-in leaves the work under other commits.
+        let is_remade = work.commits().any(|step| step.commit.time > hand_in.time);
+        !own.ids.contains(&hand_in.id) && !is_remade && !repository.resolve(tip).is_some_and(is_here)
+    };
+    Ok(works.iter().filter(|(task, work)| is_absent(task, work)).map(|(task, _)| *task).collect())
+}
