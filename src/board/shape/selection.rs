@@ -7,6 +7,7 @@ use super::blocks::{Block, Blocks, Form, is_ranked};
 use super::sections::Sections;
 use super::summaries::Summaries;
 use crate::board::card::{Card, CardKind, Origin};
+use crate::board::markdown::history::starts_with_date;
 use crate::board::markdown::outline::{Declared, Outline};
 use crate::board::vocabulary::{Group, Key};
 use crate::board::{Doubt, PassReason, State, id};
@@ -148,7 +149,7 @@ fn judge_statusless(page: &Blocks, block: &Block) -> Verdict {
         || block.cards.iter().any(|card| is_of_a_family(card))
     {
         Verdict::Tasks
-    } else if block.cards.len() >= SEVERAL && totals.of(Form::Statusless) > firmer && block.mostly(has_new_id)
+    } else if block.cards.len() >= SEVERAL && totals.of(Form::Statusless) * 2 > firmer && block.mostly(has_new_id)
     {
         Verdict::Unread
     } else {
@@ -160,6 +161,14 @@ fn judge_statusless(page: &Blocks, block: &Block) -> Verdict {
 fn odd_one_out(page: &Blocks, block: &Block, card: &Card) -> Option<PassReason> {
     let (cards, totals) = (&page.found.cards, &page.totals);
     match card.kind {
+        // A dated entry of a log tells of work that the page tracks elsewhere.
+        CardKind::Section
+            if totals.sections < cards.len()
+                && starts_with_date(page.outline.lines[card.lines.start].content)
+                && page.sections.is_under(Some(card.lines.start), Group::Log) =>
+        {
+            Some(PassReason::Summary)
+        }
         // A first section with a status, unlike all the tasks after it, is about the project.
         CardKind::Section if std::ptr::eq(card, &cards[0]) && cards.len() > 2 => {
             let is_unlike = |other: &Card| other.kind != CardKind::Section || other.has_id();

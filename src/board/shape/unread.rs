@@ -100,6 +100,10 @@ pub fn account(source: PageSource, sections: &Sections, is_legend: &[bool], foun
                         && Table::at(source, at).column(Key::Milestone) != Some(0))
                     && !is_about(&[Group::Aside, Group::Report])
             }
+            // A table cannot sum up fewer tasks than it has rows.
+            (Kind::Header, None) if reasons.get(&(at + 2)) == Some(&PassReason::Summary) => {
+                end - (at + 2) > found.cards.len() && Table::at(source, at).column(Key::Status).is_some()
+            }
             (Kind::Text, _) => {
                 checkbox(text)
                     .is_some_and(|(mark, rest)| [" ", "x", "X"].contains(&mark) && rest.contains(is_letter))
