@@ -34,7 +34,8 @@ struct Renumbered<'a> {
 
 impl<'a> Synced<'a> {
     pub fn of(report: &'a SyncReport, status: Option<&'a SyncStatus>, language: Language) -> Self {
-        let texts = |phrases: &'a [Phrase]| phrases.iter().map(|phrase| phrase.get(language)).collect::<Vec<_>>();
+        let texts =
+            |phrases: &'a [Phrase]| phrases.iter().map(|phrase| phrase.get(language)).collect::<Vec<_>>();
         Self {
             remote: &report.remote,
             offline: report.offline.is_some(),

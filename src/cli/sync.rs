@@ -32,6 +32,10 @@ impl Sync {
                 }
             },
         )?;
-        Ok(if report.offline.is_none() && report.problems.is_empty() { Status::Done } else { Status::FoundSomething })
+        Ok(if report.offline.is_none() && report.problems.is_empty() {
+            Status::Done
+        } else {
+            Status::FoundSomething
+        })
     }
 }

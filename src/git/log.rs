@@ -115,7 +115,8 @@ impl Repository {
 
     /// Counts the commits that `tip` has and `other` lacks.
     pub fn count_beyond(&self, tip: &ObjectId, other: Option<&ObjectId>) -> Result<usize> {
-        let count = self.git().args(["rev-list", "--count", tip.as_str()]).args(other.map(|it| format!("^{it}")));
+        let count =
+            self.git().args(["rev-list", "--count", tip.as_str()]).args(other.map(|it| format!("^{it}")));
         Ok(count.text()?.parse().unwrap_or_default())
     }
 

@@ -21,13 +21,17 @@ pub fn absent_work<'a>(project: &Project, works: &[(&'a Task, &Work)]) -> Result
     let query = LogQuery { containing, limit: Some(HAND_INS_SEARCHED), ..LogQuery::up_to(&head) };
     let (hand_ins, own) = (repository.log(&query)?, project.store.own_commits()?);
     let is_absent = |task: &Task, work: &Work| {
-        let hand_in = hand_ins.iter().find(|commit| commit.trailer(Trailer::Task).is_some_and(|id| task.id.is(id)));
-        let Some((hand_in, tip)) = hand_in.and_then(|commit| Some((commit, commit.trailer(Trailer::Work)?))) else {
+        let hand_in =
+            hand_ins.iter().find(|commit| commit.trailer(Trailer::Task).is_some_and(|id| task.id.is(id)));
+        let Some((hand_in, tip)) = hand_in.and_then(|commit| Some((commit, commit.trailer(Trailer::Work)?)))
+        else {
             let has_nothing = work.origin == Origin::Mentions { idle_branch: None } && work.ids().is_empty();
             return task.branch.as_ref().is_some_and(|name| *name != work.target.name) && has_nothing;
         };
         let branch_tip = if let Origin::Branch { tip, .. } = &work.origin { Some(tip) } else { None };
-        let is_here = |tip: ObjectId| branch_tip.into_iter().chain(&work.target.tip).any(|it| repository.contains(it, &tip));
+        let is_here = |tip: ObjectId| {
+            branch_tip.into_iter().chain(&work.target.tip).any(|it| repository.contains(it, &tip))
+        };
         // A rebase or a squash since the hand-in leaves the work under other commits.
         let is_remade = work.commits().any(|step| step.commit.time > hand_in.time);
         !own.ids.contains(&hand_in.id) && !is_remade && !repository.resolve(tip).is_some_and(is_here)

@@ -1,6 +1,7 @@
 //! Says how this clone stands against the remote, by what the last sync left. Nothing is sent or fetched.
 
 use super::{PastBoards, target_of};
+use crate::board::RoleName;
 use crate::error::Result;
 use crate::git::Remote;
 use crate::phrase::{Phrase, phrase};
@@ -28,7 +29,9 @@ impl SyncStatus {
         let (target, board) = (target_of(project, snapshot)?.name, project.board_branch());
         // Before the first sync, git's own copy of the branch is the best that is known.
         let remote_tip = |branch: &str| {
-            remote.branch(branch).or_else(|| repository.resolve(&format!("refs/remotes/{}/{branch}", remote.name)))
+            remote
+                .branch(branch)
+                .or_else(|| repository.resolve(&format!("refs/remotes/{}/{branch}", remote.name)))
         };
         let (mut ahead, mut behind) = (0, 0);
         for branch in board.iter().chain([&target]) {
@@ -39,9 +42,13 @@ impl SyncStatus {
         }
         let stops = snapshot.stops();
         let their_tip = (!stops.is_empty()).then(|| remote_tip(board.as_ref().unwrap_or(&target))).flatten();
-        let their_board = their_tip.map(|tip| PastBoards::new(project, snapshot).map(|mut past| past.at(&tip)));
-        let their_board = their_board.transpose()?.flatten();
-        let is_sent = |role| their_board.iter().flat_map(|board| &board.stops).any(|stop| stop.role == *role);
+        let their_board = match their_tip {
+            Some(tip) => PastBoards::new(project, snapshot)?.at(&tip),
+            None => None,
+        };
+        let is_sent = |role: &Option<RoleName>| {
+            their_board.iter().flat_map(|board| &board.stops).any(|stop| stop.role == *role)
+        };
         Ok(Some(Self {
             remote: remote.name,
             ahead,

@@ -47,7 +47,8 @@ pub(super) fn send_stop(project: &Project) -> Result<()> {
         return Ok(());
     }
     let board = snapshot.board.location.path.clone();
-    Launcher { project: project.clone(), board, language: Language::English }.start(&BackgroundCommand::SyncUnasked)
+    Launcher { project: project.clone(), board, language: Language::English }
+        .start(&BackgroundCommand::SyncUnasked)
 }
 
 /// Gets the work of a task that was handed in elsewhere, if this clone may. An approval says if it is still absent.
@@ -80,7 +81,8 @@ impl AutoSync {
     /// Starts a sync if one is due, and returns when to call this again.
     pub fn tick(&self, snapshot: &Snapshot) -> Option<Instant> {
         let accepted = snapshot.config.sync_interval().and_then(|_| sync::allowed_settings(snapshot))?;
-        let (now, mut schedule) = (Instant::now(), self.schedule.lock().unwrap_or_else(PoisonError::into_inner));
+        let (now, mut schedule) =
+            (Instant::now(), self.schedule.lock().unwrap_or_else(PoisonError::into_inner));
         let later = now.checked_add(accepted.config.sync_interval()?.min(Duration::from_secs(5)));
         match schedule.next(&accepted, now) {
             Some(at) if at > now => return Some(at),

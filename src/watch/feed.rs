@@ -219,7 +219,7 @@ impl SnapshotFeed {
                         StoreFile::Snoozes,
                         StoreFile::PullStatuses,
                         StoreFile::SeenClones,
-StoreFile::Sync,
+                        StoreFile::Sync,
                     ]
                     .iter()
                     .any(|file| path == self.project.store.file(*file))

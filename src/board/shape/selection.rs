@@ -149,7 +149,9 @@ fn judge_statusless(page: &Blocks, block: &Block) -> Verdict {
         || block.cards.iter().any(|card| is_of_a_family(card))
     {
         Verdict::Tasks
-    } else if block.cards.len() >= SEVERAL && totals.of(Form::Statusless) * 2 > firmer && block.mostly(has_new_id)
+    } else if block.cards.len() >= SEVERAL
+        && totals.of(Form::Statusless) * 2 > firmer
+        && block.mostly(has_new_id)
     {
         Verdict::Unread
     } else {

@@ -83,7 +83,9 @@ pub fn signs_of(project: &Project, snapshot: &Snapshot, roles: &[RoleName]) -> V
             may_run_elsewhere: sync.as_ref().is_some_and(|sync| {
                 // What was fetched before the flag may be about an earlier stop.
                 let is_current = sync.reached >= Some(flagged);
-                sync.runner.as_ref().is_some_and(|runner| !is_current || !runner.stopped.iter().any(|it| it.is(role)))
+                sync.runner
+                    .as_ref()
+                    .is_some_and(|runner| !is_current || !runner.stopped.iter().any(|it| it.is(role)))
             }),
             pane: pane_signs(project, snapshot, role, flagged),
         }

@@ -31,7 +31,8 @@ impl Supervisor<'_> {
 
     /// Returns whether the supervisor is ending now.
     pub(super) fn yield_to_other_clone(&mut self, snapshot: &AcceptedSnapshot) -> bool {
-        let Some(runner) = snapshot.config.remote().and_then(|_| self.project.store.sync_record().runner) else {
+        let Some(runner) = snapshot.config.remote().and_then(|_| self.project.store.sync_record().runner)
+        else {
             return false;
         };
         let error = sync::runs_elsewhere(&runner);

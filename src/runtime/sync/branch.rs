@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Exchange, after_join};
+use super::Exchange;
 use crate::board::RoleName;
 use crate::error::Result;
 use crate::git::{FileChange, ObjectId, Push, PushHook, Pushed};
@@ -47,7 +47,8 @@ impl Exchange<'_> {
         let (synced, own) = (format!("{SYNCED_REFS}/{branch}"), format!("refs/heads/{branch}"));
         let agreed = repository.resolve(&synced);
         let is_dropped = |agreed: &ObjectId| {
-            !repository.contains(theirs, agreed) && repository.resolve(&own).is_some_and(|ours| repository.contains(&ours, agreed))
+            !repository.contains(theirs, agreed)
+                && repository.resolve(&own).is_some_and(|ours| repository.contains(&ours, agreed))
         };
         if agreed.as_ref().is_some_and(is_dropped) {
             return Ok(Some(phrase!(
@@ -55,7 +56,8 @@ impl Exchange<'_> {
                 "它在 {remote} 上的历史被改写过，同步会把去掉的内容放回去。`git pull --rebase` 以 {remote} 为准，`git push` 以本地为准"
             )));
         }
-        let is_elsewhere = project.board_branch().is_none() && repository.current_branch().as_deref() != Some(branch);
+        let is_elsewhere =
+            project.board_branch().is_none() && repository.current_branch().as_deref() != Some(branch);
         if holds_board && is_elsewhere {
             return Ok(Some(phrase!(
                 "the checkout is not on it, and so shows another copy of the board",
@@ -66,7 +68,6 @@ impl Exchange<'_> {
         let (mut renumbered, mut notices) = (Vec::new(), Vec::new());
         let joined = write::join(project, &incoming, &mut |board| {
             if let Some(board) = board {
-                after_join::apply(project, board)?;
                 renumbered.clone_from(&board.renumbered.0);
             }
             if holds_board {
@@ -131,7 +132,8 @@ impl Exchange<'_> {
     /// The pre-push hook often runs a project's tests, which a change to the board alone has no need of.
     fn hook_for(&self, theirs: Option<&ObjectId>, ours: Option<&ObjectId>) -> Result<PushHook> {
         let (Some(ours), repository) = (ours, &self.project.repository) else { return Ok(PushHook::Skip) };
-        let changes = repository.changes_between(&theirs.cloned().map_or_else(|| repository.empty_tree(), Ok)?, ours)?;
+        let changes = repository
+            .changes_between(&theirs.cloned().map_or_else(|| repository.empty_tree(), Ok)?, ours)?;
         let has_code = changes.iter().flat_map(FileChange::paths).any(|path| self.snapshot.is_code(path));
         Ok(if has_code { PushHook::Run } else { PushHook::Skip })
     }

@@ -1,6 +1,5 @@
 //! Exchanges the board, the decisions, the target and the task branches with the remote.
 
-pub mod after_join;
 mod branch;
 mod runner;
 mod schedule;

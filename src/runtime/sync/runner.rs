@@ -34,7 +34,8 @@ fn runner_ref() -> String {
 
 /// Returns the refusal for a supervisor here, while another clone runs the team.
 pub fn runs_elsewhere(runner: &Runner) -> Error {
-    let (name, at) = (&runner.name, runner.at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M"));
+    let (name, at) =
+        (&runner.name, runner.at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M"));
     Error::refused(phrase!(
         "the team is run by another clone, {name}, last heard of at {at}",
         "团队正由另一个克隆 {name} 运行，最后消息是在 {at}"
@@ -68,7 +69,9 @@ pub fn claim_team(project: &Project, snapshot: &AcceptedSnapshot, claim: Claim) 
                 )];
             }
             exchange.record.overruled = exchange.record.runner.take().or(exchange.record.overruled.take());
-            if !is_online || exchange.publish_runner(tip.as_ref(), Some(exchange.own_runner()?))? != Step::Outdated {
+            if !is_online
+                || exchange.publish_runner(tip.as_ref(), Some(exchange.own_runner()?))? != Step::Outdated
+            {
                 break;
             }
         }
@@ -79,7 +82,10 @@ pub fn claim_team(project: &Project, snapshot: &AcceptedSnapshot, claim: Claim) 
         Ok(())
     })?;
     cautions.extend(report.offline.iter().map(|Phrase { english, chinese }| {
-        phrase!("Other clones do not know that the team runs here: {english}", "其他克隆还不知道团队在这里运行：{chinese}")
+        phrase!(
+            "Other clones do not know that the team runs here: {english}",
+            "其他克隆还不知道团队在这里运行：{chinese}"
+        )
     }));
     Ok(cautions)
 }
@@ -108,7 +114,8 @@ impl Exchange<'_> {
         let own = self.project.store.is_locked(Lock::Supervisor).then(|| self.own_runner()).transpose()?;
         let is_news = match (&runner, &own) {
             (Some(said), Some(own)) => {
-                let is_due = Runner { silence_limit: said.silence_limit.map(|limit| limit / 3), ..said.clone() };
+                let is_due =
+                    Runner { silence_limit: said.silence_limit.map(|limit| limit / 3), ..said.clone() };
                 is_due.is_silent(own.at) || *own != Runner { at: own.at, ..said.clone() }
             }
             (said, own) => said != own,
@@ -120,7 +127,8 @@ impl Exchange<'_> {
         let tip = self.remote.fetched(&runner_ref());
         let commit = self.project.repository.commits(tip.as_slice())?.pop();
         let said = commit.and_then(|commit| {
-            serde_json::from_str::<Option<Runner>>(&commit.message).or_log("read which clone runs the team")?
+            serde_json::from_str::<Option<Runner>>(&commit.message)
+                .or_log("read which clone runs the team")?
         });
         let shown = |name: &str| printable::line(name).chars().take(LONGEST_NAME).collect();
         let said = said.map(|runner| Runner { name: shown(&runner.name), ..runner });
@@ -130,7 +138,12 @@ impl Exchange<'_> {
     fn publish_runner(&mut self, after: Option<&ObjectId>, runner: Option<Runner>) -> Result<Step> {
         let repository = &self.project.repository;
         let message = serde_json::to_string(&runner).about(runner_ref().as_ref())?;
-        let commit = repository.internal_commit(&repository.empty_tree()?, after.as_slice(), &message, Timestamp::now())?;
+        let commit = repository.internal_commit(
+            &repository.empty_tree()?,
+            after.as_slice(),
+            &message,
+            Timestamp::now(),
+        )?;
         Ok(self.push(&[Push::forward(runner_ref(), commit)], PushHook::Skip))
     }
 

@@ -89,7 +89,8 @@ impl Exchange<'_> {
         let target = history::target_of(self.project, &now)?.name;
         let mut step = Step::Done;
         for task in now.board.tasks.iter().filter(|task| !task.state.is_closed()) {
-            for branch in history::branches_of(&now, task, &tips.local).filter(|branch| branch.name != target) {
+            for branch in history::branches_of(&now, task, &tips.local).filter(|branch| branch.name != target)
+            {
                 if self.exchange_task_branch(&now, task, branch, &tips.sides(branch))? == Step::Outdated {
                     step = Step::Outdated;
                 }
@@ -101,7 +102,10 @@ impl Exchange<'_> {
         // A run here starts such a branch from the remote's copy, and may then start it over.
         let is_only_there = |name: &str| tips.local.iter().all(|branch| branch.name != name);
         for (name, tip) in &tips.remote {
-            if worktree::is_usual_task_branch(name) && is_only_there(name) && tips.agreed.get(name) != Some(tip) {
+            if worktree::is_usual_task_branch(name)
+                && is_only_there(name)
+                && tips.agreed.get(name) != Some(tip)
+            {
                 self.project.repository.set_ref(&format!("{SYNCED_REFS}/{name}"), tip)?;
                 self.report.updated_branches.push(name.clone());
             }
@@ -138,7 +142,8 @@ impl Exchange<'_> {
                 }
                 return Ok(step);
             }
-            (Direction::Follow, Some(theirs)) => match worktree::follow_branch(project, now, branch, theirs)? {
+            (Direction::Follow, Some(theirs)) => match worktree::follow_branch(project, now, branch, theirs)?
+            {
                 Some(Phrase { english, chinese }) => self.report.remarks.push(phrase!(
                     "{name} has newer commits on {remote}, and stays as it is: {english}",
                     "{name} 在 {remote} 上有更新的提交，本地暂不跟进：{chinese}"
@@ -159,7 +164,8 @@ impl Exchange<'_> {
     fn delete_merged_branches(&mut self, now: &Snapshot, tips: &Tips) -> Result<()> {
         let repository = &self.project.repository;
         for (name, tip) in &tips.pushed {
-            let approved_tip = |task: &Task| history::approved_commits(now, task).and_then(|mut all| all.pop());
+            let approved_tip =
+                |task: &Task| history::approved_commits(now, task).and_then(|mut all| all.pop());
             let mut done = now.board.tasks.iter().filter(|task| now.is_done(task));
             let target = || self.remote.branch(&history::target_of(self.project, now).ok()?.name);
             // A merge commit keeps the work on the remote. After a squash, the branch is its only copy there.
@@ -169,9 +175,13 @@ impl Exchange<'_> {
                 continue;
             }
             if tips.remote.get(name) == Some(tip) {
-                let push = Push { to: format!("refs/heads/{name}"), commit: None, replaces: Some(tip.clone()) };
+                let push =
+                    Push { to: format!("refs/heads/{name}"), commit: None, replaces: Some(tip.clone()) };
                 // A remote that forbids deleting is left with a branch, which harms nothing.
-                self.remote.push(&[push], PushHook::Skip).map_err(Error::from).or_log("delete a merged branch on the remote");
+                self.remote
+                    .push(&[push], PushHook::Skip)
+                    .map_err(Error::from)
+                    .or_log("delete a merged branch on the remote");
             }
             repository.delete_ref(&format!("{PUSHED_REFS}/{name}"))?;
         }
@@ -180,7 +190,12 @@ impl Exchange<'_> {
 }
 
 /// Puts the branch of a task's work on the remote now. The caller has fetched.
-pub fn push_task_branch(project: &Project, snapshot: &AcceptedSnapshot, task: &Task, work: &Work) -> Result<()> {
+pub fn push_task_branch(
+    project: &Project,
+    snapshot: &AcceptedSnapshot,
+    task: &Task,
+    work: &Work,
+) -> Result<()> {
     let Origin::Branch { name, tip, .. } = &work.origin else { return Ok(()) };
     let (repository, remote) = (&project.repository, remote_of(project, snapshot)?);
     // The work is on a remote's branch already.
@@ -188,7 +203,8 @@ pub fn push_task_branch(project: &Project, snapshot: &AcceptedSnapshot, task: &T
         return Ok(());
     }
     let (theirs, agreed) = (remote.branch(name), repository.resolve(&format!("{SYNCED_REFS}/{name}")));
-    let is_own = repository.resolve(&format!("{PUSHED_REFS}/{name}")).is_some() || worktree::is_usual_task_branch(name);
+    let is_own = repository.resolve(&format!("{PUSHED_REFS}/{name}")).is_some()
+        || worktree::is_usual_task_branch(name);
     let agreed = agreed.as_ref().filter(|_| theirs.is_some());
     let sides = Sides { name, ours: tip, theirs: theirs.as_ref(), agreed, is_own };
     let push = match sides.direction(repository) {
@@ -211,7 +227,9 @@ fn keep_replaced(repository: &Repository, push: &Push) -> Result<()> {
 }
 
 fn note_pushed(repository: &Repository, name: &str, tip: &ObjectId) -> Result<()> {
-    [SYNCED_REFS, PUSHED_REFS].iter().try_for_each(|folder| repository.set_ref(&format!("{folder}/{name}"), tip))
+    [SYNCED_REFS, PUSHED_REFS]
+        .iter()
+        .try_for_each(|folder| repository.set_ref(&format!("{folder}/{name}"), tip))
 }
 
 fn diverged(name: &str, remote: &str) -> Phrase {
@@ -222,7 +240,12 @@ fn diverged(name: &str, remote: &str) -> Phrase {
 }
 
 /// A push cannot be taken back, and it can start the forge's CI with the branch's own recipe.
-fn reason_to_keep_back(project: &Project, snapshot: &Snapshot, task: &Task, work: &Work) -> Result<Option<Phrase>> {
+fn reason_to_keep_back(
+    project: &Project,
+    snapshot: &Snapshot,
+    task: &Task,
+    work: &Work,
+) -> Result<Option<Phrase>> {
     if task.state == State::Approved
         && snapshot.is_verified(task)
         && history::is_as_approved(project, snapshot, task, work)?

@@ -8,7 +8,12 @@ use crate::phrase::{Phrase, phrase};
 use crate::project::{Project, Snapshot};
 
 /// Moves a task's branch to what another clone has made of it. Returns why it cannot move now, if it cannot.
-pub fn follow_branch(project: &Project, snapshot: &Snapshot, branch: &Branch, to: &ObjectId) -> Result<Option<Phrase>> {
+pub fn follow_branch(
+    project: &Project,
+    snapshot: &Snapshot,
+    branch: &Branch,
+    to: &ObjectId,
+) -> Result<Option<Phrase>> {
     let repository = &project.repository;
     if branch.worktree.as_ref() == Some(&repository.root) {
         return Ok(Some(phrase!("it is checked out in the main checkout", "它已在主检出目录中检出")));
@@ -17,9 +22,14 @@ pub fn follow_branch(project: &Project, snapshot: &Snapshot, branch: &Branch, to
         repository.keep_commits(SAVED, std::slice::from_ref(&branch.tip))?;
     }
     let _list_lock = lock(repository)?;
-    let Some(mut worktree) = branch.worktree.as_ref().and_then(|path| Worktree::at(project, snapshot, path)) else {
+    let Some(mut worktree) = branch.worktree.as_ref().and_then(|path| Worktree::at(project, snapshot, path))
+    else {
         let name = format!("refs/heads/{}", branch.name);
-        return repository.git().args(["update-ref", &name, to.as_str(), branch.tip.as_str()]).bytes().map(|_| None);
+        return repository
+            .git()
+            .args(["update-ref", &name, to.as_str(), branch.tip.as_str()])
+            .bytes()
+            .map(|_| None);
     };
     if !worktree.try_lock()? || worktree.tip()? != branch.tip {
         return Ok(Some(phrase!("an agent is working on it", "有 agent 正在其上工作")));

@@ -91,11 +91,14 @@ pub fn header(canvas: &mut Canvas, area: Rect, app: &App) {
 fn sync_state(sync: &SyncStatus, language: Language) -> Span<'static> {
     let count = |sign: char, count: usize| (count > 0).then(|| format!("{sign}{count}"));
     let offline = sync.record.is_offline.then(|| language.pick("offline", "离线").to_owned());
-    let words: Vec<String> = [count('↑', sync.ahead), count('↓', sync.behind), offline].into_iter().flatten().collect();
+    let words: Vec<String> =
+        [count('↑', sync.ahead), count('↓', sync.behind), offline].into_iter().flatten().collect();
     let is_troubled = sync.record.is_offline || !sync.record.problems.is_empty();
     match (words.is_empty(), is_troubled) {
         (false, _) => span(words.join(" "), if is_troubled { theme::NEEDS_YOU } else { theme::PLAIN }),
-        (true, false) if sync.record.reached.is_some() => span(language.pick("synced", "已同步"), theme::MUTED),
+        (true, false) if sync.record.reached.is_some() => {
+            span(language.pick("synced", "已同步"), theme::MUTED)
+        }
         (true, _) => span(language.pick("not synced", "未同步"), theme::NEEDS_YOU),
     }
 }

@@ -95,7 +95,8 @@ fn merge(
             )));
         }
     };
-    let board = holds_board.then(|| history::join_boards(project, snapshot, &base, ours, theirs)).transpose()?;
+    let board =
+        holds_board.then(|| history::join_boards(project, snapshot, &base, ours, theirs)).transpose()?;
     let texts: Vec<(&RepoPath, Option<&str>)> =
         board.iter().flat_map(|board| &board.files).map(|(file, text)| (file, text.as_deref())).collect();
     let mut conflicts = merged.conflicts.iter().filter(|file| texts.iter().all(|(joined, _)| joined != file));
@@ -109,12 +110,16 @@ fn merge(
     }
     let tree = repository.tree_with(&merged.tree, &texts, &project.store.create(StoreFolder::Commit)?)?;
     // A squashed pull request brings our commits back as others, and the branch would stay ahead for ever.
-    if snapshot.config.lands_by_pull_request() && !holds_board && repository.changes_between(theirs, &tree)?.is_empty() {
+    if snapshot.config.lands_by_pull_request()
+        && !holds_board
+        && repository.changes_between(theirs, &tree)?.is_empty()
+    {
         return Ok(Ok(((*theirs).clone(), None)));
     }
     let message = format!("Sync with {remote}\n\n{}\n", Trailer::Action.line(SYNC_ACTION));
     let message = commit_prefix(repository).apply(&message);
-    let commit = repository.commit_join(&tree, [ours, theirs], &message, &Deadline::after(commit_timeout()))?;
+    let commit =
+        repository.commit_join(&tree, [ours, theirs], &message, &Deadline::after(commit_timeout()))?;
     list_own_commit(project, &commit);
     Ok(Ok((commit, board)))
 }
@@ -129,11 +134,14 @@ fn advance(
     if project.board_branch().as_deref() == Some(branch) {
         return advance_board(project, from, to);
     }
-    let Some(from) = from else { return repository.set_ref(&format!("refs/heads/{branch}"), to).map(|()| None) };
+    let Some(from) = from else {
+        return repository.set_ref(&format!("refs/heads/{branch}"), to).map(|()| None);
+    };
     let advance = advance_of(project, branch, from, to)?;
     if let Some(why) = obstacle_to_advance(project, &advance)? {
         return Ok(Some(why));
     }
-    let (scratch, why) = (project.store.create(StoreFolder::Merge)?, format!("sync with {}", incoming.remote));
+    let (scratch, why) =
+        (project.store.create(StoreFolder::Merge)?, format!("sync with {}", incoming.remote));
     advance.make(repository, &scratch, &why, &Deadline::after(commit_timeout())).map(|()| None)
 }

@@ -61,8 +61,10 @@ impl TaskPlanner<'_> {
     pub fn submit_checked(&self, message: &str) -> Result<Plan> {
         let plan = self.move_to(Action::Submit, State::Submitted, Some(message))?;
         // Another clone tells by this commit whether it has the work.
-        let (branches, target) = (self.project.repository.branches()?, self.snapshot.config.target.as_deref());
-        let tips = crate::history::branch_tips(self.snapshot, self.task, &branches, target.unwrap_or_default());
+        let (branches, target) =
+            (self.project.repository.branches()?, self.snapshot.config.target.as_deref());
+        let tips =
+            crate::history::branch_tips(self.snapshot, self.task, &branches, target.unwrap_or_default());
         Ok(Plan { work_tip: tips.into_iter().next(), ..plan })
     }
 

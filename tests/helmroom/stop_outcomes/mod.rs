@@ -33,7 +33,11 @@ fn reasons(answer: &Value) -> Vec<String> {
 fn a_role_with_only_a_card_is_only_asked() {
     let team = TestProject::team();
     let printed = team.run(&["stop"]).succeeds().prints("Set STOP_NOW for the team").omits("Stopped");
-    printed.prints("Only asked to stop").prints("knows of no run or pane").prints("attach ROLE").prints("--here");
+    printed
+        .prints("Only asked to stop")
+        .prints("knows of no run or pane")
+        .prints("attach ROLE")
+        .prints("--here");
     team.run(&["--lang", "zh", "stop", "web"])
         .prints("已设置 STOP_NOW：web")
         .prints("仅被要求停止")

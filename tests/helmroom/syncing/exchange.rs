@@ -44,7 +44,10 @@ fn changes_of_both_clones_meet_and_then_nothing_more_is_exchanged() {
 
     assert_eq!(desktop.head(), laptop.head());
     let board = desktop.read(BOARD);
-    assert!(["From the desktop", "From the laptop", "Edited by hand"].iter().all(|text| board.contains(text)), "{board}");
+    assert!(
+        ["From the desktop", "From the laptop", "Edited by hand"].iter().all(|text| board.contains(text)),
+        "{board}"
+    );
     assert_eq!((desktop.read("b.txt"), laptop.read("a.txt")), ("b\n".into(), "a\n".into()));
     assert_eq!((desktop.status(), laptop.status()), ("".into(), "?? unsaved.txt".into()));
     let refs = clones.remote.git(&["for-each-ref"]);
@@ -69,7 +72,10 @@ fn offline_everything_works_and_catches_up_later() {
 
     std::fs::rename(&away.root, &clones.remote.root).unwrap();
     clones.sync_both();
-    assert_eq!((clones.laptop.task("T1")["state"].as_str(), clones.laptop.read("web/T1").as_str()), (Some("done"), "done\n"));
+    assert_eq!(
+        (clones.laptop.task("T1")["state"].as_str(), clones.laptop.read("web/T1").as_str()),
+        (Some("done"), "done\n")
+    );
     assert_eq!(clones.laptop.alerts(), [""; 0]);
 }
 
@@ -121,7 +127,9 @@ fn a_push_in_the_middle_of_a_sync_is_merged_and_not_overwritten() {
     clones.laptop.commit_file("b.txt", "b\n", "Add b");
     clones.desktop.commit_file("a.txt", "a\n", "Add a");
     let laptop = clones.laptop.root.display();
-    clones.desktop.hook("pre-push", &format!("unset GIT_DIR; git -C '{laptop}' push --quiet origin main; true"));
+    clones
+        .desktop
+        .hook("pre-push", &format!("unset GIT_DIR; git -C '{laptop}' push --quiet origin main; true"));
     clones.desktop.pm(&["sync"]);
     assert_eq!(clones.remote.git(&["show", "main:a.txt", "main:b.txt"]), "a\nb");
 }
@@ -164,7 +172,12 @@ fn the_header_shows_ahead_and_offline_and_a_key_syncs() {
 fn an_open_control_room_syncs_by_itself_once_the_pm_has_said_yes() {
     let clones = Clones::with("sync: 1s");
     let third: TestProject = clones.remote.beside("third");
-    clones.desktop.git(&["clone", "--quiet", clones.remote.root.to_str().unwrap(), third.root.to_str().unwrap()]);
+    clones.desktop.git(&[
+        "clone",
+        "--quiet",
+        clones.remote.root.to_str().unwrap(),
+        third.root.to_str().unwrap(),
+    ]);
     let (unasked, room) = (ControlRoom::open(&third), ControlRoom::open(&clones.laptop));
     unasked.shows("asks to sync by itself");
     let head = third.head();

@@ -19,7 +19,11 @@ pub struct Clones {
 impl Clones {
     /// Creates a team whose role `web` does T1 and T2.
     pub fn with(settings: &str) -> Self {
-        Self::of(ScriptedTeam::of(&["T1 web", "T2 web"], &format!("remote: origin\n{settings}"), &[role("web", WORK)]))
+        Self::of(ScriptedTeam::of(
+            &["T1 web", "T2 web"],
+            &format!("remote: origin\n{settings}"),
+            &[role("web", WORK)],
+        ))
     }
 
     pub fn of(desktop: ScriptedTeam) -> Self {
@@ -49,7 +53,8 @@ impl Clones {
     }
 
     pub fn remote_tip(&self, branch: &str) -> Option<String> {
-        let found = self.remote.try_git(&["rev-parse", "--verify", "--quiet", &format!("refs/heads/{branch}")]);
+        let found =
+            self.remote.try_git(&["rev-parse", "--verify", "--quiet", &format!("refs/heads/{branch}")]);
         (found.code == Some(0)).then(|| found.stdout.trim().to_owned())
     }
 

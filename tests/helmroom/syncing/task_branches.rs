@@ -52,7 +52,9 @@ fn an_earlier_round_of_the_work_cannot_be_approved_for_the_latest() {
 fn a_branch_with_a_secret_a_workflow_or_a_large_file_waits_for_its_approval() {
     let key = format!("token = \"ghp_{}\"\n", "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6");
     let large = "x".repeat(6 << 20);
-    for (file, text) in [("web/key.py", key.as_str()), (".github/workflows/ci.yml", "on: push\n"), ("web/big.bin", &large)] {
+    for (file, text) in
+        [("web/key.py", key.as_str()), (".github/workflows/ci.yml", "on: push\n"), ("web/big.bin", &large)]
+    {
         let clones = Clones::with("");
         let commit = hand_in(&clones.desktop, "T1", file, text);
         clones.desktop.pm(&["sync"]).prints("T1 is not pushed before you approve it");
@@ -66,7 +68,12 @@ fn a_branch_with_a_secret_a_workflow_or_a_large_file_waits_for_its_approval() {
 #[test]
 fn a_secret_that_a_later_commit_removes_still_keeps_the_branch_here() {
     let clones = Clones::with("");
-    hand_in(&clones.desktop, "T1", "web/key.py", &format!("token = \"ghp_{}\"\n", "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"));
+    hand_in(
+        &clones.desktop,
+        "T1",
+        "web/key.py",
+        &format!("token = \"ghp_{}\"\n", "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"),
+    );
     clones.desktop.pm(&["reject", "T1", "-m", "No keys"]);
     hand_in(&clones.desktop, "T1", "web/key.py", "token = None\n");
     clones.desktop.pm(&["sync"]);

@@ -52,7 +52,9 @@ fn a_clone_that_has_died_is_taken_over_and_its_work_goes_on() {
     let supervisor = clones.desktop.start_supervisor();
     wait_until("the work is pushed", || clones.remote_tip("task/T1").is_some());
     supervisor.kill();
-    wait_until("the desktop counts as dead", || clones.laptop.run_as("pm", &["run", "--until-idle"]).code == Some(0));
+    wait_until("the desktop counts as dead", || {
+        clones.laptop.run_as("pm", &["run", "--until-idle"]).code == Some(0)
+    });
     assert_eq!(clones.laptop.task("T1")["state"], "submitted");
     assert_eq!(clones.remote.git(&["show", "task/T1:web/half", "task/T1:web/rest"]), "half\nrest");
 }
