@@ -32,7 +32,7 @@ impl RepositoryAddress {
             }
             None if remote.is_web() => remote.site(folders),
             // The port and the folders of an SSH address say nothing of the web server's.
-            None if !remote.authority.is_empty() => format!("https://{}", remote.host().to_lowercase()),
+            None if remote.has_real_host() => format!("https://{}", remote.host().to_lowercase()),
             _ => return Err(no_forge()),
         };
         let site = match site.as_str() {
@@ -129,6 +129,13 @@ impl<'a> Location<'a> {
             .map_or(self.authority, |(host, _)| host)
     }
 
+    /// A name such as `work` or `github.com-work` is an alias of SSH's or git's, and must not get the token.
+    fn has_real_host(&self) -> bool {
+        let host = self.host();
+        host.starts_with('[')
+            || host.rsplit_once('.').is_some_and(|(_, last)| last.chars().all(char::is_alphanumeric))
+    }
+
     fn site(&self, folders: &[&str]) -> String {
         let usual_port = if self.scheme == "https" { ":443" } else { ":80" };
         let authority = self.authority.strip_suffix(usual_port).unwrap_or(self.authority).to_lowercase();
@@ -180,9 +187,14 @@ mod tests {
 
     #[test]
     fn an_address_without_a_known_forge_is_refused_and_not_quoted() {
-        for remote in
-            ["/srv/shop/web.git", "../a:b/web", "https://me:word@host/web", "git@gitlab.com:shop/web"]
-        {
+        for remote in [
+            "/srv/shop/web.git",
+            "../a:b/web",
+            "work:shop/web",
+            "git@github.com-work:shop/web",
+            "https://me:word@host/web",
+            "git@gitlab.com:shop/web",
+        ] {
             assert!(!RepositoryAddress::new(remote, None, None).unwrap_err().to_string().contains("word"));
         }
     }

@@ -1,4 +1,4 @@
-//! Plans a draft for each issue that is not on the board yet.
+//! Plans a draft for each issue that has not been imported yet.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -19,6 +19,8 @@ use crate::project::{Project, Snapshot};
 use crate::rules::ledger_state::vouch_for;
 use crate::rules::{Action, imported};
 
+/// The board is read back after each task, and other writers wait meanwhile.
+pub const MOST_AT_ONCE: usize = 100;
 /// A longer text is cut, and the rest is at the issue's address.
 const LONGEST_TEXT: usize = 8000;
 
@@ -28,23 +30,31 @@ static COMMAND_TO_FORGE: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is a valid constant")
 });
 
-pub fn plan_import(project: &Project, snapshot: &Snapshot, issues: &[Issue]) -> Result<Plan> {
-    let mut known: BTreeSet<String> =
-        snapshot.board.tasks.iter().filter_map(imported::issue_of).map(str::to_lowercase).collect();
+/// `earlier` holds the issues that were imported before, and may no longer be on this board.
+pub fn plan_import(
+    project: &Project,
+    snapshot: &Snapshot,
+    issues: &[Issue],
+    earlier: &BTreeSet<String>,
+) -> Result<Plan> {
+    let mut known = &imported::issues_on(&snapshot.board) | earlier;
     let checkout = project.checkout();
     let mut overlay = Overlay::new(&checkout, &snapshot.board);
     let mut added = Vec::new();
     for issue in issues {
         let url = printable::line(&issue.url).replace(char::is_whitespace, "");
-        if known.insert(url.to_lowercase()) {
-            let task = add_draft(&mut overlay, project, snapshot, issue, &url)?;
+        if added.len() < MOST_AT_ONCE && known.insert(url.to_lowercase()) {
+            let task = add_draft(&mut overlay, snapshot, issue, &url)?;
             added.push((url, task));
         }
     }
     if added.is_empty() {
         let why = match issues {
             [] => phrase!("There are no open issues to import.", "没有可导入的未关闭议题。"),
-            _ => phrase!("Each of those issues is on the board already.", "这些议题都已在任务板上。"),
+            _ => phrase!(
+                "Each of those issues has been imported already, here or in another clone.",
+                "这些议题都已在此处或其他克隆中导入过。"
+            ),
         };
         return Ok(Plan::idle(Action::Import, why));
     }
@@ -53,10 +63,6 @@ pub fn plan_import(project: &Project, snapshot: &Snapshot, issues: &[Issue]) -> 
     Ok(Plan {
         action: Action::Import,
         object: Some(format!("{count} issue{ending}: {names}")),
-        summary: Some(phrase!(
-            "Imported {count} issue{ending} as draft{ending}: {names}",
-            "已把 {count} 个议题导入为草稿：{names}"
-        )),
         body: Some(tasks().map(|task| label(task) + "\n").collect()),
         facts: tasks().filter(|task| !task.id_is_generated).flat_map(vouch_for).collect(),
         several: added.iter().map(|(url, task)| (Some(url.clone()), task.id.clone())).collect(),
@@ -66,18 +72,12 @@ pub fn plan_import(project: &Project, snapshot: &Snapshot, issues: &[Issue]) -> 
 }
 
 /// Tries ever plainer words until the board holds them as text, so that no issue keeps the others out.
-fn add_draft(
-    overlay: &mut Overlay,
-    project: &Project,
-    snapshot: &Snapshot,
-    issue: &Issue,
-    url: &str,
-) -> Result<Task> {
+fn add_draft(overlay: &mut Overlay, snapshot: &Snapshot, issue: &Issue, url: &str) -> Result<Task> {
     let mut refusal = None;
     for text in texts(issue) {
         for title in titles(issue) {
             let mut trial = overlay.fork();
-            let note = imported::note(url, &text, snapshot.board.language, project.local_time());
+            let note = imported::note(url, &text, snapshot.board.language);
             match add_with_note(
                 &mut trial,
                 snapshot,

@@ -35,11 +35,25 @@ fn open_issues_become_drafts_once_also_when_done_and_in_a_second_clone() {
 
     import(&project, token, &[]).succeeds().prints("Imported 5 issues as drafts: T3, T4, T5, T6, T7");
     assert_eq!((project.status(), project.alerts()), (String::new(), Vec::new()));
-    project.git(&["push", "--quiet", "origin", "main"]);
-    project.git(&["clone", "--quiet", &gitea.remote(WRITER), "../second"]);
-    import(&project.beside("second"), token, &[]).succeeds().prints("on the board already");
     project.pm(&["undo"]);
     assert_eq!(tasks(&project).len(), 2);
+    import(&project, token, &[]).succeeds().prints("Imported 5 issues");
+
+    let board = project.read("TASKS.md");
+    project.commit_file("TASKS.md", &board[..board.find("### T2").unwrap()], "Clear the board");
+    project.git(&["push", "--quiet", "origin", "main"]);
+    project.git(&["clone", "--quiet", &gitea.remote(WRITER), "../second"]);
+    let second = project.beside("second");
+    import(&second, token, &[]).succeeds().prints("imported already");
+}
+
+#[test]
+fn more_than_a_hundred_issues_take_a_second_commit() {
+    let project = project_with(ON_GITHUB);
+    let _github = with_issues(&project, &[("Wish", ""); 101]);
+    let answer = import(&project, TOKEN, &["--json"]).succeeds().json();
+    assert_eq!((column(&answer["tasks"], "id").len(), tasks(&project).len()), (101, 102));
+    assert_eq!((&project.subjects()[0][..], project.status()), ("Import 1 issue: T102", String::new()));
 }
 
 #[test]
