@@ -28,10 +28,12 @@ pub fn headline(text: &str) -> String {
     const LONGEST: usize = 100;
     let first = line(text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default());
     let first = first.trim_end_matches([':', '：']);
-    match first.char_indices().nth(LONGEST) {
-        Some((end, _)) => format!("{}…", &first[..end]),
-        None => first.to_owned(),
-    }
+    cut(first, LONGEST)
+}
+
+/// Returns at most `longest` characters of a text, and then `…` if it has more.
+pub fn cut(text: &str, longest: usize) -> String {
+    text.char_indices().nth(longest).map_or(text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 /// Does the same as [`line`], but keeps the line breaks.

@@ -18,8 +18,9 @@ use crate::printable;
 
 const LOG_LINES: usize = 60;
 const LONGEST_LOG_LINE: usize = 400;
-/// GitHub refuses a title that is much longer.
+/// GitHub refuses a title or a body that is much longer.
 const LONGEST_TITLE: usize = 250;
+const LONGEST_BODY: usize = 65_000;
 
 /// One repository's part of an API.
 pub struct RepositoryApi {
@@ -219,8 +220,9 @@ impl RepositoryApi {
     }
 
     pub fn open_pull_request(&self, forge: &dyn Forge, new: &NewPullRequest) -> ForgeResult<PullRequest> {
-        let title: String = new.title.chars().take(LONGEST_TITLE).collect();
-        let request = json!({"title": title, "body": new.body, "head": new.branch, "base": new.base});
+        let (title, body) =
+            (printable::cut(new.title, LONGEST_TITLE), printable::cut(new.body, LONGEST_BODY));
+        let request = json!({"title": title, "body": body, "head": new.branch, "base": new.base});
         let error = match self
             .api
             .change(Method::POST, &self.path("pulls"), &request)
@@ -235,8 +237,11 @@ impl RepositoryApi {
     }
 
     pub fn update_body(&self, number: PullNumber, body: &str) -> ForgeResult<()> {
-        let answer =
-            self.api.change(Method::PATCH, &self.path(&format!("pulls/{number}")), &json!({"body": body}))?;
+        let answer = self.api.change(
+            Method::PATCH,
+            &self.path(&format!("pulls/{number}")),
+            &json!({"body": printable::cut(body, LONGEST_BODY)}),
+        )?;
         if answer.is_success() { Ok(()) } else { Err(self.api.refusal(&answer)) }
     }
 

@@ -189,7 +189,7 @@ fn with_the_network_on_every_command_uses_the_proxy_and_nothing_stored_has_its_p
 fn the_forge_is_reached_through_the_users_proxy_and_only_with_a_trusted_certificate() {
     let team = team_with("remote: origin\n");
     let office = Office::start(&team);
-    team.git(&["remote", "add", "origin", "git@model.test:shop/web.git"]);
+    crate::forges::add_remote(&team, "git@model.test:shop/web.git");
     let issues = team.home.join("api/v1/repos/shop/web");
     std::fs::create_dir_all(&issues).unwrap();
     std::fs::write(issues.join("issues?state=open&type=issues&limit=50"), "[]").unwrap();

@@ -76,6 +76,8 @@ fn a_branchs_pull_requests_are_found_in_any_state() {
         github.state().pulls.last_mut().unwrap()["state"] = "closed".into();
     }
     github.state().pulls[2]["head"]["repo"]["id"] = 2.into();
+    forge.update_body(PullNumber(2), &"长".repeat(70_000)).unwrap();
+    assert!(forge.pull_request(PullNumber(2)).unwrap().body.chars().count() <= 65_536);
     github.state().instead.push_back(refusal(503, "Later"));
     forge.update_body(PullNumber(4), "New").unwrap();
     let found = forge.find_pull_requests(BRANCH, "main").unwrap();

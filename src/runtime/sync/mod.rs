@@ -15,7 +15,7 @@ pub use self::schedule::{SyncSchedule, allowed_settings};
 pub use self::task_branches::push_task_branch;
 use crate::board::TaskId;
 use crate::error::{Error, ErrorKind, Result};
-use crate::git::{Remote, RemoteError};
+use crate::git::{ObjectId, Remote, RemoteError};
 use crate::history;
 use crate::phrase::{Phrase, phrase};
 use crate::project::{AcceptedSnapshot, Project, Snapshot};
@@ -115,6 +115,21 @@ pub fn remote_of<'a>(project: &'a Project, snapshot: &Snapshot) -> Result<Remote
 
 pub fn sync(project: &Project, snapshot: &AcceptedSnapshot) -> Result<SyncReport> {
     Exchange::hold(project, snapshot, None, Exchange::everything)
+}
+
+/// Fetches, and joins nothing. Returns the last commit of the remote's board, if it has one.
+pub fn fetch_board(project: &Project, snapshot: &AcceptedSnapshot) -> Result<Option<ObjectId>> {
+    let report = Exchange::hold(project, snapshot, Some(BRIEF_TIMEOUT), |exchange| {
+        exchange.fetch();
+        Ok(())
+    })?;
+    if let Some(failure) = report.offline.into_iter().chain(report.problems).next() {
+        return Err(Error::failed(failure));
+    }
+    let branch = project
+        .board_branch()
+        .map_or_else(|| history::target_branch(project, snapshot).map(|(name, _)| name), Ok)?;
+    Ok(remote_of(project, snapshot)?.branch(&branch))
 }
 
 impl<'a> Exchange<'a> {

@@ -137,10 +137,5 @@ fn titles(issue: &Issue) -> Vec<String> {
 fn texts(issue: &Issue) -> [String; 2] {
     let whole = printable::stored(&mask(&issue.body));
     let whole = whole.lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
-    let whole = whole.trim_matches('\n');
-    let text = whole
-        .char_indices()
-        .nth(LONGEST_TEXT)
-        .map_or(whole.to_owned(), |(end, _)| format!("{}…", &whole[..end]));
-    [text, "…".to_owned()]
+    [printable::cut(whole.trim_matches('\n'), LONGEST_TEXT), "…".to_owned()]
 }

@@ -45,6 +45,44 @@ fn open_issues_become_drafts_once_also_when_done_and_in_a_second_clone() {
     project.git(&["clone", "--quiet", &gitea.remote(WRITER), "../second"]);
     let second = project.beside("second");
     import(&second, token, &[]).succeeds().prints("imported already");
+
+    gitea.open_issue("A later wish", "", None);
+    import(&project, token, &[]).succeeds().prints("Imported 1 issue").omits("could not fetch");
+    project.git(&["push", "--quiet", "origin", "main"]);
+    import(&second, token, &[]).succeeds().prints("imported already");
+}
+
+#[test]
+fn an_import_says_so_if_it_could_not_see_what_other_clones_have() {
+    let project = project_with(ON_GITHUB);
+    let _github = with_issues(&project, &[("Wish", "")]);
+    std::fs::remove_dir_all(project.home.join("origin.git")).unwrap();
+    import(&project, TOKEN, &[]).succeeds().prints("T2; git could not fetch");
+}
+
+#[test]
+fn two_clones_that_import_before_either_syncs_end_with_one_task() {
+    let config = format!("{ON_GITHUB}board_branch: board\n");
+    let project = project_with(&config);
+    let github = with_issues(&project, &[("Wish", "Add a book.")]);
+    project.pm(&["add", "Wave"]);
+    project.pm(&["sync"]);
+    project.git(&["clone", "--quiet", "../home/origin.git", "../second"]);
+    let second = project.beside("second");
+    second.git(&["remote", "set-url", "origin", &github.remote()]);
+    second.git(&[
+        "config",
+        &format!("url.{}.insteadOf", project.home.join("origin.git").display()),
+        &github.remote(),
+    ]);
+    second.pm(&["sync"]);
+    for clone in [&project, &second] {
+        import(clone, TOKEN, &[]).succeeds().prints("as draft: T3");
+    }
+    for clone in [&project, &second, &project] {
+        clone.pm(&["sync"]);
+    }
+    assert_eq!((tasks(&project).len(), project.read("TASKS.md").matches("Add a book.").count()), (3, 1));
 }
 
 #[test]
@@ -115,7 +153,7 @@ fn an_issues_text_stays_text_in_every_shape_of_board() {
         let project = TestProject::with_board(board);
         let config = std::fs::read_to_string(project.path("helmroom.yaml")).unwrap_or_default();
         project.commit_file("helmroom.yaml", &format!("{config}\n{ON_GITHUB}"), "Configure");
-        project.git(&["remote", "add", "origin", &github.remote()]);
+        add_remote(&project, &github.remote());
         let (before, old) = (project.json(&["list"]), tasks(&project));
         let answer = import(&project, TOKEN, &["--json"]).succeeds().json();
         let (after, ids) = (project.json(&["list"]), column(&answer["tasks"], "id"));

@@ -18,8 +18,16 @@ pub fn with_issues(project: &TestProject, issues: &[(&str, &str)]) -> GitHub {
         "issues",
         issues.iter().zip(1..).map(|((title, text), number)| issue(number, title, text)).collect(),
     );
-    project.git(&["remote", "add", "origin", &github.remote()]);
+    add_remote(project, &github.remote());
     github
+}
+
+/// Adds a remote at `address`, for which git uses an empty repository beside the project.
+pub fn add_remote(project: &TestProject, address: &str) {
+    let bare = project.home.join("origin.git").display().to_string();
+    project.git(&["init", "--quiet", "--bare", &bare]);
+    project.git(&["config", &format!("url.{bare}.insteadOf"), address]);
+    project.git(&["remote", "add", "origin", address]);
 }
 
 fn import(project: &TestProject, token: &str, arguments: &[&str]) -> CommandResult {
