@@ -94,15 +94,13 @@ pub fn account(source: PageSource, sections: &Sections, is_legend: &[bool], foun
                             source.lexicon.read(cell).state != State::Unknown && cell.contains(is_letter)
                         })
                 };
-                (rows().any(|row| is_missing_id(unmarked(row.content)))
-                    || has_statuses()
-                    || rows().filter(is_tracked).count() > 1
-                        && Table::at(source, at).column(Key::Milestone) != Some(0))
-                    && !is_about(&[Group::Aside, Group::Report])
-            }
-            // A table cannot sum up fewer tasks than it has rows.
-            (Kind::Header, None) if reasons.get(&(at + 2)) == Some(&PassReason::Summary) => {
-                end - (at + 2) > found.cards.len() && Table::at(source, at).column(Key::Status).is_some()
+                let has_new_ids = || {
+                    rows().any(|row| is_missing_id(unmarked(row.content)))
+                        || rows().filter(is_tracked).count() > 1
+                            && Table::at(source, at).column(Key::Milestone) != Some(0)
+                };
+                // A summary cannot have more rows than there are tasks.
+                (has_statuses() || has_new_ids() && !is_about(&[Group::Report])) && !is_about(&[Group::Aside])
             }
             (Kind::Text, _) => {
                 checkbox(text)
