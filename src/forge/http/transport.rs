@@ -42,6 +42,7 @@ pub enum Keep {
 pub struct Transport(Agent);
 
 impl Transport {
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds much faster than aws-lc")]
     pub fn new() -> Self {
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::PlatformVerifier)
