@@ -3,6 +3,7 @@
 mod absent_work;
 mod activity;
 mod approval;
+mod arrivals;
 mod base;
 mod change;
 mod confirmation;
@@ -34,6 +35,7 @@ pub use approval::{
     APPROVED_REFS, LostWork, REJECTED_REFS, Repeat, approved_commits, is_approved_change_on_target,
     is_as_approved, lost_dependency, lost_work, merge_state, repeated_work,
 };
+pub use arrivals::{SYNC_IN_REFLOG, alerts_from_sync};
 pub use base::base_in;
 pub use change::{Change, Changes, MergeState, Span};
 pub use defaults::{DueDefault, defaults_of, due_defaults};

@@ -269,15 +269,26 @@ fn recent_entries(
     timeline(project, snapshot, &TimelineFilter::default(), limit, crate::history::Depth::Commits)
 }
 
-/// Describes a pull or a switch of branch, since the PM last accepted, that changed a file with an
+/// Describes a sync, a pull or a switch of branch, since the PM last accepted, that changed a file with an
 /// alert.
 pub fn pull_behind_alerts(project: &Project, snapshot: &Snapshot) -> Option<Phrase> {
     let files: HashSet<_> = snapshot.alerts.iter().map(|alert| &alert.place.file).collect();
     let since = snapshot.ledger.last_accepted().filter(|_| !files.is_empty())?;
-    let head_move = project.repository.head_moves_since(since).into_iter().find(|head_move| {
-        let changes = project.repository.changes_between(&head_move.from, &head_move.to);
-        let changes = changes.or_log("see what a pull changed").unwrap_or_default();
-        changes.iter().flat_map(FileChange::paths).any(|path| files.iter().any(|file| path.is_within(file)))
-    })?;
+    // A clone syncs all the time, so a sync explains only the alerts that it did bring.
+    let arrived =
+        super::alerts_from_sync(project, snapshot).or_log("see what a sync brought").unwrap_or_default();
+    if snapshot.alerts.iter().all(|alert| arrived.contains(&alert.identity())) {
+        return Some(phrase!("they came with a sync", "来自同步"));
+    }
+    let moves = project.repository.head_moves_since(since).into_iter();
+    let head_move =
+        moves.filter(|it| !it.description.starts_with(super::SYNC_IN_REFLOG)).find(|head_move| {
+            let changes = project.repository.changes_between(&head_move.from, &head_move.to);
+            let changes = changes.or_log("see what a pull changed").unwrap_or_default();
+            changes
+                .iter()
+                .flat_map(FileChange::paths)
+                .any(|path| files.iter().any(|file| path.is_within(file)))
+        })?;
     Some(phrase!("they came with \"{}\"", "来自“{}”", head_move.description))
 }

@@ -51,28 +51,25 @@ impl Fact {
         }
     }
 
-    /// Tells whether another clone's fact may be learnt. Its commits and refs become arguments of git, and a
+    /// Checks another clone's fact. Its commits and refs become arguments of git, and a
     /// revert writes to its paths.
-    pub fn may_be_received(&self) -> bool {
+    pub fn is_well_formed(&self) -> bool {
         let is_id = |id: &String| id.len() >= 40 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
         let is_file = |file: &RepoPath| is_inside(file.as_str());
-        self.reach() == Reach::Shared
-            && match self {
-                Self::Approved(_, commits) | Self::MadeBy(_, _, commits) => commits.iter().all(is_id),
-                Self::Restored(_, commit) => is_id(commit),
-                Self::Pull(_, PullFact::Asked(purpose)) => {
-                    purpose.revert().is_none_or(|it| is_id(&it.commit))
-                }
-                Self::Rejected(_, round) => {
-                    round.commits.iter().all(is_id)
-                        && round.fresh_start.iter().all(|start| start.saved.starts_with("refs/helmroom/"))
-                }
-                Self::Base(_, base) => {
-                    base.commit.iter().chain(base.tasks.iter().flat_map(|task| &task.tips)).all(is_id)
-                }
-                Self::Role(_, Some(role)) => role.card.iter().all(|(file, _)| is_file(file)),
-                Self::FrozenFile(file, _) => is_file(file),
-                _ => true,
+        match self {
+            Self::Approved(_, commits) | Self::MadeBy(_, _, commits) => commits.iter().all(is_id),
+            Self::Restored(_, commit) => is_id(commit),
+            Self::Pull(_, PullFact::Asked(purpose)) => purpose.revert().is_none_or(|it| is_id(&it.commit)),
+            Self::Rejected(_, round) => {
+                round.commits.iter().all(is_id)
+                    && round.fresh_start.iter().all(|start| start.saved.starts_with("refs/helmroom/"))
             }
+            Self::Base(_, base) => {
+                base.commit.iter().chain(base.tasks.iter().flat_map(|task| &task.tips)).all(is_id)
+            }
+            Self::Role(_, Some(role)) => role.card.iter().all(|(file, _)| is_file(file)),
+            Self::FrozenFile(file, _) => is_file(file),
+            _ => true,
+        }
     }
 }

@@ -85,7 +85,7 @@ pub enum StoreFile {
     NewLedger,
     /// Holds what the PM has allowed in this clone.
     Permissions,
-    /// Holds this clone's secret key.
+    /// Holds this clone's identity, and says where its secret key is.
     CloneKey,
     /// Lists the clones whose logs have been fetched.
     SeenClones,

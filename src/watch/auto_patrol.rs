@@ -67,7 +67,7 @@ impl AutoPatrol {
         write::remember_new_tasks(&self.project, snapshot)
     }
 
-    /// Reverts alerts if `patrol: revert` is set and the PM has allowed it. What came with a pull is left to
+    /// Reverts alerts if `patrol: revert` is set and the PM has allowed it. What came with a pull or a sync is left to
     /// the PM.
     pub fn revert(&mut self, snapshot: &Snapshot) -> Result<Option<Receipt>> {
         if !snapshot.may_revert()
@@ -90,10 +90,12 @@ impl AutoPatrol {
             snapshot.alerts.iter().filter(is_loss).map(|alert| &alert.place.file).collect();
         let files: BTreeSet<&RepoPath> = snapshot.alerts.iter().map(|alert| &alert.place.file).collect();
         unsafe_files.extend(files.into_iter().filter(|file| self.may_be_half_written(file)));
+        let arrived = history::alerts_from_sync(&self.project, snapshot)?;
         // The configuration and new cards are more often the PM's own edits than an agent's.
         let is_revertible = |alert: &&Alert| {
             !matches!(alert.kind, AlertKind::ConfigChanged { .. } | AlertKind::RoleAdded { .. })
                 && !unsafe_files.contains(&alert.place.file)
+                && !arrived.contains(&alert.identity())
         };
         let mut identities: Vec<String> =
             snapshot.alerts.iter().filter(is_revertible).map(Alert::identity).collect();

@@ -115,6 +115,7 @@ if [ "$HELMROOM_TASK" = T2 ]; then
 fi
 [ -z "$GITHUB_TOKEN" ]
 [ ! -e ~/.config/containers ]
+[ ! -e ~/.local/state/helmroom/keys ]
 [ ! -e "${PWD%.worktrees/*}/.git/config" ]
 [ "$(cat ~/.config/go/env)" = GOPROXY=https://mirror.test ]
 (echo >>helmroom.yaml) 2>/dev/null && exit 1

@@ -47,6 +47,7 @@ mod stop_outcomes;
 mod syncing;
 mod teaching;
 mod terminals;
+mod trusting;
 mod trying;
 mod upgrade;
 mod worktree_setups;

@@ -13,6 +13,7 @@ use crate::history;
 use crate::logging::LogFailure;
 use crate::runtime::launch::Access;
 use crate::runtime::worktree::{PrivateGitDir, lfs};
+use crate::store::clones::{keys_folder, place_of_keys};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mount {
@@ -118,10 +119,26 @@ impl SandboxBuilder<'_> {
             let closed = read_only::closed_paths(self.snapshot, role, task, worktree, target.as_ref())?;
             mounts.extend(closed.iter().map(Mount::read));
         }
+        mounts.extend(covers_for_keys(&mounts)?);
         mounts.sort_by_key(|mount| mount.at.components().count());
         mounts.dedup();
         Ok(Copies { mounts: without_needless(mounts), ..copies })
     }
+}
+
+/// Hides the clones' secret keys wherever a mount shows a folder that holds them, as `read: [~]` does.
+fn covers_for_keys(mounts: &[Mount]) -> Result<Vec<Mount>> {
+    let Some(keys) = place_of_keys() else { return Ok(Vec::new()) };
+    let cover = |mount: &Mount| {
+        let (Kind::Read(source) | Kind::Write(source)) = &mount.kind else { return None };
+        Some(Mount { at: mount.at.join(keys.strip_prefix(source).ok()?), kind: Kind::Sealed })
+    };
+    let covers: Vec<Mount> = mounts.iter().filter_map(cover).collect();
+    // A key may be made while the run lasts, and only a folder that exists can be covered.
+    if !covers.is_empty() {
+        keys_folder()?;
+    }
+    Ok(covers)
 }
 
 /// Leaves out each mount that another of these shows already.

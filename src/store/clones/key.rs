@@ -1,29 +1,35 @@
-//! The key that signs this clone's log. It is in the git directory, which no sandbox shows.
+//! The key that signs this clone's log.
+//!
+//! Its secret is in the home folder, which every sandbox hides. A sandbox hides the git directory of its own clone
+//! too, but not that of another clone on the machine.
 
-use std::fs::{self, File};
+use std::fs::{self, DirBuilder, File};
 use std::io;
-use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
 
 use ed25519_dalek::{Signer, SigningKey};
 use serde::{Deserialize, Serialize};
 
-use crate::error::{AboutFile, Result};
+use crate::error::{AboutFile, Error, Result};
 use crate::logging::LogFailure;
-use crate::rules::clones::CloneName;
+use crate::phrase::phrase;
 use crate::store::{CloneId, CloneIdentity, Store, StoreFile, StoreFolder, load, save};
+
+const KEYS_IN_HOME: &str = ".local/state/helmroom/keys";
 
 pub struct CloneKey {
     secret: SigningKey,
     pub identity: CloneIdentity,
-    /// The key has just been made in place of this one, which came with a copy of the checkout.
+    /// The key has just been made in place of this one, which was lost or came with a copy of the checkout.
     pub replaces: Option<CloneIdentity>,
 }
 
+/// This is what the store keeps of the key.
 #[derive(Serialize, Deserialize)]
-struct StoredKey {
-    secret: [u8; 32],
-    name: CloneName,
+struct KeyRecord {
+    identity: CloneIdentity,
+    secret_file: PathBuf,
     place: Place,
 }
 
@@ -43,15 +49,43 @@ impl Place {
 }
 
 impl CloneKey {
-    fn of(stored: &StoredKey) -> Self {
-        let secret = SigningKey::from_bytes(&stored.secret);
-        let id = CloneId(secret.verifying_key().to_bytes());
-        Self { secret, identity: CloneIdentity { id, name: stored.name.clone() }, replaces: None }
-    }
-
     pub(super) fn sign(&self, message: &[u8]) -> String {
         hex::encode(self.secret.sign(message).to_bytes())
     }
+
+    fn generate(host: &str) -> io::Result<Self> {
+        let mut seed = [0; 32];
+        getrandom::fill(&mut seed).map_err(|error| io::Error::other(error.to_string()))?;
+        let secret = SigningKey::from_bytes(&seed);
+        let account =
+            nix::unistd::User::from_uid(nix::unistd::getuid()).or_log("look up this user's account");
+        let user = account.flatten().map_or_else(|| "user".to_owned(), |account| account.name);
+        let name = format!("{user}@{}", host.split('.').next().unwrap_or_default()).into();
+        let identity = CloneIdentity { id: CloneId(secret.verifying_key().to_bytes()), name };
+        Ok(Self { secret, identity, replaces: None })
+    }
+}
+
+/// Returns the folder with the secret keys of all this user's clones, after creating it if it is missing.
+pub fn keys_folder() -> Result<PathBuf> {
+    let home = std::env::home_dir().ok_or_else(|| {
+        Error::failed(phrase!("there is no home folder for this clone's key", "没有可存放此克隆密钥的主目录"))
+    })?;
+    let folder = home.join(KEYS_IN_HOME);
+    DirBuilder::new().recursive(true).mode(0o700).create(&folder).about(&folder)?;
+    folder.canonicalize().about(&folder)
+}
+
+/// Returns where [`keys_folder`] is or would be, and creates nothing.
+pub fn place_of_keys() -> Option<PathBuf> {
+    let folder = std::env::home_dir()?.join(KEYS_IN_HOME);
+    let real = |part: &Path| Some(part.canonicalize().ok()?.join(folder.strip_prefix(part).ok()?));
+    folder.ancestors().find_map(real)
+}
+
+fn save_for_good<T: Serialize>(path: &Path, data: &T) -> Result<()> {
+    save(path, data)?;
+    File::open(path).and_then(|file| file.sync_all()).about(path)
 }
 
 impl Store {
@@ -76,33 +110,30 @@ impl Store {
         let lock = File::open(&folder).about(&folder)?;
         lock.lock().about(&folder)?;
         let place = self.place().about(&self.folder)?;
-        let mut replaces = None;
-        if path.exists() {
-            let stored: StoredKey = load(&path)?;
-            let key = CloneKey::of(&stored);
-            if stored.place.is_same_store(&place) && unwanted != Some(&key.identity.id) {
-                if stored.place != place {
-                    save(&path, &StoredKey { place, ..stored })?;
-                }
-                return Ok(key);
+        let record: Option<KeyRecord> = path.exists().then(|| load(&path)).transpose()?;
+        let replaces = record.as_ref().map(|record| record.identity.clone());
+        if let Some(record) = record
+            && record.place.is_same_store(&place)
+            && unwanted != Some(&record.identity.id)
+            && record.secret_file.try_exists().about(&record.secret_file)?
+        {
+            let (secret, identity) =
+                (SigningKey::from_bytes(&load(&record.secret_file)?), record.identity.clone());
+            if record.place != place {
+                save_for_good(&path, &KeyRecord { place, ..record })?;
             }
-            replaces = Some(key.identity);
+            return Ok(CloneKey { secret, identity, replaces: None });
         }
-        let mut secret = [0; 32];
-        getrandom::fill(&mut secret).map_err(|error| io::Error::other(error.to_string())).about(&path)?;
-        let account =
-            nix::unistd::User::from_uid(nix::unistd::getuid()).or_log("look up this user's account");
-        let user = account.flatten().map_or_else(|| "user".to_owned(), |account| account.name);
-        let host = place.host.split('.').next().unwrap_or_default();
-        let stored = StoredKey { secret, name: format!("{user}@{host}").into(), place };
-        save(&path, &stored)?;
-        File::open(&path).and_then(|file| file.sync_all()).about(&path)?;
-        Ok(CloneKey { replaces, ..CloneKey::of(&stored) })
+        let key = CloneKey::generate(&place.host).about(&path)?;
+        let secret_file = keys_folder()?.join(format!("{}.json", key.identity.id));
+        save_for_good(&secret_file, key.secret.as_bytes())?;
+        save_for_good(&path, &KeyRecord { identity: key.identity.clone(), secret_file, place })?;
+        Ok(CloneKey { replaces, ..key })
     }
 
     fn place(&self) -> io::Result<Place> {
-        let inode = fs::metadata(&self.folder)?.ino();
-        let host = hostname::get()?.to_string_lossy().into_owned();
+        let (host, inode) =
+            (hostname::get()?.to_string_lossy().into_owned(), fs::metadata(&self.folder)?.ino());
         Ok(Place { host, path: self.folder.canonicalize()?, inode })
     }
 }

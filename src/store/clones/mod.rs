@@ -11,13 +11,14 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::key::CloneKey;
+pub use self::key::{CloneKey, keys_folder, place_of_keys};
 pub use self::log::{Batch, CloneLog, LARGEST_BATCH, LogFault, MadeCommit};
 use self::order::Placed;
 use super::{CloneId, CloneIdentity, Ledger, Record, Store, StoreFile, StoreFolder, load_if_there, save};
 use crate::error::Result;
 use crate::rules::clones::CloneName;
 use crate::rules::ledger_state::Fact;
+use crate::rules::sharing::Reach;
 
 /// What the last sync found. It is small, so that it can be read for every record.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -79,11 +80,13 @@ impl Store {
         for OtherClone { identity, .. } in trusted {
             let (clone, origin) = (identity.id, Arc::new(identity.clone()));
             let place = |(position, mut record): (usize, Record)| {
-                record.facts.retain(Fact::may_be_received);
+                record.facts.retain(|fact| fact.reach() == Reach::Shared);
                 Placed { clone, position, record: Record { origin: Some(origin.clone()), ..record } }
             };
             let log = self.clone_log(&clone);
-            logs.push(log.records().filter(|(_, record)| !record.is_whole_board()).map(place).collect());
+            let counts =
+                |record: &Record| !record.is_whole_board() && record.facts.iter().all(Fact::is_well_formed);
+            logs.push(log.records().filter(|(_, record)| counts(record)).map(place).collect());
         }
         let mut placed = order::interleave(logs);
         stops::settle(&mut placed);

@@ -32,8 +32,8 @@ fn announced(project: &Project, key: CloneKey) -> Result<CloneKey> {
     if let Some(former) = key.replaces.as_ref().map(CloneIdentity::label) {
         let now = &key.identity;
         let text = phrase!(
-            "This checkout is a copy of the clone {former}, and has been given a key of its own. Other clones have to trust it anew: {now}",
-            "此检出是克隆 {former} 的副本，已为它生成新的密钥。其他克隆需要重新信任它：{now}"
+            "This checkout has been given a key of its own, since it is a copy of the clone {former} or has lost that key. Other clones have to trust it anew: {now}",
+            "此检出是克隆 {former} 的副本，或丢失了该密钥，因此已为它生成新的密钥。其他克隆需要重新信任它：{now}"
         );
         notify(project, "new key".to_owned(), text)?;
     }
