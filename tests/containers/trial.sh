@@ -142,6 +142,8 @@ start_trying() {
 }
 
 run_to_merge() {
+  helmroom id >/dev/null
+  [ -d ~/.local/state/helmroom/keys ] || fail "the clone has no key to hide"
   helmroom --as pm run --until-idle
   start_trying
   helmroom --as pm approve T1 || fail "T1 was not submitted: $(helmroom runs; cat .git/helmroom/runs/*/*.jsonl)"

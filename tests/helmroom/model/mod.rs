@@ -6,6 +6,7 @@
 
 mod agents;
 mod board;
+mod clones;
 mod code;
 mod decisions;
 mod edits;

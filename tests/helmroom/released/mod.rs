@@ -5,7 +5,7 @@
 mod answers;
 mod comparison;
 mod interface;
-mod stored;
+pub mod stored;
 
 use std::path::{Path, PathBuf};
 

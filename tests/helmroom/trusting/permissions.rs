@@ -89,7 +89,7 @@ fn a_split_that_is_killed_loses_nothing_and_is_finished_by_the_next_record() {
         let project = stored_project();
         let (path, kill) = (project.path(file), format!("inject={call}:signal=KILL"));
         let strace = ["-o", "/dev/null", "-P", path.to_str().unwrap(), "-e", &kill, PROGRAM];
-        let command = [&strace[..], &["--as", "pm", "tell", "web", "-m", "Hello"]].concat();
+        let command = [&strace[..], &["--as", "pm", "tell", "web", "Hello"]].concat();
         assert!(!project.command("strace", &command).output().unwrap().status.success(), "{file} {call}");
         assert!(project.path(&new_ledger).exists(), "{file} {call}");
         assert_eq!(project.alerts(), NO_ALERTS);
