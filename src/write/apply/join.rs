@@ -141,7 +141,9 @@ fn advance(
     if let Some(why) = obstacle_to_advance(project, &advance)? {
         return Ok(Some(why));
     }
-    let (scratch, why) =
-        (project.store.create(StoreFolder::Merge)?, format!("sync with {}", incoming.remote));
+    let (scratch, why) = (
+        project.store.create(StoreFolder::Merge)?,
+        format!("{} {}", history::SYNC_IN_REFLOG, incoming.remote),
+    );
     advance.make(repository, &scratch, &why, &Deadline::after(commit_timeout())).map(|()| None)
 }
