@@ -81,6 +81,9 @@ impl Exchange<'_> {
             Joined::Done(count) => self.report.received += count,
             Joined::Held(why) => return Ok(Some(why)),
         }
+        if holds_board {
+            sharing::restore_repeated_stops(project)?;
+        }
         if agreed.as_ref() != Some(theirs) {
             repository.set_ref(&synced, theirs)?;
         }

@@ -2,15 +2,16 @@
 
 use super::{App, Dialog};
 use crate::phrase::{phrase, say};
-use crate::rules::attention::Need;
 use crate::rules::clones::{CloneId, CloneIdentity};
 use crate::tui::decision::Decision;
 use crate::tui::state::menu::{Choice, Menu, MenuItem};
 
 impl App {
-    /// Returns the clone that the selected entry of the inbox is about.
-    pub fn selected_clone(&self) -> Option<&CloneIdentity> {
-        let Some(Need::Notice(notice)) = self.selected_need() else { return None };
+    /// Returns the clone that the notice on the screen is about. Outside the inbox, the configuration's
+    /// requests have the key first.
+    pub fn shown_clone(&self) -> Option<&CloneIdentity> {
+        let has_key = self.selected_need().is_some() || self.snapshot.unanswered_requests().is_empty();
+        let notice = self.shown_notice().filter(|_| has_key)?;
         let mut clones = self.snapshot.ledger.clones.iter().map(|clone| &clone.identity);
         clones.find(|clone| clone.notice_key() == notice.key)
     }

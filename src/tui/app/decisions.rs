@@ -70,9 +70,7 @@ impl App {
                 Action::Accept => self.acceptance().is_some() || self.grantable().is_some(),
                 Action::Revert => self.shown_alert().is_some(),
                 Action::Problems => !snapshot.board.problems.is_empty(),
-                Action::Trust => {
-                    !snapshot.unanswered_requests().is_empty() || self.selected_clone().is_some()
-                }
+                Action::Trust => !snapshot.unanswered_requests().is_empty() || self.shown_clone().is_some(),
                 Action::Clones => !snapshot.ledger.clones.is_empty(),
                 Action::OpenPage | Action::ToggleTour => self.tour.is_some(),
                 Action::Commit => snapshot.uncommitted > 0,

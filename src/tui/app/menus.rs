@@ -44,7 +44,7 @@ impl App {
             Action::Accept => {
                 return self.config_question().or_else(|| self.grant_question(self.grantable()?.0));
             }
-            Action::Trust if let Some(clone) = self.selected_clone() => {
+            Action::Trust if let Some(clone) = self.shown_clone() => {
                 return self.clone_question(&clone.id);
             }
             Action::Clones => self.clone_items(),

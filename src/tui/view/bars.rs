@@ -87,11 +87,12 @@ pub fn bars(app: &App, width: u16) -> Vec<Bar> {
     {
         let is_next =
             granted_key.is_none() && app.acceptance() == Some(Decision::DismissNotice(notice.key.clone()));
-        bar(
-            format!("! {}", notice.text.get(language)),
-            theme::NEEDS_YOU,
-            if is_next { &[Action::Accept] } else { &[] },
-        );
+        let keys: &[Action] = match app.shown_clone() {
+            Some(_) => &[Action::Trust],
+            None if is_next => &[Action::Accept],
+            None => &[],
+        };
+        bar(format!("! {}", notice.text.get(language)), theme::NEEDS_YOU, keys);
     }
     if let Some(preview) = app.preview.as_ref().filter(|_| !matches!(app.dialog, Some(Dialog::Preview)))
         && let Some(status) = app.preview_status(&preview.task)

@@ -133,7 +133,7 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
             Some(Need::PullRequest { .. }) => &[Detail, Reject, Snooze, Undo],
             Some(Need::Waiting { .. }) => &[Open, Answer, Snooze, Undo],
             Some(Need::Quiet { .. }) => &[Open, Jump, Detail, Snooze, Undo],
-            Some(Need::Notice(_)) if app.selected_clone().is_some() => &[Trust, Accept, Open, Snooze, Undo],
+            Some(Need::Notice(_)) if app.shown_clone().is_some() => &[Trust, Accept, Open, Snooze, Undo],
             Some(Need::Alert(_) | Need::Alerts { .. } | Need::LateChange(_) | Need::Notice(_)) => {
                 &[Accept, Revert, Open, Snooze, Undo]
             }

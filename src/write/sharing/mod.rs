@@ -2,9 +2,11 @@
 
 mod fetched;
 mod outgoing;
+mod repeated_stops;
 mod take_in;
 
 pub use self::outgoing::outgoing;
+pub use self::repeated_stops::restore_repeated_stops;
 pub use self::take_in::take_in_locked;
 use crate::error::Result;
 use crate::phrase::{Phrase, phrase};

@@ -117,7 +117,19 @@ fn a_shallow_clone_takes_part() {
 
 #[test]
 fn automatic_revert_leaves_what_a_sync_brought_and_still_reverts_a_hand_edit() {
-    let clones = strangers("patrol: revert");
+    assert_only_the_hand_edit_is_reverted(&strangers("patrol: revert"));
+}
+
+#[test]
+fn on_the_boards_own_branch_too_a_strangers_decision_is_left_and_counts_once_trusted() {
+    let clones = strangers("patrol: revert\nboard_branch: board");
+    assert_only_the_hand_edit_is_reverted(&clones);
+    assert_eq!(clones.desktop.alerts(), ["unverified"]);
+    trust(&clones.desktop, &clones.laptop);
+    assert_eq!(clones.desktop.alerts(), NO_ALERTS);
+}
+
+fn assert_only_the_hand_edit_is_reverted(clones: &Clones) {
     let (desktop, laptop) = (&clones.desktop, &clones.laptop);
     desktop.pm(&["trust"]);
     let watch = desktop.spawn(&["--as", "pm", "patrol", "--watch"]);
@@ -135,8 +147,9 @@ fn a_key_and_a_yes_in_the_inbox_trust_a_new_clone() {
     let clones = strangers("");
     let (desktop, key) = (&clones.desktop, id(&clones.laptop));
     desktop.pm(&["sync"]);
-    let mut room = ControlRoom::open_with(desktop, (100, 30), &[]);
-    room.press("0").shows("do not trust");
+    let mut room = ControlRoom::start(desktop, (100, 30), &[]);
+    room.shows("do not trust").shows("T allow");
+    room.press("0").shows("notice");
     room.press("T").shows("Trust this clone?").shows(&key);
     room.press("y").shows("count as yours").stops_showing("do not trust");
 

@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use super::{id, identity, sync_each};
+use crate::confinement::write_file;
 use crate::harness::{CommandResult, TestProject};
 use crate::processes::team_with;
 use crate::syncing::{Clones, inbox_text};
@@ -34,7 +35,7 @@ fn no_sandbox_reads_the_secret_even_where_it_shows_the_folders_around_it() {
     {
         let team = team_with(&format!("sandbox: {{engine: bwrap{shown}}}\n"));
         let secret = secret_file(&team);
-        team.beside("home").write(".local/state/neighbour", "next door\n");
+        write_file(&team.home.join(".local/state/neighbour"), "next door\n");
         let script = "cat ~/.local/state/neighbour; cat \"$0\" || echo no secret";
         let ran = team.run(&["exec", "api", "--", "sh", "-c", script, secret.to_str().unwrap()]);
         assert_eq!(ran.prints("no secret").stdout.contains("next door"), sees_neighbour, "{shown}");
