@@ -44,7 +44,7 @@ pub use id::stable_hash;
 pub use layout::{FileSet, ID_JOINER, Location, discover};
 pub use limits::Limit;
 pub use markdown::paths::is_surely_path;
-pub use merge::{MergedBoard, Renumbering, StateClash, Versions, merge};
+pub use merge::{JoinedState, MergedBoard, Renumbering, Versions, merge, state_kept};
 pub use names::{Place, RepoPath, RoleName, TaskId};
 pub use patch::{Edit, FilePatch, Patch};
 pub use problem::{Doubt, Problem, ProblemKind};

@@ -3,12 +3,13 @@
 use jiff::Timestamp;
 use std::collections::HashSet;
 
+use super::renumbered::{SHOW_NOTES, as_renumbered};
 use super::{ObjectId, Repository, Trailer};
-use crate::board::RepoPath;
+use crate::board::{Renumbering, RepoPath};
 use crate::error::Result;
 
 const EVERY_BRANCH: [&str; 4] = ["--ignore-missing", "HEAD", "--branches", "--remotes"];
-const FORMAT: &str = "--format=%H%n%P%n%an%n%ct%n%at%n%B";
+const FORMAT: &str = "--format=%H%n%P%n%an%n%ct%n%at%n%B%x01%N";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Commit {
@@ -18,7 +19,9 @@ pub struct Commit {
     pub time: Timestamp,
     /// A rebase keeps this time, and so does `git commit -C`.
     pub authored: Timestamp,
+    /// A task that was renumbered since has its new ID here.
     pub message: String,
+    pub renumbered: Renumbering,
 }
 
 impl Commit {
@@ -77,7 +80,7 @@ impl Repository {
         }
         let input: String = ids.iter().map(|id| format!("{id}\n")).collect();
         let log = ["log", "-z", FORMAT, "--no-walk=unsorted", "--ignore-missing", "--stdin"];
-        let output = self.git().args(log).input(input).text()?;
+        let output = self.git().args(log).args(SHOW_NOTES).input(input).text()?;
         Ok(output.split('\0').filter_map(parse_commit).filter(|commit| ids.contains(&commit.id)).collect())
     }
 
@@ -147,6 +150,7 @@ impl Repository {
         let output = self
             .git()
             .args(["log", "-z", FORMAT, "--fixed-strings", "--regexp-ignore-case"])
+            .args(SHOW_NOTES)
             .args(query.containing.iter().map(|text| format!("--grep={text}")))
             .args(query.invert.then_some("--invert-grep"))
             .args(query.limit.map(|limit| format!("--max-count={limit}")))
@@ -165,6 +169,7 @@ fn parse_commit(record: &str) -> Option<Commit> {
     else {
         return None;
     };
+    let (message, renumbered) = as_renumbered(message);
     Some(Commit {
         id: id.into(),
         parents: parents.split_whitespace().map(ObjectId::from).collect(),
@@ -172,6 +177,7 @@ fn parse_commit(record: &str) -> Option<Commit> {
         time: Timestamp::from_second(time.parse().ok()?).ok()?,
         // A commit with a malformed author date is still listed.
         authored: authored.parse().ok().and_then(|at| Timestamp::from_second(at).ok()).unwrap_or_default(),
-        message: message.to_owned(),
+        message,
+        renumbered,
     })
 }

@@ -11,6 +11,8 @@ pub enum Trailer {
     Commits,
     /// The trailer names the last commit of the work that was handed in.
     Work,
+    /// The trailer gives a task's old ID and its new one.
+    Renumbered,
 }
 
 impl Trailer {
@@ -19,6 +21,7 @@ impl Trailer {
         match self {
             Self::Task => "Helmroom-Task: ",
             Self::Role => "Helmroom-Role: ",
+            Self::Renumbered => "Helmroom-Renumbered: ",
             Self::Action => "Helmroom-Action: ",
             Self::Commits => "Helmroom-Commits: ",
             Self::Work => "Helmroom-Work: ",

@@ -13,6 +13,8 @@ use crate::project::{Project, Snapshot};
 /// The commits of each approval are kept under this prefix, whatever becomes of their branch.
 pub const APPROVED_REFS: &str = "refs/helmroom/approved";
 pub const REJECTED_REFS: &str = "refs/helmroom/rejected";
+/// Work that would otherwise be lost is saved under this prefix.
+pub const SAVED_REFS: &str = "refs/helmroom/saved";
 
 /// Says which earlier decision was about the very same change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::PastBoards;
-use crate::board::{
-    self, MergedBoard, Renumbering, RepoPath, RoleName, State, StateClash, TaskId, Tree, Versions,
-};
+use crate::board::{self, JoinedState, MergedBoard, Renumbering, RepoPath, RoleName, TaskId, Tree, Versions};
 use crate::error::Result;
 use crate::git::{LogQuery, ObjectId, Trailer};
 use crate::project::{Project, Snapshot};
@@ -18,9 +16,7 @@ pub struct JoinedBoard {
     /// one has no text.
     pub files: BTreeMap<RepoPath, Option<Arc<str>>>,
     pub renumbered: Renumbering,
-    pub clashes: Vec<StateClash>,
-    /// Both sides moved these tasks, and the board now shows these states.
-    pub moved_by_both: Vec<(TaskId, State)>,
+    pub moved_by_both: Vec<(TaskId, JoinedState)>,
     /// This is our side, which is not yet pushed.
     pub ours: ObjectId,
     pub theirs: ObjectId,
@@ -39,11 +35,10 @@ pub fn join_boards(
     new_stops.extend(stops_set(project, &mut past, LogQuery::between(ours, theirs))?);
     let trees = [base, ours, theirs].map(|commit| past.tree(commit));
     let trees: Versions<&dyn Tree> = Versions { base: &trees[0], ours: &trees[1], theirs: &trees[2] };
-    let MergedBoard { files, renumbered, clashes, moved_by_both } =
-        board::merge(&snapshot.board, trees, &new_stops);
+    let MergedBoard { files, renumbered, moved_by_both } = board::merge(&snapshot.board, trees, &new_stops);
     let checkout = project.checkout();
     let files = files.into_iter().map(|(file, text)| (checkout.real_name(&file), text)).collect();
-    Ok(JoinedBoard { files, renumbered, clashes, moved_by_both, ours: ours.clone(), theirs: theirs.clone() })
+    Ok(JoinedBoard { files, renumbered, moved_by_both, ours: ours.clone(), theirs: theirs.clone() })
 }
 
 /// Returns whom the commits that `query` selects have stopped.

@@ -32,8 +32,8 @@ mod work;
 pub use absent_work::absent_work;
 pub use activity::activity_of;
 pub use approval::{
-    APPROVED_REFS, LostWork, REJECTED_REFS, Repeat, approved_commits, is_approved_change_on_target,
-    is_as_approved, lost_dependency, lost_work, merge_state, repeated_work,
+    APPROVED_REFS, LostWork, REJECTED_REFS, Repeat, SAVED_REFS, approved_commits,
+    is_approved_change_on_target, is_as_approved, lost_dependency, lost_work, merge_state, repeated_work,
 };
 pub use arrivals::{SYNC_IN_REFLOG, alerts_from_sync};
 pub use base::base_in;

@@ -280,5 +280,8 @@ fn events_of(past: &mut PastBoards, commit: &Commit) -> Vec<Event> {
         [&before, &after].map(|board| board.stops.iter().map(|stop| stop.role.clone()).collect());
     let mut events = events::stop_events(&stopped, &now_stopped);
     events.extend(events::between_boards(&before, &after));
+    for task in events.iter_mut().filter_map(|event| event.task.as_mut()) {
+        *task = commit.renumbered.id(task);
+    }
     events
 }

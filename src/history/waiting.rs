@@ -49,6 +49,10 @@ impl<'a> RecordedTimes<'a> {
             Need::Waiting { since, .. } => return Some(*since),
             Need::RoleQuestion(question) => return moment::local(question.at.as_deref()?),
             Need::Alert(_) | Need::Alerts { .. } | Need::Quiet { .. } => return None,
+            Need::Opposed { task, .. } => {
+                let is_it = |(_, fact): &(_, &Fact)| matches!(fact, Fact::Joined(id, _) if id == task);
+                return self.snapshot.ledger.timed_facts().filter(is_it).last().map(|(at, _)| at);
+            }
             Need::Escalation { task, .. } => (task, EntryKind::Blocked),
             Need::Decision { task, .. } => (task, EntryKind::Submission),
             Need::PullRequest { task, .. } if let Some(status) = self.snapshot.pull_statuses.get(task) => {

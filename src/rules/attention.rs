@@ -1,6 +1,7 @@
 //! Everything that needs the PM, whatever its source.
 
 use super::CheckedBoard;
+use super::joining::OpposedDecisions;
 use super::late_change::LateChange;
 use super::patrol::Alert;
 use super::pull_request::PullView;
@@ -22,6 +23,11 @@ pub enum Need {
     },
     LateChange(LateChange),
     Notice(Notice),
+    /// Two clones decided the task in ways that cannot both stand.
+    Opposed {
+        task: TaskId,
+        decisions: OpposedDecisions,
+    },
     /// The supervisor gave up on the task, and says why in a line.
     Escalation {
         task: TaskId,
@@ -72,9 +78,10 @@ impl Need {
             | Self::Notice(_)
             | Self::Waiting { .. }
             | Self::RoleQuestion(_) => None,
-            Self::Escalation { task, .. } | Self::Merge { task, .. } | Self::PullRequest { task, .. } => {
-                Some(task)
-            }
+            Self::Opposed { task, .. }
+            | Self::Escalation { task, .. }
+            | Self::Merge { task, .. }
+            | Self::PullRequest { task, .. } => Some(task),
             Self::Question { task, .. } | Self::Decision { task, .. } | Self::Quiet { task, .. } => {
                 Some(task)
             }
@@ -86,6 +93,7 @@ impl Need {
             Self::Alert(_) | Self::Alerts { .. } => "finding",
             Self::LateChange(_) => "after_stop",
             Self::Notice(_) | Self::PullRequest { is_stuck: true, .. } => "notice",
+            Self::Opposed { .. } => "clash",
             Self::Escalation { .. } => "escalation",
             Self::Question { .. } | Self::Waiting { .. } | Self::RoleQuestion(_) => "question",
             Self::Decision { .. } => "verdict",
@@ -99,7 +107,7 @@ impl Need {
     /// PM, decisions, agents that may be stuck, and work that only has to be merged.
     pub fn rank(&self) -> u8 {
         match self {
-            Self::Alert(_) | Self::Alerts { .. } | Self::LateChange(_) => 0,
+            Self::Alert(_) | Self::Alerts { .. } | Self::LateChange(_) | Self::Opposed { .. } => 0,
             Self::Notice(_) | Self::PullRequest { is_stuck: true, .. } => 1,
             Self::Escalation { .. }
             | Self::Question { .. }
@@ -118,6 +126,7 @@ impl Need {
             Self::Alert(_) | Self::Alerts { .. } => ("alert", "警报"),
             Self::LateChange(_) => ("wrote", "未停止"),
             Self::Notice(_) => ("notice", "通知"),
+            Self::Opposed { .. } => ("clash", "分歧"),
             Self::Escalation { .. } => ("failed", "失败"),
             Self::Question { .. } | Self::RoleQuestion(_) => ("asks", "提问"),
             Self::Waiting { .. } => ("waits", "等待"),
@@ -150,6 +159,7 @@ impl Need {
                 | Self::PullRequest { .. }
                 | Self::Alerts { .. }
                 | Self::LateChange(_)
+                | Self::Opposed { .. }
                 | Self::Notice(_)
                 | Self::Quiet { .. }
                 | Self::Waiting { .. }
@@ -194,6 +204,7 @@ impl Need {
             Self::Alert(alert) => alert.describe(),
             Self::LateChange(change) => change.describe(),
             Self::Notice(notice) => notice.text.clone(),
+            Self::Opposed { task, decisions } => decisions.describe(task),
             Self::Escalation { task, why } => phrase!("{task} is escalated. {why}", "{task} 已上报。{why}"),
             Self::Alerts { count, cause: Phrase { english, chinese } } => {
                 phrase!("{count} changes to accept: {english}", "{count} 处变更待确认：{chinese}")
@@ -255,7 +266,9 @@ pub fn needs(
             task.state == if view.is_rollback { State::Done } else { State::Approved }
                 && checked.is_verified(task)
         };
-        if checked.awaits_decision(task) {
+        if let Some(decisions) = checked.opposed_decisions(task).cloned() {
+            needs.push(Need::Opposed { task: task.id.clone(), decisions });
+        } else if checked.awaits_decision(task) {
             let (task, title) = named();
             needs.push(Need::Decision { task, title });
         } else if let Some(view) = checked.followed_pull_request(task).filter(is_landing) {

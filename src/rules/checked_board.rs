@@ -82,9 +82,11 @@ impl CheckedBoard {
         task.state.is_handed_in() && self.checker(task).is_none()
     }
 
-    /// The PM can still approve a task that someone else marked as approved.
+    /// The PM can still approve a task that someone else marked as approved, or that was decided two ways.
     pub fn can_be_approved(&self, task: &Task) -> bool {
-        task.state.is_handed_in() || (task.state == State::Approved && !self.is_verified(task))
+        task.state.is_handed_in()
+            || (task.state == State::Approved && !self.is_verified(task))
+            || self.opposed_decisions(task).is_some()
     }
 
     /// Returns the conflict or failed check that sent the task back, until it is handed in again.

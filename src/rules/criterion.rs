@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::ledger_state::{Fact, LedgerState};
-use crate::board::TaskId;
+use crate::board::{Renumbering, TaskId};
+
+const CONSENT: &str = "criterion of ";
 
 /// Returns the command of a criterion that ends in `Run:` and a code span.
 pub fn command_of(criterion: &str) -> Option<&str> {
@@ -20,7 +22,13 @@ pub fn command_of(criterion: &str) -> Option<&str> {
 
 /// The consent is to the whole text on one task, so neither a rewording nor a copy inherits it.
 fn consent(task: &TaskId, criterion: &str) -> String {
-    format!("criterion of {task}: {criterion}")
+    format!("{CONSENT}{task}: {criterion}")
+}
+
+/// Any other kind of consent stays as it is.
+pub fn renumbered_consent(what: &str, ids: &Renumbering) -> String {
+    let parts = what.strip_prefix(CONSENT).and_then(|rest| rest.split_once(": "));
+    parts.map_or(what.to_owned(), |(task, criterion)| consent(&ids.id(&task.into()), &ids.text(criterion)))
 }
 
 pub fn is_allowed(ledger_state: &LedgerState, task: &TaskId, criterion: &str) -> bool {

@@ -7,10 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::clones::{CloneId, CloneIdentity};
 use super::fresh_start::{FreshStage, FreshStart};
+use super::joining::OpposedDecisions;
 use super::pull_request::{PullFact, PullRecord};
 use super::running::{RunFact, Running};
 use super::{Advice, Pending, Rights};
-use crate::board::{Board, EntryKind, RepoPath, Role, RoleName, State, Task, TaskId};
+use crate::board::{
+    Board, EntryKind, JoinedState, Renumbering, RepoPath, Role, RoleName, State, Task, TaskId,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -48,6 +51,12 @@ pub enum Fact {
     /// The PM accepted what this owner intends.
     Intent(TaskId, RoleName),
     Advised(TaskId, Advice),
+    /// A sync merged two clones' moves of the task.
+    Joined(TaskId, JoinedState),
+    /// The PM chose between the task's opposed decisions.
+    Chosen(TaskId),
+    /// This merge commit gave tasks other IDs. All of this clone's earlier records are read with those.
+    Renumbered(String, Renumbering),
     /// These roles are stopped, with `None` for everyone.
     Stops(BTreeSet<Option<RoleName>>),
     /// Someone asked for this stop, whether or not it stood already. Only a resume that knows of it lifts it.
@@ -162,6 +171,7 @@ pub struct LedgerTask {
     pub pending: Option<(RoleName, Pending)>,
     pub accepted_intent: Option<RoleName>,
     pub advice: Vec<Advice>,
+    pub opposed: Option<OpposedDecisions>,
     pub basis: Option<BTreeMap<String, Option<String>>>,
 }
 
@@ -239,6 +249,9 @@ impl LedgerState {
             Fact::Settled(id) => self.entry(id).pending = None,
             Fact::Intent(id, owner) => self.entry(id).accepted_intent = Some(owner),
             Fact::Advised(id, advice) => self.entry(id).advice.push(advice),
+            Fact::Chosen(id) => self.entry(id).opposed = None,
+            // These take more than one record to make sense of, and the ledger does that.
+            Fact::Joined(..) | Fact::Renumbered(..) => {}
             Fact::Stops(stops) => self.stops = stops,
             Fact::Stopped(role) => _ = self.stops.insert(role),
             Fact::Role(name, Some(role)) => _ = self.roles.insert(name, role),

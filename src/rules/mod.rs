@@ -15,6 +15,7 @@ pub mod fresh_start;
 mod glob_overlap;
 pub mod graph;
 pub mod imported;
+pub mod joining;
 pub mod late_change;
 pub mod ledger_state;
 pub mod leftovers;

@@ -25,7 +25,7 @@ impl Fact {
             Self::Run(RunFact::Allowed) => Reach::Permission,
             Self::FrozenFile(file, _) if file.as_str() == INCLUDE_FILE => Reach::Permission,
             Self::Run(RunFact::Budget(..)) => Reach::Shared,
-            Self::Run(_) | Self::Known(_) | Self::TaskFile(_, Some(_)) => Reach::Local,
+            Self::Run(_) | Self::Renumbered(..) | Self::Known(_) | Self::TaskFile(_, Some(_)) => Reach::Local,
             Self::Forgotten(_)
             | Self::TaskFile(_, None)
             | Self::State(..)
@@ -44,6 +44,8 @@ impl Fact {
             | Self::Settled(_)
             | Self::Intent(..)
             | Self::Advised(..)
+            | Self::Joined(..)
+            | Self::Chosen(_)
             | Self::Stops(_)
             | Self::Stopped(_)
             | Self::Role(..)

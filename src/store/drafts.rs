@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{Store, StoreFile, load, save};
-use crate::board::{RepoPath, TaskId};
+use crate::board::{Renumbering, RepoPath, TaskId};
 use crate::error::Result;
 use crate::rules::ledger_state::LineComment;
 
@@ -32,6 +32,12 @@ impl Store {
 impl Drafts {
     pub fn load(&self) -> Result<BTreeMap<TaskId, ReviewDraft>> {
         if self.file.exists() { load(&self.file) } else { Ok(BTreeMap::new()) }
+    }
+
+    pub(super) fn renumber(&self, ids: &Renumbering) -> Result<()> {
+        let drafts: BTreeMap<_, _> =
+            self.load()?.into_iter().map(|(task, draft)| (ids.id(&task), draft)).collect();
+        if drafts.is_empty() { Ok(()) } else { save(&self.file, &drafts) }
     }
 
     /// Leaves other tasks' drafts alone, which a second control room may be writing.

@@ -99,6 +99,10 @@ impl TaskEvidence {
         File::open(self.file("lock")).is_ok_and(|file| file.try_lock_shared().is_err())
     }
 
+    pub(super) fn files(&self) -> [PathBuf; 2] {
+        ["json", "verdict.json"].map(|ending| self.file(ending))
+    }
+
     fn file(&self, ending: &str) -> PathBuf {
         self.store.subfolder(StoreFolder::Evidence).join(format!("{}.{ending}", self.name))
     }

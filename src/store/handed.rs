@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{GLANCE, Lock, Store, StoreFolder, load_if_there, save};
-use crate::board::{RoleName, TaskId};
+use crate::board::{Renumbering, RoleName, TaskId};
 use crate::error::Result;
 use crate::git::digest;
 
@@ -37,6 +37,21 @@ impl Store {
         let mut handed = self.handed(role);
         let outcome = change(&mut handed);
         save(&self.handed_file(role), &handed).map(|()| outcome)
+    }
+
+    pub(super) fn renumber_handed(&self, ids: &Renumbering) -> Result<()> {
+        let _lock = self.lock(Lock::Handed, GLANCE)?;
+        let renumbered = |key: HandedKey| match key {
+            HandedKey::Message(_) => key,
+            HandedKey::Answer(task, digest) => HandedKey::Answer(ids.id(&task), digest),
+            HandedKey::Work(task, round) => HandedKey::Work(ids.id(&task), round),
+            HandedKey::Check(task, round) => HandedKey::Check(ids.id(&task), round),
+        };
+        for file in crate::files::entries(&self.subfolder(StoreFolder::Handed)) {
+            let handed: Handed = load_if_there(&file).unwrap_or_default();
+            save(&file, &handed.into_iter().map(renumbered).collect::<Handed>())?;
+        }
+        Ok(())
     }
 
     /// The file is named by a digest, since a name may hold any character.

@@ -7,8 +7,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{ChangeId, CloneId, CloneIdentity, FORMAT_VERSION};
-use crate::board::{RepoPath, RoleName, State, TaskId};
+use crate::board::{Renumbering, RepoPath, RoleName, State, TaskId};
 use crate::rules::Action;
+use crate::rules::joining::{OpposedDecisions, Whereabouts};
 use crate::rules::ledger_state::{Fact, LedgerState};
 use crate::rules::patrol::AlertKind;
 
@@ -49,6 +50,7 @@ impl From<Record> for StoredRecord {
     fn from(Record { version, at, board, kind, facts, seen, has_permissions, .. }: Record) -> Self {
         let (newer_facts, facts) = facts.into_iter().partition(|fact| {
             matches!(fact, Fact::Base(..) | Fact::PartOf(..) | Fact::Pull(..) | Fact::Stopped(_))
+                || matches!(fact, Fact::Joined(..) | Fact::Chosen(_) | Fact::Renumbered(..))
         });
         Self { version, at, board, kind, facts, newer_facts, seen, has_permissions }
     }
@@ -126,6 +128,18 @@ impl Record {
         matches!(self.kind, RecordKind::Baseline | RecordKind::Repair)
     }
 
+    fn renumber(&mut self, ids: &Renumbering) {
+        for fact in &mut self.facts {
+            fact.renumber(ids);
+        }
+        if let RecordKind::Decision(decision) = &mut self.kind {
+            decision.subject = ids.text(&decision.subject);
+            if let Some((id, ..)) = &mut decision.task {
+                *id = ids.id(id);
+            }
+        }
+    }
+
     pub fn as_decision(&self) -> Option<&Decision> {
         match &self.kind {
             RecordKind::Decision(decision) => Some(decision),
@@ -147,6 +161,13 @@ impl Ledger {
     pub fn push(&mut self, record: Record) {
         if matches!(record.kind, RecordKind::Repair) {
             self.damage = None;
+        }
+        for fact in &record.facts {
+            if let Fact::Renumbered(_, ids) = fact {
+                for earlier in self.records.iter_mut().filter(|earlier| earlier.board == record.board) {
+                    earlier.renumber(ids);
+                }
+            }
         }
         self.records.push(record);
     }
@@ -282,10 +303,37 @@ impl Ledger {
             };
             for fact in record.facts.iter().filter(applies) {
                 ledger_state.learn(fact.clone());
+                if let Fact::Joined(id, joined) = fact
+                    && let Some(states) = joined.opposed
+                {
+                    ledger_state.tasks.entry(id.clone()).or_default().opposed =
+                        Some(self.opposed(record, id, states));
+                }
             }
         }
         ledger_state.is_first_file_alone = self.first_files.values().any(|first| first == board);
         ledger_state
+    }
+
+    /// Says where each decision was made. The first is that of the clone which made the record of the `join`.
+    fn opposed(&self, join: &Record, task: &TaskId, [ours, theirs]: [State; 2]) -> OpposedDecisions {
+        let place = |record: &Record| {
+            record
+                .origin
+                .as_ref()
+                .map_or(Whereabouts::Here, |clone| Whereabouts::Clone(clone.name.to_string()))
+        };
+        let is_theirs = |record: &&Record| {
+            let decided = record.as_decision().and_then(|decision| decision.task.as_ref());
+            let is_move =
+                |fact: &Fact| matches!(fact, Fact::State(id, mark) if id == task && mark.state == theirs);
+            record.origin != join.origin
+                && (decided.is_some_and(|(id, state, _)| id == task && *state == theirs)
+                    || record.facts.iter().any(is_move))
+        };
+        let earlier = self.records.iter().take_while(|record| !std::ptr::eq(*record, join));
+        let there = earlier.filter(is_theirs).last().map_or(Whereabouts::Elsewhere, place);
+        OpposedDecisions([(place(join), ours), (there, theirs)])
     }
 
     pub fn effective_records(&self) -> impl Iterator<Item = &Record> {

@@ -161,6 +161,13 @@ impl Outbox {
         Ok(())
     }
 
+    /// Takes away the record of a committed change, which then cannot be undone.
+    pub fn forget_sent(&self, id: &ChangeId) {
+        if let Some(name) = self.sent_name(id) {
+            discard(&self.sent.join(name));
+        }
+    }
+
     pub fn commit_of(&self, id: &ChangeId) -> Option<ObjectId> {
         self.sent_name(id)?.split('.').nth(1).filter(|&commit| commit != NO_COMMIT).map(ObjectId::from)
     }

@@ -127,6 +127,13 @@ pub enum StoreFile {
     WorktreeFolder,
     /// Lists the runs that failed in the same way as other tasks' did.
     SameFailures,
+    /// Gives the new ID of each run whose task was renumbered.
+    RenumberedRuns,
+    /// Says what is still to be renamed after a task was renumbered.
+    PendingRenumbering,
+    /// Lists the merged states that the ledger has yet to record.
+    PendingStates,
+    WorktreesToMove,
     /// Lists the branches whose worktrees the supervisor has removed.
     MergedBranches,
     /// Holds the bytes that the last new worktree took once it was set up.
@@ -164,6 +171,10 @@ impl StoreFile {
             Self::WorktreesLock => "worktrees.lock",
             Self::Tour => "tour.json",
             Self::WorktreeFolder => "worktree-folder.json",
+            Self::RenumberedRuns => "journal/renumbered.json",
+            Self::PendingRenumbering => "joins/renumbering.json",
+            Self::PendingStates => "joins/states.json",
+            Self::WorktreesToMove => "joins/worktrees.json",
             Self::SameFailures => "journal/same-failures.json",
             Self::MergedBranches => "merged-branches.json",
             Self::WorktreeSize => "worktree-size.json",

@@ -37,7 +37,7 @@ impl Store {
     }
 
     /// The file is named by a digest, since an ID may hold any character.
-    fn questions_file(&self, task: &TaskId) -> PathBuf {
+    pub(super) fn questions_file(&self, task: &TaskId) -> PathBuf {
         self.subfolder(StoreFolder::Questions).join(format!("{}.json", digest(task.as_str())))
     }
 }

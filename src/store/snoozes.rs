@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Store, StoreFile, load_if_there, save};
-use crate::board::{Board, State, Task};
+use crate::board::{Board, Renumbering, State, Task};
 use crate::error::Result;
 
 /// Maps a task's ID, or the identity of a need that has no task, to its snooze.
@@ -42,6 +42,17 @@ impl SnoozedTask {
 impl Store {
     pub fn snoozes(&self) -> Snoozes {
         load_if_there(&self.file(StoreFile::Snoozes)).unwrap_or_default()
+    }
+
+    pub(super) fn renumber_snoozes(&self, ids: &Renumbering) -> Result<()> {
+        let mut snoozes = Snoozes::new();
+        for (key, mut snooze) in self.snoozes() {
+            if let Some(task) = &mut snooze.task {
+                task.markdown = ids.text(&task.markdown);
+            }
+            snoozes.insert(ids.id(&key.into()).to_string(), snooze);
+        }
+        save(&self.file(StoreFile::Snoozes), &snoozes)
     }
 
     /// Also drops the snoozes that have run out. The caller holds the write lock.

@@ -8,6 +8,7 @@ use super::wanted::Wanted;
 use super::{Versions, page};
 use crate::board::card::CardKind;
 use crate::board::layout::markdown_stem;
+use crate::board::page::PageKind;
 use crate::board::{RepoPath, Tree};
 
 /// The smallest part in which both sides' changes are combined as text. Of a part that both changed
@@ -59,8 +60,9 @@ pub fn merge(
                     theirs: Some(&theirs.0),
                 };
                 let texts = files.map(|file| file.map(|(_, text)| text));
-                let is_board = has_revived && theirs.0 == versions.theirs.board.location.path;
-                let text = if texts.is_conflict() || is_board {
+                let page = versions.theirs.board.page(&theirs.0);
+                let may_lack_task = has_revived && page.is_some_and(|page| page.kind == PageKind::ManyTasks);
+                let text = if texts.is_conflict() || may_lack_task {
                     Some(page::merge(versions, files, wanted, grain).into())
                 } else {
                     texts.pick().cloned()

@@ -17,9 +17,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use renumber::Renumbering;
-pub use state::StateClash;
+pub use state::{JoinedState, state_kept};
 
-use super::{Board, RepoPath, RoleName, State, TaskId, Tree};
+use super::{Board, RepoPath, RoleName, TaskId, Tree};
 use files::Grain;
 use version::Version;
 use wanted::Wanted;
@@ -37,9 +37,7 @@ pub struct MergedBoard {
     /// Holds each of the board's files that either side or the merge changed. A deleted one has no text.
     pub files: BTreeMap<RepoPath, Option<Arc<str>>>,
     pub renumbered: Renumbering,
-    pub clashes: Vec<StateClash>,
-    /// Both sides moved these tasks, clashing or not, and the board now shows these states.
-    pub moved_by_both: Vec<(TaskId, State)>,
+    pub moved_by_both: Vec<(TaskId, JoinedState)>,
 }
 
 /// Merges the versions of the board that `like` is a reading of.
@@ -64,7 +62,7 @@ pub fn merge(like: &Board, trees: Versions<&dyn Tree>, new_stops: &[Option<RoleN
     for file in versions.ours.files.edited.keys() {
         files.entry(file.clone()).or_insert_with(|| versions.theirs.text(file));
     }
-    MergedBoard { files, renumbered, clashes: wanted.clashes(), moved_by_both: wanted.moved_by_both() }
+    MergedBoard { files, renumbered, moved_by_both: wanted.moved_by_both() }
 }
 
 impl<T> Versions<T> {

@@ -26,6 +26,12 @@ impl Renumbering {
         self.0.iter().find(|(old, _)| old.is(id.as_str())).map_or(id, |(_, new)| new).clone()
     }
 
+    /// Returns the renumbering that does what this one and then `later` do.
+    pub fn then(&self, later: &Self) -> Self {
+        let own = self.0.iter().map(|(old, new)| (old.clone(), later.id(new)));
+        Self(own.chain(later.0.iter().filter(|(old, _)| self.id(old) == *old).cloned()).collect())
+    }
+
     /// Returns a text or a branch's name with the new IDs in place of the old.
     pub fn text(&self, text: &str) -> String {
         let edits =

@@ -1,14 +1,22 @@
 //! Settles the state of a task that both sides moved.
 
-use super::Versions;
-use crate::board::{EntryKind, RoleName, State, Task, TaskId};
+use serde::{Deserialize, Serialize};
 
-/// Two decisions on one task that cannot both stand.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct StateClash {
-    pub task: TaskId,
-    pub ours: State,
-    pub theirs: State,
+use super::Versions;
+use crate::board::{EntryKind, RoleName, State, Task};
+use crate::language::Language;
+
+/// How a task that both sides moved was settled.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct JoinedState {
+    pub shown: State,
+    /// These decisions cannot both stand. Ours is the first.
+    pub opposed: Option<[State; 2]>,
+}
+
+/// Returns the PM's note on a task whose state they have decided again, and left as it was.
+pub fn state_kept(language: Language) -> &'static str {
+    language.pick("Of the two decisions, this one stands.", "在两个决定中，保留当前这一个。")
 }
 
 /// Returns the state to show, and the two decisions if they clash.
@@ -40,10 +48,15 @@ fn decision(base: &Task, side: &Task) -> Option<State> {
         let reviews = task.history.iter().filter(|entry| entry.kind == EntryKind::Review);
         reviews.filter(|entry| entry.by.as_ref().is_some_and(RoleName::is_pm)).count()
     };
-    let is_moved = side.state != base.state;
+    let choices = |task: &Task| {
+        let words = [Language::English, Language::Chinese].map(state_kept);
+        task.history.iter().filter(|entry| words.contains(&entry.text.as_str())).count()
+    };
+    let is_moved = side.state != base.state || choices(side) > choices(base);
     let is_at_work = side.state == State::InProgress || side.state.is_handed_in();
     // A rejection is still a decision after the agent has gone back to work, or handed in again.
-    if (is_at_work || side.state == State::Rejected) && verdicts(side) > verdicts(base) {
+    let is_judged = verdicts(side) > verdicts(base) || choices(side) > choices(base);
+    if (is_at_work || side.state == State::Rejected) && is_judged {
         return Some(State::Rejected);
     }
     let is_reopened = base.state.is_pm_only() && !(base.state == State::Rejected && is_at_work);

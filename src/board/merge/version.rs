@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Versions;
 use super::align::are_alike;
 use crate::board::card::{Card, CardKind};
-use crate::board::page::Page;
+use crate::board::page::{Page, PageKind};
 use crate::board::{Board, Change, EditedTree, FilePatch, RepoPath, Task, Tree};
 
 /// A task's ID in lower case, and how many earlier tasks share it. A task without an ID keeps the
@@ -50,7 +50,8 @@ impl<'a> Version<'a> {
         let key = |task: &Task| {
             let is_new = task.id_is_generated && base.task(task.id.as_str()).is_none();
             let is_retitled = |old: &&Task| {
-                let has_its_file = task.place.file != base.location.path && task.place.file == old.place.file;
+                let page = base.page(&old.place.file).filter(|page| page.kind == PageKind::OneTask);
+                let has_its_file = page.is_some_and(|page| page.file == task.place.file);
                 is_new && (has_its_file || are_alike(&old.title, &task.title))
             };
             let earlier = gone.iter().position(is_retitled).map(|at| gone.remove(at));

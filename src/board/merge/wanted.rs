@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::mem::discriminant;
 
 use super::Versions;
-use super::state::{self, StateClash};
+use super::state::{self, JoinedState};
 use super::version::{TaskKey, Version};
 use crate::board::{Board, Entry, ProblemKind, State, Task, TaskId};
 
@@ -56,16 +56,13 @@ impl Wanted {
             && self.0.values().all(is_there)
     }
 
-    pub fn clashes(&self) -> Vec<StateClash> {
-        let clash = |wanted: &WantedTask| {
-            wanted.clash.map(|[ours, theirs]| StateClash { task: wanted.task.id.clone(), ours, theirs })
-        };
-        self.0.values().filter_map(clash).collect()
-    }
-
-    pub fn moved_by_both(&self) -> Vec<(TaskId, State)> {
+    pub fn moved_by_both(&self) -> Vec<(TaskId, JoinedState)> {
         let moved = self.0.values().filter(|wanted| wanted.is_moved_by_both);
-        moved.map(|wanted| (wanted.task.id.clone(), wanted.task.state)).collect()
+        moved
+            .map(|wanted| {
+                (wanted.task.id.clone(), JoinedState { shown: wanted.task.state, opposed: wanted.clash })
+            })
+            .collect()
     }
 }
 

@@ -121,7 +121,7 @@ fn states_are_settled_by_rule_and_only_opposed_decisions_clash() {
             let (files, merged) = merged(&base, ours, theirs);
             assert_eq!(files.board().tasks[0].state, shown, "{}", files.shown());
             assert_eq!(
-                merged.clashes.first().map(|clash| [clash.ours, clash.theirs]),
+                merged.moved_by_both.first().and_then(|(_, joined)| joined.opposed),
                 clash,
                 "{}",
                 files.shown()

@@ -11,6 +11,7 @@ use crate::project::{Project, Snapshot};
 use crate::rules::{Duty, moves};
 
 fn check_decision(snapshot: &Snapshot, task: &Task) -> Result<()> {
+    snapshot.check_unopposed(task)?;
     moves::check_state(task, &[State::Approved])?;
     if snapshot.is_verified(task) {
         return Ok(());

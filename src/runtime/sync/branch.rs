@@ -7,8 +7,10 @@ use crate::board::RoleName;
 use crate::error::Result;
 use crate::git::{FileChange, ObjectId, Push, PushHook, Pushed};
 use crate::history::PastBoards;
-use crate::phrase::{Phrase, phrase};
-use crate::runtime;
+use crate::logging::LogFailure;
+use crate::phrase::{Phrase, listed, phrase};
+use crate::runtime::supervisor::{self, Order};
+use crate::runtime::{self, worktree};
 use crate::write::{self, Incoming, Joined, sharing};
 
 /// Below this ref, each branch has the commit that this clone and the remote last agreed on.
@@ -66,20 +68,39 @@ impl Exchange<'_> {
         }
         let incoming = Incoming { branch, remote, tip: theirs, holds_board };
         let (mut renumbered, mut notices) = (Vec::new(), Vec::new());
-        let joined = write::join(project, &incoming, &mut |board| {
-            if let Some(board) = board {
-                renumbered.clone_from(&board.renumbered.0);
+        let mut join = || {
+            write::join(project, &incoming, &mut |board| {
+                if let Some(board) = board {
+                    renumbered.clone_from(&board.renumbered.0);
+                }
+                if holds_board {
+                    notices = sharing::take_in_locked(project)?.notices;
+                }
+                Ok(())
+            })
+        };
+        let joined = match join()? {
+            Joined::Busy(tasks) if project.journal().supervision().is_some() => {
+                // The supervisor ends its runs on these tasks, and starts none while the orders are held.
+                let take_over = |task| supervisor::give(project, &Order::TakeOver(task)).or_log("end a run");
+                let _orders: Vec<_> = tasks.into_iter().map(take_over).collect();
+                join()?
             }
-            if holds_board {
-                notices = sharing::take_in_locked(project)?.notices;
-            }
-            Ok(())
-        })?;
+            joined => joined,
+        };
+        worktree::move_renumbered(project)?;
         self.report.renumbered.extend(renumbered);
         self.report.news.extend(notices);
         match joined {
             Joined::Done(count) => self.report.received += count,
             Joined::Held(why) => return Ok(Some(why)),
+            Joined::Busy(tasks) => {
+                return Ok(Some(phrase!(
+                    "{} has to be renumbered, since another clone has used that ID. Sync again once the command that is at work on it has ended",
+                    "另一个克隆已使用 {} 这个编号，本地任务需要改号。请等正在处理它的命令结束后再同步",
+                    listed(&tasks)
+                )));
+            }
         }
         if holds_board {
             sharing::restore_repeated_stops(project)?;

@@ -13,6 +13,7 @@ mod moving;
 mod occupancy;
 mod own_files;
 mod private_git;
+mod renumbered;
 pub mod room;
 mod safety;
 mod setup;
@@ -31,20 +32,20 @@ pub use self::moving::follow_branch;
 use self::occupancy::Occupancy;
 pub use self::occupancy::{HeldTask, Waiting};
 pub use self::private_git::PrivateGitDir;
+pub use self::renumbered::move_renumbered;
 pub use self::start_over::unused_saved_ref;
 use crate::board::{RoleName, Task, TaskId};
 use crate::error::{AboutFile, Error, Result};
 use crate::files;
 use crate::git::{Branch, Git, ObjectId, Repository};
 use crate::history;
+pub use crate::history::SAVED_REFS as SAVED;
 use crate::phrase::phrase;
 use crate::platform;
 use crate::project::{Project, Snapshot};
 use crate::rules::mention;
 use crate::store::{Store, StoreFile};
 
-/// Work that would otherwise be lost is saved under this prefix.
-pub const SAVED: &str = "refs/helmroom/saved";
 /// This file, in a worktree's git directory, says that helmroom made the worktree and so may remove it.
 const MADE_BY_HELMROOM: &str = "helmroom-made";
 /// Git locks a new worktree with this reason first of all, so one that a kill left half added can be known.
@@ -124,6 +125,7 @@ impl Worktree {
     }
 
     fn locate_task(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Self> {
+        renumbered::move_renumbered_under_lock(project)?;
         let (name, branch) = branch_of(project, snapshot, task)?;
         let start = branch.map(|branch| branch.tip).or(history::target_of(project, snapshot)?.tip);
         Self::locate(project, snapshot, &escaped(task.id.as_str()), &name, start)

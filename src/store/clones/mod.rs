@@ -1,5 +1,6 @@
 //! This clone's key, and what it has verified of each clone's log.
 
+mod joins;
 mod key;
 mod log;
 mod order;
@@ -90,6 +91,7 @@ impl Store {
         }
         let mut placed = order::interleave(logs);
         stops::settle(&mut placed);
+        joins::settle(&mut placed);
         ledger.records = placed.into_iter().map(|placed| placed.record).collect();
         ledger
     }

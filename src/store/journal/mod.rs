@@ -6,6 +6,7 @@
 mod excuse;
 mod log;
 mod provider;
+mod renumbering;
 mod run;
 mod seen;
 
@@ -80,7 +81,8 @@ impl Journal {
     pub fn ended_runs(&self) -> Vec<Run> {
         let lines = self.index().exists().then(|| fs::read(self.index()).or_log("read the journal"));
         let lines = lines.flatten().unwrap_or_default();
-        self.with_later_excuses(lines.split(|byte| *byte == b'\n').filter_map(store::from_line).collect())
+        let runs = lines.split(|byte| *byte == b'\n').filter_map(store::from_line).collect();
+        self.with_new_ids(self.with_later_excuses(runs))
     }
 
     /// Returns a size that changes whenever a run ends.

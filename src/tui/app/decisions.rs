@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::ops::{self, CommitOutcome, Receipt};
 use crate::phrase::phrase;
 use crate::rules;
+use crate::rules::attention::Need;
 use crate::tui::actions::{Action, Context, Group};
 use crate::tui::decision::Decision;
 use crate::tui::message::{Job, Write};
@@ -37,7 +38,9 @@ impl App {
                 Action::Approve => {
                     task(&|task| self.awaits_approval(task) || snapshot.pending(task).is_some())
                 }
-                Action::Reject => task(&|task| task.state.is_handed_in() || task.state == State::Approved),
+                Action::Reject => {
+                    task(&|task| snapshot.can_be_approved(task) || task.state == State::Approved)
+                }
                 Action::Answer => task(&|task| {
                     snapshot.open_questions(task).next().is_some() || snapshot.escalation(task).is_some()
                 }),
@@ -161,8 +164,12 @@ impl App {
         }
     }
 
-    /// An alert comes first, then a change after a stop, then what is proposed on the selected task, then a notice.
+    /// Of opposed decisions under the cursor, the one on the board is kept. Otherwise
+    /// an alert comes first, then a change after a stop, then what is proposed on the selected task, then a notice.
     pub fn acceptance(&self) -> Option<Decision> {
+        if let Some((Need::Opposed { .. }, task)) = self.selected_need().zip(self.task()) {
+            return Some(Decision::Set(task.id.clone(), task.state));
+        }
         let proposal = self.task().filter(|task| self.snapshot.pending(task).is_some());
         let proposal = proposal.map(|task| Decision::AcceptProposal(task.id.clone()));
         let notice = self.shown_notice().map(|notice| Decision::DismissNotice(notice.key.clone()));

@@ -63,7 +63,7 @@ impl App {
         let Some(need) = self.selected_need().cloned() else { return };
         let is_proposal = self.task().is_some_and(|task| self.snapshot.pending(task).is_some());
         match need {
-            Need::Decision { task, .. } => self.open_review(task),
+            Need::Decision { task, .. } | Need::Opposed { task, .. } => self.open_review(task),
             Need::Question { .. } | Need::Escalation { .. } if !is_proposal => self.act(Action::Answer),
             Need::RoleQuestion(_) => self.act(Action::Answer),
             Need::Waiting { .. } if self.offers(Action::Jump) => self.act(Action::Jump),
@@ -97,6 +97,14 @@ impl App {
     pub fn details_of(&self, need: &Need) -> Vec<String> {
         match need {
             Need::Alert(alert) => alert.config_changes().to_vec(),
+            Need::Opposed { task, .. } if let Some(task) = self.snapshot.board.task(task.as_str()) => {
+                let (key, state) = (self.keymap.label(Action::Accept), task.state.word(self.language));
+                vec![say!(
+                    self.language,
+                    "It is not merged until you decide again. {key} keeps it {state}.",
+                    "在你重新决定之前不会合并。按 {key} 保持“{state}”。"
+                )]
+            }
             Need::LateChange(change) => change.unnamed_files().map(ToString::to_string).collect(),
             Need::Alerts { .. } => self
                 .snapshot

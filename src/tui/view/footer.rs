@@ -129,6 +129,7 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
             Some(Need::Question { .. }) => &[FirstOption, Answer, Detail, Snooze, Undo],
             Some(Need::RoleQuestion(_)) => &[FirstOption, Answer, Jump, Edit, Snooze, Undo],
             Some(Need::Escalation { .. }) => &[Accept, Retry, Answer, Detail, Snooze, Mark, MarkAll, Undo],
+            Some(Need::Opposed { .. }) => &[Approve, Reject, Accept, Open, Detail, Snooze, Undo],
             Some(Need::Merge { .. }) => &[Merge, Done, Snooze, Undo],
             Some(Need::PullRequest { .. }) => &[Detail, Reject, Snooze, Undo],
             Some(Need::Waiting { .. }) => &[Open, Answer, Snooze, Undo],

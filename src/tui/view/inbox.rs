@@ -71,7 +71,11 @@ fn draw_empty(canvas: &mut Canvas, area: Rect, app: &App) {
 
 fn style_of(need: &Need) -> Style {
     match need {
-        Need::Alert(_) | Need::Alerts { .. } | Need::LateChange(_) | Need::Escalation { .. } => theme::BAD,
+        Need::Alert(_)
+        | Need::Alerts { .. }
+        | Need::LateChange(_)
+        | Need::Opposed { .. }
+        | Need::Escalation { .. } => theme::BAD,
         Need::Merge { .. } => theme::GOOD,
         Need::PullRequest { is_stuck: true, .. } => theme::NEEDS_YOU,
         Need::PullRequest { .. } => theme::MUTED,

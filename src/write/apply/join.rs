@@ -1,9 +1,10 @@
 //! Brings what the remote has on a branch into this clone's branch and checkout.
 
 use super::own_commit::list_own_commit;
+use super::renumber;
 use super::target::{advance_of, finish_advance, obstacle_to_advance, take_lock};
 use super::waiting::commit_timeout;
-use crate::board::RepoPath;
+use crate::board::{RepoPath, TaskId};
 use crate::error::Result;
 use crate::git::{Deadline, ObjectId, Trailer};
 use crate::history::{self, JoinedBoard};
@@ -29,6 +30,8 @@ pub enum Joined {
     /// The branch has the remote's commits now. This many were new.
     Done(usize),
     Held(Phrase),
+    /// These tasks have to be renumbered, and cannot be while something is at work on them.
+    Busy(Vec<TaskId>),
 }
 
 /// `finish` is called once the branch has moved, and before anyone else can read or write the board.
@@ -62,12 +65,27 @@ pub fn join(
         if count > 0 && (has_moved || incoming.holds_board && !project.store.outbox().waiting().is_empty()) {
             continue;
         }
+        // An earlier sync may have been killed.
+        renumber::finish(project)?;
+        if let Some(board) = &board {
+            let busy = renumber::busy_tasks(project, &board.renumbered)?;
+            if !busy.is_empty() {
+                return Ok(Joined::Busy(busy));
+            }
+            renumber::prepare(project, branch, &result, board)?;
+        }
         if count > 0
             && let Some(why) = advance(project, incoming, ours.as_ref(), &result)?
         {
-            return Ok(Joined::Held(why));
+            return project.store.set_pending_renumbering(None).map(|()| Joined::Held(why));
         }
-        return finish(board.as_ref()).map(|()| Joined::Done(count));
+        renumber::finish(project)?;
+        finish(board.as_ref())?;
+        if incoming.holds_board {
+            repository.note_renumbered_commits(&result)?;
+            renumber::record_joined_states(project)?;
+        }
+        return Ok(Joined::Done(count));
     }
     Ok(Joined::Held(phrase!("{branch} keeps moving", "{branch} 不断有新的提交")))
 }
@@ -116,7 +134,11 @@ fn merge(
     {
         return Ok(Ok(((*theirs).clone(), None)));
     }
-    let message = format!("Sync with {remote}\n\n{}\n", Trailer::Action.line(SYNC_ACTION));
+    let mut trailers = vec![Trailer::Action.line(SYNC_ACTION)];
+    if let Some(board) = &board {
+        trailers.extend(renumber::trailers(project, snapshot, board)?);
+    }
+    let message = format!("Sync with {remote}\n\n{}\n", trailers.join("\n"));
     let message = commit_prefix(repository).apply(&message);
     let commit =
         repository.commit_join(&tree, [ours, theirs], &message, &Deadline::after(commit_timeout()))?;

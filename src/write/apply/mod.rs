@@ -6,6 +6,7 @@ pub mod hand_edits;
 pub mod join;
 mod own_commit;
 pub mod recovery;
+pub mod renumber;
 pub mod replace;
 pub mod stop;
 pub mod target;

@@ -31,7 +31,7 @@ pub fn recover(project: &Project) -> Result<()> {
         finish_advance(project, &Deadline::after(commit_timeout()))?;
         project.repository.clear_abandoned_locks();
     }
-    if !project.store.outbox().at(Stage::Intent).is_empty()
+    if (!project.store.outbox().at(Stage::Intent).is_empty() || project.store.pending_renumbering().is_some())
         && let Some(_lock) = project.store.lock(Lock::Write, Duration::ZERO)?
     {
         finish_interrupted_writes(project)?;
@@ -41,6 +41,7 @@ pub fn recover(project: &Project) -> Result<()> {
 
 /// Under the write lock. A write is completed if any of it reached the files, and else forgotten.
 pub fn finish_interrupted_writes(project: &Project) -> Result<()> {
+    super::renumber::finish(project)?;
     for id in project.store.outbox().at(Stage::Intent) {
         let Some(mut pending) = read_or_set_aside(project, &id, Stage::Intent)? else { continue };
         clear_new_texts(project, &pending.patch);

@@ -152,7 +152,7 @@ pub fn plan_log(project: &Project, snapshot: &Snapshot, caller: &Caller, text: &
     })
 }
 
-pub(super) fn message_to(snapshot: &Snapshot, from: RoleName, to: RoleName, text: String) -> Message {
+pub fn message_to(snapshot: &Snapshot, from: RoleName, to: RoleName, text: String) -> Message {
     let sent = Timestamp::now();
     let expires = sent.checked_add(snapshot.config.session_ttl()).unwrap_or(Timestamp::MAX);
     Message { sent, expires, from, to, text, is_delivered: false }

@@ -2,7 +2,9 @@
 
 use super::overlay::Overlay;
 use super::{LocalWrite, Plan};
-use crate::board::{Board, Change, Entry, EntryKind, NewTask, RoleName, State, Task, TaskChange, TaskId};
+use crate::board::{
+    Board, Change, Entry, EntryKind, NewTask, RoleName, State, Task, TaskChange, TaskId, state_kept,
+};
 use crate::error::{Error, Result};
 use crate::git::ObjectId;
 use crate::history::{self, MergeState, Work};
@@ -80,7 +82,10 @@ impl TaskPlanner<'_> {
         let work = history::work_of(self.project, self.snapshot, self.task)?;
         let stands = self.snapshot.is_verified(self.task)
             && history::is_as_approved(self.project, self.snapshot, self.task, &work)?;
-        if self.task.state != State::Approved || stands {
+        if self.is_opposed() && self.task.state == State::Done {
+            return self.set(State::Done, None, false);
+        }
+        if !self.is_opposed() && (self.task.state != State::Approved || stands) {
             moves::check_state(self.task, &[State::Submitted, State::InReview])?;
         }
         if seen.is_some_and(|seen| !work.is_as_seen(seen)) {
@@ -103,7 +108,9 @@ impl TaskPlanner<'_> {
 
     pub fn reject(&self, reason: &str, comments: &[LineComment], seen: Option<&[ObjectId]>) -> Result<Plan> {
         let reason = rejection_text(reason, comments)?;
-        moves::check_state(self.task, &[State::Submitted, State::InReview, State::Approved])?;
+        if !self.is_opposed() {
+            moves::check_state(self.task, &[State::Submitted, State::InReview, State::Approved])?;
+        }
         self.end_round(&reason, Round { comments: comments.to_vec(), ..Round::default() }, seen)
     }
 
@@ -132,7 +139,8 @@ impl TaskPlanner<'_> {
                 format!("{id} {} {}", language.pick(english, chinese), state.word(language))
             })
         };
-        let is_disputed = self.snapshot.alerts_on(self.task).any(|alert| alert.is_about_state());
+        let is_disputed =
+            self.is_opposed() || self.snapshot.alerts_on(self.task).any(|alert| alert.is_about_state());
         if *self.caller == Caller::Pm && self.task.state == state && message.is_none() && !is_disputed {
             let plan = Plan {
                 task: Some(self.task.clone()),
@@ -207,13 +215,19 @@ impl TaskPlanner<'_> {
             _ => EntryKind::Note,
         };
         let is_claim = state == State::InProgress && (action == Action::Claim || *self.caller != Caller::Pm);
+        let is_choice = self.is_opposed()
+            && *self.caller == Caller::Pm
+            && matches!(action, Action::Approve | Action::Reject | Action::Block | Action::Set);
+        // A choice that changes nothing is written down too, so that the next merge of boards sees it.
+        let stays = (is_choice && state == self.task.state).then(|| state_kept(self.snapshot.board.language));
         let change = TaskChange {
             state: (state != self.task.state).then_some(state),
             owner: (is_claim && self.task.owner.is_none()).then(|| Some(self.caller.name())),
-            entry: self.entry(kind, message),
+            entry: self.entry(kind, message).or_else(|| self.entry(EntryKind::Note, stays)),
             ..TaskChange::default()
         };
         let mut plan = self.plan(action, change)?;
+        plan.facts.extend(is_choice.then(|| Fact::Chosen(self.task.id.clone())));
         let is_tracked = |task: &&Task| {
             !task.id_is_generated || state.is_pm_only() || self.snapshot.ledger_state.mark(&task.id).is_some()
         };
@@ -227,6 +241,10 @@ impl TaskPlanner<'_> {
             plan.facts.push(Fact::Basis(self.task.id.clone(), Default::default()));
         }
         Ok(plan)
+    }
+
+    fn is_opposed(&self) -> bool {
+        self.snapshot.opposed_decisions(self.task).is_some()
     }
 
     pub fn plan(&self, action: Action, change: TaskChange) -> Result<Plan> {

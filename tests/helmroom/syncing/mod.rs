@@ -1,6 +1,7 @@
 //! Two clones that exchange their work through a bare repository.
 
 mod exchange;
+mod joining;
 mod task_branches;
 mod team;
 

@@ -1,0 +1,45 @@
+//! Makes the ledger agree with a merged board, whichever of two clones' moves has the later time.
+
+use std::collections::HashSet;
+
+use super::order::Placed;
+use crate::board::{State, TaskId};
+use crate::rules::ledger_state::Fact;
+use crate::store::ChangeId;
+
+/// Takes out the moves that gave way to one that they did not know of. No state gets into the ledger by this.
+pub(super) fn settle(ordered: &mut [Placed]) {
+    let undone: HashSet<ChangeId> =
+        ordered.iter().filter_map(|placed| placed.record.as_decision()?.undoes.clone()).collect();
+    let mut joins = Vec::new();
+    for (at, placed) in ordered.iter().enumerate() {
+        for fact in &placed.record.facts {
+            if let Fact::Joined(task, joined) = fact {
+                joins.push((at, task.clone(), joined.shown));
+            }
+        }
+    }
+    for (end, task, shown) in joins {
+        let counts = |placed: &Placed| placed.record.as_decision().is_none_or(|it| !undone.contains(&it.id));
+        let state_at =
+            |at: usize| Some((at, state_in(&ordered[at], &task).filter(|_| counts(&ordered[at]))?));
+        let moves: Vec<(usize, State)> = (0..end).filter_map(state_at).collect();
+        let later = |than: usize| moves.iter().map(|(at, _)| *at).filter(move |at| *at > than);
+        let stands = |at: usize| later(at).all(|later| !ordered[later].follows(&ordered[at]));
+        let Some((winner, _)) = moves.iter().rfind(|(at, state)| *state == shown && stands(*at)) else {
+            continue;
+        };
+        for loser in later(*winner) {
+            let is_move =
+                |fact: &Fact| matches!(fact, Fact::State(id, _) | Fact::Approved(id, _) if *id == task);
+            ordered[loser].record.facts.retain(|fact| !is_move(fact));
+        }
+    }
+}
+
+fn state_in(placed: &Placed, task: &TaskId) -> Option<State> {
+    placed.record.facts.iter().rev().find_map(|fact| match fact {
+        Fact::State(id, mark) if id == task => Some(mark.state),
+        _ => None,
+    })
+}
