@@ -45,12 +45,8 @@ pub fn installed(path: &str) -> Option<PathBuf> {
         let missing = format!("{path} is missing, which .ci/test installs");
         assert!(std::env::var_os("HELMROOM_TEST_NEEDS_ALL").is_none(), "{missing}");
         // The test runner captures `eprintln!`, and the reason should be seen.
-        writeln!(
-            std::io::stderr(),
-            "left out {}: {missing}",
-            std::thread::current().name().unwrap_or_default()
-        )
-        .unwrap();
+        let line = format!("left out {}: {missing}\n", std::thread::current().name().unwrap_or_default());
+        std::io::stderr().write_all(line.as_bytes()).unwrap();
     }
     found
 }
