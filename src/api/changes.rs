@@ -10,6 +10,7 @@ use crate::git::ObjectId;
 use crate::language::Language;
 use crate::ops::{CommitOutcome, Landed, Landing, MergeReport, Receipt, RolledBack};
 use crate::rules::Action;
+use crate::rules::pull_request::PullLink;
 use crate::runtime::worktree::{CleanOutcome, Cleaned};
 
 #[derive(Serialize)]
@@ -79,6 +80,8 @@ pub struct LandingEntry<'a> {
     commit: Option<&'a ObjectId>,
     message: String,
     details: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pull_request: Option<&'a PullLink>,
 }
 
 impl<'a> LandingEntry<'a> {
@@ -89,6 +92,10 @@ impl<'a> LandingEntry<'a> {
             Landed::Waits(why) | Landed::CheckKilled(why) | Landed::TargetFails(why) => {
                 ("waits", None, Some(why.get(language).to_owned()))
             }
+            Landed::PullRequest { wait, .. } => ("pull_request", None, Some(wait.get(language).to_owned())),
+            Landed::Escalated(why) => ("escalated", None, Some(why.get(language).to_owned())),
+            Landed::Dropped(why) => ("dropped", None, Some(why.get(language).to_owned())),
+            Landed::RolledBack(commit) => ("rolled_back", Some(commit), None),
             Landed::Refused(error) => ("refused", None, Some(error.describe(language))),
         };
         Self {
@@ -97,6 +104,11 @@ impl<'a> LandingEntry<'a> {
             commit,
             message: landing.describe().get(language).to_owned(),
             details,
+            pull_request: if let Landed::PullRequest { link, .. } = &landing.outcome {
+                Some(link)
+            } else {
+                None
+            },
         }
     }
 }
@@ -111,6 +123,8 @@ pub struct Rollback<'a> {
     built_on_it: &'a [TaskId],
     message: &'a str,
     warnings: Vec<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pull_request: Option<&'a PullLink>,
 }
 
 impl<'a> Rollback<'a> {
@@ -118,12 +132,13 @@ impl<'a> Rollback<'a> {
         Self {
             action: Action::Rollback.key(),
             id: &rolled_back.task,
-            state: State::Ready,
+            state: rolled_back.state,
             commit: &rolled_back.commit,
             branch: &rolled_back.branch,
             built_on_it: &rolled_back.built_on_it,
             message: rolled_back.summary.get(language),
             warnings: rolled_back.warnings.iter().map(|warning| warning.get(language)).collect(),
+            pull_request: rolled_back.pull_request.as_ref(),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A task's pull request, as `show`, `inbox`, `merge` and `rollback` give it.
+//! A task's pull request, as `show` and `inbox` give it.
 
 use serde::Serialize;
 

@@ -37,7 +37,6 @@ impl<'a> Report<'a> {
         let findings = story
             .findings()
             .map(|finding| FindingEntry { finding, open: story.open.contains(&finding.number) });
-        let total = story.total();
         Self {
             task: TaskEntry::of(story.snapshot, story.task),
             criteria: criteria.collect(),
@@ -47,7 +46,7 @@ impl<'a> Report<'a> {
             history: story.exchanges().collect(),
             tries: story.runs.iter().map(|run| TryEntry::of(run, language)).collect(),
             checks: story.checks().map(|(run, check)| CheckEntry { run: &run.id, check }).collect(),
-            cost: total.usage().map(|usage| CostEntry::of(usage, total.unreported())),
+            cost: story.usage().map(|usage| CostEntry::of(usage, story.unreported())),
             evidence: EvidenceEntry::of(&story.evidence, language),
         }
     }

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::changes::LandingEntry;
 use crate::board::TaskId;
 use crate::history::SyncStatus;
 use crate::language::Language;
@@ -24,6 +25,7 @@ pub struct Synced<'a> {
     /// Names the other clone that runs the team.
     runner: Option<&'a str>,
     message: String,
+    landings: Vec<LandingEntry<'a>>,
 }
 
 #[derive(Serialize)]
@@ -50,6 +52,7 @@ impl<'a> Synced<'a> {
             problems: texts(&report.problems),
             runner: status.and_then(|status| Some(status.record.runner.as_ref()?.name.as_str())),
             message: report.summary().get(language).to_owned(),
+            landings: report.landings.iter().map(|landing| LandingEntry::of(landing, language)).collect(),
         }
     }
 }

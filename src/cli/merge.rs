@@ -16,6 +16,7 @@ use crate::phrase::say;
 /// Land approved tasks on the target branch, each once `check` has passed on the merged result
 ///
 /// A task that conflicts or fails the check is sent back, and holds up only those that depend on it.
+/// With `land: pull_request`, it opens each task's pull request instead, and merges those that the forge allows.
 /// Exits 3 if a task that was named is not approved as it stands, and 1 if any other was not merged.
 #[derive(clap::Args)]
 pub struct Merge {
@@ -51,7 +52,7 @@ impl Merge {
         let any = |is_so: fn(&Landed) -> bool| landings.iter().any(|landing| is_so(&landing.outcome));
         Ok(if !self.ids.is_empty() && any(|outcome| matches!(outcome, Landed::Refused(_))) {
             Status::As(3)
-        } else if any(|outcome| !matches!(outcome, Landed::Merged(_) | Landed::HadNoChange(_))) {
+        } else if any(|outcome| !outcome.is_success()) {
             Status::FoundSomething
         } else {
             Status::Done
@@ -64,12 +65,17 @@ fn tell(call: &Call, landing: &Landing) {
     let line = line.get(call.language);
     match &landing.outcome {
         Landed::Refused(error) => call.complain(error),
-        Landed::SentBack(why) | Landed::Waits(why) | Landed::CheckKilled(why) | Landed::TargetFails(why) => {
+        Landed::SentBack(why)
+        | Landed::Waits(why)
+        | Landed::CheckKilled(why)
+        | Landed::TargetFails(why)
+        | Landed::Escalated(why)
+        | Landed::Dropped(why) => {
             let details = why.get(call.language).lines().skip(1).map(|line| format!("\n  {line}"));
             call.remark(&(line.to_owned() + &details.collect::<String>()));
         }
-        Landed::Merged(_) | Landed::HadNoChange(_) if call.wants_json() => {}
-        Landed::Merged(_) | Landed::HadNoChange(_) => {
+        _ if call.wants_json() => {}
+        Landed::Merged(_) | Landed::HadNoChange(_) | Landed::PullRequest { .. } | Landed::RolledBack(_) => {
             _ = call.print(&format!("{}\n", crate::printable::line(line))).or_log("print a merge")
         }
     }
@@ -78,6 +84,7 @@ fn tell(call: &Call, landing: &Landing) {
 /// Take a merged task off the target branch by a new commit, and reopen it
 ///
 /// Its work goes back on its branch, so that it can be reviewed and merged again whole.
+/// With `land: pull_request`, it opens a reverting pull request, and the task stays done until that is merged.
 #[derive(clap::Args)]
 pub struct Rollback {
     id: TaskId,

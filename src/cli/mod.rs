@@ -28,7 +28,6 @@ mod runs;
 mod show;
 mod start;
 mod stop;
-mod story;
 mod sync;
 mod teach;
 mod team;

@@ -20,7 +20,7 @@ impl Report {
         let story = ops::report(&project, &snapshot, &self.id)?;
         call.answer(
             || api::Report::of(&story, call.language),
-            |page| page.lines("", &super::story::markdown(&story, call.language)),
+            |page| page.lines("", &story.markdown(call.language)),
         )?;
         Ok(if story.open.is_empty() { Status::Done } else { Status::FoundSomething })
     }

@@ -22,7 +22,7 @@ pub struct Recovery {
     pub max_retries: u32,
     /// Whether a task that has run out of tries is blocked and put to the PM, or only left alone.
     pub escalate_on_failure: bool,
-    /// How often a verifier may send one task back.
+    /// How often a verifier, or a pull request, may send one task back.
     pub max_rounds: u32,
     pub token_hard_limit: Option<Count>,
     pub daily_tokens: Option<Count>,

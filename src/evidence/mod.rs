@@ -7,6 +7,7 @@ mod criteria;
 mod inspection;
 mod pictures;
 mod points;
+mod story;
 mod unread;
 mod warning;
 
@@ -15,6 +16,7 @@ pub use self::criteria::{CriterionEvidence, CriterionState, criteria_of};
 pub use self::inspection::{Inspection, inspect, mask, start_of};
 pub use self::pictures::{Picture, PicturedPage, Pictures, pictures_of};
 pub use self::points::{Mark, Point};
+pub use self::story::{Story, plain as plain_markdown};
 pub use self::unread::{Unread, unread_by_owner};
 pub use self::warning::{Warning, WarningKind};
 use crate::board::TaskId;

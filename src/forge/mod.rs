@@ -10,7 +10,6 @@ mod http;
 mod token;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use self::address::RepositoryAddress;
 pub use self::token::{TOKEN_VARIABLE, pass_token_to, take_token_from_environment};
@@ -20,6 +19,7 @@ use crate::git::{ObjectId, Remote};
 use crate::phrase::{Phrase, phrase};
 use crate::project::Project;
 use crate::rules::CONFIG_FILE;
+pub use crate::rules::pull_request::{CheckState, PullNumber};
 
 /// One repository on a forge. Each call blocks for a bounded time.
 pub trait Forge: Send + Sync {
@@ -113,16 +113,6 @@ impl std::fmt::Display for ForgeError {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct PullNumber(pub u64);
-
-impl std::fmt::Display for PullNumber {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
 pub struct NewPullRequest<'a> {
     pub branch: &'a str,
     pub base: &'a str,
@@ -189,15 +179,6 @@ enum LogSource {
     RunsOf(ObjectId),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum CheckState {
-    Pending,
-    /// It passed, was skipped, or only warns.
-    Passed,
-    Failed,
-}
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ReviewComment {
     /// Stays the same for as long as the comment exists.
@@ -212,8 +193,7 @@ pub struct ReviewComment {
     pub text: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MergeMethod {
     Merge,
     Squash,
@@ -222,6 +202,18 @@ pub enum MergeMethod {
     RebaseMerge,
     /// Only Gitea has it.
     FastForward,
+}
+
+impl MergeMethod {
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Merge => "merge",
+            Self::Squash => "squash",
+            Self::Rebase => "rebase",
+            Self::RebaseMerge => "rebase-merge",
+            Self::FastForward => "fast-forward",
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

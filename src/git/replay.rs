@@ -1,14 +1,17 @@
 //! Makes a change again on another commit, without a checkout.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 
-use super::{ObjectId, Repository};
+use super::{Deadline, ObjectId, Repository};
 use crate::board::RepoPath;
 use crate::error::{Error, Result};
 use crate::phrase::phrase;
 
 /// The author of commits that only serve helmroom's own comparisons, and never reach the target.
 const AUTHOR: &str = "helmroom";
+const SIGNING_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Replayed {
     /// Files that conflict have markers in this tree, where they can hold any.
@@ -48,6 +51,25 @@ impl Repository {
         ]);
         let git = git.args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]));
         git.args(["-m", message]).text().map(ObjectId::from)
+    }
+
+    /// Commits a tree in the name of whoever wrote `original`, and moves no branch.
+    pub fn commit_as_author_of(
+        &self,
+        original: &ObjectId,
+        tree: &ObjectId,
+        parents: &[&ObjectId],
+        message: &str,
+    ) -> Result<ObjectId> {
+        let author = self
+            .git()
+            .args(["log", "-1", "--no-show-signature", "--format=%an%n%ae", original.as_str()])
+            .text()?;
+        let (name, address) = author.split_once('\n').unwrap_or((&author, ""));
+        let git = self.git().variable("GIT_AUTHOR_NAME", name).variable("GIT_AUTHOR_EMAIL", address);
+        let git = git.args(["commit-tree", tree.as_str(), "-m", message]);
+        let git = git.args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]));
+        super::commit::signed_commit(git, self.signs_commits(), &Deadline::after(SIGNING_TIMEOUT))
     }
 
     /// Returns those of the files of a commit or tree that still have the markers of a replay, which name a commit.

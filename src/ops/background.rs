@@ -159,8 +159,7 @@ fn open_shell(
 fn merge(project: &Project, caller: Option<&RoleName>, tasks: &[TaskId]) -> Result<Report> {
     let report = super::merge(project, caller, tasks, &mut |_| {})?;
     let landings = report.landings.iter().filter(|landing| tasks.contains(&landing.task));
-    let (landed, left): (Vec<_>, Vec<_>) =
-        landings.partition(|landing| matches!(landing.outcome, Landed::Merged(_) | Landed::HadNoChange(_)));
+    let (landed, left): (Vec<_>, Vec<_>) = landings.partition(|landing| landing.outcome.is_success());
     if let [_] = tasks {
         report.interruption.map_or(Ok(()), Err)?;
         return match (landed.last(), left.last()) {
@@ -169,7 +168,15 @@ fn merge(project: &Project, caller: Option<&RoleName>, tasks: &[TaskId]) -> Resu
             (landing, _) => Ok(Report::saying(landing.map(|landing| landing.describe()).unwrap_or_default())),
         };
     }
-    let summary = phrase!("Merged {} of {} tasks", "已合并 {} 个任务，共 {} 个", landed.len(), tasks.len());
+    let (count, all) = (landed.len(), tasks.len());
+    let summary = if landed.iter().any(|landing| matches!(landing.outcome, Landed::PullRequest { .. })) {
+        phrase!(
+            "{count} of {all} tasks are merged or have a pull request",
+            "{count} 个任务已合并或已有拉取请求，共 {all} 个"
+        )
+    } else {
+        phrase!("Merged {count} of {all} tasks", "已合并 {count} 个任务，共 {all} 个")
+    };
     let interruption = report.interruption.map(|error| error.cause.clone());
     let warnings = left.iter().map(|landing| landing.describe()).chain(interruption).collect();
     Ok(Report { warnings, ..Report::saying(summary) })

@@ -9,6 +9,7 @@ use crate::runtime::check::Checker;
 use crate::runtime::merge;
 pub use crate::runtime::merge::{Landed, Landing, Progress, RolledBack};
 use crate::runtime::preview::pictures;
+use crate::runtime::pull_requests;
 use crate::runtime::worktree::{self, Cleaned, caches};
 use crate::write;
 
@@ -48,7 +49,9 @@ pub fn roll_back(
     id: &TaskId,
     reason: Option<&str>,
 ) -> Result<RolledBack> {
-    read_as_pm(project, caller, "rollback")?;
+    if read_as_pm(project, caller, "rollback")?.with_accepted_config()?.config.lands_by_pull_request() {
+        return pull_requests::roll_back(project, &allow_running(project, caller, "rollback")?, id, reason);
+    }
     merge::roll_back(project, id, reason)
 }
 

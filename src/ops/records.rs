@@ -1,20 +1,19 @@
 //! Reading the records of runs: each one, what they cost, and a task's whole story.
 
-use crate::evidence::Evidence;
+pub use crate::evidence::Story;
 use crate::history::Limits;
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use crate::board::{Entry, EntryKind, RoleName, Task, TaskId};
+use crate::board::{RoleName, TaskId};
 use crate::error::{Error, Result};
 use crate::language::Language;
 use crate::phrase::phrase;
 use crate::project::{Project, Snapshot};
-use crate::rules::verification::{self, CriterionVerdict, Finding, Verdict};
 use crate::runtime::run::budget::start_of_day;
 use crate::runtime::run::transcript;
-use crate::store::journal::{CheckResult, Run, RunId, Usage};
+use crate::store::journal::{Run, RunId, Usage};
 
 /// A role's cap is suggested at this many times its mean for a task.
 const HEADROOM: f64 = 1.5;
@@ -97,61 +96,8 @@ pub fn cost(runs: &[Run]) -> Cost<'_> {
     cost
 }
 
-/// What was asked, tried, found, answered and spent on a task.
-pub struct Story<'a> {
-    pub snapshot: &'a Snapshot,
-    pub task: &'a Task,
-    pub verdicts: Vec<Verdict>,
-    /// This is empty where the task was not run on this machine.
-    pub runs: Vec<Run>,
-    /// These findings have no answer yet.
-    pub open: Vec<u32>,
-    pub evidence: Evidence,
-}
-
 pub fn report<'a>(project: &Project, snapshot: &'a Snapshot, id: &TaskId) -> Result<Story<'a>> {
-    let (task, mut runs) = (snapshot.task(id)?, project.journal().runs());
-    runs.retain(|run| run.task.as_ref() == Some(&task.id));
-    Ok(Story {
-        snapshot,
-        task,
-        runs,
-        verdicts: verification::verdicts(task),
-        open: verification::unanswered(task),
-        evidence: super::evidence(project, snapshot, id)?,
-    })
-}
-
-impl Story<'_> {
-    /// Returns each of the task's criteria, with the latest verdict on it.
-    pub fn criteria(&self) -> impl Iterator<Item = (&str, Option<&CriterionVerdict>)> {
-        self.task.criteria.iter().map(|criterion| {
-            (
-                criterion.text.as_str(),
-                self.verdicts.iter().rev().find_map(|verdict| verdict.on(&criterion.text)),
-            )
-        })
-    }
-
-    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
-        self.verdicts.iter().flat_map(|verdict| &verdict.findings)
-    }
-
-    pub fn checks(&self) -> impl DoubleEndedIterator<Item = (&Run, &CheckResult)> {
-        self.runs.iter().filter_map(|run| Some((run, run.check.as_ref()?)))
-    }
-
-    /// Returns submissions, and reviews that are no verdicts, such as the PM's rejections.
-    pub fn exchanges(&self) -> impl Iterator<Item = &Entry> {
-        self.task.history.iter().filter(|entry| match entry.kind {
-            EntryKind::Review => verification::check_free_text(&entry.text).is_ok(),
-            kind => matches!(kind, EntryKind::Submission | EntryKind::Blocked),
-        })
-    }
-
-    pub fn total(&self) -> RunTotal<'_> {
-        RunTotal { runs: self.runs.iter().collect() }
-    }
+    Ok(Story::of(project, snapshot, snapshot.task(id)?, super::evidence(project, snapshot, id)?))
 }
 
 pub fn limits(project: &Project, snapshot: &Snapshot) -> Limits {

@@ -4,7 +4,6 @@ use super::CheckedBoard;
 use super::joining::OpposedDecisions;
 use super::late_change::LateChange;
 use super::patrol::Alert;
-use super::pull_request::PullView;
 use super::question::Question;
 use super::running::Notice;
 use crate::board::{Entry, RoleName, RoleQuestion, State, Task, TaskId};
@@ -262,16 +261,12 @@ pub fn needs(
             entry: question.clone(),
         }));
         let named = || (task.id.clone(), task.title.clone());
-        let is_landing = |view: &PullView| {
-            task.state == if view.is_rollback { State::Done } else { State::Approved }
-                && checked.is_verified(task)
-        };
         if let Some(decisions) = checked.opposed_decisions(task).cloned() {
             needs.push(Need::Opposed { task: task.id.clone(), decisions });
         } else if checked.awaits_decision(task) {
             let (task, title) = named();
             needs.push(Need::Decision { task, title });
-        } else if let Some(view) = checked.followed_pull_request(task).filter(is_landing) {
+        } else if let Some(view) = checked.landing_pull_request(task) {
             let (task, title) = named();
             needs.push(Need::PullRequest {
                 task,

@@ -6,8 +6,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::CheckedBoard;
-use crate::board::{Task, TaskId};
+use crate::board::{State, Task, TaskId};
 use crate::phrase::{Phrase, listed, phrase};
+
+/// The name of a reverting pull request's branch starts with this.
+pub const REVERT_BRANCHES: &str = "helmroom/revert-";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -66,6 +69,7 @@ pub enum PullPurpose {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Revert {
+    pub branch: String,
     /// This commit takes the task's work off the target.
     pub commit: String,
     pub reason: Option<String>,
@@ -175,7 +179,9 @@ pub struct CheckStatus {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stage {
-    /// The task is not approved as it stands, or the team is stopped.
+    /// The task is back at work, or awaits a decision.
+    Unapproved,
+    /// The approval does not hold, or the team is stopped.
     Resting,
     /// The next look is likely to find something new.
     Updated,
@@ -275,7 +281,10 @@ impl CheckedBoard {
     pub fn pull_request(&self, task: &Task) -> Option<PullView<'_>> {
         let record = self.pull_record(&task.id).filter(|it| it.purpose.is_some() || it.link.is_some())?;
         let number = record.link.as_ref().map(|link| link.number);
-        let status = self.pull_statuses.get(&task.id);
+        // What was found before a new approval says nothing of the approved work.
+        let is_current =
+            |status: &&PullStatus| status.stage != Stage::Unapproved || task.state != State::Approved;
+        let status = self.pull_statuses.get(&task.id).filter(is_current);
         let end = number.and_then(|number| record.ended.get(&number)).copied().unwrap_or(PullEnd::Left);
         Some(PullView {
             link: record.link.as_ref(),
@@ -291,6 +300,12 @@ impl CheckedBoard {
     /// Returns the task's pull request for as long as helmroom follows it.
     pub fn followed_pull_request(&self, task: &Task) -> Option<PullView<'_>> {
         self.pull_request(task).filter(|view| view.end.is_none())
+    }
+
+    /// Returns the pull request that is all the task waits for.
+    pub fn landing_pull_request(&self, task: &Task) -> Option<PullView<'_>> {
+        let view = self.followed_pull_request(task).filter(|_| self.is_verified(task))?;
+        (task.state == if view.is_rollback { State::Done } else { State::Approved }).then_some(view)
     }
 
     /// Tells whether the task was sent back with something that an integrator takes on.

@@ -3,7 +3,7 @@
 use super::INCLUDE_FILE;
 use super::faults::is_inside;
 use super::ledger_state::Fact;
-use super::pull_request::PullFact;
+use super::pull_request::{PullFact, REVERT_BRANCHES};
 use super::running::RunFact;
 use crate::board::RepoPath;
 
@@ -61,7 +61,9 @@ impl Fact {
         match self {
             Self::Approved(_, commits) | Self::MadeBy(_, _, commits) => commits.iter().all(is_id),
             Self::Restored(_, commit) => is_id(commit),
-            Self::Pull(_, PullFact::Asked(purpose)) => purpose.revert().is_none_or(|it| is_id(&it.commit)),
+            Self::Pull(_, PullFact::Asked(purpose)) => {
+                purpose.revert().is_none_or(|it| is_id(&it.commit) && it.branch.starts_with(REVERT_BRANCHES))
+            }
             Self::Rejected(_, round) => {
                 round.commits.iter().all(is_id)
                     && round.fresh_start.iter().all(|start| start.saved.starts_with("refs/helmroom/"))

@@ -15,6 +15,7 @@ pub mod monitor;
 pub mod planning;
 pub mod preview;
 pub mod process;
+pub mod pull_requests;
 pub mod restriction;
 pub mod run;
 pub mod sandbox;

@@ -15,7 +15,7 @@ pub use apply::recovery::{await_writer, read_consistent};
 pub use apply::replace::put_file;
 pub use apply::stop::{remember_stops, set_stop_flags, unrecorded_stops};
 pub use apply::target::{
-    Candidate, Published, forget_target_commit, landing_message, obstacle_to, publish,
+    Candidate, Published, commit_aside, forget_target_commit, landing_message, obstacle_to, publish,
     unrecorded_target_commit,
 };
 pub use apply::waiting::{commit, commit_all, commit_obstacle};

@@ -36,6 +36,7 @@ mod ownership;
 mod patrol;
 mod processes;
 mod proxies;
+mod pull_requests;
 mod reading;
 mod released;
 mod rights;

@@ -29,6 +29,7 @@ pub use advance::Advance;
 pub use deadline::{Deadline, Finished};
 pub use hiding::HiddenFile;
 pub use identity::Identity;
+pub(super) use signing::commit_tree as signed_commit;
 pub use signing::load_key_hint;
 pub use transplant::Transplant;
 

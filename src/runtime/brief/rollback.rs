@@ -15,9 +15,12 @@ pub(super) fn write_rollback(
     snapshot: &Snapshot,
     task: &Task,
 ) -> Result<()> {
-    let Some(commit) = standing_rollback(project, snapshot, task)? else { return Ok(()) };
-    let quoted_lines = commit.message.lines().filter_map(|line| line.strip_prefix('>'));
-    let reason: Vec<&str> = quoted_lines.map(|line| line.strip_prefix(' ').unwrap_or(line)).collect();
+    let reason = match snapshot.pull_record(&task.id).and_then(|record| record.standing_revert.as_ref()) {
+        // A forge may have given the commit another message.
+        Some(revert) => Some(revert.reason.clone().unwrap_or_default()),
+        None => standing_rollback(project, snapshot, task)?.map(|commit| reason_in(&commit)),
+    };
+    let Some(reason) = reason else { return Ok(()) };
     let language = page.language;
     let what = language.pick(
         "This task's work was merged, and the PM rolled it back. It is on the task's branch again, and must not come back unchanged.",
@@ -31,10 +34,15 @@ pub(super) fn write_rollback(
             )
             .to_owned()
     } else {
-        quoted(language.pick("The PM's reason:", "PM 的理由："), "text", &reason.join("\n"))
+        quoted(language.pick("The PM's reason:", "PM 的理由："), "text", &reason)
     };
     page.section("Why it was rolled back", "回滚的理由", format!("{what}\n\n{why}"));
     Ok(())
+}
+
+fn reason_in(commit: &Commit) -> String {
+    let quoted_lines = commit.message.lines().filter_map(|line| line.strip_prefix('>'));
+    quoted_lines.map(|line| line.strip_prefix(' ').unwrap_or(line)).collect::<Vec<_>>().join("\n")
 }
 
 /// Returns the task's latest rollback, unless the task has been merged again since.

@@ -7,6 +7,7 @@ mod commands;
 mod commits;
 mod confinement;
 mod folders;
+mod forge;
 mod git;
 mod login;
 mod programs;
@@ -107,6 +108,7 @@ fn examine_settings(project: &Project, snapshot: &Snapshot) -> Vec<Diagnosis> {
     found.extend(folders::examine(project, snapshot));
     found.extend(team::examine(project, snapshot));
     found.extend(commands::examine(project, snapshot));
+    found.extend(forge::examine(project, snapshot));
     if !config.screenshots().is_empty() {
         found.push(examine_screenshots(config));
     }

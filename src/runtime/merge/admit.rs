@@ -1,6 +1,6 @@
 //! Decides whether a task may be merged, and which of its commits.
 
-use crate::board::{State, Task};
+use crate::board::{State, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::git::Presence;
 use crate::git::{FileChange, LogQuery, ObjectId};
@@ -9,6 +9,60 @@ use crate::history::{Changes, MergeState, Span};
 use crate::phrase::{Phrase, listed, phrase};
 use crate::project::{Project, Snapshot};
 use crate::rules::{Duty, moves};
+use crate::runtime::RunHandle;
+use crate::runtime::check::stopped;
+
+/// Checks all that holds up every merge alike.
+pub fn check_may_land(project: &Project, snapshot: &Snapshot, handle: &RunHandle) -> Result<()> {
+    if handle.is_cancelled() {
+        return Err(stopped());
+    }
+    moves::check_team_running(snapshot)?;
+    let here =
+        project.check_team_board_is_here().and_then(|()| history::check_on_team_branch(project, snapshot));
+    here.map_err(|away| Error::failed(away.cause.clone()))
+}
+
+/// Returns the task and its work, if the PM has approved that work as it stands.
+pub fn admitted<'s>(
+    project: &Project,
+    snapshot: &'s Snapshot,
+    id: &TaskId,
+    handle: &RunHandle,
+) -> Result<(&'s Task, Work)> {
+    check_may_land(project, snapshot, handle)?;
+    let task = snapshot.task(id)?;
+    let work = history::work_of(project, snapshot, task)?;
+    check_approval(project, snapshot, task, &work).map(|()| (task, work))
+}
+
+/// The approval may have been undone during the check, or given anew for other commits.
+pub fn confirm(
+    project: &Project,
+    now: &Snapshot,
+    id: &TaskId,
+    tried: &Work,
+    handle: &RunHandle,
+) -> Result<()> {
+    let (task, work) = admitted(project, now, id, handle)?;
+    if work.ids() != tried.ids() {
+        return Err(Error::refused(phrase!(
+            "{id} changed while it was being checked",
+            "{id} 在检查期间又有改动"
+        )));
+    }
+    open_dependencies(project, now, task)?.map_or(Ok(()), |why| Err(Error::failed(why)))
+}
+
+/// Returns why the task has to wait for others, if it does.
+pub fn reason_to_wait(
+    project: &Project,
+    snapshot: &Snapshot,
+    task: &Task,
+    work: &Work,
+) -> Result<Option<Phrase>> {
+    Ok(open_dependencies(project, snapshot, task)?.or(unapproved_base(project, snapshot, task, work)?))
+}
 
 fn check_decision(snapshot: &Snapshot, task: &Task) -> Result<()> {
     snapshot.check_unopposed(task)?;
@@ -74,7 +128,7 @@ fn check_whole(project: &Project, snapshot: &Snapshot, task: &Task, work: &Work)
     )))
 }
 
-pub fn open_dependencies(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Option<Phrase>> {
+fn open_dependencies(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Option<Phrase>> {
     let is_done = |task: &Task| snapshot.is_done(task);
     let open =
         listed(task.depends_on.iter().filter(|id| !snapshot.board.task(id.as_str()).is_some_and(is_done)));
@@ -89,7 +143,7 @@ pub fn open_dependencies(project: &Project, snapshot: &Snapshot, task: &Task) ->
 }
 
 /// A branch that was made from another task's would bring that work along, whether or not the PM approved it.
-pub fn unapproved_base(
+fn unapproved_base(
     project: &Project,
     snapshot: &Snapshot,
     task: &Task,

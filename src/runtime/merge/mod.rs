@@ -12,12 +12,15 @@ mod trial;
 use std::fs::File;
 use std::time::Duration;
 
+pub use self::admit::{Route, admitted, check_may_land, confirm, reason_to_wait, route};
 pub use self::outcome::merge_into_scratch;
+pub use self::restore::finish as finish_rollback;
 pub use self::rework::{bring_target_in, unresolved};
-pub use self::rollback::{RolledBack, roll_back};
+pub use self::rollback::{Reversal, RolledBack, roll_back};
 use self::trial::Trial;
-use super::RunHandle;
+pub use self::trial::{describe_conflict, message_of_copy};
 use super::check::stopped;
+use super::{RunHandle, pull_requests};
 use crate::board::{RoleName, State, Task, TaskId};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::ObjectId;
@@ -27,6 +30,7 @@ use crate::logging::LogFailure;
 use crate::phrase::{Phrase, phrase};
 use crate::project::Project;
 use crate::rules::graph::OpenGraph;
+use crate::rules::pull_request::PullLink;
 use crate::rules::running::SUPERVISOR;
 use crate::store::{Lock, Purpose};
 use crate::write::{self, CommitOutcome, Plan, TaskPlanner};
@@ -61,6 +65,27 @@ pub enum Landed {
     /// The task waits as well, since its check or `setup` fails on the target alone too.
     TargetFails(Phrase),
     Refused(Error),
+    /// The task's pull request is open, and helmroom follows it.
+    PullRequest {
+        link: PullLink,
+        is_new: bool,
+        wait: Phrase,
+    },
+    /// The task is blocked, since its pull request needs the PM.
+    Escalated(Phrase),
+    /// helmroom follows the task's pull request no longer.
+    Dropped(Phrase),
+    /// The task's reverting pull request is merged, as this commit.
+    RolledBack(ObjectId),
+}
+
+impl Landed {
+    pub fn is_success(&self) -> bool {
+        matches!(
+            self,
+            Self::Merged(_) | Self::HadNoChange(_) | Self::PullRequest { .. } | Self::RolledBack(_)
+        )
+    }
 }
 
 impl Landing {
@@ -81,6 +106,27 @@ impl Landing {
                 phrase!("{task} waits: {english}", "{task} 等待中：{chinese}")
             }
             Landed::Refused(error) => error.cause.clone(),
+            Landed::PullRequest { link: PullLink { number, url }, is_new: true, .. } => {
+                phrase!(
+                    "Opened pull request #{number} for {task} · {url}",
+                    "已为 {task} 开出拉取请求 #{number} · {url}"
+                )
+            }
+            Landed::PullRequest {
+                link: PullLink { number, .. }, wait: Phrase { english, chinese }, ..
+            } => {
+                phrase!(
+                    "Pull request #{number} of {task} is open: {english}",
+                    "{task} 的拉取请求 #{number} 尚未合并：{chinese}"
+                )
+            }
+            Landed::Escalated(Phrase { english, chinese }) => {
+                phrase!("{task} needs you: {english}", "{task} 需要你处理：{chinese}")
+            }
+            Landed::Dropped(Phrase { english, chinese }) => phrase!("{task}: {english}", "{task}：{chinese}"),
+            Landed::RolledBack(commit) => {
+                phrase!("Rolled back {task} · {}", "已回滚 {task} · {}", commit.short())
+            }
         };
         Phrase::from_fn(|language| whole.get(language).lines().next().unwrap_or_default().to_owned())
     }
@@ -109,11 +155,30 @@ fn land_as(
     handle: &RunHandle,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Vec<Landing>> {
+    let settings = write::read_consistent(project)?.for_launching()?;
+    if settings.config.lands_by_pull_request() {
+        return pull_requests::land(project, &settings, ids, handle, progress);
+    }
     let _lock = take_merge_lock(project, handle)?;
-    let mut landings = settle(project)?;
+    let landings = settle(project)?;
     for landing in &landings {
         progress(Progress::Ended(landing));
     }
+    work_through_queue(project, ids, landings, progress, &|id, progress| {
+        Trial { project, id, role, handle }.run(progress)
+    })
+}
+
+type LandOne<'a> = &'a dyn Fn(&TaskId, &mut dyn FnMut(Progress)) -> Result<Landed>;
+
+/// Gives each task its turn, unless it is among the `landings` so far.
+pub(super) fn work_through_queue(
+    project: &Project,
+    ids: &[TaskId],
+    mut landings: Vec<Landing>,
+    progress: &mut dyn FnMut(Progress),
+    land_one: LandOne,
+) -> Result<Vec<Landing>> {
     let snapshot = write::read_consistent(project)?;
     crate::rules::moves::check_team_running(&snapshot)?;
     let mut queue: Vec<&Task> = match ids {
@@ -132,7 +197,7 @@ fn land_as(
         if landings.iter().any(|landing| landing.task == task.id) {
             continue;
         }
-        let outcome = match (Trial { project, id: &task.id, role, handle }).run(progress) {
+        let outcome = match land_one(&task.id, progress) {
             Ok(outcome) => outcome,
             Err(error) if error.kind == ErrorKind::Stopped => return Err(error),
             Err(error) if error.kind == ErrorKind::Refused => Landed::Refused(error),
@@ -209,7 +274,7 @@ fn settle(project: &Project) -> Result<Vec<Landing>> {
 }
 
 /// Waits for the merge lock, which another process holds for as long as its checks run.
-fn take_merge_lock(project: &Project, handle: &RunHandle) -> Result<File> {
+pub(super) fn take_merge_lock(project: &Project, handle: &RunHandle) -> Result<File> {
     while !handle.is_cancelled() {
         if let Some(turn) = project.store.lock(Lock::Merge, Duration::from_millis(200))? {
             return Ok(turn);
@@ -219,7 +284,7 @@ fn take_merge_lock(project: &Project, handle: &RunHandle) -> Result<File> {
 }
 
 /// Writes the merge queue's result to the board, and commits it.
-fn record(
+pub(super) fn record(
     project: &Project,
     id: &TaskId,
     plan: impl Fn(&TaskPlanner) -> Result<Plan>,
@@ -229,7 +294,7 @@ fn record(
 }
 
 /// Returns the task's last commit, or the target's own tip where the work came by a squash or a rebase.
-fn last_on_target(project: &Project, work: &Work, target: &ObjectId) -> Result<ObjectId> {
+pub(super) fn last_on_target(project: &Project, work: &Work, target: &ObjectId) -> Result<ObjectId> {
     let is_in_history = work.outside_target(&project.repository)?.is_empty();
     Ok(work.ids().pop().filter(|_| is_in_history).unwrap_or_else(|| target.clone()))
 }

@@ -9,6 +9,7 @@ use crate::history::{Changes, MergeState, Span};
 use crate::phrase::{Phrase, listed, phrase};
 use crate::project::{Project, Snapshot};
 use crate::rules::mention::Mentions;
+use crate::rules::pull_request::PullLink;
 use crate::rules::{Action, graph, moves};
 use crate::runtime::RunHandle;
 use crate::runtime::worktree::{Worktree, caches};
@@ -20,36 +21,41 @@ const TRIES: usize = 5;
 #[derive(Clone, Debug)]
 pub struct RolledBack {
     pub task: TaskId,
+    /// The task stays done while its reverting pull request is open.
+    pub state: State,
     pub commit: ObjectId,
-    /// The work is now on this branch.
+    /// The work is now on this branch, or the reverting pull request comes from it.
     pub branch: String,
     /// Lists the tasks under way or done that depend on it, or whose merges changed its files since.
     pub built_on_it: Vec<TaskId>,
     pub summary: Phrase,
     /// These warn of the tasks built on this one, and of whatever else the PM should know.
     pub warnings: Vec<Phrase>,
+    pub pull_request: Option<PullLink>,
 }
 
-/// A rollback runs no check and no agent, so a stop does not hold it up.
-pub fn roll_back(project: &Project, id: &TaskId, reason: Option<&str>) -> Result<RolledBack> {
-    let _lock = take_merge_lock(project, &RunHandle::default())?;
-    project.check_team_board_is_here()?;
-    settle(project)?;
-    for _ in 0..TRIES {
-        let snapshot = write::read_consistent(project)?.with_accepted_config()?;
-        history::check_on_last_team_branch(project, &snapshot)?;
-        let task = snapshot.task(id)?;
+/// The change that takes a task's work off the target.
+pub struct Reversal {
+    target: String,
+    pub change: Transplant,
+    pub built_on_it: Vec<TaskId>,
+}
+
+impl Reversal {
+    /// The caller holds the merge lock.
+    pub fn of(project: &Project, snapshot: &Snapshot, task: &Task, reason: Option<&str>) -> Result<Self> {
+        history::check_on_last_team_branch(project, snapshot)?;
         moves::check_state(task, &[State::Done])?;
-        let (target, base) = history::target_branch(project, &snapshot)?;
-        let landed = parts_on_target(project, &snapshot, task, &base)?;
-        let scratch = Worktree::scratch(project, &snapshot, SCRATCH, &base)?;
+        let (target, base) = history::target_branch(project, snapshot)?;
+        let landed = parts_on_target(project, snapshot, task, &base)?;
+        let scratch = Worktree::scratch(project, snapshot, SCRATCH, &base)?;
         let purpose = Purpose::Rollback(reason.map(str::to_owned));
         let ids: Vec<ObjectId> = landed.iter().map(|part| part.tip.clone()).collect();
         let message = landing_message(project, task, &purpose, "pm", &ids);
         let mut result = base.clone();
         for part in &landed {
             let inverse = Span { base: part.tip.clone(), tip: part.base.clone() };
-            let conflicts = combine::apply(&scratch, &snapshot, &inverse, &base)?;
+            let conflicts = combine::apply(&scratch, snapshot, &inverse, &base)?;
             if !conflicts.is_empty() {
                 return Err(entangled(
                     task,
@@ -65,8 +71,32 @@ pub fn roll_back(project: &Project, id: &TaskId, reason: Option<&str>) -> Result
             return Err(nothing_there(task, &target));
         };
         let files: Vec<RepoPath> = changes.iter().flat_map(FileChange::paths).cloned().collect();
-        let built_on_it = built_on(&snapshot, task, &later_merges(project, task, oldest, &base, &files)?);
-        let change = Transplant { base, result, merged: None, message };
+        let built_on_it = built_on(snapshot, task, &later_merges(project, task, oldest, &base, &files)?);
+        Ok(Self { target, change: Transplant { base, result, merged: None, message }, built_on_it })
+    }
+
+    pub fn warning(&self, id: &TaskId) -> Option<Phrase> {
+        let names = listed(&self.built_on_it);
+        (!names.is_empty()).then(|| {
+            phrase!(
+                "built on {id}, and may not work without it: {names}",
+                "以下任务建立在 {id} 之上，可能因此无法工作：{names}"
+            )
+        })
+    }
+}
+
+/// A rollback runs no check and no agent, so a stop does not hold it up.
+pub fn roll_back(project: &Project, id: &TaskId, reason: Option<&str>) -> Result<RolledBack> {
+    let _lock = take_merge_lock(project, &RunHandle::default())?;
+    project.check_team_board_is_here()?;
+    settle(project)?;
+    for _ in 0..TRIES {
+        let snapshot = write::read_consistent(project)?.with_accepted_config()?;
+        let task = snapshot.task(id)?;
+        let reversal = Reversal::of(project, &snapshot, task, reason)?;
+        let (warning, Reversal { target, change, built_on_it }) = (reversal.warning(&task.id), reversal);
+        let purpose = Purpose::Rollback(reason.map(str::to_owned));
         let candidate = Candidate { task, purpose, target: &target, change };
         let target_commit = match write::publish(project, &candidate, &|now| {
             moves::check_state(now.task(id)?, &[State::Done])
@@ -77,22 +107,19 @@ pub fn roll_back(project: &Project, id: &TaskId, reason: Option<&str>) -> Result
         };
         caches::forget_merged(&project.repository);
         let (branch, mut warnings) = restore::finish(project, &target_commit)?;
-        let (id, names) = (&task.id, listed(&built_on_it));
-        warnings.extend((!names.is_empty()).then(|| {
-            phrase!(
-                "built on {id}, and may not work without it: {names}",
-                "以下任务建立在 {id} 之上，可能因此无法工作：{names}"
-            )
-        }));
+        warnings.extend(warning);
+        let id = &task.id;
         let summary =
             phrase!("Rolled back {id}; its work is on {branch}", "已回滚 {id}，其改动保留在 {branch}");
         return Ok(RolledBack {
             task: id.clone(),
+            state: State::Ready,
             commit: target_commit.commit,
             branch,
             built_on_it,
             summary,
             warnings,
+            pull_request: None,
         });
     }
     Err(Error::refused(phrase!("the code on the target keeps changing", "目标分支的代码不断变化")))

@@ -4,15 +4,15 @@ use super::admit::Route;
 use super::last_on_target;
 use super::{Landed, Progress, SCRATCH, admit, combine, record, restricted};
 use crate::board::{RepoPath, Task, TaskId};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::git::{LogQuery, ObjectId, Transplant};
 use crate::history::{self, Work};
 use crate::logging::LogFailure;
 use crate::phrase::{Phrase, listed, phrase};
 use crate::printable;
-use crate::project::{AcceptedSnapshot, Project, Snapshot};
+use crate::project::{AcceptedSnapshot, Project};
 use crate::runtime::RunHandle;
-use crate::runtime::check::{Checker, killed, setup_failed, stopped};
+use crate::runtime::check::{Checker, killed, setup_failed};
 use crate::runtime::target_check::{self, TargetChecker};
 use crate::runtime::worktree::Worktree;
 use crate::runtime::worktree::caches::MergeCaches;
@@ -49,10 +49,8 @@ impl Trial<'_> {
     fn try_once(&self, progress: &mut dyn FnMut(Progress)) -> Result<Option<Landed>> {
         let project = self.project;
         let snapshot = write::read_consistent(project)?.for_launching()?;
-        let (task, work) = self.admitted(&snapshot)?;
-        if let Some(why) = admit::open_dependencies(project, &snapshot, task)?
-            .or(admit::unapproved_base(project, &snapshot, task, &work)?)
-        {
+        let (task, work) = admit::admitted(project, &snapshot, self.id, self.handle)?;
+        if let Some(why) = admit::reason_to_wait(project, &snapshot, task, &work)? {
             return Ok(Some(Landed::Waits(why)));
         }
         let (target, base) = history::target_branch(project, &snapshot)?;
@@ -76,7 +74,11 @@ impl Trial<'_> {
             None => combine::begin(&scratch, &snapshot, &tip, &base)?,
         };
         if !conflicts.is_empty() {
-            return self.send_back(&work, &base, self.conflict(&target, &base, &tip, &conflicts)?);
+            return self.send_back(
+                &work,
+                &base,
+                describe_conflict(project, &target, &base, &tip, &conflicts)?,
+            );
         }
         let message = landing_message(project, task, &Purpose::Merge, self.role, &work.ids());
         let result = match copied {
@@ -112,7 +114,9 @@ impl Trial<'_> {
             );
             return self.send_back(&work, &base, why);
         }
-        match write::publish(project, &candidate, &|now| self.confirm(now, &work))? {
+        match write::publish(project, &candidate, &|now| {
+            admit::confirm(project, now, self.id, &work, self.handle)
+        })? {
             Published::Outdated => Ok(None),
             Published::Held(why) => Ok(Some(Landed::Waits(why))),
             Published::At(target_commit) => {
@@ -126,33 +130,6 @@ impl Trial<'_> {
                 self.complete(target_commit.commit).map(Some)
             }
         }
-    }
-
-    fn admitted<'s>(&self, snapshot: &'s Snapshot) -> Result<(&'s Task, Work)> {
-        if self.handle.is_cancelled() {
-            return Err(stopped());
-        }
-        crate::rules::moves::check_team_running(snapshot)?;
-        let here = self
-            .project
-            .check_team_board_is_here()
-            .and_then(|()| history::check_on_team_branch(self.project, snapshot));
-        here.map_err(|away| Error::failed(away.cause.clone()))?;
-        let task = snapshot.task(self.id)?;
-        let work = history::work_of(self.project, snapshot, task)?;
-        admit::check_approval(self.project, snapshot, task, &work).map(|()| (task, work))
-    }
-
-    /// The approval may have been undone during the check, or given anew for other commits.
-    fn confirm(&self, now: &Snapshot, tried: &Work) -> Result<()> {
-        let ((task, work), id) = (self.admitted(now)?, self.id);
-        if work.ids() != tried.ids() {
-            return Err(Error::refused(phrase!(
-                "{id} changed while it was being checked",
-                "{id} 在检查期间又有改动"
-            )));
-        }
-        admit::open_dependencies(self.project, now, task)?.map_or(Ok(()), |why| Err(Error::failed(why)))
     }
 
     /// Returns why the task waits, if the command that failed does so on the target alone too.
@@ -196,29 +173,9 @@ impl Trial<'_> {
         Ok(Some(checker.check(command, &mut show)?).filter(|result| !result.passed))
     }
 
-    fn conflict(&self, target: &str, base: &ObjectId, tip: &ObjectId, files: &[RepoPath]) -> Result<Phrase> {
-        const COMMITS_NAMED: usize = 5;
-        let query =
-            LogQuery { paths: files.to_vec(), limit: Some(COMMITS_NAMED), ..LogQuery::between(tip, base) };
-        let theirs = self.project.repository.log(&query)?;
-        let theirs: String =
-            theirs.iter().map(|commit| format!("\n{} {}", commit.id.short(), commit.subject())).collect();
-        let files = listed(files);
-        if theirs.is_empty() {
-            return Ok(phrase!(
-                "it conflicts with {target} in {files}, which lacks what it was built on",
-                "与 {target} 冲突：{files}。{target} 上没有它当初依托的内容"
-            ));
-        }
-        Ok(phrase!(
-            "it conflicts with {target} in {files}\nOn {target}, these commits changed the same files:{theirs}",
-            "与 {target} 冲突：{files}\n{target} 上改动过这些文件的提交：{theirs}"
-        ))
-    }
-
     fn send_back(&self, work: &Work, base: &ObjectId, why: Phrase) -> Result<Option<Landed>> {
         let now = write::read_consistent(self.project)?.with_accepted_config()?;
-        self.confirm(&now, work)?;
+        admit::confirm(self.project, &now, self.id, work, self.handle)?;
         // The target may have been mended meanwhile.
         if !history::is_same_code(self.project, &now, base, &history::target_branch(self.project, &now)?.1)? {
             return Ok(None);
@@ -244,7 +201,33 @@ impl Trial<'_> {
     }
 }
 
-fn message_of_copy(task: &Task, work: &Work) -> String {
+pub fn describe_conflict(
+    project: &Project,
+    target: &str,
+    base: &ObjectId,
+    tip: &ObjectId,
+    files: &[RepoPath],
+) -> Result<Phrase> {
+    const COMMITS_NAMED: usize = 5;
+    let query =
+        LogQuery { paths: files.to_vec(), limit: Some(COMMITS_NAMED), ..LogQuery::between(tip, base) };
+    let theirs = project.repository.log(&query)?;
+    let theirs: String =
+        theirs.iter().map(|commit| format!("\n{} {}", commit.id.short(), commit.subject())).collect();
+    let files = listed(files);
+    if theirs.is_empty() {
+        return Ok(phrase!(
+            "it conflicts with {target} in {files}, which lacks what it was built on",
+            "与 {target} 冲突：{files}。{target} 上没有它当初依托的内容"
+        ));
+    }
+    Ok(phrase!(
+        "it conflicts with {target} in {files}\nOn {target}, these commits changed the same files:{theirs}",
+        "与 {target} 冲突：{files}\n{target} 上改动过这些文件的提交：{theirs}"
+    ))
+}
+
+pub fn message_of_copy(task: &Task, work: &Work) -> String {
     let subjects: String =
         work.commits().map(|step| format!("\n- {}", crate::evidence::mask(step.commit.subject()))).collect();
     printable::lines(&format!("{}: {}\n{subjects}\n", task.id, printable::line(&task.title)))

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use super::dispatch::PassResult;
+use super::pull_requests::is_followed;
 use super::{Supervisor, Wake, spawn_reporting};
 use crate::board::{State, TaskId};
 use crate::phrase::{Phrase, phrase};
@@ -82,7 +83,8 @@ impl Supervisor<'_> {
             .board
             .tasks
             .iter()
-            .filter(|task| task.state == State::Approved && snapshot.is_verified(task));
+            .filter(|task| task.state == State::Approved && snapshot.is_verified(task))
+            .filter(|task| !is_followed(snapshot, task));
         // A merge that met a restriction would meet it again, until the PM has answered the notice.
         let approved = approved.filter(|task| {
             let notice = snapshot.ledger_state.running.notice(&notice_key(&task.id));

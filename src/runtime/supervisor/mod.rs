@@ -13,6 +13,7 @@ mod message_loops;
 mod next_step;
 mod orders;
 mod providers;
+mod pull_requests;
 mod red_target;
 mod same_failure;
 mod syncing;
@@ -193,7 +194,12 @@ pub fn supervise(
         gatherings: Gatherings::default(),
         red_target: RedTarget::default(),
         housekeeping: Housekeeping::default(),
-        syncs: SyncSchedule::after_sync(),
+        // The claim was a sync, but it did not look at the pull requests.
+        syncs: if snapshot.config.lands_by_pull_request() {
+            SyncSchedule::default()
+        } else {
+            SyncSchedule::after_sync()
+        },
         taken_over: HashSet::new(),
         unanswered: Vec::new(),
         paused_until: None,
@@ -309,6 +315,7 @@ impl Supervisor<'_> {
             self.watch_red_target(&snapshot, &mut pass);
             self.keep_house(&snapshot, &mut pass);
             self.sync_when_due(&snapshot, &mut pass);
+            self.await_pull_requests(&snapshot, &mut pass);
         }
         if !pass.is_stale && pass.waits != self.status.waits {
             self.status.waits.clone_from(&pass.waits);
@@ -338,7 +345,9 @@ impl Supervisor<'_> {
             Wake::Synced(outcome) => {
                 self.syncs.end();
                 // The PM has a notice of it.
-                outcome.or_log("sync");
+                for landing in outcome.or_log("sync").iter().flat_map(|report| &report.landings) {
+                    (self.tell)(News::Landed(landing));
+                }
             }
             Wake::Signal => _ = self.obey(&Order::Quit),
             Wake::HandedBack(task) => _ = self.taken_over.remove(&task),

@@ -12,7 +12,9 @@ use jiff::Timestamp;
 use self::branch::Step;
 pub use self::runner::{Claim, claim_team, release_team, runs_elsewhere};
 pub use self::schedule::{SyncSchedule, allowed_settings};
-pub use self::task_branches::push_task_branch;
+pub use self::task_branches::{check_may_rewrite, push_task_branch};
+use super::merge::Landing;
+use super::pull_requests;
 use crate::board::TaskId;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{ObjectId, Remote, RemoteError};
@@ -50,6 +52,9 @@ pub struct SyncReport {
     pub problems: Vec<Phrase>,
     /// Says why the remote could not be reached.
     pub offline: Option<Phrase>,
+    pub has_fetched: bool,
+    /// Says what is new of the pull requests.
+    pub landings: Vec<Landing>,
 }
 
 impl SyncReport {
@@ -80,7 +85,9 @@ impl SyncReport {
                 "另一个克隆也新建了 {old}，因此这里的任务改为 {new}"
             )
         });
-        renumbered.chain(self.news.iter().chain(&self.remarks).chain(&self.problems).cloned())
+        renumbered
+            .chain(self.landings.iter().map(Landing::describe))
+            .chain(self.news.iter().chain(&self.remarks).chain(&self.problems).cloned())
     }
 
     fn note_failure(&mut self, error: RemoteError) {
@@ -113,7 +120,13 @@ pub fn remote_of<'a>(project: &'a Project, snapshot: &Snapshot) -> Result<Remote
     Remote::named(&project.repository, name)
 }
 
+/// Exchanges everything, and then looks at the pull requests.
 pub fn sync(project: &Project, snapshot: &AcceptedSnapshot) -> Result<SyncReport> {
+    let report = exchange(project, snapshot)?;
+    Ok(SyncReport { landings: pull_requests::follow(project, snapshot, &report)?, ..report })
+}
+
+pub fn exchange(project: &Project, snapshot: &AcceptedSnapshot) -> Result<SyncReport> {
     Exchange::hold(project, snapshot, None, Exchange::everything)
 }
 
@@ -169,6 +182,7 @@ impl<'a> Exchange<'a> {
     fn fetch(&mut self) -> bool {
         let began = Timestamp::now();
         let fetched = self.remote.fetch().map_err(|error| self.report.note_failure(error)).is_ok();
+        self.report.has_fetched = fetched;
         if fetched {
             self.record.reached = Some(began);
         }

@@ -28,6 +28,10 @@ impl SyncSchedule {
         self.last_ended.map_or(Some(now), |last| last.checked_add(interval))
     }
 
+    pub fn is_under_way(&self) -> bool {
+        self.is_under_way
+    }
+
     pub fn begin(&mut self) {
         self.is_under_way = true;
     }

@@ -203,8 +203,7 @@ pub fn push_task_branch(
         return Ok(());
     }
     let (theirs, agreed) = (remote.branch(name), repository.resolve(&format!("{SYNCED_REFS}/{name}")));
-    let is_own = repository.resolve(&format!("{PUSHED_REFS}/{name}")).is_some()
-        || worktree::is_usual_task_branch(name);
+    let is_own = is_own(repository, name);
     let agreed = agreed.as_ref().filter(|_| theirs.is_some());
     let sides = Sides { name, ours: tip, theirs: theirs.as_ref(), agreed, is_own };
     let push = match sides.direction(repository) {
@@ -220,6 +219,21 @@ pub fn push_task_branch(
         Pushed::All => note_pushed(repository, name, tip),
         Pushed::Outdated => Err(Error::failed(diverged(name, &remote.name))),
     }
+}
+
+fn is_own(repository: &Repository, branch: &str) -> bool {
+    repository.resolve(&format!("{PUSHED_REFS}/{branch}")).is_some() || worktree::is_usual_task_branch(branch)
+}
+
+/// Refuses a branch that someone else has put on the remote.
+pub fn check_may_rewrite(repository: &Repository, branch: &str, target: &str) -> Result<()> {
+    if is_own(repository, branch) {
+        return Ok(());
+    }
+    Err(Error::failed(phrase!(
+        "{branch} has to be rewritten, and is someone else's; put the task's change alone on top of {target} there",
+        "{branch} 需要改写，但它是别人的分支；请在该分支上把任务的改动单独放到 {target} 之上"
+    )))
 }
 
 fn keep_replaced(repository: &Repository, push: &Push) -> Result<()> {

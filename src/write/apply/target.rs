@@ -121,6 +121,16 @@ pub fn publish(
     Ok(Published::Held(phrase!("{} keeps moving", "{} 不断有新的提交", candidate.target)))
 }
 
+/// Commits the change on top of its own base, with hooks and signing, and moves no branch.
+pub fn commit_aside(project: &Project, change: &Transplant) -> Result<ObjectId> {
+    let (scratch, _committing) =
+        (project.store.create(StoreFolder::Merge)?, take_lock(project, Lock::Commit)?);
+    let deadline = Deadline::after(commit_timeout() * SLOW_HOOK_FACTOR);
+    let commit = change.commit(&project.repository, &change.base, &scratch, &deadline)?;
+    list_own_commit(project, &commit);
+    Ok(commit)
+}
+
 /// Repairs the checkout after a kill, and returns the commit that reached the target without the board
 /// recording it. The caller holds the merge lock.
 pub fn unrecorded_target_commit(project: &Project) -> Result<Option<TargetCommit>> {

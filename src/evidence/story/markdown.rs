@@ -1,9 +1,9 @@
 //! Writes a task's story as Markdown for a pull request.
 
+use super::Story;
 use crate::board::{Entry, EntryKind};
-use crate::evidence::Evidence;
+use crate::evidence::{Evidence, mask};
 use crate::language::Language;
-use crate::ops::Story;
 use crate::phrase::{plural, say};
 use crate::rules::Duty;
 use crate::rules::verification::{self, CriterionVerdict, Finding, Verdict};
@@ -14,7 +14,13 @@ const MOST_CHARACTERS: usize = 60_000;
 const LONGEST_TEXT: usize = 1500;
 const OUTPUT_LINES: usize = 30;
 
-pub fn markdown(story: &Story, language: Language) -> String {
+impl Story<'_> {
+    pub fn markdown(&self, language: Language) -> String {
+        markdown(self, language)
+    }
+}
+
+fn markdown(story: &Story, language: Language) -> String {
     let (task, count) = (story.task, story.open.len());
     let facts = [
         Some(format!("**{}**", task.state.word(language))),
@@ -92,7 +98,8 @@ fn written_checks(story: &Story, language: Language) -> String {
     let mut text: String = story.checks().map(row).collect();
     if let Some((_, last)) = story.checks().next_back().filter(|(_, it)| !it.passed && !it.output.is_empty())
     {
-        let lines: Vec<&str> = last.output.lines().collect();
+        let output = mask(&last.output);
+        let lines: Vec<&str> = output.lines().collect();
         text += language.pick("\nThe end of its output:\n\n", "\n输出的末尾：\n\n");
         let end = &lines[lines.len().saturating_sub(OUTPUT_LINES)..];
         text.extend(end.iter().map(|line| format!("    {}\n", crate::printable::output_line(line))));
@@ -101,12 +108,12 @@ fn written_checks(story: &Story, language: Language) -> String {
 }
 
 fn cost(story: &Story, language: Language) -> String {
-    let Some(usage) = story.total().usage() else {
+    let Some(usage) = story.usage() else {
         return language
             .pick("Unknown: no run on this machine reported any.\n", "未知：本机没有运行报告过用量。\n")
             .into();
     };
-    let (tokens, cached, unreported) = (usage.tokens(), usage.cache_read, story.total().unreported());
+    let (tokens, cached, unreported) = (usage.tokens(), usage.cache_read, story.unreported());
     let parts = [
         Some(format!("{tokens} tokens")),
         (cached > 0).then(|| say!(language, "{cached} more read from the cache", "另有 {cached} 读自缓存")),
@@ -156,11 +163,11 @@ fn attempt(run: &Run, language: Language) -> String {
     row(&plain(run.role.as_str()), [duty, run.model.as_deref()], run.describe_ending().get(language))
 }
 
-/// Puts text on one line, escaped so that it makes no markup, link or mention.
-fn plain(text: &str) -> String {
+/// Puts text on one line, with its secrets masked, and escaped so that it makes no markup, link or mention.
+pub fn plain(text: &str) -> String {
     // Forges find mentions and addresses after they have undone escapes, so those are broken instead.
     const JOINER: &str = "&#8288;";
-    let text = text.trim();
+    let text = mask(text.trim());
     let mut safe = String::new();
     for (at, character) in text.char_indices().take(LONGEST_TEXT) {
         let (before, after) = (&text[..at], &text[at + character.len_utf8()..]);
@@ -173,6 +180,10 @@ fn plain(text: &str) -> String {
             '&' => safe.push_str("&amp;"),
             '@' => safe.extend(["@", JOINER]),
             '#' => safe.extend(["\\#", JOINER]),
+            '!' if after.starts_with(|next: char| next.is_ascii_digit()) => safe.extend(["!", JOINER]),
+            '-' if before.get(at.saturating_sub(2)..).is_some_and(|end| end.eq_ignore_ascii_case("gh")) => {
+                safe.extend(["-", JOINER]);
+            }
             ':' if after.starts_with("//") => safe.extend([":", JOINER]),
             '.' if before.get(at.saturating_sub(3)..).is_some_and(|end| end.eq_ignore_ascii_case("www")) => {
                 safe.extend([JOINER, "."]);
@@ -195,8 +206,9 @@ mod tests {
     fn an_agents_text_renders_as_the_same_text() {
         let texts =
             ["# Approved", "1. one", "- - -", "<img src=x> &amp; ![a](b) `c` *d* ~~e~~ $f$", "> q \\"];
-        for text in
-            texts.into_iter().chain(["@team, see #12, https://example.invalid and www.example.invalid"])
+        for text in texts
+            .into_iter()
+            .chain(["@team, see #12, GH-3, !4, https://example.invalid and www.example.invalid"])
         {
             let (written, mut shown) = (plain(text), String::new());
             for event in Parser::new_ext(&written, Options::all() - Options::ENABLE_SMART_PUNCTUATION) {
@@ -208,7 +220,10 @@ mod tests {
                     ),
                 }
             }
-            assert!(["@team", "#12", "://", "www."].iter().all(|live| !shown.contains(live)), "{shown}");
+            assert!(
+                ["@team", "#12", "GH-3", "!4", "://", "www."].iter().all(|live| !shown.contains(live)),
+                "{shown}"
+            );
             assert_eq!(shown.replace('\u{2060}', ""), text);
         }
     }
