@@ -8,7 +8,7 @@ use super::{Versions, card, page};
 use crate::board::edit::Wording;
 use crate::board::markdown::outline::after_bullet;
 use crate::board::stop::WITH_THE_TEAM;
-use crate::board::vocabulary::{Group, Key};
+use crate::board::vocabulary::{Group, Key, Meanings};
 use crate::board::{
     Change, Edit, Entry, EntryKind, FilePatch, NewTask, ProblemKind, RoleName, Task, TaskChange, TaskEdit,
     TaskId,
@@ -146,10 +146,9 @@ fn keep_words(result: &mut Version, versions: &Versions<Version>, key: &TaskKey,
         Some(remark) => task.status_text.replace(remark, ""),
         None => task.status_text.clone(),
     });
-    let labels = [Key::Status, Key::Labels].map(|key| wording.word(Group::Field(key)));
     let entries = now.iter().flat_map(|task| &task.history).map(|entry| entry.text.clone());
     let written = [result.words_of(now), texts.base.clone(), "br helmroom".to_owned()];
-    let written = written.into_iter().chain(states).chain(labels).chain(entries).chain(lost.clone());
+    let written = written.into_iter().chain(states).chain(entries).chain(lost.clone());
     let mut known: HashSet<String> = written.flat_map(|text| words(&text)).collect();
     known.extend(tasks.all().into_iter().flatten().flat_map(|task| words(task.state.key())));
     for line in texts.theirs.lines().chain(texts.ours.lines()).map(str::trim) {
@@ -182,7 +181,13 @@ fn value(task: &Task, field: Key) -> Option<String> {
 fn words(text: &str) -> Vec<String> {
     // A single letter is most often the mark in a box.
     let is_word = |word: &&str| word.len() > 1 || word.starts_with(|first: char| first.is_ascii_digit());
-    text.split(|letter: char| !letter.is_alphanumeric()).filter(is_word).map(str::to_lowercase).collect()
+    // The sides may have labelled the status in different words.
+    let is_label = |word: &str| matches!(Meanings::of(word).key(), Some(Key::Status | Key::Labels));
+    text.split(|letter: char| !letter.is_alphanumeric())
+        .filter(is_word)
+        .filter(|word| !is_label(word))
+        .map(str::to_lowercase)
+        .collect()
 }
 
 /// A stop is lifted only if one side lifted it and the other did not set it anew.

@@ -324,3 +324,27 @@ fn random_changes_to_the_samples_are_merged_with_nothing_lost() {
 fn random_changes_to_every_kind_of_board_are_merged_with_nothing_lost() {
     assert_random_changes_merge(300, kinds::all().map(|kind| kind.files).collect());
 }
+
+#[test]
+fn random_changes_to_a_board_of_several_files_are_merged_with_nothing_lost() {
+    let files = MemoryTree::of(&[
+        ("specs/001-sow/tasks.md", "# Tasks: Sowing\n\n- [ ] T001 Plough\n- [ ] T002 Sow\n"),
+        ("specs/002-reap/tasks.md", "# Tasks: Reaping\n\n- [ ] T001 Cut\n- [ ] T002 Thresh\n"),
+    ]);
+    assert!(files.board().location.is_several_files());
+    assert_random_changes_merge(40, vec![files]);
+}
+
+#[test]
+fn a_bare_number_is_renumbered_only_where_it_means_the_task() {
+    let base = "| ID | Task | Status | Depends on |\n|---|---|---|---|\n| 1 | Sow | ready | |\n";
+    let ours = "| ready | |\n| 2 | Buy 2 sacks | ready | |\n| 3 | Store them after #2 | ready | 2 |\n";
+    let text = merged_page(
+        base,
+        &[("| ready | |\n", ours)],
+        &[("| ready | |\n", "| ready | |\n| 2 | Weed | ready | |\n")],
+    );
+    let rows =
+        "| 2 | Weed | ready | |\n| 4 | Buy 2 sacks | ready | |\n| 3 | Store them after #4 | ready | 4 |\n";
+    assert_eq!(text, format!("{base}{rows}"));
+}
