@@ -124,10 +124,10 @@ impl Repository {
         Ok(branches)
     }
 
-    /// Lists HEAD's moves since a time, newest first. A repository without a reflog has none.
-    pub fn head_moves_since(&self, since: Timestamp) -> Vec<HeadMove> {
+    /// Lists the moves of HEAD or of a branch since a time, newest first. A repository without a reflog has none.
+    pub fn moves_since(&self, reference: &str, since: Timestamp) -> Vec<HeadMove> {
         let reflog =
-            ["reflog", "show", "--max-count=200", "--date=unix", "--format=%H %gd %gs", "HEAD", "--"];
+            ["reflog", "show", "--max-count=200", "--date=unix", "--format=%H %gd %gs", reference, "--"];
         let reflog = self.git().args(reflog).answer().unwrap_or_default();
         let entries: Vec<Vec<&str>> = reflog.lines().map(|line| line.splitn(3, ' ').collect()).collect();
         let head_move = |pair: &[Vec<&str>]| {

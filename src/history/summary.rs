@@ -280,7 +280,9 @@ pub fn pull_behind_alerts(project: &Project, snapshot: &Snapshot) -> Option<Phra
     if snapshot.alerts.iter().all(|alert| arrived.contains(&alert.identity())) {
         return Some(phrase!("they came with a sync", "来自同步"));
     }
-    let moves = project.repository.head_moves_since(since).into_iter();
+    let of_board = project.store.board_branch().map(|branch| format!("refs/heads/{}", branch.name));
+    let references = of_board.as_deref().into_iter().chain(["HEAD"]);
+    let moves = references.flat_map(|name| project.repository.moves_since(name, since));
     let head_move =
         moves.filter(|it| !it.description.starts_with(super::SYNC_IN_REFLOG)).find(|head_move| {
             let changes = project.repository.changes_between(&head_move.from, &head_move.to);

@@ -60,7 +60,8 @@ pub fn kept_team_branch(project: &Project, snapshot: &Snapshot) -> Option<String
     let target = &snapshot.config.target;
     let was_moved = target.is_some() && *target == current && *target != kept.configured_target;
     // A side branch is finished with once a main one has merged it, or has work of its own on its board.
-    let has_own_work = snapshot.board.tasks.iter().any(|task| is_under_way(task.state));
+    let has_own_work =
+        !project.is_board_apart() && snapshot.board.tasks.iter().any(|task| is_under_way(task.state));
     let is_back = || {
         is_main_after(&kept.name, current.as_deref())
             && (has_own_work || repository.contains(&"HEAD".into(), &tip))

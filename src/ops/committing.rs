@@ -14,11 +14,21 @@ use crate::logging::LogFailure;
 use crate::phrase::{Phrase, phrase};
 use crate::project::Project;
 use crate::runtime::terminal;
+pub use crate::write::commit;
 use crate::write::{self, CommitOutcome, Receipt};
-pub use crate::write::{commit, commit_all};
 
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(120);
 const WHILE_GIT_IS_BUSY: Duration = Duration::from_millis(200);
+
+/// Commits all that waits, and says how many changes that was. With `wait`, it outlasts a busy git.
+pub fn commit_all(project: &Project, wait: bool) -> Result<usize> {
+    let count = write::commit_all(project, wait)?;
+    // `git commit` cannot take these edits. A stop's commit waits, and must not depend on a readable board.
+    if !wait && project.is_board_apart() {
+        write::commit_hand_edits(project)?;
+    }
+    Ok(count)
+}
 
 /// Commits as the last step of a command. From here on, the process outlasts a closed terminal and one
 /// Ctrl-C, so that a commit whose hooks are running is finished.

@@ -109,8 +109,15 @@ impl Project {
     /// Returns the latest file that was added while the set had no other.
     fn first_in_history(&self, set: &FileSet) -> Result<Option<RepoPath>> {
         let Some(head) = self.repository.head() else { return Ok(None) };
+        let mut changes = self.repository.additions_and_deletions(&head, &set.roots())?;
+        if let Some(tip) = self.board_head().filter(|tip| *tip != head) {
+            // The last deletions are the board's move to its own branch, where its history goes on.
+            changes.retain(|(_, file)| set.contains(file));
+            changes.truncate(changes.iter().rposition(|(is_added, _)| *is_added).map_or(0, |last| last + 1));
+            changes.extend(self.repository.additions_and_deletions(&tip, &set.roots())?);
+        }
         let (mut present, mut first) = (BTreeSet::new(), None);
-        for (is_added, file) in self.repository.additions_and_deletions(&head, &set.roots())? {
+        for (is_added, file) in changes {
             if !is_added {
                 present.remove(&file);
             } else if set.contains(&file) {

@@ -40,7 +40,8 @@ pub fn examine(project: &Project, config: &Config) -> Vec<Diagnosis> {
                 || ["pre_commit", "lefthook", "husky"].iter().any(|tool| script.contains(tool))
         })
     };
-    let slow = installed(&folder, "pre-commit").filter(|hook| config.runs_commit_hooks() && is_managed(hook));
+    let is_run = config.runs_commit_hooks() && config.board_branch().is_none();
+    let slow = installed(&folder, "pre-commit").filter(|hook| is_run && is_managed(hook));
     if let Some(hook) = slow.as_deref().map(shown) {
         let message = phrase!(
             "{hook} runs at each change to the board; `commit_hooks: false` skips it",

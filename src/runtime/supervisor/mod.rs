@@ -140,7 +140,7 @@ pub fn prepare(project: &Project, snapshot: &Snapshot) -> Result<Vec<Phrase>> {
         )));
     }
     moves::check_team_running(snapshot)?;
-    if let Some(branch) = history::kept_team_branch(project, snapshot) {
+    if let Some(branch) = history::kept_team_branch(project, snapshot).filter(|_| !project.is_board_apart()) {
         return Err(project.away_from(&branch));
     }
     git::supported_version()?;

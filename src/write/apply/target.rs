@@ -169,7 +169,11 @@ pub(super) fn obstacle_to_advance(project: &Project, advance: &Advance) -> Resul
     if let Some(busy) = involved.find_map(|checkout| checkout.check_no_operation().err()) {
         return Ok(Some(busy.cause.clone()));
     }
-    let files = advance.obstacles()?;
+    let mut files = advance.obstacles()?;
+    // The advance leaves these as they are, since they are not what the target had.
+    if let Some(board) = project.store.board_branch() {
+        files.retain(|file| !board.scope.holds(file));
+    }
     let more = if files.len() > FILES_NAMED { ", …" } else { "" };
     let named = listed(files.iter().take(FILES_NAMED)) + more;
     Ok((!files.is_empty()).then(|| {

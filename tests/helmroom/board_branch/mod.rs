@@ -140,3 +140,31 @@ fn a_kill_at_any_rename_loses_and_repeats_nothing() {
         }
     }
 }
+
+#[test]
+fn commit_takes_hand_edits_and_new_files_to_the_branch_in_the_middle_of_a_merge() {
+    let team = moved_team();
+    team.git(&["switch", "--quiet", "-c", "side"]);
+    team.commit_file("side.txt", "side\n", "Side");
+    team.git(&["switch", "--quiet", "main"]);
+    team.git(&["merge", "--quiet", "--no-ff", "--no-commit", "side"]);
+    team.pm(&["approve", "T102"]).omits("not committed yet");
+    team.write("team/web.md", &(team.read("team/web.md") + "\nA line of the log.\n"));
+    team.write("team/_notes.md", "Notes\n");
+    team.pm(&["commit"]);
+    team.git(&["merge", "--abort"]);
+    assert_eq!(team.git(&["show", "--format=", "--name-only", "board"]), "team/_notes.md\nteam/web.md");
+    assert_eq!(team.task("T102")["state"], "approved");
+    assert_settled(&team);
+}
+
+#[test]
+fn patrol_says_that_an_alert_came_with_a_fetch_of_the_branch() {
+    let team = moved_team();
+    let clone = clone_of(&team, "clone").with_baseline();
+    team.pm(&["approve", "T102"]);
+    clone.git(&["fetch", "--quiet", "origin", "board:board"]);
+    assert_eq!(clone.alerts(), ["unverified"]);
+    let room = crate::screen::ControlRoom::open_with(&clone, (160, 30), &[]);
+    room.shows("fetch --quiet origin");
+}

@@ -137,3 +137,21 @@ fn an_edit_that_does_not_fit_the_existing_branch_is_kept_and_reported() {
     assert!(std::fs::read_to_string(kept).unwrap().contains("Black mode"));
     team.run(&["inbox"]).prints("do not fit");
 }
+
+#[test]
+fn a_board_of_several_files_keeps_its_ids_in_a_fresh_clone_and_leaves_the_specifications() {
+    let project = TestProject::repository();
+    project.write("specs/search/spec.md", "# Search\n");
+    project.write("specs/search/tasks.md", "# Tasks\n\n- [ ] T001 Index\n");
+    project.commit_all("Search");
+    project.commit_file("specs/cart/tasks.md", "# Tasks\n\n- [ ] T001 Total\n", "Cart");
+    project.pm(&["board-branch", "board"]);
+    project.write("specs/basket/tasks.md", "# Tasks\n\n- [ ] T001 Empty it\n");
+    project.pm(&["set", "basket--T001", "done"]);
+    assert_eq!(files_of(&project, "main"), "helmroom.yaml\nspecs/search/spec.md");
+    assert_eq!((files_of(&project, "board").lines().count(), project.status()), (3, String::new()));
+
+    let clone = clone_of(&project, "clone");
+    assert_eq!(clone.task("T001")["title"], "Index");
+    assert_eq!((clone.task("basket--T001")["state"].as_str(), clone.status()), (Some("done"), String::new()));
+}

@@ -56,6 +56,21 @@ fn the_team_goes_on_and_merges_into_its_target_while_the_pm_is_on_another_branch
 }
 
 #[test]
+fn the_team_starts_on_another_branch_while_it_has_work_on_its_own() {
+    let team = ScriptedTeam::of(&["T1 web", "T2 web"], "", &[role("web", WORK)]);
+    team.pm(&["set", "T2", "draft"]);
+    team.pm(&["board-branch", "board"]);
+    team.run_until_idle();
+    team.git(&["switch", "--quiet", "-c", "experiment"]);
+    team.commit_file("private.txt", "mine\n", "An experiment");
+    team.pm(&["set", "T2", "ready"]);
+    team.run_until_idle();
+    assert_eq!(team.states(), ["submitted", "submitted"]);
+    let files = files_of(&team, "task/T2");
+    assert!(files.contains("web/T2") && !files.contains("private.txt"), "{files}");
+}
+
+#[test]
 fn old_copies_leave_the_target_with_the_first_merge() {
     let origin = ScriptedTeam::of(&["T1 web"], "board_branch: board", &[role("web", WORK)]);
     origin.git(&["update-ref", "refs/remotes/origin/main", "HEAD"]);
