@@ -7,9 +7,10 @@ use super::accepted::is_guarded;
 use super::{CommitTree, Project};
 use crate::board::{self, Board, Location, ReadError, RepoPath, Scope, Tree, TreeEntry};
 use crate::config::{BOARD_BRANCH_KEY, Config, PatrolMode};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::git::{Commit, LogQuery, ObjectId, Objects};
 use crate::logging::LogFailure;
+use crate::phrase::phrase;
 use crate::rules::CONFIG_FILE;
 
 impl Project {
@@ -63,6 +64,23 @@ impl Project {
             let config = self.code_config().unwrap_or_default();
             self.repository.resolve(&format!("refs/remotes/{}/{name}", config.remote().unwrap_or("origin")))
         })
+    }
+
+    /// Explains why there is no board, if it is on a branch that this clone has not fetched.
+    pub(super) fn unfetched_board(&self, config: &Config) -> Option<Error> {
+        let name = config.board_branch().filter(|name| self.existing_branch(name).is_none())?;
+        let remote = config.remote().unwrap_or("origin");
+        self.repository
+            .setting(&format!("remote.{remote}.url"))
+            .filter(|_| self.scope_in(&self.checkout()).is_none())?;
+        let cause = phrase!(
+            "the board is on the branch {name}, which this clone lacks",
+            "任务板在分支 {name} 上，而此克隆没有该分支"
+        );
+        Some(Error::failed(cause).hint(phrase!(
+            "Run `git fetch {remote} {name}:{name}`.",
+            "请运行 `git fetch {remote} {name}:{name}`。"
+        )))
     }
 
     /// Returns `board_branch` as the PM has accepted it. `in_force` is the branch in use, which also

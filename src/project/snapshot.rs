@@ -120,7 +120,9 @@ impl Project {
     pub fn read_unlocked(&self) -> Result<Snapshot> {
         let tree = self.tree()?;
         let (config, _) = Config::read(&*tree)?;
-        let location = self.location(&*tree, &config).map_err(|error| self.loss_or(error))?;
+        let location = self
+            .location(&*tree, &config)
+            .map_err(|error| self.loss_or(self.unfetched_board(&config).unwrap_or(error)))?;
         let board = Board::read(&*tree, &location, &config.reading_rules())?;
         self.judge(&*tree, board.into())
     }

@@ -115,7 +115,10 @@ impl InitRequest {
 /// Tells whether the repository never had a board, as opposed to one that is misnamed, deleted or on another branch.
 pub fn has_no_board(project: &Project) -> bool {
     let has_no_past = project.store.read_ledger().is_ok_and(|ledger| ledger.is_empty());
-    !project.repository.is_bare && has_no_past && project.candidates().is_ok_and(|boards| boards.is_empty())
+    !project.repository.is_bare
+        && project.board_branch().is_none()
+        && has_no_past
+        && project.candidates().is_ok_and(|boards| boards.is_empty())
 }
 
 const PROTOCOL_MARK: &str = "<!-- helmroom protocol -->";

@@ -2,9 +2,10 @@
 
 mod checkout;
 mod moving;
+mod syncing;
 mod team;
 
-use crate::harness::{BOARD, TestProject};
+use crate::harness::{BOARD, PROGRAM, TestProject};
 
 const SETTING: &str = "board_branch: board\n";
 
@@ -26,6 +27,13 @@ fn subjects_of(project: &TestProject, branch: &str) -> Vec<String> {
 
 fn files_of(project: &TestProject, branch: &str) -> String {
     project.git(&["ls-tree", "-r", "--name-only", branch])
+}
+
+/// Runs a command of the PM's, and kills it at its `nth` rename if it makes that many.
+fn is_killed_at(project: &TestProject, nth: usize, arguments: &[&str]) -> bool {
+    let injection = format!("inject=/^rename:signal=KILL:when={nth}");
+    let traced = ["-o", "/dev/null", "-e", &injection, PROGRAM, "--as", "pm"];
+    project.command("strace", &[&traced, arguments].concat()).output().unwrap().status.code().is_none()
 }
 
 /// Asserts that the branch has the checkout's board, and that neither git nor patrol has anything to say.
@@ -112,19 +120,13 @@ fn a_stop_is_committed_to_the_branch_and_outlasts_git_clean() {
 
 #[test]
 fn a_kill_at_any_rename_loses_and_repeats_nothing() {
-    let killed_at = |team: &TestProject, nth: usize, arguments: &[&str]| {
-        let injection = format!("inject=/^rename:signal=KILL:when={nth}");
-        let traced = ["-o", "/dev/null", "-e", &injection, crate::harness::PROGRAM, "--as", "pm"];
-        let status = team.command("strace", &[&traced, arguments].concat()).output().unwrap().status;
-        status.code().is_none()
-    };
     for nth in 1.. {
         let team = TestProject::team().with_baseline();
-        let is_move_killed = killed_at(&team, nth, &["board-branch", "board"]);
+        let is_move_killed = is_killed_at(&team, nth, &["board-branch", "board"]);
         team.pm(&["commit"]);
         team.pm(&["board-branch", "board"]);
         assert!(!files_of(&team, "main").contains(BOARD), "at {nth}");
-        let is_approval_killed = killed_at(&team, nth, &["approve", "T102"]);
+        let is_approval_killed = is_killed_at(&team, nth, &["approve", "T102"]);
         team.run_as("pm", &["approve", "T102"]);
         team.pm(&["commit"]);
         let approvals = subjects_of(&team, "board").into_iter().filter(|it| it.starts_with("Approve T102"));
@@ -163,8 +165,8 @@ fn patrol_says_that_an_alert_came_with_a_fetch_of_the_branch() {
     let team = moved_team();
     let clone = clone_of(&team, "clone").with_baseline();
     team.pm(&["approve", "T102"]);
+    team.pm(&["set", "T202", "done"]);
     clone.git(&["fetch", "--quiet", "origin", "board:board"]);
-    assert_eq!(clone.alerts(), ["unverified"]);
-    let room = crate::screen::ControlRoom::open_with(&clone, (160, 30), &[]);
-    room.shows("fetch --quiet origin");
+    assert_eq!(clone.alerts(), ["unverified"; 2]);
+    clone.run(&["brief", "pm"]).prints("came with \"fetch");
 }
