@@ -43,7 +43,8 @@ pub fn join(
     let (repository, Incoming { branch, tip: theirs, .. }) = (&project.repository, incoming);
     let deadline = || Deadline::after(commit_timeout());
     for _ in 0..RACES {
-        if incoming.holds_board {
+        // Git does not update an old copy of the board on the target while its file has uncommitted edits.
+        if incoming.holds_board || project.is_board_apart() {
             commit_hand_edits(project)?;
         }
         let _committing = take_lock(project, Lock::Commit)?;

@@ -51,7 +51,7 @@ fn the_other_clone_follows_a_move_and_the_way_back_once_it_accepts_each() {
         two.pm(&["note", "T202", "-m", &format!("Note {step} from two")]);
         two.pm(&["sync"]);
         one.pm(&["sync"]);
-        assert_eq!(one.read(BOARD).matches("Note ").count(), 2 * (step + 1), "{place}");
+        assert_eq!(one.read(BOARD).matches(" from ").count(), 2 * (step + 1), "{place}");
         assert_eq!((two.read(BOARD), two.status(), two.alerts().len()), (one.read(BOARD), String::new(), 0));
     }
     assert!(origin.git(&["show", &format!("main:{BOARD}")]).contains("Note 1 from two"));
