@@ -103,10 +103,10 @@ impl Repository {
         Ok(ahead.lines().map(ObjectId::from).filter(|id| ids.contains(id)).collect())
     }
 
-    /// Tells whether any commit that leads to HEAD has had a line in the file that matches `pattern`.
-    pub fn has_ever_had_line(&self, file: &RepoPath, pattern: &str) -> bool {
+    /// Returns the latest commit that leads to HEAD and adds or removes a line that matches `pattern`.
+    pub fn last_change_of_line(&self, file: &RepoPath, pattern: &str) -> Option<ObjectId> {
         let log = ["log", "--max-count=1", "--format=%H", "--no-textconv", "-G", pattern, "HEAD"];
-        self.git().args(log).paths([file]).answer().is_some_and(|found| !found.is_empty())
+        self.git().args(log).paths([file]).answer().filter(|found| !found.is_empty()).map(ObjectId::from)
     }
 
     /// Returns the commit that `tip`'s branch was on at a time.

@@ -60,10 +60,12 @@ impl Project {
 
     /// Returns the tip of the local branch, or else of the remote's.
     pub fn existing_branch(&self, name: &str) -> Option<ObjectId> {
-        self.repository.branch_tip(name).or_else(|| {
-            let config = self.code_config().unwrap_or_default();
-            self.repository.resolve(&format!("refs/remotes/{}/{name}", config.remote().unwrap_or("origin")))
-        })
+        self.repository.branch_tip(name).or_else(|| self.remote_tip(name))
+    }
+
+    pub fn remote_tip(&self, branch: &str) -> Option<ObjectId> {
+        let config = self.code_config().unwrap_or_default();
+        self.repository.resolve(&format!("refs/remotes/{}/{branch}", config.remote().unwrap_or("origin")))
     }
 
     /// Explains why there is no board, if it is on a branch that this clone has not fetched.

@@ -16,9 +16,22 @@ use crate::write::apply::{ATTEMPTS, keeps_changing, observe_all};
 /// The caller holds the write lock. Each step can be repeated after a kill.
 pub fn repair(project: &Project, holds_commit_lock: bool) -> Result<()> {
     let Some(branch) = project.store.board_branch() else { return Ok(()) };
+    apply(project, &branch, || Repair::work_out(project, &branch, holds_commit_lock))?;
+    if holds_commit_lock {
+        hide_tracked_copies(project).or_log("hide the board's files from git");
+    }
+    Ok(())
+}
+
+/// `work_out` is called again whenever a hand edit gets in between.
+pub(super) fn apply(
+    project: &Project,
+    branch: &BoardBranch,
+    work_out: impl Fn() -> Result<Repair>,
+) -> Result<()> {
     for _ in 0..ATTEMPTS {
-        let repair = Repair::work_out(project, &branch, holds_commit_lock)?;
-        let notices = repair.set_aside.iter().map(|(file, text)| set_aside(project, &branch, file, text));
+        let repair = work_out()?;
+        let notices = repair.set_aside.iter().map(|(file, text)| set_aside(project, branch, file, text));
         let notices =
             notices.map(|notice| Ok(RunFact::Notice(notice?).into())).collect::<Result<Vec<_>>>()?;
         if replace_files(project, &repair.patch, ReadOnlyFiles::Replace)? == Replaced::Nothing {
@@ -26,9 +39,6 @@ pub fn repair(project: &Project, holds_commit_lock: bool) -> Result<()> {
         }
         repair.branch.iter().try_for_each(|branch| save(project, branch))?;
         repair.followed.iter().try_for_each(|tip| project.store.save_files_commit(tip, None))?;
-        if holds_commit_lock {
-            hide_tracked_copies(project).or_log("hide the board's files from git");
-        }
         if !notices.is_empty() {
             observe_all(project, &project.read_unlocked()?, notices)?;
         }

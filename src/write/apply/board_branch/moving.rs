@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use super::files;
-use super::repair::{files_commit, is_same, texts_at};
+use super::repair::{Repair, files_commit, is_same, texts_at};
 use crate::board::{RepoPath, Scope, Texts, Tree};
 use crate::config::BOARD_BRANCH_KEY;
 use crate::error::{AboutFile, Result};
@@ -33,7 +33,7 @@ pub(super) fn due_move(project: &Project, in_force: Option<&BoardBranch>) -> Opt
         None => (!is_checked_out(None)
             && !is_checked_out(name)
             && repository.operation_in_progress().is_none()
-            && repository.has_ever_had_line(&CONFIG_FILE.into(), &format!("^{BOARD_BRANCH_KEY}")))
+            && last_change_of_setting(project).is_some())
         .then_some(Move::Back),
         Some(wanted) if name == Some(&wanted) => {
             repository.branch_tip(&wanted).is_none().then_some(Move::To(wanted))
@@ -187,19 +187,45 @@ pub fn clear_target(project: &Project, deadline: &Deadline) -> Result<Option<Obj
 
 /// Commits the board's files to the checkout's branch again. The board's branch stays as it is.
 fn leave(project: &Project, branch: &BoardBranch, deadline: &Deadline) -> Result<Option<ObjectId>> {
-    let repository = &project.repository;
+    let (repository, scope) = (&project.repository, &branch.scope);
+    let (tip, tracked) =
+        (repository.branch_tip(&branch.name), texts_at(project, scope, repository.head().as_ref())?);
+    let base = tip.as_ref().map(|tip| left_elsewhere_at(project, tip)).transpose()?.flatten();
+    let base = base.map_or_else(|| Ok(tracked.clone()), |base| texts_at(project, scope, Some(&base)))?;
+    let with_targets_changes = || Repair::taking_in(&scope.texts(&project.checkout()), &base, &tracked);
     let now = take_lock(project, Lock::Write)
-        .and_then(|_lock| files::repair(project, true).map(|()| branch.scope.texts(&project.checkout())))?;
-    let tracked = texts_at(project, &branch.scope, repository.head().as_ref())?;
+        .and_then(|_lock| files::repair(project, true).map(|()| with_targets_changes().1))?;
     let mut contents = differences(&tracked, &now);
     contents.extend(uncommitted_setting(project, None)?);
+    let tips: Vec<String> =
+        tip.iter().chain(&project.remote_tip(&branch.name)).map(ObjectId::to_string).collect();
     let message = message(&format!("Move the board back from {}", branch.name));
+    let message = format!("{message}{}\n", Trailer::Commits.line(tips.join(" ")));
     let commit = commit_contents(project, Destination::Checkout, &contents, &message, deadline)?;
     let _lock = take_lock(project, Lock::Write)?;
+    files::apply(project, branch, || Ok(with_targets_changes().0))?;
     repository.show_changes(now.keys().filter(|file| tracked.contains_key(*file)))?;
     repository.exclude(&[])?;
     let file = project.store.file(StoreFile::BoardBranch);
     fs::remove_file(&file).about(&file).map(|()| commit)
+}
+
+/// If another clone has moved the board back already, returns the last commit of the branch that both had.
+fn left_elsewhere_at(project: &Project, tip: &ObjectId) -> Result<Option<ObjectId>> {
+    let repository = &project.repository;
+    let Some((head, setting)) = repository.head().zip(last_change_of_setting(project)) else {
+        return Ok(None);
+    };
+    let containing = vec![Trailer::Action.line(MOVE_ACTION)];
+    let moves = repository.log(&LogQuery { containing, ..LogQuery::up_to(&head) })?;
+    let since_setting = moves.iter().take_while(|commit| repository.contains(&commit.id, &setting));
+    let tips =
+        since_setting.flat_map(|commit| commit.trailers(Trailer::Commits)).flat_map(str::split_whitespace);
+    Ok(tips.filter_map(|left| repository.resolve(left)).find_map(|left| repository.merge_base(tip, &left)))
+}
+
+fn last_change_of_setting(project: &Project) -> Option<ObjectId> {
+    project.repository.last_change_of_line(&CONFIG_FILE.into(), &format!("^{BOARD_BRANCH_KEY}"))
 }
 
 /// Returns the configuration's file unless HEAD has `board_branch` as given.

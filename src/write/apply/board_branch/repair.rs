@@ -28,6 +28,7 @@ pub struct Repair {
 }
 
 /// The versions of the board's files that a repair compares.
+#[derive(Default)]
 struct Versions {
     /// These are in the checkout, and become what it should hold.
     now: Texts,
@@ -75,17 +76,17 @@ impl Repair {
         }
         // A file that cannot be read is left as it is.
         let is_known = |file: &&RepoPath| found.contains_key(*file) || checkout.read(file) == Ok(None);
-        let files = files_of([&found, &versions.now]);
-        let patch = files.iter().filter(is_known).filter_map(|file| {
-            FilePatch::between(file, found.get(file).cloned(), versions.now.get(file).map(|text| &**text))
-        });
+        let patch = patch_between(&found, &versions.now, is_known);
         let new = BoardBranch { name: old.name.clone(), scope, head, edits: versions.edits(&old.edits) };
-        Ok(Self {
-            patch: patch.collect(),
-            set_aside: versions.set_aside,
-            branch: (new != *old).then_some(new),
-            followed,
-        })
+        Ok(Self { patch, set_aside: versions.set_aside, branch: (new != *old).then_some(new), followed })
+    }
+
+    /// Makes the changes from `old` to `new` in the texts `found`, and returns the result too.
+    pub fn taking_in(found: &Texts, old: &Texts, new: &Texts) -> (Self, Texts) {
+        let mut versions = Versions { now: found.clone(), ..Versions::default() };
+        versions.follow(old, new, &|_| true);
+        let (patch, set_aside) = (patch_between(found, &versions.now, |_| true), versions.set_aside);
+        (Self { patch, set_aside, branch: None, followed: None }, versions.now)
     }
 
     pub fn is_idle(&self) -> bool {
@@ -172,6 +173,12 @@ pub fn texts_at(project: &Project, scope: &Scope, commit: Option<&ObjectId>) -> 
 pub fn is_same(one: Option<&Text>, other: Option<&Text>) -> bool {
     one == other
         || one.zip(other).is_some_and(|(one, other)| one.replace("\r\n", "\n") == other.replace("\r\n", "\n"))
+}
+
+fn patch_between(old: &Texts, new: &Texts, is_wanted: impl Fn(&&RepoPath) -> bool) -> Patch {
+    let between = |file| FilePatch::between(file, old.get(file).cloned(), new.get(file).map(|text| &**text));
+    let files = old.keys().chain(new.keys().filter(|file| !old.contains_key(*file)));
+    files.filter(is_wanted).filter_map(between).collect()
 }
 
 fn with_changes(project: &Project, mut texts: Texts, changes: &[Patch], scope: &Scope) -> Texts {
