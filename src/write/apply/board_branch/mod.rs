@@ -17,6 +17,7 @@ use super::waiting::commit_timeout;
 use crate::board::{RepoPath, Tree};
 use crate::error::{Error, Result};
 use crate::git::{Deadline, FileChange, ObjectId};
+use crate::history::SYNC_IN_REFLOG;
 use crate::phrase::{Phrase, listed, phrase};
 use crate::project::Project;
 use crate::store::{Lock, StoreFolder};
@@ -77,7 +78,7 @@ pub fn advance_board(project: &Project, from: Option<&ObjectId>, to: &ObjectId) 
             }
             let (scratch, deadline) =
                 (project.store.create(StoreFolder::Merge)?, Deadline::after(commit_timeout()));
-            advance.make(repository, &scratch, "helmroom: sync", &deadline)?;
+            advance.make(repository, &scratch, &format!("{SYNC_IN_REFLOG} the remote"), &deadline)?;
         }
         _ => return Ok(Some(phrase!("{name} has moved meanwhile", "{name} 在此期间有了新的提交"))),
     }
