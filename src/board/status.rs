@@ -330,9 +330,26 @@ impl Lexicon {
         let rest = heading.trim_start_matches(is_numbering);
         let unnumbered = rest.strip_prefix(['.', '、', '-', '_', ')']).filter(|_| rest.len() < heading.len());
         let heading = unwrapped(unnumbered.unwrap_or(heading));
+        // A sign before a number and a dash, or before another sign, marks a title: `✅ 23 — Export the list`.
+        let marks_title = |status: &Status| {
+            let (rest, digits) = (status.rest(), |it: char| it.is_ascii_digit());
+            let title = match rest.strip_prefix(digits) {
+                Some(rest) => rest
+                    .trim_start_matches(digits)
+                    .split_once(['—', '–', '-'])
+                    .filter(|(gap, _)| *gap == " ")
+                    .map(|it| it.1),
+                None => rest.strip_prefix(|it: char| u32::from(it) > 0xFFFF),
+            };
+            !status.word.contains(is_letter)
+                && title.is_some_and(|title| {
+                    title.trim_start().starts_with(char::is_alphabetic) && self.lookup(title.trim()).is_none()
+                })
+        };
         let names_task = |status: &Status| {
-            status.rest().starts_with([':', '：', '-', '—'])
-                && status.remark().is_some_and(|rest| id::leading(rest).is_some())
+            marks_title(status)
+                || status.rest().starts_with([':', '：', '-', '—'])
+                    && status.remark().is_some_and(|rest| id::leading(rest).is_some())
                 || status.rest().starts_with([':', '：'])
                     && status.remark().is_some_and(|rest| rest.contains(char::is_alphabetic))
                 || status.word.ends_with([']', '】']) && status.remark().is_some()

@@ -11,6 +11,8 @@ const TITLE_BYTES: usize = 12;
 pub struct Header {
     pub keys: Vec<Option<Key>>,
     pub is_about_tasks: bool,
+    /// A header says that the rows are risks, people or the like.
+    pub is_about_other_things: bool,
     /// The table sums up tasks by phase, by day or by agent.
     pub is_overview: bool,
     /// A header names the column of titles.
@@ -94,7 +96,8 @@ impl Header {
         let is_plausible = is_titled
             || has_id && header.has(Key::Owner)
             || header.column(Key::Status).is_none_or(|status| filled(status).any(is_status));
-        header.is_about_tasks = header.has(Key::Title) && !is_other && !is_roster && is_plausible;
+        header.is_about_other_things = is_other || is_roster;
+        header.is_about_tasks = header.has(Key::Title) && !header.is_about_other_things && is_plausible;
         let refers = holds_ids && !header.is_described && header.column(Key::Id) > Some(0);
         header.is_overview = refers || !is_titled && header.column(Key::Milestone) == Some(0);
         header
@@ -106,7 +109,13 @@ impl Header {
         let key =
             |(label, meanings): (&&str, &Meanings)| meanings.key().or(is_hash(label).then_some(Key::Id));
         let keys = labels.iter().zip(meanings).map(key).collect();
-        let mut header = Self { keys, is_about_tasks: false, is_overview: false, is_described: false };
+        let mut header = Self {
+            keys,
+            is_about_tasks: false,
+            is_about_other_things: false,
+            is_overview: false,
+            is_described: false,
+        };
         for (at, label) in labels.iter().enumerate() {
             let part = Meanings::of_label(before_brackets(label)).key().filter(|key| !header.has(*key));
             header.keys[at] = header.keys[at].or(part);

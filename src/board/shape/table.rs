@@ -25,6 +25,7 @@ pub struct Table<'t> {
     labels: Vec<&'t str>,
     keys: Vec<Option<Key>>,
     is_about_tasks: bool,
+    pub is_about_other_things: bool,
     is_overview: bool,
     is_described: bool,
 }
@@ -36,9 +37,9 @@ impl<'t> Table<'t> {
         let end = end_of(outline, header);
         let sample = outline.lines[header + 1..end].iter().filter(|line| line.kind == Kind::Row).take(SAMPLE);
         let sample: Vec<Vec<&str>> = sample.map(|row| row_cells(row.content, labels.len())).collect();
-        let Header { keys, is_about_tasks, is_overview, is_described } =
+        let Header { keys, is_about_tasks, is_about_other_things, is_overview, is_described } =
             Header::read(&labels, &sample, source.lexicon, outline.declared(header) == Declared::Task);
-        Self { header, end, labels, keys, is_about_tasks, is_overview, is_described }
+        Self { header, end, labels, keys, is_about_tasks, is_about_other_things, is_overview, is_described }
     }
 
     pub fn column(&self, key: Key) -> Option<usize> {

@@ -84,7 +84,10 @@ pub fn account(source: PageSource, sections: &Sections, is_legend: &[bool], foun
             (Kind::Header, Some(PassReason::NoStatus | PassReason::Aside)) => {
                 let rows = || lines[at + 1..end].iter().filter(|row| row.kind == Kind::Row);
                 let has_statuses = || {
-                    Table::at(source, at).column(Key::Status).is_some() && rows().count() > found.cards.len()
+                    let table = Table::at(source, at);
+                    let is_ranked = table.column(Key::Priority).is_some() && !table.is_about_other_things;
+                    table.column(Key::Status).is_some()
+                        && (rows().count() > found.cards.len() || is_ranked && !is_about(&[Group::Report]))
                 };
                 let is_tracked = |row: &&Line| {
                     let is_new = id::leading(unmarked(row.content))
