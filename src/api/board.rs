@@ -234,6 +234,8 @@ pub struct Check<'a> {
     board: &'a RepoPath,
     tasks: usize,
     read_only: bool,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    other_boards: &'a [RepoPath],
     #[serde(flatten)]
     explanation: &'a Explanation,
     #[serde(flatten)]
@@ -263,6 +265,7 @@ impl<'a> Check<'a> {
             board: &board.location.path,
             tasks: board.tasks.len(),
             read_only: board.generated.is_some(),
+            other_boards: &checkup.other_boards,
             explanation: &checkup.explanation,
             faults: Faults::of(&checkup.snapshot, language),
             audit: AuditEntry::of(&checkup.audit, language),
@@ -338,7 +341,7 @@ impl<'a> Fault<'a> {
         let kind = match problem.kind {
             ProblemKind::DuplicateId { .. } => "duplicate_id",
             ProblemKind::ConflictMarkers => "conflict_markers",
-            ProblemKind::UnknownStatus { .. } => "unknown_status",
+            ProblemKind::UnknownStatus { .. } | ProblemKind::NoStatuses { .. } => "unknown_status",
             ProblemKind::TwoStatuses { .. } => "two_statuses",
             ProblemKind::MissingDependency { .. } => "missing_dependency",
             ProblemKind::Cycle { .. } => "cycle",

@@ -172,6 +172,10 @@ pub enum EditError {
         title: String,
         place: Place,
     },
+    /// The change needs new lines in a fenced block, where Markdown means nothing.
+    InFencedBlock {
+        place: Place,
+    },
     /// The edited text would not read back as intended, so nothing is written.
     WouldMisread {
         place: Place,

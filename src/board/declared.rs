@@ -1,11 +1,11 @@
 //! The PM's own rules for reading a board, which beat every guess.
 
-use super::State;
 use super::markdown::inline::{before_brackets, checkbox, plain};
 use super::markdown::outline::{Declared, Kind, Line, Outline, after_bullet};
 use super::shape::label;
 use super::status::Statuses;
 use super::vocabulary::is_letter;
+use super::{State, Task};
 
 pub(super) const LINE_MARKER: &str = "line:";
 pub(super) const NUMBER: &str = "{n}";
@@ -182,6 +182,24 @@ impl ReadingRules {
             names_files(words)
                 && matches_glob(&format!("*/{words}{below}"), &format!("/{file}").to_lowercase())
         })
+    }
+
+    /// Splits a title that starts as a rule such as `## Job {n}*` says, around its number.
+    pub(super) fn around_number<'t>(&self, title: &'t str) -> Option<(&'t str, u64, &'t str)> {
+        let (lead, rest) = title.split_at(title.find(|it: char| it.is_ascii_digit()).filter(|at| *at > 0)?);
+        let after = rest.trim_start_matches(|it: char| it.is_ascii_digit());
+        let start = lead.to_lowercase() + NUMBER;
+        let number = rest[..rest.len() - after.len()].parse().ok()?;
+        self.tasks.iter().any(|pattern| pattern.words.starts_with(&start)).then_some((lead, number, after))
+    }
+
+    /// Returns a new task's title with the next number before it, where a rule names the tasks by their numbers.
+    pub(super) fn numbered_title(&self, title: &str, tasks: &[Task]) -> Option<String> {
+        let numbered = tasks.iter().filter_map(|task| self.around_number(&task.title));
+        let (lead, number, after) = numbered.max_by_key(|(_, number, _)| *number)?;
+        let gap = after.find(is_letter).filter(|at| *at > 0).map_or(" ", |at| &after[..at]);
+        let next = number.checked_add(1)?;
+        self.around_number(title).is_none().then(|| format!("{lead}{next}{gap}{title}"))
     }
 
     pub fn list(&self) -> Vec<Rule> {

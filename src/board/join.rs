@@ -92,6 +92,7 @@ pub fn tasks(pages: &[Arc<Page>], location: &Location, sources: &Sources) -> Joi
         }
         joined.tasks[at].depends_on = depends_on;
     }
+    joined.merge_missing_statuses();
     joined.find_cycles();
     joined
 }
@@ -160,6 +161,17 @@ impl Joined {
         let two = second.map(|second| ProblemKind::TwoStatuses { first: task.status_text.clone(), second });
         for kind in [duplicate, unknown, two].into_iter().flatten() {
             self.report(at, kind);
+        }
+    }
+
+    /// One rule settles all the tasks with no status, so they are one problem.
+    fn merge_missing_statuses(&mut self) {
+        let is_missing =
+            |problem: &Problem| problem.kind == ProblemKind::UnknownStatus { text: String::new() };
+        let count = self.problems.iter().filter(|problem| is_missing(problem)).count();
+        if let Some(first) = self.problems.iter_mut().find(|problem| count > 1 && is_missing(problem)) {
+            (first.kind, first.task) = (ProblemKind::NoStatuses { count }, None);
+            self.problems.retain(|problem| !is_missing(problem));
         }
     }
 

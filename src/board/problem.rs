@@ -15,9 +15,13 @@ pub enum ProblemKind {
         first: Place,
     },
     ConflictMarkers,
-    /// `text` is empty if the task has no status at all.
+    /// `text` is empty if the task is the only one with no status at all.
     UnknownStatus {
         text: String,
+    },
+    /// This many tasks have no status at all, and the first is at the problem's place.
+    NoStatuses {
+        count: usize,
     },
     /// One task states its status twice, in ways that disagree.
     TwoStatuses {

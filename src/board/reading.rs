@@ -175,6 +175,11 @@ impl Board {
             .find(|file| **file != self.location.path)
     }
 
+    /// Returns Task Master's own file of tasks, if the board's files are its copies.
+    pub fn copied_from(&self) -> Option<&RepoPath> {
+        self.sources.store.as_ref().map(|store| &store.file)
+    }
+
     /// Returns the text of one of [`Board::files`].
     pub fn text(&self, file: &RepoPath) -> Option<&Arc<str>> {
         self.page(file).map(|page| &page.text).or_else(|| self.sources.texts.get(file))

@@ -44,7 +44,8 @@ impl Check {
 fn check_all(call: &Call, project: &Project, explains: bool) -> Result<usize> {
     let language = call.language;
     let checkup = ops::check(project)?;
-    let (ops::Checkup { snapshot, explanation, audit, misfits }, count) = (&checkup, checkup.fault_count());
+    let (ops::Checkup { snapshot, explanation, audit, misfits, other_boards }, count) =
+        (&checkup, checkup.fault_count());
     call.answer(
         || api::Check::of(&checkup, explains, language),
         |page| {
@@ -52,6 +53,11 @@ fn check_all(call: &Call, project: &Project, explains: bool) -> Result<usize> {
                 teach::write_lines(page, &snapshot.board);
             }
             write_reading(page, snapshot, explanation, explains);
+            let others = other_boards.iter().map(|path| {
+                let advice = say!(language, "`--board {path}` opens it", "可用 `--board {path}` 打开");
+                [(Tone::Attention, path.to_string()), (Tone::Faint, advice)]
+            });
+            page.section("Other boards, not read", "未读取的其他任务板", others);
             teach::write_rules(page, &snapshot.board, explains);
             if explains {
                 teach::write_settlements(page, &snapshot.board);
@@ -117,7 +123,16 @@ fn write_reading(page: &mut Page, snapshot: &Snapshot, explanation: &Explanation
         Tone::Plain,
         if shapes.is_empty() { shapes } else { say!(language, ", read as {shapes}", "，按{shapes}读取") },
     );
-    if let Some(place) = &board.generated {
+    if let Some(store) = board.copied_from() {
+        page.line(
+            Tone::Attention,
+            say!(
+                language,
+                "Read-only, because Task Master generates these files from {store}.",
+                "只读：这些文件由 Task Master 根据 {store} 生成。"
+            ),
+        );
+    } else if let Some(place) = &board.generated {
         page.line(
             Tone::Attention,
             say!(
@@ -139,7 +154,7 @@ fn write_reading(page: &mut Page, snapshot: &Snapshot, explanation: &Explanation
             ),
             (Tone::of(status.state), format!("→ {}", status.state.key())),
             (Tone::Plain, say!(language, "{} task{}", "{} 个任务{:.0}", status.tasks, plural(status.tasks))),
-            (Tone::Faint, source_name(&status.source, language).to_owned()),
+            (Tone::Faint, source_name(&status.source, &status.text, language).to_owned()),
         ]
     });
     page.section("Statuses", "状态", statuses);
@@ -170,12 +185,16 @@ fn shape_name(shape: &Shape, language: Language) -> &'static str {
     }
 }
 
-fn source_name(source: &StatusSource, language: Language) -> &'static str {
+fn source_name(source: &StatusSource, word: &str, language: Language) -> &'static str {
     match source {
         StatusSource::Vocabulary => language.pick("a known word", "已知的词"),
         StatusSource::Legend => language.pick("from the board's legend", "来自任务板的图例"),
         StatusSource::Config => language.pick("from helmroom.yaml", "来自 helmroom.yaml"),
         StatusSource::Tool => language.pick("from the board's own tool", "来自任务板所用工具的配置"),
+        StatusSource::Unmapped if word.is_empty() => language.pick(
+            "give one with `helmroom teach --status =ready`",
+            "可用 `helmroom teach --status =ready` 指定",
+        ),
         StatusSource::Unmapped => language
             .pick("map it under `statuses:` in helmroom.yaml", "请在 helmroom.yaml 的 `statuses:` 下指定"),
     }

@@ -20,6 +20,10 @@ pub fn describe_problem(problem: &Problem) -> Phrase {
         ProblemKind::UnknownStatus { text } if text.is_empty() => {
             phrase!("{task} has no status", "{task} 没有状态")
         }
+        ProblemKind::NoStatuses { count } => phrase!(
+            "{count} tasks have no status; `helmroom teach --status =ready` makes them ready",
+            "{count} 个任务没有状态；`helmroom teach --status =ready` 可将它们视为就绪"
+        ),
         ProblemKind::UnknownStatus { text } => {
             phrase!("{task} has the unknown status \"{text}\"", "{task} 的状态“{text}”无法识别")
         }
@@ -150,6 +154,15 @@ impl From<EditError> for Error {
             ))
             .at(&place)
             .hint(phrase!("Change what it is generated from.", "请修改生成它的源文件。")),
+            EditError::InFencedBlock { place } => Self::refused(phrase!(
+                "this needs new lines in a fenced block, where helmroom only changes words in place",
+                "这需要在代码块中新增行，而 helmroom 在代码块中只会原地改词"
+            ))
+            .at(&place)
+            .hint(phrase!(
+                "Nothing was written. Edit the file by hand, or take the tasks out of the block.",
+                "未写入任何内容。请手动编辑该文件，或把任务移出代码块。"
+            )),
             EditError::NoSuchStatus { state, known } => {
                 let (state, known) = (state.key(), listed(known));
                 Self::refused(phrase!(

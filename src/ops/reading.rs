@@ -5,7 +5,7 @@ use crate::runtime::failure;
 use crate::survey::{Misfit, misfits};
 use std::path::Path;
 
-use crate::board::{Explanation, RoleName, State, Task, TaskId};
+use crate::board::{Explanation, RepoPath, RoleName, State, Task, TaskId};
 use crate::error::{Error, Result, describe_problem};
 use crate::history::{
     self, Audit, Depth, Drift, Review, ReviewFile, TimelineEntry, TimelineFilter, Trespass, Work,
@@ -160,6 +160,8 @@ pub struct Checkup {
     pub explanation: Explanation,
     pub audit: Audit,
     pub misfits: Vec<Misfit>,
+    /// These were found too, and their tasks are not shown.
+    pub other_boards: Vec<RepoPath>,
 }
 
 impl Checkup {
@@ -174,6 +176,7 @@ pub fn check(project: &Project) -> Result<Checkup> {
     Ok(Checkup {
         audit: history::audit_board(project, &snapshot)?,
         explanation: snapshot.board.explain(),
+        other_boards: snapshot.board.others(&*project.tree()?),
         misfits: misfits(project, &snapshot)?,
         snapshot,
     })

@@ -218,6 +218,7 @@ fn task_masters_copies_are_read_only_and_are_reported_when_stale() {
         r#"{"master": {"tasks": [{"id": 1, "status": "done"}, {"id": "2", "status": "pending"}]}}"#,
     );
     assert_eq!(problems(&project), [""; 0]);
+    project.run(&["check"]).prints("Task Master generates these files from .taskmaster/tasks/tasks.json");
     project.run(&["--as", "pm", "set", "task_002", "done"]).complains("tasks.json");
     project.edit(store, "pending", "done");
     assert_eq!(problems(&project), ["stale_copies"]);

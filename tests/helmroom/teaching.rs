@@ -182,3 +182,18 @@ fn an_agent_cannot_teach() {
     assert_ne!(refusal.code, Some(0));
     assert_eq!((team.subjects().len(), team.status()), (1, String::new()));
 }
+
+#[test]
+fn check_names_another_board_and_the_rule_for_tasks_with_no_status() {
+    let project = project_with("| ID | Task |\n|---|---|\n| T1 | Sow |\n| T2 | Reap |\n");
+    project.commit_file("TODO.md", "# Todo\n- [ ] Buy seeds\n", "Add a list");
+    let check = || project.run(&["--board", FILE, "check"]);
+    check()
+        .exits(1)
+        .prints("2 tasks have no status")
+        .prints("teach --status =ready")
+        .prints("--board TODO.md");
+    project.pm(&["--board", FILE, "teach", "--status", "=ready"]);
+    check().succeeds();
+    assert_eq!(project.json(&["--board", FILE, "check"])["other_boards"], json!(["TODO.md"]));
+}

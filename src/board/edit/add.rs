@@ -4,6 +4,7 @@
 use super::{EditTarget, PageEditor, Value, Wording, title};
 use crate::board::card::{Card, CardKind, Origin};
 use crate::board::layout::is_task_stem;
+use crate::board::markdown::Span;
 use crate::board::markdown::field::Form;
 use crate::board::markdown::front_matter;
 use crate::board::markdown::line_end::line_end;
@@ -11,10 +12,11 @@ use crate::board::markdown::outline::Kind;
 use crate::board::page::Page;
 use crate::board::shape::grid::Grid;
 use crate::board::shape::table::Table;
-use crate::board::vocabulary::{Group, Key, is_letter};
+use crate::board::vocabulary::{Group, Key, is_letter, normalise};
 use crate::board::{Board, Edit, FilePatch, NewTask, Patch, RepoPath, State, TaskId, id};
 
 const LONGEST_SLUG: usize = 60;
+const MOST_FINISHED: usize = 100;
 
 /// Returns the ways to start the task, the most natural first.
 pub fn initial_patches(board: &Board, new: &NewTask) -> Vec<Patch> {
@@ -39,13 +41,14 @@ fn on_page(editor: &PageEditor, new: &NewTask, title: &str) -> Edit {
     let outermost = page.cards.iter().rev().max_by_key(|card| card.lines.end);
     let is_open =
         |card: &&Card| card.column.is_none() && card.task.id.as_str().is_empty() == new.id.is_none();
-    let like_it = page
-        .cards
-        .iter()
-        .filter(is_open)
-        .filter(|card| same_family(card, new))
-        .rev()
-        .max_by_key(|card| card.lines.end);
+    let finished = finished_sections(editor);
+    let is_numbered = |title: &str| editor.board.sources.rules.around_number(title).is_some();
+    let fitness = |card: &&Card| {
+        let is_finished = finished.iter().any(|lines| lines.contains(&card.lines.start));
+        (is_numbered(&new.title) && is_numbered(&card.task.title), !is_finished, card.lines.end)
+    };
+    let like_it =
+        page.cards.iter().filter(is_open).filter(|card| same_family(card, new)).rev().max_by_key(fitness);
     let is_column_led =
         page.cards.iter().filter(|card| card.column.is_some()).count() * 2 >= page.cards.len();
     let column = column.filter(|_| is_column_led);
@@ -83,6 +86,20 @@ fn on_page(editor: &PageEditor, new: &NewTask, title: &str) -> Edit {
             editor.insert_lines(end, &gap.into_iter().chain(lines).collect::<Vec<_>>())
         }
     }
+}
+
+/// Returns the last sections that are named for finished work, as "Completed context" is, and hold nothing else.
+fn finished_sections(editor: &PageEditor) -> Vec<Span> {
+    let (outline, cards) = (&editor.outline, &editor.page.cards);
+    let section = |at: usize| {
+        let level = outline.lines[at].level()?;
+        let is_named = Group::State(State::Done).occurs_in(&normalise(outline.lines[at].content));
+        is_named.then(|| at + 1..outline.section_end(at, level))
+    };
+    let is_closed = |lines: &Span| {
+        cards.iter().filter(|card| lines.contains(&card.lines.start)).all(|card| card.task.state.is_closed())
+    };
+    (0..outline.lines.len()).rev().filter_map(section).take(MOST_FINISHED).filter(is_closed).collect()
 }
 
 /// Escapes each pipe once, even in a title that is already escaped.

@@ -28,6 +28,7 @@ pub use wording::Wording;
 
 use super::card::{Card, CardKind, Origin};
 use super::markdown::inline::checkbox;
+use super::markdown::outline::{Kind, Outline};
 use super::page::Page;
 use super::vocabulary::{Group, Key};
 use super::{
@@ -59,8 +60,15 @@ impl Board {
         let plan = match &change.as_stored() {
             Change::Task(id, change) => self.empty_plan(id)?.change(change)?,
             Change::Edit(id, edit) => self.empty_plan(id)?.edit(edit)?,
-            Change::Add(new) => self.start(new)?.fill(new)?,
+            Change::Add(new) => {
+                let title = self.sources.rules.numbered_title(&new.title, &self.tasks);
+                let numbered = title.and_then(|title| self.start(&NewTask { title, ..new.clone() }).ok());
+                numbered.map_or_else(|| self.start(new), Ok)?.fill(new)?
+            }
         };
+        if let Some(place) = plan.grown_fence(self) {
+            return Err(EditError::InFencedBlock { place });
+        }
         let place = Place { file: self.location.path.clone(), line: 1 };
         let notice = |file: &FilePatch| self.page(file.from.as_ref()?)?.notice.clone();
         if let Some((place, notice)) = plan.patch.iter().find_map(notice) {
@@ -189,6 +197,20 @@ impl PartialPlan<'_> {
 
     fn task(&self) -> Result<&Task, EditError> {
         self.board.task(self.id.as_str()).ok_or_else(|| EditError::NoSuchTask(self.id.clone()))
+    }
+
+    /// Returns the place of a task in a fenced block, if such blocks have gained lines, which would be Markdown.
+    fn grown_fence(&self, before: &Board) -> Option<Place> {
+        let fenced = |page: &Page| -> Vec<usize> {
+            let lines = Outline::of(&page.text).lines;
+            (0..lines.len()).filter(|at| lines[*at].kind == Kind::Code).collect()
+        };
+        let (page, _) =
+            *self.board.cards_of(&self.id).first().filter(|_| !before.sources.rules.tasks.is_empty())?;
+        let old_page = before.page(&page.file)?;
+        let old = fenced(old_page);
+        let card = old_page.cards.iter().find(|card| old.binary_search(&card.lines.start).is_ok())?;
+        (fenced(page).len() > old.len()).then(|| card.task.place.clone())
     }
 
     fn set_owner(&mut self, owner: Option<&RoleName>) -> Result<(), EditError> {

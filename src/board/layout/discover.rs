@@ -37,6 +37,23 @@ pub fn discover(tree: &dyn Tree, rules: &ReadingRules) -> Vec<Location> {
     choose_rare(tree, found, rules)
 }
 
+impl Board {
+    /// Returns the other boards that have a usual name and tasks, none of which this one shows.
+    pub fn others(&self, tree: &dyn Tree) -> Vec<RepoPath> {
+        let mut found = Vec::new();
+        search(tree, &RepoPath::root(), 0, &mut found);
+        let is_other = |location: &Location| {
+            !self.holds(&location.path)
+                && Self::read(tree, location, &self.sources.rules).is_ok_and(|other| {
+                    !other.tasks.is_empty() && other.tasks.iter().all(|task| !self.holds(&task.place.file))
+                })
+        };
+        let named = found.into_iter().filter(|(rank, _)| *rank <= Rank::Board).map(|(_, location)| location);
+        let others = named.filter(|location| location.path != self.location.path && is_other(location));
+        with_features_joined(others.collect()).into_iter().map(|location| location.path).collect()
+    }
+}
+
 /// Returns the one board that a folder holds, unless the folder itself holds the task files.
 pub fn within(tree: &dyn Tree, folder: &RepoPath) -> Option<Location> {
     let mut found = Vec::new();

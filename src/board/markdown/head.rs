@@ -40,6 +40,14 @@ impl<'t> Head<'t> {
             // Kiro stars the box of an optional task.
             (head.checkbox, head.title) = (Some(mark), rest.strip_prefix("* ").unwrap_or(rest));
         }
+        // A line with no marker is laid out with spaces, and its last column may be the status.
+        if text[..span_of(text, line).start].ends_with(['\n', '\r'])
+            && let Some((title, word)) = head.title.rsplit_once("  ").or(head.title.rsplit_once('\t'))
+            && head.wants_status()
+            && lexicon.lookup(word).is_some()
+        {
+            (head.status, head.title) = (Some(lexicon.read(word)), title.trim_end());
+        }
         for _ in 0..MOST_TAGS {
             let Some(rest) = head.take_leading(text, lexicon) else { break };
             head.title = rest.trim_start();

@@ -1,16 +1,18 @@
 //! A page's cards in blocks, which are tasks or not as a whole, and what the page holds in all.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::Found;
 use super::lanes::is_priority;
 use super::sections::Sections;
+use super::unread::unmarked;
 use crate::board::card::{Card, CardKind, Origin};
+use crate::board::id;
 use crate::board::markdown::Span;
 use crate::board::markdown::field::Field;
 use crate::board::markdown::inline::checkbox;
-use crate::board::markdown::outline::Outline;
+use crate::board::markdown::outline::{Declared, Kind, Outline};
 use crate::board::vocabulary::{Group, Key};
 
 /// How much of a task a card's own form makes it.
@@ -89,6 +91,7 @@ pub struct Blocks<'a> {
     /// Maps the line of a heading to the firmest form of the lists and tables under it.
     firmest: HashMap<Option<usize>, Form>,
     ids: OnceCell<BTreeMap<String, CardKind>>,
+    ignored_ids: OnceCell<HashSet<String>>,
 }
 
 /// These are counts of cards.
@@ -169,7 +172,16 @@ impl<'a> Blocks<'a> {
             }
             all.push(block);
         }
-        Self { outline, sections, found, all, totals, firmest, ids: OnceCell::new() }
+        Self {
+            outline,
+            sections,
+            found,
+            all,
+            totals,
+            firmest,
+            ids: OnceCell::new(),
+            ignored_ids: OnceCell::new(),
+        }
     }
 
     pub fn is_under(&self, block: &Block, groups: &[Group]) -> bool {
@@ -190,6 +202,21 @@ impl<'a> Blocks<'a> {
             let named = items.into_iter().chain(others).filter(|card| card.has_id());
             named.map(|card| (card.task.id.as_str().to_lowercase(), card.kind)).collect()
         })
+    }
+
+    /// Whether a rule ignores a box, a row or a heading that has this card's ID.
+    pub fn has_ignored_id(&self, card: &Card) -> bool {
+        let ids = self.ignored_ids.get_or_init(|| {
+            let lines = self.outline.lines.iter().zip(&self.outline.declared);
+            let ignored = lines.filter(|(_, declared)| **declared == Declared::Ignored);
+            let titles = ignored.filter_map(|(line, _)| match line.kind {
+                Kind::Item => checkbox(line.content).map(|(_, title)| title),
+                Kind::Row | Kind::Heading(_) => Some(line.content),
+                _ => None,
+            });
+            titles.filter_map(|title| Some(id::leading(unmarked(title))?.0.to_lowercase())).collect()
+        });
+        ids.contains(&card.task.id.as_str().to_lowercase())
     }
 
     /// Returns the kind of the record that has this card's ID.

@@ -1,6 +1,6 @@
 //! Works out what each column of a table holds, from its header and its first rows.
 
-use crate::board::markdown::inline::before_brackets;
+use crate::board::markdown::inline::{before_brackets, link};
 use crate::board::status::Lexicon;
 use crate::board::vocabulary::{Group, Key, Meanings, normalise};
 use crate::board::{State, id};
@@ -72,8 +72,9 @@ impl Header {
             .max_by_key(|at| (is_named_task(at), length(at)))
             .or(header.column(Key::Scope))
             .or(header.column(Key::Notes));
-        // `| Screen | Status |` lists tasks where they have IDs or owners.
+        // `| Screen | Status |` lists tasks where they have IDs or owners, or are ranked and link to their details.
         let is_assigned = header.has(Key::Owner) && !is_roster
+            || header.has(Key::Priority) && mostly(0, &|cell| link(cell).is_some())
             || mostly(0, &|cell| id::leading(cell.trim_start_matches('*')).is_some());
         let subject =
             (header.keys.first() == Some(&None) && header.has(Key::Status) && is_assigned).then_some(0);
@@ -133,7 +134,7 @@ impl Header {
         self.keys.iter().position(|other| *other == Some(key))
     }
 
-    fn has(&self, key: Key) -> bool {
+    pub fn has(&self, key: Key) -> bool {
         self.column(key).is_some()
     }
 

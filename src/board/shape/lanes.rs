@@ -65,7 +65,7 @@ fn recaps(outline: &Outline) -> Lanes {
     if recaps.is_empty() || outline.lines.iter().any(is_structured) { Lanes::new() } else { recaps }
 }
 
-fn is_status_field(line: &Line) -> bool {
+pub fn is_status_field(line: &Line) -> bool {
     line.is_prose() && labelled(line.content).is_some_and(|field| field.meanings.key() == Some(Key::Status))
 }
 

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use unicode_width::UnicodeWidthStr;
 
+use super::lanes::is_status_field;
 use super::walk::{Scope, Topic};
 use super::{Found, Syntax};
 use crate::board::card::{CardKind, CardParts, Origin, PageSource};
@@ -38,8 +39,16 @@ fn read_item(
 ) -> usize {
     let outline = source.outline;
     let line = &outline.lines[at];
-    let end = outline.item_end(at, limit);
     let head = source.head(line.content);
+    let unindented =
+        outline.lines[at + 1..limit].iter().take_while(|next| next.kind == Kind::Text && next.indent == 0);
+    // Markdown joins such lines to the item. Only an ID and a status show that its author meant that.
+    let last = if head.id.is_some() && unindented.clone().any(is_status_field) {
+        at + unindented.count()
+    } else {
+        at
+    };
+    let end = outline.item_end(last, limit);
     let subtasks = if depth < DEEPEST { subtasks(source, at + 1..end, head.id) } else { Vec::new() };
     let (has_box, title) = (head.checkbox.is_some(), head.title);
     let first_subtask = subtasks.first().copied();

@@ -143,7 +143,10 @@ fn judge_statusless(page: &Blocks, block: &Block) -> Verdict {
     let is_under_title = block.cards[0].origin == Origin::Column
         && totals.firmer_than(Form::Plain) == 0
         && found.columns.is_empty();
+    let is_assigned_row = |card: &Card| has_new_id(card) && card.field(Key::Owner).is_some();
+    let outnumber_boxes = totals.of(Form::Record) == 0 && totals.of(Form::Statusless) > firmer;
     if firmer == 0
+        || outnumber_boxes && block.kind != CardKind::Item && block.mostly(is_assigned_row)
         || found.reads_plain_items
         || is_under_title
         || block.cards.iter().any(|card| is_of_a_family(card))
@@ -182,9 +185,9 @@ fn odd_one_out(page: &Blocks, block: &Block, card: &Card) -> Option<PassReason> 
             let is_tag = card.word.contains(|mark: char| mark.is_ascii_uppercase()) && !card.has_id();
             (is_tag && totals.of(Form::Record) >= totals.of(Form::Box)).then_some(PassReason::Legend)
         }
-        // A plain line that starts with the ID of a task only talks about it.
+        // A plain line that starts with the ID of a task only talks about it, even if a rule ignores that task.
         CardKind::Item if block.form == Form::Statusless => {
-            page.record_of(card).map(|_| PassReason::NoStatus)
+            (page.record_of(card).is_some() || page.has_ignored_id(card)).then_some(PassReason::NoStatus)
         }
         _ => None,
     }

@@ -239,7 +239,10 @@ impl Series<'_> {
             && votes < 0.5;
         // Milestones with statuses are the tasks only of a page that has few others.
         let are_parts = self.share(|it| it.is_milestone) > 0.5 && inside + outside > count * 2;
-        let (are_tasks, is_close) = if is_only_numbered {
+        let (are_tasks, is_close) = if is_only_numbered && !has_boxes && weight > 0.0 && self.fill_one_form()
+        {
+            (true, false)
+        } else if is_only_numbered {
             let is_possible = weight > 0.0
                 && self.chosen_before == 0
                 && inside * FAR_MORE < count
@@ -277,6 +280,14 @@ impl Series<'_> {
         let doubt = if are_tasks { Doubt::HeadingsMayBeGroups } else { Doubt::HeadingsMayBeTasks };
         let is_followed = verdicts.iter().filter(|is_task| **is_task == are_tasks).count() * 2 > count;
         (verdicts, (is_close && is_followed).then_some(doubt))
+    }
+
+    /// Whether most members have a list with the same first label, such as `- Size:`, as a group's tasks would not.
+    fn fill_one_form(&self) -> bool {
+        let label = &self.members[self.members.len() / 2].words[1];
+        self.members.len() > 2
+            && label.is_some()
+            && self.share(|it| it.content == Content::PlainBullets && it.words[1] == *label) > 0.66
     }
 
     /// Returns the words that most of the members that seem tasks share.

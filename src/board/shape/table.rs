@@ -35,10 +35,27 @@ impl<'t> Table<'t> {
         let outline = source.outline;
         let labels: Vec<&str> = cells(outline.lines[header].content).into_iter().take(MOST_COLUMNS).collect();
         let end = end_of(outline, header);
-        let sample = outline.lines[header + 1..end].iter().filter(|line| line.kind == Kind::Row).take(SAMPLE);
-        let sample: Vec<Vec<&str>> = sample.map(|row| row_cells(row.content, labels.len())).collect();
+        let by_rows_of = |at: usize| {
+            let rows =
+                outline.lines[at + 1..end_of(outline, at)].iter().filter(|line| line.kind == Kind::Row);
+            let sample: Vec<_> = rows.take(SAMPLE).map(|row| row_cells(row.content, labels.len())).collect();
+            Header::read(&labels, &sample, source.lexicon, outline.declared(header) == Declared::Task)
+        };
+        // A few odd rows may hide the column of statuses, which a neighbour with the same header shows.
+        let is_header = |at: &usize| outline.lines[*at].kind == Kind::Header;
+        let like_neighbour = || {
+            let neighbours = [(0..header).rfind(is_header), (end..outline.lines.len()).find(is_header)];
+            let is_alike = |at: &usize| {
+                cells(outline.lines[*at].content)
+                    .into_iter()
+                    .map(str::trim)
+                    .eq(labels.iter().map(|it| it.trim()))
+            };
+            neighbours.into_iter().flatten().filter(is_alike).map(by_rows_of).find(|it| it.has(Key::Status))
+        };
+        let own = by_rows_of(header);
         let Header { keys, is_about_tasks, is_about_other_things, is_overview, is_described } =
-            Header::read(&labels, &sample, source.lexicon, outline.declared(header) == Declared::Task);
+            if own.has(Key::Status) { own } else { like_neighbour().unwrap_or(own) };
         Self { header, end, labels, keys, is_about_tasks, is_about_other_things, is_overview, is_described }
     }
 

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use super::Found;
 use super::sections::Sections;
 use super::table::{self, Table};
-use crate::board::card::{CardKind, Origin, PageSource};
+use crate::board::card::{Card, CardKind, Origin, PageSource};
 use crate::board::markdown::Span;
 use crate::board::markdown::field::labelled;
 use crate::board::markdown::inline::checkbox;
@@ -19,7 +19,7 @@ const FEWEST_IN_CODE: usize = 3;
 const MOST_REPORTED: usize = 20;
 
 /// Returns a line's text without whatever marker it has, also where a renderer would see none.
-fn unmarked(content: &str) -> &str {
+pub fn unmarked(content: &str) -> &str {
     let first = if content.starts_with('|') {
         cells(content).first().map_or("", |cell| cell.trim())
     } else {
@@ -60,6 +60,16 @@ pub fn account(source: PageSource, sections: &Sections, is_legend: &[bool], foun
             it.meanings.key() == Some(Key::Status) && source.lexicon.read(it.value).state != State::Unknown
         })
     };
+    let level_above = |at: usize| sections.heading_at_or_above(Some(at)).and_then(|at| lines[at].level());
+    let area_level = LazyCell::new(|| {
+        let is_bare_box = |card: &&Card| {
+            !card.has_id() && card.column.is_none() && checkbox(lines[card.lines.start].content).is_some()
+        };
+        let boxes: Vec<usize> = found.cards.iter().filter(is_bare_box).map(|card| card.lines.start).collect();
+        let (first, last) = (*boxes.first()?, *boxes.last()?);
+        let are_areas = boxes.len() * 2 > found.cards.len() && sections.above(first) != sections.above(last);
+        level_above(first).filter(|_| are_areas)
+    });
     let mut unread = std::mem::take(&mut found.unread);
     let mut at = 0;
     while let Some(line) = lines.get(at).filter(|_| !found.tally.is_over()) {
@@ -105,6 +115,15 @@ pub fn account(source: PageSource, sections: &Sections, is_legend: &[bool], foun
                 // A summary cannot have more rows than there are tasks.
                 (has_statuses() || has_new_ids() && !is_about(&[Group::Report])) && !is_about(&[Group::Aside])
             }
+            // Among checklists by area, "Rules" or "Templates" may be one more area of the product.
+            (Kind::Item, Some(PassReason::Example | PassReason::Checks)) => {
+                let is_one_word =
+                    |at: usize| lines[at].level().is_some() && !normalise(lines[at].content).contains(' ');
+                checkbox(text).is_some_and(|(mark, title)| mark == " " && !id::is_pattern(title))
+                    && sections.above(at).is_some_and(is_one_word)
+                    && area_level.is_some_and(|level| level_above(at) == Some(level))
+                    && !is_about(&[Group::Criteria])
+            }
             (Kind::Text, _) => {
                 checkbox(text)
                     .is_some_and(|(mark, rest)| [" ", "x", "X"].contains(&mark) && rest.contains(is_letter))
@@ -138,11 +157,16 @@ pub fn account(source: PageSource, sections: &Sections, is_legend: &[bool], foun
     let is_text = |at: &usize| {
         let is_title = lines[*at].level().is_some_and(|level| level <= 2);
         let is_flag = crate::board::flag::is_named_in(lines[*at].content);
-        !is_explained[*at]
-            && !is_title
-            && !is_flag
-            && !matches!(lines[*at].kind, Kind::Comment | Kind::FrontMatter)
-            && lines[*at].content.contains(is_letter)
+        // Rules that ignore every task leave a board that only seems empty.
+        let is_hidden = outline.declared(*at) == Declared::Ignored
+            && matches!(lines[*at].kind, Kind::Item | Kind::Row | Kind::Heading(2..))
+            && (outline.declared(0) == Declared::Ignored || looks_like_task(lines[*at].raw.trim()));
+        is_hidden
+            || !is_explained[*at]
+                && !is_title
+                && !is_flag
+                && !matches!(lines[*at].kind, Kind::Comment | Kind::FrontMatter)
+                && lines[*at].content.contains(is_letter)
     };
     if is_empty && let Some(first) = (0..lines.len()).find(is_text) {
         found.faults.push((ProblemKind::NoTasks { last_line: outline.trimmed_end(0..lines.len()) }, first));

@@ -131,3 +131,13 @@ fn the_features_of_one_folder_are_one_board() {
         assert_eq!(Location::at(&MemoryTree::of(&files), &folder.into()).unwrap().path.as_str(), folder);
     }
 }
+
+#[test]
+fn a_board_names_the_others_that_have_tasks() {
+    let files = MemoryTree::of(&[
+        ("TASKS.md", "- [ ] T1 Sow\n"),
+        ("TODO.md", "# Todo\n- [ ] Buy seeds\n"),
+        ("docs/BOARD.md", "# Board\n"),
+    ]);
+    assert_eq!(files.board().others(&files), [RepoPath::from("TODO.md")]);
+}

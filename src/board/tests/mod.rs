@@ -10,6 +10,7 @@ mod odd_input;
 mod problems;
 mod samples;
 mod stops;
+mod taught;
 mod wording;
 mod writing;
 

@@ -136,3 +136,9 @@ fn a_board_with_text_and_no_tasks_is_a_problem_and_an_empty_one_is_not() {
         assert_eq!(problems(empty), [], "{empty}");
     }
 }
+
+#[test]
+fn tasks_with_no_status_are_one_problem() {
+    let files = MemoryTree::page("## T1 Sow\n- Owner: ana\n\n## T2 Reap\n- Owner: ana\n");
+    assert_eq!(problems(&files), [(1, ProblemKind::NoStatuses { count: 2 })]);
+}

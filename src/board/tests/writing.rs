@@ -228,3 +228,10 @@ fn marks_are_written_in_the_boards_own_language_and_script() {
         assert!(files.text("TASKS.md").contains(after), "{}", files.shown());
     }
 }
+
+#[test]
+fn a_new_task_is_not_put_among_finished_work() {
+    let files = MemoryTree::page("## Garden\n- [ ] Sow\n\n## Completed last spring\n- [x] Dig\n");
+    let added = files.changed(&Change::Add(new_task(&files.board(), "Reap")));
+    assert!(added.text("TASKS.md").starts_with("## Garden\n- [ ] Sow\n- [ ] Reap\n"), "{}", added.shown());
+}

@@ -35,6 +35,7 @@ impl Reading {
         let mut words = HashSet::new();
         let unsure = board.problems.iter().filter(|problem| match &problem.kind {
             ProblemKind::UnknownStatus { text } => words.insert(text),
+            ProblemKind::NoStatuses { .. } => true,
             _ => problem.lines().is_some(),
         });
         let rows: BTreeSet<usize> = unsure.filter_map(|problem| self.row_of(&problem.place)).collect();
