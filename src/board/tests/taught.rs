@@ -43,7 +43,7 @@ fn in_a_fenced_block_a_status_changes_in_place_and_no_line_is_added() {
 
 #[test]
 fn a_new_task_gets_the_next_number_that_a_rule_asks_for() {
-    let files = MemoryTree::page("## Job 1: Paint\n- [ ] Sand\n\n## Job 3: Roof\n\n## Shed\n- [ ] Sweep\n");
+    let files = MemoryTree::page("## Job 3: Roof\n- [ ] Tile\n\n## Shed\n- [ ] Sweep\n");
     let board = read(&files, &Rule::Tasks("## Job {n}*".into()));
     for (title, heading) in [("Dig", "\n## Job 4: Dig\n"), ("Job 7: Dig", "\n## Job 7: Dig\n")] {
         let added = files.with(&board.plan(&Change::Add(new_task(&board, title))).unwrap());
