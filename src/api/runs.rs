@@ -10,7 +10,7 @@ use crate::language::Language;
 use crate::ops::{self, Remainder, RunTotal};
 use crate::rules::Duty;
 use crate::rules::restriction::{Grant, Restriction, RestrictionKind};
-use crate::store::journal::{CheckResult, LimitUse, Refusal, Run, RunId, RunOutcome, Usage};
+use crate::store::journal::{CheckResult, LimitUse, Placement, Refusal, Run, RunId, RunOutcome, Usage};
 
 #[derive(Serialize)]
 pub struct Runs<'a> {
@@ -50,6 +50,8 @@ pub struct RunEntry<'a> {
     api_key_source: &'a Option<String>,
     resumed: bool,
     check_only: bool,
+    place: Option<&'a str>,
+    queued: Option<&'a str>,
 }
 
 impl<'a> RunEntry<'a> {
@@ -80,6 +82,14 @@ impl<'a> RunEntry<'a> {
             api_key_source: &run.api_key_source,
             resumed: run.is_resumed,
             check_only: run.is_recheck,
+            place: match &run.placement {
+                Some(Placement::At(location)) => Some(location),
+                _ => None,
+            },
+            queued: match &run.placement {
+                Some(Placement::Queued(why)) if run.is_queued() => Some(why.get(language)),
+                _ => None,
+            },
         }
     }
 }

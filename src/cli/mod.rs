@@ -13,6 +13,7 @@ mod diff;
 mod doctor;
 mod duty;
 mod evidence;
+mod examine_place;
 mod exec;
 mod import;
 mod inbox;
@@ -145,6 +146,7 @@ enum Command {
     Merge(merge::Merge),
     Rollback(merge::Rollback),
     Sync(sync::Sync),
+    ExaminePlace(examine_place::ExaminePlace),
     Keep(keep::Keep),
     AgentHook(agent_hook::AgentHook),
     Background(team::Background),
@@ -214,6 +216,7 @@ impl Command {
             Self::Exec(command) => return command.run(call).map(Status::As),
             Self::Try(command) => return command.run(call).map(Status::As),
             Self::Serve(command) => command.run(call),
+            Self::ExaminePlace(command) => command.run(call),
             Self::Keep(command) => return command.run(call).map(Status::As),
             Self::AgentHook(command) => return Ok(Status::As(command.run(call))),
             Self::Clean(command) => command.run(call),

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::language::Language;
 use crate::ops;
 use crate::phrase::say;
-use crate::store::journal::Run;
+use crate::store::journal::{Placement, Run};
 
 /// List the agents' runs, or print what one was given or what it did
 #[derive(clap::Args)]
@@ -50,7 +50,11 @@ impl Runs {
 }
 
 fn row(run: &Run, language: Language) -> [Cell; 5] {
-    let ending = run.describe_ending();
+    let ending = match run.placement.as_ref().map(Placement::describe) {
+        Some(why) if run.is_queued() => why.get(language).to_owned(),
+        Some(place) => format!("{} · {}", place.get(language), run.describe_ending().get(language)),
+        None => run.describe_ending().get(language).to_owned(),
+    };
     let tokens = run
         .usage
         .map_or_else(|| say!(language, "unknown", "未知"), |usage| format!("{} tokens", usage.tokens()));
@@ -64,7 +68,7 @@ fn row(run: &Run, language: Language) -> [Cell; 5] {
         (Tone::Strong, run.task.as_ref().map(TaskId::to_string).unwrap_or_default()),
         (Tone::Active, run.role.to_string()),
         (Tone::Faint, cost),
-        (Tone::Plain, ending.get(language).lines().next().unwrap_or_default().to_owned()),
+        (Tone::Plain, ending.lines().next().unwrap_or_default().to_owned()),
     ]
 }
 

@@ -4,10 +4,12 @@ pub mod differences;
 mod fallback;
 mod grant;
 mod host_path;
+mod nomad;
 mod page_path;
 mod read;
 mod role;
 mod running;
+mod runs_on;
 mod sandbox;
 #[cfg(test)]
 mod schema;
@@ -25,10 +27,12 @@ use std::time::Duration;
 use serde::Deserialize;
 
 pub use self::host_path::{CachePath, expand_path};
+pub use self::nomad::{Literal, NomadSettings};
 pub use self::page_path::PagePath;
 pub use self::read::RuleChange;
 pub use self::role::{AgentProgram, McpServer, RoleConfig, Tool};
 pub use self::running::Recovery;
+pub use self::runs_on::{Backend, RunsOn, Sendable, SshHost};
 use self::sandbox::SandboxSetting;
 pub use self::sandbox::{Engine, Network, Sandbox};
 pub use self::settings::{
@@ -110,6 +114,8 @@ pub struct Config {
     land: Option<LandingMethod>,
     /// The forge that has the pull requests and issues, where the remote's address does not tell.
     pub forge: Option<ForgeConfig>,
+    /// The other machine on which the runs take place.
+    runs_on: Option<runs_on::PlaceSetting>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]

@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::board::RoleName;
+use crate::config::runs_on::PlaceSetting;
 use crate::config::sandbox::SandboxSetting;
 use crate::config::values::{Count, Span};
 use crate::config::{CommandLine, Vendor};
@@ -49,6 +50,8 @@ pub struct RoleConfig {
     timeout: Option<Span>,
     silence: Option<Span>,
     pub(super) sandbox: Option<SandboxSetting>,
+    /// The other machine on which its runs take place. It replaces the project's.
+    pub(super) runs_on: Option<PlaceSetting>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

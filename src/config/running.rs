@@ -84,6 +84,7 @@ impl Config {
             lines.push(format!("cache: {}", printable::setting(&json!(folders))));
         }
         lines.extend(self.sharing_lines());
+        lines.extend(self.place_lines());
         for role in self.runnable_roles() {
             let name = role.name.as_str();
             lines.push(program_line(role));

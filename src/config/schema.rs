@@ -1,6 +1,8 @@
 //! Makes `assets/helmroom.schema.json` from the configuration's types.
 
+use super::nomad::{DriverOption, Literal, NodeAttribute};
 use super::read::{LONGEST_PATTERN, MOST_PATTERNS, Patterns};
+use super::runs_on::{PlaceSetting, PlaceTable, SshHost};
 use crate::git::CommitPrefix;
 use std::borrow::Cow;
 
@@ -69,6 +71,13 @@ written_as!(Tool, |_| {
 });
 written_as!(Network, |_| {
     "anyOf": [{"enum": ["on", "off", "none", true, false]}, {"type": "array", "items": {"type": "string"}}]
+});
+written_as!(SshHost, |_| {"type": "string", "pattern": "^[^-]", "examples": ["builder", "me@builder"]});
+written_as!(Literal, |_| {"type": ["string", "number", "boolean"]});
+written_as!(DriverOption, |_| {});
+written_as!(NodeAttribute, |_| {"type": "string", "examples": ["node.class", "attr.kernel.name", "meta.team"]});
+written_as!(PlaceSetting, |generator| {
+    "anyOf": [{"const": "here"}, generator.subschema_for::<PlaceTable>()]
 });
 written_as!(SandboxSetting, |generator| {
     "anyOf": [generator.subschema_for::<Engine>(), generator.subschema_for::<Table>()]

@@ -78,6 +78,13 @@ impl TryFrom<String> for Span {
     }
 }
 
+impl Serialize for Span {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let duration = SignedDuration::try_from(self.0).map_err(serde::ser::Error::custom)?;
+        serializer.collect_str(&format_args!("{duration:#}"))
+    }
+}
+
 /// A count of tokens, written like `200000`, `200,000`, `200k` or `1.5M`.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]

@@ -5,8 +5,8 @@ use crate::board::RoleName;
 use crate::error::Result;
 use crate::phrase::Phrase;
 use crate::project::Project;
-pub use crate::runtime::doctor::examine as doctor;
 use crate::runtime::doctor::{self, Diagnosis};
+pub use crate::runtime::doctor::{examine as doctor, examine_as_place};
 use crate::write;
 
 /// Returns the doctor's report, with what came of running the configured commands. `show` gets their output.

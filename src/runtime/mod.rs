@@ -12,6 +12,7 @@ pub mod interactive;
 pub mod launch;
 pub mod merge;
 pub mod monitor;
+pub mod places;
 pub mod planning;
 pub mod preview;
 pub mod process;

@@ -15,6 +15,7 @@ mod outbox;
 mod own_commits;
 mod paths;
 pub mod pictures;
+pub mod places;
 pub mod private_git;
 mod pull_statuses;
 mod questions;

@@ -46,6 +46,8 @@ pub enum StoreFolder {
     Clones,
     /// Holds the edited texts that had to give way to those of the board's branch.
     SetAside,
+    /// Holds a folder for each place on another machine that has not been removed.
+    Places,
 }
 
 impl StoreFolder {
@@ -74,6 +76,7 @@ impl StoreFolder {
             Self::Stops => "stops",
             Self::Clones => "clones",
             Self::SetAside => "set-aside",
+            Self::Places => "places",
         }
     }
 }

@@ -34,6 +34,7 @@ mod merging;
 mod model;
 mod ownership;
 mod patrol;
+mod places;
 mod processes;
 mod proxies;
 mod pull_requests;

@@ -18,7 +18,7 @@ pub fn examine(config: &Config) -> Vec<Diagnosis> {
 /// Names the credentials that each sandboxed role goes without. Roles that lack the same ones share a line.
 fn withheld(config: &Config) -> Vec<Diagnosis> {
     let mut roles_by_names: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    for role in &config.runnable_programs().collect::<Vec<_>>() {
+    for role in &config.local_programs().collect::<Vec<_>>() {
         let names = sandbox::credentials_withheld_from(config, role);
         // A sandbox that cannot start has a diagnosis of its own.
         let is_sandboxed = || {
@@ -39,7 +39,7 @@ fn withheld(config: &Config) -> Vec<Diagnosis> {
     roles_by_names.into_iter().map(diagnosis).collect()
 }
 
-fn engine(settings: &Sandbox) -> Vec<Diagnosis> {
+pub fn engine(settings: &Sandbox) -> Vec<Diagnosis> {
     let probe = match sandbox::probe(settings) {
         Ok(probe) => probe,
         Err(error) => return vec![Diagnosis::of(SUBJECT, Err(error))],

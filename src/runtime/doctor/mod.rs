@@ -10,6 +10,7 @@ mod folders;
 mod forge;
 mod git;
 mod login;
+mod places;
 mod programs;
 mod rehearsal;
 mod shell_line;
@@ -19,6 +20,7 @@ mod team;
 use crate::runtime::preview::pictures;
 use serde::{Deserialize, Serialize};
 
+pub use self::places::examine_as_place;
 pub use self::programs::missing_program;
 pub use self::rehearsal::rehearse;
 use super::sandbox;
@@ -112,7 +114,8 @@ fn examine_settings(project: &Project, snapshot: &Snapshot) -> Vec<Diagnosis> {
     if !config.screenshots().is_empty() {
         found.push(examine_screenshots(config));
     }
-    for role in config.runnable_programs() {
+    found.extend(places::examine(config));
+    for role in config.local_programs() {
         found.extend(programs::examine(project, snapshot, &role));
         found.extend(login::examine(config, &role));
     }
@@ -140,12 +143,12 @@ pub fn cautions(config: &Config) -> Result<Vec<Phrase>> {
     for settings in sandboxes_of_roles(config).chain(checks) {
         cautions.extend(sandbox::probe(&settings)?.notes);
     }
-    cautions.extend(config.runnable_programs().filter_map(|role| login::unexpected_payer(&role)));
+    cautions.extend(config.local_programs().filter_map(|role| login::unexpected_payer(&role)));
     Ok(without_repeats(cautions))
 }
 
 fn sandboxes_of_roles(config: &Config) -> impl Iterator<Item = Sandbox> {
-    config.runnable_programs().map(|role| config.sandbox_of_program(&role))
+    config.local_programs().map(|role| config.sandbox_of_program(&role))
 }
 
 fn without_repeats<T: PartialEq>(all: Vec<T>) -> Vec<T> {

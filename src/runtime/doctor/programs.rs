@@ -44,14 +44,14 @@ pub fn first_in_line(program: &AgentProgram) -> Option<String> {
     shell_line::programs_of(argv).into_iter().next()
 }
 
-fn is_relative(name: &str) -> bool {
+pub fn is_relative(name: &str) -> bool {
     name.contains('/') && !name.starts_with('/')
 }
 
 /// Returns the error for a program that is not installed. One that `setup` may yet make, or that is in a
-/// container's image, does not count.
+/// container's image or on another machine, does not count.
 pub fn missing_program(snapshot: &Snapshot, role: &RoleConfig) -> Option<Error> {
-    let program = role.program()?;
+    let program = role.program().filter(|_| snapshot.config.runs_on_of(role).is_none())?;
     let name = agent::executable(&program);
     let is_the_hosts = !is_relative(name) && snapshot.config.sandbox_of_program(role).image.is_none();
     locate(role, name, Path::new("/")).err().filter(|_| is_the_hosts)
@@ -76,11 +76,21 @@ fn uncommitted_scripts(project: &Project, role: &RoleConfig) -> Option<Diagnosis
 }
 
 fn locate(role: &RoleConfig, name: &str, root: &Path) -> Result<Phrase> {
-    let path = role.env.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH")).unwrap_or_default();
+    let install_hint = role.program().as_ref().and_then(agent::install_hint);
+    find(name, role.env.get("PATH").map(String::as_str), install_hint, root)
+}
+
+pub fn find(
+    name: &str,
+    search_path: Option<&str>,
+    install_hint: Option<&str>,
+    root: &Path,
+) -> Result<Phrase> {
+    let path = search_path.map(Into::into).or_else(|| std::env::var_os("PATH")).unwrap_or_default();
     // The search fails only by finding nothing, which the error below says.
     let found = which::which_in(name, Some(path), root).ok().map(|file| file.display().to_string());
     found.or((name == "helmroom").then(|| name.to_owned())).map(Phrase::verbatim).ok_or_else(|| {
-        let fix = match role.program().as_ref().and_then(agent::install_hint) {
+        let fix = match install_hint {
             Some(command) => phrase!("Install it: {command}", "请安装：{command}"),
             None => phrase!(
                 "Install it, or correct the role's command in {CONFIG_FILE}.",

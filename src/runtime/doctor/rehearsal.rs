@@ -4,7 +4,7 @@
 use std::time::{Duration, Instant};
 
 use super::login::{log_in_hint, login_of};
-use super::{Diagnosis, programs};
+use super::{Diagnosis, places, programs};
 use crate::config::{AgentProgram, RoleConfig};
 use crate::error::{AboutFile, Error, ErrorKind, Result};
 use crate::git::Deadline;
@@ -36,6 +36,7 @@ pub fn rehearse(
     let committed = write::rehearse_commit(project, &Deadline::after(TIMEOUT))
         .map(|()| phrase!("a trial commit was accepted", "试提交已被接受"));
     let mut found = vec![Diagnosis::of("commit", committed)];
+    found.extend(places::visit(project, snapshot));
     // The examination has already said that the target has no commit.
     let Some(tip) = history::target_of(project, snapshot).ok().and_then(|target| target.tip) else {
         return Ok(found);
@@ -100,7 +101,7 @@ impl Rehearsal<'_> {
         {
             note("check", checker.check(command, &mut show).and_then(judged))?;
         }
-        for role in config.runnable_programs() {
+        for role in config.local_programs() {
             note(&role.label(), self.start_program(&role))?;
         }
         if let Some(teardown) = &config.teardown {
@@ -245,7 +246,7 @@ fn judged(result: CheckResult) -> Result<Phrase> {
         )))
 }
 
-fn last_lines(text: &str) -> String {
+pub fn last_lines(text: &str) -> String {
     let lines: Vec<String> = text.trim().lines().map(printable::output_line).collect();
     lines[lines.len().saturating_sub(LINES_SHOWN)..].join("\n")
 }

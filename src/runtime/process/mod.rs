@@ -93,6 +93,14 @@ fn start(
     mut launch: Launch,
     is_attached: bool,
 ) -> Result<ProcessTree> {
+    let config = &snapshot.config;
+    let role = launch.role.as_ref().and_then(|name| config.role(name));
+    if let Some(place) = role.map_or(config.runs_on(), |role| config.runs_on_of(role)) {
+        return Err(Error::refused(phrase!(
+            "`runs_on` names {place}, and this helmroom cannot run anything there yet",
+            "`runs_on` 指定了 {place}，此版本的 helmroom 还不能在那里运行任何内容"
+        )));
+    }
     // A launcher that needs to know the port reserves it itself.
     let has_port = launch.env.iter().any(|(name, _)| name == PORT_VARIABLE);
     let port = if has_port { None } else { Port::reserve().or_log("reserve a port for a run") };

@@ -42,7 +42,7 @@ use self::threads::spawn_reporting;
 use super::RunHandle;
 use super::merge::{self, Landing};
 use super::sync::{self, Claim, SyncReport, SyncSchedule};
-use super::{doctor, process, worktree};
+use super::{doctor, places, process, worktree};
 use crate::board::{RoleName, TaskId};
 use crate::error::{Error, Result};
 use crate::history;
@@ -168,6 +168,10 @@ pub fn supervise(
     process::end_abandoned_runs(project);
     worktree::clear_leftovers(&project.repository);
     journal.tidy()?;
+    if let Err(error) = places::remove_leftovers(project) {
+        error.log("removing the places of earlier runs");
+        tell(News::Trouble(&error));
+    }
     if let Err(error) = merge::catch_up(project) {
         error.log("catching up with the target");
         tell(News::Trouble(&error));

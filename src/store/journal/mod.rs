@@ -25,7 +25,7 @@ use serde::{Deserialize, Serialize};
 pub use self::excuse::Excuse;
 pub use self::log::RunLog;
 pub use self::provider::{LimitUse, Refusal, RefusalCause, lenient_time, time_in};
-pub use self::run::{CheckResult, Phase, Run, RunId, RunOutcome, RunResult, Usage, short_count};
+pub use self::run::{CheckResult, Phase, Placement, Run, RunId, RunOutcome, RunResult, Usage, short_count};
 pub(super) use self::seen::entry_digest;
 pub use self::seen::{SeenBrief, SeenTask};
 use super::{Lock, Store, StoreFolder};

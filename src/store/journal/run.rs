@@ -44,6 +44,9 @@ pub struct Run {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub limits: Vec<LimitUse>,
     pub worktree: PathBuf,
+    /// This is `None` for a run on this machine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub placement: Option<Placement>,
     /// The run began with a claim, so the failures before it no longer count.
     pub is_fresh: bool,
     /// The task had been blocked this often before. Unblocking it also resets the count of failures.
@@ -90,6 +93,10 @@ pub struct Run {
 }
 
 impl Run {
+    pub fn is_queued(&self) -> bool {
+        self.ending.is_none() && matches!(self.placement, Some(Placement::Queued(_)))
+    }
+
     /// Returns whether the run shows that its provider serves: a model has answered, or the agent has ended
     /// by itself with no refusal.
     pub fn was_served(&self) -> bool {
@@ -135,6 +142,24 @@ pub enum Phase {
     Setup,
     Agent,
     Check,
+}
+
+/// Says where a run on another machine is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Placement {
+    /// The scheduler has not started the run's place yet, for this reason.
+    Queued(Phrase),
+    At(String),
+}
+
+impl Placement {
+    pub fn describe(&self) -> Phrase {
+        match self {
+            Self::Queued(Phrase { english, chinese }) => phrase!("queued: {english}", "排队中：{chinese}"),
+            Self::At(location) => phrase!("on {location}", "位于 {location}"),
+        }
+    }
 }
 
 /// What the agent says of its own work.

@@ -196,7 +196,9 @@ pub fn is_busy(app: &App, name: &RoleName) -> bool {
 
 /// Returns what the role is doing, in a word.
 pub fn state_word(app: &App, name: &RoleName, run: Option<&Run>) -> &'static str {
-    match run.filter(|run| run.ending.is_none()).map(|run| run.phase) {
+    let live = run.filter(|run| run.ending.is_none());
+    match live.map(|run| run.phase) {
+        _ if live.is_some_and(Run::is_queued) => app.language.pick("queued", "排队中"),
         Some(Phase::Setup) => app.language.pick("setting up", "准备中"),
         Some(Phase::Check) => app.language.pick("checking", "检查中"),
         _ => Activity::of(app, name).word(app.language),
@@ -284,8 +286,11 @@ fn heading(
     let files = run
         .filter(|run| size == PaneSize::Zoomed && !run.files.is_empty())
         .map(|run| line(format!("✎ {}", listed(&run.files)), theme::GOOD));
-    let lines = [task.unwrap_or_else(|| line(no_task, theme::MUTED))].into_iter().chain(commit).chain(files);
-    lines.chain(message(app, name, size).map(Line::from)).collect()
+    let placement = live.filter(|run| size != PaneSize::Strip || run.is_queued());
+    let placement = placement.and_then(|run| run.placement.as_ref());
+    let placement = placement.map(|placement| line(placement.describe().get(language), theme::MUTED));
+    let lines = [task.unwrap_or_else(|| line(no_task, theme::MUTED))].into_iter().chain(placement);
+    lines.chain(commit).chain(files).chain(message(app, name, size).map(Line::from)).collect()
 }
 
 /// Returns the role's latest message while it waits, and until an hour after its expiry time.

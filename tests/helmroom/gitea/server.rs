@@ -42,13 +42,17 @@ pub fn installed(path: &str) -> Option<PathBuf> {
         .or(std::env::home_dir().map(|home| home.join(".cache")));
     let found = cache.map(|cache| cache.join("helmroom-ci").join(path)).filter(|path| path.exists());
     if found.is_none() {
-        let missing = format!("{path} is missing, which .ci/test installs");
-        assert!(std::env::var_os("HELMROOM_TEST_NEEDS_ALL").is_none(), "{missing}");
-        // The test runner captures `eprintln!`, and the reason should be seen.
-        let line = format!("left out {}: {missing}\n", std::thread::current().name().unwrap_or_default());
-        std::io::stderr().write_all(line.as_bytes()).unwrap();
+        leave_out(&format!("{path} is missing, which .ci/test installs"));
     }
     found
+}
+
+/// Says why the present test is left out. Under `.ci/run` it fails instead.
+pub fn leave_out(why: &str) {
+    assert!(std::env::var_os("HELMROOM_TEST_NEEDS_ALL").is_none(), "{why}");
+    // The test runner captures `eprintln!`, and the reason should be seen.
+    let line = format!("left out {}: {why}\n", std::thread::current().name().unwrap_or_default());
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 impl Server {

@@ -1,0 +1,312 @@
+//! One batch job for each run, through the `nomad` program and its own variables, such as `NOMAD_TOKEN`.
+//!
+//! The job's task only sleeps until its deadline. The run is what `nomad alloc exec` starts beside it.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::{Delay, PlaceId, PlaceProvider, PlaceRequest, Started, cannot_start};
+use crate::config::{Literal, NomadSettings};
+use crate::error::{Error, Result};
+use crate::phrase::{Phrase, phrase};
+use crate::printable;
+use crate::runtime::{RunHandle, check, subprocess};
+
+/// The job has one group and one task, both of this name.
+const TASK: &str = "run";
+const USUAL_MEMORY: u64 = 2 << 30;
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
+/// Each look starts a program, so the pauses grow from the first of these to the second.
+const PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(5)];
+const LOOK_FOR_CANCELLATION: Duration = Duration::from_millis(50);
+/// `nomad` has no exit status of its own for this.
+const NO_SUCH_JOB: &str = "No job(s) with prefix or ID";
+
+pub struct Nomad<'a>(pub &'a NomadSettings);
+
+enum Progress {
+    Running(Started),
+    Delayed(Delay),
+    Failed(String),
+    Undecided,
+}
+
+impl PlaceProvider for Nomad<'_> {
+    fn program(&self) -> &'static str {
+        "nomad"
+    }
+
+    fn keeps_files(&self) -> bool {
+        false
+    }
+
+    fn start(
+        &self,
+        id: &PlaceId,
+        request: &PlaceRequest,
+        handle: &RunHandle,
+        on_delay: &mut dyn FnMut(Delay),
+    ) -> Result<Started> {
+        self.ask(&["job", "run", "-detach", "-json", "-"], &self.specification(id, request).to_string())?;
+        let (job, [mut pause, longest_pause], mut reported) = (job_id(id), PAUSES, None);
+        loop {
+            sleep_unless_cancelled(pause, handle)?;
+            pause = pause.mul_f32(1.5).min(longest_pause);
+            // The job is still in the queue while the servers do not answer.
+            let progress = match self.progress(&job) {
+                Err(error) if !is_about_missing_job(&error) => {
+                    Progress::Delayed(Delay::Queued(error.cause.clone()))
+                }
+                progress => progress?,
+            };
+            match progress {
+                Progress::Running(started) => return Ok(started),
+                Progress::Failed(why) => {
+                    return Err(Error::failed(phrase!(
+                        "Nomad could not start the job: {why}",
+                        "Nomad 无法启动作业：{why}"
+                    )));
+                }
+                Progress::Delayed(delay) if reported.as_ref() != Some(&delay) => {
+                    on_delay(reported.insert(delay).clone())
+                }
+                Progress::Delayed(_) | Progress::Undecided => {}
+            }
+        }
+    }
+
+    fn command(&self, allocation: &str, argv: &[&str]) -> Result<Command> {
+        let mut command =
+            self.nomad(&["alloc", "exec", "-i", "-t=false", "-e", "none", "-task", TASK, "--", allocation]);
+        command.args(argv);
+        Ok(command)
+    }
+
+    fn remove(&self, id: &PlaceId) -> Result<()> {
+        match self.ask(&["job", "stop", "-detach", "-purge", "-yes", &job_id(id)], "") {
+            Err(error) if !is_about_missing_job(&error) => Err(error),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The clone's identity is in the ID, so that no clone can name another's job.
+fn job_id(id: &PlaceId) -> String {
+    format!("helmroom-{:.16}-{}", id.clone, id.name)
+}
+
+fn is_about_missing_job(error: &Error) -> bool {
+    error.cause.english.contains(NO_SUCH_JOB)
+}
+
+fn sleep_unless_cancelled(pause: Duration, handle: &RunHandle) -> Result<()> {
+    let started = Instant::now();
+    while !handle.is_cancelled() {
+        if started.elapsed() >= pause {
+            return Ok(());
+        }
+        std::thread::sleep(LOOK_FOR_CANCELLATION);
+    }
+    Err(check::stopped())
+}
+
+impl Nomad<'_> {
+    /// The specification holds only the settings, numbers and a label, and nothing of the run.
+    fn specification(&self, id: &PlaceId, request: &PlaceRequest) -> Value {
+        let settings = self.0;
+        let deadline = settings.deadline().unwrap_or(request.time_limit);
+        let mut config = json!(settings.config);
+        (config["command"], config["args"]) = (json!("sleep"), json!([deadline.as_secs().to_string()]));
+        if let Some(image) = &settings.image {
+            config["image"] = json!(image);
+        }
+        let constraints = settings.constraints.iter().map(|constraint| {
+            json!({
+                "LTarget": constraint.attribute.interpolated(),
+                "Operand": constraint.operator.as_ref().map_or("=", Literal::as_str),
+                "RTarget": constraint.value,
+            })
+        });
+        let megahertz = request.sandbox.cpus.unwrap_or(1.0) * f64::from(settings.mhz_per_cpu());
+        let label = request.label.replace(|letter: char| !letter.is_alphanumeric(), "-");
+        json!({"Job": {
+            "ID": job_id(id),
+            "Name": format!("helmroom-{}", &label[..label.floor_char_boundary(64)]),
+            "Type": "batch",
+            "Datacenters": ["*"],
+            "NodePool": settings.node_pool,
+            "Meta": {"helmroom_clone": id.clone},
+            "Constraints": constraints.collect::<Vec<_>>(),
+            "TaskGroups": [{
+                "Name": TASK,
+                "Count": 1,
+                // Only the supervisor starts a run again.
+                "RestartPolicy": {"Attempts": 0, "Mode": "fail"},
+                "ReschedulePolicy": {"Attempts": 0, "Unlimited": false},
+                "Disconnect": {"Replace": false},
+                "Tasks": [{
+                    "Name": TASK,
+                    "Driver": settings.driver,
+                    "Config": config,
+                    "Resources": {
+                        "CPU": megahertz.ceil() as u64,
+                        "MemoryMB": request.sandbox.memory.unwrap_or(USUAL_MEMORY).div_ceil(1 << 20),
+                    },
+                }],
+            }],
+        }})
+    }
+
+    fn progress(&self, job: &str) -> Result<Progress> {
+        let allocations: Vec<Allocation> = self.read(&["job", "allocs", "-json", job])?;
+        if let Some(allocation) = allocations.into_iter().max_by_key(|allocation| allocation.create_index) {
+            return Ok(allocation.progress());
+        }
+        let evaluations: Vec<Evaluation> = self.read(&["eval", "list", "-json", "-job", job])?;
+        let latest = evaluations.iter().max_by_key(|evaluation| evaluation.create_index);
+        if latest.is_some_and(|evaluation| evaluation.triggered_by == "job-deregister") {
+            return Ok(Progress::Failed("it was stopped".to_owned()));
+        }
+        let failure = evaluations
+            .iter()
+            .filter_map(|evaluation| {
+                Some((evaluation.create_index, evaluation.failures.as_ref()?.get(TASK)?))
+            })
+            .max_by_key(|(index, _)| *index);
+        Ok(failure.map_or(Progress::Undecided, |(_, why)| Progress::Delayed(Delay::Queued(why.describe()))))
+    }
+
+    fn nomad(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(self.program());
+        command.args(args).env("NOMAD_CLI_NO_COLOR", "1").env("NOMAD_CLI_SHOW_HINTS", "false");
+        for (variable, setting) in [("NOMAD_ADDR", &self.0.address), ("NOMAD_NAMESPACE", &self.0.namespace)] {
+            command.envs(setting.as_ref().map(|value| (variable, value.as_str())));
+        }
+        command
+    }
+
+    fn read<T: DeserializeOwned>(&self, args: &[&str]) -> Result<T> {
+        serde_json::from_str(&self.ask(args, "")?).map_err(|error| {
+            Error::failed(phrase!("cannot read Nomad's answer: {error}", "无法读取 Nomad 的回答：{error}"))
+                .caused_by(error)
+        })
+    }
+
+    /// Returns what `nomad` printed, or fails with what it complained of.
+    fn ask(&self, args: &[&str], input: &str) -> Result<String> {
+        let run = || -> io::Result<_> {
+            // Files never fill up as pipes do, so nothing has to be read before the program ends.
+            let (mut stdin, stdout, stderr) =
+                (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
+            stdin.write_all(input.as_bytes()).and_then(|()| stdin.rewind())?;
+            let mut command = self.nomad(args);
+            command.process_group(0).stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+            let mut child = command.spawn()?;
+            subprocess::wait_within(&mut child, ANSWER_TIMEOUT);
+            Ok((child.wait()?.code(), text_of(stdout)?, text_of(stderr)?))
+        };
+        match run().map_err(|error| cannot_start(self.program(), error))? {
+            (Some(0), stdout, _) => Ok(stdout),
+            (Some(_), _, stderr) => {
+                let said =
+                    printable::line(&stderr.split_whitespace().collect::<Vec<_>>().join(" ")).into_owned();
+                Err(Error::failed(phrase!("nomad: {said}", "nomad：{said}")))
+            }
+            (None, ..) => Err(Error::failed(phrase!("Nomad gave no answer in time", "Nomad 未按时响应"))),
+        }
+    }
+}
+
+fn text_of(mut file: File) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    file.rewind().and_then(|()| file.read_to_end(&mut bytes))?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Allocation {
+    #[serde(rename = "ID")]
+    id: String,
+    create_index: u64,
+    node_name: String,
+    client_status: String,
+    task_states: Option<BTreeMap<String, TaskState>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct TaskState {
+    events: Option<Vec<TaskEvent>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct TaskEvent {
+    #[serde(rename = "Type")]
+    kind: String,
+    display_message: String,
+}
+
+impl Allocation {
+    fn progress(self) -> Progress {
+        let node = printable::line(&self.node_name).into_owned();
+        let events = self.task_states.iter().flatten().flat_map(|(_, state)| state.events.iter().flatten());
+        // After a failure, the last event only says that the task is not restarted.
+        let last = events.filter(|event| event.kind != "Not Restarting").last();
+        let news = last.map_or(&self.client_status, |event| &event.display_message);
+        let news = format!("{node}: {}", printable::line(news));
+        match self.client_status.as_str() {
+            "running" => Progress::Running(Started { address: self.id, location: format!("nomad {node}") }),
+            "pending" => Progress::Delayed(Delay::Starting(Phrase::verbatim(news))),
+            _ => Progress::Failed(news),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Evaluation {
+    create_index: u64,
+    triggered_by: String,
+    #[serde(rename = "FailedTGAllocs")]
+    failures: Option<BTreeMap<String, PlacementFailure>>,
+}
+
+/// Each map has the number of nodes that were passed over for each reason.
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct PlacementFailure {
+    dimension_exhausted: Option<BTreeMap<String, u64>>,
+    constraint_filtered: Option<BTreeMap<String, u64>>,
+    quota_exhausted: Option<Vec<String>>,
+}
+
+impl PlacementFailure {
+    fn describe(&self) -> Phrase {
+        let exhausted = self.dimension_exhausted.iter().flatten().map(|(resource, nodes)| {
+            phrase!("not enough {resource} on {nodes} of the nodes", "{nodes} 个节点的 {resource} 不足")
+        });
+        let filtered = self.constraint_filtered.iter().flatten().map(|(constraint, nodes)| {
+            phrase!("`{constraint}` rules out {nodes} of the nodes", "`{constraint}` 排除了 {nodes} 个节点")
+        });
+        let quotas = self.quota_exhausted.iter().flatten();
+        let quotas = quotas.map(|quota| phrase!("the quota is used up: {quota}", "配额已用完：{quota}"));
+        let reasons: Vec<Phrase> = exhausted.chain(filtered).chain(quotas).collect();
+        if reasons.is_empty() {
+            return phrase!("no node is available", "没有可用的节点");
+        }
+        Phrase::from_fn(|language| {
+            let reasons: Vec<&str> = reasons.iter().map(|reason| reason.get(language)).collect();
+            printable::line(&reasons.join(language.pick("; ", "；"))).into_owned()
+        })
+    }
+}
