@@ -165,6 +165,8 @@ pub struct PullStatus {
     pub since: Timestamp,
     /// This is a digest of the body that this clone last wrote.
     pub written_body: Option<String>,
+    /// This clone last asked the forge to open it at this time.
+    pub sent_at: Option<Timestamp>,
 }
 
 pub type PullStatuses = BTreeMap<TaskId, PullStatus>;

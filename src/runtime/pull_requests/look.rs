@@ -7,17 +7,14 @@ use crate::board::{State, Task, TaskId};
 use crate::error::{Error, ErrorKind, Result};
 use crate::evidence::mask;
 use crate::forge::{
-    Check, ForgeError, ForgeResult, MergeMethod, MergeOutcome, NewPullRequest, PullRequest, PullState,
-    Readiness,
+    Check, ForgeError, ForgeResult, MergeMethod, MergeOutcome, PullRequest, PullState, Readiness,
 };
 use crate::git::ObjectId;
 use crate::history;
 use crate::phrase::{Phrase, listed, phrase};
 use crate::printable;
 use crate::project::AcceptedSnapshot;
-use crate::rules::pull_request::{
-    CheckState, CheckStatus, PullFact, PullLink, PullPurpose, PullRecord, PullStatus, Stage,
-};
+use crate::rules::pull_request::{CheckState, CheckStatus, PullPurpose, PullRecord, PullStatus, Stage};
 use crate::runtime::merge::{self, Landed};
 
 /// How far a look has taken the pull request.
@@ -35,7 +32,7 @@ pub struct Look<'a> {
     pub target: String,
     pub status: PullStatus,
     pub checks: Vec<Check>,
-    has_opened: bool,
+    pub has_opened: bool,
 }
 
 impl<'a> Look<'a> {
@@ -62,6 +59,7 @@ impl<'a> Look<'a> {
             wait: Phrase::default(),
             since: Timestamp::now(),
             written_body: None,
+            sent_at: None,
         });
         let (record, target) =
             (now.pull_record(id).cloned().unwrap_or_default(), history::target_of(project, &now)?.name);
@@ -119,7 +117,7 @@ impl<'a> Look<'a> {
         }
     }
 
-    fn end_if_over(&mut self, pull: &PullRequest) -> ForgeResult<Option<Step>> {
+    pub fn end_if_over(&mut self, pull: &PullRequest) -> ForgeResult<Option<Step>> {
         match &pull.state {
             PullState::Open => Ok(None),
             PullState::Closed => self.end_closed(pull).map(Some),
@@ -143,33 +141,6 @@ impl<'a> Look<'a> {
 
     pub fn names_of_checks(&self, state: CheckState) -> String {
         listed(self.status.checks.iter().filter(|check| check.state == state).map(|check| &check.name))
-    }
-
-    /// Opens the branch's pull request, unless a killed helmroom or another clone has done so.
-    pub fn open(&mut self, branch: &str, head: &ObjectId, title: &str, body: &str) -> ForgeResult<Step> {
-        let forge = self.round.forge()?;
-        let is_ours = |pull: &PullRequest| {
-            pull.state == PullState::Open
-                || pull.head == *head && !self.record.ended.contains_key(&pull.number)
-        };
-        let found = forge.find_pull_requests(branch, &self.target)?;
-        // One that the PM has seen the end of stands for all before it.
-        let newer =
-            found.iter().take_while(|pull| is_ours(pull) || !self.record.ended.contains_key(&pull.number));
-        let open = found.iter().filter(|pull| pull.state == PullState::Open);
-        let pull = match open.chain(newer.filter(|pull| is_ours(pull))).next() {
-            Some(pull) => pull.clone(),
-            None => {
-                let pull =
-                    forge.open_pull_request(&NewPullRequest { branch, base: &self.target, title, body })?;
-                (self.has_opened, self.status.written_body) = (true, Some(crate::git::digest(body)));
-                pull
-            }
-        };
-        let link = PullLink { number: pull.number, url: printable::line(&pull.url).into_owned() };
-        self.round.note(self.now, &self.task.id, PullFact::Opened(link.clone()))?;
-        self.record.link = Some(link);
-        Ok(self.end_if_over(&pull)?.unwrap_or_else(|| self.just_pushed(head)))
     }
 
     /// Nothing is merged in the look that pushed it, since its checks have had no time to start.

@@ -7,6 +7,7 @@ mod claim;
 mod ending;
 mod feedback;
 mod look;
+mod opening;
 mod proposal;
 mod rollback;
 
