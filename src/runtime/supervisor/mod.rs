@@ -111,6 +111,7 @@ struct Supervisor<'a> {
     red_target: RedTarget,
     housekeeping: Housekeeping,
     syncs: SyncSchedule,
+    has_just_synced: bool,
 
     /// Each of these orders is answered once its runs have ended.
     unanswered: Vec<(Vec<RunHandle>, Sender<usize>)>,
@@ -204,6 +205,7 @@ pub fn supervise(
         } else {
             SyncSchedule::after_sync()
         },
+        has_just_synced: false,
         taken_over: HashSet::new(),
         unanswered: Vec::new(),
         paused_until: None,
@@ -348,6 +350,7 @@ impl Supervisor<'_> {
             Wake::Tidied(is_any_kept) => self.end_housekeeping(is_any_kept),
             Wake::Synced(outcome) => {
                 self.syncs.end();
+                self.has_just_synced = true;
                 // The PM has a notice of it.
                 for landing in outcome.or_log("sync").iter().flat_map(|report| &report.landings) {
                     (self.tell)(News::Landed(landing));

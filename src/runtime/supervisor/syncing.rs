@@ -17,8 +17,10 @@ pub const TAKEN_OVER_NOTICE: &str = "taken over";
 impl Supervisor<'_> {
     pub(super) fn sync_when_due(&mut self, snapshot: &Arc<AcceptedSnapshot>, pass: &mut PassResult) {
         let now = Instant::now();
+        // One pass goes without a sync, or a slow machine would never be idle between two.
+        let has_just_synced = std::mem::take(&mut self.has_just_synced);
         match self.syncs.next(snapshot, now) {
-            Some(at) if at > now => pass.recheck_at(at),
+            Some(at) if at > now || has_just_synced => pass.recheck_at(at),
             Some(_) => {
                 self.syncs.begin();
                 let (project, snapshot) = (self.project.clone(), snapshot.clone());
