@@ -74,7 +74,7 @@ impl Header {
             .or(header.column(Key::Notes));
         // `| Screen | Status |` lists tasks where they have IDs or owners, or are ranked and link to their details.
         let is_assigned = header.has(Key::Owner) && !is_roster
-            || header.has(Key::Priority) && mostly(0, &|cell| link(cell).is_some())
+            || header.has(Key::Priority) && filled(0).any(|cell| link(cell).is_some())
             || mostly(0, &|cell| id::leading(cell.trim_start_matches('*')).is_some());
         let subject =
             (header.keys.first() == Some(&None) && header.has(Key::Status) && is_assigned).then_some(0);

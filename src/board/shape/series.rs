@@ -284,10 +284,15 @@ impl Series<'_> {
 
     /// Whether most members have a list with the same first label, such as `- Size:`, as a group's tasks would not.
     fn fill_one_form(&self) -> bool {
-        let label = &self.members[self.members.len() / 2].words[1];
+        // An owner or a status may have been written before that label.
+        let is_filled = |it: &Heading| it.has_fields || it.has_status_field;
+        let others: Vec<_> = self.members.iter().filter(|it| !is_filled(it)).collect();
+        let label = others.get(others.len() / 2).and_then(|it| it.words[1].as_ref());
+        let is_alike = |it: &Heading| it.content == Content::PlainBullets && it.words[1].as_ref() == label;
         self.members.len() > 2
             && label.is_some()
-            && self.share(|it| it.content == Content::PlainBullets && it.words[1] == *label) > 0.66
+            && others.iter().filter(|it| is_alike(it)).count() > 1
+            && self.share(|it| is_filled(it) || is_alike(it)) > 0.66
     }
 
     /// Returns the words that most of the members that seem tasks share.
