@@ -89,7 +89,10 @@ impl App {
             return self.step(steps);
         }
         match action {
-            Action::Stop => self.work(Job::Stop(None)),
+            Action::Stop => {
+                self.work(Job::Stop(None));
+                self.tell(phrase!("Stopping…", "正在停止…"));
+            }
             Action::Quit => {
                 self.save_visit();
                 self.effects.push(Effect::Quit);
