@@ -40,7 +40,8 @@ impl SyncStatus {
             ahead += repository.count_beyond(&ours, theirs.as_ref())?;
             behind += theirs.map_or(Ok(0), |theirs| repository.count_beyond(&theirs, Some(&ours)))?;
         }
-        let stops = snapshot.stops();
+        // A stop that only the ledger holds has been on the remote, and was lifted there without trust.
+        let stops: Vec<_> = snapshot.board.stops.iter().map(|stop| stop.role.clone()).collect();
         let their_tip = (!stops.is_empty()).then(|| remote_tip(board.as_ref().unwrap_or(&target))).flatten();
         let their_board = match their_tip {
             Some(tip) => PastBoards::new(project, snapshot)?.at(&tip),

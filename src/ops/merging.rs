@@ -3,14 +3,15 @@
 use super::permission::{allow_running, read_as_pm};
 use crate::board::{RoleName, TaskId};
 use crate::error::{Error, Result};
+use crate::logging::LogFailure;
 use crate::project::Project;
 use crate::runtime::RunHandle;
 use crate::runtime::check::Checker;
 use crate::runtime::merge;
 pub use crate::runtime::merge::{Landed, Landing, Progress, RolledBack};
 use crate::runtime::preview::pictures;
-use crate::runtime::pull_requests;
 use crate::runtime::worktree::{self, Cleaned, caches};
+use crate::runtime::{pull_requests, sync};
 use crate::write;
 
 pub struct MergeReport {
@@ -26,7 +27,11 @@ pub fn merge(
     ids: &[TaskId],
     progress: &mut dyn FnMut(Progress),
 ) -> Result<MergeReport> {
-    allow_running(project, caller, "merge")?;
+    let accepted = allow_running(project, caller, "merge")?;
+    // Another clone may have rejected the task since the last interval. A pull request's look syncs by itself.
+    if accepted.config.sync_interval().is_some() && !accepted.config.lands_by_pull_request() {
+        sync::exchange(project, &accepted).or_log("sync before a merge");
+    }
     if project.is_merging() {
         progress(Progress::Queued);
     }

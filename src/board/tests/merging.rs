@@ -97,7 +97,8 @@ fn a_task_without_an_id_is_followed_through_a_new_title() {
 #[test]
 fn states_are_settled_by_rule_and_only_opposed_decisions_clash() {
     use State::{Approved, Blocked, Cancelled, Done, InProgress, InReview, Ready, Rejected, Submitted};
-    let cases: [(State, &[State], &[State], State, Option<[State; 2]>); 10] = [
+    type Case = (State, &'static [State], &'static [State], State, Option<[State; 2]>);
+    let cases: [Case; 10] = [
         (Submitted, &[Approved], &[InReview], Approved, None),
         (Submitted, &[Approved], &[Approved], Approved, None),
         (Submitted, &[Approved], &[Approved, Done], Done, None),

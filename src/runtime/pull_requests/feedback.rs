@@ -87,7 +87,7 @@ impl Look<'_> {
 
     fn send_back(&self, work: &Work, head: &ObjectId, feedback: Feedback, why: Phrase) -> ForgeResult<Step> {
         let (project, id) = (self.round.project, &self.task.id);
-        // A log and the comments stay in the clone that fetched them, and the agent's brief needs them.
+        // The clone that runs the team may not trust this one, and its agent needs the log and the comments.
         if let Some(runner) =
             project.store.sync_record().runner.filter(|runner| !runner.is_silent(Timestamp::now()))
         {

@@ -81,7 +81,7 @@ enum Wake {
     TargetChecked(Result<bool>),
     /// The value says whether any merged task's worktree is kept.
     Tidied(Result<bool>),
-    Synced(Result<SyncReport>),
+    Synced(Result<Box<SyncReport>>),
     Signal,
     /// A commit or a turn of patrol has failed.
     Trouble(Error),

@@ -24,7 +24,7 @@ impl Supervisor<'_> {
             Some(_) => {
                 self.syncs.begin();
                 let (project, snapshot) = (self.project.clone(), snapshot.clone());
-                let work = move || sync::sync(&project, &snapshot);
+                let work = move || sync::sync(&project, &snapshot).map(Box::new);
                 spawn_reporting(self.wakes.clone(), phrase!("the sync", "同步"), work, Wake::Synced);
             }
             None => {}

@@ -122,7 +122,13 @@ pub fn remote_of<'a>(project: &'a Project, snapshot: &Snapshot) -> Result<Remote
 
 /// Exchanges everything, and then looks at the pull requests.
 pub fn sync(project: &Project, snapshot: &AcceptedSnapshot) -> Result<SyncReport> {
-    let report = exchange(project, snapshot)?;
+    let mut report = exchange(project, snapshot)?;
+    if report.received > 0 {
+        let now = write::read_consistent(project)?;
+        let clashes =
+            now.board.tasks.iter().filter_map(|task| Some(now.opposed_decisions(task)?.describe(&task.id)));
+        report.news.extend(clashes);
+    }
     Ok(SyncReport { landings: pull_requests::follow(project, snapshot, &report)?, ..report })
 }
 

@@ -3,6 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{App, Dialog, Tab};
+use crate::board::State;
 use crate::board::{Entry, Place, RoleQuestion, Task};
 use crate::ops::SnoozeSubject;
 use crate::phrase::{listed, phrase, say};
@@ -99,6 +100,14 @@ impl App {
             Need::Alert(alert) => alert.config_changes().to_vec(),
             Need::Opposed { task, .. } if let Some(task) = self.snapshot.board.task(task.as_str()) => {
                 let (key, state) = (self.keymap.label(Action::Accept), task.state.word(self.language));
+                if task.state == State::Done {
+                    let back = self.keymap.label(Action::RollBack);
+                    return vec![say!(
+                        self.language,
+                        "It is merged already. {key} keeps it done, and {back} on its card then rolls it back.",
+                        "它已合并。按 {key} 保持完成，之后可在其卡片上按 {back} 回滚。"
+                    )];
+                }
                 vec![say!(
                     self.language,
                     "It is not merged until you decide again. {key} keeps it {state}.",

@@ -8,7 +8,6 @@ use crate::ops::Retry;
 use crate::ops::background::{BackgroundCommand, Report};
 use crate::phrase::{Phrase, phrase, say};
 use crate::rules::Duty;
-use crate::rules::age::Age;
 use crate::rules::attention::Need;
 use crate::rules::late_change::LateChange;
 use crate::rules::running::{Notice, without_pointer_to_details};
@@ -84,10 +83,11 @@ impl App {
                 phrase!("Its agents end too. Their work is kept.", "它的 agent 会一并结束，工作都会保留。"),
             ),
             (Action::Run, ..) if let Some(runner) = self.other_runner() => {
-                let (name, age) = (&runner.name, Age::between(runner.at, self.now).label(self.language));
+                let at = runner.at.to_zoned_datetime(jiff::tz::TimeZone::system());
+                let (name, at) = (&runner.name, at.strftime("%Y-%m-%d %H:%M"));
                 let consequence = phrase!(
-                    "{name} runs the team, and was last heard of {age} ago. If it still runs, it ends at its next sync.",
-                    "团队正由 {name} 运行，最后消息在 {age}前。若它仍在运行，会在下次同步时结束。"
+                    "{name} runs the team, and was last heard of at {at}. If it still runs, it ends at its next sync.",
+                    "团队正由 {name} 运行，最后消息是在 {at}。若它仍在运行，会在下次同步时结束。"
                 );
                 self.confirm(BackgroundCommand::TakeTeamOver, consequence)
             }

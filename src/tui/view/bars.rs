@@ -46,8 +46,12 @@ pub fn bars(app: &App, width: u16) -> Vec<Bar> {
         bar(words, theme::BAD.patch(theme::STRONG), if is_next { &[Action::Accept] } else { &[] });
     }
     if let Some(task) = app.task().filter(|task| app.summary.absent_work.contains(&task.id)) {
-        let words =
-            say!(language, "! The work of {} is not in this clone yet", "! {} 的改动还不在此克隆中", task.id);
+        let words = say!(
+            language,
+            "! The work of {} is not in this clone; it may be kept back where it was made",
+            "! {} 的改动不在此克隆中，可能被留在了做出改动的克隆",
+            task.id
+        );
         bar(words, theme::NEEDS_YOU, if app.offers(Action::Sync) { &[Action::Sync] } else { &[] });
     }
     if let Some(trouble) = &app.trouble {

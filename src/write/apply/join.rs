@@ -1,5 +1,6 @@
 //! Brings what the remote has on a branch into this clone's branch and checkout.
 
+use super::board_branch::give_way_to_move;
 use super::own_commit::list_own_commit;
 use super::renumber;
 use super::target::{advance_of, finish_advance, obstacle_to_advance, take_lock};
@@ -114,10 +115,12 @@ fn merge(
             )));
         }
     };
-    let board =
-        holds_board.then(|| history::join_boards(project, snapshot, &base, ours, theirs)).transpose()?;
+    let moved = if *holds_board { give_way_to_move(project, snapshot, [&base, ours, theirs])? } else { None };
+    let join_boards = || history::join_boards(project, snapshot, &base, ours, theirs);
+    let board = (*holds_board && moved.is_none()).then(join_boards).transpose()?;
+    let joined = board.iter().flat_map(|board| &board.files).map(|(file, text)| (file, text.as_deref()));
     let texts: Vec<(&RepoPath, Option<&str>)> =
-        board.iter().flat_map(|board| &board.files).map(|(file, text)| (file, text.as_deref())).collect();
+        joined.chain(moved.iter().flatten().map(|(file, text)| (file, text.as_deref()))).collect();
     let mut conflicts = merged.conflicts.iter().filter(|file| texts.iter().all(|(joined, _)| joined != file));
     let named = listed(conflicts.by_ref().take(FILES_NAMED));
     if !named.is_empty() {

@@ -108,6 +108,17 @@ impl TaskPlanner<'_> {
 
     pub fn reject(&self, reason: &str, comments: &[LineComment], seen: Option<&[ObjectId]>) -> Result<Plan> {
         let reason = rejection_text(reason, comments)?;
+        if self.is_opposed() && self.task.state == State::Done {
+            let id = &self.task.id;
+            let cause = phrase!(
+                "{id} is merged, and a rejection takes nothing off the target",
+                "{id} 已合并，打回不会从目标分支撤下任何改动"
+            );
+            return Err(Error::refused(cause).hint(phrase!(
+                "Run `set {id} done`, and then `rollback {id} -m REASON`.",
+                "请先运行 `set {id} done`，再运行 `rollback {id} -m 理由`。"
+            )));
+        }
         if !self.is_opposed() {
             moves::check_state(self.task, &[State::Submitted, State::InReview, State::Approved])?;
         }
@@ -283,8 +294,8 @@ impl TaskPlanner<'_> {
             let id = &self.task.id;
             let cause = phrase!("the work of {id} is not in this clone", "{id} 的改动不在此克隆中");
             return Err(Error::refused(cause).at(&self.task.place).hint(phrase!(
-                "Push its branch from where it was made, and get it with `helmroom --as pm sync` or `git fetch`.",
-                "请在做出改动的地方推送其分支，再用 `helmroom --as pm sync` 或 `git fetch` 获取。"
+                "Sync where it was made, and then here. If that sync keeps the branch back for a warning, approve the task there.",
+                "请先在做出改动的克隆中同步，再在这里同步。若该分支因警告而未推送，请在那里通过该任务。"
             )));
         }
         plan.commits = work.ids().iter().map(ObjectId::to_string).collect();

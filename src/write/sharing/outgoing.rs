@@ -80,7 +80,9 @@ fn unpublished(project: &Project, log: &CloneLog) -> Result<Vec<String>> {
             }
         }
         facts.retain(|fact| fact.reach() == Reach::Shared);
-        let facts: Vec<Fact> = facts.into_iter().filter_map(|fact| for_others(project, fact)).collect();
+        let is_from_forge = facts.iter().any(|fact| matches!(fact, Fact::Pull(..)));
+        let facts: Vec<Fact> =
+            facts.into_iter().filter_map(|fact| for_others(project, fact, is_from_forge)).collect();
         let is_undo = record.as_decision().is_some_and(|decision| decision.undoes.is_some());
         if is_new && (is_undo || !facts.is_empty()) {
             texts.push(text_within_limit(record.with_facts(facts))?);
@@ -95,11 +97,14 @@ fn frozen_changes(before: &BTreeMap<RepoPath, String>, now: &BTreeMap<RepoPath, 
     gone.chain(changed).map(|file| Fact::FrozenFile(file.clone(), now.get(file).cloned())).collect()
 }
 
-/// Leaves out what git itself would not carry: a check's output, and the text of an ignored file.
-fn for_others(project: &Project, fact: Fact) -> Option<Fact> {
+/// Leaves out what git itself would not carry: a check's output, and the text of an ignored file. What the forge
+/// has said stays whole, since the agent may run in another clone.
+fn for_others(project: &Project, fact: Fact, is_from_forge: bool) -> Option<Fact> {
     let is_in_git = |file: &RepoPath| project.repository.would_track(file);
     match fact {
-        Fact::Clash(task, details) => Some(Fact::Clash(task, printable::headline(&details))),
+        Fact::Clash(task, details) if !is_from_forge => {
+            Some(Fact::Clash(task, printable::headline(&details)))
+        }
         Fact::Basis(task, mut texts) => {
             texts.retain(|name, _| name.split(['#', ':']).next().is_some_and(|file| is_in_git(&file.into())));
             Some(Fact::Basis(task, texts))

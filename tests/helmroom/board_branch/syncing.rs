@@ -58,6 +58,23 @@ fn the_other_clone_follows_a_move_and_the_way_back_once_it_accepts_each() {
 }
 
 #[test]
+fn changes_that_were_not_synced_before_a_move_are_set_aside_with_a_notice() {
+    let [one, two, origin] = clones_with("");
+    two.pm(&["sync"]);
+    two.pm(&["note", "T202", "-m", "Written on the train"]);
+    one.pm(&["board-branch", "board"]);
+    one.pm(&["sync"]);
+    two.run_as("pm", &["sync"]);
+    two.pm(&["patrol", "--accept"]);
+    two.pm(&["sync"]);
+    let inbox = two.run(&["--json", "inbox"]).prints("is kept as").json();
+    let texts = crate::harness::column(&inbox["items"], "text");
+    let kept = texts.iter().find_map(|text| text.split_once("is kept as ")).unwrap().1;
+    assert!(std::fs::read_to_string(kept).unwrap().contains("Written on the train"));
+    assert!(!files_of(&origin, "main").contains(BOARD));
+}
+
+#[test]
 fn a_kill_while_the_branch_advances_never_takes_the_other_clones_change_back() {
     let [one, two, _] = clones_with(SETTING);
     one.pm(&["sync"]);

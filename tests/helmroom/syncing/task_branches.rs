@@ -125,3 +125,32 @@ fn a_worktree_follows_the_remote_unless_it_has_uncommitted_work() {
     assert_eq!(sync(desktop)["updated_branches"][0], "task/T1");
     assert_eq!(std::fs::read_to_string(&file).unwrap(), "better\n");
 }
+
+#[test]
+fn with_an_interval_merge_first_hears_of_a_rejection() {
+    let clones = Clones::with("sync: 1h");
+    hand_in(&clones.desktop, "T1", "web/a", "a\n");
+    clones.desktop.pm(&["approve", "T1"]);
+    clones.sync_both();
+    clones.laptop.pm(&["reject", "T1", "-m", "On second thought"]);
+    clones.laptop.pm(&["sync"]);
+    clones.desktop.run_as("pm", &["merge", "T1"]).exits(3);
+    assert!(!clones.desktop.path("web/a").exists());
+}
+
+#[test]
+fn work_that_was_merged_during_a_clash_is_rolled_back_and_not_rejected() {
+    let clones = Clones::with("");
+    let (desktop, laptop) = (&clones.desktop, &clones.laptop);
+    hand_in(desktop, "T1", "web/a", "a\n");
+    desktop.pm(&["approve", "T1"]);
+    clones.sync_both();
+    desktop.pm(&["merge", "T1"]);
+    desktop.pm(&["sync"]);
+    laptop.pm(&["reject", "T1", "-m", "On second thought"]);
+    laptop.pm(&["sync"]).prints("decided two ways");
+    laptop.run_as("pm", &["reject", "T1", "-m", "No"]).exits(3).complains("rollback T1");
+    laptop.pm(&["set", "T1", "done"]);
+    laptop.pm(&["rollback", "T1"]);
+    assert!(!laptop.path("web/a").exists());
+}

@@ -1,9 +1,13 @@
 //! Keeps the board's files in the checkout current, and out of `git status`.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use super::repair::{Repair, files_commit, is_same, texts_at};
 use crate::board::{RepoPath, Tree};
+use crate::config::Config;
 use crate::error::Result;
-use crate::git::{Deadline, HiddenFile, ObjectId};
+use crate::git::{Deadline, FileChange, HiddenFile, ObjectId};
 use crate::logging::LogFailure;
 use crate::phrase::phrase;
 use crate::project::{Project, Snapshot};
@@ -31,7 +35,8 @@ pub(super) fn apply(
 ) -> Result<()> {
     for _ in 0..ATTEMPTS {
         let repair = work_out()?;
-        let notices = repair.set_aside.iter().map(|(file, text)| set_aside(project, branch, file, text));
+        let notices =
+            repair.set_aside.iter().map(|(file, text)| set_aside(project, &branch.name, file, text));
         let notices =
             notices.map(|notice| Ok(RunFact::Notice(notice?).into())).collect::<Result<Vec<_>>>()?;
         if replace_files(project, &repair.patch, ReadOnlyFiles::Replace)? == Replaced::Nothing {
@@ -47,13 +52,38 @@ pub(super) fn apply(
     Err(keeps_changing())
 }
 
-fn set_aside(project: &Project, branch: &BoardBranch, file: &RepoPath, text: &str) -> Result<Notice> {
-    let (kept, name) = (project.store.set_text_aside(file, text)?.display().to_string(), &branch.name);
+fn set_aside(project: &Project, name: &str, file: &RepoPath, text: &str) -> Result<Notice> {
+    let kept = project.store.set_text_aside(file, text)?.display().to_string();
     let text = phrase!(
         "{file} had edits that do not fit the board on the branch {name}. It now has the branch's text, and the edited one is kept as {kept}",
         "{file} 中的改动与分支 {name} 上的任务板不一致。该文件现为分支上的内容，改动过的版本保留在 {kept}"
     );
     Ok(Notice { key: kept, text, ..Notice::default() })
+}
+
+/// Where `theirs` has moved the board off this branch, sets our unsynced changes to it aside with a notice. Returns
+/// the texts that the merge takes for those files, or `None` where the board has not moved.
+pub fn give_way_to_move(
+    project: &Project,
+    snapshot: &Snapshot,
+    [base, ours, theirs]: [&ObjectId; 3],
+) -> Result<Option<Vec<(RepoPath, Option<Arc<str>>)>>> {
+    let (our_tree, their_tree) = (project.tree_at(ours)?, project.tree_at(theirs)?);
+    // A configuration that cannot be read moves nothing, and is reported once it has arrived.
+    let moved = Config::read(&their_tree).ok().filter(|_| project.board_branch().is_none());
+    let Some(name) = moved.as_ref().and_then(|(config, _)| config.board_branch()) else { return Ok(None) };
+    let (scope, changes) =
+        (project.scope_of(&snapshot.board), project.repository.changes_between(base, ours)?);
+    let (mut texts, mut notices) = (Vec::new(), Vec::new());
+    for file in changes.iter().flat_map(FileChange::paths).collect::<BTreeSet<_>>() {
+        if scope.holds(file) {
+            if let Some(text) = our_tree.read(file)? {
+                notices.push(RunFact::Notice(set_aside(project, name, file, &text)?).into());
+            }
+            texts.push((file.clone(), their_tree.read(file)?));
+        }
+    }
+    observe_all(project, snapshot, notices).map(|()| Some(texts))
 }
 
 pub(super) fn save(project: &Project, branch: &BoardBranch) -> Result<()> {

@@ -6,7 +6,7 @@ mod repair;
 
 use std::time::Duration;
 
-pub use self::files::{hide_tracked_copies, note_files_commit, repair, widen_scope};
+pub use self::files::{give_way_to_move, hide_tracked_copies, note_files_commit, repair, widen_scope};
 use self::moving::{Move, due_move, enter};
 pub use self::moving::{clear_target, complete_move, differences, settle_move};
 use self::repair::Repair;
