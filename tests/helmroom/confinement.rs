@@ -239,7 +239,7 @@ fn plain_settings_reach_every_program_and_a_vendors_key_only_its_own() {
         assert_eq!(ran.stdout, format!("8000 north{own}\n"));
     }
     let team = team_with("sandbox: bwrap\nroles: [{name: api, agent: codex}]\n");
-    let withheld = "AWS_BEARER_TOKEN_BEDROCK, AWS_SECRET_ACCESS_KEY, OPENCODE_CONFIG_CONTENT, ZHIPU_API_KEY;";
+    let withheld = "AWS_BEARER_TOKEN_BEDROCK, AWS_SECRET_ACCESS_KEY, OPENCODE_CONFIG_CONTENT, TMUX_TMPDIR, ZHIPU_API_KEY;";
     team.run_with(&variables, &["doctor"]).prints(&format!("withheld from api: {withheld}"));
 }
 
