@@ -10,6 +10,7 @@ use super::Arguments;
 use super::call::Call;
 use crate::error::{Error, Result};
 use crate::phrase::phrase;
+use crate::runtime::link;
 use crate::runtime::process::keeper;
 use crate::runtime::sandbox::{proxy, relay};
 
@@ -45,6 +46,17 @@ impl Keep {
                 call.language,
             ),
         }
+    }
+}
+
+/// Serve a run for a helmroom on another machine, on standard input and output. helmroom starts this itself
+#[derive(clap::Args)]
+#[command(hide = true)]
+pub struct Link {}
+
+impl Link {
+    pub fn run(self) -> Result<()> {
+        link::far::serve()
     }
 }
 
@@ -91,11 +103,20 @@ pub fn try_relay(matches: &ArgMatches) -> Option<Result<u8>> {
     let arguments: Vec<String> =
         std::env::args_os().skip(1).map(|word| word.to_string_lossy().into()).collect();
     // The lookup fails for the commands that have no `--file`.
-    let file = matches.subcommand().and_then(|(_, own)| own.try_get_one::<PathBuf>("file").ok()?);
-    let file = file.map(PathBuf::as_path).filter(|file| file.as_os_str() != "-");
-    if ["keep", "serve", "agent-hook"].contains(&command) {
+    let file = matches.subcommand().and_then(|(_, own)| own.try_get_one::<PathBuf>("file").ok());
+    let reads_input = || command == "mcp" || takes_report(command);
+    let file = file.flatten().map(PathBuf::as_path).filter(|file| file.as_os_str() != "-");
+    if ["keep", "serve", "link", "agent-hook"].contains(&command) {
         None
     } else {
-        relay::run_outside(&arguments, file)
+        relay::run_outside(&arguments, file, reads_input)
     }
+}
+
+/// Tells whether the command reads a report, from standard input unless it is given `--file`.
+fn takes_report(command: &str) -> bool {
+    let parser = Arguments::command();
+    parser
+        .find_subcommand(command)
+        .is_some_and(|own| own.get_arguments().any(|option| option.get_id() == "file"))
 }

@@ -148,6 +148,7 @@ enum Command {
     Sync(sync::Sync),
     ExaminePlace(examine_place::ExaminePlace),
     Keep(keep::Keep),
+    Link(keep::Link),
     AgentHook(agent_hook::AgentHook),
     Background(team::Background),
 }
@@ -218,6 +219,7 @@ impl Command {
             Self::Serve(command) => command.run(call),
             Self::ExaminePlace(command) => command.run(call),
             Self::Keep(command) => return command.run(call).map(Status::As),
+            Self::Link(command) => command.run(),
             Self::AgentHook(command) => return Ok(Status::As(command.run(call))),
             Self::Clean(command) => command.run(call),
             Self::Evidence(command) => command.run(call),

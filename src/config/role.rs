@@ -54,7 +54,7 @@ pub struct RoleConfig {
     pub(super) runs_on: Option<PlaceSetting>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum AgentProgram {
     Vendor(Vendor),
     Acp(Vec<String>),

@@ -1,6 +1,6 @@
 //! The table of the agent programs that a role's `agent` can name.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// Passes the table to the macro `$consumer`. A row has a variant of [`Vendor`], the name that `agent`
 /// takes, and other spellings of it. The name is also that of the program's file in
@@ -22,7 +22,7 @@ pub(crate) use with_vendors;
 
 macro_rules! define_vendor {
     ($($variant:ident: $name:ident [$($alias:tt),*],)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
         #[cfg_attr(test, derive(schemars::JsonSchema))]
         #[serde(rename_all = "lowercase")]
         pub enum Vendor {

@@ -98,6 +98,9 @@ impl Evidence {
             })),
             None => mark.says(text),
         });
+        let ran_on = self.check.as_ref().and_then(|check| check.ran_on.as_ref()).map(|location| {
+            Mark::Neutral.says(phrase!("the check ran on {location}", "检查在 {location} 上运行"))
+        });
         let progress = if self.is_being_gathered {
             Some(Mark::Unknown.says(phrase!("evidence is being gathered", "正在收集证据")))
         } else if self.is_stale {
@@ -119,6 +122,7 @@ impl Evidence {
         self.base_point()
             .into_iter()
             .chain(check)
+            .chain(ran_on)
             .chain(trial)
             .chain(pictures)
             .chain(progress)

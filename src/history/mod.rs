@@ -55,7 +55,7 @@ pub use stops::{StopReport, folders_under_stop, record_stop_moment};
 pub use summary::{Audit, HistorySummary, audit_board, audit_task, drifts_of, pull_behind_alerts, summarize};
 pub use sync_status::SyncStatus;
 pub use target::{
-    check_on_last_team_branch, check_on_team_branch, is_same_code, kept_team_branch, new_team_branch,
+    Target, check_on_last_team_branch, check_on_team_branch, is_same_code, kept_team_branch, new_team_branch,
     target_branch, target_of,
 };
 pub use timeline::{Depth, MOVE_ACTION, TimelineEntry, TimelineFilter, timeline};

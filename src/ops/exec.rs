@@ -68,6 +68,12 @@ pub fn exec(
         inbound_port: None,
     };
     tell(ExecNews::Starting(&role, &worktree));
+    if let Some(place) = snapshot.config.role(&role).and_then(|own| snapshot.config.runs_on_of(own)) {
+        tell(ExecNews::Caution(&phrase!(
+            "`exec` runs on this machine, although the runs of {role} go to {place}",
+            "`exec` 在本机运行，尽管 {role} 的运行位于 {place}"
+        )));
+    }
     for note in worktree.add_missing_files(project, &snapshot)? {
         tell(ExecNews::Caution(&note));
     }

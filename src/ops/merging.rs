@@ -10,6 +10,7 @@ use crate::runtime::check::Checker;
 use crate::runtime::merge;
 pub use crate::runtime::merge::{Landed, Landing, Progress, RolledBack};
 use crate::runtime::preview::pictures;
+use crate::runtime::site::Here;
 use crate::runtime::worktree::{self, Cleaned, caches};
 use crate::runtime::{pull_requests, sync};
 use crate::write;
@@ -86,8 +87,17 @@ pub fn clean(project: &Project, caller: Option<&RoleName>, request: &CleanReques
     let cache_bytes = caches::disk_use(repository);
     let worktrees = worktree::clean(project, &snapshot, is_dry_run, &|worktree, task| {
         let Some(snapshot) = &accepted else { return Ok(()) };
-        Checker { project, snapshot, worktree, role: None, task, handle: &RunHandle::default(), restarts: 0 }
-            .tear_down()
+        Checker {
+            project,
+            snapshot,
+            worktree,
+            site: &Here,
+            role: None,
+            task,
+            handle: &RunHandle::default(),
+            restarts: 0,
+        }
+        .tear_down()
     })?;
     if request.removes_caches && !is_dry_run {
         caches::remove_all(repository)?;

@@ -24,6 +24,7 @@ pub enum StopDoubt {
     NotEnded,
     ChangedFiles,
     OnItsWay,
+    NotConfirmed,
 }
 
 impl StopDoubt {
@@ -35,6 +36,7 @@ impl StopDoubt {
             Self::NotEnded => "not_ended",
             Self::ChangedFiles => "changed_files",
             Self::OnItsWay => "on_its_way",
+            Self::NotConfirmed => "not_confirmed",
         }
     }
 
@@ -57,6 +59,10 @@ impl StopDoubt {
                 )
             }
             Self::ChangedFiles => phrase!("its files changed after the stop", "停止之后它的文件仍有改动"),
+            Self::NotConfirmed => phrase!(
+                "not confirmed by its machine, which ends it after 15 s without a link",
+                "它所在的机器尚未确认；失去连接 15 秒后，那里会自行结束它"
+            ),
             Self::OnItsWay => phrase!(
                 "it runs in another clone, and the stop is on its way there",
                 "它在另一个克隆中运行，停止正在送往那里"
@@ -71,6 +77,8 @@ pub struct StopSigns {
     pub flagged: Timestamp,
     /// Something that helmroom launched for the role is alive.
     pub has_processes: bool,
+    /// A program that helmroom started for the role on another machine may be alive.
+    pub has_lease: bool,
     /// The stop had ended the last process of the role's runs at this time.
     pub killed: Option<Timestamp>,
     /// The supervisor starts this role's program.
@@ -93,6 +101,7 @@ impl StopSigns {
     pub fn outcome(&self) -> StopOutcome {
         StopOutcome::OnlyAsked(match self.pane {
             _ if self.has_processes => StopDoubt::StillRunning,
+            _ if self.has_lease => StopDoubt::NotConfirmed,
             _ if self.may_run_elsewhere => StopDoubt::OnItsWay,
             Some(PaneSigns { is_interrupted: false, .. }) => StopDoubt::NotInterrupted,
             Some(PaneSigns { at_rest: None, .. }) => StopDoubt::NotEnded,

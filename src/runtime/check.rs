@@ -4,7 +4,9 @@ use crate::git::ObjectId;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::streams::{OutputTail, ProcessStreams, RunHandle, StreamEvent};
+use super::link;
+use super::site::{CommandOrder, Prepared, Purpose, Site, SiteContext, Started};
+use super::streams::{OutputTail, RunHandle, StreamEvent};
 use crate::board::{RoleName, TaskId};
 use crate::config::{CommandLine, Config};
 use crate::error::{Error, ErrorKind, Result};
@@ -12,7 +14,6 @@ use crate::logging::LogFailure;
 use crate::phrase::{Phrase, phrase};
 use crate::project::{AcceptedSnapshot, Project};
 use crate::runtime::launch::{Access, Launch};
-use crate::runtime::process;
 use crate::runtime::restriction::{Denials, Remedies};
 use crate::runtime::worktree::Worktree;
 use crate::store::journal::CheckResult;
@@ -21,6 +22,7 @@ pub struct Checker<'a> {
     pub project: &'a Project,
     pub snapshot: &'a AcceptedSnapshot,
     pub worktree: &'a Worktree,
+    pub site: &'a dyn Site,
     /// A stop of this role ends the command, as the team's stop does.
     pub role: Option<&'a RoleName>,
     pub task: Option<&'a TaskId>,
@@ -78,10 +80,12 @@ impl Checker<'_> {
             return Err(stopped());
         }
         let worktree = Worktree::scratch(project, snapshot, name, commit)?;
+        let site = link::site_of_checks(SiteContext { project, snapshot, worktree: &worktree, handle })?;
         let checker = Checker {
             project,
             snapshot,
             worktree: &worktree,
+            site: &*site,
             role: None,
             task,
             handle,
@@ -100,35 +104,40 @@ impl Checker<'_> {
     /// Returns its result only if it did not pass.
     /// `show` gets each line of output, and `None` five times a second.
     pub fn set_up(&self, show: &mut dyn FnMut(Option<&str>)) -> Result<Option<CheckResult>> {
-        for note in self.worktree.add_missing_files(self.project, self.snapshot)? {
-            show(Some(&format!("helmroom: {}", note.get(self.snapshot.board.language))));
-        }
-        let Some(setup) = self.snapshot.config.setup.as_ref().filter(|_| self.worktree.needs_setup()) else {
+        let Prepared { notes, needs_setup } = self.site.prepare(self.context())?;
+        self.show_notes(&notes, show);
+        let Some(setup) = self.snapshot.config.setup.as_ref().filter(|_| needs_setup) else {
             return Ok(None);
         };
-        let result = self.restarting(|| self.run(setup, show))?;
-        if !result.passed {
-            return Ok(Some(result));
+        Ok(Some(self.restarting(|| self.run(setup, Purpose::Setup, show))?).filter(|result| !result.passed))
+    }
+
+    fn context(&self) -> SiteContext<'_> {
+        SiteContext {
+            project: self.project,
+            snapshot: self.snapshot,
+            worktree: self.worktree,
+            handle: self.handle,
         }
-        self.worktree.record_size().or_log("record the size of a worktree");
-        self.worktree.finish_setup().map(|()| None)
+    }
+
+    fn show_notes(&self, notes: &[Phrase], show: &mut dyn FnMut(Option<&str>)) {
+        for note in notes {
+            show(Some(&format!("helmroom: {}", note.get(self.snapshot.board.language))));
+        }
     }
 
     /// Runs a check in a worktree with nothing uncommitted. What the check leaves is removed, so that it is
     /// never taken for an agent's work.
     pub fn check(&self, command: &CommandLine, show: &mut dyn FnMut(Option<&str>)) -> Result<CheckResult> {
-        let before = self.worktree.changed_files()?;
-        self.restarting(|| {
-            let result = self.run(command, show);
-            self.worktree.discard_changes_except(&before).or_log("take back what a check changed");
-            result
-        })
+        self.restarting(|| self.run(command, Purpose::Check, show))
     }
 
     /// Runs `teardown`, if there is one. Its failure is an error.
     pub fn tear_down(&self) -> Result<()> {
         let Some(teardown) = &self.snapshot.config.teardown else { return Ok(()) };
-        let CheckResult { command, passed, output, .. } = self.run(teardown, &mut |_| {})?;
+        let CheckResult { command, passed, output, .. } =
+            self.run(teardown, Purpose::Teardown, &mut |_| {})?;
         if passed {
             return Ok(());
         }
@@ -149,7 +158,12 @@ impl Checker<'_> {
         run()
     }
 
-    fn run(&self, command: &CommandLine, show: &mut dyn FnMut(Option<&str>)) -> Result<CheckResult> {
+    fn run(
+        &self,
+        command: &CommandLine,
+        purpose: Purpose,
+        show: &mut dyn FnMut(Option<&str>),
+    ) -> Result<CheckResult> {
         let config = &self.snapshot.config;
         let launch = Launch {
             role: self.role.cloned(),
@@ -157,15 +171,14 @@ impl Checker<'_> {
             ..launch_of(config, command, &self.worktree.path)
         };
         let timeout: Duration = config.check_timeout();
-        let _writing = self.worktree.own_writing();
-        let mut tree = process::launch(self.project, self.snapshot, launch)?;
-        let mut denials = Denials::in_sandbox(tree.view.take());
-        let mut streams = ProcessStreams::start(tree, self.handle);
-        streams.close_input();
+        let Started { mut process, notes, view } =
+            self.site.start_command(self.context(), CommandOrder { launch, purpose })?;
+        self.show_notes(&notes, show);
+        let mut denials = Denials::in_sandbox(view);
         let (mut tail, started, mut has_timed_out) = (OutputTail::default(), Instant::now(), false);
         show(Some(&format!("$ {command}")));
         let exit = loop {
-            match streams.next() {
+            match process.next()? {
                 StreamEvent::Stdout(line) | StreamEvent::Stderr(line) => {
                     tail.push(&line);
                     denials.read_line(&line);
@@ -173,7 +186,7 @@ impl Checker<'_> {
                 }
                 StreamEvent::Tick if !has_timed_out && started.elapsed() > timeout => {
                     has_timed_out = true;
-                    streams.kill();
+                    process.kill();
                 }
                 StreamEvent::Tick => show(None),
                 StreamEvent::Exited(exit) => break exit,
@@ -191,6 +204,7 @@ impl Checker<'_> {
             passed: exit.code == Some(0) && !has_timed_out,
             was_killed: exit.was_killed && !has_timed_out,
             output: crate::evidence::mask(&tail.text()),
+            ran_on: self.site.location().map(str::to_owned),
         })
     }
 }

@@ -1,22 +1,88 @@
 //! The description of a command that helmroom is to start.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crate::board::{RoleName, TaskId};
-use crate::config;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug)]
+use super::worktree::Worktree;
+use crate::board::{RepoPath, RoleName, TaskId};
+use crate::config::{self, CachePath};
+use crate::project::{AcceptedSnapshot, Snapshot};
+
+/// Says on whose word a command is started.
+#[derive(Clone, Copy)]
+pub enum Launcher<'a, S = &'a AcceptedSnapshot> {
+    /// The board is on this machine.
+    Board(S),
+    /// This is the far side of a link, which knows only what the near side has sent.
+    Far(&'a FarLauncher),
+}
+
+pub struct FarLauncher {
+    pub worktree: Worktree,
+    pub caches: Vec<CachePath>,
+    pub closed: Vec<ClosedPath>,
+    /// The command's calls of `helmroom` are passed to this socket.
+    pub socket: Option<PathBuf>,
+}
+
+/// A part of a worktree that the role may not write.
+#[derive(Serialize, Deserialize)]
+pub struct ClosedPath {
+    pub path: RepoPath,
+    pub is_folder: bool,
+}
+
+impl ClosedPath {
+    pub fn within(worktree: &Worktree, path: &Path) -> Option<Self> {
+        Some(Self {
+            path: path.strip_prefix(&worktree.path).ok()?.to_str()?.into(),
+            is_folder: path.is_dir(),
+        })
+    }
+}
+
+impl<'a> Launcher<'a> {
+    /// A sandbox is also worked out for a configuration that nobody has accepted, where nothing is started.
+    pub fn for_sandbox(self) -> Launcher<'a, &'a Snapshot> {
+        match self {
+            Self::Board(snapshot) => Launcher::Board(snapshot),
+            Self::Far(far) => Launcher::Far(far),
+        }
+    }
+}
+
+impl<'a> Launcher<'a, &'a Snapshot> {
+    pub fn snapshot(self) -> Option<&'a Snapshot> {
+        match self {
+            Self::Board(snapshot) => Some(snapshot),
+            Self::Far(_) => None,
+        }
+    }
+
+    pub fn caches(self) -> &'a [CachePath] {
+        match self {
+            Self::Board(snapshot) => snapshot.config.caches(),
+            Self::Far(far) => &far.caches,
+        }
+    }
+}
+
+/// A link carries all of this but the paths, which are those of one machine.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Launch {
     /// The merge queue's check has no role.
     pub role: Option<RoleName>,
     pub task: Option<TaskId>,
     pub argv: Vec<String>,
+    #[serde(skip)]
     pub folder: PathBuf,
     /// These variables are added to the launcher's own.
     pub env: Vec<(String, String)>,
     pub sandbox: config::Sandbox,
     pub access: Access,
     /// A sandbox shows these: the agent program's own files, and the run's scratch folder.
+    #[serde(skip)]
     pub state: Vec<ProgramPath>,
     /// Names the credentials that the command keeps in a sandbox.
     pub variables: Vec<String>,
@@ -81,7 +147,7 @@ impl FolderLayout {
 }
 
 /// Says what a sandbox lets a command do in its folder.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Access {
     /// The command may write the role's own files, commit to the folder's branch, and call helmroom.
     Role,

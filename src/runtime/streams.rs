@@ -15,7 +15,7 @@ use crate::secrets;
 const LONGEST_LINE: u64 = 4 << 20;
 /// A program that prints faster than its lines are taken has to wait.
 const LINES_BUFFERED: usize = 8;
-const TICK: Duration = Duration::from_millis(200);
+pub const TICK: Duration = Duration::from_millis(200);
 
 /// Lets another thread cancel a piece of work or pass it messages, across all the processes that the work
 /// starts.
@@ -195,8 +195,13 @@ impl OutputTail {
     const LINES: usize = 30;
     const LINE_LENGTH: usize = 300;
 
+    /// Returns all of the line that [`Self::push`] looks at.
+    pub fn start_of(line: &str) -> &str {
+        &line[..line.floor_char_boundary(4 * Self::LINE_LENGTH)]
+    }
+
     pub fn push(&mut self, line: &str) {
-        let line = crate::printable::output_line(&line[..line.floor_char_boundary(4 * Self::LINE_LENGTH)]);
+        let line = crate::printable::output_line(Self::start_of(line));
         if !line.trim().is_empty() {
             self.0.push_back(line.chars().take(Self::LINE_LENGTH).collect());
         }

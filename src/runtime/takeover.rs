@@ -3,7 +3,7 @@
 use super::agent;
 use super::launch::Access;
 use super::process::{self, Exit};
-use super::run::AgentStart;
+use super::site::{AgentFolders, AgentSettings};
 use super::supervisor::{self, Order};
 use super::worktree::Worktree;
 use crate::board::{RoleName, TaskId};
@@ -11,6 +11,7 @@ use crate::error::{AboutFile, Error, Result};
 use crate::phrase::phrase;
 use crate::project::{AcceptedSnapshot, Project};
 use crate::rules::Duty;
+use crate::store::journal::Placement;
 
 /// Continues an agent's conversation on this terminal. The supervisor leaves the task alone until this
 /// returns.
@@ -35,28 +36,33 @@ pub fn take_over(
     };
     let role = snapshot.config.role(name).filter(|role| role.program().is_some());
     let (run, role) = latest.zip(role).ok_or_else(no_conversation)?;
+    if let Some(Placement::At(location)) = &run.placement {
+        return Err(Error::refused(phrase!(
+            "the conversation of {name} is on {location}, and cannot be taken over from here",
+            "{name} 的对话在 {location} 上，无法从本机接管"
+        ))
+        .hint(phrase!(
+            "`helmroom tell {name}` sends it a message. Once it has ended, its work is in the worktree on this machine.",
+            "可用 `helmroom tell {name}` 给它发消息。它结束之后，其工作就在本机的工作树中。"
+        )));
+    }
     let role = &role
         .with_each_program()
         .find(|one| one.fallback_in_use == run.fallback)
         .ok_or_else(no_conversation)?;
     let scratch = tempfile::tempdir().about(&std::env::temp_dir())?;
-    let start = AgentStart {
-        project,
-        snapshot,
-        role,
-        task: run.task.as_ref(),
-        model: run.model.clone(),
-        folder: &run.worktree,
-        access: match run.duty {
-            Duty::Implementer => Access::Role,
-            Duty::Integrator => Access::Integrate,
-            Duty::Planner | Duty::Verifier | Duty::Coordinator => Access::Scratch,
-        },
-        scratch: scratch.path(),
+    let access = match run.duty {
+        Duty::Implementer => Access::Role,
+        Duty::Integrator => Access::Integrate,
+        Duty::Planner | Duty::Verifier | Duty::Coordinator => Access::Scratch,
     };
+    let mut settings = AgentSettings::of(project, snapshot, role, run.task.as_ref(), access)?;
+    settings.model.clone_from(&run.model);
+    let folders = AgentFolders { worktree: &run.worktree, scratch: scratch.path() };
+    let server = settings.server_on_board(project, snapshot);
+    let assignment = settings.assignment(&project.repository, folders, server, String::new())?;
     let session = run.session.as_deref().ok_or_else(no_conversation)?;
-    let invocation =
-        agent::resumption(&start.assignment(String::new())?, session)?.ok_or_else(no_conversation)?;
+    let invocation = agent::resumption(&assignment, session)?.ok_or_else(no_conversation)?;
     let is_supervised = project.journal().supervision().is_some();
     let order = run
         .task
@@ -69,5 +75,5 @@ pub fn take_over(
         .map(|worktree| worktree.occupy(run.task.as_ref()))
         .transpose()?;
     drop(order);
-    Ok(process::launch_attached(project, snapshot, start.launch(invocation))?.wait())
+    Ok(process::launch_attached(project, snapshot, settings.launch(folders, invocation))?.wait())
 }

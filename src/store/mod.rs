@@ -8,6 +8,7 @@ mod first_files;
 pub mod handed;
 mod joins;
 pub mod journal;
+pub mod leases;
 mod ledger;
 mod ledger_files;
 pub mod live;

@@ -24,6 +24,8 @@ pub enum StoreFolder {
     Runs,
     /// Holds a folder for each process tree that is running.
     Live,
+    /// Holds a folder for each program that may be running on another machine.
+    Leases,
     /// Holds the git directories that sandboxed runs commit to.
     Shadows,
     /// Holds this project's copies of the folders that `cache` names.
@@ -65,6 +67,7 @@ impl StoreFolder {
             Self::Journal => "journal",
             Self::Runs => "runs",
             Self::Live => "live",
+            Self::Leases => "leases",
             Self::Shadows => "shadows",
             Self::Caches => "caches",
             Self::Submodules => "submodules",

@@ -79,7 +79,9 @@ fn watch(
             !watcher.follow(wanted.map(|folder| (folder, NonRecursive)).collect()).is_empty();
         let report = StopReport::of(project, &snapshot);
         // A process that ends makes no event.
-        let has_processes = report.only_asked().any(|(_, doubt)| doubt == StopDoubt::StillRunning);
+        let has_processes = report
+            .only_asked()
+            .any(|(_, doubt)| matches!(doubt, StopDoubt::StillRunning | StopDoubt::NotConfirmed));
         let report = Some(without_times(report));
         if report != told {
             told = report;

@@ -29,6 +29,7 @@ mod hooks;
 mod inbox;
 mod init;
 mod layers;
+mod link;
 mod mcp;
 mod merging;
 mod model;

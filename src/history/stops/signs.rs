@@ -72,12 +72,14 @@ pub fn signs_of(project: &Project, snapshot: &Snapshot, roles: &[RoleName]) -> V
         known.has_live_keeper()
             || (known.is_of_this_boot() && run.members().iter().any(|member| member.is_alive()))
     });
+    let leases = project.store.leases();
     let sync = snapshot.config.remote().map(|_| project.store.sync_record());
     let signs = |role: &RoleName| {
         let flagged = flagged_at(project, snapshot, role);
         StopSigns {
             flagged,
             has_processes: runs.iter().any(|(_, known)| known.role.as_ref().is_some_and(|its| its.is(role))),
+            has_lease: leases.iter().any(|(_, holder)| holder.role.as_ref().is_some_and(|its| its.is(role))),
             killed: project.store.stop_time(role, StopMoment::Killed).filter(|at| *at >= flagged),
             is_supervised: snapshot.is_supervised(role),
             may_run_elsewhere: sync.as_ref().is_some_and(|sync| {

@@ -72,7 +72,7 @@ impl Usage {
 }
 
 impl AgentEvent {
-    pub(super) fn clipped(self) -> Self {
+    pub fn clipped(self) -> Self {
         let short = |text| clip(text, DETAIL_LIMIT);
         match self {
             Self::Session { .. } | Self::Usage(_) => self,

@@ -1,11 +1,13 @@
 //! Going on with a run's conversation, in a later run or on a terminal.
 
+use serde::{Deserialize, Serialize};
+
 use super::vendors::profile_of;
 use super::{Assignment, Invocation, Usage};
 use crate::config::AgentProgram;
 use crate::error::Result;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct EarlierSession {
     pub id: String,
     /// Earlier runs have counted this much of the session.

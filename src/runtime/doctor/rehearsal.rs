@@ -14,11 +14,11 @@ use crate::project::{AcceptedSnapshot, Project};
 use crate::rules::moves;
 use crate::runtime::agent::{self, Adapter, FaultKind, Invocation, Login, Step};
 use crate::runtime::check::{Checker, stopped};
-use crate::runtime::launch::Access;
-use crate::runtime::run::AgentStart;
+use crate::runtime::launch::{Access, Launch};
+use crate::runtime::site::{AgentFolders, AgentSettings, Here, SiteContext};
 use crate::runtime::streams::{OutputTail, ProcessStreams, StreamEvent};
 use crate::runtime::worktree::Worktree;
-use crate::runtime::{RunHandle, process};
+use crate::runtime::{RunHandle, link, process};
 use crate::store::journal::CheckResult;
 use crate::{history, printable, write};
 
@@ -63,10 +63,7 @@ struct Rehearsal<'a> {
 impl Rehearsal<'_> {
     fn run(&self, show: &mut dyn FnMut(&str)) -> Result<Vec<Diagnosis>> {
         let Self { project, snapshot, worktree, handle } = *self;
-        let (config, checker) = (
-            &snapshot.config,
-            Checker { project, snapshot, worktree, role: None, task: None, handle, restarts: 0 },
-        );
+        let config = &snapshot.config;
         let mut show = |line: Option<&str>| {
             if let Some(line) = line {
                 show(line);
@@ -86,6 +83,28 @@ impl Rehearsal<'_> {
                 Ok(())
             }
         };
+        let of_roles = config.runnable_roles().filter_map(|role| role.check.as_ref());
+        let checks = super::without_repeats(config.check.iter().chain(of_roles).collect());
+        let has_commands = config.setup.is_some() || config.teardown.is_some() || !checks.is_empty();
+        let site = if has_commands {
+            link::site_of_checks(SiteContext { project, snapshot, worktree, handle })
+        } else {
+            Ok(Box::new(Here) as _)
+        };
+        let site = match site {
+            Ok(site) => site,
+            Err(error) => return note("runs_on", Err(error)).map(|()| found),
+        };
+        let checker = Checker {
+            project,
+            snapshot,
+            worktree,
+            site: &*site,
+            role: None,
+            task: None,
+            handle,
+            restarts: 0,
+        };
         if let Some(setup) = &config.setup {
             let outcome =
                 checker.set_up(&mut show).and_then(|failed| failed.map_or(Ok(passed(setup)), judged));
@@ -95,10 +114,7 @@ impl Rehearsal<'_> {
             // With no command to run, this only adds the submodules and included files.
             checker.set_up(&mut show)?;
         }
-        let of_roles = config.runnable_roles().filter_map(|role| role.check.as_ref());
-        for command in
-            super::without_repeats(config.check.iter().chain(of_roles).filter(|_| is_set_up).collect())
-        {
+        for command in checks.into_iter().filter(|_| is_set_up) {
             note("check", checker.check(command, &mut show).and_then(judged))?;
         }
         for role in config.local_programs() {
@@ -112,22 +128,15 @@ impl Rehearsal<'_> {
 
     fn start_program(&self, role: &RoleConfig) -> Result<Phrase> {
         let scratch = tempfile::tempdir().about(&std::env::temp_dir())?;
-        let start = AgentStart {
-            project: self.project,
-            snapshot: self.snapshot,
-            role,
-            task: None,
-            model: role.model.clone(),
-            folder: &self.worktree.path,
-            access: Access::Scratch,
-            scratch: scratch.path(),
-        };
-        let assignment = start.assignment(String::new())?;
+        let settings = AgentSettings::of(self.project, self.snapshot, role, None, Access::Scratch)?;
+        let folders = AgentFolders { worktree: &self.worktree.path, scratch: scratch.path() };
+        let server = settings.server_on_board(self.project, self.snapshot);
+        let assignment = settings.assignment(&self.project.repository, folders, server, String::new())?;
         let (program, mut adapter) = (assignment.program.clone(), agent::adapter(assignment));
         let (name, usual) = (agent::name(&program), adapter.invocation()?);
         let ask = |argv: &[&str]| {
             let argv = argv.iter().map(|&word| word.to_owned()).collect();
-            self.follow(&start, Invocation { argv, env: usual.env.clone() }, None)
+            self.follow(settings.launch(folders, Invocation { argv, env: usual.env.clone() }), None, &name)
         };
         let cannot_start = |error: Error| {
             explained(
@@ -157,7 +166,8 @@ impl Rehearsal<'_> {
                 Ok(phrase!("{name} starts: {version}", "{name} 可以启动：{version}"))
             }
             AgentProgram::Acp(_) => {
-                self.follow(&start, usual.clone(), Some(&mut adapter)).map_err(cannot_start)?;
+                self.follow(settings.launch(folders, usual.clone()), Some(&mut adapter), &name)
+                    .map_err(cannot_start)?;
                 Ok(phrase!("{name} opens a session", "{name} 可以建立会话"))
             }
             // Nothing but its work is known of a command, so it is only looked for.
@@ -172,13 +182,8 @@ impl Rehearsal<'_> {
     }
 
     /// Runs the program to its end, or until the adapter is done with it. Returns the last line of its stdout.
-    fn follow(
-        &self,
-        start: &AgentStart,
-        invocation: Invocation,
-        mut adapter: Option<&mut Adapter>,
-    ) -> Result<String> {
-        let tree = process::launch(self.project, self.snapshot, start.launch(invocation))?;
+    fn follow(&self, launch: Launch, mut adapter: Option<&mut Adapter>, name: &str) -> Result<String> {
+        let tree = process::launch(self.project, self.snapshot, launch)?;
         let (mut streams, started) = (ProcessStreams::start(tree, self.handle), Instant::now());
         let (mut output, mut last_line, mut has_timed_out) = (OutputTail::default(), String::new(), false);
         let mut steps = adapter.as_mut().map_or_else(|| vec![Step::CloseInput], |adapter| adapter.start());
@@ -213,8 +218,9 @@ impl Rehearsal<'_> {
         match adapter {
             Some(adapter) if adapter.is_done() => match adapter.finish(exit.code) {
                 None => Ok(last_line),
-                Some(fault) if fault.kind == FaultKind::Login => Err(failed(&fault.message)
-                    .hint(log_in_hint(&start.role.program().as_ref().map(agent::name).unwrap_or_default()))),
+                Some(fault) if fault.kind == FaultKind::Login => {
+                    Err(failed(&fault.message).hint(log_in_hint(name)))
+                }
                 Some(fault) => Err(failed(&fault.message)),
             },
             _ if exit.was_stopped => Err(stopped()),

@@ -13,6 +13,8 @@ use crate::printable;
 use crate::project::{AcceptedSnapshot, Project};
 use crate::runtime::RunHandle;
 use crate::runtime::check::{Checker, killed, setup_failed};
+use crate::runtime::link;
+use crate::runtime::site::SiteContext;
 use crate::runtime::target_check::{self, TargetChecker};
 use crate::runtime::worktree::Worktree;
 use crate::runtime::worktree::caches::MergeCaches;
@@ -152,10 +154,17 @@ impl Trial<'_> {
     ) -> Result<Option<CheckResult>> {
         let Some(command) = &snapshot.config.check else { return Ok(None) };
         progress(Progress::Checking(self.id));
+        let site = link::site_of_checks(SiteContext {
+            project: self.project,
+            snapshot,
+            worktree,
+            handle: self.handle,
+        })?;
         let checker = Checker {
             project: self.project,
             snapshot,
             worktree,
+            site: &*site,
             role: None,
             task: Some(self.id),
             handle: self.handle,

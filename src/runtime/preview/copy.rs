@@ -7,6 +7,7 @@ use crate::logging::LogFailure;
 use crate::phrase::phrase;
 use crate::project::{AcceptedSnapshot, Project};
 use crate::runtime::check::Checker;
+use crate::runtime::site::Here;
 use crate::runtime::worktree::Worktree;
 use crate::runtime::{RunHandle, merge};
 use crate::store::journal::CheckResult;
@@ -56,7 +57,7 @@ impl<'a> ThrowawayCopy<'a> {
 
     fn checker<'c>(&'c self, task: Option<&'c TaskId>, handle: &'c RunHandle) -> Checker<'c> {
         let Self { project, snapshot, worktree } = self;
-        Checker { project, snapshot, worktree, role: None, task, handle, restarts: 0 }
+        Checker { project, snapshot, worktree, site: &Here, role: None, task, handle, restarts: 0 }
     }
 
     /// Git would hold the list of worktrees while it deleted, and gives up at a read-only folder.

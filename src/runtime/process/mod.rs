@@ -17,7 +17,7 @@ pub use self::kill::{ProcessTable, is_own_ancestor};
 use self::port::{PORT_VARIABLE, Port};
 pub use self::stop::stop;
 pub use self::stop_flags::StopFlags;
-use super::launch::{Access, Launch};
+use super::launch::{Access, Launch, Launcher};
 use super::sandbox::{self, SandboxBuilder, SandboxView};
 use super::subprocess::{KILLED, own_program};
 use super::worktree::{PrivateGitDir, Worktree, clear_leftovers};
@@ -59,7 +59,7 @@ pub struct KillHandle {
     registration: Registration,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Exit {
     /// The code is a shell's, with 128 added to the number of a signal. A run that was stopped has none.
     pub code: Option<i32>,
@@ -75,7 +75,12 @@ pub struct Exit {
 
 /// Starts a command with pipes for its input and output. A stop flag refuses the start.
 pub fn launch(project: &Project, snapshot: &AcceptedSnapshot, launch: Launch) -> Result<ProcessTree> {
-    start(project, snapshot, launch, false)
+    launch_for(project, Launcher::Board(snapshot), launch)
+}
+
+/// Starts a command as [`launch`] does, on either side of a link.
+pub fn launch_for(project: &Project, launcher: Launcher, launch: Launch) -> Result<ProcessTree> {
+    start(project, launcher, launch, false)
 }
 
 /// Starts a command as [`launch`] does, but on this process's own terminal.
@@ -84,23 +89,15 @@ pub fn launch_attached(
     snapshot: &AcceptedSnapshot,
     launch: Launch,
 ) -> Result<ProcessTree> {
-    start(project, snapshot, launch, true)
+    start(project, Launcher::Board(snapshot), launch, true)
 }
 
 fn start(
     project: &Project,
-    snapshot: &AcceptedSnapshot,
+    launcher: Launcher,
     mut launch: Launch,
     is_attached: bool,
 ) -> Result<ProcessTree> {
-    let config = &snapshot.config;
-    let role = launch.role.as_ref().and_then(|name| config.role(name));
-    if let Some(place) = role.map_or(config.runs_on(), |role| config.runs_on_of(role)) {
-        return Err(Error::refused(phrase!(
-            "`runs_on` names {place}, and this helmroom cannot run anything there yet",
-            "`runs_on` 指定了 {place}，此版本的 helmroom 还不能在那里运行任何内容"
-        )));
-    }
     // A launcher that needs to know the port reserves it itself.
     let has_port = launch.env.iter().any(|(name, _)| name == PORT_VARIABLE);
     let port = if has_port { None } else { Port::reserve().or_log("reserve a port for a run") };
@@ -115,10 +112,18 @@ fn start(
     let (program, run) = (own_program()?, RunDir::create(repository)?);
     let mut tree = ProcessTree::start_keeper(&program, &run, launch, &folder, probe.container(), is_attached)
         .inspect_err(|_| run.remove())?;
-    // `stop` sets its flag and then kills what is registered, so a launch registers and then reads the flag.
-    check_running(&project.read_unlocked()?, launch.role.as_ref())?;
+    let (worktree, flags) = match launcher {
+        Launcher::Board(snapshot) => {
+            // `stop` sets its flag and then kills what is registered, so a launch registers and then reads the flag.
+            check_running(&project.read_unlocked()?, launch.role.as_ref())?;
+            (
+                Worktree::at(project, snapshot, &folder),
+                StopFlags::of(repository, snapshot, launch.role.clone()),
+            )
+        }
+        Launcher::Far(far) => (Some(far.worktree.clone()), StopFlags::without_board(repository)),
+    };
     clear_leftovers(repository);
-    let worktree = Worktree::at(project, snapshot, &folder);
     if let Some(worktree) = &worktree {
         worktree.record_run(&tree.kill_handle)?;
         tree.worktree = Some(worktree.clone());
@@ -128,7 +133,7 @@ fn start(
     let label = log_label(&name, launch);
     let builder = SandboxBuilder {
         project,
-        snapshot,
+        launcher: launcher.for_sandbox(),
         launch,
         folder: &folder,
         worktree: worktree.as_ref(),
@@ -144,7 +149,6 @@ fn start(
     tree.port = port;
     tree.notes = [probe.notes, std::mem::take(&mut prepared.notes)].concat();
     tree.view = prepared.view.take();
-    let flags = StopFlags::of(repository, snapshot, launch.role.clone());
     KeeperSpec { prepared, folder, flags, is_attached }.send(&run)?;
     tracing::info!("command started: {label} sandboxed={}", tree.is_sandboxed);
     tree.log_label = Some(label);
@@ -160,7 +164,7 @@ fn log_label(name: &str, launch: &Launch) -> String {
     format!("id={name} role={role} task={task} access={access} program={program}")
 }
 
-fn check_running(snapshot: &Snapshot, role: Option<&RoleName>) -> Result<()> {
+pub fn check_running(snapshot: &Snapshot, role: Option<&RoleName>) -> Result<()> {
     match role {
         Some(role) => moves::check_running(snapshot, &Caller::Agent(role.clone())),
         None => moves::check_team_running(snapshot),

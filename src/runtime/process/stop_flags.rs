@@ -15,6 +15,8 @@ use crate::project::{Checkout, Project, Snapshot};
 /// The flags are polled, since file watches are too scarce to spend on each run, and do not work everywhere.
 const INTERVAL: Duration = Duration::from_millis(100);
 
+type Stamps = Vec<Option<(u64, u64, i64, i64)>>;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StopFlags {
     root: PathBuf,
@@ -47,24 +49,32 @@ impl StopFlags {
         Self { root: project.repository.root.clone(), board, files: Vec::new(), role: Some(role.clone()) }
     }
 
+    /// Serves on the far side of a link, whose repository has no files. Stops come over the link.
+    pub fn without_board(repository: &Repository) -> Self {
+        Self { root: repository.root.clone(), board: RepoPath::root(), files: Vec::new(), role: None }
+    }
+
     pub fn root(&self) -> &std::path::Path {
         &self.root
     }
 
     pub fn wait_until_set(&self) {
         let mut seen = None;
-        loop {
-            let now = Some(self.stamps());
-            if now != seen && self.is_set() {
-                return;
-            }
-            seen = now;
+        while !self.is_newly_set(&mut seen) {
             std::thread::sleep(INTERVAL);
         }
     }
 
+    /// Reads the flags only if a file has changed since `seen`, which it keeps up to date.
+    pub fn is_newly_set(&self, seen: &mut Option<Stamps>) -> bool {
+        let now = Some(self.stamps());
+        let is_set = now != *seen && self.is_set();
+        *seen = now;
+        is_set
+    }
+
     /// Returns what changes whenever one of the files does. A missing file has no stamp.
-    fn stamps(&self) -> Vec<Option<(u64, u64, i64, i64)>> {
+    fn stamps(&self) -> Stamps {
         let stamp = |found: fs::Metadata| (found.ino(), found.len(), found.ctime(), found.ctime_nsec());
         self.files.iter().map(|file| self.root.join(file.as_str()).metadata().ok().map(stamp)).collect()
     }

@@ -7,22 +7,24 @@ use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::RunContext;
 use super::briefing::Prompt;
 use super::budget::Budget;
 use super::checkout_monitor::CheckoutMonitor;
 use super::transcript::Note;
-use super::{AgentStart, RunContext};
 use crate::config::{AgentProgram, RoleConfig};
 use crate::error::{AboutFile, Result};
 use crate::evidence::Unread;
 use crate::logging::LogFailure;
 use crate::phrase::{Phrase, listed, phrase, say};
 use crate::rules::running::{Message, RunFact};
-use crate::runtime::agent::{self, Adapter, AgentEvent, Assignment, Fault, FaultKind, Step};
+use crate::runtime::agent::{self, AgentEvent, Fault, FaultKind};
 use crate::runtime::launch::Access;
-use crate::runtime::process;
 use crate::runtime::restriction::Denials;
-use crate::runtime::streams::{OutputTail, ProcessStreams, StreamEvent};
+use crate::runtime::site::{
+    self, AgentEnd, AgentNews, AgentOrder, AgentSettings, RunningAgent, SiteContext, Started,
+};
+use crate::runtime::streams::OutputTail;
 use crate::runtime::worktree::Worktree;
 use crate::store::journal::{Phase, RefusalCause, Run, RunOutcome, SeenTask};
 use crate::write;
@@ -31,13 +33,10 @@ const FILES_LISTED: usize = 200;
 const SUBAGENTS_NAMED: usize = 5;
 /// An agent that has handed in its work and then says nothing for this long has nothing more to say.
 const IDLE_AFTER_HAND_IN: Duration = Duration::from_secs(30);
-/// A program that has finished gets this long to save its session and exit.
-const EXIT_GRACE: Duration = Duration::from_secs(2);
 
 pub struct Conversation<'a, 'b> {
     context: &'a mut RunContext<'b>,
-    adapter: Adapter,
-    streams: ProcessStreams,
+    agent: Box<dyn RunningAgent + 'a>,
     /// Holds all other runs, and then this one.
     runs: Vec<Run>,
     started: Instant,
@@ -53,12 +52,7 @@ pub struct Conversation<'a, 'b> {
 
 /// Returns the home folder and the variables that a role's program gets.
 pub fn role_environment(role: &RoleConfig) -> (PathBuf, BTreeMap<String, String>) {
-    let mut environment: BTreeMap<String, String> = std::env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-        .collect();
-    environment.extend(role.env.clone());
-    let home = environment.get("HOME").map(PathBuf::from).unwrap_or_default();
-    (home, environment)
+    site::environment_with(&role.env)
 }
 
 pub fn message_text(message: &Message) -> String {
@@ -74,44 +68,35 @@ impl RunContext<'_> {
         prompt: Prompt,
     ) -> Result<RunOutcome> {
         let Prompt { text: brief, resumed, messages: delivered } = prompt;
-        let (project, snapshot, role) = (self.project, self.snapshot, self.role);
+        let (project, snapshot, role, handle) = (self.project, self.snapshot, self.role, self.handle);
+        let site = self.site(worktree)?;
         let (run, scratch) = (&self.log.run, self.log.scratch_folder());
         std::fs::create_dir_all(&scratch).about(&scratch)?;
         self.log.keep_brief(&brief)?;
-        let start = AgentStart {
-            project,
-            snapshot,
-            role,
-            task: run.task.as_ref(),
-            model: run.model.clone(),
-            folder: &worktree.path,
-            access,
-            scratch: &scratch,
-        };
-        let assignment = Assignment { resumed, ..start.assignment(brief)? };
-        let (program, is_sandboxed) = (assignment.program.clone(), assignment.sandboxed);
-        let adapter = agent::adapter(assignment);
-        let mut launch = start.launch(adapter.invocation()?);
-        launch.env.push(("HELMROOM_DUTY".to_owned(), run.duty.key().to_owned()));
-        let mut monitor = (!is_sandboxed).then(|| CheckoutMonitor::start(project));
-        let mut tree = process::launch(project, snapshot, launch)?;
-        let denials = Denials::in_sandbox(tree.view.take());
+        let mut settings = AgentSettings::of(project, snapshot, role, run.task.as_ref(), access)?;
+        (settings.model, settings.duty) = (run.model.clone(), Some(run.duty));
+        let program = settings.program.clone();
+        let is_unconfined = site.location().is_none() && !settings.is_sandboxed_here()?;
+        let mut monitor = is_unconfined.then(|| CheckoutMonitor::start(project));
+        let (context, order) =
+            (SiteContext { project, snapshot, worktree, handle }, AgentOrder { settings, brief, resumed });
+        let Started { process: mut agent, notes, view } = site.start_agent(context, order, &scratch)?;
+        let denials = Denials::in_sandbox(view);
         for sent in &delivered {
-            write::observe(project, snapshot, RunFact::Delivered(*sent))?;
+            write::observe(project, snapshot, RunFact::Delivered(*sent)).inspect_err(|_| agent.kill())?;
         }
-        for note in &tree.notes {
-            self.log.write(&Note::of(note.clone()));
+        for note in notes {
+            self.log.write(&Note::of(note));
         }
         self.log.run.phase = Phase::Agent;
 
         let mut runs = project.journal().runs();
         runs.retain(|run| run.id != self.log.run.id);
-        let (streams, started) = (ProcessStreams::start(tree, self.handle), Instant::now());
+        let started = Instant::now();
         let (last_text, output, errors) = Default::default();
         let conversation = Conversation {
             context: self,
-            adapter,
-            streams,
+            agent,
             runs,
             started,
             last_line: started,
@@ -126,47 +111,51 @@ impl RunContext<'_> {
         if let Some(monitor) = &mut monitor {
             monitor.check(project, &role.name)?;
         }
-        Ok(outcome)
+        outcome
     }
 }
 
 impl Conversation<'_, '_> {
-    fn follow(mut self, program: &AgentProgram, monitor: &mut Option<CheckoutMonitor>) -> RunOutcome {
-        let steps = self.adapter.start();
-        self.apply(steps);
-        let exit = loop {
-            let steps = match self.streams.next() {
-                StreamEvent::Stdout(line) => {
+    fn follow(mut self, program: &AgentProgram, monitor: &mut Option<CheckoutMonitor>) -> Result<RunOutcome> {
+        // What is read of a program after its end cannot have ended it early.
+        let mut early_outcome = None;
+        loop {
+            match self.agent.next()? {
+                AgentNews::Heard => self.last_line = Instant::now(),
+                AgentNews::Output(line) => {
                     self.last_line = Instant::now();
-                    let steps = self.adapter.on_stdout(&line);
-                    let is_plain = matches!(steps[..], [Step::Event(AgentEvent::Output { .. })]);
-                    if is_plain {
-                        self.output.push(&line);
-                    }
-                    steps
+                    self.output.push(&line);
                 }
-                StreamEvent::Stderr(line) => {
+                AgentNews::Errors(line) => {
                     self.last_line = Instant::now();
                     self.errors.push(&line);
-                    self.adapter.on_stderr(&line)
                 }
-                StreamEvent::Tick => {
+                AgentNews::Event { event, can_resume } => self.record(event, can_resume),
+                AgentNews::Note(note) => self.context.log.write(&Note::of(note)),
+                AgentNews::Done(Some(fault)) => self.end_on(fault),
+                AgentNews::Done(None) => self.end_early(RunOutcome::Delivered),
+                AgentNews::Tick => {
                     let RunContext { project, role, .. } = &self.context;
                     if let Some(monitor) = monitor
                         && monitor.is_due()
                     {
                         monitor.check(project, &role.name).or_log("check the main checkout for changes");
                     }
-                    self.on_tick()
+                    self.on_tick();
                 }
-                StreamEvent::Exited(exit) => break exit,
-            };
-            self.apply(steps);
-        };
-        let early_outcome = self.early_outcome.take();
-        let steps = self.adapter.poll();
-        self.apply(steps);
-        let fault = self.adapter.finish(exit.code);
+                AgentNews::Gone => early_outcome = early_outcome.or(self.early_outcome.take()),
+                AgentNews::Ended(end) => return Ok(self.judge(program, early_outcome, end)),
+            }
+        }
+    }
+
+    fn judge(
+        &mut self,
+        program: &AgentProgram,
+        early_outcome: Option<RunOutcome>,
+        end: AgentEnd,
+    ) -> RunOutcome {
+        let AgentEnd { exit, fault, stopped_subagents: stopped } = end;
         let last_text =
             Some(self.last_text.as_str()).filter(|words| !words.is_empty()).or(self.output.last());
         self.context.log.run.result.summary = last_text.unwrap_or_default().trim().to_owned();
@@ -197,7 +186,6 @@ impl Conversation<'_, '_> {
         let any_host_counts =
             matches!(program, AgentProgram::Command(_)) || matches!(outcome, RunOutcome::Failed(_));
         self.context.denials = self.denials.confirmed(&exit.refused_hosts, any_host_counts);
-        let stopped = self.adapter.stopped_subagents();
         self.context.has_stopped_subagent = !stopped.is_empty();
         if outcome == RunOutcome::Delivered && !stopped.is_empty() {
             let (name, stopped) = (agent::name(program), listed(stopped.iter().take(SUBAGENTS_NAMED)));
@@ -225,18 +213,12 @@ impl Conversation<'_, '_> {
         })
     }
 
-    fn on_tick(&mut self) -> Vec<Step> {
-        let (role, mut steps) = (self.context.role, self.adapter.poll());
+    fn on_tick(&mut self) {
+        let role = self.context.role;
         let span =
             |limit: Duration| format!("{:#}", SignedDuration::try_from(limit).unwrap_or(SignedDuration::MAX));
         let (timeout, silence) = (span(role.timeout()), span(role.silence()));
-        if self.adapter.is_done() && self.last_line.elapsed() > EXIT_GRACE {
-            let fault = self.adapter.finish(None);
-            match fault {
-                Some(fault) => self.end_on(fault),
-                None => self.end_early(RunOutcome::Delivered),
-            }
-        } else if self.last_line.elapsed() > IDLE_AFTER_HAND_IN.min(role.silence())
+        if self.last_line.elapsed() > IDLE_AFTER_HAND_IN.min(role.silence())
             && self.context.handed_in().is_some()
         {
             self.end_early(RunOutcome::Delivered);
@@ -254,28 +236,25 @@ impl Conversation<'_, '_> {
         for message in self.context.handle.take_messages() {
             let language = self.context.snapshot.board.language;
             let text = say!(language, "A message from {}", "来自 {}", message_text(&message));
-            if self.delivered.contains(&message.sent) {
+            if self.delivered.contains(&message.sent) || !self.agent.tell(&text) {
                 continue;
             }
-            let Some(sending) = self.adapter.tell(&text) else { continue };
             self.delivered.push(message.sent);
             self.context.log.write(&Note::of(Phrase::verbatim(message_text(&message))));
             write::observe(self.context.project, self.context.snapshot, RunFact::Delivered(message.sent))
                 .or_log("record that a message was delivered");
-            steps.extend(sending);
         }
-        steps.extend(self.tell_of_changes().unwrap_or_default());
+        self.tell_of_changes();
         self.context.publish();
-        steps
     }
 
     /// Tells the agent what has changed in its task, if anything has and its program takes messages.
-    fn tell_of_changes(&mut self) -> Option<Vec<Step>> {
-        let (task, snapshot, run) =
-            (self.context.handle.take_task()?, self.context.snapshot, &self.context.log.run);
-        let unread = Unread::since(run.seen.as_ref()?, snapshot, &task, &run.role);
+    fn tell_of_changes(&mut self) {
+        let (snapshot, run) = (self.context.snapshot, &self.context.log.run);
+        let Some((task, seen)) = self.context.handle.take_task().zip(run.seen.as_ref()) else { return };
+        let unread = Unread::since(seen, snapshot, &task, &run.role);
         if unread.is_empty() {
-            return None;
+            return;
         }
         let (language, id) = (snapshot.board.language, &task.id);
         let changes = unread.text(language);
@@ -284,27 +263,16 @@ impl Conversation<'_, '_> {
             "{id} has changed since you read it. Bring your work in line.\n{changes}",
             "{id} 在你阅读之后有变更，请按此调整你的工作。\n{changes}"
         );
-        let sending = self.adapter.tell(&text)?;
-        self.context.log.write(&Note::of(Phrase::verbatim(changes)));
-        self.context.log.run.seen = Some(SeenTask::of(&task));
-        Some(sending)
-    }
-
-    fn apply(&mut self, steps: Vec<Step>) {
-        self.streams.set_cancellation(self.adapter.cancellation());
-        for step in steps {
-            match step {
-                Step::Send(text) => self.streams.send(text),
-                Step::CloseInput => self.streams.close_input(),
-                Step::Event(event) => self.record(event),
-            }
+        if self.agent.tell(&text) {
+            self.context.log.write(&Note::of(Phrase::verbatim(changes)));
+            self.context.log.run.seen = Some(SeenTask::of(&task));
         }
     }
 
-    fn record(&mut self, event: AgentEvent) {
+    fn record(&mut self, event: AgentEvent, can_resume: bool) {
         self.context.log.write(&event);
         self.denials.read_event(&event);
-        self.note_answer(&event);
+        self.note_answer(&event, can_resume);
         let run = &mut self.context.log.run;
         match event {
             // A program that lacks the session may start a new one, which has had no brief.
@@ -334,12 +302,12 @@ impl Conversation<'_, '_> {
     }
 
     /// Text alone does not show that the model has answered, since some programs print their errors as text.
-    fn note_answer(&mut self, event: &AgentEvent) {
+    fn note_answer(&mut self, event: &AgentEvent, can_resume: bool) {
         let is_answer = matches!(event, AgentEvent::Tool { .. } | AgentEvent::Usage(_));
         let context = &mut *self.context;
         if is_answer && self.early_outcome.is_none() && !context.has_answered {
             context.has_answered = true;
-            context.log.run.seen_brief = context.seen_brief.clone().filter(|_| self.adapter.can_resume());
+            context.log.run.seen_brief = context.seen_brief.clone().filter(|_| can_resume);
         }
     }
 
@@ -367,7 +335,7 @@ impl Conversation<'_, '_> {
     fn end_early(&mut self, why: RunOutcome) {
         if self.early_outcome.is_none() {
             self.early_outcome = Some(why);
-            self.streams.kill();
+            self.agent.kill();
         }
     }
 }

@@ -10,19 +10,20 @@ mod conversation;
 mod duties;
 mod provider;
 mod restrictions;
-mod start;
 pub mod transcript;
 
+use std::rc::Rc;
 use std::time::Duration;
 
 pub use self::conversation::role_environment;
 pub use self::duties::new_drafts;
-pub use self::start::AgentStart;
 use self::transcript::Note;
 use super::RunHandle;
 use super::agent::{self, AgentEvent};
 use super::check::{self, Checker};
+use super::link::{self, LinkRequest};
 use super::restriction::Denial;
+use super::site::{Site, SiteContext};
 use super::worktree::Worktree;
 use crate::board::{EntryKind, Task, TaskId};
 use crate::config::RoleConfig;
@@ -33,7 +34,7 @@ use crate::phrase::Phrase;
 use crate::project::{AcceptedSnapshot, Project};
 use crate::rules::Duty;
 use crate::rules::restriction::Restriction;
-use crate::store::journal::{Run, RunLog, RunOutcome, RunResult, SeenBrief};
+use crate::store::journal::{Placement, Run, RunLog, RunOutcome, RunResult, SeenBrief};
 use crate::write;
 use crate::write::plan::running::plan_log;
 
@@ -79,6 +80,8 @@ struct RunContext<'a> {
     has_answered: bool,
     /// The sandbox refused the agent these.
     denials: Vec<Denial>,
+    /// One site serves the run's `setup`, agent and check. It is opened when the first of them is due.
+    site: Option<Rc<dyn Site>>,
 }
 
 pub fn blocks_of(task: &Task) -> usize {
@@ -117,12 +120,19 @@ pub fn execute(project: &Project, snapshot: &AcceptedSnapshot, job: &Job, handle
         seen_brief: None,
         has_answered: false,
         denials: Vec::new(),
+        site: None,
         log,
     };
-    let outcome = context.work().unwrap_or_else(|error| match error.kind {
+    let worked = context.work();
+    context.site = None;
+    let outcome = worked.unwrap_or_else(|error| match error.kind {
         ErrorKind::Stopped => RunOutcome::Stopped,
         // The signal that ends the supervisor can end its git too.
         _ if handle.is_cancelled() => RunOutcome::Stopped,
+        _ if link::is_loss(&error) => {
+            context.log.run.link_loss = Some(Phrase::from_fn(|language| error.describe(language)));
+            RunOutcome::Lost
+        }
         _ => RunOutcome::Failed(Phrase::from_fn(|language| error.describe(language))),
     });
     // A report that was refused while the team's board was away is no fault of the agent's.
@@ -176,17 +186,41 @@ impl RunContext<'_> {
         Ok(())
     }
 
+    fn site(&mut self, worktree: &Worktree) -> Result<Rc<dyn Site>> {
+        if let Some(site) = &self.site {
+            return Ok(site.clone());
+        }
+        let (project, snapshot, handle, role) = (self.project, self.snapshot, self.handle, self.role);
+        let request = snapshot.config.runs_on_of(role).map(|runs_on| LinkRequest {
+            runs_on,
+            role: Some(&role.name),
+            label: format!("{} {}", role.name, worktree.name()),
+            sandbox: snapshot.config.sandbox_of_program(role),
+            agent_time: role.timeout(),
+        });
+        let site =
+            link::open_site(SiteContext { project, snapshot, worktree, handle }, request, &mut |why| {
+                self.log.run.placement = Some(Placement::Queued(why));
+                self.publish();
+            })?;
+        self.log.run.placement = site.location().map(|location| Placement::At(location.to_owned()));
+        self.publish();
+        Ok(self.site.insert(site.into()).clone())
+    }
+
     /// Runs `setup` or a check, with its output going into the run's log.
     fn checking<T>(
         &mut self,
         worktree: &Worktree,
-        run: impl FnOnce(&Checker, &mut dyn FnMut(Option<&str>)) -> T,
-    ) -> T {
+        run: impl FnOnce(&Checker, &mut dyn FnMut(Option<&str>)) -> Result<T>,
+    ) -> Result<T> {
+        let site = self.site(worktree)?;
         let (project, snapshot, handle, job) = (self.project, self.snapshot, self.handle, self.job);
         let checker = Checker {
             project,
             snapshot,
             worktree,
+            site: &*site,
             role: Some(&job.role.name),
             task: job.task.as_ref().map(|task| &task.id),
             handle,

@@ -95,7 +95,7 @@ impl SandboxBuilder<'_> {
         }
         let set = set_of(repository, self.worktree);
         let mut caches = Vec::new();
-        for written in self.snapshot.config.caches() {
+        for written in self.launcher.caches() {
             let mut usual = expand_path(written.as_str(), &repository.root);
             if usual.ends_with("share/pnpm") || usual.ends_with("Library/pnpm") {
                 usual.push("store");

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::{SandboxBuilder, text};
+use crate::board::RepoPath;
 use crate::config::{Config, Network, RoleConfig, Sandbox};
 use crate::forge::TOKEN_VARIABLE;
 use crate::runtime::{agent, run};
@@ -68,15 +69,18 @@ const NETWORK_SETTINGS: [&str; 17] = [
 
 impl SandboxBuilder<'_> {
     pub(super) fn variables(&self) -> Vec<(String, String)> {
-        let board = &self.snapshot.board.location.path;
         let root = &self.project.repository.root;
-        let found = crate::project::Project::open(root, None).and_then(|plain| plain.candidates());
+        let is_found = |board: &RepoPath| {
+            crate::project::Project::open(root, None).and_then(|plain| plain.candidates())
+                == Ok(vec![board.clone()])
+        };
+        let board = self.launcher.snapshot().map(|snapshot| &snapshot.board.location.path);
         let own = [
             (MISE_TRUST, Some(self.trusted_by_mise())),
             ("PWD", Some(text(self.folder))),
             ("HELMROOM_ROLE", self.launch.role.as_ref().map(ToString::to_string)),
             ("HELMROOM_TASK", self.launch.task.as_ref().map(ToString::to_string)),
-            (BOARD, (found != Ok(vec![board.clone()])).then(|| text(&root.join(board.as_str())))),
+            (BOARD, board.filter(|board| !is_found(board)).map(|board| text(&root.join(board.as_str())))),
         ];
         let own = own.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
         let given = self.launch.env.iter().filter(|(name, _)| name != TOKEN_VARIABLE);
@@ -170,6 +174,13 @@ pub fn withheld(sandbox: &Sandbox, own: &[String]) -> Vec<String> {
     let withheld =
         inherited().filter(|(name, value)| is_withheld(name, value, sandbox)).map(|(name, _)| name);
     withheld.filter(|name| !is_among(name, own) && !is_among(name, &sandbox.env)).collect()
+}
+
+/// Returns this process's credentials that a run keeps in a sandbox. `own` names the agent program's.
+pub fn credentials_kept(sandbox: &Sandbox, own: &[String]) -> Vec<(String, String)> {
+    let is_kept =
+        |name: &str| (is_among(name, own) || is_among(name, &sandbox.env)) && name != TOKEN_VARIABLE;
+    inherited().filter(|(name, value)| is_credential(name, value) && is_kept(name)).collect()
 }
 
 /// Returns, in order, the names of this process's credentials that a role's agent does not get in a sandbox.

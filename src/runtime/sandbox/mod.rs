@@ -20,7 +20,7 @@ mod visibility;
 
 use std::collections::BTreeMap;
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -29,14 +29,15 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 
 use self::copies::Copies;
-pub use self::environment::credentials_withheld_from;
+pub use self::environment::{credentials_kept, credentials_withheld_from};
 use self::logins::{FolderCopy, Logins};
 pub(super) use self::mounts::homes;
 pub use self::probe::{Probe, probe};
+pub use self::read_only::closed_to;
 use self::relay::CommandRelay;
 pub use self::view::{SandboxView, Visibility};
 pub use self::visibility::first_hidden;
-use super::launch::{Access, Launch};
+use super::launch::{Access, Launch, Launcher};
 use super::worktree::{PrivateGitDir, Worktree};
 use crate::config::{Engine, Network};
 use crate::error::{AboutFile, Result};
@@ -53,7 +54,7 @@ const SHARED_MOUNT: &str = "/run/helmroom";
 /// Builds the sandbox for one run that is about to start.
 pub struct SandboxBuilder<'a> {
     pub project: &'a Project,
-    pub snapshot: &'a Snapshot,
+    pub launcher: Launcher<'a, &'a Snapshot>,
     pub launch: &'a Launch,
     /// This is the launch's folder, with links followed.
     pub folder: &'a Path,
@@ -81,6 +82,9 @@ pub struct PreparedCommand {
     pub private_git: Option<PrivateGitFolder>,
     #[serde(rename = "hatch")]
     relay: Option<CommandRelay>,
+    /// On the far side of a link, calls are passed to this socket in place of a relay.
+    #[serde(default)]
+    link: Option<PathBuf>,
     hosts: Option<Vec<String>>,
     /// The keeper passes the connections to this port into a sandbox that has a loopback of its own.
     #[serde(default)]
@@ -126,13 +130,15 @@ impl SandboxBuilder<'_> {
         let private_git = self.worktree.map(private_git).transpose()?;
         prepared.is_sandboxed = true;
         prepared.private_git = private_git.as_ref().map(|private_git| private_git.folder.clone());
-        prepared.relay =
-            launch.role.clone().filter(|_| launch.access != Access::Check).map(|role| CommandRelay {
-                role,
-                task: launch.task.clone(),
-                folder: self.worktree.map_or(&repository.root, |worktree| &worktree.path).clone(),
-                board: repository.path(&self.snapshot.board.location.path),
-            });
+        match (self.launcher, launch.role.clone().filter(|_| launch.access != Access::Check)) {
+            (Launcher::Board(snapshot), Some(role)) => {
+                let folder = self.worktree.map_or(&repository.root, |worktree| &worktree.path);
+                let task = launch.task.clone();
+                prepared.relay = Some(CommandRelay::on_board(self.project, snapshot, role, task, folder));
+            }
+            (Launcher::Far(far), Some(_)) => prepared.link.clone_from(&far.socket),
+            (_, None) => {}
+        }
         let environment = environment::with_inherited(&launch.env);
         prepared.hosts = self.proxied_hosts(&environment, probe.container().is_some());
         prepared.inbound_port = launch.inbound_port.filter(|_| probe.has_own_loopback(sandbox));
@@ -232,6 +238,10 @@ impl PreparedCommand {
             let (listener, private_git) = (listen(RELAY_SOCKET)?, private_git.clone());
             serve_each("relay", listener, move |stream| relay.answer(stream, private_git.as_ref(), language));
         }
+        if let Some(link) = self.link.clone() {
+            let (listener, private_git) = (listen(RELAY_SOCKET)?, private_git.clone());
+            serve_each("relay", listener, move |stream| relay::pass_on(stream, &link, private_git.as_ref()));
+        }
         if let Some(hosts) = self.hosts.clone() {
             let upstreams = proxy::Upstreams::named_in(&environment::with_inherited(&self.env));
             let proxy = proxy::Proxy::new(hosts, upstreams, language).recording_in(run_dir);
@@ -248,7 +258,7 @@ impl PreparedCommand {
 }
 
 /// Answers each connection on a thread of its own, and logs the failures under the name `service`.
-fn serve_each(
+pub fn serve_each(
     service: &'static str,
     listener: UnixListener,
     answer: impl Fn(UnixStream) -> io::Result<()> + Send + Sync + 'static,

@@ -9,9 +9,8 @@ use super::places::Places;
 use super::{SHARED_MOUNT, SandboxBuilder, mirrors, read_only, toolchains};
 use crate::config::expand_path;
 use crate::error::Result;
-use crate::history;
 use crate::logging::LogFailure;
-use crate::runtime::launch::Access;
+use crate::runtime::launch::{Access, Launcher};
 use crate::runtime::worktree::{PrivateGitDir, lfs};
 use crate::store::clones::{keys_folder, place_of_keys};
 
@@ -114,9 +113,12 @@ impl SandboxBuilder<'_> {
             private_git.map(|private_git| git_mounts(private_git, launch.access)).unwrap_or_default(),
         );
         if let (Access::Role, Some(role), Some(worktree)) = (launch.access, &launch.role, self.worktree) {
-            let task = launch.task.as_ref().map(|id| self.snapshot.task(id)).transpose()?;
-            let target = history::target_of(self.project, self.snapshot)?.tip;
-            let closed = read_only::closed_paths(self.snapshot, role, task, worktree, target.as_ref())?;
+            let closed = match self.launcher {
+                Launcher::Board(snapshot) => {
+                    read_only::closed_to(self.project, snapshot, role, launch.task.as_ref(), worktree)?
+                }
+                Launcher::Far(far) => read_only::in_mirror(worktree, &far.closed),
+            };
             mounts.extend(closed.iter().map(Mount::read));
         }
         mounts.extend(covers_for_keys(&mounts)?);

@@ -4,15 +4,17 @@
 //! submission.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crate::board::{RepoPath, RoleName, Task};
+use crate::board::{RepoPath, RoleName, TaskId};
 use crate::config::repo_path;
 use crate::error::Result;
 use crate::git::ObjectId;
+use crate::history;
 use crate::logging::LogFailure;
-use crate::project::Snapshot;
+use crate::project::{Project, Snapshot};
 use crate::rules::PathSet;
+use crate::runtime::launch::ClosedPath;
 use crate::runtime::worktree::Worktree;
 
 /// Each read-only path costs a mount, and each mount slows the next.
@@ -21,13 +23,15 @@ const MOST_MOUNTS: usize = 200;
 const NEW_FILE: &str = "\u{1}";
 
 /// Returns the largest folders, and then the files, in which the role may change nothing.
-pub fn closed_paths(
+pub fn closed_to(
+    project: &Project,
     snapshot: &Snapshot,
     role: &RoleName,
-    task: Option<&Task>,
+    task: Option<&TaskId>,
     worktree: &Worktree,
-    target: Option<&ObjectId>,
 ) -> Result<Vec<PathBuf>> {
+    let task = task.map(|id| snapshot.task(id)).transpose()?;
+    let target = history::target_of(project, snapshot)?.tip;
     // What the branch has changed already stays open, so that a trespass can be taken back.
     let since_target = |target: &ObjectId| {
         worktree
@@ -36,7 +40,7 @@ pub fn closed_paths(
             .names()
             .or_log("list the files that a branch has changed")
     };
-    let changed: BTreeSet<RepoPath> = target.and_then(since_target).into_iter().flatten().collect();
+    let changed: BTreeSet<RepoPath> = target.as_ref().and_then(since_target).into_iter().flatten().collect();
     let task = task.map(|task| snapshot.as_granted(task));
     let is_closed = |path: &RepoPath| {
         !changed.contains(path) && snapshot.team.breach(&snapshot.board, role, task.as_ref(), path).is_some()
@@ -70,12 +74,27 @@ pub fn closed_paths(
     }
     let is_largest = |path: &RepoPath| closed[path] && !path.folders().any(|folder| closed[&folder]);
     let paths = closed.keys().filter(|path| is_largest(path)).map(|path| worktree.path.join(path.as_str()));
-    // A mount follows links, and the agent can point those anywhere.
-    let mut paths: Vec<PathBuf> =
-        paths.filter(|path| path.canonicalize().is_ok_and(|real| real == *path)).collect();
+    let mut paths: Vec<PathBuf> = paths.filter(|path| is_direct(path)).collect();
     paths.sort_by_cached_key(|path| (!path.is_dir(), path.components().count()));
     paths.truncate(MOST_MOUNTS);
     Ok(paths)
+}
+
+/// Returns the paths that the near side of a link has found closed, as they are in the mirror of its worktree.
+pub fn in_mirror(mirror: &Worktree, closed: &[ClosedPath]) -> Vec<PathBuf> {
+    for folder in closed.iter().filter(|closed| closed.is_folder) {
+        make_folder(mirror, &folder.path);
+    }
+    closed
+        .iter()
+        .map(|closed| mirror.path.join(closed.path.as_str()))
+        .filter(|path| is_direct(path))
+        .collect()
+}
+
+/// A mount follows links, and the agent can point those anywhere.
+fn is_direct(path: &Path) -> bool {
+    path.canonicalize().is_ok_and(|real| real == path)
 }
 
 /// Creates the folder level by level, never through a link or outside the worktree.

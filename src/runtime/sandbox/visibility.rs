@@ -7,7 +7,7 @@ use super::mounts::{Kind, Mount};
 use crate::error::{AboutFile, Result};
 use crate::own_program;
 use crate::project::{Project, Snapshot};
-use crate::runtime::launch::Launch;
+use crate::runtime::launch::{Launch, Launcher};
 use crate::store::live::RunDir;
 
 /// Returns the first of `files` that the launch would not see, or the file that it links to.
@@ -21,7 +21,7 @@ pub fn first_hidden(
     let scratch = tempfile::tempdir().about(&std::env::temp_dir())?;
     let builder = SandboxBuilder {
         project,
-        snapshot,
+        launcher: Launcher::Board(snapshot),
         launch,
         folder: &launch.folder,
         worktree: None,

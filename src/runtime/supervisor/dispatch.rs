@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 
 use super::next_step::{Next, TaskRuns};
-use super::{Active, News, Supervisor, Wake, same_failure, spawn_reporting};
+use super::{Active, News, Supervisor, Wake, lost_links, same_failure, spawn_reporting};
 use crate::board::{RoleName, State, Task, TaskId};
 use crate::config::RoleConfig;
 use crate::error::{Error, Result};
@@ -114,14 +114,15 @@ impl Supervisor<'_> {
         let providers = Providers::of(snapshot, &runs);
         let daily_cap = Budget { snapshot, runs: &runs }.daily_cap(now);
         pass.later = daily_cap.as_ref().map(|_| Instant::now() + LOOK_FOR_NEW_DAY);
-        let project = self.project.clone();
+        let (project, leases) = (self.project.clone(), self.project.store.leases());
         let bases = Bases::read(&project, snapshot, &by_task)?;
         self.take_back_outdated(snapshot, &bases, &mut pass);
         for task in tasks {
             if pass.is_stale {
                 break;
             }
-            let task_runs = TaskRuns::of(snapshot, task, by_task.get(&task.id).map_or(&[], Vec::as_slice));
+            let own_runs = by_task.get(&task.id).map_or(&[][..], Vec::as_slice);
+            let task_runs = TaskRuns::of(snapshot, task, own_runs);
             let wait = match task_runs.next() {
                 Next::Nothing => unstaffed(snapshot, task),
                 Next::Wait(why) => Some(why),
@@ -134,6 +135,7 @@ impl Supervisor<'_> {
                     let hold = self
                         .hold_on_task(snapshot, &schedule, task, duty, &base)
                         .or(daily_cap.clone())
+                        .or_else(|| lost_links::hold(&task.id, own_runs, &leases, &mut pass))
                         .or_else(|| self.red_target.hold(snapshot, task, duty, &task_runs, &mut pass))
                         .or_else(|| self.hold_for_room(snapshot, task, duty, &runs, &mut pass));
                     // A process that leaves a folder causes no file event.

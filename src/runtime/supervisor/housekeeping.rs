@@ -14,6 +14,7 @@ use crate::project::{AcceptedSnapshot, Snapshot};
 use crate::rules::Duty;
 use crate::runtime::RunHandle;
 use crate::runtime::check::Checker;
+use crate::runtime::site::Here;
 use crate::runtime::worktree::{self, KEPT_NOTICE, Worktree, room};
 use crate::store::journal::{Phase, Run};
 
@@ -60,7 +61,8 @@ impl Supervisor<'_> {
         let work = move || {
             let (project, snapshot, handle) = (&project, &*snapshot, &handle);
             let teardown = |worktree: &Worktree, task: Option<&TaskId>| {
-                Checker { project, snapshot, worktree, role: None, task, handle, restarts: 0 }.tear_down()
+                Checker { project, snapshot, worktree, site: &Here, role: None, task, handle, restarts: 0 }
+                    .tear_down()
             };
             worktree::remove_merged(project, snapshot, &done, handle, &teardown)
         };

@@ -9,6 +9,7 @@ mod gathering;
 mod housekeeping;
 mod landing;
 mod lock;
+mod lost_links;
 mod message_loops;
 mod next_step;
 mod orders;

@@ -108,7 +108,7 @@ impl Worktree {
         }
     }
 
-    fn write_tree(&self, index: &Path, changes: &[Change]) -> Result<String> {
+    pub(super) fn write_tree(&self, index: &Path, changes: &[Change]) -> Result<String> {
         let git = || self.git().index(index);
         git().args(["read-tree", "HEAD"]).bytes()?;
         // Removals go first, since a file may have become a folder, or a folder a link.

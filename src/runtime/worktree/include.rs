@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -17,12 +17,27 @@ use crate::phrase::{Phrase, phrase};
 use crate::project::{AcceptedSnapshot, Project};
 use crate::rules::INCLUDE_FILE;
 
+/// A larger file is not sent to another machine.
+const LARGEST_SENT: u64 = 32 << 20;
+
 impl Worktree {
     /// Adds what a checkout lacks: submodules and included files. Returns a note on each thing that was left out.
     pub fn add_missing_files(&self, project: &Project, snapshot: &AcceptedSnapshot) -> Result<Vec<Phrase>> {
         let Some(target) = history::target_of(project, snapshot)?.tip else { return Ok(Vec::new()) };
         let _writing = self.own_writing();
-        let mut notes = self.check_out_submodules(&target)?;
+        let notes = self.check_out_submodules(&target)?;
+        let (files, more) = self.files_to_include(project, snapshot)?;
+        self.include(&files).map(|()| [notes, more].concat())
+    }
+
+    /// Returns the plain files of the main checkout that the PM has allowed, and a note on what was left out.
+    pub fn files_to_include(
+        &self,
+        project: &Project,
+        snapshot: &AcceptedSnapshot,
+    ) -> Result<(Vec<RepoPath>, Vec<Phrase>)> {
+        let Some(target) = history::target_of(project, snapshot)?.tip else { return Ok(Default::default()) };
+        let mut notes = Vec::new();
         let file = format!("{target}:{INCLUDE_FILE}");
         // Git gives no answer if the target has no such file.
         let on_target = self.repository.git().args(["cat-file", "blob", &file]).answer().unwrap_or_default();
@@ -36,7 +51,33 @@ impl Worktree {
                 "目标分支上的 {INCLUDE_FILE} 与你确认过的不同，因此只复制两者都列出的文件"
             ));
         }
-        self.include(&self.ignored_among(&files)?).map(|()| notes)
+        let root = self.repository.root.canonicalize().about(&self.repository.root)?;
+        let is_plain = |path: PathBuf| path.is_file() && path.canonicalize().is_ok_and(|real| real == path);
+        let mut files = self.ignored_among(&files)?;
+        files.retain(|file| is_plain(root.join(file.as_str())));
+        Ok((files, notes))
+    }
+
+    /// Returns the permissions and the content of one of those files, for a mirror of this worktree. It is
+    /// recorded here too, so that it is found if it comes back in a commit.
+    pub fn read_for_inclusion(&self, file: &RepoPath) -> Result<(u32, Vec<u8>)> {
+        self.record_included(&[file])?;
+        let (path, mut bytes) = (self.repository.path(file), Vec::new());
+        let (source, mode) = open_plain(&path).about(&path)?;
+        if source.take(LARGEST_SENT + 1).read_to_end(&mut bytes).about(&path)? as u64 > LARGEST_SENT {
+            return Err(ErrorKind::FileTooLarge).about(&path);
+        }
+        Ok((mode, bytes))
+    }
+
+    /// Gives a mirror a file that was read by [`Self::read_for_inclusion`], unless it has one of that name.
+    pub fn include_bytes(&self, file: &RepoPath, mode: u32, bytes: &[u8]) -> Result<()> {
+        let path = self.path.join(file.as_str());
+        if path.symlink_metadata().is_ok() {
+            return Ok(());
+        }
+        self.record_included(&[file])?;
+        if self.make_folder(&file.parent())? { write_new(bytes, mode, &path).about(&path) } else { Ok(()) }
     }
 
     /// Returns the main checkout's untracked files that these patterns match.
@@ -72,10 +113,7 @@ impl Worktree {
 
     /// Copies the files that are not here yet, after recording them as nobody's work.
     fn include(&self, files: &[RepoPath]) -> Result<()> {
-        let root = self.repository.root.canonicalize().about(&self.repository.root)?;
-        let is_plain = |path: PathBuf| path.is_file() && path.canonicalize().is_ok_and(|real| real == path);
-        let mut new: Vec<&RepoPath> =
-            files.iter().filter(|file| is_plain(root.join(file.as_str()))).collect();
+        let mut new: Vec<&RepoPath> = files.iter().collect();
         new.retain(|file| self.path.join(file.as_str()).symlink_metadata().is_err());
         if new.is_empty() {
             return Ok(());
@@ -83,8 +121,9 @@ impl Worktree {
         self.record_included(&new)?;
         for file in new {
             if self.make_folder(&file.parent())? {
-                let from = root.join(file.as_str());
-                copy_new(&from, &self.path.join(file.as_str())).about(&from)?;
+                let from = self.repository.path(file);
+                let (source, mode) = open_plain(&from).about(&from)?;
+                write_new(source, mode, &self.path.join(file.as_str())).about(&from)?;
             }
         }
         Ok(())
@@ -105,11 +144,16 @@ impl Worktree {
     }
 }
 
-/// Copies a file whole or not at all, with its permissions, and replaces nothing.
-fn copy_new(from: &Path, to: &Path) -> io::Result<()> {
+/// Opens a file that is no link, and returns its permissions too.
+fn open_plain(path: &Path) -> io::Result<(File, u32)> {
     let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
-    let mut source = File::options().read(true).custom_flags(flags).open(from)?;
-    let mode = source.metadata()?.permissions().mode() & 0o777;
+    let file = File::options().read(true).custom_flags(flags).open(path)?;
+    let mode = file.metadata()?.permissions().mode() & 0o777;
+    Ok((file, mode))
+}
+
+/// Writes a file whole or not at all, and replaces nothing.
+fn write_new(mut source: impl Read, mode: u32, to: &Path) -> io::Result<()> {
     let mut copy = match File::options().write(true).create_new(true).mode(mode).open(to) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => return Ok(()),
         opened => opened?,

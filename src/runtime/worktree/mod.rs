@@ -9,6 +9,7 @@ mod leftovers;
 pub mod lfs;
 mod location;
 mod merged;
+mod mirror;
 mod moving;
 mod occupancy;
 mod own_files;
@@ -18,6 +19,7 @@ pub mod room;
 mod safety;
 mod setup;
 mod start_over;
+mod state;
 mod submodules;
 
 use std::fs::{self, File};
@@ -28,12 +30,15 @@ pub use self::clean::{CleanOutcome, Cleaned, clean};
 pub use self::leftovers::clear_leftovers;
 pub use self::location::folder;
 pub use self::merged::{KEPT_NOTICE, remove_merged};
+pub use self::mirror::Original;
 pub use self::moving::follow_branch;
 use self::occupancy::Occupancy;
 pub use self::occupancy::{HeldTask, Waiting};
-pub use self::private_git::PrivateGitDir;
+pub use self::own_files::OwnWriting;
+pub use self::private_git::{PrivateGitDir, unpack_untrusted};
 pub use self::renumbered::move_renumbered;
 pub use self::start_over::unused_saved_ref;
+pub use self::state::WorkState;
 use crate::board::{RoleName, Task, TaskId};
 use crate::error::{AboutFile, Error, Result};
 use crate::files;
@@ -201,11 +206,14 @@ impl Worktree {
 
     /// Returns the linked worktree whose root is `path`, without occupying it.
     pub fn at(project: &Project, snapshot: &Snapshot, path: &Path) -> Option<Self> {
-        let worktree = Self::find(&project.repository, path)?;
+        Some(Self::find(&project.repository, path)?.on_board(snapshot))
+    }
+
+    fn on_board(self, snapshot: &Snapshot) -> Self {
         let open = snapshot.board.tasks.iter().filter(|task| !task.state.is_closed());
         let owned = snapshot.team.roles.iter().flat_map(|role| &role.owns);
         let owned_paths = owned.chain(open.flat_map(|task| &task.files)).cloned().collect();
-        Some(Self { setup: snapshot.config.setup.as_ref().map(ToString::to_string), owned_paths, ..worktree })
+        Self { setup: snapshot.config.setup.as_ref().map(ToString::to_string), owned_paths, ..self }
     }
 
     /// Finds a worktree as [`Self::at`] does, but knows nothing of `setup` or of owned paths.
@@ -287,14 +295,18 @@ impl Worktree {
     }
 
     fn add(project: &Project, snapshot: &Snapshot, path: &Path, how: &[&str], at: &str) -> Result<Self> {
-        // The add is forced, since a worktree whose folder was deleted still holds its path and its branch.
-        // Git sees that it is the same path only if the folder above it exists.
         path.parent().map_or(Ok(()), fs::create_dir_all).about(path)?;
         location::remember(project, snapshot)?;
+        Ok(Self::add_to(&project.repository, path, how, at)?.on_board(snapshot))
+    }
+
+    fn add_to(repository: &Repository, path: &Path, how: &[&str], at: &str) -> Result<Self> {
+        // The add is forced, since a worktree whose folder was deleted still holds its path and its branch.
+        // Git sees that it is the same path only if the folder above it exists, which the caller sees to.
         let add = ["-c", safety::NO_HOOKS, "worktree", "add", "--quiet", "--force", "--no-checkout"];
         let locked = ["--lock", "--reason", BEING_ADDED];
-        project.repository.git().args(add).args(locked).args(how).args([path]).args([at]).bytes()?;
-        let worktree = Self::at(project, snapshot, path).ok_or(std::io::ErrorKind::NotFound).about(path)?;
+        repository.git().args(add).args(locked).args(how).args([path]).args([at]).bytes()?;
+        let worktree = Self::find(repository, path).ok_or(std::io::ErrorKind::NotFound).about(path)?;
         worktree.note_incomplete()?;
         File::create(worktree.git_dir.join(MADE_BY_HELMROOM)).about(path)?;
         fs::remove_file(worktree.git_dir.join("locked")).about(path).map(|()| worktree)

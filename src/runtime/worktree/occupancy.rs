@@ -23,7 +23,7 @@ use crate::phrase::phrase;
 use crate::platform::ProcessId;
 use crate::runtime::process::KillHandle;
 use crate::store::unversioned::{read_json, write_json};
-use crate::store::{GLANCE, lock_within};
+use crate::store::{GLANCE, Store, lock_within};
 
 /// A command that a user is waiting for gives a short occupant this long to leave.
 const BRIEF_WAIT: Duration = Duration::from_secs(5);
@@ -128,7 +128,8 @@ impl Worktree {
                     Waiting::Until(go_on) => go_on()?,
                 }
                 std::thread::sleep(RETRY_INTERVAL);
-                if !File::open(&worktree.git_dir).is_ok_and(|lock| lock.try_lock().is_err()) {
+                let is_locked = File::open(&worktree.git_dir).is_ok_and(|lock| lock.try_lock().is_err());
+                if !is_locked && !worktree.is_leased() {
                     break;
                 }
             }
@@ -139,11 +140,16 @@ impl Worktree {
     pub(super) fn try_lock(&mut self) -> Result<bool> {
         if self.occupancy.is_none() {
             let file = File::open(&self.git_dir).about(&self.git_dir)?;
-            if lock_within(&file, GLANCE).about(&self.git_dir)? {
+            if lock_within(&file, GLANCE).about(&self.git_dir)? && !self.is_leased() {
                 self.occupancy = Some(Arc::new(Occupancy(file)));
             }
         }
         Ok(self.occupancy.is_some())
+    }
+
+    /// Tells whether an earlier occupant's program may still be at work on another machine.
+    fn is_leased(&self) -> bool {
+        Store::of(&self.repository).leases().iter().any(|(_, holder)| holder.worktree == self.path)
     }
 
     /// Says who holds the lock, and kills what an occupant that died has left running.

@@ -294,19 +294,28 @@ pub(super) fn copy_objects(repository: &Repository, folder: &PrivateGitFolder, t
     let packer = packer.stdin(wanted).stdout(pack.try_clone().about(&folder.0)?).spawn();
     wait_within(&mut packer.about(Path::new("git"))?, PACK_TIMEOUT);
     pack.rewind().about(&folder.0)?;
+    unpack_untrusted(repository, pack, tip, |why| {
+        let tip = tip.short();
+        Error::refused(phrase!(
+            "the commit {tip} cannot be taken out of the sandbox: {why}",
+            "无法从沙箱中取出提交 {tip}：{why}"
+        ))
+    })
+}
+
+/// Checks and stores the objects of a pack. Unless the commit `tip` is whole then, `refusal` is told what git said.
+pub fn unpack_untrusted(
+    repository: &Repository,
+    pack: File,
+    tip: &ObjectId,
+    refusal: impl Fn(&str) -> Error,
+) -> Result<()> {
     // Each object gets the name that its content gives it, and none that is there is replaced.
     let mut unpacker = repository.git().args(["unpack-objects", "-q", "--strict"]).into_command();
     let stderr = unpacker.stdin(pack).output().about(Path::new("git"))?.stderr;
     let whole = ["rev-list", "--quiet", "--objects", &format!("{tip}^{{commit}}"), "--not", "--branches"];
-    repository.git().args(whole).bytes().map(drop).map_err(|source| {
-        let (tip, stderr) = (tip.short(), String::from_utf8_lossy(&stderr));
-        let stderr = stderr.trim();
-        Error::refused(phrase!(
-            "the commit {tip} cannot be taken out of the sandbox: {stderr}",
-            "无法从沙箱中取出提交 {tip}：{stderr}"
-        ))
-        .caused_by(source)
-    })
+    let checked = repository.git().args(whole).bytes();
+    checked.map(drop).map_err(|source| refusal(String::from_utf8_lossy(&stderr).trim()).caused_by(source))
 }
 
 /// Tries again if the new folder is taken for a leftover and removed before it is locked.

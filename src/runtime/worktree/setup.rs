@@ -30,6 +30,8 @@ pub(super) struct Setup {
     changed: BTreeMap<RepoPath, String>,
     /// Lists the files that were copied for `.worktreeinclude`.
     pub(super) included: BTreeSet<RepoPath>,
+    /// Counts how often `setup` was to run again, which tells a mirror on another machine to do so too.
+    pub(super) repeats: u64,
 }
 
 impl Setup {
@@ -58,7 +60,11 @@ impl Worktree {
     /// Has `setup` run again, since some of what it made may be gone.
     pub fn repeat_setup(&self) -> Result<()> {
         let mut setup = self.read_setup();
-        if setup.command.take().is_some() { write_json(&self.setup_file(), &setup) } else { Ok(()) }
+        if setup.command.take().is_none() && self.setup.is_none() {
+            return Ok(());
+        }
+        setup.repeats += 1;
+        write_json(&self.setup_file(), &setup)
     }
 
     /// Returns whether the file was written after `setup`. Among the files of `setup` it is not committed,

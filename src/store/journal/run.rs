@@ -88,6 +88,9 @@ pub struct Run {
     /// A failure that has an excuse uses no try.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub excuse: Option<Excuse>,
+    /// Says why a run that is lost had no link to its machine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub link_loss: Option<Phrase>,
     /// This is `None` until the run ends.
     pub ending: Option<RunOutcome>,
 }
@@ -121,6 +124,7 @@ impl Run {
                 let Phrase { english, chinese } = cause.describe(&self.program);
                 phrase!("{english}: {said}", "{chinese}：{said}")
             }
+            (RunOutcome::Lost, _) if let Some(why) = &self.link_loss => why.clone(),
             _ => outcome.describe(),
         }
     }
@@ -189,11 +193,21 @@ pub struct CheckResult {
     pub restrictions: Vec<Restriction>,
     /// This holds the end of the output.
     pub output: String,
+    /// Names the other machine on which the command ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ran_on: Option<String>,
 }
 
 impl CheckResult {
     pub fn passed(command: String) -> Self {
-        Self { command, passed: true, was_killed: false, restrictions: Vec::new(), output: String::new() }
+        Self {
+            command,
+            passed: true,
+            was_killed: false,
+            restrictions: Vec::new(),
+            output: String::new(),
+            ran_on: None,
+        }
     }
 }
 
@@ -213,7 +227,7 @@ pub enum RunOutcome {
     ShutOut(String),
     OverLimit(Phrase),
     Stopped,
-    /// The process that ran the agent died.
+    /// The process that ran the agent died, or its link to another machine was lost.
     Lost,
 }
 

@@ -4,7 +4,7 @@ mod acceptance;
 mod ahead;
 mod answers;
 mod clock;
-mod conversations;
+pub mod conversations;
 mod defaults;
 mod fallback;
 mod fresh_starts;

@@ -243,7 +243,8 @@ impl<'a> TaskRuns<'a> {
             )
         });
         let progress = cut_short.map(|run| {
-            let why = run.ending.as_ref().map(RunOutcome::describe).unwrap_or_default();
+            let why =
+                run.link_loss.clone().or(run.ending.as_ref().map(RunOutcome::describe)).unwrap_or_default();
             let words = say!(
                 language,
                 "The agent before you was cut short ({}). Its work is in this folder: go on from it.",
