@@ -2,6 +2,7 @@
 
 mod doctor;
 mod machines;
+mod queue;
 mod settings;
 
 use std::fs;
