@@ -62,3 +62,11 @@ pub fn processor_time(process: u32) -> Duration {
     let counts = threads.filter_map(|thread| fs::read_to_string(thread.path().join("schedstat")).ok());
     counts.map(|line| Duration::from_nanos(line.split(' ').next().unwrap().parse().unwrap())).sum()
 }
+
+/// Returns the processor time of all threads that the process has ever had, to a clock tick.
+pub fn lifetime_processor_time(process: u32) -> Duration {
+    let stat = fs::read_to_string(format!("/proc/{process}/stat")).unwrap();
+    let after_name = stat.rsplit(") ").next().unwrap().split(' ');
+    let ticks: f64 = after_name.skip(11).take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum();
+    Duration::from_secs_f64(ticks / rustix::param::clock_ticks_per_second() as f64)
+}

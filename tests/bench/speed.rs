@@ -7,6 +7,10 @@ mod comparisons;
 mod figures;
 mod hooks;
 mod large;
+#[expect(dead_code, reason = "only the tests cut a link")]
+#[path = "../helmroom/places/machines.rs"]
+mod machines;
+mod places;
 mod room;
 mod scratch;
 mod team;
@@ -16,7 +20,7 @@ use self::scratch::Scratch;
 
 type Measurement = (&'static str, fn(&Scratch));
 
-const MEASUREMENTS: [Measurement; 10] = [
+const MEASUREMENTS: [Measurement; 11] = [
     ("peer", comparisons::compare_with_backlog),
     ("tasks", comparisons::compare_sizes),
     ("keys", views::keys),
@@ -27,6 +31,7 @@ const MEASUREMENTS: [Measurement; 10] = [
     ("hooks", hooks::hooks),
     ("stop", team::stop),
     ("flood", team::flood),
+    ("places", places::places),
 ];
 
 fn main() {

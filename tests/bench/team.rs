@@ -47,7 +47,7 @@ impl Team {
     }
 }
 
-struct Supervisor(Child);
+pub struct Supervisor(pub Child);
 
 impl Drop for Supervisor {
     fn drop(&mut self) {
