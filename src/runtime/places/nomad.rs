@@ -259,9 +259,10 @@ struct TaskEvent {
 impl Allocation {
     fn progress(self) -> Progress {
         let node = printable::line(&self.node_name).into_owned();
-        let events = self.task_states.iter().flatten().flat_map(|(_, state)| state.events.iter().flatten());
+        let mut events =
+            self.task_states.iter().flatten().flat_map(|(_, state)| state.events.iter().flatten());
         // After a failure, the last event only says that the task is not restarted.
-        let last = events.filter(|event| event.kind != "Not Restarting").last();
+        let last = events.rfind(|event| event.kind != "Not Restarting");
         let news = last.map_or(&self.client_status, |event| &event.display_message);
         let news = format!("{node}: {}", printable::line(news));
         match self.client_status.as_str() {
