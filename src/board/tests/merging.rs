@@ -286,8 +286,8 @@ fn assert_nothing_is_lost(base: &MemoryTree, ours: &MemoryTree, theirs: &MemoryT
             let is_changed_twice = |nth: usize| is_contested(nth) && fields(task)[nth] != fields(before)[nth];
             assert!(!has_note || (1..4).any(is_changed_twice), "{context}");
             assert!(
-                task.owner.iter().all(|owner| is_ours && files.shown().contains(owner.as_str())
-                    || !is_ours
+                task.owner.iter().all(|owner| !is_ours
+                    || files.shown().contains(owner.as_str())
                     || is_contested(1) && task.owner == before.owner),
                 "{context}"
             );

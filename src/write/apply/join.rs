@@ -120,7 +120,7 @@ fn merge(
     let board = (*holds_board && moved.is_none()).then(join_boards).transpose()?;
     let joined = board.iter().flat_map(|board| &board.files).map(|(file, text)| (file, text.as_deref()));
     let texts: Vec<(&RepoPath, Option<&str>)> =
-        joined.chain(moved.iter().flatten().map(|(file, text)| (file, text.as_deref()))).collect();
+        joined.chain(moved.iter().flatten().map(|it| (&it.file, it.text.as_deref()))).collect();
     let mut conflicts = merged.conflicts.iter().filter(|file| texts.iter().all(|(joined, _)| joined != file));
     let named = listed(conflicts.by_ref().take(FILES_NAMED));
     if !named.is_empty() {

@@ -32,10 +32,8 @@ fn each_vendors_program_is_started_with_the_far_sides_paths_and_has_its_tokens_c
 
 #[test]
 fn a_message_reaches_the_running_agent() {
-    let script = format!(
-        "head -n 1 $SHARED/transcript; read -r brief; echo >> $SHARED/started; read -r told; echo \"$told\" > $SHARED/told; sleep 300"
-    );
-    let team = linked(team_with("claude", &script));
+    let script = "head -n 1 $SHARED/transcript; read -r brief; echo >> $SHARED/started; read -r told; echo \"$told\" > $SHARED/told; sleep 300";
+    let team = linked(team_with("claude", script));
     let _supervisor = team.start(&["run"]);
     team.wait_for_file("started");
     team.pm(&["tell", "web", "Use the blue one"]);

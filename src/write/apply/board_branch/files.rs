@@ -1,13 +1,12 @@
 //! Keeps the board's files in the checkout current, and out of `git status`.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use super::repair::{Repair, files_commit, is_same, texts_at};
 use crate::board::{RepoPath, Tree};
 use crate::config::Config;
 use crate::error::Result;
-use crate::git::{Deadline, FileChange, HiddenFile, ObjectId};
+use crate::git::{Content, Deadline, FileChange, HiddenFile, ObjectId};
 use crate::logging::LogFailure;
 use crate::phrase::phrase;
 use crate::project::{Project, Snapshot};
@@ -67,7 +66,7 @@ pub fn give_way_to_move(
     project: &Project,
     snapshot: &Snapshot,
     [base, ours, theirs]: [&ObjectId; 3],
-) -> Result<Option<Vec<(RepoPath, Option<Arc<str>>)>>> {
+) -> Result<Option<Vec<Content>>> {
     let (our_tree, their_tree) = (project.tree_at(ours)?, project.tree_at(theirs)?);
     // A configuration that cannot be read moves nothing, and is reported once it has arrived.
     let moved = Config::read(&their_tree).ok().filter(|_| project.board_branch().is_none());
@@ -80,7 +79,7 @@ pub fn give_way_to_move(
             if let Some(text) = our_tree.read(file)? {
                 notices.push(RunFact::Notice(set_aside(project, name, file, &text)?).into());
             }
-            texts.push((file.clone(), their_tree.read(file)?));
+            texts.push(Content { file: file.clone(), text: their_tree.read(file)? });
         }
     }
     observe_all(project, snapshot, notices).map(|()| Some(texts))
