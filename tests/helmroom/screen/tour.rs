@@ -77,7 +77,7 @@ fn the_page_is_handed_to_the_desktops_opener() {
 #[test]
 fn no_other_project_has_a_tour() {
     let team = TestProject::team();
-    let mut room = ControlRoom::open_with(&team, (100, 90), &[]);
+    let mut room = ControlRoom::open_with(&team, (100, 130), &[]);
     room.press("XV?").shows("Draw the screen afresh");
     assert!(!room.text().contains("Tour") && !room.text().contains("web page"));
 }
