@@ -8,15 +8,21 @@ use crate::rules::attention::Need;
 use crate::store::journal::Run;
 use crate::store::terminals::Terminal;
 
-/// `open_runs` are the journal's runs that have yet to be closed.
-pub fn activity_of(snapshot: &Snapshot, open_runs: &[Run], stops: &StopReport, role: &RoleName) -> Activity {
+/// `open_runs` are the journal's runs that have yet to be closed. `runs_elsewhere` says that another clone runs the team.
+pub fn activity_of(
+    snapshot: &Snapshot,
+    open_runs: &[Run],
+    stops: &StopReport,
+    runs_elsewhere: bool,
+    role: &RoleName,
+) -> Activity {
     if stops.has_stopped(role) {
         return Activity::Stopped;
     }
     let seen = match snapshot.terminal(role) {
         Some(terminal) => terminal.status.activity,
         None if open_runs.iter().any(|run| run.ending.is_none() && run.role.is(role)) => Activity::Working,
-        None if snapshot.is_supervised(role) => Activity::Idle,
+        None if snapshot.is_supervised(role) && !runs_elsewhere => Activity::Idle,
         None => Activity::Unknown,
     };
     if seen != Activity::Working && snapshot.is_asking(role) { Activity::Waiting } else { seen }

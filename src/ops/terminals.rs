@@ -28,7 +28,9 @@ pub struct Attachment {
 
 pub fn activities(project: &Project, snapshot: &Snapshot) -> HashMap<RoleName, Activity> {
     let (runs, stops) = (project.journal().open_runs(), history::StopReport::of(project, snapshot));
-    let of = |role: &RoleName| (role.clone(), history::activity_of(snapshot, &runs, &stops, role));
+    let runs_elsewhere = snapshot.config.remote().is_some() && project.store.sync_record().runner.is_some();
+    let of =
+        |role: &RoleName| (role.clone(), history::activity_of(snapshot, &runs, &stops, runs_elsewhere, role));
     snapshot.team.agents().map(|role| of(&role.name)).collect()
 }
 

@@ -64,6 +64,7 @@ impl Activity {
             _ if run.is_some_and(|run| run.ending.is_none()) => Seen::Working,
             Some(terminal) => terminal.status.activity,
             None if activity.launched.iter().any(|role| role.is(name)) => Seen::Working,
+            None if app.other_runner().is_some() => Seen::Unknown,
             None if has_program || run.is_some() => Seen::Idle,
             None => Seen::Unknown,
         };

@@ -19,6 +19,7 @@ fn a_second_clone_is_told_which_runs_the_team_until_that_one_ends() {
     clones.laptop.run_as("pm", &["run", "--until-idle"]).exits(3).complains(&name).complains("--take-over");
     clones.laptop.run_as("pm", &["run", "--detach"]).exits(3).complains(&name);
     assert_eq!(sync(&clones.laptop)["runner"], name);
+    assert_eq!(column(&clones.laptop.json(&["list"])["roles"], "activity"), ["unknown"]);
     assert!(!clones.remote_board().contains("progress"), "the board is sent only when asked");
 
     clones.desktop.pm(&["run", "--end"]);
