@@ -35,7 +35,7 @@ impl TestProject {
     pub fn folder() -> Self {
         let scratch = tempfile::tempdir().unwrap();
         let [home, root] = ["home", "library"].map(|name| scratch.path().canonicalize().unwrap().join(name));
-        for folder in [&home, &root] {
+        for folder in [&home, &root, &scratch.path().join("tmux")] {
             fs::create_dir(folder).unwrap();
         }
         fs::write(home.join(".gitconfig"), GIT_CONFIG).unwrap();
@@ -99,7 +99,7 @@ impl TestProject {
             ),
             ("HOME", self.home.clone().into()),
             ("TMPDIR", self.home.clone().into()),
-            ("TMUX_TMPDIR", self.home.clone().into()),
+            ("TMUX_TMPDIR", self.scratch.path().join("tmux").into()),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
             ("GIT_CEILING_DIRECTORIES", self.home.parent().unwrap().into()),
             ("LANG", "C.UTF-8".into()),

@@ -93,7 +93,9 @@ impl LinkedTeam {
 
 /// Returns a file of the first run's worktree on this machine.
 fn in_worktree(team: &ScriptedTeam, file: &str) -> PathBuf {
-    PathBuf::from(team.runs()[0]["worktree"].as_str().unwrap()).join(file)
+    let folder = || PathBuf::from(team.runs()[0]["worktree"].as_str().unwrap());
+    crate::harness::wait_until("the run names its worktree", || folder().is_absolute());
+    folder().join(file)
 }
 
 fn saved_refs(team: &ScriptedTeam) -> Vec<String> {
