@@ -1,14 +1,19 @@
 //! Finds work that was handed in elsewhere, and has not come to this clone.
 
+use jiff::{SignedDuration, Timestamp};
+
 use super::{Origin, Work};
-use crate::board::Task;
+use crate::board::{State, Task};
 use crate::error::Result;
 use crate::git::{LogQuery, ObjectId, Trailer};
 use crate::project::Project;
 use crate::rules::Action;
+use crate::rules::ledger_state::Fact;
 
 /// A task's hand-in is looked for among this many of the latest ones.
 const HAND_INS_SEARCHED: usize = 500;
+/// A hand-in is in the ledger up to this long before its commit is made.
+const COMMIT_DELAY: SignedDuration = SignedDuration::from_secs(5);
 
 /// Returns those of the tasks whose work here is not all that was handed in.
 pub fn absent_work<'a>(project: &Project, works: &[(&'a Task, &Work)]) -> Result<Vec<&'a Task>> {
@@ -20,6 +25,12 @@ pub fn absent_work<'a>(project: &Project, works: &[(&'a Task, &Work)]) -> Result
     let containing = vec![Trailer::Action.line(Action::Submit.key())];
     let query = LogQuery { containing, limit: Some(HAND_INS_SEARCHED), ..LogQuery::up_to(&head) };
     let (hand_ins, own) = (repository.log(&query)?, project.store.own_commits()?);
+    let own_records = project.store.read_own_records()?;
+    // A rewrite of the target gives our own hand-in another commit, or leaves only an earlier one.
+    let was_handed_in_here = |task: &Task, since: Timestamp| {
+        let is_it = |fact: &Fact| matches!(fact, Fact::State(id, mark) if *id == task.id && mark.state == State::Submitted);
+        own_records.timed_facts().any(|(at, fact)| is_it(fact) && since.duration_since(at) < COMMIT_DELAY)
+    };
     let is_absent = |task: &Task, work: &Work| {
         let hand_in =
             hand_ins.iter().find(|commit| commit.trailer(Trailer::Task).is_some_and(|id| task.id.is(id)));
@@ -34,7 +45,10 @@ pub fn absent_work<'a>(project: &Project, works: &[(&'a Task, &Work)]) -> Result
         };
         // A rebase or a squash since the hand-in leaves the work under other commits.
         let is_remade = work.commits().any(|step| step.commit.time > hand_in.time);
-        !own.ids.contains(&hand_in.id) && !is_remade && !repository.resolve(tip).is_some_and(is_here)
+        !own.ids.contains(&hand_in.id)
+            && !was_handed_in_here(task, hand_in.authored)
+            && !is_remade
+            && !repository.resolve(tip).is_some_and(is_here)
     };
     Ok(works.iter().filter(|(task, work)| is_absent(task, work)).map(|(task, _)| *task).collect())
 }
