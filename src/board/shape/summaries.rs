@@ -1,6 +1,7 @@
 //! Recognises the lists and tables that only repeat or sum up the page's tasks.
 
 use std::cell::OnceCell;
+use std::collections::HashSet;
 
 use super::blocks::{Block, Blocks, Form};
 use crate::board::card::{Card, CardKind};
@@ -45,15 +46,17 @@ impl<'a> Summaries<'a> {
             let named = |lines: Span| (lines.clone(), normalise(outline.lines[lines.start].content));
             sections.headings().filter(is_group).take(MOST_HEADINGS).map(named).collect()
         });
-        let names_one = |card: &Card| {
+        let group_named = |card: &Card| {
             let title = normalise(&card.task.title);
-            groups.iter().any(|(lines, name)| {
+            groups.iter().position(|(lines, name)| {
                 !lines.contains(&card.lines.start)
                     && title.len().min(name.len()) >= SHORTEST_COMPARED
                     && (name.contains(&title) || title.starts_with(name.as_str()))
             })
         };
-        block.cards.len() > 1 && names_one(block.cards[0]) && block.mostly(names_one)
+        // Tasks that start with their area, as in `Backend: …`, name a few groups again and again.
+        let named = || block.cards.iter().filter_map(|card| group_named(card)).collect::<HashSet<_>>().len();
+        block.cards.len() > 1 && group_named(block.cards[0]).is_some() && named() * 3 >= block.cards.len() * 2
     }
 
     /// Whether a list under a heading such as "Schedule" has the IDs or titles of tasks that stand elsewhere.
