@@ -169,7 +169,9 @@ impl EditTarget<'_> {
         // An emoji before a label belongs to that label.
         let margin: String =
             before[..before.len() - emphasis.len()].chars().take_while(char::is_ascii).collect();
-        let margin = bullet.filter(|_| own.is_none()).unwrap_or(&margin);
+        // A list under a field that is not indented would end the item.
+        let would_leave = self.card.kind == CardKind::Item && margin.is_empty() && value.key == Key::Criteria;
+        let margin = bullet.filter(|_| own.is_none() || would_leave).unwrap_or(&margin);
         let between = if between.contains([':', '：'])
             && between.matches('*').count() == emphasis.matches('*').count()
         {
