@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::boards::{self, FIRST};
 use crate::figures::{self, Samples};
 use crate::room::TerminalProgram;
-use crate::scratch::{HELMROOM, Repository, Scratch};
+use crate::scratch::{Repository, Scratch, helmroom};
 
 const PEER: &str = "backlog.md@1.52.0";
 const ROUNDS: usize = 9;
@@ -24,13 +24,15 @@ struct Program<'a> {
     board: &'a [&'a str],
 }
 
-const OURS: Program = Program {
-    path: HELMROOM,
-    list: &["list"],
-    set: &["set", "TASK-2"],
-    states: ["in_progress", "ready"],
-    board: &[],
-};
+fn ours() -> Program<'static> {
+    Program {
+        path: helmroom(),
+        list: &["list"],
+        set: &["set", "TASK-2"],
+        states: ["in_progress", "ready"],
+        board: &[],
+    }
+}
 
 struct Costs {
     times: [Duration; 4],
@@ -56,7 +58,7 @@ impl<'a> Side<'a> {
 
     fn on_one_file(scratch: &Scratch, count: usize) -> Self {
         let repository = boards::as_one_file(scratch, &format!("one-{count}"), count).settled();
-        Self { program: OURS, repository, first: boards::ONE_FILE.to_owned() }
+        Self { program: ours(), repository, first: boards::ONE_FILE.to_owned() }
     }
 
     fn list(&self) -> Duration {
@@ -153,13 +155,13 @@ pub fn compare_with_backlog(scratch: &Scratch) {
         states: ["In Progress", "To Do"],
         board: &["board"],
     };
-    let sides = [("ours", OURS), ("theirs", peer)]
+    let sides = [("ours", ours()), ("theirs", peer)]
         .map(|(name, program)| Side::on_files(program, scratch, name, 1000));
     compare(&["helmroom", PEER, "Ratio"], &[costs(&sides)]);
 }
 
 pub fn compare_sizes(scratch: &Scratch) {
-    let files = [1000, 10_000].map(|count| Side::on_files(OURS, scratch, &format!("files-{count}"), count));
+    let files = [1000, 10_000].map(|count| Side::on_files(ours(), scratch, &format!("files-{count}"), count));
     let one = [1000, 10_000].map(|count| Side::on_one_file(scratch, count));
     let columns = ["1,000 files", "10,000", "Ratio", "1,000 in one file", "10,000", "Ratio"];
     compare(&columns, &[costs(&files), costs(&one)]);

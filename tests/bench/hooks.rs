@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use crate::boards;
 use crate::figures::{self, Samples};
-use crate::scratch::{HELMROOM, Scratch};
+use crate::scratch::{Scratch, helmroom};
 
 pub fn hooks(scratch: &Scratch) {
     let edit = r#""tool_name": "Edit", "tool_input": {"file_path": "README.md"}"#;
@@ -26,7 +26,7 @@ pub fn hooks(scratch: &Scratch) {
         for (what, event, words) in events {
             fs::write(&input, format!(r#"{{"hook_event_name": "{event}", {edit}}}"#)).unwrap();
             let answer = |_| {
-                let mut command = repository.command(HELMROOM, &["agent-hook", "claude"]);
+                let mut command = repository.command(helmroom(), &["agent-hook", "claude"]);
                 command.env("HELMROOM_ROLE", "web").stdin(File::open(&input).unwrap());
                 let started = Instant::now();
                 let output = command.output().unwrap();

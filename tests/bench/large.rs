@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use crate::boards::{self, FIRST};
 use crate::figures::{self, Samples};
 use crate::room::TerminalProgram;
-use crate::scratch::{HELMROOM, Repository, Scratch};
+use crate::scratch::{Repository, Scratch, helmroom};
 
 const COMMITS: usize = 50_000;
 const FILES: usize = 20_000;
@@ -62,10 +62,10 @@ pub fn history(scratch: &Scratch) {
         (&["diff", "TASK-15"], "clamp"),
     ] {
         let what = format!("`helmroom {}`", arguments.join(" "));
-        Samples::take(3, |_| repository.time(HELMROOM, arguments, words)).print(&what);
+        Samples::take(3, |_| repository.time(helmroom(), arguments, words)).print(&what);
     }
     let set = |round: usize| ["--as", "pm", "set", "TASK-2", ["in_progress", "ready"][round % 2]];
-    Samples::take(6, |round| repository.time(HELMROOM, &set(round), "TASK-2"))
+    Samples::take(6, |round| repository.time(helmroom(), &set(round), "TASK-2"))
         .print("Change a state and commit");
     Samples::take(5, |_| TerminalProgram::open(&repository).first_shows(FIRST)).print("First frame");
     // The header names the branch once history has been summarized.
@@ -107,7 +107,7 @@ pub fn log(scratch: &Scratch) {
     }
     let repository = repository.settled();
     figures::timings();
-    Samples::take(9, |_| repository.time(HELMROOM, &["list"], FIRST)).print("`helmroom list`");
+    Samples::take(9, |_| repository.time(helmroom(), &["list"], FIRST)).print("`helmroom list`");
     Samples::take(9, |_| TerminalProgram::open(&repository).first_shows("they pass"))
         .print("Start to the log's end");
     let mut room = TerminalProgram::open(&repository);

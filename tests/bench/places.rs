@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use crate::figures;
 use crate::machines::{self, Machines};
-use crate::scratch::{HELMROOM, Scratch, wait_until};
+use crate::scratch::{Scratch, helmroom, wait_until};
 use crate::team::Supervisor;
 
 const AT_WORK: Duration = Duration::from_secs(15);
@@ -72,7 +72,7 @@ fn measure(scratch: &Scratch, name: &str, machines: &Machines, agents: usize, pl
     fs::create_dir(&started).unwrap();
     fs::set_permissions(&started, fs::Permissions::from_mode(0o777)).unwrap();
 
-    let mut run = repository.command(HELMROOM, &["--as", "pm", "run"]);
+    let mut run = repository.command(helmroom(), &["--as", "pm", "run"]);
     run.env("PATH", machines.search_path()).stdout(Stdio::null());
     let (start, supervisor) = (Instant::now(), Supervisor(run.spawn().unwrap()));
     for count in 1..=agents {
@@ -85,7 +85,7 @@ fn measure(scratch: &Scratch, name: &str, machines: &Machines, agents: usize, pl
     let memory = figures::memory(id);
 
     let start = Instant::now();
-    let mut stop = repository.command(HELMROOM, &["stop"]).stdout(Stdio::null()).spawn().unwrap();
+    let mut stop = repository.command(helmroom(), &["stop"]).stdout(Stdio::null()).spawn().unwrap();
     wait_until("every agent is gone", || alive.try_lock().is_ok());
     let to_stop = start.elapsed();
     assert!(stop.wait().unwrap().success());

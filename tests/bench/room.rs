@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 
-use crate::scratch::{HELMROOM, Repository, TIMEOUT};
+use crate::scratch::{Repository, TIMEOUT, helmroom};
 
 const ROWS: u16 = 50;
 const COLUMNS: u16 = 200;
@@ -23,7 +23,7 @@ pub struct TerminalProgram {
 
 impl TerminalProgram {
     pub fn open(repository: &Repository) -> Self {
-        Self::start(repository, HELMROOM, &[])
+        Self::start(repository, helmroom(), &[])
     }
 
     pub fn start(repository: &Repository, program: &str, arguments: &[&str]) -> Self {

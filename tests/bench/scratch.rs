@@ -5,15 +5,23 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
-pub const HELMROOM: &str = env!("CARGO_BIN_EXE_helmroom");
 pub const TIMEOUT: Duration = Duration::from_secs(120);
 
 const GIT_CONFIG: &str = "[user]\nname = Bench\nemail = bench@example.invalid\n\
                           [init]\ndefaultBranch = main\n[maintenance]\nauto = false\n";
+
+/// Returns the program to measure. `PROGRAM` names another build, such as an earlier release.
+pub fn helmroom() -> &'static str {
+    static PROGRAM: LazyLock<String> = LazyLock::new(|| {
+        std::env::var("PROGRAM").unwrap_or_else(|_| env!("CARGO_BIN_EXE_helmroom").to_owned())
+    });
+    &PROGRAM
+}
 
 pub struct Scratch {
     pub folder: PathBuf,
@@ -121,7 +129,7 @@ impl Repository {
 
     /// Lets helmroom pin its baseline, and the disk finish with the files that were just made.
     pub fn settled(self) -> Self {
-        self.run(HELMROOM, &["status"]);
+        self.run(helmroom(), &["status"]);
         self.run("sync", &[]);
         self
     }

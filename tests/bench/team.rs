@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::figures::{self, Samples};
 use crate::room::TerminalProgram;
-use crate::scratch::{HELMROOM, Repository, Scratch, bytes_under, wait_until};
+use crate::scratch::{Repository, Scratch, bytes_under, helmroom, wait_until};
 
 const SANDBOXES: [&str; 2] = ["none", "bwrap"];
 const FLOOD: Duration = Duration::from_secs(15);
@@ -40,7 +40,7 @@ impl Team {
 
     /// Starts the supervisor, and returns once `$SHARED` holds this many files.
     fn start_supervisor(&self, agents: usize) -> Supervisor {
-        let mut command = self.repository.command(HELMROOM, &["--as", "pm", "run"]);
+        let mut command = self.repository.command(helmroom(), &["--as", "pm", "run"]);
         let supervisor = Supervisor(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
         wait_until("the agents have started", || self.shared_dir.read_dir().unwrap().count() >= agents);
         supervisor
@@ -64,7 +64,7 @@ pub fn handover(scratch: &Scratch) {
     figures::timings();
     for sandbox in SANDBOXES {
         let team = Team::new(scratch, sandbox, sandbox, [TASKS, 1], script);
-        team.repository.run(HELMROOM, &["--as", "pm", "run", "--until-idle"]);
+        team.repository.run(helmroom(), &["--as", "pm", "run", "--until-idle"]);
         let times = fs::read_to_string(team.shared_dir.join("times")).unwrap();
         let times: Vec<f64> = times.lines().map(|time| time.parse().unwrap()).collect();
         assert_eq!(times.len(), 2 * TASKS);
@@ -96,7 +96,7 @@ fn time_stop(team: &Team, agents: usize, is_by_hand: bool) -> Duration {
     let alive = File::create(team.shared_dir.join("alive")).unwrap();
     let _supervisor = team.start_supervisor(agents + 1);
     std::thread::sleep(Duration::from_millis(300));
-    let (program, argument) = if is_by_hand { ("touch", "STOP_NOW.md") } else { (HELMROOM, "stop") };
+    let (program, argument) = if is_by_hand { ("touch", "STOP_NOW.md") } else { (helmroom(), "stop") };
     let started = Instant::now();
     let mut stop = team.repository.command(program, &[argument]).stdout(Stdio::null()).spawn().unwrap();
     wait_until("every process is gone", || alive.try_lock().is_ok());

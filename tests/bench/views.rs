@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::boards::{self, FIRST};
 use crate::figures::{self, Samples};
 use crate::room::TerminalProgram;
-use crate::scratch::{HELMROOM, Repository, Scratch};
+use crate::scratch::{Repository, Scratch, helmroom};
 
 const PAGE: [&str; 2] = ["\x1b[6~", "\x1b[5~"];
 const ESCAPE: &str = "\x1b";
@@ -76,7 +76,7 @@ pub fn diff(scratch: &Scratch) {
     figures::timings();
     for (files, what) in [(1, "In one file"), (200, "In 200 files")] {
         let repository = team_with_work(scratch, 1000, files);
-        assert!(repository.run(HELMROOM, &["diff", "TASK-1"]).lines().count() > 20_000);
+        assert!(repository.run(helmroom(), &["diff", "TASK-1"]).lines().count() > 20_000);
         Samples::take(9, |_| settled_room(&repository).shows_after("\r", "limit0 = clamp")).print(what);
     }
 }
