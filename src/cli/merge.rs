@@ -11,10 +11,11 @@ use super::call::Call;
 use super::page::Tone;
 use crate::board::TaskId;
 use crate::error::Result;
-use crate::phrase::say;
+use crate::phrase::{listed, say};
 
 /// Land approved tasks on the target branch, each once `check` has passed on the merged result
 ///
+/// One check covers several tasks, and a batch that fails is halved until the task at fault is found.
 /// A task that conflicts or fails the check is sent back, and holds up only those that depend on it.
 /// With `land: pull_request`, it opens each task's pull request instead, and merges those that the forge allows.
 /// Exits 3 if a task that was named is not approved as it stands, and 1 if any other was not merged.
@@ -30,8 +31,8 @@ impl Merge {
         let mut show = |progress: Progress| match progress {
             Progress::Queued => call
                 .remark(call.language.pick("Waiting for another merge to end…", "正在等待另一次合并结束…")),
-            Progress::Checking(task) if !call.wants_json() => {
-                call.remark(&say!(call.language, "Checking {task}…", "正在检查 {task}…"))
+            Progress::Checking(tasks) if !call.wants_json() => {
+                call.remark(&say!(call.language, "Checking {}…", "正在检查 {}…", listed(tasks)))
             }
             Progress::Output(line) if std::io::stderr().is_terminal() => call.remark(&format!("  {line}")),
             Progress::Ended(landing) => tell(call, landing),

@@ -13,7 +13,7 @@ mod warning;
 
 pub use self::authors::{Author, Authors};
 pub use self::criteria::{CriterionEvidence, CriterionState, criteria_of};
-pub use self::inspection::{Inspection, inspect, mask, start_of};
+pub use self::inspection::{Inspection, changes_commands, inspect, mask, start_of};
 pub use self::pictures::{Picture, PicturedPage, Pictures, pictures_of};
 pub use self::points::{Mark, Point};
 pub use self::story::{Story, plain as plain_markdown};

@@ -52,14 +52,15 @@ impl Repository {
     /// Points a ref `PREFIX/ID` at each commit that no other of them contains, so that `git gc` keeps them all.
     pub fn keep_commits(&self, prefix: &str, commits: &[ObjectId]) -> Result<()> {
         let present: Vec<ObjectId> = self.commits(commits)?.into_iter().map(|commit| commit.id).collect();
-        if present.is_empty() {
-            return Ok(());
-        }
-        let tips = self
-            .git()
-            .args(["merge-base", "--independent"])
-            .args(present.iter().map(ObjectId::as_str))
-            .text()?;
+        let tips = match &present[..] {
+            [] => return Ok(()),
+            [only] => only.to_string(),
+            all => self
+                .git()
+                .args(["merge-base", "--independent"])
+                .args(all.iter().map(ObjectId::as_str))
+                .text()?,
+        };
         let updates: String = tips.lines().map(|tip| format!("update {prefix}/{tip} {tip}\n")).collect();
         self.git()
             .args(["-c", "core.hooksPath=/dev/null", "update-ref", "--stdin"])
@@ -116,6 +117,9 @@ impl Repository {
 
     /// Lists local branches before remote ones, and the most recently committed to first.
     pub fn branches(&self) -> Result<Vec<Branch>> {
+        if let Some(branches) = self.direct().and_then(|direct| direct.branches(self)) {
+            return Ok(branches);
+        }
         let format = "--format=%(objectname) %(symref) %(refname) %(worktreepath)";
         let listing = ["for-each-ref", "--sort=-committerdate", format, "refs/heads", "refs/remotes"];
         let mut branches: Vec<Branch> =

@@ -65,6 +65,9 @@ const RAW: [&str; 5] = ["-r", "-z", "--raw", "--no-abbrev", "--find-renames"];
 
 impl Repository {
     pub fn changes_between(&self, from: &ObjectId, to: &ObjectId) -> Result<Vec<FileChange>> {
+        if let Some(changes) = self.direct().and_then(|direct| direct.changes_between(from, to)) {
+            return Ok(changes);
+        }
         let output = self.git().args(["diff-tree"]).args(RAW).args([from.as_str(), to.as_str()]).text()?;
         Ok(parse_raw(&output).into_values().next().unwrap_or_default())
     }
@@ -74,10 +77,14 @@ impl Repository {
         &self,
         commits: impl IntoIterator<Item = &'a ObjectId>,
     ) -> Result<HashMap<ObjectId, Vec<FileChange>>> {
-        let input: String = commits.into_iter().map(|id| format!("{id}\n")).collect();
-        if input.is_empty() {
+        let commits: Vec<&ObjectId> = commits.into_iter().collect();
+        if commits.is_empty() {
             return Ok(HashMap::new());
         }
+        if let Some(changes) = self.direct().and_then(|direct| direct.changes_of(&commits)) {
+            return Ok(changes);
+        }
+        let input: String = commits.iter().map(|id| format!("{id}\n")).collect();
         Ok(parse_raw(&self.git().args(["diff-tree", "--stdin", "--root"]).args(RAW).input(input).text()?))
     }
 
@@ -134,7 +141,7 @@ impl Repository {
     pub fn uncommitted_changes(&self, checkout: &Path) -> Result<Vec<FileChange>> {
         // Clean filters are turned off, since status would run them and reading must run no
         // configured program.
-        let filters = self.git().args(["config", "--name-only", "--get-regexp", r"^filter\."]).answer();
+        let filters = self.configured(&["config", "--name-only", "--get-regexp", r"^filter\."]);
         let filters = filters.unwrap_or_default();
         let status = Git::new(checkout)
             .args(filters.lines().flat_map(|key| ["-c".to_owned(), format!("{key}=")]))

@@ -121,6 +121,9 @@ impl Objects {
 impl Repository {
     /// Returns those of the files that the commit has.
     pub fn versions_at(&self, commit: &ObjectId, paths: &[&RepoPath]) -> Result<HashMap<RepoPath, Version>> {
+        if let Some(versions) = self.direct().and_then(|direct| direct.versions_at(commit, paths)) {
+            return Ok(versions);
+        }
         let mut versions = HashMap::new();
         for paths in paths.chunks(PATHS_AT_ONCE) {
             let listing =

@@ -78,6 +78,9 @@ impl Repository {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
+        if let Some(commits) = self.direct().and_then(|direct| direct.commits(ids)) {
+            return Ok(commits);
+        }
         let input: String = ids.iter().map(|id| format!("{id}\n")).collect();
         let log = ["log", "-z", FORMAT, "--no-walk=unsorted", "--ignore-missing", "--stdin"];
         let output = self.git().args(log).args(SHOW_NOTES).input(input).text()?;
@@ -93,6 +96,10 @@ impl Repository {
         let ids: HashSet<&ObjectId> = ids.into_iter().collect();
         if ids.is_empty() {
             return Ok(Vec::new());
+        }
+        let listed: Vec<&ObjectId> = ids.iter().copied().collect();
+        if let Some(lacking) = self.direct().and_then(|direct| direct.lacking_from(tip, &listed)) {
+            return Ok(lacking);
         }
         let input: String = ids.iter().map(|id| format!("{id}\n")).chain([format!("^{tip}\n")]).collect();
         let ahead = self
@@ -146,6 +153,9 @@ impl Repository {
 
     /// Returns the matching commits, newest first.
     pub fn log(&self, query: &LogQuery) -> Result<Vec<Commit>> {
+        if let Some(commits) = self.direct().and_then(|direct| direct.log(query)) {
+            return Ok(commits);
+        }
         let everything = EVERY_BRANCH.map(str::to_owned);
         let output = self
             .git()

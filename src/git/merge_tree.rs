@@ -16,8 +16,7 @@ impl Repository {
     /// files that conflict. Returns `None` if git cannot write here.
     pub fn merge_by_git(&self, one: &ObjectId, other: &ObjectId) -> Option<(ObjectId, Vec<RepoPath>)> {
         // Merge drivers are turned off, since reading must run no configured program.
-        let drivers =
-            self.git().args(["config", "--name-only", "--get-regexp", r"^merge\..*\.driver$"]).answer();
+        let drivers = self.configured(&["config", "--name-only", "--get-regexp", r"^merge\..*\.driver$"]);
         let drivers = drivers.unwrap_or_default();
         let git = self.git().args(drivers.lines().flat_map(|key| ["-c".to_owned(), format!("{key}=false")]));
         let git = git.args(["-c", "merge.renormalize=false", "merge-tree", "--write-tree"]);

@@ -1,5 +1,5 @@
 //! Commits, diffs and history. History comes from the `git` program, which opens every kind of
-//! repository; objects are read and commits made with git2 where it can.
+//! repository; small questions are answered, objects read and commits made with git2 where it can.
 
 mod blame;
 mod branches;
@@ -7,6 +7,7 @@ mod changes;
 mod commit;
 mod compare;
 mod diff;
+mod direct;
 mod fingerprint;
 mod head_position;
 mod listing;
@@ -20,6 +21,7 @@ mod remote;
 mod renumbered;
 mod replay;
 mod repository;
+mod settings;
 mod single_file;
 mod text_merge;
 mod trailer;
@@ -27,7 +29,9 @@ mod version;
 
 pub use branches::{Branch, FormerTip};
 pub use changes::{FileChange, Version};
-pub use commit::{Advance, Committer, Content, Deadline, HiddenFile, Identity, Transplant, load_key_hint};
+pub use commit::{
+    Advance, Committer, Content, Deadline, HiddenFile, Identity, SecondParent, Transplant, load_key_hint,
+};
 pub use compare::Presence;
 pub use diff::{Body, DiffLine, FileDiff, LineKind};
 pub use fingerprint::{Fingerprint, digest};

@@ -61,7 +61,7 @@ impl Git {
     }
 
     pub fn identity(mut self, name: &str, at: jiff::Timestamp) -> Self {
-        let email = format!("{}@example.invalid", name.to_lowercase());
+        let email = made_up_address(name);
         for part in ["AUTHOR", "COMMITTER"] {
             self.command.env(format!("GIT_{part}_NAME"), name).env(format!("GIT_{part}_EMAIL"), &email);
             self.command.env(format!("GIT_{part}_DATE"), format!("@{} +0000", at.as_second()));
@@ -117,7 +117,11 @@ impl Git {
     }
 }
 
-fn output_text(stdout: &[u8]) -> String {
+pub fn made_up_address(name: &str) -> String {
+    format!("{}@example.invalid", name.to_lowercase())
+}
+
+pub fn output_text(stdout: &[u8]) -> String {
     String::from_utf8_lossy(stdout).trim_end_matches('\n').to_owned()
 }
 

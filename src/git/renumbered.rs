@@ -10,6 +10,7 @@ use crate::board::Renumbering;
 use crate::error::Result;
 
 const NOTES: &str = "refs/notes/helmroom/renumbered";
+pub(super) const ALL_NOTES: &str = "refs/notes/helmroom/*";
 /// With a pattern, git does not warn where there are no notes.
 pub(super) const SHOW_NOTES: [&str; 2] = ["--no-notes", "--notes=refs/notes/helmroom/*"];
 /// This stands between a commit's message and its note.

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::program::made_up_address;
 use super::{Deadline, ObjectId, Repository};
 use crate::board::RepoPath;
 use crate::error::{Error, Result};
@@ -22,11 +23,24 @@ pub struct Replayed {
 impl Repository {
     /// Applies the difference between `from` and `to` to the files of `onto`, which may be a tree.
     pub fn replay(&self, from: &ObjectId, to: &ObjectId, onto: &ObjectId) -> Result<Replayed> {
+        if let Some(tree) = self.replay_if_separate(from, to, onto) {
+            return Ok(Replayed { tree, conflicts: Vec::new() });
+        }
         // Both sides get `from` as their parent, since git before 2.40 cannot be told the merge base.
         let side = |files: &ObjectId| {
             self.internal_commit(files, &[from], "One side of a change", Timestamp::UNIX_EPOCH)
         };
         self.merge_in_memory(&side(onto)?, &side(to)?)
+    }
+
+    /// Returns the tree of [`Self::replay`] without starting git, if the two sides change separate files.
+    pub fn replay_if_separate(&self, from: &ObjectId, to: &ObjectId, onto: &ObjectId) -> Option<ObjectId> {
+        self.direct()?.join(from, onto, to)
+    }
+
+    /// Returns the commit that a merge of the two starts from, if it is near and there is only one.
+    pub fn sole_merge_base(&self, one: &ObjectId, other: &ObjectId) -> Option<ObjectId> {
+        self.direct()?.merge_base(one.as_str(), other.as_str())
     }
 
     pub fn merge_in_memory(&self, one: &ObjectId, other: &ObjectId) -> Result<Replayed> {
@@ -44,6 +58,12 @@ impl Repository {
         message: &str,
         at: Timestamp,
     ) -> Result<ObjectId> {
+        let person = format!("{AUTHOR} <{}> {} +0000", made_up_address(AUTHOR), at.as_second());
+        if let Some(commit) =
+            self.direct().and_then(|direct| direct.write_commit(files, parents, &person, message))
+        {
+            return Ok(commit);
+        }
         let git = self.git().identity(AUTHOR, at).args([
             "commit-tree",
             "--no-gpg-sign",

@@ -53,11 +53,42 @@ impl Repository {
             .ancestors()
             .find(|root| root.join(".git").exists())
             .ok_or_else(|| not_a_repository(folder))?;
-        let git_dir = root.join(".git");
-        if git_dir.is_symlink() || !git_dir.join("HEAD").is_file() {
-            return Self::discover(folder);
+        Self::ordinary(root).map_or_else(|| Self::discover(folder), Ok)
+    }
+
+    /// Opens a folder that git has named as a checkout.
+    pub fn of_checkout(root: &Path) -> Result<Self> {
+        Self::ordinary(root).map_or_else(|| Self::containing(root), Ok)
+    }
+
+    fn ordinary(root: &Path) -> Option<Self> {
+        let git_dir = Some(root.join(".git")).filter(|it| !it.is_symlink() && it.join("HEAD").is_file())?;
+        Some(Self {
+            root: root.to_owned(),
+            common_dir: git_dir.clone(),
+            git_dir,
+            is_bare: false,
+            actor: None,
+        })
+    }
+
+    /// Returns a linked worktree's branch and commit, where git2 can tell them.
+    pub fn head_of_worktree(git_dir: &Path) -> Option<(Option<String>, ObjectId)> {
+        let git = git2::Repository::open_bare(git_dir).ok()?;
+        let head = git.head().ok()?;
+        let branch = str::from_utf8(head.name_bytes()).ok()?.strip_prefix("refs/heads/").map(str::to_owned);
+        Some((branch, head.target()?.to_string().into()))
+    }
+
+    pub fn tree_of(&self, commit: &ObjectId) -> Result<ObjectId> {
+        match self.direct().and_then(|direct| direct.tree_id(commit)) {
+            Some(tree) => Ok(tree),
+            None => self.git().args(["rev-parse", &format!("{commit}^{{tree}}")]).text().map(ObjectId::from),
         }
-        Ok(Self { root: root.to_owned(), common_dir: git_dir.clone(), git_dir, is_bare: false, actor: None })
+    }
+
+    pub(super) fn is_acting(&self) -> bool {
+        self.actor.is_some()
     }
 
     /// Finds the checkout that holds `folder`, even if it is a linked worktree.
@@ -117,6 +148,9 @@ impl Repository {
     }
 
     pub fn resolve(&self, revision: &str) -> Option<ObjectId> {
+        if let Some(commit) = self.direct().and_then(|direct| direct.resolve(revision)) {
+            return Some(commit);
+        }
         let commit = format!("{revision}^{{commit}}");
         let id = self.git().args(["rev-parse", "--quiet", "--verify", "--end-of-options", &commit]).answer();
         id.map(ObjectId::from)
@@ -142,6 +176,9 @@ impl Repository {
     }
 
     pub fn merge_base(&self, one: &ObjectId, other: &ObjectId) -> Option<ObjectId> {
+        if let Some(base) = self.direct().and_then(|direct| direct.merge_base(one.as_str(), other.as_str())) {
+            return Some(base);
+        }
         self.git().args(["merge-base", one.as_str(), other.as_str()]).answer().map(ObjectId::from)
     }
 
@@ -156,6 +193,9 @@ impl Repository {
     }
 
     pub fn contains(&self, tip: &ObjectId, commit: &ObjectId) -> bool {
+        if let Some(contains) = self.direct().and_then(|direct| direct.contains(tip, commit)) {
+            return contains;
+        }
         self.git().args(["merge-base", "--is-ancestor", commit.as_str(), tip.as_str()]).answer().is_some()
     }
 
@@ -199,18 +239,6 @@ impl Repository {
             .filter(|row| matches!(row[2], "set" | "true"))
             .map(|row| row[0].into())
             .collect()
-    }
-
-    pub fn setting(&self, key: &str) -> Option<String> {
-        self.git().args(["config", key]).answer()
-    }
-
-    pub fn signs_commits(&self) -> bool {
-        self.git().args(["config", "--type=bool", "commit.gpgSign"]).answer().as_deref() == Some("true")
-    }
-
-    pub fn hooks_dir(&self) -> Result<PathBuf> {
-        Ok(self.root.join(self.git().args(["rev-parse", "--git-path", "hooks"]).text()?))
     }
 }
 

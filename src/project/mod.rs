@@ -41,7 +41,7 @@ impl Project {
         Self::of(Repository::discover(folder)?, folder, board)
     }
 
-    /// Works as [`Self::open`] does for a hook, which has no time to ask git.
+    /// Works as [`Self::open`] does for a caller that has no time to ask git, such as a hook.
     pub fn open_quickly(folder: &Path, board: Option<&Path>) -> Result<Self> {
         let repository = Repository::discover_quickly(folder)?;
         match board.and_then(|board| repository.relative(board)) {

@@ -11,6 +11,16 @@ pub struct TargetCommit {
     pub task: TaskId,
     pub commit: ObjectId,
     pub purpose: Purpose,
+    /// These merges of other tasks lead up to `commit`, oldest first, and reach the target with it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<(TaskId, ObjectId)>,
+}
+
+impl TargetCommit {
+    /// Returns each task with its commit, oldest first.
+    pub fn all(&self) -> impl Iterator<Item = (&TaskId, &ObjectId)> {
+        self.earlier.iter().map(|(task, commit)| (task, commit)).chain([(&self.task, &self.commit)])
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -22,7 +22,7 @@ use super::{TestTrial, Warning, check_of};
 use crate::board::{RepoPath, Task};
 use crate::config::Config;
 use crate::error::Result;
-use crate::git::{ObjectId, Objects};
+use crate::git::{FileChange, ObjectId, Objects};
 use crate::history::{Changes, Origin, Work};
 use crate::phrase::phrase;
 use crate::project::{Project, Snapshot};
@@ -99,6 +99,19 @@ pub fn inspect(
     }
     kept.insert(key, inspection.clone());
     Ok(inspection)
+}
+
+/// Tells whether `files`, which are the work's change, alter what these commands run or how they judge tests.
+pub fn changes_commands(
+    project: &Project,
+    work: &Work,
+    files: &[FileChange],
+    commands: &[String],
+) -> Result<bool> {
+    let Some(last) = work.steps.last().filter(|_| !commands.is_empty()) else { return Ok(false) };
+    let objects = Objects::open(&project.repository)?;
+    let files = ChangedFile::read_all(&objects, files);
+    Ok(!check::warnings(commands, &Vec::from_iter(&files), &objects, &last.commit.id).is_empty())
 }
 
 /// Returns the commit that the work was built on.

@@ -192,7 +192,7 @@ impl Advance {
     }
 
     fn open_checkout(&self) -> Result<Option<Repository>> {
-        self.checkout.as_deref().map(Repository::containing).transpose()
+        self.checkout.as_deref().map(Repository::of_checkout).transpose()
     }
 
     fn full_name(&self) -> String {
@@ -213,8 +213,7 @@ fn update_files(checkout: &Repository, files: NewFiles, lock: &IndexLock) -> Res
     files.put_in_place()?;
     let tidied = lock.update(|index| {
         let git = || checkout.git().index(index);
-        let is_sparse =
-            git().args(["config", "--type=bool", "core.sparseCheckout"]).answer().as_deref() == Some("true");
+        let is_sparse = checkout.is_set("core.sparseCheckout");
         if is_sparse {
             // Before 2.36, git does not notice that a file which it skips is there, and would leave it.
             let listing = git().args(["ls-files", "-t", "-z"]).text()?;

@@ -78,6 +78,7 @@ impl Deadline {
         // In a process group of its own, the command gets no signal from the terminal.
         let mut child =
             command.stdout(output.try_clone()?).stderr(errors.try_clone()?).process_group(0).spawn()?;
+        let started = Instant::now();
         loop {
             if let Some(status) = child.try_wait()? {
                 let (output, errors) = (read_tail(output)?, read_tail(errors)?);
@@ -89,7 +90,8 @@ impl Deadline {
             if self.has_passed() {
                 return end_group(&mut child).map(|()| Outcome::TimedOut);
             }
-            std::thread::sleep(POLL_INTERVAL);
+            // Most commands end within a few milliseconds.
+            std::thread::sleep((started.elapsed() / 8).clamp(POLL_INTERVAL / 10, POLL_INTERVAL));
         }
     }
 }

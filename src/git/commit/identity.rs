@@ -13,15 +13,22 @@ pub struct Identity {
 
 impl Identity {
     pub fn of(repository: &Repository) -> Result<Self> {
-        let ask = |variable| {
-            repository
-                .git()
-                .args(["var", variable])
-                .text()
-                .map_err(|error| unknown_identity().caused_by(error))
-        };
-        Ok(Self { author: ask("GIT_AUTHOR_IDENT")?, committer: ask("GIT_COMMITTER_IDENT")? })
+        let ask = |part| ident(repository, part).map_err(|error| unknown_identity().caused_by(error));
+        Ok(Self { author: ask("AUTHOR")?, committer: ask("COMMITTER")? })
     }
+}
+
+fn ident(repository: &Repository, part: &str) -> Result<String> {
+    let question = ["var", &format!("GIT_{part}_IDENT")];
+    if repository.is_acting() || std::env::var_os(format!("GIT_{part}_DATE")).is_some() {
+        return repository.git().args(question).text();
+    }
+    // The answer may be a moment old, so its time is replaced.
+    let answer = repository.configured_text(&question)?;
+    Ok(match answer.rsplitn(3, ' ').collect::<Vec<_>>()[..] {
+        [zone, _, person] => format!("{person} {} {zone}", repository.now().as_second()),
+        _ => answer,
+    })
 }
 
 fn unknown_identity() -> Error {

@@ -14,6 +14,7 @@ pub type Listing = HashMap<PathBuf, String>;
 /// The files in which two commits differ.
 pub struct ChangedFiles {
     pub paths: Vec<PathBuf>,
+    /// The listings need not hold any other file.
     pub old: Listing,
     pub new: Listing,
     pub new_commit: ObjectId,
@@ -21,7 +22,15 @@ pub struct ChangedFiles {
 
 impl ChangedFiles {
     pub fn between(repository: &Repository, from: &ObjectId, to: &ObjectId) -> Result<Self> {
-        let (old, new) = (tree_listing(repository, from.as_str())?, tree_listing(repository, to.as_str())?);
+        let [old, new] = match repository.direct().and_then(|direct| direct.differences(from, to)) {
+            Some(found) => [0, 1].map(|side| {
+                let entries = found.iter().filter_map(|(path, sides)| Some((path, sides[side]?)));
+                entries
+                    .map(|(path, entry)| (path.into(), format!("{:06o} {}", entry.mode, entry.id)))
+                    .collect()
+            }),
+            None => [tree_listing(repository, from.as_str())?, tree_listing(repository, to.as_str())?],
+        };
         let paths: BTreeSet<&PathBuf> =
             old.keys().chain(new.keys()).filter(|path| old.get(*path) != new.get(*path)).collect();
         Ok(Self { paths: paths.into_iter().cloned().collect(), old, new, new_commit: to.clone() })
@@ -64,6 +73,11 @@ pub fn set_entries(repository: &Repository, index: &Path, paths: &[PathBuf], tre
         }
     }
     let update = || repository.git().index(index).args(["update-index", "-z"]);
-    update().args(["--force-remove", "--stdin"]).input(gone).bytes()?;
-    update().args(["--index-info"]).input(kept).bytes().map(drop)
+    if !gone.is_empty() && index.exists() {
+        update().args(["--force-remove", "--stdin"]).input(gone).bytes()?;
+    }
+    if !kept.is_empty() {
+        update().args(["--index-info"]).input(kept).bytes()?;
+    }
+    Ok(())
 }

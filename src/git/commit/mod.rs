@@ -31,7 +31,7 @@ pub use hiding::HiddenFile;
 pub use identity::Identity;
 pub(super) use signing::commit_tree as signed_commit;
 pub use signing::load_key_hint;
-pub use transplant::Transplant;
+pub use transplant::{SecondParent, Transplant};
 
 use self::in_process::InProcess;
 use self::index_lock::IndexLock;

@@ -3,7 +3,7 @@
 //! Git removes a file and then writes the new one, so a full disk or a kill leaves it cut short. Here all
 //! new files are first written into the git directory, and only then renamed into the checkout.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::symlink;
@@ -54,9 +54,7 @@ impl<'a> NewFiles<'a> {
     /// other file is new already or has been edited, and is left alone.
     pub fn put_in_place(self) -> Result<()> {
         let ChangedFiles { paths, old, new, .. } = self.changed;
-        self.refresh()?;
-        let list = ["diff-files", "--name-only", "-z"];
-        let differing = printed_paths(self.checkout.git().index(&self.old_index).args(list))?;
+        let differing = self.edited()?;
         let is_old = |path: &Path| old.contains_key(path) && !differing.contains(path);
         let (kept, gone): (Vec<&PathBuf>, _) = paths.iter().partition(|path| new.contains_key(*path));
         for path in gone {
@@ -89,7 +87,20 @@ impl<'a> NewFiles<'a> {
             }
     }
 
+    fn edited(&self) -> Result<BTreeSet<PathBuf>> {
+        let list = ["diff-files", "--name-only", "-z"];
+        let differing = || printed_paths(self.checkout.git().index(&self.old_index).args(list));
+        // Until the index is refreshed, a file that was only touched differs too.
+        if self.changed.old.is_empty() || differing()?.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        self.refresh().and_then(|()| differing())
+    }
+
     fn refresh(&self) -> Result<()> {
+        if !self.old_index.exists() {
+            return Ok(());
+        }
         self.checkout.git().index(&self.old_index).args(["update-index", "-q", "--refresh"]).bytes().map(drop)
     }
 }

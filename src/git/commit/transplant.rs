@@ -14,9 +14,18 @@ use crate::phrase::phrase;
 pub struct Transplant {
     pub base: ObjectId,
     pub result: ObjectId,
-    /// The second parent, if the commit is to be a merge.
-    pub merged: Option<ObjectId>,
+    /// This is set if the commit is to be a merge.
+    pub merged: Option<SecondParent>,
     pub message: String,
+}
+
+pub enum SecondParent {
+    Commit(ObjectId),
+    /// The change becomes one new commit, in the name of whoever wrote `original`.
+    Copy {
+        original: ObjectId,
+        message: String,
+    },
 }
 
 impl Transplant {
@@ -29,11 +38,35 @@ impl Transplant {
         scratch: &Path,
         deadline: &Deadline,
     ) -> Result<ObjectId> {
-        let (index, message) = (scratch.join("merge-index"), scratch.join("MERGE_MSG"));
-        for old in [&index, &index.with_extension("lock")] {
+        let message = scratch.join("MERGE_MSG");
+        let tree = match repository.replay_if_separate(&self.base, &self.result, onto) {
+            Some(tree) => tree,
+            None => self.tree_on(repository, onto, &scratch.join("merge-index"))?,
+        };
+        std::fs::write(&message, &self.message).about(&message)?;
+        Hooks::new(repository, scratch, deadline)?.before_merge(
+            tree.as_str(),
+            &message,
+            self.merged.is_some(),
+        )?;
+        let merged = match &self.merged {
+            Some(SecondParent::Copy { original, message }) => {
+                Some(repository.commit_as_author_of(original, &tree, &[onto], message)?)
+            }
+            Some(SecondParent::Commit(commit)) => Some(commit.clone()),
+            None => None,
+        };
+        let parents = [onto].into_iter().chain(&merged).flat_map(|parent| ["-p", parent.as_str()]);
+        let commit =
+            repository.git().args(["commit-tree", tree.as_str(), "-F"]).args([&message]).args(parents);
+        signing::commit_tree(commit, repository.signs_commits(), deadline)
+    }
+
+    fn tree_on(&self, repository: &Repository, onto: &ObjectId, index: &Path) -> Result<ObjectId> {
+        for old in [index, &index.with_extension("lock")] {
             remove_or_log(old);
         }
-        let git = || repository.git().index(&index);
+        let git = || repository.git().index(index);
         let changed = ChangedFiles::between(repository, &self.base, &self.result)?;
         let now = tree_listing(repository, onto.as_str())?;
         let is_in_conflict =
@@ -46,13 +79,8 @@ impl Transplant {
         }
         // A three-way `read-tree` would give up on a file that becomes a folder.
         git().args(["read-tree", onto.as_str()]).bytes()?;
-        set_entries(repository, &index, &changed.paths, &changed.new)?;
-        let tree = git().args(["write-tree"]).text()?;
-        std::fs::write(&message, &self.message).about(&message)?;
-        Hooks::new(repository, scratch, deadline)?.before_merge(&tree, &message, self.merged.is_some())?;
-        let parents = [onto].into_iter().chain(&self.merged).flat_map(|parent| ["-p", parent.as_str()]);
-        let commit = git().args(["commit-tree", &tree, "-F"]).args([&message]).args(parents);
-        signing::commit_tree(commit, repository.signs_commits(), deadline)
+        set_entries(repository, index, &changed.paths, &changed.new)?;
+        git().args(["write-tree"]).text().map(ObjectId::from)
     }
 
     /// Runs the post-merge or post-commit hook for the checkout that now has the change. As in git, its

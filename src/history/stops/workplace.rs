@@ -136,7 +136,9 @@ impl Workplace {
     fn edited_by_others(&self, project: &Project, listing: &mut Listing) -> Result<BTreeSet<RepoPath>> {
         // A merge moves the files first, and then the branch.
         let landing = store::load_if_there::<TargetCommit>(&project.store.file(StoreFile::TargetCommit));
-        let landing = landing.filter(|_| project.is_merging()).map(|landing| format!("{}^!", landing.commit));
+        let landing = landing
+            .filter(|_| project.is_merging())
+            .map(|landing| format!("{0}~{1}..{0}", landing.commit, landing.all().count()));
         let uncommitted = project.repository.uncommitted_changes(&self.lister.root)?;
         let mut uncommitted: Vec<RepoPath> =
             uncommitted.iter().flat_map(FileChange::paths).cloned().collect();

@@ -44,6 +44,18 @@ pub fn confirm(
     tried: &Work,
     handle: &RunHandle,
 ) -> Result<()> {
+    confirm_after(project, now, id, tried, &[], handle)
+}
+
+/// Works as [`confirm`] does, for a task that lands right after those `ahead` of it.
+pub fn confirm_after(
+    project: &Project,
+    now: &Snapshot,
+    id: &TaskId,
+    tried: &Work,
+    ahead: &[TaskId],
+    handle: &RunHandle,
+) -> Result<()> {
     let (task, work) = admitted(project, now, id, handle)?;
     if work.ids() != tried.ids() {
         return Err(Error::refused(phrase!(
@@ -51,17 +63,21 @@ pub fn confirm(
             "{id} 在检查期间又有改动"
         )));
     }
-    open_dependencies(project, now, task)?.map_or(Ok(()), |why| Err(Error::failed(why)))
+    open_dependencies(project, now, task, ahead)?.map_or(Ok(()), |why| Err(Error::failed(why)))
 }
 
-/// Returns why the task has to wait for others, if it does.
+/// Returns why the task has to wait for others, if it does. Those `ahead` of it land with it.
 pub fn reason_to_wait(
     project: &Project,
     snapshot: &Snapshot,
     task: &Task,
     work: &Work,
+    ahead: &[TaskId],
 ) -> Result<Option<Phrase>> {
-    Ok(open_dependencies(project, snapshot, task)?.or(unapproved_base(project, snapshot, task, work)?))
+    match open_dependencies(project, snapshot, task, ahead)? {
+        None => unapproved_base(project, snapshot, task, work),
+        why => Ok(why),
+    }
 }
 
 fn check_decision(snapshot: &Snapshot, task: &Task) -> Result<()> {
@@ -128,14 +144,19 @@ fn check_whole(project: &Project, snapshot: &Snapshot, task: &Task, work: &Work)
     )))
 }
 
-fn open_dependencies(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Option<Phrase>> {
-    let is_done = |task: &Task| snapshot.is_done(task);
+fn open_dependencies(
+    project: &Project,
+    snapshot: &Snapshot,
+    task: &Task,
+    ahead: &[TaskId],
+) -> Result<Option<Phrase>> {
+    let is_done = |task: &Task| snapshot.is_done(task) || ahead.contains(&task.id);
     let open =
         listed(task.depends_on.iter().filter(|id| !snapshot.board.task(id.as_str()).is_some_and(is_done)));
     if !open.is_empty() {
         return Ok(Some(phrase!("it depends on {open}, not yet done", "它依赖的 {open} 尚未完成")));
     }
-    let below = listed(snapshot.stands_on(task).map(|below| &below.id));
+    let below = listed(snapshot.stands_on(task).map(|below| &below.id).filter(|id| !ahead.contains(id)));
     if !below.is_empty() {
         return Ok(Some(phrase!("it stands on {below}, not yet merged", "它依托的 {below} 尚未合并")));
     }

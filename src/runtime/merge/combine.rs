@@ -23,9 +23,7 @@ pub fn begin(
     board: &ObjectId,
 ) -> Result<Vec<RepoPath>> {
     let merge = ["merge", "--quiet", "--no-ff", "--no-commit", "--no-squash", "--no-verify-signatures"];
-    attempt(worktree, worktree.git().args(SETTINGS).args(merge).args([other.as_str()]))?;
-    keep_board(worktree, snapshot, board)?;
-    conflicts(worktree)
+    attempt(worktree, worktree.git().args(SETTINGS).args(merge).args([other.as_str()]), snapshot, board)
 }
 
 /// Applies the change of `span` as [`begin`] merges, and brings none of its history.
@@ -38,50 +36,44 @@ pub fn apply(
     let tree = format!("{}^{{tree}}", span.tip);
     let as_one = ["commit-tree", "--no-gpg-sign", &tree, "-p", span.base.as_str(), "-m", "A task's change"];
     let as_one = worktree.git().args(as_one).text()?;
-    attempt(worktree, worktree.git().args(SETTINGS).args(["cherry-pick", "--no-commit", &as_one]))?;
-    keep_board(worktree, snapshot, board)?;
-    conflicts(worktree)
-}
-
-/// Commits what is staged as [`conclude`] does, in the name of whoever wrote `original`.
-pub fn conclude_as_author_of(worktree: &Worktree, original: &ObjectId, message: &str) -> Result<ObjectId> {
-    let author =
-        worktree.git().args(["log", "-1", "--format=--author=%an <%ae>", original.as_str()]).text()?;
-    commit(worktree, Some(&author), message)
+    attempt(
+        worktree,
+        worktree.git().args(SETTINGS).args(["cherry-pick", "--no-commit", &as_one]),
+        snapshot,
+        board,
+    )
 }
 
 /// Commits what is staged. Hooks and signing are for the commit that goes on the target.
 pub fn conclude(worktree: &Worktree, message: &str) -> Result<ObjectId> {
-    commit(worktree, None, message)
-}
-
-fn commit(worktree: &Worktree, author: Option<&str>, message: &str) -> Result<ObjectId> {
     let commit = ["commit", "--quiet", "--allow-empty", "--no-verify", "--no-gpg-sign", "--file=-"];
-    worktree
-        .git()
-        .args(SETTINGS)
-        .args(commit)
-        .args(author)
-        .input(worktree.commit_prefix().apply(message))
-        .bytes()?;
+    worktree.git().args(SETTINGS).args(commit).input(worktree.commit_prefix().apply(message)).bytes()?;
     worktree.tip()
 }
 
-/// Runs a merge or a revert. Conflicts are no error.
-fn attempt(worktree: &Worktree, git: Git) -> Result<()> {
+/// Runs a merge or a revert, puts the board back, and returns the files that still conflict.
+fn attempt(worktree: &Worktree, git: Git, snapshot: &Snapshot, board: &ObjectId) -> Result<Vec<RepoPath>> {
     let output = git.output()?;
-    if !output.status.success() && conflicts(worktree)?.is_empty() {
+    let unmerged = if output.status.success() { Vec::new() } else { conflicts(worktree)? };
+    if !output.status.success() && unmerged.is_empty() {
         let stderr = String::from_utf8_lossy(&output.stderr);
         let stderr = stderr.trim();
         return Err(Error::failed(phrase!("git cannot merge: {stderr}", "git 无法合并：{stderr}")));
     }
-    Ok(())
+    keep_board(worktree, snapshot, board, &unmerged)?;
+    if unmerged.is_empty() { Ok(unmerged) } else { conflicts(worktree) }
 }
 
 /// Puts the board's files back as `board` has them, in the index and on disk.
-fn keep_board(worktree: &Worktree, snapshot: &Snapshot, board: &ObjectId) -> Result<()> {
+fn keep_board(
+    worktree: &Worktree,
+    snapshot: &Snapshot,
+    board: &ObjectId,
+    unmerged: &[RepoPath],
+) -> Result<()> {
     let differing = worktree.git().args(["diff-index", "--cached", "--name-only", "-z", board.as_str()]);
-    let mut files: BTreeSet<RepoPath> = differing.names()?.into_iter().chain(conflicts(worktree)?).collect();
+    let mut files: BTreeSet<RepoPath> =
+        differing.names()?.into_iter().chain(unmerged.iter().cloned()).collect();
     files.retain(|file| snapshot.is_board_file(file));
     if files.is_empty() {
         return Ok(());

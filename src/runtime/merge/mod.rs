@@ -1,8 +1,10 @@
 //! The merge queue: approved work reaches the target only after the check has passed on the result.
 
 mod admit;
+mod batch;
 mod combine;
 mod outcome;
+mod queue;
 mod restore;
 mod restricted;
 mod rework;
@@ -14,6 +16,7 @@ use std::time::Duration;
 
 pub use self::admit::{Route, admitted, check_may_land, confirm, reason_to_wait, route};
 pub use self::outcome::merge_into_scratch;
+pub use self::queue::{in_order, landing_of};
 pub use self::restore::finish as finish_rollback;
 pub use self::rework::{bring_target_in, unresolved};
 pub use self::rollback::{Reversal, RolledBack, roll_back};
@@ -22,17 +25,16 @@ pub use self::trial::{describe_conflict, message_of_copy};
 use super::check::stopped;
 use super::{RunHandle, pull_requests};
 use crate::board::{RoleName, State, Task, TaskId};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::git::ObjectId;
 use crate::history::{self, Origin};
 use crate::history::{Changes, MergeState, Work};
 use crate::logging::LogFailure;
 use crate::phrase::{Phrase, phrase};
 use crate::project::Project;
-use crate::rules::graph::OpenGraph;
 use crate::rules::pull_request::PullLink;
 use crate::rules::running::SUPERVISOR;
-use crate::store::{Lock, Purpose};
+use crate::store::{Lock, Purpose, TargetCommit};
 use crate::write::{self, CommitOutcome, Plan, TaskPlanner};
 
 /// Names the scratch worktree, which only the holder of the merge lock may use.
@@ -41,7 +43,8 @@ const SCRATCH: &str = "merge";
 pub enum Progress<'a> {
     /// Another process is merging, and this one waits for its turn.
     Queued,
-    Checking(&'a TaskId),
+    /// One check covers these tasks.
+    Checking(&'a [TaskId]),
     Output(&'a str),
     Ended(&'a Landing),
 }
@@ -160,56 +163,13 @@ fn land_as(
         return pull_requests::land(project, &settings, ids, handle, progress);
     }
     let _lock = take_merge_lock(project, handle)?;
-    let landings = settle(project)?;
+    let mut landings = settle(project)?;
     for landing in &landings {
         progress(Progress::Ended(landing));
     }
-    work_through_queue(project, ids, landings, progress, &|id, progress| {
-        Trial { project, id, role, handle }.run(progress)
-    })
-}
-
-type LandOne<'a> = &'a dyn Fn(&TaskId, &mut dyn FnMut(Progress)) -> Result<Landed>;
-
-/// Gives each task its turn, unless it is among the `landings` so far.
-pub(super) fn work_through_queue(
-    project: &Project,
-    ids: &[TaskId],
-    mut landings: Vec<Landing>,
-    progress: &mut dyn FnMut(Progress),
-    land_one: LandOne,
-) -> Result<Vec<Landing>> {
-    let snapshot = write::read_consistent(project)?;
-    crate::rules::moves::check_team_running(&snapshot)?;
-    let mut queue: Vec<&Task> = match ids {
-        [] => snapshot.board.tasks.iter().filter(|task| task.state == State::Approved).collect(),
-        _ => ids.iter().map(|id| snapshot.task(id)).collect::<Result<_>>()?,
-    };
-    let order = OpenGraph::of(&snapshot.board).tasks;
-    queue.sort_by_cached_key(|task| order.iter().position(|other| other.id == task.id));
-    while !queue.is_empty() {
-        // A task may also stand on one that is no dependency of it.
-        let is_queued = |id: &TaskId| queue.iter().any(|other| other.id == *id);
-        let is_free = |task: &&Task| {
-            !task.depends_on.iter().chain(snapshot.stands_on(task).map(|below| &below.id)).any(is_queued)
-        };
-        let task = queue.remove(queue.iter().position(is_free).unwrap_or_default());
-        if landings.iter().any(|landing| landing.task == task.id) {
-            continue;
-        }
-        let outcome = match land_one(&task.id, progress) {
-            Ok(outcome) => outcome,
-            Err(error) if error.kind == ErrorKind::Stopped => return Err(error),
-            Err(error) if error.kind == ErrorKind::Refused => Landed::Refused(error),
-            Err(error) => {
-                error.log(&format!("merging {}", task.id));
-                Landed::Waits(Phrase::from_fn(|language| error.describe(language)))
-            }
-        };
-        let landing = Landing { task: task.id.clone(), outcome };
-        progress(Progress::Ended(&landing));
-        landings.push(landing);
-    }
+    let mut queue = in_order(project, ids)?;
+    queue.retain(|id| !landings.iter().any(|landing| landing.task == *id));
+    landings.extend(queue::work_through(queue, &Trial { project, role, handle }, progress)?);
     Ok(landings)
 }
 
@@ -246,9 +206,10 @@ fn settle(project: &Project) -> Result<Vec<Landing>> {
     let mut landings = Vec::new();
     for (task, work) in approved.iter().filter_map(|task| Some((task, works.get(&task.id)?))) {
         let by_us = merged
-            .as_ref()
-            .filter(|target_commit| target_commit.task == task.id)
-            .map(|target_commit| target_commit.commit.clone());
+            .iter()
+            .flat_map(TargetCommit::all)
+            .find(|(id, _)| **id == task.id)
+            .map(|(_, commit)| commit.clone());
         // Commits that were made on the target in the first place are done once the PM merges them.
         let had_branch =
             work.origin != (Origin::Mentions { idle_branch: None }) && work.commits().next().is_some();

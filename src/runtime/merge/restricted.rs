@@ -33,6 +33,6 @@ pub fn report(
 }
 
 /// Withdraws the notice of an earlier try, as a new one starts.
-pub fn withdraw_notice(project: &Project, id: &TaskId) -> Result<()> {
-    write::withdraw_notice(project, &write::read_consistent(project)?, &notice_key(id))
+pub fn withdraw_notice(project: &Project, snapshot: &Snapshot, id: &TaskId) -> Result<()> {
+    write::withdraw_notice(project, snapshot, &notice_key(id))
 }

@@ -97,12 +97,13 @@ pub fn roll_back(project: &Project, id: &TaskId, reason: Option<&str>) -> Result
         let reversal = Reversal::of(project, &snapshot, task, reason)?;
         let (warning, Reversal { target, change, built_on_it }) = (reversal.warning(&task.id), reversal);
         let purpose = Purpose::Rollback(reason.map(str::to_owned));
-        let candidate = Candidate { task, purpose, target: &target, change };
-        let target_commit = match write::publish(project, &candidate, &|now| {
+        let candidate = Candidate { task, purpose, change };
+        let target_commit = match write::publish(project, &target, &[&candidate], &|now| {
             moves::check_state(now.task(id)?, &[State::Done])
         })? {
             Published::Outdated => continue,
             Published::Held(why) => return Err(Error::failed(why)),
+            Published::Unfinished(error) => return Err(error),
             Published::At(target_commit) => target_commit,
         };
         caches::forget_merged(&project.repository);

@@ -106,7 +106,7 @@ impl<'a> Round<'a> {
     }
 
     fn land(&self, ids: &[TaskId], progress: &mut dyn FnMut(Progress)) -> Result<Vec<Landing>> {
-        let mut landings = merge::work_through_queue(self.project, ids, Vec::new(), progress, &|id, _| {
+        let land_one = |id: &TaskId| {
             let now = self.read()?;
             let (task, _) = merge::admitted(self.project, &now, id, self.handle)?;
             let record = now.pull_record(id).filter(|record| record.purpose == Some(PullPurpose::Merge));
@@ -114,7 +114,13 @@ impl<'a> Round<'a> {
                 self.note(&now, &task.id, PullFact::Asked(PullPurpose::Merge))?;
             }
             Look::at(self, id).map(|(landed, _)| landed)
-        })?;
+        };
+        let mut landings = Vec::new();
+        for id in merge::in_order(self.project, ids)? {
+            let landing = merge::landing_of(&id, land_one(&id))?;
+            progress(Progress::Ended(&landing));
+            landings.push(landing);
+        }
         if ids.is_empty() {
             let queued: Vec<TaskId> = landings.iter().map(|landing| landing.task.clone()).collect();
             for landing in self.follow_all_but(&queued)? {

@@ -27,7 +27,7 @@ impl Look<'_> {
                 phrase!("it goes on after `merge_after`", "`merge_after` 过后继续"),
             ));
         }
-        if let Some(why) = merge::reason_to_wait(project, now, task, &work)? {
+        if let Some(why) = merge::reason_to_wait(project, now, task, &work, &[])? {
             return Ok(Step::Waits(Stage::Held, why));
         }
         let (_, target_tip) = history::target_branch(project, now)?;

@@ -171,7 +171,7 @@ impl Look<'_> {
             let purpose = Purpose::Rollback(revert.reason.clone());
             warnings = merge::finish_rollback(
                 project,
-                &TargetCommit { task: id.clone(), commit: commit.clone(), purpose },
+                &TargetCommit { task: id.clone(), commit: commit.clone(), purpose, earlier: Vec::new() },
             )?
             .1;
         }

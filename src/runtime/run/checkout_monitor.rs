@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use crate::board::{RepoPath, RoleName};
 use crate::error::Result;
-use crate::git::{ObjectId, Trailer};
+use crate::git::{Commit, LogQuery, ObjectId, Trailer};
 use crate::logging::LogFailure;
 use crate::phrase::{listed, phrase};
 use crate::project::Project;
@@ -91,6 +91,13 @@ impl CheckoutMonitor {
     /// Returns the files that anything but helmroom has committed since the start.
     fn committed(&self, project: &Project) -> Vec<RepoPath> {
         let Some(head) = &self.head else { return Vec::new() };
+        let is_ours = |commit: &Commit| commit.trailer(Trailer::Action).is_some();
+        // Usually all commits are helmroom's, which can be told without starting git.
+        let since =
+            project.repository.head().map(|now| project.repository.log(&LogQuery::between(head, &now)));
+        if since.is_some_and(|since| since.is_ok_and(|commits| commits.iter().all(is_ours))) {
+            return Vec::new();
+        }
         let log = [
             "log",
             "--first-parent",

@@ -1,9 +1,11 @@
 //! Says what each duty's run consists of, and what counts as its having been done.
 
+use std::collections::BTreeSet;
+
 use super::RunContext;
 use super::ahead::Recheck;
 use super::transcript::Note;
-use crate::board::{Entry, EntryKind, RoleName, State, Task, TaskId};
+use crate::board::{Entry, EntryKind, RepoPath, RoleName, State, Task, TaskId};
 use crate::error::Result;
 use crate::git::{FileChange, ObjectId};
 use crate::history::{self, Trespass, Work};
@@ -30,17 +32,16 @@ pub(super) fn subject(task: &Task) -> String {
     printable::line(&format!("{}: {}", task.id, task.title)).to_string()
 }
 
-fn leftovers_remark(worktree: &Worktree, language: Language) -> Result<Option<String>> {
+fn leftovers_remark(leftovers: &BTreeSet<RepoPath>, language: Language) -> Option<String> {
     const NAMED: usize = 6;
-    let leftovers = worktree.leftovers()?;
     let names = listed(leftovers.iter().take(NAMED)) + if leftovers.len() > NAMED { ", …" } else { "" };
-    Ok((!leftovers.is_empty()).then(|| {
+    (!leftovers.is_empty()).then(|| {
         say!(
             language,
             "helmroom left these in the worktree, uncommitted: {names}",
             "helmroom 没有提交这些内容，它们仍在工作目录中：{names}"
         )
-    }))
+    })
 }
 
 impl RunContext<'_> {
@@ -132,11 +133,12 @@ impl RunContext<'_> {
                 "{folder} 是独立的仓库，不在本次提交中"
             )
         };
-        let repositories = [worktree.new_repositories()?, worktree.submodules_with_work()?].concat();
+        let uncommitted = worktree.left_out()?;
+        let repositories = [uncommitted.repositories, worktree.submodules_with_work()?].concat();
         let has_answer =
             handed_in.is_some_and(|result| !result.summary.is_empty()) && repositories.is_empty();
         self.log.run.result.problems.extend(repositories.into_iter().map(left_out));
-        self.log.run.result.problems.extend(leftovers_remark(&worktree, now.board.language)?);
+        self.log.run.result.problems.extend(leftovers_remark(&uncommitted.leftovers, now.board.language));
         match self.commit_and_check(&now, current, &worktree, has_reported)? {
             Some(_) if self.has_changed_nothing && has_answer && self.never_had_commits(&now, current)? => {
                 let language = now.board.language;

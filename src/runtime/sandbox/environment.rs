@@ -71,7 +71,7 @@ impl SandboxBuilder<'_> {
     pub(super) fn variables(&self) -> Vec<(String, String)> {
         let root = &self.project.repository.root;
         let is_found = |board: &RepoPath| {
-            crate::project::Project::open(root, None).and_then(|plain| plain.candidates())
+            crate::project::Project::open_quickly(root, None).and_then(|plain| plain.candidates())
                 == Ok(vec![board.clone()])
         };
         let board = self.launcher.snapshot().map(|snapshot| &snapshot.board.location.path);

@@ -26,13 +26,21 @@ pub(super) struct Change {
     pub name: Vec<u8>,
 }
 
+/// Lists what helmroom does not commit for an agent.
+pub struct LeftOut {
+    /// These new folders have a `.git` of their own, and no commit can hold their files.
+    pub repositories: Vec<RepoPath>,
+    /// These are new files and folders such as `.env` and `node_modules`.
+    pub leftovers: BTreeSet<RepoPath>,
+}
+
 impl Worktree {
     /// Returns the uncommitted files, without what `setup` made.
     pub fn changed_files(&self) -> Result<Vec<RepoPath>> {
         Ok(self.own_changes()?.into_iter().map(|change| change.path).collect())
     }
 
-    /// Commits [`Self::changed_files`] but for the [`Self::leftovers`], and so concludes a merge that is under
+    /// Commits [`Self::changed_files`] but for the [`LeftOut::leftovers`], and so concludes a merge that is under
     /// way. Returns `None` if there was nothing to commit.
     pub fn commit_all(&self, role: &RoleName, message: &str) -> Result<Option<ObjectId>> {
         self.recover()?;
@@ -48,9 +56,12 @@ impl Worktree {
         Ok(commit)
     }
 
-    /// Returns the new files and folders, such as `.env` and `node_modules`, that helmroom does not commit.
-    pub fn leftovers(&self) -> Result<BTreeSet<RepoPath>> {
-        Ok(self.split_off_leftovers(self.own_changes()?)?.1)
+    pub fn left_out(&self) -> Result<LeftOut> {
+        let (setup, mut changes) = (self.read_setup(), self.changes("all")?);
+        changes.retain(|change| !setup.accounts_for(self, change));
+        let (folders, files): (Vec<Change>, _) = changes.into_iter().partition(|change| change.is_folder);
+        let repositories = folders.into_iter().map(|change| change.path).collect();
+        Ok(LeftOut { repositories, leftovers: self.split_off_leftovers(files)?.1 })
     }
 
     /// What the project keeps in git, or what a task or a role names as its own, is no leftover.
@@ -86,7 +97,7 @@ impl Worktree {
         }
         let scratch = tempfile::tempdir_in(&self.git_dir).about(&self.git_dir)?;
         let tree = self.write_tree(&scratch.path().join("index"), changes)?;
-        if merged.is_empty() && tree == self.git().args(["rev-parse", "HEAD^{tree}"]).text()? {
+        if merged.is_empty() && tree == self.repository.tree_of(&tip)?.as_str() {
             return Ok(None);
         }
         let parents = [tip.as_str()].into_iter().chain(merged.lines()).flat_map(|parent| ["-p", parent]);
@@ -102,7 +113,7 @@ impl Worktree {
     /// Returns a git that commits in the role's name, and under the user's address if git knows one.
     pub(super) fn git_as(&self, role: &RoleName) -> Git {
         let git = self.git().args(["-c", &format!("author.name={role}")]);
-        match self.repository.git().args(["var", "GIT_COMMITTER_IDENT"]).answer() {
+        match self.repository.configured(&["var", "GIT_COMMITTER_IDENT"]) {
             Some(_) => git,
             None => git.identity(role.as_str(), self.repository.now()),
         }
@@ -120,7 +131,9 @@ impl Worktree {
         for (how, changes) in [(&["--force-remove"][..], gone), (&["--add", "--replace"], files)] {
             let names: Vec<u8> =
                 changes.iter().flat_map(|change| [&change.name[..], b"\0"].concat()).collect();
-            git().args(["update-index"]).args(how).args(["-z", "--stdin"]).input(names).bytes()?;
+            if !names.is_empty() {
+                git().args(["update-index"]).args(how).args(["-z", "--stdin"]).input(names).bytes()?;
+            }
         }
         git().args(["write-tree"]).text()
     }
@@ -138,13 +151,6 @@ impl Worktree {
             !change.is_folder && (!setup.accounts_for(self, change) || self.is_newer_than_setup(change))
         });
         Ok(changes)
-    }
-
-    /// Returns the new folders with a `.git` of their own, whose files no commit can hold.
-    pub fn new_repositories(&self) -> Result<Vec<RepoPath>> {
-        let (setup, mut changes) = (self.read_setup(), self.changes("all")?);
-        changes.retain(|change| change.is_folder && !setup.accounts_for(self, change));
-        Ok(changes.into_iter().map(|change| change.path).collect())
     }
 
     /// `untracked` is git's word for how far to look into new folders.

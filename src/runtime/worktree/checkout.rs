@@ -79,8 +79,13 @@ impl Worktree {
 
     /// Makes every tracked file what `HEAD` has.
     pub fn discard_changes(&self) -> Result<()> {
+        self.reset_hard(None)
+    }
+
+    pub(super) fn reset_hard(&self, commit: Option<&ObjectId>) -> Result<()> {
         self.note_incomplete()?;
-        let output = self.git().args(["reset", "--quiet", "--hard"]).output()?;
+        let output =
+            self.git().args(["reset", "--quiet", "--hard"]).args(commit.map(ObjectId::as_str)).output()?;
         if matches!(output.status.signal(), Some(SIGINT | SIGTERM | SIGHUP)) {
             return Err(Error::new(
                 ErrorKind::Stopped,

@@ -239,7 +239,7 @@ impl Worktree {
 
     fn nested_repository(&self) -> Result<Option<RepoPath>> {
         let submodules = if self.is_scratch() { Vec::new() } else { self.submodules_with_work()? };
-        let new = self.new_repositories()?.into_iter();
+        let new = self.left_out()?.repositories.into_iter();
         Ok(new.filter(|path| self.path.join(path.as_str()).join(".git").exists()).chain(submodules).next())
     }
 }

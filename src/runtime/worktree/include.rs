@@ -11,7 +11,7 @@ use rustix::fs::OFlags;
 use super::Worktree;
 use crate::board::RepoPath;
 use crate::error::{AboutFile, Result};
-use crate::git::git_failed;
+use crate::git::{Objects, git_failed};
 use crate::history;
 use crate::phrase::{Phrase, phrase};
 use crate::project::{AcceptedSnapshot, Project};
@@ -38,9 +38,9 @@ impl Worktree {
     ) -> Result<(Vec<RepoPath>, Vec<Phrase>)> {
         let Some(target) = history::target_of(project, snapshot)?.tip else { return Ok(Default::default()) };
         let mut notes = Vec::new();
-        let file = format!("{target}:{INCLUDE_FILE}");
-        // Git gives no answer if the target has no such file.
-        let on_target = self.repository.git().args(["cat-file", "blob", &file]).answer().unwrap_or_default();
+        let on_target = Objects::open(&self.repository)?.file(&target, &INCLUDE_FILE.into(), u64::MAX);
+        let on_target = on_target.and_then(|file| file.bytes).unwrap_or_default();
+        let on_target = String::from_utf8_lossy(&on_target);
         let accepted = snapshot.accepted_include().unwrap_or_default();
         let mut files = self.matching(&on_target)?;
         if !on_target.trim_end().lines().eq(accepted.trim_end().lines()) {

@@ -198,10 +198,18 @@ impl Worktree {
         worktree.restore_link()?;
         worktree.remove_own_caches()?;
         worktree.empty_submodules()?;
-        worktree.git().args(["update-ref", "--no-deref", "HEAD", at.as_str()]).bytes()?;
-        worktree.discard_changes()?;
+        worktree.reset_to(at)?;
         worktree.git().args(["clean", "--quiet", "-ffdx"]).bytes()?;
         worktree.forget_setup().map(|()| worktree)
+    }
+
+    /// Detaches a scratch worktree at `commit`, and makes every tracked file what that has.
+    pub fn reset_to(&self, commit: &ObjectId) -> Result<()> {
+        // A reset would move the branch that an agent has checked out here.
+        if !matches!(Repository::head_of_worktree(&self.git_dir), Some((None, _))) {
+            self.git().args(["update-ref", "--no-deref", "HEAD", commit.as_str()]).bytes()?;
+        }
+        self.reset_hard(Some(commit))
     }
 
     /// Returns the linked worktree whose root is `path`, without occupying it.
@@ -234,6 +242,9 @@ impl Worktree {
     }
 
     fn current_branch(&self) -> String {
+        if let Some((branch, _)) = Repository::head_of_worktree(&self.git_dir) {
+            return branch.unwrap_or_default();
+        }
         // Git gives no answer for a detached worktree.
         let head = self.git().args(["symbolic-ref", "--quiet", "HEAD"]).answer().unwrap_or_default();
         head.strip_prefix("refs/heads/").unwrap_or_default().to_owned()
@@ -346,6 +357,9 @@ impl Worktree {
     }
 
     pub fn tip(&self) -> Result<ObjectId> {
+        if let Some((_, tip)) = Repository::head_of_worktree(&self.git_dir) {
+            return Ok(tip);
+        }
         self.git().args(["rev-parse", "--verify", "HEAD"]).text().map(ObjectId::from)
     }
 

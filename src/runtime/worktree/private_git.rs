@@ -73,7 +73,7 @@ impl PrivateGitDir {
     /// Opens, for the keeper, the directory that its launcher made. Returns `None` if the worktree is gone.
     pub fn join(root: &Path, folder: PrivateGitFolder) -> Result<Option<Self>> {
         let lock = lock_shared(&folder)?;
-        let repository = Repository::discover(root)?;
+        let repository = Repository::of_checkout(root)?;
         Ok(Self::worktree_of(&repository, &folder)
             .map(|worktree| Self::new(&repository, worktree, folder, lock)))
     }
@@ -176,9 +176,9 @@ impl PrivateGitDir {
         let repository = &self.repository;
         // Git gives no answer unless this is a partial clone.
         let keys =
-            repository.git().args(["config", "--name-only", "--get-regexp", r"^remote\..*\.promisor$"]);
+            repository.configured(&["config", "--name-only", "--get-regexp", r"^remote\..*\.promisor$"]);
         let mut settings = Vec::new();
-        for key in keys.answer().unwrap_or_default().lines() {
+        for key in keys.unwrap_or_default().lines() {
             let url = repository.setting(&format!("{}url", key.trim_end_matches("promisor")));
             let Some(url) = url.as_deref().and_then(without_login) else { continue };
             let remote = format!("remote.promisor-{}", settings.len());

@@ -17,7 +17,7 @@ pub fn safety_arguments(repository: &Repository) -> Vec<String> {
     // A nested repository has its own configuration, which is the agent's.
     let fixed = [NO_HOOKS, "submodule.recurse=false", "diff.ignoreSubmodules=all", "maintenance.auto=false"];
     let programs = r"^(filter\..*\.(clean|smudge|process)|merge\..*\.driver)$";
-    let configured = repository.git().args(["config", "-z", "--get-regexp", programs]).answer();
+    let configured = repository.configured(&["config", "-z", "--get-regexp", programs]);
     // Git gives no answer if no such program is configured.
     let configured = configured.unwrap_or_default();
     let moved = configured.split('\0').filter_map(|entry| {

@@ -298,7 +298,14 @@ impl Worktree {
     }
 
     pub(super) fn submodules(&self) -> Result<Vec<(RepoPath, ObjectId)>> {
-        gitlinks(self.git().args(["ls-files", "--stage", "-z"]))
+        // git2 cannot read every kind of index, and git is asked then.
+        let Ok(index) = git2::Index::open(&self.git_dir.join("index")) else {
+            return gitlinks(self.git().args(["ls-files", "--stage", "-z"]));
+        };
+        let links = index.iter().filter(|entry| entry.mode == 0o160000);
+        Ok(links
+            .map(|link| (String::from_utf8_lossy(&link.path).as_ref().into(), link.id.to_string().into()))
+            .collect())
     }
 
     fn submodule_records(&self) -> Records {

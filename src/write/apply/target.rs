@@ -4,6 +4,7 @@ use super::board_branch::clear_target;
 use super::own_commit::list_own_commit;
 use crate::logging::LogFailure;
 use std::fs::File;
+use std::path::Path;
 
 use super::LOCK_TIMEOUT;
 use super::waiting::{SLOW_HOOK_FACTOR, commit_timeout};
@@ -27,13 +28,14 @@ pub enum Published {
     /// Code has changed on the target since the change was made.
     Outdated,
     Held(Phrase),
+    /// The target has moved, but some files of its checkout are still the old ones.
+    Unfinished(Error),
 }
 
 /// A change that is ready for the target.
 pub struct Candidate<'a> {
     pub task: &'a Task,
     pub purpose: Purpose,
-    pub target: &'a str,
     pub change: Transplant,
 }
 
@@ -54,40 +56,46 @@ pub fn landing_message(
     commit_prefix(&project.repository).apply(&plan.message(role))
 }
 
-/// Returns why the candidate could not be put on the target now.
-pub fn obstacle_to(project: &Project, candidate: &Candidate) -> Result<Option<Phrase>> {
-    let Transplant { base, result, .. } = &candidate.change;
-    obstacle_to_advance(project, &advance_of(project, candidate.target, base, result)?)
+/// Returns why the change from `base` to `result` could not be put on the target now.
+pub fn obstacle_to(
+    project: &Project,
+    target: &str,
+    base: &ObjectId,
+    result: &ObjectId,
+) -> Result<Option<Phrase>> {
+    obstacle_to_advance(project, &advance_of(project, target, base, result)?)
 }
 
-/// Commits the change on top of the target as it is now. `confirm` can still refuse it, and is called while
-/// no decision can be written. The caller holds the merge lock.
+/// Commits the changes in turn on top of the target as it is now, and moves the target once, to the last.
+/// `confirm` can still refuse, and is called while no decision can be written. The caller holds the merge lock.
 pub fn publish(
     project: &Project,
-    candidate: &Candidate,
+    target: &str,
+    candidates: &[&Candidate],
     confirm: &dyn Fn(&Snapshot) -> Result<()>,
 ) -> Result<Published> {
-    let (change, scratch) = (&candidate.change, project.store.create(StoreFolder::Merge)?);
+    let Some((last, before_last)) = candidates.split_last() else { return Ok(Published::Outdated) };
+    let (base, scratch) = (&candidates[0].change.base, project.store.create(StoreFolder::Merge)?);
     // An approval goes into the history before its merge.
     commit_all_by(project, &Deadline::after(commit_timeout())).or_log("commit the board before a merge");
     let committing = take_lock(project, Lock::Commit)?;
     finish_advance(project, &Deadline::after(commit_timeout()))?;
-    if project.repository.current_branch().as_deref() == Some(candidate.target) {
+    if project.repository.current_branch().as_deref() == Some(target) {
         clear_target(project, &Deadline::after(commit_timeout())).or_log("take the board off the target");
     }
     for _ in 0..RACES {
         let snapshot = project.read_unlocked()?.with_accepted_config()?;
         let (name, tip) = history::target_branch(project, &snapshot)?;
-        if name != candidate.target || !history::is_same_code(project, &snapshot, &change.base, &tip)? {
+        if name != target || !history::is_same_code(project, &snapshot, base, &tip)? {
             return Ok(Published::Outdated);
         }
-        let commit = change.commit(
-            &project.repository,
-            &tip,
-            &scratch,
-            &Deadline::after(commit_timeout() * SLOW_HOOK_FACTOR),
-        )?;
-        list_own_commit(project, &commit);
+        let mut commit = tip.clone();
+        let mut earlier = Vec::new();
+        for candidate in before_last {
+            commit = commit_onto(project, &candidate.change, &commit, &scratch)?;
+            earlier.push((candidate.task.id.clone(), commit.clone()));
+        }
+        let commit = commit_onto(project, &last.change, &commit, &scratch)?;
         let writing = take_lock(project, Lock::Write)?;
         confirm(&project.read_unlocked()?.with_accepted_config()?)?;
         let advance = advance_of(project, &name, &tip, &commit)?;
@@ -95,14 +103,14 @@ pub fn publish(
             return Ok(Published::Held(why));
         }
         let target_commit =
-            TargetCommit { task: candidate.task.id.clone(), commit, purpose: candidate.purpose.clone() };
+            TargetCommit { task: last.task.id.clone(), commit, purpose: last.purpose.clone(), earlier };
         store::save(&project.store.file(StoreFile::TargetCommit), &target_commit)?;
-        let subject = change.message.lines().next().unwrap_or_default();
+        let subject = last.change.message.lines().next().unwrap_or_default();
         match advance.make(&project.repository, &scratch, subject, &Deadline::after(commit_timeout())) {
             Ok(()) => {
                 drop((writing, committing));
-                if let Some(Ok(checkout)) = advance.checkout.as_deref().map(Repository::containing) {
-                    change.run_post_hook(
+                if let Some(Ok(checkout)) = advance.checkout.as_deref().map(Repository::of_checkout) {
+                    last.change.run_post_hook(
                         &checkout,
                         &scratch,
                         &Deadline::after(commit_timeout() * SLOW_HOOK_FACTOR),
@@ -110,7 +118,9 @@ pub fn publish(
                 }
                 return Ok(Published::At(target_commit));
             }
-            Err(error) if advance.has_happened(&project.repository) => return Err(error),
+            Err(error) if advance.has_happened(&project.repository) => {
+                return Ok(Published::Unfinished(error));
+            }
             Err(_) if history::target_branch(project, &snapshot)?.1 != tip => {}
             Err(error) => {
                 error.log("moving the target");
@@ -118,15 +128,19 @@ pub fn publish(
             }
         }
     }
-    Ok(Published::Held(phrase!("{} keeps moving", "{} 不断有新的提交", candidate.target)))
+    Ok(Published::Held(phrase!("{} keeps moving", "{} 不断有新的提交", target)))
 }
 
 /// Commits the change on top of its own base, with hooks and signing, and moves no branch.
 pub fn commit_aside(project: &Project, change: &Transplant) -> Result<ObjectId> {
     let (scratch, _committing) =
         (project.store.create(StoreFolder::Merge)?, take_lock(project, Lock::Commit)?);
+    commit_onto(project, change, &change.base, &scratch)
+}
+
+fn commit_onto(project: &Project, change: &Transplant, onto: &ObjectId, scratch: &Path) -> Result<ObjectId> {
     let deadline = Deadline::after(commit_timeout() * SLOW_HOOK_FACTOR);
-    let commit = change.commit(&project.repository, &change.base, &scratch, &deadline)?;
+    let commit = change.commit(&project.repository, onto, scratch, &deadline)?;
     list_own_commit(project, &commit);
     Ok(commit)
 }
@@ -163,7 +177,7 @@ pub(super) fn advance_of(project: &Project, branch: &str, from: &ObjectId, to: &
 }
 
 pub(super) fn obstacle_to_advance(project: &Project, advance: &Advance) -> Result<Option<Phrase>> {
-    let checkout = advance.checkout.as_deref().map(Repository::containing).transpose()?;
+    let checkout = advance.checkout.as_deref().map(Repository::of_checkout).transpose()?;
     // During a rebase, the branch counts as checked out nowhere.
     let mut involved = checkout.iter().chain([&project.repository]);
     if let Some(busy) = involved.find_map(|checkout| checkout.check_no_operation().err()) {

@@ -1,5 +1,6 @@
 //! The merge queue: what lands, in what order, and what is sent back.
 
+mod batches;
 mod checkout;
 mod clashes;
 mod content;
@@ -86,12 +87,15 @@ fn approved_tasks_land_in_dependency_order_and_free_their_dependants() {
     assert_eq!(column(&landed["landings"], "id"), ["T1", "T3", "T2"]);
     assert_eq!(
         (states(&team), check_count(&team), team.status()),
-        ("done done done ready".into(), 3, "".into())
+        ("done done done ready".into(), 1, "".into())
     );
     assert_eq!(team.read("apps/api/T2.py"), "T2 = True\n");
     let trailers = "--format=%(trailers:key=Helmroom-Task,key=Helmroom-Role,key=Helmroom-Action,valueonly,separator=%x20)";
-    assert_eq!(team.git(&["log", "--first-parent", "-2", trailers]), "T2 supervisor complete\nT2 pm merge");
-    assert_eq!(team.git(&["rev-parse", "HEAD^^2"]), team.git(&["rev-parse", "task/T2"]));
+    assert_eq!(
+        team.git(&["log", "--first-parent", "-6", trailers]),
+        "T2 supervisor complete\nT3 supervisor complete\nT1 supervisor complete\nT2 pm merge\nT3 pm merge\nT1 pm merge"
+    );
+    assert_eq!(team.git(&["rev-parse", "HEAD~3^2"]), team.git(&["rev-parse", "task/T2"]));
     assert_eq!(team.alerts(), [""; 0]);
     team.run(&["diff", "T2"]).prints("+T2 = True").omits("T3 = True");
     team.run_as("pm", &["undo"]).exits(3);
