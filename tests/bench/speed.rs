@@ -10,7 +10,9 @@ mod large;
 #[expect(dead_code, reason = "only the tests cut a link")]
 #[path = "../helmroom/places/machines.rs"]
 mod machines;
+mod pipeline;
 mod places;
+mod queue;
 mod room;
 mod scratch;
 mod team;
@@ -20,7 +22,7 @@ use self::scratch::Scratch;
 
 type Measurement = (&'static str, fn(&Scratch));
 
-const MEASUREMENTS: [Measurement; 11] = [
+const MEASUREMENTS: [Measurement; 15] = [
     ("peer", comparisons::compare_with_backlog),
     ("tasks", comparisons::compare_sizes),
     ("keys", views::keys),
@@ -28,6 +30,10 @@ const MEASUREMENTS: [Measurement; 11] = [
     ("history", large::history),
     ("log", large::log),
     ("handover", team::handover),
+    ("queue", queue::queue),
+    ("chain", pipeline::chain),
+    ("graph", pipeline::graph),
+    ("checkouts", pipeline::checkouts),
     ("hooks", hooks::hooks),
     ("stop", team::stop),
     ("flood", team::flood),
