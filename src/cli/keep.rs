@@ -72,7 +72,13 @@ pub fn parse() -> (Arguments, ArgMatches) {
             }
         }
     }
-    let matches = parser.get_matches_mut();
+    let matches = parser.try_get_matches_from_mut(std::env::args_os()).unwrap_or_else(|error| {
+        // The groups are put together only when help is asked for, so that no other start pays for them.
+        if error.kind() == ErrorKind::DisplayHelp {
+            super::help::with_groups(Arguments::command()).get_matches();
+        }
+        error.exit()
+    });
     let arguments = Arguments::from_arg_matches(&matches);
     let arguments = arguments.unwrap_or_else(|error| parser.error(ErrorKind::InvalidValue, error).exit());
     (arguments, matches)

@@ -15,6 +15,7 @@ mod duty;
 mod evidence;
 mod examine_place;
 mod exec;
+mod help;
 mod import;
 mod inbox;
 mod keep;

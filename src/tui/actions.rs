@@ -15,7 +15,7 @@ pub enum Context {
     Reading,
 }
 
-/// A section of the help. It also decides in which contexts its keys apply.
+/// A section of the help and the menu. It also decides in which contexts its keys apply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Group {
     Global,
@@ -29,30 +29,35 @@ pub enum Group {
     Timeline,
     Reading,
     Team,
+    Alerts,
+    Sharing,
     Navigation,
     Demo,
 }
 
 impl Group {
-    pub const ALL: [Self; 13] = [
-        Self::Global,
-        Self::Task,
+    /// The help and the menu list the groups in this order: a view's own keys, and then the wider ones.
+    pub const ALL: [Self; 15] = [
         Self::Inbox,
-        Self::Marks,
         Self::Board,
         Self::Review,
         Self::Agents,
         Self::Terminal,
         Self::Timeline,
         Self::Reading,
+        Self::Task,
+        Self::Marks,
         Self::Team,
+        Self::Alerts,
+        Self::Sharing,
+        Self::Global,
         Self::Navigation,
         Self::Demo,
     ];
 
     pub fn applies_in(self, context: Context) -> bool {
         match self {
-            Self::Global | Self::Team | Self::Navigation | Self::Demo => true,
+            Self::Global | Self::Team | Self::Alerts | Self::Sharing | Self::Navigation | Self::Demo => true,
             Self::Task => !matches!(context, Context::Timeline | Context::Agents | Context::Reading),
             Self::Inbox => context == Context::Inbox,
             Self::Marks => matches!(context, Context::Inbox | Context::Board | Context::Plan),
@@ -78,6 +83,8 @@ impl Group {
             Self::Timeline => ("Timeline", "时间线"),
             Self::Reading => ("How the board is read", "任务板的读法"),
             Self::Team => ("The team", "团队"),
+            Self::Alerts => ("Alerts and problems", "警报和问题"),
+            Self::Sharing => ("Git and other clones", "Git 和其他克隆"),
             Self::Navigation => ("Moving about", "移动"),
             Self::Demo => ("In the demo", "示例项目"),
         };
@@ -123,9 +130,46 @@ impl Action {
     pub const OPTIONS: [Self; 4] =
         [Self::FirstOption, Self::SecondOption, Self::ThirdOption, Self::FourthOption];
 
+    /// A PM uses these ten most. The decisions lead, so that in the menu they are an arrow key or two away.
+    const MOST_USED: [Self; 10] = [
+        Self::Comment,
+        Self::Approve,
+        Self::Merge,
+        Self::Reject,
+        Self::Answer,
+        Self::NextNeed,
+        Self::Try,
+        Self::Plan,
+        Self::Run,
+        Self::Stop,
+    ];
+
     pub fn entry(self) -> &'static Entry {
         &TABLE[self as usize]
     }
+}
+
+/// A heading with the actions under it.
+pub struct Section {
+    pub title: &'static str,
+    pub actions: Vec<Action>,
+}
+
+/// Lists each of the wanted actions once: first the most used, and then the rest by group.
+pub fn sections(language: Language, is_wanted: impl Fn(Action) -> bool) -> Vec<Section> {
+    let most_used =
+        Section { title: language.pick("Most used", "常用"), actions: Action::MOST_USED.into() };
+    let rest = Group::ALL.map(|group| {
+        let actions = TABLE.iter().filter(|entry| entry.group == group).map(|entry| entry.action);
+        let actions = actions.filter(|action| !Action::MOST_USED.contains(action)).collect();
+        Section { title: group.title(language), actions }
+    });
+    let mut sections: Vec<Section> = [most_used].into_iter().chain(rest).collect();
+    sections.retain_mut(|section| {
+        section.actions.retain(|action| is_wanted(*action));
+        !section.actions.is_empty()
+    });
+    sections
 }
 
 actions! {
@@ -229,22 +273,26 @@ actions! {
     Team {
         Run "run" "S" ["run the team", "启动团队"], ["Start the supervisor, or end it", "启动或结束监管进程"];
         Plan "new-plan" "P" ["plan", "规划"], ["Give the planner a requirement", "把需求交给规划者"];
-        Import "import" "" ["import", "导入"], ["Import the forge's open issues as drafts", "把代码托管平台上未关闭的议题导入为草稿"];
-        Sync "sync" "ctrl-s" ["sync", "同步"], ["Sync with the remote", "与远程仓库同步"];
         ReleaseAll "release-all" "*" ["release all", "全部发布"], ["Release every draft", "发布全部草稿"];
-        Settings "settings" "O" ["settings", "设置"], ["Team settings: roles, programs, folders and commands", "团队设置：角色、程序、目录和命令"];
+        Import "import" "" ["import", "导入"], ["Import the forge's open issues as drafts", "把代码托管平台上未关闭的议题导入为草稿"];
         Resume "resume" "R" ["resume", "恢复"], ["Resume after a stop", "解除停止"];
+        Settings "settings" "O" ["settings", "设置"], ["Team settings: roles, programs, folders and commands", "团队设置：角色、程序、目录和命令"];
+        Doctor "doctor" "" ["doctor", "诊断"], ["Doctor: find what would fail a run", "诊断：查找会让运行失败的问题"];
+        Rehearse "rehearse" "" ["rehearse", "演练"], ["Doctor, with a rehearsal that spends no tokens", "诊断并演练一次，不消耗 token"];
+    }
+    Alerts {
         Accept "accept" "A" ["accept", "接受"], ["Accept the alert, proposal or notice shown, or grant and retry", "接受显示的警报、提议或通知，或授权并重试"];
         Revert "revert" "U" ["revert", "还原"], ["Revert the alert that is shown", "还原显示的警报"];
+        Trust "trust" "T" ["allow", "允许"], ["Allow what helmroom.yaml asks to run, or trust the clone that is shown", "允许 helmroom.yaml 要求的自动操作，或信任显示的克隆"];
         Problems "problems" "!" ["problems", "问题"], ["List the board's problems", "列出任务板的问题"];
         ShowReading "reading" "H" ["teach", "纠正读法"], ["See how the board is read, and teach it", "查看并纠正任务板的读法"];
-        Trust "trust" "T" ["allow", "允许"], ["Allow what helmroom.yaml asks to run, or trust the clone that is shown", "允许 helmroom.yaml 要求的自动操作，或信任显示的克隆"];
+    }
+    Sharing {
+        Sync "sync" "ctrl-s" ["sync", "同步"], ["Sync with the remote", "与远程仓库同步"];
+        Commit "commit" "C" ["commit", "提交"], ["Commit the decisions that wait", "提交尚未入库的决定"];
         Clones "clones" "" ["clones", "克隆"], ["Other clones: give or withdraw trust", "其他克隆：给予或撤回信任"];
         Identity "identity" "" ["identity", "身份"], ["Show this clone's identity", "显示此克隆的身份"];
         BoardBranch "board-branch" "" ["board's branch", "任务板分支"], ["Move the board to its own branch, or back", "把任务板移到单独的分支，或移回"];
-        Doctor "doctor" "" ["doctor", "诊断"], ["Doctor: find what would fail a run", "诊断：查找会让运行失败的问题"];
-        Rehearse "rehearse" "" ["rehearse", "演练"], ["Doctor, with a rehearsal that spends no tokens", "诊断并演练一次，不消耗 token"];
-        Commit "commit" "C" ["commit", "提交"], ["Commit the decisions that wait", "提交尚未入库的决定"];
     }
     Navigation {
         Up "up" "up k" ["up", "上"], ["Up", "上"];
@@ -278,24 +326,37 @@ mod tests {
 
     const GENERATED_MARKER: &str = "<!-- The rest is generated from the table of actions. -->\n";
 
+    #[test]
+    fn every_action_is_in_one_section() {
+        let sections = sections(Language::English, |_| true);
+        let mut listed: Vec<Action> = sections.into_iter().flat_map(|section| section.actions).collect();
+        listed.sort_by_key(|action| *action as usize);
+        assert_eq!(listed, TABLE.iter().map(|entry| entry.action).collect::<Vec<_>>());
+    }
+
     /// With `UPDATE_DOCS=1`, this test rewrites the page.
     #[test]
     fn the_key_reference_is_the_table() {
         let (keymap, language) = (Keymap::default(), Language::English);
-        let row = |entry: &Entry| {
-            let keys: Vec<String> = keymap.keys(entry.action).iter().map(|key| format!("`{key}`")).collect();
-            format!("| {} | {} | `{}` |\n", keys.join(" "), entry.long(language), entry.name)
+        let row = |action: &Action| {
+            let keys: Vec<String> = keymap.keys(*action).iter().map(|key| format!("`{key}`")).collect();
+            format!(
+                "| {} | {} | `{}` |\n",
+                keys.join(" "),
+                action.entry().long(language),
+                action.entry().name
+            )
         };
-        let section = |group: Group| {
-            let rows: String = TABLE.iter().filter(|entry| entry.group == group).map(row).collect();
-            format!("\n### {}\n\n| Keys | Action | Name |\n|---|---|---|\n{rows}", group.title(language))
+        let section = |Section { title, actions }: Section| {
+            let rows: String = actions.iter().map(row).collect();
+            format!("\n### {title}\n\n| Keys | Action | Name |\n|---|---|---|\n{rows}")
         };
         let file = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/keys.md");
         let page = std::fs::read_to_string(file).unwrap();
         let wanted = [
             page.split_once(GENERATED_MARKER).unwrap().0,
             GENERATED_MARKER,
-            &Group::ALL.map(section).concat(),
+            &sections(language, |_| true).into_iter().map(section).collect::<String>(),
         ]
         .concat();
         if std::env::var_os("UPDATE_DOCS").is_some() {

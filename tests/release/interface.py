@@ -27,7 +27,7 @@ EXAMPLES: dict[str, list[object]] = {
 
 def command_lines(project: Project) -> Iterator[str]:
     """Each command alone, and with each spelling of each flag and each value that its help lists."""
-    listed = project.shell("helmroom -h").split("Commands:\n")[1].split("\n\n")[0]
+    listed = project.shell("helmroom --help").split("Usage:")[1].split("Global options:")[0].split("Options:")[0]
     commands = [name for name in re.findall(r"^  (\S+)", listed, re.MULTILINE) if name != "help"]
     for command in ["", *commands, *HIDDEN_COMMANDS]:
         yield command

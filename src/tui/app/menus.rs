@@ -11,16 +11,12 @@ use crate::board::{RoleName, State, Task};
 use crate::error::describe_problem;
 use crate::history::TimelineFilter;
 use crate::phrase::say;
-use crate::tui::actions::{Action, Context, Group, TABLE};
+use crate::tui::actions::{self, Action, Context, Group, Section};
 use crate::tui::decision::Decision;
 use crate::tui::keymap::Key;
 use crate::tui::state::diff::File;
 use crate::tui::state::diff_view::is_viewed;
 use crate::tui::state::menu::{Choice, Menu, MenuItem};
-
-/// These actions head the palette, so that they are only an arrow key or two away.
-const FIRST_IN_PALETTE: [Action; 5] =
-    [Action::Comment, Action::Approve, Action::Merge, Action::Reject, Action::Answer];
 
 impl App {
     /// Returns `None` for an action that needs no menu, or has nothing to list.
@@ -105,20 +101,16 @@ impl App {
     }
 
     fn palette(&self) -> Menu {
-        let is_listed = |action: &Action| {
-            self.offers(*action)
+        let is_listed = |action: Action| {
+            self.offers(action)
                 && action.entry().group != Group::Navigation
-                && ![Action::Open, Action::Palette].contains(action)
+                && ![Action::Open, Action::Palette].contains(&action)
         };
-        let mut actions: Vec<Action> = TABLE.iter().map(|entry| entry.action).filter(is_listed).collect();
-        actions.sort_by_key(|action| {
-            let rank =
-                FIRST_IN_PALETTE.iter().position(|first| first == action).unwrap_or(FIRST_IN_PALETTE.len());
-            (rank, action.entry().group == Group::Global, *action == Action::Stop)
-        });
-        let item = |action: Action| {
-            MenuItem::new(action.entry().long(self.language), Choice::Act(action))
-                .hint(self.keymap.label(action))
+        let items = |Section { title, actions }: Section| {
+            actions.into_iter().map(move |action| {
+                let item = MenuItem::new(action.entry().long(self.language), Choice::Act(action));
+                MenuItem { section: Some(title), ..item.hint(self.keymap.label(action)) }
+            })
         };
         let title = self
             .task()
@@ -126,7 +118,7 @@ impl App {
             .map(|task| format!("{} {}", task.id, task.title));
         Menu::list(
             title.unwrap_or_else(|| self.language.pick("Menu", "菜单").to_owned()),
-            actions.into_iter().map(item).collect(),
+            actions::sections(self.language, is_listed).into_iter().flat_map(items).collect(),
         )
     }
 

@@ -38,12 +38,14 @@ pub struct MenuItem {
     pub label: String,
     /// The text at the item's right: its key, or a count.
     pub hint: String,
+    /// Neighbours with the same section are listed under it as a heading.
+    pub section: Option<&'static str>,
     pub choice: Choice,
 }
 
 impl MenuItem {
     pub fn new(label: impl Into<String>, choice: Choice) -> Self {
-        Self { label: label.into(), hint: String::new(), choice }
+        Self { label: label.into(), hint: String::new(), section: None, choice }
     }
 
     pub fn hint(self, hint: impl Into<String>) -> Self {

@@ -39,8 +39,9 @@ pub fn menu(canvas: &mut Canvas, body: Rect, menu: &Menu, language: Language) {
         Some(typed) => [span("› ", theme::FOCUS), span(typed, theme::PLAIN)].into_iter().collect(),
         None => Line::default(),
     });
-    let area = body
-        .centered(Constraint::Length(width), Constraint::Length(to_u16(head.len() + menu.all().len() + 2)));
+    let sections = menu.all().chunk_by(|one, next| one.section == next.section);
+    let rows = menu.all().len() + sections.filter(|items| items[0].section.is_some()).count();
+    let area = body.centered(Constraint::Length(width), Constraint::Length(to_u16(head.len() + rows + 2)));
     let inside = canvas.popup(area, line(&menu.title, theme::STRONG), theme::FOCUS);
     let room = usize::from(inside.height).saturating_sub(menu.all().len().min(2));
     if room > 1 && head.len() > room + 1 {
@@ -59,17 +60,32 @@ pub fn menu(canvas: &mut Canvas, body: Rect, menu: &Menu, language: Language) {
     canvas.cursor = menu.typed.as_ref().map(typed_end);
 
     let (shown, available) = (menu.shown(), usize::from(inside.height).saturating_sub(head.len()));
-    let top = canvas.scroll(ScrollRegion::Menu, menu.cursor..=menu.cursor, shown.len(), available, |_| 1);
-    for (at, MenuItem { label, hint, .. }) in shown.iter().enumerate().skip(top).take(available) {
+    let heading_above = |at: usize| {
+        let is_first = at == 0 || shown[at - 1].section != shown[at].section;
+        shown[at].section.filter(|_| is_first && available > 1)
+    };
+    let height = |at: usize| 1 + usize::from(heading_above(at).is_some());
+    let top = canvas.scroll(ScrollRegion::Menu, menu.cursor..=menu.cursor, shown.len(), available, height);
+    let (mut used, mut end) = (0, top);
+    for (at, MenuItem { label, hint, .. }) in shown.iter().enumerate().skip(top) {
+        if used + height(at) > available {
+            break;
+        }
+        if let Some(heading) = heading_above(at) {
+            let rule = "─".repeat(inner.saturating_sub(width_of(heading) + 1));
+            canvas
+                .put(inset(row(inside, head.len() + used)), &line(format!("{heading} {rule}"), theme::MUTED));
+        }
+        (used, end) = (used + height(at), at + 1);
         let style = if at == menu.cursor { theme::FOCUS.patch(theme::STRONG) } else { theme::PLAIN };
         let words =
             text::spread(&line(label, style), line(text::clip_start(hint, inner / 2), theme::MUTED), inner);
-        let place = row(inside, head.len() + at - top);
+        let place = row(inside, head.len() + used - 1);
         canvas.put(place, &text::prefixed(cursor_mark(at == menu.cursor), words));
         canvas.add_target(place, ClickTarget::MenuItem(at));
     }
-    canvas.scrollbar(area, top..shown.len().min(top + available), shown.len());
-    canvas.layout.page_size = available;
+    canvas.scrollbar(area, top..end, shown.len());
+    canvas.layout.page_size = end - top;
 }
 
 /// Draws a text field at the bottom, so that what it is about stays in sight.

@@ -1,4 +1,4 @@
-//! The help: the keys that apply in the current view, with the view's own keys first.
+//! The help: the keys that apply in the current view, with the most used first.
 
 use ratatui::layout::{Constraint, Rect};
 use ratatui::text::Line;
@@ -6,7 +6,7 @@ use ratatui::text::Line;
 use super::canvas::{Canvas, inset};
 use super::text::{self, line, span};
 use super::theme;
-use crate::tui::actions::{Entry, Group, TABLE};
+use crate::tui::actions::{self, Action, Group, Section};
 use crate::tui::app::App;
 use crate::tui::keymap::Key;
 
@@ -17,24 +17,19 @@ pub fn draw(canvas: &mut Canvas, body: Rect, scroll: usize, app: &App) {
     let area = body.centered_horizontally(Constraint::Max(MAX_WIDTH));
     let title = line(app.language.pick("Keys", "按键"), theme::STRONG);
     let inside = inset(canvas.popup(area, title, theme::FOCUS));
-    let mut groups: Vec<Group> =
-        Group::ALL.into_iter().filter(|group| group.applies_in(app.context())).collect();
-    groups.retain(|group| *group != Group::Demo || app.tour.is_some());
-    groups.sort_by_key(|group| {
-        !matches!(
-            group,
-            Group::Inbox | Group::Review | Group::Agents | Group::Terminal | Group::Timeline | Group::Reading
-        )
-    });
-    let entry = |entry: &Entry| {
-        let keys: Vec<String> = app.keymap.keys(entry.action).iter().map(Key::to_string).collect();
+    let applies = |action: Action| {
+        let group = action.entry().group;
+        group.applies_in(app.context()) && (group != Group::Demo || app.tour.is_some())
+    };
+    let entry = |action: Action| {
+        let keys: Vec<String> = app.keymap.keys(action).iter().map(Key::to_string).collect();
         let keys = span(format!("{:KEY_COLUMN_WIDTH$}", keys.join(" ") + " "), theme::FOCUS);
-        text::hanging(keys, &entry.long(app.language).into(), inside.width.into())
+        text::hanging(keys, &action.entry().long(app.language).into(), inside.width.into())
     };
-    let group = |group: Group| {
-        let entries = TABLE.iter().filter(move |entry| entry.group == group).flat_map(entry);
-        [Line::default(), line(group.title(app.language), theme::STRONG)].into_iter().chain(entries)
+    let section = |Section { title, actions }: Section| {
+        [Line::default(), line(title, theme::STRONG)].into_iter().chain(actions.into_iter().flat_map(entry))
     };
-    let lines: Vec<Line> = groups.into_iter().flat_map(group).skip(1).collect();
+    let lines: Vec<Line> =
+        actions::sections(app.language, applies).into_iter().flat_map(section).skip(1).collect();
     canvas.scrolling_text(area, inside, &lines, scroll);
 }

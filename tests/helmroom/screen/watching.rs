@@ -102,7 +102,22 @@ fn search_and_filters_narrow_the_board_and_full_width_keys_work() {
     room.press("／dark").shows("1 of 6 tasks");
     room.escape("of 6 tasks").press("fapi\r").shows("@api · 1 of 6 tasks");
     room.escape("of 6 tasks").press("Fready\r").shows("ready · 3 of 6 tasks");
-    room.press("？").shows("Undo my latest decision");
+    room.press("？").shows("Next thing that needs me");
+}
+
+#[test]
+fn the_menu_and_the_help_start_with_the_most_used_keys_and_group_the_rest() {
+    let team = TestProject::team();
+    let mut room = ControlRoom::open_with(&team, (80, 100), &[]);
+    room.press("1");
+    for key in [":", "?"] {
+        room.press(key).shows("Most used").shows("Search");
+        let order =
+            ["Most used", "stop everyone", "Add a task", "The selected task", "Add a note", "Everywhere"];
+        let screen = room.text();
+        assert!(order.map(|words| screen.find(words).unwrap()).is_sorted(), "{screen}");
+        room.escape("Most used");
+    }
 }
 
 #[test]
