@@ -15,6 +15,7 @@ mod logging;
 mod mcp;
 mod ops;
 mod own_program;
+mod pace;
 mod parallel;
 mod phrase;
 mod platform;

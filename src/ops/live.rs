@@ -18,7 +18,6 @@ pub use crate::watch::Update;
 use crate::watch::{AutoPatrol, SnapshotFeed};
 use crate::write::{self, CommitOutcome, Receipt};
 
-const BETWEEN_LOG_READS: Duration = Duration::from_millis(40);
 /// A supervisor or run that has gone silent is checked this often for being alive.
 const BETWEEN_LIFE_CHECKS: Duration = Duration::from_secs(5);
 
@@ -29,17 +28,16 @@ pub fn follow(
     language: Language,
     mut show: impl FnMut(&Update, &TeamActivity) -> bool,
 ) {
-    let (mut feed, mut monitor) =
-        (SnapshotFeed::new(project.clone(), snapshot).watching_stops(), RunMonitor::new(project, language));
+    let (mut feed, mut monitor) = (
+        SnapshotFeed::new(project.clone(), snapshot).watching_stops().paced(),
+        RunMonitor::new(project, language),
+    );
     let (mut update, auto_sync) = (feed.next(), AutoSync::new(project, language));
     loop {
-        monitor.refresh(&update.snapshot);
+        monitor.refresh(&update);
         let activity = &monitor.activity;
         if !show(&update, activity) {
             return;
-        }
-        if !update.is_news && !activity.live.is_empty() {
-            std::thread::sleep(BETWEEN_LOG_READS);
         }
         let is_anyone_there = activity.supervision.is_some()
             || !activity.live.is_empty()
@@ -50,7 +48,7 @@ pub fn follow(
             match feed.next_before(life_check.into_iter().chain(auto_sync.tick(&update.snapshot)).min()) {
                 Some(next) => break next,
                 None if monitor.has_lost_a_process() => {
-                    break Update { is_news: false, git_changed: false, ..update };
+                    break Update { is_news: false, git_changed: false, role_logs_changed: false, ..update };
                 }
                 None => {
                     // A watcher that was killed leaves no event either.

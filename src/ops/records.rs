@@ -41,7 +41,7 @@ pub fn brief_of_run(project: &Project, run: &RunId) -> Result<String> {
 pub fn log_of_run(project: &Project, run: &RunId, language: Language) -> String {
     transcript::lines(&project.journal(), run, 0, u64::MAX, language)
         .into_iter()
-        .map(|line| line.text + "\n")
+        .map(|line| format!("{}\n", line.text))
         .collect()
 }
 

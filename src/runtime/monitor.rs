@@ -10,10 +10,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::language::Language;
-use crate::project::{LogTail, Project, Snapshot};
+use crate::project::{LogTail, Project};
 use crate::runtime::run::transcript::{self, LineKind, TranscriptLine};
 use crate::store::journal::{Journal, Run};
 use crate::store::live::{Registration, RunDir};
+use crate::watch::Update;
 
 const SCROLLBACK_BYTES: u64 = 256 << 10;
 const SCROLLBACK_LINES: usize = 2000;
@@ -105,8 +106,9 @@ impl RunMonitor {
             .collect()
     }
 
-    pub fn refresh(&mut self, snapshot: &Snapshot) {
-        let before = std::mem::take(&mut self.activity);
+    pub fn refresh(&mut self, update: &Update) {
+        let snapshot = &*update.snapshot;
+        let mut before = std::mem::take(&mut self.activity);
         let live: Vec<Run> =
             self.journal.open_runs().into_iter().filter(|run| run.ending.is_none()).collect();
         let size = self.journal.ended_size();
@@ -119,7 +121,11 @@ impl RunMonitor {
             .into_iter()
             .filter(|run| !ended.iter().rev().take(50).any(|over| over.id == run.id))
             .collect();
-        let logs = self.project.log_tails(snapshot).into_iter().map(log).collect();
+        let logs = if update.role_logs_changed {
+            self.project.log_tails(snapshot).into_iter().map(log).collect()
+        } else {
+            std::mem::take(&mut before.logs)
+        };
         let mut activity = TeamActivity {
             logs,
             supervision: self.journal.supervision(),
@@ -161,7 +167,7 @@ fn log(LogTail { role, file, lines, written }: LogTail) -> Log {
     let lines = lines.into_iter().map(|line| TranscriptLine {
         position: line.offset,
         kind: LineKind::Text,
-        text: line.text,
+        text: line.text.into(),
     });
     Log { role, file, lines: Arc::new(lines.collect()), written }
 }

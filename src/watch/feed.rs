@@ -15,6 +15,7 @@ use super::files::{Changes, Waker, Watcher};
 use crate::board::RepoPath;
 use crate::config::repo_path;
 use crate::error::{Error, Result};
+use crate::pace::Pace;
 use crate::phrase::phrase;
 use crate::project::{Project, Snapshot};
 use crate::rules::CONFIG_FILE;
@@ -25,6 +26,11 @@ use crate::write::{self, Occasion};
 /// in place empties the file first.
 const SETTLING: Duration = Duration::from_millis(400);
 const WRITER_TIMEOUT: Duration = Duration::from_millis(200);
+/// A paced feed comes down to these gaps once changes have come faster for longer than the allowance.
+const BETWEEN_NEWS: Duration = Duration::from_millis(333);
+const BETWEEN_LOG_READS: Duration = Duration::from_millis(125);
+const NEWS_ALLOWANCE: Duration = Duration::from_secs(3);
+const LOG_ALLOWANCE: Duration = Duration::from_secs(1);
 
 pub struct SnapshotFeed {
     project: Project,
@@ -37,6 +43,13 @@ pub struct SnapshotFeed {
     trouble: Option<Error>,
     watches_stops: bool,
     stop_watch: Option<StopWatch>,
+    paces: Option<Paces>,
+}
+
+/// News has a pace of its own, so that no flood of output holds up a change to the board.
+struct Paces {
+    news: Pace,
+    logs: Pace,
 }
 
 #[derive(Default)]
@@ -50,6 +63,12 @@ struct Unread {
     role_logs: bool,
 }
 
+impl Unread {
+    fn is_news(&self) -> bool {
+        self.everything || self.ledger || self.git || !self.paths.is_empty()
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Update {
     pub snapshot: Arc<Snapshot>,
@@ -58,6 +77,7 @@ pub struct Update {
     /// Something other than a log has changed.
     pub is_news: bool,
     pub git_changed: bool,
+    pub role_logs_changed: bool,
     pub is_polling: bool,
 }
 
@@ -78,12 +98,35 @@ impl SnapshotFeed {
             trouble: None,
             watches_stops: false,
             stop_watch: None,
+            paces: None,
         }
     }
 
     /// Makes it news, too, when a stop is confirmed or a file changes after one.
     pub fn watching_stops(self) -> Self {
         Self { watches_stops: true, ..self }
+    }
+
+    /// Takes changes together while they come faster than a person can follow.
+    pub fn paced(self) -> Self {
+        let [news, logs] = [NEWS_ALLOWANCE, LOG_ALLOWANCE].map(Pace::with_allowance);
+        Self { paces: Some(Paces { news, logs }), ..self }
+    }
+
+    /// Returns how long the unread changes have yet to wait.
+    fn delay(&self) -> Option<Duration> {
+        let paces = self.paces.as_ref()?;
+        let pace =
+            if self.unread.is_news() { &paces.news } else { self.unread.logs.then_some(&paces.logs)? };
+        pace.delay(Instant::now())
+    }
+
+    fn note_update(&mut self, is_news: bool) {
+        if let Some(Paces { news, logs }) = &mut self.paces {
+            let now = Instant::now();
+            news.take(if is_news { BETWEEN_NEWS } else { Duration::ZERO }, now);
+            logs.take(BETWEEN_LOG_READS, now);
+        }
     }
 
     fn update_stop_watch(&mut self) {
@@ -113,17 +156,22 @@ impl SnapshotFeed {
     /// Returns `None` if nothing has changed by `until`.
     pub fn next_before(&mut self, until: Option<Instant>) -> Option<Update> {
         loop {
+            while let Some(delay) = self.delay() {
+                let changes = self.watcher.wait(Some(delay));
+                self.note(changes);
+            }
             let folders = self.folders_to_watch();
             let added = self.watcher.follow(folders);
             self.note(Changes { paths: added, is_incomplete: false });
-            if std::mem::take(&mut self.unread.role_logs) {
+            if self.unread.role_logs {
                 self.unread.ledger |=
                     self.project.role_questions(&self.snapshot.board) != self.snapshot.role_questions;
             }
-            let Unread { everything, ledger, git, logs, .. } = self.unread;
-            let is_news = everything || ledger || git || !self.unread.paths.is_empty();
+            let Unread { everything, git, logs, role_logs, .. } = self.unread;
+            let is_news = self.unread.is_news();
             if (is_news && self.reread()) || (logs && !is_news) {
                 self.unread = Unread::default();
+                self.note_update(is_news);
                 let (snapshot, trouble, is_polling) =
                     (self.snapshot.clone(), self.trouble.clone(), self.watcher.is_polling);
                 return Some(Update {
@@ -131,6 +179,7 @@ impl SnapshotFeed {
                     trouble,
                     is_news,
                     git_changed: git || everything,
+                    role_logs_changed: role_logs || is_news,
                     is_polling,
                 });
             }

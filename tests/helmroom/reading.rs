@@ -173,3 +173,12 @@ fn many_task_files_are_listed_in_order_around_one_that_cannot_be_read() {
     assert_eq!(column(&project.json(&["list"])["tasks"], "id"), wanted);
     project.run(&["list"]).prints("tasks/T300.md:1");
 }
+
+#[test]
+fn the_help_starts_with_the_most_used_commands_and_groups_the_rest() {
+    let folder = TestProject::folder();
+    for (flag, later) in [("--help", "\n  claim   Take a task"), ("-h", "\n  brief next claim")] {
+        let help = folder.run(&[flag]).succeeds().prints("\n\nMost used:\n  init     Fit a team");
+        help.prints("\nFor agents:\n").prints(later).prints("--json").omits("Commands:").omits("agent-hook");
+    }
+}

@@ -1,5 +1,7 @@
 //! Turns a run's log into lines for people.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::language::Language;
@@ -46,8 +48,8 @@ pub struct TranscriptLine {
     /// A line's position grows along the log, and never changes.
     pub position: u64,
     pub kind: LineKind,
-    /// The text is safe to print.
-    pub text: String,
+    /// The text is safe to print. It is shared, since each new line of a run makes a new list of them all.
+    pub text: Arc<str>,
 }
 
 /// Returns the lines at or after `from`, in about the last `bytes` of the log.
@@ -66,7 +68,7 @@ pub fn lines(
             lines.push(TranscriptLine {
                 position: position + nth,
                 kind,
-                text: format!("{mark}{}", printable::output_line(line)),
+                text: format!("{mark}{}", printable::output_line(line)).into(),
             });
         }
     }

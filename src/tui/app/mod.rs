@@ -13,6 +13,7 @@ mod marks;
 mod menus;
 mod navigation;
 mod needs;
+mod rereading;
 mod review;
 mod settings;
 mod teaching;
@@ -24,6 +25,7 @@ mod typing;
 mod visit;
 mod work_facts;
 
+use self::rereading::Rereading;
 use self::visit::Visit;
 use self::work_facts::FactsCache;
 use super::state::held_key::HeldKey;
@@ -145,6 +147,7 @@ pub struct App {
     summarized_at: Option<Timestamp>,
     pub inbox: Inbox,
     pub work_facts: FactsCache,
+    rereading: Rereading,
     pub visit: Visit,
     /// These tasks are marked, so that one key acts on them all.
     pub marked: BTreeSet<TaskId>,
@@ -218,6 +221,7 @@ impl App {
             summarized_at: None,
             inbox: Inbox::default(),
             work_facts: FactsCache::default(),
+            rereading: Rereading::default(),
             visit: Visit::after(last_visit, now),
             marked: BTreeSet::new(),
             unread_decisions: Vec::new(),
@@ -331,6 +335,7 @@ impl App {
         if (self.task_id(), self.context()) != shown {
             self.work_facts.expire(self.task_id().as_ref());
         }
+        self.reread_if_due();
         self.record_screen_in_tour();
         std::mem::take(&mut self.effects)
     }
@@ -388,13 +393,7 @@ impl App {
         }
         self.arrange();
         self.refresh_digest();
-        self.work_facts.expire(self.task_id().as_ref());
-        self.reload_gallery();
-        match self.tab {
-            Tab::Review => self.reload_review(),
-            Tab::Timeline if update.git_changed => self.read_timeline(),
-            _ => {}
-        }
+        self.rereading.ask(update.git_changed);
     }
 
     fn arrange(&mut self) {

@@ -126,6 +126,7 @@ impl App {
             .chain(messages)
             .chain(self.commit_due)
             .filter(|tick| *tick > self.now)
+            .chain(self.rereading.due_in().and_then(|delay| self.now.checked_add(delay).ok()))
             .min()
     }
 

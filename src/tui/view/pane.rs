@@ -169,10 +169,10 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, at: usize, size: PaneSiz
             draw_scrolling(canvas, area, body, app);
         }
         (Some(lines), _) => {
-            draw_tail(canvas, body, lines.iter().rev().map(|entry| line(&entry.text, style_of(entry.kind))))
+            draw_tail(canvas, body, lines.iter().rev().map(|entry| line(&*entry.text, style_of(entry.kind))))
         }
         (None, Some(log)) if size == PaneSize::Grid => {
-            draw_tail(canvas, body, log.lines.iter().rev().map(|entry| line(&entry.text, theme::PLAIN)))
+            draw_tail(canvas, body, log.lines.iter().rev().map(|entry| line(&*entry.text, theme::PLAIN)))
         }
         (None, Some(log)) => {
             // A card's log is its last section.

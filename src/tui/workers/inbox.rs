@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use super::{Messenger, Worker};
+use super::{Messenger, NewestWorker, Worker};
 use crate::board::TaskId;
 use crate::logging::LogFailure;
 use crate::ops;
@@ -28,8 +28,8 @@ pub fn start_facts(project: Project, messenger: Messenger) -> Worker<(TaskId, Ar
     })
 }
 
-pub fn start_digests(project: Project, messenger: Messenger) -> Worker<(Timestamp, Arc<Snapshot>)> {
-    Worker::for_newest(move |(since, snapshot): (Timestamp, Arc<Snapshot>)| {
+pub fn start_digests(project: Project, messenger: Messenger) -> NewestWorker<(Timestamp, Arc<Snapshot>)> {
+    NewestWorker::spawn(move |(since, snapshot): (Timestamp, Arc<Snapshot>)| {
         let started = Instant::now();
         // Nobody asked for this digest. The key for it reports the failure.
         if let Some(digest) = ops::digest(&project, &snapshot, Some(since)).or_log("make the digest") {

@@ -2,6 +2,7 @@
 
 mod colours;
 mod inbox;
+mod newest;
 mod pictures;
 mod previews;
 mod terminals;
@@ -15,6 +16,7 @@ use std::thread::JoinHandle;
 
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
+use self::newest::NewestWorker;
 use self::writing::Writers;
 use super::message::{Job, Message, TerminalJob, Write};
 use super::state::diff::Chunk;
@@ -64,15 +66,6 @@ impl<T: Send + 'static> Worker<T> {
         Self { jobs, thread }
     }
 
-    /// The newest job replaces those that still wait.
-    fn for_newest(mut work: impl FnMut(T) + Send + 'static) -> Self {
-        Self::spawn(move |mut jobs| {
-            if let Some(newest) = jobs.pop() {
-                work(newest);
-            }
-        })
-    }
-
     fn send(&self, job: T) {
         self.jobs.send(job).or_log("hand a job to a worker");
     }
@@ -93,12 +86,12 @@ pub struct Workers {
     pictures: pictures::PictureWorkers,
     drafts: Worker<(TaskId, ReviewDraft)>,
     terminals: Worker<(TerminalJob, Arc<Snapshot>)>,
-    loader: Worker<(DiffSubject, Arc<Snapshot>)>,
+    loader: NewestWorker<(DiffSubject, Arc<Snapshot>)>,
     facts: Worker<(TaskId, Arc<Snapshot>)>,
-    digests: Worker<(jiff::Timestamp, Arc<Snapshot>)>,
-    timeline: Worker<(TimelineFilter, usize, Arc<Snapshot>)>,
+    digests: NewestWorker<(jiff::Timestamp, Arc<Snapshot>)>,
+    timeline: NewestWorker<(TimelineFilter, usize, Arc<Snapshot>)>,
     highlighter: Worker<(Chunk, Arc<ReviewFile>)>,
-    inspector: Worker<Arc<Snapshot>>,
+    inspector: NewestWorker<Arc<Snapshot>>,
 }
 
 impl Workers {
@@ -122,13 +115,13 @@ impl Workers {
             }
         });
         let (project, messenger) = shared.clone();
-        let loader = Worker::for_newest(move |(subject, snapshot): (DiffSubject, Arc<Snapshot>)| {
+        let loader = NewestWorker::spawn(move |(subject, snapshot): (DiffSubject, Arc<Snapshot>)| {
             let loaded = load(&project, &snapshot, &subject);
             messenger.send(Message::Loaded(subject, loaded));
         });
         let (project, messenger) = shared.clone();
         let timeline =
-            Worker::for_newest(move |(filter, limit, snapshot): (TimelineFilter, usize, Arc<Snapshot>)| {
+            NewestWorker::spawn(move |(filter, limit, snapshot): (TimelineFilter, usize, Arc<Snapshot>)| {
                 // The commits alone come first, since reading the board on both sides of each takes longer.
                 for depth in [Depth::Commits, Depth::HandEdits] {
                     messenger.send(Message::Timeline(

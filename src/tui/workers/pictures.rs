@@ -13,7 +13,7 @@ use ratatui_image::protocol::kitty::Kitty;
 use ratatui_image::protocol::sixel::Sixel;
 use ratatui_image::{FontSize, Resize};
 
-use super::{Messenger, Worker};
+use super::{Messenger, NewestWorker};
 use crate::board::TaskId;
 use crate::error::{AboutFile, Error, Result};
 use crate::ops;
@@ -30,19 +30,19 @@ const KITTY_IDS: [u32; 2] = [0x48_52_01, 0x48_52_02];
 const USUAL_CELL: FontSize = FontSize::new(4, 8);
 
 pub(super) struct PictureWorkers {
-    pub reader: Worker<(TaskId, Arc<Snapshot>)>,
-    pub fitter: Worker<Fitting>,
+    pub reader: NewestWorker<(TaskId, Arc<Snapshot>)>,
+    pub fitter: NewestWorker<Fitting>,
 }
 
 impl PictureWorkers {
     pub fn start(project: &Project, messenger: &Messenger) -> Self {
         let (project, to_room) = (project.clone(), messenger.clone());
-        let reader = Worker::for_newest(move |(task, snapshot): (TaskId, Arc<Snapshot>)| {
+        let reader = NewestWorker::spawn(move |(task, snapshot): (TaskId, Arc<Snapshot>)| {
             let pictures = ops::pictures(&project, &snapshot, &task);
             to_room.send(Message::Pictures(task, pictures));
         });
         let to_room = messenger.clone();
-        let fitter = Worker::for_newest(move |fitting: Fitting| {
+        let fitter = NewestWorker::spawn(move |fitting: Fitting| {
             let side =
                 |at: usize| fitting.files[at].as_ref().map(|file| fit(file, fitting.size, KITTY_IDS[at]));
             let fitted = Box::new([side(0), side(1)]);

@@ -3,15 +3,18 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Messenger, Worker};
+use super::{Messenger, NewestWorker};
 use crate::language::Language;
 use crate::ops::live::{self, Inspection, Inspector};
+use crate::pace::Pace;
 use crate::project::{Project, Snapshot};
 use crate::tui::message::Message;
 
-/// After an inspection its thread rests for this many times as long, so that a busy board costs little.
-const REST: u32 = 3;
-const LONGEST_REST: Duration = Duration::from_secs(2);
+/// While changes keep coming, the thread rests for this many times as long as an inspection took.
+const REST: u32 = 30;
+const LONGEST_REST: Duration = Duration::from_secs(3);
+/// The thread skips this much rest, so that a few changes in a row are each inspected at once.
+const ALLOWANCE: Duration = Duration::from_secs(15);
 /// The screen shows a change before git competes with it for the cores.
 const HEAD_START: Duration = Duration::from_millis(10);
 
@@ -21,14 +24,13 @@ pub fn start(
     snapshot: Arc<Snapshot>,
     language: Language,
     messenger: &Messenger,
-) -> Worker<Arc<Snapshot>> {
+) -> NewestWorker<Arc<Snapshot>> {
     let inspector = start_inspector(Inspector::new(project, language), messenger.clone());
-    let (project, messenger, to_inspect) = (project.clone(), messenger.clone(), inspector.jobs.clone());
+    let (project, messenger, to_inspect) = (project.clone(), messenger.clone(), inspector.clone());
     std::thread::spawn(move || {
         live::follow(&project, snapshot, language, |update, activity| {
             if update.is_news {
-                // Only a panic ends that worker, and the board can be followed without it.
-                let _ = to_inspect.send(update.snapshot.clone());
+                to_inspect.send(update.snapshot.clone());
             }
             messenger.send(Message::Watched(update.clone(), activity.clone().into()))
         })
@@ -36,9 +38,9 @@ pub fn start(
     inspector
 }
 
-fn start_inspector(mut inspector: Inspector, messenger: Messenger) -> Worker<Arc<Snapshot>> {
-    let mut reported = None;
-    Worker::for_newest(move |snapshot: Arc<Snapshot>| {
+fn start_inspector(mut inspector: Inspector, messenger: Messenger) -> NewestWorker<Arc<Snapshot>> {
+    let (mut reported, mut pace) = (None, Pace::with_allowance(ALLOWANCE));
+    NewestWorker::spawn(move |snapshot: Arc<Snapshot>| {
         std::thread::sleep(HEAD_START);
         let started = Instant::now();
         let show = |inspection| {
@@ -56,6 +58,8 @@ fn start_inspector(mut inspector: Inspector, messenger: Messenger) -> Worker<Arc
             messenger.send(Message::Trouble(error.clone()));
         }
         reported = failure;
-        std::thread::sleep((started.elapsed() * REST).min(LONGEST_REST));
+        drop(snapshot);
+        pace.take((started.elapsed() * REST).min(LONGEST_REST), Instant::now());
+        std::thread::sleep(pace.delay(Instant::now()).unwrap_or_default());
     })
 }
