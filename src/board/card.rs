@@ -1,5 +1,7 @@
 //! A card is one place where a task is written: the task's values, and the bytes that hold them.
 
+use std::borrow::Cow;
+
 use super::markdown::Span;
 use super::markdown::body::Body;
 use super::markdown::field::{Field, Form};
@@ -248,17 +250,17 @@ impl Card {
         if matches!(field.key, Key::Status | Key::Notes | Key::Labels) {
             return;
         }
-        let mut values = field.values(text);
+        let mut values: Vec<Cow<str>> = field.texts(text).collect();
         if matches!(field.form, Form::Cell { .. }) {
             let lines = cell_lines(&text[field.value.clone()]).filter(|line| !line.trim().is_empty());
-            values = lines.map(|line| from_cell(line.trim()).into_owned()).collect();
+            values = lines.map(|line| from_cell(line.trim())).collect();
         }
         if matches!(
             field.key,
             Key::Owner | Key::Depends | Key::Branch | Key::Priority | Key::Exclusive | Key::Milestone
         ) {
             for value in values.iter_mut().filter(|value| value.contains("~~")) {
-                *value = unstruck(value).into_owned();
+                *value = unstruck(value).into_owned().into();
             }
             values.retain(|value| !value.is_empty());
         }
@@ -268,13 +270,13 @@ impl Card {
             let named = values.iter().flat_map(|value| match field.form {
                 Form::Yaml if !field.items.is_empty() => {
                     vec![NamedPath {
-                        path: value.clone(),
+                        path: value.to_string(),
                         sense: Sense::Listed,
                         is_marked: true,
                         target: None,
                     }]
                 }
-                _ => Paths::of([value.as_str()]).named,
+                _ => Paths::of([&**value]).named,
             });
             named.filter(|named| {
                 !named.path.contains("://") && !matches!(named.sense, Sense::Negated | Sense::Excepted)
@@ -283,7 +285,7 @@ impl Card {
         let files = || {
             named().filter(|named| named.is_marked || named.sense == Sense::Listed).map(|named| named.path)
         };
-        let has_prose = || values.iter().any(|value| Paths::of([value.as_str()]).has_prose);
+        let has_prose = || values.iter().any(|value| Paths::of([&**value]).has_prose);
         match field.key {
             Key::Id if task.id.as_str().is_empty() || is_stated => {
                 let name = plain(unwrapped(first));
@@ -293,7 +295,7 @@ impl Card {
                     task.id = id.into();
                 }
             }
-            Key::Title if field.form == Form::Yaml => task.title.clone_from(first),
+            Key::Title if field.form == Form::Yaml => task.title = first.to_string(),
             Key::Title | Key::Summary if task.title.is_empty() => task.title = plain(first),
             Key::Owner if task.owner.is_none() => task.owner = value::owner(first),
             Key::Depends => {

@@ -49,6 +49,9 @@ fn is_lettered(token: &str) -> bool {
 
 /// Accepts `7`, `012`, `1.2`, `2a` and `1-3`, but not a date.
 pub fn is_numeric(token: &str) -> bool {
+    if !token.starts_with(|first: char| first.is_ascii_digit()) {
+        return false;
+    }
     let digits = token.strip_suffix(|last: char| last.is_ascii_alphabetic()).unwrap_or(token);
     let is_number =
         |part: &str| (1..=6).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_digit());
@@ -63,6 +66,12 @@ fn after_id_word(text: &str) -> Option<&str> {
     let is_announced = if length == 0 { text.starts_with('#') } else { Group::IdWord.has(&text[..length]) };
     let is_joined = length > 0 && text.is_char_boundary(1) && !text[length..].starts_with([' ', '#']);
     (is_announced && !is_joined).then(|| rest.trim_start_matches('#'))
+}
+
+/// A text without a digit or a lone letter, as in `Task A`, has no ID in any place.
+pub fn may_be_in(text: &str) -> bool {
+    let mut words = text.as_bytes().split(|byte| !byte.is_ascii_alphanumeric());
+    words.any(|word| word.len() == 1 || word.iter().any(u8::is_ascii_digit))
 }
 
 /// Returns the ID that a title starts with, and what follows it.

@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use std::mem::discriminant;
 use std::sync::Arc;
 
+use foldhash::fast::RandomState;
+
 use super::card::{Card, CardKind, Origin};
 use super::dependencies::{OtherFiles, Resolver};
 use super::layout::{Location, Sources};
@@ -22,7 +24,7 @@ pub struct Joined {
     pub tasks: Vec<Task>,
     pub card_indices: Vec<Vec<CardIndex>>,
     /// Maps an ID in lower case to its task's index.
-    pub by_id: HashMap<String, usize>,
+    pub by_id: HashMap<String, usize, RandomState>,
     pub problems: Vec<Problem>,
 }
 
@@ -31,8 +33,11 @@ pub fn tasks(pages: &[Arc<Page>], location: &Location, sources: &Sources) -> Joi
     let prefixes: Vec<String> = pages.iter().map(|page| location.id_prefix(&page.file)).collect();
     let card = |index: &CardIndex| &pages[index.page].cards[index.card];
     let count = pages.iter().map(|page| page.cards.len()).sum();
-    let (tasks, card_indices, by_id) =
-        (Vec::with_capacity(count), Vec::with_capacity(count), HashMap::with_capacity(count));
+    let (tasks, card_indices, by_id) = (
+        Vec::with_capacity(count),
+        Vec::with_capacity(count),
+        HashMap::with_capacity_and_hasher(count, RandomState::default()),
+    );
     let mut joined = Joined { tasks, card_indices, by_id, problems: Vec::new() };
     for (page, cards) in pages.iter().map(|page| &page.cards).enumerate() {
         for (at, new) in cards.iter().enumerate() {
@@ -53,7 +58,7 @@ pub fn tasks(pages: &[Arc<Page>], location: &Location, sources: &Sources) -> Joi
         card_indices.sort_by_key(|index| std::cmp::Reverse((card(index).origin, holds_details(card(index)))));
         let cards: Vec<&Card> = card_indices.iter().map(card).collect();
         let mut task = merged(&cards);
-        if let Some(title) = title {
+        if let Some(title) = title.filter(|title| **title != task.title) {
             task.title.clone_from(title);
         }
         let prefix = prefixes[card_indices[0].page].as_str();

@@ -58,6 +58,7 @@ pub use stop::plan_stop_file;
 pub use suggest::Suggestion;
 pub use task::{Criterion, Entry, EntryKind, Task};
 pub use tree::{EditedTree, ReadError, Tree, TreeEntry};
+pub use vocabulary::load_vocabulary;
 
 #[cfg(test)]
 mod tests;

@@ -3,6 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use foldhash::fast::RandomState;
+
 use super::card::Card;
 use super::join::{self, CardIndex};
 use super::layout::{Location, Sources, Tool};
@@ -35,13 +37,13 @@ pub struct Board {
     pub(super) sources: Arc<Sources>,
     /// Each task's entry lists the cards that it is written on. The first card gives its state.
     pub(super) card_indices: Vec<Vec<CardIndex>>,
-    by_id: HashMap<String, usize>,
-    by_file: HashMap<RepoPath, usize>,
+    by_id: HashMap<String, usize, RandomState>,
+    by_file: HashMap<RepoPath, usize, RandomState>,
 }
 
 impl Board {
     pub fn read(tree: &dyn Tree, location: &Location, rules: &ReadingRules) -> Result<Self, ReadError> {
-        let (sources, pages) = Sources::read(tree, location, rules, &|_| None)?;
+        let (sources, pages) = Sources::read(tree, location, rules, &|_| None, None)?;
         Ok(Self::of(location, sources.into(), pages))
     }
 
@@ -66,7 +68,8 @@ impl Board {
         let is_config_kept =
             config.map(|(_, text)| text) == self.sources.tool.as_ref().map(|tool| tool.text.clone());
         let earlier = |file: &RepoPath| Some((self.page(file).filter(|_| is_config_kept)?, is_changed(file)));
-        let (sources, pages) = Sources::read(tree, &self.location, &self.sources.rules, &earlier)?;
+        let listed = self.sources.task_files.clone().filter(|listed| listed.outlasts(tree, &changed));
+        let (sources, pages) = Sources::read(tree, &self.location, &self.sources.rules, &earlier, listed)?;
         Ok(Self::of(&self.location, sources.into(), pages))
     }
 

@@ -5,11 +5,14 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Serialize;
 
 use super::markdown::inline::{
-    after_arrow, after_struck, before_brackets, checkbox, leading_emoji, leading_group, unstruck, unwrapped,
+    BRACKET, after_arrow, after_struck, before, before_brackets, checkbox, leading_emoji, leading_group,
+    unstruck, unwrapped,
 };
 use super::markdown::value::{is_tick, without_remarks};
 use super::markdown::{prose, span_of};
-use super::vocabulary::{Group, LONGEST_WORD, Meanings, is_chinese, is_emoji, is_letter, normalise};
+use super::vocabulary::{
+    Group, LONGEST_WORD, Meanings, is_chinese, is_emoji, is_letter, normalise, with_normalised,
+};
 use super::{State, id};
 
 const MOST_ARROWS: usize = 16;
@@ -110,14 +113,14 @@ fn is_partial(status: &Status) -> bool {
 
 /// Normalises a word for comparison. Boxes and emoji have no letters, so they are compared as they
 /// are.
-fn comparable(text: &str) -> String {
-    let word = normalise(text);
-    let is_symbol = word.is_empty() || checkbox(text).is_some_and(|(_, rest)| rest.is_empty());
-    if is_symbol {
-        text.chars().filter(|mark| !matches!(mark, '\u{fe0f}' | '`' | '*' | ' ')).collect()
-    } else {
-        word
-    }
+fn with_comparable<T>(text: &str, read: impl FnOnce(&str) -> T) -> T {
+    with_normalised(text, |word| {
+        if word.is_empty() || checkbox(text).is_some_and(|(_, rest)| rest.is_empty()) {
+            read(&text.replace(['\u{fe0f}', '`', '*', ' '], ""))
+        } else {
+            read(word)
+        }
+    })
 }
 
 impl Lexicon {
@@ -132,7 +135,7 @@ impl Lexicon {
 
     /// The first definition of a word holds, so the configuration wins over a legend.
     pub fn define(&mut self, word: &str, state: State, source: StatusSource) {
-        self.added.entry(comparable(word)).or_insert((state, source));
+        self.added.entry(with_comparable(word, str::to_owned)).or_insert((state, source));
     }
 
     pub fn limit_to(&mut self, statuses: &[&str]) {
@@ -168,9 +171,11 @@ impl Lexicon {
     }
 
     pub fn lookup(&self, text: &str) -> Option<(State, StatusSource)> {
-        let word = Some(text).filter(|text| text.len() <= LONGEST_WORD).map(comparable)?;
-        let built_in = || Some((Meanings::of_normalised(&word).state()?, StatusSource::Vocabulary));
-        self.added.get(&word).copied().or_else(built_in)
+        let meaning = |word: &str| {
+            let built_in = || Some((Meanings::of_normalised(word).state()?, StatusSource::Vocabulary));
+            self.added.get(word).copied().or_else(built_in)
+        };
+        (text.len() <= LONGEST_WORD).then(|| with_comparable(text, meaning))?
     }
 
     /// Returns the states that a list names, whatever words join them, and whether all of it was
@@ -307,20 +312,22 @@ impl Lexicon {
 
     /// Looks up a column's name without its numbers and qualifiers.
     fn within_name(&self, mut name: &str) -> Option<(State, StatusSource)> {
-        let qualifiers = || Group::ColumnWord.words().iter().map(|word| (*word, word.is_ascii()));
+        let qualifiers = Group::ColumnWord.words();
         let is_number = |letter: char| letter.is_ascii_digit() || letter == ' ';
         loop {
             name = name.trim_start_matches(is_number);
-            let without_first = qualifiers().find_map(|(word, needs_gap)| {
-                name.strip_prefix(word).filter(|rest| !needs_gap || rest.starts_with(' '))
-            });
-            let without_last = qualifiers().find_map(|(word, needs_gap)| {
-                name.strip_suffix(word).filter(|rest| !needs_gap || rest.ends_with(' '))
-            });
-            match self.lookup(name) {
-                None => name = without_first.or(without_last)?.trim_end(),
-                meaning => return meaning,
+            if let Some(meaning) = self.lookup(name) {
+                return Some(meaning);
             }
+            let without_first = qualifiers.iter().find_map(|word| {
+                name.strip_prefix(word).filter(|rest| rest.starts_with(' ') || !word.is_ascii())
+            });
+            let without_last = || {
+                qualifiers.iter().find_map(|word| {
+                    name.strip_suffix(word).filter(|rest| rest.ends_with(' ') || !word.is_ascii())
+                })
+            };
+            name = without_first.or_else(without_last)?.trim_end();
         }
     }
 
@@ -358,7 +365,7 @@ impl Lexicon {
                     && !status.rest().starts_with(|first: char| first.is_ascii_digit())
         };
         self.leading_word(heading).filter(|status| !names_task(status)).or_else(|| {
-            let name = heading.split(['(', '（']).next().filter(|name| name.len() <= LONGEST_WORD)?;
+            let name = Some(before(heading, BRACKET)).filter(|name| name.len() <= LONGEST_WORD)?;
             let (state, source) =
                 self.within_name(&normalise(name.split(" - ").next()?.split('的').next()?))?;
             Some(Status { state, source, value: heading, word: heading })

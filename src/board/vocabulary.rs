@@ -12,7 +12,7 @@ use crate::language::Language;
 pub const LONGEST_WORD: usize = 96;
 
 /// A field of a task.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Key {
     Id,
     Title,
@@ -33,7 +33,7 @@ pub enum Key {
 }
 
 /// A field of a role's card.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum RoleKey {
     Duty,
     Owns,
@@ -42,7 +42,7 @@ pub enum RoleKey {
     Lead,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Group {
     State(State),
     Field(Key),
@@ -215,7 +215,7 @@ impl Group {
 
     /// Returns the group's English and Chinese words in the order of the vocabulary file.
     pub fn words(self) -> &'static [&'static str] {
-        VOCABULARY.groups.iter().find(|(group, _)| *group == self).map_or(&[], |(_, words)| words)
+        VOCABULARY.groups.get(&self).map_or(&[], Vec::as_slice)
     }
 
     /// Returns the word to write if a board has none of its own.
@@ -249,7 +249,7 @@ impl Group {
 
 #[derive(Default)]
 struct Vocabulary {
-    groups: Vec<(Group, Vec<&'static str>)>,
+    groups: HashMap<Group, Vec<&'static str>, foldhash::fast::FixedState>,
     meanings: HashMap<Cow<'static, str>, Vec<Group>, foldhash::fast::FixedState>,
 }
 
@@ -258,10 +258,11 @@ const SOURCE: &str = include_str!("../../assets/vocabulary.txt");
 static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
     let mut vocabulary = Vocabulary::default();
     vocabulary.meanings.reserve(3000);
+    let mut groups: Vec<(Group, Vec<&str>)> = Vec::new();
     for line in SOURCE.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         if let Some(name) = line.strip_prefix('[') {
-            vocabulary.groups.extend(Group::named(name.trim_end_matches(']')).map(|group| (group, vec![])));
-        } else if let Some((group, words)) = vocabulary.groups.last_mut()
+            groups.extend(Group::named(name.trim_end_matches(']')).map(|group| (group, vec![])));
+        } else if let Some((group, words)) = groups.last_mut()
             && *group != Group::Traditional
         {
             for word in line.split('|').map(str::trim) {
@@ -270,6 +271,7 @@ static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
             }
         }
     }
+    vocabulary.groups.extend(groups);
     for (group, word) in TRANSLATIONS.iter().flat_map(|translation| &translation.words) {
         vocabulary.meanings.entry(normalise(word).into()).or_default().push(*group);
     }
@@ -292,10 +294,7 @@ pub struct Meanings(&'static [Group]);
 impl Meanings {
     pub fn of(text: &str) -> Self {
         match text.len() {
-            0..=LONGEST_WORD if text.bytes().all(|byte| byte.is_ascii_lowercase()) => {
-                Self::of_normalised(text)
-            }
-            0..=LONGEST_WORD => Self::of_normalised(&normalise(text)),
+            0..=LONGEST_WORD => with_normalised(text, Self::of_normalised),
             _ => Self::default(),
         }
     }
@@ -345,20 +344,47 @@ impl Meanings {
     }
 }
 
+/// Builds the vocabulary now, so that the first reading of a board does not have to.
+pub fn load_vocabulary() {
+    LazyLock::force(&VOCABULARY);
+}
+
 /// Keeps only letters and digits, in lower case and simplified, with one space between words.
 pub fn normalise(text: &str) -> String {
-    if text.is_ascii() && !text.contains('\'') {
-        let mut word = String::with_capacity(text.len());
-        for part in
-            text.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()).filter(|part| !part.is_empty())
-        {
-            let start = part.as_ptr().addr() - text.as_ptr().addr();
-            word.push_str(if word.is_empty() { "" } else { " " });
-            word.push_str(&text[start..start + part.len()]);
-        }
-        word.make_ascii_lowercase();
-        return word;
+    normalise_short_ascii(text, &mut [0; LONGEST_WORD]).map_or_else(|| normalise_any(text), str::to_owned)
+}
+
+/// Calls `read` with the normalised text. Nearly every line of a board comes here, and most need no allocation.
+pub fn with_normalised<T>(text: &str, read: impl FnOnce(&str) -> T) -> T {
+    match normalise_short_ascii(text, &mut [0; LONGEST_WORD]) {
+        Some(word) => read(word),
+        None => read(&normalise_any(text)),
     }
+}
+
+/// Returns `None` for any other text.
+fn normalise_short_ascii<'a>(text: &str, word: &'a mut [u8; LONGEST_WORD]) -> Option<&'a str> {
+    if text.len() > LONGEST_WORD {
+        return None;
+    }
+    let (mut length, mut has_gap) = (0, false);
+    for &byte in text.as_bytes() {
+        match byte {
+            b'a'..=b'z' | b'0'..=b'9' | b'A'..=b'Z' => {
+                if has_gap {
+                    (word[length], length, has_gap) = (b' ', length + 1, false);
+                }
+                (word[length], length) = (byte.to_ascii_lowercase(), length + 1);
+            }
+            b'\'' => {}
+            0x80.. => return None,
+            _ => has_gap = length > 0,
+        }
+    }
+    str::from_utf8(&word[..length]).ok()
+}
+
+fn normalise_any(text: &str) -> String {
     let mut word = String::with_capacity(text.len());
     let mut has_gap = false;
     for letter in text.chars().filter(|letter| !matches!(letter, '\'' | '’')) {
@@ -428,10 +454,10 @@ pub fn is_emoji(letter: char) -> bool {
 
 /// Whether a value is empty, a dash, or a word for "none".
 pub fn says_nothing(value: &str) -> bool {
-    value.len() <= LONGEST_WORD && {
-        let word = normalise(value);
-        word.is_empty() || Meanings::of_normalised(&word).include(Group::Nothing)
-    }
+    value.len() <= LONGEST_WORD
+        && with_normalised(value, |word| {
+            word.is_empty() || Meanings::of_normalised(word).include(Group::Nothing)
+        })
 }
 
 #[cfg(test)]
@@ -445,6 +471,13 @@ mod tests {
             assert!(word.chars().all(is_emoji) || normalise(word) == *word, "{word}");
             let mut states = groups.iter().filter(|group| matches!(group, Group::State(_)));
             assert!(states.next().is_none_or(|first| states.all(|other| other == first)), "{word}");
+        }
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn the_short_cut_normalises_as_the_general_way_does(text in "[ -~\t]{0,100}|[aZ9 '’_é]{0,8}") {
+            assert_eq!(normalise(&text), normalise_any(&text));
         }
     }
 

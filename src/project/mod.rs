@@ -24,6 +24,7 @@ use crate::board::{self, RepoPath};
 use crate::error::Result;
 use crate::git::Repository;
 use crate::logging;
+use crate::parallel::both;
 use crate::store::journal::Journal;
 use crate::store::{Drafts, Lock, Store, StoreFile};
 
@@ -38,7 +39,9 @@ pub struct Project {
 impl Project {
     /// `board` is relative to `folder`, or else to the repository's root.
     pub fn open(folder: &Path, board: Option<&Path>) -> Result<Self> {
-        Self::of(Repository::discover(folder)?, folder, board)
+        // The wait for git is put to use, since the board is read next.
+        let (repository, ()) = both(|| Repository::discover(folder), board::load_vocabulary);
+        Self::of(repository?, folder, board)
     }
 
     /// Works as [`Self::open`] does for a caller that has no time to ask git, such as a hook.

@@ -12,7 +12,7 @@ use crate::platform;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 /// A save is several events; they are taken together if they follow each other this closely.
-const BURST_GAP: Duration = Duration::from_millis(2);
+const BURST_GAP: Duration = Duration::from_millis(1);
 const LONGEST_BURST: Duration = Duration::from_millis(50);
 
 pub struct Watcher {

@@ -131,7 +131,7 @@ impl EditTarget<'_> {
         for (span, field) in in_fields.chain(steps) {
             let raw = &outline.text[span.clone()];
             let unescaped = match field.map(|field| field.form) {
-                Some(Form::Yaml) => front_matter::scalar(raw),
+                Some(Form::Yaml) => front_matter::scalar(raw).into_owned(),
                 Some(Form::Cell { .. } | Form::Shared) => from_cell(raw).into_owned(),
                 _ => raw.to_owned(),
             };

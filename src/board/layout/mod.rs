@@ -4,12 +4,12 @@ mod discover;
 mod file_set;
 mod location;
 pub(super) mod rights;
+mod task_files;
 mod task_folder;
 mod task_master;
 mod team;
 mod tool;
 
-use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -19,6 +19,7 @@ pub use location::Location;
 pub use team::TeamFiles;
 pub use tool::Tool;
 
+use self::task_files::TaskFiles;
 use self::task_master::TaskStore;
 use super::edit::spelling::language_of;
 use super::limits::{self, LimitedTree, Tally};
@@ -49,8 +50,7 @@ pub struct Sources {
     pub archived_files: Vec<RepoPath>,
     /// The task files are only copies of the tasks in this store.
     pub store: Option<TaskStore>,
-    /// These files lie among the task files, and are no tasks.
-    companions: HashSet<RepoPath>,
+    pub task_files: Option<Arc<TaskFiles>>,
     pub team: TeamFiles,
     /// These stops come from `STOP_NOW.md`.
     pub stops: Vec<Stop>,
@@ -69,10 +69,12 @@ impl Sources {
         location: &Location,
         rules: &ReadingRules,
         earlier: Earlier,
+        task_files: Option<Arc<TaskFiles>>,
     ) -> Result<(Self, Vec<Arc<Page>>), ReadError> {
         let (unchecked, tree): (_, &dyn Tree) = (tree, &LimitedTree(tree));
         let mut lexicon = Lexicon::new(&rules.statuses);
-        let mut sources = Self { rules: rules.clone(), folders: vec![location.parent()], ..Self::default() };
+        let mut sources =
+            Self { rules: rules.clone(), task_files, folders: vec![location.parent()], ..Self::default() };
         if location.is_folder() {
             sources.tool = Tool::beside(tree, &location.path, &mut lexicon);
             sources.texts.extend(sources.tool.iter().map(|tool| (tool.file.clone(), tool.text.clone())));
@@ -134,7 +136,7 @@ impl Sources {
         let files = if location.is_several_files() {
             self.task_lists(tree, location)?
         } else {
-            self.task_files(tree, location)?
+            self.list_task_files(tree, location)?
         };
         let tally = Mutex::new(Tally::of(pages));
         let tally = || tally.lock().unwrap_or_else(PoisonError::into_inner);
@@ -170,8 +172,8 @@ impl Sources {
         earlier: Earlier,
     ) -> Result<Option<Arc<Page>>, ReadError> {
         // Whether a file is a task depends on the files around it too.
-        let earlier = earlier(file)
-            .filter(|(page, _)| task_folder::is_passed_over(page) == self.companions.contains(file));
+        let earlier =
+            earlier(file).filter(|(page, _)| task_folder::is_passed_over(page) == self.is_companion(file));
         if let Some((page, false)) = earlier {
             return Ok(Some(page.clone()));
         }
@@ -187,7 +189,7 @@ impl Sources {
         }
         let folder = file.parent();
         let lane = (Some(&folder) != self.card_folder.as_ref()).then(|| folder.file_name());
-        if is_task_name(file.file_name()) && !self.companions.contains(file) {
+        if is_task_name(file.file_name()) && !self.is_companion(file) {
             Page::of_one_task(file, text, &self.lexicon, lane)
         } else {
             Page::of_no_task(file, text, &self.lexicon)
@@ -258,47 +260,23 @@ impl Sources {
         Ok(found.files)
     }
 
-    /// Lists the task files in natural order of their names, whatever folder each is in.
-    fn task_files(&mut self, tree: &dyn Tree, location: &Location) -> Result<Vec<RepoPath>, ReadError> {
+    /// Lists the files in the folder of tasks, unless they are known already.
+    fn list_task_files(&mut self, tree: &dyn Tree, location: &Location) -> Result<Vec<RepoPath>, ReadError> {
+        let known = self.task_files.take();
         let Some(top) = self.card_folder.clone() else { return Ok(Vec::new()) };
-        let (folders, mut files) = listing(tree, &top);
-        self.lanes = folders.iter().map(|folder| folder.file_name().to_owned()).collect();
-        self.lanes.retain(|name| !name.starts_with(['.', '_']) && !Group::Example.has(name));
-        // ccpm's sub-folders hold progress reports.
-        self.lanes.retain(|name| name != "updates" || !task_folder::is_epic(&top));
-        let mut deeper = Vec::new();
-        for folder in self.lanes.iter().map(|name| top.join(name)) {
-            let (inner, own) = listing(tree, &folder);
-            files.extend(own);
-            // What lies in one task's own folder belongs to that task.
-            deeper.extend(inner.into_iter().filter(|_| id::of_file(folder.file_name()).is_none()));
-            self.folders.push(folder);
-        }
-        self.problems.extend(task_folder::too_deep(tree, deeper, &self.rules));
-        if files.len() > limits::TASK_FILES {
-            return Err(ReadError::TooManyFiles { folder: top, limit: limits::TASK_FILES });
-        }
-        self.folders.push(top);
-        files.retain(|file| *file != location.path && file.file_name() != stop::FILE_NAME);
-        self.companions = task_folder::companions(&files);
-        self.companions.extend(files.iter().filter(|file| self.rules.ignores_file(file)).cloned());
-        let mut named: Vec<(&str, &RepoPath)> = files.iter().map(|file| (file.file_name(), file)).collect();
-        named.sort_by(|one, other| natural_order(one.0, other.0).then_with(|| one.1.cmp(other.1)));
-        Ok(named.into_iter().map(|(_, file)| file.clone()).collect())
+        let listed = match known.filter(|known| known.folder == top) {
+            Some(known) => known,
+            None => TaskFiles::list(tree, top, &location.path, &self.rules)?.into(),
+        };
+        self.lanes.clone_from(&listed.lanes);
+        self.folders.extend(listed.folders());
+        self.problems.extend(listed.problems(tree, &self.rules));
+        Ok(self.task_files.insert(listed).files.clone())
     }
-}
 
-/// Comparing by letter is slow, so it starts at the word or number in which the names differ.
-fn natural_order(one: &str, other: &str) -> Ordering {
-    let shared = one.bytes().zip(other.bytes()).take_while(|(one, other)| one == other).count();
-    let start = one[..one.floor_char_boundary(shared)].trim_end_matches(|c: char| c.is_ascii_digit()).len();
-    let [one, other] = [&one[start..], &other[start..]];
-    let number = |name: &str| {
-        let digits = &name[..name.bytes().take_while(u8::is_ascii_digit).count()];
-        digits.parse::<u64>().ok().filter(|_| !digits.starts_with('0'))
-    };
-    let by_number = number(one).zip(number(other)).map_or(Ordering::Equal, |(one, other)| one.cmp(&other));
-    by_number.then_with(|| natord::compare_ignore_case(one, other))
+    fn is_companion(&self, file: &RepoPath) -> bool {
+        self.task_files.as_ref().is_some_and(|listed| listed.companions.contains(file))
+    }
 }
 
 /// Returns a folder's folders and its Markdown files, in order of name.
@@ -351,17 +329,4 @@ fn card_folder_of(tree: &dyn Tree, page: &Page) -> Option<RepoPath> {
         Group::TaskFolder.has(folder.file_name())
             && (is_roadmap && *folder != beside || has_its_tasks(folder))
     })
-}
-
-#[cfg(test)]
-mod tests {
-    proptest::proptest! {
-        #[test]
-        fn the_short_cut_orders_names_as_a_whole_comparison_does(
-            start in "[aB0-2 é-]{0,4}", one in "[aAb0-2 éè.]{0,5}", other in "[aAb0-2 éè.]{0,5}"
-        ) {
-            let (one, other) = (format!("{start}{one}"), format!("{start}{other}"));
-            assert_eq!(super::natural_order(&one, &other), natord::compare_ignore_case(&one, &other));
-        }
-    }
 }

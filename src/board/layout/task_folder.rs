@@ -23,17 +23,19 @@ pub fn is_epic(folder: &RepoPath) -> bool {
 /// other file is named by an ID.
 pub fn companions(files: &[RepoPath]) -> HashSet<RepoPath> {
     let is_named_so = |file: &&RepoPath| Group::Companion.ends(&normalise(stem(file)));
-    let (numbered, others): (Vec<_>, Vec<_>) =
-        files.iter().partition(|file| id::of_file(stem(file)).is_some());
-    let others: Vec<_> = others.into_iter().filter(|file| is_task_name(file.file_name())).collect();
+    let (mut numbered, mut others) = (Vec::new(), Vec::new());
+    for file in files {
+        match id::of_file(stem(file)) {
+            Some(id) => numbered.push((id, stem(file), file)),
+            None => others.extend(is_task_name(file.file_name()).then_some(file)),
+        }
+    }
     let are_odd = !numbered.is_empty() && others.iter().all(is_named_so);
-    let stems: HashSet<&str> = numbered.iter().map(|file| stem(file)).collect();
-    let is_about_a_task = |file: &&RepoPath| {
-        id::of_file(stem(file)).is_some_and(|id| id != stem(file) && stems.contains(id)) && is_named_so(file)
-    };
-    numbered
-        .into_iter()
-        .filter(is_about_a_task)
+    let stems: HashSet<&str> = numbered.iter().map(|(_, stem, _)| *stem).collect();
+    let about_a_task = numbered.iter().filter(|(id, stem, _)| id != stem && stems.contains(id));
+    about_a_task
+        .map(|(.., file)| *file)
+        .filter(is_named_so)
         .chain(others.into_iter().filter(|_| are_odd))
         .cloned()
         .collect()

@@ -1,6 +1,8 @@
 //! Reads `Label: value`, in all the ways that it is written.
 
-use super::inline::{before_brackets, from_cell};
+use std::borrow::Cow;
+
+use super::inline::{COLON, before_brackets, from_cell, split_at_mark};
 use super::{Span, front_matter, span_of};
 use crate::board::vocabulary::{Key, LONGEST_WORD, Meanings, is_letter};
 
@@ -59,13 +61,18 @@ impl Field {
 
     /// Returns the value and the items, with the escapes of their form undone.
     pub fn values(&self, text: &str) -> Vec<String> {
+        self.texts(text).map(Cow::into_owned).collect()
+    }
+
+    /// Works as [`Self::values`] does, and copies only a value that has an escape.
+    pub fn texts<'t>(&self, text: &'t str) -> impl Iterator<Item = Cow<'t, str>> {
         let written = self.spans().map(|span| &text[span.clone()]);
-        let read = |value: &str| match self.form {
+        let read = |value: &'t str| match self.form {
             Form::Yaml => front_matter::scalar(value),
-            Form::Cell { .. } | Form::Shared => from_cell(value).into_owned(),
-            _ => value.to_owned(),
+            Form::Cell { .. } | Form::Shared => from_cell(value),
+            _ => value.into(),
         };
-        written.map(read).filter(|value| !value.is_empty()).collect()
+        written.map(read).filter(|value| !value.is_empty())
     }
 }
 
@@ -79,7 +86,7 @@ pub struct Labelled<'t> {
 }
 
 pub fn labelled(text: &str) -> Option<Labelled<'_>> {
-    let (before, after) = text[..text.floor_char_boundary(LONGEST_WORD)].split_once([':', '：'])?;
+    let (before, after) = split_at_mark(&text[..text.floor_char_boundary(LONGEST_WORD)], COLON)?;
     let after = &text[span_of(text, after).start..];
     let label = before.trim_matches(|letter| !is_letter(letter) && !matches!(letter, ')' | '）'));
     let Span { start, end } = span_of(before, label);
@@ -103,8 +110,9 @@ pub fn labelled(text: &str) -> Option<Labelled<'_>> {
 /// Reads `**Status** done` and `Status - done`, which have no colon.
 pub fn loosely_labelled(text: &str) -> Option<Labelled<'_>> {
     let bold = text.strip_prefix("**").and_then(|rest| rest.split_once("** "));
-    let (label, value) =
-        bold.or_else(|| [" - ", " — ", " – "].iter().find_map(|dash| text.split_once(dash)))?;
+    // A quick look for a dash spares most lines the slower split.
+    let mut dashes = [" - ", " — ", " – "].into_iter().filter(|dash| text.contains(dash));
+    let (label, value) = bold.or_else(|| dashes.find_map(|dash| text.split_once(dash)))?;
     let (meanings, value) = (Meanings::of(label), value.trim_start_matches([' ', '-', '—', '–']));
     // Other words for these, such as "state" and "agent", start too many sentences.
     let is_field = ["status", "owner", "状态", "负责人"].contains(&label.to_lowercase().as_str());
@@ -129,7 +137,7 @@ pub fn on_line<'t>(first: Labelled<'t>) -> Vec<Labelled<'t>> {
 
 /// Splits `text` where another field starts. Within prose, a comma is not enough to start one.
 pub fn next_field(text: &str, commas_separate: bool) -> Option<(&str, Labelled<'_>)> {
-    if text.len() > LONGEST_SHARED_LINE || !text.contains([':', '：']) {
+    if text.len() > LONGEST_SHARED_LINE || split_at_mark(text, COLON).is_none() {
         return None;
     }
     text.char_indices().find_map(|(at, letter)| {

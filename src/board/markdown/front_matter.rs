@@ -3,10 +3,14 @@
 //! Only scalars and lists of scalars are read. Aliases and nested values are never expanded, so the
 //! work is linear in the text.
 
+use std::borrow::Cow;
+
 use super::field::{Field, Form};
 use super::line_end::bare_lines;
 use super::outline::{Kind, Outline};
 use crate::board::vocabulary::{Key, Meanings};
+
+const USUAL_KEYS: usize = 12;
 
 /// A line that YAML would refuse, and why.
 pub struct Fault {
@@ -15,7 +19,7 @@ pub struct Fault {
 }
 
 pub fn fields(outline: &Outline) -> (Vec<Field>, Option<Fault>) {
-    let (mut fields, mut fault) = (Vec::new(), None);
+    let (mut fields, mut fault) = (Vec::with_capacity(outline.front_matter.min(USUAL_KEYS)), None);
     let end = outline.front_matter.saturating_sub(1);
     if end == 0 && outline.lines.first().is_some_and(|line| line.raw == "---") {
         fault = Some(Fault { line: 0, cause: "the closing `---` is missing" });
@@ -72,6 +76,9 @@ fn outside_quotes() -> impl FnMut(char) -> bool {
 }
 
 fn without_comment(value: &str) -> &str {
+    if !value.contains('#') {
+        return value.trim();
+    }
     let mut is_outside = outside_quotes();
     let mut letters = value.char_indices();
     let comment =
@@ -87,23 +94,25 @@ fn flow_items(list: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Returns the text of a YAML scalar, unquoted and unescaped.
-pub fn scalar(written: &str) -> String {
-    let folded;
-    let mut value = written.trim();
-    if value.contains(['\n', '\r']) {
-        let lines = bare_lines(value).map(str::trim).skip(usize::from(value.starts_with(['>', '|'])));
-        folded = lines.collect::<Vec<_>>().join(" ");
-        value = &folded;
+pub fn scalar(written: &str) -> Cow<'_, str> {
+    let value = written.trim();
+    if !value.bytes().any(|byte| matches!(byte, b'\n' | b'\r')) {
+        return unquoted(value);
     }
+    let lines = bare_lines(value).map(str::trim).skip(usize::from(value.starts_with(['>', '|'])));
+    unquoted(&lines.collect::<Vec<_>>().join(" ")).into_owned().into()
+}
+
+fn unquoted(value: &str) -> Cow<'_, str> {
     if let Some(inside) = value.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')) {
-        inside.replace("''", "'")
+        if inside.contains('\'') { inside.replace("''", "'").into() } else { inside.into() }
     } else if let Some(inside) = value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-        let unescaped = inside.contains('\\').then(|| serde_saphyr::from_str(value).ok());
-        unescaped.flatten().unwrap_or_else(|| inside.to_owned())
+        let unescaped = inside.contains('\\').then(|| serde_saphyr::from_str::<String>(value).ok());
+        unescaped.flatten().map_or(inside.into(), Cow::Owned)
     } else if matches!(value, "null" | "~" | "[]") {
-        String::new()
+        Cow::default()
     } else {
-        value.to_owned()
+        value.into()
     }
 }
 

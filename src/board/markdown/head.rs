@@ -268,6 +268,7 @@ impl<'t> Head<'t> {
         let emoji = line[near..].rfind(is_emoji).map(|at| line[..near + at].trim_end_matches(is_emoji).len());
         let dash = ["—", " - ", "–", " | ", " · "]
             .iter()
+            .filter(|dash| line.contains(**dash))
             .filter_map(|dash| Some(line.rfind(dash)? + dash.len()))
             .max();
         let (at, status) = [emoji, dash].into_iter().flatten().find_map(|at| {

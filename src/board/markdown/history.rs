@@ -4,7 +4,7 @@
 //! and any block opened inside it ends with it.
 
 use super::field::labelled;
-use super::inline::leading_emoji;
+use super::inline::{COLON, leading_emoji, split_at_mark};
 use super::outline::after_bullet;
 use crate::board::edit::Wording;
 use crate::board::edit::spelling::capitalised;
@@ -17,7 +17,8 @@ const LONGEST_CAPTION: usize = 160;
 pub fn caption(text: &str) -> Option<Entry> {
     let text = leading_emoji(text.trim_matches(['*', ' '])).1.trim_start();
     let end = text.find(|letter: char| letter.is_ascii_digit() || !is_letter(letter) && letter != ' ');
-    let end = text.find(" by ").into_iter().chain(end).min().unwrap_or(text.len());
+    let by = text.contains(" by ").then(|| text.find(" by ")).flatten();
+    let end = by.into_iter().chain(end).min().unwrap_or(text.len());
     let kind = Meanings::of(&text[..end]).entry().filter(|_| text.len() <= LONGEST_CAPTION)?;
     let rest = &text[end..];
     let at = time_within(rest);
@@ -31,7 +32,8 @@ pub fn caption(text: &str) -> Option<Entry> {
 }
 
 pub fn starts_with_date(text: &str) -> bool {
-    text.get(.."0000-00-00".len()).and_then(time_within).is_some()
+    text.starts_with(|first: char| first.is_ascii_digit())
+        && text.get(.."0000-00-00".len()).and_then(time_within).is_some()
 }
 
 pub fn time_within(text: &str) -> Option<&str> {
@@ -46,6 +48,7 @@ pub fn time_within(text: &str) -> Option<&str> {
 
 /// Reads a line of the form `caption: text` into an entry, with the text that is on that line.
 pub fn captioned(line: &str) -> Option<Entry> {
+    split_at_mark(&line[..line.floor_char_boundary(LONGEST_CAPTION + '：'.len_utf8())], COLON)?;
     let mut depth = 0_usize;
     let (at, colon) =
         line.char_indices().take_while(|(at, _)| *at <= LONGEST_CAPTION).find(|(_, letter)| {

@@ -8,9 +8,27 @@ pub const BRACKETS: [(char, char); 4] = [('(', ')'), ('（', '）'), ('[', ']'),
 
 pub const ARROWS: [&str; 6] = ["→", "-->", "->", "=>", "⇒", "⟶"];
 
+/// A punctuation mark in its ASCII form and in its Chinese form.
+pub type Mark = (char, char);
+pub const COLON: Mark = (':', '：');
+pub const BRACKET: Mark = ('(', '（');
+
+/// Splits `text` at the mark's first use in either form. A search for one letter is several times as quick as
+/// one for a set.
+pub fn split_at_mark(text: &str, (plain, wide): Mark) -> Option<(&str, &str)> {
+    if text.is_ascii() { text.split_once(plain) } else { text.split_once([plain, wide]) }
+}
+
+pub fn before(text: &str, mark: Mark) -> &str {
+    split_at_mark(text, mark).map_or(text, |(before, _)| before)
+}
+
 /// Removes the emphasis, backticks or quotes that enclose all of `text`.
 pub fn unwrapped(text: &str) -> &str {
     let mut text = text.trim();
+    if text.starts_with(|first: char| !first.is_ascii_punctuation()) {
+        return text;
+    }
     for mark in ["**", "__", "~~", "*", "_", "`", "\"", "'"] {
         if let Some(inside) = text.strip_prefix(mark).and_then(|rest| rest.strip_suffix(mark))
             && (!inside.contains(mark) || mark == "_")
@@ -71,7 +89,7 @@ pub fn trailing_group(text: &str) -> Option<(&str, &str)> {
 
 /// Returns `text` up to its first bracket, which is a label or a name without its remark.
 pub fn before_brackets(text: &str) -> &str {
-    text.split(['(', '（']).next().unwrap_or(text).trim()
+    before(text, BRACKET).trim()
 }
 
 /// Returns the mark of the checkbox that `text` starts with, and what follows it.
@@ -114,7 +132,7 @@ pub fn plain(text: &str) -> String {
         rest = &rest[length..];
     }
     plain.push_str(rest);
-    plain.trim().to_owned()
+    if plain.trim().len() == plain.len() { plain } else { plain.trim().to_owned() }
 }
 
 /// Returns the text of the link that `text` starts with, and the link's length.

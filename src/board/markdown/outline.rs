@@ -6,6 +6,9 @@
 use super::line_end::whole_lines;
 use super::{Span, span_of};
 
+/// Most task files have fewer lines than this.
+const USUAL_LINES: usize = 64;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Blank,
@@ -78,14 +81,14 @@ impl<'t> Outline<'t> {
     }
 
     pub fn with_headings(text: &'t str, is_heading: IsHeading) -> Self {
-        let lines = whole_lines(text.strip_prefix('\u{feff}').unwrap_or(text)).map(|whole| {
+        let mut lines = Vec::with_capacity(USUAL_LINES);
+        lines.extend(whole_lines(text.strip_prefix('\u{feff}').unwrap_or(text)).map(|whole| {
             let raw = whole.trim_end_matches(['\n', '\r']);
             let blanks = raw.bytes().take_while(|byte| matches!(byte, b' ' | b'\t'));
             let indent = blanks.map(|byte| if byte == b'\t' { 4 } else { 1 }).sum();
             let Span { start, end } = span_of(text, whole);
             Line { kind: Kind::Text, raw, content: raw.trim(), indent, start, next: end }
-        });
-        let lines: Vec<Line> = lines.collect();
+        }));
         let front_matter = front_matter_length(&lines);
         let mut outline =
             Self { text, lines, front_matter, unclosed: None, conflicts: Vec::new(), declared: Vec::new() };
@@ -248,14 +251,13 @@ impl<'t> Outline<'t> {
     /// Returns the level of the heading that this line underlines. Dashes under a sentence or a
     /// field are a rule between tasks, whatever a renderer makes of them.
     fn underline(&self, at: usize, follows: Kind) -> Option<usize> {
-        let dashes = self.lines[at].content;
+        let dashes = Some(self.lines[at].content).filter(|_| follows == Kind::Text)?;
         let level = ['=', '-'].iter().position(|mark| dashes.trim_start_matches(*mark).is_empty())? + 1;
         let title = self.lines[at.checked_sub(1)?];
         let stands_alone = at < 2 || self.lines[at - 2].kind == Kind::Blank;
         let is_title =
             level == 1 || title.content.len() < 60 && !title.content.contains([':', '：', '.', '。']);
-        (follows == Kind::Text && dashes.len() >= 3 && title.indent == 0 && stands_alone && is_title)
-            .then_some(level)
+        (dashes.len() >= 3 && title.indent == 0 && stands_alone && is_title).then_some(level)
     }
 }
 

@@ -8,6 +8,11 @@ const SEPARATORS: [char; 6] = [',', '，', '、', ';', '；', '\n'];
 
 /// Returns the first of the names, without `@` or a remark.
 pub fn owner(value: &str) -> Option<RoleName> {
+    // Most owners are one bare word, which none of the steps below would change.
+    let bare = value.trim_start_matches('@');
+    if bare.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        return (!says_nothing(bare)).then(|| bare.into());
+    }
     let live = unstruck(value);
     // In `ana, result: a → b` the arrow belongs to another label.
     let next_label = live.find([':', '：']).and_then(|colon| live[..colon].rfind(SEPARATORS));

@@ -1,5 +1,7 @@
 //! Boards with a file per task, with or without YAML front matter.
 
+use std::borrow::Cow;
+
 use super::{Found, Syntax, section};
 use crate::board::card::{Card, CardKind, CardParts, Lane, Origin, PageSource, Placement};
 use crate::board::edit::{EditTarget, Value};
@@ -19,12 +21,12 @@ pub const STATE_LABEL: &str = "helmroom:";
 pub fn read(source: PageSource, folder: Option<&str>) -> Found {
     let outline = source.outline;
     let mut found = Found::default();
-    let (stated, fault) = front_matter::fields(outline);
+    let (mut stated, fault) = front_matter::fields(outline);
     found.faults.extend(
         fault.map(|fault| (ProblemKind::BadFrontMatter { cause: fault.cause.to_owned() }, fault.line)),
     );
     let is_stated =
-        |key: Key| stated.iter().any(|field| field.key == key && !field.values(outline.text).is_empty());
+        |key: Key| stated.iter().any(|field| field.key == key && field.texts(outline.text).next().is_some());
     let first = outline
         .lines
         .iter()
@@ -45,7 +47,8 @@ pub fn read(source: PageSource, folder: Option<&str>) -> Found {
     for fields in [&mut body.fields, &mut head.fields] {
         fields.retain(|field| field.key == Key::Criteria || !is_stated(field.key));
     }
-    body.fields.splice(..0, stated);
+    stated.append(&mut body.fields);
+    body.fields = stated;
     let status = folder.and_then(|name| source.lexicon.of_column(name));
     let lane = status.map(|status| Lane::of(&status, status.value));
     let placement = Placement { milestone: folder.filter(|_| lane.is_none()).map(str::to_owned), lane };
@@ -54,7 +57,9 @@ pub fn read(source: PageSource, folder: Option<&str>) -> Found {
         .card(CardParts { kind: CardKind::File, lines: 0..end, own_end, head_text, head, body }, &placement);
     let stem = source.file.file_name().rsplit_once('.').map_or("", |(stem, _)| stem);
     // In `T001-survey/task.md` the folder's name has the ID and title.
-    name_after(&mut card, folder.filter(|_| Group::IdWord.has(stem)).unwrap_or(stem));
+    if !card.has_id() || card.task.title.is_empty() {
+        name_after(&mut card, folder.filter(|_| Group::IdWord.has(stem)).unwrap_or(stem));
+    }
     refine_by_label(&mut card, source);
     if card.origin == Origin::Nothing && !card.has_id() && card.field(Key::Owner).is_none() {
         found.passed_over.push((heading.unwrap_or_default(), PassReason::NoStatus));
@@ -86,13 +91,15 @@ fn name_after(card: &mut Card, stem: &str) {
 /// Takes the state from a `helmroom:` label, but only while the status is still the one that the
 /// label was written with.
 fn refine_by_label(card: &mut Card, source: PageSource) {
-    let labels = card.field(Key::Labels).map(|labels| labels.values(source.outline.text)).unwrap_or_default();
-    let named = |label: &String| {
-        State::KNOWN.into_iter().find(|state| label.strip_prefix(STATE_LABEL) == Some(state.key()))
+    let labels = card.field(Key::Labels).into_iter().flat_map(|labels| labels.texts(source.outline.text));
+    let named = |label: Cow<str>| {
+        let key = label.strip_prefix(STATE_LABEL)?;
+        State::KNOWN.into_iter().find(|state| state.key() == key)
     };
     let fits =
         |state: &State| source.lexicon.tool_status(*state).is_some_and(|(base, _)| base == card.task.state);
-    if let Some(state) = labels.iter().filter_map(named).find(fits) {
+    let refined = labels.filter_map(named).find(fits);
+    if let Some(state) = refined {
         card.word = format!("{} + {STATE_LABEL}{}", card.word, state.key());
         card.task.state = state;
     }

@@ -85,7 +85,8 @@ fn is_subject(status: &Status) -> bool {
 /// `<summary>Done</summary>`.
 pub fn label<'t>(line: &Line<'t>) -> Option<&'t str> {
     let text = Some(line.content).filter(|_| line.kind == Kind::Text && line.indent == 0)?;
-    let name = if let Some((_, rest)) = text.split_once("<summary>") {
+    let summary = text.contains('<').then(|| text.split_once("<summary>")).flatten();
+    let name = if let Some((_, rest)) = summary {
         rest.split('<').flat_map(|part| part.rsplit('>').next()).find(|part| part.contains(is_letter))?
     } else if text.starts_with("**") && unwrapped(text) != text || text.ends_with([':', '：']) {
         unwrapped(text.trim_end_matches([':', '：']))

@@ -137,7 +137,10 @@ fn subtasks(source: PageSource, lines: Span, parent: Option<&str>) -> Vec<usize>
 
 /// Returns an item's task ID. `AC1` numbers a criterion and `1.` a step, so neither counts.
 pub fn task_id<'t>(source: PageSource<'_, 't>, at: usize) -> Option<&'t str> {
-    source.head(source.outline.lines[at].content).id.filter(|id| {
+    // Most items are fields, which are not worth reading as titles. A comment may hold any word as an ID.
+    let line =
+        Some(source.outline.lines[at].content).filter(|line| id::may_be_in(line) || line.contains("<!--"))?;
+    source.head(line).id.filter(|id| {
         !id::family(id).starts_with("ac") && (!id::is_numeric(id) || id.contains('.') || id.starts_with('0'))
     })
 }

@@ -175,9 +175,9 @@ fn content(outline: &Outline, lines: Span) -> Content {
     let items =
         || outline.lines[lines.clone()].iter().filter(|line| line.kind == Kind::Item && line.indent == 0);
     let is_marked = |line: &&Line| {
-        let is_field = labelled(line.content)
-            .is_some_and(|label| label.label.split(' ').count() <= 2 && !label.value.is_empty());
-        line.content.trim_start_matches('~').starts_with("**") && !is_field
+        line.content.trim_start_matches('~').starts_with("**")
+            && labelled(line.content)
+                .is_none_or(|label| label.label.split(' ').count() > 2 || label.value.is_empty())
     };
     match items().filter(is_marked).count() {
         marked if marked * 2 > items().count() => Content::MarkedBullets,

@@ -9,7 +9,7 @@ use super::unread::looks_like_task;
 use super::{Column, Found, list, section, table};
 use crate::board::card::{Lane, PageSource, Placement};
 use crate::board::markdown::Span;
-use crate::board::markdown::inline::{before_brackets, plain};
+use crate::board::markdown::inline::{COLON, before, before_brackets, plain};
 use crate::board::markdown::outline::{Declared, Kind, Line};
 use crate::board::vocabulary::{Group, LONGEST_WORD, Meanings, is_letter, normalise};
 use crate::board::{PassReason, limits};
@@ -170,9 +170,8 @@ fn enter(
 
 /// Returns a heading without its number, its remark, or what follows a colon.
 pub fn topic_name(heading: &str) -> &str {
-    let unnumbered = heading.split_once(['、', '.']).filter(|(number, _)| number.chars().count() <= 2);
-    let name = before_brackets(unnumbered.map_or(heading, |(_, name)| name));
-    name.split([':', '：']).next().unwrap_or(name)
+    let dot = heading.char_indices().take(3).find(|(_, letter)| matches!(letter, '、' | '.'));
+    before(before_brackets(dot.map_or(heading, |(at, dot)| &heading[at + dot.len_utf8()..])), COLON)
 }
 
 pub fn topic_of(heading: &str) -> Meanings {

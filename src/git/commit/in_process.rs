@@ -1,5 +1,7 @@
 //! Commits with git2, which is quick but runs no hook or filter and signs nothing.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::io::Write;
 use std::path::Path;
 
@@ -12,8 +14,10 @@ use crate::git::program::git_failed;
 use crate::git::{ObjectId, Repository};
 
 pub struct InProcess {
-    pub git: git2::Repository,
-    pub identity: Identity,
+    git: git2::Repository,
+    identity: Identity,
+    /// git2 unpacks a large folder again for each question about it. A commit's files never change.
+    blobs: RefCell<HashMap<(ObjectId, RepoPath), Blob>>,
 }
 
 impl From<git2::Error> for Error {
@@ -27,6 +31,10 @@ fn oid(id: &ObjectId) -> Result<Oid> {
 }
 
 impl InProcess {
+    pub fn new(git: git2::Repository, identity: Identity) -> Self {
+        Self { git, identity, blobs: RefCell::default() }
+    }
+
     /// Returns `None` if git2 cannot read the repository or its index, or would skip a filter. The
     /// `git` program then commits instead.
     pub fn open(repository: &Repository, files: &[RepoPath]) -> Option<git2::Repository> {
@@ -47,9 +55,15 @@ impl Backend for InProcess {
     }
 
     fn blob_at(&self, commit: &ObjectId, file: &RepoPath) -> Option<Blob> {
+        let key = (commit.clone(), file.clone());
+        if let Some(known) = self.blobs.borrow().get(&key) {
+            return Some(known.clone());
+        }
         let tree = self.git.find_commit(oid(commit).ok()?).ok()?.tree().ok()?;
         let entry = tree.get_path(Path::new(file.as_str())).ok()?;
-        Some(Blob { id: entry.id().to_string().into(), mode: entry.filemode().cast_unsigned() })
+        let blob = Blob { id: entry.id().to_string().into(), mode: entry.filemode().cast_unsigned() };
+        self.blobs.borrow_mut().insert(key, blob.clone());
+        Some(blob)
     }
 
     fn write_blob(&self, file: &RepoPath, text: &str) -> Result<ObjectId> {

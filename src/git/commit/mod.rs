@@ -125,7 +125,7 @@ impl<'a> Committer<'a> {
         );
         let (identity, plumbing) = (identity?, plumbing?);
         let backend: Box<dyn Backend> = match git.filter(|_| plumbing.can_use_git2()) {
-            Some(git) => Box::new(InProcess { git, identity }),
+            Some(git) => Box::new(InProcess::new(git, identity)),
             None => Box::new(plumbing),
         };
         Ok(Self { repository, backend, branch: None, scratch, deadline })
