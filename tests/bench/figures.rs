@@ -51,8 +51,17 @@ pub fn size(bytes: u64) -> String {
 
 /// Returns the size of the resident set, which includes the program's own code.
 pub fn memory(process: u32) -> u64 {
+    size_in_status(process, "VmRSS:")
+}
+
+/// Returns the part of the resident set that is the process's own data, and no file's.
+pub fn data_memory(process: u32) -> u64 {
+    size_in_status(process, "RssAnon:")
+}
+
+fn size_in_status(process: u32, label: &str) -> u64 {
     let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(label)).unwrap();
     line.trim().trim_end_matches(" kB").parse::<u64>().unwrap() * 1024
 }
 
@@ -65,8 +74,18 @@ pub fn processor_time(process: u32) -> Duration {
 
 /// Returns the processor time of all threads that the process has ever had, to a clock tick.
 pub fn lifetime_processor_time(process: u32) -> Duration {
+    user_and_system_time(process, 11)
+}
+
+/// Returns the processor time of the children that the process has waited for, to a clock tick.
+pub fn processor_time_of_children(process: u32) -> Duration {
+    user_and_system_time(process, 13)
+}
+
+/// The two times start at this field, counted from the one after the program's name.
+fn user_and_system_time(process: u32, field: usize) -> Duration {
     let stat = fs::read_to_string(format!("/proc/{process}/stat")).unwrap();
     let after_name = stat.rsplit(") ").next().unwrap().split(' ');
-    let ticks: f64 = after_name.skip(11).take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum();
+    let ticks: f64 = after_name.skip(field).take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum();
     Duration::from_secs_f64(ticks / rustix::param::clock_ticks_per_second() as f64)
 }

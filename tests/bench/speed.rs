@@ -7,6 +7,7 @@ mod comparisons;
 mod figures;
 mod hooks;
 mod large;
+mod long_run;
 #[expect(dead_code, reason = "only the tests cut a link")]
 #[path = "../helmroom/places/machines.rs"]
 mod machines;
@@ -22,7 +23,7 @@ use self::scratch::Scratch;
 
 type Measurement = (&'static str, fn(&Scratch));
 
-const MEASUREMENTS: [Measurement; 15] = [
+const MEASUREMENTS: [Measurement; 16] = [
     ("peer", comparisons::compare_with_backlog),
     ("tasks", comparisons::compare_sizes),
     ("keys", views::keys),
@@ -37,6 +38,7 @@ const MEASUREMENTS: [Measurement; 15] = [
     ("hooks", hooks::hooks),
     ("stop", team::stop),
     ("flood", team::flood),
+    ("long-run", long_run::long_run),
     ("places", places::places),
 ];
 
