@@ -113,7 +113,8 @@ impl Page {
 
     /// Adds a table, aligned by display width. A column that is empty throughout takes no room.
     pub fn table<const N: usize>(&mut self, indent: &str, rows: impl IntoIterator<Item = [Cell; N]>) {
-        let measured = |(tone, text): Cell| (tone, printable::line(&text).width(), text);
+        let width = |shown: &str| if shown.is_ascii() { shown.len() } else { shown.width() };
+        let measured = |(tone, text): Cell| (tone, width(&printable::line(&text)), text);
         let rows: Vec<_> = rows.into_iter().map(|row| row.map(measured)).collect();
         let widest =
             |column: usize| rows.iter().map(|row| row[column].1).max().unwrap_or_default().min(WIDEST_COLUMN);

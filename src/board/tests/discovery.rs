@@ -141,3 +141,20 @@ fn a_board_names_the_others_that_have_tasks() {
     ]);
     assert_eq!(files.board().others(&files), [RepoPath::from("TODO.md")]);
 }
+
+#[test]
+fn a_refreshed_folder_reads_as_a_fresh_one_whether_a_file_changed_came_or_went() {
+    let (ready, done) = ("# Sow\n\nStatus: ready\n", "# Sow\n\nStatus: done\n");
+    let (first, second, companion) = ("tasks/8.md", "tasks/9.md", "tasks/8-analysis.md");
+    let board = MemoryTree::of(&[(first, ready), (companion, ready)]).board();
+    for (files, changed) in [
+        (&[(first, done), (companion, ready)][..], first),
+        (&[(first, ready), (companion, ready), (second, ready)], second),
+        (&[(companion, ready)], first),
+    ] {
+        let files = MemoryTree::of(files);
+        let refreshed = board.refreshed(&files, &[changed.into()]).unwrap();
+        assert_ne!(refreshed.tasks, board.tasks);
+        assert_eq!(refreshed.tasks, files.board().tasks);
+    }
+}

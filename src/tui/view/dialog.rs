@@ -68,13 +68,14 @@ pub fn menu(canvas: &mut Canvas, body: Rect, menu: &Menu, language: Language) {
     let top = canvas.scroll(ScrollRegion::Menu, menu.cursor..=menu.cursor, shown.len(), available, height);
     let (mut used, mut end) = (0, top);
     for (at, MenuItem { label, hint, .. }) in shown.iter().enumerate().skip(top) {
-        if used + height(at) > available {
-            break;
-        }
+        // A heading alone on the last row shows that the list goes on.
         if let Some(heading) = heading_above(at) {
             let rule = "─".repeat(inner.saturating_sub(width_of(heading) + 1));
             canvas
                 .put(inset(row(inside, head.len() + used)), &line(format!("{heading} {rule}"), theme::MUTED));
+        }
+        if used + height(at) > available {
+            break;
         }
         (used, end) = (used + height(at), at + 1);
         let style = if at == menu.cursor { theme::FOCUS.patch(theme::STRONG) } else { theme::PLAIN };
