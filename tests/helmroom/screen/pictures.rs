@@ -73,10 +73,10 @@ fn assert_snapshots(language: &str, fixture: &str, help: &str) {
 
 #[test]
 fn every_view_matches_its_english_snapshot() {
-    assert_snapshots("en_US.UTF-8", "team", "Everywhere");
+    assert_snapshots("en_US.UTF-8", "team", "Most used");
 }
 
 #[test]
 fn every_view_matches_its_chinese_snapshot() {
-    assert_snapshots("zh_CN.UTF-8", "boards/team-zh", "通用");
+    assert_snapshots("zh_CN.UTF-8", "boards/team-zh", "常用");
 }
