@@ -21,7 +21,7 @@ use crate::runtime::preview::pictures;
 use serde::{Deserialize, Serialize};
 
 pub use self::places::examine_as_place;
-pub use self::programs::missing_program;
+pub use self::programs::{check_installed, missing_program};
 pub use self::rehearsal::rehearse;
 use super::sandbox;
 use crate::config::{Config, Sandbox};

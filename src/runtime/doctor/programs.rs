@@ -1,9 +1,10 @@
 //! A role's program: whether it is installed, and which of the role's limits it cannot enforce.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::{Diagnosis, Health, shell_line};
-use crate::config::{AgentProgram, RoleConfig, repo_path};
+use crate::config::{AgentProgram, RoleConfig, Sandbox, repo_path};
 use crate::error::{Error, Result};
 use crate::phrase::{Phrase, phrase};
 use crate::project::{Project, Snapshot};
@@ -48,13 +49,23 @@ pub fn is_relative(name: &str) -> bool {
     name.contains('/') && !name.starts_with('/')
 }
 
-/// Returns the error for a program that is not installed. One that `setup` may yet make, or that is in a
-/// container's image or on another machine, does not count.
+/// Returns the error for a role's program that is not installed. One on another machine does not count.
 pub fn missing_program(snapshot: &Snapshot, role: &RoleConfig) -> Option<Error> {
     let program = role.program().filter(|_| snapshot.config.runs_on_of(role).is_none())?;
-    let name = agent::executable(&program);
-    let is_the_hosts = !is_relative(name) && snapshot.config.sandbox_of_program(role).image.is_none();
-    locate(role, name, Path::new("/")).err().filter(|_| is_the_hosts)
+    check_installed(&program, &snapshot.config.sandbox_of_program(role), &role.env).err()
+}
+
+/// Passes a program that `setup` may yet make, or that is in a container's image.
+pub fn check_installed(
+    program: &AgentProgram,
+    sandbox: &Sandbox,
+    env: &BTreeMap<String, String>,
+) -> Result<()> {
+    let name = agent::executable(program);
+    if is_relative(name) || sandbox.image.is_some() {
+        return Ok(());
+    }
+    find(name, env.get("PATH").map(String::as_str), agent::install_hint(program), Path::new("/")).map(drop)
 }
 
 /// Warns of a script in the role's command that is not committed, since a worktree would not have it.

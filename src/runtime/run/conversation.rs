@@ -89,6 +89,7 @@ impl RunContext<'_> {
             self.log.write(&Note::of(note));
         }
         self.log.run.phase = Phase::Agent;
+        self.withdraw_place_notice().or_log("withdraw the notice of a place");
 
         let mut runs = project.journal().runs();
         runs.retain(|run| run.id != self.log.run.id);

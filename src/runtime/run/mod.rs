@@ -8,6 +8,7 @@ pub mod budget;
 pub mod checkout_monitor;
 mod conversation;
 mod duties;
+mod place;
 mod provider;
 mod restrictions;
 pub mod transcript;
@@ -146,6 +147,7 @@ pub fn execute(project: &Project, snapshot: &AcceptedSnapshot, job: &Job, handle
         context.record_restrictions(&outcome);
     }
     context.settle_login(&outcome)?;
+    context.notice_failed_starts().or_log("tell the PM of a place that is away");
     if job.duty != Duty::Implementer && job.duty != Duty::Integrator && outcome == RunOutcome::Delivered {
         context.write_role_log();
     }

@@ -57,8 +57,25 @@ fn a_host_that_cannot_be_reached_costs_no_try_and_is_tried_again() {
     team.work();
     assert_eq!(team.outcomes(), ["lost"; 3]);
     team.run(&["runs"]).prints("helmroom on ssh far cannot be reached: No route to host");
+    team.run(&["inbox"]).prints("web cannot start, and helmroom goes on trying").prints("No route to host");
     team.set_ssh(&ssh);
     let _supervisor = team.start(&["run"]);
     wait_until("the task is handed in", || team.states() == ["submitted"]);
     assert_eq!(team.tries_used(), 0);
+    assert!(!team.run(&["inbox"]).stdout.contains("cannot start"));
+}
+
+#[test]
+fn a_host_that_lacks_the_agents_program_or_a_folder_to_work_in_costs_no_try() {
+    let team = LinkedTeam::of(&["T1 web"], "recovery: {max_retries: 0}", &[far_role("web", WORK)]);
+    std::fs::write(team.far_home().join(".local"), "").unwrap();
+    team.work();
+    assert_eq!(team.outcomes(), ["lost"; 3]);
+    team.run(&["inbox"]).prints("web cannot start").prints("on ssh far: ");
+
+    let team = LinkedTeam::of(&["T1 web"], "recovery: {max_retries: 0}", &[far_role("web", WORK)]);
+    team.configure("command: [", "command: [no-such-agent, ");
+    team.work();
+    assert_eq!(team.outcomes(), ["lost"; 3]);
+    team.run(&["inbox"]).prints("on ssh far: the program no-such-agent was not found");
 }

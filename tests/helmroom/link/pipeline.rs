@@ -142,7 +142,8 @@ fn another_version_is_refused_with_the_remedy_and_nothing_runs_here_instead() {
     let team = LinkedTeam::of(&["T1 web"], "recovery: {max_retries: 0}", &[far_role("web", WORK)]);
     team.set_ssh("echo 'helmroom-link 0.0.1 (link 0)'; cat > /dev/null");
     team.work();
-    team.run(&["show", "T1"]).prints("ssh far has helmroom 0.0.1").prints("Install helmroom");
+    team.run(&["inbox"]).prints("ssh far has helmroom 0.0.1").prints("Install helmroom");
+    assert_eq!(team.tries_used(), 0);
     assert!(!team.shared_dir().path("brief-web").exists());
 }
 

@@ -7,7 +7,6 @@ use super::returning::Returner;
 use super::{FarSide, Mirrored, calls, out_of_turn};
 use crate::error::{AboutFile, Result};
 use crate::platform;
-use crate::runtime::check;
 use crate::runtime::launch::{ClosedPath, FarLauncher, Launcher};
 use crate::runtime::link::frames::PART;
 use crate::runtime::link::messages::{Order, Report};
@@ -16,6 +15,7 @@ use crate::runtime::site::{
     AgentFolders, AgentNews, AgentOrder, AgentProcess, AgentSettings, CommandOrder, CommandProcess, Started,
 };
 use crate::runtime::streams::StreamEvent;
+use crate::runtime::{check, doctor};
 
 impl FarSide {
     fn launcher(&self) -> Result<FarLauncher> {
@@ -67,6 +67,8 @@ impl FarSide {
     }
 
     fn follow_agent(&mut self, mut order: AgentOrder, closed: Vec<ClosedPath>) -> Result<()> {
+        let AgentSettings { program, sandbox: its_sandbox, env, .. } = &order.settings;
+        doctor::check_installed(program, its_sandbox, env)?;
         let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
         let temporary =
             tempfile::Builder::new().permissions(private).tempdir().about(&std::env::temp_dir())?;

@@ -199,7 +199,8 @@ impl Shared {
                 "{location} has helmroom {error}, and this machine has {own}",
                 "{location} 上的 helmroom 是 {error}，而本机的是 {own}"
             ))
-            .hint(remedy),
+            .hint(remedy)
+            .caused_by(LinkLoss),
             io::ErrorKind::InvalidData => Error::refused(phrase!(
                 "{location} broke the rules of the link: it sent {error}",
                 "{location} 违反了连接协议，发来了：{error}"

@@ -6,7 +6,7 @@ mod keys;
 mod programs;
 mod work;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -58,6 +58,8 @@ pub struct Link {
     place: RemotePlace,
     runs_on: RunsOn,
     exchange: RefCell<WorkExchange>,
+    /// Until an agent has started, whatever fails on the far side is that machine's fault.
+    has_started_agent: Cell<bool>,
 }
 
 impl Link {
@@ -86,7 +88,8 @@ impl Link {
             .about(Path::new(location))?;
         connection.sender.send(&Order::Open(opening(context, place.keeps_files())?));
         let exchange = RefCell::new(WorkExchange::new(repository, location, &[])?);
-        let link = Self { connection, place, runs_on: request.runs_on.clone(), exchange };
+        let (runs_on, has_started_agent) = (request.runs_on.clone(), Cell::new(false));
+        let link = Self { connection, place, runs_on, exchange, has_started_agent };
         let (commits, unreturned, pack) = link.answer(|Received { report, pack, .. }| match report {
             Report::Opened { commits, unreturned } => Ok((commits, unreturned, pack)),
             other => Err(Box::new(other)),
@@ -128,7 +131,8 @@ impl Link {
             Report::Failed(error) => {
                 let (location, Phrase { english, chinese }) = (self.place.location(), &error.cause);
                 let own = Error::failed(phrase!("on {location}: {english}", "在 {location} 上：{chinese}"));
-                Err(error.hint.clone().into_iter().fold(own, Error::hint))
+                let own = error.hint.clone().into_iter().fold(own, Error::hint);
+                Err(if self.has_started_agent.get() { own } else { own.caused_by(LinkLoss) })
             }
             // These can trail behind the end of an agent.
             Report::Told(_) | Report::Call { .. } | Report::CallInput(_) | Report::CallAbandoned(_) => Ok(()),
@@ -269,6 +273,7 @@ impl Site for Link {
         let closed = closed.iter().filter_map(|path| ClosedPath::within(worktree, path)).collect();
         let mut notes =
             self.start(context, Some(&role), task.as_ref(), &Order::Agent(Box::new(order), closed))?;
+        self.has_started_agent.set(true);
         notes.extend(withheld);
         let relay = CommandRelay::on_board(project, snapshot, role, task, &worktree.path);
         let calls = Calls::new(relay, self.connection.sender.clone());
