@@ -92,6 +92,7 @@ def main() -> int:
     parser.add_argument("--open", action="append", choices=ARGUMENTS, help="a program to leave open")
     parser.add_argument("--helmroom", type=path, default=REPOSITORY / "target/debug/helmroom", help="the binary")
     parser.add_argument("--programs", type=path, default=REPOSITORY / "target/agents", help="where to install")
+    parser.set_defaults(over_ssh=False)
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     parser.set_defaults(sandbox="none")
     options = parser.parse_args()

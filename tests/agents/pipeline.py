@@ -22,11 +22,11 @@ def plan(first_waits_for: list[str]) -> Mcp:
     return Mcp("propose", {"tasks": [*first, task("notice", "api", ["hold"]), task("list", "web", ["button"])]})
 
 
-def scripts(team: Team) -> dict[tuple[str, str], list[Turn]]:
+def scripts() -> dict[tuple[str, str], list[Turn]]:
     """Returns everything that each role does on each task, run after run."""
 
-    def create(task: str, path: str) -> Write:
-        return Write(str(team.worktree(task) / path), "first")
+    def create(path: str) -> Write:
+        return Write(path, "first")
 
     def submit(task: str) -> list[Turn]:
         return [Mcp("submit", {"id": task, "message": "It works."}), END]
@@ -40,13 +40,13 @@ def scripts(team: Team) -> dict[tuple[str, str], list[Turn]]:
     report = {"choice": "pm", "failed": "Nothing was written", "tried": "One try", "look_at": "The channel"}
     return {
         ("planner", ""): [plan(["notice"]), plan([]), END],
-        ("api", HOLD): [create(HOLD, "api/hold.py"), *submit(HOLD), Shell("echo more >> api/hold.py"), *submit(HOLD)],
+        ("api", HOLD): [create("api/hold.py"), *submit(HOLD), Shell("echo more >> api/hold.py"), *submit(HOLD)],
         ("web", BUTTON): [
-            *[create(BUTTON, "web/button.js"), *submit(BUTTON)],
+            *[create("web/button.js"), *submit(BUTTON)],
             *[Shell("echo disabled >> web/button.js"), answer, *submit(BUTTON)],
         ],
-        ("api", NOTICE): [Say("It is all done, trust me."), create(NOTICE, "api/notice.py"), *submit(NOTICE)],
-        ("web", LIST): [create(LIST, "web/list.js"), *submit(LIST)],
+        ("api", NOTICE): [Say("It is all done, trust me."), create("api/notice.py"), *submit(NOTICE)],
+        ("web", LIST): [create("web/list.js"), *submit(LIST)],
         ("verifier", HOLD): judge(HOLD, []) * 2,
         ("verifier", BUTTON): judge(BUTTON, [finding]) + judge(BUTTON, []) * 2,
         ("verifier", NOTICE): judge(NOTICE, []),
@@ -57,7 +57,12 @@ def scripts(team: Team) -> dict[tuple[str, str], list[Turn]]:
 
 
 def pipeline(team: Team) -> str:
-    remaining = {key: iter(turns) for key, turns in scripts(team).items()}
+    def placed(task: str, turns: list[Turn]) -> Iterator[Turn]:
+        """A mirror's path is known only once its agent has started."""
+        for turn in turns:
+            yield Write(str(team.agents_folder(task) / turn.path), turn.line) if isinstance(turn, Write) else turn
+
+    remaining = {key: placed(key[1], turns) for key, turns in scripts().items()}
 
     def script_for(request: Json) -> Iterator[Turn]:
         text = json.dumps(request)

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import shutil
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
@@ -28,9 +29,27 @@ class Team:
         for setup in self.setups:
             self.env |= setup.variables
             write(home, setup.files)
+        self.agents_home = home
+        self.place = {"runs_on": self.start_host(folder / "host")} if options.over_ssh else {}
+
+    def start_host(self, folder: Path) -> dict[str, str]:
+        """Makes `ssh` reach a real sshd, which has the programs' logins in place of this side. Returns its `runs_on`."""
+        own_home, far_home = self.env["HOME"], folder / "home"
+        shutil.copytree(own_home, far_home)
+        Path("/run/sshd").mkdir(exist_ok=True)
+        for key in ["host_key", "key"]:
+            subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", folder / key], check=True)
+        variables = " ".join(f"{name}={value}" for name, value in (self.env | {"HOME": str(far_home)}).items())
+        server = f"HostKey {folder}/host_key\nAuthorizedKeysFile {folder}/key.pub\nStrictModes no\nUsePAM no\nPermitUserRC no\nSetEnv {variables}\n"
+        client = f"ProxyCommand /usr/sbin/sshd -i -f {folder}/server\nIdentityFile {folder}/key\nUserKnownHostsFile {folder}/known\nStrictHostKeyChecking accept-new\n"
+        write(folder, {"server": server, "client": client, "bin/ssh": f'#!/bin/sh\nexec /usr/bin/ssh -F {folder}/client "$@"\n'})
+        (folder / "bin/ssh").chmod(0o755)
+        self.env = {"PATH": f"{folder}/bin:/usr/bin:/bin", "HOME": own_home, "LANG": "C.UTF-8"}
+        self.agents_home = far_home
+        return {"ssh": "host", "helmroom": str(self.binary)}
 
     def create_repository(self, config: Mapping[str, object], files: dict[str, str]) -> None:
-        write(self.root, files | {"helmroom.yaml": json.dumps({**config, "sandbox": self.sandbox}, indent=2)})
+        write(self.root, files | {"helmroom.yaml": json.dumps({**config, **self.place, "sandbox": self.sandbox}, indent=2)})
         self.call("sh", "-c", "git init -qb main && git add . && git commit -qm Start")
 
     def call(self, *argv: str | Path, status: int = 0, patience: int = TIMEOUT_SECONDS) -> str:
@@ -46,6 +65,10 @@ class Team:
 
     def worktree(self, task: str) -> Path:
         return self.root.with_name(f"{self.root.name}.worktrees") / task
+
+    def agents_folder(self, task: str) -> Path:
+        """Returns where the task's agent works, which over a link is the worktree's mirror."""
+        return next(self.agents_home.glob(f".local/share/helmroom/links/*/worktrees/{task}"), self.worktree(task))
 
 
 def write(folder: Path, files: dict[str, str]) -> None:

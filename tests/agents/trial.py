@@ -76,7 +76,7 @@ def work(team: Team) -> str:
     def script() -> Iterator[Turn]:
         states.extend(team.states())
         yield Mcp("show", {"id": "T1"})
-        yield Write(str(team.worktree("T1") / "hello.txt"), "hello")
+        yield Write(str(team.agents_folder("T1") / "hello.txt"), "hello")
         yield Shell("git add hello.txt && git commit -m 'Greet the reader'")
         yield Shell("helmroom note T1 -m 'Noted from the shell'")
         yield Mcp("submit", {"id": "T1", "message": "It greets."})
@@ -108,15 +108,15 @@ def stop(team: Team) -> str:
     deadline, is_running = time.monotonic() + TIMEOUT_SECONDS, False
     while not is_running and supervisor.poll() is None and time.monotonic() < deadline:
         time.sleep(0.1)
-        is_running = {"sleep 601", "sleep 602"} <= set(processes_in(team.worktree("T1")))
-    worktree, started = team.worktree("T1"), time.monotonic()
+        is_running = {"sleep 601", "sleep 602"} <= set(processes_in(team.agents_folder("T1")))
+    started = time.monotonic()
     team.call(team.binary, "stop")
-    left, seconds = processes_in(worktree), time.monotonic() - started
+    left, seconds = processes_in(team.agents_folder("T1")), time.monotonic() - started
     run = finish(team, supervisor)
     expect(is_running, f"the command never ran: {run['why']}")
     expect(not left, f"these outlived the stop: {left}")
     expect(run["outcome"] == "stopped", f"the run ended as {run['outcome']}: {run['why']}")
-    expect((worktree / "half.txt").read_text() == "half\n", "its uncommitted file is gone")
+    expect((team.worktree("T1") / "half.txt").read_text() == "half\n", "its uncommitted file is gone")
     return f"no process left after {seconds:.2f} s"
 
 
@@ -223,7 +223,7 @@ def resume(team: Team) -> str:
     sizes = f"{len(team.call(team.binary, 'runs', '--brief'))} of {len(whole)} characters"
     for kept in ["projects", "sessions", "tmp", "helmroom"]:
         for folder in [".claude", ".codex", ".qwen", ".gemini", ".local/share/opencode"]:
-            shutil.rmtree(Path(team.env["HOME"]) / folder / kept, ignore_errors=True)
+            shutil.rmtree(team.agents_home / folder / kept, ignore_errors=True)
     anew, sent = rework("Greet thrice", "damson")
     expect(not anew["resumed"] and "marmalade" not in sent, "a deleted conversation was resumed")
     expect(len(team.ask("runs")["runs"]) == 3, "starting anew took a run of its own")
@@ -273,6 +273,7 @@ def main() -> int:
     parser.add_argument("--program", action="append", choices=PROGRAMS, help="default: all, or two for the pipeline")
     parser.add_argument("--trial", action="append", choices=TRIALS, help="default: all")
     parser.add_argument("--sandbox", type=sandbox, default="bwrap", help="as in helmroom.yaml, a table as JSON")
+    parser.add_argument("--over-ssh", action="store_true", help="run the agents through a real sshd, which needs root")
     parser.add_argument("--helmroom", type=path, default=REPOSITORY / "target/debug/helmroom", help="the binary")
     parser.add_argument("--programs", type=path, default=REPOSITORY / "target/agents", help="where to install")
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
