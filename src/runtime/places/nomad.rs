@@ -7,6 +7,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
@@ -19,12 +20,13 @@ use crate::error::{Error, Result};
 use crate::phrase::{Phrase, phrase};
 use crate::printable;
 use crate::runtime::{RunHandle, check, subprocess};
+use crate::store::CloneId;
 
 /// The job has one group and one task, both of this name.
 const TASK: &str = "run";
 const USUAL_MEMORY: u64 = 2 << 30;
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
-/// Each look starts a program, so the pauses grow from the first of these to the second.
+/// Each look starts programs, so the pauses grow from the first of these to the second.
 const PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(5)];
 const LOOK_FOR_CANCELLATION: Duration = Duration::from_millis(50);
 /// `nomad` has no exit status of its own for this.
@@ -56,16 +58,15 @@ impl PlaceProvider for Nomad<'_> {
         on_delay: &mut dyn FnMut(Delay),
     ) -> Result<Started> {
         self.ask(&["job", "run", "-detach", "-json", "-"], &self.specification(id, request).to_string())?;
-        let (job, [mut pause, longest_pause], mut reported) = (job_id(id), PAUSES, None);
+        let ([mut pause, longest_pause], mut reported) = (PAUSES, None);
         loop {
+            let since = Instant::now();
             sleep_unless_cancelled(pause, handle)?;
             pause = pause.mul_f32(1.5).min(longest_pause);
-            // The job is still in the queue while the servers do not answer.
-            let progress = match self.progress(&job) {
-                Err(error) if !is_about_missing_job(&error) => {
-                    Progress::Delayed(Delay::Queued(error.cause.clone()))
-                }
-                progress => progress?,
+            let progress = match &*self.listing(id.clone, since) {
+                Ok(listing) => listing.progress(&job_id(id)),
+                // The job is still in the queue while the servers do not answer.
+                Err(error) => Progress::Delayed(Delay::Queued(error.cause.clone())),
             };
             match progress {
                 Progress::Running(started) => return Ok(started),
@@ -92,19 +93,19 @@ impl PlaceProvider for Nomad<'_> {
 
     fn remove(&self, id: &PlaceId) -> Result<()> {
         match self.ask(&["job", "stop", "-detach", "-purge", "-yes", &job_id(id)], "") {
-            Err(error) if !is_about_missing_job(&error) => Err(error),
+            Err(error) if !error.cause.english.contains(NO_SUCH_JOB) => Err(error),
             _ => Ok(()),
         }
     }
 }
 
 /// The clone's identity is in the ID, so that no clone can name another's job.
-fn job_id(id: &PlaceId) -> String {
-    format!("helmroom-{:.16}-{}", id.clone, id.name)
+fn job_prefix(clone: CloneId) -> String {
+    format!("helmroom-{clone:.16}-")
 }
 
-fn is_about_missing_job(error: &Error) -> bool {
-    error.cause.english.contains(NO_SUCH_JOB)
+fn job_id(id: &PlaceId) -> String {
+    job_prefix(id.clone) + id.name
 }
 
 fn sleep_unless_cancelled(pause: Duration, handle: &RunHandle) -> Result<()> {
@@ -165,23 +166,27 @@ impl Nomad<'_> {
         }})
     }
 
-    fn progress(&self, job: &str) -> Result<Progress> {
-        let allocations: Vec<Allocation> = self.read(&["job", "allocs", "-json", job])?;
-        if let Some(allocation) = allocations.into_iter().max_by_key(|allocation| allocation.create_index) {
-            return Ok(allocation.progress());
+    /// Returns a listing that was begun after `since`. The runs that wait share it, because fifty that each
+    /// asked for themselves would keep this machine busy starting `nomad`.
+    fn listing(&self, clone: CloneId, since: Instant) -> Arc<Result<Listing>> {
+        type Taken = (Instant, Arc<Result<Listing>>);
+        static LATEST: Mutex<BTreeMap<String, Taken>> = Mutex::new(BTreeMap::new());
+        let filter = format!("JobID contains \"{}\"", job_prefix(clone));
+        let key = json!([self.0.address, self.0.namespace, filter]).to_string();
+        let mut latest = LATEST.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, listing)) = latest.get(&key).filter(|(begun, _)| *begun >= since) {
+            return listing.clone();
         }
-        let evaluations: Vec<Evaluation> = self.read(&["eval", "list", "-json", "-job", job])?;
-        let latest = evaluations.iter().max_by_key(|evaluation| evaluation.create_index);
-        if latest.is_some_and(|evaluation| evaluation.triggered_by == "job-deregister") {
-            return Ok(Progress::Failed("it was stopped".to_owned()));
-        }
-        let failure = evaluations
-            .iter()
-            .filter_map(|evaluation| {
-                Some((evaluation.create_index, evaluation.failures.as_ref()?.get(TASK)?))
-            })
-            .max_by_key(|(index, _)| *index);
-        Ok(failure.map_or(Progress::Undecided, |(_, why)| Progress::Delayed(Delay::Queued(why.describe()))))
+        let (begun, listing) = (Instant::now(), Arc::new(self.list(&filter)));
+        latest.insert(key, (begun, listing.clone()));
+        listing
+    }
+
+    fn list(&self, filter: &str) -> Result<Listing> {
+        // No other command filters allocations.
+        let allocations =
+            self.read(&["operator", "api", "-X", "GET", "-filter", filter, "/v1/allocations"])?;
+        Ok(Listing { allocations, evaluations: self.read(&["eval", "list", "-json", "-filter", filter])? })
     }
 
     fn nomad(&self, args: &[&str]) -> Command {
@@ -194,8 +199,11 @@ impl Nomad<'_> {
     }
 
     fn read<T: DeserializeOwned>(&self, args: &[&str]) -> Result<T> {
-        serde_json::from_str(&self.ask(args, "")?).map_err(|error| {
-            Error::failed(phrase!("cannot read Nomad's answer: {error}", "无法读取 Nomad 的回答：{error}"))
+        let answer = self.ask(args, "")?;
+        serde_json::from_str(&answer).map_err(|error| {
+            // `operator api` prints a refusal as if it were the answer.
+            let said = printable::headline(&answer);
+            Error::failed(phrase!("cannot read Nomad's answer: {said}", "无法读取 Nomad 的回答：{said}"))
                 .caused_by(error)
         })
     }
@@ -231,11 +239,40 @@ fn text_of(mut file: File) -> io::Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
+/// Holds what Nomad knows of one clone's jobs.
+struct Listing {
+    allocations: Vec<Allocation>,
+    evaluations: Vec<Evaluation>,
+}
+
+impl Listing {
+    fn progress(&self, job: &str) -> Progress {
+        let allocations = self.allocations.iter().filter(|allocation| allocation.job == job);
+        if let Some(allocation) = allocations.max_by_key(|allocation| allocation.create_index) {
+            return allocation.progress();
+        }
+        let evaluations = || self.evaluations.iter().filter(|evaluation| evaluation.job == job);
+        // A job has an evaluation from the moment it is accepted.
+        let latest = evaluations().max_by_key(|evaluation| evaluation.create_index);
+        if latest.is_none_or(|evaluation| evaluation.triggered_by == "job-deregister") {
+            return Progress::Failed("it was stopped".to_owned());
+        }
+        let failure = evaluations()
+            .filter_map(|evaluation| {
+                Some((evaluation.create_index, evaluation.failures.as_ref()?.get(TASK)?))
+            })
+            .max_by_key(|(index, _)| *index);
+        failure.map_or(Progress::Undecided, |(_, why)| Progress::Delayed(Delay::Queued(why.describe())))
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Allocation {
     #[serde(rename = "ID")]
     id: String,
+    #[serde(rename = "JobID")]
+    job: String,
     create_index: u64,
     node_name: String,
     client_status: String,
@@ -257,7 +294,7 @@ struct TaskEvent {
 }
 
 impl Allocation {
-    fn progress(self) -> Progress {
+    fn progress(&self) -> Progress {
         let node = printable::line(&self.node_name).into_owned();
         let mut events =
             self.task_states.iter().flatten().flat_map(|(_, state)| state.events.iter().flatten());
@@ -266,7 +303,9 @@ impl Allocation {
         let news = last.map_or(&self.client_status, |event| &event.display_message);
         let news = format!("{node}: {}", printable::line(news));
         match self.client_status.as_str() {
-            "running" => Progress::Running(Started { address: self.id, location: format!("nomad {node}") }),
+            "running" => {
+                Progress::Running(Started { address: self.id.clone(), location: format!("nomad {node}") })
+            }
             "pending" => Progress::Delayed(Delay::Starting(Phrase::verbatim(news))),
             _ => Progress::Failed(news),
         }
@@ -276,6 +315,8 @@ impl Allocation {
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Evaluation {
+    #[serde(rename = "JobID")]
+    job: String,
     create_index: u64,
     triggered_by: String,
     #[serde(rename = "FailedTGAllocs")]
