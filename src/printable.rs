@@ -55,7 +55,7 @@ pub fn output_line(text: &str) -> String {
     if !text.contains(char::is_control) {
         return line(text).into_owned();
     }
-    let last = text.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default();
+    let last = text.trim_end_matches(['\r', '\n']).rsplit('\r').next().unwrap_or_default();
     line(&strip_ansi_escapes::strip_str(last.replace('\t', TAB))).into_owned()
 }
 

@@ -12,9 +12,9 @@ use crate::config::{Config, RoleConfig, RunsOn, Sandbox};
 use crate::error::{AboutFile, Error, Result};
 use crate::logging::LogFailure;
 use crate::phrase::{Phrase, phrase};
-use crate::project::{AcceptedSnapshot, Project};
+use crate::project::Project;
 use crate::runtime::places::{self, PlaceRequest, RemotePlace};
-use crate::runtime::{agent, subprocess};
+use crate::runtime::{agent, link, subprocess};
 use crate::{git, printable};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -27,6 +27,7 @@ const LONGEST_ANSWER: u64 = 64 << 10;
 pub struct Needs {
     programs: Vec<ProgramNeed>,
     sandboxes: Vec<Sandbox>,
+    keeps_files: bool,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -52,14 +53,17 @@ fn places_of(config: &Config) -> Vec<&RunsOn> {
     without_repeats(config.runs_on().into_iter().chain(of_roles).collect())
 }
 
-/// Starts each place as a run would, and has helmroom there examine it.
-pub fn visit(project: &Project, snapshot: &AcceptedSnapshot) -> Vec<Diagnosis> {
-    let config = &snapshot.config;
-    let visit_one = |runs_on: &RunsOn| {
-        visit_place(project, runs_on, &needs_of(config, runs_on))
-            .unwrap_or_else(|error| vec![Diagnosis::of(&runs_on.to_string(), Err(error))])
-    };
-    places_of(config).into_iter().flat_map(visit_one).collect()
+/// Starts each place as a run would, and has helmroom there examine it. Also returns the places that were not
+/// reached.
+pub fn visit<'a>(project: &Project, config: &'a Config) -> (Vec<Diagnosis>, Vec<&'a RunsOn>) {
+    let (mut found, mut unreached) = (Vec::new(), Vec::new());
+    for runs_on in places_of(config) {
+        found.extend(visit_place(project, runs_on, needs_of(config, runs_on)).unwrap_or_else(|error| {
+            unreached.push(runs_on);
+            vec![Diagnosis::of(&runs_on.to_string(), Err(error))]
+        }));
+    }
+    (found, unreached)
 }
 
 fn needs_of(config: &Config, runs_on: &RunsOn) -> Needs {
@@ -81,10 +85,11 @@ fn needs_of(config: &Config, runs_on: &RunsOn) -> Needs {
     Needs {
         programs: without_repeats(roles.iter().filter_map(need).collect()),
         sandboxes: without_repeats(sandboxes.chain([config.sandbox_of_checks()]).collect()),
+        ..Needs::default()
     }
 }
 
-fn visit_place(project: &Project, runs_on: &RunsOn, needs: &Needs) -> Result<Vec<Diagnosis>> {
+fn visit_place(project: &Project, runs_on: &RunsOn, needs: Needs) -> Result<Vec<Diagnosis>> {
     let usual = Sandbox::default();
     let sandbox = needs.sandboxes.iter().max_by_key(|sandbox| sandbox.memory).unwrap_or(&usual);
     let request = PlaceRequest { runs_on, label: "doctor", sandbox, time_limit: 3 * TIMEOUT };
@@ -95,13 +100,18 @@ fn visit_place(project: &Project, runs_on: &RunsOn, needs: &Needs) -> Result<Vec
         "请在那里安装与本机相同的 helmroom（{VERSION}）；若它不在 PATH 中，请用 `runs_on` 下的 `helmroom:` 指明路径。"
     );
     let version = ask(place.connect(&["--version"])?, "").map_err(|error| {
-        let Phrase { english, chinese } = &install;
-        error.hint(phrase!(
-            "It has to be reached without a question. {english}",
-            "连接它时不能有任何提问。{chinese}"
-        ))
+        // A shell that lacks the program names it.
+        let is_reached = error.cause.english.lines().skip(1).any(|line| line.contains("helmroom"));
+        error.hint(if is_reached {
+            install.clone()
+        } else {
+            phrase!(
+                "Check its name in `runs_on`. It has to be reached without a question.",
+                "请检查 `runs_on` 中它的名字。连接它时不能有任何提问。"
+            )
+        })
     })?;
-    let version = printable::headline(version.trim());
+    let version = printable::headline(after_banner(&version, "helmroom "));
     if version != format!("helmroom {VERSION}") {
         let cause = phrase!(
             "it has {version}, and this is helmroom {VERSION}",
@@ -109,9 +119,11 @@ fn visit_place(project: &Project, runs_on: &RunsOn, needs: &Needs) -> Result<Vec
         );
         return Err(Error::failed(cause).hint(install));
     }
-    let question = serde_json::to_string(needs).about(Path::new(location))?;
+    let question = serde_json::to_string(&Needs { keeps_files: place.keeps_files(), ..needs })
+        .about(Path::new(location))?;
     let answer = ask(place.connect(&["examine-place"])?, &question).map_err(|error| error.hint(install))?;
-    let found: Vec<Diagnosis> = serde_json::from_str(&answer).about(Path::new(location))?;
+    let found: Vec<Diagnosis> =
+        serde_json::from_str(after_banner(&answer, "[{")).about(Path::new(location))?;
     let as_text = |words: Phrase| Phrase::from_fn(|language| printable::lines(words.get(language)));
     let found = found.into_iter().map(|one| Diagnosis {
         subject: location.to_owned(),
@@ -122,6 +134,12 @@ fn visit_place(project: &Project, runs_on: &RunsOn, needs: &Needs) -> Result<Vec
         fix: one.fix.map(as_text),
     });
     Ok([Diagnosis::new(location, Health::Ok, Phrase::verbatim(version))].into_iter().chain(found).collect())
+}
+
+/// A host's start-up files may print lines, or half a line, before an answer that begins with `start`.
+fn after_banner<'a>(output: &'a str, start: &str) -> &'a str {
+    let last = output.trim().lines().next_back().unwrap_or_default();
+    &last[last.find(start).unwrap_or_default()..]
 }
 
 /// Returns the program's output, or fails with the last of what it complained of.
@@ -164,5 +182,9 @@ pub fn examine_as_place(needs: &Needs) -> Vec<Diagnosis> {
         Diagnosis::of(&need.name, found)
     });
     let sandboxes = needs.sandboxes.iter().flat_map(confinement::engine);
-    without_repeats([git].into_iter().chain(programs).chain(sandboxes).collect())
+    let folder =
+        link::far::try_folder(needs.keeps_files).map(|it| Phrase::verbatim(it.display().to_string()));
+    without_repeats(
+        [git, Diagnosis::of("folder", folder)].into_iter().chain(programs).chain(sandboxes).collect(),
+    )
 }

@@ -36,7 +36,12 @@ pub fn rehearse(
     let committed = write::rehearse_commit(project, &Deadline::after(TIMEOUT))
         .map(|()| phrase!("a trial commit was accepted", "试提交已被接受"));
     let mut found = vec![Diagnosis::of("commit", committed)];
-    found.extend(places::visit(project, snapshot));
+    let (of_places, unreached) = places::visit(project, &snapshot.config);
+    found.extend(of_places);
+    // The commands would wait for that place for as long as it is queued.
+    if snapshot.config.runs_on().is_some_and(|own| unreached.contains(&own)) {
+        return Ok(found);
+    }
     // The examination has already said that the target has no commit.
     let Some(tip) = history::target_of(project, snapshot).ok().and_then(|target| target.tip) else {
         return Ok(found);

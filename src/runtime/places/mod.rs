@@ -8,7 +8,7 @@ mod ssh;
 
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::config::{Backend, RunsOn, Sandbox};
 use crate::error::{Error, Result};
@@ -40,6 +40,7 @@ struct Started {
     /// The back end finds the place again by this.
     address: String,
     location: String,
+    deadline: Option<Instant>,
 }
 
 /// Says why a place has not started yet.
@@ -149,6 +150,11 @@ impl RemotePlace {
     /// Says where the place is, as `ssh builder` or `nomad node-2`.
     pub fn location(&self) -> &str {
         &self.started.location
+    }
+
+    /// From this time on, the place lasts only for long enough to end a program and bring its work back.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.started.deadline
     }
 
     /// Tells whether a later run finds the files that this one leaves. If not, they belong in the folder in

@@ -28,6 +28,7 @@ const USUAL_MEMORY: u64 = 2 << 30;
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
 /// Each look starts programs, so the pauses grow from the first of these to the second.
 const PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(5)];
+const TIME_TO_RETURN_WORK: Duration = Duration::from_secs(30);
 const LOOK_FOR_CANCELLATION: Duration = Duration::from_millis(50);
 /// `nomad` has no exit status of its own for this.
 const NO_SUCH_JOB: &str = "No job(s) with prefix or ID";
@@ -35,7 +36,7 @@ const NO_SUCH_JOB: &str = "No job(s) with prefix or ID";
 pub struct Nomad<'a>(pub &'a NomadSettings);
 
 enum Progress {
-    Running(Started),
+    Running { allocation: String, node: String },
     Delayed(Delay),
     Failed(String),
     Undecided,
@@ -57,19 +58,29 @@ impl PlaceProvider for Nomad<'_> {
         handle: &RunHandle,
         on_delay: &mut dyn FnMut(Delay),
     ) -> Result<Started> {
+        let mut not_yet_running = Instant::now();
         self.ask(&["job", "run", "-detach", "-json", "-"], &self.specification(id, request).to_string())?;
         let ([mut pause, longest_pause], mut reported) = (PAUSES, None);
         loop {
             let since = Instant::now();
             sleep_unless_cancelled(pause, handle)?;
             pause = pause.mul_f32(1.5).min(longest_pause);
-            let progress = match &*self.listing(id.clone, since) {
+            let listing = self.listing(id.clone, since);
+            let progress = match &*listing {
                 Ok(listing) => listing.progress(&job_id(id)),
                 // The job is still in the queue while the servers do not answer.
                 Err(error) => Progress::Delayed(Delay::Queued(error.cause.clone())),
             };
+            if listing.is_ok() && !matches!(progress, Progress::Running { .. }) {
+                not_yet_running = since;
+            }
             match progress {
-                Progress::Running(started) => return Ok(started),
+                Progress::Running { allocation, node } => {
+                    let lifetime = self.lifetime(request);
+                    let deadline =
+                        not_yet_running.checked_add(lifetime - (lifetime / 5).min(TIME_TO_RETURN_WORK));
+                    return Ok(Started { address: allocation, location: format!("nomad {node}"), deadline });
+                }
                 Progress::Failed(why) => {
                     return Err(Error::failed(phrase!(
                         "Nomad could not start the job: {why}",
@@ -120,10 +131,14 @@ fn sleep_unless_cancelled(pause: Duration, handle: &RunHandle) -> Result<()> {
 }
 
 impl Nomad<'_> {
+    fn lifetime(&self, request: &PlaceRequest) -> Duration {
+        self.0.deadline().unwrap_or(request.time_limit)
+    }
+
     /// The specification holds only the settings, numbers and a label, and nothing of the run.
     fn specification(&self, id: &PlaceId, request: &PlaceRequest) -> Value {
         let settings = self.0;
-        let deadline = settings.deadline().unwrap_or(request.time_limit);
+        let deadline = self.lifetime(request);
         let mut config = json!(settings.config);
         (config["command"], config["args"]) = (json!("sleep"), json!([deadline.as_secs().to_string()]));
         if let Some(image) = &settings.image {
@@ -303,9 +318,7 @@ impl Allocation {
         let news = last.map_or(&self.client_status, |event| &event.display_message);
         let news = format!("{node}: {}", printable::line(news));
         match self.client_status.as_str() {
-            "running" => {
-                Progress::Running(Started { address: self.id.clone(), location: format!("nomad {node}") })
-            }
+            "running" => Progress::Running { allocation: self.id.clone(), node },
             "pending" => Progress::Delayed(Delay::Starting(Phrase::verbatim(news))),
             _ => Progress::Failed(news),
         }

@@ -47,7 +47,11 @@ impl PlaceProvider for Ssh<'_> {
         _: &RunHandle,
         _: &mut dyn FnMut(Delay),
     ) -> Result<Started> {
-        Ok(Started { address: self.0.as_str().to_owned(), location: request.runs_on.to_string() })
+        Ok(Started {
+            address: self.0.as_str().to_owned(),
+            location: request.runs_on.to_string(),
+            deadline: None,
+        })
     }
 
     fn command(&self, host: &str, argv: &[&str]) -> Result<Command> {

@@ -223,6 +223,8 @@ impl Conversation<'_, '_> {
             && self.context.handed_in().is_some()
         {
             self.end_early(RunOutcome::Delivered);
+        } else if let Some(outcome) = self.context.past_deadline() {
+            self.end_early(outcome);
         } else if self.started.elapsed() > role.timeout() {
             self.end_early(RunOutcome::OverLimit(phrase!(
                 "it ran past its timeout of {timeout}",

@@ -125,11 +125,17 @@ pub fn execute(project: &Project, snapshot: &AcceptedSnapshot, job: &Job, handle
         log,
     };
     let worked = context.work();
+    let past_deadline = context.past_deadline();
     context.site = None;
     let outcome = worked.unwrap_or_else(|error| match error.kind {
         ErrorKind::Stopped => RunOutcome::Stopped,
         // The signal that ends the supervisor can end its git too.
         _ if handle.is_cancelled() => RunOutcome::Stopped,
+        _ if link::is_loss(&error)
+            && let Some(outcome) = past_deadline =>
+        {
+            outcome
+        }
         _ if link::is_loss(&error) => {
             context.log.run.link_loss = Some(Phrase::from_fn(|language| error.describe(language)));
             RunOutcome::Lost

@@ -8,6 +8,7 @@ mod command_process;
 mod start;
 
 use std::path::Path;
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
@@ -36,6 +37,9 @@ pub struct SiteContext<'a> {
 pub trait Site {
     /// Names the other machine, if it is one.
     fn location(&self) -> Option<&str>;
+
+    /// An agent has to be ended at this time, so that its work comes back before the site is gone.
+    fn deadline(&self) -> Option<Instant>;
 
     /// Gives the site the files that a checkout lacks.
     fn prepare(&self, context: SiteContext) -> Result<Prepared>;
@@ -142,6 +146,10 @@ pub struct Here;
 
 impl Site for Here {
     fn location(&self) -> Option<&str> {
+        None
+    }
+
+    fn deadline(&self) -> Option<Instant> {
         None
     }
 

@@ -92,6 +92,7 @@ impl Supervisor<'_> {
         self.gather(snapshot);
         let runs = self.project.journal().runs();
         self.end_message_loops(snapshot, &runs);
+        lost_links::cancel_misplaced(snapshot, &self.active, &runs);
         if self.pause_on_same_failure(snapshot, &runs, now).or_log("compare the failures") == Some(true) {
             return Ok(PassResult { is_stale: true, ..PassResult::default() });
         }
@@ -135,7 +136,7 @@ impl Supervisor<'_> {
                     let hold = self
                         .hold_on_task(snapshot, &schedule, task, duty, &base)
                         .or(daily_cap.clone())
-                        .or_else(|| lost_links::hold(&task.id, own_runs, &leases, &mut pass))
+                        .or_else(|| lost_links::hold(&task.id, own_runs, self.started, &leases, &mut pass))
                         .or_else(|| self.red_target.hold(snapshot, task, duty, &task_runs, &mut pass))
                         .or_else(|| self.hold_for_room(snapshot, task, duty, &runs, &mut pass));
                     // A process that leaves a folder causes no file event.
@@ -315,6 +316,7 @@ impl Supervisor<'_> {
             role: role.name.clone(),
             duty,
             login: snapshot.config.login_of(role),
+            runs_on: snapshot.config.runs_on_of(role).cloned(),
             slot,
             handle: RunHandle::default(),
         };

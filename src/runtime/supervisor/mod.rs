@@ -45,6 +45,7 @@ use super::merge::{self, Landing};
 use super::sync::{self, Claim, SyncReport, SyncSchedule};
 use super::{doctor, places, process, worktree};
 use crate::board::{RoleName, TaskId};
+use crate::config::RunsOn;
 use crate::error::{Error, Result};
 use crate::history;
 use crate::language::Language;
@@ -94,11 +95,13 @@ struct Active {
     role: RoleName,
     duty: Duty,
     login: LoginId,
+    runs_on: Option<RunsOn>,
     slot: usize,
     handle: RunHandle,
 }
 
 struct Supervisor<'a> {
+    started: Timestamp,
     project: Project,
     tell: &'a dyn Fn(News),
     wakes: Sender<Wake>,
@@ -190,6 +193,7 @@ pub fn supervise(
     let status = Supervision { cautions, ..Supervision::default() };
     journal.publish(Some(&status))?;
     let supervisor = Supervisor {
+        started: Timestamp::now(),
         project: project.clone(),
         tell,
         wakes,

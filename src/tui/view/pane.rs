@@ -15,6 +15,7 @@ use crate::phrase::{listed, phrase, say};
 use crate::rules::age::Age;
 use crate::rules::attention::Need;
 use crate::rules::running::Delivery;
+use crate::rules::stop_outcome::StopDoubt;
 use crate::runtime::run::transcript::{LineKind, TranscriptLine};
 use crate::store::journal::{Phase, Run, short_count};
 use crate::tui::app::App;
@@ -41,10 +42,12 @@ pub enum Activity {
     Paused,
     Stopped,
     OnlyAsked,
+    /// Another machine has not answered the stop.
+    NotConfirmed,
 }
 
 impl Activity {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Working,
         Self::Waiting,
         Self::Quiet,
@@ -53,6 +56,7 @@ impl Activity {
         Self::Paused,
         Self::Stopped,
         Self::OnlyAsked,
+        Self::NotConfirmed,
     ];
 
     pub fn of(app: &App, name: &RoleName) -> Self {
@@ -70,7 +74,11 @@ impl Activity {
         };
         let is_at_work = seen == Seen::Working;
         if snapshot.is_stopped(name) {
-            if app.summary.stops.has_stopped(name) { Self::Stopped } else { Self::OnlyAsked }
+            match app.summary.stops.only_asked().find(|(role, _)| role.is(name)) {
+                Some((_, StopDoubt::NotConfirmed)) => Self::NotConfirmed,
+                _ if app.summary.stops.has_stopped(name) => Self::Stopped,
+                _ => Self::OnlyAsked,
+            }
         } else if seen == Seen::Waiting || (!is_at_work && snapshot.is_asking(name)) {
             Self::Waiting
         } else if snapshot.ledger_state.running.pause_of(name).is_some()
@@ -94,13 +102,23 @@ impl Activity {
     }
 
     pub fn sign(self) -> char {
-        ['●', '◆', '◆', '○', '?', '◆', '■', '□'][self as usize]
+        ['●', '◆', '◆', '○', '?', '◆', '■', '□', '□'][self as usize]
     }
 
     pub fn word(self, language: Language) -> &'static str {
         language.pick(
-            ["working", "waiting", "quiet", "idle", "unknown", "paused", "stopped", "only asked"],
-            ["工作中", "等你处理", "无动静", "空闲", "未知", "已暂停", "已停止", "仅要求停止"],
+            [
+                "working",
+                "waiting",
+                "quiet",
+                "idle",
+                "unknown",
+                "paused",
+                "stopped",
+                "only asked",
+                "not confirmed",
+            ],
+            ["工作中", "等你处理", "无动静", "空闲", "未知", "已暂停", "已停止", "仅要求停止", "停止未确认"],
         )[self as usize]
     }
 
@@ -113,6 +131,7 @@ impl Activity {
             theme::MUTED,
             theme::NEEDS_YOU,
             theme::BAD,
+            theme::NEEDS_YOU,
             theme::NEEDS_YOU,
         ][self as usize]
     }

@@ -5,7 +5,6 @@ use std::fs;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::{LinkedTeam, far_role, in_worktree, saved_refs};
-use crate::harness::wait_until;
 use crate::running::{BOARD, PAUSE, WORK};
 
 #[test]
@@ -47,22 +46,24 @@ fn work_that_the_task_has_gone_on_without_is_saved_when_its_host_returns() {
     team.wait_for_state("T1", "submitted");
     team.run(&["diff", "T1"]).prints("web/newer").omits("web/left");
     assert_eq!(team.git(&["show", &format!("{}:web/left", saved_refs(&team)[0])]).trim(), "left there");
+    team.run(&["inbox"]).prints(&saved_refs(&team)[0]);
 }
 
 #[test]
 fn a_host_that_cannot_be_reached_costs_no_try_and_is_tried_again() {
     let team = LinkedTeam::of(&["T1 web"], "recovery: {max_retries: 0}", &[far_role("web", WORK)]);
     let ssh = team.shared_dir().read("bin/ssh");
-    team.set_ssh("echo 'No route to host' >&2; exit 255");
+    // OpenSSH ends its lines in this way.
+    team.set_ssh(r"printf 'No route to host\r\n' >&2; exit 255");
     team.work();
     assert_eq!(team.outcomes(), ["lost"; 3]);
     team.run(&["runs"]).prints("helmroom on ssh far cannot be reached: No route to host");
     team.run(&["inbox"]).prints("web cannot start, and helmroom goes on trying").prints("No route to host");
     team.set_ssh(&ssh);
-    let _supervisor = team.start(&["run"]);
-    wait_until("the task is handed in", || team.states() == ["submitted"]);
+    team.work();
+    assert_eq!(team.states(), ["submitted"]);
     assert_eq!(team.tries_used(), 0);
-    assert!(!team.run(&["inbox"]).stdout.contains("cannot start"));
+    team.run(&["inbox"]).omits("cannot start");
 }
 
 #[test]

@@ -67,6 +67,7 @@ fn behind_a_cut_link_the_agent_ends_by_itself_before_the_stop_is_confirmed_and_i
     await_start(&team, "T1", 1);
     machines.set_link("h1", "down");
     assert_eq!(column(&team.json(&["stop"])["unconfirmed"], "reason"), ["not_confirmed"]);
+    crate::screen::ControlRoom::start(&team, (100, 24), &[]).press("3").shows("not confirmed");
     wait_until("the stop is confirmed", || team.json(&["list"])["roles"][0]["activity"] == "stopped");
     assert!(!is_alive(&team, "T1"));
     assert!(team.git(&["log", "--format=%s", "task/T1"]).contains("Work"));

@@ -121,6 +121,7 @@ fn what_the_pm_edits_in_the_worktree_meanwhile_is_kept_or_saved() {
     let show = |at: &str, file: &str| team.git(&["show", &format!("{at}:{file}")]).trim().to_owned();
     assert_eq!([show("task/T1", "web/T1"), show("task/T1", "web/other")], ["done", "by hand"]);
     assert_eq!(show(&saved_refs(&team)[0], "web/T1"), "by hand");
+    team.run(&["inbox"]).prints(&saved_refs(&team)[0]);
 }
 
 #[test]

@@ -31,7 +31,8 @@ fn found(report: &CommandResult, place: &str, health: &str, words: &str) {
 fn each_ssh_host_is_examined_for_what_its_own_roles_need() {
     let Some(hosts) = ssh_hosts() else { return };
     write_program(&hosts.path("h1/bin/only-on-h1"), "true");
-    write_program(&hosts.path("h2/home/my helmroom"), "exec helmroom \"$@\"");
+    write_program(&hosts.path("h2/home/my helmroom"), "printf 'Welcome!\\n> '; exec helmroom \"$@\"");
+    fs::write(hosts.path("h1/home/.local"), "").unwrap();
     let roles =
         [placed("web", "runs_on: {ssh: h1}"), placed("api", "runs_on: {ssh: h2, helmroom: ~/my helmroom}")];
     let team = RemoteTeam::of(&hosts, &[], "", &roles);
@@ -49,6 +50,8 @@ fn each_ssh_host_is_examined_for_what_its_own_roles_need() {
     }
     found(&report, "ssh h1", "ok", "/mnt/bin/only-on-h1");
     found(&report, "ssh h2", "error", "only-on-h1 was not found");
+    found(&report, "ssh h1", "error", "folder: ");
+    found(&report, "ssh h2", "ok", "folder: /mnt/home/.local/share/helmroom/links");
 }
 
 #[test]
@@ -111,7 +114,9 @@ fn nomads_own_reason_says_why_a_job_would_wait_or_is_refused() {
         placed("bad", "runs_on: {nomad: {driver: raw_exec, config: {colour: red}}}"),
         placed("far", "runs_on: {nomad: {driver: raw_exec, node_pool: nowhere}}"),
     ];
-    let team = RemoteTeam::of(&cluster, &[], "", &roles);
+    let own =
+        "check: true\nruns_on: {nomad: {driver: raw_exec, constraints: [{attribute: node.class, value: x}]}}";
+    let team = RemoteTeam::of(&cluster, &[], own, &roles);
     let report = team.finish(&["--json", "doctor", "--run"]).exits(1);
     for words in [
         "not enough memory on 2 of the nodes",

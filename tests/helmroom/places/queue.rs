@@ -50,3 +50,26 @@ fn a_job_that_someone_else_stops_costs_no_try() {
     team.wait_for_state("T1", "submitted");
     assert_eq!(team.tries_used(), 0, "{}", team.runs());
 }
+
+#[test]
+fn a_queued_run_moves_to_a_corrected_place_and_is_ended_before_its_deadline_with_its_files() {
+    let Some(cluster) = shared_cluster() else { return };
+    let wrong = "constraints: [{attribute: node.class, value: none}]";
+    let settings = format!("recovery: {{max_retries: 0}}\nruns_on: {{nomad: {{driver: raw_exec, {wrong}}}}}");
+    let script = format!("{WORK}; while sleep 0.1; do echo >> web/count; echo >> $SHARED/started-T1; done");
+    let team = RemoteTeam::of(&cluster, &["T1 web"], &settings, &[role("web", &script)]);
+    let _supervisor = team.start(&["run"]);
+    wait_until("the run is queued", || team.runs()[0]["queued"].is_string());
+    team.edit("helmroom.yaml", wrong, "deadline: 45s");
+    team.commit_all("Correct the place");
+    team.pm(&["patrol", "--accept"]);
+
+    wait_until("the agent has started", || team.shared.join("started-T1").exists());
+    let worktree = std::path::PathBuf::from(team.runs()[1]["worktree"].as_str().unwrap());
+    wait_until("its uncommitted file is here", || worktree.join("web/T1").exists());
+    assert_eq!(team.outcomes(), ["stopped", "running"]);
+    wait_until("the run has ended", || team.outcomes()[1] != "running");
+    team.run(&["runs"]).prints("reached its `deadline`");
+    let size = |file: std::path::PathBuf| file.metadata().unwrap().len();
+    assert!(size(worktree.join("web/count")) >= size(team.shared.join("started-T1")));
+}

@@ -57,8 +57,11 @@ impl Connection {
         let (orders, received) = mpsc::channel();
         let (reading, watching, ending) = (connection.clone(), connection.clone(), orders.clone());
         std::thread::spawn(move || {
-            if let Err(error) = reading.read(&orders) {
-                tracing::debug!("the link has ended: {error}");
+            if let Err(error) = reading.read(&orders)
+                && error.kind() != io::ErrorKind::UnexpectedEof
+            {
+                // The near side shows this as the cause. The write fails only if that side is gone.
+                let _ = writeln!(io::stderr(), "{error}");
             }
             reading.end(&orders);
         });

@@ -1,6 +1,7 @@
 //! The far side's folder for one clone. It holds a repository without files, and the mirrors of worktrees.
 
 use std::fs::{self, DirBuilder, File};
+use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
@@ -23,8 +24,8 @@ pub struct CloneFolder {
     first_filling: Option<File>,
 }
 
-fn all_clones(opening: &Opening) -> Result<PathBuf> {
-    if !opening.keeps_files {
+fn all_clones(keeps_files: bool) -> Result<PathBuf> {
+    if !keeps_files {
         return Ok(std::env::current_dir().about(Path::new("."))?.join("helmroom-links"));
     }
     let data = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
@@ -33,9 +34,17 @@ fn all_clones(opening: &Opening) -> Result<PathBuf> {
     Ok(data.join("helmroom/links"))
 }
 
+/// Returns the folder that links use on this machine, once a file has been written there.
+pub fn try_folder(keeps_files: bool) -> Result<PathBuf> {
+    let folder = all_clones(keeps_files)?;
+    let written = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
+    written.and_then(|()| tempfile::tempfile_in(&folder)?.write_all(b"helmroom")).about(&folder)?;
+    Ok(folder)
+}
+
 impl CloneFolder {
     pub fn open(opening: &Opening) -> Result<Self> {
-        let folder = all_clones(opening)?.join(&opening.clone);
+        let folder = all_clones(opening.keeps_files)?.join(&opening.clone);
         let root = folder.join("repository");
         DirBuilder::new().recursive(true).mode(0o700).create(&root).about(&root)?;
         let lock = File::open(&folder).and_then(|lock| lock.lock().map(|()| lock)).about(&folder)?;

@@ -12,6 +12,7 @@ use std::sync::{Arc, mpsc};
 
 use self::connection::{Connection, Received};
 use self::folder::CloneFolder;
+pub use self::folder::try_folder;
 use super::messages::{Mirroring, Opening, Order, Report};
 use super::packs;
 use crate::error::{AboutFile, Error, Result};

@@ -90,7 +90,8 @@ impl FarSide {
         sender.send(&Report::Started(notes));
         let (calling, sending, branch) = (work.clone(), work.clone(), far.worktree.branch.clone());
         sandbox::serve_each("link", listener, move |stream| calls::answer(stream, &connection, &calling));
-        std::thread::spawn(move || sending.keep_sending(&branch));
+        let keeps_files = self.opening.keeps_files;
+        std::thread::spawn(move || sending.keep_sending(&branch, keeps_files));
         loop {
             while let Some(order) = self.waiting_order() {
                 match order {

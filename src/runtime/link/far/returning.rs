@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +18,8 @@ use crate::store::discard;
 use crate::store::unversioned::{read_json, write_json};
 
 const LOOK_FOR_COMMITS: Duration = Duration::from_millis(200);
+/// Uncommitted files are sent this often from a place that would take them with it.
+const SEND_FILES: Duration = Duration::from_secs(5);
 const STATES_REMEMBERED: usize = 100;
 
 /// This is in a mirror's git directory from the start of an agent until the near side has taken its work.
@@ -115,12 +117,14 @@ impl Returner {
     }
 
     /// Sends the work whenever `branch` has moved, until [`Self::finish`].
-    pub fn keep_sending(&self, branch: &str) {
+    pub fn keep_sending(&self, branch: &str, keeps_files: bool) {
+        let mut last_look = Instant::now();
         let (file, mut sent) = (self.repository.common_dir.join("refs/heads").join(branch), None);
         while self.progress.lock().unwrap_or_else(PoisonError::into_inner).is_some() {
             let tip = files::text_if_present(&file);
-            if tip != sent && self.send().or_log("send an agent's commits").is_some() {
-                sent = tip;
+            let is_due = tip != sent || (!keeps_files && last_look.elapsed() > SEND_FILES);
+            if is_due && self.send().or_log("send an agent's work").is_some() {
+                (sent, last_look) = (tip, Instant::now());
             }
             std::thread::sleep(LOOK_FOR_COMMITS);
         }

@@ -87,14 +87,14 @@ impl Link {
         let connection = Connection::start(child, location, repository.common_dir.clone(), handle, flags)
             .about(Path::new(location))?;
         connection.sender.send(&Order::Open(opening(context, place.keeps_files())?));
-        let exchange = RefCell::new(WorkExchange::new(repository, location, &[])?);
+        let exchange = RefCell::new(WorkExchange::new(project, location, &[])?);
         let (runs_on, has_started_agent) = (request.runs_on.clone(), Cell::new(false));
         let link = Self { connection, place, runs_on, exchange, has_started_agent };
         let (commits, unreturned, pack) = link.answer(|Received { report, pack, .. }| match report {
             Report::Opened { commits, unreturned } => Ok((commits, unreturned, pack)),
             other => Err(Box::new(other)),
         })?;
-        let mut exchange = WorkExchange::new(repository, link.place.location(), &commits)?;
+        let mut exchange = WorkExchange::new(project, link.place.location(), &commits)?;
         if let Some(left) = unreturned {
             match exchange.recover(worktree, &left, pack) {
                 Ok(()) => link.connection.sender.send(&Order::Taken),
@@ -229,6 +229,10 @@ fn opening(
 impl Site for Link {
     fn location(&self) -> Option<&str> {
         Some(self.place.location())
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        self.place.deadline()
     }
 
     fn prepare(&self, context: SiteContext) -> Result<Prepared> {

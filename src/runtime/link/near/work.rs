@@ -4,18 +4,22 @@ use std::fs::File;
 
 use crate::error::{Error, Result};
 use crate::files;
-use crate::git::{ObjectId, Repository};
+use crate::git::ObjectId;
 use crate::history::Target;
+use crate::logging::LogFailure;
 use crate::phrase::{Phrase, phrase};
+use crate::project::Project;
+use crate::rules::running::{Notice, RunFact};
 use crate::runtime::link::frames::Sender;
 use crate::runtime::link::messages::{Mirroring, Order, Unreturned};
 use crate::runtime::link::packs::{self, Known};
 use crate::runtime::worktree::{WorkState, Worktree, unpack_untrusted};
+use crate::write;
 
 const MOST_COMMITS_NAMED: usize = 1000;
 
 pub struct WorkExchange {
-    repository: Repository,
+    project: Project,
     location: String,
     known: Known,
     /// The worktree here was last made to hold this, or was sent as this.
@@ -31,18 +35,18 @@ fn is_well_formed(id: &ObjectId) -> bool {
 
 impl WorkExchange {
     /// `commits` are those that the far side says it has.
-    pub fn new(repository: &Repository, location: &str, commits: &[ObjectId]) -> Result<Self> {
+    pub fn new(project: &Project, location: &str, commits: &[ObjectId]) -> Result<Self> {
         let named = commits.iter().filter(|id| is_well_formed(id)).take(MOST_COMMITS_NAMED);
         let named: String = named.map(|id| format!("{id}\n")).collect();
         let listing = ["rev-list", "--no-walk", "--ignore-missing", "--stdin"];
         let shared = if named.is_empty() {
             String::new()
         } else {
-            repository.git().variable("GIT_NO_LAZY_FETCH", "1").args(listing).input(named).text()?
+            project.repository.git().variable("GIT_NO_LAZY_FETCH", "1").args(listing).input(named).text()?
         };
         let known = Known { commits: shared.lines().map(ObjectId::from).collect(), state: None };
-        let (repository, location) = (repository.clone(), location.to_owned());
-        Ok(Self { repository, location, known, agreed: None, notes: Vec::new() })
+        let (project, location) = (project.clone(), location.to_owned());
+        Ok(Self { project, location, known, agreed: None, notes: Vec::new() })
     }
 
     /// Has the far side mirror the worktree, and sends only the objects that it lacks.
@@ -50,14 +54,14 @@ impl WorkExchange {
         let state = worktree.state()?;
         self.check_can_be_sent(&state)?;
         let wanted: Vec<&ObjectId> = [&state.id].into_iter().chain(&target.tip).collect();
-        packs::send(&self.repository, &wanted, &self.known, sender, &Order::Pack)?;
+        packs::send(&self.project.repository, &wanted, &self.known, sender, &Order::Pack)?;
         self.known.commits.extend(target.tip.clone());
         self.known.state = Some(state.id.clone());
         let mirroring = Mirroring {
             original: worktree.as_original(),
             state: state.id.clone(),
             target: target.tip.map(|tip| (target.name, tip)),
-            shallow: files::text_if_present(&self.repository.common_dir.join("shallow")),
+            shallow: files::text_if_present(&self.project.repository.common_dir.join("shallow")),
         };
         sender.send_with(&Order::Mirror(mirroring), &worktree.conflict_entries()?);
         self.agreed = Some(state);
@@ -67,7 +71,8 @@ impl WorkExchange {
     /// The far side would get empty folders for submodules, and pointers for the files in Git LFS.
     fn check_can_be_sent(&self, state: &WorkState) -> Result<()> {
         let has = |text: &str, file: &str| {
-            self.repository
+            self.project
+                .repository
                 .git()
                 .args(["grep", "-qF", text, state.id.as_str(), "--", file])
                 .answer()
@@ -96,14 +101,14 @@ impl WorkExchange {
             ))
         };
         let pack = pack.filter(|_| is_well_formed(id)).ok_or_else(|| refusal("no commit"))?;
-        unpack_untrusted(&self.repository, pack, id, refusal)?;
-        WorkState::read(&self.repository, id).inspect(|_| self.known.state = Some(id.clone()))
+        unpack_untrusted(&self.project.repository, pack, id, refusal)?;
+        WorkState::read(&self.project.repository, id).inspect(|_| self.known.state = Some(id.clone()))
     }
 
     /// Makes the worktree hold the agent's work. If somebody has moved the branch here meanwhile, that stands.
     pub fn take(&mut self, worktree: &Worktree, theirs: WorkState) -> Result<()> {
         let own = worktree.state()?;
-        let (agreed, branch) = (self.agreed.as_ref().unwrap_or(&own), &worktree.branch);
+        let (agreed, branch) = (&self.agreed.clone().unwrap_or_else(|| own.clone()), &worktree.branch);
         if own.tip != agreed.tip {
             let saved = worktree.save_state(&theirs, &agreed.id)?;
             return Err(Error::refused(phrase!(
@@ -113,7 +118,7 @@ impl WorkExchange {
         }
         if worktree.would_overwrite(agreed, &theirs, &own)? {
             let saved = worktree.save_state(&own, &own.id)?;
-            self.notes.push(phrase!(
+            self.tell_of_saved(worktree, phrase!(
                 "the agent changed files that were also edited in the worktree on this machine; those edits are in {saved}",
                 "agent 改动的文件在本机的工作树中也被编辑过；那些编辑保存在 {saved}"
             ));
@@ -121,6 +126,17 @@ impl WorkExchange {
         worktree.change_state(agreed, &theirs)?;
         self.agreed = Some(theirs);
         Ok(())
+    }
+
+    /// Nobody would look for saved work that only a run's log names, so the inbox says it too.
+    fn tell_of_saved(&mut self, worktree: &Worktree, note: Phrase) {
+        let (name, Phrase { english, chinese }) = (worktree.name(), &note);
+        let text = phrase!("{name}: {english}", "{name}：{chinese}");
+        let notice = Notice { key: format!("saved: {english}"), text, ..Notice::default() };
+        write::read_consistent(&self.project)
+            .and_then(|now| write::observe(&self.project, &now, RunFact::Notice(notice)))
+            .or_log("tell the PM of saved work");
+        self.notes.push(note);
     }
 
     /// Takes up what an agent had done when its link was lost. If the work here has gone on since, it is only saved.
@@ -138,7 +154,7 @@ impl WorkExchange {
             ));
         } else if !worktree.has_same_files(&own, &theirs)? {
             let saved = worktree.save_state(&theirs, &theirs.id)?;
-            self.notes.push(phrase!(
+            self.tell_of_saved(worktree, phrase!(
                 "the task has gone on without the work that was left on {location}, which is now in {saved}",
                 "任务已在缺少 {location} 上遗留工作的情况下继续；那些工作现保存在 {saved}"
             ));
