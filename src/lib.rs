@@ -8,6 +8,8 @@ mod error;
 mod evidence;
 mod files;
 mod forge;
+#[cfg(test)]
+mod fuzzing;
 mod git;
 mod history;
 mod language;

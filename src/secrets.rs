@@ -260,4 +260,12 @@ mod tests {
             assert_eq!(redact(text), hidden);
         }
     }
+
+    #[test]
+    fn damaged_text_causes_no_panic() {
+        crate::fuzzing::fuzz(include_str!("secrets.rs"), |text| {
+            without_proxy_passwords(text);
+            proxy_password_spellings("HTTPS_PROXY", text);
+        });
+    }
 }

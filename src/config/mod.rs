@@ -292,3 +292,43 @@ fn config_error(yaml_error: YamlError) -> Error {
         YamlError::Unreadable(source) => error.caused_by(source),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_value_is_taken_or_refused_with_its_place() {
+        crate::fuzzing::fuzz(
+            concat!(
+                include_str!("mod.rs"),
+                include_str!("values.rs"),
+                include_str!("runs_on.rs"),
+                include_str!("nomad.rs"),
+                include_str!("sharing.rs")
+            ),
+            |text| {
+                for key in [
+                    "runs_on:",
+                    "runs_on: {ssh:",
+                    "runs_on: {nomad: {driver: x, deadline:",
+                    "sync:",
+                    "cache:",
+                    "screenshots:",
+                    "board:",
+                    "read: {tasks:",
+                    "forge: {url:",
+                    "commit_prefix:",
+                    "answer_after:",
+                    "sandbox: {memory:",
+                ] {
+                    let value = serde_json::to_string(text).unwrap();
+                    let text = format!("{key} {value}{}", "}".repeat(key.matches('{').count()));
+                    if let Err(error) = Config::parse(Some(&text)) {
+                        assert!(error.place.is_some(), "{text}");
+                    }
+                }
+            },
+        );
+    }
+}

@@ -206,4 +206,15 @@ mod tests {
         assert_eq!(address.issue_number("https://code.test/shop/api/issues/12"), None);
         assert_eq!(address.issue_number("https://code.test/shop/web/pulls/12"), None);
     }
+
+    #[test]
+    fn damaged_text_causes_no_panic() {
+        crate::fuzzing::fuzz(include_str!("address.rs"), |text| {
+            if let Ok(address) = RepositoryAddress::new(text, Some(ForgeKind::Gitea), None) {
+                address.origin();
+                address.api_path();
+                address.issue_number(text);
+            }
+        });
+    }
 }

@@ -96,3 +96,21 @@ impl fmt::Display for CloneIdentity {
         write!(f, "{}:{}", self.name, self.id)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damaged_text_causes_no_panic() {
+        crate::fuzzing::fuzz(include_str!("clones.rs"), |text| {
+            if let Some(identity) = CloneIdentity::parse(&format!("{}{text}", "ab".repeat(31))) {
+                assert_eq!(
+                    CloneIdentity::parse(&identity.to_string()).map(|again| again.id),
+                    Some(identity.id)
+                );
+            }
+            CloneIdentity::parse(text);
+        });
+    }
+}

@@ -60,4 +60,11 @@ mod tests {
             assert_eq!(command_of(criterion), command, "{criterion}");
         }
     }
+
+    #[test]
+    fn a_command_is_part_of_its_criterion_however_damaged() {
+        crate::fuzzing::fuzz(include_str!("criterion.rs"), |text| {
+            assert!(command_of(text).is_none_or(|command| text.contains(command)));
+        });
+    }
 }

@@ -100,4 +100,13 @@ mod tests {
             assert!(!finds_no_tests(text), "{text}");
         }
     }
+
+    #[test]
+    fn damaged_output_is_the_same_failure_as_itself() {
+        crate::fuzzing::fuzz(include_str!("error_text.rs"), |text| {
+            assert!(telling_line(text).is_none_or(|line| text.contains(line)));
+            let lines = essence(text, &["T1", "中"]);
+            assert!(!is_another_failure(&lines, &lines));
+        });
+    }
 }

@@ -71,4 +71,16 @@ mod tests {
             assert!(parse(text, Side::Future, now).is_err(), "{text}");
         }
     }
+
+    #[test]
+    fn damaged_text_causes_no_panic() {
+        crate::fuzzing::fuzz(include_str!("moment.rs"), |text| {
+            for at in [Side::Past, Side::Future]
+                .into_iter()
+                .filter_map(|side| parse(text, side, Timestamp::UNIX_EPOCH).ok())
+            {
+                label(at, Timestamp::UNIX_EPOCH);
+            }
+        });
+    }
 }

@@ -142,4 +142,11 @@ mod tests {
         assert_eq!((typed.text.as_str(), typed.choices().len()), ("Which?", 2));
         assert!(Question::read("Two things:\n1. Why?\n2. When?").options.is_empty());
     }
+
+    #[test]
+    fn damaged_text_causes_no_panic() {
+        crate::fuzzing::fuzz(include_str!("question.rs"), |text| {
+            Question::read(text).choices();
+        });
+    }
 }

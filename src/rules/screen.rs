@@ -270,4 +270,16 @@ mod tests {
         );
         assert!(!Screen::of("❯ is it done?\n● Yes.\n────\n❯ ").ends_in_a_question());
     }
+
+    #[test]
+    fn damaged_text_causes_no_panic() {
+        crate::fuzzing::fuzz(include_str!("screen.rs"), |text| {
+            let screen = Screen::of(text);
+            screen.output();
+            screen.offers_a_choice();
+            screen.ends_in_a_question();
+            screen.input_line();
+            assert!(screen.last_lines(3).len() <= 3);
+        });
+    }
 }

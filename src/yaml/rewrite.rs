@@ -152,4 +152,16 @@ mod tests {
             changed("setup: &both [make]\ncheck: *both\n", |value| value["setup"] = json!(["make", "all"]));
         assert!(new.is_none_or(|new| value_of(&new).unwrap()["check"] == json!(["make"])));
     }
+
+    #[test]
+    fn damaged_text_is_rewritten_to_the_wanted_value_or_not_at_all() {
+        crate::fuzzing::fuzz(include_str!("rewrite.rs"), |text| {
+            let wanted = Map::from_iter([("check".to_owned(), Value::from(text))]);
+            for before in [text, "check: true # kept\n"] {
+                if let Some(after) = rewrite(before, &wanted) {
+                    assert_eq!(value_of(&after), Some(Value::Object(wanted.clone())));
+                }
+            }
+        });
+    }
 }

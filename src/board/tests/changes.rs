@@ -3,9 +3,9 @@
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
 use super::*;
+use crate::fuzzing::seeded;
 use crate::language::Language;
 
 /// These pieces of titles and entries have a meaning in a board's syntax.
@@ -72,18 +72,6 @@ enum Step {
     Files(Vec<&'static str>),
     DependsOnAnother,
     Add { title: String, state: State, criteria: Vec<String> },
-}
-
-/// Checks the same `cases` on every run. `PROPTEST_CASES` asks for more.
-pub fn seeded<S: Strategy>(cases: u32, inputs: S, check: impl Fn(S::Value)) {
-    let cases = std::env::var("PROPTEST_CASES").map_or(cases, |cases| cases.parse().unwrap());
-    let config = Config { cases, failure_persistence: None, max_shrink_iters: 60, ..Config::default() };
-    let mut runner = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
-    let outcome = runner.run(&inputs, |input| {
-        check(input);
-        Ok(())
-    });
-    assert!(outcome.is_ok(), "At its smallest: {}", outcome.unwrap_err());
 }
 
 pub fn line() -> impl Strategy<Value = String> {

@@ -3,8 +3,9 @@
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use super::changes::{line, seeded};
+use super::changes::line;
 use super::*;
+use crate::fuzzing::seeded;
 
 /// Returns every writable sample board and kind of board, with its name.
 fn boards() -> Vec<(String, MemoryTree)> {

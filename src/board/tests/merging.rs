@@ -3,8 +3,8 @@
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use super::changes::seeded;
 use super::*;
+use crate::fuzzing::seeded;
 
 fn merged_with_stops(
     base: &MemoryTree,

@@ -3,8 +3,8 @@
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use super::changes::seeded;
 use super::*;
+use crate::fuzzing::seeded;
 
 const FRAGMENTS: [&str; 32] = [
     "\n", "\r\n", "\r", "\t", " ", "\u{3000}", "\u{feff}", "\u{fe0f}", "\0", "- ", "## ", "|", "|-|", "\\",

@@ -205,4 +205,22 @@ mod tests {
             assert_eq!(listed(names(&file.into(), text)), expected, "{file}");
         }
     }
+
+    #[test]
+    fn damaged_text_causes_no_panic() {
+        crate::fuzzing::fuzz(include_str!("dependencies.rs"), |text| {
+            for file in [
+                "package.json",
+                "Cargo.toml",
+                "pyproject.toml",
+                "requirements.txt",
+                "go.mod",
+                "Gemfile",
+                "pom.xml",
+                "build.gradle",
+            ] {
+                names(&file.into(), text);
+            }
+        });
+    }
 }

@@ -71,3 +71,17 @@ pub fn make_lines(makefile: &str, target: Option<&str>) -> Vec<String> {
     }
     lines
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damaged_text_causes_no_panic() {
+        crate::fuzzing::fuzz(concat!(include_str!("recipes.rs"), include_str!("check.rs")), |text| {
+            package_script(text, "test");
+            make_lines(text, None);
+            make_lines(&format!("test: {text}\n\t{text}"), Some("test"));
+        });
+    }
+}

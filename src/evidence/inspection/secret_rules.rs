@@ -192,4 +192,12 @@ mod tests {
             "to postgres://[hidden]@db.internal/shop"
         );
     }
+
+    #[test]
+    fn damaged_text_causes_no_panic() {
+        crate::fuzzing::fuzz(include_str!("secret_rules.rs"), |text| {
+            find("settings.env", text);
+            mask(text);
+        });
+    }
 }

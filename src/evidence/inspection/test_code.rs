@@ -219,3 +219,18 @@ impl Syntax {
         pattern.is_in(line) && !CANNOT_FAIL.is_in(line)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damaged_text_causes_no_panic() {
+        crate::fuzzing::fuzz(concat!(include_str!("test_code.rs"), include_str!("weakening.rs")), |text| {
+            for file in ["a.test.js", "test_a.py", "a.rs", "a_test.go", "ATest.java", "a_spec.rb", "test.sh"]
+            {
+                tests_in(&file.into(), text);
+            }
+        });
+    }
+}

@@ -324,3 +324,17 @@ fn next_link(answer: &Answer) -> Option<&str> {
     let mut links = answer.header("link")?.split('<').filter_map(|link| link.split_once('>'));
     links.find(|(_, relation)| relation.contains("rel=\"next\"")).map(|(url, _)| url)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damaged_text_causes_no_panic() {
+        crate::fuzzing::fuzz(concat!(include_str!("mod.rs"), include_str!("../address.rs")), |text| {
+            resolved("https://forge.invalid/api/v1", text);
+            resolved(text, text);
+            origin(text);
+        });
+    }
+}

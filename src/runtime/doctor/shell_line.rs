@@ -127,4 +127,11 @@ mod tests {
         }
         assert_eq!(programs_of(&["cargo", "test"]), ["cargo"]);
     }
+
+    #[test]
+    fn damaged_text_causes_no_panic() {
+        crate::fuzzing::fuzz(include_str!("shell_line.rs"), |text| {
+            programs_of(&["sh", "-c", text]);
+        });
+    }
 }

@@ -47,3 +47,23 @@ fn style(cell: &vt100::Cell) -> TextStyle {
         is_inverse: cell.inverse(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damaged_text_causes_no_panic() {
+        crate::fuzzing::fuzz(
+            concat!(
+                include_str!("capture.rs"),
+                include_str!("../../printable.rs"),
+                include_str!("../../rules/screen.rs")
+            ),
+            |text| {
+                rows(text, 1);
+                rows(text, 20);
+            },
+        );
+    }
+}

@@ -152,3 +152,23 @@ impl<M: Serialize> Sender<M> {
         self.0.close();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_text_passes_whole_and_a_cut_frame_does_not() {
+        crate::fuzzing::fuzz(include_str!("frames.rs"), |text| {
+            let sent = encode(&text, text.as_bytes()).unwrap();
+            let frame = read::<String>(&mut &sent[..], 1 << 20).unwrap();
+            assert_eq!((&*frame.message, &*frame.payload), (text, text.as_bytes()));
+            assert!(read::<String>(&mut &sent[..sent.len() - 1], 1 << 20).is_err());
+            assert!(
+                read::<String>(&mut text.as_bytes(), 1 << 20)
+                    .ok()
+                    .is_none_or(|frame| frame.size < text.len())
+            );
+        });
+    }
+}

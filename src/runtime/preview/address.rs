@@ -80,4 +80,11 @@ mod tests {
             assert_eq!(port_announced_in(line), port, "{line}");
         }
     }
+
+    #[test]
+    fn damaged_text_causes_no_panic() {
+        crate::fuzzing::fuzz(include_str!("address.rs"), |text| {
+            port_announced_in(text);
+        });
+    }
 }

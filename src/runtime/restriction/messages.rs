@@ -203,4 +203,14 @@ mod tests {
         }
         assert_eq!(unresolved_host("see https://packages.test/help"), None);
     }
+
+    #[test]
+    fn damaged_text_causes_no_panic() {
+        crate::fuzzing::fuzz(include_str!("messages.rs"), |text| {
+            path_error(text, text.lines());
+            folder_of(text);
+            may_be_proxy_refusal(text);
+            unresolved_host(text);
+        });
+    }
 }

@@ -151,3 +151,17 @@ fn place_among(names: &[&str], found: &Captures, group: &str) -> Option<i8> {
     let text = found.name(group)?.as_str();
     (1..).zip(names).find(|(_, name)| name.eq_ignore_ascii_case(text)).map(|(place, _)| place)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damaged_text_causes_no_panic() {
+        crate::fuzzing::fuzz(concat!(include_str!("reset.rs"), include_str!("tests.rs")), |text| {
+            named_in(text, Timestamp::from_second(1_800_000_000).unwrap());
+            super::super::wording::of(text);
+            super::super::wording::status_in(text);
+        });
+    }
+}

@@ -161,3 +161,19 @@ impl Read for DeadlineReader<'_> {
         self.stream.read(buffer)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damaged_text_causes_no_panic() {
+        crate::fuzzing::fuzz(concat!(include_str!("request.rs"), include_str!("tests.rs")), |text| {
+            for head in [format!("{text}\r\n\r\n"), format!("GET http://{text} HTTP/1.1\r\n\r\n")] {
+                if let Ok(Some(request)) = Request::read(head.as_bytes()) {
+                    request.head(&request.authority(), "");
+                }
+            }
+        });
+    }
+}

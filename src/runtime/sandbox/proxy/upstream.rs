@@ -231,4 +231,12 @@ mod tests {
         assert!(some.choose("b.test", 81, true).is_none());
         assert!(upstreams(&[("ALL_PROXY", "proxy"), ("NO_PROXY", "*")]).choose("d.test", 80, true).is_none());
     }
+
+    #[test]
+    fn damaged_text_causes_no_panic() {
+        crate::fuzzing::fuzz(include_str!("upstream.rs"), |text| {
+            Upstream::at(text);
+            covers(text, "example.invalid", 443);
+        });
+    }
 }
