@@ -34,6 +34,7 @@ pub use commit::{
 };
 pub use compare::Presence;
 pub use diff::{Body, DiffLine, FileDiff, LineKind};
+pub use direct::KeptOpen;
 pub use fingerprint::{Fingerprint, digest};
 pub use head_position::HeadPosition;
 pub use listing::FileLister;

@@ -166,11 +166,13 @@ impl Repository {
 
     /// Returns `None` on a detached HEAD.
     pub fn current_branch(&self) -> Option<String> {
-        // Every write asks this, so git is started only for a repository that git2 cannot open.
-        let name = match git2::Repository::open_bare(&self.git_dir) {
-            Ok(git) => String::from_utf8_lossy(git.find_reference("HEAD").ok()?.symbolic_target_bytes()?)
-                .into_owned(),
-            Err(_) => self.git().args(["symbolic-ref", "--quiet", "HEAD"]).answer()?,
+        // Every write asks this, so git is started only where HEAD is no plain file, or is kept in a reftable.
+        let file = Some(self.git_dir.join("HEAD")).filter(|file| !file.is_symlink());
+        let name = match file.and_then(|file| std::fs::read_to_string(file).ok()) {
+            Some(text) if !text.contains("refs/heads/.invalid") => {
+                text.strip_prefix("ref:")?.trim_ascii().to_owned()
+            }
+            _ => self.git().args(["symbolic-ref", "--quiet", "HEAD"]).answer()?,
         };
         name.strip_prefix("refs/heads/").map(str::to_owned)
     }

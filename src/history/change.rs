@@ -3,7 +3,7 @@
 use super::work::is_board_change;
 use crate::board::{RepoPath, TaskId};
 use crate::error::Result;
-use crate::git::{Commit, FileChange, LogQuery, ObjectId, Objects, Presence, Repository, Trailer};
+use crate::git::{Commit, FileChange, KeptOpen, LogQuery, ObjectId, Objects, Presence, Repository, Trailer};
 use crate::project::{Project, Snapshot};
 use crate::rules::Action;
 
@@ -43,11 +43,13 @@ pub struct Changes<'a> {
     pub(super) repository: &'a Repository,
     pub(super) snapshot: &'a Snapshot,
     pub(super) objects: Objects,
+    _open: KeptOpen,
 }
 
 impl<'a> Changes<'a> {
     pub fn new(project: &'a Project, snapshot: &'a Snapshot) -> Result<Self> {
-        Ok(Self { repository: &project.repository, snapshot, objects: Objects::open(&project.repository)? })
+        let repository = &project.repository;
+        Ok(Self { repository, snapshot, objects: Objects::open(repository)?, _open: repository.keep_open() })
     }
 
     /// Returns `None` if the repository lacks one of the commits.

@@ -16,6 +16,7 @@ const MESSAGE: &str = "Start from work that is not merged yet";
 
 /// Records the task's new base, which its next run moves its branch onto. It is refused if the changes conflict.
 pub fn record(project: &Project, snapshot: &Snapshot, id: &TaskId, tasks: Vec<BaseTask>) -> Result<Base> {
+    let _open = project.repository.keep_open();
     let (repository, (target_name, target)) =
         (&project.repository, history::target_branch(project, snapshot)?);
     let below: Vec<&Task> = tasks.iter().map(|below| snapshot.task(&below.id)).collect::<Result<_>>()?;

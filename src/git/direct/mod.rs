@@ -9,6 +9,10 @@ mod refs;
 mod tests;
 mod trees;
 
+use std::cell::RefCell;
+use std::path::PathBuf;
+use std::rc::{Rc, Weak};
+
 use git2::Oid;
 
 use super::{ObjectId, Repository};
@@ -20,11 +24,37 @@ const FILES: [&str; 2] = ["shallow", "info/grafts"];
 
 pub struct Direct(git2::Repository);
 
+/// While this lives, the questions of its thread share one open repository. Refs are still read afresh each time.
+pub struct KeptOpen {
+    _direct: Option<Rc<Direct>>,
+}
+
+thread_local! {
+    static OPEN: RefCell<(PathBuf, Weak<Direct>)> = RefCell::default();
+}
+
 impl Repository {
-    pub(super) fn direct(&self) -> Option<Direct> {
-        let is_unusual = VARIABLES.iter().any(|name| std::env::var_os(name).is_some())
-            || FILES.iter().any(|file| self.common_dir.join(file).exists());
-        let direct = Direct(git2::Repository::open_bare(&self.git_dir).ok().filter(|_| !is_unusual)?);
+    /// Opening the repository costs more than most answers, so a step that asks many questions does it once.
+    pub fn keep_open(&self) -> KeptOpen {
+        KeptOpen { _direct: self.direct() }
+    }
+
+    pub(super) fn direct(&self) -> Option<Rc<Direct>> {
+        let open = OPEN.with_borrow(|(git_dir, open)| open.upgrade().filter(|_| *git_dir == self.git_dir));
+        open.or_else(|| {
+            let direct = Rc::new(self.open_if_usual()?);
+            OPEN.set((self.git_dir.clone(), Rc::downgrade(&direct)));
+            Some(direct)
+        })
+    }
+
+    fn open_if_usual(&self) -> Option<Direct> {
+        if VARIABLES.iter().any(|name| std::env::var_os(name).is_some())
+            || FILES.iter().any(|file| self.common_dir.join(file).exists())
+        {
+            return None;
+        }
+        let direct = Direct(git2::Repository::open_bare(&self.git_dir).ok()?);
         (!direct.has_refs("refs/replace/*")?).then_some(direct)
     }
 }

@@ -37,6 +37,7 @@ pub fn run_brief(
     duty: Duty,
     task: Option<&Task>,
     extra: &[(Phrase, String)],
+    has_new_worktree: bool,
 ) -> Result<Brief> {
     let language = snapshot.board.language;
     let prompt =
@@ -58,7 +59,7 @@ pub fn run_brief(
             ),
         );
     write_warnings(project, &mut page, snapshot, role, task)?;
-    write_work(project, &mut page, snapshot, role, duty, task)?;
+    write_work(project, &mut page, snapshot, role, duty, task, has_new_worktree)?;
     page.add_notes(extra);
     Ok(page.into_brief(task))
 }
@@ -91,13 +92,14 @@ pub(super) fn write_work(
     name: &RoleName,
     duty: Duty,
     task: Option<&Task>,
+    has_new_worktree: bool,
 ) -> Result<()> {
     if matches!(duty, Duty::Planner | Duty::Coordinator) {
         write_team(page, snapshot);
     }
     let Some(task) = task else { return Ok(()) };
     let is_own = duty == Duty::Implementer || task.is_owned_by(name);
-    write_task(project, page, snapshot, task, is_own)?;
+    write_task(project, page, snapshot, task, is_own, has_new_worktree)?;
     if is_own {
         write_obligations(page, snapshot, name, task);
     } else {
@@ -282,7 +284,9 @@ mod tests {
         );
         let [one, two] = [0, 1].map(|at| {
             let task = snapshot.board.tasks.get(at);
-            run_brief(&project, &snapshot, &"web".into(), Duty::Implementer, task, &extra).unwrap().text
+            run_brief(&project, &snapshot, &"web".into(), Duty::Implementer, task, &extra, false)
+                .unwrap()
+                .text
         });
         let (shared, own) = one.split_once("## Your task").unwrap();
         assert!(

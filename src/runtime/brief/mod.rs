@@ -65,7 +65,7 @@ pub fn manual_brief(
     write_role(project, &mut page, snapshot, name)?;
     page.section("How to report", "如何汇报", protocol(language).replace("ROLE", name.as_str()));
     write_manual_prompt(project, &mut page, snapshot, name, duty)?;
-    write_work(project, &mut page, snapshot, name, duty, task)?;
+    write_work(project, &mut page, snapshot, name, duty, task, false)?;
     let is_waiting = |other: &&Task| {
         snapshot.checker(other).is_some_and(|by| by.is(name)) && task.is_none_or(|task| task.id != other.id)
     };
@@ -262,6 +262,7 @@ fn write_task(
     snapshot: &Snapshot,
     task: &Task,
     is_own: bool,
+    has_new_worktree: bool,
 ) -> Result<()> {
     let (language, tree) = (page.language, project.tree()?);
     let heading = format!("{} {} ({}, {})", task.id, task.title, task.state.word(language), task.place);
@@ -304,13 +305,12 @@ fn write_task(
             listed(step.code.iter().map(FileChange::path))
         )
     });
-    let uncommitted = history::uncommitted_work(
-        project,
-        snapshot,
-        task,
-        &work,
-        history::uncommitted_in_checkout(project)?,
-    )?;
+    // Looking for uncommitted files takes a while in a large repository.
+    let uncommitted = if has_new_worktree {
+        Vec::new()
+    } else {
+        history::uncommitted_work(project, snapshot, task, &work, history::uncommitted_in_checkout(project)?)?
+    };
     let uncommitted = (!uncommitted.is_empty()).then(|| {
         say!(language, "Uncommitted: {}", "未提交：{}", listed(uncommitted.iter().map(FileChange::path)))
     });

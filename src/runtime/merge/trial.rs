@@ -56,6 +56,7 @@ impl Trial<'_> {
         let project = self.project;
         let snapshot = write::read_consistent(project)?.for_launching()?;
         restricted::withdraw_notice(project, &snapshot, first)?;
+        let open = project.repository.keep_open();
         let (task, work) = admit::admitted(project, &snapshot, first, self.handle)?;
         if let Some(why) = admit::reason_to_wait(project, &snapshot, task, &work, &[])? {
             return Ok(Turn::Unchecked(Landed::Waits(why)));
@@ -79,6 +80,7 @@ impl Trial<'_> {
                 return self.close_without_merge(first, &work, &batch.base).map(Turn::Unchecked);
             }
         }
+        drop(open);
         for id in &batch.ids()[1..] {
             restricted::withdraw_notice(project, &snapshot, id)?;
         }

@@ -45,11 +45,10 @@ impl RunContext<'_> {
                 "本分支始于 {below} 尚未合并的工作，请在其基础上继续。不要合并或变基：它若有变化，helmroom 会迁移你的改动。"
             ));
         }
-        conflicts.extend(self.marked_files(
-            task,
-            &history::work_of(self.project, snapshot, task)?,
-            worktree,
-        )?);
+        if self.may_have_been_moved(task) {
+            let work = history::work_of(self.project, snapshot, task)?;
+            conflicts.extend(self.marked_files(task, &work, worktree)?);
+        }
         conflicts.sort();
         conflicts.dedup();
         if !conflicts.is_empty() {
@@ -63,6 +62,11 @@ impl RunContext<'_> {
         Ok((notes.join("\n"), !conflicts.is_empty()))
     }
 
+    fn may_have_been_moved(&self, task: &Task) -> bool {
+        let known = self.snapshot.ledger_state.tasks.get(&task.id);
+        known.is_some_and(|known| known.base.is_some() || known.part_of.is_some())
+    }
+
     /// Returns the files that still have the conflict markers of a move.
     pub(super) fn marked_files(
         &self,
@@ -70,8 +74,7 @@ impl RunContext<'_> {
         work: &Work,
         worktree: &Worktree,
     ) -> Result<Vec<RepoPath>> {
-        let known = self.snapshot.ledger_state.tasks.get(&task.id);
-        if !known.is_some_and(|known| known.base.is_some() || known.part_of.is_some()) {
+        if !self.may_have_been_moved(task) {
             return Ok(Vec::new());
         }
         let files: Vec<RepoPath> =

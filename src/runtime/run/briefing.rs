@@ -43,8 +43,16 @@ impl RunContext<'_> {
         let notes = [&self.job.notes, more, &[(phrase!("Messages for you", "给你的消息"), told)]].concat();
         let task = self.job.task.as_ref().map(|task| now.task(&task.id)).transpose()?;
         let all_notes = [&self.job.past[..], &notes].concat();
-        let whole =
-            brief::run_brief(self.project, &now, &self.log.run.role, self.job.duty, task, &all_notes)?;
+        let is_new = worktree.is_new && !worktree.branch.is_empty() && !worktree.is_merging();
+        let whole = brief::run_brief(
+            self.project,
+            &now,
+            &self.log.run.role,
+            self.job.duty,
+            task,
+            &all_notes,
+            is_new,
+        )?;
         self.log.run.worktree.clone_from(&worktree.path);
         let briefed = task.map(SeenTask::of);
         self.log.run.seen.clone_from(&briefed);

@@ -70,6 +70,8 @@ pub struct Worktree {
     setup: Option<String>,
     /// Lists the paths that roles and open tasks name as theirs.
     owned_paths: Vec<String>,
+    /// Set if the worktree was added for this use, so that nobody can have left anything in it.
+    pub is_new: bool,
     /// Nobody else works in the worktree, wipes it or removes it while this is set.
     occupancy: Option<Arc<Occupancy>>,
 }
@@ -112,7 +114,8 @@ pub fn branch_of(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<
 }
 
 impl Worktree {
-    /// Occupies the task's worktree. A missing branch or worktree is made from the current target.
+    /// Occupies the task's worktree. A missing branch or worktree is made from the task's base, or else from the
+    /// current target.
     pub fn of_task(project: &Project, snapshot: &Snapshot, task: &Task, waiting: Waiting) -> Result<Self> {
         let locate = || Self::locate_task(project, snapshot, task);
         Self::occupy_when_free(&project.repository, Some(&task.id), waiting, locate)?.made_ready()
@@ -132,7 +135,9 @@ impl Worktree {
     fn locate_task(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Self> {
         renumbered::move_renumbered_under_lock(project)?;
         let (name, branch) = branch_of(project, snapshot, task)?;
-        let start = branch.map(|branch| branch.tip).or(history::target_of(project, snapshot)?.tip);
+        let base = || project.repository.resolve(snapshot.base(task)?.commit.as_ref()?);
+        let start =
+            branch.map(|branch| branch.tip).or_else(base).or(history::target_of(project, snapshot)?.tip);
         Self::locate(project, snapshot, &escaped(task.id.as_str()), &name, start)
     }
 
@@ -234,6 +239,7 @@ impl Worktree {
             branch: String::new(),
             setup: None,
             owned_paths: Vec::new(),
+            is_new: false,
             occupancy: None,
             path,
             git_dir,
@@ -320,7 +326,9 @@ impl Worktree {
         let worktree = Self::find(repository, path).ok_or(std::io::ErrorKind::NotFound).about(path)?;
         worktree.note_incomplete()?;
         File::create(worktree.git_dir.join(MADE_BY_HELMROOM)).about(path)?;
-        fs::remove_file(worktree.git_dir.join("locked")).about(path).map(|()| worktree)
+        fs::remove_file(worktree.git_dir.join("locked"))
+            .about(path)
+            .map(|()| Self { is_new: true, ..worktree })
     }
 
     /// Finishes what a crash or a stop cut short.

@@ -84,6 +84,7 @@ pub fn publish(
         clear_target(project, &Deadline::after(commit_timeout())).or_log("take the board off the target");
     }
     for _ in 0..RACES {
+        let _open = project.repository.keep_open();
         let snapshot = project.read_unlocked()?.with_accepted_config()?;
         let (name, tip) = history::target_branch(project, &snapshot)?;
         if name != target || !history::is_same_code(project, &snapshot, base, &tip)? {
