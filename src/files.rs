@@ -5,6 +5,8 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
+
 use crate::logging::LogFailure;
 
 /// Turns the error for a missing file into `None`.
@@ -81,7 +83,28 @@ pub fn size(bytes: u64) -> String {
 }
 
 /// Returns when the file or link was last written, renamed or replaced. No program can set this time back.
-pub fn change_time(path: &Path) -> Option<jiff::Timestamp> {
+pub fn change_time(path: &Path) -> Option<Timestamp> {
     let found = path.symlink_metadata().ok()?;
-    jiff::Timestamp::new(found.ctime(), found.ctime_nsec().try_into().ok()?).ok()
+    Timestamp::new(found.ctime(), found.ctime_nsec().try_into().ok()?).ok()
+}
+
+/// What the file system says of one version of a file. Every later write changes it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamp {
+    identity: (u64, u64),
+    length: u64,
+    changed: Timestamp,
+}
+
+impl Stamp {
+    /// Returns `None` for a file that has only just changed, since another write could still get the same time. A
+    /// stamp speaks for what is read after it was taken.
+    pub fn of(path: &Path) -> Option<Self> {
+        let (now, found) = (Timestamp::now(), path.metadata().ok()?);
+        let changed = Timestamp::new(found.ctime(), found.ctime_nsec().try_into().ok()?).ok()?;
+        // Some file systems count in whole seconds, or in twos. The others follow the kernel's tick.
+        let tick = if found.ctime_nsec() == 0 { 3000 } else { 30 };
+        let stamp = Self { identity: (found.dev(), found.ino()), length: found.len(), changed };
+        (now.duration_since(changed).as_millis() > tick).then_some(stamp)
+    }
 }

@@ -142,6 +142,12 @@ impl FilePatch {
         Self { to: Some(file.clone()), ..self }
     }
 
+    /// Whether the patch leaves the file in its place, and changes only bytes of `span`.
+    pub fn is_within(&self, span: &Range<usize>) -> bool {
+        self.from == self.to
+            && self.edits.iter().all(|edit| span.start <= edit.at && edit.span().end <= span.end)
+    }
+
     pub fn changes_nothing(&self) -> bool {
         self.edits.is_empty() && self.from == self.to
     }

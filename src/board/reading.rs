@@ -7,7 +7,7 @@ use foldhash::fast::RandomState;
 
 use super::card::Card;
 use super::join::{self, CardIndex};
-use super::layout::{Location, Sources, Tool};
+use super::layout::{LastParse, Location, Sources, Tool};
 use super::limits::{self, Tally};
 use super::markdown::outline::Outline;
 use super::page::{Page, PageKind};
@@ -43,7 +43,7 @@ pub struct Board {
 
 impl Board {
     pub fn read(tree: &dyn Tree, location: &Location, rules: &ReadingRules) -> Result<Self, ReadError> {
-        let (sources, pages) = Sources::read(tree, location, rules, &|_| None, None)?;
+        let (sources, pages) = Sources::read(tree, location, rules, &|_| None, None, LastParse::default())?;
         Ok(Self::of(location, sources.into(), pages))
     }
 
@@ -69,7 +69,8 @@ impl Board {
             config.map(|(_, text)| text) == self.sources.tool.as_ref().map(|tool| tool.text.clone());
         let earlier = |file: &RepoPath| Some((self.page(file).filter(|_| is_config_kept)?, is_changed(file)));
         let listed = self.sources.task_files.clone().filter(|listed| listed.outlasts(tree, &changed));
-        let (sources, pages) = Sources::read(tree, &self.location, &self.sources.rules, &earlier, listed)?;
+        let (rules, last_parse) = (&self.sources.rules, self.sources.last_parse.clone());
+        let (sources, pages) = Sources::read(tree, &self.location, rules, &earlier, listed, last_parse)?;
         Ok(Self::of(&self.location, sources.into(), pages))
     }
 
@@ -81,7 +82,7 @@ impl Board {
             let Some(to) = file.to.as_ref().filter(|_| old.is_some() || file.from.is_none()) else {
                 continue;
             };
-            let page = Arc::new(self.sources.page(&self.location, to, file.result().into()));
+            let page = self.sources.page(&self.location, to, file.result().into());
             match old {
                 Some(at) => pages[at] = page,
                 None => pages.push(page),
@@ -96,7 +97,7 @@ impl Board {
         sources.rules = rules;
         let sources = Arc::new(sources);
         let again = |page: &Arc<Page>| match page.kind {
-            PageKind::ManyTasks => Arc::new(sources.page(&self.location, &page.file, page.text.clone())),
+            PageKind::ManyTasks => sources.page(&self.location, &page.file, page.text.clone()),
             PageKind::OneTask => page.clone(),
         };
         Self::of(&self.location, sources.clone(), self.pages.iter().map(again).collect())

@@ -122,9 +122,9 @@ pub fn evidence_of(project: &Project, snapshot: &Snapshot, task: &Task, work: &W
             && (task.state.is_closed() || check.is_none_or(|check| is_the_check(&check.command)))
     };
     let stored = project.store.evidence(&task.id);
-    let runs = project.journal().runs();
+    let runs = project.journal().runs_of(&task.id);
     let authors = Authors::of(config, task, &runs);
-    let (gathered, checked) = (stored.gathered(), checked_by_runs(runs, task));
+    let (gathered, checked) = (stored.gathered(), checked_by_runs(runs));
     let (was_gathered, was_checked) = (gathered.is_some(), !checked.is_empty());
     let gathered = gathered.filter(|it| is_current(&it.commit, it.check.as_ref()));
     let by_run = checked.into_iter().rfind(|(commit, check)| is_current(commit, Some(check)));
@@ -176,9 +176,9 @@ pub fn check_of<'a>(config: &'a Config, task: &Task) -> Option<&'a CommandLine> 
 
 /// Returns each commit that a run handed in, with the check that it passed, oldest first. The output is left
 /// out, since a run's record does not mask it.
-fn checked_by_runs(runs: Vec<Run>, task: &Task) -> Vec<(ObjectId, CheckResult)> {
-    let runs = runs.into_iter().filter(|run| run.task.as_ref() == Some(&task.id));
-    runs.filter_map(|run| Some((run.tip?.into(), CheckResult { output: String::new(), ..run.check? })))
+fn checked_by_runs(runs: Vec<Run>) -> Vec<(ObjectId, CheckResult)> {
+    runs.into_iter()
+        .filter_map(|run| Some((run.tip?.into(), CheckResult { output: String::new(), ..run.check? })))
         .collect()
 }
 

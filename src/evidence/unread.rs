@@ -133,10 +133,8 @@ fn quoted(texts: &[String]) -> String {
 /// when the supervisor briefed it or told it of a change, and when it ran `claim` or `ack`.
 pub fn unread_by_owner(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Unread> {
     let Some(owner) = &task.owner else { return Ok(Unread::default()) };
-    let runs = project.journal().runs().into_iter().rev();
-    let in_run = runs
-        .filter(|run| run.task.as_ref() == Some(&task.id) && run.duty == Duty::Implementer)
-        .find_map(|run| run.seen);
+    let runs = project.journal().runs_of(&task.id).into_iter().rev();
+    let in_run = runs.filter(|run| run.duty == Duty::Implementer).find_map(|run| run.seen);
     let is_supervised = in_run.is_some();
     // A task's history only grows, so it orders the readings without a clock.
     let latest = in_run.into_iter().chain(seen_by_command(project, snapshot, task)?).max_by_key(|seen| {

@@ -111,7 +111,8 @@ impl Repository {
         if self.current_branch().as_deref() == Some(branch) && !self.is_bare {
             return Ok(Some(self.root.clone()));
         }
-        let known = self.branches()?.into_iter().find(|known| known.name == branch);
+        let known =
+            self.branches_named(|name| name == branch)?.into_iter().find(|known| known.name == branch);
         Ok(known.and_then(|known| known.worktree).filter(|path| path.join(".git").exists()))
     }
 

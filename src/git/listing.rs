@@ -13,12 +13,23 @@ use crate::files;
 impl Repository {
     /// Returns each linked worktree's root and git directory. A worktree whose folder is gone is left out.
     pub fn linked_worktrees(&self) -> Vec<(PathBuf, PathBuf)> {
-        let root_of = |git_dir: PathBuf| {
-            let link = git_dir.join(files::text_if_present(&git_dir.join("gitdir"))?.trim_end_matches('\n'));
-            Some((link.parent()?.canonicalize().ok()?, git_dir))
-        };
-        files::entries(&self.common_dir.join("worktrees")).into_iter().filter_map(root_of).collect()
+        files::entries(&self.common_dir.join("worktrees")).into_iter().filter_map(with_root).collect()
     }
+
+    /// Returns the git directory of the linked worktree at `root`. It usually has the same name, which spares
+    /// reading the others.
+    pub fn linked_git_dir(&self, root: &Path) -> Option<PathBuf> {
+        let is_it = |(known, _): &(PathBuf, PathBuf)| known == root;
+        let namesake =
+            root.file_name().and_then(|name| with_root(self.common_dir.join("worktrees").join(name)));
+        let found = namesake.filter(is_it).or_else(|| self.linked_worktrees().into_iter().find(is_it));
+        found.map(|(_, git_dir)| git_dir)
+    }
+}
+
+fn with_root(git_dir: PathBuf) -> Option<(PathBuf, PathBuf)> {
+    let link = git_dir.join(files::text_if_present(&git_dir.join("gitdir"))?.trim_end_matches('\n'));
+    Some((link.parent()?.canonicalize().ok()?, git_dir))
 }
 
 /// Asks git about the main checkout or a worktree, without trusting the `.git` file in it.

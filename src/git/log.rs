@@ -87,6 +87,14 @@ impl Repository {
         Ok(output.split('\0').filter_map(parse_commit).filter(|commit| ids.contains(&commit.id)).collect())
     }
 
+    /// Returns the commits that one of the tips has and `other` lacks.
+    pub fn commits_beyond(&self, other: &ObjectId, tips: &[&ObjectId]) -> Result<Vec<Commit>> {
+        let input: String = tips.iter().map(|id| format!("{id}\n")).chain([format!("^{other}\n")]).collect();
+        let output =
+            self.git().args(["log", "-z", FORMAT, "--stdin"]).args(SHOW_NOTES).input(input).text()?;
+        Ok(output.split('\0').filter_map(parse_commit).collect())
+    }
+
     /// Returns those of the commits that `tip` does not contain, newest first. Unknown ones are left out.
     pub fn lacking_from<'a>(
         &self,

@@ -13,6 +13,7 @@ mod head_position;
 mod listing;
 mod log;
 mod merge_tree;
+mod named_branches;
 mod objects;
 mod patch;
 mod prefix;

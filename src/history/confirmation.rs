@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::git::{Commit, FileChange, Fingerprint, LogQuery, ObjectId, Objects, Trailer};
 use crate::project::{Project, Snapshot};
 use crate::rules::Action;
-use crate::store::{CloneIdentity, OwnCommits};
+use crate::store::{CloneIdentity, OwnCommits, Records};
 
 /// These actions may change files that are not the board's.
 const BEYOND_THE_BOARD: [Action; 10] = [
@@ -32,6 +32,8 @@ pub(super) struct Confirmer<'a> {
     snapshot: &'a Snapshot,
     objects: Objects,
     own: OwnCommits,
+    /// These are read only where an earlier version has left commits that are on no list.
+    records: Records,
     /// helmroom made these commits in trusted clones.
     elsewhere: HashMap<ObjectId, &'a CloneIdentity>,
     /// Says how many commits have each fingerprint in those clones, and names one of the clones.
@@ -53,7 +55,9 @@ impl<'a> Confirmer<'a> {
                 }
             }
         }
+        let records = if own.has_unlisted { project.store.read_all_records()? } else { Records::default() };
         Ok(Self {
+            records,
             project,
             snapshot,
             objects,
@@ -179,7 +183,7 @@ impl<'a> Confirmer<'a> {
     /// Counts the decisions that would each account for a commit with this subject. Returns `None`
     /// for a commit that needs no decision, such as an agent's.
     fn decisions_for(&self, commit: &Commit) -> Option<usize> {
-        let decisions = self.snapshot.ledger.decisions();
+        let decisions = self.records.decisions();
         let leading_to_it: &[Action] = if has_action(commit, Action::Merge) {
             &[Action::Approve, Action::Set, Action::Accept]
         } else if has_action(commit, Action::Rollback) {
@@ -202,7 +206,7 @@ impl<'a> Confirmer<'a> {
         let Some((task, (_, state))) = commit.trailer(Trailer::Task).zip(state) else { return 1 };
         let is_just_before =
             |at: &jiff::Timestamp| (0..=1).contains(&(commit.authored.as_second() - at.as_second()));
-        self.snapshot.ledger.times_reached(task, state).filter(is_just_before).count().max(1)
+        self.records.times_reached(task, state).filter(is_just_before).count().max(1)
     }
 
     /// Whether the commit is on a side branch, and has the message and date of another change on HEAD's.

@@ -16,7 +16,8 @@ use crate::rules::events::{self, Event, EventKind};
 use crate::rules::ledger_state::Fact;
 use crate::rules::running::{RunFact, SUPERVISOR};
 use crate::rules::{Action, moment};
-use crate::store::journal::{Run, Usage};
+use crate::store::Records;
+use crate::store::journal::{Run, Runs, Usage};
 
 /// A digest of a longer time than these commits cover starts at the oldest of them.
 const MOST_COMMITS: usize = 5000;
@@ -63,7 +64,8 @@ pub fn digest(project: &Project, snapshot: &Snapshot, since: Timestamp) -> Resul
     let oldest = entries.last().filter(|_| count > limit).map(|entry| entry.commit.time);
     let since = oldest.unwrap_or(since);
     let runs: Vec<&Run> = all_runs.iter().filter(|run| run.last_heard >= since).collect();
-    let mut pauses = [recorded_pauses(snapshot), provider_pauses(snapshot, &all_runs)].concat();
+    let records = project.store.read_all_records()?;
+    let mut pauses = [recorded_pauses(&records), provider_pauses(snapshot, &records, &all_runs)].concat();
     pauses.retain(|pause| pause.until.is_none_or(|until| until >= since));
     pauses.sort_by_key(|pause| pause.from);
     let mut digest = Digest { since, pauses, runs: runs.len(), usage: Usage::of(runs), ..Digest::default() };
@@ -180,11 +182,11 @@ impl Digest {
 }
 
 /// Returns the stops of the whole team, and the notices that held work up.
-fn recorded_pauses(snapshot: &Snapshot) -> Vec<Pause> {
+fn recorded_pauses(records: &Records) -> Vec<Pause> {
     let mut pauses: Vec<Pause> = Vec::new();
     // The key `None` stands for the stop.
     let mut lasting: HashMap<Option<&String>, usize> = HashMap::new();
-    for (at, fact) in snapshot.ledger.timed_facts() {
+    for (at, fact) in records.timed_facts() {
         let (key, why) = match fact {
             Fact::Stops(stops) => (None, stops.contains(&None).then(|| Phrase::verbatim("STOP_NOW"))),
             Fact::Run(RunFact::Notice(notice)) if notice.cause.is_some() || !notice.pauses.is_empty() => {
@@ -209,12 +211,12 @@ fn recorded_pauses(snapshot: &Snapshot) -> Vec<Pause> {
 }
 
 /// Returns the times in which a provider refused a program, but for those that a notice stands for.
-fn provider_pauses(snapshot: &Snapshot, runs: &[Run]) -> Vec<Pause> {
+fn provider_pauses(snapshot: &Snapshot, records: &Records, runs: &Runs) -> Vec<Pause> {
     let now = Timestamp::now();
-    let waits = LoginWaits::of(snapshot, runs, now);
+    let waits = LoginWaits::of(snapshot, runs.iter(), now);
     let has_paused_roles = |key: String| {
         let is_it = |fact: &Fact| matches!(fact, Fact::Run(RunFact::Notice(notice)) if notice.key == key && !notice.pauses.is_empty());
-        snapshot.ledger.timed_facts().any(|(_, fact)| is_it(fact))
+        records.timed_facts().any(|(_, fact)| is_it(fact))
     };
     let pause = |streak: Streak| {
         let lasts = waits.lasting(now).any(|wait| wait.streak == streak);
@@ -242,5 +244,5 @@ fn provider_pauses(snapshot: &Snapshot, runs: &[Run]) -> Vec<Pause> {
     };
     let is_told =
         |streak: &Streak| streak.refusal.cause.needs_the_pm() && has_paused_roles(streak.login.pause_key());
-    streaks(runs, now).into_iter().filter(|streak| !is_told(streak)).map(pause).collect()
+    streaks(runs.iter(), now).into_iter().filter(|streak| !is_told(streak)).map(pause).collect()
 }

@@ -2,6 +2,7 @@
 
 mod absent_work;
 mod activity;
+mod ahead_of_target;
 mod approval;
 mod arrivals;
 mod base;
@@ -23,6 +24,7 @@ mod stops;
 mod summary;
 mod sync_status;
 mod target;
+mod task_branches;
 mod timeline;
 mod trespass;
 mod verdict;
@@ -58,7 +60,8 @@ pub use target::{
     Target, check_on_last_team_branch, check_on_team_branch, is_same_code, kept_team_branch, new_team_branch,
     target_branch, target_of,
 };
+pub use task_branches::{branch_tips, branches_of, may_be_branch_of};
 pub use timeline::{Depth, MOVE_ACTION, TimelineEntry, TimelineFilter, timeline};
-pub use trespass::{Trespass, staged_trespasses};
+pub use trespass::{Trespass, staged_trespasses, trespasses_in};
 pub use verdict::{LatestVerdict, is_last_commit, latest_verdict};
-pub use work::{Origin, Work, branch_tips, branches_of, work_below, work_of, works_of};
+pub use work::{Origin, Work, work_below, work_of, works_of};

@@ -8,9 +8,8 @@ use jiff::{SignedDuration, Timestamp};
 use crate::config::{Config, RoleConfig};
 use crate::phrase::{Phrase, phrase};
 use crate::project::Snapshot;
-use crate::rules::ledger_state::Fact;
 use crate::rules::moment;
-use crate::rules::running::{LoginId, RunFact};
+use crate::rules::running::LoginId;
 use crate::store::journal::{Refusal, RefusalCause, Run};
 
 const LONGEST_BACKOFF: Duration = Duration::from_mins(30);
@@ -194,7 +193,6 @@ impl LoginWaits {
 /// Returns when the PM ended the wait, if that was after the last refusal.
 fn resumed(snapshot: &Snapshot, streak: &Streak) -> Option<Timestamp> {
     let key = streak.login.wait_key();
-    let ends_it = |fact: &Fact| matches!(fact, Fact::Run(RunFact::Dismissed(dismissed)) if *dismissed == key);
-    let (at, _) = snapshot.ledger.timed_facts().filter(|(_, fact)| ends_it(fact)).last()?;
+    let at = snapshot.ledger.times.last_dismissal(|dismissed| dismissed == key)?;
     (at >= streak.last && at.duration_since(Timestamp::now()) < CLOCK_SLACK).then_some(at)
 }

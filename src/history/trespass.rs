@@ -93,10 +93,7 @@ pub fn trespasses_in(
 fn not_by_owner(project: &Project, snapshot: &Snapshot, task: &Task, work: &Work) -> HashSet<ObjectId> {
     let restored = snapshot.ledger_state.tasks.get(&task.id).and_then(|known| known.restored.as_ref());
     let mut commits: HashSet<ObjectId> = restored.map(ObjectId::from).into_iter().collect();
-    for run in project.journal().runs() {
-        if run.duty != Duty::Integrator || run.task.as_ref() != Some(&task.id) {
-            continue;
-        }
+    for run in project.journal().runs().of(&task.id).filter(|run| run.duty == Duty::Integrator) {
         // What an integrator leaves uncommitted is committed in its name; its own commits fall
         // within its run.
         let end = if run.ending.is_some() { run.last_heard } else { Timestamp::MAX };

@@ -6,22 +6,18 @@ use std::ops::Range;
 use jiff::Timestamp;
 
 use super::PastBoards;
-use crate::board::{Board, Entry, EntryKind, RepoPath, State, Task, TaskId};
+use crate::board::{Board, Entry, EntryKind, RepoPath, Task};
 use crate::error::Result;
 use crate::logging::LogFailure;
 use crate::project::{Project, Snapshot};
 use crate::rules::attention::{self, Need};
-use crate::rules::ledger_state::Fact;
 use crate::rules::moment;
-use crate::rules::running::RunFact;
 
 const MOST_TASKS_BLAMED: usize = 200;
 
 /// The times that the ledger and the board's entries give.
 pub(super) struct RecordedTimes<'a> {
     snapshot: &'a Snapshot,
-    states: HashMap<&'a TaskId, (State, Timestamp)>,
-    notices: HashMap<&'a str, Timestamp>,
 }
 
 fn time_of(entry: &Entry) -> Option<Timestamp> {
@@ -30,29 +26,19 @@ fn time_of(entry: &Entry) -> Option<Timestamp> {
 
 impl<'a> RecordedTimes<'a> {
     pub fn of(snapshot: &'a Snapshot) -> Self {
-        let mut times = Self { snapshot, states: HashMap::new(), notices: HashMap::new() };
-        for (at, fact) in snapshot.ledger.timed_facts() {
-            match fact {
-                Fact::State(id, mark) => _ = times.states.insert(id, (mark.state, at)),
-                Fact::Run(RunFact::Notice(notice)) => _ = times.notices.insert(&notice.key, at),
-                _ => {}
-            }
-        }
-        times
+        Self { snapshot }
     }
 
     pub fn start_of(&self, need: &Need) -> Option<Timestamp> {
+        let times = &self.snapshot.ledger.times;
         let (id, kind) = match need {
-            Need::Notice(notice) => return self.notices.get(notice.key.as_str()).copied(),
+            Need::Notice(notice) => return times.notices.get(notice.key.as_str()).copied(),
             Need::LateChange(change) => return change.since(),
             Need::Question { entry, .. } => return time_of(entry),
             Need::Waiting { since, .. } => return Some(*since),
             Need::RoleQuestion(question) => return moment::local(question.at.as_deref()?),
             Need::Alert(_) | Need::Alerts { .. } | Need::Quiet { .. } => return None,
-            Need::Opposed { task, .. } => {
-                let is_it = |(_, fact): &(_, &Fact)| matches!(fact, Fact::Joined(id, _) if id == task);
-                return self.snapshot.ledger.timed_facts().filter(is_it).last().map(|(at, _)| at);
-            }
+            Need::Opposed { task, .. } => return times.joins.get(task).copied(),
             Need::Escalation { task, .. } => (task, EntryKind::Blocked),
             Need::Decision { task, .. } => (task, EntryKind::Submission),
             Need::PullRequest { task, .. } if let Some(status) = self.snapshot.pull_statuses.get(task) => {
@@ -61,7 +47,7 @@ impl<'a> RecordedTimes<'a> {
             Need::Merge { task, .. } | Need::PullRequest { task, .. } => (task, EntryKind::Review),
         };
         let task = self.snapshot.board.task(id.as_str())?;
-        let recorded = self.states.get(id).filter(|(state, _)| *state == task.state).map(|(_, at)| *at);
+        let recorded = times.moves.get(id).filter(|(state, _)| *state == task.state).map(|(_, at)| *at);
         recorded.or_else(|| time_of(task.history.last().filter(|entry| entry.kind == kind)?))
     }
 }

@@ -7,18 +7,19 @@ use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 use std::path::PathBuf;
 
+use super::ahead_of_target::AheadOfTarget;
 use super::approval::{APPROVED_REFS, approved_commits};
 use super::change::{Change, Changes, MergeState, Span};
 use super::fork_point::ForkPoints;
 use super::target::Target;
 use super::target_of;
+use super::task_branches::BranchNames;
 use crate::board::{RepoPath, RoleName, Task, TaskId};
 use crate::error::Result;
 use crate::git::{Branch, Commit, FileChange, LogQuery, ObjectId, Repository, Trailer};
 use crate::parallel::both;
 use crate::project::{Project, Snapshot};
 use crate::rules::ledger_state::Fact;
-use crate::rules::mention::{self};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -119,16 +120,22 @@ pub fn work_of(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Wo
 
 /// Finds each task's work in one walk of the history, however many tasks there are.
 pub fn works_of(project: &Project, snapshot: &Snapshot, tasks: &[&Task]) -> Result<HashMap<TaskId, Work>> {
-    let (target, branches) = both(|| target_of(project, snapshot), || project.repository.branches());
-    let (target, branches) = (target?, branches?);
-    let mut works = HashMap::new();
+    let names = BranchNames::of(tasks);
+    let list = || project.repository.branches_named(|name| names.tasks_of(name).next().is_some());
+    let (target, listed) = both(|| target_of(project, snapshot), list);
+    let (target, listed) = (target?, listed?);
+    let branches = names.by_task(snapshot, listed.iter().filter(|branch| branch.own_name() != target.name));
+    let tips: Vec<&ObjectId> = branches.values().flatten().map(|branch| &branch.tip).collect();
+    let ahead = target.tip.as_ref().map(|tip| AheadOfTarget::read(&project.repository, tip, &tips));
+    let (ahead, mut works) = (ahead.transpose()?.unwrap_or_default(), HashMap::new());
     for task in tasks {
-        let (origin, worktree) = origin_of(project, snapshot, task, &branches, &target);
+        let own = branches.get(&task.id).map_or(&[][..], Vec::as_slice);
+        let (origin, worktree) = origin_of(project, own, &target, &ahead);
         works.insert(task.id.clone(), Work { origin, target: target.clone(), worktree, steps: Vec::new() });
     }
     let Some(tip) = &target.tip else { return Ok(works) };
     let changes = Changes::new(project, snapshot)?;
-    read_branches(&changes, &ForkPoints::new(&changes, &target.name, tip), &mut works)?;
+    read_branches(&changes, &ForkPoints::new(&changes, &target.name, tip), &ahead, &mut works)?;
     let is_branchless = |task: &&Task| matches!(works[&task.id].origin, Origin::Mentions { .. });
     let branchless: Vec<&Task> = tasks.iter().copied().filter(is_branchless).collect();
     if branchless.is_empty() {
@@ -169,13 +176,18 @@ pub fn work_below(project: &Project, snapshot: &Snapshot, work: &Work) -> Result
 fn read_branches(
     changes: &Changes,
     fork_points: &ForkPoints,
+    ahead: &AheadOfTarget,
     works: &mut HashMap<TaskId, Work>,
 ) -> Result<()> {
     let mut commits = HashMap::new();
     for (id, work) in works.iter_mut() {
         if let Origin::Branch { base, tip, .. } = &mut work.origin {
             *base = super::base::own_start(changes, id, base, tip)?;
-            commits.insert(id.clone(), changes.repository.log(&LogQuery::between(base, tip))?);
+            let own = match ahead.line_to(tip) {
+                Some((start, line)) if start == base => line.into_iter().cloned().collect(),
+                _ => changes.repository.log(&LogQuery::between(base, tip))?,
+            };
+            commits.insert(id.clone(), own);
         }
     }
     for (id, mut steps) in work_commits(changes, commits)? {
@@ -221,40 +233,22 @@ fn fall_back_on_approved(changes: &Changes, task: &Task, target: &ObjectId, work
     Ok(())
 }
 
-pub fn branches_of<'a>(
-    snapshot: &'a Snapshot,
-    task: &'a Task,
-    branches: &'a [Branch],
-) -> impl Iterator<Item = &'a Branch> {
-    branches.iter().filter(|branch| match &task.branch {
-        Some(name) => branch.name == *name || branch.own_name() == name,
-        None => mention::names_among(branch.own_name(), &task.id, &snapshot.board.tasks),
-    })
-}
-
-/// Returns the tips of the task's local branches, which change whenever its work does. This runs no git.
-pub fn branch_tips(snapshot: &Snapshot, task: &Task, branches: &[Branch], target: &str) -> Vec<String> {
-    let own =
-        branches_of(snapshot, task, branches).filter(|branch| !branch.is_remote && branch.name != target);
-    own.map(|branch| branch.tip.to_string()).collect()
-}
-
 fn origin_of(
     project: &Project,
-    snapshot: &Snapshot,
-    task: &Task,
-    branches: &[Branch],
+    task_branches: &[&Branch],
     target: &Target,
+    ahead: &AheadOfTarget,
 ) -> (Origin, Option<PathBuf>) {
-    let task_branches: Vec<&Branch> =
-        branches_of(snapshot, task, branches).filter(|b| b.own_name() != target.name).collect();
     // A local branch is preferred to its remote copies, which may lag or keep rebased commits.
     let is_copy = |branch: &Branch| {
         branch.is_remote && task_branches.iter().any(|local| local.name == branch.own_name())
     };
-    let ahead = task_branches.iter().filter(|branch| !is_copy(branch)).find_map(|branch| {
+    let unmerged = task_branches.iter().filter(|branch| !is_copy(branch)).find_map(|branch| {
+        let (target, known) = (target.tip.as_ref()?, ahead.line_to(&branch.tip));
+        let shared = known
+            .map(|(start, _)| start.clone())
+            .or_else(|| project.repository.merge_base(target, &branch.tip));
         // Once the target's first commit is amended, the two have no commit in common.
-        let shared = project.repository.merge_base(target.tip.as_ref()?, &branch.tip);
         let base =
             shared.or_else(|| project.repository.root_of(&branch.tip)).filter(|base| *base != branch.tip)?;
         Some((
@@ -262,7 +256,7 @@ fn origin_of(
             branch.worktree.clone(),
         ))
     });
-    ahead.unwrap_or_else(|| {
+    unmerged.unwrap_or_else(|| {
         let idle = task_branches.first();
         (
             Origin::Mentions { idle_branch: idle.map(|b| b.name.clone()) },

@@ -41,9 +41,7 @@ pub fn show<'a>(project: &Project, snapshot: &'a Snapshot, id: &TaskId) -> Resul
     let evidence = evidence_of(project, snapshot, task, &work)?;
     warnings.extend(evidence.messages().cloned());
     warnings.extend(snapshot.why_nobody_takes(task));
-    let runs = project.journal().ended_runs();
-    let failure =
-        failure::report(snapshot, task, runs.iter().filter(|run| run.task.as_ref() == Some(&task.id)));
+    let failure = failure::report(snapshot, task, project.journal().ended_runs_of(&task.id).iter());
     Ok(TaskDetail { task, work, warnings, evidence, failure })
 }
 

@@ -25,9 +25,13 @@ pub fn runs(project: &Project, which: Option<&str>) -> Vec<Run> {
             || run.role.is(&which.into())
             || run.id.as_str().ends_with(which)
     };
-    let mut runs = project.journal().runs();
-    runs.retain(|run| which.is_none_or(|which| is_meant(run, which)));
-    runs
+    project
+        .journal()
+        .runs()
+        .iter()
+        .filter(|run| which.is_none_or(|which| is_meant(run, which)))
+        .cloned()
+        .collect()
 }
 
 pub fn latest_run(project: &Project, which: Option<&str>) -> Result<Run> {

@@ -20,7 +20,7 @@ use crate::store::{Ledger, Record};
 impl Project {
     /// Returns the ledger, with a baseline pinned if this board has none yet. Pointing the configuration at
     /// another board pins nothing until the PM accepts that.
-    pub fn ledger(&self, tree: &dyn Tree, board: &Board, config: &Config) -> Result<Ledger> {
+    pub fn ledger(&self, tree: &dyn Tree, board: &Board, config: &Config) -> Result<Arc<Ledger>> {
         let mut ledger = self.store.read_ledger()?;
         let path = &board.location.path;
         let is_redirected = || {
@@ -34,7 +34,7 @@ impl Project {
             let baseline = Record::baseline(&board.location.path, facts);
             // Where the git directory is read-only, the baseline lasts for this reading.
             if self.repository.is_bare || self.store.append(&baseline).or_log("pin the baseline").is_none() {
-                ledger.push(baseline);
+                ledger = ledger.with_baseline(&baseline).into();
             } else {
                 ledger = self.store.read_ledger()?;
             }

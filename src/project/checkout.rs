@@ -13,6 +13,7 @@ use std::sync::{Arc, RwLock};
 use rustix::fs::{Mode, OFlags};
 
 use crate::board::{ReadError, RepoPath, Tree, TreeEntry};
+use crate::files::Stamp;
 use crate::git::{ObjectId, Objects, Repository};
 
 const FILE_LIMIT: u64 = 32 << 20;
@@ -56,6 +57,10 @@ impl Checkout {
         let inner =
             path.as_deref().and_then(|path| path.strip_prefix(&self.root).ok()).and_then(Path::to_str);
         inner.map_or_else(|| file.clone(), RepoPath::from)
+    }
+
+    pub(super) fn stamp(&self, file: &RepoPath) -> Option<Stamp> {
+        Stamp::of(&self.root.join(file.as_str()))
     }
 
     /// Reads a regular file with the fewest system calls. Returns `None` for any other file, or on any error.

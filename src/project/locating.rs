@@ -23,10 +23,19 @@ impl Project {
     }
 
     pub fn locations(&self, tree: &dyn Tree, config: &Config) -> Result<Vec<Location>> {
+        self.locations_among(tree, config, || Ok(board::discover(tree, &config.reading_rules())))
+    }
+
+    fn locations_among(
+        &self,
+        tree: &dyn Tree,
+        config: &Config,
+        search: impl FnOnce() -> Result<Vec<Location>, ReadError>,
+    ) -> Result<Vec<Location>> {
         if let Some(path) = self.named_board(config) {
             return Ok(vec![self.location_at(tree, &path)?]);
         }
-        let mut found = board::discover(tree, &config.reading_rules());
+        let mut found = search()?;
         if found.is_empty() {
             // A folder of features stays the board when its last feature has been archived or deleted.
             let folders =
@@ -52,7 +61,23 @@ impl Project {
     }
 
     pub fn location(&self, tree: &dyn Tree, config: &Config) -> Result<Location> {
-        match <[Location; 1]>::try_from(self.locations(tree, config)?) {
+        self.only_location(tree, self.locations(tree, config)?)
+    }
+
+    /// Works as [`Self::location`] does on [`Self::tree`], but searches the checkout again only if it has changed.
+    pub(super) fn current_location(&self, tree: &dyn Tree, config: &Config) -> Result<Location> {
+        if self.repository.is_bare {
+            return self.location(tree, config);
+        }
+        let rules = config.reading_rules();
+        let search = || {
+            self.last_search.get(&self.checkout(), rules.clone(), |tree, _| Ok(board::discover(tree, &rules)))
+        };
+        self.only_location(tree, self.locations_among(tree, config, search)?)
+    }
+
+    fn only_location(&self, tree: &dyn Tree, locations: Vec<Location>) -> Result<Location> {
+        match <[Location; 1]>::try_from(locations) {
             Ok([location]) => self.with_first_file(tree, location),
             Err(none) if none.is_empty() => Err(no_board(&self.repository.root)),
             Err(several) => Err(several_boards(&several)),
@@ -94,8 +119,11 @@ impl Project {
         let is_open = |_: &&RepoPath| !self.store.first_files().contains_key(&location.path);
         let Some(listed_first) = location.first_file().filter(is_open) else { return Ok(location) };
         let set = FileSet::of(&location.path);
-        let (present, ledger) = (set.find(tree).files, self.store.read_ledger()?);
-        let first = match ledger.first_files().find(|file| present.contains(file)) {
+        let (present, first_files) = (set.find(tree).files, self.store.first_files());
+        let records = self.store.read_all_records()?;
+        let mut recorded =
+            records.all().iter().rev().map(|it| first_files.get(&it.board).unwrap_or(&it.board));
+        let first = match recorded.find(|file| present.contains(file)) {
             Some(known) => known.clone(),
             None => self.first_in_history(&set)?.unwrap_or_else(|| listed_first.clone()),
         };

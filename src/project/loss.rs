@@ -45,7 +45,7 @@ impl Project {
 
     /// Returns `None` on any failure too, since the caller then reports why the board cannot be read.
     fn lost_board(&self) -> Option<Snapshot> {
-        self.lost_board_of(&self.store.read_ledger().ok()?)
+        self.lost_board_of(&*self.store.read_ledger().ok()?)
     }
 
     fn lost_board_of(&self, ledger: &Ledger) -> Option<Snapshot> {

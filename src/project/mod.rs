@@ -10,17 +10,20 @@ mod locating;
 mod log_tail;
 mod lookup;
 mod loss;
+mod remembered;
 mod snapshot;
 mod team_branch;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub use self::accepted::AcceptedSnapshot;
 pub use self::checkout::{Checkout, CommitTree};
 pub use self::commit_settings::commit_prefix;
 pub use self::log_tail::LogTail;
+use self::remembered::Remembered;
 pub use self::snapshot::Snapshot;
-use crate::board::{self, RepoPath};
+use crate::board::{self, Board, Location, ReadingRules, RepoPath};
 use crate::error::Result;
 use crate::git::Repository;
 use crate::logging;
@@ -34,6 +37,9 @@ pub struct Project {
     /// This comes from `--board`, or from the PM's choice among several.
     chosen_board: Option<RepoPath>,
     pub store: Store,
+    /// All copies of the project share these, so that an unchanged board is neither sought nor parsed again.
+    last_search: Arc<Remembered<ReadingRules, Vec<Location>>>,
+    last_board: Arc<Remembered<(Location, ReadingRules), Arc<Board>>>,
 }
 
 impl Project {
@@ -60,7 +66,7 @@ impl Project {
             logging::write_to(store.file(StoreFile::Log));
         }
         let chosen_board = board.map(|board| locate(&repository, folder, board)).transpose()?;
-        Ok(Self { store, repository, chosen_board })
+        Ok(Self { store, repository, chosen_board, last_search: Arc::default(), last_board: Arc::default() })
     }
 
     pub fn with_board(self, board: RepoPath) -> Self {

@@ -121,10 +121,19 @@ impl Project {
         let tree = self.tree()?;
         let (config, _) = Config::read(&*tree)?;
         let location = self
-            .location(&*tree, &config)
+            .current_location(&*tree, &config)
             .map_err(|error| self.loss_or(self.unfetched_board(&config).unwrap_or(error)))?;
-        let board = Board::read(&*tree, &location, &config.reading_rules())?;
-        self.judge(&*tree, board.into())
+        let rules = config.reading_rules();
+        let read = |tree: &dyn Tree, earlier: Option<Arc<Board>>| match earlier {
+            Some(earlier) => earlier.refreshed(tree, &[RepoPath::root()]).map(Arc::new),
+            None => Board::read(tree, &location, &rules).map(Arc::new),
+        };
+        let board = if self.repository.is_bare {
+            read(&*tree, None)?
+        } else {
+            self.last_board.get(&self.checkout(), (location.clone(), rules.clone()), read)?
+        };
+        self.judge(&*tree, board)
     }
 
     /// Returns a fresh snapshot, given all the paths that have changed since `old`.
@@ -152,7 +161,7 @@ impl Project {
     /// Checks a board against the configuration and the ledger.
     pub fn judge(&self, tree: &dyn Tree, board: Arc<Board>) -> Result<Snapshot> {
         let (config, text) = Config::read(tree)?;
-        let ledger = self.ledger(tree, &board, &config)?.into();
+        let ledger = self.ledger(tree, &board, &config)?;
         Ok(self.assemble(tree, board, (config, text), ledger))
     }
 
@@ -168,7 +177,7 @@ impl Project {
         (config, text): (Config, Option<Arc<str>>),
         ledger: Arc<Ledger>,
     ) -> Snapshot {
-        let ledger_state = Arc::new(ledger.ledger_state(&board.location.path));
+        let ledger_state = ledger.ledger_state(&board.location.path);
         let is_accepted = Config::says_the_same(text.as_deref(), ledger_state.config.as_deref());
         let accepted = if is_accepted {
             config.clone()

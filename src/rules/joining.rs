@@ -1,5 +1,7 @@
 //! What the ledger keeps of a sync that merged two clones' boards.
 
+use serde::{Deserialize, Serialize};
+
 use super::CheckedBoard;
 use super::criterion;
 use super::ledger_state::Fact;
@@ -9,10 +11,10 @@ use crate::error::{Error, Result};
 use crate::phrase::{Phrase, phrase, say};
 
 /// Two decisions on a task between which the PM has yet to choose.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OpposedDecisions(pub [(Whereabouts, State); 2]);
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Whereabouts {
     Here,
     /// The clone has this name.

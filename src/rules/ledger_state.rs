@@ -2,6 +2,7 @@
 
 use super::base::Base;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -148,7 +149,7 @@ impl AcceptedRole {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LedgerTask {
     pub mark: Option<Mark>,
     pub files: Vec<String>,
@@ -175,9 +176,10 @@ pub struct LedgerTask {
     pub basis: Option<BTreeMap<String, Option<String>>>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LedgerState {
-    pub tasks: HashMap<TaskId, Box<LedgerTask>>,
+    /// A later state shares the tasks that have not changed.
+    pub tasks: HashMap<TaskId, Arc<LedgerTask>>,
     pub task_files: BTreeMap<TaskId, RepoPath>,
     pub stops: BTreeSet<Option<RoleName>>,
     pub roles: BTreeMap<RoleName, AcceptedRole>,
@@ -267,8 +269,8 @@ impl LedgerState {
         }
     }
 
-    fn entry(&mut self, id: TaskId) -> &mut LedgerTask {
-        self.tasks.entry(id).or_default()
+    pub fn entry(&mut self, id: TaskId) -> &mut LedgerTask {
+        Arc::make_mut(self.tasks.entry(id).or_default())
     }
 
     pub fn mark(&self, id: &TaskId) -> Option<&Mark> {

@@ -136,6 +136,11 @@ impl PathSet {
         self.0.is_empty()
     }
 
+    /// Two sets can overlap only if one of these for one set is the beginning of one for the other.
+    pub fn starts(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(Pattern::common_start)
+    }
+
     /// Returns the files and folders outside which nothing matches.
     pub fn roots(&self) -> impl Iterator<Item = RepoPath> {
         self.0.iter().map(|pattern| match pattern.glob {

@@ -92,7 +92,7 @@ pub enum PullEnd {
 }
 
 /// All that the ledger says of one task's pull requests.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PullRecord {
     /// There is a purpose for as long as helmroom follows a pull request.
     pub purpose: Option<PullPurpose>,

@@ -93,7 +93,7 @@ impl Message {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Running {
     pub is_allowed: bool,
     pub budgets: HashMap<TaskId, u64>,

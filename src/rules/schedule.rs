@@ -1,5 +1,7 @@
 //! Which tasks can start, and why the others wait.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::{CheckedBoard, PathSet, graph, verification};
 use crate::board::{RoleName, State, Task, TaskId};
 use crate::phrase::{Phrase, listed, phrase};
@@ -131,8 +133,7 @@ pub fn overlaps(checked: &CheckedBoard) -> Vec<Overlap> {
     let is_open = |task: &&Task| !task.state.is_closed() && task.state != State::Approved && !task.exclusive;
     let tasks = checked.board.tasks.iter().filter(is_open).filter(|task| !task.files.is_empty());
     let tasks: Vec<(&Task, PathSet)> = tasks.map(|task| (task, PathSet::new(&task.files))).collect();
-    let pairs =
-        tasks.iter().enumerate().flat_map(|(at, one)| tasks[at + 1..].iter().map(move |two| (one, two)));
+    let pairs = pairs_that_may_overlap(&tasks).map(|(one, two)| (&tasks[one], &tasks[two]));
     let overlap = |((one, files), (other, other_files)): (&(&Task, PathSet), &(&Task, PathSet))| {
         let path = Some(files.overlap(other_files)?.to_owned());
         let is_ordered = graph::needs(&checked.board, one, other) || graph::needs(&checked.board, other, one);
@@ -144,4 +145,33 @@ pub fn overlaps(checked: &CheckedBoard) -> Vec<Overlap> {
         beside.map(|other| Overlap { tasks: [alone.id.clone(), other.id.clone()], path: None })
     });
     not_alone.chain(pairs.filter_map(overlap)).take(MOST_OVERLAPS).collect()
+}
+
+/// Returns the places of the tasks whose paths begin alike, in the order of the list. Trying every pair would take
+/// seconds on a large board.
+fn pairs_that_may_overlap<'a>(
+    tasks: &'a [(&Task, PathSet)],
+) -> impl Iterator<Item = (usize, usize)> + use<'a> {
+    let mut by_start: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+    for (at, (_, files)) in tasks.iter().enumerate() {
+        for start in files.starts() {
+            by_start.entry(start).or_default().push(at);
+        }
+    }
+    let sets: Vec<&PathSet> = tasks.iter().map(|(_, files)| files).collect();
+    sets.into_iter().enumerate().flat_map(move |(at, files)| {
+        let mut others = BTreeSet::new();
+        for start in files.starts() {
+            let shorter = start.char_indices().filter_map(|(end, _)| by_start.get(&start[..end]));
+            let longer = by_start.range(start..).take_while(|(other, _)| other.starts_with(start));
+            others.extend(
+                shorter
+                    .chain(longer.map(|(_, places)| places))
+                    .flatten()
+                    .copied()
+                    .filter(|other| *other > at),
+            );
+        }
+        others.into_iter().map(move |other| (at, other))
+    })
 }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use crate::language::Language;
 use crate::project::{LogTail, Project};
 use crate::runtime::run::transcript::{self, LineKind, TranscriptLine};
-use crate::store::journal::{Journal, Run};
+use crate::store::journal::{EndedRuns, Journal, Run};
 use crate::store::live::{Registration, RunDir};
 use crate::watch::Update;
 
@@ -35,7 +35,7 @@ pub struct TeamActivity {
     pub logs: Vec<Log>,
     /// This is `None` where no supervisor is running.
     pub supervision: Option<Supervision>,
-    pub ended: Arc<Vec<Run>>,
+    pub ended: Arc<EndedRuns>,
     pub live: Vec<Run>,
     pub limits: Limits,
     /// These roles have processes that helmroom launched, for a run or for `exec`.
@@ -115,7 +115,7 @@ impl RunMonitor {
         let ended = if std::mem::replace(&mut self.ended_size, size) == size {
             before.ended.clone()
         } else {
-            self.journal.ended_runs().into()
+            self.journal.ended_runs()
         };
         let live = live
             .into_iter()

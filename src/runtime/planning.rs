@@ -5,7 +5,7 @@ use crate::config::RoleConfig;
 use crate::history::LoginWaits;
 use jiff::Timestamp;
 
-use super::run::budget::Budget;
+use super::run::budget::daily_cap;
 use super::run::{self, Job, new_drafts};
 use super::{RunHandle, check};
 use crate::board::TaskId;
@@ -38,8 +38,8 @@ pub fn plan(
     let (language, mut errors) = (snapshot.board.language, Vec::<String>::new());
     let mut program = free_program(project, snapshot, role)?.unwrap_or_else(|| role.clone());
     loop {
-        let budget = Budget { snapshot, runs: &project.journal().runs() };
-        budget.daily_cap(Timestamp::now()).map_or(Ok(()), |cap| Err(Error::refused(cap)))?;
+        daily_cap(snapshot, project.journal().runs().iter(), Timestamp::now())
+            .map_or(Ok(()), |cap| Err(Error::refused(cap)))?;
         let notes = vec![
             (phrase!("The requirement", "需求"), requirement.to_owned()),
             (
@@ -89,7 +89,7 @@ fn free_program(
     role: &RoleConfig,
 ) -> Result<Option<RoleConfig>> {
     let (current, now) = (write::read_consistent(project)?.with_accepted_config()?, Timestamp::now());
-    let waits = LoginWaits::of(&current, &project.journal().runs(), now);
+    let waits = LoginWaits::of(&current, project.journal().runs().iter(), now);
     let is_missing = |program: &RoleConfig| doctor::missing_program(snapshot, program).is_some();
     Ok(waits.choose(&snapshot.config, role, now, is_missing).ok())
 }

@@ -1,16 +1,17 @@
 //! Machine-local state, in `helmroom/` inside the git directory.
 
 mod board_branch;
+mod checkpoint;
 pub mod clones;
 mod drafts;
 pub mod evidence;
+mod extent;
 mod first_files;
 pub mod handed;
 mod joins;
 pub mod journal;
 pub mod leases;
 mod ledger;
-mod ledger_files;
 pub mod live;
 mod outbox;
 mod own_commits;
@@ -36,13 +37,14 @@ use crate::logging::LogFailure;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 pub use crate::rules::clones::{CloneId, CloneIdentity};
 pub use board_branch::{BoardBranch, FilesCommit, SeenEdit};
 pub use drafts::{Drafts, ReviewDraft};
 pub use joins::{PendingRenumbering, PendingStates};
-pub use ledger::{Decision, Ledger, Record, RecordKind};
+pub use ledger::{Decision, Ledger, Record, RecordKind, Records};
 pub use outbox::{ChangeId, PendingCommit, Stage};
 pub use own_commits::OwnCommits;
 pub use paths::{StoreFile, StoreFolder};
@@ -66,6 +68,9 @@ const FORMAT_VERSION: u32 = 1;
 #[derive(Clone, Debug)]
 pub struct Store {
     folder: PathBuf,
+    /// All copies of the store go on from these readings, each time after checking them against the files.
+    last_ledger: Arc<Mutex<Option<ledger::Reading>>>,
+    last_runs: Arc<Mutex<Option<Arc<journal::EndedRuns>>>>,
 }
 
 #[derive(Clone, Copy)]
@@ -108,7 +113,11 @@ struct Versioned<T> {
 
 impl Store {
     pub fn of(repository: &Repository) -> Self {
-        Self { folder: repository.common_dir.join("helmroom") }
+        Self::at(repository.common_dir.join("helmroom"))
+    }
+
+    fn at(folder: PathBuf) -> Self {
+        Self { folder, last_ledger: Arc::default(), last_runs: Arc::default() }
     }
 
     pub fn folder(&self) -> &Path {
@@ -117,7 +126,7 @@ impl Store {
 
     /// Finds the store from an entry in one of its folders, for a process that has opened no repository.
     pub fn above(child: &Path) -> Self {
-        Self { folder: child.ancestors().nth(2).unwrap_or(child).to_owned() }
+        Self::at(child.ancestors().nth(2).unwrap_or(child).to_owned())
     }
 
     pub fn file(&self, file: StoreFile) -> PathBuf {

@@ -89,6 +89,10 @@ pub enum StoreFile {
     Ledger,
     /// Holds the ledger's next text until it replaces the ledger.
     NewLedger,
+    /// Sums up the ledger up to some record.
+    LedgerCheckpoint,
+    /// Says where each task's runs are in the journal, up to some run.
+    JournalCheckpoint,
     /// Holds what the PM has allowed in this clone.
     Permissions,
     /// Holds this clone's identity, and says where its secret key is.
@@ -153,6 +157,8 @@ impl StoreFile {
         match self {
             Self::Ledger => "ledger.jsonl",
             Self::NewLedger => "ledger.jsonl.new",
+            Self::LedgerCheckpoint => "checkpoints/ledger",
+            Self::JournalCheckpoint => "checkpoints/journal",
             Self::Permissions => "permissions.jsonl",
             Self::CloneKey => "clone-key.json",
             Self::SeenClones => "seen-clones.json",

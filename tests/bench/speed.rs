@@ -5,12 +5,14 @@
 mod boards;
 mod comparisons;
 mod figures;
+mod flat_cost;
 mod hooks;
 mod large;
 mod long_run;
 #[expect(dead_code, reason = "only the tests cut a link")]
 #[path = "../helmroom/places/machines.rs"]
 mod machines;
+mod past;
 mod pipeline;
 mod places;
 mod queue;
@@ -23,13 +25,16 @@ use self::scratch::Scratch;
 
 type Measurement = (&'static str, fn(&Scratch));
 
-const MEASUREMENTS: [Measurement; 16] = [
+const MEASUREMENTS: [Measurement; 19] = [
     ("peer", comparisons::compare_with_backlog),
     ("tasks", comparisons::compare_sizes),
     ("keys", views::keys),
     ("diff", views::diff),
     ("history", large::history),
     ("log", large::log),
+    ("ledger", flat_cost::ledger),
+    ("submitted", flat_cost::submitted),
+    ("behind", flat_cost::behind),
     ("handover", team::handover),
     ("queue", queue::queue),
     ("chain", pipeline::chain),

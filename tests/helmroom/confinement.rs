@@ -96,6 +96,7 @@ fn a_merge_under_way_goes_into_the_sandbox_and_comes_out_of_it() {
 fn an_agent_writes_only_what_is_its_own() {
     let team = team();
     let root = team.root.to_str().unwrap();
+    team.write(".git/helmroom/checkpoints/ledger", "");
     let closed = [
         "apps/web/list.js",
         "apps/web/new.js",
@@ -111,6 +112,7 @@ fn an_agent_writes_only_what_is_its_own() {
         "$0/.git/refs/heads/main",
         "$0/.git/objects/new",
         "$0/.git/helmroom/ledger.jsonl",
+        "$0/.git/helmroom/checkpoints/ledger",
     ];
     let writes = closed.iter().chain(&["apps/api/new.py", "build.log", "/tmp/scratch"]);
     let script: String =

@@ -244,3 +244,25 @@ fn a_claim_by_hand_beside_an_exclusive_task_fails_the_check() {
     team.edit_after(BOARD, "Migrate", "ready", "in progress");
     team.run(&["check"]).exits(1).prints("T1021 must run alone, but T201 is in progress too");
 }
+
+#[test]
+fn check_finds_the_work_of_each_of_many_branches() {
+    let team = TestProject::team();
+    let ids: Vec<String> = (301..=310).map(|number| format!("T{number}")).collect();
+    let task = |id: &String| format!("\n### {id} Page\n- Owner: web\n- Status: submitted\n");
+    team.commit_file(BOARD, &(team.read(BOARD) + &ids.iter().map(task).collect::<String>()), "Plan");
+    for id in &ids {
+        team.git(&["switch", "--quiet", "--create", &format!("task/{id}"), "main"]);
+        if ["T303", "T307"].contains(&id.as_str()) {
+            team.commit_file(&format!("apps/api/{id}.py"), "text\n", "Begin");
+        }
+        team.commit_file(&format!("apps/web/{id}.js"), "text\n", "Go on");
+        team.git(&["switch", "--quiet", "main"]);
+        // What the target gains is no task's work, even on a branch that merges it.
+        team.commit_file("apps/api/loans.py", id, "Move on");
+    }
+    team.git(&["switch", "--quiet", "task/T307"]);
+    team.git(&["merge", "--quiet", "--no-edit", "main"]);
+    team.git(&["switch", "--quiet", "main"]);
+    assert_eq!(trespassed_paths(&team), ["apps/api/T303.py", "apps/api/T307.py"]);
+}

@@ -27,6 +27,7 @@ pub use order::rotated;
 pub use wording::Wording;
 
 use super::card::{Card, CardKind, Origin};
+use super::markdown::field::{Field, Form};
 use super::markdown::inline::checkbox;
 use super::markdown::outline::{Kind, Outline};
 use super::page::Page;
@@ -173,6 +174,11 @@ impl PartialPlan<'_> {
         if let Some(branch) = &change.branch {
             self.set(Key::Branch, [branch.clone()], |task| task.branch = Some(branch.clone()))?;
         }
+        if let (Some(state), Some(entry), None) = (change.state, &change.entry, &change.spelling)
+            && self.move_with_entry(state, entry).is_ok()
+        {
+            return Ok(self);
+        }
         if let Some(state) = change.state {
             self.set_state(state, change.spelling.as_deref())?;
         }
@@ -281,6 +287,29 @@ impl PartialPlan<'_> {
                     .collect()
             },
         )
+    }
+
+    /// Makes both edits with one parse of the result, where the status is a word on a line of its own and neither
+    /// edit can affect the other. After an error nothing has changed, and the edits are made one by one.
+    fn move_with_entry(&mut self, state: State, entry: &Entry) -> Result<(), EditError> {
+        let is_plain_move = self.task()?.state != state && !self.board.sources.lexicon().has_tool();
+        let intend = |task: &mut Task| {
+            task.state = state;
+            task.history.push(entry.clone());
+        };
+        self.step(intend, false, |targets| {
+            let [target] = targets else { return Vec::new() };
+            let has_own_line =
+                |field: &&Field| field.form == Form::Line && target.card.kind == CardKind::Section;
+            let Some(status) = target.card.field(Key::Status).filter(has_own_line).filter(|_| is_plain_move)
+            else {
+                return Vec::new();
+            };
+            let added = shape::syntax_of(target.card).add_entry(target, entry);
+            let moved = target.set_state(state, None, true).into_iter().next();
+            let moved = moved.filter(|moved| moved.is_within(&status.value) && status.value.end < added.at);
+            moved.map(|moved| vec![moved.and(added)]).into_iter().collect()
+        })
     }
 
     fn add_entry(&mut self, entry: &Entry) -> Result<(), EditError> {

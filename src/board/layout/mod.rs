@@ -2,6 +2,7 @@
 
 mod discover;
 mod file_set;
+mod last_parse;
 mod location;
 pub(super) mod rights;
 mod task_files;
@@ -15,6 +16,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 pub use discover::discover;
 pub use file_set::{FileSet, ID_JOINER, id_prefix};
+pub use last_parse::LastParse;
 pub use location::Location;
 pub use team::TeamFiles;
 pub use tool::Tool;
@@ -39,6 +41,7 @@ const CCPM_STATUSES: [&str; 3] = ["open", "in-progress", "closed"];
 pub struct Sources {
     pub rules: ReadingRules,
     lexicon: Arc<Lexicon>,
+    pub last_parse: LastParse,
     /// The folder that holds task files, directly or in a folder per state.
     pub card_folder: Option<RepoPath>,
     /// The names of the folders in `card_folder`.
@@ -70,11 +73,17 @@ impl Sources {
         rules: &ReadingRules,
         earlier: Earlier,
         task_files: Option<Arc<TaskFiles>>,
+        last_parse: LastParse,
     ) -> Result<(Self, Vec<Arc<Page>>), ReadError> {
         let (unchecked, tree): (_, &dyn Tree) = (tree, &LimitedTree(tree));
         let mut lexicon = Lexicon::new(&rules.statuses);
-        let mut sources =
-            Self { rules: rules.clone(), task_files, folders: vec![location.parent()], ..Self::default() };
+        let mut sources = Self {
+            rules: rules.clone(),
+            task_files,
+            last_parse,
+            folders: vec![location.parent()],
+            ..Self::default()
+        };
         if location.is_folder() {
             sources.tool = Tool::beside(tree, &location.path, &mut lexicon);
             sources.texts.extend(sources.tool.iter().map(|tool| (tool.file.clone(), tool.text.clone())));
@@ -179,20 +188,24 @@ impl Sources {
         }
         Ok(tree.read(file)?.map(|text| match earlier {
             Some((page, _)) if page.text == text => page.clone(),
-            _ => self.page(location, file, text).into(),
+            _ => self.page(location, file, text),
         }))
     }
 
-    pub fn page(&self, location: &Location, file: &RepoPath, text: Arc<str>) -> Page {
-        if *file == location.path || location.is_several_files() {
-            return Page::of_many_tasks(file, text, &self.lexicon, &self.rules);
+    pub fn page(&self, location: &Location, file: &RepoPath, text: Arc<str>) -> Arc<Page> {
+        let of_many_tasks = || Page::of_many_tasks(file, text.clone(), &self.lexicon, &self.rules);
+        if *file == location.path {
+            return self.last_parse.page(&text, &self.rules, of_many_tasks);
+        }
+        if location.is_several_files() {
+            return of_many_tasks().into();
         }
         let folder = file.parent();
         let lane = (Some(&folder) != self.card_folder.as_ref()).then(|| folder.file_name());
         if is_task_name(file.file_name()) && !self.is_companion(file) {
-            Page::of_one_task(file, text, &self.lexicon, lane)
+            Page::of_one_task(file, text, &self.lexicon, lane).into()
         } else {
-            Page::of_no_task(file, text, &self.lexicon)
+            Page::of_no_task(file, text, &self.lexicon).into()
         }
     }
 

@@ -23,8 +23,7 @@ pub struct Story<'a> {
 
 impl<'a> Story<'a> {
     pub fn of(project: &Project, snapshot: &'a Snapshot, task: &'a Task, evidence: Evidence) -> Self {
-        let mut runs = project.journal().runs();
-        runs.retain(|run| run.task.as_ref() == Some(&task.id));
+        let runs = project.journal().runs_of(&task.id);
         let (verdicts, open) = (verification::verdicts(task), verification::unanswered(task));
         Self { snapshot, task, runs, verdicts, open, evidence }
     }

@@ -10,8 +10,6 @@ use crate::files::{change_time, entries};
 use crate::logging::LogFailure;
 use crate::project::{Project, Snapshot};
 use crate::rules::late_change::LateChange;
-use crate::rules::ledger_state::Fact;
-use crate::rules::running::RunFact;
 use crate::rules::stop_outcome::{PaneSigns, StopSigns};
 use crate::store::live::RunDir;
 use crate::store::stops::StopMoment;
@@ -32,11 +30,11 @@ pub fn flagged_roles(snapshot: &Snapshot) -> Vec<RoleName> {
 fn flagged_at(project: &Project, snapshot: &Snapshot, role: &RoleName) -> Timestamp {
     let covers = |stop: &Option<RoleName>| stop.as_ref().is_none_or(|stopped| stopped.is(role));
     let (mut lifted, mut recorded) = (None, None);
-    for (at, fact) in snapshot.ledger.timed_facts() {
-        match fact {
-            Fact::Stops(stops) if stops.iter().any(covers) => recorded = recorded.or(Some(at)),
-            Fact::Stops(_) => (lifted, recorded) = (Some(at), None),
-            _ => {}
+    for (at, stops) in &snapshot.ledger.times.stops {
+        if stops.iter().any(covers) {
+            recorded = recorded.or(Some(*at));
+        } else {
+            (lifted, recorded) = (Some(*at), None);
         }
     }
     let stored = project.store.stop_time(role, StopMoment::Flagged);
@@ -122,6 +120,5 @@ fn pane_signs(
 
 /// Returns when the PM last dismissed a late change of this role's.
 pub fn dismissed_at(snapshot: &Snapshot, role: &RoleName) -> Option<Timestamp> {
-    let is_dismissal = |fact: &Fact| matches!(fact, Fact::Run(RunFact::Dismissed(key)) if LateChange::roles_in(key).any(|named| named.is(role)));
-    snapshot.ledger.timed_facts().filter(|(_, fact)| is_dismissal(fact)).map(|(at, _)| at).last()
+    snapshot.ledger.times.last_dismissal(|key| LateChange::roles_in(key).any(|named| named.is(role)))
 }

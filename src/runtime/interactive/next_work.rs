@@ -198,11 +198,9 @@ fn round(snapshot: &Snapshot, role: &RoleName, task: &Task) -> usize {
         matches!(entry.kind, EntryKind::Review | EntryKind::Blocked)
             && entry.by.as_ref().is_none_or(|by| !by.is(role))
     };
-    let is_new_start = |(_, fact): &(Timestamp, &Fact)| match fact {
-        Fact::Stops(stops) => stops.iter().any(|stop| stop.as_ref().is_none_or(|stopped| stopped.is(role))),
-        Fact::Clash(id, _) => *id == task.id,
-        _ => false,
-    };
+    let covers = |stop: &Option<RoleName>| stop.as_ref().is_none_or(|stopped| stopped.is(role));
+    let times = &snapshot.ledger.times;
     task.history.iter().filter(is_setback).count()
-        + snapshot.ledger.timed_facts().filter(is_new_start).count()
+        + times.stops.iter().filter(|(_, stops)| stops.iter().any(covers)).count()
+        + times.clashes.get(&task.id).unwrap_or(&0)
 }

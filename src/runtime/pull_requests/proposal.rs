@@ -69,7 +69,7 @@ impl Look<'_> {
 
     /// A new approval gets the same pause as a first one, unless the PM has asked for the merge since.
     fn may_still_be_undone(&self) -> bool {
-        let approved = self.now.ledger.times_reached(self.task.id.as_str(), State::Approved).last();
+        let approved = self.now.ledger.last_approval(&self.task.id);
         let pause = self.now.config.merge_after().filter(|_| !self.record.is_asked_since_approval);
         approved
             .zip(pause)

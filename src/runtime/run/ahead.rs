@@ -188,9 +188,7 @@ impl RunContext<'_> {
     }
 
     pub(super) fn earlier_runs(&self, task: &Task) -> Vec<Run> {
-        let mut runs = self.project.journal().ended_runs();
-        runs.retain(|run| run.task.as_ref() == Some(&task.id));
-        runs
+        self.project.journal().ended_runs_of(&task.id)
     }
 
     /// Tells whether the supervisor took finished work back only because its base changed.

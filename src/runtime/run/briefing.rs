@@ -90,10 +90,8 @@ impl RunContext<'_> {
         if !now.config.resumes_conversations() {
             return None;
         }
-        let (this, mut runs) = (&self.log.run, self.project.journal().ended_runs());
-        runs.retain(|run| {
-            run.task.as_ref() == Some(&task.id) && run.duty == this.duty && run.phase != Phase::Setup
-        });
+        let (this, mut runs) = (&self.log.run, self.project.journal().ended_runs_of(&task.id));
+        runs.retain(|run| run.duty == this.duty && run.phase != Phase::Setup);
         // What a resumed run was given before a limit or a stop, and never answered, is given again.
         let was_unanswered = |run: &Run| run.is_resumed && run.seen_brief.is_none();
         let had_none = |run: &Run| {

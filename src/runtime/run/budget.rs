@@ -8,7 +8,7 @@ use crate::phrase::{Phrase, phrase};
 use crate::project::Snapshot;
 use crate::rules::Duty;
 use crate::runtime::agent::Usage;
-use crate::store::journal::{Run, RunOutcome};
+use crate::store::journal::{Run, RunOutcome, Runs};
 
 /// Measures runs against the caps. `runs` may hold the runs of any task.
 pub struct Budget<'a> {
@@ -36,7 +36,7 @@ impl Budget<'_> {
             Some(task) => self.task_limit(task).or_else(|| self.role_cap(&run.role, task)),
             None => self.over_role_cap(&run.role, tokens([run]), 0),
         };
-        own.or_else(|| self.daily_cap(now))
+        own.or_else(|| daily_cap(self.snapshot, self.runs.iter(), now))
     }
 
     pub fn task_limit(&self, task: &TaskId) -> Option<Phrase> {
@@ -70,27 +70,6 @@ impl Budget<'_> {
         })
     }
 
-    /// A run counts toward the day on which it last printed something.
-    pub fn daily_cap(&self, now: Timestamp) -> Option<Phrase> {
-        let (recovery, day) = (self.snapshot.config.recovery(), start_of_day(now)..start_of_next_day(now));
-        let today = Usage::of(self.runs.iter().filter(|run| day.contains(&run.last_heard)))?;
-        let (used, cost) = (today.tokens(), today.cost.unwrap_or_default());
-        let tokens = recovery.daily_tokens.map(|cap| cap.0).filter(|cap| used >= *cap);
-        let tokens = tokens.map(|cap| {
-            phrase!(
-                "{used} tokens were used today, and daily_tokens is {cap}",
-                "今天已用 {used} tokens，daily_tokens 是 {cap}"
-            )
-        });
-        let money = recovery.daily_cost.filter(|cap| cost >= *cap);
-        tokens.or(money.map(|cap| {
-            phrase!(
-                "${cost:.2} was spent today, and daily_cost is ${cap:.2}",
-                "今天已花费 ${cost:.2}，daily_cost 是 ${cap:.2}"
-            )
-        }))
-    }
-
     fn of<'a>(&'a self, task: &'a TaskId) -> impl DoubleEndedIterator<Item = &'a Run> {
         self.runs.iter().filter(move |run| run.task.as_ref() == Some(task))
     }
@@ -98,4 +77,37 @@ impl Budget<'_> {
     fn raise(&self, task: &TaskId) -> u64 {
         self.snapshot.ledger_state.running.budgets.get(task).copied().unwrap_or_default()
     }
+}
+
+/// A run counts toward the day on which it last printed something.
+pub fn daily_cap<'a>(
+    snapshot: &Snapshot,
+    runs: impl Iterator<Item = &'a Run>,
+    now: Timestamp,
+) -> Option<Phrase> {
+    let (recovery, day) = (snapshot.config.recovery(), start_of_day(now)..start_of_next_day(now));
+    let today = Usage::of(runs.filter(|run| day.contains(&run.last_heard)))?;
+    let (used, cost) = (today.tokens(), today.cost.unwrap_or_default());
+    let tokens = recovery.daily_tokens.map(|cap| cap.0).filter(|cap| used >= *cap);
+    let tokens = tokens.map(|cap| {
+        phrase!(
+            "{used} tokens were used today, and daily_tokens is {cap}",
+            "今天已用 {used} tokens，daily_tokens 是 {cap}"
+        )
+    });
+    let money = recovery.daily_cost.filter(|cap| cost >= *cap);
+    tokens.or(money.map(|cap| {
+        phrase!(
+            "${cost:.2} was spent today, and daily_cost is ${cap:.2}",
+            "今天已花费 ${cost:.2}，daily_cost 是 ${cap:.2}"
+        )
+    }))
+}
+
+/// Returns the runs that count toward a cap of this run's.
+pub fn runs_beside(snapshot: &Snapshot, runs: &Runs, own: &Run) -> Vec<Run> {
+    let (recovery, today) = (snapshot.config.recovery(), start_of_day(Timestamp::now()));
+    let has_daily_cap = recovery.daily_tokens.is_some() || recovery.daily_cost.is_some();
+    let counts = |run: &&Run| run.task == own.task || has_daily_cap && run.last_heard >= today;
+    runs.iter().filter(|run| run.id != own.id).filter(counts).cloned().collect()
 }

@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::RunContext;
 use super::briefing::Prompt;
-use super::budget::Budget;
+use super::budget::{Budget, runs_beside};
 use super::checkout_monitor::CheckoutMonitor;
 use super::transcript::Note;
 use crate::config::{AgentProgram, RoleConfig};
@@ -37,7 +37,7 @@ const IDLE_AFTER_HAND_IN: Duration = Duration::from_secs(30);
 pub struct Conversation<'a, 'b> {
     context: &'a mut RunContext<'b>,
     agent: Box<dyn RunningAgent + 'a>,
-    /// Holds all other runs, and then this one.
+    /// Holds the other runs that count toward its caps, and then this one.
     runs: Vec<Run>,
     started: Instant,
     last_line: Instant,
@@ -91,8 +91,7 @@ impl RunContext<'_> {
         self.log.run.phase = Phase::Agent;
         self.withdraw_place_notice().or_log("withdraw the notice of a place");
 
-        let mut runs = project.journal().runs();
-        runs.retain(|run| run.id != self.log.run.id);
+        let runs = runs_beside(snapshot, &project.journal().runs(), &self.log.run);
         let started = Instant::now();
         let (last_text, output, errors) = Default::default();
         let conversation = Conversation {
@@ -318,7 +317,7 @@ impl Conversation<'_, '_> {
         let (snapshot, run) = (self.context.snapshot, &self.context.log.run);
         let recovery = snapshot.config.recovery();
         if recovery.daily_tokens.is_some() || recovery.daily_cost.is_some() {
-            self.runs = self.context.project.journal().runs();
+            self.runs = runs_beside(snapshot, &self.context.project.journal().runs(), run);
         }
         self.runs.retain(|other| other.id != run.id);
         self.runs.push(run.clone());

@@ -239,7 +239,8 @@ impl RunContext<'_> {
     /// Describes the changes outside the role's files. An integrator has none, since it works across roles
     /// and the PM reviews that. The branch's copy of the board is never merged, so changing it harms nobody.
     fn trespasses(&self, now: &Snapshot, task: &Task, work: &Work) -> Result<Option<Phrase>> {
-        let mut found = history::audit_task(self.project, now, task, work)?.trespasses;
+        let changes = history::Changes::new(self.project, now)?;
+        let mut found = history::trespasses_in(self.project, now, task, work, &changes)?;
         found.retain(|trespass| self.job.duty == Duty::Implementer && !now.board.holds(&trespass.path));
         let lines = |language| {
             found

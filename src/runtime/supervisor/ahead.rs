@@ -17,7 +17,7 @@ use crate::rules::base::BaseTask;
 use crate::rules::schedule::Wait;
 use crate::rules::{Action, PathSet, answer, graph};
 use crate::runtime::{base, target_check};
-use crate::store::journal::Run;
+use crate::store::journal::{Run, Runs};
 
 #[derive(Clone, PartialEq)]
 pub enum BaseState {
@@ -35,7 +35,7 @@ pub type BaseConflicts = HashMap<TaskId, (Vec<BaseTask>, Phrase)>;
 pub struct Bases<'a> {
     project: &'a Project,
     snapshot: &'a Snapshot,
-    runs: &'a HashMap<&'a TaskId, Vec<Run>>,
+    runs: &'a Runs,
     branches: Vec<Branch>,
     target: String,
     /// A task is `None` while it is being worked out, which is how a cycle shows.
@@ -43,11 +43,7 @@ pub struct Bases<'a> {
 }
 
 impl<'a> Bases<'a> {
-    pub fn read(
-        project: &'a Project,
-        snapshot: &'a Snapshot,
-        runs: &'a HashMap<&'a TaskId, Vec<Run>>,
-    ) -> Result<Self> {
+    pub fn read(project: &'a Project, snapshot: &'a Snapshot, runs: &'a Runs) -> Result<Self> {
         let has_base = |task: &Task| !task.state.is_closed() && snapshot.base(task).is_some();
         let (branches, target) = if snapshot.config.works_ahead() || snapshot.board.tasks.iter().any(has_base)
         {
@@ -148,20 +144,19 @@ impl<'a> Bases<'a> {
         let by_run = |run: &Run| run.tip.as_ref().is_some_and(|tip| tips.contains(tip));
         task.state == State::Approved
             || check_of(&self.snapshot.config, task).is_none()
-            || self.runs_of(task).iter().any(by_run)
+            || self.runs.of(&task.id).any(by_run)
             || is_gathered()
     }
 
     fn has_begun(&self, task: &Task) -> bool {
-        !self.runs_of(task).is_empty() || !self.tips(task).is_empty()
+        self.runs.of(&task.id).next().is_some() || !self.tips(task).is_empty()
     }
 
     /// Returns the tasks with work on its way to the target that may change, or have changed, this one's files.
     fn sharing_files(&self, task: &Task) -> Vec<&'a Task> {
         let files = PathSet::new(&task.files);
         let shares = |other: &&Task| {
-            let changed =
-                self.runs_of(other).iter().filter(|run| run.tip.is_some()).flat_map(|run| &run.files);
+            let changed = self.runs.of(&other.id).filter(|run| run.tip.is_some()).flat_map(|run| &run.files);
             files.overlap(&PathSet::new(&other.files)).is_some()
                 || changed.into_iter().any(|file| files.contains(&file.as_str().into()))
         };
@@ -193,7 +188,7 @@ impl<'a> Bases<'a> {
     fn needs_newer_target(&self, task: &Task) -> bool {
         let (project, snapshot) = (self.project, self.snapshot);
         let Some(base) = snapshot.base(task).and_then(|base| base.commit.as_ref()) else { return false };
-        let last = self.runs_of(task).iter().rfind(|run| run.ending.is_some() && !run.was_cut_short());
+        let last = self.runs.of(&task.id).rfind(|run| run.ending.is_some() && !run.was_cut_short());
         matches!(task.state, State::Ready | State::InProgress)
             && last.is_some_and(Run::needs_latest_target)
             && target_check::tip(project, snapshot)
@@ -202,10 +197,6 @@ impl<'a> Bases<'a> {
 
     fn tips(&self, task: &Task) -> Vec<String> {
         history::branch_tips(self.snapshot, task, &self.branches, &self.target)
-    }
-
-    fn runs_of(&self, task: &Task) -> &[Run] {
-        self.runs.get(&task.id).map_or(&[], Vec::as_slice)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::ahead::{BaseState, Bases};
 use super::providers::{Providers, turn_to_probe};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -21,7 +21,7 @@ use crate::rules::{Duty, PathSet};
 use crate::runtime::RunHandle;
 use crate::runtime::doctor;
 use crate::runtime::fresh_start;
-use crate::runtime::run::budget::Budget;
+use crate::runtime::run::budget::daily_cap;
 use crate::runtime::run::{self, Job};
 use crate::runtime::worktree::HeldTask;
 use crate::store::journal::Run;
@@ -91,16 +91,10 @@ impl Supervisor<'_> {
         self.note_held_tasks();
         self.gather(snapshot);
         let runs = self.project.journal().runs();
-        self.end_message_loops(snapshot, &runs);
-        lost_links::cancel_misplaced(snapshot, &self.active, &runs);
+        self.end_message_loops(snapshot, &runs.open);
+        lost_links::cancel_misplaced(snapshot, &self.active, &runs.open);
         if self.pause_on_same_failure(snapshot, &runs, now).or_log("compare the failures") == Some(true) {
             return Ok(PassResult { is_stale: true, ..PassResult::default() });
-        }
-        let mut by_task: HashMap<&TaskId, Vec<Run>> = HashMap::new();
-        for run in &runs {
-            if let Some(task) = &run.task {
-                by_task.entry(task).or_default().push(run.clone());
-            }
         }
 
         // Work that is under way is finished before new work begins.
@@ -108,21 +102,24 @@ impl Supervisor<'_> {
         let rank = |task: &Task| order.iter().position(|state| *state == task.state);
         let mut tasks: Vec<&Task> = snapshot.board.tasks.iter().filter(|task| rank(task).is_some()).collect();
         tasks.retain(|task| !self.active.iter().any(|active| active.task == task.id));
-        let turn = |task: &Task| by_task.get(&task.id).map_or(0, |runs| turn_to_probe(runs));
-        tasks.sort_by_key(|task| (turn(task), rank(task), urgency(task), task.owner.is_none()));
+        // Work that waits for the PM alone may be most of the board.
+        tasks.retain(|task| !snapshot.awaits_decision(task));
+        tasks.sort_by_cached_key(|task| {
+            (turn_to_probe(runs.of(&task.id)), rank(task), urgency(task), task.owner.is_none())
+        });
 
         let (mut pass, schedule) = (PassResult::default(), Schedule::of(snapshot));
         let providers = Providers::of(snapshot, &runs);
-        let daily_cap = Budget { snapshot, runs: &runs }.daily_cap(now);
+        let daily_cap = daily_cap(snapshot, runs.iter(), now);
         pass.later = daily_cap.as_ref().map(|_| Instant::now() + LOOK_FOR_NEW_DAY);
         let (project, leases) = (self.project.clone(), self.project.store.leases());
-        let bases = Bases::read(&project, snapshot, &by_task)?;
+        let bases = Bases::read(&project, snapshot, &runs)?;
         self.take_back_outdated(snapshot, &bases, &mut pass);
         for task in tasks {
             if pass.is_stale {
                 break;
             }
-            let own_runs = by_task.get(&task.id).map_or(&[][..], Vec::as_slice);
+            let own_runs: &[Run] = &runs.of(&task.id).cloned().collect::<Vec<_>>();
             let task_runs = TaskRuns::of(snapshot, task, own_runs);
             let wait = match task_runs.next() {
                 Next::Nothing => unstaffed(snapshot, task),
@@ -138,7 +135,7 @@ impl Supervisor<'_> {
                         .or(daily_cap.clone())
                         .or_else(|| lost_links::hold(&task.id, own_runs, self.started, &leases, &mut pass))
                         .or_else(|| self.red_target.hold(snapshot, task, duty, &task_runs, &mut pass))
-                        .or_else(|| self.hold_for_room(snapshot, task, duty, &runs, &mut pass));
+                        .or_else(|| self.hold_for_room(snapshot, task, duty, &runs.open, &mut pass));
                     // A process that leaves a folder causes no file event.
                     let hold = hold.or_else(|| {
                         fresh_start::hold(&self.project, snapshot, task)

@@ -11,7 +11,7 @@ use crate::history::{LoginWait, LoginWaits, Streak};
 use crate::phrase::{Phrase, phrase};
 use crate::project::Snapshot;
 use crate::runtime::doctor;
-use crate::store::journal::{Phase, RefusalCause, Run};
+use crate::store::journal::{Phase, RefusalCause, Run, Runs};
 
 /// Timers stand still while the machine sleeps, so the wall clock is read again this often.
 const LOOK_AT_CLOCK: Duration = Duration::from_secs(15);
@@ -26,15 +26,15 @@ const PROBES_PER_TASK: usize = 3;
 /// What one pass knows of the providers.
 pub struct Providers<'a> {
     snapshot: &'a Snapshot,
-    runs: &'a [Run],
+    runs: &'a Runs,
     waits: LoginWaits,
     now: Timestamp,
 }
 
 impl<'a> Providers<'a> {
-    pub fn of(snapshot: &'a Snapshot, runs: &'a [Run]) -> Self {
+    pub fn of(snapshot: &'a Snapshot, runs: &'a Runs) -> Self {
         let now = Timestamp::now();
-        Self { snapshot, runs, waits: LoginWaits::of(snapshot, runs, now), now }
+        Self { snapshot, runs, waits: LoginWaits::of(snapshot, runs.iter(), now), now }
     }
 
     /// Returns the role with the program to start, or why none may start now.
@@ -89,8 +89,11 @@ impl<'a> Providers<'a> {
         let mut is_probed = false;
         for one in active.iter().filter(|one| one.login == streak.login) {
             // A run that has only just started or ended is not among those under way.
-            let run =
-                self.runs.iter().rfind(|run| run.ending.is_none() && run.task.as_ref() == Some(&one.task));
+            let run = self
+                .runs
+                .open
+                .iter()
+                .rfind(|run| run.ending.is_none() && run.task.as_ref() == Some(&one.task));
             match run {
                 Some(run) if run.started < streak.last => {}
                 Some(run)
@@ -107,8 +110,7 @@ impl<'a> Providers<'a> {
 }
 
 /// Ranks a task by its refusals in a row, so that one whose own requests fail is not the probe for ever.
-pub fn turn_to_probe(task_runs: &[Run]) -> usize {
-    let refused =
-        task_runs.iter().rev().take_while(|run| run.refusal.is_some_and(|it| it.cause.is_passing()));
+pub fn turn_to_probe<'a>(task_runs: impl DoubleEndedIterator<Item = &'a Run>) -> usize {
+    let refused = task_runs.rev().take_while(|run| run.refusal.is_some_and(|it| it.cause.is_passing()));
     refused.count() / PROBES_PER_TASK
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::Supervisor;
 use super::dispatch::PassResult;
-use crate::board::{State, Task};
+use crate::board::Task;
 use crate::project::Snapshot;
 use crate::rules::pull_request::{PullView, Stage};
 
@@ -40,7 +40,7 @@ impl Supervisor<'_> {
 fn time_left(snapshot: &Snapshot, task: &Task, view: PullView, now: Timestamp) -> Option<Duration> {
     let config = &snapshot.config;
     let two_syncs = config.sync_interval()?.saturating_mul(2).saturating_add(TIME_TO_START);
-    let approved = snapshot.ledger.times_reached(task.id.as_str(), State::Approved).last();
+    let approved = snapshot.ledger.last_approval(&task.id);
     let after_approval =
         approved.and_then(|at| at.checked_add(config.merge_after().unwrap_or_default()).ok());
     let (from, span) = match view.status.map(|status| (status.stage, status.since)) {

@@ -15,7 +15,7 @@ use crate::project::Snapshot;
 use crate::rules::running::{Notice, RunFact};
 use crate::rules::{Duty, error_text};
 use crate::runtime::run::blocks_of;
-use crate::store::journal::{Excuse, Phase, Run, RunOutcome};
+use crate::store::journal::{Excuse, Phase, Run, RunOutcome, Runs};
 use crate::write;
 
 const SEVERAL_TASKS: usize = 3;
@@ -47,7 +47,7 @@ fn key_of(run: &Run) -> Option<String> {
 
 /// Groups the failures that use a try by their error, newest first. A failure is left out once its role has
 /// delivered, or its task has got on or failed in another way.
-fn alike<'a>(snapshot: &Snapshot, runs: &'a [Run], now: Timestamp) -> BTreeMap<String, Vec<&'a Run>> {
+fn alike<'a>(snapshot: &Snapshot, runs: &'a Runs, now: Timestamp) -> BTreeMap<String, Vec<&'a Run>> {
     let mut groups: BTreeMap<String, Vec<&Run>> = BTreeMap::new();
     let (mut working_roles, mut latest) = (HashSet::new(), BTreeMap::new());
     let ended = runs.iter().rev().filter(|run| run.ending.is_some() && run.duty != Duty::Coordinator);
@@ -97,7 +97,7 @@ impl Supervisor<'_> {
     pub(super) fn pause_on_same_failure(
         &self,
         snapshot: &Snapshot,
-        runs: &[Run],
+        runs: &Runs,
         now: Timestamp,
     ) -> Result<bool> {
         let running = &snapshot.ledger_state.running;

@@ -92,7 +92,11 @@ pub fn repair_links(project: &Project, snapshot: &Snapshot) -> Result<()> {
 
 /// Returns the name of the task's branch, and that branch or its remote copy if there is one yet.
 pub fn branch_of(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<(String, Option<Branch>)> {
-    let (target, branches) = (history::target_of(project, snapshot)?, project.repository.branches()?);
+    let escaped_id = escaped(task.id.as_str());
+    let matters =
+        |name: &str| name == "task" || name.ends_with(&escaped_id) || history::may_be_branch_of(task, name);
+    let (target, branches) =
+        (history::target_of(project, snapshot)?, project.repository.branches_named(matters)?);
     let usual = new_branch("task", task.id.as_str(), &branches);
     let is_its = |branch: &&Branch| match &task.branch {
         Some(name) => branch.name == *name || branch.own_name() == name,
@@ -232,7 +236,7 @@ impl Worktree {
     /// Finds a worktree as [`Self::at`] does, but knows nothing of `setup` or of owned paths.
     pub(super) fn find(repository: &Repository, path: &Path) -> Option<Self> {
         let path = path.canonicalize().ok()?;
-        let (_, git_dir) = repository.linked_worktrees().into_iter().find(|(known, _)| *known == path)?;
+        let git_dir = repository.linked_git_dir(&path)?;
         let worktree = Self {
             safety_arguments: safety::safety_arguments(repository),
             repository: repository.clone(),
@@ -266,7 +270,7 @@ impl Worktree {
     ) -> Result<Self> {
         let repository = &project.repository;
         let existing =
-            repository.branches()?.into_iter().find(|known| known.name == branch && !known.is_remote);
+            repository.branches_named(|name| name == branch)?.into_iter().find(|known| !known.is_remote);
         let checked_out = existing.as_ref().and_then(|known| known.worktree.clone());
         if checked_out.as_ref() == Some(&repository.root) {
             return Err(Error::refused(phrase!(

@@ -16,14 +16,14 @@ use serde::{Deserialize, Serialize};
 use super::{Worktree, lock};
 use crate::board::TaskId;
 use crate::error::{AboutFile, Error, Result};
-use crate::files::unless_missing;
+use crate::files::{entries, unless_missing};
 use crate::git::Repository;
 use crate::logging::LogFailure;
 use crate::phrase::phrase;
 use crate::platform::ProcessId;
 use crate::runtime::process::KillHandle;
 use crate::store::unversioned::{read_json, write_json};
-use crate::store::{GLANCE, Store, lock_within};
+use crate::store::{GLANCE, Store, discard, lock_within};
 
 /// A command that a user is waiting for gives a short occupant this long to leave.
 const BRIEF_WAIT: Duration = Duration::from_secs(5);
@@ -32,9 +32,13 @@ const OCCUPANT_FILE: &str = "helmroom-occupant.json";
 /// This file names the process tree that was last started in the worktree, until that tree has ended.
 const RUN_FILE: &str = "helmroom-run.json";
 
-/// Holds a worktree's lock.
+/// This folder, in the repository's git directory, has an empty file for each worktree that may be occupied for a
+/// task. Only the lock tells whether it is, and the folder spares trying thousands.
+const OCCUPIED_FOLDER: &str = "helmroom-occupied";
+
+/// Holds a worktree's lock, and the path of its file in [`OCCUPIED_FOLDER`].
 #[derive(Debug)]
-pub(super) struct Occupancy(File);
+pub(super) struct Occupancy(File, PathBuf);
 
 impl Occupancy {
     /// Compares the folders themselves, since a worktree that is made anew has its former path.
@@ -57,6 +61,7 @@ impl Drop for Occupancy {
         // What was written here until now is no change after a stop. A worktree that was removed takes no file.
         let flags = OFlags::CREATE | OFlags::WRONLY | OFlags::TRUNC | OFlags::CLOEXEC;
         let _ = rustix::fs::openat(&self.0, VACATED_FILE, flags, Mode::RUSR | Mode::WUSR);
+        discard(&self.1);
         self.0.unlock().or_log("unlock a worktree");
     }
 }
@@ -84,14 +89,15 @@ pub struct HeldTask {
 impl HeldTask {
     pub fn all(repository: &Repository) -> Vec<Self> {
         let own = ProcessId::of(std::process::id());
-        let held = |(_, git_dir): (PathBuf, PathBuf)| {
+        let held = |file: PathBuf| {
+            let git_dir = repository.common_dir.join("worktrees").join(file.file_name()?);
             let is_locked = File::open(&git_dir).is_ok_and(|lock| lock.try_lock_shared().is_err());
             let occupant: Occupant = is_locked.then(|| read_json(&git_dir.join(OCCUPANT_FILE)))??;
             // The git that a dead occupant left is about to finish, and a run waits for that by itself.
             let is_other = occupant.process != own && occupant.process?.is_alive();
             occupant.task.filter(|_| is_other).map(|task| Self { task, git_dir })
         };
-        repository.linked_worktrees().into_iter().filter_map(held).collect()
+        entries(&repository.common_dir.join(OCCUPIED_FOLDER)).into_iter().filter_map(held).collect()
     }
 
     pub fn wait_until_free(&self) -> Result<()> {
@@ -141,7 +147,7 @@ impl Worktree {
         if self.occupancy.is_none() {
             let file = File::open(&self.git_dir).about(&self.git_dir)?;
             if lock_within(&file, GLANCE).about(&self.git_dir)? && !self.is_leased() {
-                self.occupancy = Some(Arc::new(Occupancy(file)));
+                self.occupancy = Some(Arc::new(Occupancy(file, self.occupied_file())));
             }
         }
         Ok(self.occupancy.is_some())
@@ -158,8 +164,16 @@ impl Worktree {
             abandoned.kill();
             self.forget_run();
         }
+        if task.is_some() {
+            let (folder, file) = (self.repository.common_dir.join(OCCUPIED_FOLDER), self.occupied_file());
+            fs::create_dir_all(folder).and_then(|()| fs::write(&file, "")).about(&file)?;
+        }
         let occupant = Occupant { process: ProcessId::of(std::process::id()), task: task.cloned() };
         write_json(&self.git_dir.join(OCCUPANT_FILE), &occupant)
+    }
+
+    fn occupied_file(&self) -> PathBuf {
+        self.repository.common_dir.join(OCCUPIED_FOLDER).join(self.git_dir.file_name().unwrap_or_default())
     }
 
     pub(in crate::runtime) fn record_run(&self, run: &KillHandle) -> Result<()> {

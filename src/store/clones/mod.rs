@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use self::key::{CloneKey, keys_folder, place_of_keys};
 pub use self::log::{Batch, CloneLog, LARGEST_BATCH, LogFault, MadeCommit};
 use self::order::Placed;
-use super::{CloneId, CloneIdentity, Ledger, Record, Store, StoreFile, StoreFolder, load_if_there, save};
+use super::{CloneId, CloneIdentity, Record, Records, Store, StoreFile, StoreFolder, load_if_there, save};
 use crate::error::Result;
 use crate::rules::clones::CloneName;
 use crate::rules::ledger_state::Fact;
@@ -39,7 +39,7 @@ impl SeenClones {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct OtherClone {
     pub identity: CloneIdentity,
     pub is_trusted: bool,
@@ -56,7 +56,7 @@ impl Store {
         save(&self.file(StoreFile::SeenClones), seen)
     }
 
-    fn log_file(&self, id: &CloneId) -> PathBuf {
+    pub(super) fn log_file(&self, id: &CloneId) -> PathBuf {
         self.subfolder(StoreFolder::Clones).join(format!("{id}.json"))
     }
 
@@ -71,14 +71,16 @@ impl Store {
 
     /// Adds the records of the trusted clones to this clone's own. They stay in their own files, so that trust
     /// takes effect, and ends, for all of them at once.
-    pub(super) fn with_other_clones(&self, mut ledger: Ledger) -> Ledger {
-        let seen = self.seen_clones();
-        ledger.clones = other_clones(&ledger, &seen);
-        let trusted: Vec<&OtherClone> =
-            ledger.clones.iter().filter(|it| it.is_trusted && it.is_seen).collect();
-        let Some(own) = seen.own.filter(|_| !trusted.is_empty()) else { return ledger };
-        let mut logs = vec![self.placed_own(own, std::mem::take(&mut ledger.records))];
-        for OtherClone { identity, .. } in trusted {
+    pub(super) fn with_other_clones(
+        &self,
+        records: Records,
+        seen: &SeenClones,
+        clones: &[OtherClone],
+    ) -> Records {
+        let counting = logs_that_count(seen, clones);
+        let Some(own) = counting.first() else { return records };
+        let mut logs = vec![self.placed_own(*own, records.0)];
+        for OtherClone { identity, .. } in clones.iter().filter(|it| counting.contains(&it.identity.id)) {
             let (clone, origin) = (identity.id, Arc::new(identity.clone()));
             let place = |(position, mut record): (usize, Record)| {
                 record.facts.retain(|fact| fact.reach() == Reach::Shared);
@@ -92,8 +94,7 @@ impl Store {
         let mut placed = order::interleave(logs);
         stops::settle(&mut placed);
         joins::settle(&mut placed);
-        ledger.records = placed.into_iter().map(|placed| placed.record).collect();
-        ledger
+        Records(placed.into_iter().map(|placed| placed.record).collect())
     }
 
     /// A record that is not in the log takes the place of the next one that is.
@@ -110,9 +111,18 @@ impl Store {
     }
 }
 
-fn other_clones(own: &Ledger, seen: &SeenClones) -> Vec<OtherClone> {
+/// Returns this clone and then the trusted ones, or none at all if no trusted clone's log has come.
+pub(super) fn logs_that_count(seen: &SeenClones, clones: &[OtherClone]) -> Vec<CloneId> {
+    let trusted = || clones.iter().filter(|it| it.is_trusted && it.is_seen).map(|it| it.identity.id);
+    match seen.own {
+        Some(own) if trusted().next().is_some() => [own].into_iter().chain(trusted()).collect(),
+        _ => Vec::new(),
+    }
+}
+
+pub(super) fn other_clones(own: &Records, seen: &SeenClones) -> Vec<OtherClone> {
     let mut trusted = BTreeMap::new();
-    for fact in own.records.iter().flat_map(|record| &record.facts) {
+    for fact in own.all().iter().flat_map(|record| &record.facts) {
         match fact {
             Fact::Trusted(clone) => _ = trusted.insert(clone.id, &clone.name),
             Fact::Distrusted(id) => _ = trusted.remove(id),

@@ -59,15 +59,7 @@ impl Journal {
         store::save(&self.store.file(StoreFile::SameFailures), &all)
     }
 
-    pub(super) fn with_later_excuses(&self, mut runs: Vec<Run>) -> Vec<Run> {
-        let excused = self.same_failures();
-        for run in runs.iter_mut().filter(|run| excused.contains(&run.id)) {
-            run.excuse = Some(Excuse::SameFailure);
-        }
-        runs
-    }
-
-    fn same_failures(&self) -> BTreeSet<RunId> {
+    pub(super) fn same_failures(&self) -> BTreeSet<RunId> {
         store::load_if_there(&self.store.file(StoreFile::SameFailures)).unwrap_or_default()
     }
 }

@@ -3,6 +3,7 @@
 //! `journal/ID.running` is a run under way, `journal/runs.jsonl` has those that have ended, and
 //! `runs/ID/` holds one run's brief and events.
 
+mod ended;
 mod excuse;
 mod log;
 mod provider;
@@ -11,17 +12,18 @@ mod run;
 mod seen;
 
 use crate::files;
-use crate::logging::LogFailure;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+pub use self::ended::EndedRuns;
 pub use self::excuse::Excuse;
 pub use self::log::RunLog;
 pub use self::provider::{LimitUse, Refusal, RefusalCause, lenient_time, time_in};
@@ -49,6 +51,24 @@ pub struct Supervision {
     pub cautions: Vec<Phrase>,
 }
 
+/// One reading of all runs.
+pub struct Runs {
+    pub ended: Arc<EndedRuns>,
+    /// These are under way, or lost and not yet closed.
+    pub open: Vec<Run>,
+}
+
+impl Runs {
+    /// Returns the runs oldest first, with those under way last.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Run> + Clone {
+        self.ended.iter().chain(&self.open)
+    }
+
+    pub fn of<'a>(&'a self, task: &'a TaskId) -> impl DoubleEndedIterator<Item = &'a Run> {
+        self.ended.of(task).chain(self.open.iter().filter(move |run| run.task.as_ref() == Some(task)))
+    }
+}
+
 #[derive(Clone)]
 pub struct Journal {
     store: Store,
@@ -69,20 +89,18 @@ impl Journal {
         self.store.subfolder(StoreFolder::Runs).join(run.as_str())
     }
 
-    /// Returns all runs, oldest first, with those under way last.
-    pub fn runs(&self) -> Vec<Run> {
-        let (open, mut runs) = (self.open_runs(), self.ended_runs());
-        let open: Vec<Run> =
-            open.into_iter().filter(|run| !runs.iter().rev().any(|ended| ended.id == run.id)).collect();
-        runs.extend(open);
-        runs
+    pub fn runs(&self) -> Runs {
+        let (mut open, ended) = (self.open_runs(), self.ended_runs());
+        open.retain(|run| !ended.iter().rev().any(|ended| ended.id == run.id));
+        Runs { ended, open }
     }
 
-    pub fn ended_runs(&self) -> Vec<Run> {
-        let lines = self.index().exists().then(|| fs::read(self.index()).or_log("read the journal"));
-        let lines = lines.flatten().unwrap_or_default();
-        let runs = lines.split(|byte| *byte == b'\n').filter_map(store::from_line).collect();
-        self.with_new_ids(self.with_later_excuses(runs))
+    /// Returns one task's runs, oldest first, with those under way last.
+    pub fn runs_of(&self, task: &TaskId) -> Vec<Run> {
+        let (mut open, mut runs) = (self.open_runs(), self.ended_runs_of(task));
+        open.retain(|run| run.task.as_ref() == Some(task) && !runs.iter().any(|ended| ended.id == run.id));
+        runs.append(&mut open);
+        runs
     }
 
     /// Returns a size that changes whenever a run ends.
@@ -120,8 +138,11 @@ impl Journal {
             }
             store::discard(&self.running_file(&lost.id));
         }
-        for old in ended.iter().rev().skip(LOGS_KEPT) {
-            store::discard(&self.folder_of(&old.id));
+        let old: HashSet<&str> = ended.iter().rev().skip(LOGS_KEPT).map(|run| run.id.as_str()).collect();
+        for folder in files::entries(&self.store.subfolder(StoreFolder::Runs)) {
+            if old.contains(&*folder.file_name().unwrap_or_default().to_string_lossy()) {
+                store::discard(&folder);
+            }
         }
         Ok(())
     }
@@ -177,7 +198,9 @@ impl Journal {
             .create(true)
             .open(&path)
             .and_then(|mut file| file.write_all(&line))
-            .about(&path)
+            .about(&path)?;
+        self.keep_checkpoint();
+        Ok(())
     }
 
     /// Returns an ID that sorts after those of all earlier runs, even if the clock has been set back.

@@ -13,9 +13,10 @@ impl Journal {
     /// No run on these tasks is under way.
     pub fn renumber(&self, ids: &Renumbering) -> Result<()> {
         self.tidy()?;
-        let renamed =
-            |run: Run| run.task.filter(|task| ids.id(task) != *task).map(|task| (run.id, ids.id(&task)));
-        let renamed: Vec<(RunId, TaskId)> = self.ended_runs().into_iter().filter_map(renamed).collect();
+        let renamed = |run: &Run| {
+            run.task.as_ref().filter(|task| ids.id(task) != **task).map(|task| (run.id.clone(), ids.id(task)))
+        };
+        let renamed: Vec<(RunId, TaskId)> = self.ended_runs().iter().filter_map(renamed).collect();
         if renamed.is_empty() {
             return Ok(());
         }
@@ -27,18 +28,7 @@ impl Journal {
         File::options().append(true).open(&index).and_then(|mut file| file.write_all(b"\n")).about(&index)
     }
 
-    /// A renumbered run's conversation knows the old ID and the old folder, so no later run goes on with it.
-    pub(super) fn with_new_ids(&self, mut runs: Vec<Run>) -> Vec<Run> {
-        let renumbered = self.renumbered_runs();
-        for run in &mut runs {
-            if let Some(task) = renumbered.get(&run.id) {
-                (run.task, run.session, run.seen_brief) = (Some(task.clone()), None, None);
-            }
-        }
-        runs
-    }
-
-    fn renumbered_runs(&self) -> BTreeMap<RunId, TaskId> {
+    pub(super) fn renumbered_runs(&self) -> BTreeMap<RunId, TaskId> {
         store::load_if_there(&self.store.file(StoreFile::RenumberedRuns)).unwrap_or_default()
     }
 }

@@ -47,8 +47,8 @@ pub fn finish_interrupted_writes(project: &Project) -> Result<()> {
         clear_new_texts(project, &pending.patch);
         if has_begun_replacing(project, &pending.patch) {
             finish_replacing(project, &pending.patch)?;
-            let ledger = project.store.read_ledger()?;
-            pending.record.take_if(|record| ledger.holds(record));
+            let records = project.store.read_own_records()?;
+            pending.record.take_if(|record| records.holds(record));
             confirm(project, &pending)?;
         } else {
             project.store.outbox().abandon(&pending.id);

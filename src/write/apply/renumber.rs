@@ -127,7 +127,7 @@ pub fn finish(project: &Project) -> Result<()> {
     let Some(PendingRenumbering { commit, board, ids, refs, owners, .. }) = pending else { return Ok(()) };
     let fact = Fact::Renumbered(commit.to_string(), ids.clone());
     let ledger = store.read_own_records()?;
-    if !ledger.records().iter().any(|record| record.facts.contains(&fact)) {
+    if !ledger.all().iter().any(|record| record.facts.contains(&fact)) {
         // Their edits would be undone on the task that has the old ID now.
         for decision in
             ledger.decisions().filter(|it| it.task.as_ref().is_some_and(|(id, ..)| ids.id(id) != *id))

@@ -61,8 +61,12 @@ impl TaskPlanner<'_> {
     pub fn submit_checked(&self, message: &str) -> Result<Plan> {
         let plan = self.move_to(Action::Submit, State::Submitted, Some(message))?;
         // Another clone tells by this commit whether it has the work.
-        let (branches, target) =
-            (self.project.repository.branches()?, self.snapshot.config.target.as_deref());
+        let (branches, target) = (
+            self.project
+                .repository
+                .branches_named(|name| crate::history::may_be_branch_of(self.task, name))?,
+            self.snapshot.config.target.as_deref(),
+        );
         let tips =
             crate::history::branch_tips(self.snapshot, self.task, &branches, target.unwrap_or_default());
         Ok(Plan { work_tip: tips.into_iter().next(), ..plan })
@@ -99,10 +103,8 @@ impl TaskPlanner<'_> {
         moves::check_state(self.task, &[State::Blocked, State::InProgress, State::Ready, State::Rejected])?;
         let owner = retry.owner.as_ref().map(|owner| role_named(self.snapshot, owner)).transpose()?;
         // The work is not redone if only its verifier's run failed.
-        let runs = self.project.journal().ended_runs();
-        let last = runs
-            .iter()
-            .rfind(|run| run.task.as_ref() == Some(&self.task.id) && run.duty != Duty::Coordinator);
+        let runs = self.project.journal().ended_runs_of(&self.task.id);
+        let last = runs.iter().rfind(|run| run.duty != Duty::Coordinator);
         let is_unchecked = last
             .is_some_and(|run| run.duty == Duty::Verifier && run.ending != Some(RunOutcome::Delivered))
             && self.snapshot.escalation(self.task).is_some();
@@ -180,7 +182,8 @@ pub fn plan_tell(
             "请继续你的任务。可用 `helmroom ask` 联系 PM。"
         )));
     }
-    let progress = project.journal().ended_runs().into_iter().rfind(|run| {
+    let runs = project.journal().ended_runs();
+    let progress = runs.iter().rfind(|run| {
         run.ending == Some(RunOutcome::Delivered) && (run.role.is(&message.from) || run.role.is(&message.to))
     });
     let ban = running.endless_exchange(&message, progress.map(|run| run.last_heard));
@@ -219,7 +222,7 @@ fn dismissals(snapshot: &Snapshot, is_meant: impl Fn(&Notice) -> bool) -> Vec<Fa
 /// Returns the facts that end the waits for the providers of one role, or of all.
 pub fn ended_waits(project: &Project, snapshot: &Snapshot, role: Option<&RoleName>) -> Result<Vec<Fact>> {
     let (accepted, now) = (snapshot.with_accepted_config()?, Timestamp::now());
-    let (config, waits) = (&accepted.config, LoginWaits::of(&accepted, &project.journal().runs(), now));
+    let (config, waits) = (&accepted.config, LoginWaits::of(&accepted, project.journal().runs().iter(), now));
     let meant = config.runnable_programs().filter(|one| role.is_none_or(|role| role.is(&one.name)));
     let key = |program| {
         let wait = waits.of_program(config, &program).filter(|wait| wait.lasts(now))?;

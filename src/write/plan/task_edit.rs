@@ -110,7 +110,7 @@ impl TaskPlanner<'_> {
     /// commits and runs cannot, so a task that is under way keeps its title.
     fn facts_under_new_id(&self, new: &TaskId) -> Result<Vec<Fact>> {
         let (task, id) = (self.task, &self.task.id);
-        let has_runs = || self.project.journal().runs().iter().any(|run| run.task.as_ref() == Some(id));
+        let has_runs = || !self.project.journal().runs_of(id).is_empty();
         if self.snapshot.pending(task).is_some()
             || !history::work_of(self.project, self.snapshot, task)?.ids().is_empty()
             || !task.state.is_closed() && has_runs()

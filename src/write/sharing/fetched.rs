@@ -45,8 +45,7 @@ pub fn read_own(project: &Project, tips: &BTreeMap<CloneId, ObjectId>) -> Result
     let id = key.identity.id;
     let known = project.store.clone_log(&id).length();
     let fetched = verify(project, &id, tips.get(&id))?;
-    let made: HashSet<Timestamp> =
-        project.store.read_own_records()?.records().iter().map(|it| it.at).collect();
+    let made: HashSet<Timestamp> = project.store.read_own_records()?.all().iter().map(|it| it.at).collect();
     let is_strange = fetched.log.records().skip(known).any(|(_, record)| !made.contains(&record.at));
     if is_strange || fetched.fault == Some(LogFault::Rewritten) {
         let key = announced(project, project.store.replace_clone_key(&id)?)?;

@@ -43,7 +43,7 @@ fn announced(project: &Project, key: CloneKey) -> Result<CloneKey> {
 }
 
 fn notify(project: &Project, key: String, text: Phrase) -> Result<()> {
-    let Some(board) = project.store.read_own_records()?.last_board().cloned() else { return Ok(()) };
+    let Some(board) = project.store.read_ledger()?.last_board().cloned() else { return Ok(()) };
     let notice = RunFact::Notice(Notice { key, text, ..Notice::default() });
     project.store.append(&Record::observation(&board, vec![notice.into()]))
 }

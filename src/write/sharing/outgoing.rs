@@ -62,8 +62,8 @@ fn unpublished(project: &Project, log: &CloneLog) -> Result<Vec<String>> {
     let ledger = project.store.read_own_records()?;
     let published: HashSet<_> = log.records().map(|(_, record)| record.at).collect();
     let (mut texts, mut frozen) = (Vec::new(), BTreeMap::new());
-    let counting: HashSet<_> = ledger.effective_records().map(|record| record.at).collect();
-    for record in ledger.records() {
+    let counting: HashSet<_> = ledger.effective().map(|record| record.at).collect();
+    for record in ledger.all() {
         let mut facts = Vec::new();
         let is_new = !record.is_whole_board() && !published.contains(&record.at);
         for fact in &record.facts {

@@ -12,11 +12,11 @@ use crate::write::{Plan, commit, perform, read_consistent};
 
 /// Sets the flags of such stops again, for the agents that go by the board alone.
 pub fn restore_repeated_stops(project: &Project) -> Result<()> {
-    if lifted_repeats(&read_consistent(project)?).is_empty() {
+    if lifted_repeats(project, &read_consistent(project)?)?.is_empty() {
         return Ok(());
     }
     let receipt = perform(project, Some(&RoleName::pm()), |now, _| {
-        let plan = plan_revert(project, now, &Selection::Only(lifted_repeats(now)))?;
+        let plan = plan_revert(project, now, &Selection::Only(lifted_repeats(project, now)?))?;
         Ok(Plan { action: Action::AutoRevert, stand_in: Some("patrol"), ..plan })
     })?;
     commit(project, &receipt);
@@ -24,10 +24,14 @@ pub fn restore_repeated_stops(project: &Project) -> Result<()> {
 }
 
 /// Returns the identities of the alerts about them.
-fn lifted_repeats(snapshot: &Snapshot) -> Vec<String> {
+fn lifted_repeats(project: &Project, snapshot: &Snapshot) -> Result<Vec<String>> {
+    if !snapshot.alerts.iter().any(|alert| matches!(alert.kind, AlertKind::StopLifted { .. })) {
+        return Ok(Vec::new());
+    }
+    let records = project.store.read_all_records()?;
     let is_repeated = |role: &Option<RoleName>| {
         let mut is_repeated = false;
-        for record in snapshot.ledger.effective_records() {
+        for record in records.effective() {
             for fact in &record.facts {
                 match fact {
                     Fact::Stopped(stopped) if stopped == role => {
@@ -42,5 +46,5 @@ fn lifted_repeats(snapshot: &Snapshot) -> Vec<String> {
     };
     let is_meant =
         |alert: &&Alert| matches!(&alert.kind, AlertKind::StopLifted { role } if is_repeated(role));
-    snapshot.alerts.iter().filter(is_meant).map(Alert::identity).collect()
+    Ok(snapshot.alerts.iter().filter(is_meant).map(Alert::identity).collect())
 }

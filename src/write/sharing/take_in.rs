@@ -69,6 +69,7 @@ pub fn take_in_locked(project: &Project) -> Result<TakenIn> {
     if seen != before {
         project.store.save_seen_clones(&seen)?;
     }
+    project.store.keep_ledger_checkpoint();
     remember_stops(project, &project.read_unlocked()?).map(|()| taken)
 }
 

@@ -11,11 +11,12 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT_VERSION, Ledger, Record, Store, StoreFile, check_version, from_line, to_line};
+use super::{Record, RecordKind};
 use crate::error::{AboutFile, Result};
 use crate::rules::ledger_state::Fact;
 use crate::rules::patrol::AlertKind;
 use crate::rules::sharing::Reach;
+use crate::store::{FORMAT_VERSION, Store, StoreFile, check_version, discard, from_line, to_line};
 
 /// Starts a record that follows one cut short by a crash, which is then no damage.
 const AFTER_TORN: &str = "torn\n";
@@ -24,6 +25,21 @@ const AFTER_TORN: &str = "torn\n";
 struct Permissions {
     at: Timestamp,
     facts: Vec<Fact>,
+}
+
+/// What the lines so far say of the ledger's file itself.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Condition {
+    lines: usize,
+    damaged_line: Option<usize>,
+    has_whole_board: bool,
+}
+
+impl Condition {
+    pub fn damage(&self, was_begun: bool) -> Option<AlertKind> {
+        let lost = (was_begun && !self.has_whole_board).then_some(AlertKind::LedgerLost);
+        self.damaged_line.map(|line| AlertKind::LedgerDamaged { line }).or(lost)
+    }
 }
 
 fn read_if_there(path: &Path) -> Result<Vec<u8>> {
@@ -64,50 +80,46 @@ fn write_through(mut file: &File, bytes: &[u8], path: &Path) -> Result<()> {
 impl Store {
     /// Returns the file that shows that a ledger was begun. It is outside the store, so that the loss of the
     /// whole store shows too.
-    fn marker_file(&self) -> PathBuf {
+    pub(super) fn marker_file(&self) -> PathBuf {
         self.folder.with_file_name("helmroom-has-ledger")
     }
 
-    pub fn read_ledger(&self) -> Result<Ledger> {
-        Ok(self.with_other_clones(self.read_own_records()?))
-    }
-
-    pub fn read_own_records(&self) -> Result<Ledger> {
+    /// Parses the lines that follow those which `condition` has seen.
+    pub(super) fn records_in(&self, bytes: &[u8], condition: &mut Condition) -> Result<Vec<Record>> {
         #[derive(Deserialize)]
         struct Version {
             version: u32,
         }
-        let path = self.file(StoreFile::Ledger);
-        let was_begun = self.marker_file().exists();
-        let bytes = read_if_there(&path)?;
-        let permissions: HashMap<Timestamp, Vec<Fact>> =
-            lines(&read_if_there(&self.file(StoreFile::Permissions))?)
-                .filter_map(from_line)
-                .map(|Permissions { at, facts }| (at, facts))
-                .collect();
-        let mut ledger = Ledger { first_files: self.first_files(), ..Ledger::default() };
-        for (index, line) in lines(&bytes).enumerate() {
-            let damage = AlertKind::LedgerDamaged { line: index + 1 };
+        let (mut records, mut permissions) = (Vec::new(), None);
+        for line in lines(bytes) {
+            condition.lines += 1;
             let is_torn = !line.ends_with(b"\n") || line.ends_with(AFTER_TORN.as_bytes());
             if let Some(mut record) = record_in(line) {
-                let own = std::mem::take(&mut record.has_permissions).then(|| permissions.get(&record.at));
-                record.facts.extend(own.flatten().into_iter().flatten().cloned());
-                ledger.push(record);
-                if own == Some(None) {
-                    ledger.damage.get_or_insert(damage);
+                condition.has_whole_board |= record.is_whole_board();
+                condition.damaged_line.take_if(|_| matches!(record.kind, RecordKind::Repair));
+                if std::mem::take(&mut record.has_permissions) {
+                    let permissions = match &permissions {
+                        Some(read) => read,
+                        None => permissions.insert(self.read_permissions()?),
+                    };
+                    match permissions.get(&record.at) {
+                        Some(facts) => record.facts.extend(facts.iter().cloned()),
+                        None => _ = condition.damaged_line.get_or_insert(condition.lines),
+                    }
                 }
+                records.push(record);
             } else if !(line.starts_with(b"{") && is_torn) {
-                check_version(
-                    serde_json::from_slice::<Version>(line).map_or(0, |found| found.version),
-                    &path,
-                )?;
-                ledger.damage.get_or_insert(damage);
+                let version = serde_json::from_slice::<Version>(line).map_or(0, |found| found.version);
+                check_version(version, &self.file(StoreFile::Ledger))?;
+                condition.damaged_line.get_or_insert(condition.lines);
             }
         }
-        if was_begun && !ledger.records.iter().any(Record::is_whole_board) {
-            ledger.damage.get_or_insert(AlertKind::LedgerLost);
-        }
-        Ok(ledger)
+        Ok(records)
+    }
+
+    fn read_permissions(&self) -> Result<HashMap<Timestamp, Vec<Fact>>> {
+        let bytes = read_if_there(&self.file(StoreFile::Permissions))?;
+        Ok(lines(&bytes).filter_map(from_line).map(|Permissions { at, facts }| (at, facts)).collect())
     }
 
     pub fn check_ledger_is_writable(&self) -> Result<()> {
@@ -148,7 +160,7 @@ impl Store {
             }
         }
         if moved.is_empty() {
-            super::discard(&new);
+            discard(&new);
             return Ok(());
         }
         write_through(&File::create(&new).about(&new)?, &kept, &new)?;
@@ -173,6 +185,8 @@ impl Store {
         if record.is_whole_board() {
             fs::write(&marker, "").about(&marker)?;
         }
+        drop(permissions);
+        self.keep_ledger_checkpoint();
         Ok(())
     }
 }
