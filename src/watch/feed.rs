@@ -28,9 +28,8 @@ const SETTLING: Duration = Duration::from_millis(400);
 const WRITER_TIMEOUT: Duration = Duration::from_millis(200);
 /// A paced feed comes down to these gaps once changes have come faster for longer than the allowance.
 const BETWEEN_NEWS: Duration = Duration::from_millis(333);
-const BETWEEN_LOG_READS: Duration = Duration::from_millis(125);
-const NEWS_ALLOWANCE: Duration = Duration::from_secs(3);
-const LOG_ALLOWANCE: Duration = Duration::from_secs(1);
+const BETWEEN_LOG_READS: Duration = Duration::from_millis(200);
+const ALLOWANCE: Duration = Duration::from_secs(3);
 
 pub struct SnapshotFeed {
     project: Project,
@@ -109,7 +108,7 @@ impl SnapshotFeed {
 
     /// Takes changes together while they come faster than a person can follow.
     pub fn paced(self) -> Self {
-        let [news, logs] = [NEWS_ALLOWANCE, LOG_ALLOWANCE].map(Pace::with_allowance);
+        let [news, logs] = [ALLOWANCE; 2].map(Pace::with_allowance);
         Self { paces: Some(Paces { news, logs }), ..self }
     }
 
@@ -125,7 +124,10 @@ impl SnapshotFeed {
         if let Some(Paces { news, logs }) = &mut self.paces {
             let now = Instant::now();
             news.take(if is_news { BETWEEN_NEWS } else { Duration::ZERO }, now);
-            logs.take(BETWEEN_LOG_READS, now);
+            // News brings the logs too. It is not held up by their pace, and so must not run up a debt there.
+            if logs.delay(now).is_none() {
+                logs.take(BETWEEN_LOG_READS, now);
+            }
         }
     }
 

@@ -1,5 +1,8 @@
 //! The kanban, with the agents' panes under it.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Line;
 
@@ -113,23 +116,24 @@ fn draw_column(canvas: &mut Canvas, area: Rect, app: &App, cards: &Cards, at: us
     canvas.add_target(area, ClickTarget::Column(at));
     let (available, count, gap) =
         (usize::from(inside.height), column.tasks.len(), usize::from(inside.height >= 10));
-    let card = |nth: usize| {
+    let lay_out = |nth: usize| {
         let task = &app.snapshot.board.tasks[column.tasks[nth]];
         cards.lines(task, usize::from(inside.width).saturating_sub(1), cursor == Some(nth))
     };
+    // Finding the top card measures most of those that are then drawn.
+    let measured = RefCell::new(HashMap::new());
     let kept = cursor.unwrap_or(canvas.layout.scroll_offset(ScrollRegion::Lane(column.lane)).min(count - 1));
     let top = canvas.scroll(ScrollRegion::Lane(column.lane), kept..=kept, count, available + gap, |nth| {
-        card(nth).len() + gap
+        measured.borrow_mut().entry(nth).or_insert_with(|| lay_out(nth)).len() + gap
     });
     let (mut y, mut visible_end) = (0, top);
     for nth in top..count {
         if y >= available {
             break;
         }
-        let lines: Vec<Line> = card(nth)
-            .into_iter()
-            .map(|words| text::prefixed(cursor_mark(cursor == Some(nth)), words))
-            .collect();
+        let card = measured.borrow_mut().remove(&nth).unwrap_or_else(|| lay_out(nth));
+        let lines: Vec<Line> =
+            card.into_iter().map(|words| text::prefixed(cursor_mark(cursor == Some(nth)), words)).collect();
         let place = Rect { height: to_u16(lines.len()), ..row(inside, y) }.intersection(inside);
         canvas.put_all(place, &lines);
         canvas.add_target(place, ClickTarget::Card(at, nth));

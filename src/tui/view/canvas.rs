@@ -161,10 +161,9 @@ impl<'a> Canvas<'a> {
             sizes.take_while(|(_, all)| *all <= available).last().map_or(last, |(at, _)| at)
         };
         let before = self.layout.scroll_offset(region);
-        let top = before
-            .min(first_that_fits(count.saturating_sub(1)))
-            .max(first_that_fits(*keep.end()))
-            .min(*keep.start());
+        // A list that is at its top cannot be scrolled past its end, so its end need not be measured.
+        let within_list = if before == 0 { 0 } else { before.min(first_that_fits(count.saturating_sub(1))) };
+        let top = within_list.max(first_that_fits(*keep.end())).min(*keep.start());
         self.layout.scroll_offsets.insert(region, top);
         top
     }

@@ -67,21 +67,26 @@ struct Glyph {
     style: Style,
 }
 
+/// Returns the visible graphemes of a printable text, with their widths. In ASCII, each byte is one.
+fn graphemes(safe: &str) -> impl Iterator<Item = (&str, usize)> {
+    let (ascii, other) = if safe.is_ascii() { (safe, "") } else { ("", safe) };
+    let measured = other.graphemes(true).map(|grapheme| (grapheme, grapheme.width()));
+    (0..ascii.len()).map(|at| (&ascii[at..=at], 1)).chain(measured.filter(|(_, width)| *width > 0))
+}
+
 impl Glyphs {
     /// Reading stops a little past `max_cells`.
     fn of(line: &Line, max_cells: usize) -> Self {
         let (mut text, mut glyphs, mut cells) = (String::new(), Vec::new(), 0);
         for part in &line.spans {
-            for grapheme in
-                printable::line(&part.content).graphemes(true).filter(|grapheme| grapheme.width() > 0)
-            {
+            let (safe, style) = (printable::line(&part.content), line.style.patch(part.style));
+            for (grapheme, width) in graphemes(&safe) {
                 if cells > max_cells {
                     break;
                 }
-                let bytes = text.len()..text.len() + grapheme.len();
-                glyphs.push(Glyph { bytes, width: grapheme.width(), style: line.style.patch(part.style) });
+                glyphs.push(Glyph { bytes: text.len()..text.len() + grapheme.len(), width, style });
                 text.push_str(grapheme);
-                cells += grapheme.width();
+                cells += width;
             }
         }
         Self { text, glyphs }
