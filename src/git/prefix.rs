@@ -40,7 +40,8 @@ impl CommitPrefix {
     /// rules that projects with such types usually enforce.
     pub fn apply(&self, message: &str) -> String {
         static TYPE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"^\w+(\([^)]*\))?!?: ").ok());
-        if !TYPE.as_ref().is_some_and(|pattern| pattern.is_match(&self.0)) {
+        // Most projects have no prefix, and compiling the pattern is an eighth of the work of a change.
+        if self.is_empty() || !TYPE.as_ref().is_some_and(|pattern| pattern.is_match(&self.0)) {
             return format!("{}{message}", self.0);
         }
         let mut lines = message.lines();
