@@ -57,6 +57,7 @@ pub enum SettingChange {
     Owns(RoleName, Vec<String>),
     /// Without a branch, the board goes back to the target.
     BoardBranch(Option<String>),
+    Remote(String),
 }
 
 pub const BOARD_BRANCH_KEY: &str = "board_branch";
@@ -116,6 +117,7 @@ impl SettingChange {
             Self::Command(key, line) => _ = values.insert(key.name().into(), line.trim().into()),
             Self::BoardBranch(None) => _ = values.shift_remove(BOARD_BRANCH_KEY),
             Self::BoardBranch(Some(name)) => _ = values.insert(BOARD_BRANCH_KEY.into(), name.as_str().into()),
+            Self::Remote(name) => _ = values.insert("remote".into(), name.as_str().into()),
             Self::AddRole(name, program) | Self::Program(name, program) => {
                 change_role(values, name, |role| set_program(role, program))
             }

@@ -74,8 +74,8 @@ impl Review {
             ),
             Origin::Mentions { .. } => {
                 phrase!(
-                    "No branch and no commit with code names {id}.",
-                    "没有分支或改动代码的提交提到 {id}。"
+                    "{id} has no work yet: it has no branch, and no commit names it.",
+                    "{id} 还没有工作成果：它没有分支，也没有提交提到它。"
                 )
             }
         }

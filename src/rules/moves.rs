@@ -12,8 +12,8 @@ pub fn identify(checked: &CheckedBoard, name: Option<&RoleName>) -> Result<Calle
     let roles = listed(checked.team.agents().map(|role| &role.name));
     let name_yourself = || {
         phrase!(
-            "Name your role with --as ROLE or HELMROOM_ROLE. The roles are {roles}.",
-            "请用 --as 角色 或 HELMROOM_ROLE 说明身份。现有角色：{roles}。"
+            "Name your role with --as ROLE or HELMROOM_ROLE. The roles are {roles}, and the PM is `pm`.",
+            "请用 --as 角色 或 HELMROOM_ROLE 说明身份。现有角色：{roles}；PM 请用 `pm`。"
         )
     };
     match name {

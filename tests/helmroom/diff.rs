@@ -170,7 +170,7 @@ fn after_a_rejection_only_what_is_new_can_be_asked_for_even_if_amended() {
 fn an_empty_diff_says_why() {
     let team = TestProject::team();
     let says = |why| team.run(&["diff", "T102"]).succeeds().prints(why);
-    says("No branch and no commit with code names T102");
+    says("T102 has no work yet");
     team.edit(BOARD, "a reload", "a restart");
     team.commit_all("Reword T102");
     says("only the board's own files");

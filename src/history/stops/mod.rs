@@ -102,7 +102,7 @@ impl StopReport {
                     "{asked_names} only asked to stop; {stopped_names} stopped",
                     "{asked_names} 仅被要求停止；{stopped_names} 已停止"
                 ),
-                phrase!("{asked} only asked, {stopped} stopped", "{asked} 仅被要求，{stopped} 已停止"),
+                phrase!("{asked} only asked, {stopped} stopped", "{asked} 人未确认，{stopped} 人已停止"),
             ],
         }
     }

@@ -90,6 +90,7 @@ impl Supervisor<'_> {
         }
         self.note_held_tasks();
         self.gather(snapshot);
+        self.notice_absent_verifier(snapshot).or_log("tell the PM of a verifier without a program");
         let runs = self.project.journal().runs();
         self.end_message_loops(snapshot, &runs.open);
         lost_links::cancel_misplaced(snapshot, &self.active, &runs.open);

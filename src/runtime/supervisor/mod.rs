@@ -1,6 +1,7 @@
 //! The supervisor: one process for each repository, which keeps the team working. It sleeps until
 //! something happens, and decides by rules alone.
 
+mod absent_verifier;
 mod ahead;
 mod defaults;
 mod detached;

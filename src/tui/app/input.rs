@@ -79,6 +79,13 @@ impl App {
     fn handle_help_key(&mut self, action: Option<Action>) {
         match action {
             Some(Action::Back | Action::Quit | Action::Help | Action::Open) => self.dialog = None,
+            // The inbox opens its row of merges as a text.
+            Some(Action::Merge)
+                if matches!(self.dialog, Some(Dialog::Text { .. })) && self.offers(Action::Merge) =>
+            {
+                self.dialog = None;
+                self.act(Action::Merge);
+            }
             Some(action) if let Some(steps) = self.vertical_steps(action) => self.step(steps),
             _ => {}
         }

@@ -28,16 +28,25 @@ impl App {
         let ids =
             if self.has_marks() { self.marked.iter().cloned().collect() } else { self.selected_tasks() };
         let applies = |task: &&Task| match action {
-            Action::Merge => {
-                task.state == State::Approved
-                    && snapshot.is_verified(task)
-                    && !self.summary.audit.changed_since_approval.contains(&task.id)
-                    && !self.is_being_merged(&task.id)
-            }
+            Action::Merge => self.can_be_merged(task),
             Action::Retry => snapshot.escalation(task).is_some(),
             _ => task.state == State::Draft,
         };
         ids.iter().filter_map(|id| snapshot.board.task(id.as_str())).filter(applies).collect()
+    }
+
+    fn can_be_merged(&self, task: &Task) -> bool {
+        task.state == State::Approved
+            && self.snapshot.is_verified(task)
+            && !self.summary.audit.changed_since_approval.contains(&task.id)
+            && !self.is_being_merged(&task.id)
+    }
+
+    /// Returns the tasks that can be merged, unless the selected one is approved itself.
+    fn merges_elsewhere(&self) -> Option<Vec<TaskId>> {
+        let all = self.snapshot.board.tasks.iter().filter(|task| self.can_be_merged(task));
+        let ids: Vec<TaskId> = all.map(|task| task.id.clone()).collect();
+        (!ids.is_empty() && self.task().is_none_or(|task| task.state != State::Approved)).then_some(ids)
     }
 
     fn is_being_merged(&self, id: &TaskId) -> bool {
@@ -84,6 +93,10 @@ impl App {
             return match (action, self.task_id()) {
                 _ if self.has_marks() => {
                     self.tell(phrase!("That applies to no marked task", "这不适用于任何勾选的任务"))
+                }
+                (Action::Merge, _) if let Some(ids) = self.merges_elsewhere() => {
+                    let consequence = phrase!("That is all the approved work.", "这是全部已通过的工作。");
+                    self.confirm(BackgroundCommand::Merge(ids), consequence)
                 }
                 // The merge itself says best why it is refused.
                 (Action::Merge, Some(task)) if !self.is_being_merged(&task) => {

@@ -226,6 +226,21 @@ impl App {
         self.question(title.get(self.language), vec![body.get(self.language).to_owned()], vec![yes])
     }
 
+    pub(super) fn remote_question(&self) -> Option<Menu> {
+        let language = self.language;
+        let body = language.pick(
+            "From then on, a sync sends the board, your decisions and the code to the remote `origin`. Nothing is sent yet.",
+            "此后每次同步，都会把任务板、你的决定和代码发送到远程仓库 `origin`。现在还不会发送。",
+        );
+        let decision = Decision::ChangeSetting(SettingChange::Remote("origin".to_owned()));
+        let yes = MenuItem::new(language.pick("Use it", "使用"), Choice::Perform(decision));
+        self.question(
+            language.pick("Sync with origin?", "与 origin 同步？"),
+            vec![body.to_owned()],
+            vec![yes],
+        )
+    }
+
     pub(super) fn question(
         &self,
         title: &str,
@@ -269,6 +284,7 @@ impl App {
         match choice {
             Choice::Act(action) => self.act(action),
             Choice::Begin(command) => self.begin(command),
+            Choice::Request(command) => self.send_on(command),
             Choice::ApproveDespite(warned) => self.work(Job::Write(Write::ApproveDespite(warned))),
             Choice::Type(purpose) => self.start_typing(purpose),
             Choice::Perform(decision) => self.perform(decision),

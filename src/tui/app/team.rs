@@ -53,8 +53,7 @@ impl App {
             Action::Run => config.runnable_roles().next().is_some(),
             Action::Plan => config.runnable_roles().any(|role| role.duty() == Duty::Planner),
             Action::Import => config.remote().is_some(),
-            Action::Doctor | Action::Rehearse => true,
-            Action::Sync => config.remote().is_some(),
+            Action::Doctor | Action::Rehearse | Action::Sync => true,
             Action::Gather => state.is_some_and(|state| state.is_handed_in() || state == State::Approved),
             Action::Merge => !self.tasks_for(action).is_empty(),
             Action::Pictures => {
@@ -92,6 +91,9 @@ impl App {
                 self.confirm(BackgroundCommand::TakeTeamOver, consequence)
             }
             (Action::Run, ..) => self.send_on(BackgroundCommand::Start),
+            (Action::Sync, ..) if self.snapshot.config.remote().is_none() => {
+                self.dialog = self.remote_question().map(Dialog::Menu)
+            }
             (Action::Sync, ..) => self.send_on(BackgroundCommand::Sync),
             (Action::Doctor, ..) => self.work(Job::Diagnose),
             (Action::Rehearse, ..) => self.send_on(BackgroundCommand::Rehearse),
@@ -171,12 +173,13 @@ impl App {
         self.dialog = self.question(&title, vec![body], answers).map(Dialog::Menu);
     }
 
-    fn confirm(&mut self, command: BackgroundCommand, consequence: Phrase) {
+    pub(super) fn confirm(&mut self, command: BackgroundCommand, consequence: Phrase) {
         let (what, body) =
             (command.name().get(self.language).to_owned(), vec![consequence.get(self.language).to_owned()]);
         let title = what.clone() + self.language.pick("?", "？");
-        self.dialog =
-            self.question(&title, body, vec![MenuItem::new(what, Choice::Begin(command))]).map(Dialog::Menu);
+        self.dialog = self
+            .question(&title, body, vec![MenuItem::new(what, Choice::Request(command))])
+            .map(Dialog::Menu);
     }
 
     pub(super) fn begin(&mut self, command: BackgroundCommand) {

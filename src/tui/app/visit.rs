@@ -89,6 +89,7 @@ impl App {
             lines.extend(digest.pauses.iter().map(|pause| pause.describe(self.now).get(language).to_owned()));
         }
         self.visit.is_digest_new = false;
+        self.visit.digest = self.visit.digest.take().map(|_| digest.clone());
         self.show_text(language.pick("Digest", "摘要"), lines);
     }
 }

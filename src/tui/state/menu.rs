@@ -15,6 +15,8 @@ pub enum Choice {
     Act(Action),
     Perform(Decision),
     Begin(BackgroundCommand),
+    /// The command begins once the PM has allowed what the configuration runs.
+    Request(BackgroundCommand),
     ApproveDespite(Warned),
     Type(Purpose),
     /// Assigns the task to whatever name has been typed.

@@ -52,7 +52,11 @@ pub fn bars(app: &App, width: u16) -> Vec<Bar> {
             "! {} 的改动不在此克隆中，可能被留在了做出改动的克隆",
             task.id
         );
-        bar(words, theme::NEEDS_YOU, if app.offers(Action::Sync) { &[Action::Sync] } else { &[] });
+        bar(
+            words,
+            theme::NEEDS_YOU,
+            if app.snapshot.config.remote().is_some() { &[Action::Sync] } else { &[] },
+        );
     }
     if let Some(trouble) = &app.trouble {
         bar(

@@ -101,7 +101,7 @@ fn footer_hint(app: &App, action: Action) -> Line<'static> {
         }
         (Action::Back, _) if app.has_marks() => ("unmark", "取消勾选"),
         (Action::Open, Context::Reading) => ("unfold", "展开"),
-        (Action::Open, Context::Agents) => ("zoom", "缩放"),
+        (Action::Open, Context::Agents) => ("zoom", "放大"),
         (Action::Open, Context::Timeline) => ("diff", "改动"),
         (Action::Open, _) if app.task().is_some_and(|task| task.state.is_handed_in()) => ("review", "审核"),
         (Action::Run, _) if app.is_supervised() => ("end", "结束"),

@@ -131,7 +131,8 @@ fn entry(app: &App, row: &InboxRow, is_selected: bool, width: usize) -> Line<'st
     let marks = [
         pull.and_then(super::pull_request::worst_check),
         (warnings > 0).then(|| span(format!("!{warnings} "), theme::BAD)),
-        (*unblocks > 0).then(|| span(say!(language, "frees {unblocks} ", "解锁{unblocks} "), theme::MUTED)),
+        (*unblocks > 0)
+            .then(|| span(say!(language, "frees {unblocks} · ", "解锁{unblocks} · "), theme::MUTED)),
         Some(span(format!("{time:>3}"), theme::MUTED)),
     ];
     text::spread(&words, marks.into_iter().flatten().collect(), width)

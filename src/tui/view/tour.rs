@@ -172,7 +172,12 @@ fn way_to(app: &App, task: &Task) -> String {
     if app.context() != Context::Agents && app.task().is_some_and(|selected| selected.id == *id) {
         String::new()
     } else if app.inbox.needs().any(|need| need.task() == Some(id)) {
-        say!(language, "Go to {id} with {}. ", "按 {} 直到选中 {id}，再", key(app, Action::NextNeed))
+        say!(
+            language,
+            "Press {} until {id} is selected. ",
+            "按 {} 直到选中 {id}，再",
+            key(app, Action::NextNeed)
+        )
     } else if app.context() == Context::Board {
         let arrows =
             [Action::Left, Action::Right, Action::Up, Action::Down].map(|action| key(app, action)).join(" ");

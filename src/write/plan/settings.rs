@@ -8,6 +8,7 @@ use super::overlay::Overlay;
 use crate::board::{RepoPath, Role, RoleName};
 use crate::config::{Config, SettingChange, differences};
 use crate::error::{Error, Result};
+use crate::git::Remote;
 use crate::phrase::{Phrase, listed, phrase};
 use crate::project::{Project, Snapshot};
 use crate::rules::patrol::Alert;
@@ -47,6 +48,7 @@ pub fn plan_setting(project: &Project, snapshot: &Snapshot, change: &SettingChan
                 ),
             ));
         }
+        SettingChange::Remote(name) => _ = Remote::named(&project.repository, name)?,
         _ => {}
     }
     let old = snapshot.config_text.as_deref();
@@ -105,6 +107,7 @@ fn subject_of(change: &SettingChange) -> Phrase {
             phrase!("the board's branch: {name}", "任务板的分支：{name}")
         }
         SettingChange::BoardBranch(None) => phrase!("the board's branch: none", "任务板的分支：无"),
+        SettingChange::Remote(name) => phrase!("the remote: {name}", "远程仓库：{name}"),
         SettingChange::Program(name, _) => phrase!("the program of {name}", "{name} 的程序"),
         SettingChange::Owns(name, _) => phrase!("the folders of {name}", "{name} 的可写目录"),
     }

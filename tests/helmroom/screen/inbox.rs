@@ -32,6 +32,44 @@ fn each_review_takes_two_keys_and_one_key_merges_them_all() {
 }
 
 #[test]
+fn m_away_from_approved_work_offers_it_and_works_in_the_opened_row_of_merges() {
+    let team = three_reviews();
+    team.pm(&["approve", "T1"]);
+    let mut room = open(&team);
+    room.press("0g").shows("▌review T2");
+    room.press("M").shows("Merge T1?");
+    room.press("y").shows("Merged T1");
+    team.pm(&["approve", "T2"]);
+    team.pm(&["approve", "T3"]);
+    room.shows("▌merge  2× T2, T3").press(ENTER).press("M").shows("Merged 2 of 2 tasks");
+}
+
+#[test]
+fn the_key_of_sync_offers_to_name_origin_if_git_has_it() {
+    let team = three_reviews();
+    let mut room = open(&team);
+    room.press("\x13").shows("Sync with origin?");
+    room.press("y").shows("no remote named origin");
+    team.git(&["remote", "add", "origin", "../nowhere.git"]);
+    room.press("\x13").shows("Sync with origin?");
+    room.press("y").shows("the remote: origin");
+    assert!(team.read("helmroom.yaml").contains("\nremote: origin\n"));
+}
+
+#[test]
+fn work_that_waits_for_a_verifier_without_a_program_is_named_once() {
+    let team = ScriptedTeam::of(&["T1 web"], "", &[role("web", WORK)]);
+    team.write("helmroom.yaml", &(team.read("helmroom.yaml") + "- {name: verifier}\n"));
+    team.commit_all("Add a verifier");
+    team.run_until_idle();
+    let mut room = open(&team);
+    room.press("0").shows("verifier has no program");
+    room.press("A").stops_showing("verifier has no program");
+    team.run_until_idle();
+    team.run(&["inbox"]).omits("no program");
+}
+
+#[test]
 fn n_goes_on_from_a_decision_and_not_back_to_the_first_entry() {
     let team = three_reviews();
     let mut room = open(&team);

@@ -13,8 +13,8 @@ fn the_tour_follows_the_pm_from_a_diff_to_the_page() {
     let mut room = ControlRoom::open_with(&demo, (80, 24), &[("SCRIPTED_PACE", "0")]);
     room.shows("Tour 1/9").shows("◆ 1 waiting ○ 6 idle");
     room.press("v").shows("press a to approve T102");
-    room.press("a").shows("Go to T204 with n.").shows("◆ 2 need you");
-    room.press("nn").stops_showing("Go to T204");
+    room.press("a").shows("Press n until T204 is selected.").shows("◆ 2 need you");
+    room.press("nn").stops_showing("until T204");
     room.press("r").shows("Reject T204");
     room.press("Show the total too\r").shows("T104 waits for your answer").shows("◆ 1 needs you");
     room.press("nw").shows("Add a switch");
@@ -24,7 +24,7 @@ fn the_tour_follows_the_pm_from_a_diff_to_the_page() {
     room.press("/T102\r").stops_showing("Select it");
     room.press("M").shows("T204 is back");
     assert!(demo.path("apps/web/filter.js").exists());
-    room.escape("Esc clear").press("/T204\r").stops_showing("Go to T204");
+    room.escape("Esc clear").press("/T204\r").stops_showing("until T204");
     room.press("v").shows("Press L to see only");
     room.press("L").shows("Tour 8/9");
     room.press(STOP).shows("Tour 9/9").shows("file://");
