@@ -41,7 +41,8 @@ fn m_away_from_approved_work_offers_it_and_works_in_the_opened_row_of_merges() {
     room.press("y").shows("Merged T1");
     team.pm(&["approve", "T2"]);
     team.pm(&["approve", "T3"]);
-    room.shows("▌merge  2× T2, T3").press(ENTER).press("M").shows("Merged 2 of 2 tasks");
+    room.shows("▌merge  2× T2, T3");
+    room.press(ENTER).press("M").shows("Merged 2 of 2 tasks");
 }
 
 #[test]
