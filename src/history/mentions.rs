@@ -79,25 +79,38 @@ pub fn add_approved(
     Ok(())
 }
 
-/// After the target is rebased, other branches still hold the old copies of its commits.
-pub fn leave_out_old_copies(
-    changes: &Changes,
-    task: &TaskId,
-    target: &ObjectId,
-    steps: &mut Vec<WorkCommit>,
-) -> Result<()> {
+/// Returns each group of a task's commits that change code under one message.
+fn namesakes(steps: &[WorkCommit]) -> impl Iterator<Item = Vec<&WorkCommit>> {
     let mut by_message: HashMap<&str, Vec<&WorkCommit>> = HashMap::new();
     for step in steps.iter().filter(|step| !step.code.is_empty()) {
         by_message.entry(&step.commit.message).or_default().push(step);
     }
+    by_message.into_values().filter(|group| group.len() > 1)
+}
+
+/// Asks for all tasks at once, since each question may have git walk the whole history.
+pub fn namesakes_outside<'a>(
+    changes: &Changes,
+    target: &ObjectId,
+    works: impl Iterator<Item = &'a Vec<WorkCommit>>,
+) -> Result<HashSet<ObjectId>> {
+    let ids = works.flat_map(|steps| namesakes(steps)).flatten().map(|step| &step.commit.id);
+    Ok(changes.repository.lacking_from(target, ids)?.into_iter().collect())
+}
+
+/// After the target is rebased, other branches still hold the old copies of its commits. `outside` is from
+/// [`namesakes_outside`].
+pub fn leave_out_old_copies(
+    changes: &Changes,
+    task: &TaskId,
+    target: &ObjectId,
+    outside: &HashSet<ObjectId>,
+    steps: &mut Vec<WorkCommit>,
+) -> Result<()> {
+    let is_outside = |step: &&WorkCommit| outside.contains(&step.commit.id);
     let mut old = Vec::new();
-    for namesakes in by_message.into_values().filter(|namesakes| namesakes.len() > 1) {
-        let outside =
-            changes.repository.lacking_from(target, namesakes.iter().map(|step| &step.commit.id))?;
-        for step in namesakes
-            .iter()
-            .filter(|step| outside.len() < namesakes.len() && outside.contains(&step.commit.id))
-        {
+    for group in namesakes(steps).filter(|group| !group.iter().all(is_outside)) {
+        for step in group.into_iter().filter(is_outside) {
             let change =
                 Change { commits: vec![step.commit.id.clone()], span: None, files: step.code.clone() };
             if changes.state_on(task, &change, target)? != MergeState::Missing {

@@ -1,6 +1,8 @@
 //! Finds the commits that belong to a task.
 
-use super::mentions::{add_approved, commits_naming, leave_out_helmrooms_files, leave_out_old_copies};
+use super::mentions::{
+    add_approved, commits_naming, leave_out_helmrooms_files, leave_out_old_copies, namesakes_outside,
+};
 use crate::board::State;
 use crate::rules::answer;
 use std::collections::{HashMap, HashSet};
@@ -146,11 +148,12 @@ pub fn works_of(project: &Project, snapshot: &Snapshot, tasks: &[&Task]) -> Resu
         add_approved(project, snapshot, task, tip, commits.entry(&task.id).or_default())?;
     }
     let mut steps = work_commits(&changes, commits)?;
+    let outside = namesakes_outside(&changes, tip, steps.values())?;
     for task in branchless {
         let Some(work) = works.get_mut(&task.id) else { continue };
         work.steps = steps.remove(&task.id).unwrap_or_default();
         leave_out_helmrooms_files(&changes, tip, &mut work.steps);
-        leave_out_old_copies(&changes, &task.id, tip, &mut work.steps)?;
+        leave_out_old_copies(&changes, &task.id, tip, &outside, &mut work.steps)?;
         if matches!(task.state, State::Approved | State::Done) {
             fall_back_on_approved(&changes, task, tip, work)?;
         }
