@@ -1,6 +1,6 @@
 //! Makes the ledger agree with a merged board, whichever of two clones' moves has the later time.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::order::Placed;
 use crate::board::{State, TaskId};
@@ -30,11 +30,41 @@ pub(super) fn settle(ordered: &mut [Placed]) {
             continue;
         };
         for loser in later(*winner) {
-            let is_move =
-                |fact: &Fact| matches!(fact, Fact::State(id, _) | Fact::Approved(id, _) if *id == task);
-            ordered[loser].record.facts.retain(|fact| !is_move(fact));
+            take_move_out(&mut ordered[loser], &task);
         }
     }
+    settle_late_approvals(ordered, &undone);
+}
+
+/// Two clones that approve within one second can make the very same commit, and then no boards are merged.
+/// An approval still gives way to a merge that it did not know of.
+fn settle_late_approvals(ordered: &mut [Placed], undone: &HashSet<ChangeId>) {
+    let mut done_at: HashMap<TaskId, usize> = HashMap::new();
+    for at in 0..ordered.len() {
+        if ordered[at].record.as_decision().is_some_and(|decision| undone.contains(&decision.id)) {
+            continue;
+        }
+        let moves = ordered[at].record.facts.iter().filter_map(|fact| match fact {
+            Fact::State(task, mark) => Some((task.clone(), mark.state)),
+            _ => None,
+        });
+        for (task, state) in moves.collect::<Vec<_>>() {
+            let has_missed_merge =
+                done_at.get(&task).is_some_and(|done| !ordered[at].follows(&ordered[*done]));
+            match state {
+                State::Done => _ = done_at.insert(task, at),
+                State::Approved if has_missed_merge => take_move_out(&mut ordered[at], &task),
+                _ => _ = done_at.remove(&task),
+            }
+        }
+    }
+}
+
+fn take_move_out(placed: &mut Placed, task: &TaskId) {
+    placed
+        .record
+        .facts
+        .retain(|fact| !matches!(fact, Fact::State(id, _) | Fact::Approved(id, _) if id == task));
 }
 
 fn state_in(placed: &Placed, task: &TaskId) -> Option<State> {

@@ -76,14 +76,22 @@ fn a_decision_outlasts_an_agents_later_move_whichever_clone_merges() {
 
 #[test]
 fn a_later_approval_of_what_the_other_clone_has_merged_is_no_clash() {
-    let clones = with_work_handed_in("");
-    clones.desktop.pm(&["approve", "T1"]);
-    clones.desktop.pm(&["merge", "T1"]);
-    clones.laptop.pm(&["approve", "T1"]);
-    sync_laptop_first(&clones);
-    for clone in [&*clones.desktop, &clones.laptop] {
-        assert_eq!(clone.task("T1")["state"], "done");
-        assert_eq!(inbox_text(clone), "");
+    // Approvals of the same second are one and the same commit.
+    for laptops_time in ["2030-01-01T00:00:00Z", "2030-01-01T00:00:01Z"] {
+        let clones = with_work_handed_in("");
+        let approve_at = |clone: &TestProject, time: &str| {
+            let times = [("GIT_AUTHOR_DATE", time), ("GIT_COMMITTER_DATE", time)];
+            clone.run_with(&times, &["--as", "pm", "approve", "T1"]).succeeds();
+            clone.git(&["rev-parse", "HEAD"])
+        };
+        let first = approve_at(&clones.desktop, "2030-01-01T00:00:00Z");
+        clones.desktop.pm(&["merge", "T1"]);
+        assert_eq!(approve_at(&clones.laptop, laptops_time) == first, laptops_time.ends_with("00Z"));
+        sync_laptop_first(&clones);
+        for clone in [&*clones.desktop, &clones.laptop] {
+            assert_eq!(clone.task("T1")["state"], "done");
+            assert_eq!(inbox_text(clone), "");
+        }
     }
 }
 
