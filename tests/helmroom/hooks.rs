@@ -43,14 +43,15 @@ fn no_hook_reaches_the_checkout_by_stashing_resetting_or_formatting() {
         team.write(MINE, "an hour of thought\n");
         team.write("notes.txt", "untracked\n");
         let fingerprints = || [MINE, "notes.txt"].map(|file| fingerprint(&team, file));
-        let before = (fingerprints(), team.status());
+        let count_beside = || team.root.parent().unwrap().read_dir().unwrap().count();
+        let (before, beside) = ((fingerprints(), team.status()), count_beside());
         for script in scripts {
             team.hook(hook, &format!("echo ran >> ~/runs; {script}"));
             team.pm(&["note", "T102", "-m", "Seen"]).omits("not committed");
             assert_eq!((fingerprints(), team.status()), before, "{hook}: {script}");
         }
         assert_eq!(team.read("../home/runs"), "ran\nran\nran\n");
-        assert_eq!(team.root.parent().unwrap().read_dir().unwrap().count(), 2);
+        assert_eq!(count_beside(), beside);
     }
 }
 

@@ -77,6 +77,13 @@ fn kills_at_any_moment_make_one_pull_request_and_one_return() {
     shop.rework("T1");
     shop.ci("T1", "success", "");
     kill_ever_later("sync", &|| here.state("T1") == "done");
-    assert_eq!((shop.gitea.pull_requests().len(), here.returns("T1"), here.inbox()), (1, 1, Vec::new()));
+    let pulls = shop.gitea.pull_requests();
+    assert_eq!((pulls.len(), here.returns("T1")), (1, 1));
+    // Gitea gives a merge up when its caller dies, even if it has moved the target by then.
+    if pulls[0]["state"] == "open" {
+        here.assert_inbox(&["#1 is still open, and T1 no longer needs it"]);
+    } else {
+        assert_eq!(here.inbox(), [""; 0]);
+    }
     here.assert_main_follows_the_remote();
 }

@@ -87,7 +87,7 @@ fn changed_words_are_marked_and_code_is_coloured_unless_colour_is_off() {
 fn a_diff_labels_binary_generated_uncommitted_and_trespassing_files() {
     let team = TestProject::team();
     let mut room = ControlRoom::open_with(&team, (120, 30), &[]);
-    room.press(ENTER).shows("names T102");
+    room.press(ENTER).shows("T102 has no work yet");
     team.write("apps/web/logo.png", "\0\0\0");
     team.write("apps/web/package-lock.json", "{\"hidden\": 1}\n");
     team.commit_all("T102: assets");
