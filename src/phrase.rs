@@ -55,3 +55,13 @@ pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
 pub fn plural(count: usize) -> &'static str {
     if count == 1 { "" } else { "s" }
 }
+
+/// Says each line once, with a count where it comes several times in a row.
+pub fn without_repeats(lines: impl IntoIterator<Item = String>, language: Language) -> Vec<String> {
+    let lines: Vec<String> = lines.into_iter().collect();
+    let once = |same: &[String]| match same.len() {
+        1 => same[0].clone(),
+        count => say!(language, "{} ({count} times)", "{}（{count} 次）", same[0]),
+    };
+    lines.chunk_by(String::eq).map(once).collect()
+}

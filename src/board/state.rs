@@ -64,6 +64,20 @@ impl State {
         language.pick(english, chinese)
     }
 
+    /// Returns the state's name in helmroom's own texts, where some of the Chinese words would read as verbs.
+    pub fn label(self, language: Language) -> &'static str {
+        let chinese = match self {
+            Self::Submitted => "已提交",
+            Self::Approved => "已通过",
+            Self::Rejected => "已打回",
+            Self::Done => "已完成",
+            Self::Blocked => "已阻塞",
+            Self::Cancelled => "已取消",
+            other => other.word(Language::Chinese),
+        };
+        language.pick(self.word(Language::English), chinese)
+    }
+
     pub fn is_pm_only(self) -> bool {
         matches!(self, Self::Approved | Self::Rejected | Self::Done | Self::Blocked | Self::Cancelled)
     }

@@ -123,7 +123,7 @@ pub fn row(snapshot: &Snapshot, schedule: &Schedule, task: &Task, language: Lang
 pub fn state_text(task: &Task, language: Language) -> String {
     match task.state {
         State::Unknown => format!("? {}", task.status_text),
-        state => state.word(language).to_owned(),
+        state => state.label(language).to_owned(),
     }
 }
 
@@ -174,7 +174,7 @@ pub fn status(call: &Call) -> Result<()> {
         Some(say!(language, "{done}/{total} done", "已完成 {done}/{total}")),
         (problems > 0)
             .then(|| say!(language, "{problems} problem{}", "{problems} 个问题{:.0}", plural(problems))),
-        is_supervised.then(|| say!(language, "supervisor running", "监管进程运行中")),
+        is_supervised.then(|| say!(language, "team running", "团队运行中")),
         limits.headline(jiff::Timestamp::now()).map(|limit| limit.get(language).to_owned()),
     ];
     let line = parts.into_iter().flatten().collect::<Vec<_>>().join(" · ");

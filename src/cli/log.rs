@@ -61,7 +61,7 @@ fn row(entry: &TimelineEntry, filter: &TimelineFilter, language: Language) -> [C
             }
             None => (Tone::Active, actor),
         },
-        (Tone::Plain, commit.subject().to_owned()),
+        (Tone::Plain, ops::subject_of(commit).get(language).to_owned()),
         (Tone::Attention, entry.moves(filter).map(by_hand).unwrap_or_default()),
     ]
 }

@@ -54,7 +54,7 @@ fn write_task(page: &mut Page, snapshot: &Snapshot, detail: &TaskDetail) {
     page.lines("  ", without_pointer_to_details(snapshot.board.markdown(task), &task.id).trim_end());
 
     let dependency = |id: &TaskId| match snapshot.board.task(id.as_str()) {
-        Some(other) => format!("{id} ({})", other.state.word(language)),
+        Some(other) => format!("{id} ({})", other.state.label(language)),
         None => say!(language, "{id} (missing)", "{id}（不存在）"),
     };
     let needed_by = snapshot.board.tasks.iter().filter(|other| other.depends_on.contains(&task.id));

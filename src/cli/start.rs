@@ -35,8 +35,8 @@ pub fn control_room(call: &Call) -> Result<()> {
         crate::tui::run(project.clone(), call.language)?;
         if project.journal().supervision().is_some() {
             call.remark(call.language.pick(
-                "The supervisor keeps running, and its agents go on working. `helmroom --as pm run --end` ends it.",
-                "监管进程仍在运行，agent 会继续工作。`helmroom --as pm run --end` 可结束它。",
+                "The team keeps running. `helmroom --as pm run --end` shuts it down.",
+                "团队仍在运行。`helmroom --as pm run --end` 可让团队收工。",
             ));
         }
         return Ok(());
@@ -72,8 +72,8 @@ impl Demo {
                 let end = "`helmroom --as pm run --end`";
                 call.remark(&say!(
                     language,
-                    "Its supervisor is still running; {end} there ends it.",
-                    "它的监管进程仍在运行；在该目录中运行 {end} 可结束。"
+                    "Its team is still running; {end} there shuts it down.",
+                    "它的团队仍在运行；在该目录中运行 {end} 可让团队收工。"
                 ));
             }
         }

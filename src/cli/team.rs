@@ -22,10 +22,10 @@ pub struct Run {
     /// Return when nothing more can move without the PM
     #[arg(long, group = "mode")]
     until_idle: bool,
-    /// Leave the supervisor running in the background
+    /// Leave the team running in the background
     #[arg(long, group = "mode")]
     detach: bool,
-    /// End the supervisor that is running, and its agents
+    /// Shut down the team that is running, and end its agents
     #[arg(long, group = "mode")]
     end: bool,
     /// Run the team here although another clone says that it does
@@ -150,7 +150,7 @@ fn print_order(call: &Call, report: &OrderReport) -> Result<()> {
     )
 }
 
-/// End a role's agents, which the supervisor then starts anew on their work so far
+/// End a role's agents, which helmroom then starts anew on their work so far
 #[derive(clap::Args)]
 pub struct Restart {
     #[arg(value_parser = role_name)]

@@ -61,7 +61,9 @@ pub use target::{
     target_branch, target_of,
 };
 pub use task_branches::{branch_tips, branches_of, may_be_branch_of};
-pub use timeline::{Depth, MOVE_ACTION, TimelineEntry, TimelineFilter, timeline};
+pub use timeline::{
+    Depth, MOVE_ACTION, TimelineEntry, TimelineFilter, subject_of, timeline, timeline_by_ancestry,
+};
 pub use trespass::{Trespass, staged_trespasses, trespasses_in};
 pub use verdict::{LatestVerdict, is_last_commit, latest_verdict};
 pub use work::{Origin, Work, work_below, work_of, works_of};

@@ -1,7 +1,8 @@
 //! Reads from git who did what and when.
 
 use crate::history::confirmation::{Confirmer, claims_helmroom};
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap};
 
 use crate::board::{Role, RoleName, TaskId};
 use crate::error::Result;
@@ -15,6 +16,7 @@ use crate::project::{Project, Snapshot};
 use crate::rules::clones::CloneIdentity;
 use crate::rules::events::{self, Event};
 use crate::rules::mention::Mentions;
+use crate::rules::subject;
 
 /// One commit, with the role and tasks that it concerns.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -86,13 +88,19 @@ impl TimelineEntry {
         let more = if moves.len() > MOVES_NAMED { ", …" } else { "" };
         let named = |language| {
             let moves = moves.iter().take(MOVES_NAMED);
-            listed(moves.map(|(task, to)| format!("{task} → {}", to.word(language)))) + more
+            listed(moves.map(|(task, to)| format!("{task} → {}", to.label(language)))) + more
         };
         (!moves.is_empty()).then(|| Phrase::from_fn(named))
     }
 }
 
-/// Returns the latest `limit` entries, newest first.
+/// Returns a commit's subject, which is told in Chinese too if helmroom worded it.
+pub fn subject_of(commit: &Commit) -> Phrase {
+    subject::told(commit.subject(), commit.trailer(Trailer::Action))
+}
+
+/// Returns the latest `limit` entries, newest first. Those of one second are in git's order, which the
+/// JSON of `log` and `events` keeps.
 pub fn timeline(
     project: &Project,
     snapshot: &Snapshot,
@@ -100,8 +108,52 @@ pub fn timeline(
     limit: usize,
     depth: Depth,
 ) -> Result<Vec<TimelineEntry>> {
+    read_entries(project, snapshot, filter, limit, depth, |commits| commits)
+}
+
+/// Works as [`timeline`] does, and puts the entries of one second in the order in which they happened.
+pub fn timeline_by_ancestry(
+    project: &Project,
+    snapshot: &Snapshot,
+    filter: &TimelineFilter,
+    limit: usize,
+    depth: Depth,
+) -> Result<Vec<TimelineEntry>> {
+    read_entries(project, snapshot, filter, limit, depth, children_first)
+}
+
+/// git lists the tips of branches first, so its order within a second changes as branches come and go. Here
+/// a commit follows all its children, and of two that are unrelated, helmroom's comes first.
+fn children_first(commits: Vec<Commit>) -> Vec<Commit> {
+    let places: HashMap<&ObjectId, usize> = commits.iter().map(|commit| &commit.id).zip(0..).collect();
+    let parents = |at: usize| commits[at].parents.iter().filter_map(|parent| places.get(parent).copied());
+    let mut children = vec![0_usize; commits.len()];
+    for parent in (0..commits.len()).flat_map(parents) {
+        children[parent] += 1;
+    }
+    let rank = |at: usize| (commits[at].time, claims_helmroom(&commits[at]), Reverse(at));
+    let mut free: BinaryHeap<_> = (0..commits.len()).filter(|at| children[*at] == 0).map(rank).collect();
+    let mut ordered = Vec::new();
+    while let Some((.., Reverse(at))) = free.pop() {
+        ordered.push(commits[at].clone());
+        for parent in parents(at) {
+            children[parent] -= 1;
+            free.extend((children[parent] == 0).then(|| rank(parent)));
+        }
+    }
+    ordered
+}
+
+fn read_entries(
+    project: &Project,
+    snapshot: &Snapshot,
+    filter: &TimelineFilter,
+    limit: usize,
+    depth: Depth,
+    order: fn(Vec<Commit>) -> Vec<Commit>,
+) -> Result<Vec<TimelineEntry>> {
     let mut confirmer = (depth != Depth::Commits).then(|| Confirmer::new(project, snapshot)).transpose()?;
-    let commits = candidate_commits(project, snapshot, filter, limit, confirmer.as_mut())?;
+    let commits = candidate_commits(project, snapshot, filter, limit, confirmer.as_mut(), order)?;
     let mentions = Mentions::of(&snapshot.board.tasks);
     let mut past = PastBoards::new(project, snapshot)?;
     let mut entries = Vec::new();
@@ -193,11 +245,12 @@ fn candidate_commits(
     filter: &TimelineFilter,
     limit: usize,
     confirmer: Option<&mut Confirmer>,
+    order: fn(Vec<Commit>) -> Vec<Commit>,
 ) -> Result<Vec<Commit>> {
     let log = |query: LogQuery| project.repository.log(&query);
     let Some(task) = &filter.task else {
         let limit = if filter.role.is_some() { limit.max(COMMITS_SEARCHED_BY_A_FILTER) } else { limit };
-        let mut commits = log(LogQuery { limit: Some(limit), ..LogQuery::default() })?;
+        let mut commits = order(log(LogQuery { limit: Some(limit), ..LogQuery::default() })?);
         if let Some(role) = &filter.role {
             commits.retain(|commit| {
                 commit.trailer(Trailer::Role).is_none_or(|named| role.is(&RoleName::from(named)))

@@ -66,10 +66,10 @@ impl Report {
 impl BackgroundCommand {
     pub fn name(&self) -> Phrase {
         match self {
-            Self::Start => phrase!("Start the supervisor", "启动监管进程"),
+            Self::Start => phrase!("Run the team", "启动团队"),
             Self::TakeTeamOver => phrase!("Take the team over", "接管团队"),
             Self::Sync | Self::SyncUnasked => phrase!("Sync", "同步"),
-            Self::End => phrase!("End the supervisor", "结束监管进程"),
+            Self::End => phrase!("Shut down the team", "让团队收工"),
             Self::Commit => phrase!("Commit the board", "提交任务板"),
             Self::Plan(text) => phrase!("Plan: {text}", "规划：{text}"),
             Self::Import(_) => phrase!("Import issues", "导入议题"),
@@ -88,7 +88,7 @@ impl BackgroundCommand {
         Ok(match self {
             // The supervisor publishes its cautions itself.
             Self::Start => super::run_detached(project, caller, language)
-                .map(|_| Report::saying(super::running_summary()))?,
+                .map(|_| Report::saying(phrase!("The team is running", "团队已启动")))?,
             Self::TakeTeamOver => {
                 super::take_team_over(project, caller)?;
                 Self::Start.execute(project, caller, language)?
@@ -98,7 +98,8 @@ impl BackgroundCommand {
                 Report { warnings: report.notes().collect(), ..Report::saying(report.summary()) }
             }
             Self::SyncUnasked => super::syncing::sync_unasked(project).map(|()| Report::default())?,
-            Self::End => Report::saying(super::end_supervisor(project, caller)?.summary),
+            Self::End => super::end_supervisor(project, caller)
+                .map(|_| Report::saying(phrase!("The team is shut down", "团队已收工")))?,
             Self::Commit => super::commit_waiting(project).map(|()| Report::default())?,
             Self::Plan(text) => {
                 let drafts = super::plan(project, caller, text, || {})?.tasks;

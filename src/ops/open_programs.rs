@@ -81,7 +81,7 @@ impl Launcher {
         } else if self.project.store.terminal(role).open_link().is_some() {
             Some(phrase!("{role} is open already", "{role} 已经打开"))
         } else {
-            has_run().then(|| phrase!("the supervisor is running {role}", "监管进程正在运行 {role}"))
+            has_run().then(|| phrase!("helmroom is running {role} already", "helmroom 已在运行 {role}"))
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::error::{Error, Result, describe_problem};
 use crate::history::{
     self, Audit, Depth, Drift, Review, ReviewFile, TimelineEntry, TimelineFilter, Trespass, Work,
 };
-pub use crate::history::{commit_diff, exact_patch, timeline};
+pub use crate::history::{commit_diff, exact_patch, subject_of, timeline_by_ancestry};
 use crate::language::Language;
 use crate::phrase::{Phrase, phrase};
 use crate::project::{Project, Snapshot};
@@ -132,7 +132,7 @@ pub fn log(
     if let Some(Ok(task)) = &task {
         filter.task = Some(task.id.clone());
     }
-    let entries = timeline(project, &snapshot, &filter, limit, Depth::HandEdits)?;
+    let entries = history::timeline(project, &snapshot, &filter, limit, Depth::HandEdits)?;
     // A task that has left the board still has a history.
     match task {
         Some(Err(unknown)) if entries.is_empty() => Err(unknown),
@@ -142,7 +142,7 @@ pub fn log(
 
 /// Returns the latest commits with all their events, newest first.
 pub fn past_events(project: &Project, limit: usize) -> Result<Vec<TimelineEntry>> {
-    timeline(project, &read(project)?, &TimelineFilter::default(), limit, Depth::Everything)
+    history::timeline(project, &read(project)?, &TimelineFilter::default(), limit, Depth::Everything)
 }
 
 pub fn follow_events(project: Project, snapshot: Snapshot) -> EventStream {

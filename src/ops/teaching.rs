@@ -2,7 +2,7 @@
 
 use super::permission::as_pm;
 use crate::board::{
-    Board, Part, PartKind, PassReason, Place, Problem, RepoPath, RoleName, State, Suggestion,
+    Board, Part, PartKind, PassReason, Place, Problem, RepoPath, RoleName, Rule, State, Suggestion,
 };
 use crate::config::RuleChange;
 use crate::error::{Error, Result};
@@ -27,10 +27,15 @@ pub fn teach(project: &Project, caller: Option<&RoleName>, change: &RuleChange) 
 pub fn teach_and_forget(
     project: &Project,
     caller: Option<&RoleName>,
-    added: &[crate::board::Rule],
+    added: &[Rule],
     forgotten: &[String],
 ) -> Result<Receipt> {
     as_pm(project, caller, "teach", |snapshot| {
+        for rule in added {
+            if let Rule::Status(word, _) = rule {
+                check_has_status(&snapshot.board, word)?;
+            }
+        }
         let mut change = RuleChange { added: added.to_vec(), removed: Vec::new() };
         for subject in forgotten {
             let mut rules = snapshot.board.rules().list();
@@ -49,6 +54,28 @@ pub fn teach_and_forget(
         }
         plan_teaching(project, snapshot, &change)
     })
+}
+
+/// Refuses a word that is neither in a task's status nor in a line outside the tasks, such as a heading. The
+/// empty word stands for no status.
+fn check_has_status(board: &Board, word: &str) -> Result<()> {
+    let plain = |text: &str| text.to_lowercase().replace(['_', '-'], " ");
+    let has_it = |text: &str| plain(text).contains(&plain(word));
+    let mut lines = board.task_files().flat_map(|file| read_lines(board, file, |_| true));
+    if word.is_empty()
+        || board.tasks.iter().any(|task| has_it(&task.status_text))
+        || lines.any(|line| !matches!(line.part.kind, PartKind::Task { .. }) && has_it(&line.text))
+    {
+        return Ok(());
+    }
+    Err(Error::refused(phrase!(
+        "no status or heading of the board says `{word}`",
+        "任务板中没有状态或标题写着 `{word}`"
+    ))
+    .hint(phrase!(
+        "Write the word as the board has it. `helmroom check --explain` shows the lines.",
+        "请照任务板上的写法写出这个词。`helmroom check --explain` 会列出各行。"
+    )))
 }
 
 /// The two ways to settle an `unread` or `doubtful` problem.
@@ -150,7 +177,7 @@ impl ReadLine {
             PartKind::Unread => language.pick("unread", "未读取"),
         };
         match self.state().filter(|_| has_state) {
-            Some(state) => format!("{word} {}", state.word(language)),
+            Some(state) => format!("{word} {}", state.label(language)),
             None => word.to_owned(),
         }
     }

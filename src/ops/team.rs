@@ -73,7 +73,7 @@ pub fn run_detached(project: &Project, caller: Option<&RoleName>, language: Lang
 }
 
 pub fn running_summary() -> Phrase {
-    phrase!("The supervisor is running", "监管进程已在运行")
+    phrase!("The supervisor is running", "团队已启动")
 }
 
 fn unaccepted_settings(project: &Project, accepted: &AcceptedSnapshot) -> Result<Option<Phrase>> {
@@ -88,7 +88,7 @@ fn unaccepted_settings(project: &Project, accepted: &AcceptedSnapshot) -> Result
 pub fn end_supervisor(project: &Project, caller: Option<&RoleName>) -> Result<OrderReport> {
     read_as_pm(project, caller, "run --end")?;
     let runs_ended = supervisor::give(project, &Order::Quit)?.runs_ended;
-    Ok(OrderReport { runs_ended, summary: phrase!("The supervisor has ended", "监管进程已结束") })
+    Ok(OrderReport { runs_ended, summary: phrase!("The supervisor has ended", "团队已收工") })
 }
 
 pub fn restart(project: &Project, caller: Option<&RoleName>, role: &RoleName) -> Result<OrderReport> {

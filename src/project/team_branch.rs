@@ -37,8 +37,8 @@ impl Project {
             "团队暂停：团队在 {team_branch} 上工作，而当前检出的是 {here}"
         ))
         .hint(phrase!(
-            "Switch back to {team_branch}. To move the team, end the supervisor and write `target: {here}` in {CONFIG_FILE}.",
-            "请切换回 {team_branch}。若要让团队改用此分支，请结束监管进程，并在 {CONFIG_FILE} 中写 `target: {here}`。"
+            "Switch back to {team_branch}. To move the team, shut it down and write `target: {here}` in {CONFIG_FILE}.",
+            "请切换回 {team_branch}。若要让团队改用此分支，请先让团队收工，并在 {CONFIG_FILE} 中写 `target: {here}`。"
         ))
     }
 }

@@ -1,5 +1,6 @@
 //! The names of actions, as they appear in commits, in the ledger and on screen.
 
+use serde::de::value::{self, StrDeserializer};
 use serde::{Deserialize, Serialize};
 
 use crate::phrase::{Phrase, phrase};
@@ -55,6 +56,11 @@ impl Action {
         self.verb().to_lowercase()
     }
 
+    /// Returns `None` for a key that names no action.
+    pub fn of_key(key: &str) -> Option<Self> {
+        Self::deserialize(StrDeserializer::<value::Error>::new(key)).ok()
+    }
+
     /// Returns the first word of a commit's subject.
     pub fn verb(self) -> String {
         match self {
@@ -65,44 +71,52 @@ impl Action {
 
     /// Returns the message which says that this action was done to `what`.
     pub fn done(self, what: &str) -> Phrase {
-        let (english, chinese) = match self {
-            Self::Add => ("Added", "已添加"),
-            Self::Claim => ("Claimed", "已领取"),
-            Self::Submit => ("Submitted", "已提交"),
-            Self::Note => ("Noted on", "已备注"),
-            Self::Ask => ("Asked the PM about", "已向 PM 提问"),
-            Self::Answer => ("Answered", "已答复"),
-            Self::Acknowledge => ("Acknowledged the changed context of", "已确认上下文变更"),
-            Self::Propose => ("Proposed", "已提出"),
-            Self::Import => ("Imported", "已导入"),
-            Self::Release => ("Released", "已放行"),
-            Self::Verify => ("Verified", "已验证"),
-            Self::Respond => ("Answered the findings on", "已答复问题"),
-            Self::Advise => ("Advised on", "已给出建议"),
-            Self::Adopt => ("Accepted the proposal on", "已接受提议"),
-            Self::Approve => ("Approved", "已通过"),
-            Self::Reject => ("Rejected", "已打回"),
-            Self::Block => ("Blocked", "已阻塞"),
-            Self::Set => ("Set", "已设置"),
-            Self::Assign => ("Assigned", "已指派"),
-            Self::Grant => ("Set the files of", "已设置文件范围"),
-            Self::Edit => ("Edited", "已编辑"),
-            Self::Stop => ("Stopped", "已停止"),
-            Self::Resume => ("Resumed", "已恢复"),
-            Self::Undo => ("Undid", "已撤销"),
-            Self::Accept => ("Accepted", "已接受"),
-            Self::Revert | Self::AutoRevert => ("Reverted", "已还原"),
-            Self::Merge => ("Merged", "已合并"),
-            Self::Complete => ("Completed", "已完成"),
-            Self::Return => ("Sent back", "已退回"),
-            Self::Rollback | Self::Reopen => ("Rolled back", "已回滚"),
-            Self::Log => ("Logged", "已记录"),
-            Self::Tell => ("Told", "已告知"),
-            Self::Escalate => ("Escalated", "已上报"),
-            Self::Retry => ("Sent for another try:", "已安排重试"),
-            Self::Snooze => ("Snoozed", "已推迟"),
-            Self::Trust => ("Allowed", "已允许"),
-        };
-        phrase!("{english} {what}", "{chinese} {what}")
+        let (english, chinese) = self.words();
+        phrase!("{english} {what}", "已{chinese} {what}")
+    }
+
+    pub fn chinese_verb(self) -> &'static str {
+        self.words().1
+    }
+
+    fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Add => ("Added", "添加"),
+            Self::Claim => ("Claimed", "领取"),
+            Self::Submit => ("Submitted", "提交"),
+            Self::Note => ("Noted on", "备注"),
+            Self::Ask => ("Asked the PM about", "向 PM 提问"),
+            Self::Answer => ("Answered", "答复"),
+            Self::Acknowledge => ("Acknowledged the changed context of", "确认上下文变更"),
+            Self::Propose => ("Proposed", "提出"),
+            Self::Import => ("Imported", "导入"),
+            Self::Release => ("Released", "发布"),
+            Self::Verify => ("Verified", "验证"),
+            Self::Respond => ("Answered the findings on", "答复问题"),
+            Self::Advise => ("Advised on", "给出建议"),
+            Self::Adopt => ("Accepted the proposal on", "接受提议"),
+            Self::Approve => ("Approved", "通过"),
+            Self::Reject => ("Rejected", "打回"),
+            Self::Block => ("Blocked", "阻塞"),
+            Self::Set => ("Set", "设置"),
+            Self::Assign => ("Assigned", "指派"),
+            Self::Grant => ("Set the files of", "设置文件范围"),
+            Self::Edit => ("Edited", "编辑"),
+            Self::Stop => ("Stopped", "停止"),
+            Self::Resume => ("Resumed", "恢复"),
+            Self::Undo => ("Undid", "撤销"),
+            Self::Accept => ("Accepted", "接受"),
+            Self::Revert | Self::AutoRevert => ("Reverted", "还原"),
+            Self::Merge => ("Merged", "合并"),
+            Self::Complete => ("Completed", "完成"),
+            Self::Return => ("Sent back", "退回"),
+            Self::Rollback | Self::Reopen => ("Rolled back", "回滚"),
+            Self::Log => ("Logged", "记录"),
+            Self::Tell => ("Told", "告知"),
+            Self::Escalate => ("Escalated", "上报"),
+            Self::Retry => ("Sent for another try:", "安排重试"),
+            Self::Snooze => ("Snoozed", "推迟"),
+            Self::Trust => ("Allowed", "允许"),
+        }
     }
 }

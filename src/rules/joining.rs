@@ -29,7 +29,7 @@ impl OpposedDecisions {
             let mut sides = self.0.clone();
             sides.sort();
             let [first, second] = sides.map(|(place, state)| {
-                let state = state.word(language);
+                let state = state.label(language);
                 match place {
                     Whereabouts::Here => say!(language, "here: {state}", "本地：{state}"),
                     Whereabouts::Clone(name) => say!(language, "on {name}: {state}", "{name}：{state}"),

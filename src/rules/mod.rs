@@ -33,6 +33,7 @@ pub mod schedule;
 pub mod screen;
 pub mod sharing;
 pub mod stop_outcome;
+pub mod subject;
 pub mod verification;
 
 mod action;

@@ -152,9 +152,9 @@ pub fn check_state(task: &Task, allowed: &[State]) -> Result<()> {
         return Ok(());
     }
     let cause = Phrase::from_fn(|language| {
-        let words: Vec<&str> = allowed.iter().map(|state| state.word(language)).collect();
+        let words: Vec<&str> = allowed.iter().map(|state| state.label(language)).collect();
         let (id, state, allowed) =
-            (&task.id, task.state.word(language), words.join(language.pick(" or ", "或")));
+            (&task.id, task.state.label(language), words.join(language.pick(" or ", "或")));
         let owner = task.owner.as_ref().map(|owner| format!(" ({owner})")).unwrap_or_default();
         say!(language, "{id} is {state}{owner}, not {allowed}", "{id} 的状态是{state}{owner}，不是{allowed}")
     });
@@ -205,7 +205,7 @@ pub fn check_move(checked: &CheckedBoard, caller: &Caller, task: &Task, to: Stat
             check_state(task, &[State::InProgress, State::Submitted])?;
         }
         _ => {
-            let (english, chinese) = (to.word(Language::English), to.word(Language::Chinese));
+            let (english, chinese) = (to.label(Language::English), to.label(Language::Chinese));
             return Err(pm_only(phrase!(
                 "only the PM may mark a task {english}",
                 "只有 PM 可以把任务标为{chinese}"

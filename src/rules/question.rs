@@ -102,7 +102,7 @@ pub fn default_due(at: Timestamp, now: Timestamp) -> Phrase {
         );
     }
     let time = moment::label(at, now);
-    phrase!("the supervisor takes the default at {time}", "监管进程将在 {time} 采用默认答案")
+    phrase!("helmroom takes the default at {time}", "helmroom 将在 {time} 采用默认答案")
 }
 
 /// Returns how an answer starts that is meant for this question alone, among several on one task.

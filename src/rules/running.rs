@@ -43,6 +43,11 @@ impl LoginId {
     }
 }
 
+/// Says why a role waits whose login the provider has refused.
+pub fn paused_login(role: &RoleName) -> Phrase {
+    phrase!("{role} is paused: quota or login", "{role} 已暂停：额度或登录问题")
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Notice {
     /// There is one notice for each key at a time.

@@ -45,8 +45,8 @@ impl StopDoubt {
             Self::StillRunning => phrase!("its processes have not all ended", "它的进程尚未全部结束"),
             Self::NotLinked => {
                 phrase!(
-                    "helmroom knows of no run or pane of it, and cannot see others",
-                    "helmroom 没有它的运行或窗格，也看不到其他地方的"
+                    "helmroom did not start it and no pane is linked, so it cannot check",
+                    "无法确认：它不是 helmroom 启动的，也没有关联窗格"
                 )
             }
             Self::NotInterrupted => {

@@ -2,7 +2,7 @@
 
 use crate::board::Task;
 use crate::language::Language;
-use crate::phrase::{Phrase, say};
+use crate::phrase::{Phrase, say, without_repeats};
 use crate::printable;
 use crate::rules::{CheckedBoard, Duty};
 use crate::store::journal::{Run, RunOutcome};
@@ -39,7 +39,7 @@ pub fn report<'a>(
             let model = run.model.as_ref().map(|model| format!(" ({model})")).unwrap_or_default();
             format!("{}{model}: {}", run.role, printable::headline(run.describe_ending().get(language)))
         });
-        let tried = tried.collect::<Vec<_>>().join("\n");
+        let tried = without_repeats(tried, language).join("\n");
         let parts = [
             clash.map(str::to_owned),
             lists_tries.then(|| say!(language, "What was tried:\n{tried}", "尝试经过：\n{tried}")),

@@ -190,7 +190,7 @@ actions! {
     Task {
         Approve "approve" "a" ["approve", "通过"], ["Approve", "通过"];
         Reject "reject" "r" ["reject", "打回"], ["Reject, with a reason", "打回，并写明理由"];
-        Answer "answer" "w" ["answer", "答复"], ["Answer its question or escalation", "答复它的提问或上报"];
+        Answer "answer" "w" ["answer", "答复"], ["Answer its question, or deal with its failure", "答复它的提问，或处理它的失败"];
         Retry "retry" "y" ["retry", "重试"], ["Give it a fresh set of tries", "让它重新尝试"];
         Release "release" "p" ["release", "发布"], ["Release it: make it ready", "发布：改为待领取"];
         Done "done" "d" ["done", "完成"], ["Mark it done", "标为完成"];
@@ -271,7 +271,7 @@ actions! {
         EditLine "edit-line" "e" ["edit", "编辑"], ["Open this line in $EDITOR", "用 $EDITOR 打开这一行"];
     }
     Team {
-        Run "run" "S" ["run the team", "启动团队"], ["Start the supervisor, or end it", "启动或结束监管进程"];
+        Run "run" "S" ["run the team", "启动团队"], ["Run the team, or shut it down", "启动团队，或让团队收工"];
         Plan "new-plan" "P" ["plan", "规划"], ["Give the planner a requirement", "把需求交给规划者"];
         ReleaseAll "release-all" "*" ["release all", "全部发布"], ["Release every draft", "发布全部草稿"];
         Import "import" "" ["import", "导入"], ["Import the forge's open issues as drafts", "把代码托管平台上未关闭的议题导入为草稿"];

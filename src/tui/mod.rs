@@ -44,7 +44,8 @@ pub fn run(project: Project, language: Language) -> Result<()> {
             let Some(setup) = proposal::offer(screen, &project, &request, team, &keymap).await? else {
                 return Ok(());
             };
-            let (snapshot, welcome) = (project.read_unlocked()?, welcome(setup, &keymap));
+            let snapshot = project.read_unlocked()?;
+            let welcome = welcome(setup, &snapshot, &keymap);
             event_loop(screen, project, snapshot.into(), keymap, language, Some(welcome)).await
         });
     }
@@ -83,10 +84,15 @@ fn on_screen<T>(show: impl AsyncFnOnce(&mut Screen) -> Result<T>) -> Result<T> {
     outcome
 }
 
-fn welcome(setup: Setup, keymap: &Keymap) -> Notice {
+fn welcome(setup: Setup, snapshot: &Snapshot, keymap: &Keymap) -> Notice {
     let (add, run) = (keymap.label(Action::Add), keymap.label(Action::Run));
     match setup.commit {
         Some(CommitOutcome::Waiting(error)) => Notice::Failure(error),
+        _ if snapshot.config.runnable_roles().next().is_none() => Notice::News(phrase!(
+            "{add} adds a task, {} gives a role a program",
+            "{add} 新建任务，{} 为角色设置程序",
+            keymap.label(Action::Settings)
+        )),
         _ => Notice::News(phrase!(
             "Ready: {add} adds a task, {run} runs the team",
             "已就绪：{add} 新建任务，{run} 启动团队"

@@ -143,7 +143,7 @@ fn teaching_does_not_accept_an_edit_that_patrol_has_flagged() {
     team.edit_after(BOARD, "T102", "submitted", "approved");
     let alerts = team.alerts();
     assert_eq!(alerts.len(), 1);
-    team.pm(&["teach", "--status", "germinating=in_progress"]);
+    team.pm(&["teach", "--status", "ready=draft"]);
     assert_eq!(team.alerts(), alerts);
 }
 
@@ -163,6 +163,9 @@ fn a_rule_that_does_nothing_is_refused_or_named() {
     project.run_as("pm", &["teach", "--tasks", "## Job *"]).complains("no line of the board matches");
     project.run_as("pm", &["teach", "--ignore", ""]).complains("is empty");
     project.run_as("pm", &["teach", "--status", "germinating=soon"]).complains("is not a state");
+    for word in ["sprouting", "beans"] {
+        project.run_as("pm", &["teach", "--status", &format!("{word}=done")]).exits(3).complains(word);
+    }
     project.run_as("pm", &["teach", "--forget", "Shopping"]).complains("there is no rule");
     assert_eq!((project.subjects().len(), project.status()), (1, String::new()));
 

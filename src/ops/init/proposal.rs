@@ -6,7 +6,7 @@ use crate::board::{RepoPath, Role, RoleName};
 use crate::config::{CommandKey, Config, SettingChange, Vendor};
 use crate::error::{Error, Result};
 use crate::language::Language;
-use crate::phrase::{phrase, say};
+use crate::phrase::{Phrase, listed, phrase, say};
 use crate::project::Project;
 use crate::rules::{CONFIG_FILE, Duty};
 use crate::survey::{ProjectFiles, Survey};
@@ -24,15 +24,33 @@ pub struct ProjectFacts {
 }
 
 impl ProjectFacts {
-    /// Returns the proposal's lines that are neither a role nor a command.
-    pub fn further_settings(&self) -> Vec<String> {
-        let caches = Some(&self.survey.caches).filter(|caches| !caches.is_empty());
-        let cache = caches.map(|caches| entry("cache", caches.clone().into()));
-        cache
-            .into_iter()
-            .chain(self.survey.has_code.then(|| entry("work_ahead", true.into())))
-            .chain(self.survey.wants_commit_types.then(|| entry("commit_prefix", COMMIT_TYPE.into())))
-            .collect()
+    /// Returns the proposal's settings that are neither a role nor a command, each as its line of the
+    /// configuration and in words.
+    pub fn further_settings(&self) -> Vec<(String, Phrase)> {
+        let Survey { caches, has_code, wants_commit_types, .. } = &self.survey;
+        let settings = [
+            (!caches.is_empty()).then(|| {
+                let words =
+                    phrase!("Agents share a copy of {}.", "各 agent 共用一份 {} 的副本。", listed(caches));
+                (entry("cache", caches.clone().into()), words)
+            }),
+            has_code.then(|| {
+                let words = phrase!(
+                    "A task may build on work that you have not yet approved.",
+                    "任务可以在你尚未通过的工作之上先行开工。"
+                );
+                (entry("work_ahead", true.into()), words)
+            }),
+            wants_commit_types.then(|| {
+                let words = phrase!(
+                    "helmroom's commits start with “{}”.",
+                    "helmroom 的提交以“{}”开头。",
+                    COMMIT_TYPE.trim()
+                );
+                (entry("commit_prefix", COMMIT_TYPE.into()), words)
+            }),
+        ];
+        settings.into_iter().flatten().collect()
     }
 }
 
@@ -106,7 +124,7 @@ fn proposed_text(facts: &ProjectFacts, language: Language) -> String {
     for key in CommandKey::ALL {
         lines.extend(facts.survey.command(key).map(|line| entry(key.name(), line.into())));
     }
-    lines.extend(facts.further_settings());
+    lines.extend(facts.further_settings().into_iter().map(|(line, _)| line));
     lines.push("roles:".to_owned());
     let verifier = (RoleName::from(Duty::Verifier.key()), Vec::new());
     for (name, owns) in facts.survey.roles.iter().chain([&verifier]) {

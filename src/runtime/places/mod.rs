@@ -199,8 +199,8 @@ pub fn remove_leftovers(project: &Project) -> Result<()> {
             Err(error) => {
                 failed.push(record.content.backend.clone());
                 outcome = Err(error.hint(phrase!(
-                    "A job of an earlier run may be left. The next supervisor tries again to remove it.",
-                    "先前运行的作业可能仍在。下一个监管进程会再次尝试移除它。"
+                    "A job of an earlier run may be left. helmroom tries again to remove it when the team next starts.",
+                    "先前运行的作业可能仍在。下次启动团队时会再次尝试移除它。"
                 )));
             }
         }

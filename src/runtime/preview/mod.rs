@@ -69,8 +69,8 @@ impl PreviewEnding {
             Self::Decided(Some(state)) => phrase!(
                 "The preview ended, since {id} is now {}{:.0}",
                 "预览已结束：{id} 现在的状态是{:.0}{}",
-                state.word(Language::English),
-                state.word(Language::Chinese)
+                state.label(Language::English),
+                state.label(Language::Chinese)
             ),
             Self::Decided(None) => {
                 phrase!("The preview ended, since {id} is gone", "预览已结束：{id} 已不存在")

@@ -38,8 +38,11 @@ pub fn start_detached(
     while journal.supervision().is_none() {
         if let Some(status) = child.try_wait().about(&program)? {
             return Err(store::load_if_there(&failure).unwrap_or_else(|| {
-                Error::failed(phrase!("the supervisor ended with {status}", "监管进程异常结束：{status}"))
-                    .hint(phrase!("Its output is in {}", "它的输出在 {}", output.display()))
+                Error::failed(phrase!(
+                    "the team did not start: helmroom ended with {status}",
+                    "团队未能启动，helmroom 异常结束：{status}"
+                ))
+                .hint(phrase!("Its output is in {}", "它的输出在 {}", output.display()))
             }));
         }
         std::thread::sleep(Duration::from_millis(10));

@@ -16,6 +16,7 @@ use crate::error::{Error, Result};
 use crate::logging::LogFailure;
 use crate::phrase::{Phrase, phrase};
 use crate::project::{AcceptedSnapshot, Snapshot};
+use crate::rules::running::paused_login;
 use crate::rules::schedule::{Schedule, Wait, urgency};
 use crate::rules::{Duty, PathSet};
 use crate::runtime::RunHandle;
@@ -252,7 +253,7 @@ impl Supervisor<'_> {
             return Err(why);
         }
         if snapshot.ledger_state.running.pause_of(name).is_some() {
-            return Err(phrase!("{name} is paused: quota or login", "{name} 已暂停：额度或登录问题"));
+            return Err(paused_login(name));
         }
         let program = providers.program_for(role, &self.active, pass)?;
         if self.slots_of(name).count() >= role.instances() {

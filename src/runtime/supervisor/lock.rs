@@ -47,6 +47,6 @@ impl SupervisorLock {
 }
 
 fn running_already() -> Error {
-    Error::refused(phrase!("a supervisor is running already", "监管进程已在运行"))
+    Error::refused(phrase!("the team is running already", "团队已在运行"))
         .hint(phrase!("`helmroom --as pm run --end` ends it.", "`helmroom --as pm run --end` 可结束它。"))
 }

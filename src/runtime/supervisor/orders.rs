@@ -85,7 +85,7 @@ pub struct Obeyed {
 pub fn give(project: &Project, order: &Order) -> Result<Obeyed> {
     let path = socket(project);
     let mut stream = platform::at_socket(&path, |path| UnixStream::connect(path)).map_err(|error| {
-        Error::failed(phrase!("no supervisor is running", "监管进程没有运行"))
+        Error::failed(phrase!("the team is not running", "团队没有在运行"))
             .caused_by(error)
             .hint(phrase!("`helmroom --as pm run` starts it.", "`helmroom --as pm run` 可启动它。"))
     })?;
@@ -93,12 +93,15 @@ pub fn give(project: &Project, order: &Order) -> Result<Obeyed> {
     stream.set_read_timeout(Some(TIMEOUT)).about(&path)?;
     writeln!(stream, "{}", serde_json::json!(order)).about(&path)?;
     BufReader::new(&stream).read_line(&mut answer).map_err(|error| {
-        Error::failed(phrase!("the supervisor does not answer", "监管进程没有响应")).caused_by(error).hint(
-            phrase!(
-                "`helmroom stop` ends its agents without it.",
-                "`helmroom stop` 可以绕过它结束所有 agent。"
-            ),
-        )
+        Error::failed(phrase!(
+            "the helmroom that runs the team does not answer",
+            "运行团队的 helmroom 没有响应"
+        ))
+        .caused_by(error)
+        .hint(phrase!(
+            "`helmroom stop` ends its agents without it.",
+            "`helmroom stop` 可以绕过它结束所有 agent。"
+        ))
     })?;
     Ok(Obeyed { runs_ended: answer.trim().parse().unwrap_or_default(), _connection: stream })
 }

@@ -40,8 +40,8 @@ impl Supervisor<'_> {
         let error = sync::runs_elsewhere(&runner);
         let Phrase { english, chinese } = &error.cause;
         let text = phrase!(
-            "The supervisor here has ended, and its work is kept: {english}",
-            "这里的监管进程已结束，工作都已保留：{chinese}"
+            "The team no longer runs here, and its work is kept: {english}",
+            "团队已不在这里运行，工作都已保留：{chinese}"
         );
         let notice = Notice { key: TAKEN_OVER_NOTICE.to_owned(), text, ..Notice::default() };
         write::observe(&self.project, snapshot, RunFact::Notice(notice)).or_log("say who took the team over");

@@ -256,7 +256,7 @@ impl RunOutcome {
             Self::RateLimited(message) => phrase!("rate limit: {message}", "触发限流：{message}"),
             Self::ShutOut(message) => phrase!("quota or login: {message}", "额度或登录问题：{message}"),
             Self::Stopped => phrase!("stopped", "已停止"),
-            Self::Lost => phrase!("its supervisor died", "监管进程意外退出"),
+            Self::Lost => phrase!("its supervisor died", "运行团队的 helmroom 意外退出"),
         }
     }
 }

@@ -221,6 +221,8 @@ impl App {
                 }
             }
             rules::Action::Retry if let Some(task) = &receipt.task => self.merge_after_grant(task),
+            // The digest would go on saying that the team is paused.
+            rules::Action::Resume => self.visit.digest = None,
             rules::Action::Undo => {
                 self.restore_rejection_draft(id.as_ref());
                 self.awaited = id;

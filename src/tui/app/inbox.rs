@@ -99,7 +99,7 @@ impl App {
         match need {
             Need::Alert(alert) => alert.config_changes().to_vec(),
             Need::Opposed { task, .. } if let Some(task) = self.snapshot.board.task(task.as_str()) => {
-                let (key, state) = (self.keymap.label(Action::Accept), task.state.word(self.language));
+                let (key, state) = (self.keymap.label(Action::Accept), task.state.label(self.language));
                 if task.state == State::Done {
                     let back = self.keymap.label(Action::RollBack);
                     return vec![say!(

@@ -2,7 +2,6 @@
 
 use crate::config::SettingChange;
 use crate::phrase::phrase;
-use crate::rules::attention::Need;
 use crate::tui::message::{Job, Write};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
@@ -31,11 +30,8 @@ impl App {
             {
                 return self.grant_question(self.task()?);
             }
-            Action::Answer => {
-                let is_question = matches!(self.selected_need(), Some(Need::Question { .. }));
-                let escalation = self.escalation_menu(self.task()?).filter(|_| !is_question);
-                return escalation.or_else(|| self.options_menu(self.task()?));
-            }
+            Action::Answer if self.answers_escalation() => return self.escalation_menu(self.task()?),
+            Action::Answer => return self.options_menu(self.task()?),
             Action::Accept if self.grant_on_screen().is_some() => return None,
             Action::Accept => {
                 return self.config_question().or_else(|| self.grant_question(self.grantable()?.0));
@@ -57,7 +53,7 @@ impl App {
                 let states =
                     State::KNOWN.into_iter().chain([State::Unknown]).filter(|state| count(*state) > 0);
                 let item = |state: State| {
-                    MenuItem::new(state.word(self.language), Choice::State(Some(state)))
+                    MenuItem::new(state.label(self.language), Choice::State(Some(state)))
                         .hint(count(state).to_string())
                 };
                 [MenuItem::new(all, Choice::State(None))].into_iter().chain(states.map(item)).collect()
@@ -130,7 +126,7 @@ impl App {
                 State::Approved if task.state.is_handed_in() => Choice::Act(Action::Approve),
                 _ => Choice::Perform(Decision::Set(task.id.clone(), state)),
             };
-            MenuItem::new(state.word(self.language), choice).hint(self.language.pick("", state.key()))
+            MenuItem::new(state.label(self.language), choice).hint(self.language.pick("", state.key()))
         };
         State::KNOWN.into_iter().filter(|state| *state != task.state).map(item).collect()
     }

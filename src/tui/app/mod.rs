@@ -262,6 +262,9 @@ impl App {
         };
         app.arrange();
         app.select_first_decision();
+        if app.returns_to_entries() {
+            app.tab = Tab::Inbox;
+        }
         app.effects.clear();
         app
     }

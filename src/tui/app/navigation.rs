@@ -233,7 +233,7 @@ impl App {
             Context::Review => self.find_in_diff(direction),
             Context::Inbox => self.inbox.find(direction, self.language),
             Context::Agents => self.panes.find(direction),
-            Context::Timeline => self.timeline.find(direction),
+            Context::Timeline => self.timeline.find(direction, self.language),
             Context::Reading => self.reading.as_mut().is_some_and(|reading| reading.find(direction)),
             Context::Plan => {
                 let (plan, board) = (&self.plan, &self.snapshot.board);

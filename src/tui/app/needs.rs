@@ -46,11 +46,16 @@ impl UnreadDecision {
 impl App {
     pub(super) fn take_summary(&mut self, summary: Arc<HistorySummary>) {
         self.summary = summary;
-        if self.summarized_at.replace(self.now).is_none() {
+        let is_first = self.summarized_at.replace(self.now).is_none();
+        if is_first {
             // Needs that existed when the control room opened ring no bell.
             self.inbox.items = self.summary.inbox(&self.snapshot, self.now, self.now);
         }
         self.refresh_needs();
+        // The order is now known, so a later entry no longer takes the cursor of an inbox that is shown.
+        if is_first && self.tab == Tab::Inbox {
+            self.inbox.place(self.inbox.cursor);
+        }
     }
 
     pub(super) fn refresh_needs(&mut self) {

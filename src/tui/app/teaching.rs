@@ -154,7 +154,7 @@ impl App {
         let word = word.ok_or_else(|| phrase!("Choose a task or a heading", "请选择任务或标题"))?;
         let item = |state: State| {
             MenuItem::new(
-                state.word(language),
+                state.label(language),
                 Choice::Perform(adding(vec![Rule::Status(word.clone(), state)])),
             )
             .hint(language.pick("", state.key()))

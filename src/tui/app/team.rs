@@ -10,10 +10,10 @@ use crate::phrase::{Phrase, phrase, say};
 use crate::rules::Duty;
 use crate::rules::attention::Need;
 use crate::rules::late_change::LateChange;
-use crate::rules::running::{Notice, without_pointer_to_details};
+use crate::rules::running::{Notice, paused_login, without_pointer_to_details};
 use crate::runtime::agent::Usage;
 use crate::runtime::failure;
-use crate::store::journal::{Run, short_count};
+use crate::store::journal::{RefusalCause, Run, short_count};
 use crate::store::sync::Runner;
 use crate::tui::actions::Action;
 use crate::tui::decision::Decision;
@@ -35,6 +35,25 @@ impl App {
         self.summary.sync.as_ref()?.record.runner.as_ref()
     }
 
+    /// Returns what the supervisor says that the task waits for. Its words for a paused login are part of the
+    /// JSON of `run` and name no cause, so the cause is taken from the run that was refused.
+    pub fn supervisor_wait(&self, task: &TaskId) -> Option<Phrase> {
+        let activity = &self.panes.activity;
+        let why = activity.supervision.as_ref()?.waits.get(task)?;
+        let cause = self.snapshot.ledger_state.running.notices.iter().find_map(|notice| {
+            notice.pauses.iter().find(|role| paused_login(role) == *why)?;
+            let is_of_login = |run: &&Run| run.login.as_ref().is_some_and(|it| it.pause_key() == notice.key);
+            let mut causes =
+                activity.runs().rev().filter(is_of_login).filter_map(|run| Some(run.refusal?.cause));
+            causes.find(|cause| cause.needs_the_pm())
+        });
+        Some(match cause {
+            Some(RefusalCause::Credit) => phrase!("paused: no credit", "已暂停：额度用尽"),
+            Some(RefusalCause::Login) => phrase!("paused: bad login", "已暂停：登录失效"),
+            _ => why.clone(),
+        })
+    }
+
     fn selected_run(&self) -> Option<&Run> {
         self.panes.run(self.panes.cursor)
     }
@@ -50,10 +69,15 @@ impl App {
                 false
             }
             Action::Merge | Action::RollBack if self.summary.is_away => false,
-            Action::Run => config.runnable_roles().next().is_some(),
-            Action::Plan => config.runnable_roles().any(|role| role.duty() == Duty::Planner),
+            Action::Run => self.has_program_for(|_| true),
+            Action::Plan => self.has_program_for(|duty| duty == Duty::Planner),
             Action::Import => config.remote().is_some(),
             Action::Doctor | Action::Rehearse | Action::Sync => true,
+            Action::Pictures | Action::Try
+                if self.task().is_some_and(|task| self.summary.answer(task).is_some()) =>
+            {
+                false
+            }
             Action::Gather => state.is_some_and(|state| state.is_handed_in() || state == State::Approved),
             Action::Merge => !self.tasks_for(action).is_empty(),
             Action::Pictures => {
@@ -79,7 +103,7 @@ impl App {
         match (action, role, task) {
             (Action::Run, ..) if self.is_supervised() => self.confirm(
                 BackgroundCommand::End,
-                phrase!("Its agents end too. Their work is kept.", "它的 agent 会一并结束，工作都会保留。"),
+                phrase!("Its agents end now. Their work is kept.", "所有 agent 会立即结束，工作都会保留。"),
             ),
             (Action::Run, ..) if let Some(runner) = self.other_runner() => {
                 let at = runner.at.to_zoned_datetime(jiff::tz::TimeZone::system());
@@ -90,6 +114,20 @@ impl App {
                 );
                 self.confirm(BackgroundCommand::TakeTeamOver, consequence)
             }
+            (Action::Run, ..) if !self.has_program_for(|_| true) => self.offer_settings(
+                phrase!("No role has a program", "还没有角色设置了程序"),
+                phrase!(
+                    "helmroom has no agent to start. Choose a role, and then its program.",
+                    "helmroom 没有可以启动的 agent。请选择一个角色，再设置它的程序。"
+                ),
+            ),
+            (Action::Plan, ..) if !self.has_program_for(|duty| duty == Duty::Planner) => self.offer_settings(
+                phrase!("The team has no planner", "团队里没有规划者"),
+                phrase!(
+                    "Add a role named planner, and give it a program.",
+                    "请添加名为“规划者”的角色，并设置它的程序。"
+                ),
+            ),
             (Action::Run, ..) => self.send_on(BackgroundCommand::Start),
             (Action::Sync, ..) if self.snapshot.config.remote().is_none() => {
                 self.dialog = self.remote_question().map(Dialog::Menu)
@@ -123,6 +161,21 @@ impl App {
             },
             _ => {}
         }
+    }
+
+    fn has_program_for(&self, is_wanted: impl Fn(Duty) -> bool) -> bool {
+        self.snapshot.config.runnable_roles().any(|role| is_wanted(role.duty()))
+    }
+
+    fn offer_settings(&mut self, lack: Phrase, advice: Phrase) {
+        let language = self.language;
+        let open = MenuItem::new(
+            language.pick("Open the team settings", "打开团队设置"),
+            Choice::Act(Action::Settings),
+        );
+        self.dialog = self
+            .question(lack.get(language), vec![advice.get(language).to_owned()], vec![open])
+            .map(Dialog::Menu);
     }
 
     pub(super) fn show_brief(&mut self, brief: Option<String>) {
@@ -246,6 +299,12 @@ impl App {
     pub fn failure_report(&self, task: &Task) -> Option<String> {
         let report = failure::report(&self.snapshot, task, self.panes.activity.runs_on(&task.id))?;
         Some(report.get(self.language).to_owned())
+    }
+
+    /// Tells whether the key that answers would list what can be done about a failure.
+    pub fn answers_escalation(&self) -> bool {
+        self.task().is_some_and(|task| self.snapshot.escalation(task).is_some())
+            && !matches!(self.selected_need(), Some(Need::Question { .. }))
     }
 
     pub(super) fn escalation_menu(&self, task: &Task) -> Option<Menu> {

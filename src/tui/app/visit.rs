@@ -44,6 +44,14 @@ impl Visit {
 }
 
 impl App {
+    /// Tells whether the PM comes back to entries that wait: after an absence, or to one that is new.
+    pub(super) fn returns_to_entries(&self) -> bool {
+        let Some(left) = self.visit.away_since else { return false };
+        let was_away = self.now.duration_since(left) >= AWAY;
+        let mut waiting = self.inbox.items.iter().filter(|item| item.asks_for_attention());
+        waiting.any(|item| was_away || item.since.is_some_and(|since| since > left))
+    }
+
     /// Brings the digest up to date while the PM is away, so that it is on the screen before the first key.
     pub(super) fn refresh_digest(&mut self) {
         let since = self.visit.last_key;
@@ -80,7 +88,7 @@ impl App {
         for (heading, tasks) in digest.sections().iter().filter(|(_, tasks)| !tasks.is_empty()) {
             lines.push(format!("\n── {} {}", heading.get(language), tasks.len()));
             lines.extend(tasks.iter().map(|id| match board.task(id.as_str()) {
-                Some(task) => format!("{id} {} · {}", task.title, task.state.word(language)),
+                Some(task) => format!("{id} {} · {}", task.title, task.state.label(language)),
                 None => id.to_string(),
             }));
         }

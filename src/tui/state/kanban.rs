@@ -47,10 +47,10 @@ impl Lane {
             Self::Ready => ("Ready", "待领取"),
             Self::Working => ("In progress", "进行中"),
             Self::Review => ("Review", "待审核"),
-            Self::Approved => ("Approved", "通过"),
-            Self::Blocked => ("Blocked", "阻塞"),
+            Self::Approved => ("Approved", "已通过"),
+            Self::Blocked => ("Blocked", "已阻塞"),
             Self::Unknown => ("Unknown", "未知"),
-            Self::Done => ("Done", "完成"),
+            Self::Done => ("Done", "已完成"),
         };
         language.pick(english, chinese)
     }

@@ -2,6 +2,8 @@
 
 use super::{Query, step_within};
 use crate::history::{TimelineEntry, TimelineFilter};
+use crate::language::Language;
+use crate::ops::subject_of;
 
 pub const PAGE: usize = 100;
 
@@ -38,10 +40,12 @@ impl Timeline {
         self.entries().len() >= self.limit && self.cursor + PAGE / 2 >= self.limit
     }
 
-    pub fn find(&mut self, direction: super::SearchDirection) -> bool {
+    pub fn find(&mut self, direction: super::SearchDirection, language: Language) -> bool {
         let entries = self.entries();
-        let found =
-            direction.find(self.cursor, entries.len(), |at| self.query.matches(&entries[at].commit.message));
+        let found = direction.find(self.cursor, entries.len(), |at| {
+            let commit = &entries[at].commit;
+            self.query.matches(&commit.message) || self.query.matches(subject_of(commit).get(language))
+        });
         self.cursor = found.unwrap_or(self.cursor);
         found.is_some()
     }

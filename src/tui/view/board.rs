@@ -88,7 +88,7 @@ fn filter_line(app: &App) -> Line<'static> {
     let parts = [
         query,
         owner.as_ref().map(|owner| format!("@{owner}")),
-        state.map(|state| state.word(app.language).to_owned()),
+        state.map(|state| state.label(app.language).to_owned()),
     ];
     let (shown, all) = (app.kanban.count(), app.snapshot.board.tasks.len());
     let count =

@@ -43,7 +43,7 @@ pub fn state(app: &App, task: &Task) -> Span<'static> {
     let words = match task.state {
         State::Unknown if task.status_text.is_empty() => app.language.pick("no status", "没有状态"),
         State::Unknown => &task.status_text,
-        state => state.word(app.language),
+        state => state.label(app.language),
     };
     span(words, theme::of_state(task.state))
 }
@@ -156,8 +156,7 @@ impl<'a> Cards<'a> {
         let wait =
             matches!(task.state, State::Ready | State::Rejected).then(|| self.schedule.wait(task)).flatten();
         let activity = &app.panes.activity;
-        let supervisor_wait =
-            activity.supervision.as_ref().and_then(|supervision| supervision.waits.get(&task.id));
+        let supervisor_wait = app.supervisor_wait(&task.id);
         // The card has a mark for that, and the detail view says why.
         let supervisor_wait = supervisor_wait.filter(|_| app.snapshot.why_nobody_takes(task).is_none());
         // The pull request has a mark of its own.
@@ -169,9 +168,7 @@ impl<'a> Cards<'a> {
             app.snapshot.checker(task).map(|lead| say!(language, "with {lead}", "待 {lead} 检查")),
             app.summary.answer(task).map(|_| language.pick("an answer", "答案").to_owned()),
             size.map(|(added, removed)| format!("+{added} −{removed}")),
-            wait.map(|wait| wait.describe())
-                .or(supervisor_wait.cloned())
-                .map(|why| why.get(language).to_owned()),
+            wait.map(|wait| wait.describe()).or(supervisor_wait).map(|why| why.get(language).to_owned()),
             Usage::of(activity.runs_on(&task.id)).map(|usage| format!("{} tok", short_count(usage.tokens()))),
             task.priority.filter(|priority| *priority < 2).map(|priority| format!("P{priority}")),
             task.exclusive.then(|| language.pick("exclusive", "独占").to_owned()),

@@ -99,7 +99,7 @@ pub fn entry(app: &App, entry: &Entry, width: usize, has_time: bool) -> Vec<Line
         EntryKind::Question => ("question", "提问", theme::NEEDS_YOU),
         EntryKind::Answer => ("answer", "答复", theme::CODE),
     };
-    let by = entry.by.as_ref().map(|by| format!("{by} ")).unwrap_or_default();
+    let by = entry.by.as_ref().map(|by| format!("{} ", text::actor(by))).unwrap_or_default();
     let mut head: Line =
         entry.at.iter().filter(|_| has_time).map(|at| span(format!("{at} "), theme::MUTED)).collect();
     head.push_span(span(

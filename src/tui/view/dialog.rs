@@ -18,6 +18,8 @@ use crate::tui::state::layout::{ClickTarget, ScrollRegion};
 use crate::tui::state::menu::{Menu, MenuItem};
 
 const FIELD_ROWS: usize = 3;
+/// In a narrower window a menu takes the whole width, since only scraps of the view would show beside it.
+const MIN_WIDTH_FOR_MARGINS: u16 = 60;
 
 pub fn menu(canvas: &mut Canvas, body: Rect, menu: &Menu, language: Language) {
     let width_of = |words: &str| text::width(&words.into());
@@ -26,7 +28,8 @@ pub fn menu(canvas: &mut Canvas, body: Rect, menu: &Menu, language: Language) {
         .chain(menu.body.iter().map(|words| width_of(words)))
         .chain([width_of(&menu.title).min(60), 32])
         .max();
-    let width = to_u16(widest.unwrap_or_default() + 4).min(body.width);
+    let wanted = to_u16(widest.unwrap_or_default() + 4);
+    let width = if body.width < MIN_WIDTH_FOR_MARGINS { body.width } else { wanted.min(body.width) };
     let inner = usize::from(width.saturating_sub(4));
     let mut head: Vec<Line> =
         menu.body.iter().flat_map(|words| text::wrap(&words.as_str().into(), inner)).collect();

@@ -8,16 +8,27 @@ use super::canvas::{Canvas, inset};
 use super::hints::{hint, hint_saying, key_hint, split_off_left};
 use super::text::{self, line};
 use super::theme;
+use crate::board::State;
 use crate::tui::actions::{Action, Context};
 use crate::tui::app::{App, Dialog, Notice};
 use crate::tui::state::field::Purpose;
 use crate::tui::state::layout::ClickTarget;
 
-pub fn footer(canvas: &mut Canvas, area: Rect, app: &App) {
+const MOST_NEWS_ROWS: usize = 3;
+
+/// Returns the rows of the latest news. The footer grows to hold them.
+pub fn news(app: &App, screen: Rect) -> Vec<Line<'static>> {
+    let Some(Notice::News(news)) = &app.notice else { return Vec::new() };
+    let rows = usize::from(screen.height / 5).clamp(1, MOST_NEWS_ROWS);
+    text::wrap_to(&line(news.get(app.language), theme::STRONG), inset(screen).width.into(), rows)
+}
+
+pub fn footer(canvas: &mut Canvas, area: Rect, app: &App, news: &[Line<'static>]) {
     let mut rest = inset(area);
-    if let Some(Notice::News(news)) = &app.notice {
-        let place = canvas.put_right(rest, &line(news.get(app.language), theme::STRONG));
-        rest.width = rest.width.saturating_sub(place.width + 1);
+    match news {
+        [] => {}
+        [only] => rest.width = rest.width.saturating_sub(canvas.put_right(rest, only).width + 1),
+        several => return canvas.put_all(rest, several),
     }
     let pick = |english, chinese| app.language.pick(english, chinese);
     let fixed: Vec<(&str, &str)> = match &app.dialog {
@@ -72,9 +83,13 @@ pub fn footer(canvas: &mut Canvas, area: Rect, app: &App) {
 }
 
 fn footer_hint(app: &App, action: Action) -> Line<'static> {
+    let is_answer = || app.task().is_some_and(|task| app.summary.answer(task).is_some());
     let (english, chinese) = match (action, app.context()) {
+        (Action::Diff, _) if is_answer() => ("read it", "查看答案"),
+        (Action::Answer, _) if app.answers_escalation() => ("choices", "处理办法"),
         (Action::Open, Context::Review | Context::Detail) => ("menu", "菜单"),
         (Action::Open, Context::Inbox) => match app.selected_need() {
+            Some(Need::Decision { .. }) if is_answer() => ("read it", "查看答案"),
             Some(Need::Decision { .. }) => ("diff", "改动"),
             Some(Need::Waiting { .. }) if app.offers(Action::Jump) => ("go to its pane", "前往它的窗格"),
             _ => ("open", "打开"),
@@ -104,7 +119,7 @@ fn footer_hint(app: &App, action: Action) -> Line<'static> {
         (Action::Open, Context::Agents) => ("zoom", "放大"),
         (Action::Open, Context::Timeline) => ("diff", "改动"),
         (Action::Open, _) if app.task().is_some_and(|task| task.state.is_handed_in()) => ("review", "审核"),
-        (Action::Run, _) if app.is_supervised() => ("end", "结束"),
+        (Action::Run, _) if app.is_supervised() => ("shut down", "收工"),
         (Action::Approve, _) if app.task().is_some_and(|task| !app.awaits_approval(task)) => {
             ("accept", "接受")
         }
@@ -144,6 +159,12 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
             Approve, Merge, Reject, Answer, Retry, Release, Open, Back, NextNeed, Run, Done, Undo, Search,
             Plan, Add, Change, Move, Settings, Palette, Quit,
         ],
+        Context::Review
+            if app.task().is_some_and(|task| matches!(task.state, State::Draft | State::Ready))
+                && !app.offers(NextHunk) =>
+        {
+            &[Release, NextNeed, Back, Open]
+        }
         Context::Review => &[
             Approve,
             Reject,
@@ -199,9 +220,8 @@ fn footer_actions(app: &App) -> impl Iterator<Item = Action> {
             Note,
         ],
     };
-    let is_relevant = |action: &Action| {
-        *action != Done || app.task().is_some_and(|task| task.state == crate::board::State::Approved)
-    };
+    let is_relevant =
+        |action: &Action| *action != Done || app.task().is_some_and(|task| task.state == State::Approved);
     actions
         .iter()
         .copied()

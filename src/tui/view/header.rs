@@ -60,7 +60,7 @@ pub fn header(canvas: &mut Canvas, area: Rect, app: &App) {
         }
         (false, _) => span("", theme::PLAIN),
         (true, false) => span(language.pick("▶ running", "▶ 运行中"), theme::GOOD),
-        (true, true) => span(language.pick("■ on hold", "■ 待命"), theme::BAD),
+        (true, true) => span(language.pick("■ awaits resume", "■ 等待恢复"), theme::BAD),
     };
     let today =
         Usage::of(activity.runs().rev().take_while(|run| run.last_heard >= midnight || run.ending.is_none()));
@@ -81,9 +81,9 @@ pub fn header(canvas: &mut Canvas, area: Rect, app: &App) {
     let fitting = [named, all, joined(&[0, 5, 2, 3, 4])]
         .into_iter()
         .chain(limit_alone.into_iter().flatten())
-        .chain([joined(&[0, 5, 2])])
+        .chain([joined(&[0, 5, 2]), joined(if parts[5].content.is_empty() { &[0, 2] } else { &[5, 2] })])
         .find(|words| text::width(words) <= available.into());
-    let shortest = || joined(if parts[5].content.is_empty() { &[0, 2] } else { &[5, 2] });
+    let shortest = || joined(&[[2, 5].into_iter().find(|at| !parts[*at].content.is_empty()).unwrap_or(0)]);
     canvas.put(Rect { width: available, ..top }, &fitting.unwrap_or_else(shortest));
     tabs(canvas, row(area, 1), app);
 }
@@ -119,7 +119,13 @@ fn tabs(canvas: &mut Canvas, area: Rect, app: &App) {
         canvas.put(place, &words);
         canvas.add_target(place, ClickTarget::Action(action));
     }
-    let activities: Vec<Activity> = app.panes.names.iter().map(|name| Activity::of(app, name)).collect();
+    let activities: Vec<Activity> = app
+        .panes
+        .names
+        .iter()
+        .enumerate()
+        .map(|(at, name)| Activity::of(app, name, app.panes.run(at)))
+        .collect();
     let tally = |activity: Activity, has_word: bool| {
         let count = activities.iter().filter(|other| **other == activity).count();
         let word = if has_word { format!(" {}", activity.word(app.language)) } else { String::new() };

@@ -19,6 +19,8 @@ use crate::tui::state::layout::ScrollRegion;
 
 /// In a narrower window, the facts go under the list.
 const MIN_WIDTH_FOR_TWO_COLUMNS: u16 = 76;
+/// The facts need a frame and one row in it.
+const MIN_HEIGHT_FOR_FACTS: u16 = 3;
 const WIDEST_LIST: u16 = 70;
 const KIND_WIDTH: usize = 7;
 
@@ -29,10 +31,13 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
         let list = Constraint::Length((area.width / 2 + 5).min(WIDEST_LIST));
         Layout::horizontal([list, Constraint::Fill(1)]).areas(area)
     } else {
-        let list = Constraint::Length(to_u16(count + 2).min((area.height * 2 / 5).max(5)));
-        Layout::vertical([list, Constraint::Fill(1)]).areas(area)
+        let rows = to_u16(count + 2).min((area.height * 2 / 5).max(5));
+        let rows = if area.height < rows + MIN_HEIGHT_FOR_FACTS { area.height } else { rows };
+        Layout::vertical([Constraint::Length(rows), Constraint::Fill(1)]).areas(area)
     };
-    inbox_facts::draw(canvas, facts, app, selected);
+    if !facts.is_empty() {
+        inbox_facts::draw(canvas, facts, app, selected);
+    }
     let inside = canvas.frame(list, title(app), theme::FOCUS);
     let width = usize::from(inside.width).saturating_sub(2);
     canvas.list(list, inside, ScrollRegion::Inbox, (inbox.cursor, count), |at| {

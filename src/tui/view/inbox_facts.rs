@@ -187,8 +187,7 @@ fn grant(app: &App, task: &Task, width: usize) -> Lines {
 
 /// Returns what the supervisor says that an approved task's merge waits for.
 fn merge_wait(app: &App, id: &TaskId, width: usize) -> Lines {
-    let wait = app.panes.activity.supervision.as_ref().and_then(|supervision| supervision.waits.get(id));
-    paragraphs(wait.map_or("", |why| why.get(app.language)), theme::NEEDS_YOU, width)
+    paragraphs(app.supervisor_wait(id).unwrap_or_default().get(app.language), theme::NEEDS_YOU, width)
 }
 
 fn dependants(app: &App, task: &Task, width: usize) -> Lines {

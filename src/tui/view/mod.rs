@@ -57,8 +57,14 @@ pub fn draw(frame: &mut Frame, app: &App) -> FrameLayout {
     }
     let bars = bars::bars(app, screen.width);
     let bar_rows = canvas::to_u16(bars.len()).min(screen.height / 5);
-    let heights =
-        [Constraint::Length(2), Constraint::Length(bar_rows), Constraint::Fill(1), Constraint::Length(1)];
+    let news = footer::news(app, screen);
+    let footer_rows = canvas::to_u16(news.len()).max(1);
+    let heights = [
+        Constraint::Length(2),
+        Constraint::Length(bar_rows),
+        Constraint::Fill(1),
+        Constraint::Length(footer_rows),
+    ];
     let [header, bar_area, body, footer] = Layout::vertical(heights).areas(screen);
     header::header(&mut canvas, header, app);
     bars::draw_bars(&mut canvas, bar_area, app, bars);
@@ -73,7 +79,7 @@ pub fn draw(frame: &mut Frame, app: &App) -> FrameLayout {
         Context::Reading => reading::draw(&mut canvas, body, app),
         Context::Detail => detail::draw(&mut canvas, body, app),
     }
-    footer::footer(&mut canvas, footer, app);
+    footer::footer(&mut canvas, footer, app, &news);
     match &app.dialog {
         Some(Dialog::Menu(menu)) => dialog::menu(&mut canvas, body, menu, app.language),
         Some(Dialog::Field(field)) => dialog::field(&mut canvas, body, footer, field, app),

@@ -11,6 +11,7 @@ use super::text::{self, line, span};
 use super::{card, screen, theme};
 use crate::board::{RoleName, State};
 use crate::language::Language;
+use crate::ops::subject_of;
 use crate::phrase::{listed, phrase, say};
 use crate::rules::age::Age;
 use crate::rules::attention::Need;
@@ -18,6 +19,7 @@ use crate::rules::running::Delivery;
 use crate::rules::stop_outcome::StopDoubt;
 use crate::runtime::run::transcript::{LineKind, TranscriptLine};
 use crate::store::journal::{Phase, Run, short_count};
+use crate::tui::actions::Action;
 use crate::tui::app::App;
 use crate::tui::state::Query;
 use crate::tui::state::layout::ClickTarget;
@@ -35,6 +37,8 @@ pub enum PaneSize {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Activity {
     Working,
+    /// The run waits for a place on another machine.
+    Queued,
     Waiting,
     Quiet,
     Idle,
@@ -47,8 +51,9 @@ pub enum Activity {
 }
 
 impl Activity {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Working,
+        Self::Queued,
         Self::Waiting,
         Self::Quiet,
         Self::Idle,
@@ -59,7 +64,8 @@ impl Activity {
         Self::NotConfirmed,
     ];
 
-    pub fn of(app: &App, name: &RoleName) -> Self {
+    /// `shown` is the run that the role's pane shows.
+    pub fn of(app: &App, name: &RoleName, shown: Option<&Run>) -> Self {
         let (snapshot, activity) = (&app.snapshot, &app.panes.activity);
         let has_program = snapshot.config.role(name).is_some_and(|role| role.program().is_some());
         let run = activity.run_of(name, 0);
@@ -79,6 +85,8 @@ impl Activity {
                 _ if app.summary.stops.has_stopped(name) => Self::Stopped,
                 _ => Self::OnlyAsked,
             }
+        } else if shown.is_some_and(Run::is_queued) {
+            Self::Queued
         } else if seen == Seen::Waiting || (!is_at_work && snapshot.is_asking(name)) {
             Self::Waiting
         } else if snapshot.ledger_state.running.pause_of(name).is_some()
@@ -102,13 +110,14 @@ impl Activity {
     }
 
     pub fn sign(self) -> char {
-        ['●', '◆', '◆', '○', '?', '◆', '■', '□', '□'][self as usize]
+        ['●', '…', '◆', '◆', '○', '?', '◆', '■', '□', '□'][self as usize]
     }
 
     pub fn word(self, language: Language) -> &'static str {
         language.pick(
             [
                 "working",
+                "queued",
                 "waiting",
                 "quiet",
                 "idle",
@@ -118,13 +127,25 @@ impl Activity {
                 "only asked",
                 "not confirmed",
             ],
-            ["工作中", "等你处理", "无动静", "空闲", "未知", "已暂停", "已停止", "仅要求停止", "停止未确认"],
+            [
+                "工作中",
+                "排队中",
+                "等你处理",
+                "无动静",
+                "空闲",
+                "未知",
+                "已暂停",
+                "已停止",
+                "仅要求停止",
+                "停止未确认",
+            ],
         )[self as usize]
     }
 
     pub fn style(self) -> Style {
         [
             theme::GOOD,
+            theme::MUTED,
             theme::NEEDS_YOU,
             theme::NEEDS_YOU,
             theme::MUTED,
@@ -145,7 +166,10 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, at: usize, size: PaneSiz
     let title = title(app, name, run, title_size, usize::from(area.width.saturating_sub(4)));
     let inside = inset(canvas.frame(area, title, border));
     canvas.add_target(area, ClickTarget::Pane(at));
-    let (transcript, log) = (app.panes.transcript(at), app.panes.activity.log_of(name));
+    // Only a zoomed pane shows the rest of a card.
+    let has_lines = || size == PaneSize::Zoomed || log_entries(app, name).next().is_some();
+    let (transcript, log) =
+        (app.panes.transcript(at), app.panes.activity.log_of(name).filter(|_| has_lines()));
     let heading = heading(
         app,
         name,
@@ -166,11 +190,12 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, at: usize, size: PaneSiz
         _ if let Some(shown) = shown_screen => {
             canvas.put_all(body, &screen::lines(shown, body.width.into(), body.height.into()));
         }
-        (None, None) if size == PaneSize::Strip => {}
-        (None, None) => canvas.placeholder(
-            body,
-            &["", app.language.pick("Its log or its run shows here.", "它的日志或运行过程会显示在这里。")],
-        ),
+        (None, None) => {
+            canvas.put_all(
+                body,
+                &text::wrap(&line(why_empty(app, name, size), theme::MUTED), body.width.into()),
+            );
+        }
         _ if size == PaneSize::Zoomed => {
             let program = transcript.and(run).map(|run| {
                 text::join_with_dots(
@@ -190,16 +215,41 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, at: usize, size: PaneSiz
         (Some(lines), _) => {
             draw_tail(canvas, body, lines.iter().rev().map(|entry| line(&*entry.text, style_of(entry.kind))))
         }
-        (None, Some(log)) if size == PaneSize::Grid => {
-            draw_tail(canvas, body, log.lines.iter().rev().map(|entry| line(&*entry.text, theme::PLAIN)))
+        (None, Some(_)) => {
+            let style = if size == PaneSize::Grid { theme::PLAIN } else { theme::MUTED };
+            draw_tail(canvas, body, log_entries(app, name).map(|entry| line(entry, style)));
         }
-        (None, Some(log)) => {
-            // A card's log is its last section.
-            let card = app.snapshot.team.role(name).and_then(|role| role.card.as_ref());
-            let is_card = card.is_some_and(|card| card.file == log.file);
-            let entries =
-                log.lines.iter().rev().take_while(|entry| !(is_card && entry.text.starts_with("## ")));
-            draw_tail(canvas, body, entries.map(|entry| line(short_entry(app, &entry.text), theme::MUTED)));
+    }
+}
+
+/// Returns the entries of the role's log, newest first. A card's log is its last section.
+pub fn log_entries<'a>(app: &'a App, name: &RoleName) -> impl Iterator<Item = String> + use<'a> {
+    let log = app.panes.activity.log_of(name);
+    let card = app.snapshot.team.role(name).and_then(|role| role.card.as_ref());
+    let is_card = card.zip(log).is_some_and(|(card, log)| card.file == log.file);
+    let lines = log.into_iter().flat_map(|log| log.lines.iter().rev());
+    let entries = lines.take_while(move |entry| !(is_card && entry.text.starts_with("## ")));
+    entries.map(|entry| short_entry(app, &entry.text)).filter(|entry| !entry.trim().is_empty())
+}
+
+/// Says why the role is not known to have stopped.
+pub fn stop_doubt(app: &App, name: &RoleName) -> Option<Line<'static>> {
+    let (_, doubt) = app.summary.stops.only_asked().find(|(role, _)| role.is(name))?;
+    app.snapshot.is_stopped(name).then(|| line(doubt.describe().get(app.language), theme::NEEDS_YOU))
+}
+
+/// Says why a pane is empty.
+fn why_empty(app: &App, name: &RoleName, size: PaneSize) -> String {
+    let (language, settings) = (app.language, app.keymap.label(Action::Settings));
+    let has_program = app.snapshot.config.role(name).is_some_and(|role| role.program().is_some());
+    // A role that is on a task with no program is one that somebody runs by hand.
+    let is_run_by_hand = app.snapshot.terminal(name).is_some() || app.snapshot.current_task(name).is_some();
+    match (has_program || is_run_by_hand, size) {
+        (true, PaneSize::Strip) => String::new(),
+        (true, _) => say!(language, "Its log or its run shows here.", "它的日志或运行过程会显示在这里。"),
+        (false, PaneSize::Strip) => say!(language, "no program", "未设置程序"),
+        (false, _) => {
+            say!(language, "It has no program. {settings} chooses one.", "它还没有程序，按 {settings} 选择。")
         }
     }
 }
@@ -207,8 +257,9 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App, at: usize, size: PaneSiz
 /// Tells whether the role is worth room on a crowded screen.
 pub fn is_busy(app: &App, name: &RoleName) -> bool {
     let has_task = || app.snapshot.current_task(name).is_some_and(|task| task.state == State::InProgress);
-    match Activity::of(app, name) {
+    match Activity::of(app, name, None) {
         Activity::Working | Activity::Waiting | Activity::Quiet => true,
+        Activity::OnlyAsked | Activity::NotConfirmed => true,
         Activity::Unknown if has_task() => true,
         _ => app.snapshot.terminal(name).is_some(),
     }
@@ -216,12 +267,10 @@ pub fn is_busy(app: &App, name: &RoleName) -> bool {
 
 /// Returns what the role is doing, in a word.
 pub fn state_word(app: &App, name: &RoleName, run: Option<&Run>) -> &'static str {
-    let live = run.filter(|run| run.ending.is_none());
-    match live.map(|run| run.phase) {
-        _ if live.is_some_and(Run::is_queued) => app.language.pick("queued", "排队中"),
+    match run.filter(|run| run.ending.is_none() && !run.is_queued()).map(|run| run.phase) {
         Some(Phase::Setup) => app.language.pick("setting up", "准备中"),
         Some(Phase::Check) => app.language.pick("checking", "检查中"),
-        _ => Activity::of(app, name).word(app.language),
+        _ => Activity::of(app, name, run).word(app.language),
     }
 }
 
@@ -229,7 +278,7 @@ pub fn state_word(app: &App, name: &RoleName, run: Option<&Run>) -> &'static str
 pub fn age(app: &App, name: &RoleName, run: Option<&Run>) -> String {
     let wait = app.panes.activity.limits.wait_of(&app.snapshot, name, app.now);
     if let Some(until) =
-        wait.and_then(|wait| wait.until).filter(|_| Activity::of(app, name) == Activity::Paused)
+        wait.and_then(|wait| wait.until).filter(|_| Activity::of(app, name, run) == Activity::Paused)
     {
         return say!(app.language, "until {}", "至 {}", moment::label(until, app.now));
     }
@@ -242,7 +291,7 @@ pub fn age(app: &App, name: &RoleName, run: Option<&Run>) -> String {
 /// Where room is short, the tokens go first, then the age, and then the name is cut. The state stays whole.
 fn title(app: &App, name: &RoleName, run: Option<&Run>, size: PaneSize, width: usize) -> Line<'static> {
     let (activity, language, live) =
-        (Activity::of(app, name), app.language, run.filter(|run| run.ending.is_none()));
+        (Activity::of(app, name, run), app.language, run.filter(|run| run.ending.is_none()));
     let word = Some(state_word(app, name, run))
         .filter(|word| size != PaneSize::Strip || *word != Activity::Working.word(language))
         .unwrap_or_default();
@@ -301,8 +350,9 @@ fn heading(
         language.pick("no task", "没有任务")
     };
     let commit = app.summary.last_commits.get(name).filter(|_| !is_crowded || size == PaneSize::Zoomed);
-    let commit =
-        commit.map(|commit| line(format!("{} {}", commit.id.short(), commit.subject()), theme::MUTED));
+    let commit = commit.map(|commit| {
+        line(format!("{} {}", commit.id.short(), subject_of(commit).get(language)), theme::MUTED)
+    });
     let files = run
         .filter(|run| size == PaneSize::Zoomed && !run.files.is_empty())
         .map(|run| line(format!("✎ {}", listed(&run.files)), theme::GOOD));
@@ -310,6 +360,8 @@ fn heading(
     let placement = placement.and_then(|run| run.placement.as_ref());
     let placement = placement.map(|placement| line(placement.describe().get(language), theme::MUTED));
     let lines = [task.unwrap_or_else(|| line(no_task, theme::MUTED))].into_iter().chain(placement);
+    let doubt = stop_doubt(app, name).filter(|_| size != PaneSize::Strip || !is_crowded);
+    let lines = lines.chain(doubt.iter().flat_map(|doubt| text::wrap_to(doubt, width, 2)));
     lines.chain(commit).chain(files).chain(message(app, name, size).map(Line::from)).collect()
 }
 
@@ -346,7 +398,7 @@ pub fn style_of(kind: LineKind) -> Style {
 }
 
 /// Returns a log entry without its bullet, and with only as much of its date as differs from today's.
-pub fn short_entry(app: &App, entry: &str) -> String {
+fn short_entry(app: &App, entry: &str) -> String {
     let (entry, today) =
         (entry.trim_start_matches(['-', '*', '#', ' ']), app.now.to_zoned_datetime(app.zone.clone()).date());
     match entry

@@ -116,7 +116,7 @@ fn explanation(app: &App, read: &ReadLine) -> Line<'static> {
             return line(words, theme::NEEDS_YOU);
         }
         PartKind::Task { id, state, status } => {
-            let state = state.word(language);
+            let state = state.label(language);
             if status.is_empty() {
                 say!(language, "Task {id} is {state}.", "任务 {id}：{state}。")
             } else {
@@ -132,7 +132,7 @@ fn explanation(app: &App, read: &ReadLine) -> Line<'static> {
                 language,
                 "A column: the tasks in it are {}.",
                 "分栏：其中的任务为“{}”。",
-                state.word(language)
+                state.label(language)
             )
         }
         PartKind::PassedOver { reason } => {

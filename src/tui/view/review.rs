@@ -8,7 +8,7 @@ use super::canvas::{Canvas, inset, to_u16};
 use super::card::{self, Cards};
 use super::text::{self, line, span};
 use super::{detail, diff, evidence, theme, verification};
-use crate::board::{EntryKind, Task};
+use crate::board::{EntryKind, State, Task};
 use crate::phrase::say;
 use crate::rules::verification::{is_verdict, verdicts};
 use crate::store::ReviewDraft;
@@ -157,6 +157,33 @@ fn draw_files(canvas: &mut Canvas, area: Rect, app: &App, diff_view: &DiffView, 
     });
 }
 
+/// Says what would bring a task its first changes, and where something does wait.
+fn advice_without_changes(app: &App) -> Vec<String> {
+    let Some(task) = app.task().filter(|task| !app.awaits_approval(task)) else { return Vec::new() };
+    let (language, key) = (app.language, |action| app.keymap.label(action));
+    let own = match task.state {
+        State::Draft => Some(say!(
+            language,
+            "It is a draft. {} releases it for work.",
+            "它还是草稿，按 {} 发布后才会开工。",
+            key(Action::Release)
+        )),
+        State::Ready if !app.is_supervised() && app.offers(Action::Run) => {
+            Some(say!(language, "{} runs the team.", "按 {} 启动团队。", key(Action::Run)))
+        }
+        State::Ready | State::InProgress => {
+            Some(say!(language, "Its changes show here once they are committed.", "改动提交后会显示在这里。"))
+        }
+        _ => None,
+    };
+    let other = if app.offers(Action::NextNeed) {
+        say!(language, "{} goes to what needs you.", "按 {} 前往需要你处理的事。", key(Action::NextNeed))
+    } else {
+        say!(language, "{} goes back.", "按 {} 返回。", key(Action::Back))
+    };
+    own.into_iter().chain([other]).collect()
+}
+
 fn draw_changes(canvas: &mut Canvas, area: Rect, app: &App, diff_view: &DiffView, draft: &ReviewDraft) {
     let language = app.language;
     let (count, current) = (diff_view.files.len(), diff_view.files.get(diff_view.file_index()));
@@ -220,10 +247,10 @@ fn draw_changes(canvas: &mut Canvas, area: Rect, app: &App, diff_view: &DiffView
     if count == 0 {
         let nothing_new = language.pick("Nothing has changed since the rejection.", "打回之后没有新的改动。");
         canvas.layout.diff_rows = Some(0..0);
-        return canvas.placeholder(
-            inside,
-            &[if diff_view.is_since_rejection { nothing_new } else { loaded.why_empty.get(language) }],
-        );
+        let why = if diff_view.is_since_rejection { nothing_new } else { loaded.why_empty.get(language) };
+        let advice = advice_without_changes(app);
+        let paragraphs: Vec<&str> = [why].into_iter().chain(advice.iter().map(String::as_str)).collect();
+        return canvas.placeholder(inside, &paragraphs);
     }
     diff::draw(canvas, area, inside, app, diff_view, draft);
 

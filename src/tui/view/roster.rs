@@ -62,7 +62,7 @@ struct Columns {
 impl Columns {
     fn summary(&self, app: &App, at: usize) -> Line<'static> {
         let (name, run) = (&app.panes.names[at], app.panes.run(at));
-        let activity = Activity::of(app, name);
+        let activity = Activity::of(app, name, run);
         let style = if at == app.panes.cursor { theme::FOCUS.patch(theme::STRONG) } else { theme::STRONG };
         let mut words = line(format!("{} ", activity.sign()), activity.style());
         words.extend(text::padded(&line(name.as_str(), style), self.name));
@@ -94,13 +94,19 @@ fn output(app: &App, at: usize, width: usize, count: usize) -> Vec<Line<'static>
         let lines = rows.into_iter().chain(message.map(Line::from));
         return lines.map(|words| text::prefixed(span(INDENT, theme::PLAIN), words)).collect();
     }
-    let log = || Some(app.panes.activity.log_of(&app.panes.names[at])?.lines.as_slice());
-    let entries = app.panes.transcript(at).or_else(log).unwrap_or_default().iter().rev();
-    let mut lines: Vec<Line> = entries
-        .filter(|entry| !entry.text.trim().is_empty())
-        .take(count)
-        .map(|entry| line(format!("{INDENT}{}", entry.text), pane::style_of(entry.kind).patch(theme::MUTED)))
-        .collect();
-    lines.reverse();
-    lines
+    let name = &app.panes.names[at];
+    let doubt = pane::stop_doubt(app, name).filter(|_| count > 0);
+    let doubt = doubt
+        .map(|doubt| text::wrap_to(&doubt, width.saturating_sub(INDENT.len()), count))
+        .unwrap_or_default();
+    let count = count.saturating_sub(doubt.len());
+    let mut lines: Vec<Line> = match app.panes.transcript(at) {
+        Some(entries) => {
+            let entries = entries.iter().rev().filter(|entry| !entry.text.trim().is_empty()).take(count);
+            entries.map(|entry| line(&*entry.text, pane::style_of(entry.kind).patch(theme::MUTED))).collect()
+        }
+        None => pane::log_entries(app, name).take(count).map(|entry| line(entry, theme::MUTED)).collect(),
+    };
+    lines.extend(doubt.into_iter().rev());
+    lines.into_iter().rev().map(|words| text::prefixed(span(INDENT, theme::PLAIN), words)).collect()
 }

@@ -1,5 +1,7 @@
 //! The team's roles and commands, as a proposal or as they are.
 
+use std::ops::Range;
+
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Line;
 
@@ -87,24 +89,61 @@ pub fn draw(canvas: &mut Canvas, body: Rect, settings: &Settings, team: ShownTea
     let [list, explained] = Layout::vertical(heights).areas(inside);
     canvas.put_all(inset(explained), &below);
 
-    let blocks = blocks(&rows, cursor, team, width, list.height > to_u16(rows.len() + 4));
-    let available = usize::from(list.height);
-    let top =
-        canvas.scroll(ScrollRegion::Settings, cursor..=cursor, rows.len(), available, |at| blocks[at].len());
-    let lines =
-        blocks.iter().enumerate().skip(top).flat_map(|(at, block)| block.iter().map(move |line| (at, line)));
-    let mut last = top;
-    for (nth, (at, line)) in lines.take(available).enumerate() {
-        canvas.put(row(list, nth), line);
-        canvas.add_target(row(list, nth), ClickTarget::Row(at));
-        last = at;
-    }
-    canvas.scrollbar(body, top..last + 1, rows.len());
+    draw_rows(canvas, body, list, &rows, cursor, team);
     match &settings.editor {
         Some(Editor::List(menu, _)) => dialog::menu(canvas, body, menu, language),
         Some(Editor::Line(subject, field)) => typed_line(canvas, body, subject, field, settings, team),
         None => {}
     }
+}
+
+/// The rows that accept stay under the others, so a proposal opens at its top with one of them in sight.
+fn draw_rows(canvas: &mut Canvas, frame: Rect, area: Rect, rows: &[Row], cursor: usize, team: ShownTeam) {
+    let (width, height) = (usize::from(area.width.saturating_sub(2)), usize::from(area.height));
+    let laid_out = |spacing| blocks(rows, cursor, team, width, spacing);
+    let fitting = [Spacing::Gaps, Spacing::Headings, Spacing::Rows]
+        .into_iter()
+        .map(laid_out)
+        .find(|all| all.iter().map(Vec::len).sum::<usize>() <= height);
+    let count = rows.iter().position(|row| matches!(row, Row::Accept(_))).unwrap_or(rows.len());
+    let accepting = if fitting.is_some() {
+        count..rows.len()
+    } else {
+        cursor.max(count)..rows.len().min(cursor.max(count) + 1)
+    };
+    let blocks = fitting.unwrap_or_else(|| laid_out(Spacing::Rows));
+    let lines_of = |range: Range<usize>| range.flat_map(|at| blocks[at].iter().map(move |line| (at, line)));
+    let available = height.saturating_sub(lines_of(accepting.clone()).count());
+    let kept = if cursor < count {
+        cursor
+    } else {
+        canvas.layout.scroll_offset(ScrollRegion::Settings).min(count - 1)
+    };
+    let top = canvas.scroll(ScrollRegion::Settings, kept..=kept, count, available, |at| blocks[at].len());
+    let shown = lines_of(top..count).take(available).chain(lines_of(accepting));
+    for (nth, (at, line)) in shown.take(height).enumerate() {
+        canvas.put(row(area, nth), line);
+        canvas.add_target(row(area, nth), ClickTarget::Row(at));
+    }
+    let end = lines_of(top..count).nth(available).map_or(count, |(at, _)| at);
+    canvas.scrollbar(frame, top..end, count);
+}
+
+/// What stands between the rows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Spacing {
+    Gaps,
+    Headings,
+    Rows,
+}
+
+fn command_name(key: CommandKey, language: Language) -> &'static str {
+    let chinese = match key {
+        CommandKey::Setup => "安装依赖",
+        CommandKey::Check => "检查",
+        CommandKey::Preview => "预览",
+    };
+    language.pick(key.name(), chinese)
 }
 
 /// Returns the lines of each row, with the heading that goes before it.
@@ -113,13 +152,14 @@ fn blocks(
     cursor: usize,
     team: ShownTeam,
     width: usize,
-    has_room: bool,
+    spacing: Spacing,
 ) -> Vec<Vec<Line<'static>>> {
     let language = team.language;
     let roles = || rows.iter().filter_map(|row| if let Row::Role(role) = row { Some(role) } else { None });
     let width_of = |words: &str| text::width(&words.into());
-    let names =
-        roles().map(|role| width_of(role.name.as_str())).chain([width_of(CommandKey::Preview.name())]);
+    let names = roles()
+        .map(|role| width_of(role.name.as_str()))
+        .chain(CommandKey::ALL.map(|key| width_of(command_name(key, language))));
     let name_width = names.max().unwrap_or_default().min(width / 4) + 2;
     let programs = roles().map(|role| text::width(&program(role, team)));
     let program_width = programs.max().unwrap_or_default().min(width / 3) + 2;
@@ -133,17 +173,21 @@ fn blocks(
                 folders(role, team),
             ),
             Row::AddRole => (Vec::new(), line(language.pick("+ Add a role", "+ 添加角色"), style)),
-            Row::Command(key) => (cell(line(key.name(), style), name_width), command(*key, team)),
+            Row::Command(key) => {
+                (cell(line(command_name(*key, language), style), name_width), command(*key, team))
+            }
             Row::Accept(saving) => (Vec::new(), line(saving_label(*saving, team), style)),
         };
         let indent = text::width(&Line::from(head.clone()));
         let heading = match (at.checked_sub(1).map(|before| &rows[before]), row) {
+            _ if spacing == Spacing::Rows => None,
             (None, _) => Some(language.pick("Roles", "角色")),
             (Some(Row::AddRole), _) => Some(language.pick("Commands", "命令")),
             (Some(Row::Command(_)), Row::Accept(_)) => Some(""),
             _ => None,
         };
-        let gap = (has_room && at > 0 && heading.is_some_and(|words| !words.is_empty())).then(Line::default);
+        let gap = (spacing == Spacing::Gaps && at > 0 && heading.is_some_and(|words| !words.is_empty()))
+            .then(Line::default);
         let mut lines: Vec<Line> =
             gap.into_iter().chain(heading.map(|words| line(format!(" {words}"), theme::STRONG))).collect();
         for (nth, part) in
@@ -158,7 +202,10 @@ fn blocks(
         }
         if team.is_proposal && matches!(row, Row::Command(CommandKey::Preview)) {
             let further = team.facts.into_iter().flat_map(ProjectFacts::further_settings);
-            lines.extend(further.map(|setting| line(format!("   {setting}"), theme::MUTED)));
+            for (_, words) in further {
+                let words = line(words.get(language), theme::MUTED);
+                lines.extend(text::hanging(span("   · ", theme::MUTED), &words, width));
+            }
         }
         if matches!(row, Row::Command(CommandKey::Preview)) {
             for fault in team.facts.iter().flat_map(|facts| &facts.survey.faults) {
@@ -280,7 +327,7 @@ fn explanation(row: &Row, team: ShownTeam) -> String {
 fn about(subject: &Subject, team: ShownTeam) -> (String, String) {
     let language = team.language;
     let title = match subject {
-        Subject::Command(key) => key.name().to_owned(),
+        Subject::Command(key) => command_name(*key, language).to_owned(),
         Subject::NewRole => say!(language, "New role", "新角色"),
         Subject::Name(role) => say!(language, "A new name for {role}", "{role} 的新名字"),
         Subject::Folders(role) => say!(language, "The folders of {role}", "{role} 的可写目录"),

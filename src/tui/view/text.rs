@@ -8,7 +8,9 @@ use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
 use super::theme;
+use crate::board::RoleName;
 use crate::printable;
+use crate::rules::running::SUPERVISOR;
 use crate::tui::state::Query;
 
 /// Closing punctuation looks broken at the start of a line.
@@ -20,6 +22,11 @@ pub fn span(text: impl Into<String>, style: Style) -> Span<'static> {
 
 pub fn line(text: impl Into<String>, style: Style) -> Line<'static> {
     span(text, style).into()
+}
+
+/// Returns the name by which the screen calls whoever did something. To the PM, the supervisor is helmroom.
+pub fn actor(name: &RoleName) -> &str {
+    if name.as_str() == SUPERVISOR { "helmroom" } else { name.as_str() }
 }
 
 pub fn join_with_dots(parts: impl IntoIterator<Item = Span<'static>>) -> Line<'static> {

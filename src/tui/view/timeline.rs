@@ -8,6 +8,7 @@ use super::text::{self, line, span};
 use super::theme;
 use crate::board::RoleName;
 use crate::history::{TimelineEntry, TimelineFilter};
+use crate::ops::subject_of;
 use crate::phrase::say;
 use crate::tui::actions::Action;
 use crate::tui::app::App;
@@ -68,7 +69,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
 }
 
 fn actor(entry: &TimelineEntry) -> &str {
-    entry.role.as_ref().map_or(&entry.commit.author, RoleName::as_str)
+    entry.role.as_ref().map_or(&entry.commit.author, text::actor)
 }
 
 /// The changes of a hand edit come before the commit's subject, which may say anything.
@@ -81,7 +82,7 @@ fn description(app: &App, entry: &TimelineEntry, is_selected: bool) -> Line<'sta
     caveat
         .into_iter()
         .chain(moves)
-        .chain(text::highlighted(entry.commit.subject(), style, &app.timeline.query))
+        .chain(text::highlighted(subject_of(&entry.commit).get(app.language), style, &app.timeline.query))
         .chain(entry.origin.iter().map(|clone| span(format!(" · {}", clone.label()), theme::MUTED)))
         .collect()
 }

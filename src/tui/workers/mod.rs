@@ -126,7 +126,7 @@ impl Workers {
                 for depth in [Depth::Commits, Depth::HandEdits] {
                     messenger.send(Message::Timeline(
                         filter.clone(),
-                        ops::timeline(&project, &snapshot, &filter, limit, depth),
+                        ops::timeline_by_ancestry(&project, &snapshot, &filter, limit, depth),
                     ));
                 }
             });

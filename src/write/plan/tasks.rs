@@ -147,7 +147,7 @@ impl TaskPlanner<'_> {
         let id = &self.task.id;
         let says = |english: &str, chinese: &str| {
             Phrase::from_fn(|language| {
-                format!("{id} {} {}", language.pick(english, chinese), state.word(language))
+                say!(language, "{id} {english} {}", "{id} {chinese}“{}”", state.label(language))
             })
         };
         let is_disputed =

@@ -6,6 +6,7 @@ use super::settings::plan_configuration;
 use crate::board::{Board, Rule, Task};
 use crate::config::{Config, RuleChange};
 use crate::error::{Error, Result};
+use crate::language::Language;
 use crate::phrase::{Phrase, listed, phrase, plural};
 use crate::project::{Project, Snapshot};
 use crate::rules::ledger_state::Fact;
@@ -17,9 +18,19 @@ pub fn describe_rule(rule: &Rule) -> Phrase {
         Rule::Tasks(pattern) => phrase!("tasks: {pattern}", "任务：{pattern}"),
         Rule::Ignore(pattern) => phrase!("ignore: {pattern}", "忽略：{pattern}"),
         Rule::Status(word, state) if word.is_empty() => {
-            phrase!("no status means {}", "没有状态即 {}", state.key())
+            phrase!(
+                "no status means {}{:.0}",
+                "没有状态即{:.0}“{}”",
+                state.key(),
+                state.label(Language::Chinese)
+            )
         }
-        Rule::Status(word, state) => phrase!("“{word}” means {}", "“{word}”即 {}", state.key()),
+        Rule::Status(word, state) => phrase!(
+            "“{word}” means {}{:.0}",
+            "“{word}”即{:.0}“{}”",
+            state.key(),
+            state.label(Language::Chinese)
+        ),
     }
 }
 

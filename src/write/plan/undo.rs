@@ -6,11 +6,11 @@ use super::teaching::forgetting_unread_tasks;
 use crate::board::{FilePatch, Task, Tree};
 use crate::error::{Error, Result};
 use crate::history;
-use crate::phrase::{Phrase, phrase};
+use crate::phrase::{Phrase, phrase, say};
 use crate::project::baseline::stops_fact;
 use crate::project::{Project, Snapshot};
-use crate::rules::Action;
 use crate::rules::fresh_start::{FreshStage, FreshStart};
+use crate::rules::{Action, subject};
 use crate::store::Decision;
 
 /// Tells whether there is a decision to undo, as far as the board and the ledger show.
@@ -29,10 +29,17 @@ fn unmoved_task<'a>(snapshot: &'a Snapshot, decision: &Decision) -> Option<&'a T
 pub fn plan_undo(project: &Project, snapshot: &Snapshot) -> Result<Plan> {
     let nothing = || Error::refused(phrase!("there is no decision to undo", "没有可撤销的决定"));
     let decision = snapshot.ledger.latest_decision(&snapshot.board.location.path).ok_or_else(nothing)?;
-    let subject = &decision.subject;
+    let subject = subject::told(&decision.subject, Some(&decision.action.key()));
     let refusal = |why: Phrase| {
-        let Phrase { english, chinese } = why;
-        Error::refused(phrase!("cannot undo \"{subject}\": {english}", "无法撤销“{subject}”：{chinese}"))
+        Error::refused(Phrase::from_fn(|language| {
+            say!(
+                language,
+                "cannot undo \"{}\": {}",
+                "无法撤销“{}”：{}",
+                subject.get(language),
+                why.get(language)
+            )
+        }))
     };
     let keeps_stop = || {
         refusal(phrase!("undo never lifts a stop", "撤销不会解除停止"))
@@ -75,8 +82,10 @@ pub fn plan_undo(project: &Project, snapshot: &Snapshot) -> Result<Plan> {
     Ok(Plan {
         action: Action::Undo,
         task: id.and_then(|id| overlay.board.task(id).or(snapshot.board.task(id))).cloned(),
-        object: Some(subject.clone()),
-        summary: Some(Action::Undo.done(&format!("\"{subject}\""))),
+        object: Some(decision.subject.clone()),
+        summary: Some(Phrase::from_fn(|language| {
+            say!(language, "Undid \"{}\"", "已撤销“{}”", subject.get(language))
+        })),
         undoes: Some(decision.id.clone()),
         facts: forgetting_unread_tasks(snapshot, &overlay.board).into_iter().chain(stops).collect(),
         patch: overlay.into_patch(),

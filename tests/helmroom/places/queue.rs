@@ -15,7 +15,7 @@ fn a_queued_run_shows_nomads_reason_is_ended_by_a_stop_and_starts_once_a_node_fi
     wait_until("the run is queued", || team.runs()[0]["queued"] == reason);
     team.run(&["runs"]).prints(&format!("queued: {reason}"));
     let mut room = ControlRoom::start(&team, (80, 24), &[]);
-    room.shows("web · queued").shows("queued: `${meta.desk}");
+    room.shows("1 queued").stops_showing("working").shows("web · queued").shows("queued: `${meta.desk}");
 
     team.run(&["stop"]).succeeds();
     team.wait_for_outcomes(&["stopped"]);

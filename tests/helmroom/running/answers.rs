@@ -83,7 +83,7 @@ fn the_control_room_shows_the_whole_answer_before_it_approves() {
     let mut room = ControlRoom::start(&team, (80, 24), &[]);
     room.shows("needs you");
     room.press("1").shows("an answer");
-    room.press("0").shows("answer T1");
+    room.press("0").shows("answer T1").shows("Enter read it").stops_showing("try it");
     room.press("a").shows("needs no merge").shows("Reason 1.");
     assert_eq!(team.states(), ["submitted"]);
     room.press("G").shows("Reason 60.");

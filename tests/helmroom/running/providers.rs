@@ -141,6 +141,15 @@ fn an_empty_balance_is_not_waited_out() {
 }
 
 #[test]
+fn a_card_names_the_cause_of_a_pause() {
+    let team =
+        ScriptedTeam::of(&["T1 web"], IMPATIENT, &[role("web", "echo 'API Error: 429 余额不足'; exit 1")]);
+    let _supervisor = team.start_supervisor();
+    team.wait_for_outcomes(&["shut_out"]);
+    ControlRoom::start(&team, (80, 24), &[]).shows("paused: no credit");
+}
+
+#[test]
 fn a_failure_that_only_mentions_a_limit_uses_a_try() {
     let script = "echo 'The rate limit gives status 429'; echo 'FAILED: API Error: 500' >&2; exit 1";
     let team = ScriptedTeam::of(&["T1 web"], IMPATIENT, &[role("web", script)]);

@@ -32,9 +32,9 @@ fn a_key_starts_the_team_after_a_yes_and_it_outlives_the_control_room() {
     room.press("b").shows("Brief");
     room.press("G").shows("PM: Hurry");
     room.press("q").press(STOP).shows("» stopped");
-    room.press("S").shows("End the supervisor?");
-    room.shows("■ on hold");
-    room.press("y").stops_showing("■ on hold");
+    room.press("S").shows("Shut down the team?");
+    room.shows("■ awaits resume");
+    room.press("y").stops_showing("■ awaits resume");
 }
 
 #[test]
@@ -46,9 +46,19 @@ fn an_escalation_is_answered_by_keystroke() {
     );
     team.run_until_idle();
     let mut room = ControlRoom::open_with(&team, (200, 30), &[]);
-    room.shows("! escalated");
+    room.shows("! escalated").shows("w choices");
     room.press("w").shows("no such table").shows("Reassign to api");
     room.press("1").shows("Ready 1").shows("@api");
+}
+
+#[test]
+fn tries_that_failed_alike_are_one_row() {
+    let team = ScriptedTeam::of(&["T1 web"], "recovery: {max_retries: 2}", &[role("web", "exit 1")]);
+    team.run_until_idle();
+    let mut room = ControlRoom::open_with(&team, (200, 30), &[]);
+    let text =
+        room.press("i").shows("web: sh ended with status 1 (3 times)").shows("helmroom blocked").text();
+    assert_eq!(text.matches("web: sh ended").count(), 1);
 }
 
 #[test]

@@ -167,11 +167,11 @@ fn a_pm_who_returns_gets_a_digest_and_hears_on_quitting_that_the_team_runs_on() 
     assert!(!room.bytes().contains("keeps running"));
     team.pm(&["run", "--detach"]).succeeds();
     team.wait_for_state("T1", "submitted");
-    team.run(&["status"]).prints("supervisor running");
+    team.run(&["status"]).prints("team running");
     let mut room = open(&team);
-    room.shows(": 1 finished");
+    room.shows(": 1 finished").shows("▌review T1");
     room.press("D").shows("T1 Task · submitted");
-    room.press("qq").shows("The supervisor keeps running");
+    room.press("qq").shows("The team keeps running");
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod directing;
 mod editing;
 mod ending;
 mod evidence;
+mod guidance;
 mod importing;
 mod inbox;
 mod panes;

@@ -17,10 +17,22 @@ fn leaving_the_proposal_writes_nothing() {
     let project = node_project();
     project.commit_all("Start");
     let mut room = proposal(&project, (50, 15));
-    room.shows("Accept and commit");
-    room.press("g").shows("Claude Code");
+    room.shows("▌  ✓ Accept and commit").shows("dev ").shows("Claude Code");
+    room.press("k").shows("not yet").stops_showing("work_ahead");
+    room.press("G").shows("▌  ✓ Accept without a commit");
     assert_eq!(room.press("q").exit_code(), 0);
     assert_eq!(project.status(), "");
+}
+
+#[test]
+fn the_chinese_proposal_names_no_setting_in_english() {
+    let project = node_project();
+    let room = ControlRoom::start(&project, (80, 24), &[("LANG", "zh_CN.UTF-8")]);
+    let text = room.shows("安装依赖").shows("先行开工").shows("y 接受").text();
+    assert!(
+        ["setup", "check", "preview", "work_ahead", "cache"].iter().all(|key| !text.contains(key)),
+        "{text}"
+    );
 }
 
 #[test]
@@ -134,7 +146,7 @@ fn a_project_that_checks_commit_subjects_gets_a_prefix_from_its_first_commit() {
     project.write(".husky/commit-msg", "npx commitlint --edit $1\n");
     project.hook("commit-msg", "read subject < \"$1\"; test \"${subject#chore: }\" != \"$subject\"");
     let mut room = proposal(&project, (80, 24));
-    room.shows("commit_prefix");
+    room.shows("commits start with “chore:”");
     room.press("y").shows("adds a task");
     assert_eq!((project.subjects().len(), project.status()), (2, String::new()));
 }

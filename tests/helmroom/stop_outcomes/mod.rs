@@ -35,7 +35,7 @@ fn a_role_with_only_a_card_is_only_asked() {
     let printed = team.run(&["stop"]).succeeds().prints("Set STOP_NOW for the team").omits("Stopped");
     printed
         .prints("Only asked to stop")
-        .prints("knows of no run or pane")
+        .prints("did not start it and no pane is linked")
         .prints("attach ROLE")
         .prints("--here");
     team.run(&["--lang", "zh", "stop", "web"])

@@ -39,7 +39,7 @@ fn a_clone_that_was_taken_over_ends_its_supervisor() {
     clones.desktop.wait_for_file("started");
     let second = clones.laptop.spawn(&["--as", "pm", "run", "--take-over"]);
     first.finish().exits(3).complains("run by another clone");
-    assert!(inbox_text(&clones.desktop).contains("The supervisor here has ended"));
+    assert!(inbox_text(&clones.desktop).contains("The team no longer runs here"));
     assert_eq!(clones.desktop.outcomes().len(), 1);
     second.signal(rustix::process::Signal::TERM);
     second.finish().succeeds();
