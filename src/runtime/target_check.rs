@@ -19,7 +19,7 @@ use crate::project::{AcceptedSnapshot, Project, Snapshot};
 use crate::rules::error_text;
 use crate::rules::running::{Notice, RunFact};
 use crate::store::journal::CheckResult;
-use crate::store::{GLANCE, Lock, TargetCheck};
+use crate::store::{Lock, PROBE_TIME, TargetCheck};
 use crate::write;
 
 /// What a check needs outside the code, such as a database, can go away while the code stays.
@@ -56,7 +56,7 @@ impl TargetChecker<'_> {
 
     fn lock(&self) -> Result<File> {
         while !self.handle.is_cancelled() {
-            if let Some(lock) = self.project.store.lock(Lock::TargetCheck, GLANCE)? {
+            if let Some(lock) = self.project.store.lock(Lock::TargetCheck, PROBE_TIME)? {
                 return Ok(lock);
             }
         }

@@ -7,9 +7,10 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::journal::CheckResult;
-use super::{GLANCE, Store, StoreFolder};
+use super::locks::{is_locked, lock_file};
+use super::{PROBE_TIME, Store, StoreFolder};
 use crate::board::{Entry, TaskId};
-use crate::error::{AboutFile, Result};
+use crate::error::Result;
 use crate::git::{ObjectId, digest};
 use crate::logging::LogFailure;
 use crate::phrase::Phrase;
@@ -89,14 +90,12 @@ impl TaskEvidence {
     /// Returns `None` if someone else is gathering this task's evidence.
     pub fn lock(&self) -> Result<Option<GatheringLock>> {
         self.store.create(StoreFolder::Evidence)?;
-        let path = self.file("lock");
-        let file = File::options().append(true).create(true).open(&path).about(&path)?;
-        let lock = super::lock_within(&file, GLANCE).about(&path)?.then(|| GatheringLock(file));
+        let lock = lock_file(&self.file("lock"), PROBE_TIME)?.map(GatheringLock);
         Ok(lock.inspect(GatheringLock::wake_watchers))
     }
 
     pub fn is_being_gathered(&self) -> bool {
-        File::open(self.file("lock")).is_ok_and(|file| file.try_lock_shared().is_err())
+        is_locked(&self.file("lock"))
     }
 
     pub(super) fn files(&self) -> [PathBuf; 2] {

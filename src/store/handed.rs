@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{GLANCE, Lock, Store, StoreFolder, load_if_there, save};
+use super::{Lock, PROBE_TIME, Store, StoreFolder, load_if_there, save};
 use crate::board::{Renumbering, RoleName, TaskId};
 use crate::error::Result;
 use crate::git::digest;
@@ -33,14 +33,14 @@ impl Store {
 
     pub fn change_handed<T>(&self, role: &RoleName, change: impl FnOnce(&mut Handed) -> T) -> Result<T> {
         // Going on without the lock risks only that something is handed over twice.
-        let _lock = self.lock(Lock::Handed, GLANCE)?;
+        let _lock = self.lock(Lock::Handed, PROBE_TIME)?;
         let mut handed = self.handed(role);
         let outcome = change(&mut handed);
         save(&self.handed_file(role), &handed).map(|()| outcome)
     }
 
     pub(super) fn renumber_handed(&self, ids: &Renumbering) -> Result<()> {
-        let _lock = self.lock(Lock::Handed, GLANCE)?;
+        let _lock = self.lock(Lock::Handed, PROBE_TIME)?;
         let renumbered = |key: HandedKey| match key {
             HandedKey::Message(_) => key,
             HandedKey::Answer(task, digest) => HandedKey::Answer(ids.id(&task), digest),

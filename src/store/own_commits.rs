@@ -1,13 +1,13 @@
 //! The list of commits that helmroom has made here, which tells them from commits that copy their trailers.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::fs;
+use std::io::ErrorKind;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Store, StoreFile, StoreFolder, from_line, to_line};
+use super::{Store, StoreFile, StoreFolder, append_line, from_line};
 use crate::error::{AboutFile, Result};
 use crate::git::{Fingerprint, ObjectId};
 
@@ -33,13 +33,11 @@ pub struct OwnCommits {
 }
 
 impl Store {
-    /// Each line starts with a line break, so that one cut short by a crash spoils no other.
     pub fn list_own_commit(&self, commit: &ObjectId, fingerprint: Fingerprint) -> Result<()> {
         let path = self.file(StoreFile::OwnCommits);
         let follows_unlisted = !path.exists() && self.has_committed();
         let line = Line { commit: commit.clone(), fingerprint, at: Timestamp::now(), follows_unlisted };
-        let bytes = [b"\n".to_vec(), to_line(&line).about(&path)?].concat();
-        File::options().append(true).create(true).open(&path).about(&path)?.write_all(&bytes).about(&path)
+        append_line(&path, &line)
     }
 
     pub fn own_commits(&self) -> Result<OwnCommits> {

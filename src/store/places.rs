@@ -38,7 +38,7 @@ impl Store {
         let name = format!("{random:016x}");
         let folder = places.join(&name);
         fs::create_dir(&folder).about(&folder)?;
-        let held = File::open(&folder).and_then(|held| held.lock().map(|()| held)).about(&folder)?;
+        let held = super::lock_folder(&folder)?;
         save(&folder.join(RECORD_FILE), &content)?;
         Ok(PlaceRecord { content, name, folder, _held: held })
     }

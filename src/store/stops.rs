@@ -1,7 +1,6 @@
 //! What has been seen since a stop was set. Each time has a file of its own, since many processes write them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -104,7 +103,7 @@ impl Store {
 
 /// Returns the time up to which helmroom itself may have written in the worktree with this git directory.
 pub fn occupied_until(git_dir: &Path) -> Option<Timestamp> {
-    if File::open(git_dir).is_ok_and(|folder| folder.try_lock_shared().is_err()) {
+    if super::is_locked(git_dir) {
         return Some(Timestamp::MAX);
     }
     files::change_time(&git_dir.join(VACATED_FILE))

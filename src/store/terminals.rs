@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use serde::Deserialize;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
-use super::{Store, StoreFolder, discard, load_if_there, lock_within, save};
+use super::locks::{is_locked, lock_file};
+use super::{Store, StoreFolder, discard, load_if_there, save};
 use crate::board::{RepoPath, RoleName};
-use crate::error::{AboutFile, Result};
+use crate::error::Result;
 use crate::files::entries;
 use crate::git::digest;
 use crate::platform::{self, ProcessId};
@@ -186,13 +186,11 @@ impl TerminalFiles {
     /// Returns `None` if someone else still holds the lock after `timeout`.
     pub fn lock(&self, lock: TerminalFile, timeout: Duration) -> Result<Option<File>> {
         self.store.create(StoreFolder::Terminals)?;
-        let path = self.path(lock);
-        let file = File::options().append(true).create(true).open(&path).about(&path)?;
-        Ok(lock_within(&file, timeout).about(&path)?.then_some(file))
+        lock_file(&self.path(lock), timeout)
     }
 
     pub fn is_watched(&self) -> bool {
-        File::open(self.path(TerminalFile::WatcherLock)).is_ok_and(|file| file.try_lock_shared().is_err())
+        is_locked(&self.path(TerminalFile::WatcherLock))
     }
 
     /// A status that nobody keeps up to date says nothing.

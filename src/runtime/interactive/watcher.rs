@@ -1,7 +1,6 @@
 //! One process for each linked terminal. It keeps the role's status current, types what waits for the agent, and
 //! ends with the link. All else only reads its files, and so needs no timer.
 
-use super::next_work;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -11,6 +10,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::foreground::{Foreground, has_background_commands};
 use super::keys::{interrupt, type_text};
+use super::next_work;
 use super::tmux::{self, PaneView};
 use crate::board::RoleName;
 use crate::config::Vendor;
@@ -21,7 +21,7 @@ use crate::rules::activity::{Activity, Claim, Hold, LINES_SHOWN, ScreenHistory};
 use crate::runtime::subprocess::own_program;
 use crate::store::live::MARK;
 use crate::store::terminals::{HookReport, Link, LinkOrigin, Pane, Status, TerminalFile, TerminalFiles};
-use crate::store::{GLANCE, Store};
+use crate::store::{PROBE_TIME, Store};
 use crate::watch::SnapshotFeed;
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(300);
@@ -50,7 +50,7 @@ pub(super) fn start_watcher(repository: &Repository, role: &RoleName) -> Result<
 /// Watches the role's terminal, and returns once the role has none.
 pub fn watch(project: &Project, role: &RoleName) -> Result<()> {
     let files = project.store.terminal(role);
-    let Some(_lock) = files.lock(TerminalFile::WatcherLock, GLANCE)? else { return Ok(()) };
+    let Some(_lock) = files.lock(TerminalFile::WatcherLock, PROBE_TIME)? else { return Ok(()) };
     while let Some(link) = files.load::<Link>(TerminalFile::Link) {
         if !link.is_open() {
             return files.relink(None);

@@ -7,7 +7,7 @@ use super::{Wake, orders};
 use crate::error::{AboutFile, Error, Result};
 use crate::phrase::phrase;
 use crate::project::Project;
-use crate::store::{GLANCE, lock_within};
+use crate::store::{PROBE_TIME, lock_within};
 
 pub struct SupervisorLock {
     /// This lock is on the git directory itself, which nobody deletes to start afresh.
@@ -28,7 +28,7 @@ impl SupervisorLock {
     pub fn take(project: &Project) -> Result<Self> {
         let git_dir = &project.repository.common_dir;
         let repository = File::open(git_dir).about(git_dir)?;
-        if !lock_within(&repository, GLANCE).about(git_dir)? {
+        if !lock_within(&repository, PROBE_TIME).about(git_dir)? {
             return Err(running_already());
         }
         let advertised = project.journal().take_supervision()?.ok_or_else(running_already)?;

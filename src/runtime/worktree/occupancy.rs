@@ -3,14 +3,13 @@
 //! The lock is on the worktree's own git directory, so it lasts exactly as long as the worktree does, whatever
 //! becomes of `.git/helmroom` or of the supervisor.
 
-use crate::store::stops::VACATED_FILE;
-use rustix::fs::{Mode, OFlags};
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
 
 use super::{Worktree, lock};
@@ -22,8 +21,9 @@ use crate::logging::LogFailure;
 use crate::phrase::phrase;
 use crate::platform::ProcessId;
 use crate::runtime::process::KillHandle;
+use crate::store::stops::VACATED_FILE;
 use crate::store::unversioned::{read_json, write_json};
-use crate::store::{GLANCE, Store, discard, lock_within};
+use crate::store::{PROBE_TIME, Store, discard, lock_within};
 
 /// A command that a user is waiting for gives a short occupant this long to leave.
 const BRIEF_WAIT: Duration = Duration::from_secs(5);
@@ -91,7 +91,7 @@ impl HeldTask {
         let own = ProcessId::of(std::process::id());
         let held = |file: PathBuf| {
             let git_dir = repository.common_dir.join("worktrees").join(file.file_name()?);
-            let is_locked = File::open(&git_dir).is_ok_and(|lock| lock.try_lock_shared().is_err());
+            let is_locked = crate::store::is_locked(&git_dir);
             let occupant: Occupant = is_locked.then(|| read_json(&git_dir.join(OCCUPANT_FILE)))??;
             // The git that a dead occupant left is about to finish, and a run waits for that by itself.
             let is_other = occupant.process != own && occupant.process?.is_alive();
@@ -146,7 +146,7 @@ impl Worktree {
     pub(super) fn try_lock(&mut self) -> Result<bool> {
         if self.occupancy.is_none() {
             let file = File::open(&self.git_dir).about(&self.git_dir)?;
-            if lock_within(&file, GLANCE).about(&self.git_dir)? && !self.is_leased() {
+            if lock_within(&file, PROBE_TIME).about(&self.git_dir)? && !self.is_leased() {
                 self.occupancy = Some(Arc::new(Occupancy(file, self.occupied_file())));
             }
         }

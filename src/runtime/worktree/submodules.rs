@@ -213,7 +213,7 @@ impl Worktree {
         }
         let Some(url) = url else { return Ok(None) };
         let mirrors = Store::of(&self.repository).create(StoreFolder::Submodules)?;
-        let _lock = fs::File::open(&mirrors).and_then(|lock| lock.lock().map(|()| lock)).about(&mirrors)?;
+        let _lock = crate::store::lock_folder(&mirrors)?;
         let mirror = mirrors.join(escaped(path.as_str()));
         if !mirror.join("HEAD").exists() {
             self.repository

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{AboutFile, Error, Result};
 use crate::logging::LogFailure;
 use crate::phrase::phrase;
-use crate::store::{CloneId, CloneIdentity, Store, StoreFile, StoreFolder, load, save};
+use crate::store::{CloneId, CloneIdentity, Store, StoreFile, StoreFolder, load, lock_folder, save};
 
 const KEYS_IN_HOME: &str = ".local/state/helmroom/keys";
 
@@ -107,8 +107,7 @@ impl Store {
     fn key_other_than(&self, unwanted: Option<&CloneId>) -> Result<CloneKey> {
         let (path, folder) = (self.file(StoreFile::CloneKey), self.create(StoreFolder::Clones)?);
         // Two first commands must not make two keys.
-        let lock = File::open(&folder).about(&folder)?;
-        lock.lock().about(&folder)?;
+        let _lock = lock_folder(&folder)?;
         let place = self.place().about(&self.folder)?;
         let record: Option<KeyRecord> = path.exists().then(|| load(&path)).transpose()?;
         let replaces = record.as_ref().map(|record| record.identity.clone());

@@ -1,6 +1,5 @@
 //! Writing one run's record and events, and reading the end of its events.
 
-use crate::logging::LogFailure;
 use std::fs::{self, File};
 use std::io::{BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
@@ -11,6 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Journal, Run, RunId, RunOutcome};
 use crate::error::{AboutFile, Result};
+use crate::logging::LogFailure;
 use crate::store::{self, StoreFolder};
 
 /// Events go to numbered files of this size, of which the last two are kept.
@@ -32,7 +32,7 @@ impl Journal {
         let started = Timestamp::now();
         let run = Run { id: self.new_id(started)?, started, last_heard: started, ..run };
         let folder = self.folder_of(&run.id);
-        let held = File::open(&folder).and_then(|held| held.lock().map(|()| held)).about(&folder)?;
+        let held = store::lock_folder(&folder)?;
         let events = File::create(self.part_file(&run.id, 0)).about(&folder)?;
         let mut log = RunLog {
             run,
@@ -48,11 +48,11 @@ impl Journal {
     /// Returns the events at or after `from` in about the last `bytes` of a run's log, each with a position
     /// that never changes.
     pub fn events<T: DeserializeOwned>(&self, run: &RunId, from: u64, bytes: u64) -> Vec<(u64, T)> {
-        let names =
-            fs::read_dir(self.folder_of(run)).into_iter().flatten().flatten().map(|entry| entry.file_name());
-        let mut parts: Vec<u64> = names
-            .filter_map(|name| name.to_str()?.strip_prefix("events-")?.strip_suffix(".jsonl")?.parse().ok())
-            .collect();
+        let number = |file: &PathBuf| {
+            file.file_name()?.to_str()?.strip_prefix("events-")?.strip_suffix(".jsonl")?.parse().ok()
+        };
+        let mut parts: Vec<u64> =
+            crate::files::entries(&self.folder_of(run)).iter().filter_map(number).collect();
         parts.sort_unstable();
         let (mut events, mut wanted) = (Vec::new(), bytes);
         for part in parts.into_iter().rev() {

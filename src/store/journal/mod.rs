@@ -11,10 +11,8 @@ mod renumbering;
 mod run;
 mod seen;
 
-use crate::files;
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
-use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -33,6 +31,7 @@ pub use self::seen::{SeenBrief, SeenTask};
 use super::{Lock, Store, StoreFolder};
 use crate::board::{RoleName, TaskId};
 use crate::error::{AboutFile, Result};
+use crate::files;
 use crate::phrase::Phrase;
 use crate::store;
 
@@ -115,9 +114,7 @@ impl Journal {
             .filter(|file| file.extension().is_some_and(|ending| ending == RUNNING));
         let mut runs: Vec<Run> = files.filter_map(|file| store::load_if_there(&file)).collect();
         for run in &mut runs {
-            let is_held =
-                File::open(self.folder_of(&run.id)).is_ok_and(|folder| folder.try_lock_shared().is_err());
-            run.ending = (!is_held).then_some(RunOutcome::Lost);
+            run.ending = (!store::is_locked(&self.folder_of(&run.id))).then_some(RunOutcome::Lost);
         }
         runs.sort_by(|one, other| one.id.cmp(&other.id));
         runs
@@ -163,7 +160,7 @@ impl Journal {
     /// Returns `None` if another process is the supervisor.
     pub fn take_supervision(&self) -> Result<Option<File>> {
         self.store.create(StoreFolder::Journal)?;
-        self.store.lock(Lock::Supervisor, store::GLANCE)
+        self.store.lock(Lock::Supervisor, store::PROBE_TIME)
     }
 
     /// Returns `None` where no supervisor is running.
@@ -189,16 +186,8 @@ impl Journal {
         self.folder().join("runs.jsonl")
     }
 
-    /// Each line starts with a line break, so that one cut short by a crash spoils no other.
     fn append(&self, run: &Run) -> Result<()> {
-        let path = self.index();
-        let line = [b"\n".to_vec(), store::to_line(run).about(&path)?].concat();
-        File::options()
-            .append(true)
-            .create(true)
-            .open(&path)
-            .and_then(|mut file| file.write_all(&line))
-            .about(&path)?;
+        store::append_line(&self.index(), run)?;
         self.keep_checkpoint();
         Ok(())
     }

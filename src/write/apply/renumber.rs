@@ -3,8 +3,6 @@
 //! What is to be done is stored before the branch moves, and each step can be taken twice, so the next command
 //! finishes what a kill cuts short.
 
-use std::fs::File;
-
 use super::observe_all;
 use crate::board::{Renumbering, State, TaskId};
 use crate::error::Result;
@@ -32,7 +30,7 @@ pub fn busy_tasks(project: &Project, ids: &Renumbering) -> Result<Vec<TaskId>> {
     let trees = RunDir::all(repository).into_iter().filter(|(_, known)| known.has_live_keeper());
     let working: Vec<TaskId> = runs.chain(trees.map(|(_, known)| known.task)).flatten().collect();
     let mut occupied = repository.linked_worktrees();
-    occupied.retain(|(_, git_dir)| File::open(git_dir).is_ok_and(|lock| lock.try_lock_shared().is_err()));
+    occupied.retain(|(_, git_dir)| crate::store::is_locked(git_dir));
     let mut branches = repository.branches()?;
     branches.retain(|branch| occupied.iter().any(|(root, _)| branch.worktree.as_ref() == Some(root)));
     let is_busy =

@@ -14,6 +14,7 @@ use crate::phrase::phrase;
 use crate::project::Project;
 use crate::runtime::link::messages::Opening;
 use crate::runtime::worktree::Worktree;
+use crate::store::lock_folder;
 
 const COMMITS_NAMED: usize = 500;
 
@@ -47,7 +48,7 @@ impl CloneFolder {
         let folder = all_clones(opening.keeps_files)?.join(&opening.clone);
         let root = folder.join("repository");
         DirBuilder::new().recursive(true).mode(0o700).create(&root).about(&root)?;
-        let lock = File::open(&folder).and_then(|lock| lock.lock().map(|()| lock)).about(&folder)?;
+        let lock = lock_folder(&folder)?;
         let format = format!("--object-format={}", if opening.is_sha256 { "sha256" } else { "sha1" });
         // Git leaves a repository that is there as it is, and completes one that a kill cut short.
         let init = ["init", "--quiet", "--initial-branch=helmroom-link", "--template=", &format];
