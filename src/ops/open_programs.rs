@@ -74,8 +74,7 @@ impl Launcher {
     }
 
     fn obstacle(&self, snapshot: &Snapshot, role: &RoleName) -> Option<Phrase> {
-        let has_run =
-            || self.project.journal().open_runs().iter().any(|run| run.ending.is_none() && run.role.is(role));
+        let has_run = || self.project.journal().live_runs().iter().any(|run| run.role.is(role));
         if snapshot.is_stopped(role) {
             Some(phrase!("{role} has STOP_NOW", "{role} 已设置 STOP_NOW"))
         } else if self.project.store.terminal(role).open_link().is_some() {

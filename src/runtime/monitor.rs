@@ -1,19 +1,19 @@
 //! Follows what the agents are doing, reading only what is new in each run's log.
 
-use crate::board::{RepoPath, RoleName, TaskId};
-use crate::history::Limits;
-use crate::rules::screen::Screen;
-use crate::store::journal::{RunId, Supervision};
-use crate::store::terminals::TerminalFile;
-use jiff::Timestamp;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
+use crate::board::{RepoPath, RoleName, TaskId};
+use crate::history::Limits;
 use crate::language::Language;
 use crate::project::{LogTail, Project};
+use crate::rules::screen::Screen;
 use crate::runtime::run::transcript::{self, LineKind, TranscriptLine};
-use crate::store::journal::{EndedRuns, Journal, Run};
+use crate::store::journal::{EndedRuns, Journal, Run, RunId, Supervision};
 use crate::store::live::{Registration, RunDir};
+use crate::store::terminals::TerminalFile;
 use crate::watch::Update;
 
 const SCROLLBACK_BYTES: u64 = 256 << 10;
@@ -91,7 +91,7 @@ impl RunMonitor {
 
     /// A process that is killed leaves no event, only a lock that is free.
     pub fn has_lost_a_process(&self) -> bool {
-        let live = self.journal.open_runs().iter().filter(|run| run.ending.is_none()).count();
+        let live = self.journal.live_runs().len();
         live != self.activity.live.len()
             || self.journal.supervision().is_some() != self.activity.supervision.is_some()
             || self.launched_roles() != self.activity.launched
@@ -109,8 +109,7 @@ impl RunMonitor {
     pub fn refresh(&mut self, update: &Update) {
         let snapshot = &*update.snapshot;
         let mut before = std::mem::take(&mut self.activity);
-        let live: Vec<Run> =
-            self.journal.open_runs().into_iter().filter(|run| run.ending.is_none()).collect();
+        let live: Vec<Run> = self.journal.live_runs();
         let size = self.journal.ended_size();
         let ended = if std::mem::replace(&mut self.ended_size, size) == size {
             before.ended.clone()

@@ -150,8 +150,8 @@ fn tasks(project: &Project, snapshot: &Snapshot, role: &RoleName) -> Vec<Item> {
     let mut tasks: Vec<&Task> = snapshot.board.tasks.iter().filter(is_unfinished).collect();
     let next = schedule.next_step(role).filter(|next| tasks.is_empty() || next.state == State::Submitted);
     tasks.extend(next);
-    let runs = project.journal().open_runs();
-    tasks.retain(|task| !runs.iter().any(|run| run.ending.is_none() && run.task.as_ref() == Some(&task.id)));
+    let runs = project.journal().live_runs();
+    tasks.retain(|task| !runs.iter().any(|run| run.task.as_ref() == Some(&task.id)));
     tasks.into_iter().map(|task| task_item(snapshot, role, task)).collect()
 }
 

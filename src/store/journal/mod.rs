@@ -10,6 +10,7 @@ mod provider;
 mod renumbering;
 mod run;
 mod seen;
+mod usage;
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
@@ -25,9 +26,10 @@ pub use self::ended::EndedRuns;
 pub use self::excuse::Excuse;
 pub use self::log::RunLog;
 pub use self::provider::{LimitUse, Refusal, RefusalCause, lenient_time, time_in};
-pub use self::run::{CheckResult, Phase, Placement, Run, RunId, RunOutcome, RunResult, Usage, short_count};
+pub use self::run::{CheckResult, Phase, Placement, Run, RunId, RunOutcome, RunResult};
 pub(super) use self::seen::entry_digest;
 pub use self::seen::{SeenBrief, SeenTask};
+pub use self::usage::{Usage, short_count};
 use super::{Lock, Store, StoreFolder};
 use crate::board::{RoleName, TaskId};
 use crate::error::{AboutFile, Result};
@@ -120,9 +122,13 @@ impl Journal {
         runs
     }
 
+    /// Returns the runs whose processes are alive.
+    pub fn live_runs(&self) -> Vec<Run> {
+        self.open_runs().into_iter().filter(|run| run.ending.is_none()).collect()
+    }
+
     pub fn live_run(&self, role: &RoleName, task: &TaskId) -> Option<Run> {
-        let is_it = |run: &Run| run.ending.is_none() && run.role.is(role) && run.task.as_ref() == Some(task);
-        self.open_runs().into_iter().find(is_it)
+        self.live_runs().into_iter().find(|run| run.role.is(role) && run.task.as_ref() == Some(task))
     }
 
     /// Closes the records of lost runs, and removes old logs.

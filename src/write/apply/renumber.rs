@@ -25,8 +25,7 @@ pub fn busy_tasks(project: &Project, ids: &Renumbering) -> Result<Vec<TaskId>> {
         return Ok(Vec::new());
     }
     let repository = &project.repository;
-    let runs =
-        project.journal().open_runs().into_iter().filter(|run| run.ending.is_none()).map(|run| run.task);
+    let runs = project.journal().live_runs().into_iter().map(|run| run.task);
     let trees = RunDir::all(repository).into_iter().filter(|(_, known)| known.has_live_keeper());
     let working: Vec<TaskId> = runs.chain(trees.map(|(_, known)| known.task)).flatten().collect();
     let mut occupied = repository.linked_worktrees();
