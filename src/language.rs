@@ -9,6 +9,8 @@ pub enum Language {
 }
 
 impl Language {
+    pub const ALL: [Self; 2] = [Self::English, Self::Chinese];
+
     pub fn pick<T>(self, english: T, chinese: T) -> T {
         match self {
             Self::English => english,

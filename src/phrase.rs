@@ -23,6 +23,13 @@ impl Phrase {
     pub fn from_fn(word: impl Fn(Language) -> String) -> Self {
         Self { english: word(Language::English), chinese: word(Language::Chinese) }
     }
+
+    /// Puts the phrases one after another, with an English and a Chinese separator.
+    pub fn joined<'a>(phrases: impl IntoIterator<Item = &'a Self>, english: &str, chinese: &str) -> Self {
+        let (in_english, in_chinese): (Vec<&str>, Vec<&str>) =
+            phrases.into_iter().map(|phrase| (phrase.english.as_str(), phrase.chinese.as_str())).unzip();
+        Self { english: in_english.join(english), chinese: in_chinese.join(chinese) }
+    }
 }
 
 /// Builds a [`Phrase`] from an English and a Chinese format string.

@@ -87,6 +87,11 @@ impl State {
         matches!(self, Self::Submitted | Self::InReview)
     }
 
+    /// Tells whether work has been handed in, and awaits a decision or its merge.
+    pub fn is_handed_in_or_approved(self) -> bool {
+        self.is_handed_in() || self == Self::Approved
+    }
+
     pub fn is_closed(self) -> bool {
         matches!(self, Self::Done | Self::Cancelled)
     }

@@ -19,8 +19,7 @@ pub use self::points::{Mark, Point};
 pub use self::story::{Story, plain as plain_markdown};
 pub use self::unread::{Unread, unread_by_owner};
 pub use self::warning::{Warning, WarningKind};
-use crate::board::TaskId;
-use crate::board::{State, Task};
+use crate::board::{Task, TaskId};
 use crate::config::{CommandLine, Config};
 use crate::error::Result;
 use crate::git::ObjectId;
@@ -184,7 +183,7 @@ fn checked_by_runs(runs: Vec<Run>) -> Vec<(ObjectId, CheckResult)> {
 
 /// Approved work counts, since the PM has yet to merge it.
 fn awaits_decision(task: &Task) -> bool {
-    task.state.is_handed_in() || task.state == State::Approved
+    task.state.is_handed_in_or_approved()
 }
 
 fn repetition(task: &Task, repeat: Repeat) -> Warning {

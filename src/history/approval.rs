@@ -161,11 +161,7 @@ pub fn repeated_work(
     task: &Task,
     work: &Work,
 ) -> Result<Option<Repeat>> {
-    let known = snapshot
-        .ledger_state
-        .tasks
-        .get(&task.id)
-        .filter(|_| task.state.is_handed_in() || task.state == State::Approved);
+    let known = snapshot.ledger_state.tasks.get(&task.id).filter(|_| task.state.is_handed_in_or_approved());
     let Some((known, target)) = known.zip(work.target.tip.as_ref()) else { return Ok(None) };
     let rejected = known.last_rejection.as_ref().map(|round| (Repeat::Rejected, ids(&round.commits)));
     let restored = known.restored.as_ref().map(|commit| (Repeat::RolledBack, vec![commit.into()]));

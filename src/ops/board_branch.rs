@@ -50,8 +50,6 @@ pub fn move_board(
         ),
     }];
     lines.extend(notices()?.into_iter().filter(|notice| !earlier.contains(notice)).map(|notice| notice.text));
-    let summary = Phrase::from_fn(|language| {
-        lines.iter().map(|line| line.get(language)).collect::<Vec<_>>().join(language.pick(". ", "。"))
-    });
+    let summary = Phrase::joined(&lines, ". ", "。");
     Ok((Receipt { summary, ..receipt }, outcome))
 }

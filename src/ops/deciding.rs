@@ -154,8 +154,7 @@ pub fn send_back(
 ) -> Result<Receipt> {
     let Rejection { reason, comments, is_fresh, .. } = rejection;
     as_pm_on_task(project, caller, id, "reject", |planner| {
-        let state = planner.task.state;
-        let plan = if state.is_handed_in() || state == State::Approved || !comments.is_empty() || *is_fresh {
+        let plan = if planner.task.state.is_handed_in_or_approved() || !comments.is_empty() || *is_fresh {
             rejection.plan(planner)
         } else {
             planner.set(State::Rejected, Some(reason), false)

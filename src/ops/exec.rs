@@ -77,7 +77,7 @@ pub fn exec(
     for note in worktree.add_missing_files(project, &snapshot)? {
         tell(ExecNews::Caution(&note));
     }
-    let under_review = task.filter(|task| is_under_review(task));
+    let under_review = task.filter(|task| task.state.is_handed_in_or_approved());
     let earlier = under_review.map(|_| worktree.changed_files()).transpose()?;
     let exit = terminal::lending(|| {
         let mut monitor = CheckoutMonitor::start(project);
@@ -121,10 +121,6 @@ pub(super) fn exit_status(exit: Exit, role: &RoleName, folder: &Path) -> Result<
     Ok(exit.code.and_then(|code| code.try_into().ok()).unwrap_or(1))
 }
 
-fn is_under_review(task: &Task) -> bool {
-    task.state.is_handed_in() || task.state == State::Approved
-}
-
 /// A command that ran while its task was under review was a look at the work, so its new files are no part of it.
 fn set_aside(
     project: &Project,
@@ -133,7 +129,7 @@ fn set_aside(
     earlier: &[RepoPath],
 ) -> Result<Option<Phrase>> {
     const NAMED: usize = 6;
-    if !project.read_unlocked()?.task(id).is_ok_and(is_under_review) {
+    if !project.read_unlocked()?.task(id).is_ok_and(|task| task.state.is_handed_in_or_approved()) {
         return Ok(None);
     }
     let files = worktree.set_aside_new_files(earlier)?;

@@ -16,6 +16,5 @@ pub fn write(answer: &str, language: Language) -> String {
 /// such an entry, so the caller makes sure that the task has no commits.
 pub fn claimed(task: &Task) -> Option<&str> {
     let text = &task.latest(EntryKind::Submission).filter(|_| is_past_rework(task.state))?.text;
-    let mut languages = [Language::English, Language::Chinese].into_iter();
-    languages.find_map(|language| text.strip_prefix(opening(language))).map(str::trim_start)
+    Language::ALL.into_iter().find_map(|language| text.strip_prefix(opening(language))).map(str::trim_start)
 }

@@ -1,11 +1,11 @@
 //! What the PM has decided and accepted so far: the ledger's facts, each overriding earlier ones.
 
-use super::base::Base;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::base::Base;
 use super::clones::{CloneId, CloneIdentity};
 use super::fresh_start::{FreshStage, FreshStart};
 use super::joining::OpposedDecisions;
@@ -283,7 +283,7 @@ impl LedgerState {
 }
 
 pub(super) fn is_past_rework(state: State) -> bool {
-    state.is_handed_in() || state == State::Approved || state.is_closed()
+    state.is_handed_in_or_approved() || state.is_closed()
 }
 
 /// Returns the facts that record a task's present state and files as the PM's decision.

@@ -114,9 +114,7 @@ pub fn reply_prefix(question: &Entry, language: Language) -> String {
 /// Tells whether the entry answers this question alone.
 pub fn is_reply_to(entry: &Entry, question: &Entry) -> bool {
     (entry.kind, question.kind) == (EntryKind::Answer, EntryKind::Question)
-        && [Language::English, Language::Chinese]
-            .into_iter()
-            .any(|language| entry.text.starts_with(&reply_prefix(question, language)))
+        && Language::ALL.into_iter().any(|language| entry.text.starts_with(&reply_prefix(question, language)))
 }
 
 #[cfg(test)]
@@ -130,7 +128,7 @@ mod tests {
             options: vec!["EUR: euros".into(), "人民币".into()],
             default: Some("neither".into()),
         };
-        for language in [Language::English, Language::Chinese] {
+        for language in Language::ALL {
             assert_eq!(Question::read(&question.write(language).unwrap()), question);
         }
         assert_eq!(question.choices(), ["EUR: euros", "人民币", "neither"]);

@@ -68,6 +68,13 @@ pub struct Notice {
     pub awaits_resume: bool,
 }
 
+impl Notice {
+    /// Returns a notice that only tells the PM something, and holds nothing up.
+    pub fn new(key: impl Into<String>, text: Phrase) -> Self {
+        Self { key: key.into(), text, ..Self::default() }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Message {
     /// The time of sending also identifies the message.

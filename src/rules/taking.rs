@@ -56,10 +56,7 @@ impl CheckedBoard {
         } else if reasons.is_empty() {
             reasons.push(phrase!("no role is an implementer", "没有负责实现的角色"));
         }
-        Some(Phrase::from_fn(|language| {
-            let reasons: Vec<&str> = reasons.iter().map(|reason| reason.get(language)).collect();
-            language.pick("needs an owner: ", "需要指派负责人：").to_owned()
-                + &reasons.join(language.pick(", ", "，"))
-        }))
+        let Phrase { english, chinese } = Phrase::joined(&reasons, ", ", "，");
+        Some(phrase!("needs an owner: {english}", "需要指派负责人：{chinese}"))
     }
 }

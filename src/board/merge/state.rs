@@ -49,7 +49,7 @@ fn decision(base: &Task, side: &Task) -> Option<State> {
         reviews.filter(|entry| entry.by.as_ref().is_some_and(RoleName::is_pm)).count()
     };
     let choices = |task: &Task| {
-        let words = [Language::English, Language::Chinese].map(state_kept);
+        let words = Language::ALL.map(state_kept);
         task.history.iter().filter(|entry| words.contains(&entry.text.as_str())).count()
     };
     let is_moved = side.state != base.state || choices(side) > choices(base);

@@ -22,7 +22,6 @@ const SUGGESTION: Label = Label("  - Suggestion:", "  - 建议：");
 const FIXED: Label = Label("fixed", "已修复");
 const NOT_FIXED: Label = Label("not fixed", "未修复");
 const INDENT: &str = "    ";
-const LANGUAGES: [Language; 2] = [Language::English, Language::Chinese];
 
 impl Label {
     fn get(self, language: Language) -> &'static str {
@@ -102,7 +101,8 @@ pub fn read_verdict(text: &str) -> Option<Verdict> {
         } else if let Some((remark, criterion)) = REMARK.text_of(item).zip(verdict.criteria.last_mut()) {
             criterion.remark = remark;
         } else if let Some((number, word, problem)) = parse_numbered(item) {
-            let is_named = |severity: &Severity| LANGUAGES.iter().any(|&in_| severity.word(in_) == word);
+            let is_named =
+                |severity: &Severity| Language::ALL.iter().any(|&language| severity.word(language) == word);
             let severity =
                 [Severity::Critical, Severity::Minor].into_iter().find(is_named).unwrap_or_default();
             verdict.findings.push(Finding { number, severity, problem, ..Finding::default() });

@@ -359,9 +359,7 @@ impl PlacementFailure {
         if reasons.is_empty() {
             return phrase!("no node is available", "没有可用的节点");
         }
-        Phrase::from_fn(|language| {
-            let reasons: Vec<&str> = reasons.iter().map(|reason| reason.get(language)).collect();
-            printable::line(&reasons.join(language.pick("; ", "；"))).into_owned()
-        })
+        let reasons = Phrase::joined(&reasons, "; ", "；");
+        Phrase::from_fn(|language| printable::line(reasons.get(language)).into_owned())
     }
 }

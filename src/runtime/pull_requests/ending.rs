@@ -198,7 +198,7 @@ impl Look<'_> {
     }
 
     fn tell(&self, text: Phrase) -> Result<()> {
-        let notice = Notice { key: format!("pull request of {}", self.task.id), text, ..Notice::default() };
+        let notice = Notice::new(format!("pull request of {}", self.task.id), text);
         write::observe(self.round.project, self.now, RunFact::Notice(notice))
     }
 }

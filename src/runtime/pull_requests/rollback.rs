@@ -175,10 +175,7 @@ impl Look<'_> {
             )?
             .1;
         }
-        let notice = Phrase::from_fn(|language| {
-            warnings.iter().map(|it| it.get(language)).collect::<Vec<_>>().join("\n")
-        });
-        self.end(PullEnd::Merged, Some(notice).filter(|_| !warnings.is_empty()))?;
+        self.end(PullEnd::Merged, (!warnings.is_empty()).then(|| Phrase::joined(&warnings, "\n", "\n")))?;
         Ok(Step::Reached(Landed::RolledBack(commit.clone())))
     }
 }

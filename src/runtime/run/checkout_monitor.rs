@@ -81,11 +81,7 @@ impl CheckoutMonitor {
             "the main checkout changed while {role} ran without a sandbox: {files}",
             "{role} 在无沙箱运行期间，主工作区被改动：{files}"
         );
-        write::observe(
-            project,
-            &snapshot,
-            RunFact::Notice(Notice { key: "main checkout".to_owned(), text, ..Notice::default() }),
-        )
+        write::observe(project, &snapshot, RunFact::Notice(Notice::new("main checkout", text)))
     }
 
     /// Returns the files that anything but helmroom has committed since the start.

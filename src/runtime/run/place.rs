@@ -38,7 +38,7 @@ impl RunContext<'_> {
             "{name} cannot start, and helmroom goes on trying: {english}",
             "{name} 无法启动，helmroom 会继续尝试：{chinese}"
         );
-        let notice = Notice { key: self.place_notice_key(), text, ..Notice::default() };
+        let notice = Notice::new(self.place_notice_key(), text);
         let earlier = self.earlier_runs(task).into_iter().rev().take_while(has_failed_to_start).count();
         match self.snapshot.ledger_state.running.notice(&notice.key) {
             Some(standing) if *standing == notice => Ok(()),

@@ -125,7 +125,7 @@ impl RunContext<'_> {
                 )
             }
         };
-        Notice { key: streak.login.wait_key(), text, ..Notice::default() }
+        Notice::new(streak.login.wait_key(), text)
     }
 
     /// The notice pauses the roles that have this login as their own, unless a fallback takes over.

@@ -27,7 +27,7 @@ impl Supervisor<'_> {
             "{name} has no program, and handed-in work waits for it. Choose one or remove the role in the team's settings, or start it yourself",
             "{name} 未设置程序，已提交的工作在等它检查。请在团队设置中选择程序或移除该角色，也可以自己启动它"
         );
-        let notice = Notice { key: NOTICE.to_owned(), text, ..Notice::default() };
+        let notice = Notice::new(NOTICE, text);
         write::observe(&self.project, snapshot, RunFact::Notice(notice))
     }
 }

@@ -43,7 +43,7 @@ impl Supervisor<'_> {
             "The team no longer runs here, and its work is kept: {english}",
             "团队已不在这里运行，工作都已保留：{chinese}"
         );
-        let notice = Notice { key: TAKEN_OVER_NOTICE.to_owned(), text, ..Notice::default() };
+        let notice = Notice::new(TAKEN_OVER_NOTICE, text);
         write::observe(&self.project, snapshot, RunFact::Notice(notice)).or_log("say who took the team over");
         self.obey(&Order::Quit);
         self.fatal = Some(error);

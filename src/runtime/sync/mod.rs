@@ -219,13 +219,11 @@ impl<'a> Exchange<'a> {
         self.record.is_offline = self.report.offline.is_some();
         if !self.record.is_offline && *problems != self.record.problems {
             let now = write::read_consistent(project)?;
-            let text = Phrase::from_fn(|language| {
-                problems.iter().map(|problem| problem.get(language)).collect::<Vec<_>>().join("\n")
-            });
+            let text = Phrase::joined(problems, "\n", "\n");
             if problems.is_empty() {
                 write::withdraw_notice(project, &now, NOTICE_KEY)?;
             } else {
-                let notice = Notice { key: NOTICE_KEY.to_owned(), text, ..Notice::default() };
+                let notice = Notice::new(NOTICE_KEY, text);
                 write::observe(project, &now, RunFact::Notice(notice))?;
             }
             self.record.problems.clone_from(problems);

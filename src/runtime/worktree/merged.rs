@@ -91,11 +91,7 @@ fn tell_of(project: &Project, kept: &[Kept]) -> Result<()> {
         "Worktrees of merged tasks are kept, and take {total}. {english}. Move out any ignored file that you need, then run `helmroom --as pm clean`",
         "已合并任务的工作树被保留，共占用 {total}。{chinese}。请先移走仍需要的被忽略文件，再运行 `helmroom --as pm clean`"
     );
-    write::observe(
-        project,
-        &now,
-        RunFact::Notice(Notice { key: KEPT_NOTICE.to_owned(), text, ..Notice::default() }),
-    )?;
+    write::observe(project, &now, RunFact::Notice(Notice::new(KEPT_NOTICE, text)))?;
     for one in kept {
         fs::write(&one.told_file, "").about(&one.told_file)?;
     }

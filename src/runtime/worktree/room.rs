@@ -103,11 +103,7 @@ pub fn warn_if_low(project: &Project, snapshot: &Snapshot) -> Result<bool> {
             "The disk is nearly full: {free} is left for {path}. `helmroom clean --dry-run` shows what can be freed",
             "磁盘快满了：{path} 只剩 {free}。`helmroom clean --dry-run` 可查看能释放多少"
         );
-        write::observe(
-            project,
-            snapshot,
-            RunFact::Notice(Notice { key: NOTICE.to_owned(), text, ..Notice::default() }),
-        )?;
+        write::observe(project, snapshot, RunFact::Notice(Notice::new(NOTICE, text)))?;
         store::save(&marker, &())?;
     }
     Ok(true)

@@ -78,7 +78,7 @@ impl App {
             {
                 false
             }
-            Action::Gather => state.is_some_and(|state| state.is_handed_in() || state == State::Approved),
+            Action::Gather => state.is_some_and(|state| state.is_handed_in_or_approved()),
             Action::Merge => !self.tasks_for(action).is_empty(),
             Action::Pictures => {
                 !config.screenshots().is_empty()

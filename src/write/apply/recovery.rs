@@ -72,7 +72,7 @@ pub fn read_or_set_aside(project: &Project, id: &ChangeId, stage: Stage) -> Resu
         "一项改动的记录已损坏，因此没有单独的提交。请核对任务板。该记录保留在 {kept}"
     );
     if let Some(board) = project.store.read_ledger()?.last_board() {
-        let notice = RunFact::Notice(Notice { key: kept, text, ..Notice::default() });
+        let notice = RunFact::Notice(Notice::new(kept, text));
         project.store.append(&Record::observation(board, vec![notice.into()]))?;
     }
     Ok(None)

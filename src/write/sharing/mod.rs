@@ -44,6 +44,6 @@ fn announced(project: &Project, key: CloneKey) -> Result<CloneKey> {
 
 fn notify(project: &Project, key: String, text: Phrase) -> Result<()> {
     let Some(board) = project.store.read_ledger()?.last_board().cloned() else { return Ok(()) };
-    let notice = RunFact::Notice(Notice { key, text, ..Notice::default() });
+    let notice = RunFact::Notice(Notice::new(key, text));
     project.store.append(&Record::observation(&board, vec![notice.into()]))
 }

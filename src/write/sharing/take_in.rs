@@ -73,10 +73,6 @@ pub fn take_in_locked(project: &Project) -> Result<TakenIn> {
     remember_stops(project, &project.read_unlocked()?).map(|()| taken)
 }
 
-fn notice(key: String, text: Phrase) -> Notice {
-    Notice { key, text, ..Notice::default() }
-}
-
 fn stranger_notice(clone: &CloneIdentity) -> Notice {
     let text = phrase!(
         "{} is a clone that you do not trust yet, so its decisions are unverified. If `helmroom id` there prints {clone}, then `helmroom trust --clone {}` makes them count.",
@@ -84,7 +80,7 @@ fn stranger_notice(clone: &CloneIdentity) -> Notice {
         clone.name,
         clone.id.short()
     );
-    notice(clone.notice_key(), text)
+    Notice::new(clone.notice_key(), text)
 }
 
 fn fault_notice(key: String, clone: &str, fault: LogFault) -> Notice {
@@ -93,7 +89,7 @@ fn fault_notice(key: String, clone: &str, fault: LogFault) -> Notice {
         "The remote's log of the clone {clone} {english}. Only what was verified of it counts.",
         "远端上克隆 {clone} 的日志{chinese}。只有已验证的部分有效。"
     );
-    notice(key, text)
+    Notice::new(key, text)
 }
 
 fn crowd_notice() -> Notice {
@@ -101,5 +97,5 @@ fn crowd_notice() -> Notice {
         "The remote has the logs of more than {MOST_UNTRUSTED} clones that you do not trust, and the rest are not read. `helmroom trust --clone` takes the whole line of `helmroom id`.",
         "远端上未受信任的克隆日志超过 {MOST_UNTRUSTED} 个，其余的不会读取。`helmroom trust --clone` 可接受 `helmroom id` 输出的整行。"
     );
-    notice("too many clones".to_owned(), text)
+    Notice::new("too many clones", text)
 }

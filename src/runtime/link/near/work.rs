@@ -132,7 +132,7 @@ impl WorkExchange {
     fn tell_of_saved(&mut self, worktree: &Worktree, note: Phrase) {
         let (name, Phrase { english, chinese }) = (worktree.name(), &note);
         let text = phrase!("{name}: {english}", "{name}：{chinese}");
-        let notice = Notice { key: format!("saved: {english}"), text, ..Notice::default() };
+        let notice = Notice::new(format!("saved: {english}"), text);
         write::read_consistent(&self.project)
             .and_then(|now| write::observe(&self.project, &now, RunFact::Notice(notice)))
             .or_log("tell the PM of saved work");

@@ -57,7 +57,7 @@ fn set_aside(project: &Project, name: &str, file: &RepoPath, text: &str) -> Resu
         "{file} had edits that do not fit the board on the branch {name}. It now has the branch's text, and the edited one is kept as {kept}",
         "{file} 中的改动与分支 {name} 上的任务板不一致。该文件现为分支上的内容，改动过的版本保留在 {kept}"
     );
-    Ok(Notice { key: kept, text, ..Notice::default() })
+    Ok(Notice::new(kept, text))
 }
 
 /// Where `theirs` has moved the board off this branch, sets our unsynced changes to it aside with a notice. Returns
