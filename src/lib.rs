@@ -19,6 +19,7 @@ mod ops;
 mod own_program;
 mod pace;
 mod parallel;
+mod pattern;
 mod phrase;
 mod platform;
 mod printable;

@@ -31,6 +31,11 @@ pub fn headline(text: &str) -> String {
     cut(first, LONGEST)
 }
 
+/// Returns the words of a text on one line, with one space between them.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 /// Returns at most `longest` characters of a text, and then `…` if it has more.
 pub fn cut(text: &str, longest: usize) -> String {
     text.char_indices().nth(longest).map_or(text.to_owned(), |(end, _)| format!("{}…", &text[..end]))

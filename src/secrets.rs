@@ -192,7 +192,7 @@ static FORMS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r"(?<before>[Bb]earer +)\S+",
         r"(?-u)\b(?:sk-|gh[opsur]_|github_pat_|glpat-|xox[a-z]-|AKIA|AIza|eyJ)[\w.*-]{8,}",
     ];
-    patterns.map(|pattern| Regex::new(pattern).expect("the pattern is a valid constant")).into()
+    patterns.map(crate::pattern::regex).into()
 });
 
 #[cfg(test)]

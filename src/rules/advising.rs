@@ -5,11 +5,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Advice;
-use super::faults::{Faults, is_inside, one_line, tidy};
+use super::faults::{Faults, tidy};
+use super::paths::is_inside;
 use super::planning::{Breakdown, Document, PlannedTask};
 use crate::error::{ErrorKind, Result};
 use crate::language::Language;
 use crate::phrase::{listed, phrase, say};
+use crate::printable::one_line;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

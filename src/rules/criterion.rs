@@ -6,6 +6,7 @@ use regex::Regex;
 
 use super::ledger_state::{Fact, LedgerState};
 use crate::board::{Renumbering, TaskId};
+use crate::pattern;
 
 const CONSENT: &str = "criterion of ";
 
@@ -13,8 +14,7 @@ const CONSENT: &str = "criterion of ";
 pub fn command_of(criterion: &str) -> Option<&str> {
     static ENDING: LazyLock<Regex> = LazyLock::new(|| {
         let label = r"(?:(?-u:\b)[Rr]un|运行)\*{0,2}[:：]\*{0,2}";
-        Regex::new(&format!(r"{label}[ \n]*(?:`([^`\n]+)`|``([^\n]+?)``)[.。]?$"))
-            .expect("the pattern is a valid constant")
+        pattern::regex(&format!(r"{label}[ \n]*(?:`([^`\n]+)`|``([^\n]+?)``)[.。]?$"))
     });
     let found = criterion.contains('`').then(|| ENDING.captures(criterion.trim_end()))??;
     Some(found.get(1).or(found.get(2))?.as_str().trim()).filter(|command| !command.is_empty())

@@ -4,25 +4,26 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-pub fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is a valid constant")
-}
+use crate::pattern;
+use crate::printable::one_line;
 
 /// Matches a path, or a word with a digit in it, such as a time, a count or a hash.
 static VARYING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    pattern::regex(
         r"[\w.~@%+-]*(/[\w.~@%+-]+)+/?|[A-Za-z0-9_]*[0-9][A-Za-z0-9_]*([-.:,][A-Za-z0-9_]*[0-9][A-Za-z0-9_]*)*",
     )
 });
 static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?i)fail|error|panic|exception|not ok|not found|cannot|no such|missing|[✗✕×]|失败|错误")
+    pattern::regex(r"(?i)fail|error|panic|exception|not ok|not found|cannot|no such|missing|[✗✕×]|失败|错误")
 });
 /// Matches a line in which a build tool only says that the command under it failed.
 static RELAYED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?i)^\s*(g?make(\[.*\])?: |npm (err!|error) |ELIFECYCLE|error command failed|error: recipe )")
+    pattern::regex(
+        r"(?i)^\s*(g?make(\[.*\])?: |npm (err!|error) |ELIFECYCLE|error command failed|error: recipe )",
+    )
 });
 static NO_TESTS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    pattern::regex(
         r#"(?i)\bno (test|spec)s?( (file|suite)s?)? (yet|ran|(were |was )?(found|collected|specified|executed)|to run)|\bno tests\s*$|\bran 0 tests|collected 0 items|missing script:? "?test|no rule to make target .(test|check)|(file or directory not found|not importable|cannot open|can't open)[^\n]*\b(test|spec)s?/|\b(test|spec)s?/[^\n]*no such file|没有.{0,4}测试"#,
     )
 });
@@ -33,7 +34,7 @@ pub fn essence(text: &str, names: &[&str]) -> Vec<String> {
     for name in names.iter().filter(|name| !name.is_empty()) {
         text = text.replace(name, "0");
     }
-    let plain = |line| VARYING.replace_all(line, "#").split_whitespace().collect::<Vec<_>>().join(" ");
+    let plain = |line| one_line(&VARYING.replace_all(line, "#"));
     text.lines().map(plain).filter(|line| line.contains(char::is_alphabetic)).collect()
 }
 

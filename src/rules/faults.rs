@@ -59,19 +59,3 @@ pub fn tidy(text: &str) -> String {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     text.trim().lines().map(str::trim_end).collect::<Vec<_>>().join("\n")
 }
-
-pub fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
-/// Whether a path stays among the repository's files.
-pub fn is_inside(path: &str) -> bool {
-    !path.starts_with(['/', '\\'])
-        && !path.split(['/', '\\']).any(|part| part == "..")
-        && !is_in_git_directory(path)
-}
-
-/// Git refuses this name in any case, and at any depth.
-pub fn is_in_git_directory(path: &str) -> bool {
-    path.split(['/', '\\']).any(|part| part.eq_ignore_ascii_case(".git"))
-}

@@ -47,5 +47,5 @@ mod team;
 pub use action::Action;
 pub use checked_board::CheckedBoard;
 pub use duty::{Advice, Duty, Pending};
-pub use paths::PathSet;
+pub use paths::{PathSet, is_inside};
 pub use team::{Breach, CONFIG_FILE, Caller, ContextFiles, INCLUDE_FILE, Rights, Team};

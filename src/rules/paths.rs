@@ -4,7 +4,6 @@ use std::sync::OnceLock;
 
 use globset::{GlobBuilder, GlobMatcher};
 
-use super::faults::is_in_git_directory;
 use super::glob_overlap::Automaton;
 use super::task_files;
 use crate::board::RepoPath;
@@ -189,6 +188,18 @@ impl PathSet {
         let (one, two) = pairs.find(|(one, two)| one.may_overlap(two))?;
         Some(if one.text.len() >= two.text.len() { &one.text } else { &two.text })
     }
+}
+
+/// Whether a path stays among the repository's files.
+pub fn is_inside(path: &str) -> bool {
+    !path.starts_with(['/', '\\'])
+        && !path.split(['/', '\\']).any(|part| part == "..")
+        && !is_in_git_directory(path)
+}
+
+/// Git refuses this name in any case, and at any depth.
+pub fn is_in_git_directory(path: &str) -> bool {
+    path.split(['/', '\\']).any(|part| part.eq_ignore_ascii_case(".git"))
 }
 
 #[cfg(test)]

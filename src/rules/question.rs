@@ -2,13 +2,12 @@
 
 use jiff::Timestamp;
 
-use super::faults::one_line;
 use super::moment;
 use crate::board::{Entry, EntryKind};
 use crate::error::{Error, Result};
 use crate::language::Language;
 use crate::phrase::{Phrase, phrase, say};
-use crate::printable;
+use crate::printable::{self, one_line};
 
 const MOST_OPTIONS: usize = 9;
 const OPTION: [&str; 2] = ["Option", "选项"];

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use crate::pattern;
+
 /// A prompt or an input line is looked for in this many of the last rows that have text.
 const ROWS_SEARCHED: usize = 16;
 const BORDERS: [char; 5] = [' ', '\u{a0}', '\u{200b}', '│', '┃'];
@@ -49,18 +51,14 @@ pub struct InputLine {
     pub is_empty: bool,
 }
 
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is a constant")
-}
-
 static YES_OR_NO: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?i)(\by(es)?\s*/\s*no?\b|是\s*/\s*否)(/\S+)?[\])）]?\s*(\[\w+\])?[\s?？:：>]*$")
+    pattern::regex(r"(?i)(\by(es)?\s*/\s*no?\b|是\s*/\s*否)(/\S+)?[\])）]?\s*(\[\w+\])?[\s?？:：>]*$")
 });
-static OPTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"^([❯›>●▶→]\s*)?\d{1,2}[.)]\s"));
+static OPTION: LazyLock<Regex> = LazyLock::new(|| pattern::regex(r"^([❯›>●▶→]\s*)?\d{1,2}[.)]\s"));
 static MENU_FOOTER: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)\benter to (confirm|select|continue)\b"));
-static INPUT_MARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[❯›>](\s|$)"));
-static NAMED_INPUT_MARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\w+>$"));
+    LazyLock::new(|| pattern::regex(r"(?i)\benter to (confirm|select|continue)\b"));
+static INPUT_MARK: LazyLock<Regex> = LazyLock::new(|| pattern::regex(r"^[❯›>](\s|$)"));
+static NAMED_INPUT_MARK: LazyLock<Regex> = LazyLock::new(|| pattern::regex(r"^\w+>$"));
 
 pub fn is_drawing(letter: char) -> bool {
     letter.is_whitespace() || matches!(letter, '\u{2500}'..='\u{259f}')

@@ -1,8 +1,8 @@
 //! Which of the ledger's facts other clones may learn.
 
 use super::INCLUDE_FILE;
-use super::faults::is_inside;
 use super::ledger_state::Fact;
+use super::paths::is_inside;
 use super::pull_request::{PullFact, REVERT_BRANCHES};
 use super::running::RunFact;
 use crate::board::RepoPath;

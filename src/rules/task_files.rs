@@ -1,7 +1,7 @@
 //! The entries of a task's files. A plain one confines the task, and one that starts with `+ ` only adds to
 //! what its owner may write.
 
-use super::faults::{is_in_git_directory, is_inside};
+use super::paths::{is_in_git_directory, is_inside};
 use crate::error::{Error, Result};
 use crate::phrase::phrase;
 

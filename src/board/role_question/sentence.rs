@@ -10,13 +10,13 @@ use crate::board::markdown::inline::{
 };
 use crate::board::markdown::outline::Line;
 use crate::board::vocabulary::{Group, LONGEST_WORD, Meanings, is_letter, normalise, says_nothing};
+use crate::pattern;
 
 const QUESTION_MARKS: [char; 2] = ['?', '？'];
 
 static LEADING_TIME: LazyLock<Regex> = LazyLock::new(|| {
     let (date, time) = ("([0-9]{4}[-/])?[0-9]{2}[-/][0-9]{2}", "[0-9]{1,2}:[0-9]{2}(:[0-9]{2})?");
-    Regex::new(&format!(r"^[\[(`]?({date}([ T]{time})?|{time})[\])`]?[ :：—-]*"))
-        .expect("the pattern is a constant")
+    pattern::regex(&format!(r"^[\[(`]?({date}([ T]{time})?|{time})[\])`]?[ :：—-]*"))
 });
 
 /// What a label or a heading says of the text that it is over.

@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use super::{Breakdown, PlannedTask};
 use crate::board::{NewTask, RoleName, State, Task};
 use crate::phrase::{listed, phrase};
-use crate::rules::faults::{Faults, is_inside, one_line};
-use crate::rules::{CheckedBoard, PathSet, graph};
+use crate::printable::one_line;
+use crate::rules::faults::Faults;
+use crate::rules::{CheckedBoard, PathSet, graph, is_inside};
 
 const MOST_TASKS: usize = 100;
 

@@ -7,7 +7,9 @@ use super::{Answer, CriterionVerdict, Finding, Severity, Verdict, named, verdict
 use crate::board::Task;
 use crate::error::{ErrorKind, Result};
 use crate::phrase::phrase;
-use crate::rules::faults::{Faults, is_inside, one_line, tidy};
+use crate::printable::one_line;
+use crate::rules::faults::{Faults, tidy};
+use crate::rules::is_inside;
 
 const MOST_FINDINGS: usize = 5;
 

@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::evidence::{Evidence, Story, evidence_of, mask, plain_markdown};
 use crate::forge::Forge;
 use crate::history::Work;
+use crate::pattern;
 use crate::phrase::say;
 use crate::printable;
 use crate::project::{Project, Snapshot, commit_prefix};
@@ -69,9 +70,8 @@ fn title(project: &Project, text: &str) -> String {
 
 /// Puts an invisible word joiner into each mention and each reference to an issue. A title has no escapes.
 fn without_references(text: &str) -> String {
-    static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)(@)(\w)|(#|!|\bgh-|/issues/|/pulls?/)(\d)").expect("the pattern is a constant")
-    });
+    static REFERENCE: LazyLock<Regex> =
+        LazyLock::new(|| pattern::regex(r"(?i)(@)(\w)|(#|!|\bgh-|/issues/|/pulls?/)(\d)"));
     REFERENCE.replace_all(text, "${1}${3}\u{2060}${2}${4}").into_owned()
 }
 

@@ -9,11 +9,12 @@ use rustix::fs::Access;
 
 use super::messages::{self, Failure, PathError};
 use crate::config::expand_path;
-use crate::rules::error_text;
+use crate::files;
+use crate::pattern;
+use crate::printable;
 use crate::rules::restriction::RestrictionKind;
 use crate::runtime::agent::AgentEvent;
 use crate::runtime::sandbox::{SandboxView, Visibility};
-use crate::{files, printable};
 
 /// Of each kind of line, only the latest are kept.
 const MOST_KEPT: usize = 200;
@@ -23,7 +24,7 @@ const FOLDERS_TRIED: usize = 50;
 
 /// Editors write a file such as `a.js.tmp.12.34` or `sedA1b2C3` first, and then rename it.
 static TEMPORARY_NAME: LazyLock<Regex> =
-    LazyLock::new(|| error_text::pattern(r"\.tmp(\.[[:xdigit:]]+)+$|/sed[[:alnum:]]*[A-Z0-9][[:alnum:]]*$"));
+    LazyLock::new(|| pattern::regex(r"\.tmp(\.[[:xdigit:]]+)+$|/sed[[:alnum:]]*[A-Z0-9][[:alnum:]]*$"));
 
 /// Something that the sandbox is known to have refused.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,9 +1,10 @@
 //! Finds the paths and hosts in the error messages of shells, git and the usual languages.
 
-use crate::rules::error_text::pattern;
 use std::sync::LazyLock;
 
 use regex::Regex;
+
+use crate::pattern;
 
 /// No error message is longer, and a longer line is likely to be minified code.
 const LONGEST_LINE: usize = 2000;
@@ -37,25 +38,30 @@ static FAILURES: LazyLock<[(Failure, Regex); 4]> = LazyLock::new(|| {
              cannot find module|没有那个文件或目录|没有这样的文件或目录|不存在",
         ),
     ]
-    .map(|(failure, words)| (failure, pattern(&format!("(?i){words}"))))
+    .map(|(failure, words)| (failure, pattern::regex(&format!("(?i){words}"))))
 });
 static WRITING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?i)(?:^|\s)(?:creat|writ|touch|mkdir|unlink|renam|remov|move)|创建|写入|删除|无法 ?touch")
+    pattern::regex(
+        r"(?i)(?:^|\s)(?:creat|writ|touch|mkdir|unlink|renam|remov|move)|创建|写入|删除|无法 ?touch",
+    )
 });
 static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r#"(?:^|[^[:alnum:]])(?:'([^']+)'|"([^"]+)"|`([^`']+)[`']|‘([^’]+)’)|“([^”]+)”|「([^」]+)」"#)
+    pattern::regex(
+        r#"(?:^|[^[:alnum:]])(?:'([^']+)'|"([^"]+)"|`([^`']+)[`']|‘([^’]+)’)|“([^”]+)”|「([^」]+)」"#,
+    )
 });
-static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| pattern(r": |：| \(| -> | at "));
+static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| pattern::regex(r": |：| \(| -> | at "));
 static CHANGE_OF_FOLDER: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"(?:^|[\s;&('"])cd +(?:'([^']+)'|"([^"]+)"|([^\s;&|)]+))"#));
-static PROXY_REFUSAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)403|forbidden|tunnel|proxy|代理"));
+    LazyLock::new(|| pattern::regex(r#"(?:^|[\s;&('"])cd +(?:'([^']+)'|"([^"]+)"|([^\s;&|)]+))"#));
+static PROXY_REFUSAL: LazyLock<Regex> =
+    LazyLock::new(|| pattern::regex(r"(?i)403|forbidden|tunnel|proxy|代理"));
 static UNRESOLVED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    pattern::regex(
         r"(?i)resolve host|ENOTFOUND|EAI_AGAIN|name resolution|dns error|tcp: lookup|UnknownHost|无法解析",
     )
 });
 static HOST: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    pattern::regex(
         r"(?:host: |host='|ENOTFOUND |EAI_AGAIN |lookup |UnknownHostException: |https?://)([[:alnum:].-]+)",
     )
 });

@@ -11,12 +11,13 @@ use walkdir::WalkDir;
 
 use super::confirm::resolve;
 use crate::config::{AgentProgram, Config, RoleConfig, Vendor, expand_path};
+use crate::files;
+use crate::pattern;
 use crate::phrase::{Phrase, phrase};
 use crate::project::Project;
-use crate::rules::error_text::pattern;
 use crate::runtime::agent;
 use crate::runtime::run::role_environment;
-use crate::{files, secrets};
+use crate::secrets;
 
 const GIT_NAMES: &str = ".git .gitconfig .gitmodules .githooks .husky";
 const CREDENTIAL_NAMES: &str = ".ssh .gnupg .aws .azure .gcloud gcloud .kube kubeconfig* .docker .oci .pki \
@@ -67,13 +68,14 @@ static NAMES: LazyLock<[(GlobSet, Phrase); 4]> = LazyLock::new(|| {
     ]
 });
 
-static SECRET_WORDS: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)token|secret|passw|key|auth|credential|cookie|session|[[:alnum:]+/]{32}"));
+static SECRET_WORDS: LazyLock<Regex> = LazyLock::new(|| {
+    pattern::regex(r"(?i)token|secret|passw|key|auth|credential|cookie|session|[[:alnum:]+/]{32}")
+});
 static PUBLIC_HOST: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^(?:[a-z0-9][a-z0-9-]*\.)+[a-z][a-z0-9-]+(?::[0-9]{1,5})?$"));
+    LazyLock::new(|| pattern::regex(r"^(?:[a-z0-9][a-z0-9-]*\.)+[a-z][a-z0-9-]+(?::[0-9]{1,5})?$"));
 /// Names in these domains, and names with an address spelled out in them, lead to local addresses.
 static LOCAL_HOST: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    pattern::regex(
         r"(?x) (?:^|\.) (?:localhost|local|localdomain[46]?|internal|arpa|nip\.io|sslip\.io|xip\.io|localtest\.me|lvh\.me) (?::|$)
         | ^(?:localhost|metadata)\. | (?:[0-9]+[.-]){3}[0-9]+",
     )

@@ -10,6 +10,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::files::text_if_present;
+use crate::pattern;
 
 #[derive(Clone, Copy)]
 enum Format {
@@ -119,10 +120,8 @@ impl Filter<'_> {
 
     /// Returns the value without logins and queries in its addresses, and notes a path that it names.
     fn value(&mut self, key: &str, value: &str) -> String {
-        static PRIVATE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(://)(?:[^\s/]*@)?([^\s?,|"'<]*)(?:\?[^\s,|"'<]*)?"#)
-                .expect("the pattern is a valid constant")
-        });
+        static PRIVATE: LazyLock<Regex> =
+            LazyLock::new(|| pattern::regex(r#"(://)(?:[^\s/]*@)?([^\s?,|"'<]*)(?:\?[^\s,|"'<]*)?"#));
         if PATH_KEYS.contains(&key) {
             let path = value.trim().trim_matches(['"', '\'']);
             self.named_paths.push(self.home.join(path.strip_prefix("~/").unwrap_or(path)));

@@ -13,6 +13,7 @@ use crate::board::{Change, NewTask, State, Task, TaskChange, names_a_flag};
 use crate::error::{Error, Result};
 use crate::evidence::mask;
 use crate::forge::Issue;
+use crate::pattern;
 use crate::phrase::{Phrase, listed, phrase, plural};
 use crate::printable;
 use crate::project::{Project, Snapshot};
@@ -25,10 +26,8 @@ pub const MOST_AT_ONCE: usize = 100;
 const LONGEST_TEXT: usize = 8000;
 
 /// Titles are quoted in commits, where a forge would obey words such as `fixes #12`.
-static COMMAND_TO_FORGE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)\b(clos|fix|resolv|reopen)\w*:?\s+\S*(#|!|gh-|/issues/)\d")
-        .expect("the pattern is a valid constant")
-});
+static COMMAND_TO_FORGE: LazyLock<Regex> =
+    LazyLock::new(|| pattern::regex(r"(?i)\b(clos|fix|resolv|reopen)\w*:?\s+\S*(#|!|gh-|/issues/)\d"));
 
 /// `earlier` holds the issues that were imported before, and may no longer be on this board.
 pub fn plan_import(
@@ -125,7 +124,7 @@ fn add_with_note(
 }
 
 fn titles(issue: &Issue) -> Vec<String> {
-    let title = printable::stored(&mask(&issue.title)).split_whitespace().collect::<Vec<_>>().join(" ");
+    let title = printable::one_line(&printable::stored(&mask(&issue.title)));
     let words: Vec<_> =
         title.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let titles = [title.clone(), words.join(" "), format!("Issue {}", issue.number)];

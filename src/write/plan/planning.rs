@@ -10,10 +10,10 @@ use crate::language::Language;
 use crate::phrase::{Phrase, listed, phrase, plural, say};
 use crate::printable;
 use crate::project::{Project, Snapshot, context};
-use crate::rules::faults::{Faults, is_inside, tidy};
+use crate::rules::faults::{Faults, tidy};
 use crate::rules::ledger_state::{Fact, Mark, vouch_for};
 use crate::rules::planning::{Breakdown, BreakdownChecker, Document, Part};
-use crate::rules::{Action, Caller, Duty, PathSet, moves};
+use crate::rules::{Action, Caller, Duty, PathSet, is_inside, moves};
 
 /// Pairs a part of a plan with the task that it became.
 pub struct Added {
