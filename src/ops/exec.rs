@@ -19,6 +19,7 @@ use crate::runtime::fresh_start::start_over_if_due;
 use crate::runtime::launch::{Access, Launch};
 use crate::runtime::process::{self, Exit};
 use crate::runtime::run::checkout_monitor::CheckoutMonitor;
+use crate::runtime::site::environment_with;
 use crate::runtime::terminal;
 use crate::runtime::worktree::{Waiting, Worktree};
 use crate::write;
@@ -144,18 +145,11 @@ fn set_aside(
 
 /// Returns what is needed to log in to the agent program that the command names, or else to the role's own.
 fn needs(snapshot: &Snapshot, role: &RoleName, command: &[String], env: &BTreeMap<String, String>) -> Needs {
-    let (environment, home) = (variables_with(env), std::env::home_dir().unwrap_or_default());
+    let (environment, home) = (environment_with(env).1, std::env::home_dir().unwrap_or_default());
     let own = snapshot.config.role(role).and_then(RoleConfig::program);
     let programs = [AgentProgram::Command(command.to_vec())].into_iter().chain(own);
     let mut needs = programs.map(|program| agent::needs(&program, &home, &environment));
     needs.find(|needs| !needs.state.is_empty()).unwrap_or_default()
-}
-
-/// Returns this process's variables, with the role's own on top.
-pub(super) fn variables_with(env: &BTreeMap<String, String>) -> BTreeMap<String, String> {
-    let inherited = std::env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    inherited.chain(env.clone()).collect()
 }
 
 pub(super) fn checked_role(

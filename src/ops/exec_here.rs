@@ -7,7 +7,7 @@ use std::path::Path;
 use signal_hook::consts::{SIGHUP, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use super::exec::{ExecNews, ExecRequest, checked_role, exit_status, variables_with};
+use super::exec::{ExecNews, ExecRequest, checked_role, exit_status};
 use super::permission::allow_exec;
 use crate::board::RoleName;
 use crate::config::{Engine, Sandbox};
@@ -22,8 +22,10 @@ use crate::runtime::brief::terminal_brief;
 use crate::runtime::interactive::{self, BRIEF_VARIABLE, CHECKOUT_VARIABLE, next_work};
 use crate::runtime::launch::{Access, Launch};
 use crate::runtime::process::{self, ProcessTree};
+use crate::runtime::site::environment_with;
 use crate::runtime::subprocess::own_program;
 use crate::runtime::terminal;
+use crate::temporary;
 use crate::write;
 
 /// Returns the command that `exec ROLE --here` runs if it is given none.
@@ -53,7 +55,9 @@ pub fn exec_here(
         given => given.to_vec(),
     };
     let dialect = command.first().and_then(|program| Dialect::of(program));
-    let scratch = private_folder()?;
+    // The folder holds copies of the user's settings, which may have keys in them.
+    let parent = std::env::temp_dir();
+    let scratch = temporary::private_folder(&parent, "helmroom-").about(&parent)?;
     let brief = scratch.path().join("brief.md");
     std::fs::write(&brief, terminal_brief(project, &snapshot, &role, task.as_ref(), dialect.is_some())?)
         .about(&brief)?;
@@ -62,7 +66,7 @@ pub fn exec_here(
     let has_pane = project.store.terminal(&role).open_link().is_some_and(|link| link.pane.is_some());
     let needs_waking = is_linked && !has_pane && std::io::stdin().is_terminal();
     let mut env = snapshot.config.role(&role).map(|own| own.env.clone()).unwrap_or_default();
-    let (home, variables) = (std::env::home_dir().unwrap_or_default(), variables_with(&env));
+    let (home, variables) = (std::env::home_dir().unwrap_or_default(), environment_with(&env).1);
     let run = Run { scratch: scratch.path(), folder: root, home: &home, variables: &variables, needs_waking };
     let (invocation, waking) = match dialect {
         Some(dialect) => {
@@ -115,12 +119,6 @@ fn waking_needs_tmux(role: &RoleName) -> Phrase {
         "outside tmux, new work cannot wake {role}: it is handed over when the next turn ends",
         "不在 tmux 中时，新的工作无法唤醒 {role}，要等下一轮结束时才交给它"
     )
-}
-
-/// The folder holds copies of the user's settings, which may have keys in them.
-fn private_folder() -> Result<tempfile::TempDir> {
-    let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-    tempfile::Builder::new().prefix("helmroom-").permissions(private).tempdir().about(&std::env::temp_dir())
 }
 
 fn set_path(env: &mut BTreeMap<String, String>, variable: &str, path: &Path) {

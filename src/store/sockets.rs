@@ -4,7 +4,7 @@
 //! private temporary folder.
 
 use std::fs;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 
@@ -25,8 +25,7 @@ pub fn create_folder(usual: &Path) -> Result<PathBuf> {
     let runtime = std::env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from);
     let places = runtime.into_iter().chain([std::env::temp_dir(), "/tmp".into()]);
     for place in places.filter(|place| place.is_absolute()) {
-        let mut builder = tempfile::Builder::new();
-        let made = builder.prefix(PREFIX).permissions(fs::Permissions::from_mode(PRIVATE)).tempdir_in(&place);
+        let made = crate::temporary::private_folder(&place, PREFIX);
         match made.and_then(|folder| try_socket(folder.path()).map(|()| folder)) {
             Ok(folder) => return write_json(&usual.join(NOTE), &folder.path()).map(|()| folder.keep()),
             Err(error) => tracing::debug!("no socket can be made in {}: {error}", place.display()),

@@ -1,7 +1,5 @@
 //! The few things that helmroom asks of a tmux server.
 
-use std::io::{Read, Seek, Write};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -11,7 +9,7 @@ use crate::error::{AboutFile, Error, Result};
 use crate::phrase::phrase;
 use crate::platform::ProcessId;
 use crate::rules::screen::Screen;
-use crate::runtime::subprocess::wait_within;
+use crate::runtime::subprocess::{Printed, run_within};
 use crate::store::terminals::Pane;
 
 /// A server that is suspended or hung never answers.
@@ -42,18 +40,10 @@ fn run(socket: Option<&Path>, arguments: &[&str], input: &str) -> Result<String>
     let name = Path::new("tmux");
     let mut command = Command::new(name);
     command.arg("-u").args(socket.into_iter().flat_map(|socket| ["-S".as_ref(), socket])).args(arguments);
-    // The client hands its streams to the server, which would keep a pipe open past the timeout.
-    let (mut given, mut output) = (tempfile::tempfile().about(name)?, tempfile::tempfile().about(name)?);
-    given.write_all(input.as_bytes()).and_then(|()| given.rewind()).about(name)?;
-    command.stdin(given).stdout(output.try_clone().about(name)?).stderr(output.try_clone().about(name)?);
-    let mut child = command.process_group(0).spawn().about(name)?;
-    wait_within(&mut child, TIMEOUT);
-    let mut bytes = Vec::new();
-    output.rewind().and_then(|()| output.read_to_end(&mut bytes)).about(name)?;
-    let text = String::from_utf8_lossy(&bytes).into_owned();
-    match child.wait().about(name)?.code() {
-        Some(0) => Ok(text),
-        Some(_) => Err(Error::failed(phrase!("tmux: {}", "tmux：{}", text.trim()))),
+    let Printed { code, stdout, stderr } = run_within(&mut command, input, TIMEOUT).about(name)?;
+    match code {
+        Some(0) => Ok(stdout),
+        Some(_) => Err(Error::failed(phrase!("tmux: {}", "tmux：{}", stderr.trim()))),
         None => Err(Error::failed(phrase!("tmux does not answer", "tmux 没有响应"))),
     }
 }

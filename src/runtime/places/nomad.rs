@@ -3,9 +3,6 @@
 //! The job's task only sleeps until its deadline. The run is what `nomad alloc exec` starts beside it.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, Read, Seek, Write};
-use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -225,33 +222,17 @@ impl Nomad<'_> {
 
     /// Returns what `nomad` printed, or fails with what it complained of.
     fn ask(&self, args: &[&str], input: &str) -> Result<String> {
-        let run = || -> io::Result<_> {
-            // Files never fill up as pipes do, so nothing has to be read before the program ends.
-            let (mut stdin, stdout, stderr) =
-                (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
-            stdin.write_all(input.as_bytes()).and_then(|()| stdin.rewind())?;
-            let mut command = self.nomad(args);
-            command.process_group(0).stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-            let mut child = command.spawn()?;
-            subprocess::wait_within(&mut child, ANSWER_TIMEOUT);
-            Ok((child.wait()?.code(), text_of(stdout)?, text_of(stderr)?))
-        };
-        match run().map_err(|error| cannot_start(self.program(), error))? {
-            (Some(0), stdout, _) => Ok(stdout),
-            (Some(_), _, stderr) => {
-                let said =
-                    printable::line(&stderr.split_whitespace().collect::<Vec<_>>().join(" ")).into_owned();
+        let printed = subprocess::run_within(&mut self.nomad(args), input, ANSWER_TIMEOUT)
+            .map_err(|error| cannot_start(self.program(), error))?;
+        match printed.code {
+            Some(0) => Ok(printed.stdout),
+            Some(_) => {
+                let said = printable::line(&printable::one_line(&printed.stderr)).into_owned();
                 Err(Error::failed(phrase!("nomad: {said}", "nomad：{said}")))
             }
-            (None, ..) => Err(Error::failed(phrase!("Nomad gave no answer in time", "Nomad 未按时响应"))),
+            None => Err(Error::failed(phrase!("Nomad gave no answer in time", "Nomad 未按时响应"))),
         }
     }
-}
-
-fn text_of(mut file: File) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    file.rewind().and_then(|()| file.read_to_end(&mut bytes))?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// Holds what Nomad knows of one clone's jobs.

@@ -69,9 +69,8 @@ impl FarSide {
     fn follow_agent(&mut self, mut order: AgentOrder, closed: Vec<ClosedPath>) -> Result<()> {
         let AgentSettings { program, sandbox: its_sandbox, env, .. } = &order.settings;
         doctor::check_installed(program, its_sandbox, env)?;
-        let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-        let temporary =
-            tempfile::Builder::new().permissions(private).tempdir().about(&std::env::temp_dir())?;
+        let parent = std::env::temp_dir();
+        let temporary = crate::temporary::private_folder(&parent, "link-").about(&parent)?;
         let (scratch, socket) = (temporary.path().join("scratch"), temporary.path().join("link"));
         std::fs::create_dir(&scratch).about(&scratch)?;
         let listener = platform::at_socket(&socket, |path| UnixListener::bind(path)).about(&socket)?;
