@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 use crate::phrase::{Phrase, listed, phrase};
 use crate::project::Snapshot;
 use crate::runtime::agent;
+use crate::runtime::interactive::new_pane;
 
 /// An agent program stays open, and needs about a normal screen.
 const MIN_HEIGHT_FOR_TWO_ROWS: u16 = 48;
@@ -58,9 +59,9 @@ impl Launcher {
                 exec.arg("--").arg(agent::executable(&AgentProgram::Vendor(vendor)));
             }
             last = Some(if request.role.is_some() {
-                self.open_beside(&exec, MIN_HEIGHT_FOR_TWO_ROWS)?
+                new_pane::open_beside(&exec, MIN_HEIGHT_FOR_TWO_ROWS, self.language)?
             } else {
-                self.open_tiled(&exec, last.as_ref())?
+                new_pane::open_tiled(&exec, last.as_ref(), self.language)?
             });
             opened.push(role);
         }

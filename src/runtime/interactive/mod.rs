@@ -6,6 +6,7 @@ mod foreground;
 mod hook;
 mod keys;
 mod linking;
+pub mod new_pane;
 pub mod next_work;
 mod tmux;
 mod waking;
