@@ -7,6 +7,7 @@
 mod agent_hook;
 pub mod background;
 mod board_branch;
+mod board_lines;
 mod choosing;
 mod clones;
 mod committing;
@@ -19,7 +20,6 @@ mod exec;
 mod exec_here;
 mod gathering;
 mod granting;
-mod hook;
 mod importing;
 mod inbox;
 mod init;
@@ -42,6 +42,7 @@ mod working;
 
 pub use self::agent_hook::*;
 pub use self::board_branch::*;
+pub use self::board_lines::*;
 pub use self::choosing::*;
 pub use self::clones::*;
 pub use self::committing::*;

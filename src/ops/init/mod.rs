@@ -2,13 +2,14 @@
 
 mod agent_hooks;
 mod files;
+mod pre_commit;
 mod proposal;
 
 use self::agent_hooks::plan_hooks;
 pub use self::agent_hooks::{hooked_programs, programs_in_use, programs_without_hooks};
 use self::files::{NewFile, configuration, starting_files};
+use self::pre_commit::install_hook;
 pub use self::proposal::{ProjectFacts, TeamProposal, survey};
-use super::hook::install_hook;
 use crate::board::{Board, Edit, FilePatch, Location, Patch, RepoPath, Tree};
 use crate::config::{Config, PatrolMode, Vendor};
 use crate::error::{Error, Result};

@@ -4,13 +4,13 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use super::init::Setup;
+use super::Setup;
 use crate::error::{AboutFile, Error, Result};
 use crate::phrase::{Phrase, phrase};
 use crate::project::Project;
 use crate::temporary;
 
-const HOOK: &str = include_str!("../../assets/init/pre-commit");
+const HOOK: &str = include_str!("../../../assets/init/pre-commit");
 const CALL_EARLIER: &str =
     "if [ -x \"$0.before-helmroom\" ]; then\n  exec \"$0.before-helmroom\" \"$@\"\nfi\n";
 const SHELLS: [&str; 6] = ["sh", "bash", "dash", "ash", "ksh", "zsh"];
