@@ -165,6 +165,19 @@ arguments! {
         force: bool,
     }
 
+    struct Merge {
+        /// The tasks' IDs. Leave it out for all that are approved.
+        #[serde(default)]
+        ids: Vec<String>,
+    }
+
+    struct Rollback {
+        /// The task's ID, such as T102.
+        id: String,
+        /// What went wrong, for whoever takes the task up again.
+        message: Option<String>,
+    }
+
     struct Patrol {
         /// What to do about the alerts. Without it, they are only listed.
         settle: Option<Settlement>,

@@ -1,20 +1,17 @@
 //! The tools by which roles with a duty report. Each takes what the command of its name reads.
 
-use super::tools::answer;
-use crate::board::RoleName;
-use crate::error::Result;
-use crate::ops::{self, Receipt};
-use crate::project::Project;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::tools::{Audience, Tool, schema};
+use super::tool::{Audience, Tool, answer, schema};
 use super::{Client, arguments as with};
 use crate::api;
-use crate::board::{State, TaskId};
-use crate::error::Error;
+use crate::board::{RoleName, State, TaskId};
+use crate::error::{Error, Result};
+use crate::ops::{self, Receipt};
 use crate::phrase::phrase;
+use crate::project::Project;
 use crate::rules::{Duty, faults};
 
 /// Makes a tool that takes a task's ID beside the fields of a report.

@@ -2,7 +2,7 @@
 
 mod arguments;
 mod duties;
-mod merging;
+mod tool;
 mod tools;
 
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
 
-use self::tools::Tool;
+use self::tool::Tool;
 use crate::board::RoleName;
 use crate::error::{Error, Result};
 use crate::language::Language;
@@ -102,7 +102,7 @@ impl Server {
             Ok(value) => CallToolResult::structured(value),
             Err(error) => {
                 error.log(&format!("the tool {}", tool.listing.name));
-                let failure = tools::answer(api::Failure::of(&error, self.client.language));
+                let failure = tool::answer(api::Failure::of(&error, self.client.language));
                 CallToolResult::structured_error(
                     failure.map_err(|error| ErrorData::internal_error(error.to_string(), None))?,
                 )

@@ -1,128 +1,14 @@
 //! Every tool: who is offered it, when to use it, and the operation behind it.
 
-use crate::api;
-use crate::error::AboutFile;
-use crate::ops;
-use crate::ops::{Receipt, Rejection, Selection, WaitLimit};
-use crate::project::Project;
-use crate::rules::question::Question;
-use serde::Serialize;
-use serde_json::Value;
 use std::time::Duration;
 
-use rmcp::model::{JsonObject, ToolAnnotations};
-use schemars::JsonSchema;
-use schemars::generate::SchemaSettings;
-use serde::de::DeserializeOwned;
-
+use super::arguments as with;
 use super::arguments::Settlement;
-use super::{Client, arguments as with};
+use super::tool::{Audience, Tool, answer};
+use crate::api;
 use crate::board::{NewTask, RoleName, State, TaskId};
-use crate::error::Result;
-use crate::project::Snapshot;
-use crate::rules::{Caller, Duty, faults};
-
-type Run = Box<dyn Fn(&Client, Value) -> Result<Value> + Send + Sync>;
-
-pub struct Tool {
-    pub listing: rmcp::model::Tool,
-    pub audience: Audience,
-    /// A string is given to the model as text, and anything else as JSON.
-    pub run: Run,
-}
-
-#[derive(Clone, Copy)]
-pub enum Audience {
-    Anyone,
-    /// The tool is offered to the PM and to every agent.
-    Named,
-    Agents,
-    /// The tool is offered to agents whose cards let them write this state.
-    Writers(State),
-    /// The tool is offered to leads and verifiers.
-    Judges,
-    /// The tool is offered to leads, verifiers, and agents whose cards let them pass their own work up.
-    Checkers,
-    Duty(Duty),
-    DutyAndPm(Duty),
-    /// The tool is offered to implementers and coordinators.
-    Splitters,
-    PlansFirst,
-    LeadsAndPm,
-    Pm,
-}
-
-impl Audience {
-    pub fn includes(self, known: Option<(&Snapshot, &Caller)>) -> bool {
-        let (snapshot, name) = match known {
-            None => return matches!(self, Self::Anyone),
-            Some((_, Caller::Pm)) => {
-                return matches!(
-                    self,
-                    Self::Anyone | Self::Named | Self::DutyAndPm(_) | Self::LeadsAndPm | Self::Pm
-                );
-            }
-            Some((snapshot, Caller::Agent(name))) => (snapshot, name),
-        };
-        let card = snapshot.team.role(name).and_then(|role| role.states.as_ref());
-        let duty = snapshot.team.duty(name);
-        let checks_others = snapshot.team.is_lead(name) || duty == Duty::Verifier;
-        match self {
-            Self::Anyone | Self::Named | Self::Agents => true,
-            Self::Writers(state) => card.is_none_or(|states| states.contains(&state)),
-            Self::Judges => checks_others,
-            Self::LeadsAndPm => snapshot.team.is_lead(name),
-            Self::Duty(wanted) | Self::DutyAndPm(wanted) => duty == wanted,
-            Self::Splitters => matches!(duty, Duty::Implementer | Duty::Coordinator),
-            Self::PlansFirst => snapshot.config.role(name).is_some_and(|role| role.plan_first),
-            Self::Checkers => checks_others || card.is_some_and(|states| states.contains(&State::InReview)),
-            Self::Pm => false,
-        }
-    }
-}
-
-impl Tool {
-    pub fn new<A: DeserializeOwned + JsonSchema + 'static>(
-        name: &'static str,
-        audience: Audience,
-        description: &'static str,
-        run: fn(&Client, A) -> Result<Value>,
-    ) -> Self {
-        let listing = rmcp::model::Tool::new(name, description, schema::<A>());
-        Self {
-            listing,
-            audience,
-            run: Box::new(move |client, arguments| run(client, faults::parse(arguments)?)),
-        }
-    }
-
-    pub fn read_only(self) -> Self {
-        Self { listing: self.listing.annotate(ToolAnnotations::new().read_only(true)), ..self }
-    }
-}
-
-/// Returns the schema without references, and with `properties` even where there are none, as some clients
-/// require.
-pub fn schema<A: JsonSchema>() -> JsonObject {
-    let settings = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
-    let mut schema = settings.into_generator().into_root_schema_for::<A>();
-    let schema = schema.ensure_object();
-    schema.retain(|key, _| key != "title" && key != "$schema");
-    schema.entry("properties").or_insert(Value::Object(JsonObject::new()));
-    std::mem::take(schema)
-}
-
-impl Client {
-    /// Makes a change to the board as the client, and commits it.
-    pub fn change(&self, make: impl FnOnce(&Project, Option<&RoleName>) -> Result<Receipt>) -> Result<Value> {
-        let receipt = make(&self.project, self.name.as_ref())?;
-        answer(api::Change::of(&receipt, &ops::commit(&self.project, &receipt), self.language))
-    }
-}
-
-pub fn answer(answer: impl Serialize) -> Result<Value> {
-    serde_json::to_value(answer).about("stdout".as_ref())
-}
+use crate::ops::{self, Rejection, Selection, WaitLimit};
+use crate::rules::question::Question;
 
 pub fn all() -> Vec<Tool> {
     let reading = reading().into_iter().map(Tool::read_only);
@@ -131,7 +17,7 @@ pub fn all() -> Vec<Tool> {
         .chain(leading())
         .chain(deciding())
         .chain(super::duties::all())
-        .chain(super::merging::all())
+        .chain(merging())
         .collect()
 }
 
@@ -404,6 +290,33 @@ fn deciding() -> [Tool; 9] {
                 None => {
                     answer(api::Patrol::of(&ops::patrol(&client.project, client.language)?, client.language))
                 }
+            },
+        ),
+    ]
+}
+
+fn merging() -> [Tool; 2] {
+    [
+        Tool::new(
+            "merge",
+            Audience::Pm,
+            "Use after approving. Lands approved tasks on the target branch once the project's check has passed \
+             on the merged result, and says of each whether it merged, was sent back, waits or was refused.",
+            |client, with::Merge { ids }| {
+                let ids: Vec<TaskId> = ids.into_iter().map(TaskId::from).collect();
+                let report = ops::merge(&client.project, client.name.as_ref(), &ids, &mut |_| {})?;
+                answer(api::Merge::of(&report, client.language))
+            },
+        ),
+        Tool::new(
+            "rollback",
+            Audience::Pm,
+            "Use when merged work does harm. Takes that task alone off the target branch by a new commit, \
+             reopens it, and names the tasks built on it.",
+            |client, with::Rollback { id, message }| {
+                let rolled_back =
+                    ops::roll_back(&client.project, client.name.as_ref(), &id.into(), message.as_deref())?;
+                answer(api::Rollback::of(&rolled_back, client.language))
             },
         ),
     ]
