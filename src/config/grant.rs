@@ -4,16 +4,10 @@ use serde_json::{Map, Value, json};
 
 use super::settings::change_role;
 use super::{Config, Network, Sandbox};
-use crate::board::RoleName;
 use crate::error::Result;
 use crate::rules::restriction::{Grant, GrantList};
 
 impl Config {
-    /// Returns the role's sandbox, or that of `setup` and `check` where no role is named.
-    pub fn sandbox_for(&self, role: Option<&RoleName>) -> Sandbox {
-        role.map_or_else(|| self.sandbox_of_checks(), |role| self.sandbox_of(role))
-    }
-
     /// Tells whether the configuration already allows what the grant would add to it.
     pub fn has_grant(&self, grant: &Grant) -> bool {
         let sandbox = self.sandbox_for(grant.role.as_ref());

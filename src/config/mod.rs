@@ -1,5 +1,6 @@
 //! Reads `helmroom.yaml`. The doc comments on its keys are also the descriptions in the published schema.
 
+mod commands;
 pub mod differences;
 mod fallback;
 mod grant;
@@ -8,6 +9,7 @@ mod nomad;
 mod page_path;
 mod read;
 mod role;
+mod role_errors;
 mod running;
 mod runs_on;
 mod sandbox;
@@ -18,7 +20,6 @@ mod sharing;
 mod values;
 mod vendor;
 
-use crate::git::CommitPrefix;
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -46,6 +47,7 @@ pub use self::vendor::Vendor;
 pub(crate) use self::vendor::with_vendors;
 use crate::board::{self, Place, RepoPath, Role, RoleName, Statuses, Tree};
 use crate::error::{Error, Result};
+use crate::git::CommitPrefix;
 use crate::phrase::{listed, phrase};
 use crate::rules::{CONFIG_FILE, ContextFiles, Duty};
 use crate::secrets;
@@ -56,7 +58,7 @@ use crate::yaml::{self, YamlError};
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     /// The board's file or folder, a glob, or a list of files and globs that are one board.
-    board: Option<read::BoardPaths>,
+    board: Option<values::BoardPaths>,
     /// The branch that work is merged into.
     pub target: Option<String>,
     /// The board's own words, each with its state.

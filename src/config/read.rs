@@ -131,21 +131,3 @@ fn change_rule(values: &mut Map<String, Value>, rule: &Rule, is_added: bool) {
         values.insert(section.into(), entries.into());
     }
 }
-
-/// The `board` setting.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(untagged, expecting = "a pattern, or a list of patterns")]
-pub enum BoardPaths {
-    One(String),
-    Several(Vec<String>),
-}
-
-impl BoardPaths {
-    pub fn all(&self) -> &[String] {
-        match self {
-            Self::One(pattern) => std::slice::from_ref(pattern),
-            Self::Several(patterns) => patterns,
-        }
-    }
-}

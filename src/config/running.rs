@@ -1,18 +1,13 @@
 //! The keys that say how the team is run.
 
-use crate::printable;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde_json::json;
 
-use crate::board::{Place, RepoPath, RoleName};
+use crate::board::{RepoPath, RoleName};
 use crate::config::values::{Count, Span};
 use crate::config::{CachePath, Config, McpServer, PagePath, RoleConfig, Sandbox, Tool, repo_path};
-use crate::error::{Error, Result};
-use crate::phrase::{Phrase, phrase};
-use crate::rules::CONFIG_FILE;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -57,53 +52,6 @@ impl Config {
     /// Returns the roles that have a program to start.
     pub fn runnable_roles(&self) -> impl Iterator<Item = &RoleConfig> {
         self.roles.iter().flatten().filter(|role| role.program().is_some())
-    }
-
-    /// Lists each command that this configuration runs, and its sandbox, for the PM to check.
-    pub fn commands(&self) -> Vec<String> {
-        let mut lines: Vec<String> = [
-            ("setup", &self.setup),
-            ("check", &self.check),
-            ("preview", &self.preview),
-            ("teardown", &self.teardown),
-        ]
-        .into_iter()
-        .filter_map(|(name, command)| Some(format!("{name}: {}", command.as_ref()?)))
-        .collect();
-        let sandbox_line = |name: &str, sandbox: Sandbox| {
-            (sandbox != Sandbox::default()).then(|| format!("{name}: sandbox {sandbox}"))
-        };
-        if !lines.is_empty() {
-            lines.extend(sandbox_line("check", self.sandbox_of_checks()));
-        }
-        if !self.screenshots().is_empty() {
-            lines.push(format!("screenshots: {}", printable::setting(&json!(self.screenshots()))));
-        }
-        if !self.caches().is_empty() {
-            let folders: Vec<&str> = self.caches().iter().map(CachePath::as_str).collect();
-            lines.push(format!("cache: {}", printable::setting(&json!(folders))));
-        }
-        lines.extend(self.sharing_lines());
-        lines.extend(self.place_lines());
-        for role in self.runnable_roles() {
-            let name = role.name.as_str();
-            lines.push(program_line(role));
-            lines.extend(role.check.iter().map(|check| format!("{name}: check {check}")));
-            lines.extend(
-                self.mcp_servers_of(role)
-                    .iter()
-                    .map(|(server, how)| format!("{name}: {server} {}", printable::setting(&json!(how)))),
-            );
-            lines.extend(sandbox_line(name, self.sandbox_of(&role.name)));
-            for fallback in role.with_each_program().skip(1) {
-                lines.push(program_line(&fallback));
-                let sandbox = self.sandbox_of_program(&fallback);
-                if sandbox != self.sandbox_of(&role.name) {
-                    lines.push(format!("{}: sandbox {sandbox}", fallback.label()));
-                }
-            }
-        }
-        lines
     }
 
     pub fn caches(&self) -> &[CachePath] {
@@ -175,91 +123,16 @@ impl Config {
             .fold(Sandbox::default(), |base, setting| setting.applied_to(base))
     }
 
+    /// Returns the role's sandbox, or that of `setup` and `check` where no role is named.
+    pub fn sandbox_for(&self, role: Option<&RoleName>) -> Sandbox {
+        role.map_or_else(|| self.sandbox_of_checks(), |role| self.sandbox_of(role))
+    }
+
     pub fn mcp_servers_of(&self, role: &RoleConfig) -> Vec<(String, McpServer)> {
         let is_named =
             |name: &String| role.tools.iter().flatten().any(|tool| *tool == Tool::Server(name.clone()));
         let servers = self.mcp_servers.iter().flatten().filter(|(name, _)| is_named(name));
         servers.map(|(name, server)| (name.clone(), server.clone())).collect()
-    }
-
-    /// Finds the errors that involve more than one key. `text` is searched for the line to name.
-    pub(super) fn check_roles(&self, text: &str) -> Result<()> {
-        let lines_with = |word: &str| -> Vec<usize> {
-            (1..).zip(text.lines()).filter(|(_, line)| line.contains(word)).map(|(at, _)| at).collect()
-        };
-        let refuse_at = |cause: Phrase, line: Option<&usize>| {
-            Error::failed(cause).at(&Place { file: CONFIG_FILE.into(), line: line.copied().unwrap_or(1) })
-        };
-        let refuse = |cause: Phrase, word: &str| refuse_at(cause, lines_with(word).first());
-        let servers = || self.mcp_servers.iter().flatten();
-        if let Some((name, _)) =
-            servers().find(|(_, server)| server.command.is_some() == server.url.is_some())
-        {
-            return Err(refuse(
-                phrase!(
-                    "the MCP server {name} needs either `command` or `url`",
-                    "MCP 服务器 {name} 需要 `command` 或 `url` 之一"
-                ),
-                &format!("{name}:"),
-            ));
-        }
-        let roles = self.roles.as_deref().unwrap_or_default();
-        for (at, role) in roles.iter().enumerate() {
-            let name = &role.name;
-            if roles[..at].iter().any(|earlier| earlier.name.is(name)) {
-                let cause = phrase!("the role {name} is declared twice", "角色 {name} 声明了两次");
-                return Err(refuse_at(cause, lines_with(&format!("name: {name}")).last()));
-            }
-            if let Some(cause) = role.with_each_program().find_map(|one| program_error(&one)) {
-                return Err(refuse(cause, &format!("name: {name}")));
-            }
-            let known = || Tool::NAMES.into_iter().chain(servers().map(|(name, _)| name.as_str()));
-            for tool in role.tools.iter().flatten() {
-                let Tool::Server(tool) = tool else { continue };
-                let nearest =
-                    known().min_by_key(|known| strsim::damerau_levenshtein(tool, known)).unwrap_or_default();
-                if nearest != tool {
-                    let cause = phrase!(
-                        "`{tool}` is no tool, and not in `mcp_servers`",
-                        "`{tool}` 不是工具，也不在 `mcp_servers` 中"
-                    );
-                    return Err(refuse(cause, tool)
-                        .hint(phrase!("The nearest known one is `{nearest}`.", "最接近的是 `{nearest}`。")));
-                }
-            }
-        }
-        Ok(())
-    }
-}
-
-fn program_line(role: &RoleConfig) -> String {
-    let vendor = role.agent.map(|vendor| vendor.key().to_owned());
-    let program = role.acp.iter().chain(&role.command).map(ToString::to_string).chain(vendor);
-    let variables = role.env.iter().map(|(variable, value)| format!("{variable}={value}"));
-    format!(
-        "{}: {}",
-        role.label(),
-        variables.chain(program).chain(role.args.clone()).collect::<Vec<_>>().join(" ")
-    )
-}
-
-fn program_error(role: &RoleConfig) -> Option<Phrase> {
-    let (name, commands) = (role.label(), || role.acp.iter().chain(&role.command));
-    if role.agent.iter().count() + commands().count() > 1 {
-        Some(phrase!(
-            "the role {name} has more than one of `agent`, `acp` and `command`",
-            "角色 {name} 只能有 `agent`、`acp`、`command` 中的一个"
-        ))
-    } else if commands().any(|command| command.argv().is_empty()) {
-        Some(phrase!("the command of {name} is empty", "{name} 的命令是空的"))
-    } else if role.fallback_in_use.is_some() && role.program().is_none() {
-        Some(phrase!(
-            "{name} needs one of `agent`, `acp` and `command`",
-            "{name} 需要 `agent`、`acp`、`command` 中的一个"
-        ))
-    } else {
-        (role.name.is_pm() && role.program().is_some())
-            .then(|| phrase!("helmroom does not run the PM", "helmroom 不会运行 PM"))
     }
 }
 
@@ -302,12 +175,6 @@ mod tests {
             error.contains("`cloud`, expected one of `claude`, `claude-code`, `codex`, `qwen`"),
             "{error}"
         );
-    }
-
-    #[test]
-    fn a_role_declared_twice_is_named_at_the_repetition() {
-        let twice = error_of("roles:\n- name: web\n- name: api\n- name: web\n");
-        assert!(twice.contains("helmroom.yaml:4") && twice.contains("twice"), "{twice}");
     }
 
     #[test]

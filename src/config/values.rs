@@ -125,3 +125,21 @@ fn scaled(text: &str, step: f64) -> Option<u64> {
     let number = digits.trim().parse::<f64>().ok()? * step.powi(i32::try_from(power).ok()?);
     (number >= 1.0).then_some(number as u64)
 }
+
+/// The `board` setting.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(untagged, expecting = "a pattern, or a list of patterns")]
+pub enum BoardPaths {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl BoardPaths {
+    pub fn all(&self) -> &[String] {
+        match self {
+            Self::One(pattern) => std::slice::from_ref(pattern),
+            Self::Several(patterns) => patterns,
+        }
+    }
+}
