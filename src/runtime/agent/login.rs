@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::needs::Environment;
+use super::environment::Environment;
 use super::program::login_profile;
 use crate::config::AgentProgram;
 
@@ -43,10 +43,4 @@ pub fn login(program: &AgentProgram, home: &Path, environment: &BTreeMap<String,
 pub fn login_check(program: &AgentProgram) -> Option<&'static [&'static str]> {
     let AgentProgram::Vendor(_) = program else { return None };
     login_profile(program)?.login_check
-}
-
-impl Environment<'_> {
-    pub fn is_set(self, variable: &str) -> bool {
-        self.variables.get(variable).is_some_and(|value| !value.is_empty())
-    }
 }

@@ -5,11 +5,14 @@ mod acp;
 mod adapter;
 mod allowed_tools;
 mod command;
+mod environment;
 mod event;
 mod fault;
 mod files;
 pub mod hooks;
 mod interactive;
+mod invocation;
+mod json;
 mod login;
 mod needs;
 mod program;
@@ -27,11 +30,12 @@ use std::path::PathBuf;
 
 pub use self::adapter::Adapter;
 use self::adapter::Protocol;
+use self::environment::Environment;
 pub use self::event::{AgentEvent, Usage};
 pub use self::fault::{Fault, FaultKind};
 pub use self::interactive::interactive_command;
+pub use self::invocation::Invocation;
 pub use self::login::{Login, login, login_check};
-use self::needs::Environment;
 pub use self::needs::{Needs, needs};
 pub use self::program::{executable, install_hint, name, unenforced};
 pub use self::resumption::{EarlierSession, resumption};
@@ -73,12 +77,6 @@ pub struct OwnSandbox {
     pub has_network: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Invocation {
-    pub argv: Vec<String>,
-    pub env: Vec<(String, String)>,
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     Event(AgentEvent),
@@ -104,36 +102,5 @@ impl Assignment {
 
     fn program_environment(&self) -> Environment<'_> {
         Environment { home: &self.home, variables: &self.environment }
-    }
-}
-
-impl Invocation {
-    fn of<T: Into<String>>(words: impl IntoIterator<Item = T>) -> Self {
-        Self { argv: words.into_iter().map(Into::into).collect(), env: Vec::new() }
-    }
-
-    /// Adds arguments to a configured command. A line for the shell takes them as `"$@"`.
-    fn custom(argv: &[String], args: &[String]) -> Self {
-        match argv {
-            [shell, flag, line] if shell == "sh" && flag == "-c" && !args.is_empty() => {
-                let mut invocation = Self::of([shell, flag, &format!("{} \"$@\"", line.trim_end()), shell]);
-                invocation.add(args);
-                invocation
-            }
-            _ => Self::of(argv.iter().chain(args)),
-        }
-    }
-
-    fn add<T: Into<String>>(&mut self, words: impl IntoIterator<Item = T>) {
-        self.argv.extend(words.into_iter().map(Into::into));
-    }
-
-    /// Adds the flag and a value, for each value.
-    fn add_each<T: Into<String>>(&mut self, flag: &str, values: impl IntoIterator<Item = T>) {
-        self.argv.extend(values.into_iter().flat_map(|value| [flag.to_owned(), value.into()]));
-    }
-
-    fn set_variable(&mut self, variable: &str, value: impl Into<String>) {
-        self.env.push((variable.to_owned(), value.into()));
     }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use shlex::Shlex;
 
+use super::environment::Environment;
 use super::program::login_profile;
 use super::settings;
 use crate::config::AgentProgram;
@@ -21,21 +22,6 @@ pub struct Needs {
     pub variables: Vec<String>,
     /// Each entry is `host` or `host:port`.
     pub hosts: Vec<String>,
-}
-
-/// The home folder and the variables that a program is started with.
-#[derive(Clone, Copy)]
-pub(super) struct Environment<'a> {
-    pub home: &'a Path,
-    pub variables: &'a BTreeMap<String, String>,
-}
-
-impl Environment<'_> {
-    /// Returns the folder that `variable` names, or else `usual` in the home folder.
-    pub fn folder(self, variable: &str, usual: &str) -> PathBuf {
-        let named = self.variables.get(variable).filter(|path| !path.is_empty());
-        self.home.join(named.map_or(usual, |path| path.strip_prefix("~/").unwrap_or(path)))
-    }
 }
 
 pub fn needs(program: &AgentProgram, home: &Path, environment: &BTreeMap<String, String>) -> Needs {

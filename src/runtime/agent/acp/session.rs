@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Acp, RequestKind, give_up};
-use crate::runtime::agent::adapter::LenientJson;
+use crate::runtime::agent::json::LenientJson;
 use crate::runtime::agent::servers::Server;
 use crate::runtime::agent::steps::Steps;
 use crate::runtime::agent::{Fault, FaultKind};

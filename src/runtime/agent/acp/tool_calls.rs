@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use crate::logging::LogFailure;
 use crate::runtime::agent::Assignment;
-use crate::runtime::agent::adapter::LenientJson;
 use crate::runtime::agent::allowed_tools::AllowedTools;
+use crate::runtime::agent::json::LenientJson;
 use crate::runtime::agent::steps::{RecentMap, Steps, summary};
 
 /// A field of more bytes than this is not kept until its call ends.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::runtime::agent::Usage;
-use crate::runtime::agent::adapter::LenientJson;
+use crate::runtime::agent::json::LenientJson;
 
 /// Reads token counts, which are not in the stable schema and which agents fill in only partly. Agents also
 /// differ on whether the input includes cache reads and the output includes thoughts. The total tells which.

@@ -6,7 +6,7 @@ use super::{Dialect, Moment, Run, Waking, refusal_of_claude};
 use crate::config::Vendor;
 use crate::error::Result;
 use crate::runtime::agent::Invocation;
-use crate::runtime::agent::adapter::LenientJson;
+use crate::runtime::agent::json::LenientJson;
 use crate::runtime::agent::settings::{self, Settings};
 
 pub(super) const DIALECT: Dialect = Dialect {

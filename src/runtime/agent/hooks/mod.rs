@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::Invocation;
-use super::adapter::LenientJson;
-use super::needs::Environment;
+use super::environment::Environment;
+use super::json::LenientJson;
 use super::settings::Settings;
 use crate::config::Vendor;
 use crate::error::Result;
@@ -218,24 +218,4 @@ fn with_hooks(mut settings: Settings, mut hooks: Settings) -> String {
     }
     settings.insert("hooks".to_owned(), hooks.into());
     Value::Object(settings).to_string()
-}
-
-impl Invocation {
-    /// Puts options straight after the program's name, where they cannot be taken for a prompt or a subcommand's.
-    fn add_first<T: Into<String>>(&mut self, words: impl IntoIterator<Item = T>) {
-        self.argv.splice(1..1, words.into_iter().map(Into::into));
-    }
-
-    fn has_option(&self, option: &str) -> bool {
-        self.argv.iter().any(|word| word.split('=').next() == Some(option))
-    }
-
-    /// Takes the option out, and returns its value.
-    fn take_option(&mut self, option: &str) -> Option<String> {
-        let at = self.argv.iter().position(|word| word.split('=').next() == Some(option))?;
-        match self.argv.remove(at).split_once('=') {
-            Some((_, value)) => Some(value.to_owned()),
-            None => (at < self.argv.len()).then(|| self.argv.remove(at)),
-        }
-    }
 }

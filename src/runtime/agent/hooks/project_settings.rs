@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{Dialect, HOOK_COMMAND};
 use crate::error::{Error, Result};
 use crate::phrase::phrase;
-use crate::runtime::agent::adapter::LenientJson;
+use crate::runtime::agent::json::LenientJson;
 
 impl Dialect {
     /// Returns the text of [`Self::project_file`] with each hook that it lacks.

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::runtime::agent::adapter::LenientJson;
+use crate::runtime::agent::json::LenientJson;
 use crate::runtime::agent::steps::Steps;
 use crate::runtime::agent::{Fault, FaultKind};
 use crate::store::journal::{LimitUse, time_in};

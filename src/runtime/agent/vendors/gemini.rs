@@ -9,10 +9,11 @@ use serde_json::{Value, json};
 
 use super::Profile;
 use crate::error::{AboutFile, Result};
-use crate::runtime::agent::adapter::{LenientJson, LineKind, Protocol};
+use crate::runtime::agent::adapter::{LineKind, Protocol};
 use crate::runtime::agent::allowed_tools::AllowedTools;
+use crate::runtime::agent::environment::Environment;
 use crate::runtime::agent::files::{JsonLines, entries, name_ends_with};
-use crate::runtime::agent::needs::Environment;
+use crate::runtime::agent::json::LenientJson;
 use crate::runtime::agent::servers::Server;
 use crate::runtime::agent::steps::{Steps, UsageByCall};
 use crate::runtime::agent::{Assignment, Fault, Invocation, Login, Usage, settings};

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::runtime::agent::adapter::LenientJson;
+use crate::runtime::agent::json::LenientJson;
 use crate::runtime::agent::steps::Steps;
 
 /// Input stays open until a turn ends, so that the PM's messages can follow the brief.

@@ -11,7 +11,7 @@ mod opencode;
 pub(super) mod qwen;
 
 use super::adapter::Protocol;
-use super::needs::Environment;
+use super::environment::Environment;
 use super::{Assignment, Login};
 use crate::config::{Vendor, with_vendors};
 use crate::runtime::launch::ProgramPath;

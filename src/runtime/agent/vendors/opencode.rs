@@ -4,8 +4,9 @@ use serde_json::{Map, Value, json};
 
 use super::Profile;
 use crate::error::Result;
-use crate::runtime::agent::adapter::{LenientJson, LineKind, Protocol};
+use crate::runtime::agent::adapter::{LineKind, Protocol};
 use crate::runtime::agent::allowed_tools::AllowedTools;
+use crate::runtime::agent::json::LenientJson;
 use crate::runtime::agent::servers::Server;
 use crate::runtime::agent::settings::{self, Settings};
 use crate::runtime::agent::steps::Steps;

@@ -6,10 +6,11 @@ use serde_json::{Value, json};
 
 use super::{Profile, messages};
 use crate::error::Result;
-use crate::runtime::agent::adapter::{LenientJson, LineKind, Protocol, QueuedMessages};
+use crate::runtime::agent::adapter::{LineKind, Protocol, QueuedMessages};
 use crate::runtime::agent::allowed_tools::{AllowedTools, words_where};
+use crate::runtime::agent::environment::Environment;
 use crate::runtime::agent::files::{JsonLines, entries};
-use crate::runtime::agent::needs::Environment;
+use crate::runtime::agent::json::LenientJson;
 use crate::runtime::agent::servers::Server;
 use crate::runtime::agent::steps::Steps;
 use crate::runtime::agent::{Assignment, Fault, FaultKind, Invocation, Login, Usage, settings};
@@ -75,7 +76,7 @@ struct Qwen {
 
 impl Qwen {
     fn new(assignment: &Assignment) -> Self {
-        let is_moved = assignment.environment.get("QWEN_RUNTIME_DIR").is_some_and(|path| !path.is_empty());
+        let is_moved = assignment.program_environment().is_set("QWEN_RUNTIME_DIR");
         let variable = if is_moved { "QWEN_RUNTIME_DIR" } else { "QWEN_HOME" };
         let projects = assignment.program_environment().folder(variable, ".qwen").join("projects");
         Self {
