@@ -164,6 +164,32 @@ impl Review {
     }
 }
 
+impl ReviewComment {
+    /// Returns a comment on a file, whose author's access has yet to be asked for.
+    pub(super) fn on_file(
+        id: u64,
+        author: Option<&User>,
+        file: String,
+        line: Option<u32>,
+        text: String,
+    ) -> Self {
+        Self {
+            id: format!("comment-{id}"),
+            author: login(author),
+            can_write: false,
+            requests_changes: false,
+            file: Some(file),
+            line,
+            text,
+        }
+    }
+}
+
+/// Tells whether a level of permission lets its holder push.
+pub fn allows_writing(level: &Value) -> bool {
+    matches!(level.as_str(), Some("write" | "admin" | "owner"))
+}
+
 /// Returns each reviewer's last approval or request for changes, unless it was dismissed.
 pub fn standing(reviews: &[Review]) -> impl Iterator<Item = &Review> {
     let mut verdicts: Vec<_> = reviews
@@ -274,7 +300,7 @@ impl RepositoryApi {
     pub fn can_write(&self, user: &str) -> ForgeResult<Option<bool>> {
         let shown: Option<Value> =
             self.api.get_if_shown(&self.path(&format!("collaborators/{}/permission", encoded(user))))?;
-        Ok(shown.map(|shown| matches!(shown["permission"].as_str(), Some("write" | "admin" | "owner"))))
+        Ok(shown.map(|shown| allows_writing(&shown["permission"])))
     }
 
     /// `query` is the forge's own way to ask for open issues.

@@ -129,7 +129,7 @@ impl Gitea {
         let teams: Option<Vec<Value>> = self.0.api.get_if_shown(&self.0.path("teams"))?;
         let writes = |team: &Value| {
             let levels = [&team["permission"], &team["units_map"]["repo.code"]];
-            levels.iter().any(|level| matches!(level.as_str(), Some("write" | "admin" | "owner")))
+            levels.into_iter().any(common::allows_writing)
         };
         let has_say = |review: &Review| {
             review.official
@@ -264,15 +264,14 @@ impl Forge for Gitea {
         let mut comments = Vec::new();
         for review in reviews.iter().filter(|review| review.comments_count > 0 && review.state != "PENDING") {
             comments.extend(self.unresolved(number, review)?.into_iter().map(|comment| {
-                let found = ReviewComment {
-                    id: format!("comment-{}", comment.id),
-                    author: common::login(comment.user.as_ref()),
-                    can_write: false,
-                    requests_changes: false,
-                    file: Some(comment.path),
-                    line: [comment.position, comment.original_position].into_iter().find(|line| *line > 0),
-                    text: comment.body,
-                };
+                let line = [comment.position, comment.original_position].into_iter().find(|line| *line > 0);
+                let found = ReviewComment::on_file(
+                    comment.id,
+                    comment.user.as_ref(),
+                    comment.path,
+                    line,
+                    comment.body,
+                );
                 (Some(comment.created_at), found)
             }));
         }

@@ -222,15 +222,9 @@ impl Forge for GitHub {
         let resolved: BTreeSet<_> =
             all.iter().filter(|comment| resolved.contains(&comment.node_id)).map(thread).collect();
         let open = all.into_iter().filter(|comment| !resolved.contains(&thread(comment))).map(|comment| {
-            let found = ReviewComment {
-                id: format!("comment-{}", comment.id),
-                author: common::login(comment.user.as_ref()),
-                can_write: false,
-                requests_changes: false,
-                file: Some(comment.path),
-                line: comment.line.or(comment.original_line),
-                text: comment.body,
-            };
+            let line = comment.line.or(comment.original_line);
+            let found =
+                ReviewComment::on_file(comment.id, comment.user.as_ref(), comment.path, line, comment.body);
             (Some(comment.created_at), found)
         });
         let can_write = |user: &str| Ok(self.repository.can_write(user)?.unwrap_or(false));

@@ -15,7 +15,7 @@ use self::address::RepositoryAddress;
 pub use self::token::{TOKEN_VARIABLE, pass_token_to, take_token_from_environment};
 use crate::config::{Config, ForgeKind};
 use crate::error::{Error, Result};
-use crate::git::{ObjectId, Remote};
+use crate::git::{ObjectId, Remote, RemoteError};
 use crate::phrase::{Phrase, phrase};
 use crate::project::Project;
 use crate::rules::CONFIG_FILE;
@@ -103,6 +103,21 @@ impl From<ForgeError> for Error {
                 "代码托管平台限制了请求频率，{time:.0} 之前不再接受请求"
             )),
             ForgeError::Unavailable(error) | ForgeError::Failed(error) => error,
+        }
+    }
+}
+
+impl From<Error> for ForgeError {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl From<RemoteError> for ForgeError {
+    fn from(error: RemoteError) -> Self {
+        match error {
+            RemoteError::Offline(error) => Self::Unavailable(error),
+            RemoteError::Refused(error) => Self::Failed(error),
         }
     }
 }

@@ -21,7 +21,7 @@ use super::sync::{self, SyncReport};
 use crate::board::TaskId;
 use crate::error::{Error, Result};
 use crate::forge::{self, Forge, ForgeError, ForgeResult};
-use crate::git::{Remote, RemoteError};
+use crate::git::Remote;
 use crate::logging::LogFailure;
 use crate::phrase::phrase;
 use crate::project::{AcceptedSnapshot, Project, Snapshot};
@@ -191,20 +191,5 @@ impl<'a> Round<'a> {
         let why = report.problems.first().cloned();
         let why = why.unwrap_or_else(|| phrase!("it waits for the next sync", "等待下一次同步"));
         Err(ForgeError::Unavailable(Error::failed(why)))
-    }
-}
-
-impl From<Error> for ForgeError {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
-    }
-}
-
-impl From<RemoteError> for ForgeError {
-    fn from(error: RemoteError) -> Self {
-        match error {
-            RemoteError::Offline(error) => Self::Unavailable(error),
-            RemoteError::Refused(error) => Self::Failed(error),
-        }
     }
 }
