@@ -16,7 +16,7 @@ use crate::logging::LogFailure;
 use crate::phrase::{Phrase, phrase};
 use crate::project::{Project, Snapshot};
 use crate::rules::CONFIG_FILE;
-use crate::runtime::agent::hooks::{Dialect, PROGRAM_VARIABLE, Run, Waking};
+use crate::runtime::agent::hooks::{Dialect, PROGRAM_VARIABLE, TerminalRun, Waking};
 use crate::runtime::agent::{self, Invocation};
 use crate::runtime::brief::terminal_brief;
 use crate::runtime::interactive::{self, BRIEF_VARIABLE, CHECKOUT_VARIABLE, next_work};
@@ -67,7 +67,13 @@ pub fn exec_here(
     let needs_waking = is_linked && !has_pane && std::io::stdin().is_terminal();
     let mut env = snapshot.config.role(&role).map(|own| own.env.clone()).unwrap_or_default();
     let (home, variables) = (std::env::home_dir().unwrap_or_default(), environment_with(&env).1);
-    let run = Run { scratch: scratch.path(), folder: root, home: &home, variables: &variables, needs_waking };
+    let run = TerminalRun {
+        scratch: scratch.path(),
+        folder: root,
+        home: &home,
+        variables: &variables,
+        needs_waking,
+    };
     let (invocation, waking) = match dialect {
         Some(dialect) => {
             set_path(&mut env, PROGRAM_VARIABLE, &own_program()?);

@@ -1,22 +1,22 @@
 //! What an agent in a terminal is doing, weighed from its hooks and its screen.
 
-use crate::printable;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::screen::{InputLine, Screen};
 use crate::phrase::{Phrase, phrase};
+use crate::printable;
 
 /// The inbox shows this many of a waiting agent's last lines.
 pub const LINES_SHOWN: usize = 12;
 /// An agent program redraws a spinner or a timer at least once in this time while it works.
 const STILL_AFTER: SignedDuration = SignedDuration::from_millis(2500);
 /// A program has drawn what its hook announced within this time.
-const DRAWING: SignedDuration = SignedDuration::from_millis(1500);
+const DRAW_TIME: SignedDuration = SignedDuration::from_millis(1500);
 /// Nothing is typed until the screen has been unchanged for this long, since a person may be typing.
-const CALM: SignedDuration = SignedDuration::from_millis(700);
+const STILL_BEFORE_TYPING: SignedDuration = SignedDuration::from_millis(700);
 /// With no screen to look at, a hook's word that the agent works is believed for this long.
-const WORKING_UNSEEN: SignedDuration = SignedDuration::from_mins(2);
+const REPORT_LIFETIME: SignedDuration = SignedDuration::from_mins(2);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -61,14 +61,14 @@ impl Hold {
 
 /// What a hook last said.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Claim {
+pub struct ReportedActivity {
     pub activity: Activity,
     pub at: Timestamp,
     /// This is what the agent asks. With [`Activity::Idle`] it is a question that ended the turn.
     pub detail: Option<String>,
 }
 
-impl Claim {
+impl ReportedActivity {
     pub fn shown_activity(&self) -> Activity {
         match self.activity {
             Activity::Idle if self.detail.is_some() => Activity::Waiting,
@@ -87,10 +87,10 @@ impl Claim {
             .collect()
     }
 
-    /// Returns the activity where there is no screen to weigh the claim against.
+    /// Returns the activity where there is no screen to weigh the report against.
     pub fn unseen_activity(&self, now: Timestamp) -> Activity {
         match self.activity {
-            Activity::Working if now.duration_since(self.at) > WORKING_UNSEEN => Activity::Unknown,
+            Activity::Working if now.duration_since(self.at) > REPORT_LIFETIME => Activity::Unknown,
             _ => self.shown_activity(),
         }
     }
@@ -140,38 +140,47 @@ impl ScreenHistory {
     }
 
     /// Tells whether a prompt that a hook announced is still open. No hook fires when one is closed.
-    fn is_prompt_open(&self, claim: &Claim, now: Timestamp) -> bool {
-        let drawn = claim.at + DRAWING;
-        let was_seen = self.offered_a_choice.is_some_and(|at| at >= claim.at);
+    fn is_prompt_open(&self, reported: &ReportedActivity, now: Timestamp) -> bool {
+        let drawn = reported.at + DRAW_TIME;
+        let was_seen = self.offered_a_choice.is_some_and(|at| at >= reported.at);
         let has_moved_on = self.output_changed[1].is_some_and(|at| at > drawn)
             && (self.is_moving_since(drawn, now) || self.screen.input_line().is_some());
-        claim.activity == Activity::Waiting && !was_seen && !has_moved_on
+        reported.activity == Activity::Waiting && !was_seen && !has_moved_on
     }
 
     /// `before` is the last result, which stands while the screen has changed too little to tell.
-    pub fn weigh(&self, claim: Option<&Claim>, is_agent: bool, before: Activity, now: Timestamp) -> Activity {
-        if self.screen.offers_a_choice() || claim.is_some_and(|claim| self.is_prompt_open(claim, now)) {
+    pub fn weigh(
+        &self,
+        reported: Option<&ReportedActivity>,
+        is_agent: bool,
+        before: Activity,
+        now: Timestamp,
+    ) -> Activity {
+        if self.screen.offers_a_choice()
+            || reported.is_some_and(|reported| self.is_prompt_open(reported, now))
+        {
             return Activity::Waiting;
         }
         // A turn that no hook has ended was interrupted, and the program's "what now?" is no question of the agent's.
-        let was_interrupted = claim.is_some_and(|claim| claim.activity != Activity::Idle);
+        let was_interrupted = reported.is_some_and(|reported| reported.activity != Activity::Idle);
         let at_rest = if self.screen.ends_in_a_question() && !was_interrupted {
             Activity::Waiting
         } else {
             Activity::Idle
         };
-        match claim {
-            Some(claim) if claim.activity == Activity::Idle => {
-                if self.is_moving_since(claim.at + DRAWING, now) {
+        match reported {
+            Some(reported) if reported.activity == Activity::Idle => {
+                if self.is_moving_since(reported.at + DRAW_TIME, now) {
                     Activity::Unknown
-                } else if claim.detail.is_some() {
+                } else if reported.detail.is_some() {
                     Activity::Waiting
                 } else {
                     at_rest
                 }
             }
-            Some(claim)
-                if claim.activity == Activity::Working && now.duration_since(claim.at) <= STILL_AFTER =>
+            Some(reported)
+                if reported.activity == Activity::Working
+                    && now.duration_since(reported.at) <= STILL_AFTER =>
             {
                 Activity::Working
             }
@@ -187,15 +196,22 @@ impl ScreenHistory {
 
     /// Returns why a known agent program must not be typed to. A busy one can open a prompt at any moment, and
     /// Enter would answer it.
-    pub fn hold(&self, claim: Option<&Claim>, activity: Activity, now: Timestamp) -> Option<Hold> {
-        if self.screen.offers_a_choice() || claim.is_some_and(|claim| self.is_prompt_open(claim, now)) {
+    pub fn hold(
+        &self,
+        reported: Option<&ReportedActivity>,
+        activity: Activity,
+        now: Timestamp,
+    ) -> Option<Hold> {
+        if self.screen.offers_a_choice()
+            || reported.is_some_and(|reported| self.is_prompt_open(reported, now))
+        {
             return Some(Hold::Prompt);
         }
         match self.screen.input_line() {
             _ if !matches!(activity, Activity::Idle | Activity::Waiting) => Some(Hold::Busy),
             None => Some(Hold::Prompt),
             Some(InputLine { is_empty: false, .. }) => Some(Hold::HalfTypedLine),
-            Some(_) => (now.duration_since(self.redrawn) < CALM).then_some(Hold::Busy),
+            Some(_) => (now.duration_since(self.redrawn) < STILL_BEFORE_TYPING).then_some(Hold::Busy),
         }
     }
 }
@@ -213,14 +229,14 @@ mod tests {
 
     /// Shows one screen each second, after a hook at second 0, and returns the last activity and hold.
     fn after(hook: Option<Activity>, screens: &[&str]) -> (Activity, Option<Hold>) {
-        let claim = hook.map(|activity| Claim { activity, at: at(0), detail: None });
+        let reported = hook.map(|activity| ReportedActivity { activity, at: at(0), detail: None });
         let (mut history, mut activity) =
             (ScreenHistory::starting_with(Screen::of(screens[0]), at(0)), Unknown);
         for (screen, second) in screens.iter().zip(0..) {
             history.see(Screen::of(screen), at(second));
-            activity = history.weigh(claim.as_ref(), true, activity, at(second));
+            activity = history.weigh(reported.as_ref(), true, activity, at(second));
         }
-        (activity, history.hold(claim.as_ref(), activity, at(screens.len() as i64 - 1)))
+        (activity, history.hold(reported.as_ref(), activity, at(screens.len() as i64 - 1)))
     }
 
     #[test]
@@ -254,7 +270,7 @@ mod tests {
 
     #[test]
     fn without_a_screen_only_a_recent_hook_shows_work() {
-        let claim = Claim { activity: Working, at: at(0), detail: None };
-        assert_eq!([60, 600].map(|second| claim.unseen_activity(at(second))), [Working, Unknown]);
+        let reported = ReportedActivity { activity: Working, at: at(0), detail: None };
+        assert_eq!([60, 600].map(|second| reported.unseen_activity(at(second))), [Working, Unknown]);
     }
 }

@@ -12,10 +12,10 @@ use crate::phrase::{Phrase, phrase, say};
 
 /// Two decisions on a task between which the PM has yet to choose.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct OpposedDecisions(pub [(Whereabouts, State); 2]);
+pub struct OpposedDecisions(pub [(DecidedIn, State); 2]);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Whereabouts {
+pub enum DecidedIn {
     Here,
     /// The clone has this name.
     Clone(String),
@@ -31,9 +31,9 @@ impl OpposedDecisions {
             let [first, second] = sides.map(|(place, state)| {
                 let state = state.label(language);
                 match place {
-                    Whereabouts::Here => say!(language, "here: {state}", "本地：{state}"),
-                    Whereabouts::Clone(name) => say!(language, "on {name}: {state}", "{name}：{state}"),
-                    Whereabouts::Elsewhere => {
+                    DecidedIn::Here => say!(language, "here: {state}", "本地：{state}"),
+                    DecidedIn::Clone(name) => say!(language, "on {name}: {state}", "{name}：{state}"),
+                    DecidedIn::Elsewhere => {
                         say!(language, "in another clone: {state}", "另一个克隆：{state}")
                     }
                 }

@@ -27,7 +27,7 @@ pub enum StoreFolder {
     /// Holds a folder for each program that may be running on another machine.
     Leases,
     /// Holds the git directories that sandboxed runs commit to.
-    Shadows,
+    PrivateGit,
     /// Holds this project's copies of the folders that `cache` names.
     Caches,
     /// Holds the repositories of the submodules that the main checkout lacks.
@@ -68,7 +68,7 @@ impl StoreFolder {
             Self::Runs => "runs",
             Self::Live => "live",
             Self::Leases => "leases",
-            Self::Shadows => "shadows",
+            Self::PrivateGit => "shadows",
             Self::Caches => "caches",
             Self::Submodules => "submodules",
             Self::Pictures => "pictures",

@@ -27,11 +27,11 @@ pub struct PublishState {
 
 impl PrivateGitFolder {
     pub fn of_run(store: &Store, run_name: &str) -> Self {
-        Self(store.subfolder(StoreFolder::Shadows).join(run_name))
+        Self(store.subfolder(StoreFolder::PrivateGit).join(run_name))
     }
 
     pub fn all(store: &Store) -> Vec<Self> {
-        files::entries(&store.subfolder(StoreFolder::Shadows)).into_iter().map(Self).collect()
+        files::entries(&store.subfolder(StoreFolder::PrivateGit)).into_iter().map(Self).collect()
     }
 
     pub fn git_dir(&self) -> PathBuf {

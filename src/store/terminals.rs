@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::files::entries;
 use crate::git::digest;
 use crate::platform::{self, ProcessId};
-use crate::rules::activity::{Activity, Claim, Hold};
+use crate::rules::activity::{Activity, Hold, ReportedActivity};
 
 /// A hook's status is believed for this long without a watcher, which is then only starting.
 const WATCHER_START: SignedDuration = SignedDuration::from_secs(3);
@@ -71,7 +71,8 @@ impl Link {
 /// What a hook last said, which holds only while its program runs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct HookReport {
-    pub claim: Claim,
+    #[serde(rename = "claim")]
+    pub reported: ReportedActivity,
     pub vendor: String,
     pub program: Option<ProcessId>,
 }

@@ -19,7 +19,7 @@ const BEFORE_ENTER: Duration = Duration::from_millis(300);
 /// A busy program reads the paste and the Enter together all the same, and so may need another.
 const MOST_ENTERS: usize = 3;
 /// A program has shown what it was sent within this time.
-const DRAWING: Duration = Duration::from_millis(1500);
+const DRAW_TIME: Duration = Duration::from_millis(1500);
 const LOCK_TIMEOUT: Duration = Duration::from_millis(500);
 /// A second press within this time would quit some programs, and open a menu in others.
 const DOUBLE_PRESS: SignedDuration = SignedDuration::from_secs(2);
@@ -97,11 +97,11 @@ pub fn type_text(
 
 fn shows_in_time(pane: &Pane, is_awaited: impl Fn(&Screen) -> bool) -> Result<bool> {
     let started = Instant::now();
-    while started.elapsed() < DRAWING {
+    while started.elapsed() < DRAW_TIME {
         if is_awaited(&tmux::view(pane)?.screen) {
             return Ok(true);
         }
-        std::thread::sleep(DRAWING / 30);
+        std::thread::sleep(DRAW_TIME / 30);
     }
     Ok(false)
 }

@@ -16,7 +16,7 @@ use crate::logging::LogFailure;
 use crate::phrase::phrase;
 use crate::platform::{self, ProcessId};
 use crate::project::{Project, Snapshot};
-use crate::rules::activity::{Activity, Claim};
+use crate::rules::activity::{Activity, ReportedActivity};
 use crate::runtime::process::is_own_ancestor;
 use crate::store::Store;
 use crate::store::terminals::{HookReport, Link, LinkOrigin, Pane, Status, TerminalFile};
@@ -160,17 +160,19 @@ pub fn report(
         }
         None => return Ok(()),
     }
-    let claim = Claim { activity, at: Timestamp::now(), detail };
-    let (shown, vendor) = (claim.shown_activity(), vendor.key().to_owned());
-    files
-        .save(TerminalFile::Report, &HookReport { claim: claim.clone(), vendor: vendor.clone(), program })?;
+    let reported = ReportedActivity { activity, at: Timestamp::now(), detail };
+    let (shown, vendor) = (reported.shown_activity(), vendor.key().to_owned());
+    files.save(
+        TerminalFile::Report,
+        &HookReport { reported: reported.clone(), vendor: vendor.clone(), program },
+    )?;
     // The watcher would take a moment to pass it on.
     let known: Status = files.load(TerminalFile::Status).unwrap_or_default();
     if known.activity != shown || !known.has_hooks {
-        let lines = claim.lines();
+        let lines = reported.lines();
         let status = Status {
             activity: shown,
-            since: claim.at,
+            since: reported.at,
             lines,
             vendor: Some(vendor),
             has_hooks: true,

@@ -41,7 +41,7 @@ pub fn await_work(project: &Project, role: &RoleName) -> Result<Option<String>> 
             continue;
         }
         let report: Option<HookReport> = files.load(TerminalFile::Report);
-        if report.is_some_and(|report| report.claim.activity == Activity::Idle)
+        if report.is_some_and(|report| report.reported.activity == Activity::Idle)
             && let Some(handover) = next_work::due(project, &project.read_unlocked()?, role)
         {
             return handover.record(project).map(|()| Some(handover.text()));

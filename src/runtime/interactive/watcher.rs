@@ -17,7 +17,7 @@ use crate::config::Vendor;
 use crate::error::{AboutFile, Result};
 use crate::git::Repository;
 use crate::project::{Project, Snapshot};
-use crate::rules::activity::{Activity, Claim, Hold, LINES_SHOWN, ScreenHistory};
+use crate::rules::activity::{Activity, Hold, LINES_SHOWN, ReportedActivity, ScreenHistory};
 use crate::runtime::subprocess::own_program;
 use crate::store::live::MARK;
 use crate::store::terminals::{HookReport, Link, LinkOrigin, Pane, Status, TerminalFile, TerminalFiles};
@@ -144,7 +144,7 @@ impl Watcher {
         let known: Option<Status> = self.files.load(TerminalFile::Status);
         let mut status = self.weigh(report.as_ref(), known.clone().unwrap_or_default());
         let hold =
-            self.hold(report.as_ref().map(|report| &report.claim), status.activity, snapshot.as_deref());
+            self.hold(report.as_ref().map(|report| &report.reported), status.activity, snapshot.as_deref());
         let has_message = |snapshot: &Snapshot| {
             snapshot.ledger_state.running.waiting_for(&self.link.role, Timestamp::now()).next().is_some()
         };
@@ -193,17 +193,18 @@ impl Watcher {
     }
 
     fn weigh(&self, report: Option<&HookReport>, before: Status) -> Status {
-        let (claim, now) = (report.map(|report| &report.claim), Timestamp::now());
+        let (reported, now) = (report.map(|report| &report.reported), Timestamp::now());
         let vendor = self.seen.as_ref().and_then(|seen| seen.foreground.vendor());
         let is_interrupted = self.files.interrupted_at().is_some();
         let is_ready = vendor.is_some() && !self.seen.as_ref().is_some_and(Seen::is_starting);
         let is_shell = |seen: &Seen| seen.foreground == Foreground::Shell;
-        let activity = match (&self.seen, claim) {
+        let activity = match (&self.seen, reported) {
             // What an interrupted program left on the screen must not hold up the confirmation of a stop.
             (Some(seen), _) if is_interrupted && is_shell(seen) && seen.is_still => Activity::Unknown,
             // A hook says nothing of a program that is suspended.
             (Some(seen), _) => {
-                match seen.history.weigh(claim.filter(|_| !is_shell(seen)), is_ready, before.activity, now) {
+                match seen.history.weigh(reported.filter(|_| !is_shell(seen)), is_ready, before.activity, now)
+                {
                     // A program that a stop has interrupted may ask what to do instead.
                     Activity::Waiting if is_interrupted && seen.history.screen.input_line().is_some() => {
                         Activity::Idle
@@ -211,11 +212,11 @@ impl Watcher {
                     activity => activity,
                 }
             }
-            (None, Some(claim)) => claim.unseen_activity(now),
+            (None, Some(reported)) => reported.unseen_activity(now),
             (None, None) => Activity::Unknown,
         };
         let on_screen = self.seen.as_ref().map(|seen| seen.history.screen.last_lines(LINES_SHOWN));
-        let lines = on_screen.filter(|lines| !lines.is_empty()).or(claim.map(Claim::lines));
+        let lines = on_screen.filter(|lines| !lines.is_empty()).or(reported.map(ReportedActivity::lines));
         let is_at_shell = activity == Activity::Unknown && self.seen.as_ref().is_some_and(is_shell);
         Status {
             activity,
@@ -237,7 +238,12 @@ impl Watcher {
         }
     }
 
-    fn hold(&self, claim: Option<&Claim>, activity: Activity, snapshot: Option<&Snapshot>) -> Option<Hold> {
+    fn hold(
+        &self,
+        reported: Option<&ReportedActivity>,
+        activity: Activity,
+        snapshot: Option<&Snapshot>,
+    ) -> Option<Hold> {
         let Some(seen) = &self.seen else { return Some(Hold::NoPane) };
         if snapshot.is_some_and(|snapshot| snapshot.is_stopped(&self.link.role)) {
             Some(Hold::Stopped)
@@ -248,7 +254,7 @@ impl Watcher {
         } else if seen.is_in_mode {
             Some(Hold::Scrolling)
         } else {
-            seen.history.hold(claim, activity, Timestamp::now())
+            seen.history.hold(reported, activity, Timestamp::now())
         }
     }
 

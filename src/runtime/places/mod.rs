@@ -84,22 +84,22 @@ fn provider(runs_on: &RunsOn) -> Box<dyn PlaceProvider + '_> {
 /// A place that has started. Dropping it removes it.
 pub struct RemotePlace {
     started: Started,
-    claim: Claim,
+    guard: RemovalGuard,
 }
 
 /// Removes a place when it is dropped, however far its start has come.
-struct Claim {
+struct RemovalGuard {
     clone: CloneId,
     record: PlaceRecord<RunsOn>,
 }
 
-impl Claim {
+impl RemovalGuard {
     fn id(&self) -> PlaceId<'_> {
         PlaceId { clone: self.clone, name: self.record.name() }
     }
 }
 
-impl Drop for Claim {
+impl Drop for RemovalGuard {
     /// A place that cannot be removed now keeps its record, and so is a leftover.
     fn drop(&mut self) {
         if provider(&self.record.content).remove(&self.id()).or_log("remove a run's place").is_some() {
@@ -142,9 +142,9 @@ impl RemotePlace {
     ) -> Result<Self> {
         find_program(request.runs_on)?;
         let clone = project.store.clone_key()?.identity.id;
-        let claim = Claim { clone, record: project.store.record_place(request.runs_on.clone())? };
-        let started = provider(request.runs_on).start(&claim.id(), request, handle, on_delay)?;
-        Ok(Self { started, claim })
+        let guard = RemovalGuard { clone, record: project.store.record_place(request.runs_on.clone())? };
+        let started = provider(request.runs_on).start(&guard.id(), request, handle, on_delay)?;
+        Ok(Self { started, guard })
     }
 
     /// Says where the place is, as `ssh builder` or `nomad node-2`.
@@ -160,13 +160,13 @@ impl RemotePlace {
     /// Tells whether a later run finds the files that this one leaves. If not, they belong in the folder in
     /// which helmroom is started there, which is removed with the place.
     pub fn keeps_files(&self) -> bool {
-        provider(&self.claim.record.content).keeps_files()
+        provider(&self.guard.record.content).keeps_files()
     }
 
     /// Starts helmroom there with these arguments, which hold no secret. All three of the child's streams are
     /// pipes. Its standard error also says why a place could not be reached. The caller ends it and waits for it.
     pub fn connect(&self, args: &[&str]) -> Result<Child> {
-        let runs_on = &self.claim.record.content;
+        let runs_on = &self.guard.record.content;
         let provider = provider(runs_on);
         let mut command = provider.command(&self.started.address, &[&[&*runs_on.helmroom], args].concat())?;
         // Ctrl-C in the supervisor's terminal must not cut the link over which the run is to be stopped.

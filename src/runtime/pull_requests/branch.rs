@@ -1,6 +1,6 @@
 //! Puts on the remote a branch that brings exactly the approved change.
 
-use super::look::{Look, branch_has_moved};
+use super::follower::{PullFollower, branch_has_moved};
 use crate::board::RepoPath;
 use crate::error::{Error, Result};
 use crate::forge::{ForgeError, ForgeResult, MergeMethod};
@@ -26,7 +26,7 @@ pub struct PullBranch {
     needs_copy: bool,
 }
 
-impl Look<'_> {
+impl PullFollower<'_> {
     pub(super) fn prepare_branch(&self, route: Route, target: &ObjectId) -> Result<Prepared> {
         let (project, repository) = (self.round.project, &self.round.project.repository);
         let (Span { base, tip }, is_copy) = match route {

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::look::{Look, Step};
+use super::follower::{PullFollower, Step};
 use crate::forge::ForgeResult;
 use crate::git::{Push, PushHook, Pushed, digest};
 use crate::phrase::phrase;
@@ -11,7 +11,7 @@ use crate::write::sharing;
 
 const CLAIM_REFS: &str = "refs/helmroom/claims";
 
-impl Look<'_> {
+impl PullFollower<'_> {
     /// Creates a ref for the event on the remote, which only one clone can do. The commit is the same each
     /// time, so a clone that was killed after its push can go on. Returns the wait of a clone that came second.
     pub(super) fn claim(&self, event: &str) -> ForgeResult<Option<Step>> {

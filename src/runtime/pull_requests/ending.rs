@@ -1,6 +1,6 @@
 //! What follows once a pull request is merged or closed, by helmroom or by anyone else.
 
-use super::look::{Look, Step};
+use super::follower::{PullFollower, Step};
 use crate::board::State;
 use crate::error::{Error, Result};
 use crate::forge::{ForgeResult, PullRequest};
@@ -14,7 +14,7 @@ use crate::rules::running::{Notice, RunFact};
 use crate::runtime::merge::{self, Landed};
 use crate::write;
 
-impl Look<'_> {
+impl PullFollower<'_> {
     pub(super) fn end_merged(&mut self, pull: &PullRequest, commit: Option<&ObjectId>) -> ForgeResult<Step> {
         let (round, repository) = (self.round, &self.round.project.repository);
         let has_arrived = || {

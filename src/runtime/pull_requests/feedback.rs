@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::look::{Look, Step};
+use super::follower::{PullFollower, Step};
 use crate::evidence::mask;
 use crate::forge::{Check, ForgeError, ForgeResult, PullRequest, ReviewComment};
 use crate::git::ObjectId;
@@ -18,7 +18,7 @@ const LOGS_READ: usize = 5;
 const MOST_COMMENTS: usize = 40;
 const LONGEST_COMMENT: usize = 4000;
 
-impl Look<'_> {
+impl PullFollower<'_> {
     pub(super) fn send_back_conflict(&self, work: &Work, tip: &ObjectId, why: Phrase) -> ForgeResult<Step> {
         let key = format!("conflict {tip}");
         if self.record.passed_on.contains(&key) {

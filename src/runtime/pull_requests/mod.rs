@@ -6,14 +6,14 @@ mod branch;
 mod claim;
 mod ending;
 mod feedback;
-mod look;
+mod follower;
 mod opening;
 mod proposal;
 mod rollback;
 
 use std::cell::{Cell, OnceCell, RefCell};
 
-use self::look::Look;
+use self::follower::PullFollower;
 pub use self::rollback::roll_back;
 use super::RunHandle;
 use super::merge::{self, Landing, Progress};
@@ -113,7 +113,7 @@ impl<'a> Round<'a> {
             if !record.is_some_and(|record| record.is_asked_since_approval) {
                 self.note(&now, &task.id, PullFact::Asked(PullPurpose::Merge))?;
             }
-            Look::at(self, id).map(|(landed, _)| landed)
+            PullFollower::follow(self, id).map(|(landed, _)| landed)
         };
         let mut landings = Vec::new();
         for id in merge::in_order(self.project, ids)? {
@@ -137,7 +137,7 @@ impl<'a> Round<'a> {
             if self.handle.is_cancelled() {
                 break;
             }
-            let (outcome, is_news) = Look::at(self, &task)?;
+            let (outcome, is_news) = PullFollower::follow(self, &task)?;
             if is_news {
                 news.push(Landing { task, outcome });
             }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::look::{Look, Step};
+use super::follower::{PullFollower, Step};
 use crate::forge::{ForgeResult, NewPullRequest, PullRequest, PullState};
 use crate::git::{ObjectId, digest};
 use crate::phrase::phrase;
@@ -17,7 +17,7 @@ const TIME_TO_OPEN: SignedDuration = SignedDuration::from_secs(10);
 const CLAIM_LIFETIME: SignedDuration = SignedDuration::from_mins(5);
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
 
-impl Look<'_> {
+impl PullFollower<'_> {
     /// Opens the branch's pull request, unless a killed helmroom or another clone has done so.
     pub(super) fn open(
         &mut self,

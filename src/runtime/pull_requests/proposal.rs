@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::body;
 use super::branch::Prepared;
-use super::look::{Look, Step, unapproved};
+use super::follower::{PullFollower, Step, unapproved};
 use crate::board::State;
 use crate::error::Error;
 use crate::forge::{ForgeResult, PullRequest, Readiness};
@@ -14,7 +14,7 @@ use crate::phrase::{Phrase, phrase};
 use crate::rules::pull_request::Stage;
 use crate::runtime::merge::{self, Route};
 
-impl Look<'_> {
+impl PullFollower<'_> {
     pub(super) fn advance_proposal(&mut self, pull: Option<PullRequest>) -> ForgeResult<Step> {
         let (round, project, now, task) = (self.round, self.round.project, self.now, self.task);
         if task.state != State::Approved {

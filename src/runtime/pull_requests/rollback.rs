@@ -1,6 +1,6 @@
 //! A rollback by pull request. The task stays done until that is merged.
 
-use super::look::{Look, Step};
+use super::follower::{PullFollower, Step};
 use super::{Round, body};
 use crate::board::{State, TaskId};
 use crate::error::{Error, Result};
@@ -35,7 +35,7 @@ impl Round<'_> {
     fn roll_back(&self, id: &TaskId, reason: Option<&str>) -> Result<RolledBack> {
         let (project, id) = (self.project, &self.read()?.task(id)?.id.clone());
         if self.read()?.pull_record(id).is_some_and(|record| record.purpose.is_some()) {
-            Look::at(self, id)?;
+            PullFollower::follow(self, id)?;
         }
         let now = self.read()?;
         let record = now.pull_record(id).cloned().unwrap_or_default();
@@ -59,7 +59,8 @@ impl Round<'_> {
                 revert
             }
         };
-        let (landed, _) = Look::after(self, id, |look| look.replace_reverting_branch(&revert))?;
+        let (landed, _) =
+            PullFollower::follow_after(self, id, |follower| follower.replace_reverting_branch(&revert))?;
         let Landed::PullRequest { link, .. } = landed else {
             let why = merge::Landing { task: id.clone(), outcome: landed }.describe();
             return Err(Error::failed(why).hint(phrase!(
@@ -84,7 +85,7 @@ impl Round<'_> {
     }
 }
 
-impl Look<'_> {
+impl PullFollower<'_> {
     fn replace_reverting_branch(&self, revert: &Revert) -> ForgeResult<()> {
         let commit = ObjectId::from(&revert.commit);
         let Some(old) = self.round.remote.branch(&revert.branch).filter(|old| *old != commit) else {

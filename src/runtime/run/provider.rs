@@ -49,7 +49,7 @@ impl RunContext<'_> {
         let (own, mut refusals, mut has_served_others) = (&self.log.run, Vec::new(), false);
         for run in self.project.journal().ended_runs().iter().filter(|run| run.login == own.login) {
             let (is_own, cause) = (run.task == own.task, run.refusal.map(|refusal| refusal.cause));
-            if is_own && cause.is_some_and(RefusalCause::is_passing) && !run.has_worked_long() {
+            if is_own && cause.is_some_and(RefusalCause::is_temporary) && !run.has_worked_long() {
                 refusals.push(run.last_heard);
             } else if cause.is_some() || (is_own && run.ending == Some(RunOutcome::Delivered)) {
                 (refusals, has_served_others) = (Vec::new(), false);

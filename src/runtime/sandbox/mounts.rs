@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::logging::LogFailure;
 use crate::runtime::launch::{Access, Launcher};
 use crate::runtime::worktree::{PrivateGitDir, lfs};
-use crate::store::clones::{keys_folder, place_of_keys};
+use crate::store::clones::{keys_folder, keys_folder_path};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mount {
@@ -130,7 +130,7 @@ impl SandboxBuilder<'_> {
 
 /// Hides the clones' secret keys wherever a mount shows a folder that holds them, as `read: [~]` does.
 fn covers_for_keys(mounts: &[Mount]) -> Result<Vec<Mount>> {
-    let Some(keys) = place_of_keys() else { return Ok(Vec::new()) };
+    let Some(keys) = keys_folder_path() else { return Ok(Vec::new()) };
     let cover = |mount: &Mount| {
         let (Kind::Read(source) | Kind::Write(source)) = &mount.kind else { return None };
         Some(Mount { at: mount.at.join(keys.strip_prefix(source).ok()?), kind: Kind::Sealed })

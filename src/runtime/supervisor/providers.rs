@@ -111,6 +111,6 @@ impl<'a> Providers<'a> {
 
 /// Ranks a task by its refusals in a row, so that one whose own requests fail is not the probe for ever.
 pub fn turn_to_probe<'a>(task_runs: impl DoubleEndedIterator<Item = &'a Run>) -> usize {
-    let refused = task_runs.rev().take_while(|run| run.refusal.is_some_and(|it| it.cause.is_passing()));
+    let refused = task_runs.rev().take_while(|run| run.refusal.is_some_and(|it| it.cause.is_temporary()));
     refused.count() / PROBES_PER_TASK
 }

@@ -77,7 +77,7 @@ pub fn keys_folder() -> Result<PathBuf> {
 }
 
 /// Returns where [`keys_folder`] is or would be, and creates nothing.
-pub fn place_of_keys() -> Option<PathBuf> {
+pub fn keys_folder_path() -> Option<PathBuf> {
     let folder = std::env::home_dir()?.join(KEYS_IN_HOME);
     let real = |part: &Path| Some(part.canonicalize().ok()?.join(folder.strip_prefix(part).ok()?));
     folder.ancestors().find_map(real)

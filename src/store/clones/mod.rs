@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::key::{CloneKey, keys_folder, place_of_keys};
+pub use self::key::{CloneKey, keys_folder, keys_folder_path};
 pub use self::log::{Batch, CloneLog, LARGEST_BATCH, LogFault, MadeCommit};
 use self::order::Placed;
 use super::{CloneId, CloneIdentity, Record, Records, Store, StoreFile, StoreFolder, load_if_there, save};

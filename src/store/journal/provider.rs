@@ -27,7 +27,7 @@ pub enum RefusalCause {
 }
 
 impl RefusalCause {
-    pub fn is_passing(self) -> bool {
+    pub fn is_temporary(self) -> bool {
         matches!(self, Self::Throttle | Self::Outage)
     }
 

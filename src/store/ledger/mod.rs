@@ -21,7 +21,7 @@ use super::first_files::FirstFiles;
 use super::{ChangeId, CloneId, CloneIdentity};
 use crate::board::{RepoPath, State, TaskId};
 use crate::rules::Action;
-use crate::rules::joining::{OpposedDecisions, Whereabouts};
+use crate::rules::joining::{DecidedIn, OpposedDecisions};
 use crate::rules::ledger_state::{Fact, LedgerState};
 use crate::rules::patrol::AlertKind;
 
@@ -252,7 +252,7 @@ impl BoardLedger {
 /// Says where each decision was made. The first is that of the clone which made the record of the `join`.
 fn opposed(earlier: &[Record], join: &Record, task: &TaskId, [ours, theirs]: [State; 2]) -> OpposedDecisions {
     let place = |record: &Record| {
-        record.origin.as_ref().map_or(Whereabouts::Here, |clone| Whereabouts::Clone(clone.name.to_string()))
+        record.origin.as_ref().map_or(DecidedIn::Here, |clone| DecidedIn::Clone(clone.name.to_string()))
     };
     let is_theirs = |record: &&Record| {
         let decided = record.as_decision().and_then(|decision| decision.task.as_ref());
@@ -262,7 +262,7 @@ fn opposed(earlier: &[Record], join: &Record, task: &TaskId, [ours, theirs]: [St
             && (decided.is_some_and(|(id, state, _)| id == task && *state == theirs)
                 || record.facts.iter().any(is_move))
     };
-    let there = earlier.iter().rfind(is_theirs).map_or(Whereabouts::Elsewhere, place);
+    let there = earlier.iter().rfind(is_theirs).map_or(DecidedIn::Elsewhere, place);
     OpposedDecisions([(place(join), ours), (there, theirs)])
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Dialect, Moment, Run, Waking, path_given_to, refusal_of_claude, with_hooks};
+use super::{Dialect, Moment, TerminalRun, Waking, path_given_to, refusal_of_claude, with_hooks};
 use crate::config::Vendor;
 use crate::error::{AboutFile, Result};
 use crate::runtime::agent::Invocation;
@@ -35,7 +35,7 @@ pub(super) const DIALECT: Dialect = Dialect {
 /// Claude Code ends a hook after this many seconds, which are a week.
 const LONGEST_REST: u32 = 604_800;
 
-fn add_to_run(run: &Run, mut hooks: Settings, invocation: &mut Invocation) -> Result<Waking> {
+fn add_to_run(run: &TerminalRun, mut hooks: Settings, invocation: &mut Invocation) -> Result<Waking> {
     let needs_waking = run.needs_waking && !invocation.has_option("-p") && !invocation.has_option("--print");
     if needs_waking {
         let command = format!("{} --wait", DIALECT.run_command());

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Dialect, Moment, Run, Waking, refusal_of_claude};
+use super::{Dialect, Moment, TerminalRun, Waking, refusal_of_claude};
 use crate::config::Vendor;
 use crate::error::Result;
 use crate::runtime::agent::Invocation;
@@ -46,7 +46,7 @@ fn edited_paths(tool: &str, input: &Value) -> Vec<String> {
     patch.lines().filter_map(path).collect()
 }
 
-fn add_to_run(_: &Run, hooks: Settings, invocation: &mut Invocation) -> Result<Waking> {
+fn add_to_run(_: &TerminalRun, hooks: Settings, invocation: &mut Invocation) -> Result<Waking> {
     for (event, groups) in hooks {
         let groups = toml::Value::try_from(groups).map_err(settings::toml_error)?;
         invocation.add_first(["-c".to_owned(), format!("hooks.{event}={groups}")]);

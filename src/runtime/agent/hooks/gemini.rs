@@ -4,7 +4,7 @@ use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
-use super::{Dialect, Moment, Run, Waking, path_given_to, with_hooks};
+use super::{Dialect, Moment, TerminalRun, Waking, path_given_to, with_hooks};
 use crate::config::Vendor;
 use crate::error::{AboutFile, Result};
 use crate::runtime::agent::Invocation;
@@ -32,7 +32,7 @@ pub(super) const DIALECT: Dialect = Dialect {
 };
 
 /// Gemini CLI takes further settings only from a file that root owns, so the run gets a home of its own.
-fn add_to_run(run: &Run, hooks: Settings, invocation: &mut Invocation) -> Result<Waking> {
+fn add_to_run(run: &TerminalRun, hooks: Settings, invocation: &mut Invocation) -> Result<Waking> {
     let state = state_folder(run.environment());
     let own = settings::read(&state.join("settings.json"));
     let home = linked_home(&state, run.scratch, &with_hooks(own, hooks))?;

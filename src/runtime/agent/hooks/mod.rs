@@ -41,7 +41,7 @@ pub struct Dialect {
     refusal: fn(Moment, &str) -> Value,
     /// Tells whether a refusal can end the turn too.
     pub can_end_turn: bool,
-    add_to_run: fn(&Run, Settings, &mut Invocation) -> Result<Waking>,
+    add_to_run: fn(&TerminalRun, Settings, &mut Invocation) -> Result<Waking>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,7 +78,7 @@ pub enum HookAnswer {
 }
 
 /// One start of a program on a terminal.
-pub struct Run<'a> {
+pub struct TerminalRun<'a> {
     /// This private folder lasts as long as the run.
     pub scratch: &'a Path,
     /// The program is started in this folder.
@@ -110,7 +110,7 @@ impl Dialect {
     }
 
     /// Returns the command with hooks for this run alone, and how its agent can be woken.
-    pub fn for_run(&self, command: &[String], run: &Run) -> Result<(Invocation, Waking)> {
+    pub fn for_run(&self, command: &[String], run: &TerminalRun) -> Result<(Invocation, Waking)> {
         let mut invocation = Invocation::of(command);
         let hooks = self.table(&self.run_command());
         let waking = (self.add_to_run)(run, hooks, &mut invocation)?;
@@ -177,7 +177,7 @@ impl Dialect {
     }
 }
 
-impl Run<'_> {
+impl TerminalRun<'_> {
     fn environment(&self) -> Environment<'_> {
         Environment { home: self.home, variables: self.variables }
     }

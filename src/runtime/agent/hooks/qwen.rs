@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::{Dialect, Moment, Run, Waking, path_given_to, refusal_of_claude, with_hooks};
+use super::{Dialect, Moment, TerminalRun, Waking, path_given_to, refusal_of_claude, with_hooks};
 use crate::config::Vendor;
 use crate::error::Result;
 use crate::runtime::agent::Invocation;
@@ -35,7 +35,7 @@ pub(super) const DIALECT: Dialect = Dialect {
 };
 
 /// The hooks of the machine's defaults run beside the user's own.
-fn add_to_run(run: &Run, hooks: Settings, invocation: &mut Invocation) -> Result<Waking> {
+fn add_to_run(run: &TerminalRun, hooks: Settings, invocation: &mut Invocation) -> Result<Waking> {
     let own =
         settings::read(Path::new(run.variables.get(DEFAULTS_VARIABLE).map_or(DEFAULTS_FILE, String::as_str)));
     let file = settings::write(&run.scratch.join("qwen-defaults.json"), &with_hooks(own, hooks))?;

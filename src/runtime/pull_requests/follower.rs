@@ -1,4 +1,4 @@
-//! One look at one task's pull request, and the steps that a merge and a rollback have in common.
+//! Follows one task's pull request for one round, with the steps that a merge and a rollback have in common.
 
 use jiff::Timestamp;
 
@@ -24,7 +24,7 @@ pub enum Step {
     Reached(Landed),
 }
 
-pub struct Look<'a> {
+pub struct PullFollower<'a> {
     pub round: &'a Round<'a>,
     pub now: &'a AcceptedSnapshot,
     pub task: &'a Task,
@@ -35,17 +35,17 @@ pub struct Look<'a> {
     pub has_opened: bool,
 }
 
-impl<'a> Look<'a> {
+impl<'a> PullFollower<'a> {
     /// Takes the pull request as far as it can go now. Also returns whether anything is new.
-    pub fn at(round: &Round, id: &TaskId) -> Result<(Landed, bool)> {
-        Look::after(round, id, |_| Ok(()))
+    pub fn follow(round: &Round, id: &TaskId) -> Result<(Landed, bool)> {
+        PullFollower::follow_after(round, id, |_| Ok(()))
     }
 
-    /// Works as [`Self::at`] does, with a step of the caller's once the remote is known to be in reach.
-    pub fn after(
+    /// Works as [`Self::follow`] does, with a step of the caller's once the remote is known to be in reach.
+    pub fn follow_after(
         round: &Round,
         id: &TaskId,
-        first: impl FnOnce(&Look) -> ForgeResult<()>,
+        first: impl FnOnce(&PullFollower) -> ForgeResult<()>,
     ) -> Result<(Landed, bool)> {
         let (project, now) = (round.project, round.read()?);
         let task = now.task(id)?;
@@ -63,26 +63,37 @@ impl<'a> Look<'a> {
         });
         let (record, target) =
             (now.pull_record(id).cloned().unwrap_or_default(), history::target_of(project, &now)?.name);
-        let mut look =
-            Look { round, now: &now, task, record, target, status, checks: Vec::new(), has_opened: false };
-        let step =
-            round.check_in_step(&look.target).and_then(|()| first(&look)).and_then(|()| look.advance());
+        let mut follower = PullFollower {
+            round,
+            now: &now,
+            task,
+            record,
+            target,
+            status,
+            checks: Vec::new(),
+            has_opened: false,
+        };
+        let step = round
+            .check_in_step(&follower.target)
+            .and_then(|()| first(&follower))
+            .and_then(|()| follower.advance());
         let (stage, wait) = match step.unwrap_or_else(|failure| step_after(id, failure)) {
             Step::Waits(stage, wait) => (stage, wait),
             Step::Reached(landed) => {
                 round.needs_exchange.set(true);
                 let is_followed = matches!(landed, Landed::SentBack(_) | Landed::Escalated(_));
                 let is_followed = is_followed && round.read()?.followed_pull_request(task).is_some();
-                let status =
-                    is_followed.then(|| look.status_at(Stage::Unapproved, unapproved(), earlier.as_ref()));
+                let status = is_followed
+                    .then(|| follower.status_at(Stage::Unapproved, unapproved(), earlier.as_ref()));
                 return project.store.set_pull_status(id, status).map(|()| (landed, true));
             }
         };
-        project.store.set_pull_status(id, Some(look.status_at(stage, wait.clone(), earlier.as_ref())))?;
+        project.store.set_pull_status(id, Some(follower.status_at(stage, wait.clone(), earlier.as_ref())))?;
         let is_trouble = matches!(stage, Stage::Delayed | Stage::Stuck);
-        let is_news = look.has_opened || is_trouble && earlier.is_none_or(|earlier| earlier.stage != stage);
-        let landed = match look.record.link.filter(|_| !is_trouble) {
-            Some(link) => Landed::PullRequest { link, is_new: look.has_opened, wait },
+        let is_news =
+            follower.has_opened || is_trouble && earlier.is_none_or(|earlier| earlier.stage != stage);
+        let landed = match follower.record.link.filter(|_| !is_trouble) {
+            Some(link) => Landed::PullRequest { link, is_new: follower.has_opened, wait },
             None => Landed::Waits(wait),
         };
         Ok((landed, is_news))
