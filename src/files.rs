@@ -57,7 +57,10 @@ pub fn remove_tree(path: &Path) -> io::Result<()> {
 
 /// Copies folders, plain files and links, and follows no link. A missing folder is copied as nothing.
 pub fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
-    for entry in walkdir::WalkDir::new(from).into_iter().filter(|_| from.exists()) {
+    if !from.exists() {
+        return Ok(());
+    }
+    for entry in walkdir::WalkDir::new(from) {
         let entry = entry?;
         let copy = to.join(entry.path().strip_prefix(from).map_err(io::Error::other)?);
         let kind = entry.file_type();

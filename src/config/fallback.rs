@@ -63,7 +63,11 @@ impl Config {
     /// Returns the sandbox of the program that the role is run with.
     pub fn sandbox_of_program(&self, role: &RoleConfig) -> Sandbox {
         let own = role.fallback_in_use.and_then(|place| role.fallback.get(place - 1)?.sandbox.as_ref());
-        own.into_iter().fold(self.sandbox_of(&role.name), |base, setting| setting.applied_to(base))
+        let base = self.sandbox_of(&role.name);
+        match own {
+            Some(setting) => setting.applied_to(base),
+            None => base,
+        }
     }
 
     /// Roles share a login if they have the same program and variables. A fallback that has those of a program

@@ -1,6 +1,5 @@
 //! How a role is run.
 
-use crate::config::fallback::Fallback;
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::time::Duration;
@@ -8,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::board::RoleName;
+use crate::config::fallback::Fallback;
 use crate::config::runs_on::PlaceSetting;
 use crate::config::sandbox::SandboxSetting;
 use crate::config::values::{Count, Span};

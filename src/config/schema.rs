@@ -1,20 +1,20 @@
 //! Makes `assets/helmroom.schema.json` from the configuration's types.
 
-use super::nomad::{DriverOption, Literal, NodeAttribute};
-use super::read::{LONGEST_PATTERN, MOST_PATTERNS, Patterns};
-use super::runs_on::{PlaceSetting, PlaceTable, SshHost};
-use crate::git::CommitPrefix;
 use std::borrow::Cow;
 
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::json;
 
+use super::nomad::{DriverOption, Literal, NodeAttribute};
+use super::read::{LONGEST_PATTERN, MOST_PATTERNS, Patterns};
+use super::runs_on::{PlaceSetting, PlaceTable, SshHost};
 use super::sandbox::{SandboxSetting, Table};
 use super::sharing::GitName;
 use super::values::{Count, Size, Span};
 use super::{CachePath, CommandLine, Config, Engine, Network, PagePath, StateName, Tool, Vendor};
 use crate::board::State;
+use crate::git::CommitPrefix;
 use crate::rules::Duty;
 
 /// States the schema of a type that accepts more spellings than its shape tells.

@@ -135,7 +135,7 @@ pub struct Review {
     /// Only Gitea gives this and the next two.
     #[serde(default)]
     pub dismissed: bool,
-    /// Whether the review counts toward the rules of the base.
+    /// Says whether the review counts toward the rules of the base.
     #[serde(default)]
     pub official: bool,
     #[serde(default)]

@@ -199,9 +199,9 @@ pub struct ReviewComment {
     /// Stays the same for as long as the comment exists.
     pub id: String,
     pub author: String,
-    /// Whether the author may push to the repository. It is false where the forge does not say.
+    /// Says whether the author may push to the repository. It is false where the forge does not say.
     pub can_write: bool,
-    /// Whether this is a review's request for changes, whose text may be empty, and not a comment on a file.
+    /// Says whether this is a review's request for changes, whose text may be empty, and not a comment on a file.
     pub requests_changes: bool,
     pub file: Option<String>,
     pub line: Option<u32>,

@@ -1,7 +1,6 @@
 //! Long work, such as a plan or a merge, is done by a helmroom of its own, so that quitting a front
 //! end cuts none of it short. The command goes there as JSON, and its result comes back as JSON.
 
-use crate::{printable, temporary};
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
@@ -16,10 +15,12 @@ use crate::board::{RepoPath, RoleName, TaskId};
 use crate::error::{AboutFile, Error, Result};
 use crate::language::Language;
 use crate::phrase::{Phrase, listed, phrase};
+use crate::printable;
 use crate::project::Project;
 use crate::runtime::doctor::Diagnosis;
 use crate::runtime::process;
 use crate::store::{self, StoreFile, StoreFolder};
+use crate::temporary;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum BackgroundCommand {
@@ -162,7 +163,9 @@ fn merge(project: &Project, caller: Option<&RoleName>, tasks: &[TaskId]) -> Resu
     let landings = report.landings.iter().filter(|landing| tasks.contains(&landing.task));
     let (landed, left): (Vec<_>, Vec<_>) = landings.partition(|landing| landing.outcome.is_success());
     if let [_] = tasks {
-        report.interruption.map_or(Ok(()), Err)?;
+        if let Some(error) = report.interruption {
+            return Err(error);
+        }
         return match (landed.last(), left.last()) {
             (None, Some(Landing { outcome: Landed::Refused(error), .. })) => Err(error.clone()),
             (None, Some(landing)) => Err(Error::failed(landing.describe())),

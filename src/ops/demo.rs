@@ -1,7 +1,5 @@
 //! The sample project. Its history is played through the real operations, with the clock set back.
 
-use crate::rules::question::Question;
-use crate::runtime::preview::browser;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -10,13 +8,14 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 
 use super::init::unbundle;
-use crate::board::TaskId;
-use crate::board::{RoleName, State};
+use crate::board::{RoleName, State, TaskId};
 use crate::error::{AboutFile, Error, Result};
 use crate::git::{Deadline, Repository};
 use crate::language::Language;
 use crate::phrase::phrase;
 use crate::project::Project;
+use crate::rules::question::Question;
+use crate::runtime::preview::browser;
 use crate::store::TourProgress;
 use crate::write;
 

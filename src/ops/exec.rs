@@ -110,7 +110,9 @@ pub(super) fn exit_status(exit: Exit, role: &RoleName, folder: &Path) -> Result<
     if exit.code.is_none_or(|code| code > 128) {
         terminal::reset_modes();
     }
-    exit.publish_error.map_or(Ok(()), Err)?;
+    if let Some(error) = exit.publish_error {
+        return Err(error);
+    }
     if exit.was_stopped {
         let cause = phrase!(
             "{role} was stopped; its work is in {}",

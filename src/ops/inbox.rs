@@ -1,16 +1,14 @@
 //! The PM's inbox: what waits, putting it off, and what happened meanwhile.
 
-use super::TaskDiff;
-use crate::evidence::Evidence;
-use crate::history::{Drift, Trespass};
-use crate::phrase::Phrase;
 use jiff::{SignedDuration, Timestamp};
 
+use super::TaskDiff;
 use super::permission::as_pm;
 use crate::board::{RoleName, TaskId};
 use crate::error::Result;
-use crate::history::{self, Digest, InboxItem};
-use crate::phrase::{listed, phrase};
+use crate::evidence::Evidence;
+use crate::history::{self, Digest, Drift, InboxItem, Trespass};
+use crate::phrase::{Phrase, listed, phrase};
 use crate::project::{Project, Snapshot};
 use crate::rules::attention::Need;
 use crate::rules::{Action, moment};

@@ -1,7 +1,5 @@
 //! What a front end that stays open needs: the board and the agents as they change, and patrol.
 
-use crate::logging::LogFailure;
-use crate::runtime::interactive;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -12,7 +10,9 @@ use super::syncing::AutoSync;
 use crate::error::Result;
 use crate::history::{self, HistorySummary};
 use crate::language::Language;
+use crate::logging::LogFailure;
 use crate::project::{Project, Snapshot};
+use crate::runtime::interactive;
 use crate::runtime::monitor::{RunMonitor, TeamActivity};
 pub use crate::watch::Update;
 use crate::watch::{AutoPatrol, SnapshotFeed};

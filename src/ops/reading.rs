@@ -1,12 +1,10 @@
 //! Reading the board and its history. Anyone may, and nothing is changed or run.
 
-use crate::evidence::{Evidence, evidence_of};
-use crate::runtime::failure;
-use crate::survey::{Misfit, misfits};
 use std::path::Path;
 
 use crate::board::{Explanation, RepoPath, RoleName, State, Task, TaskId};
 use crate::error::{Error, Result, describe_problem};
+use crate::evidence::{Evidence, evidence_of};
 use crate::history::{
     self, Audit, Depth, Drift, Review, ReviewFile, TimelineEntry, TimelineFilter, Trespass, Work,
 };
@@ -16,6 +14,8 @@ use crate::phrase::{Phrase, phrase};
 use crate::project::{Project, Snapshot};
 use crate::rules::patrol::Alert;
 use crate::runtime::brief::{self, Brief};
+use crate::runtime::failure;
+use crate::survey::{Misfit, misfits};
 use crate::watch::EventStream;
 pub use crate::watch::next_task as next;
 pub use crate::write::read_consistent as read;

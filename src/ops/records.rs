@@ -1,13 +1,13 @@
 //! Reading the records of runs: each one, what they cost, and a task's whole story.
 
 pub use crate::evidence::Story;
-use crate::history::Limits;
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
 use crate::board::{RoleName, TaskId};
 use crate::error::{Error, Result};
+use crate::history::Limits;
 use crate::language::Language;
 use crate::phrase::phrase;
 use crate::project::{Project, Snapshot};

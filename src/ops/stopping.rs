@@ -1,5 +1,7 @@
 //! Stopping the team, and letting it go on.
 
+use std::time::{Duration, Instant};
+
 use super::permission::as_pm;
 use crate::board::RoleName;
 use crate::error::Result;
@@ -9,12 +11,10 @@ use crate::phrase::{Phrase, phrase};
 use crate::project::{Project, Snapshot};
 use crate::rules::Action;
 use crate::rules::stop_outcome::StopDoubt;
-use crate::runtime;
-use crate::runtime::interactive;
+use crate::runtime::{self, interactive};
 use crate::write::Receipt;
 use crate::write::plan::running::plan_dismiss;
 use crate::write::plan::stop::plan_resume;
-use std::time::{Duration, Instant};
 
 const CONFIRMATION_TIME: Duration = Duration::from_millis(1700);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(50);

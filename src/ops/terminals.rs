@@ -1,23 +1,23 @@
 //! Linking roles to the terminals that they work in.
 
-use crate::logging::LogFailure;
-use crate::rules::activity::Hold;
-use crate::store::terminals::{Link, Terminal};
-use crate::write::Receipt;
-use jiff::Timestamp;
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
 
 use super::permission::read_as_pm;
 use crate::board::RoleName;
 use crate::error::{Error, Result};
 use crate::history;
+use crate::logging::LogFailure;
 use crate::phrase::{Phrase, phrase};
 use crate::project::{Project, Snapshot};
-use crate::rules::activity::Activity;
+use crate::rules::activity::{Activity, Hold};
 use crate::rules::{Caller, moves};
 use crate::runtime::interactive;
 pub use crate::runtime::interactive::PaneChoice;
+use crate::store::terminals::{Link, Terminal};
+use crate::write::Receipt;
 
 pub struct Attachment {
     pub role: RoleName,

@@ -1,5 +1,7 @@
 //! Everything that needs the PM, whatever its source.
 
+use jiff::Timestamp;
+
 use super::CheckedBoard;
 use super::joining::OpposedDecisions;
 use super::late_change::LateChange;
@@ -9,7 +11,6 @@ use super::running::Notice;
 use crate::board::{Entry, RoleName, RoleQuestion, State, Task, TaskId};
 use crate::language::Language;
 use crate::phrase::{Phrase, phrase};
-use jiff::Timestamp;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Need {

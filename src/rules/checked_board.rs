@@ -1,12 +1,12 @@
 //! A board together with what the ledger says of it. The rules decide from this alone.
 
-use super::question::is_reply_to;
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use super::ledger_state::{LedgerState, is_past_rework};
 use super::patrol::{Alert, AlertKind};
 use super::pull_request::PullStatuses;
+use super::question::is_reply_to;
 use super::{Pending, Team};
 use crate::board::{Board, Entry, EntryKind, RoleName, RoleQuestion, State, Task, TaskId};
 use crate::error::{Error, Result};

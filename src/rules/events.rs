@@ -113,7 +113,7 @@ pub fn between(before: &CheckedBoard, after: &CheckedBoard) -> Vec<Event> {
     events
 }
 
-/// Whether an alert on the task has ended although the ledger has no new decision or move.
+/// Tells whether an alert on the task has ended although the ledger has no new decision or move.
 fn was_reverted(before: &CheckedBoard, after: &CheckedBoard, task: &Task) -> bool {
     let is_wrong = |alert: &Alert| alert.is_about_state() || matches!(alert.kind, AlertKind::TaskGone { .. });
     before.alerts_on(task).any(is_wrong)

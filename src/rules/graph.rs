@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::board::{Board, Task, TaskId};
 
-/// Whether `task` depends on `other`, directly or not.
+/// Tells whether `task` depends on `other`, directly or not.
 pub fn needs(board: &Board, task: &Task, other: &Task) -> bool {
     let mut seen = HashSet::new();
     let mut pending = vec![task];

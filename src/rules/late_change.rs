@@ -106,9 +106,12 @@ pub fn suspects(
     is_at_work: impl Fn(&RoleName) -> bool,
 ) -> Vec<RoleName> {
     let unconfirmed: Vec<RoleName> = sharers.iter().filter(|role| !has_stopped(role)).cloned().collect();
-    match unconfirmed.iter().any(is_flagged) {
-        false if unconfirmed.iter().any(is_at_work) => Vec::new(),
-        true if unconfirmed.len() == 1 => unconfirmed,
-        _ => sharers,
+    let has_flag = unconfirmed.iter().any(is_flagged);
+    if !has_flag && unconfirmed.iter().any(is_at_work) {
+        Vec::new()
+    } else if has_flag && unconfirmed.len() == 1 {
+        unconfirmed
+    } else {
+        sharers
     }
 }

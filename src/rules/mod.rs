@@ -1,13 +1,16 @@
 //! Pure decisions: who may do what, what waits for what, and what the PM has to look at.
 
+mod action;
 pub mod activity;
 pub mod advising;
 pub mod age;
 pub mod answer;
 pub mod attention;
 pub mod base;
+mod checked_board;
 pub mod clones;
 pub mod criterion;
+mod duty;
 pub mod error_text;
 pub mod events;
 pub mod faults;
@@ -23,6 +26,7 @@ pub mod mention;
 mod message_loop;
 pub mod moment;
 pub mod moves;
+mod paths;
 pub mod patrol;
 pub mod planning;
 pub mod pull_request;
@@ -34,15 +38,10 @@ pub mod screen;
 pub mod sharing;
 pub mod stop_outcome;
 pub mod subject;
-pub mod verification;
-
-mod action;
-mod checked_board;
-mod duty;
-mod paths;
 mod taking;
 pub mod task_files;
 mod team;
+pub mod verification;
 
 pub use action::Action;
 pub use checked_board::CheckedBoard;

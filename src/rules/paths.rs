@@ -53,7 +53,7 @@ impl Pattern {
                 .any(|part| part == self.text || self.glob.as_ref().is_some_and(|g| g.is_match(part)))
     }
 
-    /// Whether this pattern includes all that `inner` names.
+    /// Tells whether this pattern includes all that `inner` names.
     fn includes(&self, inner: &Self) -> bool {
         self.matches(&inner.text)
     }
@@ -62,7 +62,7 @@ impl Pattern {
         self.text.split(WILDCARDS).next().unwrap_or_default()
     }
 
-    /// Whether one file could match both patterns. In doubt, the answer is yes.
+    /// Tells whether one file could match both patterns. In doubt, the answer is yes.
     fn may_overlap(&self, other: &Self) -> bool {
         // No commit can hold a file in git's own directory.
         if is_in_git_directory(&self.text) || is_in_git_directory(&other.text) {
@@ -110,7 +110,7 @@ impl Pattern {
     }
 }
 
-/// Whether the last name has an extension, whichever alternative is taken. `.github` and `v1.2` have none.
+/// Tells whether the last name has an extension, whichever alternative is taken. `.github` and `v1.2` have none.
 fn has_extension(pattern: &str) -> bool {
     let Some((stem, extension)) = pattern.rsplit_once('.') else { return false };
     let is_outside_braces = stem.matches(['{', '[']).count() == stem.matches(['}', ']']).count();
@@ -161,19 +161,19 @@ impl PathSet {
         self.0.iter().filter(|pattern| pattern.matches(path.as_str()))
     }
 
-    /// Whether the set has `path`, and `other` makes no exception for it. Only a pattern inside
+    /// Tells whether the set has `path`, and `other` makes no exception for it. Only a pattern inside
     /// another is an exception: `src/auth/` is one to `src/`, but `apps/web/` is none to `*.lock`.
     pub fn keeps(&self, path: &RepoPath, other: &Self) -> bool {
         self.matching(path)
             .any(|own| !other.matching(path).any(|inner| own.includes(inner) && !inner.includes(own)))
     }
 
-    /// Whether the set names `path` at least as narrowly as every pattern of `guard` does.
+    /// Tells whether the set names `path` at least as narrowly as every pattern of `guard` does.
     pub fn opens(&self, path: &RepoPath, guard: &Self) -> bool {
         guard.matching(path).all(|outer| self.matching(path).any(|own| outer.includes(own)))
     }
 
-    /// Whether everything that `pattern` can match is in the set. In doubt, the answer is no.
+    /// Tells whether everything that `pattern` can match is in the set. In doubt, the answer is no.
     pub fn covers(&self, pattern: &str) -> bool {
         let inner = Pattern::new(pattern);
         self.0.iter().any(|outer| {
@@ -190,7 +190,7 @@ impl PathSet {
     }
 }
 
-/// Whether a path stays among the repository's files.
+/// Tells whether a path stays among the repository's files.
 pub fn is_inside(path: &str) -> bool {
     !path.starts_with(['/', '\\'])
         && !path.split(['/', '\\']).any(|part| part == "..")

@@ -15,7 +15,7 @@ enum Obstacle<'a> {
 }
 
 impl CheckedBoard {
-    /// Whether this role may be handed the task, if the task has no owner.
+    /// Tells whether this role may be handed the task, if the task has no owner.
     pub fn can_take(&self, name: &RoleName, task: &Task) -> bool {
         self.obstacle(name, task).is_none()
     }

@@ -184,7 +184,7 @@ impl Team {
         lead.or_else(|| self.agents().map(|role| &role.name).find(is_other_verifier))
     }
 
-    /// Whether `name` may pass the task up or send it back.
+    /// Tells whether `name` may pass the task up or send it back.
     pub fn may_check(&self, name: &RoleName, task: &Task) -> bool {
         let is_lead = task.owner.as_ref().is_some_and(|owner| self.leads(name, owner));
         is_lead || (self.duty(name) == Duty::Verifier && !task.is_owned_by(name))
@@ -204,7 +204,7 @@ impl Team {
         (!lead.name.is_pm() && !lead.name.is(name)).then_some(&lead.name)
     }
 
-    /// Whether `lead` is above `name`, directly or through other leads.
+    /// Tells whether `lead` is above `name`, directly or through other leads.
     pub fn leads(&self, lead: &RoleName, name: &RoleName) -> bool {
         let above = std::iter::successors(self.lead_of(name), |name| self.lead_of(name));
         !lead.is(name) && above.take(self.roles.len()).any(|above| above.is(lead))
@@ -302,7 +302,7 @@ impl Team {
         }
     }
 
-    /// Whether a task's `files` name `path` narrowly enough to grant it. A wide `src/` grants
+    /// Tells whether a task's `files` name `path` narrowly enough to grant it. A wide `src/` grants
     /// neither the forbidden `src/common/` nor `*.lock` inside it.
     fn is_granted_by(&self, board: &Board, name: &RoleName, files: &PathSet, path: &RepoPath) -> bool {
         let pm_folder = self.pm_paths(board).find(|folder| path.is_within(folder));
@@ -324,7 +324,7 @@ impl Team {
         all.filter(|(other, _)| !other.is(name))
     }
 
-    /// Whether naming `pattern` on one of this owner's tasks would grant what the role lacks.
+    /// Tells whether naming `pattern` on one of this owner's tasks would grant what the role lacks.
     pub fn is_grant(&self, board: &Board, name: &RoleName, pattern: &str) -> bool {
         let task = Task { files: vec![pattern.to_owned()], ..Task::default() };
         let opens = |path: &RepoPath| {

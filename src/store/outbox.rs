@@ -5,7 +5,6 @@
 //! - `outbox/ID.damaged`: set aside, since it could not be read;
 //! - `sent/ID.COMMIT.pm` or `.agent`: committed. The PM's latest are kept for undo.
 
-use crate::files;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -14,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::{Record, Store, StoreFile, StoreFolder, discard, load, save};
 use crate::board::Patch;
 use crate::error::{AboutFile, Result};
+use crate::files;
 use crate::git::{ObjectId, Trailer};
 use crate::rules::Action;
 

@@ -27,7 +27,7 @@ pub struct OwnCommits {
     pub made: Vec<(ObjectId, Fingerprint)>,
     /// Says how many of the commits have each fingerprint.
     pub fingerprints: HashMap<Fingerprint, usize>,
-    /// Whether a version that kept no list has committed here.
+    /// Says whether a version that kept no list has committed here.
     pub has_unlisted: bool,
     pub first: Option<(ObjectId, Timestamp)>,
 }

@@ -22,7 +22,7 @@ pub trait Item: Hash + Ord {
     /// Anchors are matched first, so that a task is seen to move past a heading, and not the reverse.
     fn is_anchor(&self) -> bool;
 
-    /// Whether `new`, which stands where this item stood, is this item rewritten.
+    /// Tells whether `new`, which stands where this item stood, is this item rewritten.
     fn became(&self, new: &Self) -> bool;
 }
 
@@ -82,7 +82,7 @@ fn between_anchors<T: Item>(base: &[T], side: &[T]) -> Vec<Option<usize>> {
     found
 }
 
-/// Whether two lines have one label, or are mostly the same.
+/// Tells whether two lines have one label, or are mostly the same.
 pub fn are_alike(one: &str, other: &str) -> bool {
     let labels = [one, other].map(|line| line.split_once([':', '：']).map(|(label, _)| label));
     let are_filled = !one.trim().is_empty() && !other.trim().is_empty();

@@ -30,7 +30,7 @@ impl Wanted {
         Self(keys.into_iter().filter_map(wanted).collect())
     }
 
-    /// Whether `result` has every task in its state, and no fault that neither side had.
+    /// Tells whether `result` has every task in its state, and no fault that neither side had.
     pub fn is_met_by(&self, result: &Version, versions: &Versions<Version>) -> bool {
         let faults = |board: &Board| -> HashSet<_> {
             use ProblemKind::{BadFrontMatter, ConflictMarkers, DuplicateId, TwoStatuses, UnclosedBlock};

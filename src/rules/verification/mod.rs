@@ -125,7 +125,7 @@ pub fn unanswered(task: &Task) -> Vec<u32> {
     findings.filter(|finding| finding.answer.is_none()).map(|finding| finding.number).collect()
 }
 
-/// Whether the task is in progress because its last review was a failed verdict.
+/// Tells whether the task is in progress because its last review was a failed verdict.
 pub fn is_sent_back(task: &Task) -> bool {
     let last = task.latest(EntryKind::Review).and_then(|review| text::read_verdict(&review.text));
     task.state == State::InProgress && last.is_some_and(|verdict| !verdict.passed)

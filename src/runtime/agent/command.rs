@@ -1,15 +1,16 @@
 //! Any program: the brief goes to its stdin, and it may print helmroom's own events.
 
-use super::event::DETAIL_LIMIT;
-use crate::printable;
-use serde::Deserialize;
-use serde_json::Value;
 use std::collections::VecDeque;
 
+use serde::Deserialize;
+use serde_json::Value;
+
 use super::adapter::{LineKind, Protocol};
+use super::event::DETAIL_LIMIT;
 use super::steps::Steps;
 use super::{AgentEvent, Assignment, Fault, FaultKind, Invocation};
 use crate::error::Result;
+use crate::printable;
 
 /// A client's error is the last thing that it prints, but for a line or two of totals or advice.
 const LAST_LINES: usize = 3;

@@ -1,17 +1,17 @@
 //! Collects one run's steps, and remembers what must be said only once.
 
-use super::subagents::Subagents;
-use crate::store::journal::LimitUse;
-use jiff::Timestamp;
 use std::collections::VecDeque;
 use std::mem;
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::event::TEXT_LIMIT;
+use super::subagents::Subagents;
 use super::{AgentEvent, Fault, FaultKind, Step, Usage};
+use crate::store::journal::LimitUse;
 
 /// This many tool calls or model calls can be under way at once and still be told apart.
 const RECENT_LIMIT: usize = 256;

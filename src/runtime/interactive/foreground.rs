@@ -70,7 +70,7 @@ impl Foreground {
     }
 }
 
-/// Whether a command goes on behind the pane's program: a job of its shell, or one that an agent has started in a
+/// Tells whether a command goes on behind the pane's program: a job of its shell, or one that an agent has started in a
 /// session of its own. An interrupt key reaches neither.
 pub fn has_background_commands(pane: &Pane) -> bool {
     let session = |id: &ProcessId| rustix::process::getsid(rustix::process::Pid::from_raw(id.pid)).ok();
@@ -85,7 +85,7 @@ pub fn has_background_commands(pane: &Pane) -> bool {
     ProcessTable::read().with_descendants(|process| process.id == pane.process).iter().any(is_command)
 }
 
-/// Whether the pane's shell waits for a line, and runs no loop of its own.
+/// Tells whether the pane's shell waits for a line, and runs no loop of its own.
 pub fn is_shell_at_prompt(pane: &Pane) -> bool {
     const LOOKS: usize = 3;
     for _ in 0..LOOKS {

@@ -63,7 +63,7 @@ impl PullFollower<'_> {
             }
             State::Approved if stands && is_there => {
                 // The notice comes first, since a kill in between would otherwise lose it.
-                other_commit.map(|text| self.tell(text)).transpose()?;
+                if let Some(text) = other_commit { self.tell(text)?; }
                 self.complete(commit, PullEnd::Merged)?;
                 Ok(Step::Reached(Landed::Merged(commit.clone())))
             }
@@ -189,7 +189,9 @@ impl PullFollower<'_> {
     }
 
     pub(super) fn end(&self, end: PullEnd, notice: Option<Phrase>) -> Result<()> {
-        notice.map(|text| self.tell(text)).transpose()?;
+        if let Some(text) = notice {
+            self.tell(text)?;
+        }
         self.round.note(self.now, &self.task.id, self.ended(end))
     }
 

@@ -82,8 +82,10 @@ fn verify(project: &Project, id: &CloneId, tip: Option<&ObjectId>) -> Result<Fet
             let is_ours = is_this_repository
                 .entry(batch.repository.clone())
                 .or_insert_with(|| project.repository.may_have_in_history(&batch.repository));
+            if !*is_ours {
+                return Err(LogFault::OtherRepository);
+            }
             let range = batch.range();
-            is_ours.then_some(()).ok_or(LogFault::OtherRepository)?;
             log.extend(batch).map(|()| range)
         });
         match taken {

@@ -130,8 +130,11 @@ impl Link {
             Report::Failed(_) if self.connection.is_stopped() => Err(check::stopped()),
             Report::Failed(error) => {
                 let (location, Phrase { english, chinese }) = (self.place.location(), &error.cause);
-                let own = Error::failed(phrase!("on {location}: {english}", "在 {location} 上：{chinese}"));
-                let own = error.hint.clone().into_iter().fold(own, Error::hint);
+                let mut own =
+                    Error::failed(phrase!("on {location}: {english}", "在 {location} 上：{chinese}"));
+                if let Some(hint) = &error.hint {
+                    own = own.hint(hint.clone());
+                }
                 Err(if self.has_started_agent.get() { own } else { own.caused_by(LinkLoss) })
             }
             // These can trail behind the end of an agent.

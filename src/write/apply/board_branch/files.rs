@@ -41,8 +41,12 @@ pub(super) fn apply(
         if replace_files(project, &repair.patch, ReadOnlyFiles::Replace)? == Replaced::Nothing {
             continue;
         }
-        repair.branch.iter().try_for_each(|branch| save(project, branch))?;
-        repair.followed.iter().try_for_each(|tip| project.store.save_files_commit(tip, None))?;
+        if let Some(branch) = &repair.branch {
+            save(project, branch)?;
+        }
+        if let Some(tip) = &repair.followed {
+            project.store.save_files_commit(tip, None)?;
+        }
         if !notices.is_empty() {
             observe_all(project, &project.read_unlocked()?, notices)?;
         }
@@ -125,6 +129,7 @@ pub fn hide_tracked_copies(project: &Project) -> Result<()> {
         return Ok(());
     };
     let committed = project.tree_at(&tip)?;
+    // A file that cannot be read stays visible to git.
     let hidden = |(file, old)| {
         let now = checkout.read(&file).ok()?;
         let is_replaceable = is_same(now.as_ref(), committed.read(&file).ok()?.as_ref());

@@ -43,7 +43,8 @@ impl Repair {
     /// Only a holder of the commit lock may follow the branch, since it could otherwise be moving.
     pub fn work_out(project: &Project, old: &BoardBranch, may_follow: bool) -> Result<Self> {
         let (repository, outbox) = (&project.repository, project.store.outbox());
-        // A change that is committed meanwhile is then found twice rather than missed.
+        // A change that is committed meanwhile is then found twice rather than missed. One that cannot be read is
+        // reported when its turn to be committed comes.
         let waiting: Vec<Patch> =
             outbox.waiting().iter().filter_map(|id| Some(outbox.pending(id).ok()?.patch)).collect();
         let (head, tip) = (repository.head_position(), repository.branch_tip(&old.name));
