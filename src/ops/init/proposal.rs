@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::language::Language;
 use crate::phrase::{Phrase, listed, phrase, say};
 use crate::project::Project;
-use crate::rules::{CONFIG_FILE, Duty};
+use crate::rules::{CONFIG_FILE, Duty, leftovers};
 use crate::survey::{ProjectFiles, Survey};
 use crate::yaml;
 
@@ -65,11 +65,12 @@ pub fn survey(project: &Project) -> Result<ProjectFacts> {
         Some(_) if files.is_code_untracked() => files.untracked.clone(),
         Some(_) => Vec::new(),
     };
-    uncommitted.retain(|file| !may_hold_secrets(file));
+    uncommitted.retain(|file| !may_hold_secrets(file) && leftovers::leftover(file).is_none());
     let installed = crate::ops::installed_programs();
     Ok(ProjectFacts { survey: Survey::of(&files), installed, uncommitted })
 }
 
+/// No agent has chosen these files and nobody reviews them, so more is left out than from a task's commit.
 fn may_hold_secrets(file: &RepoPath) -> bool {
     let name = file.file_name();
     (name.starts_with(".env") && !name.ends_with(".example"))

@@ -58,13 +58,16 @@ fn a_changed_proposal_is_one_commit_that_leaves_the_pms_other_work_alone() {
 #[test]
 fn a_project_that_was_never_committed_is_committed_without_its_secrets() {
     let project = node_project();
-    project.write(".env", "KEY=1\n");
+    for secret in [".env", ".dev.vars", "id_rsa"] {
+        project.write(secret, "KEY=1\n");
+    }
+    project.write(".next/cache/a.js", "");
     project.write("node_modules/a/index.js", "");
     let mut room = proposal(&project, (80, 24));
     room.shows("the project's 4 files");
     room.press(ENTER).shows("adds a task");
     assert_eq!(project.subjects(), ["Set up a team with helmroom", "Add the project's files"]);
-    assert_eq!(project.status(), "?? .env\n?? node_modules/");
+    assert_eq!(project.status(), "?? .dev.vars\n?? .env\n?? .next/\n?? id_rsa\n?? node_modules/");
 }
 
 const CONFIG: &str = "# Ours\ncheck: make  # slow\nroles:\n  - name: web  # the shop\n    agent: claude\n";
