@@ -32,6 +32,7 @@ pub use self::nomad::{Literal, NomadSettings};
 pub use self::page_path::PagePath;
 pub use self::read::RuleChange;
 pub use self::role::{AgentProgram, McpServer, RoleConfig, Tool};
+pub use self::role_errors::lines_declaring;
 pub use self::running::Recovery;
 pub use self::runs_on::{Backend, RunsOn, Sendable, SshHost};
 use self::sandbox::SandboxSetting;

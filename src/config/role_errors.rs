@@ -1,10 +1,8 @@
 //! Finds the errors in roles and MCP servers that involve more than one key.
 
-use super::*;
-use crate::board::Place;
+use crate::board::{Place, RoleName};
 use crate::config::{Config, RoleConfig, Tool};
 use crate::error::{Error, Result};
-use crate::language::Language;
 use crate::phrase::{Phrase, phrase};
 use crate::rules::CONFIG_FILE;
 
@@ -35,10 +33,10 @@ impl Config {
             let name = &role.name;
             if roles[..at].iter().any(|earlier| earlier.name.is(name)) {
                 let cause = phrase!("the role {name} is declared twice", "角色 {name} 声明了两次");
-                return Err(refuse_at(cause, lines_with(&format!("name: {name}")).last()));
+                return Err(refuse_at(cause, lines_declaring(text, name).last()));
             }
             if let Some(cause) = role.with_each_program().find_map(|one| program_error(&one)) {
-                return Err(refuse(cause, &format!("name: {name}")));
+                return Err(refuse_at(cause, lines_declaring(text, name).first()));
             }
             let known = || Tool::NAMES.into_iter().chain(servers().map(|(name, _)| name.as_str()));
             for tool in role.tools.iter().flatten() {
@@ -57,6 +55,14 @@ impl Config {
         }
         Ok(())
     }
+}
+
+/// Returns the numbers of the lines that declare this role, and not one whose name only starts so.
+pub fn lines_declaring(text: &str, role: &RoleName) -> Vec<usize> {
+    let key = format!("name: {role}");
+    let goes_on = |rest: &str| rest.starts_with(|next: char| next.is_alphanumeric() || "-_".contains(next));
+    let declares = |line: &str| line.split(&key).skip(1).any(|rest| !goes_on(rest));
+    (1..).zip(text.lines()).filter(|(_, line)| declares(line)).map(|(number, _)| number).collect()
 }
 
 fn program_error(role: &RoleConfig) -> Option<Phrase> {
@@ -81,6 +87,8 @@ fn program_error(role: &RoleConfig) -> Option<Phrase> {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+    use crate::language::Language;
 
     fn error_of(text: &str) -> String {
         Config::parse(Some(text)).unwrap_err().describe(Language::English)
@@ -90,5 +98,11 @@ mod tests {
     fn a_role_declared_twice_is_named_at_the_repetition() {
         let twice = error_of("roles:\n- name: web\n- name: api\n- name: web\n");
         assert!(twice.contains("helmroom.yaml:4") && twice.contains("twice"), "{twice}");
+    }
+
+    #[test]
+    fn a_role_is_not_taken_for_one_whose_name_starts_with_its_own() {
+        let error = error_of("roles:\n- name: web-api\n- {name: web, agent: claude, command: make}\n");
+        assert!(error.contains("helmroom.yaml:3"), "{error}");
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{ProjectFiles, SHARED};
 use crate::board::{Place, Role, RoleName};
-use crate::config::repo_path;
+use crate::config::{lines_declaring, repo_path};
 use crate::error::Result;
 use crate::phrase::{Phrase, listed, phrase};
 use crate::project::{Project, Snapshot};
@@ -101,7 +101,6 @@ pub fn shared_folder(roles: &[Role], name: &RoleName) -> Option<Phrase> {
 }
 
 fn declaration(snapshot: &Snapshot, name: &RoleName) -> Place {
-    let mut lines = snapshot.config_text.as_deref().unwrap_or_default().lines();
-    let at = lines.position(|line| line.contains(&format!("name: {name}")));
-    Place { file: CONFIG_FILE.into(), line: at.unwrap_or_default() + 1 }
+    let lines = lines_declaring(snapshot.config_text.as_deref().unwrap_or_default(), name);
+    Place { file: CONFIG_FILE.into(), line: lines.first().copied().unwrap_or(1) }
 }
