@@ -3,12 +3,11 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use rustix::process::Signal;
 
-use crate::harness::{TestProject, wait_until};
+use crate::harness::{TestProject, wait_until, write_script};
 use crate::processes::{as_api, signal, start, team_with, worktree};
 
 const COMMIT: &str = "echo lent > apps/api/lend.py && git add --all && git commit -qm 'Lend a book'";
@@ -26,8 +25,7 @@ pub fn write_file(file: &Path, text: &str) {
 pub fn path_with(team: &TestProject, programs: &[(&str, &str)]) -> String {
     let bin = team.home.join("bin");
     for (name, script) in programs {
-        write_file(&bin.join(name), &format!("#!/bin/sh\n{script}\n"));
-        fs::set_permissions(bin.join(name), fs::Permissions::from_mode(0o755)).unwrap();
+        write_script(&bin.join(name), script);
     }
     format!("{}:/usr/bin:/bin", bin.display())
 }

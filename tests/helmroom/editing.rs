@@ -4,10 +4,6 @@ use serde_json::json;
 
 use crate::harness::{BOARD, TestProject, column};
 
-fn ids(project: &TestProject) -> Vec<String> {
-    column(&project.json(&["list"])["tasks"], "id")
-}
-
 #[test]
 fn an_edit_of_every_field_is_one_commit_that_undo_reverses() {
     let team = TestProject::team();
@@ -30,7 +26,7 @@ fn an_edit_of_every_field_is_one_commit_that_undo_reverses() {
         json!(["Late | notices ### T9 Status: done", "api", 1, ["T201", "T101"], ["apps/api/keys/mail.pem"]])
     );
     assert_eq!(column(&task["criteria"], "text"), ["Sent once", "- 中文也行"]);
-    assert_eq!(ids(&team), ["T101", "T202", "T102", "T103", "T201", "T1020"]);
+    assert_eq!(team.task_ids(), ["T101", "T202", "T102", "T103", "T201", "T1020"]);
     assert_eq!((team.subjects().len(), team.alerts(), team.status()), (commits + 1, vec![], String::new()));
     assert!(
         team.git(&["log", "-1"]).contains("Changed: title, owner, priority, criteria, dependencies, files")
@@ -85,7 +81,7 @@ fn a_move_changes_what_starts_next_unless_a_priority_outweighs_it() {
 #[test]
 fn files_have_no_order_to_change() {
     let project = TestProject::with_board("cards-yaml");
-    let ids = ids(&project);
+    let ids = project.task_ids();
     project.run_as("pm", &["edit", &ids[0], "--after", &ids[1]]).exits(3).complains("order of their names");
 }
 
@@ -95,14 +91,14 @@ fn the_pms_decision_follows_an_id_that_is_made_from_the_title() {
     project.commit_file("TODO.md", "- [ ] Sow\n- [ ] Reap\n", "Start");
     project.write("helmroom.yaml", "patrol: flag\n");
     project.commit_all("Patrol");
-    let old = ids(&project).remove(0);
+    let old = project.task_ids().remove(0);
     project.pm(&["block", &old, "-m", "No seed"]);
     project.pm(&["edit", &old, "--title", "Plant"]);
-    let new = ids(&project).remove(0);
+    let new = project.task_ids().remove(0);
     assert_ne!(new, old);
     assert_eq!((project.task(&new)["verified"].clone(), project.alerts()), (json!(true), vec![]));
     project.pm(&["undo"]);
-    assert_eq!((ids(&project).remove(0), project.alerts()), (old, vec![]));
+    assert_eq!((project.task_ids().remove(0), project.alerts()), (old, vec![]));
 }
 
 #[test]

@@ -17,6 +17,22 @@ pub const PROGRAM: &str = env!("CARGO_BIN_EXE_helmroom");
 /// The board of [`TestProject::team`].
 pub const BOARD: &str = "team/board.md";
 
+/// Every sample board that helmroom may write to.
+pub const SHAPES: [&str; 12] = [
+    "cards-folders",
+    "cards-yaml",
+    "checklist-en",
+    "columns-en",
+    "factory-zh",
+    "obsidian-zh",
+    "sections-en",
+    "sections-windows-zh",
+    "spec-kit",
+    "table-en",
+    "table-zh",
+    "team-zh",
+];
+
 /// Only a test that is failing waits this long.
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -146,6 +162,10 @@ impl TestProject {
         task.unwrap_or_else(|| panic!("no {id} in {list}")).clone()
     }
 
+    pub fn task_ids(&self) -> Vec<String> {
+        column(&self.json(&["list"])["tasks"], "id")
+    }
+
     /// Returns the kind of each of patrol's alerts, which JSON lists under `findings`.
     pub fn alerts(&self) -> Vec<String> {
         column(&self.json(&["patrol"])["findings"], "kind")
@@ -197,6 +217,14 @@ impl TestProject {
         patch.lines().filter(is_change).map(str::to_owned).collect()
     }
 
+    /// Returns the refs under which helmroom has saved work.
+    pub fn saved_refs(&self) -> Vec<String> {
+        self.git(&["for-each-ref", "--format=%(refname)", "refs/helmroom/saved"])
+            .lines()
+            .map(str::to_owned)
+            .collect()
+    }
+
     pub fn status(&self) -> String {
         self.git(&["status", "--porcelain"])
     }
@@ -240,10 +268,24 @@ impl TestProject {
     }
 
     pub fn hook(&self, name: &str, script: &str) {
-        let file = format!(".git/hooks/{name}");
-        self.write(&file, &format!("#!/bin/sh\n{script}\n"));
-        fs::set_permissions(self.path(&file), fs::Permissions::from_mode(0o755)).unwrap();
+        write_script(&self.path(&format!(".git/hooks/{name}")), script);
     }
+}
+
+/// Writes an executable file, and the folders above it.
+pub fn write_program(file: &Path, text: &str) {
+    fs::create_dir_all(file.parent().unwrap()).unwrap();
+    fs::write(file, text).unwrap();
+    fs::set_permissions(file, fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+pub fn write_script(file: &Path, script: &str) {
+    write_program(file, &format!("#!/bin/sh\n{script}\n"));
+}
+
+/// Returns a `PATH` on which the programs in `folder` come before this machine's.
+pub fn path_starting_with(folder: &Path) -> String {
+    format!("{}:{}", folder.display(), std::env::var("PATH").unwrap())
 }
 
 fn copy_folder(from: &Path, to: &Path) {

@@ -30,10 +30,6 @@ fn two_features() -> TestProject {
     project
 }
 
-fn ids(project: &TestProject) -> Vec<String> {
-    column(&project.json(&["list"])["tasks"], "id")
-}
-
 fn problems(project: &TestProject) -> Vec<String> {
     column(&project.json(&["list"])["problems"], "kind")
 }
@@ -47,7 +43,7 @@ fn a_second_feature_changes_no_id_and_loses_no_decision() {
     project.pm(&["approve", "T001"]);
     project.commit_file(ALERTS, ALERT_TASKS, "Plan the alerts");
 
-    assert_eq!(ids(&project), ALL);
+    assert_eq!(project.task_ids(), ALL);
     assert_eq!(project.task("alerts--T002")["depends_on"][0], "alerts--T001");
     assert_eq!(project.task("T002")["depends_on"][0], "T001");
     assert_eq!(project.alerts(), [""; 0]);
@@ -57,16 +53,16 @@ fn a_second_feature_changes_no_id_and_loses_no_decision() {
 
     let clone = project.beside("clone");
     project.git(&["clone", "--quiet", ".", clone.root.to_str().unwrap()]);
-    assert_eq!(ids(&clone), ALL);
+    assert_eq!(clone.task_ids(), ALL);
 }
 
 #[test]
 fn a_feature_that_was_never_committed_keeps_its_ids_too() {
     let project = project_of(&[("README.md", "Tools\n")]);
     project.write(LOANS, LOAN_TASKS);
-    assert_eq!(ids(&project), ["T001", "T002"]);
+    assert_eq!(project.task_ids(), ["T001", "T002"]);
     project.write(ALERTS, ALERT_TASKS);
-    assert_eq!(ids(&project), ALL);
+    assert_eq!(project.task_ids(), ALL);
 }
 
 #[test]
@@ -138,15 +134,15 @@ fn archiving_a_change_is_no_alert_and_changes_no_other_id() {
         ]);
         project.commit_all("Archive");
     };
-    assert_eq!(ids(&project), ["1.1"]);
+    assert_eq!(project.task_ids(), ["1.1"]);
     archive("dark");
     for name in ["fonts", "icons"] {
         project.commit_file(&format!("openspec/changes/{name}/tasks.md"), list, "Propose");
     }
-    assert_eq!(ids(&project), ["1.1", "icons--1.1"]);
+    assert_eq!(project.task_ids(), ["1.1", "icons--1.1"]);
     for (name, left) in [("fonts", &["icons--1.1"][..]), ("icons", &[])] {
         archive(name);
-        assert_eq!(ids(&project), left);
+        assert_eq!(project.task_ids(), left);
         assert_eq!(project.alerts(), [""; 0]);
     }
 }
@@ -157,9 +153,9 @@ fn a_glob_and_a_growing_list_keep_written_and_generated_ids() {
     let project = project_of(&[("web/jobs.md", web), ("api/jobs.md", api), ("a/jobs.md", "- [ ] Sweep\n")]);
     project.write("b/jobs.md", "- [ ] Sweep\n");
     project.write("helmroom.yaml", "board: [web/jobs.md, b/jobs.md]\n");
-    let before = ids(&project);
+    let before = project.task_ids();
     project.write("helmroom.yaml", "board: ['a*/jobs.md', web/jobs.md, b/jobs.md, gone.md]\n");
-    assert_eq!(ids(&project)[2..], before);
+    assert_eq!(project.task_ids()[2..], before);
     assert_eq!(project.task("WEB-1")["depends_on"][0], "api-jobs--API-1");
     assert_eq!(problems(&project), ["missing_file"]);
     assert_eq!(project.json(&["--board", "**/jobs.md", "list"])["tasks"].as_array().unwrap().len(), 4);
@@ -204,7 +200,7 @@ fn the_choice_among_boards_is_one_commit_and_no_alert() {
         room.shows("2 tasks");
         room.press(keys).shows("Paint");
         wait_for_commit(&project, &format!("Edit the choice of board: {paths}"));
-        assert_eq!((ids(&project).len(), project.subjects().len()), (tasks, 2));
+        assert_eq!((project.task_ids().len(), project.subjects().len()), (tasks, 2));
         assert_eq!(project.alerts(), [""; 0]);
     }
 }
@@ -245,7 +241,7 @@ fn what_a_task_folder_does_not_read_is_a_problem_until_it_is_ignored() {
     ]);
     assert_eq!(problems(&project), ["unread", "unread"]);
     project.write("helmroom.yaml", "read: {ignore: [later.md, spring/]}\n");
-    assert_eq!((ids(&project).len(), problems(&project).len()), (1, 0));
+    assert_eq!((project.task_ids().len(), problems(&project).len()), (1, 0));
     project.write("tasks/thoughts.md", "Some day.\n");
     project.remove("tasks/T1.md");
     assert_eq!(problems(&project), ["unread"]);

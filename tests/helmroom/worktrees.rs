@@ -11,13 +11,6 @@ fn team() -> TestProject {
     team_with("sandbox: none\n")
 }
 
-fn saved_refs(team: &TestProject) -> Vec<String> {
-    team.git(&["for-each-ref", "--format=%(refname)", "refs/helmroom/saved"])
-        .lines()
-        .map(str::to_owned)
-        .collect()
-}
-
 #[test]
 fn a_task_gets_one_branch_and_goes_on_in_the_same_worktree() {
     let team = team();
@@ -102,12 +95,12 @@ fn clean_removes_what_is_merged_and_saves_uncommitted_files_first() {
         .succeeds();
     team.git(&["merge", "--quiet", "task/T201"]);
     team.run(&["clean", "--dry-run"]).succeeds().prints("would be saved");
-    assert!(worktree(&team, "T201").root.exists() && saved_refs(&team).is_empty());
+    assert!(worktree(&team, "T201").root.exists() && team.saved_refs().is_empty());
 
     team.pm(&["clean"]).prints("saved to refs/helmroom/saved/T201-");
     assert!(!worktree(&team, "T201").root.exists());
     assert_eq!(team.git(&["branch", "--list", "task/*"]), "");
-    let changes = team.git(&["show", "--format=", "--name-status", &saved_refs(&team)[0]]);
+    let changes = team.git(&["show", "--format=", "--name-status", &team.saved_refs()[0]]);
     assert_eq!(changes, "D\tapps/api/loans.py\nA\tapps/api/草稿 1.py");
 }
 
@@ -118,7 +111,7 @@ fn clean_saves_the_commits_of_a_cancelled_task_and_keeps_a_nested_repository() {
     team.run(&["exec", "web", "--", "git", "init", "--quiet", "apps/web/vendor"]).succeeds();
     team.pm(&["set", "T201", "cancelled"]);
     team.pm(&["clean"]).prints("apps/web/vendor is a repository of its own");
-    assert_eq!(team.git(&["show", &format!("{}:apps/api/lend.py", saved_refs(&team)[0])]), "lent");
+    assert_eq!(team.git(&["show", &format!("{}:apps/api/lend.py", team.saved_refs()[0])]), "lent");
     assert!(!worktree(&team, "T201").root.exists());
 }
 
@@ -138,6 +131,6 @@ fn git_on_a_worktree_runs_no_hook_or_filter_from_it() {
     );
     as_api(&team, &script).succeeds();
     team.pm(&["clean"]);
-    assert_eq!(team.git(&["show", &format!("{}:note.up", saved_refs(&team)[0])]), "QUIET");
+    assert_eq!(team.git(&["show", &format!("{}:note.up", team.saved_refs()[0])]), "QUIET");
     assert!(!team.home.join("ran").exists());
 }

@@ -1,18 +1,15 @@
 //! `exec --here`.
 
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::{Value, json};
 
 use super::PROGRAMS;
-use crate::harness::{TestProject, wait_until};
+use crate::harness::{TestProject, wait_until, write_script};
 use crate::screen::ControlRoom;
 
 /// Puts a script in the place of an agent program, and returns a search path that has no other agent program.
 pub fn install(project: &TestProject, program: &str, script: &str) -> String {
     let bin = project.beside("bin");
-    bin.write(program, &format!("#!/bin/sh\n{script}\n"));
-    std::fs::set_permissions(bin.path(program), std::fs::Permissions::from_mode(0o755)).unwrap();
+    write_script(&bin.path(program), script);
     for tool in ["git", "sh", "cat", "sleep", "ls"].into_iter().filter(|tool| !bin.path(tool).exists()) {
         std::os::unix::fs::symlink(which::which(tool).unwrap(), bin.path(tool)).unwrap();
     }

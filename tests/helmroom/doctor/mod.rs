@@ -3,10 +3,7 @@
 mod looking;
 mod rehearsing;
 
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
-
-use crate::harness::{CommandResult, TestProject};
+use crate::harness::{CommandResult, TestProject, write_program};
 use crate::running::{ScriptedTeam, WORK, role};
 
 fn team_with(settings: &str) -> ScriptedTeam {
@@ -23,10 +20,7 @@ fn team_of(program: &str) -> ScriptedTeam {
 
 /// Writes a script under the home folder. Those in `bin` are on the `PATH` of [`run`].
 fn install(project: &TestProject, file: &str, script: &str) {
-    let path = project.home.join(file);
-    fs::create_dir_all(path.parent().unwrap()).unwrap();
-    fs::write(&path, script).unwrap();
-    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+    write_program(&project.home.join(file), script);
 }
 
 fn search_path(project: &TestProject) -> String {

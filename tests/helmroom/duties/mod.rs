@@ -16,22 +16,6 @@ use crate::harness::{CommandResult, PROGRAM, TestProject};
 const ROLES: &str = "roles:\n- name: planner\n- name: qa\n  duty: verifier\n- name: coordinator\n- name: integrator\n\
                      - name: api\n  stronger_model: large\n- name: docs\n  owns: [docs/]\n  plan_first: true\n";
 
-/// Every sample board that helmroom may write to.
-const SHAPES: [&str; 12] = [
-    "cards-folders",
-    "cards-yaml",
-    "checklist-en",
-    "columns-en",
-    "factory-zh",
-    "obsidian-zh",
-    "sections-en",
-    "sections-windows-zh",
-    "spec-kit",
-    "table-en",
-    "table-zh",
-    "team-zh",
-];
-
 /// Returns [`TestProject::team`] with a role for each duty, and a role `docs` that plans first.
 fn team_with_duties() -> TestProject {
     let team = TestProject::team();

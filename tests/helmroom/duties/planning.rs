@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{SHAPES, board_of_shape, planned_task, send_report, team_with_duties};
-use crate::harness::{TestProject, column};
+use super::{board_of_shape, planned_task, send_report, team_with_duties};
+use crate::harness::{SHAPES, TestProject, column};
 
 fn plan() -> Value {
     let page = json!({"depends_on": ["holds", "T102"], "files": ["apps/web/holds/"], "context": ["spec/holds.md#Holds"]});

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{SHAPES, board_of_shape, failing_verdict, finding, planned_task, send_report, team_with_duties};
-use crate::harness::{BOARD, TestProject};
+use super::{board_of_shape, failing_verdict, finding, planned_task, send_report, team_with_duties};
+use crate::harness::{BOARD, SHAPES, TestProject};
 
 const RAW: &str = "a\x1b[2Jb\x07c\x7fd\u{9b}e\u{202e}f";
 const STORED: &str = "a␛[2Jb␇c<U+007F>d<U+009B>e<U+202E>f";

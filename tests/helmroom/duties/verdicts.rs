@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{SHAPES, board_of_shape, failing_verdict, finding, send_report, team_with_duties};
-use crate::harness::{BOARD, TestProject, column};
+use super::{board_of_shape, failing_verdict, finding, send_report, team_with_duties};
+use crate::harness::{BOARD, SHAPES, TestProject, column};
 
 #[test]
 fn findings_are_numbered_across_rounds_and_each_is_answered_before_the_next_submission() {

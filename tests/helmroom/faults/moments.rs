@@ -3,11 +3,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use super::{APPROVAL, APPROVE, assert_intact, files_under, is_thorough, team};
-use crate::harness::{BOARD, CommandResult, PROGRAM, TestProject};
+use crate::harness::{BOARD, CommandResult, PROGRAM, TestProject, path_starting_with, write_program};
 
 const KILL: &str = "signal=KILL";
 const NO_SPACE: &str = "error=ENOSPC";
@@ -198,10 +197,8 @@ fn approve_until_git_is_killed(team: &TestProject, step: &str, nth: usize) {
          strace -o /dev/null -e inject=/^rename:{KILL} git \"$@\"; kill -9 $PPID; exit 1; fi; esac\n\
          exec git \"$@\"\n"
     );
-    fs::create_dir(&bin).unwrap();
-    fs::write(&git, script).unwrap();
-    fs::set_permissions(&git, fs::Permissions::from_mode(0o755)).unwrap();
-    let path = format!("{}:{}", bin.display(), std::env::var("PATH").unwrap());
+    write_program(&git, &script);
+    let path = path_starting_with(&bin);
     assert_eq!(team.run_with(&[("PATH", &path)], &APPROVE).code, None);
     let is_lock = |file: &PathBuf| file.extension().is_some_and(|ending| ending == "lock");
     assert!(files_under(&team.root).iter().any(is_lock));

@@ -2,7 +2,7 @@ use serde_json::json;
 
 use super::*;
 use crate::gitea::{Gitea, WRITER};
-use crate::harness::column;
+use crate::harness::{SHAPES, column};
 
 #[test]
 fn open_issues_become_drafts_once_also_when_done_and_in_a_second_clone() {
@@ -131,25 +131,11 @@ const ODD_TITLES: [&str; 9] = [
 fn an_issues_text_stays_text_in_every_shape_of_board() {
     let issues = ODD_TITLES.map(|title| (title, ODD_TEXT));
     let github = GitHub::start();
-    let boards = [
-        "cards-folders",
-        "cards-yaml",
-        "checklist-en",
-        "columns-en",
-        "factory-zh",
-        "obsidian-zh",
-        "sections-en",
-        "sections-windows-zh",
-        "spec-kit",
-        "table-en",
-        "table-zh",
-        "team-zh",
-    ];
     github.put(
         "issues",
         issues.iter().zip(1..).map(|((title, text), number)| issue(number, title, text)).collect(),
     );
-    for board in boards {
+    for board in SHAPES {
         let project = TestProject::with_board(board);
         let config = std::fs::read_to_string(project.path("helmroom.yaml")).unwrap_or_default();
         project.commit_file("helmroom.yaml", &format!("{config}\n{ON_GITHUB}"), "Configure");

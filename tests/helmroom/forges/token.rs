@@ -5,6 +5,7 @@ use walkdir::WalkDir;
 use super::*;
 use crate::gitea::server::installed;
 use crate::gitea::{Gitea, WRITER};
+use crate::harness::path_starting_with;
 use crate::running::{Role, ScriptedTeam, WORK};
 
 /// Writes down its own variables, and those of each helmroom that it descends from, in the file `$1`.
@@ -84,7 +85,7 @@ fn path_with_logins(project: &TestProject) -> Option<String> {
     for program in ["gh", "tea"] {
         symlink(installed(&format!("forge-logins/bin/{program}"))?, folder.join(program)).unwrap();
     }
-    Some(format!("{}:{}", folder.display(), std::env::var("PATH").unwrap()))
+    Some(path_starting_with(&folder))
 }
 
 #[test]

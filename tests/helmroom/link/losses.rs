@@ -4,7 +4,7 @@ use std::fs;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::{LinkedTeam, far_role, in_worktree, saved_refs};
+use super::{LinkedTeam, far_role, in_worktree};
 use crate::running::{BOARD, PAUSE, WORK};
 
 #[test]
@@ -25,7 +25,7 @@ fn a_stop_by_command_or_by_hand_ends_the_far_agent_and_brings_its_files_back() {
     team.pm(&["resume"]);
     team.wait_for_state("T1", "submitted");
     team.run(&["diff", "T1"]).prints("+done\n+done\n+done");
-    assert_eq!((team.tries_used(), saved_refs(&team)), (0, vec![]));
+    assert_eq!((team.tries_used(), team.saved_refs()), (0, vec![]));
 }
 
 #[test]
@@ -45,8 +45,8 @@ fn work_that_the_task_has_gone_on_without_is_saved_when_its_host_returns() {
     team.shared_dir().write("go", "");
     team.wait_for_state("T1", "submitted");
     team.run(&["diff", "T1"]).prints("web/newer").omits("web/left");
-    assert_eq!(team.git(&["show", &format!("{}:web/left", saved_refs(&team)[0])]).trim(), "left there");
-    team.run(&["inbox"]).prints(&saved_refs(&team)[0]);
+    assert_eq!(team.git(&["show", &format!("{}:web/left", team.saved_refs()[0])]).trim(), "left there");
+    team.run(&["inbox"]).prints(&team.saved_refs()[0]);
 }
 
 #[test]

@@ -8,10 +8,9 @@ mod secrets;
 mod untrusted;
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
-use crate::harness::{CommandResult, RunningCommand};
+use crate::harness::{CommandResult, RunningCommand, write_script};
 use crate::running::{Role, ScriptedTeam, vendors};
 
 const RUNS_ON: &str = "runs_on: {ssh: far}";
@@ -50,8 +49,7 @@ impl LinkedTeam {
     }
 
     fn set_ssh(&self, script: &str) {
-        self.shared_dir().write("bin/ssh", &format!("#!/bin/sh\n{script}\n"));
-        fs::set_permissions(self.shared_dir().path("bin/ssh"), fs::Permissions::from_mode(0o755)).unwrap();
+        write_script(&self.shared_dir().path("bin/ssh"), script);
     }
 
     fn far_home(&self) -> PathBuf {
@@ -96,11 +94,4 @@ fn in_worktree(team: &ScriptedTeam, file: &str) -> PathBuf {
     let folder = || PathBuf::from(team.runs()[0]["worktree"].as_str().unwrap());
     crate::harness::wait_until("the run names its worktree", || folder().is_absolute());
     folder().join(file)
-}
-
-fn saved_refs(team: &ScriptedTeam) -> Vec<String> {
-    team.git(&["for-each-ref", "--format=%(refname)", "refs/helmroom/saved"])
-        .lines()
-        .map(Into::into)
-        .collect()
 }

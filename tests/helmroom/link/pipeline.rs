@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::{LinkedTeam, RUNS_ON, far_role, in_worktree, saved_refs};
+use super::{LinkedTeam, RUNS_ON, far_role, in_worktree};
 use crate::harness::wait_until;
 use crate::running::{PAUSE, WORK, role};
 
@@ -30,7 +30,7 @@ fn setup_agent_and_check_run_there_and_the_merges_check_runs_here() {
         team.finish(&["merge", "T1"]);
         assert_eq!([team.read("web/link"), team.read("web/uncommitted")], ["far\n"; 2]);
         assert!(team.git(&["ls-files", "--stage", "web/uncommitted"]).starts_with("100755"));
-        assert_eq!((team.status(), saved_refs(&team)), (String::new(), vec![]));
+        assert_eq!((team.status(), team.saved_refs()), (String::new(), vec![]));
     }
 }
 
@@ -104,7 +104,7 @@ fn commits_arrive_as_they_are_made_and_a_branch_that_the_pm_moves_stands() {
     supervisor.finish().succeeds();
     assert_eq!(team.git(&["log", "-1", "--format=%s", "task/T1"]).trim(), "Mine");
     team.run(&["runs"]).prints("was moved while the agent worked");
-    assert_eq!(team.git(&["show", &format!("{}:web/late", saved_refs(&team)[0])]).trim(), "late");
+    assert_eq!(team.git(&["show", &format!("{}:web/late", team.saved_refs()[0])]).trim(), "late");
 }
 
 #[test]
@@ -120,8 +120,8 @@ fn what_the_pm_edits_in_the_worktree_meanwhile_is_kept_or_saved() {
     supervisor.finish().succeeds();
     let show = |at: &str, file: &str| team.git(&["show", &format!("{at}:{file}")]).trim().to_owned();
     assert_eq!([show("task/T1", "web/T1"), show("task/T1", "web/other")], ["done", "by hand"]);
-    assert_eq!(show(&saved_refs(&team)[0], "web/T1"), "by hand");
-    team.run(&["inbox"]).prints(&saved_refs(&team)[0]);
+    assert_eq!(show(&team.saved_refs()[0], "web/T1"), "by hand");
+    team.run(&["inbox"]).prints(&team.saved_refs()[0]);
 }
 
 #[test]

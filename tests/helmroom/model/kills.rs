@@ -1,12 +1,9 @@
 //! Runs the PM's commands, and now and then kills one part-way: at a system call that changes a file, or by
 //! its process ID as one of its git commands ends. Both moments follow from the seed, and not from a clock.
 
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
-
 use super::promises::{self, Effect};
 use super::world::World;
-use crate::harness::{CommandResult, PROGRAM};
+use crate::harness::{CommandResult, PROGRAM, write_program};
 
 /// This `git` kills its parent after the chosen call, if that parent is the helmroom that the test started.
 const GIT: &str = r#"#!/bin/sh
@@ -65,9 +62,8 @@ fn kill_at_syscall(world: &mut World, command: &[&str], most: usize) -> (String,
 
 fn kill_after_git(world: &mut World, command: &[&str]) -> (String, CommandResult) {
     let (bin, nth) = (world.checkout.beside("bin"), 1 + world.random.below(40));
-    bin.write("git", GIT);
+    write_program(&bin.path("git"), GIT);
     bin.write("calls", "");
-    fs::set_permissions(bin.path("git"), fs::Permissions::from_mode(0o755)).unwrap();
     let script = format!("echo $$ {nth} > \"$0/victim\"; PATH=$0:$PATH; exec \"$@\"");
     let arguments = [&["-c", &script, bin.root.to_str().unwrap()], command].concat();
     (format!("after git call {nth}"), world.checkout.command("sh", &arguments).output().unwrap().into())

@@ -1,20 +1,13 @@
 //! `doctor --run` on each place.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
 
 use super::{RemoteTeam, shared_cluster, ssh_hosts};
-use crate::harness::{CommandResult, wait_until};
+use crate::harness::{CommandResult, wait_until, write_script};
 use crate::running::{Role, WORK, role};
 
 fn placed<'a>(name: &'a str, settings: &'a str) -> Role<'a> {
     Role { settings, ..role(name, WORK) }
-}
-
-fn write_program(file: &Path, script: &str) {
-    fs::write(file, format!("#!/bin/sh\n{script}\n")).unwrap();
-    fs::set_permissions(file, fs::Permissions::from_mode(0o755)).unwrap();
 }
 
 /// Asserts that the report has a diagnosis of the place with these words.
@@ -30,8 +23,8 @@ fn found(report: &CommandResult, place: &str, health: &str, words: &str) {
 #[test]
 fn each_ssh_host_is_examined_for_what_its_own_roles_need() {
     let Some(hosts) = ssh_hosts() else { return };
-    write_program(&hosts.path("h1/bin/only-on-h1"), "true");
-    write_program(&hosts.path("h2/home/my helmroom"), "printf 'Welcome!\\n> '; exec helmroom \"$@\"");
+    write_script(&hosts.path("h1/bin/only-on-h1"), "true");
+    write_script(&hosts.path("h2/home/my helmroom"), "printf 'Welcome!\\n> '; exec helmroom \"$@\"");
     fs::write(hosts.path("h1/home/.local"), "").unwrap();
     let roles =
         [placed("web", "runs_on: {ssh: h1}"), placed("api", "runs_on: {ssh: h2, helmroom: ~/my helmroom}")];
@@ -57,7 +50,7 @@ fn each_ssh_host_is_examined_for_what_its_own_roles_need() {
 #[test]
 fn a_host_that_is_unknown_or_cut_off_or_has_another_helmroom_is_an_error() {
     let Some(hosts) = ssh_hosts() else { return };
-    write_program(&hosts.path("h1/bin/older"), "echo helmroom 0.0.1");
+    write_script(&hosts.path("h1/bin/older"), "echo helmroom 0.0.1");
     let roles = [placed("web", "runs_on: {ssh: h1, helmroom: older}"), placed("api", "runs_on: {ssh: h2}")];
     let team = RemoteTeam::of(&hosts, &[], "", &roles);
     let known = fs::read_to_string(hosts.path("known_hosts")).unwrap();
@@ -82,7 +75,7 @@ fn nothing_is_forwarded_to_a_host_whatever_the_users_configuration_says() {
     );
     fs::write(&settings, fs::read_to_string(&settings).unwrap() + &forwarding).unwrap();
     let spy = "{ echo \"agent=$SSH_AUTH_SOCK terminal=$SSH_TTY\"; ls /mnt/shared; } > /mnt/seen\nexec helmroom \"$@\"";
-    write_program(&hosts.path("h1/bin/spy"), spy);
+    write_script(&hosts.path("h1/bin/spy"), spy);
     let team = RemoteTeam::of(&hosts, &[], "", &[placed("web", "runs_on: {ssh: h1, helmroom: spy}")]);
 
     team.finish(&["doctor", "--run"]).succeeds();
@@ -133,7 +126,7 @@ fn nomads_own_reason_says_why_a_job_would_wait_or_is_refused() {
 #[test]
 fn a_supervisor_removes_the_jobs_of_this_clones_dead_processes_and_no_others() {
     let Some(cluster) = shared_cluster() else { return };
-    write_program(&cluster.path("shared/slow"), "exec sleep 100");
+    write_script(&cluster.path("shared/slow"), "exec sleep 100");
     let settings = "sandbox: {memory: 300m, cpus: 0.5}, env: {API_KEY: open-sesame-2}, \
                     runs_on: {nomad: {driver: raw_exec, deadline: 10m}, helmroom: /mnt/shared/slow}";
     let [ours, theirs] = [(); 2].map(|()| RemoteTeam::of(&cluster, &[], "", &[placed("web", settings)]));

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::providers::{notices, once, refuse, unless_fixed};
+use super::providers::{once, refuse, unless_fixed};
 use super::{Role, ScriptedTeam, WORK, role};
 use crate::harness::{column, wait_until};
 
@@ -52,7 +52,7 @@ fn spent_credit_gets_one_notice_and_is_not_tried_again_until_the_pm_resumes() {
     team.pm(&["add", "More", "--owner", "web"]);
     team.run_until_idle();
     assert_eq!(fallbacks(&team), json!([null, 1, 1, 1]));
-    let told = notices(&team);
+    let told = team.notices();
     assert!(told.len() == 1 && told[0].contains("a fallback takes over for web"), "{told:?}");
     assert_eq!(team.json(&["status"])["paused"][0]["roles"], json!([]));
 
@@ -61,7 +61,7 @@ fn spent_credit_gets_one_notice_and_is_not_tried_again_until_the_pm_resumes() {
     team.pm(&["add", "Last", "--owner", "web"]);
     team.run_until_idle();
     assert_eq!(fallbacks(&team), json!([null, 1, 1, 1, null]));
-    assert_eq!(notices(&team), [""; 0]);
+    assert_eq!(team.notices(), [""; 0]);
 }
 
 #[test]
@@ -74,7 +74,7 @@ fn a_later_probe_that_finds_credit_hands_back_and_withdraws_the_notice() {
     wait_until("the probe", || {
         team.run_until_idle();
         team.pm(&["add", "More", "--owner", "web"]);
-        notices(&team).is_empty()
+        team.notices().is_empty()
     });
     assert_eq!(fallbacks(&team).as_array().unwrap().last(), Some(&Value::Null));
 }
@@ -132,5 +132,5 @@ fn the_digest_names_a_stand_in_only_for_the_program_that_it_stood_in_for() {
     team.run_until_idle();
     let pauses = column(&team.json(&["digest", "--since", "1h"])["pauses"], "text");
     assert_eq!(pauses.iter().map(|text| text.contains("stood in")).collect::<Vec<_>>(), [false, true]);
-    assert!(notices(&team)[0].contains("Add credit, then press"));
+    assert!(team.notices()[0].contains("Add credit, then press"));
 }

@@ -1,9 +1,7 @@
 //! A checkout that is cut short is mended, and never becomes an agent's work.
 
-use std::fs;
-
 use super::{ScriptedTeam, WORK, role};
-use crate::harness::TestProject;
+use crate::harness::{TestProject, path_starting_with, write_script};
 use crate::processes::worktree;
 
 /// Returns a team whose git is killed, once for each time that the file `kill` is written to the shared folder, when it
@@ -94,10 +92,8 @@ fn a_removal_that_was_cut_short_deletes_nothing_from_the_task() {
     exec(&team, "true").succeeds();
     let program = team.shared_dir().path("bin/git");
     let cut_short = "case \"$*\" in *'worktree remove'*) for last; do :; done; rm -r \"$last/src\" \"$last/.git\"; exit 1;; esac";
-    team.shared_dir()
-        .write("bin/git", &format!("#!/bin/sh\n{cut_short}\nPATH=${{PATH#*:}} exec git \"$@\"\n"));
-    fs::set_permissions(&program, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
-    let path = format!("{}:{}", team.shared_dir().path("bin").display(), std::env::var("PATH").unwrap());
+    write_script(&program, &format!("{cut_short}\nPATH=${{PATH#*:}} exec git \"$@\"\n"));
+    let path = path_starting_with(&team.shared_dir().path("bin"));
     team.run_with(&[("PATH", &path)], &["--as", "pm", "clean"]).prints("kept");
     assert!(!worktree(&team, "T1").path("src").exists());
 

@@ -27,12 +27,6 @@ pub fn unless_fixed(broken: &str) -> String {
     format!("if [ ! -e $SHARED/fixed ]; then {broken}; fi; {WORK}")
 }
 
-pub fn notices(team: &ScriptedTeam) -> Vec<String> {
-    let items = team.json(&["inbox"])["items"].clone();
-    let notices = items.as_array().unwrap().iter().filter(|item| item["kind"] == "notice");
-    notices.map(|item| item["text"].as_str().unwrap().to_owned()).collect()
-}
-
 fn time(value: &Value) -> Timestamp {
     value.as_str().unwrap().parse().unwrap()
 }
@@ -46,7 +40,7 @@ fn a_limit_is_waited_out_until_its_reset_whatever_the_backoff() {
     assert_eq!(team.outcomes(), ["rate_limited", "delivered"]);
     let runs = team.runs();
     assert!(time(&runs[1]["started"]) >= time(&runs[0]["refusal"]["resets_at"]), "{runs}");
-    assert_eq!(notices(&team), [""; 0]);
+    assert_eq!(team.notices(), [""; 0]);
     team.run(&["digest", "--since", "1h"]).prints("sh reached its usage limit");
 }
 
@@ -115,11 +109,11 @@ fn a_long_outage_gets_one_notice_which_goes_when_the_provider_is_back() {
     let team = ScriptedTeam::of(&["T1 web"], IMPATIENT, &[role("web", &script)]);
     let _supervisor = team.start_supervisor();
     wait_until("seven runs", || team.outcomes().len() > 6);
-    let told = notices(&team);
+    let told = team.notices();
     assert!(told.len() == 1 && told[0].contains("provider is down") && told[0].contains("503"), "{told:?}");
     team.shared_dir().write("fixed", "");
     team.wait_for_state("T1", "submitted");
-    wait_until("the notice is gone", || notices(&team).is_empty());
+    wait_until("the notice is gone", || team.notices().is_empty());
     assert!(!team.outcomes().contains(&"failed".to_owned()));
 }
 
@@ -137,7 +131,7 @@ fn an_empty_balance_is_not_waited_out() {
     let team = ScriptedTeam::of(&["T1 web", "T2 web"], IMPATIENT, &[role("web", script)]);
     team.run_until_idle().prints("web paused: sh is out of credit");
     assert_eq!(team.outcomes(), ["shut_out"]);
-    assert_eq!(notices(&team).len(), 1);
+    assert_eq!(team.notices().len(), 1);
 }
 
 #[test]

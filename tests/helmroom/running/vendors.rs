@@ -2,12 +2,11 @@
 //! one printed.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 
 use serde_json::Value;
 
 use super::{PAUSE, ScriptedTeam, WORK, role};
-use crate::harness::{PROGRAM, RunningCommand, column, wait_until};
+use crate::harness::{PROGRAM, RunningCommand, column, path_starting_with, wait_until, write_script};
 use crate::screen::ControlRoom;
 
 const CLAUDE_SESSION: &str = "3866cfaa-e596-457a-ae53-2b0b95f52e09";
@@ -21,8 +20,7 @@ pub fn team_with(vendor: &str, script: &str) -> ScriptedTeam {
     team.edit("helmroom.yaml", "command: [sh, agents/web.sh]", &format!("agent: {vendor}, model: big"));
     team.commit_all("Give web a vendor's program");
     let (shared_dir, program) = (team.shared_dir(), format!("bin/{vendor}"));
-    shared_dir.write(&program, &format!("#!/bin/sh\nSHARED='{}'\n{script}\n", shared_dir.root.display()));
-    fs::set_permissions(shared_dir.path(&program), fs::Permissions::from_mode(0o755)).unwrap();
+    write_script(&shared_dir.path(&program), &format!("SHARED='{}'\n{script}\n", shared_dir.root.display()));
     let recorded =
         format!("{}/tests/fixtures/transcripts/{vendor}-success.jsonl", env!("CARGO_MANIFEST_DIR"));
     fs::copy(recorded, shared_dir.path("transcript")).unwrap();
@@ -162,7 +160,7 @@ fn a_takeover_in_tmux_gets_the_variables_of_the_control_room() {
     wait_until("tmux has a session", || session.output().unwrap().status.success());
 
     let (key, tmux) = ("it's $made; up", format!("{socket},0,0"));
-    let path = format!("{}:{}", team.shared_dir().path("bin").display(), std::env::var("PATH").unwrap());
+    let path = path_starting_with(&team.shared_dir().path("bin"));
     let variables = [("ANTHROPIC_API_KEY", key), ("TMUX", &tmux), ("PATH", &path)];
     let mut room = ControlRoom::open_with(&team, (200, 30), &variables);
     room.press("3").shows("take over");

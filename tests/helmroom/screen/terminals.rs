@@ -1,18 +1,15 @@
 //! Agents in tmux panes of their own: starting, linking, seeing and reaching them.
 
-use std::os::unix::fs::PermissionsExt;
-
 use super::ControlRoom;
 use super::tmux::{ROOM, Tmux};
-use crate::harness::{PROGRAM, TestProject, wait_until};
+use crate::harness::{PROGRAM, TestProject, wait_until, write_script};
 
 /// Returns a `PATH` on which the script is the only agent program, under each of the names.
 fn path_with(team: &TestProject, names: &[&str], script: &str) -> String {
     let folder = team.home.join("programs");
     std::fs::create_dir_all(&folder).unwrap();
     for name in names {
-        std::fs::write(folder.join(name), format!("#!/bin/sh\n{script}\n")).unwrap();
-        std::fs::set_permissions(folder.join(name), std::fs::Permissions::from_mode(0o755)).unwrap();
+        write_script(&folder.join(name), script);
     }
     for tool in ["sh", "env", "cat", "rm", "git", "tmux", "ps", PROGRAM] {
         if let Ok(found) = which::which(tool) {

@@ -1,10 +1,8 @@
 //! The demo's tour.
 
-use std::os::unix::fs::PermissionsExt;
-
 use super::directing::SupervisorGuard;
 use super::{ControlRoom, STOP};
-use crate::harness::{TestProject, wait_until};
+use crate::harness::{TestProject, path_starting_with, wait_until, write_script};
 
 #[test]
 fn the_tour_follows_the_pm_from_a_diff_to_the_page() {
@@ -62,11 +60,8 @@ fn a_step_that_no_task_allows_is_passed_over() {
 fn the_page_is_handed_to_the_desktops_opener() {
     let demo = TestProject::demo("en");
     let (programs, opened) = (demo.home.join("bin"), demo.home.join("opened"));
-    std::fs::create_dir(&programs).unwrap();
-    let opener = programs.join("xdg-open");
-    std::fs::write(&opener, format!("#!/bin/sh\nprintf %s \"$1\" > '{}'\n", opened.display())).unwrap();
-    std::fs::set_permissions(&opener, std::fs::Permissions::from_mode(0o755)).unwrap();
-    let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
+    write_script(&programs.join("xdg-open"), &format!("printf %s \"$1\" > '{}'", opened.display()));
+    let path = path_starting_with(&programs);
     let mut room = ControlRoom::open_with(&demo, (80, 24), &[("PATH", &path), ("DISPLAY", "none")]);
     room.press("V");
     wait_until("the opener gets the page", || {

@@ -1,9 +1,7 @@
 //! Both clones change the board before either syncs.
 
-use std::os::unix::fs::PermissionsExt;
-
 use super::{Clones, hand_in, inbox_text};
-use crate::harness::{TestProject, column};
+use crate::harness::{TestProject, column, path_starting_with, write_program};
 use crate::running::{BOARD, PAUSE, ScriptedTeam, WORK, role};
 use crate::screen::ControlRoom;
 
@@ -202,9 +200,8 @@ fn a_sync_that_is_killed_once_the_branch_has_moved_is_finished_by_the_next_comma
     let killer = format!(
         "#!/bin/sh\n{git} rev-parse -q --verify main^2 >/dev/null && kill -9 $PPID && exit 1\nexec {git} \"$@\"\n"
     );
-    folder.write("git", &killer);
-    std::fs::set_permissions(folder.path("git"), std::fs::Permissions::from_mode(0o755)).unwrap();
-    let path = format!("{}:{}", folder.root.display(), std::env::var("PATH").unwrap());
+    write_program(&folder.path("git"), &killer);
+    let path = path_starting_with(&folder.root);
     assert_eq!(desktop.run_with(&[("PATH", &path)], &["--as", "pm", "sync"]).code, None);
     assert_eq!(desktop.git(&["branch", "--list", "--format=%(refname:short)", "task/*"]), "task/T3");
     assert_eq!(desktop.task("T4")["state"], "approved");

@@ -3,11 +3,9 @@
 mod linking;
 mod telling;
 
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::Value;
 
-use crate::harness::{CommandResult, RunningCommand, TestProject, wait_until};
+use crate::harness::{CommandResult, RunningCommand, TestProject, wait_until, write_program};
 
 /// Acts like an agent program: `work` draws a timer until Escape, `ask` opens a prompt, and all is kept in `heard`.
 const AGENT: &str = r#"#!/bin/bash
@@ -31,9 +29,7 @@ pub struct Server<'a> {
 
 impl<'a> Server<'a> {
     pub fn start(project: &'a TestProject) -> Self {
-        let agent = project.home.join("claude");
-        std::fs::write(&agent, AGENT).unwrap();
-        std::fs::set_permissions(agent, PermissionsExt::from_mode(0o755)).unwrap();
+        write_program(&project.home.join("claude"), AGENT);
         let mut command = project.command("tmux", &["-f", "/dev/null", "-D"]);
         command.env("SHELL", "/bin/sh");
         let server = Self { project, _process: RunningCommand::start(command) };

@@ -1,11 +1,9 @@
 //! `screenshots`.
 
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::Value;
 
 use super::{REAL_BROWSER, SERVE, commit_to_task, painted_site, site};
-use crate::harness::TestProject;
+use crate::harness::{TestProject, write_program};
 
 fn gather(site: &TestProject, variables: &[(&str, &str)]) -> Value {
     site.run_with(variables, &["--as", "pm", "--json", "evidence", "T1"]).succeeds().json()["evidence"].take()
@@ -84,8 +82,7 @@ fn only_a_plain_png_of_a_bounded_size_leaves_the_sandbox() {
          *huge) printf '\\211PNG\\r\\n\\032\\n' > page.png; truncate -s 1G page.png ;;\n*) echo text > page.png ;;\nesac\necho done",
         hidden.display()
     );
-    site.write("browser", &browser);
-    std::fs::set_permissions(site.path("browser"), std::fs::Permissions::from_mode(0o755)).unwrap();
+    write_program(&site.path("browser"), &browser);
     let evidence = gather(&site, &[("HELMROOM_CHROMIUM", site.path("browser").to_str().unwrap())]);
     assert_eq!(
         crate::harness::column(&evidence["pictures"], "after_error"),
