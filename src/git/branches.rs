@@ -5,8 +5,11 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use super::{ObjectId, Repository};
+use super::{ObjectId, Repository, remove_if_abandoned};
 use crate::error::Result;
+
+pub const LOCAL_BRANCHES: &str = "refs/heads/";
+pub const REMOTE_BRANCHES: &str = "refs/remotes/";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Branch {
@@ -61,7 +64,13 @@ impl Repository {
                 .args(all.iter().map(ObjectId::as_str))
                 .text()?,
         };
-        let updates: String = tips.lines().map(|tip| format!("update {prefix}/{tip} {tip}\n")).collect();
+        let is_left =
+            |tip: &&str| !self.create_ref_in_process(&format!("{prefix}/{tip}"), &tip.into(), "keep");
+        let left = tips.lines().filter(is_left);
+        let updates: String = left.map(|tip| format!("update {prefix}/{tip} {tip}\n")).collect();
+        if updates.is_empty() {
+            return Ok(());
+        }
         self.git()
             .args(["-c", "core.hooksPath=/dev/null", "update-ref", "--stdin"])
             .input(updates)
@@ -82,22 +91,44 @@ impl Repository {
 
     /// Returns each ref below `folder`, by the rest of its name.
     pub fn refs_below(&self, folder: &str) -> Result<BTreeMap<String, ObjectId>> {
+        let folder = format!("{folder}/");
+        let tips = self.ref_tips(&[&folder])?.into_iter();
+        Ok(tips.filter_map(|(name, tip)| Some((name.strip_prefix(&folder)?.to_owned(), tip))).collect())
+    }
+
+    /// Returns the refs in these folders, by their full names. Each folder ends in a slash.
+    pub fn ref_tips(&self, folders: &[&str]) -> Result<BTreeMap<String, ObjectId>> {
+        if let Some(tips) = self.direct().and_then(|direct| direct.tips(folders)) {
+            return Ok(tips);
+        }
         let listing =
-            self.git().args(["for-each-ref", "--format=%(objectname) %(refname)", folder]).text()?;
-        let entry = |line: &str| {
-            let (tip, name) = line.split_once(' ')?;
-            Some((name.strip_prefix(folder)?.strip_prefix('/')?.to_owned(), tip.into()))
-        };
-        Ok(listing.lines().filter_map(entry).collect())
+            self.git().args(["for-each-ref", "--format=%(objectname) %(refname)"]).args(folders).text()?;
+        let entries = listing.lines().filter_map(|line| line.split_once(' '));
+        Ok(entries.map(|(tip, name)| (name.to_owned(), tip.into())).collect())
     }
 
     pub fn branch_tip(&self, name: &str) -> Option<ObjectId> {
-        let name = format!("refs/heads/{name}");
+        let name = format!("{LOCAL_BRANCHES}{name}");
         // Every reading may ask this, so git is started only for a repository that git2 cannot open.
-        match git2::Repository::open_bare(&self.common_dir) {
-            Ok(git) => git.refname_to_id(&name).ok().map(|id| id.to_string().into()),
-            Err(_) => self.resolve(&name),
+        self.direct_for_refs().map_or_else(|| self.resolve(&name), |direct| direct.tip(&name))
+    }
+
+    /// Works as `git branch` does, hook and check of the name included.
+    pub fn start_branch(&self, name: &str, commit: &ObjectId) -> Result<()> {
+        let (full_name, why) = (format!("{LOCAL_BRANCHES}{name}"), format!("branch: Created from {commit}"));
+        let is_usual =
+            git2::Branch::name_is_valid(name) == Ok(true) && !name.contains('@') && !self.has_ref_hook();
+        if is_usual && self.create_ref_in_process(&full_name, commit, &why) {
+            return Ok(());
         }
+        self.git().args(["branch", "--no-track", "--", name, commit.as_str()]).bytes().map(drop)
+    }
+
+    /// Returns `false` if git has to do it. A kill in here leaves the ref's lock, which the next call removes.
+    fn create_ref_in_process(&self, full_name: &str, commit: &ObjectId, why: &str) -> bool {
+        let Some(direct) = self.direct_for_writing() else { return false };
+        remove_if_abandoned(&self.common_dir.join(format!("{full_name}.lock")));
+        direct.move_ref(full_name, None, commit, why).is_some()
     }
 
     /// Fails if the branch exists.
@@ -111,16 +142,35 @@ impl Repository {
         if self.current_branch().as_deref() == Some(branch) && !self.is_bare {
             return Ok(Some(self.root.clone()));
         }
-        let known =
-            self.branches_named(|name| name == branch)?.into_iter().find(|known| known.name == branch);
-        Ok(known.and_then(|known| known.worktree).filter(|path| path.join(".git").exists()))
+        Ok(self
+            .local_branch(branch)?
+            .and_then(|known| known.worktree)
+            .filter(|path| path.join(".git").exists()))
+    }
+
+    pub fn local_branch(&self, name: &str) -> Result<Option<Branch>> {
+        if let Some(found) = self.direct_for_refs().and_then(|direct| direct.local_branch(self, name)) {
+            return Ok(found);
+        }
+        Ok(self.branches_by_program()?.into_iter().find(|branch| !branch.is_remote && branch.name == name))
     }
 
     /// Lists local branches before remote ones, and the most recently committed to first.
     pub fn branches(&self) -> Result<Vec<Branch>> {
-        if let Some(branches) = self.direct().and_then(|direct| direct.branches(self)) {
+        self.branches_named(|_| true)
+    }
+
+    /// Returns those of [`Self::branches`] that are wanted by their name or by their own name.
+    pub fn branches_named(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Branch>> {
+        if let Some(branches) = self.direct_for_refs().and_then(|direct| direct.branches(self, &is_wanted)) {
             return Ok(branches);
         }
+        let mut branches = self.branches_by_program()?;
+        branches.retain(|branch| is_wanted(&branch.name) || is_wanted(branch.own_name()));
+        Ok(branches)
+    }
+
+    pub(super) fn branches_by_program(&self) -> Result<Vec<Branch>> {
         let format = "--format=%(objectname) %(symref) %(refname) %(worktreepath)";
         let listing = ["for-each-ref", "--sort=-committerdate", format, "refs/heads", "refs/remotes"];
         let mut branches: Vec<Branch> =
@@ -153,9 +203,9 @@ impl Repository {
 
 fn parse_branch(line: &str) -> Option<Branch> {
     let [tip, "", name, worktree] = line.splitn(4, ' ').collect::<Vec<_>>()[..] else { return None };
-    let local = name.strip_prefix("refs/heads/");
+    let local = name.strip_prefix(LOCAL_BRANCHES);
     Some(Branch {
-        name: local.or(name.strip_prefix("refs/remotes/"))?.to_owned(),
+        name: local.or(name.strip_prefix(REMOTE_BRANCHES))?.to_owned(),
         tip: tip.into(),
         is_remote: local.is_none(),
         worktree: (!worktree.is_empty()).then(|| worktree.into()),

@@ -141,10 +141,10 @@ impl Repository {
     pub fn uncommitted_changes(&self, checkout: &Path) -> Result<Vec<FileChange>> {
         // Clean filters are turned off, since status would run them and reading must run no
         // configured program.
-        let filters = self.configured(&["config", "--name-only", "--get-regexp", r"^filter\."]);
-        let filters = filters.unwrap_or_default();
+        let settings = self.settings();
+        let filters = settings.iter().map(|setting| &setting.key).filter(|key| key.starts_with("filter."));
         let status = Git::new(checkout)
-            .args(filters.lines().flat_map(|key| ["-c".to_owned(), format!("{key}=")]))
+            .args(filters.flat_map(|key| ["-c".to_owned(), format!("{key}=")]))
             .args(["status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames"])
             .args(["--ignore-submodules=all"])
             .text()?;

@@ -32,9 +32,14 @@ impl Objects {
             let [old, new] = [&change.old, &change.new].map(|version| self.text_or_id(version.as_ref()));
             let (path, mut counts) = (change.path(), BTreeMap::new());
             let is_markdown = path.as_str().ends_with(".md");
-            for (version, step) in [(&old, -1), (&new, 1)] {
-                for line in lines_under_headings(version, is_markdown) {
-                    *counts.entry(line).or_insert(0_i64) += step;
+            let [old, new] = [&old, &new].map(|text| Vec::from_iter(lines_under_headings(text, is_markdown)));
+            // The lines that both versions start or end with cancel out, and on a large board that is nearly all.
+            let start = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
+            let (old, new) = (&old[start..], &new[start..]);
+            let end = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
+            for (lines, step) in [(old, -1), (new, 1)] {
+                for line in &lines[..lines.len() - end] {
+                    *counts.entry(*line).or_insert(0_i64) += step;
                 }
             }
             // Writing to a string cannot fail.

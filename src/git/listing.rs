@@ -1,36 +1,13 @@
-//! Lists checkouts and their files. Nothing here reads a file's content, so no filter of an agent's can run.
+//! Lists the files of a checkout. Nothing here reads a file's content, so no filter of an agent's can run.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::{Git, ObjectId, Repository, git_failed};
+use super::{Git, ObjectId, git_failed};
 use crate::board::RepoPath;
 use crate::error::Result;
-use crate::files;
-
-impl Repository {
-    /// Returns each linked worktree's root and git directory. A worktree whose folder is gone is left out.
-    pub fn linked_worktrees(&self) -> Vec<(PathBuf, PathBuf)> {
-        files::entries(&self.common_dir.join("worktrees")).into_iter().filter_map(with_root).collect()
-    }
-
-    /// Returns the git directory of the linked worktree at `root`. It usually has the same name, which spares
-    /// reading the others.
-    pub fn linked_git_dir(&self, root: &Path) -> Option<PathBuf> {
-        let is_it = |(known, _): &(PathBuf, PathBuf)| known == root;
-        let namesake =
-            root.file_name().and_then(|name| with_root(self.common_dir.join("worktrees").join(name)));
-        let found = namesake.filter(is_it).or_else(|| self.linked_worktrees().into_iter().find(is_it));
-        found.map(|(_, git_dir)| git_dir)
-    }
-}
-
-fn with_root(git_dir: PathBuf) -> Option<(PathBuf, PathBuf)> {
-    let link = git_dir.join(files::text_if_present(&git_dir.join("gitdir"))?.trim_end_matches('\n'));
-    Some((link.parent()?.canonicalize().ok()?, git_dir))
-}
 
 /// Asks git about the main checkout or a worktree, without trusting the `.git` file in it.
 #[derive(Clone, Debug)]

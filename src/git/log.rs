@@ -87,8 +87,11 @@ impl Repository {
         Ok(output.split('\0').filter_map(parse_commit).filter(|commit| ids.contains(&commit.id)).collect())
     }
 
-    /// Returns the commits that one of the tips has and `other` lacks.
+    /// Returns the commits that one of the tips has and `other` lacks, in any order.
     pub fn commits_beyond(&self, other: &ObjectId, tips: &[&ObjectId]) -> Result<Vec<Commit>> {
+        if let Some(commits) = self.direct().and_then(|direct| direct.commits_beyond(other, tips)) {
+            return Ok(commits);
+        }
         let input: String = tips.iter().map(|id| format!("{id}\n")).chain([format!("^{other}\n")]).collect();
         let output =
             self.git().args(["log", "-z", FORMAT, "--stdin"]).args(SHOW_NOTES).input(input).text()?;

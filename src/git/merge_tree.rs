@@ -16,9 +16,9 @@ impl Repository {
     /// files that conflict. Returns `None` if git cannot write here.
     pub fn merge_by_git(&self, one: &ObjectId, other: &ObjectId) -> Option<(ObjectId, Vec<RepoPath>)> {
         // Merge drivers are turned off, since reading must run no configured program.
-        let drivers = self.configured(&["config", "--name-only", "--get-regexp", r"^merge\..*\.driver$"]);
-        let drivers = drivers.unwrap_or_default();
-        let git = self.git().args(drivers.lines().flat_map(|key| ["-c".to_owned(), format!("{key}=false")]));
+        let settings = self.settings();
+        let drivers = settings.iter().filter(|it| it.is_below("merge", &["driver"])).map(|it| &it.key);
+        let git = self.git().args(drivers.flat_map(|key| ["-c".to_owned(), format!("{key}=false")]));
         let git = git.args(["-c", "merge.renormalize=false", "merge-tree", "--write-tree"]);
         let git = git.args(["--name-only", "--no-messages", "-z", one.as_str(), other.as_str()]);
         let output = git.output().or_log("run git merge-tree")?;

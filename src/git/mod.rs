@@ -11,9 +11,9 @@ mod direct;
 mod fingerprint;
 mod head_position;
 mod listing;
+mod locks;
 mod log;
 mod merge_tree;
-mod named_branches;
 mod objects;
 mod patch;
 mod prefix;
@@ -27,8 +27,9 @@ mod single_file;
 mod text_merge;
 mod trailer;
 mod version;
+mod worktrees;
 
-pub use branches::{Branch, FormerTip};
+pub use branches::{Branch, FormerTip, LOCAL_BRANCHES, REMOTE_BRANCHES};
 pub use changes::{FileChange, Version};
 pub use commit::{
     Advance, Committer, Content, Deadline, HiddenFile, Identity, SecondParent, Transplant, load_key_hint,
@@ -39,6 +40,7 @@ pub use direct::KeptOpen;
 pub use fingerprint::{Fingerprint, digest};
 pub use head_position::HeadPosition;
 pub use listing::FileLister;
+pub use locks::remove_if_abandoned;
 pub use log::{Commit, LogQuery};
 pub use objects::{ObjectId, Objects};
 pub use patch::PatchLine;
@@ -47,6 +49,8 @@ pub use program::{Git, git_failed};
 pub use remote::{CLONE_REFS, Push, PushHook, Pushed, Remote, RemoteError, TEAM_REFS};
 pub use renumbered::renumbering_trailers;
 pub use repository::Repository;
+pub use settings::{Setting, Settings};
 pub use text_merge::merge_texts;
 pub use trailer::Trailer;
 pub use version::supported_version;
+pub use worktrees::Head;

@@ -43,6 +43,11 @@ impl Repository {
         log.answer().unwrap_or_default().lines().map(ObjectId::from).collect()
     }
 
+    /// Tells whether an old commit may be read with another message than it has. In doubt, the answer is yes.
+    pub fn has_renumbered_commits(&self) -> bool {
+        self.direct_for_refs().and_then(|direct| direct.has_refs(ALL_NOTES)) != Some(false)
+    }
+
     /// Notes what the merges up to `tip` have renumbered. Doing it again changes nothing.
     pub fn note_renumbered_commits(&self, tip: &ObjectId) -> Result<()> {
         let noted = self.resolve(NOTED_REF);

@@ -60,7 +60,7 @@ impl Repository {
     ) -> Result<ObjectId> {
         let person = format!("{AUTHOR} <{}> {} +0000", made_up_address(AUTHOR), at.as_second());
         if let Some(commit) =
-            self.direct().and_then(|direct| direct.write_commit(files, parents, &person, message))
+            self.direct().and_then(|direct| direct.write_commit(files, parents, [&person; 2], message))
         {
             return Ok(commit);
         }
@@ -94,6 +94,11 @@ impl Repository {
 
     /// Returns those of the files of a commit or tree that still have the markers of a replay, which name a commit.
     pub fn with_replay_markers(&self, commit: &ObjectId, files: &[RepoPath]) -> Vec<RepoPath> {
+        let has_markers =
+            self.direct().and_then(|direct| direct.holds_any(commit, files, &["<<<<<<< ", ">>>>>>> "]));
+        if has_markers == Some(false) {
+            return Vec::new();
+        }
         let grep =
             ["grep", "-a", "-l", "-z", "--no-textconv", "-E", "^(<{7,}|>{7,}) [0-9a-f]{40}", commit.as_str()];
         // The names go in batches, since a command line has a limit. Git answers no where nothing matches.

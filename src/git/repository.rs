@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::ObjectId;
 use super::program::{Git, git_failed};
+use super::{Head, LOCAL_BRANCHES, ObjectId};
 use crate::board::RepoPath;
 use crate::error::{AboutFile, Error, Result};
 use crate::logging::LogFailure;
@@ -70,14 +70,6 @@ impl Repository {
             is_bare: false,
             actor: None,
         })
-    }
-
-    /// Returns a linked worktree's branch and commit, where git2 can tell them.
-    pub fn head_of_worktree(git_dir: &Path) -> Option<(Option<String>, ObjectId)> {
-        let git = git2::Repository::open_bare(git_dir).ok()?;
-        let head = git.head().ok()?;
-        let branch = str::from_utf8(head.name_bytes()).ok()?.strip_prefix("refs/heads/").map(str::to_owned);
-        Some((branch, head.target()?.to_string().into()))
     }
 
     pub fn tree_of(&self, commit: &ObjectId) -> Result<ObjectId> {
@@ -158,23 +150,16 @@ impl Repository {
 
     /// Returns `None` before the first commit.
     pub fn head(&self) -> Option<ObjectId> {
-        // If git2 fails, the `git` program is asked instead.
-        let git = git2::Repository::open_bare(&self.git_dir).ok();
-        let id = git.and_then(|git| Some(git.head().ok()?.peel_to_commit().ok()?.id()));
-        id.map(|id| id.to_string().into()).or_else(|| self.resolve("HEAD"))
+        self.direct_for_refs().and_then(|direct| direct.resolve("HEAD")).or_else(|| self.resolve("HEAD"))
     }
 
     /// Returns `None` on a detached HEAD.
     pub fn current_branch(&self) -> Option<String> {
-        // Every write asks this, so git is started only where HEAD is no plain file, or is kept in a reftable.
-        let file = Some(self.git_dir.join("HEAD")).filter(|file| !file.is_symlink());
-        let name = match file.and_then(|file| std::fs::read_to_string(file).ok()) {
-            Some(text) if !text.contains("refs/heads/.invalid") => {
-                text.strip_prefix("ref:")?.trim_ascii().to_owned()
-            }
-            _ => self.git().args(["symbolic-ref", "--quiet", "HEAD"]).answer()?,
-        };
-        name.strip_prefix("refs/heads/").map(str::to_owned)
+        if let Some(head) = Head::read(&self.git_dir) {
+            return head.branch();
+        }
+        let name = self.git().args(["symbolic-ref", "--quiet", "HEAD"]).answer()?;
+        name.strip_prefix(LOCAL_BRANCHES).map(str::to_owned)
     }
 
     pub fn merge_base(&self, one: &ObjectId, other: &ObjectId) -> Option<ObjectId> {

@@ -18,8 +18,7 @@ const COMMIT_DELAY: SignedDuration = SignedDuration::from_secs(5);
 /// Returns those of the tasks whose work here is not all that was handed in.
 pub fn absent_work<'a>(project: &Project, works: &[(&'a Task, &Work)]) -> Result<Vec<&'a Task>> {
     let repository = &project.repository;
-    let has_remote = || repository.configured(&["remote"]).is_some_and(|names| !names.is_empty());
-    let Some(head) = project.board_head().filter(|_| !works.is_empty() && has_remote()) else {
+    let Some(head) = project.board_head().filter(|_| !works.is_empty() && repository.has_remote()) else {
         return Ok(Vec::new());
     };
     let containing = vec![Trailer::Action.line(Action::Submit.key())];

@@ -42,7 +42,7 @@ pub fn commits_naming<'a>(
 
 /// Returns search patterns, one of which is in any message that names one of the tasks. An empty
 /// list means that every message must be read.
-fn patterns(tasks: &[&Task]) -> Vec<String> {
+pub(super) fn patterns(tasks: &[&Task]) -> Vec<String> {
     let pattern = |id: &str| {
         if tasks.len() <= MOST_PATTERNS {
             id.to_owned()

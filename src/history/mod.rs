@@ -11,6 +11,7 @@ mod confirmation;
 mod defaults;
 mod digest;
 mod drift;
+mod first_work;
 mod fork_point;
 mod imports;
 mod inbox;
@@ -43,6 +44,7 @@ pub use change::{Change, Changes, MergeState, Span};
 pub use defaults::{DueDefault, defaults_of, due_defaults};
 pub use digest::{Digest, Pause, digest};
 pub use drift::Drift;
+pub use first_work::first_work_of;
 pub use imports::imported_issues;
 pub use inbox::InboxItem;
 pub use joined_board::{JoinedBoard, join_boards};
@@ -60,10 +62,10 @@ pub use target::{
     Target, check_on_last_team_branch, check_on_team_branch, is_same_code, kept_team_branch, new_team_branch,
     target_branch, target_of,
 };
-pub use task_branches::{branch_tips, branches_of, may_be_branch_of};
+pub use task_branches::{branch_tips, branches_among, branches_of, may_be_branch_of, worktrees_of};
 pub use timeline::{
     Depth, MOVE_ACTION, TimelineEntry, TimelineFilter, subject_of, timeline, timeline_by_ancestry,
 };
 pub use trespass::{Trespass, staged_trespasses, trespasses_in};
 pub use verdict::{LatestVerdict, is_last_commit, latest_verdict};
-pub use work::{Origin, Work, work_below, work_of, works_of};
+pub use work::{Origin, Work, branch_work_of, branch_works_of, work_below, work_of, works_of};

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::trespass::trespasses_in;
 use super::work::is_board_change;
-use super::{Origin, Trespass, Work, work_of};
+use super::{Origin, Trespass, Work};
 use crate::board::{RepoPath, Task};
 use crate::error::Result;
 use crate::git::{Body, Commit, FileChange, FileDiff, ObjectId, Objects};
@@ -82,13 +82,11 @@ impl Review {
     }
 }
 
-pub fn review_of(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Review> {
+pub fn review_of(project: &Project, snapshot: &Snapshot, task: &Task, work: Work) -> Result<Review> {
     let changes = Changes::new(project, snapshot)?;
     let objects = &changes.objects;
-    let (shared, work) = both(|| uncommitted_in_checkout(project), || work_of(project, snapshot, task));
-    let (shared, work) = (shared?, work?);
     let (uncommitted, compared) = both(
-        || uncommitted_work(project, snapshot, task, &work, shared),
+        || uncommitted_work(project, snapshot, task, &work, uncommitted_in_checkout(project)?),
         || work.change(&changes).map(|change| (compare(project, objects, &change.files), change)),
     );
     let (files, change) = compared?;

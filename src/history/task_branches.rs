@@ -1,10 +1,12 @@
 //! Finds which branches are a task's: the one that it states, or else those that name it.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use crate::board::{Task, TaskId};
-use crate::git::Branch;
-use crate::project::Snapshot;
+use crate::error::Result;
+use crate::git::{Branch, Head};
+use crate::project::{Project, Snapshot};
 use crate::rules::mention::{self, Mentions};
 
 pub fn branches_of<'a>(
@@ -34,6 +36,25 @@ pub fn branch_tips(snapshot: &Snapshot, task: &Task, branches: &[Branch], target
     own.map(|branch| branch.tip.to_string()).collect()
 }
 
+/// Lists the branches that may be these tasks', and opens no other.
+pub fn branches_among(project: &Project, tasks: &[&Task]) -> Result<Vec<Branch>> {
+    BranchNames::of(tasks).list(project)
+}
+
+/// Returns the linked worktrees whose branches may be these tasks'.
+pub fn worktrees_of(project: &Project, tasks: &[&Task]) -> Vec<PathBuf> {
+    let names = BranchNames::of(tasks);
+    // A worktree whose branch only git can tell may be any task's.
+    let may_be_theirs = |head: Option<Head>| {
+        head.is_none_or(|head| head.branch().is_some_and(|name| names.may_include(&name)))
+    };
+    if tasks.is_empty() {
+        return Vec::new();
+    }
+    let linked = project.repository.linked_worktrees_where(|git_dir| may_be_theirs(Head::read(git_dir)));
+    linked.into_iter().map(|(root, _)| root).collect()
+}
+
 /// Matches many tasks with many branches, without trying every pair.
 pub(super) struct BranchNames<'a> {
     stated: HashMap<&'a str, Vec<&'a Task>>,
@@ -49,8 +70,16 @@ impl<'a> BranchNames<'a> {
         Self { stated, mentions: Mentions::of(tasks.iter().copied().filter(|task| task.branch.is_none())) }
     }
 
+    pub fn list(&self, project: &Project) -> Result<Vec<Branch>> {
+        project.repository.branches_named(|name| self.may_include(name))
+    }
+
+    fn may_include(&self, name: &str) -> bool {
+        self.tasks_of(name).next().is_some()
+    }
+
     /// Returns the tasks that a branch of this name may belong to.
-    pub fn tasks_of(&self, name: &str) -> impl Iterator<Item = &'a Task> {
+    fn tasks_of(&self, name: &str) -> impl Iterator<Item = &'a Task> {
         self.stated.get(name).into_iter().flatten().copied().chain(self.mentions.in_text(name))
     }
 

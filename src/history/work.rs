@@ -19,7 +19,6 @@ use super::task_branches::BranchNames;
 use crate::board::{RepoPath, RoleName, Task, TaskId};
 use crate::error::Result;
 use crate::git::{Branch, Commit, FileChange, LogQuery, ObjectId, Repository, Trailer};
-use crate::parallel::both;
 use crate::project::{Project, Snapshot};
 use crate::rules::ledger_state::Fact;
 
@@ -120,12 +119,19 @@ pub fn work_of(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Wo
     work.ok_or_else(|| crate::board::EditError::NoSuchTask(task.id.clone()).into())
 }
 
-/// Finds each task's work in one walk of the history, however many tasks there are.
-pub fn works_of(project: &Project, snapshot: &Snapshot, tasks: &[&Task]) -> Result<HashMap<TaskId, Work>> {
-    let names = BranchNames::of(tasks);
-    let list = || project.repository.branches_named(|name| names.tasks_of(name).next().is_some());
-    let (target, listed) = both(|| target_of(project, snapshot), list);
-    let (target, listed) = (target?, listed?);
+/// Works as [`work_of`] does, but searches no history. Only a branch with work of its own has commits here.
+pub fn branch_work_of(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Work> {
+    let work = branch_works_of(project, snapshot, &[task])?.remove(&task.id);
+    work.ok_or_else(|| crate::board::EditError::NoSuchTask(task.id.clone()).into())
+}
+
+pub fn branch_works_of(
+    project: &Project,
+    snapshot: &Snapshot,
+    tasks: &[&Task],
+) -> Result<HashMap<TaskId, Work>> {
+    let (_open, names) = (project.repository.keep_open(), BranchNames::of(tasks));
+    let (target, listed) = (target_of(project, snapshot)?, names.list(project)?);
     let branches = names.by_task(snapshot, listed.iter().filter(|branch| branch.own_name() != target.name));
     let tips: Vec<&ObjectId> = branches.values().flatten().map(|branch| &branch.tip).collect();
     let ahead = target.tip.as_ref().map(|tip| AheadOfTarget::read(&project.repository, tip, &tips));
@@ -138,11 +144,18 @@ pub fn works_of(project: &Project, snapshot: &Snapshot, tasks: &[&Task]) -> Resu
     let Some(tip) = &target.tip else { return Ok(works) };
     let changes = Changes::new(project, snapshot)?;
     read_branches(&changes, &ForkPoints::new(&changes, &target.name, tip), &ahead, &mut works)?;
+    Ok(works)
+}
+
+/// Finds each task's work in one walk of the history, however many tasks there are.
+pub fn works_of(project: &Project, snapshot: &Snapshot, tasks: &[&Task]) -> Result<HashMap<TaskId, Work>> {
+    let (_open, mut works) = (project.repository.keep_open(), branch_works_of(project, snapshot, tasks)?);
     let is_branchless = |task: &&Task| matches!(works[&task.id].origin, Origin::Mentions { .. });
     let branchless: Vec<&Task> = tasks.iter().copied().filter(is_branchless).collect();
-    if branchless.is_empty() {
+    let Some(tip) = &branchless.first().and_then(|task| works[&task.id].target.tip.clone()) else {
         return Ok(works);
-    }
+    };
+    let changes = Changes::new(project, snapshot)?;
     let mut commits = commits_naming(project, snapshot, &branchless)?;
     for task in &branchless {
         add_approved(project, snapshot, task, tip, commits.entry(&task.id).or_default())?;

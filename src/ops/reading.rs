@@ -10,6 +10,7 @@ use crate::history::{
 };
 pub use crate::history::{commit_diff, exact_patch, subject_of, timeline_by_ancestry};
 use crate::language::Language;
+use crate::parallel::both;
 use crate::phrase::{Phrase, phrase};
 use crate::project::{Project, Snapshot};
 use crate::rules::patrol::Alert;
@@ -65,13 +66,16 @@ pub struct Shown<'a> {
 
 pub fn diff(project: &Project, snapshot: &Snapshot, id: &TaskId) -> Result<TaskDiff> {
     let task = snapshot.task(id)?;
-    let review = history::review_of(project, snapshot, task)?;
-    let evidence = evidence_of(project, snapshot, task, &review.work)?;
+    let work = history::work_of(project, snapshot, task)?;
+    let (evidence, review) = both(
+        || evidence_of(project, snapshot, task, &work),
+        || history::review_of(project, snapshot, task, work.clone()),
+    );
     Ok(TaskDiff {
         task: task.clone(),
-        review,
+        review: review?,
         drifts: history::drifts_of(project, snapshot, &[task])?,
-        evidence,
+        evidence: evidence?,
     })
 }
 

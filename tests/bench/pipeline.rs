@@ -129,7 +129,7 @@ pub fn checkouts(scratch: &Scratch) {
     let stream = "commit refs/heads/main\ncommitter Bench <bench@example.invalid> 0 +0000\ndata 5\nFiles\n"
         .to_owned()
         + &(0..FILES).map(file).collect::<String>();
-    figures::heading(&["`git worktree add`", "The third agent starts", "Ratio"]);
+    figures::heading(&["`git worktree add`", "Three at once", "The third agent starts", "Ratio"]);
     for sandbox in ["none", "bwrap"] {
         let repository = scratch.repository(sandbox);
         repository.import(&stream);
@@ -139,6 +139,7 @@ pub fn checkouts(scratch: &Scratch) {
             let add = ["worktree", "add", "--quiet", "--detach", &format!("../{sandbox}-by-git-{round}")];
             team.repository.time("git", &add, "")
         });
+        let floor = time_of_checkouts_at_once(&team.repository, AGENTS);
         // By now the files are older than the index, as in any checkout that is in use.
         team.repository.run("git", &["status"]);
         let team = TimedTeam { repository: team.repository.settled(), ..team };
@@ -151,9 +152,28 @@ pub fn checkouts(scratch: &Scratch) {
         let (by_git, third) = (by_git.median(), team.times()[AGENTS - 1] - started);
         let ratio = third.div_duration_f64(by_git);
         println!(
-            "| `sandbox: {sandbox}` | {} | {} | {ratio:.1}× |",
+            "| `sandbox: {sandbox}` | {} | {} | {} | {ratio:.1}× |",
             figures::time(by_git),
+            figures::time(floor),
             figures::time(third)
         );
     }
+}
+
+/// Returns how long git alone takes to write the files of that many worktrees.
+fn time_of_checkouts_at_once(repository: &Repository, count: usize) -> Duration {
+    let add = |number| {
+        let folder = format!("{}-at-once-{number}", repository.root.display());
+        repository.run("git", &["worktree", "add", "--quiet", "--detach", "--no-checkout", &folder]);
+        folder
+    };
+    let folders: Vec<String> = (0..count).map(add).collect();
+    repository.run("sync", &[]);
+    let started = Instant::now();
+    std::thread::scope(|scope| {
+        for folder in &folders {
+            scope.spawn(move || repository.run("git", &["-C", folder, "reset", "--quiet", "--hard"]));
+        }
+    });
+    started.elapsed()
 }

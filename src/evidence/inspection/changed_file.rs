@@ -80,9 +80,8 @@ fn is_link(version: Option<&Version>) -> bool {
 
 fn text(loaded: Result<Vec<u8>, u64>) -> String {
     match loaded {
-        Ok(bytes) if !bytes.iter().take(8000).any(|&byte| byte == 0) => {
-            String::from_utf8_lossy(&bytes).into_owned()
-        }
+        Ok(bytes) if !bytes.iter().take(8000).any(|&byte| byte == 0) => String::from_utf8(bytes)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()),
         _ => String::new(),
     }
 }

@@ -144,12 +144,17 @@ pub fn find(path: &str, text: &str) -> Vec<Secret> {
     found
 }
 
+/// Tells whether [`find`] could find anything in the text, or in some of its lines.
+pub fn may_hold_secret(text: &str) -> bool {
+    text.contains("://") || has_token(text)
+}
+
 /// Most changes have no word that could be a key, and then the rules need not even be read.
 fn has_token(text: &str) -> bool {
-    let mut words = text.split(|letter: char| !letter.is_ascii_alphanumeric() && !"_-+/=.".contains(letter));
-    words.any(|word| {
-        word.len() >= 20 || (word.len() >= 10 && word.contains(|letter: char| letter.is_ascii_digit()))
-    })
+    let is_break =
+        |byte: &u8| !byte.is_ascii_alphanumeric() && !matches!(byte, b'_' | b'-' | b'+' | b'/' | b'=' | b'.');
+    let mut words = text.as_bytes().split(is_break);
+    words.any(|word| word.len() >= 20 || (word.len() >= 10 && word.iter().any(u8::is_ascii_digit)))
 }
 
 /// Hides whatever looks like a secret, and the credentials that helmroom knows.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::changed_file::ChangedFile;
-use super::secret_rules::find;
+use super::secret_rules::{find, may_hold_secret};
 use crate::board::RepoPath;
 use crate::error::Result;
 use crate::evidence::{Warning, WarningKind};
@@ -32,8 +32,11 @@ pub fn warnings(
         } else {
             project.repository.changes_of([&commit.id])?.into_values().flatten().collect()
         };
-        for file in ChangedFile::read_all(objects, &changes) {
-            let (path, added) = (&file.path, with_old_lines_blank(&file));
+        let is_whole_work = net.iter().map(|file| &file.change).eq(&changes);
+        let files = if is_whole_work { net } else { &ChangedFile::read_all(objects, &changes) };
+        for file in files {
+            let path = &file.path;
+            let added = if may_hold_secret(&file.new) { with_old_lines_blank(file) } else { String::new() };
             if reported.contains(path) {
                 continue;
             }

@@ -1,5 +1,6 @@
 //! Compares the tests before and after a change, to find those deleted, skipped or stripped of assertions.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use super::changed_file::{ChangedFile, extension};
@@ -152,7 +153,9 @@ impl<'a> TestChanges<'a> {
     }
 
     pub fn warnings(&self) -> Vec<Warning> {
-        let added_lines: HashSet<&str> = self.files.iter().flat_map(|file| file.added_lines()).collect();
+        // The set is made only if a test has lost a line, since that takes long in a large change.
+        let added_lines: LazyCell<HashSet<&str>, _> =
+            LazyCell::new(|| self.files.iter().flat_map(|file| file.added_lines()).collect());
         let moved = |test: &Test| test.assertions.iter().filter(|line| added_lines.contains(*line)).count();
         let is_lost = |it: &&Placed| match it.test.assertions.len() {
             0 => !it.test.name.is_empty() || (it.file.is_deleted() && is_whole_test(it)),

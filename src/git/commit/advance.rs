@@ -144,7 +144,12 @@ impl Advance {
     fn move_branch(&self, repository: &Repository, why: &str, deadline: &Deadline) -> Result<()> {
         let name = self.full_name();
         // A target that only the remote has becomes a local branch.
-        let from = if repository.resolve(&name).is_some() { self.from.as_str() } else { "" };
+        let from = repository.branch_tip(&self.branch).map(|_| &self.from);
+        let direct = repository.direct_for_writing().filter(|_| !repository.has_ref_hook());
+        if direct.and_then(|direct| direct.move_ref(&name, from, &self.to, why)).is_some() {
+            return Ok(());
+        }
+        let from = from.map_or("", ObjectId::as_str);
         let update = repository.git().args(["update-ref", "-m", why, &name, self.to.as_str(), from]);
         deadline.run("git update-ref", update.into_command()).map(drop)
     }
@@ -237,5 +242,5 @@ fn update_files(checkout: &Repository, files: NewFiles, lock: &IndexLock) -> Res
 
 /// Returns the path and each folder above it.
 fn with_ancestors(path: &RepoPath) -> impl Iterator<Item = RepoPath> + use<> {
-    std::iter::successors(Some(path.clone()), |path| Some(path.parent()).filter(|up| !up.is_root()))
+    [path.clone()].into_iter().chain(path.folders())
 }

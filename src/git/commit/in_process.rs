@@ -10,6 +10,7 @@ use git2::{AttrCheckFlags, FileMode, Oid};
 use super::{Backend, Blob, Entries, Identity, unmerged_error};
 use crate::board::RepoPath;
 use crate::error::{AboutFile, Error, Result};
+use crate::git::direct::entry_without_times;
 use crate::git::program::git_failed;
 use crate::git::{ObjectId, Repository};
 
@@ -119,7 +120,7 @@ impl Backend for InProcess {
             // have changed since the text that is being committed was read.
             let id = oid(&blob.id)?;
             if index.add_path(path).is_err() || index.get_path(path, 0).is_none_or(|entry| entry.id != id) {
-                index.add(&entry_without_times(file, id, blob.mode))?;
+                index.add(&entry_without_times(file.as_str(), id, blob.mode))?;
             }
         }
         Ok(index.write()?)
@@ -133,23 +134,5 @@ impl Backend for InProcess {
             None => self.git.reference(name, oid(to)?, false, subject)?,
         };
         Ok(())
-    }
-}
-
-fn entry_without_times(file: &RepoPath, id: Oid, mode: u32) -> git2::IndexEntry {
-    let never = git2::IndexTime::new(0, 0);
-    git2::IndexEntry {
-        ctime: never,
-        mtime: never,
-        dev: 0,
-        ino: 0,
-        mode,
-        uid: 0,
-        gid: 0,
-        file_size: 0,
-        id,
-        flags: 0,
-        flags_extended: 0,
-        path: file.as_str().into(),
     }
 }

@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
+use crate::git::direct::{Direct, Entry};
 use crate::git::{Git, ObjectId, Repository};
 
 /// Maps each file of a tree or an index to its mode and blob.
@@ -60,6 +61,23 @@ pub fn printed_paths(git: Git) -> Result<BTreeSet<PathBuf>> {
     let printed = git.bytes()?;
     let names = printed.split(|&byte| byte == 0).filter(|name| !name.is_empty());
     Ok(names.map(|name| Path::new(OsStr::from_bytes(name)).components().collect()).collect())
+}
+
+/// Works as [`set_entries`] does, for an index that does not exist yet.
+pub fn create_index(repository: &Repository, index: &Path, paths: &[PathBuf], tree: &Listing) -> Result<()> {
+    let entry = |(path, listed): (&'_ PathBuf, &String)| {
+        let (mode, id) = listed.split_once(' ').filter(|(_, id)| id.len() == 40)?;
+        Some((
+            path.to_str()?.to_owned(),
+            Entry { mode: u32::from_str_radix(mode, 8).ok()?, id: id.parse().ok()? },
+        ))
+    };
+    let entries: Option<Vec<_>> =
+        paths.iter().filter_map(|path| tree.get_key_value(path)).map(entry).collect();
+    let written = entries.filter(|entries| !entries.is_empty()).and_then(|entries| {
+        Direct::write_index(index, entries.iter().map(|(path, entry)| (path.as_str(), *entry)))
+    });
+    written.map_or_else(|| set_entries(repository, index, paths, tree), Ok)
 }
 
 /// Makes `index` have each of `paths` as `tree` has it.

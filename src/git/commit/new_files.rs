@@ -11,10 +11,11 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::Access;
 
-use super::listing::{ChangedFiles, printed_paths, set_entries};
+use super::listing::{ChangedFiles, create_index, printed_paths};
 use super::{remove_folder_or_log, remove_or_log};
 use crate::error::{AboutFile, Result};
 use crate::git::Repository;
+use crate::parallel::both;
 use crate::temporary;
 
 /// The new files, written and ready to be put in place. What is left of them is removed on drop.
@@ -42,11 +43,13 @@ impl<'a> NewFiles<'a> {
             let existing = folder.ancestors().find(|folder| folder.is_dir()).unwrap_or(&folder);
             rustix::fs::access(existing, Access::WRITE_OK).map_err(io::Error::from).about(existing)?;
         }
-        set_entries(checkout, &files.old_index, &changed.paths, &changed.old)?;
-        files.refresh()?;
-        set_entries(checkout, &new_index, &changed.paths, &changed.new)?;
+        create_index(checkout, &files.old_index, &changed.paths, &changed.old)?;
+        create_index(checkout, &new_index, &changed.paths, &changed.new)?;
         let git = checkout.git().index(&new_index).variable("GIT_ATTR_SOURCE", changed.new_commit.as_str());
-        git.args(["checkout-index", "--all", "--prefix"]).args([files.folder.join("")]).bytes()?;
+        let git = git.args(["checkout-index", "--all", "--prefix"]).args([files.folder.join("")]);
+        let (refreshed, written) = both(|| files.refresh(), || git.bytes());
+        // If the files fill the disk, both fail, and theirs is the error that says why.
+        written.and(refreshed)?;
         Ok(files)
     }
 

@@ -56,10 +56,18 @@ impl Transplant {
             Some(SecondParent::Commit(commit)) => Some(commit.clone()),
             None => None,
         };
-        let parents = [onto].into_iter().chain(&merged).flat_map(|parent| ["-p", parent.as_str()]);
+        let (parents, signs) =
+            (Vec::from_iter([onto].into_iter().chain(&merged)), repository.signs_commits());
+        // A hook may have rewritten the message, and git is left to read one that is not text.
+        if let (false, Ok(text)) = (signs, std::fs::read_to_string(&message))
+            && let Some(commit) = repository.commit_in_process(&tree, &parents, None, &text)
+        {
+            return Ok(commit);
+        }
+        let parents = parents.iter().flat_map(|parent| ["-p", parent.as_str()]);
         let commit =
             repository.git().args(["commit-tree", tree.as_str(), "-F"]).args([&message]).args(parents);
-        signing::commit_tree(commit, repository.signs_commits(), deadline)
+        signing::commit_tree(commit, signs, deadline)
     }
 
     fn tree_on(&self, repository: &Repository, onto: &ObjectId, index: &Path) -> Result<ObjectId> {

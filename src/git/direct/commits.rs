@@ -1,7 +1,7 @@
 //! Reads commits, and walks short stretches of history.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::{BinaryHeap, HashMap, HashSet};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use git2::Oid;
@@ -35,7 +35,7 @@ impl Direct {
             return Some(node.clone());
         }
         *reads_left = reads_left.checked_sub(1)?;
-        let commit = self.0.find_commit(id).ok()?;
+        let commit = self.git.find_commit(id).ok()?;
         let node = Arc::new(Node { time: commit.time().seconds(), parents: commit.parent_ids().collect() });
         let mut kept = kept();
         if kept.len() >= NODES_KEPT {
@@ -47,7 +47,7 @@ impl Direct {
 
     /// Returns all the best common ancestors. Where clocks were wrong, it may add ancestors of those.
     fn common_ancestors(&self, one: Oid, other: Oid) -> Option<Vec<Oid>> {
-        let objects = self.0.odb().ok()?;
+        let objects = self.git.odb().ok()?;
         if !objects.exists(one) || !objects.exists(other) {
             return None;
         }
@@ -100,6 +100,21 @@ impl Direct {
         (lacking.len() <= 1).then_some(lacking)
     }
 
+    pub fn commits_beyond(&self, other: &ObjectId, tips: &[&ObjectId]) -> Option<Vec<Commit>> {
+        let mut pending: Vec<Oid> = tips.iter().map(|tip| oid(tip.as_str())).collect::<Option<_>>()?;
+        let (mut seen, mut beyond, mut reads_left) = (HashSet::new(), Vec::new(), MOST_READ);
+        while let Some(id) = pending.pop() {
+            if seen.len() + pending.len() > MOST_READ {
+                return None;
+            }
+            if seen.insert(id) && !self.contains(other, &id_of(id))? {
+                pending.extend(&self.node(id, &mut reads_left)?.parents);
+                beyond.push(id_of(id));
+            }
+        }
+        self.commits(&beyond)
+    }
+
     pub fn commits(&self, ids: &[ObjectId]) -> Option<Vec<Commit>> {
         if ids.len() > MOST_READ || self.has_refs(ALL_NOTES)? {
             return None;
@@ -138,7 +153,7 @@ impl Direct {
     }
 
     fn commit(&self, id: Oid) -> Option<Commit> {
-        let commit = self.0.find_commit(id).ok()?;
+        let commit = self.git.find_commit(id).ok()?;
         let header =
             str::from_utf8(commit.raw_header_bytes()).ok().filter(|it| !it.contains("\nencoding "))?;
         // git2 would trim the name's punctuation.
@@ -159,19 +174,22 @@ impl Direct {
         &self,
         files: &ObjectId,
         parents: &[&ObjectId],
-        person: &str,
+        [author, committer]: [&str; 2],
         message: &str,
     ) -> Option<ObjectId> {
+        if message.contains('\0') {
+            return None;
+        }
         let mut text = format!("tree {}\n", self.tree(files)?.id());
         for (at, parent) in parents.iter().enumerate() {
             if !parents[..at].contains(parent) {
-                text += &format!("parent {}\n", self.0.find_commit(oid(parent.as_str())?).ok()?.id());
+                text += &format!("parent {}\n", self.git.find_commit(oid(parent.as_str())?).ok()?.id());
             }
         }
-        text += &format!("author {person}\ncommitter {person}\n\n{message}");
+        text += &format!("author {author}\ncommitter {committer}\n\n{message}");
         if !text.ends_with('\n') {
             text.push('\n');
         }
-        self.0.odb().ok()?.write(git2::ObjectType::Commit, text.as_bytes()).ok().map(id_of)
+        self.git.odb().ok()?.write(git2::ObjectType::Commit, text.as_bytes()).ok().map(id_of)
     }
 }

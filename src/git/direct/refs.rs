@@ -1,71 +1,105 @@
-//! Reads refs.
+//! Reads and moves refs. A few branches are found among thousands by their names, without opening the others.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::{Path, PathBuf};
+
+use git2::Oid;
 
 use super::{Direct, id_of, oid};
-use crate::files;
+use crate::files::unless_missing;
+use crate::git::branches::{LOCAL_BRANCHES, REMOTE_BRANCHES};
+use crate::git::worktrees::Checkouts;
 use crate::git::{Branch, ObjectId, Repository};
 
-const MOST_BRANCHES: usize = 200;
+/// git is quicker than git2 at reading more refs than this.
+const MOST_TIPS: usize = 5000;
 
 impl Direct {
     /// Knows only whole IDs and the names of refs, and only those that exist.
     pub fn resolve(&self, revision: &str) -> Option<ObjectId> {
         let commit = match oid(revision) {
-            Some(id) => self.0.find_commit(id),
-            None if git2::Reference::is_valid_name(&format!("refs/heads/{revision}")) => {
-                self.0.resolve_reference_from_short_name(revision).ok()?.peel_to_commit()
+            Some(id) => self.git.find_commit(id),
+            None if git2::Reference::is_valid_name(&format!("{LOCAL_BRANCHES}{revision}")) => {
+                self.git.resolve_reference_from_short_name(revision).ok()?.peel_to_commit()
             }
             None => return None,
         };
         Some(id_of(commit.ok()?.id()))
     }
 
-    pub fn branches(&self, repository: &Repository) -> Option<Vec<Branch>> {
-        let (mut checkouts, mut branches) = (checkouts(repository)?, Vec::new());
-        for (prefix, is_remote) in [("refs/heads/", false), ("refs/remotes/", true)] {
-            let references = self.0.references_glob(&format!("{prefix}*")).ok()?.take(MOST_BRANCHES + 1);
-            let references = references.collect::<Result<Vec<_>, _>>().ok()?;
-            if references.len() > MOST_BRANCHES {
-                return None;
-            }
-            for reference in references {
-                // A symbolic ref, such as `origin/HEAD`, is no branch.
-                let Some(tip) = reference.target() else { continue };
-                let full_name = str::from_utf8(reference.name_bytes()).ok()?;
-                let (name, worktree) =
-                    (full_name.strip_prefix(prefix)?.to_owned(), checkouts.remove(full_name));
-                let time = self.0.find_commit(tip).ok()?.time().seconds();
-                branches.push((Reverse(time), Branch { name, tip: id_of(tip), is_remote, worktree }));
-            }
-        }
-        branches.sort_by_cached_key(|(time, branch)| (branch.is_remote, *time, branch.name.clone()));
-        Some(branches.into_iter().map(|(_, branch)| branch).collect())
+    /// Returns `None` also if there is no such ref.
+    pub fn tip(&self, full_name: &str) -> Option<ObjectId> {
+        self.git.refname_to_id(full_name).ok().map(id_of)
     }
-}
 
-/// Returns the folder in which each branch is checked out, by the branch's full name.
-fn checkouts(repository: &Repository) -> Option<HashMap<String, PathBuf>> {
-    if repository.common_dir != repository.root.join(".git") {
-        return None;
+    pub fn tips(&self, folders: &[&str]) -> Option<BTreeMap<String, ObjectId>> {
+        let names = self.ref_names(folders, |_| true).filter(|names| names.len() <= MOST_TIPS)?;
+        names.into_iter().map(|name| self.tip(&name).map(|tip| (name, tip))).collect()
     }
-    let mut places = vec![(repository.common_dir.clone(), repository.root.clone())];
-    for git_dir in files::entries(&repository.common_dir.join("worktrees")) {
-        let link = fs::read_to_string(git_dir.join("gitdir")).ok()?;
-        let folder = Path::new(link.trim_end().strip_suffix("/.git")?);
-        places.push((git_dir, folder.is_absolute().then(|| folder.to_owned())?));
+
+    pub fn branches(&self, repository: &Repository, is_wanted: &dyn Fn(&str) -> bool) -> Option<Vec<Branch>> {
+        let names = self.ref_names(&[LOCAL_BRANCHES, REMOTE_BRANCHES], |full_name| {
+            match full_name.strip_prefix(REMOTE_BRANCHES) {
+                Some(name) => is_wanted(name) || name.split_once('/').is_some_and(|(_, own)| is_wanted(own)),
+                None => full_name.strip_prefix(LOCAL_BRANCHES).is_some_and(is_wanted),
+            }
+        })?;
+        self.branches_of(repository, &names)
     }
-    let mut checkouts = HashMap::new();
-    for (git_dir, folder) in places {
-        let head = fs::read_to_string(git_dir.join("HEAD")).ok()?;
-        if let Some(branch) = head.trim_end().strip_prefix("ref: ")
-            && checkouts.insert(branch.to_owned(), folder).is_some()
-        {
-            return None;
+
+    /// Returns `Some(None)` if there is no such branch.
+    pub fn local_branch(&self, repository: &Repository, name: &str) -> Option<Option<Branch>> {
+        let full_name = format!("{LOCAL_BRANCHES}{name}");
+        match self.git.find_reference(&full_name) {
+            Ok(_) => Some(self.branches_of(repository, &[full_name].into())?.pop()),
+            Err(error) => (error.code() == git2::ErrorCode::NotFound).then_some(None),
         }
     }
-    Some(checkouts)
+
+    fn branches_of(&self, repository: &Repository, full_names: &BTreeSet<String>) -> Option<Vec<Branch>> {
+        let (checkouts, mut found) = (Checkouts::of(repository)?, Vec::new());
+        for full_name in full_names {
+            // A symbolic ref, such as `origin/HEAD`, is no branch.
+            let Some(tip) = self.git.find_reference(full_name).ok()?.target() else { continue };
+            let local = full_name.strip_prefix(LOCAL_BRANCHES);
+            let worktree = match local.and_then(|name| checkouts.git_dir_on(name)) {
+                Some(git_dir) => Some(checkouts.folder_of(&git_dir)?),
+                None => None,
+            };
+            let name = local.or(full_name.strip_prefix(REMOTE_BRANCHES))?.to_owned();
+            let branch = Branch { name, tip: id_of(tip), is_remote: local.is_none(), worktree };
+            found.push((self.git.find_commit(tip).ok()?.time().seconds(), branch));
+        }
+        found.sort_by_key(|(time, branch)| (branch.is_remote, Reverse(*time)));
+        Some(found.into_iter().map(|(_, branch)| branch).collect())
+    }
+
+    /// Each folder ends in a slash. The loose refs are listed first, so that none is missed while git packs them.
+    fn ref_names(&self, folders: &[&str], is_wanted: impl Fn(&str) -> bool) -> Option<BTreeSet<String>> {
+        let (mut names, common_dir) = (BTreeSet::new(), self.git.commondir());
+        let start = common_dir.join("").to_str()?.len();
+        let paths = folders.iter().map(|folder| common_dir.join(folder)).filter(|folder| folder.exists());
+        for entry in paths.flat_map(|folder| walkdir::WalkDir::new(folder).follow_links(true)) {
+            let entry = entry.ok()?;
+            let name = entry.path().to_str()?.get(start..)?;
+            if entry.file_type().is_file() && !name.ends_with(".lock") && is_wanted(name) {
+                names.insert(name.to_owned());
+            }
+        }
+        let packed =
+            unless_missing(fs::read_to_string(common_dir.join("packed-refs"))).ok()?.unwrap_or_default();
+        let packed = packed.lines().filter_map(|line| line.split_once(' ')).map(|(_, name)| name);
+        let is_listed =
+            |name: &&str| folders.iter().any(|folder| name.starts_with(folder)) && is_wanted(name);
+        names.extend(packed.filter(is_listed).map(str::to_owned));
+        Some(names)
+    }
+
+    /// Runs no hook. It fails unless the ref is at `from`, or is missing where that is `None`.
+    pub fn move_ref(&self, full_name: &str, from: Option<&ObjectId>, to: &ObjectId, why: &str) -> Option<()> {
+        let from = from.map_or(Some(Oid::ZERO_SHA1), |from| oid(from.as_str()))?;
+        let to = self.git.find_commit(oid(to.as_str())?).ok()?.id();
+        self.git.reference_matching(full_name, to, true, from, why).ok().map(drop)
+    }
 }

@@ -12,6 +12,8 @@ use crate::git::{FileChange, ObjectId, Version};
 
 const FOLDER: u32 = 0o040000;
 const MOST_COMMITS: usize = 100;
+const MOST_SEARCHED: usize = 50;
+const LARGEST_SEARCHED: usize = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Entry {
@@ -34,7 +36,7 @@ impl Entry {
 
 impl Direct {
     pub(super) fn tree(&self, commit_or_tree: &ObjectId) -> Option<Tree<'_>> {
-        self.0.find_object(oid(commit_or_tree.as_str())?, None).ok()?.peel_to_tree().ok()
+        self.git.find_object(oid(commit_or_tree.as_str())?, None).ok()?.peel_to_tree().ok()
     }
 
     pub fn tree_id(&self, commit: &ObjectId) -> Option<ObjectId> {
@@ -52,7 +54,7 @@ impl Direct {
         let mut entries: HashMap<Vec<u8>, [Option<Entry>; 2]> = HashMap::new();
         for (side, id) in trees.into_iter().enumerate().filter(|_| trees[0] != trees[1]) {
             let Some(id) = id else { continue };
-            for entry in &self.0.find_tree(id).ok()? {
+            for entry in &self.git.find_tree(id).ok()? {
                 entries.entry(entry.name_bytes().to_owned()).or_default()[side] = Some(Entry::of(&entry));
             }
         }
@@ -82,7 +84,7 @@ impl Direct {
     pub fn changes_of(&self, commits: &[&ObjectId]) -> Option<HashMap<ObjectId, Vec<FileChange>>> {
         let mut all = HashMap::new();
         for id in Some(commits).filter(|commits| commits.len() <= MOST_COMMITS)? {
-            let commit = self.0.find_commit(oid(id.as_str())?).ok()?;
+            let commit = self.git.find_commit(oid(id.as_str())?).ok()?;
             if commit.parent_count() <= 1 {
                 let changes = self.changes_between(&id_of(commit.parent_id(0).ok()?), id)?;
                 all.extend((!changes.is_empty()).then(|| ((*id).clone(), changes)));
@@ -102,10 +104,26 @@ impl Direct {
     }
 
     pub(super) fn differs_in(&self, one: Oid, other: Oid, paths: &[&RepoPath]) -> Option<bool> {
-        let [one, other] = [one, other].map(|commit| self.0.find_commit(commit).ok()?.tree().ok());
+        let [one, other] = [one, other].map(|commit| self.git.find_commit(commit).ok()?.tree().ok());
         let (one, other) = (one?, other?);
         for path in paths {
             if entry_at(&one, path)? != entry_at(&other, path)? {
+                return Some(true);
+            }
+        }
+        Some(false)
+    }
+
+    /// Tells whether one of these files of a commit or a tree holds one of the texts.
+    pub fn holds_any(&self, tree: &ObjectId, files: &[RepoPath], texts: &[&str]) -> Option<bool> {
+        let (tree, objects) = (self.tree(tree)?, self.git.odb().ok()?);
+        for file in Some(files).filter(|files| files.len() <= MOST_SEARCHED)? {
+            let Some(entry) = entry_at(&tree, file)? else { continue };
+            file_mode(entry.mode)?;
+            objects.read_header(entry.id).ok().filter(|(size, _)| *size <= LARGEST_SEARCHED)?;
+            let blob = objects.read(entry.id).ok()?;
+            let text = String::from_utf8_lossy(blob.data());
+            if texts.iter().any(|wanted| text.contains(wanted)) {
                 return Some(true);
             }
         }
@@ -136,12 +154,12 @@ impl Direct {
                 None => update.remove(path.as_str()),
             };
         }
-        update.create_updated(&self.0, &self.tree(ours)?).ok().map(id_of)
+        update.create_updated(&self.git, &self.tree(ours)?).ok().map(id_of)
     }
 }
 
 /// Returns `Some(None)` if the tree has no such path.
-fn entry_at(tree: &Tree, path: &RepoPath) -> Option<Option<Entry>> {
+pub(super) fn entry_at(tree: &Tree, path: &RepoPath) -> Option<Option<Entry>> {
     if path.as_str().split('/').any(|name| ["", ".", ".."].contains(&name)) {
         return None;
     }
@@ -157,7 +175,7 @@ fn entry_at(tree: &Tree, path: &RepoPath) -> Option<Option<Entry>> {
     }
 }
 
-fn file_mode(mode: u32) -> Option<FileMode> {
+pub(super) fn file_mode(mode: u32) -> Option<FileMode> {
     match mode {
         PLAIN_FILE => Some(FileMode::Blob),
         0o100755 => Some(FileMode::BlobExecutable),

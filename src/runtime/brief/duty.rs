@@ -123,7 +123,8 @@ pub(super) fn write_work(
 }
 
 fn write_changes(project: &Project, page: &mut Page, snapshot: &Snapshot, task: &Task) -> Result<()> {
-    let (language, id, review) = (page.language, &task.id, history::review_of(project, snapshot, task)?);
+    let review = history::review_of(project, snapshot, task, history::work_of(project, snapshot, task)?)?;
+    let (language, id) = (page.language, &task.id);
     let row =
         |ReviewFile { diff, .. }: &ReviewFile| format!("{} +{} -{}\n", diff.path, diff.added, diff.removed);
     let mut text = match review.files.iter().map(row).collect::<String>() {

@@ -292,7 +292,8 @@ fn write_task(
         snapshot.clash(task).map(|text| quoted("", "text", text)).unwrap_or_default(),
     );
 
-    let work = history::work_of(project, snapshot, task)?;
+    let find_work = if has_new_worktree { history::first_work_of } else { history::work_of };
+    let work = find_work(project, snapshot, task)?;
     let branch = match &work.origin {
         history::Origin::Branch { name, .. } => Some(say!(language, "Branch: {name}", "分支：{name}")),
         history::Origin::Mentions { .. } => None,

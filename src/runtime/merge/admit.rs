@@ -176,7 +176,7 @@ fn unapproved_base(
     };
     let others: Vec<&Task> = snapshot.board.tasks.iter().filter(is_unapproved).collect();
     let (brought, works) =
-        (work.outside_target(&project.repository)?, history::works_of(project, snapshot, &others)?);
+        (work.outside_target(&project.repository)?, history::branch_works_of(project, snapshot, &others)?);
     let comes_along = |other: &&&Task| {
         let branch = works
             .get(&other.id)

@@ -39,6 +39,7 @@ const TICK: Duration = Duration::from_millis(100);
 const LISTING_INTERVAL: Duration = Duration::from_secs(2);
 /// The keeper tries this long to be rid of its last children.
 const REAP_TIMEOUT: Duration = Duration::from_secs(2);
+const SANDBOX_END: Duration = Duration::from_millis(10);
 /// Shells report this status for a program that cannot be started.
 const NOT_STARTED: u8 = 127;
 
@@ -107,9 +108,10 @@ impl Keeper {
     }
 
     fn await_spec(&self) -> Option<KeeperSpec> {
-        let file = self.run.spec_file();
+        let (file, started) = (self.run.spec_file(), Instant::now());
         while !file.exists() {
-            let event = self.events.recv_timeout(Duration::from_millis(2));
+            let pause = (started.elapsed() / 8).clamp(Duration::from_micros(200), Duration::from_millis(5));
+            let event = self.events.recv_timeout(pause);
             if self.is_abandoned() || matches!(event, Ok(Event::Signal(SIGTERM | SIGHUP))) {
                 return None;
             }
@@ -153,7 +155,12 @@ impl Keeper {
             self.run.note(EndCause::Stop);
         }
         let runs = [(self.run.clone(), registration)];
-        kill::kill_members(&runs);
+        if runs[0].1.container.is_some()
+            || !matches!(reason, ExitReason::Exited(_))
+            || self.has_children(spec)
+        {
+            kill::kill_members(&runs);
+        }
         // Any list can miss a process, but a parent knows whether it has a child left.
         let killed_at = Instant::now();
         while reap(None).is_ok() && killed_at.elapsed() < REAP_TIMEOUT {
@@ -186,6 +193,15 @@ impl Keeper {
                 KILLED
             }
         }
+    }
+
+    /// Spares listing the machine's processes after a command that has left none.
+    fn has_children(&self, spec: &KeeperSpec) -> bool {
+        if spec.prepared.is_sandboxed && reap(None).is_ok() {
+            // bubblewrap's first process ends just after bubblewrap. The answer below is right with or without a signal.
+            let _ = self.events.recv_timeout(SANDBOX_END);
+        }
+        !platform::CAN_ADOPT_ORPHANS || reap(None).is_ok()
     }
 
     fn watch(&self, spec: &KeeperSpec, registration: &Registration, child: &mut Child) -> ExitReason {

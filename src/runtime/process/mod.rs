@@ -115,11 +115,10 @@ fn start(
     let (worktree, flags) = match launcher {
         Launcher::Board(snapshot) => {
             // `stop` sets its flag and then kills what is registered, so a launch registers and then reads the flag.
-            check_running(&project.read_unlocked()?, launch.role.as_ref())?;
-            (
-                Worktree::at(project, snapshot, &folder),
-                StopFlags::of(repository, snapshot, launch.role.clone()),
-            )
+            let check = || check_running(&project.read_unlocked()?, launch.role.as_ref());
+            let flags =
+                StopFlags::of(repository, snapshot, launch.role.clone()).cleared_by(project, check)?;
+            (Worktree::at(project, snapshot, &folder), flags)
         }
         Launcher::Far(far) => (Some(far.worktree.clone()), StopFlags::without_board(repository)),
     };

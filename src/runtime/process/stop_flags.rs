@@ -24,6 +24,9 @@ pub struct StopFlags {
     /// Lists the files in which a flag for this role can be written.
     files: Vec<RepoPath>,
     role: Option<RoleName>,
+    /// No flag was set while the files had these stamps.
+    #[serde(default)]
+    clear_at: Option<Stamps>,
 }
 
 impl StopFlags {
@@ -35,7 +38,7 @@ impl StopFlags {
         let lists =
             snapshot.board.task_lists().flat_map(|file| [file.clone(), file.parent().join("STOP_NOW.md")]);
         let files = card.cloned().chain(stop_files).chain(lists).chain([board.clone()]).collect();
-        Self { root: repository.root.clone(), board, files, role }
+        Self { root: repository.root.clone(), board, files, role, clear_at: None }
     }
 
     /// Serves for one look at the flags while the board or the configuration is broken.
@@ -46,20 +49,43 @@ impl StopFlags {
         let found =
             || Some(board::discover(&project.checkout(), &ReadingRules::default()).into_iter().next()?.path);
         let board = linked.or_else(recorded).or_else(found).unwrap_or_default();
-        Self { root: project.repository.root.clone(), board, files: Vec::new(), role: Some(role.clone()) }
+        Self {
+            root: project.repository.root.clone(),
+            board,
+            files: Vec::new(),
+            role: Some(role.clone()),
+            clear_at: None,
+        }
     }
 
     /// Serves on the far side of a link, whose repository has no files. Stops come over the link.
     pub fn without_board(repository: &Repository) -> Self {
-        Self { root: repository.root.clone(), board: RepoPath::root(), files: Vec::new(), role: None }
+        Self {
+            root: repository.root.clone(),
+            board: RepoPath::root(),
+            files: Vec::new(),
+            role: None,
+            clear_at: None,
+        }
     }
 
     pub fn root(&self) -> &std::path::Path {
         &self.root
     }
 
+    /// Calls `check`, which reads the flags and fails if one is set. They are then not read again until a file changes.
+    pub fn cleared_by(
+        self,
+        project: &Project,
+        check: impl FnOnce() -> crate::error::Result<()>,
+    ) -> crate::error::Result<Self> {
+        // On another branch, the checkout's files are not the board that `check` reads.
+        let clear_at = project.check_team_board_is_here().is_ok().then(|| self.stamps());
+        check().map(|()| Self { clear_at, ..self })
+    }
+
     pub fn wait_until_set(&self) {
-        let mut seen = None;
+        let mut seen = self.clear_at.clone();
         while !self.is_newly_set(&mut seen) {
             std::thread::sleep(INTERVAL);
         }

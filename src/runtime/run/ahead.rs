@@ -28,6 +28,7 @@ impl RunContext<'_> {
     pub(super) fn update_branch(&self, task: &Task, worktree: &Worktree) -> Result<(String, bool)> {
         let (repository, snapshot, language) =
             (&self.project.repository, self.snapshot, self.snapshot.board.language);
+        let _open = repository.keep_open();
         let (mut notes, mut conflicts) = (Vec::new(), Vec::new());
         if let Some(base) = snapshot.base(task).filter(|_| !worktree.is_merging()) {
             let wanted = base.commit.as_ref().map(ObjectId::from);
@@ -46,7 +47,7 @@ impl RunContext<'_> {
             ));
         }
         if self.may_have_been_moved(task) {
-            let work = history::work_of(self.project, snapshot, task)?;
+            let work = history::branch_work_of(self.project, snapshot, task)?;
             conflicts.extend(self.marked_files(task, &work, worktree)?);
         }
         conflicts.sort();
@@ -119,7 +120,7 @@ impl RunContext<'_> {
         replayed.conflicts.retain(|file| !snapshot.is_board_file(file));
         let tree =
             project.repository.mark_conflicts(&replayed.tree, &replayed.conflicts, [onto, &span.tip])?;
-        let commit = worktree.commit_tree(&self.log.run.role, &tree, onto, message)?;
+        let commit = worktree.commit_tree(&self.log.run.role, &tree, &[onto], message)?;
         // The one commit may hold the work of several roles, which was judged when each was on its own.
         if let Some(task) = &self.job.task
             && history::audit_task(project, snapshot, source, work)?.trespasses.is_empty()
@@ -224,7 +225,7 @@ impl RunContext<'_> {
             ..before.clone()
         };
         let task = now.task(&task.id)?;
-        match self.commit_and_check(&now, task, worktree, true)? {
+        match self.commit_and_check(&now, task, worktree, &worktree.uncommitted()?, true)? {
             None => self.submit(task, &self.submission()).map(Recheck::Ended),
             Some(why) if self.fails_as_target_does()? => Ok(Recheck::Ended(RunOutcome::Failed(why))),
             Some(why) => {

@@ -20,7 +20,7 @@ use crate::runtime::fresh_start::start_over_if_due;
 use crate::runtime::launch::Access;
 use crate::runtime::merge;
 use crate::runtime::target_check;
-use crate::runtime::worktree::{Waiting, Worktree};
+use crate::runtime::worktree::{Uncommitted, Waiting, Worktree};
 use crate::store::journal::{CheckResult, Phase, RunOutcome};
 use crate::write;
 
@@ -133,13 +133,13 @@ impl RunContext<'_> {
                 "{folder} 是独立的仓库，不在本次提交中"
             )
         };
-        let uncommitted = worktree.left_out()?;
-        let repositories = [uncommitted.repositories, worktree.submodules_with_work()?].concat();
+        let uncommitted = worktree.uncommitted()?;
+        let repositories = [uncommitted.repositories.clone(), worktree.submodules_with_work()?].concat();
         let has_answer =
             handed_in.is_some_and(|result| !result.summary.is_empty()) && repositories.is_empty();
         self.log.run.result.problems.extend(repositories.into_iter().map(left_out));
         self.log.run.result.problems.extend(leftovers_remark(&uncommitted.leftovers, now.board.language));
-        match self.commit_and_check(&now, current, &worktree, has_reported)? {
+        match self.commit_and_check(&now, current, &worktree, &uncommitted, has_reported)? {
             Some(_) if self.has_changed_nothing && has_answer && self.never_had_commits(&now, current)? => {
                 let language = now.board.language;
                 self.submit(current, &answer::write(&self.log.run.result.text(language), language))
@@ -158,9 +158,8 @@ impl RunContext<'_> {
 
     /// Commits what an earlier owner of the task left, in that role's name.
     fn commit_former_owners_work(&self, task: &Task, worktree: &Worktree) -> Result<()> {
-        let runs = self.project.journal().ended_runs();
-        let last =
-            runs.iter().rfind(|run| run.task.as_ref() == Some(&task.id) && run.duty == Duty::Implementer);
+        let runs = self.earlier_runs(task);
+        let last = runs.iter().rfind(|run| run.duty == Duty::Implementer);
         let Some(former) =
             last.map(|run| &run.role).filter(|role| !task.is_owned_by(role) && !worktree.is_merging())
         else {
@@ -180,6 +179,7 @@ impl RunContext<'_> {
         now: &Snapshot,
         task: &Task,
         worktree: &Worktree,
+        uncommitted: &Uncommitted,
         has_reported: bool,
     ) -> Result<Option<Phrase>> {
         let unresolved = merge::unresolved(worktree)?;
@@ -190,7 +190,8 @@ impl RunContext<'_> {
                 listed(&unresolved)
             )));
         }
-        worktree.commit_all(&self.log.run.role, &subject(task))?;
+        let open = self.project.repository.keep_open();
+        worktree.commit(uncommitted, &self.log.run.role, &subject(task))?;
         let private = listed(worktree.committed_includes(&self.target_tip()?)?);
         if !private.is_empty() {
             return Ok(Some(phrase!(
@@ -206,9 +207,7 @@ impl RunContext<'_> {
         }
         let changes = work.change(&history::Changes::new(self.project, now)?)?.files;
         self.log.run.files = changes.iter().map(|change| FileChange::path(change).to_string()).collect();
-        let runs = self.project.journal().ended_runs();
-        let handed_in_before =
-            runs.iter().any(|run| run.task.as_ref() == Some(&task.id) && run.tip.as_ref() == Some(&tip));
+        let handed_in_before = self.earlier_runs(task).iter().any(|run| run.tip.as_ref() == Some(&tip));
         if changes.is_empty() || (handed_in_before && !has_reported) {
             self.has_changed_nothing = true;
             return Ok(Some(phrase!(
@@ -219,6 +218,7 @@ impl RunContext<'_> {
         if let Some(trespasses) = self.trespasses(now, task, &work)? {
             return Ok(Some(trespasses));
         }
+        drop(open);
         let own = self.role.check.as_ref().filter(|_| self.job.duty == Duty::Implementer);
         if let Some(command) = own.or(self.snapshot.config.check.as_ref()) {
             self.log.run.phase = Phase::Check;

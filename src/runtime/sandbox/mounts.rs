@@ -92,6 +92,9 @@ impl SandboxBuilder<'_> {
         if has_host {
             needed.extend(toolchains::programs(&launch.argv, &self.search_path(), environment, &homes()));
         }
+        needed.sort();
+        needed.dedup();
+        needed.retain(|path| path.exists());
         mounts.extend(outermost(shown(needed).filter(|mount| is_unseen(&mount.at)).collect(), &hidden));
         mounts.extend([&repository.root, self.program].map(Mount::read));
         // The git directory holds the ledger, the supervisor's socket, other runs, and remotes with

@@ -31,7 +31,10 @@ pub fn closed_to(
     worktree: &Worktree,
 ) -> Result<Vec<PathBuf>> {
     let task = task.map(|id| snapshot.task(id)).transpose()?;
-    let target = history::target_of(project, snapshot)?.tip;
+    let _open = project.repository.keep_open();
+    let is_ahead =
+        |target: &ObjectId| !worktree.tip().is_ok_and(|tip| project.repository.contains(target, &tip));
+    let target = history::target_of(project, snapshot)?.tip.filter(is_ahead);
     // What the branch has changed already stays open, so that a trespass can be taken back.
     let since_target = |target: &ObjectId| {
         worktree
@@ -63,17 +66,26 @@ pub fn closed_to(
     }
     files.extend(placeholders.into_iter().chain(changed.iter().cloned()));
 
-    let mut closed: BTreeMap<RepoPath, bool> = BTreeMap::new();
-    for file in &files {
-        let is_file_closed = is_closed(file);
-        for folder in file.folders() {
+    // Most files share their folder with the one before, so the folders above are looked at once for them all.
+    let (mut folders, mut closed_files) = (BTreeMap::<RepoPath, bool>::new(), Vec::new());
+    let folder_of = |file: &RepoPath| file.as_str().rfind('/').unwrap_or_default();
+    let are_beside = |one: &RepoPath, other: &RepoPath| {
+        one.as_str()[..folder_of(one)] == other.as_str()[..folder_of(other)]
+    };
+    for beside in files.chunk_by(are_beside) {
+        let closed: Vec<&RepoPath> = beside.iter().filter(|file| is_closed(file)).collect();
+        for folder in beside[0].folders() {
             let is_empty_closed = || is_closed(&folder.join(NEW_FILE)) && !is_reached(&folder);
-            *closed.entry(folder.clone()).or_insert_with(is_empty_closed) &= is_file_closed;
+            *folders.entry(folder.clone()).or_insert_with(is_empty_closed) &= closed.len() == beside.len();
         }
-        closed.insert(file.clone(), is_file_closed);
+        closed_files.push(closed);
     }
-    let is_largest = |path: &RepoPath| closed[path] && !path.folders().any(|folder| closed[&folder]);
-    let paths = closed.keys().filter(|path| is_largest(path)).map(|path| worktree.path.join(path.as_str()));
+    let is_largest = |path: &RepoPath| !path.folders().any(|folder| folders[&folder]);
+    let files = closed_files.into_iter().filter(|beside| beside.first().is_some_and(|file| is_largest(file)));
+    let closed_folders = folders.iter().filter(|(folder, is_closed)| **is_closed && is_largest(folder));
+    let largest: BTreeSet<&RepoPath> =
+        closed_folders.map(|(folder, _)| folder).chain(files.flatten()).collect();
+    let paths = largest.into_iter().map(|path| worktree.path.join(path.as_str()));
     let mut paths: Vec<PathBuf> = paths.filter(|path| is_direct(path)).collect();
     paths.sort_by_cached_key(|path| (!path.is_dir(), path.components().count()));
     paths.truncate(MOST_MOUNTS);
@@ -97,15 +109,9 @@ fn is_direct(path: &Path) -> bool {
     path.canonicalize().is_ok_and(|real| real == path)
 }
 
-/// Creates the folder level by level, never through a link or outside the worktree.
+/// A folder that cannot be made gets no mount. A new file in it is caught at submission.
 fn make_folder(worktree: &Worktree, folder: &RepoPath) {
-    let mut path = worktree.path.clone();
-    for name in folder.as_str().split('/').take_while(|name| !matches!(*name, "" | ".." | ".git")) {
-        path.push(name);
-        let is_made =
-            |path: &PathBuf| std::fs::create_dir(path).or_log("create a read-only folder").is_some();
-        if path.is_symlink() || path.is_file() || !(path.is_dir() || is_made(&path)) {
-            return;
-        }
+    if !folder.as_str().split('/').any(|name| name == ".git") && !folder.as_str().starts_with('/') {
+        worktree.make_folder(folder).or_log("create a read-only folder");
     }
 }

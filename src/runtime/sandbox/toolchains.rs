@@ -1,6 +1,6 @@
 //! Finds the programs, toolchains and certificates that a run needs from places that a sandbox hides.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
 use super::environment::CERTIFICATES;
@@ -108,17 +108,17 @@ pub fn programs(
     let in_home = folders.iter().filter(|folder| homes.iter().any(|home| folder.starts_with(home)));
     let links =
         in_home.flat_map(|folder| entries(folder)).filter(|path| path.is_symlink() && is_program(path));
-    for program in named.chain(links.take(MOST_LINKS)) {
-        // A program that has just vanished has no package to show.
-        let real = program.canonicalize().unwrap_or_default();
+    let chains: Vec<Vec<PathBuf>> = named.chain(links.take(MOST_LINKS)).map(chain_of).collect();
+    let ends: BTreeSet<&PathBuf> = chains.iter().filter_map(|chain| chain.last()).collect();
+    // A program that has just vanished has no package to show.
+    for real in ends.into_iter().filter_map(|end| end.canonicalize().ok()) {
         paths.extend(
             real.ancestors().filter(|above| above.ends_with("node_modules")).last().map(Path::to_owned),
         );
         paths.extend(python_environment_of(&real));
         paths.extend(real.ancestors().nth(2).filter(is_toolchain).map(Path::to_owned));
-        paths.extend(chain_of(program));
     }
-    [paths, folders].concat()
+    [paths, chains.concat(), folders].concat()
 }
 
 /// Returns the parts of the virtual environment that a program is installed in, as Poetry's installer does it.

@@ -1,7 +1,7 @@
 //! Decides what each task is to stand on under `work_ahead`, and moves it when that has changed.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::Supervisor;
 use super::dispatch::PassResult;
@@ -47,7 +47,13 @@ impl<'a> Bases<'a> {
         let has_base = |task: &Task| !task.state.is_closed() && snapshot.base(task).is_some();
         let (branches, target) = if snapshot.config.works_ahead() || snapshot.board.tasks.iter().any(has_base)
         {
-            (project.repository.branches()?, history::target_of(project, snapshot)?.name)
+            let tasks = &snapshot.board.tasks;
+            let bases =
+                tasks.iter().filter(|task| !snapshot.is_done(task)).filter_map(|task| snapshot.base(task));
+            let below: HashSet<&TaskId> = bases.flat_map(|base| &base.tasks).map(|below| &below.id).collect();
+            let matter: Vec<&Task> =
+                tasks.iter().filter(|it| !snapshot.is_done(it) || below.contains(&it.id)).collect();
+            (history::branches_among(project, &matter)?, history::target_of(project, snapshot)?.name)
         } else {
             Default::default()
         };

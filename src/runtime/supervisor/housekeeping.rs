@@ -22,6 +22,8 @@ use crate::store::journal::{Phase, Run};
 const LOOK_AT_DISKS: Duration = Duration::from_secs(10);
 /// No event says that what kept a worktree has gone.
 const LOOK_AT_KEPT: Duration = Duration::from_mins(10);
+/// A merge lets the next tasks start, and their worktrees come before the removal of the old ones.
+const YIELD_TO_STARTS: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Housekeeping {
@@ -29,6 +31,7 @@ pub struct Housekeeping {
     looked_at: HashSet<TaskId>,
     had_notice: bool,
     look_again: Option<Instant>,
+    yields_until: Option<Instant>,
     pub under_way: Option<RunHandle>,
 }
 
@@ -55,6 +58,13 @@ impl Supervisor<'_> {
             }
             return;
         }
+        if !self.active.is_empty() && !is_dismissed {
+            house.yields_until.get_or_insert_with(|| Instant::now() + YIELD_TO_STARTS);
+        }
+        if let Some(until) = house.yields_until.filter(|until| Instant::now() < *until) {
+            return pass.wake_at(until);
+        }
+        house.yields_until = None;
         house.looked_at.clone_from(&done);
         let (project, snapshot, handle) = (self.project.clone(), snapshot.clone(), RunHandle::default());
         house.under_way = Some(handle.clone());

@@ -51,7 +51,12 @@ fn alike<'a>(snapshot: &Snapshot, runs: &'a Runs, now: Timestamp) -> BTreeMap<St
     let mut groups: BTreeMap<String, Vec<&Run>> = BTreeMap::new();
     let (mut working_roles, mut latest) = (HashSet::new(), BTreeMap::new());
     let ended = runs.iter().rev().filter(|run| run.ending.is_some() && run.duty != Duty::Coordinator);
-    for run in ended.take_while(|run| now.duration_since(run.last_heard) < REMEMBERED) {
+    let mut recent: Vec<&Run> =
+        ended.take_while(|run| now.duration_since(run.last_heard) < REMEMBERED).collect();
+    // What came before the oldest failure changes nothing.
+    let oldest = recent.iter().rposition(|run| matches!(run.ending, Some(RunOutcome::Failed(_))));
+    recent.truncate(oldest.map_or(0, |at| at + 1));
+    for run in recent {
         let Some(task) = run.task.as_ref().and_then(|id| snapshot.board.task(id.as_str())) else { continue };
         match run.ending {
             Some(RunOutcome::Delivered) => _ = working_roles.insert(&run.role),

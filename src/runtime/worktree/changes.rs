@@ -13,7 +13,7 @@ use super::Worktree;
 use crate::board::{RepoPath, RoleName};
 use crate::error::{AboutFile, Result};
 use crate::files::unless_missing;
-use crate::git::{CommitPrefix, Git, ObjectId};
+use crate::git::{CommitPrefix, ObjectId};
 use crate::project;
 
 pub(super) struct Change {
@@ -26,8 +26,9 @@ pub(super) struct Change {
     pub name: Vec<u8>,
 }
 
-/// Lists what helmroom does not commit for an agent.
-pub struct LeftOut {
+/// Lists what an agent left uncommitted, without what `setup` made. helmroom commits only the work.
+pub struct Uncommitted {
+    work: Vec<Change>,
     /// These new folders have a `.git` of their own, and no commit can hold their files.
     pub repositories: Vec<RepoPath>,
     /// These are new files and folders such as `.env` and `node_modules`.
@@ -40,28 +41,41 @@ impl Worktree {
         Ok(self.own_changes()?.into_iter().map(|change| change.path).collect())
     }
 
-    /// Commits [`Self::changed_files`] but for the [`LeftOut::leftovers`], and so concludes a merge that is under
-    /// way. Returns `None` if there was nothing to commit.
+    /// Commits [`Self::changed_files`] but for the [`Uncommitted::leftovers`], and so concludes a merge that is
+    /// under way. Returns `None` if there was nothing to commit.
     pub fn commit_all(&self, role: &RoleName, message: &str) -> Result<Option<ObjectId>> {
         self.recover()?;
-        let (work, leftovers) = self.split_off_leftovers(self.own_changes()?)?;
-        let commit = self.create_commit(role, message, &work)?;
-        if let Some(commit) = &commit {
+        self.commit(&self.uncommitted()?, role, message)
+    }
+
+    /// Works as [`Self::commit_all`] does, with a listing that was just made.
+    pub fn commit(
+        &self,
+        uncommitted: &Uncommitted,
+        role: &RoleName,
+        message: &str,
+    ) -> Result<Option<ObjectId>> {
+        let _open = self.repository.keep_open();
+        let (tip, commit) = (self.tip()?, self.create_commit(role, message, &uncommitted.work)?);
+        if let Some(commit) = &commit
+            && self.repository.advance_worktree(&self.git_dir, &tip, commit, "commit").is_none()
+        {
             self.git().args(["update-ref", "-m", "commit", "HEAD", commit.as_str()]).bytes()?;
         }
         // A leftover that stayed staged would be deleted by the next hard reset.
-        if commit.is_some() || !leftovers.is_empty() {
+        if commit.is_some() || !uncommitted.leftovers.is_empty() {
             self.git().args(["reset", "--quiet"]).bytes()?;
         }
         Ok(commit)
     }
 
-    pub fn left_out(&self) -> Result<LeftOut> {
+    pub fn uncommitted(&self) -> Result<Uncommitted> {
         let (setup, mut changes) = (self.read_setup(), self.changes("all")?);
         changes.retain(|change| !setup.accounts_for(self, change));
         let (folders, files): (Vec<Change>, _) = changes.into_iter().partition(|change| change.is_folder);
         let repositories = folders.into_iter().map(|change| change.path).collect();
-        Ok(LeftOut { repositories, leftovers: self.split_off_leftovers(files)?.1 })
+        let (work, leftovers) = self.split_off_leftovers(files)?;
+        Ok(Uncommitted { work, repositories, leftovers })
     }
 
     /// What the project keeps in git, or what a task or a role names as its own, is no leftover.
@@ -97,45 +111,68 @@ impl Worktree {
         }
         let scratch = tempfile::tempdir_in(&self.git_dir).about(&self.git_dir)?;
         let tree = self.write_tree(&scratch.path().join("index"), changes)?;
-        if merged.is_empty() && tree == self.repository.tree_of(&tip)?.as_str() {
+        if merged.is_empty() && tree == self.repository.tree_of(&tip)? {
             return Ok(None);
         }
-        let parents = [tip.as_str()].into_iter().chain(merged.lines()).flat_map(|parent| ["-p", parent]);
-        let commit = self.git_as(role).args(["commit-tree", &tree]).args(parents);
-        let message = self.commit_prefix().apply(message);
-        commit.input(format!("{}\n", message.trim_end())).text().map(|id| Some(id.into()))
+        let parents: Vec<ObjectId> = [tip].into_iter().chain(merged.lines().map(ObjectId::from)).collect();
+        self.commit_tree(role, &tree, &Vec::from_iter(&parents), message).map(Some)
+    }
+
+    /// Creates a commit in the role's name, and under the user's address if git knows one. It moves no branch.
+    pub fn commit_tree(
+        &self,
+        role: &RoleName,
+        tree: &ObjectId,
+        parents: &[&ObjectId],
+        message: &str,
+    ) -> Result<ObjectId> {
+        let (repository, message) =
+            (&self.repository, format!("{}\n", self.commit_prefix().apply(message).trim_end()));
+        if !repository.settings().may_differ_in_worktrees()
+            && let Some(commit) = repository.commit_in_process(tree, parents, Some(role.as_str()), &message)
+        {
+            return Ok(commit);
+        }
+        let git = self.git().args(["-c", &format!("author.name={role}")]);
+        let git =
+            if repository.knows_committer() { git } else { git.identity(role.as_str(), repository.now()) };
+        let parents = parents.iter().flat_map(|parent| ["-p", parent.as_str()]);
+        git.args(["commit-tree", tree.as_str()]).args(parents).input(message).text().map(ObjectId::from)
     }
 
     pub fn commit_prefix(&self) -> CommitPrefix {
         project::commit_prefix(&self.repository)
     }
 
-    /// Returns a git that commits in the role's name, and under the user's address if git knows one.
-    pub(super) fn git_as(&self, role: &RoleName) -> Git {
-        let git = self.git().args(["-c", &format!("author.name={role}")]);
-        match self.repository.configured(&["var", "GIT_COMMITTER_IDENT"]) {
-            Some(_) => git,
-            None => git.identity(role.as_str(), self.repository.now()),
-        }
-    }
-
-    pub(super) fn write_tree(&self, index: &Path, changes: &[Change]) -> Result<String> {
+    pub(super) fn write_tree(&self, index: &Path, changes: &[Change]) -> Result<ObjectId> {
         let git = || self.git().index(index);
-        git().args(["read-tree", "HEAD"]).bytes()?;
-        // Removals go first, since a file may have become a folder, or a folder a link.
         let (files, gone): (Vec<&Change>, _) = changes.iter().partition(|change| {
             let path = self.path.join(OsStr::from_bytes(&change.name));
             let is_direct = |folder: &Path| folder.canonicalize().is_ok_and(|real| real == folder);
             path.parent().is_some_and(is_direct) && path.symlink_metadata().is_ok_and(|found| !found.is_dir())
         });
-        for (how, changes) in [(&["--force-remove"][..], gone), (&["--add", "--replace"], files)] {
+        let update = |how: &[&str], changes: &[&Change]| {
             let names: Vec<u8> =
                 changes.iter().flat_map(|change| [&change.name[..], b"\0"].concat()).collect();
-            if !names.is_empty() {
-                git().args(["update-index"]).args(how).args(["-z", "--stdin"]).input(names).bytes()?;
+            if names.is_empty() {
+                return Ok(());
             }
+            git().args(["update-index"]).args(how).args(["-z", "--stdin"]).input(names).bytes().map(drop)
+        };
+        let add = || update(&["--add", "--replace"], &files);
+        let paths = [&gone, &files].map(|changes| Vec::from_iter(changes.iter().map(|change| &change.path)));
+        // If adding fails, it fails again below, where that is reported.
+        if changes.iter().all(|change| change.name == change.path.as_str().as_bytes())
+            && let Some(tree) =
+                self.repository.tree_of_files(&self.tip()?, [&paths[0], &paths[1]], index, || add().ok())
+        {
+            return Ok(tree);
         }
-        git().args(["write-tree"]).text()
+        git().args(["read-tree", "HEAD"]).bytes()?;
+        // Removals go first, since a file may have become a folder, or a folder a link.
+        update(&["--force-remove"], &gone)?;
+        add()?;
+        git().args(["write-tree"]).text().map(ObjectId::from)
     }
 
     pub(super) fn own_changes(&self) -> Result<Vec<Change>> {

@@ -117,7 +117,7 @@ impl Worktree {
 
     /// Tells whether the task's change is on the target, and this worktree's branch holds no other.
     pub(super) fn is_merged(&self, project: &Project, snapshot: &Snapshot, task: &Task) -> Result<bool> {
-        let work = history::work_of(project, snapshot, task)?;
+        let work = history::branch_work_of(project, snapshot, task)?;
         let is_this_branch = match &work.origin {
             Origin::Branch { name, .. } => *name == self.branch && work.commits().next().is_some(),
             Origin::Mentions { .. } => false,
@@ -239,7 +239,7 @@ impl Worktree {
 
     fn nested_repository(&self) -> Result<Option<RepoPath>> {
         let submodules = if self.is_scratch() { Vec::new() } else { self.submodules_with_work()? };
-        let new = self.left_out()?.repositories.into_iter();
+        let new = self.uncommitted()?.repositories.into_iter();
         Ok(new.filter(|path| self.path.join(path.as_str()).join(".git").exists()).chain(submodules).next())
     }
 }

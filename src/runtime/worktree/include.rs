@@ -11,7 +11,7 @@ use rustix::fs::OFlags;
 use super::Worktree;
 use crate::board::RepoPath;
 use crate::error::{AboutFile, Result};
-use crate::git::{Objects, git_failed};
+use crate::git::{FileLister, Objects};
 use crate::history;
 use crate::phrase::{Phrase, phrase};
 use crate::project::{AcceptedSnapshot, Project};
@@ -53,7 +53,7 @@ impl Worktree {
         }
         let root = self.repository.root.canonicalize().about(&self.repository.root)?;
         let is_plain = |path: PathBuf| path.is_file() && path.canonicalize().is_ok_and(|real| real == path);
-        let mut files = self.ignored_among(&files)?;
+        let mut files = self.ignored_among(files)?;
         files.retain(|file| is_plain(root.join(file.as_str())));
         Ok((files, notes))
     }
@@ -94,21 +94,13 @@ impl Worktree {
         Ok(files.filter(|file| !file.as_str().ends_with('/')).collect())
     }
 
-    fn ignored_among(&self, files: &BTreeSet<RepoPath>) -> Result<Vec<RepoPath>> {
-        if files.is_empty() {
-            return Ok(Vec::new());
-        }
-        // Without the leading dot, a name that starts with a colon would be read as a pathspec's magic.
-        let names: String = files.iter().map(|file| format!("./{file}\0")).collect();
-        let output = self.repository.git().args(["check-ignore", "-z", "--stdin"]).input(names).output()?;
-        if !matches!(output.status.code(), Some(0 | 1)) {
-            return Err(git_failed(&output.stderr));
-        }
-        let ignored = String::from_utf8_lossy(&output.stdout);
-        Ok(ignored
-            .split_terminator('\0')
-            .map(|name| name.strip_prefix("./").unwrap_or(name).into())
-            .collect())
+    fn ignored_among(&self, files: BTreeSet<RepoPath>) -> Result<Vec<RepoPath>> {
+        let main =
+            FileLister { root: self.repository.root.clone(), git_dir: self.repository.git_dir.clone() };
+        let mut files = Vec::from_iter(files);
+        let ignored = main.ignored_among(&files)?;
+        files.retain(|file| ignored.contains(file));
+        Ok(files)
     }
 
     /// Copies the files that are not here yet, after recording them as nobody's work.
@@ -130,7 +122,7 @@ impl Worktree {
     }
 
     /// Makes a folder level by level. Returns `false` if a file or a link, which may lead anywhere, is in the way.
-    pub(super) fn make_folder(&self, folder: &RepoPath) -> Result<bool> {
+    pub(in crate::runtime) fn make_folder(&self, folder: &RepoPath) -> Result<bool> {
         let mut path = self.path.clone();
         for name in folder.as_str().split('/').filter(|name| !name.is_empty()) {
             path.push(name);

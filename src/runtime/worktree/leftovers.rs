@@ -1,6 +1,7 @@
 //! Clears away what killed processes left, after saving the commits in it.
 
 use std::fs::{self, File};
+use std::path::Path;
 
 use super::private_git::{commit_in, copy_objects};
 use super::{BEING_ADDED, PrivateGitDir, SAVED, safety};
@@ -57,15 +58,17 @@ fn save_commits(repository: &Repository, folder: &PrivateGitFolder) -> Result<()
 /// Removes the worktrees that a kill left half added, which never had any files. The caller has locked the list.
 pub(super) fn remove_half_added(repository: &Repository) {
     for git_dir in files::entries(&repository.common_dir.join("worktrees")) {
-        let read = |name| files::text_if_present(&git_dir.join(name)).map(|text| text.trim_end().to_owned());
-        if read("locked").as_deref() != Some(BEING_ADDED) {
+        if !is_half_added(&git_dir) {
             continue;
         }
-        if let Some(link) =
-            read("gitdir").map(|link| git_dir.join(link)).filter(|link| link.ends_with(".git"))
-        {
+        let link = files::text_if_present(&git_dir.join("gitdir")).map(|link| git_dir.join(link.trim_end()));
+        if let Some(link) = link.filter(|link| link.ends_with(".git")) {
             files::unless_missing(fs::remove_file(link)).or_log("unlink a half-added worktree");
         }
         store::discard(&git_dir);
     }
+}
+
+pub(super) fn is_half_added(git_dir: &Path) -> bool {
+    files::text_if_present(&git_dir.join("locked")).is_some_and(|reason| reason.trim_end() == BEING_ADDED)
 }

@@ -49,10 +49,11 @@ pub fn remove_merged(
     handle: &RunHandle,
     teardown: Teardown,
 ) -> Result<bool> {
-    let (mut ours, mut kept) = (project.repository.linked_worktrees(), Vec::new());
-    ours.retain(|(_, git_dir)| git_dir.join(MADE_BY_HELMROOM).exists());
-    ours.sort();
-    for mut worktree in ours.iter().filter_map(|(path, _)| Worktree::at(project, snapshot, path)) {
+    let tasks: Vec<&Task> = snapshot.board.tasks.iter().filter(|task| done.contains(&task.id)).collect();
+    let (mut folders, mut kept) = (history::worktrees_of(project, &tasks), Vec::new());
+    folders.sort();
+    let found = folders.iter().filter_map(|path| Worktree::at(project, snapshot, path));
+    for mut worktree in found.filter(|worktree| worktree.git_dir.join(MADE_BY_HELMROOM).exists()) {
         let task = snapshot.board.tasks.iter().find(|task| worktree.is_for(snapshot, task));
         let Some(task) = task.filter(|task| done.contains(&task.id)) else { continue };
         if handle.is_cancelled() {

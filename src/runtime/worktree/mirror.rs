@@ -5,10 +5,11 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::leftovers::is_half_added;
 use super::{Waiting, WorkState, Worktree, lock};
 use crate::error::{AboutFile, Result};
 use crate::files;
-use crate::git::{ObjectId, Repository};
+use crate::git::{Head, ObjectId, Repository};
 
 /// Holds what a mirror has to know of the original, besides its work.
 #[derive(Clone, Serialize, Deserialize)]
@@ -42,9 +43,9 @@ impl Worktree {
     /// Occupies the mirror at `path`. One that is missing is made at `start`.
     pub fn mirror(repository: &Repository, path: &Path, start: &ObjectId, waiting: Waiting) -> Result<Self> {
         path.parent().map_or(Ok(()), fs::create_dir_all).about(path)?;
-        let locate = || match Self::find(repository, path) {
+        let locate = || match Self::find(repository, path).filter(|found| !is_half_added(&found.git_dir)) {
             Some(found) => Ok(found),
-            None => Self::add_to(repository, path, &["--detach"], start.as_str()),
+            None => Self::add_to(repository, path, &Head::Detached(start.clone())),
         };
         let mirror = Self::occupy_when_free(repository, None, waiting, locate)?;
         mirror.recover().map(|()| mirror)

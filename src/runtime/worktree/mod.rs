@@ -24,8 +24,9 @@ mod submodules;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+pub use self::changes::Uncommitted;
 pub use self::clean::{CleanOutcome, Cleaned, clean};
 pub use self::leftovers::clear_leftovers;
 pub use self::location::folder;
@@ -42,7 +43,7 @@ pub use self::state::WorkState;
 use crate::board::{RoleName, Task, TaskId};
 use crate::error::{AboutFile, Error, Result};
 use crate::files;
-use crate::git::{Branch, Git, ObjectId, Repository};
+use crate::git::{self, Branch, Git, Head, ObjectId, Repository};
 use crate::history;
 pub use crate::history::SAVED_REFS as SAVED;
 use crate::phrase::phrase;
@@ -66,7 +67,7 @@ pub struct Worktree {
     pub git_dir: PathBuf,
     repository: Repository,
     /// These arguments keep git from running anything in the worktree.
-    safety_arguments: Vec<String>,
+    safety_arguments: OnceLock<Vec<String>>,
     setup: Option<String>,
     /// Lists the paths that roles and open tasks name as theirs.
     owned_paths: Vec<String>,
@@ -137,6 +138,7 @@ impl Worktree {
     }
 
     fn locate_task(project: &Project, snapshot: &Snapshot, task: &Task) -> Result<Self> {
+        let _open = project.repository.keep_open();
         renumbered::move_renumbered_under_lock(project)?;
         let (name, branch) = branch_of(project, snapshot, task)?;
         let base = || project.repository.resolve(snapshot.base(task)?.commit.as_ref()?);
@@ -150,7 +152,8 @@ impl Worktree {
     pub fn of_role(project: &Project, snapshot: &Snapshot, role: &RoleName) -> Result<Self> {
         let (repository, target) = (&project.repository, history::target_of(project, snapshot)?.tip);
         let locate = || {
-            let branch = new_branch("role", role.as_str(), &repository.branches()?);
+            let branch =
+                new_branch("role", role.as_str(), &repository.branches_named(|name| name == "role")?);
             Self::locate(
                 project,
                 snapshot,
@@ -187,13 +190,13 @@ impl Worktree {
     /// Occupies a worktree detached at `at`, with only that commit's files, since the output of an earlier
     /// build could let a check pass. If the worktree of this name is in use, it takes another.
     pub fn scratch(project: &Project, snapshot: &Snapshot, name: &str, at: &ObjectId) -> Result<Self> {
-        let (list_lock, mut number) = (lock(&project.repository)?, 1);
+        let (list_lock, mut number) = (lock_for_one(&project.repository)?, 1);
         let worktree = loop {
             let suffix = if number == 1 { String::new() } else { format!("-{number}") };
             let path = folder(project, snapshot).join(format!("{SCRATCH}{}{suffix}", escaped(name)));
-            let mut worktree = match Self::at(project, snapshot, &path) {
+            let mut worktree = match Self::added_at(project, snapshot, &path) {
                 Some(worktree) => worktree,
-                None => Self::add(project, snapshot, &path, &["--detach"], at.as_str())?,
+                None => Self::add(project, snapshot, &path, &Head::Detached(at.clone()))?,
             };
             if !platform::is_worked_in(&worktree.path) && worktree.try_lock()? {
                 break Self { branch: String::new(), ..worktree };
@@ -215,7 +218,7 @@ impl Worktree {
     /// Detaches a scratch worktree at `commit`, and makes every tracked file what that has.
     pub fn reset_to(&self, commit: &ObjectId) -> Result<()> {
         // A reset would move the branch that an agent has checked out here.
-        if !matches!(Repository::head_of_worktree(&self.git_dir), Some((None, _))) {
+        if !matches!(Head::read(&self.git_dir), Some(Head::Detached(_))) {
             self.git().args(["update-ref", "--no-deref", "HEAD", commit.as_str()]).bytes()?;
         }
         self.reset_hard(Some(commit))
@@ -224,6 +227,11 @@ impl Worktree {
     /// Returns the linked worktree whose root is `path`, without occupying it.
     pub fn at(project: &Project, snapshot: &Snapshot, path: &Path) -> Option<Self> {
         Some(Self::find(&project.repository, path)?.on_board(snapshot))
+    }
+
+    /// Works as [`Self::at`] does, but a worktree that a kill left half added is none.
+    fn added_at(project: &Project, snapshot: &Snapshot, path: &Path) -> Option<Self> {
+        Self::at(project, snapshot, path).filter(|found| !leftovers::is_half_added(&found.git_dir))
     }
 
     fn on_board(self, snapshot: &Snapshot) -> Self {
@@ -238,7 +246,7 @@ impl Worktree {
         let path = path.canonicalize().ok()?;
         let git_dir = repository.linked_git_dir(&path)?;
         let worktree = Self {
-            safety_arguments: safety::safety_arguments(repository),
+            safety_arguments: OnceLock::new(),
             repository: repository.clone(),
             branch: String::new(),
             setup: None,
@@ -252,8 +260,8 @@ impl Worktree {
     }
 
     fn current_branch(&self) -> String {
-        if let Some((branch, _)) = Repository::head_of_worktree(&self.git_dir) {
-            return branch.unwrap_or_default();
+        if let Some(head) = Head::read(&self.git_dir) {
+            return head.branch().unwrap_or_default();
         }
         // Git gives no answer for a detached worktree.
         let head = self.git().args(["symbolic-ref", "--quiet", "HEAD"]).answer().unwrap_or_default();
@@ -269,8 +277,7 @@ impl Worktree {
         start: Option<ObjectId>,
     ) -> Result<Self> {
         let repository = &project.repository;
-        let existing =
-            repository.branches_named(|name| name == branch)?.into_iter().find(|known| !known.is_remote);
+        let existing = repository.local_branch(branch)?;
         let checked_out = existing.as_ref().and_then(|known| known.worktree.clone());
         if checked_out.as_ref() == Some(&repository.root) {
             return Err(Error::refused(phrase!(
@@ -280,15 +287,17 @@ impl Worktree {
             .hint(phrase!("Switch the main checkout to another branch.", "请把主检出目录切换到其他分支。")));
         }
         let usual = folder(project, snapshot).join(name);
-        let found = checked_out.iter().chain([&usual]).find_map(|path| Self::at(project, snapshot, path));
+        let found =
+            checked_out.iter().chain([&usual]).find_map(|path| Self::added_at(project, snapshot, path));
         let start = start.ok_or_else(|| {
             Error::failed(phrase!("there is no commit to start from", "还没有可作为起点的提交"))
                 .hint(phrase!("Commit the project first.", "请先提交项目。"))
         })?;
         if existing.is_none() {
-            repository.git().args(["branch", "--no-track", "--", branch, start.as_str()]).bytes()?;
+            repository.start_branch(branch, &start)?;
         }
-        let worktree = found.map_or_else(|| Self::add(project, snapshot, &usual, &[], branch), Ok)?;
+        let worktree = found
+            .map_or_else(|| Self::add(project, snapshot, &usual, &Head::Branch(branch.to_owned())), Ok)?;
         Ok(Self { branch: branch.to_owned(), ..worktree })
     }
 
@@ -315,18 +324,25 @@ impl Worktree {
         })
     }
 
-    fn add(project: &Project, snapshot: &Snapshot, path: &Path, how: &[&str], at: &str) -> Result<Self> {
+    fn add(project: &Project, snapshot: &Snapshot, path: &Path, head: &Head) -> Result<Self> {
         path.parent().map_or(Ok(()), fs::create_dir_all).about(path)?;
         location::remember(project, snapshot)?;
-        Ok(Self::add_to(&project.repository, path, how, at)?.on_board(snapshot))
+        Ok(Self::add_to(&project.repository, path, head)?.on_board(snapshot))
     }
 
-    fn add_to(repository: &Repository, path: &Path, how: &[&str], at: &str) -> Result<Self> {
-        // The add is forced, since a worktree whose folder was deleted still holds its path and its branch.
-        // Git sees that it is the same path only if the folder above it exists, which the caller sees to.
-        let add = ["-c", safety::NO_HOOKS, "worktree", "add", "--quiet", "--force", "--no-checkout"];
-        let locked = ["--lock", "--reason", BEING_ADDED];
-        repository.git().args(add).args(locked).args(how).args([path]).args([at]).bytes()?;
+    fn add_to(repository: &Repository, path: &Path, head: &Head) -> Result<Self> {
+        if repository.register_worktree(path, head, BEING_ADDED).is_none() {
+            leftovers::remove_half_added(repository);
+            let (how, at) = match head {
+                Head::Branch(name) => (None, name.as_str()),
+                Head::Detached(commit) => (Some("--detach"), commit.as_str()),
+            };
+            // The add is forced, since a worktree whose folder was deleted still holds its path and its branch.
+            // Git sees that it is the same path only if the folder above it exists, which the caller sees to.
+            let add = ["-c", safety::NO_HOOKS, "worktree", "add", "--quiet", "--force", "--no-checkout"];
+            let locked = ["--lock", "--reason", BEING_ADDED];
+            repository.git().args(add).args(locked).args(how).args([path]).args([at]).bytes()?;
+        }
         let worktree = Self::find(repository, path).ok_or(std::io::ErrorKind::NotFound).about(path)?;
         worktree.note_incomplete()?;
         File::create(worktree.git_dir.join(MADE_BY_HELMROOM)).about(path)?;
@@ -349,7 +365,7 @@ impl Worktree {
         let own_ref = self.repository.common_dir.join(format!("refs/heads/{}.lock", self.branch));
         let locks = [self.git_dir.join("index.lock"), self.git_dir.join("HEAD.lock"), own_ref];
         for lock in locks.iter().filter(|lock| lock.exists() && !self.has_live_run()) {
-            safety::remove_if_abandoned(lock);
+            git::remove_if_abandoned(lock);
         }
     }
 
@@ -369,7 +385,11 @@ impl Worktree {
     }
 
     pub fn tip(&self) -> Result<ObjectId> {
-        if let Some((_, tip)) = Repository::head_of_worktree(&self.git_dir) {
+        let known = Head::read(&self.git_dir).and_then(|head| match head {
+            Head::Branch(name) => self.repository.branch_tip(&name),
+            Head::Detached(commit) => Some(commit),
+        });
+        if let Some(tip) = known {
             return Ok(tip);
         }
         self.git().args(["rev-parse", "--verify", "HEAD"]).text().map(ObjectId::from)
@@ -378,11 +398,15 @@ impl Worktree {
     /// Returns a git that runs no hook and no program from the worktree. `status`, `add` and `commit` enter
     /// nested repositories all the same, so use [`Self::changed_files`] and [`Self::commit_all`] for those.
     pub fn git(&self) -> Git {
-        let git = self.unguarded_git().args(&self.safety_arguments);
+        let git = self.unguarded_git().args(self.safety_arguments());
         match self.occupancy.as_deref().and_then(Occupancy::for_child) {
             Some(lock) => git.holding(lock),
             None => git,
         }
+    }
+
+    fn safety_arguments(&self) -> &[String] {
+        self.safety_arguments.get_or_init(|| safety::safety_arguments(&self.repository))
     }
 
     /// Returns a git with the configuration unchanged, for reading that configuration.
@@ -392,13 +416,17 @@ impl Worktree {
     }
 }
 
-/// Locks the list of worktrees, which git does not guard against two writers.
+/// Locks the list of worktrees, which git does not guard against two writers, and clears it of half-added ones.
 fn lock(repository: &Repository) -> Result<File> {
+    lock_for_one(repository).inspect(|_| leftovers::remove_half_added(repository))
+}
+
+/// Locks the list to find or add one worktree, without opening all the others.
+fn lock_for_one(repository: &Repository) -> Result<File> {
     let store = Store::of(repository);
     let path = store.file(StoreFile::WorktreesLock);
     let file = fs::create_dir_all(store.folder()).and_then(|()| File::create(&path)).about(&path)?;
     file.lock().about(&path)?;
-    leftovers::remove_half_added(repository);
     Ok(file)
 }
 

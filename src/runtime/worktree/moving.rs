@@ -1,7 +1,6 @@
 //! Moves a task's branch, and its files with it, to a commit that is not on top of it.
 
 use super::{SAVED, Worktree, lock};
-use crate::board::RoleName;
 use crate::error::Result;
 use crate::git::{Branch, ObjectId};
 use crate::phrase::{Phrase, phrase};
@@ -41,21 +40,6 @@ pub fn follow_branch(
 }
 
 impl Worktree {
-    /// Commits the tree on top of `parent`, in the role's name, and moves no branch.
-    pub fn commit_tree(
-        &self,
-        role: &RoleName,
-        tree: &ObjectId,
-        parent: &ObjectId,
-        message: &str,
-    ) -> Result<ObjectId> {
-        let commit = self.git_as(role).args(["commit-tree", tree.as_str(), "-p", parent.as_str()]);
-        commit
-            .input(format!("{}\n", self.commit_prefix().apply(message).trim_end()))
-            .text()
-            .map(ObjectId::from)
-    }
-
     /// Keeps the branch's commits under a ref of their own, and returns that ref.
     pub fn save_branch(&self) -> Result<String> {
         let (tip, name) = (self.tip()?, self.path.file_name().unwrap_or_default().to_string_lossy());

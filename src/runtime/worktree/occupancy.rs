@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
 
-use super::{Worktree, lock};
+use super::{Worktree, lock_for_one};
 use crate::board::TaskId;
 use crate::error::{AboutFile, Error, Result};
 use crate::files::{entries, unless_missing};
@@ -118,7 +118,7 @@ impl Worktree {
     ) -> Result<Self> {
         let started = Instant::now();
         loop {
-            let list_lock = lock(repository)?;
+            let list_lock = lock_for_one(repository)?;
             let mut worktree = locate()?;
             if worktree.try_lock()? {
                 drop(list_lock);

@@ -19,15 +19,29 @@ use super::{SAVED, Worktree, lfs};
 use crate::board::RoleName;
 use crate::error::{AboutFile, Error, Result};
 use crate::files;
-use crate::git::{ObjectId, Repository};
+use crate::git::{LOCAL_BRANCHES, ObjectId, REMOTE_BRANCHES, Repository, Setting, Settings};
 use crate::logging::LogFailure;
 use crate::phrase::phrase;
 use crate::runtime::subprocess::wait_within;
 use crate::store::Store;
 use crate::store::private_git::{PrivateGitFolder, PublishState};
 
-/// Matches the settings that decide what a commit holds. Remotes and credentials stay outside.
-const SETTINGS: &str = r"^(user\.(name|email)|(filter|merge)\..*|core\.(autocrlf|eol|safecrlf|filemode|symlinks|ignorecase|precomposeunicode|quotepath|hookspath|sparsecheckout.*))$";
+/// These settings decide what a commit holds, as do those that start with [`SETTING_GROUPS`]. Remotes and
+/// credentials stay outside.
+const SETTINGS: [&str; 11] = [
+    "user.name",
+    "user.email",
+    "core.autocrlf",
+    "core.eol",
+    "core.safecrlf",
+    "core.filemode",
+    "core.symlinks",
+    "core.ignorecase",
+    "core.precomposeunicode",
+    "core.quotepath",
+    "core.hookspath",
+];
+const SETTING_GROUPS: [&str; 3] = ["filter.", "merge.", "core.sparsecheckout"];
 /// These files are copied from the worktree's own git directory.
 const COPIED_FILES: [&str; 7] = [
     "index",
@@ -59,6 +73,7 @@ impl PrivateGitDir {
         role: Option<&RoleName>,
         may_commit: bool,
     ) -> Result<Self> {
+        let _open = repository.keep_open();
         let (folder, tip) = (PrivateGitFolder::of_run(&Store::of(repository), name), worktree.tip()?);
         let lock = create_locked(&folder)?;
         let private_git = Self::new(repository, worktree.clone(), folder, lock);
@@ -114,9 +129,8 @@ impl PrivateGitDir {
         for folder in ["refs/heads", "refs/tags", "hooks", "info"].map(|name| git_dir.join(name)) {
             fs::create_dir_all(&folder).about(&folder)?;
         }
-        let listing =
-            ["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes"];
-        put("packed-refs", String::from_utf8_lossy(&self.repository.git().args(listing).bytes()?).into())?;
+        let refs = self.repository.ref_tips(&[LOCAL_BRANCHES, REMOTE_BRANCHES, "refs/tags/"])?;
+        put("packed-refs", refs.iter().map(|(name, tip)| format!("{tip} {name}\n")).collect())?;
         if worktree.branch.is_empty() {
             put("HEAD", format!("{tip}\n"))?;
         } else {
@@ -160,9 +174,17 @@ impl PrivateGitDir {
         } else {
             settings.push("core.repositoryformatversion\n0".to_owned());
         }
-        // Git gives no answer if none of the settings is set.
-        let real = self.worktree.unguarded_git().args(["config", "-z", "--get-regexp", SETTINGS]).answer();
-        settings.extend(real.unwrap_or_default().split_terminator('\0').map(str::to_owned));
+        let mut real = self.repository.settings();
+        if real.may_differ_in_worktrees() {
+            // Git gives no answer if it cannot read them, and then fails the next command.
+            let listing = self.worktree.unguarded_git().args(Settings::LISTING).answer();
+            real = Settings::parse(&listing.unwrap_or_default());
+        }
+        let is_copied =
+            |key: &str| SETTINGS.contains(&key) || SETTING_GROUPS.iter().any(|it| key.starts_with(it));
+        let copy =
+            |Setting { key, value }: &Setting| format!("{key}\n{}", value.as_deref().unwrap_or("true"));
+        settings.extend(real.iter().filter(|setting| is_copied(&setting.key)).map(copy));
         settings.extend(self.promisor_settings());
         settings.extend(self.worktree.submodule_settings());
         // Only each key's last value is kept, since `git config` refuses to set a key that has several.
@@ -174,11 +196,10 @@ impl PrivateGitDir {
     /// Lets git in a partial clone fetch the objects that it lacks, from a remote that asks for no login.
     fn promisor_settings(&self) -> Vec<String> {
         let repository = &self.repository;
-        // Git gives no answer unless this is a partial clone.
-        let keys =
-            repository.configured(&["config", "--name-only", "--get-regexp", r"^remote\..*\.promisor$"]);
         let mut settings = Vec::new();
-        for key in keys.unwrap_or_default().lines() {
+        for Setting { key, .. } in
+            repository.settings().iter().filter(|it| it.is_below("remote", &["promisor"]))
+        {
             let url = repository.setting(&format!("{}url", key.trim_end_matches("promisor")));
             let Some(url) = url.as_deref().and_then(without_login) else { continue };
             let remote = format!("remote.promisor-{}", settings.len());

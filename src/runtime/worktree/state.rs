@@ -47,7 +47,7 @@ impl Worktree {
             "HEAD^{tree}".to_owned()
         } else {
             let scratch = tempfile::tempdir_in(&self.git_dir).about(&self.git_dir)?;
-            self.write_tree(&scratch.path().join("index"), &work)?
+            self.write_tree(&scratch.path().join("index"), &work)?.to_string()
         };
         let merging = files::text_if_present(&self.git_dir.join(MERGE_HEAD));
         let merging = merging.and_then(|text| text.lines().next().map(ObjectId::from));

@@ -261,7 +261,8 @@ impl Worktree {
             }
             let scratch = tempfile::tempdir_in(&self.git_dir).about(&self.git_dir)?;
             let git = || {
-                let git = Git::new(&folder).index(&scratch.path().join("index")).args(&self.safety_arguments);
+                let git =
+                    Git::new(&folder).index(&scratch.path().join("index")).args(self.safety_arguments());
                 git.args(["--work-tree=.", "--git-dir"]).args([&done.source])
             };
             git().args(["read-tree", done.commit.as_str()]).bytes()?;

@@ -32,6 +32,21 @@ fn work_is_committed_on_its_own_branch_checked_and_submitted() {
 }
 
 #[test]
+fn a_first_brief_lists_the_commits_that_name_the_task_even_if_made_since_the_last_start() {
+    let commit = "git switch -qc elsewhere; echo 1 > web/early; git add web/early; git commit -qm 'Begin T3'; git switch -q -";
+    let script = format!(
+        "cp $SHARED/brief-web $SHARED/$HELMROOM_TASK; {WORK}; if [ $HELMROOM_TASK = T1 ]; then {commit}; fi"
+    );
+    let team =
+        ScriptedTeam::of(&["T1 web", "T2 web", "T3 web", "T4 web"], "sandbox: none", &[role("web", &script)]);
+    team.commit_file("web/sketch", "1\n", "Sketch T2");
+    team.run_until_idle();
+    assert!(team.wait_for_file("T2").contains("Sketch T2 (web/sketch)"));
+    assert!(team.wait_for_file("T3").contains("Begin T3 (web/early)"));
+    assert!(!team.wait_for_file("T4").contains("What earlier tries left"));
+}
+
+#[test]
 fn rejected_work_goes_on_in_the_same_worktree_without_a_second_setup() {
     let team = ScriptedTeam::of(
         &["T1 web"],
