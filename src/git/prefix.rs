@@ -6,6 +6,7 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::Trailer;
+use crate::pattern::regex;
 
 /// commitlint's usual rules allow no longer line. It counts in UTF-16.
 const LINE_LIMIT: usize = 100;
@@ -39,9 +40,9 @@ impl CommitPrefix {
     /// Returns the message with the prefix. After a type such as `chore: `, the rest is made to follow the
     /// rules that projects with such types usually enforce.
     pub fn apply(&self, message: &str) -> String {
-        static TYPE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"^\w+(\([^)]*\))?!?: ").ok());
+        static TYPE: LazyLock<Regex> = LazyLock::new(|| regex(r"^\w+(\([^)]*\))?!?: "));
         // Most projects have no prefix, and compiling the pattern is an eighth of the work of a change.
-        if self.is_empty() || !TYPE.as_ref().is_some_and(|pattern| pattern.is_match(&self.0)) {
+        if self.is_empty() || !TYPE.is_match(&self.0) {
             return format!("{}{message}", self.0);
         }
         let mut lines = message.lines();

@@ -211,7 +211,7 @@ pub fn serve(
 
 /// Starts the PM's background commands on one board.
 #[derive(Clone)]
-pub struct Launcher {
+pub struct BackgroundCommands {
     pub project: Project,
     pub board: RepoPath,
     pub language: Language,
@@ -226,7 +226,7 @@ impl PendingAnswer {
     }
 }
 
-impl Launcher {
+impl BackgroundCommands {
     /// Runs the command without a terminal, and waits for its result.
     pub fn run(&self, command: &BackgroundCommand) -> Result<Report> {
         let (mut process, answer) = self.prepare(command)?;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use signal_hook::consts::{SIGHUP, SIGINT};
 use signal_hook::flag;
 
-use super::background::{BackgroundCommand, Launcher};
+use super::background::{BackgroundCommand, BackgroundCommands};
 use crate::error::{Error, Result};
 use crate::git::Deadline;
 use crate::logging::LogFailure;
@@ -50,7 +50,7 @@ pub fn commit_before_exit(project: &Project, receipt: &Receipt) -> CommitOutcome
 ///
 /// Another process makes each commit, so that the front end can end at any moment.
 #[derive(Clone)]
-pub struct WaitingCommitter(pub Launcher);
+pub struct WaitingCommitter(pub BackgroundCommands);
 
 impl WaitingCommitter {
     pub fn commit(&self, receipt: &Receipt) -> CommitOutcome {

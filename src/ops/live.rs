@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use super::background::{BackgroundCommand, Launcher};
+use super::background::{BackgroundCommand, BackgroundCommands};
 use super::syncing::AutoSync;
 use crate::error::Result;
 use crate::history::{self, HistorySummary};
@@ -83,8 +83,8 @@ impl Inspector {
         self.patrol.remember(snapshot)?;
         if let Some(receipt) = self.patrol.revert(snapshot)? {
             let (project, board) = (self.project.clone(), snapshot.board.location.path.clone());
-            let attempt =
-                Launcher { project, board, language: self.language }.run(&BackgroundCommand::Commit);
+            let attempt = BackgroundCommands { project, board, language: self.language }
+                .run(&BackgroundCommand::Commit);
             let outcome = write::commit_outcome(&self.project, &receipt, attempt.map(drop));
             show(Inspection::Reverted(receipt.into(), outcome));
             return Ok(());

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use super::EditorCopy;
-use super::background::{BackgroundCommand, Launcher, Report};
+use super::background::{BackgroundCommand, BackgroundCommands, Report};
 use crate::board::{RoleName, TaskId};
 use crate::error::{AboutFile, Error, Result};
 use crate::logging::LogFailure;
@@ -18,7 +18,7 @@ use crate::store;
 const MIN_HEIGHT_FOR_TWO_ROWS: u16 = 20;
 const WHILE_STARTING: Duration = Duration::from_millis(20);
 
-impl Launcher {
+impl BackgroundCommands {
     pub fn take_over_in_tmux(&self, role: &RoleName, task: Option<&TaskId>) -> Result<Report> {
         let mut helmroom = self.helmroom(&["takeover", "--", role.as_str()])?;
         new_pane::open_window(helmroom.args(task.map(TaskId::as_str)), self.language)

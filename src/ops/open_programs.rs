@@ -1,6 +1,6 @@
 //! Opens roles' own programs in tmux panes, each as `exec ROLE --here`.
 
-use super::background::Launcher;
+use super::background::BackgroundCommands;
 use crate::board::RoleName;
 use crate::config::{AgentProgram, Vendor};
 use crate::error::{Error, Result};
@@ -33,7 +33,7 @@ pub fn installed_programs() -> Vec<Vendor> {
     Vendor::ALL.iter().copied().filter(is_installed).collect()
 }
 
-impl Launcher {
+impl BackgroundCommands {
     pub fn open_programs(&self, snapshot: &Snapshot, request: &OpenRequest) -> Result<Opened> {
         let (mut roles, mut skipped) = (Vec::new(), Vec::new());
         let installed = installed_programs();

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::background::{BackgroundCommand, Launcher};
+use super::background::{BackgroundCommand, BackgroundCommands};
 use super::permission::{allow_running, read_as_pm};
 use crate::board::{RoleName, TaskId};
 use crate::config::Config;
@@ -47,7 +47,7 @@ pub(super) fn send_stop(project: &Project) -> Result<()> {
         return Ok(());
     }
     let board = snapshot.board.location.path.clone();
-    Launcher { project: project.clone(), board, language: Language::English }
+    BackgroundCommands { project: project.clone(), board, language: Language::English }
         .start(&BackgroundCommand::SyncUnasked)
 }
 
@@ -90,11 +90,11 @@ impl AutoSync {
             _ => return later,
         }
         let board = snapshot.board.location.path.clone();
-        let launcher = Launcher { project: self.project.clone(), board, language: self.language };
+        let background = BackgroundCommands { project: self.project.clone(), board, language: self.language };
         let schedule = self.schedule.clone();
         std::thread::spawn(move || {
             // The header and the inbox show how it went.
-            launcher.run(&BackgroundCommand::SyncUnasked).or_log("sync");
+            background.run(&BackgroundCommand::SyncUnasked).or_log("sync");
             schedule.lock().unwrap_or_else(PoisonError::into_inner).end();
         });
         later

@@ -26,7 +26,7 @@ use self::workers::Workers;
 use crate::board::FileSet;
 use crate::error::Result;
 use crate::language::Language;
-use crate::ops::background::{BackgroundCommand, Launcher, Report};
+use crate::ops::background::{BackgroundCommand, BackgroundCommands, Report};
 use crate::ops::{self, CommitOutcome, InitRequest, Setup, TeamProposal};
 use crate::phrase::phrase;
 use crate::project::{Project, Snapshot};
@@ -154,7 +154,7 @@ async fn event_loop(
                     Some(status) => workers.finish_editing(copy.editor_outcome(status), copy),
                     None => break 'room Ok(()),
                 },
-                Effect::Lend(command) => match lend_terminal(screen, &workers.launcher, &command).await {
+                Effect::Lend(command) => match lend_terminal(screen, &workers.background, &command).await {
                     Some(outcome) => workers.report(command, outcome),
                     None => break 'room Ok(()),
                 },
@@ -169,11 +169,11 @@ async fn event_loop(
 /// Returns `None` if the control room was told to end meanwhile.
 async fn lend_terminal(
     screen: &mut Screen,
-    launcher: &Launcher,
+    background: &BackgroundCommands,
     command: &BackgroundCommand,
 ) -> Option<Result<Report>> {
-    Some(match launcher.prepare(command) {
-        Ok((process, answer)) => launcher.finish(&answer, screen.run_program(process).await?),
+    Some(match background.prepare(command) {
+        Ok((process, answer)) => background.finish(&answer, screen.run_program(process).await?),
         Err(error) => Err(error),
     })
 }

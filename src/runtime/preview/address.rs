@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use regex::Regex;
 
+use crate::pattern::regex;
 use crate::runtime::process::port;
 
 /// A development server may compile a page before it answers.
@@ -59,8 +60,8 @@ impl Address {
 /// Returns the port on which a line of output says that a server listens.
 pub(super) fn port_announced_in(line: &str) -> Option<u16> {
     const PATTERN: &str = r"(?i)(?:https?://(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]):|\b(?:listening|running|serving|started)\b.*?(?:\bport\W{1,3}|(?:localhost|\.[01]|[ \]]):))(\d{2,5})\b";
-    static ANNOUNCEMENT: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(PATTERN).ok());
-    ANNOUNCEMENT.as_ref()?.captures(line)?[1].parse().ok()
+    static ANNOUNCEMENT: LazyLock<Regex> = LazyLock::new(|| regex(PATTERN));
+    ANNOUNCEMENT.captures(line)?[1].parse().ok()
 }
 
 #[cfg(test)]

@@ -26,7 +26,7 @@ use crate::error::Result;
 use crate::history::{Depth, ReviewFile, TimelineFilter};
 use crate::language::Language;
 use crate::logging::LogFailure;
-use crate::ops::background::{BackgroundCommand, Launcher, Report};
+use crate::ops::background::{BackgroundCommand, BackgroundCommands, Report};
 use crate::ops::{self, EditorCopy};
 use crate::project::{Project, Snapshot};
 use crate::store::ReviewDraft;
@@ -79,7 +79,7 @@ impl<T: Send + 'static> Worker<T> {
 }
 
 pub struct Workers {
-    pub launcher: Launcher,
+    pub background: BackgroundCommands,
     messenger: Messenger,
     writers: Writers,
     previews: previews::Previews,
@@ -102,9 +102,12 @@ impl Workers {
     ) -> (Self, UnboundedReceiver<Message>) {
         let (sender, messages) = unbounded_channel();
         let shared = (project, Messenger(sender));
-        let launcher =
-            Launcher { project: shared.0.clone(), board: snapshot.board.location.path.clone(), language };
-        let writers = Writers::start(&launcher, &shared.1);
+        let background = BackgroundCommands {
+            project: shared.0.clone(),
+            board: snapshot.board.location.path.clone(),
+            language,
+        };
+        let writers = Writers::start(&background, &shared.1);
         let inspector = watching::start(&shared.0, snapshot, language, &shared.1);
         let (project, messenger) = shared.clone();
         let drafts = Worker::spawn(move |drafts: Vec<(TaskId, ReviewDraft)>| {
@@ -134,8 +137,8 @@ impl Workers {
         let highlighter = colours::start(shared.1.clone());
         (
             Self {
-                terminals: terminals::start(launcher.clone(), shared.1.clone()),
-                launcher,
+                terminals: terminals::start(background.clone(), shared.1.clone()),
+                background,
                 facts: inbox::start_facts(shared.0.clone(), shared.1.clone()),
                 digests: inbox::start_digests(shared.0, shared.1.clone()),
                 messenger: shared.1,
@@ -156,32 +159,32 @@ impl Workers {
         match job {
             Job::Stop(role) => self.writers.stopper.send(role),
             Job::Write(write) => self.writers.writer.send(write),
-            Job::Background(command) => self.spawn(move |launcher| {
-                let outcome = launcher.run(&command);
+            Job::Background(command) => self.spawn(move |background| {
+                let outcome = background.run(&command);
                 Message::CommandEnded(command, outcome)
             }),
-            Job::TakeOverInTmux(role, task) => self.spawn(move |launcher| {
-                let outcome = launcher.take_over_in_tmux(&role, task.as_ref());
+            Job::TakeOverInTmux(role, task) => self.spawn(move |background| {
+                let outcome = background.take_over_in_tmux(&role, task.as_ref());
                 Message::CommandEnded(BackgroundCommand::TakeOver(role, task), outcome)
             }),
             Job::Brief(run) => {
-                self.spawn(move |launcher| Message::Brief(ops::brief_of_run(&launcher.project, &run)))
+                self.spawn(move |background| Message::Brief(ops::brief_of_run(&background.project, &run)))
             }
-            Job::Survey => self.spawn(|launcher| {
-                ops::survey(&launcher.project).map_or_else(Message::Trouble, Message::Surveyed)
+            Job::Survey => self.spawn(|background| {
+                ops::survey(&background.project).map_or_else(Message::Trouble, Message::Surveyed)
             }),
             Job::OpenPage => {
-                self.spawn(|launcher| Message::PageOpened(ops::demo::open_page(&launcher.project)))
+                self.spawn(|background| Message::PageOpened(ops::demo::open_page(&background.project)))
             }
             Job::Preview(task, handle) => {
-                self.previews.start(&self.launcher.project, task, handle, &self.messenger)
+                self.previews.start(&self.background.project, task, handle, &self.messenger)
             }
             Job::EndPreview(handle) => handle.cancel(),
-            Job::TryInTmux(task) => self.spawn(move |launcher| {
-                let outcome = launcher.try_in_tmux(&task);
+            Job::TryInTmux(task) => self.spawn(move |background| {
+                let outcome = background.try_in_tmux(&task);
                 Message::CommandEnded(BackgroundCommand::Try(task), outcome)
             }),
-            Job::EditInTmux(copy) => self.spawn(move |launcher| match launcher.edit_in_tmux(&copy) {
+            Job::EditInTmux(copy) => self.spawn(move |background| match background.edit_in_tmux(&copy) {
                 Some(outcome) => Message::CommandEnded(BackgroundCommand::Edit(copy), outcome),
                 None => Message::EditorHasNoPane(copy),
             }),
@@ -195,21 +198,20 @@ impl Workers {
                 self.spawn(move |_| Message::PageOpened(ops::desktop::open(&file, &file.to_string_lossy())))
             }
             Job::Diagnose => {
-                self.spawn(|launcher| Message::Diagnosed(ops::doctor(Ok(launcher.project.clone()))))
+                self.spawn(|background| Message::Diagnosed(ops::doctor(Ok(background.project.clone()))))
             }
             Job::Identify => {
-                self.spawn(|launcher| Message::Identified(ops::clone_identity(&launcher.project)))
+                self.spawn(|background| Message::Identified(ops::clone_identity(&background.project)))
             }
-            Job::FindCautions => {
-                self.spawn(|launcher| Message::Cautions(ops::cautions_before_first_run(&launcher.project)))
-            }
+            Job::FindCautions => self
+                .spawn(|background| Message::Cautions(ops::cautions_before_first_run(&background.project))),
             Job::CommitWaiting => self.writers.committer.send(None),
             Job::SaveDraft(task, draft) => self.drafts.send((task, draft)),
             Job::Load(subject, snapshot) => self.loader.send((subject, snapshot)),
             Job::Facts(task, snapshot) => self.facts.send((task, snapshot)),
             Job::Digest(since, snapshot) => self.digests.send((since, snapshot)),
-            Job::ShowDigest(since, snapshot) => self.spawn(move |launcher| {
-                ops::digest(&launcher.project, &snapshot, since)
+            Job::ShowDigest(since, snapshot) => self.spawn(move |background| {
+                ops::digest(&background.project, &snapshot, since)
                     .map_or_else(Message::Trouble, Message::DigestAsked)
             }),
             Job::Colour(chunk, file) => self.highlighter.send((chunk, file)),
@@ -218,9 +220,9 @@ impl Workers {
         }
     }
 
-    fn spawn(&self, work: impl FnOnce(&Launcher) -> Message + Send + 'static) {
-        let (launcher, messenger) = (self.launcher.clone(), self.messenger.clone());
-        std::thread::spawn(move || messenger.send(work(&launcher)));
+    fn spawn(&self, work: impl FnOnce(&BackgroundCommands) -> Message + Send + 'static) {
+        let (background, messenger) = (self.background.clone(), self.messenger.clone());
+        std::thread::spawn(move || messenger.send(work(&background)));
     }
 
     pub fn report(&self, command: BackgroundCommand, outcome: Result<Report>) {

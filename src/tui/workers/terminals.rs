@@ -5,23 +5,23 @@ use std::sync::Arc;
 use super::{Messenger, Worker};
 use crate::board::RoleName;
 use crate::error::Result;
-use crate::ops::{self, background::Launcher};
+use crate::ops::{self, background::BackgroundCommands};
 use crate::project::Snapshot;
 use crate::tui::message::{Message, TerminalJob, TerminalNews};
 
-pub fn start(launcher: Launcher, messenger: Messenger) -> Worker<(TerminalJob, Arc<Snapshot>)> {
+pub fn start(background: BackgroundCommands, messenger: Messenger) -> Worker<(TerminalJob, Arc<Snapshot>)> {
     Worker::spawn(move |jobs: Vec<(TerminalJob, Arc<Snapshot>)>| {
         for (job, snapshot) in jobs {
-            messenger.send(Message::Terminal(perform(&launcher, &snapshot, job)));
+            messenger.send(Message::Terminal(perform(&background, &snapshot, job)));
         }
     })
 }
 
-fn perform(launcher: &Launcher, snapshot: &Snapshot, job: TerminalJob) -> Result<TerminalNews> {
-    let (project, pm) = (&launcher.project, Some(&RoleName::pm()));
+fn perform(background: &BackgroundCommands, snapshot: &Snapshot, job: TerminalJob) -> Result<TerminalNews> {
+    let (project, pm) = (&background.project, Some(&RoleName::pm()));
     Ok(match job {
         TerminalJob::Open(request) => {
-            let opened = launcher.open_programs(snapshot, &request)?;
+            let opened = background.open_programs(snapshot, &request)?;
             TerminalNews::Opened(request, opened)
         }
         TerminalJob::ListPanes(role) => TerminalNews::Panes(role, ops::panes(snapshot)?),

@@ -9,7 +9,7 @@ use crate::board::{RoleName, TaskId};
 use crate::error::Result;
 use crate::git::ObjectId;
 use crate::logging::LogFailure;
-use crate::ops::background::Launcher;
+use crate::ops::background::BackgroundCommands;
 use crate::ops::{self, Approval, Receipt, WaitingCommitter};
 use crate::phrase::Phrase;
 use crate::project::Project;
@@ -29,11 +29,11 @@ pub struct Writers {
 }
 
 impl Writers {
-    pub fn start(launcher: &Launcher, messenger: &Messenger) -> Self {
-        let commits = WaitingCommitter(launcher.clone());
+    pub fn start(background: &BackgroundCommands, messenger: &Messenger) -> Self {
+        let commits = WaitingCommitter(background.clone());
         let committer = start_committer(commits.clone(), messenger.clone());
         let worker = WriteWorker {
-            project: launcher.project.clone(),
+            project: background.project.clone(),
             messenger: messenger.clone(),
             to_commit: committer.jobs.clone(),
         };
