@@ -67,7 +67,7 @@ pub struct Card {
 }
 
 /// The state that a heading or a folder gives.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Lane {
     pub state: State,
     pub source: StatusSource,
@@ -84,7 +84,7 @@ impl Lane {
 }
 
 /// What the headings above a card say about it.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Placement {
     pub lane: Option<Lane>,
     pub milestone: Option<String>,

@@ -7,7 +7,7 @@ use super::flag::{self, Flag};
 use super::limits::{self, Tally};
 use super::markdown::Span;
 use super::markdown::outline::{Kind, Outline};
-use super::shape::{self, Column, Found};
+use super::shape::{self, Column, Found, KnownSections};
 use super::status::{Lexicon, StatusSource};
 use super::vocabulary::{Group, normalise};
 use super::{PassReason, PassedOver, Place, Problem, ProblemKind, ReadingRules, RepoPath, legend};
@@ -40,16 +40,25 @@ pub struct Page {
     pub problems: Vec<Problem>,
     pub passed_over: Vec<PassedOver>,
     pub tally: Tally,
+    pub known_sections: KnownSections,
 }
 
 impl Page {
-    pub fn of_many_tasks(file: &RepoPath, text: Arc<str>, lexicon: &Lexicon, rules: &ReadingRules) -> Self {
+    /// An `earlier` page only saves work, and never changes the result.
+    pub fn of_many_tasks(
+        file: &RepoPath,
+        text: Arc<str>,
+        lexicon: &Lexicon,
+        rules: &ReadingRules,
+        earlier: Option<&Page>,
+    ) -> Self {
         let outline = rules.outline(&text);
         let mut lexicon = lexicon.clone();
         let is_legend = legend::read(&outline, &mut lexicon);
         let lexicon = Arc::new(lexicon);
         let source = PageSource { file, outline: &outline, lexicon: &lexicon };
-        let found = shape::read_page(source, &is_legend);
+        let earlier = earlier.filter(|page| page.file == *file && page.lexicon == lexicon);
+        let found = shape::read_page(source, &is_legend, earlier);
         let first = found.cards.first().map_or(outline.lines.len(), |card| card.lines.start);
         let preamble_end = outline.bytes(first..first).start;
         let mut flags = flag::find(&outline, flag::TEAM_LABEL, 0..outline.lines.len(), preamble_end);
@@ -118,6 +127,7 @@ impl Page {
                 .collect(),
             passed_over: passed_over.take(limits::PASSED_OVER).collect(),
             tally: found.tally,
+            known_sections: KnownSections::of(outline, found.sections),
         }
     }
 }

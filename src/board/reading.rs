@@ -82,7 +82,7 @@ impl Board {
             let Some(to) = file.to.as_ref().filter(|_| old.is_some() || file.from.is_none()) else {
                 continue;
             };
-            let page = self.sources.page(&self.location, to, file.result().into());
+            let page = self.sources.page(&self.location, to, file.result().into(), old.map(|at| &*pages[at]));
             match old {
                 Some(at) => pages[at] = page,
                 None => pages.push(page),
@@ -97,7 +97,7 @@ impl Board {
         sources.rules = rules;
         let sources = Arc::new(sources);
         let again = |page: &Arc<Page>| match page.kind {
-            PageKind::ManyTasks => sources.page(&self.location, &page.file, page.text.clone()),
+            PageKind::ManyTasks => sources.page(&self.location, &page.file, page.text.clone(), Some(page)),
             PageKind::OneTask => page.clone(),
         };
         Self::of(&self.location, sources.clone(), self.pages.iter().map(again).collect())
@@ -162,17 +162,29 @@ impl Board {
     }
 
     pub(super) fn position(&self, id: &str) -> Option<usize> {
-        self.by_id.get(&id.to_ascii_lowercase()).copied()
+        // Loops over the whole board come here, and a short ID needs no allocation.
+        let mut buffer = [0; 32];
+        let Some(key) = buffer.get_mut(..id.len()) else {
+            return self.by_id.get(&id.to_ascii_lowercase()).copied();
+        };
+        key.copy_from_slice(id.as_bytes());
+        key.make_ascii_lowercase();
+        self.by_id.get(str::from_utf8(key).ok()?).copied()
     }
 
     pub fn markdown(&self, task: &Task) -> &str {
         self.text(&task.place.file).and_then(|text| text.get(task.span.clone())).unwrap_or_default()
     }
 
+    /// Whether there is a board file, with other files beside it.
+    pub fn has_task_files(&self) -> bool {
+        self.pages.len() > 1 && self.pages[0].file == self.location.path
+    }
+
     /// Returns the task's own file, if it has one in addition to the board file.
     pub fn task_file(&self, task: &Task) -> Option<&RepoPath> {
-        let card_indices = &self.card_indices
-            [self.position(task.id.as_str()).filter(|_| self.page(&self.location.path).is_some())?];
+        let card_indices =
+            &self.card_indices[self.has_task_files().then(|| self.position(task.id.as_str()))??];
         card_indices
             .iter()
             .map(|index| &self.pages[index.page].file)

@@ -70,7 +70,7 @@ impl<'t> Status<'t> {
 }
 
 /// The vocabulary, as the configuration and a board's own legend extend it.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Lexicon {
     added: HashMap<String, (State, StatusSource)>,
     /// How the legend and the configuration spell states, with boxes as `[~]`.

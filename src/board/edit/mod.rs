@@ -139,11 +139,11 @@ impl Board {
     /// Whether `after` has the same stops, and every task but `id` as it is here.
     fn keeps_others(&self, after: &Board, id: &TaskId) -> bool {
         let is_kept = |(at, task): (usize, &Task)| {
-            let is_shadowed = self.position(task.id.as_str()) != Some(at);
+            let is_shadowed = || self.position(task.id.as_str()) != Some(at);
             // A new task may be the one that another was missing.
             let is_same =
                 |now: &Task| reads_alike(task, now) || now.depends_on.contains(id) && now.state == task.state;
-            task.id == *id || is_shadowed || after.task(task.id.as_str()).is_some_and(is_same)
+            task.id == *id || after.task(task.id.as_str()).is_some_and(is_same) || is_shadowed()
         };
         self.stops.len() == after.stops.len()
             && after.generated.is_none()

@@ -188,12 +188,18 @@ impl Sources {
         }
         Ok(tree.read(file)?.map(|text| match earlier {
             Some((page, _)) if page.text == text => page.clone(),
-            _ => self.page(location, file, text),
+            _ => self.page(location, file, text, earlier.map(|(page, _)| &**page)),
         }))
     }
 
-    pub fn page(&self, location: &Location, file: &RepoPath, text: Arc<str>) -> Arc<Page> {
-        let of_many_tasks = || Page::of_many_tasks(file, text.clone(), &self.lexicon, &self.rules);
+    pub fn page(
+        &self,
+        location: &Location,
+        file: &RepoPath,
+        text: Arc<str>,
+        earlier: Option<&Page>,
+    ) -> Arc<Page> {
+        let of_many_tasks = || Page::of_many_tasks(file, text.clone(), &self.lexicon, &self.rules, earlier);
         if *file == location.path {
             return self.last_parse.page(&text, &self.rules, of_many_tasks);
         }

@@ -8,6 +8,7 @@ use super::walk::walk;
 use super::{Found, false_ids, selection, unread};
 use crate::board::card::{CardKind, Origin, PageSource};
 use crate::board::markdown::outline::{Declared, Kind, Outline};
+use crate::board::page::Page;
 use crate::board::vocabulary::{Group, normalise};
 use crate::board::{Doubt, ProblemKind};
 
@@ -17,7 +18,9 @@ const LONGEST_COUNT_LINE: usize = 120;
 
 /// One way to read a page.
 #[derive(Default)]
-pub struct Reading {
+pub struct Reading<'a> {
+    /// This is the same file before an edit.
+    pub earlier: Option<&'a Page>,
     pub headings: Verdicts,
     /// These headings name no state, and hold the like of the columns' tasks.
     pub more_columns: Vec<usize>,
@@ -25,14 +28,14 @@ pub struct Reading {
     pub takes_plain_items: bool,
 }
 
-pub fn read_page(source: PageSource, is_legend: &[bool]) -> Found {
+pub fn read_page(source: PageSource, is_legend: &[bool], earlier: Option<&Page>) -> Found {
     let (outline, sections) = (source.outline, Sections::of(source.outline));
     let read = |reading: &Reading| {
         let mut found = walk(source, is_legend, reading);
         selection::select(outline, &sections, &mut found);
         found
     };
-    let mut reading = Reading::default();
+    let mut reading = Reading { earlier, ..Reading::default() };
     let mut found = read(&reading);
     // Later readings are weighed against the tasks that are sure by themselves, so that none can confirm itself.
     let tasks: Vec<usize> = found.cards.iter().map(|card| card.lines.start).collect();

@@ -11,6 +11,7 @@ mod blocks;
 mod choice;
 mod false_ids;
 mod header;
+mod known_sections;
 mod lanes;
 mod sections;
 mod selection;
@@ -21,6 +22,7 @@ mod walk;
 
 pub use choice::read_page;
 pub use columns::Column;
+pub use known_sections::KnownSections;
 pub use lanes::label;
 pub use walk::topic_of;
 
@@ -44,6 +46,7 @@ pub struct Found {
     listed: HashSet<String>,
     /// Every heading that could be a task is here, whatever it was read as.
     headings: Vec<series::Heading>,
+    pub sections: Vec<known_sections::KnownSection>,
     reads_plain_items: bool,
     unread: Vec<Span>,
     doubts: Vec<(Span, Doubt)>,

@@ -2,21 +2,22 @@
 
 use super::choice::Reading;
 use super::grid::Grid;
+use super::known_sections::{self, KnownSection, SectionFacts};
 use super::lanes::Lanes;
 use super::lanes::{is_priority, label};
 use super::series::{Content, Heading, Lead};
 use super::walk::{Scope, Topic, is_milestone, topic_of};
 use super::{Found, Syntax, list, table};
 use crate::board::State;
-use crate::board::card::{Card, CardKind, CardParts, Origin, PageSource};
+use crate::board::card::{Card, CardKind, CardParts, Origin, PageSource, Placement};
 use crate::board::edit::{EditTarget, Value};
-use crate::board::markdown::Span;
 use crate::board::markdown::body::Body;
 use crate::board::markdown::field::labelled;
 use crate::board::markdown::field::{Field, Form};
 use crate::board::markdown::history;
 use crate::board::markdown::inline::checkbox;
 use crate::board::markdown::outline::{Declared, Kind, Line, Outline};
+use crate::board::markdown::{Span, span_of};
 use crate::board::vocabulary::{Group, Key};
 use crate::board::vocabulary::{is_chinese, is_letter};
 use crate::board::{Edit, Entry, PassReason, id};
@@ -32,41 +33,30 @@ pub fn read(
 ) -> Option<usize> {
     let outline = source.outline;
     let line = &outline.lines[at];
-    let head = source.head(line.content);
     let topic = topic_of(line.content);
     let is_other =
         [Group::Example, Group::Aside, Group::Details].into_iter().any(|group| topic.include(group));
     let is_declared = outline.declared(at) == Declared::Task;
-    if !is_declared && head.id.is_none() && (is_other || lanes.contains_key(&at)) {
+    if !is_declared && (is_other || lanes.contains_key(&at)) && source.head(line.content).id.is_none() {
         return None;
     }
     let section_end = outline.section_end(at, line.level()?);
-    let subtask = (at + 1..section_end).find(|at| {
-        outline.declared(*at) == Declared::Task && outline.lines[*at].level().is_some()
-            || !is_declared && is_task_heading(source, *at, head.id)
-    });
-    let end = outline.trimmed_end(at..subtask.unwrap_or(section_end));
-    let body = Body::read(outline, at + 1..end);
-    let (has_box, has_steps, is_headed_by_id) =
-        (head.checkbox.is_some(), !body.steps.is_empty(), head.id.is_some());
-    let has_status_mark = has_box || head.status.is_some();
+    let (lines, placement) = (at..section_end, &scope.placement);
+    let known = reading.earlier.and_then(|page| known_sections::find(page, source, lines.clone(), placement));
+    let (card, facts) = known.unwrap_or_else(|| read_alone(source, lines.clone(), placement));
+    let bytes = outline.bytes(lines.clone());
+    found.sections.push(KnownSection { lines, bytes, placement: placement.clone(), facts });
+    let SectionFacts { has_box, has_steps, has_status_mark, named_items, .. } = facts;
+    let end = card.lines.end;
     let lead = Lead::of(
         line.content,
-        head.id,
+        facts.head_id.map(|(start, end)| &line.content[start..end]),
         scope.heading.filter(|_| scope.placement.lane.as_ref().is_none_or(|lane| lane.column.is_none())),
     );
-    let parts = CardParts {
-        kind: CardKind::Section,
-        lines: at..end,
-        own_end: end,
-        head_text: line.content,
-        head,
-        body,
-    };
-    let card = source.card(parts, &scope.placement);
 
     let is_numbered = line.content.trim_start_matches('*').starts_with(|first: char| first.is_ascii_digit());
-    let is_named = card.has_id() && !is_numbered && (is_headed_by_id || !names_itself_in_table(&card));
+    let is_named =
+        card.has_id() && !is_numbered && (facts.head_id.is_some() || !names_itself_in_table(&card));
     let block = &outline.lines[at + 1..outline.next_heading(at).min(end).max(at + 1)];
     let lists_tasks = |at: usize| match outline.lines[at].kind {
         _ if outline.declared(at) == Declared::Task => true,
@@ -77,10 +67,8 @@ pub fn read(
         }
         _ => false,
     };
-    let items =
-        || (at + 1..end).filter(|at| outline.lines[*at].kind == Kind::Item && outline.lines[*at].indent == 0);
-    let named_items = items().filter(|at| list::task_id(source, *at).is_some()).count();
-    let holds_tasks = subtask.is_some()
+    let items = || outer_items(outline, at + 1..end);
+    let holds_tasks = facts.has_subtask
         || (at + 1..end).any(lists_tasks)
         || named_items > 1 && named_items * 3 > items().count()
         || named_items > 0 && named_items == items().count();
@@ -164,6 +152,38 @@ pub fn read(
         _ => found.add(card),
     }
     Some(end)
+}
+
+/// Reads the section at `lines` as a card, by no other line of the page.
+fn read_alone(source: PageSource, lines: Span, placement: &Placement) -> (Card, SectionFacts) {
+    let (outline, at) = (source.outline, lines.start);
+    let (head_text, is_declared) = (outline.lines[at].content, outline.declared(at) == Declared::Task);
+    let head = source.head(head_text);
+    let subtask = (at + 1..lines.end).find(|at| {
+        outline.declared(*at) == Declared::Task && outline.lines[*at].level().is_some()
+            || !is_declared && is_task_heading(source, *at, head.id)
+    });
+    let end = outline.trimmed_end(at..subtask.unwrap_or(lines.end));
+    let body = Body::read(outline, at + 1..end);
+    let facts = SectionFacts {
+        has_id: false,
+        head_id: head.id.map(|id| span_of(head_text, id)).map(|span| (span.start, span.end)),
+        has_subtask: subtask.is_some(),
+        has_box: head.checkbox.is_some(),
+        has_steps: !body.steps.is_empty(),
+        has_status_mark: head.checkbox.is_some() || head.status.is_some(),
+        named_items: outer_items(outline, at + 1..end)
+            .filter(|at| list::task_id(source, *at).is_some())
+            .count(),
+    };
+    let parts = CardParts { kind: CardKind::Section, lines: at..end, own_end: end, head_text, head, body };
+    let card = source.card(parts, placement);
+    let has_id = card.has_id();
+    (card, SectionFacts { has_id, ..facts })
+}
+
+fn outer_items<'a>(outline: &'a Outline, lines: Span) -> impl Iterator<Item = usize> + 'a {
+    lines.filter(|at| outline.lines[*at].kind == Kind::Item && outline.lines[*at].indent == 0)
 }
 
 fn content(outline: &Outline, lines: Span) -> Content {

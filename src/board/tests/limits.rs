@@ -51,6 +51,7 @@ fn too_many_tasks_are_refused_without_reading_the_rest() {
         "- [ ] a\n".repeat(TASKS + 9).into(),
         &Default::default(),
         &Default::default(),
+        None,
     );
     assert_eq!(page.cards.len(), TASKS);
     assert!(page.tally.check(&page.file).is_err());

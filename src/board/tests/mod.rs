@@ -8,6 +8,7 @@ mod limits;
 mod merging;
 mod odd_input;
 mod problems;
+mod rereading;
 mod samples;
 mod stops;
 mod taught;
