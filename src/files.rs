@@ -6,6 +6,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use rustix::fs::Stat;
 
 use crate::logging::LogFailure;
 
@@ -103,11 +104,17 @@ impl Stamp {
     /// Returns `None` for a file that has only just changed, since another write could still get the same time. A
     /// stamp speaks for what is read after it was taken.
     pub fn of(path: &Path) -> Option<Self> {
-        let (now, found) = (Timestamp::now(), path.metadata().ok()?);
-        let changed = Timestamp::new(found.ctime(), found.ctime_nsec().try_into().ok()?).ok()?;
+        let now = Timestamp::now();
+        Self::from_status(&rustix::fs::stat(path).ok()?, now)
+    }
+
+    /// `now` is from before the status was asked for.
+    pub fn from_status(found: &Stat, now: Timestamp) -> Option<Self> {
+        let changed = Timestamp::new(found.st_ctime as _, found.st_ctime_nsec as _).ok()?;
         // Some file systems count in whole seconds, or in twos. The others follow the kernel's tick.
-        let tick = if found.ctime_nsec() == 0 { 3000 } else { 30 };
-        let stamp = Self { identity: (found.dev(), found.ino()), length: found.len(), changed };
+        let tick = if found.st_ctime_nsec == 0 { 3000 } else { 30 };
+        let stamp =
+            Self { identity: (found.st_dev as _, found.st_ino as _), length: found.st_size as _, changed };
         (now.duration_since(changed).as_millis() > tick).then_some(stamp)
     }
 }

@@ -41,6 +41,15 @@ pub fn is_named_in(line: &str) -> bool {
     line.contains(TEAM_LABEL) || line.contains(ROLE_LABEL)
 }
 
+/// Whether any line could set a stop, in whatever kind of file it stands. This is far quicker than reading a board.
+pub fn may_be_set_in(text: &str) -> bool {
+    is_named_in(text) && {
+        let outline = Outline::of(text);
+        let flags = |label| find(&outline, label, 0..outline.lines.len(), usize::MAX);
+        [TEAM_LABEL, ROLE_LABEL].into_iter().flat_map(flags).any(|flag| flag.is_set())
+    }
+}
+
 /// Finds the flags with this label in `lines`. A block quote after `quotes_until` is somebody's
 /// words, not a flag.
 pub fn find(outline: &Outline, label: &str, lines: Span, quotes_until: usize) -> Vec<Flag> {

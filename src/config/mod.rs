@@ -22,7 +22,7 @@ mod vendor;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -163,7 +163,19 @@ impl Config {
         Ok((Self::parse(text.as_deref())?, text))
     }
 
+    /// Every reading and every commit asks for the configuration, which is nearly always the same text.
     pub fn parse(text: Option<&str>) -> Result<Self> {
+        static LAST: Mutex<Option<(Option<String>, Config)>> = Mutex::new(None);
+        let last = || LAST.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, config)) = last().as_ref().filter(|(known, _)| known.as_deref() == text) {
+            return Ok(config.clone());
+        }
+        let config = Self::parse_anew(text)?;
+        *last() = Some((text.map(str::to_owned), config.clone()));
+        Ok(config)
+    }
+
+    fn parse_anew(text: Option<&str>) -> Result<Self> {
         let parsed = text.map(read_yaml::<Option<Self>>).transpose().map_err(config_error)?;
         let config = parsed.flatten().unwrap_or_default();
         let roles = || config.roles.iter().flatten();

@@ -6,11 +6,13 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
+use std::os::fd::OwnedFd;
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 use std::sync::{Arc, RwLock};
 
-use rustix::fs::{Mode, OFlags};
+use jiff::Timestamp;
+use rustix::fs::{AtFlags, Mode, OFlags};
 
 use crate::board::{ReadError, RepoPath, Tree, TreeEntry};
 use crate::files::Stamp;
@@ -21,6 +23,9 @@ const FILE_LIMIT: u64 = 32 << 20;
 pub struct Checkout {
     root: PathBuf,
     real_folders: RwLock<HashMap<RepoPath, PathBuf>>,
+    /// The system finds a file in an open folder without walking its whole path.
+    open_folders: RwLock<Vec<(RepoPath, Arc<OwnedFd>)>>,
+    most_open_folders: usize,
 }
 
 impl Checkout {
@@ -29,7 +34,30 @@ impl Checkout {
     }
 
     pub fn at(root: PathBuf) -> Self {
-        Self { root, real_folders: RwLock::default() }
+        Self { root, real_folders: RwLock::default(), open_folders: RwLock::default(), most_open_folders: 0 }
+    }
+
+    /// Keeps folders open, and so goes on seeing one that is replaced meanwhile.
+    pub(super) fn for_one_reading(self) -> Self {
+        Self { most_open_folders: 16, ..self }
+    }
+
+    /// Returns the folder that holds the file, and the file's name, unless either is out of bounds.
+    fn in_folder<'a>(&self, file: &'a RepoPath) -> Option<(Arc<OwnedFd>, &'a str)> {
+        let (folder, name) = file.as_str().rsplit_once('/').unwrap_or(("", file.as_str()));
+        if file.as_str().starts_with('/') || name == ".." || name.eq_ignore_ascii_case(".git") {
+            return None;
+        }
+        if let Some((_, open)) = self.open_folders.read().ok()?.iter().find(|(it, _)| it.as_str() == folder) {
+            return Some((open.clone(), name));
+        }
+        let (folder, flags) = (RepoPath::from(folder), OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC);
+        let path = self.confined(&folder, self.real_folder(&folder)).ok()?;
+        let open = Arc::new(rustix::fs::open(path, flags, Mode::empty()).ok()?);
+        let mut kept = self.open_folders.write().ok()?;
+        kept.insert(0, (folder, open.clone()));
+        kept.truncate(self.most_open_folders);
+        Some((open, name))
     }
 
     /// Returns where a file is, or would be, once links are followed. A path outside the checkout or in its
@@ -59,15 +87,17 @@ impl Checkout {
         inner.map_or_else(|| file.clone(), RepoPath::from)
     }
 
-    pub(super) fn stamp(&self, file: &RepoPath) -> Option<Stamp> {
-        Stamp::of(&self.root.join(file.as_str()))
+    /// `now` is no later than this call.
+    pub(super) fn stamp(&self, file: &RepoPath, now: Timestamp) -> Option<Stamp> {
+        let (folder, name) = self.in_folder(file)?;
+        Stamp::from_status(&rustix::fs::statat(folder, name, AtFlags::empty()).ok()?, now)
     }
 
     /// Reads a regular file with the fewest system calls. Returns `None` for any other file, or on any error.
     fn read_plain(&self, file: &RepoPath) -> Option<Vec<u8>> {
-        let path = self.confined(file, self.real_folder(&file.parent()).join(file.file_name())).ok()?;
+        let (folder, name) = self.in_folder(file)?;
         let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
-        let mut opened = File::from(rustix::fs::open(path, flags, Mode::empty()).ok()?);
+        let mut opened = File::from(rustix::fs::openat(folder, name, flags, Mode::empty()).ok()?);
         let length =
             opened.metadata().ok().filter(|found| found.is_file() && found.len() <= FILE_LIMIT)?.len();
         // The spare byte shows a file that has grown.

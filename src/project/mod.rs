@@ -6,6 +6,7 @@ mod board_branch;
 mod checkout;
 mod commit_settings;
 pub mod context;
+mod last_inspection;
 mod locating;
 mod log_tail;
 mod lookup;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 pub use self::accepted::AcceptedSnapshot;
 pub use self::checkout::{Checkout, CommitTree};
 pub use self::commit_settings::commit_prefix;
+use self::last_inspection::LastInspection;
 pub use self::log_tail::LogTail;
 use self::remembered::Remembered;
 pub use self::snapshot::Snapshot;
@@ -40,6 +42,7 @@ pub struct Project {
     /// All copies of the project share these, so that an unchanged board is neither sought nor parsed again.
     last_search: Arc<Remembered<ReadingRules, Vec<Location>>>,
     last_board: Arc<Remembered<(Location, ReadingRules), Arc<Board>>>,
+    last_inspection: Arc<LastInspection>,
 }
 
 impl Project {
@@ -66,7 +69,14 @@ impl Project {
             logging::write_to(store.file(StoreFile::Log));
         }
         let chosen_board = board.map(|board| locate(&repository, folder, board)).transpose()?;
-        Ok(Self { store, repository, chosen_board, last_search: Arc::default(), last_board: Arc::default() })
+        Ok(Self {
+            store,
+            repository,
+            chosen_board,
+            last_search: Arc::default(),
+            last_board: Arc::default(),
+            last_inspection: Arc::default(),
+        })
     }
 
     pub fn with_board(self, board: RepoPath) -> Self {

@@ -15,7 +15,7 @@ pub struct Remembered<Key, Value>(Mutex<Option<(Key, Value, Seen)>>);
 #[derive(Debug, Default)]
 struct Seen {
     folders: HashMap<RepoPath, Vec<TreeEntry>>,
-    files: HashMap<RepoPath, SeenFile>,
+    files: HashMap<RepoPath, SeenFile, foldhash::fast::RandomState>,
 }
 
 #[derive(Debug)]
@@ -68,10 +68,10 @@ impl<Key: PartialEq, Value: Clone> Remembered<Key, Value> {
 impl Seen {
     /// Returns whether anything had changed.
     fn forget_changed(&mut self, checkout: &Checkout) -> bool {
-        let count = self.folders.len() + self.files.len();
+        let (count, now) = (self.folders.len() + self.files.len(), jiff::Timestamp::now());
         self.folders.retain(|folder, entries| checkout.entries(folder) == *entries);
         self.files.retain(|file, seen| {
-            let stamp = checkout.stamp(file).filter(|_| matches!(seen.text, Ok(Some(_))));
+            let stamp = matches!(seen.text, Ok(Some(_))).then(|| checkout.stamp(file, now)).flatten();
             let has_same_stamp = std::mem::replace(&mut seen.stamp, stamp) == stamp && stamp.is_some();
             has_same_stamp || checkout.read(file) == seen.text
         });

@@ -131,7 +131,11 @@ impl Project {
         let board = if self.repository.is_bare {
             read(&*tree, None)?
         } else {
-            self.last_board.get(&self.checkout(), (location.clone(), rules.clone()), read)?
+            self.last_board.get(
+                &self.checkout().for_one_reading(),
+                (location.clone(), rules.clone()),
+                read,
+            )?
         };
         self.judge(&*tree, board)
     }
@@ -228,7 +232,7 @@ impl Project {
                 .with_duties(|name| if is_known(name) { accepted.duty_of(name) } else { Duty::default() })
                 .with_context(accepted.context_files());
             alerts.extend(ledger.damage().map(|kind| alert(kind, &board.location.path)));
-            alerts.extend(patrol::inspect(&board, &team, &ledger_state));
+            alerts.extend(self.last_inspection.alerts(&board, &ledger_state, &text, &team));
             alerts.extend((!is_accepted).then(config_alert));
             alerts.extend(frozen_alerts(tree, &accepted, &ledger_state));
             team
@@ -237,7 +241,7 @@ impl Project {
         let real = self.checkout().real_name(&board.location.path);
         let behind_link =
             |file: &RepoPath| Some(file.as_str().strip_prefix(board.location.path.as_str())?.to_owned());
-        let linked = board.files().filter(|_| real != board.location.path).filter_map(behind_link);
+        let linked = board.files().take_while(|_| real != board.location.path).filter_map(behind_link);
         let role_questions = self.role_questions(&board);
         let mut checked = CheckedBoard::new(board.clone(), team, ledger_state, alerts);
         checked.role_questions = role_questions;

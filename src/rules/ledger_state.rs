@@ -179,7 +179,7 @@ pub struct LedgerTask {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LedgerState {
     /// A later state shares the tasks that have not changed.
-    pub tasks: HashMap<TaskId, Arc<LedgerTask>>,
+    pub tasks: HashMap<TaskId, Arc<LedgerTask>, foldhash::fast::RandomState>,
     pub task_files: BTreeMap<TaskId, RepoPath>,
     pub stops: BTreeSet<Option<RoleName>>,
     pub roles: BTreeMap<RoleName, AcceptedRole>,
@@ -299,5 +299,6 @@ pub fn new_task_files(board: &Board, ledger_state: &LedgerState) -> Vec<Fact> {
             board.task_file(task).filter(|file| ledger_state.task_files.get(&task.id) != Some(file))?;
         Some(Fact::TaskFile(task.id.clone(), Some(file.clone())))
     };
-    board.tasks.iter().filter(|task| !task.id_is_generated).filter_map(fact).collect()
+    let tasks = board.tasks.iter().take_while(|_| board.has_task_files());
+    tasks.filter(|task| !task.id_is_generated).filter_map(fact).collect()
 }

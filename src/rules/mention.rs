@@ -12,11 +12,19 @@ pub fn names(text: &str, id: &TaskId) -> bool {
 
 /// Works like [`names`], but `task/T1-2` does not name T1 if T1-2 is one of `tasks`.
 pub fn names_among<'a>(text: &str, id: &TaskId, tasks: impl IntoIterator<Item = &'a Task>) -> bool {
-    let is_longer = |other: &&TaskId| other.as_str().len() > id.as_str().len();
-    let longer = tasks.into_iter().map(|task| &task.id).filter(is_longer);
+    if !names(text, id) {
+        return false;
+    }
+    // Comparing bytes rules out nearly all of a large board.
+    let is_longer_and_there = |other: &&TaskId| {
+        let other = other.as_str().as_bytes();
+        other.len() > id.as_str().len()
+            && text.as_bytes().windows(other.len()).any(|it| it.eq_ignore_ascii_case(other))
+    };
+    let longer = tasks.into_iter().map(|task| &task.id).filter(is_longer_and_there);
     let around = longer.filter(|other| names(other.as_str(), id) && names(text, other));
     let without = |rest: String, other: &TaskId| rest.replace(&other.as_str().to_ascii_lowercase(), "*");
-    names(text, id) && names(&around.fold(text.to_ascii_lowercase(), without), id)
+    names(&around.fold(text.to_ascii_lowercase(), without), id)
 }
 
 /// Finds the tasks that a text names, without trying each task in turn.

@@ -3,7 +3,9 @@
 use super::task_files;
 use std::collections::HashSet;
 
-use super::ledger_state::{LedgerState, Mark};
+use foldhash::fast::RandomState;
+
+use super::ledger_state::{LedgerState, LedgerTask, Mark};
 use super::{CONFIG_FILE, INCLUDE_FILE, PathSet, Rights, Team};
 use crate::board::{Board, ID_JOINER, Place, ProblemKind, RepoPath, Role, RoleName, State, Task, TaskId};
 use crate::phrase::{Phrase, listed, phrase};
@@ -207,10 +209,12 @@ pub fn inspect(board: &Board, team: &Team, ledger_state: &LedgerState) -> Vec<Al
     let mut alerts = Vec::new();
     let mut raise = |kind, place: &Place| alerts.push(Alert { kind, place: place.clone() });
     let top = Place { file: board.location.path.clone(), line: 1 };
-    let mut present = HashSet::new();
+    let mut present = HashSet::with_capacity_and_hasher(board.tasks.len(), RandomState::default());
+    let mut known_count = 0;
     for task in &board.tasks {
-        let is_first = present.insert(&task.id);
-        let kinds = [state_alert(task, ledger_state), files_alert(board, team, task, ledger_state)];
+        let (is_first, known) = (present.insert(&task.id), ledger_state.tasks.get(&task.id).map(|it| &**it));
+        known_count += usize::from(is_first && known.is_some());
+        let kinds = [state_alert(task, known), files_alert(board, team, task, known)];
         // A second task with the same ID is a board problem, not a lost decision.
         let applies = |kind: &AlertKind| is_first || matches!(kind, AlertKind::Unverified { .. });
         for kind in kinds.into_iter().flatten().filter(applies) {
@@ -218,7 +222,9 @@ pub fn inspect(board: &Board, team: &Team, ledger_state: &LedgerState) -> Vec<Al
         }
     }
     if !board.problems.iter().any(|problem| matches!(problem.kind, ProblemKind::Unreadable(_))) {
-        let mut gone: Vec<&TaskId> = ledger_state.tasks.keys().filter(|id| !present.contains(id)).collect();
+        let is_any_gone = known_count < ledger_state.tasks.len();
+        let mut gone: Vec<&TaskId> =
+            ledger_state.tasks.keys().filter(|id| is_any_gone && !present.contains(id)).collect();
         let is_elsewhere = |id: &TaskId| ledger_state.is_first_file_alone && id.as_str().contains(ID_JOINER);
         gone.retain(|id| !board.has_archived(id) && !is_elsewhere(id));
         gone.sort();
@@ -253,8 +259,8 @@ pub fn inspect(board: &Board, team: &Team, ledger_state: &LedgerState) -> Vec<Al
     alerts
 }
 
-fn state_alert(task: &Task, ledger_state: &LedgerState) -> Option<AlertKind> {
-    let decision = ledger_state.mark(&task.id).filter(|mark| mark.state.is_pm_only());
+fn state_alert(task: &Task, known: Option<&LedgerTask>) -> Option<AlertKind> {
+    let decision = known.and_then(|known| known.mark.as_ref()).filter(|mark| mark.state.is_pm_only());
     if task.state.is_pm_only() && decision.is_none_or(|decision| decision.state != task.state) {
         return Some(AlertKind::Unverified { task: task.id.clone(), state: task.state });
     }
@@ -273,9 +279,9 @@ fn state_alert(task: &Task, ledger_state: &LedgerState) -> Option<AlertKind> {
     })
 }
 
-fn files_alert(board: &Board, team: &Team, task: &Task, ledger_state: &LedgerState) -> Option<AlertKind> {
-    let accepted = ledger_state.tasks.get(&task.id).map_or(&[][..], |known| &known.files);
-    if task.files == accepted || task.state.is_closed() {
+fn files_alert(board: &Board, team: &Team, task: &Task, known: Option<&LedgerTask>) -> Option<AlertKind> {
+    let accepted = known.map_or(&[][..], |known| &known.files);
+    if task.state.is_closed() || task.files == accepted {
         return None;
     }
     let limit = PathSet::new(accepted);

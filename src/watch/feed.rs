@@ -41,6 +41,7 @@ pub struct SnapshotFeed {
     doubted_since: Option<Instant>,
     trouble: Option<Error>,
     watches_stops: bool,
+    shares_readings: bool,
     stop_watch: Option<StopWatch>,
     paces: Option<Paces>,
 }
@@ -96,6 +97,7 @@ impl SnapshotFeed {
             doubted_since: None,
             trouble: None,
             watches_stops: false,
+            shares_readings: false,
             stop_watch: None,
             paces: None,
         }
@@ -104,6 +106,11 @@ impl SnapshotFeed {
     /// Makes it news, too, when a stop is confirmed or a file changes after one.
     pub fn watching_stops(self) -> Self {
         Self { watches_stops: true, ..self }
+    }
+
+    /// Reads as the rest of the process does. That saves work where the process reads after each change anyway.
+    pub fn sharing_readings(self) -> Self {
+        Self { shares_readings: true, ..self }
     }
 
     /// Takes changes together while they come faster than a person can follow.
@@ -234,18 +241,24 @@ impl SnapshotFeed {
 
     fn read(&self) -> Result<Snapshot> {
         let _lock = write::await_writer(&self.project, WRITER_TIMEOUT);
-        let everything = self.unread.everything || self.trouble.is_some();
-        let changed = if everything { &[RepoPath::root()][..] } else { &self.unread.paths };
-        let mut snapshot = self.project.refreshed(&self.snapshot, changed)?;
-        // The ledger is always read afresh, and may hold a decision whose edit of the board has yet to be heard of.
-        if !everything && snapshot.alerts.len() > self.snapshot.alerts.len() {
-            snapshot = self.project.refreshed(&self.snapshot, &[RepoPath::root()])?;
-        }
+        let snapshot =
+            if self.shares_readings { self.project.read_unlocked()? } else { self.read_changes()? };
         let file = &snapshot.board.location.path;
         if snapshot.board.text(file).is_some_and(|text| text.trim().is_empty())
             && !self.snapshot.board.tasks.is_empty()
         {
             return Err(Error::failed(phrase!("{file} is empty", "{file} 是空的")));
+        }
+        Ok(snapshot)
+    }
+
+    fn read_changes(&self) -> Result<Snapshot> {
+        let everything = self.unread.everything || self.trouble.is_some();
+        let changed = if everything { &[RepoPath::root()][..] } else { &self.unread.paths };
+        let snapshot = self.project.refreshed(&self.snapshot, changed)?;
+        // The ledger is always read afresh, and may hold a decision whose edit of the board has yet to be heard of.
+        if !everything && snapshot.alerts.len() > self.snapshot.alerts.len() {
+            return self.project.refreshed(&self.snapshot, &[RepoPath::root()]);
         }
         Ok(snapshot)
     }

@@ -8,7 +8,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::board::{self, Board, Location, ReadError, ReadingRules, RepoPath, RoleName, Tree, TreeEntry};
+use crate::board::{
+    self, Board, Location, ReadError, ReadingRules, RepoPath, RoleName, STOP_FILE, Tree, TreeEntry,
+};
 use crate::git::Repository;
 use crate::project::{Checkout, Project, Snapshot};
 
@@ -34,9 +36,9 @@ impl StopFlags {
         let board = snapshot.board.location.path.clone();
         let own = role.as_ref().and_then(|role| snapshot.team.role(role));
         let card = own.into_iter().flat_map(|role| role.card.iter().map(|card| &card.file).chain(&role.log));
-        let stop_files = [RepoPath::root(), board.parent(), board.clone()].map(|at| at.join("STOP_NOW.md"));
+        let stop_files = [RepoPath::root(), board.parent(), board.clone()].map(|at| at.join(STOP_FILE));
         let lists =
-            snapshot.board.task_lists().flat_map(|file| [file.clone(), file.parent().join("STOP_NOW.md")]);
+            snapshot.board.task_lists().flat_map(|file| [file.clone(), file.parent().join(STOP_FILE)]);
         let files = card.cloned().chain(stop_files).chain(lists).chain([board.clone()]).collect();
         Self { root: repository.root.clone(), board, files, role, clear_at: None }
     }
@@ -94,9 +96,19 @@ impl StopFlags {
     /// Reads the flags only if a file has changed since `seen`, which it keeps up to date.
     pub fn is_newly_set(&self, seen: &mut Option<Stamps>) -> bool {
         let now = Some(self.stamps());
-        let is_set = now != *seen && self.is_set();
+        let is_set = now != *seen && self.may_be_set() && self.is_set();
         *seen = now;
         is_set
+    }
+
+    /// Every run's keeper looks after each write to the board, which is too often to parse all its tasks.
+    fn may_be_set(&self) -> bool {
+        self.files.is_empty()
+            || self.files.iter().any(|file| {
+                let is_stop_file = file.file_name() == STOP_FILE;
+                is_stop_file && self.root.join(file.as_str()).symlink_metadata().is_ok()
+                    || self.read(file).is_ok_and(|text| text.is_some_and(|text| board::may_set_a_flag(&text)))
+            })
     }
 
     /// Returns what changes whenever one of the files does. A missing file has no stamp.

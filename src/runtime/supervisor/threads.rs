@@ -60,7 +60,8 @@ pub fn start_committer(project: &Project, wakes: Sender<Wake>) -> (Sender<Receip
 /// Wakes the loop on each change, and patrols for a PM who has closed the control room.
 pub fn watch(project: &Project, snapshot: &Snapshot, language: Language, wakes: Sender<Wake>) {
     let (project, (to_patrol, snapshots)) = (project.clone(), mpsc::channel::<Arc<Snapshot>>());
-    let mut feed = SnapshotFeed::new(project.clone(), snapshot.clone().into()).watching_stops();
+    let mut feed =
+        SnapshotFeed::new(project.clone(), snapshot.clone().into()).watching_stops().sharing_readings();
     let mut failures = Failures { wakes: wakes.clone(), last: None };
     std::thread::spawn(move || {
         loop {
