@@ -201,7 +201,8 @@ fn a_disk_that_fills_once_the_target_has_moved_is_reported_and_cuts_no_file_shor
         team.run_as("pm", &["merge"]).exits(1).complains("still the old ones").complains("No space left");
         assert_eq!(LARGE_FILES.map(|file| team.read(file).len()), [large.len(), 6, 6]);
         team.run(&["commit"]).exits(1).complains("No space left");
-        mount(&team.beside("library/apps/web"), &["-o", "remount,size=2m"]);
+        // The present options name an ordinary user by an ID that the namespace does not have.
+        mount(&team.beside("library/apps/web"), &["--options-source", "disable", "-o", "remount,size=2m"]);
         team.pm(&["merge"]).prints("Merged T102");
         assert!(LARGE_FILES.iter().all(|file| team.read(file) == large));
         assert_eq!(team.status(), "");
