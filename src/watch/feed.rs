@@ -215,8 +215,9 @@ impl SnapshotFeed {
         let is_whole = reading
             .as_ref()
             .is_ok_and(|new| is_stop(new) || (count(new).0 >= tasks && count(new).1 >= roles));
+        // A board that was gone comes back one file at a time, too.
         if !is_whole
-            && self.trouble.is_none()
+            && (self.trouble.is_none() || reading.is_ok())
             && self.doubted_since.get_or_insert_with(Instant::now).elapsed() < SETTLING
         {
             return false;

@@ -73,7 +73,8 @@ pub fn history(scratch: &Scratch) {
     Samples::take(5, |_| {
         let mut room = TerminalProgram::open(&repository);
         room.shows("· main");
-        room.shows_after("5", "Raise limit")
+        // The board already shows each role's last commit.
+        room.shows_after("5", &format!("Raise limit {}", COMMITS - ROLES.len() - 1))
     })
     .print("Timeline, from its key");
     commit_to_pane_times(&repository).print("A commit, to its line in the agent's pane");

@@ -139,6 +139,25 @@ fn events_go_on_after_a_checkout_replaces_the_boards_folder() {
     assert!(stream.next_line().contains("claimed"));
 }
 
+#[test]
+fn a_folder_that_comes_back_file_by_file_is_not_reported_as_half_gone() {
+    let team = TestProject::team();
+    let stream = start_watching(&team, &["events", "--follow"]);
+    std::fs::rename(team.path("team"), team.path("../away")).unwrap();
+    assert!(stream.next_stderr_line().contains("team/board.md"));
+    std::fs::create_dir(team.path("team")).unwrap();
+    let put_back = |name: &std::ffi::OsStr| {
+        std::fs::rename(team.path("../away").join(name), team.path("team").join(name)).unwrap();
+    };
+    put_back("board.md".as_ref());
+    std::thread::sleep(std::time::Duration::from_millis(50));
+    for entry in team.path("../away").read_dir().unwrap() {
+        put_back(&entry.unwrap().file_name());
+    }
+    team.edit_after(BOARD, "T201", "ready", "in progress");
+    assert!(stream.next_line().contains("claimed"));
+}
+
 fn team_with_config(settings: &str) -> TestProject {
     let team = TestProject::team();
     team.commit_file("helmroom.yaml", settings, "Configure");
