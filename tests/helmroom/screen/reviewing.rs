@@ -108,7 +108,8 @@ fn the_timeline_is_filtered_and_opens_an_entrys_diff() {
     let team = team_with_work();
     team.run_as("api", &["claim", "T201"]).succeeds();
     let mut room = ControlRoom::open(&team);
-    room.press("5").shows("Claim T201");
-    room.press("FT102\r").stops_showing("Claim T201").shows("T102: filter");
+    room.press("5").shows("╭ Timeline").shows("Claim T201");
+    room.press("FT102\r").shows("Timeline · T102").shows("✎ T102 → submitted").shows("T102: filter");
+    assert!(!room.text().contains("Claim T201"));
     room.press(ENTER).shows("PAGE_SIZE = 25");
 }
