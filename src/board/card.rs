@@ -1,6 +1,7 @@
 //! A card is one place where a task is written: the task's values, and the bytes that hold them.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use super::markdown::Span;
 use super::markdown::body::Body;
@@ -43,7 +44,7 @@ pub enum Origin {
 #[derive(Clone, Debug)]
 pub struct Card {
     /// The task's ID is empty if the card has none, and its dependencies are still in `mentions`.
-    pub task: Task,
+    pub task: Arc<Task>,
     pub mentions: Vec<Mention>,
     pub kind: CardKind,
     pub lines: Span,
@@ -132,7 +133,7 @@ impl<'t> PageSource<'_, 't> {
         let mut fields = body.fields;
         fields.append(&mut head.fields);
         let mut card = Card {
-            task: Task {
+            task: Arc::new(Task {
                 id: head.id.unwrap_or_default().into(),
                 title: head.title(head_text),
                 history: body.history,
@@ -140,7 +141,7 @@ impl<'t> PageSource<'_, 't> {
                 place: self.place(lines.start),
                 span: self.outline.bytes(lines.clone()),
                 ..Task::default()
-            },
+            }),
             mentions: Vec::new(),
             kind,
             lines,
@@ -159,7 +160,7 @@ impl<'t> PageSource<'_, 't> {
             card.take_field(field, text);
         }
         if card.task.criteria.is_empty() {
-            card.task.criteria =
+            card.task_mut().criteria =
                 body.steps.iter().map(|step| value::criterion(&text[step.clone()])).collect();
             card.steps = body.steps;
         }
@@ -194,8 +195,9 @@ impl<'t> PageSource<'_, 't> {
             .map(|first| (Origin::Field, first));
         if let Some((origin, status)) = own.or(head.status.as_ref().map(|status| (Origin::Head, status))) {
             card.override_state(origin, (status.state, status.source), status.word);
-            card.task.status_text = status.value.to_owned();
-            card.task.remark = status.remark().map(str::to_owned);
+            let task = card.task_mut();
+            task.status_text = status.value.to_owned();
+            task.remark = status.remark().map(str::to_owned);
             let other = statuses.iter().find(|other| ![status.state, State::Unknown].contains(&other.state));
             card.contradiction = other.map(|other| other.value.to_owned());
         }
@@ -218,14 +220,19 @@ impl<'t> PageSource<'_, 't> {
         let is_struck = || head.strike_marks(&self.outline.text[card.head.clone()]).is_some();
         if card.origin <= Origin::Column && !card.task.state.is_closed() && is_struck() {
             // Work that is struck out beside an empty box was dropped and not done.
-            card.task.state = if head.checkbox.is_some() { State::Cancelled } else { State::Done };
-            (card.word, card.task.status_text) = (STRUCK.to_owned(), STRUCK.to_owned());
-            card.source = StatusSource::Vocabulary;
+            let task = card.task_mut();
+            task.state = if head.checkbox.is_some() { State::Cancelled } else { State::Done };
+            task.status_text = STRUCK.to_owned();
+            (card.word, card.source) = (STRUCK.to_owned(), StatusSource::Vocabulary);
         }
     }
 }
 
 impl Card {
+    pub fn task_mut(&mut self) -> &mut Task {
+        Arc::make_mut(&mut self.task)
+    }
+
     pub fn has_id(&self) -> bool {
         !self.task.id.as_str().is_empty()
     }
@@ -242,7 +249,8 @@ impl Card {
     fn override_state(&mut self, origin: Origin, (state, source): (State, StatusSource), word: &str) {
         if origin > self.origin {
             (self.origin, self.source, self.word) = (origin, source, word.to_owned());
-            (self.task.state, self.task.status_text, self.task.remark) = (state, word.to_owned(), None);
+            let task = self.task_mut();
+            (task.state, task.status_text, task.remark) = (state, word.to_owned(), None);
         }
     }
 
@@ -264,7 +272,7 @@ impl Card {
             }
             values.retain(|value| !value.is_empty());
         }
-        let (task, Some(first)) = (&mut self.task, values.first()) else { return };
+        let (task, Some(first)) = (Arc::make_mut(&mut self.task), values.first()) else { return };
         let is_stated = matches!(field.form, Form::Yaml | Form::Cell { .. });
         let named = || {
             let named = values.iter().flat_map(|value| match field.form {

@@ -5,7 +5,7 @@ use super::markdown::outline::{Declared, Kind, Line, Outline, after_bullet};
 use super::shape::label;
 use super::status::Statuses;
 use super::vocabulary::is_letter;
-use super::{State, Task};
+use super::{State, Tasks};
 
 pub(super) const LINE_MARKER: &str = "line:";
 pub(super) const NUMBER: &str = "{n}";
@@ -194,7 +194,7 @@ impl ReadingRules {
     }
 
     /// Returns a new task's title with the next number before it, where a rule names the tasks by their numbers.
-    pub(super) fn numbered_title(&self, title: &str, tasks: &[Task]) -> Option<String> {
+    pub(super) fn numbered_title(&self, title: &str, tasks: &Tasks) -> Option<String> {
         let numbered = tasks.iter().filter_map(|task| self.around_number(&task.title));
         let (lead, number, after) = numbered.max_by_key(|(_, number, _)| *number)?;
         let gap = after.find(is_letter).filter(|at| *at > 0).map_or(" ", |at| &after[..at]);

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::join::{Joined, key_of};
 use super::layout::{Location, Sources, id_prefix};
@@ -19,7 +20,7 @@ pub struct OtherFiles {
 }
 
 impl OtherFiles {
-    pub fn of(tasks: &[Task], location: &Location, sources: &Sources) -> Self {
+    pub fn of(tasks: &[Arc<Task>], location: &Location, sources: &Sources) -> Self {
         let mut names = Self {
             archived_prefixes: sources.archived_files.iter().map(id_prefix).collect(),
             ..Self::default()
@@ -126,7 +127,7 @@ impl<'a> Resolver<'a> {
 }
 
 impl Aliases {
-    fn of(tasks: &[Task], range: Range<usize>, prefix: &str) -> Self {
+    fn of(tasks: &[Arc<Task>], range: Range<usize>, prefix: &str) -> Self {
         let mut aliases = Self { families: HashSet::new(), tasks: HashMap::new() };
         for (at, task) in range.clone().zip(&tasks[range]) {
             let id = Some(&task.id.as_str()[prefix.len()..]).filter(|_| !task.id_is_generated);

@@ -21,7 +21,7 @@ pub struct CardIndex {
 }
 
 pub struct Joined {
-    pub tasks: Vec<Task>,
+    pub tasks: Vec<Arc<Task>>,
     pub card_indices: Vec<Vec<CardIndex>>,
     /// Maps an ID in lower case to its task's index.
     pub by_id: HashMap<String, usize, RandomState>,
@@ -59,10 +59,11 @@ pub fn tasks(pages: &[Arc<Page>], location: &Location, sources: &Sources) -> Joi
         let cards: Vec<&Card> = card_indices.iter().map(card).collect();
         let mut task = merged(&cards);
         if let Some(title) = title.filter(|title| **title != task.title) {
-            task.title.clone_from(title);
+            Arc::make_mut(&mut task).title.clone_from(title);
         }
         let prefix = prefixes[card_indices[0].page].as_str();
         if task.id.as_str().is_empty() {
+            let task = Arc::make_mut(&mut task);
             let nth = title_counts.entry((prefix, &cards[0].task.title)).or_default();
             while task.id.as_str().is_empty() || joined.by_id.contains_key(&key_of(prefix, task.id.as_str()))
             {
@@ -72,7 +73,7 @@ pub fn tasks(pages: &[Arc<Page>], location: &Location, sources: &Sources) -> Joi
             joined.by_id.insert(key_of(prefix, task.id.as_str()), at);
         }
         if !prefix.is_empty() {
-            task.id = format!("{prefix}{}", task.id).into();
+            Arc::make_mut(&mut task).id = format!("{prefix}{}", task.id).into();
         }
         joined.tasks.push(task);
         joined.check_task(at, &cards);
@@ -87,7 +88,7 @@ pub fn tasks(pages: &[Arc<Page>], location: &Location, sources: &Sources) -> Joi
             found.push(resolver.dependencies(&joined, found.len(), mentions));
         }
     }
-    for (at, depends_on) in found.into_iter().enumerate() {
+    for (at, depends_on) in found.into_iter().enumerate().filter(|(_, ids)| !ids.is_empty()) {
         let missing =
             depends_on.iter().filter(|id| !joined.by_id.contains_key(&id.as_str().to_ascii_lowercase()));
         let missing: Vec<ProblemKind> =
@@ -95,7 +96,7 @@ pub fn tasks(pages: &[Arc<Page>], location: &Location, sources: &Sources) -> Joi
         for kind in missing {
             joined.report(at, kind);
         }
-        joined.tasks[at].depends_on = depends_on;
+        Arc::make_mut(&mut joined.tasks[at]).depends_on = depends_on;
     }
     joined.merge_missing_statuses();
     joined.find_cycles();
@@ -120,10 +121,13 @@ fn are_same_task(one: &Card, other: &Card) -> bool {
         && (holds_details(one) || holds_details(other) || is_related(&one.task.title, &other.task.title))
 }
 
-fn merged(cards: &[&Card]) -> Task {
-    let mut task = cards[0].task.clone();
+fn merged(cards: &[&Card]) -> Arc<Task> {
+    if let [only] = cards {
+        return only.task.clone();
+    }
+    let mut task = Task::clone(&cards[0].task);
     for other in &cards[1..] {
-        let theirs = other.task.clone();
+        let theirs = Task::clone(&other.task);
         if holds_details(other) && !holds_details(cards[0]) {
             (task.place, task.span) = (theirs.place, theirs.span);
         }
@@ -141,10 +145,8 @@ fn merged(cards: &[&Card]) -> Task {
         task.files.extend(theirs.files);
         task.history.extend(theirs.history);
     }
-    if cards.len() > 1 {
-        task.history.sort_by(|one, other| one.at.cmp(&other.at));
-    }
-    task
+    task.history.sort_by(|one, other| one.at.cmp(&other.at));
+    task.into()
 }
 
 impl Joined {

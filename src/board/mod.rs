@@ -32,6 +32,7 @@ mod status;
 mod stop;
 mod suggest;
 mod task;
+mod tasks;
 mod translation;
 mod tree;
 mod vocabulary;
@@ -57,6 +58,7 @@ pub use status::{StatusSource, Statuses, state_named};
 pub use stop::{FILE_NAME as STOP_FILE, plan_stop_file};
 pub use suggest::Suggestion;
 pub use task::{Criterion, Entry, EntryKind, Task};
+pub use tasks::Tasks;
 pub use tree::{EditedTree, ReadError, Tree, TreeEntry};
 pub use vocabulary::load_vocabulary;
 

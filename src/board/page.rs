@@ -99,7 +99,7 @@ impl Page {
         // This state is given last, so that it has no say in which lines are tasks.
         if let Some(state) = lexicon.without_status {
             for card in found.cards.iter_mut().filter(|card| card.origin == Origin::Nothing) {
-                (card.task.state, card.source) = (state, StatusSource::Config);
+                (card.task_mut().state, card.source) = (state, StatusSource::Config);
             }
         }
         let conflicts = outline.conflicts.iter().map(|lines| (ProblemKind::ConflictMarkers, lines.start));

@@ -13,15 +13,15 @@ use super::markdown::outline::Outline;
 use super::page::{Page, PageKind};
 use super::vocabulary::{has_chinese, has_kana_or_hangul};
 use super::{
-    NewTask, Patch, Place, Problem, ReadError, ReadingRules, RepoPath, Role, Stop, Task, TaskId, Tree, id,
+    NewTask, Patch, Place, Problem, ReadError, ReadingRules, RepoPath, Role, Stop, Task, TaskId, Tasks, Tree,
+    id,
 };
 use crate::language::Language;
 
 #[derive(Clone, Debug)]
 pub struct Board {
     pub location: Location,
-    /// The tasks are in board order.
-    pub tasks: Vec<Task>,
+    pub tasks: Tasks,
     pub roles: Vec<Role>,
     pub stops: Vec<Stop>,
     pub problems: Vec<Problem>,
@@ -148,7 +148,7 @@ impl Board {
             pm_folders: sources.team.pm_folders.clone(),
             overview: sources.team.overview.clone(),
             by_file: pages.iter().enumerate().map(|(at, page)| (page.file.clone(), at)).collect(),
-            tasks: joined.tasks,
+            tasks: joined.tasks.into(),
             card_indices: joined.card_indices,
             by_id: joined.by_id,
             pages,

@@ -6,6 +6,7 @@ use crate::ops::{CommitOutcome, Receipt};
 use crate::printable;
 use serde::Serialize;
 use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use super::page::{Page, Tone};
@@ -97,7 +98,8 @@ impl Call {
 
     /// Makes a change to the board as the caller, commits it, and prints the result.
     pub fn change(&self, make: impl FnOnce(&Project, Option<&RoleName>) -> Result<Receipt>) -> Result<()> {
-        let project = self.project()?;
+        // The process ends sooner than each task could be freed.
+        let project = ManuallyDrop::new(self.project()?);
         let receipt = make(&project, self.caller()?.as_ref())?;
         self.confirm(&receipt, &ops::commit_before_exit(&project, &receipt))
     }

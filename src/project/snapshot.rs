@@ -8,6 +8,7 @@ use super::{Project, accepted};
 use crate::board::{Board, Place, RepoPath, RoleName, Task, Tree};
 use crate::config::{Config, PatrolMode, differences};
 use crate::error::Result;
+use crate::parallel::both;
 use crate::rules::ledger_state::LedgerState;
 use crate::rules::patrol::{self, Alert, AlertKind};
 use crate::rules::{CONFIG_FILE, CheckedBoard, Duty, INCLUDE_FILE, Team};
@@ -119,25 +120,34 @@ const AUTO_REVERT: &str = "patrol: revert";
 impl Project {
     pub fn read_unlocked(&self) -> Result<Snapshot> {
         let tree = self.tree()?;
-        let (config, _) = Config::read(&*tree)?;
+        let board = if self.store.has_read_ledger() {
+            self.read_board(&*tree)
+        } else {
+            // The ledger is parsed while the board is sought. Judging reads on from there, and reports any failure.
+            both(|| self.store.read_ledger(), || self.read_board(&*tree)).1
+        };
+        self.judge(&*tree, board?)
+    }
+
+    fn read_board(&self, tree: &dyn Tree) -> Result<Arc<Board>> {
+        let (config, _) = Config::read(tree)?;
         let location = self
-            .current_location(&*tree, &config)
+            .current_location(tree, &config)
             .map_err(|error| self.loss_or(self.unfetched_board(&config).unwrap_or(error)))?;
         let rules = config.reading_rules();
         let read = |tree: &dyn Tree, earlier: Option<Arc<Board>>| match earlier {
             Some(earlier) => earlier.refreshed(tree, &[RepoPath::root()]).map(Arc::new),
             None => Board::read(tree, &location, &rules).map(Arc::new),
         };
-        let board = if self.repository.is_bare {
-            read(&*tree, None)?
+        Ok(if self.repository.is_bare {
+            read(tree, None)?
         } else {
             self.last_board.get(
                 &self.checkout().for_one_reading(),
                 (location.clone(), rules.clone()),
                 read,
             )?
-        };
-        self.judge(&*tree, board)
+        })
     }
 
     /// Returns a fresh snapshot, given all the paths that have changed since `old`.

@@ -202,7 +202,7 @@ impl LedgerState {
             Fact::TaskFile(id, Some(file)) => _ = self.task_files.insert(id, file),
             Fact::TaskFile(id, None) => _ = self.task_files.remove(&id),
             Fact::State(id, mark) => {
-                let task = self.entry(id);
+                let task = self.entry(id.clone());
                 task.clash.take_if(|_| is_past_rework(mark.state));
                 task.is_approval_withdrawn |= !matches!(mark.state, State::Approved | State::Done);
                 // An agent that somebody else started makes its fresh start by itself.
@@ -210,6 +210,7 @@ impl LedgerState {
                     start.stage = FreshStage::Done;
                 }
                 task.mark = Some(mark);
+                self.share_if_alike(id);
             }
             Fact::Restored(id, commit) => {
                 let task = self.entry(id);
@@ -271,6 +272,15 @@ impl LedgerState {
 
     pub fn entry(&mut self, id: TaskId) -> &mut LedgerTask {
         Arc::make_mut(self.tasks.entry(id).or_default())
+    }
+
+    /// Of most tasks only the state is known, so a few entries can stand for a whole board.
+    fn share_if_alike(&mut self, id: TaskId) {
+        const COMPARED: usize = 16;
+        let own = self.tasks.get(&id);
+        if let Some(alike) = self.tasks.values().take(COMPARED).find(|other| Some(*other) == own) {
+            self.tasks.insert(id, alike.clone());
+        }
     }
 
     pub fn mark(&self, id: &TaskId) -> Option<&Mark> {

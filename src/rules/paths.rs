@@ -1,5 +1,6 @@
 //! Sets of paths as cards and tasks write them: files, folders and globs.
 
+use std::cell::LazyCell;
 use std::sync::OnceLock;
 
 use globset::{GlobBuilder, GlobMatcher};
@@ -175,7 +176,7 @@ impl PathSet {
 
     /// Tells whether everything that `pattern` can match is in the set. In doubt, the answer is no.
     pub fn covers(&self, pattern: &str) -> bool {
-        let inner = Pattern::new(pattern);
+        let inner = LazyCell::new(|| Pattern::new(pattern));
         self.0.iter().any(|outer| {
             outer.matches(&inner.text)
                 && (outer.text == inner.text || outer.glob.is_none() || inner.glob.is_none())

@@ -41,7 +41,7 @@ impl PartialPlan<'_> {
         };
         let is_twin =
             |other: &&Task| task.id_is_generated && other.id_is_generated && other.title == task.title;
-        if let Some(twin) = board.tasks[passed].iter().find(is_twin) {
+        if let Some(twin) = passed.map(|at| &board.tasks[at]).find(is_twin) {
             return Err(EditError::SharedTitle { title: twin.title.clone(), place: twin.place.clone() });
         }
 

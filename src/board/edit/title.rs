@@ -37,7 +37,7 @@ impl PartialPlan<'_> {
         let shares_title =
             |other: &&Task| other.id_is_generated && [title, &old.title].contains(&&*other.title);
         if let Some(other) =
-            self.board.tasks[at + 1..].iter().find(shares_title).filter(|_| old.id_is_generated)
+            self.board.tasks.iter().skip(at + 1).find(shares_title).filter(|_| old.id_is_generated)
         {
             return Err(EditError::SharedTitle { title: other.title.clone(), place: other.place.clone() });
         }

@@ -14,10 +14,10 @@ pub fn line_end(text: &str) -> &'static str {
 
 /// Returns each line with its end. In a file with other line ends, a stray CR is text.
 pub fn whole_lines(text: &str) -> impl Iterator<Item = &str> {
-    let ends_at_cr = line_end(text) == "\r";
+    let other_end = if line_end(text) == "\r" { b'\r' } else { b'\n' };
     let mut rest = text;
     std::iter::from_fn(move || {
-        let end = if ends_at_cr { rest.find(['\n', '\r']) } else { rest.find('\n') };
+        let end = memchr::memchr2(b'\n', other_end, rest.as_bytes());
         let length = end.map_or(rest.len(), |at| at + if rest[at..].starts_with("\r\n") { 2 } else { 1 });
         let (line, after) = rest.split_at(length);
         rest = after;

@@ -24,7 +24,7 @@ fn drop_row_numbers(cards: &mut [Card]) {
         firsts.iter().filter(|(_, ones)| ones.windows(2).any(is_apart)).map(|(kind, _)| *kind).collect();
     for card in cards.iter_mut().filter(|card| restarting.contains(&discriminant(&card.kind))) {
         if card.task.id.as_str().bytes().all(|byte| byte.is_ascii_digit()) {
-            card.task.id = "".into();
+            card.task_mut().id = "".into();
         }
     }
 }
@@ -49,7 +49,8 @@ fn drop_product_names(text: &str, cards: &mut [Card]) {
         let is_unframed =
             checkbox(head).map_or(head, |(_, rest)| rest).replace("**", "").starts_with(&first_word);
         if !is_surely_one && is_unframed {
-            (card.task.id, card.task.title) = ("".into(), whole);
+            let task = card.task_mut();
+            (task.id, task.title) = ("".into(), whole);
         }
     }
 }

@@ -80,11 +80,12 @@ pub fn read(source: PageSource, folder: Option<&str>) -> Found {
 fn name_after(card: &mut Card, stem: &str) {
     let id = id::of_file(stem);
     if let Some(id) = id.filter(|_| !card.has_id()) {
-        card.task.id = id.into();
+        card.task_mut().id = id.into();
     }
     if card.task.title.is_empty() {
         let words = stem[id.map_or(0, str::len)..].replace(['-', '_'], " ");
-        card.task.title = if words.trim().is_empty() { stem.to_owned() } else { words.trim().to_owned() };
+        card.task_mut().title =
+            if words.trim().is_empty() { stem.to_owned() } else { words.trim().to_owned() };
     }
 }
 
@@ -101,7 +102,7 @@ fn refine_by_label(card: &mut Card, source: PageSource) {
     let refined = labels.filter_map(named).find(fits);
     if let Some(state) = refined {
         card.word = format!("{} + {STATE_LABEL}{}", card.word, state.key());
-        card.task.state = state;
+        card.task_mut().state = state;
     }
 }
 

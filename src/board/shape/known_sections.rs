@@ -1,6 +1,8 @@
 //! Takes from a file's earlier page the sections that are as they were, so that an edit to one task does not have
 //! every task read again. Whether a section is a task is still decided from the whole page.
 
+use std::sync::Arc;
+
 use crate::board::card::{Card, CardKind, Origin, PageSource, Placement};
 use crate::board::markdown::Span;
 use crate::board::markdown::outline::{Declared, Kind, Outline};
@@ -80,7 +82,11 @@ pub fn find(
 /// Returns the card as it is when its first line is `line`, and starts at `byte`.
 fn moved(card: &Card, line: usize, byte: usize) -> Option<Card> {
     let (old_line, old_byte, mut card) = (card.lines.start, card.task.span.start, card.clone());
+    if (old_line, old_byte) == (line, byte) {
+        return Some(card);
+    }
     let Card { task, lines, own_end, head, fields, steps, entries, .. } = &mut card;
+    let task = Arc::make_mut(task);
     for at in [&mut lines.start, &mut lines.end, own_end, &mut task.place.line] {
         *at = *at - old_line + line;
     }

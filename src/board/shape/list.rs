@@ -59,7 +59,7 @@ fn read_item(
         CardParts { kind: CardKind::Item, lines: at..end, own_end, head_text: line.content, head, body };
     let mut card = source.card(parts, &scope.placement);
     if card.task.title == plain(title) {
-        take_wrapped(&mut card.task.title, &outline.lines[at + 1..own_end]);
+        take_wrapped(&mut card.task_mut().title, &outline.lines[at + 1..own_end]);
     }
     let is_bare = !card.has_id() && card.fields.is_empty();
     let is_field = || labelled(line.content).is_some_and(|label| label.meanings.key().is_some());

@@ -193,7 +193,7 @@ fn assert_changes_read_back(shape: impl Fn(Style) -> MemoryTree) {
         assert_eq!(files.board().tasks.len(), 4);
         for (which, step) in steps {
             let board = files.board();
-            files = files.changed(&step.change(&board, which.get(&board.tasks)));
+            files = files.changed(&step.change(&board, &board.tasks[which.index(board.tasks.len())]));
         }
     });
 }

@@ -174,7 +174,7 @@ fn any_edit_changes_only_its_field_or_is_refused_with_a_cause() {
             let mut files = board.get(&boards).1.restyled(has_crlf, ends_in_newline);
             for (which, step) in steps {
                 let tasks = files.board().tasks;
-                let task = which.get(&tasks);
+                let task = &tasks[which.index(tasks.len())];
                 let edit = match step {
                     Step::Edit(edit) => edit,
                     Step::Criteria(kept, new) => {
@@ -183,8 +183,8 @@ fn any_edit_changes_only_its_field_or_is_refused_with_a_cause() {
                         let criteria = old.map(|(_, criterion)| criterion.text.clone()).chain(new).collect();
                         TaskEdit { criteria: Some(criteria), ..TaskEdit::default() }
                     }
-                    Step::Move(_, of) if of.get(&tasks).id == task.id => continue,
-                    Step::Move(side, of) => placed(side, of.get(&tasks).id.clone()),
+                    Step::Move(_, of) if tasks[of.index(tasks.len())].id == task.id => continue,
+                    Step::Move(side, of) => placed(side, tasks[of.index(tasks.len())].id.clone()),
                 };
                 match files.edited(&task.id, &edit) {
                     Ok(edited) => {
@@ -239,7 +239,7 @@ fn a_task_named_by_its_title_is_renamed_in_its_dependants() {
 #[test]
 fn tasks_that_only_their_order_tells_apart_keep_that_order() {
     let files = MemoryTree::page("- [ ] Water\n- [x] Water\n");
-    let ids: Vec<TaskId> = files.board().tasks.into_iter().map(|task| task.id).collect();
+    let ids: Vec<TaskId> = files.board().tasks.iter().map(|task| task.id.clone()).collect();
     for edit in [titled("Weed"), placed(Side::After, ids[1].clone())] {
         assert!(matches!(files.edited(&ids[0], &edit), Err(EditError::SharedTitle { .. })));
     }

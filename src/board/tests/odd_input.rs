@@ -21,7 +21,7 @@ fn assert_edits_are_safe(files: &MemoryTree, which: Index) {
             Board::read(&files.with(&board.plan_stop(None)), &location, &ReadingRules::default()).unwrap();
         assert!(stopped.stops.iter().any(|stop| stop.role.is_none()), "{}", files.shown());
 
-        let id = (!board.tasks.is_empty()).then(|| which.get(&board.tasks).id.clone());
+        let id = (!board.tasks.is_empty()).then(|| board.tasks[which.index(board.tasks.len())].id.clone());
         let changes =
             id.iter().flat_map(|id| [to_state(id.clone(), State::Done), rejection(id.clone(), "a|b")]);
         for change in changes.chain([Change::Add(new_task(&board, "One more"))]) {

@@ -69,7 +69,7 @@ fn only_the_edited_section_is_read_again() {
     let text = "# Tasks\n\n## T1 One\n- Status: ready\n\n## T2 Two\n- Status: ready\n\n## T3 Three\n- Status: ready\n";
     let mut earlier = read(text, None);
     for card in &mut earlier.cards {
-        card.task.title = "from the earlier page".to_owned();
+        card.task_mut().title = "from the earlier page".to_owned();
     }
     let page = read(&text.replace("Two\n", "Two\n- Owner: web\n"), Some(&earlier));
     let titles =

@@ -13,7 +13,7 @@ fn card(lines: &str) -> (Role, Vec<usize>) {
 
 fn task(lines: &str) -> Task {
     let text = format!("## T1 Sow\n{lines}\n\n## T4 Dig\n- Status: ready\n\n## T5 Weed\n- Status: ready\n");
-    MemoryTree::of(&[("team/board.md", &text)]).board().tasks.remove(0)
+    MemoryTree::of(&[("team/board.md", &text)]).board().tasks[0].clone()
 }
 
 #[test]

@@ -34,6 +34,10 @@ impl Store {
         self.with_reading(|reading| Ok(reading.ledger.clone()))
     }
 
+    pub fn has_read_ledger(&self) -> bool {
+        self.last_ledger.lock().is_ok_and(|last| last.is_some())
+    }
+
     /// Parses every record of this clone's.
     pub fn read_own_records(&self) -> Result<Records> {
         let (_, bytes) = Extent::read_all(&self.file(StoreFile::Ledger))?;
