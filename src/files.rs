@@ -93,7 +93,7 @@ pub fn change_time(path: &Path) -> Option<Timestamp> {
 }
 
 /// What the file system says of one version of a file. Every later write changes it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Stamp {
     identity: (u64, u64),
     length: u64,

@@ -1,19 +1,24 @@
 //! Reads and moves refs. A few branches are found among thousands by their names, without opening the others.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
+use std::path::PathBuf;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use git2::Oid;
 
 use super::{Direct, id_of, oid};
-use crate::files::unless_missing;
+use crate::files::{Stamp, unless_missing};
 use crate::git::branches::{LOCAL_BRANCHES, REMOTE_BRANCHES};
 use crate::git::worktrees::Checkouts;
 use crate::git::{Branch, ObjectId, Repository};
 
 /// git is quicker than git2 at reading more refs than this.
 const MOST_TIPS: usize = 5000;
+
+/// Holds what each ref's file said at the last reading. Every run needs all tips, and few have moved since the run before.
+static LOOSE_TIPS: LazyLock<Mutex<HashMap<(PathBuf, Stamp), Oid>>> = LazyLock::new(Mutex::default);
 
 impl Direct {
     /// Knows only whole IDs and the names of refs, and only those that exist.
@@ -35,7 +40,21 @@ impl Direct {
 
     pub fn tips(&self, folders: &[&str]) -> Option<BTreeMap<String, ObjectId>> {
         let names = self.ref_names(folders, |_| true).filter(|names| names.len() <= MOST_TIPS)?;
-        names.into_iter().map(|name| self.tip(&name).map(|tip| (name, tip))).collect()
+        let mut known = LOOSE_TIPS.lock().unwrap_or_else(PoisonError::into_inner);
+        let (earlier, mut tips) = (std::mem::take(&mut *known), BTreeMap::new());
+        for name in names {
+            let file = self.git.commondir().join(&name);
+            let version = Stamp::of(&file).map(|stamp| (file, stamp));
+            let direct = match version.as_ref().and_then(|version| earlier.get(version)) {
+                Some(tip) => Some(*tip),
+                None => self.git.find_reference(&name).ok()?.target(),
+            };
+            // A symbolic ref moves while its own file stays as it is.
+            known.extend(version.zip(direct));
+            let tip = direct.map(id_of).or_else(|| self.tip(&name))?;
+            tips.insert(name, tip);
+        }
+        Some(tips)
     }
 
     pub fn branches(&self, repository: &Repository, is_wanted: &dyn Fn(&str) -> bool) -> Option<Vec<Branch>> {

@@ -108,6 +108,21 @@ fn git_works_in_a_worktree_and_on_a_commit_that_were_made_without_it() {
 }
 
 #[test]
+fn tips_that_were_read_before_follow_a_moved_a_packed_and_a_deleted_ref() {
+    let (_folder, repository) = with_history();
+    let root = &repository.root;
+    shell(root, "git branch gone main; git symbolic-ref refs/heads/alias refs/heads/moved");
+    for step in ["true", "git branch -f moved main~1", "git branch -qD gone", "git pack-refs --all"] {
+        shell(root, step);
+        // Only a file that has been left alone for a moment is remembered.
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        let tips = repository.ref_tips(&["refs/heads/"]).unwrap();
+        let listing: String = tips.iter().map(|(name, tip)| format!("{name} {tip}\n")).collect();
+        assert_eq!(listing, shell(root, "git for-each-ref --format='%(refname) %(objectname)' refs/heads"));
+    }
+}
+
+#[test]
 fn git2_and_the_program_agree() {
     let (_folder, repository) = with_history();
     let all = repository.git().args(["rev-list", "--all"]).text().unwrap();
