@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use rustix::fs::{Mode, OFlags};
 use rustix::net::RecvFlags;
@@ -21,8 +22,11 @@ pub const RECEIVE_PRIVATELY: RecvFlags = RecvFlags::CMSG_CLOEXEC;
 /// Returns an ID that differs after each restart of the machine, and between containers that number
 /// processes apart.
 pub fn boot_id() -> String {
-    let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
-    format!("{} {}", boot.trim(), fs::read_link("/proc/self/ns/pid").unwrap_or_default().display())
+    static ID: LazyLock<String> = LazyLock::new(|| {
+        let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+        format!("{} {}", boot.trim(), fs::read_link("/proc/self/ns/pid").unwrap_or_default().display())
+    });
+    ID.clone()
 }
 
 pub fn processes() -> Vec<Process> {

@@ -166,6 +166,10 @@ impl SnapshotFeed {
     pub fn next_before(&mut self, until: Option<Instant>) -> Option<Update> {
         loop {
             while let Some(delay) = self.delay() {
+                // The logs will be read anyway, and each line of an agent's output would wake two threads.
+                if self.unread.logs {
+                    self.watcher.pause(&self.project.journal().folder());
+                }
                 let changes = self.watcher.wait(Some(delay));
                 self.note(changes);
             }

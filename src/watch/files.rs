@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use notify::{Config, EventKindMask, PollWatcher, RecommendedWatcher, RecursiveMode, Watcher as _};
+use notify::{
+    Config, EventKindMask, PollWatcher, RecommendedWatcher, RecursiveMode, Watcher as _, WatcherKind,
+};
 
 use crate::platform;
 
@@ -92,6 +94,14 @@ impl Watcher {
             }
         }
         added
+    }
+
+    /// Hears nothing from the folder until the next [`Self::follow`], where that is safe. On macOS, dropping one
+    /// watch starts all the others again, and they could miss an event.
+    pub fn pause(&mut self, folder: &Path) {
+        if RecommendedWatcher::kind() == WatcherKind::Inotify && !self.is_polling {
+            self.forget(folder);
+        }
     }
 
     /// Returns no changes if `timeout` runs out first.

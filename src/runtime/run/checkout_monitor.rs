@@ -2,6 +2,8 @@
 //! the agent out of it.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -18,20 +20,32 @@ use crate::write;
 const INTERVAL: Duration = Duration::from_secs(5);
 const FILES_NAMED: usize = 5;
 
+/// Maps each file with uncommitted changes to the time when it was written.
+type Unsaved = HashMap<RepoPath, Option<Timestamp>>;
+
 pub struct CheckoutMonitor {
     head: Option<ObjectId>,
-    unsaved: HashMap<RepoPath, Option<Timestamp>>,
+    unsaved: Unsaved,
     checked_at: Instant,
     has_reported: bool,
 }
 
-fn unsaved(project: &Project) -> HashMap<RepoPath, Option<Timestamp>> {
+fn unsaved(project: &Project) -> Unsaved {
     let changes = project
         .repository
         .uncommitted_changes(&project.repository.root)
         .or_log("list the main checkout's changes")
         .unwrap_or_default();
     changes.iter().map(|change| (change.path(), change.modified())).collect()
+}
+
+/// Returns a listing that was begun after `since`. The runs share it, since git looks at every file to make one.
+fn unsaved_after(project: &Project, since: Instant) -> Unsaved {
+    static LATEST: Mutex<Option<(PathBuf, Instant, Unsaved)>> = Mutex::new(None);
+    let (root, mut latest) =
+        (&project.repository.root, LATEST.lock().unwrap_or_else(PoisonError::into_inner));
+    latest.take_if(|(known, begun, _)| known != root || *begun <= since);
+    latest.get_or_insert_with(|| (root.clone(), Instant::now(), unsaved(project))).2.clone()
 }
 
 impl CheckoutMonitor {
@@ -44,18 +58,24 @@ impl CheckoutMonitor {
         }
     }
 
-    pub fn is_due(&self) -> bool {
-        self.checked_at.elapsed() > INTERVAL
+    pub fn check_if_due(&mut self, project: &Project, role: &RoleName) -> Result<()> {
+        if self.checked_at.elapsed() > INTERVAL {
+            self.check_after(self.checked_at, project, role)
+        } else {
+            Ok(())
+        }
     }
 
     pub fn check(&mut self, project: &Project, role: &RoleName) -> Result<()> {
-        self.checked_at = Instant::now();
+        self.check_after(Instant::now(), project, role)
+    }
+
+    fn check_after(&mut self, since: Instant, project: &Project, role: &RoleName) -> Result<()> {
         // A merge moves files and HEAD in two steps.
-        if self.has_reported || project.is_merging() {
-            return Ok(());
-        }
-        let written =
-            unsaved(project).into_iter().filter(|(file, time)| self.unsaved.get(file) != Some(time));
+        let listing = (!self.has_reported && !project.is_merging()).then(|| unsaved_after(project, since));
+        self.checked_at = Instant::now();
+        let Some(listing) = listing else { return Ok(()) };
+        let written = listing.into_iter().filter(|(file, time)| self.unsaved.get(file) != Some(time));
         let mut files: Vec<RepoPath> = written.map(|(file, _)| file).chain(self.committed(project)).collect();
         if files.is_empty() {
             return Ok(());

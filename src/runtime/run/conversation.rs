@@ -136,10 +136,10 @@ impl Conversation<'_, '_> {
                 AgentNews::Done(None) => self.end_early(RunOutcome::Delivered),
                 AgentNews::Tick => {
                     let RunContext { project, role, .. } = &self.context;
-                    if let Some(monitor) = monitor
-                        && monitor.is_due()
-                    {
-                        monitor.check(project, &role.name).or_log("check the main checkout for changes");
+                    if let Some(monitor) = monitor {
+                        monitor
+                            .check_if_due(project, &role.name)
+                            .or_log("check the main checkout for changes");
                     }
                     self.on_tick();
                 }
