@@ -3,6 +3,7 @@
 mod api;
 mod board;
 mod cli;
+mod commit_id;
 mod config;
 mod error;
 mod evidence;

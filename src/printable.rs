@@ -31,6 +31,11 @@ pub fn headline(text: &str) -> String {
     cut(first, LONGEST)
 }
 
+/// Puts the text in single quotes, as one word for the shell.
+pub fn shell_word(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
 /// Returns the words of a text on one line, with one space between them.
 pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")

@@ -9,6 +9,7 @@ use crate::error::{Result, describe_problem};
 use crate::ops::{self, ReadLine};
 use crate::phrase::{listed, plural, say};
 use crate::printable;
+use crate::printable::shell_word;
 
 const PAGE_WIDTH: usize = 80;
 
@@ -123,7 +124,7 @@ fn option(rule: &Rule) -> String {
         Rule::Ignore(pattern) => ("ignore", pattern.clone()),
         Rule::Status(word, state) => ("status", format!("{word}={}", state.key())),
     };
-    format!(" --{name} '{}'", value.replace('\'', r"'\''"))
+    format!(" --{name} {}", shell_word(&value))
 }
 
 pub fn write_settlements(page: &mut Page, board: &Board) {

@@ -7,6 +7,7 @@ use jiff::SignedDuration;
 
 use super::{Commit, LogQuery, ObjectId, Repository, Trailer};
 use crate::board::Renumbering;
+use crate::commit_id;
 use crate::error::Result;
 
 const NOTES: &str = "refs/notes/helmroom/renumbered";
@@ -61,9 +62,11 @@ impl Repository {
             let [ours, theirs] = &merge.parents[..] else { continue };
             let pairs = merge.trailers(Trailer::Renumbered).filter_map(|pair| pair.split_once(' '));
             let ids = Renumbering(pairs.map(|(old, new)| (old.into(), new.into())).collect());
-            let is_id = |word: &&str| word.bytes().all(|byte| byte.is_ascii_hexdigit());
-            let others: Vec<ObjectId> =
-                merge.trailers(Trailer::Commits).filter(is_id).map(ObjectId::from).collect();
+            let others: Vec<ObjectId> = merge
+                .trailers(Trailer::Commits)
+                .filter(|word| commit_id::is_hex(word))
+                .map(ObjectId::from)
+                .collect();
             let here = self.commits(&others)?;
             is_complete &=
                 here.len() == others.len() || self.now().duration_since(merge.time) > COMMITS_AWAITED;

@@ -1,6 +1,7 @@
 //! Chains of commits that each hold one file, and that are on no branch.
 
 use super::{ObjectId, Objects, Repository};
+use crate::commit_id;
 use crate::error::Result;
 
 /// A commit that is larger than this holds more than a header and a subject.
@@ -24,7 +25,7 @@ impl Repository {
     /// Tells whether the commit is in the history of a branch, here or on a remote. A shallow clone cannot tell of
     /// a commit that it lacks, and so says yes.
     pub fn may_have_in_history(&self, commit: &ObjectId) -> bool {
-        if !commit.as_str().bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        if !commit_id::is_hex(commit.as_str()) {
             return false;
         }
         let holders =

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use super::direct::Direct;
 use super::{LOCAL_BRANCHES, ObjectId, Repository};
 use crate::board::RepoPath;
+use crate::commit_id;
 use crate::files;
 use crate::logging::LogFailure;
 
@@ -34,8 +35,7 @@ impl Head {
                 .strip_prefix(LOCAL_BRANCHES)
                 .filter(|name| *name != ".invalid")
                 .map(|name| Self::Branch(name.into())),
-            None => (text.len() >= 40 && text.bytes().all(|byte| byte.is_ascii_hexdigit()))
-                .then(|| Self::Detached(text.into())),
+            None => commit_id::is_whole(text).then(|| Self::Detached(text.into())),
         }
     }
 

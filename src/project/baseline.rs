@@ -1,5 +1,6 @@
 //! The facts that the ledger takes as the PM's own when a board is first opened, and on acceptance.
 
+use crate::commit_id;
 use crate::git::{Commit, ObjectId};
 use crate::logging::LogFailure;
 use crate::rules::Action;
@@ -83,9 +84,7 @@ impl Project {
                 return None;
             }
             let seen = latest.trailers(Trailer::Commits).flat_map(str::split_whitespace);
-            // Anything else could name a branch, whose commits are not fixed.
-            let is_id = |word: &&str| word.bytes().all(|byte| byte.is_ascii_hexdigit());
-            Some(seen.filter(is_id).map(ObjectId::from).collect())
+            Some(seen.filter(|word| commit_id::is_hex(word)).map(ObjectId::from).collect())
         }))
     }
 }

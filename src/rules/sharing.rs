@@ -6,6 +6,7 @@ use super::paths::is_inside;
 use super::pull_request::{PullFact, REVERT_BRANCHES};
 use super::running::RunFact;
 use crate::board::RepoPath;
+use crate::commit_id;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
@@ -56,7 +57,7 @@ impl Fact {
     /// Checks another clone's fact. Its commits and refs become arguments of git, and a
     /// revert writes to its paths.
     pub fn is_well_formed(&self) -> bool {
-        let is_id = |id: &String| id.len() >= 40 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let is_id = |id: &String| commit_id::is_whole(id);
         let is_file = |file: &RepoPath| is_inside(file.as_str());
         match self {
             Self::Approved(_, commits) | Self::MadeBy(_, _, commits) => commits.iter().all(is_id),

@@ -7,6 +7,7 @@ use std::path::Path;
 use super::Setup;
 use crate::error::{AboutFile, Error, Result};
 use crate::phrase::{Phrase, phrase};
+use crate::printable::shell_word;
 use crate::project::Project;
 use crate::temporary;
 
@@ -33,7 +34,7 @@ pub fn install_hook(project: &Project, setup: &mut Setup) -> Result<()> {
         return Ok(());
     }
     let program = crate::own_program::path().about(&hook)?.display().to_string();
-    let script = HOOK.replace("INSTALLED_AT", &format!("'{}'", program.replace('\'', r"'\''")));
+    let script = HOOK.replace("INSTALLED_AT", &shell_word(&program));
     let folder = hook.parent().unwrap_or(&hook);
     let prepare = |text: &str, mode| {
         fs::create_dir_all(folder).and_then(|()| temporary::write(folder, text.as_bytes(), mode)).about(&hook)

@@ -17,6 +17,7 @@ use rustix::fs::OFlags;
 
 use super::{SAVED, Worktree, lfs};
 use crate::board::RoleName;
+use crate::commit_id;
 use crate::error::{AboutFile, Error, Result};
 use crate::files;
 use crate::git::{LOCAL_BRANCHES, ObjectId, REMOTE_BRANCHES, Repository, Setting, Settings};
@@ -297,7 +298,7 @@ pub(super) fn commit_in(file: &Path) -> Option<ObjectId> {
     let file = File::options().read(true).custom_flags(flags).open(file).ok()?;
     let text = io::read_to_string(file.take(100)).ok()?;
     let id = text.trim_end();
-    (matches!(id.len(), 40 | 64) && id.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| id.into())
+    commit_id::is_whole(id).then(|| id.into())
 }
 
 pub(super) fn copy_objects(repository: &Repository, folder: &PrivateGitFolder, tip: &ObjectId) -> Result<()> {

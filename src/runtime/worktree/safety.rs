@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::git::{Repository, Setting};
+use crate::printable::shell_word;
 
 /// Hooks are turned off, since `core.hooksPath` often names a folder in the worktree.
 pub const NO_HOOKS: &str = "core.hooksPath=/dev/null";
@@ -25,10 +26,5 @@ pub fn safety_arguments(repository: &Repository) -> Vec<String> {
 fn from_main_checkout(command: &str, root: &Path) -> String {
     let in_worktree = |command: String, file| command.replace(file, &format!("\"$OLDPWD\"/{file}"));
     let command = ["%O", "%A", "%B"].into_iter().fold(command.to_owned(), in_worktree);
-    format!("cd {} || exit; {command}", quoted(&root.to_string_lossy()).replace('%', "%%"))
-}
-
-/// Quotes the text as one word for the shell.
-pub fn quoted(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
+    format!("cd {} || exit; {command}", shell_word(&root.to_string_lossy()).replace('%', "%%"))
 }

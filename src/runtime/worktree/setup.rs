@@ -1,6 +1,7 @@
 //! Records what `setup` left in a worktree, which is no part of an agent's work.
 
 use crate::git::ObjectId;
+use crate::printable::shell_word;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::PathBuf;
@@ -9,7 +10,6 @@ use serde::{Deserialize, Serialize};
 
 use super::Worktree;
 use super::changes::Change;
-use super::safety::quoted;
 use crate::board::RepoPath;
 use crate::config::{expand_path, repo_path};
 use crate::error::{AboutFile, Result};
@@ -163,7 +163,7 @@ impl Worktree {
 
     /// Returns the variable under which an agent's own `git add --all` leaves out what `setup` made.
     pub(in crate::runtime) fn ignore_variable(&self) -> Option<(String, String)> {
-        let setting = quoted(&format!("core.excludesFile={}", self.ignore_file()?.display()));
+        let setting = shell_word(&format!("core.excludesFile={}", self.ignore_file()?.display()));
         Some(("GIT_CONFIG_PARAMETERS".to_owned(), setting))
     }
 

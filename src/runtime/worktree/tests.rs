@@ -69,7 +69,8 @@ fn what_setup_made_is_never_committed_and_what_the_agent_made_is() {
     );
     assert_eq!(worktree.commit_all(&"web".into(), "Nothing").unwrap(), None);
     let (name, value) = worktree.ignore_variable().unwrap();
-    let seen = shell(&worktree.path, &format!("{name}={} git status --short", safety::quoted(&value)));
+    let seen =
+        shell(&worktree.path, &format!("{name}={} git status --short", crate::printable::shell_word(&value)));
     assert_eq!(seen, " M lock\n");
 }
 

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 
+use crate::commit_id;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::git::ObjectId;
@@ -28,9 +29,8 @@ pub struct WorkExchange {
     pub notes: Vec<Phrase>,
 }
 
-/// An ID from the far side goes into git's arguments, where anything else could be an option.
 fn is_well_formed(id: &ObjectId) -> bool {
-    matches!(id.as_str().len(), 40 | 64) && id.as_str().bytes().all(|byte| byte.is_ascii_hexdigit())
+    commit_id::is_whole(id.as_str())
 }
 
 impl WorkExchange {
