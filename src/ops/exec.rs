@@ -147,7 +147,7 @@ fn set_aside(
 
 /// Returns what is needed to log in to the agent program that the command names, or else to the role's own.
 fn needs(snapshot: &Snapshot, role: &RoleName, command: &[String], env: &BTreeMap<String, String>) -> Needs {
-    let (environment, home) = (environment_with(env).1, std::env::home_dir().unwrap_or_default());
+    let (home, environment) = environment_with(env);
     let own = snapshot.config.role(role).and_then(RoleConfig::program);
     let programs = [AgentProgram::Command(command.to_vec())].into_iter().chain(own);
     let mut needs = programs.map(|program| agent::needs(&program, &home, &environment));

@@ -217,6 +217,21 @@ fn only_the_agents_own_login_and_what_is_configured_are_visible() {
 }
 
 #[test]
+fn a_role_with_a_home_of_its_own_finds_its_login_there() {
+    let team = team();
+    let own = team.home.join("second account");
+    write_file(&own.join(".claude/login"), "own login\n");
+    write_file(&team.home.join(".claude/login"), "the PM's login\n");
+    let roles = format!("roles: [{{name: api, env: {{HOME: '{}'}}}}]", own.display());
+    team.commit_file("helmroom.yaml", &format!("sandbox: {{engine: bwrap}}\n{roles}\n"), "Add an account");
+    team.pm(&["patrol", "--accept"]);
+    let script = format!("cat ~/.claude/login; cat '{}/.claude/login'; true", team.home.display());
+    let path = path_with(&team, &[("claude", &script)]);
+    let ran = team.run_with(&[("PATH", &path)], &["exec", "api", "--", "claude"]).succeeds();
+    assert_eq!(ran.stdout, "own login\n");
+}
+
+#[test]
 fn plain_settings_reach_every_program_and_a_vendors_key_only_its_own() {
     let team = team();
     let script = "echo $MAX_THINKING_TOKENS $AWS_REGION $AWS_SECRET_ACCESS_KEY \
