@@ -144,10 +144,12 @@ pub fn uncommitted_work(
             || (path.as_str() != CONFIG_FILE
                 && snapshot.team.breach(&snapshot.board, &owner, None, path).is_none())
     };
-    changes.retain(|change| change.paths().any(is_owner_file));
-    if let Some(worktree) =
-        work.worktree.as_ref().filter(|path| **path != project.repository.root && path.exists())
-    {
+    let worktree = work.worktree.as_ref().filter(|path| **path != project.repository.root && path.exists());
+    // An agent that helmroom starts in a worktree does not work in the checkout, whose changes are the PM's.
+    let is_apart =
+        worktree.is_some() && snapshot.is_supervised(&owner) && snapshot.terminal(&owner).is_none();
+    changes.retain(|change| !is_apart && change.paths().any(is_owner_file));
+    if let Some(worktree) = worktree {
         // A worktree that has lost its link to the repository must not hide the commits.
         let uncommitted = project.repository.uncommitted_changes(worktree);
         let uncommitted = uncommitted.or_log("read a worktree's uncommitted changes").unwrap_or_default();

@@ -115,8 +115,18 @@ impl<'a> RunContext<'a> {
         let is_unchecked = !self.job.is_fresh && earlier.iter().any(has_failed_check);
         let excused = Excused { is_unchecked, ..Excused::default() };
         let last = self.earlier_runs(task).into_iter().rfind(|run| !run.was_cut_short());
+        // Work that stands on other tasks' gets the target through a new base.
+        let is_on_target = self.snapshot.base(task).is_none_or(|base| base.commit.is_none());
         let shared = last.as_ref().filter(|run| run.excuse == Some(Excuse::SameFailure));
         let Some(excuse) = earlier.iter().chain(shared).find_map(|run| run.excuse.as_ref()) else {
+            // The PM may have mended the cause on the target, and there is no work yet that newer code could upset.
+            if self.job.is_fresh
+                && last.is_some()
+                && is_on_target
+                && self.never_had_commits(self.snapshot, task)?
+            {
+                self.catch_up(worktree)?;
+            }
             return Ok(excused);
         };
         if let Excuse::TargetFails { command, .. } = excuse
@@ -131,8 +141,7 @@ impl<'a> RunContext<'a> {
             let note = Some((phrase!("The check on the target", "目标分支上的检查"), words));
             return Ok(Excused { note, ..Excused::default() });
         }
-        // Work that stands on other tasks' gets the target through a new base.
-        if self.snapshot.base(task).is_none_or(|base| base.commit.is_none()) {
+        if is_on_target {
             self.catch_up(worktree)?;
         }
         Ok(Excused { has_conflicts: worktree.is_merging(), ..excused })

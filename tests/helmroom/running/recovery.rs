@@ -36,6 +36,29 @@ fn a_failure_is_retried_with_its_errors_and_then_blocked_while_others_go_on() {
 }
 
 #[test]
+fn a_retry_of_a_task_without_commits_sees_what_the_pm_has_committed_since() {
+    let script = format!("test -e tools/key || exit 1; {WORK}");
+    let team = ScriptedTeam::of(&["T1 web"], "recovery: {max_retries: 0}", &[role("web", &script)]);
+    team.run_until_idle();
+    assert_eq!(team.states(), ["blocked"]);
+    team.commit_file("tools/key", "", "Add what the agent needs");
+    team.pm(&["retry", "T1"]);
+    team.run_until_idle();
+    assert_eq!(team.states(), ["submitted"]);
+    team.run(&["diff", "T1"]).prints("web/").omits("tools/key");
+}
+
+#[test]
+fn the_pms_unsaved_files_are_neither_in_a_runs_review_nor_in_its_next_brief() {
+    let team = ScriptedTeam::of(&["T1 web"], "", &[role("web", WORK)]);
+    team.run_until_idle();
+    team.write("web/my notes.txt", "private\n");
+    team.run(&["diff", "T1"]).prints("web/").omits("my notes");
+    team.pm(&["reject", "T1", "-m", "Again"]);
+    team.run(&["brief", "web", "T1"]).prints("What earlier tries left").omits("my notes");
+}
+
+#[test]
 fn a_long_error_is_one_line_on_the_board_and_whole_everywhere_else() {
     let check =
         "check: 'test -e web/T1 || exit 0; for n in $(seq 30); do echo \"fault number $n.\"; done; false'";
