@@ -26,5 +26,8 @@ pub fn rehearse(
 /// Returns what the PM should know before the first yes to running, and nothing once it has been given.
 pub fn cautions_before_first_run(project: &Project) -> Result<Vec<Phrase>> {
     let snapshot = write::read_consistent(project)?;
-    if snapshot.ledger_state.running.is_allowed { Ok(Vec::new()) } else { doctor::cautions(&snapshot.config) }
+    if snapshot.ledger_state.running.is_allowed {
+        return Ok(Vec::new());
+    }
+    Ok([doctor::missing_scripts(project, &snapshot.config), doctor::cautions(&snapshot.config)?].concat())
 }

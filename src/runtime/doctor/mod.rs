@@ -147,6 +147,12 @@ pub fn cautions(config: &Config) -> Result<Vec<Phrase>> {
     Ok(without_repeats(cautions))
 }
 
+/// Names the scripts in the roles' commands that are not committed, since every run would fail for them.
+pub fn missing_scripts(project: &Project, config: &Config) -> Vec<Phrase> {
+    let found = config.runnable_programs().filter_map(|role| programs::uncommitted_scripts(project, &role));
+    without_repeats(found.map(|found| found.message).collect())
+}
+
 fn sandboxes_of_roles(config: &Config) -> impl Iterator<Item = Sandbox> {
     config.local_programs().map(|role| config.sandbox_of_program(&role))
 }

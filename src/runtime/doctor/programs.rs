@@ -69,7 +69,7 @@ pub fn check_installed(
 }
 
 /// Warns of a script in the role's command that is not committed, since a worktree would not have it.
-fn uncommitted_scripts(project: &Project, role: &RoleConfig) -> Option<Diagnosis> {
+pub(super) fn uncommitted_scripts(project: &Project, role: &RoleConfig) -> Option<Diagnosis> {
     let (AgentProgram::Acp(argv) | AgentProgram::Command(argv)) = role.program()? else { return None };
     let words = argv.iter().flat_map(|argument| shlex::Shlex::new(argument)).map(|word| repo_path(&word));
     let files: Vec<_> = words

@@ -4,7 +4,7 @@ use super::{App, Tab};
 use crate::board::{Place, Side, State, Task};
 use crate::error::Result;
 use crate::ops::{self, CommitOutcome, Receipt};
-use crate::phrase::phrase;
+use crate::phrase::{Phrase, phrase};
 use crate::rules;
 use crate::rules::attention::Need;
 use crate::tui::actions::{Action, Context, Group};
@@ -206,6 +206,7 @@ impl App {
             self.clear_draft_text(&key);
         }
         let id = receipt.task.as_ref().map(|task| task.id.clone());
+        let has_comments = !self.draft(id.as_ref()).comments.is_empty();
         self.move_past(&receipt);
         // The page was opened from an entry that has now gone.
         if self.tab == Tab::Inbox && self.inbox.selected().and_then(|row| row.tasks.first()) != id.as_ref() {
@@ -230,7 +231,16 @@ impl App {
             }
             _ => {}
         }
-        self.tell(receipt.summary);
+        self.tell(match receipt.action {
+            rules::Action::Approve if has_comments => {
+                let (Phrase { english, chinese }, undo) = (receipt.summary, self.keymap.label(Action::Undo));
+                phrase!(
+                    "{english}. Your comments go only with a rejection; {undo} undoes the approval",
+                    "{chinese}。批注只随打回发出；按 {undo} 可撤销通过"
+                )
+            }
+            _ => receipt.summary,
+        });
     }
 
     pub(super) fn take_committed(&mut self, receipt: Receipt, outcome: CommitOutcome) {

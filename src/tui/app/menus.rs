@@ -245,7 +245,7 @@ impl App {
     ) -> Option<Menu> {
         answers.first_mut()?.hint = "y".to_owned();
         answers.push(MenuItem::new(self.language.pick("Not now", "暂不"), Choice::Close).hint("n"));
-        Some(Menu::question(title, body, answers))
+        Some(Menu::question(self.with_titles(title), body, answers))
     }
 
     pub(super) fn handle_menu_key(&mut self, event: KeyEvent, action: Option<Action>) {

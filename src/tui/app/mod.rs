@@ -19,6 +19,7 @@ mod settings;
 mod teaching;
 mod team;
 mod terminals;
+mod titles;
 mod tour;
 mod trying;
 mod typing;

@@ -117,8 +117,8 @@ impl App {
             (Action::Run, ..) if !self.has_program_for(|_| true) => self.offer_settings(
                 phrase!("No role has a program", "还没有角色设置了程序"),
                 phrase!(
-                    "helmroom has no agent to start. Choose a role, and then its program.",
-                    "helmroom 没有可以启动的 agent。请选择一个角色，再设置它的程序。"
+                    "helmroom has no agent to start. Choose or add a role, and give it a program.",
+                    "helmroom 没有可以启动的 agent。请选择或添加一个角色，再设置它的程序。"
                 ),
             ),
             (Action::Plan, ..) if !self.has_program_for(|duty| duty == Duty::Planner) => self.offer_settings(
@@ -209,8 +209,8 @@ impl App {
         let title = say!(language, "Roll back {task}?", "回滚 {task}？");
         let body = say!(
             language,
-            "A new commit reverts it, and it is reopened. Why? Its agent reads your reason.",
-            "会用一个新提交撤回它，并重新打开任务。理由是什么？它的 agent 会看到。"
+            "A new commit reverts it, and it is reopened. Its agent reads your reason, if you give one.",
+            "会用一个新提交撤回它，并重新打开任务。若写明理由，它的 agent 会看到。"
         );
         let answers = vec![
             MenuItem::new(

@@ -168,7 +168,9 @@ impl<'a> Cards<'a> {
             app.snapshot.checker(task).map(|lead| say!(language, "with {lead}", "待 {lead} 检查")),
             app.summary.answer(task).map(|_| language.pick("an answer", "答案").to_owned()),
             size.map(|(added, removed)| format!("+{added} −{removed}")),
-            wait.map(|wait| wait.describe()).or(supervisor_wait).map(|why| why.get(language).to_owned()),
+            wait.map(|wait| wait.describe())
+                .or(supervisor_wait)
+                .map(|why| app.with_titles(why.get(language))),
             Usage::of(activity.runs_on(&task.id)).map(|usage| format!("{} tok", short_count(usage.tokens()))),
             task.priority.filter(|priority| *priority < 2).map(|priority| format!("P{priority}")),
             task.exclusive.then(|| language.pick("exclusive", "独占").to_owned()),

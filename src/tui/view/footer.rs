@@ -20,7 +20,11 @@ const MOST_NEWS_ROWS: usize = 3;
 pub fn news(app: &App, screen: Rect) -> Vec<Line<'static>> {
     let Some(Notice::News(news)) = &app.notice else { return Vec::new() };
     let rows = usize::from(screen.height / 5).clamp(1, MOST_NEWS_ROWS);
-    text::wrap_to(&line(news.get(app.language), theme::STRONG), inset(screen).width.into(), rows)
+    text::wrap_to(
+        &line(app.with_titles(news.get(app.language)), theme::STRONG),
+        inset(screen).width.into(),
+        rows,
+    )
 }
 
 pub fn footer(canvas: &mut Canvas, area: Rect, app: &App, news: &[Line<'static>]) {

@@ -45,7 +45,8 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
         task_row(app, &plan.rows[at], at == plan.cursor, graph_width, width)
     });
     if plan.critical_path.len() > 1 {
-        let path = plan.critical_path.iter().map(TaskId::as_str).collect::<Vec<_>>().join(" → ");
+        let path =
+            app.with_titles(&plan.critical_path.iter().map(TaskId::as_str).collect::<Vec<_>>().join(" → "));
         canvas.bottom_label(
             graph,
             line(say!(language, "◆ critical path: {path}", "◆ 关键路径：{path}"), theme::CODE),
@@ -115,7 +116,7 @@ fn task_row(app: &App, row: &PlanRow, is_selected: bool, graph_width: usize, wid
     ));
     if !row.holds_up.is_empty() {
         words.push_span(span(
-            say!(app.language, " · holds up {}", " · 卡住 {}", listed(&row.holds_up)),
+            say!(app.language, " · holds up {}", " · 卡住 {}", app.with_titles(&listed(&row.holds_up))),
             theme::BAD,
         ));
     }

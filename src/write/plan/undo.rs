@@ -3,7 +3,7 @@
 use super::Plan;
 use super::overlay::Overlay;
 use super::teaching::forgetting_unread_tasks;
-use crate::board::{FilePatch, Task, Tree};
+use crate::board::{FilePatch, State, Task, Tree};
 use crate::error::{Error, Result};
 use crate::history;
 use crate::phrase::{Phrase, phrase, say};
@@ -95,8 +95,17 @@ pub fn plan_undo(project: &Project, snapshot: &Snapshot) -> Result<Plan> {
 
 fn moved_on(project: &Project, snapshot: &Snapshot, decision: &Decision) -> Result<Option<Phrase>> {
     let Some((id, ..)) = &decision.task else { return Ok(None) };
+    let merged = || {
+        phrase!("{id} has been merged, and only a rollback takes it out", "{id} 已经合并，只能通过回滚撤回")
+    };
     let Some(task) = unmoved_task(snapshot, decision) else {
-        return Ok(Some(phrase!("{id} has moved on", "{id} 已有新的进展")));
+        let is_done = snapshot.board.task(id.as_str()).is_some_and(|task| task.state == State::Done);
+        let is_merged = is_done && decision.unmerged_tip.is_some();
+        return Ok(Some(if is_merged {
+            merged()
+        } else {
+            phrase!("{id} has moved on", "{id} 已有新的进展")
+        }));
     };
     let start = snapshot.ledger_state.last_rejection(id).and_then(|round| round.fresh_start.as_ref());
     if let Some(FreshStart { saved, stage: FreshStage::Begun | FreshStage::Done }) = start
@@ -109,5 +118,5 @@ fn moved_on(project: &Project, snapshot: &Snapshot, decision: &Decision) -> Resu
     }
     let is_merged =
         decision.unmerged_tip.is_some() && history::is_approved_change_on_target(project, snapshot, task)?;
-    Ok(is_merged.then(|| phrase!("{id} has been merged", "{id} 已经合并")))
+    Ok(is_merged.then(merged))
 }

@@ -109,6 +109,23 @@ fn a_plan_is_asked_for_and_released_and_its_review_shows_the_findings() {
 }
 
 #[test]
+fn the_first_start_names_a_script_that_no_worktree_would_have() {
+    let team = ScriptedTeam::of(&["T1 web"], "", &[role("web", WORK)]);
+    team.git(&["rm", "--quiet", "--cached", "agents/web.sh"]);
+    team.git(&["commit", "--quiet", "-m", "Keep the script to myself"]);
+    ControlRoom::open_with(&team, (200, 30), &[]).press("S").shows("! agents/web.sh is not committed");
+}
+
+#[test]
+fn an_undo_after_a_merge_points_to_the_rollback() {
+    let team = ScriptedTeam::of(&["T1 web"], "", &[role("web", WORK)]);
+    team.run_until_idle();
+    team.pm(&["approve", "T1"]);
+    team.pm(&["merge"]);
+    ControlRoom::open_with(&team, (200, 30), &[]).press("u").shows("T1 has been merged, and only a rollback");
+}
+
+#[test]
 fn the_reason_for_a_rollback_is_kept_as_a_draft_and_reaches_the_agent() {
     let team = ScriptedTeam::of(&["T1 web"], "", &[role("web", WORK)]);
     team.run_until_idle();

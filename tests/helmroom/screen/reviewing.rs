@@ -33,6 +33,19 @@ fn a_line_comment_reaches_the_agent_and_comes_back_in_the_next_round() {
 }
 
 #[test]
+fn an_approval_says_that_it_sends_no_comment_and_an_undo_finds_them_again() {
+    let team = team_with_work();
+    let mut room = ControlRoom::open(&team);
+    room.press(ENTER).shows("▌  1 - export const PAGE_SIZE = 20");
+    room.press(DOWN).press("ckeep 20\r").press("a").shows("Your comments go only with a rejection");
+    wait_for_commit(&team, "Approve T102");
+    room.press("u").shows("Undid");
+    wait_for_commit(&team, "Undo");
+    room.shows("▌T102");
+    room.press(ENTER).shows("keep 20");
+}
+
+#[test]
 fn a_long_diff_is_searched_and_jumped_through() {
     let team = team_with_work();
     let lines: String = (1..=20_000).map(|number| format!("let v{number} = {number};\n")).collect();

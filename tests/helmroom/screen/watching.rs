@@ -196,3 +196,12 @@ fn nothing_that_the_configuration_asks_for_runs_before_the_pms_yes() {
     room.press("Ty").stops_showing("unverified");
     assert_eq!(team.task("T102")["state"], "submitted");
 }
+
+#[test]
+fn a_task_without_an_id_is_named_by_its_title() {
+    let project = TestProject::repository();
+    project.commit_file("TODO.md", "- [ ] Menu page\n- [ ] Prices\n  - Depends on: Menu page\n", "Start");
+    let mut room = ControlRoom::open_with(&project, (200, 30), &[]);
+    room.shows("waits on “Menu page”");
+    room.press("4").shows("critical path: “Menu page” → “Prices”");
+}
