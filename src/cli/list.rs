@@ -174,7 +174,10 @@ pub fn status(call: &Call) -> Result<()> {
         Some(say!(language, "{done}/{total} done", "已完成 {done}/{total}")),
         (problems > 0)
             .then(|| say!(language, "{problems} problem{}", "{problems} 个问题{:.0}", plural(problems))),
-        is_supervised.then(|| say!(language, "team running", "团队运行中")),
+        is_supervised.then(|| match project.check_team_board_is_here() {
+            Ok(()) => say!(language, "team running", "团队运行中"),
+            Err(_) => say!(language, "team waits for its branch", "团队等待切回其分支"),
+        }),
         limits.headline(jiff::Timestamp::now()).map(|limit| limit.get(language).to_owned()),
     ];
     let line = parts.into_iter().flatten().collect::<Vec<_>>().join(" · ");

@@ -101,7 +101,7 @@ fn entry(app: &App, row: &InboxRow, is_selected: bool, width: usize) -> Line<'st
     let (task, query) = (need.task().and_then(|id| app.snapshot.board.task(id.as_str())), &app.inbox.query);
     let about = match (need, task) {
         (Need::Merge { .. }, _) if row.tasks.len() > 1 => {
-            line(format!("{}× {}", row.tasks.len(), listed(&row.tasks)), style)
+            line(format!("{}× {}", row.tasks.len(), app.with_titles(&listed(&row.tasks))), style)
         }
         (Need::Question { .. }, Some(task)) => {
             let title = need.question().map(|question| question.text).unwrap_or_default();

@@ -19,6 +19,7 @@ fn the_team_waits_for_its_board_and_does_no_task_twice() {
     switch(&team, &["-c", "experiment", "main~"]);
     let experiment = team.commit_file("private.txt", "mine\n", "An experiment");
     while !supervisor.next_stderr_line().contains("it works on main") {}
+    team.run(&["status"]).prints("team waits for its branch").omits("team running");
     team.shared_dir().write("go", "");
 
     team.run_as("pm", &["note", "T1", "-m", "On the wrong board"]).exits(3).complains("Switch back to main");
