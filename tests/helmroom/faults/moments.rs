@@ -204,19 +204,27 @@ fn approve_until_git_is_killed(team: &TestProject, step: &str, nth: usize) {
     assert!(files_under(&team.root).iter().any(is_lock));
 }
 
+fn assert_locks_are_cleared_after_a_kill(team: &TestProject, step: &str, nth: usize) {
+    team.hook("pre-commit", "true");
+    approve_until_git_is_killed(team, step, nth);
+    team.run_as("api", &["claim", "T201"]).succeeds().omits("not committed");
+    assert_eq!((team.subjects().len(), team.status()), (3, String::new()));
+    assert_eq!(team.changed_lines("HEAD~"), APPROVAL);
+    assert_intact(team);
+}
+
 #[test]
 fn the_locks_of_a_git_that_was_killed_with_helmroom_are_cleared() {
-    let steps = [("read-tree", 1), ("update-index", 2), ("update-ref", 1)].map(|step| ("files", step));
-    for (format, (step, nth)) in steps.into_iter().chain([("reftable", ("update-ref", 1))]) {
-        println!("{step} with {format}");
-        let team = super::repository::team_with_refs(format);
-        team.hook("pre-commit", "true");
-        approve_until_git_is_killed(&team, step, nth);
-        team.run_as("api", &["claim", "T201"]).succeeds().omits("not committed");
-        assert_eq!((team.subjects().len(), team.status()), (3, String::new()));
-        assert_eq!(team.changed_lines("HEAD~"), APPROVAL);
-        assert_intact(&team);
+    for (step, nth) in [("read-tree", 1), ("update-index", 2), ("update-ref", 1)] {
+        println!("{step}");
+        assert_locks_are_cleared_after_a_kill(&team(), step, nth);
     }
+}
+
+#[test]
+fn the_lock_of_a_reftable_is_cleared_after_a_kill() {
+    let Some(team) = super::repository::team_with_reftable() else { return };
+    assert_locks_are_cleared_after_a_kill(&team, "update-ref", 1);
 }
 
 #[test]

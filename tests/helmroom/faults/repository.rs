@@ -2,17 +2,24 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
+use std::process::Command;
 
 use super::{APPROVAL, APPROVE, assert_intact, assert_stop_works, team, team_in};
+use crate::gitea::server::leave_out;
 use crate::harness::{BOARD, CommandResult, TestProject, wait_until};
 
 const LEDGER: &str = ".git/helmroom/ledger.jsonl";
 
-/// Returns the team in a repository with this ref format. Reftable needs git 2.45.
-pub fn team_with_refs(format: &str) -> TestProject {
+/// Returns the team in a repository that keeps its refs in a reftable, if this git can make one.
+pub fn team_with_reftable() -> Option<TestProject> {
+    let usage = Command::new("git").args(["init", "-h"]).output().unwrap().stdout;
+    if !String::from_utf8_lossy(&usage).contains("ref-format") {
+        leave_out("a reftable needs git 2.45");
+        return None;
+    }
     let project = TestProject::folder();
-    project.git(&["init", "--quiet", &format!("--ref-format={format}")]);
-    team_in(project)
+    project.git(&["init", "--quiet", "--ref-format=reftable"]);
+    Some(team_in(project))
 }
 
 fn assert_decision_and_stop_work(team: &TestProject) {
@@ -27,7 +34,7 @@ fn assert_decision_and_stop_work(team: &TestProject) {
 
 #[test]
 fn a_reftable_repository_takes_decisions_and_merges() {
-    let team = team_with_refs("reftable");
+    let Some(team) = team_with_reftable() else { return };
     team.git(&["switch", "--quiet", "-c", "task/T102"]);
     team.commit_file("apps/web/list.js", "filter()\n", "Filter");
     team.git(&["switch", "--quiet", "main"]);
