@@ -269,6 +269,9 @@ impl PrivateGitDir {
     pub fn close(self) -> Result<()> {
         if self.branch().is_some() {
             self.worktree.remove_abandoned_locks();
+            // The end of a run kills the keeper's own git too, perhaps while it copies these for the last commit.
+            lfs::copy_objects(&self.repository, &self.folder.git_dir())
+                .or_log("take LFS files out of a sandbox");
         }
         let published = self.publish().and_then(|()| self.publish_merge_state());
         if published.as_ref().err().is_none_or(|error| error.kind == crate::error::ErrorKind::Refused) {

@@ -1,6 +1,7 @@
 //! Git LFS, partial clones, and tools that install hooks. These need git-lfs.
 
 use super::{ENGINES, land};
+use crate::harness::{path_starting_with, write_script};
 use crate::processes::worktree;
 use crate::running::{ScriptedTeam, WORK, role};
 
@@ -27,6 +28,26 @@ fn lfs_files_can_be_restored_and_every_committed_version_is_kept() {
         assert_eq!(team.git(&["cat-file", "--filters", "task/T1~2:web/new.bin"]), "first");
         assert_eq!(worktree(&team, "T1").status(), "");
     }
+}
+
+#[test]
+fn lfs_files_are_kept_when_the_end_of_a_run_kills_their_copying() {
+    let script = "set -e; mkdir web; echo first > web/new.bin; git add web; git commit -qm First
+        echo second > web/new.bin";
+    let team = ScriptedTeam::of(&["T1 web"], "sandbox: bwrap", &[role("web", script)]);
+    team.git(&["lfs", "install"]);
+    team.git(&["lfs", "track", "*.bin"]);
+    team.commit_all("Track large files");
+    let programs = team.beside("programs").root;
+    let real = team.command("sh", &["-c", "command -v git-lfs"]).output().unwrap().stdout;
+    let dies_once = r#"[ "$*" = clean ] && mkdir "$0.killed" 2>/dev/null && kill -9 $$"#;
+    let real = String::from_utf8(real).unwrap();
+    write_script(&programs.join("git-lfs"), &format!("{dies_once}\nexec '{}' \"$@\"", real.trim()));
+
+    team.run_with(&[("PATH", &path_starting_with(&programs))], &["--as", "pm", "run", "--until-idle"])
+        .succeeds();
+    assert!(programs.join("git-lfs.killed").exists());
+    assert_eq!(team.git(&["cat-file", "--filters", "task/T1~:web/new.bin"]), "first");
 }
 
 #[test]
