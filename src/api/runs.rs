@@ -71,7 +71,7 @@ impl<'a> RunEntry<'a> {
             started: run.started,
             ended: ending.map(|_| run.last_heard),
             outcome: ending.map_or("running", RunOutcome::key),
-            why: ending.map(|ending| ending.describe().get(language).to_owned()),
+            why: ending.map(|ending| run.describe(ending).get(language).to_owned()),
             files: &run.files,
             summary: &run.result.summary,
             problems: &run.result.problems,

@@ -38,6 +38,7 @@ fn work_that_the_task_has_gone_on_without_is_saved_when_its_host_returns() {
     kill_process(Pid::from_raw(far_side).unwrap(), Signal::KILL).unwrap();
     team.wait_for_outcomes(&["lost"]);
     team.run(&["runs"]).prints("the link to ssh far was lost");
+    assert!(team.runs()[0]["why"].as_str().unwrap().starts_with("the link to ssh far was lost"));
     // Nobody gets the worktree while the agent may still be at work.
     team.start(&["exec", "web", "--task", "T1", "--", "true"]).finish().exits(3);
     fs::create_dir_all(in_worktree(&team, "web")).unwrap();
