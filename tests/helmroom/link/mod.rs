@@ -91,7 +91,5 @@ impl LinkedTeam {
 
 /// Returns a file of the first run's worktree on this machine.
 fn in_worktree(team: &ScriptedTeam, file: &str) -> PathBuf {
-    let folder = || PathBuf::from(team.runs()[0]["worktree"].as_str().unwrap());
-    crate::harness::wait_until("the run names its worktree", || folder().is_absolute());
-    folder().join(file)
+    team.worktree_of_run(0).join(file)
 }

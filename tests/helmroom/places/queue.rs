@@ -65,7 +65,7 @@ fn a_queued_run_moves_to_a_corrected_place_and_is_ended_before_its_deadline_with
     team.pm(&["patrol", "--accept"]);
 
     wait_until("the agent has started", || team.shared.join("started-T1").exists());
-    let worktree = std::path::PathBuf::from(team.runs()[1]["worktree"].as_str().unwrap());
+    let worktree = team.worktree_of_run(1);
     wait_until("its uncommitted file is here", || worktree.join("web/T1").exists());
     assert_eq!(team.outcomes(), ["stopped", "running"]);
     wait_until("the run has ended", || team.outcomes()[1] != "running");

@@ -12,7 +12,7 @@ use crate::screen::ControlRoom;
 const SAVED: &str = "refs/helmroom/saved/T1-rejected-1";
 
 fn worktree(team: &ScriptedTeam) -> PathBuf {
-    team.runs()[0]["worktree"].as_str().unwrap().into()
+    team.worktree_of_run(0)
 }
 
 /// Returns a team whose task awaits review, with a changed and a new file left in its worktree.

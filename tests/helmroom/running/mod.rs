@@ -30,6 +30,8 @@ mod sloppiness;
 mod switching;
 pub mod vendors;
 
+use std::path::PathBuf;
+
 use serde_json::Value;
 
 use crate::harness::{CommandResult, RunningCommand, TestProject, column, wait_until};
@@ -131,6 +133,13 @@ impl ScriptedTeam {
 
     pub fn runs(&self) -> Value {
         self.json(&["runs"])["runs"].clone()
+    }
+
+    /// An agent can start a moment before the journal names its worktree.
+    pub fn worktree_of_run(&self, at: usize) -> PathBuf {
+        let folder = || PathBuf::from(self.runs()[at]["worktree"].as_str().unwrap());
+        wait_until("the run names its worktree", || folder().is_absolute());
+        folder()
     }
 
     pub fn outcomes(&self) -> Vec<String> {

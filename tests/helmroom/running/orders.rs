@@ -46,7 +46,7 @@ fn blocking_cancelling_or_reassigning_ends_the_agent_and_keeps_its_files() {
         team.wait_for_file("started-T1");
         team.pm(order);
         team.wait_for_outcomes(&["stopped"]);
-        assert!(std::path::Path::new(team.runs()[0]["worktree"].as_str().unwrap()).join("web/T1").exists());
+        assert!(team.worktree_of_run(0).join("web/T1").exists());
     }
 }
 
