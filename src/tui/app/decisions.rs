@@ -244,12 +244,11 @@ impl App {
     }
 
     pub(super) fn take_committed(&mut self, receipt: Receipt, outcome: CommitOutcome) {
-        // A commit may end long after its change was announced, and then covers no later news.
-        let has_later_news =
-            matches!(&self.notice, Some(super::Notice::News(news)) if *news != receipt.summary);
+        // A commit may end long after its change was announced. It neither covers later news nor brings old news back.
+        let is_shown = matches!(&self.notice, Some(super::Notice::News(news)) if *news == receipt.summary);
         match ops::describe_commit(&outcome, receipt.summary) {
-            Ok(_) if has_later_news => {}
-            Ok(news) => self.tell(news),
+            Ok(news) if is_shown => self.tell(news),
+            Ok(_) => {}
             Err(error) => self.fail(error),
         }
         if let CommitOutcome::Waiting(cause) = outcome {

@@ -90,8 +90,6 @@ fn news_that_is_wider_than_the_window_is_shown_whole() {
     team.pm(&["add", "A title that is too long for one row to the very end"]);
     let mut room = ControlRoom::open_with(&team, SMALL, &[]);
     room.press("u").shows("Undid \"Add T").shows("very end\"");
-    // The news is told again when its commit is made.
-    room.shows("very end\" · ");
     room.press("1").shows("? help");
 }
 
