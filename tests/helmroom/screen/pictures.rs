@@ -21,6 +21,10 @@ fn reproducible_project(fixture: &str) -> TestProject {
         );
     };
     project.copy(fixture);
+    // A date is shown without its year during that year, so the logs move to one that is over.
+    for file in project.git(&["ls-files", "-z", "--others"]).split_terminator('\0') {
+        project.write(file, &project.read(file).replace("2026-", "2020-"));
+    }
     project.write("apps/web/list.js", "export function page(books) {\n  return books.slice(0, 20);\n}\n");
     commit("Start");
     project.write("apps/web/list.js", "// 按作者筛选\nexport function page(books, author) {\n  return books.filter(by(author)).slice(0, 20);\n}\n");
