@@ -144,9 +144,15 @@ impl Oracle {
     /// Returns git's merge of the change from `base` to `tip` into `onto`, or `None` if it conflicts.
     pub fn apply(&self, base: &Code, tip: &Code, onto: &Code) -> Option<Code> {
         let repository = Repository::open(&self.scratch.root).unwrap();
-        let [base, tip, onto] = [base, tip, onto].map(|code| code.write_tree(&repository).to_string());
-        let merged =
-            self.scratch.try_git(&["merge-tree", "--write-tree", "--merge-base", &base, &onto, &tip]);
+        // An older git merges only commits, and finds their base itself.
+        let commit = |code: &Code, parents: &[&git2::Commit]| {
+            let tree = repository.find_tree(code.write_tree(&repository)).unwrap();
+            let tester = git2::Signature::now("Tester", "tester@example.invalid").unwrap();
+            repository.commit(None, &tester, &tester, "Code", &tree, parents).unwrap()
+        };
+        let base = repository.find_commit(commit(base, &[])).unwrap();
+        let [tip, onto] = [tip, onto].map(|code| commit(code, &[&base]).to_string());
+        let merged = self.scratch.try_git(&["merge-tree", "--write-tree", &onto, &tip]);
         if merged.code == Some(1) {
             return None;
         }
