@@ -115,9 +115,12 @@ fn a_failed_job_of_giteas_own_ci_gives_the_end_of_its_log() {
     let workflow = "on: push\njobs:\n  test:\n    runs-on: any\n    steps:\n      - run: make\n";
     let head = ObjectId::from(gitea.commit_file(BRANCH, BRANCH, ".gitea/workflows/ci.yml", workflow));
     let log: Vec<_> = (1..=100).map(|number| format!("line {number}")).collect();
-    gitea.fail_next_job(&log);
     let forge = connect_as(&gitea, OWNER);
-    eventually(Some(CheckState::Failed), || forge.checks(&head).unwrap().first().map(|check| check.state));
+    let state = || forge.checks(&head).unwrap().first().map(|check| check.state);
+    // Gitea queues a job before it writes that the job waits, which would then cover a quick result.
+    eventually(Some(CheckState::Pending), state);
+    gitea.fail_next_job(&log);
+    eventually(Some(CheckState::Failed), state);
     let check = forge.checks(&head).unwrap().remove(0);
     assert!(check.url.as_ref().unwrap().starts_with(gitea.url()));
     assert_eq!(forge.failure_text(&check).unwrap(), log[40..].join("\n"));
