@@ -31,6 +31,13 @@ fn oid(id: &ObjectId) -> Result<Oid> {
     Ok(id.as_str().parse()?)
 }
 
+fn entry_in(tree: &git2::Tree, file: &RepoPath) -> Result<Option<git2::TreeEntry<'static>>> {
+    match tree.get_path(Path::new(file.as_str())) {
+        Err(error) if error.code() == git2::ErrorCode::NotFound => Ok(None),
+        entry => Ok(Some(entry?)),
+    }
+}
+
 impl InProcess {
     pub fn new(git: git2::Repository, identity: Identity) -> Self {
         Self { git, identity, blobs: RefCell::default() }
@@ -55,16 +62,16 @@ impl Backend for InProcess {
         self.git.refname_to_id("HEAD").ok().map(|id| id.to_string().into())
     }
 
-    fn blob_at(&self, commit: &ObjectId, file: &RepoPath) -> Option<Blob> {
+    fn blob_at(&self, commit: &ObjectId, file: &RepoPath) -> Result<Option<Blob>> {
         let key = (commit.clone(), file.clone());
         if let Some(known) = self.blobs.borrow().get(&key) {
-            return Some(known.clone());
+            return Ok(Some(known.clone()));
         }
-        let tree = self.git.find_commit(oid(commit).ok()?).ok()?.tree().ok()?;
-        let entry = tree.get_path(Path::new(file.as_str())).ok()?;
+        let tree = self.git.find_commit(oid(commit)?)?.tree()?;
+        let Some(entry) = entry_in(&tree, file)? else { return Ok(None) };
         let blob = Blob { id: entry.id().to_string().into(), mode: entry.filemode().cast_unsigned() };
         self.blobs.borrow_mut().insert(key, blob.clone());
-        Some(blob)
+        Ok(Some(blob))
     }
 
     fn write_blob(&self, file: &RepoPath, text: &str) -> Result<ObjectId> {
@@ -91,7 +98,7 @@ impl Backend for InProcess {
                     let mode = if blob.mode & 0o100 == 0 { FileMode::Blob } else { FileMode::BlobExecutable };
                     update.upsert(file.as_str(), oid(&blob.id)?, mode);
                 }
-                None if base.get_path(Path::new(file.as_str())).is_ok() => {
+                None if entry_in(&base, file)?.is_some() => {
                     update.remove(file.as_str());
                 }
                 None => {}

@@ -63,7 +63,8 @@ type Entries = [(RepoPath, Option<Blob>)];
 /// The steps of a commit, which git2 and the `git` program can each take.
 trait Backend {
     fn head(&self) -> Option<ObjectId>;
-    fn blob_at(&self, commit: &ObjectId, file: &RepoPath) -> Option<Blob>;
+    /// Returns `None` only if the commit has no such file. A commit that cannot be read is an error.
+    fn blob_at(&self, commit: &ObjectId, file: &RepoPath) -> Result<Option<Blob>>;
     /// Applies the line-end conversion and filters that git has for `file`.
     fn write_blob(&self, file: &RepoPath, text: &str) -> Result<ObjectId>;
     fn write_commit(&self, parent: Option<&ObjectId>, entries: &Entries, message: &str) -> Result<ObjectId>;
@@ -135,14 +136,13 @@ impl<'a> Committer<'a> {
         self.branch.map_or_else(|| self.backend.head(), |branch| self.repository.branch_tip(branch))
     }
 
-    /// Whether HEAD has the file with exactly this text.
-    pub fn is_committed(&self, content: &Content) -> Result<bool> {
-        let committed = self.head().and_then(|head| self.backend.blob_at(&head, &content.file));
-        Ok(committed.map(|blob| blob.id) == self.write_blob(content)?)
+    /// Whether `head` has the file with exactly this text.
+    pub fn is_committed(&self, head: Option<&ObjectId>, content: &Content) -> Result<bool> {
+        Ok(self.blob_at(head, &content.file)?.map(|blob| blob.id) == self.write_blob(content)?)
     }
 
-    pub fn is_tracked(&self, file: &RepoPath) -> bool {
-        self.head().is_some_and(|head| self.backend.blob_at(&head, file).is_some())
+    pub fn is_tracked(&self, head: Option<&ObjectId>, file: &RepoPath) -> Result<bool> {
+        Ok(self.blob_at(head, file)?.is_some())
     }
 
     /// Makes an empty commit, with the hooks that precede it and its signature, and moves no branch.
@@ -163,8 +163,7 @@ impl<'a> Committer<'a> {
         }
         let mut entries = Vec::new();
         for content in contents {
-            let old = parent.and_then(|parent| self.backend.blob_at(parent, &content.file));
-            let mode = old.map_or(PLAIN_FILE, |old| old.mode);
+            let mode = self.blob_at(parent, &content.file)?.map_or(PLAIN_FILE, |old| old.mode);
             entries.push((content.file.clone(), self.write_blob(content)?.map(|id| Blob { id, mode })));
         }
         let commit = self.backend.write_commit(parent, &entries, message)?;
@@ -212,6 +211,10 @@ impl<'a> Committer<'a> {
         let staged = lock.update(|index| self.backend.stage(index, entries));
         let move_head = || lock.moving_branch(|| self.backend.move_head(parent, commit, subject));
         Ok(staged.and_then(|()| move_head().inspect_err(|_| lock.restore())))
+    }
+
+    fn blob_at(&self, commit: Option<&ObjectId>, file: &RepoPath) -> Result<Option<Blob>> {
+        commit.map_or(Ok(None), |commit| self.backend.blob_at(commit, file))
     }
 
     fn write_blob(&self, content: &Content) -> Result<Option<ObjectId>> {

@@ -69,10 +69,10 @@ impl Backend for Plumbing<'_> {
         self.repository.head()
     }
 
-    fn blob_at(&self, commit: &ObjectId, file: &RepoPath) -> Option<Blob> {
-        let entry = self.git().args(["ls-tree", "-z", commit.as_str()]).paths([file]).answer()?;
-        let [mode, _, id, ..] = entry.split([' ', '\t']).collect::<Vec<_>>()[..] else { return None };
-        Some(Blob { id: id.into(), mode: u32::from_str_radix(mode, 8).ok()? })
+    fn blob_at(&self, commit: &ObjectId, file: &RepoPath) -> Result<Option<Blob>> {
+        let entry = self.git().args(["ls-tree", "-z", commit.as_str()]).paths([file]).text()?;
+        let [mode, _, id, ..] = entry.split([' ', '\t']).collect::<Vec<_>>()[..] else { return Ok(None) };
+        Ok(u32::from_str_radix(mode, 8).ok().map(|mode| Blob { id: id.into(), mode }))
     }
 
     fn write_blob(&self, file: &RepoPath, text: &str) -> Result<ObjectId> {

@@ -224,10 +224,14 @@ fn commit_patch(
     let scratch = destination.scratch(project)?;
     let committer = destination.committer(project, &files, &scratch, deadline)?;
     let prefix = commit_prefix(&project.repository);
-    patch.retain(|file| {
-        matches!(destination, Destination::Board(_))
-            || file.paths().all(|path| committer.is_tracked(path) || project.repository.would_track(path))
-    });
+    if matches!(destination, Destination::Checkout) {
+        let head = committer.head();
+        for path in &files {
+            if !committer.is_tracked(head.as_ref(), path)? && !project.repository.would_track(path) {
+                patch.retain(|file| file.paths().all(|other| other != path));
+            }
+        }
+    }
     if patch.is_empty() && !files.is_empty() {
         return Ok(None);
     }
@@ -239,7 +243,7 @@ fn commit_patch(
             let before = contents(&file.inverted());
             let mut is_based_on_head = true;
             for content in &before {
-                is_based_on_head &= committer.is_committed(content)?;
+                is_based_on_head &= committer.is_committed(head.as_ref(), content)?;
             }
             match &head {
                 _ if is_based_on_head => ours.extend(contents(file)),

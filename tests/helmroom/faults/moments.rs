@@ -120,6 +120,29 @@ fn a_decision_that_finds_no_space_is_whole_or_not_made() {
 }
 
 #[test]
+fn a_commit_that_cannot_be_read_is_not_taken_for_a_hand_edit() {
+    let start = after_a_decision_and_a_hand_edit();
+    let finished = copy_of(&start, "finished");
+    traced(&finished, "trace=openat", &APPROVE).succeeds();
+    let trace = fs::read_to_string(finished.home.join("trace")).unwrap();
+    // Between the hand edit's commit and the decision's, helmroom asks what the branch now holds.
+    let reads: Vec<_> = (1..)
+        .zip(trace.lines().filter(|line| line.starts_with("openat(")))
+        .skip_while(|(_, line)| !line.contains("/logs/HEAD"))
+        .skip(1)
+        .take_while(|(_, line)| line.contains("O_RDONLY"))
+        .collect();
+    assert!(reads.iter().any(|(_, line)| line.contains("/objects/")));
+    for (nth, line) in reads {
+        println!("{line}");
+        let project = copy_of(&start, &format!("moment-{nth}"));
+        traced(&project, &format!("inject=openat:error=EIO:when={nth}"), &APPROVE).succeeds();
+        project.run(&["commit"]).succeeds();
+        assert_eq!((project.subjects(), project.status()), (finished.subjects(), String::new()));
+    }
+}
+
+#[test]
 fn a_killed_decision_is_committed_once_though_a_hook_rewrites_its_message() {
     let team = team();
     team.hook("commit-msg", "echo 'Change-Id: I7' >> \"$1\"");
