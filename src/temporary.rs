@@ -10,7 +10,7 @@ use tempfile::{NamedTempFile, TempDir};
 
 use crate::files;
 use crate::logging::LogFailure;
-use crate::platform::ProcessId;
+use crate::platform;
 
 const PREFIX: &str = ".helmroom-";
 pub const PRIVATE: u32 = 0o600;
@@ -40,10 +40,10 @@ pub fn clear_abandoned(folder: &Path) {
 }
 
 pub fn has_live_writer(path: &Path) -> bool {
-    writer_of(path).and_then(ProcessId::of).is_some_and(|process| process.is_alive())
+    writer_of(path).is_some_and(platform::may_be_alive)
 }
 
-fn writer_of(path: &Path) -> Option<u32> {
+fn writer_of(path: &Path) -> Option<i32> {
     path.file_name()?.to_str()?.strip_prefix(PREFIX)?.split_once('-')?.0.parse().ok()
 }
 

@@ -110,6 +110,12 @@ impl ProcessId {
     }
 }
 
+/// Returns `false` only if the process with this number has surely ended. One that cannot be read may live.
+pub fn may_be_alive(pid: i32) -> bool {
+    let exists = |pid| rustix::process::test_kill_process(pid) != Err(rustix::io::Errno::SRCH);
+    Pid::from_raw(pid.max(0)).is_some_and(exists) && process(pid).is_none_or(|process| !process.is_zombie)
+}
+
 /// Returns this process and then those that it descends from, the nearest first.
 pub fn own_ancestry() -> impl Iterator<Item = Process> {
     let own = i32::try_from(std::process::id()).ok().and_then(process);

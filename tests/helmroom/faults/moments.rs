@@ -10,6 +10,7 @@ use crate::harness::{BOARD, CommandResult, PROGRAM, TestProject, path_starting_w
 
 const KILL: &str = "signal=KILL";
 const NO_SPACE: &str = "error=ENOSPC";
+const RESUME: [&str; 3] = ["--as", "pm", "resume"];
 /// This many system calls of each command are tried, unless the run is thorough.
 const SYSCALLS_TRIED: usize = 10;
 
@@ -109,6 +110,13 @@ fn after_a_decision_and_a_hand_edit() -> TestProject {
     team
 }
 
+fn stopped_team() -> TestProject {
+    let team = team();
+    team.run(&["stop"]).succeeds();
+    team.run(&["commit"]).succeeds();
+    team
+}
+
 #[test]
 fn a_killed_decision_is_whole_or_not_made() {
     assert_all_or_nothing(&after_a_decision_and_a_hand_edit(), &APPROVE, KILL);
@@ -117,29 +125,6 @@ fn a_killed_decision_is_whole_or_not_made() {
 #[test]
 fn a_decision_that_finds_no_space_is_whole_or_not_made() {
     assert_all_or_nothing(&after_a_decision_and_a_hand_edit(), &APPROVE, NO_SPACE);
-}
-
-#[test]
-fn a_commit_that_cannot_be_read_is_not_taken_for_a_hand_edit() {
-    let start = after_a_decision_and_a_hand_edit();
-    let finished = copy_of(&start, "finished");
-    traced(&finished, "trace=openat", &APPROVE).succeeds();
-    let trace = fs::read_to_string(finished.home.join("trace")).unwrap();
-    // Between the hand edit's commit and the decision's, helmroom asks what the branch now holds.
-    let reads: Vec<_> = (1..)
-        .zip(trace.lines().filter(|line| line.starts_with("openat(")))
-        .skip_while(|(_, line)| !line.contains("/logs/HEAD"))
-        .skip(1)
-        .take_while(|(_, line)| line.contains("O_RDONLY"))
-        .collect();
-    assert!(reads.iter().any(|(_, line)| line.contains("/objects/")));
-    for (nth, line) in reads {
-        println!("{line}");
-        let project = copy_of(&start, &format!("moment-{nth}"));
-        traced(&project, &format!("inject=openat:error=EIO:when={nth}"), &APPROVE).succeeds();
-        project.run(&["commit"]).succeeds();
-        assert_eq!((project.subjects(), project.status()), (finished.subjects(), String::new()));
-    }
 }
 
 #[test]
@@ -158,11 +143,47 @@ fn a_killed_move_between_folders_leaves_the_task_in_one() {
 #[test]
 fn a_change_to_several_files_that_is_cut_short_reaches_all_or_none() {
     for fault in [KILL, NO_SPACE] {
-        let team = team();
-        team.run(&["stop"]).succeeds();
-        team.run(&["commit"]).succeeds();
-        assert_all_or_nothing(&team, &["--as", "pm", "resume"], fault);
+        assert_all_or_nothing(&stopped_team(), &RESUME, fault);
     }
+}
+
+/// Lets each read fail that `choose` picks among the files opened, and asserts that the result is the same.
+fn assert_failed_reads_change_nothing(
+    start: &TestProject,
+    command: &[&str],
+    choose: impl Fn(&[&str]) -> Vec<usize>,
+) {
+    let finished = copy_of(start, "finished");
+    traced(&finished, "trace=openat", command).succeeds();
+    let trace = fs::read_to_string(finished.home.join("trace")).unwrap();
+    let opened: Vec<&str> = trace.lines().filter(|line| line.starts_with("openat(")).collect();
+    let chosen = choose(&opened);
+    assert!(!chosen.is_empty());
+    for index in chosen {
+        println!("{}", opened[index]);
+        let project = copy_of(start, &format!("moment-{index}"));
+        traced(&project, &format!("inject=openat:error=EIO:when={}", index + 1), command).succeeds();
+        project.run(&["commit"]).succeeds();
+        assert_eq!(checkout_files(&project), checkout_files(&finished));
+        assert_eq!((project.subjects(), project.status()), (finished.subjects(), String::new()));
+    }
+}
+
+#[test]
+fn a_commit_that_cannot_be_read_is_not_taken_for_a_hand_edit() {
+    assert_failed_reads_change_nothing(&after_a_decision_and_a_hand_edit(), &APPROVE, |opened| {
+        // Between the hand edit's commit and the decision's, helmroom asks what the branch now holds.
+        let first = opened.iter().position(|line| line.contains("/logs/HEAD")).unwrap() + 1;
+        (first..).take_while(|&index| opened[index].contains("O_RDONLY")).collect()
+    });
+}
+
+#[test]
+fn a_writer_whose_state_cannot_be_read_keeps_its_new_texts() {
+    assert_failed_reads_change_nothing(&stopped_team(), &RESUME, |opened| {
+        let first = opened.iter().position(|line| line.contains("/new-texts/")).unwrap();
+        (first..opened.len()).filter(|&index| opened[index].contains("\"/proc/")).take(2).collect()
+    });
 }
 
 #[test]
